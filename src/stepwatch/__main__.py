@@ -1,0 +1,5 @@
+import sys
+
+from stepwatch.cli.main import main
+
+sys.exit(main())

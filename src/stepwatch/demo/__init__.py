@@ -1,0 +1,1 @@
+"""A scripted agent and a scratch project, for `stepwatch demo`."""

@@ -1,0 +1,59 @@
+"""A checkpoint, and the plan for going back to one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
+    """The work tree at one moment, as two trees in the store."""
+
+    tree: str
+    """The project's files. Diffs and verdicts are about this tree."""
+    ignored: str
+    """Small ignored files such as `.env`, and a marker for each path that was not saved."""
+    head: str | None = None
+    branch: str | None = None
+
+
+class Author(StrEnum):
+    """Who made the changes that a checkpoint found."""
+
+    STEP = "step"
+    USER = "user"
+    """Made while the agent was held or idle, or with no agent there."""
+    OUTSIDE = "outside"
+    """Made between steps: by the user, a background process or one of the agent's own hooks."""
+
+
+class Point(Struct, frozen=True):
+    """A resolved point."""
+
+    label: str
+    checkpoint: Checkpoint
+    step: int | None
+    """The last step that it includes; None if it is not on this run's timeline."""
+
+
+class Kept(Struct, frozen=True):
+    """A path that a rollback leaves as it is."""
+
+    path: str
+    reason: str
+
+
+class Preview(Struct, frozen=True):
+    """What a rollback or an undo would do, or did."""
+
+    target: Point
+    current: Checkpoint
+    restored: tuple[str, ...]
+    removed: tuple[str, ...]
+    kept: tuple[Kept, ...]
+    user_edits: tuple[str, ...]
+    """Those of the paths that were changed outside the agent's steps."""
+    warnings: tuple[str, ...]
+    paths: tuple[str, ...] = ()
+    """The paths that it is limited to, if any."""
+    saved_as: str | None = None
+    """Once done, the name of the checkpoint that holds the tree as it was."""

@@ -1,0 +1,33 @@
+"""What changed in a file, whether a checkpoint or a session says so."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    DELETED = "deleted"
+    MODIFIED = "modified"
+    RENAMED = "renamed"
+
+
+class Hunk(Struct, frozen=True):
+    old_start: int
+    new_start: int
+    """Line numbers from 1. Both are 0 where a session does not say where the change lies."""
+    lines: tuple[str, ...]
+    """Each starts with a space, `-`, `+` or a backslash, as in a unified diff."""
+
+
+class FileDiff(Struct, frozen=True, omit_defaults=True):
+    path: str
+    change: Change
+    hunks: tuple[Hunk, ...] = ()
+    old_path: str | None = None
+    binary: bool = False
+    note: str = ""
+    """What hunks cannot show: a mode, a size, or that the content is missing."""
+
+    def count(self, sign: str) -> int:
+        return sum(line.startswith(sign) for hunk in self.hunks for line in hunk.lines)

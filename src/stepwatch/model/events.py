@@ -1,0 +1,232 @@
+"""Everything that can happen in a run.
+
+A class's name is its tag in the journal, and its fields are the journal's format: a new field
+needs a default, and no name may change.
+"""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from stepwatch.model.calls import MAIN, Call, Outcome
+from stepwatch.model.checkpoints import Author, Checkpoint, Point
+from stepwatch.model.contract import Check, Contract
+from stepwatch.model.diffs import FileDiff
+from stepwatch.model.verdicts import CheckResult
+
+
+class Mode(StrEnum):
+    RUN = "run"
+    WATCH = "watch"
+    MANUAL = "manual"
+    """Checkpoints and verdicts made with no agent."""
+    SESSION = "session"
+    """A raw session file, which has no checkpoints."""
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSING = "pausing"
+    HELD = "held"
+    WAITING = "waiting"
+    IDLE = "idle"
+    NONE = "none"
+
+
+class Status(Struct, frozen=True, omit_defaults=True):
+    state: State
+    reason: str = ""
+    paused: bool = False
+    pending: tuple[Call, ...] = ()
+    """Calls that wait for the user. They get their numbers when they are let through or denied."""
+    background: tuple[str, ...] = ()
+    """While held, the agent's processes that still live."""
+    in_control: bool = True
+    """False if no hooks reach the supervisor, so that it can only look on."""
+    checks_stopped: bool = False
+
+
+class _Event(Struct, frozen=True, tag=True, tag_field="event", omit_defaults=True):
+    at: float
+    """Seconds since the epoch; 0 where a session gives no time."""
+
+
+class RunStarted(_Event, frozen=True):
+    mode: Mode
+    format: str
+    project: str = ""
+    agent: str = ""
+    id: str = ""
+    label: str = ""
+    scripted: bool = False
+
+
+class RunEnded(_Event, frozen=True):
+    reason: str
+    failed: bool = False
+    """The agent did not finish by itself with success."""
+
+
+class SessionFound(_Event, frozen=True):
+    path: str
+
+
+class StatusChanged(_Event, frozen=True):
+    status: Status
+
+
+class Prompted(_Event, frozen=True):
+    text: str
+    id: str | None = None
+    """Lets the fold count a prompt once when a hook and the session both report it."""
+
+
+class Said(_Event, frozen=True):
+    text: str
+    agent: str = MAIN
+
+
+class TurnEnded(_Event, frozen=True):
+    message: str = ""
+    interrupted: bool = False
+
+
+class Compacted(_Event, frozen=True):
+    pass
+
+
+class TokensUsed(_Event, frozen=True):
+    """The totals of one model reply. A later event with the same id replaces this one."""
+
+    id: str
+    input: int
+    output: int
+
+
+class Skipped(_Event, frozen=True):
+    """A record that could not be read."""
+
+
+class CallStarted(_Event, frozen=True):
+    call: Call
+
+
+class CallEnded(_Event, frozen=True):
+    id: str
+    outcome: Outcome
+    output: str = ""
+    logged: tuple[FileDiff, ...] = ()
+    """The diff as the session tells it. It is shown only where no checkpoint knows better."""
+
+
+class Checkpointed(_Event, frozen=True):
+    """The work tree is now at this checkpoint. A run's first one is point 0."""
+
+    checkpoint: Checkpoint
+    author: Author
+    files: tuple[str, ...] = ()
+
+
+class StepSaved(_Event, frozen=True):
+    """The latest checkpoint is the tree after this step."""
+
+    id: str
+    before: Checkpoint | None = None
+    """The tree before it, if it changed any file."""
+    files: tuple[str, ...] = ()
+    shared: bool = False
+    """Something else may have written at the same time."""
+    approximate: bool = False
+    """No hook timed the checkpoint."""
+
+
+class StepUnsaved(_Event, frozen=True):
+    id: str
+    cause: str
+
+
+class Named(_Event, frozen=True):
+    """The latest checkpoint got a name."""
+
+    name: str
+
+
+class RollbackStarted(_Event, frozen=True):
+    """On disk before any file is touched, so that the next writer can finish the rollback."""
+
+    target: Point
+    saved: Checkpoint
+    saved_as: str
+    paths: tuple[str, ...] = ()
+    undo: bool = False
+
+
+class RollbackEnded(_Event, frozen=True):
+    checkpoint: Checkpoint
+    files: tuple[str, ...]
+
+
+class HandedBack(_Event, frozen=True):
+    note: str
+
+
+class ContractSet(_Event, frozen=True):
+    contract: Contract
+
+
+class VerifyStarted(_Event, frozen=True):
+    id: str
+    tree: str
+    label: str
+    checks: tuple[Check, ...]
+    automatic: bool = False
+
+
+class RoomReady(_Event, frozen=True):
+    id: str
+    isolation: str
+    notes: tuple[str, ...] = ()
+
+
+class CheckPrinted(_Event, frozen=True):
+    """Output as it comes; empty when the check starts. Only `CheckEnded` is journalled."""
+
+    id: str
+    name: str
+    text: str = ""
+
+
+class CheckEnded(_Event, frozen=True):
+    id: str
+    result: CheckResult
+
+
+class VerifyEnded(_Event, frozen=True):
+    id: str
+
+
+VerifyEvent = VerifyStarted | RoomReady | CheckPrinted | CheckEnded | VerifyEnded
+
+Event = (
+    RunStarted
+    | RunEnded
+    | SessionFound
+    | StatusChanged
+    | Prompted
+    | Said
+    | TurnEnded
+    | Compacted
+    | TokensUsed
+    | Skipped
+    | CallStarted
+    | CallEnded
+    | Checkpointed
+    | StepSaved
+    | StepUnsaved
+    | Named
+    | RollbackStarted
+    | RollbackEnded
+    | HandedBack
+    | ContractSet
+    | VerifyEvent
+)

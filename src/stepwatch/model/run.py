@@ -1,0 +1,247 @@
+"""The fold: a run is what its events add up to, live, replayed or read from a session."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from stepwatch.model import events as ev
+from stepwatch.model.calls import MAIN, Outcome
+from stepwatch.model.checkpoints import Author, Checkpoint, Point
+from stepwatch.model.ledger import Ledger
+from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.text import listed
+from stepwatch.model.verdicts import Verdict
+
+_LATE_ROWS = 200
+"""How far back a message that the session reported late is moved to its place."""
+
+
+@dataclass(frozen=True)
+class TurnEnd:
+    at: float
+    step: int
+    message: str
+    checkpoint: Checkpoint | None
+
+
+@dataclass(frozen=True)
+class Rollback:
+    """One that `undo` can still reverse."""
+
+    started: ev.RollbackStarted
+    origin: Point
+
+
+class Run:
+    def __init__(self) -> None:
+        self.info = ev.RunStarted(0, ev.Mode.SESSION, "")
+        self.ended: ev.RunEnded | None = None
+        self.status = ev.Status(ev.State.NONE)
+        self.session: str | None = None
+        self.rows: list[Row] = []
+        self.steps: list[Step] = []
+        self.by_call: dict[str, Step] = {}
+        self.tip = 0
+        """The last step that the work tree includes."""
+        self.start: Checkpoint | None = None
+        self.checkpoint: Checkpoint | None = None
+        self.names: dict[str, Point] = {}
+        self.rollbacks: list[Rollback] = []
+        self.unfinished: ev.RollbackStarted | None = None
+        self.turns: list[TurnEnd] = []
+        self.ledger = Ledger()
+        self.input_tokens = self.output_tokens = self.skipped = 0
+        self.last_at = 0.0
+        self._replies: dict[str, tuple[int, int]] = {}
+        self._prompts: set[tuple[str, str]] = set()
+
+    @classmethod
+    def of(cls, events: Iterable[ev.Event]) -> Self:
+        run = cls()
+        for event in events:
+            run.apply(event)
+        return run
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The verdict on the latest tree. One on an older tree is no answer."""
+        if self.steps and self.steps[-1].unsaved and not self.steps[-1].undone:
+            return None
+        return self.ledger.verdict(self.checkpoint)
+
+    def lineage(self, n: int) -> Iterator[Step]:
+        """Step `n` and those that it built on, newest first."""
+        while n:
+            yield self.steps[n - 1]
+            n = self.steps[n - 1].previous
+
+    def apply(self, event: ev.Event) -> None:
+        if not self.ended:
+            self.last_at = max(self.last_at, event.at)
+        match event:
+            case ev.CallStarted():
+                self._start_step(event)
+            case ev.CallEnded():
+                self._end_step(event)
+            case ev.TokensUsed():
+                input_was, output_was = self._replies.get(event.id, (0, 0))
+                self._replies[event.id] = event.input, event.output
+                self.input_tokens += event.input - input_was
+                self.output_tokens += event.output - output_was
+            case ev.Said():
+                self._say(event.at, event.text, event.agent)
+            case ev.Checkpointed():
+                self._move_to(event)
+            case ev.StepSaved():
+                self._save_step(event)
+            case ev.StepUnsaved():
+                if step := self.by_call.get(event.id):
+                    step.unsaved = event.cause
+            case ev.Prompted():
+                self._prompt(event)
+            case ev.TurnEnded():
+                self._end_turn(event)
+            case ev.StatusChanged():
+                self.status = event.status
+            case ev.Compacted():
+                self._remark(Kind.NOTICE, event.at, "conversation compacted")
+            case ev.Skipped():
+                self.skipped += 1
+            case ev.Named():
+                if self.checkpoint:
+                    self.names[event.name] = Point(event.name, self.checkpoint, self.tip)
+                    self._remark(Kind.NAME, event.at, event.name)
+            case ev.RollbackStarted():
+                self.unfinished = event
+                self.names[event.saved_as] = Point(event.saved_as, event.saved, self.tip)
+            case ev.RollbackEnded():
+                self._end_rollback(event)
+            case ev.HandedBack():
+                self._remark(Kind.NOTE, event.at, event.note)
+            case ev.ContractSet():
+                self.ledger.set_contract(event.contract)
+            case ev.SessionFound():
+                self.session = event.path
+            case ev.RunStarted():
+                self.info = event
+            case ev.RunEnded():
+                self._end(event)
+            case _:
+                self.ledger.apply(event)
+
+    def _start_step(self, event: ev.CallStarted) -> None:
+        if event.call.id in self.by_call:
+            return
+        tokens = self.input_tokens + self.output_tokens
+        step = Step(len(self.steps) + 1, event.at, event.call, self.tip, tokens)
+        self.by_call[event.call.id] = step
+        self.steps.append(step)
+        self.rows.append(step)
+        self.tip = step.n
+
+    def _end_step(self, event: ev.CallEnded) -> None:
+        step = self.by_call.get(event.id)
+        if step is None:
+            return
+        if step.outcome in (None, Outcome.UNKNOWN):
+            step.outcome, step.output = event.outcome, event.output or step.output
+        if event.logged and not step.after:
+            step.logged = event.logged
+            step.files = tuple(diff.path for diff in event.logged)
+
+    def _save_step(self, event: ev.StepSaved) -> None:
+        if step := self.by_call.get(event.id):
+            step.before, step.after = event.before or self.checkpoint, self.checkpoint
+            step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
+
+    def _move_to(self, event: ev.Checkpointed) -> None:
+        before, self.checkpoint = self.checkpoint, event.checkpoint
+        if before is None:
+            self.start = event.checkpoint
+            self.rows.append(Remark(Kind.START, event.at, "start", 0, self.start, self.start))
+        elif event.files and event.author != Author.STEP:
+            kind = Kind.USER_EDIT if event.author == Author.USER else Kind.OUTSIDE_EDIT
+            files, last = event.files, self.rows[-1]
+            if isinstance(last, Remark) and last.kind == kind:  # One row, however often saved.
+                self.rows.pop()
+                before, files = last.before, tuple(sorted({*last.files, *files}))
+            self._remark(kind, event.at, listed(files), before, files)
+
+    def _prompt(self, event: ev.Prompted) -> None:
+        if event.id:
+            key = event.id, event.text.strip()[:200]
+            if key in self._prompts:
+                return
+            self._prompts.add(key)
+        self._insert(Remark(Kind.PROMPT, event.at, event.text, self.tip))
+
+    def _say(self, at: float, text: str, agent: str) -> None:
+        """A turn's closing message comes from both a hook and the session, in either order."""
+        remark = Remark(Kind.MESSAGE, at, text.strip(), self.tip, agent=agent)
+        place = self._place(at)
+        for row in self.rows[max(place - 1, 0) : place + 1]:
+            if isinstance(row, Remark) and (row.kind, row.text) == (Kind.MESSAGE, remark.text):
+                return
+        self._insert(remark)
+
+    def _place(self, at: float) -> int:
+        """The session lags the hooks, so its messages are placed by their time."""
+        place = len(self.rows)
+        if at and self.info.mode != ev.Mode.SESSION:
+            floor = max(place - _LATE_ROWS, 0)
+            while place > floor and self.rows[place - 1].at > at:
+                place -= 1
+        return place
+
+    def _insert(self, remark: Remark) -> None:
+        place = self._place(remark.at)
+        if place:
+            above = self.rows[place - 1]
+            remark.step = above.n if isinstance(above, Step) else above.step
+        else:
+            remark.step = 0
+        self.rows.insert(place, remark)
+
+    def _end_turn(self, event: ev.TurnEnded) -> None:
+        if event.interrupted:
+            self._remark(Kind.NOTICE, event.at, "interrupted")
+            return
+        if event.message.strip():
+            self._say(event.at, event.message, MAIN)
+        self.turns.append(TurnEnd(event.at, len(self.steps), event.message, self.checkpoint))
+
+    def _end_rollback(self, event: ev.RollbackEnded) -> None:
+        started, self.unfinished = self.unfinished, None
+        self.checkpoint = event.checkpoint
+        if started is None:
+            return
+        if not started.undo:
+            self.rollbacks.append(Rollback(started, self.names[started.saved_as]))
+        elif self.rollbacks:
+            self.rollbacks.pop()
+        if started.target.step is not None and not started.paths:
+            self.tip = started.target.step
+            standing = {step.n for step in self.lineage(self.tip)}
+            for step in self.steps:
+                step.undone = step.n not in standing
+        what = f"{listed(started.paths)} " if started.paths else ""
+        text = "undid the rollback" if started.undo else f"rolled {what}back to "
+        text += "" if started.undo else started.target.label
+        self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
+
+    def _end(self, event: ev.RunEnded) -> None:
+        self.ended, self.status = event, ev.Status(ev.State.NONE, event.reason)
+        self.ledger.abandon_running()
+        for step in self.steps:
+            step.outcome = step.outcome or Outcome.UNKNOWN
+
+    def _remark(
+        self,
+        kind: Kind,
+        at: float,
+        text: str,
+        before: Checkpoint | None = None,
+        files: tuple[str, ...] = (),
+    ) -> None:
+        after = self.checkpoint
+        self.rows.append(Remark(kind, at, text, self.tip, before or after, after, files))

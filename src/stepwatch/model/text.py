@@ -1,0 +1,68 @@
+"""Text from an agent or a repo, made safe to store and to show."""
+
+import re
+
+LIMIT = 32_000
+"""Characters kept of one input, output or message."""
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\`-~])"
+)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Control characters, and the marks that reorder text on screen.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def clip(text: str, limit: int = LIMIT) -> str:
+    """Valid Unicode of bounded size: the head and the tail, with a line for what was cut."""
+    if len(text) > limit:
+        half = limit // 2
+        text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters cut …\n{text[-half:]}"
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def inert(text: str) -> str:
+    """Control characters as visible signs. Newlines and tabs stay."""
+    return _CONTROL.sub(_sign, text)
+
+
+def _sign(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def without_escapes(text: str) -> str:
+    """A program's output with its escape sequences taken out."""
+    return _ESCAPE.sub("", text)
+
+
+def only_colours(line: str) -> str:
+    """A line of output as a terminal leaves it, with no escape sequence but colours."""
+    line = line.rstrip("\r").rpartition("\r")[2]
+    colours = [*_COLOUR.findall(line), ""]
+    parts = (inert(without_escapes(part)) for part in _COLOUR.split(line))
+    return "".join(part + colour for part, colour in zip(parts, colours, strict=True))
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The start of a text, on one inert line."""
+    line = inert(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def path_text(path: bytes) -> str:
+    """A file name for people and JSON. Bytes that are not UTF-8 are written as `\\xNN`."""
+    return path.decode("utf-8", "backslashreplace")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: tuple[str, ...] | list[str], most: int = 3) -> str:
+    """The first few names on one line, and how many more there are."""
+    shown = ", ".join(one_line(name) for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

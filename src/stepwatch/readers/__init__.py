@@ -1,0 +1,1 @@
+"""Agents' session files, turned into events."""

@@ -1,0 +1,1 @@
+"""The journal and the checkpoints, kept outside the work tree."""

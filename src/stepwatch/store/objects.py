@@ -1,0 +1,126 @@
+"""Content-addressed blobs and trees, in a bare git repo of stepwatch's own."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.store.git import BatchReader, start_in_store
+from stepwatch.store.packs import PackWriter
+
+_LOOSE_MOST = 256
+"""A batch with more new objects than this puts the rest in one pack."""
+_KNOWN_MOST = 200_000
+
+
+def object_id(kind: bytes, data: bytes) -> str:
+    digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+class Objects:
+    """Any process may read. An object appears whole or not at all."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._reader: BatchReader | None = None
+        self._reading = threading.Lock()
+        self._known: set[str] = set()
+        self._unsynced: list[Path] = []
+        self._batch_size: int | None = None
+        self._pack: PackWriter | None = None
+
+    def create(self) -> None:
+        for part in ("objects/pack", "refs"):
+            (self.folder / part).mkdir(parents=True, exist_ok=True)
+        files = {"config": "[core]\n\tbare = true\n", "HEAD": "ref: refs/heads/none\n"}
+        for name, text in files.items():
+            if not (self.folder / name).exists():
+                (self.folder / f"{name}.new").write_text(text)
+                (self.folder / f"{name}.new").replace(self.folder / name)
+
+    def read(self, id: str) -> bytes:
+        with self._reading:
+            if self._reader is None:
+                self._reader = BatchReader(start_in_store(self.folder, "cat-file", "--batch"))
+            try:
+                data = self._reader.read(id)
+            except BrokenPipeError:
+                data = None
+            if data is None:
+                self._reader.close()
+                self._reader = None
+                raise StepwatchError(
+                    f"the checkpoint store has lost object {id[:12]}",
+                    f"was {self.folder} cleaned or moved? Other points may still be whole",
+                )
+            return data
+
+    def write(self, kind: bytes, data: bytes) -> str:
+        id = object_id(kind, data)
+        if id in self._known:
+            return id
+        if self._pack:
+            self._pack.add(id, kind, data)
+        else:
+            self._write_loose(id, kind, data)
+        if len(self._known) >= _KNOWN_MOST and not self._pack:
+            self._known.clear()
+        self._known.add(id)
+        return id
+
+    def assume(self, ids: Iterator[str]) -> None:
+        """These are stored already, so writing them again costs only their hash."""
+        self._known.update(ids)
+
+    def _write_loose(self, id: str, kind: bytes, data: bytes) -> None:
+        from gitdb import IStream, LooseObjectDB  # Only writers pay for the import.
+
+        path = self.folder / "objects" / id[:2] / id[2:]
+        if not path.exists():
+            LooseObjectDB(str(self.folder / "objects")).store(
+                IStream(kind, len(data), BytesIO(data))
+            )
+            self._unsynced.append(path)
+        if self._batch_size is not None:
+            self._batch_size += 1
+            if self._batch_size >= _LOOSE_MOST:
+                self._pack = PackWriter(self.folder / "objects/pack")
+
+    @contextmanager
+    def batch(self, *, packed: bool = False) -> Iterator[None]:
+        """What is written inside can be read only once the batch has ended well."""
+        self._batch_size = 0
+        try:
+            self._pack = PackWriter(self.folder / "objects/pack") if packed else None
+            yield
+            if self._pack:
+                self._unsynced += self._pack.finish()
+        except BaseException:
+            self._known.clear()
+            if self._pack:
+                self._pack.discard()
+            raise
+        finally:
+            self._batch_size, self._pack = None, None
+
+    def sync(self) -> None:
+        """Makes all that was written survive a power cut. Too slow to do inside a step."""
+        paths, self._unsynced = self._unsynced, []
+        for path in (*paths, *{path.parent for path in paths}):
+            handle = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+    def close(self) -> None:
+        with self._reading:
+            if self._reader:
+                self._reader.close()
+                self._reader = None

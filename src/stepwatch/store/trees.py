@@ -1,0 +1,103 @@
+"""Checkpoint trees: git's tree format, with full permission bits and empty folders."""
+
+import stat
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+from stepwatch.store.objects import Objects, object_id
+
+EMPTY = object_id(b"tree", b"")
+UNSAVED = 0o160000
+"""The mode of a marker for a path that was not saved. Git never follows such an entry."""
+
+
+class Gap(Enum):
+    """Why a path was not saved. A marker holds the number in place of an object id."""
+
+    IGNORED_FOLDER = 1
+    IGNORED_FILE = 2
+    TOO_LARGE = 3
+    UNREADABLE = 4
+    SPECIAL = 5
+    WORKTREE = 6
+    EXCLUDED = 7
+
+    @property
+    def reason(self) -> str:
+        return {
+            Gap.IGNORED_FOLDER: "ignored folder",
+            Gap.IGNORED_FILE: "ignored file",
+            Gap.TOO_LARGE: "over the size limit",
+            Gap.UNREADABLE: "unreadable",
+            Gap.SPECIAL: "not a regular file",
+            Gap.WORKTREE: "a worktree of its own",
+            Gap.EXCLUDED: "supervision's own settings",
+        }[self]
+
+
+class Entry(NamedTuple):
+    mode: int
+    """As `lstat` gives it, or `UNSAVED`. A link's permission bits are 0."""
+    id: str
+
+    @classmethod
+    def marker(cls, gap: Gap) -> "Entry":
+        return cls(UNSAVED, f"{gap.value:040x}")
+
+    @property
+    def gap(self) -> Gap | None:
+        return Gap(int(self.id, 16)) if self.mode == UNSAVED else None
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+def write_tree(objects: Objects, entries: Mapping[bytes, Entry]) -> str:
+    order = sorted(entries, key=lambda name: name + b"/" if entries[name].is_folder else name)
+    records = (b"%o %s\0%s" % (entries[n].mode, n, bytes.fromhex(entries[n].id)) for n in order)
+    return objects.write(b"tree", b"".join(records))
+
+
+@lru_cache(maxsize=512)
+def read_tree(objects: Objects, id: str) -> Mapping[bytes, Entry]:
+    data = b"" if id == EMPTY else objects.read(id)
+    entries, at = {}, 0
+    while at < len(data):
+        end = data.index(0, at)
+        mode, _, name = data[at:end].partition(b" ")
+        at = end + 21
+        entries[name] = Entry(int(mode, 8), data[end + 1 : at].hex())
+    return entries
+
+
+def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+    """Every path in a tree, a folder before its content."""
+    for name, entry in read_tree(objects, id).items():
+        yield prefix + name, entry
+        if entry.is_folder:
+            yield from walk(objects, entry.id, prefix + name + b"/")
+
+
+def differences(
+    objects: Objects, old: str, new: str, prefix: bytes = b""
+) -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
+    """Every path that differs, a folder before its content. It costs what changed."""
+    if old == new:
+        return
+    olds, news = read_tree(objects, old), read_tree(objects, new)
+    for name in sorted({name for name, _ in olds.items() ^ news.items()}):
+        before, after = olds.get(name), news.get(name)
+        yield prefix + name, before, after
+        yield from differences(objects, content(before), content(after), prefix + name + b"/")
+
+
+def content(entry: Entry | None) -> str:
+    """The tree inside an entry; empty unless it is a folder."""
+    return entry.id if entry and entry.is_folder else EMPTY

@@ -1,0 +1,1 @@
+"""Finding a project's checks, and running them on a clean copy."""
