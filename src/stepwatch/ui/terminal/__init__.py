@@ -1,0 +1,1 @@
+"""The pane that shows the agent's own terminal UI."""

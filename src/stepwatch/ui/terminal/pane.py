@@ -1,0 +1,209 @@
+"""The agent's terminal as a widget. The pty is elsewhere: this takes bytes and gives bytes."""
+
+from collections.abc import Callable, Sequence
+
+from rich.color import Color
+from textual import events
+from textual.geometry import Offset, Region, clamp
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from stepwatch.ui.terminal.emulator import MouseAction
+from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, recognise_alt_enter
+from stepwatch.ui.terminal.playback import Playback
+
+_WHEEL_ROWS = 3
+_WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = range(64, 68)
+_HISTORY_PAGES = {
+    Keystroke("pageup", frozenset({"shift"})): -1,
+    Keystroke("pagedown", frozenset({"shift"})): 1,
+}
+
+
+class TerminalPane(Widget, can_focus=True):
+    """`send` gets the bytes for the agent, and `resized` each new size, as columns and rows."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "TerminalPane { width: 1fr; height: 1fr; }"
+
+    class Left(Message):
+        """The user pressed the leave key. The pane has already given up the focus."""
+
+    class Rang(Message):
+        """The agent rang the bell, live."""
+
+    def __init__(
+        self,
+        send: Callable[[bytes], None],
+        resized: Callable[[int, int], None],
+        *,
+        leave_key: str = "ctrl+right_square_bracket",
+        id: str | None = None,
+    ) -> None:
+        super().__init__(id=id)
+        self._send_to_agent = send
+        self._report_size = resized
+        self._leave_keys = set(keystrokes(leave_key))
+        self._playback = Playback(send, self._ring, self._repaint)
+        self._leaving = False
+        self._attached = False
+        self._agent_has_focus = False
+        self._pointer: Offset | None = None
+        self._buttons: set[int] = set()
+        recognise_alt_enter()
+
+    def feed(self, data: bytes) -> None:
+        """Shows live output, and answers the queries in it."""
+        self._playback.feed(data)
+
+    def restore(self, pieces: Sequence[tuple[int, int, bytes]]) -> None:
+        """Starts afresh from recorded (columns, rows, output), with replies and bells muted."""
+        self._playback.restore(pieces)
+
+    def take(self, event: events.Key | events.Paste) -> None:
+        """Gives a key or a paste to the agent. The app calls this ahead of all bindings."""
+        if isinstance(event, events.Paste):
+            self._type(self._playback.emulator.paste(pastable(event.text)))
+            return
+        for stroke in keystrokes(event.key, event.character):
+            emulator = self._playback.emulator
+            if stroke in self._leave_keys:
+                self._leave()
+            elif stroke in _HISTORY_PAGES and not emulator.alternate:
+                self.scroll_history(_HISTORY_PAGES[stroke] * max(1, emulator.height - 1))
+            else:
+                self._type(emulator.key(stroke))
+
+    def screen_text(self) -> str:
+        """The visible rows as plain text."""
+        return self._playback.picture.text()
+
+    def scroll_history(self, rows: int) -> None:
+        """Moves the view; negative goes back. The alternate screen has no history."""
+        self._playback.emulator.scroll(rows)
+        self._playback.show()
+
+    def render_line(self, y: int) -> Strip:
+        base = self.visual_style.rich_style
+        return self._playback.picture.strip(y, self.size.width, base, cursor=self.has_focus)
+
+    def _repaint(self) -> None:
+        if changed := self._playback.picture.take_changed():
+            width, height = self.size
+            if regions := [Region(0, y, width, 1) for y in changed if y < height]:
+                self.refresh(*regions)
+
+    def _ring(self) -> None:
+        self.post_message(self.Rang())
+
+    def _type(self, data: bytes) -> None:
+        if data and not self._leaving:
+            self._send_to_agent(data)
+            if self._playback.emulator.snap_back():
+                self._playback.show()
+
+    def _report(self, data: bytes) -> None:
+        # Halfway through a replay, the modes are those of the past.
+        if data and not self._playback.replaying:
+            self._send_to_agent(data)
+
+    def _leave(self) -> None:
+        # Keys from the same read are queued ahead of the message, and are not the agent's.
+        if self.screen.focused is self:
+            self._leaving = True
+            self.screen.set_focus(None)
+        self.post_message(self.Left())
+
+    def on_mount(self) -> None:
+        self._share_colours()
+        self.app.theme_changed_signal.subscribe(
+            self, lambda _: self.call_after_refresh(self._share_colours)
+        )
+        self._playback.start()
+        self.call_after_refresh(self._finish_attaching)
+
+    def _finish_attaching(self) -> None:
+        self._attached = True
+
+    def on_unmount(self) -> None:
+        self._playback.stop()
+
+    def _share_colours(self) -> None:
+        style, theme = self.visual_style.rich_style, self.app.ansi_theme
+        self._playback.set_default_colours(
+            (style.color or Color.default()).get_truecolor(theme, foreground=True),
+            (style.bgcolor or Color.default()).get_truecolor(theme, foreground=False),
+        )
+
+    def on_resize(self) -> None:
+        columns, rows = self.size
+        if columns and rows and self._playback.resize(columns, rows):
+            self._report_size(columns, rows)
+
+    def on_focus(self) -> None:
+        self._focus_moved(True)
+
+    def on_blur(self) -> None:
+        self._leaving = False
+        self._focus_moved(False)
+
+    def _focus_moved(self, focused: bool) -> None:
+        # The focus that the pane is given as it first appears is not the user's doing.
+        if focused != self._agent_has_focus and self._attached:
+            self._report(self._playback.emulator.focus(focused))
+        self._agent_has_focus = focused
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self._agent_gets(event):
+            self._buttons.add(event.button)
+            self.capture_mouse()  # The release must arrive even if the drag ends outside.
+            self._point(event, event.button - 1, "press")
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        if event.button in self._buttons:
+            self._buttons.remove(event.button)
+            if not self._buttons:
+                self.release_mouse()
+            self._point(event, event.button - 1, "release")
+
+    def on_mouse_release(self) -> None:
+        self._buttons.clear()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        # Some terminals report every pixel of a move.
+        if (self._buttons or self._agent_gets(event)) and self._cell(event) != self._pointer:
+            self._point(event, 0, "move")
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event, _WHEEL_UP, -_WHEEL_ROWS)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event, _WHEEL_DOWN, _WHEEL_ROWS)
+
+    def on_mouse_scroll_left(self, event: events.MouseScrollLeft) -> None:
+        self._wheel(event, _WHEEL_LEFT, 0)
+
+    def on_mouse_scroll_right(self, event: events.MouseScrollRight) -> None:
+        self._wheel(event, _WHEEL_RIGHT, 0)
+
+    def _wheel(self, event: events.MouseEvent, button: int, rows: int) -> None:
+        event.stop()
+        if self._agent_gets(event):
+            self._point(event, button, "press")
+        elif not self._playback.emulator.wants_mouse:
+            self.scroll_history(rows)
+
+    def _agent_gets(self, event: events.MouseEvent) -> bool:
+        inside = self.content_region.contains(*event.screen_offset)
+        return inside and self._playback.emulator.wants_mouse
+
+    def _cell(self, event: events.MouseEvent) -> Offset:
+        x, y, width, height = self.content_region
+        at = event.screen_offset
+        return Offset(clamp(at.x - x, 0, width - 1), clamp(at.y - y, 0, height - 1))
+
+    def _point(self, event: events.MouseEvent, button: int, action: MouseAction) -> None:
+        self._pointer = x, y = self._cell(event)
+        held = {name for name in ("shift", "meta", "ctrl") if getattr(event, name)}
+        self._report(self._playback.emulator.mouse(x, y, button, action, held))
