@@ -1,0 +1,176 @@
+"""The lines of a file that may still be growing."""
+
+import codecs
+import os
+import stat
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+LINE_LIMIT = 64 * 2**20
+"""Bytes in the longest line that is read."""
+
+DAMAGED = b""
+"""Stands for a line past the limit, or the rest of a broken gzip file. No real line is empty."""
+
+# Reads start small because a session may have hundreds of files, each waiting for its turn.
+_FIRST_READ, _LARGEST_READ = 2**13, 2**18
+_MARK = 256
+_GZIP = b"\x1f\x8b"
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class Tail:
+    """Iterating yields the lines completed since the last time: UTF-8, stripped, never blank.
+
+    It is safe to stop iterating early, and no file stays open between reads.
+    """
+
+    def __init__(self, path: Path, limit: int = LINE_LIMIT) -> None:
+        self.path = path
+        self.restarts = 0
+        """How often the file was truncated or replaced, and so read again from its start."""
+        self._limit = limit
+        self._ready: deque[bytes] = deque()
+        self._read_size = _FIRST_READ
+        self._exhausted: tuple[int, int, int] | None = None
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self._offset = 0
+        self._first = self._last = b""
+        self._decoder = _Decoder()
+        self._partial = bytearray()
+        self._dropping = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self
+
+    def __next__(self) -> bytes:
+        while not self._ready:
+            try:
+                text = self._decoder.take()
+            except zlib.error:
+                self._partial.clear()
+                return DAMAGED
+            if text:
+                self._split(text)
+            elif not self._read():
+                raise StopIteration
+        return self._ready.popleft()
+
+    def unfinished(self) -> bytes:
+        """The last line so far, which has no newline yet."""
+        return bytes(self._partial).strip()
+
+    def drop_unfinished(self) -> None:
+        self._partial.clear()
+
+    def _read(self) -> bool:
+        try:
+            info = os.stat(self.path)
+            version = info.st_ino, info.st_size, info.st_mtime_ns
+            if version == self._exhausted or not stat.S_ISREG(info.st_mode):
+                return False
+            with open(self.path, "rb", buffering=0) as file:
+                if not self._continues(file.fileno()):
+                    self.restarts += 1
+                    self._rewind()
+                data = os.pread(file.fileno(), self._read_size, self._offset)
+        except OSError:  # Not there yet, or in the middle of being replaced.
+            return False
+        if not data:
+            self._exhausted = version
+            return False
+        self._offset += len(data)
+        self._first = (self._first + data[:_MARK])[:_MARK]
+        self._last = (self._last + data[-_MARK:])[-_MARK:]
+        self._read_size = min(self._read_size * 2, _LARGEST_READ)
+        self._decoder.feed(data)
+        return True
+
+    def _continues(self, fd: int) -> bool:
+        """Judged by content, as a file that is rewritten in place keeps its inode and may grow."""
+        return (
+            os.pread(fd, len(self._first), 0) == self._first
+            and os.pread(fd, len(self._last), self._offset - len(self._last)) == self._last
+        )
+
+    def _split(self, text: bytes) -> None:
+        start = 0
+        while (end := text.find(b"\n", start)) >= 0:
+            line = text[start:end]
+            start = end + 1
+            if self._partial or self._dropping or len(line) > self._limit:
+                self._extend(line)
+                line, self._dropping = bytes(self._partial), False
+                self._partial.clear()
+            if line := line.strip():
+                self._ready.append(line)
+        self._extend(text[start:])
+
+    def _extend(self, piece: bytes) -> None:
+        if self._dropping:
+            return
+        if len(self._partial) + len(piece) > self._limit:
+            self._partial.clear()
+            self._dropping = True
+            self._ready.append(DAMAGED)
+        else:
+            self._partial += piece
+
+
+class _Decoder:
+    """A file's bytes as UTF-8, in pieces of bounded size however well they were compressed."""
+
+    def __init__(self) -> None:
+        self._raw = b""
+        self._zipped: bool | None = None
+        self._inflater = zlib.decompressobj(wbits=31)
+        self._broken = False
+        self._start: bytes | None = b""
+        """The first bytes, until they tell the encoding."""
+        self._utf16: codecs.IncrementalDecoder | None = None
+
+    def feed(self, data: bytes) -> None:
+        if not self._broken:
+            self._raw += data
+
+    def take(self) -> bytes:
+        """The next piece; empty when more input is needed."""
+        if self._zipped is None:
+            if self._raw in (b"", _GZIP[:1]):
+                return b""
+            self._zipped = self._raw.startswith(_GZIP)
+        if self._zipped:
+            return self._transcode(self._inflate())
+        data, self._raw = self._raw, b""
+        return self._transcode(data)
+
+    def _inflate(self) -> bytes:
+        while not self._broken:
+            if self._inflater.eof:  # Appending to a gzip file adds a member.
+                self._inflater = zlib.decompressobj(wbits=31)
+            try:
+                data = self._inflater.decompress(self._raw, _LARGEST_READ)
+            except zlib.error:
+                self._broken = True
+                raise
+            ended = self._inflater.eof
+            self._raw = self._inflater.unused_data if ended else self._inflater.unconsumed_tail
+            if data or not self._raw:
+                return data
+        return b""
+
+    def _transcode(self, data: bytes) -> bytes:
+        if self._start is not None:
+            data = self._start + data
+            if any(mark.startswith(data) for mark in (codecs.BOM_UTF8, *_UTF16)):
+                self._start = data
+                return b""
+            self._start = None
+            if data.startswith(_UTF16):
+                self._utf16 = codecs.getincrementaldecoder("utf-16")("replace")
+            data = data.removeprefix(codecs.BOM_UTF8)
+        return self._utf16.decode(data).encode() if self._utf16 else data
