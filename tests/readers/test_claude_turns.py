@@ -59,6 +59,12 @@ def test_a_prompt_typed_in_mid_turn_counts_once(session: Path, traces: str) -> N
     assert story(session, *records) == ["> go", "> also"]
 
 
+def test_a_prompt_typed_in_mid_turn_has_the_id_that_its_hook_had(session: Path) -> None:
+    append(session, user("go", promptId="p"), queue("enqueue", content="also"), queue("remove"))
+    *_, event = ClaudeReader(session).poll()
+    assert event == ev.Prompted(event.at, "also", "p")
+
+
 def test_a_prompt_taken_back_was_never_given(session: Path) -> None:
     assert story(session, queue("enqueue", content="no"), queue("popAll"), queue("remove")) == []
 

@@ -108,6 +108,7 @@ class Record(Struct, rename="camel", gc=False):
     tool_denial_kind: str | None = None
     attachment: Attachment | None = None
     operation: str | None = None
+    reason: str | None = None
     content: Content = None
     data: Progress | None = None
     parent_tool_use_id: str | None = msgspec.field(default=None, name="parentToolUseID")

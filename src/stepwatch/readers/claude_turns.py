@@ -18,6 +18,7 @@ _NOT_TYPED = re.compile(
     r"|This session is being continued from a previous conversation"
 )
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
+_DELIVERED = (None, "absorbed_mid_turn")
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
 
 
@@ -70,6 +71,8 @@ class Turns:
     def __init__(self, emit: Callable[[ev.Event], None]) -> None:
         self._emit = emit
         self._open = self._replied = False
+        self._id: str | None = None
+        """The turn's prompt id. Hooks report prompts typed in mid-turn under it too."""
         self._reply: str | None = None
         self._at = 0.0
         self._closing: list[str] = []
@@ -106,7 +109,7 @@ class Turns:
                 self._close(ev.TurnEnded(at, interrupted=True))
             return
         self.finish()
-        self._open = True
+        self._open, self._id = True, record.prompt_id
         if _from_user(record.origin):
             self._prompt(at, typed_text(content), record.prompt_id)
 
@@ -127,7 +130,7 @@ class Turns:
         text = typed_text(attachment.prompt)
         typed = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         if typed and _from_user(attachment.origin):
-            self._prompt(at, text, id)
+            self._prompt(at, text, id or self._id)
         for queued in self._queue:
             if queued.text == text and not queued.shown:
                 queued.shown = True
@@ -143,9 +146,10 @@ class Turns:
         elif record.operation in ("dequeue", "remove") and self._queue:
             texts = [queued.text for queued in self._queue]
             left = self._queue.pop(texts.index(text) if record.content and text in texts else 0)
+            delivered = record.operation == "remove" and record.reason in _DELIVERED
             # A slash command gets a record of its own when it runs.
-            if record.operation == "remove" and not (left.shown or _SLASH_COMMAND.match(left.text)):
-                self._show(at, left.text, None)
+            if delivered and not (left.shown or _SLASH_COMMAND.match(left.text)):
+                self._show(at, left.text, self._id)
                 self._dequeued.append(left.text)
 
     def _prompt(self, at: float, text: str, id: str | None) -> None:
