@@ -219,14 +219,24 @@ async def test_a_key_gets_through_a_flood(piece):
         await host.until(lambda: "line 19999" in host.rows)
 
 
-async def test_an_overflow_drops_old_text_but_not_its_modes(monkeypatch):
-    monkeypatch.setattr(backlog, "LIMIT", 2000)
+@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 2000), ("MAX_LINES", 200)])
+async def test_an_overflow_drops_old_text_but_not_its_modes_or_queries(monkeypatch, limit, value):
+    monkeypatch.setattr(backlog, limit, value)
     async with hosted() as host:
-        await host.prints(b"\x1b[?1l\x1b[?1h" + numbered(5000))
+        await host.prints(b"\x1b[?1l\x1b[?1h\x1b[5n" + numbered(5000))
+        assert host.sent == b"\x1b[0n"
         assert host.rows[-2] == "line 4999"
         host.pane.scroll_history(-10_000)
         assert "line 0" not in host.rows
         assert await host.types("\x1b[A") == b"\x1bOA"
+
+
+async def test_a_recorded_flood_is_replayed_from_near_its_end():
+    async with hosted([(40, 10, b"\x1b[1m" + numbered(300_000) + b"\x1b[m$")]) as host:
+        assert host.rows[-2:] == ["line 299999", "$"]
+        assert host.style_at(0, 0).bold
+        host.pane.scroll_history(-300_000)
+        assert host.rows[:2] == ["line 0", "line 295000"]
 
 
 async def test_history_scrolls_holds_still_and_snaps_back_on_a_key(monkeypatch):

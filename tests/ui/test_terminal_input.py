@@ -2,6 +2,7 @@
 
 import pytest
 from textual import events
+from textual._xterm_parser import XTermParser
 
 from tests.ui.test_terminal import KITTY, hosted
 
@@ -17,6 +18,7 @@ MOUSE = b"\x1b[?1003h\x1b[?1006h"
                 **{raw: raw for raw in "\x1b\x00\x03\x1a\x1c\x1f\t\n\r\x7f aZ+_é漢👍\u200d"},
                 **{raw: raw for raw in ("\x1b[Z", "\x1bx", "\x1bB", "\x1b\r", "\x1b[1;5D")},
                 **{raw: raw for raw in ("\x1b[A", "\x1b[3~", "\x1bOP", "\x1b[15~", "\x1b[6~")},
+                **{raw: raw for raw in ("\x1bb", "\x1b1", "\x1b.", "\x1b\x7f", "\x1bd\x1b[A")},
                 "\x1b[57441;2u\x1b[97;2;65u": "A",
                 "\x1b[99;5u\x1b[27u\x1b[127u": "\x03\x1b\x7f",
                 "\x1b[46;3u": "\x1b.",
@@ -56,6 +58,12 @@ async def test_the_leave_key_splits_a_read(leave):
         host.pane.focus()
         await host.settle()
         assert await host.types("c") == b"c"
+
+
+async def test_the_rest_of_the_app_keeps_textuals_own_alt_keys():
+    async with hosted() as host:
+        await host.types("\x1d")
+        assert [event.key for event in XTermParser().feed("\x1bb")] == ["ctrl+left"]
 
 
 async def test_a_paste_cannot_close_its_bracket():

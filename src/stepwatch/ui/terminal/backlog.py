@@ -4,12 +4,14 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-LIMIT = 4 << 20
-"""Live bytes that may wait. The agent cannot be slowed, so past this the oldest are dropped."""
+# The agent cannot be slowed, so past either limit the oldest live output is dropped. Lines have
+# their own because each costs a scroll: 4 MB of short ones would take a minute to parse.
+MAX_BYTES = 4 << 20
+MAX_LINES = 10_000
 
-# Resets, private modes and keyboard protocols: they outlive the text around them.
-_SETTING = re.compile(rb"\x1b(?:c|\[\?[\d;]{1,40}[hl]|\[[<=>][\d;]{0,12}[um])")
-_KEPT_SETTINGS = 256
+# Resets, private modes and keyboard protocols outlive the text, and queries are waited for.
+_LASTING = re.compile(rb"\x1b(?:c|\[\?[\d;]{1,40}[hl]|\[[<=>][\d;]{0,12}[um]|\[\?u|\[[>?]?\d?[cn])")
+_MAX_LASTING = 256
 _BOUNDARY = re.compile(rb"[\r\n\x1b]")
 _CANCEL = b"\x18"
 
@@ -29,7 +31,7 @@ class Output:
 class Backlog:
     def __init__(self) -> None:
         self._items: deque[Resize | Output] = deque()
-        self._live = 0
+        self._live = self._lines = 0
         self._replayed = 0
 
     def __bool__(self) -> bool:
@@ -46,6 +48,7 @@ class Backlog:
 
     def replay(self, data: bytes) -> None:
         if data:
+            data = _without_floods(data)
             self._items.append(Output(bytearray(data), live=False))
             self._replayed += len(data)
 
@@ -56,7 +59,8 @@ class Backlog:
         else:
             self._items.append(Output(bytearray(data), live=True))
         self._live += len(data)
-        if self._live > LIMIT:
+        self._lines += data.count(b"\n")
+        if self._live > MAX_BYTES or self._lines > MAX_LINES:
             self._shed()
 
     def take(self, limit: int) -> Resize | Output:
@@ -70,18 +74,46 @@ class Backlog:
             self._items.popleft()
         if item.live:
             self._live -= len(piece.data)
+            self._lines -= piece.data.count(b"\n")
         else:
             self._replayed -= len(piece.data)
         return piece
 
     def _shed(self) -> None:
-        """Drops the oldest text but keeps its settings, so that keys are still encoded right."""
+        """Goes down to half the limits, keeping the modes so that keys are still encoded right."""
         for item in self._items:
-            excess = self._live - LIMIT // 2
-            if excess > 0 and isinstance(item, Output) and item.live:
-                data, before = item.data, len(item.data)
+            if isinstance(item, Resize) or not item.live:
+                continue
+            data = item.data
+            size, lines = len(data), data.count(b"\n")
+            cut = _start_of_last(data, lines - (self._lines - MAX_LINES // 2))
+            if (excess := self._live - MAX_BYTES // 2) > cut:
                 boundary = _BOUNDARY.search(data, excess, excess + 4096)
                 cut = boundary.start() if boundary else excess
-                newest_first = dict.fromkeys(reversed(_SETTING.findall(bytes(data[:cut]))))
-                data[:cut] = _CANCEL + b"".join(reversed(list(newest_first)[:_KEPT_SETTINGS]))
-                self._live += len(data) - before
+            if not cut:
+                return
+            newest_first = dict.fromkeys(reversed(_LASTING.findall(bytes(data[:cut]))))
+            data[:cut] = _CANCEL + b"".join(reversed(list(newest_first)[:_MAX_LASTING]))
+            self._live += len(data) - size
+            self._lines += data.count(b"\n") - lines
+
+
+def _without_floods(data: bytes) -> bytes:
+    """Cuts the middle out of very long runs of plain lines, which leave no mark on the screen."""
+    if data.count(b"\n") <= MAX_LINES:
+        return data
+    runs = data.split(b"\x1b")
+    for index, run in enumerate(runs):
+        if len(run) > MAX_LINES and run.count(b"\n") > MAX_LINES:
+            runs[index] = run[: run.index(b"\n") + 1] + run[_start_of_last(run, MAX_LINES // 2) :]
+    return b"\x1b".join(runs)
+
+
+def _start_of_last(data: bytes | bytearray, lines: int) -> int:
+    """Where the last `lines` whole lines begin."""
+    at = len(data)
+    for _ in range(lines + 1):
+        at = data.rfind(b"\n", 0, at)
+        if at < 0:
+            return 0
+    return min(at + 1, len(data))

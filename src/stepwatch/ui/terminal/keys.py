@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase, digits
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -30,6 +31,16 @@ _ALIASES = {
     "decimal": ".",
     "equal": "=",
 }
+_ALT_KEYS = {
+    f"\x1b{key}": (SimpleNamespace(value=f"alt+{name}"),)
+    for key, name in {
+        **{key: key for key in ascii_lowercase + digits + ".,/<>-="},
+        **{key: f"shift+{key.lower()}" for key in ascii_uppercase if key != "O"},  # ESC O is SS3.
+        "\r": "enter",
+        "\x7f": "backspace",
+    }.items()
+}
+_TEXTUALS_OWN = {raw: ANSI_SEQUENCES_KEYS[raw] for raw in _ALT_KEYS if raw in ANSI_SEQUENCES_KEYS}
 _UNPASTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -83,11 +94,17 @@ def pastable(text: str) -> str:
     return _UNPASTABLE.sub("", text).replace("\r\n", "\r").replace("\n", "\r")
 
 
-def recognise_alt_enter() -> None:
-    """Textual reads ESC CR as a plain Enter, which would submit a half-written message.
+def read_alt_keys_exactly(exactly: bool) -> None:
+    """Changes how Textual reads Alt from a terminal that sends it as an ESC prefix.
 
-    Terminals without the kitty protocol send it for Alt+Enter, and agents tell their users to
-    bind Shift+Enter to it. Textual has no public way to add a sequence.
+    Left alone, it takes Alt+Enter for Enter, which submits a half-written message; renames
+    Alt+B, Alt+F and Alt+digit; and types `^d` for an Alt+D that an arrow follows closely.
+    It has no public way to add a sequence.
     """
     sequences = cast("dict[str, Any]", ANSI_SEQUENCES_KEYS)
-    sequences.setdefault("\x1b\r", (SimpleNamespace(value="alt+enter"),))
+    if exactly:
+        sequences.update(_ALT_KEYS)
+        return
+    sequences.update(_TEXTUALS_OWN)
+    for raw in _ALT_KEYS.keys() - _TEXTUALS_OWN.keys():
+        sequences.pop(raw, None)

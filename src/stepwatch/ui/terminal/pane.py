@@ -10,7 +10,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from stepwatch.ui.terminal.emulator import MouseAction
-from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, recognise_alt_enter
+from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, read_alt_keys_exactly
 from stepwatch.ui.terminal.playback import Playback
 
 _WHEEL_ROWS = 3
@@ -51,7 +51,6 @@ class TerminalPane(Widget, can_focus=True):
         self._agent_has_focus = False
         self._pointer: Offset | None = None
         self._buttons: set[int] = set()
-        recognise_alt_enter()
 
     def feed(self, data: bytes) -> None:
         """Shows live output, and answers the queries in it."""
@@ -128,6 +127,7 @@ class TerminalPane(Widget, can_focus=True):
 
     def on_unmount(self) -> None:
         self._playback.stop()
+        read_alt_keys_exactly(False)
 
     def _share_colours(self) -> None:
         style, theme = self.visual_style.rich_style, self.app.ansi_theme
@@ -149,6 +149,7 @@ class TerminalPane(Widget, can_focus=True):
         self._focus_moved(False)
 
     def _focus_moved(self, focused: bool) -> None:
+        read_alt_keys_exactly(focused)
         # The focus that the pane is given as it first appears is not the user's doing.
         if focused != self._agent_has_focus and self._attached:
             self._report(self._playback.emulator.focus(focused))
