@@ -89,8 +89,9 @@ class TerminalPane(Widget, can_focus=True):
 
     def _repaint(self) -> None:
         if changed := self._playback.picture.take_changed():
-            width, height = self.size
-            if regions := [Region(0, y, width, 1) for y in changed if y < height]:
+            # The border too: a terminal that measured an emoji differently has displaced it.
+            x, width, height = -self.gutter.left, self.outer_size.width, self.size.height
+            if regions := [Region(x, y, width, 1) for y in changed if y < height]:
                 self.refresh(*regions)
 
     def _ring(self) -> None:
