@@ -53,7 +53,9 @@ class Preview(Struct, frozen=True):
     user_edits: tuple[str, ...]
     """Those of the paths that were changed outside the agent's steps."""
     warnings: tuple[str, ...]
-    paths: tuple[str, ...] = ()
+    paths: tuple[bytes, ...] = ()
     """The paths that it is limited to, if any."""
+    failed: tuple[str, ...] = ()
+    """Once done, those of the kept paths that should have changed and could not."""
     saved_as: str | None = None
     """Once done, the name of the checkpoint that holds the tree as it was."""

@@ -1,8 +1,11 @@
 """What changed in a file, whether a checkpoint or a session says so."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+
+from stepwatch.model.text import counted
 
 
 class Change(StrEnum):
@@ -31,3 +34,10 @@ class FileDiff(Struct, frozen=True, omit_defaults=True):
 
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for hunk in self.hunks for line in hunk.lines)
+
+
+def summary(files: Sequence[FileDiff]) -> str:
+    if not files:
+        return "no change"
+    added, removed = (sum(file.count(sign) for file in files) for sign in "+-")
+    return f"{counted(len(files), 'file')} +{added:,} −{removed:,}"

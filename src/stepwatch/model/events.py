@@ -132,7 +132,7 @@ class StepSaved(_Event, frozen=True):
 
     id: str
     before: Checkpoint | None = None
-    """The tree before it, if it changed any file."""
+    """The checkpoint before it, if it changed anything."""
     files: tuple[str, ...] = ()
     shared: bool = False
     """Something else may have written at the same time."""
@@ -157,7 +157,7 @@ class RollbackStarted(_Event, frozen=True):
     target: Point
     saved: Checkpoint
     saved_as: str
-    paths: tuple[str, ...] = ()
+    paths: tuple[bytes, ...] = ()
     undo: bool = False
 
 

@@ -9,7 +9,7 @@ from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.ledger import Ledger
 from stepwatch.model.rows import Kind, Remark, Row, Step
-from stepwatch.model.text import listed
+from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import Verdict
 
 _LATE_ROWS = 200
@@ -30,6 +30,7 @@ class Rollback:
 
     started: ev.RollbackStarted
     origin: Point
+    result: Checkpoint
 
 
 class Run:
@@ -45,6 +46,8 @@ class Run:
         """The last step that the work tree includes."""
         self.start: Checkpoint | None = None
         self.checkpoint: Checkpoint | None = None
+        self.left: Checkpoint | None = None
+        """The tree when the run ended."""
         self.names: dict[str, Point] = {}
         self.rollbacks: list[Rollback] = []
         self.unfinished: ev.RollbackStarted | None = None
@@ -158,7 +161,9 @@ class Run:
         before, self.checkpoint = self.checkpoint, event.checkpoint
         if before is None:
             self.start = event.checkpoint
-            self.rows.append(Remark(Kind.START, event.at, "start", 0, self.start, self.start))
+            self.rows.append(
+                Remark(Kind.START, event.at, "start", self.tip, self.start, self.start)
+            )
         elif event.files and event.author != Author.STEP:
             kind = Kind.USER_EDIT if event.author == Author.USER else Kind.OUTSIDE_EDIT
             files, last = event.files, self.rows[-1]
@@ -216,7 +221,7 @@ class Run:
         if started is None:
             return
         if not started.undo:
-            self.rollbacks.append(Rollback(started, self.names[started.saved_as]))
+            self.rollbacks.append(Rollback(started, self.names[started.saved_as], event.checkpoint))
         elif self.rollbacks:
             self.rollbacks.pop()
         if started.target.step is not None and not started.paths:
@@ -224,13 +229,14 @@ class Run:
             standing = {step.n for step in self.lineage(self.tip)}
             for step in self.steps:
                 step.undone = step.n not in standing
-        what = f"{listed(started.paths)} " if started.paths else ""
+        what = f"{listed([*map(path_text, started.paths)])} " if started.paths else ""
         text = "undid the rollback" if started.undo else f"rolled {what}back to "
         text += "" if started.undo else started.target.label
         self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
 
     def _end(self, event: ev.RunEnded) -> None:
         self.ended, self.status = event, ev.Status(ev.State.NONE, event.reason)
+        self.left = self.checkpoint
         self.ledger.abandon_running()
         for step in self.steps:
             step.outcome = step.outcome or Outcome.UNKNOWN

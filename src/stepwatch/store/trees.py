@@ -23,6 +23,7 @@ class Gap(Enum):
     SPECIAL = 5
     WORKTREE = 6
     EXCLUDED = 7
+    GIT = 8
 
     @property
     def reason(self) -> str:
@@ -34,6 +35,7 @@ class Gap(Enum):
             Gap.SPECIAL: "not a regular file",
             Gap.WORKTREE: "a worktree of its own",
             Gap.EXCLUDED: "supervision's own settings",
+            Gap.GIT: "git's own data",
         }[self]
 
 
@@ -75,6 +77,22 @@ def read_tree(objects: Objects, id: str) -> Mapping[bytes, Entry]:
         at = end + 21
         entries[name] = Entry(int(mode, 8), data[end + 1 : at].hex())
     return entries
+
+
+def find(objects: Objects, id: str, path: bytes) -> Entry | None:
+    """The entry at a path, or the marker of the unsaved folder that it lies in."""
+    entry: Entry | None = Entry(stat.S_IFDIR, id)
+    for name in path.split(b"/"):
+        if entry is None or entry.gap:
+            break
+        entry = read_tree(objects, content(entry)).get(name)
+    return entry
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """The folders above a path, nearest first, without the root."""
+    while path := path.rpartition(b"/")[0]:
+        yield path
 
 
 def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes, Entry]]:

@@ -1,0 +1,45 @@
+"""The program that an agent runs as a hook: forwards its input, prints the answer.
+
+Usage: python -I -S hook_client.py SOCKET run|installed SECONDS FALLBACK
+
+It runs several times in every step, so it stands alone and imports only what is built in.
+FALLBACK is printed when no answer comes: the supervisor has died, or SECONDS have passed and the
+agent is about to give up on the hook and run the call. An installed hook that is not being held
+prints nothing, so that the agent is free when nobody supervises it.
+"""
+
+import _socket
+import posix
+import sys
+
+
+def _read(link: _socket.socket, size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        if not (piece := link.recv(size - len(data))):
+            raise ConnectionError
+        data += piece
+    return data
+
+
+def _ask(path: str, mode: str, seconds: float, fallback: bytes) -> bytes:
+    payload = mode.encode() + b"\n" + sys.stdin.buffer.read()
+    bound = mode == "run"
+    try:
+        link = _socket.socket(_socket.AF_UNIX)
+        link.settimeout(seconds)
+        link.connect(path if bound else posix.readlink(path))
+        link.sendall(b"H" + len(payload).to_bytes(4, "big") + payload)
+        while (header := _read(link, 5))[:1] == b"P":
+            bound = True
+        return _read(link, int.from_bytes(header[1:], "big"))
+    except OSError:
+        return fallback if bound else b""
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(
+        _ask(sys.argv[1], sys.argv[2], float(sys.argv[3]), sys.argv[4].encode())
+    )
+    sys.stdout.buffer.flush()
+    posix._exit(0)

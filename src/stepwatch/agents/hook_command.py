@@ -1,0 +1,37 @@
+"""The shell command that starts the hook client."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+RUN_VARIABLE = "STEPWATCH_RUN"
+"""Set to the run's id for an agent that stepwatch started, and so for all that it starts."""
+
+_CLIENT = Path(__file__).with_name("hook_client.py")
+_LONGEST = 2_000_000
+"""23 days. Agents keep timeouts in milliseconds, in 31 bits."""
+
+
+def hook_timeout() -> int:
+    """Seconds after which the agent gives up on a hook."""
+    chosen = os.environ.get("STEPWATCH_HOOK_TIMEOUT", "")
+    return min(max(int(chosen), 3), _LONGEST) if chosen.isdecimal() else _LONGEST
+
+
+def hook_command(socket: Path, fallback: str, *, installed: bool) -> str:
+    timeout = hook_timeout()
+    patience = str(timeout - min(timeout / 2, 60))
+    mode = "installed" if installed else "run"
+    client = [sys.executable, "-I", "-S", str(_CLIENT), str(socket), mode, patience, fallback]
+    if not installed:
+        return f"exec {shlex.join(client)}"
+    # Costs no Python when nobody watches, and stays harmless after stepwatch is uninstalled.
+    tests = [f'-z "${RUN_VARIABLE}"', f"-S {shlex.quote(str(socket))}"]
+    tests.append(f"-f {shlex.quote(str(_CLIENT))}")
+    condition = " && ".join(f"[ {test} ]" for test in tests)
+    return f"if {condition}; then exec {shlex.join(client)}; else cat >/dev/null; fi"
+
+
+def is_hook_command(command: str) -> bool:
+    return _CLIENT.name in command and "stepwatch" in command

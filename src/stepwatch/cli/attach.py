@@ -1,0 +1,48 @@
+"""`stepwatch`, with no command"""
+
+from argparse import Namespace
+
+from stepwatch.agents.registry import AGENTS
+from stepwatch.cli import log
+from stepwatch.cli.calling import this_project
+from stepwatch.cli.output import require_terminal, say
+from stepwatch.cli.starting import run_exit_code
+from stepwatch.errors import StepwatchError
+from stepwatch.model.events import Mode
+from stepwatch.store.project import Project
+from stepwatch.supervisor.client import live_status
+
+
+def main(args: Namespace) -> int:
+    require_terminal("`stepwatch status` and `stepwatch log` work without one")
+    project = this_project()
+    if live_status(project):
+        return open_cockpit(project)
+    for agent in AGENTS:
+        session = agent.find_session(project.root)
+        if session and agent.activity(session):
+            from stepwatch.cli.watch import watch
+
+            return watch(project, agent.name, session)
+    if project.journals():
+        from stepwatch.cli import replay
+
+        return replay.main(Namespace(source=None, json=False))
+    raise StepwatchError(
+        f"nothing is live in {project.root}, and no run has been recorded there",
+        "start with `stepwatch run -- claude`, or try `stepwatch demo`",
+    )
+
+
+def open_cockpit(project: Project) -> int:
+    from stepwatch.ui.app import show
+    from stepwatch.ui.link import LiveLink
+
+    link = LiveLink(project)
+    show(link)
+    run = link.run
+    if not run.ended:
+        say("The run goes on without the UI: `stepwatch` attaches, and `stepwatch stop` ends it.")
+        return 0
+    log.show_summary(run)
+    return run_exit_code(run) if run.info.mode == Mode.RUN and not link.stopped_here else 0

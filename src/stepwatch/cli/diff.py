@@ -1,0 +1,58 @@
+"""`stepwatch diff`"""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import closing
+
+from stepwatch.cli.calling import ask, this_project
+from stepwatch.cli.output import print_json, say
+from stepwatch.model.checkpoints import Point
+from stepwatch.model.diffs import Change, FileDiff, summary
+from stepwatch.model.text import clip, one_line
+from stepwatch.store.diff import diff
+from stepwatch.store.objects import Objects
+from stepwatch.supervisor.documents import file_document
+from stepwatch.supervisor.history import open_source
+from stepwatch.supervisor.requests import Resolve
+
+_COLOURS = {"+": "green", "-": "red"}
+
+
+def main(args: Namespace) -> int:
+    project = this_project()
+
+    def resolve(where: str) -> Point:
+        return ask(project, Resolve(clip(where)), Point)
+
+    old = resolve(args.old or "0")
+    if args.new is None and (args.old or "").isdecimal() and int(args.old):
+        new, step = old, open_source(None).run.steps[int(args.old) - 1]
+        old = Point(f"before {new.label}", step.before or new.checkpoint, step.previous)
+        title = new.label + (", shared with other writers" if step.shared else "")
+    else:
+        new = resolve(args.new or "now")
+        title = f"{old.label} → {new.label}"
+    with closing(Objects(project.store)) as objects:
+        files = diff(objects, old.checkpoint, new.checkpoint)
+    if args.json:
+        print_json({"from": old.label, "to": new.label, "files": [*map(file_document, files)]})
+    else:
+        say(f"{title}: {summary(files)}", "bold")
+        show(files)
+    return 0
+
+
+def show(files: Iterable[FileDiff]) -> None:
+    for file in files:
+        path, old_path = one_line(file.path, 4096), one_line(file.old_path or file.path, 4096)
+        name = f"{old_path} → {path}" if file.old_path else path
+        say(f"\n{file.change} {name}" + (f" ({file.note})" if file.note else ""), "bold")
+        if file.hunks:
+            say("--- /dev/null" if file.change == Change.ADDED else f"--- a/{old_path}", "dim")
+            say("+++ /dev/null" if file.change == Change.DELETED else f"+++ b/{path}", "dim")
+        for hunk in file.hunks:
+            old, new = (sum(line[0] in signs for line in hunk.lines) for signs in (" -", " +"))
+            ranges = f"-{hunk.old_start if old else 0},{old} +{hunk.new_start if new else 0},{new}"
+            say(f"@@ {ranges} @@", "cyan")
+            for line in hunk.lines:
+                say(line, _COLOURS.get(line[0]))

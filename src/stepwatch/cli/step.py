@@ -1,0 +1,10 @@
+"""`stepwatch step`"""
+
+from argparse import Namespace
+
+from stepwatch.cli.calling import command_agent
+from stepwatch.supervisor.requests import StepOnce
+
+
+def main(args: Namespace) -> int:
+    return command_agent(StepOnce(), as_json=args.json)

@@ -1,0 +1,10 @@
+"""`stepwatch stop`"""
+
+from argparse import Namespace
+
+from stepwatch.cli.calling import command_agent
+from stepwatch.supervisor.requests import Stop
+
+
+def main(args: Namespace) -> int:
+    return command_agent(Stop(), as_json=args.json)

@@ -1,0 +1,67 @@
+"""The points that lie on a run's own timeline."""
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Point
+from stepwatch.model.rows import Kind, Row, Step
+from stepwatch.model.run import Run
+
+_LABELS = {
+    Kind.START: "the start",
+    Kind.USER_EDIT: "your edits after step {}",
+    Kind.OUTSIDE_EDIT: "the edits after step {}",
+}
+
+
+def point_of(run: Run, row: Row) -> Point | None:
+    """The tree just after a row; None if no checkpoint holds it."""
+    if isinstance(row, Step):
+        return Point(f"step {row.n}", row.after, row.n) if row.after else None
+    if row.kind == Kind.NAME and row.after:
+        return Point(f'"{row.text}"', row.after, row.step)
+    step = run.steps[row.step - 1] if row.step else None
+    checkpoint = row.after or (step.after if step else run.start)
+    if checkpoint is None:
+        return None
+    if row.kind in _LABELS:
+        return Point(_LABELS[row.kind].format(row.step), checkpoint, row.step)
+    return Point(f"step {row.step}" if row.step else "the start", checkpoint, row.step)
+
+
+def step_point(run: Run, n: int) -> Point:
+    if n > len(run.steps):
+        has = f"steps 1 to {len(run.steps)}" if run.steps else "no steps"
+        raise StepwatchError(f"there is no step {n}", f"this run has {has}; 0 is its start")
+    if n == 0 and run.start:
+        first = next(r for r in run.rows if not isinstance(r, Step) and r.kind == Kind.START)
+        return Point("the start", run.start, first.step)
+    if n and (point := point_of(run, run.steps[n - 1])):
+        return point
+    if n and run.steps[n - 1].outcome is None:
+        raise StepwatchError(f"step {n} is still running", "try again when it has ended")
+    cause = (run.steps[n - 1].unsaved if n else "") or "stepwatch was not there when it ended"
+    raise StepwatchError(f"step {n} has no checkpoint: {cause}", "choose another step")
+
+
+def now_point(run: Run) -> Point | None:
+    if run.checkpoint is None:
+        return None
+    last = run.steps[run.tip - 1].after if run.tip else run.start
+    label = f"step {run.tip}" if run.tip else "the start"
+    if last is None or last.tree != run.checkpoint.tree:
+        label = f"the files after step {run.tip}" if run.tip else "the files"
+    return Point(label, run.checkpoint, run.tip)
+
+
+def verified_point(run: Run, before: Row | None = None) -> Point | None:
+    """The newest point that still stands and has a good verdict; if given, before that row."""
+    rows = reversed(run.rows)
+    if before is not None:
+        next((row for row in rows if row is before), None)
+    undone: Point | None = None
+    for row in rows:
+        verdict = run.ledger.verdict(row.after)
+        if verdict and verdict.good and (point := point_of(run, row)):
+            if not (point.step and run.steps[point.step - 1].undone):
+                return point
+            undone = undone or point
+    return undone

@@ -1,0 +1,36 @@
+"""A rollback's preview, in words."""
+
+from stepwatch.model.checkpoints import Preview
+from stepwatch.model.text import counted, listed
+
+
+def describe(preview: Preview) -> list[tuple[str, bool]]:
+    """Lines, and whether each deserves attention."""
+    lines = []
+    for verb, paths in ("Restores", preview.restored), ("Removes", preview.removed):
+        if paths:
+            lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
+    if not lines:
+        lines.append((f"No saved file differs from {preview.target.label}.", False))
+    if preview.user_edits:
+        lines.append(
+            (f"Your own edits go too, and are saved: {listed(preview.user_edits, 12)}", True)
+        )
+    lines += [(warning, True) for warning in preview.warnings]
+    reasons: dict[str, list[str]] = {}
+    for kept in preview.kept:
+        reasons.setdefault(kept.reason, []).append(kept.path)
+    for reason, left in reasons.items():
+        lines.append((f"Left as it is ({reason}): {listed(left, 12)}", "ignored" not in reason))
+    return lines
+
+
+def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
+    if done.failed:
+        return (
+            f"Only partly done: {listed(done.failed)} could not be restored. "
+            f'The files as they were are saved as "{done.saved_as}".'
+        )
+    if undo:
+        return f'Undid the rollback. The files as they were are saved as "{done.saved_as}".'
+    return f"Rolled back to {done.target.label}. {undo_key} reverses it."

@@ -1,0 +1,9 @@
+"""The folders that ship with stepwatch: inside the package once installed, else in the checkout."""
+
+from pathlib import Path
+
+
+def shipped(name: str) -> Path:
+    package = Path(__file__).parent
+    installed = package / "data" / name
+    return installed if installed.is_dir() else package.parents[1] / name

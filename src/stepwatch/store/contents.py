@@ -1,0 +1,111 @@
+"""Turns one file into a tree entry, and remembers it so that it is not read twice."""
+
+import os
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.store.files import replace_file
+from stepwatch.store.objects import Objects
+from stepwatch.store.trees import Entry, Gap
+
+
+def stamp(info: os.stat_result) -> int:
+    """Size and mtime alone miss an edit in the same second; ctime cannot be set back."""
+    return hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino, info.st_mode))
+
+
+def is_settled(info: os.stat_result) -> bool:
+    """A second write in the same tick of the file system's clock would leave the same stamp."""
+    tick = 25_000_000 if info.st_ctime_ns % 1_000_000_000 else 2_000_000_000
+    return time.time_ns() - info.st_ctime_ns > tick
+
+
+def read_entry(
+    path: bytes, info: os.stat_result, limit: int, folder: int | None = None
+) -> tuple[int, bytes] | Gap:
+    """The mode and bytes of a file or link. It never follows a link or waits on a pipe."""
+    try:
+        if stat.S_ISLNK(info.st_mode):
+            return stat.S_IFLNK, os.readlink(path, dir_fd=folder)
+        if not stat.S_ISREG(info.st_mode):
+            return Gap.SPECIAL
+        if info.st_size > limit:
+            return Gap.TOO_LARGE
+        handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            data = b""
+            while piece := os.read(handle, max(info.st_size - len(data), 4096)):
+                data += piece
+                if len(data) > limit:
+                    return Gap.TOO_LARGE
+        finally:
+            os.close(handle)
+    except FileNotFoundError:
+        raise
+    except OSError:
+        return Gap.UNREADABLE
+    return info.st_mode, data
+
+
+class _Index(msgspec.Struct):
+    files: dict[bytes, tuple[int, str]] = {}
+    trees: list[str] = []
+
+
+class Contents:
+    """The index on disk is only a cache, and names only objects that are safely stored."""
+
+    def __init__(self, objects: Objects, index: Path) -> None:
+        self._objects, self._path = objects, index
+        try:
+            loaded = msgspec.msgpack.decode(index.read_bytes(), type=_Index)
+        except (OSError, msgspec.MsgspecError):
+            loaded = _Index()
+        self._files = loaded.files
+        self._fresh: dict[bytes, tuple[int, str]] = {}
+        self._changed = False
+        objects.assume(id for _, id in loaded.files.values())
+        objects.assume(iter(loaded.trees))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._files
+
+    def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> Entry:
+        mark, known = stamp(info), self._files.get(path)
+        if known and known[0] == mark and info.st_size <= limit:
+            self._fresh[path] = known
+            return Entry(stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode, known[1])
+        settled = is_settled(info)
+        found = read_entry(root + path, info, limit)
+        if isinstance(found, Gap):
+            return Entry.marker(found)
+        id = self._objects.write(b"blob", found[1])
+        self._fresh[path] = (mark if settled else 0), id
+        self._changed = True
+        return Entry(found[0], id)
+
+    def forget(self, path: bytes) -> None:
+        self._files.pop(path, None)
+
+    def commit(self, *, whole_tree: bool) -> None:
+        """The batch of objects is stored, so what was learnt during it holds."""
+        if whole_tree:
+            self._files = self._fresh
+        else:
+            self._files.update(self._fresh)
+        self._fresh = {}
+
+    def abort(self) -> None:
+        self._fresh = {}
+
+    def save(self, trees: list[str]) -> None:
+        if self._changed:
+            with suppress(OSError):
+                self._objects.sync()
+                replace_file(self._path, msgspec.msgpack.encode(_Index(self._files, trees)))
+                self._changed = False

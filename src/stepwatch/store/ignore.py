@@ -1,0 +1,108 @@
+"""git's ignore rules, for a scan that goes from the top down.
+
+pathspec's patterns also match all that lies below a match, which parts ways with git once a rule
+is negated; and trying them one by one would double the time of a scan.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+DEFAULTS = (
+    b"node_modules/",
+    b"__pycache__/",
+    b".venv/",
+    b".tox/",
+    b".nox/",
+    b".pytest_cache/",
+    b".mypy_cache/",
+    b".ruff_cache/",
+    b".DS_Store",
+)
+"""Ignored in every project, unless git tracks them or a rule says otherwise."""
+
+_CLASSES = {
+    b"alnum": b"a-zA-Z0-9",
+    b"alpha": b"a-zA-Z",
+    b"blank": b" \t",
+    b"digit": b"0-9",
+    b"lower": b"a-z",
+    b"space": rb"\s",
+    b"upper": b"A-Z",
+    b"xdigit": b"0-9a-fA-F",
+}
+_TOKEN = re.compile(
+    rb"(?P<folders>(?<![^/])\*\*+/)|(?P<rest>(?<![^/])\*\*+\Z)|(?P<star>\*+)|(?P<one>\?)"
+    rb"|\[(?P<not>[!^]?)(?P<set>\]?(?:\[:\w+:\]|\\.|[^\]])*)\]|\\?(?P<plain>.)",
+    re.DOTALL,
+)
+_WILD = {"folders": b"(?:[^/]+/)*", "rest": b".+", "star": b"[^/]*", "one": b"[^/]"}
+_MEMBER = re.compile(rb"\[:(\w+):\]|(?<=.)(-)(?=.)|\\?(.)", re.DOTALL)
+
+
+def _translate(token: re.Match[bytes]) -> bytes:
+    if token.lastgroup in _WILD:
+        return _WILD[token.lastgroup]
+    if token["set"] is None:
+        return re.escape(token["plain"])
+    members = _MEMBER.sub(
+        lambda m: _CLASSES.get(m[1], b"") if m[1] else m[2] or re.escape(m[3]), token["set"]
+    )
+    return b"(?!/)[%s%s]" % (b"^" if token["not"] else b"", members)
+
+
+class _Patterns:
+    """Many patterns as one expression. Its groups tell which was the last to match."""
+
+    def __init__(self, patterns: list[tuple[int, bytes]]) -> None:
+        patterns = patterns[::-1]
+        self._numbers = [number for number, _ in patterns]
+        either = b"|".join(b"%s\\Z()" % regex for _, regex in patterns) or b"(?!)"
+        self._match = re.compile(either, re.DOTALL).match
+
+    def last(self, text: bytes) -> int:
+        match = self._match(text)
+        return self._numbers[match.lastindex - 1] if match and match.lastindex else -1
+
+
+class Rules:
+    """The rules of one file, over those of the folders above it."""
+
+    def __init__(
+        self, lines: Iterable[bytes], base: bytes = b"", outer: "Rules | None" = None
+    ) -> None:
+        """`base` is the rule file's folder, as a prefix of the paths that are asked about."""
+        self._base, self._outer = len(base), outer
+        self._ignores: list[bool] = []
+        # By (is a folder, matches the whole path rather than the name).
+        found: dict[tuple[bool, bool], list[tuple[int, bytes]]] = {
+            (folder, whole): [] for folder in (False, True) for whole in (False, True)
+        }
+        for line in lines:
+            line = re.sub(rb"(?<!\\) +\Z", b"", line)
+            pattern = line.removeprefix(b"!").removesuffix(b"/")
+            if not pattern or line.startswith(b"#"):
+                continue
+            regex = _TOKEN.sub(_translate, pattern.removeprefix(b"/"))
+            with suppress(re.error):  # A pattern such as `[z-a]` matches nothing.
+                if b"[" in pattern:
+                    re.compile(regex)
+                for folder in (True,) if line.endswith(b"/") else (True, False):
+                    found[folder, b"/" in pattern].append((len(self._ignores), regex))
+                self._ignores.append(not line.startswith(b"!"))
+        self._patterns = {
+            folder: (_Patterns(found[folder, False]), _Patterns(found[folder, True]))
+            for folder in (False, True)
+        }
+
+    def ignores(self, path: bytes, name: bytes, folder: bool) -> bool:
+        by_name, by_path = self._patterns[folder]
+        number = max(by_name.last(name), by_path.last(path[self._base :]))
+        if number >= 0:
+            return self._ignores[number]
+        return self._outer is not None and self._outer.ignores(path, name, folder)
+
+
+def rule_lines(data: bytes) -> list[bytes]:
+    lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    return [line.removesuffix(b"\r") for line in lines]

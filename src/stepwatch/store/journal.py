@@ -1,0 +1,123 @@
+"""A run's events, one JSON object a line, after a line that gives the format."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.events import Event, Skipped
+from stepwatch.store.files import replace_file
+from stepwatch.store.locks import Lock
+from stepwatch.store.project import FORMAT, Project, newer_format
+
+encode_event = msgspec.json.Encoder().encode
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+decode_event = _decoder.decode
+
+
+class _Header(msgspec.Struct):
+    stepwatch_journal: int
+
+
+def _format(line: bytes) -> int | None:
+    try:
+        return msgspec.json.decode(line, type=_Header).stepwatch_journal
+    except (msgspec.MsgspecError, UnicodeError):
+        return None
+
+
+def is_journal(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return _format(file.readline(200)) is not None
+    except OSError:
+        return False
+
+
+def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
+    """The events in the first `size` bytes. A last line that is still being written waits."""
+    try:
+        with path.open("rb") as file:
+            header = file.readline()
+            found, offset = _format(header), len(header)
+            if found is None:
+                yield Skipped(0)
+            elif found > FORMAT:
+                raise newer_format(f"the journal {path}", found)
+            for line in file:
+                offset += len(line)
+                if not line.endswith(b"\n") or (size is not None and offset > size):
+                    return
+                try:
+                    yield decode_event(line)
+                except (msgspec.MsgspecError, UnicodeError):
+                    yield Skipped(0)
+    except OSError as error:
+        raise StepwatchError(
+            f"cannot read the journal {path}: {error.strerror}", "check its owner and permissions"
+        ) from None
+
+
+def new_journal(project: Project) -> Path:
+    """Its name is the run's id. Ids sort by age, whatever the clock does."""
+    earlier = project.journals()
+    number = earlier[0].stem.partition("-")[0] if earlier else ""
+    count = int(number) + 1 if number.isdigit() else 1
+    path = project.runs / f"{count:06}-{time.strftime('%Y%m%d')}-{secrets.token_hex(2)}.jsonl"
+    replace_file(path, msgspec.json.encode(_Header(FORMAT)) + b"\n")
+    return path
+
+
+class Journal:
+    """The writing end. What a full disk refuses is kept, and goes out with the next write."""
+
+    def __init__(self, path: Path, patience: float = 0.0) -> None:
+        self.path = path
+        self._lock = Lock(path)
+        if not self._lock.acquire(patience):
+            raise StepwatchError(f"run {path.stem} is being written to", "try again in a moment")
+        self._handle = os.open(path, os.O_RDWR | os.O_APPEND)
+        self.size = self._whole_lines()
+        os.ftruncate(self._handle, self.size)  # A line that a crash cut was never acknowledged.
+        self.unwritten = bytearray()
+
+    def _whole_lines(self) -> int:
+        end = os.fstat(self._handle).st_size
+        while end:
+            start = max(end - 65536, 0)
+            if (found := os.pread(self._handle, end - start, start).rfind(b"\n")) >= 0:
+                return start + found + 1
+            end = start
+        return 0
+
+    def append(self, line: bytes) -> None:
+        self.unwritten += line + b"\n"
+        self.flush()
+
+    def flush(self) -> None:
+        written = 0
+        try:
+            while written < len(self.unwritten):
+                written += os.write(self._handle, self.unwritten[written:])
+        except OSError:
+            with suppress(OSError):
+                os.ftruncate(self._handle, self.size)
+            raise
+        self.size += written
+        self.unwritten.clear()
+
+    def sync(self) -> None:
+        os.fsync(self._handle)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.flush()
+        os.close(self._handle)
+        self._lock.release()

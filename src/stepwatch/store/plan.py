@@ -1,0 +1,116 @@
+"""What has to change on disk to get from one checkpoint to another. It touches nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.objects import Objects
+from stepwatch.store.trees import Entry, Gap, differences, find, parents
+
+
+@dataclass(frozen=True)
+class Swap:
+    path: bytes
+    now: Entry | None
+    want: Entry | None
+
+
+@dataclass
+class Plan:
+    swaps: list[Swap] = field(default_factory=list)
+    """A folder comes before its content."""
+    kept: dict[bytes, str] = field(default_factory=dict)
+    """Paths that differ but stay as they are, and why."""
+    modes: dict[bytes, int] = field(default_factory=dict)
+    """What each folder that is touched must end up with."""
+
+
+def look_up(objects: Objects, checkpoint: Checkpoint, path: bytes) -> tuple[Entry | None, bool]:
+    """What a checkpoint holds at a path, and whether that is ignored."""
+    if entry := find(objects, checkpoint.tree, path):
+        return entry, False
+    return find(objects, checkpoint.ignored, path), True
+
+
+def is_within(path: bytes, limits: Sequence[bytes]) -> bool:
+    return any(path == limit or path.startswith(limit + b"/") for limit in limits)
+
+
+def differing_paths(objects: Objects, one: Checkpoint, other: Checkpoint) -> list[bytes]:
+    pairs = (one.tree, other.tree), (one.ignored, other.ignored)
+    found = {path for old, new in pairs for path, _, _ in differences(objects, old, new)}
+    return sorted(found, key=lambda path: path.split(b"/"))
+
+
+def blind_spots(objects: Objects, current: Checkpoint, target: Checkpoint) -> list[bytes]:
+    """Paths that the target holds and that are ignored now. They must be saved first."""
+    found = []
+    for path in differing_paths(objects, current, target):
+        (now, _), (want, _) = look_up(objects, current, path), look_up(objects, target, path)
+        if now and now.gap and want and not want.gap:
+            found.append(path)
+    return found
+
+
+def make_plan(
+    objects: Objects,
+    current: Checkpoint,
+    target: Checkpoint,
+    limits: Sequence[bytes],
+    may_remove_ignored: Callable[[bytes], bool],
+) -> Plan:
+    plan = Plan()
+    swaps: dict[bytes, Swap] = {}
+    on_demand: set[bytes] = set()
+    above_limits = {parent for limit in limits for parent in parents(limit)}
+    for path in differing_paths(objects, current, target):
+        now, now_ignored = look_up(objects, current, path)
+        want, want_ignored = look_up(objects, target, path)
+        if now == want or (now and want and now.is_folder and now.mode == want.mode):
+            continue
+        if limits and not is_within(path, limits):
+            if path in above_limits and want and want.is_folder and not (now and now.is_folder):
+                swaps[path] = Swap(path, now, want)
+                on_demand.add(path)
+        elif now and now.gap:
+            if not (want and want.gap):
+                plan.kept[path] = f"not saved: {now.gap.reason}"
+        elif want and want.gap:
+            if now or want.gap not in (Gap.IGNORED_FOLDER, Gap.IGNORED_FILE):
+                plan.kept[path] = f"was not saved at that point: {want.gap.reason}"
+        elif now and not want and now_ignored and not now.is_folder:
+            in_the_way = any(p in swaps and swaps[p].want for p in _folders_lost(swaps, path))
+            if in_the_way or may_remove_ignored(path):
+                swaps[path] = Swap(path, now, None)
+            else:
+                plan.kept[path] = "ignored, and not made by the agent"
+        else:
+            swaps[path] = Swap(path, now, want)
+            if want and want.is_folder and want_ignored and not now:
+                on_demand.add(path)  # Made only if something in it can be brought back.
+    _drop_blocked(plan, swaps)
+    needed = {parent for path in swaps.keys() - on_demand for parent in parents(path)}
+    plan.swaps = [swap for path, swap in swaps.items() if path not in on_demand or path in needed]
+    for path in needed:
+        now, _ = look_up(objects, current, path)
+        if now and now.is_folder:
+            plan.modes[path] = now.mode
+    plan.modes |= {s.path: s.want.mode for s in plan.swaps if s.want and s.want.is_folder}
+    return plan
+
+
+def _folders_lost(swaps: dict[bytes, Swap], path: bytes) -> list[bytes]:
+    """The folders above a path that are to stop being folders."""
+    return [
+        parent
+        for parent in parents(path)
+        if (swap := swaps.get(parent)) and not (swap.want and swap.want.is_folder)
+    ]
+
+
+def _drop_blocked(plan: Plan, swaps: dict[bytes, Swap]) -> None:
+    """A folder that holds something unsaved can neither go nor become a file."""
+    for path in list(plan.kept):
+        for parent in _folders_lost(swaps, path):
+            if swaps.pop(parent).want:
+                plan.kept[parent] = "is now a folder that holds unsaved files"

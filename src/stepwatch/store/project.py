@@ -1,0 +1,137 @@
+"""Which folder is the project, and where its state lives. Kept light: `status` imports it."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+
+FORMAT = 1
+"""Of a project's state folder: its layout, checkpoint trees and journals."""
+
+_MARKERS = (
+    "stepwatch.toml",
+    "pyproject.toml",
+    "setup.py",
+    "package.json",
+    "Cargo.toml",
+    "go.mod",
+    "pom.xml",
+    "Gemfile",
+    "composer.json",
+    "mix.exs",
+)
+_SYSTEM = frozenset({
+    "/Applications", "/Library", "/System", "/Users", "/Volumes", "/bin", "/boot", "/dev", "/etc",
+    "/home", "/lib", "/media", "/mnt", "/opt", "/private", "/private/tmp", "/proc", "/run",
+    "/sbin", "/srv", "/sys", "/tmp", "/usr", "/usr/bin", "/usr/lib", "/usr/local", "/var",
+    "/var/tmp",
+})  # fmt: skip
+
+
+def state_home() -> Path:
+    if chosen := os.environ.get("STEPWATCH_HOME"):
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_state_path("stepwatch").resolve()
+
+
+class Project:
+    def __init__(self, root: Path, state: Path | None = None) -> None:
+        self.root = root
+        digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
+        name = "".join(c if c.isascii() and c.isalnum() else "-" for c in root.name)[:40]
+        self.state = state or state_home() / "projects" / f"{name}-{digest}"
+        self.runs = self.state / "runs"
+        self.store = self.state / "store"
+        self.socket = self.state / "socket"
+        """A link to the live supervisor's socket, whose own path has to be short."""
+
+    def prepare(self) -> None:
+        """Makes the state folder, readable by this user alone."""
+        self.check_format()
+        try:
+            for folder in (self.state.parent.parent, self.state.parent, self.state, self.runs):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not (self.state / "format").exists():
+                (self.state / "root").write_bytes(os.fsencode(self.root))
+                (self.state / "format.new").write_text(f"{FORMAT}\n")
+                (self.state / "format.new").replace(self.state / "format")
+        except OSError as error:
+            raise StepwatchError(
+                f"cannot write to the state folder {self.state}: {error.strerror}",
+                "set STEPWATCH_HOME to a folder outside the project that you can write to",
+            ) from None
+
+    def check_format(self) -> None:
+        try:
+            found = int((self.state / "format").read_text())
+        except (OSError, ValueError):
+            return
+        if found > FORMAT:
+            raise newer_format(f"the store in {self.state}", found)
+
+    def journals(self) -> list[Path]:
+        """Newest first."""
+        self.check_format()
+        return sorted(self.runs.glob("*.jsonl"), reverse=True)
+
+
+def newer_format(what: str, found: int) -> StepwatchError:
+    return StepwatchError(
+        f"{what} has format {found}, and this stepwatch reads up to {FORMAT}",
+        "a newer stepwatch wrote it: upgrade, and it will open. Nothing was changed",
+    )
+
+
+def known_projects() -> Iterator[Project]:
+    for file in (state_home() / "projects").glob("*/root"):
+        yield Project(Path(os.fsdecode(file.read_bytes())), file.parent)
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:
+        raise StepwatchError("the current folder no longer exists", "cd to your project") from None
+
+
+def find_project(folder: Path) -> Project:
+    """The project with a live run around this folder, else the nearest that looks like one."""
+    folder = folder.resolve()
+    candidates = []
+    for candidate in (folder, *folder.parents):
+        if _too_wide(candidate):
+            break
+        candidates.append(Project(candidate))
+        if os.path.lexists(candidate / ".git"):
+            break
+    if not candidates:
+        raise StepwatchError(
+            f"{folder} is not a project: it is {_too_wide(folder)}",
+            "cd to the project's own folder; stepwatch saves and restores all that is in it",
+        )
+    for project in candidates:
+        if project.socket.exists():
+            return project
+    for project in candidates:
+        if any(os.path.lexists(project.root / name) for name in (".git", *_MARKERS)):
+            return project
+        if project.runs.is_dir():
+            return project
+    return candidates[0]
+
+
+def _too_wide(folder: Path) -> str | None:
+    home = Path(os.path.expanduser("~")).resolve()
+    if folder == home:
+        return "your home folder"
+    if str(folder) in _SYSTEM or folder == folder.parent:
+        return "a system folder"
+    if folder == Path(os.environ.get("TMPDIR") or "/tmp").resolve():
+        return "the folder for temporary files"
+    if folder in home.parents and not os.path.lexists(folder / ".git"):
+        return "above your home folder"
+    return None

@@ -1,0 +1,106 @@
+"""What stepwatch reads from the user's own git repos. It never writes to them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwatch.store.git import ask_project
+from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
+
+CACHE_MARKERS = (b"pyvenv.cfg", b"CACHEDIR.TAG")
+"""A folder that holds one of these is an environment or a build cache, whatever its name."""
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def read_small(path: Path) -> bytes:
+    """Empty unless it is a readable, regular file."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(4_000_000)
+    except OSError:
+        return b""
+
+
+@dataclass(frozen=True)
+class Repo:
+    top: Path
+    git_dir: Path
+    common_dir: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Repo | None":
+        git_dir = folder / ".git"
+        if (link := read_small(git_dir)).startswith(b"gitdir:"):
+            git_dir = folder / os.fsdecode(link.removeprefix(b"gitdir:").strip())
+        if not os.path.isfile(git_dir / "HEAD"):
+            return None
+        common = os.fsdecode(read_small(git_dir / "commondir").strip())
+        return cls(folder, git_dir, git_dir / common)
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repo | None":
+        """A repo in the home folder holds dotfiles: it is not that of the projects below."""
+        home = Path(os.path.expanduser("~"))
+        above = (cls.at(parent) for parent in (folder, *folder.parents) if parent != home)
+        return next(filter(None, above), None)
+
+    @property
+    def is_linked_worktree(self) -> bool:
+        return self.common_dir != self.git_dir
+
+    def head(self) -> tuple[str | None, str | None]:
+        """The commit and the branch. Read from the files, since it is asked at every step."""
+        text = read_small(self.git_dir / "HEAD").decode(errors="replace").strip()
+        if not text.startswith("ref: "):
+            return text or None, None
+        ref = text.removeprefix("ref: ")
+        if (self.common_dir / "reftable").is_dir():
+            ref = self._ask("symbolic-ref", "-q", "HEAD")
+            commit = self._ask("rev-parse", "-q", "--verify", "HEAD")
+        else:
+            loose = read_small(self.common_dir / os.fsdecode(ref.encode()))
+            commit = loose.decode(errors="replace").strip() or self._packed(ref)
+        return commit or None, ref.removeprefix("refs/heads/") or None
+
+    def _packed(self, ref: str) -> str:
+        packed = read_small(self.common_dir / "packed-refs")
+        end = packed.find(b" %s\n" % ref.encode())
+        return packed[packed.rfind(b"\n", 0, end) + 1 : end].decode() if end >= 0 else ""
+
+    def _ask(self, *argv: str) -> str:
+        return (ask_project(self.top, *argv) or b"").decode(errors="replace").strip()
+
+    def operation(self) -> str | None:
+        """The rebase, merge or the like that is half done."""
+        found = (kind for name, kind in _OPERATIONS.items() if (self.git_dir / name).exists())
+        return next(found, None)
+
+    def rules(self, base: bytes, down_to: Path) -> Rules:
+        """All that applies from outside `down_to`. Paths asked about start with `base`."""
+        chosen = ask_project(self.top, "config", "--path", "--get", "core.excludesFile")
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+        personal = self.top / os.fsdecode(chosen.strip()) if chosen else config / "git/ignore"
+        lines = [*DEFAULTS]
+        for file in (personal, self.common_dir / "info/exclude"):
+            lines += rule_lines(read_small(file))
+        rules, folder = Rules(lines, base), self.top
+        for part in down_to.relative_to(self.top).parts:
+            rules = Rules(rule_lines(read_small(folder / ".gitignore")), base, rules)
+            folder, base = folder / part, base + os.fsencode(part) + b"/"
+        return rules
+
+
+def tracked_but_ignored(folder: Path) -> list[bytes]:
+    """Paths below a folder in a repo that git tracks although a rule would ignore them."""
+    extra = [f"--exclude={pattern.decode()}" for pattern in (*DEFAULTS, *CACHE_MARKERS)]
+    found = ask_project(folder, "ls-files", "-z", "-c", "-i", "--exclude-standard", *extra)
+    return (found or b"").split(b"\0")[:-1]

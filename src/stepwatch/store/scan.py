@@ -1,0 +1,204 @@
+"""The work tree as it was last seen, folder by folder, and what is saved of each."""
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stepwatch.store.contents import Contents
+from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
+from stepwatch.store.objects import Objects
+from stepwatch.store.repo import CACHE_MARKERS, Repo, read_small, tracked_but_ignored
+from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
+
+IGNORED_SIZE_LIMIT = 1_000_000
+_IGNORED_MOST = 100
+"""A folder with more ignored files than this is a folder of output, not one of sources."""
+_BUILT = (b".o", b".obj", b".a", b".so", b".pyc", b".pyo", b".class", b".tsbuildinfo", b".swp")
+"""An old one of these, put back with a new date, would pass for an up-to-date build."""
+_DEPTH_MOST = 200
+
+
+@dataclass(slots=True, eq=False)
+class Folder:
+    path: bytes
+    """From the root, with a closing slash; empty for the root."""
+    parent: "Folder | None"
+    mode: int
+    rules: Rules
+    is_ignored: bool
+    """It was entered only for some paths that git tracks or a rollback needs."""
+    watch: int = -1
+    files: dict[bytes, Entry] = field(default_factory=dict)
+    folders: dict[bytes, "Folder"] = field(default_factory=dict)
+    gaps: dict[bytes, Entry] = field(default_factory=dict)
+    ignored: dict[bytes, Entry | None] = field(default_factory=dict)
+    """Ignored files; None for one that has not been read."""
+    trees: tuple[str, str] | None = None
+    """Its files and its ignored files as stored; None after a change in or below it."""
+
+    def changed(self) -> None:
+        folder: Folder | None = self
+        while folder and folder.trees:
+            folder.trees, folder = None, folder.parent
+
+    def all_folders(self) -> Iterator["Folder"]:
+        yield self
+        for folder in self.folders.values():
+            yield from folder.all_folders()
+
+
+class Scan:
+    """One scan of the whole tree, kept up to date afterwards by `look`."""
+
+    def __init__(
+        self,
+        root: Path,
+        objects: Objects,
+        contents: Contents,
+        *,
+        size_limit: int,
+        excluded: frozenset[bytes],
+        needed: Iterable[bytes],
+        entered: Callable[[Folder], None],
+    ) -> None:
+        """`needed` paths are saved even if ignored. `entered` sees a folder before it is read."""
+        self.root = os.fsencode(root).rstrip(b"/") + b"/"
+        self._objects, self._contents = objects, contents
+        self._size_limit, self._excluded, self._entered = size_limit, excluded, entered
+        self._tracked: set[bytes] = set()
+        self._needed = {above for path in needed for above in (path, *parents(path))}
+        self.hard_linked: set[tuple[Folder, bytes]] = set()
+        """These can change through another name, with no event under this one."""
+        self.seen = 0
+        rules, self._prefix = Rules(DEFAULTS), b""
+        if repo := Repo.around(root):
+            rules = repo.rules(b"", root)
+            self._prefix = b"".join(os.fsencode(p) + b"/" for p in root.relative_to(repo.top).parts)
+            self._learn_tracked(b"")
+        self.top = Folder(b"", None, stat.S_IFDIR, rules, is_ignored=False)
+
+    def _learn_tracked(self, folder: bytes) -> None:
+        for path in tracked_but_ignored(Path(os.fsdecode(self.root + folder))):
+            self._tracked.update((folder + path, *parents(folder + path)))
+
+    def read(self, folder: Folder) -> Gap | None:
+        """Fills in a new folder; or says why it is not saved."""
+        place = self.root + folder.path
+        self._entered(folder)
+        names = os.listdir(place)
+        if folder.parent:
+            if gap := self._mind_markers(folder, names):
+                return gap
+        elif b".git" in names:
+            names.remove(b".git")
+        if b".gitignore" in names:
+            lines = rule_lines(read_small(Path(os.fsdecode(place + b".gitignore"))))
+            folder.rules = Rules(lines, self._prefix + folder.path, folder.rules)
+        for name in names:
+            self.look(folder, name)
+        return None
+
+    def _mind_markers(self, folder: Folder, names: list[bytes]) -> Gap | None:
+        place = Path(os.fsdecode(self.root + folder.path))
+        if b".git" in names and (repo := Repo.at(place)):
+            if repo.is_linked_worktree:
+                return Gap.WORKTREE
+            folder.rules = repo.rules(self._prefix + folder.path, place)
+            self._learn_tracked(folder.path)
+        if any(m in names and folder.path + m not in self._tracked for m in CACHE_MARKERS):
+            folder.is_ignored = True
+            return None if self._is_wanted(folder.path[:-1]) else Gap.IGNORED_FOLDER
+        return None
+
+    def _is_wanted(self, path: bytes) -> bool:
+        return path in self._tracked or path in self._needed
+
+    def look(self, folder: Folder, name: bytes) -> None:
+        """Adds what is on disk under a name that the folder does not hold."""
+        path = folder.path + name
+        self.seen += 1
+        try:
+            info = os.lstat(self.root + path)
+            is_folder = stat.S_ISDIR(info.st_mode)
+            ignored = folder.is_ignored or folder.rules.ignores(
+                self._prefix + path, name, is_folder
+            )
+            gap: Gap | None = None
+            if name == b".git" or path in self._excluded:
+                gap = Gap.GIT if name == b".git" else Gap.EXCLUDED
+            elif is_folder:
+                gap = self._look_in(folder, name, info.st_mode, ignored)
+            elif ignored and path not in self._tracked:
+                folder.ignored[name] = None
+            else:
+                entry = self._contents.entry(self.root, path, info, self._size_limit)
+                (folder.gaps if entry.gap else folder.files)[name] = entry
+                if info.st_nlink > 1:
+                    self.hard_linked.add((folder, name))
+        except (FileNotFoundError, NotADirectoryError):
+            if not os.path.lexists(self.root + path):
+                return  # It went while we looked, and its event is on its way.
+            gap = Gap.UNREADABLE
+        except OSError as error:
+            if error.filename not in (self.root + path, self.root + path + b"/"):
+                raise  # The store failed, not the user's file.
+            gap = Gap.UNREADABLE
+        if gap:
+            folder.gaps[name] = Entry.marker(gap)
+
+    def _look_in(self, parent: Folder, name: bytes, mode: int, ignored: bool) -> Gap | None:
+        path = parent.path + name
+        if ignored and not self._is_wanted(path):
+            is_repo = Repo.at(Path(os.fsdecode(self.root + path)))
+            return Gap.WORKTREE if is_repo and is_repo.is_linked_worktree else Gap.IGNORED_FOLDER
+        if path.count(b"/") > _DEPTH_MOST:
+            return Gap.UNREADABLE
+        folder = Folder(path + b"/", parent, mode, parent.rules, ignored)
+        gap = self.read(folder)
+        if gap is None:
+            parent.folders[name] = folder
+        return gap
+
+    def store(self, folder: Folder) -> tuple[str, str]:
+        """Writes the trees of the folders that changed."""
+        if folder.trees:
+            return folder.trees
+        files, others = dict(folder.files), dict(folder.gaps)
+        for name, child in folder.folders.items():
+            tree, ignored = self.store(child)
+            if tree != EMPTY or (ignored == EMPTY and not child.is_ignored):
+                files[name] = Entry(child.mode, tree)
+            if ignored != EMPTY or name not in files:
+                others[name] = Entry(child.mode, ignored)
+        among_sources = not folder.is_ignored and (bool(files) or folder.parent is None)
+        for name in list(folder.ignored):
+            if entry := self._ignored_file(folder, name, among_sources):
+                others[name] = entry
+        folder.trees = write_tree(self._objects, files), write_tree(self._objects, others)
+        return folder.trees
+
+    def _ignored_file(self, folder: Folder, name: bytes, among_sources: bool) -> Entry | None:
+        path = folder.path + name
+        if path in self._needed:
+            limit = self._size_limit
+        elif (name.startswith(b".env") and not folder.is_ignored) or (
+            among_sources and len(folder.ignored) <= _IGNORED_MOST and not name.endswith(_BUILT)
+        ):
+            limit = IGNORED_SIZE_LIMIT
+        else:
+            return Entry.marker(Gap.IGNORED_FILE)
+        if folder.ignored[name] is None:
+            try:
+                info = os.lstat(self.root + path)
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            except OSError:
+                return Entry.marker(Gap.UNREADABLE)
+            try:
+                folder.ignored[name] = self._contents.entry(self.root, path, info, limit)
+            except FileNotFoundError:
+                if os.path.lexists(self.root + path):
+                    raise
+        return folder.ignored[name]

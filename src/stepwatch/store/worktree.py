@@ -1,0 +1,170 @@
+"""Takes checkpoints of the work tree, at the cost of what changed since the last one."""
+
+import os
+import select
+import stat
+from collections.abc import Callable, Iterable
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.contents import Contents
+from stepwatch.store.inotify import Inotify
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.store.repo import CACHE_MARKERS, Repo
+from stepwatch.store.scan import Folder, Scan
+
+SIZE_LIMIT = 20_000_000
+PATHS_MOST = 500_000
+_RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
+_AGENT_SETTINGS = b".claude/settings.local.json"
+"""Holds the installed hooks and the user's approvals. A rollback must take back neither."""
+
+
+class WorkTree:
+    def __init__(
+        self, project: Project, objects: Objects, *, watch: bool, size_limit: int = SIZE_LIMIT
+    ) -> None:
+        self._root, self._objects, self._size_limit = project.root, objects, size_limit
+        self._contents = Contents(objects, project.state / "index")
+        self._events = Inotify.open() if watch else None
+        self._watched: dict[int, Folder] = {}
+        self._scan: Scan | None = None
+        self._repo: Repo | None = None
+        self._excluded = {_AGENT_SETTINGS}
+        home = project.state.parent.parent
+        if home.is_relative_to(project.root):
+            inside = home if home != project.root else project.state.parent
+            self._excluded.add(os.fsencode(inside.relative_to(project.root)))
+        self.on_progress: Callable[[int], None] | None = None
+        """Told the number of paths seen so far, during a long scan."""
+
+    @property
+    def has_changed(self) -> bool:
+        """Since the last checkpoint, as far as file events tell. Without them, False."""
+        return bool(self._events and select.select([self._events.handle], [], [], 0)[0])
+
+    def checkpoint(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
+        """`thorough` looks at every file, for the writes that raise no event (through mmap, say).
+
+        `needed` paths are saved even where they are ignored; it takes `thorough`.
+        """
+        touched = self._events.drain() if self._events else None
+        scan, self._scan = self._scan, None  # Whatever fails from here, the next scan is whole.
+        try:
+            with self._objects.batch(packed=scan is None and self._contents.is_empty):
+                trusted = self._events and self._events.complete and not thorough
+                kept = scan if trusted and scan and self._update(scan, touched) else None
+                scan = kept or self._scan_all(needed)
+                trees = scan.store(scan.top)
+        except BaseException:
+            self._contents.abort()
+            raise
+        self._contents.commit(whole_tree=kept is None)
+        self._scan = scan
+        head, branch = self._repo.head() if self._repo else (None, None)
+        return Checkpoint(*trees, head, branch)
+
+    def _scan_all(self, needed: Iterable[bytes]) -> Scan:
+        if not os.access(self._root, os.R_OK | os.X_OK):
+            raise StepwatchError(
+                f"the project folder {self._root} is gone or unreadable",
+                "make the folder again, then roll back to restore its files",
+            )
+        watched_before, self._watched = self._watched, {}
+        self._repo = Repo.around(self._root)
+        root, told = os.fsencode(self._root) + b"/", 0
+
+        def entered(folder: Folder) -> None:
+            if self._events:
+                folder.watch = self._events.add(root + folder.path)
+                self._watched[folder.watch] = folder
+            nonlocal told
+            if self.on_progress and scan.seen >= told + 1000:
+                self.on_progress(told := scan.seen)
+            if scan.seen > PATHS_MOST:
+                raise StepwatchError(
+                    f"{self._root} holds over {PATHS_MOST:,} files that are not ignored",
+                    "start in the project's own folder, or list its data in .gitignore",
+                )
+
+        scan = Scan(
+            self._root,
+            self._objects,
+            self._contents,
+            size_limit=self._size_limit,
+            excluded=frozenset(self._excluded),
+            needed=needed,
+            entered=entered,
+        )
+        scan.read(scan.top)
+        if self._events:
+            for number in watched_before.keys() - self._watched.keys():
+                self._events.remove(number)
+        return scan
+
+    def _update(self, scan: Scan, touched: dict[tuple[int, bytes], bool] | None) -> bool:
+        """Looks again at what was touched. False if only a whole scan will do."""
+        if touched is None or (scan.top.watch, b"") in touched:
+            return False
+        scan.seen = 0
+        stale: dict[tuple[Folder, bytes], bool] = {}
+        for (number, name), replaced in touched.items():
+            folder = self._watched.get(number)
+            if folder is None or not name:
+                continue
+            if name in _RULE_FILES and (replaced or name != b".git"):
+                if name == b".gitignore" or folder.parent is None:
+                    return False
+                folder, name, replaced = folder.parent, folder.path[:-1].rpartition(b"/")[2], True
+            stale[folder, name] = stale.get((folder, name), False) or replaced
+            self._contents.forget(folder.path + name)
+        linked, scan.hard_linked = scan.hard_linked, set()
+        dropped: set[Folder] = set()
+        for folder, name in sorted({*stale, *linked}, key=lambda place: len(place[0].path)):
+            if folder not in dropped and self._is_attached(scan, folder):
+                dropped.update(self._refresh(scan, folder, name, stale.get((folder, name), False)))
+        for folder in dropped:
+            if self._events and self._watched.get(folder.watch) is folder:
+                del self._watched[folder.watch]
+                self._events.remove(folder.watch)
+        return scan.hard_linked <= linked  # A new link's other name may be any file at all.
+
+    @staticmethod
+    def _is_attached(scan: Scan, folder: Folder) -> bool:
+        while folder.parent:
+            if folder.parent.folders.get(folder.path[len(folder.parent.path) : -1]) is not folder:
+                return False
+            folder = folder.parent
+        return folder is scan.top
+
+    def _refresh(self, scan: Scan, folder: Folder, name: bytes, replaced: bool) -> list[Folder]:
+        """Gives the folders that it dropped."""
+        child = folder.folders.get(name)
+        if name == b".git" and folder.parent is None:
+            return []
+        if child and not replaced and self._has_mode(scan.root + child.path[:-1], child.mode):
+            return []  # Only its date changed.
+        folder.changed()
+        for held in (folder.files, folder.folders, folder.gaps, folder.ignored):
+            held.pop(name, None)
+        scan.look(folder, name)
+        return list(child.all_folders()) if child else []
+
+    @staticmethod
+    def _has_mode(path: bytes, mode: int) -> bool:
+        try:
+            return stat.S_ISDIR(mode) and os.lstat(path).st_mode == mode
+        except OSError:
+            return False
+
+    def remember(self) -> None:
+        """Lets the next process start from what this one has read."""
+        if self._scan:
+            folders = self._scan.top.all_folders()
+            self._contents.save([id for folder in folders for id in folder.trees or ()])
+
+    def close(self) -> None:
+        self.remember()
+        if self._events:
+            self._events.close()

@@ -1,0 +1,111 @@
+"""What the agent is told when it gets control back. Ignored files are never named in it."""
+
+from dataclasses import dataclass
+
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.diffs import FileDiff
+from stepwatch.model.run import Run
+from stepwatch.model.text import clip, counted, listed
+from stepwatch.store.diff import changed_files, diff
+from stepwatch.store.objects import Objects
+from stepwatch.supervisor.rollback import lasting_since
+
+PREFIX = "[stepwatch]"
+_FILES_MOST = 30
+_DIFF_MOST = 3000
+
+
+@dataclass(frozen=True)
+class News:
+    text: str
+    files: frozenset[str] = frozenset()
+    rolled_back: bool = False
+
+    def __add__(self, later: "News") -> "News":
+        text = f"{self.text}\n\n{later.text}"
+        return News(text, self.files | later.files, self.rolled_back or later.rolled_back)
+
+
+class Briefing:
+    """Listens to the run, and keeps what the user did that the agent has not heard of."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._last = run.checkpoint
+        self._known: Checkpoint | None = None
+        """The tree before the first change that is untold."""
+        self._edited: set[str] = set()
+        self._rolled_back = False
+        self.held = False
+        self.stopped: list[str] = []
+        """Background processes of the agent's that a rollback has ended."""
+
+    @property
+    def has_rollback(self) -> bool:
+        return self._rolled_back
+
+    def hear(self, event: ev.Event, _line: bytes) -> None:
+        if isinstance(event, ev.RollbackEnded):
+            self._known, self._rolled_back = self._known or self._last, True
+        elif isinstance(event, ev.Checkpointed) and event.files:
+            by_user = event.author == Author.USER or (self.held and event.author != Author.STEP)
+            if by_user:
+                self._known = self._known or self._last
+                self._edited.update(event.files)
+        self._last = self._run.checkpoint
+
+    def forget(self) -> None:
+        self._known, self._edited, self._rolled_back, self.stopped = None, set(), False, []
+
+    def take(self, objects: Objects, note: str) -> News | None:
+        known, now = self._known, self._run.checkpoint
+        files = changed_files(objects, known, now) if known and now else ()
+        rolled_back = self._rolled_back and bool(files)
+        parts = [f"Note from the user: {note}"] if note else []
+        if rolled_back:
+            parts += self._rollback(files)
+        if edited := [file for file in files if file in self._edited]:
+            parts.append(f"The user edited these files meanwhile: {listed(edited, _FILES_MOST)}.")
+            if known and now and not rolled_back:
+                parts += _short_diff([d for d in diff(objects, known, now) if d.path in edited])
+        if rolled_back or edited:
+            parts.append(
+                "Take the files as they are now, and read them again before you edit them."
+            )
+        if self.stopped:
+            parts.append(f"These background processes were ended: {listed(self.stopped, 8)}.")
+        self.forget()
+        text = clip(f"{PREFIX} " + "\n".join(parts))
+        return News(text, frozenset(files), rolled_back) if parts else None
+
+    def _rollback(self, files: tuple[str, ...]) -> list[str]:
+        run = self._run
+        last = run.rollbacks[-1].started if run.rollbacks else None
+        if last is None:
+            return [f"The user undid a rollback. Files restored: {listed(files, _FILES_MOST)}."]
+        what = "some files" if last.paths else "the project's files"
+        where, step = last.target.label, last.target.step
+        if step:
+            call = run.steps[step - 1].call
+            where += f" (just after your call {call.tool}: {call.summary})"
+        parts = [f"The user rolled back {what} to {where}."]
+        if undone := [later for later in run.steps[step or 0 :] if later.undone and later.files]:
+            first = undone[0].call
+            parts.append(
+                f"The changes of {counted(len(undone), 'later call')} are gone, "
+                f"starting with {first.tool}: {first.summary}"
+            )
+        parts.append(f"Files that differ from what you last saw: {listed(files, _FILES_MOST)}.")
+        if effects := lasting_since(run, step):
+            parts.append(f"These stay done, so do not repeat them: {listed(effects, 8)}.")
+        return parts
+
+
+def _short_diff(diffs: list[FileDiff]) -> list[str]:
+    lines = []
+    for file in diffs:
+        for hunk in file.hunks:
+            lines += [f"@@ {file.path}:{hunk.new_start}", *hunk.lines]
+    text = "\n".join(lines)
+    return [text] if 0 < len(text) <= _DIFF_MOST else []

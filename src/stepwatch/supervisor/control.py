@@ -1,0 +1,212 @@
+"""Answers the agent's hooks, and carries out pause, step, deny and hand-back.
+
+The caller runs one method at a time.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from stepwatch.agents.agent import Answer, Hook, Moment
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.calls import MAIN, Action, Call
+from stepwatch.model.text import clip
+from stepwatch.supervisor.briefing import PREFIX, Briefing, News
+from stepwatch.supervisor.gate import Gate, Ticket
+from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.workspace import Workspace
+
+BY_USER = "paused by you"
+BY_ROLLBACK = "paused for a rollback"
+_STALE = "This call was not run, since it was planned before those changes."
+_STOPPED = Answer(f"{PREFIX} The user stopped this run.", refuse=True, halt=True)
+
+
+class Control:
+    def __init__(self, space: Workspace, gate: Gate, steps: Steps) -> None:
+        self._space, self._gate, self._steps = space, gate, steps
+        self.briefing = Briefing(space.run)
+        space.recorder.listeners.append(self.briefing.hear)
+        self.type_message: Callable[[str], bool] | None = None
+        """Sends an idle agent a prompt, where stepwatch owns its terminal. False if it cannot."""
+        self._news: News | None = None
+        """Handed back, and waiting for a hook that reaches the main agent's model."""
+        self._outdated: dict[str, News] = {}
+        """By agent: what has happened since the model planned the calls that are still to come."""
+        self._sees_batches = False
+
+    async def arrive(self, ticket: Ticket) -> None:
+        hook, gate, answer = ticket.hook, self._gate, Answer()
+        gate.in_control = True
+        if hook.moment in (Moment.BEFORE_CALL, Moment.TURN_END):
+            await self._steps.save()
+            await (self._before_call if hook.call else self._turn_end)(ticket)
+            await self.release()
+            return
+        match hook.moment:
+            case Moment.PROMPT:
+                answer = await self._prompt(hook)
+            case Moment.ASKING:
+                gate.asking = gate.asking or hook.text
+            case Moment.AFTER_CALL:
+                gate.asking = None
+                await self._steps.end(hook.results)
+            case Moment.AFTER_BATCH:
+                gate.asking, self._sees_batches = None, True
+                await self._steps.end(hook.results)
+                answer = self._tell(hook.agent)
+                self._outdated.pop(hook.agent, None)
+            case Moment.TURN_FAILED:
+                self.turn_over()
+        if not ticket.answer.done():
+            ticket.answer.set_result(answer)
+
+    async def _before_call(self, ticket: Ticket) -> None:
+        self._gate.in_turn = self._gate.in_turn or ticket.hook.agent == MAIN
+        self._gate.parked.append(ticket)
+
+    async def _turn_end(self, ticket: Ticket) -> None:
+        await self._steps.end_all(MAIN)
+        self._space.record(ev.TurnEnded(time.time(), ticket.hook.text))
+        self.turn_over()
+        self._gate.parked.append(ticket)
+
+    def turn_over(self) -> None:
+        self._gate.in_turn, self._gate.asking = False, None
+        self._outdated.pop(MAIN, None)
+
+    async def _prompt(self, hook: Hook) -> Answer:
+        gate = self._gate
+        await self._steps.save()
+        if hook.text and not hook.text.startswith(PREFIX):
+            self._space.record(ev.Prompted(time.time(), hook.text, hook.prompt_id))
+            if gate.paused == BY_ROLLBACK:  # A prompt of the user's own hands back.
+                gate.open()
+        if self.briefing.has_rollback or gate.paused:
+            await self._gather("")
+        self.briefing.forget()
+        if not gate.in_turn:
+            self._outdated.pop(MAIN, None)
+        gate.in_turn, gate.asking = True, None
+        await self.release()
+        return self._tell(MAIN)
+
+    def _tell(self, agent: str) -> Answer:
+        if agent != MAIN or self._news is None:
+            return Answer()
+        news, self._news = self._news, None
+        return Answer(news.text)
+
+    async def release(self) -> None:
+        """Answers the parked hooks that may be answered, oldest first."""
+        for ticket in list(self._gate.parked):
+            answer = None if ticket.answer.done() else self._decide(ticket.hook)
+            if answer or ticket.answer.done():
+                self._gate.parked.remove(ticket)
+            if answer:
+                ticket.answer.set_result(answer)
+
+    def _decide(self, hook: Hook) -> Answer | None:
+        gate, call = self._gate, hook.call
+        if call is None:
+            return self._decide_turn_end()
+        if gate.closed:
+            return _STOPPED
+        if not gate.lets_through:
+            return None
+        told = self._tell(call.agent).text
+        news = self._outdated.get(call.agent)
+        if news and _is_outdated(call, news):
+            if not self._sees_batches:  # Nothing would tell us that the model has planned anew.
+                del self._outdated[call.agent]
+            told = told or (
+                f"{PREFIX} The files were changed." if call.agent == MAIN else news.text
+            )
+            self._steps.refuse(call, "Not run: it was planned before the files were changed.")
+            return Answer(f"{told}\n{_STALE}", refuse=True)
+        gate.permits = max(gate.permits - 1, 0)
+        self._steps.start(call)
+        return Answer(told)
+
+    def _decide_turn_end(self) -> Answer | None:
+        gate = self._gate
+        if gate.closed:
+            return Answer()
+        if not gate.lets_through:
+            # Where we cannot type, this hook is the last chance to hand back with a note.
+            return Answer() if self.type_message else None
+        if told := self._tell(MAIN).text:
+            gate.in_turn = True
+            return Answer(told, refuse=True)
+        gate.permits = 0
+        return Answer()
+
+    def pause(self, reason: str = BY_USER) -> None:
+        if not self._gate.in_control:
+            raise StepwatchError(
+                "this agent cannot be held: no hooks reach stepwatch",
+                "run `stepwatch hooks install claude`, or press i in the UI",
+            )
+        self._gate.pause(reason)
+
+    async def step(self) -> None:
+        gate, permits = self._gate, self._gate.permits
+        self.pause()
+        if cause := await self._steps.save():
+            raise StepwatchError(cause, "the agent stays held")
+        await self._gather("")
+        gate.permits = permits + 1
+        await self.release()
+
+    async def hand_back(self, note: str) -> str:
+        """Gives a line for the user."""
+        gate, note = self._gate, clip(note.strip())
+        if note and not gate.in_control:
+            self.pause()  # Raises: nothing reaches this agent.
+        if cause := await self._steps.save():
+            raise StepwatchError(cause, "the agent stays held")
+        idle = not gate.in_turn and not any(t.hook.agent == MAIN for t in gate.parked)
+        wake = idle and bool(note or self.briefing.has_rollback)
+        await self._gather(note)
+        if note or self._news or gate.paused:
+            self._space.record(ev.HandedBack(time.time(), note))
+        gate.open()
+        await self.release()
+        if not (idle and self._news):
+            return "handed back"
+        if wake and self.type_message and self.type_message(f"{PREFIX} {note or 'Go on.'}"):
+            return "handed back"
+        return "the agent is idle: it will be told with your next prompt"
+
+    async def _gather(self, note: str) -> None:
+        news = await asyncio.to_thread(self.briefing.take, self._space.objects, note)
+        if news is None:
+            return
+        self._news = self._news + news if self._news else news
+        if news.files:
+            agents = {call.agent for call in self._gate.pending}
+            for agent in agents | ({MAIN} if self._gate.in_turn else set()):
+                self._outdated[agent] = self._news
+
+    async def deny(self, id: str, reason: str) -> None:
+        ticket = next((t for t in self._gate.parked if t.hook.call and t.hook.call.id == id), None)
+        if ticket is None or ticket.hook.call is None or ticket.answer.done():
+            raise StepwatchError("that call is no longer pending", "the agent has withdrawn it")
+        call, reason = ticket.hook.call, clip(reason.strip())
+        await self._steps.save()
+        await self._gather("")
+        self._gate.parked.remove(ticket)
+        text = f"{PREFIX} The user denied this call" + (f": {reason}" if reason else ".")
+        self._steps.refuse(call, f"Denied by you: {reason}" if reason else "Denied by you.")
+        if not ticket.answer.done():
+            told = self._tell(call.agent).text
+            ticket.answer.set_result(Answer(f"{text}\n{told}".strip(), refuse=True))
+
+
+def _is_outdated(call: Call, news: News) -> bool:
+    """After a rollback every plan is. After an edit, only a call that may overwrite it."""
+    if news.rolled_back:
+        return True
+    named = call.action == Action.WRITE and any(path in news.files for path in call.paths)
+    return named or any(file in (call.command or "") for file in news.files)

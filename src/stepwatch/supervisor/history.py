@@ -1,0 +1,58 @@
+"""Finds and folds a run that a user names: by its id, by a file, or as the latest."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.run import Run
+from stepwatch.model.text import one_line
+from stepwatch.readers.formats import read_session
+from stepwatch.store.journal import is_journal, read_journal
+from stepwatch.store.project import Project, current_folder, find_project, known_projects
+from stepwatch.supervisor.client import live_status
+
+
+@dataclass(frozen=True)
+class Recording:
+    run: Run
+    project: Project | None = None
+    """Whose store holds its checkpoints. None for a raw session, or a journal on its own."""
+    journal: Path | None = None
+
+
+def open_journal(journal: Path) -> Recording:
+    state, project = journal.resolve().parent.parent, None
+    if (state / "root").is_file():
+        project = Project(Path(os.fsdecode((state / "root").read_bytes())), state)
+        project.check_format()
+    status = live_status(project) if project else None
+    run = Run.of(read_journal(journal))
+    is_live = status is not None and status["run"] == journal.stem
+    if not (run.ended or is_live or run.info.mode == ev.Mode.MANUAL):
+        run.apply(ev.RunEnded(run.last_at, "the supervisor died", failed=True))
+    return Recording(run, project, journal)
+
+
+def open_source(source: str | None) -> Recording:
+    if source is None:
+        project = find_project(current_folder())
+        if journals := project.journals():
+            return open_journal(journals[0])
+        raise StepwatchError(
+            f"no run has been recorded in {project.root}",
+            "start one with `stepwatch run -- claude`, or name a session file",
+        )
+    path = Path(source)
+    if is_journal(path):
+        return open_journal(path)
+    if not os.path.lexists(path) and "/" not in source and not path.suffix:
+        for project in known_projects():
+            if is_journal(journal := project.runs / f"{source}.jsonl"):
+                return open_journal(journal)
+        raise StepwatchError(
+            f'"{one_line(source, 80)}" is neither a run nor a file',
+            "give a run's id, as `stepwatch log` shows it, or the path of a session",
+        )
+    return Recording(Run.of(read_session(path)))

@@ -1,0 +1,100 @@
+"""Serves requests when no supervisor has the run. The lock is held only for each write."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Author, Point
+from stepwatch.model.contract import Check, Contract
+from stepwatch.model.run import Run
+from stepwatch.store.project import Project
+from stepwatch.supervisor import desk
+from stepwatch.supervisor import requests as rq
+from stepwatch.supervisor.client import no_live_run
+from stepwatch.supervisor.verifier import Verifier
+from stepwatch.supervisor.workspace import Recorder, Workspace
+from stepwatch.verify.choices import starting_contract
+
+
+class Offline:
+    def __init__(
+        self, project: Project, journal: Path | None, tell: Callable[[ev.Event], None]
+    ) -> None:
+        """`tell` gets each new event. With no `journal`, it is the latest run."""
+        self._project, self._journal, self._tell = project, journal, tell
+        self._verifier = Verifier(project, Run(), self._verified)
+        self._verifying: dict[str, list[ev.Event]] = {}
+
+    async def ask(self, request: rq.Request) -> object:
+        match request:
+            case rq.SwitchChecks():
+                self._verifier.cancel()
+                return ""
+            case rq.SetContract() if self._journal:
+                with closing((recorder := Recorder(self._journal)).journal):
+                    recorder.listeners.append(lambda event, _: self._tell(event))
+                    desk.set_contract(self._project, recorder, request.contract)
+                return ""
+            case rq.Verify(where=Point() as point) if request.checks:
+                # Needs no lock, so an old run can be verified beside a live one.
+                return self._verifier.request(point, request.checks).id
+            case rq.Resolve() | rq.NameCheckpoint() | rq.RollBack() | rq.Verify():
+                async with desk.borrowed(self._project, self._journal) as space:
+                    self._journal = space.recorder.journal.path
+                    space.recorder.listeners.append(lambda event, _: self._tell(event))
+                    return await self._serve(space, request)
+        raise no_live_run()
+
+    async def _serve(
+        self, space: Workspace, request: rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Verify
+    ) -> object:
+        match request:
+            case rq.Resolve():
+                return await space.resolve(request.where)
+            case rq.NameCheckpoint():
+                return await desk.name_checkpoint(space, request, Author.USER)
+            case rq.RollBack():
+                return await desk.roll_back(space, request, Author.USER)
+            case rq.Verify():
+                if request.where == "now":
+                    await space.save(Author.USER, thorough=True)
+                point = await space.resolve(request.where)
+                checks = request.checks or self._checks_for(space, point)
+                return self._verifier.request(point, checks).id
+
+    def _checks_for(self, space: Workspace, point: Point) -> tuple[Check, ...]:
+        """A run's contract holds for its own trees. Later ones get the project's checks of today."""
+        run = space.run
+        own = {run.start, *(step.after for step in run.steps), run.left}
+        is_own = any(tree and tree.tree == point.checkpoint.tree for tree in own)
+        if run.info.mode != ev.Mode.MANUAL and is_own and run.ledger.contract.checks:
+            return run.ledger.contract.checks
+        checks = starting_contract(self._project).checks
+        replaceable = run.info.mode == ev.Mode.MANUAL or not run.ledger.contract.checks
+        if replaceable and checks != run.ledger.contract.checks:
+            space.record(ev.ContractSet(run.last_at, Contract(checks, run.ledger.contract.when)))
+        return checks
+
+    def _verified(self, event: ev.Event) -> None:
+        """A verification is journalled whole, at its end, so that it locks nobody out meanwhile."""
+        assert isinstance(event, ev.VerifyEvent)
+        if not isinstance(event, ev.CheckPrinted):
+            self._verifying.setdefault(event.id, []).append(event)
+        if isinstance(event, ev.VerifyEnded) and self._journal:
+            events = self._verifying.pop(event.id)
+            with suppress(StepwatchError, OSError):
+                recorder = Recorder(self._journal)
+                with closing(recorder.journal):
+                    desk.close_if_dead(recorder)
+                    for earlier in events:
+                        recorder.record(earlier)
+        self._tell(event)
+
+    async def wait(self) -> None:
+        await self._verifier.wait()
+
+    async def close(self) -> None:
+        self._verifier.cancel()
+        await self._verifier.wait()

@@ -1,0 +1,128 @@
+"""What the UI and the command line can ask for, and what they get back."""
+
+from msgspec import Struct
+
+from stepwatch.model.checkpoints import Checkpoint, Point
+from stepwatch.model.contract import Check, Contract
+
+Where = str | Point
+"""A point as the user typed it, or one that is resolved already."""
+
+
+class _Request(Struct, frozen=True, tag=True, tag_field="do", omit_defaults=True):
+    pass
+
+
+class GetStatus(_Request, frozen=True):
+    """Gives the document that `status` prints."""
+
+
+class Follow(_Request, frozen=True):
+    """Gives `Following`, and then every event."""
+
+
+class Attach(_Request, frozen=True):
+    """A UI is watching, with an agent pane of these columns and rows. It gets the terminal."""
+
+    size: tuple[int, int]
+
+
+class Leave(_Request, frozen=True):
+    """A UI is closing on purpose."""
+
+
+class Pause(_Request, frozen=True):
+    for_rollback: bool = False
+
+
+class StepOnce(_Request, frozen=True):
+    pass
+
+
+class Resume(_Request, frozen=True):
+    note: str = ""
+
+
+class Deny(_Request, frozen=True):
+    call: str
+    reason: str
+
+
+class Stop(_Request, frozen=True):
+    release: bool = False
+    """Sets a watched agent free, rather than refuse the call that it is held at."""
+
+
+class SwitchHooks(_Request, frozen=True):
+    """Installs or removes the hooks. Gives the file that was changed, if any."""
+
+    on: bool
+
+
+class Resolve(_Request, frozen=True):
+    """Gives a `Point`."""
+
+    where: str
+
+
+class NameCheckpoint(_Request, frozen=True):
+    """Gives a `Point`, whose label is the name."""
+
+    name: str | None = None
+
+
+class RollBack(_Request, frozen=True):
+    """Gives a `Preview`. With no `where`, it undoes the last rollback."""
+
+    where: Where | None
+    paths: tuple[bytes, ...] = ()
+    dry_run: bool = False
+    seen: Checkpoint | None = None
+    """The tree that the user's preview started from. If the files have moved on, it is refused."""
+
+
+class Verify(_Request, frozen=True):
+    """Gives the verification's id, once it has started."""
+
+    where: Where = "now"
+    checks: tuple[Check, ...] = ()
+    """In place of the contract's, for this once."""
+
+
+class SwitchChecks(_Request, frozen=True):
+    """Stops the running checks and the automatic ones, or lets those run again."""
+
+    on: bool
+
+
+class SetContract(_Request, frozen=True):
+    contract: Contract
+
+
+Request = (
+    GetStatus
+    | Follow
+    | Attach
+    | Leave
+    | Pause
+    | StepOnce
+    | Resume
+    | Deny
+    | Stop
+    | SwitchHooks
+    | Resolve
+    | NameCheckpoint
+    | RollBack
+    | Verify
+    | SwitchChecks
+    | SetContract
+)
+
+
+class Following(Struct, frozen=True):
+    run: str
+    journal_size: int
+    """The events up to here are on disk. All later ones come over the socket."""
+    has_terminal: bool
+    owned: bool
+    """The run belongs to its UI, rather than to a script."""

@@ -1,0 +1,253 @@
+"""What a live supervisor does for each request of its clients."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from stepwatch import processes
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Preview
+from stepwatch.model.text import listed
+from stepwatch.store.journal import encode_event
+from stepwatch.supervisor import desk, wire
+from stepwatch.supervisor import requests as rq
+from stepwatch.supervisor.child import TerminalChild
+from stepwatch.supervisor.control import BY_ROLLBACK, BY_USER
+from stepwatch.supervisor.documents import status_document
+from stepwatch.supervisor.family import describe
+from stepwatch.supervisor.server import Peer, Server
+from stepwatch.supervisor.supervisor import Supervisor
+
+_BEHIND = 2_000_000
+_CALL_PATIENCE = 60.0
+"""Seconds that a rollback waits for a running call."""
+
+
+class Service:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._it, self._space, self._run = supervisor, supervisor.space, supervisor.run
+        self.server = Server(self._space.project, self)
+        self.on_hook = supervisor.on_hook
+        self.argv: list[str] = []
+        self.asked_to_stop = self.halt = self.had_ui = False
+        self.ended = asyncio.Event()
+        self._space.recorder.listeners.append(self._broadcast)
+
+    def stop(self, *, halt: bool = True) -> None:
+        self._it.verifier.cancel()
+        self._it.verifier.stopped = True
+        if not self._it.stopping.is_set():
+            self.asked_to_stop, self.halt = True, halt
+            self._it.stopping.set()
+
+    def _broadcast(self, _event: ev.Event, line: bytes) -> None:
+        for peer in self.server.peers:
+            if peer.follows:
+                peer.send(wire.EVENT, line)
+
+    def _printed(self, data: bytes) -> None:
+        for peer in self.server.peers:
+            if peer.is_ui:
+                peer.behind = peer.behind or peer.unsent > _BEHIND
+                if not peer.behind:
+                    peer.send(wire.OUTPUT, data)
+
+    def catch_up(self) -> None:
+        for peer in self.server.peers:
+            if peer.behind and not peer.unsent:
+                self._send_backlog(peer)
+
+    def _send_backlog(self, peer: Peer) -> None:
+        if isinstance(child := self._it.child, TerminalChild):
+            peer.behind = False
+            peer.send(wire.BACKLOG, child.backlog.encode())
+            if not child.backlog.is_whole:
+                child.repaint()
+
+    def on_terminal(self, kind: bytes, payload: bytes) -> None:
+        if isinstance(child := self._it.child, TerminalChild):
+            if kind == wire.INPUT:
+                child.write(payload)
+            elif kind == wire.RESIZE:
+                columns, rows = json.loads(payload)
+                child.resize((columns, rows))
+
+    async def on_gone(self, peer: Peer) -> None:
+        """Nobody is watching any more, so the agent is held."""
+        it = self._it
+        if it.orders.headless or it.gate.closed or any(p.is_ui for p in self.server.peers):
+            return
+        async with it.turn():
+            if not it.gate.in_control and not it.child:
+                self.stop(halt=False)
+            elif it.gate.in_control:
+                cause = "you left the UI" if peer.left else "the UI has gone"
+                it.gate.pause(f"{cause}; `stepwatch` attaches again")
+
+    async def on_request(self, peer: Peer, request: rq.Request) -> object:
+        it = self._it
+        if isinstance(request, rq.GetStatus):
+            return status_document(self._run)
+        if not isinstance(request, rq.Resolve) and it.family.includes(peer.pid):
+            raise StepwatchError(
+                "the supervised agent cannot control its own run",
+                "it may use status, log and diff; the rest is for the user's own terminal",
+            )
+        match request:
+            case rq.Follow():
+                return self._follow(peer)
+            case rq.Attach():
+                self._attach(peer, request.size)
+                return ""
+            case rq.Leave():
+                peer.left = True
+                return ""
+            case rq.Stop():
+                self.stop(halt=not request.release or it.child is not None)
+                await self.ended.wait()
+                return "stopped"
+            case rq.RollBack():
+                return await self._roll_back(request)
+        async with it.turn():
+            if self._run.ended:
+                raise StepwatchError("the run has just ended", "try again")
+            return await self._serve(request)
+
+    async def _serve(self, request: rq.Request) -> object:
+        it, space = self._it, self._space
+        match request:
+            case rq.Pause():
+                it.control.pause(BY_ROLLBACK if request.for_rollback else BY_USER)
+            case rq.StepOnce():
+                await it.control.step()
+            case rq.Resume():
+                return await it.control.hand_back(request.note)
+            case rq.Deny():
+                await it.control.deny(request.call, request.reason)
+            case rq.Resolve():
+                return await space.resolve(request.where)
+            case rq.NameCheckpoint():
+                return await desk.name_checkpoint(space, request, it.steps.author())
+            case rq.Verify():
+                if request.where == "now":
+                    await space.save(it.steps.author(), thorough=True)
+                checks = request.checks or self._run.ledger.contract.checks
+                return it.verifier.request(await space.resolve(request.where), checks).id
+            case rq.SwitchChecks():
+                it.verifier.stopped = not request.on
+                if not request.on:
+                    it.verifier.cancel()
+            case rq.SetContract():
+                desk.set_contract(space.project, space.recorder, request.contract)
+                it.verifier.cancel_outdated()
+            case rq.SwitchHooks():
+                return await self._switch_hooks(request.on)
+        return ""
+
+    async def _switch_hooks(self, on: bool) -> str:
+        it = self._it
+        file = (it.agent.install_hooks if on else it.agent.remove_hooks)(self._space.project)
+        if it.orders.mode == ev.Mode.WATCH:
+            it.feed.hooks_expected_from = time.time() + 5  # The agent takes a moment to see them.
+            it.gate.in_control = on
+            if not on:
+                it.gate.open()
+                await it.control.release()
+        return str(file or "")
+
+    @property
+    def _has_terminal(self) -> bool:
+        return self._it.orders.mode == ev.Mode.RUN and not self._it.orders.headless
+
+    def _follow(self, peer: Peer) -> rq.Following:
+        journal, peer.follows = self._space.recorder.journal, True
+        for line in journal.unwritten.splitlines():
+            peer.send(wire.EVENT, bytes(line))
+        for running in self._run.ledger.running.values():
+            for name in running.output.keys() - running.results.keys():
+                so_far = ev.CheckPrinted(0, running.id, name, running.output[name])
+                peer.send(wire.EVENT, encode_event(so_far))
+        owned = not self._it.orders.headless
+        return rq.Following(self._run.info.id, journal.size, self._has_terminal, owned)
+
+    def _attach(self, peer: Peer, size: tuple[int, int]) -> None:
+        peer.is_ui = self.had_ui = True
+        if isinstance(child := self._it.child, TerminalChild):
+            self._send_backlog(peer)
+            child.resize(size)
+        elif self._has_terminal and not self._it.stopping.is_set():
+            self._start_in_terminal(size)
+
+    def _start_in_terminal(self, size: tuple[int, int]) -> None:
+        """Only now, so that the agent has the right size and its first queries get answers."""
+        it = self._it
+        try:
+            it.start_agent(lambda env: TerminalChild(self.argv, env, size, self._printed))
+        except StepwatchError:
+            self.stop()
+            raise
+        if isinstance(it.child, TerminalChild) and it.agent.is_interactive(self.argv):
+            it.control.type_message = self._typist(it.child)
+
+    def _typist(self, child: TerminalChild) -> Callable[[str], bool]:
+        def type_message(text: str) -> bool:
+            it = self._it
+            activity = it.agent.activity(it.lookout.session) if it.lookout.session else None
+            if it.gate.closed or (activity and activity.state == ev.State.WAITING):
+                return False  # Enter would answer a dialog.
+            child.submit(text)
+            return True
+
+        return type_message
+
+    async def _roll_back(self, request: rq.RollBack) -> Preview:
+        it = self._it
+        async with it.turn():
+            preview = await self._preview(request)
+            if request.dry_run:
+                return preview
+            was_paused = it.gate.paused
+            if it.gate.in_control:
+                it.control.pause(was_paused or BY_ROLLBACK)
+            elif it.gate.in_turn:
+                raise StepwatchError(
+                    "the agent is at work, and cannot be held without hooks",
+                    "let its turn end, or run `stepwatch hooks install claude`",
+                )
+        deadline = time.monotonic() + _CALL_PATIENCE
+        while True:
+            async with it.turn():
+                if not it.gate.busy and (it.gate.paused or not it.gate.in_control):
+                    return await self._roll_back_held(request)
+                if it.gate.asking or not it.gate.paused or time.monotonic() > deadline:
+                    raise StepwatchError(
+                        f"nothing was rolled back: {it.gate.state()[1] or 'the agent was resumed'}",
+                        "let that call end, or interrupt it in the agent, and try again",
+                    )
+            await asyncio.sleep(0.05)
+
+    async def _preview(self, request: rq.RollBack) -> Preview:
+        it = self._it
+        preview = await desk.roll_back(
+            self._space, replace(request, dry_run=True), it.steps.author()
+        )
+        warnings = list(preview.warnings)
+        if writers := await asyncio.to_thread(it.family.background_in_project):
+            names = listed([*map(describe, writers)], 5)
+            warnings.append(f"These processes of the agent's could write, and are ended: {names}.")
+        if not it.gate.in_control:
+            warnings.append("With no hooks, the agent cannot be told: tell it yourself.")
+        return replace(preview, warnings=tuple(warnings))
+
+    async def _roll_back_held(self, request: rq.RollBack) -> Preview:
+        it = self._it
+        author = it.steps.author()
+        if writers := await asyncio.to_thread(it.family.background_in_project):
+            it.control.briefing.stopped += map(describe, writers)
+            await asyncio.to_thread(processes.end, writers, 3.0)
+            request = replace(request, seen=None)  # What they wrote last is saved with the rest.
+        return await desk.roll_back(self._space, request, author)

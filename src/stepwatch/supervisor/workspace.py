@@ -1,0 +1,170 @@
+"""A run that is open for writing: its journal, its fold and the project's checkpoints."""
+
+import asyncio
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from difflib import get_close_matches
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Author, Checkpoint, Point
+from stepwatch.model.points import now_point, step_point, verified_point
+from stepwatch.model.run import Run
+from stepwatch.model.text import clip, inert, one_line
+from stepwatch.store.diff import changed_files
+from stepwatch.store.journal import Journal, encode_event, read_journal
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.store.revisions import import_revision
+from stepwatch.store.worktree import WorkTree
+
+Listener = Callable[[ev.Event, bytes], None]
+_RESERVED = re.compile(r"-?\d+|now|verified|git:.*")
+
+
+class Recorder:
+    """The one way that anything happens: into the journal, into the fold, out to listeners."""
+
+    def __init__(self, path: Path, patience: float = 2.0) -> None:
+        self.journal = Journal(path, patience)
+        try:
+            self.run = Run.of(read_journal(path))
+        except BaseException:
+            self.journal.close()
+            raise
+        self.listeners: list[Listener] = []
+        self.trouble: str | None = None
+        """Why the journal cannot be written, for as long as that is so."""
+
+    def record(self, event: ev.Event) -> None:
+        line = encode_event(event)
+        if not isinstance(event, ev.CheckPrinted):
+            try:
+                self.journal.append(line)
+                self.trouble = None
+            except OSError as error:
+                self.trouble = f"cannot write the journal: {error.strerror}"
+        self.run.apply(event)
+        for listener in self.listeners:
+            listener(event, line)
+
+    def make_durable(self) -> None:
+        try:
+            self.journal.flush()
+            self.journal.sync()
+            self.trouble = None
+        except OSError as error:
+            raise store_error(error, self.journal.path.parent) from None
+
+
+def store_error(error: OSError, folder: Path) -> StepwatchError:
+    return StepwatchError(
+        f"cannot save to the store: {error.strerror}", f"make room on the disk that holds {folder}"
+    )
+
+
+class Workspace:
+    """Its owner holds the project's lock, and calls one method at a time."""
+
+    def __init__(self, project: Project, recorder: Recorder, *, watch: bool) -> None:
+        self.project, self.recorder, self.run = project, recorder, recorder.run
+        self.record = recorder.record
+        self.objects = Objects(project.store)
+        self.objects.create()
+        self.tree = WorkTree(project, self.objects, watch=watch)
+
+    async def look(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
+        """Stores the work tree, and records nothing."""
+        try:
+            return await asyncio.to_thread(self.tree.checkpoint, thorough=thorough, needed=needed)
+        except OSError as error:
+            raise store_error(error, self.project.state) from None
+
+    async def save(self, author: Author, *, thorough: bool = False) -> Checkpoint:
+        checkpoint = await self.look(thorough=thorough)
+        if checkpoint != self.run.checkpoint:
+            files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
+            self.record(ev.Checkpointed(time.time(), checkpoint, author, files))
+        return checkpoint
+
+    async def changed(self, old: Checkpoint, new: Checkpoint) -> tuple[str, ...]:
+        if old.tree == new.tree:
+            return ()
+        return await asyncio.to_thread(changed_files, self.objects, old, new)
+
+    def name(self, name: str | None) -> Point:
+        """Names the latest checkpoint."""
+        name = self.free_name("checkpoint") if name is None else name.strip()
+        if not name or _RESERVED.fullmatch(name) or name != one_line(inert(clip(name)), 100):
+            raise StepwatchError(
+                f'"{one_line(name, 40)}" cannot name a checkpoint',
+                "use up to 100 characters on one line, and not a number, now, verified or git:…",
+            )
+        taken = self.run.names.get(name)
+        if taken and taken.checkpoint != self.run.checkpoint:
+            raise StepwatchError(
+                f'the name "{name}" is taken in this run', "choose another, so that neither is lost"
+            )
+        self.record(ev.Named(time.time(), name))
+        self.objects.sync()
+        self.recorder.make_durable()
+        return self.run.names[name]
+
+    def free_name(self, stem: str) -> str:
+        taken = {*self.run.names, *self._earlier_names()}
+        return next(name for n in itertools.count(1) if (name := f"{stem}-{n}") not in taken)
+
+    def _earlier_names(self) -> dict[str, Point]:
+        """The names given in the project's other runs. A newer one hides an older."""
+        names = {}
+        for path in reversed(self.project.journals()):
+            if path != self.recorder.journal.path and _has_names(path):
+                for name, point in Run.of(read_journal(path)).names.items():
+                    names[name] = Point(name, point.checkpoint, None)
+        return names
+
+    async def resolve(self, where: str | Point) -> Point:
+        if isinstance(where, Point):
+            return where
+        if where.isascii() and where.isdigit() and len(where) < 12:
+            return step_point(self.run, int(where))
+        if where == "now":
+            now, last = await self.look(thorough=True), now_point(self.run)
+            return last if last and last.checkpoint == now else Point("now", now, self.run.tip)
+        if where == "verified":
+            if point := verified_point(self.run):
+                return point
+            raise StepwatchError(
+                "no point of this run has passed its checks", "verify a step that you trust first"
+            )
+        if where.startswith("git:"):
+            arguments = self.project.root, self.objects, where[4:], await self.look()
+            return Point(
+                one_line(where), await asyncio.to_thread(import_revision, *arguments), None
+            )
+        names = self.run.names
+        if where not in names:
+            names = await asyncio.to_thread(self._earlier_names) | names
+        if where in names:
+            return Point(f'"{where}"', names[where].checkpoint, names[where].step)
+        near = get_close_matches(where, [*names, "verified", "now"], 1)
+        raise StepwatchError(
+            f'unknown point "{one_line(where, 60)}"',
+            f'did you mean "{near[0]}"?'
+            if near
+            else "give a step number, a checkpoint's name, verified, now or git:REV",
+        )
+
+    def close(self) -> None:
+        with closing(self.objects), closing(self.recorder.journal):
+            self.tree.close()
+
+
+def _has_names(journal: Path) -> bool:
+    with journal.open("rb") as lines:
+        marks = b'{"event":"Named"', b'{"event":"RollbackStarted"'
+        return any(line.startswith(marks) for line in lines)

@@ -1,0 +1,80 @@
+"""Syntax colours and word-level marks for the lines of a diff."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_for_filename
+from pygments.token import Comment, Keyword, Literal, Name, Operator, String
+from pygments.util import ClassNotFound
+
+Spans = list[tuple[int, int, str]]
+"""Start, end, and the name of a colour in the theme."""
+
+_COLOURS = (
+    (Comment, "comment"),
+    (String, "string"),
+    (Literal, "number"),
+    (Keyword, "keyword"),
+    (Operator.Word, "keyword"),
+    (Name.Function, "definition"),
+    (Name.Class, "definition"),
+    (Name.Tag, "definition"),
+    (Name.Decorator, "builtin"),
+    (Name.Builtin, "builtin"),
+)
+_WORD = re.compile(r"\w+|\s+|.")
+_LEXED_MOST = 500
+"""Longer lines are minified or data, and some lexers take very long over them."""
+
+
+@lru_cache(maxsize=256)
+def lexer_for(name: str) -> Lexer | None:
+    try:
+        return get_lexer_for_filename(name, stripnl=False)
+    except ClassNotFound:
+        return None
+
+
+def syntax(lexer: Lexer | None, lines: Sequence[str]) -> list[Spans]:
+    """Lexed together, so that a string or comment over several lines keeps its colour."""
+    spans: list[Spans] = [[] for _ in lines]
+    if lexer is None:
+        return spans
+    source = "".join(f"{line}\n" if len(line) <= _LEXED_MOST else "\n" for line in lines)
+    row = column = 0
+    for _, token, text in lexer.get_tokens_unprocessed(source):
+        colour = next((name for kind, name in _COLOURS if token in kind), None)
+        for number, piece in enumerate(text.split("\n")):
+            if number:
+                row, column = row + 1, 0
+            if colour and piece and row < len(spans):
+                spans[row].append((column, column + len(piece), colour))
+            column += len(piece)
+    return spans
+
+
+def changed_words(line: str, other: str) -> list[tuple[int, int]]:
+    """The stretches of `line` that `other` lacks; none if the two have little in common."""
+    words, others = _WORD.findall(line), _WORD.findall(other)
+    if len(words) * len(others) > 250_000:
+        return []
+    matcher = SequenceMatcher(None, words, others, autojunk=False)
+    if matcher.ratio() < 0.5:
+        return []
+    starts = [0]
+    for word in words:
+        starts.append(starts[-1] + len(word))
+    changes = (code for code in matcher.get_opcodes() if code[0] in ("replace", "delete"))
+    return [(starts[first], starts[last]) for _, first, last, _, _ in changes]
+
+
+def partners(signs: str) -> dict[int, int]:
+    """Pairs each removed line with the added line that took its place, both ways."""
+    pairs = {}
+    for block in re.finditer(r"(-+)\\?(\++)", signs):
+        for old, new in zip(range(*block.span(1)), range(*block.span(2)), strict=False):
+            pairs[old], pairs[new] = new, old
+    return pairs

@@ -1,0 +1,94 @@
+"""One row of the step list, as text."""
+
+from rich.style import Style
+from rich.text import Text
+
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.run import Run
+from stepwatch.model.text import one_line
+from stepwatch.model.words import REMARK_LABELS, VERBS, VERDICT_SIGNS
+from stepwatch.ui.theme import Palette, verdict_colour
+
+Item = Row | Call
+"""A bare call is pending: it waits for the user."""
+
+_OUTCOMES = {
+    None: ("running", "accent"),
+    Outcome.FAILED: ("failed", "bad"),
+    Outcome.DENIED: ("denied", "warn"),
+    Outcome.UNKNOWN: ("no result", "muted"),
+}
+_REMARK_COLOURS = {
+    Kind.PROMPT: "accent",
+    Kind.NOTE: "accent",
+    Kind.USER_EDIT: "warn",
+    Kind.OUTSIDE_EDIT: "warn",
+    Kind.NAME: "accent",
+    Kind.ROLLBACK: "warn",
+}
+
+
+def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
+    digits = max(len(str(len(run.steps))), 2)
+    if isinstance(item, Remark):
+        left, right = _remark(run, item, digits, palette), Text()
+    elif isinstance(item, Step):
+        left, right = _step(run, item, digits, palette), _tag(item, palette)
+    else:
+        left = Text().append(f"{'':{digits}} ‖ ", palette.ink("warn", bold=True))
+        left += _call(item, palette, palette.ink("warn"))
+        right = Text().append(" pending", palette.ink("warn", bold=True))
+    left.truncate(max(width - right.cell_len, 1), overflow="ellipsis", pad=True)
+    return left + right
+
+
+def _verdict_mark(run: Run, row: Row, palette: Palette) -> Text:
+    if verdict := run.ledger.verdict(row.after):
+        return Text().append(
+            VERDICT_SIGNS[verdict], palette.ink(verdict_colour(verdict), bold=True)
+        )
+    if row.after and any(v.tree == row.after.tree for v in run.ledger.running.values()):
+        return Text().append("…", palette.ink("accent"))
+    return Text().append("·" if row.files else " ", palette.ink("muted"))
+
+
+def _call(call: Call, palette: Palette, style: Style) -> Text:
+    text = Text()
+    if call.agent != MAIN:
+        text.append("└ ", palette.ink("muted"))
+    verb = palette.ink("warn" if call.action == Action.WRITE else "muted")
+    return text.append(f"{VERBS[call.action]:5} ", verb).append(one_line(call.summary), style)
+
+
+def _step(run: Run, step: Step, digits: int, palette: Palette) -> Text:
+    text = Text().append(f"{step.n:{digits}} ", palette.ink("muted"))
+    text += _verdict_mark(run, step, palette) + Text(" ")
+    call = _call(step.call, palette, palette.ink("text", bold=bool(step.files)))
+    if step.undone:
+        call.stylize(palette.ink("muted") + Style(strike=True, bold=False))
+    return text + call
+
+
+def _tag(step: Step, palette: Palette) -> Text:
+    tag = _OUTCOMES.get(step.outcome) if step.outcome != Outcome.OK else None
+    if step.unsaved:
+        tag = "not saved", "bad"
+    elif step.undone:
+        tag = "undone", "muted"
+    elif not tag and step.files and step.shared:
+        tag = "shared", "warn"
+    word, colour = tag or ("ok", "muted")
+    return Text().append(f" {word}", palette.ink(colour))
+
+
+def _remark(run: Run, remark: Remark, digits: int, palette: Palette) -> Text:
+    style = palette.ink(_REMARK_COLOURS.get(remark.kind, "muted"))
+    number = "0" if remark.kind == Kind.START else ""
+    text = Text().append(f"{number:>{digits}} ", palette.ink("muted"))
+    if remark.files or number:
+        text += _verdict_mark(run, remark, palette) + Text(" ")
+    label = REMARK_LABELS[remark.kind]
+    words = f"{label} {one_line(remark.text)}" if remark.text else label.rstrip(":")
+    italic = Style(italic=remark.kind == Kind.MESSAGE or None)
+    return text.append(remark.text if number else words, style + italic)

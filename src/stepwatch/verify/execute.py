@@ -1,0 +1,96 @@
+"""Runs one check to its end, its timeout or a cancel, and leaves none of its processes behind."""
+
+import codecs
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from stepwatch import processes
+from stepwatch.model.contract import Check
+from stepwatch.model.text import LIMIT
+from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.verify.outcome import judge
+from stepwatch.verify.setting import Setting
+
+_TICK = 0.05
+
+
+class Cancelled(Exception):
+    pass
+
+
+class _Output:
+    """Keeps the head and the tail, and passes on a bounded stream."""
+
+    def __init__(self, printed: Callable[[str], None]) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        self._printed = printed
+        self._head = self._tail = self._unsent = ""
+        self._total, self._sent_at = 0, 0.0
+
+    def add(self, data: bytes) -> None:
+        text = self._decode(data)
+        self._total += len(text)
+        room = LIMIT // 4 - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-LIMIT * 3 // 4 :]
+        self._unsent = (self._unsent + text)[-LIMIT // 4 :]
+
+    def pass_on(self) -> None:
+        if self._unsent and time.monotonic() - self._sent_at >= _TICK:
+            self._printed(self._unsent)
+            self._unsent, self._sent_at = "", time.monotonic()
+
+    def text(self) -> str:
+        cut = self._total - len(self._head) - len(self._tail)
+        return self._head + (f"\n… {cut:,} characters cut …\n" if cut else "") + self._tail
+
+
+def execute(
+    check: Check, setting: Setting, cancel: int, printed: Callable[[str], None]
+) -> CheckResult:
+    """`cancel` is a descriptor that turns readable when the result is no longer wanted."""
+    started, output = time.monotonic(), _Output(printed)
+    try:
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", check.run],
+            cwd=setting.folder,
+            env=setting.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        )
+    except (OSError, ValueError) as error:
+        return CheckResult(check.name, Verdict.ERROR, cause=f"cannot start: {error}")
+    assert process.stdout
+    pipe = process.stdout.fileno()
+    sources = [pipe, cancel]
+    with process:
+        try:
+            while process.poll() is None and time.monotonic() - started < check.timeout:
+                ready = select.select(sources, [], [], _TICK if pipe in sources else 0.005)[0]
+                if cancel in ready:
+                    raise Cancelled
+                if ready and (data := os.read(pipe, 1 << 16)):
+                    output.add(data)
+                elif ready:
+                    sources.remove(pipe)
+                output.pass_on()
+            exit_code, seconds = process.returncode, round(time.monotonic() - started, 2)
+        finally:
+            processes.end(processes.descendants(os.getpid()), grace=1.0)
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+        for _ in range(64):
+            if not (select.select([pipe], [], [], 0)[0] and (data := os.read(pipe, 1 << 16))):
+                break
+            output.add(data)
+    if exit_code is None:
+        cause = f"timed out after {check.timeout:g} s"
+        return CheckResult(check.name, Verdict.ERROR, seconds, None, output.text(), cause=cause)
+    return judge(check.name, exit_code, output.text(), seconds)

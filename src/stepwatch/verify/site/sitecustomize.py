@@ -1,0 +1,65 @@
+"""Loaded by every Python that a check starts in a plain copy.
+
+An editable install points at the user's work tree, so a broken checkpoint would import the
+working code and pass. This sends those imports to the copy. It runs in the project's Python,
+which may be an old one, and it imports nothing of stepwatch's.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+_ORIGINAL = os.environ.get("STEPWATCH_ORIGINAL", "")
+_COPY = os.environ.get("STEPWATCH_COPY", "")
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return (path + os.sep).startswith(folder + os.sep)
+
+
+def _in_copy(path: str) -> str:
+    real = os.path.realpath(path)
+    if not _is_within(real, _ORIGINAL) or _is_within(real, _COPY):
+        return path
+    prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
+    if any(_is_within(real, prefix) and _is_within(prefix, _ORIGINAL) for prefix in prefixes):
+        return path  # The interpreter's own library is not the project's source.
+    return _COPY + real[len(_ORIGINAL) :]
+
+
+class _Redirect:
+    """For installs that import through a finder of their own rather than through `sys.path`."""
+
+    @classmethod
+    def find_spec(
+        cls, name: str, path: list[str] | None = None, target: None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:  # type: ignore[arg-type]
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is None:
+                continue
+            if not (spec.has_location and spec.origin) or _in_copy(spec.origin) == spec.origin:
+                folders = list(spec.submodule_search_locations or ())
+                if folders != [_in_copy(folder) for folder in folders]:
+                    spec.submodule_search_locations = [_in_copy(folder) for folder in folders]
+                return spec
+            if not os.path.exists(_in_copy(spec.origin)):
+                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            return importlib.util.spec_from_file_location(name, _in_copy(spec.origin))
+        return None
+
+
+def _install() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [_in_copy(entry) for entry in sys.path if os.path.abspath(entry) != here]
+    sys.meta_path.insert(0, _Redirect)  # type: ignore[arg-type]
+    shadowed = importlib.machinery.PathFinder.find_spec("sitecustomize")
+    if shadowed and shadowed.loader:
+        shadowed.loader.exec_module(importlib.util.module_from_spec(shadowed))
+
+
+if _ORIGINAL and _COPY:
+    _install()
