@@ -1,6 +1,6 @@
 """What the supervisor needs of an agent, and the words in which they talk."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -42,6 +42,7 @@ class Hook:
     text: str = ""
     """The prompt, the question or the closing message."""
     prompt_id: str | None = None
+    cwd: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,12 @@ class Agent(Protocol):
 
     def activity_folder(self) -> Path:
         """Changes when `activity` does."""
+
+    def starter(self, env: Mapping[str, str]) -> int | None:
+        """The pid of the agent that started the process with this environment, if it tells."""
+
+    def is_helper(self, env: Mapping[str, str]) -> bool:
+        """The process is a hook or a server of the agent's, and not one of its commands."""
 
     def install_hooks(self, project: Project) -> Path: ...
 

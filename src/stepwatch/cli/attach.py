@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from stepwatch.agents.registry import AGENTS
 from stepwatch.cli import log
-from stepwatch.cli.calling import this_project
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import require_terminal, say
 from stepwatch.cli.starting import run_exit_code
 from stepwatch.errors import StepwatchError

@@ -7,15 +7,13 @@ from typing import TypeVar
 import msgspec
 
 from stepwatch.cli import status
-from stepwatch.store.project import Project, current_folder, find_project
+from stepwatch.cli.here import this_project
+from stepwatch.cli.output import clear_progress, show_progress
+from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import Client, live_status, no_live_run
 
 T = TypeVar("T")
-
-
-def this_project() -> Project:
-    return find_project(current_folder())
 
 
 def ask(project: Project, request: rq.Request, reply: type[T]) -> T:
@@ -24,7 +22,12 @@ def ask(project: Project, request: rq.Request, reply: type[T]) -> T:
             return msgspec.convert(client.ask(msgspec.to_builtins(request)), reply)
     from stepwatch.supervisor.offline import Offline
 
-    answer = asyncio.run(Offline(project, None, lambda _: None).ask(request))
+    offline = Offline(project, None, lambda _: None)
+    offline.on_progress = show_progress
+    try:
+        answer = asyncio.run(offline.ask(request))
+    finally:
+        clear_progress()
     assert isinstance(answer, reply)
     return answer
 

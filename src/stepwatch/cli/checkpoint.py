@@ -2,17 +2,22 @@
 
 from argparse import Namespace
 
-from stepwatch.cli.calling import ask, this_project
+import msgspec
+
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.model.checkpoints import Point
-from stepwatch.model.text import clip
-from stepwatch.supervisor.requests import NameCheckpoint
+from stepwatch.model.text import clip, listed
+from stepwatch.supervisor.requests import NameCheckpoint, Saved
 
 
 def main(args: Namespace) -> int:
-    point = ask(this_project(), NameCheckpoint(args.name and clip(args.name)), Point)
+    saved = ask(this_project(), NameCheckpoint(args.name and clip(args.name)), Saved)
     if args.json:
-        print_json({"name": point.label, "step": point.step})
-    else:
-        say(f'saved as "{point.label}"')
+        print_json(msgspec.to_builtins(saved))
+        return 0
+    say(f'saved as "{saved.name}"')
+    for reason in dict.fromkeys(kept.reason for kept in saved.not_covered):
+        paths = [kept.path for kept in saved.not_covered if kept.reason == reason]
+        say(f"not covered ({reason}): {listed(paths, 6)}", "dim")
     return 0

@@ -4,15 +4,16 @@ from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import closing
 
-from stepwatch.cli.calling import ask, this_project
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.diffs import Change, FileDiff, summary
 from stepwatch.model.text import clip, one_line
-from stepwatch.store.diff import diff
+from stepwatch.store.diff import diff, step_diff
 from stepwatch.store.objects import Objects
 from stepwatch.supervisor.documents import file_document
-from stepwatch.supervisor.history import open_source
+from stepwatch.supervisor.history import open_latest
 from stepwatch.supervisor.requests import Resolve
 
 _COLOURS = {"+": "green", "-": "red"}
@@ -25,15 +26,16 @@ def main(args: Namespace) -> int:
         return ask(project, Resolve(clip(where)), Point)
 
     old = resolve(args.old or "0")
-    if args.new is None and (args.old or "").isdecimal() and int(args.old):
-        new, step = old, open_source(None).run.steps[int(args.old) - 1]
-        old = Point(f"before {new.label}", step.before or new.checkpoint, step.previous)
-        title = new.label + (", shared with other writers" if step.shared else "")
-    else:
-        new = resolve(args.new or "now")
-        title = f"{old.label} → {new.label}"
     with closing(Objects(project.store)) as objects:
-        files = diff(objects, old.checkpoint, new.checkpoint)
+        if args.new is None and (args.old or "").isdecimal() and int(args.old):
+            new, step = old, open_latest(project).run.steps[int(args.old) - 1]
+            old = Point(f"before {new.label}", step.before or new.checkpoint, step.previous)
+            title = new.label + (", shared with other writers" if step.shared else "")
+            files = step_diff(objects, step)
+        else:
+            new = resolve(args.new or "now")
+            title = f"{old.label} → {new.label}"
+            files = diff(objects, old.checkpoint, new.checkpoint)
     if args.json:
         print_json({"from": old.label, "to": new.label, "files": [*map(file_document, files)]})
     else:

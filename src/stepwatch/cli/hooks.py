@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from stepwatch.agents.registry import agent_named
-from stepwatch.cli.calling import ask, this_project
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.supervisor.client import live_status
 from stepwatch.supervisor.requests import SwitchHooks

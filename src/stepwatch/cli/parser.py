@@ -73,13 +73,20 @@ def build() -> argparse.ArgumentParser:
     rollback.add_argument("--path", action="append", default=[], metavar="P", help=text)
     text = "then hand back to the live agent, with this note"
     rollback.add_argument("-m", "--message", metavar="NOTE", help=text)
+    text = "revert that one step, and keep the later ones"
+    rollback.add_argument("--only", action="store_true", help=text)
     for sub in (rollback, command("undo", "reverse the last rollback")):
         sub.add_argument("--dry-run", action="store_true", help="show the preview, change nothing")
         sub.add_argument("-y", "--yes", action="store_true", help="do not ask")
+        text = "also across a change of branch, or in the middle of a rebase"
+        sub.add_argument("--force", action="store_true", help=text)
 
     verify = command("verify", "run the project's checks on a clean copy", _POINTS)
     verify.add_argument("point", nargs="?", default="now", metavar="POINT", help="default: now")
     check_option(verify)
+
+    gc = command("gc", "remove old runs, to keep the store within its size and age limits")
+    gc.add_argument("--all", action="store_true", help="for every project, not only this one")
 
     hooks = command("hooks", "let `watch` control an agent, or undo that")
     hooks.add_argument("action", choices=("install", "remove"))

@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.cli import diff as diff_command
-from stepwatch.cli.calling import ask, this_project
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
@@ -28,7 +29,7 @@ def main(args: Namespace) -> int:
     if args.message is not None and not live_status(project):
         raise StepwatchError("no run is live, so no agent would get the note", "leave out -m")
     paths = [_inside(project, path) for path in args.path]
-    request = RollBack(clip(args.point), () if b"." in paths else tuple(paths))
+    request = RollBack(clip(args.point), () if b"." in paths else tuple(paths), only=args.only)
     return go_back(project, request, args, args.message)
 
 
@@ -41,6 +42,7 @@ def _inside(project: Project, given: str) -> bytes:
 
 
 def go_back(project: Project, request: RollBack, args: Namespace, note: str | None = None) -> int:
+    request = replace(request, force=args.force)
     if args.dry_run or not args.yes:
         preview = ask(project, replace(request, dry_run=True), Preview)
         if not args.json:
@@ -49,10 +51,14 @@ def go_back(project: Project, request: RollBack, args: Namespace, note: str | No
             if args.json:
                 print_json(rollback_document(preview))
             return 0
-        if not _confirmed(as_json=args.json):
+        questions = [
+            "Go ahead?",
+            *(f"{h} Go ahead even so?" for h in preview.hazards * (not args.force)),
+        ]
+        if not all(_confirmed(question, as_json=args.json) for question in questions):
             say("nothing was changed")
             return 0
-        request = replace(request, seen=preview.current)
+        request = replace(request, seen=preview.current, force=bool(preview.hazards))
     done = ask(project, request, Preview)
     handed_back = note is not None and not done.failed and ask(project, Resume(clip(note)), str)
     if args.json:
@@ -77,13 +83,13 @@ def _show(project: Project, preview: Preview, *, with_diff: bool) -> None:
         say(line, "yellow" if important else None)
 
 
-def _confirmed(*, as_json: bool) -> bool:
+def _confirmed(question: str, *, as_json: bool) -> bool:
     if as_json or not sys.stdin.isatty():
         raise StepwatchError(
             "nothing was changed: a rollback needs a yes, and nobody can be asked here",
             "add --yes, or --dry-run to see the preview",
         )
     try:
-        return input("Go ahead? [y/N] ").strip().lower() in ("y", "yes")
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:
         return False

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from stepwatch.agents.registry import agent_for
 from stepwatch.cli.attach import open_cockpit
-from stepwatch.cli.calling import this_project
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import has_terminal, require_terminal
 from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.errors import StepwatchError

@@ -3,20 +3,21 @@
 from argparse import Namespace
 from typing import Any
 
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.errors import StepwatchError
-from stepwatch.store.project import current_folder, find_project
+from stepwatch.store.project import NoProject
+from stepwatch.store.usage import disk_use, size_text
 from stepwatch.supervisor.client import live_status
 
 
 def main(args: Namespace) -> int:
+    status: dict[str, Any] = {"state": "none", "step": None, "reason": "no run is live here"}
     try:
-        project = find_project(current_folder())
-    except StepwatchError as error:
-        status = {"state": "none", "step": None, "reason": error.message}
+        project = this_project()
+    except NoProject as error:
+        status["reason"] = error.message
     else:
-        none = {"state": "none", "step": None, "reason": "no run is live in this project"}
-        status = live_status(project) or none
+        status = (live_status(project) or status) | {"disk_bytes": disk_use(project)}
     show(status, as_json=args.json)
     return 0
 
@@ -33,5 +34,7 @@ def show(status: dict[str, Any], *, as_json: bool) -> None:
         say(f"still running: {process}")
     if "verdict" in status:
         say(f"verdict: {status['verdict'] or 'not verified'}")
+    if "disk_bytes" in status:
+        say(f"disk use: {size_text(status['disk_bytes'])}")
     if message := status.get("message"):
         say(message)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from stepwatch.cli.calling import this_project
+from stepwatch.cli.here import this_project
 from stepwatch.cli.rollback import go_back
 from stepwatch.supervisor.requests import RollBack
 

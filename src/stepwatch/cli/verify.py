@@ -7,7 +7,7 @@ from contextlib import closing
 
 import msgspec
 
-from stepwatch.cli.calling import this_project
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, report_error, say
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepwatch.agents.registry import AGENTS, agent_named
 from stepwatch.cli.attach import open_cockpit
-from stepwatch.cli.calling import this_project
+from stepwatch.cli.here import this_project
 from stepwatch.cli.output import require_terminal
 from stepwatch.cli.starting import start_daemon
 from stepwatch.errors import StepwatchError
@@ -38,7 +38,7 @@ def main(args: Namespace) -> int:
             return watch(project, agent.name, found)
     raise StepwatchError(
         f"no Claude Code session was found for {project.root}",
-        "start `claude` in this folder first, name a session file, or use `stepwatch run -- claude`",
+        "start `claude` here first, name a session file, or use `stepwatch run -- claude`",
     )
 
 

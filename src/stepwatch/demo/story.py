@@ -68,7 +68,7 @@ def _features() -> list[Use]:
         edit(
             scaling,
             "    return to_grams",
-            '    if factor <= 0:\n        raise ValueError("nobody to cook for")\n    return to_grams',
+            '    if factor <= 0:\n        raise ValueError("no guests")\n    return to_grams',
             "Cooking for nobody should be an error.",
         ),
         edit("pantry/__init__.py", "Recipes and", "Recipes for any number of people, and"),

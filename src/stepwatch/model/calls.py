@@ -43,6 +43,9 @@ class Call(Struct, frozen=True, omit_defaults=True):
     parent: str | None = None
     """The id of the call that spawned its subagent, where that is known."""
 
+    worktree: str | None = None
+    """The linked worktree inside the project that it works in. Checkpoints leave that out."""
+
     @property
     def may_write(self) -> bool:
         """Tools that stepwatch does not know count as commands, so they may."""

@@ -33,6 +33,8 @@ class Point(Struct, frozen=True):
     checkpoint: Checkpoint
     step: int | None
     """The last step that it includes; None if it is not on this run's timeline."""
+    reverts: int | None = None
+    """Set where it is the present tree with this one step taken out."""
 
 
 class Kept(Struct, frozen=True):
@@ -55,6 +57,8 @@ class Preview(Struct, frozen=True):
     warnings: tuple[str, ...]
     paths: tuple[bytes, ...] = ()
     """The paths that it is limited to, if any."""
+    hazards: tuple[str, ...] = ()
+    """Warnings that need a confirmation of their own."""
     failed: tuple[str, ...] = ()
     """Once done, those of the kept paths that should have changed and could not."""
     saved_as: str | None = None

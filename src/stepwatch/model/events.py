@@ -140,6 +140,21 @@ class StepSaved(_Event, frozen=True):
     """No hook timed the checkpoint."""
 
 
+class StepExtended(_Event, frozen=True):
+    """The latest checkpoint found these changed while the step's background process lived."""
+
+    id: str
+    files: tuple[str, ...]
+
+
+class Pruned(_Event, frozen=True):
+    """`gc` has dropped the checkpoints so far, but for the latest and those with a name."""
+
+
+class Noticed(_Event, frozen=True):
+    text: str
+
+
 class StepUnsaved(_Event, frozen=True):
     id: str
     cause: str
@@ -222,7 +237,10 @@ Event = (
     | CallEnded
     | Checkpointed
     | StepSaved
+    | StepExtended
     | StepUnsaved
+    | Pruned
+    | Noticed
     | Named
     | RollbackStarted
     | RollbackEnded

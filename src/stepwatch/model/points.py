@@ -38,6 +38,8 @@ def step_point(run: Run, n: int) -> Point:
         return point
     if n and run.steps[n - 1].outcome is None:
         raise StepwatchError(f"step {n} is still running", "try again when it has ended")
+    if n == 0 and run.pruned:
+        raise StepwatchError("gc has removed this run's start", "its named points are kept")
     cause = (run.steps[n - 1].unsaved if n else "") or "stepwatch was not there when it ended"
     raise StepwatchError(f"step {n} has no checkpoint: {cause}", "choose another step")
 

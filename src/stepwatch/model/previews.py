@@ -16,7 +16,7 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
         lines.append(
             (f"Your own edits go too, and are saved: {listed(preview.user_edits, 12)}", True)
         )
-    lines += [(warning, True) for warning in preview.warnings]
+    lines += [(warning, True) for warning in (*preview.hazards, *preview.warnings)]
     reasons: dict[str, list[str]] = {}
     for kept in preview.kept:
         reasons.setdefault(kept.reason, []).append(kept.path)
@@ -33,4 +33,6 @@ def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
         )
     if undo:
         return f'Undid the rollback. The files as they were are saved as "{done.saved_as}".'
+    if done.target.reverts:
+        return f"Reverted step {done.target.reverts}. {undo_key} reverses it."
     return f"Rolled back to {done.target.label}. {undo_key} reverses it."

@@ -23,6 +23,8 @@ class Step:
     logged: tuple[FileDiff, ...] = ()
     before: Checkpoint | None = None
     after: Checkpoint | None = None
+    until: Checkpoint | None = None
+    """Where its diff ends, if a process that it left running may have written later."""
     files: tuple[str, ...] = ()
     shared: bool = False
     approximate: bool = False

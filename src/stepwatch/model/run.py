@@ -54,7 +54,13 @@ class Run:
         self.turns: list[TurnEnd] = []
         self.ledger = Ledger()
         self.input_tokens = self.output_tokens = self.skipped = 0
-        self.last_at = 0.0
+        self.last_at = self.touched_at = 0.0
+        """The time of the last event before the run's end, and of the last of all."""
+        self.is_behind = False
+        """A checkpoint has failed, so the latest one is not the work tree."""
+        self.pruned = False
+        self._reverted: dict[str, frozenset[int]] = {}
+        """By tree, the steps that were taken out of it one by one."""
         self._replies: dict[str, tuple[int, int]] = {}
         self._prompts: set[tuple[str, str]] = set()
 
@@ -68,9 +74,7 @@ class Run:
     @property
     def verdict(self) -> Verdict | None:
         """The verdict on the latest tree. One on an older tree is no answer."""
-        if self.steps and self.steps[-1].unsaved and not self.steps[-1].undone:
-            return None
-        return self.ledger.verdict(self.checkpoint)
+        return None if self.is_behind else self.ledger.verdict(self.checkpoint)
 
     def lineage(self, n: int) -> Iterator[Step]:
         """Step `n` and those that it built on, newest first."""
@@ -79,6 +83,7 @@ class Run:
             n = self.steps[n - 1].previous
 
     def apply(self, event: ev.Event) -> None:
+        self.touched_at = max(self.touched_at, event.at)
         if not self.ended:
             self.last_at = max(self.last_at, event.at)
         match event:
@@ -99,7 +104,15 @@ class Run:
                 self._save_step(event)
             case ev.StepUnsaved():
                 if step := self.by_call.get(event.id):
-                    step.unsaved = event.cause
+                    step.unsaved, self.is_behind = event.cause, True
+            case ev.StepExtended():
+                if step := self.by_call.get(event.id):
+                    step.until, step.shared = self.checkpoint, True
+                    step.files = tuple(sorted({*step.files, *event.files}))
+            case ev.Pruned():
+                self._prune()
+            case ev.Noticed():
+                self._remark(Kind.NOTICE, event.at, event.text)
             case ev.Prompted():
                 self._prompt(event)
             case ev.TurnEnded():
@@ -158,7 +171,9 @@ class Run:
             step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
 
     def _move_to(self, event: ev.Checkpointed) -> None:
-        before, self.checkpoint = self.checkpoint, event.checkpoint
+        before, self.checkpoint, self.is_behind = self.checkpoint, event.checkpoint, False
+        if before and before.tree in self._reverted:
+            self._reverted.setdefault(event.checkpoint.tree, self._reverted[before.tree])
         if before is None:
             self.start = event.checkpoint
             self.rows.append(
@@ -224,15 +239,37 @@ class Run:
             self.rollbacks.append(Rollback(started, self.names[started.saved_as], event.checkpoint))
         elif self.rollbacks:
             self.rollbacks.pop()
-        if started.target.step is not None and not started.paths:
-            self.tip = started.target.step
-            standing = {step.n for step in self.lineage(self.tip)}
-            for step in self.steps:
-                step.undone = step.n not in standing
+        self._mark_undone(started, event.checkpoint)
         what = f"{listed([*map(path_text, started.paths)])} " if started.paths else ""
-        text = "undid the rollback" if started.undo else f"rolled {what}back to "
-        text += "" if started.undo else started.target.label
+        text = f"rolled {what}back to {started.target.label}"
+        if started.undo or started.target.reverts:
+            text = (
+                "undid the rollback" if started.undo else f"reverted step {started.target.reverts}"
+            )
         self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
+
+    def _mark_undone(self, started: ev.RollbackStarted, result: Checkpoint) -> None:
+        target = started.target
+        source = started.saved if target.reverts or started.paths else target.checkpoint
+        reverted = self._reverted.get(source.tree, frozenset[int]())
+        if target.reverts:
+            reverted |= {target.reverts}
+        elif target.step is not None and not started.paths:
+            self.tip = target.step
+        if reverted:
+            self._reverted[result.tree] = reverted
+        standing = {step.n for step in self.lineage(self.tip)} - reverted
+        for step in self.steps:
+            step.undone = step.n not in standing
+
+    def _prune(self) -> None:
+        self.pruned, self.start, self.left = True, None, None
+        for row in self.rows:
+            if isinstance(row, Step):
+                row.unsaved = row.unsaved or ("gc has removed it" if row.after else "")
+                row.before = row.after = row.until = None
+            elif row.kind != Kind.NAME:
+                row.before = row.after = None
 
     def _end(self, event: ev.RunEnded) -> None:
         self.ended, self.status = event, ev.Status(ev.State.NONE, event.reason)

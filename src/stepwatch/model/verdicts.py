@@ -36,7 +36,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     failed: tuple[str, ...] = ()
     """The failing tests that the output names. They never decide the verdict."""
     cause: str = ""
-    """Why it could not run, or did not finish."""
+    """Why it could not run or did not finish, or the last error that it printed."""
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """The short words and signs that the screen and the log share."""
 
 from stepwatch.model.calls import Action
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import Verdict
 
 VERBS = {
@@ -22,7 +23,7 @@ VERDICT_SIGNS = {
     Verdict.NO_WORSE: "=",
     Verdict.PASS: "✓",
 }
-REMARK_LABELS = {
+_REMARK_LABELS = {
     Kind.START: "○",
     Kind.PROMPT: "you:",
     Kind.MESSAGE: "agent:",
@@ -33,3 +34,8 @@ REMARK_LABELS = {
     Kind.ROLLBACK: "↶",
     Kind.NOTICE: "·",
 }
+
+
+def remark_words(remark: Remark) -> str:
+    label = _REMARK_LABELS[remark.kind]
+    return f"{label} {one_line(remark.text)}" if remark.text else label.rstrip(":")

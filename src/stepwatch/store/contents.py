@@ -56,15 +56,29 @@ class _Index(msgspec.Struct):
     trees: list[str] = []
 
 
+def _load(index: Path) -> _Index:
+    try:
+        return msgspec.msgpack.decode(index.read_bytes(), type=_Index)
+    except (OSError, msgspec.MsgspecError):
+        return _Index()
+
+
+def trim_index(index: Path, kept: set[str]) -> None:
+    """Called before any object is removed: the index must never name one that is gone."""
+    loaded = _load(index)
+    index.unlink(missing_ok=True)
+    files = {path: known for path, known in loaded.files.items() if known[1] in kept}
+    with suppress(OSError):
+        trimmed = _Index(files, [tree for tree in loaded.trees if tree in kept])
+        replace_file(index, msgspec.msgpack.encode(trimmed))
+
+
 class Contents:
     """The index on disk is only a cache, and names only objects that are safely stored."""
 
     def __init__(self, objects: Objects, index: Path) -> None:
         self._objects, self._path = objects, index
-        try:
-            loaded = msgspec.msgpack.decode(index.read_bytes(), type=_Index)
-        except (OSError, msgspec.MsgspecError):
-            loaded = _Index()
+        loaded = _load(index)
         self._files = loaded.files
         self._fresh: dict[bytes, tuple[int, str]] = {}
         self._changed = False
@@ -83,7 +97,7 @@ class Contents:
         settled = is_settled(info)
         found = read_entry(root + path, info, limit)
         if isinstance(found, Gap):
-            return Entry.marker(found)
+            return Entry.marker(found, mark if found == Gap.TOO_LARGE else 0)
         id = self._objects.write(b"blob", found[1])
         self._fresh[path] = (mark if settled else 0), id
         self._changed = True

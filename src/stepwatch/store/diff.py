@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from stepwatch.model.checkpoints import Checkpoint, Preview
 from stepwatch.model.diffs import Change, FileDiff, Hunk
+from stepwatch.model.rows import Step
 from stepwatch.model.text import path_text
 from stepwatch.store.git import start_in_store
 from stepwatch.store.objects import Objects
@@ -87,6 +88,13 @@ def preview_diff(objects: Objects, preview: Preview) -> list[FileDiff]:
     touched = {*preview.restored, *preview.removed}
     files = diff(objects, preview.current, preview.target.checkpoint)
     return [file for file in files if file.path in touched or file.old_path in touched]
+
+
+def step_diff(objects: Objects, step: Step) -> list[FileDiff]:
+    if not (step.before and step.after):
+        return []
+    files = diff(objects, step.before, step.until or step.after)
+    return [file for file in files if not step.until or file.path in step.files]
 
 
 def _find_patch(patches: dict[tuple[str, str], _Patch], old: str, new: str) -> _Patch | None:

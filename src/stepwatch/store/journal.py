@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -65,13 +65,14 @@ def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
         ) from None
 
 
-def new_journal(project: Project) -> Path:
-    """Its name is the run's id. Ids sort by age, whatever the clock does."""
+def new_journal(project: Project, opening: Callable[[str], Iterable[Event]]) -> Path:
+    """Its name is the run's id, which `opening` gets. Ids sort by age, whatever the clock does."""
     earlier = project.journals()
     number = earlier[0].stem.partition("-")[0] if earlier else ""
     count = int(number) + 1 if number.isdigit() else 1
     path = project.runs / f"{count:06}-{time.strftime('%Y%m%d')}-{secrets.token_hex(2)}.jsonl"
-    replace_file(path, msgspec.json.encode(_Header(FORMAT)) + b"\n")
+    lines = map(encode_event, (_Header(FORMAT), *opening(path.stem)))
+    replace_file(path, b"".join(line + b"\n" for line in lines))
     return path
 
 

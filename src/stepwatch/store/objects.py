@@ -3,8 +3,8 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -23,6 +23,16 @@ def object_id(kind: bytes, data: bytes) -> str:
     return digest.hexdigest()
 
 
+def sync_paths(paths: Sequence[Path]) -> None:
+    for path in (*paths, *{path.parent for path in paths}):
+        with suppress(FileNotFoundError):  # A sweep has packed it.
+            handle = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+
 class Objects:
     """Any process may read. An object appears whole or not at all."""
 
@@ -30,6 +40,7 @@ class Objects:
         self.folder = folder
         self._reader: BatchReader | None = None
         self._reading = threading.Lock()
+        self._syncing = threading.Lock()
         self._known: set[str] = set()
         self._unsynced: list[Path] = []
         self._batch_size: int | None = None
@@ -82,7 +93,8 @@ class Objects:
         from gitdb import IStream, LooseObjectDB  # Only writers pay for the import.
 
         path = self.folder / "objects" / id[:2] / id[2:]
-        if not path.exists():
+        if not (path.exists() and path.stat().st_size):
+            path.unlink(missing_ok=True)  # An empty one is what a power cut leaves.
             LooseObjectDB(str(self.folder / "objects")).store(
                 IStream(kind, len(data), BytesIO(data))
             )
@@ -111,13 +123,18 @@ class Objects:
 
     def sync(self) -> None:
         """Makes all that was written survive a power cut. Too slow to do inside a step."""
-        paths, self._unsynced = self._unsynced, []
-        for path in (*paths, *{path.parent for path in paths}):
-            handle = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(handle)
-            finally:
-                os.close(handle)
+        with self._syncing:
+            paths = self._unsynced[:]
+            sync_paths(paths)
+            del self._unsynced[: len(paths)]
+
+    @property
+    def is_synced(self) -> bool:
+        return not self._unsynced
+
+    def forget(self) -> None:
+        """After a sweep, nothing is sure to be stored."""
+        self._known.clear()
 
     def close(self) -> None:
         with self._reading:

@@ -30,6 +30,10 @@ _SYSTEM = frozenset({
 })  # fmt: skip
 
 
+class NoProject(StepwatchError):
+    pass
+
+
 def state_home() -> Path:
     if chosen := os.environ.get("STEPWATCH_HOME"):
         return Path(chosen).expanduser().resolve()
@@ -46,6 +50,8 @@ class Project:
         self.state = state or state_home() / "projects" / f"{name}-{digest}"
         self.runs = self.state / "runs"
         self.store = self.state / "store"
+        self.pending = self.state / "rollback-pending"
+        """While a rollback is under way, holds the name of its run's journal."""
         self.socket = self.state / "socket"
         """A link to the live supervisor's socket, whose own path has to be short."""
 
@@ -109,7 +115,7 @@ def find_project(folder: Path) -> Project:
         if os.path.lexists(candidate / ".git"):
             break
     if not candidates:
-        raise StepwatchError(
+        raise NoProject(
             f"{folder} is not a project: it is {_too_wide(folder)}",
             "cd to the project's own folder; stepwatch saves and restores all that is in it",
         )

@@ -79,6 +79,10 @@ class Repo:
     def _ask(self, *argv: str) -> str:
         return (ask_project(self.top, *argv) or b"").decode(errors="replace").strip()
 
+    def worktrees(self) -> list[Path]:
+        links = (read_small(file).strip() for file in self.common_dir.glob("worktrees/*/gitdir"))
+        return [Path(os.fsdecode(link)).parent for link in links if link]
+
     def operation(self) -> str | None:
         """The rebase, merge or the like that is half done."""
         found = (kind for name, kind in _OPERATIONS.items() if (self.git_dir / name).exists())

@@ -62,11 +62,13 @@ class Scan:
         excluded: frozenset[bytes],
         needed: Iterable[bytes],
         entered: Callable[[Folder], None],
+        counted: Callable[[int], None],
     ) -> None:
         """`needed` paths are saved even if ignored. `entered` sees a folder before it is read."""
         self.root = os.fsencode(root).rstrip(b"/") + b"/"
         self._objects, self._contents = objects, contents
         self._size_limit, self._excluded, self._entered = size_limit, excluded, entered
+        self._counted = counted
         self._tracked: set[bytes] = set()
         self._needed = {above for path in needed for above in (path, *parents(path))}
         self.hard_linked: set[tuple[Folder, bytes]] = set()
@@ -119,6 +121,8 @@ class Scan:
         """Adds what is on disk under a name that the folder does not hold."""
         path = folder.path + name
         self.seen += 1
+        if self.seen % 1000 == 0:
+            self._counted(self.seen)
         try:
             info = os.lstat(self.root + path)
             is_folder = stat.S_ISDIR(info.st_mode)

@@ -45,12 +45,13 @@ class Entry(NamedTuple):
     id: str
 
     @classmethod
-    def marker(cls, gap: Gap) -> "Entry":
-        return cls(UNSAVED, f"{gap.value:040x}")
+    def marker(cls, gap: Gap, stamp: int = 0) -> "Entry":
+        """`stamp` tells one state of an unsaved file from another."""
+        return cls(UNSAVED, f"{stamp % 2**64:038x}{gap.value:02x}")
 
     @property
     def gap(self) -> Gap | None:
-        return Gap(int(self.id, 16)) if self.mode == UNSAVED else None
+        return Gap(int(self.id[-2:], 16)) if self.mode == UNSAVED else None
 
     @property
     def is_folder(self) -> bool:

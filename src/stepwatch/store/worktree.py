@@ -14,7 +14,6 @@ from stepwatch.store.project import Project
 from stepwatch.store.repo import CACHE_MARKERS, Repo
 from stepwatch.store.scan import Folder, Scan
 
-SIZE_LIMIT = 20_000_000
 PATHS_MOST = 500_000
 _RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
 _AGENT_SETTINGS = b".claude/settings.local.json"
@@ -22,11 +21,10 @@ _AGENT_SETTINGS = b".claude/settings.local.json"
 
 
 class WorkTree:
-    def __init__(
-        self, project: Project, objects: Objects, *, watch: bool, size_limit: int = SIZE_LIMIT
-    ) -> None:
+    def __init__(self, project: Project, objects: Objects, *, watch: bool, size_limit: int) -> None:
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
-        self._contents = Contents(objects, project.state / "index")
+        self._index = project.state / "index"
+        self._contents = Contents(objects, self._index)
         self._events = Inotify.open() if watch else None
         self._watched: dict[int, Folder] = {}
         self._scan: Scan | None = None
@@ -73,20 +71,12 @@ class WorkTree:
             )
         watched_before, self._watched = self._watched, {}
         self._repo = Repo.around(self._root)
-        root, told = os.fsencode(self._root) + b"/", 0
+        root = os.fsencode(self._root) + b"/"
 
         def entered(folder: Folder) -> None:
             if self._events:
                 folder.watch = self._events.add(root + folder.path)
                 self._watched[folder.watch] = folder
-            nonlocal told
-            if self.on_progress and scan.seen >= told + 1000:
-                self.on_progress(told := scan.seen)
-            if scan.seen > PATHS_MOST:
-                raise StepwatchError(
-                    f"{self._root} holds over {PATHS_MOST:,} files that are not ignored",
-                    "start in the project's own folder, or list its data in .gitignore",
-                )
 
         scan = Scan(
             self._root,
@@ -96,12 +86,22 @@ class WorkTree:
             excluded=frozenset(self._excluded),
             needed=needed,
             entered=entered,
+            counted=self._counted,
         )
         scan.read(scan.top)
         if self._events:
             for number in watched_before.keys() - self._watched.keys():
                 self._events.remove(number)
         return scan
+
+    def _counted(self, seen: int) -> None:
+        if seen > PATHS_MOST:
+            raise StepwatchError(
+                f"{self._root} holds over {PATHS_MOST:,} files that are not ignored",
+                "start in the project's own folder, or list its data in .gitignore",
+            )
+        if self.on_progress:
+            self.on_progress(seen)
 
     def _update(self, scan: Scan, touched: dict[tuple[int, bytes], bool] | None) -> bool:
         """Looks again at what was touched. False if only a whole scan will do."""
@@ -157,6 +157,16 @@ class WorkTree:
             return stat.S_ISDIR(mode) and os.lstat(path).st_mode == mode
         except OSError:
             return False
+
+    def worktrees(self) -> list[str]:
+        """The linked worktrees that lie inside the project, from its root."""
+        inside = self._repo.worktrees() if self._repo else []
+        return [str(tree.relative_to(self._root)) for tree in inside if self._root in tree.parents]
+
+    def start_afresh(self) -> None:
+        """After a sweep of the store."""
+        self._objects.forget()
+        self._contents, self._scan = Contents(self._objects, self._index), None
 
     def remember(self) -> None:
         """Lets the next process start from what this one has read."""

@@ -9,7 +9,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import clip, counted, listed
 from stepwatch.store.diff import changed_files, diff
 from stepwatch.store.objects import Objects
-from stepwatch.supervisor.rollback import lasting_since
+from stepwatch.supervisor.preview import lasting
 
 PREFIX = "[stepwatch]"
 _FILES_MOST = 30
@@ -90,14 +90,17 @@ class Briefing:
             call = run.steps[step - 1].call
             where += f" (just after your call {call.tool}: {call.summary})"
         parts = [f"The user rolled back {what} to {where}."]
-        if undone := [later for later in run.steps[step or 0 :] if later.undone and later.files]:
+        if last.target.reverts:
+            call = run.steps[last.target.reverts - 1].call
+            parts = [f"The user reverted one call of yours, {call.tool}: {call.summary}"]
+        elif undone := [later for later in run.steps[step or 0 :] if later.undone and later.files]:
             first = undone[0].call
             parts.append(
                 f"The changes of {counted(len(undone), 'later call')} are gone, "
                 f"starting with {first.tool}: {first.summary}"
             )
         parts.append(f"Files that differ from what you last saw: {listed(files, _FILES_MOST)}.")
-        if effects := lasting_since(run, step):
+        if effects := lasting(run, last.target):
             parts.append(f"These stay done, so do not repeat them: {listed(effects, 8)}.")
         return parts
 

@@ -40,7 +40,7 @@ class Control:
         hook, gate, answer = ticket.hook, self._gate, Answer()
         gate.in_control = True
         if hook.moment in (Moment.BEFORE_CALL, Moment.TURN_END):
-            await self._steps.save()
+            await self._steps.try_save()
             await (self._before_call if hook.call else self._turn_end)(ticket)
             await self.release()
             return
@@ -78,7 +78,7 @@ class Control:
 
     async def _prompt(self, hook: Hook) -> Answer:
         gate = self._gate
-        await self._steps.save()
+        await self._steps.try_save()
         if hook.text and not hook.text.startswith(PREFIX):
             self._space.record(ev.Prompted(time.time(), hook.text, hook.prompt_id))
             if gate.paused == BY_ROLLBACK:  # A prompt of the user's own hands back.
@@ -153,8 +153,7 @@ class Control:
     async def step(self) -> None:
         gate, permits = self._gate, self._gate.permits
         self.pause()
-        if cause := await self._steps.save():
-            raise StepwatchError(cause, "the agent stays held")
+        await self._steps.save()
         await self._gather("")
         gate.permits = permits + 1
         await self.release()
@@ -164,8 +163,7 @@ class Control:
         gate, note = self._gate, clip(note.strip())
         if note and not gate.in_control:
             self.pause()  # Raises: nothing reaches this agent.
-        if cause := await self._steps.save():
-            raise StepwatchError(cause, "the agent stays held")
+        await self._steps.save()
         idle = not gate.in_turn and not any(t.hook.agent == MAIN for t in gate.parked)
         wake = idle and bool(note or self.briefing.has_rollback)
         await self._gather(note)
@@ -194,7 +192,7 @@ class Control:
         if ticket is None or ticket.hook.call is None or ticket.answer.done():
             raise StepwatchError("that call is no longer pending", "the agent has withdrawn it")
         call, reason = ticket.hook.call, clip(reason.strip())
-        await self._steps.save()
+        await self._steps.try_save()
         await self._gather("")
         self._gate.parked.remove(ticket)
         text = f"{PREFIX} The user denied this call" + (f": {reason}" if reason else ".")

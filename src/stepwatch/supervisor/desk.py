@@ -1,23 +1,25 @@
 """The requests that need no agent. A supervisor serves them; with none, the command itself does."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Author, Point, Preview
+from stepwatch.model.checkpoints import Author, Kept, Preview
 from stepwatch.model.contract import Contract
-from stepwatch.model.text import clip
+from stepwatch.model.text import clip, path_text
 from stepwatch.store.journal import new_journal
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
+from stepwatch.store.settings import load_limits
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor import rollback
 from stepwatch.supervisor.client import live_status
+from stepwatch.supervisor.preview import not_covered
 from stepwatch.supervisor.workspace import Recorder, Workspace
 from stepwatch.verify.choices import remember, starting_contract
 
@@ -30,7 +32,7 @@ def take_lock(project: Project) -> Lock:
     while not lock.acquire(0.1):
         if status := live_status(project):
             raise StepwatchError(
-                f"a run is already live in {project.root} ({status['state']}, step {status['step']})",
+                f"a run is already live in {project.root}, at step {status['step']}",
                 "`stepwatch` attaches to it, and `stepwatch stop` ends it",
             )
         if time.monotonic() > deadline:
@@ -40,29 +42,27 @@ def take_lock(project: Project) -> Lock:
     return lock
 
 
-async def recover(project: Project) -> None:
+async def recover(project: Project) -> bool:
     """Finishes a rollback that a crash cut short. The caller holds the lock."""
     try:
-        journal = project.runs / (project.state / rollback.PENDING).read_text()
+        journal = project.runs / project.pending.read_text()
     except FileNotFoundError:
-        return
+        return False
     if not journal.is_file():
-        (project.state / rollback.PENDING).unlink()
-        return
-    space = Workspace(project, Recorder(journal), watch=False)
-    try:
+        project.pending.unlink()
+        return False
+    with closing(Workspace(project, Recorder(journal), load_limits(), watch=False)) as space:
+        unfinished = space.run.unfinished is not None
         await rollback.finish_interrupted(space)
-    finally:
-        space.close()
+    return unfinished
 
 
 def begin_run(project: Project, started: ev.RunStarted, contract: Contract) -> Recorder:
-    recorder = Recorder(new_journal(project))
-    recorder.record(
-        replace(started, id=recorder.journal.path.stem, project=clip(str(project.root)))
-    )
-    recorder.record(ev.ContractSet(time.time(), contract))
-    return recorder
+    def opening(id: str) -> list[ev.Event]:
+        named = replace(started, id=id, project=clip(str(project.root)))
+        return [named, ev.ContractSet(started.at, contract)]
+
+    return Recorder(new_journal(project, opening))
 
 
 def close_if_dead(recorder: Recorder) -> None:
@@ -73,9 +73,12 @@ def close_if_dead(recorder: Recorder) -> None:
 
 
 @asynccontextmanager
-async def borrowed(project: Project, journal: Path | None = None) -> AsyncIterator[Workspace]:
+async def borrowed(
+    project: Project, journal: Path | None, progress: Callable[[int], None] | None
+) -> AsyncIterator[Workspace]:
     """Opens a run that is not live: the one given, else the latest, else a new one."""
     with ExitStack() as stack:
+        limits = load_limits()
         stack.callback(take_lock(project).release)
         await recover(project)
         if journal := journal or next(iter(project.journals()), None):
@@ -84,31 +87,47 @@ async def borrowed(project: Project, journal: Path | None = None) -> AsyncIterat
         else:
             started = ev.RunStarted(time.time(), ev.Mode.MANUAL, "stepwatch")
             recorder = begin_run(project, started, starting_contract(project))
-        space = Workspace(project, recorder, watch=False)
+        space = Workspace(project, recorder, limits, watch=False)
         stack.callback(space.close)
-        if space.run.start is None:
+        if space.run.checkpoint is None:
+            space.tree.on_progress = progress
             await space.save(Author.USER)
+            space.tree.on_progress = None
         yield space
 
 
-async def name_checkpoint(space: Workspace, request: rq.NameCheckpoint, author: Author) -> Point:
-    await space.save(author, thorough=True)
-    return space.name(request.name)
+def name_checkpoint(space: Workspace, request: rq.NameCheckpoint) -> rq.Saved:
+    """The caller has just saved the tree thoroughly."""
+    point = space.name(request.name)
+    gaps = not_covered(space, point.checkpoint).items()
+    return rq.Saved(point.label, point.step, tuple(Kept(path_text(p), g.reason) for p, g in gaps))
 
 
-async def roll_back(space: Workspace, request: rq.RollBack, author: Author) -> Preview:
+async def roll_back(space: Workspace, request: rq.RollBack) -> Preview:
+    """The caller has just saved the tree thoroughly."""
     if not request.dry_run:
         await rollback.finish_interrupted(space)
-    await space.save(author, thorough=True)
-    prepared = await rollback.prepare(space, request.where, request.paths)
+    where = request.where
+    if request.only and where is not None:
+        where = await rollback.reverted(space, where)
+    prepared = await rollback.prepare(space, where, request.paths)
+    preview = prepared.preview
     if request.dry_run:
-        return prepared.preview
-    if request.seen and request.seen.tree != prepared.preview.current.tree:
+        return preview
+    if request.seen and request.seen.tree != preview.current.tree:
         raise StepwatchError(
             "the files have changed since the preview, so nothing was rolled back",
             "look at a new preview",
         )
+    refuse_hazards(preview, request)
     return await rollback.carry_out(space, prepared)
+
+
+def refuse_hazards(preview: Preview, request: rq.RollBack) -> None:
+    if preview.hazards and not request.force:
+        raise StepwatchError(
+            f"nothing was rolled back. {preview.hazards[0]}", "add --force if that is what you want"
+        )
 
 
 def set_contract(project: Project, recorder: Recorder, contract: Contract) -> None:

@@ -46,6 +46,7 @@ def log_document(run: Run) -> Document:
                 "files": step.files,
                 "undone": step.undone,
                 "shared": step.shared,
+                "worktree": step.call.worktree,
                 "saved": step.after is not None,
                 "verdict": run.ledger.verdict(step.after),
             }
@@ -114,5 +115,6 @@ def rollback_document(preview: Preview) -> Document:
         "kept": [{"path": kept.path, "reason": kept.reason} for kept in preview.kept],
         "failed": preview.failed,
         "user_edits": preview.user_edits,
-        "warnings": preview.warnings,
+        "warnings": (*preview.hazards, *preview.warnings),
+        "needs_force": bool(preview.hazards),
     }

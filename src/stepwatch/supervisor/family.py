@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from stepwatch import processes
+from stepwatch.agents.agent import Agent
 from stepwatch.agents.hook_command import RUN_VARIABLE, is_hook_command
 from stepwatch.model.text import one_line
 
@@ -31,74 +32,39 @@ def describe(process: psutil.Process) -> str:
     return f"{one_line(' '.join([os.path.basename(program), *arguments]), 60)} (pid {process.pid})"
 
 
+def _environment(process: psutil.Process) -> dict[str, str]:
+    try:
+        return process.environ()
+    except (psutil.Error, OSError):
+        return {}
+
+
 class Family:
-    def __init__(self, run: str, root: Path) -> None:
-        self._run, self._root = run, root
+    def __init__(self, kind: Agent, run: str, root: Path) -> None:
+        self._kind, self._run, self._root = kind, run, root
         self.agent: psutil.Process | None = None
+        self._strangers: set[int] = set()
+        self._commands: dict[int, psutil.Process] = {}
 
     def adopt(self, pid: int) -> None:
         if self.agent is None or self.agent.pid != pid:
             with suppress(psutil.Error):
-                self.agent = psutil.Process(pid)
+                self.agent, self._strangers = psutil.Process(pid), set()
 
-    def _is_marked(self, process: psutil.Process) -> bool:
+    def _is_member(self, process: psutil.Process, env: dict[str, str]) -> bool:
         """A daemon leaves the agent's process tree, but keeps its environment."""
-        try:
-            return process.environ().get(RUN_VARIABLE) == self._run
-        except (psutil.Error, OSError):
+        if env.get(RUN_VARIABLE) == self._run:
+            return True
+        if self.agent is None:
             return False
+        return self._kind.starter(env) == self.agent.pid or self.agent in process.parents()
 
     def includes(self, pid: int | None) -> bool:
         try:
             process = psutil.Process(pid) if pid else None
-            return process is not None and (
-                self._is_marked(process) or self.agent in (process, *process.parents())
-            )
+            return process is not None and self._is_member(process, _environment(process))
         except psutil.Error:
             return False
-
-    def members(self) -> list[psutil.Process]:
-        """All but the agent itself and stepwatch's hooks."""
-        found = set(processes.descendants(self.agent.pid)) if self.agent else set()
-        found.update(p for p in psutil.process_iter() if p not in found and self._is_marked(p))
-        members = []
-        for process in sorted(found, key=lambda process: process.pid):
-            with suppress(psutil.Error):
-                if process != self.agent and not is_hook_command(" ".join(process.cmdline())):
-                    members.append(process)
-        return members
-
-    def background(self) -> list[psutil.Process]:
-        """What the agent's commands have left running.
-
-        Each command gets a process group of its own. The agent's wrappers, servers and hooks
-        share the agent's.
-        """
-        found = []
-        with suppress(OSError):
-            own = os.getpgid(self.agent.pid) if self.agent else None
-            for process in self.members():
-                with suppress(OSError):
-                    if os.getpgid(process.pid) != own:
-                        found.append(process)
-        return found
-
-    def has_background(self, a_call_is_running: bool) -> bool:
-        """Quick enough for every step, since it looks only at the agent's own children."""
-        if self.agent is None or a_call_is_running:
-            return False
-        with suppress(OSError):
-            own = os.getpgid(self.agent.pid)
-            for children in Path(f"/proc/{self.agent.pid}/task").glob("*/children"):
-                for pid in map(int, children.read_bytes().split()):
-                    if os.getpgid(pid) != own and self._is_command(pid):
-                        return True
-        return False
-
-    @staticmethod
-    def _is_command(pid: int) -> bool:
-        words = Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace")
-        return bool(words) and not is_hook_command(words)
 
     def is_agents_child(self, pid: int | None) -> bool:
         try:
@@ -106,13 +72,44 @@ class Family:
         except psutil.Error:
             return False
 
-    def background_in_project(self) -> list[psutil.Process]:
-        return [process for process in self.background() if self._is_in_project(process)]
+    def everyone(self) -> list[psutil.Process]:
+        if self.agent is None:
+            return []
+        return list({self.agent, *processes.descendants(self.agent.pid), *self.commands()})
 
-    def _is_in_project(self, process: psutil.Process) -> bool:
-        """It works in the project, or has one of its files open."""
+    def commands(self) -> list[psutil.Process]:
+        """The living processes of the agent's commands. It looks only at pids that are new."""
+        if self.agent is None:
+            return []
+        pids = set(psutil.pids())
+        self._strangers &= pids
+        for pid in pids - self._strangers - self._commands.keys():
+            try:
+                process = psutil.Process(pid)
+                env = _environment(process)
+                if not self._is_member(process, env):
+                    self._strangers.add(pid)
+                elif self._is_command(process, env):
+                    self._commands[pid] = process
+            except (psutil.Error, OSError):
+                self._strangers.add(pid)
+        self._commands = {pid: p for pid, p in self._commands.items() if processes.is_alive(p)}
+        return [self._commands[pid] for pid in sorted(self._commands)]
+
+    def _is_command(self, process: psutil.Process, env: dict[str, str]) -> bool:
+        """A command gets a process group of its own; the agent's wrappers and servers do not."""
+        assert self.agent
+        if not env or self._kind.is_helper(env) or is_hook_command(" ".join(process.cmdline())):
+            return False
+        return not processes.is_alive(self.agent) or (
+            os.getpgid(process.pid) != os.getpgid(self.agent.pid)
+        )
+
+    def may_write_here(self, process: psutil.Process) -> bool:
+        """It works in the project, names it, or has one of its files open."""
         try:
             places = [process.cwd(), *(file.path for file in process.open_files())]
+            named = any(str(self._root) in word for word in process.cmdline())
         except (psutil.Error, OSError):
             return False
-        return any(Path(place).is_relative_to(self._root) for place in places)
+        return named or any(Path(place).is_relative_to(self._root) for place in places)

@@ -13,7 +13,7 @@ from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
 
 _FRESH = 600
-"""Seconds for which a call with no result, of an agent that is not known to live, may be running."""
+"""Seconds for which a call with no result may be running, if its agent is not known to live."""
 
 
 class Feed:
@@ -108,7 +108,7 @@ class Feed:
         if event.at >= self.hooked_at or not self._gate.in_control:
             await self._steps.end_all(MAIN)
             self._control.turn_over()
-            await self._steps.save()
+            await self._steps.try_save()
         self._space.record(ev.TurnEnded(event.at or time.time(), event.message, event.interrupted))
 
     async def take_activity(self, activity: Activity) -> None:

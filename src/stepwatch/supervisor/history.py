@@ -10,7 +10,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.readers.formats import read_session
 from stepwatch.store.journal import is_journal, read_journal
-from stepwatch.store.project import Project, current_folder, find_project, known_projects
+from stepwatch.store.project import Project, known_projects
 from stepwatch.supervisor.client import live_status
 
 
@@ -35,15 +35,16 @@ def open_journal(journal: Path) -> Recording:
     return Recording(run, project, journal)
 
 
-def open_source(source: str | None) -> Recording:
-    if source is None:
-        project = find_project(current_folder())
-        if journals := project.journals():
-            return open_journal(journals[0])
-        raise StepwatchError(
-            f"no run has been recorded in {project.root}",
-            "start one with `stepwatch run -- claude`, or name a session file",
-        )
+def open_latest(project: Project) -> Recording:
+    if journals := project.journals():
+        return open_journal(journals[0])
+    raise StepwatchError(
+        f"no run has been recorded in {project.root}",
+        "start one with `stepwatch run -- claude`, or name a session file",
+    )
+
+
+def open_source(source: str) -> Recording:
     path = Path(source)
     if is_journal(path):
         return open_journal(path)

@@ -17,9 +17,11 @@ from stepwatch.model import events as ev
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip
 from stepwatch.store.project import Project, known_projects
+from stepwatch.store.settings import load_limits
 from stepwatch.supervisor import desk
 from stepwatch.supervisor.child import PlainChild
 from stepwatch.supervisor.client import connect
+from stepwatch.supervisor.collect import is_due
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.service import Service
 from stepwatch.supervisor.supervisor import Supervisor
@@ -57,6 +59,7 @@ async def supervise(
     project = Project(Path(os.fsdecode(orders.root)))
     argv = [os.fsdecode(word) for word in orders.argv]
     agent = agent_for(argv) if orders.mode == ev.Mode.RUN else agent_named(orders.agent)
+    limits = load_limits()
     async with AsyncExitStack() as stack:
         lock = desk.take_lock(project)
         stack.callback(lock.release)
@@ -69,7 +72,7 @@ async def supervise(
         started = ev.RunStarted(time.time(), orders.mode, agent.format, agent=agent.name)
         started = replace(started, label=clip(orders.label), scripted=agent.scripted)
         recorder = desk.begin_run(project, started, contract)
-        space = Workspace(project, recorder, watch=True)
+        space = Workspace(project, recorder, limits, watch=True)
         stack.callback(space.close)
         supervisor = Supervisor(orders, agent, space)
         stack.callback(supervisor.lookout.close)
@@ -92,6 +95,12 @@ async def supervise(
             recorder.journal.path.unlink()  # Nothing happened, so it must not be the latest run.
             raise
         await _keep_going(supervisor, service)
+        try:
+            if is_due(project, limits):
+                async with supervisor.turn():
+                    await service.collect(limits)
+        except (StepwatchError, OSError):
+            _log.exception("gc failed")
     service.ended.set()
     await service.server.close()
     return space.run
@@ -110,9 +119,7 @@ async def _keep_going(supervisor: Supervisor, service: Service) -> None:
 
 
 async def _tick(supervisor: Supervisor, service: Service) -> None:
-    await asyncio.sleep(0.5)
-    async with supervisor.turn():
-        await asyncio.to_thread(supervisor.space.tree.remember)
+    objects, journal, synced = supervisor.space.objects, supervisor.space.recorder.journal, 0
     alone = 0 if not supervisor.orders.headless else None
     while True:
         if alone is not None:
@@ -124,6 +131,12 @@ async def _tick(supervisor: Supervisor, service: Service) -> None:
             with suppress(OSError):
                 await service.server.listen()
             await supervisor.tick()
+            if (size := journal.size) != synced or not objects.is_synced:
+                await asyncio.to_thread(objects.sync)  # Outside the turn: no step waits for it.
+                await asyncio.to_thread(journal.sync)
+                synced = size
+        except OSError:
+            pass  # A full disk holds the agent at its next step.
         except Exception:
             _log.exception("a tick failed")
         await asyncio.sleep(1)

@@ -9,10 +9,13 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
+from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.settings import Limits
 from stepwatch.supervisor import desk
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import no_live_run
+from stepwatch.supervisor.collect import Collected, collect
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
 from stepwatch.verify.choices import starting_contract
@@ -25,6 +28,8 @@ class Offline:
         """`tell` gets each new event. With no `journal`, it is the latest run."""
         self._project, self._journal, self._tell = project, journal, tell
         self._verifier = Verifier(project, Run(), self._verified)
+        self.on_progress: Callable[[int], None] | None = None
+        """Told how far a first checkpoint has got."""
         self._verifying: dict[str, list[ev.Event]] = {}
 
     async def ask(self, request: rq.Request) -> object:
@@ -40,12 +45,23 @@ class Offline:
             case rq.Verify(where=Point() as point) if request.checks:
                 # Needs no lock, so an old run can be verified beside a live one.
                 return self._verifier.request(point, request.checks).id
+            case rq.Collect():
+                return await self._collect(request.limits)
             case rq.Resolve() | rq.NameCheckpoint() | rq.RollBack() | rq.Verify():
-                async with desk.borrowed(self._project, self._journal) as space:
+                async with desk.borrowed(self._project, self._journal, self.on_progress) as space:
                     self._journal = space.recorder.journal.path
                     space.recorder.listeners.append(lambda event, _: self._tell(event))
                     return await self._serve(space, request)
         raise no_live_run()
+
+    async def _collect(self, limits: Limits) -> Collected:
+        lock = desk.take_lock(self._project)
+        try:
+            await desk.recover(self._project)
+            with closing(Objects(self._project.store)) as objects:
+                return collect(self._project, objects, limits, None)
+        finally:
+            lock.release()
 
     async def _serve(
         self, space: Workspace, request: rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Verify
@@ -54,9 +70,11 @@ class Offline:
             case rq.Resolve():
                 return await space.resolve(request.where)
             case rq.NameCheckpoint():
-                return await desk.name_checkpoint(space, request, Author.USER)
+                await space.save(Author.USER, thorough=True)
+                return desk.name_checkpoint(space, request)
             case rq.RollBack():
-                return await desk.roll_back(space, request, Author.USER)
+                await space.save(Author.USER, thorough=True)
+                return await desk.roll_back(space, request)
             case rq.Verify():
                 if request.where == "now":
                     await space.save(Author.USER, thorough=True)
@@ -65,7 +83,7 @@ class Offline:
                 return self._verifier.request(point, checks).id
 
     def _checks_for(self, space: Workspace, point: Point) -> tuple[Check, ...]:
-        """A run's contract holds for its own trees. Later ones get the project's checks of today."""
+        """A run's contract holds for its own trees. Later ones get today's checks."""
         run = space.run
         own = {run.start, *(step.after for step in run.steps), run.left}
         is_own = any(tree and tree.tree == point.checkpoint.tree for tree in own)

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from stepwatch.model.checkpoints import Checkpoint, Point
+from stepwatch.model.checkpoints import Checkpoint, Kept, Point
 from stepwatch.model.contract import Check, Contract
+from stepwatch.store.settings import Limits
 
 Where = str | Point
 """A point as the user typed it, or one that is resolved already."""
@@ -66,7 +67,7 @@ class Resolve(_Request, frozen=True):
 
 
 class NameCheckpoint(_Request, frozen=True):
-    """Gives a `Point`, whose label is the name."""
+    """Gives `Saved`."""
 
     name: str | None = None
 
@@ -79,6 +80,16 @@ class RollBack(_Request, frozen=True):
     dry_run: bool = False
     seen: Checkpoint | None = None
     """The tree that the user's preview started from. If the files have moved on, it is refused."""
+    only: bool = False
+    """Takes out that one step, and keeps the later ones."""
+    force: bool = False
+    """The user has confirmed the preview's hazards."""
+
+
+class Collect(_Request, frozen=True):
+    """Gives `Collected`."""
+
+    limits: Limits
 
 
 class Verify(_Request, frozen=True):
@@ -113,6 +124,7 @@ Request = (
     | Resolve
     | NameCheckpoint
     | RollBack
+    | Collect
     | Verify
     | SwitchChecks
     | SetContract
@@ -126,3 +138,9 @@ class Following(Struct, frozen=True):
     has_terminal: bool
     owned: bool
     """The run belongs to its UI, rather than to a script."""
+
+
+class Saved(Struct, frozen=True):
+    name: str
+    step: int | None
+    not_covered: tuple[Kept, ...]

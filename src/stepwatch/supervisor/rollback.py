@@ -1,7 +1,6 @@
 """Rolls the files back, and undoes that. The tree as it stands is always saved first."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,21 +9,16 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.calls import Outcome
-from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.checkpoints import Kept, Point, Preview
+from stepwatch.model.points import step_point
 from stepwatch.model.run import Run
-from stepwatch.model.text import listed, one_line, path_text
-from stepwatch.readers.shell import lasting_effects
+from stepwatch.model.text import listed, path_text
 from stepwatch.store.objects import Objects
-from stepwatch.store.plan import Plan, blind_spots, is_within, look_up, make_plan
-from stepwatch.store.repo import Repo
+from stepwatch.store.plan import Plan, blind_spots, look_up, make_plan
 from stepwatch.store.restore import restore
-from stepwatch.store.trees import Gap, find, walk
+from stepwatch.store.revert import without_step
+from stepwatch.supervisor.preview import make_preview
 from stepwatch.supervisor.workspace import Workspace
-
-PENDING = "rollback-pending"
-"""A file in the state folder that names the run whose rollback has not ended."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +56,44 @@ async def prepare(
     def work() -> Prepared:
         removable = _agents_ignored_files(objects, run, undo=where is None)
         plan = make_plan(objects, current, target.checkpoint, limits, removable)
-        return Prepared(_preview(space, target, current, plan, limits), plan, limits, where is None)
+        preview = make_preview(space, target, current, plan, limits)
+        if where is None and target.checkpoint.branch == current.branch:
+            preview = replace(
+                preview, hazards=()
+            )  # It returns to what the user had, on that branch.
+        return Prepared(preview, plan, limits, where is None)
 
     return await asyncio.to_thread(work)
+
+
+async def reverted(space: Workspace, where: str | Point) -> Point:
+    """The tree as it is now, without one step. The caller has just saved it thoroughly."""
+    run = space.run
+    if not (isinstance(where, str) and where.isascii() and where.isdigit() and int(where[:12])):
+        raise StepwatchError("only a step can be reverted alone", "give its number, from 1")
+    step = run.steps[(step_point(run, int(where[:12])).step or 0) - 1]
+    if step.undone or step.before == step.after or not (step.before and step.after):
+        why = "is undone already" if step.undone else "changed no saved file"
+        raise StepwatchError(f"step {step.n} {why}", "`stepwatch log` shows which steps did")
+    assert run.checkpoint
+    sides = step.before, step.after, run.checkpoint
+    checkpoint, conflicts = await asyncio.to_thread(without_step, space.objects, *sides)
+    if conflicts:
+        names = [_conflict(run, step.n, path_text(path)) for path in conflicts]
+        raise StepwatchError(
+            f"step {step.n} cannot be reverted alone: it conflicts in {listed(names, 5)}",
+            f"nothing was changed; revert those steps first, or roll back to {step.previous}",
+        )
+    return Point(f"the files without step {step.n}", checkpoint, None, step.n)
+
+
+def _conflict(run: Run, n: int, path: str) -> str:
+    later = [
+        str(step.n)
+        for step in run.steps[n:]
+        if not step.undone and any(f == path or f.startswith(f"{path}/") for f in step.files)
+    ]
+    return f"{path} (changed again {'by step ' + listed(later) if later else 'outside the steps'})"
 
 
 async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
@@ -72,7 +101,7 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
     name = space.free_name("before-undo" if prepared.undo else "before-rollback")
     await asyncio.to_thread(space.objects.sync)
     space.recorder.make_durable()
-    (space.project.state / PENDING).write_text(space.recorder.journal.path.name)
+    space.project.pending.write_text(space.recorder.journal.path.name)
     started = ev.RollbackStarted(
         time.time(), preview.target, preview.current, name, prepared.limits, prepared.undo
     )
@@ -96,7 +125,7 @@ async def finish_interrupted(space: Workspace) -> None:
         target = started.target.checkpoint
         plan = make_plan(space.objects, started.saved, target, started.paths, removable)
         await _restore(space, started, plan)
-    (space.project.state / PENDING).unlink(missing_ok=True)
+    space.project.pending.unlink(missing_ok=True)
 
 
 async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) -> dict[str, str]:
@@ -104,7 +133,7 @@ async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) ->
     result = await space.look(thorough=True)
     space.record(ev.RollbackEnded(time.time(), result, await space.changed(started.saved, result)))
     space.recorder.make_durable()
-    (space.project.state / PENDING).unlink(missing_ok=True)
+    space.project.pending.unlink(missing_ok=True)
     return {path_text(path): reason for path, reason in left.items()}
 
 
@@ -122,81 +151,3 @@ def _agents_ignored_files(objects: Objects, run: Run, *, undo: bool) -> Callable
         )
 
     return made_by_agent
-
-
-def _preview(
-    space: Workspace, target: Point, current: Checkpoint, plan: Plan, limits: tuple[bytes, ...]
-) -> Preview:
-    above = {swap.path.rpartition(b"/")[0] for swap in plan.swaps}
-    restored, removed = list[str](), list[str]()
-    for swap in plan.swaps:
-        entry = swap.want or swap.now
-        assert entry
-        if not (entry.is_folder and swap.path in above):
-            name = path_text(swap.path) + ("/" if entry.is_folder else "")
-            (restored if swap.want else removed).append(name)
-    kept = dict(plan.kept)
-    for path, entry in walk(space.objects, current.ignored):
-        inside = not limits or is_within(path, limits)
-        if inside and entry.gap and entry.gap not in (Gap.GIT, Gap.EXCLUDED):
-            kept.setdefault(path, f"not saved: {entry.gap.reason}")
-    theirs = _edited_outside_steps(space.run, target)
-    return Preview(
-        target,
-        current,
-        tuple(restored),
-        tuple(removed),
-        tuple(Kept(path_text(path), reason) for path, reason in kept.items()),
-        tuple(
-            path for path in (*restored, *removed) if path in theirs or _is_unexplained(space, path)
-        ),
-        tuple(_warnings(space, target, current)),
-        limits,
-    )
-
-
-def _is_unexplained(space: Workspace, path: str) -> bool:
-    """An ignored file that differs from how the last step left it."""
-    run, name = space.run, os.fsencode(path)
-    last = next((step.after for step in run.lineage(run.tip) if step.after), run.start)
-    if last is None or run.checkpoint is None:
-        return False
-    now, then = (find(space.objects, side.ignored, name) for side in (run.checkpoint, last))
-    return now is not None and now != then
-
-
-def _edited_outside_steps(run: Run, target: Point) -> set[str]:
-    files: set[str] = set()
-    for row in reversed(run.rows):
-        if row.after == target.checkpoint and (not isinstance(row, Step) or row.n == target.step):
-            break
-        if isinstance(row, Remark) and row.kind in (Kind.USER_EDIT, Kind.OUTSIDE_EDIT):
-            files.update(row.files)
-    return files
-
-
-def lasting_since(run: Run, step: int | None) -> list[str]:
-    """What the steps after this one did that no rollback takes back."""
-    return [
-        f"{effect} (step {later.n})"
-        for later in run.steps[step or 0 :]
-        if step is not None and later.call.command and later.outcome != Outcome.DENIED
-        for effect in lasting_effects(later.call.command)
-    ]
-
-
-def _warnings(space: Workspace, target: Point, current: Checkpoint) -> list[str]:
-    then, warnings = target.checkpoint, []
-    if then.branch != current.branch and (then.head or then.branch):
-        was, now = (one_line(side.branch or "no branch") for side in (then, current))
-        warnings.append(f"The branch has changed from {was} to {now}, and stays {now}.")
-    if then.head != current.head:
-        was, now = ((side.head or "no commit")[:9] for side in (then, current))
-        warnings.append(
-            f"HEAD has moved from {was} to {now}. Commits and the index stay as they are."
-        )
-    if (repo := Repo.around(space.project.root)) and (operation := repo.operation()):
-        warnings.append(f"A {operation} is in progress, and stays so.")
-    if effects := lasting_since(space.run, target.step):
-        warnings.append(f"Stays done: {listed(effects, 8)}.")
-    return warnings

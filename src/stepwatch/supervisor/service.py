@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable
 
+import psutil
 from msgspec.structs import replace
 
 from stepwatch import processes
@@ -13,9 +14,11 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.text import listed
 from stepwatch.store.journal import encode_event
+from stepwatch.store.settings import Limits
 from stepwatch.supervisor import desk, wire
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.child import TerminalChild
+from stepwatch.supervisor.collect import Collected, collect
 from stepwatch.supervisor.control import BY_ROLLBACK, BY_USER
 from stepwatch.supervisor.documents import status_document
 from stepwatch.supervisor.family import describe
@@ -131,10 +134,13 @@ class Service:
             case rq.Resolve():
                 return await space.resolve(request.where)
             case rq.NameCheckpoint():
-                return await desk.name_checkpoint(space, request, it.steps.author())
+                await it.steps.save(thorough=True)
+                return desk.name_checkpoint(space, request)
+            case rq.Collect():
+                return await self.collect(request.limits)
             case rq.Verify():
                 if request.where == "now":
-                    await space.save(it.steps.author(), thorough=True)
+                    await it.steps.save(thorough=True)
                 checks = request.checks or self._run.ledger.contract.checks
                 return it.verifier.request(await space.resolve(request.where), checks).id
             case rq.SwitchChecks():
@@ -210,6 +216,7 @@ class Service:
             preview = await self._preview(request)
             if request.dry_run:
                 return preview
+            desk.refuse_hazards(preview, request)
             was_paused = it.gate.paused
             if it.gate.in_control:
                 it.control.pause(was_paused or BY_ROLLBACK)
@@ -230,13 +237,18 @@ class Service:
                     )
             await asyncio.sleep(0.05)
 
+    def _writers(self) -> list[psutil.Process]:
+        family = self._it.family
+        return [process for process in family.commands() if family.may_write_here(process)]
+
     async def _preview(self, request: rq.RollBack) -> Preview:
         it = self._it
-        preview = await desk.roll_back(
-            self._space, replace(request, dry_run=True), it.steps.author()
-        )
+        await it.steps.save(thorough=True)
+        preview = await desk.roll_back(self._space, replace(request, dry_run=True))
         warnings = list(preview.warnings)
-        if writers := await asyncio.to_thread(it.family.background_in_project):
+        if it.gate.busy:
+            warnings.append("A call is still running. The rollback waits for it to end.")
+        elif writers := self._writers():
             names = listed([*map(describe, writers)], 5)
             warnings.append(f"These processes of the agent's could write, and are ended: {names}.")
         if not it.gate.in_control:
@@ -244,10 +256,23 @@ class Service:
         return replace(preview, warnings=tuple(warnings))
 
     async def _roll_back_held(self, request: rq.RollBack) -> Preview:
-        it = self._it
-        author = it.steps.author()
-        if writers := await asyncio.to_thread(it.family.background_in_project):
-            it.control.briefing.stopped += map(describe, writers)
-            await asyncio.to_thread(processes.end, writers, 3.0)
-            request = replace(request, seen=None)  # What they wrote last is saved with the rest.
-        return await desk.roll_back(self._space, request, author)
+        it, ended = self._it, list[str]()
+        for _ in range(5):  # One may start another as it ends.
+            if writers := self._writers():
+                ended += map(describe, writers)
+                await asyncio.to_thread(processes.end, writers, 3.0)
+                request = replace(request, seen=None)  # What they wrote last is saved too.
+        it.control.briefing.stopped += ended
+        await it.steps.save(thorough=True)
+        done = await desk.roll_back(self._space, request)
+        notes = [f"Ended these processes of the agent's: {listed(ended, 5)}."] * bool(ended)
+        return replace(done, warnings=(*done.warnings, *notes))
+
+    async def collect(self, limits: Limits) -> Collected:
+        space = self._space
+        await asyncio.to_thread(space.tree.remember)
+        try:
+            arguments = space.project, space.objects, limits, space.recorder.journal.path
+            return await asyncio.to_thread(collect, *arguments)
+        finally:
+            space.tree.start_afresh()

@@ -1,14 +1,17 @@
 """Records steps, and takes the checkpoints on both sides of each so that blame is exact."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import psutil
 
 from stepwatch.agents.agent import Result
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.supervisor.family import Family
 from stepwatch.supervisor.gate import Gate
 from stepwatch.supervisor.workspace import Workspace
 
@@ -22,43 +25,62 @@ class _Writer:
 
 
 class Steps:
-    def __init__(self, space: Workspace, gate: Gate, has_background: Callable[[], bool]) -> None:
-        self._space, self._gate, self._has_background = space, gate, has_background
+    def __init__(self, space: Workspace, gate: Gate, family: Family) -> None:
+        self._space, self._gate, self._family = space, gate, family
         self._writers: dict[str, _Writer] = {}
-        self._last_failed = False
+        self._left_running: dict[str, set[psutil.Process]] = {}
+        """By step: its background processes that lived at the last checkpoint."""
+        self._failed = False
 
-    def author(self) -> Author:
+    def _author(self) -> Author:
         """Of changes that are found now."""
         if self._writers:
             return Author.STEP
-        alone = self._gate.is_users_turn and not self._has_background() and not self._last_failed
+        alone = self._gate.is_users_turn and not self._left_running and not self._failed
         return Author.USER if alone else Author.OUTSIDE
 
-    async def save(self, *, thorough: bool = False) -> str | None:
-        """Gives the cause if it fails, and then holds the agent: a step must not go unsaved."""
+    async def save(self, *, thorough: bool = False) -> None:
+        """If it fails, the agent is held: no step may go unsaved."""
+        space, author = self._space, self._author()
+        # Looked at first: what one wrote just before it ended is in this checkpoint.
+        living = set(self._family.commands()) if self._left_running else set()
         try:
-            await self._space.save(self.author(), thorough=thorough)
-            if self._space.recorder.trouble:
-                self._space.recorder.make_durable()
+            files = await space.save(author, thorough=thorough)
+            if space.recorder.trouble:
+                space.recorder.make_durable()
         except StepwatchError as error:
-            self._last_failed = True
+            self._failed = True
             self._gate.pause(f"{error.message}; {error.hint}")
+            raise
+        self._failed = False
+        named = {path for id in self._writers for path in self._gate.running[id].paths}
+        unexplained = tuple(file for file in files if file not in named)
+        for id, processes in list(self._left_running.items()):
+            if unexplained:
+                space.record(ev.StepExtended(time.time(), id, unexplained))
+            if not processes & living:
+                del self._left_running[id]
+
+    async def try_save(self, *, thorough: bool = False) -> str | None:
+        """Gives the cause if it fails."""
+        try:
+            await self.save(thorough=thorough)
+        except StepwatchError as error:
             return error.message
-        self._last_failed = False
         return None
 
     def start(self, call: Call, at: float | None = None) -> None:
         """The tree has just been saved, unless the call is only now known to have started."""
-        if call.id in self._space.run.by_call:
-            return
-        self.track(call)
-        self._space.record(ev.CallStarted(at or time.time(), call))
+        if call.id not in self._space.run.by_call:
+            self.track(call)
+            self._space.record(ev.CallStarted(at or time.time(), call))
 
     def track(self, call: Call) -> None:
-        if call.may_write:
+        if call.may_write and not (call.worktree and call.action == Action.WRITE):
             for other in self._writers.values():
                 other.shared = True
-            shared = bool(self._writers) or self._has_background()
+            beside_background = bool(self._left_running) and call.action != Action.WRITE
+            shared = bool(self._writers) or beside_background
             self._writers[call.id] = _Writer(self._space.run.checkpoint, shared)
         self._gate.running[call.id] = call
 
@@ -71,11 +93,11 @@ class Steps:
         now = time.time()
         self._space.record(ev.CallStarted(now, call))
         self._space.record(ev.CallEnded(now, call.id, Outcome.DENIED, reason))
-        if not self._last_failed:
+        if not self._failed:
             self._space.record(ev.StepSaved(now, call.id))
 
     async def end(self, results: Sequence[Result], *, approximate: bool = False) -> None:
-        """Also takes calls whose start was never reported, and passes over those that have ended."""
+        """Also takes calls whose start was never reported, and skips those that have ended."""
         space, run = self._space, self._space.run
         for result in results:
             self.start(result.call)
@@ -86,7 +108,13 @@ class Steps:
                 self._writers.pop(result.call.id, None)  # What has changed is not its doing.
         if not ending:
             return
-        cause = await self.save()
+        shells = [result.call.id for result in ending if result.call.action == Action.COMMAND]
+        left = set(self._family.commands() if shells else ()).difference(
+            *self._left_running.values()
+        )
+        cause = await self.try_save()
+        if left:
+            self._left_running |= dict.fromkeys(shells, left)
         for call in (result.call for result in ending):
             writer = self._writers.pop(call.id, None)
             del self._gate.running[call.id]
@@ -104,7 +132,7 @@ class Steps:
 
     async def end_all(self, agent: str | None = None) -> None:
         """For calls that will never report: their agent has gone, or has moved on."""
-        calls = [c for c in self._gate.running.values() if agent in (None, c.agent)]
+        calls = [call for call in self._gate.running.values() if agent in (None, call.agent)]
         await self.end([Result(call, Outcome.UNKNOWN, "") for call in calls])
 
 

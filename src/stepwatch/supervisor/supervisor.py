@@ -1,12 +1,15 @@
 """The life of a supervised run: its start, its agent, its hooks and its end."""
 
 import asyncio
+import dataclasses
 import os
 import signal
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Answer, Hook, Moment
@@ -16,7 +19,9 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import When
 from stepwatch.model.points import now_point
+from stepwatch.model.text import clip, listed, path_text
 from stepwatch.readers.shell import runs_checks
+from stepwatch.store.trees import Gap
 from stepwatch.supervisor import wire
 from stepwatch.supervisor.child import PlainChild, TerminalChild
 from stepwatch.supervisor.control import Control
@@ -25,6 +30,7 @@ from stepwatch.supervisor.feed import Feed
 from stepwatch.supervisor.gate import Gate, Ticket
 from stepwatch.supervisor.lookout import Lookout
 from stepwatch.supervisor.orders import Orders
+from stepwatch.supervisor.preview import not_covered
 from stepwatch.supervisor.server import Peer
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.verifier import Verifier
@@ -39,8 +45,8 @@ class Supervisor:
     def __init__(self, orders: Orders, agent: Agent, space: Workspace) -> None:
         self.orders, self.agent, self.space, self.run = orders, agent, space, space.run
         self.gate = Gate()
-        self.family = Family(space.run.info.id, space.project.root)
-        self.steps = Steps(space, self.gate, self._has_background)
+        self.family = Family(agent, space.run.info.id, space.project.root)
+        self.steps = Steps(space, self.gate, self.family)
         self.control = Control(space, self.gate, self.steps)
         self.feed = Feed(space, self.gate, self.steps, self.control)
         self.lookout = Lookout(agent, space, self.feed, self.family, self.turn)
@@ -49,8 +55,6 @@ class Supervisor:
         self.child: PlainChild | TerminalChild | None = None
         self.stopping = asyncio.Event()
         self._lock = asyncio.Lock()
-        self._background: tuple[str, ...] = ()
-        self._has_orphans = False
         self._started_at = 0.0
         self._offer: asyncio.TimerHandle | None = None
 
@@ -63,7 +67,14 @@ class Supervisor:
             await self.lookout.read_history()
         async with self.turn():
             await self.space.save(Author.USER)
+            await asyncio.to_thread(self.space.tree.remember)
             self.steps.baseline()
+        assert self.run.checkpoint
+        gaps = not_covered(self.space, self.run.checkpoint)
+        for gap in (Gap.TOO_LARGE, Gap.UNREADABLE):
+            if paths := [path_text(path) for path in gaps if gaps[path] == gap]:
+                text = f"not covered, {gap.reason}: {listed(paths, 5)}"
+                self.space.record(ev.Noticed(time.time(), text))
 
     def start_agent(self, start: Callable[[dict[str, str]], PlainChild | TerminalChild]) -> None:
         self.child = child = start({**os.environ, RUN_VARIABLE: self.run.info.id})
@@ -79,19 +90,7 @@ class Supervisor:
             try:
                 yield
             finally:
-                await self._name_background()
                 self._publish()
-
-    def _has_background(self) -> bool:
-        return self._has_orphans or self.family.has_background(bool(self.gate.busy))
-
-    async def _name_background(self) -> None:
-        """Looks at every process on the machine, so only while the agent is held."""
-        if self.gate.state()[0] == ev.State.HELD:
-            found = await asyncio.to_thread(self.family.background)
-            self._background, self._has_orphans = tuple(map(describe, found)), bool(found)
-        else:
-            self._background, self._has_orphans = (), False
 
     def _publish(self) -> None:
         if self.run.ended:
@@ -104,7 +103,7 @@ class Supervisor:
             reason or ("" if gate.in_control else _NO_HOOKS),
             gate.paused is not None,
             gate.pending,
-            self._background,
+            tuple(map(describe, self.family.commands())) if state == ev.State.HELD else (),
             gate.in_control,
             self.verifier.stopped,
         )
@@ -133,7 +132,7 @@ class Supervisor:
         if not self._is_ours(peer, hook, installed=mode == b"installed"):
             peer.send(wire.REPLY)
             return
-        ticket = Ticket(hook)
+        ticket = Ticket(self._with_worktree(hook))
         if self.gate.paused:
             peer.send(wire.PARKED)
         async with self.turn():
@@ -150,6 +149,16 @@ class Supervisor:
                 await self.control.release()
         else:
             peer.send(wire.REPLY, self.agent.render(hook, ticket.answer.result()))
+
+    def _with_worktree(self, hook: Hook) -> Hook:
+        if hook.call is None:
+            return hook
+        place = hook.call.paths[0] if hook.call.paths else hook.cwd
+        place = os.path.relpath(self.space.project.root / place, self.space.project.root)
+        for tree in self.space.tree.worktrees():
+            if f"{place}/".startswith(f"{tree}/") or tree in (hook.call.command or ""):
+                return dataclasses.replace(hook, call=replace(hook.call, worktree=clip(tree)))
+        return hook
 
     def _is_ours(self, peer: Peer, hook: Hook, *, installed: bool) -> bool:
         """Installed hooks fire for every session in the project, and only one is watched."""
@@ -173,7 +182,7 @@ class Supervisor:
         async with self.turn():
             gate, agent = self.gate, self.family.agent
             if self.space.tree.has_changed and gate.is_users_turn and gate.in_control:
-                await self.steps.save()
+                await self.steps.try_save()
             silent = isinstance(self.child, TerminalChild) and not self.feed.hooked_at
             if silent and time.time() - self._started_at > _QUIET_START:
                 gate.asking = "has not started its session: it may be asking you something"
@@ -192,15 +201,14 @@ class Supervisor:
         if asked:
             self.verifier.cancel()
         if child and asked:
-            family = [*filter(None, [self.family.agent]), *self.family.members()]
-            await asyncio.to_thread(processes.end, family, 5.0)
+            await asyncio.to_thread(processes.end, self.family.everyone(), 5.0)
         code = await child.exit_code if child else 0
         if isinstance(child, TerminalChild):
             child.drain()
         await self.lookout.look(final=True)
         async with self.turn():
             await self.steps.end_all()
-            await self.steps.save(thorough=True)
+            await self.steps.try_save(thorough=True)
             self.control.turn_over()
             gate.open()
         if not asked:

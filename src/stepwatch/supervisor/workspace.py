@@ -20,6 +20,7 @@ from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.revisions import import_revision
+from stepwatch.store.settings import Limits
 from stepwatch.store.worktree import WorkTree
 
 Listener = Callable[[ev.Event, bytes], None]
@@ -70,12 +71,14 @@ def store_error(error: OSError, folder: Path) -> StepwatchError:
 class Workspace:
     """Its owner holds the project's lock, and calls one method at a time."""
 
-    def __init__(self, project: Project, recorder: Recorder, *, watch: bool) -> None:
+    def __init__(
+        self, project: Project, recorder: Recorder, limits: Limits, *, watch: bool
+    ) -> None:
         self.project, self.recorder, self.run = project, recorder, recorder.run
         self.record = recorder.record
         self.objects = Objects(project.store)
         self.objects.create()
-        self.tree = WorkTree(project, self.objects, watch=watch)
+        self.tree = WorkTree(project, self.objects, watch=watch, size_limit=limits.max_file_size)
 
     async def look(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
         """Stores the work tree, and records nothing."""
@@ -84,12 +87,14 @@ class Workspace:
         except OSError as error:
             raise store_error(error, self.project.state) from None
 
-    async def save(self, author: Author, *, thorough: bool = False) -> Checkpoint:
+    async def save(self, author: Author, *, thorough: bool = False) -> tuple[str, ...]:
+        """Gives the files that have changed."""
         checkpoint = await self.look(thorough=thorough)
-        if checkpoint != self.run.checkpoint:
-            files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
-            self.record(ev.Checkpointed(time.time(), checkpoint, author, files))
-        return checkpoint
+        if checkpoint == self.run.checkpoint and not self.run.is_behind:
+            return ()
+        files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
+        self.record(ev.Checkpointed(time.time(), checkpoint, author, files))
+        return files
 
     async def changed(self, old: Checkpoint, new: Checkpoint) -> tuple[str, ...]:
         if old.tree == new.tree:

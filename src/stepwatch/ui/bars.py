@@ -1,6 +1,7 @@
 """The one-line bars, and the large step counter. Updating them never moves the layout."""
 
 from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.renderables.digits import Digits
 from textual.strip import Strip
@@ -56,6 +57,6 @@ class Counter(Widget):
         rows = console.render_lines(digits, options, pad=False)
         segments = [Segment(" "), *(rows[y] if y < len(rows) else ()), Segment("  ")]
         if y < len(beside):
-            segments += beside[y].render(console)
+            segments += Segment.apply_style(beside[y].render(console), Style(bold=False))
         strip = Strip(segments).apply_style(self.rich_style)
         return strip.adjust_cell_length(self.size.width, self.rich_style)

@@ -122,8 +122,8 @@ class Cockpit(Panes):
     async def action_checkpoint(self) -> None:
         question = "A name for the files as they are now. Leave it empty for a number."
         if (name := await self._dialog(dialogs.Ask("Checkpoint", question, "save"))) is not None:
-            point = await self.link.ask(rq.NameCheckpoint(name.strip() or None), Point)
-            self.notice(f'Saved as "{point.label}".')
+            saved = await self.link.ask(rq.NameCheckpoint(name.strip() or None), rq.Saved)
+            self.notice(f'Saved as "{saved.name}".')
 
     def _point(self) -> Point:
         item = self.steps.selected
@@ -149,6 +149,12 @@ class Cockpit(Panes):
         await self._go_back(rq.RollBack("verified"))
 
     @errand
+    async def action_revert(self) -> None:
+        if not isinstance(step := self.steps.selected, Step):
+            raise StepwatchError("Select the step to revert first")
+        await self._go_back(rq.RollBack(str(step.n), only=True))
+
+    @errand
     async def action_undo(self) -> None:
         await self._go_back(rq.RollBack(None))
 
@@ -165,9 +171,14 @@ class Cockpit(Panes):
             verb = "undo" if undo else "roll back"
             if not await self._dialog(dialogs.Review(title, f"enter {verb} · esc cancel", lines)):
                 return
+            for hazard in preview.hazards:
+                choices = {"n": "No, leave the files as they are", "f": "Go ahead even so"}
+                if await self._dialog(dialogs.Choose("Are you sure?", choices, hazard)) != "f":
+                    return
             self.notice("Rolling back…")
             where = None if undo else preview.target
-            done = await self.link.ask(rq.RollBack(where, seen=preview.current), Preview)
+            confirmed = rq.RollBack(where, seen=preview.current, force=bool(preview.hazards))
+            done = await self.link.ask(confirmed, Preview)
             hold = False
         finally:
             if hold and self.link.is_live:

@@ -60,13 +60,14 @@ class _OneLine(Input):
 
 
 class Choose(_Dialog[str]):
-    def __init__(self, title: str, choices: dict[str, str]) -> None:
+    def __init__(self, title: str, choices: dict[str, str], question: str = "") -> None:
         super().__init__()
-        self._title, self._choices = title, choices
+        self._title, self._choices, self._question = title, choices, question
 
     def compose(self) -> ComposeResult:
         options = OptionList(*(Text(f"{key}  {words}") for key, words in self._choices.items()))
-        yield self._frame(self._title, "a letter, or enter · esc cancel", options)
+        question = [Static(Text(self._question))] if self._question else []
+        yield self._frame(self._title, "a letter, or enter · esc cancel", *question, options)
 
     def on_key(self, event: events.Key) -> None:
         if event.key in self._choices:

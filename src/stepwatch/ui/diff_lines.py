@@ -51,10 +51,11 @@ class _Painter:
 
 def diff_lines(files: Sequence[FileDiff], palette: Palette) -> list[Line]:
     lines: list[Line] = []
+    hunks = [hunk for file in files for hunk in file.hunks]
+    last = max((max(h.old_start, h.new_start) + len(h.lines) for h in hunks), default=0)
     for file in files:
         lines.append(_heading(file, palette))
         lexer = lexer_for(file.path.rpartition("/")[2]) if file.hunks else None
-        last = max((max(h.old_start, h.new_start) + len(h.lines) for h in file.hunks), default=0)
         for number, hunk in enumerate(file.hunks):
             if number:
                 lines.append(Line("⋮", palette.ink("muted"), gutter=" " * (len(str(last)) - 1)))

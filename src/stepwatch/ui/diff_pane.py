@@ -39,6 +39,8 @@ class _Subject:
     logged: tuple[FileDiff, ...] = ()
     call: Call | None = None
     text: str = ""
+    only: tuple[str, ...] = ()
+    """Of the files that differ between the trees, the ones to show; if empty, all."""
 
 
 class DiffPane(LinesView):
@@ -86,17 +88,20 @@ class DiffPane(LinesView):
                 if self._link.objects is None:
                     raise StepwatchError("this journal has been parted from its checkpoints")
                 files = diff(self._link.objects, *subject.trees)
+                files = [file for file in files if not subject.only or file.path in subject.only]
             except (StepwatchError, OSError) as error:
                 return subject.title, head + prose(f"No diff: {error}.", self.palette.ink("bad"))
         body = diff_lines(files, self.palette) or prose(
             "Nothing changed.", self.palette.ink("muted")
         )
+        if subject.call and subject.call.command:
+            body += [Line(""), *self._plain(subject)]
         return f"{subject.title} · {summary(files)}", head + body
 
     def _head(self, subject: _Subject) -> list[Line]:
         lines = [line for note in subject.notes for line in prose(note, self.palette.ink("warn"))]
         if subject.call and subject.call.command and subject.trees:
-            command = one_line(subject.call.command, 400)
+            command = one_line(subject.call.command, max(self.size.width - 4, 20))
             lines.append(Line(command, self.palette.ink("muted"), gutter="$ "))
         return lines
 
@@ -131,19 +136,22 @@ class DiffPane(LinesView):
     def _describe_step(self, step: Step) -> _Subject:
         title, call = f"Diff · step {step.n}", step.call
         notes = [f"No checkpoint: {step.unsaved}."] if step.unsaved else []
+        if call.worktree:
+            notes.append(f"In the worktree {one_line(call.worktree)}, which checkpoints leave out.")
         if step.files and step.before and step.after:
             if step.shared:
                 notes.append("Shared: another step or process may have made some of this.")
             elif step.approximate:
                 notes.append("Approximate: with no hooks, nearby steps' changes may mix.")
-            return _Subject(title, tuple(notes), (step.before, step.after), call=call)
+            trees, only = (step.before, step.until or step.after), step.files if step.until else ()
+            return _Subject(title, tuple(notes), trees, call=call, text=step.output, only=only)
         if step.logged and not step.after:
             return _Subject(f"{title} · as logged", tuple(notes), logged=step.logged, call=call)
         if step.outcome is None:
             state = "running"
         elif step.after or not call.may_write:
             only_ignored = step.before and step.after and step.before.ignored != step.after.ignored
-            state = "only ignored files changed" if only_ignored else "no change"
+            state = "only ignored or unsaved files changed" if only_ignored else "no change"
         else:
             state = "changes unknown"
             notes += [] if step.unsaved else ["The session does not say what this changed on disk."]

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment, Keyword, Literal, Name, Operator, String
+from pygments.token import Comment, Keyword, Literal, Name, Operator, String, is_token_subtype
 from pygments.util import ClassNotFound
 
 Spans = list[tuple[int, int, str]]
@@ -46,7 +46,7 @@ def syntax(lexer: Lexer | None, lines: Sequence[str]) -> list[Spans]:
     source = "".join(f"{line}\n" if len(line) <= _LEXED_MOST else "\n" for line in lines)
     row = column = 0
     for _, token, text in lexer.get_tokens_unprocessed(source):
-        colour = next((name for kind, name in _COLOURS if token in kind), None)
+        colour = next((name for kind, name in _COLOURS if is_token_subtype(token, kind)), None)
         for number, piece in enumerate(text.split("\n")):
             if number:
                 row, column = row + 1, 0

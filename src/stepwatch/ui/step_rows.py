@@ -7,7 +7,7 @@ from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
-from stepwatch.model.words import REMARK_LABELS, VERBS, VERDICT_SIGNS
+from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
 from stepwatch.ui.theme import Palette, verdict_colour
 
 Item = Row | Call
@@ -76,6 +76,8 @@ def _tag(step: Step, palette: Palette) -> Text:
         tag = "not saved", "bad"
     elif step.undone:
         tag = "undone", "muted"
+    elif not tag and step.call.worktree:
+        tag = "worktree", "muted"
     elif not tag and step.files and step.shared:
         tag = "shared", "warn"
     word, colour = tag or ("ok", "muted")
@@ -88,7 +90,5 @@ def _remark(run: Run, remark: Remark, digits: int, palette: Palette) -> Text:
     text = Text().append(f"{number:>{digits}} ", palette.ink("muted"))
     if remark.files or number:
         text += _verdict_mark(run, remark, palette) + Text(" ")
-    label = REMARK_LABELS[remark.kind]
-    words = f"{label} {one_line(remark.text)}" if remark.text else label.rstrip(":")
     italic = Style(italic=remark.kind == Kind.MESSAGE or None)
-    return text.append(remark.text if number else words, style + italic)
+    return text.append(remark.text if number else remark_words(remark), style + italic)

@@ -40,7 +40,8 @@ class VerifyPane(LinesView):
         if state == self._shown:
             return
         self._shown, stale = state, shown is not None and shown.tree != tree
-        label = one_line(point.label if point and not stale else shown.label if shown else "")
+        own = shown and (stale or shown.running or not point)
+        label = one_line(shown.label if shown and own else point.label if point else "")
         title = ["Verify", label, "stale" if stale and shown and not shown.running else ""]
         self.border_title = Text(" · ".join(filter(None, title)))
         stopped = run.status.checks_stopped
@@ -48,7 +49,7 @@ class VerifyPane(LinesView):
         foot = foot if self._link.is_live and ledger.contract.checks else ""
         self.border_subtitle = Text(foot)
         lines = self._verification(shown, stale) if shown else self._unverified(point)
-        subject = shown and f"{shown.id} {shown.running}"
+        subject = f"{shown.id} {shown.running}" if shown else None
         self.show(lines, same_subject=subject == self._subject, tail=bool(shown and shown.running))
         self._subject = subject
 
@@ -67,6 +68,9 @@ class VerifyPane(LinesView):
         palette, lines = self.palette, list[Line]()
         if stale and not verification.running:
             lines += prose("The files have changed since. v verifies them.", palette.ink("warn"))
+        last = self._link.run.ledger.latest
+        if verification.running and verification.automatic and last and last.verdict:
+            lines += prose(f"Last: {last.verdict}, at {one_line(last.label)}", palette.ink("muted"))
         results = verification.results
         failures_first = sorted(
             verification.checks,
@@ -76,7 +80,7 @@ class VerifyPane(LinesView):
             lines.append(self._headline(verification, check, stale))
             if result := results.get(check.name):
                 colour = palette.ink(verdict_colour(result.verdict))
-                for text in filter(None, (result.cause, *result.failed[:50])):
+                for text in filter(None, (*result.failed[:50], result.cause)):
                     lines += prose(text, colour, "  ")
         if verification.isolation and not verification.running:
             notes = verification.notes if verification.verdict != Verdict.PASS else ()
@@ -85,7 +89,8 @@ class VerifyPane(LinesView):
         for check in failures_first:
             if check.name in verification.output:
                 lines.append(Line(f"$ {one_line(check.run, 1000)}", palette.paper("panel")))
-                lines += program_output(verification.output[check.name])
+                if output := verification.output[check.name]:
+                    lines += program_output(output)
         return lines
 
     def _headline(self, verification: Verification, check: Check, stale: bool) -> Line:

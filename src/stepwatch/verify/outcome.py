@@ -21,6 +21,7 @@ _NO_RUNNER = re.compile(
     r"|make: \*\*\* No rule to make target [`'][^']+'\.  Stop\.)$",
     re.MULTILINE,
 )
+_ERROR = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception): .+)$", re.MULTILINE)
 _NO_TESTS = re.compile(r"^(?:=* ?no tests ran in .*|Ran 0 tests in .*)$", re.MULTILINE)
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
 
@@ -39,6 +40,8 @@ def judge(name: str, exit_code: int, output: str, seconds: float) -> CheckResult
         verdict, cause = Verdict.ERROR, "no tests were found"
     elif exit_code < 0:
         cause = f"ended by signal {-exit_code}"
+    elif exit_code and (errors := _ERROR.findall(text)):
+        cause = one_line(errors[-1])
     return CheckResult(
         name, verdict, seconds, exit_code, output, failed if exit_code else (), cause
     )

@@ -36,6 +36,18 @@ def remove(path: Path | bytes) -> None:
     os.rmdir(path)
 
 
+def clear_rooms(project: Project) -> None:
+    """Rooms are only a cache. One that is in use stays."""
+    for folder in project.state.glob("rooms/*"):
+        if (lock := Lock(folder / "lock")).acquire():
+            try:
+                for part in folder.iterdir():
+                    if part.name != "lock":
+                        remove(part)
+            finally:
+                lock.release()
+
+
 class Room:
     """Verifications that run at once each get a room of their own."""
 
@@ -52,6 +64,7 @@ class Room:
         """Emptied for every verification."""
         self.entries: dict[bytes, Entry] = {}
         self.gaps: dict[bytes, Gap] = {}
+        self._size = 0
 
     def plan(self, objects: Objects, checkpoint: Checkpoint) -> None:
         for path, entry in (*walk(objects, checkpoint.ignored), *walk(objects, checkpoint.tree)):
@@ -84,7 +97,8 @@ class Room:
                     os.mkdir(root + path)
             elif path not in good:
                 write_entry(root + path, entry, objects.read(entry.id))
-                good[path] = stamp(os.lstat(root + path)), _identity(entry)
+                good[path] = stamp(info := os.lstat(root + path)), _identity(entry)
+                self._size += info.st_blocks * 512
         for path, entry in reversed(self.entries.items()):
             if entry.is_folder:
                 os.chmod(root + path, stat.S_IMODE(entry.mode) | stat.S_IRWXU)
@@ -103,6 +117,7 @@ class Room:
                 self._sweep(root, path + b"/", made, good, spare)
             elif entry and made.get(path) == (stamp(info), _identity(entry)):
                 good[path] = made[path]
+                self._size += info.st_blocks * 512
             else:
                 remove(root + path)
 
@@ -112,6 +127,7 @@ class Room:
 
     def _mirror(self, source: bytes, copy: bytes) -> None:
         info = os.lstat(source)
+        self._size += info.st_blocks * 512
         try:
             there: os.stat_result | None = os.lstat(copy)
         except FileNotFoundError:
@@ -132,6 +148,9 @@ class Room:
         elif stat.S_ISREG(info.st_mode) and not (there and _looks_same(info, there)):
             remove(copy)
             shutil.copy2(source, copy)
+
+    def note_size(self) -> None:
+        (self.folder / "size").write_text(str(self._size))
 
     def inside(self, path: bytes) -> bytes:
         """An absolute path into the project, as the same path in the room."""

@@ -48,6 +48,7 @@ def prepare(room: Room, objects: Objects, checkpoint: Checkpoint) -> Setting:
             if not private:
                 _repoint_scripts(room, target)
     _lend_history(room, checkpoint, private)
+    room.note_size()
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"CI": "1", "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1", "GIT_OPTIONAL_LOCKS": "0"}
     if private:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.claude import dialect, sessions, settings
@@ -47,6 +47,12 @@ class ClaudeCode:
     def with_hooks(self, argv: Sequence[str], socket: Path, folder: Path) -> list[str]:
         start = self._flags_start(argv)
         return [*argv[:start], *settings.for_one_run(argv[start:], socket, folder)]
+
+    def starter(self, env: Mapping[str, str]) -> int | None:
+        return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None
+
+    def is_helper(self, env: Mapping[str, str]) -> bool:
+        return env.get("CLAUDE_PROJECT_DIR") not in (None, os.environ.get("CLAUDE_PROJECT_DIR"))
 
     def reader(self, session: Path, root: str) -> Reader:
         return ClaudeReader(session, root)

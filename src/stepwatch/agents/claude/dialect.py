@@ -79,7 +79,8 @@ def parse(payload: bytes, root: str) -> Hook:
         if moment == Moment.PROMPT and text.startswith(("<", "/")):
             text = ""  # A notification or a slash command: the session tells those better.
     session = Path(data["transcript_path"]) if data.get("transcript_path") else None
-    return Hook(moment, session, agent, call, tuple(results), text, data.get("prompt_id"))
+    prompt_id, cwd = data.get("prompt_id"), str(data.get("cwd", ""))
+    return Hook(moment, session, agent, call, tuple(results), text, prompt_id, cwd)
 
 
 def _call(data: Json, root: str, agent: str) -> Call:

@@ -134,7 +134,7 @@ def install(project: Project) -> Path:
 
 
 def remove(project: Project) -> Path | None:
-    """Gives back the very bytes, unless the settings have been changed since: those changes stay."""
+    """Gives back the very bytes, unless the settings were changed since: those changes stay."""
     path, record = project.root / _LOCAL, project.state / "claude-settings.json"
     settings = _parse(_read(path) or b"", path)
     theirs = _without_ours(settings)

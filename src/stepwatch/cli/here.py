@@ -1,0 +1,24 @@
+"""The project that a command is about. Kept light: `status` imports it."""
+
+import sys
+
+from stepwatch.cli.output import say
+from stepwatch.store.locks import Lock
+from stepwatch.store.project import Project, current_folder, find_project
+
+
+def this_project() -> Project:
+    """A rollback that a crash cut short is finished first, whatever the command."""
+    project = find_project(current_folder())
+    project.check_format()
+    if project.pending.exists() and (lock := Lock(project.state / "lock")).acquire():
+        import asyncio
+
+        from stepwatch.supervisor.desk import recover
+
+        try:
+            if asyncio.run(recover(project)):
+                say("finished a rollback that was cut short; `undo` reverses it", None, sys.stderr)
+        finally:
+            lock.release()
+    return project

@@ -1,0 +1,72 @@
+"""A tree with one step's changes taken out, and all later ones kept."""
+
+import stat
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.git import start_in_store
+from stepwatch.store.objects import Objects
+from stepwatch.store.trees import EMPTY, Entry, content, read_tree, write_tree
+
+
+class _Merge:
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self.conflicts: list[bytes] = []
+
+    def trees(self, before: str, after: str, now: str, prefix: bytes = b"") -> str:
+        sides = [read_tree(self._objects, id) for id in (before, after, now)]
+        merged = dict(sides[2])
+        for name in sorted({name for name, _ in sides[0].items() ^ sides[1].items()}):
+            was, became, stands = (side.get(name) for side in sides)
+            merged.pop(name, None)
+            if entry := self._entry(was, became, stands, prefix + name):
+                merged[name] = entry
+        return write_tree(self._objects, merged)
+
+    def _entry(
+        self, before: Entry | None, after: Entry | None, now: Entry | None, path: bytes
+    ) -> Entry | None:
+        if now in (after, before):
+            return before
+        sides = [side for side in (before, after, now) if side]
+        if any(side.gap for side in sides):
+            return now  # What was not saved cannot be reverted; the preview lists it.
+        if all(side.is_folder for side in sides):
+            tree = self.trees(content(before), content(after), content(now), path + b"/")
+            if tree == EMPTY and not (before and now):
+                return None
+            untouched = before and after and now and now.mode == after.mode
+            return Entry(before.mode if before and untouched else (now or sides[0]).mode, tree)
+        if before and after and now and all(stat.S_ISREG(side.mode) for side in sides):
+            mode = before.mode if now.mode == after.mode else now.mode
+            if id := self._content(before.id, after.id, now.id):
+                return Entry(mode, id)
+        self.conflicts.append(path)
+        return now
+
+    def _content(self, before: str, after: str, now: str) -> str | None:
+        if before == after:
+            return now
+        if now in (after, before):
+            return before
+        with tempfile.TemporaryDirectory(dir=self._objects.folder, prefix="tmp_") as folder:
+            files = [Path(folder, name) for name in ("now", "after", "before")]
+            for file, id in zip(files, (now, after, before), strict=True):
+                file.write_bytes(self._objects.read(id))
+            process = start_in_store(self._objects.folder, "merge-file", "-p", *map(str, files))
+            merged = process.communicate()[0]
+        return None if process.returncode else self._objects.write(b"blob", merged)
+
+
+def without_step(
+    objects: Objects, before: Checkpoint, after: Checkpoint, now: Checkpoint
+) -> tuple[Checkpoint, list[bytes]]:
+    """The new checkpoint, and the paths where a later change stands in the way."""
+    merge = _Merge(objects)
+    tree = merge.trees(before.tree, after.tree, now.tree)
+    ignored = merge.trees(before.ignored, after.ignored, now.ignored)
+    return replace(now, tree=tree, ignored=ignored), merge.conflicts
