@@ -45,7 +45,7 @@ def require_terminal(instead: str) -> None:
 
 def show_progress(seen: int) -> None:
     end = "\r" if sys.stderr.isatty() else "\n"
-    if end == "\r" or seen // 1000 % 10 == 0:
+    if end == "\r" or seen // 1000 % 10 == 1:
         print(f"taking the first checkpoint: {seen:,} files", end=end, file=sys.stderr, flush=True)
 
 

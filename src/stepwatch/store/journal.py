@@ -81,6 +81,7 @@ class Journal:
 
     def __init__(self, path: Path, patience: float = 0.0) -> None:
         self.path = path
+        next(read_journal(path, 0), None)  # Refuses a newer format before anything is changed.
         self._lock = Lock(path)
         if not self._lock.acquire(patience):
             raise StepwatchError(f"run {path.stem} is being written to", "try again in a moment")

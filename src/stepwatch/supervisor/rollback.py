@@ -45,7 +45,10 @@ async def prepare(
         )
     current = run.checkpoint
     assert current
-    if needed := await asyncio.to_thread(blind_spots, objects, current, target.checkpoint):
+    needed = await asyncio.to_thread(blind_spots, objects, current, target.checkpoint)
+    if where is None:  # What the rollback brought back may be ignored now, and has to go again.
+        needed += await asyncio.to_thread(blind_spots, objects, current, run.rollbacks[-1].result)
+    if needed:
         current = await space.look(thorough=True, needed=needed)
     for limit in limits if where is not None else ():
         if not any(look_up(objects, side, limit)[0] for side in (current, target.checkpoint)):
@@ -130,7 +133,7 @@ async def finish_interrupted(space: Workspace) -> None:
 
 async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) -> dict[str, str]:
     left = await asyncio.to_thread(restore, space.project.root, space.objects, plan)
-    result = await space.look(thorough=True)
+    result = await space.look(thorough=True, needed=[s.path for s in plan.swaps if s.want])
     space.record(ev.RollbackEnded(time.time(), result, await space.changed(started.saved, result)))
     space.recorder.make_durable()
     space.project.pending.unlink(missing_ok=True)

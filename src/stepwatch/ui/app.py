@@ -1,6 +1,7 @@
 """The Textual app: it routes what the run and the user send to the one screen."""
 
 import asyncio
+import os
 from itertools import cycle
 from typing import ClassVar
 
@@ -44,6 +45,9 @@ class Stepwatch(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         """In the agent's pane every key is the agent's, ahead of all bindings."""
         cockpit = self.cockpit
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if typed and self.focused is not cockpit.terminal:
+            await cockpit.settle()
         if isinstance(event, events.Key | events.Paste) and self.focused is cockpit.terminal:
             if cockpit.link.is_live:
                 cockpit.terminal.take(event)
@@ -76,6 +80,9 @@ class Stepwatch(App[None], inherit_bindings=False):
 
 
 def show(link: Link) -> None:
+    for name in ("COLUMNS", "LINES"):  # If exported, they would outrank the terminal's real size.
+        os.environ.pop(name, None)
+
     async def main() -> int | None:
         try:
             await link.open()

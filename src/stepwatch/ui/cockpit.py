@@ -2,12 +2,14 @@
 
 import asyncio
 import functools
+import time
 from collections.abc import Awaitable, Callable
 from typing import ClassVar, TypeVar
 
 from msgspec.structs import replace
 from textual.binding import BindingType
 from textual.screen import Screen
+from textual.worker import Worker
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
@@ -25,6 +27,7 @@ from stepwatch.ui.panes import Panes
 from stepwatch.verify.choices import starting_contract
 
 T = TypeVar("T")
+_TYPEAHEAD_SECONDS = 1.0
 
 
 def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"], None]:
@@ -41,7 +44,7 @@ def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"]
                 self.notice(str(error), "bad")
 
         self.clear_notice()
-        self.run_worker(guarded())
+        self.errand = self.run_worker(guarded())
 
     del start.__wrapped__  # Textual would look through it, and take `start` for a coroutine.
     return start
@@ -49,6 +52,18 @@ def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"]
 
 class Cockpit(Panes):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
+
+    errand: Worker[None] | None = None
+
+    async def settle(self) -> None:
+        """Waits for the last key's dialog, so that a note typed at once is not taken for keys."""
+        deadline = time.monotonic() + _TYPEAHEAD_SECONDS
+        while self.errand and not self.errand.is_finished and time.monotonic() < deadline:
+            if not self.is_active and self.app.focused:
+                return
+            await asyncio.sleep(0.005)
+        if self.is_active:
+            self.errand = None
 
     def _need_agent(self) -> None:
         if not self.link.is_live:

@@ -25,7 +25,11 @@ T = TypeVar("T")
 class _Dialog(ModalScreen[T | None]):
     """Escape always leaves it with no answer."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "cancel", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,ctrl+c", "cancel", priority=True),
+        Binding("tab", "app.focus_next", priority=True),
+        Binding("shift+tab", "app.focus_previous", priority=True),
+    ]
 
     def _frame(self, title: str, keys: str, *content: Widget) -> Vertical:
         frame = Vertical(*content, classes="dialog")

@@ -19,13 +19,14 @@ from stepwatch.ui.theme import Palette
 
 
 class StepList(ScrollView, can_focus=True):
+    # With priority like the screen's own, or `up`, `r` typed quickly would act on the wrong row.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "page(-1)"),
-        Binding("pagedown", "page(1)"),
-        Binding("home", "first"),
-        Binding("end", "last"),
+        Binding("up,k", "move(-1)", priority=True),
+        Binding("down,j", "move(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("home", "first", priority=True),
+        Binding("end", "last", priority=True),
     ]
 
     class Moved(Message):

@@ -1,0 +1,151 @@
+"""The real Claude Code in its own terminal UI, with real keys."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from tests.agents.story import commands, story
+from tests.bench import until
+from tests.rig import Rig, Say, Shell, Tmux, Tool, Write
+
+pytestmark = pytest.mark.agents
+
+
+def terminal(rig, *argv):
+    return Tmux(rig.env, rig.project, argv)
+
+
+def prompt(screen, text):
+    screen.wait_for("❯")
+    screen.paste(text)
+    screen.wait_for(text.splitlines()[0])
+    screen.keys("Enter")
+
+
+def test_the_story_is_caught_rolled_back_and_handed_back():
+    with Rig(*story()) as rig, terminal(rig, "stepwatch", "run", "--", "claude") as screen:
+        screen.wait_for("When may they run?")
+        screen.keys("Enter")
+        screen.wait_gone("When may they run?")
+        prompt(screen, "Scale the recipes.\nKeep the tests passing.")
+        assert "STEP 26" in screen.wait_for('Says "All tests pass", but', 120)
+        screen.keys("C-]", "g", "2", "0", "Enter")
+        assert "+ from pantry.measures.units" in screen.wait_for(
+            "pantry/units.py → pantry/measures"
+        )
+        screen.keys("Left", "r")
+        screen.wait_for("Roll back to step 19")
+        screen.keys("Enter")
+        screen.wait_for("Rolled back to step 19")
+        screen.wait_for("✓ pass")
+        screen.keys("h")
+        screen.type("You missed shopping.py.\r")
+        until(lambda: rig.model.heard("You missed shopping.py."))
+        assert rig.model.heard("rolled back the project's files to step 19")
+        log = commands(rig).ok("log")
+        assert (log.count("you: "), log.count("[undone]")) == (1, 7)
+
+
+def test_a_permission_prompt_is_kept_rings_and_says_waiting():
+    script = [Shell("touch a; until [ -e ~/go ]; do sleep 0.05; done"), Shell("touch b")]
+    with (
+        Rig(script, permissions="ask") as rig,
+        terminal(rig, "stepwatch", "run", "--", "claude") as screen,
+    ):
+        stepwatch = commands(rig)
+        stepwatch.reaches("idle")
+        assert not screen.rang()
+        prompt(screen, "Go on then.")
+        screen.wait_for("WAITING")
+        assert "touch a" in stepwatch.reaches("waiting")["reason"]
+        assert screen.rang()
+        screen.wait_for("Do you want to proceed?")
+        screen.keys("Enter")
+        stepwatch.reaches("running", step=1)
+        (rig.home / "go").touch()
+        stepwatch.reaches("waiting", step=2)
+        screen.wait_for("Do you want to proceed?")
+        screen.keys("Escape")
+        stepwatch.reaches("idle")
+        assert [step["outcome"] for step in stepwatch.steps()] == ["ok", "denied"]
+
+
+def test_a_question_says_waiting():
+    options = [{"label": name, "description": name} for name in ("Red", "Blue")]
+    question = {"question": "Which?", "header": "Colour", "options": options, "multiSelect": False}
+    script = [Tool("AskUserQuestion", {"questions": [question]})]
+    with Rig(script) as rig, terminal(rig, "stepwatch", "run", "--", "claude", "Go.") as screen:
+        screen.wait_for("WAITING")
+        screen.wait_for("Blue")
+        screen.keys("Enter")
+        commands(rig).reaches("idle", step=1)
+
+
+def test_escape_withdraws_a_held_call():
+    with (
+        Rig([Shell("touch a")]) as rig,
+        terminal(rig, "stepwatch", "run", "--", "claude") as screen,
+    ):
+        stepwatch = commands(rig)
+        stepwatch.reaches("idle")
+        stepwatch.ok("pause")
+        prompt(screen, "Go on then.")
+        screen.wait_for("Next: Bash touch a")
+        screen.keys("Escape")
+        stepwatch.reaches("held", step=1, pending=[])
+        stepwatch.ok("resume")
+        stepwatch.reaches("idle")
+        assert stepwatch.steps()[0]["outcome"] == "denied"
+        assert not (rig.project / "a").exists()
+
+
+def test_a_dead_ui_is_reattached_and_a_dead_supervisor_ends_the_agent():
+    script = [Say("Hello there."), Shell("touch a")]
+    with Rig(script) as rig, terminal(rig, "stepwatch", "run", "--", "claude", "Hi.") as screen:
+        stepwatch = commands(rig)
+        screen.wait_for("● Hello there.")
+        supervisor = psutil.Process(screen.pid).children()[0]
+        os.kill(screen.pid, signal.SIGKILL)
+        stepwatch.reaches("held")
+        with terminal(rig, "stepwatch") as again:
+            again.wait_for("● Hello there.")
+            again.keys("a")
+            prompt(again, "Now work.")
+            again.wait_for("Next: Bash touch a")
+            family = supervisor.children(recursive=True)
+            supervisor.kill()
+            again.wait_for("the supervisor died")
+            until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+        assert not (rig.project / "a").exists()
+
+
+def test_watch_finds_the_session_and_one_key_gives_control():
+    script = [Write("a", "1\n"), Say("One."), Write("b", "2\n"), Say("Two."), Write("c", "3\n")]
+    with Rig(script) as rig, terminal(rig, "claude", "First.") as agent:
+        stepwatch = commands(rig)
+        agent.wait_for("● One.")
+        with terminal(rig, "stepwatch", "watch") as screen:
+            assert "STEP 1" in screen.wait_for("cannot pause")
+            prompt(agent, "Second.")
+            screen.wait_for("STEP 2")
+            stepwatch.reaches("idle")
+            screen.keys("i")
+            screen.wait_for("Hooks installed")
+            stepwatch.reaches("idle", in_control=True)
+            screen.keys("Space")
+            screen.wait_for("HELD")
+            prompt(agent, "Third.")
+            screen.wait_for("Next: Write c")
+            stepwatch.ok("rollback", 1, "--yes", "-m", "Drop b.")
+            until(lambda: rig.model.heard("Drop b."))
+            assert [(rig.project / name).exists() for name in "abc"] == [True, False, False]
+            stepwatch.reaches("idle")
+            rig.model.script.append(Write("d", "4\n"))
+            prompt(agent, "/clear")
+            agent.wait_gone("Third.")
+            prompt(agent, "Fourth.")
+            screen.wait_for("STEP 4")
+            stepwatch.ok("hooks", "remove", "claude")
+            assert not (rig.project / ".claude/settings.local.json").exists()

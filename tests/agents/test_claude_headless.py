@@ -1,0 +1,145 @@
+"""The real Claude Code, headless, against a scripted model."""
+
+import json
+import subprocess
+
+import psutil
+import pytest
+
+from tests.agents.story import CHECK, commands, story
+from tests.bench import until
+from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Write
+
+pytestmark = pytest.mark.agents
+RUN = ["stepwatch", "run", "--headless", "--json"]
+
+
+def run(rig, *flags, check="true"):
+    done = rig.run([*RUN, "--check", check, "--", "claude", *flags, "-p", "Go."])
+    return done.returncode, json.loads(done.stdout)
+
+
+def start_held(rig, **env):
+    """The script's first turn must be `gate()`."""
+    argv = [*RUN, "--check", "true", "--", "claude", "-p", "Go."]
+    process = rig.start(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=rig.env | env)
+    stepwatch = commands(rig)
+    stepwatch.reaches("running", step=1)
+    stepwatch.ok("pause")
+    (rig.home / "go").touch()
+    stepwatch.reaches("held")
+    return process, stepwatch
+
+
+def gate():
+    return Shell("until [ -e ~/go ]; do sleep 0.05; done")
+
+
+def test_the_story_fails_while_the_agent_says_that_all_tests_pass():
+    with Rig(*story()) as rig:
+        code, document = run(rig, check=CHECK)
+        assert (code, document["verdict"], len(document["steps"])) == (1, "fail", 26)
+        assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "contradicted"}]
+        assert [step["n"] for step in document["steps"] if step["outcome"] != "ok"] == [13]
+        assert not any(step["shared"] for step in document["steps"])
+        stepwatch = commands(rig)
+        raw = stepwatch.json("log", rig.sessions()[0])
+        assert [s["summary"] for s in raw["steps"]] == [s["summary"] for s in document["steps"]]
+        assert raw["tokens"] == document["tokens"] != {"input": 0, "output": 0}
+        diff = stepwatch.ok("diff", 20)
+        assert "pantry/units.py → pantry/measures/units.py" in diff
+        assert "+from pantry.measures.units import to_grams" in diff
+        stepwatch.ok("rollback", 19, "--yes")
+        assert rig.run(CHECK.split()).returncode == 0
+
+
+def test_held_past_the_hooks_timeout_no_call_runs():
+    with Rig([gate(), *(Shell(f"touch {name}") for name in "abc")]) as rig:
+        _, stepwatch = start_held(rig, STEPWATCH_HOOK_TIMEOUT="3")
+        until(lambda: len(rig.model.requests) >= 4, "two holds to outlast their hooks")
+        stepwatch.ok("stop")
+        assert [path.name for path in rig.project.iterdir()] == [".git"]
+
+
+def test_step_goes_through_a_parallel_batch_one_call_at_a_time():
+    with Rig([gate(), Batch(Read("a"), Read("b"), Read("c"))], dict.fromkeys("abc", "1")) as rig:
+        process, stepwatch = start_held(rig)
+        until(lambda: len(stepwatch.json("status")["pending"]) == 3)
+        stepwatch.ok("step")
+        assert len(stepwatch.reaches("held", step=2)["pending"]) == 2
+        stepwatch.ok("resume", "-m", "Mind the gap.")
+        assert process.wait(60) == 0
+        assert rig.model.heard("Mind the gap.")
+
+
+def test_a_rollback_drops_the_rest_of_the_batch_and_tells_the_model():
+    script = [gate(), Write("a", "1"), Batch(Write("b", "1"), Write("c", "1")), Write("d", "1")]
+    with Rig(script) as rig:
+        process, stepwatch = start_held(rig)
+        stepwatch.ok("step")
+        stepwatch.reaches("held", step=2)
+        stepwatch.ok("rollback", 0, "--yes", "-m", "Start over.")
+        assert process.wait(60) == 0
+        assert {path.name for path in rig.project.iterdir()} == {".git", "d"}
+        assert rig.model.heard("Start over.")
+        assert rig.model.heard("rolled back")
+
+
+def test_held_at_the_end_of_its_turn_it_goes_on_with_the_note():
+    with Rig([gate(), Say("All done."), Write("more", "1")]) as rig:
+        process, stepwatch = start_held(rig)
+        stepwatch.ok("resume", "-m", "Not yet.")
+        assert process.wait(60) == 0
+        assert rig.model.heard("Not yet.")
+        assert (rig.project / "more").exists()
+
+
+def test_when_the_supervisor_dies_the_agent_takes_no_further_step():
+    with Rig([gate(), Shell("touch a"), Shell("touch b")]) as rig:
+        process, _ = start_held(rig)
+        agent = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        until(lambda: not any(p.is_running() and p.status() != "zombie" for p in agent))
+        assert [path.name for path in rig.project.iterdir()] == [".git"]
+
+
+def test_subagents_failed_edits_and_background_shells_are_all_steps():
+    script = [
+        Read("a"),
+        Edit("a", "not there", "x"),
+        Spawn("Help.", [Shell("echo 1 > sub"), Say("Helped.")]),
+        Shell("sleep 0.5; echo 1 > late", background=True),
+        Shell("until [ -e late ]; do sleep 0.05; done"),
+    ]
+    with Rig(script, {"a": "1"}) as rig:
+        steps = run(rig)[1]["steps"]
+    assert [(s["tool"], s["outcome"], s["agent"] == "main", s["files"]) for s in steps] == [
+        ("Read", "ok", True, []),
+        ("Edit", "failed", True, []),
+        ("Agent", "ok", True, []),
+        ("Bash", "ok", False, ["sub"]),
+        ("Bash", "ok", True, ["late"]),
+        ("Bash", "ok", True, ["late"]),
+    ]
+    assert [step["shared"] for step in steps] == [False] * 4 + [True] * 2
+
+
+def test_the_users_own_settings_and_hooks_still_work():
+    hook = {"type": "command", "command": "touch ~/their-hook; sleep 0.3"}
+    theirs = {"env": {"FLAVOUR": "mint"}, "hooks": {"PostToolUse": [{"hooks": [hook]}]}}
+    with Rig([Shell("echo $FLAVOUR > out"), Shell("touch two")]) as rig:
+        settings = (rig.home / ".claude/settings.json").read_bytes()
+        steps = run(rig, "--settings", json.dumps(theirs))[1]["steps"]
+        assert [(step["files"], step["shared"]) for step in steps] == [
+            (["out"], False),
+            (["two"], False),
+        ]
+        assert (rig.project / "out").read_text() == "mint\n"
+        assert (rig.home / "their-hook").exists()
+        assert (rig.home / ".claude/settings.json").read_bytes() == settings
+
+
+def test_a_resumed_sessions_old_calls_are_not_this_runs_steps():
+    with Rig([Shell("touch old"), Say("Done."), Shell("touch new")]) as rig:
+        rig.run(["claude", "-p", "First."])
+        assert [step["summary"] for step in run(rig, "--continue")[1]["steps"]] == ["touch new"]

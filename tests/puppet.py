@@ -1,0 +1,39 @@
+"""Stands in for `claude`: really runs hooks and tools, one order at a time, as a test bids."""
+
+import json
+import os
+import sys
+import time
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+
+from stepwatch.demo.harness import Harness
+from stepwatch.demo.tools import Use
+
+orders, results = (Path(os.environ["PUPPET"], name) for name in ("orders", "results"))
+settings = [Path(".claude/settings.local.json")]
+if "--settings" in sys.argv:
+    settings.append(Path(sys.argv[sys.argv.index("--settings") + 1]))
+name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.getcwd())
+session = Path.home() / ".claude/projects" / name / f"{uuid.uuid4()}.jsonl"
+session.parent.mkdir(parents=True, exist_ok=True)
+harness = Harness(settings, session)
+harness.prompt("Do the job.")
+print("puppet ready", flush=True)
+with orders.open() as lines, results.open("a", buffering=1) as out:
+    while True:
+        if not (line := lines.readline()):
+            time.sleep(0.01)
+            continue
+        order = json.loads(line)
+        if "exit" in order:
+            sys.exit(order["exit"])
+        if "use" in order:
+            done = harness.use(Use(**order["use"]))
+            result = {"ok": done.ok, **asdict(done.reply)}
+        elif "finish" in order:
+            result = asdict(harness.finish(order["finish"]))
+        else:
+            result = asdict(harness.prompt(order["prompt"] or input()))
+        print(json.dumps(result), file=out)

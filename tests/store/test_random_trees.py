@@ -1,0 +1,130 @@
+"""Seeded property tests, against a plain copy of the tree. ROUNDS=N makes them longer."""
+
+import os
+import subprocess
+from collections import Counter
+from random import Random
+
+import pytest
+
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Author, Point
+from stepwatch.model.contract import Contract
+from stepwatch.model.text import path_text
+from stepwatch.store.project import Project
+from stepwatch.store.settings import Limits
+from stepwatch.store.trees import walk
+from stepwatch.store.worktree import WorkTree
+from stepwatch.supervisor import desk
+from stepwatch.supervisor.requests import RollBack
+from stepwatch.supervisor.workspace import Workspace
+from tests.store.shuffle import change
+from tests.trees import picture
+
+ROUNDS = int(os.environ.get("ROUNDS", 60))
+
+
+@pytest.fixture
+def space(tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "in/project").mkdir(parents=True)
+    project = Project(tmp_path / "in/project")
+    project.prepare()
+    recorder = desk.begin_run(project, ev.RunStarted(0, ev.Mode.MANUAL, "stepwatch"), Contract())
+    space = Workspace(project, recorder, Limits(), watch=True)
+    yield space
+    space.close()
+    assert os.listdir(tmp_path / "outside") == []
+    assert os.listdir(tmp_path / "in") == ["project"]
+
+
+async def go_back(space, where):
+    await space.save(Author.USER, thorough=True)
+    return await desk.roll_back(space, RollBack(where))
+
+
+def outside_of(tree, paths):
+    """The part of a picture that is neither at, under nor above any of these paths."""
+    marks = [f"{path}/" for path in paths]
+    return {
+        path: content
+        for path, content in tree.items()
+        if not any(
+            f"{path_text(path)}/".startswith(m) or m.startswith(f"{path_text(path)}/")
+            for m in marks
+        )
+    }
+
+
+@pytest.mark.parametrize("rules", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+async def test_rollbacks_and_undos_are_exact(space, seed, rules, record_property):
+    random, root, points, counts = Random(seed), space.project.root, [], Counter()
+    for _ in range(ROUNDS):
+        counts.update(change(root, random, rules=rules) for _ in range(random.randint(1, 4)))
+        await space.save(Author.USER)
+        checkpoint, now = space.run.checkpoint, picture(root)
+        scanner = WorkTree(space.project, space.objects, watch=False, size_limit=10**6)
+        assert checkpoint == scanner.checkpoint(), "file events missed a change"
+        gaps = [path_text(p) for p, entry in walk(space.objects, checkpoint.ignored) if entry.gap]
+        points.append((Point("then", checkpoint, None), now, gaps))
+        if random.random() < 0.4:
+            point, then, unsaved = random.choice(points)
+            done = await go_back(space, point)
+            kept = [kept.path for kept in done.kept]
+            assert rules or not (kept or unsaved)
+            assert not done.failed
+            after = picture(root)
+            assert outside_of(after, kept + unsaved) == outside_of(then, kept + unsaved)
+            counts["rollback"] += 1
+            if random.random() < 0.6:
+                await go_back(space, None)
+                restored = picture(root)
+                assert {path: restored.get(path) for path in now} == now, "something was lost"
+                assert restored == now
+                counts["undo"] += 1
+    record_property("counts", dict(counts))
+    assert counts["undo"]
+
+
+PIECES = [
+    "a",
+    "b",
+    "*",
+    "?",
+    "**",
+    "[ab]",
+    "[!a]",
+    "[a-c]",
+    ".",
+    "/",
+    "/",
+    "x.o",
+    "\\*",
+    " ",
+    "[[:alpha:]]",
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_the_same_files_are_ignored_as_by_git(space, seed):
+    random, root = Random(seed), space.project.root
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
+    for folder in ("", "a/", "b/", "a/a/", "a/b/", "b/c/a/"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+        for name in ("ab", "c.a", "x.o", "*", "a "):
+            (root / folder / name).touch()
+    for _ in range(ROUNDS):
+        for file in (".gitignore", "a/.gitignore", ".git/info/exclude"):
+            lines = [
+                random.choice(["", "", "!"])
+                + "".join(random.choices(PIECES, k=random.randint(1, 4)))
+                for _ in range(4)
+            ]
+            (root / file).write_text("\n".join(lines))
+        listing = subprocess.check_output(
+            ["git", "ls-files", "-zo", "--exclude-standard"], cwd=root
+        )
+        tree = (await space.look(thorough=True)).tree
+        ours = {path for path, entry in walk(space.objects, tree) if not entry.is_folder}
+        assert ours == set(listing.split(b"\0")[:-1])
