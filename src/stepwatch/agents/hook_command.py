@@ -19,9 +19,14 @@ def hook_timeout() -> int:
     return min(max(int(chosen), 3), _LONGEST) if chosen.isdecimal() else _LONGEST
 
 
+def hold_limit() -> float:
+    """Seconds after which the supervisor refuses a held call. Its client would do so next."""
+    return hook_timeout() - min(hook_timeout() / 2, 120)
+
+
 def hook_command(socket: Path, fallback: str, *, installed: bool) -> str:
     timeout = hook_timeout()
-    patience = str(timeout - min(timeout / 2, 60))
+    patience = str(timeout - min(timeout / 4, 60))
     mode = "installed" if installed else "run"
     client = [sys.executable, "-I", "-S", str(_CLIENT), str(socket), mode, patience, fallback]
     if not installed:

@@ -20,6 +20,7 @@ from stepwatch.supervisor.workspace import Workspace
 BY_USER = "paused by you"
 BY_ROLLBACK = "paused for a rollback"
 _STALE = "This call was not run, since it was planned before those changes."
+_STILL_HELD = Answer(f"{PREFIX} Not run: the user has paused you. Make it again.", refuse=True)
 _STOPPED = Answer(f"{PREFIX} The user stopped this run.", refuse=True, halt=True)
 
 
@@ -141,6 +142,14 @@ class Control:
             return Answer(told, refuse=True)
         gate.permits = 0
         return Answer()
+
+    def expire(self, ticket: Ticket) -> None:
+        """The agent is about to give up on this hook, and would then run the call."""
+        if not ticket.answer.done():
+            self._gate.parked.remove(ticket)
+            if ticket.hook.call:
+                self._steps.refuse(ticket.hook.call, "Not run: the hold outlasted its hook.")
+            ticket.answer.set_result(_STILL_HELD if ticket.hook.call else Answer())
 
     def pause(self, reason: str = BY_USER) -> None:
         if not self._gate.in_control:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Answer, Hook, Moment
-from stepwatch.agents.hook_command import RUN_VARIABLE
+from stepwatch.agents.hook_command import RUN_VARIABLE, hold_limit
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
@@ -142,9 +142,11 @@ class Supervisor:
             peer.send(wire.PARKED)
             hung_up = asyncio.ensure_future(peer.reader.read(1))
             hung_up.add_done_callback(lambda _: ticket.answer.cancel())
-            await asyncio.wait([ticket.answer])
+            if not (await asyncio.wait([ticket.answer], timeout=hold_limit()))[0]:
+                async with self.turn():
+                    self.control.expire(ticket)
             hung_up.cancel()
-        if ticket.answer.cancelled():  # The user pressed Escape, or the hook's time ran out.
+        if ticket.answer.cancelled():  # The user pressed Escape.
             async with self.turn():
                 await self.control.release()
         else:

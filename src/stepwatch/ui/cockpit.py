@@ -44,7 +44,7 @@ def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"]
                 self.notice(str(error), "bad")
 
         self.clear_notice()
-        self.errand = self.run_worker(guarded())
+        self.last_errand = self.run_worker(guarded())
 
     del start.__wrapped__  # Textual would look through it, and take `start` for a coroutine.
     return start
@@ -53,17 +53,17 @@ def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"]
 class Cockpit(Panes):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
 
-    errand: Worker[None] | None = None
+    last_errand: Worker[None] | None = None
 
     async def settle(self) -> None:
         """Waits for the last key's dialog, so that a note typed at once is not taken for keys."""
         deadline = time.monotonic() + _TYPEAHEAD_SECONDS
-        while self.errand and not self.errand.is_finished and time.monotonic() < deadline:
+        while self.last_errand and not self.last_errand.is_finished and time.monotonic() < deadline:
             if not self.is_active and self.app.focused:
                 return
             await asyncio.sleep(0.005)
         if self.is_active:
-            self.errand = None
+            self.last_errand = None
 
     def _need_agent(self) -> None:
         if not self.link.is_live:
