@@ -49,9 +49,10 @@ def test_the_story_is_caught_rolled_back_and_handed_back():
 
 
 def test_a_permission_prompt_is_kept_rings_and_says_waiting():
-    script = [Shell("touch a; until [ -e ~/go ]; do sleep 0.05; done"), Shell("touch b")]
+    script = [Shell("sh wait.sh"), Shell("touch b")]
+    files = {"wait.sh": "until [ -e ~/go ]; do sleep 0.05; done"}
     with (
-        Rig(script, permissions="ask") as rig,
+        Rig(script, files, permissions="ask") as rig,
         terminal(rig, "stepwatch", "run", "--", "claude") as screen,
     ):
         stepwatch = commands(rig)
@@ -59,7 +60,7 @@ def test_a_permission_prompt_is_kept_rings_and_says_waiting():
         assert not screen.rang()
         prompt(screen, "Go on then.")
         screen.wait_for("WAITING")
-        assert "touch a" in stepwatch.reaches("waiting")["reason"]
+        assert "permission" in stepwatch.reaches("waiting")["reason"]
         assert screen.rang()
         screen.wait_for("Do you want to proceed?")
         screen.keys("Enter")

@@ -61,7 +61,8 @@ class Activity:
     """What a live agent says of itself, apart from its hooks."""
 
     pid: int
-    state: State
+    state: State | None
+    """None for a version that does not tell."""
     reason: str
     at: float
 

@@ -27,6 +27,10 @@ class Feed:
         """When the last hook came."""
         self.hooks_expected_from = 0.0
 
+    def expect_hooks(self) -> None:
+        """A running agent takes about two seconds to load hooks that were added to its settings."""
+        self.hooks_expected_from = time.time() + 3
+
     def take_history(self, events: Iterable[ev.Event]) -> None:
         """What a watched agent did before stepwatch came. There are no checkpoints of it."""
         for event in events:
@@ -117,7 +121,9 @@ class Feed:
         if activity.state == ev.State.WAITING:
             if gate.in_turn or gate.running:
                 gate.asking = gate.asking or activity.reason
-        elif activity.at > self.hooked_at:
+        elif activity.state and activity.at > self.hooked_at:
             gate.asking = None
             if activity.state == ev.State.IDLE and gate.in_turn:
                 self._control.turn_over()
+        elif activity.state and time.time() > self.hooked_at + 2:
+            gate.asking = None  # It was answered before its hook had reached us.

@@ -27,6 +27,8 @@ class Gate:
     in_turn: bool = False
     asking: str | None = None
     in_control: bool = True
+    arming: bool = False
+    """Hooks have just been installed, and the agent may not have loaded them yet."""
     closed: bool = False
     """The run is ending, and no call starts any more."""
 
@@ -62,6 +64,8 @@ class Gate:
             return (State.RUNNING if active else State.IDLE), ""
         if busy := self.busy:
             return State.PAUSING, f"a call is still running: {busy[0].tool} {busy[0].summary}"
+        if self.arming and not self.parked:
+            return State.PAUSING, "the agent is still loading the hooks"
         if self.permits:
             return (State.PAUSING if active else State.IDLE), "the next call may run"
         if self.parked or not active:

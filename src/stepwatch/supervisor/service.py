@@ -158,7 +158,7 @@ class Service:
         it = self._it
         file = (it.agent.install_hooks if on else it.agent.remove_hooks)(self._space.project)
         if it.orders.mode == ev.Mode.WATCH:
-            it.feed.hooks_expected_from = time.time() + 5  # The agent takes a moment to see them.
+            it.feed.expect_hooks()
             it.gate.in_control = on
             if not on:
                 it.gate.open()
@@ -228,7 +228,8 @@ class Service:
         deadline = time.monotonic() + _CALL_PATIENCE
         while True:
             async with it.turn():
-                if not it.gate.busy and (it.gate.paused or not it.gate.in_control):
+                safe = (it.gate.paused and not it.gate.arming) or not it.gate.in_control
+                if safe and not it.gate.busy:
                     return await self._roll_back_held(request)
                 if it.gate.asking or not it.gate.paused or time.monotonic() > deadline:
                     raise StepwatchError(

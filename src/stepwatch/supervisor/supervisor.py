@@ -62,6 +62,7 @@ class Supervisor:
         """Takes point 0, and for a watched agent, reads what it has done so far."""
         if self.orders.mode == ev.Mode.WATCH:
             self.gate.in_control = self.agent.has_hooks(self.space.project)
+            self.feed.expect_hooks()
             self.lookout.follow(Path(os.fsdecode(self.orders.session)))
             await self.space.look()
             await self.lookout.read_history()
@@ -96,6 +97,7 @@ class Supervisor:
         if self.run.ended:
             return
         gate = self.gate
+        gate.arming = time.time() < self.feed.hooks_expected_from
         state, reason = gate.state()
         self.control.briefing.held = gate.paused is not None and not gate.busy
         status = ev.Status(
@@ -175,7 +177,7 @@ class Supervisor:
         if not self.feed.hooked_at and self.child:
             self.gate.asking = None
             self.gate.in_turn = not isinstance(self.child, TerminalChild)
-        self.feed.hooked_at = time.time()
+        self.feed.hooked_at, self.feed.hooks_expected_from = time.time(), 0.0
         if hook.session and (hook.moment == Moment.SESSION_START or not self.lookout.session):
             self.lookout.follow(hook.session)
 

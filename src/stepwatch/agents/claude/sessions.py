@@ -14,7 +14,7 @@ from stepwatch.model.events import State
 from stepwatch.model.text import one_line
 
 _NAME_MOST = 200
-_STATES = {"waiting": State.WAITING, "idle": State.IDLE}
+_STATES = {"waiting": State.WAITING, "idle": State.IDLE, "busy": State.RUNNING}
 
 
 def _home() -> Path:
@@ -39,7 +39,9 @@ def _live() -> Iterator[tuple[str, str, Activity]]:
             started = entry["startedAt"] / 1000
             # A file left by a crash may name a pid that another process has now.
             if psutil.Process(entry["pid"]).create_time() <= started + 60:
-                state = _STATES.get(entry.get("status"), State.RUNNING)
+                state = (
+                    _STATES.get(entry.get("status"), State.RUNNING) if "status" in entry else None
+                )
                 reason = one_line(str(entry.get("waitingFor") or "input"))
                 at = entry.get("statusUpdatedAt", entry["startedAt"]) / 1000
                 activity = Activity(entry["pid"], state, f"waits for you: {reason}", at)

@@ -1,0 +1,46 @@
+# Every target does its own set-up, in .venv and .agents.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV ?= .venv
+AGENTS ?= .agents
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-agents lint bench screenshot clean
+
+# With no terminal the demo runs headless, where exit code 1 is the false claim being caught.
+demo: $(VENV)/installed
+	@if [ -t 0 ] && [ -t 1 ] && [ "$$TERM" != dumb ]; then $(BIN)/stepwatch demo; \
+	else $(BIN)/stepwatch demo --headless; [ $$? -eq 1 ]; fi
+
+test: $(VENV)/dev-installed
+	$(BIN)/python -m pytest -q -n auto
+
+test-agents: $(VENV)/dev-installed
+	$(BIN)/python -m tests.rig.install $(AGENTS)
+	$(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m pytest -q -n 2 -m agents
+
+lint: $(VENV)/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: $(VENV)/dev-installed
+	$(BIN)/python -m tests.rig.install $(AGENTS)
+	$(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m benchmarks
+
+screenshot: $(VENV)/dev-installed
+	$(BIN)/python -m tests.rig.screenshot docs/cockpit.png
+
+clean:
+	rm -rf .venv .agents .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
+	@touch $@
+
+$(VENV)/dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	@touch $@ $(VENV)/installed

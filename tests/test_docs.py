@@ -1,0 +1,46 @@
+"""Keeps the reference true."""
+
+import argparse
+import re
+from pathlib import Path
+
+from stepwatch.cli.parser import build
+from stepwatch.store.settings import Limits, load_limits
+from stepwatch.ui.keys import KEYS
+
+REPO = Path(__file__).parents[1]
+REFERENCE = (REPO / "docs/reference.md").read_text()
+
+
+def test_every_command_and_flag_is_listed():
+    commands = next(a for a in build()._actions if isinstance(a, argparse._SubParsersAction))
+    for name, parser in commands.choices.items():
+        row = re.search(rf"^\| `{name}\b.*?` \|", REFERENCE, re.MULTILINE)[0]
+        flags = {flag for action in parser._actions for flag in action.option_strings}
+        assert set(re.findall(r"--\w[\w-]*", row)) == {f for f in flags if f[1] == "-"} - {
+            "--help",
+            "--json",
+        }
+
+
+def test_every_key_is_listed():
+    rows = [f"| `{key.shown}` | {key.label}: {key.help} |" for key in KEYS.values()]
+    assert REFERENCE.partition("## Keys")[2].strip().splitlines()[2:] == rows
+
+
+def test_the_config_shows_the_defaults(tmp_path, monkeypatch):
+    (tmp_path / "config").write_text(re.search("```toml\n(.*?)```", REFERENCE, re.DOTALL)[1])
+    monkeypatch.setenv("STEPWATCH_CONFIG", str(tmp_path / "config"))
+    assert load_limits() == Limits()
+
+
+def test_every_link_leads_somewhere():
+    for page in (REPO / "README.md", *REPO.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_sample_session_opens(bench):
+    document = bench.json("log", REPO / "sample_sessions/false-success.jsonl")
+    assert (len(document["steps"]), document["skipped"], document["verdict"]) == (26, 0, None)
+    assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "unsupported"}]
