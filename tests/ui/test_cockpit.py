@@ -108,7 +108,7 @@ def test_the_checks_are_asked_about_once_and_edits_are_kept(bench):
     bench.write({"Makefile": "test:\n\tfalse\n"})
     screen = bench.terminal("run", "--", "claude")
     screen.wait_for("tests: make test")
-    screen.keys("Tab", "End")
+    screen.keys("Tab")
     screen.type(" -i")
     screen.keys("Tab", "Enter")
     screen.wait_for("✓ tests  pass")

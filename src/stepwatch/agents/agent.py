@@ -43,6 +43,8 @@ class Hook:
     """The prompt, the question or the closing message."""
     prompt_id: str | None = None
     cwd: str = ""
+    alone: bool = False
+    """At a turn's end: no subagent is still at work."""
 
 
 @dataclass(frozen=True)

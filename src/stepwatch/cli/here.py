@@ -3,6 +3,7 @@
 import sys
 
 from stepwatch.cli.output import say
+from stepwatch.errors import StepwatchError
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project, current_folder, find_project
 
@@ -19,6 +20,8 @@ def this_project() -> Project:
         try:
             if asyncio.run(recover(project)):
                 say("finished a rollback that was cut short; `undo` reverses it", None, sys.stderr)
+        except StepwatchError as error:  # The command may be the `gc` that makes room.
+            say(f"a rollback that was cut short is not finished: {error}", None, sys.stderr)
         finally:
             lock.release()
     return project

@@ -181,6 +181,10 @@ class RollbackEnded(_Event, frozen=True):
     files: tuple[str, ...]
 
 
+class RollbackDropped(_Event, frozen=True):
+    """It could not begin, and no file was touched."""
+
+
 class HandedBack(_Event, frozen=True):
     note: str
 
@@ -244,6 +248,7 @@ Event = (
     | Named
     | RollbackStarted
     | RollbackEnded
+    | RollbackDropped
     | HandedBack
     | ContractSet
     | VerifyEvent

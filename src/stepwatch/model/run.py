@@ -132,6 +132,8 @@ class Run:
                 self.names[event.saved_as] = Point(event.saved_as, event.saved, self.tip)
             case ev.RollbackEnded():
                 self._end_rollback(event)
+            case ev.RollbackDropped():
+                self.unfinished = None
             case ev.HandedBack():
                 self._remark(Kind.NOTE, event.at, event.note)
             case ev.ContractSet():

@@ -38,7 +38,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 _FAILURE = _any(
     r"\b(?:could ?n[o']t|can ?n[o']t|can't|unable to|was ?n[o']t able to|failed to|gave up)\b",
-    r"\b(?:tests?|build|checks?|suite)\b.{0,30}\b(?:still fail|(?:are|is) failing|n[o']t pass)",
+    r"\b(?:tests?|build|checks?|suite)\b.{0,30}(?:still fail|(?:are|is) failing|n[o']t pass)",
     r"\b[1-9]\d* (?:tests? )?fail",
 )
 _HEDGE = _any(

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from stepwatch.errors import StepwatchError
 from stepwatch.store.contents import read_entry
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import Plan, Swap
@@ -40,6 +41,8 @@ def restore(root: Path, objects: Objects, plan: Plan) -> dict[bytes, str]:
                     left[swap.path] = _CHANGED
             except OSError as error:
                 left[swap.path] = error.strerror or str(error)
+            except StepwatchError as error:
+                left[swap.path] = error.message
         for path in sorted(plan.modes, reverse=True):
             with suppress(OSError), _folder(top, path) as folder:
                 if os.fstat(folder).st_mode != plan.modes[path]:

@@ -74,6 +74,8 @@ class Scan:
         self.hard_linked: set[tuple[Folder, bytes]] = set()
         """These can change through another name, with no event under this one."""
         self.seen = 0
+        self.is_stretched = False
+        """It has saved something only because it was needed this once."""
         rules, self._prefix = Rules(DEFAULTS), b""
         if repo := Repo.around(root):
             rules = repo.rules(b"", root)
@@ -115,7 +117,11 @@ class Scan:
         return None
 
     def _is_wanted(self, path: bytes) -> bool:
-        return path in self._tracked or path in self._needed
+        return path in self._tracked or self._is_needed(path)
+
+    def _is_needed(self, path: bytes) -> bool:
+        self.is_stretched = self.is_stretched or path in self._needed
+        return path in self._needed
 
     def look(self, folder: Folder, name: bytes) -> None:
         """Adds what is on disk under a name that the folder does not hold."""
@@ -185,7 +191,7 @@ class Scan:
 
     def _ignored_file(self, folder: Folder, name: bytes, among_sources: bool) -> Entry | None:
         path = folder.path + name
-        if path in self._needed:
+        if self._is_needed(path):
             limit = self._size_limit
         elif (name.startswith(b".env") and not folder.is_ignored) or (
             among_sources and len(folder.ignored) <= _IGNORED_MOST and not name.endswith(_BUILT)

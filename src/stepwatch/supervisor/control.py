@@ -64,11 +64,13 @@ class Control:
             ticket.answer.set_result(answer)
 
     async def _before_call(self, ticket: Ticket) -> None:
+        assert ticket.hook.call
+        self._steps.untrack(ticket.hook.call)
         self._gate.in_turn = self._gate.in_turn or ticket.hook.agent == MAIN
         self._gate.parked.append(ticket)
 
     async def _turn_end(self, ticket: Ticket) -> None:
-        await self._steps.end_all(MAIN)
+        await self._steps.end_all(None if ticket.hook.alone else MAIN)
         self._space.record(ev.TurnEnded(time.time(), ticket.hook.text))
         self.turn_over()
         self._gate.parked.append(ticket)
@@ -176,7 +178,7 @@ class Control:
         idle = not gate.in_turn and not any(t.hook.agent == MAIN for t in gate.parked)
         wake = idle and bool(note or self.briefing.has_rollback)
         await self._gather(note)
-        if note or self._news or gate.paused:
+        if note or self._news or gate.paused not in (None, BY_ROLLBACK):
             self._space.record(ev.HandedBack(time.time(), note))
         gate.open()
         await self.release()

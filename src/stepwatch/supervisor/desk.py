@@ -105,8 +105,6 @@ def name_checkpoint(space: Workspace, request: rq.NameCheckpoint) -> rq.Saved:
 
 async def roll_back(space: Workspace, request: rq.RollBack) -> Preview:
     """The caller has just saved the tree thoroughly."""
-    if not request.dry_run:
-        await rollback.finish_interrupted(space)
     where = request.where
     if request.only and where is not None:
         where = await rollback.reverted(space, where)

@@ -127,7 +127,7 @@ async def _tick(supervisor: Supervisor, service: Service) -> None:
             if alone == _UI_PATIENCE:
                 service.stop(halt=False)
         try:
-            service.catch_up()
+            service.relay.catch_up()
             with suppress(OSError):
                 await service.server.listen()
             await supervisor.tick()

@@ -57,7 +57,6 @@ class Offline:
     async def _collect(self, limits: Limits) -> Collected:
         lock = desk.take_lock(self._project)
         try:
-            await desk.recover(self._project)
             with closing(Objects(self._project.store)) as objects:
                 return collect(self._project, objects, limits, None)
         finally:

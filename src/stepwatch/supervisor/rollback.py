@@ -18,7 +18,7 @@ from stepwatch.store.plan import Plan, blind_spots, look_up, make_plan
 from stepwatch.store.restore import restore
 from stepwatch.store.revert import without_step
 from stepwatch.supervisor.preview import make_preview
-from stepwatch.supervisor.workspace import Workspace
+from stepwatch.supervisor.workspace import Workspace, store_error
 
 
 @dataclass(frozen=True)
@@ -104,12 +104,19 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
     name = space.free_name("before-undo" if prepared.undo else "before-rollback")
     await asyncio.to_thread(space.objects.sync)
     space.recorder.make_durable()
-    space.project.pending.write_text(space.recorder.journal.path.name)
     started = ev.RollbackStarted(
         time.time(), preview.target, preview.current, name, prepared.limits, prepared.undo
     )
-    space.record(started)
-    space.recorder.make_durable()
+    try:
+        space.project.pending.write_text(space.recorder.journal.path.name)
+        space.record(started)
+        space.recorder.make_durable()
+    except (OSError, StepwatchError) as error:
+        space.record(ev.RollbackDropped(time.time()))  # Or it would be carried out later, unasked.
+        space.project.pending.unlink(missing_ok=True)
+        raise (
+            store_error(error, space.project.state) if isinstance(error, OSError) else error
+        ) from None
     left = await _restore(space, started, prepared.plan)
     return replace(
         preview,

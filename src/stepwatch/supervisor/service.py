@@ -1,18 +1,10 @@
 """What a live supervisor does for each request of its clients."""
 
 import asyncio
-import json
-import time
 from collections.abc import Callable
 
-import psutil
-from msgspec.structs import replace
-
-from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Preview
-from stepwatch.model.text import listed
 from stepwatch.store.journal import encode_event
 from stepwatch.store.settings import Limits
 from stepwatch.supervisor import desk, wire
@@ -21,20 +13,17 @@ from stepwatch.supervisor.child import TerminalChild
 from stepwatch.supervisor.collect import Collected, collect
 from stepwatch.supervisor.control import BY_ROLLBACK, BY_USER
 from stepwatch.supervisor.documents import status_document
-from stepwatch.supervisor.family import describe
+from stepwatch.supervisor.live_rollback import roll_back
+from stepwatch.supervisor.relay import Relay
 from stepwatch.supervisor.server import Peer, Server
 from stepwatch.supervisor.supervisor import Supervisor
-
-_BEHIND = 2_000_000
-_CALL_PATIENCE = 60.0
-"""Seconds that a rollback waits for a running call."""
 
 
 class Service:
     def __init__(self, supervisor: Supervisor) -> None:
         self._it, self._space, self._run = supervisor, supervisor.space, supervisor.run
-        self.server = Server(self._space.project, self)
-        self.on_hook = supervisor.on_hook
+        self.server: Server = Server(self._space.project, self)
+        self.relay = Relay(self.server.peers)
         self.argv: list[str] = []
         self.asked_to_stop = self.halt = self.had_ui = False
         self.ended = asyncio.Event()
@@ -47,37 +36,16 @@ class Service:
             self.asked_to_stop, self.halt = True, halt
             self._it.stopping.set()
 
+    async def on_hook(self, peer: Peer, payload: bytes) -> None:
+        await self._it.on_hook(peer, payload)
+
+    def on_terminal(self, kind: bytes, payload: bytes) -> None:
+        self.relay.receive(kind, payload)
+
     def _broadcast(self, _event: ev.Event, line: bytes) -> None:
         for peer in self.server.peers:
             if peer.follows:
                 peer.send(wire.EVENT, line)
-
-    def _printed(self, data: bytes) -> None:
-        for peer in self.server.peers:
-            if peer.is_ui:
-                peer.behind = peer.behind or peer.unsent > _BEHIND
-                if not peer.behind:
-                    peer.send(wire.OUTPUT, data)
-
-    def catch_up(self) -> None:
-        for peer in self.server.peers:
-            if peer.behind and not peer.unsent:
-                self._send_backlog(peer)
-
-    def _send_backlog(self, peer: Peer) -> None:
-        if isinstance(child := self._it.child, TerminalChild):
-            peer.behind = False
-            peer.send(wire.BACKLOG, child.backlog.encode())
-            if not child.backlog.is_whole:
-                child.repaint()
-
-    def on_terminal(self, kind: bytes, payload: bytes) -> None:
-        if isinstance(child := self._it.child, TerminalChild):
-            if kind == wire.INPUT:
-                child.write(payload)
-            elif kind == wire.RESIZE:
-                columns, rows = json.loads(payload)
-                child.resize((columns, rows))
 
     async def on_gone(self, peer: Peer) -> None:
         """Nobody is watching any more, so the agent is held."""
@@ -114,7 +82,7 @@ class Service:
                 await self.ended.wait()
                 return "stopped"
             case rq.RollBack():
-                return await self._roll_back(request)
+                return await roll_back(it, request)
         async with it.turn():
             if self._run.ended:
                 raise StepwatchError("the run has just ended", "try again")
@@ -182,8 +150,8 @@ class Service:
 
     def _attach(self, peer: Peer, size: tuple[int, int]) -> None:
         peer.is_ui = self.had_ui = True
-        if isinstance(child := self._it.child, TerminalChild):
-            self._send_backlog(peer)
+        if child := self.relay.child:
+            self.relay.send_backlog(peer)
             child.resize(size)
         elif self._has_terminal and not self._it.stopping.is_set():
             self._start_in_terminal(size)
@@ -192,7 +160,7 @@ class Service:
         """Only now, so that the agent has the right size and its first queries get answers."""
         it = self._it
         try:
-            it.start_agent(lambda env: TerminalChild(self.argv, env, size, self._printed))
+            it.start_agent(lambda env: self.relay.start(self.argv, env, size))
         except StepwatchError:
             self.stop()
             raise
@@ -209,65 +177,6 @@ class Service:
             return True
 
         return type_message
-
-    async def _roll_back(self, request: rq.RollBack) -> Preview:
-        it = self._it
-        async with it.turn():
-            preview = await self._preview(request)
-            if request.dry_run:
-                return preview
-            desk.refuse_hazards(preview, request)
-            was_paused = it.gate.paused
-            if it.gate.in_control:
-                it.control.pause(was_paused or BY_ROLLBACK)
-            elif it.gate.in_turn:
-                raise StepwatchError(
-                    "the agent is at work, and cannot be held without hooks",
-                    "let its turn end, or run `stepwatch hooks install claude`",
-                )
-        deadline = time.monotonic() + _CALL_PATIENCE
-        while True:
-            async with it.turn():
-                safe = (it.gate.paused and not it.gate.arming) or not it.gate.in_control
-                if safe and not it.gate.busy:
-                    return await self._roll_back_held(request)
-                if it.gate.asking or not it.gate.paused or time.monotonic() > deadline:
-                    raise StepwatchError(
-                        f"nothing was rolled back: {it.gate.state()[1] or 'the agent was resumed'}",
-                        "let that call end, or interrupt it in the agent, and try again",
-                    )
-            await asyncio.sleep(0.05)
-
-    def _writers(self) -> list[psutil.Process]:
-        family = self._it.family
-        return [process for process in family.commands() if family.may_write_here(process)]
-
-    async def _preview(self, request: rq.RollBack) -> Preview:
-        it = self._it
-        await it.steps.save(thorough=True)
-        preview = await desk.roll_back(self._space, replace(request, dry_run=True))
-        warnings = list(preview.warnings)
-        if it.gate.busy:
-            warnings.append("A call is still running. The rollback waits for it to end.")
-        elif writers := self._writers():
-            names = listed([*map(describe, writers)], 5)
-            warnings.append(f"These processes of the agent's could write, and are ended: {names}.")
-        if not it.gate.in_control:
-            warnings.append("With no hooks, the agent cannot be told: tell it yourself.")
-        return replace(preview, warnings=tuple(warnings))
-
-    async def _roll_back_held(self, request: rq.RollBack) -> Preview:
-        it, ended = self._it, list[str]()
-        for _ in range(5):  # One may start another as it ends.
-            if writers := self._writers():
-                ended += map(describe, writers)
-                await asyncio.to_thread(processes.end, writers, 3.0)
-                request = replace(request, seen=None)  # What they wrote last is saved too.
-        it.control.briefing.stopped += ended
-        await it.steps.save(thorough=True)
-        done = await desk.roll_back(self._space, request)
-        notes = [f"Ended these processes of the agent's: {listed(ended, 5)}."] * bool(ended)
-        return replace(done, warnings=(*done.warnings, *notes))
 
     async def collect(self, limits: Limits) -> Collected:
         space = self._space

@@ -13,6 +13,7 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.supervisor.family import Family
 from stepwatch.supervisor.gate import Gate
+from stepwatch.supervisor.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
 
 
@@ -45,6 +46,8 @@ class Steps:
         # Looked at first: what one wrote just before it ended is in this checkpoint.
         living = set(self._family.commands()) if self._left_running else set()
         try:
+            if space.run.unfinished:  # A full disk stopped it.
+                await finish_interrupted(space)
             files = await space.save(author, thorough=thorough)
             if space.recorder.trouble:
                 space.recorder.make_durable()
@@ -71,9 +74,16 @@ class Steps:
 
     def start(self, call: Call, at: float | None = None) -> None:
         """The tree has just been saved, unless the call is only now known to have started."""
-        if call.id not in self._space.run.by_call:
+        step = self._space.run.by_call.get(call.id)
+        if call.id not in self._gate.running and not (step and step.outcome):
             self.track(call)
+        if step is None:
             self._space.record(ev.CallStarted(at or time.time(), call))
+
+    def untrack(self, call: Call) -> None:
+        """For a call that the session showed before there were hooks, and that has not begun."""
+        self._gate.running.pop(call.id, None)
+        self._writers.pop(call.id, None)
 
     def track(self, call: Call) -> None:
         if call.may_write and not (call.worktree and call.action == Action.WRITE):

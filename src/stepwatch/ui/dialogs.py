@@ -140,8 +140,10 @@ class EditChecks(_Dialog[Contract]):
         return "\n".join(inert(f"{check.name}: {check.run}") for check in self._contract.checks)
 
     def on_mount(self) -> None:
+        editor = self.query_one(TextArea)
+        editor.move_cursor(editor.document.end)
         if not self._contract.checks:
-            self.query_one(TextArea).focus()
+            editor.focus()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         text = self.query_one(TextArea).text

@@ -79,8 +79,9 @@ def parse(payload: bytes, root: str) -> Hook:
         if moment == Moment.PROMPT and text.startswith(("<", "/")):
             text = ""  # A notification or a slash command: the session tells those better.
     session = Path(data["transcript_path"]) if data.get("transcript_path") else None
+    alone = data.get("background_tasks") == []
     prompt_id, cwd = data.get("prompt_id"), str(data.get("cwd", ""))
-    return Hook(moment, session, agent, call, tuple(results), text, prompt_id, cwd)
+    return Hook(moment, session, agent, call, tuple(results), text, prompt_id, cwd, alone)
 
 
 def _call(data: Json, root: str, agent: str) -> Call:
