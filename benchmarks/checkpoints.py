@@ -50,7 +50,7 @@ class Shadow:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._env = {**os.environ, "GIT_DIR": str(self.store(root)), "GIT_WORK_TREE": str(root)}
-        self._git("init", "-q", "-b", "main")
+        self._git("init", "-q")
 
     @staticmethod
     def store(root: Path) -> Path:

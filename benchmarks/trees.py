@@ -61,9 +61,9 @@ def generate(root: Path, count: int) -> list[Path]:
         files[-1].write_text(text[: text.rindex("\n", 0, FILE_SIZE) + 1])
     (root / ".gitignore").write_text(_GITIGNORE)
     # A commit of this many files would start a gc in the background, beside the measurements.
-    settings = ["gc.auto=0", "user.name=Benchmark", "user.email=benchmark@example.com"]
+    settings = ["gc.auto=0", "init.defaultBranch=main", "user.name=A", "user.email=a@example.com"]
     git = ["git", *(word for setting in settings for word in ("-c", setting))]
-    for command in ("init -q -b main", "add -A", "commit -q -m Start"):
+    for command in ("init -q", "add -A", "commit -q -m Start"):
         subprocess.run([*git, *command.split()], cwd=root, check=True)
     return files
 
