@@ -1,5 +1,6 @@
 import os
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,13 @@ def _own_home(tmp_path_factory, monkeypatch):
 def bench(tmp_path):
     with Bench(tmp_path) as bench:
         yield bench
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Adds up what the seeded tests did, for docs/figures.md."""
+    totals = defaultdict(Counter)
+    for report in terminalreporter.stats.get("passed", ()):
+        for name, counts in report.user_properties:
+            totals[name].update(counts)
+    for name, counts in totals.items():
+        terminalreporter.write_line(f"{name}: {dict(counts)}")

@@ -70,4 +70,4 @@ async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed
                     assert saved == victim.files_of(n)
     assert [picture(repo) for repo in repos] == repos_before
     assert acknowledged
-    record_property("counts", dict(counts, acknowledged_steps=len(acknowledged)))
+    record_property("kills", dict(counts, acknowledged_steps=len(acknowledged)))

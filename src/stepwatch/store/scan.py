@@ -70,7 +70,7 @@ class Scan:
         self._size_limit, self._excluded, self._entered = size_limit, excluded, entered
         self._counted = counted
         self._tracked: set[bytes] = set()
-        self._needed = {above for path in needed for above in (path, *parents(path))}
+        self.needed = {above for path in needed for above in (path, *parents(path))}
         self.hard_linked: set[tuple[Folder, bytes]] = set()
         """These can change through another name, with no event under this one."""
         self.seen = 0
@@ -120,8 +120,8 @@ class Scan:
         return path in self._tracked or self._is_needed(path)
 
     def _is_needed(self, path: bytes) -> bool:
-        self.is_stretched = self.is_stretched or path in self._needed
-        return path in self._needed
+        self.is_stretched = self.is_stretched or path in self.needed
+        return path in self.needed
 
     def look(self, folder: Folder, name: bytes) -> None:
         """Adds what is on disk under a name that the folder does not hold."""

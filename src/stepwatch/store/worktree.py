@@ -59,6 +59,7 @@ class WorkTree:
             self._contents.abort()
             raise
         self._contents.commit(whole_tree=kept is None)
+        scan.needed.clear()
         self._scan = None if scan.is_stretched else scan
         head, branch = self._repo.head() if self._repo else (None, None)
         return Checkpoint(*trees, head, branch)
