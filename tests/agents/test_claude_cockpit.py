@@ -2,13 +2,14 @@
 
 import os
 import signal
+import time
 
 import psutil
 import pytest
 
 from tests.agents.story import commands, story
 from tests.bench import until
-from tests.rig import Rig, Say, Shell, Tmux, Tool, Write
+from tests.rig import Batch, Read, Rig, Say, Shell, Tmux, Tool, Write
 
 pytestmark = pytest.mark.agents
 
@@ -22,6 +23,14 @@ def prompt(screen, text):
     screen.paste(text)
     screen.wait_for(text.splitlines()[0])
     screen.keys("Enter")
+
+
+def answer_dialog(screen, text, key):
+    """A key that comes in a dialog's first moments is not taken for an answer."""
+    screen.wait_for(text)
+    time.sleep(1.5)
+    screen.keys(key)
+    screen.wait_gone(text)
 
 
 def test_the_story_is_caught_rolled_back_and_handed_back():
@@ -62,13 +71,11 @@ def test_a_permission_prompt_is_kept_rings_and_says_waiting():
         screen.wait_for("WAITING")
         assert "permission" in stepwatch.reaches("waiting")["reason"]
         assert screen.rang()
-        screen.wait_for("Do you want to proceed?")
-        screen.keys("Enter")
+        answer_dialog(screen, "Do you want to proceed?", "Enter")
         stepwatch.reaches("running", step=1)
         (rig.home / "go").touch()
         stepwatch.reaches("waiting", step=2)
-        screen.wait_for("Do you want to proceed?")
-        screen.keys("Escape")
+        answer_dialog(screen, "Do you want to proceed?", "Escape")
         stepwatch.reaches("idle")
         assert [step["outcome"] for step in stepwatch.steps()] == ["ok", "denied"]
 
@@ -79,8 +86,7 @@ def test_a_question_says_waiting():
     script = [Tool("AskUserQuestion", {"questions": [question]})]
     with Rig(script) as rig, terminal(rig, "stepwatch", "run", "--", "claude", "Go.") as screen:
         screen.wait_for("WAITING")
-        screen.wait_for("Blue")
-        screen.keys("Enter")
+        answer_dialog(screen, "2. Blue", "Enter")
         commands(rig).reaches("idle", step=1)
 
 
@@ -139,7 +145,7 @@ def test_watch_finds_the_session_and_one_key_gives_control():
             screen.wait_for("HELD")
             prompt(agent, "Third.")
             screen.wait_for("Next: Write c")
-            stepwatch.ok("rollback", 1, "--yes", "-m", "Drop b.")
+            stepwatch.ok("rollback", 0, "--yes", "-m", "Drop b.")
             until(lambda: rig.model.heard("Drop b."))
             assert [(rig.project / name).exists() for name in "abc"] == [True, False, False]
             stepwatch.reaches("idle")
@@ -150,3 +156,47 @@ def test_watch_finds_the_session_and_one_key_gives_control():
             screen.wait_for("STEP 4")
             stepwatch.ok("hooks", "remove", "claude")
             assert not (rig.project / ".claude/settings.local.json").exists()
+
+
+def test_a_note_is_never_typed_into_the_users_draft():
+    with Rig() as rig, terminal(rig, "stepwatch", "run", "--", "claude") as screen:
+        stepwatch = commands(rig)
+        stepwatch.reaches("idle")
+        screen.wait_for("❯")
+        screen.type("half a thought")
+        screen.wait_for("half a thought")
+        assert "when you send that" in stepwatch.ok("resume", "-m", "First note.")
+        assert rig.model.requests == []
+        screen.keys("Enter")
+        until(lambda: rig.model.heard("First note."))
+        stepwatch.reaches("idle")
+        stepwatch.ok("resume", "-m", "Second note.")
+        until(lambda: rig.model.heard("Second note."))
+
+
+def test_the_selected_one_of_several_pending_calls_is_the_one_that_runs():
+    script = [Batch(Read("a"), Read("b"), Read("c"))]
+    with (
+        Rig(script, dict.fromkeys("abc", "1")) as rig,
+        terminal(rig, "stepwatch", "run", "--", "claude") as screen,
+    ):
+        stepwatch = commands(rig)
+        stepwatch.reaches("idle")
+        stepwatch.ok("pause")
+        prompt(screen, "Read them.")
+        until(lambda: screen.screen().count(" pending") == 3)
+        last = stepwatch.json("status")["pending"][2]["summary"]
+        screen.keys("C-]", "Down", "Down", "n")
+        stepwatch.reaches("held", step=1)
+        assert stepwatch.steps()[0]["summary"] == last
+
+
+def test_watch_with_no_hooks_follows_the_agent_into_a_cleared_session():
+    with Rig([Say("One."), Write("a", "1\n")]) as rig, terminal(rig, "claude", "First.") as agent:
+        agent.wait_for("● One.")
+        with terminal(rig, "stepwatch", "watch") as screen:
+            screen.wait_for("cannot pause")
+            prompt(agent, "/clear")
+            agent.wait_gone("First.")
+            prompt(agent, "Second.")
+            screen.wait_for("write a")

@@ -226,3 +226,28 @@ def test_as_an_ordinary_user_with_unreadable_files_and_read_only_folders(bench):
     assert (bench.read("fixed/a"), bench.has("fixed/b")) == ("1", False)
     assert (bench.root / "fixed").stat().st_mode & 0o777 == 0o555
     bench.sh("chmod 700 locked shut fixed")
+
+
+def test_tracked_files_in_a_folder_that_looks_like_a_cache_are_covered(bench):
+    bench.write({"src/x": "1"})
+    bench.commit()
+    bench.write({"src/CACHEDIR.TAG": ""})
+    round_trip(bench, "echo 2 > src/x")
+
+
+@pytest.mark.parametrize("meanwhile", ["true", "rm b; echo mine > c", "git checkout -qb other"])
+def test_the_next_command_finishes_a_rollback_and_spares_later_changes(bench, meanwhile):
+    bench.write(dict.fromkeys("abc", "old"))
+    bench.commit()
+    bench.ok("checkpoint", "good")
+    bench.write(dict.fromkeys("abc", "new"))
+    crash = (
+        "import os; from stepwatch.cli.main import main; rename = os.rename\n"
+        "def once(a, b, **at): rename(a, b, **at); b == b'a' and os._exit(9)\n"
+        "os.rename = once; main(['rollback', 'good', '--yes'])"
+    )
+    assert subprocess.run(["python", "-c", crash], cwd=bench.root).returncode == 9
+    bench.sh(meanwhile)
+    assert "cut short" in bench.run("status").stderr
+    expected = {"t": ["old"] * 3, "r": ["old", None, "mine\n"], "g": ["old", "new", "new"]}
+    assert [bench.read(n) if bench.has(n) else None for n in "abc"] == expected[meanwhile[0]]

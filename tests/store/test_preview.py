@@ -137,3 +137,41 @@ def test_a_name_from_an_earlier_run_is_still_a_point(bench):
     bench.finish()
     bench.ok("rollback", "before lunch", "--yes")
     assert bench.read("app.txt") == "good\n"
+
+
+def test_a_secret_stays_hidden_when_its_ignore_rule_goes(bench):
+    bench.write({".gitignore": ".env\n", ".env": "KEY=secret\n"})
+    bench.start()
+    bench.ok("pause")
+    bench.write({".gitignore": "dist\n"})
+    bench.ok("resume")
+    told = bench.agent_runs("true")["text"]
+    assert "+dist" in told
+    assert "secret" not in told + bench.ok("diff")
+
+
+def test_it_says_what_cannot_be_brought_back(bench):
+    bench.write({".gitignore": "/data/\n", "data/db": "rows"})
+    bench.ok("checkpoint")
+    bench.sh("mv data data2")
+    assert "never saved, so not brought back: data\n" in bench.ok("rollback", 0, "--dry-run")
+
+
+def test_undo_reverses_what_a_path_rollback_did_above_the_path(bench):
+    bench.write({"d/f": "1", "e/f": "1"})
+    bench.ok("checkpoint")
+    bench.sh("rm -r d e; echo mine > d")
+    before = picture(bench.root)
+    assert bench.json("rollback", 0, "--yes", "--path", "d/f", "--path", "e/f")["removed"] == ["d"]
+    bench.ok("undo", "--yes")
+    assert picture(bench.root) == before
+
+
+def test_a_point_older_than_the_run_has_the_same_warnings(bench):
+    bench.commit()
+    bench.write({"mine.txt": "by hand"})
+    bench.start()
+    bench.agent_runs("touch one; git push || true")
+    preview = bench.json("rollback", "git:HEAD", "--dry-run")
+    assert preview["user_edits"] == ["mine.txt"]
+    assert "git push" in preview["warnings"][0]

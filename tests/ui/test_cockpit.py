@@ -159,7 +159,7 @@ def test_when_the_ui_dies_the_agent_is_held_and_stepwatch_reattaches(bench):
     os.kill(screen.pid, signal.SIGKILL)
     bench.reaches("pausing")
     bench.send_shell("touch two")
-    assert "UI has gone" in bench.reaches("held")["reason"]
+    assert "UI died" in bench.reaches("held")["reason"]
     again = bench.terminal()
     again.wait_for("When may they run?")
     again.keys("Escape")

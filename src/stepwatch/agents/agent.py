@@ -78,8 +78,10 @@ class Agent(Protocol):
 
     def is_interactive(self, argv: Sequence[str]) -> bool: ...
 
-    def with_hooks(self, argv: Sequence[str], socket: Path, folder: Path) -> list[str]:
-        """The command line with hooks added. Files that it needs go in `folder`."""
+    def with_hooks(self, argv: Sequence[str], socket: Path, file: Path) -> list[str]:
+        """The command line with hooks added. Settings that it needs go in `file`."""
+
+    def after_run(self, file: Path) -> None: ...
 
     def parse(self, payload: bytes, root: str) -> Hook: ...
 
@@ -89,6 +91,9 @@ class Agent(Protocol):
 
     def find_session(self, root: Path) -> Path | None:
         """The project's live session, else its latest."""
+
+    def session_of(self, pid: int) -> Path | None:
+        """A live agent's present session, which changes when the user clears or resumes one."""
 
     def activity(self, session: Path) -> Activity | None: ...
 

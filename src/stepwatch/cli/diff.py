@@ -37,7 +37,13 @@ def main(args: Namespace) -> int:
             title = f"{old.label} → {new.label}"
             files = diff(objects, old.checkpoint, new.checkpoint)
     if args.json:
-        print_json({"from": old.label, "to": new.label, "files": [*map(file_document, files)]})
+        print_json(
+            {
+                "from": old.label.strip('"'),
+                "to": new.label.strip('"'),
+                "files": [*map(file_document, files)],
+            }
+        )
     else:
         say(f"{title}: {summary(files)}", "bold")
         show(files)

@@ -18,8 +18,8 @@ def this_project() -> Project:
         from stepwatch.supervisor.desk import recover
 
         try:
-            if asyncio.run(recover(project)):
-                say("finished a rollback that was cut short; `undo` reverses it", None, sys.stderr)
+            if news := asyncio.run(recover(project)):
+                say(news, None, sys.stderr)
         except StepwatchError as error:  # The command may be the `gc` that makes room.
             say(f"a rollback that was cut short is not finished: {error}", None, sys.stderr)
         finally:

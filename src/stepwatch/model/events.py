@@ -179,10 +179,11 @@ class RollbackStarted(_Event, frozen=True):
 class RollbackEnded(_Event, frozen=True):
     checkpoint: Checkpoint
     files: tuple[str, ...]
+    partly: bool = False
 
 
 class RollbackDropped(_Event, frozen=True):
-    """It could not begin, and no file was touched."""
+    """It could not begin, or the user has moved on since it was cut short."""
 
 
 class HandedBack(_Event, frozen=True):

@@ -2,6 +2,7 @@
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
+from stepwatch.model.events import Mode
 from stepwatch.model.rows import Kind, Row, Step
 from stepwatch.model.run import Run
 
@@ -40,17 +41,18 @@ def step_point(run: Run, n: int) -> Point:
         raise StepwatchError(f"step {n} is still running", "try again when it has ended")
     if n == 0 and run.pruned:
         raise StepwatchError("gc has removed this run's start", "its named points are kept")
+    hint = "0 is where the watch began" if run.info.mode == Mode.WATCH else "choose another step"
     cause = (run.steps[n - 1].unsaved if n else "") or "stepwatch was not there when it ended"
-    raise StepwatchError(f"step {n} has no checkpoint: {cause}", "choose another step")
+    raise StepwatchError(f"step {n} has no checkpoint: {cause}", hint)
 
 
 def now_point(run: Run) -> Point | None:
     if run.checkpoint is None:
         return None
-    last = run.steps[run.tip - 1].after if run.tip else run.start
-    label = f"step {run.tip}" if run.tip else "the start"
+    ended = next((step for step in run.lineage(run.tip) if step.after or step.unsaved), None)
+    last, label = (ended.after, f"step {ended.n}") if ended else (run.start, "the start")
     if last is None or last.tree != run.checkpoint.tree:
-        label = f"the files after step {run.tip}" if run.tip else "the files"
+        label = f"the files after {label}" if ended else "the files"
     return Point(label, run.checkpoint, run.tip)
 
 

@@ -10,7 +10,7 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
     for verb, paths in ("Restores", preview.restored), ("Removes", preview.removed):
         if paths:
             lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
-    if not lines:
+    if not (lines or preview.failed):
         lines.append((f"No saved file differs from {preview.target.label}.", False))
     if preview.user_edits:
         lines.append(

@@ -248,6 +248,7 @@ class Run:
             text = (
                 "undid the rollback" if started.undo else f"reverted step {started.target.reverts}"
             )
+        text += ", but only partly" if event.partly else ""
         self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
 
     def _mark_undone(self, started: ev.RollbackStarted, result: Checkpoint) -> None:

@@ -11,7 +11,7 @@ from stepwatch.model.rows import Step
 from stepwatch.model.text import path_text
 from stepwatch.store.git import start_in_store
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY, Entry, differences, find
+from stepwatch.store.trees import EMPTY, Entry, Gap, differences, find
 
 PATCH_MOST = 50_000_000
 """Bytes of patch that are read. Files past that are listed without their lines."""
@@ -63,6 +63,8 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
         if not after and (there := find(objects, new.ignored, path)) and not there.is_folder:
             change = Change.MODIFIED
             notes = [f"still there, but {there.gap.reason if there.gap else 'now ignored'}"]
+        elif not before and (there := find(objects, old.ignored, path)) and _was_hidden(there):
+            change, notes = Change.MODIFIED, ["was ignored until now, so it is not shown"]
         elif not path.endswith(b"/") and ids[0] != ids[1]:
             patch = _find_patch(patches, *ids) or patch
             if patch.binary:
@@ -81,6 +83,15 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
             )
         )
     return diffs
+
+
+def _was_hidden(entry: Entry) -> bool:
+    return not entry.is_folder and entry.gap in (None, Gap.IGNORED_FILE, Gap.IGNORED_FOLDER)
+
+
+def is_ignored(objects: Objects, checkpoint: Checkpoint, path: str) -> bool:
+    entry = find(objects, checkpoint.ignored, path.rstrip("/").encode())
+    return entry is not None and _was_hidden(entry)
 
 
 def preview_diff(objects: Objects, preview: Preview) -> list[FileDiff]:

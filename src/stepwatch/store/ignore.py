@@ -21,6 +21,9 @@ DEFAULTS = (
 )
 """Ignored in every project, unless git tracks them or a rule says otherwise."""
 
+CACHES = (b"__pycache__", b".pytest_cache", b".mypy_cache", b".ruff_cache", b".pyc")
+"""Endings of paths that nobody misses."""
+
 _CLASSES = {
     b"alnum": b"a-zA-Z0-9",
     b"alpha": b"a-zA-Z",

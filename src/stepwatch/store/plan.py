@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, Gap, differences, find, parents
+from stepwatch.store.trees import Entry, differences, find, parents
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Plan:
     """A folder comes before its content."""
     kept: dict[bytes, str] = field(default_factory=dict)
     """Paths that differ but stay as they are, and why."""
+    lost: list[bytes] = field(default_factory=list)
+    """Paths that were there at the target, unsaved, and have gone since."""
     modes: dict[bytes, int] = field(default_factory=dict)
     """What each folder that is touched must end up with."""
 
@@ -76,8 +79,10 @@ def make_plan(
             if not (want and want.gap):
                 plan.kept[path] = f"not saved: {now.gap.reason}"
         elif want and want.gap:
-            if now or want.gap not in (Gap.IGNORED_FOLDER, Gap.IGNORED_FILE):
+            if now:
                 plan.kept[path] = f"was not saved at that point: {want.gap.reason}"
+            elif not path.endswith(CACHES):
+                plan.lost.append(path)
         elif now and not want and now_ignored and not now.is_folder:
             in_the_way = any(p in swaps and swaps[p].want for p in _folders_lost(swaps, path))
             if in_the_way or may_remove_ignored(path):

@@ -103,8 +103,11 @@ class Repo:
         return rules
 
 
+def tracked(folder: Path, *options: str) -> list[bytes]:
+    return (ask_project(folder, "ls-files", "-z", "-c", *options) or b"").split(b"\0")[:-1]
+
+
 def tracked_but_ignored(folder: Path) -> list[bytes]:
     """Paths below a folder in a repo that git tracks although a rule would ignore them."""
     extra = [f"--exclude={pattern.decode()}" for pattern in (*DEFAULTS, *CACHE_MARKERS)]
-    found = ask_project(folder, "ls-files", "-z", "-c", "-i", "--exclude-standard", *extra)
-    return (found or b"").split(b"\0")[:-1]
+    return tracked(folder, "-i", "--exclude-standard", *extra)

@@ -109,7 +109,7 @@ def _put(objects: Objects, folder: int, name: bytes, swap: Swap) -> bool:
             os.unlink(_PARTIAL, dir_fd=folder)
         write_entry(_PARTIAL, swap.want, data, folder)
         found = _on_disk(folder, name)
-        if found is None or (found == swap.now and not found.is_folder):
+        if found == (None if _must_clear(swap) else swap.now):
             # A rename, so that a file is never seen half written and a hard link is not followed.
             os.rename(_PARTIAL, name, src_dir_fd=folder, dst_dir_fd=folder)
             return True

@@ -9,7 +9,7 @@ from pathlib import Path
 from stepwatch.store.contents import Contents
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.objects import Objects
-from stepwatch.store.repo import CACHE_MARKERS, Repo, read_small, tracked_but_ignored
+from stepwatch.store.repo import CACHE_MARKERS, Repo, read_small, tracked, tracked_but_ignored
 from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
 
 IGNORED_SIZE_LIMIT = 1_000_000
@@ -113,6 +113,8 @@ class Scan:
             self._learn_tracked(folder.path)
         if any(m in names and folder.path + m not in self._tracked for m in CACHE_MARKERS):
             folder.is_ignored = True
+            for path in tracked(place) if Repo.around(place) else ():
+                self._tracked.update((folder.path + path, *parents(folder.path + path)))
             return None if self._is_wanted(folder.path[:-1]) else Gap.IGNORED_FOLDER
         return None
 

@@ -7,7 +7,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, counted, listed
-from stepwatch.store.diff import changed_files, diff
+from stepwatch.store.diff import changed_files, diff, is_ignored
 from stepwatch.store.objects import Objects
 from stepwatch.supervisor.preview import lasting
 
@@ -62,13 +62,17 @@ class Briefing:
         known, now = self._known, self._run.checkpoint
         files = changed_files(objects, known, now) if known and now else ()
         rolled_back = self._rolled_back and bool(files)
+        sides = [side for side in (self._run.start, known, now) if side]
+        files = tuple(f for f in files if not any(is_ignored(objects, side, f) for side in sides))
         parts = [f"Note from the user: {note}"] if note else []
         if rolled_back:
             parts += self._rollback(files)
         if edited := [file for file in files if file in self._edited]:
             parts.append(f"The user edited these files meanwhile: {listed(edited, _FILES_MOST)}.")
             if known and now and not rolled_back:
-                parts += _short_diff([d for d in diff(objects, known, now) if d.path in edited])
+                parts += _short_diff(
+                    [d for d in diff(objects, known, now) if d.path in edited and not d.old_path]
+                )
         if rolled_back or edited:
             parts.append(
                 "Take the files as they are now, and read them again before you edit them."

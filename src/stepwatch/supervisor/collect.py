@@ -93,6 +93,7 @@ def collect(project: Project, objects: Objects, limits: Limits, spare: Path | No
                 recorder.make_durable()
             pruned.append(journal.stem)
         else:
+            journal.with_suffix(".settings").unlink(missing_ok=True)
             journal.unlink()
             removed.append(journal.stem)
     if full or spare is None or used + rooms_size(project) > limits.max_size:

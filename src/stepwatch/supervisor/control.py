@@ -13,6 +13,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip
 from stepwatch.supervisor.briefing import PREFIX, Briefing, News
+from stepwatch.supervisor.draft import Draft
 from stepwatch.supervisor.gate import Gate, Ticket
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
@@ -31,6 +32,7 @@ class Control:
         space.recorder.listeners.append(self.briefing.hear)
         self.type_message: Callable[[str], bool] | None = None
         """Sends an idle agent a prompt, where stepwatch owns its terminal. False if it cannot."""
+        self.draft = Draft()
         self._news: News | None = None
         """Handed back, and waiting for a hook that reaches the main agent's model."""
         self._outdated: dict[str, News] = {}
@@ -83,6 +85,7 @@ class Control:
         gate = self._gate
         await self._steps.try_save()
         if hook.text and not hook.text.startswith(PREFIX):
+            self.draft.clear()
             self._space.record(ev.Prompted(time.time(), hook.text, hook.prompt_id))
             if gate.paused == BY_ROLLBACK:  # A prompt of the user's own hands back.
                 gate.open()
@@ -161,12 +164,13 @@ class Control:
             )
         self._gate.pause(reason)
 
-    async def step(self) -> None:
+    async def step(self, id: str | None) -> None:
         gate, permits = self._gate, self._gate.permits
         self.pause()
         await self._steps.save()
         await self._gather("")
         gate.permits = permits + 1
+        gate.parked.sort(key=lambda t: not (t.hook.call and t.hook.call.id == id))
         await self.release()
 
     async def hand_back(self, note: str) -> str:
@@ -184,6 +188,8 @@ class Control:
         await self.release()
         if not (idle and self._news):
             return "handed back"
+        if wake and self.draft.may_exist:
+            return "there may be text in the agent's prompt: it will be told when you send that"
         if wake and self.type_message and self.type_message(f"{PREFIX} {note or 'Go on.'}"):
             return "handed back"
         return "the agent is idle: it will be told with your next prompt"

@@ -11,6 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Kept, Preview
 from stepwatch.model.contract import Contract
+from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.text import clip, path_text
 from stepwatch.store.journal import new_journal
 from stepwatch.store.locks import Lock
@@ -42,19 +43,22 @@ def take_lock(project: Project) -> Lock:
     return lock
 
 
-async def recover(project: Project) -> bool:
-    """Finishes a rollback that a crash cut short. The caller holds the lock."""
+async def recover(project: Project) -> str | None:
+    """Finishes a rollback that a crash cut short, and says so. The caller holds the lock."""
     try:
         journal = project.runs / project.pending.read_text()
     except FileNotFoundError:
-        return False
+        return None
     if not journal.is_file():
         project.pending.unlink()
-        return False
+        return None
     with closing(Workspace(project, Recorder(journal), load_limits(), watch=False)) as space:
         unfinished = space.run.unfinished is not None
         await rollback.finish_interrupted(space)
-    return unfinished
+    last = space.run.rows[-1] if unfinished else None
+    if isinstance(last, Remark) and last.kind == Kind.ROLLBACK:
+        return f"finished what a crash had cut short: {last.text}"
+    return last.text if isinstance(last, Remark) else None
 
 
 def begin_run(project: Project, started: ev.RunStarted, contract: Contract) -> Recorder:

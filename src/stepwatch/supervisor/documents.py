@@ -69,7 +69,7 @@ def verify_document(verification: Verification | None) -> Document:
         "verdict": verification.verdict,
         "score": verification.score,
         "isolation": verification.isolation,
-        "point": verification.label,
+        "point": verification.label.strip('"'),
         "checks": [
             {
                 "name": result.name,
@@ -106,7 +106,7 @@ def file_document(file: FileDiff) -> Document:
 
 def rollback_document(preview: Preview) -> Document:
     return {
-        "point": preview.target.label,
+        "point": preview.target.label.strip('"'),
         "step": preview.target.step,
         "done": preview.saved_as is not None,
         "saved_as": preview.saved_as,

@@ -78,10 +78,11 @@ async def supervise(
         stack.callback(supervisor.lookout.close)
         service = Service(supervisor)
         stack.callback(service.server.stop_listening)
-        stack.callback((project.state / "settings.json").unlink, missing_ok=True)
+        settings = recorder.journal.path.with_suffix(".settings")
+        stack.callback(agent.after_run, settings)
         try:
             if argv:
-                service.argv = agent.with_hooks(argv, service.server.path, project.state)
+                service.argv = agent.with_hooks(argv, service.server.path, settings)
             space.tree.on_progress = progress
             await supervisor.begin()
             space.tree.on_progress = None
@@ -92,6 +93,7 @@ async def supervise(
             if orders.headless:
                 supervisor.start_agent(lambda env: PlainChild(service.argv, env, output))
         except BaseException:
+            settings.unlink(missing_ok=True)
             recorder.journal.path.unlink()  # Nothing happened, so it must not be the latest run.
             raise
         await _keep_going(supervisor, service)

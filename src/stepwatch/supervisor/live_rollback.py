@@ -12,7 +12,6 @@ from stepwatch.model.checkpoints import Preview
 from stepwatch.model.text import listed
 from stepwatch.supervisor import desk
 from stepwatch.supervisor.control import BY_ROLLBACK
-from stepwatch.supervisor.family import describe
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.supervisor import Supervisor
 
@@ -70,7 +69,7 @@ async def _preview(it: Supervisor, request: RollBack) -> Preview:
     if it.gate.busy:
         warnings.append("A call is still running. The rollback waits for it to end.")
     elif writers := _writers(it):
-        names = listed([*map(describe, writers)], 5)
+        names = listed(it.steps.name_processes(writers), 5)
         warnings.append(f"These processes of the agent's could write, and are ended: {names}.")
     if not it.gate.in_control:
         warnings.append("With no hooks, the agent cannot be told: tell it yourself.")
@@ -81,7 +80,7 @@ async def _carry_out(it: Supervisor, request: RollBack) -> Preview:
     ended: list[str] = []
     for _ in range(5):  # One may start another as it ends.
         if writers := _writers(it):
-            ended += map(describe, writers)
+            ended += it.steps.name_processes(writers)
             await asyncio.to_thread(processes.end, writers, 3.0)
             request = replace(request, seen=None)  # What they wrote last is saved too.
     it.control.briefing.stopped += ended

@@ -41,7 +41,7 @@ class Lookout:
 
     def follow(self, session: Path) -> None:
         if session != self.session:
-            self.session = session
+            self.session, self._feed.since = session, self._space.run.info.at
             self._readers.append(self._agent.reader(session, str(self._space.project.root)))
             self._space.record(ev.SessionFound(time.time(), clip(str(session))))
             self._changed.set()
@@ -88,6 +88,10 @@ class Lookout:
             if self._space.run.info.mode == ev.Mode.WATCH:
                 self._family.adopt(activity.pid)
             await self._feed.take_activity(activity)
+        elif self._space.run.info.mode == ev.Mode.WATCH and (agent := self._family.agent):
+            session = self._agent.session_of(agent.pid) or self.session
+            assert session
+            self.follow(session)
 
     def close(self) -> None:
         self._follower.close()

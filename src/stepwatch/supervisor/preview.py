@@ -8,6 +8,7 @@ from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, one_line, path_text
 from stepwatch.readers.shell import lasting_effects
+from stepwatch.store.diff import changed_files
 from stepwatch.store.plan import Plan, is_within
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, find, walk
@@ -25,20 +26,32 @@ def make_preview(
         if not (entry.is_folder and swap.path in above):
             name = path_text(swap.path) + ("/" if entry.is_folder else "")
             (restored if swap.want else removed).append(name)
+        elif swap.now and not swap.now.is_folder:
+            removed.append(path_text(swap.path))
     kept = dict(plan.kept)
     for path, gap in not_covered(space, current).items():
         if not limits or is_within(path, limits):
             kept.setdefault(path, f"not saved: {gap.reason}")
-    theirs = _edited_outside_steps(space.run, target)
+    theirs, run = _edited_outside_steps(space, target), space.run
     touched = (*restored, *removed) if target.reverts is None else ()
+    outside = [path for path in touched if path in theirs or _is_unexplained(space, path)]
+    background = {file for step in run.steps if step.until for file in step.files}
+    warnings = _warnings(run, target, current)
+    if unsure := [path for path in outside if path in background]:
+        warnings.append(
+            f"Changed by a background process, or by you meanwhile: {listed(unsure, 12)}"
+        )
+    if plan.lost:
+        names = listed([*map(path_text, plan.lost)], 12)
+        warnings.append(f"Gone, and never saved, so not brought back: {names}")
     return Preview(
         target,
         current,
         tuple(restored),
         tuple(removed),
         tuple(Kept(path_text(path), reason) for path, reason in kept.items()),
-        tuple(path for path in touched if path in theirs or _is_unexplained(space, path)),
-        tuple(_warnings(space.run, target, current)),
+        tuple(path for path in outside if path not in background),
+        tuple(warnings),
         limits,
         tuple(_hazards(space, target.checkpoint, current)) if plan.swaps else (),
     )
@@ -63,8 +76,10 @@ def _is_unexplained(space: Workspace, path: str) -> bool:
     return now is not None and now != then
 
 
-def _edited_outside_steps(run: Run, target: Point) -> set[str]:
-    files: set[str] = set()
+def _edited_outside_steps(space: Workspace, target: Point) -> set[str]:
+    run, files = space.run, set[str]()
+    if target.step is None and run.start:  # The point is older than this run.
+        files.update(changed_files(space.objects, target.checkpoint, run.start))
     for row in reversed(run.rows):
         if row.after == target.checkpoint and (not isinstance(row, Step) or row.n == target.step):
             break
@@ -75,7 +90,7 @@ def _edited_outside_steps(run: Run, target: Point) -> set[str]:
 
 def lasting(run: Run, target: Point) -> list[str]:
     """What the steps that are taken back did beyond files."""
-    steps = run.steps[target.step :] if target.step is not None else []
+    steps = run.steps[target.step or 0 :]
     steps = [run.steps[target.reverts - 1]] if target.reverts else steps
     return [
         f"{effect} (step {step.n})"

@@ -37,7 +37,8 @@ class Pause(_Request, frozen=True):
 
 
 class StepOnce(_Request, frozen=True):
-    pass
+    call: str | None = None
+    """Which of the pending calls; by default the oldest."""
 
 
 class Resume(_Request, frozen=True):

@@ -15,8 +15,10 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import Plan, blind_spots, look_up, make_plan
+from stepwatch.store.repo import Repo
 from stepwatch.store.restore import restore
 from stepwatch.store.revert import without_step
+from stepwatch.store.trees import parents
 from stepwatch.supervisor.preview import make_preview
 from stepwatch.supervisor.workspace import Workspace, store_error
 
@@ -37,11 +39,19 @@ async def prepare(
     if where is not None:
         target = await space.resolve(where)
     elif run.rollbacks:
-        target, limits = run.rollbacks[-1].origin, run.rollbacks[-1].started.paths
+        last = run.rollbacks[-1]
+        target, limits = last.origin, last.started.paths
+        if limits:  # It may also have made, or replaced, what lies above those paths.
+            above = {parent for limit in limits for parent in parents(limit)}
+            was = {path: look_up(objects, last.started.saved, path)[0] for path in above}
+            limits += tuple(path for path, entry in was.items() if not (entry and entry.is_folder))
     else:
+        names = await asyncio.to_thread(space.earlier_names)
+        saved = [name for name in names if name.startswith("before-rollback-")]
+        hint = f"an earlier run's last one is kept: stepwatch rollback {saved[-1]}" if saved else ""
         raise StepwatchError(
             "there is no rollback to undo in this run",
-            "one made in an earlier run is kept by name: stepwatch rollback before-rollback-1",
+            hint or "`stepwatch log` shows what happened",
         )
     current = run.checkpoint
     assert current
@@ -82,7 +92,7 @@ async def reverted(space: Workspace, where: str | Point) -> Point:
     sides = step.before, step.after, run.checkpoint
     checkpoint, conflicts = await asyncio.to_thread(without_step, space.objects, *sides)
     if conflicts:
-        names = [_conflict(run, step.n, path_text(path)) for path in conflicts]
+        names = [_conflict(space, step.n, path) for path in conflicts]
         raise StepwatchError(
             f"step {step.n} cannot be reverted alone: it conflicts in {listed(names, 5)}",
             f"nothing was changed; revert those steps first, or roll back to {step.previous}",
@@ -90,13 +100,15 @@ async def reverted(space: Workspace, where: str | Point) -> Point:
     return Point(f"the files without step {step.n}", checkpoint, None, step.n)
 
 
-def _conflict(run: Run, n: int, path: str) -> str:
+def _conflict(space: Workspace, n: int, path: bytes) -> str:
     later = [
         str(step.n)
-        for step in run.steps[n:]
-        if not step.undone and any(f == path or f.startswith(f"{path}/") for f in step.files)
+        for step in space.run.steps[n:]
+        if step.before and step.after and not step.undone
+        if look_up(space.objects, step.before, path) != look_up(space.objects, step.after, path)
     ]
-    return f"{path} (changed again {'by step ' + listed(later) if later else 'outside the steps'})"
+    who = f"by step {listed(later)}" if later else "outside the steps"
+    return f"{path_text(path)} (changed again {who})"
 
 
 async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
@@ -130,7 +142,12 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
 
 async def finish_interrupted(space: Workspace) -> None:
     """Paths that have changed since the crash are left as they are."""
-    if started := space.run.unfinished:
+    repo, started = Repo.around(space.project.root), space.run.unfinished
+    if started and repo and repo.head() != (started.saved.head, started.saved.branch):
+        space.record(ev.RollbackDropped(time.time()))
+        text = f'a rollback was cut short, and HEAD has moved since: see "{started.saved_as}"'
+        space.record(ev.Noticed(time.time(), text))
+    elif started:
         removable = _agents_ignored_files(space.objects, space.run, undo=started.undo)
         target = started.target.checkpoint
         plan = make_plan(space.objects, started.saved, target, started.paths, removable)
@@ -141,7 +158,8 @@ async def finish_interrupted(space: Workspace) -> None:
 async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) -> dict[str, str]:
     left = await asyncio.to_thread(restore, space.project.root, space.objects, plan)
     result = await space.look(thorough=True, needed=[s.path for s in plan.swaps if s.want])
-    space.record(ev.RollbackEnded(time.time(), result, await space.changed(started.saved, result)))
+    files = await space.changed(started.saved, result)
+    space.record(ev.RollbackEnded(time.time(), result, files, partly=bool(left)))
     space.recorder.make_durable()
     space.project.pending.unlink(missing_ok=True)
     return {path_text(path): reason for path, reason in left.items()}
@@ -149,7 +167,7 @@ async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) ->
 
 def _agents_ignored_files(objects: Objects, run: Run, *, undo: bool) -> Callable[[bytes], bool]:
     """An ignored file is removed only if a step made it, or the rollback that is being undone."""
-    pairs = [(s.before, s.after) for s in run.steps if s.before != s.after and not s.shared]
+    pairs = [(s.before, s.after) for s in run.steps if s.before != s.after]
     if undo and run.rollbacks:
         pairs.append((run.rollbacks[-1].started.saved, run.rollbacks[-1].result))
 

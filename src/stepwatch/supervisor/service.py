@@ -40,6 +40,8 @@ class Service:
         await self._it.on_hook(peer, payload)
 
     def on_terminal(self, kind: bytes, payload: bytes) -> None:
+        if kind == wire.INPUT and not self._it.gate.asking:
+            self._it.control.draft.hear(payload)
         self.relay.receive(kind, payload)
 
     def _broadcast(self, _event: ev.Event, line: bytes) -> None:
@@ -56,8 +58,7 @@ class Service:
             if not it.gate.in_control and not it.child:
                 self.stop(halt=False)
             elif it.gate.in_control:
-                cause = "you left the UI" if peer.left else "the UI has gone"
-                it.gate.pause(f"{cause}; `stepwatch` attaches again")
+                it.gate.pause(f"paused when {'you left the UI' if peer.left else 'the UI died'}")
 
     async def on_request(self, peer: Peer, request: rq.Request) -> object:
         it = self._it
@@ -94,7 +95,7 @@ class Service:
             case rq.Pause():
                 it.control.pause(BY_ROLLBACK if request.for_rollback else BY_USER)
             case rq.StepOnce():
-                await it.control.step()
+                await it.control.step(request.call)
             case rq.Resume():
                 return await it.control.hand_back(request.note)
             case rq.Deny():

@@ -11,7 +11,9 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.supervisor.family import Family
+from stepwatch.model.text import one_line
+from stepwatch.processes import descendants
+from stepwatch.supervisor.family import Family, describe
 from stepwatch.supervisor.gate import Gate
 from stepwatch.supervisor.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
@@ -59,8 +61,11 @@ class Steps:
         named = {path for id in self._writers for path in self._gate.running[id].paths}
         unexplained = tuple(file for file in files if file not in named)
         for id, processes in list(self._left_running.items()):
-            if unexplained:
-                space.record(ev.StepExtended(time.time(), id, unexplained))
+            # While the agent is held, a file that this process never wrote is likelier the user's.
+            held = self._gate.paused and not self._gate.busy
+            own = tuple(f for f in unexplained if not held or f in space.run.by_call[id].files)
+            if own:
+                space.record(ev.StepExtended(time.time(), id, own))
             if not processes & living:
                 del self._left_running[id]
 
@@ -71,6 +76,18 @@ class Steps:
         except StepwatchError as error:
             return error.message
         return None
+
+    def name_processes(self, processes: Sequence[psutil.Process]) -> tuple[str, ...]:
+        """By the step that started them where that is known, since a shell's name says little."""
+        names, named = [], set[psutil.Process]()
+        for id, left in self._left_running.items():
+            if living := [process for process in processes if process in left - named]:
+                step = self._space.run.by_call[id]
+                names.append(
+                    f"{one_line(step.call.summary, 60)} (step {step.n}, pid {living[0].pid})"
+                )
+                named.update(living, *(descendants(process.pid) for process in living))
+        return (*names, *(describe(process) for process in processes if process not in named))
 
     def start(self, call: Call, at: float | None = None) -> None:
         """The tree has just been saved, unless the call is only now known to have started."""

@@ -25,7 +25,7 @@ from stepwatch.store.trees import Gap
 from stepwatch.supervisor import wire
 from stepwatch.supervisor.child import PlainChild, TerminalChild
 from stepwatch.supervisor.control import Control
-from stepwatch.supervisor.family import Family, describe
+from stepwatch.supervisor.family import Family
 from stepwatch.supervisor.feed import Feed
 from stepwatch.supervisor.gate import Gate, Ticket
 from stepwatch.supervisor.lookout import Lookout
@@ -105,7 +105,7 @@ class Supervisor:
             reason or ("" if gate.in_control else _NO_HOOKS),
             gate.paused is not None,
             gate.pending,
-            tuple(map(describe, self.family.commands())) if state == ev.State.HELD else (),
+            self.steps.name_processes(self.family.commands()) if state == ev.State.HELD else (),
             gate.in_control,
             self.verifier.stopped,
         )

@@ -120,10 +120,10 @@ class Workspace:
         return self.run.names[name]
 
     def free_name(self, stem: str) -> str:
-        taken = {*self.run.names, *self._earlier_names()}
+        taken = {*self.run.names, *self.earlier_names()}
         return next(name for n in itertools.count(1) if (name := f"{stem}-{n}") not in taken)
 
-    def _earlier_names(self) -> dict[str, Point]:
+    def earlier_names(self) -> dict[str, Point]:
         """The names given in the project's other runs. A newer one hides an older."""
         names = {}
         for path in reversed(self.project.journals()):
@@ -153,7 +153,7 @@ class Workspace:
             )
         names = self.run.names
         if where not in names:
-            names = await asyncio.to_thread(self._earlier_names) | names
+            names = await asyncio.to_thread(self.earlier_names) | names
         if where in names:
             return Point(f'"{where}"', names[where].checkpoint, names[where].step)
         near = get_close_matches(where, [*names, "verified", "now"], 1)

@@ -52,9 +52,9 @@ class Stepwatch(App[None], inherit_bindings=False):
             if cockpit.link.is_live:
                 cockpit.terminal.take(event)
                 if self.focused is None:  # So that a key right behind the leave key finds a pane.
-                    cockpit.set_focus(cockpit.steps)
+                    cockpit.leave_agent()
                 return
-            cockpit.on_terminal_pane_left()
+            cockpit.leave_agent()
         await super().on_event(event)
 
     def action_theme(self) -> None:
@@ -69,8 +69,11 @@ class Stepwatch(App[None], inherit_bindings=False):
         self._state = state
         if self.cockpit.is_mounted:
             if isinstance(event, ev.RunEnded) and self.cockpit.focused is self.cockpit.terminal:
-                self.cockpit.on_terminal_pane_left()
+                self.cockpit.leave_agent()
             self.cockpit.redraw()
+
+    def link_closed(self) -> None:
+        self.cockpit.redraw()
 
     def agent_printed(self, data: bytes) -> None:
         self.cockpit.terminal.feed(data)

@@ -79,7 +79,8 @@ class Cockpit(Panes):
         self.set_focus(self.steps)
         if not self.link.is_live:
             return
-        if self.link.has_terminal and not (self.run.info.scripted or self.run.status.paused):
+        is_new = self.run.session is None
+        if self.link.has_terminal and is_new and not self.run.info.scripted:
             self.set_focus(self.terminal)
             self.set_class(True, "typing")
             laid_out = asyncio.Event()
@@ -108,7 +109,8 @@ class Cockpit(Panes):
             self.action_hop(1)
             return
         self._need_agent()
-        await self.link.ask(rq.StepOnce(), str)
+        item = self.steps.selected
+        await self.link.ask(rq.StepOnce(item.id if isinstance(item, Call) else None), str)
 
     @errand
     async def action_deny(self) -> None:
@@ -131,7 +133,7 @@ class Cockpit(Panes):
         message = await self.link.ask(rq.Resume(note), str)
         self.steps.action_last()
         if message != "handed back":
-            self.notice(message.capitalize())
+            self.notice(message[0].upper() + message[1:])
 
     @errand
     async def action_checkpoint(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice, takewhile
 
 from pygments.lexer import Lexer
 from rich.style import Style
@@ -49,7 +50,7 @@ class _Painter:
                 text.stylize(mark, start, end)
 
 
-def diff_lines(files: Sequence[FileDiff], palette: Palette) -> list[Line]:
+def diff_lines(files: Sequence[FileDiff], palette: Palette, *, lead_in: bool = True) -> list[Line]:
     lines: list[Line] = []
     hunks = [hunk for file in files for hunk in file.hunks]
     last = max((max(h.old_start, h.new_start) + len(h.lines) for h in hunks), default=0)
@@ -59,7 +60,10 @@ def diff_lines(files: Sequence[FileDiff], palette: Palette) -> list[Line]:
         for number, hunk in enumerate(file.hunks):
             if number:
                 lines.append(Line("⋮", palette.ink("muted"), gutter=" " * (len(str(last)) - 1)))
-            lines += _hunk_lines(hunk, lexer, len(str(last)), palette)
+            unchanged = (
+                0 if lead_in else len([*takewhile(lambda line: line[:1] == " ", hunk.lines)])
+            )
+            lines += islice(_hunk_lines(hunk, lexer, len(str(last)), palette), unchanged, None)
     return lines
 
 

@@ -48,23 +48,36 @@ class DiffPane(LinesView):
         super().__init__(id="diff")
         self._link, self.palette = link, palette
         self.scope = Scope.STEP
-        self._shown: tuple[_Subject, str] | None = None
+        self._shown: tuple[_Subject, str, bool] | None = None
+        self._item: Item | None = None
         self._loading: asyncio.Task[None] | None = None
+
+    @property
+    def _is_low(self) -> bool:
+        """With so few rows, the changed lines come first: no command, and no lead-in."""
+        return self.size.height < 10
 
     def widen(self) -> None:
         scopes = list(Scope)
         self.scope = scopes[(scopes.index(self.scope) + 1) % len(scopes)]
 
+    def on_resize(self) -> None:
+        self.follow(self._item)
+
     def follow(self, item: Item | None) -> None:
+        self._item = item
         subject = self._describe(item) if self.scope == Scope.STEP else self._describe_since(item)
-        if self._shown == (subject, self.palette.name):
+        if self._shown == (subject, self.palette.name, self._is_low):
             return
-        self._shown = subject, self.palette.name
-        self.border_title = Text(subject.title)
+        same_step = subject.call and self._shown and self._shown[0].call is subject.call
+        self._shown = subject, self.palette.name, self._is_low
         if not (subject.trees or subject.logged):
+            self.border_title = Text(subject.title)
             self.show(self._head(subject) + self._plain(subject))
             return
-        self.show(self._head(subject))  # Never one step's diff under another's title.
+        if not same_step:  # Never one step's diff under another's title.
+            self.border_title = Text(subject.title)
+            self.show(self._head(subject))
         if self._loading is None:
             self._loading = asyncio.create_task(self._load())
 
@@ -91,7 +104,7 @@ class DiffPane(LinesView):
                 files = [file for file in files if not subject.only or file.path in subject.only]
             except (StepwatchError, OSError) as error:
                 return subject.title, head + prose(f"No diff: {error}.", self.palette.ink("bad"))
-        body = diff_lines(files, self.palette) or prose(
+        body = diff_lines(files, self.palette, lead_in=not self._is_low) or prose(
             "Nothing changed.", self.palette.ink("muted")
         )
         if subject.call and subject.call.command:
@@ -100,7 +113,7 @@ class DiffPane(LinesView):
 
     def _head(self, subject: _Subject) -> list[Line]:
         lines = [line for note in subject.notes for line in prose(note, self.palette.ink("warn"))]
-        if subject.call and subject.call.command and subject.trees:
+        if subject.call and subject.call.command and subject.trees and not self._is_low:
             command = one_line(subject.call.command, max(self.size.width - 4, 20))
             lines.append(Line(command, self.palette.ink("muted"), gutter="$ "))
         return lines
@@ -147,9 +160,12 @@ class DiffPane(LinesView):
             return _Subject(title, tuple(notes), trees, call=call, text=step.output, only=only)
         if step.logged and not step.after:
             return _Subject(f"{title} · as logged", tuple(notes), logged=step.logged, call=call)
-        if step.outcome is None:
-            state = "running"
-        elif step.after or not call.may_write:
+        run = self._link.run
+        # Its checkpoint comes a few milliseconds after its result.
+        saving = self._link.is_live and step.at > run.info.at and not (step.after or step.unsaved)
+        if step.outcome is None or saving:
+            return _Subject(f"Step {step.n} · running", tuple(notes), call=call)
+        if step.after or not call.may_write:
             only_ignored = step.before and step.after and step.before.ignored != step.after.ignored
             state = "only ignored or unsaved files changed" if only_ignored else "no change"
         else:

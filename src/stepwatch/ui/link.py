@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 class Viewer(Protocol):
     def heard(self, event: ev.Event) -> None: ...
+    def link_closed(self) -> None: ...
     def agent_printed(self, data: bytes) -> None: ...
     def agent_restored(self, pieces: Pieces) -> None: ...
 
@@ -115,6 +116,8 @@ class LiveLink(Link):
                 future.set_exception(client.supervisor_gone())
         if not self.run.ended:
             self._hear(ev.RunEnded(self.run.last_at, "the supervisor died", failed=True))
+        if self.viewer:
+            self.viewer.link_closed()
 
     def _take(self, kind: bytes, payload: bytes) -> None:
         if kind == wire.OUTPUT and self.viewer:

@@ -87,7 +87,7 @@ class Panes(Screen[None]):
     def on_step_list_moved(self) -> None:
         self._draw()
 
-    def on_terminal_pane_left(self) -> None:
+    def leave_agent(self) -> None:
         if self.zoomed is self.terminal:
             self.zoom(None)
         self.set_focus(self.steps)
@@ -144,7 +144,9 @@ class Panes(Screen[None]):
         self.checks.follow(self.selected_point, newest=self.steps.following)
         self._draw_top()
         typing = self.focused is self.terminal
-        self.set_class(typing, "typing")
+        self.set_class(
+            typing or (self.link.has_terminal and self.run.status.state == State.WAITING), "typing"
+        )
         if self.link.has_terminal:
             words = "ctrl+] to leave" if typing else "a to type here"
             words = words if self.link.is_live else "ended"

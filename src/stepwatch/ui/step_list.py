@@ -14,7 +14,7 @@ from textual.strip import Strip
 from stepwatch.model.calls import Call
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.ui.step_rows import Item, row_text
+from stepwatch.ui.step_rows import Item, row_look, row_text
 from stepwatch.ui.theme import Palette
 
 
@@ -39,6 +39,8 @@ class StepList(ScrollView, can_focus=True):
         """The cursor stays on the newest row."""
         self.index = 0
         self.selected: Item | None = None
+        self._drawn: dict[int, object] = {}
+        """By index: the look of each row in view when it was last drawn."""
 
     def __len__(self) -> int:
         return len(self._run.rows) + len(self._run.status.pending)
@@ -75,7 +77,18 @@ class StepList(ScrollView, can_focus=True):
             margin = min(2, (height - 1) // 2)
             top = clamp(self.scroll_offset.y, self.index + margin - height + 1, self.index - margin)
             self.scroll_target_y = self.scroll_y = clamp(top, 0, max(len(self) - height, 0))
-        self.refresh()
+        top = self.scroll_offset.y
+        in_view = range(top, top + self.size.height)
+        self._drawn = {i: look for i, look in self._drawn.items() if i in in_view}
+        for i in in_view:
+            if self._drawn.get(i) != self._look(i):
+                self.refresh_line(i)
+
+    def _look(self, index: int) -> object:
+        if index >= len(self):
+            return None
+        place = index == self.index, self._replay and index > self.index
+        return place, self.palette.name, row_look(self._run, self.item(index))
 
     def select(self, index: int) -> None:
         self._place(index)
@@ -115,6 +128,7 @@ class StepList(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
         base, palette = self.rich_style, self.palette
+        self._drawn[index] = self._look(index)
         if index >= len(self):
             return Strip.blank(width, base)
         chosen = index == self.index

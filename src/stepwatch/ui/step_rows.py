@@ -4,6 +4,7 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.events import Mode, State
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
@@ -34,13 +35,29 @@ def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
     if isinstance(item, Remark):
         left, right = _remark(run, item, digits, palette), Text()
     elif isinstance(item, Step):
-        left, right = _step(run, item, digits, palette), _tag(item, palette)
+        left, right = _step(run, item, digits, palette), _tag(run, item, palette)
     else:
         left = Text().append(f"{'':{digits}} ‖ ", palette.ink("warn", bold=True))
         left += _call(item, palette, palette.ink("warn"))
         right = Text().append(" pending", palette.ink("warn", bold=True))
-    left.truncate(max(width - right.cell_len, 1), overflow="ellipsis", pad=True)
+    room = max(width - right.cell_len, 1)
+    if isinstance(item, Step) and item.call.paths and left.cell_len > room:
+        start = len(left) - len(one_line(item.call.summary))  # Of a path, the end matters most.
+        left = left[:start] + Text("…") + left[min(start + left.cell_len - room + 1, len(left)) :]
+    left.truncate(room, overflow="ellipsis", pad=True)
     return left + right
+
+
+def row_look(run: Run, item: Item) -> object:
+    """All that decides `row_text`, and far cheaper than it."""
+    if isinstance(item, Call):
+        return item
+    checked = item.after and any(v.tree == item.after.tree for v in run.ledger.running.values())
+    mark = len(str(len(run.steps))), run.ledger.verdict(item.after), checked, bool(item.files)
+    if isinstance(item, Remark):
+        return mark, item.kind, item.text
+    outcome = item.outcome or run.status.state
+    return mark, item.n, item.call, outcome, item.unsaved, item.undone, item.shared
 
 
 def _verdict_mark(run: Run, row: Row, palette: Palette) -> Text:
@@ -70,9 +87,11 @@ def _step(run: Run, step: Step, digits: int, palette: Palette) -> Text:
     return text + call
 
 
-def _tag(step: Step, palette: Palette) -> Text:
+def _tag(run: Run, step: Step, palette: Palette) -> Text:
     tag = _OUTCOMES.get(step.outcome) if step.outcome != Outcome.OK else None
-    if step.unsaved:
+    if step.outcome is None and run.status.state == State.WAITING:
+        tag = "waiting", "warn"
+    elif step.unsaved:
         tag = "not saved", "bad"
     elif step.undone:
         tag = "undone", "muted"
@@ -90,5 +109,6 @@ def _remark(run: Run, remark: Remark, digits: int, palette: Palette) -> Text:
     text = Text().append(f"{number:>{digits}} ", palette.ink("muted"))
     if remark.files or number:
         text += _verdict_mark(run, remark, palette) + Text(" ")
+    start = "the watch began" if run.info.mode == Mode.WATCH else remark.text
     italic = Style(italic=remark.kind == Kind.MESSAGE or None)
-    return text.append(remark.text if number else remark_words(remark), style + italic)
+    return text.append(start if number else remark_words(remark), style + italic)

@@ -7,6 +7,7 @@ from pathlib import Path
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import listed, path_text
 from stepwatch.store.git import ask_project
+from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, parents
@@ -18,7 +19,6 @@ _DEPENDENCIES = (
     b".tox", b".nox", b".pixi", b"__pypackages__",
 )  # fmt: skip
 _MANIFESTS = (b"package.json", b"pyproject.toml", b"go.mod", b"composer.json", b"Gemfile")
-_NOT_MISSED = (b"__pycache__", b".pytest_cache", b".mypy_cache", b".ruff_cache")
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _notes(room: Room, present: set[bytes], large: list[bytes]) -> tuple[str, ..
         for path, gap in room.gaps.items()
         if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
         and path not in present
-        and not path.endswith(_NOT_MISSED)
+        and not path.endswith(CACHES)
     ]
     notes = [f"not in the copy: {listed(missing)}"] if missing else []
     if large:

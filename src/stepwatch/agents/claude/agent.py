@@ -24,8 +24,10 @@ class ClaudeCode:
     parse = staticmethod(dialect.parse)
     render = staticmethod(dialect.render)
     find_session = staticmethod(sessions.find_session)
+    session_of = staticmethod(sessions.session_of)
     activity = staticmethod(sessions.activity)
     activity_folder = staticmethod(sessions.registry_folder)
+    after_run = staticmethod(settings.after_run)
     install_hooks = staticmethod(settings.install)
     remove_hooks = staticmethod(settings.remove)
     has_hooks = staticmethod(settings.installed)
@@ -44,9 +46,9 @@ class ClaudeCode:
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return not {"-p", "--print"} & set(argv[self._flags_start(argv) :])
 
-    def with_hooks(self, argv: Sequence[str], socket: Path, folder: Path) -> list[str]:
+    def with_hooks(self, argv: Sequence[str], socket: Path, file: Path) -> list[str]:
         start = self._flags_start(argv)
-        return [*argv[:start], *settings.for_one_run(argv[start:], socket, folder)]
+        return [*argv[:start], *settings.for_one_run(argv[start:], socket, file)]
 
     def starter(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None

@@ -52,13 +52,22 @@ def activity(session: Path) -> Activity | None:
     return next((found for id, _, found in _live() if id == session.stem), None)
 
 
+def _session_path(id: str, cwd: str) -> Path:
+    """The file is not there before the first prompt."""
+    projects = _home() / "projects"
+    return next(projects.glob(f"*/{id}.jsonl"), projects / _folder_name(cwd) / f"{id}.jsonl")
+
+
+def session_of(pid: int) -> Path | None:
+    return next((_session_path(id, cwd) for id, cwd, found in _live() if found.pid == pid), None)
+
+
 def find_session(root: Path) -> Path | None:
     projects = _home() / "projects"
     live = [entry for entry in _live() if Path(entry[1]).resolve().is_relative_to(root)]
     if live:
         id, cwd, _ = max(live, key=lambda entry: (entry[2].state != State.IDLE, entry[2].at))
-        # The file is not there before the first prompt.
-        return next(projects.glob(f"*/{id}.jsonl"), projects / _folder_name(cwd) / f"{id}.jsonl")
+        return _session_path(id, cwd)
     files = [
         file
         for file in projects.glob(f"{_folder_name(str(root))[:_NAME_MOST]}*/*.jsonl")

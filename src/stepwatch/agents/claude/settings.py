@@ -74,7 +74,7 @@ def _their_group(group: object) -> object | None:
     return group | {"hooks": theirs} if theirs else None
 
 
-def for_one_run(flags: Sequence[str], socket: Path, folder: Path) -> list[str]:
+def for_one_run(flags: Sequence[str], socket: Path, file: Path) -> list[str]:
     """Only the last `--settings` counts, so the user's own are merged into ours."""
     rest, given, words = [], "{}", iter(flags)
     for word in words:
@@ -94,8 +94,16 @@ def for_one_run(flags: Sequence[str], socket: Path, folder: Path) -> list[str]:
         raise StepwatchError(f"the settings file {given} does not exist", "check --settings")
     settings = _parse(data, "the value of --settings" if inline else given)
     settings = _with(settings, hook_settings(socket, installed=False)) | {"disableAllHooks": False}
-    replace_file(folder / "settings.json", json.dumps(settings).encode())
-    return ["--settings", str(folder / "settings.json"), *rest]
+    replace_file(file, json.dumps(settings).encode())
+    return ["--settings", str(file), *rest]
+
+
+def after_run(file: Path) -> None:
+    """The file stays, since the command that Claude Code offers for resuming names it."""
+    with suppress(OSError, StepwatchError):
+        settings = _without_ours(_parse(file.read_bytes(), file))
+        settings.pop("disableAllHooks", None)
+        replace_file(file, json.dumps(settings).encode())
 
 
 def _write(path: Path, data: bytes) -> None:
