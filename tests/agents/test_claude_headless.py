@@ -143,3 +143,15 @@ def test_a_resumed_sessions_old_calls_are_not_this_runs_steps():
     with Rig([Shell("touch old"), Say("Done."), Shell("touch new")]) as rig:
         rig.run(["claude", "-p", "First."])
         assert [step["summary"] for step in run(rig, "--continue")[1]["steps"]] == ["touch new"]
+
+
+def test_subagents_that_overlap_share_a_diff():
+    def meet(mine, theirs):
+        wait = f"touch {mine}; until [ -e {theirs} ]; do sleep 0.05; done"
+        return Spawn(f"Make {mine}.", [Shell(wait), Say("Made.")])
+
+    with Rig([Batch(meet("a", "b"), meet("b", "a"))]) as rig:
+        steps = [step for step in run(rig)[1]["steps"] if step["tool"] == "Bash"]
+    assert [step["shared"] for step in steps] == [True, True]
+    assert len({step["agent"] for step in steps} - {"main"}) == 2
+    assert {file for step in steps for file in step["files"]} == {"a", "b"}

@@ -1,6 +1,7 @@
 """`kill -9` at random moments. KILLS=N sets how many for each seed."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -23,10 +24,17 @@ def kill_at_random(project, random):
     argv = [sys.executable, victim.__file__, project.root, str(random.randrange(10**6))]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "ready\n"
-        time.sleep(random.uniform(0.01, 0.25))
+        lines = []
+        if random.random() < 0.2:  # Journal writes are too short to be hit by chance.
+            while not lines or lines[-1][0] != "journal":
+                lines.append(process.stdout.readline().split())
+            time.sleep(random.uniform(0, 0.002))
+        else:
+            time.sleep(random.uniform(0.01, 0.25))
+        process.send_signal(signal.SIGSTOP)
         children = psutil.Process(process.pid).children()
         process.kill()
-        lines = [line.split() for line in process.stdout]
+        lines += [line.split() for line in process.stdout]
     psutil.wait_procs([child for child in children if "pack-objects" in _words(child)], timeout=2)
     return lines
 

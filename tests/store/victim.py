@@ -53,8 +53,8 @@ async def work(project, random):
             space.record(ev.CallStarted(time.time(), Call(f"c{n}", "Bash", Action.COMMAND, "edit")))
             files = await space.save(Author.STEP)
             tell("journal", n)
-            for _ in range(40):
-                space.record(ev.CallEnded(time.time(), f"c{n}", Outcome.OK, "output " * 500))
+            for _ in range(400):
+                space.record(ev.CallEnded(time.time(), f"c{n}", Outcome.OK, "output " * 20))
             space.record(ev.StepSaved(time.time(), f"c{n}", before, files))
             tell("acknowledged", n)
             if random.random() < 0.7:

@@ -82,7 +82,7 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
                 ", ".join(notes),
             )
         )
-    return diffs
+    return sorted(diffs, key=lambda file: file.old_path is None)  # A move explains the edits.
 
 
 def _was_hidden(entry: Entry) -> bool:
