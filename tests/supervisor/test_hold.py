@@ -178,3 +178,12 @@ def test_a_cleaned_temporary_folder_does_not_end_supervision(bench):
     until(bench.project.socket.exists)
     time.sleep(0.1)
     assert bench.agent_runs("touch one")["ok"]
+
+
+def test_a_held_hook_that_is_terminated_refuses_its_call(bench):
+    bench.start()
+    hold_at(bench, "touch never")
+    family = psutil.Process(bench.process.pid).children(recursive=True)
+    next(p for p in family if "hook_client" in " ".join(p.cmdline())).terminate()
+    assert bench.result()["refused"]
+    assert not bench.has("never")

@@ -8,6 +8,7 @@ agent is about to give up on the hook and run the call. An installed hook that i
 prints nothing, so that the agent is free when nobody supervises it.
 """
 
+import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
 import sys
@@ -22,10 +23,16 @@ def _read(link: _socket.socket, size: int) -> bytes:
     return data
 
 
+def _give_up(*_: object) -> None:
+    raise ConnectionError
+
+
 def _ask(path: str, mode: str, seconds: float, fallback: bytes) -> bytes:
     payload = mode.encode() + b"\n" + sys.stdin.buffer.read()
     bound = mode == "run"
     try:
+        for number in (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGINT):
+            _signal.signal(number, _give_up)  # To die in silence would let the call run.
         link = _socket.socket(_socket.AF_UNIX)
         link.settimeout(seconds)
         link.connect(path if bound else posix.readlink(path))

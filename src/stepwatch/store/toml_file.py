@@ -62,6 +62,9 @@ class TomlFile:
         except UnicodeError:
             text = data.decode("cp1252", "replace")  # What Windows editors call ANSI.
         text = re.sub("\r\n?", "\n", text).rstrip("\x1a")
+        text = re.sub(
+            r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*", lambda key: key[0].replace("\xa0", " "), text
+        )
         try:
             return cls(name, text, tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:

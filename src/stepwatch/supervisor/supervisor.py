@@ -205,7 +205,10 @@ class Supervisor:
         if asked:
             self.verifier.cancel()
         if child and asked:
-            await asyncio.to_thread(processes.end, self.family.everyone(), 5.0)
+            # The agent first: it would take the end of a hook for leave to go on.
+            others = self.family.everyone()
+            await asyncio.to_thread(processes.end, filter(None, [self.family.agent]), 5.0)
+            await asyncio.to_thread(processes.end, {*others, *self.family.everyone()}, 5.0)
         code = await child.exit_code if child else 0
         if isinstance(child, TerminalChild):
             child.drain()
