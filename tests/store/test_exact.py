@@ -251,3 +251,14 @@ def test_the_next_command_finishes_a_rollback_and_spares_later_changes(bench, me
     assert "cut short" in bench.run("status").stderr
     expected = {"t": ["old"] * 3, "r": ["old", None, "mine\n"], "g": ["old", "new", "new"]}
     assert [bench.read(n) if bench.has(n) else None for n in "abc"] == expected[meanwhile[0]]
+
+
+def test_a_step_with_more_file_events_than_the_kernel_queues(bench):
+    bench.write({"a": "", "b": ""})
+    queue = Path("/proc/sys/fs/inotify/max_queued_events")
+    flood = f"for n in range({queue.read_text().strip() if queue.exists() else 1}): " + (
+        "__import__('os').utime('a'); __import__('os').utime('b')"
+    )
+    bench.start()
+    bench.agent_runs(f'python -c "{flood}"; echo bad > app.txt; mkdir d; mv d e', "touch e/f")
+    assert [step["files"] for step in bench.steps()] == [["app.txt", "e/"], ["e/f"]]

@@ -76,7 +76,8 @@ def test_a_later_run_reuses_the_packed_first_checkpoint(bench):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_config_however_it_was_saved(tmp_path, monkeypatch, encoding):
-    text = '# café\r\n[store]\r\nmax_size = "1.5 GiB"\r\nmax_age =\xa0"1w 2d"\r\nmax_file_size = 100\r\n'
+    text = '# café\r\n[store]\r\nmax_size = "1.5 GiB"\r\nmax_age =\xa0"1w 2d"\r\n'
+    text += "max_file_size = 100"
     (tmp_path / "c").write_bytes(text.encode(encoding))
     monkeypatch.setenv("STEPWATCH_CONFIG", str(tmp_path / "c"))
     assert load_limits() == Limits(3 << 29, 9 * 86_400, 100)

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.trees import picture
@@ -175,3 +177,13 @@ def test_a_point_older_than_the_run_has_the_same_warnings(bench):
     preview = bench.json("rollback", "git:HEAD", "--dry-run")
     assert preview["user_edits"] == ["mine.txt"]
     assert "git push" in preview["warnings"][0]
+
+
+def test_a_writer_that_outlived_the_run_is_ended_first_and_a_stranger_is_not(bench):
+    bench.start()
+    bench.agent_runs("sh -c 'while :; do echo x >> log.txt; sleep 0.02; done' >/dev/null 2>&1 &")
+    bench.finish()
+    with subprocess.Popen(["cat"], cwd=bench.root, stdin=subprocess.PIPE) as mine:
+        assert "were ended" in bench.ok("rollback", 0, "--yes")
+        assert bench.json("diff", 0, "now")["files"] == []
+        assert mine.poll() is None

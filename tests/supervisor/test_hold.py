@@ -167,7 +167,7 @@ def test_stop_ends_the_agent_and_gives_no_verdict_to_rely_on(bench):
     hold_at(bench, "touch never")
     bench.ok("stop")
     assert bench.process.wait(30) == 3
-    assert json.loads(bench.printed("out"))["steps"] == []
+    assert [step["outcome"] for step in json.loads(bench.printed("out"))["steps"]] == ["denied"]
     assert not bench.has("never")
     assert bench.json("status")["state"] == "none"
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import msgspec
 
 from stepwatch.cli.here import this_project
-from stepwatch.cli.output import print_json, report_error, say
+from stepwatch.cli.output import clear_progress, print_json, report_error, say, show_progress
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.ledger import Ledger
@@ -74,8 +74,10 @@ def _live(project: Project, client: Client, request: rq.Verify, ledger: Ledger) 
 
 async def _offline(project: Project, request: rq.Verify, ledger: Ledger) -> str:
     offline = Offline(project, None, lambda event: _hear(ledger, event))
+    offline.on_progress = show_progress
     try:
         id = await offline.ask(request)
+        clear_progress()
         await asyncio.shield(offline.wait())
     finally:
         await offline.close()

@@ -118,6 +118,7 @@ class Control:
         if call is None:
             return self._decide_turn_end()
         if gate.closed:
+            self._steps.refuse(call, "Not run: the run was stopped.")
             return _STOPPED
         if not gate.lets_through:
             return None

@@ -105,11 +105,26 @@ class Family:
             os.getpgid(process.pid) != os.getpgid(self.agent.pid)
         )
 
-    def may_write_here(self, process: psutil.Process) -> bool:
-        """It works in the project, names it, or has one of its files open."""
-        try:
-            places = [process.cwd(), *(file.path for file in process.open_files())]
-            named = any(str(self._root) in word for word in process.cmdline())
-        except (psutil.Error, OSError):
-            return False
-        return named or any(Path(place).is_relative_to(self._root) for place in places)
+    def writers(self) -> list[psutil.Process]:
+        return [process for process in self.commands() if _may_write_in(self._root, process)]
+
+
+def leftover_writers(run: str, root: Path) -> list[psutil.Process]:
+    """What the agent of a run that has ended left running, and could write in the project."""
+    ours = {psutil.Process(), *psutil.Process().parents(), *processes.descendants(os.getpid())}
+    return [
+        process
+        for process in psutil.process_iter()
+        if _environment(process).get(RUN_VARIABLE) == run and process not in ours
+        if _may_write_in(root, process)
+    ]
+
+
+def _may_write_in(root: Path, process: psutil.Process) -> bool:
+    """It works in the project, names it, or has one of its files open."""
+    try:
+        places = [process.cwd(), *(file.path for file in process.open_files())]
+        named = any(str(root) in word for word in process.cmdline())
+    except (psutil.Error, OSError):
+        return False
+    return named or any(Path(place).is_relative_to(root) for place in places)

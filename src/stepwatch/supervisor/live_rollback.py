@@ -3,15 +3,14 @@
 import asyncio
 import time
 
-import psutil
 from msgspec.structs import replace
 
 from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
-from stepwatch.model.text import listed
 from stepwatch.supervisor import desk
 from stepwatch.supervisor.control import BY_ROLLBACK
+from stepwatch.supervisor.preview import about_processes
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.supervisor import Supervisor
 
@@ -58,19 +57,14 @@ async def _once_quiet(it: Supervisor, request: RollBack) -> Preview:
         await asyncio.sleep(0.05)
 
 
-def _writers(it: Supervisor) -> list[psutil.Process]:
-    return [process for process in it.family.commands() if it.family.may_write_here(process)]
-
-
 async def _preview(it: Supervisor, request: RollBack) -> Preview:
     await it.steps.save(thorough=True)
     preview = await desk.roll_back(it.space, replace(request, dry_run=True))
     warnings = list(preview.warnings)
     if it.gate.busy:
         warnings.append("A call is still running. The rollback waits for it to end.")
-    elif writers := _writers(it):
-        names = listed(it.steps.name_processes(writers), 5)
-        warnings.append(f"These processes of the agent's could write, and are ended: {names}.")
+    elif writers := it.family.writers():
+        warnings.append(about_processes(it.steps.name_processes(writers), ended=False))
     if not it.gate.in_control:
         warnings.append("With no hooks, the agent cannot be told: tell it yourself.")
     return replace(preview, warnings=tuple(warnings))
@@ -79,12 +73,12 @@ async def _preview(it: Supervisor, request: RollBack) -> Preview:
 async def _carry_out(it: Supervisor, request: RollBack) -> Preview:
     ended: list[str] = []
     for _ in range(5):  # One may start another as it ends.
-        if writers := _writers(it):
+        if writers := it.family.writers():
             ended += it.steps.name_processes(writers)
             await asyncio.to_thread(processes.end, writers, 3.0)
             request = replace(request, seen=None)  # What they wrote last is saved too.
     it.control.briefing.stopped += ended
     await it.steps.save(thorough=True)
     done = await desk.roll_back(it.space, request)
-    notes = [f"Ended these processes of the agent's: {listed(ended, 5)}."] * bool(ended)
+    notes = [about_processes(ended, ended=True)] if ended else []
     return replace(done, warnings=(*done.warnings, *notes))

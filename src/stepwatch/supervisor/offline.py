@@ -1,12 +1,16 @@
 """Serves requests when no supervisor has the run. The lock is held only for each write."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Author, Point
+from stepwatch.model.checkpoints import Author, Point, Preview
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
 from stepwatch.store.objects import Objects
@@ -16,6 +20,8 @@ from stepwatch.supervisor import desk
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import no_live_run
 from stepwatch.supervisor.collect import Collected, collect
+from stepwatch.supervisor.family import describe, leftover_writers
+from stepwatch.supervisor.preview import about_processes
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
 from stepwatch.verify.choices import starting_contract
@@ -72,8 +78,7 @@ class Offline:
                 await space.save(Author.USER, thorough=True)
                 return desk.name_checkpoint(space, request)
             case rq.RollBack():
-                await space.save(Author.USER, thorough=True)
-                return await desk.roll_back(space, request)
+                return await _roll_back(space, request)
             case rq.Verify():
                 if request.where == "now":
                     await space.save(Author.USER, thorough=True)
@@ -115,3 +120,18 @@ class Offline:
     async def close(self) -> None:
         self._verifier.cancel()
         await self._verifier.wait()
+
+
+async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
+    """The run has ended, but its agent may have left processes behind."""
+    writers = await asyncio.to_thread(leftover_writers, space.run.info.id, space.project.root)
+    author, names = Author.OUTSIDE if writers else Author.USER, [*map(describe, writers)]
+    await space.save(author, thorough=True)
+    if writers and not request.dry_run:
+        desk.refuse_hazards(await desk.roll_back(space, replace(request, dry_run=True)), request)
+        await asyncio.to_thread(processes.end, writers, 3.0)
+        await space.save(author, thorough=True)
+        request = replace(request, seen=None)  # What they wrote last is saved too.
+    preview = await desk.roll_back(space, request)
+    notes = [about_processes(names, ended=not request.dry_run)] if writers else []
+    return replace(preview, warnings=(*preview.warnings, *notes))

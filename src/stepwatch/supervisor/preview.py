@@ -1,6 +1,7 @@
 """What the user should know before a rollback."""
 
 import os
+from collections.abc import Sequence
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
@@ -123,3 +124,8 @@ def _hazards(space: Workspace, then: Checkpoint, now: Checkpoint) -> list[str]:
         was, branch = (one_line(side.branch or "no branch") for side in (then, now))
         hazards.append(f"These files are from {was}, and you stay on {branch}.")
     return hazards
+
+
+def about_processes(names: Sequence[str], *, ended: bool) -> str:
+    verb = "were ended" if ended else "could write, and are ended"
+    return f"These processes of the agent's {verb}: {listed([*names], 5)}."

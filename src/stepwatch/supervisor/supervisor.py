@@ -130,6 +130,8 @@ class Supervisor:
 
     async def on_hook(self, peer: Peer, payload: bytes) -> None:
         mode, _, payload = payload.partition(b"\n")
+        if not payload:  # The agent died as it started the hook.
+            return
         hook = self.agent.parse(payload, str(self.space.project.root))
         if not self._is_ours(peer, hook, installed=mode == b"installed"):
             peer.send(wire.REPLY)

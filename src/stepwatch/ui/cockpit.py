@@ -147,7 +147,9 @@ class Cockpit(Panes):
         if point := self.selected_point:
             return point
         if self.link.project is None:
-            raise StepwatchError("A raw session has no checkpoints", "Only a recorded run has")
+            raise StepwatchError(
+                "A raw session has no checkpoints", "Runs that stepwatch recorded do"
+            )
         running = isinstance(item, Step) and item.outcome is None
         raise StepwatchError(
             "This step is still running" if running else "This row has no checkpoint"

@@ -27,7 +27,7 @@ _TABLE = {
     ),
     "Checkpoints": (
         ("checkpoint", "c", "c", "checkpoint", "name the files as they are now"),
-        ("roll_back", "r", "r", "roll back", "to the selected step, after a preview"),
+        ("roll_back", "r", "r", "roll back", "go back to the selected step, after a preview"),
         ("roll_back_to_verified", "R", "R", "to verified", "roll back to the last verified point"),
         ("revert", "X", "X", "revert", "take out the selected step alone, and keep later ones"),
         ("undo", "u", "u", "undo", "reverse the last rollback"),

@@ -41,7 +41,11 @@ def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
         left += _call(item, palette, palette.ink("warn"))
         right = Text().append(" pending", palette.ink("warn", bold=True))
     room = max(width - right.cell_len, 1)
-    if isinstance(item, Step) and item.call.paths and left.cell_len > room:
+    if (
+        isinstance(item, Step)
+        and item.call.action in (Action.READ, Action.WRITE)
+        and left.cell_len > room
+    ):
         start = len(left) - len(one_line(item.call.summary))  # Of a path, the end matters most.
         left = left[:start] + Text("…") + left[min(start + left.cell_len - room + 1, len(left)) :]
     left.truncate(room, overflow="ellipsis", pad=True)
