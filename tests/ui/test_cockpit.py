@@ -107,7 +107,7 @@ def test_verify_streams_an_older_step_and_one_key_stops_it(bench):
 def test_the_checks_are_asked_about_once_and_edits_are_kept(bench):
     bench.write({"Makefile": "test:\n\tfalse\n"})
     screen = bench.terminal("run", "--", "claude")
-    screen.wait_for("tests: make test")
+    assert "tests: make test" in screen.wait_for("When may they run?")
     screen.keys("Tab")
     screen.type(" -i")
     screen.keys("Tab", "Enter")
