@@ -7,6 +7,7 @@ import msgspec
 from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.model.previews import by_reason
 from stepwatch.model.text import clip, listed
 from stepwatch.supervisor.requests import NameCheckpoint, Saved
 
@@ -17,7 +18,6 @@ def main(args: Namespace) -> int:
         print_json(msgspec.to_builtins(saved))
         return 0
     say(f'saved as "{saved.name}"')
-    for reason in dict.fromkeys(kept.reason for kept in saved.not_covered):
-        paths = [kept.path for kept in saved.not_covered if kept.reason == reason]
+    for reason, paths in by_reason(saved.not_covered).items():
         say(f"not covered ({reason}): {listed(paths, 6)}", "dim")
     return 0

@@ -25,3 +25,7 @@ class Contract(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
     when: When | None = None
     """None until the user has been asked. No check runs unasked before that."""
+
+    @property
+    def runs_unasked(self) -> bool:
+        return self.when in (When.BACKGROUND, When.TURN_END)

@@ -1,7 +1,16 @@
 """A rollback's preview, in words."""
 
-from stepwatch.model.checkpoints import Preview
+from collections.abc import Iterable
+
+from stepwatch.model.checkpoints import Kept, Preview
 from stepwatch.model.text import counted, listed
+
+
+def by_reason(kept: Iterable[Kept]) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for one in kept:
+        reasons.setdefault(one.reason, []).append(one.path)
+    return reasons
 
 
 def describe(preview: Preview) -> list[tuple[str, bool]]:
@@ -17,10 +26,7 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
             (f"Your own edits go too, and are saved: {listed(preview.user_edits, 12)}", True)
         )
     lines += [(warning, True) for warning in (*preview.hazards, *preview.warnings)]
-    reasons: dict[str, list[str]] = {}
-    for kept in preview.kept:
-        reasons.setdefault(kept.reason, []).append(kept.path)
-    for reason, left in reasons.items():
+    for reason, left in by_reason(preview.kept).items():
         lines.append((f"Left as it is ({reason}): {listed(left, 12)}", "ignored" not in reason))
     return lines
 

@@ -76,6 +76,12 @@ class Run:
         """The verdict on the latest tree. One on an older tree is no answer."""
         return None if self.is_behind else self.ledger.verdict(self.checkpoint)
 
+    def end_by_death(self) -> ev.RunEnded | None:
+        """How it ends if its supervisor is gone; None if it has ended, or never had one."""
+        if self.ended or self.info.mode == ev.Mode.MANUAL:
+            return None
+        return ev.RunEnded(self.last_at, "the supervisor died", failed=True)
+
     def lineage(self, n: int) -> Iterator[Step]:
         """Step `n` and those that it built on, newest first."""
         while n:

@@ -67,11 +67,13 @@ def classify(message: str) -> tuple[ClaimKind, str]:
     sentences = [s.strip(" *-#") for s in re.split(r"(?<=[.!?])\s+|\n+", prose)]
     for kind, pattern in _PATTERNS:
         for sentence in sentences:
-            doubtful = _FAILURE.search(sentence) or _HEDGE.search(sentence)
-            if kind == ClaimKind.TESTS_PASS and doubtful:
+            if not pattern.search(sentence) or sentence.endswith("?"):
                 continue
-            if pattern.search(sentence) and not sentence.endswith("?"):
-                return kind, one_line(sentence.rstrip("."), 80)
+            if kind == ClaimKind.TESTS_PASS and (
+                _FAILURE.search(sentence) or _HEDGE.search(sentence)
+            ):
+                continue
+            return kind, one_line(sentence.rstrip("."), 80)
     return ClaimKind.NONE, ""
 
 

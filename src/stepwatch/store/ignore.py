@@ -1,7 +1,7 @@
 """git's ignore rules, for a scan that goes from the top down.
 
 pathspec's patterns also match all that lies below a match, which parts ways with git once a rule
-is negated; and trying them one by one would double the time of a scan.
+is negated.
 """
 
 import re

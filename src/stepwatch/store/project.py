@@ -55,6 +55,10 @@ class Project:
         self.socket = self.state / "socket"
         """A link to the live supervisor's socket, whose own path has to be short."""
 
+    @classmethod
+    def stored_in(cls, state: Path) -> "Project":
+        return cls(Path(os.fsdecode((state / "root").read_bytes())), state)
+
     def prepare(self) -> None:
         """Makes the state folder, readable by this user alone."""
         self.check_format()
@@ -94,7 +98,7 @@ def newer_format(what: str, found: int) -> StepwatchError:
 
 def known_projects() -> Iterator[Project]:
     for file in (state_home() / "projects").glob("*/root"):
-        yield Project(Path(os.fsdecode(file.read_bytes())), file.parent)
+        yield Project.stored_in(file.parent)
 
 
 def current_folder() -> Path:

@@ -80,11 +80,11 @@ class Scan:
         if repo := Repo.around(root):
             rules = repo.rules(b"", root)
             self._prefix = b"".join(os.fsencode(p) + b"/" for p in root.relative_to(repo.top).parts)
-            self._learn_tracked(b"")
+            self._track(b"", tracked_but_ignored(root))
         self.top = Folder(b"", None, stat.S_IFDIR, rules, is_ignored=False)
 
-    def _learn_tracked(self, folder: bytes) -> None:
-        for path in tracked_but_ignored(Path(os.fsdecode(self.root + folder))):
+    def _track(self, folder: bytes, paths: Iterable[bytes]) -> None:
+        for path in paths:
             self._tracked.update((folder + path, *parents(folder + path)))
 
     def read(self, folder: Folder) -> Gap | None:
@@ -110,11 +110,11 @@ class Scan:
             if repo.is_linked_worktree:
                 return Gap.WORKTREE
             folder.rules = repo.rules(self._prefix + folder.path, place)
-            self._learn_tracked(folder.path)
+            self._track(folder.path, tracked_but_ignored(place))
         if any(m in names and folder.path + m not in self._tracked for m in CACHE_MARKERS):
             folder.is_ignored = True
-            for path in tracked(place) if Repo.around(place) else ():
-                self._tracked.update((folder.path + path, *parents(folder.path + path)))
+            if Repo.around(place):
+                self._track(folder.path, tracked(place))
             return None if self._is_wanted(folder.path[:-1]) else Gap.IGNORED_FOLDER
         return None
 

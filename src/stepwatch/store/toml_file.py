@@ -75,7 +75,7 @@ class TomlFile:
             ) from None
 
     def top(self, keys: Sequence[str]) -> "Table":
-        return Table(self, self.data, "", 0).known(keys)
+        return Table(self, self.data, "").known(keys)
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,11 @@ class Table:
     file: TomlFile
     data: dict[str, Any]
     title: str
-    offset: int
-    """Where it starts in the text."""
 
     def error(self, key: str, problem: str, hint: str) -> StepwatchError:
         pattern = rf"(?m)(?:^|[{{,.])[ \t\[\"']*({re.escape(key)})[\"' \t]*[=\].]"
-        found = re.compile(pattern).search(self.file.text, self.offset)
-        line = self.file.text.count("\n", 0, found.start(1) if found else self.offset) + 1
+        found = re.search(pattern, self.file.text)
+        line = self.file.text.count("\n", 0, found.start(1) if found else 0) + 1
         return StepwatchError(f"{self.file.name}, line {line}: {problem}", hint)
 
     def known(self, keys: Sequence[str]) -> "Table":
@@ -105,7 +103,7 @@ class Table:
         value = self.data.get(key, {})
         if not isinstance(value, dict):
             raise self.error(key, f'"{key}" must be a table', f"start it with the line [{key}]")
-        return Table(self.file, value, f"[{key}]", 0).known(keys)
+        return Table(self.file, value, f"[{key}]").known(keys)
 
     def size(self, key: str, default: int) -> int:
         return int(self._amount(key, default, _BYTES, 'a size, such as "500MB" or "2GB"'))

@@ -17,10 +17,11 @@ def no_live_run() -> StepwatchError:
     )
 
 
-def supervisor_gone() -> StepwatchError:
-    return StepwatchError(
-        "the supervisor ended before it answered", "`stepwatch log` shows how far the run got"
-    )
+class SupervisorGone(StepwatchError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the supervisor ended before it answered", "`stepwatch log` shows how far the run got"
+        )
 
 
 def connect(project: Project) -> socket.socket | None:
@@ -62,7 +63,7 @@ class Client:
         try:
             self._link.sendall(request_frame(request))
         except OSError:
-            raise supervisor_gone() from None
+            raise SupervisorGone() from None
         while True:
             kind, payload = self.receive()
             if kind == wire.REPLY:
@@ -74,9 +75,9 @@ class Client:
             header = self._file.read(wire.HEADER)
             payload = self._file.read(wire.size(header))
         except OSError:
-            raise supervisor_gone() from None
+            raise SupervisorGone() from None
         if len(header) < wire.HEADER or len(payload) < wire.size(header):
-            raise supervisor_gone()
+            raise SupervisorGone()
         return header[:1], payload
 
     def close(self) -> None:
@@ -91,9 +92,7 @@ def live_status(project: Project) -> dict[str, Any] | None:
         return None
     try:
         return dict(client.ask({"do": "GetStatus"}))
-    except StepwatchError as error:
-        if error.message == supervisor_gone().message:
-            return None
-        raise
+    except SupervisorGone:
+        return None
     finally:
         client.close()

@@ -70,9 +70,7 @@ def collect(project: Project, objects: Objects, limits: Limits, spare: Path | No
     keep: set[str] = set()
     for journal in project.journals():
         run = Run.of(read_journal(journal))
-        expired = (
-            journal != spare and time.time() - max(run.last_at, run.touched_at) > limits.max_age
-        )
+        expired = journal != spare and time.time() - run.touched_at > limits.max_age
         runs[journal] = set(_all(run)), expired, bool(run.names)
         keep |= reachable(objects, _all(run) if journal == spare else (), sizes, keep)
         keep |= reachable(objects, _pinned(run), sizes, keep)

@@ -71,9 +71,8 @@ def begin_run(project: Project, started: ev.RunStarted, contract: Contract) -> R
 
 def close_if_dead(recorder: Recorder) -> None:
     """We hold its journal, so a run that never ended has lost its supervisor."""
-    run = recorder.run
-    if not run.ended and run.info.mode != ev.Mode.MANUAL:
-        recorder.record(ev.RunEnded(run.last_at, "the supervisor died", failed=True))
+    if end := recorder.run.end_by_death():
+        recorder.record(end)
 
 
 @asynccontextmanager

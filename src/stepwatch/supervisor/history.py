@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model import events as ev
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.readers.formats import read_session
@@ -25,13 +24,13 @@ class Recording:
 def open_journal(journal: Path) -> Recording:
     state, project = journal.resolve().parent.parent, None
     if (state / "root").is_file():
-        project = Project(Path(os.fsdecode((state / "root").read_bytes())), state)
+        project = Project.stored_in(state)
         project.check_format()
     status = live_status(project) if project else None
     run = Run.of(read_journal(journal))
     is_live = status is not None and status["run"] == journal.stem
-    if not (run.ended or is_live or run.info.mode == ev.Mode.MANUAL):
-        run.apply(ev.RunEnded(run.last_at, "the supervisor died", failed=True))
+    if not is_live and (end := run.end_by_death()):
+        run.apply(end)
     return Recording(run, project, journal)
 
 

@@ -82,7 +82,7 @@ class Offline:
             case rq.Verify():
                 if request.where == "now":
                     await space.save(Author.USER, thorough=True)
-                point = await space.resolve(request.where)
+                point = await space.resolve_saved(request.where)
                 checks = request.checks or self._checks_for(space, point)
                 return self._verifier.request(point, checks).id
 

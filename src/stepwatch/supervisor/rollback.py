@@ -27,7 +27,6 @@ from stepwatch.supervisor.workspace import Workspace, store_error
 class Prepared:
     preview: Preview
     plan: Plan
-    limits: tuple[bytes, ...]
     undo: bool
 
 
@@ -71,10 +70,9 @@ async def prepare(
         plan = make_plan(objects, current, target.checkpoint, limits, removable)
         preview = make_preview(space, target, current, plan, limits)
         if where is None and target.checkpoint.branch == current.branch:
-            preview = replace(
-                preview, hazards=()
-            )  # It returns to what the user had, on that branch.
-        return Prepared(preview, plan, limits, where is None)
+            # It returns to what the user had, on that branch.
+            preview = replace(preview, hazards=())
+        return Prepared(preview, plan, where is None)
 
     return await asyncio.to_thread(work)
 
@@ -117,7 +115,7 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
     await asyncio.to_thread(space.objects.sync)
     space.recorder.make_durable()
     started = ev.RollbackStarted(
-        time.time(), preview.target, preview.current, name, prepared.limits, prepared.undo
+        time.time(), preview.target, preview.current, name, preview.paths, prepared.undo
     )
     try:
         space.project.pending.write_text(space.recorder.journal.path.name)

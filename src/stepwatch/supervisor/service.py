@@ -111,7 +111,7 @@ class Service:
                 if request.where == "now":
                     await it.steps.save(thorough=True)
                 checks = request.checks or self._run.ledger.contract.checks
-                return it.verifier.request(await space.resolve(request.where), checks).id
+                return it.verifier.request(await space.resolve_saved(request.where), checks).id
             case rq.SwitchChecks():
                 it.verifier.stopped = not request.on
                 if not request.on:

@@ -51,7 +51,7 @@ class Steps:
             if space.run.unfinished:  # A full disk stopped it.
                 await finish_interrupted(space)
             files = await space.save(author, thorough=thorough)
-            if space.recorder.trouble:
+            if space.recorder.journal.unwritten:
                 space.recorder.make_durable()
         except StepwatchError as error:
             self._failed = True

@@ -17,7 +17,6 @@ from stepwatch.agents.hook_command import RUN_VARIABLE, hold_limit
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import When
 from stepwatch.model.points import now_point
 from stepwatch.model.text import clip, listed, path_text
 from stepwatch.readers.shell import runs_checks
@@ -122,10 +121,7 @@ class Supervisor:
             if not self.gate.closed and not any(map(runs_checks, commands)):
                 self.verifier.offer(turn_over=bool(self.run.turns) and not self.gate.in_turn)
 
-        if self._offer is None and self.run.ledger.contract.when in (
-            When.BACKGROUND,
-            When.TURN_END,
-        ):
+        if self._offer is None and self.run.ledger.contract.runs_unasked:
             self._offer = asyncio.get_running_loop().call_later(0.05, offer)
 
     async def on_hook(self, peer: Peer, payload: bytes) -> None:
@@ -228,7 +224,7 @@ class Supervisor:
 
     async def _last_verdict(self) -> None:
         ledger, point = self.run.ledger, now_point(self.run)
-        unasked = ledger.contract.when in (When.BACKGROUND, When.TURN_END)
+        unasked = ledger.contract.runs_unasked
         self.verifier.cancel_outdated()
         await self.verifier.wait()
         wanted = (self.orders.headless or unasked) and not self.verifier.stopped

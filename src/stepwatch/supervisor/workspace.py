@@ -5,7 +5,7 @@ import itertools
 import re
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -38,17 +38,12 @@ class Recorder:
             self.journal.close()
             raise
         self.listeners: list[Listener] = []
-        self.trouble: str | None = None
-        """Why the journal cannot be written, for as long as that is so."""
 
     def record(self, event: ev.Event) -> None:
         line = encode_event(event)
         if not isinstance(event, ev.CheckPrinted):
-            try:
+            with suppress(OSError):  # The line waits in `journal.unwritten`.
                 self.journal.append(line)
-                self.trouble = None
-            except OSError as error:
-                self.trouble = f"cannot write the journal: {error.strerror}"
         self.run.apply(event)
         for listener in self.listeners:
             listener(event, line)
@@ -57,7 +52,6 @@ class Recorder:
         try:
             self.journal.flush()
             self.journal.sync()
-            self.trouble = None
         except OSError as error:
             raise store_error(error, self.journal.path.parent) from None
 
@@ -131,6 +125,10 @@ class Workspace:
                 for name, point in Run.of(read_journal(path)).names.items():
                     names[name] = Point(name, point.checkpoint, None)
         return names
+
+    async def resolve_saved(self, where: str | Point) -> Point:
+        """For a caller that has just saved the tree: `now` needs no second scan."""
+        return (now_point(self.run) if where == "now" else None) or await self.resolve(where)
 
     async def resolve(self, where: str | Point) -> Point:
         if isinstance(where, Point):

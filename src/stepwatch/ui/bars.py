@@ -15,10 +15,6 @@ class Bar(Widget):
         super().__init__(id=id)
         self._parts = Text(), Text()
 
-    @property
-    def text(self) -> str:
-        return "  ".join(part.plain for part in self._parts)
-
     def show(self, left: Text, right: Text | None = None) -> None:
         if (parts := (left, right or Text())) != self._parts:
             self._parts = parts

@@ -54,16 +54,15 @@ def styled(text: Text) -> Line:
     return Line(text.plain, paint=paint)
 
 
-def program_output(text: str, gutter: str = "") -> list[Line]:
+def program_output(text: str) -> list[Line]:
     """Its colours are kept, and every other escape sequence is dropped."""
     lines = []
     for raw in text.rstrip("\n").split("\n"):
         line = only_colours(raw[: LONGEST * 2]).expandtabs(4)
         if "\x1b" in line:
-            coloured = styled(Text.from_ansi(line))
-            lines.append(Line(coloured.text, paint=coloured.paint, gutter=gutter))
+            lines.append(styled(Text.from_ansi(line)))
         else:
-            lines.append(Line(fit(line), gutter=gutter))
+            lines.append(Line(fit(line)))
     return lines
 
 
@@ -89,10 +88,6 @@ class LinesView(ScrollView, can_focus=True):
         self._width = 0
         self._strips: LRUCache[int, list[Strip]] = LRUCache(300)
 
-    @property
-    def text(self) -> str:
-        return "\n".join(line.gutter + line.text for line in self._lines)
-
     def show(
         self, lines: Sequence[Line], *, same_subject: bool = False, tail: bool = False
     ) -> None:
@@ -101,7 +96,7 @@ class LinesView(ScrollView, can_focus=True):
         self._lines = lines
         self._measure()
         if tail and (at_end or not same_subject):
-            self._jump(len(self._starts) and self._starts[-1])
+            self._jump(self._starts[-1])
         elif not same_subject:
             self._jump(0)
 

@@ -113,9 +113,9 @@ class LiveLink(Link):
         self.is_live = False
         for future in self._replies.values():
             if not future.done():
-                future.set_exception(client.supervisor_gone())
-        if not self.run.ended:
-            self._hear(ev.RunEnded(self.run.last_at, "the supervisor died", failed=True))
+                future.set_exception(client.SupervisorGone())
+        if end := self.run.end_by_death():
+            self._hear(end)
         if self.viewer:
             self.viewer.link_closed()
 

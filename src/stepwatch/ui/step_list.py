@@ -48,6 +48,11 @@ class StepList(ScrollView, can_focus=True):
     def __bool__(self) -> bool:
         return True  # A widget with no rows is still a widget.
 
+    @property
+    def _newest(self) -> int:
+        """The first pending call, else the last row."""
+        return len(self._run.rows) - (not self._run.status.pending)
+
     def item(self, index: int) -> Item:
         rows = self._run.rows
         return rows[index] if index < len(rows) else self._run.status.pending[index - len(rows)]
@@ -64,7 +69,7 @@ class StepList(ScrollView, can_focus=True):
         """After the run has changed. A late message may have pushed the selected row down."""
         self.virtual_size = Size(0, len(self))
         if self.following:
-            self._place(len(self._run.rows) - (not self._run.status.pending))
+            self._place(self._newest)
         else:
             nearby = range(self.index, min(self.index + 500, len(self)))
             found = next((i for i in nearby if self.item(i) is self.selected), self.index)
@@ -92,19 +97,17 @@ class StepList(ScrollView, can_focus=True):
 
     def select(self, index: int) -> None:
         self._place(index)
-        newest = len(self._run.rows) - (not self._run.status.pending)
-        self.following = not self._replay and self.index == newest
+        self.following = not self._replay and self.index == self._newest
         self.post_message(self.Moved())
 
     def select_step(self, n: int) -> None:
         self.select(self._run.rows.index(self._run.steps[n - 1]) if n else 0)
 
-    def hop(self, direction: int) -> bool:
-        """To the next or the previous step, past the rows between. False at either end."""
+    def hop(self, direction: int) -> None:
+        """To the next or the previous step, past the rows between."""
         ahead = range(self.index + direction, len(self) if direction > 0 else -1, direction)
         steps = (i for i in ahead if isinstance(self.item(i), Step | Call))
         self.select(next(steps, ahead[-1] if ahead else self.index))
-        return bool(ahead)
 
     def action_move(self, rows: int) -> None:
         self.select(self.index + rows)
@@ -116,7 +119,7 @@ class StepList(ScrollView, can_focus=True):
         self.select(0)
 
     def action_last(self) -> None:
-        self.select(len(self._run.rows) - (not self._run.status.pending))
+        self.select(self._newest)
 
     def on_click(self, event: events.Click) -> None:
         if (at := event.get_content_offset(self)) and self.scroll_offset.y + at.y < len(self):

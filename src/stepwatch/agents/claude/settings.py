@@ -133,11 +133,12 @@ def install(project: Project) -> Path:
     data = _read(path)
     settings = _parse(data or b"", path)
     project.prepare()
-    if not installed(project):
+    theirs = _without_ours(settings)
+    if theirs == settings:
         original = _Original(data, path.parent.is_dir())
         replace_file(project.state / "claude-settings.json", msgspec.json.encode(original))
     ours = hook_settings(project.socket, installed=True)
-    _write(path, _dump(_with(_without_ours(settings), ours)))
+    _write(path, _dump(_with(theirs, ours)))
     return path
 
 
