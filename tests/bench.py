@@ -27,6 +27,10 @@ def until(condition, what="the condition", timeout=40):
     return found
 
 
+def until_ended(processes):
+    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes))
+
+
 class Commands:
     """stepwatch, as typed in a second terminal."""
 

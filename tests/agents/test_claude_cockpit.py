@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.agents.story import commands, story
-from tests.bench import until
+from tests.bench import until, until_ended
 from tests.rig import Batch, Read, Rig, Say, Shell, Tmux, Tool, Write
 
 pytestmark = pytest.mark.agents
@@ -124,7 +124,7 @@ def test_a_dead_ui_is_reattached_and_a_dead_supervisor_ends_the_agent():
             family = supervisor.children(recursive=True)
             supervisor.kill()
             again.wait_for("the supervisor died")
-            until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+            until_ended(family)
         assert not (rig.project / "a").exists()
 
 

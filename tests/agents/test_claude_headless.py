@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.agents.story import CHECK, commands, story
-from tests.bench import until
+from tests.bench import until, until_ended
 from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Write
 
 pytestmark = pytest.mark.agents
@@ -99,7 +99,7 @@ def test_when_the_supervisor_dies_the_agent_takes_no_further_step():
         process, _ = start_held(rig)
         agent = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-        until(lambda: not any(p.is_running() and p.status() != "zombie" for p in agent))
+        until_ended(agent)
         assert [path.name for path in rig.project.iterdir()] == [".git"]
 
 

@@ -3,7 +3,7 @@ import time
 
 import psutil
 
-from tests.bench import STEPWATCH, until
+from tests.bench import STEPWATCH, until, until_ended
 
 
 def hold_at(bench, command):
@@ -145,7 +145,7 @@ def test_when_the_supervisor_dies_the_held_call_does_not_run(bench):
     hold_at(bench, "touch never")
     family = psutil.Process(bench.process.pid).children(recursive=True)
     bench.process.kill()
-    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    until_ended(family)
     assert not bench.has("never")
     assert bench.json("status")["state"] == "none"
     assert [step["files"] for step in bench.steps()] == [["one"]]
