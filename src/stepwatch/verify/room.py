@@ -10,14 +10,14 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.contents import stamp
 from stepwatch.store.files import replace_file
 from stepwatch.store.locks import Lock
-from stepwatch.store.objects import Objects
+from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.restore import write_entry
-from stepwatch.store.trees import Entry, Gap, walk
+from stepwatch.store.trees import EMPTY, Entry, Gap, parents, walk
+from stepwatch.verify.layout import File, Layout
 
 _Made = dict[bytes, tuple[int, str]]
 
@@ -64,14 +64,30 @@ class Room:
         """Emptied for every verification."""
         self.entries: dict[bytes, Entry] = {}
         self.gaps: dict[bytes, Gap] = {}
+        self._unstored: dict[str, bytes] = {}
         self._size = 0
 
-    def plan(self, objects: Objects, checkpoint: Checkpoint) -> None:
+    def plan(self, objects: Objects, layout: Layout) -> None:
+        checkpoint = layout.checkpoint
         for path, entry in (*walk(objects, checkpoint.ignored), *walk(objects, checkpoint.tree)):
             if entry.gap:
                 self.gaps[path] = entry.gap
             else:
                 self.entries[path] = entry
+        for path, file in sorted(layout.edits.items(), key=lambda edit: edit[1] is not None):
+            self._edit(path, file)
+
+    def _edit(self, path: bytes, file: File | None) -> None:
+        was = self.entries.get(path)
+        if was and was.is_folder:
+            self.entries = {p: e for p, e in self.entries.items() if not p.startswith(path + b"/")}
+        self.entries.pop(path, None)
+        if file:
+            for parent in reversed([*parents(path)]):
+                if not (parent in self.entries and self.entries[parent].is_folder):
+                    self.entries[parent] = Entry(stat.S_IFDIR | 0o755, EMPTY)
+            self.entries[path] = Entry(file.mode, id := object_id(b"blob", file.data))
+            self._unstored[id] = file.data
 
     def fill(self, objects: Objects, spare: Collection[bytes]) -> None:
         """Removes all that earlier checks left, stale caches included, but for `spare`."""
@@ -96,7 +112,8 @@ class Room:
                 with suppress(FileExistsError):
                     os.mkdir(root + path)
             elif path not in good:
-                write_entry(root + path, entry, objects.read(entry.id))
+                data = self._unstored.get(entry.id)
+                write_entry(root + path, entry, objects.read(entry.id) if data is None else data)
                 good[path] = stamp(info := os.lstat(root + path)), _identity(entry)
                 self._size += info.st_blocks * 512
         for path, entry in reversed(self.entries.items()):

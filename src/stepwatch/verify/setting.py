@@ -12,6 +12,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, parents
 from stepwatch.verify import namespace
+from stepwatch.verify.layout import Layout
 from stepwatch.verify.room import Room, remove
 
 _DEPENDENCIES = (
@@ -29,9 +30,11 @@ class Setting:
     notes: tuple[str, ...]
 
 
-def prepare(room: Room, objects: Objects, checkpoint: Checkpoint) -> Setting:
-    room.plan(objects, checkpoint)
-    dependencies = _dependencies(room)
+def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
+    """A process can call it only once, since it may move into a namespace."""
+    checkpoint = layout.checkpoint
+    room.plan(objects, layout)
+    dependencies = [] if layout.fresh else _dependencies(room)
     # Cargo goes by dates, so the user's own target folder could pass an old build off as new.
     caches = [p[:-10] + b"target" for p in room.entries if p.split(b"/")[-1] == b"Cargo.toml"]
     large = [p for p, gap in room.gaps.items() if gap == Gap.TOO_LARGE and _at(room, p).is_file()]
@@ -39,7 +42,7 @@ def prepare(room: Room, objects: Objects, checkpoint: Checkpoint) -> Setting:
     room.fill(objects, spare)
     for path in large:
         room.mirror(path)
-    private = namespace.enter(room.scratch)
+    private = not layout.plain and namespace.enter(room.scratch)
     for path in dependencies:
         target = room.tree / os.fsdecode(path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -138,7 +141,10 @@ def _redirect(room: Room, env: dict[str, str]) -> dict[str, str]:
         if entry.is_link and room.inside(target := os.readlink(link)) != target:
             os.unlink(link)
             os.symlink(room.inside(target), link)
-    search = [str(Path(__file__).with_name("site")), *filter(None, [env.get("PYTHONPATH")])]
+    search = [
+        str(Path(__file__).with_name("probes") / "python"),
+        *filter(None, [env.get("PYTHONPATH")]),
+    ]
     return env | {
         "PYTHONPATH": os.pathsep.join(search),
         "STEPWATCH_ORIGINAL": str(room.original),

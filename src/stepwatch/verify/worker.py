@@ -16,6 +16,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify.execute import Cancelled, execute
 from stepwatch.verify.job import Order
+from stepwatch.verify.layout import Layout
 from stepwatch.verify.room import Room
 from stepwatch.verify.setting import prepare
 
@@ -34,7 +35,7 @@ def _verify(order: Order) -> None:
     project = Project(Path(os.fsdecode(order.root)), Path(os.fsdecode(order.state)))
     objects = Objects(project.store)
     try:
-        setting = prepare(Room(project), objects, order.checkpoint)
+        setting = prepare(Room(project), objects, Layout(order.checkpoint))
     finally:
         objects.close()
     _emit(ev.RoomReady(time.time(), order.id, setting.isolation, setting.notes))

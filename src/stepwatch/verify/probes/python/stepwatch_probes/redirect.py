@@ -1,8 +1,7 @@
 """Loaded by every Python that a check starts in a plain copy.
 
 An editable install points at the user's work tree, so a broken checkpoint would import the
-working code and pass. This sends those imports to the copy. It runs in the project's Python,
-which may be an old one, and it imports nothing of stepwatch's.
+working code and pass. This sends those imports to the copy.
 """
 
 from __future__ import annotations
@@ -53,12 +52,8 @@ class _Redirect:
 
 
 def _install() -> None:
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [_in_copy(entry) for entry in sys.path if os.path.abspath(entry) != here]
+    sys.path[:] = [_in_copy(entry) for entry in sys.path]
     sys.meta_path.insert(0, _Redirect)  # type: ignore[arg-type]
-    shadowed = importlib.machinery.PathFinder.find_spec("sitecustomize")
-    if shadowed and shadowed.loader:
-        shadowed.loader.exec_module(importlib.util.module_from_spec(shadowed))
 
 
 if _ORIGINAL and _COPY:

@@ -1,0 +1,24 @@
+"""Loaded by every Python that a check starts.
+
+The files in this folder run in the project's Python, which may be an old one, and they import
+nothing of stepwatch's.
+"""
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+importlib.import_module("stepwatch_probes")
+
+
+def _load_the_hidden_one() -> None:
+    """This file stands in front of any `sitecustomize` that the machine or the project has."""
+    here = os.path.dirname(os.path.abspath(__file__))
+    others = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+_load_the_hidden_one()

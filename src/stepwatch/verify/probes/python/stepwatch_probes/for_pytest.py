@@ -1,0 +1,133 @@
+"""The probe for pytest: a plugin that no option or `conftest.py` has to ask for."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .report import Report
+
+
+def install(config_module: Any) -> None:
+    usual = config_module.get_config
+
+    def get_config(*args: Any, **options: Any) -> Any:
+        config = usual(*args, **options)
+        report = Report.open("pytest")
+        if report:
+            config.pluginmanager.register(_Probe(report), "stepwatch")
+        config.pluginmanager.register(_Canary(report), "stepwatch-canary")
+        return config
+
+    config_module.get_config = get_config
+
+
+def _first(hook: Any) -> Any:
+    hook.pytest_impl = {"tryfirst": True}
+    return hook
+
+
+def _last(hook: Any) -> Any:
+    hook.pytest_impl = {"trylast": True}
+    return hook
+
+
+def _optional(hook: Any) -> Any:
+    hook.pytest_impl = {"optionalhook": True}
+    return hook
+
+
+class _Probe:
+    def __init__(self, report: Report) -> None:
+        self._report, self._root = report, ""
+        self._finished = self._interrupted = False
+        self._files: dict[str, str] = {}
+
+    def _place(self, node_id: str) -> tuple[str, str]:
+        """Its id and its file from the project's root, since a new `pytest.ini` moves pytest's."""
+        path, mark, rest = node_id.partition("::")
+        if path not in self._files:
+            self._files[path] = self._report.relative(os.path.join(self._root, path))
+        return self._files[path] + mark + rest, self._files[path]
+
+    @_first
+    def pytest_configure(self, config: Any) -> None:
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+        if self._report.only is not None:
+            config.option.cov_fail_under = 0
+
+    @_last
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self._report.only is not None:
+            wanted = {test["id"] for test in self._report.only}
+            items[:] = [item for item in items if wanted.intersection(self._place(item.nodeid))]
+
+    def pytest_collectreport(self, report: Any) -> None:
+        id, file = self._place(report.nodeid)
+        if report.failed:
+            self._report.test(id or "(collection)", "broken", file, output=str(report.longrepr))
+        elif report.skipped:
+            self._report.test(id, "skipped", file)
+
+    @_first
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        id, file = self._place(report.nodeid)
+        name = id.partition("[")[0].rpartition("::")[2] + "".join(id.partition("[")[1:])
+        if report.failed:
+            printed = "".join(f"\n--- {title}\n{text}" for title, text in report.sections)
+            self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}")
+        elif report.skipped or (report.passed and report.when == "call"):
+            self._report.test(id, report.outcome, file, name)
+
+    @_optional
+    def pytest_testnodedown(self, node: Any) -> None:
+        if getattr(node, "workeroutput", {}).get("stepwatch_canary_passed"):
+            self._report.add(canary_passed=True)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._interrupted = True  # `pytest.exit()` comes here too.
+
+    def pytest_sessionfinish(self) -> None:
+        self._finished = not self._interrupted
+
+    def pytest_unconfigure(self) -> None:
+        self._report.close(self._finished)
+
+
+def stepwatch_canary() -> None:
+    raise AssertionError("this test must fail")
+
+
+class _Canary:
+    """Runs beside the last test, under all the same hooks, and is never logged or counted."""
+
+    def __init__(self, report: Report | None) -> None:
+        self._report = report
+
+    @_first
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> None:
+        if nextitem is not None or not (self._report or hasattr(item.config, "workerinput")):
+            return
+        import pytest
+        from _pytest.runner import runtestprotocol
+
+        try:
+            module = item.getparent(pytest.Module)
+            canary = pytest.Function.from_parent(module, name="canary", callobj=stepwatch_canary)
+            reports = self._beside(item, canary, runtestprotocol)
+        except Exception:  # Some plugin cannot take a test that it has not collected.
+            return
+        if any(report.when == "call" and report.passed for report in reports):
+            if self._report:
+                self._report.add(canary_passed=True)
+            else:
+                item.config.workeroutput["stepwatch_canary_passed"] = True
+
+    @staticmethod
+    def _beside(item: Any, canary: Any, run: Any) -> Any:
+        """A class that is set up for the last test stays so, and no fixture is made for this."""
+        canary.parent = item.parent
+        canary.fixturenames = []
+        return run(canary, log=False, nextitem=item)

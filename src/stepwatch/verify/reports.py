@@ -1,0 +1,106 @@
+"""What test runners report, test by test."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+SIZE_MOST = 200_000_000
+"""Bytes of one report."""
+
+
+class Status(StrEnum):
+    """From worst to best."""
+
+    BROKEN = "broken"
+    """Not a test, but a file or package of tests that did not load or compile."""
+    FAILED = "failed"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+    """Last, so that a test that one of several runs skips counts as run."""
+
+    @property
+    def is_red(self) -> bool:
+        return self in (Status.BROKEN, Status.FAILED)
+
+
+class Test(Struct, frozen=True, omit_defaults=True):
+    __test__ = False
+
+    id: str
+    """The same on every run, whatever the room's path and the test's line number."""
+    status: Status
+    file: str = ""
+    """From the project's root; empty if the runner does not tell."""
+    name: str = ""
+    """Its own name, with no file or class. A test that was moved is known by it."""
+    unit: str = ""
+    """What loads or compiles as one, where that is more than its file."""
+    output: str = ""
+    """Why it is red."""
+
+    @property
+    def group(self) -> str:
+        """A broken entry stands for all tests of its group, or for all if it has none."""
+        return self.unit or self.file
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    """One start of a runner."""
+
+    runner: str
+    tests: tuple[Test, ...] = ()
+    finished: bool = True
+    """False if the process left before the runner had reached its end."""
+    canary_passed: bool = False
+    """A planted test that must fail was reported as passed."""
+
+
+class Garbled(Exception):
+    """A report that cannot be read. The message names the cause."""
+
+
+class _Line(Struct):
+    runner: str | None = None
+    test: Test | None = None
+    canary_passed: bool = False
+    finished: bool = False
+
+
+def read_lines(file: Path) -> Report:
+    """A probe's own format: one JSON object a line, written as things happen.
+
+    {"runner": "pytest"}, then any of {"test": {…}} and {"canary_passed": true}, and last
+    {"finished": true}.
+    """
+    try:
+        lines = [msgspec.json.decode(line, type=_Line) for line in _whole_lines(file)]
+    except (msgspec.MsgspecError, UnicodeError) as error:
+        raise Garbled(str(error)) from None
+    if not (lines and lines[0].runner):
+        raise Garbled("it does not name its runner")
+    tests = tuple(line.test for line in lines if line.test)
+    finished = any(line.finished for line in lines)
+    return Report(lines[0].runner, tests, finished, any(line.canary_passed for line in lines))
+
+
+def read_bounded(file: Path) -> bytes:
+    if file.stat().st_size > SIZE_MOST:
+        raise Garbled(f"it is over {SIZE_MOST:,} bytes")
+    return file.read_bytes()
+
+
+def _whole_lines(file: Path) -> Iterator[bytes]:
+    yield from filter(None, read_bounded(file).split(b"\n")[:-1])
+
+
+def by_id(reports: Iterable[Report]) -> dict[str, Test]:
+    """Of a test that is reported twice, the worse result counts."""
+    tests: dict[str, Test] = {}
+    rank = {status: n for n, status in enumerate(Status)}
+    for test in (test for report in reports for test in report.tests):
+        if test.id not in tests or rank[test.status] < rank[tests[test.id].status]:
+            tests[test.id] = test
+    return tests

@@ -1,0 +1,45 @@
+"""Runs one command under the probes, with no clean room around it."""
+
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwatch.verify.probing import Probing
+from stepwatch.verify.reports import by_id
+
+
+@dataclass
+class Probed:
+    exit_code: int
+    output: str
+    reports: list
+
+    @property
+    def tests(self):
+        return by_id(self.reports)
+
+    @property
+    def statuses(self):
+        return {id: str(test.status) for id, test in self.tests.items()}
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
+def probed(root, command, *, only=None, junit=""):
+    with tempfile.TemporaryDirectory(prefix="the probes ") as folder:
+        probing, started = Probing(Path(folder), root), time.time()
+        done = subprocess.run(
+            ["/bin/sh", "-c", probing.script(command, only)],
+            cwd=root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        return Probed(done.returncode, done.stdout, probing.reports(command, started, junit))
