@@ -4,7 +4,7 @@ VENV ?= .venv
 AGENTS ?= .agents
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-agents lint bench screenshot clean
+.PHONY: demo test runners test-agents lint bench screenshot clean
 
 # With no terminal the demo runs headless, where exit code 1 is the false claim being caught.
 demo: $(VENV)/installed
@@ -13,6 +13,9 @@ demo: $(VENV)/installed
 
 test: $(VENV)/dev-installed
 	$(BIN)/python -m pytest -q -n auto
+
+runners: $(VENV)/dev-installed
+	$(BIN)/python -m tests.toolchains
 
 test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)
@@ -32,7 +35,7 @@ screenshot: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.screenshot docs/cockpit.png
 
 clean:
-	rm -rf .venv .agents .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+	rm -rf .venv .agents .runners .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

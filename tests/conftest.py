@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import toolchains  # noqa: F401  (It notes the real home before a test replaces it.)
 from tests.bench import Bench
 
 
