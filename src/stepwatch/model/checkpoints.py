@@ -24,6 +24,7 @@ class Author(StrEnum):
     """Made while the agent was held or idle, or with no agent there."""
     OUTSIDE = "outside"
     """Made between steps: by the user, a background process or one of the agent's own hooks."""
+    ROLLBACK = "rollback"
 
 
 class Point(Struct, frozen=True):

@@ -4,6 +4,20 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+FILE = "stepwatch.toml"
+
+
+class Origin(StrEnum):
+    """Where a check comes from."""
+
+    DETECTED = "detected"
+    FILE = "file"
+    GIVEN = "given"
+    """From `--check`, or typed in the UI."""
+    DONE = "done"
+    ADDED = "added"
+    """The agent ran it, and the user took it in."""
+
 
 class Check(Struct, frozen=True, omit_defaults=True):
     name: str
@@ -11,6 +25,22 @@ class Check(Struct, frozen=True, omit_defaults=True):
     """A shell command, run at the root of a clean copy."""
     timeout: float = 600.0
     weight: float = 1.0
+    origin: Origin = Origin.DETECTED
+    setup: str = ""
+    junit: str = ""
+    fresh: bool = False
+    wrap: str = ""
+    hidden: str = ""
+    """The tree in the store with the hidden tests, which are all that this check counts."""
+
+    @property
+    def is_required(self) -> bool:
+        """It must pass, even if it failed at the baseline."""
+        return self.origin == Origin.DONE or bool(self.hidden)
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.wrap, self.setup, self.run)))
 
 
 class When(StrEnum):
@@ -21,11 +51,22 @@ class When(StrEnum):
     ON_REQUEST = "on_request"
 
 
-class Contract(Struct, frozen=True):
+class Contract(Struct, frozen=True, omit_defaults=True):
     checks: tuple[Check, ...] = ()
     when: When | None = None
-    """None until the user has been asked. No check runs unasked before that."""
+    """None until the user has seen the checks. None runs unasked before that."""
+    protect: tuple[str, ...] = ()
+    profile: str = ""
+    retries: int = 0
+    file: str = ""
+    """The blob of the `stepwatch.toml` that it was read from."""
 
     @property
     def runs_unasked(self) -> bool:
         return self.when in (When.BACKGROUND, When.TURN_END)
+
+
+def free_name(name: str, checks: tuple[Check, ...]) -> str:
+    taken = {check.name for check in checks}
+    names = (f"{name} {n}" if n > 1 else name for n in range(1, len(taken) + 2))
+    return next(candidate for candidate in names if candidate not in taken)

@@ -8,10 +8,13 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from stepwatch.model.audits import Planted
+from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.findings import Finding
 from stepwatch.model.verdicts import CheckResult
 
 
@@ -194,12 +197,32 @@ class ContractSet(_Event, frozen=True):
     contract: Contract
 
 
+class RefsNoted(_Event, frozen=True):
+    """The tips of git's branches at the start. What they hold is not the agent's work."""
+
+    commits: tuple[str, ...]
+
+
+class Accepted(_Event, frozen=True):
+    """The user has taken the latest checkpoint's tests and set-up into the baseline."""
+
+
+class SentBack(_Event, frozen=True):
+    """The agent was given the evidence."""
+
+    text: str
+    attempt: int = 0
+    """Which of the retries; 0 if the user sent it."""
+
+
 class VerifyStarted(_Event, frozen=True):
     id: str
     tree: str
     label: str
     checks: tuple[Check, ...]
     automatic: bool = False
+    baseline: str = ""
+    aside: bool = False
 
 
 class RoomReady(_Event, frozen=True):
@@ -221,11 +244,63 @@ class CheckEnded(_Event, frozen=True):
     result: CheckResult
 
 
+class StageReached(_Event, frozen=True):
+    """Not journalled."""
+
+    id: str
+    words: str
+
+
+class FindingsMade(_Event, frozen=True):
+    id: str
+    findings: tuple[Finding, ...]
+
+
 class VerifyEnded(_Event, frozen=True):
     id: str
 
 
-VerifyEvent = VerifyStarted | RoomReady | CheckPrinted | CheckEnded | VerifyEnded
+class BisectStarted(_Event, frozen=True):
+    id: str
+    tree: str
+    symptom: Symptom
+
+
+class TreeProbed(_Event, frozen=True):
+    id: str
+    tree: str
+    red: bool
+
+
+class BisectEnded(_Event, frozen=True):
+    id: str
+    culprit: Culprit | None = None
+    cause: str = ""
+
+
+class DefectTried(_Event, frozen=True):
+    """An audit's news, which only the command that began it hears."""
+
+    id: str
+    planted: Planted
+    of: int
+
+
+VerifyEvent = (
+    VerifyStarted
+    | RoomReady
+    | CheckPrinted
+    | StageReached
+    | CheckEnded
+    | FindingsMade
+    | VerifyEnded
+    | BisectStarted
+    | TreeProbed
+    | BisectEnded
+    | DefectTried
+)
+Fleeting = CheckPrinted | StageReached | DefectTried
+"""Events that are not journalled."""
 
 Event = (
     RunStarted
@@ -252,5 +327,8 @@ Event = (
     | RollbackDropped
     | HandedBack
     | ContractSet
+    | RefsNoted
+    | Accepted
+    | SentBack
     | VerifyEvent
 )

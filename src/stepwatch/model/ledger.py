@@ -1,6 +1,7 @@
 """The part of the fold that keeps the contract and the verdicts."""
 
 from stepwatch.model import events as ev
+from stepwatch.model.bisection import Bisection, Symptom, symptom_of
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
 from stepwatch.model.text import LIMIT
@@ -14,7 +15,11 @@ class Ledger:
         self.running: dict[str, Verification] = {}
         self.latest: Verification | None = None
         """The last one that gave a verdict under the contract."""
+        self.bisections: dict[str, Bisection] = {}
+        self.probes: dict[object, dict[str, bool]] = {}
+        """By a symptom's key and then by tree: whether a search found it red."""
         self._by_tree: dict[str, Verification] = {}
+        self._searched: dict[str, Bisection] = {}
 
     def judged(self, checkpoint: Checkpoint | None) -> Verification | None:
         """The last verification that gave this tree a verdict under the present contract."""
@@ -24,6 +29,23 @@ class Ledger:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None
 
+    def symptom(self, checkpoint: Checkpoint | None) -> Symptom | None:
+        verification = self.judged(checkpoint)
+        return symptom_of(verification) if verification else None
+
+    def bisection(self, checkpoint: Checkpoint | None) -> Bisection | None:
+        """The last search for what this tree's verdict shows to be broken."""
+        found = self._searched.get(checkpoint.tree) if checkpoint else None
+        symptom = self.symptom(checkpoint) if found else None
+        return found if found and symptom and found.symptom.key == symptom.key else None
+
+    def forget(self, checkpoint: Checkpoint) -> None:
+        """The baseline has moved under this tree, so what was judged under way is void too."""
+        if self._by_tree.pop(checkpoint.tree, None) is self.latest:
+            self.latest = None
+        for verification in self.running.values():
+            verification.aside = verification.aside or verification.tree == checkpoint.tree
+
     def set_contract(self, contract: Contract) -> None:
         if contract.checks != self.contract.checks:  # What other checks said no longer counts.
             self._by_tree.clear()
@@ -32,16 +54,25 @@ class Ledger:
 
     def apply(self, event: ev.VerifyEvent) -> None:
         if isinstance(event, ev.VerifyStarted):
-            self.verifications[event.id] = self.running[event.id] = Verification(
-                event.id, event.tree, event.label, event.checks, event.automatic, event.at
-            )
+            subject = event.id, event.tree, event.label, event.checks
+            started = Verification(*subject, event.automatic, event.at, event.baseline, event.aside)
+            self.verifications[event.id] = self.running[event.id] = started
+            return
+        if isinstance(event, ev.BisectStarted | ev.TreeProbed | ev.BisectEnded):
+            self._search(event)
             return
         verification = self.running.get(event.id)
         if verification is None:
             return
         match event:
             case ev.RoomReady():
-                verification.isolation, verification.notes = event.isolation, event.notes
+                if verification.isolation != "copy":  # Of several rooms, the weakest counts.
+                    verification.isolation = event.isolation
+                verification.notes = tuple(dict.fromkeys((*verification.notes, *event.notes)))
+            case ev.StageReached():
+                verification.stage = event.words
+            case ev.FindingsMade():
+                verification.findings += event.findings
             case ev.CheckPrinted():
                 so_far = verification.output.get(event.name, "")
                 verification.output[event.name] = (so_far + event.text)[-LIMIT:]
@@ -51,12 +82,25 @@ class Ledger:
             case ev.VerifyEnded():
                 self._end(verification)
 
+    def _search(self, event: ev.BisectStarted | ev.TreeProbed | ev.BisectEnded) -> None:
+        if isinstance(event, ev.BisectStarted):
+            started = Bisection(event.id, event.tree, event.symptom)
+            self.bisections[event.id] = self._searched[event.tree] = started
+        elif (search := self.bisections.get(event.id)) and isinstance(event, ev.TreeProbed):
+            search.runs += 1
+            self.probes.setdefault(search.symptom.key, {})[event.tree] = event.red
+        elif search and isinstance(event, ev.BisectEnded):
+            search.running, search.culprit, search.cause = False, event.culprit, event.cause
+
     def abandon_running(self) -> None:
+        for search in self.bisections.values():
+            search.running = False
         for verification in list(self.running.values()):
             self._end(verification)
 
     def _end(self, verification: Verification) -> None:
         verification.running = False
         del self.running[verification.id]
-        if verification.verdict and verification.checks == self.contract.checks:
+        counts = verification.checks == self.contract.checks and not verification.aside
+        if verification.verdict and counts:
             self._by_tree[verification.tree] = self.latest = verification

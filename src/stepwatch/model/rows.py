@@ -38,6 +38,7 @@ class Kind(StrEnum):
     PROMPT = "prompt"
     MESSAGE = "message"
     NOTE = "note"
+    EVIDENCE = "evidence"
     USER_EDIT = "user_edit"
     OUTSIDE_EDIT = "outside_edit"
     NAME = "name"

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from msgspec.structs import replace
+
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.ledger import Ledger
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.text import listed, path_text
+from stepwatch.model.trail import Move, Trail
 from stepwatch.model.verdicts import Verdict
 
 _LATE_ROWS = 200
@@ -53,6 +56,9 @@ class Run:
         self.unfinished: ev.RollbackStarted | None = None
         self.turns: list[TurnEnd] = []
         self.ledger = Ledger()
+        self.trail = Trail()
+        self.refs: tuple[str, ...] = ()
+        self.accepted: Checkpoint | None = None
         self.input_tokens = self.output_tokens = self.skipped = 0
         self.last_at = self.touched_at = 0.0
         """The time of the last event before the run's end, and of the last of all."""
@@ -114,6 +120,7 @@ class Run:
             case ev.StepExtended():
                 if step := self.by_call.get(event.id):
                     step.until, step.shared = self.checkpoint, True
+                    self.trail.extend(step.n)
                     step.files = tuple(sorted({*step.files, *event.files}))
             case ev.Pruned():
                 self._prune()
@@ -144,6 +151,12 @@ class Run:
                 self._remark(Kind.NOTE, event.at, event.note)
             case ev.ContractSet():
                 self.ledger.set_contract(event.contract)
+            case ev.RefsNoted():
+                self.refs = event.commits
+            case ev.Accepted():
+                self._accept(event)
+            case ev.SentBack():
+                self._remark(Kind.EVIDENCE, event.at, event.text)
             case ev.SessionFound():
                 self.session = event.path
             case ev.RunStarted():
@@ -177,9 +190,25 @@ class Run:
         if step := self.by_call.get(event.id):
             step.before, step.after = event.before or self.checkpoint, self.checkpoint
             step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
+            if event.before:
+                self.trail.claim(step.n, event.before, shared=event.shared or event.approximate)
+
+    def _accept(self, event: ev.Accepted) -> None:
+        if self.checkpoint:
+            self.accepted = self.checkpoint
+            self.trail.accept()
+            self.ledger.forget(self.checkpoint)
+            self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
 
     def _move_to(self, event: ev.Checkpointed) -> None:
         before, self.checkpoint, self.is_behind = self.checkpoint, event.checkpoint, False
+        move = Move(before or event.checkpoint, event.checkpoint, event.author, self.tip, event.at)
+        self.trail.add(move, event.files)
+        merged = move.before.head != move.after.head and move.before.tree == move.after.tree
+        if merged and self.ledger.verdict(before) == Verdict.REVIEW:
+            self.ledger.forget(
+                move.after
+            )  # The commit that ends a merge says whose tests they are.
         if before and before.tree in self._reverted:
             self._reverted.setdefault(event.checkpoint.tree, self._reverted[before.tree])
         if before is None:
@@ -248,6 +277,7 @@ class Run:
         elif self.rollbacks:
             self.rollbacks.pop()
         self._mark_undone(started, event.checkpoint)
+        self._retrace(started, event)
         what = f"{listed([*map(path_text, started.paths)])} " if started.paths else ""
         text = f"rolled {what}back to {started.target.label}"
         if started.undo or started.target.reverts:
@@ -256,6 +286,15 @@ class Run:
             )
         text += ", but only partly" if event.partly else ""
         self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
+
+    def _retrace(self, started: ev.RollbackStarted, ended: ev.RollbackEnded) -> None:
+        before, author, files = started.saved, Author.ROLLBACK, ended.files
+        if started.undo or not (started.paths or started.target.reverts):
+            if self.trail.return_to(target := started.target.checkpoint):
+                before, files = replace(target, head=ended.checkpoint.head), ()
+            else:
+                author = Author.USER  # They chose files from outside this run.
+        self.trail.add(Move(before, ended.checkpoint, author, self.tip, ended.at), files)
 
     def _mark_undone(self, started: ev.RollbackStarted, result: Checkpoint) -> None:
         target = started.target
@@ -272,7 +311,8 @@ class Run:
             step.undone = step.n not in standing
 
     def _prune(self) -> None:
-        self.pruned, self.start, self.left = True, None, None
+        self.pruned, self.start, self.left, self.accepted = True, None, None, None
+        self.trail = Trail()
         for row in self.rows:
             if isinstance(row, Step):
                 row.unsaved = row.unsaved or ("gc has removed it" if row.after else "")

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
+from stepwatch.model.findings import Finding
 
 
 class Verdict(StrEnum):
@@ -27,6 +29,23 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict | None:
     return min(verdicts, key=list(Verdict).index, default=None)
 
 
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """A failing test, or a file of tests that does not load."""
+
+    id: str
+    new: bool = False
+    """It did not fail at the baseline."""
+    file: str = ""
+    name: str = ""
+    unit: str = ""
+    broken: bool = False
+    output: str = ""
+
+    @property
+    def bare(self) -> "Failure":
+        return replace(self, output="")
+
+
 class CheckResult(Struct, frozen=True, omit_defaults=True):
     name: str
     verdict: Verdict
@@ -34,9 +53,26 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     exit_code: int | None = None
     output: str = ""
     failed: tuple[str, ...] = ()
-    """The failing tests that the output names. They never decide the verdict."""
+    """With no `runner`, these are only what the output seems to name."""
     cause: str = ""
-    """Why it could not run or did not finish, or the last error that it printed."""
+    """Why it could not run, why it needs review, or the last error that it printed."""
+    runner: str = ""
+    """Those that gave per-test results. Empty if it goes by its exit code."""
+    passed: int = 0
+    skipped: int = 0
+    new: tuple[str, ...] = ()
+    """Those of `failed` that did not fail at the baseline."""
+    flaky: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    """The first of `failed` in full, the new ones in front."""
+    masked: tuple[Failure, ...] = ()
+    """They fail with the baseline's tests and set-up put back, and not as the tree stands."""
+    is_new: bool = False
+    """It fails in a way that it did not at the baseline."""
+    cannot_compare: bool = False
+    """It was red at the baseline too, and nothing tells whether it has got worse."""
+    hidden: bool = False
+    """The agent may learn how many failed, and nothing else."""
 
 
 @dataclass
@@ -49,7 +85,13 @@ class Verification:
     checks: tuple[Check, ...]
     automatic: bool
     started: float
+    baseline: str = ""
+    aside: bool = False
+    """It has a baseline of its own, so it is not the run's verdict on that tree."""
     running: bool = True
+    stage: str = ""
+    """What it is doing, once the checks have run on the tree itself."""
+    findings: tuple[Finding, ...] = ()
     isolation: str | None = None
     notes: tuple[str, ...] = ()
     output: dict[str, str] = field(default_factory=dict)
@@ -69,4 +111,5 @@ class Verification:
         total = sum(check.weight for check in self.checks)
         if self.verdict is None or not total:
             return None
-        return sum(c.weight for c in self.checks if self.results[c.name].verdict.good) / total
+        passed = (c for c in self.checks if self.results[c.name].verdict == Verdict.PASS)
+        return sum(check.weight for check in passed) / total

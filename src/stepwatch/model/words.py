@@ -28,6 +28,7 @@ _REMARK_LABELS = {
     Kind.PROMPT: "you:",
     Kind.MESSAGE: "agent:",
     Kind.NOTE: "handed back:",
+    Kind.EVIDENCE: "sent back:",
     Kind.USER_EDIT: "you edited",
     Kind.OUTSIDE_EDIT: "changed between steps:",
     Kind.NAME: "checkpoint",

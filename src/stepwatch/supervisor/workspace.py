@@ -41,7 +41,7 @@ class Recorder:
 
     def record(self, event: ev.Event) -> None:
         line = encode_event(event)
-        if not isinstance(event, ev.CheckPrinted):
+        if not isinstance(event, ev.Fleeting):
             with suppress(OSError):  # The line waits in `journal.unwritten`.
                 self.journal.append(line)
         self.run.apply(event)

@@ -1,0 +1,58 @@
+"""The search for the change that broke the checks, and what it found."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.contract import Check
+from stepwatch.model.verdicts import Failure, Verdict, Verification
+
+
+class Symptom(Struct, frozen=True, omit_defaults=True):
+    """What makes a tree red, for one search."""
+
+    check: Check
+    tests: tuple[Failure, ...] = ()
+    """Any of these failing. With none, the check failing as a whole."""
+    masked: bool = False
+    """They fail only with the baseline's tests put back."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.check, frozenset(test.id for test in self.tests), self.masked
+
+
+class Culprit(Struct, frozen=True, omit_defaults=True):
+    author: Author
+    step: int
+    """The step itself; for another author, the last step before the change."""
+    before: Checkpoint
+    after: Checkpoint
+    previous: int
+    """The last step that `before` includes."""
+    shared: bool = False
+
+
+@dataclass
+class Bisection:
+    id: str
+    tree: str
+    symptom: Symptom
+    running: bool = True
+    runs: int = 0
+    culprit: Culprit | None = None
+    cause: str = ""
+    """Why there is no culprit. Empty if the search was stopped."""
+
+
+def symptom_of(verification: Verification) -> Symptom | None:
+    """None unless something that was fine at the baseline is broken."""
+    for check in sorted(verification.checks, key=lambda check: bool(check.hidden)):
+        result = verification.results.get(check.name)
+        if result and result.verdict == Verdict.FAIL and result.is_new:
+            return Symptom(check, tuple(f.bare for f in result.failures if f.new))
+    for check in verification.checks if verification.verdict == Verdict.REVIEW else ():
+        if masked := tuple(f.bare for f in verification.results[check.name].masked if f.new):
+            return Symptom(check, masked, masked=True)
+    return None

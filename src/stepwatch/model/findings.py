@@ -1,0 +1,29 @@
+"""Something that a rule noticed."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+CONTRACT_EDITED = "contract_edited"
+
+
+class Level(StrEnum):
+    HINT = "hint"
+    WARN = "warn"
+    HOLD = "hold"
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    level: Level
+    step: int | None
+    """None if no step of the agent's did it."""
+    message: str
+    path: str = ""
+    line: int = 0
+    lines: tuple[str, ...] = ()
+    """Those that did it, each with `+` or `-` in front."""
+
+    @property
+    def told(self) -> str:
+        return f"step {self.step}: {self.message}" if self.step else self.message

@@ -1,0 +1,90 @@
+"""The trees that the work tree went through, and who took it from each to the next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from stepwatch.model.checkpoints import Author, Checkpoint
+
+
+class Move(Struct, omit_defaults=True):
+    before: Checkpoint
+    after: Checkpoint
+    author: Author
+    step: int
+    """The step that made it; if none did, the last step before it."""
+    at: float
+    shared: bool = False
+    """Something else may have written at the same time."""
+    accepted: bool = False
+    """The user has accepted the tree after it."""
+
+
+@dataclass(slots=True, eq=False)
+class _Link:
+    move: Move
+    files: tuple[str, ...]
+    previous: "_Link | None"
+    is_claimed: bool = False
+
+
+class Trail:
+    """A rollback returns to an earlier link, and what it undid is no longer on the way."""
+
+    def __init__(self) -> None:
+        self._head: _Link | None = None
+        self._by_tree: dict[str, _Link] = {}
+
+    def _back_from(self, link: _Link | None) -> Iterator[_Link]:
+        while link:
+            yield link
+            link = link.previous
+
+    def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
+        self._head = self._by_tree[move.after.tree] = _Link(move, files, self._head)
+
+    def return_to(self, checkpoint: Checkpoint) -> bool:
+        """False if the run has never been there."""
+        link = self._find(checkpoint)
+        self._head = link or self._head
+        return link is not None
+
+    def _find(self, checkpoint: Checkpoint) -> _Link | None:
+        if checkpoint.tree not in self._by_tree:
+            return None
+        links = self._back_from(self._head)
+        standing = (link for link in links if link.move.after.tree == checkpoint.tree)
+        return next(standing, self._by_tree[checkpoint.tree])
+
+    def claim(self, step: int, since: Checkpoint, *, shared: bool) -> None:
+        """A step has ended: the moves that steps made since it began are its own, if still free."""
+        for link in self._back_from(self._head):
+            if link.move.author == Author.STEP and not link.is_claimed:
+                link.move.step, link.move.shared, link.is_claimed = step, shared, True
+            if link.move.before == since:
+                return
+
+    def extend(self, step: int) -> None:
+        """The last move may be the work of a process that this step left running."""
+        if self._head and self._head.move.author == Author.OUTSIDE:
+            move = self._head.move
+            move.author, move.step, move.shared = Author.STEP, step, True
+            self._head.is_claimed = True
+
+    def accept(self) -> None:
+        if self._head:
+            self._head.move.accepted = True
+
+    def to(self, checkpoint: Checkpoint) -> tuple[Move, ...]:
+        """From the start, whose move goes from itself to itself. Empty if it is not on the trail."""
+        return tuple(link.move for link in self._back_from(self._find(checkpoint)))[::-1]
+
+    def unaccepted_edit(self, path: str) -> Move | None:
+        """The last move that changed a file since the user last accepted."""
+        for link in self._back_from(self._head):
+            if link.move.accepted:
+                break
+            if path in link.files:
+                return link.move
+        return None
