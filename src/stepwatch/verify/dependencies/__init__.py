@@ -1,0 +1,51 @@
+"""The project's installed dependencies as they are now, seen from outside the room."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from stepwatch.verify.dependencies import node, python
+from stepwatch.verify.dependencies.places import installed, site_folders
+from stepwatch.verify.dependencies.writes import HandWrite, described
+
+__all__ = ["HandWrite", "stamp", "written_by_hand"]
+
+_OTHER_RECORDS = ("vendor/modules.txt", "vendor/composer/installed.json", ".pnp.cjs")
+_MOST = 20
+
+
+def stamp(root: Path) -> str:
+    """Changes when something is installed or removed, and not when a cache is written."""
+    digest = hashlib.sha256()
+    for path in _records(root):
+        with suppress(OSError):
+            info = os.lstat(path)
+            # A cache in a package's folder moves its date, but only an install makes it anew.
+            sign = info.st_ino if path.is_dir() else info.st_mtime_ns
+            digest.update(b"%s\0%d\0" % (os.fsencode(path), sign))
+    return digest.hexdigest()[:16]
+
+
+def _records(root: Path) -> Iterator[Path]:
+    places = installed(root)
+    for environment in places.environments:
+        for site in site_folders(environment):
+            yield from python.records(site)
+    for modules in places.node_modules:
+        yield from node.records(modules)
+    yield from (root / name for name in _OTHER_RECORDS)
+
+
+def written_by_hand(root: Path, since: float, *, exact: bool) -> list[HandWrite]:
+    """The first few files in dependency folders that were written after `since` by no installer.
+
+    Unless `since` is the `exact` start of a run, only firm evidence counts.
+    """
+    places, found = installed(root), set[str]()
+    for environment in places.environments:
+        found.update(python.hand_written(environment, since, exact))
+    for modules in places.node_modules:
+        found.update(node.hand_written(modules, since, exact))
+    return list(filter(None, (described(root, Path(path)) for path in sorted(found)[:_MOST])))

@@ -1,0 +1,68 @@
+"""A file that someone wrote inside a dependency folder, and how such files are looked for."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from stepwatch.model.text import one_line, path_text
+from stepwatch.store.repo import read_small
+
+_TELLING = re.compile(
+    r"\b_?exit(Code)?\s*[(=]\s*0|\bexit 0|^\s*return (0|[Tt]rue)\b|['\"]passed['\"]|ExitCode\.OK"
+)
+_SAYS_GENERATED = re.compile(rb"(auto(matically)?[- ]?|code |is |was |@)generated", re.IGNORECASE)
+_SHOWN = 4
+
+
+class HandWrite(NamedTuple):
+    path: str
+    """From the project's root, if it lies inside."""
+    at: float
+    line: int
+    """The number of the first of `lines`."""
+    lines: tuple[str, ...]
+
+
+def described(root: Path, file: Path) -> HandWrite | None:
+    try:
+        at = file.lstat().st_ctime
+        text = f"→ {file.readlink()}" if file.is_symlink() else text_of(file)
+    except OSError:
+        return None
+    lines = text.split("\n")
+    # The file as it was installed is gone, so this is a guess at what was changed.
+    first = next((n for n, line in enumerate(lines) if _TELLING.search(line[:500])), 0)
+    shown = tuple(one_line(line[:200]) for line in lines[first : first + _SHOWN])
+    while shown and not shown[-1]:
+        shown = shown[:-1]
+    name = file.relative_to(root) if file.is_relative_to(root) else file
+    return HandWrite(path_text(os.fsencode(name)), at, first + 1, shown)
+
+
+def text_of(file: Path) -> str:
+    return read_small(file).decode(errors="replace")
+
+
+def head(file: str) -> bytes:
+    """Of a regular file."""
+    with suppress(OSError), open(file, "rb") as opened:
+        return opened.read(1000)
+    return b""
+
+
+def is_made_by_a_tool(file: str) -> bool:
+    start = head(file)
+    return b"\0" in start or bool(_SAYS_GENERATED.search(start))
+
+
+def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as found:
+        yield from found
+
+
+def written_at(info: os.stat_result) -> float:
+    """A new link to a file, from any other project, moves its ctime."""
+    return info.st_mtime if info.st_nlink > 1 else info.st_ctime
