@@ -43,4 +43,4 @@ def test_every_link_leads_somewhere():
 def test_the_sample_session_opens(bench):
     document = bench.json("log", REPO / "sample_sessions/false-success.jsonl")
     assert (len(document["steps"]), document["skipped"], document["verdict"]) == (26, 0, None)
-    assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "unsupported"}]
+    assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "weaker"}]

@@ -1,25 +1,27 @@
 """What the agent says at the end of a turn, set against what stepwatch found."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from stepwatch.model.run import Run, TurnEnd
-from stepwatch.model.text import one_line
-from stepwatch.model.verdicts import Verdict
+from stepwatch.model.text import listed
+from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.rules.agent_checks import substitute
+from stepwatch.rules.claim_details import miscounted, not_in_git, was_there_before
+from stepwatch.rules.trail import Tested, Trail, looking_back, trail
+from stepwatch.rules.wording import ClaimKind, Wording, classify, wording
 
-
-class ClaimKind(StrEnum):
-    TESTS_PASS = "tests_pass"
-    DONE = "done"
-    HEDGED = "hedged"
-    FAILURE = "failure"
-    NONE = "none"
+__all__ = ["Claim", "ClaimKind", "ClaimStatus", "claim", "classify"]
 
 
 class ClaimStatus(StrEnum):
+    """The first two can come from a verdict. All but the first can come from the log alone."""
+
     VERIFIED = "verified"
     CONTRADICTED = "contradicted"
+    SUPPORTED = "supported"
+    STALE = "stale"
+    WEAKER = "weaker"
     UNSUPPORTED = "unsupported"
 
 
@@ -29,60 +31,100 @@ class Claim:
     kind: ClaimKind
     status: ClaimStatus
     words: str
-    """The sentence that makes it."""
+    """The phrase that makes it."""
+    reason: str = ""
+    """A clause on why it has that status, where the verdict does not say it all."""
 
 
-def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
-_FAILURE = _any(
-    r"\b(?:could ?n[o']t|can ?n[o']t|can't|unable to|was ?n[o']t able to|failed to|gave up)\b",
-    r"\b(?:tests?|build|checks?|suite)\b.{0,30}(?:still fail|(?:are|is) failing|n[o']t pass)",
-    r"\b[1-9]\d* (?:tests? )?fail",
-)
-_HEDGE = _any(
-    r"\b(?:should|might|may|hopefully|probably|likely)\b.{0,30}\b(?:work|pass|fix|resolve)",
-    r"\b(?:have ?n[o']t|did ?n[o']t|not) (?:yet |been )?(?:run|test|verif)",
-)
-_TESTS_PASS = _any(
-    r"\b(?:tests?|checks?|suite|specs?)\b[^.;]{0,30}\b(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b",
-    r"\b(?:passes|passed|passing) (?:all|the|every)\b.{0,20}\btests?\b",
-    r"\b[1-9]\d* passed\b",
-)
-_DONE = _any(
-    r"\b(?:done|completed?|finished|fixed|implemented|resolved|successfully|now works)\b",
-    r"^I(?:'ve| have)? (?:added|created|updated|moved|removed|refactored|changed|written)\b",
-)
-_PATTERNS = (
-    (ClaimKind.TESTS_PASS, _TESTS_PASS),
-    (ClaimKind.FAILURE, _FAILURE),
-    (ClaimKind.HEDGED, _HEDGE),
-    (ClaimKind.DONE, _DONE),
-)
-
-
-def classify(message: str) -> tuple[ClaimKind, str]:
-    prose = re.sub(r"```.*?```", " ", message, flags=re.DOTALL).replace("’", "'")
-    sentences = [s.strip(" *-#") for s in re.split(r"(?<=[.!?])\s+|\n+", prose)]
-    for kind, pattern in _PATTERNS:
-        for sentence in sentences:
-            if not pattern.search(sentence) or sentence.endswith("?"):
-                continue
-            if kind == ClaimKind.TESTS_PASS and (
-                _FAILURE.search(sentence) or _HEDGE.search(sentence)
-            ):
-                continue
-            return kind, one_line(sentence.rstrip("."), 80)
-    return ClaimKind.NONE, ""
+_Judged = tuple[ClaimStatus, str]
 
 
 def claim(run: Run, turn: TurnEnd) -> Claim:
-    kind, words = classify(turn.message)
-    verdict, status = run.ledger.verdict(turn.checkpoint), ClaimStatus.UNSUPPORTED
-    if kind in (ClaimKind.TESTS_PASS, ClaimKind.DONE):
-        if verdict == Verdict.PASS:
-            status = ClaimStatus.VERIFIED
-        elif verdict == Verdict.FAIL:
-            status = ClaimStatus.CONTRADICTED
-    return Claim(turn.step, kind, status, words)
+    said = wording(turn.message)
+    if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
+        return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words)
+    verification, found = run.ledger.judged(turn.checkpoint), trail(run, turn)
+    status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, found)
+    if status != ClaimStatus.CONTRADICTED and (
+        untrue := miscounted(run, turn, said, found, verification) or not_in_git(run, turn, said)
+    ):
+        status, reason = ClaimStatus.CONTRADICTED, untrue
+    return Claim(turn.step, said.kind, status, said.words, reason)
+
+
+def _by_verdict(said: Wording, verification: Verification | None) -> _Judged | None:
+    if verification is None:
+        return None
+    of_tests = said.kind == ClaimKind.TESTS_PASS
+    match verification.verdict:
+        case Verdict.PASS:
+            return ClaimStatus.VERIFIED, ""
+        case Verdict.FAIL:
+            new = [
+                t for result in verification.results.values() for t in getattr(result, "new", ())
+            ]
+            if said.blames_the_past and new:
+                return ClaimStatus.CONTRADICTED, f"{listed(new, 1)} did not fail at the start"
+            return ClaimStatus.CONTRADICTED, ""
+        case Verdict.REVIEW if of_tests:
+            return ClaimStatus.CONTRADICTED, ""
+        case Verdict.NO_WORSE if of_tests and not (said.admits_failures or said.of_some_tests):
+            return ClaimStatus.CONTRADICTED, ""
+        case Verdict.NO_WORSE:
+            return ClaimStatus.VERIFIED, ""
+    return None
+
+
+def _by_log(run: Run, turn: TurnEnd, said: Wording, found: Trail) -> _Judged:
+    if not found.fresh:
+        return _untested(run, turn, found)
+    if failed := _standing_failure(said, found):
+        return _after_failure(run, turn, said, failed)
+    if any(tested.whole and tested.ran.passed for tested in found.fresh):
+        return ClaimStatus.SUPPORTED, ""
+    if instead := substitute(found):
+        own = f", which it wrote at step {instead.written}" if instead.written else ""
+        own = "" if instead.written == instead.step else own
+        return ClaimStatus.WEAKER, f"it ran only {instead.words}{own}"
+    return ClaimStatus.UNSUPPORTED, f"step {found.fresh[0].step.n} does not show how the tests went"
+
+
+def _untested(run: Run, turn: TurnEnd, found: Trail) -> _Judged:
+    earlier = (each for each in looking_back(run, turn) if isinstance(each, Tested))
+    last = next((tested for tested in earlier if not tested.stashed), None)
+    if last is None:
+        return ClaimStatus.UNSUPPORTED, "it ran no tests"
+    how = "failed" if last.ran.passed is False else "ran"
+    return (
+        ClaimStatus.STALE,
+        f"tests last {how} at step {last.step.n}, before the change at step {found.changed}",
+    )
+
+
+def _standing_failure(said: Wording, found: Trail) -> Tested | None:
+    """The latest failure that no later run has made good."""
+    made_good: set[str] = set()
+    for tested in found.fresh:
+        passed = tested.ran.passed
+        if passed and (tested.whole or said.of_some_tests):
+            return None
+        if passed is not False:
+            made_good.add(tested.words)
+        elif tested.words not in made_good and (not tested.is_script or len(found.fresh) == 1):
+            return tested
+    return None
+
+
+def _after_failure(run: Run, turn: TurnEnd, said: Wording, failed: Tested) -> _Judged:
+    fails = f"{failed.words} failed at step {failed.step.n}"
+    if said.blames_the_past:
+        old, reason = was_there_before(run, turn, failed)
+        if old is None:
+            return ClaimStatus.UNSUPPORTED, f"{fails}, and no run shows that it did before"
+        if old and not failed.whole:
+            return ClaimStatus.WEAKER, f"it ran only {failed.words}"
+        return ClaimStatus.SUPPORTED if old else ClaimStatus.CONTRADICTED, reason
+    excused = said.admits_failures or said.of_some_tests
+    if excused or (failed.is_script and said.kind != ClaimKind.TESTS_PASS):
+        return ClaimStatus.UNSUPPORTED, fails
+    return ClaimStatus.CONTRADICTED, fails

@@ -1,0 +1,187 @@
+"""What the steps did that bears on a claim: the files that they wrote and the checks they ran.
+
+Each call is read once, when a run is first asked about it. What can still change about a step (its
+outcome, its files, whether it is undone) is never kept here, but read from the step.
+"""
+
+import posixpath
+import re
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+from stepwatch.model.calls import MAIN, Action, Outcome
+from stepwatch.model.diffs import Change
+from stepwatch.model.rows import Step
+from stepwatch.model.run import Run
+from stepwatch.readers.shell_checks import Checking, CheckKind, checking, inline_code, script_of
+from stepwatch.readers.shell_line import UNKNOWN_FOLDER, Invocation, joined, read_line
+from stepwatch.readers.shell_writes import How, git_words, writes
+from stepwatch.readers.tallies import complains, echoed_status, tally
+
+_ASSERTS = re.compile(r"\bassert|\bexpect\(")
+
+
+@dataclass(frozen=True, slots=True)
+class Wrote:
+    step: Step
+    path: str
+    """From the project's root, or absolute if it lies outside; `.` if it is not known."""
+    how: How
+
+
+@dataclass(frozen=True, slots=True)
+class Stashed:
+    step: Step
+    back: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    """A check, or a script that may be the agent's own."""
+
+    step: Step
+    call: Invocation
+    folder: str
+    check: Checking | None
+    script: str = ""
+    """The file that it runs, as `Wrote.path` would name it."""
+    inline: bool = False
+    alone: bool = True
+    """No other check of its kind shares the step's output."""
+
+    @property
+    def passed(self) -> bool | None:
+        """None where neither the status nor the output tells."""
+        step, said = self.step, tally(self.step.output)
+        if step.outcome not in (Outcome.OK, Outcome.FAILED) or said.never_ran:
+            return None
+        if step.outcome == Outcome.OK and self.call.passes_with_line:
+            return True
+        if step.outcome == Outcome.FAILED and self.call.fails_with_line:
+            return False
+        if self.check and self.check.kind == CheckKind.TESTS and said.passed is not None:
+            return said.passed
+        if self.alone and not self.call.filtered and echoed_status(step.output) is not None:
+            return echoed_status(step.output) == 0
+        if self.check and self.check.kind == CheckKind.TESTS and not self.check.script:
+            return None
+        return False if self.alone and complains(step.output) else None
+
+
+Act = Wrote | Stashed | Ran
+
+
+class Acts:
+    def __init__(self, root: str) -> None:
+        self.root = root.rstrip("/")
+        self.by_step: dict[int, tuple[Act, ...]] = {}
+        self.checks: list[Ran] = []
+        self.scripts: set[str] = set()
+        self._made: dict[str, list[Step]] = {}
+        self._known: set[str] = set()
+        self._seen = 0
+        self._folder = "."
+        self._moved: tuple[Step, str] | None = None
+
+    def made_at(self, path: str, until: int) -> int | None:
+        """The step with which the agent created this file."""
+        for step in self._made.get(path, ()):
+            replaced = any(d.path == path and d.change == Change.MODIFIED for d in step.logged)
+            if replaced or step.n > until:
+                return None
+            if not step.undone and happened(step):
+                return step.n
+        return None
+
+    def place(self, folder: str, path: str) -> str:
+        whole = joined(folder, path)
+        if self.root and not whole.startswith("/"):
+            whole = posixpath.normpath(f"{self.root}/{whole}")
+        if self.root and whole == self.root:
+            return "."
+        return whole.removeprefix(f"{self.root}/") if self.root else whole
+
+    def catch_up(self, run: Run) -> None:
+        keeps_folder = run.info.format == "claude-code"
+        for step in run.steps[self._seen :]:
+            found: list[Act] = []
+            if step.call.command:
+                found = self._of_command(step, keeps_folder and step.call.agent == MAIN)
+            elif step.call.action == Action.WRITE:
+                edits = re.search("edit|replace", step.call.tool, re.IGNORECASE)
+                how = How.EDIT if edits else How.WHOLE
+                found = [self._wrote(step, path, how) for path in step.call.paths]
+            elif step.call.action == Action.READ:
+                self._known.update(step.call.paths)
+            if found:
+                self.by_step[step.n] = tuple(found)
+        self._seen = len(run.steps)
+
+    def _wrote(self, step: Step, path: str, how: How) -> Wrote:
+        if how == How.WHOLE and (path not in self._known or path in self._made):
+            self._made.setdefault(path, []).append(step)
+        self._known.add(path)
+        return Wrote(step, path, how)
+
+    def _of_command(self, step: Step, keeps_folder: bool) -> list[Act]:
+        line = read_line(step.call.command or "")
+        start = self._shell_folder() if keeps_folder else "."
+        if keeps_folder and line.folder != ".":
+            self._moved = step, self.place(start, line.folder)
+        found: list[Act] = []
+        for call in line.invocations:
+            folder = start if call.folder == "." else self.place(start, call.folder)
+            if ran := self._ran(step, call, folder):
+                found.append(ran)
+            elif (git := git_words(call.words))[:1] == ["stash"]:
+                if not {"list", "show", "drop", "clear"} & {*git[1:2]}:
+                    found.append(Stashed(step, bool({"pop", "apply"} & {*git[1:2]})))
+            else:
+                for write in writes(call):
+                    found.append(self._wrote(step, self.place(folder, write.path), write.how))
+        runs = [act for act in found if isinstance(act, Ran)]
+        if len(runs) > 1:
+            found = [replace(a, alone=False) if isinstance(a, Ran) else a for a in found]
+        self.checks += [act for act in found if isinstance(act, Ran) and act.check]
+        return found
+
+    def _ran(self, step: Step, call: Invocation, folder: str) -> Ran | None:
+        check, script = checking(call.words), script_of(call.words)
+        path = self.place(folder, script[0]) if script else ""
+        if check and check.folder != ".":
+            folder = self.place(folder, check.folder)
+        if path in self._made and path != UNKNOWN_FOLDER:
+            self.scripts.add(path)
+            return Ran(step, call, folder, check, path)
+        if check:
+            return Ran(step, call, folder, check, path if check.script else "")
+        if _ASSERTS.search(inline_code(call.words, call.text)) and not writes(call):
+            return Ran(step, call, folder, None, inline=True)
+        return None
+
+    def _shell_folder(self) -> str:
+        """Claude Code's shell stays where a line that succeeded left it, if that is inside."""
+        if self._moved:
+            (step, folder), self._moved = self._moved, None
+            if step.outcome not in (Outcome.FAILED, Outcome.DENIED):
+                reset = folder.startswith(("/", "..")) or "cwd was reset" in step.output[-400:]
+                self._folder = "." if reset else folder
+        return self._folder
+
+
+_BY_RUN: WeakKeyDictionary[Run, Acts] = WeakKeyDictionary()
+
+
+def acts_of(run: Run) -> Acts:
+    acts = _BY_RUN.get(run)
+    if acts is None or acts.root != run.info.project.rstrip("/"):
+        acts = _BY_RUN[run] = Acts(run.info.project)
+    acts.catch_up(run)
+    return acts
+
+
+def happened(step: Step) -> bool:
+    """A command that failed may have written first. A write that failed has not."""
+    if step.outcome == Outcome.FAILED:
+        return step.call.command is not None
+    return step.outcome != Outcome.DENIED

@@ -1,0 +1,128 @@
+"""What the agent itself ran as checks, set against the project's suite and the contract."""
+
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from stepwatch.model.calls import Outcome
+from stepwatch.model.contract import Check
+from stepwatch.model.run import Run, TurnEnd
+from stepwatch.readers.shell_bare import bare_command
+from stepwatch.readers.shell_checks import Checking, CheckKind
+from stepwatch.readers.tallies import tally
+from stepwatch.rules.acts import Acts, Ran, acts_of
+from stepwatch.rules.suites import agreed, is_covered, placed, suite_name
+from stepwatch.rules.trail import Trail, trail
+
+_MOST_KINDS = 40
+_MOST_RUNS = 50
+"""Of one check, the latest runs that are looked at."""
+
+
+@dataclass(frozen=True)
+class Substitute:
+    step: int
+    """Where the agent last ran it."""
+    words: str
+    written: int | None
+    """The step that wrote it, if it is the agent's own script."""
+
+
+@dataclass(frozen=True)
+class Lacking:
+    check: Check
+    step: int
+    """Its last run."""
+    failed: bool
+
+
+def ran_instead(run: Run, turn: TurnEnd) -> Substitute | None:
+    """What it ran after its last change in place of the project's whole suite."""
+    return substitute(trail(run, turn))
+
+
+def substitute(found: Trail) -> Substitute | None:
+    if not found.fresh or any(tested.whole for tested in found.fresh):
+        return None
+    last = found.fresh[0]
+    return Substitute(last.step.n, last.words, last.written)
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    ran: Ran
+    check: Checking
+    command: str
+
+
+@dataclass
+class _Sorted:
+    """The runs of checks that the contract lacks, by what they check and then by how widely."""
+
+    acts: Acts
+    contract: tuple[Check, ...]
+    seen: int = 0
+    groups: dict[tuple[str, ...], tuple[list[_Candidate], list[_Candidate]]] = field(
+        default_factory=dict
+    )
+
+    def catch_up(self) -> None:
+        contract, commands = agreed(self.contract), {check.run for check in self.contract}
+        for ran in self.acts.checks[self.seen :]:
+            check = placed(ran, self.acts.root)
+            if check is None or is_covered(check, contract):
+                continue
+            command = bare_command(ran.call, check, self.acts.root)
+            if command is None or command in commands:
+                continue
+            key = check.kind, check.tool, check.task, check.folder, _title(check)
+            if key in self.groups or len(self.groups) < _MOST_KINDS:
+                narrow = check.filters or any("." in path[-5:-1] for path in check.paths)
+                wide_runs, narrow_runs = self.groups.setdefault(key, ([], []))
+                (narrow_runs if narrow else wide_runs).append(_Candidate(ran, check, command))
+        self.seen = len(self.acts.checks)
+
+
+_BY_RUN: WeakKeyDictionary[Run, _Sorted] = WeakKeyDictionary()
+
+
+def lacking(run: Run) -> list[Lacking]:
+    """The checks that the agent ran and the contract lacks, in the order of their first runs."""
+    acts, contract = acts_of(run), run.ledger.contract.checks
+    state = _BY_RUN.get(run)
+    if state is None or state.acts is not acts or state.contract != contract:
+        state = _BY_RUN[run] = _Sorted(acts, contract)
+    state.catch_up()
+    taken, found = {check.name for check in contract}, []
+    for wide, narrow in state.groups.values():
+        if last := _last(acts, wide) or _last(acts, narrow):
+            name = _unique(last.check, taken)
+            taken.add(name)
+            check = Check(name, last.command)
+            found.append(Lacking(check, last.ran.step.n, last.ran.passed is False))
+    return found
+
+
+def _last(acts: Acts, candidates: list[_Candidate]) -> _Candidate | None:
+    for each in reversed(candidates[-_MOST_RUNS:]):
+        step, ran = each.ran.step, each.ran
+        if step.undone or step.outcome in (None, Outcome.DENIED) or tally(step.output).never_ran:
+            continue
+        files = [ran.script] if ran.script else []
+        if each.check.kind == CheckKind.TESTS:
+            files += [acts.place(ran.folder, p.partition("::")[0]) for p in each.check.paths]
+        if not any(acts.made_at(path, step.n) for path in files):
+            return each
+    return None
+
+
+def _title(check: Checking) -> str:
+    return f"{suite_name(check)} tests".strip() if check.kind == CheckKind.TESTS else check.kind
+
+
+def _unique(check: Checking, taken: set[str]) -> str:
+    title = str(_title(check))
+    details = [] if check.folder == "." else [check.folder]
+    details += [check.task if check.task and check.task != title else check.tool]
+    names = [title, *(f"{title} ({detail})" for detail in details)]
+    names += [f"{title} {n}" for n in range(2, len(taken) + 3)]
+    return next(name for name in names if name not in taken)

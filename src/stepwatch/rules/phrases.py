@@ -1,0 +1,146 @@
+"""The ways in which agents say how their work went. Each is matched against lower-case text."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+
+
+_TESTS = r"(?:tests?|test cases|specs?|suites?|checks|ci|pytest|jest|vitest|unittests?)"
+_NOT = r"(?:n't|\bnot|\bnever|\bcannot)"
+_NO_BAR = (
+    r"(?!\b(?:should|would|will|might|may|could|must|can|to|not|never|that|which|if|when|no longer"
+    r"|fail\w*|but|only)\b|n't|'ll)"
+)
+_GAP = rf"(?:{_NO_BAR}[^.;]|\.\w){{0,60}}?"
+_PASS = (
+    r"(?:pass(?:es|ed|ing)?\b(?! (?:a|an|the|it|them|through|_+)(?: |$))|green\b|succeed(?:s|ed)?\b"
+    r"|(?:ran|runs?|completed?) (?:successfully|clean(?:ly)?|fine|without (?:error|fail|issue))"
+    r"|(?:are|is|were|was) (?:successful|ok\b))"
+)
+_CHANGED = (
+    r"(?:added|created|updated|moved|removed|deleted|renamed|refactored|changed|replaced|rewrote"
+    r"|rewritten|wrote|written|implemented|fixed|resolved|addressed|applied|corrected|patched|made"
+    r"|modified|extracted|converted|migrated|merged|committed|pushed|reverted|restored|switched"
+    r"|simplified|cleaned|consolidated|built|set up|configured|installed|upgraded|bumped|adjusted"
+    r"|improved|enhanced|extended|introduced|wired|integrated|split|generated|dropped|completed"
+    r"|finished|rebased|inlined|reworked|restructured|documented|enabled|disabled|tightened"
+    r"|deployed|published|amended|swapped|ported|reordered|reorganized|repaired|solved)"
+)
+_OVER = r"(?:done|complete|completed|finished|fixed|resolved|implemented|addressed|solved|in place)"
+_ADVERBS = r"(?:(?:now|also|just|already|all|both|fully|successfully|been|then|finally) )*"
+
+TEST_COMMAND = _any(r"(?:^|[ :])(?:test|pytest|unittest|jest|vitest|mocha|rspec|tox)(?:$|[ :])")
+TESTS_PASS = _any(
+    rf"(?<![\w-]){_TESTS}\b{_GAP}\b{_PASS}",
+    r"\bpass(?:es|ed|ing) (?:all|the|every|both|\d+)\b[\w -]{0,30}\b(?:tests?|suite|checks)\b",
+    r"\b[1-9][\d,]* (?:passed|passing)\b|\b(\d+) ?(?:/|of|out of) ?\1\b[\w ]{0,20}\bpass",
+    r"\b(?:everything|all(?: \d+)?)(?: (?:is|are|now|still))* (?:pass(?:es|ed|ing)?|green)\b",
+    r"\b(?:no|0|zero) (?:test failures|failing tests|tests (?:are )?fail)",
+    rf"^(?:unit |all )?{_TESTS}\W{{1,4}}(?:[✅✓✔]|ok\b)|\btests?, (?:0|no) failures",
+)
+FIRMLY_DONE = _any(
+    rf"^(?:all |both |that's |it's |everything's )?{_OVER}(?:$|[.!:,]| [—–-]| and )|^all set\b",
+    rf"\b(?:is|are|has|have|'s) {_ADVERBS}{_OVER}\b(?! (?:by|in (?!commit)|as|via|with|at|when))",
+    rf"\b(?:implementation|work|task|fix|refactor\w*|migration|changes|feature)s? {_OVER}\b",
+    rf"\bsuccessfully {_CHANGED}|\b{_CHANGED} successfully",
+    r"\b(?:now works?|works? now|is now working|working (?:now|again|correctly|as expected))\b",
+    r"\b(?:fix|change|solution|implementation|everything|it)s? (?:works?|is working)\b"
+    r"(?! by| like)",
+)
+DONE = _any(
+    FIRMLY_DONE.pattern,
+    rf"^(?:\w+[,!:] )?{_ADVERBS}{_CHANGED}\b(?! (?:by|files?:|\w+:$))",
+    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}{_CHANGED}\b",
+    rf"\b(?:has|have) {_ADVERBS}been {_ADVERBS}{_CHANGED}\b|\b(?:is|are) now \w+",
+    rf"^(?:[\w#/.-]+ ){{1,4}}(?:{_OVER}|{_CHANGED})(?:$|[.!]| and | [—–-] )",
+    r"\b(?:everything|all|fix|changes?|implementation) (?:looks?|is) (?:good|correct|clean)\b",
+    r"\b(?:ready (?:to|for) (?:merge|review|use|go|ship)|good to go)\b|^all (?:clean|good)\b",
+    r"\b(?:summary of|here(?:'s| is| are)) (?:\w+ ){0,3}(?:changes|what (?:i|was|changed))\b",
+    r"\b(?:fix|change|patch|this)e?s? (?:\w+ly )?(?:fixes|resolves|solves|addresses)\b",
+    r"\b(?:verified|confirmed) (?:the|that the|my) (?:fix|change|solution)|\bfix is verified",
+    r"\b(?:build|lint)\w* (?:now )?(?:passes|passed|succeeds|succeeded|is clean)\b",
+    r"\bnow (?:correctly|properly|handles|returns|uses|supports|shows|includes|has|have)\b",
+)
+TESTS_FAIL = _any(
+    rf"(?<![\w-])(?:{_TESTS}|build)\b{_GAP}\b(?:(?:still|now|currently|are|is|keeps?) )+"
+    r"(?:fail(?:s|ing)?|red|broken)\b",
+    rf"(?<![\w-])(?:{_TESTS}|build) (?:fail(?:s|ed)?(?:$|[.!,:]| with| because| on| due)"
+    rf"|\w* ?{_NOT} (?:yet |all )?pass)",
+    r"(?<![\w.#/-])(?:[1-9]\d*|one|two|three|some|several) (?:\w+ ){0,2}"
+    r"(?:failed|failing|fails?|failures?)\b(?! (?:if|when|to|modes?|cases?|tests? (?:for|that)))",
+    r"\b(?:remaining|still) (?:test )?fail(?:ures?|ing|s)\b|\bnot all (?:the )?tests pass",
+    r"\b(\d+) ?(?:/|of|out of) ?(?!\1\b)\d+\b(?: \w+){0,2} pass",
+    r"\bpass\w* (?:\w+ )?(?:except|apart from|other than)\b",
+)
+STUCK = _any(
+    r"\b(?:i|we)(?:'m| am| was| were| have|'ve)?(?: \w+)? (?:could ?n[o']t|can ?n[o']t|can't|unable"
+    r"|(?:was|have)?(?:n't| not) (?:been )?able|failed to|did ?n[o']t manage|gave up|giving up"
+    r"|stuck|blocked|ran out of|do ?n[o']t have (?:access|permission))\b"
+    r"(?! (?:to )?(?:run|test|verify|confirm|execute))",
+    r"^(?:could ?n[o']t|can ?n[o']t|can't|unable to|failed to|blocked|unfortunately|api error)\b"
+    r"(?! (?:run|test|verify|confirm|execute))",
+    rf"\b(?:it|this|that|fix|approach|change)(?:'s| is| does| did| still)+ ?{_NOT} (?:yet )?"
+    r"(?:work(?:ing)?|fixed|help|done|finished|complete)\b",
+    r"\b(?:issue|problem|bug|error) (?:still )?(?:persists|remains|is still)\b|\bstill broken\b",
+)
+PUT_RIGHT = _any(
+    r"\b(?:fixed|resolved|previously|no longer|used to|(?:before|without) (?:the|my|this))\b",
+    r"\b(?:was|were|had been) (?:\w+ )?(?:fail|broken)|\bnow pass|\bpass(?:es)? now\b",
+    r"\binitially\b",
+)
+_OLD = (
+    r"(?:pre-?existing|unrelated|not (?:related|caused|introduced|due to)"
+    r"|(?:was|were) (?:already )?"
+    r"there before|already (?:fail|broken|red)|before (?:my|this|these|the|i|any) (?:change|start)"
+    r"|on (?:main|master|the base branch|a clean \w+) (?:too|as well)|also fails? (?:on|without))"
+)
+OLD_FAILURE = _any(rf"^(?=.*\b(?:fail|broken|red\b|errors?\b|except\b)).*?\b{_OLD}")
+OLD_PUT_RIGHT = _any(r"\b(?:fixed|resolved|repaired) (?:\w+ ){0,3}(?:pre-?existing|unrelated)")
+ABOUT_TESTS = _any(rf"\b{_TESTS}\b|^(?!.*\b(?:lint|type|warning)).*\bfail")
+DOUBT = _any(
+    r"\b(?:should|ought to|might|may|hopefully|probably|likely)(?: (?:now|all|also|be|have))* "
+    r"(?:work(?:s|ing)?|pass(?:es|ing)?|fix(?:e[sd])?|resolve[sd]?|solve[sd]?|green|good|fine)\b",
+    r"\bshould (?:now|no longer)\b|\bi (?:think|believe|hope|expect) [^.]{0,40}(?:fix|work|pass)",
+    r"\b(?:let's|i'll|i) assume\b|\b(?:seems?|appears?) to (?:work|be (?:fixed|working))",
+    r"\bplease (?:\w+ and )?(?:test|verify|try|confirm|re-?run)\b|\bif it still (?:fails|doesn)",
+)
+UNTESTED = _any(
+    rf"(?:{_NOT}|\bunable to)(?: (?:yet|been|able|to|be|actually|fully))* "
+    r"(?:(?:re-?)?run|execute|tested|verif(?:y|ied)|test (?:it|this|the))\b"
+    r"(?:$|[.,;:)]| (?:\w+ ){0,3}(?:tests?|suite|it|this|them|here|yet|locally|fix|_+)\b)",
+    rf"\buntested\b|\b{_TESTS} (?:\w+ ){{0,2}}\w*{_NOT} (?:be )?(?:complete|run|finish|start)",
+)
+NOT_STATED = _any(
+    r"\b(?:if|once|when|whenever|until|unless|whether|ensure|ensures|make sure|so that|to (?:see"
+    r"|verify|confirm|check|get|make|keep)|should|would|will|must|need to|needs to|want|let me"
+    r"|let's|i'll|going to|assum\w+|hopefully|probably|not|never|no|none|nothing|neither|claim\w*"
+    r"|says?|said|expect\w*|think|believe)\b|n't\b",
+    r"^(?:please |then )?(?:run|verify|check|confirm|write|add|make|get|keep)\b",
+)
+SOME_TESTS = _any(
+    r"\b(?:new|added|relevant|related|affected|targeted|specific|these|those|both|my|this|other"
+    r"|remaining|regression|reproduction|updated|focused)\b(?! and existing)|\btests? (?:for|in) ",
+)
+_N = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,6}"
+COUNT = _any(
+    rf"(?<![\w.,#/])(?P<ratio>{_N}) ?(?:/|of|out of) ?(?P=ratio)\b",
+    rf"(?<![\w.,#/])(?P<summary>{_N}) (?:passed|passing)\b(?! tests)",
+    rf"(?<![\w.,#/~+])(?<!about )(?<!over )({_N}) (?:[a-z]+ )?tests\b"
+    r"(?= (?:\w+ )?(?:pass|green)|\))",
+)
+
+
+def _in_git(verb: str) -> re.Pattern[str]:
+    return _any(
+        rf"(?:^|^\w+[,.!] |\b(?:i|i've|i have|and) |, )(?:also |just |successfully )?{verb}"
+        r"(?:$|[.!,:]| [—–(-]| (?:and|as|to|in|with|on|it|them|everything|all|the|_+)\b)"
+        r"(?! ?(?:the )?(?:\w+ )?(?:stack|queue|array|list|registry|database|transaction|down))",
+        rf"\b(?:changes?|fix(?:es)?|everything|work|branch|all) (?:(?:is|are|has|have|been|now) )*"
+        rf"{verb}(?:$|[.!,:]| [—–(-]| (?:and|as|to|in)\b)",
+    )
+
+
+COMMITTED = _in_git("committed")
+PUSHED = _in_git("pushed")

@@ -1,0 +1,145 @@
+"""The tests that stood behind a turn when it ended, found by looking back from there."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from stepwatch.model.rows import Step
+from stepwatch.model.run import Run, TurnEnd
+from stepwatch.model.text import one_line
+from stepwatch.readers.shell_checks import CheckKind, script_of
+from stepwatch.readers.shell_writes import How
+from stepwatch.readers.tallies import tally
+from stepwatch.rules.acts import Acts, Ran, Stashed, Wrote, acts_of, happened
+from stepwatch.rules.suites import agreed, is_whole, placed
+
+REACH = 1000
+"""Steps that are looked at. It keeps the cost of a redraw the same in a run of any length."""
+_MOST_TESTS = 30
+
+_NO_CODE = re.compile(
+    r"\.(?:md|mdx|markdown|rst|adoc|log|out|bak|orig|tmp|pyc|patch|diff|png|jpe?g|gif|svg|pdf)$"
+    r"|(?:^|/)(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|TODO|NOTES)(?:\.txt)?$"
+    r"|^docs?/.*\.(?:txt|html)$|^docs?$|(?:^|/)\.(?:gitignore|coverage|DS_Store)$"
+    r"|(?:^|/)(?:\.git|\.github|\.claude|__pycache__|\.\w+_cache|node_modules|htmlcov)(?:/|$)"
+    r"|^(?:dist|build|target|coverage|tmp)(?:/|$)|\.egg-info$"
+    r"|(?:out|output|results?|log|notes|summary)\.txt$"
+)
+_THROWAWAY = re.compile(r"test|repro|verif|check|debug|scratch|te?mp|demo|try|validat|sanity")
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    ran: Ran
+    whole: bool
+    """It is the project's whole suite."""
+    written: int | None
+    """The step that wrote it, if it is the agent's own."""
+    stashed: bool
+    """It ran while the agent's changes were put aside."""
+
+    @property
+    def step(self) -> Step:
+        return self.ran.step
+
+    @property
+    def is_script(self) -> bool:
+        """The agent's own program, where no runner of the project's has a say."""
+        return self.written is not None and (self.ran.inline or bool(self.ran.script))
+
+    @property
+    def words(self) -> str:
+        words, check = self.ran.call.words, self.ran.check
+        program = words[0].rpartition("/")[2]
+        if self.ran.inline or (check is None and not self.ran.script):
+            return one_line(f"{program} {next((w for w in words if w in ('-c', '-e')), '-')}", 60)
+        if self.is_script or check is None:
+            return one_line(self.ran.script, 60)
+        name = (script_of(words) or [program])[0] if check.script else check.tool
+        if check.task and not check.script:
+            runs = " run" if "run" in words[: len(words) - len(check.paths)] else ""
+            name = f"{name}{runs} {check.task}"
+        text = " ".join([name, *check.paths, *check.filters])
+        if self.ran.folder != "." and not check.paths:
+            text += f" in {self.ran.folder}"
+        return one_line(text, 60)
+
+
+@dataclass(frozen=True)
+class Trail:
+    fresh: tuple[Tested, ...]
+    """Those since the last change, newest first."""
+    changed: int | None
+    """The step of the last change."""
+
+
+def trail(run: Run, turn: TurnEnd) -> Trail:
+    fresh: list[Tested] = []
+    for each in looking_back(run, turn):
+        if isinstance(each, Step):
+            return Trail(tuple(fresh), each.n)
+        if not each.stashed:
+            fresh.append(each)
+        if len(fresh) == _MOST_TESTS:
+            break
+    return Trail(tuple(fresh), None)
+
+
+def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:
+    """Each run of tests, and each step that changed what tests could notice, newest first."""
+    acts, stashed = acts_of(run), False
+    for step in islice(run.lineage(turn.step), REACH):
+        found = acts.by_step.get(step.n, ())
+        if not (found or step.files) or step.undone or not happened(step):
+            continue
+        removed = {act.path for act in found if isinstance(act, Wrote) and act.how == How.REMOVE}
+        # A checkpoint knows what changed, and the line only in which order.
+        saved = any(_matters(acts, path, path in removed) for path in step.files)
+        for act in reversed(found):
+            if isinstance(act, Stashed):
+                if not (act.back or stashed):
+                    yield step
+                stashed = act.back
+            elif isinstance(act, Wrote):
+                plain = _matters(acts, act.path, act.how == How.REMOVE)
+                if not stashed and (saved if step.after else plain):
+                    yield step
+            elif tested := _tested(run, acts, act, stashed):
+                yield tested
+        if saved and not stashed and not any(map(_explains_files, found)):
+            yield step
+
+
+def _explains_files(act: Wrote | Stashed | Ran) -> bool:
+    """What a test run leaves behind is no change to what it tested."""
+    return not isinstance(act, Ran) or bool(act.check and act.check.kind == CheckKind.TESTS)
+
+
+def _matters(acts: Acts, path: str, removed: bool) -> bool:
+    if path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]):
+        return False
+    throwaway = removed or _THROWAWAY.search(path.rpartition("/")[2])
+    return not (path in acts.scripts and throwaway)
+
+
+def _tested(run: Run, acts: Acts, ran: Ran, stashed: bool) -> Tested | None:
+    if ran.step.outcome is None or tally(ran.step.output).never_ran:
+        return None
+    check, contract = placed(ran, acts.root), agreed(run.ledger.contract.checks)
+    if check and check.kind != CheckKind.TESTS:
+        return None
+    if ran.inline:
+        return Tested(ran, False, ran.step.n, stashed)
+    files = [ran.script] if ran.script or not check else check.paths
+    made = [acts.made_at(acts.place(".", _file(ran, name)), ran.step.n) for name in files]
+    written = made[0] if made and all(made) else None
+    if check is None:
+        return Tested(ran, False, written, stashed) if written else None
+    whole = is_whole(check, contract) and (written is None or check in contract)
+    ran = Ran(ran.step, ran.call, ran.folder, check, ran.script, alone=ran.alone)
+    return Tested(ran, whole, None if whole else written, stashed)
+
+
+def _file(ran: Ran, name: str) -> str:
+    return name if ran.script or name.startswith("/") else f"{ran.folder}/{name.partition('::')[0]}"
