@@ -1,0 +1,120 @@
+// The probe for node:test. The process of each file reports for itself, since `node --test` takes
+// any file that exits with 0 for a pass. This also covers a file that is run with plain `node`.
+"use strict";
+
+const { createHook } = require("async_hooks");
+
+const RUNNER = "node --test";
+const SHARED = /^--(experimental-)?test-isolation[= ]none\b/m;
+
+exports.install = () => {
+  const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
+  const flags = process.execArgv.join("\n").replace(/\n(?!-)/g, " ");
+  const isParent = !isChild && /^--test$/m.test(flags.replace(/ .*/g, ""));
+  // An empty report, so that finding no file at all is no pass.
+  if (isParent && !SHARED.test(flags)) return void open()?.report.close(true);
+  let run = isChild ? open(process.argv[1]) : null;
+  if (run && !run.report.wants(run.path)) {
+    run.report.close(true);
+    process.reallyExit(0);
+  }
+  onFirstTest((root) => (run ??= open(isParent ? undefined : process.argv[1]))?.listen(root));
+};
+
+function open(path) {
+  const report = require("./report.cjs").Report.open(RUNNER);
+  return report && new Run(report, path);
+}
+
+// A reporter of our own would displace the user's. But every test is an async resource, and
+// node:test starts to listen for uncaught errors just before it makes the first.
+function onFirstTest(take) {
+  const hook = createHook({
+    init(_, type, __, test) {
+      if (type !== "Test") return;
+      hook.disable();
+      // It is not built yet. A file's test belongs to a `run()`, whose children do the reporting.
+      Promise.resolve().then(() => {
+        const root = test.root ?? test.parent ?? test;
+        if (test.constructor.name !== "FileTest" && root.reporter?.on) take(root);
+        else if (test.constructor.name === "TestHook") hook.enable();
+      });
+    },
+  });
+  process.on("newListener", function heard(event) {
+    if (event !== "uncaughtException") return;
+    if (!process.moduleLoadList.includes("NativeModule internal/test_runner/harness")) return;
+    process.off("newListener", heard);
+    hook.enable();
+  });
+}
+
+class Run {
+  constructor(report, path) {
+    Object.assign(this, { report, path, files: new Map(), titles: [], red: false, ended: 0 });
+    this.explain = require("./report.cjs").explain;
+    this.canaryPasses = require("./canary.cjs").canaryPasses;
+    process.on("uncaughtExceptionMonitor", (error) => (this.error = error));
+    process.on("beforeExit", () => (this.drained = true));
+    process.on("exit", (code) => this.end(code));
+  }
+
+  file(path = this.path) {
+    if (!this.files.has(path)) this.files.set(path, this.report.file(path));
+    return this.files.get(path);
+  }
+
+  listen(root) {
+    this.root = root;
+    root.reporter.on("test:start", ({ nesting, name, file }) => {
+      this.titles.splice(nesting, Infinity, name);
+      if (nesting === 0) this.current = this.path ?? file;
+    });
+    root.reporter.on("test:pass", (data) => this.tell(data, "passed"));
+    root.reporter.on("test:fail", (data) => this.tell(data, "failed"));
+    root.reporter.on("test:diagnostic", ({ message }) => {
+      if (/^Error: /.test(message)) this.error = { message };
+    });
+    root.reporter.on("test:plan", ({ nesting }) => (this.planned ||= nesting === 0));
+  }
+
+  tell({ nesting, name, details, skip, todo, expectFailure }, status) {
+    const titles = [...this.titles.slice(0, nesting), name];
+    const { error, type } = details ?? {};
+    const output = error ? this.explain(error.cause ?? error) : "";
+    const excused = [skip, todo].some((mark) => mark || mark === "");
+    if (excused || (expectFailure && status === "passed")) status = "skipped";
+    this.red ||= status === "failed";
+    this.ended += nesting === 0;
+    if (type !== "suite") this.file(this.current).test(titles, status, output);
+    else if (status === "failed" && error?.failureType !== "subtestsFailed") {
+      this.file(this.current).broken(output, titles);
+    }
+  }
+
+  end(code) {
+    if (code && !this.red) {
+      const output = this.error ? this.explain(this.error) : `The file exited with code ${code}.`;
+      if (this.path) this.file().broken(output);
+      else this.report.stray(output);
+    }
+    if (this.canaryPasses()) this.report.add({ canary_passed: true });
+    const finished = this.root ? this.planned || this.allEnded() : this.drained || this.leftByItself();
+    if (finished && !this.root && !code && this.path) this.file().test([], "passed");
+    this.report.close(Boolean(finished || (code && this.error)));
+  }
+
+  // Some projects end the process in a last hook, to be rid of open handles.
+  allEnded() {
+    return this.ended > 0 && this.ended >= this.root.subtests?.length;
+  }
+
+  // A plain script may end in `process.exit`. What it imports may not end it.
+  leftByItself() {
+    if (process.moduleLoadList.includes("NativeModule test")) return false;
+    const frames = `${new Error().stack}`.split("\n").slice(1);
+    const caller = frames.find((frame) => !/[( ]node:/.test(frame) && !frame.includes(__filename));
+    const path = require("./report.cjs").real(this.path);
+    return [path, require("url").pathToFileURL(path).href].some((own) => caller?.includes(own));
+  }
+}
