@@ -1,25 +1,29 @@
 """Turns a room into a place where checks can run: the checkpoint plus installed dependencies."""
 
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import listed, path_text
-from stepwatch.store.git import ask_project
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import Repo
-from stepwatch.store.trees import Gap, parents
+from stepwatch.store.trees import Gap
 from stepwatch.verify import namespace
-from stepwatch.verify.layout import Layout
-from stepwatch.verify.room import Room, remove
-
-_DEPENDENCIES = (
-    b"node_modules", b".venv", b"venv", b"vendor", b"deps", b".yarn/cache", b".yarn/unplugged",
-    b".tox", b".nox", b".pixi", b"__pypackages__",
-)  # fmt: skip
-_MANIFESTS = (b"package.json", b"pyproject.toml", b"go.mod", b"composer.json", b"Gemfile")
+from stepwatch.verify.copying import variables
+from stepwatch.verify.copying.environments import add_hook, chosen_environments
+from stepwatch.verify.copying.fill import Made, fill
+from stepwatch.verify.copying.furnish import Furnishing
+from stepwatch.verify.copying.lent import Lent, find_lent
+from stepwatch.verify.copying.outdated import outdated_manifests
+from stepwatch.verify.copying.plan import Plan
+from stepwatch.verify.copying.records import load, pass_a_tick, save
+from stepwatch.verify.copying.repoint import Moves
+from stepwatch.verify.copying.shelf import Shelf
+from stepwatch.verify.dependencies.places import is_environment
+from stepwatch.verify.layout import File, Layout
+from stepwatch.verify.room import Room
 
 
 @dataclass(frozen=True)
@@ -32,138 +36,152 @@ class Setting:
 
 def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
     """A process can call it only once, since it may move into a namespace."""
-    checkpoint = layout.checkpoint
-    room.plan(objects, layout)
-    dependencies = [] if layout.fresh else _dependencies(room)
-    # Cargo goes by dates, so the user's own target folder could pass an old build off as new.
-    caches = [p[:-10] + b"target" for p in room.entries if p.split(b"/")[-1] == b"Cargo.toml"]
-    large = [p for p, gap in room.gaps.items() if gap == Gap.TOO_LARGE and _at(room, p).is_file()]
-    spare = {*dependencies, *large, *(cache for cache in caches if cache not in room.entries)}
-    room.fill(objects, spare)
-    for path in large:
-        room.mirror(path)
+    shelf = Shelf(room.folder)
+    shelf.put_away()
+    room.tidy()
     private = not layout.plain and namespace.enter(room.scratch)
-    for path in dependencies:
-        target = room.tree / os.fsdecode(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if not (private and namespace.overlay(_at(room, path), target, room.scratch)):
-            room.mirror(path)
-            if not private:
-                _repoint_scripts(room, target)
-    _lend_history(room, checkpoint, private)
-    room.note_size()
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {"CI": "1", "PYTHONUNBUFFERED": "1", "UV_NO_SYNC": "1", "GIT_OPTIONAL_LOCKS": "0"}
+    isolation = "namespace" if private else "copy"
+    shelf.use = "container" if layout.plain else isolation
+
+    made = load(room.folder / "made", dict[bytes, Made])
+    plan = Plan(objects, layout.checkpoint, {path: it.listing for path, it in made.items()})
+    for path, file in sorted(layout.edits.items(), key=lambda edit: edit[1] is not None):
+        plan.edit(path, file)
+    lent = find_lent(room, plan)
+    notes = _notes(room, plan, lent, layout)
+    stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
+    moves = _moves(room, lent if not layout.fresh else [], stand_ins, private)
+    _make_way(room, plan, lent, moves, layout, private)
+
+    pass_a_tick(room.scratch)  # Cargo rebuilds only from a file that is newer than its last build.
+    made = fill(room.tree, plan, made)
+    save(room.folder / "made", made)
+    furnishing = Furnishing(room, layout, shelf, moves, private)
+    furnishing.surround(lent)
+    for source, copy in stand_ins.items():
+        furnishing.copy(Lent(source, source.resolve()), copy)
+        add_hook(copy)
+    env = _variables(room, plan, lent, furnishing)
+    _furnish(furnishing, plan, lent)
+    size = sum(folder.size for folder in made.values()) + furnishing.size + shelf.size
+    (room.folder / "size").write_text(str(size))
+    pass_a_tick(room.scratch)  # Or a check's first write might leave a file's mark as it is.
     if private:
-        namespace.bind(room.tree, room.original)
-    else:
-        env = _redirect(room, env)
+        furnishing.cover(lent)
     folder = room.original if private else room.tree
-    notes = _notes(room, spare, large)
-    return Setting(folder, env | {"PWD": str(folder)}, "namespace" if private else "copy", notes)
+    return Setting(folder, env | {"PWD": str(folder)}, isolation, notes)
 
 
-def _at(room: Room, path: bytes) -> Path:
-    return room.original / os.fsdecode(path)
-
-
-def _dependencies(room: Room) -> list[bytes]:
-    """As installed now, also where the checkpoint is older than the install."""
-    homes = {b""} | {
-        path[: -len(name)] for path in room.entries for name in _MANIFESTS if path.endswith(name)
-    }
-    found = {home + name for home in homes for name in _DEPENDENCIES if home[-1:] in b"/"}
-    for path, gap in room.gaps.items():
-        is_environment = gap == Gap.IGNORED_FOLDER and (_at(room, path) / "pyvenv.cfg").exists()
-        if is_environment or path.rpartition(b"/")[2] == b"node_modules":
-            found.add(path)
-    return sorted(path for path in found if _is_dependency(room, path))
-
-
-def _is_dependency(room: Room, path: bytes) -> bool:
-    place = _at(room, path)
-    if path in room.entries or not place.is_dir() or place.is_symlink():
-        return False
-    if any(not room.entries[p].is_folder for p in parents(path) if p in room.entries):
-        return False
-    if room.gaps.get(path) == Gap.IGNORED_FOLDER or (place / "pyvenv.cfg").exists():
-        return True
-    # The checkpoint has no such folder. A later step may have put the project's own code there.
-    return place.name == "node_modules" or (
-        ask_project(room.original, "check-ignore", "-q", "--", os.fsdecode(path)) is not None
+def _stand_ins(room: Room, lent: list[Lent]) -> dict[Path, Path]:
+    """Where a plain copy keeps its own copies of the active environments outside the project."""
+    taken = room.original_top, *(each.source for each in lent)
+    outside = (
+        folder
+        for folder in chosen_environments(room.original)
+        if not any(folder.resolve().is_relative_to(other) for other in taken)
+        and not any(inner.is_relative_to(folder) for inner in (room.original, room.state))
     )
-
-
-def _repoint_scripts(room: Room, environment: Path) -> None:
-    """A virtual environment's scripts name its Python by its full path."""
-    original, copy = (os.fsencode(folder) + b"/" for folder in (room.original, room.tree))
-    for script in environment.glob("bin/*"):
-        if script.is_file() and not script.is_symlink() and script.stat().st_size < 100_000:
-            text = script.read_bytes()
-            if original in text and b"\0" not in text:
-                mode = script.stat().st_mode
-                script.unlink()
-                script.write_bytes(text.replace(original, copy))
-                script.chmod(mode)
-
-
-def _lend_history(room: Room, checkpoint: Checkpoint, private: bool) -> None:
-    """For tools that ask git for a version or a list of files."""
-    repo = Repo.at(room.original)
-    if repo is None:
-        return
-    if private and repo.git_dir == room.original / ".git":
-        if namespace.overlay(repo.git_dir, room.tree / ".git", room.scratch):
-            return
-        remove(room.tree / ".git")
-    clone = room.scratch / "clone"
-    options = "--quiet", "--shared", "--no-checkout", "--template="
-    if ask_project(room.scratch, "clone", *options, str(room.original), str(clone)) is None:
-        return
-    (clone / ".git").rename(room.tree / ".git")
-    no_hooks = "-c", f"core.hooksPath={os.devnull}"
-    if checkpoint.head:
-        ask_project(room.tree, *no_hooks, "update-ref", "HEAD", checkpoint.head)
-    ask_project(room.tree, *no_hooks, "read-tree", "HEAD")
-    if private and repo.common_dir.is_relative_to(room.original):
-        borrowed = room.scratch / "objects"  # The project's own path is about to be covered.
-        borrowed.mkdir()
-        namespace.bind(repo.common_dir / "objects", borrowed)
-        (room.tree / ".git/objects/info/alternates").write_bytes(os.fsencode(borrowed))
-
-
-def _redirect(room: Room, env: dict[str, str]) -> dict[str, str]:
-    """Points at the copy all that points into the project: variables, links and imports."""
-    for name, value in env.items():
-        env[name] = os.fsdecode(b":".join(map(room.inside, os.fsencode(value).split(b":"))))
-    for path, entry in room.entries.items():
-        link = os.fsencode(room.tree) + b"/" + path
-        if entry.is_link and room.inside(target := os.readlink(link)) != target:
-            os.unlink(link)
-            os.symlink(room.inside(target), link)
-    search = [
-        str(Path(__file__).with_name("probes") / "python"),
-        *filter(None, [env.get("PYTHONPATH")]),
-    ]
-    return env | {
-        "PYTHONPATH": os.pathsep.join(search),
-        "STEPWATCH_ORIGINAL": str(room.original),
-        "STEPWATCH_COPY": str(room.tree),
-        "GIT_CEILING_DIRECTORIES": str(room.tree.parent),
+    return {
+        folder: room.folder / "active" / str(n) / folder.name for n, folder in enumerate(outside)
     }
 
 
-def _notes(room: Room, present: set[bytes], large: list[bytes]) -> tuple[str, ...]:
+def _moves(room: Room, lent: list[Lent], stand_ins: dict[Path, Path], private: bool) -> Moves:
+    pairs = [(each.source, each.place) for each in lent if each.source != each.place]
+    if private:
+        # Only a link's folder is shown at a new path, and only where the old one is covered.
+        pairs = [pair for pair in pairs if pair[0].is_relative_to(room.original)]
+    else:
+        pairs = [(source, room.inside(place)) for source, place in pairs]
+        pairs += [*stand_ins.items(), (room.original_top, room.top)]
+    return Moves(tuple((os.fsencode(source), os.fsencode(copy)) for source, copy in pairs))
+
+
+def _make_way(
+    room: Room, plan: Plan, lent: list[Lent], moves: Moves, layout: Layout, private: bool
+) -> None:
+    """Takes out the links that stand for dependencies, and turns the others to the copy."""
+    for each in lent:
+        if room.original in each.place.parents:
+            path = os.fsencode(each.place.relative_to(room.original))
+            if plan.file(path):
+                plan.edit(path, None)
+            if not layout.fresh:
+                plan.add_folder(os.path.dirname(path))
+    for path, target in () if private else plan.links().items():
+        original, copy = (os.fsencode(root) + b"/" + path for root in (room.original, room.tree))
+        if (moved := moves.link(target, original, copy)) != target:
+            plan.edit(path, File(stat.S_IFLNK, moved))
+
+
+def _furnish(furnishing: Furnishing, plan: Plan, lent: list[Lent]) -> None:
+    room, shelf = furnishing.room, furnishing.shelf
+    for path in _large(room, plan):
+        place = room.original / os.fsdecode(path)
+        shelf.mirror(place, room.inside(place), Moves(()))
+    if not furnishing.layout.fresh:
+        for each in lent:
+            furnishing.lend(each)
+        # Cargo goes by dates, so the user's own target folder could pass an old build off as new.
+        for target in (os.path.join(home, b"target") for home in _crates(plan)):
+            if plan.is_free(target):
+                shelf.bring_out(room.tree / os.fsdecode(target))
+    if room.repo:
+        furnishing.lend_history(room.repo)
+    for path, gap in plan.gaps().items():
+        if gap == Gap.GIT and (repo := Repo.at((room.original / os.fsdecode(path)).parent)):
+            furnishing.lend_history(repo, is_nested=True)
+
+
+def _crates(plan: Plan) -> list[bytes]:
+    return [os.path.dirname(p) for p in plan.manifests() if os.path.basename(p) == b"Cargo.toml"]
+
+
+def _variables(room: Room, plan: Plan, lent: list[Lent], furnishing: Furnishing) -> dict[str, str]:
+    env, layout = variables.common(), furnishing.layout
+    chosen = chosen_environments(room.original)
+    if layout.fresh:
+        env = variables.from_nothing(env, room, [*(each.source for each in lent), *chosen])
+        if not furnishing.private:
+            env |= dict.fromkeys(("POETRY_VIRTUALENVS_PATH", "WORKON_HOME"), str(room.scratch))
+    elif any(is_environment(each.source) for each in lent) or (
+        chosen and env.get("UV_PROJECT_ENVIRONMENT")
+    ):
+        env["UV_NO_SYNC"] = "1"
+    if not furnishing.private:
+        env = variables.for_a_copy(env, room, furnishing.moves)
+    if _crates(plan) and variables.shares_cargo_output(room):
+        output = room.scratch / "cargo"
+        if not layout.fresh:
+            furnishing.shelf.bring_out(output)
+        env |= dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(output))
+    return env
+
+
+def _large(room: Room, plan: Plan) -> list[bytes]:
+    large = (path for path, gap in plan.gaps().items() if gap == Gap.TOO_LARGE)
+    return [path for path in large if os.path.isfile(room.original / os.fsdecode(path))]
+
+
+def _notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tuple[str, ...]:
+    large, places = _large(room, plan), [each.place for each in lent]
+    builds = [os.path.join(home, b"target") for home in _crates(plan)]
     missing = [
         path_text(path) + ("/" if gap == Gap.IGNORED_FOLDER else "")
-        for path, gap in room.gaps.items()
+        for path, gap in plan.gaps().items()
         if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
-        and path not in present
         and not path.endswith(CACHES)
+        and path not in (*large, *builds)
+        and room.original / os.fsdecode(path) not in places
     ]
     notes = [f"not in the copy: {listed(missing)}"] if missing else []
     if large:
         notes.append(
             f"too large to save, so taken as it is now: {listed([*map(path_text, large)])}"
+        )
+    if not layout.fresh and (changed := outdated_manifests(room, plan, lent)):
+        notes.append(
+            f"reused dependencies, although {listed([*map(path_text, changed)])} changed since "
+            "they were installed: `fresh` builds from nothing"
         )
     return tuple(notes)

@@ -72,10 +72,12 @@ def active_environments(root: Path) -> list[Path]:
     found = [root / os.environ[name] for name in names if os.environ.get(name)]
     programs = filter(None, map(shutil.which, ("python", "python3", "pytest")))
     found += [Path(program).absolute().parent.parent for program in programs]
-    return _distinct([folder for folder in (*found, *_managed(root)) if is_environment(folder)])
+    return _distinct(
+        [folder for folder in (*found, *managed_environments(root)) if is_environment(folder)]
+    )
 
 
-def _managed(root: Path) -> Iterator[Path]:
+def managed_environments(root: Path) -> Iterator[Path]:
     """Poetry and Pipenv keep theirs in the home folder, under a hash of the project's path."""
     home, env = Path(os.path.expanduser("~")), os.environ
     cache = Path(env.get("XDG_CACHE_HOME") or home / ".cache")

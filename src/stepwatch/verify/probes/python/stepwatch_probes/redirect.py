@@ -24,7 +24,8 @@ def _in_copy(path: str) -> str:
     if not _is_within(real, _ORIGINAL) or _is_within(real, _COPY):
         return path
     prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
-    if any(_is_within(real, prefix) and _is_within(prefix, _ORIGINAL) for prefix in prefixes):
+    inner = (p for p in prefixes if p != _ORIGINAL and _is_within(p, _ORIGINAL))
+    if any(_is_within(real, prefix) for prefix in inner):
         return path  # The interpreter's own library is not the project's source.
     return _COPY + real[len(_ORIGINAL) :]
 
@@ -32,10 +33,20 @@ def _in_copy(path: str) -> str:
 class _Redirect:
     """For installs that import through a finder of their own rather than through `sys.path`."""
 
+    _search: tuple[str, ...] = ()
+
+    @classmethod
+    def mend_search_path(cls) -> None:
+        """Again and again, since start-up files and the project's own code go on adding to it."""
+        if tuple(sys.path) != cls._search:
+            sys.path[:] = [_in_copy(e) if isinstance(e, str) else e for e in sys.path]
+            cls._search = tuple(sys.path)
+
     @classmethod
     def find_spec(
         cls, name: str, path: list[str] | None = None, target: None = None
     ) -> importlib.machinery.ModuleSpec | None:
+        cls.mend_search_path()
         for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:  # type: ignore[arg-type]
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is None:
@@ -52,7 +63,7 @@ class _Redirect:
 
 
 def _install() -> None:
-    sys.path[:] = [_in_copy(entry) for entry in sys.path]
+    _Redirect.mend_search_path()
     sys.meta_path.insert(0, _Redirect)  # type: ignore[arg-type]
 
 

@@ -1,0 +1,118 @@
+"""Puts the dependencies, the history and the rest of the repo around a filled tree."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from stepwatch.store.repo import Repo
+from stepwatch.verify import namespace
+from stepwatch.verify.copying import history
+from stepwatch.verify.copying.environments import add_hook, shared_installs
+from stepwatch.verify.copying.lent import Lent
+from stepwatch.verify.copying.repoint import Moves
+from stepwatch.verify.copying.shelf import Shelf
+from stepwatch.verify.copying.surroundings import copy_surroundings
+from stepwatch.verify.dependencies.places import active_environments, managed_environments
+from stepwatch.verify.layout import Layout
+from stepwatch.verify.room import Room
+
+
+@dataclass
+class Furnishing:
+    room: Room
+    layout: Layout
+    shelf: Shelf
+    moves: Moves
+    private: bool
+    """In a namespace."""
+    size: int = 0
+
+    def __post_init__(self) -> None:
+        self.top = self.room.top
+        """What is to stand for the top of the repo."""
+
+    def _at(self, place: Path) -> Path:
+        if place.is_relative_to(self.room.original):
+            return self.room.inside(place)
+        return self.top / place.relative_to(self.room.original_top)
+
+    def surround(self, lent: list[Lent]) -> None:
+        room, fresh = self.room, self.layout.fresh
+        if room.top == room.tree:
+            return
+        view = Path(tempfile.mkdtemp(dir=room.scratch))
+        may_overlay = self.private and not fresh
+        if may_overlay and namespace.overlay(room.original_top, view, room.scratch, [".git"]):
+            self.top = view
+            return
+        places = {os.fsencode(each.place) for each in lent}
+        self.size += copy_surroundings(room, self.moves, places, fresh=fresh)
+
+    def lend(self, lent: Lent) -> None:
+        target = self._at(lent.place)
+        is_in_view = target.is_relative_to(self.top) and self.top != self.room.top
+        if target.is_symlink():
+            target.unlink()
+        if self.private and self._is_far(lent):
+            target.symlink_to(lent.source)
+            return
+        target.mkdir(exist_ok=True)
+        if not (
+            self.private and namespace.overlay(lent.source, target, self.room.scratch, lent.caches)
+        ):
+            if is_in_view:
+                copy = self.room.inside(lent.place)
+                self.copy(lent, copy)
+                namespace.bind(copy, target)
+            else:
+                self.copy(lent, target)
+        add_hook(target)
+
+    def _is_far(self, lent: Lent) -> bool:
+        """Its scripts and its own links may name the real place, so that is the one to cover."""
+        return not lent.source.is_relative_to(self.room.original_top)
+
+    def copy(self, lent: Lent, target: Path) -> None:
+        caches = {os.fsencode(lent.source / name) for name in lent.caches}
+        self.shelf.mirror(lent.source, target, self.moves, lambda source, _: source in caches)
+
+    def lend_history(self, repo: Repo, *, is_nested: bool = False) -> None:
+        top = self._at(repo.top)
+        history.lay_history(repo, top, None if is_nested else self.layout.checkpoint)
+        if self.private:
+            history.borrow_read_only(repo, top, self.room.scratch)
+        elif self.layout.plain:
+            history.copy_objects(repo, top, self.shelf)
+
+    def cover(self, lent: list[Lent]) -> None:
+        """From here on, the copy stands at the project's path, and the original is out of reach."""
+        room = self.room
+        with namespace.held(room.state) as state, namespace.held(room.tree) as tree:
+            with namespace.held(self.top) as top:
+                self._shield_what_is_outside(lent)
+                if room.top != room.tree:
+                    namespace.bind(top, room.original_top)
+            namespace.bind(tree, room.original)
+            if room.state.is_relative_to(room.original_top):
+                room.state.mkdir(parents=True, exist_ok=True)
+                namespace.bind(state, room.state)
+
+    def _shield_what_is_outside(self, lent: list[Lent]) -> None:
+        room, done = self.room, list[Path]()
+        caches = {each.source: each.caches for each in lent}
+        folders = {*caches, *active_environments(room.original), *shared_installs()}
+        if room.repo:
+            folders.add(room.repo.common_dir)
+        unseen = {f.resolve() for f in managed_environments(room.original) if self.layout.fresh}
+        for folder in sorted({folder.resolve() for folder in folders}):
+            if any(folder.is_relative_to(other) for other in (room.original_top, *done)):
+                continue
+            if folder in unseen:
+                namespace.bind(Path(tempfile.mkdtemp(dir=room.scratch)), folder)
+            elif room.scratch.is_relative_to(folder):
+                continue  # An overlay cannot keep its writes inside the folder that it covers.
+            else:
+                namespace.shield(folder, room.scratch, caches.get(folder, ()))
+                add_hook(folder)
+            done.append(folder)

@@ -1,0 +1,65 @@
+"""Points at the copy what points at the original: links, variables, scripts, editable installs."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+
+_SHEBANG = re.compile(rb"#!(/\S+/python[\w.]*)\n")
+_EDITABLE = re.compile(rb"/site-packages/(?:[^/]+\.(?:pth|egg-link)|_[^/]*editable[^/]*\.py)\Z")
+_SCRIPT = re.compile(rb"/bin/[^/]+\Z")
+_FROM_HERE = "(lambda p: p.normpath(p.join(p.dirname(__file__), {!r})))(__import__('os').path)"
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Where possible it writes relative paths, which hold wherever a container mounts the copy."""
+
+    folders: tuple[tuple[bytes, bytes], ...]
+    """Each original with its copy. The first that fits counts."""
+
+    def path(self, path: bytes) -> bytes:
+        for original, copy in self.folders:
+            if path == original or path.startswith(original + b"/"):
+                return copy + path[len(original) :]
+        return path
+
+    def _relative(self, path: bytes, file: bytes) -> bytes:
+        moved = self.path(path)
+        return path if moved == path else os.path.relpath(moved, os.path.dirname(file))
+
+    def link(self, target: bytes, original: bytes, copy: bytes) -> bytes:
+        """The target for the copy of a link. One that leaves all copies leads where it did."""
+        whole = os.path.normpath(os.path.join(os.path.dirname(original), target))
+        as_it_is = os.path.normpath(os.path.join(os.path.dirname(copy), target))
+        return target if as_it_is == self.path(whole) else self._relative(whole, copy)
+
+    def may_rewrite(self, copy: bytes) -> bool:
+        return bool(self.folders and (_EDITABLE.search(copy) or _SCRIPT.search(copy)))
+
+    def text(self, text: bytes, copy: bytes) -> bytes:
+        """Of a file of a virtual environment."""
+        if b"\0" in text or not any(original in text for original, _ in self.folders):
+            return text
+        if copy.endswith((b".pth", b".egg-link")):
+            text = b"\n".join(self._relative(line, copy) for line in text.split(b"\n"))
+        elif _EDITABLE.search(copy):
+            text = re.sub(rb"""(?<!\w)(['"])(/[^'"\\\n]*)\1""", lambda m: self._code(m, copy), text)
+        elif (line := _SHEBANG.match(text)) and self.path(line[1]) != line[1]:
+            python = shlex.quote(os.fsdecode(self._relative(line[1], copy)))
+            start = f"#!/bin/sh\n'''exec' \"$(dirname -- \"$0\")\"/{python} \"$0\" \"$@\"\n' '''\n"
+            text = os.fsencode(start) + text[line.end() :]
+        originals = b"|".join(re.escape(original) for original, _ in self.folders)
+        return re.sub(rb"(?<![\w./-])(%s)(?![\w.-])" % originals, lambda m: self.path(m[0]), text)
+
+    def _code(self, literal: re.Match[bytes], copy: bytes) -> bytes:
+        relative = self._relative(literal[2], copy)
+        if relative == literal[2]:
+            return literal[0]
+        return _FROM_HERE.format(os.fsdecode(relative)).encode()
+
+    def variables(self, env: dict[str, str]) -> dict[str, str]:
+        return {
+            name: os.fsdecode(b":".join(map(self.path, os.fsencode(value).split(b":"))))
+            for name, value in env.items()
+        }
