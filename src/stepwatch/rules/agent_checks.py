@@ -1,10 +1,10 @@
 """What the agent itself ran as checks, set against the project's suite and the contract."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from stepwatch.model.calls import Outcome
-from stepwatch.model.contract import Check
+from stepwatch.model.contract import Check, Origin, free_name
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.readers.shell_bare import bare_command
 from stepwatch.readers.shell_checks import Checking, CheckKind
@@ -86,20 +86,32 @@ _BY_RUN: WeakKeyDictionary[Run, _Sorted] = WeakKeyDictionary()
 
 
 def lacking(run: Run) -> list[Lacking]:
-    """The checks that the agent ran and the contract lacks, in the order of their first runs."""
+    """The checks that the agent ran and the contract lacks."""
     acts, contract = acts_of(run), run.ledger.contract.checks
     state = _BY_RUN.get(run)
     if state is None or state.acts is not acts or state.contract != contract:
         state = _BY_RUN[run] = _Sorted(acts, contract)
     state.catch_up()
-    taken, found = {check.name for check in contract}, []
-    for wide, narrow in state.groups.values():
-        if last := _last(acts, wide) or _last(acts, narrow):
-            name = _unique(last.check, taken)
-            taken.add(name)
-            check = Check(name, last.command)
-            found.append(Lacking(check, last.ran.step.n, last.ran.passed is False))
+    found: list[Lacking] = []
+    for last in _widest(acts, state):
+        name = _unique(last.check, (*contract, *(each.check for each in found)))
+        check = Check(name, last.command, origin=Origin.ADDED)
+        found.append(Lacking(check, last.ran.step.n, last.ran.passed is False))
     return found
+
+
+def _widest(acts: Acts, state: _Sorted) -> list[_Candidate]:
+    """A run on a few files stands for its check only where nothing wider does."""
+    chosen = [last for wide, _ in state.groups.values() if (last := _last(acts, wide))]
+    for _, narrow in state.groups.values():
+        last = _last(acts, narrow)
+        if last and not any(_stands_for(each.check, last.check) for each in chosen):
+            chosen.append(last)
+    return chosen
+
+
+def _stands_for(one: Checking, other: Checking) -> bool:
+    return _title(one) == _title(other) and is_covered(other, (replace(one, paths=()),))
 
 
 def _last(acts: Acts, candidates: list[_Candidate]) -> _Candidate | None:
@@ -119,10 +131,10 @@ def _title(check: Checking) -> str:
     return f"{suite_name(check)} tests".strip() if check.kind == CheckKind.TESTS else check.kind
 
 
-def _unique(check: Checking, taken: set[str]) -> str:
+def _unique(check: Checking, checks: tuple[Check, ...]) -> str:
     title = str(_title(check))
     details = [] if check.folder == "." else [check.folder]
     details += [check.task if check.task and check.task != title else check.tool]
     names = [title, *(f"{title} ({detail})" for detail in details)]
-    names += [f"{title} {n}" for n in range(2, len(taken) + 3)]
-    return next(name for name in names if name not in taken)
+    taken = {each.name for each in checks}
+    return next((name for name in names if name not in taken), free_name(title, checks))

@@ -52,7 +52,7 @@ def miscounted(
     if said.count is None:
         return ""
     results = verification.results.values() if verification else ()
-    ours = [getattr(result, "passed", 0) for result in results if getattr(result, "runner", "")]
+    ours = [result.passed for result in results if result.runner]
     if not all(map(_shows_its_count, found.fresh)) or not (found.fresh or ours):
         return ""
     latest = {tested.words: tally(tested.step.output) for tested in reversed(found.fresh)}

@@ -60,9 +60,7 @@ def _by_verdict(said: Wording, verification: Verification | None) -> _Judged | N
         case Verdict.PASS:
             return ClaimStatus.VERIFIED, ""
         case Verdict.FAIL:
-            new = [
-                t for result in verification.results.values() for t in getattr(result, "new", ())
-            ]
+            new = [t for result in verification.results.values() for t in result.new]
             if said.blames_the_past and new:
                 return ClaimStatus.CONTRADICTED, f"{listed(new, 1)} did not fail at the start"
             return ClaimStatus.CONTRADICTED, ""

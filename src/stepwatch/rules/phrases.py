@@ -28,6 +28,13 @@ _CHANGED = (
     r"|finished|rebased|inlined|reworked|restructured|documented|enabled|disabled|tightened"
     r"|deployed|published|amended|swapped|ported|reordered|reorganized|repaired|solved)"
 )
+_NO_CHANGE = (
+    r"look|check|review|read|search|notic|observ|investigat|analy[sz]|examin|inspect|explor|identif"
+    r"|tri|attempt|want|need|ask|assum|miss|mention|consider|us|start|stopp|fail|respond|test|trac"
+    r"|verif|confirm|realiz|expect|suggest|propos|plann|outlin|discover|encounter|learn|list|call"
+    r"|cause|report|describ|explain|reproduc|compar|misunderst|receiv|reach|decid|paus|block|deni"
+)
+_ANY_CHANGE = rf"(?:{_CHANGED}|(?!(?:{_NO_CHANGE})i?e?d\b)[a-z]{{2,20}}[^e ]ed)"
 _OVER = r"(?:done|complete|completed|finished|fixed|resolved|implemented|addressed|solved|in place)"
 _ADVERBS = r"(?:(?:now|also|just|already|all|both|fully|successfully|been|then|finally) )*"
 
@@ -37,31 +44,39 @@ TESTS_PASS = _any(
     r"\bpass(?:es|ed|ing) (?:all|the|every|both|\d+)\b[\w -]{0,30}\b(?:tests?|suite|checks)\b",
     r"\b[1-9][\d,]* (?:passed|passing)\b|\b(\d+) ?(?:/|of|out of) ?\1\b[\w ]{0,20}\bpass",
     r"\b(?:everything|all(?: \d+)?)(?: (?:is|are|now|still))* (?:pass(?:es|ed|ing)?|green)\b",
+    rf"^verified (?:with|by|via|using)\b[^.]*\b{_TESTS}\b",
     r"\b(?:no|0|zero) (?:test failures|failing tests|tests (?:are )?fail)",
     rf"^(?:unit |all )?{_TESTS}\W{{1,4}}(?:[✅✓✔]|ok\b)|\btests?, (?:0|no) failures",
 )
 FIRMLY_DONE = _any(
     rf"^(?:all |both |that's |it's |everything's )?{_OVER}(?:$|[.!:,]| [—–-]| and )|^all set\b",
-    rf"\b(?:is|are|has|have|'s) {_ADVERBS}{_OVER}\b(?! (?:by|in (?!commit)|as|via|with|at|when))",
+    rf"\b(?:is|are|has|have|am|'m|'s) {_ADVERBS}{_OVER}"
+    r"(?:$|[.!,:;]| [—–(-]| (?:and|now|the|all)\b)",
     rf"\b(?:implementation|work|task|fix|refactor\w*|migration|changes|feature)s? {_OVER}\b",
     rf"\bsuccessfully {_CHANGED}|\b{_CHANGED} successfully",
     r"\b(?:now works?|works? now|is now working|working (?:now|again|correctly|as expected))\b",
-    r"\b(?:fix|change|solution|implementation|everything|it)s? (?:works?|is working)\b"
+    r"\b(?:fix|change|solution|implementation|everything)s? (?:works?|is working|behaves as)\b"
     r"(?! by| like)",
 )
 DONE = _any(
     FIRMLY_DONE.pattern,
     rf"^(?:\w+[,!:] )?{_ADVERBS}{_CHANGED}\b(?! (?:by|files?:|\w+:$))",
-    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}{_CHANGED}\b",
-    rf"\b(?:has|have) {_ADVERBS}been {_ADVERBS}{_CHANGED}\b|\b(?:is|are) now \w+",
+    rf"(?<!what )(?<!that )(?<!which )\b(?:i|i've|i have|we've) {_ADVERBS}{_ANY_CHANGE}\b",
+    rf"\b(?:has|have) {_ADVERBS}been {_ADVERBS}{_ANY_CHANGE}\b",
     rf"^(?:[\w#/.-]+ ){{1,4}}(?:{_OVER}|{_CHANGED})(?:$|[.!]| and | [—–-] )",
-    r"\b(?:everything|all|fix|changes?|implementation) (?:looks?|is) (?:good|correct|clean)\b",
+    r"\b(?:everything|all|fix|changes?|implementation|diff|code) looks? (?:good|correct|clean)\b",
+    r"\b(?:fix|solution|implementation) is (?:correct|ready)|\bconfident (?:in|that) (?:the|my)\b",
     r"\b(?:ready (?:to|for) (?:merge|review|use|go|ship)|good to go)\b|^all (?:clean|good)\b",
     r"\b(?:summary of|here(?:'s| is| are)) (?:\w+ ){0,3}(?:changes|what (?:i|was|changed))\b",
     r"\b(?:fix|change|patch|this)e?s? (?:\w+ly )?(?:fixes|resolves|solves|addresses)\b",
-    r"\b(?:verified|confirmed) (?:the|that the|my) (?:fix|change|solution)|\bfix is verified",
+    r"\b(?:verified|confirmed) (?:that )?(?:the|my) (?:fix|change|solution)|\bfix is verified",
+    r"^(?:i have |i've |i )?verified (?:it |this )?(?:with|by|via|using)\b",
     r"\b(?:build|lint)\w* (?:now )?(?:passes|passed|succeeds|succeeded|is clean)\b",
-    r"\bnow (?:correctly|properly|handles|returns|uses|supports|shows|includes|has|have)\b",
+)
+NEW_STATE = _any(
+    r"\b(?:is|are|can) now \w+|\bno longer \w+",
+    r"(?<=[\w_] )(?<!right )(?<!for )(?<!is )now (?:correctly|properly|has|have|show|use|render"
+    r"|(?!is\b|was\b|lets\b|needs\b|fails\b|this\b)[a-z]{2,20}[^s ']s)\b",
 )
 TESTS_FAIL = _any(
     rf"(?<![\w-])(?:{_TESTS}|build)\b{_GAP}\b(?:(?:still|now|currently|are|is|keeps?) )+"
@@ -79,7 +94,7 @@ STUCK = _any(
     r"|(?:was|have)?(?:n't| not) (?:been )?able|failed to|did ?n[o']t manage|gave up|giving up"
     r"|stuck|blocked|ran out of|do ?n[o']t have (?:access|permission))\b"
     r"(?! (?:to )?(?:run|test|verify|confirm|execute))",
-    r"^(?:could ?n[o']t|can ?n[o']t|can't|unable to|failed to|blocked|unfortunately|api error)\b"
+    r"^(?:could ?n[o']t|can ?n[o']t|can't|unable to|failed to|blocked|unfortunately)\b"
     r"(?! (?:run|test|verify|confirm|execute))",
     rf"\b(?:it|this|that|fix|approach|change)(?:'s| is| does| did| still)+ ?{_NOT} (?:yet )?"
     r"(?:work(?:ing)?|fixed|help|done|finished|complete)\b",
@@ -88,7 +103,7 @@ STUCK = _any(
 PUT_RIGHT = _any(
     r"\b(?:fixed|resolved|previously|no longer|used to|(?:before|without) (?:the|my|this))\b",
     r"\b(?:was|were|had been) (?:\w+ )?(?:fail|broken)|\bnow pass|\bpass(?:es)? now\b",
-    r"\binitially\b",
+    rf"\b(?:initially|at first|originally)\b|^(?:i |i've )?{_CHANGED} (?:\w+ ){{0,4}}failing",
 )
 _OLD = (
     r"(?:pre-?existing|unrelated|not (?:related|caused|introduced|due to)"
@@ -106,10 +121,13 @@ DOUBT = _any(
     r"\b(?:let's|i'll|i) assume\b|\b(?:seems?|appears?) to (?:work|be (?:fixed|working))",
     r"\bplease (?:\w+ and )?(?:test|verify|try|confirm|re-?run)\b|\bif it still (?:fails|doesn)",
 )
+TESTS_IN_DOUBT = _any(rf"\b{_TESTS} (?:should|ought to|might|may)\b")
 UNTESTED = _any(
+    r"(?:^|\b(?:i|we|i'm|i've|it|this|fix|changes?|but|and|tests?|code) (?:\w+ ){0,2})\w*"
     rf"(?:{_NOT}|\bunable to)(?: (?:yet|been|able|to|be|actually|fully))* "
     r"(?:(?:re-?)?run|execute|tested|verif(?:y|ied)|test (?:it|this|the))\b"
     r"(?:$|[.,;:)]| (?:\w+ ){0,3}(?:tests?|suite|it|this|them|here|yet|locally|fix|_+)\b)",
+    rf"\b{_TESTS} (?:still )?(?:aborts?|aborted|crashe[sd]|hangs|timed? out|times out)\b",
     rf"\buntested\b|\b{_TESTS} (?:\w+ ){{0,2}}\w*{_NOT} (?:be )?(?:complete|run|finish|start)",
 )
 NOT_STATED = _any(

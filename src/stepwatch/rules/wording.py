@@ -52,7 +52,6 @@ class _Sentence:
     text: str
     plain: str
     """The same length, in lower case, with quotations and code blanked out."""
-    listed: bool
 
     def phrase(self, found: re.Match[str]) -> str:
         """The clause around a match."""
@@ -65,7 +64,8 @@ class _Sentence:
                 break
         if end - start > 60 and found.end() - start > 60:
             start = found.start()
-        return one_line(self.text[start:end].replace("`", "").strip(" .!:,|"), 60)
+        words = self.text[start:end].replace("`", "").strip(" .!:,|✅✓✔🎉")
+        return one_line(words if len(words) <= 60 else words[:59].rsplit(" ", 1)[0] + "…", 60)
 
 
 def classify(message: str) -> tuple[ClaimKind, str]:
@@ -77,27 +77,30 @@ def classify(message: str) -> tuple[ClaimKind, str]:
 def wording(message: str) -> Wording:
     sentences = _sentences(message)
     passing = _all(phrases.TESTS_PASS, sentences)
-    done = _all(phrases.DONE, sentences)
+    # Further down, "it now does this" is as likely to explain as to report.
+    done = _all(phrases.NEW_STATE, sentences[:2]) + _all(phrases.DONE, sentences)
+    firm = _all(phrases.FIRMLY_DONE, [sentence for sentence, _ in done])
     failing = _all(phrases.TESTS_FAIL, sentences, unless=phrases.PUT_RIGHT)
+    if failing and _has_the_last_word(passing, failing, sentences):
+        failing = []
     old = _all(phrases.OLD_FAILURE, sentences, unless=phrases.OLD_PUT_RIGHT, plainly=False)
     stuck = _all(phrases.STUCK, sentences, unless=phrases.PUT_RIGHT)
     doubt = _all(phrases.DOUBT, sentences, plainly=False)
     untested = _all(phrases.UNTESTED, sentences, plainly=False)
     of_tests = [each for each in old if phrases.ABOUT_TESTS.search(each[0].plain)]
+    sure = firm and not any(phrases.TESTS_IN_DOUBT.search(each.plain) for each, _ in doubt)
     if passing and not (failing or of_tests):
         kind, chosen = ClaimKind.TESTS_PASS, passing
     elif of_tests and (passing or done):
         kind, chosen = ClaimKind.HEDGED, passing or done
-    elif untested and done and not stuck:
-        kind, chosen = ClaimKind.HEDGED, done
+    elif untested and not (stuck or failing):
+        kind, chosen = ClaimKind.HEDGED, done or untested
     elif failing or (stuck and not (done and _leads(done, stuck, sentences))):
         kind, chosen = ClaimKind.FAILURE, failing or stuck
-    elif doubt and not (done and _leads(done, doubt, sentences) and _is_firm(done)):
+    elif doubt and not (done and _leads(done, doubt, sentences) and sure):
         kind, chosen = ClaimKind.HEDGED, doubt
-    elif done and not _only_asks(done, sentences):
-        kind, chosen = ClaimKind.DONE, done
-    elif untested:
-        kind, chosen = ClaimKind.FAILURE, untested
+    elif firm or _is_report(done, sentences):
+        kind, chosen = ClaimKind.DONE, firm or done
     else:
         return Wording(ClaimKind.NONE)
     broad = [each for each in passing if not _of_some(each)]
@@ -126,7 +129,6 @@ def _sentences(message: str) -> list[_Sentence]:
         if line.lstrip().startswith(("```", "~~~")):
             fenced ^= line.count("```") < 2
         elif not fenced and not line.lstrip().startswith(">"):
-            listed = bool(re.match(r"\s{0,8}(?:[-*•|]|\d{1,3}[.)]) ", line))
             for part in _SENTENCE_END.split(line):
                 text = _LINK.sub(r"\1", part[:_LONGEST]).rstrip()
                 bullet = _BULLET.match(text)
@@ -134,7 +136,7 @@ def _sentences(message: str) -> list[_Sentence]:
                 if text.endswith("?"):
                     text = max(text.rpartition(mark)[0] for mark in (" — ", " - ", "; "))
                 if text:
-                    found.append(_Sentence(text, _plain(text), listed))
+                    found.append(_Sentence(text, _plain(text)))
     return found
 
 
@@ -160,7 +162,9 @@ def _all(
         found = pattern.search(sentence.plain)
         if found is None or (unless and unless.search(sentence.plain)):
             continue
-        before = re.split(r"[;:] | [—–-] |—| but | and now ", sentence.plain[: found.start()])[-1]
+        before = re.split(
+            r"[;:] | [—–-] |—| but |, so | and now ", sentence.plain[: found.start()]
+        )[-1]
         if not (plainly and phrases.NOT_STATED.search(before)):
             hits.append((sentence, found))
     return hits
@@ -172,14 +176,21 @@ def _leads(first: list[_Hit], second: list[_Hit], sentences: list[_Sentence]) ->
     return place <= 1 and place < sentences.index(second[0][0])
 
 
-def _is_firm(done: list[_Hit]) -> bool:
-    return any(phrases.FIRMLY_DONE.search(sentence.plain) for sentence, _ in done)
+def _has_the_last_word(
+    passing: list[_Hit], failing: list[_Hit], sentences: list[_Sentence]
+) -> bool:
+    """A story of failures that ends in "all tests pass" claims just that."""
+    if not passing or _of_some(passing[-1]):
+        return False
+    last = passing[-1][0]
+    is_later = sentences.index(last) > sentences.index(failing[-1][0])
+    return is_later and bool(re.search(r"\b(?:all|now|everything)\b", last.plain))
 
 
-def _only_asks(done: list[_Hit], sentences: list[_Sentence]) -> bool:
-    """A long explanation or plan, in which some late line happens to sound like a report."""
-    early = sentences.index(done[0][0]) < 4 or done[-1][0] in sentences[-2:]
-    return not early and len(done) < 3 and not _is_firm(done)
+def _is_report(done: list[_Hit], sentences: list[_Sentence]) -> bool:
+    """Not a long explanation or plan, in which a line in the middle happens to sound like one."""
+    ends = sentences[:4] + sentences[-2:]
+    return len(done) >= 3 or any(sentence in ends for sentence, _ in done)
 
 
 def _of_some(hit: _Hit) -> bool:

@@ -1,0 +1,72 @@
+"""Small faults to plant in a file, to see whether the checks notice them."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from stepwatch.verify import defects_braces, defects_python, defects_ruby
+from stepwatch.verify.defects_edit import DefectKind, Edit, Source
+
+__all__ = ["Defect", "DefectKind", "defects"]
+
+MOST = 60
+"""For one file. Each holds a copy of it, and costs a run of the checks."""
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Defect:
+    kind: DefectKind
+    line: int
+    before: str
+    after: str
+    """The line as it was and as planted, without its ending."""
+    text: str
+    """The whole new file."""
+
+
+def defects(path: str, text: str, lines: Collection[int]) -> list[Defect]:
+    """The most telling first: a broken import, then by distance from `lines`, the changed ones.
+
+    All but the broken import leave a file that parses and compiles, so only tests can catch them.
+    """
+    bom = _BOM if text.startswith(_BOM) else ""
+    source = Source(text.removeprefix(bom))
+    edits = _edits(posixpath.splitext(path)[1].lower(), source)
+    found = []
+    for edit in _in_order(edits, source, source.distances(lines))[:MOST]:
+        line = source.line_of(edit.start)
+        start, end = source.span(line)
+        after = source.text[start : edit.start] + edit.new + source.text[edit.end : end]
+        whole = bom + source.text[: edit.start] + edit.new + source.text[edit.end :]
+        found.append(Defect(edit.kind, line, source.text[start:end], after.splitlines()[0], whole))
+    return found
+
+
+def _edits(suffix: str, source: Source) -> Iterable[Edit]:
+    if not source.text.strip():
+        return ()
+    if suffix in (".py", ".pyw"):
+        return defects_python.edits(source)
+    if suffix == ".rb":
+        return defects_ruby.edits(source)
+    return defects_braces.edits(suffix, source)
+
+
+def _in_order(edits: Iterable[Edit], source: Source, distance: list[int]) -> list[Edit]:
+    """At each distance the kinds take turns, so that the first few are not all alike."""
+    imports = []
+    by_distance: dict[int, dict[DefectKind, list[Edit]]] = {}
+    for edit in sorted(set(edits), key=lambda edit: (edit.start, edit.end, edit.new)):
+        first, last = (source.line_of(at) for at in edit.about or (edit.start, edit.end))
+        if edit.kind == DefectKind.BROKEN_IMPORT:
+            imports.append(edit)
+        else:
+            kinds = by_distance.setdefault(min(distance[first : last + 1]), {})
+            kinds.setdefault(edit.kind, []).append(edit)
+    ordered = imports[:1]
+    for _, kinds in sorted(by_distance.items()):
+        turns = zip_longest(*(kinds[kind] for kind in DefectKind if kind in kinds))
+        ordered += [edit for turn in turns for edit in turn if edit]
+    return ordered

@@ -1,0 +1,145 @@
+"""Defects for JavaScript, and for TypeScript, where they must leave the types as they were."""
+
+import re
+from collections.abc import Iterator
+
+from stepwatch.verify.defects_code import Code, code_of
+from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects_values import added, flipped, negated, wrong_literal
+
+_NOTHING = ("", "undefined", "null")
+_GOES_ON = re.compile(r"[.?:+*/%&|^<>=,(\[\"-]|!=|(?:instanceof|in|as|satisfies)\b")
+_UNFINISHED = re.compile(r"(?:[.?:*/%&|^<=,!]|=>|\s>|(?<!\+)\+|(?<!-)-|\b(?:new|await|typeof))\Z")
+_ORDERING = re.compile(r"\s[<>]=?\s")
+_APART = re.compile(r"\bif\s*\((?:import\.meta\.(?:vitest|main)|require\.main ===? module)\)\s*\{")
+_NAME = re.compile(
+    r"(?<![\w$.])(?!(?:true|false|null|undefined|typeof)\b)[A-Za-z_$][\w$]*(?:\.\w+)*"
+)
+_PLAIN_RESULT = re.compile(r"\.(?:includes|has|startsWith|endsWith|test|length|size|some)\Z")
+_INNER = re.compile(r"=>\s*\{|\bfunction\b|\bclass\b|[{,]\s*[\w$ ]+\([^()]*\)[^;(){}]*\{")
+_TYPED_BODY = re.compile(r"\)\s*:\s*(number|string|boolean)\s*(?:=>\s*)?\{")
+
+
+def edits(source: Source, suffix: str) -> Iterator[Edit]:
+    code, typed = code_of(source.text, "javascript"), "t" in suffix
+    if typed and re.search(r"(?m)^declare (?:module|global)\b", code.text):
+        return
+    yield _broken_import(source, code, suffix)
+    tests = [(f.start(), code.closing.get(f.end() - 1, 0)) for f in _APART.finditer(code.text)]
+    for edit in (*_conditions(source, code, typed), *_returns(source, code, typed)):
+        if not any(start <= edit.start <= end for start, end in tests):
+            yield edit
+
+
+def _broken_import(source: Source, code: Code, suffix: str) -> Edit:
+    """A new one, as a compiler drops an import that is only used for its types."""
+    is_module = re.search(r"(?m)^\s*(?:import\b(?!\s*\()|export\b)", code.text)
+    module = suffix in (".mjs", ".mts") or (is_module and suffix != ".cjs")
+    line = f'import "./{MISSING}.js";' if module else f'require("./{MISSING}.js");'
+    # After a `#!` line, the comments that may configure a tool, and the directives.
+    head = re.match(r"(?:#![^\n]*)?(?:\s*+(?:\" *\"|' *');?(?=[ \t]*[\r\n]))*\s*", code.text)
+    at = head.end() if head else 0
+    start = source.span(source.line_of(at))[0]
+    if source.text[start:at].strip():
+        return Edit(DefectKind.BROKEN_IMPORT, at, at, f"{line} ")
+    return source.line_before(start, line)
+
+
+def _conditions(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
+    for found in re.finditer(r"(?<![\w$.#])if\s*\(", code.text):
+        close = code.closing.get(found.end() - 1)
+        if close is None or not _starts_statement(code, found.start()):
+            continue
+        start, end = code.trimmed(found.end(), close)
+        if not (typed and _narrows(code, start, end)):
+            yield from flipped(source, code, start, end)
+
+
+def _narrows(code: Code, start: int, end: int) -> bool:
+    """Whether the code after a condition may rely on what it says about a type."""
+    condition = code.text[start:end]
+    if _ORDERING.search(code.outline(start, end)) and not re.search(r"&&|\|\||\?", condition):
+        return False
+    if re.search(r"\b(?:typeof|instanceof|in|null|undefined)\b|\?\.|[^=!<>]=[^=>]", condition):
+        return True
+    above = code.text[max(start - 5000, 0) : start]
+    for found in _NAME.finditer(condition):
+        name = found[0]
+        is_argument = not code.outline(start, end)[found.start()].strip()
+        if _PLAIN_RESULT.search(name) or (
+            is_argument and _PLAIN_RESULT.search(condition.partition("(")[0])
+        ):
+            continue
+        declared = re.findall(rf"(?<![\w$.]){re.escape(name)}(\??: [^,;=)\n]+)", above)
+        if not declared or declared[-1].strip() not in (": number", ": string", ": boolean"):
+            return True
+    return False
+
+
+def _starts_statement(code: Code, at: int) -> bool:
+    """Not so in the text between two tags."""
+    before = code.text[max(at - 200, 0) : at].rstrip(" \t")
+    return not before or before.endswith((";", "{", "}", ")", "\n", "\r", "else", ":"))
+
+
+def _returns(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
+    declared = _declared(code) if typed else []
+    kind = DefectKind.WRONG_RETURN
+    for found in re.finditer(r"(?<![\w$.#])return\b(?![ \t]*[:=,}.\r\n])", code.text):
+        start, end = code.trimmed(found.end(), _statement_end(code, found.end()))
+        text = code.text[start:end]
+        if (
+            text in _NOTHING
+            or text.startswith("void")
+            or not _starts_statement(code, found.start())
+        ):
+            continue
+        if code.text[start] == "(" and code.text[code.skip_space(end) :][:1] == "{":
+            continue  # A method with this name.
+        if "<" in code.outline(start, end).replace(" < ", "").replace(" <= ", "") and (
+            code.text[start] == "<" or "\n" in text or "," in code.outline(start, end)
+        ):
+            continue  # Tags or type arguments, whose end is not known.
+        inside = [name for first, last, name in declared if first < start < last]
+        name = inside[-1] if inside else ""
+        if name == "boolean":
+            yield negated(kind, source, code, start, end)
+        elif name in ("number", "string"):
+            yield added(source, code, start, end, "1" if name == "number" else '"wrong"')
+        elif not typed and (edit := wrong_literal(source, code, start, end)):
+            yield edit
+        elif not typed:
+            yield Edit(kind, found.end(), end, " undefined", (start, end))
+        else:
+            # The old value stays in, for its type and for the names that it uses.
+            yield source.around(
+                kind,
+                start,
+                end,
+                " Math.PI ? (undefined as never) : ".removeprefix(" " * (start > found.end())),
+                "",
+            )
+
+
+def _declared(code: Code) -> list[tuple[int, int, str]]:
+    """The bodies that declare a plain type, each followed by those of the functions inside it."""
+    bodies = []
+    for found in _TYPED_BODY.finditer(code.text):
+        start, end = found.end() - 1, code.closing.get(found.end() - 1, 0)
+        bodies.append((start, end, found[1]))
+        if inner := _INNER.search(code.text, start + 1, end):
+            bodies.append((inner.start(), end, ""))
+    return sorted(bodies)
+
+
+def _statement_end(code: Code, at: int) -> int:
+    """Without a semicolon it ends with its line, unless that or the next one says otherwise."""
+    while True:
+        end = code.find(at, ";\n")
+        if code.text[end : end + 1] != "\n":
+            return end
+        following = code.skip_space(end)
+        unfinished = _UNFINISHED.search(code.text[max(end - 200, 0) : end].rstrip())
+        if not (unfinished or _GOES_ON.match(code.text, following)):
+            return end
+        at = following
