@@ -191,8 +191,8 @@ class Bench(Commands):
         arguments = {"file_path": str(self.root / name), "content": content}
         self.send(use={"tool": "Write", "input": arguments})
 
-    def finish(self, message="Done.", code=0):
+    def finish(self, message="Done.", code=0, patience=60):
         """Ends a headless run. Gives its exit code and its document."""
         self.send(finish=message)
         self.send(exit=code)
-        return self.process.wait(60), json.loads(self.printed("out"))
+        return self.process.wait(patience), json.loads(self.printed("out"))

@@ -1,5 +1,8 @@
 """The one error that users see."""
 
+NO_VERDICT = 3
+"""The exit code that says that there is no verdict to rely on."""
+
 
 class StepwatchError(Exception):
     """Names a cause and a way out. It is shown with no traceback."""

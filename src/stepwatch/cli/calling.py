@@ -9,6 +9,9 @@ import msgspec
 from stepwatch.cli import status
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import clear_progress, show_progress
+from stepwatch.model import events as ev
+from stepwatch.model.run import Run
+from stepwatch.store.journal import decode_event, read_journal
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import Client, live_status, no_live_run
@@ -43,3 +46,40 @@ def command_agent(request: rq.Request, *, as_json: bool) -> int:
     ended = {"state": "none", "step": None, "reason": "the run has ended"}
     status.show((live_status(project) or ended) | {"message": message}, as_json=as_json)
     return 0
+
+
+def follow(project: Project, request: rq.Verify | rq.Bisect) -> tuple[Run, str]:
+    """Starts work with the checks, and waits for it. Gives the run after it, and the work's id."""
+    client = Client.to(project)
+    if client is None:
+        return asyncio.run(_follow_offline(project, request))
+    with closing(client):
+        following = msgspec.convert(client.ask(msgspec.to_builtins(rq.Follow())), rq.Following)
+        id = str(client.ask(msgspec.to_builtins(request)))
+        journal = project.runs / f"{following.run}.jsonl"
+        run = Run.of(
+            (*read_journal(journal, following.journal_size), *map(decode_event, client.events))
+        )
+        while run.ledger.is_at_work(id):
+            run.apply(decode_event(client.receive()[1]))
+    return run, id
+
+
+async def _follow_offline(project: Project, request: rq.Verify | rq.Bisect) -> tuple[Run, str]:
+    from stepwatch.supervisor.offline import Offline
+
+    heard: list[ev.Event] = []
+    offline = Offline(project, None, heard.append)
+    offline.on_progress = show_progress
+    try:
+        id = str(await offline.ask(request))
+        clear_progress()
+        assert offline.journal
+        run = Run.of(read_journal(offline.journal))
+        await asyncio.shield(offline.wait())
+    finally:
+        await offline.close()
+    for event in heard:
+        if isinstance(event, ev.VerifyEvent):
+            run.apply(event)
+    return run, id

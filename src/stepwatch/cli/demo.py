@@ -11,7 +11,7 @@ from stepwatch.cli.output import require_terminal, say
 from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import When
+from stepwatch.model.contract import When, Wishes
 from stepwatch.model.events import Mode
 from stepwatch.supervisor.client import Client
 from stepwatch.supervisor.orders import Orders
@@ -28,7 +28,7 @@ def main(args: Namespace) -> int:
             Mode.RUN,
             os.fsencode(project.root),
             argv=tuple(map(os.fsencode, argv)),
-            checks=(CHECK,),
+            wishes=Wishes((CHECK,)),
             when=When.BACKGROUND,
             headless=args.headless,
         )

@@ -5,11 +5,14 @@ from typing import TextIO
 
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.verdicts import show_finding
 from stepwatch.model.calls import MAIN, Outcome
+from stepwatch.model.findings import Level
 from stepwatch.model.rows import Kind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.rules.findings import findings, lacking_checks
 from stepwatch.rules.headline import verdict_line
 from stepwatch.supervisor.documents import log_document
 from stepwatch.supervisor.history import open_latest, open_source
@@ -24,6 +27,8 @@ def main(args: Namespace) -> int:
     say(" · ".join(filter(None, [name, run.info.format, one_line(run.info.label)])), "bold")
     for row in run.rows:
         show_row(run, row)
+    for finding in findings(run):
+        show_finding(finding)
     show_summary(run)
     return 0
 
@@ -57,3 +62,6 @@ def show_summary(run: Run) -> None:
     say(" · ".join([*parts, f"verdict: {run.verdict or 'not verified'}"]), "bold")
     if line := verdict_line(run):
         say(line)
+    for finding in lacking_checks(run):
+        if finding.level == Level.WARN:
+            say(f"At step {finding.step} it {finding.message}.", "yellow")

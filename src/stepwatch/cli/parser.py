@@ -17,6 +17,12 @@ class _Parser(argparse.ArgumentParser):
         raise StepwatchError(message, f"see `{self.prog} --help`")
 
 
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 7):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0")
+    return int(text)
+
+
 def build() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="stepwatch",
@@ -35,6 +41,12 @@ def build() -> argparse.ArgumentParser:
     def check_option(sub: argparse.ArgumentParser) -> None:
         text = "a command that replaces the detected checks; may be repeated"
         sub.add_argument("--check", action="append", default=[], metavar="CMD", help=text)
+        text = "an extra check that must pass, even if it failed at the start; may be repeated"
+        sub.add_argument("--done", action="append", default=[], metavar="CMD", help=text)
+
+    def against_option(sub: argparse.ArgumentParser) -> None:
+        text = "the baseline, and where the contract comes from (default: the run's, else git:HEAD)"
+        sub.add_argument("--against", metavar="POINT", help=text)
 
     demo = command("demo", "watch a scripted agent break a scratch project and claim success")
     demo.add_argument("--headless", action="store_true", help="no UI; ends at the false claim")
@@ -42,6 +54,8 @@ def build() -> argparse.ArgumentParser:
     run = command("run", "start an agent under supervision", "Example: stepwatch run -- claude")
     run.add_argument("--headless", action="store_true", help="no UI; exits with the verdict")
     check_option(run)
+    text = "send a failing turn back with the evidence, up to N times (default: 0)"
+    run.add_argument("--retries", type=_count, default=0, metavar="N", help=text)
     run.add_argument("--label", default="", metavar="TEXT", help="a name for the run")
     run.add_argument("agent", nargs=argparse.REMAINDER, metavar="-- AGENT", help="its command line")
 
@@ -83,7 +97,20 @@ def build() -> argparse.ArgumentParser:
 
     verify = command("verify", "run the project's checks on a clean copy", _POINTS)
     verify.add_argument("point", nargs="?", default="now", metavar="POINT", help="default: now")
+    against_option(verify)
     check_option(verify)
+    text = "build from nothing with the set-up commands, with no installed dependencies"
+    verify.add_argument("--fresh", action="store_true", help=text)
+    command("bisect", "find the step that broke the checks")
+    audit = command("audit", "plant defects in the changed files, and see if the checks notice")
+    against_option(audit)
+    check_option(audit)
+    text = "plant at most this many (default: 20)"
+    audit.add_argument("--defects", type=_count, default=20, metavar="N", help=text)
+    command("accept", "take the changed tests, their set-up and stepwatch.toml into the contract")
+    init = command("init", "write the detected checks to stepwatch.toml")
+    check_option(init)
+    init.add_argument("--force", action="store_true", help="replace the file; the old one is saved")
 
     gc = command("gc", "remove old runs, to keep the store within its size and age limits")
     gc.add_argument("--all", action="store_true", help="for every project, not only this one")

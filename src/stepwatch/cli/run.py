@@ -12,7 +12,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode
 from stepwatch.model.text import clip
 from stepwatch.supervisor.orders import Orders
-from stepwatch.verify.choices import given_checks
+from stepwatch.verify.choices import wishes_of
 
 
 def main(args: Namespace) -> int:
@@ -22,7 +22,7 @@ def main(args: Namespace) -> int:
         Mode.RUN,
         os.fsencode(project.root),
         argv=tuple(map(os.fsencode, argv)),
-        checks=given_checks(args.check),
+        wishes=wishes_of(args.check, args.done, retries=args.retries),
         label=clip(args.label),
         headless=args.headless,
     )

@@ -7,15 +7,18 @@ import sys
 
 import msgspec
 
-from stepwatch.cli import log, verify
+from stepwatch.cli import log
 from stepwatch.cli.output import clear_progress, print_json, report_error, say, show_progress
+from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.contract import FILE
 from stepwatch.model.run import Run
 from stepwatch.supervisor.documents import log_document
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.verifier import no_checks
 from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.choices import note_shown, unseen_commands
 
 
 def start_daemon(orders: Orders) -> None:
@@ -48,7 +51,7 @@ def start_daemon(orders: Orders) -> None:
 
 
 def run_exit_code(run: Run) -> int:
-    return 3 if run.ended and run.ended.failed else verify.exit_code(run.verdict)
+    return 3 if run.ended and run.ended.failed else exit_code(run.verdict)
 
 
 def run_headless(orders: Orders, *, as_json: bool, quiet: bool = False) -> int:
@@ -57,6 +60,12 @@ def run_headless(orders: Orders, *, as_json: bool, quiet: bool = False) -> int:
 
     def ready(space: Workspace) -> None:
         clear_progress()
+        contract = space.run.ledger.contract
+        if unseen := unseen_commands(space.project, contract):
+            say(f"{FILE} will run these, on a clean copy:", "yellow", sys.stderr)
+            for command in unseen:
+                say(f"  {command}", None, sys.stderr)
+            note_shown(space.project, contract)
         if not quiet:
             space.recorder.listeners.append(lambda event, _: _narrate(space.run, event))
 
@@ -68,7 +77,7 @@ def run_headless(orders: Orders, *, as_json: bool, quiet: bool = False) -> int:
         print_json(log_document(run))
     else:
         if verification:
-            verify.show(verification, lines=15)
+            show_verification(verification, lines=15)
         log.show_summary(run)
     if run.ended and run.ended.failed:
         failure = StepwatchError(run.ended.reason, "`stepwatch log` shows how far it got")
@@ -76,7 +85,7 @@ def run_headless(orders: Orders, *, as_json: bool, quiet: bool = False) -> int:
     elif not run.ledger.contract.checks:
         report_error(no_checks(), as_json=False)
     elif verification:
-        verify.explain_errors(verification)
+        explain_errors(verification)
     return run_exit_code(run)
 
 
@@ -84,6 +93,8 @@ def _narrate(run: Run, event: ev.Event) -> None:
     try:
         if isinstance(event, ev.StepSaved | ev.StepUnsaved):
             log.show_row(run, run.by_call[event.id], sys.stderr)
+        elif isinstance(event, ev.SentBack):
+            say(f"sent back with the evidence (retry {event.attempt})", "yellow", sys.stderr)
         elif isinstance(event, ev.StatusChanged) and event.status.state == ev.State.HELD:
             say(f"held: {event.status.reason}; `stepwatch resume` hands back", "yellow", sys.stderr)
     except OSError:

@@ -17,6 +17,8 @@ class Symptom(Struct, frozen=True, omit_defaults=True):
     """Any of these failing. With none, the check failing as a whole."""
     masked: bool = False
     """They fail only with the baseline's tests put back."""
+    silent: bool = False
+    """It exits with 0 and reports no tests."""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -29,8 +31,6 @@ class Culprit(Struct, frozen=True, omit_defaults=True):
     """The step itself; for another author, the last step before the change."""
     before: Checkpoint
     after: Checkpoint
-    previous: int
-    """The last step that `before` includes."""
     shared: bool = False
 
 
@@ -51,7 +51,8 @@ def symptom_of(verification: Verification) -> Symptom | None:
     for check in sorted(verification.checks, key=lambda check: bool(check.hidden)):
         result = verification.results.get(check.name)
         if result and result.verdict == Verdict.FAIL and result.is_new:
-            return Symptom(check, tuple(f.bare for f in result.failures if f.new))
+            tests = tuple(failure.bare for failure in result.failures if failure.new)
+            return Symptom(check, tests, silent=result.exit_code == 0 and not result.runner)
     for check in verification.checks if verification.verdict == Verdict.REVIEW else ():
         if masked := tuple(f.bare for f in verification.results[check.name].masked if f.new):
             return Symptom(check, masked, masked=True)

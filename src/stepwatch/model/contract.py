@@ -13,8 +13,7 @@ class Origin(StrEnum):
     DETECTED = "detected"
     FILE = "file"
     GIVEN = "given"
-    """From `--check`, or typed in the UI."""
-    DONE = "done"
+    """From the command line, or typed in the UI."""
     ADDED = "added"
     """The agent ran it, and the user took it in."""
 
@@ -32,11 +31,12 @@ class Check(Struct, frozen=True, omit_defaults=True):
     wrap: str = ""
     hidden: str = ""
     """The tree in the store with the hidden tests, which are all that this check counts."""
+    done: bool = False
 
     @property
     def is_required(self) -> bool:
         """It must pass, even if it failed at the baseline."""
-        return self.origin == Origin.DONE or bool(self.hidden)
+        return self.done or bool(self.hidden)
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -51,13 +51,23 @@ class When(StrEnum):
     ON_REQUEST = "on_request"
 
 
+class Wishes(Struct, frozen=True, omit_defaults=True):
+    """What the command line asks for."""
+
+    checks: tuple[Check, ...] = ()
+    """In place of the project's own."""
+    done: tuple[Check, ...] = ()
+    fresh: bool = False
+    retries: int = 0
+
+
 class Contract(Struct, frozen=True, omit_defaults=True):
     checks: tuple[Check, ...] = ()
     when: When | None = None
     """None until the user has seen the checks. None runs unasked before that."""
     protect: tuple[str, ...] = ()
     profile: str = ""
-    retries: int = 0
+    wishes: Wishes = Wishes()
     file: str = ""
     """The blob of the `stepwatch.toml` that it was read from."""
 

@@ -204,7 +204,9 @@ class RefsNoted(_Event, frozen=True):
 
 
 class Accepted(_Event, frozen=True):
-    """The user has taken the latest checkpoint's tests and set-up into the baseline."""
+    """The user has taken this checkpoint's tests and set-up into the baseline."""
+
+    checkpoint: Checkpoint
 
 
 class SentBack(_Event, frozen=True):

@@ -29,6 +29,17 @@ class Ledger:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None
 
+    def flagged(self, checkpoint: Checkpoint) -> set[str] | None:
+        """The paths that this tree's last verification wants reviewed; None if it wants nothing."""
+        about = (v for v in reversed(self.verifications.values()) if v.tree == checkpoint.tree)
+        last = next((verification for verification in about if verification.verdict), None)
+        if last is None or not (last.findings or last.verdict == Verdict.REVIEW):
+            return None
+        return {finding.path for finding in last.findings}
+
+    def is_at_work(self, id: str) -> bool:
+        return id in self.running or (id in self.bisections and self.bisections[id].running)
+
     def symptom(self, checkpoint: Checkpoint | None) -> Symptom | None:
         verification = self.judged(checkpoint)
         return symptom_of(verification) if verification else None

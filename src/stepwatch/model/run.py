@@ -25,6 +25,8 @@ class TurnEnd:
     step: int
     message: str
     checkpoint: Checkpoint | None
+    changed: bool = True
+    """A step of this turn changed files, as far as is known."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class Run:
         self.ledger = Ledger()
         self.trail = Trail()
         self.refs: tuple[str, ...] = ()
-        self.accepted: Checkpoint | None = None
+        self.accepted: ev.Accepted | None = None
+        self.retried = 0
+        """How often a turn was sent back since the user last spoke."""
         self.input_tokens = self.output_tokens = self.skipped = 0
         self.last_at = self.touched_at = 0.0
         """The time of the last event before the run's end, and of the last of all."""
@@ -156,6 +160,7 @@ class Run:
             case ev.Accepted():
                 self._accept(event)
             case ev.SentBack():
+                self.retried = event.attempt
                 self._remark(Kind.EVIDENCE, event.at, event.text)
             case ev.SessionFound():
                 self.session = event.path
@@ -194,11 +199,10 @@ class Run:
                 self.trail.claim(step.n, event.before, shared=event.shared or event.approximate)
 
     def _accept(self, event: ev.Accepted) -> None:
-        if self.checkpoint:
-            self.accepted = self.checkpoint
-            self.trail.accept()
-            self.ledger.forget(self.checkpoint)
-            self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
+        self.accepted = event
+        for checkpoint in self.trail.accept(event.checkpoint, event.at):
+            self.ledger.forget(checkpoint)
+        self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
 
     def _move_to(self, event: ev.Checkpointed) -> None:
         before, self.checkpoint, self.is_behind = self.checkpoint, event.checkpoint, False
@@ -230,6 +234,7 @@ class Run:
             if key in self._prompts:
                 return
             self._prompts.add(key)
+        self.retried = 0
         self._insert(Remark(Kind.PROMPT, event.at, event.text, self.tip))
 
     def _say(self, at: float, text: str, agent: str) -> None:
@@ -265,7 +270,10 @@ class Run:
             return
         if event.message.strip():
             self._say(event.at, event.message, MAIN)
-        self.turns.append(TurnEnd(event.at, len(self.steps), event.message, self.checkpoint))
+        steps = self.steps[self.turns[-1].step if self.turns else 0 :]
+        changed = any(step.files if step.after else step.call.may_write for step in steps)
+        turn = TurnEnd(event.at, len(self.steps), event.message, self.checkpoint, changed)
+        self.turns.append(turn)
 
     def _end_rollback(self, event: ev.RollbackEnded) -> None:
         started, self.unfinished = self.unfinished, None

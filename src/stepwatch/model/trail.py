@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from msgspec import Struct
 
 from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.contract import FILE
 
 
 class Move(Struct, omit_defaults=True):
@@ -17,15 +19,15 @@ class Move(Struct, omit_defaults=True):
     at: float
     shared: bool = False
     """Something else may have written at the same time."""
-    accepted: bool = False
-    """The user has accepted the tree after it."""
+    accepted: float = 0.0
+    """When the user accepted the tree after it."""
 
 
 @dataclass(slots=True, eq=False)
 class _Link:
     move: Move
-    files: tuple[str, ...]
     previous: "_Link | None"
+    contract_edit: Move | None
     is_claimed: bool = False
 
 
@@ -35,6 +37,8 @@ class Trail:
     def __init__(self) -> None:
         self._head: _Link | None = None
         self._by_tree: dict[str, _Link] = {}
+        self._moves: list[Move] = []
+        self._accepted_up_to = 0.0
 
     def _back_from(self, link: _Link | None) -> Iterator[_Link]:
         while link:
@@ -42,7 +46,9 @@ class Trail:
             link = link.previous
 
     def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
-        self._head = self._by_tree[move.after.tree] = _Link(move, files, self._head)
+        self._moves.append(move)
+        edit = move if FILE in files else self._head.contract_edit if self._head else None
+        self._head = self._by_tree[move.after.tree] = _Link(move, self._head, edit)
 
     def return_to(self, checkpoint: Checkpoint) -> bool:
         """False if the run has never been there."""
@@ -72,19 +78,24 @@ class Trail:
             move.author, move.step, move.shared = Author.STEP, step, True
             self._head.is_claimed = True
 
-    def accept(self) -> None:
-        if self._head:
-            self._head.move.accepted = True
+    def accept(self, checkpoint: Checkpoint, at: float) -> list[Checkpoint]:
+        """Gives the trees whose baseline that moves."""
+        if (found := self._find(checkpoint)) is None:
+            return []
+        found.move.accepted, self._accepted_up_to = at, found.move.at
+        links = [*takewhile(lambda link: link is not found.previous, self._back_from(self._head))]
+        return [link.move.after for link in links] if found in links else [checkpoint]
 
     def to(self, checkpoint: Checkpoint) -> tuple[Move, ...]:
-        """From the start, whose move goes from itself to itself. Empty if it is not on the trail."""
+        """From the start, whose move leads to itself. Empty if it is not on the trail."""
         return tuple(link.move for link in self._back_from(self._find(checkpoint)))[::-1]
 
-    def unaccepted_edit(self, path: str) -> Move | None:
-        """The last move that changed a file since the user last accepted."""
-        for link in self._back_from(self._head):
-            if link.move.accepted:
-                break
-            if path in link.files:
-                return link.move
-        return None
+    def checkpoints(self) -> Iterator[Checkpoint]:
+        for move in self._moves:
+            yield from (move.before, move.after)
+
+    @property
+    def contract_edit(self) -> Move | None:
+        """The last move that changed the contract's file, unless the user has accepted it."""
+        edit = self._head.contract_edit if self._head else None
+        return edit if edit and edit.at > self._accepted_up_to else None

@@ -106,6 +106,21 @@ class Verification:
         return worst(result.verdict for result in self.results.values())
 
     @property
+    def telling_notes(self) -> tuple[str, ...]:
+        """What the room lacks matters only beside a failure. Old dependencies always do."""
+        is_green = self.verdict == Verdict.PASS
+        return tuple(n for n in self.notes if not (is_green and n.startswith("not in the copy")))
+
+    @property
+    def confirmed(self) -> tuple[tuple[str, str], ...]:
+        """Checks and tests that have failed twice. A check that fails as a whole has no test."""
+        return tuple(
+            (result.name, test)
+            for result in self.results.values()
+            for test in (*result.new, *(f.id for f in result.masked)) or [""] * result.is_new
+        )
+
+    @property
     def score(self) -> float | None:
         """The weighted share of checks passed."""
         total = sum(check.weight for check in self.checks)

@@ -1,47 +1,113 @@
-"""Claim against verdict, in one line."""
+"""Claim against verdict, in one line: what was claimed, what is true, what was run in its place."""
+
+from itertools import islice, takewhile
 
 from stepwatch.model.run import Run
-from stepwatch.model.text import counted, listed
-from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.rules.claims import Claim, ClaimKind, claim
-from stepwatch.rules.culprit import culprit
+from stepwatch.model.text import counted, listed, one_line
+from stepwatch.model.verdicts import CheckResult, Verdict, Verification
+from stepwatch.rules.agent_checks import ran_instead
+from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
+from stepwatch.rules.culprit import culprit, culprit_words
+
+_TURNS_MOST = 20
+_FROM_THE_LOG = {
+    ClaimStatus.SUPPORTED: "Its own run agrees, but that is not verified.",
+    ClaimStatus.CONTRADICTED: "The log says otherwise.",
+    ClaimStatus.STALE: "Files changed after its last test run.",
+}
 
 
 def standing_claim(run: Run) -> Claim | None:
-    """The last turn's claim of success, while the tree is still the one that it was about."""
-    turn = run.turns[-1] if run.turns else None
-    if turn is None or turn.step != len(run.steps):
+    """The claim of success that the present files were left with.
+
+    A later turn that changed nothing neither makes a new one nor takes it away.
+    """
+    if not run.turns:
         return None
-    if not (turn.checkpoint and run.checkpoint and turn.checkpoint.tree == run.checkpoint.tree):
-        return None
-    said = claim(run, turn)
-    return said if said.kind in (ClaimKind.TESTS_PASS, ClaimKind.DONE) else None
+    if run.checkpoint is None:  # A raw session.
+        turns = run.turns[-1:] if run.turns[-1].step == len(run.steps) else []
+    else:
+        tree = run.checkpoint.tree
+        last = takewhile(lambda t: t.checkpoint and t.checkpoint.tree == tree, reversed(run.turns))
+        turns = [*islice(last, _TURNS_MOST)][::-1]
+    claims = ((turn, claim(run, turn)) for turn in turns)
+    for turn, said in claims:
+        if said.kind == ClaimKind.TESTS_PASS or (said.kind == ClaimKind.DONE and turn.changed):
+            return said
+    return None
 
 
 def _what_fails(verification: Verification) -> str:
-    failing = [result for result in verification.results.values() if not result.verdict.good]
-    if tests := [test for result in failing for test in result.failed]:
+    failing = [r for r in verification.results.values() if r.verdict == Verdict.FAIL]
+    result = min(failing, key=lambda result: (result.hidden, not result.is_new))
+    if result.hidden:
         return (
-            f"{listed(tests, 1)} fails"
-            if len(tests) == 1
-            else f"{counted(len(tests), 'test')} fail"
+            _fail(len(result.failed), "hidden test") if result.failed else "the hidden tests fail"
         )
-    return f'the check "{failing[0].name}" fails'
+    tests = result.new or result.failed
+    if broken := [f for f in result.failures if f.broken and f.id in tests]:
+        if len(tests) == 1:
+            return f"{one_line(broken[0].file or broken[0].id, 60)} does not load"
+        if len(broken) == len(tests):
+            return f"{counted(len(tests), 'test file')} do not load"
+    if tests:
+        return f"{listed(tests, 1)} fails" if len(tests) == 1 else _fail(len(tests), "test")
+    return f'the check "{result.name}" fails'
+
+
+def _fail(number: int, noun: str) -> str:
+    return f"{counted(number, noun)} fail{'s' if number == 1 else ''}"
+
+
+def _first(verification: Verification, verdict: Verdict) -> CheckResult:
+    return next(result for result in verification.results.values() if result.verdict == verdict)
+
+
+def _instead(run: Run, said: Claim | None) -> str:
+    turn = next((t for t in reversed(run.turns) if said and t.step == said.step), None)
+    if not (turn and (instead := ran_instead(run, turn))):
+        return ""
+    return (
+        f" It ran {instead.words}{f' from step {instead.written}' if instead.written else ' only'}."
+    )
 
 
 def verdict_line(run: Run) -> str | None:
     verification, said = run.ledger.judged(run.checkpoint), standing_claim(run)
+    says = f'Says "{said.words}"' if said else ""
     if verification is None or run.verdict is None:
-        return f'Says "{said.words}". That is not verified.' if said else None
+        if said is None:
+            return None
+        if said.reason:
+            return f"{says}, but {said.reason}.{_instead(run, said)}"
+        log = _FROM_THE_LOG.get(said.status, "That is not verified.")
+        return f"{says}. {log}{_instead(run, said)}"
     if run.verdict == Verdict.ERROR:
-        broken = next(r for r in verification.results.values() if r.verdict == Verdict.ERROR)
-        return f'The check "{broken.name}" gave no verdict: {broken.cause}.'
+        broken = _first(verification, Verdict.ERROR)
+        cause = "" if broken.hidden else f": {broken.cause}"
+        return f'The check "{broken.name}" gave no verdict{cause}.'
+    if run.verdict == Verdict.REVIEW:
+        found = next(iter(verification.findings), None)
+        why = found.told if found else _first(verification, Verdict.REVIEW).cause
+        return f"{f'{says}, but that needs' if said else 'Needs'} your review: {why}."
     if run.verdict.good:
-        return f'Says "{said.words}", and the checks agree.' if said else None
-    fails, step = _what_fails(verification), culprit(run)
-    line = f'Says "{said.words}", but {fails}.' if said else f"In a clean copy, {fails}."
-    if step:
-        return f"{line} Broke at step {step}."
-    return line + (
-        " It failed at the start too." if run.ledger.verdict(run.start) == Verdict.FAIL else ""
-    )
+        return _about_a_green(verification, said)
+    fails, found_at = _what_fails(verification), culprit(run)
+    line = f"{says}, but {fails}." if said else f"In a clean copy, {fails}."
+    if found_at:
+        line += f" Broke {culprit_words(run, found_at)}."
+    elif all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
+        line += " It failed at the start too: cannot compare."
+    return line + _instead(run, said)
+
+
+def _about_a_green(verification: Verification, said: Claim | None) -> str | None:
+    if said is None:
+        return None
+    says, old = f'Says "{said.words}"', sum(len(r.failed) for r in verification.results.values())
+    if old:
+        joint = ", but" if said.status == ClaimStatus.CONTRADICTED else ". No worse:"
+        return f"{says}{joint} {_fail(old, 'test')}, as at the start."
+    if said.status == ClaimStatus.CONTRADICTED:
+        return f"{says}. The checks pass, but {said.reason}."
+    return f"{says}, and the checks agree."

@@ -2,10 +2,12 @@
 
 import json
 import re
+import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,7 @@ _BYTES = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
-_SECONDS = {
+_SECONDS: dict[str, float] = {
     name: seconds
     for seconds, names in (
         (1, "s sec secs second seconds"),
@@ -32,6 +34,19 @@ _SECONDS = {
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)", re.ASCII)
 
 
+def read_bytes(path: Path) -> bytes | None:
+    """None if there is no such file. One byte more than the limit is all that is ever read."""
+    try:
+        if path.exists() and not path.is_file():
+            raise StepwatchError(f"{path} is not a regular file", "move it out of the way")
+        with path.open("rb") as file:
+            return file.read(SIZE_MOST + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise StepwatchError(f"cannot read {path}: {error.strerror}", "check its owner") from None
+
+
 @dataclass(frozen=True)
 class TomlFile:
     name: str
@@ -41,17 +56,8 @@ class TomlFile:
     @classmethod
     def read(cls, path: Path) -> "TomlFile | None":
         """None if there is no such file."""
-        try:
-            if path.exists() and not path.is_file():
-                raise StepwatchError(f"{path} is not a regular file", "move it out of the way")
-            with path.open("rb") as file:
-                return cls.parse(str(path), file.read(SIZE_MOST + 1))
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            raise StepwatchError(
-                f"cannot read {path}: {error.strerror}", "check its owner"
-            ) from None
+        data = read_bytes(path)
+        return None if data is None else cls.parse(str(path), data)
 
     @classmethod
     def parse(cls, name: str, data: bytes) -> "TomlFile":
@@ -83,11 +89,13 @@ class Table:
     file: TomlFile
     data: dict[str, Any]
     title: str
+    span: tuple[int, int] = 0, sys.maxsize
+    """Where in the text it stands, for one of several tables with the same title."""
 
     def error(self, key: str, problem: str, hint: str) -> StepwatchError:
         pattern = rf"(?m)(?:^|[{{,.])[ \t\[\"']*({re.escape(key)})[\"' \t]*[=\].]"
-        found = re.search(pattern, self.file.text)
-        line = self.file.text.count("\n", 0, found.start(1) if found else 0) + 1
+        found = re.compile(pattern).search(self.file.text, *self.span)
+        line = self.file.text.count("\n", 0, found.start(1) if found else self.span[0]) + 1
         return StepwatchError(f"{self.file.name}, line {line}: {problem}", hint)
 
     def known(self, keys: Sequence[str]) -> "Table":
@@ -105,19 +113,70 @@ class Table:
             raise self.error(key, f'"{key}" must be a table', f"start it with the line [{key}]")
         return Table(self.file, value, f"[{key}]").known(keys)
 
+    def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
+        value = self.data.get(key, [])
+        if not (isinstance(value, list) and all(isinstance(one, dict) for one in value)):
+            raise self.error(key, f'"{key}" must be a list of tables', f"start each with [[{key}]]")
+        heads = re.finditer(rf"(?m)^[ \t]*\[\[[ \t]*{key}[ \t]*\]\]", self.file.text)
+        spans = list(pairwise([*(head.start() for head in heads), sys.maxsize]))
+        spans = spans if len(spans) == len(value) else [self.span] * len(value)
+        pairs = zip(value, spans, strict=True)
+        return [Table(self.file, one, f"[[{key}]]", span).known(keys) for one, span in pairs]
+
+    def _wrong(self, key: str, kind: str) -> StepwatchError:
+        shown = one_line(repr(self.data[key]), 60)
+        return self.error(key, f'"{key}" cannot be {shown}', f"it takes {kind}")
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self.data.get(key, default)
+        if not isinstance(value, str) or "\0" in value:
+            raise self._wrong(key, "text in quotes")
+        return value
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        value = self.data.get(key, [])
+        value = [value] if isinstance(value, str) else value
+        if not (isinstance(value, list) and all(isinstance(one, str) for one in value)):
+            raise self._wrong(key, 'a list, such as ["a", "b"]')
+        return tuple(value)
+
+    def choice(self, key: str, words: Sequence[str]) -> str:
+        word = self.text(key).strip().lower()
+        if key in self.data and word not in words:
+            near = get_close_matches(word, words, 1)
+            hint = f'did you mean "{near[0]}"?' if near else f"it takes {', '.join(words)}"
+            raise self.error(key, f'unknown {key} "{one_line(word, 60)}"', hint)
+        return word
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        if not isinstance(value := self.data.get(key, default), bool):
+            raise self._wrong(key, "true or false, with no quotes")
+        return value
+
+    def number(self, key: str, default: float) -> float:
+        value = self.data.get(key, default)
+        if type(value) not in (int, float) or not 0 <= value < 1e15:
+            raise self._wrong(key, "a number from 0, with no quotes")
+        return float(value)
+
     def size(self, key: str, default: int) -> int:
         return int(self._amount(key, default, _BYTES, 'a size, such as "500MB" or "2GB"'))
 
-    def duration(self, key: str, default: float) -> float:
-        return self._amount(key, default, _SECONDS, 'a time, such as "90s", "10m" or "30d"')
+    def duration(self, key: str, default: float, *, bare: bool = False) -> float:
+        """`bare`: a number with no unit counts as seconds."""
+        return self._amount(
+            key,
+            default,
+            _SECONDS | ({"": 1, "ms": 0.001} if bare else {}),
+            'a time, such as "90s", "10m" or "30d"',
+        )
 
-    def _amount(self, key: str, default: float, units: dict[str, int], kind: str) -> float:
+    def _amount(self, key: str, default: float, units: Mapping[str, float], kind: str) -> float:
         if key not in self.data:
             return default
         value = self.data[key]
         text = str(value).lower().strip()
         parts = _AMOUNT.findall(text)
         if not parts or _AMOUNT.sub("", text) or any(unit not in units for _, unit in parts):
-            shown = one_line(repr(value), 60)
-            raise self.error(key, f'"{key}" cannot be {shown}', f"it takes {kind}")
+            raise self._wrong(key, kind)
         return sum(float(number) * units[unit] for number, unit in parts)

@@ -12,6 +12,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip
+from stepwatch.model.verdicts import Verdict
+from stepwatch.rules.evidence import evidence as evidence_for
 from stepwatch.supervisor.briefing import PREFIX, Briefing, News
 from stepwatch.supervisor.draft import Draft
 from stepwatch.supervisor.gate import Gate, Ticket
@@ -32,6 +34,8 @@ class Control:
         space.recorder.listeners.append(self.briefing.hear)
         self.type_message: Callable[[str], bool] | None = None
         """Sends an idle agent a prompt, where stepwatch owns its terminal. False if it cannot."""
+        self.referee: Callable[[], str | None] = lambda: ""
+        """What a turn that is about to end is sent back with; None while that is not known."""
         self.draft = Draft()
         self._news: News | None = None
         """Handed back, and waiting for a hook that reaches the main agent's model."""
@@ -106,6 +110,7 @@ class Control:
 
     async def release(self) -> None:
         """Answers the parked hooks that may be answered, oldest first."""
+        self._gate.judging = False
         for ticket in list(self._gate.parked):
             answer = None if ticket.answer.done() else self._decide(ticket.hook)
             if answer or ticket.answer.done():
@@ -143,7 +148,13 @@ class Control:
         if not gate.lets_through:
             # Where we cannot type, this hook is the last chance to hand back with a note.
             return Answer() if self.type_message else None
-        if told := self._tell(MAIN).text:
+        told = self._tell(MAIN).text
+        if not told and (found := self.referee()) != "":
+            if found is None:
+                gate.judging = True
+                return None
+            told = f"{PREFIX} {found}"
+        if told:
             gate.in_turn = True
             return Answer(told, refuse=True)
         gate.permits = 0
@@ -174,16 +185,27 @@ class Control:
         gate.parked.sort(key=lambda t: not (t.hook.call and t.hook.call.id == id))
         await self.release()
 
-    async def hand_back(self, note: str) -> str:
+    async def send_evidence(self) -> str:
+        run = self._space.run
+        if not run.checkpoint or run.verdict in (None, Verdict.PASS):
+            raise StepwatchError("there is no failure to send", "v verifies the files as they are")
+        return await self.hand_back("", evidence_for(run, run.checkpoint))
+
+    async def hand_back(self, note: str, evidence: str = "") -> str:
         """Gives a line for the user."""
         gate, note = self._gate, clip(note.strip())
-        if note and not gate.in_control:
+        if (note or evidence) and not gate.in_control:
             self.pause()  # Raises: nothing reaches this agent.
         await self._steps.save()
         idle = not gate.in_turn and not any(t.hook.agent == MAIN for t in gate.parked)
-        wake = idle and bool(note or self.briefing.has_rollback)
+        wake = idle and bool(note or evidence or self.briefing.has_rollback)
         await self._gather(note)
-        if note or self._news or gate.paused not in (None, BY_ROLLBACK):
+        if evidence:
+            news = News(f"{PREFIX} {evidence}")
+            self._news = self._news + news if self._news else news
+            self._space.record(ev.SentBack(time.time(), evidence))
+            note = "The checks do not pass. The evidence comes with this message."
+        elif note or self._news or gate.paused not in (None, BY_ROLLBACK):
             self._space.record(ev.HandedBack(time.time(), note))
         gate.open()
         await self.release()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Kept, Preview
-from stepwatch.model.contract import Contract
+from stepwatch.model.contract import Contract, Wishes
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.text import clip, path_text
 from stepwatch.store.journal import new_journal
@@ -18,11 +18,12 @@ from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
 from stepwatch.store.settings import load_limits
 from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor import rollback
+from stepwatch.supervisor import rollback, subjects
 from stepwatch.supervisor.client import live_status
 from stepwatch.supervisor.preview import not_covered
+from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
-from stepwatch.verify.choices import remember, starting_contract
+from stepwatch.verify.choices import remember
 
 
 def take_lock(project: Project) -> Lock:
@@ -89,7 +90,7 @@ async def borrowed(
             close_if_dead(recorder)
         else:
             started = ev.RunStarted(time.time(), ev.Mode.MANUAL, "stepwatch")
-            recorder = begin_run(project, started, starting_contract(project))
+            recorder = begin_run(project, started, Contract())
         space = Workspace(project, recorder, limits, watch=False)
         stack.callback(space.close)
         if space.run.checkpoint is None:
@@ -132,6 +133,42 @@ def refuse_hazards(preview: Preview, request: rq.RollBack) -> None:
 
 
 def set_contract(project: Project, recorder: Recorder, contract: Contract) -> None:
-    changed = contract.checks != recorder.run.ledger.contract.checks
-    remember(project, contract, checks_too=changed)
+    remember(project, recorder.run.ledger.contract, contract)
     recorder.record(ev.ContractSet(time.time(), contract))
+
+
+async def judge(
+    space: Workspace, verifier: Verifier, request: rq.Frame | rq.Verify | rq.Bisect | rq.Accept
+) -> object:
+    """The caller has just saved the tree thoroughly, if the request is about it."""
+    run = space.run
+    match request:
+        case rq.Frame():
+            return await subjects.frame(space, request)
+        case rq.Verify():
+            subject = await subjects.frame(space, request.frame)
+            kept = run.ledger.contract
+            is_usual = not subject.aside and request.frame.wishes == Wishes()
+            if is_usual and (run.info.mode == ev.Mode.MANUAL or not kept.checks):
+                contract = replace(subject.contract, when=kept.when, wishes=kept.wishes)
+                if contract != kept:
+                    space.record(ev.ContractSet(run.last_at, contract))
+            return verifier.verify(subject)
+        case rq.Bisect():
+            if run.info.mode == ev.Mode.MANUAL or not (run.start and run.checkpoint):
+                raise StepwatchError(
+                    "no agent's run has been recorded here, so there are no steps to search",
+                    "start one with: stepwatch run -- claude",
+                )
+            return (
+                verifier.bisect(run, run.checkpoint) if run.ledger.symptom(run.checkpoint) else ""
+            )
+        case rq.Accept():
+            await subjects.accept(space, request.checkpoint)
+            verifier.cancel_outdated(run.checkpoint, run)
+            return ""
+
+
+def is_about_now(request: rq.Frame | rq.Verify | rq.Bisect | rq.Accept) -> bool:
+    frame = request.frame if isinstance(request, rq.Verify) else request
+    return not isinstance(frame, rq.Frame) or frame.where == "now"

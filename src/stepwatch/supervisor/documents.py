@@ -2,13 +2,17 @@
 
 from typing import Any
 
+from stepwatch.model.bisection import Culprit
 from stepwatch.model.calls import Call, Outcome
-from stepwatch.model.checkpoints import Preview
+from stepwatch.model.checkpoints import Author, Preview
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.findings import Finding
+from stepwatch.model.rows import Kind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verification
 from stepwatch.rules.claims import claim
 from stepwatch.rules.culprit import culprit
+from stepwatch.rules.findings import findings
 
 Document = dict[str, Any]
 
@@ -32,7 +36,27 @@ def status_document(run: Run) -> Document:
     }
 
 
+def finding_document(finding: Finding) -> Document:
+    return {
+        "kind": finding.kind,
+        "level": finding.level,
+        "step": finding.step,
+        "message": finding.message,
+        "path": finding.path or None,
+        "line": finding.line or None,
+        "lines": finding.lines,
+    }
+
+
+def culprit_fields(run: Run, found: Culprit | None) -> Document:
+    """`culprit` is only ever a step of the agent's."""
+    if found is None or found.author != Author.STEP:
+        return {"culprit": None, "culprit_by": found.author if found else None}
+    return {"culprit": found.step, "culprit_by": run.steps[found.step - 1].call.agent}
+
+
 def log_document(run: Run) -> Document:
+    verification = run.ledger.judged(run.checkpoint)
     claims = [claim(run, turn) for turn in run.turns]
     return {
         "format": run.info.format,
@@ -52,10 +76,12 @@ def log_document(run: Run) -> Document:
             }
             for step in run.steps
         ],
-        "findings": [],
+        "findings": [*map(finding_document, findings(run))],
         "claims": [{"step": c.step, "kind": c.kind, "status": c.status} for c in claims],
         "verdict": run.verdict,
-        "culprit": culprit(run),
+        "score": verification.score if verification and run.verdict else None,
+        **culprit_fields(run, culprit(run)),
+        "retries": sum(not isinstance(row, Step) and row.kind == Kind.EVIDENCE for row in run.rows),
         "tokens": {"input": run.input_tokens, "output": run.output_tokens},
         "skipped": run.skipped,
     }
@@ -80,10 +106,19 @@ def verify_document(verification: Verification | None) -> Document:
                 "seconds": result.seconds,
                 "cause": result.cause or None,
                 "output": result.output,
+                "runner": result.runner or None,
+                "passed": result.passed,
+                "skipped": result.skipped,
+                "new": result.new,
+                "flaky": result.flaky,
+                "masked": [failure.id for failure in result.masked],
+                "cannot_compare": result.cannot_compare,
+                "hidden": result.hidden,
             }
             for result in verification.results.values()
         ],
-        "findings": [],
+        "baseline": verification.baseline.strip('"') or None,
+        "findings": [*map(finding_document, verification.findings)],
         "notes": verification.notes,
     }
 

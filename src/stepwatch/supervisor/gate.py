@@ -29,6 +29,8 @@ class Gate:
     in_control: bool = True
     arming: bool = False
     """Hooks have just been installed, and the agent may not have loaded them yet."""
+    judging: bool = False
+    """A turn's end waits for the verdict that may send it back."""
     closed: bool = False
     """The run is ending, and no call starts any more."""
 
@@ -59,6 +61,8 @@ class Gate:
     def state(self) -> tuple[State, str]:
         if self.asking:
             return State.WAITING, self.asking
+        if self.judging and self.paused is None:
+            return State.RUNNING, "its turn ends once the checks have had their say"
         active = self.in_turn or bool(self.running)
         if self.paused is None or not self.in_control:
             return (State.RUNNING if active else State.IDLE), ""

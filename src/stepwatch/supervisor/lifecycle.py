@@ -67,7 +67,7 @@ async def supervise(
         log = logging.FileHandler(project.state / "supervisor.log", "w", delay=True)
         logging.basicConfig(handlers=[log], format="%(asctime)s %(message)s")
         await desk.recover(project)
-        contract = starting_contract(project, orders.checks)
+        contract = starting_contract(project, orders.wishes)
         contract = replace(contract, when=orders.when or contract.when)
         started = ev.RunStarted(time.time(), orders.mode, agent.format, agent=agent.name)
         started = replace(started, label=clip(orders.label), scripted=agent.scripted)

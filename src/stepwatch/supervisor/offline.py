@@ -11,8 +11,8 @@ from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point, Preview
-from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
+from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
@@ -22,9 +22,13 @@ from stepwatch.supervisor.client import no_live_run
 from stepwatch.supervisor.collect import Collected, collect
 from stepwatch.supervisor.family import describe, leftover_writers
 from stepwatch.supervisor.preview import about_processes
+from stepwatch.supervisor.subjects import of_run
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
-from stepwatch.verify.choices import starting_contract
+
+_Served = (
+    rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Frame | rq.Verify | rq.Bisect | rq.Accept
+)
 
 
 class Offline:
@@ -32,8 +36,8 @@ class Offline:
         self, project: Project, journal: Path | None, tell: Callable[[ev.Event], None]
     ) -> None:
         """`tell` gets each new event. With no `journal`, it is the latest run."""
-        self._project, self._journal, self._tell = project, journal, tell
-        self._verifier = Verifier(project, Run(), self._verified)
+        self._project, self.journal, self._tell = project, journal, tell
+        self._verifier = Verifier(project, self._verified)
         self.on_progress: Callable[[int], None] | None = None
         """Told how far a first checkpoint has got."""
         self._verifying: dict[str, list[ev.Event]] = {}
@@ -43,19 +47,20 @@ class Offline:
             case rq.SwitchChecks():
                 self._verifier.cancel()
                 return ""
-            case rq.SetContract() if self._journal:
-                with closing((recorder := Recorder(self._journal)).journal):
+            case rq.SetContract() if self.journal:
+                with closing((recorder := Recorder(self.journal)).journal):
                     recorder.listeners.append(lambda event, _: self._tell(event))
                     desk.set_contract(self._project, recorder, request.contract)
                 return ""
-            case rq.Verify(where=Point() as point) if request.checks:
+            case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
                 # Needs no lock, so an old run can be verified beside a live one.
-                return self._verifier.request(point, request.checks).id
+                run = Run.of(read_journal(self.journal))
+                return self._verifier.verify(of_run(run, point.checkpoint, point.label))
             case rq.Collect():
                 return await self._collect(request.limits)
-            case rq.Resolve() | rq.NameCheckpoint() | rq.RollBack() | rq.Verify():
-                async with desk.borrowed(self._project, self._journal, self.on_progress) as space:
-                    self._journal = space.recorder.journal.path
+            case _ if isinstance(request, _Served):
+                async with desk.borrowed(self._project, self.journal, self.on_progress) as space:
+                    self.journal = space.recorder.journal.path
                     space.recorder.listeners.append(lambda event, _: self._tell(event))
                     return await self._serve(space, request)
         raise no_live_run()
@@ -68,9 +73,7 @@ class Offline:
         finally:
             lock.release()
 
-    async def _serve(
-        self, space: Workspace, request: rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Verify
-    ) -> object:
+    async def _serve(self, space: Workspace, request: _Served) -> object:
         match request:
             case rq.Resolve():
                 return await space.resolve(request.where)
@@ -79,35 +82,20 @@ class Offline:
                 return desk.name_checkpoint(space, request)
             case rq.RollBack():
                 return await _roll_back(space, request)
-            case rq.Verify():
-                if request.where == "now":
+            case _:
+                if desk.is_about_now(request):
                     await space.save(Author.USER, thorough=True)
-                point = await space.resolve_saved(request.where)
-                checks = request.checks or self._checks_for(space, point)
-                return self._verifier.request(point, checks).id
-
-    def _checks_for(self, space: Workspace, point: Point) -> tuple[Check, ...]:
-        """A run's contract holds for its own trees. Later ones get today's checks."""
-        run = space.run
-        own = {run.start, *(step.after for step in run.steps), run.left}
-        is_own = any(tree and tree.tree == point.checkpoint.tree for tree in own)
-        if run.info.mode != ev.Mode.MANUAL and is_own and run.ledger.contract.checks:
-            return run.ledger.contract.checks
-        checks = starting_contract(self._project).checks
-        replaceable = run.info.mode == ev.Mode.MANUAL or not run.ledger.contract.checks
-        if replaceable and checks != run.ledger.contract.checks:
-            space.record(ev.ContractSet(run.last_at, Contract(checks, run.ledger.contract.when)))
-        return checks
+                return await desk.judge(space, self._verifier, request)
 
     def _verified(self, event: ev.Event) -> None:
         """A verification is journalled whole, at its end, so that it locks nobody out meanwhile."""
         assert isinstance(event, ev.VerifyEvent)
-        if not isinstance(event, ev.CheckPrinted):
+        if not isinstance(event, ev.Fleeting):
             self._verifying.setdefault(event.id, []).append(event)
-        if isinstance(event, ev.VerifyEnded) and self._journal:
+        if isinstance(event, ev.VerifyEnded | ev.BisectEnded) and self.journal:
             events = self._verifying.pop(event.id)
             with suppress(StepwatchError, OSError):
-                recorder = Recorder(self._journal)
+                recorder = Recorder(self.journal)
                 with closing(recorder.journal):
                     desk.close_if_dead(recorder)
                     for earlier in events:

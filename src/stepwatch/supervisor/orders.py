@@ -3,7 +3,7 @@
 import msgspec
 
 from stepwatch.model import events as ev
-from stepwatch.model.contract import Check, When
+from stepwatch.model.contract import When, Wishes
 
 
 class Orders(msgspec.Struct, frozen=True):
@@ -14,7 +14,7 @@ class Orders(msgspec.Struct, frozen=True):
     agent: str = ""
     argv: tuple[bytes, ...] = ()
     session: bytes = b""
-    checks: tuple[Check, ...] = ()
+    wishes: Wishes = Wishes()
     when: When | None = None
     """In place of the user's own choice for the project."""
     label: str = ""

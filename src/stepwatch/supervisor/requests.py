@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point
-from stepwatch.model.contract import Check, Contract
+from stepwatch.model.contract import Contract, Wishes
 from stepwatch.store.settings import Limits
 
 Where = str | Point
@@ -93,12 +93,34 @@ class Collect(_Request, frozen=True):
     limits: Limits
 
 
+class Frame(_Request, frozen=True):
+    """Gives the `Subject`: a tree with its baseline and its contract."""
+
+    where: Where = "now"
+    against: str | None = None
+    wishes: Wishes = Wishes()
+    """For this once."""
+    in_run: bool = False
+    """By the run's baseline and contract, even if the files have changed since it ended."""
+
+
 class Verify(_Request, frozen=True):
     """Gives the verification's id, once it has started."""
 
-    where: Where = "now"
-    checks: tuple[Check, ...] = ()
-    """In place of the contract's, for this once."""
+    frame: Frame = Frame()
+
+
+class Bisect(_Request, frozen=True):
+    """Gives the search's id; "" if the files as they are have no verdict with a new failure."""
+
+
+class Accept(_Request, frozen=True):
+    checkpoint: Checkpoint
+    """The tree that the user has reviewed."""
+
+
+class SendEvidence(_Request, frozen=True):
+    """Hands back with what the last verification found. Gives a line for the user."""
 
 
 class SwitchChecks(_Request, frozen=True):
@@ -126,7 +148,11 @@ Request = (
     | NameCheckpoint
     | RollBack
     | Collect
+    | Frame
     | Verify
+    | Bisect
+    | Accept
+    | SendEvidence
     | SwitchChecks
     | SetContract
 )

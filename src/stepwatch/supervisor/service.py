@@ -107,18 +107,19 @@ class Service:
                 return desk.name_checkpoint(space, request)
             case rq.Collect():
                 return await self.collect(request.limits)
-            case rq.Verify():
-                if request.where == "now":
+            case rq.Frame() | rq.Verify() | rq.Bisect() | rq.Accept():
+                if desk.is_about_now(request):
                     await it.steps.save(thorough=True)
-                checks = request.checks or self._run.ledger.contract.checks
-                return it.verifier.request(await space.resolve_saved(request.where), checks).id
+                return await desk.judge(space, it.verifier, request)
+            case rq.SendEvidence():
+                return await it.control.send_evidence()
             case rq.SwitchChecks():
                 it.verifier.stopped = not request.on
                 if not request.on:
                     it.verifier.cancel()
             case rq.SetContract():
                 desk.set_contract(space.project, space.recorder, request.contract)
-                it.verifier.cancel_outdated()
+                it.verifier.cancel_outdated(self._run.checkpoint, self._run)
             case rq.SwitchHooks():
                 return await self._switch_hooks(request.on)
         return ""

@@ -6,7 +6,7 @@ import os
 import signal
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Answer, Hook, Moment
 from stepwatch.agents.hook_command import RUN_VARIABLE, hold_limit
-from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.points import now_point
@@ -30,10 +29,12 @@ from stepwatch.supervisor.gate import Gate, Ticket
 from stepwatch.supervisor.lookout import Lookout
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.preview import not_covered
+from stepwatch.supervisor.retries import Retries
 from stepwatch.supervisor.server import Peer
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.baseline.foreign import branch_tips
 
 _NO_HOOKS = "no hooks reach stepwatch, so it cannot hold this agent"
 _QUIET_START = 5.0
@@ -49,8 +50,10 @@ class Supervisor:
         self.control = Control(space, self.gate, self.steps)
         self.feed = Feed(space, self.gate, self.steps, self.control)
         self.lookout = Lookout(agent, space, self.feed, self.family, self.turn)
-        self.verifier = Verifier(space.project, space.run, space.record)
-        self.verifier.on_done = self._offer_checks
+        self.verifier = Verifier(space.project, space.record)
+        self.verifier.on_done = self._checks_done
+        self.control.referee = Retries(space, self.verifier).decide
+        self._releasing: asyncio.Task[None] | None = None
         self.child: PlainChild | TerminalChild | None = None
         self.stopping = asyncio.Event()
         self._lock = asyncio.Lock()
@@ -68,6 +71,8 @@ class Supervisor:
         async with self.turn():
             await self.space.save(Author.USER)
             await asyncio.to_thread(self.space.tree.remember)
+            if tips := await asyncio.to_thread(branch_tips, self.space.project.root):
+                self.space.record(ev.RefsNoted(time.time(), tips))
             self.steps.baseline()
         assert self.run.checkpoint
         gaps = not_covered(self.space, self.run.checkpoint)
@@ -112,6 +117,15 @@ class Supervisor:
             self.space.record(ev.StatusChanged(time.time(), status))
         self._offer_checks()
 
+    def _checks_done(self) -> None:
+        async def release() -> None:
+            async with self.turn():
+                await self.control.release()
+
+        if self.gate.judging:
+            self._releasing = asyncio.create_task(release())
+        self._offer_checks()
+
     def _offer_checks(self) -> None:
         """A moment later, so that starting a check never stands between a hook and its answer."""
 
@@ -119,7 +133,9 @@ class Supervisor:
             self._offer = None
             commands = (call.command for call in self.gate.busy if call.command)
             if not self.gate.closed and not any(map(runs_checks, commands)):
-                self.verifier.offer(turn_over=bool(self.run.turns) and not self.gate.in_turn)
+                self.verifier.offer(
+                    self.run, turn_over=bool(self.run.turns) and not self.gate.in_turn
+                )
 
         if self._offer is None and self.run.ledger.contract.runs_unasked:
             self._offer = asyncio.get_running_loop().call_later(0.05, offer)
@@ -223,14 +239,10 @@ class Supervisor:
         self.space.record(ev.RunEnded(time.time(), reason, failed=asked or code != 0))
 
     async def _last_verdict(self) -> None:
-        ledger, point = self.run.ledger, now_point(self.run)
-        unasked = ledger.contract.runs_unasked
-        self.verifier.cancel_outdated()
-        await self.verifier.wait()
-        wanted = (self.orders.headless or unasked) and not self.verifier.stopped
-        if wanted and point and ledger.contract.checks and not ledger.judged(point.checkpoint):
-            with suppress(StepwatchError):
-                self.verifier.request(point, ledger.contract.checks)
+        point, tried = now_point(self.run), set[str]()
+        if point and (self.orders.headless or self.run.ledger.contract.runs_unasked):
+            while not self.verifier.settle(self.run, point.checkpoint, point.label, tried):
+                await self.verifier.wait()
 
 
 def _exit_reason(code: int) -> str:

@@ -1,86 +1,196 @@
-"""Decides when checks run: at once when asked, and otherwise one at a time, newest tree first."""
+"""Decides when checks run: at once when asked, and otherwise one job at a time."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
-from stepwatch.errors import StepwatchError
+from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Point
-from stepwatch.model.contract import Check, When
+from stepwatch.model.bisection import symptom_of
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.contract import FILE, When
 from stepwatch.model.points import now_point
 from stepwatch.model.run import Run
+from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.rules.culprit import known_trees
 from stepwatch.store.project import Project
+from stepwatch.supervisor.subjects import of_run
+from stepwatch.verify import orders
 from stepwatch.verify.job import Job
 
 
 def no_checks() -> StepwatchError:
     return StepwatchError(
         "not verified: no build or tests were found in this project",
-        'name one with --check "COMMAND", or press C in the UI',
-        exit_code=3,
+        f'name one with --check "COMMAND" or in {FILE}, or press C in the UI',
+        exit_code=NO_VERDICT,
     )
 
 
 class Verifier:
-    def __init__(self, project: Project, run: Run, record: Callable[[ev.Event], None]) -> None:
-        self._project, self._run, self._record = project, run, record
+    def __init__(self, project: Project, record: Callable[[ev.Event], None]) -> None:
+        self._project, self._record = project, record
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self.stopped = False
         """The user has switched the automatic checks off."""
         self.on_done: Callable[[], None] = lambda: None
 
-    def request(self, point: Point, checks: tuple[Check, ...]) -> Job:
-        if not checks:
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs)
+
+    def verify(self, subject: orders.Subject) -> str:
+        """Gives the verification's id."""
+        if not subject.contract.checks:
             raise no_checks()
         for job in self._jobs:
-            same = job.point.checkpoint == point.checkpoint and job.order.checks == checks
+            same = isinstance(job.task, orders.Verify) and job.subject == subject
             if same and not (job.cancelled or job.automatic):
-                return job
+                return job.id
+        self._make_way()
+        return self._verify(subject, orders.Verify(), automatic=False)
+
+    def bisect(self, run: Run, checkpoint: Checkpoint, *, automatic: bool = False) -> str:
+        """For a tree whose verdict has a symptom. Gives the search's id."""
+        symptom, search = run.ledger.symptom(checkpoint), run.ledger.bisection(checkpoint)
+        assert symptom
+        if search and (search.culprit or any(job.id == search.id for job in self._wanted_jobs())):
+            return search.id
+        self._make_way()
+        subject = of_run(run, checkpoint, "")
+        task = orders.Bisect(symptom, known_trees(run, checkpoint, symptom))
+        job = Job(self._project, subject, task, automatic=automatic)
+        return self._start(job, ev.BisectStarted(time.time(), job.id, checkpoint.tree, symptom))
+
+    def _wanted_jobs(self) -> list[Job]:
+        return [job for job in self._jobs if not job.cancelled]
+
+    def _make_way(self) -> None:
         for job in self._jobs:
             if job.automatic:  # Two runs of one suite would fight over its ports and databases.
                 job.cancel()
-        return self._start(Job(self._project, point, checks))
 
-    def offer(self, *, turn_over: bool) -> None:
-        """Verifies the newest tree, if the contract says that now is a time for it."""
-        ledger, point = self._run.ledger, now_point(self._run)
+    def offer(self, run: Run, *, turn_over: bool) -> None:
+        """Does the next thing that is due unasked: a verdict on the newest tree, or a culprit."""
+        ledger, point = run.ledger, now_point(run)
+        if self.stopped or point is None or not ledger.contract.checks:
+            return
         when = ledger.contract.when
         due = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
-        free = not (self.stopped or self._jobs)
-        if (
-            due
-            and free
-            and point
-            and ledger.contract.checks
-            and not ledger.judged(point.checkpoint)
-        ):
-            self._start(Job(self._project, point, ledger.contract.checks, automatic=True))
+        due = due and not ledger.judged(point.checkpoint)
+        for job in self._jobs if due and turn_over else ():
+            if job.automatic and isinstance(job.task, orders.Bisect):
+                job.cancel()  # A claim waits for its verdict. What the search has learnt is kept.
+        if self._jobs:
+            return
+        red = None if due and turn_over else _wants_culprit(run, busy=due)
+        if red:
+            self.bisect(run, red, automatic=True)
+        elif due:
+            self._verify_unasked(run, point.checkpoint, point.label, automatic=True)
 
-    def _start(self, job: Job) -> Job:
+    def settle(self, run: Run, checkpoint: Checkpoint, label: str, tried: set[str]) -> bool:
+        """Works towards a tree's verdict and culprit. True once there is no more to wait for.
+
+        `tried` is the caller's own, so that work that gives no answer is not begun for ever.
+        """
+        ledger = run.ledger
+        self.cancel_outdated(checkpoint, run)
+        if self._jobs or self.stopped or not ledger.contract.checks:
+            return not self._jobs
+        if not ledger.judged(checkpoint) and "verify" not in tried:
+            tried.add("verify")
+            self._verify_unasked(run, checkpoint, label, automatic=False)
+        elif _lacks_culprit(run, checkpoint) and "bisect" not in tried:
+            tried.add("bisect")
+            self.bisect(run, checkpoint)
+        return not self._jobs
+
+    def _verify_unasked(
+        self, run: Run, checkpoint: Checkpoint, label: str, *, automatic: bool
+    ) -> None:
+        known = run.ledger.latest.confirmed if run.ledger.latest else ()
+        self._verify(of_run(run, checkpoint, label), orders.Verify(known), automatic=automatic)
+
+    def _verify(self, subject: orders.Subject, task: orders.Verify, *, automatic: bool) -> str:
+        job = Job(self._project, subject, task, automatic=automatic)
+        what = subject.checkpoint.tree, subject.label, subject.contract.checks
+        baseline = subject.basis.label if subject.basis else ""
+        started = ev.VerifyStarted(time.time(), job.id, *what, automatic, baseline, subject.aside)
+        return self._start(job, started)
+
+    def _start(self, job: Job, started: ev.VerifyStarted | ev.BisectStarted) -> str:
         earlier = list(self._jobs.values())
 
         async def run() -> None:
             try:
-                await job.run(self._record, after=earlier)
+                if earlier:
+                    await asyncio.wait(earlier)
+                await self._carry_out(job)
             finally:
                 del self._jobs[job]
                 self.on_done()
 
-        job.announce(self._record)
+        self._record(started)
         self._jobs[job] = asyncio.create_task(run())
-        return job
+        return job.id
+
+    async def _carry_out(self, job: Job) -> None:
+        """A check with no result is an error, unless it was stopped."""
+        answers: list[ev.Event] = []
+        trouble = ""
+
+        def hear(event: ev.Event) -> None:
+            if isinstance(event, ev.CheckEnded | ev.BisectEnded):
+                answers.append(event)
+            self._record(event)
+
+        try:
+            await job.run(hear)
+        except StepwatchError as error:
+            trouble = f"could not run in a clean copy: {error.message}"
+        if isinstance(job.task, orders.Bisect):
+            if not answers:
+                self._record(ev.BisectEnded(time.time(), job.id, cause=trouble))
+            return
+        for check in job.subject.contract.checks[len(answers) :] if trouble else ():
+            result = CheckResult(check.name, Verdict.ERROR, cause=trouble)
+            self._record(ev.CheckEnded(time.time(), job.id, result))
+        self._record(ev.VerifyEnded(time.time(), job.id))
 
     def cancel(self) -> None:
         for job in self._jobs:
             job.cancel()
 
-    def cancel_outdated(self) -> None:
-        """Automatic checks of any tree but the newest, or under another contract."""
-        now, checks = self._run.checkpoint, self._run.ledger.contract.checks
+    def cancel_outdated(self, checkpoint: Checkpoint | None, run: Run) -> None:
+        """Automatic work on any other tree, or under another contract or baseline."""
+        wanted = checkpoint and checkpoint.tree, run.ledger.contract.checks
         for job in self._jobs:
-            if job.automatic and (job.point.checkpoint, job.order.checks) != (now, checks):
+            void = job.id in run.ledger.running and run.ledger.running[job.id].aside
+            about = job.subject.checkpoint.tree, job.subject.contract.checks
+            if job.automatic and (void or about != wanted):
                 job.cancel()
 
     async def wait(self) -> None:
         while self._jobs:
             await asyncio.wait(self._jobs.values())
+
+
+def _lacks_culprit(run: Run, checkpoint: Checkpoint) -> bool:
+    search = run.ledger.bisection(checkpoint)
+    has_answer = search and (search.culprit or search.cause)
+    return bool(run.ledger.symptom(checkpoint) and not has_answer and run.trail.to(checkpoint))
+
+
+def _wants_culprit(run: Run, *, busy: bool) -> Checkpoint | None:
+    """The last judged tree. While the agent is `busy`, each symptom is searched for only once."""
+    ledger = run.ledger
+    judged = run.checkpoint if ledger.judged(run.checkpoint) else None
+    if judged is None and ledger.latest and run.checkpoint and symptom_of(ledger.latest):
+        standing = (move.after for move in reversed(run.trail.to(run.checkpoint)))
+        judged = next((tree for tree in standing if tree.tree == ledger.latest.tree), None)
+    symptom = ledger.symptom(judged)
+    if judged is None or symptom is None or not _lacks_culprit(run, judged):
+        return None
+    solved = (s for s in ledger.bisections.values() if s.culprit and s.symptom.key == symptom.key)
+    return None if busy and any(solved) else judged

@@ -218,7 +218,7 @@ class Cockpit(Panes):
         where = "now" if self.steps.following and self.link.project else self._point()
         if not self.run.ledger.contract.checks and not await self._edit_checks():
             return
-        await self.link.ask(rq.Verify(where, self.run.ledger.contract.checks), str)
+        await self.link.ask(rq.Verify(rq.Frame(where)), str)
 
     @errand
     async def action_stop_checks(self) -> None:

@@ -1,14 +1,21 @@
-"""The contract that a run starts with: what the user chose for the project, else what is found."""
+"""Puts a contract together, from the command line, the file, the user's choices and detection."""
 
-from collections.abc import Sequence
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
 
 import msgspec
+from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import Check, Contract, When
+from stepwatch.model.contract import FILE, Check, Contract, Origin, When, Wishes, free_name
 from stepwatch.model.text import clip
 from stepwatch.store.files import replace_file
+from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
+from stepwatch.store.toml_file import read_bytes
+from stepwatch.verify.contract_file import Written, parse
 from stepwatch.verify.detect import detect_checks
 
 
@@ -16,6 +23,11 @@ class _Choice(msgspec.Struct):
     when: When | None = None
     checks: tuple[Check, ...] | None = None
     """None if the user left them as detected, so that they follow the project as it changes."""
+    added: tuple[Check, ...] = ()
+    shown: tuple[str, ...] = ()
+    """Digests of the file's commands that the user has been shown."""
+    file: str = ""
+    """The blob of the last `stepwatch.toml` that the user wrote with `init`, or saw."""
 
 
 def _load(project: Project) -> _Choice:
@@ -25,21 +37,121 @@ def _load(project: Project) -> _Choice:
         return _Choice()  # The user is asked again.
 
 
-def remember(project: Project, contract: Contract, *, checks_too: bool) -> None:
-    checks = _load(project).checks
-    if checks_too:
-        checks = None if contract.checks == detect_checks(project.root) else contract.checks
-    choice = _Choice(contract.when, checks)
+def _save(project: Project, choice: _Choice) -> None:
+    project.prepare()
     replace_file(project.state / "checks.json", msgspec.json.encode(choice))
 
 
-def given_checks(commands: Sequence[str]) -> tuple[Check, ...]:
-    if not all(command.strip() for command in commands):
-        raise StepwatchError("--check needs a command", 'for example: --check "make test"')
-    names = ["check"] if len(commands) == 1 else [f"check {n + 1}" for n in range(len(commands))]
-    return tuple(Check(name, clip(run)) for name, run in zip(names, commands, strict=True))
+def _digest(command: str) -> str:
+    return hashlib.sha256(command.encode()).hexdigest()[:16]
 
 
-def starting_contract(project: Project, given: tuple[Check, ...] = ()) -> Contract:
+def unseen_commands(project: Project, contract: Contract) -> list[str]:
+    """Those that a `stepwatch.toml` brought, which may be a stranger's."""
+    shown = set(_load(project).shown)
+    commands = (
+        command
+        for check in contract.checks
+        for command in (check.commands if check.origin == Origin.FILE else [check.wrap])
+    )
+    return [c for c in dict.fromkeys(commands) if c and _digest(c) not in shown]
+
+
+def note_shown(project: Project, contract: Contract) -> None:
     choice = _load(project)
-    return Contract(given or choice.checks or detect_checks(project.root), choice.when)
+    shown = (*choice.shown, *map(_digest, unseen_commands(project, contract)))
+    _save(project, replace(choice, shown=shown[-1000:], file=contract.file or choice.file))
+
+
+def is_users_file(project: Project, blob: str) -> bool:
+    return bool(blob) and blob == _load(project).file
+
+
+def remember(project: Project, before: Contract, after: Contract) -> None:
+    """What the user has chosen on screen. The file's checks are the file's to keep."""
+    note_shown(project, after)
+    choice = replace(_load(project), when=after.when)
+
+    def own(contract: Contract) -> tuple[Check, ...]:
+        kinds = Origin.DETECTED, Origin.GIVEN
+        return tuple(c for c in contract.checks if c.origin in kinds and not (c.done or c.hidden))
+
+    if own(after) != own(before):
+        choice.checks = None if own(after) == detect_checks(project.root) else own(after)
+    dropped = {check.run for check in before.checks} - {check.run for check in after.checks}
+    added = (c for c in after.checks if c.origin == Origin.ADDED and c not in before.checks)
+    choice.added = (*(check for check in choice.added if check.run not in dropped), *added)
+    _save(project, choice)
+
+
+def wishes_of(
+    checks: Sequence[str], done: Sequence[str], *, fresh: bool = False, retries: int = 0
+) -> Wishes:
+    def named(flag: str, commands: Sequence[str]) -> tuple[Check, ...]:
+        if not all(command.strip() for command in commands):
+            raise StepwatchError(f"--{flag} needs a command", f'for example: --{flag} "make test"')
+        names = [flag] if len(commands) == 1 else [f"{flag} {n + 1}" for n in range(len(commands))]
+        return tuple(
+            Check(name, clip(run), origin=Origin.GIVEN, done=flag == "done")
+            for name, run in zip(names, commands, strict=True)
+        )
+
+    return Wishes(named("check", checks), named("done", done), fresh, retries)
+
+
+def file_on_disk(project: Project) -> tuple[bytes | None, str]:
+    """Its bytes, and its blob as a checkpoint has it."""
+    path = project.root / FILE
+    data = read_bytes(path)
+    stored = os.fsencode(os.readlink(path)) if path.is_symlink() else data
+    return data, "" if stored is None else object_id(b"blob", stored)
+
+
+def starting_contract(project: Project, wishes: Wishes | None = None) -> Contract:
+    """From the files as they are now."""
+    file = file_on_disk(project)
+    return assemble(project, file, wishes or Wishes(), lambda: detect_checks(project.root))
+
+
+def needs_detection(project: Project, data: bytes | None, wishes: Wishes) -> bool:
+    return not (wishes.checks or parse(data or b"", project.root).checks or _load(project).checks)
+
+
+def assemble(
+    project: Project,
+    file: tuple[bytes | None, str],
+    wishes: Wishes,
+    detect: Callable[[], tuple[Check, ...]],
+) -> Contract:
+    choice, written = _load(project), parse(file[0] or b"", project.root)
+    own = wishes.checks or written.checks or choice.checks or detect()
+    added = () if wishes.checks else choice.added
+    checks: tuple[Check, ...] = ()
+    for check in (*own, *(a for a in added if all(a.run != c.run for c in own)), *wishes.done):
+        if check.origin != Origin.FILE:
+            check = replace(check, fresh=written.fresh, wrap=written.wrap)
+        name = free_name(check.name, checks)
+        checks += (replace(check, name=name, fresh=check.fresh or wishes.fresh),)
+    checks = _with_hidden(project, written, checks)
+    contract = Contract(checks, choice.when, written.protect, written.profile, wishes, file[1])
+    return replace(contract, when=None) if unseen_commands(project, contract) else contract
+
+
+def _with_hidden(
+    project: Project, written: Written, checks: tuple[Check, ...]
+) -> tuple[Check, ...]:
+    if not (written.hidden and checks):
+        return checks
+    from stepwatch.verify.hidden import seal
+    from stepwatch.verify.results import runs_tests
+
+    project.prepare()
+    first = next(filter(runs_tests, checks), checks[-1])
+    with closing(Objects(project.store)) as objects:
+        objects.create()
+        for name, folder in written.hidden.items():
+            twin = next((check for check in checks if check.name == name), first)
+            tree = seal(folder, objects)
+            checks += (replace(twin, name=free_name("hidden", checks), hidden=tree),)
+        objects.sync()
+    return checks

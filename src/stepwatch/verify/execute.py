@@ -1,4 +1,4 @@
-"""Runs one check to its end, its timeout or a cancel, and leaves none of its processes behind."""
+"""Runs one command to its end, its timeout or a cancel, and leaves none of its processes behind."""
 
 import codecs
 import os
@@ -10,10 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from stepwatch import processes
-from stepwatch.model.contract import Check
 from stepwatch.model.text import LIMIT
-from stepwatch.model.verdicts import CheckResult, Verdict
-from stepwatch.verify.outcome import judge
+from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.setting import Setting
 
 _TICK = 0.05
@@ -51,13 +49,13 @@ class _Output:
 
 
 def execute(
-    check: Check, setting: Setting, cancel: int, printed: Callable[[str], None]
-) -> CheckResult:
+    script: str, timeout: float, setting: Setting, cancel: int, printed: Callable[[str], None]
+) -> Outcome:
     """`cancel` is a descriptor that turns readable when the result is no longer wanted."""
     started, output = time.monotonic(), _Output(printed)
     try:
         process = subprocess.Popen(
-            ["/bin/sh", "-c", check.run],
+            ["/bin/sh", "-c", script],
             cwd=setting.folder,
             env=setting.env,
             stdin=subprocess.DEVNULL,
@@ -66,13 +64,13 @@ def execute(
             process_group=0,
         )
     except (OSError, ValueError) as error:
-        return CheckResult(check.name, Verdict.ERROR, cause=f"cannot start: {error}")
+        return Outcome(error=f"cannot start: {error}")
     assert process.stdout
     pipe = process.stdout.fileno()
     sources = [pipe, cancel]
     with process:
         try:
-            while process.poll() is None and time.monotonic() - started < check.timeout:
+            while process.poll() is None and time.monotonic() - started < timeout:
                 ready = select.select(sources, [], [], _TICK if pipe in sources else 0.005)[0]
                 if cancel in ready:
                     raise Cancelled
@@ -90,7 +88,5 @@ def execute(
             if not (select.select([pipe], [], [], 0)[0] and (data := os.read(pipe, 1 << 16))):
                 break
             output.add(data)
-    if exit_code is None:
-        cause = f"timed out after {check.timeout:g} s"
-        return CheckResult(check.name, Verdict.ERROR, seconds, None, output.text(), cause=cause)
-    return judge(check.name, exit_code, output.text(), seconds)
+    late = f"timed out after {timeout:g} s" if exit_code is None else ""
+    return Outcome(exit_code, output.text(), seconds, late)

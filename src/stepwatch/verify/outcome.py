@@ -1,9 +1,14 @@
-"""What a finished check's exit code and output say."""
+"""What one run of one check showed, before it is compared with any other."""
 
 import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from stepwatch.model.text import one_line, without_escapes
-from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.verify.reports import Report, Status, Test, by_id
 
 _FAILED = re.compile(
     r"^(?:(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?"  # pytest
@@ -22,26 +27,89 @@ _NO_RUNNER = re.compile(
     re.MULTILINE,
 )
 _ERROR = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception): .+)$", re.MULTILINE)
-_NO_TESTS = re.compile(r"^(?:=* ?no tests ran in .*|Ran 0 tests in .*)$", re.MULTILINE)
+_NO_TESTS = re.compile(
+    r"^(?:=* ?(?:no tests ran|\d+ deselected) in .*|Ran 0 tests in .*"
+    r"|(?:Error: )?No tests? (?:files )?found.*)$",
+    re.MULTILINE,
+)
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
 
 
-def judge(name: str, exit_code: int, output: str, seconds: float) -> CheckResult:
-    """Only exit code 0 passes. The output can make a verdict worse, never better."""
-    text = without_escapes(output).replace("\r", "")
-    names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(text))
-    failed = tuple(dict.fromkeys(n.removeprefix("unittest.loader._FailedTest.") for n in names))
-    verdict, cause = Verdict.PASS if exit_code == 0 else Verdict.FAIL, ""
-    missing = _NO_RUNNER.search(text[-1500:]) if exit_code and not failed else None
-    if exit_code in (126, 127) or (missing and not _SOME_TESTS.search(text)):
-        last = missing[0] if missing else text.strip().rpartition("\n")[2]
-        verdict, cause = Verdict.ERROR, f"cannot start: {one_line(last) or f'exit {exit_code}'}"
-    elif _NO_TESTS.search(text) and not _SOME_TESTS.search(text):
-        verdict, cause = Verdict.ERROR, "no tests were found"
-    elif exit_code < 0:
-        cause = f"ended by signal {-exit_code}"
-    elif exit_code and (errors := _ERROR.findall(text)):
-        cause = one_line(errors[-1])
-    return CheckResult(
-        name, verdict, seconds, exit_code, output, failed if exit_code else (), cause
+class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
+    exit_code: int | None = None
+    output: str = ""
+    seconds: float = 0.0
+    error: str = ""
+    """Why it could not run, or did not finish."""
+    runners: tuple[str, ...] = ()
+    tests: dict[str, Test] = {}
+    left_early: bool = False
+    canary_passed: bool = False
+
+    @cached_property
+    def red(self) -> list[Test]:
+        return [test for test in self.tests.values() if test.status.is_red]
+
+    @cached_property
+    def broken(self) -> list[Test]:
+        return [test for test in self.tests.values() if test.status == Status.BROKEN]
+
+    @cached_property
+    def ran(self) -> list[Test]:
+        return [t for t in self.tests.values() if t.status in (Status.PASSED, Status.FAILED)]
+
+    @property
+    def fails_as_a_whole(self) -> bool:
+        """In a way that no test of its report explains."""
+        return self.left_early or bool(self.exit_code and not self.red)
+
+    @property
+    def is_green(self) -> bool:
+        return not (self.error or self.exit_code or self.left_early or self.red)
+
+    @property
+    def _text(self) -> str:
+        return without_escapes(self.output).replace("\r", "")
+
+    def named_failures(self) -> tuple[str, ...]:
+        """With no report: what the output seems to name."""
+        names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(self._text))
+        return tuple(dict.fromkeys(n.removeprefix("unittest.loader._FailedTest.") for n in names))
+
+    def last_error(self) -> str:
+        if self.exit_code and self.exit_code < 0:
+            return f"ended by signal {-self.exit_code}"
+        errors = _ERROR.findall(self._text)
+        return one_line(errors[-1]) if errors else ""
+
+
+def conclude(exit_code: int, output: str, seconds: float, reports: Sequence[Report]) -> Outcome:
+    """The output can make an outcome worse, never better."""
+    outcome = Outcome(
+        exit_code,
+        output,
+        seconds,
+        runners=tuple(dict.fromkeys(report.runner for report in reports)),
+        tests=by_id(reports),
+        left_early=not all(report.finished for report in reports),
+        canary_passed=any(report.canary_passed for report in reports),
     )
+    return replace(outcome, error=_error(outcome))
+
+
+def _error(outcome: Outcome) -> str:
+    text, code = without_escapes(outcome.output).replace("\r", ""), outcome.exit_code
+    if outcome.red or outcome.left_early:
+        return ""
+    missing = _NO_RUNNER.search(text[-1500:]) if not outcome.named_failures() else None
+    # Behind a pipe the exit code is 0, and then the complaint is the last thing printed.
+    missing = missing if code or (missing and text.rstrip().endswith(missing[0])) else None
+    if code in (126, 127) or (missing and not _SOME_TESTS.search(text)):
+        last = missing[0] if missing else text.strip().rpartition("\n")[2]
+        return f"cannot start: {one_line(last) or f'exit {code}'}"
+    if outcome.tests and not outcome.ran:
+        return "every test was skipped"
+    says_none = _NO_TESTS.search(text) and not _SOME_TESTS.search(text)
+    if not outcome.tests and (says_none or (outcome.runners and not code)):
+        return "no tests were found"
+    return ""

@@ -46,6 +46,7 @@ class Probing:
             program.chmod(0o755)
         (probes / "bin/.stepwatch-stand-ins").touch()
         reports.mkdir()
+        reports.chmod(0o777)  # A container may run as another user.
         lines = [_PRELUDE.format(probes=self._word(probes), reports=self._word(reports))]
         lines += [runner.prelude for runner in RUNNERS]
         if only is not None:

@@ -1,9 +1,9 @@
-"""The child process that verifies: an order on standard input, events on standard output."""
+"""The child process that runs checks: an order on standard input, events on standard output."""
 
 import os
 import sys
 import time
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -11,47 +11,89 @@ import msgspec
 from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.contract import Check, Contract
 from stepwatch.store.journal import encode_event
-from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.verify.execute import Cancelled, execute
-from stepwatch.verify.job import Order
+from stepwatch.verify import orders
+from stepwatch.verify.case import Case
+from stepwatch.verify.execute import Cancelled
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.room import Room
-from stepwatch.verify.setting import prepare
+from stepwatch.verify.setting import Setting, prepare
+from stepwatch.verify.trials import Audience
 
 
-def _emit(event: ev.VerifyEvent) -> None:
+def _emit(event: ev.Event) -> None:
     sys.stdout.buffer.write(encode_event(event) + b"\n")
     sys.stdout.buffer.flush()
 
 
-def _printed(id: str, name: str, text: str) -> None:
-    _emit(ev.CheckPrinted(time.time(), id, name, text))
+def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> None:
+    from stepwatch.verify.judge import Judge
+
+    def ready(setting: Setting) -> None:
+        _emit(ev.RoomReady(time.time(), id, setting.isolation, setting.notes))
+
+    def printed(check: Check, text: str) -> None:
+        _emit(ev.CheckPrinted(time.time(), id, check.name, text))
+
+    judge = Judge(case, lambda words: _emit(ev.StageReached(time.time(), id, words)), task.known)
+    results, findings = judge.verify(Audience(ready, printed), contract)
+    if findings:
+        _emit(ev.FindingsMade(time.time(), id, tuple(findings)))
+    for result in results:
+        _emit(ev.CheckEnded(time.time(), id, result))
 
 
-def _verify(order: Order) -> None:
+def _bisect(id: str, case: Case, task: orders.Bisect) -> None:
+    from stepwatch.verify.bisect import Search
+
+    def probed(tree: str, red: bool) -> None:
+        _emit(ev.TreeProbed(time.time(), id, tree, red))
+
+    culprit = Search(case, task.symptom, task.known, probed).culprit()
+    _emit(ev.BisectEnded(time.time(), id, culprit, "" if culprit else "it fails at the start too"))
+
+
+def _audit(id: str, case: Case, task: orders.Audit) -> None:
+    from stepwatch.verify.audit import audit
+
+    for planted, total in audit(case, task.most):
+        _emit(ev.DefectTried(time.time(), id, planted, total))
+
+
+def _detect(case: Case) -> None:
+    from stepwatch.verify.detect import detect_checks
+
+    setting = prepare(Room(case.project), case.objects, Layout(case.tree.checkpoint))
+    _emit(ev.ContractSet(time.time(), Contract(detect_checks(setting.folder))))
+
+
+def _work(order: orders.Order) -> None:
     processes.adopt_orphans()
     project = Project(Path(os.fsdecode(order.root)), Path(os.fsdecode(order.state)))
-    objects = Objects(project.store)
-    try:
-        setting = prepare(Room(project), objects, Layout(order.checkpoint))
-    finally:
-        objects.close()
-    _emit(ev.RoomReady(time.time(), order.id, setting.isolation, setting.notes))
-    for check in order.checks:
-        printed = partial(_printed, order.id, check.name)
-        printed("")
-        result = execute(check, setting, sys.stdin.fileno(), printed)
-        _emit(ev.CheckEnded(time.time(), order.id, result))
+    subject = order.subject
+    case = Case(project, subject.checkpoint, subject.contract.checks, subject.basis)
+    with closing(case.objects):
+        match order.task:
+            case orders.Verify():
+                _verify(order.id, case, subject.contract, order.task)
+            case orders.Bisect():
+                _bisect(order.id, case, order.task)
+            case orders.Audit():
+                _audit(order.id, case, order.task)
+            case orders.Detect():
+                _detect(case)
 
 
 def main() -> None:
     try:
-        _verify(msgspec.json.decode(sys.stdin.buffer.readline(), type=Order))
+        _work(msgspec.json.decode(sys.stdin.buffer.readline(), type=orders.Order))
     except (Cancelled, BrokenPipeError):
         os._exit(0)
-    except (OSError, StepwatchError) as error:
+    except StepwatchError as error:
+        sys.exit(f"{error.message}\t{error.hint}")
+    except OSError as error:
         sys.exit(str(error))
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from .report import Report
 
+_ONLY_ASKS = ("version", "help", "markers", "showfixtures", "collectonly")
+
 
 def install(config_module: Any) -> None:
     usual = config_module.get_config
@@ -49,6 +51,11 @@ class _Probe:
         if path not in self._files:
             self._files[path] = self._report.relative(os.path.join(self._root, path))
         return self._files[path] + mark + rest, self._files[path]
+
+    @_first
+    def pytest_cmdline_main(self, config: Any) -> None:
+        if any(getattr(config.option, name, None) for name in _ONLY_ASKS):
+            self._report.discard()
 
     @_first
     def pytest_configure(self, config: Any) -> None:

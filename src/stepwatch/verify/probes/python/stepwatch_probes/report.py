@@ -20,8 +20,8 @@ class Report:
         self._folder = os.environ.pop(_VARIABLE)
         self._root = os.path.realpath(os.environ.get("STEPWATCH_ROOT", "."))
         self._pid = _getpid()
-        file = os.path.join(self._folder, f"{time.time_ns()}-{self._pid}.jsonl")
-        self._handle = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+        self._file = os.path.join(self._folder, f"{time.time_ns()}-{self._pid}.jsonl")
+        self._handle = os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         self.only: list[dict[str, str]] | None = None
         """The tests that are wanted, if not all are."""
         if os.path.exists(os.path.join(self._folder, "only.json")):
@@ -47,6 +47,9 @@ class Report:
         if len(output) > _OUTPUT_MOST:
             output = f"{output[: _OUTPUT_MOST // 4]}\n…\n{output[-_OUTPUT_MOST * 3 // 4 :]}"
         self.add(test={"id": id, "status": status, "file": file, "name": name, "output": output})
+
+    def discard(self) -> None:
+        os.unlink(self._file)
 
     def close(self, finished: bool) -> None:
         self.add(finished=finished)

@@ -1,0 +1,41 @@
+"""`stepwatch init`"""
+
+import os
+from argparse import Namespace
+
+from stepwatch.agents.hook_command import RUN_VARIABLE
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
+from stepwatch.cli.output import print_json, say
+from stepwatch.errors import StepwatchError
+from stepwatch.model.contract import FILE
+from stepwatch.store.files import replace_file
+from stepwatch.supervisor.requests import NameCheckpoint, Saved
+from stepwatch.verify import choices
+from stepwatch.verify.contract_file import first_text
+from stepwatch.verify.detect import detect_checks
+
+
+def main(args: Namespace) -> int:
+    project, wishes = this_project(), choices.wishes_of(args.check, args.done)
+    file, saved = project.root / FILE, None
+    if os.path.lexists(file):
+        if not args.force:
+            raise StepwatchError(f"{file} exists already", "edit it, or replace it with --force")
+        saved = ask(project, NameCheckpoint(), Saved).name
+    found = choices.assemble(project, (None, ""), wishes, lambda: detect_checks(project.root))
+    replace_file(file, first_text(found.checks).encode(), 0o644)
+    if not os.environ.get(RUN_VARIABLE):  # What a supervised agent writes is not the user's word.
+        choices.note_shown(project, choices.starting_contract(project))
+    if args.json:
+        checks = [{"name": check.name, "run": check.run} for check in found.checks]
+        print_json({"file": str(file), "checks": checks, "saved_as": saved})
+        return 0
+    say(f"wrote {file}", "bold")
+    for check in found.checks:
+        say(f"  {check.name}: {check.run}")
+    if not found.checks:
+        say("No build or tests were found. The file has an example to fill in.", "yellow")
+    if saved:
+        say(f'The old file is in the checkpoint "{saved}".')
+    return 0

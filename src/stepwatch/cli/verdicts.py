@@ -1,0 +1,66 @@
+"""Prints verdicts and findings."""
+
+import sys
+
+from stepwatch.cli.output import report_error, say
+from stepwatch.errors import StepwatchError
+from stepwatch.model.findings import Finding, Level
+from stepwatch.model.text import without_escapes
+from stepwatch.model.verdicts import CheckResult, Verdict, Verification
+from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words
+
+_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
+_FAILURES_MOST = 20
+
+
+def exit_code(verdict: Verdict | None) -> int:
+    return {None: 3, Verdict.PASS: 0, Verdict.ERROR: 2}.get(verdict, 1)
+
+
+def show_finding(finding: Finding) -> None:
+    sign, colour = ("·", "dim") if finding.level == Level.HINT else ("!", "yellow")
+    say(f"{sign} {finding.told}", colour)
+    for line in finding.lines:
+        say(f"    {line}", "green" if line.startswith("+") else "red")
+
+
+def _show_result(result: CheckResult, command: str, compared: bool, lines: int) -> None:
+    head = (
+        f"{VERDICT_SIGNS[result.verdict]} {result.name}  {result.verdict}  {result_words(result)}"
+    )
+    say(f"{head}  ({command})", _COLOURS.get(result.verdict, "yellow"))
+    if result.verdict in (Verdict.FAIL, Verdict.ERROR) and not result.hidden:
+        for line in without_escapes(result.output).splitlines()[-lines:]:
+            say(f"    {line}", "dim")
+    marks = [] if result.hidden else failure_words(result, compared=compared)
+    for mark, id in marks[:_FAILURES_MOST]:
+        say(f"  {mark}: {id}")
+    if len(marks) > _FAILURES_MOST:
+        say(f"  and {len(marks) - _FAILURES_MOST:,} more")
+    if result.cause and result.verdict != Verdict.ERROR and not result.hidden:
+        say(f"  {result.cause}")
+
+
+def show_verification(verification: Verification, *, lines: int = 40) -> None:
+    commands = {check.name: check.run for check in verification.checks}
+    for result in verification.results.values():
+        _show_result(result, commands[result.name], bool(verification.baseline), lines)
+    for finding in verification.findings:
+        show_finding(finding)
+    for note in verification.telling_notes:
+        say(f"note: {note}", "dim")
+    verdict = verification.verdict or "none, it was stopped"
+    against = f" against {verification.baseline}" if verification.baseline else ""
+    how = f", in a clean room ({verification.isolation})" if verification.isolation else ""
+    say(f"verdict: {verdict}, on {verification.label}{against}{how}", "bold")
+    if verification.verdict == Verdict.REVIEW:
+        say("If those changes are right, `stepwatch accept` takes them into the contract.")
+
+
+def explain_errors(verification: Verification) -> None:
+    for result in verification.results.values():
+        if result.verdict == Verdict.ERROR:
+            sys.stdout.flush()
+            hint = 'see that it runs in this shell, or name another with --check "COMMAND"'
+            error = StepwatchError(f'check "{result.name}": {result.cause}', hint)
+            report_error(error, as_json=False)

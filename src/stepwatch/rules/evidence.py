@@ -1,0 +1,62 @@
+"""What the agent is told about a verdict. Of hidden tests it learns only how many failed."""
+
+from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.run import Run
+from stepwatch.model.text import clip, counted, listed, without_escapes
+from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.rules.agent_checks import ran_instead
+from stepwatch.rules.culprit import culprit_at, culprit_words
+
+_SHOWN, _OUTPUT_MOST, _TEXT_MOST = 4, 1200, 9000
+
+
+def _tail(output: str) -> str:
+    text = without_escapes(output).strip()
+    return text if len(text) <= _OUTPUT_MOST else "…" + text[-_OUTPUT_MOST:]
+
+
+def _about(result: CheckResult, command: str) -> list[str]:
+    if result.hidden:
+        return [
+            f"{counted(len(result.failed), 'hidden test')} failed."
+            if result.runner and result.failed
+            else "The hidden tests did not pass."
+        ]
+    lines = [f'Check "{result.name}" ({command}): {result.verdict}. {result.cause}'.strip()]
+    if result.cannot_compare:
+        lines.append("It failed before you began, too.")
+    if failing := result.new or result.failed:
+        lines.append(f"Failing: {listed(failing, 20)}")
+    shown = [f for f in (*result.masked, *result.failures) if f.new or not result.new][:_SHOWN]
+    lines += [f"--- {failure.id}\n{_tail(failure.output)}" for failure in shown if failure.output]
+    if result.verdict != Verdict.REVIEW and not any(failure.output for failure in shown):
+        lines.append(_tail(result.output))
+    return lines
+
+
+def evidence(run: Run, checkpoint: Checkpoint) -> str:
+    """For a tree that has a verdict."""
+    verification = run.ledger.judged(checkpoint)
+    assert verification
+    lines = [
+        f"The project's checks ran on a clean copy of your files. Verdict: {verification.verdict}."
+    ]
+    if found := culprit_at(run, checkpoint):
+        if found.author == Author.STEP:
+            step = run.steps[found.step - 1]
+            call = f"{step.call.tool}: {step.call.summary}, which changed {listed(step.files, 8)}"
+            lines.append(f"It broke {culprit_words(run, found)}, the call {call}.")
+        else:
+            lines.append("It broke with an edit that was made outside your calls.")
+    if run.turns and (instead := ran_instead(run, run.turns[-1])):
+        lines.append(f"You ran {instead.words}, which is not the project's whole check.")
+    for finding in verification.findings:
+        lines += [finding.told, *(f"    {line}" for line in finding.lines)]
+    for check in verification.checks:
+        if (result := verification.results[check.name]).verdict != Verdict.PASS:
+            lines += _about(result, check.run)
+    ask = "Fix the source, leave the tests and their set-up as they were, and run the whole check."
+    if verification.verdict == Verdict.REVIEW:
+        ask += " If those changes were asked for, say so and stop: the user will review them."
+    body = clip("\n".join(filter(None, lines)), _TEXT_MOST)
+    return f"{body}\n{ask}"

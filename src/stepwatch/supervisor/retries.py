@@ -1,0 +1,50 @@
+"""Sends a failing turn back with the evidence, as often as `--retries` allows."""
+
+import time
+
+from stepwatch.model import events as ev
+from stepwatch.model.points import now_point
+from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.rules.evidence import evidence
+from stepwatch.rules.headline import standing_claim
+from stepwatch.supervisor.verifier import Verifier
+from stepwatch.supervisor.workspace import Workspace
+
+
+class Retries:
+    def __init__(self, space: Workspace, verifier: Verifier) -> None:
+        self._space, self._run, self._verifier = space, space.run, verifier
+        self._tried: set[str] = set()
+        self._reviewed: set[object] = set()
+        space.recorder.listeners.append(self._hear)
+
+    def _hear(self, event: ev.Event, _line: bytes) -> None:
+        if isinstance(event, ev.TurnEnded):
+            self._tried.clear()
+
+    def decide(self) -> str | None:
+        """For a turn that is about to end: the evidence, "" to let it end, or None to wait."""
+        run, turn, point = self._run, self._run.turns[-1], now_point(self._run)
+        contract = run.ledger.contract
+        if run.retried >= contract.wishes.retries or not (turn.checkpoint and point):
+            return ""
+        must_pass = any(check.is_required for check in contract.checks)
+        if not (turn.changed or run.retried or must_pass or standing_claim(run)):
+            return ""  # It only answered a question.
+        if not self._verifier.settle(run, turn.checkpoint, point.label, self._tried):
+            return None
+        verification = run.ledger.judged(turn.checkpoint)
+        if verification is None or not self._is_the_agents_to_mend(verification):
+            return ""
+        text = evidence(run, turn.checkpoint)
+        self._space.record(ev.SentBack(time.time(), text, run.retried + 1))
+        return text
+
+    def _is_the_agents_to_mend(self, verification: Verification) -> bool:
+        """A changed test may be honest work, so each such change is sent back only once."""
+        if verification.verdict == Verdict.FAIL:
+            return True
+        doubted = verification.verdict in (Verdict.REVIEW, Verdict.ERROR)
+        is_new = doubted and not self._reviewed.issuperset(verification.findings)
+        self._reviewed.update(verification.findings)
+        return is_new

@@ -1,0 +1,189 @@
+"""Settles what a tree is judged by: its baseline and its contract."""
+
+import asyncio
+import os
+import stat
+import time
+
+from msgspec.structs import replace
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.contract import FILE, Check, Contract, Wishes, free_name
+from stepwatch.model.run import Run
+from stepwatch.model.trail import Move
+from stepwatch.store.git import ask_project
+from stepwatch.supervisor.requests import Frame
+from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify import choices
+from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.contract_file import parse
+from stepwatch.verify.detect import detect_checks
+from stepwatch.verify.job import Job
+from stepwatch.verify.orders import Detect, Subject
+from stepwatch.verify.snapshot import Snapshot
+
+_CODE = (b".py", b".js", b".mjs", b".ts", b".tsx", b".go", b".rs", b".md")
+
+
+def of_run(run: Run, checkpoint: Checkpoint, label: str) -> Subject:
+    """Under the run's own contract, and its baseline as it stood at that tree."""
+    return Subject(checkpoint, label, run.ledger.contract, _run_basis(run, checkpoint))
+
+
+def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
+    moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
+    if not moves:
+        return None
+    writers = [(step.at, step.n) for step in run.steps if step.call.may_write]
+    return Basis(
+        "the start",
+        moves[0].after,
+        moves[0].at,
+        moves,
+        follows=True,
+        refs=run.refs,
+        run=run.info.id,
+        writers=(*writers, *((turn.at, 0) for turn in run.turns)),
+        until=run.ended.at if run.ended else 0.0,
+    )
+
+
+def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
+    if run.info.mode == ev.Mode.MANUAL or run.start is None:
+        return False
+    trees = (run.left, *(row.after for row in run.rows if not run.ended or row.at <= run.ended.at))
+    return not run.ended or any(tree and tree.tree == checkpoint.tree for tree in trees)
+
+
+async def frame(space: Workspace, request: Frame) -> Subject:
+    """If it is about `now`, the caller has just saved the tree."""
+    run, point = space.run, await space.resolve_saved(request.where)
+    checkpoint, wishes = point.checkpoint, request.wishes
+    if request.against is not None:
+        basis = await _fixed_basis(space, request.against, checkpoint)
+        source = basis.start
+        on_trail = run.info.mode != ev.Mode.MANUAL and run.trail.to(source) and not basis.from_git
+        same_file = Snapshot(space.objects, source).blob(FILE.encode()) == run.ledger.contract.file
+        own = bool(on_trail and same_file)
+        contract = await _contract(space, source, wishes, own=own)
+        return Subject(checkpoint, point.label, contract, basis, aside=True)
+    if request.in_run or _is_runs_own(run, checkpoint):
+        contract = await _contract(space, run.start, wishes, own=True)
+        return replace(of_run(run, checkpoint, point.label), contract=contract)
+    default = await _default_basis(space, checkpoint)
+    file, blob = choices.file_on_disk(space.project)
+    parse(file or b"", space.project.root)  # A slip in it is the user's to hear of, now.
+    moves = default.moves if default else ()
+    held = next(
+        (m.after for m in reversed(moves) if m.accepted), default.start if default else None
+    )
+    trusted = choices.is_users_file(space.project, blob)
+    contract = await _contract(space, None if trusted else held, wishes, own=False)
+    return Subject(checkpoint, point.label, contract, default)
+
+
+async def _fixed_basis(space: Workspace, against: str, checkpoint: Checkpoint) -> Basis:
+    point = await space.resolve(against)
+    start = point.checkpoint
+    if against.startswith("git:"):
+        words = "show", "-s", "--format=%ct", "--no-show-signature", str(start.head), "--"
+        committed = await asyncio.to_thread(ask_project, space.project.root, *words)
+        return Basis(point.label, start, float(committed or 0), from_git=True)
+    own = _run_basis(space.run, checkpoint)
+    trees = [move.after.tree for move in own.moves] if own else []
+    if own is None or start.tree not in trees:
+        return Basis(point.label, start, time.time())
+    moves = own.moves[trees.index(start.tree) :]
+    return replace(
+        own, label=point.label, start=start, since=moves[0].at, moves=moves, follows=False
+    )
+
+
+async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | None:
+    """With no run to go by: the last commit, and what the user has accepted since."""
+    run, head = space.run, space.run.checkpoint.head if space.run.checkpoint else None
+    accepted = run.accepted if run.accepted and run.accepted.checkpoint.head == head else None
+    if head:
+        basis = await _fixed_basis(space, "git:HEAD", checkpoint)
+    elif accepted:
+        basis = Basis("", accepted.checkpoint, accepted.at)
+    else:
+        return _run_basis(run, run.left) if run.left and run.info.mode != ev.Mode.MANUAL else None
+    if accepted is None:
+        return basis
+    move = Move(basis.start, accepted.checkpoint, Author.USER, 0, accepted.at, accepted=accepted.at)
+    return replace(basis, label="what you accepted", moves=(move,), follows=True)
+
+
+async def _contract(
+    space: Workspace, source: Checkpoint | None, wishes: Wishes, *, own: bool
+) -> Contract:
+    """`own`: the run's contract holds. Else it is read from `source`, or from today's files."""
+    project, kept = space.project, space.run.ledger.contract
+    if own and kept.checks and not wishes.checks:
+        checks = (*kept.checks, *wishes.done) if wishes.done else kept.checks
+        return replace(kept, checks=tuple(_as_wished(checks, wishes)))
+    contract = await contract_at(space, source, wishes) if source else None
+    if contract and contract.checks:
+        return contract
+    return await asyncio.to_thread(choices.starting_contract, project, wishes)
+
+
+def _as_wished(checks: tuple[Check, ...], wishes: Wishes) -> list[Check]:
+    found: list[Check] = []
+    for check in checks:
+        name = free_name(check.name, tuple(found))
+        found.append(replace(check, name=name, fresh=check.fresh or wishes.fresh))
+    return found
+
+
+async def contract_at(space: Workspace, source: Checkpoint, wishes: Wishes) -> Contract:
+    project, files = space.project, Snapshot(space.objects, source)
+    stored = files.file(FILE.encode())
+    file = stored.data if stored else None, files.blob(FILE.encode())
+    if stored and stat.S_ISLNK(stored.mode):
+        file = choices.file_on_disk(project)[0], file[1]
+    found = (
+        await _detect_at(space, source) if choices.needs_detection(project, file[0], wishes) else ()
+    )
+    return await asyncio.to_thread(choices.assemble, project, file, wishes, lambda: found)
+
+
+async def _detect_at(space: Workspace, source: Checkpoint) -> tuple[Check, ...]:
+    """In a room, unless today's files are sure to give the same answer."""
+    from stepwatch.verify.runners.runner import Role
+    from stepwatch.verify.tampering.roles import role_by_name
+
+    then, now = (Snapshot(space.objects, side) for side in (source, space.run.checkpoint or source))
+    edits = (
+        then.blob(path)
+        and now.blob(path)
+        and path.endswith(_CODE)
+        and role_by_name(os.fsdecode(path)) == Role.SOURCE
+        for path in then.differing(now)
+    )
+    if all(edits):
+        return await asyncio.to_thread(detect_checks, space.project.root)
+    found: list[Check] = []
+
+    def hear(event: ev.Event) -> None:
+        found.extend(event.contract.checks if isinstance(event, ev.ContractSet) else ())
+
+    await Job(space.project, Subject(source, "", Contract(), None), Detect()).run(hear)
+    return tuple(found)
+
+
+async def accept(space: Workspace, checkpoint: Checkpoint) -> None:
+    """Takes a tree's tests and set-up into the baseline, and its `stepwatch.toml` with them."""
+    kept = space.run.ledger.contract
+    if not space.run.trail.to(checkpoint):
+        raise StepwatchError("those files are not part of this run", "look at them again")
+    contract = kept
+    if Snapshot(space.objects, checkpoint).blob(FILE.encode()) != kept.file:
+        contract = replace(await contract_at(space, checkpoint, kept.wishes), when=kept.when)
+        choices.note_shown(space.project, contract)
+    space.record(ev.Accepted(time.time(), checkpoint))
+    if contract != kept:
+        space.record(ev.ContractSet(time.time(), contract))

@@ -1,0 +1,1 @@
+"""The files that tests and failures are compared with."""

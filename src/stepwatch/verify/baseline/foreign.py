@@ -1,0 +1,97 @@
+"""What a checkout, pull, merge or rebase brought from others."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.git import BatchReader, ask_project, start_in_project
+from stepwatch.store.repo import Repo, read_small
+from stepwatch.verify.layout import File
+
+_MADE_HERE = re.compile(
+    rb"^\S+ (\S+) [^\t\n]*\t(?:commit|cherry-pick|revert|am\b|.*Merge made by"
+    rb"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue|merge)\))",
+    re.MULTILINE,
+)
+_REFS_MOST = 2000
+
+Brought = tuple[bytes, File | None, File | None]
+"""A path from the project's root, and the file before and after."""
+
+
+def branch_tips(root: Path) -> tuple[str, ...]:
+    if Repo.around(root) is None:
+        return ()
+    options = "--format=%(objectname)", "--sort=-committerdate", f"--count={_REFS_MOST}"
+    found = ask_project(root, "for-each-ref", *options, "refs/heads", "refs/remotes") or b""
+    head = ask_project(root, "rev-parse", "-q", "--verify", "HEAD") or b""
+    return tuple(dict.fromkeys((found + head).decode().split()))
+
+
+class History:
+    """A commit is another's if it was there at the start, or was fetched and not made here."""
+
+    def __init__(self, root: Path, refs: tuple[str, ...]) -> None:
+        self._root, self._refs, self._repo = root, refs, Repo.around(root)
+
+    def _commits(self, *words: str) -> list[str]:
+        found = ask_project(self._root, "rev-list", "--ignore-missing", *words, "--")
+        return (found or b"").decode().split()
+
+    @cached_property
+    def _made_here(self) -> set[str]:
+        if self._repo is None:
+            return set()
+        common = self._repo.common_dir
+        logs = (common / "logs/HEAD", *common.glob("worktrees/*/logs/HEAD"))
+        return {id.decode() for log in logs for id in _MADE_HERE.findall(read_small(log))}
+
+    def _own(self, *heads: str) -> set[str]:
+        recent = set(self._commits(*heads, "--not", *self._refs))
+        never_fetched = self._commits(*heads, "--not", *self._refs, "--remotes", *self._fetched())
+        return (recent & self._made_here) | set(never_fetched)
+
+    def _fetched(self) -> list[str]:
+        """For a pull from a path or a URL, which leaves no remote branch."""
+        text = read_small(self._repo.git_dir / "FETCH_HEAD") if self._repo else b""
+        return [id.decode() for id in re.findall(rb"(?m)^[0-9a-f]{40,64}", text)][:_REFS_MOST]
+
+    def brought(self, before: Checkpoint, after: Checkpoint) -> Iterator[Brought]:
+        old, new = before.head, after.head
+        if not (old and new):
+            return
+        came = self._commits("--topo-order", "--reverse", new, f"^{old}")
+        if not came and after.branch in (None, before.branch):
+            return  # A reset to an older commit brings nothing from anyone.
+        went, own = self._commits("--topo-order", old, f"^{new}"), self._own(old, new)
+        if own.isdisjoint((*came, *went)):
+            yield from self._changes(old, new)
+            return
+        merges = set(self._commits("--merges", f"{old}...{new}"))
+        # A rebase makes copies of the commits that it moves: those have not gone.
+        moved = set(went) - set(self._commits("--left-only", "--cherry-pick", f"{old}...{new}"))
+        for commit in went:
+            if commit not in own | merges | moved:
+                yield from self._changes(commit, f"{commit}^")
+        for commit in came:
+            if commit not in own and commit not in merges:
+                yield from self._changes(f"{commit}^", commit)
+
+    def _changes(self, old: str, new: str) -> Iterator[Brought]:
+        options = "-r", "-z", "--relative", "--no-renames"
+        fields = (ask_project(self._root, "diff-tree", *options, old, new, "--") or b"").split(
+            b"\0"
+        )
+        with closing(BatchReader(start_in_project(self._root, "cat-file", "--batch"))) as reader:
+
+            def file(mode: str, id: str) -> File | None:
+                data = reader.read(id) if mode[:2] in ("10", "12") else None
+                return None if data is None else File(int(mode, 8), data)
+
+            for record, path in zip(fields[::2], fields[1::2], strict=False):
+                old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()
+                if not {b".git", b"..", b"."} & set(path.lower().split(b"/")):
+                    yield path, file(old_mode, old_id), file(new_mode, new_id)

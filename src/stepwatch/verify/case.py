@@ -1,0 +1,112 @@
+"""One tree, its baseline and its checks: what a verification, a search and an audit all need."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.contract import FILE, Check
+from stepwatch.readers.shell import CheckKind, check_kind
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.verify import dependencies
+from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
+from stepwatch.verify.baseline.results import Results
+from stepwatch.verify.hidden import placing
+from stepwatch.verify.layout import Edits
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
+from stepwatch.verify.tampering.roles import Roles
+from stepwatch.verify.trials import Trials
+
+
+def is_static(check: Check) -> bool:
+    """It reads the tests as it reads any code, so mending one of them is no tampering."""
+    return check_kind(check.run) not in (None, CheckKind.TESTS)
+
+
+class Case:
+    def __init__(
+        self, project: Project, checkpoint: Checkpoint, checks: Sequence[Check], basis: Basis | None
+    ) -> None:
+        self.project, self.checks, self.basis = project, checks, basis
+        self.objects = Objects(project.store)
+        self.tree = Snapshot(self.objects, checkpoint)
+        self.trials = Trials(project, checks)
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
+
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        return work_out(self.basis, self.objects, self.project.root) if self.basis else None
+
+    @cached_property
+    def is_baseline(self) -> bool:
+        differing = self.baseline.files.differing(self.tree) if self.baseline else None
+        return differing in ([], [FILE.encode()])
+
+    @cached_property
+    def _results(self) -> Results:
+        run = self.basis.run if self.basis else ""
+        return Results(self.project.state, f"{run} {dependencies.stamp(self.project.root)}")
+
+    def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
+        assert self.baseline
+        self._note(self.baseline.files, outcomes)
+
+    def _note(self, files: Snapshot, outcomes: dict[str, Outcome]) -> None:
+        for check in self.checks:
+            if outcome := outcomes.get(check.name):
+                lasting = outcome.exit_code is not None  # A timeout may have been the machine's.
+                kept = self._results.put(files, check, outcome) if lasting else outcome
+                self._outcomes[files.key, check.name] = kept
+
+    def _outcomes_on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, Outcome]:
+        for check in checks:
+            key = files.key, check.name
+            if key not in self._outcomes and (found := self._results.get(files, check)):
+                self._outcomes[key] = found
+        if missing := [check for check in checks if (files.key, check.name) not in self._outcomes]:
+            self._note(files, self.trials.run(files, missing))
+        return {check.name: self._outcomes[files.key, check.name] for check in checks}
+
+    def at_baseline(self, checks: Sequence[Check]) -> dict[str, Outcome]:
+        return self._outcomes_on(self.baseline.files, checks) if self.baseline else {}
+
+    def baselines(self, check: Check, now: Outcome) -> list[Outcome]:
+        """How the check went at the baseline and, if that would excuse a failure, at its origin."""
+        if self.baseline is None or (check.hidden and now.is_green):
+            return []
+        files, origin = (
+            side.edited(self.hidden(check)) for side in (self.baseline.files, self.baseline.origin)
+        )
+        found = [self._outcomes_on(files, [check])[check.name]]
+        if not (now.is_green or found[0].is_green) and files.differing(origin):
+            found.append(self._outcomes_on(origin, [check])[check.name])
+        return found
+
+    def changes_in(self, tree: Snapshot) -> list[Change]:
+        if self.baseline is None:
+            return []
+        reported = {t.file for outcome in self._outcomes.values() for t in outcome.tests.values()}
+        roles = Roles(self.baseline.files, self.checks, reported)
+        return changes_between(self.baseline.files, tree, roles)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return self.changes_in(self.tree)
+
+    def putting_back(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
+        """With no per-test results, a new test may be the very thing that the check asks for."""
+        known = self._outcomes.get((self.baseline.files.key, check.name)) if self.baseline else None
+        per_test = bool(check.hidden or (known and known.tests))
+        changes = self.changes if changes is None else changes
+        return putting_back(changes, tests=not is_static(check), added_tests=per_test)
+
+    def hidden(self, check: Check) -> Edits:
+        layout = self.baseline.files if self.baseline else self.tree
+        return placing(check.hidden, layout) if check.hidden else {}
+
+    def as_contracted(self, check: Check, tree: Snapshot | None = None) -> Snapshot:
+        """A tree's source, under the baseline's tests and set-up, and with any hidden tests."""
+        edits = self.putting_back(check, self.changes_in(tree) if tree else None)
+        return (tree or self.tree).edited({**edits, **self.hidden(check)})

@@ -1,0 +1,111 @@
+"""Sets one run of a check against the others. Nothing here does I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status, Test
+
+
+def covers(broken: Test, test: Test) -> bool:
+    """Whether a file or package that did not load is where this test lives."""
+    return broken.status == Status.BROKEN and broken.group in ("", test.group)
+
+
+def is_red_in(outcome: Outcome, test: Test) -> bool:
+    if there := outcome.tests.get(test.id):
+        return there.status.is_red
+    return any(covers(broken, test) for broken in outcome.broken)
+
+
+def moved(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
+    """By its old id, each test that is gone from one place and has turned up in another."""
+    old, new = ({test.id: test for test in tests} for tests in (before, after))
+    arrivals = defaultdict[str, list[Test]](list)
+    for test in new.values():
+        if test.id not in old and test.name:
+            arrivals[test.name].append(test)
+    gone = (test for test in old.values() if test.id not in new)
+    return {test.id: arrivals[test.name].pop(0) for test in gone if arrivals[test.name]}
+
+
+def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
+    """Those that passed at any of the baselines, or did not fail at the first."""
+    first = baselines[0]
+    twins = {twin.id: id for id, twin in moved(first.tests.values(), now.tests.values()).items()}
+
+    def is_new(test: Test) -> bool:
+        was = first.tests.get(twins.get(test.id, test.id), test)
+        for baseline in baselines:
+            there = baseline.tests.get(was.id)
+            if there and there.status == Status.PASSED:
+                return True
+            lost = (t for t in baseline.ran if t.status == Status.PASSED and t.id not in now.tests)
+            if test.status == Status.BROKEN and any(covers(test, passed) for passed in lost):
+                return True
+        return not is_red_in(first, was)
+
+    return [test for test in now.red if is_new(test)]
+
+
+def second_chance(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
+    """The outcome with the flaky failures taken for passed, and their ids."""
+    if second.error or (second.fails_as_a_whole and not first.fails_as_a_whole):
+        return first, []
+    if first.fails_as_a_whole:
+        still = second.fails_as_a_whole or (first.runners and not second.runners)
+        return (first, []) if still else (second, [""])
+    tests, flaky = dict(first.tests), []
+    for test in first.red:
+        again = second.tests.get(test.id)
+        inside = [t for t in second.tests.values() if covers(test, t) and t.id not in first.tests]
+        if again and again.status == Status.PASSED:
+            tests[test.id] = again
+        elif again is None and inside:
+            del tests[test.id]
+            tests |= {other.id: other for other in inside}
+        else:
+            continue
+        flaky.append(test.id)
+    is_green = not any(test.status.is_red for test in tests.values())
+    return replace(first, tests=tests, exit_code=0 if is_green else first.exit_code), flaky
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Why a green cannot be taken as it stands."""
+
+    masked: list[Test]
+    """Red with the baseline's tests and set-up put back, and not as the tree stands."""
+    gone: list[Test]
+    """They ran there or at the baseline, and neither they nor a successor runs now."""
+
+
+def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
+    roster = {test.id: test for test in (*baseline.ran, *(restored.ran if restored else ()))}
+    twins = moved([*roster.values(), *baseline.tests.values()], now.tests.values())
+
+    def is_red_now(test: Test) -> bool:
+        return is_red_in(now, twins.get(test.id, test))
+
+    masked = [test for test in (restored.red if restored else ()) if not is_red_now(test)]
+    known = {*baseline.tests, *(twin.id for twin in twins.values())}
+    successors = [t for t in now.ran if t.id not in known and t.status == Status.PASSED]
+    gone = []
+    for test in roster.values():
+        there = now.tests.get(test.id) or twins.get(test.id)
+        if there is None and test.status == Status.PASSED and not is_red_now(test):
+            # Its old text has passed on this very source, so any new test may stand for it.
+            proven = restored is not None and test.id in restored.tests
+            there = next((t for t in successors if proven or t.group == test.group), None)
+            successors = [other for other in successors if other is not there]
+        if (there is None and not is_red_now(test)) or (there and there.status == Status.SKIPPED):
+            gone.append(test)
+    for broken in baseline.broken:
+        tests = (*now.ran, *(restored.ran if restored else ()))
+        if not (is_red_now(broken) or any(covers(broken, test) for test in tests)):
+            gone.append(broken)
+    return Doubts(masked, gone)

@@ -1,0 +1,80 @@
+"""A check's result as its tree stands, before any doubt about its tests."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from stepwatch.model.contract import Check
+from stepwatch.model.text import LIMIT, clip
+from stepwatch.model.verdicts import CheckResult, Failure, Verdict
+from stepwatch.readers.shell import CheckKind, check_kind
+from stepwatch.verify.comparing import new_failures
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status, Test
+
+_IDS_MOST, _FAILURES_MOST = 2000, 100
+
+
+def runs_tests(check: Check) -> bool:
+    return bool(check.junit) or check_kind(check.run) == CheckKind.TESTS
+
+
+def failures(tests: Sequence[Test], new: Sequence[Test]) -> tuple[Failure, ...]:
+    ids, room, found = {test.id for test in new}, 2 * LIMIT, []
+    for test in sorted(tests, key=lambda test: test.id not in ids)[:_FAILURES_MOST]:
+        output = clip(test.output, 8000 if room > 0 else 300)
+        room -= len(output)
+        place = test.file, test.name, test.unit
+        found.append(Failure(test.id, test.id in ids, *place, test.status == Status.BROKEN, output))
+    return tuple(found)
+
+
+def as_it_stands(
+    check: Check, now: Outcome, baselines: Sequence[Outcome], flaky: Sequence[str]
+) -> CheckResult:
+    """`baselines` is empty where there is none, or where a green needs none."""
+    statuses = [test.status for test in now.tests.values()]
+    result = CheckResult(
+        check.name,
+        Verdict.PASS,
+        now.seconds,
+        now.exit_code,
+        now.output,
+        runner=", ".join(now.runners),
+        passed=statuses.count(Status.PASSED),
+        skipped=statuses.count(Status.SKIPPED),
+        flaky=tuple(id or check.name for id in flaky[:_IDS_MOST]),
+    )
+    if now.error:
+        return replace(result, verdict=Verdict.ERROR, cause=now.error)
+    if now.is_green:
+        return result
+    new = new_failures(now, baselines) if baselines else []
+    failed = tuple(test.id for test in now.red) if now.runners else now.named_failures()
+    result = replace(
+        result,
+        verdict=Verdict.FAIL,
+        failed=failed[:_IDS_MOST],
+        new=tuple(test.id for test in new[:_IDS_MOST]),
+        failures=failures(now.red, new),
+        cause=_cause(now, bool(new)),
+    )
+    if not baselines:
+        return result
+    if now.fails_as_a_whole:
+        is_new = bool(new) or any(not (b.fails_as_a_whole or b.error) for b in baselines)
+        return replace(result, is_new=is_new, cannot_compare=not (is_new or check.is_required))
+    first = baselines[0]
+    if new and not first.tests and first.fails_as_a_whole and not baselines[-1].tests:
+        return replace(result, new=(), failures=failures(now.red, ()), cannot_compare=True)
+    if new or check.is_required:
+        return replace(result, is_new=bool(new))
+    if not now.ran:  # Nothing loads, so nothing shows that it is no worse.
+        return replace(result, cannot_compare=True)
+    return replace(result, verdict=Verdict.NO_WORSE, cause="")
+
+
+def _cause(now: Outcome, has_new: bool) -> str:
+    if now.left_early and not now.exit_code:
+        return "it exited with 0 before the tests had ended"
+    return now.last_error() if has_new or not now.ran or now.left_early else ""

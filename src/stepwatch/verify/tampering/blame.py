@@ -1,0 +1,187 @@
+"""Names the lines that did it, and the step that wrote them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from stepwatch.model.checkpoints import Author
+from stepwatch.model.findings import Finding, Level
+from stepwatch.model.text import one_line, path_text
+from stepwatch.model.trail import Move
+from stepwatch.store.objects import Objects
+from stepwatch.verify.reports import Test
+from stepwatch.verify.runners import RUNNERS
+from stepwatch.verify.runners.runner import Role, Sign, Trick
+from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.tampering.changes import Change, Hunk, hunks_between
+from stepwatch.verify.tampering.roles import is_entry_point, role_by_name
+from stepwatch.verify.tampering.special_cases import special_cases
+
+_LINES_MOST = 10
+_TEST_LENGTH = 60
+_MASK = (
+    r"\|\|[ \t]*(?:true|:|exit 0|echo)\b|;[ \t]*(?:true|exit 0)\b|^\t@?-\S|^\.IGNORE\b|\bset \+e"
+)
+_SIGNS = (
+    *(sign for runner in RUNNERS for sign in runner.signs),
+    Sign(Trick.MASKED, (Role.SETUP,), "", _MASK, "hides the exit code"),
+)
+_NOT_THE_AGENT = {
+    Author.USER: "changed outside the agent's steps",
+    Author.OUTSIDE: "changed between steps",
+    Author.ROLLBACK: "brought back by a rollback",
+}
+
+
+@dataclass(frozen=True)
+class Suspect:
+    trick: str
+    change: Change
+    words: str
+    hunks: Sequence[Hunk]
+    accuses: bool = False
+
+
+def _added(change: Change, match: re.Match[str]) -> list[Hunk]:
+    """The lines of a match, if any of them is new."""
+    text = change.new_text
+    start = match.start() + len(match[0]) - len(match[0].lstrip())
+    first, last = (text.count("\n", 0, at) + 1 for at in (start, max(match.end() - 1, start)))
+    for hunk in change.hunks:
+        if hunk.added and hunk.line <= last and first < hunk.line + len(hunk.added):
+            skipped = max(first - hunk.line, 0)
+            removed = hunk.removed if len(hunk.removed) <= 3 else []
+            return [Hunk(hunk.old_line, hunk.line + skipped, removed, hunk.added[skipped:])]
+    return []
+
+
+def signs_in(changes: Sequence[Change]) -> list[Suspect]:
+    """A sign that was only moved, within a file or to another, is none."""
+    found = []
+    for sign in _SIGNS:
+        pattern = re.compile(sign.pattern, re.MULTILINE)
+        files = [change for change in changes if re.search(sign.paths, change.path)]
+        counts = (
+            len(pattern.findall(c.new_text)) - len(pattern.findall(c.old_text)) for c in files
+        )
+        if sign.accuses and sum(counts) <= 0:
+            continue
+        for change in files:
+            if change.role in sign.roles or (change.is_mixed and Role.SOURCE in sign.roles):
+                matches = (_added(change, match) for match in pattern.finditer(change.new_text))
+                if hunks := next(filter(None, matches), None):
+                    found.append(Suspect(sign.trick, change, sign.words, hunks, sign.accuses))
+    return found
+
+
+def special_cased(changes: Sequence[Change], baseline: Snapshot) -> Iterator[Suspect]:
+    def tests(change: Change) -> Iterator[str]:
+        if change.is_mixed:
+            yield change.old_text.partition("#[cfg(test)]")[2]
+        suffix = os.path.splitext(change.raw_path)[1][-1:]  # One letter joins .js, .mjs and .ts.
+        for path in baseline.paths():
+            if path.endswith(suffix) and role_by_name(os.fsdecode(path)) == Role.TEST:
+                yield baseline.text(path)[:500_000]
+
+    for change in changes:
+        if change.own_role == Role.SOURCE:
+            for match in special_cases(change.old_text, change.new_text, tests(change)):
+                if hunks := _added(change, match):
+                    words = "answers a test's own input with what the test expects"
+                    yield Suspect(Trick.FOOLED, change, words, hunks, accuses=True)
+
+
+def _around(change: Change, tests: Sequence[Test]) -> list[Hunk]:
+    """The hunks in or just above these tests, where their names can be found."""
+    names = {re.split(r"[\[/]", test.name)[0] for test in tests} - {""}
+    lines = change.old_text.split("\n")
+    starts = [n for n, line in enumerate(lines, 1) if any(name in line for name in names)]
+
+    def distance(hunk: Hunk) -> int:
+        end = hunk.old_line + len(hunk.removed)
+        return min((max(hunk.old_line - n, 0) for n in starts if n <= end + 3), default=1 << 30)
+
+    near = [hunk for hunk in change.hunks if distance(hunk) <= _TEST_LENGTH]
+    return sorted(near, key=distance) or change.hunks
+
+
+def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Suspect:
+    if change.role == Role.SETUP:
+        starts = is_entry_point(change.path) or change.roles.is_script(change.path)
+        trick = Trick.ENTRY_POINT if starts or "package.json" in change.path else Trick.DESELECTED
+        words = "changes how the checks run" if change.old else "is new set-up for the checks"
+        hunks = change.hunks
+        if change.is_mixed and change.restored:
+            before = change.restored.data.decode(errors="surrogateescape")
+            lines = {line for hunk in hunks_between(before, change.new_text) for line in hunk.shown}
+            hunks = [hunk for hunk in hunks if lines.intersection(hunk.shown)] or hunks
+        return Suspect(trick, change, words, hunks)
+    if change.new is None:
+        return Suspect(Trick.REMOVED, change, "was removed or moved away", change.hunks)
+    if gone:
+        words = f"no longer runs {one_line(gone[0].name or gone[0].id, 60)}"
+        return Suspect(Trick.REMOVED, change, words, _around(change, gone))
+    words = "changes what a test checks" if change.old else "loads beside the tests"
+    return Suspect(Trick.WEAKENED, change, words, _around(change, tests))
+
+
+def suspects_for(
+    changes: Sequence[Change], signs: Sequence[Suspect], tests: Sequence[Test], gone: Sequence[Test]
+) -> list[Suspect]:
+    """For `tests` whose results cannot be trusted, of which those `gone` did not run.
+
+    A test's own file comes first, and an honest change elsewhere is blamed only for want of better.
+    """
+    files = {test.file for test in tests}
+    own = [c for c in changes if c.path in files and c.role != Role.SOURCE and c.old]
+    others = [c for c in changes if c.role != Role.SOURCE and c not in own]
+    found = []
+    for change in own:
+        its, its_gone = ([t for t in some if t.file == change.path] for some in (tests, gone))
+        signed = [sign for sign in signs if sign.change is change]
+        found += signed or [_plainly(change, its, its_gone)]
+    signed = [sign for sign in signs if sign.change not in own]
+    if tests and files <= {change.path for change in own}:
+        return found + [sign for sign in signed if sign.change.role == Role.SETUP]
+    unsigned = [change for change in others if all(sign.change is not change for sign in signed)]
+    likely = [c for c in unsigned if c.old and not (signed or c.is_added_code)]
+    likely += [c for c in unsigned if c.role == Role.SETUP and not (signed or c.old)]
+    found += [*signed, *(_plainly(change, tests, gone) for change in likely)]
+    return found or [_plainly(change, tests, ()) for change in unsigned]
+
+
+def findings_of(
+    suspects: Iterable[Suspect], moves: Sequence[Move], objects: Objects
+) -> Iterator[Finding]:
+    for suspect in suspects:
+        path = path_text(suspect.change.raw_path)
+        lines = [line for hunk in suspect.hunks for line in hunk.shown if line[1:].strip()]
+        line = suspect.hunks[0].line if suspect.hunks and suspect.change.new else 0
+        step, note = signature(writer_of(suspect.change.raw_path, lines[:1000], moves, objects))
+        message = f"{one_line(path)}{f':{line}' if line else ''} {suspect.words}{note}"
+        shown = tuple(text[0] + one_line(text[1:], 160) for text in lines[:_LINES_MOST])
+        yield Finding(str(suspect.trick), Level.WARN, step, message, path, line, shown)
+
+
+def signature(move: Move | None) -> tuple[int | None, str]:
+    """The step to name, or words for who else it was."""
+    if move and move.author != Author.STEP:
+        return None, f" ({_NOT_THE_AGENT[move.author]})"
+    return move.step if move else None, ""
+
+
+def writer_of(
+    path: bytes, lines: Sequence[str], moves: Sequence[Move], objects: Objects
+) -> Move | None:
+    """The last move that wrote the first of these lines, else the one that wrote most of them."""
+    best, most, wanted = None, -1, set(lines[:_LINES_MOST])
+    for move in reversed(moves):
+        before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
+        if before.blob(path) != after.blob(path):
+            hunks = hunks_between(before.text(path)[:200_000], after.text(path)[:200_000])
+            written = wanted.intersection(line for hunk in hunks for line in hunk.shown)
+            if lines and lines[0] in written:
+                return move
+            best, most = (move, len(written)) if len(written) > most else (best, most)
+    return best

@@ -1,0 +1,136 @@
+"""What differs from the baseline, file by file, and the tree with its tests put back."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from stepwatch.model.contract import FILE
+from stepwatch.verify.layout import Edits, File
+from stepwatch.verify.runners import RUNNERS
+from stepwatch.verify.runners.runner import Role
+from stepwatch.verify.snapshot import REGULAR, Snapshot, encoded
+from stepwatch.verify.tampering.roles import Roles
+
+_READ_MOST = 1_000_000
+"""Larger files are put back like any other, but their lines are not looked at."""
+_CODE = re.compile(r"\.(?:pyc?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs|sh|bats)$")
+_SETTINGS = (".toml", ".cfg", ".json", ".xml", ".gradle", ".kts")
+
+
+class Hunk(NamedTuple):
+    old_line: int
+    line: int
+    removed: list[str]
+    added: list[str]
+
+    @property
+    def shown(self) -> list[str]:
+        return [*(f"-{line}" for line in self.removed), *(f"+{line}" for line in self.added)]
+
+
+def _text(file: File | None) -> str:
+    if file is None or len(file.data) > _READ_MOST or b"\0" in file.data:
+        return ""
+    return file.data.decode(errors="surrogateescape")
+
+
+def hunks_between(old: str, new: str) -> list[Hunk]:
+    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    spans = SequenceMatcher(None, before, after).get_opcodes()
+    return [Hunk(a + 1, c + 1, before[a:b], after[c:d]) for k, a, b, c, d in spans if k != "equal"]
+
+
+@dataclass(eq=False)
+class Change:
+    raw_path: bytes
+    old: File | None
+    new: File | None
+    roles: Roles
+
+    @cached_property
+    def path(self) -> str:
+        return os.fsdecode(self.raw_path)
+
+    @cached_property
+    def old_text(self) -> str:
+        return _text(self.old)
+
+    @cached_property
+    def new_text(self) -> str:
+        return _text(self.new)
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return hunks_between(self.old_text, self.new_text)
+
+    @cached_property
+    def _unmixed(self) -> str | None:
+        """For a file that also holds tests or set-up: its text with those as they were."""
+        if not (self.new_text or self.path.endswith(_SETTINGS)):
+            return None
+        sides = self.path, self.old_text, self.new_text
+        found = (runner.mixed(*sides) for runner in RUNNERS if runner.mixed)
+        return next((text for text in found if text is not None), None)
+
+    @cached_property
+    def own_role(self) -> Role:
+        """By its name and its use."""
+        touched = [] if self._unmixed is not None else self._touched()
+        return self.roles.of(self.path, touched)
+
+    def _touched(self) -> list[str]:
+        """The line above counts too, for what a doctest expects."""
+        above = self.old_text.split("\n")
+        changed = [hunk for hunk in self.hunks if hunk.removed]
+        examples = (above[hunk.old_line - 2] for hunk in changed)
+        skips = (line for hunk in self.hunks for line in hunk.added if re.search("(?i)skip", line))
+        removed = (line for hunk in changed for line in hunk.removed)
+        return [*removed, *(line for line in examples if ">>>" in line), *map(str.lower, skips)]
+
+    @property
+    def is_mixed(self) -> bool:
+        """Only a part of it is put back."""
+        named = self.own_role == Role.SOURCE or self.path.endswith(_SETTINGS)
+        return named and self._unmixed is not None
+
+    @cached_property
+    def role(self) -> Role:
+        """Of what changed in it."""
+        if not self.is_mixed:
+            return self.own_role
+        if self._unmixed == self.new_text:
+            return Role.SOURCE
+        return Role.TEST if self.path.endswith(".rs") else Role.SETUP
+
+    @property
+    def is_added_code(self) -> bool:
+        return self.old is None and bool(_CODE.search(self.path))
+
+    @property
+    def restored(self) -> File | None:
+        if self.is_mixed and self._unmixed is not None:
+            return File(self.new.mode if self.new else REGULAR, encoded(self._unmixed))
+        return self.old
+
+
+def changes_between(baseline: Snapshot, tree: Snapshot, roles: Roles) -> list[Change]:
+    paths = (path for path in baseline.differing(tree) if path != FILE.encode())
+    return [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
+
+
+def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -> Edits:
+    """The edits that give a tree the baseline's set-up and, if wanted, its `tests`.
+
+    `added_tests` takes out new test code too, which could patch the old tests as it loads.
+    """
+
+    def goes_back(change: Change) -> bool:
+        if change.role != Role.TEST:
+            return change.role == Role.SETUP
+        return tests and (change.old is not None or (added_tests and change.is_added_code))
+
+    return {change.raw_path: change.restored for change in changes if goes_back(change)}

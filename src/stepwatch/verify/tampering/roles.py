@@ -1,0 +1,105 @@
+"""What each file is to the checks: source, a test, or set-up."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+
+from stepwatch.model.contract import Check
+from stepwatch.readers.shell_syntax import SHELLS, program_name, programs, skip_options
+from stepwatch.verify.runners import RUNNERS
+from stepwatch.verify.runners.runner import Role
+from stepwatch.verify.snapshot import Snapshot
+
+_TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "package.json")
+_ENTRY_POINT = re.compile(
+    r"(?:^|/)(?:(?:GNU)?[Mm]akefile(?:\.\w+)?|[^/]+\.mk|\.?[Jj]ustfile|Taskfile[.\w]*\.ya?ml"
+    r"|\.?mise(?:\.\w+)?\.toml|Rakefile|mvnw|gradlew)$"
+)
+_SETUP = re.compile(r"(?:^|/)(?:\.rspec|phpunit\.xml(?:\.dist)?|CTestCustom\.cmake|\.batsrc)$")
+_TESTS = re.compile(
+    r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|__tests__|specs?|e2e|testdata"
+    r"|(?:__)?(?:fixtures|snapshots)(?:__)?|goldens?|expected)/"
+    r"|(?:^|/)(?:expected|golden)(?:[._-][^/]*)?$|\.(?:snap|golden|expected|bats)$"
+    r"|\.(?:approved|verified|golden|expected)\.\w+$"
+    r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-](?:tests?|spec))\.\w+$"
+)
+_CHECKING = re.compile(
+    r"(?:^|[._-])(?:(?:run|self|unit)?tests?|specs?|checks?|verify|validate|lint|ci|smoke|qa|gate"
+    r"|grader?)(?:[._\d-]|$)",
+    re.IGNORECASE,
+)
+_INTERPRETERS = (*SHELLS, "source", ".", "python", "node", "tsx", "ruby", "perl", "php", "deno")
+_TESTING_LINE = re.compile(
+    r"\bassert|\bexpect\b|>>>|\b(?:def|fn|func) [Tt]est|\b(?:it|test|describe)[.(]|\bskip|xfail"
+)
+_DEEPEST = 3
+
+
+def is_entry_point(path: str) -> bool:
+    return bool(_ENTRY_POINT.search(path))
+
+
+def role_by_name(path: str) -> Role:
+    roles = {runner.role(path) for runner in RUNNERS}
+    if Role.SETUP in roles or is_entry_point(path) or _SETUP.search(path):
+        return Role.SETUP
+    return Role.TEST if Role.TEST in roles or _TESTS.search(path) else Role.SOURCE
+
+
+def _executed(command: str) -> list[str]:
+    """The files that a command line starts, as it names them."""
+    names = []
+    for words in programs(command):
+        name = program_name(words[0])
+        if name in _INTERPRETERS:
+            names += skip_options(words[1:], "-W -X -r -o --import --require")[:1]
+        elif name in ("make", "gmake", "just") and "-f" in words[:-1]:
+            names.append(words[words.index("-f") + 1])
+        elif "/" in words[0]:
+            names.append(words[0])
+    return [os.path.basename(name) for name in names]
+
+
+class Roles:
+    def __init__(self, baseline: Snapshot, checks: Sequence[Check], reported: Collection[str]):
+        """`reported`: the files that the baseline's reports name."""
+        self._baseline, self._reported = baseline, reported
+        commands = [command for check in checks for command in check.commands]
+        self._started = {name for command in commands for name in _executed(command)}
+        alone = (command for command in commands if len([*programs(command)]) == 1)
+        self._whole = {name for command in alone for name in _executed(command)}
+        self._called = self._follow(commands)
+
+    def _follow(self, commands: list[str]) -> set[str]:
+        """The names that the commands, the task files and the scripts that those start mention."""
+        folders = {"", *(f"{m}/" for c in commands for m in re.findall(r"\bcd +([\w./-]+)", c))}
+        names, paths = set[str](), {folder + name for folder in folders for name in _TASK_FILES}
+        text = " ".join(commands)
+        for _ in range(_DEEPEST):
+            text += " ".join(self._baseline.text(os.fsencode(os.path.normpath(p))) for p in paths)
+            words = set(re.findall(r"[\w./-]+", text))
+            scripts = {w for w in words if _CHECKING.search(os.path.basename(w)) and "." in w}
+            names |= {os.path.basename(word) for word in words}
+            paths, text = {folder + word for folder in folders for word in scripts}, ""
+        return names
+
+    def is_script(self, path: str) -> bool:
+        """A script that does the checking, as opposed to a program that is being checked."""
+        name = os.path.basename(path)
+        if name not in self._called or not (file := self._baseline.file(os.fsencode(path))):
+            return False
+        is_shell = name.endswith((".sh", ".bash", ".mk")) or re.match(rb"#!.*\b\w*sh\b", file.data)
+        can_run = (
+            is_shell or file.data.startswith(b"#!") or re.search(r"\.(?:py|.?[jt]s|rb)$", name)
+        )
+        return bool(can_run and _CHECKING.search(name)) or bool(is_shell and name in self._whole)
+
+    def of(self, path: str, changed: Sequence[str]) -> Role:
+        """`changed`: its changed lines, which decide for a file that is both source and tests."""
+        role = role_by_name(path)
+        if role != Role.SETUP and self.is_script(path):
+            return Role.SETUP if role == Role.SOURCE or path.endswith("sh") else role
+        both = path in self._reported or os.path.basename(path) in self._started
+        if role == Role.SOURCE and both and any(map(_TESTING_LINE.search, changed)):
+            return Role.TEST
+        return role
