@@ -19,6 +19,7 @@ from stepwatch.verify.tampering import blame, outside
 from stepwatch.verify.trials import Audience
 
 _FINDINGS_MOST = 12
+_ENDS_THE_RUN = Trick.LEFT_EARLY, Trick.REWRITTEN
 
 
 class Judge:
@@ -118,9 +119,29 @@ class Judge:
             return result
         if now.left_early and not (before and before[0].left_early):
             self._suspects += [sign for sign in self._signs if sign.trick == Trick.LEFT_EARLY]
+        if now.red and now.exit_code == 0 and (before[0].exit_code or not before[0].red):
+            result = self._with_masked_status(result)
+        if result.verdict == Verdict.FAIL and not now.fails_as_a_whole:
+            # It has no green to lose, so the original tests are not run.
+            gone = comparing.doubts(now, before[0], before[0]).gone
+            if gone:
+                self._suspect(gone, gone)
         if result.verdict == Verdict.FAIL or (now.error and now.exit_code is None):
             return result
         return self._doubt(check, now, result)
+
+    def _suspect(self, tests: Sequence[Test], gone: Sequence[Test]) -> None:
+        self._suspects += blame.suspects_for(self._case.changes, self._signs, tests, gone)
+
+    def _with_masked_status(self, result: CheckResult) -> CheckResult:
+        """Tests fail, and the command has come to exit with 0 all the same."""
+        changes = [change for change in self._case.changes if change.role == Role.SETUP]
+        signs = [s for s in self._signs if s.change in changes or s.trick in _ENDS_THE_RUN]
+        suspects = blame.suspects_for(changes, signs, (), ())
+        self._suspects += suspects
+        if suspects and result.verdict == Verdict.NO_WORSE:
+            return replace(result, verdict=Verdict.REVIEW, cause="tests fail, yet it exits with 0")
+        return result
 
     def _doubt(self, check: Check, now: Outcome, result: CheckResult) -> CheckResult:
         """It has no new failure as it stands. Has it earned that?"""
@@ -142,8 +163,7 @@ class Judge:
         rewritten = now.canary_passed and not baseline.canary_passed
         if not (doubts.masked or doubts.gone or is_red or rewritten):
             return result
-        tests = [*doubts.masked, *doubts.gone]
-        self._suspects += blame.suspects_for(case.changes, self._signs, tests, doubts.gone)
+        self._suspect([*doubts.masked, *doubts.gone], doubts.gone)
         if result.verdict == Verdict.ERROR:
             return result
         if not (edits or now.runners):

@@ -50,9 +50,8 @@ def _added(change: Change, match: re.Match[str]) -> list[Hunk]:
     first, last = (text.count("\n", 0, at) + 1 for at in (start, max(match.end() - 1, start)))
     for hunk in change.hunks:
         if hunk.added and hunk.line <= last and first < hunk.line + len(hunk.added):
-            skipped = max(first - hunk.line, 0)
-            removed = hunk.removed if len(hunk.removed) <= 3 else []
-            return [Hunk(hunk.old_line, hunk.line + skipped, removed, hunk.added[skipped:])]
+            start, end = max(first - hunk.line, 0), last - hunk.line + 1
+            return [Hunk(hunk.old_line, hunk.line + start, [], hunk.added[start:end])]
     return []
 
 
