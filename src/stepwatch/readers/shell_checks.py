@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 
 from stepwatch.readers import shell_tools as tools
 from stepwatch.readers.shell_syntax import SHELLS, operands, program_name, skip_options
@@ -124,6 +125,10 @@ def _known_tool(name: str, rest: list[str]) -> Checking | None:
         return None
     kind = CheckKind(tools.KINDS[name])
     name = tools.SAME.get(name, name)
+    if name in ("tox", "nox") and (named := _environment(rest)):
+        other = _task_kind(named) or kind
+        if other != kind or set(name_parts(named)) & {*tools.NOT_CHECKING_TASKS, "docs", "format"}:
+            return Checking(other, name, named) if other != kind else None
     if kind == CheckKind.TESTS:
         building = {"--no-run", "-c"} & {*rest} and name in ("cargo test", "go test")
         return Checking(CheckKind.BUILD, name) if building else _tests(name, rest)
@@ -134,6 +139,12 @@ def _known_tool(name: str, rest: list[str]) -> Checking | None:
     if name == "tsc" and "--noEmit" not in rest and {"-b", "--build", "--outDir"} & {*rest}:
         kind = CheckKind.BUILD
     return Checking(kind, name, paths=_paths(operands(rest, tools.VALUED)))
+
+
+def _environment(words: list[str]) -> str:
+    """The one that tox or nox is asked for."""
+    pairs = pairwise(words)
+    return next((name for option, name in pairs if option in ("-e", "-s") and "," not in name), "")
 
 
 def _tests(tool: str, words: list[str]) -> Checking:

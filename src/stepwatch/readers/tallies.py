@@ -113,7 +113,7 @@ def tally(output: str) -> Tally:
         elif summed is None and any(number for number, _ in parts):
             summed = True
     never_ran = never_ran and summed is None and not counts and not failing
-    if summed is False or (red and (summed is None or failing)):
+    if summed is False or (red and (summed is None or failing or "error: test failed" in output)):
         passed: bool | None = False
     else:
         passed = True if summed or green else None

@@ -1,7 +1,7 @@
 """What the steps did that bears on a claim: the files that they wrote and the checks they ran.
 
-Each call is read once, when a run is first asked about it. What can still change about a step (its
-outcome, its files, whether it is undone) is never kept here, but read from the step.
+Each call is read once, and of a long run that is opened at its end, only the latest commands. What
+can still change about a step (its outcome, its files, whether it is undone) is not kept here.
 """
 
 import posixpath
@@ -18,6 +18,11 @@ from stepwatch.readers.shell_line import UNKNOWN_FOLDER, Invocation, joined, rea
 from stepwatch.readers.shell_writes import How, git_words, writes
 from stepwatch.readers.tallies import complains, echoed_status, tally
 
+REACH = 1000
+"""How many steps back a claim is followed, so that a redraw costs the same in any run."""
+
+_WINDOW = 2 * REACH
+_MOST_WINDOWS = 4
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
 
 
@@ -61,8 +66,10 @@ class Ran:
             return False
         if self.check and self.check.kind == CheckKind.TESTS and said.passed is not None:
             return said.passed
-        if self.alone and not self.call.filtered and echoed_status(step.output) is not None:
-            return echoed_status(step.output) == 0
+        piped = self.call.filtered and not self.call.targets
+        status = echoed_status(step.output) if "$?" in (step.call.command or "") else None
+        if status is not None and self.alone and not piped:
+            return status == 0
         if self.check and self.check.kind == CheckKind.TESTS and not self.check.script:
             return None
         return False if self.alone and complains(step.output) else None
@@ -72,14 +79,16 @@ Act = Wrote | Stashed | Ran
 
 
 class Acts:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, start: int) -> None:
+        self.start = start
+        """The commands of the steps up to this one are not read."""
+        self.seen = 0
         self.root = root.rstrip("/")
         self.by_step: dict[int, tuple[Act, ...]] = {}
         self.checks: list[Ran] = []
         self.scripts: set[str] = set()
         self._made: dict[str, list[Step]] = {}
         self._known: set[str] = set()
-        self._seen = 0
         self._folder = "."
         self._moved: tuple[Step, str] | None = None
 
@@ -101,21 +110,21 @@ class Acts:
             return "."
         return whole.removeprefix(f"{self.root}/") if self.root else whole
 
-    def catch_up(self, run: Run) -> None:
+    def catch_up(self, run: Run, until: int) -> None:
         keeps_folder = run.info.format == "claude-code"
-        for step in run.steps[self._seen :]:
+        for step in run.steps[self.seen : until]:
             found: list[Act] = []
-            if step.call.command:
+            if step.call.command and step.n > self.start:
                 found = self._of_command(step, keeps_folder and step.call.agent == MAIN)
             elif step.call.action == Action.WRITE:
-                edits = re.search("edit|replace", step.call.tool, re.IGNORECASE)
+                edits = "edit" in step.call.tool.lower() or "replace" in step.call.tool
                 how = How.EDIT if edits else How.WHOLE
                 found = [self._wrote(step, path, how) for path in step.call.paths]
             elif step.call.action == Action.READ:
                 self._known.update(step.call.paths)
             if found:
                 self.by_step[step.n] = tuple(found)
-        self._seen = len(run.steps)
+        self.seen = max(self.seen, until)
 
     def _wrote(self, step: Step, path: str, how: How) -> Wrote:
         if how == How.WHOLE and (path not in self._known or path in self._made):
@@ -169,14 +178,21 @@ class Acts:
         return self._folder
 
 
-_BY_RUN: WeakKeyDictionary[Run, Acts] = WeakKeyDictionary()
+_BY_RUN: WeakKeyDictionary[Run, list[Acts]] = WeakKeyDictionary()
 
 
-def acts_of(run: Run) -> Acts:
-    acts = _BY_RUN.get(run)
-    if acts is None or acts.root != run.info.project.rstrip("/"):
-        acts = _BY_RUN[run] = Acts(run.info.project)
-    acts.catch_up(run)
+def acts_of(run: Run, until: int) -> Acts:
+    """Read up to this step, and at least `REACH` steps back from it."""
+    windows, root = _BY_RUN.setdefault(run, []), run.info.project.rstrip("/")
+    for acts in reversed(windows):
+        covers = acts.start <= max(until - REACH, 0) and acts.seen >= until - _WINDOW
+        if covers and acts.root == root:
+            windows.remove(acts)
+            break
+    else:
+        acts = Acts(root, max(until - _WINDOW, 0))
+    windows[:] = [*windows[1 - _MOST_WINDOWS :], acts]
+    acts.catch_up(run, until)
     return acts
 
 

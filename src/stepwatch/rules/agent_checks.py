@@ -87,7 +87,7 @@ _BY_RUN: WeakKeyDictionary[Run, _Sorted] = WeakKeyDictionary()
 
 def lacking(run: Run) -> list[Lacking]:
     """The checks that the agent ran and the contract lacks."""
-    acts, contract = acts_of(run), run.ledger.contract.checks
+    acts, contract = acts_of(run, len(run.steps)), run.ledger.contract.checks
     state = _BY_RUN.get(run)
     if state is None or state.acts is not acts or state.contract != contract:
         state = _BY_RUN[run] = _Sorted(acts, contract)

@@ -17,8 +17,8 @@ from stepwatch.readers.shell_line import read_line
 from stepwatch.readers.shell_syntax import program_name
 from stepwatch.readers.shell_writes import git_words
 from stepwatch.readers.tallies import tally
-from stepwatch.rules.acts import Wrote, acts_of
-from stepwatch.rules.trail import REACH, Tested, Trail, looking_back
+from stepwatch.rules.acts import REACH, Wrote, acts_of
+from stepwatch.rules.trail import Tested, Trail, looking_back
 from stepwatch.rules.wording import Wording
 
 _ONE_SUMMARY = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test")
@@ -124,7 +124,7 @@ def _never(verb: str, run: Run, steps: list[Step]) -> str:
     if refused:
         return f"git {verb} failed at step {refused.n}"
     # A turn that changed nothing may be speaking of an earlier one.
-    acts = acts_of(run)
+    acts = acts_of(run, steps[0].n if steps else 0)
     done = [act for step in steps for act in acts.by_step.get(step.n, ())]
     wrote = any(isinstance(act, Wrote) and not act.path.startswith("/") for act in done)
     return f"it ran no git {verb}" if wrote else ""

@@ -108,7 +108,7 @@ def _standing_failure(said: Wording, found: Trail) -> Tested | None:
             return None
         if passed is not False:
             made_good.add(tested.words)
-        elif tested.words not in made_good and (not tested.is_script or len(found.fresh) == 1):
+        elif tested.words not in made_good and (not tested.is_script or tested is found.fresh[0]):
             return tested
     return None
 

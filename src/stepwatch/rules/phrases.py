@@ -44,6 +44,7 @@ TESTS_PASS = _any(
     r"\bpass(?:es|ed|ing) (?:all|the|every|both|\d+)\b[\w -]{0,30}\b(?:tests?|suite|checks)\b",
     r"\b[1-9][\d,]* (?:passed|passing)\b|\b(\d+) ?(?:/|of|out of) ?\1\b[\w ]{0,20}\bpass",
     r"\b(?:everything|all(?: \d+)?)(?: (?:is|are|now|still))* (?:pass(?:es|ed|ing)?|green)\b",
+    r"\btests? (?:that|which) (?:were|was|had been|used to) [\w ]{1,30} now pass",
     rf"^verified (?:with|by|via|using)\b[^.]*\b{_TESTS}\b",
     r"\b(?:no|0|zero) (?:test failures|failing tests|tests (?:are )?fail)",
     rf"^(?:unit |all )?{_TESTS}\W{{1,4}}(?:[✅✓✔]|ok\b)|\btests?, (?:0|no) failures",
@@ -75,8 +76,8 @@ DONE = _any(
 )
 NEW_STATE = _any(
     r"\b(?:is|are|can) now \w+|\bno longer \w+",
-    r"(?<=[\w_] )(?<!right )(?<!for )(?<!is )now (?:correctly|properly|has|have|show|use|render"
-    r"|(?!is\b|was\b|lets\b|needs\b|fails\b|this\b)[a-z]{2,20}[^s ']s)\b",
+    r"(?<=[\w_] )(?<!right )(?<!for )(?<!but )(?<!and )(?<!so )(?<!'m )(?<!am )(?<!i )now "
+    r"(?!(?:i|we|you|it|let|lets|that|the|this|a|an|to|for|in|on|is|was|needs?|fails?)\b)[a-z]+",
 )
 TESTS_FAIL = _any(
     rf"(?<![\w-])(?:{_TESTS}|build)\b{_GAP}\b(?:(?:still|now|currently|are|is|keeps?) )+"
@@ -133,8 +134,10 @@ UNTESTED = _any(
 NOT_STATED = _any(
     r"\b(?:if|once|when|whenever|until|unless|whether|ensure|ensures|make sure|so that|to (?:see"
     r"|verify|confirm|check|get|make|keep)|should|would|will|must|need to|needs to|want|let me"
-    r"|let's|i'll|going to|assum\w+|hopefully|probably|not|never|no|none|nothing|neither|claim\w*"
-    r"|says?|said|expect\w*|think|believe)\b|n't\b",
+    r"|let's|i'll|going to|assum\w+|hopefully|probably|claim\w*"
+    r"|says?|said|expect\w*|think|believe)\b",
+    # A denial reaches only to the end of its clause.
+    r"(?:\b(?:not|never|no|none|nothing|neither)|n't)\b(?:(?!, | and ).)*$",
     r"^(?:please |then )?(?:run|verify|check|confirm|write|add|make|get|keep)\b",
 )
 SOME_TESTS = _any(

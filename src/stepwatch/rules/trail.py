@@ -11,11 +11,9 @@ from stepwatch.model.text import one_line
 from stepwatch.readers.shell_checks import CheckKind, script_of
 from stepwatch.readers.shell_writes import How
 from stepwatch.readers.tallies import tally
-from stepwatch.rules.acts import Acts, Ran, Stashed, Wrote, acts_of, happened
+from stepwatch.rules.acts import REACH, Acts, Ran, Stashed, Wrote, acts_of, happened
 from stepwatch.rules.suites import agreed, is_whole, placed
 
-REACH = 1000
-"""Steps that are looked at. It keeps the cost of a redraw the same in a run of any length."""
 _MOST_TESTS = 30
 
 _NO_CODE = re.compile(
@@ -88,7 +86,7 @@ def trail(run: Run, turn: TurnEnd) -> Trail:
 
 def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:
     """Each run of tests, and each step that changed what tests could notice, newest first."""
-    acts, stashed = acts_of(run), False
+    acts, stashed = acts_of(run, turn.step), False
     for step in islice(run.lineage(turn.step), REACH):
         found = acts.by_step.get(step.n, ())
         if not (found or step.files) or step.undone or not happened(step):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
-from stepwatch.model.text import one_line
+from stepwatch.model.text import clip, one_line
 from stepwatch.rules import phrases
 
 
@@ -75,7 +75,7 @@ def classify(message: str) -> tuple[ClaimKind, str]:
 
 @lru_cache(maxsize=256)
 def wording(message: str) -> Wording:
-    sentences = _sentences(message)
+    sentences = _sentences(clip(message))
     passing = _all(phrases.TESTS_PASS, sentences)
     # Further down, "it now does this" is as likely to explain as to report.
     done = _all(phrases.NEW_STATE, sentences[:2]) + _all(phrases.DONE, sentences)

@@ -1,6 +1,7 @@
 """Small faults to plant in a file, to see whether the checks notice them."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -21,7 +22,7 @@ class Defect:
     line: int
     before: str
     after: str
-    """The line as it was and as planted, without its ending."""
+    """The line as it was and as planted, without its ending. A new line has no `before`."""
     text: str
     """The whole new file."""
 
@@ -34,14 +35,21 @@ def defects(path: str, text: str, lines: Collection[int]) -> list[Defect]:
     bom = _BOM if text.startswith(_BOM) else ""
     source = Source(text.removeprefix(bom))
     edits = _edits(posixpath.splitext(path)[1].lower(), source)
-    found = []
-    for edit in _in_order(edits, source, source.distances(lines))[:MOST]:
-        line = source.line_of(edit.start)
-        start, end = source.span(line)
-        after = source.text[start : edit.start] + edit.new + source.text[edit.end : end]
-        whole = bom + source.text[: edit.start] + edit.new + source.text[edit.end :]
-        found.append(Defect(edit.kind, line, source.text[start:end], after.splitlines()[0], whole))
-    return found
+    chosen = _in_order(edits, source, source.distances(lines))[:MOST]
+    return [_planted(edit, source, bom) for edit in chosen]
+
+
+def _planted(edit: Edit, source: Source, bom: str) -> Defect:
+    text, line = source.text, source.line_of(edit.start)
+    start, end = source.span(line)
+    # As in `return(x)` or `if"a"in b`, where no space parts the keyword from what is put there.
+    runs_on = (
+        edit.end > edit.start > 0 and text[edit.start - 1].isalpha() and edit.new[:1].isalnum()
+    )
+    new = f" {edit.new}" if runs_on else edit.new
+    after = re.split(r"[\r\n]", text[start : edit.start] + new + text[edit.end : end])[0]
+    before = "" if new.endswith(source.newline) else text[start:end]
+    return Defect(edit.kind, line, before, after, bom + text[: edit.start] + new + text[edit.end :])
 
 
 def _edits(suffix: str, source: Source) -> Iterable[Edit]:

@@ -35,7 +35,7 @@ def _conditions(source: Source, code: Code) -> Iterator[Edit]:
         # A brace that is followed by more of the line opens a literal: `x == []int{1}[0] {`.
         close = code.closing.get(brace)
         if close is None or not re.match(
-            r"[ \t]*(?:[\r\n};]|else\b|\Z)", code.text[close + 1 :][:40]
+            r"[ \t]*(?:[\r\n};]|else\b|\Z)", code.text[close + 1 : close + 40]
         ):
             continue
         if (

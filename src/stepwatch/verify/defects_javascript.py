@@ -13,9 +13,17 @@ _UNFINISHED = re.compile(r"(?:[.?:*/%&|^<=,!]|=>|\s>|(?<!\+)\+|(?<!-)-|\b(?:new|
 _ORDERING = re.compile(r"\s[<>]=?\s")
 _APART = re.compile(r"\bif\s*\((?:import\.meta\.(?:vitest|main)|require\.main ===? module)\)\s*\{")
 _NAME = re.compile(
-    r"(?<![\w$.])(?!(?:true|false|null|undefined|typeof)\b)[A-Za-z_$][\w$]*(?:\.\w+)*"
+    r"(?<![\w$])(?<![^.]\.)(?!(?:true|false|null|undefined|typeof|instanceof|in)\b)"
+    r"(?:this\.)?[A-Za-z_$][\w$]*"
 )
-_PLAIN_RESULT = re.compile(r"\.(?:includes|has|startsWith|endsWith|test|length|size|some)\Z")
+_PLAIN_TEST = re.compile(
+    r"!?[\w$.]+\.(?:includes|has|startsWith|endsWith|test|some)\( *\)"
+    r"|!?[\w$.]+(?:\.size| % \d+)(?: [!=]==? \d+)?|[\w$.]+\.length [!=]==? 0"
+)
+_FUNCTION_HEAD = re.compile(
+    r"(?:=>|\):[^;{}\n]{1,200}|\bfunction\b[^;{}\n]{0,200}"
+    r"|\n[ \t]*(?!(?:if|for|while|switch|else|catch)\b)[\w ]{1,60}\([^;{}\n]{0,200}\)) ?\{"
+)
 _INNER = re.compile(r"=>\s*\{|\bfunction\b|\bclass\b|[{,]\s*[\w$ ]+\([^()]*\)[^;(){}]*\{")
 _TYPED_BODY = re.compile(r"\)\s*:\s*(number|string|boolean)\s*(?:=>\s*)?\{")
 
@@ -60,20 +68,32 @@ def _narrows(code: Code, start: int, end: int) -> bool:
     condition = code.text[start:end]
     if _ORDERING.search(code.outline(start, end)) and not re.search(r"&&|\|\||\?", condition):
         return False
-    if re.search(r"\b(?:typeof|instanceof|in|null|undefined)\b|\?\.|[^=!<>]=[^=>]", condition):
+    if re.search(r"[^=!<>]=[^=>]", condition):
         return True
-    above = code.text[max(start - 5000, 0) : start]
-    for found in _NAME.finditer(condition):
-        name = found[0]
-        is_argument = not code.outline(start, end)[found.start()].strip()
-        if _PLAIN_RESULT.search(name) or (
-            is_argument and _PLAIN_RESULT.search(condition.partition("(")[0])
-        ):
-            continue
-        declared = re.findall(rf"(?<![\w$.]){re.escape(name)}(\??: [^,;=)\n]+)", above)
-        if not declared or declared[-1].strip() not in (": number", ": string", ": boolean"):
+    above, below = code.text[max(start - 5000, 0) : start], code.text[end : _scope_end(code, start)]
+    of_types = re.search(r"\b(?:typeof|instanceof|in|null|undefined)\b|\?\.", condition)
+    compared_again = "==" in condition and "==" in below
+    if not of_types and _PLAIN_TEST.fullmatch(code.outline(start, end)):
+        return compared_again
+    for name in set(_NAME.findall(condition)):
+        word = rf"(?<![\w$])(?<![^.]\.){re.escape(name)}(?![\w$])"
+        declared = re.findall(rf"{word}(\??: [^,;=)\n]+)", above)
+        is_plain = declared and declared[-1].strip() in (": number", ": string", ": boolean")
+        if re.search(word, below) and (of_types or compared_again or not is_plain):
             return True
-    return False
+    # A constant may stand for a test of a type, as in `const isText = typeof x === "string"`.
+    tests = (
+        rf"\bconst {re.escape(n)} = .*(?:[=!]=|instanceof|\bis[A-Z])"
+        for n in _NAME.findall(condition)
+    )
+    return any(re.search(test, above) for test in tests)
+
+
+def _scope_end(code: Code, at: int) -> int:
+    """Where the enclosing function ends, or else the file."""
+    heads = [*_FUNCTION_HEAD.finditer(code.text, max(at - 20_000, 0), at)]
+    ends = (code.closing.get(head.end() - 1, 0) for head in reversed(heads))
+    return next((end for end in ends if end > at), len(code.text))
 
 
 def _starts_statement(code: Code, at: int) -> bool:
@@ -109,16 +129,10 @@ def _returns(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
         elif not typed and (edit := wrong_literal(source, code, start, end)):
             yield edit
         elif not typed:
-            yield Edit(kind, found.end(), end, " undefined", (start, end))
+            yield Edit(kind, start, end, "undefined", (start, end))
         else:
             # The old value stays in, for its type and for the names that it uses.
-            yield source.around(
-                kind,
-                start,
-                end,
-                " Math.PI ? (undefined as never) : ".removeprefix(" " * (start > found.end())),
-                "",
-            )
+            yield source.around(kind, start, end, "Math.PI ? (undefined as never) : ", "")
 
 
 def _declared(code: Code) -> list[tuple[int, int, str]]:

@@ -74,8 +74,9 @@ def _broken_import(source: Source, tree: ast.Module) -> Edit:
             start, end = _span(source, statement)
             module = source.text[start + len("from") : end]
             start += len("from") + len(module) - len(module.lstrip(" \t."))
-            new = f"{MISSING}_" if statement.module else f"{MISSING} "
+            new = f"{MISSING}_"
             if not statement.module:
+                new = MISSING if source.text[start - 1] != "." else f"{MISSING} "
                 start = len(source.text[:start].rstrip(" \t"))
             return Edit(DefectKind.BROKEN_IMPORT, start, start, new)
     if body and not body[0].col_offset:
@@ -111,7 +112,7 @@ def _wrong_return(source: Source, value: ast.expr, function: _Function) -> Itera
             left, right = ("", "") if simple else ("(", ")")
             yield source.around(kind, start, end, left, f"{right} + {added}")
         case _ if declared != "None" and not _may_be_nothing(value, function):
-            yield Edit(kind, start, end, " None" if source.text[start - 1].isalpha() else "None")
+            yield Edit(kind, start, end, "None")
 
 
 def _may_be_nothing(value: ast.expr, function: _Function) -> bool:
@@ -137,10 +138,7 @@ def _flipped(source: Source, test: ast.expr) -> Iterator[Edit]:
             yield Edit(kind, start, start + len("not "), "", (start, end))
             return
     simple = isinstance(test, ast.Name | ast.Call | ast.Attribute | ast.Subscript)
-    space = " " if source.text[start - 1].isalpha() else ""
-    yield source.around(
-        kind, start, end, *((f"{space}not ", "") if simple else (f"{space}not (", ")"))
-    )
+    yield source.around(kind, start, end, *(("not ", "") if simple else ("not (", ")")))
 
 
 def _span(source: Source, node: ast.expr | ast.stmt | ast.alias) -> tuple[int, int]:

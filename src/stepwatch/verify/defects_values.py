@@ -9,7 +9,9 @@ _OPPOSITE = {"===": "!==", "==": "!=", "<": ">=", ">": "<="}
 _OPPOSITE |= {new: old for old, new in _OPPOSITE.items()}
 _COMPARISON = re.compile(r"(?<=\s)(?:[=!]==?|[<>]=?)(?=\s)")
 _OPERAND = re.compile(r"[\w$.:]+(?:(?:\( *\)|\[ *\])[\w$.]*)*")
-_BINDS_LESS = re.compile(r"&&|\|\||\?(?!\.)|,|\s[&|^]\s|[^=!<>]=[^=]|\b(?:and|or)\b")
+_BINDS_LESS = re.compile(
+    r"&&|\|\||\?(?!\.)|,|\s[&|^]\s|[^=!<>]=[^=]|\{|\b(?:and|or|if|match|yield)\b"
+)
 
 
 def flipped(source: Source, code: Code, start: int, end: int) -> list[Edit]:
