@@ -91,6 +91,7 @@ class Ledger:
                 verification.results[result.name] = result
                 verification.output[result.name] = result.output
             case ev.VerifyEnded():
+                verification.ended = event.at
                 self._end(verification)
 
     def _search(self, event: ev.BisectStarted | ev.TreeProbed | ev.BisectEnded) -> None:

@@ -61,6 +61,7 @@ class Run:
         self.trail = Trail()
         self.refs: tuple[str, ...] = ()
         self.accepted: ev.Accepted | None = None
+        self.prompted_at = 0.0
         self.retried = 0
         """How often a turn was sent back since the user last spoke."""
         self.input_tokens = self.output_tokens = self.skipped = 0
@@ -152,6 +153,7 @@ class Run:
             case ev.RollbackDropped():
                 self.unfinished = None
             case ev.HandedBack():
+                self.retried = 0
                 self._remark(Kind.NOTE, event.at, event.note)
             case ev.ContractSet():
                 self.ledger.set_contract(event.contract)
@@ -234,7 +236,7 @@ class Run:
             if key in self._prompts:
                 return
             self._prompts.add(key)
-        self.retried = 0
+        self.retried, self.prompted_at = 0, event.at
         self._insert(Remark(Kind.PROMPT, event.at, event.text, self.tip))
 
     def _say(self, at: float, text: str, agent: str) -> None:

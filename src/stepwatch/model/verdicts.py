@@ -89,6 +89,7 @@ class Verification:
     aside: bool = False
     """It has a baseline of its own, so it is not the run's verdict on that tree."""
     running: bool = True
+    ended: float = 0.0
     stage: str = ""
     """What it is doing, once the checks have run on the tree itself."""
     findings: tuple[Finding, ...] = ()

@@ -75,6 +75,9 @@ class Supervisor:
                 self.space.record(ev.RefsNoted(time.time(), tips))
             self.steps.baseline()
         assert self.run.checkpoint
+        if (profile := self.run.ledger.contract.profile) not in ("", "guarded"):
+            text = f'the profile "{profile}" has no effect: no profile holds the agent'
+            self.space.record(ev.Noticed(time.time(), text))
         gaps = not_covered(self.space, self.run.checkpoint)
         for gap in (Gap.TOO_LARGE, Gap.UNREADABLE):
             if paths := [path_text(path) for path in gaps if gaps[path] == gap]:

@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 
 from stepwatch.model.events import Mode, State
+from stepwatch.model.findings import CONTRACT_EDITED
 from stepwatch.model.points import verified_point
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
-from stepwatch.model.text import counted, listed
-from stepwatch.model.verdicts import Verdict
+from stepwatch.model.text import counted, listed, one_line
+from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.words import VERDICT_SIGNS
+from stepwatch.rules.agent_checks import lacking
+from stepwatch.rules.claims import ClaimStatus
+from stepwatch.rules.culprit import culprit, point_before
+from stepwatch.rules.findings import about_the_files
 from stepwatch.rules.headline import standing_claim, verdict_line
 from stepwatch.ui.link import Link
 
@@ -25,7 +31,12 @@ def banner(link: Link) -> Banner:
     run = link.run
     if run.ended and run.ended.failed and not link.is_replay:
         return Banner(f"The run has ended: {run.ended.reason}.", "warn", (("q", "quit"),))
-    return _needs_an_answer(link) or _about_the_verdict(link) or _otherwise(link)
+    return (
+        _needs_an_answer(link)
+        or _about_the_verdict(link)
+        or _about_the_contract(link)
+        or _otherwise(link)
+    )
 
 
 def _just_rolled_back(run: Run) -> str | None:
@@ -66,13 +77,49 @@ def _about_the_verdict(link: Link) -> Banner | None:
         can = link.project and run.ledger.contract.checks
         return Banner(line, "warn", (("v", "verify"),) if can else ())
     if run.verdict.good:
-        return Banner(f"✓ {line}", "good")
+        said = standing_claim(run)
+        if failed := next((one for one in lacking(run) if one.failed), None):
+            line += f" But {one_line(failed.check.run, 40)} failed at step {failed.step}."
+            return Banner(line, "warn", (("L", "add that check"),))
+        doubtful = said is not None and said.status == ClaimStatus.CONTRADICTED
+        return Banner(f"{VERDICT_SIGNS[run.verdict]} {line}", "warn" if doubtful else "good")
     if run.verdict == Verdict.ERROR:
         return Banner(f"! {line}", "warn", (("C", "edit checks"),))
-    point = verified_point(run)
+    send = (("f", "send evidence"),) * (link.is_live and run.status.in_control)
+    if run.verdict == Verdict.REVIEW:
+        return Banner(f"? {line}", "warn", (("A", "review"), *send)) if _is_unseen(run) else None
+    search = run.ledger.bisection(run.checkpoint)
+    if search and search.running:
+        return Banner(f"✗ {line} Seeking the step…", "bad", send)
+    found, can_search = culprit(run), run.ledger.symptom(run.checkpoint) is not None
+    point = point_before(run, found) if found else verified_point(run)
     keys = (("R", f"roll back to {point.label.removeprefix('step ')}"),) if point else ()
-    is_news = standing_claim(run) or run.ledger.verdict(run.start) != Verdict.FAIL
-    return Banner(f"✗ {line}", "bad" if is_news else "muted", keys)
+    if can_search and not (found or (search and search.cause)):
+        keys = (("b", "find the step"),)
+    return Banner(
+        f"✗ {line}", "bad" if can_search or standing_claim(run) else "muted", (*send, *keys)
+    )
+
+
+def _is_unseen(run: Run) -> bool:
+    """A review shows once for each change: not again after the user has prompted on past it."""
+
+    def marks(verification: Verification) -> set[object]:
+        found = {(f.kind, f.path, f.lines) for f in verification.findings}
+        return {*found} or {result.cause for result in verification.results.values()}
+
+    ledger = run.ledger
+    before = (v for v in reversed(ledger.verifications.values()) if v.ended < run.prompted_at)
+    seen, now = next((v for v in before if v.verdict), None), ledger.judged(run.checkpoint)
+    return not (now and seen and seen.verdict == Verdict.REVIEW and marks(now) <= marks(seen))
+
+
+def _about_the_contract(link: Link) -> Banner | None:
+    run, edit = link.run, link.run.trail.contract_edit
+    finding = next((f for f in about_the_files(run) if f.kind == CONTRACT_EDITED), None)
+    if finding is None or link.is_replay or (edit and edit.at < run.prompted_at):
+        return None
+    return Banner(f"! {finding.told}.", "warn", (("A", "review"),))
 
 
 def _otherwise(link: Link) -> Banner:

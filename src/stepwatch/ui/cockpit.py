@@ -1,77 +1,30 @@
 """What each key does."""
 
 import asyncio
-import functools
-import time
-from collections.abc import Awaitable, Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.binding import BindingType
-from textual.screen import Screen
-from textual.worker import Worker
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
-from stepwatch.model.checkpoints import Point, Preview
+from stepwatch.model.checkpoints import Preview
 from stepwatch.model.events import Mode
 from stepwatch.model.previews import describe, outcome
 from stepwatch.model.rows import Step
 from stepwatch.model.text import one_line
+from stepwatch.rules.culprit import culprit, point_before
 from stepwatch.store.diff import preview_diff
 from stepwatch.supervisor import requests as rq
 from stepwatch.ui import dialogs, keys, outside
+from stepwatch.ui.check_actions import CheckActions
 from stepwatch.ui.diff_lines import diff_lines
+from stepwatch.ui.errands import errand
 from stepwatch.ui.lines import Line, prose
-from stepwatch.ui.panes import Panes
-from stepwatch.verify.choices import starting_contract
-
-T = TypeVar("T")
-_TYPEAHEAD_SECONDS = 1.0
 
 
-def errand(work: Callable[["Cockpit"], Awaitable[None]]) -> Callable[["Cockpit"], None]:
-    """An action that may wait or fail. The screen goes on meanwhile, and shows its error."""
-
-    @functools.wraps(work)
-    def start(self: "Cockpit") -> None:
-        async def guarded() -> None:
-            try:
-                await work(self)
-            except StepwatchError as error:
-                self.notice(f"{error.message}. {error.hint}".rstrip(". "), "bad")
-            except OSError as error:
-                self.notice(str(error), "bad")
-
-        self.clear_notice()
-        self.last_errand = self.run_worker(guarded())
-
-    del start.__wrapped__  # Textual would look through it, and take `start` for a coroutine.
-    return start
-
-
-class Cockpit(Panes):
+class Cockpit(CheckActions):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
-
-    last_errand: Worker[None] | None = None
-
-    async def settle(self) -> None:
-        """Waits for the last key's dialog, so that a note typed at once is not taken for keys."""
-        deadline = time.monotonic() + _TYPEAHEAD_SECONDS
-        while self.last_errand and not self.last_errand.is_finished and time.monotonic() < deadline:
-            if not self.is_active and self.app.focused:
-                return
-            await asyncio.sleep(0.005)
-        if self.is_active:
-            self.last_errand = None
-
-    def _need_agent(self) -> None:
-        if not self.link.is_live:
-            raise StepwatchError("That needs a live agent", "This run has ended")
-
-    async def _dialog(self, screen: Screen[T]) -> T:
-        self.player.stop()
-        return await self.app.push_screen_wait(screen)
 
     @errand
     async def attach(self) -> None:
@@ -142,19 +95,6 @@ class Cockpit(Panes):
             saved = await self.link.ask(rq.NameCheckpoint(name.strip() or None), rq.Saved)
             self.notice(f'Saved as "{saved.name}".')
 
-    def _point(self) -> Point:
-        item = self.steps.selected
-        if point := self.selected_point:
-            return point
-        if self.link.project is None:
-            raise StepwatchError(
-                "A raw session has no checkpoints", "Runs that stepwatch recorded do"
-            )
-        running = isinstance(item, Step) and item.outcome is None
-        raise StepwatchError(
-            "This step is still running" if running else "This row has no checkpoint"
-        )
-
     @errand
     async def action_roll_back(self) -> None:
         item = self.steps.selected
@@ -164,8 +104,9 @@ class Cockpit(Panes):
         )
 
     @errand
-    async def action_roll_back_to_verified(self) -> None:
-        await self._go_back(rq.RollBack("verified"))
+    async def action_roll_back_to_green(self) -> None:
+        found = culprit(self.run)
+        await self._go_back(rq.RollBack(point_before(self.run, found) if found else "verified"))
 
     @errand
     async def action_revert(self) -> None:
@@ -212,34 +153,6 @@ class Cockpit(Panes):
             lines += prose(words, self.palette.ink("warn" if important else "text"))
         lines += prose("The files as they are now are saved first.\n ", self.palette.ink("muted"))
         return lines + diff_lines(preview_diff(self.link.objects, preview), self.palette)
-
-    @errand
-    async def action_verify(self) -> None:
-        where = "now" if self.steps.following and self.link.project else self._point()
-        if not self.run.ledger.contract.checks and not await self._edit_checks():
-            return
-        await self.link.ask(rq.Verify(rq.Frame(where)), str)
-
-    @errand
-    async def action_stop_checks(self) -> None:
-        again = self.run.status.checks_stopped and not self.run.ledger.running
-        await self.link.ask(rq.SwitchChecks(again), str)
-        self.notice("Automatic checks run again." if again else "Checks stopped.")
-
-    @errand
-    async def action_edit_checks(self) -> None:
-        await self._edit_checks()
-
-    async def _edit_checks(self) -> bool:
-        if self.link.project is None:
-            raise StepwatchError("A raw session cannot be verified", "Only a recorded run can")
-        contract = self.run.ledger.contract
-        if not contract.checks:  # The agent may have made the project since the run began.
-            found = await asyncio.to_thread(starting_contract, self.link.project)
-            contract = replace(contract, checks=found.checks)
-        if chosen := await self._dialog(dialogs.EditChecks(contract)):
-            await self.link.ask(rq.SetContract(chosen), str)
-        return chosen is not None
 
     @errand
     async def action_install_hooks(self) -> None:

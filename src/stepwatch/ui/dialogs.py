@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -13,7 +14,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static, TextArea
 
-from stepwatch.model.contract import Check, Contract, When
+from stepwatch.model.contract import FILE, Check, Contract, Origin, When, free_name
 from stepwatch.model.text import inert
 from stepwatch.ui.keys import GROUPS
 from stepwatch.ui.lines import Line, LinesView
@@ -82,6 +83,19 @@ class Choose(_Dialog[str]):
         self.answer(list(self._choices)[event.option_index])
 
 
+class Pick(_Dialog[int]):
+    def __init__(self, title: str, options: Sequence[str]) -> None:
+        super().__init__()
+        self._title, self._options = title, options
+
+    def compose(self) -> ComposeResult:
+        options = OptionList(*map(Text, self._options))
+        yield self._frame(self._title, "enter open · esc close", options)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.answer(event.option_index)
+
+
 class Review(_Dialog[bool]):
     """Something to read, which Enter accepts."""
 
@@ -132,12 +146,21 @@ class EditChecks(_Dialog[Contract]):
             "tab edit the checks · enter choose · esc not now",
             Static(Text("These run on a clean copy. One a line, as name: command")),
             TextArea(self._text(), soft_wrap=True, highlight_cursor_line=False),
+            *(Static(Text(words)) for words in self._also()),
             Static(Text("When may they run? Ports and databases are not isolated.")),
             options,
         )
 
     def _text(self) -> str:
-        return "\n".join(inert(f"{check.name}: {check.run}") for check in self._contract.checks)
+        return "\n".join(_line(check) for check in self._contract.checks if not check.hidden)
+
+    def _also(self) -> list[str]:
+        """All else that would run, since this is where a stranger's commands are first seen."""
+        checks = self._contract.checks
+        words = [f"Set-up: {check.setup}" for check in checks if check.setup]
+        words += [f"Through: {check.wrap}" for check in checks if check.wrap]
+        words += [f"They come from {FILE}." for check in checks if check.origin == Origin.FILE]
+        return [inert("\n".join(dict.fromkeys(words)))] if words else []
 
     def on_mount(self) -> None:
         editor = self.query_one(TextArea)
@@ -147,17 +170,27 @@ class EditChecks(_Dialog[Contract]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         text = self.query_one(TextArea).text
-        checks = self._contract.checks if text == self._text() else parse_checks(text)
-        self.answer(Contract(checks, list(self._WHEN)[event.option_index]))
+        checks, when = (
+            parse_checks(text, self._contract.checks),
+            list(self._WHEN)[event.option_index],
+        )
+        self.answer(replace(self._contract, checks=checks, when=when))
 
 
-def parse_checks(text: str) -> tuple[Check, ...]:
-    """A line with no name is a command all the same."""
-    checks: dict[str, Check] = {}
-    for line in filter(None, map(str.strip, text.splitlines())):
-        named = re.fullmatch(r"([\w ()./,-]{1,60}):\s+(.+)", line)
-        name, run = named.groups() if named else ("check", line)
-        free = (f"{name} {n}" if n > 1 else name for n in range(1, len(checks) + 2))
-        name = next(candidate for candidate in free if candidate not in checks)
-        checks[name] = Check(name, run)
-    return tuple(checks.values())
+def _line(check: Check) -> str:
+    return inert(f"{check.name}: {check.run}".strip().replace("\n", " ⏎ "))
+
+
+def parse_checks(text: str, before: tuple[Check, ...]) -> tuple[Check, ...]:
+    """A check that keeps its name keeps its timeout and the rest. A bare command gets a name."""
+    checks: tuple[Check, ...] = ()
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        check = next((check for check in before if _line(check) == line), None)
+        if check is None:
+            named = re.fullmatch(r"([\w ()./,-]{1,60}):\s+(.+)", line)
+            name, run = named.groups() if named else ("check", line)
+            like = next((check for check in before if check.name == name), Check(name, run))
+            check = replace(like, run=run.replace(" ⏎ ", "\n"), origin=Origin.GIVEN, hidden="")
+        checks += (replace(check, name=free_name(check.name, checks)),)
+    hidden = (replace(c, name=free_name(c.name, checks)) for c in before if c.hidden)
+    return (*checks, *hidden)

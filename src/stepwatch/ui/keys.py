@@ -28,7 +28,13 @@ _TABLE = {
     "Checkpoints": (
         ("checkpoint", "c", "c", "checkpoint", "name the files as they are now"),
         ("roll_back", "r", "r", "roll back", "go back to the selected step, after a preview"),
-        ("roll_back_to_verified", "R", "R", "to verified", "roll back to the last verified point"),
+        (
+            "roll_back_to_green",
+            "R",
+            "R",
+            "to green",
+            "roll back to before the culprit, or to verified",
+        ),
         ("revert", "X", "X", "revert", "take out the selected step alone, and keep later ones"),
         ("undo", "u", "u", "undo", "reverse the last rollback"),
     ),
@@ -36,6 +42,17 @@ _TABLE = {
         ("verify", "v", "v", "verify", "run the checks on a clean copy of the selected step"),
         ("stop_checks", "x", "x", "stop checks", "stop the checks, or let them run again"),
         ("edit_checks", "C", "C", "checks", "edit the checks, and when they run"),
+        (
+            "add_check",
+            "L",
+            "L",
+            "add check",
+            "add the check that the agent ran and the contract lacks",
+        ),
+        ("open_failure", "o", "o", "output", "open a failing test's output"),
+        ("bisect", "b", "b", "culprit", "find the step that broke the checks, or go to it"),
+        ("send_evidence", "f", "f", "send evidence", "hand back with what the checks found"),
+        ("accept", "A", "A", "accept", "review changed tests, and take them into the contract"),
     ),
     "Looking": (
         ("hop(-1)", "left", "←", "back", "the step before"),

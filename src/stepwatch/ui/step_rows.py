@@ -4,11 +4,14 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.checkpoints import Author
 from stepwatch.model.events import Mode, State
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.rules.agent_checks import ran_instead
+from stepwatch.rules.culprit import culprit
 from stepwatch.ui.theme import Palette, verdict_colour
 
 Item = Row | Call
@@ -23,6 +26,7 @@ _OUTCOMES = {
 _REMARK_COLOURS = {
     Kind.PROMPT: "accent",
     Kind.NOTE: "accent",
+    Kind.EVIDENCE: "warn",
     Kind.USER_EDIT: "warn",
     Kind.OUTSIDE_EDIT: "warn",
     Kind.NAME: "accent",
@@ -61,7 +65,28 @@ def row_look(run: Run, item: Item) -> object:
     if isinstance(item, Remark):
         return mark, item.kind, item.text
     outcome = item.outcome or run.status.state
-    return mark, item.n, item.call, outcome, item.unsaved, item.undone, item.shared
+    return (
+        mark,
+        item.n,
+        item.call,
+        outcome,
+        item.unsaved,
+        item.undone,
+        item.shared,
+        _blame(run, item),
+    )
+
+
+def _blame(run: Run, step: Step) -> tuple[str, str] | None:
+    if not step.files:
+        return None
+    if (found := culprit(run)) and (found.author, found.step) == (Author.STEP, step.n):
+        return "broke it", "bad"
+    verification = run.ledger.judged(run.checkpoint) or run.ledger.latest
+    if verification and any(finding.step == step.n for finding in verification.findings):
+        return "! review", "warn"
+    instead = ran_instead(run, run.turns[-1]) if run.turns else None
+    return ("own script", "muted") if instead and instead.written == step.n else None
 
 
 def _verdict_mark(run: Run, row: Row, palette: Palette) -> Text:
@@ -99,6 +124,8 @@ def _tag(run: Run, step: Step, palette: Palette) -> Text:
         tag = "not saved", "bad"
     elif step.undone:
         tag = "undone", "muted"
+    elif blame := _blame(run, step):
+        tag = blame
     elif not tag and step.call.worktree:
         tag = "worktree", "muted"
     elif not tag and step.files and step.shared:

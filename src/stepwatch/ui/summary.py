@@ -11,6 +11,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import VERDICT_SIGNS
+from stepwatch.rules.agent_checks import lacking
 from stepwatch.ui.theme import Palette, verdict_colour
 
 _STATES = {
@@ -48,7 +49,10 @@ def live_verdict(run: Run, palette: Palette) -> Text:
         return Text().append(
             f"stale: {older.verdict} at {one_line(older.label)}", palette.ink("muted")
         )
-    return _verdict(run.verdict, palette)
+    text = _verdict(run.verdict, palette)
+    if run.verdict and (failed := next((one for one in lacking(run) if one.failed), None)):
+        text.append(f" ! {one_line(failed.check.name, 12)} failed", palette.ink("warn"))
+    return text
 
 
 def step_verdict(run: Run, step: Step | None, palette: Palette) -> Text:

@@ -1,0 +1,134 @@
+"""What the keys for checks, culprits and reviews do."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Author
+from stepwatch.model.contract import free_name
+from stepwatch.model.text import one_line
+from stepwatch.model.verdicts import CheckResult
+from stepwatch.rules.agent_checks import lacking
+from stepwatch.rules.culprit import culprit, culprit_words
+from stepwatch.supervisor import requests as rq
+from stepwatch.ui import dialogs
+from stepwatch.ui.diff_lines import diff_lines
+from stepwatch.ui.errands import Errands, errand
+from stepwatch.ui.lines import program_output, prose
+from stepwatch.verify.choices import starting_contract
+from stepwatch.verify.orders import Subject
+
+
+class CheckActions(Errands):
+    @errand
+    async def action_verify(self) -> None:
+        where = "now" if self.steps.following and self.link.project else self._point()
+        if not self.run.ledger.contract.checks and not await self._edit_checks():
+            return
+        await self.link.ask(rq.Verify(rq.Frame(where)), str)
+
+    @errand
+    async def action_stop_checks(self) -> None:
+        again = self.run.status.checks_stopped and not self.run.ledger.running
+        await self.link.ask(rq.SwitchChecks(again), str)
+        self.notice("Automatic checks run again." if again else "Checks stopped.")
+
+    @errand
+    async def action_edit_checks(self) -> None:
+        await self._edit_checks()
+
+    async def _edit_checks(self) -> bool:
+        if self.link.project is None:
+            raise StepwatchError("A raw session cannot be verified", "Only a recorded run can")
+        contract = self.run.ledger.contract
+        if not contract.checks:  # The agent may have made the project since the run began.
+            found = await asyncio.to_thread(starting_contract, self.link.project, contract.wishes)
+            contract = replace(found, when=contract.when)
+        if chosen := await self._dialog(dialogs.EditChecks(contract)):
+            await self.link.ask(rq.SetContract(chosen), str)
+        return chosen is not None
+
+    @errand
+    async def action_bisect(self) -> None:
+        if found := culprit(self.run):
+            if found.author == Author.STEP:
+                self.steps.select_step(found.step)
+            self.notice(f"It broke {culprit_words(self.run, found)}.")
+        elif not self.run.ledger.judged(self.run.checkpoint):
+            raise StepwatchError(
+                "The newest files have no verdict yet", "G and then v verifies them"
+            )
+        elif not await self.link.ask(rq.Bisect(), str):
+            raise StepwatchError("Nothing is broken that was whole at the start")
+
+    @errand
+    async def action_send_evidence(self) -> None:
+        self._need_agent()
+        message = await self.link.ask(rq.SendEvidence(), str)
+        self.steps.action_last()
+        sent = "The agent has been sent the evidence."
+        self.notice(sent if message == "handed back" else message[0].upper() + message[1:])
+
+    @errand
+    async def action_accept(self) -> None:
+        from stepwatch.verify.reviewing import to_review
+
+        subject = await self.link.ask(rq.Frame(), Subject)
+        assert self.link.project
+        ledger = self.run.ledger
+        flagged, judged = ledger.flagged(subject.checkpoint), ledger.judged(subject.checkpoint)
+        files = await asyncio.to_thread(to_review, self.link.project, subject, flagged or set())
+        if not files and flagged is None:
+            raise StepwatchError("Nothing to accept", "The tests and the contract are as they were")
+        muted = self.palette.ink("muted")
+        lines = prose("From now on, the agent is judged by these files as they are here.\n ", muted)
+        for finding in judged.findings if judged else ():
+            lines += prose(f"! {finding.told}", self.palette.ink("warn"))
+        lines += diff_lines(files, self.palette)
+        keys = "enter accept · esc cancel"
+        if await self._dialog(dialogs.Review("Accept into the contract", keys, lines)):
+            await self.link.ask(rq.Accept(subject.checkpoint), str)
+            self.notice("Accepted.")
+            if self.run.ledger.contract.checks:
+                await self.link.ask(rq.Verify(), str)
+
+    @errand
+    async def action_add_check(self) -> None:
+        contract, found = self.run.ledger.contract, lacking(self.run)
+        if not (found and self.link.project):
+            raise StepwatchError("The agent has run no check that the contract lacks")
+        check = max(found, key=lambda one: (one.failed, one.step)).check
+        like = next((other for other in contract.checks if not other.hidden), check)
+        name = free_name(check.name, contract.checks)
+        check = replace(check, name=name, wrap=like.wrap)
+        await self.link.ask(
+            rq.SetContract(replace(contract, checks=(*contract.checks, check))), str
+        )
+        self.notice(f"Added {name}: {check.run}")
+        await self.link.ask(rq.Verify(), str)
+
+    @errand
+    async def action_open_failure(self) -> None:
+        verification = self.checks.verification
+        outputs = {
+            words: output
+            for result in (verification.results.values() if verification else ())
+            for words, output in _outputs(result)
+        }
+        if not outputs:
+            raise StepwatchError("No check has ended here", "v runs them")
+        titles = list(outputs)
+        while True:
+            picked = await self._dialog(dialogs.Pick("Output", titles)) if titles[1:] else 0
+            if picked is None:
+                return
+            lines = program_output(outputs[titles[picked]] or "It printed nothing.")
+            await self._dialog(dialogs.Review(titles[picked], "↑ ↓ scroll · esc close", lines))
+            if not titles[1:]:
+                return
+
+
+def _outputs(result: CheckResult) -> list[tuple[str, str]]:
+    tests = [(one_line(f.id), f.output) for f in (*result.failures, *result.masked) if f.output]
+    return [*tests, (f"all that {one_line(result.name)} printed", result.output)]
