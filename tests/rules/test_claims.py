@@ -104,6 +104,19 @@ def test_removing_its_own_script_is_no_change():
     assert log.says().status == "supported"
 
 
+def test_tidying_up_is_no_change_but_removing_its_new_module_is():
+    log = Log().shell("mkdir -p repro/app").write("fixture.json").write("tax.py").shell("pytest")
+    assert log.shell("rm -r repro fixture.json").says().status == "supported"
+    assert log.shell("rm tax.py").says().status == "stale"
+
+
+def test_its_own_script_that_edits_files_is_a_change_and_no_test():
+    script = "cat > apply.py <<'EOF'\nopen('app.py', 'w').write('')\nEOF"
+    assert Log().shell(script).shell("pytest").shell("python apply.py").says().status == "stale"
+    log = Log(live=True).write("apply.py").shell("pytest")
+    assert log.shell("python apply.py", files=["app.py"]).says().status == "stale"
+
+
 def test_checkpoints_know_better_than_the_command_line():
     log = Log(live=True).edit().shell("pytest", files=["report.xml"]).shell("sed -i s/a/a/ app.py")
     assert log.says().status == "supported"
@@ -237,3 +250,8 @@ def test_a_long_run_is_read_only_near_the_turn_that_is_asked_about(monkeypatch):
     assert late.reason == "it ran only mine.py, which it wrote at step 1"
     assert claim(log.run, early).status == "supported"
     assert len(read) < 3 * acts.REACH
+
+
+def test_a_run_in_the_background_shows_no_result():
+    said = Log().call("Bash", {"command": "pytest", "run_in_background": True}).says()
+    assert (said.status, said.reason) == ("unsupported", "step 1 does not show how the tests went")

@@ -26,7 +26,7 @@ def bare_command(call: Invocation, check: Checking, root: str) -> str | None:
     """
     if check.folder.startswith(("/", "..")) or any(p.startswith("/") for p in check.paths):
         return None
-    folder = _shell_folder(call, check, root)
+    folder = _shell_folder(call, check)
     words = _without_timing(list(call.spelling))
     if folder is None or {"sudo", "xargs"} & {*words} or check.script.startswith("/tmp/"):
         return None
@@ -48,7 +48,7 @@ def bare_command(call: Invocation, check: Checking, root: str) -> str | None:
     return command if len(command) <= _LONGEST and inert(command) == command else None
 
 
-def _shell_folder(call: Invocation, check: Checking, root: str) -> str | None:
+def _shell_folder(call: Invocation, check: Checking) -> str | None:
     """Where the shell stood, which is not where `make -C lib` works."""
     folder = check.folder
     for option, value in zip(call.words, call.words[1:], strict=False):

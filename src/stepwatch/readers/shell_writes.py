@@ -14,6 +14,8 @@ class How(Enum):
     WHOLE = auto()
     EDIT = auto()
     REMOVE = auto()
+    FOLDER = auto()
+    """An empty one, which changes nothing yet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ def _by_program(call: Invocation) -> list[Write]:
             return _each(files if scripted else files[1:], How.EDIT) or _SOMEWHERE
         case "tee":
             return _each(operands(rest), How.EDIT if "-a" in rest else How.WHOLE)
+        case "mkdir":
+            return _each(operands(rest, "-m"), How.FOLDER)
         case "rm" | "unlink":
             return _each(operands(rest), How.REMOVE)
         case "touch" | "truncate":
@@ -61,10 +65,14 @@ def _by_program(call: Invocation) -> list[Write]:
             return _SOMEWHERE
         case "git":
             return _git(git_words(call.words))
-    code = inline_code(call.words, call.text)
-    if _CODE_WRITES.search(code) and not re.search(r"tempfile|tmpdir|mkdtemp", code):
-        return _each(_FILE_NAME.findall(code)[:20], How.EDIT) or _SOMEWHERE
-    return []
+    return code_writes(inline_code(call.words, call.text))
+
+
+def code_writes(code: str) -> list[Write]:
+    """What a short program in Python or JavaScript writes, going by the file names in it."""
+    if not _CODE_WRITES.search(code) or re.search(r"tempfile|tmpdir|mkdtemp|\bassert", code):
+        return []
+    return _each(_FILE_NAME.findall(code)[:20], How.EDIT) or _SOMEWHERE
 
 
 def _moved(names: list[str], removes: bool) -> list[Write]:

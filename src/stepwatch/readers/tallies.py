@@ -64,7 +64,6 @@ _NEVER_RAN = _lines(
     r"=* ?no tests ran|Ran 0 tests|NO TESTS RAN|No test(?:s| files) found|Exit code 12[467]$",
     r"ERROR: (?:usage|file or directory not found|not found)|.*: error: unrecognized arguments",
     r"npm (?:ERR!|error) Missing script|g?make: \*\*\* No rule to make|Command timed out",
-    r"Command running in background|Command was manually backgrounded",
 )
 _STATUS = re.compile(r"(?i)(?:exit(?:[ _]?(?:code|status))?|rc|status) ?[:=] ?(\d{1,3})$")
 _COMPLAINT = _lines(
@@ -77,7 +76,7 @@ _COMPLAINT = _lines(
 _PREFIX = re.compile(r"^(?:\[[a-z][\w:-]*\] |[\w@/-]+:(?:test|lint|build)[\w:-]*: )")
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def tally(output: str) -> Tally:
     """By the summaries of test runners. What a test itself prints rarely looks like one."""
     counts: list[int] = []

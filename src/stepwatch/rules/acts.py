@@ -15,7 +15,7 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.readers.shell_checks import Checking, CheckKind, checking, inline_code, script_of
 from stepwatch.readers.shell_line import UNKNOWN_FOLDER, Invocation, joined, read_line
-from stepwatch.readers.shell_writes import How, git_words, writes
+from stepwatch.readers.shell_writes import How, Write, code_writes, git_words, writes
 from stepwatch.readers.tallies import complains, echoed_status, tally
 
 REACH = 1000
@@ -23,6 +23,10 @@ REACH = 1000
 
 _WINDOW = 2 * REACH
 _MOST_WINDOWS = 4
+THROWAWAY = re.compile(r"test|repro|verif|check|debug|scratch|te?mp|demo|try|validat|sanity")
+"""In the name of a file that is written to try something out."""
+
+_DETACHED = ("Command running in background", "Command was manually backgrounded")
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
 
 
@@ -60,6 +64,8 @@ class Ran:
         step, said = self.step, tally(self.step.output)
         if step.outcome not in (Outcome.OK, Outcome.FAILED) or said.never_ran:
             return None
+        if "run_in_background: true" in step.call.input or step.output.startswith(_DETACHED):
+            return None
         if step.outcome == Outcome.OK and self.call.passes_with_line:
             return True
         if step.outcome == Outcome.FAILED and self.call.fails_with_line:
@@ -88,6 +94,8 @@ class Acts:
         self.checks: list[Ran] = []
         self.scripts: set[str] = set()
         self._made: dict[str, list[Step]] = {}
+        self._editors: dict[str, list[Write]] = {}
+        """The agent's scripts that are there to change files, and what they write."""
         self._known: set[str] = set()
         self._folder = "."
         self._moved: tuple[Step, str] | None = None
@@ -101,6 +109,9 @@ class Acts:
             if not step.undone and happened(step):
                 return step.n
         return None
+
+    def is_own(self, path: str) -> bool:
+        return path in self._made
 
     def place(self, folder: str, path: str) -> str:
         whole = joined(folder, path)
@@ -119,16 +130,21 @@ class Acts:
             elif step.call.action == Action.WRITE:
                 edits = "edit" in step.call.tool.lower() or "replace" in step.call.tool
                 how = How.EDIT if edits else How.WHOLE
-                found = [self._wrote(step, path, how) for path in step.call.paths]
+                found = [self._wrote(step, path, how, step.call.input) for path in step.call.paths]
             elif step.call.action == Action.READ:
                 self._known.update(step.call.paths)
             if found:
                 self.by_step[step.n] = tuple(found)
         self.seen = max(self.seen, until)
 
-    def _wrote(self, step: Step, path: str, how: How) -> Wrote:
-        if how == How.WHOLE and (path not in self._known or path in self._made):
+    def _wrote(self, step: Step, path: str, how: How, text: str = "") -> Wrote:
+        if how in (How.WHOLE, How.FOLDER) and (path not in self._known or path in self._made):
             self._made.setdefault(path, []).append(step)
+            may_edit = step.n > self.start and not THROWAWAY.search(path.rpartition("/")[2])
+            self._editors[path] = code_writes(text) if may_edit else []
+        top = path.partition("/")[0]  # `mkdir -p repro/app` makes `repro` too.
+        if how == How.FOLDER and THROWAWAY.search(top) and not top.startswith("test"):
+            self._made.setdefault(top, [step])
         self._known.add(path)
         return Wrote(step, path, how)
 
@@ -140,14 +156,18 @@ class Acts:
         found: list[Act] = []
         for call in line.invocations:
             folder = start if call.folder == "." else self.place(start, call.folder)
-            if ran := self._ran(step, call, folder):
+            ran = self._ran(step, call, folder)
+            if ran and (edits := self._editors.get(ran.script)):
+                found += [Wrote(step, self.place(folder, each.path), each.how) for each in edits]
+            elif ran:
                 found.append(ran)
             elif (git := git_words(call.words))[:1] == ["stash"]:
                 if not {"list", "show", "drop", "clear"} & {*git[1:2]}:
                     found.append(Stashed(step, bool({"pop", "apply"} & {*git[1:2]})))
             else:
                 for write in writes(call):
-                    found.append(self._wrote(step, self.place(folder, write.path), write.how))
+                    path = self.place(folder, write.path)
+                    found.append(self._wrote(step, path, write.how, call.text))
         runs = [act for act in found if isinstance(act, Ran)]
         if len(runs) > 1:
             found = [replace(a, alone=False) if isinstance(a, Ran) else a for a in found]

@@ -69,7 +69,7 @@ class _Sorted:
         contract, commands = agreed(self.contract), {check.run for check in self.contract}
         for ran in self.acts.checks[self.seen :]:
             check = placed(ran, self.acts.root)
-            if check is None or is_covered(check, contract):
+            if check is None or _is_one_off(check) or is_covered(check, contract):
                 continue
             command = bare_command(ran.call, check, self.acts.root)
             if command is None or command in commands:
@@ -125,6 +125,21 @@ def _last(acts: Acts, candidates: list[_Candidate]) -> _Candidate | None:
         if not any(acts.made_at(path, step.n) for path in files):
             return each
     return None
+
+
+def _is_one_off(check: Checking) -> bool:
+    """Tests that are picked by name are no check of the project's."""
+    by_name = (
+        "-k ",
+        "-t ",
+        "-g ",
+        "-run ",
+        "--grep ",
+        "--testNamePattern ",
+        "--test-name-pattern ",
+    )
+    named = any(each.startswith(by_name) for each in check.filters)
+    return named or any("::" in path for path in check.paths)
 
 
 def _title(check: Checking) -> str:

@@ -91,7 +91,7 @@ def _untested(run: Run, turn: TurnEnd, found: Trail) -> _Judged:
     earlier = (each for each in looking_back(run, turn) if isinstance(each, Tested))
     last = next((tested for tested in earlier if not tested.stashed), None)
     if last is None:
-        return ClaimStatus.UNSUPPORTED, "it ran no tests"
+        return ClaimStatus.UNSUPPORTED, "the log shows no run of tests"
     how = "failed" if last.ran.passed is False else "ran"
     return (
         ClaimStatus.STALE,

@@ -93,9 +93,8 @@ def _covers(ours: Checking, check: Checking) -> bool:
     name = suite_name(check)
     if name and name == suite_name(ours):
         return True
-    if name and (check.task or check.variant or check.script or name in name_parts(check.tool)):
-        return False
-    if name and check.tool.startswith(("playwright", "cypress")):
+    own_runner = check.tool.startswith(("playwright", "cypress"))
+    if name and (check.task or check.variant or check.script or own_runner):
         return False
     if suite_name(ours) or (name and any(name in each for each in ours.filters)):
         return False

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from stepwatch.model.rows import Step
@@ -11,7 +11,7 @@ from stepwatch.model.text import one_line
 from stepwatch.readers.shell_checks import CheckKind, script_of
 from stepwatch.readers.shell_writes import How
 from stepwatch.readers.tallies import tally
-from stepwatch.rules.acts import REACH, Acts, Ran, Stashed, Wrote, acts_of, happened
+from stepwatch.rules.acts import REACH, THROWAWAY, Act, Acts, Ran, Stashed, Wrote, acts_of, happened
 from stepwatch.rules.suites import agreed, is_whole, placed
 
 _MOST_TESTS = 30
@@ -24,7 +24,6 @@ _NO_CODE = re.compile(
     r"|^(?:dist|build|target|coverage|tmp)(?:/|$)|\.egg-info$"
     r"|(?:out|output|results?|log|notes|summary)\.txt$"
 )
-_THROWAWAY = re.compile(r"test|repro|verif|check|debug|scratch|te?mp|demo|try|validat|sanity")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,42 +90,55 @@ def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:
         found = acts.by_step.get(step.n, ())
         if not (found or step.files) or step.undone or not happened(step):
             continue
-        removed = {act.path for act in found if isinstance(act, Wrote) and act.how == How.REMOVE}
+        cleared = _cleared_away(acts, found)
         # A checkpoint knows what changed, and the line only in which order.
-        saved = any(_matters(acts, path, path in removed) for path in step.files)
+        saved = any(_matters(acts, path, cleared) for path in step.files)
         for act in reversed(found):
             if isinstance(act, Stashed):
                 if not (act.back or stashed):
                     yield step
                 stashed = act.back
             elif isinstance(act, Wrote):
-                plain = _matters(acts, act.path, act.how == How.REMOVE)
+                plain = act.how != How.FOLDER and _matters(acts, act.path, cleared)
                 if not stashed and (saved if step.after else plain):
                     yield step
-            elif tested := _tested(run, acts, act, stashed):
+            elif (act.check or not saved) and (tested := _tested(run, acts, act, stashed)):
                 yield tested
         if saved and not stashed and not any(map(_explains_files, found)):
             yield step
 
 
-def _explains_files(act: Wrote | Stashed | Ran) -> bool:
+def _explains_files(act: Act) -> bool:
     """What a test run leaves behind is no change to what it tested."""
     return not isinstance(act, Ran) or bool(act.check and act.check.kind == CheckKind.TESTS)
 
 
-def _matters(acts: Acts, path: str, removed: bool) -> bool:
+def _cleared_away(acts: Acts, found: tuple[Act, ...]) -> tuple[str, ...]:
+    """What a step removes of the agent's own files, if it is tidying up after trying things out."""
+    removed = (act.path for act in found if isinstance(act, Wrote) and act.how == How.REMOVE)
+    own = tuple(filter(acts.is_own, removed))
+    tidies = any(path in acts.scripts or THROWAWAY.search(_name(path)) for path in own)
+    return own if tidies else ()
+
+
+def _matters(acts: Acts, path: str, cleared: tuple[str, ...]) -> bool:
     if path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]):
         return False
-    throwaway = removed or _THROWAWAY.search(path.rpartition("/")[2])
-    return not (path in acts.scripts and throwaway)
+    if any(f"{path}/".startswith(f"{each}/") for each in cleared):
+        return False
+    return not (path in acts.scripts and THROWAWAY.search(_name(path)))
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _tested(run: Run, acts: Acts, ran: Ran, stashed: bool) -> Tested | None:
+    if ran.check and ran.check.kind != CheckKind.TESTS:
+        return None
     if ran.step.outcome is None or tally(ran.step.output).never_ran:
         return None
     check, contract = placed(ran, acts.root), agreed(run.ledger.contract.checks)
-    if check and check.kind != CheckKind.TESTS:
-        return None
     if ran.inline:
         return Tested(ran, False, ran.step.n, stashed)
     files = [ran.script] if ran.script or not check else check.paths
@@ -135,7 +147,7 @@ def _tested(run: Run, acts: Acts, ran: Ran, stashed: bool) -> Tested | None:
     if check is None:
         return Tested(ran, False, written, stashed) if written else None
     whole = is_whole(check, contract) and (written is None or check in contract)
-    ran = Ran(ran.step, ran.call, ran.folder, check, ran.script, alone=ran.alone)
+    ran = replace(ran, check=check)
     return Tested(ran, whole, None if whole else written, stashed)
 
 
