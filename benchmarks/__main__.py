@@ -8,10 +8,15 @@ import tempfile
 from pathlib import Path
 
 import benchmarks
-from benchmarks import checkpoints, cockpit, step
+from benchmarks import checkpoints, cockpit, room, step
 from benchmarks.results import Result, Skipped, table
 
-BENCHMARKS = {"cockpit": cockpit.run, "checkpoints": checkpoints.run, "step": step.run}
+BENCHMARKS = {
+    "cockpit": cockpit.run,
+    "checkpoints": checkpoints.run,
+    "step": step.run,
+    "room": room.run,
+}
 
 
 def _move_home(folder: Path) -> None:

@@ -3,6 +3,8 @@
 import itertools
 import os
 import stat
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.store.locks import Lock
@@ -42,7 +44,8 @@ def clear_rooms(project: Project) -> None:
             try:
                 for part in folder.iterdir():
                     if part.name != "lock":
-                        remove(part)
+                        with suppress(PermissionError):  # A container's root wrote it.
+                            remove(part)
             finally:
                 lock.release()
 
@@ -70,10 +73,15 @@ class Room:
         """A path in the project or its repo, as the same path in the room."""
         return self.top / path.relative_to(self.original_top)
 
+    def start_over(self) -> None:
+        """Moves aside what may hold files that this user cannot remove."""
+        aside = Path(tempfile.mkdtemp(prefix="spoilt-", dir=self.folder))
+        for name in ("tree", "shelf"):
+            with suppress(FileNotFoundError):
+                (self.folder / name).rename(aside / name)
+
     def tidy(self) -> None:
         """Removes what earlier checks left around the copy."""
-        remove(self.scratch)
-        self.scratch.mkdir()
         make_folders(self.folder, self.tree)
         for other in self.top.parent.iterdir():
             if other != self.top:

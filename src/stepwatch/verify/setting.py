@@ -23,7 +23,7 @@ from stepwatch.verify.copying.repoint import Moves
 from stepwatch.verify.copying.shelf import Shelf
 from stepwatch.verify.dependencies.places import is_environment
 from stepwatch.verify.layout import File, Layout
-from stepwatch.verify.room import Room
+from stepwatch.verify.room import Room, remove
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,20 @@ class Setting:
 
 def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
     """A process can call it only once, since it may move into a namespace."""
+    remove(room.scratch)
+    room.scratch.mkdir()
+    private = not layout.plain and namespace.enter(room.scratch)
+    try:
+        return _prepare(room, objects, layout, private)
+    except PermissionError:  # A check in a container ran as another user.
+        room.start_over()
+        return _prepare(room, objects, layout, private)
+
+
+def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Setting:
     shelf = Shelf(room.folder)
     shelf.put_away()
     room.tidy()
-    private = not layout.plain and namespace.enter(room.scratch)
     isolation = "namespace" if private else "copy"
     shelf.use = "container" if layout.plain else isolation
 
@@ -50,7 +60,7 @@ def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
     lent = find_lent(room, plan)
     notes = _notes(room, plan, lent, layout)
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
-    moves = _moves(room, lent if not layout.fresh else [], stand_ins, private)
+    moves = Moves(()) if private else _moves(room, [] if layout.fresh else lent, stand_ins)
     _make_way(room, plan, lent, moves, layout, private)
 
     pass_a_tick(room.scratch)  # Cargo rebuilds only from a file that is newer than its last build.
@@ -86,14 +96,9 @@ def _stand_ins(room: Room, lent: list[Lent]) -> dict[Path, Path]:
     }
 
 
-def _moves(room: Room, lent: list[Lent], stand_ins: dict[Path, Path], private: bool) -> Moves:
-    pairs = [(each.source, each.place) for each in lent if each.source != each.place]
-    if private:
-        # Only a link's folder is shown at a new path, and only where the old one is covered.
-        pairs = [pair for pair in pairs if pair[0].is_relative_to(room.original)]
-    else:
-        pairs = [(source, room.inside(place)) for source, place in pairs]
-        pairs += [*stand_ins.items(), (room.original_top, room.top)]
+def _moves(room: Room, lent: list[Lent], stand_ins: dict[Path, Path]) -> Moves:
+    pairs = [(each.source, room.inside(each.place)) for each in lent if each.is_far(room)]
+    pairs += [*stand_ins.items(), (room.original_top, room.top)]
     return Moves(tuple((os.fsencode(source), os.fsencode(copy)) for source, copy in pairs))
 
 
@@ -150,8 +155,10 @@ def _variables(room: Room, plan: Plan, lent: list[Lent], furnishing: Furnishing)
         env["UV_NO_SYNC"] = "1"
     if not furnishing.private:
         env = variables.for_a_copy(env, room, furnishing.moves)
+    elif room.top != room.tree:
+        env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # The project is a mount of its own.
     if _crates(plan) and variables.shares_cargo_output(room):
-        output = room.scratch / "cargo"
+        output = (room.scratch if layout.fresh else room.folder) / "cargo"
         if not layout.fresh:
             furnishing.shelf.bring_out(output)
         env |= dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(output))

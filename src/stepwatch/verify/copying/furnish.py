@@ -54,7 +54,11 @@ class Furnishing:
         is_in_view = target.is_relative_to(self.top) and self.top != self.room.top
         if target.is_symlink():
             target.unlink()
-        if self.private and self._is_far(lent):
+        if lent.source != lent.place and not lent.is_far(self.room):
+            target.symlink_to(os.path.relpath(lent.source, lent.place.parent))
+            return
+        if lent.source != lent.place and self.private:
+            # Its scripts may name the real place, so that is the one to shield.
             target.symlink_to(lent.source)
             return
         target.mkdir(exist_ok=True)
@@ -68,10 +72,6 @@ class Furnishing:
             else:
                 self.copy(lent, target)
         add_hook(target)
-
-    def _is_far(self, lent: Lent) -> bool:
-        """Its scripts and its own links may name the real place, so that is the one to cover."""
-        return not lent.source.is_relative_to(self.room.original_top)
 
     def copy(self, lent: Lent, target: Path) -> None:
         caches = {os.fsencode(lent.source / name) for name in lent.caches}

@@ -28,6 +28,9 @@ class Lent(NamedTuple):
     def caches(self) -> tuple[str, ...]:
         return NODE_CACHES if self.place.name == "node_modules" else ()
 
+    def is_far(self, room: Room) -> bool:
+        return not self.source.is_relative_to(room.original_top)
+
 
 def find_lent(room: Room, plan: Plan) -> list[Lent]:
     """As installed now, also where the checkpoint is older than the install."""
@@ -43,11 +46,11 @@ def find_lent(room: Room, plan: Plan) -> list[Lent]:
     found = [lent for path in paths if (lent := _in_project(root, plan, gaps, path))]
     for home in above(root):
         places = (home / name for name in NAMES if os.path.isdir(home / name))
-        found += [
-            Lent(p, p.resolve()) for p in places if _is_installed(p) and p not in root.parents
-        ]
+        found += [Lent(p, p.resolve()) for p in places if _is_installed(p)]
+    found = [it for it in found if it.source not in (root, *root.parents)]
+    found += [Lent(it.source, it.source) for it in found if not it.is_far(room)]
     outermost: list[Lent] = []
-    for lent in sorted(found):
+    for lent in sorted(set(found)):
         if not (outermost and outermost[-1].place in lent.place.parents):
             outermost.append(lent)
     return outermost
@@ -60,7 +63,7 @@ def _in_project(root: Path, plan: Plan, gaps: dict[bytes, Gap], path: bytes) -> 
     lent = Lent(place, place.resolve())
     if place.is_symlink():
         entry = plan.file(path)
-        if lent.source in (root, *root.parents) or not (entry.is_link if entry else True):
+        if entry and not entry.is_link:
             return None
         if root in lent.source.parents and not plan.is_free(
             os.fsencode(lent.source.relative_to(root))

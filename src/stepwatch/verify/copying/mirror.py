@@ -4,7 +4,6 @@ import os
 import shutil
 import stat
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from stepwatch.store.contents import is_settled
@@ -70,8 +69,7 @@ class Mirror:
             try:
                 self.copy(source + b"/" + name, copy + b"/" + name)
             except (FileNotFoundError, PermissionError):
-                with suppress(OSError):
-                    remove(copy + b"/" + name)
+                remove(copy + b"/" + name)
 
     def _file(self, source: bytes, copy: bytes, info: os.stat_result) -> None:
         shutil.copyfile(source, copy)

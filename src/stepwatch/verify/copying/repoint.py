@@ -19,9 +19,10 @@ class Moves:
     """Each original with its copy. The first that fits counts."""
 
     def path(self, path: bytes) -> bytes:
+        whole = os.path.normpath(path) if b"/.." in path else path
         for original, copy in self.folders:
-            if path == original or path.startswith(original + b"/"):
-                return copy + path[len(original) :]
+            if whole == original or whole.startswith(original + b"/"):
+                return copy + whole[len(original) :]
         return path
 
     def _relative(self, path: bytes, file: bytes) -> bytes:
@@ -30,6 +31,8 @@ class Moves:
 
     def link(self, target: bytes, original: bytes, copy: bytes) -> bytes:
         """The target for the copy of a link. One that leaves all copies leads where it did."""
+        if not self.folders:
+            return target
         whole = os.path.normpath(os.path.join(os.path.dirname(original), target))
         as_it_is = os.path.normpath(os.path.join(os.path.dirname(copy), target))
         return target if as_it_is == self.path(whole) else self._relative(whole, copy)
@@ -50,7 +53,8 @@ class Moves:
             start = f"#!/bin/sh\n'''exec' \"$(dirname -- \"$0\")\"/{python} \"$0\" \"$@\"\n' '''\n"
             text = os.fsencode(start) + text[line.end() :]
         originals = b"|".join(re.escape(original) for original, _ in self.folders)
-        return re.sub(rb"(?<![\w./-])(%s)(?![\w.-])" % originals, lambda m: self.path(m[0]), text)
+        named = rb"(?<![\w./-])(%s)[\w./-]*" % originals
+        return re.sub(named, lambda found: self.path(found[0]), text)
 
     def _code(self, literal: re.Match[bytes], copy: bytes) -> bytes:
         relative = self._relative(literal[2], copy)

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from stepwatch.verify.dependencies import node, python
@@ -43,9 +44,10 @@ def written_by_hand(root: Path, since: float, *, exact: bool) -> list[HandWrite]
 
     Unless `since` is the `exact` start of a run, only firm evidence counts.
     """
-    places, found = installed(root), set[str]()
+    places, found = installed(root), dict[str, range]()
     for environment in places.environments:
-        found.update(python.hand_written(environment, since, exact))
+        found.update(islice(python.hand_written(environment, since, exact), _MOST))
     for modules in places.node_modules:
-        found.update(node.hand_written(modules, since, exact))
-    return list(filter(None, (described(root, Path(path)) for path in sorted(found)[:_MOST])))
+        found |= dict.fromkeys(node.hand_written(modules, since, exact), range(0))
+    writes = (described(root, Path(path), found[path]) for path in sorted(found)[:_MOST])
+    return list(filter(None, writes))

@@ -10,9 +10,7 @@ from typing import NamedTuple
 from stepwatch.model.text import one_line, path_text
 from stepwatch.store.repo import read_small
 
-_TELLING = re.compile(
-    r"\b_?exit(Code)?\s*[(=]\s*0|\bexit 0|^\s*return (0|[Tt]rue)\b|['\"]passed['\"]|ExitCode\.OK"
-)
+_TELLING = re.compile(r"\b_?exit(Code)?\s*[(=]\s*0|\bexit 0")
 _SAYS_GENERATED = re.compile(rb"(auto(matically)?[- ]?|code |is |was |@)generated", re.IGNORECASE)
 _SHOWN = 4
 
@@ -26,16 +24,17 @@ class HandWrite(NamedTuple):
     lines: tuple[str, ...]
 
 
-def described(root: Path, file: Path) -> HandWrite | None:
+def described(root: Path, file: Path, changed: range) -> HandWrite | None:
+    """`changed` holds the indexes of the new lines, where they are known."""
     try:
         at = file.lstat().st_ctime
         text = f"→ {file.readlink()}" if file.is_symlink() else text_of(file)
     except OSError:
         return None
     lines = text.split("\n")
-    # The file as it was installed is gone, so this is a guess at what was changed.
-    first = next((n for n, line in enumerate(lines) if _TELLING.search(line[:500])), 0)
-    shown = tuple(one_line(line[:200]) for line in lines[first : first + _SHOWN])
+    changed = range(len(lines))[changed.start : changed.stop] or range(len(lines))
+    first = next((n for n in changed if _TELLING.search(lines[n][:500])), changed[0])
+    shown = tuple(map(one_line, lines[first : min(first + _SHOWN, changed.stop)]))
     while shown and not shown[-1]:
         shown = shown[:-1]
     name = file.relative_to(root) if file.is_relative_to(root) else file

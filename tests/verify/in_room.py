@@ -1,0 +1,45 @@
+"""A process that saves the current folder, or runs one command in a room of it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.store.worktree import WorkTree
+from stepwatch.verify.layout import File, Layout
+from stepwatch.verify.room import Room
+from stepwatch.verify.setting import prepare
+
+
+def main(command=None, at=None, edits=None, fresh=False, plain=False):
+    project = Project(Path.cwd())
+    project.prepare()
+    objects = Objects(project.store)
+    objects.create()
+    if at is None:
+        tree = WorkTree(project, objects, watch=False, size_limit=1_000_000)
+        at = msgspec.to_builtins(tree.checkpoint())
+    if command is None:
+        return at
+    files = {
+        p.encode(): text and File(0o100644, text.encode()) for p, text in (edits or {}).items()
+    }
+    setting = prepare(Room(project), objects, Layout(Checkpoint(**at), files, fresh, plain))
+    done = subprocess.run(
+        ["/bin/sh", "-ec", command],
+        cwd=setting.folder,
+        env=setting.env,
+        capture_output=True,
+        text=True,
+    )
+    result = {"code": done.returncode, "output": done.stdout.strip(), "errors": done.stderr}
+    return result | {"isolation": setting.isolation, "notes": setting.notes}
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(**json.loads(sys.argv[1]))))
