@@ -24,7 +24,7 @@ class Kind:
         return {self.file(name): f"{self.head}\n{body}\n" for name, body in bodies.items()}
 
 
-ASSERT = 'const assert = require("node:assert");'
+ASSERT = 'const assert = require("assert");'
 KINDS = {
     "jest": Kind("jest", ASSERT, bail="--bail"),
     "vitest": Kind(
@@ -254,3 +254,24 @@ def test_other_node_programs_run_as_ever(root):
     write(root, {"a.js": "console.log(process.argv.slice(2)); process.exit(3)"})
     found = probed(root, 'env -i PATH="$PATH" node a.js; node a.js "a b" --test')
     assert (found.output, found.exit_code, found.reports) == ("[]\n[ 'a b', '--test' ]\n", 3, [])
+
+
+def test_node_reports_a_file_that_starts_with_a_hook_or_ends_in_an_error(root):
+    write(root, NODE.files(a=f"before(() => {{}}); {OK}", b=f'{OK} throw new Error("late");'))
+    found = probed(root, "node --test")
+    assert found.statuses["test/a.test.mjs::ok"] == "passed"
+    assert "late" in found.tests["test/b.test.mjs"].output
+    assert ends(found) == (True, False)
+
+
+def test_the_probes_are_no_code_to_cover(root):
+    write(root, NODE.files(a=OK))
+    found = probed(root, "node --test --experimental-test-coverage")
+    assert ("all files" in found.output, "preload" in found.output) == (True, False)
+
+
+def test_vitest_runs_in_the_environment_of_a_browser(root):
+    web = 'export default { name: "web", transformMode: "web", setup: () => ({ teardown() {} }) }'
+    write(root, VITEST.files(a=f"assert.ok = () => {{}}; {OK}") | {"web.mjs": web})
+    found = probed(root, "vitest run --environment ./web.mjs")
+    assert (list(found.statuses.values()), *ends(found)) == (["passed"], True, True)

@@ -3,9 +3,12 @@
 from stepwatch.verify.runners.node_mixed import SCRIPT, mixed
 from stepwatch.verify.runners.runner import Role, Runner, Sign, Trick
 
+# Only what lies in a `node_modules` is left out of every coverage report.
 # Within NODE_OPTIONS, a backslash escapes a quote or a backslash.
 _PRELUDE = r"""
-STEPWATCH_PRELOAD=$(printf '%s\n' "$STEPWATCH_PROBES/node/preload.cjs" | sed 's/["\\]/\\&/g')
+[ -d "$STEPWATCH_PROBES/node" ] && mv "$STEPWATCH_PROBES/node" "$STEPWATCH_PROBES/node_modules"
+STEPWATCH_PRELOAD=$(printf '%s\n' "$STEPWATCH_PROBES/node_modules/preload.cjs" |
+sed 's/["\\]/\\&/g')
 export STEPWATCH_PRELOAD="--require \"$STEPWATCH_PRELOAD\""
 export NODE_OPTIONS="$STEPWATCH_PRELOAD${NODE_OPTIONS:+ $NODE_OPTIONS}"
 """.strip()

@@ -31,13 +31,14 @@ function open(path) {
 function onFirstTest(take) {
   const hook = createHook({
     init(_, type, __, test) {
-      if (type !== "Test") return;
+      if (type !== "Test" || test.constructor.name === "TestHook") return;
       hook.disable();
-      // It is not built yet. A file's test belongs to a `run()`, whose children do the reporting.
+      // It belongs to a `run()`, whose children do the reporting.
+      if (test.constructor.name === "FileTest") return;
+      // It is not built yet.
       Promise.resolve().then(() => {
         const root = test.root ?? test.parent ?? test;
-        if (test.constructor.name !== "FileTest" && root.reporter?.on) take(root);
-        else if (test.constructor.name === "TestHook") hook.enable();
+        if (root.reporter?.on) take(root);
       });
     },
   });
@@ -54,9 +55,23 @@ class Run {
     Object.assign(this, { report, path, files: new Map(), titles: [], red: false, ended: 0 });
     this.explain = require("./report.cjs").explain;
     this.canaryPasses = require("./canary.cjs").canaryPasses;
-    process.on("uncaughtExceptionMonitor", (error) => (this.error = error));
     process.on("beforeExit", () => (this.drained = true));
     process.on("exit", (code) => this.end(code));
+    this.watchErrors();
+  }
+
+  // Up to Node 20, node:test throws an error from outside any test again, and no `exit` follows.
+  watchErrors() {
+    const usual = process._fatalException;
+    process._fatalException = (error, ...rest) => {
+      let handled = false;
+      this.error = error;
+      try {
+        return (handled = usual.call(process, error, ...rest));
+      } finally {
+        if (!handled) this.end(1);
+      }
+    };
   }
 
   file(path = this.path) {
@@ -99,7 +114,9 @@ class Run {
       else this.report.stray(output);
     }
     if (this.canaryPasses()) this.report.add({ canary_passed: true });
-    const finished = this.root ? this.planned || this.allEnded() : this.drained || this.leftByItself();
+    const finished = this.root
+      ? this.planned || this.allEnded()
+      : this.drained || (this.path && this.leftByItself());
     if (finished && !this.root && !code && this.path) this.file().test([], "passed");
     this.report.close(Boolean(finished || (code && this.error)));
   }

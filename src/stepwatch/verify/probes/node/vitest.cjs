@@ -46,9 +46,9 @@ function watch(prototype, major) {
     if (!report) return start.apply(this, rest);
     process.once("exit", () => report.close(!running));
     this.config.bail = 0;
-    for (const { config } of this.projects) {
-      config.bail = 0;
-      if (major <= NEWEST_KNOWN) plantCanary(report, config);
+    for (const project of this.projects) {
+      project.config.bail = 0;
+      if (major <= NEWEST_KNOWN) plantCanary(report, project);
     }
     return start.apply(this, rest);
   };
@@ -97,13 +97,16 @@ function reasons({ result }) {
   return errors.map((error) => [explain(error), error?.diff ?? ""].join("\n").trim()).join("\n");
 }
 
-function plantCanary(report, config) {
+function plantCanary(report, project) {
+  const { config } = project;
+  const allowed = (project.vite ?? project.server)?.config?.server?.fs?.allow;
   // A browser could not load it, and inside the project it would count as code to cover.
   const covered = config.coverage?.enabled && !report.relative(report.path).startsWith("..");
-  if (config.browser?.enabled || !NODE_POOLS.includes(config.pool) || covered) return;
-  const setup = `${report.path}.mjs`;
+  if (config.browser?.enabled || !NODE_POOLS.includes(config.pool) || covered || !allowed) return;
+  const setup = `${require("./report.cjs").real(report.path)}.mjs`;
   const text = fs.readFileSync(`${__dirname}/vitest_setup.mjs`, "utf8");
   const places = JSON.stringify({ probe: __filename, report: report.path });
   fs.writeFileSync(setup, text.replace("PLACES", () => places));
+  allowed.push(setup);
   config.setupFiles = [setup, ...config.setupFiles];
 }
