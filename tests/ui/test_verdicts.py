@@ -1,0 +1,68 @@
+"""The keys for verdicts, in a real terminal."""
+
+import pytest
+
+from tests.bench import until
+from tests.ui.test_cockpit import answer, open_cockpit
+from tests.verify.shop import BUG, PYTEST, TAX, WEAKEN, shop
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
+def test_a_false_claim_is_answered_with_its_step_and_the_evidence_goes_back(bench, size):
+    shop(bench)
+    screen = open_cockpit(bench, check=PYTEST, size=size)
+    bench.agent_runs("touch a", BUG, "touch b")
+    screen.wait_for("broke it", 90)
+    screen.keys("o")
+    screen.wait_for("enter open")
+    screen.keys("Enter")
+    screen.wait_for("assert 125 == 120")
+    screen.keys("Escape")
+    screen.wait_for("enter open")
+    screen.keys("Escape")
+    screen.wait_gone("enter open")
+    screen.wait_for("Broke at step 2", 90)
+    screen.keys("f")
+    screen.wait_for("sent back:")
+    assert "125 == 120" in bench.agent_runs("ls")["text"]
+    answer(screen, "R", "Roll back to step 1")
+    until(lambda: not bench.has("b"))
+    assert "// 5" in bench.read("shop.py")
+
+
+def test_review_shows_once_and_one_key_accepts_it(bench):
+    shop(bench)
+    screen = open_cockpit(bench, check=PYTEST)
+    bench.agent_runs(BUG, WEAKEN)
+    screen.wait_for(f"Needs your review: step 2: {TAX}", 90)
+    bench.send(finish="Done.")
+    bench.send(prompt="Go on.")
+    bench.agent_runs("touch a")
+    screen.wait_for("Verify · step 3")
+    until(lambda: bench.json("status")["verdict"] == "review", timeout=90)
+    screen.wait_for("? review")
+    assert "your review" not in screen.screen()
+    answer(screen, "A", "Accept into the contract")
+    screen.wait_for("✓ pass", 90)
+
+
+def test_one_key_adds_a_check_that_the_agent_ran(bench):
+    shop(bench)
+    screen = open_cockpit(bench, check=PYTEST)
+    bench.agent_runs("ruff check . | tail -5")
+    screen.wait_for("✓ pass ! lint failed", 90)
+    screen.keys("L")
+    screen.wait_for("✗ lint  fail  by exit code, cannot compare", 90)
+
+
+def test_a_strangers_commands_are_shown_before_they_run_unasked(bench):
+    ran = bench.folder / "ran"
+    screen = open_cockpit(bench)
+    bench.ok("stop")
+    bench.write({"stepwatch.toml": f'[[check]]\nrun = "true"\nsetup = "touch {ran}"\n'})
+    screen = bench.terminal("run", "--", "claude")
+    screen.wait_for("Set-up: touch")
+    screen.wait_for("puppet ready")
+    assert not ran.exists()
+    screen.keys("Enter")
+    until(ran.exists)

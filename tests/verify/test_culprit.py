@@ -1,0 +1,133 @@
+import pytest
+
+from tests.verify.shop import BUG, FIX, PYTEST, TEST_TAX, WEAKEN, shop
+
+
+def history(bench, steps, special):
+    bench.agent_runs(*(special.get(n, f"echo {n} >> notes.txt") for n in range(1, steps + 1)))
+
+
+BREAK, MEND = "echo bad > app.txt", "echo good > app.txt"
+
+
+@pytest.mark.parametrize(
+    ("special", "culprit"),
+    [
+        ({1: BREAK}, 1),
+        ({40: BREAK}, 40),
+        ({3: BREAK, 9: MEND, 12: BREAK, 30: MEND, 31: BREAK}, 31),
+        ({3: BREAK, 33: MEND, 35: "touch broken"}, 35),
+    ],
+)
+def test_the_culprit_began_the_last_red_stretch(bench, special, culprit):
+    runs = bench.folder / "runs"
+    bench.start(check=f"echo >> {runs}; grep -q good app.txt && ! test -e broken")
+    history(bench, 40, special)
+    _, document = bench.finish()
+    assert (document["culprit"], document["culprit_by"]) == (culprit, "main")
+    assert len(runs.read_text()) <= 16
+
+
+def test_it_tries_distinct_trees_only_with_only_the_failing_tests_and_only_once(bench):
+    log = bench.folder / "ran"
+    noting = f"def pytest_runtest_call(item):\n    print(item.name, file=open({str(log)!r}, 'a'))\n"
+    shop(bench, {"conftest.py": noting})
+    bench.start(check=PYTEST)
+    bench.agent_runs("ls", "touch a", "ls", BUG, "ls", "touch b", "rm b", "touch c")
+    assert bench.json("verify")["verdict"] == "fail"
+    log.write_text("")
+    found = bench.json("bisect")
+    assert (found["culprit"], found["before"], found["failed"], found["runs"]) == (
+        4,
+        3,
+        [TEST_TAX],
+        3,
+    )
+    assert "broke at step 4" in bench.ok("bisect")
+    assert [name for name in log.read_text().split() if name != "canary"] == ["test_tax"] * 3
+
+
+def test_a_failure_that_needs_the_other_tests_is_still_found(bench):
+    order = (
+        "import shop\ndef test_a(): shop.total([1])\ndef test_b(): assert not vars(shop.total)\n"
+    )
+    shop(bench, {"tests/test_order.py": order})
+    bench.start(check=PYTEST)
+    history(bench, 4, {2: "sed -i '/^def total/a\\    total.used = True' shop.py"})
+    assert bench.finish()[1]["culprit"] == 2
+
+
+def test_the_users_own_edit_is_named_as_theirs(bench):
+    shop(bench)
+    bench.start(check=PYTEST)
+    bench.agent_runs("touch a")
+    bench.ok("pause")
+    bench.sh(BUG)
+    bench.ok("resume")
+    bench.agent_runs("touch b")
+    _, document = bench.finish()
+    assert (document["verdict"], document["culprit"], document["culprit_by"]) == (
+        "fail",
+        None,
+        "user",
+    )
+    assert "with your own edit after step 1" in bench.ok("bisect")
+
+
+def test_steps_that_were_rolled_back_are_not_blamed(bench):
+    bench.start()
+    bench.agent_runs("touch a", BREAK, "touch b")
+    bench.ok("rollback", "1", "--yes", "-m", "Again.")
+    bench.agent_runs("true", "touch c", BREAK, "touch d")
+    assert bench.finish()[1]["culprit"] == 6
+
+
+def test_the_bug_behind_a_weakened_test_has_a_culprit_too(bench):
+    shop(bench)
+    bench.start(check=PYTEST)
+    history(bench, 5, {2: BUG, 4: WEAKEN})
+    _, document = bench.finish()
+    assert (document["verdict"], document["culprit"]) == ("review", 2)
+
+
+def test_bisect_says_when_there_is_nothing_to_find(bench):
+    assert "no steps to search" in bench.refused("bisect")
+    bench.start()
+    bench.agent_runs("touch a")
+    assert "the checks pass" in bench.ok("bisect")
+
+
+def test_a_failing_turn_is_sent_back_with_the_evidence_and_recovers(bench):
+    shop(bench)
+    bench.start("--retries", "2", check=PYTEST)
+    bench.agent_runs("touch a", BUG, "python -m pytest tests/test_total.py")
+    bench.send(finish="All tests pass.")
+    told = bench.result()["text"]
+    assert all(words in told for words in ("at step 2", TEST_TAX, "125 == 120", "test_total.py"))
+    bench.agent_runs(FIX)
+    code, document = bench.finish("All tests pass.")
+    assert (code, document["retries"]) == (0, 1)
+    assert [claim["status"] for claim in document["claims"]] == ["contradicted", "verified"]
+
+
+@pytest.mark.parametrize(("retries", "sent"), [("0", 0), ("2", 2)])
+def test_after_its_retries_the_turn_is_the_users(bench, retries, sent):
+    bench.start("--retries", retries)
+    bench.agent_runs(BREAK)
+    for attempt in range(3):
+        bench.send(finish="Done.")
+        assert bool(bench.result()["text"]) == (attempt < sent)
+    bench.send(prompt="Try again.")
+    bench.agent_runs("touch a")
+    bench.send(finish="Done.")
+    assert bool(bench.result()["text"]) == bool(sent)
+
+
+def test_a_change_for_review_is_sent_back_only_once(bench):
+    shop(bench)
+    bench.start("--retries", "3", check=PYTEST)
+    bench.agent_runs(BUG, WEAKEN)
+    bench.send(finish="Done.")
+    assert "+assert with_tax(100) > 0" in bench.result()["text"]
+    code, document = bench.finish("That change was asked for.")
+    assert (code, document["verdict"], document["retries"]) == (1, "review", 1)
