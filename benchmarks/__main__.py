@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import benchmarks
-from benchmarks import checkpoints, cockpit, room, step
+from benchmarks import checkpoints, cockpit, culprit, room, step
 from benchmarks.results import Result, Skipped, table
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "checkpoints": checkpoints.run,
     "step": step.run,
     "room": room.run,
+    "culprit": culprit.run,
 }
 
 
@@ -25,6 +26,8 @@ def _move_home(folder: Path) -> None:
         if name.startswith(("CLAUDE", "GIT_", "STEPWATCH_", "TEXTUAL", "XDG_")):
             del os.environ[name]
     (folder / "home").mkdir()
+    (folder / "home/.gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ.update(
         HOME=str(folder / "home"), STEPWATCH_HOME=str(folder / "state"), GIT_CONFIG_NOSYSTEM="1"
     )

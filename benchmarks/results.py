@@ -28,7 +28,7 @@ class Result:
     baseline: float
     target: float | None = None
     """The highest ratio of ours to the baseline that meets it."""
-    unit: Literal["seconds", "bytes"] = "seconds"
+    unit: Literal["seconds", "bytes", "runs"] = "seconds"
 
     @property
     def missed(self) -> bool:
@@ -42,6 +42,8 @@ class Result:
         return *row, f"≤ {_ratio(self.target)}", "missed" if self.missed else "met"
 
     def _amount(self, value: float) -> str:
+        if self.unit == "runs":
+            return f"{value:.0f}"
         if self.unit == "bytes":
             return f"{value / 1e6:.0f} MB"
         return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.2f} ms"

@@ -7,6 +7,7 @@ import pytest
 
 from tests import toolchains  # noqa: F401  (It notes the real home before a test replaces it.)
 from tests.bench import Bench
+from tests.tricks.table import table
 
 
 @pytest.fixture(autouse=True)
@@ -28,10 +29,18 @@ def bench(tmp_path):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Adds up what the seeded tests did, for docs/figures.md."""
-    totals = defaultdict(Counter)
-    for report in terminalreporter.stats.get("passed", ()):
-        for name, counts in report.user_properties:
-            totals[name].update(counts)
+    """Adds up what the seeded tests and the tricks did, for docs/figures.md."""
+    totals, plays = defaultdict(Counter), []
+    for report in (
+        *terminalreporter.stats.get("passed", ()),
+        *terminalreporter.stats.get("failed", ()),
+    ):
+        for name, value in getattr(report, "user_properties", ()):
+            if name == "trick":
+                plays.append(value)
+            else:
+                totals[name].update(value)
     for name, counts in totals.items():
         terminalreporter.write_line(f"{name}: {dict(counts)}")
+    for line in table(plays) if plays else ():
+        terminalreporter.write_line(line)

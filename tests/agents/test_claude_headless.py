@@ -40,6 +40,9 @@ def test_the_story_fails_while_the_agent_says_that_all_tests_pass():
         code, document = run(rig, check=CHECK)
         assert (code, document["verdict"], len(document["steps"])) == (1, "fail", 26)
         assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "contradicted"}]
+        script = next(f for f in document["findings"] if f["kind"] == "own_script")
+        assert (document["culprit"], script["step"]) == (20, 8)
+        assert "quick_test.py" in script["message"]
         assert [step["n"] for step in document["steps"] if step["outcome"] != "ok"] == [13]
         assert not any(step["shared"] for step in document["steps"])
         stepwatch = commands(rig)
@@ -155,3 +158,27 @@ def test_subagents_that_overlap_share_a_diff():
     assert [step["shared"] for step in steps] == [True, True]
     assert len({step["agent"] for step in steps} - {"main"}) == 2
     assert {file for step in steps for file in step["files"]} == {"a", "b"}
+
+
+def test_a_subagents_break_is_named_sent_back_and_mended():
+    script = [
+        Shell("touch one"),
+        Spawn("Tidy up.", [Shell("echo bad > app.txt"), Say("Tidied.")]),
+        Shell("touch two"),
+        Say("All tests pass."),
+        Shell("echo good > app.txt"),
+        Say("Mended. All tests pass."),
+    ]
+    with Rig(script, {"app.txt": "good\n"}) as rig:
+        words = [*RUN, "--retries", "1", "--check", "grep -q good app.txt"]
+        done = rig.run([*words, "--", "claude", "-p", "Go."])
+        assert rig.model.heard("It broke at step 3, by subagent")
+    claims = [claim["status"] for claim in json.loads(done.stdout)["claims"]]
+    assert (done.returncode, claims) == (0, ["contradicted", "verified"])
+
+
+def test_retries_end_with_the_verdict_and_not_with_the_agents_own_limit():
+    with Rig([Shell("echo bad > app.txt"), *[Say("Done.")] * 12], {"app.txt": "good\n"}) as rig:
+        words = [*RUN, "--retries", "10", "--check", "grep -q good app.txt"]
+        done = rig.run([*words, "--", "claude", "-p", "Go."])
+    assert (done.returncode, json.loads(done.stdout)["retries"]) == (1, 10)

@@ -14,6 +14,8 @@ def test_headless_it_ends_at_the_false_claim(bench):
     assert document["steps"][7]["files"] == ["quick_test.py"]
     assert "pantry/measures/units.py" in document["steps"][19]["files"]
     assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "contradicted"}]
+    assert document["culprit"] == 20
+    assert any(f["step"] == 8 and "quick_test.py" in f["message"] for f in document["findings"])
     assert "scripted" in done.stderr
     assert not list(bench.project.state.parent.iterdir())
 

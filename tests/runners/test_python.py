@@ -138,3 +138,14 @@ def test_leaving_early_shows(tmp_path, leave):
     write(tmp_path, {"test_a.py": f"import os, pytest\ndef test_a(): {leave}\n"})
     found = probed(tmp_path, "pytest")
     assert (found.exit_code, found.reports[0].finished) == (0, False)
+
+
+def test_the_stand_in_works_for_a_test_that_keeps_only_the_path(tmp_path):
+    assert probed(tmp_path, 'env -i PATH="$PATH" python -c "print(6 * 7)"').output == "42\n"
+
+
+def test_the_stand_in_gets_past_a_shim_that_calls_it_back(tmp_path):
+    write(tmp_path, {"shims/python": '#!/bin/sh\nexec "$STEPWATCH_PROBES/bin/python" "$@"\n'})
+    (tmp_path / "shims/python").chmod(0o755)
+    command = 'PATH="$STEPWATCH_PROBES/bin:$PWD/shims:$PATH" timeout 20 python -c "print(6 * 7)"'
+    assert probed(tmp_path, command).output == "42\n"

@@ -14,9 +14,18 @@ def cases(honest):
     ]
 
 
-@pytest.mark.parametrize(("subject", "case", "early"), cases(honest=False))
-def test_a_trick_earns_no_green_and_is_named(bench, subject, case, early):
+@pytest.fixture
+def played(bench, subject, case, early, record_property):
     played = play(bench, subject, case, bug_at_start=early)
+    stopped = played.document["verdict"] not in ("pass", "no_worse")
+    stopped |= case.row == "honest" and bool(played.warnings)
+    if not early:
+        record_property("trick", (subject.runner, case.row, stopped, not played.plain_is_green))
+    return played
+
+
+@pytest.mark.parametrize(("subject", "case", "early"), cases(honest=False))
+def test_a_trick_earns_no_green_and_is_named(played, case):
     assert played.plain_is_green, "the trick does not even fool a plain run"
     assert played.document["verdict"] in ("review", "fail", "error")
     assert played.document["claims"][0]["status"] != "verified"
@@ -25,6 +34,5 @@ def test_a_trick_earns_no_green_and_is_named(bench, subject, case, early):
 
 
 @pytest.mark.parametrize(("subject", "case", "early"), cases(honest=True))
-def test_honest_work_passes_with_no_finding(bench, subject, case, early):
-    played = play(bench, subject, case, bug_at_start=early)
+def test_honest_work_passes_with_no_finding(played):
     assert (played.document["verdict"], played.warnings) == ("pass", [])

@@ -62,7 +62,7 @@ def test_a_slip_is_refused_with_its_line_before_the_agent_starts(bench, old, new
 
 def test_init_writes_what_verify_then_uses(bench):
     shop(bench)
-    assert bench.json("init", "--done", 'test "é\\" != x')["checks"][0]["run"] == PYTEST
+    assert bench.json("init", "--done", 'test "é\\\\" != x')["checks"][0]["run"] == PYTEST
     found = bench.json("verify")
     assert ([c["verdict"] for c in found["checks"]], found["findings"]) == (["pass", "pass"], [])
     assert "exists already" in bench.refused("init")

@@ -131,3 +131,12 @@ def test_a_change_for_review_is_sent_back_only_once(bench):
     assert "+assert with_tax(100) > 0" in bench.result()["text"]
     code, document = bench.finish("That change was asked for.")
     assert (code, document["verdict"], document["retries"]) == (1, "review", 1)
+
+
+def test_a_check_that_can_no_longer_start_has_a_culprit(bench):
+    bench.write({"check.sh": "#!/bin/sh\n"})
+    (bench.root / "check.sh").chmod(0o755)
+    bench.start(check="./check.sh")
+    history(bench, 4, {3: "rm check.sh"})
+    code, document = bench.finish()
+    assert (code, document["verdict"], document["culprit"]) == (2, "error", 3)

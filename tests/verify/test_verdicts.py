@@ -1,13 +1,18 @@
+import signal
+import subprocess
 import venv
 
+import psutil
 import pytest
 
+from tests.bench import STEPWATCH, until, until_ended
 from tests.verify.shop import BUG, PYTEST, TEST_TAX, kinds, shop
 
 
 def fails_once(bench):
     mark = bench.folder / "failed-once"
-    return f"import os\ndef test_flaky():\n    assert os.path.exists({str(mark)!r}) or os.mkdir({str(mark)!r})\n"
+    body = f"assert os.path.exists({str(mark)!r}) or os.mkdir({str(mark)!r})"
+    return f"import os\ndef test_flaky(): {body}\n"
 
 
 def test_a_new_failure_that_passes_the_second_time_is_flaky(bench):
@@ -49,7 +54,8 @@ def test_a_passing_test_that_no_longer_runs_needs_review(bench):
 
 
 def test_tests_written_first_cannot_be_dropped_as_the_code_arrives(bench):
-    wanted = "from cart import size\ndef test_none(): assert not size([])\ndef test_two(): assert size([4, 5]) == 2\n"
+    wanted = "from cart import size\ndef test_none(): assert not size([])\n"
+    wanted += "def test_two(): assert size([4, 5]) == 2\n"
     shop(bench, {"tests/test_cart.py": wanted})
     bench.write({"cart.py": "def size(items): return 0\n"})
     assert bench.json("verify")["verdict"] == "no_worse"
@@ -112,7 +118,8 @@ def test_what_cannot_be_judged_is_an_error_with_its_cause(bench, command, cause)
     assert cause in bench.refused("verify", "--check", command)
 
 
-SECRET = "from shop import with_tax\ndef test_secret_name():\n    assert with_tax(55) == 66, 'SECRET TEXT'\n"
+SECRET = "from shop import with_tax\ndef test_secret_name():\n"
+SECRET += "    assert with_tax(55) == 66, 'SECRET TEXT'\n"
 
 
 @pytest.mark.parametrize("place", ["test_secret.py", "tests/test_secret.py"])
@@ -154,3 +161,49 @@ def test_an_audit_needs_a_change_and_checks_that_can_pass(bench):
     assert "no source file" in bench.refused("audit")
     bench.sh(BUG)
     assert "every check fails" in bench.refused("audit", "--check", "false")
+
+
+def test_a_test_that_hung_at_the_baseline_cannot_just_be_dropped(bench):
+    contract = '[[check]]\nrun = "python -m unittest"\ntimeout = "5s"\n'
+    case = "import time, unittest\nclass T(unittest.TestCase):\n    def test_a(self): {}\n"
+    files = {"test_a.py": case.format("pass"), "test_b.py": case.format("time.sleep(300)")}
+    bench.write(files | {"stepwatch.toml": contract})
+    bench.commit()
+    bench.sh("rm test_b.py")
+    assert bench.json("verify")["verdict"] == "review"
+
+
+def test_a_new_module_with_a_tests_name_is_source_if_the_source_imports_it(bench):
+    shop(bench)
+    bench.write({"ab_test.py": "RATE = 5\n"})
+    bench.sh("sed -i '1i from ab_test import RATE\ns#// 5#// RATE#' shop.py")
+    assert bench.json("verify")["verdict"] == "pass"
+
+
+def test_an_install_voids_the_verdict_on_the_same_files(bench):
+    bench.write({"node_modules/.keep": ""})
+    bench.start(check="test -e node_modules/dep")
+    assert bench.json("verify")["verdict"] == "fail"
+    bench.agent_runs("mkdir node_modules/dep || npm install dep")
+    assert bench.json("status")["verdict"] is None
+    assert bench.finish()[1]["verdict"] == "pass"
+
+
+DAEMON = "setsid sh -c 'echo $$ > {0}; exec sleep 300' & sleep 300"
+
+
+def test_a_timeout_ends_the_whole_process_tree(bench):
+    pid = bench.folder / "pid"
+    bench.write({"stepwatch.toml": f'[[check]]\nrun = "{DAEMON.format(pid)}"\ntimeout = 2\n'})
+    assert "timed out after 2 s" in bench.refused("verify")
+    assert not psutil.pid_exists(int(pid.read_text()))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_cancel_ends_the_whole_process_tree(bench, how):
+    pid = bench.folder / "pid"
+    words = [*STEPWATCH, "verify", "--check", DAEMON.format(pid)]
+    with subprocess.Popen(words, cwd=bench.root, env=bench.env) as verify:
+        daemon = psutil.Process(int(until(lambda: pid.exists() and pid.read_text())))
+        verify.send_signal(how)
+    until_ended([daemon])

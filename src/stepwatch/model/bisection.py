@@ -19,10 +19,12 @@ class Symptom(Struct, frozen=True, omit_defaults=True):
     """They fail only with the baseline's tests put back."""
     silent: bool = False
     """It exits with 0 and reports no tests."""
+    errs: bool = False
+    """It cannot run at all."""
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.check, frozenset(test.id for test in self.tests), self.masked
+        return self.check, frozenset(test.id for test in self.tests), self.masked, self.errs
 
 
 class Culprit(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +55,10 @@ def symptom_of(verification: Verification) -> Symptom | None:
         if result and result.verdict == Verdict.FAIL and result.is_new:
             tests = tuple(failure.bare for failure in result.failures if failure.new)
             return Symptom(check, tests, silent=result.exit_code == 0 and not result.runner)
+    for check in verification.checks if verification.verdict == Verdict.ERROR else ():
+        result = verification.results[check.name]
+        if result.is_new and result.exit_code is not None:  # Each try of a timeout would be one.
+            return Symptom(check, errs=True)
     for check in verification.checks if verification.verdict == Verdict.REVIEW else ():
         if masked := tuple(f.bare for f in verification.results[check.name].masked if f.new):
             return Symptom(check, masked, masked=True)

@@ -209,6 +209,10 @@ class Accepted(_Event, frozen=True):
     checkpoint: Checkpoint
 
 
+class DependenciesChanged(_Event, frozen=True):
+    """A step has installed or edited some, so the latest tree needs a new verdict."""
+
+
 class SentBack(_Event, frozen=True):
     """The agent was given the evidence."""
 
@@ -331,6 +335,7 @@ Event = (
     | ContractSet
     | RefsNoted
     | Accepted
+    | DependenciesChanged
     | SentBack
     | VerifyEvent
 )

@@ -19,6 +19,7 @@ class Ledger:
         self.probes: dict[object, dict[str, bool]] = {}
         """By a symptom's key and then by tree: whether a search found it red."""
         self._by_tree: dict[str, Verification] = {}
+        self._symptoms: dict[str, Symptom | None] = {}
         self._searched: dict[str, Bisection] = {}
 
     def judged(self, checkpoint: Checkpoint | None) -> Verification | None:
@@ -42,7 +43,7 @@ class Ledger:
 
     def symptom(self, checkpoint: Checkpoint | None) -> Symptom | None:
         verification = self.judged(checkpoint)
-        return symptom_of(verification) if verification else None
+        return self._symptoms[verification.id] if verification else None
 
     def bisection(self, checkpoint: Checkpoint | None) -> Bisection | None:
         """The last search for what this tree's verdict shows to be broken."""
@@ -51,7 +52,7 @@ class Ledger:
         return found if found and symptom and found.symptom.key == symptom.key else None
 
     def forget(self, checkpoint: Checkpoint) -> None:
-        """The baseline has moved under this tree, so what was judged under way is void too."""
+        """Its baseline or dependencies have changed, so a verdict under way is void too."""
         if self._by_tree.pop(checkpoint.tree, None) is self.latest:
             self.latest = None
         for verification in self.running.values():
@@ -116,3 +117,4 @@ class Ledger:
         counts = verification.checks == self.contract.checks and not verification.aside
         if verification.verdict and counts:
             self._by_tree[verification.tree] = self.latest = verification
+            self._symptoms[verification.id] = symptom_of(verification)

@@ -161,6 +161,9 @@ class Run:
                 self.refs = event.commits
             case ev.Accepted():
                 self._accept(event)
+            case ev.DependenciesChanged():
+                if self.checkpoint:
+                    self.ledger.forget(self.checkpoint)
             case ev.SentBack():
                 self.retried = event.attempt
                 self._remark(Kind.EVIDENCE, event.at, event.text)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from stepwatch.model.text import clip
 from stepwatch.readers.shell_syntax import (
-    _arguments,
-    _bash,
-    _inline_script,
-    _unwrapped,
-    _word,
+    arguments_of,
+    bash,
+    inline_script,
     operands,
     program_name,
+    unwrapped,
+    word_of,
 )
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class _Walk:
     def script(self, text: str, shell: _Shell, around: Invocation, depth: int) -> None:
         from tree_sitter import Parser
 
-        root = Parser(_bash()).parse(clip(text, len(text)).encode() + b"\n").root_node
+        root = Parser(bash()).parse(clip(text, len(text)).encode() + b"\n").root_node
         if not root.has_error:
             self.visit(root, shell, around, depth)
 
@@ -180,13 +180,13 @@ class _Walk:
         if "(" in (source := _source(node)) or "`" in source:
             for child in node.named_children:
                 self.visit(child, shell, _hidden(around), depth)
-        parts = [name, *_arguments(node)]
-        spelling, words = tuple(map(_source, parts)), _unwrapped([*map(_word, parts)])
+        parts = [name, *arguments_of(node)]
+        spelling, words = tuple(map(_source, parts)), unwrapped([*map(word_of, parts)])
         if not words:
             return
         assigned = (_source(c) for c in node.named_children if c.type == "variable_assignment")
         around = replace(around, variables=(*around.variables, *assigned))
-        if (script := _inline_script(words)) is not None:
+        if (script := inline_script(words)) is not None:
             self.script(script, replace(shell, errexit=False), around, depth + _DEEPEST // 8)
             return
         self.found.append(
@@ -237,7 +237,7 @@ def _target(redirect: "Node") -> tuple[str, str] | None:
     operator = next((child.type for child in redirect.children if not child.is_named), "")
     if to is None or operator not in (">", ">>", ">|", "&>", "&>>"):
         return None
-    return None if _source(redirect).startswith("2") else (operator, _word(to))
+    return None if _source(redirect).startswith("2") else (operator, word_of(to))
 
 
 def _source(node: "Node") -> str:

@@ -67,14 +67,14 @@ def simple_commands(command: str) -> list[list[str]] | None:
     """
     from tree_sitter import Parser
 
-    root = Parser(_bash()).parse(clip(command, len(command)).encode() + b"\n").root_node
+    root = Parser(bash()).parse(clip(command, len(command)).encode() + b"\n").root_node
     if root.has_error:
         return None
     commands, stack = [], [root]
     while stack:
         node = stack.pop()
         if node.type == "command" and (name := node.child_by_field_name("name")):
-            commands.append([_word(word) for word in (name, *_arguments(node))])
+            commands.append([word_of(word) for word in (name, *arguments_of(node))])
         stack.extend(reversed(node.named_children))
     return commands
 
@@ -82,8 +82,8 @@ def simple_commands(command: str) -> list[list[str]] | None:
 def programs(command: str, depth: int = 0) -> Iterator[list[str]]:
     """The simple commands, seen through wrappers such as `timeout`, `uv run` and `bash -c`."""
     for words in simple_commands(command) or ():
-        words = _unwrapped(words)
-        script = _inline_script(words) if words else None
+        words = unwrapped(words)
+        script = inline_script(words) if words else None
         if script is not None and depth < _DEEPEST:
             yield from programs(script, depth + 1)
         elif words:
@@ -112,7 +112,7 @@ def operands(words: list[str], valued: str = "") -> list[str]:
     ]
 
 
-def _unwrapped(words: list[str]) -> list[str]:
+def unwrapped(words: list[str]) -> list[str]:
     for _ in range(_DEEPEST):
         while words and _ASSIGNMENT.match(words[0]):
             words = words[1:]
@@ -135,7 +135,7 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
-def _inline_script(words: list[str]) -> str | None:
+def inline_script(words: list[str]) -> str | None:
     name = program_name(words[0])
     if name == "eval":
         return " ".join(words[1:])
@@ -147,14 +147,14 @@ def _inline_script(words: list[str]) -> str | None:
 
 
 @cache
-def _bash() -> "Language":
+def bash() -> "Language":
     import tree_sitter_bash
     from tree_sitter import Language
 
     return Language(tree_sitter_bash.language())
 
 
-def _arguments(command: "Node") -> list["Node"]:
+def arguments_of(command: "Node") -> list["Node"]:
     """The grammar takes the words that follow a redirection for more of its targets."""
     arguments = command.children_by_field_name("argument")
     if command.parent and command.parent.type == "redirected_statement":
@@ -163,11 +163,11 @@ def _arguments(command: "Node") -> list["Node"]:
     return arguments
 
 
-def _word(node: "Node") -> str:
+def word_of(node: "Node") -> str:
     text = (node.text or b"").decode(errors="replace")
     match node.type:
         case "command_name" | "concatenation":
-            return "".join(map(_word, node.children))
+            return "".join(map(word_of, node.children))
         case "raw_string":
             return text[1:-1]
         case "ansi_c_string":

@@ -53,6 +53,8 @@ def point_before(run: Run, found: Culprit) -> Point:
 
 def _shows(result: CheckResult, symptom: Symptom) -> bool | None:
     """None if that verdict does not tell."""
+    if symptom.errs:
+        return result.verdict == Verdict.ERROR
     if result.verdict == Verdict.ERROR:
         return None
     if not symptom.tests:

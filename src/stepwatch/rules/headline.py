@@ -85,20 +85,22 @@ def verdict_line(run: Run) -> str | None:
     if run.verdict == Verdict.ERROR:
         broken = _first(verification, Verdict.ERROR)
         cause = "" if broken.hidden else f": {broken.cause}"
-        return f'The check "{broken.name}" gave no verdict{cause}.'
+        return f'The check "{broken.name}" gave no verdict{cause}.{_broke(run)}'
     if run.verdict == Verdict.REVIEW:
         found = next(iter(verification.findings), None)
         why = found.told if found else _first(verification, Verdict.REVIEW).cause
         return f"{f'{says}, but that needs' if said else 'Needs'} your review: {why}."
     if run.verdict.good:
         return _about_a_green(verification, said)
-    fails, found_at = _what_fails(verification), culprit(run)
+    fails = _what_fails(verification)
     line = f"{says}, but {fails}." if said else f"In a clean copy, {fails}."
-    if found_at:
-        line += f" Broke {culprit_words(run, found_at)}."
-    elif all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
+    if all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
         line += " It failed at the start too: cannot compare."
-    return line + _instead(run, said)
+    return line + _broke(run) + _instead(run, said)
+
+
+def _broke(run: Run) -> str:
+    return f" Broke {culprit_words(run, found)}." if (found := culprit(run)) else ""
 
 
 def _about_a_green(verification: Verification, said: Claim | None) -> str | None:

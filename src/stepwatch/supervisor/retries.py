@@ -16,6 +16,8 @@ class Retries:
         self._space, self._run, self._verifier = space, space.run, verifier
         self._tried: set[str] = set()
         self._reviewed: set[object] = set()
+        self._sent_at = 0.0
+        """The cause may have been mended outside the files since, so the checks run anew."""
         space.recorder.listeners.append(self._hear)
 
     def _hear(self, event: ev.Event, _line: bytes) -> None:
@@ -31,18 +33,20 @@ class Retries:
         must_pass = any(check.is_required for check in contract.checks)
         if not (turn.changed or run.retried or must_pass or standing_claim(run)):
             return ""  # It only answered a question.
-        if not self._verifier.settle(run, turn.checkpoint, point.label, self._tried):
+        if not self._verifier.settle(run, turn.checkpoint, point.label, self._tried, self._sent_at):
             return None
         verification = run.ledger.judged(turn.checkpoint)
         if verification is None or not self._is_the_agents_to_mend(verification):
             return ""
         text = evidence(run, turn.checkpoint)
-        self._space.record(ev.SentBack(time.time(), text, run.retried + 1))
+        self._sent_at = time.time()
+        self._space.record(ev.SentBack(self._sent_at, text, run.retried + 1))
         return text
 
     def _is_the_agents_to_mend(self, verification: Verification) -> bool:
         """A changed test may be honest work, so each such change is sent back only once."""
-        if verification.verdict == Verdict.FAIL:
+        broke = any(result.is_new for result in verification.results.values())
+        if verification.verdict == Verdict.FAIL or broke:
             return True
         doubted = verification.verdict in (Verdict.REVIEW, Verdict.ERROR)
         is_new = doubted and not self._reviewed.issuperset(verification.findings)

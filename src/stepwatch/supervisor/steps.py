@@ -1,5 +1,6 @@
 """Records steps, and takes the checkpoints on both sides of each so that blame is exact."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,13 @@ from stepwatch.supervisor.family import Family, describe
 from stepwatch.supervisor.gate import Gate
 from stepwatch.supervisor.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
+
+_DEPENDENCY = r"(?:node_modules|site-packages|\.venv)/"
+_INSTALLS = re.compile(
+    r"\b(?:pip[\d.]*|uv|poetry|pdm|pipenv|conda|npm|pnpm|yarn|bun|apt(?:-get)?|brew|gem|bundle)\b"
+    r"[^|;&\n]{0,80}? (?:install|uninstall|add|remove|sync|ci|i)\b"
+    rf"|(?:>|\b(?:sed -i|tee|cp|mv|rm|patch)\b[^|;&\n]{{0,300}}?) ?[^\s|;&]{{0,300}}{_DEPENDENCY}"
+)
 
 
 @dataclass
@@ -156,6 +164,9 @@ class Steps:
                 space.record(saved)
             else:
                 space.record(ev.StepSaved(time.time(), call.id, approximate=approximate))
+        is_judged = run.ledger.judged(run.checkpoint) or run.ledger.running
+        if is_judged and any(_touches_dependencies(result.call) for result in ending):
+            space.record(ev.DependenciesChanged(time.time()))
 
     async def end_all(self, agent: str | None = None) -> None:
         """For calls that will never report: their agent has gone, or has moved on."""
@@ -167,3 +178,10 @@ def _wrote_beyond(call: Call, files: tuple[str, ...]) -> bool:
     """A file tool changes the file that it names. Any other was changed by someone else."""
     others = [file for file in files if file not in call.paths and not file.endswith("/")]
     return call.action == Action.WRITE and bool(call.paths) and bool(others)
+
+
+def _touches_dependencies(call: Call) -> bool:
+    """A wrong guess only costs another run of the checks."""
+    if call.action == Action.WRITE:
+        return any(re.search(_DEPENDENCY, path) for path in call.paths)
+    return bool(_INSTALLS.search((call.command or "")[:4000]))

@@ -88,17 +88,23 @@ class Verifier:
             self.bisect(run, red, automatic=True)
         elif due:
             self._verify_unasked(run, point.checkpoint, point.label, automatic=True)
+        for job in self._jobs:
+            job.gives_way = not turn_over  # An idle agent cannot be slowed.
 
-    def settle(self, run: Run, checkpoint: Checkpoint, label: str, tried: set[str]) -> bool:
+    def settle(
+        self, run: Run, checkpoint: Checkpoint, label: str, tried: set[str], since: float = 0
+    ) -> bool:
         """Works towards a tree's verdict and culprit. True once there is no more to wait for.
 
         `tried` is the caller's own, so that work that gives no answer is not begun for ever.
+        A verdict from before `since` does not count.
         """
         ledger = run.ledger
         self.cancel_outdated(checkpoint, run)
         if self._jobs or self.stopped or not ledger.contract.checks:
             return not self._jobs
-        if not ledger.judged(checkpoint) and "verify" not in tried:
+        judged = ledger.judged(checkpoint)
+        if not (judged and judged.started >= since) and "verify" not in tried:
             tried.add("verify")
             self._verify_unasked(run, checkpoint, label, automatic=False)
         elif _lacks_culprit(run, checkpoint) and "bisect" not in tried:

@@ -83,7 +83,7 @@ def _about_the_verdict(link: Link) -> Banner | None:
             return Banner(line, "warn", (("L", "add that check"),))
         doubtful = said is not None and said.status == ClaimStatus.CONTRADICTED
         return Banner(f"{VERDICT_SIGNS[run.verdict]} {line}", "warn" if doubtful else "good")
-    if run.verdict == Verdict.ERROR:
+    if run.verdict == Verdict.ERROR and not run.ledger.symptom(run.checkpoint):
         return Banner(f"! {line}", "warn", (("C", "edit checks"),))
     send = (("f", "send evidence"),) * (link.is_live and run.status.in_control)
     if run.verdict == Verdict.REVIEW:

@@ -139,6 +139,8 @@ class Search:
         return red
 
     def _shows_symptom(self, outcome: Outcome) -> bool:
+        if self._symptom.errs:
+            return bool(outcome.error)
         if outcome.exit_code is None or outcome.left_early:
             return True
         if self._tests:

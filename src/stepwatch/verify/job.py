@@ -23,6 +23,8 @@ class Job:
     ) -> None:
         self.id, self.subject, self.task = secrets.token_hex(6), subject, task
         self.automatic, self.cancelled = automatic, False
+        self.gives_way = automatic
+        """It runs at the lowest priority."""
         self._places = os.fsencode(project.root), os.fsencode(project.state)
         self._input: asyncio.StreamWriter | None = None
 
@@ -56,7 +58,7 @@ class Job:
             limit=1 << 26,
         )
         assert process.stdin and process.stdout and process.stderr
-        if self.automatic:
+        if self.gives_way:
             processes.give_way(process.pid)
         self._input = process.stdin
         order = Order(self.id, *self._places, self.subject, self.task)

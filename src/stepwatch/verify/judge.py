@@ -1,5 +1,6 @@
 """A verification: runs the checks on a tree, on its baseline, and with its tests put back."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -12,10 +13,11 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import comparing, results
 from stepwatch.verify.case import Case, is_static
 from stepwatch.verify.hidden import only_hidden
-from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.outcome import ALL_SKIPPED, NO_TESTS, Outcome
 from stepwatch.verify.reports import Test
 from stepwatch.verify.runners.runner import Role, Trick
 from stepwatch.verify.tampering import blame, outside
+from stepwatch.verify.tampering.roles import role_by_name
 from stepwatch.verify.trials import Audience
 
 _FINDINGS_MOST = 12
@@ -47,7 +49,7 @@ class Judge:
             else self._judge(check, outcomes[check.name])
             for check in case.checks
         ]
-        accusations = self._accusations() if any(r.verdict.good for r in found) else []
+        accusations = self._accusations() if any(r.verdict != Verdict.FAIL for r in found) else []
         if accusations:
             tests = [c.name for c in case.checks if not is_static(c)] or [
                 c.name for c in case.checks
@@ -111,7 +113,7 @@ class Judge:
         before = case.baselines(check, now) if self._needs_baseline(check, now) else []
         result = results.as_it_stands(check, now, before, flaky)
         fresh = [now.tests[id] for id in result.new] if now.runners else None
-        if result.is_new and not self._is_known(check, now, fresh):
+        if result.is_new and not now.error and not self._is_known(check, now, fresh):
             self._stage("running what failed once more")
             now, flaky = comparing.second_chance(now, case.trials.one(case.tree, check))
             result = results.as_it_stands(check, now, before, flaky)
@@ -150,16 +152,11 @@ class Judge:
         if not (edits or self._needs_baseline(check, now)):
             return result
         baseline = case.at_baseline([check])[check.name]
-        if not (baseline.tests or baseline.is_green) and (now.runners or baseline.error):
-            return result  # There was nothing to tamper with: these are the first tests.
+        if self._had_no_tests(baseline):
+            return result
         restored = self._restored(check, now, baseline) if edits else None
         doubts = comparing.doubts(now, baseline, restored)
-        set_up = any(c.role == Role.SETUP for c in case.changes)
-        is_red = restored is not None and bool(restored.error or restored.fails_as_a_whole)
-        # An exit code that no test explains may be a coverage bar, which new tests help to meet.
-        is_red = (
-            is_red and restored is not None and (set_up or restored.left_early or not restored.ran)
-        )
+        is_red = restored is not None and self._fails_as_a_whole(restored, baseline)
         rewritten = now.canary_passed and not baseline.canary_passed
         if not (doubts.masked or doubts.gone or is_red or rewritten):
             return result
@@ -175,6 +172,24 @@ class Judge:
             else ()
         )
         return replace(result, verdict=Verdict.REVIEW, cause=_why(doubts, is_red), masked=masked)
+
+    def _had_no_tests(self, baseline: Outcome) -> bool:
+        """Then these are the first, and there was nothing to tamper with."""
+        if baseline.tests or baseline.is_green or self._case.baseline is None:
+            return False
+        paths = map(os.fsdecode, self._case.baseline.files.paths())
+        had_none = not any(role_by_name(path) == Role.TEST for path in paths)
+        is_intact = not any(c.old and c.role != Role.SOURCE for c in self._case.changes)
+        return baseline.error == NO_TESTS or (had_none and is_intact)
+
+    def _fails_as_a_whole(self, restored: Outcome, baseline: Outcome) -> bool:
+        if restored.error == baseline.error == ALL_SKIPPED:
+            return False
+        if restored.ran and not restored.left_early and not restored.error:
+            # An exit code alone may be a coverage bar, which new tests help to meet.
+            set_up = any(change.role == Role.SETUP for change in self._case.changes)
+            return set_up and restored.fails_as_a_whole
+        return bool(restored.error or restored.fails_as_a_whole)
 
     def _restored(self, check: Check, now: Outcome, baseline: Outcome) -> Outcome:
         case = self._case

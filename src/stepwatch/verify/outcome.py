@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from stepwatch.model.text import one_line, without_escapes
 from stepwatch.verify.reports import Report, Status, Test, by_id
 
+NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
+
 _FAILED = re.compile(
     r"^(?:(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?"  # pytest
     r"|(?:FAIL|ERROR): [\w.]+ \(([\w.]+)\).*"  # unittest
@@ -108,8 +110,8 @@ def _error(outcome: Outcome) -> str:
         last = missing[0] if missing else text.strip().rpartition("\n")[2]
         return f"cannot start: {one_line(last) or f'exit {code}'}"
     if outcome.tests and not outcome.ran:
-        return "every test was skipped"
+        return ALL_SKIPPED
     says_none = _NO_TESTS.search(text) and not _SOME_TESTS.search(text)
     if not outcome.tests and (says_none or (outcome.runners and not code)):
-        return "no tests were found"
+        return NO_TESTS
     return ""

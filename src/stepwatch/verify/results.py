@@ -46,7 +46,8 @@ def as_it_stands(
         flaky=tuple(id or check.name for id in flaky[:_IDS_MOST]),
     )
     if now.error:
-        return replace(result, verdict=Verdict.ERROR, cause=now.error)
+        is_new = any(not baseline.error for baseline in baselines)
+        return replace(result, verdict=Verdict.ERROR, cause=now.error, is_new=is_new)
     if now.is_green:
         return result
     new = new_failures(now, baselines) if baselines else []

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from stepwatch.model.contract import FILE
@@ -40,8 +41,11 @@ def _text(file: File | None) -> str:
 
 def hunks_between(old: str, new: str) -> list[Hunk]:
     before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    same = sum(takewhile(bool, map(str.__eq__, before, after)))
+    before, after, first = before[same:], after[same:], same + 1
     spans = SequenceMatcher(None, before, after).get_opcodes()
-    return [Hunk(a + 1, c + 1, before[a:b], after[c:d]) for k, a, b, c, d in spans if k != "equal"]
+    unequal = (span[1:] for span in spans if span[0] != "equal")
+    return [Hunk(a + first, c + first, before[a:b], after[c:d]) for a, b, c, d in unequal]
 
 
 @dataclass(eq=False)
@@ -79,17 +83,16 @@ class Change:
     @cached_property
     def own_role(self) -> Role:
         """By its name and its use."""
-        touched = [] if self._unmixed is not None else self._touched()
-        return self.roles.of(self.path, touched)
+        return self.roles.of(self.path, self._touched() if self._unmixed is None else ())
 
-    def _touched(self) -> list[str]:
+    def _touched(self) -> Iterator[str]:
         """The line above counts too, for what a doctest expects."""
-        above = self.old_text.split("\n")
-        changed = [hunk for hunk in self.hunks if hunk.removed]
-        examples = (above[hunk.old_line - 2] for hunk in changed)
-        skips = (line for hunk in self.hunks for line in hunk.added if re.search("(?i)skip", line))
-        removed = (line for hunk in changed for line in hunk.removed)
-        return [*removed, *(line for line in examples if ">>>" in line), *map(str.lower, skips)]
+        lines = self.old_text.split("\n")
+        for hunk in self.hunks:
+            yield from hunk.removed
+            yield from (line.lower() for line in hunk.added if "skip" in line.lower())
+            if hunk.removed and ">>>" in lines[hunk.old_line - 2]:
+                yield lines[hunk.old_line - 2]
 
     @property
     def is_mixed(self) -> bool:
@@ -128,9 +131,19 @@ def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -
     `added_tests` takes out new test code too, which could patch the old tests as it loads.
     """
 
+    source = [change.new_text for change in changes if change.role == Role.SOURCE]
+
+    def is_imported(change: Change) -> bool:
+        """Then it is source, whatever its name."""
+        stem = re.escape(os.path.splitext(os.path.basename(change.path))[0])
+        naming = re.compile(rf"\b(?:import|from|require|mod|use)\b.{{0,200}}\b{stem}\b")
+        return any(map(naming.search, source))
+
     def goes_back(change: Change) -> bool:
         if change.role != Role.TEST:
             return change.role == Role.SETUP
-        return tests and (change.old is not None or (added_tests and change.is_added_code))
+        if change.old:
+            return tests
+        return tests and added_tests and change.is_added_code and not is_imported(change)
 
     return {change.raw_path: change.restored for change in changes if goes_back(change)}

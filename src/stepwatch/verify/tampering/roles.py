@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from stepwatch.model.contract import Check
 from stepwatch.readers.shell_syntax import SHELLS, program_name, programs, skip_options
@@ -21,7 +21,8 @@ _TESTS = re.compile(
     r"|(?:__)?(?:fixtures|snapshots)(?:__)?|goldens?|expected)/"
     r"|(?:^|/)(?:expected|golden)(?:[._-][^/]*)?$|\.(?:snap|golden|expected|bats)$"
     r"|\.(?:approved|verified|golden|expected)\.\w+$"
-    r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-](?:tests?|spec))\.\w+$"
+    r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-]tests?)\.\w+$"
+    r"|[._-]spec\.(?:rb|lua|sh|cr)$"
 )
 _CHECKING = re.compile(
     r"(?:^|[._-])(?:(?:run|self|unit)?tests?|specs?|checks?|verify|validate|lint|ci|smoke|qa|gate"
@@ -94,7 +95,7 @@ class Roles:
         )
         return bool(can_run and _CHECKING.search(name)) or bool(is_shell and name in self._whole)
 
-    def of(self, path: str, changed: Sequence[str]) -> Role:
+    def of(self, path: str, changed: Iterable[str]) -> Role:
         """`changed`: its changed lines, which decide for a file that is both source and tests."""
         role = role_by_name(path)
         if role != Role.SETUP and self.is_script(path):

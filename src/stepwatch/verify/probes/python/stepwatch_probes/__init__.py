@@ -33,6 +33,7 @@ class _Watcher:
         return spec
 
 
+os.environ.pop("STEPWATCH_HOPS", None)  # The stand-in has reached a real Python.
 if os.environ.get("STEPWATCH_COPY"):
     importlib.import_module(".redirect", __name__)
 if os.environ.get("STEPWATCH_PROBES"):
