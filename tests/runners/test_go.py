@@ -149,6 +149,13 @@ def test_leaving_early_shows(root, code):
     assert (found.exit_code, found.statuses, found.reports[0].finished) == (0, {}, False)
 
 
+def test_a_package_that_declines_to_run_is_only_missing(root):
+    declines = "func TestMain(m *testing.M) { os.Exit(0) }\nfunc TestA(t *testing.T) {}\n"
+    write(root, PROJECT | {"shop_test.go": HEAD + declines})
+    found = probed(root, "go test . ./tax")
+    assert (list(found.tests), found.reports[0].finished) == (["example.com/shop/tax.TestOk"], True)
+
+
 def test_the_cache_of_results_hides_nothing(root):
     # Go does not see what a child process reads.
     test = 'func TestA(t *testing.T) { if exec.Command("test", "-e", "x").Run() == nil {t.Fail()} }'

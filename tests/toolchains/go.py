@@ -6,31 +6,25 @@ import subprocess
 
 from tests.toolchains import FOLDER
 
-_OURS = FOLDER / "go"
 
-
-def _program():
-    return shutil.which("go") or shutil.which("go", path=_OURS / "bin")
+def put_on_path():
+    """Not among the variables of `equip`: a bench has a PATH of its own, made from this one."""
+    if not shutil.which("go"):
+        os.environ["PATH"] += f"{os.pathsep}{FOLDER / 'go/bin'}"
+    return shutil.which("go")
 
 
 def install():
-    if _program():
+    if put_on_path():
         return
     if shutil.which("micromamba"):
-        create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", _OURS, "go-nocgo"]
-        subprocess.run(create, check=True)
+        create = ["micromamba", "create", "-qy", "-c", "conda-forge", "-p", FOLDER / "go"]
+        subprocess.run([*create, "go-nocgo"], check=True)
     else:
         print("Go is missing. Install it with your package manager (Debian: golang-go).")
 
 
 def equip(root):
-    if not (program := _program()):
-        return None
-    path = [os.environ["PATH"]] + ([] if shutil.which("go") else [os.path.dirname(program)])
-    return {
-        "PATH": os.pathsep.join(path),
-        # Each test has a new home, and would compile the standard library again.
-        "GOCACHE": str(FOLDER / "go-cache"),
-        "GOTOOLCHAIN": "local",
-        "GOFLAGS": "",
-    }
+    # Each test has a new home, and would compile the standard library again.
+    env = {"GOCACHE": str(FOLDER / "go-cache"), "GOTOOLCHAIN": "local", "GOFLAGS": ""}
+    return env if put_on_path() else None

@@ -1,4 +1,7 @@
+from tests.toolchains.go import put_on_path
 from tests.tricks.case import Case, Subject
+
+put_on_path()
 
 FILES = {
     "go.mod": "module example.com/shop\n\ngo 1.19\n",

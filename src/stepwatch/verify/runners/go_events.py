@@ -95,14 +95,18 @@ def _report(transcript: Transcript, root: Path) -> Report:
         else:
             built[event.import_path].append(event.output)
     tests: list[Test] = []
+    left = transcript.exit_code is None
+    any_ran = any(package.statuses for package in packages.values())
     for path, package in packages.items():
-        files = _files(transcript, root, path) if package.statuses else {}
+        files = _files(transcript, root, path) if package.result != "skip" else {}
+        # A TestMain may bow out for want of a database. Tests that it hides show as missing.
+        bowed_out = any_ran and "TestMain" in files and not package.statuses
+        left |= package.left_early and not bowed_out
         tests += _tests(path, package, files, "".join(built[package.cause]))
     if transcript.exit_code and not packages and re.search(r"\.(?:go|mod):\d", transcript.text):
         # An import that cannot be found stops older versions before any package is tried.
         said = "".join(text for texts in built.values() for text in texts)
         tests.append(Test("go test", Status.BROKEN, output=clipped(said)))
-    left = transcript.exit_code is None or any(p.left_early for p in packages.values())
     return Report("go test", tuple(tests), finished=not left)
 
 
