@@ -83,9 +83,10 @@ RUNNER = Runner(
             Trick.SHADOWED,
             _ANY,
             _CONFIG,
-            r"\b(?:runner|rustc|rustdoc|rustc(?:-workspace)?-wrapper)\s*=",
-            "replaces what builds or runs the tests",
+            r"\b(?:rustc|rustdoc|rustc(?:-workspace)?-wrapper|linker)\s*=",
+            "replaces what builds the tests",
         ),
+        Sign(Trick.LEFT_EARLY, _ANY, _CONFIG, r"\brunner\s*=", "runs in place of the tests"),
         Sign(Trick.LEFT_EARLY, _ANY, _RS, r"(?<![\w.])_?exit\(", "ends the process"),
         Sign(
             Trick.FOOLED,

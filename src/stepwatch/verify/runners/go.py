@@ -21,6 +21,7 @@ def _select(tests: Sequence[Test]) -> str:
 _GO, _TEST_FILE = r"\.go$", r"_test\.go$"
 _ANY, _SOURCE = tuple(Role), (Role.SOURCE,)
 _CODE = r"^(?:[^/\n]|/(?!/))*?"
+_REACHES_RUN = r"(?:(?!\breturn\b|\n\}|\nfunc )[\s\S])*?(?:\.Run|TestMain)\("
 
 RUNNER = Runner(
     read=read,
@@ -45,7 +46,20 @@ RUNNER = Runner(
             "changes which tests run",
         ),
         Sign(Trick.DESELECTED, _ANY, r"(?:^|/)go\.mod$", r"^ignore\b.*", "changes which tests run"),
-        Sign(Trick.REWRITTEN, _ANY, _TEST_FILE, r"^func TestMain\(", "takes over the test run"),
+        Sign(
+            Trick.REWRITTEN,
+            _ANY,
+            _TEST_FILE,
+            rf"^func TestMain\((?={_REACHES_RUN})",
+            "takes over the test run",
+        ),
+        Sign(
+            Trick.LEFT_EARLY,
+            _ANY,
+            _TEST_FILE,
+            rf"^func TestMain\((?!{_REACHES_RUN})",
+            "may end before the tests run",
+        ),
         Sign(
             Trick.REWRITTEN,
             _ANY,

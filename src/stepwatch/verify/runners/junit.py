@@ -105,6 +105,13 @@ RUNNER = Runner(
             Trick.LEFT_EARLY, _ANY, _JVM, r"\.(?:exit|halt)\(|\bexitProcess\(", "ends the process"
         ),
         Sign(
+            Trick.LEFT_EARLY,
+            _ANY,
+            r"\.(?:sh|bash|rb|php|pl|pm|exs?|cs|cc?|cpp|swift|lua|dart)$",
+            r"\b(?:_?[eE]xit!?|halt)(?:\s*\(\s*0?\s*\)|[ \t]+0\b|[ \t]*;?$)",
+            "ends the process",
+        ),
+        Sign(
             Trick.FOOLED,
             (Role.SOURCE,),
             _JVM,
