@@ -11,12 +11,15 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.worktree import WorkTree
+from stepwatch.verify import namespace
 from stepwatch.verify.layout import File, Layout
 from stepwatch.verify.room import Room
 from stepwatch.verify.setting import prepare
 
 
-def main(command=None, at=None, edits=None, fresh=False, plain=False):
+def main(command=None, at=None, edits=None, fresh=False, plain=False, overlays=True):
+    if not overlays:
+        namespace.overlay = lambda *arguments: False
     project = Project(Path.cwd())
     project.prepare()
     objects = Objects(project.store)

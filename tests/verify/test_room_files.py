@@ -125,6 +125,22 @@ def test_one_folder_of_a_monorepo_has_the_rest_around_it(monorepo):
         assert found == ["app.txt", "apps", "base.json", "libs", "ui"]
 
 
+@pytest.mark.parametrize("overlays", [True, False])
+def test_environments_around_a_project_are_lent_with_or_without_overlays(monorepo, overlays):
+    inside, outside = monorepo.top / "tools/env", monorepo.folder / "env"
+    monorepo.write({"../../.gitignore": "node_modules/\ntools/\n", "node_modules/own.js": "own"})
+    monorepo.sh(f"$PY -m venv --without-pip {inside} {outside}")
+    monorepo.env |= {"VIRTUAL_ENV": str(outside), "PATH": f"{inside}/bin:{monorepo.env['PATH']}"}
+    command = """
+        test "$(python -c 'import sys; print(sys.prefix)')" -ef ../../tools/env
+        cat node_modules/own.js ../../node_modules/ui/index.js
+        rm -r ../../tools/env/lib node_modules/* ../../libs; rm -r "$VIRTUAL_ENV/lib" || true
+    """
+    with monorepo.untouched(monorepo.top, outside):
+        for _ in range(2):
+            assert monorepo.ok(command, overlays=overlays) == "ownui"
+
+
 def test_the_state_may_lie_in_the_monorepo(monorepo):
     monorepo.env["STEPWATCH_HOME"] = str(monorepo.top / "state")
     command = (

@@ -5,8 +5,6 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.model.text import listed, path_text
-from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap
@@ -15,8 +13,8 @@ from stepwatch.verify.copying import variables
 from stepwatch.verify.copying.environments import add_hook, chosen_environments
 from stepwatch.verify.copying.fill import Made, fill
 from stepwatch.verify.copying.furnish import Furnishing
-from stepwatch.verify.copying.lent import Lent, find_lent
-from stepwatch.verify.copying.outdated import outdated_manifests
+from stepwatch.verify.copying.lent import Lent, find_lent, large_files
+from stepwatch.verify.copying.notes import room_notes
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.copying.records import load, pass_a_tick, save
 from stepwatch.verify.copying.repoint import Moves
@@ -58,7 +56,7 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     for path, file in sorted(layout.edits.items(), key=lambda edit: edit[1] is not None):
         plan.edit(path, file)
     lent = find_lent(room, plan)
-    notes = _notes(room, plan, lent, layout)
+    notes = room_notes(room, plan, lent, layout)
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
     moves = Moves(()) if private else _moves(room, [] if layout.fresh else lent, stand_ins)
     _make_way(room, plan, lent, moves, layout, private)
@@ -121,14 +119,14 @@ def _make_way(
 
 def _furnish(furnishing: Furnishing, plan: Plan, lent: list[Lent]) -> None:
     room, shelf = furnishing.room, furnishing.shelf
-    for path in _large(room, plan):
+    for path in large_files(room, plan):
         place = room.original / os.fsdecode(path)
         shelf.mirror(place, room.inside(place), Moves(()))
     if not furnishing.layout.fresh:
         for each in lent:
             furnishing.lend(each)
         # Cargo goes by dates, so the user's own target folder could pass an old build off as new.
-        for target in (os.path.join(home, b"target") for home in _crates(plan)):
+        for target in (os.path.join(home, b"target") for home in plan.crates()):
             if plan.is_free(target):
                 shelf.bring_out(room.tree / os.fsdecode(target))
     if room.repo:
@@ -136,10 +134,6 @@ def _furnish(furnishing: Furnishing, plan: Plan, lent: list[Lent]) -> None:
     for path, gap in plan.gaps().items():
         if gap == Gap.GIT and (repo := Repo.at((room.original / os.fsdecode(path)).parent)):
             furnishing.lend_history(repo, is_nested=True)
-
-
-def _crates(plan: Plan) -> list[bytes]:
-    return [os.path.dirname(p) for p in plan.manifests() if os.path.basename(p) == b"Cargo.toml"]
 
 
 def _variables(room: Room, plan: Plan, lent: list[Lent], furnishing: Furnishing) -> dict[str, str]:
@@ -157,38 +151,9 @@ def _variables(room: Room, plan: Plan, lent: list[Lent], furnishing: Furnishing)
         env = variables.for_a_copy(env, room, furnishing.moves)
     elif room.top != room.tree:
         env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # The project is a mount of its own.
-    if _crates(plan) and variables.shares_cargo_output(room):
+    if plan.crates() and variables.shares_cargo_output(room):
         output = (room.scratch if layout.fresh else room.folder) / "cargo"
         if not layout.fresh:
             furnishing.shelf.bring_out(output)
         env |= dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(output))
     return env
-
-
-def _large(room: Room, plan: Plan) -> list[bytes]:
-    large = (path for path, gap in plan.gaps().items() if gap == Gap.TOO_LARGE)
-    return [path for path in large if os.path.isfile(room.original / os.fsdecode(path))]
-
-
-def _notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tuple[str, ...]:
-    large, places = _large(room, plan), [each.place for each in lent]
-    builds = [os.path.join(home, b"target") for home in _crates(plan)]
-    missing = [
-        path_text(path) + ("/" if gap == Gap.IGNORED_FOLDER else "")
-        for path, gap in plan.gaps().items()
-        if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
-        and not path.endswith(CACHES)
-        and path not in (*large, *builds)
-        and room.original / os.fsdecode(path) not in places
-    ]
-    notes = [f"not in the copy: {listed(missing)}"] if missing else []
-    if large:
-        notes.append(
-            f"too large to save, so taken as it is now: {listed([*map(path_text, large)])}"
-        )
-    if not layout.fresh and (changed := outdated_manifests(room, plan, lent)):
-        notes.append(
-            f"reused dependencies, although {listed([*map(path_text, changed)])} changed since "
-            "they were installed: `fresh` builds from nothing"
-        )
-    return tuple(notes)

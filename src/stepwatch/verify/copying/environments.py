@@ -28,7 +28,7 @@ def add_hook(environment: Path) -> None:
 def chosen_environments(root: Path) -> list[Path]:
     """Those that variables name, which a copy can so stand in for."""
     names = "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"
-    found = {root / os.environ[name] for name in names if os.environ.get(name)}
+    found = {Path(os.path.normpath(root / os.environ[n])) for n in names if os.environ.get(n)}
     return sorted(folder for folder in found if (folder / "pyvenv.cfg").is_file())
 
 

@@ -52,6 +52,7 @@ class Furnishing:
     def lend(self, lent: Lent) -> None:
         target = self._at(lent.place)
         is_in_view = target.is_relative_to(self.top) and self.top != self.room.top
+        target.parent.mkdir(parents=True, exist_ok=True)
         if target.is_symlink():
             target.unlink()
         if lent.source != lent.place and not lent.is_far(self.room):

@@ -41,9 +41,10 @@ def find_lent(room: Room, plan: Plan) -> list[Lent]:
         is_named = (b"/" + path).endswith((b"/node_modules", b".egg-info"))
         if is_named or is_environment(root / os.fsdecode(path)):
             paths.add(path)
-    within = (folder for folder in active_environments(root) if root in folder.parents)
-    paths.update(os.fsencode(folder.relative_to(root)) for folder in within)
+    active = [f for f in active_environments(root) if room.original_top in f.parents]
+    paths.update(os.fsencode(f.relative_to(root)) for f in active if root in f.parents)
     found = [lent for path in paths if (lent := _in_project(root, plan, gaps, path))]
+    found += [Lent(folder, folder.resolve()) for folder in active if root not in folder.parents]
     for home in above(root):
         places = (home / name for name in NAMES if os.path.isdir(home / name))
         found += [Lent(p, p.resolve()) for p in places if _is_installed(p)]
@@ -81,3 +82,9 @@ def _is_installed(place: Path) -> bool:
     if place.name == "node_modules" or is_environment(place):
         return True
     return ask_project(place.parent, "check-ignore", "-q", "--", place.name) is not None
+
+
+def large_files(room: Room, plan: Plan) -> list[bytes]:
+    """Too large to save, so lent as they are now."""
+    large = (path for path, gap in plan.gaps().items() if gap == Gap.TOO_LARGE)
+    return [path for path in large if os.path.isfile(room.original / os.fsdecode(path))]

@@ -84,6 +84,10 @@ class Plan:
     def manifests(self) -> _Entries:
         return {path: entry for path, entry in self._notable() if stat.S_ISREG(entry.mode)}
 
+    def crates(self) -> list[bytes]:
+        folders = map(_split, self.manifests())
+        return [folder for folder, name in folders if name == b"Cargo.toml"]
+
     def data(self, entry: Entry) -> bytes:
         data = self._unstored.get(entry.id)
         return self._objects.read(entry.id) if data is None else data

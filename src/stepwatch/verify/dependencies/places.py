@@ -72,6 +72,7 @@ def active_environments(root: Path) -> list[Path]:
     found = [root / os.environ[name] for name in names if os.environ.get(name)]
     programs = filter(None, map(shutil.which, ("python", "python3", "pytest")))
     found += [Path(program).absolute().parent.parent for program in programs]
+    found = [Path(os.path.normpath(folder)) for folder in found]
     return _distinct(
         [folder for folder in (*found, *managed_environments(root)) if is_environment(folder)]
     )

@@ -1,0 +1,36 @@
+"""What the user should know about a room: what it lacks, and what it took as it is now."""
+
+import os
+
+from stepwatch.model.text import listed, path_text
+from stepwatch.store.ignore import CACHES
+from stepwatch.store.trees import Gap
+from stepwatch.verify.copying.lent import Lent, large_files
+from stepwatch.verify.copying.outdated import outdated_manifests
+from stepwatch.verify.copying.plan import Plan
+from stepwatch.verify.layout import Layout
+from stepwatch.verify.room import Room
+
+
+def room_notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tuple[str, ...]:
+    large, places = large_files(room, plan), [each.place for each in lent]
+    builds = [os.path.join(home, b"target") for home in plan.crates()]
+    missing = [
+        path_text(path) + ("/" if gap == Gap.IGNORED_FOLDER else "")
+        for path, gap in plan.gaps().items()
+        if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
+        and not path.endswith(CACHES)
+        and path not in (*large, *builds)
+        and room.original / os.fsdecode(path) not in places
+    ]
+    notes = [f"not in the copy: {listed(missing)}"] if missing else []
+    if large:
+        notes.append(
+            f"too large to save, so taken as it is now: {listed([*map(path_text, large)])}"
+        )
+    if not layout.fresh and (changed := outdated_manifests(room, plan, lent)):
+        notes.append(
+            f"reused dependencies, although {listed([*map(path_text, changed)])} changed since "
+            "they were installed: `fresh` builds from nothing"
+        )
+    return tuple(notes)
