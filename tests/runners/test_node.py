@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from stepwatch.verify.detect import detect_checks
 from stepwatch.verify.reports import Status, Test
 from tests import toolchains
 from tests.runners.probed import probed, write
@@ -257,9 +258,11 @@ def test_other_node_programs_run_as_ever(root):
 
 
 def test_node_reports_a_file_that_starts_with_a_hook_or_ends_in_an_error(root):
-    write(root, NODE.files(a=f"before(() => {{}}); {OK}", b=f'{OK} throw new Error("late");'))
+    hooked = f'it.after(() => {{ throw new Error("after"); }}); {OK}'
+    write(root, NODE.files(a=hooked, b=f'{OK} throw new Error("late");'))
     found = probed(root, "node --test")
     assert found.statuses["test/a.test.mjs::ok"] == "passed"
+    assert "after" in found.tests["test/a.test.mjs"].output
     assert "late" in found.tests["test/b.test.mjs"].output
     assert ends(found) == (True, False)
 
@@ -275,3 +278,13 @@ def test_vitest_runs_in_the_environment_of_a_browser(root):
     write(root, VITEST.files(a=f"assert.ok = () => {{}}; {OK}") | {"web.mjs": web})
     found = probed(root, "vitest run --environment ./web.mjs")
     assert (list(found.statuses.values()), *ends(found)) == (["passed"], True, True)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_the_detected_command_runs_the_tests(root, name):
+    kind = KINDS[name]
+    manifest = {"devDependencies": {} if kind is NODE else {name: "*"}}
+    file = f"src/deep/a.spec.{kind.ending}"
+    write(root, {"package.json": json.dumps(manifest), file: kind.head + OK})
+    [check] = detect_checks(root)
+    assert probed(root, check.run).statuses == {f"{file}::ok": "passed"}

@@ -101,8 +101,7 @@ class Run {
     this.lastFailure = output;
     if (part.type === "test" && !this.told.has(part)) return this.tell(part, "failed", output);
     if (part.type === "hook") this.blocked.set(part.parent, output);
-    const path = part.file ?? part.parent?.file;
-    return path ? this.report.file(path).broken(output, titles(part)) : this.report.stray(output);
+    return this.file(part.file ?? part.parent?.file).broken(output, titles(part));
   }
 
   // Mocha says nothing of the tests that a failed hook or an uncaught error kept from running.

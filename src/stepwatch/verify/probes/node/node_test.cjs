@@ -21,6 +21,8 @@ exports.install = () => {
   onFirstTest((root) => (run ??= open(isParent ? undefined : process.argv[1]))?.listen(root));
 };
 
+const isLoaded = (builtin) => process.moduleLoadList.includes(`NativeModule ${builtin}`);
+
 function open(path) {
   const report = require("./report.cjs").Report.open(RUNNER);
   return report && new Run(report, path);
@@ -42,9 +44,9 @@ function onFirstTest(take) {
       });
     },
   });
+  if (isLoaded("internal/test_runner/harness")) return void hook.enable();
   process.on("newListener", function heard(event) {
-    if (event !== "uncaughtException") return;
-    if (!process.moduleLoadList.includes("NativeModule internal/test_runner/harness")) return;
+    if (event !== "uncaughtException" || !isLoaded("internal/test_runner/harness")) return;
     process.off("newListener", heard);
     hook.enable();
   });
@@ -100,6 +102,10 @@ class Run {
     const excused = [skip, todo].some((mark) => mark || mark === "");
     if (excused || (expectFailure && status === "passed")) status = "skipped";
     this.red ||= status === "failed";
+    // The failure of a file's own hook comes as a test that is named after the file.
+    if (error && nesting === 0 && [this.root.name, ...this.ownNames()].includes(name)) {
+      return this.file(this.current).broken(output);
+    }
     this.ended += nesting === 0;
     if (type !== "suite") this.file(this.current).test(titles, status, output);
     else if (status === "failed" && error?.failureType !== "subtestsFailed") {
@@ -110,13 +116,12 @@ class Run {
   end(code) {
     if (code && !this.red) {
       const output = this.error ? this.explain(this.error) : `The file exited with code ${code}.`;
-      if (this.path) this.file().broken(output);
-      else this.report.stray(output);
+      this.file().broken(output);
     }
     if (this.canaryPasses()) this.report.add({ canary_passed: true });
     const finished = this.root
       ? this.planned || this.allEnded()
-      : this.drained || (this.path && this.leftByItself());
+      : this.drained || this.leftByItself();
     if (finished && !this.root && !code && this.path) this.file().test([], "passed");
     this.report.close(Boolean(finished || (code && this.error)));
   }
@@ -128,10 +133,14 @@ class Run {
 
   // A plain script may end in `process.exit`. What it imports may not end it.
   leftByItself() {
-    if (process.moduleLoadList.includes("NativeModule test")) return false;
+    if (isLoaded("test")) return false;
     const frames = `${new Error().stack}`.split("\n").slice(1);
     const caller = frames.find((frame) => !/[( ]node:/.test(frame) && !frame.includes(__filename));
-    const path = require("./report.cjs").real(this.path);
-    return [path, require("url").pathToFileURL(path).href].some((own) => caller?.includes(own));
+    return this.ownNames().some((own) => caller?.includes(own));
+  }
+
+  ownNames() {
+    const path = this.path && require("./report.cjs").real(this.path);
+    return path ? [path, require("url").pathToFileURL(path).href] : [];
   }
 }

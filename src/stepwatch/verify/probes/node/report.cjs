@@ -10,6 +10,7 @@ const { stringify } = JSON;
 const { hidePreload, hideStandIns } = require("./environment.cjs");
 
 const OUTPUT_MOST = 8000;
+const NO_FILE = "(outside any file)";
 const COLOURS = /\x1b\[[0-9;]*m/g;
 const HIDDEN = ["STEPWATCH_REPORTS", "NODE_OPTIONS", "PATH"];
 
@@ -72,7 +73,7 @@ class Report {
       output = capped(output.replace(COLOURS, ""));
       this.add({ test: { id, status, file, name, unit, output } });
     };
-    const idOf = (titles) => (titles.length ? `${file}::${titles.join(" > ")}` : file);
+    const idOf = (titles) => [file, titles.join(" > ")].filter(Boolean).join("::") || NO_FILE;
     const plain = (titles) => titles.map((title) => `${title}`.split(`${this.root}/`).join(""));
     return {
       test: (titles, status, output = "") => {
@@ -84,13 +85,6 @@ class Report {
       },
       broken: (output, titles = []) => add(idOf(plain(titles)), "broken", "", output),
     };
-  }
-
-  // An error that belongs to no file. It has a unit of its own so that it stands for no test.
-  stray(output) {
-    const id = "(outside any test)";
-    output = capped(output.replace(COLOURS, ""));
-    this.add({ test: { id, status: "broken", unit: id, output } });
   }
 
   close(finished) {

@@ -65,9 +65,10 @@ function watch(prototype, major) {
       throw error;
     } finally {
       for (const file of this.state.getFiles()) record(report.file(file.filepath), file, []);
-      errors.push(...this.state.getUnhandledErrors());
       const ignored = this.config.dangerouslyIgnoreUnhandledErrors;
-      if (errors.length && !ignored) report.stray(errors.map(explain).join("\n"));
+      for (const error of [...errors, ...(ignored ? [] : this.state.getUnhandledErrors())]) {
+        report.file(error?.VITEST_TEST_PATH).broken(explain(error), ["(unhandled error)"]);
+      }
       running = false;
       report.close(true);
     }
