@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import benchmarks
-from benchmarks import checkpoints, cockpit, culprit, room, step
+from benchmarks import checkpoints, claims, cockpit, culprit, room, step
 from benchmarks.results import Result, Skipped, table
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "step": step.run,
     "room": room.run,
     "culprit": culprit.run,
+    "claims": claims.run,
 }
 
 

@@ -34,7 +34,7 @@ def test_review_shows_once_and_one_key_accepts_it(bench):
     shop(bench)
     screen = open_cockpit(bench, check=PYTEST)
     bench.agent_runs(BUG, WEAKEN)
-    screen.wait_for(f"Needs your review: step 2: {TAX}", 90)
+    screen.wait_for(f"Needs your review: step 2, {TAX}", 90)
     bench.send(finish="Done.")
     bench.send(prompt="Go on.")
     bench.agent_runs("touch a")

@@ -196,7 +196,7 @@ def test_a_timeout_ends_the_whole_process_tree(bench):
     pid = bench.folder / "pid"
     bench.write({"stepwatch.toml": f'[[check]]\nrun = "{DAEMON.format(pid)}"\ntimeout = 2\n'})
     assert "timed out after 2 s" in bench.refused("verify")
-    assert not psutil.pid_exists(int(pid.read_text()))
+    until(lambda: not psutil.pid_exists(int(pid.read_text())))
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

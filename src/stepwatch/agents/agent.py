@@ -81,6 +81,9 @@ class Agent(Protocol):
     def with_hooks(self, argv: Sequence[str], socket: Path, file: Path) -> list[str]:
         """The command line with hooks added. Settings that it needs go in `file`."""
 
+    def variables(self, retries: int) -> dict[str, str]:
+        """What it needs in its environment, to be sent back that often."""
+
     def after_run(self, file: Path) -> None: ...
 
     def parse(self, payload: bytes, root: str) -> Hook: ...

@@ -3,7 +3,7 @@
 from itertools import islice, takewhile
 
 from stepwatch.model.run import Run
-from stepwatch.model.text import counted, listed, one_line
+from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
@@ -47,11 +47,16 @@ def _what_fails(verification: Verification) -> str:
     tests = result.new or result.failed
     if broken := [f for f in result.failures if f.broken and f.id in tests]:
         if len(tests) == 1:
-            return f"{one_line(broken[0].file or broken[0].id, 60)} does not load"
+            return (
+                f"{one_line(broken[0].file.rpartition('/')[2] or broken[0].id, 40)} does not load"
+            )
         if len(broken) == len(tests):
             return f"{counted(len(tests), 'test file')} do not load"
+    if len(tests) == 1:
+        name = next((f.name for f in result.failures if f.id == tests[0]), "")
+        return f"{one_line(name or tests[0], 40)} fails"
     if tests:
-        return f"{listed(tests, 1)} fails" if len(tests) == 1 else _fail(len(tests), "test")
+        return _fail(len(tests), "test")
     return f'the check "{result.name}" fails'
 
 
@@ -88,7 +93,11 @@ def verdict_line(run: Run) -> str | None:
         return f'The check "{broken.name}" gave no verdict{cause}.{_broke(run)}'
     if run.verdict == Verdict.REVIEW:
         found = next(iter(verification.findings), None)
-        why = found.told if found else _first(verification, Verdict.REVIEW).cause
+        why = (
+            found.told.replace(": ", ", ", bool(found.step))
+            if found
+            else _first(verification, Verdict.REVIEW).cause
+        )
         return f"{f'{says}, but that needs' if said else 'Needs'} your review: {why}."
     if run.verdict.good:
         return _about_a_green(verification, said)

@@ -149,12 +149,13 @@ def _ask_git(
     for section in sections:
         header, mark, body = section.partition("\n@@ ")
         if ids := _INDEX.search(header):
-            hunks = tuple(_hunks((mark + body).split("\n")))
+            hunks = tuple(hunks_of((mark + body).split("\n")))
             patches[ids[1], ids[2]] = _Patch(hunks, "\nBinary files " in header)
     return renames, patches
 
 
-def _hunks(lines: Iterable[str]) -> Iterator[Hunk]:
+def hunks_of(lines: Iterable[str]) -> Iterator[Hunk]:
+    """From the body of a unified diff."""
     start: re.Match[str] | None = None
     body: list[str] = []
     for line in (*lines, "@@ -0 +0"):

@@ -85,7 +85,8 @@ class Supervisor:
                 self.space.record(ev.Noticed(time.time(), text))
 
     def start_agent(self, start: Callable[[dict[str, str]], PlainChild | TerminalChild]) -> None:
-        self.child = child = start({**os.environ, RUN_VARIABLE: self.run.info.id})
+        own = self.agent.variables(self.orders.wishes.retries)
+        self.child = child = start({**os.environ, **own, RUN_VARIABLE: self.run.info.id})
         self.family.adopt(child.pid)
         self.gate.in_turn, self._started_at = True, time.time()
         child.exit_code.add_done_callback(lambda _: self.stopping.set())

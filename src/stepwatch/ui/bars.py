@@ -23,11 +23,11 @@ class Bar(Widget):
     def render_line(self, y: int) -> Strip:
         (left, right), (width, height) = self._parts, self.size
         room = max(width - right.cell_len, 1)
-        if height == 1:
-            line = left.copy()
+        if height == 1 or left.cell_len <= room:
+            line, right = (left.copy(), right) if y == 0 else (Text(), Text())
         else:  # The words get the first row to themselves, and go on beside the right part.
             first = left.wrap(self.app.console, width)[0]
-            line = first if y == 0 else left[len(first.plain) :]
+            line = first if y == 0 else Text(" ") + left[len(first.plain) :]
             right, room = (Text(), width) if y == 0 else (right, room)
         line.truncate(room, overflow="ellipsis", pad=True)
         line += right

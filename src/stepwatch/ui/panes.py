@@ -76,7 +76,7 @@ class Panes(Screen[None]):
     def _fit(self) -> None:
         width, height = self.app.size
         self.set_class(width < 120, "narrow")
-        self.set_class(width < 180, "two-rows")
+        self.set_class(width < 150, "two-rows")
         self.set_class(height < (34 if self.link.has_terminal else 20), "short")
 
     def on_descendant_focus(self) -> None:

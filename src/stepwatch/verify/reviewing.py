@@ -1,15 +1,16 @@
 """What `accept` would take into the contract, for the user to read."""
 
 from contextlib import closing
+from difflib import unified_diff
 
 from stepwatch.model.contract import FILE
-from stepwatch.model.diffs import Change, FileDiff, Hunk
+from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.model.text import clip, path_text
+from stepwatch.store.diff import hunks_of
 from stepwatch.store.project import Project
 from stepwatch.verify.case import Case
 from stepwatch.verify.orders import Subject
 from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.tampering import changes
 
 
 def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[FileDiff]:
@@ -28,9 +29,9 @@ def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[Fil
 
 
 def _diff(path: str, old: str, new: str, was: object, is_there: object) -> FileDiff:
-    hunks = (
-        Hunk(hunk.old_line, hunk.line, tuple(map(clip, hunk.shown)))
-        for hunk in changes.hunks_between(old, new)
-    )
+    patch = [clip(line) for line in unified_diff(old.splitlines(), new.splitlines(), lineterm="")][
+        2:
+    ]
+    hunks = hunks_of(patch)
     change = Change.MODIFIED if was and is_there else Change.ADDED if is_there else Change.DELETED
     return FileDiff(path, change, tuple(hunks))

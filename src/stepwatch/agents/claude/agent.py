@@ -50,6 +50,10 @@ class ClaudeCode:
         start = self._flags_start(argv)
         return [*argv[:start], *settings.for_one_run(argv[start:], socket, file)]
 
+    def variables(self, retries: int) -> dict[str, str]:
+        """It ends a turn by itself once hooks have refused that 8 times in a row."""
+        return {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(retries + 8)} if retries >= 8 else {}
+
     def starter(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None
 
