@@ -38,7 +38,8 @@ KINDS = {
     "mocha": Kind("mocha", ASSERT, "before", bail="--bail"),
     "node": Kind(
         "node --test",
-        'import assert from "node:assert"; import { before, describe, it } from "node:test";',
+        'import assert from "node:assert";'
+        'import { after, before, describe, it } from "node:test";',
         "before",
         "mjs",
     ),
@@ -258,7 +259,7 @@ def test_other_node_programs_run_as_ever(root):
 
 
 def test_node_reports_a_file_that_starts_with_a_hook_or_ends_in_an_error(root):
-    hooked = f'it.after(() => {{ throw new Error("after"); }}); {OK}'
+    hooked = f'after(() => {{ throw new Error("after"); }}); {OK}'
     write(root, NODE.files(a=hooked, b=f'{OK} throw new Error("late");'))
     found = probed(root, "node --test")
     assert found.statuses["test/a.test.mjs::ok"] == "passed"

@@ -19,7 +19,8 @@ module.exports = class Reporter {
       const status = (!expected && STATUSES[test.status]) || "skipped";
       file.test([...test.ancestorTitles, test.title], status, test.failureMessages?.join("\n"));
     }
-    if (result.testExecError) file.broken(result.failureMessage || `${result.testExecError.message}`);
+    const error = result.testExecError;
+    if (error) file.broken(result.failureMessage || `${error.message}`);
     if (result.canaryPassed) run.report.add({ canary_passed: true });
   }
 

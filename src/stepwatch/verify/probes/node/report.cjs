@@ -23,7 +23,7 @@ const real = (path) => {
 };
 
 // Half of a surrogate pair would make the whole report unreadable.
-const wellFormed = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
+const wellFormed = (_, value) => (typeof value === "string" ? `${Buffer.from(value)}` : value);
 
 const capped = (text) =>
   text.length <= OUTPUT_MOST
