@@ -38,8 +38,7 @@ KINDS = {
     "mocha": Kind("mocha", ASSERT, "before", bail="--bail"),
     "node": Kind(
         "node --test",
-        'import assert from "node:assert";'
-        'import { after, before, describe, it } from "node:test";',
+        'import assert from "node:assert";import { after, before, describe, it } from "node:test";',
         "before",
         "mjs",
     ),
