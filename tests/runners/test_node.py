@@ -288,3 +288,11 @@ def test_the_detected_command_runs_the_tests(root, name):
     write(root, {"package.json": json.dumps(manifest), file: kind.head + OK})
     [check] = detect_checks(root)
     assert probed(root, check.run).statuses == {f"{file}::ok": "passed"}
+
+
+def test_a_shim_that_passes_the_call_on_does_not_loop(root, monkeypatch):
+    shim = '#!/bin/sh\nexec node "$@"\n'
+    write(root, MOCHA.files(a=OK) | {"shims/node": shim})
+    (root / "shims/node").chmod(0o755)
+    monkeypatch.setenv("PATH", str(root / "shims"), prepend=":")
+    assert probed(root, "mocha").statuses == {"test/a.test.js::ok": "passed"}
