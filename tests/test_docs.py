@@ -7,6 +7,8 @@ from pathlib import Path
 from stepwatch.cli.parser import build
 from stepwatch.store.settings import Limits, load_limits
 from stepwatch.ui.keys import KEYS
+from stepwatch.verify.contract_file import CHECK_KEYS, TOP_KEYS, parse
+from stepwatch.verify.runners.runner import Trick
 
 REPO = Path(__file__).parents[1]
 REFERENCE = (REPO / "docs/reference.md").read_text()
@@ -44,3 +46,17 @@ def test_the_sample_session_opens(bench):
     document = bench.json("log", REPO / "sample_sessions/false-success.jsonl")
     assert (len(document["steps"]), document["skipped"], document["verdict"]) == (26, 0, None)
     assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "weaker"}]
+
+
+def test_the_contracts_page_has_every_key_and_a_sound_example(tmp_path):
+    page = (REPO / "docs/contract.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == {*TOP_KEYS, *CHECK_KEYS}
+    (tmp_path / "acceptance").mkdir()
+    (tmp_path / "acceptance/test_a.py").touch()
+    example = re.search("```toml\n(.*?)```", page, re.DOTALL)[1]
+    assert [check.weight for check in parse(example.encode(), tmp_path / "app").checks] == [3, 1]
+
+
+def test_every_trick_is_listed():
+    page = (REPO / "docs/tampering.md").read_text()
+    assert [trick for trick in Trick if f"| `{trick}` |" not in page] == []

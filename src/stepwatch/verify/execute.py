@@ -55,7 +55,7 @@ def execute(
     started, output = time.monotonic(), _Output(printed)
     try:
         process = subprocess.Popen(
-            ["/bin/sh", "-c", script],
+            ["/bin/sh", "-c", script.encode(errors="surrogateescape")],
             cwd=setting.folder,
             env=setting.env,
             stdin=subprocess.DEVNULL,
