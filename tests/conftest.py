@@ -14,7 +14,9 @@ from tests.tricks.table import table
 def _own_home(tmp_path_factory, monkeypatch):
     """No test sees the machine's own agents, git config or stepwatch state."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "ANTHROPIC", "STEPWATCH", "XDG_", "GIT_", "TMUX", "VIRTUAL_ENV")):
+        if name.startswith(
+            ("CLAUDE", "ANTHROPIC", "STEPWATCH", "XDG_", "GIT_", "TMUX", "VIRTUAL_ENV")
+        ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.com\n")
