@@ -9,11 +9,10 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.run import Run
-from stepwatch.readers.formats import open_session, read_session
+from stepwatch.readers.formats import FORMATS, open_session, read_session
 from tests.readers.sessions import call, lines, user
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus" / "sessions"
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus beside the repository")
 
 
 def test_a_session_is_known_by_its_content(tmp_path: Path) -> None:
@@ -41,7 +40,7 @@ def test_what_is_no_session_says_why(session: Path, content: bytes | None, cause
         session.write_bytes(content)
     with pytest.raises(StepwatchError, match=cause) as raised:
         open_session(session)
-    assert "Claude Code" in raised.value.hint
+    assert "claude-code" in raised.value.hint
 
 
 def test_folders_pipes_and_unreadable_paths_say_why(tmp_path: Path) -> None:
@@ -52,23 +51,15 @@ def test_folders_pipes_and_unreadable_paths_say_why(tmp_path: Path) -> None:
             read_session(tmp_path / name)
 
 
-def corpus(*, ours: bool) -> dict[str, int]:
-    entries = json.loads((CORPUS / "manifest.json").read_text())
-    return {e["path"]: e["tool_calls"] for e in entries if (e["format"] == "claude-code") == ours}
+def corpus():
+    entries = json.loads((CORPUS / "manifest.json").read_text()) if CORPUS.is_dir() else []
+    known = {format.name for format in FORMATS}
+    return [pytest.param(e, id=e["path"]) for e in entries if e["format"] in known]
 
 
-@needs_corpus
-def test_real_sessions_give_their_number_of_steps() -> None:
-    assert corpus(ours=True)
-    for name, expected in corpus(ours=True).items():
-        run = Run.of(read_session(CORPUS / name))
-        assert sum(step.call.agent == MAIN for step in run.steps) == expected, name
-        assert all(step.call.parent for step in run.steps if step.call.agent != MAIN), name
-        assert run.skipped == 0, name
-
-
-@needs_corpus
-def test_other_formats_are_not_taken_for_claude_code() -> None:
-    for name in corpus(ours=False):
-        with pytest.raises(StepwatchError):
-            open_session(CORPUS / name)
+@pytest.mark.parametrize("entry", corpus())
+def test_real_sessions_give_their_format_and_number_of_steps(entry) -> None:
+    run = Run.of(read_session(CORPUS / entry["path"]))
+    assert (run.info.format, run.skipped) == (entry["format"], 0)
+    assert entry["tool_calls"] in (None, sum(step.call.agent == MAIN for step in run.steps))
+    assert all(step.call.parent for step in run.steps if step.call.agent != MAIN)

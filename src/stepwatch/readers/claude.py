@@ -11,10 +11,11 @@ from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 from stepwatch.readers.claude_diffs import edit_diff, shell_diff
 from stepwatch.readers.claude_files import DAMAGED, SessionFiles, Source
-from stepwatch.readers.claude_records import Block, Message, Record, Result, Usage
+from stepwatch.readers.claude_records import Block, Message, Record, Result, Usage, is_session
 from stepwatch.readers.claude_subagents import Subagents
 from stepwatch.readers.claude_tools import describe_call, error_outcome, result_text
 from stepwatch.readers.claude_turns import INTERRUPT, Turns, plain_text
+from stepwatch.readers.reader import Format
 
 _NO_RESULT = Result()
 
@@ -174,3 +175,11 @@ class ClaudeReader:
 def _blocks(message: Message, kind: str) -> list[Block]:
     content = message.content
     return [block for block in content if block.type == kind] if isinstance(content, list) else []
+
+
+FORMAT = Format(
+    ClaudeReader.format,
+    "claude",
+    lambda head: is_session(head.path),
+    lambda path: [ClaudeReader(path)],
+)

@@ -1,10 +1,10 @@
 """Claude Code's tools in stepwatch's words, the same for its hooks and its session."""
 
-import posixpath
 import re
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
+from stepwatch.readers.calls import readable, relative
 
 _TOOLS: dict[str, tuple[Action, str]] = {
     # The action, and the argument that names the target.
@@ -81,7 +81,7 @@ def describe_call(
         for name in _PATH_ARGUMENTS
         if (path := named.get(name)) and isinstance(path, str)
     }
-    text = clip(_readable({**named, **paths} if paths else arguments))
+    text = clip(readable({**named, **paths} if paths else arguments))
     target = paths.get(key) or named.get(key)
     command = clip(target) if tool == "Bash" and isinstance(target, str) else None
     if isinstance(target, list):
@@ -94,17 +94,6 @@ def describe_call(
     return Call(
         clip(id), clip(tool), action, summary, text, command, (*paths.values(),), agent, parent
     )
-
-
-def relative(path: str, root: str) -> str:
-    """A path from the project's root if it lies in there, else whole."""
-    if root[1:3] == ":\\":  # Recorded on Windows.
-        path, root = path.replace("\\", "/"), root.replace("\\", "/")
-    path = posixpath.normpath(path)
-    if root:
-        root = root.rstrip("/")
-        path = "." if path == root else path.removeprefix(root + "/")
-    return clip(path)
 
 
 def result_text(tool: str, response: object) -> str:
@@ -144,7 +133,7 @@ def _output(value: object, depth: int) -> str:
     if isinstance(value, list):
         return "\n".join(_output(block, depth + 1) for block in value)
     if not isinstance(value, dict):
-        return _readable(value)
+        return readable(value)
     kind = value.get("type")
     if kind == "image" or value.get("isImage"):
         return "[image]"
@@ -156,24 +145,4 @@ def _output(value: object, depth: int) -> str:
     for key in ("text", "file", "content", "result", "filenames", "tool_name"):
         if value.get(key) is not None:
             return _output(value[key], depth + 1)
-    return _readable(value)
-
-
-def _readable(value: object, depth: int = 0) -> str:
-    """Like YAML, with no quoting or escapes: it is for people only."""
-    if isinstance(value, str):
-        return value
-    if depth > _DEEPEST:
-        return "…"
-    if isinstance(value, dict):
-        fields = []
-        for key, item in value.items():
-            text = item if isinstance(item, str) else _readable(item, depth + 1)
-            if "\n" in text or (text and isinstance(item, dict | list)):
-                fields.append(f"{key}:\n  " + text.removesuffix("\n").replace("\n", "\n  "))
-            else:
-                fields.append(f"{key}: {text}")
-        return "\n".join(fields)
-    if isinstance(value, list):
-        return "\n".join("- " + _readable(item, depth + 1).replace("\n", "\n  ") for item in value)
-    return "" if value is None else str(value).lower()
+    return readable(value)

@@ -1,79 +1,133 @@
 """Tells a session's format by its content, never by its name."""
 
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.text import clip, inert
-from stepwatch.readers import claude_records
-from stepwatch.readers.claude import ClaudeReader
-from stepwatch.readers.reader import Reader
-from stepwatch.readers.tail import Tail
+from stepwatch.model.text import clip, inert, listed
+from stepwatch.readers import claude
+from stepwatch.readers.document import Head
+from stepwatch.readers.reader import Format, Reader
 
-
-@dataclass(frozen=True)
-class Format:
-    title: str
-    agent: str
-    recognises: Callable[[Path], bool]
-    reader: Callable[[Path], Reader]
-
-
-FORMATS = (Format("Claude Code (.jsonl)", "claude", claude_records.is_session, ClaudeReader),)
+FORMATS: tuple[Format, ...] = (
+    # The surest marks come first: a later format is asked only if no earlier one knows the file.
+    claude.FORMAT,
+)
 
 _LOOKAHEAD = 1000
 """Events that may wait for the session to name its folder and its time."""
+_FOLDER_MOST = 200
+
+
+@dataclass(frozen=True)
+class Session:
+    format: Format
+    readers: Sequence[Reader]
+    """One for each run that it holds. Each can be read only once."""
+
+    def events(self, only: int | None = None) -> Iterator[ev.Event]:
+        """As one run: all that it holds, one after another, or only one of them."""
+        readers = self.readers if only is None else [self.readers[only]]
+        events, early, at = _joined(readers), [], 0.0
+        for event in events:
+            early.append(event)
+            at = at or event.at
+            if (at and readers[0].cwd) or len(early) == _LOOKAHEAD:
+                break
+        folder = clip(readers[0].cwd or "")
+        yield ev.RunStarted(at, ev.Mode.SESSION, self.format.name, folder, self.format.agent)
+        for event in chain(early, events):
+            if event.at > at:
+                at = event.at
+            yield event
+        yield ev.RunEnded(at, "end of session")
+
+
+def _joined(readers: Sequence[Reader]) -> Iterator[ev.Event]:
+    if len(readers) == 1:
+        yield from readers[0].poll(final=True)
+        return
+    for number, reader in enumerate(readers, 1):
+        yield ev.Noticed(0, f"run {number} of {len(readers)}")
+        yield from (_apart(event, f"{number}:") for event in reader.poll(final=True))
+
+
+def _apart(event: ev.Event, prefix: str) -> ev.Event:
+    """Each run counts its ids from the start."""
+    match event:
+        case ev.CallStarted(call=call):
+            parent = call.parent and prefix + call.parent
+            return replace(event, call=replace(call, id=prefix + call.id, parent=parent))
+        case ev.CallEnded() | ev.TokensUsed() | ev.Prompted() if event.id:
+            return replace(event, id=prefix + event.id)
+    return event
+
+
+def find_session(path: Path) -> Session:
+    """What is no session raises at once."""
+    path, format = _format_of(path)
+    if not (readers := format.runs(path)):
+        raise StepwatchError(f"{inert(str(path))} holds no run", _supported())
+    return Session(format, readers)
 
 
 def open_session(path: Path) -> Reader:
-    return _format_of(path).reader(path)
+    """Its latest run."""
+    return find_session(path).readers[-1]
 
 
 def read_session(path: Path) -> Iterator[ev.Event]:
-    """A complete session as a run. A file that is no session raises at once."""
-    format = _format_of(path)
-    return _as_run(format.reader(path), format.agent)
+    return find_session(path).events()
 
 
-def _as_run(reader: Reader, agent: str) -> Iterator[ev.Event]:
-    events = reader.poll(final=True)
-    early, at = [], 0.0
-    for event in events:
-        early.append(event)
-        at = at or event.at
-        if (at and reader.cwd) or len(early) == _LOOKAHEAD:
-            break
-    yield ev.RunStarted(at, ev.Mode.SESSION, reader.format, clip(reader.cwd or ""), agent)
-    for event in chain(early, events):
-        if event.at > at:
-            at = event.at
-        yield event
-    yield ev.RunEnded(at, "end of session")
+def _supported() -> str:
+    return f"give a session of: {', '.join(sorted(format.name for format in FORMATS))}"
 
 
-def _format_of(path: Path) -> Format:
+def _recognised(path: Path) -> Format | None:
+    if path.is_dir():
+        return next((format for format in FORMATS if format.recognises_folder(path)), None)
+    head = Head(path)
+    return next((format for format in FORMATS if format.recognises(head)), None)
+
+
+def _format_of(path: Path) -> tuple[Path, Format]:
     name = inert(str(path))
-    hint = f"give a session file of: {', '.join(format.title for format in FORMATS)}"
     try:
         mode = path.stat().st_mode
-        if stat.S_ISDIR(mode):
-            raise StepwatchError(f"{name} is a folder", hint)
-        if not stat.S_ISREG(mode):
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
             raise StepwatchError(f"{name} is not a regular file", "save the session to a file")
-        path.open("rb").close()
+        if stat.S_ISREG(mode):
+            path.open("rb").close()
+        if format := _recognised(path):
+            return path, format
+        if stat.S_ISDIR(mode):
+            return _only_session_in(path)
     except FileNotFoundError:
-        raise StepwatchError(f"{name} does not exist", hint) from None
+        raise StepwatchError(f"{name} does not exist", _supported()) from None
     except OSError as error:
         cause = f"cannot read {name}: {error.strerror}"
         raise StepwatchError(cause, "check the path and its permissions") from None
-    for format in FORMATS:
-        if format.recognises(path):
-            return format
-    tail = Tail(path)
-    if next(tail, None) is None and not tail.unfinished():
-        raise StepwatchError(f"{name} is empty", hint)
-    raise StepwatchError(f"{name} is not in a known session format", hint)
+    if not Head(path).data.strip() and path.stat().st_size < 1000:
+        raise StepwatchError(f"{name} is empty", _supported())
+    raise StepwatchError(f"{name} is not in a known session format", _supported())
+
+
+def _only_session_in(folder: Path) -> tuple[Path, Format]:
+    name = inert(str(folder))
+    inside = (path for path in sorted(folder.iterdir()) if path.is_file() or path.is_dir())
+    found = [
+        (path, format) for path in islice(inside, _FOLDER_MOST) if (format := _recognised(path))
+    ]
+    if not found:
+        raise StepwatchError(f"{name} is a folder with no session in it", _supported())
+    if len(found) > 1:
+        names = listed([clip(path.name) for path, _ in found])
+        raise StepwatchError(f"{name} is a folder with several sessions", f"name one: {names}")
+    return found[0]

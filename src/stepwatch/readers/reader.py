@@ -1,10 +1,15 @@
 """What every session format offers."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from stepwatch.model.events import Event
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.readers.document import Head
 
 
 class Reader(Protocol):
@@ -13,10 +18,74 @@ class Reader(Protocol):
     cwd: str | None
     """The folder that the session was recorded in, once a poll has seen it."""
 
-    def poll(self, *, final: bool = False) -> Iterator[Event]:
+    def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         """The events that are new since the last poll.
 
         `final` says that the file is complete. A last line with no newline is then taken if it
         parses, and ignored, uncounted, if it is cut off. What was held back is let go.
         """
         ...
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    agent: str
+    recognises: Callable[[Head], bool]
+    runs: Callable[[Path], Sequence[Reader]]
+    """A reader for each run that the file holds, oldest first."""
+    recognises_folder: Callable[[Path], bool] = lambda folder: False
+    """For a format whose session is a folder of files."""
+
+
+class Rereading(ABC):
+    """For a file that its agent writes anew each time. What was told before is not told again."""
+
+    format: str
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.cwd: str | None = None
+        self._told = Counter[object]()
+        self._read: object = None
+
+    @abstractmethod
+    def events(self, *, final: bool) -> Iterable[ev.Event]:
+        """All that the file holds now. May raise `StepwatchError` while it is half written."""
+
+    def version(self) -> object:
+        """Changes when the session does."""
+        info = self.path.stat()
+        return info.st_ino, info.st_size, info.st_mtime_ns
+
+    def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
+        try:
+            if (version := (self.version(), final)) == self._read:
+                return
+            events = list(self.events(final=final))
+        except (OSError, StepwatchError):
+            if final:
+                raise
+            return
+        seen = Counter[object]()
+        for event in events:
+            seen[key := _identity(event)] += 1
+            if seen[key] > self._told[key]:
+                self._told[key] += 1
+                yield event
+        self._read = version
+
+
+def _identity(event: ev.Event) -> object:
+    """Without its time, which some agents change as they rewrite a record."""
+    match event:
+        case ev.CallStarted():
+            return "started", event.call.id
+        case ev.CallEnded():
+            return "ended", event.id, event.outcome
+        case ev.TokensUsed():
+            return "tokens", event.id, event.input, event.output
+        case ev.Prompted() | ev.Said() | ev.Noticed():
+            return type(event), hash(event.text)
+        case _:
+            return type(event)

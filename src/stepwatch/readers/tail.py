@@ -40,7 +40,7 @@ class Tail:
     def _rewind(self) -> None:
         self._offset = 0
         self._first = self._last = b""
-        self._decoder = _Decoder()
+        self._decoder = Decoder()
         self._partial = bytearray()
         self._dropping = False
 
@@ -121,7 +121,7 @@ class Tail:
             self._partial += piece
 
 
-class _Decoder:
+class Decoder:
     """A file's bytes as UTF-8, in pieces of bounded size however well they were compressed."""
 
     def __init__(self) -> None:

@@ -1,0 +1,83 @@
+"""The diffs that a session holds. What it does not hold is said to be missing, never guessed."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher, unified_diff
+
+from stepwatch.model.diffs import Change, FileDiff, Hunk
+from stepwatch.model.text import LIMIT, clip, counted
+
+_HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+
+_LARGEST_DIFF = 8 * LIMIT
+"""Characters kept of one file's diff."""
+
+_LARGEST_MATCH = 250_000
+"""Pairs of lines beyond which an edit is shown as one replacement: matching is quadratic."""
+
+
+def missing(path: str, change: Change = Change.MODIFIED) -> FileDiff:
+    return FileDiff(path, change, note="the session does not show this change")
+
+
+def created(path: str, content: str) -> FileDiff:
+    lines = tuple("+" + line for line in _lines(content))
+    return bounded(path, Change.ADDED, [Hunk(0, 1, lines)] if lines else [])
+
+
+def replacement(old: str, new: str) -> Hunk:
+    """Of a piece of a file, whose place in it is not known."""
+    return Hunk(0, 0, tuple(_compare(_lines(old), _lines(new))))
+
+
+def rewritten(path: str, old: str, new: str) -> FileDiff:
+    """From the whole file, before and after."""
+    patch = "\n".join(unified_diff(_lines(old), _lines(new), lineterm=""))
+    return bounded(path, Change.MODIFIED, unified(patch))
+
+
+def unified(patch: str) -> list[Hunk]:
+    """The hunks of one file's unified diff, whatever stands before and after them."""
+    hunks, lines = [], iter(patch.split("\n"))
+    for header in filter(None, map(_HEADER.match, lines)):
+        old, new, body = int(header[2] or 1), int(header[4] or 1), []
+        while (old > 0 or new > 0) and (line := next(lines, None)) is not None:
+            body.append(line := line or " ")
+            old, new = old - (line[0] in " -"), new - (line[0] in " +")
+        hunks.append(Hunk(max(int(header[1]), 1), max(int(header[3]), 1), tuple(body)))
+    return hunks
+
+
+def _compare(old: list[str], new: list[str]) -> Iterator[str]:
+    small = len(old) * len(new) <= _LARGEST_MATCH
+    blocks = SequenceMatcher(None, old, new).get_matching_blocks() if small else []
+    i = j = 0
+    for old_at, new_at, size in [*blocks, (len(old), len(new), 0)]:
+        yield from ("-" + line for line in old[i:old_at])
+        yield from ("+" + line for line in new[j:new_at])
+        i, j = old_at + size, new_at + size
+        yield from (" " + line for line in old[old_at:i])
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def bounded(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
+    if sum(sum(map(len, hunk.lines)) for hunk in hunks) <= LIMIT and all(
+        line.isascii() for hunk in hunks for line in hunk.lines
+    ):
+        return FileDiff(path, change, tuple(hunks))
+    kept, room, cut = [], _LARGEST_DIFF, 0
+    for hunk in hunks:
+        lines = []
+        for line in hunk.lines:
+            if room <= 0:
+                break
+            lines.append(clip(line).replace("\n", " "))
+            room -= len(lines[-1])
+        cut += len(hunk.lines) - len(lines)
+        if lines:
+            kept.append(Hunk(hunk.old_start, hunk.new_start, tuple(lines)))
+    note = f"{counted(cut, 'more line')} not shown" if cut else ""
+    return FileDiff(path, change, tuple(kept), note=note)
