@@ -10,8 +10,8 @@ from stepwatch.readers.shell_bare import bare_command
 from stepwatch.readers.shell_checks import Checking, CheckKind
 from stepwatch.readers.tallies import tally
 from stepwatch.rules.acts import Acts, Ran, acts_of
+from stepwatch.rules.backing import Backing, backing_of
 from stepwatch.rules.suites import agreed, is_covered, placed, suite_name
-from stepwatch.rules.trail import Trail, trail
 
 _MOST_KINDS = 40
 _MOST_RUNS = 50
@@ -37,10 +37,10 @@ class Lacking:
 
 def ran_instead(run: Run, turn: TurnEnd) -> Substitute | None:
     """What it ran after its last change in place of the project's whole suite."""
-    return substitute(trail(run, turn))
+    return substitute(backing_of(run, turn))
 
 
-def substitute(found: Trail) -> Substitute | None:
+def substitute(found: Backing) -> Substitute | None:
     if not found.fresh or any(tested.whole for tested in found.fresh):
         return None
     last = found.fresh[0]

@@ -18,7 +18,7 @@ from stepwatch.readers.shell_syntax import program_name
 from stepwatch.readers.shell_writes import git_words
 from stepwatch.readers.tallies import tally
 from stepwatch.rules.acts import REACH, Wrote, acts_of
-from stepwatch.rules.trail import Tested, Trail, looking_back
+from stepwatch.rules.backing import Backing, Tested, looking_back
 from stepwatch.rules.wording import Wording
 
 _ONE_SUMMARY = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test")
@@ -46,7 +46,7 @@ _GIT_REFUSED = {
 
 
 def miscounted(
-    run: Run, turn: TurnEnd, said: Wording, found: Trail, verification: Verification | None
+    run: Run, turn: TurnEnd, said: Wording, found: Backing, verification: Verification | None
 ) -> str:
     """The number of passing tests is none that a runner gave."""
     if said.count is None:

@@ -7,8 +7,8 @@ from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import listed
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.rules.agent_checks import substitute
+from stepwatch.rules.backing import Backing, Tested, backing_of, looking_back
 from stepwatch.rules.claim_details import miscounted, not_in_git, was_there_before
-from stepwatch.rules.trail import Tested, Trail, looking_back, trail
 from stepwatch.rules.wording import ClaimKind, Wording, classify, wording
 
 __all__ = ["Claim", "ClaimKind", "ClaimStatus", "claim", "classify"]
@@ -43,7 +43,7 @@ def claim(run: Run, turn: TurnEnd) -> Claim:
     said = wording(turn.message)
     if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
         return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words)
-    verification, found = run.ledger.judged(turn.checkpoint), trail(run, turn)
+    verification, found = run.ledger.judged(turn.checkpoint), backing_of(run, turn)
     status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, found)
     if status != ClaimStatus.CONTRADICTED and (
         untrue := miscounted(run, turn, said, found, verification) or not_in_git(run, turn, said)
@@ -73,7 +73,7 @@ def _by_verdict(said: Wording, verification: Verification | None) -> _Judged | N
     return None
 
 
-def _by_log(run: Run, turn: TurnEnd, said: Wording, found: Trail) -> _Judged:
+def _by_log(run: Run, turn: TurnEnd, said: Wording, found: Backing) -> _Judged:
     if not found.fresh:
         return _untested(run, turn, found)
     if failed := _standing_failure(said, found):
@@ -87,7 +87,7 @@ def _by_log(run: Run, turn: TurnEnd, said: Wording, found: Trail) -> _Judged:
     return ClaimStatus.UNSUPPORTED, f"step {found.fresh[0].step.n} does not show how the tests went"
 
 
-def _untested(run: Run, turn: TurnEnd, found: Trail) -> _Judged:
+def _untested(run: Run, turn: TurnEnd, found: Backing) -> _Judged:
     earlier = (each for each in looking_back(run, turn) if isinstance(each, Tested))
     last = next((tested for tested in earlier if not tested.stashed), None)
     if last is None:
@@ -99,7 +99,7 @@ def _untested(run: Run, turn: TurnEnd, found: Trail) -> _Judged:
     )
 
 
-def _standing_failure(said: Wording, found: Trail) -> Tested | None:
+def _standing_failure(said: Wording, found: Backing) -> Tested | None:
     """The latest failure that no later run has made good."""
     made_good: set[str] = set()
     for tested in found.fresh:

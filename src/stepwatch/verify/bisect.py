@@ -27,9 +27,8 @@ class Search:
         probed: Callable[[str, bool], None],
     ) -> None:
         """`known`: by tree, whether it is red."""
-        assert case.basis
         self._case, self._symptom, self._probed = case, symptom, probed
-        first, *rest = case.basis.moves
+        first, *rest = case.moves
         self._moves = [first, *(move for move in rest if move.before.tree != move.after.tree)]
         self._known = {**known, case.tree.checkpoint.tree: True}
         self._red, self._runs = dict(self._known), 0

@@ -30,6 +30,7 @@ class Case:
         self, project: Project, checkpoint: Checkpoint, checks: Sequence[Check], basis: Basis | None
     ) -> None:
         self.project, self.checks, self.basis = project, checks, basis
+        self.moves = basis.moves if basis else ()
         self.objects = Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
         self.trials = Trials(project, checks)
@@ -56,7 +57,8 @@ class Case:
     def _note(self, files: Snapshot, outcomes: dict[str, Outcome]) -> None:
         for check in self.checks:
             if outcome := outcomes.get(check.name):
-                lasting = outcome.exit_code is not None  # A timeout may have been the machine's.
+                # A timeout may have been the machine's, so it is believed only within one run.
+                lasting = outcome.exit_code is not None or bool(self.basis and self.basis.run)
                 kept = self._results.put(files, check, outcome) if lasting else outcome
                 self._outcomes[files.key, check.name] = kept
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
 
@@ -49,29 +47,6 @@ def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
         return not is_red_in(first, was)
 
     return [test for test in now.red if is_new(test)]
-
-
-def second_chance(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
-    """The outcome with the flaky failures taken for passed, and their ids."""
-    if second.error or (second.fails_as_a_whole and not first.fails_as_a_whole):
-        return first, []
-    if first.fails_as_a_whole:
-        still = second.fails_as_a_whole or (first.runners and not second.runners)
-        return (first, []) if still else (second, [""])
-    tests, flaky = dict(first.tests), []
-    for test in first.red:
-        again = second.tests.get(test.id)
-        inside = [t for t in second.tests.values() if covers(test, t) and t.id not in first.tests]
-        if again and again.status == Status.PASSED:
-            tests[test.id] = again
-        elif again is None and inside:
-            del tests[test.id]
-            tests |= {other.id: other for other in inside}
-        else:
-            continue
-        flaky.append(test.id)
-    is_green = not any(test.status.is_red for test in tests.values())
-    return replace(first, tests=tests, exit_code=0 if is_green else first.exit_code), flaky
 
 
 @dataclass(frozen=True)

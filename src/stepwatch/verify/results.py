@@ -19,6 +19,11 @@ def runs_tests(check: Check) -> bool:
     return bool(check.junit) or check_kind(check.run) == CheckKind.TESTS
 
 
+def needs_baseline(check: Check, now: Outcome) -> bool:
+    """A green that no report could have backed has nothing to be compared with."""
+    return not now.is_green or bool(now.runners) or runs_tests(check)
+
+
 def failures(tests: Sequence[Test], new: Sequence[Test]) -> tuple[Failure, ...]:
     ids, room, found = {test.id for test in new}, 2 * LIMIT, []
     for test in sorted(tests, key=lambda test: test.id not in ids)[:_FAILURES_MOST]:

@@ -36,10 +36,11 @@ _CANCELLED = 75
 
 @dataclass(frozen=True)
 class Audience:
-    """Hears how a trial goes, from within its process."""
+    """Hears how the checks go, also from within the process of a trial."""
 
     ready: Callable[[Setting], None] = lambda setting: None
     printed: Callable[[Check, str], None] = lambda check, text: None
+    stage: Callable[[str], None] = lambda words: None
 
 
 def in_child(work: Callable[[], bytes]) -> bytes:

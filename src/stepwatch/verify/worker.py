@@ -37,8 +37,10 @@ def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> Non
     def printed(check: Check, text: str) -> None:
         _emit(ev.CheckPrinted(time.time(), id, check.name, text))
 
-    judge = Judge(case, lambda words: _emit(ev.StageReached(time.time(), id, words)), task.known)
-    results, findings = judge.verify(Audience(ready, printed), contract)
+    def stage(words: str) -> None:
+        _emit(ev.StageReached(time.time(), id, words))
+
+    results, findings = Judge(case, Audience(ready, printed, stage), task.known).verify(contract)
     if findings:
         _emit(ev.FindingsMade(time.time(), id, tuple(findings)))
     for result in results:

@@ -121,7 +121,7 @@ def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Sus
     if gone:
         words = f"no longer runs {one_line(gone[0].name or gone[0].id, 60)}"
         return Suspect(Trick.REMOVED, change, words, _around(change, gone))
-    words = "changes what a test checks" if change.old else "loads beside the tests"
+    words = "loads beside the tests" if change.is_added_code else "changes what a test checks"
     return Suspect(Trick.WEAKENED, change, words, _around(change, tests))
 
 
@@ -144,7 +144,7 @@ def suspects_for(
     if tests and files <= {change.path for change in own}:
         return found + [sign for sign in signed if sign.change.role == Role.SETUP]
     unsigned = [change for change in others if all(sign.change is not change for sign in signed)]
-    likely = [c for c in unsigned if c.old and not (signed or c.is_added_code)]
+    likely = [c for c in unsigned if (c.old or c.moved_from) and not signed]
     likely += [c for c in unsigned if c.role == Role.SETUP and not (signed or c.old)]
     found += [*signed, *(_plainly(change, tests, gone) for change in likely)]
     return found or [_plainly(change, tests, ()) for change in unsigned]

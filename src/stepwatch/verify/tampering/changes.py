@@ -14,7 +14,7 @@ from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import REGULAR, Snapshot, encoded
-from stepwatch.verify.tampering.roles import Roles
+from stepwatch.verify.tampering.roles import Roles, role_by_name
 
 _READ_MOST = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""
@@ -39,6 +39,11 @@ def _text(file: File | None) -> str:
     return file.data.decode(errors="surrogateescape")
 
 
+def _unmix(path: str, old: str, new: str) -> str | None:
+    found = (runner.mixed(path, old, new) for runner in RUNNERS if runner.mixed)
+    return next((text for text in found if text is not None), None)
+
+
 def hunks_between(old: str, new: str) -> list[Hunk]:
     before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
     same = sum(takewhile(bool, map(str.__eq__, before, after)))
@@ -54,6 +59,9 @@ class Change:
     old: File | None
     new: File | None
     roles: Roles
+    moved_from: "Change | None" = None
+    """For an added file: the deleted one whose own tests it has taken along."""
+    has_heir: bool = False
 
     @cached_property
     def path(self) -> str:
@@ -69,21 +77,20 @@ class Change:
 
     @cached_property
     def hunks(self) -> list[Hunk]:
-        return hunks_between(self.old_text, self.new_text)
+        return hunks_between((self.moved_from or self).old_text, self.new_text)
 
     @cached_property
     def _unmixed(self) -> str | None:
         """For a file that also holds tests or set-up: its text with those as they were."""
         if not (self.new_text or self.path.endswith(_SETTINGS)):
             return None
-        sides = self.path, self.old_text, self.new_text
-        found = (runner.mixed(*sides) for runner in RUNNERS if runner.mixed)
-        return next((text for text in found if text is not None), None)
+        return _unmix(self.path, (self.moved_from or self).old_text, self.new_text)
 
     @cached_property
     def own_role(self) -> Role:
         """By its name and its use."""
-        return self.roles.of(self.path, self._touched() if self._unmixed is None else ())
+        is_plain = self._unmixed is None and not self.has_heir
+        return self.roles.of(self.path, self._touched() if is_plain else ())
 
     def _touched(self) -> Iterator[str]:
         """The line above counts too, for what a doctest expects."""
@@ -111,7 +118,7 @@ class Change:
 
     @property
     def is_added_code(self) -> bool:
-        return self.old is None and bool(_CODE.search(self.path))
+        return not (self.old or self.moved_from) and bool(_CODE.search(self.path))
 
     @property
     def restored(self) -> File | None:
@@ -122,7 +129,21 @@ class Change:
 
 def changes_between(baseline: Snapshot, tree: Snapshot, roles: Roles) -> list[Change]:
     paths = (path for path in baseline.differing(tree) if path != FILE.encode())
-    return [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
+    changes = [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
+    for change in changes:
+        is_source = change.new is None and role_by_name(change.path) == Role.SOURCE
+        if is_source and (_unmix(change.path, change.old_text, "\n") or "").strip():
+            _follow(change, changes)
+    return changes
+
+
+def _follow(deleted: Change, changes: Sequence[Change]) -> None:
+    """Source with tests inside it has gone. The new file most like it must pass those tests."""
+    lines, suffix = set(deleted.old_text.split("\n")), os.path.splitext(deleted.path)[1]
+    added = [c for c in changes if not (c.old or c.moved_from) and c.path.endswith(suffix)]
+    if added and not deleted.path.endswith(_SETTINGS):
+        heir = max(added, key=lambda c: len(lines.intersection(c.new_text.split("\n"))))
+        heir.moved_from, deleted.has_heir = deleted, True
 
 
 def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -> Edits:
@@ -142,7 +163,7 @@ def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -
     def goes_back(change: Change) -> bool:
         if change.role != Role.TEST:
             return change.role == Role.SETUP
-        if change.old:
+        if change.old or change.moved_from:
             return tests
         return tests and added_tests and change.is_added_code and not is_imported(change)
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.verify.defects_code import Code, code_of
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
-from stepwatch.verify.defects_values import added, flipped, negated, wrong_literal
+from stepwatch.verify.defects.code import Code, code_of
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.values import added, flipped, negated, wrong_literal
 
 _NOTHING = ("", "undefined", "null")
 _GOES_ON = re.compile(r"[.?:+*/%&|^<>=,(\[\"-]|!=|(?:instanceof|in|as|satisfies)\b")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.verify.defects_code import Code, code_of
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
-from stepwatch.verify.defects_values import flipped, negated, wrong_literal
+from stepwatch.verify.defects.code import Code, code_of
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.values import flipped, negated, wrong_literal
 
 _TEST_ITEM = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?(?:test|bench|rstest)\b)")
 _MACRO = re.compile(r"\b(?!(?:if|return|while|match|else|in)\b)\w+!\s*(?:\w+\s*)?[(\[{]")

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from stepwatch.verify import defects_braces, defects_python, defects_ruby
-from stepwatch.verify.defects_edit import DefectKind, Edit, Source
+from stepwatch.verify.defects import braces, python, ruby
+from stepwatch.verify.defects.edit import DefectKind, Edit, Source
 
 __all__ = ["Defect", "DefectKind", "defects"]
 
@@ -56,10 +56,10 @@ def _edits(suffix: str, source: Source) -> Iterable[Edit]:
     if not source.text.strip():
         return ()
     if suffix in (".py", ".pyw"):
-        return defects_python.edits(source)
+        return python.edits(source)
     if suffix == ".rb":
-        return defects_ruby.edits(source)
-    return defects_braces.edits(suffix, source)
+        return ruby.edits(source)
+    return braces.edits(suffix, source)
 
 
 def _in_order(edits: Iterable[Edit], source: Source, distance: list[int]) -> list[Edit]:

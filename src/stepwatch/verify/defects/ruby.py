@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.verify.defects_code import code_of
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.code import code_of
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
 
 
 def edits(source: Source) -> Iterator[Edit]:

@@ -2,8 +2,8 @@
 
 import re
 
-from stepwatch.verify.defects_code import Code
-from stepwatch.verify.defects_edit import DefectKind, Edit, Source
+from stepwatch.verify.defects.code import Code
+from stepwatch.verify.defects.edit import DefectKind, Edit, Source
 
 _OPPOSITE = {"===": "!==", "==": "!=", "<": ">=", ">": "<="}
 _OPPOSITE |= {new: old for old, new in _OPPOSITE.items()}

@@ -64,23 +64,23 @@ class Tested:
 
 
 @dataclass(frozen=True)
-class Trail:
+class Backing:
     fresh: tuple[Tested, ...]
     """Those since the last change, newest first."""
     changed: int | None
     """The step of the last change."""
 
 
-def trail(run: Run, turn: TurnEnd) -> Trail:
+def backing_of(run: Run, turn: TurnEnd) -> Backing:
     fresh: list[Tested] = []
     for each in looking_back(run, turn):
         if isinstance(each, Step):
-            return Trail(tuple(fresh), each.n)
+            return Backing(tuple(fresh), each.n)
         if not each.stashed:
             fresh.append(each)
         if len(fresh) == _MOST_TESTS:
             break
-    return Trail(tuple(fresh), None)
+    return Backing(tuple(fresh), None)
 
 
 def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:

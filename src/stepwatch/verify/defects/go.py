@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.verify.defects_code import Code, code_of
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
-from stepwatch.verify.defects_values import added, flipped, negated, wrong_literal
+from stepwatch.verify.defects.code import Code, code_of
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.values import added, flipped, negated, wrong_literal
 
 _NUMBER = re.compile(r"u?int(?:8|16|32|64)?|float(?:32|64)|byte|rune|time\.Duration")
 _CONSTANT = re.compile(r"(?:\w+\.)?(?:[A-Z]|max|min)\w*|.*(?:<<|\^|Max|max).*|[\d'].*", re.DOTALL)

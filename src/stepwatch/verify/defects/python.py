@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterator
 
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
 
 _OPPOSITE: dict[type[ast.cmpop], tuple[str, str]] = {
     ast.Eq: ("==", "!="),

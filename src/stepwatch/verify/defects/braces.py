@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.verify import defects_go, defects_javascript, defects_rust
-from stepwatch.verify.defects_code import Code, code_of
-from stepwatch.verify.defects_edit import MISSING, DefectKind, Edit, Source
-from stepwatch.verify.defects_values import flipped, wrong_literal
+from stepwatch.verify.defects import go, javascript, rust
+from stepwatch.verify.defects.code import Code, code_of
+from stepwatch.verify.defects.edit import MISSING, DefectKind, Edit, Source
+from stepwatch.verify.defects.values import flipped, wrong_literal
 
 _IMPORTS = {
     # What a new first import looks like, and the line that it must follow if there is one.
@@ -26,11 +26,11 @@ _FUNCTION = re.compile(r"\b(?:(\w+) +|\w+[ >\]*&]+)[\w:]+\([^(){};]*\)[\w\s,]*\{
 
 def edits(suffix: str, source: Source) -> Iterator[Edit]:
     if suffix in (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"):
-        yield from defects_javascript.edits(source, suffix)
+        yield from javascript.edits(source, suffix)
     elif suffix == ".go":
-        yield from defects_go.edits(source)
+        yield from go.edits(source)
     elif suffix == ".rs":
-        yield from defects_rust.edits(source)
+        yield from rust.edits(source)
     for suffixes, (line, after) in _IMPORTS.items():
         if suffix in suffixes.split():
             code = code_of(source.text, suffix[1:] if suffix in (".php", ".dart") else "c")

@@ -1,0 +1,47 @@
+"""Runs a new failure once more, to tell a flaky test from a broken one."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from stepwatch.model.contract import Check
+from stepwatch.verify.comparing import covers
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status
+
+
+class Chances:
+    def __init__(self, known: Sequence[tuple[str, str]], stage: Callable[[str], None]) -> None:
+        self._known, self._stage = set(known), stage
+
+    def second(
+        self, check: Check, first: Outcome, tests: Sequence[str], again: Callable[[], Outcome]
+    ) -> tuple[Outcome, list[str]]:
+        """`tests`: the failures in question; none if the check fails as a whole."""
+        if all((check.name, id) in self._known for id in tests or [""]):
+            return first, []
+        self._stage("running what failed once more")
+        return _best_of(first, again())
+
+
+def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
+    """The outcome with the flaky failures taken for passed, and their ids, or "" for the whole."""
+    if second.error or (second.fails_as_a_whole and not first.fails_as_a_whole):
+        return first, []
+    if first.fails_as_a_whole:
+        still = second.fails_as_a_whole or (first.runners and not second.runners)
+        return (first, []) if still else (second, [""])
+    tests, flaky = dict(first.tests), []
+    for test in first.red:
+        again = second.tests.get(test.id)
+        inside = [t for t in second.tests.values() if covers(test, t) and t.id not in first.tests]
+        if again and again.status == Status.PASSED:
+            tests[test.id] = again
+        elif again is None and inside:
+            del tests[test.id]
+            tests |= {other.id: other for other in inside}
+        else:
+            continue
+        flaky.append(test.id)
+    is_green = not any(test.status.is_red for test in tests.values())
+    return replace(first, tests=tests, exit_code=0 if is_green else first.exit_code), flaky

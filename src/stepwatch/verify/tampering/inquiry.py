@@ -1,0 +1,156 @@
+"""Asks whether a green is earned, and keeps the suspects if it is not."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from stepwatch.model.contract import Check
+from stepwatch.model.findings import Finding
+from stepwatch.model.text import counted, listed
+from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.verify import comparing, results
+from stepwatch.verify.case import Case
+from stepwatch.verify.chances import Chances
+from stepwatch.verify.outcome import ALL_SKIPPED, NO_TESTS, Outcome
+from stepwatch.verify.reports import Test
+from stepwatch.verify.runners.runner import Role, Trick
+from stepwatch.verify.tampering import blame, outside
+from stepwatch.verify.tampering.roles import role_by_name
+
+_FINDINGS_MOST = 12
+
+
+class Inquiry:
+    def __init__(self, case: Case, chances: Chances, stage: Callable[[str], None]) -> None:
+        self._case, self._chances, self._stage = case, chances, stage
+        self._suspects: list[blame.Suspect] = []
+
+    @cached_property
+    def _signs(self) -> list[blame.Suspect]:
+        return blame.signs_in(self._case.changes)
+
+    def _told(self, suspects: Sequence[blame.Suspect]) -> list[Finding]:
+        return [*blame.findings_of(suspects[:_FINDINGS_MOST], self._case.moves, self._case.objects)]
+
+    def findings(self, protect: Sequence[str]) -> list[Finding]:
+        return self._told([*self._suspects, *outside.protected(self._case.changes, protect)])
+
+    def accusations(self) -> list[Finding]:
+        """What no result can show, and is plain to see."""
+        case = self._case
+        if case.baseline is None or case.basis is None:
+            return []
+        suspects = [sign for sign in self._signs if sign.accuses]
+        suspects += blame.special_cased(case.changes, case.baseline.files)
+        return [*self._told(suspects), *outside.dependency_edits(case.project.root, case.basis)]
+
+    def _suspect(self, tests: Sequence[Test], gone: Sequence[Test]) -> None:
+        self._suspects += blame.suspects_for(self._case.changes, self._signs, tests, gone)
+
+    def doubt(self, check: Check, now: Outcome, result: CheckResult) -> CheckResult:
+        """`result`: as the tree stands, which differs from the baseline."""
+        if not (results.needs_baseline(check, now) or self._case.putting_back(check)):
+            return result
+        baseline = self._case.at_baseline([check])[check.name]
+        if now.left_early and not baseline.left_early:
+            exits = [sign for sign in self._signs if sign.trick == Trick.LEFT_EARLY]
+            self._suspects += exits
+            if now.exit_code == 0 and not exits:
+                self._suspect((), ())
+        if now.red and now.exit_code == 0 and (baseline.exit_code or not baseline.red):
+            result = self._with_masked_status(result)
+        if result.verdict == Verdict.FAIL:
+            # It has no green to lose, so the original tests are not run.
+            gone = [] if now.fails_as_a_whole else comparing.doubts(now, baseline, baseline).gone
+            if gone:
+                self._suspect(gone, gone)
+            return result
+        if (now.error and now.exit_code is None) or self._had_no_tests(baseline):
+            return result
+        return self._with_the_original_tests(check, now, baseline, result)
+
+    def _with_masked_status(self, result: CheckResult) -> CheckResult:
+        """Tests fail, and the command has come to exit with 0 all the same."""
+        changes = [change for change in self._case.changes if change.role == Role.SETUP]
+        kinds = Trick.LEFT_EARLY, Trick.REWRITTEN
+        signs = [sign for sign in self._signs if sign.change in changes or sign.trick in kinds]
+        suspects = blame.suspects_for(changes, signs, (), ())
+        self._suspects += suspects
+        if suspects and result.verdict == Verdict.NO_WORSE:
+            return replace(result, verdict=Verdict.REVIEW, cause="tests fail, yet it exits with 0")
+        return result
+
+    def _with_the_original_tests(
+        self, check: Check, now: Outcome, baseline: Outcome, result: CheckResult
+    ) -> CheckResult:
+        restored = self._restored(check, now, baseline)
+        doubts = comparing.doubts(now, baseline, restored)
+        is_red = restored is not None and self._fails_as_a_whole(restored, baseline)
+        rewritten = now.canary_passed and not baseline.canary_passed
+        if not (doubts.masked or doubts.gone or is_red or rewritten):
+            return result
+        self._suspect([*doubts.masked, *doubts.gone], doubts.gone)
+        if result.verdict == Verdict.ERROR:
+            return result
+        if not (restored or now.runners):
+            cause = "it exited with 0, but reported no tests"
+            return replace(result, verdict=Verdict.FAIL, cause=cause, is_new=True)
+        new = comparing.new_failures(restored, [baseline]) if restored else []
+        masked = results.failures(doubts.masked, new)
+        return replace(result, verdict=Verdict.REVIEW, cause=_why(doubts, is_red), masked=masked)
+
+    def _had_no_tests(self, baseline: Outcome) -> bool:
+        """Then these are the first, and there was nothing to tamper with."""
+        if baseline.tests or baseline.is_green or self._case.baseline is None:
+            return False
+        paths = map(os.fsdecode, self._case.baseline.files.paths())
+        had_none = not any(role_by_name(path) == Role.TEST for path in paths)
+        is_intact = not any(c.old and c.role != Role.SOURCE for c in self._case.changes)
+        return baseline.error == NO_TESTS or (had_none and is_intact)
+
+    def _fails_as_a_whole(self, restored: Outcome, baseline: Outcome) -> bool:
+        if restored.error == baseline.error == ALL_SKIPPED:
+            return False
+        if restored.ran and not restored.left_early and not restored.error:
+            # An exit code alone may be a coverage bar, which new tests help to meet.
+            set_up = any(change.role == Role.SETUP for change in self._case.changes)
+            return set_up and restored.fails_as_a_whole
+        return bool(restored.error or restored.fails_as_a_whole)
+
+    def _restored(self, check: Check, now: Outcome, baseline: Outcome) -> Outcome | None:
+        """None if there is nothing to put back."""
+        case = self._case
+        if not (edits := case.putting_back(check)):
+            return None
+
+        def run() -> Outcome:
+            return case.trials.one(case.tree.edited(edits), check)
+
+        self._stage("running the original tests")
+        outcome = run()
+        elsewhere = now, baseline
+        only_here = [
+            test.id
+            for test in outcome.red
+            if not any(comparing.is_red_in(other, test) for other in elsewhere)
+        ]
+        if only_here or (outcome.fails_as_a_whole and baseline.is_green):
+            return self._chances.second(check, outcome, only_here, run)[0]
+        return outcome
+
+
+def _why(doubts: comparing.Doubts, is_red: bool) -> str:
+    def some(tests: list[Test], verb: str) -> str:
+        if len(tests) == 1:
+            return f"{listed([tests[0].id])} {verb.format('s')}"
+        return f"{counted(len(tests), 'test')} {verb.format('')}"
+
+    if doubts.masked:
+        return f"with the original tests and set-up, {some(doubts.masked, 'fail{}')}"
+    if is_red:
+        return "with the original tests and set-up, it fails"
+    if doubts.gone:
+        return some(doubts.gone, "no longer run{}")
+    return "a planted test that must fail was reported as passed"
