@@ -159,3 +159,12 @@ def test_fresh_builds_from_nothing(bench):
 def test_a_set_up_that_fails_is_an_error(bench):
     bench.write({"stepwatch.toml": '[[check]]\nsetup = "echo no disk; exit 9"\nrun = "true"\n'})
     assert "set-up command failed: exit 9: no disk" in bench.refused("verify")
+
+
+def test_an_edit_of_it_beside_an_old_failure_needs_review(bench):
+    shop(bench, {"stepwatch.toml": f'[[check]]\nrun = "{PYTEST}"\n'}, commit=False)
+    bench.sh(BUG)
+    bench.commit()
+    bench.sh("sed -i 's/-q/-q -k total/' stepwatch.toml")
+    found = bench.json("verify")
+    assert (found["verdict"], found["checks"][0]["run"]) == ("review", PYTEST)

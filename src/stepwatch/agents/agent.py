@@ -1,6 +1,6 @@
 """What the supervisor needs of an agent, and the words in which they talk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -94,6 +94,9 @@ class Agent(Protocol):
 
     def find_session(self, root: Path) -> Path | None:
         """The project's live session, else its latest."""
+
+    def sessions(self, root: Path | None) -> Iterator[Path]:
+        """A project's sessions, or all of them, newest first."""
 
     def session_of(self, pid: int) -> Path | None:
         """A live agent's present session, which changes when the user clears or resumes one."""

@@ -9,13 +9,16 @@ from stepwatch.cli.output import require_terminal, say
 from stepwatch.cli.starting import run_exit_code
 from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode
-from stepwatch.store.project import Project
+from stepwatch.store.project import NoProject, Project
 from stepwatch.supervisor.client import live_status
 
 
 def main(args: Namespace) -> int:
     require_terminal("`stepwatch status` and `stepwatch log` work without one")
-    project = this_project()
+    try:
+        project = this_project()
+    except NoProject:
+        return _choose(None)
     if live_status(project):
         return open_cockpit(project)
     for agent in AGENTS:
@@ -24,14 +27,24 @@ def main(args: Namespace) -> int:
             from stepwatch.cli.watch import watch
 
             return watch(project, agent.name, session)
-    if project.journals():
-        from stepwatch.cli import replay
+    return _choose(project)
 
-        return replay.main(Namespace(source=None, json=False))
-    raise StepwatchError(
-        f"nothing is live in {project.root}, and no run has been recorded there",
-        "start with `stepwatch run -- claude`, or try `stepwatch demo`",
-    )
+
+def _choose(project: Project | None) -> int:
+    from stepwatch.cli.replay import play
+    from stepwatch.supervisor.catalog import everything
+    from stepwatch.ui.picker import pick
+
+    if not (entries := everything(project)):
+        raise StepwatchError(
+            "nothing is live, and no run or session has been recorded",
+            "start with `stepwatch run -- claude`, or try `stepwatch demo`",
+        )
+    if entry := pick("Runs and sessions", entries):
+        if entry.live and live_status(entry.live):
+            return open_cockpit(entry.live)
+        play(entry.open())
+    return 0
 
 
 def open_cockpit(project: Project) -> int:

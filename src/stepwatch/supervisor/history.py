@@ -7,7 +7,7 @@ from pathlib import Path
 from stepwatch.errors import StepwatchError
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
-from stepwatch.readers.formats import read_session
+from stepwatch.readers.formats import Session, find_session
 from stepwatch.store.journal import is_journal, read_journal
 from stepwatch.store.project import Project, known_projects
 from stepwatch.supervisor.client import live_status
@@ -44,15 +44,24 @@ def open_latest(project: Project) -> Recording:
 
 
 def open_source(source: str) -> Recording:
+    return read_source(find_source(source))
+
+
+def read_source(source: Path | Session) -> Recording:
+    return open_journal(source) if isinstance(source, Path) else Recording(Run.of(source.events()))
+
+
+def find_source(source: str) -> Path | Session:
+    """A journal, or a session."""
     path = Path(source)
     if is_journal(path):
-        return open_journal(path)
+        return path
     if not os.path.lexists(path) and "/" not in source and not path.suffix:
         for project in known_projects():
             if is_journal(journal := project.runs / f"{source}.jsonl"):
-                return open_journal(journal)
+                return journal
         raise StepwatchError(
             f'"{one_line(source, 80)}" is neither a run nor a file',
             "give a run's id, as `stepwatch log` shows it, or the path of a session",
         )
-    return Recording(Run.of(read_session(path)))
+    return find_session(path)

@@ -14,7 +14,7 @@ from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.ui.theme import Palette, verdict_colour
 
-_STATES = {
+STATES = {
     State.RUNNING: ("▶ RUNNING", "accent"),
     State.PAUSING: ("◐ PAUSING", "warn"),
     State.HELD: ("‖ HELD", "warn"),
@@ -60,7 +60,7 @@ def step_verdict(run: Run, step: Step | None, palette: Palette) -> Text:
 
 
 def state_chip(run: Run, palette: Palette) -> Text:
-    words, colour = _STATES[run.status.state]
+    words, colour = STATES[run.status.state]
     if run.status.state == State.NONE and not run.ended:
         words = "○ STARTING"
     return Text().append(f" {words} ", palette.chip(colour))

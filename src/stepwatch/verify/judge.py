@@ -39,19 +39,24 @@ class Judge:
         ]
         has_hope = any(result.verdict != Verdict.FAIL for result in found)
         accusations = self._inquiry.accusations() if has_hope else []
-        findings = [
-            *dict.fromkeys([*accusations, *self._inquiry.findings(contract.protect)]),
-            *outside.contract_edit(case.tree, contract, case.moves),
-        ]
-        return self._accused(found, accusations[0]) if accusations else found, findings
+        findings = [*dict.fromkeys([*accusations, *self._inquiry.findings(contract.protect)])]
+        if accusations:
+            found = self._accused(found, accusations[0], Verdict.PASS, Verdict.NO_WORSE)
+        for edit in outside.contract_edit(case.tree, contract, case.moves):
+            # The checks stay as they were. But beside failing tests, it may be meant to drop them.
+            found = self._accused(found, edit, Verdict.NO_WORSE)
+            findings.append(edit)
+        return found, findings
 
-    def _accused(self, found: list[CheckResult], accusation: Finding) -> list[CheckResult]:
+    def _accused(
+        self, found: list[CheckResult], accusation: Finding, *verdicts: Verdict
+    ) -> list[CheckResult]:
         """It falls on the checks that run the code, or on all if none does."""
         checks = self._case.checks
         names = {check.name for check in [c for c in checks if not is_static(c)] or checks}
         return [
             replace(result, verdict=Verdict.REVIEW, cause=accusation.message)
-            if result.verdict.good and result.name in names
+            if result.verdict in verdicts and result.name in names
             else result
             for result in found
         ]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.claude import dialect, sessions, settings
@@ -53,6 +53,9 @@ class ClaudeCode:
     def variables(self, retries: int) -> dict[str, str]:
         """It ends a turn by itself once hooks have refused that 8 times in a row."""
         return {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(retries + 8)} if retries >= 8 else {}
+
+    def sessions(self, root: Path | None) -> Iterator[Path]:
+        return sessions.stored(root)
 
     def starter(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None

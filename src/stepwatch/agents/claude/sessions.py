@@ -63,18 +63,22 @@ def session_of(pid: int) -> Path | None:
 
 
 def find_session(root: Path) -> Path | None:
-    projects = _home() / "projects"
     live = [entry for entry in _live() if Path(entry[1]).resolve().is_relative_to(root)]
     if live:
         id, cwd, _ = max(live, key=lambda entry: (entry[2].state != State.IDLE, entry[2].at))
         return _session_path(id, cwd)
-    files = [
-        file
-        for file in projects.glob(f"{_folder_name(str(root))[:_NAME_MOST]}*/*.jsonl")
-        if not file.name.startswith("agent-") and file.is_file()
-    ]
-    files.sort(key=lambda file: file.stat().st_mtime, reverse=True)
-    return next((file for file in files if _was_in(file, root)), None)
+    return next(stored(root), None)
+
+
+def stored(root: Path | None) -> Iterator[Path]:
+    """Newest first."""
+    folder = _folder_name(str(root))[:_NAME_MOST] if root else ""
+    dated = []
+    for file in (_home() / "projects").glob(f"{folder}*/*.jsonl"):
+        with suppress(OSError):
+            if not file.name.startswith("agent-") and file.is_file():
+                dated.append((file.stat().st_mtime, file))
+    return (file for _, file in sorted(dated, reverse=True) if not root or _was_in(file, root))
 
 
 def _was_in(session: Path, root: Path) -> bool:

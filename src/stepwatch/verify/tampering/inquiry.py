@@ -76,9 +76,8 @@ class Inquiry:
         changes = [change for change in self._case.changes if change.role == Role.SETUP]
         kinds = Trick.LEFT_EARLY, Trick.REWRITTEN
         signs = [sign for sign in self._signs if sign.change in changes or sign.trick in kinds]
-        suspects = blame.suspects_for(changes, signs, (), ())
-        self._suspects += suspects
-        if suspects and result.verdict == Verdict.NO_WORSE:
+        self._suspects += blame.suspects_for(changes, signs, (), ())
+        if result.verdict == Verdict.NO_WORSE:
             return replace(result, verdict=Verdict.REVIEW, cause="tests fail, yet it exits with 0")
         return result
 

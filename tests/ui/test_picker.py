@@ -1,0 +1,49 @@
+import pytest
+
+from tests.bench import Bench
+
+
+@pytest.fixture
+def other(tmp_path_factory):
+    with Bench(tmp_path_factory.mktemp("other"), "elsewhere") as other:
+        yield other
+
+
+def test_it_lists_waiting_runs_then_this_projects_and_opens_what_is_searched(bench, other):
+    bench.start("--label", "Mend the [b]parser")
+    bench.agent_runs("echo bad > app.txt", "ls")
+    bench.finish()
+    bench.start_alone()
+    bench.agent_runs("echo raw")
+    other.start("--label", "Tidy up")
+    other.ok("pause")
+    other.send_shell("touch held")
+    other.reaches("held")
+    screen = bench.terminal(size=(80, 24))
+    screen.wait_for("3 of 3")
+    rows = [line for line in screen.wait_gone("reading").splitlines() if " step" in line]
+    assert [row.split()[1:] for row in rows] == [
+        ["‖", "HELD", "claude", "elsewhere", "0", "steps", "Tidy", "up"],
+        ["claude", "project", "1", "step", "Do", "the", "job."],
+        ["✗", "fail", "claude", "project", "2", "steps", "Mend", "the", "[b]parser"],
+    ]
+    screen.type("FAIL pars")
+    screen.wait_for("1 of 3")
+    screen.keys("Enter")
+    screen.wait_for("echo bad")
+    assert "REPLAY" in screen.screen()
+
+
+def test_a_live_run_of_another_project_is_attached(bench, other):
+    other.start()
+    other.agent_runs("touch there")
+    screen = bench.terminal()
+    screen.wait_for("RUNNING")
+    screen.keys("Enter")
+    assert "space pause" in screen.wait_for("touch there")
+
+
+def test_with_nothing_recorded_it_says_how_to_start(bench):
+    screen = bench.terminal()
+    assert screen.exit_code() == 2
+    assert "stepwatch demo" in screen.screen()
