@@ -69,14 +69,14 @@ class Rereading(ABC):
             return
         seen = Counter[object]()
         for event in events:
-            seen[key := _identity(event)] += 1
+            seen[key := identity(event)] += 1
             if seen[key] > self._told[key]:
                 self._told[key] += 1
                 yield event
         self._read = version
 
 
-def _identity(event: ev.Event) -> object:
+def identity(event: ev.Event) -> object:
     """Without its time, which some agents change as they rewrite a record."""
     match event:
         case ev.CallStarted():
@@ -87,5 +87,7 @@ def _identity(event: ev.Event) -> object:
             return "tokens", event.id, event.input, event.output
         case ev.Prompted() | ev.Said() | ev.Noticed():
             return type(event), hash(event.text)
+        case ev.TurnEnded():
+            return "turn", hash(event.message), event.interrupted
         case _:
             return type(event)

@@ -27,11 +27,12 @@ class Tail:
     It is safe to stop iterating early, and no file stays open between reads.
     """
 
-    def __init__(self, path: Path, limit: int = LINE_LIMIT) -> None:
+    def __init__(self, path: Path, limit: int = LINE_LIMIT, *, verbatim: bool = False) -> None:
+        """`verbatim` keeps blank lines, and each line's spaces and newline."""
         self.path = path
         self.restarts = 0
         """How often the file was truncated or replaced, and so read again from its start."""
-        self._limit = limit
+        self._limit, self._verbatim = limit, verbatim
         self._ready: deque[bytes] = deque()
         self._read_size = _FIRST_READ
         self._exhausted: tuple[int, int, int] | None = None
@@ -62,7 +63,7 @@ class Tail:
 
     def unfinished(self) -> bytes:
         """The last line so far, which has no newline yet."""
-        return bytes(self._partial).strip()
+        return bytes(self._partial) if self._verbatim else bytes(self._partial).strip()
 
     def drop_unfinished(self) -> None:
         self._partial.clear()
@@ -106,7 +107,7 @@ class Tail:
                 self._extend(line)
                 line, self._dropping = bytes(self._partial), False
                 self._partial.clear()
-            if line := line.strip():
+            if line := line + b"\n" if self._verbatim else line.strip():
                 self._ready.append(line)
         self._extend(text[start:])
 
