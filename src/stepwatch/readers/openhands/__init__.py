@@ -1,0 +1,58 @@
+"""OpenHands: a list of events, one run a line, a folder of events, or its output among banners."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepwatch.readers.appended import appended_runs
+from stepwatch.readers.document import Head
+from stepwatch.readers.loose import has_keys
+from stepwatch.readers.openhands.sources import NAME, FolderReader, Lines, ListReader, event_files
+from stepwatch.readers.reader import Format, Reader
+
+_V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
+_LIST = re.compile(rb"\s*\[\s*[\[{]")
+_TRIED_FILES = 5
+
+
+def _recognises(head: Head) -> bool:
+    data = head.data
+    if not (
+        _LIST.match(data) or re.search(rb'(?m)^(?:--JSON Event--|\{"(?:id|kind)")|\A\s*\{', data)
+    ):
+        return False
+    if _V1_KIND.search(data) or has_keys(head, "llm_message"):
+        return has_keys(head, "source")
+    return (
+        has_keys(head, "action", "wait_for_response")
+        or has_keys(head, "source", "action", "args", "message", "timestamp")
+        or has_keys(head, "source", "observation", "extras", "content")
+        # The patch comes before the history, and may be longer than all that is looked at.
+        or has_keys(head, "instance_id", "test_result", "git_patch")
+        or has_keys(head, "issue", "instruction", "base_commit", "git_patch")
+    )
+
+
+def _recognises_folder(folder: Path) -> bool:
+    try:
+        heads = map(Head, event_files(folder)[:_TRIED_FILES])
+        return any(
+            head.data.lstrip().startswith(b"{") and _recognises(head) and not _is_run(head)
+            for head in heads
+        )
+    except OSError:
+        return False
+
+
+def _is_run(head: Head) -> bool:
+    several = re.search(rb"\}\s*\n\{", head.data)
+    return bool(several) or any(has_keys(head, key) for key in ("history", "git_patch"))
+
+
+def _runs(path: Path) -> Sequence[Reader]:
+    if path.is_dir():
+        return [FolderReader(path)]
+    return [ListReader(path)] if _LIST.match(Head(path).data) else appended_runs(NAME, path, Lines)
+
+
+FORMAT = Format(NAME, "openhands", _recognises, _runs, _recognises_folder)
