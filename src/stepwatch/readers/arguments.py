@@ -1,0 +1,39 @@
+"""What the tools of several agents have in common: paths, patterns, plans and questions."""
+
+import posixpath
+
+from stepwatch.model.calls import Action
+from stepwatch.readers.calls import relative
+from stepwatch.readers.untyped import Fields, fields, items, objects, text
+
+_WORDS = ("question", "title", "step", "content", "description", "q", "ref_id", "text")
+
+
+def placed(path: str, root: str, cwd: str = "") -> str:
+    """A path that an agent in `cwd` gave, from the project's root."""
+    whole = path[1:3] in (":\\", ":/") or path.startswith("\\\\")
+    return relative(path if whole else posixpath.join(cwd, path), root)
+
+
+def target(action: Action, named: Fields, key: str, paths: list[str]) -> str:
+    """What a call's summary says, given the argument that matters most."""
+    value = named.get(key)
+    words = _gist(value) if isinstance(value, list) else text(value)
+    if action == Action.SEARCH and words and paths and paths[0] != ".":
+        return f"{words} in {paths[0]}"
+    return words
+
+
+def _gist(values: list[object]) -> str:
+    """How far a plan is and its item in hand, or else the entries."""
+    states = [entry.get("status") for entry in objects(values)]
+    if not any(states):
+        return ", ".join(filter(None, map(_words, items(values))))
+    progress = f"{states.count('completed')}/{len(states)} done"
+    if "in_progress" in states:
+        return f"{progress}: {_words(objects(values)[states.index('in_progress')])}"
+    return progress
+
+
+def _words(entry: object) -> str:
+    return text(entry) or next(filter(None, (text(fields(entry).get(key)) for key in _WORDS)), "")
