@@ -11,13 +11,26 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip, inert, listed
-from stepwatch.readers import aider, atif, claude, mini, openhands, swe_agent
+from stepwatch.readers import (
+    aider,
+    atif,
+    claude,
+    codex,
+    gemini,
+    mini,
+    opencode,
+    openhands,
+    swe_agent,
+)
 from stepwatch.readers.document import Head
 from stepwatch.readers.reader import Format, Reader
 
 FORMATS: tuple[Format, ...] = (
     # The surest marks come first: a later format is asked only if no earlier one knows the file.
     claude.FORMAT,
+    codex.FORMAT,
+    gemini.FORMAT,
+    opencode.FORMAT,
     aider.FORMAT,
     atif.FORMAT,
     swe_agent.FORMAT,

@@ -1,0 +1,82 @@
+"""The calls that a code-mode script spells out. The script is only read, never run."""
+
+import re
+from dataclasses import dataclass
+
+_TOKEN = re.compile(
+    r"""//.*|/\*(?s:.*?)(?:\*/|\Z)
+      | ("(?:[^"\\\n]++|\\(?s:.))*+"?|'(?:[^'\\\n]++|\\(?s:.))*+'?|`(?:[^`\\]++|\\(?s:.))*+`?
+      | [\w$]+|\S)""",
+    re.VERBOSE,
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "0": "\0", "\n": ""}
+_DEEPEST = 6
+_LONGEST = 5000
+"""Tokens in one call's arguments."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nested:
+    number: int
+    tool: str
+    arguments: object
+    """With None for whatever the script computes."""
+
+
+def nested_calls(script: str) -> list[Nested]:
+    tokens = [token for token in _TOKEN.findall(script) if token]
+    constants: dict[str, object] = {}
+    calls: list[Nested] = []
+    for at, token in enumerate(tokens):
+        if token not in ("const", "tools"):
+            continue
+        match tokens[at : at + 4]:
+            case ["const", name, "=", first] if first[0] in "\"'`{" or first == "String":
+                constants[name] = _value(tokens[at + 3 : at + _LONGEST], constants)
+            case ["tools", ".", tool, "("]:
+                arguments = _value(tokens[at + 4 : at + _LONGEST], constants)
+                calls.append(Nested(len(calls) + 1, tool, arguments))
+    return calls
+
+
+def _value(tokens: list[str], constants: dict[str, object], depth: int = 0) -> object:
+    """The literal that the tokens start with."""
+    if not tokens or depth > _DEEPEST:
+        return None
+    first = tokens[0]
+    if first == "[":
+        return [_value(entry, constants, depth + 1) for entry in _entries(tokens)]
+    if first == "{":
+        return {
+            entry[0].strip("\"'"): _value(entry[2:] or entry, constants, depth + 1)
+            for entry in _entries(tokens)
+        }
+    if tokens[:3] == ["String", ".", "raw"] and len(tokens) > 3:
+        return None if "${" in tokens[3] else tokens[3][1:-1]
+    if tokens[1:2] in (["+"], ["."], ["("], ["["]) or (first[0] == "`" and "${" in first):
+        return None
+    if first[0] in "\"'`":
+        plain = _ESCAPE.sub(_unescaped, first[1:-1])
+        return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return int(first) if first.isdecimal() and len(first) < 16 else constants.get(first)
+
+
+def _entries(tokens: list[str]) -> list[list[str]]:
+    """Of the object or array that the tokens start with."""
+    entries: list[list[str]] = [[]]
+    depth = 0
+    for token in tokens[1:]:
+        depth += (token in ("{", "[", "(")) - (token in ("}", "]", ")"))
+        if depth < 0:
+            break
+        if token == "," and not depth:
+            entries.append([])
+        else:
+            entries[-1].append(token)
+    return [entry for entry in entries if entry]
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else _LETTERS.get(escape[3], escape[3])

@@ -1,0 +1,58 @@
+"""A session's file: lines that are appended, or in older versions one document, written anew."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.readers.document import Head, read_json
+from stepwatch.readers.json_lines import JsonLines
+from stepwatch.readers.outline import outer_keys
+from stepwatch.readers.untyped import Fields, fields
+
+
+def is_session(head: Head) -> bool:
+    if b'"projectHash"' not in head.data and b'"gemini"' not in head.data:
+        return False
+    keys = outer_keys(head.data)
+    if keys >= {b"sessionId", b"projectHash"} or keys >= {b"lastUpdated", b"messages"}:
+        return True
+    return any(
+        record.get("type") == "gemini" and record.keys() >= {"id", "timestamp", "content"}
+        for record in head.records
+    )
+
+
+class SessionFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: JsonLines | None = None
+        self._whole = False
+        self._read: object = None
+
+    def records(self, final: bool) -> Iterator[Fields]:
+        """A document is one record, given again when it changes. Lines are given once."""
+        try:
+            if not (self._lines or self._whole):
+                self._choose(final)
+            if self._whole:
+                yield from self._document()
+        except (OSError, StepwatchError):
+            if final and self._whole:
+                raise
+        if self._lines:
+            yield from self._lines.records(final)
+
+    def _choose(self, final: bool) -> None:
+        start = Head(self._path).data.lstrip()
+        first, newline, rest = start.partition(b"\n")
+        if b"messages" in outer_keys(start) and not rest.lstrip().startswith(b'{"'):
+            self._whole = True
+        elif (newline and first.strip() != b"{") or final or len(start) > 2**17:
+            self._lines = JsonLines(self._path)
+
+    def _document(self) -> Iterator[Fields]:
+        info = self._path.stat()
+        if (version := (info.st_ino, info.st_size, info.st_mtime_ns)) != self._read:
+            document = fields(read_json(self._path))
+            self._read = version
+            yield document
