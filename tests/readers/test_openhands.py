@@ -1,3 +1,6 @@
+import pytest
+
+from stepwatch.errors import StepwatchError
 from stepwatch.model.rows import Kind
 from stepwatch.model.run import Run
 from stepwatch.readers.formats import find_session, open_session
@@ -101,3 +104,13 @@ def test_a_folder_of_events_or_the_conversation_above_it(tmp_path):
     for run in (read(tmp_path), read(folder), Run.of([*told, *reader.poll()])):
         assert steps(run)[1:] == [("write", "a.py", "ok"), ("command", "rm a", "denied")]
         assert (changes(run.steps[1]), run.input_tokens, run.skipped) == ([" a", "-b", "+c"], 7, 0)
+
+
+def test_runs_that_were_gathered_into_a_list(session):
+    run = read(session, [{"history": openhands_v0()}, {"history": openhands_v0("More")}])
+    assert (remarks(run), len(run.steps)) == (["Fix it", "More"], 4)
+
+
+def test_a_file_whose_only_run_is_cut_off_says_so(session):
+    with pytest.raises(StepwatchError, match="no whole run"):
+        read(session, jsonl({"history": openhands_v0()})[:-9])

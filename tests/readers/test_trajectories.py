@@ -156,7 +156,10 @@ def test_no_value_of_the_wrong_type_crashes(session, shape):
             for parent, key in chance.sample(list(places(document)), 3):
                 parent[key] = chance.choice(wrong)
         for reader in format.runs(save(session, dump(document))):
-            assert msgspec.json.encode(list(reader.poll(final=True)))
+            try:
+                assert msgspec.json.encode(list(reader.poll(final=True)))
+            except StepwatchError as error:
+                assert "no whole run" in error.message
 
 
 @pytest.mark.parametrize("shape", ["mini", "swe", "atif", "list"])

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.text import inert
 from stepwatch.readers.reader import identity
 from stepwatch.readers.tail import Tail
 
@@ -81,6 +83,9 @@ class AppendedRun:
             if self.part.key:
                 self.ready.append(ev.Noticed(0, "another run starts"))
             self.part = item
+        if final and not self.part.key:
+            cause = f"{inert(str(self.path))} holds no whole run"
+            raise StepwatchError(cause, "was it cut off? Save it again")
         self.cwd = self.part.cwd
         while self.ready:
             yield self.ready.popleft()

@@ -33,8 +33,9 @@ def string(*values: object) -> str:
 
 
 def whole(*values: object) -> int | None:
-    """The first that is a whole number."""
-    return next((v for v in values if type(v) is int and abs(v) < 2**48), None)
+    """The first that is a whole number, which a data frame may have saved as 1.0."""
+    numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
+    return next((int(n) for n in numbers if abs(n) < 2**48 and n == int(n)), None)
 
 
 def seconds(value: object) -> float:

@@ -11,7 +11,7 @@ from stepwatch.readers.appended import AppendedRun, Part, appended_runs
 from stepwatch.readers.document import Head
 from stepwatch.readers.reader import Format
 
-_STARTS = re.compile(rb"\s*# aider chat started at \d")
+_STARTS = re.compile(rb"\s*# aider chat started at [-\d :]+(?:\r?\n|\r?\Z)")
 _EXCERPT = re.compile(rb"(?m)^> (?:Aider v\d|Applied edit to |Tokens: \S+ sent).*  \r?$")
 
 

@@ -45,6 +45,8 @@ class Entries:
         ends = line.endswith("  ")
         is_last = ends and bool(line[-3:-2].strip())  # More spaces are padding within a message.
         user, aider = line == "####" or line.startswith("#### "), line[:2] in (">", "> ")
+        if self._by == By.AIDER and self._lines[-1].endswith("  ") and aider and ends:
+            yield from self.flush()
         self._marked |= ends and (user or aider)
         sure = ends or not self._marked or line.startswith("> Tokens: ")
         is_free = self._by in (None, By.USER) or (self._by == By.AIDER and not self._marked)

@@ -7,7 +7,14 @@ from pathlib import Path
 from stepwatch.readers.appended import appended_runs
 from stepwatch.readers.document import Head
 from stepwatch.readers.loose import has_keys
-from stepwatch.readers.openhands.sources import NAME, FolderReader, Lines, ListReader, event_files
+from stepwatch.readers.openhands.sources import (
+    NAME,
+    FolderReader,
+    Lines,
+    ListReader,
+    event_files,
+    listed_runs,
+)
 from stepwatch.readers.reader import Format, Reader
 
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
@@ -52,7 +59,10 @@ def _is_run(head: Head) -> bool:
 def _runs(path: Path) -> Sequence[Reader]:
     if path.is_dir():
         return [FolderReader(path)]
-    return [ListReader(path)] if _LIST.match(Head(path).data) else appended_runs(NAME, path, Lines)
+    head = Head(path)
+    if not _LIST.match(head.data):
+        return appended_runs(NAME, path, Lines)
+    return (listed_runs(path) if _is_run(head) else []) or [ListReader(path)]
 
 
 FORMAT = Format(NAME, "openhands", _recognises, _runs, _recognises_folder)

@@ -35,14 +35,42 @@ def _workspace(record: object) -> str:
     return "/workspace" if "/workspace/" in named else ""
 
 
+def _is_run(record: object) -> bool:
+    found = fields(record)
+    return "source" not in found and any(key in found for key in (*_HISTORIES, "test_result"))
+
+
+def _history(run: Fields) -> list[object]:
+    return next(filter(None, (items(run.get(key)) for key in _HISTORIES)), [])
+
+
+def _read_run(run: Fields) -> tuple[str | None, list[ev.Event]]:
+    """Its folder and its events."""
+    talk, events = _whole(_history(run))
+    task, error = string(run.get("instruction")), string(run.get("error"))
+    if task and not any(isinstance(event, ev.Prompted) for event in events):
+        events.insert(0, ev.Prompted(0, clip(task_of(task))))
+    events += talk.totals([run.get("metrics")])
+    if error:
+        events.append(ev.Noticed(talk.at, f"the agent stopped: {one_line(error)}"))
+    return talk.root or None, events
+
+
 class ListReader(Rereading):
     format = NAME
 
-    def events(self, *, final: bool) -> Iterator[ev.Event]:
-        talk, events = _whole(items(read_json(self.path)))
-        self.cwd = talk.root or None
-        yield from events
-        yield from talk.totals([])
+    def __init__(self, path: Path, run: Fields | None = None) -> None:
+        super().__init__(path)
+        self._run = run
+
+    def events(self, *, final: bool) -> list[ev.Event]:
+        self.cwd, events = _read_run(self._run or {"history": read_json(self.path)})
+        return events
+
+
+def listed_runs(path: Path) -> list[ListReader]:
+    """For a list that may hold whole runs, not events."""
+    return [ListReader(path, run) for run in items(read_json(path)) if _is_run(run)]
 
 
 def event_files(folder: Path) -> list[Path]:
@@ -139,7 +167,7 @@ class Lines:
     def _record(self, record: object) -> Iterator[ev.Event | Part]:
         if not isinstance(record, dict):
             yield ev.Skipped(0)
-        elif "source" not in record and any(key in record for key in (*_HISTORIES, "test_result")):
+        elif _is_run(record):
             yield from self._run(record)
         elif any(key in record for key in ("kind", "action", "observation")):
             if not self._talk:
@@ -151,17 +179,12 @@ class Lines:
             yield from talk.read(record)
 
     def _run(self, run: Fields) -> Iterator[ev.Event | Part]:
-        history = next(filter(None, (items(run.get(key)) for key in _HISTORIES)), [])
-        task, error = string(run.get("instruction")), string(run.get("error"))
-        key = loose.mark(string(run.get("instance_id")), task, *map(label, history[:2]))
-        if (content := loose.mark(key, error, *map(label, history))) in self._runs:
-            return
-        self._runs.add(content)
-        talk, events = _whole(history)
-        yield Part(key, talk.root or None)
-        if task and not any(isinstance(event, ev.Prompted) for event in events):
-            yield ev.Prompted(0, clip(task_of(task)))
-        yield from events
-        yield from talk.totals([run.get("metrics")])
-        if error:
-            yield ev.Noticed(talk.at, f"the agent stopped: {one_line(error)}")
+        history = _history(run)
+        names = string(run.get("instance_id")), string(run.get("instruction"))
+        key = loose.mark(*names, *map(label, history[:2]))
+        content = loose.mark(key, string(run.get("error")), *map(label, history))
+        if content not in self._runs:
+            self._runs.add(content)
+            cwd, events = _read_run(run)
+            yield Part(key, cwd)
+            yield from events
