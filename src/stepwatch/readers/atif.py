@@ -11,8 +11,9 @@ from stepwatch.model.text import clip, one_line
 from stepwatch.readers import loose
 from stepwatch.readers.atif_steps import Steps, Subagent
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import Fields, fields, items, string
+from stepwatch.readers.loose import fields, string
 from stepwatch.readers.reader import Format, Rereading
+from stepwatch.readers.untyped import Fields, items
 
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
 _DEEPEST = 20

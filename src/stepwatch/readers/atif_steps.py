@@ -8,9 +8,10 @@ from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip
 from stepwatch.readers import loose
 from stepwatch.readers.claude_tools import error_outcome
-from stepwatch.readers.loose import Fields, content_text, fields, items, string
+from stepwatch.readers.loose import content_text, fields, string
 from stepwatch.readers.named_tools import asked_diff, ends_turn, named_call, tool_failed
 from stepwatch.readers.templates import by_code, command_result, task_of
+from stepwatch.readers.untyped import Fields, items
 
 _INJECTED = (
     "<environment_context>",

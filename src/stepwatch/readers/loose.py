@@ -4,14 +4,12 @@ import re
 import zlib
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip
 from stepwatch.readers.document import Head, parse
-
-Fields = dict[str, Any]
+from stepwatch.readers.untyped import Fields
 
 _LAST_TIME = 2**33
 
@@ -21,10 +19,6 @@ def fields(value: object, *keys: str) -> Fields:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
-
-
-def items(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def string(*values: object) -> str:

@@ -10,10 +10,11 @@ from stepwatch.model.text import clip, one_line
 from stepwatch.readers import loose
 from stepwatch.readers.calls import make_call
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import Fields, content_text, fields, has_keys, items, string
+from stepwatch.readers.loose import content_text, fields, has_keys, string
 from stepwatch.readers.patch_text import git_diffs
 from stepwatch.readers.reader import Format, Rereading
 from stepwatch.readers.templates import by_code, command_result, task_of
+from stepwatch.readers.untyped import Fields, items
 
 _BLOCKS = (
     (re.compile(r"```mswea_bash_command[^\S\n]*\n"), "\n```"),

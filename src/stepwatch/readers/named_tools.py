@@ -6,9 +6,10 @@ import shlex
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.readers import logged
+from stepwatch.readers.apply_patch import patch_diffs
 from stepwatch.readers.calls import make_call, relative
-from stepwatch.readers.loose import Fields, fields, items, string
-from stepwatch.readers.patch_text import envelope_diffs
+from stepwatch.readers.loose import fields, string
+from stepwatch.readers.untyped import Fields, items
 
 _SHELLS = (
     *("bash", "bashcommand", "executebash", "terminal", "run", "shell", "shellcommand", "exec"),
@@ -97,7 +98,8 @@ def _command(arguments: Fields) -> str | None:
 
 def _patched(arguments: Fields, root: str) -> tuple[FileDiff, ...]:
     patch = string(*map(arguments.get, ("patch", "patchText", "input")))
-    return envelope_diffs(patch, root) if "*** Begin Patch" in patch[:200] else ()
+    is_patch = "*** Begin Patch" in patch[:200]
+    return patch_diffs(patch, lambda path: relative(path, root)) if is_patch else ()
 
 
 def asked_diff(arguments: Fields, output: str, root: str) -> tuple[FileDiff, ...]:

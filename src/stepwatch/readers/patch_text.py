@@ -1,4 +1,4 @@
-"""The files of a patch that a session quotes: git's, or a model's own with no line numbers."""
+"""The files of a patch that a session quotes: git's, or one that a model wrote."""
 
 import codecs
 import re
@@ -6,10 +6,6 @@ import re
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.text import clip, path_text
 from stepwatch.readers import logged
-from stepwatch.readers.calls import relative
-
-_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.M)
-_CHANGES = {"Add": Change.ADDED, "Update": Change.MODIFIED, "Delete": Change.DELETED}
 
 
 def git_diffs(patch: str) -> tuple[FileDiff, ...]:
@@ -58,15 +54,3 @@ def unplaced_hunks(text: str) -> list[Hunk]:
         if any(line[0] != " " for line in lines):
             hunks.append(Hunk(0, 0, tuple(lines)))
     return hunks
-
-
-def envelope_diffs(patch: str, root: str) -> tuple[FileDiff, ...]:
-    """Of a patch that starts with `*** Begin Patch`."""
-    diffs, parts = [], _SECTION.split(patch.partition("\n*** End Patch")[0])
-    for verb, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        path, change = relative(name.strip(), root), _CHANGES[verb]
-        diff = logged.bounded(path, change, unplaced_hunks(body))
-        if moved := _after("*** Move to: ", body).strip():
-            diff = FileDiff(relative(moved, root), Change.RENAMED, diff.hunks, path)
-        diffs.append(logged.missing(path, change) if change == Change.DELETED else diff)
-    return tuple(diffs)

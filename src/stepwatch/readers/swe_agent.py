@@ -14,11 +14,12 @@ from stepwatch.model.text import clip, one_line
 from stepwatch.readers import logged, loose
 from stepwatch.readers.calls import make_call
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import Fields, content_text, fields, has_keys, items, string
+from stepwatch.readers.loose import content_text, fields, has_keys, string
 from stepwatch.readers.named_tools import asked_diff, named_call, tool_failed
 from stepwatch.readers.patch_text import git_diffs
 from stepwatch.readers.reader import Format, Rereading
 from stepwatch.readers.templates import task_of
+from stepwatch.readers.untyped import Fields, items
 
 _TOOLS = {
     # Its own commands, and their arguments in order. All else goes to the shell.

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.readers import logged
-from stepwatch.readers.patch_text import envelope_diffs, unplaced_hunks
+from stepwatch.readers.apply_patch import patch_diffs
+from stepwatch.readers.patch_text import unplaced_hunks
 
 _SEARCH = re.compile(r"<{5,9} (?:SEARCH|ORIGINAL)>?\s*$")
 _DIVIDER = re.compile(r"={5,9}\s*$")
@@ -53,7 +54,7 @@ def read_reply(text: str, whole_files: bool) -> Reply:
         if any(map(_SEARCH.match, inside)):
             edits = _replacements(inside, named or path)
         elif body.startswith("*** Begin Patch"):
-            edits = [Edit(diff.path, diff=diff) for diff in envelope_diffs(body, "")]
+            edits = [Edit(diff.path, diff=diff) for diff in patch_diffs(body, str)]
         elif line.startswith("```diff") and _UDIFF.search(body):
             edits = _udiffs(body)
         elif fence and whole_files and (named or not _SHELL.match(line)):

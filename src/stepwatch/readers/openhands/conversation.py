@@ -7,11 +7,12 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
 from stepwatch.readers import loose
-from stepwatch.readers.loose import Fields, content_text, fields, string
+from stepwatch.readers.loose import content_text, fields, string
 from stepwatch.readers.named_tools import ends_turn, named_call
 from stepwatch.readers.openhands.results import result_of
 from stepwatch.readers.openhands.skills import skill_call
 from stepwatch.readers.templates import task_of
+from stepwatch.readers.untyped import Fields
 
 _V0_TOOLS = (
     *("run", "run_ipython", "read", "write", "edit", "browse", "browse_interactive", "think"),

@@ -3,7 +3,7 @@
 import ast
 import warnings
 
-from stepwatch.readers.loose import Fields
+from stepwatch.readers.untyped import Fields
 
 _SKILLS = {
     # The tool that it stands for, and its arguments in order.

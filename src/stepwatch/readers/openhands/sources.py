@@ -10,10 +10,11 @@ from stepwatch.model.text import clip, one_line
 from stepwatch.readers import loose
 from stepwatch.readers.appended import Part
 from stepwatch.readers.document import SIZE_MOST, parse, read_json
-from stepwatch.readers.loose import Fields, fields, items, string
+from stepwatch.readers.loose import fields, string
 from stepwatch.readers.openhands.conversation import Conversation, folder_in, label
 from stepwatch.readers.reader import Rereading
 from stepwatch.readers.templates import task_of
+from stepwatch.readers.untyped import Fields, items
 
 NAME = "openhands"
 
