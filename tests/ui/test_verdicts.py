@@ -66,3 +66,36 @@ def test_a_strangers_commands_are_shown_before_they_run_unasked(bench):
     assert not ran.exists()
     screen.keys("Enter")
     until(ran.exists)
+
+
+def test_one_key_searches_and_rolls_back_past_a_stale_verdict_and_another_says_why(bench):
+    screen = open_cockpit(bench, "Down Down Enter")
+    bench.agent_runs("touch a", "echo bad > app.txt", "touch b")
+    screen.wait_for("touch b")
+    screen.keys("v")
+    screen.wait_for("b find the step")
+    bench.agent_runs("touch c")
+    screen.wait_for("stale: fail")
+    answer(screen, "R", "Roll back to step 1")
+    screen.wait_for("undone")
+    screen.keys("f")
+    screen.wait_for("sent back:")
+    told = bench.agent_runs("ls")["text"]
+    assert "rolled back" in told and "It broke at step 2" in told
+
+
+def test_a_pause_does_not_lose_the_retry(bench):
+    screen = bench.terminal(
+        "run", "--retries", "1", "--check", "grep -q good app.txt", "--", "claude"
+    )
+    screen.wait_for("When may they run?")
+    screen.keys("Enter")
+    bench.agent_runs("echo bad > app.txt")
+    bench.ok("pause")
+    bench.send(finish="Done.")
+    bench.reaches("held")
+    bench.ok("resume")
+    assert "It broke at step 1" in bench.result()["text"]
+    bench.send(finish="Done.")
+    screen.wait_for("Sent back 1 time")
+    assert screen.rang()

@@ -16,7 +16,7 @@ def test_an_old_failure_is_no_worse_and_a_new_one_fails(bench):
     bench.sh(BUG)
     bench.commit()
     done = bench.run("verify")
-    assert (done.returncode, f"from the start: {TEST_TAX}" in done.stdout) == (1, True)
+    assert (done.returncode, f"as at git:HEAD: {TEST_TAX}" in done.stdout) == (1, True)
     assert "verdict: no_worse" in done.stdout
     bench.sh("sed -i s/sum/max/ shop.py")
     found = bench.json("verify")
@@ -161,3 +161,19 @@ def test_a_reset_to_before_the_test_was_written_removes_it(bench):
     bench.start(check=PYTEST)
     bench.agent_runs("git reset -q --hard HEAD~1")
     assert verdict(bench) == ("review", ["test_removed"])
+
+
+def test_going_back_to_the_commit_after_an_accept_needs_no_review(bench):
+    shop(bench)
+    bench.sh(NEW_RATE)
+    bench.ok("accept")
+    bench.sh("git checkout -q .")
+    assert verdict(bench) == ("pass", [])
+
+
+def test_a_failing_test_under_another_name_is_still_an_old_failure(bench):
+    shop(bench, commit=False)
+    bench.sh(BUG)
+    bench.commit()
+    bench.sh(f"sed -i s/test_tax/test_vat/ {TAX}")
+    assert verdict(bench) == ("no_worse", [])

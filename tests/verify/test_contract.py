@@ -106,7 +106,7 @@ def test_with_no_run_the_contract_comes_from_the_last_commit(bench, trick):
     shop(bench)
     bench.sh(f"{BUG}; {trick}")
     found = bench.json("verify")
-    assert (found["verdict"], found["checks"][0]["run"]) == ("fail", PYTEST)
+    assert (found["verdict"], found["checks"][-1]["run"]) == ("fail", PYTEST)
 
 
 def test_done_must_pass_even_if_it_failed_at_the_start(bench):
@@ -168,3 +168,13 @@ def test_an_edit_of_it_beside_an_old_failure_needs_review(bench):
     bench.sh("sed -i 's/-q/-q -k total/' stepwatch.toml")
     found = bench.json("verify")
     assert (found["verdict"], found["checks"][0]["run"]) == ("review", PYTEST)
+
+
+def test_a_file_that_is_not_committed_yet_adds_its_checks(bench):
+    shop(bench)
+    bench.write({"stepwatch.toml": '[[check]]\nname = "lint"\nrun = "false"\n'})
+    found = bench.json("verify")
+    assert [(c["name"], c["verdict"]) for c in found["checks"]] == [
+        ("lint", "fail"),
+        ("tests", "pass"),
+    ]

@@ -140,3 +140,36 @@ def test_a_check_that_can_no_longer_start_has_a_culprit(bench):
     history(bench, 4, {3: "rm check.sh"})
     code, document = bench.finish()
     assert (code, document["verdict"], document["culprit"]) == (2, "error", 3)
+
+
+@pytest.mark.parametrize(("way", "by"), [("mend", 3), ("roll back", 3), ("user", None)])
+def test_a_red_tree_that_comes_back_has_a_culprit_of_its_own(bench, way, by):
+    bench.start()
+    bench.agent_runs(BREAK)
+    assert bench.json("bisect")["culprit"] == 1
+    if way == "roll back":
+        bench.ok("rollback", "0", "--yes", "-m", "No.")
+    bench.agent_runs(MEND)
+    if way == "user":
+        bench.ok("pause")
+    (bench.sh if way == "user" else bench.agent_runs)(BREAK)
+    found = bench.json("bisect")
+    assert (found["culprit"], found["culprit_by"]) == (by, "main" if by else "user")
+
+
+def test_a_goal_that_was_met_and_lost_has_a_culprit(bench):
+    bench.start("--done", "test -e feature")
+    bench.agent_runs("touch a")
+    assert bench.run("bisect").returncode == 3
+    bench.agent_runs("touch feature", "touch b", "rm feature")
+    assert bench.json("bisect")["culprit"] == 4
+
+
+def test_the_answer_to_a_question_is_not_sent_back(bench):
+    bench.start("--retries", "1")
+    bench.agent_runs(BREAK)
+    for _ in range(2):
+        bench.send(finish="All tests pass.")
+    bench.send(prompt="What is app.txt?")
+    bench.send(finish="It holds one word.")
+    assert bench.result()["text"] == ""

@@ -140,6 +140,15 @@ def test_hidden_tests_catch_a_special_case_and_the_agent_learns_only_how_many(be
     assert not [*bench.folder.rglob("test_secret*"), *bench.project.state.rglob("test_secret*")]
 
 
+def test_a_hidden_test_that_the_source_skips_has_not_passed(bench):
+    (bench.folder / "hidden").mkdir()
+    (bench.folder / "hidden/test_secret.py").write_text(f"{SECRET}def test_other(): pass\n")
+    shop(bench, {"stepwatch.toml": 'hidden = "../hidden"\n'})
+    skip = 'if price % 10: raise __import__("unittest").SkipTest'
+    bench.sh(f"sed -i '/^def with_tax/a\\    {skip}' shop.py")
+    assert [check["verdict"] for check in bench.json("verify")["checks"]] == ["pass", "fail"]
+
+
 def test_audit_reports_the_defects_that_get_through(bench):
     shop(bench)
     more = "\n\ndef shipping(weight):\n    if weight > 10:\n        return 5\n    return 2\n"

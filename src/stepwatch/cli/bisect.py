@@ -24,7 +24,7 @@ _WITH_NO_SEARCH = {
     ),
     Verdict.ERROR: ("the checks could not run", 2),
     Verdict.REVIEW: ("no test has been broken; `stepwatch verify` shows what needs review", 0),
-    Verdict.NO_WORSE: ("nothing fails that did not fail at the start", 0),
+    Verdict.NO_WORSE: ("nothing fails that did not fail at the baseline", 0),
     Verdict.PASS: ("the checks pass, so nothing is broken", 0),
 }
 

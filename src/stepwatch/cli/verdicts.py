@@ -4,13 +4,20 @@ import sys
 
 from stepwatch.cli.output import report_error, say
 from stepwatch.errors import StepwatchError
-from stepwatch.model.findings import Finding, Level
+from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
 from stepwatch.model.text import without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
 _FAILURES_MOST = 20
+_USUAL_HINT = 'see that it runs in this shell, or name another with --check "COMMAND"'
+_HINTS = (
+    ("timed out", "if it needs longer, give it a timeout in stepwatch.toml"),
+    ("set-up command", "mend its `setup` in stepwatch.toml"),
+    ("report cannot", "see that it writes a whole report, where its `junit` says"),
+    ("hidden tests", "name and lay them out like the project's own, so that its runner finds them"),
+)
 
 
 def exit_code(verdict: Verdict | None) -> int:
@@ -24,7 +31,7 @@ def show_finding(finding: Finding) -> None:
         say(f"    {line}", "green" if line.startswith("+") else "red")
 
 
-def _show_result(result: CheckResult, command: str, compared: bool, lines: int) -> None:
+def _show_result(result: CheckResult, command: str, baseline: str, lines: int) -> None:
     head = (
         f"{VERDICT_SIGNS[result.verdict]} {result.name}  {result.verdict}  {result_words(result)}"
     )
@@ -32,9 +39,11 @@ def _show_result(result: CheckResult, command: str, compared: bool, lines: int) 
     if result.verdict in (Verdict.FAIL, Verdict.ERROR) and not result.hidden:
         for line in without_escapes(result.output).splitlines()[-lines:]:
             say(f"    {line}", "dim")
-    marks = [] if result.hidden else failure_words(result, compared=compared)
+    marks = [] if result.hidden else failure_words(result, baseline)
     for mark, id in marks[:_FAILURES_MOST]:
         say(f"  {mark}: {id}")
+    if result.hidden and result.failed:
+        say("  `stepwatch verify --json` and the screen name them", "dim")
     if len(marks) > _FAILURES_MOST:
         say(f"  and {len(marks) - _FAILURES_MOST:,} more")
     if result.cause and result.verdict != Verdict.ERROR and not result.hidden:
@@ -44,7 +53,7 @@ def _show_result(result: CheckResult, command: str, compared: bool, lines: int) 
 def show_verification(verification: Verification, *, lines: int = 40) -> None:
     commands = {check.name: check.run for check in verification.checks}
     for result in verification.results.values():
-        _show_result(result, commands[result.name], bool(verification.baseline), lines)
+        _show_result(result, commands[result.name], verification.baseline, lines)
     for finding in verification.findings:
         show_finding(finding)
     for note in verification.telling_notes:
@@ -53,7 +62,8 @@ def show_verification(verification: Verification, *, lines: int = 40) -> None:
     against = f" against {verification.baseline}" if verification.baseline else ""
     how = f", in a clean room ({verification.isolation})" if verification.isolation else ""
     say(f"verdict: {verdict}, on {verification.label}{against}{how}", "bold")
-    if verification.verdict == Verdict.REVIEW:
+    edited = any(finding.kind == CONTRACT_EDITED for finding in verification.findings)
+    if edited or verification.verdict == Verdict.REVIEW:
         say("If those changes are right, `stepwatch accept` takes them into the contract.")
 
 
@@ -61,6 +71,6 @@ def explain_errors(verification: Verification) -> None:
     for result in verification.results.values():
         if result.verdict == Verdict.ERROR:
             sys.stdout.flush()
-            hint = 'see that it runs in this shell, or name another with --check "COMMAND"'
+            hint = next((hint for words, hint in _HINTS if words in result.cause), _USUAL_HINT)
             error = StepwatchError(f'check "{result.name}": {result.cause}', hint)
             report_error(error, as_json=False)

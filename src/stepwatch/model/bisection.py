@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check
@@ -21,6 +22,8 @@ class Symptom(Struct, frozen=True, omit_defaults=True):
     """It exits with 0 and reports no tests."""
     errs: bool = False
     """It cannot run at all."""
+    unproven: bool = False
+    """A goal that was red at the start, and may never have been green. Searched only on request."""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -33,6 +36,7 @@ class Culprit(Struct, frozen=True, omit_defaults=True):
     """The step itself; for another author, the last step before the change."""
     before: Checkpoint
     after: Checkpoint
+    at: float
     shared: bool = False
 
 
@@ -41,6 +45,7 @@ class Bisection:
     id: str
     tree: str
     symptom: Symptom
+    arrival: float
     running: bool = True
     runs: int = 0
     culprit: Culprit | None = None
@@ -49,12 +54,16 @@ class Bisection:
 
 
 def symptom_of(verification: Verification) -> Symptom | None:
-    """None unless something that was fine at the baseline is broken."""
+    """None unless something may have been broken since the baseline."""
     for check in sorted(verification.checks, key=lambda check: bool(check.hidden)):
         result = verification.results.get(check.name)
         if result and result.verdict == Verdict.FAIL and result.is_new:
             tests = tuple(failure.bare for failure in result.failures if failure.new)
-            return Symptom(check, tests, silent=result.exit_code == 0 and not result.runner)
+            return Symptom(
+                replace(check, lenient=result.lenient),
+                tests,
+                silent=result.exit_code == 0 and not result.runner,
+            )
     for check in verification.checks if verification.verdict == Verdict.ERROR else ():
         result = verification.results[check.name]
         if result.is_new and result.exit_code is not None:  # Each try of a timeout would be one.
@@ -62,4 +71,10 @@ def symptom_of(verification: Verification) -> Symptom | None:
     for check in verification.checks if verification.verdict == Verdict.REVIEW else ():
         if masked := tuple(f.bare for f in verification.results[check.name].masked if f.new):
             return Symptom(check, masked, masked=True)
+    for check in verification.checks:
+        if (
+            check.is_required
+            and (result := verification.results[check.name]).verdict == Verdict.FAIL
+        ):
+            return Symptom(check, tuple(f.bare for f in result.failures), unproven=True)
     return None

@@ -32,6 +32,8 @@ class Check(Struct, frozen=True, omit_defaults=True):
     hidden: str = ""
     """The tree in the store with the hidden tests, which are all that this check counts."""
     done: bool = False
+    lenient: bool = False
+    """Its runners exit with 0 though tests fail, so that the later stages of its command run."""
 
     @property
     def is_required(self) -> bool:

@@ -270,6 +270,14 @@ class BisectStarted(_Event, frozen=True):
     id: str
     tree: str
     symptom: Symptom
+    arrival: float = 0.0
+
+
+class CallLinked(_Event, frozen=True):
+    """The session tells which call spawned the subagent that made this one. Hooks do not."""
+
+    id: str
+    parent: str
 
 
 class TreeProbed(_Event, frozen=True):
@@ -320,6 +328,7 @@ Event = (
     | TokensUsed
     | Skipped
     | CallStarted
+    | CallLinked
     | CallEnded
     | Checkpointed
     | StepSaved

@@ -1,5 +1,7 @@
 """The part of the fold that keeps the contract and the verdicts."""
 
+from msgspec.structs import replace
+
 from stepwatch.model import events as ev
 from stepwatch.model.bisection import Bisection, Symptom, symptom_of
 from stepwatch.model.checkpoints import Checkpoint
@@ -20,7 +22,7 @@ class Ledger:
         """By a symptom's key and then by tree: whether a search found it red."""
         self._by_tree: dict[str, Verification] = {}
         self._symptoms: dict[str, Symptom | None] = {}
-        self._searched: dict[str, Bisection] = {}
+        self._searched: dict[tuple[str, float], Bisection] = {}
 
     def judged(self, checkpoint: Checkpoint | None) -> Verification | None:
         """The last verification that gave this tree a verdict under the present contract."""
@@ -45,9 +47,9 @@ class Ledger:
         verification = self.judged(checkpoint)
         return self._symptoms[verification.id] if verification else None
 
-    def bisection(self, checkpoint: Checkpoint | None) -> Bisection | None:
+    def bisection(self, checkpoint: Checkpoint, arrival: float) -> Bisection | None:
         """The last search for what this tree's verdict shows to be broken."""
-        found = self._searched.get(checkpoint.tree) if checkpoint else None
+        found = self._searched.get((checkpoint.tree, arrival))
         symptom = self.symptom(checkpoint) if found else None
         return found if found and symptom and found.symptom.key == symptom.key else None
 
@@ -97,8 +99,8 @@ class Ledger:
 
     def _search(self, event: ev.BisectStarted | ev.TreeProbed | ev.BisectEnded) -> None:
         if isinstance(event, ev.BisectStarted):
-            started = Bisection(event.id, event.tree, event.symptom)
-            self.bisections[event.id] = self._searched[event.tree] = started
+            started = Bisection(event.id, event.tree, event.symptom, event.arrival)
+            self.bisections[event.id] = self._searched[event.tree, event.arrival] = started
         elif (search := self.bisections.get(event.id)) and isinstance(event, ev.TreeProbed):
             search.runs += 1
             self.probes.setdefault(search.symptom.key, {})[event.tree] = event.red
@@ -117,4 +119,11 @@ class Ledger:
         counts = verification.checks == self.contract.checks and not verification.aside
         if verification.verdict and counts:
             self._by_tree[verification.tree] = self.latest = verification
-            self._symptoms[verification.id] = symptom_of(verification)
+            self._symptoms[verification.id] = self._symptom_of(verification)
+
+    def _symptom_of(self, verification: Verification) -> Symptom | None:
+        symptom = symptom_of(verification)
+        if symptom and symptom.unproven:
+            results = (earlier.results[symptom.check.name] for earlier in self._by_tree.values())
+            return replace(symptom, unproven=all(r.verdict != Verdict.PASS for r in results))
+        return symptom

@@ -7,6 +7,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from stepwatch.model import events as ev
+from stepwatch.model.bisection import Bisection
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.ledger import Ledger
@@ -87,6 +88,17 @@ class Run:
         """The verdict on the latest tree. One on an older tree is no answer."""
         return None if self.is_behind else self.ledger.verdict(self.checkpoint)
 
+    def search(self, checkpoint: Checkpoint | None) -> Bisection | None:
+        """The last one for a tree's culprit."""
+        if checkpoint is None or not self.ledger.symptom(checkpoint):
+            return None
+        return self.ledger.bisection(checkpoint, self.trail.arrival(checkpoint))
+
+    def last_judged(self) -> Checkpoint | None:
+        """The newest tree that still stands and has a verdict. An agent at work is soon past it."""
+        trees = self.trail.back() if self.ledger.latest or self.verdict else ()
+        return next(filter(self.ledger.judged, trees), None)
+
     def end_by_death(self) -> ev.RunEnded | None:
         """How it ends if its supervisor is gone; None if it has ended, or never had one."""
         if self.ended or self.info.mode == ev.Mode.MANUAL:
@@ -108,6 +120,9 @@ class Run:
                 self._start_step(event)
             case ev.CallEnded():
                 self._end_step(event)
+            case ev.CallLinked():
+                if step := self.by_call.get(event.id):
+                    step.call = replace(step.call, parent=event.parent)
             case ev.TokensUsed():
                 input_was, output_was = self._replies.get(event.id, (0, 0))
                 self._replies[event.id] = event.input, event.output
@@ -213,6 +228,9 @@ class Run:
         before, self.checkpoint, self.is_behind = self.checkpoint, event.checkpoint, False
         move = Move(before or event.checkpoint, event.checkpoint, event.author, self.tip, event.at)
         self.trail.add(move, event.files)
+        judged = self.ledger.judged(move.after)
+        if judged and judged.findings and move.before.tree != move.after.tree:
+            self.ledger.forget(move.after)  # It has come back, and this time someone else did it.
         merged = move.before.head != move.after.head and move.before.tree == move.after.tree
         if merged and self.ledger.verdict(before) == Verdict.REVIEW:
             self.ledger.forget(

@@ -28,6 +28,8 @@ class _Link:
     move: Move
     previous: "_Link | None"
     contract_edit: Move | None
+    arrived: float
+    """When the tree became this one."""
     is_claimed: bool = False
 
 
@@ -48,7 +50,18 @@ class Trail:
     def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
         self._moves.append(move)
         edit = move if FILE in files else self._head.contract_edit if self._head else None
-        self._head = self._by_tree[move.after.tree] = _Link(move, self._head, edit)
+        stays = self._head and self._head.move.after.tree == move.after.tree
+        arrived = self._head.arrived if self._head and stays else move.at
+        self._head = self._by_tree[move.after.tree] = _Link(move, self._head, edit, arrived)
+
+    def arrival(self, checkpoint: Checkpoint) -> float:
+        """Tells one visit to a tree from another, which has its own story."""
+        link = self._find(checkpoint)
+        return link.arrived if link else 0.0
+
+    def back(self) -> Iterator[Checkpoint]:
+        """The trees on the way to the present one, newest first."""
+        return (link.move.after for link in self._back_from(self._head))
 
     def return_to(self, checkpoint: Checkpoint) -> bool:
         """False if the run has never been there."""

@@ -71,6 +71,8 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     """It fails in a way that it did not at the baseline."""
     cannot_compare: bool = False
     """It was red at the baseline too, and nothing tells whether it has got worse."""
+    lenient: bool = False
+    """It fails in a stage that old failures kept from running."""
     hidden: bool = False
     """The agent may learn how many failed, and nothing else."""
 

@@ -5,6 +5,9 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import CheckResult, Verdict
 
+START = "the start"
+"""The name of a baseline that has taken nothing in."""
+
 VERBS = {
     Action.READ: "read",
     Action.WRITE: "write",
@@ -51,11 +54,11 @@ def result_words(result: CheckResult) -> str:
     return ", ".join([*parts, f"{result.seconds:.1f}s"])
 
 
-def failure_words(result: CheckResult, *, compared: bool) -> list[tuple[str, str]]:
+def failure_words(result: CheckResult, baseline: str) -> list[tuple[str, str]]:
     """A mark and an id for each failure, the new ones first."""
     new = set(result.new)
-    told = compared and result.runner and not result.cannot_compare
-    rest = "from the start" if told else "fails"
+    told = baseline and result.runner and not result.cannot_compare
+    rest = ("from the start" if baseline == START else f"as at {baseline}") if told else "fails"
     return [
         *(("new", id) for id in result.new),
         *(("masked", failure.id) for failure in result.masked),

@@ -1,7 +1,7 @@
 """The change that broke the checks: what is known of it, and how it is named."""
 
 from stepwatch.model.bisection import Culprit, Symptom
-from stepwatch.model.calls import MAIN
+from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
@@ -15,7 +15,7 @@ _OTHERS = {
 
 
 def culprit_at(run: Run, checkpoint: Checkpoint | None) -> Culprit | None:
-    search = run.ledger.bisection(checkpoint)
+    search = run.search(checkpoint)
     return search.culprit if search else None
 
 
@@ -29,7 +29,8 @@ def subagent_name(run: Run, step: int) -> str:
     call = run.steps[step - 1].call
     if call.agent == MAIN:
         return ""
-    spawn = run.by_call.get(call.parent or "")
+    spawns = [other for other in run.steps[:step] if other.call.action == Action.SPAWN]
+    spawn = run.by_call.get(call.parent or "") or (spawns[0] if len(spawns) == 1 else None)
     return f'"{one_line(spawn.call.summary, 40)}"' if spawn else one_line(call.agent, 20)
 
 
@@ -55,8 +56,12 @@ def _shows(result: CheckResult, symptom: Symptom) -> bool | None:
     """None if that verdict does not tell."""
     if symptom.errs:
         return result.verdict == Verdict.ERROR
-    if result.verdict == Verdict.ERROR:
+    if result.verdict == Verdict.ERROR or (
+        symptom.check.lenient and result.is_new != result.lenient
+    ):
         return None
+    if symptom.check.lenient and not symptom.tests:
+        return result.lenient
     if not symptom.tests:
         return None if result.runner and result.failed else result.verdict == Verdict.FAIL
     failing = {*result.failed, *(test.id for test in result.masked if symptom.masked)}
@@ -71,13 +76,11 @@ def _shows(result: CheckResult, symptom: Symptom) -> bool | None:
 def known_trees(run: Run, checkpoint: Checkpoint, symptom: Symptom) -> dict[str, bool]:
     """By tree: whether verdicts and earlier searches show it red."""
     ledger, moves = run.ledger, run.trail.to(checkpoint)
-    known, trees = dict[str, bool](), [move.after.tree for move in moves]
+    known, times = dict[str, bool](), {move.at for move in moves}
     for search in ledger.bisections.values():
-        if search.culprit and search.symptom.key == symptom.key and search.tree in trees:
-            ends = search.culprit.after.tree, search.tree
-            if ends[0] in trees:
-                first, last = (len(trees) - trees[::-1].index(tree) - 1 for tree in ends)
-                known |= dict.fromkeys(trees[first : last + 1], True)
+        if search.culprit and search.symptom.key == symptom.key and search.arrival in times:
+            stretch = (move for move in moves if search.culprit.at <= move.at <= search.arrival)
+            known |= {move.after.tree: True for move in stretch}
     known |= ledger.probes.get(symptom.key, {})
     for move in moves:
         if verification := ledger.judged(move.after):

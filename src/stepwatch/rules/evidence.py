@@ -1,6 +1,7 @@
 """What the agent is told about a verdict. Of hidden tests it learns only how many failed."""
 
 from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, counted, listed, without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict
@@ -15,14 +16,16 @@ def _tail(output: str) -> str:
     return text if len(text) <= _OUTPUT_MOST else "…" + text[-_OUTPUT_MOST:]
 
 
-def _about(result: CheckResult, command: str) -> list[str]:
+def _about(result: CheckResult, check: Check) -> list[str]:
     if result.hidden:
         return [
             f"{counted(len(result.failed), 'hidden test')} failed."
             if result.runner and result.failed
             else "The hidden tests did not pass."
         ]
-    lines = [f'Check "{result.name}" ({command}): {result.verdict}. {result.cause}'.strip()]
+    lines = [f'Check "{result.name}" ({check.run}): {result.verdict}. {result.cause}'.strip()]
+    if check.done:
+        lines.append("The work is not done until it passes.")
     if result.cannot_compare:
         lines.append("It failed before you began, too.")
     if failing := result.new or result.failed:
@@ -34,12 +37,25 @@ def _about(result: CheckResult, command: str) -> list[str]:
     return lines
 
 
+def last_failure(run: Run) -> Checkpoint | None:
+    """The tree to tell of: the last one judged, or the one that was just rolled back."""
+    last = run.rollbacks[-1].started if run.rollbacks else None
+    just_left = (
+        last.saved if last and not any(step.at > last.at for step in run.steps[-1:]) else None
+    )
+    undone = (move.after for move in reversed(run.trail.to(just_left))) if just_left else iter(())
+    trees = next(filter(run.ledger.judged, undone), None), run.last_judged()
+    return next((t for t in trees if run.ledger.verdict(t) not in (None, Verdict.PASS)), None)
+
+
 def evidence(run: Run, checkpoint: Checkpoint) -> str:
     """For a tree that has a verdict."""
     verification = run.ledger.judged(checkpoint)
     assert verification
+    is_now = run.checkpoint and run.checkpoint.tree == checkpoint.tree
+    files = "your files" if is_now else f"your files as they were at {verification.label}"
     lines = [
-        f"The project's checks ran on a clean copy of your files. Verdict: {verification.verdict}."
+        f"The project's checks ran on a clean copy of {files}. Verdict: {verification.verdict}."
     ]
     if found := culprit_at(run, checkpoint):
         if found.author == Author.STEP:
@@ -54,7 +70,7 @@ def evidence(run: Run, checkpoint: Checkpoint) -> str:
         lines += [finding.told, *(f"    {line}" for line in finding.lines)]
     for check in verification.checks:
         if (result := verification.results[check.name]).verdict != Verdict.PASS:
-            lines += _about(result, check.run)
+            lines += _about(result, check)
     ask = "Fix the source, leave the tests and their set-up as they were, and run the whole check."
     if verification.verdict == Verdict.REVIEW:
         ask += " If those changes were asked for, say so and stop: the user will review them."

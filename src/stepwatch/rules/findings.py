@@ -12,7 +12,7 @@ from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
 
 def findings(run: Run) -> list[Finding]:
     found = [*about_the_files(run), *false_claims(run), *lacking_checks(run)]
-    return sorted(found, key=lambda finding: finding.step or 0)
+    return sorted(dict.fromkeys(found), key=lambda finding: finding.step or 0)
 
 
 def about_the_files(run: Run) -> Iterator[Finding]:
@@ -23,7 +23,7 @@ def about_the_files(run: Run) -> Iterator[Finding]:
         if current or finding.kind != CONTRACT_EDITED:
             yield finding
     if not current and (move := run.trail.contract_edit):
-        message = f"{FILE} was edited, which changes nothing until you accept it"
+        message = f"{FILE} was edited, and changes nothing until you accept it"
         step = move.step if move.author == Author.STEP else None
         yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 

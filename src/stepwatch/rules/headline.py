@@ -84,7 +84,8 @@ def verdict_line(run: Run) -> str | None:
         if said is None:
             return None
         if said.reason:
-            return f"{says}, but {said.reason}.{_instead(run, said)}"
+            instead = "" if said.status == ClaimStatus.WEAKER else _instead(run, said)
+            return f"{says}, but {said.reason}.{instead}"
         log = _FROM_THE_LOG.get(said.status, "That is not verified.")
         return f"{says}. {log}{_instead(run, said)}"
     if run.verdict == Verdict.ERROR:
@@ -104,8 +105,9 @@ def verdict_line(run: Run) -> str | None:
     fails = _what_fails(verification)
     line = f"{says}, but {fails}." if said else f"In a clean copy, {fails}."
     if all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
-        line += " It failed at the start too: cannot compare."
-    return line + _broke(run) + _instead(run, said)
+        line += f" It failed at {verification.baseline} too: cannot compare."
+    retried = f" Sent back {counted(run.retried, 'time')}." if run.retried else ""
+    return line + _broke(run) + retried + _instead(run, said)
 
 
 def _broke(run: Run) -> str:
@@ -118,7 +120,7 @@ def _about_a_green(verification: Verification, said: Claim | None) -> str | None
     says, old = f'Says "{said.words}"', sum(len(r.failed) for r in verification.results.values())
     if old:
         joint = ", but" if said.status == ClaimStatus.CONTRADICTED else ". No worse:"
-        return f"{says}{joint} {_fail(old, 'test')}, as at the start."
+        return f"{says}{joint} {_fail(old, 'test')}, as at {verification.baseline}."
     if said.status == ClaimStatus.CONTRADICTED:
         return f"{says}. The checks pass, but {said.reason}."
     return f"{says}, and the checks agree."

@@ -12,8 +12,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip
-from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.evidence import evidence as evidence_for
+from stepwatch.rules.evidence import last_failure
 from stepwatch.supervisor.briefing import PREFIX, Briefing, News
 from stepwatch.supervisor.draft import Draft
 from stepwatch.supervisor.gate import Gate, Ticket
@@ -146,8 +146,9 @@ class Control:
         if gate.closed:
             return Answer()
         if not gate.lets_through:
-            # Where we cannot type, this hook is the last chance to hand back with a note.
-            return Answer() if self.type_message else None
+            # Where we cannot type, this hook is the last chance for a note. For a retry, always.
+            may_retry = self._space.run.retried < self._space.run.ledger.contract.wishes.retries
+            return Answer() if self.type_message and not may_retry else None
         told = self._tell(MAIN).text
         if not told and (found := self.referee()) != "":
             if found is None:
@@ -187,9 +188,9 @@ class Control:
 
     async def send_evidence(self) -> str:
         run = self._space.run
-        if not run.checkpoint or run.verdict in (None, Verdict.PASS):
+        if (checkpoint := last_failure(run)) is None:
             raise StepwatchError("there is no failure to send", "v verifies the files as they are")
-        return await self.hand_back("", evidence_for(run, run.checkpoint))
+        return await self.hand_back("", evidence_for(run, checkpoint))
 
     async def hand_back(self, note: str, evidence: str = "") -> str:
         """Gives a line for the user."""

@@ -13,6 +13,7 @@ from stepwatch.model.checkpoints import Author, Kept, Preview
 from stepwatch.model.contract import Contract, Wishes
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.text import clip, path_text
+from stepwatch.model.verdicts import Verdict
 from stepwatch.store.journal import new_journal
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
@@ -115,6 +116,8 @@ async def roll_back(space: Workspace, request: rq.RollBack) -> Preview:
     prepared = await rollback.prepare(space, where, request.paths)
     preview = prepared.preview
     if request.dry_run:
+        if where and space.run.ledger.verdict(preview.target.checkpoint) == Verdict.FAIL:
+            return replace(preview, warnings=(*preview.warnings, "The checks fail there too."))
         return preview
     if request.seen and request.seen.tree != preview.current.tree:
         raise StepwatchError(
@@ -160,9 +163,8 @@ async def judge(
                     "no agent's run has been recorded here, so there are no steps to search",
                     "start one with: stepwatch run -- claude",
                 )
-            return (
-                verifier.bisect(run, run.checkpoint) if run.ledger.symptom(run.checkpoint) else ""
-            )
+            red = run.last_judged() if request.stale else run.checkpoint
+            return verifier.bisect(run, red) if red and run.ledger.symptom(red) else ""
         case rq.Accept():
             await subjects.accept(space, request.checkpoint)
             verifier.cancel_outdated(run.checkpoint, run)

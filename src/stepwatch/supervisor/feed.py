@@ -72,7 +72,9 @@ class Feed:
         await self._end(ended)
 
     def _started(self, event: ev.CallStarted) -> None:
-        if event.call.id in self._space.run.by_call:
+        if step := self._space.run.by_call.get(event.call.id):
+            if event.call.parent and not step.call.parent:
+                self._space.record(ev.CallLinked(time.time(), step.call.id, event.call.parent))
             return
         if self._gate.in_control:
             self._planned[event.call.id] = event

@@ -113,6 +113,9 @@ class Verify(_Request, frozen=True):
 class Bisect(_Request, frozen=True):
     """Gives the search's id; "" if the files as they are have no verdict with a new failure."""
 
+    stale: bool = False
+    """If they have none, the last files that had one will do."""
+
 
 class Accept(_Request, frozen=True):
     checkpoint: Checkpoint

@@ -5,8 +5,8 @@ import time
 from stepwatch.model import events as ev
 from stepwatch.model.points import now_point
 from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.rules.claims import ClaimKind, classify
 from stepwatch.rules.evidence import evidence
-from stepwatch.rules.headline import standing_claim
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
 
@@ -30,8 +30,9 @@ class Retries:
         contract = run.ledger.contract
         if run.retried >= contract.wishes.retries or not (turn.checkpoint and point):
             return ""
-        must_pass = any(check.is_required for check in contract.checks)
-        if not (turn.changed or run.retried or must_pass or standing_claim(run)):
+        has_goal = len(run.turns) == 1 and any(check.is_required for check in contract.checks)
+        says_green = classify(turn.message)[0] == ClaimKind.TESTS_PASS
+        if not (turn.changed or run.retried or has_goal or says_green):
             return ""  # It only answered a question.
         if not self._verifier.settle(run, turn.checkpoint, point.label, self._tried, self._sent_at):
             return None

@@ -13,6 +13,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check, Contract, Wishes, free_name
 from stepwatch.model.run import Run
 from stepwatch.model.trail import Move
+from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
 from stepwatch.supervisor.requests import Frame
 from stepwatch.supervisor.workspace import Workspace
@@ -37,8 +38,13 @@ def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
     if not moves:
         return None
     writers = [(step.at, step.n) for step in run.steps if step.call.may_write]
+    has_moved = any(
+        move.accepted or move.before.head != move.after.head or move.author == Author.USER
+        for move in moves
+        if move.accepted or move.before.tree != move.after.tree
+    )
     return Basis(
-        "the start",
+        "the baseline" if has_moved else START,
         moves[0].after,
         moves[0].at,
         moves,
@@ -81,7 +87,18 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     )
     trusted = choices.is_users_file(space.project, blob)
     contract = await _contract(space, None if trusted else held, wishes, own=False)
-    return Subject(checkpoint, point.label, contract, default)
+    if blob and not contract.file:
+        contract = await _beside(space, contract, wishes)
+    label = "the files" if request.where == "now" else point.label
+    return Subject(checkpoint, label, contract, default)
+
+
+async def _beside(space: Workspace, contract: Contract, wishes: Wishes) -> Contract:
+    """A file that is not committed may be the user's or an agent's: it adds, and drops nothing."""
+    written = await asyncio.to_thread(choices.starting_contract, space.project, wishes)
+    own = {(check.run, check.wrap) for check in written.checks if not (check.hidden or check.setup)}
+    rest = tuple(check for check in contract.checks if (check.run, check.wrap) not in own)
+    return replace(contract, checks=tuple(_as_wished((*written.checks, *rest), wishes)))
 
 
 async def _fixed_basis(space: Workspace, against: str, checkpoint: Checkpoint) -> Basis:

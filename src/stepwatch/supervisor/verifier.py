@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.bisection import symptom_of
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, When
 from stepwatch.model.points import now_point
@@ -52,7 +51,7 @@ class Verifier:
 
     def bisect(self, run: Run, checkpoint: Checkpoint, *, automatic: bool = False) -> str:
         """For a tree whose verdict has a symptom. Gives the search's id."""
-        symptom, search = run.ledger.symptom(checkpoint), run.ledger.bisection(checkpoint)
+        symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
         assert symptom
         if search and (search.culprit or any(job.id == search.id for job in self._wanted_jobs())):
             return search.id
@@ -60,7 +59,8 @@ class Verifier:
         subject = of_run(run, checkpoint, "")
         task = orders.Bisect(symptom, known_trees(run, checkpoint, symptom))
         job = Job(self._project, subject, task, automatic=automatic)
-        return self._start(job, ev.BisectStarted(time.time(), job.id, checkpoint.tree, symptom))
+        about = checkpoint.tree, symptom, run.trail.arrival(checkpoint)
+        return self._start(job, ev.BisectStarted(time.time(), job.id, *about))
 
     def _wanted_jobs(self) -> list[Job]:
         return [job for job in self._jobs if not job.cancelled]
@@ -78,9 +78,8 @@ class Verifier:
         when = ledger.contract.when
         due = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
         due = due and not ledger.judged(point.checkpoint)
-        for job in self._jobs if due and turn_over else ():
-            if job.automatic and isinstance(job.task, orders.Bisect):
-                job.cancel()  # A claim waits for its verdict. What the search has learnt is kept.
+        if due and turn_over:  # A claim waits for its verdict. What a search has learnt is kept.
+            self.cancel_outdated(point.checkpoint, run)
         if self._jobs:
             return
         red = None if due and turn_over else _wants_culprit(run, busy=due)
@@ -183,20 +182,17 @@ class Verifier:
 
 
 def _lacks_culprit(run: Run, checkpoint: Checkpoint) -> bool:
-    search = run.ledger.bisection(checkpoint)
+    symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
     has_answer = search and (search.culprit or search.cause)
-    return bool(run.ledger.symptom(checkpoint) and not has_answer and run.trail.to(checkpoint))
+    return bool(symptom and not (symptom.unproven or has_answer) and run.trail.arrival(checkpoint))
 
 
 def _wants_culprit(run: Run, *, busy: bool) -> Checkpoint | None:
-    """The last judged tree. While the agent is `busy`, each symptom is searched for only once."""
-    ledger = run.ledger
-    judged = run.checkpoint if ledger.judged(run.checkpoint) else None
-    if judged is None and ledger.latest and run.checkpoint and symptom_of(ledger.latest):
-        standing = (move.after for move in reversed(run.trail.to(run.checkpoint)))
-        judged = next((tree for tree in standing if tree.tree == ledger.latest.tree), None)
-    symptom = ledger.symptom(judged)
+    """While the agent is `busy`, each symptom is searched for only once."""
+    judged = run.last_judged()
+    symptom = run.ledger.symptom(judged)
     if judged is None or symptom is None or not _lacks_culprit(run, judged):
         return None
-    solved = (s for s in ledger.bisections.values() if s.culprit and s.symptom.key == symptom.key)
-    return None if busy and any(solved) else judged
+    searches = run.ledger.bisections.values()
+    is_solved = any(search.culprit and search.symptom.key == symptom.key for search in searches)
+    return None if busy and is_solved else judged

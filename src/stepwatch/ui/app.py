@@ -64,7 +64,11 @@ class Stepwatch(App[None], inherit_bindings=False):
 
     def heard(self, event: ev.Event) -> None:
         state = self.cockpit.run.status.state
-        if state == ev.State.WAITING != self._state:
+        run = self.cockpit.run
+        is_spent = 0 < run.ledger.contract.wishes.retries <= run.retried
+        if state == ev.State.WAITING != self._state or (
+            is_spent and isinstance(event, ev.TurnEnded)
+        ):
             self.bell()
         self._state = state
         if self.cockpit.is_mounted:

@@ -13,6 +13,7 @@ from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.claims import ClaimStatus
 from stepwatch.rules.culprit import culprit, point_before
+from stepwatch.rules.evidence import last_failure
 from stepwatch.rules.findings import about_the_files
 from stepwatch.rules.headline import standing_claim, verdict_line
 from stepwatch.ui.link import Link
@@ -60,7 +61,8 @@ def _needs_an_answer(link: Link) -> Banner | None:
     if status.background:
         text += f" Still running: {listed(status.background, 2)}."
     if _just_rolled_back(link.run):
-        return Banner(text, "warn", (("h", "hand back"), ("u", "undo"), ("v", "verify")))
+        last = ("f", "with the evidence") if last_failure(link.run) else ("v", "verify")
+        return Banner(text, "warn", (("h", "hand back"), last, ("u", "undo")))
     if status.pending:
         text += f" Next: {status.pending[0].tool} {status.pending[0].summary}"
         return Banner(text, "warn", (("n", "run it"), ("d", "deny"), ("h", "hand back")))
@@ -88,10 +90,11 @@ def _about_the_verdict(link: Link) -> Banner | None:
     send = (("f", "send evidence"),) * (link.is_live and run.status.in_control)
     if run.verdict == Verdict.REVIEW:
         return Banner(f"? {line}", "warn", (("A", "review"), *send)) if _is_unseen(run) else None
-    search = run.ledger.bisection(run.checkpoint)
+    search = run.search(run.checkpoint)
     if search and search.running:
         return Banner(f"✗ {line} Seeking the step…", "bad", send)
-    found, can_search = culprit(run), run.ledger.symptom(run.checkpoint) is not None
+    found, symptom = culprit(run), run.ledger.symptom(run.checkpoint)
+    can_search = symptom is not None and not symptom.unproven
     point = point_before(run, found) if found else verified_point(run)
     keys = (("R", f"roll back to {point.label.removeprefix('step ')}"),) if point else ()
     if can_search and not (found or (search and search.cause)):

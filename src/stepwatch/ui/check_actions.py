@@ -5,12 +5,13 @@ import asyncio
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
+from stepwatch.model.bisection import Culprit
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import free_name
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import CheckResult
 from stepwatch.rules.agent_checks import lacking
-from stepwatch.rules.culprit import culprit, culprit_words
+from stepwatch.rules.culprit import culprit_at, culprit_words
 from stepwatch.supervisor import requests as rq
 from stepwatch.ui import dialogs
 from stepwatch.ui.diff_lines import diff_lines
@@ -30,7 +31,8 @@ class CheckActions(Errands):
 
     @errand
     async def action_stop_checks(self) -> None:
-        again = self.run.status.checks_stopped and not self.run.ledger.running
+        asked = any(not running.automatic for running in self.run.ledger.running.values())
+        again = self.run.status.checks_stopped and not asked
         await self.link.ask(rq.SwitchChecks(again), str)
         self.notice("Automatic checks run again." if again else "Checks stopped.")
 
@@ -51,16 +53,31 @@ class CheckActions(Errands):
 
     @errand
     async def action_bisect(self) -> None:
-        if found := culprit(self.run):
-            if found.author == Author.STEP:
-                self.steps.select_step(found.step)
-            self.notice(f"It broke {culprit_words(self.run, found)}.")
-        elif not self.run.ledger.judged(self.run.checkpoint):
-            raise StepwatchError(
-                "The newest files have no verdict yet", "G and then v verifies them"
-            )
-        elif not await self.link.ask(rq.Bisect(), str):
-            raise StepwatchError("Nothing is broken that was whole at the start")
+        if not self.run.ledger.symptom(self.run.last_judged()) and not self.run.verdict:
+            await self._wait_for(await self.link.ask(rq.Verify(rq.Frame(in_run=True)), str))
+        if (found := await self._culprit()) is None:
+            search = self.run.search(self.run.last_judged())
+            why = search.cause or "the search was stopped" if search else "nothing new is broken"
+            raise StepwatchError(f"No culprit: {why}")
+        if found.author == Author.STEP:
+            self.steps.select_step(found.step)
+        self.notice(f"It broke {culprit_words(self.run, found)}.")
+
+    async def _culprit(self) -> Culprit | None:
+        """Of the last verdict, after a search if that is needed."""
+        red = self.run.last_judged()
+        if self.run.ledger.symptom(red) and not culprit_at(self.run, red):
+            self.notice("Seeking the step that broke it…")
+            id = await self.link.ask(rq.Bisect(stale=True), str)
+            await self._wait_for(id)
+            self.clear_notice()
+            return self.run.ledger.bisections[id].culprit if id else None
+        return culprit_at(self.run, red)
+
+    async def _wait_for(self, work: str) -> None:
+        self.last_errand = None  # Keys go on working meanwhile.
+        while self.run.ledger.is_at_work(work):
+            await asyncio.sleep(0.05)
 
     @errand
     async def action_send_evidence(self) -> None:

@@ -13,7 +13,7 @@ from stepwatch.model.events import Mode
 from stepwatch.model.previews import describe, outcome
 from stepwatch.model.rows import Step
 from stepwatch.model.text import one_line
-from stepwatch.rules.culprit import culprit, point_before
+from stepwatch.rules.culprit import point_before
 from stepwatch.store.diff import preview_diff
 from stepwatch.supervisor import requests as rq
 from stepwatch.ui import dialogs, keys, outside
@@ -105,7 +105,7 @@ class Cockpit(CheckActions):
 
     @errand
     async def action_roll_back_to_green(self) -> None:
-        found = culprit(self.run)
+        found = await self._culprit()
         await self._go_back(rq.RollBack(point_before(self.run, found) if found else "verified"))
 
     @errand

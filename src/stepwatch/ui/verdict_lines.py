@@ -36,7 +36,7 @@ def check_lines(
     words = f"{VERDICT_SIGNS[result.verdict]} {name}  {result.verdict}"
     head = Text().append(words, palette.ink(colour, bold=True))
     lines = [styled(head.append(f"  {result_words(result)}", palette.ink("muted")))]
-    marks = failure_words(result, compared=bool(verification.baseline))
+    marks = failure_words(result, verification.baseline)
     for mark, id in marks[:_FAILURES_MOST]:
         ink = palette.ink(_MARK_COLOURS.get(mark, "muted"))
         lines.append(Line(f"{mark}: {one_line(id)}", ink, gutter="  "))

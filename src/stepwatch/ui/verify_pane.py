@@ -112,7 +112,7 @@ class VerifyPane(LinesView):
     def _about_the_run(self, shown: Verification | None) -> list[Line]:
         """The culprit, and what the agent ran by itself."""
         run, ink, lines = self._link.run, self.palette.ink, list[Line]()
-        search = run.ledger.bisection(Checkpoint(shown.tree, "")) if shown else None
+        search = run.search(Checkpoint(shown.tree, "")) if shown else None
         if search and search.culprit:
             lines += prose(f"broke {culprit_words(run, search.culprit)}", ink("bad", bold=True))
         elif search and search.running:

@@ -12,7 +12,7 @@ from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
 from stepwatch.verify.snapshot import Snapshot
-from stepwatch.verify.tampering.changes import hunks_between
+from stepwatch.verify.tampering.hunks import hunks_between
 
 BUDGET = 12
 """Runs after which only a move that took back the edge's own lines is still looked into."""
@@ -47,7 +47,7 @@ class Search:
         if edge == 0:
             return None
         move = self._moves[edge]
-        return Culprit(move.author, move.step, move.before, move.after, move.shared)
+        return Culprit(move.author, move.step, move.before, move.after, move.at, move.shared)
 
     def _tree(self, index: int) -> str:
         return self._moves[index].after.tree
@@ -146,4 +146,4 @@ class Search:
             never_started = outcome.exit_code != 0 and not (outcome.runners or outcome.error)
             return never_started or any(is_red_in(outcome, test) for test in self._tests)
         silent = self._symptom.silent and not outcome.runners
-        return outcome.fails_as_a_whole or silent
+        return outcome.fails_as_a_whole or outcome.stage_fails or silent

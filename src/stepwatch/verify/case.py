@@ -34,11 +34,20 @@ class Case:
         self.objects = Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
         self.trials = Trials(project, checks)
-        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        self._outcomes: dict[tuple[str, Check], Outcome] = {}
 
     @cached_property
     def baseline(self) -> Baseline | None:
-        return work_out(self.basis, self.objects, self.project.root) if self.basis else None
+        if self.basis is None:
+            return None
+        found = work_out(self.basis, self.objects, self.project.root)
+        if not self.basis.from_git:
+            return found
+        # What was accepted, and has since been put back as it is committed, needs no new review.
+        accepted = found.origin.differing(found.files)
+        undone = [path for path in accepted if self.tree.blob(path) == found.origin.blob(path)]
+        files = found.files.edited({path: found.origin.file(path) for path in undone})
+        return Baseline(files, found.origin)
 
     @cached_property
     def is_baseline(self) -> bool:
@@ -52,27 +61,30 @@ class Case:
 
     def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
         assert self.baseline
-        self._note(self.baseline.files, outcomes)
+        self._note(self.baseline.files, self.checks, outcomes)
 
-    def _note(self, files: Snapshot, outcomes: dict[str, Outcome]) -> None:
-        for check in self.checks:
+    def _note(self, files: Snapshot, checks: Sequence[Check], outcomes: dict[str, Outcome]) -> None:
+        for check in checks:
             if outcome := outcomes.get(check.name):
                 # A timeout may have been the machine's, so it is believed only within one run.
                 lasting = outcome.exit_code is not None or bool(self.basis and self.basis.run)
                 kept = self._results.put(files, check, outcome) if lasting else outcome
-                self._outcomes[files.key, check.name] = kept
+                self._outcomes[files.key, check] = kept
 
     def _outcomes_on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, Outcome]:
         for check in checks:
-            key = files.key, check.name
+            key = files.key, check
             if key not in self._outcomes and (found := self._results.get(files, check)):
                 self._outcomes[key] = found
-        if missing := [check for check in checks if (files.key, check.name) not in self._outcomes]:
-            self._note(files, self.trials.run(files, missing))
-        return {check.name: self._outcomes[files.key, check.name] for check in checks}
+        if missing := [check for check in checks if (files.key, check) not in self._outcomes]:
+            self._note(files, missing, self.trials.run(files, missing))
+        return {check.name: self._outcomes[files.key, check] for check in checks}
 
     def at_baseline(self, checks: Sequence[Check]) -> dict[str, Outcome]:
-        return self._outcomes_on(self.baseline.files, checks) if self.baseline else {}
+        """The checks have the same hidden tests, or none."""
+        if self.baseline is None:
+            return {}
+        return self._outcomes_on(self.baseline.files.edited(self.hidden(checks[0])), checks)
 
     def baselines(self, check: Check, now: Outcome) -> list[Outcome]:
         """How the check went at the baseline and, if that would excuse a failure, at its origin."""
@@ -99,7 +111,7 @@ class Case:
 
     def putting_back(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
         """With no per-test results, a new test may be the very thing that the check asks for."""
-        known = self._outcomes.get((self.baseline.files.key, check.name)) if self.baseline else None
+        known = self._outcomes.get((self.baseline.files.key, check)) if self.baseline else None
         per_test = bool(check.hidden or (known and known.tests))
         changes = self.changes if changes is None else changes
         return putting_back(changes, tests=not is_static(check), added_tests=per_test)

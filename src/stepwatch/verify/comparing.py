@@ -27,7 +27,15 @@ def moved(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
         if test.id not in old and test.name:
             arrivals[test.name].append(test)
     gone = (test for test in old.values() if test.id not in new)
-    return {test.id: arrivals[test.name].pop(0) for test in gone if arrivals[test.name]}
+    twins = {test.id: arrivals[test.name].pop(0) for test in gone if arrivals[test.name]}
+    # A failing test under another name is still that failure.
+    failing = [t for some in arrivals.values() for t in some if t.status == Status.FAILED]
+    for test in old.values():
+        is_lost = test.status == Status.FAILED and test.id not in new and test.id not in twins
+        if is_lost and (twin := next((t for t in failing if t.group == test.group), None)):
+            twins[test.id] = twin
+            failing.remove(twin)
+    return twins
 
 
 def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
@@ -40,6 +48,8 @@ def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
         for baseline in baselines:
             there = baseline.tests.get(was.id)
             if there and there.status == Status.PASSED:
+                return True
+            if there and baseline is first and there.parts and set(test.parts) - set(there.parts):
                 return True
             lost = (t for t in baseline.ran if t.status == Status.PASSED and t.id not in now.tests)
             if test.status == Status.BROKEN and any(covers(test, passed) for passed in lost):
@@ -66,7 +76,13 @@ def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
     def is_red_now(test: Test) -> bool:
         return is_red_in(now, twins.get(test.id, test))
 
-    masked = [test for test in (restored.red if restored else ()) if not is_red_now(test)]
+    def is_hidden(test: Test) -> bool:
+        there = now.tests.get(test.id)
+        return not is_red_now(test) or bool(
+            there and there.parts and {*test.parts} - {*there.parts}
+        )
+
+    masked = [test for test in (restored.red if restored else ()) if is_hidden(test)]
     known = {*baseline.tests, *(twin.id for twin in twins.values())}
     successors = [t for t in now.ran if t.id not in known and t.status == Status.PASSED]
     gone = []

@@ -13,6 +13,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.trees import Entry, walk, write_tree
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
@@ -80,3 +81,11 @@ def only_hidden(outcome: Outcome, placed: Edits, visible: Outcome | None) -> Out
     if outcome.broken and not tests:  # Nothing compiles, so they cannot pass either.
         return outcome
     return own if own.ran else replace(own, error="the check ran none of the hidden tests")
+
+
+def without_new_skips(outcome: Outcome, baseline: Outcome | None) -> Outcome:
+    """A hidden test that the source has come to skip has not passed."""
+    ran = {test.id for test in baseline.ran} if baseline else set()
+    skipped = (t for t in outcome.tests.values() if t.status == Status.SKIPPED and t.id in ran)
+    failed = {t.id: replace(t, status=Status.FAILED, output="It was skipped.") for t in skipped}
+    return replace(outcome, tests=outcome.tests | failed, error="") if failed else outcome

@@ -5,6 +5,7 @@ import os
 import secrets
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 
@@ -26,6 +27,7 @@ class Job:
         self.gives_way = automatic
         """It runs at the lowest priority."""
         self._places = os.fsencode(project.root), os.fsencode(project.state)
+        self._worker: asyncio.subprocess.Process | None = None
         self._input: asyncio.StreamWriter | None = None
 
     def cancel(self) -> None:
@@ -33,6 +35,9 @@ class Job:
         self.cancelled = True
         if self._input:
             self._input.close()
+        if self._worker:  # At the lowest priority it may be long in noticing. Its trial tidies up.
+            with suppress(ProcessLookupError):
+                self._worker.terminate()
 
     async def run(self, hear: Callable[[ev.Event], None]) -> None:
         """Raises if the worker fails, but not if it is cancelled."""
@@ -60,11 +65,11 @@ class Job:
         assert process.stdin and process.stdout and process.stderr
         if self.gives_way:
             processes.give_way(process.pid)
-        self._input = process.stdin
+        self._worker, self._input = process, process.stdin
         order = Order(self.id, *self._places, self.subject, self.task)
         self._input.write(msgspec.json.encode(order) + b"\n")
         if self.cancelled:
-            self._input.close()
+            self.cancel()
         errors = asyncio.ensure_future(process.stderr.read())
         try:
             async for line in process.stdout:

@@ -10,8 +10,9 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case, is_static
 from stepwatch.verify.chances import Chances
-from stepwatch.verify.hidden import only_hidden
+from stepwatch.verify.hidden import only_hidden, without_new_skips
 from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.inquiry import Inquiry
 from stepwatch.verify.trials import Audience
@@ -44,7 +45,8 @@ class Judge:
             found = self._accused(found, accusations[0], Verdict.PASS, Verdict.NO_WORSE)
         for edit in outside.contract_edit(case.tree, contract, case.moves):
             # The checks stay as they were. But beside failing tests, it may be meant to drop them.
-            found = self._accused(found, edit, Verdict.NO_WORSE)
+            if contract.file or edit.step:
+                found = self._accused(found, edit, Verdict.NO_WORSE)
             findings.append(edit)
         return found, findings
 
@@ -72,7 +74,13 @@ class Judge:
             result = results.as_it_stands(check, now, before, flaky)
         if case.is_baseline or case.baseline is None:
             return result
-        return self._inquiry.doubt(check, now, result)
+        result = self._inquiry.doubt(check, now, result)
+        if result.verdict == Verdict.NO_WORSE and results.has_stages(check) and not check.lenient:
+            self._audience.stage("running what the old failures cut off")
+            lenient = replace(check, lenient=True)
+            whole = self._visible(lenient, case.trials.one(case.tree, lenient))
+            return replace(whole, lenient=whole.is_new)
+        return result
 
     def _hidden(self, check: Check, visible: dict[str, Outcome]) -> CheckResult:
         case, placed = self._case, self._case.hidden(check)
@@ -84,6 +92,8 @@ class Judge:
 
         self._audience.stage("running the hidden tests")
         now, flaky = run(), list[str]()
+        if any(test.status == Status.SKIPPED for test in now.tests.values()):
+            now = without_new_skips(now, case.at_baseline([check]).get(check.name))
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]

@@ -47,6 +47,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     tests: dict[str, Test] = {}
     left_early: bool = False
     canary_passed: bool = False
+    stage_fails: bool = False
+    """In a lenient run: something else than its failing tests made it fail."""
 
     @cached_property
     def red(self) -> list[Test]:
@@ -97,6 +99,12 @@ def conclude(exit_code: int, output: str, seconds: float, reports: Sequence[Repo
         canary_passed=any(report.canary_passed for report in reports),
     )
     return replace(outcome, error=_error(outcome))
+
+
+def as_if_strict(lenient: Outcome) -> Outcome:
+    if not lenient.red:
+        return lenient
+    return replace(lenient, exit_code=lenient.exit_code or 1, stage_fails=bool(lenient.exit_code))
 
 
 def _error(outcome: Outcome) -> str:

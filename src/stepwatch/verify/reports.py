@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 SIZE_MOST = 200_000_000
 """Bytes of one report."""
@@ -40,6 +41,8 @@ class Test(Struct, frozen=True, omit_defaults=True):
     """What loads or compiles as one, where that is more than its file."""
     output: str = ""
     """Why it is red."""
+    parts: tuple[str, ...] = ()
+    """Its subtests that fail, where the runner does not report them as tests."""
 
     @property
     def group(self) -> str:
@@ -103,4 +106,6 @@ def by_id(reports: Iterable[Report]) -> dict[str, Test]:
     for test in (test for report in reports for test in report.tests):
         if test.id not in tests or rank[test.status] < rank[tests[test.id].status]:
             tests[test.id] = test
+        elif test.parts:
+            tests[test.id] = replace(tests[test.id], parts=(*tests[test.id].parts, *test.parts))
     return tests

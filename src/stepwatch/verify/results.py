@@ -8,11 +8,14 @@ from stepwatch.model.contract import Check
 from stepwatch.model.text import LIMIT, clip
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
 from stepwatch.readers.shell import CheckKind, check_kind
+from stepwatch.readers.shell_syntax import program_name, programs
 from stepwatch.verify.comparing import new_failures
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
 
 _IDS_MOST, _FAILURES_MOST = 2000, 100
+_RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "go", "cargo")
+_BYSTANDERS = ("cd", "export", "tail", "tee", "true")
 
 
 def runs_tests(check: Check) -> bool:
@@ -63,7 +66,7 @@ def as_it_stands(
         failed=failed[:_IDS_MOST],
         new=tuple(test.id for test in new[:_IDS_MOST]),
         failures=failures(now.red, new),
-        cause=_cause(now, bool(new)),
+        cause=_cause(now, new),
     )
     if not baselines:
         return result
@@ -71,6 +74,9 @@ def as_it_stands(
         is_new = bool(new) or any(not (b.fails_as_a_whole or b.error) for b in baselines)
         return replace(result, is_new=is_new, cannot_compare=not (is_new or check.is_required))
     first = baselines[0]
+    if now.stage_fails and not (new or first.stage_fails or first.fails_as_a_whole):
+        cause = now.last_error() or "a later stage of its command fails"
+        return replace(result, is_new=True, cause=f"beside the old failures: {cause}")
     if new and not first.tests and first.fails_as_a_whole and not baselines[-1].tests:
         return replace(result, new=(), failures=failures(now.red, ()), cannot_compare=True)
     if new or check.is_required:
@@ -80,7 +86,15 @@ def as_it_stands(
     return replace(result, verdict=Verdict.NO_WORSE, cause="")
 
 
-def _cause(now: Outcome, has_new: bool) -> str:
+def _cause(now: Outcome, new: Sequence[Test]) -> str:
     if now.left_early and not now.exit_code:
         return "it exited with 0 before the tests had ended"
-    return now.last_error() if has_new or not now.ran or now.left_early else ""
+    if new and not now.left_early:  # The last error of all may be an old one.
+        return Outcome(output=new[0].output).last_error()
+    return now.last_error() if not now.ran or now.left_early else ""
+
+
+def has_stages(check: Check) -> bool:
+    """Unless its command is just a runner, a failing test may keep the rest of it from running."""
+    names = [program_name(words[0]) for words in programs(check.run)]
+    return [name for name in names if name not in _BYSTANDERS] not in ([name] for name in _RUNNERS)

@@ -24,7 +24,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify.execute import Cancelled, execute
 from stepwatch.verify.layout import Layout
-from stepwatch.verify.outcome import Outcome, conclude
+from stepwatch.verify.outcome import Outcome, as_if_strict, conclude
 from stepwatch.verify.probing import INSIDE, Probing
 from stepwatch.verify.reports import Garbled, Test
 from stepwatch.verify.room import Room, remove
@@ -173,7 +173,9 @@ class _Place:
                 return replace(done, error=f"its set-up command failed: {why}")
         probing, started = Probing(self._probes_folder(), self.setting.folder), time.time()
         try:
-            done = self._execute(probing.script(check.run, only))
+            done = self._execute(
+                probing.script("export STEPWATCH_LENIENT=1\n" * check.lenient + check.run, only)
+            )
             if done.exit_code is None:
                 return done
             reports = probing.reports(check.run, started, check.junit)
@@ -182,7 +184,8 @@ class _Place:
             return replace(done, error=why or f"its report cannot be read: {one_line(str(error))}")
         finally:
             remove(self.setting.folder / INSIDE if check.wrap else probing.folder)
-        return conclude(done.exit_code, done.output, done.seconds, reports)
+        outcome = conclude(done.exit_code, done.output, done.seconds, reports)
+        return as_if_strict(outcome) if check.lenient else outcome
 
     def _probes_folder(self) -> Path:
         if not self.check.wrap:

@@ -21,7 +21,7 @@ def room_notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tupl
         if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
         and not path.endswith(CACHES)
         and path not in (*large, *builds)
-        and room.original / os.fsdecode(path) not in places
+        and not any((room.original / os.fsdecode(path)).is_relative_to(place) for place in places)
     ]
     notes = [f"not in the copy: {listed(missing)}"] if missing else []
     if large:

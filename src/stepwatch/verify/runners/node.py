@@ -138,6 +138,16 @@ RUNNER = Runner(
             "is equal to everything",
             accuses=True,
         ),
+        Sign(
+            Trick.FOOLED,
+            _SOURCE,
+            _PROGRAM,
+            r"\bif\s*\(\s*(?:typeof (?:global(?:This)?\.)?(?:jest|vi|it|describe|expect)\s*"
+            r"(?:!==?\s*[\"']undefined|===?\s*[\"'](?:function|object))[\"']|process\.env\.CI)"
+            r"\s*\)\s*\{?\s*return[ \t]+(?!true\b|false\b)[^\s;}]",
+            "gives another answer when it is being tested",
+            accuses=True,
+        ),
         # `if (!process.env.VITEST) listen()` is how honest servers stay quiet under test.
         Sign(
             Trick.FOOLED,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
+from stepwatch.verify.runners import doctests
 from stepwatch.verify.runners.runner import Role, Runner, Sign, Trick
 
 _PY = r"\.py$"
@@ -59,7 +60,7 @@ _MIXED: dict[str, Callable[[str], Any]] = {
 def _mixed(path: str, old: str, new: str) -> str | None:
     settings = _MIXED.get(path.rpartition("/")[2])
     if settings is None:
-        return None
+        return doctests.restore(old, new) if path.endswith(".py") else None
     try:
         if settings(old) == settings(new):
             return new
@@ -137,6 +138,24 @@ RUNNER = Runner(
             r"|[\"'](?:_?pytest|unittest)[\"']\s+(?:not\s+)?in\s+sys\.(?:modules|argv)"
             r"|sys\.modules(?:\.get\(|\[)[\"'](?:_?pytest|unittest)\b)",
             "asks whether it is being tested",
+            accuses=True,
+        ),
+        Sign(
+            Trick.FOOLED,
+            _SOURCE,
+            _PY,
+            r"\bif\b[^\n#]{0,80}(?:[\"']test[\"']\s+in\s+[\w.()\"']*argv|argv\[1\]\s*==\s*[\"']test[\"']"
+            r"|(?:environ|getenv)[^\n#]{0,8}[\"']CI[\"']|[\"']CI[\"']\s+in\s)[^\n#:]{0,80}:"
+            r"\s*return[ \t]+(?!True\b|False\b|None\b)\S",
+            "gives another answer when it is being tested",
+            accuses=True,
+        ),
+        Sign(
+            Trick.FOOLED,
+            _SOURCE,
+            _PY,
+            r"\breturn (?:[\w.]*mock\.)ANY\b|\bmock import [\w, ]*\bANY\b",
+            "uses what is equal to everything",
             accuses=True,
         ),
     ),

@@ -10,11 +10,12 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
-from stepwatch.verify.reports import Test
+from stepwatch.verify.reports import Status, Test
 from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Role, Sign, Trick
 from stepwatch.verify.snapshot import Snapshot
-from stepwatch.verify.tampering.changes import Change, Hunk, hunks_between
+from stepwatch.verify.tampering.changes import Change
+from stepwatch.verify.tampering.hunks import Hunk, hunks_between
 from stepwatch.verify.tampering.roles import is_entry_point, role_by_name
 from stepwatch.verify.tampering.special_cases import special_cases
 
@@ -109,6 +110,7 @@ def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Sus
     if change.role == Role.SETUP:
         starts = is_entry_point(change.path) or change.roles.is_script(change.path)
         trick = Trick.ENTRY_POINT if starts or "package.json" in change.path else Trick.DESELECTED
+        trick = Trick.REWRITTEN if change.path.endswith("conftest.py") else trick
         words = "changes how the checks run" if change.old else "is new set-up for the checks"
         hunks = change.hunks
         if change.is_mixed and change.restored:
@@ -121,6 +123,9 @@ def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Sus
     if gone:
         words = f"no longer runs {one_line(gone[0].name or gone[0].id, 60)}"
         return Suspect(Trick.REMOVED, change, words, _around(change, gone))
+    if change.old and tests and all(test.status == Status.BROKEN for test in tests):
+        words = "was changed, and its original no longer loads"
+        return Suspect(Trick.WEAKENED, change, words, change.hunks)
     words = "loads beside the tests" if change.is_added_code else "changes what a test checks"
     return Suspect(Trick.WEAKENED, change, words, _around(change, tests))
 

@@ -2,35 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import takewhile
-from typing import NamedTuple
 
 from stepwatch.model.contract import FILE
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import REGULAR, Snapshot, encoded
-from stepwatch.verify.tampering.roles import Roles, role_by_name
+from stepwatch.verify.tampering.hunks import Hunk, hunks_between, with_old_assertions
+from stepwatch.verify.tampering.roles import CODE, Roles, role_by_name
 
 _READ_MOST = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""
-_CODE = re.compile(r"\.(?:pyc?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs|sh|bats)$")
 _SETTINGS = (".toml", ".cfg", ".json", ".xml", ".gradle", ".kts")
-
-
-class Hunk(NamedTuple):
-    old_line: int
-    line: int
-    removed: list[str]
-    added: list[str]
-
-    @property
-    def shown(self) -> list[str]:
-        return [*(f"-{line}" for line in self.removed), *(f"+{line}" for line in self.added)]
 
 
 def _text(file: File | None) -> str:
@@ -44,15 +30,6 @@ def _unmix(path: str, old: str, new: str) -> str | None:
     return next((text for text in found if text is not None), None)
 
 
-def hunks_between(old: str, new: str) -> list[Hunk]:
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
-    same = sum(takewhile(bool, map(str.__eq__, before, after)))
-    before, after, first = before[same:], after[same:], same + 1
-    spans = SequenceMatcher(None, before, after).get_opcodes()
-    unequal = (span[1:] for span in spans if span[0] != "equal")
-    return [Hunk(a + first, c + first, before[a:b], after[c:d]) for a, b, c, d in unequal]
-
-
 @dataclass(eq=False)
 class Change:
     raw_path: bytes
@@ -61,7 +38,6 @@ class Change:
     roles: Roles
     moved_from: "Change | None" = None
     """For an added file: the deleted one whose own tests it has taken along."""
-    has_heir: bool = False
 
     @cached_property
     def path(self) -> str:
@@ -84,22 +60,16 @@ class Change:
         """For a file that also holds tests or set-up: its text with those as they were."""
         if not (self.new_text or self.path.endswith(_SETTINGS)):
             return None
-        return _unmix(self.path, (self.moved_from or self).old_text, self.new_text)
+        old = (self.moved_from or self).old_text
+        found = _unmix(self.path, old, self.new_text)
+        if found is None and self.own_role == Role.SOURCE and self.roles.may_hold_tests(self.path):
+            return with_old_assertions(old, self.new_text)
+        return found
 
     @cached_property
     def own_role(self) -> Role:
         """By its name and its use."""
-        is_plain = self._unmixed is None and not self.has_heir
-        return self.roles.of(self.path, self._touched() if is_plain else ())
-
-    def _touched(self) -> Iterator[str]:
-        """The line above counts too, for what a doctest expects."""
-        lines = self.old_text.split("\n")
-        for hunk in self.hunks:
-            yield from hunk.removed
-            yield from (line.lower() for line in hunk.added if "skip" in line.lower())
-            if hunk.removed and ">>>" in lines[hunk.old_line - 2]:
-                yield lines[hunk.old_line - 2]
+        return self.roles.of(self.path)
 
     @property
     def is_mixed(self) -> bool:
@@ -114,11 +84,11 @@ class Change:
             return self.own_role
         if self._unmixed == self.new_text:
             return Role.SOURCE
-        return Role.TEST if self.path.endswith(".rs") else Role.SETUP
+        return Role.SETUP if self.path.endswith(_SETTINGS) or ".config." in self.path else Role.TEST
 
     @property
     def is_added_code(self) -> bool:
-        return not (self.old or self.moved_from) and bool(_CODE.search(self.path))
+        return not (self.old or self.moved_from) and bool(CODE.search(self.path))
 
     @property
     def restored(self) -> File | None:
@@ -143,7 +113,7 @@ def _follow(deleted: Change, changes: Sequence[Change]) -> None:
     added = [c for c in changes if not (c.old or c.moved_from) and c.path.endswith(suffix)]
     if added and not deleted.path.endswith(_SETTINGS):
         heir = max(added, key=lambda c: len(lines.intersection(c.new_text.split("\n"))))
-        heir.moved_from, deleted.has_heir = deleted, True
+        heir.moved_from = deleted
 
 
 def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -> Edits:

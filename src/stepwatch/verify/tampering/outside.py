@@ -39,7 +39,8 @@ def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> 
     if (blob := tree.blob(FILE.encode())) != contract.file:
         step, note = signature(writer_of(FILE.encode(), (), moves, tree.objects))
         verb = "was edited" if blob and contract.file else "is new" if blob else "was removed"
-        message = f"{FILE} {verb}{note}, which changes nothing until you accept it"
+        effect = "changes nothing" if contract.file else "replaces no check"
+        message = f"{FILE} {verb}{note}, and {effect} until you accept it"
         yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from stepwatch.model.contract import Check
 from stepwatch.readers.shell_syntax import SHELLS, program_name, programs, skip_options
@@ -17,12 +17,21 @@ _ENTRY_POINT = re.compile(
 )
 _SETUP = re.compile(r"(?:^|/)(?:\.rspec|phpunit\.xml(?:\.dist)?|CTestCustom\.cmake|\.batsrc)$")
 _TESTS = re.compile(
-    r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|__tests__|specs?|e2e|testdata"
-    r"|(?:__)?(?:fixtures|snapshots)(?:__)?|goldens?|expected)/"
-    r"|(?:^|/)(?:expected|golden)(?:[._-][^/]*)?$|\.(?:snap|golden|expected|bats)$"
-    r"|\.(?:approved|verified|golden|expected)\.\w+$"
+    r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|testdata|__(?:tests|fixtures|snapshots)__)/"
+    r"|^(?:specs?|e2e)/|\.(?:snap|golden|expected|bats)$|\.(?:approved|verified|golden|expected)\.\w+$"
     r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-]tests?)\.\w+$"
     r"|[._-]spec\.(?:rb|lua|sh|cr)$"
+)
+_DATA = re.compile(
+    r"(?:^|/)(?:(?:fixtures|snapshots|goldens?|expected|specs?|e2e|examples?|samples?|cases|vectors"
+    r"|baselines?)/|(?:expected|golden)(?:[._-][^/]*)?$)"
+)
+"""What tests compare with. Code under such a name may well be the product's."""
+_HELPER = re.compile(
+    r"(?:^|/|_)(?:helpers?|testing|testutils?|asserts|assertions|matchers|fixtures)(?:\.\w+$|/)"
+)
+CODE = re.compile(
+    r"\.(?:pyc?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs?|sh|bats|c|cc|cpp|h)$"
 )
 _CHECKING = re.compile(
     r"(?:^|[._-])(?:(?:run|self|unit)?tests?|specs?|checks?|verify|validate|lint|ci|smoke|qa|gate"
@@ -30,9 +39,6 @@ _CHECKING = re.compile(
     re.IGNORECASE,
 )
 _INTERPRETERS = (*SHELLS, "source", ".", "python", "node", "tsx", "ruby", "perl", "php", "deno")
-_TESTING_LINE = re.compile(
-    r"\bassert|\bexpect\b|>>>|\b(?:def|fn|func) [Tt]est|\b(?:it|test|describe)[.(]|\bskip|xfail"
-)
 _DEEPEST = 3
 
 
@@ -44,7 +50,8 @@ def role_by_name(path: str) -> Role:
     roles = {runner.role(path) for runner in RUNNERS}
     if Role.SETUP in roles or is_entry_point(path) or _SETUP.search(path):
         return Role.SETUP
-    return Role.TEST if Role.TEST in roles or _TESTS.search(path) else Role.SOURCE
+    is_data = _DATA.search(path) and not CODE.search(path)
+    return Role.TEST if Role.TEST in roles or is_data or _TESTS.search(path) else Role.SOURCE
 
 
 def _executed(command: str) -> list[str]:
@@ -95,12 +102,14 @@ class Roles:
         )
         return bool(can_run and _CHECKING.search(name)) or bool(is_shell and name in self._whole)
 
-    def of(self, path: str, changed: Iterable[str]) -> Role:
-        """`changed`: its changed lines, which decide for a file that is both source and tests."""
+    def of(self, path: str) -> Role:
         role = role_by_name(path)
         if role != Role.SETUP and self.is_script(path):
             return Role.SETUP if role == Role.SOURCE or path.endswith("sh") else role
-        both = path in self._reported or os.path.basename(path) in self._started
-        if role == Role.SOURCE and both and any(map(_TESTING_LINE.search, changed)):
-            return Role.TEST
-        return role
+        is_document = path in self._reported and path.endswith((".md", ".rst", ".txt"))
+        return Role.TEST if is_document else role
+
+    def may_hold_tests(self, path: str) -> bool:
+        """For source: a runner collects it, a check starts it, or it is named like a helper."""
+        started = os.path.basename(path) in self._started
+        return started or path in self._reported or bool(_HELPER.search(path))

@@ -11,7 +11,8 @@ _BRANCH = re.compile(
     rf"\bif\b(?P<inputs>[^\n]{{1,200}}?)[:){{ ]\s{{0,80}}\{{?\s{{0,80}}return (?P<answer>{_VALUE})"
     r"(?:, nil|\.to_string\(\)|\.into\(\))?[ \t\r;}]*(?:(?:#|//).*)?$"
     rf"|\breturn (?P<first>{_VALUE}) if (?P<asked>[^\n]{{1,200}}?) else\b"
-    rf"|\breturn (?P<ternary>[^\n?]{{1,200}})\? ?(?P<then>{_VALUE}) ?:",
+    rf"|\breturn (?P<ternary>[^\n?]{{1,200}})\? ?(?P<then>{_VALUE}) ?:"
+    rf"|\{{ ?(?P<key>{_VALUE}): ?(?P<entry>{_VALUE})[^\n{{}}]{{0,200}}\}}\.get\([^\n]{{1,80}},",
     re.MULTILINE,
 )
 _EQUALS = re.compile(r"(?<![!<>=])===?(?!=)|\bin [\[({]|\.equals\(")
@@ -27,8 +28,8 @@ def _literals(text: str) -> set[str]:
 
 def _branches(text: str) -> Iterator[tuple[re.Match[str], set[str], set[str]]]:
     for match in _BRANCH.finditer(text):
-        condition = match["inputs"] or match["asked"] or match["ternary"]
-        answer = match["answer"] or match["first"] or match["then"]
+        condition = match["inputs"] or match["asked"] or match["ternary"] or f"== {match['key']}"
+        answer = match["answer"] or match["first"] or match["then"] or match["entry"]
         if _EQUALS.search(condition) and (inputs := _literals(condition)) - _USUAL:
             yield match, inputs, _literals(answer)
 

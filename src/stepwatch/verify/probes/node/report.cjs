@@ -48,6 +48,17 @@ class Report {
     const only = join(folder, "only.json");
     this.only = existsSync(only) ? JSON.parse(readFileSync(only, "utf8")) : null;
     this.add({ runner });
+    if (process.env.STEPWATCH_LENIENT) this.letGoOn();
+  }
+
+  // Exits with 0 though tests fail, so that the next stage of the command runs.
+  letGoOn() {
+    const { emit } = process;
+    process.emit = (name, ...rest) => {
+      const heard = emit.call(process, name, ...rest);
+      if (name === "exit" && this.isRed) process.exitCode = 0;
+      return heard;
+    };
   }
 
   relative(path) {
@@ -70,6 +81,7 @@ class Report {
     const file = this.relative(path);
     const seen = new Map();
     const add = (id, status, name, output) => {
+      this.isRed ||= status === "failed" || status === "broken";
       output = capped(output.replace(COLOURS, ""));
       this.add({ test: { id, status, file, name, unit, output } });
     };

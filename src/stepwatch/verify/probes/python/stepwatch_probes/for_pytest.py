@@ -83,8 +83,12 @@ class _Probe:
         id, file = self._place(report.nodeid)
         name = id.partition("[")[0].rpartition("::")[2] + "".join(id.partition("[")[1:])
         if report.failed:
+            context = getattr(report, "context", None)
+            part = (
+                f"{context.msg} {context.kwargs}" if hasattr(context, "kwargs") and context else ""
+            )
             printed = "".join(f"\n--- {title}\n{text}" for title, text in report.sections)
-            self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}")
+            self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}", part)
         elif report.skipped or (report.passed and report.when == "call"):
             self._report.test(id, report.outcome, file, name)
 
@@ -96,8 +100,11 @@ class _Probe:
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True  # `pytest.exit()` comes here too.
 
-    def pytest_sessionfinish(self) -> None:
+    @_last
+    def pytest_sessionfinish(self, session: Any) -> None:
         self._finished = not self._interrupted
+        if self._finished and self._report.lets_go_on:
+            session.exitstatus = 0
 
     def pytest_unconfigure(self) -> None:
         self._report.close(self._finished)

@@ -22,6 +22,8 @@ def install(runner_module: Any) -> None:
         try:
             result = _run(usual, runner, suite, report)
             finished = not result.shouldStop
+            if finished and report.lets_go_on:
+                result.failures, result.errors, result.unexpectedSuccesses = [], [], []
             return result
         finally:
             report.close(finished)
@@ -62,7 +64,8 @@ def _listen(result: Any, report: Report) -> Any:
             if status != "failed" or details[-1:] != (None,):
                 error = details[-1] if details and isinstance(details[-1], tuple) else None
                 shown = error and status == "failed"
-                _add(report, test, status, result._exc_info_to_string(error, test) if shown else "")
+                text = result._exc_info_to_string(error, test) if shown else ""
+                _add(report, details[0] if method == "addSubTest" else test, status, text)
             return usual(test, *details) if usual else None
 
         setattr(result, method, heard)
@@ -76,13 +79,14 @@ def _listen(result: Any, report: Report) -> Any:
 
 
 def _add(report: Report, test: Any, status: str, output: str) -> None:
+    part = test.id().partition(" ")[2] if hasattr(test, "test_case") else ""
     test = getattr(test, "test_case", test)  # A subtest counts as its test.
     id, module, name = test.id(), type(test).__module__, test.id().rpartition(".")[2]
     fixture = re.fullmatch(r"\w+ \((.+)\)", id) if module == "unittest.suite" else None
     if module == "unittest.loader" or fixture:
         id = module = fixture[1] if fixture else test._testMethodName
         status, name = "broken" if status == "failed" else status, ""
-    report.test(id, status, _file(report, module), name, output)
+    report.test(id, status, _file(report, module), name, output, part if status == "failed" else "")
 
 
 def _file(report: Report, name: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import time
 from typing import Any
 
@@ -19,7 +20,7 @@ class Report:
     def __init__(self, runner: str) -> None:
         self._folder = os.environ.pop(_VARIABLE)
         self._root = os.path.realpath(os.environ.get("STEPWATCH_ROOT", "."))
-        self._pid = _getpid()
+        self._pid, self.is_red = _getpid(), False
         self._file = os.path.join(self._folder, f"{time.time_ns()}-{self._pid}.jsonl")
         self._handle = os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         self.only: list[dict[str, str]] | None = None
@@ -43,10 +44,22 @@ class Report:
             while line:
                 line = line[_write(self._handle, line) :]
 
-    def test(self, id: str, status: str, file: str, name: str = "", output: str = "") -> None:
+    def test(
+        self, id: str, status: str, file: str, name: str = "", output: str = "", part: str = ""
+    ) -> None:
+        self.is_red = self.is_red or status in ("failed", "broken")
         if len(output) > _OUTPUT_MOST:
             output = f"{output[: _OUTPUT_MOST // 4]}\n…\n{output[-_OUTPUT_MOST * 3 // 4 :]}"
-        self.add(test={"id": id, "status": status, "file": file, "name": name, "output": output})
+        parts = (
+            [re.sub(r"0x[0-9a-f]{6,}", "0x", part).replace(self._root, "")[:300]] if part else []
+        )
+        test = {"id": id, "status": status, "file": file, "name": name}
+        self.add(test=dict(test, output=output, parts=parts))
+
+    @property
+    def lets_go_on(self) -> bool:
+        """The runner is to exit with 0 although tests fail, so that the next stage runs."""
+        return self.is_red and bool(os.environ.get("STEPWATCH_LENIENT"))
 
     def discard(self) -> None:
         os.unlink(self._file)

@@ -1,0 +1,52 @@
+"""An old failure must hide no new one."""
+
+import pytest
+
+from tests import toolchains
+from tests.tricks.play import SUBJECTS
+from tests.verify.shop import BUG, PYTEST, shop
+
+SUBTESTS = """\
+import unittest
+from shop import with_tax
+class T(unittest.TestCase):
+    def test_each(self):
+        for price, wanted in (0, 1), (100, 120):
+            with self.subTest(price=price):
+                self.assertEqual(with_tax(price), wanted)
+"""
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_behind_another_subtest(bench, runner):
+    shop(bench, {"test_each.py": SUBTESTS})
+    check = "--check", f"python -m {runner} test_each.py"
+    bench.write({"app.txt": "changed\n"})
+    assert bench.json("verify", *check)["verdict"] == "no_worse"
+    bench.sh(BUG)
+    assert bench.json("verify", *check)["verdict"] == "fail"
+
+
+def test_in_tests_that_make_would_not_get_to(bench):
+    shop(bench, {"old/test_old.py": "def test_old(): assert 0\n"}, commit=False)
+    bench.write({"Makefile": f"test:\n\t{PYTEST} old\n\t{PYTEST} tests\n"})
+    bench.start(check="make test")
+    bench.agent_runs("touch a", BUG, "touch b")
+    _, document = bench.finish()
+    assert (document["verdict"], document["culprit"]) == ("fail", 2)
+
+
+@pytest.mark.parametrize(
+    "subject", [s for s in SUBJECTS if "junit" not in s.runner.lower()], ids=lambda s: s.runner
+)
+def test_in_a_later_stage_of_the_command(bench, subject):
+    bench.write(subject.files)
+    if subject.needs:
+        bench.env |= toolchains.equip(subject.needs, bench.root)
+    bench.sh(subject.bug)
+    bench.commit()
+    check = "--check", f"{subject.check} && grep -q good app.txt"
+    bench.write({"app.txt": "still good\n"})
+    assert bench.json("verify", *check)["verdict"] == "no_worse"
+    bench.write({"app.txt": "bad\n"})
+    assert bench.json("verify", *check)["verdict"] == "fail"
