@@ -128,6 +128,11 @@ def test_paths_are_from_the_root_that_is_given(session, name):
     assert run.steps[1].call.paths == run.steps[1].files == ("app/a.py",)
 
 
+@every
+def test_counts_may_have_been_saved_with_a_point(session, name):
+    check(run_of(session, json.loads(json.dumps(story(name)), parse_int=float)))
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key

@@ -26,7 +26,10 @@ def objects(value: object) -> list[Fields]:
 
 
 def count(value: object) -> int:
-    return value if type(value) is int and 0 <= value < 2**48 else 0
+    """Also where a tool has saved it as `5.0` or as text."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 15:
+        return int(value)
+    return int(value) if isinstance(value, int | float) and 0 <= value < 2**48 else 0
 
 
 def moment(value: object) -> float:

@@ -13,7 +13,7 @@ from stepwatch.readers.document import parse
 from stepwatch.readers.untyped import Fields, fields, items, text
 
 _HEADER = re.compile(
-    r"(?:Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
+    r"(?>Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
     r"(?:(?:Chunk ID: |Wall time:? |Original token count: |Total output lines: |Warning: ).*\n"
     r"|(?:Exit code:|Process exited with code) (?P<code>-?\d{1,12})\n"
     r"|Process running with session ID (?P<process>\d{1,12})\n)++Output:\n?"
@@ -95,7 +95,8 @@ def item_result(item: Fields) -> Result:
     if error:
         return failure(error)
     failed = item.get("status") == "failed" or item.get("success") is False
-    failed = failed or bool(item.get("exit_code") or answer.get("isError"))
+    failed = failed or bool(answer.get("isError"))
+    failed = failed or item.get("exit_code") not in (None, 0, "0")
     return Result(Outcome.FAILED if failed else Outcome.OK, output)
 
 

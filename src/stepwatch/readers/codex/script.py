@@ -12,8 +12,10 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "0": "\0", "\n": ""}
 _DEEPEST = 6
-_LONGEST = 5000
-"""Tokens in one call's arguments."""
+_LONGEST = 1000
+"""Tokens that are read of one call's arguments."""
+_MOST = 500
+"""Calls that are read of one script. Those that leave an event are steps all the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,12 @@ def nested_calls(script: str) -> list[Nested]:
     constants: dict[str, object] = {}
     calls: list[Nested] = []
     for at, token in enumerate(tokens):
+        if len(calls) == _MOST:
+            break
         if token not in ("const", "tools"):
             continue
         match tokens[at : at + 4]:
-            case ["const", name, "=", first] if first[0] in "\"'`{" or first == "String":
+            case ["const", name, "=", first] if len(constants) < _MOST and first[0] in "\"'`{S":
                 constants[name] = _value(tokens[at + 3 : at + _LONGEST], constants)
             case ["tools", ".", tool, "("]:
                 arguments = _value(tokens[at + 4 : at + _LONGEST], constants)

@@ -50,7 +50,7 @@ _SHELL = re.compile(r"(?:^|[/\\])(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell|cmd)(?:\
 _SCRIPT_FLAGS = ("-c", "-lc", "-command", "/c")
 _SHELL_PATCH = re.compile(
     r"\s*(?:cd +(?P<folder>[^\s&]+) *&& *)?apply_?patch +(?:<<-? *['\"]?\w+['\"]?\s+|')"
-    r"(?P<patch>\*\*\* Begin Patch.*\*\*\* End Patch)\s*(?:\w+|')?\s*",
+    r"(?P<patch>\*\*\* Begin Patch.*\*\*\* End Patch)\s*+(?:\w++|')?\s*+",
     re.DOTALL,
 )
 
