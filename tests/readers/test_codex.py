@@ -6,8 +6,8 @@ import pytest
 from stepwatch.model import events as ev
 from stepwatch.model.rows import Kind
 from stepwatch.model.run import Run
-from stepwatch.readers.codex import CodexReader
 from stepwatch.readers.codex.script import nested_calls
+from stepwatch.readers.codex.session import CodexReader
 from stepwatch.readers.codex.tools import describe_call
 from tests.readers.built import PATCH, remarks, run_of, save, steps
 from tests.readers.built import Codex as C

@@ -4,7 +4,7 @@ import pytest
 
 from stepwatch.model.rows import Kind
 from stepwatch.model.run import Run
-from stepwatch.readers.gemini import GeminiReader
+from stepwatch.readers.gemini.session import GeminiReader
 from stepwatch.readers.gemini.tools import SHELL, result_of
 from tests.readers.built import Gemini as G
 from tests.readers.built import remarks, run_of, save, steps

@@ -15,16 +15,19 @@ from stepwatch.model.diffs import Hunk
 from stepwatch.model.rows import Kind
 from stepwatch.model.run import Run
 from stepwatch.readers import codex, gemini, opencode
+from stepwatch.readers.codex.session import CodexReader
 from stepwatch.readers.document import Head
 from stepwatch.readers.formats import read_session
+from stepwatch.readers.gemini.session import GeminiReader
+from stepwatch.readers.opencode.session import ExportReader
 from tests.readers.built import Codex, Gemini, Opencode, as_lines, remarks, run_of, save, steps
 
 OUTPUT = "[b [/] [link=x] \x1b[31mé\x00"
 STORIES = {
-    "codex": (Codex.story, codex, codex.CodexReader),
-    "gemini lines": (Gemini.story, gemini, gemini.GeminiReader),
-    "gemini document": (Gemini.document, gemini, gemini.GeminiReader),
-    "opencode": (Opencode.story, opencode, opencode.ExportReader),
+    "codex": (Codex.story, codex, CodexReader),
+    "gemini lines": (Gemini.story, gemini, GeminiReader),
+    "gemini document": (Gemini.document, gemini, GeminiReader),
+    "opencode": (Opencode.story, opencode, ExportReader),
 }
 RECORDED = Path(__file__).parents[3] / "shared" / "corpus" / "recorded"
 every = pytest.mark.parametrize("name", STORIES)

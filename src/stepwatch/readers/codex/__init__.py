@@ -1,7 +1,15 @@
-"""Codex's rollouts."""
+"""Codex's rollouts. The reader is imported only once a file needs it."""
+
+from pathlib import Path
 
 from stepwatch.readers.codex.files import is_rollout
-from stepwatch.readers.codex.session import CodexReader
-from stepwatch.readers.reader import Format
+from stepwatch.readers.reader import Format, Reader
 
-FORMAT = Format(CodexReader.format, "codex", is_rollout, lambda path: [CodexReader(path)])
+
+def _runs(path: Path) -> list[Reader]:
+    from stepwatch.readers.codex.session import CodexReader
+
+    return [CodexReader(path)]
+
+
+FORMAT = Format("codex", "codex", is_rollout, _runs)

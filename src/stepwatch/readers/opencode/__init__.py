@@ -1,22 +1,28 @@
-"""opencode's sessions: one that was exported, or all that its database holds."""
+"""opencode's exports and its database. The readers are imported only once a file needs them."""
 
 from pathlib import Path
 
 from stepwatch.readers.document import Head
-from stepwatch.readers.opencode.database import Database, is_sqlite
-from stepwatch.readers.opencode.session import DatabaseReader, ExportReader, is_export
+from stepwatch.readers.opencode.files import SQLITE, is_export
 from stepwatch.readers.reader import Format, Reader
 
 
 def _recognises(head: Head) -> bool:
-    return Database(head.path).is_opencodes() if is_sqlite(head) else is_export(head)
+    if not head.data.startswith(SQLITE):
+        return is_export(head)
+    from stepwatch.readers.opencode.database import Database
+
+    return Database(head.path).is_opencodes()
 
 
 def _runs(path: Path) -> list[Reader]:
-    if not is_sqlite(Head(path)):
+    from stepwatch.readers.opencode.database import Database
+    from stepwatch.readers.opencode.session import DatabaseReader, ExportReader
+
+    if not Head(path).data.startswith(SQLITE):
         return [ExportReader(path)]
     database = Database(path)
     return [DatabaseReader(database, id) for id in database.top_sessions()]
 
 
-FORMAT = Format(ExportReader.format, "opencode", _recognises, _runs)
+FORMAT = Format("opencode", "opencode", _recognises, _runs)

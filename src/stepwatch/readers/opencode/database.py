@@ -3,22 +3,20 @@
 Nothing is written in its folder, not even SQLite's own side files, and no writer is kept waiting.
 """
 
+import shutil
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import TemporaryDirectory
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
 from stepwatch.readers.document import Head, parse, read_bytes
+from stepwatch.readers.opencode.files import SQLITE
 from stepwatch.readers.untyped import Fields
 
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-    from tempfile import TemporaryDirectory
-
-_MAGIC = b"SQLite format 3\0"
 _COLUMNS = {
     "session": {"id", "parent_id", "directory", "time_created"},
     "message": {"id", "session_id", "time_created", "data"},
@@ -32,10 +30,6 @@ _FAMILY = """
     ORDER BY id != ?, time_created, id
 """
 _ATTEMPTS = 3
-
-
-def is_sqlite(head: Head) -> bool:
-    return head.data.startswith(_MAGIC)
 
 
 class Database:
@@ -93,8 +87,6 @@ class Database:
         return [{"info": _record(id, data), "parts": parts[id]} for id, data in messages]
 
     def _rows(self, query: str, *values: object) -> list[tuple[object, ...]]:
-        import sqlite3
-
         cause = "it keeps changing"
         for _ in range(_ATTEMPTS):
             try:
@@ -118,12 +110,10 @@ class Database:
         return self._log.exists() and self._log.stat().st_size > 0
 
     @contextmanager
-    def _connection(self, live: bool) -> Iterator["Connection"]:
+    def _connection(self, live: bool) -> Iterator[sqlite3.Connection]:
         """`immutable` takes no lock but misses the log; a plain `mode=ro` writes to the index."""
-        import sqlite3
-
         with self._file.open("rb") as file:
-            packed = file.read(len(_MAGIC)) != _MAGIC
+            packed = file.read(len(SQLITE)) != SQLITE
         if live:
             uri = f"{self._file.as_uri()}?mode=ro&readonly_shm=1"
         elif packed or self._has_log():
@@ -136,9 +126,6 @@ class Database:
 
     def _private_copy(self, packed: bool) -> Path:
         """For one that is gzipped, or was moved with its log but without the log's index."""
-        import shutil
-        from tempfile import TemporaryDirectory
-
         if self._copy is None or self._copy[0] != self.version():
             version, folder = self.version(), TemporaryDirectory(prefix="stepwatch-")
             if packed:

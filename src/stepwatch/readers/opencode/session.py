@@ -1,6 +1,5 @@
 """An opencode session with its subagents' sessions, as events in time order."""
 
-import re
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,23 +9,12 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, inert
-from stepwatch.readers.document import Head, parse, read_bytes
+from stepwatch.readers.document import parse, read_bytes
 from stepwatch.readers.opencode.database import Database
+from stepwatch.readers.opencode.files import BANNER
 from stepwatch.readers.opencode.messages import Messages
-from stepwatch.readers.outline import outer_keys
 from stepwatch.readers.reader import Rereading
 from stepwatch.readers.untyped import Fields, fields, items, moment, objects, text
-
-_BANNER = re.compile(rb"\A\s*Exporting session: ?[\w-]*")
-"""Some versions print it where the export goes."""
-
-
-def is_export(head: Head) -> bool:
-    keys = outer_keys(_BANNER.sub(b"", head.data)) if b'"ses' in head.data else set()
-    return b"info.id" in keys and bool(
-        keys & {b"info.projectID", b"info.slug"}
-        or (b"messages" in keys and re.search(rb'"id"\s*:\s*"ses_', head.data))
-    )
 
 
 class _Sessions(Rereading):
@@ -86,7 +74,7 @@ class ExportReader(_Sessions):
 
     def sessions(self) -> list[Fields]:
         try:
-            return [fields(parse(_BANNER.sub(b"", read_bytes(self.path))))]
+            return [fields(parse(BANNER.sub(b"", read_bytes(self.path))))]
         except ValueError as error:
             raise StepwatchError(
                 f"{inert(str(self.path))} is not whole JSON: {error}",
