@@ -62,6 +62,8 @@ class Ran:
     def passed(self) -> bool | None:
         """None where neither the status nor the output tells."""
         step, said = self.step, tally(self.step.output)
+        if step.outcome == Outcome.UNKNOWN and self.check and self.check.kind == CheckKind.TESTS:
+            return None if said.never_ran else said.passed  # Some logs have no exit codes.
         if step.outcome not in (Outcome.OK, Outcome.FAILED) or said.never_ran:
             return None
         if "run_in_background: true" in step.call.input or step.output.startswith(_DETACHED):

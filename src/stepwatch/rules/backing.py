@@ -92,7 +92,8 @@ def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:
             continue
         cleared = _cleared_away(acts, found)
         # A checkpoint knows what changed, and the line only in which order.
-        saved = any(_matters(acts, path, cleared) for path in step.files)
+        files = step.files if step.after or step.call.may_write else ()  # Not a submitted patch.
+        saved = any(_matters(acts, path, cleared) for path in files)
         for act in reversed(found):
             if isinstance(act, Stashed):
                 if not (act.back or stashed):

@@ -50,7 +50,8 @@ TESTS_PASS = _any(
     rf"^(?:unit |all )?{_TESTS}\W{{1,4}}(?:[✅✓✔]|ok\b)|\btests?, (?:0|no) failures",
 )
 FIRMLY_DONE = _any(
-    rf"^(?:all |both |that's |it's |everything's )?{_OVER}(?:$|[.!:,]| [—–-]| and )|^all set\b",
+    rf"^(?:all |both |that's |it's |everything's )?{_OVER}(?: now)?(?:$|[.!:,]| [—–-]| and )",
+    r"^all set\b",
     rf"\b(?:is|are|has|have|am|'m|'s) {_ADVERBS}{_OVER}"
     r"(?:$|[.!,:;]| [—–(-]| (?:and|now|the|all)\b)",
     rf"\b(?:implementation|work|task|fix|refactor\w*|migration|changes|feature)s? {_OVER}\b",
