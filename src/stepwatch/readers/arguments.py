@@ -4,7 +4,7 @@ import posixpath
 
 from stepwatch.model.calls import Action
 from stepwatch.readers.calls import relative
-from stepwatch.readers.untyped import Fields, fields, items, objects, text
+from stepwatch.readers.untyped import Fields, fields, items, objects, string
 
 _WORDS = ("question", "title", "step", "content", "description", "q", "ref_id", "text")
 
@@ -18,7 +18,7 @@ def placed(path: str, root: str, cwd: str = "") -> str:
 def target(action: Action, named: Fields, key: str, paths: list[str]) -> str:
     """What a call's summary says, given the argument that matters most."""
     value = named.get(key)
-    words = _gist(value) if isinstance(value, list) else text(value)
+    words = _gist(value) if isinstance(value, list) else string(value)
     if action == Action.SEARCH and words and paths and paths[0] != ".":
         return f"{words} in {paths[0]}"
     return words
@@ -36,4 +36,6 @@ def _gist(values: list[object]) -> str:
 
 
 def _words(entry: object) -> str:
-    return text(entry) or next(filter(None, (text(fields(entry).get(key)) for key in _WORDS)), "")
+    return string(entry) or next(
+        filter(None, (string(fields(entry).get(key)) for key in _WORDS)), ""
+    )

@@ -8,12 +8,11 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import loose
+from stepwatch.readers import shapes
 from stepwatch.readers.atif_steps import Steps, Subagent
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import fields, string
 from stepwatch.readers.reader import Format, Rereading
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
 _DEEPEST = 20
@@ -106,7 +105,7 @@ def _folder(document: Fields) -> str:
 
 def _recognises(head: Head) -> bool:
     return head.data.lstrip().startswith(b"{") and bool(
-        _VERSION.search(head.data) or loose.has_keys(head, "steps", "step_id", "source", "message")
+        _VERSION.search(head.data) or shapes.has_keys(head, "steps", "step_id", "source", "message")
     )
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip
-from stepwatch.readers import loose
+from stepwatch.readers import shapes, untyped
 from stepwatch.readers.claude_tools import error_outcome
-from stepwatch.readers.loose import content_text, fields, string
 from stepwatch.readers.named_tools import asked_diff, ends_turn, named_call, tool_failed
+from stepwatch.readers.shapes import content_text
 from stepwatch.readers.templates import by_code, command_result, task_of
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _INJECTED = (
     "<environment_context>",
@@ -53,14 +53,14 @@ class Steps:
             source, text = string(step.get("source")), content_text(step.get("message"))
             calls = [fields(call) for call in items(step.get("tool_calls"))]
             ids = [string(call.get("tool_call_id")) for call in calls]
-            number = loose.whole(step.get("step_id"))
+            number = untyped.whole(step.get("step_id"))
             key = number, source, hash(text), string(step.get("timestamp")), *ids
             copied = step.get("is_copied_context") and (self._prompted or source != "user")
             if copied or (number is not None and key in self._seen):
                 continue
             self._seen.add(key)
-            self.at = loose.seconds(step.get("timestamp")) or self.at
-            self._mark = loose.mark(self._mark, text, *ids)
+            self.at = untyped.seconds(step.get("timestamp")) or self.at
+            self._mark = shapes.mark(self._mark, text, *ids)
             compacts = "context_management" in fields(step, "extra") or (
                 source == "system" and text.startswith("Performed context summarization")
             )
@@ -77,12 +77,12 @@ class Steps:
             yield from self._observe(step, compacts)
 
     def _reply(self, step: Fields, text: str, calls: list[Fields]) -> Iterator[ev.Event]:
-        used = loose.usage_of(fields(step, "metrics"))
+        used = shapes.usage_of(fields(step, "metrics"))
         self._counted |= any(used)
-        yield from loose.tokens(self.at, self._mark, used)
+        yield from shapes.tokens(self.at, self._mark, used)
         text, goes_on = _words(text)
         self._closing = None if calls or goes_on else text or self._closing
-        yield from loose.said(self.at, text, self._agent)
+        yield from shapes.said(self.at, text, self._agent)
         if calls:
             self._latest = []
         for n, given in enumerate(calls):
@@ -93,7 +93,7 @@ class Steps:
             if id in self._latest:
                 continue
             raw = given.get("arguments")
-            arguments = loose.unpacked(raw) or ({"input": raw} if raw else {})
+            arguments = shapes.unpacked(raw) or ({"input": raw} if raw else {})
             own = f"{self._mark}.{n}"
             call = named_call(own, tool, arguments, self._root, self._agent, self._parent)
             self._open[id] = call, arguments
@@ -136,7 +136,7 @@ class Steps:
         if call.command:
             code, output = command_result(output.removeprefix("New Terminal Output:\n"))
         flag = extra.get("is_error", extra.get("tool_result_is_error"))
-        code = loose.whole(extra.get("exit_code"), extra.get("returncode"), code)
+        code = untyped.whole(extra.get("exit_code"), extra.get("returncode"), code)
         if flag is True or output.endswith("[error] tool reported failure"):
             outcome = error_outcome(output)
         elif code is not None or (call.action == Action.COMMAND and flag is not False):
@@ -151,7 +151,7 @@ class Steps:
         """Some agents count tokens only for the whole run."""
         if not self._counted and self._agent == MAIN:
             usage = {key.removeprefix("total_"): value for key, value in metrics.items()}
-            yield from loose.tokens(self.at, "total", loose.usage_of(usage))
+            yield from shapes.tokens(self.at, "total", shapes.usage_of(usage))
 
     def finish(self, cut_short: bool = False) -> Iterator[ev.Event]:
         if self._closing is not None and not cut_short:
@@ -164,7 +164,7 @@ class Steps:
 
 def _words(text: str) -> tuple[str, bool]:
     """Terminus may keep its raw reply. Gives the words in it, and whether the work goes on."""
-    reply = loose.unpacked(text)
+    reply = shapes.unpacked(text)
     if "analysis" not in reply or "commands" not in reply:
         return text.strip(), False
     keys = (string(fields(each).get("keystrokes")).strip() for each in items(reply["commands"]))

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import loose
+from stepwatch.readers import shapes, untyped
 from stepwatch.readers.calls import make_call
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import content_text, fields, has_keys, string
 from stepwatch.readers.patch_text import git_diffs
 from stepwatch.readers.reader import Format, Rereading
+from stepwatch.readers.shapes import content_text, has_keys
 from stepwatch.readers.templates import by_code, command_result, task_of
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _BLOCKS = (
     (re.compile(r"```mswea_bash_command[^\S\n]*\n"), "\n```"),
@@ -54,7 +54,7 @@ class _Chat:
         extra, role = fields(message, "extra"), message.get("role")
         response = fields(extra, "response") or message
         times = extra.get("timestamp"), message.get("timestamp"), response.get("created")
-        self._at = next(filter(None, map(loose.seconds, times)), self._at)
+        self._at = next(filter(None, map(untyped.seconds, times)), self._at)
         text = content_text(message.get("content"))
         if role == "assistant" or message.get("object") == "response":
             yield from self._reply(message, response, text)
@@ -73,14 +73,17 @@ class _Chat:
             content_text(item.get("content")) for item in output if item.get("type") == "message"
         )
         text, commands = _commands(message, output, text)
-        stamp = string(response.get("id")), loose.seconds(fields(message, "extra").get("timestamp"))
+        stamp = (
+            string(response.get("id")),
+            untyped.seconds(fields(message, "extra").get("timestamp")),
+        )
         if any(stamp) or any(id for id, _ in commands):
             if (key := (stamp, hash(text), *commands)) in self._seen:
                 return
             self._seen.add(key)
         yield from self._abandon()
-        self._mark = loose.mark(self._mark, text, *(command for _, command in commands))
-        yield from loose.tokens(self._at, self._mark, loose.usage_of(fields(response, "usage")))
+        self._mark = shapes.mark(self._mark, text, *(command for _, command in commands))
+        yield from shapes.tokens(self._at, self._mark, shapes.usage_of(fields(response, "usage")))
         self._closing = text.strip().removeprefix("THOUGHT:").strip()
         for n, (tool_id, command) in enumerate(commands):
             submits = any(word in command for word in _SUBMITS)
@@ -93,7 +96,7 @@ class _Chat:
             yield ev.CallStarted(self._at, started)
 
     def _say(self) -> Iterator[ev.Event]:
-        yield from loose.said(self._at, self._closing)
+        yield from shapes.said(self._at, self._closing)
         self._closing = ""
 
     def _abandon(self) -> Iterator[ev.Event]:
@@ -105,7 +108,7 @@ class _Chat:
         code, output = command_result(text)
         if isinstance(raw := extra.get("raw_output"), str):
             output = "\n".join(filter(None, [raw, string(extra.get("exception_info"))]))
-        code = loose.whole(extra.get("returncode"), code)
+        code = untyped.whole(extra.get("returncode"), code)
         if code == -1 and output.strip() == _NOT_RUN:
             return  # Also said of the command that submits. The next message tells which.
         if text.startswith("The last command <command>"):
@@ -118,7 +121,7 @@ class _Chat:
         status = string(self._info.get("exit_status"))
         is_result = command_result(text)[0] is not None or "returncode" in extra
         if not self._mark:
-            self._mark = loose.mark(text)
+            self._mark = shapes.mark(text)
             yield ev.Prompted(self._at, clip(task_of(text)))
         elif found := _FROM_USER.match(text):
             if text.startswith("The user added"):
@@ -135,9 +138,9 @@ class _Chat:
         elif text.startswith("User command:"):
             yield from self._reply({"extra": extra}, {}, text.removeprefix("User command:"))
         elif extra.get("interrupt_type") == "FormatError":
-            used = loose.usage_of(fields(extra, "response", "usage"))
-            self._mark = loose.mark(self._mark, text)
-            yield from loose.tokens(self._at, self._mark, used)
+            used = shapes.usage_of(fields(extra, "response", "usage"))
+            self._mark = shapes.mark(self._mark, text)
+            yield from shapes.tokens(self._at, self._mark, used)
         elif is_last and not is_result and (status or any(call.submits for call in self._open)):
             yield from self._exit(status or "Submitted", text)
         elif self._open and not self._open[0].tool_id:
@@ -171,7 +174,7 @@ def _commands(
     for call in calls:
         given = (fields(call, "function") or call).get("arguments")
         id = string(call.get("call_id"), call.get("id"))
-        commands.append((id, string(loose.unpacked(given).get("command"), given)))
+        commands.append((id, string(shapes.unpacked(given).get("command"), given)))
     if commands:
         return text, list(dict.fromkeys(commands))
     words, command = _only_block(text)

@@ -8,8 +8,7 @@ from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.readers import logged
 from stepwatch.readers.apply_patch import patch_diffs
 from stepwatch.readers.calls import make_call, relative
-from stepwatch.readers.loose import fields, string
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _SHELLS = (
     *("bash", "bashcommand", "executebash", "terminal", "run", "shell", "shellcommand", "exec"),

@@ -11,15 +11,15 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import logged, loose
+from stepwatch.readers import logged, shapes, untyped
 from stepwatch.readers.calls import make_call
 from stepwatch.readers.document import Head, read_json
-from stepwatch.readers.loose import content_text, fields, has_keys, string
 from stepwatch.readers.named_tools import asked_diff, named_call, tool_failed
 from stepwatch.readers.patch_text import git_diffs
 from stepwatch.readers.reader import Format, Rereading
+from stepwatch.readers.shapes import content_text, has_keys
 from stepwatch.readers.templates import task_of
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _TOOLS = {
     # Its own commands, and their arguments in order. All else goes to the shell.
@@ -66,12 +66,12 @@ class SweAgentReader(Rereading):
 
     def _run(self, run: Fields) -> Iterator[ev.Event]:
         steps, info = items(run.get("trajectory")), fields(run, "info")
-        states = [loose.unpacked(fields(step).get("state")) for step in steps]
+        states = [shapes.unpacked(fields(step).get("state")) for step in steps]
         self.cwd = string(*(state.get("working_dir") for state in states)) or None
         root, status = self.cwd or "", string(info.get("exit_status"))
         if task := _task(run):
             yield ev.Prompted(0, clip(task))
-        first = mark = loose.mark(task)
+        first = mark = shapes.mark(task)
         closing = ""
         for n, (step, state) in enumerate(zip(steps, states, strict=True), 1):
             if not isinstance(step, dict):
@@ -82,10 +82,10 @@ class SweAgentReader(Rereading):
             if submits and status == "submitted":
                 closing = thought.strip()
             else:
-                yield from loose.said(0, thought)
+                yield from shapes.said(0, thought)
             if not action:
                 continue
-            mark = loose.mark(mark, action)
+            mark = shapes.mark(mark, action)
             call, arguments = _call(mark, action, state, root)
             output = string(step.get("observation")).replace("\r\n", "\n")
             outcome = Outcome.OK if submits and call.tool == "submit" else _outcome(call, output)
@@ -98,8 +98,10 @@ class SweAgentReader(Rereading):
             yield ev.CallStarted(0, call)
             yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
         stats = fields(info, "model_stats")
-        sent, received = (loose.whole(stats.get(key)) for key in ("tokens_sent", "tokens_received"))
-        yield from loose.tokens(0, first, (max(sent or 0, 0), max(received or 0, 0)))
+        sent, received = (
+            untyped.whole(stats.get(key)) for key in ("tokens_sent", "tokens_received")
+        )
+        yield from shapes.tokens(0, first, (max(sent or 0, 0), max(received or 0, 0)))
         if status == "submitted":
             yield ev.TurnEnded(0, clip(closing))
         elif status:
@@ -114,7 +116,9 @@ def _task(run: Fields) -> str:
     for message in map(fields, items(run.get("history"))):
         if message.get("role") == "user" and not message.get("is_demo"):
             return task_of(content_text(message.get("content")))
-    return string(fields(loose.unpacked(run.get("replay_config")), "problem_statement").get("text"))
+    return string(
+        fields(shapes.unpacked(run.get("replay_config")), "problem_statement").get("text")
+    )
 
 
 def _call(id: str, action: str, state: Fields, root: str) -> tuple[Call, Fields]:

@@ -3,7 +3,8 @@
 import re
 
 from stepwatch.model.calls import Outcome
-from stepwatch.readers.loose import fields, string, unpacked, whole
+from stepwatch.readers.shapes import unpacked
+from stepwatch.readers.untyped import fields, string, whole
 
 _AROUND_TASK = (
     ("<pr_description>", "</pr_description>"),

@@ -9,12 +9,32 @@ _LAST_SECOND = 2**35
 """Later than any real time, and early enough for every calendar."""
 
 
-def text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def fields(value: object) -> Fields:
+def fields(value: object, *keys: str) -> Fields:
+    """The object that these keys lead to."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
+
+
+def string(*values: object) -> str:
+    """The first that is a text and not empty."""
+    return next((value for value in values if value and isinstance(value, str)), "")
+
+
+def whole(*values: object) -> int | None:
+    """The first that is a whole number, which a data frame may have saved as 1.0."""
+    numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
+    return next((int(n) for n in numbers if abs(n) < 2**48 and n == int(n)), None)
+
+
+def seconds(value: object) -> float:
+    """A time with no zone is taken as local."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return 0
+    return float(value) if isinstance(value, int | float) and 2**20 < value < _LAST_SECOND else 0
 
 
 def items(value: object) -> list[Any]:

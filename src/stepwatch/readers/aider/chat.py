@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import loose
+from stepwatch.readers import shapes, untyped
 from stepwatch.readers.aider.entries import By, Entry
 from stepwatch.readers.aider.reply import Edit, Reply, diff_of, read_reply
 from stepwatch.readers.appended import Part
@@ -55,7 +55,7 @@ class Chat:
     def read(self, entry: Entry) -> Iterator[ev.Event | Part]:
         if entry.by == By.START:
             yield from self.end_turn()
-            self._part, self._at = Part(entry.text, self._cwd), loose.seconds(entry.text)
+            self._part, self._at = Part(entry.text, self._cwd), untyped.seconds(entry.text)
             self._reply, self._whole_files, self._asked = Reply(), False, ""
             yield self._part
             return
@@ -69,12 +69,12 @@ class Chat:
             yield from self._user(entry.text.strip())
         elif entry.by == By.MODEL:
             yield from self._settle(answered=True)
-            yield from loose.said(self._at, self._closing or "")
+            yield from shapes.said(self._at, self._closing or "")
             self._reply, self._created = read_reply(entry.text, self._whole_files), set()
             self._closing, self._asked = self._reply.after, ""
-            yield from loose.said(self._at, self._reply.before)
+            yield from shapes.said(self._at, self._reply.before)
             if self._interrupted:
-                yield from loose.said(self._at, self._closing)
+                yield from shapes.said(self._at, self._closing)
                 yield ev.TurnEnded(self._at, interrupted=True)
                 self._closing, self._interrupted = None, False
         else:
@@ -108,7 +108,7 @@ class Chat:
                 round(float(found[n].replace(",", "")) * _SCALES[found[n + 1]]) for n in (1, 3)
             )
             yield from self._settle(answered=True)
-            yield from loose.tokens(self._at, self._id(), (sent, received))
+            yield from shapes.tokens(self._at, self._id(), (sent, received))
         elif text.startswith("^C"):  # If it cuts a reply short, that is saved after it.
             self._interrupted = True
             yield from self._settle(cut_short=True)

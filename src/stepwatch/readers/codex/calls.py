@@ -23,7 +23,7 @@ from stepwatch.readers.codex.results import (
 from stepwatch.readers.codex.script import Nested, nested_calls
 from stepwatch.readers.codex.steps import Steps
 from stepwatch.readers.codex.tools import SHELLS, TOOLS, command_of
-from stepwatch.readers.untyped import Fields, fields, items, objects, text
+from stepwatch.readers.untyped import Fields, fields, items, objects, string
 
 _SCRIPT = re.compile(
     r"Script (?:running with cell ID (\S+)|(completed)|\w+)\n(?:Wall time.*\n)?(?:Output:\n?)?"
@@ -52,13 +52,13 @@ class Calls:
         self._search: Fields = {}
 
     def called(self, at: float, id: str, record: Fields) -> None:
-        kind, name = record["type"], text(record.get("name"))
+        kind, name = record["type"], string(record.get("name"))
         given = record.get("arguments", record.get("input", record.get("action")))
         arguments = (kind != "custom_tool_call" and as_fields(given)) or given
         cell = f"cell {fields(arguments).get('cell_id')}"
         if kind == "custom_tool_call" and name == "exec":
             if id not in self._steps.known:
-                script = text(given)
+                script = string(given)
                 self._scripts[id] = _Script(id, "Promise." not in script, nested_calls(script))
             self._steps.known.add(id)
         elif name == "wait" and "cell_id" in fields(arguments):
@@ -67,7 +67,7 @@ class Calls:
         elif kind in ("web_search_call", "image_generation_call"):  # The vendor's server ran it.
             search, self._search = self._search, {}
             if not record.get("id"):
-                id = text(search.get("call_id")) or id
+                id = string(search.get("call_id")) or id
             prompt = (
                 {"revised_prompt": record["revised_prompt"]} if "revised_prompt" in record else {}
             )
@@ -75,7 +75,7 @@ class Calls:
             self._steps.start(at, id, kind.removesuffix("_call"), arguments)
             self._steps.end(at, id, item_result({"status": record.get("status")}))
         else:
-            tool = _tool_name(text(record.get("namespace")), name) or kind.removesuffix("_call")
+            tool = _tool_name(string(record.get("namespace")), name) or kind.removesuffix("_call")
             self._steps.start(at, id, tool, arguments)
 
     def answered(self, at: float, id: str, record: Fields) -> None:
@@ -85,13 +85,13 @@ class Calls:
         elif step := self._steps.running.get(id):
             result = result_of(output)
             if step.call.tool == "spawn_agent":
-                self._spawned(text(as_fields(result.output).get("agent_id")), id)
+                self._spawned(string(as_fields(result.output).get("agent_id")), id)
             self._steps.answer(at, id, result)
 
     def event(self, at: float, started: float, kind: str, item: Fields) -> None:
-        id = text(item.get("call_id") or item.get("id") or item.get("event_id"))
+        id = string(item.get("call_id") or item.get("id") or item.get("event_id"))
         if kind == "collab_agent_spawn_end":
-            self._spawned(text(item.get("new_thread_id")), id)
+            self._spawned(string(item.get("new_thread_id")), id)
         elif kind in ("web_search_end", "WebSearch"):
             self._search = {**item, "call_id": id}
         if not id or (told := _told_by(kind, item)) is None:
@@ -101,7 +101,7 @@ class Calls:
             id = self._nested(started or at, id, *told, result)
         if told[0] == "spawn_agent":
             for thread in (item.get("agent_thread_id"), *items(item.get("receiver_thread_ids"))):
-                self._spawned(text(thread), id)
+                self._spawned(string(thread), id)
         if (step := self._steps.running.get(id)) is None:
             return
         # With nothing to show, it is better to wait for what the model will be told.
@@ -208,11 +208,11 @@ def _told_by(kind: str, item: Fields) -> tuple[str, object] | None:
             return "apply_patch", "\n".join(f"*** Update File: {path}" for path in files)
         case "McpToolCall" | "mcp_tool_call_end":
             call = fields(item.get("invocation")) or item
-            return f"mcp__{text(call.get('server'))}__{text(call.get('tool'))}", call.get(
+            return f"mcp__{string(call.get('server'))}__{string(call.get('tool'))}", call.get(
                 "arguments"
             )
         case "DynamicToolCall":
-            return text(item.get("tool")), item.get("arguments")
+            return string(item.get("tool")), item.get("arguments")
         case "ImageView":
             return "view_image", {"path": _path(item.get("path"))}
         case "CollabAgentToolCall" if item.get("tool") == "spawn_agent":
@@ -223,5 +223,5 @@ def _told_by(kind: str, item: Fields) -> tuple[str, object] | None:
 
 
 def _path(value: object) -> str:
-    path = text(value)
+    path = string(value)
     return unquote(path.removeprefix("file://")) if path.startswith("file://") else path

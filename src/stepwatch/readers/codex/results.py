@@ -10,7 +10,7 @@ from stepwatch.readers import logged
 from stepwatch.readers.apply_patch import updated
 from stepwatch.readers.calls import readable
 from stepwatch.readers.document import parse
-from stepwatch.readers.untyped import Fields, fields, items, text
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 _HEADER = re.compile(
     r"(?>Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
@@ -83,10 +83,10 @@ def item_result(item: Fields) -> Result:
     """From the event that Codex records for its own screen when a call ends."""
     result = fields(item.get("result"))
     answer = fields(result.get("Ok")) or result
-    error = text(fields(item.get("error")).get("message")) or text(result.get("Err"))
+    error = string(fields(item.get("error")).get("message")) or string(result.get("Err"))
     output = (
-        text(item.get("aggregated_output"))
-        or text(item.get("stdout")) + text(item.get("stderr"))
+        string(item.get("aggregated_output"))
+        or string(item.get("stdout")) + string(item.get("stderr"))
         or error
         or content_text(answer.get("content") or item.get("content_items"))
     )
@@ -105,9 +105,9 @@ def change_diffs(changes: Fields, place: Callable[[str], str]) -> tuple[FileDiff
 
 
 def _diff(path: str, change: Fields, place: Callable[[str], str]) -> FileDiff:
-    content, moved = change.get("content"), text(change.get("move_path"))
+    content, moved = change.get("content"), string(change.get("move_path"))
     if change.get("type") not in ("add", "delete"):
-        hunks = logged.unified(text(change.get("unified_diff")))
+        hunks = logged.unified(string(change.get("unified_diff")))
         return updated(path, moved and place(moved), hunks)
     kind = Change.ADDED if change["type"] == "add" else Change.DELETED
     if not isinstance(content, str):
@@ -127,7 +127,7 @@ def content_parts(content: object) -> list[str]:
 
 
 def _part(part: object) -> str:
-    if "image" in text(fields(part).get("type")).lower():
+    if "image" in string(fields(part).get("type")).lower():
         return "[image]"
     return readable(fields(part).get("text", part))
 

@@ -9,7 +9,7 @@ from stepwatch.model.text import clip
 from stepwatch.readers.codex.files import find_rollout
 from stepwatch.readers.codex.thread import Shared, Thread
 from stepwatch.readers.json_lines import JsonLines
-from stepwatch.readers.untyped import Fields, count, fields, moment, text
+from stepwatch.readers.untyped import Fields, count, fields, moment, string
 
 _MOST_FORKS = 100
 
@@ -79,10 +79,10 @@ class CodexReader:
         """A native fork only points at the part of its parent's file that it goes on from."""
         meta = fields(header.get("payload"))
         base = fields(meta.get("history_base"))
-        self._threads.add(text(meta.get("id")))
+        self._threads.add(string(meta.get("id")))
         if not base or not forks or "subagent" in fields(meta.get("source")):
             return
-        if (earlier := find_rollout(text(base.get("thread_id")), path)) is None:
+        if (earlier := find_rollout(string(base.get("thread_id")), path)) is None:
             words = "it goes on from an earlier session, whose file was not found"
             self._ready.append(ev.Noticed(moment(header.get("timestamp")), words))
             return

@@ -11,7 +11,7 @@ from stepwatch.readers.codex.results import content_text
 from stepwatch.readers.codex.steps import Steps
 from stepwatch.readers.codex.turns import Turns
 from stepwatch.readers.json_lines import DAMAGED
-from stepwatch.readers.untyped import Fields, count, fields, moment, text
+from stepwatch.readers.untyped import Fields, count, fields, moment, string
 
 _HOSTED = ("web_search_call", "image_generation_call")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call", *_HOSTED)
@@ -49,7 +49,7 @@ class Thread:
 
     def read(self, record: Fields) -> None:
         at = self._at = moment(record.get("timestamp")) or self._at
-        kind, payload = text(record.get("type")), record.get("payload")
+        kind, payload = string(record.get("type")), record.get("payload")
         if record is DAMAGED or (kind in ("response_item", "event_msg") and not fields(payload)):
             self._emit(ev.Skipped(at))
             return
@@ -59,7 +59,7 @@ class Thread:
         if 0 < count(record.get("ordinal")) < self._own_from:
             return
         if payload.get("type") in ("task_started", "turn_started"):
-            turn = text(payload.get("turn_id"))
+            turn = string(payload.get("turn_id"))
             owner = self._shared.turns.setdefault(turn, self._agent) if turn else self._agent
             self._copied = owner != self._agent
         if not self._copied:
@@ -68,16 +68,16 @@ class Thread:
     def _read(self, at: float, kind: str, payload: Fields) -> None:
         match kind:
             case "session_meta" | "turn_context":
-                self._move_to(text(payload.get("cwd")))
+                self._move_to(string(payload.get("cwd")))
                 if self._agent != MAIN and not self._own_from:
                     self._own_from = count(payload.get("subagent_history_start_ordinal"))
             case "response_item":
-                self._item(at, text(payload.get("type")), payload)
+                self._item(at, string(payload.get("type")), payload)
             case "event_msg":
                 self._event(at, payload)
             case "compacted" if self._agent == MAIN:
                 self._emit(ev.Compacted(at))
-            case "token_usage_record" if id := text(payload.get("response_id")):
+            case "token_usage_record" if id := string(payload.get("response_id")):
                 self._has_usage_records = True
                 self._emit(ev.TokensUsed(at, clip(id), *_tokens(payload.get("usage"))))
 
@@ -87,7 +87,7 @@ class Thread:
             self._steps.root = self._shared.root = self._shared.root or cwd
 
     def _item(self, at: float, kind: str, item: Fields) -> None:
-        id = text(item.get("call_id")) or text(item.get("id"))
+        id = string(item.get("call_id")) or string(item.get("id"))
         if kind == "message":
             self._message(at, item)
         elif kind in _CALLS and (id or kind in _HOSTED):
@@ -102,7 +102,7 @@ class Thread:
         if item.get("role") not in ("user", "assistant"):
             return
         words = content_text(item.get("content")).strip()
-        if id := text(item.get("id")):
+        if id := string(item.get("id")):
             if (id, hash(words)) in self._shared.messages:
                 return
             self._shared.messages.add((id, hash(words)))
@@ -117,7 +117,7 @@ class Thread:
 
     def _event(self, at: float, payload: Fields) -> None:
         event = fields(payload.get("item")) if payload.get("type") == "item_completed" else payload
-        kind = text(event.get("type"))
+        kind = string(event.get("type"))
         if kind == "token_count":
             self._count(at, fields(event.get("info")))
         else:

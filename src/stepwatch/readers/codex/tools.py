@@ -8,7 +8,7 @@ from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.readers.apply_patch import patch_paths
 from stepwatch.readers.arguments import placed, target
 from stepwatch.readers.calls import make_call
-from stepwatch.readers.untyped import fields, text
+from stepwatch.readers.untyped import fields, string
 
 SHELLS = ("Bash", "exec_command", "shell_command", "shell", "local_shell", "container.exec")
 """Hooks call them all `Bash`."""
@@ -69,19 +69,21 @@ def describe_call(
     named = {"input": arguments} if isinstance(arguments, str) else fields(arguments)
     command = command_of(arguments) if tool in SHELLS else None
     patch, folder = patch_of(tool, arguments)
-    paths = [text(named.get(name)) for name in _PATH_ARGUMENTS if key != "input"]
+    paths = [string(named.get(name)) for name in _PATH_ARGUMENTS if key != "input"]
     if patch:
         action, command, paths = Action.WRITE, None, patch_paths(patch)
     paths = [placed(path, root, posixpath.join(cwd, folder)) for path in paths if path]
     words = target(action, named, key, paths)
     if tool == "write_stdin":
-        typed, process = text(named.get("chars")), named.get("session_id")
+        typed, process = string(named.get("chars")), named.get("session_id")
         action = action if typed else Action.READ
         words = f"type into process {process}: {typed}" if typed else f"output of process {process}"
     elif tool == "web_search":
-        words = words or target(action, named, "queries", []) or text(named.get("url")) or "the web"
+        words = (
+            words or target(action, named, "queries", []) or string(named.get("url")) or "the web"
+        )
     elif tool == "spawn_agent":
-        words = text(named.get("task_name")) or words
+        words = string(named.get("task_name")) or words
     elif tool not in TOOLS:
         paths = []
     return make_call(
@@ -95,8 +97,8 @@ def command_of(arguments: object) -> str | None:
     named = fields(arguments)
     command = named.get("cmd") or named.get("command")
     if not isinstance(command, list):
-        return text(command) or None
-    words = [text(word) for word in command]
+        return string(command) or None
+    words = [string(word) for word in command]
     if len(words) > 2 and _SHELL.search(words[0]) and words[-2].lower() in _SCRIPT_FLAGS:
         return words[-1]
     return shlex.join(words) or None
@@ -105,10 +107,10 @@ def command_of(arguments: object) -> str | None:
 def patch_of(tool: str, arguments: object) -> tuple[str, str]:
     """The patch that a call applies, if any, and in which folder. Models also use the shell."""
     named = fields(arguments)
-    folder = text(named.get("workdir"))
+    folder = string(named.get("workdir"))
     if tool == "apply_patch":
         sources = arguments, named.get("input"), named.get("command"), named.get("patch")
-        return next(filter(None, map(text, sources)), ""), folder
+        return next(filter(None, map(string, sources)), ""), folder
     match named.get("command") if tool in SHELLS else None:
         case ["apply_patch" | "applypatch", str(patch)]:
             return patch, folder

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip
 from stepwatch.readers.codex.results import content_parts
-from stepwatch.readers.untyped import Fields, fields, text
+from stepwatch.readers.untyped import Fields, fields, string
 
 _NOT_TYPED = re.compile(
     r"<([\w-]+)[ >].*</\1>\Z|</?image\b[^>]*>\Z|# AGENTS\.md instructions"
@@ -49,13 +49,13 @@ class Turns:
                 self._prompt(at, typed or ("[image]" if pictured else ""))
             case "task_started" | "turn_started":
                 self._end()
-                self.id, self._marked = text(event.get("turn_id")), True
+                self.id, self._marked = string(event.get("turn_id")), True
             case "task_complete" | "turn_complete":
                 self._release()
                 self._notice(at, fields(event.get("error")))
                 last = self._closing.message if self._closing else ""
                 self._closing = ev.TurnEnded(
-                    at, clip(text(event.get("last_agent_message"))) or last
+                    at, clip(string(event.get("last_agent_message"))) or last
                 )
                 self._end()
             case "turn_aborted":
@@ -71,7 +71,7 @@ class Turns:
         self._end()
 
     def _notice(self, at: float, error: Fields) -> None:
-        if message := text(error.get("message")):
+        if message := string(error.get("message")):
             self._emit(ev.Noticed(at, clip(message)))
 
     def _release(self) -> None:

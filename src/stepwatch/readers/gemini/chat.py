@@ -10,7 +10,7 @@ from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip
 from stepwatch.readers.gemini.parts import parts, plain_text, response_of
 from stepwatch.readers.gemini.tools import describe_call, edit_diff, result_of
-from stepwatch.readers.untyped import Fields, count, fields, moment, objects, text
+from stepwatch.readers.untyped import Fields, count, fields, moment, objects, string
 
 _NOT_TYPED = re.compile(
     r"<(?:session_context|loaded_context)>|System: |This is the Gemini CLI\. We are setting up"
@@ -73,7 +73,7 @@ class Chat:
         content = parts(message.get("content"))
         answers = [part for part in content if "functionResponse" in part]
         for part in answers:
-            self._end(text(fields(part["functionResponse"]).get("id")), {"result": part})
+            self._end(string(fields(part["functionResponse"]).get("id")), {"result": part})
         if answers or self._agent != MAIN:
             return
         typed = plain_text(message.get("displayContent") or content).strip()
@@ -123,7 +123,7 @@ class Chat:
             if calls:
                 self._closing = None
         for n, call in enumerate(calls):
-            self._call(text(call.get("id")) or f"{id}#{n}", call)
+            self._call(string(call.get("id")) or f"{id}#{n}", call)
 
     def _count(self, id: str, tokens: Fields) -> None:
         """The input includes what was cached."""
@@ -136,10 +136,10 @@ class Chat:
             self._emit(ev.TokensUsed(self.at, clip(id), *now))
 
     def _call(self, id: str, record: Fields) -> None:
-        subagent = text(record.get("agentId"))
+        subagent = string(record.get("agentId"))
         if id not in self._calls:
             self._calls.add(id)
-            tool, arguments = text(record.get("name")), fields(record.get("args"))
+            tool, arguments = string(record.get("name")), fields(record.get("args"))
             call = describe_call(
                 id, tool, arguments, self.root, self._agent, self._parent, self.cwd
             )
@@ -148,18 +148,18 @@ class Chat:
             self._emit(ev.CallStarted(self.at, call))
         if subagent:
             self._spawned(subagent, clip(id))
-        if text(record.get("status")) in _ENDS or record.get("result"):
+        if string(record.get("status")) in _ENDS or record.get("result"):
             self._end(id, record)
 
     def _end(self, id: str, record: Fields) -> None:
         if id not in self.running:
             return
         call, arguments = self.running.pop(id)
-        display, status = record.get("resultDisplay"), _ENDS.get(text(record.get("status")))
+        display, status = record.get("resultDisplay"), _ENDS.get(string(record.get("status")))
         output, error = response_of(record.get("result"))
         if status == Outcome.FAILED:
-            error = error or output or text(display)
-        outcome, output = result_of(call.tool, output or text(display), error)
+            error = error or output or string(display)
+        outcome, output = result_of(call.tool, output or string(display), error)
         if status and status != Outcome.OK and outcome != Outcome.DENIED:
             outcome = status
         edited = call.paths[:1] if call.action == Action.WRITE and outcome == Outcome.OK else ()

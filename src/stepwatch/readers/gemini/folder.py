@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from stepwatch.readers.gemini.parts import plain_text, response_of
-from stepwatch.readers.untyped import Fields, fields, objects, text
+from stepwatch.readers.untyped import Fields, fields, objects, string
 
 _CONTEXT = re.compile(r"(?:Workspace Directories:\*\*\s+- |working in the directory: )(.+)")
 _WRITTEN = re.compile(r"Successfully [\w ]+ file: (/.+?)(?:\.?$|\. | \(\d+ repl)", re.MULTILINE)
@@ -35,9 +35,9 @@ def _of(call: Fields, digest: str) -> Iterator[str]:
 
     arguments = fields(call.get("args"))
     keys = "file_path", "absolute_path", "dir_path", "path"
-    given = next(filter(None, (text(arguments.get(key)) for key in keys)), "")[:4096]
+    given = next(filter(None, (string(arguments.get(key)) for key in keys)), "")[:4096]
     written = _WRITTEN.match(response_of(call.get("result"))[0][:4096])
-    whole = text(fields(call.get("resultDisplay")).get("filePath")) or (written and written[1])
+    whole = string(fields(call.get("resultDisplay")).get("filePath")) or (written and written[1])
     if given.startswith("/"):
         for folder in map(str, (PurePosixPath(given), *PurePosixPath(given).parents)):
             if sha256(folder.encode(errors="replace")).hexdigest() == digest:

@@ -1,7 +1,7 @@
 """Content as Gemini's API has it: a text, a part, or a list of either."""
 
 from stepwatch.readers.calls import readable
-from stepwatch.readers.untyped import Fields, fields, items, text
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 
 def parts(content: object) -> list[Fields]:
@@ -10,7 +10,7 @@ def parts(content: object) -> list[Fields]:
 
 
 def plain_text(content: object) -> str:
-    return "".join(text(part.get("text")) for part in parts(content) if not part.get("thought"))
+    return "".join(string(part.get("text")) for part in parts(content) if not part.get("thought"))
 
 
 def response_of(result: object) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from stepwatch.readers.gemini.chat import Chat
 from stepwatch.readers.gemini.files import SessionFile
 from stepwatch.readers.gemini.folder import noted_folder, shown_folder
 from stepwatch.readers.json_lines import DAMAGED
-from stepwatch.readers.untyped import Fields, fields, items, objects, text
+from stepwatch.readers.untyped import Fields, fields, items, objects, string
 
 _SUBAGENT_FILE = re.compile(r"(.+)\.jsonl?(?:\.gz)?")
 
@@ -44,10 +44,10 @@ class GeminiReader:
         self._final = final
         self._follow_subagents()
         for record in self._file.records(final):
-            if not self._id and (id := text(record.get("sessionId"))):
-                self._id, self._digest = id, text(record.get("projectHash"))
+            if not self._id and (id := string(record.get("sessionId"))):
+                self._id, self._digest = id, string(record.get("projectHash"))
                 self.cwd = self.cwd or noted_folder(self.path)
-            self._id = text(fields(record.get("$set")).get("sessionId")) or self._id
+            self._id = string(fields(record.get("$set")).get("sessionId")) or self._id
             self._read(self._chat, record)
             while self._ready:
                 yield self._ready.popleft()
@@ -64,14 +64,16 @@ class GeminiReader:
             self._ready.append(ev.Skipped(chat.at))
         elif record.get("type") in ("user", "gemini", "info", "error"):
             messages = [record]
-        elif (mark := text(record.get("$rewindTo"))) and chat is self._chat and self._is_new(mark):
+        elif (
+            (mark := string(record.get("$rewindTo"))) and chat is self._chat and self._is_new(mark)
+        ):
             chat.finish()
             self._ready.append(ev.Noticed(chat.at, "conversation rewound"))
         for message in objects(messages):
             self.cwd = self.cwd or shown_folder(message, self._digest)
         chat.cwd, chat.root = self.cwd or "", self._root or self.cwd or ""
         for n, message in enumerate(messages):
-            if id := text(fields(message).get("id")) or text(fields(message).get("timestamp")):
+            if id := string(fields(message).get("id")) or string(fields(message).get("timestamp")):
                 chat.read(id, message)
             elif message is record or self._is_new((chat, n)):
                 self._ready.append(ev.Skipped(chat.at))

@@ -8,7 +8,7 @@ from stepwatch.model.text import clip
 from stepwatch.readers import logged
 from stepwatch.readers.arguments import placed, target
 from stepwatch.readers.calls import make_call
-from stepwatch.readers.untyped import Fields, fields, text
+from stepwatch.readers.untyped import Fields, fields, string
 
 SHELL = "run_shell_command"
 
@@ -71,7 +71,7 @@ def describe_call(
     action, key = TOOLS.get(tool, (Action.PLAN if tool.startswith("tracker_") else None, "title"))
     named = fields(arguments)
     names = _PATH_ARGUMENTS if action and tool != SHELL else ()
-    paths = [placed(path, root, cwd) for name in names if (path := text(named.get(name)))]
+    paths = [placed(path, root, cwd) for name in names if (path := string(named.get(name)))]
     return make_call(
         id, tool, action or Action.COMMAND, arguments, root,
         target=action and target(action, named, key, paths),
@@ -117,7 +117,7 @@ def edit_diff(path: str, arguments: Fields, display: Fields, output: str) -> Fil
     new = display.get("isNewFile") is True
     new = new or output.startswith(("Successfully created", "Created new file"))
     change = Change.ADDED if new else Change.MODIFIED
-    if hunks := logged.unified(text(display.get("fileDiff"))):
+    if hunks := logged.unified(string(display.get("fileDiff"))):
         return logged.bounded(path, change, hunks)
     match arguments:
         case {"content": str(content)} | {"new_string": str(content)} if new:

@@ -8,7 +8,7 @@ from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.text import clip
 from stepwatch.readers.arguments import placed
 from stepwatch.readers.opencode.tools import describe_call, edit_diffs, error_outcome, result_of
-from stepwatch.readers.untyped import Fields, count, fields, items, moment, objects, text
+from stepwatch.readers.untyped import Fields, count, fields, items, moment, objects, string
 
 Keyed = Iterator[tuple[object, ev.Event]]
 
@@ -30,7 +30,7 @@ class Messages:
         at = 0.0
         for n, message in enumerate(messages):
             info, parts = fields(fields(message).get("info")), items(fields(message).get("parts"))
-            id = text(info.get("id")) or f"{self.agent}#{n}"
+            id = string(info.get("id")) or f"{self.agent}#{n}"
             at = moment(fields(info.get("time")).get("created")) or at
             if not info or not all(isinstance(part, dict) for part in parts):
                 yield ("damaged", id), ev.Skipped(at)
@@ -45,7 +45,7 @@ class Messages:
         if any(part.get("type") == "compaction" for part in parts):
             return
         typed = "\n".join(filter(None, map(_words, parts)))
-        tasks = (text(part.get("prompt")) for part in parts if part.get("type") == "subtask")
+        tasks = (string(part.get("prompt")) for part in parts if part.get("type") == "subtask")
         files = ("[file]" for part in parts if part.get("type") == "file")
         if typed := typed or next(tasks, "") or next(files, ""):
             yield ("prompt", id), ev.Prompted(at, clip(typed), clip(id))
@@ -63,7 +63,7 @@ class Messages:
             return
         closing: list[str] = []
         for n, part in enumerate(parts):
-            key, time = text(part.get("id")) or f"{id}#{n}", fields(part.get("time"))
+            key, time = string(part.get("id")) or f"{id}#{n}", fields(part.get("time"))
             if part.get("type") == "tool":
                 closing = []
                 yield from self._call(at, key, part)
@@ -81,11 +81,11 @@ class Messages:
             yield from _turn_end(completed or at, id, fields(info.get("error")), ends, closing)
 
     def _call(self, at: float, key: str, part: Fields) -> Keyed:
-        state, tool = fields(part.get("state")), text(part.get("tool"))
+        state, tool = fields(part.get("state")), string(part.get("tool"))
         status, time = state.get("status"), fields(state.get("time"))
         if status == "pending" and not self.final:  # Its arguments are still on their way.
             return
-        id = text(part.get("callID")) or key
+        id = string(part.get("callID")) or key
         id = id if self.owners.setdefault(id, key) == key else key
         at, arguments = moment(time.get("start")) or at, fields(state.get("input"))
         earlier = [call for since, call in self.spawns if since <= at]
@@ -94,10 +94,10 @@ class Messages:
         yield ("started", key), ev.CallStarted(at, call)
         at, metadata = moment(time.get("end")) or at, fields(state.get("metadata"))
         if status == "error":
-            error = text(state.get("error"))
+            error = string(state.get("error"))
             yield ("ended", key), ev.CallEnded(at, call.id, error_outcome(error), clip(error))
         elif status == "completed":
-            outcome, output = result_of(tool, text(state.get("output")), metadata)
+            outcome, output = result_of(tool, string(state.get("output")), metadata)
             edited = call.action == Action.WRITE
             diffs = edit_diffs(arguments, metadata, self._place) if edited else ()
             yield ("ended", key), ev.CallEnded(at, call.id, outcome, output, diffs)
@@ -107,11 +107,11 @@ class Messages:
 
 
 def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str]) -> Keyed:
-    name = text(error.get("name"))
+    name = string(error.get("name"))
     if name == "MessageAbortedError":
         yield ("turn", id), ev.TurnEnded(at, interrupted=True)
     elif name and name != "ContextOverflowError":  # After that one it compacts and goes on.
-        message = text(fields(error.get("data")).get("message")) or name
+        message = string(fields(error.get("data")).get("message")) or name
         yield ("error", id), ev.Noticed(at, clip(message))
         yield ("turn", id), ev.TurnEnded(at)
     elif ends:
@@ -120,7 +120,7 @@ def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str])
 
 def _words(part: Fields) -> str:
     own = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
-    return text(part.get("text")).strip() if own else ""
+    return string(part.get("text")).strip() if own else ""
 
 
 def _tokens(info: Fields, parts: list[Fields]) -> tuple[int, int]:

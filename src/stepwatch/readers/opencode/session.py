@@ -14,7 +14,7 @@ from stepwatch.readers.opencode.database import Database
 from stepwatch.readers.opencode.files import BANNER
 from stepwatch.readers.opencode.messages import Messages
 from stepwatch.readers.reader import Rereading
-from stepwatch.readers.untyped import Fields, fields, items, moment, objects, text
+from stepwatch.readers.untyped import Fields, fields, items, moment, objects, string
 
 
 class _Sessions(Rereading):
@@ -37,7 +37,7 @@ class _Sessions(Rereading):
         spawns = defaultdict[str, list[tuple[float, str]]](list)
         for n, session in enumerate(self.sessions()):
             info = fields(session.get("info"))
-            id, cwd = text(info.get("id")), text(info.get("directory"))
+            id, cwd = string(info.get("id")), string(info.get("directory"))
             self.cwd = self.cwd or cwd or None
             agent, root = clip(id) if n else MAIN, self._root or self.cwd or ""
             messages = Messages(agent, root, cwd, final, spawns[id] if n else [], self._owners)
@@ -59,10 +59,10 @@ class _Sessions(Rereading):
 def _children(session: Fields) -> dict[object, str]:
     """By the key of a call's start, the session of the subagent that it gave work to."""
     return {
-        ("started", text(part.get("id"))): child
+        ("started", string(part.get("id"))): child
         for message in objects(session.get("messages"))
         for part in objects(message.get("parts"))
-        if (child := text(fields(fields(part.get("state")).get("metadata")).get("sessionId")))
+        if (child := string(fields(fields(part.get("state")).get("metadata")).get("sessionId")))
     }
 
 

@@ -10,7 +10,7 @@ from stepwatch.readers import logged
 from stepwatch.readers.apply_patch import patch_diffs, patch_paths, updated
 from stepwatch.readers.arguments import placed, target
 from stepwatch.readers.calls import make_call
-from stepwatch.readers.untyped import Fields, fields, objects, text
+from stepwatch.readers.untyped import Fields, fields, objects, string
 
 SHELLS = ("bash", "shell")
 
@@ -58,8 +58,8 @@ def describe_call(
     """A call as a step shows it. Relative paths start at `cwd`, which is the root unless given."""
     action, key = TOOLS.get(tool, (Action.COMMAND, ""))
     named = fields(arguments)
-    names = [text(named.get("filePath")), text(named.get("path"))]
-    names += patch_paths(text(named.get("patchText")))
+    names = [string(named.get("filePath")), string(named.get("path"))]
+    names += patch_paths(string(named.get("patchText")))
     paths = [placed(name, root, cwd) for name in names if name and tool in TOOLS]
     return make_call(
         id, tool, action, arguments, root,
@@ -91,12 +91,12 @@ def edit_diffs(
     """For a call of one of the editing tools that succeeded."""
     if files := objects(metadata.get("files")):
         return tuple(_patched(file, place) for file in files)
-    if not (name := text(arguments.get("filePath"))):
-        return patch_diffs(text(arguments.get("patchText")), place)
+    if not (name := string(arguments.get("filePath"))):
+        return patch_diffs(string(arguments.get("patchText")), place)
     path, new = place(name), metadata.get("exists") is False or arguments.get("oldString") == ""
     change = Change.ADDED if new else Change.MODIFIED
     results = objects(metadata.get("results")) or [metadata]
-    if hunks := [hunk for each in results for hunk in logged.unified(text(each.get("diff")))]:
+    if hunks := [hunk for each in results for hunk in logged.unified(string(each.get("diff")))]:
         return (logged.bounded(path, change, hunks),)
     match arguments:
         case {"content": str(content)} | {"newString": str(content)} if new:
@@ -107,8 +107,8 @@ def edit_diffs(
 
 
 def _patched(file: Fields, place: Callable[[str], str]) -> FileDiff:
-    path, moved = place(text(file.get("filePath"))), text(file.get("movePath"))
-    hunks = logged.unified(text(file.get("patch")) or text(file.get("diff")))
-    if change := {"add": Change.ADDED, "delete": Change.DELETED}.get(text(file.get("type"))):
+    path, moved = place(string(file.get("filePath"))), string(file.get("movePath"))
+    hunks = logged.unified(string(file.get("patch")) or string(file.get("diff")))
+    if change := {"add": Change.ADDED, "delete": Change.DELETED}.get(string(file.get("type"))):
         return logged.bounded(path, change, hunks) if hunks else logged.missing(path, change)
     return updated(path, moved and place(moved), hunks)

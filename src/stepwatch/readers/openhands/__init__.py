@@ -6,7 +6,6 @@ from pathlib import Path
 
 from stepwatch.readers.appended import appended_runs
 from stepwatch.readers.document import Head
-from stepwatch.readers.loose import has_keys
 from stepwatch.readers.openhands.sources import (
     NAME,
     FolderReader,
@@ -16,6 +15,7 @@ from stepwatch.readers.openhands.sources import (
     listed_runs,
 )
 from stepwatch.readers.reader import Format, Reader
+from stepwatch.readers.shapes import has_keys
 
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
 _LIST = re.compile(rb"\s*\[\s*[\[{]")

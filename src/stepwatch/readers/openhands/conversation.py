@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import loose
-from stepwatch.readers.loose import content_text, fields, string
+from stepwatch.readers import shapes, untyped
 from stepwatch.readers.named_tools import ends_turn, named_call
 from stepwatch.readers.openhands.results import result_of
 from stepwatch.readers.openhands.skills import skill_call
+from stepwatch.readers.shapes import content_text
 from stepwatch.readers.templates import task_of
-from stepwatch.readers.untyped import Fields
+from stepwatch.readers.untyped import Fields, fields, string
 
 _V0_TOOLS = (
     *("run", "run_ipython", "read", "write", "edit", "browse", "browse_interactive", "think"),
@@ -33,7 +33,7 @@ def label(record: object) -> str:
     found = fields(record)
     own = found.get("id")
     names = "timestamp", "action", "observation", "message", "command", "content"
-    return loose.mark(string(own, str(loose.whole(own))), *(string(found.get(n)) for n in names))
+    return shapes.mark(string(own, str(untyped.whole(own))), *(string(found.get(n)) for n in names))
 
 
 def folder_in(record: object) -> str:
@@ -69,8 +69,8 @@ class Conversation:
         if id is not None and id != -1 and own in self._seen:
             return
         self._seen.add(own)
-        self._first, self._mark = self._first or own, loose.mark(self._mark, own)
-        self.at = loose.seconds(record.get("timestamp")) or self.at
+        self._first, self._mark = self._first or own, shapes.mark(self._mark, own)
+        self.at = untyped.seconds(record.get("timestamp")) or self.at
         if kind := string(record.get("kind")):
             yield from self._v1(kind, record)
         elif action := string(record.get("action")):
@@ -80,12 +80,12 @@ class Conversation:
 
     def totals(self, metrics: Iterable[object]) -> Iterator[ev.Event]:
         """The tokens that no event accounts for."""
-        counts = [loose.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
+        counts = [shapes.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
         sent, received = (
             max(sum(c[n] for c in counts), self._total[n]) - sum(u[n] for u in self._used.values())
             for n in (0, 1)
         )
-        yield from loose.tokens(self.at, self._first, (max(sent, 0), max(received, 0)))
+        yield from shapes.tokens(self.at, self._first, (max(sent, 0), max(received, 0)))
 
     def _agent(self) -> str:
         return f"delegate {self._delegate.id}" if self._delegate else MAIN
@@ -99,8 +99,8 @@ class Conversation:
                 yield ev.TurnEnded(self.at, clip(text.strip()))
         elif kind == "ActionEvent":
             asked = fields(record, "tool_call", "function") or fields(record, "tool_call")
-            arguments = fields(record, "action") or loose.unpacked(asked.get("arguments"))
-            yield from loose.said(self.at, content_text(record.get("thought")))
+            arguments = fields(record, "action") or shapes.unpacked(asked.get("arguments"))
+            yield from shapes.said(self.at, content_text(record.get("thought")))
             id = _id(record.get("tool_call_id")) or _id(record.get("id"))
             yield from self._start(id, string(record.get("tool_name")), arguments)
         elif kind in ("ObservationEvent", "UserRejectObservation", "AgentErrorEvent"):
@@ -130,7 +130,7 @@ class Conversation:
             elif waits and not self._delegate:
                 yield ev.TurnEnded(self.at, clip(text.strip()))
             else:
-                yield from loose.said(self.at, text, self._agent())
+                yield from shapes.said(self.at, text, self._agent())
         elif action == "condensation":
             yield ev.Compacted(self.at)
         elif source in (None, "agent") and (action in _V0_TOOLS or "tool_call_metadata" in record):
@@ -158,7 +158,7 @@ class Conversation:
             tool, arguments = skill_call(string(arguments.get("code"))) or (tool, arguments)
         elif tool == "delegate":
             arguments = {**arguments, **fields(arguments, "inputs"), "inputs": None}
-        yield from loose.said(self.at, thought, self._agent())
+        yield from shapes.said(self.at, thought, self._agent())
         yield from self._start(id, tool, arguments)
         if tool == "delegate":
             self._delegate = self._open[id][0]
@@ -181,12 +181,12 @@ class Conversation:
             yield from self._end(id, {**record, **fields(record, "extras")})
 
     def _count(self, record: Fields) -> Iterator[ev.Event]:
-        so_far = loose.usage_of(fields(record, "llm_metrics", "accumulated_token_usage"))
+        so_far = shapes.usage_of(fields(record, "llm_metrics", "accumulated_token_usage"))
         self._total = max(self._total, so_far)
         response = fields(record, "tool_call_metadata", "model_response")
         if (id := string(response.get("id"), self._mark)) not in self._used:
-            self._used[id] = loose.usage_of(fields(response, "usage"))
-            yield from loose.tokens(self.at, f"reply {self._mark}", self._used[id])
+            self._used[id] = shapes.usage_of(fields(response, "usage"))
+            yield from shapes.tokens(self.at, f"reply {self._mark}", self._used[id])
 
     def _prompt(self, text: str) -> Iterator[ev.Event]:
         if text.startswith(_NUDGES):
@@ -205,7 +205,7 @@ class Conversation:
         yield ev.CallEnded(self.at, call.id, Outcome.OK)
         closing = string(arguments.get("message")).strip()
         if self._delegate:
-            yield from loose.said(self.at, closing, self._agent())
+            yield from shapes.said(self.at, closing, self._agent())
         else:
             yield ev.TurnEnded(self.at, clip(closing))
 
@@ -222,4 +222,4 @@ class Conversation:
 
 
 def _id(value: object) -> str | int | None:
-    return string(value) or loose.whole(value)
+    return string(value) or untyped.whole(value)

@@ -7,10 +7,10 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.model.text import clip, without_escapes
 from stepwatch.readers import logged
-from stepwatch.readers.loose import content_text, fields, string, whole
 from stepwatch.readers.named_tools import asked_diff, tool_failed
+from stepwatch.readers.shapes import content_text
 from stepwatch.readers.templates import by_code
-from stepwatch.readers.untyped import Fields
+from stepwatch.readers.untyped import Fields, fields, string, whole
 
 _CELL_FAILED = re.compile(r"^(?:\w+ {2,}Traceback \(most recent call last\)| +Cell In\[)", re.M)
 _SKILL_FAILED = re.compile(r"\s*(?:ERROR:|\[(?:Your proposed edit has intro|No exact match found))")

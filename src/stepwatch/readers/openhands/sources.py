@@ -7,14 +7,13 @@ from pathlib import Path
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import loose
+from stepwatch.readers import shapes, untyped
 from stepwatch.readers.appended import Part
 from stepwatch.readers.document import SIZE_MOST, parse, read_json
-from stepwatch.readers.loose import fields, string
 from stepwatch.readers.openhands.conversation import Conversation, folder_in, label
 from stepwatch.readers.reader import Rereading
 from stepwatch.readers.templates import task_of
-from stepwatch.readers.untyped import Fields, items
+from stepwatch.readers.untyped import Fields, fields, items, string
 
 NAME = "openhands"
 
@@ -110,7 +109,7 @@ class FolderReader(Rereading):
         if records and records[-1] is None and not final:
             records.pop()  # It is being written.
         if files and not _NUMBERED.match(files[0].name):
-            records.sort(key=lambda record: loose.seconds(fields(record).get("timestamp")))
+            records.sort(key=lambda record: untyped.seconds(fields(record).get("timestamp")))
         talk, events = _whole(records, string(fields(state, "workspace").get("working_dir")))
         self.cwd = talk.root or None
         yield from events
@@ -182,8 +181,8 @@ class Lines:
     def _run(self, run: Fields) -> Iterator[ev.Event | Part]:
         history = _history(run)
         names = string(run.get("instance_id")), string(run.get("instruction"))
-        key = loose.mark(*names, *map(label, history[:2]))
-        content = loose.mark(key, string(run.get("error")), *map(label, history))
+        key = shapes.mark(*names, *map(label, history[:2]))
+        content = shapes.mark(key, string(run.get("error")), *map(label, history))
         if content not in self._runs:
             self._runs.add(content)
             cwd, events = _read_run(run)
