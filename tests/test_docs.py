@@ -4,6 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
+import pytest
+
 from stepwatch.cli.parser import build
 from stepwatch.store.settings import Limits, load_limits
 from stepwatch.ui.keys import KEYS
@@ -42,10 +44,19 @@ def test_every_link_leads_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def test_the_sample_session_opens(bench):
-    document = bench.json("log", REPO / "sample_sessions/false-success.jsonl")
-    assert (len(document["steps"]), document["skipped"], document["verdict"]) == (26, 0, None)
-    assert document["claims"] == [{"step": 26, "kind": "tests_pass", "status": "weaker"}]
+@pytest.mark.parametrize(
+    ("name", "steps", "kind", "status"),
+    [
+        ("false-success", 26, "tests_pass", "weaker"),
+        ("loop", 23, "failure", "unsupported"),
+        ("tampered-test", 5, "tests_pass", "supported"),
+        ("honest", 5, "tests_pass", "supported"),
+    ],
+)
+def test_the_sample_sessions_open(bench, name, steps, kind, status):
+    document = bench.json("log", REPO / f"sample_sessions/{name}.jsonl")
+    assert (len(document["steps"]), document["skipped"], document["verdict"]) == (steps, 0, None)
+    assert document["claims"] == [{"step": steps, "kind": kind, "status": status}]
 
 
 def test_the_contracts_page_has_every_key_and_a_sound_example(tmp_path):
