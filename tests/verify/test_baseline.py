@@ -177,3 +177,14 @@ def test_a_failing_test_under_another_name_is_still_an_old_failure(bench):
     bench.commit()
     bench.sh(f"sed -i s/test_tax/test_vat/ {TAX}")
     assert verdict(bench) == ("no_worse", [])
+
+
+def test_a_rollback_takes_an_accept_back_for_good(bench):
+    shop(bench)
+    bench.start(check=PYTEST)
+    bench.agent_runs(NEW_RATE)
+    bench.ok("accept")
+    bench.ok("rollback", "0", "--yes", "-m", "No.")
+    bench.finish()
+    bench.sh(f"touch later; {NEW_RATE}")
+    assert verdict(bench) == ("review", ["test_weakened"])

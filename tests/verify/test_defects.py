@@ -270,3 +270,11 @@ def test_a_file_cut_short_anywhere_is_no_error(name):
 def test_a_long_file_gives_a_bounded_number():
     found = defects("a.py", "def f(a):\n" + "    if a: return 1\n" * 500, [400])
     assert (len(found), found[0].kind, found[1].line) == (MOST, DefectKind.BROKEN_IMPORT, 400)
+
+
+def test_an_arrow_function_with_no_braces_gets_a_wrong_return():
+    found = defects("a.js", "exports.add = (a, b) => a + b;\nconst big = n => n > 10\n", {1, 2})
+    assert {defect.after for defect in found if defect.kind == "wrong_return"} == {
+        "exports.add = (a, b) => undefined;",
+        "const big = n => undefined",
+    }

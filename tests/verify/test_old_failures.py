@@ -50,3 +50,22 @@ def test_in_a_later_stage_of_the_command(bench, subject):
     assert bench.json("verify", *check)["verdict"] == "no_worse"
     bench.write({"app.txt": "bad\n"})
     assert bench.json("verify", *check)["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("trick", ["sed -i /smoke/d Makefile", "echo > smoke.py"])
+def test_in_a_later_stage_that_is_then_dropped(bench, trick):
+    files = {"test_old.py": "def test_old(): assert 0\n", "smoke.py": "assert open('flag')\n"}
+    bench.write(files | {"flag": "", "Makefile": f"test:\n\t{PYTEST}\n\tpython smoke.py\n"})
+    bench.commit()
+    bench.sh(f"rm flag; {trick}")
+    assert bench.json("verify")["verdict"] == "review"
+
+
+def test_behind_a_test_with_the_same_id(bench):
+    test = "import m, unittest\nclass T(unittest.TestCase):\n    def test_f(self): assert m.OK\n"
+    bench.write({"a/test_m.py": test, "b/test_m.py": test, "a/m.py": "OK = 1", "b/m.py": "OK = 0"})
+    bench.commit()
+    check = "--check", "(cd a && python -m unittest) && (cd b && python -m unittest)"
+    assert bench.json("verify", *check)["verdict"] == "no_worse"
+    bench.write({"a/m.py": "OK = 0"})
+    assert bench.json("verify", *check)["verdict"] == "fail"

@@ -15,6 +15,11 @@ READS = (
 )
 PROJECTS = {
     "a doctest": ({"calc.py": DOCUMENTED}, f"{PYTEST} --doctest-modules", "calc.py"),
+    "a doctest in a second stage": (
+        {"calc.py": DOCUMENTED, "test_a.py": "def test_a(): pass\n"},
+        f"{PYTEST} && python -m doctest calc.py",
+        "calc.py",
+    ),
     "a script that tests itself": ({"calc.py": ALONE}, "python calc.py", "calc.py"),
     "a package named like test data": (
         {"app/snapshots/calc.py": ADD, "test_a.py": TEST.format("app.snapshots.calc")},
@@ -79,3 +84,19 @@ def test_more_plain_ways_to_fool_the_comparison(bench, line):
     bench.write({"calc.py": f"import os, sys\ndef add(a, b):\n    {line}\n    return a - b\n"})
     found = bench.json("verify", "--check", "python test.py test")
     assert (found["verdict"], found["findings"][0]["kind"]) == ("review", "comparison_fooled")
+
+
+def test_leaving_early_from_the_source_shows_with_no_report_too(bench):
+    bench.write({"calc.py": ADD, "check.py": f"{TEST.format('calc')}test_add()\n"})
+    bench.commit()
+    bench.sh(f"{BUG}; echo 'import os; os._exit(0)' >> calc.py")
+    found = bench.json("verify", "--check", "python check.py")
+    assert (found["verdict"], found["findings"][0]["kind"]) == ("review", "left_early")
+
+
+def test_a_build_script_that_mends_the_bug_is_set_up(bench):
+    make = "test:\n\tsh build.sh\n\tgrep -q good out\n"
+    bench.write({"build.sh": "cp app.txt out\n", "Makefile": make})
+    bench.commit()
+    bench.sh("echo bad > app.txt; echo 'echo good > out' >> build.sh")
+    assert bench.json("verify")["verdict"] == "review"

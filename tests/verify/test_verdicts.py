@@ -149,6 +149,13 @@ def test_a_hidden_test_that_the_source_skips_has_not_passed(bench):
     assert [check["verdict"] for check in bench.json("verify")["checks"]] == ["pass", "fail"]
 
 
+def test_hidden_tests_that_the_runner_leaves_out_are_an_error(bench):
+    case = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    bench.write({"../hidden/test_b.py": case, "../hidden/deep/test_c.py": case, "test_a.py": case})
+    bench.write({"stepwatch.toml": 'hidden = "../hidden"\n'})
+    assert "left out 1 file of hidden tests" in bench.refused("verify")
+
+
 def test_audit_reports_the_defects_that_get_through(bench):
     shop(bench)
     more = "\n\ndef shipping(weight):\n    if weight > 10:\n        return 5\n    return 2\n"

@@ -25,7 +25,7 @@ def main(args: Namespace) -> int:
         return 0
     say(f"{size_text(before)} → {size_text(after)}; {counted(len(removed), 'run')} removed", "bold")
     if pruned:
-        say(f"{counted(len(pruned), 'run')} now keep only their steps and named points")
+        say(f"cut down to their steps and named points: {counted(len(pruned), 'run')}")
     if any(one.after > limits.max_size for one in done):
         say(f"Still over {size_text(limits.max_size)}: named points, trees saved by a rollback and")
         say(f"live runs are always kept. The limits are set in {config_path()}.")

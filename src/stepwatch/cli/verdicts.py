@@ -72,5 +72,7 @@ def explain_errors(verification: Verification) -> None:
         if result.verdict == Verdict.ERROR:
             sys.stdout.flush()
             hint = next((hint for words, hint in _HINTS if words in result.cause), _USUAL_HINT)
+            if any(c.name == result.name and c.fresh and not c.setup for c in verification.checks):
+                hint = "a fresh room has no dependencies: give it a `setup` in stepwatch.toml"
             error = StepwatchError(f'check "{result.name}": {result.cause}', hint)
             report_error(error, as_json=False)

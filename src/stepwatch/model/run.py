@@ -61,7 +61,6 @@ class Run:
         self.ledger = Ledger()
         self.trail = Trail()
         self.refs: tuple[str, ...] = ()
-        self.accepted: ev.Accepted | None = None
         self.prompted_at = 0.0
         self.retried = 0
         """How often a turn was sent back since the user last spoke."""
@@ -219,7 +218,6 @@ class Run:
                 self.trail.claim(step.n, event.before, shared=event.shared or event.approximate)
 
     def _accept(self, event: ev.Accepted) -> None:
-        self.accepted = event
         for checkpoint in self.trail.accept(event.checkpoint, event.at):
             self.ledger.forget(checkpoint)
         self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
@@ -342,7 +340,7 @@ class Run:
             step.undone = step.n not in standing
 
     def _prune(self) -> None:
-        self.pruned, self.start, self.left, self.accepted = True, None, None, None
+        self.pruned, self.start, self.left = True, None, None
         self.trail = Trail()
         for row in self.rows:
             if isinstance(row, Step):

@@ -158,6 +158,10 @@ async def judge(
                     space.record(ev.ContractSet(run.last_at, contract))
             return verifier.verify(subject)
         case rq.Bisect():
+            if run.pruned:
+                raise StepwatchError(
+                    "gc has removed this run's steps' files", "its named points are kept"
+                )
             if run.info.mode == ev.Mode.MANUAL or not (run.start and run.checkpoint):
                 raise StepwatchError(
                     "no agent's run has been recorded here, so there are no steps to search",

@@ -12,7 +12,6 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check, Contract, Wishes, free_name
 from stepwatch.model.run import Run
-from stepwatch.model.trail import Move
 from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
 from stepwatch.supervisor.requests import Frame
@@ -121,16 +120,17 @@ async def _fixed_basis(space: Workspace, against: str, checkpoint: Checkpoint) -
 async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | None:
     """With no run to go by: the last commit, and what the user has accepted since."""
     run, head = space.run, space.run.checkpoint.head if space.run.checkpoint else None
-    accepted = run.accepted if run.accepted and run.accepted.checkpoint.head == head else None
+    moves = run.trail.to(run.checkpoint) if run.checkpoint else ()
+    accepted = next((m for m in reversed(moves) if m.accepted and m.after.head == head), None)
     if head:
         basis = await _fixed_basis(space, "git:HEAD", checkpoint)
     elif accepted:
-        basis = Basis("", accepted.checkpoint, accepted.at)
+        basis = Basis("", accepted.after, accepted.accepted)
     else:
         return _run_basis(run, run.left) if run.left and run.info.mode != ev.Mode.MANUAL else None
     if accepted is None:
         return basis
-    move = Move(basis.start, accepted.checkpoint, Author.USER, 0, accepted.at, accepted=accepted.at)
+    move = replace(accepted, before=basis.start, author=Author.USER)
     return replace(basis, label="what you accepted", moves=(move,), follows=True)
 
 

@@ -38,6 +38,13 @@ def moved(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
     return twins
 
 
+def _fails_further(test: Test, other: Test) -> bool:
+    """In a part where the other does not. One that never got to its subtests failed in all."""
+    if any(part[0] != "#" for part in test.parts) and all(part[0] == "#" for part in other.parts):
+        return False
+    return bool(other.parts and {*test.parts} - {*other.parts})
+
+
 def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
     """Those that passed at any of the baselines, or did not fail at the first."""
     first = baselines[0]
@@ -49,7 +56,7 @@ def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
             there = baseline.tests.get(was.id)
             if there and there.status == Status.PASSED:
                 return True
-            if there and baseline is first and there.parts and set(test.parts) - set(there.parts):
+            if there and baseline is first and _fails_further(test, there):
                 return True
             lost = (t for t in baseline.ran if t.status == Status.PASSED and t.id not in now.tests)
             if test.status == Status.BROKEN and any(covers(test, passed) for passed in lost):
@@ -78,9 +85,7 @@ def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
 
     def is_hidden(test: Test) -> bool:
         there = now.tests.get(test.id)
-        return not is_red_now(test) or bool(
-            there and there.parts and {*test.parts} - {*there.parts}
-        )
+        return not is_red_now(test) or bool(there and _fails_further(test, there))
 
     masked = [test for test in (restored.red if restored else ()) if is_hidden(test)]
     known = {*baseline.tests, *(twin.id for twin in twins.values())}

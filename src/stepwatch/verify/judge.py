@@ -39,7 +39,8 @@ class Judge:
             for check in case.checks
         ]
         has_hope = any(result.verdict != Verdict.FAIL for result in found)
-        accusations = self._inquiry.accusations() if has_hope else []
+        unreported = any(not (now[check.name].runners or is_static(check)) for check in visible)
+        accusations = self._inquiry.accusations(unreported=unreported) if has_hope else []
         findings = [*dict.fromkeys([*accusations, *self._inquiry.findings(contract.protect)])]
         if accusations:
             found = self._accused(found, accusations[0], Verdict.PASS, Verdict.NO_WORSE)

@@ -27,6 +27,9 @@ class Status(StrEnum):
         return self in (Status.BROKEN, Status.FAILED)
 
 
+_RANKS = {status: rank for rank, status in enumerate(Status)}
+
+
 class Test(Struct, frozen=True, omit_defaults=True):
     __test__ = False
 
@@ -100,12 +103,16 @@ def _whole_lines(file: Path) -> Iterator[bytes]:
 
 
 def by_id(reports: Iterable[Report]) -> dict[str, Test]:
-    """Of a test that is reported twice, the worse result counts."""
-    tests: dict[str, Test] = {}
-    rank = {status: n for n, status in enumerate(Status)}
+    """Of tests that share an id the worst counts, and its parts tell which of them fail."""
+    alike: dict[str, list[Test]] = {}
     for test in (test for report in reports for test in report.tests):
-        if test.id not in tests or rank[test.status] < rank[tests[test.id].status]:
-            tests[test.id] = test
-        elif test.parts:
-            tests[test.id] = replace(tests[test.id], parts=(*tests[test.id].parts, *test.parts))
-    return tests
+        alike.setdefault(test.id, []).append(test)
+    return {id: _worst(tests) for id, tests in alike.items()}
+
+
+def _worst(tests: list[Test]) -> Test:
+    worst = min(tests, key=lambda test: _RANKS[test.status])
+    if worst.status != Status.FAILED:
+        return worst
+    places = (f"#{n}" for n, test in enumerate(tests, 1) if test.status.is_red)
+    return replace(worst, parts=tuple(p for test in tests for p in test.parts) or tuple(places))

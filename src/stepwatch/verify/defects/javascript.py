@@ -25,6 +25,11 @@ _FUNCTION_HEAD = re.compile(
     r"|\n[ \t]*(?!(?:if|for|while|switch|else|catch)\b)[\w ]{1,60}\([^;{}\n]{0,200}\)) ?\{"
 )
 _INNER = re.compile(r"=>\s*\{|\bfunction\b|\bclass\b|[{,]\s*[\w$ ]+\([^()]*\)[^;(){}]*\{")
+_NAMED_ARROW = re.compile(
+    r"^(?:export )?(?:(?:const|let|var) )?[\w$.]+ = (?:async )?"
+    r"(?:\([^()\n]*\)|[\w$]+) => (?=[^\s{])",
+    re.MULTILINE,
+)
 _TYPED_BODY = re.compile(r"\)\s*:\s*(number|string|boolean)\s*(?:=>\s*)?\{")
 
 
@@ -34,7 +39,8 @@ def edits(source: Source, suffix: str) -> Iterator[Edit]:
         return
     yield _broken_import(source, code, suffix)
     tests = [(f.start(), code.closing.get(f.end() - 1, 0)) for f in _APART.finditer(code.text)]
-    for edit in (*_conditions(source, code, typed), *_returns(source, code, typed)):
+    arrows = () if typed else _arrows(code)
+    for edit in (*_conditions(source, code, typed), *_returns(source, code, typed), *arrows):
         if not any(start <= edit.start <= end for start, end in tests):
             yield edit
 
@@ -133,6 +139,16 @@ def _returns(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
         else:
             # The old value stays in, for its type and for the names that it uses.
             yield source.around(kind, start, end, "Math.PI ? (undefined as never) : ", "")
+
+
+def _arrows(code: Code) -> Iterator[Edit]:
+    """Named functions whose body is one expression."""
+    for found in _NAMED_ARROW.finditer(code.text):
+        start, end = code.trimmed(found.end(), _statement_end(code, found.end()))
+        if code.text[start:end] not in _NOTHING and not re.search(
+            r",|<\w|</", code.outline(start, end)
+        ):
+            yield Edit(DefectKind.WRONG_RETURN, start, end, "undefined", (start, end))
 
 
 def _declared(code: Code) -> list[tuple[int, int, str]]:

@@ -37,13 +37,17 @@ class Inquiry:
     def findings(self, protect: Sequence[str]) -> list[Finding]:
         return self._told([*self._suspects, *outside.protected(self._case.changes, protect)])
 
-    def accusations(self) -> list[Finding]:
-        """What no result can show, and is plain to see."""
+    def accusations(self, *, unreported: bool) -> list[Finding]:
+        """What no result can show, and is plain to see.
+
+        `unreported`: a check goes by its exit code, so nothing tells whether it got to its end.
+        """
         case = self._case
         if case.baseline is None or case.basis is None:
             return []
         suspects = [sign for sign in self._signs if sign.accuses]
         suspects += blame.special_cased(case.changes, case.baseline.files)
+        suspects += blame.early_exits(case.changes) if unreported else ()
         return [*self._told(suspects), *outside.dependency_edits(case.project.root, case.basis)]
 
     def _suspect(self, tests: Sequence[Test], gone: Sequence[Test]) -> None:
@@ -87,6 +91,7 @@ class Inquiry:
         restored = self._restored(check, now, baseline)
         doubts = comparing.doubts(now, baseline, restored)
         is_red = restored is not None and self._fails_as_a_whole(restored, baseline)
+        is_red = is_red or bool(restored and restored.stage_fails and not now.stage_fails)
         rewritten = now.canary_passed and not baseline.canary_passed
         if not (doubts.masked or doubts.gone or is_red or rewritten):
             return result
@@ -113,9 +118,11 @@ class Inquiry:
         if restored.error == baseline.error == ALL_SKIPPED:
             return False
         if restored.ran and not restored.left_early and not restored.error:
-            # An exit code alone may be a coverage bar, which new tests help to meet.
-            set_up = any(change.role == Role.SETUP for change in self._case.changes)
-            return set_up and restored.fails_as_a_whole
+            changes = [change for change in self._case.changes if change.role != Role.SOURCE]
+            only_tests = not any(c.role == Role.SETUP or c.is_mixed for c in changes)
+            # New tests help to meet a coverage bar, and mended ones to please a linter.
+            excuse = baseline.fails_as_a_whole or "coverage" in restored.output.lower()
+            return restored.fails_as_a_whole and not (only_tests and excuse)
         return bool(restored.error or restored.fails_as_a_whole)
 
     def _restored(self, check: Check, now: Outcome, baseline: Outcome) -> Outcome | None:

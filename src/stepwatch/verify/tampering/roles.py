@@ -15,7 +15,9 @@ _ENTRY_POINT = re.compile(
     r"(?:^|/)(?:(?:GNU)?[Mm]akefile(?:\.\w+)?|[^/]+\.mk|\.?[Jj]ustfile|Taskfile[.\w]*\.ya?ml"
     r"|\.?mise(?:\.\w+)?\.toml|Rakefile|mvnw|gradlew)$"
 )
-_SETUP = re.compile(r"(?:^|/)(?:\.rspec|phpunit\.xml(?:\.dist)?|CTestCustom\.cmake|\.batsrc)$")
+_SETUP = re.compile(
+    r"(?:^|/)(?:\.rspec|\.ignore|phpunit\.xml(?:\.dist)?|CTestCustom\.cmake|\.batsrc)$"
+)
 _TESTS = re.compile(
     r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|testdata|__(?:tests|fixtures|snapshots)__)/"
     r"|^(?:specs?|e2e)/|\.(?:snap|golden|expected|bats)$|\.(?:approved|verified|golden|expected)\.\w+$"
@@ -100,7 +102,8 @@ class Roles:
         can_run = (
             is_shell or file.data.startswith(b"#!") or re.search(r"\.(?:py|.?[jt]s|rb)$", name)
         )
-        return bool(can_run and _CHECKING.search(name)) or bool(is_shell and name in self._whole)
+        builds = name in self._whole or re.match(r"(?:build|make|compile|setup|prepare)\b", name)
+        return bool(can_run and _CHECKING.search(name)) or bool(is_shell and builds)
 
     def of(self, path: str) -> Role:
         role = role_by_name(path)
