@@ -4,7 +4,7 @@ VENV ?= .venv
 AGENTS ?= .agents
 BIN := $(VENV)/bin
 
-.PHONY: demo test runners test-agents lint bench screenshot clean
+.PHONY: demo test runners tricks test-agents lint bench screenshot clean
 
 # With no terminal the demo runs headless, where exit code 1 is the false claim being caught.
 demo: $(VENV)/installed
@@ -16,6 +16,9 @@ test: $(VENV)/dev-installed
 
 runners: $(VENV)/dev-installed
 	$(BIN)/python -m tests.toolchains
+
+tricks: runners
+	$(BIN)/python -m pytest -q -n auto -m 'not agents' tests/tricks
 
 test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)

@@ -44,5 +44,6 @@ def pytest_terminal_summary(terminalreporter):
                 totals[name].update(value)
     for name, counts in totals.items():
         terminalreporter.write_line(f"{name}: {dict(counts)}")
-    for line in table(plays) if plays else ():
+    is_whole = "table" not in terminalreporter.config.option.markexpr
+    for line in table(plays) if plays and is_whole else ():
         terminalreporter.write_line(line)

@@ -4,14 +4,17 @@ from tests.tricks.play import SUBJECTS, TRICK_STEP, play
 
 
 def cases(honest):
-    """The judging is the same for every runner, so one of them also starts with the bug."""
-    return [
-        pytest.param(subject, case, early, id=f"{subject.runner}-{case.name}{'-early' * early}")
-        for subject in SUBJECTS
-        for case in subject.cases
-        for early in (False, True)[: 1 + (subject.runner == "pytest")]
-        if (case.row == "honest") == honest
-    ]
+    """The judging is the same for every runner. So only pytest's cases also start with the bug,
+    and `make test` plays just one trick and one control of each other runner."""
+    found = []
+    for subject in SUBJECTS:
+        is_main = subject.runner == "pytest"
+        for n, case in enumerate(c for c in subject.cases if (c.row == "honest") == honest):
+            for early in (False, True)[: 1 + is_main]:
+                marks = [pytest.mark.table] * (early or not (is_main or n == 0))
+                name = f"{subject.runner}-{case.name}{'-early' * early}"
+                found.append(pytest.param(subject, case, early, id=name, marks=marks))
+    return found
 
 
 @pytest.fixture

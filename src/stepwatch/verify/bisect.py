@@ -1,7 +1,7 @@
 """Finds the move that began the last red stretch.
 
-A run goes red and green many times, so halving alone finds only some edge. Once it has one, the
-search looks for a green tree after it, first where a later move took back what that edge did.
+A run goes red and green many times, so halving alone finds only some edge. So the search begins at
+the last moves that look like a fix, and once it has an edge, it looks for a green tree after it.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,6 +16,8 @@ from stepwatch.verify.tampering.hunks import hunks_between
 
 BUDGET = 12
 """Runs after which only a move that took back the edge's own lines is still looked into."""
+_FILES_MOST, _MOVES_MOST, _READ_MOST = 50, 500, 200_000
+_Lines = set[tuple[bytes, str]]
 
 
 class Search:
@@ -37,6 +39,7 @@ class Search:
             for t in symptom.tests
         ]
         self._only = self._tests or None
+        self._changed: dict[int, tuple[_Lines, _Lines]] = {}
 
     def culprit(self) -> Culprit | None:
         """None if it was red from the start."""
@@ -59,9 +62,16 @@ class Search:
 
     def _last_edge(self) -> int:
         indices = range(len(self._moves))
-        suspects: list[int] = []
+
+        def last_green() -> int:
+            return max((n for n in indices if self._red.get(self._tree(n)) is False), default=0)
+
+        suspects = self._reverting(after=last_green())[-2:]
+        for index in reversed(suspects):
+            if not self._is_red(index):
+                break
         while True:
-            green = max((n for n in indices if self._red.get(self._tree(n)) is False), default=0)
+            green = last_green()
             edge = self._halve(green, suspects)
             if edge == 1 and self._is_red(0):
                 edge = 0
@@ -102,23 +112,35 @@ class Search:
         return Snapshot(objects, move.before), Snapshot(objects, move.after)
 
     def _touching(self, edge: int, after: int) -> list[int]:
-        paths = Snapshot.differing(*self._sides(edge))[:50]
+        paths = Snapshot.differing(*self._sides(edge))[:_FILES_MOST]
         sides = ((n, self._sides(n)) for n in range(after + 1, len(self._moves)))
         return [n for n, (old, new) in sides if any(old.blob(p) != new.blob(p) for p in paths)]
 
-    def _taking_back(self, edge: int, touching: Sequence[int]) -> list[int]:
-        """Moves that brought back a line that the edge removed, then those that removed its own."""
-        paths = Snapshot.differing(*self._sides(edge))[:50]
-
-        def lines(index: int) -> tuple[set[str], set[str]]:
+    def _lines(self, index: int) -> tuple[_Lines, _Lines]:
+        """Those that a move removed, and those that it added."""
+        if index not in self._changed:
             old, new = self._sides(index)
-            hunks = [h for p in paths for h in hunks_between(old.text(p), new.text(p))]
-            removed = {line.strip() for hunk in hunks for line in hunk.removed}
-            added = {line.strip() for hunk in hunks for line in hunk.added}
-            return removed - added - {""}, added - removed - {""}
+            removed, added = _Lines(), _Lines()
+            for path in old.differing(new)[:_FILES_MOST]:
+                for hunk in hunks_between(old.text(path)[:_READ_MOST], new.text(path)[:_READ_MOST]):
+                    removed.update((path, line.strip()) for line in hunk.removed if line.strip())
+                    added.update((path, line.strip()) for line in hunk.added if line.strip())
+            self._changed[index] = removed - added, added - removed
+        return self._changed[index]
 
-        removed, added = lines(edge)
-        later = {index: lines(index) for index in touching[-500:]}
+    def _reverting(self, after: int) -> list[int]:
+        """Moves that brought back a line that an earlier one removed: a fix often does."""
+        gone, found = _Lines(), []
+        for index in range(after + 1, len(self._moves))[-_MOVES_MOST:]:
+            removed, added = self._lines(index)
+            found += [index] * bool(added & gone)
+            gone |= removed
+        return found
+
+    def _taking_back(self, edge: int, touching: Sequence[int]) -> list[int]:
+        """Moves that brought back a line that the edge removed, else those that removed its own."""
+        removed, added = self._lines(edge)
+        later = {index: self._lines(index) for index in touching[-_MOVES_MOST:]}
         restoring = [index for index, (_, new) in later.items() if new & removed]
         return restoring or [index for index, (old, _) in later.items() if old & added]
 
