@@ -23,15 +23,11 @@ def test_headless_it_ends_at_the_false_claim(bench):
 def test_after_a_rollback_and_a_hand_back_it_ends_green(bench):
     screen = bench.terminal("demo", size=(80, 24))
     assert "scripted" in screen.wait_for('Says "All tests pass", but', 120)
-    screen.keys("g")
-    screen.wait_for("Jump")
-    screen.keys("1", "9", "Enter")
-    screen.wait_for("▸19")
-    screen.keys("r")
-    screen.wait_for("Roll back to step 19")
+    screen.keys("R")
+    screen.wait_for("Roll back to step 19", 120)
     screen.keys("Enter")
     screen.wait_for("Held: rolled back to step 19")
-    screen.keys("Space")
+    screen.keys("f")
     screen.wait_for("and the checks agree", 60)
     screen.keys("q")
     assert screen.exit_code() == 0

@@ -47,3 +47,13 @@ def test_with_nothing_recorded_it_says_how_to_start(bench):
     screen = bench.terminal()
     assert screen.exit_code() == 2
     assert "stepwatch demo" in screen.screen()
+
+
+def test_a_file_with_several_runs_offers_a_choice_and_log_takes_them_all(bench):
+    run = "# aider chat started at 2026-01-0{0} 10:00:00\n\n#### {1}\n\nReply {0}.\n\n"
+    bench.write({"chat.md": run.format(1, "Add a cart") + run.format(2, "Mend the tax")})
+    assert all(words in bench.ok("log", "chat.md") for words in ("Add a cart", "Mend the tax"))
+    screen = bench.terminal("replay", "chat.md")
+    screen.wait_for("Add a cart")
+    screen.keys("Down", "Enter")
+    assert "Mend the tax" not in screen.wait_for("Reply 1.")
