@@ -98,4 +98,4 @@ def test_a_pause_does_not_lose_the_retry(bench):
     assert "It broke at step 1" in bench.result()["text"]
     bench.send(finish="Done.")
     screen.wait_for("Sent back 1 time")
-    assert screen.rang()
+    until(screen.rang, "the bell")
