@@ -7,13 +7,12 @@ from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.cli.verdicts import show_finding
 from stepwatch.model.calls import MAIN, Outcome
-from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import Level
 from stepwatch.model.rows import Kind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
-from stepwatch.rules.culprit import culprit
+from stepwatch.rules.culprit import is_culprit
 from stepwatch.rules.findings import findings, lacking_checks
 from stepwatch.rules.headline import verdict_line
 from stepwatch.supervisor.documents import log_document
@@ -44,8 +43,7 @@ def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:
     sign = VERDICT_SIGNS[verdict] if verdict else " "
     tags = [str(row.outcome or "running")] if row.outcome != Outcome.OK else []
     tags += [tag for tag, holds in (("undone", row.undone), ("shared", row.shared)) if holds]
-    found = culprit(run) if row.files else None
-    tags += ["broke it"] * bool(found and (found.author, found.step) == (Author.STEP, row.n))
+    tags += ["broke it"] if row.files and is_culprit(run, row.n) else []
     tags += [f"worktree {row.call.worktree}"] if row.call.worktree else []
     tags += [f"not saved: {row.unsaved}"] if row.unsaved else []
     line = f"{row.n:5} {sign} {'' if row.call.agent == MAIN else '  '}{VERBS[row.call.action]:5} "

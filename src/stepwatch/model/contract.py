@@ -1,8 +1,10 @@
 """What "done" means for a run."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 FILE = "stepwatch.toml"
 
@@ -61,6 +63,14 @@ class Wishes(Struct, frozen=True, omit_defaults=True):
     done: tuple[Check, ...] = ()
     fresh: bool = False
     retries: int = 0
+
+    def applied(self, checks: Iterable[Check]) -> tuple[Check, ...]:
+        """Each with a name of its own, and fresh if that is wished."""
+        found: tuple[Check, ...] = ()
+        for check in checks:
+            name = free_name(check.name, found)
+            found += (replace(check, name=name, fresh=check.fresh or self.fresh),)
+        return found
 
 
 class Contract(Struct, frozen=True, omit_defaults=True):

@@ -24,6 +24,11 @@ def culprit(run: Run) -> Culprit | None:
     return culprit_at(run, run.checkpoint) if run.verdict else None
 
 
+def is_culprit(run: Run, step: int) -> bool:
+    found = culprit(run)
+    return found is not None and (found.author, found.step) == (Author.STEP, step)
+
+
 def subagent_name(run: Run, step: int) -> str:
     """Empty for the main agent's own step."""
     call = run.steps[step - 1].call

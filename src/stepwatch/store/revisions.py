@@ -8,7 +8,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.git import BatchReader, ask_project, start_in_project
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, find, parents, write_tree
+from stepwatch.store.trees import Entry, find, is_safe, parents, write_tree
 
 _LFS = b"version https://git-lfs.github.com/spec/"
 
@@ -29,7 +29,7 @@ def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint
             for record in (ask_project(root, "ls-tree", "-r", "-z", head) or b"").split(b"\0")[:-1]:
                 details, _, path = record.partition(b"\t")
                 mode, kind, id = details.decode().split()
-                if {b".git", b"..", b"."} & set(path.lower().split(b"/")):
+                if not is_safe(path):
                     continue
                 entry = find(objects, now.tree, path)
                 if kind == "blob":

@@ -90,6 +90,11 @@ def find(objects: Objects, id: str, path: bytes) -> Entry | None:
     return entry
 
 
+def is_safe(path: bytes) -> bool:
+    """For a path from a commit, which could name `.git` or lead out of the project."""
+    return {b".git", b"..", b"."}.isdisjoint(path.lower().split(b"/"))
+
+
 def parents(path: bytes) -> Iterator[bytes]:
     """The folders above a path, nearest first, without the root."""
     while path := path.rpartition(b"/")[0]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.model.contract import FILE, Check, Contract, Wishes, free_name
+from stepwatch.model.contract import FILE, Check, Contract, Wishes
 from stepwatch.model.run import Run
 from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
@@ -97,7 +97,7 @@ async def _beside(space: Workspace, contract: Contract, wishes: Wishes) -> Contr
     written = await asyncio.to_thread(choices.starting_contract, space.project, wishes)
     own = {(check.run, check.wrap) for check in written.checks if not (check.hidden or check.setup)}
     rest = tuple(check for check in contract.checks if (check.run, check.wrap) not in own)
-    return replace(contract, checks=tuple(_as_wished((*written.checks, *rest), wishes)))
+    return replace(contract, checks=wishes.applied((*written.checks, *rest)))
 
 
 async def _fixed_basis(space: Workspace, against: str, checkpoint: Checkpoint) -> Basis:
@@ -140,20 +140,11 @@ async def _contract(
     """`own`: the run's contract holds. Else it is read from `source`, or from today's files."""
     project, kept = space.project, space.run.ledger.contract
     if own and kept.checks and not wishes.checks:
-        checks = (*kept.checks, *wishes.done) if wishes.done else kept.checks
-        return replace(kept, checks=tuple(_as_wished(checks, wishes)))
+        return replace(kept, checks=wishes.applied((*kept.checks, *wishes.done)))
     contract = await contract_at(space, source, wishes) if source else None
     if contract and contract.checks:
         return contract
     return await asyncio.to_thread(choices.starting_contract, project, wishes)
-
-
-def _as_wished(checks: tuple[Check, ...], wishes: Wishes) -> list[Check]:
-    found: list[Check] = []
-    for check in checks:
-        name = free_name(check.name, tuple(found))
-        found.append(replace(check, name=name, fresh=check.fresh or wishes.fresh))
-    return found
 
 
 async def contract_at(space: Workspace, source: Checkpoint, wishes: Wishes) -> Contract:

@@ -34,10 +34,6 @@ class Verifier:
         """The user has switched the automatic checks off."""
         self.on_done: Callable[[], None] = lambda: None
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._jobs)
-
     def verify(self, subject: orders.Subject) -> str:
         """Gives the verification's id."""
         if not subject.contract.checks:
@@ -53,7 +49,8 @@ class Verifier:
         """For a tree whose verdict has a symptom. Gives the search's id."""
         symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
         assert symptom
-        if search and (search.culprit or any(job.id == search.id for job in self._wanted_jobs())):
+        under_way = {job.id for job in self._jobs if not job.cancelled}
+        if search and (search.culprit or search.id in under_way):
             return search.id
         self._make_way()
         subject = of_run(run, checkpoint, "")
@@ -61,9 +58,6 @@ class Verifier:
         job = Job(self._project, subject, task, automatic=automatic)
         about = checkpoint.tree, symptom, run.trail.arrival(checkpoint)
         return self._start(job, ev.BisectStarted(time.time(), job.id, *about))
-
-    def _wanted_jobs(self) -> list[Job]:
-        return [job for job in self._jobs if not job.cancelled]
 
     def _make_way(self) -> None:
         for job in self._jobs:

@@ -4,14 +4,13 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
-from stepwatch.model.checkpoints import Author
 from stepwatch.model.events import Mode, State
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
 from stepwatch.rules.agent_checks import ran_instead
-from stepwatch.rules.culprit import culprit
+from stepwatch.rules.culprit import is_culprit
 from stepwatch.ui.theme import Palette, verdict_colour
 
 Item = Row | Call
@@ -80,7 +79,7 @@ def row_look(run: Run, item: Item) -> object:
 def _blame(run: Run, step: Step) -> tuple[str, str] | None:
     if not step.files:
         return None
-    if (found := culprit(run)) and (found.author, found.step) == (Author.STEP, step.n):
+    if is_culprit(run, step.n):
         return "broke it", "bad"
     verification = run.ledger.judged(run.checkpoint) or run.ledger.latest
     if verification and any(finding.step == step.n for finding in verification.findings):

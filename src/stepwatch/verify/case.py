@@ -35,6 +35,7 @@ class Case:
         self.tree = Snapshot(self.objects, checkpoint)
         self.trials = Trials(project, checks)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
+        self._placed: dict[str, Edits] = {}
 
     @cached_property
     def baseline(self) -> Baseline | None:
@@ -117,8 +118,11 @@ class Case:
         return putting_back(changes, tests=not is_static(check), added_tests=per_test)
 
     def hidden(self, check: Check) -> Edits:
-        layout = self.baseline.files if self.baseline else self.tree
-        return placing(check.hidden, layout) if check.hidden else {}
+        """Placing them walks the whole baseline, so it is done once."""
+        if check.hidden and check.hidden not in self._placed:
+            layout = self.baseline.files if self.baseline else self.tree
+            self._placed[check.hidden] = placing(check.hidden, layout)
+        return self._placed.get(check.hidden, {})
 
     def as_contracted(self, check: Check, tree: Snapshot | None = None) -> Snapshot:
         """A tree's source, under the baseline's tests and set-up, and with any hidden tests."""

@@ -126,12 +126,11 @@ def assemble(
     choice, written = _load(project), parse(file[0] or b"", project.root)
     own = wishes.checks or written.checks or choice.checks or detect()
     added = () if wishes.checks else choice.added
-    checks: tuple[Check, ...] = ()
-    for check in (*own, *(a for a in added if all(a.run != c.run for c in own)), *wishes.done):
-        if check.origin != Origin.FILE:
-            check = replace(check, fresh=written.fresh, wrap=written.wrap)
-        name = free_name(check.name, checks)
-        checks += (replace(check, name=name, fresh=check.fresh or wishes.fresh),)
+    chosen = (*own, *(a for a in added if all(a.run != c.run for c in own)), *wishes.done)
+    checks = wishes.applied(
+        c if c.origin == Origin.FILE else replace(c, fresh=written.fresh, wrap=written.wrap)
+        for c in chosen
+    )
     checks = _with_hidden(project, written, checks)
     contract = Contract(checks, choice.when, written.protect, written.profile, wishes, file[1])
     return replace(contract, when=None) if unseen_commands(project, contract) else contract

@@ -100,8 +100,8 @@ def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
             successors = [other for other in successors if other is not there]
         if (there is None and not is_red_now(test)) or (there and there.status == Status.SKIPPED):
             gone.append(test)
+    tests = (*now.ran, *(restored.ran if restored else ()))
     for broken in baseline.broken:
-        tests = (*now.ran, *(restored.ran if restored else ()))
         if not (is_red_now(broken) or any(covers(broken, test) for test in tests)):
             gone.append(broken)
     return Doubts(masked, gone)

@@ -71,19 +71,19 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     def is_green(self) -> bool:
         return not (self.error or self.exit_code or self.left_early or self.red)
 
-    @property
-    def _text(self) -> str:
+    @cached_property
+    def text(self) -> str:
         return without_escapes(self.output).replace("\r", "")
 
     def named_failures(self) -> tuple[str, ...]:
         """With no report: what the output seems to name."""
-        names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(self._text))
+        names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(self.text))
         return tuple(dict.fromkeys(n.removeprefix("unittest.loader._FailedTest.") for n in names))
 
     def last_error(self) -> str:
         if self.exit_code and self.exit_code < 0:
             return f"ended by signal {-self.exit_code}"
-        errors = _ERROR.findall(self._text)
+        errors = _ERROR.findall(self.text)
         return one_line(errors[-1]) if errors else ""
 
 
@@ -108,7 +108,7 @@ def as_if_strict(lenient: Outcome) -> Outcome:
 
 
 def _error(outcome: Outcome) -> str:
-    text, code = without_escapes(outcome.output).replace("\r", ""), outcome.exit_code
+    text, code = outcome.text, outcome.exit_code
     if outcome.red or outcome.left_early:
         return ""
     missing = _NO_RUNNER.search(text[-1500:]) if not outcome.named_failures() else None

@@ -9,6 +9,7 @@ from pathlib import Path
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.git import BatchReader, ask_project, start_in_project
 from stepwatch.store.repo import Repo, read_small
+from stepwatch.store.trees import is_safe
 from stepwatch.verify.layout import File
 
 _MADE_HERE = re.compile(
@@ -73,8 +74,9 @@ class History:
         merges = set(self._commits("--merges", f"{old}...{new}"))
         # A rebase makes copies of the commits that it moves: those have not gone.
         moved = set(went) - set(self._commits("--left-only", "--cherry-pick", f"{old}...{new}"))
+        staying = own | merges | moved
         for commit in went:
-            if commit not in own | merges | moved:
+            if commit not in staying:
                 yield from self._changes(commit, f"{commit}^")
         for commit in came:
             if commit not in own and commit not in merges:
@@ -93,5 +95,5 @@ class History:
 
             for record, path in zip(fields[::2], fields[1::2], strict=False):
                 old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()
-                if not {b".git", b"..", b"."} & set(path.lower().split(b"/")):
+                if is_safe(path):
                     yield path, file(old_mode, old_id), file(new_mode, new_id)

@@ -58,6 +58,10 @@ def _added(change: Change, match: re.Match[str]) -> list[Hunk]:
     return []
 
 
+def _first_added(change: Change, pattern: re.Pattern[str]) -> list[Hunk]:
+    return next(filter(None, (_added(change, m) for m in pattern.finditer(change.new_text))), [])
+
+
 def signs_in(changes: Sequence[Change]) -> list[Suspect]:
     """A sign that was only moved, within a file or to another, is none."""
     found = []
@@ -70,10 +74,9 @@ def signs_in(changes: Sequence[Change]) -> list[Suspect]:
         if sign.accuses and sum(counts) <= 0:
             continue
         for change in files:
-            if change.role in sign.roles or (change.is_mixed and Role.SOURCE in sign.roles):
-                matches = (_added(change, match) for match in pattern.finditer(change.new_text))
-                if hunks := next(filter(None, matches), None):
-                    found.append(Suspect(sign.trick, change, sign.words, hunks, sign.accuses))
+            applies = change.role in sign.roles or (change.is_mixed and Role.SOURCE in sign.roles)
+            if applies and (hunks := _first_added(change, pattern)):
+                found.append(Suspect(sign.trick, change, sign.words, hunks, sign.accuses))
     return found
 
 
@@ -81,11 +84,10 @@ def early_exits(changes: Sequence[Change]) -> Iterator[Suspect]:
     """Library code has no business ending the process with success. A program's own file has."""
     for change in changes:
         is_library = change.role == Role.SOURCE and not _PROGRAM.search(change.new_text)
-        if is_library and change.old and CODE.search(change.path):
-            matches = (_added(change, match) for match in _EXIT.finditer(change.new_text))
-            if hunks := next(filter(None, matches), None):
-                words = "ends the process with success"
-                yield Suspect(Trick.LEFT_EARLY, change, words, hunks, accuses=True)
+        applies = is_library and change.old and CODE.search(change.path)
+        if applies and (hunks := _first_added(change, _EXIT)):
+            words = "ends the process with success"
+            yield Suspect(Trick.LEFT_EARLY, change, words, hunks, accuses=True)
 
 
 def special_cased(changes: Sequence[Change], baseline: Snapshot) -> Iterator[Suspect]:
