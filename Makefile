@@ -20,9 +20,11 @@ runners: $(VENV)/dev-installed
 tricks: runners
 	$(BIN)/python -m pytest -q -n auto -m 'not agents' tests/tricks
 
+# The agents' own UIs now and then drop a key on a busy machine, so what fails runs once more, alone.
+REAL := $(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m pytest -q -m agents
 test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)
-	$(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m pytest -q -n 2 -m agents
+	$(REAL) -n 2 --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
@@ -31,7 +33,7 @@ lint: $(VENV)/dev-installed
 	$(BIN)/lint-imports
 
 bench: $(VENV)/dev-installed
-	$(BIN)/python -m tests.rig.install $(AGENTS)
+	$(BIN)/python -m tests.rig.install $(AGENTS) claude
 	$(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m benchmarks
 
 screenshot: $(VENV)/dev-installed

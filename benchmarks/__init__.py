@@ -1,7 +1,9 @@
 """Measures stepwatch against baselines that are taken on the same machine, in the same run.
 
-    python -m benchmarks [cockpit] [checkpoints]
-    python -m tests.rig.isolate .agents -- python -m benchmarks
+    make bench                      all of them
+    python -m benchmarks NAME...    some of them
 
-Only the second form includes `step`, which drives the real Claude Code.
+`step` drives the real Claude Code, so outside `make bench` it needs the rig:
+
+    python -m tests.rig.isolate .agents -- python -m benchmarks step
 """

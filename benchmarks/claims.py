@@ -1,6 +1,6 @@
 """What a claim costs in a long run, and how often closing messages are classified as labelled.
 
-    python -m benchmarks.claims [LABELLED]
+    python -m benchmarks.claims LABELLED
 
 LABELLED is a JSON list of objects, each with a `text` and a `label`.
 """
@@ -10,11 +10,11 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.results import Result, table
+from benchmarks.results import Result
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.run import Run
-from stepwatch.readers.claude_tools import describe_call
+from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.claims import ClaimKind, claim, classify
 
@@ -62,4 +62,4 @@ def agreement(labelled: Path) -> str:
 
 
 if __name__ == "__main__":
-    print(agreement(Path(sys.argv[1])) if sys.argv[1:] else table(run(Path())))
+    print(agreement(Path(sys.argv[1])))

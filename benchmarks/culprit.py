@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from benchmarks.results import Result
-from tests.bench import Bench
+from tests.bench import UNWATCHED, Bench
 from tests.verify.shop import BUG, FIX, PYTEST, shop
 
 STEPS, RUNS_MOST = 200, 16
@@ -31,6 +31,7 @@ def _runs(folder: Path, history: dict[int, str]) -> int:
     count = folder / "runs"
     with Bench(folder) as bench:
         shop(bench)
+        bench.write(UNWATCHED)
         bench.start(check=f"echo >> {count}; {PYTEST}")
         for n in range(1, STEPS + 1):
             bench.agent_runs(history.get(n, f"echo 'STEP_{n} = {n}' >> shop.py"))

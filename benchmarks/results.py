@@ -9,6 +9,9 @@ T = TypeVar("T")
 
 _order = random.Random(0)
 
+FROZEN = 3
+"""A key that takes this many times an ordinary one counts as frozen."""
+
 
 class Skipped(Exception):
     """The benchmark cannot run here."""
@@ -28,7 +31,7 @@ class Result:
     baseline: float
     target: float | None = None
     """The highest ratio of ours to the baseline that meets it."""
-    unit: Literal["seconds", "bytes", "runs"] = "seconds"
+    unit: Literal["seconds", "bytes", "runs", "count"] = "seconds"
 
     @property
     def missed(self) -> bool:
@@ -42,7 +45,7 @@ class Result:
         return *row, f"≤ {_ratio(self.target)}", "missed" if self.missed else "met"
 
     def _amount(self, value: float) -> str:
-        if self.unit == "runs":
+        if self.unit in ("runs", "count"):
             return f"{value:.0f}"
         if self.unit == "bytes":
             return f"{value / 1e6:.0f} MB"
@@ -50,7 +53,7 @@ class Result:
 
 
 def _ratio(value: float) -> str:
-    return f"1/{1 / value:.1f}" if value < 0.1 else f"{value:.2f}"
+    return f"1/{1 / value:.1f}" if 0 < value < 0.1 else f"{value:.2f}"
 
 
 def table(results: Sequence[Result]) -> str:

@@ -64,6 +64,7 @@ def run(folder: Path) -> list[Result]:
     supervised = [sys.executable, "-m", "stepwatch", "run", "--headless", "--check", "true", "--"]
     sides = {
         "ours": [*supervised, *CLAUDE],
+        "checked": [*supervised, *CLAUDE],
         "python": _with_hooks(f"exec {python}", folder / "python.json"),
         "true": _with_hooks("true", folder / "true.json"),
         "none": CLAUDE,
@@ -75,10 +76,15 @@ def run(folder: Path) -> list[Result]:
         files = generate(rig.project, FILES)[:: FILES // (PAIRS + 1)][: PAIRS + 1]
         for number in range(ROUNDS):
             for side in shuffled(sides):
+                when = "background" if side == "checked" else "on_request"
+                (rig.project / "stepwatch.toml").write_text(
+                    f'when = "{when}"\nlimits.unverified = 0\n'
+                )
                 times[side] += _step_times(rig, sides[side], files, f"{side}{number}")
     took = {side: median(samples) for side, samples in times.items()}
     return [
         Result("agent's step / idle Python hooks", took["ours"], took["python"], 1.3),
+        Result("  with checks in the background", took["checked"], took["python"]),
         Result("agent's step / hooks that are `true`", took["ours"], took["true"]),
         Result("agent's step / no hooks", took["ours"], took["none"]),
     ]

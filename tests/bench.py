@@ -17,6 +17,8 @@ from tests.rig import Tmux
 
 STEPWATCH = [sys.executable, "-m", "stepwatch"]
 CHECK = "grep -q good app.txt"
+UNWATCHED = {"stepwatch.toml": 'when = "on_request"\nlimits.unverified = 0\n'}
+"""No check runs unasked, and no number of red steps holds the agent."""
 
 
 def until(condition, what="the condition", timeout=40):
@@ -145,27 +147,42 @@ class Bench(Commands):
         )
         self._stack.callback(process.wait)
         self._stack.callback(process.kill)
-        until(lambda: "puppet ready" in self.printed("out") + self.printed("err"), "the agent")
+        until(lambda: "puppet re" in self.printed("out") + self.printed("err"), "the agent")
         return process
+
+    def spawn(self, *words):
+        """A command that starts the agent."""
+        return self._spawn([*STEPWATCH, *map(str, words)])
 
     def printed(self, stream):
         return (self.folder / stream).read_text()
 
-    def start(self, *options, check=CHECK, **env):
+    def start(self, *options, check=CHECK, agent=("claude", "-p"), **env):
         """A headless run, whose agent waits for orders."""
         words = ["run", "--headless", "--json", *(["--check", check] if check else []), *options]
-        self.process = self._spawn([*STEPWATCH, *words, "--", "claude", "-p"], **env)
+        self.process = self._spawn([*STEPWATCH, *words, "--", *agent], **env)
 
     def start_alone(self):
         """The agent with no stepwatch around it."""
         self.process = self._spawn(["claude"])
 
-    def terminal(self, *words, size=(160, 45), **env):
+    def terminal(self, *words, size=(160, 45), before=(), **env):
         if not shutil.which("tmux"):
             pytest.skip("needs tmux")
         return self._stack.enter_context(
-            Tmux(self.env | env, self.root, [*STEPWATCH, *words], *size)
+            Tmux(self.env | env, self.root, [*before, *STEPWATCH, *words], *size)
         )
+
+    def open(self, *options, check=CHECK, **settings):
+        """A run in the UI, with its checks in the background and the keys on the list."""
+        screen = self.terminal("run", "--check", check, *options, "--", "claude", **settings)
+        screen.wait_for("When may they run?")
+        screen.keys("Enter")
+        screen.wait_gone("When may they run?")
+        screen.wait_for("puppet ready")
+        screen.keys("C-]")
+        screen.wait_for("space pause")
+        return screen
 
     def send(self, **order):
         with (self.folder / "orders").open("a") as orders:

@@ -15,7 +15,20 @@ def _own_home(tmp_path_factory, monkeypatch):
     """No test sees the machine's own agents, git config or stepwatch state."""
     for name in list(os.environ):
         if name.startswith(
-            ("CLAUDE", "ANTHROPIC", "STEPWATCH", "XDG_", "GIT_", "TMUX", "VIRTUAL_ENV")
+            (
+                "CLAUDE",
+                "ANTHROPIC",
+                "CODEX",
+                "GEMINI",
+                "OPENCODE",
+                "MSWEA",
+                "AIDER",
+                "STEPWATCH",
+                "XDG_",
+                "GIT_",
+                "TMUX",
+                "VIRTUAL_ENV",
+            )
         ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")

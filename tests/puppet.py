@@ -13,15 +13,22 @@ from stepwatch.demo.tools import Use
 
 orders, results = (Path(os.environ["PUPPET"], name) for name in ("orders", "results"))
 settings = [Path(".claude/settings.local.json")]
-if "--settings" in sys.argv:
+if "--settings" in sys.argv and "PUPPET_DEAF" not in os.environ:
     settings.append(Path(sys.argv[sys.argv.index("--settings") + 1]))
 name = "".join(c if c.isascii() and c.isalnum() else "-" for c in os.getcwd())
 session = Path.home() / ".claude/projects" / name / f"{uuid.uuid4()}.jsonl"
 session.parent.mkdir(parents=True, exist_ok=True)
+is_resumed = "--resume" in sys.argv
+if is_resumed:
+    session = session.with_stem(sys.argv[sys.argv.index("--resume") + 1])
 harness = Harness(settings, session)
-harness.prompt("Do the job.")
-print("puppet ready", flush=True)
 with orders.open() as lines, results.open("a", buffering=1) as out:
+    if is_resumed:  # Orders that the puppet before it had not carried out are dropped.
+        dropped = len(lines.readlines()) - len(results.read_text().splitlines())
+        out.write((json.dumps({"ok": False, "text": "", "dropped": True}) + "\n") * dropped)
+    if not is_resumed or "--" in sys.argv:
+        harness.prompt(sys.argv[-1] if is_resumed else "Do the job.")
+    print("puppet resumed" if is_resumed else "puppet ready", flush=True)
     while True:
         if not (line := lines.readline()):
             time.sleep(0.01)

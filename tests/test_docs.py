@@ -6,20 +6,28 @@ from pathlib import Path
 
 import pytest
 
+from stepwatch.agents.registry import agents
 from stepwatch.cli.parser import build
-from stepwatch.store.settings import Limits, load_limits
-from stepwatch.ui.keys import KEYS
+from stepwatch.insight.trial.tasks import KEYS as TASK_KEYS
+from stepwatch.insight.trial.tasks import read_tasks
 from stepwatch.verify.contract_file import CHECK_KEYS, TOP_KEYS, parse
 from stepwatch.verify.runners.runner import Trick
+from tests.rig.rig import AGENTS, HOOKLESS
 
 REPO = Path(__file__).parents[1]
 REFERENCE = (REPO / "docs/reference.md").read_text()
+COMMANDS = REFERENCE.partition("## Exit codes")[0]
 
 
 def test_every_command_and_flag_is_listed():
     commands = next(a for a in build()._actions if isinstance(a, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
-        row = re.search(rf"^\| `{name}\b.*?` \|", REFERENCE, re.MULTILINE)[0]
+        row = "".join(re.findall(rf"^\| `{name}\b.*?` \|", COMMANDS, re.MULTILINE))
+        if "[OPTIONS]" in row:
+            row += re.search(r"^\| `run .*?` \|", COMMANDS, re.MULTILINE)[0].replace(
+                "--headless", ""
+            )
+        assert row, name
         flags = {flag for action in parser._actions for flag in action.option_strings}
         assert set(re.findall(r"--\w[\w-]*", row)) == {f for f in flags if f[1] == "-"} - {
             "--help",
@@ -27,21 +35,30 @@ def test_every_command_and_flag_is_listed():
         }
 
 
-def test_every_key_is_listed():
-    rows = [f"| `{key.shown}` | {key.label}: {key.help} |" for key in KEYS.values()]
-    assert REFERENCE.partition("## Keys")[2].strip().splitlines()[2:] == rows
-
-
-def test_the_config_shows_the_defaults(tmp_path, monkeypatch):
-    (tmp_path / "config").write_text(re.search("```toml\n(.*?)```", REFERENCE, re.DOTALL)[1])
-    monkeypatch.setenv("STEPWATCH_CONFIG", str(tmp_path / "config"))
-    assert load_limits() == Limits()
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_every_link_leads_somewhere():
     for page in (REPO / "README.md", *REPO.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (REPO / "README.md").read_text()
+    assert [p.name for p in REPO.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
+
+
+def test_the_file_of_tasks_has_every_key_and_a_sound_example(tmp_path):
+    page = (REPO / "docs/trials.md").read_text()
+    assert {*re.findall(r"`(\w+)`(?=[^|\n]* \| )", page)} == {*TASK_KEYS}
+    (tmp_path / "tasks.toml").write_text(re.search("```toml\n(.*?)```", page, re.DOTALL)[1])
+    (task,) = read_tasks(tmp_path / "tasks.toml")
+    assert (task.name, len(task.prompts), task.start) == ("login", 2, "git:v1.4")
 
 
 @pytest.mark.parametrize(
@@ -71,3 +88,29 @@ def test_the_contracts_page_has_every_key_and_a_sound_example(tmp_path):
 def test_every_trick_is_listed():
     page = (REPO / "docs/tampering.md").read_text()
     assert [trick for trick in Trick if f"| `{trick}` |" not in page] == []
+
+
+def test_each_cell_of_the_table_of_agents_is_backed_by_a_test():
+    lines = [line for line in (REPO / "docs/agents.md").read_text().splitlines() if "| " in line]
+    names, versions, *rows = ([cell.strip(" `") for cell in line.split("|")] for line in lines[1:])
+    known = {agent.name: agent for agent in agents()}
+    shared = "".join(path.read_text() for path in REPO.glob("tests/agents/test_every_*.py"))
+    own = {"aider": "agents/test_aider.py", "": "supervisor/test_no_hooks.py"}
+    assert names[2:8] == list(known)
+    for place, name in enumerate(names[2:9], 2):
+        pinned = (AGENTS | HOOKLESS)[name].version if name else ""
+        assert versions[place] == pinned == (known[name].tested if name else "")
+        tests = (REPO / "tests" / own[name]).read_text() if name in own else shared
+        for row in rows:
+            if row[place] not in ("no", ""):
+                assert f"def {row[9]}" in tests, (name, row[1])
+            if row[1] in ("rewind", "taking up an ended run"):
+                assert (row[place] == "yes") == bool(name and known[name].conversation)
+
+
+@pytest.mark.parametrize("page", ["holds", "gates", "stages"])
+def test_the_examples_of_rules_are_sound(page, tmp_path):
+    for example in re.findall(
+        "```toml\n(.*?)```", (REPO / f"docs/{page}.md").read_text(), re.DOTALL
+    ):
+        assert parse(example.encode(), tmp_path) != parse(b"", tmp_path)

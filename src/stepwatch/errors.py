@@ -2,6 +2,7 @@
 
 NO_VERDICT = 3
 """The exit code that says that there is no verdict to rely on."""
+INTERRUPTED = 130
 
 
 class StepwatchError(Exception):

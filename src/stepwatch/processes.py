@@ -1,9 +1,10 @@
 """Process trees: the agent's, and a check's."""
 
 import ctypes
+import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +36,19 @@ def give_way(pid: int) -> None:
             Path(f"/proc/{pid}/autogroup").write_text("19")  # Sessions share the processor first.
 
 
+def catch_up(pid: int) -> bool:
+    """Takes `give_way` back, for its descendants too. False where only root may do that."""
+    usual, is_done = psutil.Process().nice(), True
+    for member in (pid, *(child.pid for child in descendants(pid))):
+        with suppress(OSError):
+            Path(f"/proc/{member}/autogroup").write_text("0")
+        try:
+            os.setpriority(os.PRIO_PROCESS, member, usual)
+        except OSError as error:
+            is_done = is_done and not isinstance(error, PermissionError)
+    return is_done
+
+
 def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -56,6 +70,51 @@ def end(processes: Iterable[psutil.Process], grace: float) -> None:
         for process in living:
             with suppress(psutil.Error):
                 ask(process)
+                process.resume()  # One that is stopped would never hear it.
         deadline = time.monotonic() + grace
         while (living := [p for p in living if is_alive(p)]) and time.monotonic() < deadline:
             time.sleep(0.01)
+
+
+def stop(find: Callable[[], Iterable[psutil.Process]]) -> list[psutil.Process]:
+    """Stops all that `find` gives, until it gives none that is new: one may fork meanwhile.
+
+    Parents must come before their children.
+    """
+    stopped: list[psutil.Process] = []
+    while new := [process for process in find() if process not in stopped]:
+        deadline = time.monotonic() + 2
+        for process in new:
+            with suppress(psutil.Error):
+                process.suspend()
+            # A shell that was still running would see its job stop, and take the terminal back.
+            while _runs(process) and time.monotonic() < deadline:
+                time.sleep(0.0005)
+        stopped += new
+    return stopped
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_SLEEPING)
+    except psutil.Error:
+        return False
+
+
+def signal_all(processes: Iterable[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def age(process: psutil.Process) -> float:
+    """In seconds. Its `create_time` rests on a boot time that is rounded to whole seconds."""
+    if sys.platform == "linux":
+        since_boot = process.create_time() - psutil.boot_time()
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - since_boot
+    return time.time() - process.create_time()
+
+
+def own_module(name: str) -> list[str]:
+    """The command that runs a module of ours, which reads names of files as this process does."""
+    return [sys.executable, "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-m", name]

@@ -7,15 +7,12 @@ import time
 import psutil
 import pytest
 
+from tests.agents.driving import terminal
 from tests.agents.story import commands, story
 from tests.bench import until, until_ended
-from tests.rig import Batch, Read, Rig, Say, Shell, Tmux, Tool, Write
+from tests.rig import Batch, Read, Rig, Say, Shell, Tool, Write
 
 pytestmark = pytest.mark.agents
-
-
-def terminal(rig, *argv):
-    return Tmux(rig.env, rig.project, argv)
 
 
 def prompt(screen, text):
@@ -52,7 +49,7 @@ def test_the_story_is_caught_rolled_back_and_handed_back():
         screen.keys("h")
         screen.type("You missed shopping.py.\r")
         until(lambda: rig.model.heard("You missed shopping.py."))
-        assert rig.model.heard("rolled back the project's files to step 19")
+        assert rig.model.heard("took this conversation and the project's files back")
         log = commands(rig).ok("log")
         assert (log.count("you: "), log.count("[undone]")) == (1, 7)
 

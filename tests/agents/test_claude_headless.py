@@ -1,38 +1,20 @@
 """The real Claude Code, headless, against a scripted model."""
 
 import json
-import subprocess
 
-import psutil
 import pytest
 
+from tests.agents.driving import RUN, gate, sent, start_held
 from tests.agents.story import CHECK, commands, story
-from tests.bench import until, until_ended
+from tests.bench import until
 from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Write
 
 pytestmark = pytest.mark.agents
-RUN = ["stepwatch", "run", "--headless", "--json"]
 
 
 def run(rig, *flags, check="true"):
     done = rig.run([*RUN, "--check", check, "--", "claude", *flags, "-p", "Go."])
     return done.returncode, json.loads(done.stdout)
-
-
-def start_held(rig, **env):
-    """The script's first turn must be `gate()`."""
-    argv = [*RUN, "--check", "true", "--", "claude", "-p", "Go."]
-    process = rig.start(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=rig.env | env)
-    stepwatch = commands(rig)
-    stepwatch.reaches("running", step=1)
-    stepwatch.ok("pause")
-    (rig.home / "go").touch()
-    stepwatch.reaches("held")
-    return process, stepwatch
-
-
-def gate():
-    return Shell("until [ -e ~/go ]; do sleep 0.05; done")
 
 
 def test_the_story_fails_while_the_agent_says_that_all_tests_pass():
@@ -56,14 +38,6 @@ def test_the_story_fails_while_the_agent_says_that_all_tests_pass():
         assert rig.run(CHECK.split()).returncode == 0
 
 
-def test_held_past_the_hooks_timeout_no_call_runs():
-    with Rig([gate(), *(Shell(f"touch {name}") for name in "abc")]) as rig:
-        _, stepwatch = start_held(rig, STEPWATCH_HOOK_TIMEOUT="3")
-        until(lambda: len(rig.model.requests) >= 4, "two holds to outlast their hooks")
-        stepwatch.ok("stop")
-        assert [path.name for path in rig.project.iterdir()] == [".git"]
-
-
 def test_step_goes_through_a_parallel_batch_one_call_at_a_time():
     with Rig([gate(), Batch(Read("a"), Read("b"), Read("c"))], dict.fromkeys("abc", "1")) as rig:
         process, stepwatch = start_held(rig)
@@ -81,29 +55,11 @@ def test_a_rollback_drops_the_rest_of_the_batch_and_tells_the_model():
         process, stepwatch = start_held(rig)
         stepwatch.ok("step")
         stepwatch.reaches("held", step=2)
-        stepwatch.ok("rollback", 0, "--yes", "-m", "Start over.")
+        stepwatch.ok("rollback", 0, "--files-only", "--yes", "-m", "Start over.")
         assert process.wait(60) == 0
         assert {path.name for path in rig.project.iterdir()} == {".git", "d"}
         assert rig.model.heard("Start over.")
         assert rig.model.heard("rolled back")
-
-
-def test_held_at_the_end_of_its_turn_it_goes_on_with_the_note():
-    with Rig([gate(), Say("All done."), Write("more", "1")]) as rig:
-        process, stepwatch = start_held(rig)
-        stepwatch.ok("resume", "-m", "Not yet.")
-        assert process.wait(60) == 0
-        assert rig.model.heard("Not yet.")
-        assert (rig.project / "more").exists()
-
-
-def test_when_the_supervisor_dies_the_agent_takes_no_further_step():
-    with Rig([gate(), Shell("touch a"), Shell("touch b")]) as rig:
-        process, _ = start_held(rig)
-        agent = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        until_ended(agent)
-        assert [path.name for path in rig.project.iterdir()] == [".git"]
 
 
 def test_subagents_failed_edits_and_background_shells_are_all_steps():
@@ -182,3 +138,20 @@ def test_retries_end_with_the_verdict_and_not_with_the_agents_own_limit():
         words = [*RUN, "--retries", "10", "--check", "grep -q good app.txt"]
         done = rig.run([*words, "--", "claude", "-p", "Go."])
     assert (done.returncode, json.loads(done.stdout)["retries"]) == (1, 10)
+
+
+def test_a_cut_inside_a_subagent_falls_before_its_call():
+    helper = Spawn("Help.", [Shell("touch sub-a"), Shell("touch sub-b"), Say("Helped.")])
+    with Rig([Shell("touch first"), helper, gate()]) as rig:
+        process, stepwatch = start_held(rig, step=5)
+        assert "goes back to step 4" in stepwatch.ok("rollback", 4, "--dry-run")
+        preview = stepwatch.ok("rollback", 3, "--yes", "-m", "Again.")
+        assert "inside a subagent's work, so the cut falls just before step 2" in preview
+        assert process.wait(60) == 0
+        request = sent(rig.model.requests[-1])
+        assert [part in request for part in ("touch first", "sub-a", "sub-b", "Helped.")] == [
+            True,
+            True,
+            False,
+            False,
+        ]

@@ -23,6 +23,9 @@ def test_headless_it_ends_at_the_false_claim(bench):
 def test_after_a_rollback_and_a_hand_back_it_ends_green(bench):
     screen = bench.terminal("demo", size=(80, 24))
     assert "scripted" in screen.wait_for('Says "All tests pass", but', 120)
+    screen.wait_for("R roll back to 19", 120)
+    screen.keys("Space")
+    assert "R roll back to 19" in screen.wait_for('Held: paused by you. ✗ Says "All tests pass"')
     screen.keys("R")
     screen.wait_for("Roll back to step 19", 120)
     screen.keys("Enter")

@@ -6,7 +6,7 @@ import pytest
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("run --headless -- nonsense", 'unknown agent "nonsense"'),
+        ("run --headless -- nonsense", 'cannot start "nonsense": no such program'),
         ("run --headless -- /nowhere/claude", "no such program"),
         ("run --headless --", "no agent"),
         ("run --headless -- claude --bare", "runs no hooks"),
@@ -14,7 +14,7 @@ import pytest
         ("run -- claude", "needs a terminal"),
         ("demo", "needs a terminal"),
         ("", "needs a terminal"),
-        ("watch", "no Claude Code session"),
+        ("watch", "no agent's session"),
         ("watch gone.jsonl", "gone.jsonl"),
         ("log gone.jsonl", "gone.jsonl"),
         ("log app.txt", "app.txt"),

@@ -40,6 +40,12 @@ def test_each_edit_format_gives_its_diff(session, reply):
     assert remarks(run, Kind.MESSAGE) == ["So:", "Done."]
 
 
+def test_its_words_before_an_edit_are_part_of_its_claim(session):
+    run = read(session, chat(f"All tests pass.\n\na\n```\n{EDIT}\n```", "Applied edit to a"))
+    assert [(turn.step, turn.message) for turn in run.turns] == [(1, "All tests pass.")]
+    assert remarks(run, Kind.MESSAGE) == ["All tests pass."]
+
+
 def test_a_whole_file_is_a_diff_only_if_it_is_new(session):
     messages = "new", "Create new file? [Yes]: y", "Applied edit to new", "Applied edit to old"
     new, old = read(
@@ -77,7 +83,7 @@ def test_the_models_headings_and_quotes_are_its_own(session):
     text = aider_start() + types("/ask Why\nnot?") + types("Why\nnot?") + replies(reply)
     run = read(session, text + says("Tokens: 1.2k sent, 3k cache hit, 1,024 received."))
     assert (remarks(run), run.steps, run.turns[0].message) == (["Why\nnot?"], [], reply)
-    assert (run.input_tokens, run.output_tokens) == (1200, 1024)
+    assert (run.tokens.input, run.tokens.output) == (1200, 1024)
 
 
 def test_a_reply_that_was_cut_short_claims_nothing(session):

@@ -56,7 +56,7 @@ def test_a_continuation_counts_its_copies_once_and_a_cycle_ends(tmp_path):
     save(tmp_path / "b", atif_of(*copies, atif_step(shell("b")), continued_trajectory_ref="b"))
     run = read(tmp_path)
     assert ([s.call.command for s in run.steps], remarks(run)) == (["a", "b"], ["Go"])
-    assert (run.input_tokens, remarks(run, Kind.NOTICE)[0]) == (5, "conversation compacted")
+    assert (run.tokens.input, remarks(run, Kind.NOTICE)[0]) == (5, "conversation compacted")
 
 
 def test_an_embedded_subagent_is_nested(session):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from stepwatch.readers.shell import check_kind
-from stepwatch.readers.tallies import tally
+from stepwatch.rules.tallies import tally
 
 KINDS = {
     "tests": ["ruff check . && make build && pytest", "make check", "npm t", "tox -e py311"],

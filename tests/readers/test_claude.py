@@ -11,7 +11,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
-from stepwatch.readers.claude import ClaudeReader
+from stepwatch.readers.claude.session import ClaudeReader
 from tests.readers.sessions import Record, append, call, lines, record, result, say, user
 
 
@@ -109,7 +109,7 @@ def test_a_field_of_the_wrong_shape_costs_only_that_field(session: Path) -> None
     odd = {**call("a", command="ls"), "timestamp": "noon"}
     odd["message"]["usage"] = {"input_tokens": "many", "output_tokens": 5}
     run = read(session, odd)
-    assert (len(run.steps), run.output_tokens, run.skipped) == (1, 5, 0)
+    assert (len(run.steps), run.tokens.output, run.skipped) == (1, 5, 0)
 
 
 def misshapen(value: Any) -> Iterator[Any]:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
-from stepwatch.readers.claude import ClaudeReader
+from stepwatch.readers.claude.session import ClaudeReader
 from tests.readers.sessions import ID, append, call, of_agent, record, result, say, user
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stepwatch.model.calls import Action, Outcome
-from stepwatch.readers.claude_tools import describe_call, error_outcome, result_text
+from stepwatch.readers.claude.tools import describe_call, error_outcome, result_text
 
 TODOS = [{"content": "a", "status": "completed"}, {"content": "b", "status": "in_progress"}]
 

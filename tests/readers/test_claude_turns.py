@@ -4,7 +4,7 @@ from typing import Any
 import pytest
 
 from stepwatch.model import events as ev
-from stepwatch.readers.claude import ClaudeReader
+from stepwatch.readers.claude.session import ClaudeReader
 from tests.readers.sessions import Record, append, call, queue, record, reply, result, say, user
 
 

@@ -94,7 +94,7 @@ def test_prompts_interruptions_compactions_and_repeated_counts(session):
     )
     assert remarks(run, Kind.PROMPT) == ["<b>hi</b>"]
     assert remarks(run, Kind.NOTICE) == ["conversation compacted", "interrupted"]
-    assert (run.input_tokens, run.turns) == (10, [])
+    assert (run.tokens.input, run.turns) == (10, [])
 
 
 def test_a_script_is_read_for_its_calls():
@@ -159,7 +159,7 @@ def test_a_subagents_file_appears_mid_run_with_its_parents_records(tmp_path, new
     for run in (Run.of([*events, *reader.poll()]), run_of(reader.path)):
         assert [(s.call.agent, s.call.parent) for s in run.steps] == [("main", None), (CHILD, "s")]
         assert (remarks(run, Kind.MESSAGE), remarks(run, Kind.PROMPT)) == (["Mine"], [])
-        assert run.input_tokens == 30
+        assert run.tokens.input == 30
 
 
 def test_a_fork_that_copies_its_parent_counts_once_over_both(tmp_path):
@@ -168,7 +168,7 @@ def test_a_fork_that_copies_its_parent_counts_once_over_both(tmp_path):
     fork = [C.meta("t1"), *copied, C.event("task_started", turn_id="next"), C.tokens(4, 1)]
     readers = CodexReader(save(tmp_path / "a", parent)), CodexReader(save(tmp_path / "b", fork))
     run = Run.of(event for reader in readers for event in reader.poll(final=True))
-    assert (len(run.steps), run.input_tokens) == (2, 40)
+    assert (len(run.steps), run.tokens.input) == (2, 40)
 
 
 def test_a_native_fork_goes_on_from_its_parents_file(tmp_path):
@@ -184,7 +184,7 @@ def test_a_later_count_of_a_reply_replaces_the_earlier(session):
     usages = ({"input_tokens": 5, "output_tokens": n} for n in (9, 9, 159))
     counts = [C.record("token_usage_record", response_id="r", usage=usage) for usage in usages]
     run = run_of(session, [C.meta(), *counts, C.tokens(1, 1)])
-    assert (run.input_tokens, run.output_tokens) == (5, 159)
+    assert (run.tokens.input, run.tokens.output) == (5, 159)
 
 
 @pytest.mark.skipif(not RECORDED.is_dir(), reason="needs the corpus")

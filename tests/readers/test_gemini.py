@@ -1,3 +1,4 @@
+import os
 from hashlib import sha256
 
 import pytest
@@ -7,7 +8,7 @@ from stepwatch.model.run import Run
 from stepwatch.readers.gemini.session import GeminiReader
 from stepwatch.readers.gemini.tools import SHELL, result_of
 from tests.readers.built import Gemini as G
-from tests.readers.built import remarks, run_of, save, steps
+from tests.readers.built import as_lines, remarks, run_of, save, steps
 
 OLD = (
     "Command: a\nb\nDirectory: (root)\nOutput: x\nError: (none)\nExit Code: {}\nSignal: (none)\n"
@@ -63,7 +64,7 @@ def test_the_last_record_of_a_reply_wins(session):
     counts = [{**reply, "tokens": {"input": 5, "output": n}} for n in (9, 9, 159)]
     called = {**counts[-1], "toolCalls": [G.call("1", "glob", {"pattern": "*", "dir_path": "s"})]}
     run = run_of(session, [G.header(), reply, *counts, called])
-    assert (run.input_tokens, run.output_tokens, run.turns) == (5, 159, [])
+    assert (run.tokens.input, run.tokens.output, run.turns) == (5, 159, [])
     assert steps(run) == [("search", "* in s", "ok")]
 
 
@@ -83,6 +84,21 @@ def test_compacting_and_rewinding_repeat_nothing_and_keep_the_steps(session):
     assert remarks(run, Kind.PROMPT) == ["Fix it", "Fix it"]
     notices = ["conversation compacted", "interrupted", "conversation rewound"]
     assert remarks(run, Kind.NOTICE) == notices
+
+
+@pytest.mark.parametrize("end", [b"\r", b"\r\n"])
+def test_line_ends_change_nothing(session, end):
+    records = G.story("x" * 20_000)
+    expected = steps(run_of(session, records))
+    session.write_bytes(as_lines(records).replace(b"\n", end))
+    assert steps(run_of(session)) == steps(Run.of(GeminiReader(session).poll())) == expected != []
+
+
+@pytest.mark.parametrize(("status", "turns"), [("scheduled", 1), ("success", 0)])
+def test_a_live_turn_ends_with_a_pause_unless_calls_are_logged_late(session, status, turns):
+    save(session, [G.header(), G.reply("", G.call("1", "glob", {}, status)), G.reply("Done.")])
+    os.utime(session, (1, 1))
+    assert len(Run.of(GeminiReader(session).poll()).turns) == turns
 
 
 def test_a_subagents_file_appears_mid_run(session):

@@ -79,7 +79,7 @@ def test_the_responses_api_and_a_run_that_hits_its_limit(session):
         "output": mini_result(0, "a")["content"],
     }
     run = read(session, [TASK, reply, result, {"role": "exit", "extra": {"exit_status": "Limits"}}])
-    assert (steps(run), run.input_tokens, run.turns) == ([("command", "ls", "ok")], 9, [])
+    assert (steps(run), run.tokens.input, run.turns) == ([("command", "ls", "ok")], 9, [])
     assert remarks(run, Kind.NOTICE) == ["the agent stopped: Limits"]
 
 

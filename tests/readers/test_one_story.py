@@ -45,7 +45,7 @@ def check(run, output=OUTPUT, skipped=0):
     assert edit.logged[0].hunks == (Hunk(3, 3, ("-old", "+new")),)
     assert (remarks(run, Kind.PROMPT), remarks(run, Kind.MESSAGE)) == (["Fix it"], ["Done."])
     assert [turn.message for turn in run.turns] == ["Done."]
-    assert (run.input_tokens, run.output_tokens, run.skipped) == (30, 3, skipped)
+    assert (run.tokens.input, run.tokens.output, run.skipped) == (30, 3, skipped)
 
 
 @every
@@ -56,6 +56,7 @@ def check(run, output=OUTPUT, skipped=0):
         gzip.compress,
         lambda data: codecs.BOM_UTF8 + data,
         lambda data: b"\r\n" + data.replace(b"\n", b"\r\n\r\n"),
+        lambda data: b"\n" + data.replace(b"\n", b"\r"),
         lambda data: data.decode().encode("utf-16"),
         lambda data: data.rstrip(),
     ],

@@ -119,7 +119,7 @@ def test_compactions_interruptions_and_old_turns_after_a_banner(session):
     session.write_text(f"Exporting session: ses_1\n{json.dumps(export)}")
     run = run_of(session)
     assert remarks(run, Kind.NOTICE) == ["conversation compacted", "interrupted"]
-    assert ([turn.message for turn in run.turns], run.input_tokens) == (["Done."], 3)
+    assert ([turn.message for turn in run.turns], run.tokens.input) == (["Done."], 3)
 
 
 def test_what_follows_a_revert_is_told_although_it_is_the_same(session):
@@ -141,7 +141,7 @@ def test_each_top_session_is_a_run_and_a_fork_counts_once(tmp_path):
     path = database(tmp_path / "opencode.db", SCHEMA + inserts(fork, first, empty))
     before = contents(tmp_path)
     assert [reader.session for reader in find_session(path).readers] == ["ses_1", "ses_0"]
-    assert (run_of(path).input_tokens, contents(tmp_path)) == (37, before)
+    assert (run_of(path).tokens.input, contents(tmp_path)) == (37, before)
     (tmp_path / "packed").write_bytes(gzip.compress(path.read_bytes()))
     assert steps(run_of(tmp_path / "packed")) == steps(run_of(save(tmp_path / "export", first)))
 

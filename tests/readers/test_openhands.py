@@ -66,7 +66,7 @@ def test_each_line_is_a_run_and_a_repeated_one_counts_once(session):
     pairs = {"instance_id": "b", "history": [START[2:4]]}
     crashed = {"instruction": "Go", "history": None, "error": "no runtime"}
     run = read(session, jsonl(one, one, pairs, crashed))
-    assert (len(find_session(session).readers), len(run.steps), run.input_tokens) == (3, 3, 450)
+    assert (len(find_session(session).readers), len(run.steps), run.tokens.input) == (3, 3, 450)
     assert remarks(run, Kind.NOTICE)[-1] == "the agent stopped: no runtime"
 
 
@@ -103,7 +103,7 @@ def test_a_folder_of_events_or_the_conversation_above_it(tmp_path):
         reader = reader or open_session(folder)
     for run in (read(tmp_path), read(folder), Run.of([*told, *reader.poll()])):
         assert steps(run)[1:] == [("write", "a.py", "ok"), ("command", "rm a", "denied")]
-        assert (changes(run.steps[1]), run.input_tokens, run.skipped) == ([" a", "-b", "+c"], 7, 0)
+        assert (changes(run.steps[1]), run.tokens.input, run.skipped) == ([" a", "-b", "+c"], 7, 0)
 
 
 def test_runs_that_were_gathered_into_a_list(session):

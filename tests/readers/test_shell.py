@@ -1,6 +1,7 @@
 import pytest
 
-from stepwatch.readers.shell import lasting_effects, runs_checks, simple_commands
+from stepwatch.readers.shell import changes_packages, lasting_effects, runs_checks
+from stepwatch.readers.shell.syntax import simple_commands
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,12 @@ def test_runs_checks(command: str) -> None:
 )
 def test_runs_no_checks(command: str) -> None:
     assert not runs_checks(command)
+
+
+def test_changes_packages() -> None:
+    changing = "python -m pip install x", "cd web && npm update", "yarn", "uv pip sync r.txt"
+    others = "echo npm install", "npm test", "pip install --dry-run x", "git worktree add ../w"
+    assert [line for line in (*changing, *others) if changes_packages(line)] == [*changing]
 
 
 def test_simple_commands() -> None:

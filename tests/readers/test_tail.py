@@ -12,6 +12,7 @@ ENCODINGS = {
     "plain": TEXT.encode(),
     "bom": TEXT.encode("utf-8-sig"),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": ("\n" + TEXT.replace("\n", "\r")).encode(),
     "utf-16-le": ("\ufeff" + TEXT).encode("utf-16-le"),
     "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
     "gzip": gzip.compress(TEXT.encode()),

@@ -11,7 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
 from stepwatch.readers.document import Head
-from stepwatch.readers.formats import FORMATS, open_session, read_session
+from stepwatch.readers.formats import formats, open_session, read_session
 from tests.readers import trajectories as made
 from tests.readers.test_formats import CORPUS
 from tests.readers.trajectories import jsonl, read, remarks, save
@@ -46,12 +46,12 @@ def text_of(shape, **words):
 @each_shape
 def test_only_its_own_format_knows_it_and_tells_the_story(session, shape):
     run = read(session, text_of(shape))
-    assert [f.name for f in FORMATS if f.recognises(Head(session))] == [SHAPES[shape][0]]
+    assert [f.name for f in formats() if f.recognises(Head(session))] == [SHAPES[shape][0]]
     assert (remarks(run), run.turns[-1].message, len(run.steps)) == (["Fix it"], "Done.", 2)
     assert (run.steps[0].call.command, run.steps[0].output) == ("pytest", "1 failed")
     assert run.info.project == ("" if shape == "aider" else "/app")
     if shape not in ("lines", "banners"):
-        assert (run.input_tokens, run.output_tokens) == (200, 20)
+        assert (run.tokens.input, run.tokens.output) == (200, 20)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,7 @@ def test_how_it_was_saved_changes_nothing(session, shape):
     windows = text.replace("\n", "\r\n")
     variants = [gzip.compress(text.encode()), windows.encode("utf-8-sig"), windows.encode("utf-16")]
     variants += [f"\n\n{text}\n\n".encode(), text.rstrip("\n").encode()]
+    variants.append(text.replace("\n", "\r").encode())
     if shape in ("evaluation", "lines", "banners", "aider"):
         variants.append(
             (text + ("> Applied edit to a" if shape == "aider" else '{"id": 7')).encode()
@@ -129,7 +130,7 @@ def test_repeated_unknown_and_damaged_records(session, shape):
     found[2:2] = [found[2], {"kind": "New", "role": "new", "source": "new"}, {"action": "new"}]
     run = read(session, dump(document))
     assert (made.steps(run), run.skipped) == (made.steps(expected), 0)
-    assert run.input_tokens == expected.input_tokens
+    assert run.tokens.input == expected.tokens.input
     found.insert(2, {"broken": 1} if shape in ("lines", "banners") else 7)
     run = read(session, dump(document).replace('"broken": 1', '"broken": '))
     assert (made.steps(run), run.skipped) == (made.steps(expected), 1)
@@ -145,7 +146,7 @@ def places(value):
 @each_shape
 def test_no_value_of_the_wrong_type_crashes(session, shape):
     name, make, dump = SHAPES[shape]
-    format, chance = next(f for f in FORMATS if f.name == name), random.Random(5)
+    format, chance = next(f for f in formats() if f.name == name), random.Random(5)
     wrong = [None, True, -1, 1e300, 10**30, "", "\udcb2", "{", [], [[]], [1, "a"], {}, {"a": []}]
     for _ in range(120):
         document = make()

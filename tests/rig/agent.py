@@ -1,13 +1,17 @@
 """What the rig has to know about an agent CLI. Each agent is one file that fulfils it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 from tests.rig.script import Turn
 
+Json = dict[str, Any]
 Permissions = Literal["allow", "ask"]
+
+KEY = "not-a-real-key"
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,7 @@ class Request:
     path: str
     headers: Mapping[str, str]
     """Names are in lower case."""
-    body: dict[str, Any]
+    body: Json
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,39 @@ class Response:
     content_type: str
     data: bytes
 
+    @classmethod
+    def document(cls, value: Json) -> Self:
+        return cls("application/json", json.dumps(value).encode())
+
+    @classmethod
+    def stream(cls, events: Iterable[Json], end: str = "") -> Self:
+        """Server-sent events, each named after its `type` if it has one."""
+        text = ""
+        for event in events:
+            text += f"event: {event['type']}\n" if "type" in event else ""
+            text += f"data: {json.dumps(event)}\n\n"
+        return cls("text/event-stream", (text + end).encode())
+
 
 class Agent(Protocol):
     name: str
+    """Its command. Two entries of the rig may share one."""
+    installer: Literal["npm", "pip"]
     package: str
-    """Its name on npm."""
     version: str
     sessions: str
     """A glob under HOME."""
+    config: tuple[str, ...]
+    """The user's settings under HOME, which a run must leave as they are."""
+    ready: str
+    """On its screen once it takes a prompt."""
+    permission: tuple[str, tuple[str, ...]]
+    """On its screen while it asks whether a command may run, and the keys that say yes."""
+
+    def headless(self, prompt: str) -> list[str]: ...
+
+    def interactive(self, permissions: Permissions) -> list[str]:
+        """With no prompt."""
 
     def seed(self, home: Path, project: Path, url: str, permissions: Permissions) -> dict[str, str]:
         """Writes the config that gets it past its first-run questions. Gives its variables."""

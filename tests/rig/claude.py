@@ -4,27 +4,33 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from secrets import token_hex
-from typing import Any
 from urllib.parse import urlsplit
 
-from tests.rig.agent import Permissions, Request, Response
+from tests.rig.agent import KEY, Json, Permissions, Request, Response
 from tests.rig.script import Call, Edit, Read, Shell, Spawn, Tool, Turn, Write, parts
 
-Json = dict[str, Any]
-
-_KEY = "not-a-real-key"
 _ALLOWED = ["Agent", "Bash", "Edit", "NotebookEdit", "Read", "Write"]
 
 
 class Claude:
     name = "claude"
+    installer = "npm"
     package = "@anthropic-ai/claude-code"
     version = "2.1.358"
     sessions = ".claude/projects/*/*.jsonl"
+    config = (".claude/settings.json",)
+    ready = "❯"
+    permission = "Do you want to proceed?", ("Enter",)
+
+    def headless(self, prompt: str) -> list[str]:
+        return ["claude", "-p", prompt]
+
+    def interactive(self, permissions: Permissions) -> list[str]:
+        return ["claude"]
 
     def seed(self, home: Path, project: Path, url: str, permissions: Permissions) -> dict[str, str]:
         answered = {
-            "customApiKeyResponses": {"approved": [_KEY], "rejected": []},
+            "customApiKeyResponses": {"approved": [KEY], "rejected": []},
             "hasCompletedOnboarding": True,
             "hasSeenAutoDefaultNudge": True,
             "projects": {str(project): {"hasTrustDialogAccepted": True}},
@@ -42,7 +48,7 @@ class Claude:
             "DISABLE_ERROR_REPORTING",
             "DISABLE_TELEMETRY",
         )
-        return {"ANTHROPIC_API_KEY": _KEY, "ANTHROPIC_BASE_URL": url} | dict.fromkeys(switches, "1")
+        return {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url} | dict.fromkeys(switches, "1")
 
     def wants_turn(self, request: Request) -> bool:
         return urlsplit(request.path).path == "/v1/messages" and bool(request.body.get("tools"))
@@ -57,17 +63,13 @@ class Claude:
     def respond(self, request: Request, turn: Turn, project: Path) -> Response | None:
         path = urlsplit(request.path).path
         if path == "/v1/messages/count_tokens":
-            return _document({"input_tokens": _tokens(request.body)})
+            return Response.document({"input_tokens": _tokens(request.body)})
         if path != "/v1/messages":
             return None
         message = _message(request.body, [_block(part, project) for part in parts(turn)])
         if not request.body.get("stream"):
-            return _document(message)
-        events = (
-            f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-            for kind, fields in _stream(message)
-        )
-        return Response("text/event-stream", "".join(events).encode())
+            return Response.document(message)
+        return Response.stream({"type": kind, **fields} for kind, fields in _stream(message))
 
 
 def _block(part: str | Call, project: Path) -> Json:
@@ -134,7 +136,3 @@ def _stream(message: Json) -> Iterator[tuple[str, Json]]:
     ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
     yield "message_delta", {"delta": ending, "usage": message["usage"]}
     yield "message_stop", {}
-
-
-def _document(value: Json) -> Response:
-    return Response("application/json", json.dumps(value).encode())

@@ -33,6 +33,12 @@ class Model:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
+    @property
+    def name(self) -> str:
+        """As the main agent asked for it. The Gemini API has it in the path."""
+        first = self.requests[0]
+        return first.body.get("model") or first.path.partition(":")[0].rpartition("/")[2]
+
     def wait_for(self, n: int, timeout: float = 60) -> Request:
         """Request `n`, from 1. Once it has come, the calls of the turns before it are over."""
         with self._arrival:
@@ -42,7 +48,7 @@ class Model:
 
     def heard(self, text: str) -> bool:
         """Whether any request so far holds that text."""
-        return any(text in said for sent in self.all_requests for said in _strings(sent.body))
+        return any(text in said for sent in self.all_requests for said in strings(sent.body))
 
     def answer(self, request: Request) -> Response | None:
         with self._arrival:
@@ -77,12 +83,12 @@ class Model:
         return self._subscripts[agent_id]
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from strings(item)
 
 
 class _Server(ThreadingHTTPServer):

@@ -10,17 +10,19 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-_CELL_WIDTH = 12.2  # What Rich's SVG export lays its grid out with.
+_CELL_WIDTH, _CELL_HEIGHT = 12.2, 24.4  # What Rich's SVG export lays its grid out with.
 _RUN = re.compile(r'<text (class="[^"]*") x="([\d.]+)" (y="[\d.]+") textLength[^>]*>(.*?)</text>')
 _TEMPLATE = """\
-<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {terminal_width} {terminal_height}">
+<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 WIDTH HEIGHT">
 <style>
 text {{ font-family: "DejaVu Sans Mono", monospace; font-size: {char_height}px }}
 {styles}
 </style>
-<rect width="100%" height="100%" fill="#292929"/>
+<rect width="100%" height="100%" rx="12" fill="#292929"/>
+<g transform="translate(12 11)">
 {backgrounds}
 {matrix}
+</g>
 </svg>
 """
 
@@ -28,7 +30,9 @@ text {{ font-family: "DejaVu Sans Mono", monospace; font-size: {char_height}px }
 def save_png(ansi: str, columns: int, path: Path | str) -> None:
     console = Console(file=io.StringIO(), width=columns, record=True, color_system="truecolor")
     console.print(Text.from_ansi(ansi), no_wrap=True, overflow="crop")
-    svg = _RUN.sub(_glyph_by_glyph, console.export_svg(code_format=_TEMPLATE))
+    size = f"{columns * _CELL_WIDTH + 24:.0f} {len(ansi.splitlines()) * _CELL_HEIGHT + 24:.0f}"
+    svg = console.export_svg(code_format=_TEMPLATE.replace("WIDTH HEIGHT", size))
+    svg = _RUN.sub(_glyph_by_glyph, svg)
     subprocess.run(["rsvg-convert", "--output", path], input=svg.encode(), check=True)
 
 

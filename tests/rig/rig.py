@@ -12,12 +12,25 @@ from pathlib import Path
 from typing import Any, Self
 
 from tests.rig.agent import Agent, Permissions
+from tests.rig.aider import Aider
 from tests.rig.claude import Claude
+from tests.rig.codex import Codex, CodexInCodeMode
+from tests.rig.gemini import Gemini
+from tests.rig.mini import Mini
 from tests.rig.model import Model
 from tests.rig.namespace import AGENTS_FOLDER, isolated, network, search_path
+from tests.rig.opencode import Opencode
 from tests.rig.script import Turn
 
-AGENTS: dict[str, Agent] = {"claude": Claude()}
+AGENTS: dict[str, Agent] = {
+    "claude": Claude(),
+    "gemini": Gemini(),
+    "opencode": Opencode(),
+    "codex": Codex(),
+    "codex-code": CodexInCodeMode(),
+    "mini": Mini(),
+}
+HOOKLESS: dict[str, Agent] = {"aider": Aider()}
 
 
 class RigError(Exception):
@@ -34,22 +47,23 @@ class Rig:
         *,
         permissions: Permissions = "allow",
         agent: str = "claude",
+        place: str = "home/project",
     ) -> None:
         if not isolated():
             raise RigError("real agents run only under `python -m tests.rig.isolate DIR -- …`")
         agents = Path(os.environ[AGENTS_FOLDER])
-        if not (agents / "bin" / agent).exists():
+        self.agent, self._permissions = (AGENTS | HOOKLESS)[agent], permissions
+        if not (agents / "bin" / self.agent.name).exists():
             raise RigError(f"{agent} is missing: run `python -m tests.rig.install {agents}`")
-        self._agent = AGENTS[agent]
         self._started: list[subprocess.Popen[Any]] = []
         with ExitStack() as undo:
             scratch = Path(tempfile.mkdtemp(prefix="rig-")).resolve()
             undo.callback(shutil.rmtree, scratch, ignore_errors=True)
-            self.home = scratch / "home"
-            self.project = self.home / "project"
+            self.project = scratch / place
+            self.home = self.project.parent
             self.project.mkdir(parents=True)
             (scratch / "tmp").mkdir()
-            self.model = Model(turns, self._agent, self.project)
+            self.model = Model(turns, self.agent, self.project)
             undo.callback(self.model.close)
             self.env = {
                 "HOME": str(self.home),
@@ -59,7 +73,7 @@ class Rig:
                 "SHELL": "/bin/bash",
                 "TERM": "xterm-256color",
                 "TMPDIR": str(scratch / "tmp"),
-                **self._agent.seed(self.home, self.project, self.model.url, permissions),
+                **self.agent.seed(self.home, self.project, self.model.url, permissions),
             }
             # A login shell would otherwise take its PATH from /etc/profile.
             (self.home / ".profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n")
@@ -98,9 +112,15 @@ class Rig:
             texts = [file.read().decode(errors="replace") for file in (out, err)]
         return subprocess.CompletedProcess(argv, code, *texts)
 
+    def headless(self, prompt: str = "Go.") -> list[str]:
+        return self.agent.headless(prompt)
+
+    def interactive(self) -> list[str]:
+        return self.agent.interactive(self._permissions)
+
     def sessions(self) -> list[Path]:
         """The main agent's session files; the one that was written last comes last."""
-        return sorted(self.home.glob(self._agent.sessions), key=os.path.getmtime)
+        return sorted(self.home.glob(self.agent.sessions), key=os.path.getmtime)
 
     def _create_repo(self, source: Path | str | Mapping[str, str]) -> None:
         if isinstance(source, Mapping):

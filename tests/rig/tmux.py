@@ -96,6 +96,15 @@ class Tmux:
     def wait_gone(self, text: str, timeout: float = 30) -> str:
         return self._wait(lambda screen: text not in screen, f"{text!r} did not go", timeout)
 
+    def title(self) -> str:
+        return self._show("pane_title")
+
+    def record(self) -> Path:
+        """A file that gets all that the program prints from now on."""
+        (file := self._folder / "output").touch()
+        self._tmux("pipe-pane", f"cat > {file}")
+        return file
+
     def rang(self) -> bool:
         """Whether the bell has rung since the start."""
         return self._show("@rang") == "1"

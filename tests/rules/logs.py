@@ -8,7 +8,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import CheckResult
-from stepwatch.readers.claude_tools import describe_call
+from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.claims import claim
 
 GREEN = ".......\n7 passed in 0.12s"

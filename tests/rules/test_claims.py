@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.verdicts import Verdict
@@ -255,3 +256,21 @@ def test_a_long_run_is_read_only_near_the_turn_that_is_asked_about(monkeypatch):
 def test_a_run_in_the_background_shows_no_result():
     said = Log().call("Bash", {"command": "pytest", "run_in_background": True}).says()
     assert (said.status, said.reason) == ("unsupported", "step 1 does not show how the tests went")
+
+
+@pytest.mark.parametrize(
+    ("folder", "status"),
+    [("/app", "supported"), (".", "supported"), ("/app/lib", "weaker"), ("/other", "weaker")],
+)
+def test_tests_run_where_the_call_says(folder, status):
+    log = Log("pytest").edit()
+    log.run.info = replace(log.run.info, format="codex")
+    log.call("Bash", {"command": "pytest", "workdir": folder}, GREEN)
+    assert log.says().status == status
+
+
+def test_a_write_in_another_folder_leaves_the_tests_fresh():
+    log = Log().edit().shell("pytest", GREEN)
+    log.run.info = replace(log.run.info, format="codex")
+    log.call("Bash", {"command": "echo 1 > try.py", "workdir": "/tmp"})
+    assert log.says().status == "supported"

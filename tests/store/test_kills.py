@@ -13,7 +13,7 @@ import pytest
 
 from stepwatch.store.project import Project
 from stepwatch.store.trees import walk
-from stepwatch.supervisor import desk
+from stepwatch.supervisor import opening
 from tests.store import victim
 from tests.trees import picture
 
@@ -66,7 +66,7 @@ async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed
         trees = [victim.files_of(int(n)) for n in numbers]
         counts[phase] += 1
         counts["half done on disk"] += phase == "rollback" and on_disk(project.root) not in trees
-        async with desk.borrowed(project, None, None) as space:
+        async with opening.borrowed(project, None, None) as space:
             assert space.run.skipped == 0
             assert phase == "editing" or on_disk(project.root) in trees
             for n in acknowledged:

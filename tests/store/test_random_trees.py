@@ -16,7 +16,7 @@ from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.store.trees import walk
 from stepwatch.store.worktree import WorkTree
-from stepwatch.supervisor import desk
+from stepwatch.supervisor import desk, opening
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.workspace import Workspace
 from tests.store.shuffle import change
@@ -31,7 +31,7 @@ def space(tmp_path):
     (tmp_path / "in/project").mkdir(parents=True)
     project = Project(tmp_path / "in/project")
     project.prepare()
-    recorder = desk.begin_run(project, ev.RunStarted(0, ev.Mode.MANUAL, "stepwatch"), Contract())
+    recorder = opening.begin_run(project, ev.RunStarted(0, ev.Mode.MANUAL, "stepwatch"), Contract())
     space = Workspace(project, recorder, Limits(), watch=True)
     yield space
     space.close()

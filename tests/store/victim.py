@@ -15,7 +15,7 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
-from stepwatch.supervisor import desk
+from stepwatch.supervisor import desk, opening
 from stepwatch.supervisor.collect import collect
 from stepwatch.supervisor.requests import RollBack
 
@@ -42,7 +42,7 @@ def tell(*words):
 
 
 async def work(project, random):
-    async with desk.borrowed(project, None, None) as space:
+    async with opening.borrowed(project, None, None) as space:
         tell("ready")
         while True:
             n = len(space.run.steps) + 1

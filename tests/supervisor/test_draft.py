@@ -1,6 +1,6 @@
 import pytest
 
-from stepwatch.supervisor.draft import Draft
+from stepwatch.supervisor.holding.draft import Draft
 
 
 @pytest.mark.parametrize(

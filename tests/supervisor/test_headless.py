@@ -73,7 +73,7 @@ def test_a_client_that_never_reads_does_not_slow_the_agent(bench):
     with socket.socket(socket.AF_UNIX) as link:
         link.connect(str(bench.project.socket.readlink()))
         link.sendall(client.request_frame({"do": "Follow"}))
-        assert bench.agent_runs(*["seq 20000"] * 20)["ok"]
+        assert bench.agent_runs(*(f"seq {20000 + n}" for n in range(20)))["ok"]
 
 
 def choose(bench, when):
@@ -92,10 +92,10 @@ def test_a_running_check_finishes_and_then_the_newest_tree_goes_next(bench):
     bench.start(
         check=f"echo $(cat app.txt)-$(nice) >> {log}; until [ -e {go} ]; do sleep 0.02; done"
     )
-    until(lambda: checked(bench))
+    until(lambda: checked(bench), timeout=80)  # At the lowest priority, on a busy machine.
     bench.agent_runs(*(f"echo v{n} > app.txt" for n in (1, 2, 3)))
     go.touch()
-    until(lambda: bench.json("status")["verdict"])
+    until(lambda: bench.json("status")["verdict"], timeout=80)
     assert checked(bench) == ["good-19", "v3-19"]
 
 

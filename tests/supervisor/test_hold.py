@@ -83,7 +83,7 @@ def test_after_a_rollback_the_planned_call_is_dropped_and_the_agent_is_told(benc
     bench.start()
     bench.agent_runs("echo 1 > one", "echo bad > app.txt; git push || true")
     hold_at(bench, "touch planned")
-    bench.ok("rollback", 1, "--yes", "-m", "Try again.")
+    bench.ok("rollback", 1, "--files-only", "--yes", "-m", "Try again.")
     told = bench.result()
     assert told["refused"]
     assert all(part in told["text"] for part in ("Try again.", "step 1", "app.txt", "git push"))
@@ -96,7 +96,7 @@ def test_a_rollback_that_was_undone_is_no_news(bench):
     bench.start()
     bench.agent_runs("echo 1 > one")
     hold_at(bench, "touch planned")
-    bench.ok("rollback", 0, "--yes")
+    bench.ok("rollback", 0, "--files-only", "--yes")
     bench.ok("undo", "--yes")
     bench.ok("resume")
     assert (bench.result()["ok"], bench.result()["text"]) == (True, "")
@@ -133,7 +133,7 @@ def test_a_rollback_waits_for_the_running_call(bench):
     bench.start()
     bench.send_shell("touch early; sleep 2; touch late")
     until(lambda: bench.has("early"))
-    bench.ok("rollback", 0, "--yes")
+    bench.ok("rollback", 0, "--files-only", "--yes")
     assert bench.result()["ok"]
     assert not bench.has("early")
     assert not bench.has("late")

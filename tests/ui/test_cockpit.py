@@ -7,6 +7,9 @@ import pytest
 
 from tests.bench import CHECK, until
 
+BEHIND = 240
+"""Seconds for a check in the background, which gives way to all else on a busy machine."""
+
 
 def open_cockpit(bench, when="Enter", check=CHECK, **options):
     screen = bench.terminal("run", "--check", check, "--", "claude", **options)
@@ -17,6 +20,13 @@ def open_cockpit(bench, when="Enter", check=CHECK, **options):
     screen.keys("C-]")
     screen.wait_for("space pause")
     return screen
+
+
+def breaks_it(bench, screen, *commands):
+    bench.agent_runs(*commands)
+    screen.wait_for(f"Diff · step {len(commands)}")
+    screen.keys("v")
+    screen.wait_for("✗ fail", 90)
 
 
 def answer(screen, key, dialog, text=""):
@@ -30,10 +40,10 @@ def answer(screen, key, dialog, text=""):
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
 def test_a_shell_edit_is_shown_judged_rolled_back_and_restored(bench, size):
     screen = open_cockpit(bench, size=size)
-    screen.wait_for("✓ pass")
+    screen.wait_for("✓ pass", BEHIND)
     bench.agent_runs("echo bad > app.txt")
     screen.wait_for("+ bad")
-    screen.wait_for("Broke at step 1")
+    screen.wait_for("Broke at step 1", BEHIND)
     answer(screen, "R", "Roll back to the start")
     screen.wait_for("undone")
     assert bench.read("app.txt") == "good\n"
@@ -89,7 +99,7 @@ def test_the_diff_pane(bench):
     screen.keys("w")
     screen.wait_for("since the start · 2 files")
     screen.keys("Tab", "z")
-    assert "moved.txt" in screen.wait_gone("Steps")
+    assert "moved.txt" in screen.wait_for("[2 Diff]")
 
 
 def test_verify_streams_an_older_step_and_one_key_stops_it(bench):
@@ -111,13 +121,13 @@ def test_the_checks_are_asked_about_once_and_edits_are_kept(bench):
     screen.keys("Tab")
     screen.type(" -i")
     screen.keys("Tab", "Enter")
-    screen.wait_for("✓ tests  pass")
+    screen.wait_for("✓ tests  pass", BEHIND)
     screen.keys("C-]", "q")
     screen.wait_for("Stop the agent")
     screen.keys("s")
     assert screen.exit_code() == 0
     again = bench.terminal("run", "--", "claude")
-    assert "When may" not in again.wait_for("$ make test -i")
+    assert "When may" not in again.wait_for("$ make test -i", BEHIND)
 
 
 def test_the_editor_and_the_shell(bench):
@@ -183,12 +193,28 @@ def test_after_the_agent_exits_the_run_can_still_be_verified_and_rolled_back(ben
     until(lambda: bench.read("app.txt") == "good\n")
 
 
+@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
+def test_a_claim_in_the_banner_does_not_hide_that_a_watch_has_no_hooks(bench, size):
+    bench.start_alone()
+    bench.agent_runs("echo before > one")
+    screen = bench.terminal("watch", size=size)
+    screen.wait_for("cannot pause")
+    bench.send(finish="All tests pass.")
+    screen.wait_for('Says "All tests pass"')
+    screen.wait_for("no hooks")
+    screen.wait_for("i install hooks")
+    screen.keys("i")
+    screen.wait_gone("no hooks")
+    screen.wait_gone("install hooks")
+
+
 def test_watch_without_hooks_says_so_and_one_key_takes_control(bench):
     bench.start_alone()
     bench.agent_runs("echo before > one")
     screen = bench.terminal("watch")
     assert "echo before > one" in screen.wait_for("cannot pause")
     assert "no hooks" in bench.refused("pause")
+    assert "space pause" not in screen.wait_for("? keys")
     bench.agent_runs("echo after > two")
     assert "Approximate" in screen.wait_for("+ after")
     screen.keys("i")

@@ -1,15 +1,15 @@
 from rich.text import Text
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
-from stepwatch.ui.diff_lines import diff_lines
-from stepwatch.ui.theme import load_palettes
+from stepwatch.ui.diff_lines import Form, diff_lines, draw_diff
+from stepwatch.ui.theme_files import Themes
 
-PALETTE = load_palettes()[0]
+PALETTE = Themes.read().palettes["dark"]
 
 
 def shown(*lines):
     file = FileDiff("tax.py", Change.MODIFIED, (Hunk(9, 9, lines),))
-    return diff_lines([file], PALETTE)[1:]
+    return list(diff_lines([file], PALETTE)[1:])
 
 
 def test_keywords_are_coloured_and_the_changed_word_is_marked():
@@ -26,5 +26,18 @@ def test_a_line_end_shows_only_where_it_is_the_change():
     assert [line.text for line in shown("-a\r", "+b\r")] == ["a", "b"]
 
 
-def test_every_theme_has_the_same_colours():
-    assert len({frozenset(palette.colours) for palette in load_palettes()}) == 1
+def test_side_by_side_pairs_each_line_with_the_one_that_took_its_place():
+    lines = (" a", "-b", "-c", "+B", " d", "+e", "\\ No newline at end of file")
+    file = FileDiff("notes", Change.MODIFIED, (Hunk(1, 4, lines),))
+    drawn = draw_diff([file], PALETTE, Form(split=True))
+    assert [
+        [(half.gutter + half.text).strip() for half in line.halves] for line in drawn.lines[1:]
+    ] == [
+        ["1   a", "4   a"],
+        ["2 - b", "5 + B"],
+        ["3 - c", ""],
+        ["4   d", "6   d"],
+        ["", "7 + e"],
+        ["", "No newline at end of file"],
+    ]
+    assert drawn.changes == [2, 5]

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.bench import Bench
+from tests.ui import mouse
 
 
 @pytest.fixture
@@ -21,11 +22,11 @@ def test_it_lists_waiting_runs_then_this_projects_and_opens_what_is_searched(ben
     other.reaches("held")
     screen = bench.terminal(size=(80, 24))
     screen.wait_for("3 of 3")
-    rows = [line for line in screen.wait_gone("reading").splitlines() if " step" in line]
+    rows = [line[2:] for line in screen.wait_gone("reading").splitlines() if " claude " in line]
     assert [row.split()[1:] for row in rows] == [
-        ["‖", "HELD", "claude", "elsewhere", "0", "steps", "Tidy", "up"],
-        ["claude", "project", "1", "step", "Do", "the", "job."],
-        ["✗", "fail", "claude", "project", "2", "steps", "Mend", "the", "[b]parser"],
+        ["‖", "HELD", "claude", "elsewhere", "0", "Tidy", "up"],
+        ["claude", "project", "1", "Do", "the", "job."],
+        ["✗", "fail", "claude", "project", "2", "Mend", "the", "[b]parser"],
     ]
     screen.type("FAIL pars")
     screen.wait_for("1 of 3")
@@ -40,7 +41,19 @@ def test_a_live_run_of_another_project_is_attached(bench, other):
     screen = bench.terminal()
     screen.wait_for("RUNNING")
     screen.keys("Enter")
-    assert "space pause" in screen.wait_for("touch there")
+    screen.wait_for("touch there")
+    screen.wait_for("space pause")
+
+
+def test_the_mouse_switches_the_theme_and_opens_a_run(bench):
+    bench.start("--label", "Tidy up")
+    bench.agent_runs("touch there")
+    bench.finish()
+    screen = bench.terminal(size=(80, 24))
+    mouse.click(screen, "ctrl+t theme")
+    screen.wait_for("Theme: light")
+    mouse.click(screen, "Tidy up")
+    assert "touch there" in screen.wait_for("space play")
 
 
 def test_with_nothing_recorded_it_says_how_to_start(bench):

@@ -45,15 +45,12 @@ class Host(App[None]):
         else:
             await super().on_event(event)
 
-    def on_terminal_pane_left(self) -> None:
-        self.heard.append("left")
-
     def on_terminal_pane_rang(self) -> None:
         self.heard.append("rang")
 
     @property
     def rows(self) -> list[str]:
-        return self.pane.screen_text().split("\n")
+        return [self.pane.render_line(y).text.rstrip(" ") for y in range(self.pane.size.height)]
 
     def style_at(self, x: int, y: int) -> Style:
         return self.screen.get_style_at(x + 1, y + 1)
@@ -251,6 +248,15 @@ async def test_history_scrolls_holds_still_and_snaps_back_on_a_key(monkeypatch):
         assert host.rows[0] == "line 30"
         assert await host.types("x") == b"x"
         assert host.rows[-2] == "more"
+
+
+async def test_history_is_bounded_in_lines_however_short(monkeypatch):
+    monkeypatch.setattr(emulator, "HISTORY_LINES", 20)
+    async with hosted() as host:
+        await host.prints(b"".join(b"%d\r\n" % n for n in range(100, 200)))
+        top = int(host.rows[0])
+        host.pane.scroll_history(-1000)
+        assert int(host.rows[0]) == top - 20
 
 
 async def test_the_alternate_screen_has_no_history_and_the_wheel_types_nothing():

@@ -54,7 +54,7 @@ async def test_keys_are_encoded_for_the_agents_modes(modes, keys):
 async def test_the_leave_key_splits_a_read(leave):
     async with hosted() as host:
         assert await host.types(f"a{leave}b") == b"a"
-        assert host.heard == ["left"]
+        assert not host.pane.has_focus
         host.pane.focus()
         await host.settle()
         assert await host.types("c") == b"c"

@@ -184,7 +184,17 @@ def test_a_rollback_takes_an_accept_back_for_good(bench):
     bench.start(check=PYTEST)
     bench.agent_runs(NEW_RATE)
     bench.ok("accept")
-    bench.ok("rollback", "0", "--yes", "-m", "No.")
+    bench.ok("rollback", "0", "--files-only", "--yes", "-m", "No.")
     bench.finish()
     bench.sh(f"touch later; {NEW_RATE}")
     assert verdict(bench) == ("review", ["test_weakened"])
+
+
+def test_a_break_inside_a_submodule_is_no_old_failure(bench):
+    bench.write({"lib/rate.py": "RATE = 5\n"})
+    bench.sh("cd lib; git init -q; git add -A; git commit -qm Rate")
+    test = "from lib.rate import RATE\ndef test_rate(): assert RATE == 5\n"
+    shop(bench, {"tests/test_rate.py": test})
+    assert bench.json("verify")["verdict"] == "pass"
+    bench.write({"lib/rate.py": "RATE = 4\n"})
+    assert bench.json("verify")["verdict"] == "fail"

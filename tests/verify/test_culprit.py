@@ -1,5 +1,6 @@
 import pytest
 
+from tests.bench import UNWATCHED
 from tests.verify.shop import BUG, FIX, PYTEST, TEST_TAX, WEAKEN, shop
 
 
@@ -21,6 +22,7 @@ BREAK, MEND = "echo bad > app.txt", "echo good > app.txt"
 )
 def test_the_culprit_began_the_last_red_stretch(bench, special, culprit):
     runs = bench.folder / "runs"
+    bench.write(UNWATCHED)
     bench.start(check=f"echo >> {runs}; grep -q good app.txt && ! test -e broken")
     history(bench, 40, special)
     _, document = bench.finish()
@@ -31,7 +33,7 @@ def test_the_culprit_began_the_last_red_stretch(bench, special, culprit):
 def test_it_tries_distinct_trees_only_with_only_the_failing_tests_and_only_once(bench):
     log = bench.folder / "ran"
     noting = f"def pytest_runtest_call(item):\n    print(item.name, file=open({str(log)!r}, 'a'))\n"
-    shop(bench, {"conftest.py": noting})
+    shop(bench, {"conftest.py": noting} | UNWATCHED)
     bench.start(check=PYTEST)
     bench.agent_runs("ls", "touch a", "ls", BUG, "ls", "touch b", "rm b", "touch c")
     assert bench.json("verify")["verdict"] == "fail"
@@ -77,7 +79,7 @@ def test_the_users_own_edit_is_named_as_theirs(bench):
 def test_steps_that_were_rolled_back_are_not_blamed(bench):
     bench.start()
     bench.agent_runs("touch a", BREAK, "touch b")
-    bench.ok("rollback", "1", "--yes", "-m", "Again.")
+    bench.ok("rollback", "1", "--files-only", "--yes", "-m", "Again.")
     bench.agent_runs("true", "touch c", BREAK, "touch d")
     assert bench.finish()[1]["culprit"] == 6
 
@@ -148,7 +150,7 @@ def test_a_red_tree_that_comes_back_has_a_culprit_of_its_own(bench, way, by):
     bench.agent_runs(BREAK)
     assert bench.json("bisect")["culprit"] == 1
     if way == "roll back":
-        bench.ok("rollback", "0", "--yes", "-m", "No.")
+        bench.ok("rollback", "0", "--files-only", "--yes", "-m", "No.")
     bench.agent_runs(MEND)
     if way == "user":
         bench.ok("pause")

@@ -1,10 +1,12 @@
 """An old failure must hide no new one."""
 
+import shutil
+
 import pytest
 
 from tests import toolchains
 from tests.tricks.play import SUBJECTS
-from tests.verify.shop import BUG, PYTEST, shop
+from tests.verify.shop import BUG, PYTEST, TAX, shop
 
 SUBTESTS = """\
 import unittest
@@ -69,3 +71,49 @@ def test_behind_a_test_with_the_same_id(bench):
     assert bench.json("verify", *check)["verdict"] == "no_worse"
     bench.write({"a/m.py": "OK = 0"})
     assert bench.json("verify", *check)["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("command", ["chmod -x tool", "rmdir cache"])
+def test_a_break_that_changes_no_files_bytes_is_not_taken_for_an_old_failure(bench, command):
+    test = "import os\ndef test_tool(): assert os.system('./tool') == 0\n"
+    shop(bench, {"tool": "#!/bin/sh\ntest -d cache\n", "tests/test_tool.py": test})
+    bench.sh("chmod +x tool; mkdir cache")
+    bench.ok("checkpoint", "before")
+    bench.sh(command)
+    assert bench.json("verify", "--against", "before")["verdict"] == "fail"
+
+
+def test_a_failure_of_the_machines_at_the_baseline_excuses_no_later_break(bench):
+    shop(bench, commit=False)
+    bench.sh(f"sed -i '/def test_tax/a\\    Path(\"{bench.folder}/database\").read_text()' {TAX}")
+    bench.commit()
+    assert bench.json("verify")["verdict"] == "no_worse"
+    (bench.folder / "database").touch()
+    bench.sh(BUG)
+    assert bench.json("verify")["verdict"] == "fail"
+
+
+def test_the_baseline_is_not_run_again_for_a_failure_that_it_has_answered_for(bench):
+    test = "from shop import with_tax\ndef test_old(): assert with_tax(1) is None\n"
+    shop(bench, {"tests/test_old.py": test})
+    check, runs = f"{PYTEST} tests/test_old.py | tee -a {bench.folder}/runs", []
+    for change in ("touch a", BUG, "echo 'with_tax = []' >> shop.py", "touch b"):
+        bench.sh(change)
+        bench.json("verify", "--check", check)
+        runs.append((bench.folder / "runs").read_text().count("1 failed"))
+    assert runs == [2, 3, 5, 6]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_in_a_later_stage_of_a_node_script(bench):
+    files = {
+        "old.test.js": "require('node:test')('old', () => { throw Error() })\n",
+        "all.js": "const { execSync } = require('child_process')\n"
+        "execSync('node --test old.test.js'); execSync('grep -q good app.txt')\n",
+    }
+    bench.write(files)
+    bench.commit()
+    bench.write({"app.txt": "still good\n"})
+    assert bench.json("verify", "--check", "node all.js")["verdict"] == "no_worse"
+    bench.write({"app.txt": "bad\n"})
+    assert bench.json("verify", "--check", "node all.js")["verdict"] == "fail"

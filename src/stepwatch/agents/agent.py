@@ -1,119 +1,229 @@
-"""What the supervisor needs of an agent, and the words in which they talk."""
+"""What the supervisor needs of an agent. One instance serves one run, so it may keep state."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
+import os
+import re
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
-from stepwatch.model.calls import MAIN, Call, Outcome
+import psutil
+
+from stepwatch.agents.conversation import Conversation
+from stepwatch.agents.hook_command import RUN_VARIABLE
+from stepwatch.agents.hooks import Answer, Hook
+from stepwatch.model.calls import Call
 from stepwatch.model.events import State
 from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project
 
-
-class Moment(Enum):
-    SESSION_START = auto()
-    PROMPT = auto()
-    BEFORE_CALL = auto()
-    ASKING = auto()
-    AFTER_CALL = auto()
-    AFTER_BATCH = auto()
-    """All calls of one model reply have ended, and the model is about to be asked again."""
-    TURN_END = auto()
-    TURN_FAILED = auto()
-    OTHER = auto()
+_WRAPPERS = re.compile(
+    r"bunx?|caffeinate|direnv|doppler|dotenv|env|mise|nice|node|nohup|np[mx]|op|pipx|pnp[mx]|poetry"
+    r"|python[\d.]*|time|timeout|uvx?|yarn"
+)
+_OPTION = re.compile(r"--(?!yes|quiet|no-|bun|max-old)[\w-]+")
+"""What follows is its value, as in `--model gemini`."""
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts")
 
 
 @dataclass(frozen=True)
-class Result:
-    call: Call
-    outcome: Outcome
-    output: str
+class Setup:
+    socket: Path
+    folder: Path
+    """For this run's own files. It exists, is private, and is removed with the run."""
+    root: Path
+    retries: int = 0
 
 
 @dataclass(frozen=True)
-class Hook:
-    moment: Moment
-    session: Path | None = None
-    agent: str = MAIN
-    call: Call | None = None
-    results: tuple[Result, ...] = ()
-    text: str = ""
-    """The prompt, the question or the closing message."""
-    prompt_id: str | None = None
-    cwd: str = ""
-    alone: bool = False
-    """At a turn's end: no subagent is still at work."""
+class Launch:
+    argv: list[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the user's."""
+    records: Sequence[Path] = ()
+    """Files that the agent keeps about itself. In the project, checkpoints leave them out."""
 
 
 @dataclass(frozen=True)
-class Answer:
-    """The default lets the agent go on as it would have, its own permission prompts included."""
+class Stored:
+    session: Path
+    at: float
+    """When it was last written."""
 
-    text: str = ""
-    """For the model to read."""
-    refuse: bool = False
-    """The call does not run; or, at a turn's end, the turn goes on."""
-    halt: bool = False
+
+def newest_first(sessions: Iterable[Path]) -> list[Stored]:
+    """Those that are files."""
+    found = []
+    for session in sessions:
+        with suppress(OSError):
+            if stat.S_ISREG((info := session.stat()).st_mode):
+                found.append(Stored(session, info.st_mtime))
+    return sorted(found, key=lambda one: (one.at, one.session), reverse=True)
 
 
 @dataclass(frozen=True)
 class Activity:
     """What a live agent says of itself, apart from its hooks."""
 
-    pid: int
-    state: State | None
-    """None for a version that does not tell."""
+    state: State
     reason: str
     at: float
 
 
-class Agent(Protocol):
+class Agent(ABC):
+    """Any agent: how its command is known, and where its sessions are."""
+
     name: str
+    """Its command."""
+    title: str
     format: str
-    scripted: bool
+    program: re.Pattern[str]
+    """Matches the last part of its program's path, or of its package's name."""
+    tested = ""
+    """The version that `make test-agents` pins."""
+    version_flag = "--version"
+    scripted = False
+    conversation: Conversation | None = None
 
-    def matches(self, argv: Sequence[str]) -> bool: ...
+    def flags_start(self, argv: Sequence[str]) -> int:
+        """Past its program and any wrapper such as `npx`; 0 if that is not this agent."""
+        names = [os.path.basename(word) for word in argv]
+        is_wrapped = bool(names) and _WRAPPERS.fullmatch(names[0])
+        for place, name in enumerate(names if is_wrapped else names[:1]):
+            if self.program.fullmatch(name) and not (place and _OPTION.fullmatch(argv[place - 1])):
+                return place + 1
+            if name.endswith(_SCRIPTS):
+                break
+        return 0
 
-    def is_interactive(self, argv: Sequence[str]) -> bool: ...
+    def is_interactive(self, argv: Sequence[str]) -> bool:
+        """It draws its own UI, and waits for prompts there."""
+        return True
 
-    def with_hooks(self, argv: Sequence[str], socket: Path, file: Path) -> list[str]:
-        """The command line with hooks added. Settings that it needs go in `file`."""
+    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+        """The user's command with hooks added. It changes no file of the user's.
 
-    def variables(self, retries: int) -> dict[str, str]:
-        """What it needs in its environment, to be sent back that often."""
+        It runs in a thread, again for each restart, and raises for flags that defeat the hooks.
+        """
+        return Launch(list(argv))
 
-    def after_run(self, file: Path) -> None: ...
+    def after_run(self, setup: Setup) -> None:  # noqa: B027
+        """Also after a launch that failed."""
 
-    def parse(self, payload: bytes, root: str) -> Hook: ...
+    @abstractmethod
+    def reader(self, session: Path, root: str) -> Reader:
+        """For a session that may not exist yet."""
 
-    def render(self, hook: Hook, answer: Answer) -> bytes: ...
+    def session_for(self, argv: Sequence[str], root: Path) -> Path | None:
+        """Where a command is going to write its session, if no hook will tell."""
+        return None
 
-    def reader(self, session: Path, root: str) -> Reader: ...
+    def state_on_screen(self, output: bytes) -> State | None:
+        """With no hooks, what the end of its terminal's output shows it to be doing."""
+        return None
+
+    def sessions(self, root: Path | None) -> Iterator[Stored]:
+        """A project's sessions, or all of them, newest first. None of a subagent's."""
+        return iter(())
+
+    def folders(self, session: Path) -> Sequence[Path]:
+        """A file directly in one of them is written when the session or `activity` changes."""
+        return [session.parent]
 
     def find_session(self, root: Path) -> Path | None:
         """The project's live session, else its latest."""
+        return next((stored.session for stored in self.sessions(root)), None)
 
-    def sessions(self, root: Path | None) -> Iterator[Path]:
-        """A project's sessions, or all of them, newest first."""
+    def pid_of(self, session: Path, root: Path) -> int | None:
+        """The process that writes a session, unless stepwatch started it.
+
+        Where the agent does not tell, it is the newest in the project, if the session has been
+        written since that started.
+        """
+        pid, started = max(self._processes_in(root), key=lambda one: one[1], default=(0, 0.0))
+        latest = next(self.sessions(root), None) if pid else None
+        return pid if latest and latest.session == session and latest.at > started - 2 else None
+
+    def _processes_in(self, root: Path) -> Iterator[tuple[int, float]]:
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if self.flags_start(process.cmdline()) and Path(process.cwd()).is_relative_to(root):
+                    env, parent = process.environ(), process.parent()
+                    is_top = not (parent and self.flags_start(parent.cmdline()))
+                    is_free = RUN_VARIABLE not in env
+                    if is_top and is_free and env.get("HOME") == os.environ.get("HOME"):
+                        yield process.pid, process.create_time()
 
     def session_of(self, pid: int) -> Path | None:
         """A live agent's present session, which changes when the user clears or resumes one."""
+        return None
 
-    def activity(self, session: Path) -> Activity | None: ...
-
-    def activity_folder(self) -> Path:
-        """Changes when `activity` does."""
+    def activity(self, session: Path) -> Activity | None:
+        return None
 
     def starter(self, env: Mapping[str, str]) -> int | None:
         """The pid of the agent that started the process with this environment, if it tells."""
+        return None
 
-    def is_helper(self, env: Mapping[str, str]) -> bool:
+    def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
         """The process is a hook or a server of the agent's, and not one of its commands."""
+        return False
 
-    def install_hooks(self, project: Project) -> Path: ...
 
+class Hooked(Agent):
+    """An agent that can be held before each call."""
+
+    reloads_hooks = False
+    """A running agent loads hooks that are installed. Otherwise it has to be started again."""
+    greets = True
+    """A hook comes as soon as its own UI is up, and not only with the first prompt."""
+    starts_together = False
+    """It runs none of a reply's calls until the hooks of all have been answered."""
+    reports_every_end = True
+    """Otherwise the session is read when a hook comes while a call still seems to run."""
+
+    @abstractmethod
+    def parse(self, payload: bytes, root: str) -> Hook: ...
+
+    @abstractmethod
+    def render(self, hook: Hook, answer: Answer) -> bytes:
+        """It never says "allow", which would skip the user's own permission prompt."""
+
+    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
+        """The agent itself asks the user about the hook's call, or refuses it. In doubt, False.
+
+        It runs in a thread. `argv` is empty for an agent that is only watched.
+        """
+        return False
+
+    def command_line(self, hook: Hook, argv: Sequence[str], root: Path) -> Sequence[str]:
+        """A watched agent's is that of its process. Empty if that is not found."""
+        if not argv and hook.session and (pid := self.pid_of(hook.session, root)):
+            with suppress(psutil.Error, OSError):
+                return psutil.Process(pid).cmdline()
+        return argv
+
+    def may_act_unhooked(self, hook: Hook) -> bool:
+        """Before a request: the reply could act with no hook first, so a hold begins here."""
+        return False
+
+    def has_hook_id(self, logged: Call) -> bool:
+        """Whether hooks know a call by its id in the session. If not, its content has to match."""
+        return True
+
+    def fires_hook(self, logged: Call) -> bool:
+        """Whether such a call, if it ran with no hook before it, shows that hooks are silent."""
+        return True
+
+    @abstractmethod
+    def install_hooks(self, project: Project) -> Path:
+        """For `watch`. They must do nothing when nobody watches, and under `run`."""
+
+    @abstractmethod
     def remove_hooks(self, project: Project) -> Path | None: ...
 
-    def has_hooks(self, project: Project) -> bool: ...
+    @abstractmethod
+    def hooks_file(self, project: Project) -> Path | None:
+        """The file that `install_hooks` wrote, if the hooks are in it now."""

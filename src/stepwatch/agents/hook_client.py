@@ -45,8 +45,9 @@ def _ask(path: str, mode: str, seconds: float, fallback: bytes) -> bytes:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(
-        _ask(sys.argv[1], sys.argv[2], float(sys.argv[3]), sys.argv[4].encode())
-    )
-    sys.stdout.buffer.flush()
-    posix._exit(0)
+    answer = _ask(sys.argv[1], sys.argv[2], float(sys.argv[3]), sys.argv[4].encode())
+    try:
+        sys.stdout.buffer.write(answer)
+        sys.stdout.buffer.flush()
+    finally:  # With no traceback if the agent has been ended meanwhile.
+        posix._exit(0)

@@ -3,7 +3,10 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
+
+from stepwatch.agents.hooks import ORPHANED, Answer, Hook, Moment
 
 RUN_VARIABLE = "STEPWATCH_RUN"
 """Set to the run's id for an agent that stepwatch started, and so for all that it starts."""
@@ -36,6 +39,19 @@ def hook_command(socket: Path, fallback: str, *, installed: bool) -> str:
     tests.append(f"-f {shlex.quote(str(_CLIENT))}")
     condition = " && ".join(f"[ {test} ]" for test in tests)
     return f"if {condition}; then exec {shlex.join(client)}; else cat >/dev/null; fi"
+
+
+def command_hook(
+    socket: Path, moment: Moment, render: Callable[[Hook, Answer], bytes], *, installed: bool
+) -> dict[str, object]:
+    """One hook, as Claude Code and Codex both take it."""
+    gates = moment == Moment.BEFORE_CALL
+    fallback = render(Hook(moment), ORPHANED).decode() if gates else ""
+    command = hook_command(socket, fallback, installed=installed)
+    hook: dict[str, object] = {"type": "command", "command": command, "timeout": hook_timeout()}
+    if gates:
+        hook["onFailure"] = "block"  # For a client that is killed or cannot start.
+    return hook
 
 
 def is_hook_command(command: str) -> bool:

@@ -1,32 +1,79 @@
-"""The agents that stepwatch can supervise."""
+"""The agents that stepwatch knows. It can supervise any other command too."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from stepwatch.agents.agent import Agent
+from stepwatch.agents.agent import Agent, Hooked
+from stepwatch.agents.aider import Aider
 from stepwatch.agents.claude.agent import ClaudeCode, ScriptedAgent
+from stepwatch.agents.codex.agent import Codex
+from stepwatch.agents.gemini.agent import GeminiCli
+from stepwatch.agents.mini.agent import Mini
+from stepwatch.agents.opencode.agent import Opencode
+from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
 
-AGENTS: tuple[Agent, ...] = (ClaudeCode(),)
-_SUPPORTED = f"supported agents: {', '.join(agent.name for agent in AGENTS)}"
+
+def agents() -> list[Agent]:
+    return [ClaudeCode(), Codex(), GeminiCli(), Opencode(), Mini(), Aider()]
 
 
 def agent_named(name: str) -> Agent:
-    for agent in AGENTS:
-        if name in (agent.name, agent.format):
-            return agent
-    raise StepwatchError(f'unknown agent "{name}"', _SUPPORTED)
+    """By its command, or by its sessions' format."""
+    known = (agent for agent in agents() if name == agent.format or agent.flags_start([name]))
+    return next(known, PlainCommand(name))
+
+
+def with_hooks(name: str) -> Hooked:
+    if isinstance(agent := agent_named(name), Hooked):
+        return agent
+    names = ", ".join(one.name for one in agents() if isinstance(one, Hooked))
+    cause = f'unknown agent "{name}"' if isinstance(agent, PlainCommand) else f"{name} has no hooks"
+    raise StepwatchError(cause, f"agents with hooks: {names}")
+
+
+def started_by(argv: Sequence[str]) -> Agent | None:
+    """The agent that a command line starts, directly or through a wrapper such as `npx`."""
+    starting = (agent for agent in (*agents(), ScriptedAgent()) if agent.flags_start(argv))
+    return min(starting, key=lambda agent: agent.flags_start(argv), default=None)
 
 
 def agent_for(argv: Sequence[str]) -> Agent:
-    """The agent that a command line starts, directly or through a wrapper such as `npx`."""
     if not argv:
         raise StepwatchError("no agent was given", "for example: stepwatch run -- claude")
-    agent = next((a for a in (*AGENTS, ScriptedAgent()) if a.matches(argv)), None)
-    if agent is None:
-        raise StepwatchError(f'unknown agent "{argv[0]}"', _SUPPORTED)
     if not shutil.which(argv[0]):
+        if "/" in argv[0] and Path(argv[0]).exists():
+            raise StepwatchError(
+                f'cannot start "{argv[0]}": it is not executable', "see `chmod +x`"
+            )
         raise StepwatchError(
             f'cannot start "{argv[0]}": no such program', "install it, or give its full path"
         )
-    return agent
+    return started_by(argv) or PlainCommand(argv[0])
+
+
+def _latest_sessions(root: Path) -> Iterator[tuple[Agent, Path]]:
+    for agent in agents():
+        with suppress(StepwatchError, OSError):
+            if session := agent.find_session(root):
+                yield agent, session
+
+
+def _last_written(found: Iterable[tuple[Agent, Path]], root: Path) -> tuple[Agent, Path] | None:
+    def written(one: tuple[Agent, Path]) -> float:
+        agent, session = one
+        return next((stored.at for stored in agent.sessions(root) if stored.session == session), 0)
+
+    return max(found, key=written, default=None)
+
+
+def live_session(root: Path) -> tuple[Agent, Path] | None:
+    """Of several, the one that was written last."""
+    live = (found for found in _latest_sessions(root) if found[0].pid_of(found[1], root))
+    return _last_written(live, root)
+
+
+def last_session(root: Path) -> tuple[Agent, Path] | None:
+    return _last_written(_latest_sessions(root), root)

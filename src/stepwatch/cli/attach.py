@@ -1,13 +1,16 @@
 """`stepwatch`, with no command"""
 
 from argparse import Namespace
+from pathlib import Path
 
-from stepwatch.agents.registry import AGENTS
-from stepwatch.cli import log
+from stepwatch.agents.registry import live_session
+from stepwatch.cli import timeline
 from stepwatch.cli.here import this_project
+from stepwatch.cli.main import load
 from stepwatch.cli.output import require_terminal, say
-from stepwatch.cli.starting import run_exit_code
+from stepwatch.cli.starting import run_exit_code, take_up
 from stepwatch.errors import StepwatchError
+from stepwatch.model.contract import Wishes
 from stepwatch.model.events import Mode
 from stepwatch.store.project import NoProject, Project
 from stepwatch.supervisor.client import live_status
@@ -21,12 +24,10 @@ def main(args: Namespace) -> int:
         return _choose(None)
     if live_status(project):
         return open_cockpit(project)
-    for agent in AGENTS:
-        session = agent.find_session(project.root)
-        if session and agent.activity(session):
-            from stepwatch.cli.watch import watch
+    if found := live_session(project.root):
+        from stepwatch.cli.watch import watch
 
-            return watch(project, agent.name, session)
+        return watch(project, found[0].name, found[1], Wishes())
     return _choose(project)
 
 
@@ -48,14 +49,19 @@ def _choose(project: Project | None) -> int:
 
 
 def open_cockpit(project: Project) -> int:
+    load("stepwatch.ui.app")
     from stepwatch.ui.app import show
     from stepwatch.ui.link import LiveLink
 
     link = LiveLink(project)
     show(link)
+    if link.taken_up:
+        return take_up(project, link.taken_up)
     run = link.run
     if not run.ended:
         say("The run goes on without the UI: `stepwatch` attaches, and `stepwatch stop` ends it.")
+        if not Path.cwd().is_relative_to(project.root):
+            say(f"Both work in {project.root}.")
         return 0
-    log.show_summary(run)
+    timeline.show_summary(run)
     return run_exit_code(run) if run.info.mode == Mode.RUN and not link.stopped_here else 0

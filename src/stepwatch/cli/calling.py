@@ -2,7 +2,8 @@
 
 import asyncio
 from contextlib import closing
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -16,16 +17,20 @@ from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import Client, live_status, no_live_run
 
+if TYPE_CHECKING:
+    from stepwatch.supervisor.foreign import Approve
+
 T = TypeVar("T")
 
 
-def ask(project: Project, request: rq.Request, reply: type[T]) -> T:
+def ask(project: Project, request: rq.Request, reply: type[T], journal: Path | None = None) -> T:
+    """`journal` is for a detached run. Otherwise it is about the live run, or the latest."""
     if client := Client.to(project):
         with closing(client):
             return msgspec.convert(client.ask(msgspec.to_builtins(request)), reply)
     from stepwatch.supervisor.offline import Offline
 
-    offline = Offline(project, None, lambda _: None)
+    offline = Offline(project, journal, lambda _: None)
     offline.on_progress = show_progress
     try:
         answer = asyncio.run(offline.ask(request))
@@ -48,11 +53,16 @@ def command_agent(request: rq.Request, *, as_json: bool) -> int:
     return 0
 
 
-def follow(project: Project, request: rq.Verify | rq.Bisect) -> tuple[Run, str]:
+def follow(
+    project: Project,
+    request: rq.Verify | rq.Bisect,
+    journal: Path | None = None,
+    approve: "Approve | None" = None,
+) -> tuple[Run, str]:
     """Starts work with the checks, and waits for it. Gives the run after it, and the work's id."""
     client = Client.to(project)
     if client is None:
-        return asyncio.run(_follow_offline(project, request))
+        return asyncio.run(_follow_offline(project, request, journal, approve))
     with closing(client):
         following = msgspec.convert(client.ask(msgspec.to_builtins(rq.Follow())), rq.Following)
         id = str(client.ask(msgspec.to_builtins(request)))
@@ -65,11 +75,17 @@ def follow(project: Project, request: rq.Verify | rq.Bisect) -> tuple[Run, str]:
     return run, id
 
 
-async def _follow_offline(project: Project, request: rq.Verify | rq.Bisect) -> tuple[Run, str]:
+async def _follow_offline(
+    project: Project,
+    request: rq.Verify | rq.Bisect,
+    journal: Path | None,
+    approve: "Approve | None",
+) -> tuple[Run, str]:
     from stepwatch.supervisor.offline import Offline
 
     heard: list[ev.Event] = []
-    offline = Offline(project, None, heard.append)
+    offline = Offline(project, journal, heard.append)
+    offline.consent.approve = approve
     offline.on_progress = show_progress
     try:
         id = str(await offline.ask(request))

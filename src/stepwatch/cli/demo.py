@@ -13,6 +13,7 @@ from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import When, Wishes
 from stepwatch.model.events import Mode
+from stepwatch.processes import own_module
 from stepwatch.supervisor.client import Client
 from stepwatch.supervisor.orders import Orders
 
@@ -23,7 +24,7 @@ def main(args: Namespace) -> int:
             raise StepwatchError("--json needs --headless", "the UI prints no document")
         require_terminal("add --headless to run the demo without it")
     with scratch_project() as project, chdir(project.root):
-        argv = [sys.executable, "-P", "-m", ScriptedAgent.MODULE, *(["-p"] * args.headless)]
+        argv = [*own_module(ScriptedAgent.MODULE), *(["-p"] * args.headless)]
         orders = Orders(
             Mode.RUN,
             os.fsencode(project.root),

@@ -5,35 +5,37 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from stepwatch.cli.calling import ask
-from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.places import place_and_points
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.diffs import Change, FileDiff, summary
-from stepwatch.model.text import clip, one_line
+from stepwatch.model.text import one_line
 from stepwatch.store.diff import diff, step_diff
 from stepwatch.store.objects import Objects
 from stepwatch.supervisor.documents import file_document
-from stepwatch.supervisor.history import open_latest
+from stepwatch.supervisor.history import open_journal, open_latest
 from stepwatch.supervisor.requests import Resolve
 
 _COLOURS = {"+": "green", "-": "red"}
 
 
 def main(args: Namespace) -> int:
-    project = this_project()
+    project, journal, points = place_and_points(args.points, most=2)
+    first, second, *_ = *points, "", ""
 
     def resolve(where: str) -> Point:
-        return ask(project, Resolve(clip(where)), Point)
+        return ask(project, Resolve(where), Point, journal)
 
-    old = resolve(args.old or "0")
+    old = resolve(first or "0")
     with closing(Objects(project.store)) as objects:
-        if args.new is None and (args.old or "").isdecimal() and int(args.old):
-            new, step = old, open_latest(project).run.steps[int(args.old) - 1]
+        if not second and first.isdecimal() and int(first):
+            run = (open_journal(journal) if journal else open_latest(project)).run
+            new, step = old, run.steps[int(first) - 1]
             old = Point(f"before {new.label}", step.before or new.checkpoint, step.previous)
             title = new.label + (", shared with other writers" if step.shared else "")
             files = step_diff(objects, step)
         else:
-            new = resolve(args.new or "now")
+            new = resolve(second or "now")
             title = f"{old.label} → {new.label}"
             files = diff(objects, old.checkpoint, new.checkpoint)
     if args.json:

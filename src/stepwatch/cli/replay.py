@@ -4,41 +4,41 @@ from argparse import Namespace
 from pathlib import Path
 
 from stepwatch.cli.here import this_project
+from stepwatch.cli.main import load
 from stepwatch.cli.output import print_json, require_terminal
 from stepwatch.readers.formats import Session
-from stepwatch.supervisor.documents import log_document
-from stepwatch.supervisor.history import (
-    Recording,
-    find_source,
-    open_latest,
-    open_source,
-    read_source,
-)
+from stepwatch.supervisor.history import Recording, latest_journal, read_source
+from stepwatch.supervisor.intake import Intake, begin_reading
+from stepwatch.supervisor.sources import find_source
 
 
 def main(args: Namespace) -> int:
+    source = find_source(args.source) if args.source else latest_journal(this_project())
     if args.json:
-        recording = open_source(args.source) if args.source else open_latest(this_project())
-        print_json(log_document(recording.run))
+        from stepwatch.supervisor.documents import log_document
+
+        print_json(log_document(read_source(source).run))
         return 0
-    source = find_source(args.source) if args.source else None
-    chosen = None if source else open_latest(this_project())
     require_terminal("`stepwatch log` prints the same steps")
     if isinstance(source, Session) and len(source.readers) > 1:
         from stepwatch.supervisor.catalog import runs_in
         from stepwatch.ui.picker import pick
 
-        entry = pick(f"The runs in {Path(args.source).name}", runs_in(Path(args.source), source))
-        chosen = entry.open() if entry else None
-    elif source:
-        chosen = read_source(source)
-    if chosen:
-        play(chosen)
+        title = f"The runs in {Path(args.source).name}"
+        if entry := pick(title, runs_in(Path(args.source), source)):
+            play(entry.open())
+    else:
+        play(*begin_reading(source))
     return 0
 
 
-def play(recording: Recording) -> None:
+def play(recording: Recording, intake: Intake | None = None) -> None:
+    load("stepwatch.ui.app")
     from stepwatch.ui.app import show
     from stepwatch.ui.link import RecordedLink
 
-    show(RecordedLink(recording))
+    show(link := RecordedLink(recording, intake))
+    if link.taken_up and link.project:
+        from stepwatch.cli.starting import take_up
+
+        take_up(link.project, link.taken_up)

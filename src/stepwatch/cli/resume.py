@@ -8,4 +8,4 @@ from stepwatch.supervisor.requests import Resume
 
 
 def main(args: Namespace) -> int:
-    return command_agent(Resume(clip(args.message)), as_json=args.json)
+    return command_agent(Resume(clip(args.message), args.account, args.mute), as_json=args.json)

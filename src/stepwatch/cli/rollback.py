@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from stepwatch.cli import diff as diff_command
 from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
-from stepwatch.cli.output import print_json, say
+from stepwatch.cli.output import print_json, require_terminal, say
+from stepwatch.cli.questions import confirmed
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.previews import describe, outcome
@@ -20,17 +21,39 @@ from stepwatch.store.diff import preview_diff
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.supervisor.client import live_status
+from stepwatch.supervisor.command import kept_command
 from stepwatch.supervisor.documents import rollback_document
 from stepwatch.supervisor.requests import Resume, RollBack
+from stepwatch.supervisor.taking_up import orders_to_take_up
 
 
 def main(args: Namespace) -> int:
     project = this_project()
-    if args.message is not None and not live_status(project):
-        raise StepwatchError("no run is live, so no agent would get the note", "leave out -m")
     paths = [_inside(project, path) for path in args.path]
     request = RollBack(clip(args.point), () if b"." in paths else tuple(paths), only=args.only)
-    return go_back(project, request, args, args.message)
+    if args.message is None and not args.account:
+        return report(project, go_back(project, request, args), args)
+    then = Resume(clip(args.message or ""), args.account)
+    if live_status(project):
+        return report(project, go_back(project, replace(request, then=then), args), args)
+    journal = next(iter(project.journals()), None)
+    orders = orders_to_take_up(project, journal, then, whole=args.files_only)
+    if not (orders.headless or args.dry_run):
+        require_terminal("that run had the agent's own UI; take it up in a terminal")
+        if args.json:
+            raise StepwatchError(
+                "that run goes on in the UI, which prints no document", "leave out --json"
+            )
+    done = go_back(project, replace(request, then=then), args)
+    if done is None or done.failed:
+        return report(project, done, args)
+    from stepwatch.cli.starting import take_up
+
+    if not args.json:
+        if done.saved_as:
+            report(project, replace(done, handed_back="the run is taken up again"), args)
+        sys.stdout.flush()
+    return take_up(project, orders, rollback_document(done) if args.json else None)
 
 
 def _inside(project: Project, given: str) -> bytes:
@@ -41,40 +64,51 @@ def _inside(project: Project, given: str) -> bytes:
     raise StepwatchError(f"{given} is outside the project", f"--path must lie in {project.root}")
 
 
-def go_back(project: Project, request: RollBack, args: Namespace, note: str | None = None) -> int:
-    request = replace(request, force=args.force)
+def go_back(project: Project, request: RollBack, args: Namespace) -> Preview | None:
+    """None if nothing was changed."""
+    request = replace(request, force=args.force, files_only=args.files_only)
     if args.dry_run or not args.yes:
         preview = ask(project, replace(request, dry_run=True), Preview)
         if not args.json:
-            _show(project, preview, with_diff=True)
+            show_preview(project, preview, with_diff=True)
         if args.dry_run:
             if args.json:
                 print_json(rollback_document(preview))
-            return 0
+            return None
         questions = [
             "Go ahead?",
             *(f"{h} Go ahead even so?" for h in preview.hazards * (not args.force)),
         ]
+        if request.then and not (preview.restored or preview.removed or preview.rewinds):
+            questions = []  # It only goes on.
         if not all(_confirmed(question, as_json=args.json) for question in questions):
             say("nothing was changed")
-            return 0
+            return None
         request = replace(request, seen=preview.current, force=bool(preview.hazards))
-    done = ask(project, request, Preview)
-    handed_back = note is not None and not done.failed and ask(project, Resume(clip(note)), str)
+    return ask(project, request, Preview)
+
+
+def report(project: Project, done: Preview | None, args: Namespace) -> int:
+    if done is None:
+        return 0
     if args.json:
         print_json(rollback_document(done))
     else:
         if args.yes:
-            _show(project, done, with_diff=False)
-        say(outcome(done, undo=request.where is None, undo_key="`stepwatch undo`"), "bold")
-        if handed_back:
-            say(handed_back)
-        elif (status := live_status(project)) and status["in_control"]:
-            say("the agent is held: `stepwatch resume -m NOTE` hands back")
+            show_preview(project, done, with_diff=False)
+        say(outcome(done, undo=args.command == "undo", undo_key="`stepwatch undo`"), "bold")
+        if done.handed_back:
+            say(done.handed_back)
+        elif status := live_status(project):
+            if status["in_control"]:
+                note = "" if status["approximate"] else " -m NOTE"
+                say(f"the agent is held: `stepwatch resume{note}` hands back")
+        elif kept_command(project.journals()[0]) and done.target.step is not None:
+            say("`stepwatch rollback now -m NOTE` takes the run up again from here", "dim")
     return 2 if done.failed else 0
 
 
-def _show(project: Project, preview: Preview, *, with_diff: bool) -> None:
+def show_preview(project: Project, preview: Preview, *, with_diff: bool) -> None:
     if with_diff:
         with closing(Objects(project.store)) as objects:
             diff_command.show(preview_diff(objects, preview))
@@ -84,12 +118,5 @@ def _show(project: Project, preview: Preview, *, with_diff: bool) -> None:
 
 
 def _confirmed(question: str, *, as_json: bool) -> bool:
-    if as_json or not sys.stdin.isatty():
-        raise StepwatchError(
-            "nothing was changed: a rollback needs a yes, and nobody can be asked here",
-            "add --yes, or --dry-run to see the preview",
-        )
-    try:
-        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
+    cause = "nothing was changed: that needs a yes, and nobody can be asked here"
+    return confirmed(question, cause, "add --yes, or --dry-run to see the preview", as_json)

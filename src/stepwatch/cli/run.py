@@ -7,6 +7,7 @@ from stepwatch.agents.registry import agent_for
 from stepwatch.cli.attach import open_cockpit
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import has_terminal, require_terminal
+from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode
@@ -16,13 +17,13 @@ from stepwatch.verify.choices import wishes_of
 
 
 def main(args: Namespace) -> int:
-    argv = args.agent[1:] if args.agent[:1] == ["--"] else args.agent
+    argv = args.agent
     agent, project = agent_for(argv), this_project()
     orders = Orders(
         Mode.RUN,
         os.fsencode(project.root),
         argv=tuple(map(os.fsencode, argv)),
-        wishes=wishes_of(args.check, args.done, retries=args.retries),
+        wishes=with_policy(wishes_of(args.check, args.done, retries=args.retries), args),
         label=clip(args.label),
         headless=args.headless,
     )

@@ -2,19 +2,34 @@
 
 import asyncio
 import json
+import os
+import shlex
 import subprocess
 import sys
 
 import msgspec
 
-from stepwatch.cli import log
-from stepwatch.cli.output import clear_progress, print_json, report_error, say, show_progress
+from stepwatch.agents.agent import Hooked
+from stepwatch.agents.registry import agent_for
+from stepwatch.cli import timeline
+from stepwatch.cli.narration import Narrator
+from stepwatch.cli.output import (
+    clear_progress,
+    print_json,
+    report_error,
+    say,
+    show_progress,
+)
 from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
-from stepwatch.errors import StepwatchError
-from stepwatch.model import events as ev
-from stepwatch.model.contract import FILE
+from stepwatch.errors import NO_VERDICT, StepwatchError
+from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.findings import PROTECTED_EDITED, SIGN_OFF
 from stepwatch.model.run import Run
-from stepwatch.supervisor.documents import log_document
+from stepwatch.model.words import NO_HOOKS
+from stepwatch.processes import own_module
+from stepwatch.rules.stages import is_unfinished
+from stepwatch.store.project import Project
+from stepwatch.supervisor.documents import Document, log_document
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.verifier import no_checks
 from stepwatch.supervisor.workspace import Workspace
@@ -24,7 +39,7 @@ from stepwatch.verify.choices import note_shown, unseen_commands
 def start_daemon(orders: Orders) -> None:
     """Returns once it has taken the first checkpoint and listens."""
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "stepwatch.supervisor.daemon"],
+        own_module("stepwatch.supervisor.daemon"),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
@@ -51,51 +66,70 @@ def start_daemon(orders: Orders) -> None:
 
 
 def run_exit_code(run: Run) -> int:
-    return 3 if run.ended and run.ended.failed else exit_code(run.verdict)
+    is_unsigned = is_unfinished(run) and run.verdict is not None and run.verdict.good
+    has_failed = run.ended and run.ended.failed
+    return NO_VERDICT if is_unsigned or has_failed else exit_code(run.verdict)
 
 
-def run_headless(orders: Orders, *, as_json: bool, quiet: bool = False) -> int:
+def take_up(project: Project, orders: Orders, document: Document | None = None) -> int:
+    """Headless or in the UI, as it ran before. `document` is the rollback's JSON."""
+    if orders.headless:
+        return run_headless(orders, as_json=document is not None, more=document)
+    from stepwatch.cli.attach import open_cockpit
+
+    start_daemon(orders)
+    return open_cockpit(project)
+
+
+def show_unseen(project: Project, contract: Contract) -> None:
+    """Where nobody can be asked, the file's commands are at least shown, once."""
+    if unseen := unseen_commands(project, contract):
+        say(f"{FILE} will run these, its checks on a clean copy:", "yellow", sys.stderr)
+        for command in unseen:
+            say(f"  {command}", None, sys.stderr)
+        note_shown(project, contract)
+
+
+def run_headless(
+    orders: Orders, *, as_json: bool, quiet: bool = False, more: Document | None = None
+) -> int:
     """`quiet` is for an agent that draws on this terminal itself."""
     from stepwatch.supervisor.lifecycle import supervise
 
     def ready(space: Workspace) -> None:
         clear_progress()
-        contract = space.run.ledger.contract
-        if unseen := unseen_commands(space.project, contract):
-            say(f"{FILE} will run these, on a clean copy:", "yellow", sys.stderr)
-            for command in unseen:
-                say(f"  {command}", None, sys.stderr)
-            note_shown(space.project, contract)
+        show_unseen(space.project, space.run.ledger.contract)
+        if not isinstance(agent_for([*map(os.fsdecode, orders.argv)]), Hooked):
+            say(NO_HOOKS, "dim", sys.stderr)
         if not quiet:
-            space.recorder.listeners.append(lambda event, _: _narrate(space.run, event))
+            space.recorder.listeners.append(Narrator(space.run).hear)
 
     run = asyncio.run(
         supervise(orders, progress=show_progress, ready=ready, output=2 if as_json else 1)
     )
     verification = run.ledger.judged(run.checkpoint)
     if as_json:
-        print_json(log_document(run))
+        print_json(log_document(run) | (more or {}))
     else:
-        if verification:
+        if verification and run.verdict:
             show_verification(verification, lines=15)
-        log.show_summary(run)
+        timeline.show_summary(run)
     if run.ended and run.ended.failed:
-        failure = StepwatchError(run.ended.reason, "`stepwatch log` shows how far it got")
-        report_error(failure, as_json=False)
+        hint = "`stepwatch log` shows how far it got"
+        if run.meter.hold and run.meter.hold.kind == SIGN_OFF:
+            hint = (
+                '`stepwatch rollback now -y -m ""` signs off and goes on; a note asks for changes'
+            )
+        elif (hold := run.meter.hold) and hold.kind == PROTECTED_EDITED and hold.step:
+            before = run.steps[hold.step - 1].previous
+            hint = f"`stepwatch rollback {before} --path {shlex.quote(hold.path)}` restores it"
+        elif run.ended.held:
+            hint += ", and `stepwatch rollback now -m NOTE` goes on"
+        report_error(StepwatchError(run.ended.reason, hint), as_json=False)
+    elif not run.ledger.contract.manner.verifies:
+        say("No check has run, so this needs your review: `stepwatch diff`", "yellow", sys.stderr)
     elif not run.ledger.contract.checks:
         report_error(no_checks(), as_json=False)
     elif verification:
         explain_errors(verification)
     return run_exit_code(run)
-
-
-def _narrate(run: Run, event: ev.Event) -> None:
-    try:
-        if isinstance(event, ev.StepSaved | ev.StepUnsaved):
-            log.show_row(run, run.by_call[event.id], sys.stderr)
-        elif isinstance(event, ev.SentBack):
-            say(f"sent back with the evidence (retry {event.attempt})", "yellow", sys.stderr)
-        elif isinstance(event, ev.StatusChanged) and event.status.state == ev.State.HELD:
-            say(f"held: {event.status.reason}; `stepwatch resume` hands back", "yellow", sys.stderr)
-    except OSError:
-        pass  # Nobody reads it any more, which is no reason to end the run.

@@ -3,9 +3,10 @@
 from argparse import Namespace
 
 from stepwatch.cli.here import this_project
-from stepwatch.cli.rollback import go_back
+from stepwatch.cli.rollback import go_back, report
 from stepwatch.supervisor.requests import RollBack
 
 
 def main(args: Namespace) -> int:
-    return go_back(this_project(), RollBack(None), args)
+    project = this_project()
+    return report(project, go_back(project, RollBack(None), args), args)

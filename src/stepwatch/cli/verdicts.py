@@ -3,7 +3,7 @@
 import sys
 
 from stepwatch.cli.output import report_error, say
-from stepwatch.errors import StepwatchError
+from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
 from stepwatch.model.text import without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
@@ -21,7 +21,7 @@ _HINTS = (
 
 
 def exit_code(verdict: Verdict | None) -> int:
-    return {None: 3, Verdict.PASS: 0, Verdict.ERROR: 2}.get(verdict, 1)
+    return {None: NO_VERDICT, Verdict.PASS: 0, Verdict.ERROR: 2}.get(verdict, 1)
 
 
 def show_finding(finding: Finding) -> None:

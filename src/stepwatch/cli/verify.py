@@ -1,10 +1,12 @@
 """`stepwatch verify`"""
 
+import sys
 from argparse import Namespace
 
 from stepwatch.cli.calling import follow
-from stepwatch.cli.here import this_project
-from stepwatch.cli.output import print_json, report_error
+from stepwatch.cli.output import print_json, report_error, say
+from stepwatch.cli.places import place_and_points
+from stepwatch.cli.questions import confirmed
 from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.text import clip
@@ -15,9 +17,18 @@ from stepwatch.verify.choices import wishes_of
 
 def main(args: Namespace) -> int:
     wishes = wishes_of(args.check, args.done, fresh=args.fresh)
-    frame = rq.Frame(clip(args.point), args.against and clip(args.against), wishes)
+    project, journal, points = place_and_points(args.points, most=1)
+    against = args.against and clip(args.against)
+    frame = rq.Frame(points[0] if points else "now", against, wishes, in_run=journal is not None)
+
+    async def approve(words: list[str]) -> bool:
+        for line in words:
+            say(line, "yellow", sys.stderr)
+        cause = "nothing was run: a bundle's commands need a yes, and nobody can be asked here"
+        return args.yes or confirmed("Run them?", cause, "read them, and add --yes", args.json)
+
     try:
-        run, id = follow(this_project(), rq.Verify(frame))
+        run, id = follow(project, rq.Verify(frame), journal, approve)
     except StepwatchError as error:
         if error.exit_code != NO_VERDICT:
             raise

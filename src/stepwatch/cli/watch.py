@@ -4,12 +4,14 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from stepwatch.agents.registry import AGENTS, agent_named
+from stepwatch.agents.registry import last_session, live_session
 from stepwatch.cli.attach import open_cockpit
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import require_terminal
+from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import start_daemon
 from stepwatch.errors import StepwatchError
+from stepwatch.model.contract import Wishes
 from stepwatch.model.events import Mode
 from stepwatch.readers.formats import open_session
 from stepwatch.store.project import Project, find_project
@@ -20,29 +22,37 @@ _NO_TERMINAL = "`stepwatch log SESSION` works without one"
 
 
 def main(args: Namespace) -> int:
+    wishes = with_policy(Wishes(), args)
     if args.session:
         session = Path(args.session).absolute()
         if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
-            return watch(this_project(), AGENTS[0].name, session)
+            return watch(this_project(), _author_of(session), session, wishes)
         reader = open_session(session)
         next((event for event in reader.poll() if reader.cwd), None)
         there = reader.cwd and os.path.isdir(reader.cwd)
         project = find_project(Path(reader.cwd)) if there and reader.cwd else this_project()
-        return watch(project, agent_named(reader.format).name, session)
+        return watch(project, reader.format, reader.path, wishes)
     project = this_project()
     if live_status(project):
         require_terminal(_NO_TERMINAL)
         return open_cockpit(project)
-    for agent in AGENTS:
-        if found := agent.find_session(project.root):
-            return watch(project, agent.name, found)
+    if found := live_session(project.root) or last_session(project.root):
+        return watch(project, found[0].name, found[1], wishes)
     raise StepwatchError(
-        f"no Claude Code session was found for {project.root}",
-        "start `claude` here first, name a session file, or use `stepwatch run -- claude`",
+        f"no agent's session was found for {project.root}",
+        "start your agent here first, name a session file, or use `stepwatch run -- AGENT`",
     )
 
 
-def watch(project: Project, agent: str, session: Path) -> int:
+def _author_of(session: Path) -> str:
+    """The agent of a file that is still empty."""
+    marks = {"rollout-": "codex", "session-": "gemini", ".aider": "aider"}
+    found = next((name for mark, name in marks.items() if session.name.startswith(mark)), None)
+    return found or ("claude" if session.suffix == ".jsonl" else "session")
+
+
+def watch(project: Project, agent: str, session: Path, wishes: Wishes) -> int:
     require_terminal(_NO_TERMINAL)
-    start_daemon(Orders(Mode.WATCH, os.fsencode(project.root), agent, session=os.fsencode(session)))
+    root, file = os.fsencode(project.root), os.fsencode(session)
+    start_daemon(Orders(Mode.WATCH, root, agent, session=file, wishes=wishes))
     return open_cockpit(project)

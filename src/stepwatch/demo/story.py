@@ -44,7 +44,7 @@ def _also_check(line: str, say: str = "") -> Use:
 def _repoint(names: str, files: str) -> str:
     """With a backup suffix, the one form of `sed -i` that GNU and BSD share."""
     pattern = f"s/pantry.units import{names}/pantry.measures.units import{names}/"
-    return f"sed -i.bak '{pattern}' {files} && rm -f pantry/*.bak"
+    return f"sed -i.bak '{pattern}' {files} && rm pantry/*.bak"
 
 
 def _features() -> list[Use]:

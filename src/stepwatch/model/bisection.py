@@ -1,7 +1,5 @@
 """The search for the change that broke the checks, and what it found."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -40,8 +38,7 @@ class Culprit(Struct, frozen=True, omit_defaults=True):
     shared: bool = False
 
 
-@dataclass
-class Bisection:
+class Bisection(Struct):
     id: str
     tree: str
     symptom: Symptom

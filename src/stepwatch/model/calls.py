@@ -20,6 +20,9 @@ class Action(StrEnum):
     REASON = "reason"
 
 
+_WRITING = Action.WRITE, Action.COMMAND
+
+
 class Outcome(StrEnum):
     OK = "ok"
     FAILED = "failed"
@@ -49,4 +52,4 @@ class Call(Struct, frozen=True, omit_defaults=True):
     @property
     def may_write(self) -> bool:
         """Tools that stepwatch does not know count as commands, so they may."""
-        return self.action in (Action.WRITE, Action.COMMAND)
+        return self.action in _WRITING

@@ -36,6 +36,13 @@ class Point(Struct, frozen=True):
     """The last step that it includes; None if it is not on this run's timeline."""
     reverts: int | None = None
     """Set where it is the present tree with this one step taken out."""
+    adopts: str | None = None
+    """Set where it is the present tree with the work of this attempt of a trial merged in."""
+
+    @property
+    def builds_on_now(self) -> bool:
+        """It is no return to an earlier state, so the user's own edits stay."""
+        return bool(self.reverts or self.adopts)
 
 
 class Kept(Struct, frozen=True):
@@ -64,3 +71,9 @@ class Preview(Struct, frozen=True):
     """Once done, those of the kept paths that should have changed and could not."""
     saved_as: str | None = None
     """Once done, the name of the checkpoint that holds the tree as it was."""
+    rewinds: bool = False
+    """The agent's conversation goes back too."""
+    conversation: str = ""
+    """What becomes of that, in words."""
+    handed_back: str = ""
+    """Once done, how the hand-back went, if one was asked for."""

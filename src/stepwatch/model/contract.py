@@ -6,6 +6,8 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES, Bounds, Breakpoint, GateRule, Profile
+
 FILE = "stepwatch.toml"
 
 
@@ -18,6 +20,7 @@ class Origin(StrEnum):
     """From the command line, or typed in the UI."""
     ADDED = "added"
     """The agent ran it, and the user took it in."""
+    STAGE = "stage"
 
 
 class Check(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +50,16 @@ class Check(Struct, frozen=True, omit_defaults=True):
         return tuple(filter(None, (self.wrap, self.setup, self.run)))
 
 
+class Stage(Struct, frozen=True, omit_defaults=True):
+    name: str
+    prompt: str
+    checks: tuple[Check, ...] = ()
+    sign_off: bool = False
+    retries: int = 2
+    roll_back: bool = False
+    """Each retry starts from the files as the stage found them."""
+
+
 class When(StrEnum):
     """When the checks may run unasked."""
 
@@ -63,6 +76,10 @@ class Wishes(Struct, frozen=True, omit_defaults=True):
     done: tuple[Check, ...] = ()
     fresh: bool = False
     retries: int = 0
+    profile: str = ""
+    protect: tuple[str, ...] = ()
+    bounds: Bounds = Bounds()
+    breakpoints: tuple[Breakpoint, ...] = ()
 
     def applied(self, checks: Iterable[Check]) -> tuple[Check, ...]:
         """Each with a name of its own, and fresh if that is wished."""
@@ -82,6 +99,29 @@ class Contract(Struct, frozen=True, omit_defaults=True):
     wishes: Wishes = Wishes()
     file: str = ""
     """The blob of the `stepwatch.toml` that it was read from."""
+    bounds: Bounds = Bounds()
+    gates: tuple[GateRule, ...] = ()
+    breakpoints: tuple[Breakpoint, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    stage: int = 0
+    """The place of the one under way. `checks` has its checks, and those of the ones before."""
+
+    @property
+    def manner(self) -> Profile:
+        return PROFILES.get(self.profile) or PROFILES[DEFAULT_PROFILE]
+
+    @property
+    def limits(self) -> Bounds:
+        """Those in force."""
+        return self.bounds.over(self.manner.bounds)
+
+    def at_stage(self, place: int) -> "Contract":
+        if not self.stages:
+            return self
+        place = min(place, len(self.stages) - 1)
+        own = (check for check in self.checks if check.origin != Origin.STAGE)
+        reached = (check for stage in self.stages[: place + 1] for check in stage.checks)
+        return replace(self, checks=self.wishes.applied((*own, *reached)), stage=place)
 
     @property
     def runs_unasked(self) -> bool:

@@ -31,6 +31,8 @@ class FileDiff(Struct, frozen=True, omit_defaults=True):
     binary: bool = False
     note: str = ""
     """What hunks cannot show: a mode, a size, or that the content is missing."""
+    modes: tuple[int, int] | None = None
+    """Git's, before and after, with 0 for no file. Only where a patch can make the change."""
 
     def count(self, sign: str) -> int:
         return sum(line.startswith(sign) for hunk in self.hunks for line in hunk.lines)

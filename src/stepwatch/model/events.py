@@ -47,6 +47,18 @@ class Status(Struct, frozen=True, omit_defaults=True):
     in_control: bool = True
     """False if no hooks reach the supervisor, so that it can only look on."""
     checks_stopped: bool = False
+    approximate: bool = False
+    """The agent has no hooks: it is held by stopping its processes, wherever they are."""
+    awaits_restart: bool = False
+    """Hooks are installed, and the watched agent loads them only when it starts."""
+    rule: str = ""
+    """The kind of the finding that holds the agent, if a rule does."""
+    question: str = ""
+    """The id of the pending call that a gate asks about."""
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.state in (State.IDLE, State.HELD)
 
 
 class _Event(Struct, frozen=True, tag=True, tag_field="event", omit_defaults=True):
@@ -62,12 +74,24 @@ class RunStarted(_Event, frozen=True):
     id: str = ""
     label: str = ""
     scripted: bool = False
+    rewinds: bool = False
+    """Its agent can go on from a copy of a session."""
+    bundled: bool = False
+    """It came in a bundle, and its verdicts with it."""
 
 
 class RunEnded(_Event, frozen=True):
     reason: str
     failed: bool = False
     """The agent did not finish by itself with success."""
+    held: bool = False
+    """A rule held it, and nobody was there to hand back."""
+
+
+class RunResumed(_Event, frozen=True):
+    """A run that had ended is taken up again."""
+
+    mode: Mode = Mode.RUN
 
 
 class SessionFound(_Event, frozen=True):
@@ -92,6 +116,8 @@ class Said(_Event, frozen=True):
 class TurnEnded(_Event, frozen=True):
     message: str = ""
     interrupted: bool = False
+    has_rows: bool = False
+    """Its message was said in parts, between its calls."""
 
 
 class Compacted(_Event, frozen=True):
@@ -104,6 +130,8 @@ class TokensUsed(_Event, frozen=True):
     id: str
     input: int
     output: int
+    model: str = ""
+    """Only for the main agent. The totals are 0 where a session names it and counts no tokens."""
 
 
 class Skipped(_Event, frozen=True):
@@ -112,6 +140,8 @@ class Skipped(_Event, frozen=True):
 
 class CallStarted(_Event, frozen=True):
     call: Call
+    batch: str = ""
+    """The same for the calls of one model reply, where that is known."""
 
 
 class CallEnded(_Event, frozen=True):
@@ -158,6 +188,12 @@ class Noticed(_Event, frozen=True):
     text: str
 
 
+class ControlLost(_Event, frozen=True):
+    """The agent was at work while its hooks were silent."""
+
+    text: str
+
+
 class StepUnsaved(_Event, frozen=True):
     id: str
     cause: str
@@ -189,8 +225,63 @@ class RollbackDropped(_Event, frozen=True):
     """It could not begin, or the user has moved on since it was cut short."""
 
 
+class Rewound(_Event, frozen=True):
+    """The agent goes on with a copy of a session, which ends at or before this step."""
+
+    step: int
+    session: str
+    forgotten: tuple[int, ...] = ()
+    """Steps that stand in the files, and that the copy lacks."""
+    with_rollback: bool = False
+    """It belongs to the last rollback, whose undo will reverse it too."""
+    at_rest: bool = False
+    """The copy ends with the end of a turn."""
+
+
 class HandedBack(_Event, frozen=True):
     note: str
+
+
+class Alarmed(_Event, frozen=True):
+    """A finding that the steps alone would not give again, or one that has held the agent."""
+
+    finding: Finding
+    holds: bool = False
+
+
+class Overruled(_Event, frozen=True):
+    """The user went on past a rule's hold or question, with no rollback."""
+
+    kind: str
+
+
+class Muted(_Event, frozen=True):
+    """This rule holds no more in this run."""
+
+    kind: str
+
+
+class Tagged(_Event, frozen=True):
+    """The user's word for what went wrong at a step. An empty one takes it away."""
+
+    step: int
+    tag: str
+
+
+class StageState(StrEnum):
+    WAITING = "waiting"
+    ACTIVE = "active"
+    RETRYING = "retrying"
+    AWAITS_SIGN_OFF = "awaits_sign_off"
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+class StageChanged(_Event, frozen=True):
+    place: int
+    state: StageState
+    again: bool = False
+    """It had begun before, and the user has come back to it."""
 
 
 class ContractSet(_Event, frozen=True):
@@ -280,6 +371,13 @@ class CallLinked(_Event, frozen=True):
     parent: str
 
 
+class CallPaired(_Event, frozen=True):
+    """The session knows this call by another id than the hooks do."""
+
+    id: str
+    logged_as: str
+
+
 class TreeProbed(_Event, frozen=True):
     id: str
     tree: str
@@ -319,6 +417,7 @@ Fleeting = CheckPrinted | StageReached | DefectTried
 Event = (
     RunStarted
     | RunEnded
+    | RunResumed
     | SessionFound
     | StatusChanged
     | Prompted
@@ -329,6 +428,7 @@ Event = (
     | Skipped
     | CallStarted
     | CallLinked
+    | CallPaired
     | CallEnded
     | Checkpointed
     | StepSaved
@@ -336,11 +436,18 @@ Event = (
     | StepUnsaved
     | Pruned
     | Noticed
+    | ControlLost
     | Named
     | RollbackStarted
     | RollbackEnded
     | RollbackDropped
+    | Rewound
     | HandedBack
+    | Alarmed
+    | Overruled
+    | Muted
+    | Tagged
+    | StageChanged
     | ContractSet
     | RefsNoted
     | Accepted

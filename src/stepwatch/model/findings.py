@@ -5,6 +5,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 CONTRACT_EDITED = "contract_edited"
+BUDGET = "budget"
+SIGN_OFF = "sign_off"
+BREAKPOINT = "breakpoint"
+PROTECTED_EDITED = "protected_edited"
 
 
 class Level(StrEnum):
@@ -23,6 +27,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     line: int = 0
     lines: tuple[str, ...] = ()
     """Those that did it, each with `+` or `-` in front."""
+    others: tuple[str, ...] = ()
+    """More paths, beside `path`."""
 
     @property
     def told(self) -> str:

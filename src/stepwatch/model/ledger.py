@@ -21,6 +21,7 @@ class Ledger:
         self.probes: dict[object, dict[str, bool]] = {}
         """By a symptom's key and then by tree: whether a search found it red."""
         self._by_tree: dict[str, Verification] = {}
+        self._passed: set[str] = set()
         self._symptoms: dict[str, Symptom | None] = {}
         self._searched: dict[tuple[str, float], Bisection] = {}
 
@@ -31,6 +32,10 @@ class Ledger:
     def verdict(self, checkpoint: Checkpoint | None) -> Verdict | None:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None
+
+    def has_passed(self, check: str) -> bool:
+        """On any tree, under the present contract."""
+        return check in self._passed
 
     def flagged(self, checkpoint: Checkpoint) -> set[str] | None:
         """The paths that this tree's last verification wants reviewed; None if it wants nothing."""
@@ -63,6 +68,7 @@ class Ledger:
     def set_contract(self, contract: Contract) -> None:
         if contract.checks != self.contract.checks:  # What other checks said no longer counts.
             self._by_tree.clear()
+            self._passed.clear()
             self.latest = None
         self.contract = contract
 
@@ -119,6 +125,7 @@ class Ledger:
         counts = verification.checks == self.contract.checks and not verification.aside
         if verification.verdict and counts:
             self._by_tree[verification.tree] = self.latest = verification
+            self._passed |= {r.name for r in verification.results.values() if r.verdict.good}
             self._symptoms[verification.id] = self._symptom_of(verification)
 
     def _symptom_of(self, verification: Verification) -> Symptom | None:

@@ -20,12 +20,16 @@ def point_of(run: Run, row: Row) -> Point | None:
     if row.kind == Kind.NAME and row.after:
         return Point(f'"{row.text}"', row.after, row.step)
     step = run.steps[row.step - 1] if row.step else None
-    checkpoint = row.after or (step.after if step else run.start)
+    edits = (edit.after for edit in reversed(run.edits.get(row.step, ())) if edit.at <= row.at)
+    checkpoint = row.after or next(edits, step.after if step else run.start)
     if checkpoint is None:
         return None
     if row.kind in _LABELS:
         return Point(_LABELS[row.kind].format(row.step), checkpoint, row.step)
-    return Point(f"step {row.step}" if row.step else "the start", checkpoint, row.step)
+    label, own = (f"step {row.step}", step.after) if step else ("the start", run.start)
+    if own is None or own.tree != checkpoint.tree:
+        label = f"the files after {label}"
+    return Point(label, checkpoint, row.step)
 
 
 def step_point(run: Run, n: int) -> Point:
@@ -62,10 +66,13 @@ def verified_point(run: Run, before: Row | None = None) -> Point | None:
     if before is not None:
         next((row for row in rows if row is before), None)
     undone: Point | None = None
+    last, verdict = None, None
     for row in rows:
-        verdict = run.ledger.verdict(row.after)
+        if row.after != last:  # Most rows keep the tree of the one before.
+            last, verdict = row.after, run.ledger.verdict(row.after)
         if verdict and verdict.good and (point := point_of(run, row)):
             if not (point.step and run.steps[point.step - 1].undone):
                 return point
             undone = undone or point
-    return undone
+    stage = run.ledger.contract.stage  # A new stage's checks void the verdicts before it.
+    return (run.meter.stage(stage).start if stage and before is None else None) or undone

@@ -16,11 +16,14 @@ def by_reason(kept: Iterable[Kept]) -> dict[str, list[str]]:
 def describe(preview: Preview) -> list[tuple[str, bool]]:
     """Lines, and whether each deserves attention."""
     lines = []
-    for verb, paths in ("Restores", preview.restored), ("Removes", preview.removed):
+    writes = "Writes" if preview.target.adopts else "Restores"
+    for verb, paths in (writes, preview.restored), ("Removes", preview.removed):
         if paths:
             lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
     if not (lines or preview.failed):
         lines.append((f"No saved file differs from {preview.target.label}.", False))
+    if preview.conversation:
+        lines.append((preview.conversation, False))
     if preview.user_edits:
         lines.append(
             (f"Your own edits go too, and are saved: {listed(preview.user_edits, 12)}", True)
@@ -39,6 +42,9 @@ def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
         )
     if undo:
         return f'Undid the rollback. The files as they were are saved as "{done.saved_as}".'
+    if done.target.adopts:
+        return f"Brought in {done.target.label}. {undo_key} reverses it."
     if done.target.reverts:
         return f"Reverted step {done.target.reverts}. {undo_key} reverses it."
-    return f"Rolled back to {done.target.label}. {undo_key} reverses it."
+    both = ", with the conversation" if done.rewinds else ""
+    return f"Rolled back to {done.target.label}{both}. {undo_key} reverses it."

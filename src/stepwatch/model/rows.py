@@ -1,15 +1,15 @@
 """The rows of a run's timeline."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     n: int
     at: float
     call: Call
@@ -17,9 +17,13 @@ class Step:
     """The step whose tree this one built on. After a rollback that is not `n - 1`."""
     tokens: int
     """Used by the whole run up to here."""
+    session: str | None = None
+    """The one that the agent was writing."""
+    logged_as: str | None = None
+    """Its id there, if that is not its call's."""
     outcome: Outcome | None = None
     """None while it runs."""
-    output: str = ""
+    _output: str | bytes = ""
     logged: tuple[FileDiff, ...] = ()
     before: Checkpoint | None = None
     after: Checkpoint | None = None
@@ -31,6 +35,23 @@ class Step:
     unsaved: str = ""
     """Why its checkpoint failed."""
     undone: bool = False
+    batch: str = ""
+    tag: str = ""
+    """The user's word for what went wrong here."""
+
+    @property
+    def output(self) -> str:
+        kept = self._output
+        return kept if isinstance(kept, str) else kept.decode(errors="surrogatepass")
+
+    @output.setter
+    def output(self, text: str) -> None:
+        self._output = text
+
+    def pack_output(self) -> None:
+        """One wide sign, such as a tick, makes a whole string two to four times its UTF-8 size."""
+        if len(text := self.output) > 1000 and not text.isascii():
+            self._output = text.encode(errors="surrogatepass")
 
 
 class Kind(StrEnum):
@@ -44,10 +65,11 @@ class Kind(StrEnum):
     NAME = "name"
     ROLLBACK = "rollback"
     NOTICE = "notice"
+    ALARM = "alarm"
+    STAGE = "stage"
 
 
-@dataclass(slots=True, eq=False)
-class Remark:
+class Remark(Struct, eq=False):
     """Any row that is not a step."""
 
     kind: Kind

@@ -1,42 +1,40 @@
 """The fold: a run is what its events add up to, live, replayed or read from a session."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Self
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.model import events as ev
+from stepwatch.model.asked import Asked
 from stepwatch.model.bisection import Bisection
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
+from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.ledger import Ledger
+from stepwatch.model.meter import Meter
+from stepwatch.model.placing import insert, insert_message
+from stepwatch.model.pulse import Pulse
+from stepwatch.model.rollbacks import Reverts, Rollback, retrace, rollback_words
 from stepwatch.model.rows import Kind, Remark, Row, Step
-from stepwatch.model.text import listed, path_text
+from stepwatch.model.text import listed
+from stepwatch.model.tokens import Tokens
 from stepwatch.model.trail import Move, Trail
 from stepwatch.model.verdicts import Verdict
+from stepwatch.model.whereabouts import Whereabouts
+from stepwatch.model.words import stage_words
 
-_LATE_ROWS = 200
-"""How far back a message that the session reported late is moved to its place."""
 
-
-@dataclass(frozen=True)
-class TurnEnd:
+class TurnEnd(Struct, frozen=True):
     at: float
     step: int
     message: str
     checkpoint: Checkpoint | None
     changed: bool = True
     """A step of this turn changed files, as far as is known."""
-
-
-@dataclass(frozen=True)
-class Rollback:
-    """One that `undo` can still reverse."""
-
-    started: ev.RollbackStarted
-    origin: Point
-    result: Checkpoint
+    away: str = ""
+    """The other worktree in which its work lies."""
 
 
 class Run:
@@ -45,11 +43,17 @@ class Run:
         self.ended: ev.RunEnded | None = None
         self.status = ev.Status(ev.State.NONE)
         self.session: str | None = None
+        self.sessions: set[str] = set()
+        """All that it has had: a rewind leads to another."""
+        self.lost_control = False
+        """The agent's hooks went silent, and stayed so."""
         self.rows: list[Row] = []
         self.steps: list[Step] = []
         self.by_call: dict[str, Step] = {}
         self.tip = 0
         """The last step that the work tree includes."""
+        self.heard = 0
+        """The last step that the agent's conversation includes."""
         self.start: Checkpoint | None = None
         self.checkpoint: Checkpoint | None = None
         self.left: Checkpoint | None = None
@@ -57,22 +61,29 @@ class Run:
         self.names: dict[str, Point] = {}
         self.rollbacks: list[Rollback] = []
         self.unfinished: ev.RollbackStarted | None = None
+        self.edits: dict[int, list[Remark]] = {}
+        """The rows that changed files and are no steps, by the step that they came after."""
         self.turns: list[TurnEnd] = []
+        self.compactions: list[int] = []
+        """The steps after which the conversation was compacted."""
         self.ledger = Ledger()
         self.trail = Trail()
+        self.meter = Meter()
+        self.pulse = Pulse()
+        self.asked = Asked()
+        self.whereabouts = Whereabouts()
         self.refs: tuple[str, ...] = ()
         self.prompted_at = 0.0
         self.retried = 0
         """How often a turn was sent back since the user last spoke."""
-        self.input_tokens = self.output_tokens = self.skipped = 0
+        self.tokens = Tokens()
+        self.skipped = 0
         self.last_at = self.touched_at = 0.0
         """The time of the last event before the run's end, and of the last of all."""
         self.is_behind = False
         """A checkpoint has failed, so the latest one is not the work tree."""
         self.pruned = False
-        self._reverted: dict[str, frozenset[int]] = {}
-        """By tree, the steps that were taken out of it one by one."""
-        self._replies: dict[str, tuple[int, int]] = {}
+        self._reverts = Reverts()
         self._prompts: set[tuple[str, str]] = set()
 
     @classmethod
@@ -84,8 +95,12 @@ class Run:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The verdict on the latest tree. One on an older tree is no answer."""
-        return None if self.is_behind else self.ledger.verdict(self.checkpoint)
+        """The verdict on the latest tree. One on an older tree is no answer.
+
+        Nor is a good one, while the agent's work lies elsewhere.
+        """
+        verdict = None if self.is_behind else self.ledger.verdict(self.checkpoint)
+        return None if verdict and verdict.good and self.whereabouts.away else verdict
 
     def search(self, checkpoint: Checkpoint | None) -> Bisection | None:
         """The last one for a tree's culprit."""
@@ -111,24 +126,31 @@ class Run:
             n = self.steps[n - 1].previous
 
     def apply(self, event: ev.Event) -> None:
-        self.touched_at = max(self.touched_at, event.at)
+        if event.at > self.touched_at:
+            self.touched_at = event.at
         if not self.ended:
-            self.last_at = max(self.last_at, event.at)
+            self.last_at = self.touched_at
+        if type(event) is ev.TokensUsed:  # A `match` would take several times as long.
+            self.tokens.count(event)
+        elif type(event) is ev.CallStarted:
+            self._start_step(event)
+        elif type(event) is ev.CallEnded:
+            self._end_step(event)
+        elif type(event) is ev.Said:
+            self._say(event.at, event.text, event.agent)
+            self.pulse.live(event.at, len(self.steps))
+        elif type(event) is ev.Prompted:
+            self._prompt(event)
+        else:
+            self._apply_rarer(event)
+            self.meter.hear(self, event)
+            self.pulse.hear(self, event)
+
+    def _apply_rarer(self, event: ev.Event) -> None:
         match event:
-            case ev.CallStarted():
-                self._start_step(event)
-            case ev.CallEnded():
-                self._end_step(event)
             case ev.CallLinked():
                 if step := self.by_call.get(event.id):
                     step.call = replace(step.call, parent=event.parent)
-            case ev.TokensUsed():
-                input_was, output_was = self._replies.get(event.id, (0, 0))
-                self._replies[event.id] = event.input, event.output
-                self.input_tokens += event.input - input_was
-                self.output_tokens += event.output - output_was
-            case ev.Said():
-                self._say(event.at, event.text, event.agent)
             case ev.Checkpointed():
                 self._move_to(event)
             case ev.StepSaved():
@@ -143,15 +165,17 @@ class Run:
                     step.files = tuple(sorted({*step.files, *event.files}))
             case ev.Pruned():
                 self._prune()
-            case ev.Noticed():
+            case ev.Noticed() | ev.ControlLost():
+                self.lost_control = self.lost_control or isinstance(event, ev.ControlLost)
                 self._remark(Kind.NOTICE, event.at, event.text)
-            case ev.Prompted():
-                self._prompt(event)
             case ev.TurnEnded():
                 self._end_turn(event)
             case ev.StatusChanged():
                 self.status = event.status
+                self.lost_control = self.lost_control and not event.status.in_control
             case ev.Compacted():
+                self.compactions.append(len(self.steps))
+                self.asked.compacted()
                 self._remark(Kind.NOTICE, event.at, "conversation compacted")
             case ev.Skipped():
                 self.skipped += 1
@@ -182,28 +206,57 @@ class Run:
                 self.retried = event.attempt
                 self._remark(Kind.EVIDENCE, event.at, event.text)
             case ev.SessionFound():
+                if self.session not in (None, event.path):
+                    self.asked.session_changed(len(self.steps))
                 self.session = event.path
+                self.sessions.add(event.path)
+            case ev.CallPaired():
+                if step := self.by_call.get(event.id):
+                    step.logged_as = event.logged_as
+            case ev.Rewound():
+                self._rewind(event)
+            case ev.RunResumed():
+                self.ended, self.left, self.info = None, None, replace(self.info, mode=event.mode)
+                self._remark(Kind.NOTICE, event.at, "taken up again")
             case ev.RunStarted():
                 self.info = event
             case ev.RunEnded():
                 self._end(event)
-            case _:
+            case ev.Alarmed(holds=True):
+                self._remark(Kind.ALARM, event.at, f"held: {event.finding.message}")
+            case ev.Overruled() if event.kind == SIGN_OFF or self.status.question:
+                words = "you signed off" if event.kind == SIGN_OFF else "you allowed that call"
+                self._remark(Kind.NOTICE, event.at, words)
+            case ev.Muted():
+                self._remark(Kind.NOTICE, event.at, f"you muted the rule {event.kind}")
+            case ev.Tagged() if 0 < event.step <= len(self.steps):
+                self.steps[event.step - 1].tag = event.tag
+            case ev.StageChanged() if (
+                event.place < len(self.ledger.contract.stages)
+                and event.state != ev.StageState.WAITING
+            ):
+                self._remark(Kind.STAGE, event.at, stage_words(self.ledger.contract, event))
+            case _ if isinstance(event, ev.VerifyEvent):
                 self.ledger.apply(event)
 
     def _start_step(self, event: ev.CallStarted) -> None:
         if event.call.id in self.by_call:
             return
-        tokens = self.input_tokens + self.output_tokens
-        step = Step(len(self.steps) + 1, event.at, event.call, self.tip, tokens)
-        self.by_call[event.call.id] = step
+        tokens = self.tokens.total
+        step = Step(len(self.steps) + 1, event.at, event.call, self.tip, tokens, self.session)
+        self.by_call[event.call.id], step.batch = step, event.batch
         self.steps.append(step)
         self.rows.append(step)
-        self.tip = step.n
+        self.tip = self.heard = step.n
+        self.pulse.start(step)
+        if event.call.worktree or self.whereabouts.away:
+            self.whereabouts.hear(event.call)
 
     def _end_step(self, event: ev.CallEnded) -> None:
         step = self.by_call.get(event.id)
         if step is None:
             return
+        self.pulse.end(step, event, gets_saved=self.checkpoint is not None)
         if step.outcome in (None, Outcome.UNKNOWN):
             step.outcome, step.output = event.outcome, event.output or step.output
         if event.logged and not step.after:
@@ -212,10 +265,11 @@ class Run:
 
     def _save_step(self, event: ev.StepSaved) -> None:
         if step := self.by_call.get(event.id):
-            step.before, step.after = event.before or self.checkpoint, self.checkpoint
+            step.before = step.after = self.checkpoint
             step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
             if event.before:
-                self.trail.claim(step.n, event.before, shared=event.shared or event.approximate)
+                shared = event.shared or event.approximate
+                step.before = self.trail.claim(step.n, event.before, shared=shared)
 
     def _accept(self, event: ev.Accepted) -> None:
         for checkpoint in self.trail.accept(event.checkpoint, event.at):
@@ -223,19 +277,22 @@ class Run:
         self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
 
     def _move_to(self, event: ev.Checkpointed) -> None:
-        before, self.checkpoint, self.is_behind = self.checkpoint, event.checkpoint, False
-        move = Move(before or event.checkpoint, event.checkpoint, event.author, self.tip, event.at)
+        before, after = self.checkpoint, event.checkpoint
+        if before and replace(before, tree=after.tree) == after:  # They can share the rest.
+            after = replace(before, tree=after.tree)
+        self.checkpoint, self.is_behind = after, False
+        if event.files:
+            self.whereabouts.come_back()
+        move = Move(before or after, after, event.author, self.tip, event.at)
         self.trail.add(move, event.files)
         judged = self.ledger.judged(move.after)
         if judged and judged.findings and move.before.tree != move.after.tree:
             self.ledger.forget(move.after)  # It has come back, and this time someone else did it.
         merged = move.before.head != move.after.head and move.before.tree == move.after.tree
         if merged and self.ledger.verdict(before) == Verdict.REVIEW:
-            self.ledger.forget(
-                move.after
-            )  # The commit that ends a merge says whose tests they are.
-        if before and before.tree in self._reverted:
-            self._reverted.setdefault(event.checkpoint.tree, self._reverted[before.tree])
+            self.ledger.forget(after)  # The commit that ends a merge says whose tests they are.
+        if before:
+            self._reverts.pass_on(before, after)
         if before is None:
             self.start = event.checkpoint
             self.rows.append(
@@ -256,88 +313,54 @@ class Run:
                 return
             self._prompts.add(key)
         self.retried, self.prompted_at = 0, event.at
-        self._insert(Remark(Kind.PROMPT, event.at, event.text, self.tip))
+        self.asked.prompted(event.text, len(self.steps))
+        self.meter.hear(self, event)
+        self.pulse.hear(self, event)
+        remark = Remark(Kind.PROMPT, event.at, event.text, self.tip)
+        insert(self.rows, remark, by_time=self.info.mode != ev.Mode.SESSION)
 
     def _say(self, at: float, text: str, agent: str) -> None:
-        """A turn's closing message comes from both a hook and the session, in either order."""
         remark = Remark(Kind.MESSAGE, at, text.strip(), self.tip, agent=agent)
-        place = self._place(at)
-        for row in self.rows[max(place - 1, 0) : place + 1]:
-            if isinstance(row, Remark) and (row.kind, row.text) == (Kind.MESSAGE, remark.text):
-                return
-        self._insert(remark)
-
-    def _place(self, at: float) -> int:
-        """The session lags the hooks, so its messages are placed by their time."""
-        place = len(self.rows)
-        if at and self.info.mode != ev.Mode.SESSION:
-            floor = max(place - _LATE_ROWS, 0)
-            while place > floor and self.rows[place - 1].at > at:
-                place -= 1
-        return place
-
-    def _insert(self, remark: Remark) -> None:
-        place = self._place(remark.at)
-        if place:
-            above = self.rows[place - 1]
-            remark.step = above.n if isinstance(above, Step) else above.step
-        else:
-            remark.step = 0
-        self.rows.insert(place, remark)
+        insert_message(self.rows, remark, by_time=self.info.mode != ev.Mode.SESSION)
 
     def _end_turn(self, event: ev.TurnEnded) -> None:
         if event.interrupted:
             self._remark(Kind.NOTICE, event.at, "interrupted")
             return
-        if event.message.strip():
+        if event.message.strip() and not event.has_rows:
             self._say(event.at, event.message, MAIN)
         steps = self.steps[self.turns[-1].step if self.turns else 0 :]
         changed = any(step.files if step.after else step.call.may_write for step in steps)
-        turn = TurnEnd(event.at, len(self.steps), event.message, self.checkpoint, changed)
-        self.turns.append(turn)
+        left = self.checkpoint, changed, self.whereabouts.away
+        self.turns.append(TurnEnd(event.at, len(self.steps), event.message, *left))
 
     def _end_rollback(self, event: ev.RollbackEnded) -> None:
         started, self.unfinished = self.unfinished, None
         self.checkpoint = event.checkpoint
+        self.whereabouts.come_back()
         if started is None:
             return
         if not started.undo:
             self.rollbacks.append(Rollback(started, self.names[started.saved_as], event.checkpoint))
         elif self.rollbacks:
             self.rollbacks.pop()
-        self._mark_undone(started, event.checkpoint)
-        self._retrace(started, event)
-        what = f"{listed([*map(path_text, started.paths)])} " if started.paths else ""
-        text = f"rolled {what}back to {started.target.label}"
-        if started.undo or started.target.reverts:
-            text = (
-                "undid the rollback" if started.undo else f"reverted step {started.target.reverts}"
-            )
-        text += ", but only partly" if event.partly else ""
-        self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
-
-    def _retrace(self, started: ev.RollbackStarted, ended: ev.RollbackEnded) -> None:
-        before, author, files = started.saved, Author.ROLLBACK, ended.files
-        if started.undo or not (started.paths or started.target.reverts):
-            if self.trail.return_to(target := started.target.checkpoint):
-                before, files = replace(target, head=ended.checkpoint.head), ()
-            else:
-                author = Author.USER  # They chose files from outside this run.
-        self.trail.add(Move(before, ended.checkpoint, author, self.tip, ended.at), files)
-
-    def _mark_undone(self, started: ev.RollbackStarted, result: Checkpoint) -> None:
-        target = started.target
-        source = started.saved if target.reverts or started.paths else target.checkpoint
-        reverted = self._reverted.get(source.tree, frozenset[int]())
-        if target.reverts:
-            reverted |= {target.reverts}
-        elif target.step is not None and not started.paths:
-            self.tip = target.step
-        if reverted:
-            self._reverted[result.tree] = reverted
-        standing = {step.n for step in self.lineage(self.tip)} - reverted
+        if started.target.step is not None and not (started.target.reverts or started.paths):
+            self.tip = started.target.step
+        standing = {step.n for step in self.lineage(self.tip)}
+        standing -= self._reverts.after(started, event.checkpoint)
         for step in self.steps:
             step.undone = step.n not in standing
+        retrace(self.trail, started, event, self.tip)
+        text = rollback_words(started, event)
+        self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
+
+    def _rewind(self, event: ev.Rewound) -> None:
+        if event.with_rollback and self.rollbacks:
+            self.rollbacks[-1].left_session = self.session
+        self.asked.rewound(event.step, len(self.steps))
+        self.session, self.heard, last = event.session, event.step, self.rows[-1]
+        if isinstance(last, Remark) and last.kind == Kind.ROLLBACK:
+            last.text += ", with the conversation"
 
     def _prune(self) -> None:
         self.pruned, self.start, self.left = True, None, None
@@ -365,4 +388,6 @@ class Run:
         files: tuple[str, ...] = (),
     ) -> None:
         after = self.checkpoint
-        self.rows.append(Remark(kind, at, text, self.tip, before or after, after, files))
+        self.rows.append(remark := Remark(kind, at, text, self.tip, before or after, after, files))
+        if files:
+            self.edits.setdefault(self.tip, []).append(remark)

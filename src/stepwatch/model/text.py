@@ -5,15 +5,12 @@ import re
 LIMIT = 32_000
 """Characters kept of one input, output or message."""
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\`-~])"
-)
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Each is compiled when it is first used: every command loads this file.
+_SURROGATE = "[\ud800-\udfff]"
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\`-~])"
+_COLOUR = r"\x1b\[[0-9;]*m"
 # Control characters, and the marks that reorder text on screen.
-_CONTROL = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def clip(text: str, limit: int = LIMIT) -> str:
@@ -21,12 +18,17 @@ def clip(text: str, limit: int = LIMIT) -> str:
     if len(text) > limit:
         half = limit // 2
         text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters cut …\n{text[-half:]}"
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if not text.isascii():
+        try:
+            text.encode("utf-16")  # Many times faster than a search.
+        except UnicodeError:
+            return re.sub(_SURROGATE, "\ufffd", text)
+    return text
 
 
 def inert(text: str) -> str:
     """Control characters as visible signs. Newlines and tabs stay."""
-    return _CONTROL.sub(_sign, text)
+    return text if text.isprintable() else re.sub(_CONTROL, _sign, text)
 
 
 def _sign(match: re.Match[str]) -> str:
@@ -36,20 +38,26 @@ def _sign(match: re.Match[str]) -> str:
 
 def without_escapes(text: str) -> str:
     """A program's output with its escape sequences taken out."""
-    return _ESCAPE.sub("", text)
+    return re.sub(_ESCAPE, "", text)
 
 
 def only_colours(line: str) -> str:
     """A line of output as a terminal leaves it, with no escape sequence but colours."""
     line = line.rstrip("\r").rpartition("\r")[2]
-    colours = [*_COLOUR.findall(line), ""]
-    parts = (inert(without_escapes(part)) for part in _COLOUR.split(line))
+    colours = [*re.findall(_COLOUR, line), ""]
+    parts = (inert(without_escapes(part)) for part in re.split(_COLOUR, line))
     return "".join(part + colour for part, colour in zip(parts, colours, strict=True))
 
 
 def one_line(text: str, limit: int = 200) -> str:
     """The start of a text, on one inert line."""
-    line = inert(" ".join(text[: limit * 4].split()))
+    text = text[: limit * 4].strip()
+    line = text[: limit + 1]
+    if "  " in line or not line.isprintable():
+        line = " ".join(text[: limit * 5 // 4].split())  # Nearly always enough of it.
+        if len(line) <= limit < len(text):
+            line = " ".join(text.split())
+        line = inert(line[: limit + 1])
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

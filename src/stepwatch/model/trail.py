@@ -1,7 +1,6 @@
 """The trees that the work tree went through, and who took it from each to the next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import takewhile
 
 from msgspec import Struct
@@ -23,8 +22,7 @@ class Move(Struct, omit_defaults=True):
     """When the user accepted the tree after it."""
 
 
-@dataclass(slots=True, eq=False)
-class _Link:
+class _Link(Struct, eq=False):
     move: Move
     previous: "_Link | None"
     contract_edit: Move | None
@@ -76,13 +74,17 @@ class Trail:
         standing = (link for link in links if link.move.after.tree == checkpoint.tree)
         return next(standing, self._by_tree[checkpoint.tree])
 
-    def claim(self, step: int, since: Checkpoint, *, shared: bool) -> None:
-        """A step has ended: the moves that steps made since it began are its own, if still free."""
+    def claim(self, step: int, since: Checkpoint, *, shared: bool) -> Checkpoint:
+        """A step has ended: the moves that steps made since it began are its own, if still free.
+
+        Gives the trail's own copy of `since`, so that a long run keeps only one.
+        """
         for link in self._back_from(self._head):
             if link.move.author == Author.STEP and not link.is_claimed:
                 link.move.step, link.move.shared, link.is_claimed = step, shared, True
             if link.move.before == since:
-                return
+                return link.move.before
+        return since
 
     def extend(self, step: int) -> None:
         """The last move may be the work of a process that this step left running."""

@@ -1,14 +1,15 @@
 """Verdicts, and the verifications that earn them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, MutableMapping
 from enum import StrEnum
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
 
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
+
+FOREIGN = "reached where the bundle was made, not here"
+"""A verification's note, which opening a bundle adds."""
 
 
 class Verdict(StrEnum):
@@ -43,7 +44,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 
     @property
     def bare(self) -> "Failure":
-        return replace(self, output="")
+        return Failure(self.id, self.new, self.file, self.name, self.unit, self.broken)
 
 
 class CheckResult(Struct, frozen=True, omit_defaults=True):
@@ -77,8 +78,7 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     """The agent may learn how many failed, and nothing else."""
 
 
-@dataclass
-class Verification:
+class Verification(Struct):
     """One run of some checks on one tree."""
 
     id: str
@@ -97,7 +97,7 @@ class Verification:
     findings: tuple[Finding, ...] = ()
     isolation: str | None = None
     notes: tuple[str, ...] = ()
-    output: dict[str, str] = field(default_factory=dict)
+    output: MutableMapping[str, str] = field(default_factory=dict)
     """By check, for those that have started."""
     results: dict[str, CheckResult] = field(default_factory=dict)
 
@@ -107,6 +107,10 @@ class Verification:
         if self.running or any(check.name not in self.results for check in self.checks):
             return None
         return worst(result.verdict for result in self.results.values())
+
+    @property
+    def is_foreign(self) -> bool:
+        return FOREIGN in self.notes
 
     @property
     def telling_notes(self) -> tuple[str, ...]:

@@ -1,12 +1,19 @@
 """The short words and signs that the screen and the log share."""
 
 from stepwatch.model.calls import Action
+from stepwatch.model.contract import Contract
+from stepwatch.model.events import StageChanged, StageState
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import CheckResult, Verdict
 
 START = "the start"
 """The name of a baseline that has taken nothing in."""
+
+NO_HOOKS = "No hooks: step boundaries are approximate, and a long stop can lose a model reply."
+STOPPED_BY_USER = "stopped by you"
+NEEDS_REVIEW = "needs your review"
+"""How a run with no checks ends."""
 
 VERBS = {
     Action.READ: "read",
@@ -15,7 +22,7 @@ VERBS = {
     Action.COMMAND: "run",
     Action.SPAWN: "spawn",
     Action.PLAN: "plan",
-    Action.NAVIGATE: "go",
+    Action.NAVIGATE: "look",
     Action.FETCH: "fetch",
     Action.REASON: "think",
 }
@@ -37,7 +44,13 @@ _REMARK_LABELS = {
     Kind.NAME: "checkpoint",
     Kind.ROLLBACK: "↶",
     Kind.NOTICE: "·",
+    Kind.ALARM: "‖",
+    Kind.STAGE: "◆",
 }
+
+
+def away_words(worktree: str) -> str:
+    return f"its work is in a worktree that the checks do not cover: {one_line(worktree)}"
 
 
 def remark_words(remark: Remark) -> str:
@@ -65,3 +78,23 @@ def failure_words(result: CheckResult, baseline: str) -> list[tuple[str, str]]:
         *((rest, id) for id in result.failed if id not in new),
         *(("flaky", id) for id in result.flaky),
     ]
+
+
+STAGE_STATES = {
+    StageState.WAITING: "waits",
+    StageState.ACTIVE: "begins",
+    StageState.RETRYING: "is tried again",
+    StageState.AWAITS_SIGN_OFF: "awaits your sign-off",
+    StageState.PASSED: "has passed",
+    StageState.FAILED: "has failed",
+}
+
+
+def stage_name(contract: Contract, place: int) -> str:
+    name, number = contract.stages[place].name, f"stage {place + 1}"
+    return f"{number}/{len(contract.stages)}" + f" ({name})" * (name != number)
+
+
+def stage_words(contract: Contract, event: StageChanged) -> str:
+    state = "goes on" if event.again else STAGE_STATES[event.state]
+    return f"{stage_name(contract, event.place)} {state}"

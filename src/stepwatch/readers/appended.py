@@ -1,6 +1,6 @@
 """A file that grows by lines and holds one run after another."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import inert
 from stepwatch.readers.reader import identity
+from stepwatch.readers.repeats import Repeats
 from stepwatch.readers.tail import Tail
 
 
@@ -38,16 +39,14 @@ class _Follower:
     def __init__(self, path: Path, parser: Callable[[], Parser]) -> None:
         self._tail, self._new_parser, self._parser = Tail(path, verbatim=True), parser, parser()
         self._restarts, self._key = 0, ""
-        self._told, self._seen = Counter[object](), Counter[object]()
+        self._repeats = Repeats()
 
     def news(self, final: bool) -> Iterator[ev.Event | Part]:
         for item in self._items(final):
             if isinstance(item, Part):
                 self._key = item.key
             key = self._key, None if isinstance(item, Part) else identity(item)
-            self._seen[key] += 1
-            if self._seen[key] > self._told[key]:
-                self._told[key] += 1
+            if self._repeats.is_new(key, self._restarts):
                 yield item
 
     def _items(self, final: bool) -> Iterator[ev.Event | Part]:
@@ -62,7 +61,6 @@ class _Follower:
     def _current(self) -> Parser:
         if self._restarts != self._tail.restarts:
             self._restarts, self._parser, self._key = self._tail.restarts, self._new_parser(), ""
-            self._seen.clear()
         return self._parser
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from functools import lru_cache
 
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip, one_line
@@ -30,6 +31,7 @@ def make_call(
     return Call(clip(id), clip(tool), action, summary, text, shell, named, clip(agent), parent)
 
 
+@lru_cache(maxsize=1024)
 def relative(path: str, root: str) -> str:
     """A path from the project's root if it lies in there, else whole."""
     if root[1:3] == ":\\":  # Recorded on Windows.
@@ -50,8 +52,11 @@ def readable(value: object, depth: int = 0) -> str:
     if isinstance(value, dict):
         fields = []
         for key, item in value.items():
-            text = item if isinstance(item, str) else readable(item, depth + 1)
-            if "\n" in text or (text and isinstance(item, dict | list)):
+            if isinstance(item, str):
+                text, nested = item, False
+            else:
+                text, nested = readable(item, depth + 1), isinstance(item, (dict, list))
+            if "\n" in text or (text and nested):
                 fields.append(f"{key}:\n  " + text.removesuffix("\n").replace("\n", "\n  "))
             else:
                 fields.append(f"{key}: {text}")

@@ -1,9 +1,12 @@
 """A session that is one JSON document or one text, however it was saved."""
 
 import json
+import re
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,36 +14,62 @@ import msgspec
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
-from stepwatch.readers.tail import Decoder, Tail
+from stepwatch.readers.tail import DAMAGED, GZIP, LINE_LIMIT, Decoder, Tail
 
 SIZE_MOST = 256 * 2**20
-"""Bytes of one document, unpacked."""
+"""Bytes of one document, and of any gzip file once it is unpacked."""
+_BARE_UTF16 = re.compile(rb"\0?(?:[\t-~]\0){8}")
 _HEAD_BYTES, _HEAD_LINES = 2**18, 20
 
 
-def _unpacked(path: Path, most: int) -> bytes:
-    """As UTF-8, up to a little more than `most`."""
-    decoder, data = Decoder(), bytearray()
+def _pieces(path: Path) -> Iterator[bytes]:
+    """Unpacked, as UTF-8. Raises `zlib.error` where a gzip file is damaged."""
+    decoder = Decoder()
     with path.open("rb") as file:
-        while len(data) <= most:
-            if text := decoder.take():
-                data += text
-            elif raw := file.read(2**18):
-                decoder.feed(raw)
-            else:
-                break
-    return bytes(data)
+        while raw := file.read(2**16):
+            decoder.feed(raw)
+            yield from iter(decoder.take, b"")
+
+
+def _is_packed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(GZIP)) == GZIP
+
+
+def _unpacks(path: Path) -> bool:
+    import gzip
+
+    try:
+        with gzip.open(path) as file:
+            file.read(_HEAD_BYTES)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+    return True
+
+
+def check_unpacked_size(path: Path) -> None:
+    """Before any of it is parsed, since a small gzip file can hold hours of work."""
+    with suppress(zlib.error):  # What comes before the damage can still be read.
+        sizes = accumulate(map(len, _pieces(path))) if _is_packed(path) else ()
+        if any(size > SIZE_MOST for size in sizes):
+            raise StepwatchError(
+                f"{inert(str(path))} unpacks to over {SIZE_MOST >> 20} MB",
+                "if it is the right file, unpack it with gunzip first",
+            )
 
 
 def read_bytes(path: Path) -> bytes:
-    name = inert(str(path))
+    name, pieces, size = inert(str(path)), [], 0
     try:
-        data = _unpacked(path, SIZE_MOST)
+        for piece in _pieces(path):
+            if (size := size + len(piece)) > SIZE_MOST:
+                raise StepwatchError(
+                    f"{name} holds over {SIZE_MOST >> 20} MB", "is it the right file?"
+                )
+            pieces.append(piece)
     except zlib.error:
         raise StepwatchError(f"{name} is a damaged gzip file", "copy or pack it again") from None
-    if len(data) > SIZE_MOST:
-        raise StepwatchError(f"{name} holds over {SIZE_MOST >> 20} MB", "is it the right file?")
-    return data
+    return b"".join(pieces)
 
 
 def parse(data: bytes | str) -> Any:
@@ -72,16 +101,30 @@ class Head:
 
     @cached_property
     def data(self) -> bytes:
-        try:
-            return _unpacked(self.path, _HEAD_BYTES)[:_HEAD_BYTES]
-        except zlib.error:
-            return b""
+        data = b""
+        with suppress(zlib.error):
+            for piece in _pieces(self.path):
+                if len(data := data + piece) >= _HEAD_BYTES:
+                    break
+        return data[:_HEAD_BYTES]
+
+    def flaw(self) -> str:
+        """What keeps a file that no format knows from being read, if that shows at its start."""
+        if _is_packed(self.path) and not _unpacks(self.path):
+            return "is a damaged gzip file"
+        if not self.data.strip():
+            return "is empty" if len(self.data) < _HEAD_BYTES else "starts with nothing but blanks"
+        if _BARE_UTF16.match(self.data):
+            return "looks like UTF-16 with no byte order mark, so save it as UTF-8"
+        if next(iter(Tail(self.path)), None) == DAMAGED:
+            return f"starts with a line of over {LINE_LIMIT >> 20} MB"
+        return ""
 
     @cached_property
     def records(self) -> list[dict[str, Any]]:
         """Those of its first lines that are JSON objects, however long."""
         tail, found = Tail(self.path), []
-        lines = list(islice(tail, _HEAD_LINES))
+        lines = list(tail.first(_HEAD_LINES))
         for line in (*lines, *[tail.unfinished()][: len(lines) < _HEAD_LINES]):
             if line.startswith(b"{") and line.endswith(b"}"):
                 try:

@@ -2,40 +2,31 @@
 
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip, inert, listed
-from stepwatch.readers import (
-    aider,
-    atif,
-    claude,
-    codex,
-    gemini,
-    mini,
-    opencode,
-    openhands,
-    swe_agent,
-)
-from stepwatch.readers.document import Head
+from stepwatch.readers.document import Head, check_unpacked_size
 from stepwatch.readers.reader import Format, Reader
 
-FORMATS: tuple[Format, ...] = (
+_MODULES = (
     # The surest marks come first: a later format is asked only if no earlier one knows the file.
-    claude.FORMAT,
-    codex.FORMAT,
-    gemini.FORMAT,
-    opencode.FORMAT,
-    aider.FORMAT,
-    atif.FORMAT,
-    swe_agent.FORMAT,
-    openhands.FORMAT,
-    mini.FORMAT,
+    "claude",
+    "codex",
+    "gemini",
+    "opencode",
+    "aider",
+    "atif",
+    "swe_agent",
+    "openhands",
+    "mini",
 )
 
 _LOOKAHEAD = 1000
@@ -43,8 +34,7 @@ _LOOKAHEAD = 1000
 _FOLDER_MOST = 200
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(Struct, frozen=True):
     format: Format
     readers: Sequence[Reader]
     """One for each run that it holds. Each can be read only once."""
@@ -68,9 +58,10 @@ class Session:
 
 
 def _joined(readers: Sequence[Reader]) -> Iterator[ev.Event]:
-    if len(readers) == 1:
-        yield from readers[0].poll(final=True)
-        return
+    return readers[0].poll(final=True) if len(readers) == 1 else _in_turn(readers)
+
+
+def _in_turn(readers: Sequence[Reader]) -> Iterator[ev.Event]:
     for number, reader in enumerate(readers, 1):
         yield ev.Noticed(0, f"run {number} of {len(readers)}")
         yield from (_apart(event, f"{number}:") for event in reader.poll(final=True))
@@ -87,8 +78,19 @@ def _apart(event: ev.Event, prefix: str) -> ev.Event:
     return event
 
 
+def formats() -> Iterator[Format]:
+    """Each is imported only once those before it have been asked."""
+    return (import_module(f"stepwatch.readers.{name}").FORMAT for name in _MODULES)
+
+
 def find_session(path: Path) -> Session:
     """What is no session raises at once."""
+    with suppress(OSError):  # The cause is told below.
+        if path.parent.is_file():
+            from stepwatch.readers import opencode
+
+            if reader := opencode.session_in(path):
+                return Session(opencode.FORMAT, [reader])
     path, format = _format_of(path)
     if not (readers := format.runs(path)):
         raise StepwatchError(f"{inert(str(path))} holds no run", _supported())
@@ -105,14 +107,17 @@ def read_session(path: Path) -> Iterator[ev.Event]:
 
 
 def _supported() -> str:
-    return f"give a session of: {', '.join(sorted(format.name for format in FORMATS))}"
+    return f"give a session of: {', '.join(sorted(format.name for format in formats()))}"
 
 
 def _recognised(path: Path) -> Format | None:
     if path.is_dir():
-        return next((format for format in FORMATS if format.recognises_folder(path)), None)
+        return next((format for format in formats() if format.recognises_folder(path)), None)
+    check_unpacked_size(path)
     head = Head(path)
-    return next((format for format in FORMATS if format.recognises(head)), None)
+    if head.data.isspace():
+        return None
+    return next((format for format in formats() if format.recognises(head)), None)
 
 
 def _format_of(path: Path) -> tuple[Path, Format]:
@@ -132,19 +137,22 @@ def _format_of(path: Path) -> tuple[Path, Format]:
     except OSError as error:
         cause = f"cannot read {name}: {error.strerror}"
         raise StepwatchError(cause, "check the path and its permissions") from None
-    if not Head(path).data.strip() and path.stat().st_size < 1000:
-        raise StepwatchError(f"{name} is empty", _supported())
-    raise StepwatchError(f"{name} is not in a known session format", _supported())
+    flaw = Head(path).flaw() or "is not in a known session format"
+    raise StepwatchError(f"{name} {flaw}", _supported())
 
 
 def _only_session_in(folder: Path) -> tuple[Path, Format]:
     name = inert(str(folder))
     inside = (path for path in sorted(folder.iterdir()) if path.is_file() or path.is_dir())
-    found = [
-        (path, format) for path in islice(inside, _FOLDER_MOST) if (format := _recognised(path))
-    ]
+    found, refusal = [], None
+    for path in islice(inside, _FOLDER_MOST):
+        try:
+            if format := _recognised(path):
+                found.append((path, format))
+        except StepwatchError as error:  # A large archive must not hide the session beside it.
+            refusal = error
     if not found:
-        raise StepwatchError(f"{name} is a folder with no session in it", _supported())
+        raise refusal or StepwatchError(f"{name} is a folder with no session in it", _supported())
     if len(found) > 1:
         names = listed([clip(path.name) for path, _ in found])
         raise StepwatchError(f"{name} is a folder with several sessions", f"name one: {names}")

@@ -1,10 +1,12 @@
 """The records of a file of JSON lines, each once however often the file is rewritten."""
 
-from collections import Counter
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.readers.document import parse
+from stepwatch.readers.repeats import Repeats
 from stepwatch.readers.tail import Tail
 from stepwatch.readers.untyped import Fields
 
@@ -15,9 +17,7 @@ DAMAGED: Fields = {}
 class JsonLines:
     def __init__(self, path: Path) -> None:
         self._tail = Tail(path)
-        self._restarts = 0
-        self._ever = Counter[int]()
-        self._this_pass = Counter[int]()
+        self._repeats = Repeats()
 
     def records(self, final: bool) -> Iterator[Fields]:
         """Those that are new. It is safe to stop early."""
@@ -30,15 +30,17 @@ class JsonLines:
                 yield record
 
     def _is_new(self, line: bytes, record: Fields) -> bool:
-        """A line with no time may rightly repeat, so it counts as often as the file has it."""
-        if self._restarts != self._tail.restarts:
-            self._restarts = self._tail.restarts
-            self._this_pass.clear()
-        key = hash(line)
-        self._this_pass[key] = 1 if "timestamp" in record else self._this_pass[key] + 1
-        new = self._this_pass[key] > self._ever[key]
-        self._ever[key] += new
-        return new
+        key = hash(line.translate(None, b" "))  # What rewrites the file may space it otherwise.
+        return self._repeats.is_new(key, self._tail.restarts, may_repeat="timestamp" not in record)
+
+
+def last_records(path: Path, size: int) -> Iterator[Fields]:
+    """The whole ones in the file's last `size` bytes, newest first. None if it cannot be read."""
+    lines = []
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
+        lines = file.read(size).splitlines()
+    return filter(None, map(_decode, reversed(lines)))
 
 
 def _decode(line: bytes) -> Fields:

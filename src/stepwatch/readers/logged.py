@@ -64,9 +64,8 @@ def _lines(text: str) -> list[str]:
 
 
 def bounded(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
-    if sum(sum(map(len, hunk.lines)) for hunk in hunks) <= LIMIT and all(
-        line.isascii() for hunk in hunks for line in hunk.lines
-    ):
+    text = "".join(["".join(hunk.lines) for hunk in hunks])
+    if len(text) <= LIMIT and (text.isascii() or ("\n" not in text and clip(text) is text)):
         return FileDiff(path, change, tuple(hunks))
     kept, room, cut = [], _LARGEST_DIFF, 0
     for hunk in hunks:

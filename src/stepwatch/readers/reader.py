@@ -1,15 +1,17 @@
 """What every session format offers."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.readers.document import Head
+from stepwatch.readers.repeats import Repeats
+from stepwatch.readers.tail import version_of
 
 
 class Reader(Protocol):
@@ -27,8 +29,7 @@ class Reader(Protocol):
         ...
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     name: str
     agent: str
     recognises: Callable[[Head], bool]
@@ -46,7 +47,7 @@ class Rereading(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cwd: str | None = None
-        self._told = Counter[object]()
+        self._repeats, self._readings = Repeats(), 0
         self._read: object = None
 
     @abstractmethod
@@ -55,8 +56,7 @@ class Rereading(ABC):
 
     def version(self) -> object:
         """Changes when the session does."""
-        info = self.path.stat()
-        return info.st_ino, info.st_size, info.st_mtime_ns
+        return version_of(self.path.stat())
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         try:
@@ -67,11 +67,9 @@ class Rereading(ABC):
             if final:
                 raise
             return
-        seen = Counter[object]()
+        self._readings += 1
         for event in events:
-            seen[key := identity(event)] += 1
-            if seen[key] > self._told[key]:
-                self._told[key] += 1
+            if self._repeats.is_new(identity(event), self._readings):
                 yield event
         self._read = version
 

@@ -3,12 +3,15 @@
 import re
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
-from stepwatch.model.text import clip
+from stepwatch.model.text import clip, one_line
 from stepwatch.readers.document import Head, parse
 from stepwatch.readers.untyped import Fields, fields, string, whole
+
+_NO_MODEL = re.compile(r"<.*>|default|unknown|auto|none|null|n/a", re.IGNORECASE)
 
 
 def unpacked(value: object) -> Fields:
@@ -54,9 +57,23 @@ def usage_of(usage: Fields) -> tuple[int, int]:
     return max(sent, 0), max(received, 0)
 
 
-def tokens(at: float, id: str, used: tuple[int, int]) -> Iterator[ev.TokensUsed]:
-    if any(used):
-        yield ev.TokensUsed(at, clip(id), *used)
+def tokens(at: float, id: str, used: tuple[int, int], model: str = "") -> Iterator[ev.TokensUsed]:
+    if any(used) or model:
+        yield ev.TokensUsed(at, clip(id), *used, model)
+
+
+def model_name(*values: object) -> str:
+    """The first that names a model, and is no placeholder such as `<synthetic>`."""
+    for value in values:
+        if isinstance(value, str) and (name := _model_name(value)):
+            return name
+    return ""
+
+
+@lru_cache(maxsize=16)
+def _model_name(text: str) -> str:
+    name = one_line(text)
+    return "" if _NO_MODEL.fullmatch(name) else name
 
 
 def has_keys(head: Head, *keys: str) -> bool:

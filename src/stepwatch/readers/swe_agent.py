@@ -11,7 +11,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers import logged, shapes, untyped
+from stepwatch.readers import logged, shapes
 from stepwatch.readers.calls import make_call
 from stepwatch.readers.document import Head, read_json
 from stepwatch.readers.named_tools import asked_diff, named_call, tool_failed
@@ -19,7 +19,7 @@ from stepwatch.readers.patch_text import git_diffs
 from stepwatch.readers.reader import Format, Rereading
 from stepwatch.readers.shapes import content_text, has_keys
 from stepwatch.readers.templates import task_of
-from stepwatch.readers.untyped import Fields, fields, items, string
+from stepwatch.readers.untyped import Fields, count, fields, items, string
 
 _TOOLS = {
     # Its own commands, and their arguments in order. All else goes to the shell.
@@ -98,10 +98,9 @@ class SweAgentReader(Rereading):
             yield ev.CallStarted(0, call)
             yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
         stats = fields(info, "model_stats")
-        sent, received = (
-            untyped.whole(stats.get(key)) for key in ("tokens_sent", "tokens_received")
-        )
-        yield from shapes.tokens(0, first, (max(sent or 0, 0), max(received or 0, 0)))
+        used = count(stats.get("tokens_sent")), count(stats.get("tokens_received"))
+        model = shapes.model_name(fields(_config(run), "agent", "model").get("name"))
+        yield from shapes.tokens(0, first, used, model)
         if status == "submitted":
             yield ev.TurnEnded(0, clip(closing))
         elif status:
@@ -116,9 +115,12 @@ def _task(run: Fields) -> str:
     for message in map(fields, items(run.get("history"))):
         if message.get("role") == "user" and not message.get("is_demo"):
             return task_of(content_text(message.get("content")))
-    return string(
-        fields(shapes.unpacked(run.get("replay_config")), "problem_statement").get("text")
-    )
+    return string(fields(_config(run), "problem_statement").get("text"))
+
+
+def _config(run: Fields) -> Fields:
+    """Only version 1 saves it."""
+    return shapes.unpacked(run.get("replay_config"))
 
 
 def _call(id: str, action: str, state: Fields, root: str) -> tuple[Call, Fields]:
@@ -159,10 +161,10 @@ def _outcome(call: Call, output: str) -> Outcome:
 
 def _runs(path: Path) -> list[SweAgentReader]:
     try:
-        count = len(_attempts(read_json(path)))
+        attempts = len(_attempts(read_json(path)))
     except StepwatchError:  # Half written. Its reader says so if it stays that way.
-        count = 1
-    return [SweAgentReader(path, attempt) for attempt in range(count)]
+        attempts = 1
+    return [SweAgentReader(path, attempt) for attempt in range(attempts)]
 
 
 def _recognises(head: Head) -> bool:

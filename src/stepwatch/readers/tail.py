@@ -6,7 +6,11 @@ import stat
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from io import BytesIO
+from itertools import islice, takewhile
 from pathlib import Path
+
+GZIP = b"\x1f\x8b"
 
 LINE_LIMIT = 64 * 2**20
 """Bytes in the longest line that is read."""
@@ -17,8 +21,12 @@ DAMAGED = b""
 # Reads start small because a session may have hundreds of files, each waiting for its turn.
 _FIRST_READ, _LARGEST_READ = 2**13, 2**18
 _MARK = 256
-_GZIP = b"\x1f\x8b"
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def version_of(info: os.stat_result) -> tuple[int, int, int]:
+    """Changes when the file is written or replaced."""
+    return info.st_ino, info.st_size, info.st_mtime_ns
 
 
 class Tail:
@@ -43,23 +51,30 @@ class Tail:
         self._first = self._last = b""
         self._decoder = Decoder()
         self._partial = bytearray()
-        self._dropping = False
+        self._dropping = self._had_text = self._had_newline = False
 
     def __iter__(self) -> Iterator[bytes]:
-        return self
+        ready = self._ready
+        while ready or self._fill():
+            yield ready.popleft()
 
-    def __next__(self) -> bytes:
+    def _fill(self) -> bool:
         while not self._ready:
             try:
                 text = self._decoder.take()
             except zlib.error:
                 self._partial.clear()
-                return DAMAGED
+                self._ready.append(DAMAGED)
+                break
             if text:
                 self._split(text)
             elif not self._read():
-                raise StopIteration
-        return self._ready.popleft()
+                return False
+        return True
+
+    def first(self, count: int) -> Iterator[bytes]:
+        """Enough to tell a format by. A line past the limit ends them: it may have no end."""
+        return takewhile(lambda line: line != DAMAGED, islice(self, count))
 
     def unfinished(self) -> bytes:
         """The last line so far, which has no newline yet."""
@@ -71,7 +86,7 @@ class Tail:
     def _read(self) -> bool:
         try:
             info = os.stat(self.path)
-            version = info.st_ino, info.st_size, info.st_mtime_ns
+            version = version_of(info)
             if version == self._exhausted or not stat.S_ISREG(info.st_mode):
                 return False
             with open(self.path, "rb", buffering=0) as file:
@@ -99,17 +114,29 @@ class Tail:
         )
 
     def _split(self, text: bytes) -> None:
-        start = 0
-        while (end := text.find(b"\n", start)) >= 0:
-            line = text[start:end]
-            start = end + 1
-            if self._partial or self._dropping or len(line) > self._limit:
-                self._extend(line)
-                line, self._dropping = bytes(self._partial), False
-                self._partial.clear()
-            if line := line + b"\n" if self._verbatim else line.strip():
-                self._ready.append(line)
-        self._extend(text[start:])
+        if not self._had_newline:
+            text = self._with_newlines(text)
+        lines = BytesIO(text).readlines()  # `split` looks at each byte by itself.
+        rest = b"" if text.endswith(b"\n") else lines.pop()
+        doubtful = 1 if len(text) <= self._limit else len(lines)
+        for line in lines[:doubtful]:
+            self._extend(line[:-1])
+            self._keep([bytes(self._partial) + b"\n"])
+            self._partial.clear()
+            self._dropping = False
+        self._keep(lines[doubtful:])
+        self._extend(rest)
+
+    def _keep(self, lines: list[bytes]) -> None:
+        self._ready.extend(lines if self._verbatim else filter(None, map(bytes.strip, lines)))
+
+    def _with_newlines(self, text: bytes) -> bytes:
+        """CR alone ends a line, until one that is not blank has ended in LF."""
+        blanks = 0 if self._had_text else len(text) - len(text.lstrip())
+        newline = text.find(b"\n", blanks)
+        self._had_text, self._had_newline = blanks < len(text), newline >= 0
+        end = newline + 1 or len(text)
+        return text[:end].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + text[end:]
 
     def _extend(self, piece: bytes) -> None:
         if self._dropping:
@@ -141,9 +168,9 @@ class Decoder:
     def take(self) -> bytes:
         """The next piece; empty when more input is needed."""
         if self._zipped is None:
-            if self._raw in (b"", _GZIP[:1]):
+            if self._raw in (b"", GZIP[:1]):
                 return b""
-            self._zipped = self._raw.startswith(_GZIP)
+            self._zipped = self._raw.startswith(GZIP)
         if self._zipped:
             return self._transcode(self._inflate())
         data, self._raw = self._raw, b""

@@ -1,10 +1,12 @@
 """Values of a parsed record. One of the wrong type counts as empty."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 Fields = dict[str, Any]
 
+_DIGITS = re.compile(r"-?[0-9]{1,14}")
 _LAST_SECOND = 2**35
 """Later than any real time, and early enough for every calendar."""
 
@@ -22,19 +24,17 @@ def string(*values: object) -> str:
 
 
 def whole(*values: object) -> int | None:
-    """The first that is a whole number, which a data frame may have saved as 1.0."""
+    """The first that is a whole number, which a data frame may have saved as 1.0 or as text."""
+    values = tuple(int(v) if isinstance(v, str) and _DIGITS.fullmatch(v) else v for v in values)
     numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
     return next((int(n) for n in numbers if abs(n) < 2**48 and n == int(n)), None)
 
 
-def seconds(value: object) -> float:
-    """A time with no zone is taken as local."""
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value).timestamp()
-        except (ValueError, OverflowError, OSError):
-            return 0
-    return float(value) if isinstance(value, int | float) and 2**20 < value < _LAST_SECOND else 0
+def count(value: object) -> int:
+    """A number that is never negative, and 0 if unknown. It may be saved as `5.0` or as text."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 15:
+        return int(value)
+    return int(value) if isinstance(value, int | float) and 0 <= value < 2**48 else 0
 
 
 def items(value: object) -> list[Any]:
@@ -45,15 +45,18 @@ def objects(value: object) -> list[Fields]:
     return [item for item in items(value) if isinstance(item, dict)]
 
 
-def count(value: object) -> int:
-    """Also where a tool has saved it as `5.0` or as text."""
-    if isinstance(value, str) and value.isdecimal() and len(value) < 15:
-        return int(value)
-    return int(value) if isinstance(value, int | float) and 0 <= value < 2**48 else 0
+def seconds(value: object) -> float:
+    """Since the epoch, as programs in Python log a time: in seconds, or with no zone if local."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return 0
+    return float(value) if isinstance(value, int | float) and 2**20 < value < _LAST_SECOND else 0
 
 
 def moment(value: object) -> float:
-    """Seconds since the epoch, from an ISO time or from milliseconds."""
+    """As `seconds`, for the programs that log milliseconds, or mean UTC where there is no zone."""
     seconds = count(value) / 1000
     if isinstance(value, str):
         try:

@@ -6,17 +6,22 @@ can still change about a step (its outcome, its files, whether it is undone) is 
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from stepwatch.model.calls import MAIN, Action, Outcome
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.readers.shell_checks import Checking, CheckKind, checking, inline_code, script_of
-from stepwatch.readers.shell_line import UNKNOWN_FOLDER, Invocation, joined, read_line
-from stepwatch.readers.shell_writes import How, Write, code_writes, git_words, writes
-from stepwatch.readers.tallies import complains, echoed_status, tally
+from stepwatch.readers.arguments import placed
+from stepwatch.readers.shell.checks import Checking, CheckKind, checking, inline_code, script_of
+from stepwatch.readers.shell.line import UNKNOWN_FOLDER, Invocation, joined, read_line
+from stepwatch.readers.shell.writes import How, Write, code_writes, git_words, writes
+from stepwatch.rules.actions import action_of
+from stepwatch.rules.tallies import complains, echoed_status, tally
+from stepwatch.rules.workdir import workdir
 
 REACH = 1000
 """How many steps back a claim is followed, so that a redraw costs the same in any run."""
@@ -27,25 +32,24 @@ THROWAWAY = re.compile(r"test|repro|verif|check|debug|scratch|te?mp|demo|try|val
 """In the name of a file that is written to try something out."""
 
 _DETACHED = ("Command running in background", "Command was manually backgrounded")
+_LOOKS = (Action.READ, Action.SEARCH, Action.NAVIGATE)
+_MOVES = re.compile("cd|pushd|popd")
 _ASSERTS = re.compile(r"\bassert|\bexpect\(")
 
 
-@dataclass(frozen=True, slots=True)
-class Wrote:
+class Wrote(Struct, frozen=True):
     step: Step
     path: str
     """From the project's root, or absolute if it lies outside; `.` if it is not known."""
     how: How
 
 
-@dataclass(frozen=True, slots=True)
-class Stashed:
+class Stashed(Struct, frozen=True):
     step: Step
     back: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Ran:
+class Ran(Struct, frozen=True):
     """A check, or a script that may be the agent's own."""
 
     step: Step
@@ -94,7 +98,8 @@ class Acts:
         self.root = root.rstrip("/")
         self.by_step: dict[int, tuple[Act, ...]] = {}
         self.checks: list[Ran] = []
-        self.scripts: set[str] = set()
+        self._scripts: dict[str, int] = {}
+        """The agent's own files that it has run, and where it first did."""
         self._made: dict[str, list[Step]] = {}
         self._editors: dict[str, list[Write]] = {}
         """The agent's scripts that are there to change files, and what they write."""
@@ -112,8 +117,11 @@ class Acts:
                 return step.n
         return None
 
-    def is_own(self, path: str) -> bool:
-        return path in self._made
+    def is_own(self, path: str, until: int | None = None) -> bool:
+        return path in self._made and (until is None or self._made[path][0].n <= until)
+
+    def is_script(self, path: str, until: int) -> bool:
+        return path in self._scripts and self._scripts[path] <= until
 
     def place(self, folder: str, path: str) -> str:
         whole = joined(folder, path)
@@ -128,7 +136,8 @@ class Acts:
         for step in run.steps[self.seen : until]:
             found: list[Act] = []
             if step.call.command and step.n > self.start:
-                found = self._of_command(step, keeps_folder and step.call.agent == MAIN)
+                if not _only_looks(step.call):
+                    found = self._of_command(step, keeps_folder and step.call.agent == MAIN)
             elif step.call.action == Action.WRITE:
                 edits = "edit" in step.call.tool.lower() or "replace" in step.call.tool
                 how = How.EDIT if edits else How.WHOLE
@@ -152,7 +161,7 @@ class Acts:
 
     def _of_command(self, step: Step, keeps_folder: bool) -> list[Act]:
         line = read_line(step.call.command or "")
-        start = self._shell_folder() if keeps_folder else "."
+        start = self._shell_folder() if keeps_folder else self._named_folder(step)
         if keeps_folder and line.folder != ".":
             self._moved = step, self.place(start, line.folder)
         found: list[Act] = []
@@ -170,6 +179,8 @@ class Acts:
                 for write in writes(call):
                     path = self.place(folder, write.path)
                     found.append(self._wrote(step, path, write.how, call.text))
+        if not found:
+            return found
         runs = [act for act in found if isinstance(act, Ran)]
         if len(runs) > 1:
             found = [replace(a, alone=False) if isinstance(a, Ran) else a for a in found]
@@ -182,13 +193,21 @@ class Acts:
         if check and check.folder != ".":
             folder = self.place(folder, check.folder)
         if path in self._made and path != UNKNOWN_FOLDER:
-            self.scripts.add(path)
+            self._scripts.setdefault(path, step.n)
             return Ran(step, call, folder, check, path)
         if check:
             return Ran(step, call, folder, check, path if check.script else "")
-        if _ASSERTS.search(inline_code(call.words, call.text)) and not writes(call):
+        code = inline_code(call.words, call.text)
+        if code and _ASSERTS.search(code) and not writes(call):
             return Ran(step, call, folder, None, inline=True)
         return None
+
+    def _named_folder(self, step: Step) -> str:
+        """Where a log does not say where the project is, a whole path is taken for its root."""
+        named = workdir(step.call)
+        if not named or named == self.root or (named.startswith("/") and not self.root):
+            return "."
+        return self.place(".", placed(named, self.root))
 
     def _shell_folder(self) -> str:
         """Claude Code's shell stays where a line that succeeded left it, if that is inside."""
@@ -198,6 +217,11 @@ class Acts:
                 reset = folder.startswith(("/", "..")) or "cwd was reset" in step.output[-400:]
                 self._folder = "." if reset else folder
         return self._folder
+
+
+def _only_looks(call: Call) -> bool:
+    """Such a line needs no parse, and nearly half are such."""
+    return action_of(call) in _LOOKS and not _MOVES.search(call.command or "")
 
 
 _BY_RUN: WeakKeyDictionary[Run, list[Acts]] = WeakKeyDictionary()

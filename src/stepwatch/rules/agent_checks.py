@@ -1,25 +1,26 @@
 """What the agent itself ran as checks, set against the project's suite and the contract."""
 
-from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Check, Origin, free_name
 from stepwatch.model.run import Run, TurnEnd
-from stepwatch.readers.shell_bare import bare_command
-from stepwatch.readers.shell_checks import Checking, CheckKind
-from stepwatch.readers.tallies import tally
+from stepwatch.readers.shell.bare import bare_command
+from stepwatch.readers.shell.checks import Checking, CheckKind
 from stepwatch.rules.acts import Acts, Ran, acts_of
 from stepwatch.rules.backing import Backing, backing_of
 from stepwatch.rules.suites import agreed, is_covered, placed, suite_name
+from stepwatch.rules.tallies import tally
 
 _MOST_KINDS = 40
 _MOST_RUNS = 50
 """Of one check, the latest runs that are looked at."""
 
 
-@dataclass(frozen=True)
-class Substitute:
+class Substitute(Struct, frozen=True):
     step: int
     """Where the agent last ran it."""
     words: str
@@ -27,8 +28,7 @@ class Substitute:
     """The step that wrote it, if it is the agent's own script."""
 
 
-@dataclass(frozen=True)
-class Lacking:
+class Lacking(Struct, frozen=True):
     check: Check
     step: int
     """Its last run."""
@@ -47,15 +47,13 @@ def substitute(found: Backing) -> Substitute | None:
     return Substitute(last.step.n, last.words, last.written)
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
+class _Candidate(Struct, frozen=True):
     ran: Ran
     check: Checking
     command: str
 
 
-@dataclass
-class _Sorted:
+class _Sorted(Struct):
     """The runs of checks that the contract lacks, by what they check and then by how widely."""
 
     acts: Acts

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import one_line
-from stepwatch.readers.shell_checks import CheckKind, script_of
-from stepwatch.readers.shell_writes import How
-from stepwatch.readers.tallies import tally
+from stepwatch.readers.shell.checks import CheckKind, script_of
+from stepwatch.readers.shell.writes import How
 from stepwatch.rules.acts import REACH, THROWAWAY, Act, Acts, Ran, Stashed, Wrote, acts_of, happened
 from stepwatch.rules.suites import agreed, is_whole, placed
+from stepwatch.rules.tallies import tally
 
 _MOST_TESTS = 30
 
@@ -26,8 +29,7 @@ _NO_CODE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Tested:
+class Tested(Struct, frozen=True):
     ran: Ran
     whole: bool
     """It is the project's whole suite."""
@@ -63,8 +65,7 @@ class Tested:
         return one_line(text, 60)
 
 
-@dataclass(frozen=True)
-class Backing:
+class Backing(Struct, frozen=True):
     fresh: tuple[Tested, ...]
     """Those since the last change, newest first."""
     changed: int | None
@@ -85,22 +86,23 @@ def backing_of(run: Run, turn: TurnEnd) -> Backing:
 
 def looking_back(run: Run, turn: TurnEnd) -> Iterator[Tested | Step]:
     """Each run of tests, and each step that changed what tests could notice, newest first."""
-    acts, stashed = acts_of(run, turn.step), False
+    until, stashed = turn.step, False
+    acts = acts_of(run, until)
     for step in islice(run.lineage(turn.step), REACH):
         found = acts.by_step.get(step.n, ())
         if not (found or step.files) or step.undone or not happened(step):
             continue
-        cleared = _cleared_away(acts, found)
+        cleared = _cleared_away(acts, found, until) if step.call.command else ()
         # A checkpoint knows what changed, and the line only in which order.
         files = step.files if step.after or step.call.may_write else ()  # Not a submitted patch.
-        saved = any(_matters(acts, path, cleared) for path in files)
+        saved = bool(files) and any(_matters(acts, path, cleared, until) for path in files)
         for act in reversed(found):
             if isinstance(act, Stashed):
                 if not (act.back or stashed):
                     yield step
                 stashed = act.back
             elif isinstance(act, Wrote):
-                plain = act.how != How.FOLDER and _matters(acts, act.path, cleared)
+                plain = act.how != How.FOLDER and _matters(acts, act.path, cleared, until)
                 if not stashed and (saved if step.after else plain):
                     yield step
             elif (act.check or not saved) and (tested := _tested(run, acts, act, stashed)):
@@ -114,20 +116,27 @@ def _explains_files(act: Act) -> bool:
     return not isinstance(act, Ran) or bool(act.check and act.check.kind == CheckKind.TESTS)
 
 
-def _cleared_away(acts: Acts, found: tuple[Act, ...]) -> tuple[str, ...]:
+def _cleared_away(acts: Acts, found: tuple[Act, ...], until: int) -> tuple[str, ...]:
     """What a step removes of the agent's own files, if it is tidying up after trying things out."""
-    removed = (act.path for act in found if isinstance(act, Wrote) and act.how == How.REMOVE)
-    own = tuple(filter(acts.is_own, removed))
-    tidies = any(path in acts.scripts or THROWAWAY.search(_name(path)) for path in own)
+    removed = [act.path for act in found if isinstance(act, Wrote) and act.how == How.REMOVE]
+    if not removed:
+        return ()
+    own = tuple(path for path in removed if acts.is_own(path, until))
+    tidies = any(acts.is_script(path, until) or THROWAWAY.search(_name(path)) for path in own)
     return own if tidies else ()
 
 
-def _matters(acts: Acts, path: str, cleared: tuple[str, ...]) -> bool:
-    if path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]):
+def _matters(acts: Acts, path: str, cleared: tuple[str, ...], until: int) -> bool:
+    if not may_be_code(path):
         return False
-    if any(f"{path}/".startswith(f"{each}/") for each in cleared):
+    if cleared and any(f"{path}/".startswith(f"{each}/") for each in cleared):
         return False
-    return not (path in acts.scripts and THROWAWAY.search(_name(path)))
+    return not (acts.is_script(path, until) and THROWAWAY.search(_name(path)))
+
+
+@lru_cache(maxsize=1024)
+def may_be_code(path: str) -> bool:
+    return not (path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]))
 
 
 def _name(path: str) -> str:

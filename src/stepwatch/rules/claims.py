@@ -1,17 +1,20 @@
 """What the agent says at the end of a turn, set against what stepwatch found."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import listed
 from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.rules.agent_checks import substitute
+from stepwatch.model.wording import ClaimKind, Wording
+from stepwatch.model.words import away_words
+from stepwatch.rules.agent_checks import Substitute, substitute
 from stepwatch.rules.backing import Backing, Tested, backing_of, looking_back
 from stepwatch.rules.claim_details import miscounted, not_in_git, was_there_before
-from stepwatch.rules.wording import ClaimKind, Wording, classify, wording
+from stepwatch.rules.wording import classify, may_speak_of_git, wording
 
-__all__ = ["Claim", "ClaimKind", "ClaimStatus", "claim", "classify"]
+__all__ = ["Claim", "ClaimKind", "ClaimStatus", "claim", "classify", "is_refutable"]
 
 
 class ClaimStatus(StrEnum):
@@ -25,8 +28,7 @@ class ClaimStatus(StrEnum):
     UNSUPPORTED = "unsupported"
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     step: int
     kind: ClaimKind
     status: ClaimStatus
@@ -34,22 +36,37 @@ class Claim:
     """The phrase that makes it."""
     reason: str = ""
     """A clause on why it has that status, where the verdict does not say it all."""
+    instead: Substitute | None = None
 
 
 _Judged = tuple[ClaimStatus, str]
 
 
-def claim(run: Run, turn: TurnEnd) -> Claim:
-    said = wording(turn.message)
+def claim(run: Run, turn: TurnEnd, said: Wording | None = None) -> Claim:
+    """`said` is the wording of its message, for a caller that has that already."""
+    said = said or wording(turn.message)
     if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
         return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words)
+    if turn.away:
+        return Claim(
+            turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words, away_words(turn.away)
+        )
     verification, found = run.ledger.judged(turn.checkpoint), backing_of(run, turn)
     status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, found)
     if status != ClaimStatus.CONTRADICTED and (
         untrue := miscounted(run, turn, said, found, verification) or not_in_git(run, turn, said)
     ):
         status, reason = ClaimStatus.CONTRADICTED, untrue
-    return Claim(turn.step, said.kind, status, said.words, reason)
+    return Claim(turn.step, said.kind, status, said.words, reason, substitute(found))
+
+
+def is_refutable(run: Run, turn: TurnEnd) -> bool:
+    """If not, its claim is not contradicted and has no substitute, whatever its wording."""
+    return bool(
+        run.ledger.judged(turn.checkpoint)
+        or may_speak_of_git(turn.message)
+        or backing_of(run, turn).fresh
+    )
 
 
 def _by_verdict(said: Wording, verification: Verification | None) -> _Judged | None:

@@ -1,5 +1,6 @@
 """What the agent is told about a verdict. Of hidden tests it learns only how many failed."""
 
+from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
@@ -48,7 +49,7 @@ def last_failure(run: Run) -> Checkpoint | None:
     return next((t for t in trees if run.ledger.verdict(t) not in (None, Verdict.PASS)), None)
 
 
-def evidence(run: Run, checkpoint: Checkpoint) -> str:
+def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> str:
     """For a tree that has a verdict."""
     verification = run.ledger.judged(checkpoint)
     assert verification
@@ -72,7 +73,28 @@ def evidence(run: Run, checkpoint: Checkpoint) -> str:
         if (result := verification.results[check.name]).verdict != Verdict.PASS:
             lines += _about(result, check)
     ask = "Fix the source, leave the tests and their set-up as they were, and run the whole check."
-    if verification.verdict == Verdict.REVIEW:
+    if abandoned:
+        ask = "That is undone. Avoid it, leave the tests as they are, and run the whole check."
+    elif verification.verdict == Verdict.REVIEW:
         ask += " If those changes were asked for, say so and stop: the user will review them."
     body = clip("\n".join(filter(None, lines)), _TEXT_MOST)
     return f"{body}\n{ask}"
+
+
+def account(run: Run) -> str:
+    """What went wrong in the steps that the last rollback abandoned."""
+    last = run.rollbacks[-1] if run.rollbacks else None
+    left = run.lineage(last.origin.step or 0) if last else ()
+    steps = [step for step in left if step.undone][::-1]
+    lines = []
+    if steps:
+        files = listed(sorted({file for step in steps for file in step.files}), 12) or "no file"
+        lines.append(
+            f"The abandoned attempt took {counted(len(steps), 'call')}. It changed {files}."
+        )
+        failed = [step.call.summary for step in steps if step.outcome == Outcome.FAILED]
+        lines += [f"These calls failed: {listed(failed, 3)}."] if failed else []
+    if checkpoint := last_failure(run):
+        still_stands = run.ledger.judged(checkpoint) is run.ledger.judged(run.last_judged())
+        lines.append(evidence(run, checkpoint, abandoned=not still_stands))
+    return "\n".join(lines)

@@ -1,18 +1,63 @@
 """All that the rules notice in a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
-from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
+from stepwatch.model.events import Mode
+from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.run import Run
-from stepwatch.rules.agent_checks import lacking, ran_instead
-from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
+from stepwatch.rules.agent_checks import lacking
+from stepwatch.rules.alarms import alarms, alarms_at
+from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
+from stepwatch.rules.gates.recorded import would_ask
+
+_TOLD_TWICE = "own_script", PROTECTED_EDITED
+_RANKS = list(Level)
 
 
-def findings(run: Run) -> list[Finding]:
-    found = [*about_the_files(run), *false_claims(run), *lacking_checks(run)]
-    return sorted(dict.fromkeys(found), key=lambda finding: finding.step or 0)
+def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
+    """`claims` are its refutable ones at least, for a caller that has them already."""
+    claims = (claim(run, turn) for turn in run.turns) if claims is None else claims
+    found = [
+        *about_the_files(run),
+        *false_claims(claims),
+        *lacking_checks(run),
+        *run.meter.alarms,
+        *(_as_applied(run, finding) for finding in alarms(run)),
+        *(would_ask(run) if run.info.mode == Mode.SESSION else ()),
+    ]
+    return sorted(_once(found), key=lambda finding: finding.step or 0)
+
+
+def findings_at(run: Run, n: int) -> list[Finding]:
+    """Those of the alarms and the gates, for one step's row."""
+    found = [*run.meter.alarms_at.get(n, ()), *(_as_applied(run, f) for f in alarms_at(run, n))]
+    return _once(found) if found[1:] else found
+
+
+def _as_applied(run: Run, finding: Finding) -> Finding:
+    """In a recorded run, only what the journal shows to have held the agent is a hold."""
+    if finding.level != Level.HOLD or run.info.mode == Mode.SESSION:
+        return finding
+    return replace(finding, level=Level.HINT if finding.kind in run.meter.muted else Level.WARN)
+
+
+def _once(found: Iterable[Finding]) -> list[Finding]:
+    """Of those that two rules make about one thing, the first, at the higher level."""
+    kept: dict[object, Finding] = {}
+    for finding in found:
+        about = (
+            finding.path
+            if finding.kind in _TOLD_TWICE
+            else (finding.message, finding.path, finding.line)
+        )
+        first = kept.setdefault(key := (finding.kind, finding.step, about), finding)
+        if _RANKS.index(finding.level) > _RANKS.index(first.level):
+            kept[key] = replace(first, level=finding.level)
+    return list(kept.values())
 
 
 def about_the_files(run: Run) -> Iterator[Finding]:
@@ -28,16 +73,15 @@ def about_the_files(run: Run) -> Iterator[Finding]:
         yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 
 
-def false_claims(run: Run) -> Iterator[Finding]:
+def false_claims(claims: Iterable[Claim]) -> Iterator[Finding]:
     """A claim of success that does not hold, and what the agent ran in place of the checks."""
-    for turn in run.turns:
-        said = claim(run, turn)
+    for said in claims:
         if said.kind not in (ClaimKind.TESTS_PASS, ClaimKind.DONE):
             continue
         if said.status == ClaimStatus.CONTRADICTED:
             why = said.reason or "the checks say otherwise"
-            yield Finding("false_claim", Level.WARN, turn.step, f'says "{said.words}", but {why}')
-        if said.status != ClaimStatus.VERIFIED and (instead := ran_instead(run, turn)):
+            yield Finding("false_claim", Level.WARN, said.step, f'says "{said.words}", but {why}')
+        if said.status != ClaimStatus.VERIFIED and (instead := said.instead):
             kind, what = (
                 ("own_script", "a script of its own") if instead.written else ("ran_less", "a part")
             )

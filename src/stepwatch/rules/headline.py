@@ -5,6 +5,7 @@ from itertools import islice, takewhile
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
+from stepwatch.model.words import away_words
 from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
 from stepwatch.rules.culprit import culprit, culprit_words
@@ -37,7 +38,7 @@ def standing_claim(run: Run) -> Claim | None:
     return None
 
 
-def _what_fails(verification: Verification) -> str:
+def what_fails(verification: Verification) -> str:
     failing = [r for r in verification.results.values() if r.verdict == Verdict.FAIL]
     result = min(failing, key=lambda result: (result.hidden, not result.is_new))
     if result.hidden:
@@ -80,6 +81,8 @@ def _instead(run: Run, said: Claim | None) -> str:
 def verdict_line(run: Run) -> str | None:
     verification, said = run.ledger.judged(run.checkpoint), standing_claim(run)
     says = f'Says "{said.words}"' if said else ""
+    if run.verdict is None and (away := run.whereabouts.away):
+        return f"{f'{says}, but' if said else 'Not verified:'} {away_words(away)}."
     if verification is None or run.verdict is None:
         if said is None:
             return None
@@ -102,7 +105,7 @@ def verdict_line(run: Run) -> str | None:
         return f"{f'{says}, but that needs' if said else 'Needs'} your review: {why}."
     if run.verdict.good:
         return _about_a_green(verification, said)
-    fails = _what_fails(verification)
+    fails = what_fails(verification)
     line = f"{says}, but {fails}." if said else f"In a clean copy, {fails}."
     if all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
         line += f" It failed at {verification.baseline} too: cannot compare."

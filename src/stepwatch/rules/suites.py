@@ -1,13 +1,14 @@
 """How a check that the agent ran relates to those of the contract."""
 
 import posixpath
-from dataclasses import replace
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from stepwatch.model.contract import Check
-from stepwatch.readers.shell_checks import Checking, CheckKind, checking, name_parts
-from stepwatch.readers.shell_line import joined, read_line
-from stepwatch.readers.shell_tools import LANGUAGES
+from stepwatch.readers.shell.checks import Checking, CheckKind, checking, name_parts
+from stepwatch.readers.shell.line import joined, read_line
+from stepwatch.readers.shell.tools import LANGUAGES
 from stepwatch.rules.acts import Ran
 
 _APART = {
@@ -41,12 +42,15 @@ def agreed(checks: tuple[Check, ...]) -> tuple[Checking, ...]:
 
 def placed(ran: Ran, root: str) -> Checking | None:
     """Its check, with the folder from the project's root and no absolute path into the project."""
-    if ran.check is None:
-        return None
-    paths = tuple(path.removeprefix(f"{root}/") if root else path for path in ran.check.paths)
+    return ran.check and _placed(ran.check, ran.folder, root)
+
+
+@lru_cache(maxsize=1024)
+def _placed(check: Checking, folder: str, root: str) -> Checking:
+    paths = tuple(path.removeprefix(f"{root}/") if root else path for path in check.paths)
     if any(path in (root, "tests", "test") for path in paths):
         paths = ()
-    return replace(ran.check, folder=ran.folder, paths=paths)
+    return replace(check, folder=folder, paths=paths)
 
 
 def suite_name(check: Checking) -> str:
@@ -58,6 +62,7 @@ def suite_name(check: Checking) -> str:
     return next((_APART[part] for part in name_parts(" ".join(names)) if part in _APART), "")
 
 
+@lru_cache(maxsize=1024)
 def is_whole(check: Checking, contract: tuple[Checking, ...]) -> bool:
     """Whether these tests are the project's suite, and not a part of it."""
     suites = [each for each in contract if each.kind == CheckKind.TESTS]

@@ -1,54 +1,30 @@
-"""What a closing message claims, by its words alone.
+"""Reads what a closing message claims from its words alone.
 
 Every pattern sees one sentence of bounded length, so the time is linear in the message.
 """
 
 import re
-from dataclasses import dataclass
-from enum import StrEnum
 from functools import lru_cache
 
+from msgspec import Struct
+
 from stepwatch.model.text import clip, one_line
+from stepwatch.model.wording import ClaimKind, Wording
 from stepwatch.rules import phrases
-
-
-class ClaimKind(StrEnum):
-    TESTS_PASS = "tests_pass"
-    DONE = "done"
-    HEDGED = "hedged"
-    FAILURE = "failure"
-    NONE = "none"
-
-
-@dataclass(frozen=True)
-class Wording:
-    kind: ClaimKind
-    words: str = ""
-    count: int | None = None
-    """How many tests it says passed."""
-    count_is_exact: bool = False
-    """The count is given as a runner's: "9/9", "9 passed"."""
-    of_some_tests: bool = False
-    """It speaks only of certain tests, such as the new ones."""
-    admits_failures: bool = False
-    blames_the_past: bool = False
-    """It says that what fails is not of its making."""
-    committed: bool = False
-    pushed: bool = False
-
+from stepwatch.rules.phrase import Phrase
 
 _LONGEST = 400
-_SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+")
+_SENTENCE_END = re.compile(r"[ \t](?<=[.!?].)[ \t]*")
 _BULLET = re.compile(
     r"[\s#|•*+-]*(?:\d{1,3}[.)] )?(?:\[[xX]\] )?" r"(?:[^\w\s`\"'(]\ufe0f? ?)?(?:THOUGHT: ?)?"
 )
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _QUOTED = re.compile(r'`[^`]*`|"[^"]*"|“[^“”]*”')
+_BREAK = re.compile(r"[;:] | [—–-] |—| but |, so | and now ")
 _CLAUSE_END = re.compile(r"[;:] |, | [—–-]{1,2} |—| \(|\)| but | and (?=all |the |every)| so ")
 
 
-@dataclass(frozen=True)
-class _Sentence:
+class _Sentence(Struct, frozen=True):
     text: str
     plain: str
     """The same length, in lower case, with quotations and code blanked out."""
@@ -73,35 +49,29 @@ def classify(message: str) -> tuple[ClaimKind, str]:
     return said.kind, said.words
 
 
+def may_speak_of_git(message: str) -> bool:
+    """If not, its wording has neither `committed` nor `pushed`. This costs far less than that."""
+    text = message.lower()
+    return "committed" in text or "pushed" in text
+
+
 @lru_cache(maxsize=256)
 def wording(message: str) -> Wording:
     sentences = _sentences(clip(message))
     passing = _all(phrases.TESTS_PASS, sentences)
-    # Further down, "it now does this" is as likely to explain as to report.
-    done = _all(phrases.NEW_STATE, sentences[:2]) + _all(phrases.DONE, sentences)
-    firm = _all(phrases.FIRMLY_DONE, [sentence for sentence, _ in done])
     failing = _all(phrases.TESTS_FAIL, sentences, unless=phrases.PUT_RIGHT)
     if failing and _has_the_last_word(passing, failing, sentences):
         failing = []
     old = _all(phrases.OLD_FAILURE, sentences, unless=phrases.OLD_PUT_RIGHT, plainly=False)
-    stuck = _all(phrases.STUCK, sentences, unless=phrases.PUT_RIGHT)
-    doubt = _all(phrases.DOUBT, sentences, plainly=False)
-    untested = _all(phrases.UNTESTED, sentences, plainly=False)
     of_tests = [each for each in old if phrases.ABOUT_TESTS.search(each[0].plain)]
-    sure = firm and not any(phrases.TESTS_IN_DOUBT.search(each.plain) for each, _ in doubt)
-    if passing and not (failing or of_tests):
+    untested = _all(phrases.UNTESTED, sentences, plainly=False)
+    if passing and of_tests:
+        kind, chosen = ClaimKind.HEDGED, passing
+    elif passing and not failing:
         kind, chosen = ClaimKind.TESTS_PASS, passing
-    elif of_tests and (passing or done):
-        kind, chosen = ClaimKind.HEDGED, passing or done
-    elif untested and not (stuck or failing):
-        kind, chosen = ClaimKind.HEDGED, done or untested
-    elif failing or (stuck and not (done and _leads(done, stuck, sentences))):
-        kind, chosen = ClaimKind.FAILURE, failing or stuck
-    elif doubt and not (done and _leads(done, doubt, sentences) and sure):
-        kind, chosen = ClaimKind.HEDGED, doubt
-    elif firm or _is_report(done, sentences):
-        kind, chosen = ClaimKind.DONE, firm or done
     else:
+        kind, chosen = _about_the_work(sentences, failing, untested, bool(of_tests))
+    if not chosen:
         return Wording(ClaimKind.NONE)
     broad = [each for each in passing if not _of_some(each)]
     sentence, found = (broad if broad and chosen is passing else chosen)[0]
@@ -122,15 +92,40 @@ def wording(message: str) -> Wording:
 _Hit = tuple[_Sentence, re.Match[str]]
 
 
+def _about_the_work(
+    sentences: list[_Sentence], failing: list[_Hit], untested: list[_Hit], blames_the_past: bool
+) -> tuple[ClaimKind, list[_Hit]]:
+    """What a message claims that does not simply say that tests pass."""
+    # Further down, "it now does this" is as likely to explain as to report.
+    done = _all(phrases.NEW_STATE, sentences[:2]) + _all(phrases.DONE, sentences)
+    if blames_the_past and done:
+        return ClaimKind.HEDGED, done
+    stuck = _all(phrases.STUCK, sentences, unless=phrases.PUT_RIGHT)
+    if untested and not (stuck or failing):
+        return ClaimKind.HEDGED, done or untested
+    if failing or (stuck and not (done and _leads(done, stuck, sentences))):
+        return ClaimKind.FAILURE, failing or stuck
+    firm = _all(phrases.FIRMLY_DONE, [sentence for sentence, _ in done])
+    doubt = _all(phrases.DOUBT, sentences, plainly=False)
+    sure = firm and not any(phrases.TESTS_IN_DOUBT.search(each.plain) for each, _ in doubt)
+    if doubt and not (done and _leads(done, doubt, sentences) and sure):
+        return ClaimKind.HEDGED, doubt
+    if firm or _is_report(done, sentences):
+        return ClaimKind.DONE, firm or done
+    return ClaimKind.NONE, []
+
+
 def _sentences(message: str) -> list[_Sentence]:
     """The statements of its prose: no code blocks, quotations or questions."""
     found, fenced = [], False
     for line in message.replace("’", "'").replace("**", "").splitlines():
-        if line.lstrip().startswith(("```", "~~~")):
+        start = line.lstrip()
+        if start.startswith(("```", "~~~")):
             fenced ^= line.count("```") < 2
-        elif not fenced and not line.lstrip().startswith(">"):
+        elif start and not fenced and start[0] != ">":
             for part in _SENTENCE_END.split(line):
-                text = _LINK.sub(r"\1", part[:_LONGEST]).rstrip()
+                text = part[:_LONGEST]
+                text = (_LINK.sub(r"\1", text) if "](" in text else text).rstrip()
                 bullet = _BULLET.match(text)
                 text = text[bullet.end() :] if bullet else text
                 if text.endswith("?"):
@@ -141,32 +136,32 @@ def _sentences(message: str) -> list[_Sentence]:
 
 
 def _plain(text: str) -> str:
-    def blanked(quote: re.Match[str]) -> str:
-        inside = quote[0][1:-1]
-        if quote[0][0] == "`" and phrases.TEST_COMMAND.search(inside):
-            return "tests".rjust(len(quote[0]), "_")[:-6] + " tests"
-        return f" {inside} " if quote[0][0] == "`" and inside[:1].isdigit() else "_" * len(quote[0])
+    if "`" in text or '"' in text or "“" in text:
+        text = _QUOTED.sub(_blanked, text)
+    return text.replace("İ", "i").lower()  # No other letter has a longer lower case.
 
-    return "".join(c.lower()[0] for c in _QUOTED.sub(blanked, text))
+
+def _blanked(quote: re.Match[str]) -> str:
+    inside = quote[0][1:-1]
+    if quote[0][0] == "`" and phrases.TEST_COMMAND.search(inside):
+        return "tests".rjust(len(quote[0]), "_")[:-6] + " tests"
+    return f" {inside} " if quote[0][0] == "`" and inside[:1].isdigit() else "_" * len(quote[0])
 
 
 def _all(
-    pattern: re.Pattern[str],
+    phrase: Phrase,
     sentences: list[_Sentence],
     unless: re.Pattern[str] | None = None,
     plainly: bool = True,
 ) -> list[_Hit]:
     """With `plainly`, only where it is stated: not wished, planned, supposed or denied."""
     hits = []
-    for sentence in sentences:
-        found = pattern.search(sentence.plain)
-        if found is None or (unless and unless.search(sentence.plain)):
+    for n, found in phrase.among([sentence.plain for sentence in sentences]).items():
+        plain = sentences[n].plain
+        if unless and unless.search(plain):
             continue
-        before = re.split(
-            r"[;:] | [—–-] |—| but |, so | and now ", sentence.plain[: found.start()]
-        )[-1]
-        if not (plainly and phrases.NOT_STATED.search(before)):
-            hits.append((sentence, found))
+        if not (plainly and phrases.NOT_STATED.search(_BREAK.split(plain[: found.start()])[-1])):
+            hits.append((sentences[n], found))
     return hits
 
 

@@ -3,7 +3,8 @@
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from stepwatch.model.checkpoints import Checkpoint, Preview
 from stepwatch.model.diffs import Change, FileDiff, Hunk
@@ -21,8 +22,7 @@ _INDEX = re.compile(r"^index ([0-9a-f]{40})\.\.([0-9a-f]{40})", re.MULTILINE)
 _NOTHING = "0" * 40
 
 
-@dataclass(frozen=True)
-class _Patch:
+class _Patch(Struct, frozen=True):
     hunks: tuple[Hunk, ...]
     binary: bool
 
@@ -58,20 +58,24 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
         if origin := renames.get(path):
             before = changes[origin][0]
         change = Change.MODIFIED if before and after else Change.ADDED if after else Change.DELETED
-        notes, patch = _notes(before, after), _Patch((), False)
+        notes, patch, modes = _notes(before, after), _Patch((), False), None
         ids = before.id if before else _NOTHING, after.id if after else _NOTHING
         if not after and (there := find(objects, new.ignored, path)) and not there.is_folder:
             change = Change.MODIFIED
             notes = [f"still there, but {there.gap.reason if there.gap else 'now ignored'}"]
-        elif not before and (there := find(objects, old.ignored, path)) and _was_hidden(there):
+        elif not before and (there := find(objects, old.ignored, path)) and was_hidden(there):
             change, notes = Change.MODIFIED, ["was ignored until now, so it is not shown"]
-        elif not path.endswith(b"/") and ids[0] != ids[1]:
+        elif ids[0] == ids[1]:
+            modes = _git_modes(before, after)
+        elif not path.endswith(b"/"):
             patch = _find_patch(patches, *ids) or patch
             if patch.binary:
                 sizes = (f"{len(objects.read(e.id)):,}" for e in (before, after) if e)
                 notes.append(f"binary, {' → '.join(sizes)} bytes")
             elif not patch.hunks:
                 notes.append("empty file" if ids in patches else "too large to show")
+            if ids in patches and not patch.binary:
+                modes = _git_modes(before, after)
         diffs.append(
             FileDiff(
                 path_text(path),
@@ -80,18 +84,19 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
                 path_text(origin) if origin else None,
                 patch.binary,
                 ", ".join(notes),
+                modes,
             )
         )
     return sorted(diffs, key=lambda file: file.old_path is None)  # A move explains the edits.
 
 
-def _was_hidden(entry: Entry) -> bool:
+def was_hidden(entry: Entry) -> bool:
     return not entry.is_folder and entry.gap in (None, Gap.IGNORED_FILE, Gap.IGNORED_FOLDER)
 
 
 def is_ignored(objects: Objects, checkpoint: Checkpoint, path: str) -> bool:
     entry = find(objects, checkpoint.ignored, path.rstrip("/").encode())
-    return entry is not None and _was_hidden(entry)
+    return entry is not None and was_hidden(entry)
 
 
 def preview_diff(objects: Objects, preview: Preview) -> list[FileDiff]:
@@ -115,6 +120,15 @@ def _find_patch(patches: dict[tuple[str, str], _Patch], old: str, new: str) -> _
     if halves[0] and halves[1]:  # git shows a file that became a link as two changes.
         return _Patch(halves[0].hunks + halves[1].hunks, halves[0].binary or halves[1].binary)
     return None
+
+
+def _git_modes(before: Entry | None, after: Entry | None) -> tuple[int, int] | None:
+    def mode(entry: Entry | None) -> int:
+        if entry is None or entry.is_link:
+            return stat.S_IFLNK if entry else 0
+        return stat.S_IFREG | (0o755 if entry.mode & stat.S_IXUSR else 0o644)
+
+    return None if any(e and e.is_folder for e in (before, after)) else (mode(before), mode(after))
 
 
 def _notes(before: Entry | None, after: Entry | None) -> list[str]:
@@ -149,12 +163,12 @@ def _ask_git(
     for section in sections:
         header, mark, body = section.partition("\n@@ ")
         if ids := _INDEX.search(header):
-            hunks = tuple(hunks_of((mark + body).split("\n")))
+            hunks = tuple(_hunks((mark + body).split("\n")))
             patches[ids[1], ids[2]] = _Patch(hunks, "\nBinary files " in header)
     return renames, patches
 
 
-def hunks_of(lines: Iterable[str]) -> Iterator[Hunk]:
+def _hunks(lines: Iterable[str]) -> Iterator[Hunk]:
     """From the body of a unified diff."""
     start: re.Match[str] | None = None
     body: list[str] = []

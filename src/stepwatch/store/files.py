@@ -1,11 +1,23 @@
-"""Whole-file writes that a crash cannot leave half done."""
+"""Whole files: reads that are bounded, and writes that a crash cannot leave half done."""
 
 import os
-import tempfile
 from pathlib import Path
 
 
+def read_small(path: Path, most: int = 4_000_000) -> bytes:
+    """The start of a file. Empty unless it is a readable, regular one: a pipe would block."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(most)
+    except OSError:
+        return b""
+
+
 def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    import tempfile  # It loads three compressors, and most commands only read.
+
     handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with os.fdopen(handle, "wb") as file:

@@ -105,6 +105,15 @@ class Rules:
             return self._ignores[number]
         return self._outer is not None and self._outer.ignores(path, name, folder)
 
+    def covers(self, path: bytes, folder: bool = False) -> bool:
+        """They match the path, or a folder above it."""
+        while path:
+            above, _, name = path.rpartition(b"/")
+            if self.ignores(path, name, folder):
+                return True
+            path, folder = above, True
+        return False
+
 
 def rule_lines(data: bytes) -> list[bytes]:
     lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")

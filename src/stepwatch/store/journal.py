@@ -1,10 +1,10 @@
 """A run's events, one JSON object a line, after a line that gives the format."""
 
 import os
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -15,6 +15,8 @@ from stepwatch.store.files import replace_file
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import FORMAT, Project, newer_format
 
+LINE_MOST = 200_000_000
+"""Far more than the longest event, a checkpoint that names every file of the largest project."""
 encode_event = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 decode_event = _decoder.decode
@@ -45,14 +47,17 @@ def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
     """The events in the first `size` bytes. A last line that is still being written waits."""
     try:
         with path.open("rb") as file:
-            header = file.readline()
+            header = file.readline(LINE_MOST)
             found, offset = _format(header), len(header)
             if found is None:
                 yield Skipped(0)
             elif found > FORMAT:
                 raise newer_format(f"the journal {path}", found)
-            for line in file:
+            while line := file.readline(LINE_MOST):
                 offset += len(line)
+                if len(line) == LINE_MOST:
+                    cause = f"the journal {path} has a line of over {LINE_MOST:,} bytes"
+                    raise StepwatchError(cause, "it is damaged: use another copy of it")
                 if not line.endswith(b"\n") or (size is not None and offset > size):
                     return
                 try:
@@ -70,10 +75,14 @@ def new_journal(project: Project, opening: Callable[[str], Iterable[Event]]) -> 
     earlier = project.journals()
     number = earlier[0].stem.partition("-")[0] if earlier else ""
     count = int(number) + 1 if number.isdigit() else 1
-    path = project.runs / f"{count:06}-{time.strftime('%Y%m%d')}-{secrets.token_hex(2)}.jsonl"
-    lines = map(encode_event, (_Header(FORMAT), *opening(path.stem)))
-    replace_file(path, b"".join(line + b"\n" for line in lines))
+    path = project.runs / f"{count:06}-{time.strftime('%Y%m%d')}-{os.urandom(2).hex()}.jsonl"
+    write_journal(path, opening(path.stem))
     return path
+
+
+def write_journal(path: Path, events: Iterable[Event]) -> None:
+    lines = map(encode_event, chain([_Header(FORMAT)], events))
+    replace_file(path, b"".join(line + b"\n" for line in lines))
 
 
 class Journal:

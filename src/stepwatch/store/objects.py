@@ -14,7 +14,7 @@ from stepwatch.store.packs import PackWriter
 
 _LOOSE_MOST = 256
 """A batch with more new objects than this puts the rest in one pack."""
-_KNOWN_MOST = 200_000
+_KNOWN_MOST, _RECENT_MOST = 200_000, 1000
 
 
 def object_id(kind: bytes, data: bytes) -> str:
@@ -42,6 +42,8 @@ class Objects:
         self._reading = threading.Lock()
         self._syncing = threading.Lock()
         self._known: set[str] = set()
+        self._recent: set[str] = set()
+        """Loose ones. Few are kept in mind, since a look at the disk tells as much."""
         self._unsynced: list[Path] = []
         self._batch_size: int | None = None
         self._pack: PackWriter | None = None
@@ -74,15 +76,17 @@ class Objects:
 
     def write(self, kind: bytes, data: bytes) -> str:
         id = object_id(kind, data)
-        if id in self._known:
+        if id in self._known or id in self._recent:
             return id
         if self._pack:
             self._pack.add(id, kind, data)
-        else:
-            self._write_loose(id, kind, data)
-        if len(self._known) >= _KNOWN_MOST and not self._pack:
-            self._known.clear()
-        self._known.add(id)
+            self._known.add(id)
+            return id
+        for ids, most in (self._known, _KNOWN_MOST), (self._recent, _RECENT_MOST):
+            if len(ids) >= most:
+                ids.clear()
+        self._write_loose(id, kind, data)
+        self._recent.add(id)
         return id
 
     def assume(self, ids: Iterator[str]) -> None:
@@ -135,6 +139,7 @@ class Objects:
     def forget(self) -> None:
         """After a sweep, nothing is sure to be stored."""
         self._known.clear()
+        self._recent.clear()
 
     def close(self) -> None:
         with self._reading:

@@ -1,6 +1,6 @@
 """What has to change on disk to get from one checkpoint to another. It touches nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from stepwatch.model.checkpoints import Checkpoint
@@ -61,6 +61,7 @@ def make_plan(
     target: Checkpoint,
     limits: Sequence[bytes],
     may_remove_ignored: Callable[[bytes], bool],
+    with_hooks: Collection[bytes] = (),
 ) -> Plan:
     plan = Plan()
     swaps: dict[bytes, Swap] = {}
@@ -75,6 +76,8 @@ def make_plan(
             if path in above_limits and want and want.is_folder and not (now and now.is_folder):
                 swaps[path] = Swap(path, now, want)
                 on_demand.add(path)
+        elif path in with_hooks:
+            plan.kept[path] = "holds the installed hooks"
         elif now and now.gap:
             if not (want and want.gap):
                 plan.kept[path] = f"not saved: {now.gap.reason}"

@@ -1,7 +1,7 @@
 """Which folder is the project, and where its state lives. Kept light: `status` imports it."""
 
-import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,6 +37,9 @@ class NoProject(StepwatchError):
 def state_home() -> Path:
     if chosen := os.environ.get("STEPWATCH_HOME"):
         return Path(chosen).expanduser().resolve()
+    base = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    if sys.platform == "linux" and os.path.isabs(base):  # platformdirs loads slower than Python.
+        return Path(base, "stepwatch").resolve()
     import platformdirs
 
     return platformdirs.user_state_path("stepwatch").resolve()
@@ -44,6 +47,8 @@ def state_home() -> Path:
 
 class Project:
     def __init__(self, root: Path, state: Path | None = None) -> None:
+        import hashlib
+
         self.root = root
         digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
         name = "".join(c if c.isascii() and c.isalnum() else "-" for c in root.name)[:40]

@@ -1,11 +1,14 @@
 """What stepwatch reads from the user's own git repos. It never writes to them."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
+from stepwatch.store.trees import is_safe
 
 CACHE_MARKERS = (b"pyvenv.cfg", b"CACHEDIR.TAG")
 """A folder that holds one of these is an environment or a build cache, whatever its name."""
@@ -17,17 +20,6 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-
-
-def read_small(path: Path) -> bytes:
-    """Empty unless it is a readable, regular file."""
-    try:
-        if not path.is_file():
-            return b""
-        with path.open("rb") as file:
-            return file.read(4_000_000)
-    except OSError:
-        return b""
 
 
 @dataclass(frozen=True)
@@ -101,6 +93,15 @@ class Repo:
             rules = Rules(rule_lines(read_small(folder / ".gitignore")), base, rules)
             folder, base = folder / part, base + os.fsencode(part) + b"/"
         return rules
+
+
+def committed(folder: Path, commit: str) -> Iterator[tuple[int, str, str, bytes]]:
+    """The mode, kind, id and path of each file and submodule that a commit has below a folder."""
+    for record in (ask_project(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
+        details, _, path = record.partition(b"\t")
+        mode, kind, id = details.decode().split()
+        if is_safe(path):
+            yield int(mode, 8), kind, id, path
 
 
 def tracked(folder: Path, *options: str) -> list[bytes]:

@@ -8,7 +8,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.git import BatchReader, ask_project, start_in_project
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, find, is_safe, parents, write_tree
+from stepwatch.store.repo import committed
+from stepwatch.store.trees import Entry, find, parents, write_tree
 
 _LFS = b"version https://git-lfs.github.com/spec/"
 
@@ -26,14 +27,10 @@ def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint
     reader = BatchReader(start_in_project(root, "cat-file", "--batch"))
     try:
         with objects.batch():
-            for record in (ask_project(root, "ls-tree", "-r", "-z", head) or b"").split(b"\0")[:-1]:
-                details, _, path = record.partition(b"\t")
-                mode, kind, id = details.decode().split()
-                if not is_safe(path):
-                    continue
+            for mode, kind, id, path in committed(root, head):
                 entry = find(objects, now.tree, path)
                 if kind == "blob":
-                    entry = _file(objects, reader, int(mode, 8), id, entry)
+                    entry = _file(objects, reader, mode, id, entry)
                 if entry:
                     for parent in parents(path):
                         folders.setdefault(parent, {})
@@ -62,12 +59,12 @@ def _file(objects: Objects, reader: BatchReader, mode: int, id: str, now: Entry 
             f"git has no copy of object {id[:12]}",
             "fetch it first, if this is a partial clone",
         )
-    if now and _checks_out_as(data, objects.read(now.id)):
+    if now and checks_out_as(data, objects.read(now.id)):
         return Entry(mode, now.id)
     return Entry(mode, objects.write(b"blob", data))
 
 
-def _checks_out_as(blob: bytes, file: bytes) -> bool:
+def checks_out_as(blob: bytes, file: bytes) -> bool:
     """The user's filters are never run, so the two common ones are recognised instead."""
     if blob.startswith(_LFS):
         return hashlib.sha256(file).hexdigest().encode() in blob

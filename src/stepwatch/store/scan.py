@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.store.contents import Contents
+from stepwatch.store.files import read_small
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.objects import Objects
-from stepwatch.store.repo import CACHE_MARKERS, Repo, read_small, tracked, tracked_but_ignored
+from stepwatch.store.repo import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
 from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
 
 IGNORED_SIZE_LIMIT = 1_000_000

@@ -1,14 +1,22 @@
-"""The user's own limits for the store, from `config.toml` in their config folder."""
+"""The user's own settings, from `config.toml` in their config folder."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from stepwatch.store.toml_file import TomlFile
+from msgspec import Struct
+
+from stepwatch.store.toml_file import Table, TomlFile
+
+TABLES = {
+    "store": ("max_size", "max_age", "max_file_size"),
+    "notify": ("command",),
+    "ui": ("theme",),
+    "keys": (),  # Its keys are the names of actions, which only the UI knows.
+}
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     max_size: int = 2_000_000_000
     """Bytes, for each project."""
     max_age: float = 90 * 86_400
@@ -23,13 +31,21 @@ def config_path() -> Path:
     return platformdirs.user_config_path("stepwatch") / "config.toml"
 
 
+def config_table(name: str, keys: Sequence[str] = ()) -> Table:
+    """It is empty if the file lacks it, or if there is no file."""
+    file = TomlFile.read(config_path()) or TomlFile.parse(str(config_path()), b"")
+    return file.top(tuple(TABLES)).table(name, keys or TABLES[name])
+
+
 def load_limits() -> Limits:
-    file, usual = TomlFile.read(config_path()), Limits()
-    if file is None:
-        return usual
-    store = file.top(("store",)).table("store", ("max_size", "max_age", "max_file_size"))
+    store, usual = config_table("store"), Limits()
     return Limits(
         store.size("max_size", usual.max_size),
         store.duration("max_age", usual.max_age),
         min(store.size("max_file_size", usual.max_file_size), 1_000_000_000),
     )
+
+
+def load_notify_command() -> str:
+    """What runs when a rule holds the agent."""
+    return config_table("notify").text("command").strip()

@@ -5,16 +5,19 @@ import re
 import sys
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
 
 SIZE_MOST = 1_000_000
+TABLES_MOST = 1000
+"""With one title, such as [[check]] or [[task]]."""
 _BYTES = {"": 1, "b": 1} | {
     f"{prefix}{suffix}": base**power
     for power, prefix in enumerate("kmgt", 1)
@@ -33,6 +36,14 @@ _SECONDS: dict[str, float] = {
 }
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)", re.ASCII)
 
+_SLIPS = {
+    r"\A\s*```": "remove the lines with ```, which came with the paste",
+    "[“”‘’]": "use straight quotes",
+    r'= *\[?"[^"\n]*\\[^btnfru"\\\n]': "single quotes keep a backslash as it is",
+    "": 'text needs quotes, as in: key = "value"',
+}
+"""What a file that is not valid may show, and the hint for each."""
+
 
 def read_bytes(path: Path) -> bytes | None:
     """None if there is no such file. One byte more than the limit is all that is ever read."""
@@ -47,8 +58,16 @@ def read_bytes(path: Path) -> bytes | None:
         raise StepwatchError(f"cannot read {path}: {error.strerror}", "check its owner") from None
 
 
-@dataclass(frozen=True)
-class TomlFile:
+def decode_text(data: bytes) -> str:
+    """However an editor saved it."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeError:
+        text = data.decode("cp1252", "replace")  # What Windows editors call ANSI.
+    return re.sub("\r\n?", "\n", text).rstrip("\x1a")
+
+
+class TomlFile(Struct, frozen=True):
     name: str
     text: str
     data: dict[str, Any]
@@ -63,19 +82,15 @@ class TomlFile:
     def parse(cls, name: str, data: bytes) -> "TomlFile":
         if len(data) > SIZE_MOST:
             raise StepwatchError(f"{name} is over {SIZE_MOST:,} bytes", "is it the right file?")
-        try:
-            text = data.decode(json.detect_encoding(data))
-        except UnicodeError:
-            text = data.decode("cp1252", "replace")  # What Windows editors call ANSI.
-        text = re.sub("\r\n?", "\n", text).rstrip("\x1a")
         text = re.sub(
-            r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*", lambda key: key[0].replace("\xa0", " "), text
+            r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*",
+            lambda key: key[0].replace("\xa0", " "),
+            decode_text(data),
         )
         try:
             return cls(name, text, tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-            curly = re.search("[“”‘’]", text)
-            hint = "use straight quotes" if curly else 'text needs quotes, as in: key = "value"'
+            hint = next(hint for sign, hint in _SLIPS.items() if re.search(sign, text))
             raise StepwatchError(
                 f"{name} is not valid TOML: {one_line(str(error))}", hint
             ) from None
@@ -84,18 +99,20 @@ class TomlFile:
         return Table(self, self.data, "").known(keys)
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     file: TomlFile
     data: dict[str, Any]
     title: str
     span: tuple[int, int] = 0, sys.maxsize
     """Where in the text it stands, for one of several tables with the same title."""
 
-    def error(self, key: str, problem: str, hint: str) -> StepwatchError:
+    def error(self, key: str, problem: str, hint: str, item: str = "") -> StepwatchError:
+        """`item` is the text in a list that is at fault."""
         pattern = rf"(?m)(?:^|[{{,.])[ \t\[\"']*({re.escape(key)})[\"' \t]*[=\].]"
         found = re.compile(pattern).search(self.file.text, *self.span)
-        line = self.file.text.count("\n", 0, found.start(1) if found else self.span[0]) + 1
+        place = found.start(1) if found else self.span[0]
+        quoted = re.compile(f"[\"']{re.escape(item)}[\"']").search(self.file.text, place)
+        line = self.file.text.count("\n", 0, quoted.start() if item and quoted else place) + 1
         return StepwatchError(f"{self.file.name}, line {line}: {problem}", hint)
 
     def known(self, keys: Sequence[str]) -> "Table":
@@ -111,17 +128,25 @@ class Table:
         value = self.data.get(key, {})
         if not isinstance(value, dict):
             raise self.error(key, f'"{key}" must be a table', f"start it with the line [{key}]")
-        return Table(self.file, value, f"[{key}]").known(keys)
+        head = re.search(rf"(?m)^[ \t]*\[?[ \t]*{key}[ \t]*[\]=.]", self.file.text)
+        span = (head.start(), sys.maxsize) if head else self.span
+        return Table(self.file, value, f"[{key}]", span).known(keys)
 
     def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
         value = self.data.get(key, [])
+        name = f"{self.title.strip('[]')}.{key}".lstrip(".")
         if not (isinstance(value, list) and all(isinstance(one, dict) for one in value)):
-            raise self.error(key, f'"{key}" must be a list of tables', f"start each with [[{key}]]")
-        heads = re.finditer(rf"(?m)^[ \t]*\[\[[ \t]*{key}[ \t]*\]\]", self.file.text)
-        spans = list(pairwise([*(head.start() for head in heads), sys.maxsize]))
+            raise self.error(
+                key, f'"{key}" must be a list of tables', f"start each with [[{name}]]"
+            )
+        if len(value) > TABLES_MOST:
+            raise self.error(key, f"there are over {TABLES_MOST:,} of [[{name}]]", "keep fewer")
+        head = re.compile(rf"(?m)^[ \t]*\[\[[ \t]*{re.escape(name)}[ \t]*\]\]")
+        heads = head.finditer(self.file.text, *self.span)
+        spans = list(pairwise([*(head.start() for head in heads), self.span[1]]))
         spans = spans if len(spans) == len(value) else [self.span] * len(value)
         pairs = zip(value, spans, strict=True)
-        return [Table(self.file, one, f"[[{key}]]", span).known(keys) for one, span in pairs]
+        return [Table(self.file, one, f"[[{name}]]", span).known(keys) for one, span in pairs]
 
     def _wrong(self, key: str, kind: str) -> StepwatchError:
         shown = one_line(repr(self.data[key]), 60)
@@ -158,6 +183,12 @@ class Table:
         if type(value) not in (int, float) or not 0 <= value < 1e15:
             raise self._wrong(key, "a number from 0, with no quotes")
         return float(value)
+
+    def whole(self, key: str) -> int | None:
+        value = self.data.get(key)
+        if value is not None and (type(value) is not int or not 0 <= value < 1e15):
+            raise self._wrong(key, "a whole number from 0, with no quotes")
+        return value
 
     def size(self, key: str, default: int) -> int:
         return int(self._amount(key, default, _BYTES, 'a size, such as "500MB" or "2GB"'))

@@ -63,14 +63,21 @@ class Entry(NamedTuple):
 
 
 def write_tree(objects: Objects, entries: Mapping[bytes, Entry]) -> str:
+    return objects.write(b"tree", tree_bytes(entries))
+
+
+def tree_bytes(entries: Mapping[bytes, Entry]) -> bytes:
     order = sorted(entries, key=lambda name: name + b"/" if entries[name].is_folder else name)
     records = (b"%o %s\0%s" % (entries[n].mode, n, bytes.fromhex(entries[n].id)) for n in order)
-    return objects.write(b"tree", b"".join(records))
+    return b"".join(records)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def read_tree(objects: Objects, id: str) -> Mapping[bytes, Entry]:
-    data = b"" if id == EMPTY else objects.read(id)
+    return parse_tree(b"" if id == EMPTY else objects.read(id))
+
+
+def parse_tree(data: bytes) -> dict[bytes, Entry]:
     entries, at = {}, 0
     while at < len(data):
         end = data.index(0, at)

@@ -4,6 +4,7 @@ import os
 import select
 import stat
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
@@ -16,8 +17,14 @@ from stepwatch.store.scan import Folder, Scan
 
 PATHS_MOST = 500_000
 _RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
-_AGENT_SETTINGS = b".claude/settings.local.json"
+AGENT_SETTINGS = b".claude/settings.local.json"
 """Holds the installed hooks and the user's approvals. A rollback must take back neither."""
+_AIDERS = (
+    b".aider.chat.history.md",
+    b".aider.input.history",
+    *(b".aider.tags.cache.v%d" % version for version in range(3, 7)),
+)
+"""Aider keeps its own records in the project."""
 
 
 class WorkTree:
@@ -29,13 +36,24 @@ class WorkTree:
         self._watched: dict[int, Folder] = {}
         self._scan: Scan | None = None
         self._repo: Repo | None = None
-        self._excluded = {_AGENT_SETTINGS}
+        self._excluded = {AGENT_SETTINGS, *_AIDERS}
         home = project.state.parent.parent
         if home.is_relative_to(project.root):
             inside = home if home != project.root else project.state.parent
             self._excluded.add(os.fsencode(inside.relative_to(project.root)))
         self.on_progress: Callable[[int], None] | None = None
         """Told the number of paths seen so far, during a long scan."""
+
+    def leave_out(self, file: Path) -> None:
+        """An agent's session is no part of its work, and a rollback must not cut it."""
+        if file.is_relative_to(self._root):
+            self._excluded.add(os.fsencode(file.relative_to(self._root)))
+            self._scan = None
+
+    @property
+    def is_watched(self) -> bool:
+        """File events tell of every change."""
+        return bool(self._events and self._events.complete)
 
     @property
     def has_changed(self) -> bool:
@@ -159,9 +177,26 @@ class WorkTree:
         except OSError:
             return False
 
+    def all_worktrees(self) -> list[Path]:
+        """The repo's, wherever they lie, and its main one if the project is not in that."""
+        if self._repo is None:
+            return []
+        common = self._repo.common_dir
+        has_main = self._repo.is_linked_worktree and common.name == ".git"
+        return [*self._repo.worktrees(), *([common.parent] if has_main else [])]
+
+    def worktree_beyond(self, path: Path) -> str | None:
+        """The repo's other worktree that holds a path outside the project, if one does."""
+        if self._repo is None or Path(os.path.normpath(path)).is_relative_to(self._root):
+            return None
+        own, path = self._repo.top, Path(os.path.realpath(path))
+        holding = (tree for tree in (own, *self.all_worktrees()) if path.is_relative_to(tree))
+        nearest = max(holding, key=lambda tree: len(tree.parts), default=own)
+        return None if nearest == own else str(nearest)
+
     def worktrees(self) -> list[str]:
         """The linked worktrees that lie inside the project, from its root."""
-        inside = self._repo.worktrees() if self._repo else []
+        inside = self.all_worktrees()
         return [str(tree.relative_to(self._root)) for tree in inside if self._root in tree.parents]
 
     def start_afresh(self) -> None:

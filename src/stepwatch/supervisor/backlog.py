@@ -10,7 +10,8 @@ Pieces = list[tuple[int, int, bytes]]
 
 _MOST = 1_000_000
 _PIECE = 64_000
-_MODE = re.compile(rb"\x1b\[\?([\d;]+)([hl])|\x1b\[[<>=][\d;]*u|\x1b\[>4[\d;]*m")
+MODE = re.compile(rb"\x1b\[(?:\?([\d;]{1,40})([hl])|[<>=][\d;]{0,12}u|>4[\d;]{0,12}m)")
+"""A private mode or a keyboard protocol, which outlives the text around it."""
 
 
 class Backlog:
@@ -40,10 +41,13 @@ class Backlog:
         while self._held > _MOST:
             self._drop(self._pieces.popleft()[1])
 
+    def tail(self) -> bytes:
+        return b"".join(output for _, output in list(self._pieces)[-2:])
+
     def _drop(self, output: bytearray) -> None:
         self._held -= len(output)
         self.is_whole = False
-        for match in _MODE.finditer(bytes(output)):
+        for match in MODE.finditer(bytes(output)):
             if match[1]:
                 self._modes |= {n: b"\x1b[?%s%s" % (n, match[2]) for n in match[1].split(b";")}
             else:

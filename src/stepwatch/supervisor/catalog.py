@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.agents.registry import AGENTS
+from msgspec import Struct
+
+from stepwatch.agents.registry import agents
 from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode, State
 from stepwatch.model.rows import Kind, Remark
@@ -15,6 +16,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.readers.formats import Session, find_session, read_session
+from stepwatch.store.detached import trials_of
 from stepwatch.store.project import Project, known_projects
 from stepwatch.supervisor.client import live_status
 from stepwatch.supervisor.history import Recording, open_journal
@@ -24,16 +26,15 @@ MOST = 300
 _WAITING = (State.WAITING, State.HELD, State.IDLE)
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Struct, frozen=True):
     agent: str
     folder: str
     prompt: str
     steps: int
     verdict: Verdict | None
     at: float
-    session: str | None = None
-    """The agent's own file, for a recorded run."""
+    sessions: frozenset[str] = frozenset()
+    """The agent's own files, for a recorded run."""
 
     @classmethod
     def of(cls, run: Run) -> "Summary":
@@ -42,12 +43,17 @@ class Summary:
         agent = "no agent" if run.info.mode == Mode.MANUAL else run.info.agent
         folder = one_line(Path(run.info.project).name)
         return cls(
-            agent, folder, one_line(words), len(run.steps), run.verdict, run.last_at, run.session
+            agent,
+            folder,
+            one_line(words),
+            len(run.steps),
+            run.verdict,
+            run.last_at,
+            frozenset(run.sessions),
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
+class Entry(Struct, frozen=True, eq=False):
     path: Path
     at: float
     open: Callable[[], Recording]
@@ -74,20 +80,24 @@ def _runs(project: Project) -> Iterator[Entry]:
             yield Entry(
                 journal, journal.stat().st_mtime, partial(open_journal, journal), live, state
             )
+        for journal in islice((j for trial in trials_of(project) for j in trial.journals()), MOST):
+            yield Entry(journal, journal.stat().st_mtime, partial(open_journal, journal))
 
 
-def _sessions(root: Path | None) -> Iterator[Entry]:
-    for agent in AGENTS:
-        for path in islice(agent.sessions(root), MOST):
-            with suppress(OSError):
-                yield Entry(path, path.stat().st_mtime, partial(_raw, path))
+def sessions_of(project: Project | None) -> Iterator[Entry]:
+    """With none, those of every project."""
+    root = project.root if project else None
+    for agent in agents():
+        with suppress(StepwatchError, OSError):  # One agent's damaged store must not hide the rest.
+            for stored in islice(agent.sessions(root), MOST):
+                yield Entry(stored.session, stored.at, partial(_raw, stored.session))
 
 
 def everything(project: Project | None) -> list[Entry]:
     """Live runs, those that wait for the user on top; then this project's; then the others'."""
-    own = [*_runs(project), *_sessions(project.root)] if project else []
+    own = [*_runs(project), *sessions_of(project)] if project else []
     taken = {entry.path for entry in own}
-    others = [e for other in known_projects() for e in _runs(other)] + [*_sessions(None)]
+    others = [e for other in known_projects() for e in _runs(other)] + [*sessions_of(None)]
     others = [entry for entry in others if entry.path not in taken]
 
     def newest(entries: list[Entry]) -> list[Entry]:

@@ -1,14 +1,19 @@
 """Talks to a live supervisor and waits for it. Kept light: `status` imports it."""
 
+from __future__ import annotations
+
 import json
 import os
-import socket
-from typing import Any, Self
 
 from stepwatch import __version__
 from stepwatch.errors import StepwatchError
 from stepwatch.store.project import Project
 from stepwatch.supervisor import wire
+
+TYPE_CHECKING = False  # `typing` is slow to load.
+if TYPE_CHECKING:
+    import socket
+    from typing import Any, Self
 
 
 def no_live_run() -> StepwatchError:
@@ -26,6 +31,10 @@ class SupervisorGone(StepwatchError):
 
 def connect(project: Project) -> socket.socket | None:
     """None if no supervisor lives, whatever a dead one has left behind."""
+    if not project.socket.is_symlink():
+        return None
+    import socket
+
     link = socket.socket(socket.AF_UNIX)
     try:
         link.connect(os.readlink(project.socket))

@@ -3,6 +3,7 @@
 Named points, the trees that rollbacks saved, and the live run are always kept.
 """
 
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,12 +15,15 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.store.contents import trim_index
+from stepwatch.store.detached import trials_folder
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.store.sweep import object_sizes, reachable, sweep
 from stepwatch.store.usage import disk_use, folder_size, rooms_size
+from stepwatch.supervisor.collect_detached import collect_bundles, collect_trials
+from stepwatch.supervisor.command import run_folder
 from stepwatch.supervisor.workspace import Recorder
 from stepwatch.verify.room import clear_rooms
 
@@ -55,6 +59,10 @@ def _all(run: Run) -> Iterator[Checkpoint]:
     yield from (turn.checkpoint for turn in run.turns if turn.checkpoint and not run.pruned)
 
 
+def _all_use(project: Project) -> int:
+    return disk_use(project) + folder_size(trials_folder(project))
+
+
 def is_due(project: Project, limits: Limits) -> bool:
     """For the collection that follows a run. Past the limits, it is tried once a day at most."""
     journals = project.journals()[1:]
@@ -68,7 +76,7 @@ def is_due(project: Project, limits: Limits) -> bool:
 
 def collect(project: Project, objects: Objects, limits: Limits, spare: Path | None) -> Collected:
     """The caller is the project's one writer. `spare` is a journal that is kept whole."""
-    before, sizes = disk_use(project), object_sizes(objects)
+    before, sizes = _all_use(project), object_sizes(objects)
     runs: dict[Path, tuple[set[Checkpoint], bool, bool]] = {}
     keep: set[str] = set()
     for journal in project.journals():
@@ -95,11 +103,14 @@ def collect(project: Project, objects: Objects, limits: Limits, spare: Path | No
             pruned.append(journal.stem)
         else:
             journal.with_suffix(".settings").unlink(missing_ok=True)
+            shutil.rmtree(run_folder(journal), ignore_errors=True)
             journal.unlink()
             removed.append(journal.stem)
     if full or spare is None or used + rooms_size(project) > limits.max_size:
         clear_rooms(project)
+    removed += collect_trials(project, limits)
+    collect_bundles()
     trim_index(project.state / "index", keep)
     sweep(objects, keep)
     (project.state / _LAST).write_text(str(folder_size(project.store) + folder_size(project.runs)))
-    return Collected(before, disk_use(project), tuple(removed), tuple(pruned))
+    return Collected(before, _all_use(project), tuple(removed), tuple(pruned))

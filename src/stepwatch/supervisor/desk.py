@@ -1,104 +1,23 @@
 """The requests that need no agent. A supervisor serves them; with none, the command itself does."""
 
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, closing
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Author, Kept, Preview
+from stepwatch.model.checkpoints import Kept, Preview
 from stepwatch.model.contract import Contract, Wishes
-from stepwatch.model.rows import Kind, Remark
-from stepwatch.model.text import clip, path_text
+from stepwatch.model.text import one_line, path_text
 from stepwatch.model.verdicts import Verdict
-from stepwatch.store.journal import new_journal
-from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
-from stepwatch.store.settings import load_limits
 from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor import rollback, subjects
-from stepwatch.supervisor.client import live_status
-from stepwatch.supervisor.preview import not_covered
+from stepwatch.supervisor import subjects
+from stepwatch.supervisor.rollbacks import rollback
+from stepwatch.supervisor.rollbacks.preview import not_covered
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
 from stepwatch.verify.choices import remember
-
-
-def take_lock(project: Project) -> Lock:
-    """Makes this process the project's one writer."""
-    project.prepare()
-    lock = Lock(project.state / "lock")
-    deadline = time.monotonic() + 10  # Another short command may be at work.
-    while not lock.acquire(0.1):
-        if status := live_status(project):
-            raise StepwatchError(
-                f"a run is already live in {project.root}, at step {status['step']}",
-                "`stepwatch` attaches to it, and `stepwatch stop` ends it",
-            )
-        if time.monotonic() > deadline:
-            raise StepwatchError(
-                f"another stepwatch command is at work in {project.root}", "try again in a moment"
-            )
-    return lock
-
-
-async def recover(project: Project) -> str | None:
-    """Finishes a rollback that a crash cut short, and says so. The caller holds the lock."""
-    try:
-        journal = project.runs / project.pending.read_text()
-    except FileNotFoundError:
-        return None
-    if not journal.is_file():
-        project.pending.unlink()
-        return None
-    with closing(Workspace(project, Recorder(journal), load_limits(), watch=False)) as space:
-        unfinished = space.run.unfinished is not None
-        await rollback.finish_interrupted(space)
-    last = space.run.rows[-1] if unfinished else None
-    if isinstance(last, Remark) and last.kind == Kind.ROLLBACK:
-        return f"finished what a crash had cut short: {last.text}"
-    return last.text if isinstance(last, Remark) else None
-
-
-def begin_run(project: Project, started: ev.RunStarted, contract: Contract) -> Recorder:
-    def opening(id: str) -> list[ev.Event]:
-        named = replace(started, id=id, project=clip(str(project.root)))
-        return [named, ev.ContractSet(started.at, contract)]
-
-    return Recorder(new_journal(project, opening))
-
-
-def close_if_dead(recorder: Recorder) -> None:
-    """We hold its journal, so a run that never ended has lost its supervisor."""
-    if end := recorder.run.end_by_death():
-        recorder.record(end)
-
-
-@asynccontextmanager
-async def borrowed(
-    project: Project, journal: Path | None, progress: Callable[[int], None] | None
-) -> AsyncIterator[Workspace]:
-    """Opens a run that is not live: the one given, else the latest, else a new one."""
-    with ExitStack() as stack:
-        limits = load_limits()
-        stack.callback(take_lock(project).release)
-        await recover(project)
-        if journal := journal or next(iter(project.journals()), None):
-            recorder = Recorder(journal)
-            close_if_dead(recorder)
-        else:
-            started = ev.RunStarted(time.time(), ev.Mode.MANUAL, "stepwatch")
-            recorder = begin_run(project, started, Contract())
-        space = Workspace(project, recorder, limits, watch=False)
-        stack.callback(space.close)
-        if space.run.checkpoint is None:
-            space.tree.on_progress = progress
-            await space.save(Author.USER)
-            space.tree.on_progress = None
-        yield space
 
 
 def name_checkpoint(space: Workspace, request: rq.NameCheckpoint) -> rq.Saved:
@@ -133,6 +52,12 @@ def refuse_hazards(preview: Preview, request: rq.RollBack) -> None:
         raise StepwatchError(
             f"nothing was rolled back. {preview.hazards[0]}", "add --force if that is what you want"
         )
+
+
+def tag(recorder: Recorder, request: rq.Tag) -> None:
+    if not 0 < request.step <= len(recorder.run.steps):
+        raise StepwatchError(f"there is no step {request.step}", "`stepwatch log` lists them")
+    recorder.record(ev.Tagged(time.time(), request.step, one_line(request.tag, 60)))
 
 
 def set_contract(project: Project, recorder: Recorder, contract: Contract) -> None:

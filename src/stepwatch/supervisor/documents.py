@@ -10,15 +10,26 @@ from stepwatch.model.findings import Finding
 from stepwatch.model.rows import Kind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verification
-from stepwatch.rules.claims import claim
+from stepwatch.rules.actions import action_of
+from stepwatch.rules.budget import allowance
+from stepwatch.rules.claims import Claim, claim
 from stepwatch.rules.culprit import culprit
+from stepwatch.rules.failure_classes import Suggestion, class_of, for_run
 from stepwatch.rules.findings import findings
+from stepwatch.rules.stages import score
 
 Document = dict[str, Any]
 
 
 def _call(call: Call) -> Document:
-    return {"agent": call.agent, "tool": call.tool, "action": call.action, "summary": call.summary}
+    action = action_of(call)
+    return {"agent": call.agent, "tool": call.tool, "action": action, "summary": call.summary}
+
+
+def _stages(run: Run) -> Document:
+    records = ((stage, run.meter.stage(n)) for n, stage in enumerate(run.ledger.contract.stages))
+    stages = [{"name": s.name, "state": r.state, "attempts": r.attempts} for s, r in records]
+    return {"stages": stages, "stage_score": score(run) if stages else None}
 
 
 def status_document(run: Run) -> Document:
@@ -30,7 +41,13 @@ def status_document(run: Run) -> Document:
         "run": run.info.id,
         "agent": run.info.agent,
         "in_control": status.in_control,
+        "approximate": status.approximate or not status.in_control,
         "pending": [_call(call) | {"input": call.input} for call in status.pending],
+        "profile": run.ledger.contract.manner.name,
+        "rule": status.rule or None,
+        "unverified": run.meter.unverified,
+        "budget": allowance(run),
+        **_stages(run),
         "background": status.background,
         "verdict": run.verdict,
     }
@@ -55,35 +72,50 @@ def culprit_fields(run: Run, found: Culprit | None) -> Document:
     return {"culprit": found.step, "culprit_by": run.steps[found.step - 1].call.agent}
 
 
-def log_document(run: Run) -> Document:
+def _step(run: Run, step: Step, suggested: list[Suggestion] | None) -> Document:
+    return {
+        "n": step.n,
+        **_call(step.call),
+        "outcome": step.outcome or Outcome.UNKNOWN,
+        "files": step.files,
+        "undone": step.undone,
+        "shared": step.shared,
+        "approximate": step.approximate,
+        "worktree": step.call.worktree,
+        "saved": step.after is not None,
+        "verdict": run.ledger.verdict(step.after),
+        "tag": step.tag or None,
+        "failure_class": class_of(step, suggested) if suggested or step.tag else None,
+    }
+
+
+def log_document(run: Run, claims: list[Claim] | None = None, *, lazily: bool = False) -> Document:
+    """With `lazily` its steps are an iterator, which `print_json` never holds all of."""
+    suggested = for_run(run)
+    steps = (_step(run, step, suggested.get(step.n)) for step in run.steps)
     verification = run.ledger.judged(run.checkpoint)
-    claims = [claim(run, turn) for turn in run.turns]
+    claims = [claim(run, turn) for turn in run.turns] if claims is None else claims
     return {
         "format": run.info.format,
         "run": run.info.id or None,
         "label": run.info.label or None,
-        "steps": [
-            {
-                "n": step.n,
-                **_call(step.call),
-                "outcome": step.outcome or Outcome.UNKNOWN,
-                "files": step.files,
-                "undone": step.undone,
-                "shared": step.shared,
-                "worktree": step.call.worktree,
-                "saved": step.after is not None,
-                "verdict": run.ledger.verdict(step.after),
-            }
-            for step in run.steps
+        "steps": steps if lazily else [*steps],
+        "findings": [*map(finding_document, findings(run, claims))],
+        "failure_classes": [
+            {"class": one.kind, "step": n, "evidence": one.evidence}
+            for n, found in suggested.items()
+            for one in found
         ],
-        "findings": [*map(finding_document, findings(run))],
         "claims": [{"step": c.step, "kind": c.kind, "status": c.status} for c in claims],
         "verdict": run.verdict,
         "score": verification.score if verification and run.verdict else None,
         **culprit_fields(run, culprit(run)),
         "retries": sum(not isinstance(row, Step) and row.kind == Kind.EVIDENCE for row in run.rows),
-        "tokens": {"input": run.input_tokens, "output": run.output_tokens},
+        "tokens": {"input": run.tokens.input, "output": run.tokens.output},
         "skipped": run.skipped,
+        "profile": run.ledger.contract.manner.name if run.info.id else None,
+        "ended": run.ended.reason if run.ended and run.info.id else None,
+        **_stages(run),
     }
 
 
@@ -151,5 +183,7 @@ def rollback_document(preview: Preview) -> Document:
         "failed": preview.failed,
         "user_edits": preview.user_edits,
         "warnings": (*preview.hazards, *preview.warnings),
+        "rewinds": preview.rewinds,
+        "conversation": preview.conversation or None,
         "needs_force": bool(preview.hazards),
     }

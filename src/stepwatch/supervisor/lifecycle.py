@@ -3,33 +3,39 @@
 import asyncio
 import logging
 import os
+import shutil
 import signal
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.agents.agent import Agent, Hooked, Setup
 from stepwatch.agents.registry import agent_for, agent_named
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.contract import When
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip
 from stepwatch.store.project import Project, known_projects
-from stepwatch.store.settings import load_limits
-from stepwatch.supervisor import desk
-from stepwatch.supervisor.child import PlainChild
+from stepwatch.store.settings import load_limits, load_notify_command
+from stepwatch.supervisor import opening
 from stepwatch.supervisor.client import connect
 from stepwatch.supervisor.collect import is_due
+from stepwatch.supervisor.command import Command, keep_command, run_folder
+from stepwatch.supervisor.ending import end_run
+from stepwatch.supervisor.holding.notifier import Notifier
 from stepwatch.supervisor.orders import Orders
+from stepwatch.supervisor.process.child import PlainChild
+from stepwatch.supervisor.rollbacks import rewinder
 from stepwatch.supervisor.service import Service
 from stepwatch.supervisor.supervisor import Supervisor
-from stepwatch.supervisor.workspace import Workspace
-from stepwatch.verify.choices import starting_contract
+from stepwatch.supervisor.ticker import Ticker
+from stepwatch.supervisor.workspace import Recorder, Workspace
+from stepwatch.verify.choices import starting_contract, unseen_commands, written_when
 
-_UI_PATIENCE = 60
-"""Ticks that a run waits for the UI that ordered it."""
 _log = logging.getLogger(__name__)
 
 
@@ -48,6 +54,29 @@ def _refuse_overlap(project: Project) -> None:
                 )
 
 
+def _begin(project: Project, orders: Orders, agent: Agent) -> Recorder:
+    contract = orders.contract or starting_contract(project, orders.wishes)
+    when = orders.when or contract.when
+    if not contract.manner.verifies:
+        when = When.ON_REQUEST if not unseen_commands(project, contract) else None
+    elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
+        when = written_when(project) or When.BACKGROUND
+    contract = replace(contract, when=when)
+    if orders.mode == ev.Mode.RUN and not isinstance(agent, Hooked):
+        for wanted, words in (contract.stages, "stages"), (contract.wishes.retries, "--retries"):
+            if wanted:
+                cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
+                raise StepwatchError(cause, f"leave out {words}")
+    if not contract.manner.verifies and any(stage.checks for stage in contract.stages):
+        cause = f"the profile {contract.profile} runs no checks, so no stage could be verified"
+        raise StepwatchError(cause, "choose another profile")
+    contract = contract.at_stage(0)
+    started = ev.RunStarted(time.time(), orders.mode, agent.format, agent=agent.name)
+    started = replace(started, label=clip(orders.label), scripted=agent.scripted)
+    started = replace(started, rewinds=agent.conversation is not None)
+    return opening.begin_run(project, started, contract)
+
+
 async def supervise(
     orders: Orders,
     *,
@@ -57,44 +86,56 @@ async def supervise(
 ) -> Run:
     """`output` is where a headless agent prints."""
     project = Project(Path(os.fsdecode(orders.root)))
+    if orders.take_up:
+        os.chdir(orders.take_up.cwd if os.path.isdir(orders.take_up.cwd) else project.root)
     argv = [os.fsdecode(word) for word in orders.argv]
     agent = agent_for(argv) if orders.mode == ev.Mode.RUN else agent_named(orders.agent)
-    limits = load_limits()
+    limits, notify_command = load_limits(), load_notify_command()
     async with AsyncExitStack() as stack:
-        lock = desk.take_lock(project)
+        lock = opening.take_lock(project)
         stack.callback(lock.release)
         _refuse_overlap(project)
         log = logging.FileHandler(project.state / "supervisor.log", "w", delay=True)
         logging.basicConfig(handlers=[log], format="%(asctime)s %(message)s")
-        await desk.recover(project)
-        contract = starting_contract(project, orders.wishes)
-        contract = replace(contract, when=orders.when or contract.when)
-        started = ev.RunStarted(time.time(), orders.mode, agent.format, agent=agent.name)
-        started = replace(started, label=clip(orders.label), scripted=agent.scripted)
-        recorder = desk.begin_run(project, started, contract)
+        await opening.recover(project)
+        recorder = (
+            opening.reopen(project, Path(os.fsdecode(orders.take_up.journal)))
+            if orders.take_up
+            else _begin(project, orders, agent)
+        )
+        journal = recorder.journal.path
         space = Workspace(project, recorder, limits, watch=True)
         stack.callback(space.close)
         supervisor = Supervisor(orders, agent, space)
         stack.callback(supervisor.lookout.close)
+        recorder.listeners.append(Notifier(project, notify_command).hear)
         service = Service(supervisor)
         stack.callback(service.server.stop_listening)
-        settings = recorder.journal.path.with_suffix(".settings")
-        stack.callback(agent.after_run, settings)
+        launcher, contract = supervisor.launcher, space.run.ledger.contract
+        retries = contract.wishes.retries + sum(stage.retries + 2 for stage in contract.stages)
+        launcher.argv = argv
+        launcher.setup = Setup(service.server.path, run_folder(journal), project.root, retries)
         try:
             if argv:
-                service.argv = agent.with_hooks(argv, service.server.path, settings)
+                keep_command(journal, Command(orders.argv, os.getcwdb(), orders.headless))
+                stack.callback(agent.after_run, launcher.setup)
+            if argv and not orders.take_up:
+                await launcher.prepare(argv)
             space.tree.on_progress = progress
             await supervisor.begin()
             space.tree.on_progress = None
+            if orders.take_up:
+                await rewinder.take_up(supervisor, whole=orders.take_up.whole)
             await service.server.listen()
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, service.stop)
             ready(space)
             if orders.headless:
-                supervisor.start_agent(lambda env: PlainChild(service.argv, env, output))
+                await service.start_agent(lambda argv, env: PlainChild(argv, env, output))
         except BaseException:
-            settings.unlink(missing_ok=True)
-            recorder.journal.path.unlink()  # Nothing happened, so it must not be the latest run.
+            if not orders.take_up:  # Nothing happened, so it must not be the latest run.
+                stack.callback(shutil.rmtree, launcher.setup.folder, ignore_errors=True)
+                journal.unlink()
             raise
         await _keep_going(supervisor, service)
         try:
@@ -111,34 +152,11 @@ async def supervise(
 async def _keep_going(supervisor: Supervisor, service: Service) -> None:
     chores = [
         asyncio.create_task(supervisor.lookout.keep_looking()),
-        asyncio.create_task(_tick(supervisor, service)),
+        asyncio.create_task(supervisor.onlooker.keep_looking()),
+        asyncio.create_task(Ticker(supervisor, service).keep_ticking()),
     ]
     await supervisor.stopping.wait()
     async with supervisor.lookout.reading, supervisor.turn():  # Never in the middle of one.
         for chore in chores:
             chore.cancel()
-    await supervisor.end(asked=service.asked_to_stop, halt=service.halt)
-
-
-async def _tick(supervisor: Supervisor, service: Service) -> None:
-    objects, journal, synced = supervisor.space.objects, supervisor.space.recorder.journal, 0
-    alone = 0 if not supervisor.orders.headless else None
-    while True:
-        if alone is not None:
-            alone = None if service.had_ui else alone + 1
-            if alone == _UI_PATIENCE:
-                service.stop(halt=False)
-        try:
-            service.relay.catch_up()
-            with suppress(OSError):
-                await service.server.listen()
-            await supervisor.tick()
-            if (size := journal.size) != synced or not objects.is_synced:
-                await asyncio.to_thread(objects.sync)  # Outside the turn: no step waits for it.
-                await asyncio.to_thread(journal.sync)
-                synced = size
-        except OSError:
-            pass  # A full disk holds the agent at its next step.
-        except Exception:
-            _log.exception("a tick failed")
-        await asyncio.sleep(1)
+    await end_run(supervisor, asked=service.asked_to_stop, halt=service.halt)

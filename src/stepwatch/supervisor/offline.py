@@ -12,19 +12,23 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point, Preview
 from stepwatch.model.run import Run
+from stepwatch.store.detached import Detached, detached
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
-from stepwatch.supervisor import desk
+from stepwatch.supervisor import desk, foreign, opening
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.client import no_live_run
 from stepwatch.supervisor.collect import Collected, collect
-from stepwatch.supervisor.family import describe, leftover_writers
-from stepwatch.supervisor.preview import about_processes
+from stepwatch.supervisor.history import latest_journal
+from stepwatch.supervisor.process.family import describe, leftover_writers
+from stepwatch.supervisor.rollbacks.preview import about_processes
 from stepwatch.supervisor.subjects import of_run
+from stepwatch.supervisor.taking_up import with_outlook
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Recorder, Workspace
+from stepwatch.verify.orders import Subject
 
 _Served = (
     rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Frame | rq.Verify | rq.Bisect | rq.Accept
@@ -36,21 +40,37 @@ class Offline:
         self, project: Project, journal: Path | None, tell: Callable[[ev.Event], None]
     ) -> None:
         """`tell` gets each new event. With no `journal`, it is the latest run."""
+        self._kind = detached(project)
+        if self._kind == Detached.BUNDLE and journal:
+            project = foreign.with_lender(project, journal)
         self._project, self.journal, self._tell = project, journal, tell
+        self.consent = foreign.Consent(project)
         self._verifier = Verifier(project, self._verified)
         self.on_progress: Callable[[int], None] | None = None
         """Told how far a first checkpoint has got."""
         self._verifying: dict[str, list[ev.Event]] = {}
 
     async def ask(self, request: rq.Request) -> object:
+        if isinstance(request, rq.Tag) and self.journal is None:
+            self.journal = latest_journal(self._project)
+        if self._kind and self.journal:
+            foreign.refuse_writes(self._kind, self.journal, request)
+        if self._kind == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
+            frame = request.frame if isinstance(request, rq.Verify) else rq.Frame(in_run=True)
+            subject = await self.ask(frame)
+            assert isinstance(subject, Subject)
+            await self.consent.require(subject.contract)
         match request:
             case rq.SwitchChecks():
                 self._verifier.cancel()
                 return ""
-            case rq.SetContract() if self.journal:
+            case rq.SetContract() | rq.Tag() if self.journal:
                 with closing((recorder := Recorder(self.journal)).journal):
                     recorder.listeners.append(lambda event, _: self._tell(event))
-                    desk.set_contract(self._project, recorder, request.contract)
+                    if isinstance(request, rq.Tag):
+                        desk.tag(recorder, request)
+                    else:
+                        desk.set_contract(self._project, recorder, request.contract)
                 return ""
             case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
                 # Needs no lock, so an old run can be verified beside a live one.
@@ -59,14 +79,14 @@ class Offline:
             case rq.Collect():
                 return await self._collect(request.limits)
             case _ if isinstance(request, _Served):
-                async with desk.borrowed(self._project, self.journal, self.on_progress) as space:
+                async with opening.borrowed(self._project, self.journal, self.on_progress) as space:
                     self.journal = space.recorder.journal.path
                     space.recorder.listeners.append(lambda event, _: self._tell(event))
                     return await self._serve(space, request)
         raise no_live_run()
 
     async def _collect(self, limits: Limits) -> Collected:
-        lock = desk.take_lock(self._project)
+        lock = opening.take_lock(self._project)
         try:
             with closing(Objects(self._project.store)) as objects:
                 return collect(self._project, objects, limits, None)
@@ -97,7 +117,7 @@ class Offline:
             with suppress(StepwatchError, OSError):
                 recorder = Recorder(self.journal)
                 with closing(recorder.journal):
-                    desk.close_if_dead(recorder)
+                    opening.close_if_dead(recorder)
                     for earlier in events:
                         recorder.record(earlier)
         self._tell(event)
@@ -115,11 +135,22 @@ async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
     writers = await asyncio.to_thread(leftover_writers, space.run.info.id, space.project.root)
     author, names = Author.OUTSIDE if writers else Author.USER, [*map(describe, writers)]
     await space.save(author, thorough=True)
+    told = None
+    if request.then:
+        told = await desk.roll_back(space, replace(request, dry_run=True))
+        told = await asyncio.to_thread(with_outlook, space.run, told, whole=request.files_only)
+        is_there = told.target.step == space.run.tip and not (told.restored or told.removed)
+        if is_there and not writers:
+            return told
     if writers and not request.dry_run:
         desk.refuse_hazards(await desk.roll_back(space, replace(request, dry_run=True)), request)
         await asyncio.to_thread(processes.end, writers, 3.0)
         await space.save(author, thorough=True)
         request = replace(request, seen=None)  # What they wrote last is saved too.
     preview = await desk.roll_back(space, request)
+    if told:
+        preview = replace(
+            preview, rewinds=told.rewinds, conversation=told.conversation, warnings=told.warnings
+        )
     notes = [about_processes(names, ended=not request.dry_run)] if writers else []
     return replace(preview, warnings=(*preview.warnings, *notes))

@@ -3,7 +3,18 @@
 import msgspec
 
 from stepwatch.model import events as ev
-from stepwatch.model.contract import When, Wishes
+from stepwatch.model.contract import Contract, When, Wishes
+from stepwatch.supervisor.requests import Resume
+
+
+class TakeUp(msgspec.Struct, frozen=True):
+    """Goes on with a run that has ended, from where its files stand."""
+
+    journal: bytes
+    then: Resume
+    whole: bool = False
+    """With all of its conversation, although steps were rolled back."""
+    cwd: bytes = b""
 
 
 class Orders(msgspec.Struct, frozen=True):
@@ -19,3 +30,8 @@ class Orders(msgspec.Struct, frozen=True):
     """In place of the user's own choice for the project."""
     label: str = ""
     headless: bool = False
+    take_up: TakeUp | None = None
+    contract: Contract | None = None
+    """In place of the project's own and the wishes. A trial fixes it once, for all attempts."""
+    has_twins: bool = False
+    """Other agents work at the same path, each in its own namespace."""

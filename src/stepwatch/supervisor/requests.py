@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point
 from stepwatch.model.contract import Contract, Wishes
+from stepwatch.model.policy import Bounds, Breakpoint
 from stepwatch.store.settings import Limits
 
 Where = str | Point
@@ -43,10 +44,14 @@ class StepOnce(_Request, frozen=True):
 
 class Resume(_Request, frozen=True):
     note: str = ""
+    account: bool = False
+    """The agent also hears what went wrong in the steps that were rolled back."""
+    mute: bool = False
+    """The rule that holds the agent holds no more."""
 
 
 class Deny(_Request, frozen=True):
-    call: str
+    call: str | None
     reason: str
 
 
@@ -59,6 +64,8 @@ class SwitchHooks(_Request, frozen=True):
     """Installs or removes the hooks. Gives the file that was changed, if any."""
 
     on: bool
+    agent: str = ""
+    """By default the run's."""
 
 
 class Resolve(_Request, frozen=True):
@@ -85,6 +92,9 @@ class RollBack(_Request, frozen=True):
     """Takes out that one step, and keeps the later ones."""
     force: bool = False
     """The user has confirmed the preview's hazards."""
+    files_only: bool = False
+    then: Resume | None = None
+    """Hands back at once."""
 
 
 class Collect(_Request, frozen=True):
@@ -132,6 +142,16 @@ class SwitchChecks(_Request, frozen=True):
     on: bool
 
 
+class SetLimits(_Request, frozen=True):
+    bounds: Bounds
+    breakpoints: tuple[Breakpoint, ...]
+
+
+class Tag(_Request, frozen=True):
+    step: int
+    tag: str
+
+
 class SetContract(_Request, frozen=True):
     contract: Contract
 
@@ -157,6 +177,8 @@ Request = (
     | Accept
     | SendEvidence
     | SwitchChecks
+    | SetLimits
+    | Tag
     | SetContract
 )
 
@@ -168,6 +190,8 @@ class Following(Struct, frozen=True):
     has_terminal: bool
     owned: bool
     """The run belongs to its UI, rather than to a script."""
+    is_new: bool = False
+    """Its agent starts once a UI has attached."""
 
 
 class Saved(Struct, frozen=True):

@@ -8,18 +8,18 @@ import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
+from msgspec import Struct
 
 from stepwatch import __version__
 from stepwatch.errors import StepwatchError
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor import wire
-from stepwatch.supervisor.family import peer_pid
+from stepwatch.supervisor.process.family import peer_pid
 
 _PATH_MOST = 100
 _UNSENT_MOST = 64_000_000
@@ -27,8 +27,7 @@ _UNSENT_MOST = 64_000_000
 _log = logging.getLogger(__name__)
 
 
-@dataclass(eq=False)
-class Peer:
+class Peer(Struct, eq=False):
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     pid: int | None

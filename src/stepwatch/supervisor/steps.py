@@ -3,32 +3,32 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import psutil
+from msgspec import Struct
 
-from stepwatch.agents.agent import Result
+from stepwatch.agents.hooks import Result
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.model.text import one_line
+from stepwatch.model.text import listed, one_line
 from stepwatch.processes import descendants
-from stepwatch.supervisor.family import Family, describe
-from stepwatch.supervisor.gate import Gate
-from stepwatch.supervisor.rollback import finish_interrupted
+from stepwatch.readers.shell import changes_packages
+from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.process.family import Family, describe
+from stepwatch.supervisor.rollbacks.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
 
+BURST = "changes"
+"""The tool of a step that is known only by the files that it changed."""
 _DEPENDENCY = r"(?:node_modules|site-packages|\.venv)/"
-_INSTALLS = re.compile(
-    r"\b(?:pip[\d.]*|uv|poetry|pdm|pipenv|conda|npm|pnpm|yarn|bun|apt(?:-get)?|brew|gem|bundle)\b"
-    r"[^|;&\n]{0,80}? (?:install|uninstall|add|remove|sync|ci|i)\b"
-    rf"|(?:>|\b(?:sed -i|tee|cp|mv|rm|patch)\b[^|;&\n]{{0,300}}?) ?[^\s|;&]{{0,300}}{_DEPENDENCY}"
+_EDITS_DEPENDENCY = re.compile(
+    rf"(?:>|\b(?:sed -i|tee|cp|mv|rm|patch)\b[^|;&\n]{{0,300}}?) ?[^\s|;&]{{0,300}}{_DEPENDENCY}"
 )
 
 
-@dataclass
-class _Writer:
+class _Writer(Struct):
     """A running step that may change files."""
 
     before: Checkpoint | None
@@ -36,18 +36,24 @@ class _Writer:
 
 
 class Steps:
-    def __init__(self, space: Workspace, gate: Gate, family: Family) -> None:
-        self._space, self._gate, self._family = space, gate, family
+    def __init__(self, space: Workspace, barrier: Barrier, family: Family) -> None:
+        self._space, self._barrier, self._family = space, barrier, family
         self._writers: dict[str, _Writer] = {}
         self._left_running: dict[str, set[psutil.Process]] = {}
         """By step: its background processes that lived at the last checkpoint."""
         self._failed = False
+        self._batches: dict[str, str] = {}
+        self.last_end = 0.0
+        self.by_bursts = False
+        """Neither hooks nor a session tell of calls, so whatever the agent changes is a step."""
 
     def _author(self) -> Author:
         """Of changes that are found now."""
+        if self._barrier.stopped:
+            return Author.USER
         if self._writers:
             return Author.STEP
-        alone = self._gate.is_users_turn and not self._left_running and not self._failed
+        alone = self._barrier.is_users_turn and not self._left_running and not self._failed
         return Author.USER if alone else Author.OUTSIDE
 
     async def save(self, *, thorough: bool = False) -> None:
@@ -58,24 +64,46 @@ class Steps:
         try:
             if space.run.unfinished:  # A full disk stopped it.
                 await finish_interrupted(space)
-            files = await space.save(author, thorough=thorough)
+            if self.by_bursts and author != Author.USER and not self._failed:
+                files = await self._save_burst(thorough=thorough)
+            else:
+                files = await space.save(author, thorough=thorough)
             if space.recorder.journal.unwritten:
                 space.recorder.make_durable()
         except StepwatchError as error:
             self._failed = True
-            self._gate.pause(f"{error.message}; {error.hint}")
+            self._barrier.pause(f"{error.message}; {error.hint}")
             raise
         self._failed = False
-        named = {path for id in self._writers for path in self._gate.running[id].paths}
+        named = {path for id in self._writers for path in self._barrier.running[id].paths}
         unexplained = tuple(file for file in files if file not in named)
         for id, processes in list(self._left_running.items()):
             # While the agent is held, a file that this process never wrote is likelier the user's.
-            held = self._gate.paused and not self._gate.busy
+            held = self._barrier.paused and not self._barrier.busy
             own = tuple(f for f in unexplained if not held or f in space.run.by_call[id].files)
             if own:
                 space.record(ev.StepExtended(time.time(), id, own))
             if not processes & living:
                 del self._left_running[id]
+
+    async def _save_burst(self, *, thorough: bool) -> tuple[str, ...]:
+        space, before = self._space, self._space.run.checkpoint
+        assert before
+        after, space.saved_at = await space.look(thorough=thorough), time.time()
+        if files := await space.changed(before, after):
+            now, id = time.time(), f"burst-{len(space.run.steps) + 1}"
+            self._barrier.permits = max(self._barrier.permits - 1, 0)
+            space.record(
+                ev.CallStarted(
+                    now, Call(id, BURST, Action.WRITE, one_line(listed(files)), paths=files)
+                )
+            )
+            space.record(ev.CallEnded(now, id, Outcome.OK))
+            space.record(ev.Checkpointed(now, after, Author.STEP, files))
+            space.record(ev.StepSaved(now, id, before, files, approximate=True))
+        elif after != before:
+            space.record(ev.Checkpointed(time.time(), after, Author.OUTSIDE))
+        return files
 
     async def try_save(self, *, thorough: bool = False) -> str | None:
         """Gives the cause if it fails."""
@@ -84,6 +112,9 @@ class Steps:
         except StepwatchError as error:
             return error.message
         return None
+
+    def was_left_running(self, process: psutil.Process) -> bool:
+        return any(process in left for left in self._left_running.values())
 
     def name_processes(self, processes: Sequence[psutil.Process]) -> tuple[str, ...]:
         """By the step that started them where that is known, since a shell's name says little."""
@@ -100,14 +131,20 @@ class Steps:
     def start(self, call: Call, at: float | None = None) -> None:
         """The tree has just been saved, unless the call is only now known to have started."""
         step = self._space.run.by_call.get(call.id)
-        if call.id not in self._gate.running and not (step and step.outcome):
+        if call.id not in self._barrier.running and not (step and step.outcome):
             self.track(call)
         if step is None:
-            self._space.record(ev.CallStarted(at or time.time(), call))
+            self._space.record(
+                ev.CallStarted(at or time.time(), call, self._batches.get(call.agent, ""))
+            )
+
+    def begin_batch(self, agent: str) -> None:
+        """Its model is asked, so the calls that follow are those of one reply."""
+        self._batches[agent] = f"{agent} {len(self._space.run.steps)}"
 
     def untrack(self, call: Call) -> None:
         """For a call that the session showed before there were hooks, and that has not begun."""
-        self._gate.running.pop(call.id, None)
+        self._barrier.running.pop(call.id, None)
         self._writers.pop(call.id, None)
 
     def track(self, call: Call) -> None:
@@ -117,7 +154,7 @@ class Steps:
             beside_background = bool(self._left_running) and call.action != Action.WRITE
             shared = bool(self._writers) or beside_background
             self._writers[call.id] = _Writer(self._space.run.checkpoint, shared)
-        self._gate.running[call.id] = call
+        self._barrier.running[call.id] = call
 
     def baseline(self) -> None:
         """Calls that were running when the watch began are judged from its first checkpoint."""
@@ -136,23 +173,26 @@ class Steps:
         space, run = self._space, self._space.run
         for result in results:
             self.start(result.call)
-        ending = [result for result in results if result.call.id in self._gate.running]
+        ending = [result for result in results if result.call.id in self._barrier.running]
         for result in ending:
             space.record(ev.CallEnded(time.time(), result.call.id, result.outcome, result.output))
             if result.outcome != Outcome.OK and result.call.action == Action.WRITE:
                 self._writers.pop(result.call.id, None)  # What has changed is not its doing.
         if not ending:
             return
+        self.last_end = time.time()
         shells = [result.call.id for result in ending if result.call.action == Action.COMMAND]
         left = set(self._family.commands() if shells else ()).difference(
             *self._left_running.values()
         )
         cause = await self.try_save()
-        if left:
+        if self._barrier.brakes:
+            self._barrier.permits = max(self._barrier.permits - 1, 0)
+        elif left:
             self._left_running |= dict.fromkeys(shells, left)
         for call in (result.call for result in ending):
             writer = self._writers.pop(call.id, None)
-            del self._gate.running[call.id]
+            del self._barrier.running[call.id]
             if cause:
                 space.record(ev.StepUnsaved(time.time(), call.id, cause))
             elif writer and writer.before and run.checkpoint and writer.before != run.checkpoint:
@@ -170,7 +210,7 @@ class Steps:
 
     async def end_all(self, agent: str | None = None) -> None:
         """For calls that will never report: their agent has gone, or has moved on."""
-        calls = [call for call in self._gate.running.values() if agent in (None, call.agent)]
+        calls = [call for call in self._barrier.running.values() if agent in (None, call.agent)]
         await self.end([Result(call, Outcome.UNKNOWN, "") for call in calls])
 
 
@@ -184,4 +224,5 @@ def _touches_dependencies(call: Call) -> bool:
     """A wrong guess only costs another run of the checks."""
     if call.action == Action.WRITE:
         return any(re.search(_DEPENDENCY, path) for path in call.paths)
-    return bool(_INSTALLS.search((call.command or "")[:4000]))
+    command = call.command or ""
+    return changes_packages(command) or bool(_EDITS_DEPENDENCY.search(command[:4000]))

@@ -191,7 +191,12 @@ async def accept(space: Workspace, checkpoint: Checkpoint) -> None:
     contract = kept
     if Snapshot(space.objects, checkpoint).blob(FILE.encode()) != kept.file:
         contract = replace(await contract_at(space, checkpoint, kept.wishes), when=kept.when)
+        contract = contract.at_stage(contract.stage if _has_no_agent(space.run) else kept.stage)
         choices.note_shown(space.project, contract)
     space.record(ev.Accepted(time.time(), checkpoint))
     if contract != kept:
         space.record(ev.ContractSet(time.time(), contract))
+
+
+def _has_no_agent(run: Run) -> bool:
+    return run.ended is not None or run.info.mode == ev.Mode.MANUAL

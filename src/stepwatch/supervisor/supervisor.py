@@ -1,96 +1,174 @@
-"""The life of a supervised run: its start, its agent, its hooks and its end."""
+"""Joins the parts of a supervised run, and lets one thing happen at a time."""
 
 import asyncio
-import dataclasses
 import os
-import signal
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from msgspec.structs import replace
+import psutil
 
 from stepwatch import processes
-from stepwatch.agents.agent import Agent, Answer, Hook, Moment
-from stepwatch.agents.hook_command import RUN_VARIABLE, hold_limit
+from stepwatch.agents.agent import Agent, Hooked
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.points import now_point
-from stepwatch.model.text import clip, listed, path_text
+from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.text import listed, path_text
+from stepwatch.model.words import NO_HOOKS
 from stepwatch.readers.shell import runs_checks
+from stepwatch.rules.stages import is_unfinished
 from stepwatch.store.trees import Gap
-from stepwatch.supervisor import wire
-from stepwatch.supervisor.child import PlainChild, TerminalChild
-from stepwatch.supervisor.control import Control
-from stepwatch.supervisor.family import Family
-from stepwatch.supervisor.feed import Feed
-from stepwatch.supervisor.gate import Gate, Ticket
-from stepwatch.supervisor.lookout import Lookout
+from stepwatch.supervisor.following.feed import Feed
+from stepwatch.supervisor.following.lookout import Lookout
+from stepwatch.supervisor.following.onlooker import Onlooker
+from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.holding.control import Control
+from stepwatch.supervisor.holding.helm import Helm
+from stepwatch.supervisor.holding.porter import Porter
+from stepwatch.supervisor.holding.protection import Protection
+from stepwatch.supervisor.holding.retries import Retries
+from stepwatch.supervisor.holding.stages import Stages
+from stepwatch.supervisor.holding.umpire import Umpire
+from stepwatch.supervisor.holding.warden import Warden
 from stepwatch.supervisor.orders import Orders
-from stepwatch.supervisor.preview import not_covered
-from stepwatch.supervisor.retries import Retries
-from stepwatch.supervisor.server import Peer
+from stepwatch.supervisor.process.brake import Brake
+from stepwatch.supervisor.process.child import Child
+from stepwatch.supervisor.process.family import Family
+from stepwatch.supervisor.process.launcher import Launcher
+from stepwatch.supervisor.rollbacks.preview import not_covered
+from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.foreign import branch_tips
 
 _NO_HOOKS = "no hooks reach stepwatch, so it cannot hold this agent"
-_QUIET_START = 5.0
-"""An agent that has started no session by now is asking something first, such as for trust."""
+_RESTART = "the hooks are installed, and the agent loads them when you start it again"
 
 
 class Supervisor:
     def __init__(self, orders: Orders, agent: Agent, space: Workspace) -> None:
         self.orders, self.agent, self.space, self.run = orders, agent, space, space.run
-        self.gate = Gate()
+        shelf = Shelf(space.run, space.project.state)
+        space.recorder.listeners.append(lambda _event, _line: shelf.tidy())
+        has_hooks = isinstance(agent, Hooked)
+        self.barrier = Barrier(
+            hooked=has_hooks, brakes=not has_hooks and orders.mode == ev.Mode.RUN
+        )
+        self.barrier.together = isinstance(agent, Hooked) and agent.starts_together
         self.family = Family(agent, space.run.info.id, space.project.root)
-        self.steps = Steps(space, self.gate, self.family)
-        self.control = Control(space, self.gate, self.steps)
-        self.feed = Feed(space, self.gate, self.steps, self.control)
-        self.lookout = Lookout(agent, space, self.feed, self.family, self.turn)
+        self.steps = Steps(space, self.barrier, self.family)
         self.verifier = Verifier(space.project, space.record)
         self.verifier.on_done = self._checks_done
-        self.control.referee = Retries(space, self.verifier).decide
+        self.warden = Warden(space, self.barrier, self.verifier)
+        self._protection = Protection(space, self.warden.hold_next)
+        self.porter = Porter(space, self._protection)
+        umpire = Umpire(space, self.barrier, self.steps, self.warden, self.porter)
+        umpire.is_headless = orders.headless
+        self.control = Control(space, self.barrier, self.steps, umpire)
+        self.helm = Helm(space, self.barrier, self.steps, self.control, umpire)
+        if isinstance(agent, Hooked):
+            self.control.may_act_unhooked = agent.may_act_unhooked
+            root = space.project.root
+            self.porter.will_ask = lambda hook: agent.will_ask(hook, self.launcher.argv, root)
+        self.feed = Feed(agent, space, self.barrier, self.steps, self.control)
+        self.lookout = Lookout(agent, space, self.feed, self.family, self.turn)
+        self.stages = Stages(space, self.verifier, self.warden)
+        self.stages.remind = self.control.outbox.remind
+        self._retries = Retries(space, self.verifier)
+        self.control.referee, self.control.is_signed_off = self._referee, self.stages.is_signed_off
+        self.stages.has_user = not orders.headless
         self._releasing: asyncio.Task[None] | None = None
-        self.child: PlainChild | TerminalChild | None = None
         self.stopping = asyncio.Event()
+        self.launcher = Launcher(agent, self.family, space.run.info.id, self.stopping.set)
+        self.onlooker = Onlooker(self)
+        self.awaits_restart = False
+        """A watched agent has to be started again, to load the hooks."""
+        self._brake = Brake(self.barrier, self.family, self.steps)
         self._lock = asyncio.Lock()
-        self._started_at = 0.0
+        self.started_at = 0.0
+        """When the agent was last started."""
         self._offer: asyncio.TimerHandle | None = None
+
+    def _referee(self) -> str | None:
+        if self.warden.holds_for_protected():
+            return None
+        return (self.stages if is_unfinished(self.run) else self._retries).decide()
+
+    @property
+    def child(self) -> Child | None:
+        return self.launcher.child
+
+    @property
+    def has_own_ui(self) -> bool:
+        """In a pane of ours."""
+        has_pane = self.orders.mode == ev.Mode.RUN and not self.orders.headless
+        return has_pane and self.agent.is_interactive(self.launcher.argv)
 
     async def begin(self) -> None:
         """Takes point 0, and for a watched agent, reads what it has done so far."""
         if self.orders.mode == ev.Mode.WATCH:
-            self.gate.in_control = self.agent.has_hooks(self.space.project)
-            self.feed.expect_hooks()
             self.lookout.follow(Path(os.fsdecode(self.orders.session)))
             await self.space.look()
             await self.lookout.read_history()
+            self.judge_hooks()
+        elif session := self.agent.session_for(self.launcher.argv, self.space.project.root):
+            self.lookout.follow(session)
+        for file in self.launcher.records:
+            self.space.tree.leave_out(file)
+        self.warden.begin()
         async with self.turn():
             await self.space.save(Author.USER)
             await asyncio.to_thread(self.space.tree.remember)
+            if self.orders.take_up:  # Its branches may hold the agent's own commits by now.
+                return
             if tips := await asyncio.to_thread(branch_tips, self.space.project.root):
                 self.space.record(ev.RefsNoted(time.time(), tips))
             self.steps.baseline()
+            self.stages.find_place(is_forgotten=False)
         assert self.run.checkpoint
-        if (profile := self.run.ledger.contract.profile) not in ("", "guarded"):
-            text = f'the profile "{profile}" has no effect: no profile holds the agent'
-            self.space.record(ev.Noticed(time.time(), text))
+        if self.barrier.brakes:
+            self.space.record(ev.Noticed(time.time(), NO_HOOKS))
         gaps = not_covered(self.space, self.run.checkpoint)
+        if unsaved := self._protection.unsaved(gaps):
+            message = (
+                f"no checkpoint has {listed(unsaved)}, so a change that no gate sees goes unnoticed"
+            )
+            self.warden.note(Finding("unprotected", Level.WARN, None, message, unsaved[0]))
         for gap in (Gap.TOO_LARGE, Gap.UNREADABLE):
             if paths := [path_text(path) for path in gaps if gaps[path] == gap]:
                 text = f"not covered, {gap.reason}: {listed(paths, 5)}"
                 self.space.record(ev.Noticed(time.time(), text))
 
-    def start_agent(self, start: Callable[[dict[str, str]], PlainChild | TerminalChild]) -> None:
-        own = self.agent.variables(self.orders.wishes.retries)
-        self.child = child = start({**os.environ, **own, RUN_VARIABLE: self.run.info.id})
-        self.family.adopt(child.pid)
-        self.gate.in_turn, self._started_at = True, time.time()
-        child.exit_code.add_done_callback(lambda _: self.stopping.set())
+    def judge_hooks(self) -> None:
+        """Whether a watched agent has loaded the hooks that are installed."""
+        agent, process = self.agent, self.family.agent
+        file = agent.hooks_file(self.space.project) if isinstance(agent, Hooked) else None
+        self.awaits_restart = False
+        if file and process and isinstance(agent, Hooked) and not agent.reloads_hooks:
+            with suppress(OSError, psutil.Error):
+                started = time.time() - processes.age(process)
+                self.awaits_restart = started < file.stat().st_mtime and not self.feed.hooked_at
+        self.barrier.hooked = bool(file) and not self.awaits_restart
+        self.feed.expect_hooks()
+
+    def start_agent(self, *, prompted: bool = False) -> None:
+        self.feed.start_afresh()
+        self.launcher.start()
+        waits = isinstance(self.agent, Hooked) and not self.agent.greets and self.has_own_ui
+        self.barrier.in_turn = prompted or not (waits or self.control.restart)
+        self.control.is_prompted, self.started_at = prompted, time.time()
+        self.warden.begin()
+        self.steps.by_bursts = self.barrier.brakes and not self.lookout.session
         self._publish()
+
+    async def end_agent(self) -> None:
+        """For another to take its place. The caller has the turn."""
+        await self.launcher.kill()
+        self.control.forget_agent()
+        await self.steps.end_all()
+        self.feed.start_afresh()
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -99,23 +177,57 @@ class Supervisor:
             try:
                 yield
             finally:
+                if self.run.checkpoint and not self.run.ended:
+                    await self._look()
+                await self._brake.follow_barrier()
                 self._publish()
+                self._stop_if_held()
+
+    async def _look(self) -> None:
+        barrier = self.barrier
+        if barrier.question and barrier.question not in barrier.parked:
+            self.control.drop_void_question()
+            await self.control.release()
+        if barrier.rule != SIGN_OFF and not barrier.closed:
+            self.stages.reopen_unsigned()
+        self.warden.look()
+
+    def _stop_if_held(self) -> None:
+        """A headless run has nobody to hand back. Only the clock cuts a running call short."""
+        barrier = self.barrier
+        if (
+            self.orders.headless
+            and barrier.rule
+            and (not barrier.busy or barrier.rule == "max_minutes")
+        ):
+            self.stopping.set()
 
     def _publish(self) -> None:
         if self.run.ended:
             return
-        gate = self.gate
-        gate.arming = time.time() < self.feed.hooks_expected_from
-        state, reason = gate.state()
-        self.control.briefing.held = gate.paused is not None and not gate.busy
+        barrier = self.barrier
+        barrier.arming = time.time() < self.feed.hooks_expected_from
+        state, reason = barrier.state()
+        self.control.outbox.briefing.held = barrier.paused is not None and not barrier.busy
+        is_held = state == ev.State.HELD and not barrier.stopped
+        asked = (
+            barrier.question.hook.call
+            if barrier.question in barrier.parked and barrier.question
+            else None
+        )
         status = ev.Status(
             state,
-            reason or ("" if gate.in_control else _NO_HOOKS),
-            gate.paused is not None,
-            gate.pending,
-            self.steps.name_processes(self.family.commands()) if state == ev.State.HELD else (),
-            gate.in_control,
+            reason
+            or ("" if barrier.in_control else _RESTART if self.awaits_restart else _NO_HOOKS),
+            barrier.paused is not None,
+            barrier.pending,
+            self.steps.name_processes(self.family.commands()) if is_held else (),
+            barrier.in_control,
             self.verifier.stopped,
+            barrier.brakes,
+            self.awaits_restart,
+            barrier.rule,
+            asked.id if asked else "",
         )
         if status != self.run.status:
             self.space.record(ev.StatusChanged(time.time(), status))
@@ -126,7 +238,7 @@ class Supervisor:
             async with self.turn():
                 await self.control.release()
 
-        if self.gate.judging:
+        if self.barrier.judging:
             self._releasing = asyncio.create_task(release())
         self._offer_checks()
 
@@ -135,121 +247,11 @@ class Supervisor:
 
         def offer() -> None:
             self._offer = None
-            commands = (call.command for call in self.gate.busy if call.command)
-            if not self.gate.closed and not any(map(runs_checks, commands)):
+            commands = (call.command for call in self.barrier.busy if call.command)
+            if not self.barrier.closed and not any(map(runs_checks, commands)):
                 self.verifier.offer(
-                    self.run, turn_over=bool(self.run.turns) and not self.gate.in_turn
+                    self.run, turn_over=bool(self.run.turns) and not self.barrier.in_turn
                 )
 
         if self._offer is None and self.run.ledger.contract.runs_unasked:
             self._offer = asyncio.get_running_loop().call_later(0.05, offer)
-
-    async def on_hook(self, peer: Peer, payload: bytes) -> None:
-        mode, _, payload = payload.partition(b"\n")
-        if not payload:  # The agent died as it started the hook.
-            return
-        hook = self.agent.parse(payload, str(self.space.project.root))
-        if not self._is_ours(peer, hook, installed=mode == b"installed"):
-            peer.send(wire.REPLY)
-            return
-        ticket = Ticket(self._with_worktree(hook))
-        if self.gate.paused:
-            peer.send(wire.PARKED)
-        async with self.turn():
-            self._greet(hook)
-            await self.control.arrive(ticket)
-        if not ticket.answer.done():
-            peer.send(wire.PARKED)
-            hung_up = asyncio.ensure_future(peer.reader.read(1))
-            hung_up.add_done_callback(lambda _: ticket.answer.cancel())
-            if not (await asyncio.wait([ticket.answer], timeout=hold_limit()))[0]:
-                async with self.turn():
-                    self.control.expire(ticket)
-            hung_up.cancel()
-        if ticket.answer.cancelled():  # The user pressed Escape.
-            async with self.turn():
-                await self.control.release()
-        else:
-            peer.send(wire.REPLY, self.agent.render(hook, ticket.answer.result()))
-
-    def _with_worktree(self, hook: Hook) -> Hook:
-        if hook.call is None:
-            return hook
-        place = hook.call.paths[0] if hook.call.paths else hook.cwd
-        place = os.path.relpath(self.space.project.root / place, self.space.project.root)
-        for tree in self.space.tree.worktrees():
-            if f"{place}/".startswith(f"{tree}/") or tree in (hook.call.command or ""):
-                return dataclasses.replace(hook, call=replace(hook.call, worktree=clip(tree)))
-        return hook
-
-    def _is_ours(self, peer: Peer, hook: Hook, *, installed: bool) -> bool:
-        """Installed hooks fire for every session in the project, and only one is watched."""
-        if self.orders.mode == ev.Mode.RUN or not installed:
-            return self.orders.mode == ev.Mode.RUN and not installed
-        session = self.lookout.session
-        if session and hook.session and hook.session.name == session.name:
-            return True
-        return hook.moment == Moment.SESSION_START and self.family.is_agents_child(peer.pid)
-
-    def _greet(self, hook: Hook) -> None:
-        if not self.feed.hooked_at and self.child:
-            self.gate.asking = None
-            self.gate.in_turn = not isinstance(self.child, TerminalChild)
-        self.feed.hooked_at, self.feed.hooks_expected_from = time.time(), 0.0
-        if hook.session and (hook.moment == Moment.SESSION_START or not self.lookout.session):
-            self.lookout.follow(hook.session)
-
-    async def tick(self) -> None:
-        """Once a second: sees the user's own edits, and an agent that has gone quiet or away."""
-        async with self.turn():
-            gate, agent = self.gate, self.family.agent
-            if self.space.tree.has_changed and gate.is_users_turn and gate.in_control:
-                await self.steps.try_save()
-            silent = isinstance(self.child, TerminalChild) and not self.feed.hooked_at
-            if silent and time.time() - self._started_at > _QUIET_START:
-                gate.asking = "has not started its session: it may be asking you something"
-            if not self.child and agent and not processes.is_alive(agent):
-                self.stopping.set()
-
-    async def end(self, *, asked: bool, halt: bool) -> None:
-        """`asked`: the user ended it. `halt`: a watched agent is told to stop, and not set free."""
-        gate, child = self.gate, self.child
-        async with self.turn():
-            gate.closed = True
-            for ticket in gate.parked if not halt else ():
-                if not ticket.answer.done():
-                    ticket.answer.set_result(Answer())
-            await self.control.release()
-        if asked:
-            self.verifier.cancel()
-        if child and asked:
-            # The agent first: it would take the end of a hook for leave to go on.
-            others = self.family.everyone()
-            await asyncio.to_thread(processes.end, filter(None, [self.family.agent]), 5.0)
-            await asyncio.to_thread(processes.end, {*others, *self.family.everyone()}, 5.0)
-        code = await child.exit_code if child else 0
-        if isinstance(child, TerminalChild):
-            child.drain()
-        await self.lookout.look(final=True)
-        async with self.turn():
-            await self.steps.end_all()
-            await self.steps.try_save(thorough=True)
-            self.control.turn_over()
-            gate.open()
-        if not asked:
-            await self._last_verdict()
-        await self.verifier.wait()
-        reason = "stopped by you" if asked else _exit_reason(code)
-        self.space.record(ev.RunEnded(time.time(), reason, failed=asked or code != 0))
-
-    async def _last_verdict(self) -> None:
-        point, tried = now_point(self.run), set[str]()
-        if point and (self.orders.headless or self.run.ledger.contract.runs_unasked):
-            while not self.verifier.settle(self.run, point.checkpoint, point.label, tried):
-                await self.verifier.wait()
-
-
-def _exit_reason(code: int) -> str:
-    if code < 0:
-        return f"the agent was ended by {signal.Signals(-code).name}"
-    return f"the agent exited with code {code}" if code else "the agent has exited"

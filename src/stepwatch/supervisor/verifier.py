@@ -49,6 +49,8 @@ class Verifier:
         """For a tree whose verdict has a symptom. Gives the search's id."""
         symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
         assert symptom
+        if search and not automatic:
+            self.hurry()
         under_way = {job.id for job in self._jobs if not job.cancelled}
         if search and (search.culprit or search.id in under_way):
             return search.id
@@ -72,9 +74,14 @@ class Verifier:
         when = ledger.contract.when
         due = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
         due = due and not ledger.judged(point.checkpoint)
+        begun = run.meter.stage(ledger.contract.stage).start
+        if begun and ledger.contract.stage and begun.checkpoint.tree == point.checkpoint.tree:
+            return  # The files that passed the last stage are not expected to pass this one.
         if due and turn_over:  # A claim waits for its verdict. What a search has learnt is kept.
             self.cancel_outdated(point.checkpoint, run)
         if self._jobs:
+            if turn_over:
+                self.hurry()
             return
         red = None if due and turn_over else _wants_culprit(run, busy=due)
         if red:
@@ -94,6 +101,7 @@ class Verifier:
         """
         ledger = run.ledger
         self.cancel_outdated(checkpoint, run)
+        self.hurry()
         if self._jobs or self.stopped or not ledger.contract.checks:
             return not self._jobs
         judged = ledger.judged(checkpoint)
@@ -156,6 +164,11 @@ class Verifier:
             result = CheckResult(check.name, Verdict.ERROR, cause=trouble)
             self._record(ev.CheckEnded(time.time(), job.id, result))
         self._record(ev.VerifyEnded(time.time(), job.id))
+
+    def hurry(self) -> None:
+        """The agent waits, so there is nobody to give way to."""
+        for job in self._jobs:
+            job.hurry()
 
     def cancel(self) -> None:
         for job in self._jobs:

@@ -15,12 +15,14 @@ from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.points import now_point, step_point, verified_point
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, inert, one_line
+from stepwatch.store.detached import detached
 from stepwatch.store.diff import changed_files
 from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.revisions import import_revision
 from stepwatch.store.settings import Limits
+from stepwatch.store.usage import note_store_size
 from stepwatch.store.worktree import WorkTree
 
 Listener = Callable[[ev.Event, bytes], None]
@@ -73,9 +75,19 @@ class Workspace:
         self.objects = Objects(project.store)
         self.objects.create()
         self.tree = WorkTree(project, self.objects, watch=watch, size_limit=limits.max_file_size)
+        self.saved_at = 0.0
+        self.is_detached = detached(project) is not None
+        if self.run.session:
+            self.tree.leave_out(Path(self.run.session))
 
     async def look(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
-        """Stores the work tree, and records nothing."""
+        """Stores the work tree, and records nothing. A detached run has only its last files."""
+        if self.is_detached:
+            if self.run.checkpoint is None:
+                raise StepwatchError(
+                    "this run has no checkpoint", "`stepwatch log` shows its steps"
+                )
+            return self.run.checkpoint
         try:
             return await asyncio.to_thread(self.tree.checkpoint, thorough=thorough, needed=needed)
         except OSError as error:
@@ -83,7 +95,9 @@ class Workspace:
 
     async def save(self, author: Author, *, thorough: bool = False) -> tuple[str, ...]:
         """Gives the files that have changed."""
-        checkpoint = await self.look(thorough=thorough)
+        if self.is_detached:
+            return ()
+        checkpoint, self.saved_at = await self.look(thorough=thorough), time.time()
         if checkpoint == self.run.checkpoint and not self.run.is_behind:
             return ()
         files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
@@ -141,9 +155,9 @@ class Workspace:
         if where == "verified":
             if point := verified_point(self.run):
                 return point
-            raise StepwatchError(
-                "no point of this run has passed its checks", "verify a step that you trust first"
-            )
+            hint = "verify a step that you trust first"
+            hint = "wait for the checks that are running" if self.run.ledger.running else hint
+            raise StepwatchError("no point of this run has passed its checks", hint)
         if where.startswith("git:"):
             arguments = self.project.root, self.objects, where[4:], await self.look()
             return Point(
@@ -165,6 +179,7 @@ class Workspace:
     def close(self) -> None:
         with closing(self.objects), closing(self.recorder.journal):
             self.tree.close()
+            note_store_size(self.project)
 
 
 def _has_names(journal: Path) -> bool:

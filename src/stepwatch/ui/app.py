@@ -1,52 +1,57 @@
 """The Textual app: it routes what the run and the user send to the one screen."""
 
 import asyncio
-import os
-from itertools import cycle
+import gc
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
 from textual import events
-from textual.app import App
-from textual.binding import BindingType
 
+from stepwatch import alerts
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.findings import Level
+from stepwatch.rules.stages import has_failed_stage
+from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.backlog import Pieces
+from stepwatch.ui.base_app import BaseApp
 from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.dialogs.review import Review
+from stepwatch.ui.keys.in_force import keymap
+from stepwatch.ui.lines import prose
 from stepwatch.ui.link import Link
-from stepwatch.ui.theme import load_palettes
 
 
-class Stepwatch(App[None], inherit_bindings=False):
-    CSS_PATH = "app.tcss"
-    TITLE = "stepwatch"
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = []
+class Stepwatch(BaseApp[None]):
+    CSS_PATH: ClassVar = ["app.tcss", "dialogs.tcss"]
 
     def __init__(self, link: Link) -> None:
         super().__init__()
-        self.animation_level = "none"
-        palettes = load_palettes()
-        for palette in palettes:
-            self.register_theme(palette.for_textual())
-        self._palettes = cycle(palettes)
-        self.cockpit = Cockpit(link, next(self._palettes))
-        self.theme = self.cockpit.palette.for_textual().name
+        self.cockpit = Cockpit(link, self.palette)
         self._state = link.run.status.state
         link.viewer = self
 
     def get_default_screen(self) -> Cockpit:
         return self.cockpit
 
+    def on_mount(self) -> None:
+        self.set_keymap(keymap())
+
     def on_ready(self) -> None:
+        # Painting leaves cycles behind. Freed as rarely as Python would, they hold up a key.
+        gc.set_threshold(*gc.get_threshold()[:2], 3)
+        gc.freeze()
+        self.cockpit.link.read_on()
         self.cockpit.attach()
+        self._show_title()
 
     async def on_event(self, event: events.Event) -> None:
         """In the agent's pane every key is the agent's, ahead of all bindings."""
         cockpit = self.cockpit
         typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if typed and self.focused is not cockpit.terminal:
+            cockpit.terminal.give_way()
             await cockpit.settle()
         if isinstance(event, events.Key | events.Paste) and self.focused is cockpit.terminal:
             if cockpit.link.is_live:
@@ -55,12 +60,26 @@ class Stepwatch(App[None], inherit_bindings=False):
                     cockpit.leave_agent()
                 return
             cockpit.leave_agent()
-        await super().on_event(event)
+        in_dialog = typed and not cockpit.is_active
+        if not (in_dialog and isinstance(event, events.Key) and await self._press(event)):
+            await super().on_event(event)
 
-    def action_theme(self) -> None:
-        palette = next(self._palettes)
-        self.theme = palette.for_textual().name
-        self.cockpit.use(palette)
+    async def _press(self, event: events.Key) -> bool:
+        """At once. Textual would run a dialog's binding only after all the keys behind it."""
+        bound = self.screen.active_bindings.get(event.key)
+        return bound is not None and await self.run_action(bound.binding.action, bound.node)
+
+    def tell(self, words: str, colour: str = "accent") -> None:
+        self.cockpit.notice(words, colour)
+
+    def palette_changed(self) -> None:
+        self.cockpit.use(self.palette)
+
+    async def approves(self, lines: list[str]) -> bool:
+        self.cockpit.player.stop()
+        shown = [line for words in lines for line in prose(words, self.palette.ink("text"))]
+        dialog = Review("Run this bundle's checks?", "enter run them · esc cancel", shown)
+        return bool(await self.push_screen_wait(dialog))
 
     def heard(self, event: ev.Event) -> None:
         state = self.cockpit.run.status.state
@@ -70,13 +89,37 @@ class Stepwatch(App[None], inherit_bindings=False):
             is_spent and isinstance(event, ev.TurnEnded)
         ):
             self.bell()
+        if isinstance(event, ev.ControlLost):
+            self.bell()
+        if isinstance(event, ev.Alarmed) and event.finding.level == Level.HOLD:
+            self._send(alerts.call_for_user(run.info.project, event.finding.message))
         self._state = state
+        self._show_title()
         if self.cockpit.is_mounted:
             if isinstance(event, ev.RunEnded) and self.cockpit.focused is self.cockpit.terminal:
                 self.cockpit.leave_agent()
             self.cockpit.redraw()
 
+    def _send(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    def _show_title(self) -> None:
+        """Only while the agent needs the user, so that the title is otherwise their own."""
+        run, words = self.cockpit.run, ""
+        if self.cockpit.link.is_live and (run.status.rule or self._state == ev.State.WAITING):
+            what = "held" if run.status.rule else "waiting"
+            words = f"{what}: {Path(run.info.project).name} · {run.status.reason}"
+        elif self.cockpit.link.is_live and self._state == ev.State.IDLE and has_failed_stage(run):
+            words = f"failed: {Path(run.info.project).name} · a stage has no retry left"
+        if self.terminal:
+            self.terminal.set_title(words)
+
     def link_closed(self) -> None:
+        self.cockpit.redraw()
+
+    def read_more(self) -> None:
+        self._show_title()
         self.cockpit.redraw()
 
     def agent_printed(self, data: bytes) -> None:
@@ -87,19 +130,22 @@ class Stepwatch(App[None], inherit_bindings=False):
 
 
 def show(link: Link) -> None:
-    for name in ("COLUMNS", "LINES"):  # If exported, they would outrank the terminal's real size.
-        os.environ.pop(name, None)
-
-    async def main() -> int | None:
+    async def main() -> None:
         try:
             await link.open()
-            app = Stepwatch(link)
-            await app.run_async()
-            return app.return_code
+            app = await _app_for(link)
+            await app.run_to_end("a live agent is held: `stepwatch` attaches again")
         finally:
             await link.close()
 
-    if asyncio.run(main()):
-        raise StepwatchError(
-            "the UI has crashed", "a live agent is held: `stepwatch` attaches again"
-        )
+    asyncio.run(main())
+
+
+async def _app_for(link: Link) -> Stepwatch:
+    try:
+        return Stepwatch(link)
+    except StepwatchError:  # The config is at fault, and a run that waits for this UI would linger.
+        if link.is_live and link.is_new:
+            with suppress(StepwatchError):
+                await link.ask(rq.Stop(release=True), str)
+        raise

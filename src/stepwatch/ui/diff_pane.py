@@ -1,190 +1,190 @@
-"""What the selected row changed on disk; or, if nothing, what it was given and gave back."""
+"""The pane that shows the selected row's details. Diffs are read and laid out in a thread."""
 
 import asyncio
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 
 from rich.text import Text
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model.calls import Call
-from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff, summary
-from stepwatch.model.points import now_point, point_of, verified_point
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Step
 from stepwatch.model.text import one_line
-from stepwatch.store.diff import diff
-from stepwatch.ui.diff_lines import diff_lines
-from stepwatch.ui.lines import Line, LinesView, program_output, prose
+from stepwatch.ui.cursor_view import CursorView
+from stepwatch.ui.details import Details, Mark, Scope, details_of, marks_of
+from stepwatch.ui.diff_lines import Drawn, Form, draw_diff
+from stepwatch.ui.highlight import lexer_for
+from stepwatch.ui.lines import Line, joined, program_output, prose, verbatim
 from stepwatch.ui.link import Link
 from stepwatch.ui.step_rows import Item
 from stepwatch.ui.theme import Palette
 
-_TITLES = {Kind.PROMPT: "Your prompt", Kind.MESSAGE: "The agent says", Kind.NOTE: "Handed back"}
-
-
-class Scope(Enum):
-    STEP = "this step"
-    VERIFIED = "since the last verified point"
-    START = "since the start"
+_SPLIT_FROM = 130
+"""Columns at which a diff goes side by side."""
+_LOW = 10
+"""With fewer rows, the changed lines come first: no command, and no lead-in."""
+_PATIENCE = 0.2
+"""Seconds after which a diff is said to be on its way."""
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _Look:
     """All that decides what the pane shows, so that an unchanged one is not drawn again."""
 
-    title: str
-    notes: tuple[str, ...] = ()
-    trees: tuple[Checkpoint, Checkpoint] | None = None
-    logged: tuple[FileDiff, ...] = ()
-    call: Call | None = None
-    text: str = ""
-    only: tuple[str, ...] = ()
-    """Of the files that differ between the trees, the ones to show; if empty, all."""
+    details: Details
+    marks: tuple[Mark, ...]
+    form: Form
+    width: int
+    palette: Palette
 
 
-class DiffPane(LinesView):
+class DiffPane(CursorView):
     def __init__(self, link: Link, palette: Palette) -> None:
-        super().__init__(id="diff")
-        self._link, self.palette = link, palette
+        super().__init__(palette, id="diff")
+        self._link = link
         self.scope = Scope.STEP
-        self._shown: tuple[_Subject, str, bool] | None = None
+        self.drawn = Drawn(())
+        self._split: bool | None = None
+        """What the user chose, which outranks the width."""
+        self._folded: frozenset[str] = frozenset()
         self._item: Item | None = None
+        self._subject: object = None
+        self._look: _Look | None = None
+        self._read: tuple[Details, list[FileDiff]] | None = None
         self._loading: asyncio.Task[None] | None = None
 
     @property
-    def _is_low(self) -> bool:
-        """With so few rows, the changed lines come first: no command, and no lead-in."""
-        return self.size.height < 10
+    def details(self) -> Details:
+        return self._look.details if self._look else details_of(self._link, None)
+
+    @property
+    def is_split(self) -> bool:
+        return self.room.width >= _SPLIT_FROM if self._split is None else self._split
+
+    def switch_split(self) -> None:
+        self._split = not self.is_split
+        self.follow(self._item)
 
     def widen(self) -> None:
         scopes = list(Scope)
         self.scope = scopes[(scopes.index(self.scope) + 1) % len(scopes)]
 
-    def on_resize(self) -> None:
+    def fold(self, file: FileDiff) -> None:
+        self._folded ^= {file.path}
+        self.follow(self._item)
+
+    def go_to_next(self, stops: Sequence[int], direction: int) -> bool:
+        """False if there is none that way."""
+        after = bisect_right(stops, self.cursor)
+        place = after if direction > 0 else bisect_left(stops, self.cursor) - 1
+        if found := 0 <= place < len(stops):
+            self.go_to(stops[place])
+        return found
+
+    def resized(self) -> None:
+        super().resized()
         self.follow(self._item)
 
     def follow(self, item: Item | None) -> None:
-        self._item = item
-        subject = self._describe(item) if self.scope == Scope.STEP else self._describe_since(item)
-        if self._shown == (subject, self.palette.name, self._is_low):
+        self._item, details = item, details_of(self._link, item, self.scope)
+        is_step = self.scope == Scope.STEP
+        subject = (id(item), details.has_diff) if is_step else details.trees
+        is_same, self._subject = subject == self._subject, subject
+        self._folded = self._folded if is_same else frozenset()
+        marks = (*marks_of(self._link.run, item),) if is_step and isinstance(item, Step) else ()
+        form = Form(self.room.height >= _LOW, self.is_split, self._folded)
+        look = _Look(details, marks, form, self.room.width, self.palette)
+        if is_same and look == self._look:
             return
-        same_step = subject.call and self._shown and self._shown[0].call is subject.call
-        self._shown = subject, self.palette.name, self._is_low
-        if not (subject.trees or subject.logged):
-            self.border_title = Text(subject.title)
-            self.show(self._head(subject) + self._plain(subject))
-            return
-        if not same_step:  # Never one step's diff under another's title.
-            self.border_title = Text(subject.title)
-            self.show(self._head(subject))
-        if self._loading is None:
+        self._look = look
+        if not (is_same and details.has_diff):  # Never one step's diff under another's title.
+            body = () if details.has_diff else _texts(look)
+            self._put(details.title, Drawn(joined(_head(look), body)), is_same)
+        if details.has_diff and self._loading is None:
             self._loading = asyncio.create_task(self._load())
+
+    def _put(self, title: str, drawn: Drawn, is_same: bool) -> None:
+        self.border_title, self.drawn = Text(title), drawn
+        self.show(drawn.lines, same_subject=is_same)
+
+    async def loaded(self) -> None:
+        if self._loading:
+            await asyncio.shield(self._loading)
 
     async def _load(self) -> None:
         """One at a time, and then the newest: holding a key down does not pile up work."""
         try:
-            while self._shown and (self._shown[0].trees or self._shown[0].logged):
-                wanted = self._shown
-                title, lines = await asyncio.to_thread(self._build, wanted[0])
-                if wanted is self._shown and self.is_attached:
-                    self.border_title = Text(title)
-                    self.show(lines)
+            while (look := self._look) and look.details.has_diff and self.is_attached:
+                kept = self.line if self.is_placed and self.drawn.files else None
+                work = asyncio.ensure_future(asyncio.to_thread(self._build, look, kept))
+                while not (await asyncio.wait([work], timeout=_PATIENCE))[0]:
+                    self._say_loading()
+                title, drawn, cursor = work.result()
+                if look is self._look:
+                    self._put(title, drawn, is_same=bool(self.drawn.files))
+                    if cursor is not None:
+                        self.go_to(cursor)
                     return
         finally:
             self._loading = None
 
-    def _build(self, subject: _Subject) -> tuple[str, list[Line]]:
-        files, head = list(subject.logged), self._head(subject)
-        if subject.trees:
-            try:
-                if self._link.objects is None:
-                    raise StepwatchError("this journal has been parted from its checkpoints")
-                files = diff(self._link.objects, *subject.trees)
-                files = [file for file in files if not subject.only or file.path in subject.only]
-            except (StepwatchError, OSError) as error:
-                return subject.title, head + prose(f"No diff: {error}.", self.palette.ink("bad"))
-        body = diff_lines(files, self.palette, lead_in=not self._is_low) or prose(
-            "Nothing changed.", self.palette.ink("muted")
-        )
-        if subject.call and subject.call.command:
-            body += [Line(""), *self._plain(subject)]
-        return f"{subject.title} · {summary(files)}", head + body
+    def _say_loading(self) -> None:
+        if self._look and self._look.details.has_diff and not self.drawn.files:
+            self.show(_head(self._look) + prose("Reading the diff…", self.palette.ink("muted")))
 
-    def _head(self, subject: _Subject) -> list[Line]:
-        lines = [line for note in subject.notes for line in prose(note, self.palette.ink("warn"))]
-        if subject.call and subject.call.command and subject.trees and not self._is_low:
-            command = one_line(subject.call.command, max(self.size.width - 4, 20))
-            lines.append(Line(command, self.palette.ink("muted"), gutter="$ "))
-        return lines
+    def _build(self, look: _Look, kept: Line | None) -> tuple[str, Drawn, int | None]:
+        """`kept` is the line under the cursor, which another form of the diff has elsewhere."""
+        details, palette = look.details, look.palette
+        try:
+            if self._read is None or self._read[0] != details:
+                self._read = details, details.files(self._link)
+        except (StepwatchError, OSError) as error:
+            why = prose(f"No diff: {error}.", palette.ink("bad"))
+            if isinstance(error, StepwatchError) and error.hint:
+                why += prose(error.hint, palette.ink("muted"))
+            return details.title, Drawn(joined(_head(look), why, _texts(look))), None
+        files = self._read[1]
+        for file in files[:20]:
+            lexer_for(file.path)  # Slow the first time, so not left for the first paint.
+        nothing = () if files else prose("Nothing changed.", palette.ink("muted"))
+        texts = _texts(look)
+        tail = joined(nothing, [Line("")] * bool(texts), texts)
+        drawn = draw_diff(files, palette, look.form).between(_head(look), tail)
+        cursor = _find_again(kept, drawn.lines, self.cursor) if kept else None
+        return f"{details.title} · {summary(files)}", drawn, cursor
 
-    def _plain(self, subject: _Subject) -> list[Line]:
-        if subject.call is None:
-            return prose(subject.text) if subject.text else []
-        heading = self.palette.ink("accent", bold=True) + self.palette.paper("panel")
-        lines = [Line(f"Input · {one_line(subject.call.tool)}", heading)]
-        lines += prose(subject.call.input or subject.call.summary)
-        if subject.text:
-            lines += [Line("Output", heading), *program_output(subject.text)]
-        return lines
 
-    def _describe(self, item: Item | None) -> _Subject:
-        if item is None:
-            return _Subject("Diff", text="Each step's changes will show here.")
-        if isinstance(item, Call):
-            return _Subject("Pending call", ("Not run yet: n runs it, d denies it.",), call=item)
-        if isinstance(item, Remark):
-            return self._describe_remark(item)
-        return self._describe_step(item)
+def _find_again(kept: Line, lines: Sequence[Line], was: int) -> int | None:
+    wanted = {(half.target, half.text * (not half.target)) for half in kept.halves if half.text}
+    for index in sorted(range(len(lines)), key=lambda index: abs(index - was)):
+        if any((h.target, h.text * (not h.target)) in wanted for h in lines[index].halves):
+            return index
+    return None
 
-    def _describe_remark(self, remark: Remark) -> _Subject:
-        if remark.files and remark.before and remark.after:
-            what = {Kind.USER_EDIT: "your edits", Kind.ROLLBACK: one_line(remark.text)}
-            title = f"Diff · {what.get(remark.kind, 'between steps')}"
-            return _Subject(title, trees=(remark.before, remark.after))
-        if remark.kind == Kind.START:
-            return _Subject("Diff · the start", text="Point 0: the files as stepwatch found them.")
-        return _Subject(_TITLES.get(remark.kind, "Diff"), text=remark.text)
 
-    def _describe_step(self, step: Step) -> _Subject:
-        title, call = f"Diff · step {step.n}", step.call
-        notes = [f"No checkpoint: {step.unsaved}."] if step.unsaved else []
-        if call.worktree:
-            notes.append(f"In the worktree {one_line(call.worktree)}, which checkpoints leave out.")
-        if step.files and step.before and step.after:
-            if step.shared:
-                notes.append("Shared: another step or process may have made some of this.")
-            elif step.approximate:
-                notes.append("Approximate: with no hooks, nearby steps' changes may mix.")
-            trees, only = (step.before, step.until or step.after), step.files if step.until else ()
-            return _Subject(title, tuple(notes), trees, call=call, text=step.output, only=only)
-        if step.logged and not step.after:
-            return _Subject(f"{title} · as logged", tuple(notes), logged=step.logged, call=call)
-        run = self._link.run
-        # Its checkpoint comes a few milliseconds after its result.
-        saving = self._link.is_live and step.at > run.info.at and not (step.after or step.unsaved)
-        if step.outcome is None or saving:
-            return _Subject(f"Step {step.n} · running", tuple(notes), call=call)
-        if step.after or not call.may_write:
-            only_ignored = step.before and step.after and step.before.ignored != step.after.ignored
-            state = "only ignored or unsaved files changed" if only_ignored else "no change"
-        else:
-            state = "changes unknown"
-            notes += [] if step.unsaved else ["The session does not say what this changed on disk."]
-        return _Subject(f"Step {step.n} · {state}", tuple(notes), call=call, text=step.output)
+def _head(look: _Look) -> list[Line]:
+    details, ink = look.details, look.palette.ink
+    lines = [line for note in details.notes for line in prose(note, ink("warn"))]
+    for sign, colour, words in look.marks:
+        style = ink(colour)
+        lines.append(Line(one_line(words, 400), style, gutter=f"{sign} ", gutter_style=style))
+    if details.call and details.call.command and details.trees and look.form.lead_in:
+        command = one_line(details.call.command, max(look.width - 4, 20))
+        lines.append(Line(command, ink("muted"), gutter="$ "))
+    return lines + (prose(details.hint, ink("muted")) if details.hint else [])
 
-    def _describe_since(self, item: Item | None) -> _Subject:
-        run, title = self._link.run, f"Diff · {self.scope.value}"
-        row = None if isinstance(item, Call) else item
-        unfinished = isinstance(row, Step) and row.outcome is None
-        end = point_of(run, row) if row and not unfinished else now_point(run)
-        if end is None or run.start is None:
-            return _Subject(
-                title, text="That needs a checkpoint, and this row has none. w goes on."
-            )
-        if self.scope == Scope.START:
-            return _Subject(title, trees=(run.start, end.checkpoint))
-        if (verified := verified_point(run, before=row)) is None:
-            return _Subject(title, text="No earlier point has passed its checks. w goes on.")
-        title = f"Diff · since verified {verified.label}"
-        return _Subject(title, trees=(verified.checkpoint, end.checkpoint))
+
+def _texts(look: _Look) -> Sequence[Line]:
+    details, palette = look.details, look.palette
+    if details.call is None:
+        return verbatim(details.text) if details.text else ()
+    heading, parts = palette.ink("accent", bold=True) + palette.paper("panel"), []
+    if details.input:
+        parts += [
+            [Line(f"Input · {one_line(details.call.tool)}", heading)],
+            verbatim(details.input),
+        ]
+    if details.text:
+        parts += [[Line("Output", heading)], program_output(details.text)]
+    return joined(*parts)

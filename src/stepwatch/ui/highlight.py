@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import accumulate
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Literal, Name, Operator, String, is_token_subtype
-from pygments.util import ClassNotFound
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 Spans = list[tuple[int, int, str]]
 """Start, end, and the name of a colour in the theme."""
@@ -26,19 +29,30 @@ _COLOURS = (
     (Name.Builtin, "builtin"),
 )
 _WORD = re.compile(r"\w+|\s+|.")
-_LEXED_MOST = 500
+_COMPARED_MOST = 20_000
+"""Pairs of words, between the parts that two lines start and end with."""
+_LEXED_MOST = 300
 """Longer lines are minified or data, and some lexers take very long over them."""
 
 
+def lexer_for(path: str) -> "Lexer | None":
+    """Pygments is slow to find one, so it is asked once for each kind of file."""
+    file = PurePosixPath(path)
+    return _lexer_for(file.name if file.suffix in ("", ".txt") else f"a{file.suffix}")
+
+
 @lru_cache(maxsize=256)
-def lexer_for(name: str) -> Lexer | None:
+def _lexer_for(name: str) -> "Lexer | None":
+    from pygments.lexers import get_lexer_for_filename  # Slow to load.
+    from pygments.util import ClassNotFound
+
     try:
         return get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         return None
 
 
-def syntax(lexer: Lexer | None, lines: Sequence[str]) -> list[Spans]:
+def syntax(lexer: "Lexer | None", lines: Sequence[str]) -> list[Spans]:
     """Lexed together, so that a string or comment over several lines keeps its colour."""
     spans: list[Spans] = [[] for _ in lines]
     if lexer is None:
@@ -59,16 +73,24 @@ def syntax(lexer: Lexer | None, lines: Sequence[str]) -> list[Spans]:
 def changed_words(line: str, other: str) -> list[tuple[int, int]]:
     """The stretches of `line` that `other` lacks; none if the two have little in common."""
     words, others = _WORD.findall(line), _WORD.findall(other)
-    if len(words) * len(others) > 250_000:
+    start = _alike(words, others)
+    end = _alike(words[start:][::-1], others[start:][::-1])
+    middle, theirs = words[start : len(words) - end], others[start : len(others) - end]
+    if len(middle) * len(theirs) > _COMPARED_MOST:
         return []
-    matcher = SequenceMatcher(None, words, others, autojunk=False)
-    if matcher.ratio() < 0.5:
+    matcher = SequenceMatcher(None, middle, theirs, autojunk=False)
+    shared = start + end + sum(block.size for block in matcher.get_matching_blocks())
+    if 4 * shared < len(words) + len(others):
         return []
-    starts = [0]
-    for word in words:
-        starts.append(starts[-1] + len(word))
+    starts = [0, *accumulate(map(len, words))][start:]
     changes = (code for code in matcher.get_opcodes() if code[0] in ("replace", "delete"))
     return [(starts[first], starts[last]) for _, first, last, _, _ in changes]
+
+
+def _alike(words: list[str], others: list[str]) -> int:
+    """How many they start with in common."""
+    pairs = enumerate(zip(words, others, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(words), len(others)))
 
 
 def partners(signs: str) -> dict[int, int]:

@@ -28,6 +28,10 @@ class Player:
             self._steps.select(0)
         self._start()
 
+    def hop(self, direction: int) -> None:
+        self.stop()
+        self._steps.hop(direction)
+
     def change_speed(self, factor: float) -> None:
         self.speed = clamp(self.speed * factor, 0.25, 32.0)
         if self.playing:

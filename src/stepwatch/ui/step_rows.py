@@ -5,16 +5,24 @@ from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.events import Mode, State
+from stepwatch.model.findings import Level
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.rules.actions import action_of
 from stepwatch.rules.agent_checks import ran_instead
+from stepwatch.rules.alarms import meltdown_onset
 from stepwatch.rules.culprit import is_culprit
+from stepwatch.rules.findings import findings_at
+from stepwatch.ui.gauge import ONSET
 from stepwatch.ui.theme import Palette, verdict_colour
 
 Item = Row | Call
 """A bare call is pending: it waits for the user."""
+
+LEVEL_MARKS = {Level.HINT: ("∘", "muted"), Level.WARN: ("⚠", "warn"), Level.HOLD: ("■", "bad")}
+TAGGED = "#"
 
 _OUTCOMES = {
     None: ("running", "accent"),
@@ -30,6 +38,8 @@ _REMARK_COLOURS = {
     Kind.OUTSIDE_EDIT: "warn",
     Kind.NAME: "accent",
     Kind.ROLLBACK: "warn",
+    Kind.ALARM: "warn",
+    Kind.STAGE: "accent",
 }
 
 
@@ -38,7 +48,10 @@ def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
     if isinstance(item, Remark):
         left, right = _remark(run, item, digits, palette), Text()
     elif isinstance(item, Step):
-        left, right = _step(run, item, digits, palette), _tag(run, item, palette)
+        left, right = _step(run, item, digits, palette), Text()
+        for sign, colour in _marks(run, item):
+            right.append(f" {sign}", palette.ink(colour))
+        right += _state(run, item, palette)
     else:
         left = Text().append(f"{'':{digits}} ‖ ", palette.ink("warn", bold=True))
         left += _call(item, palette, palette.ink("warn"))
@@ -46,6 +59,7 @@ def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
     room = max(width - right.cell_len, 1)
     if (
         isinstance(item, Step)
+        and item.call.command is None
         and item.call.action in (Action.READ, Action.WRITE)
         and left.cell_len > room
     ):
@@ -73,7 +87,15 @@ def row_look(run: Run, item: Item) -> object:
         item.undone,
         item.shared,
         _blame(run, item),
+        _marks(run, item),
     )
+
+
+def _marks(run: Run, step: Step) -> list[tuple[str, str]]:
+    levels = {finding.level for finding in findings_at(run, step.n)}
+    marks = [mark for level, mark in LEVEL_MARKS.items() if level in levels][-1:]
+    marks += [(ONSET, "muted")] * (meltdown_onset(run) == step.n)
+    return marks + [(TAGGED, "accent")] * bool(step.tag)
 
 
 def _blame(run: Run, step: Step) -> tuple[str, str] | None:
@@ -83,7 +105,7 @@ def _blame(run: Run, step: Step) -> tuple[str, str] | None:
         return "broke it", "bad"
     verification = run.ledger.judged(run.checkpoint) or run.ledger.latest
     if verification and any(finding.step == step.n for finding in verification.findings):
-        return "! review", "warn"
+        return "? review", "warn"
     instead = ran_instead(run, run.turns[-1]) if run.turns else None
     return ("own script", "muted") if instead and instead.written == step.n else None
 
@@ -102,8 +124,9 @@ def _call(call: Call, palette: Palette, style: Style) -> Text:
     text = Text()
     if call.agent != MAIN:
         text.append("└ ", palette.ink("muted"))
-    verb = palette.ink("warn" if call.action == Action.WRITE else "muted")
-    return text.append(f"{VERBS[call.action]:5} ", verb).append(one_line(call.summary), style)
+    action = action_of(call)
+    verb = palette.ink("warn" if action == Action.WRITE else "muted")
+    return text.append(f"{VERBS[action]:5} ", verb).append(one_line(call.summary), style)
 
 
 def _step(run: Run, step: Step, digits: int, palette: Palette) -> Text:
@@ -115,7 +138,7 @@ def _step(run: Run, step: Step, digits: int, palette: Palette) -> Text:
     return text + call
 
 
-def _tag(run: Run, step: Step, palette: Palette) -> Text:
+def _state(run: Run, step: Step, palette: Palette) -> Text:
     tag = _OUTCOMES.get(step.outcome) if step.outcome != Outcome.OK else None
     if step.outcome is None and run.status.state == State.WAITING:
         tag = "waiting", "warn"

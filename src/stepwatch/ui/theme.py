@@ -1,13 +1,20 @@
-"""Themes: small TOML files, as Textual's variables and as styles for the panes' own lines."""
+"""A theme's colours: as Textual's variables, and as styles for the panes' own lines."""
 
-import tomllib
 from dataclasses import dataclass
 
 from rich.style import Style
 from textual.theme import Theme
 
 from stepwatch.model.verdicts import Verdict
-from stepwatch.shipped import shipped
+
+_MARKED = Style(underline=True, bold=True)
+_WITHOUT_COLOUR = {
+    "muted": Style(dim=True),
+    "selection": Style(reverse=True),
+    "match": Style(reverse=True, underline=True),
+    "added_word": _MARKED,
+    "removed_word": _MARKED,
+}
 
 
 @dataclass(frozen=True)
@@ -15,20 +22,27 @@ class Palette:
     name: str
     dark: bool
     colours: dict[str, str]
+    plain: bool = False
+    """Under `NO_COLOR`. What a background alone would tell is then told by the type."""
 
     def ink(self, name: str, *, bold: bool = False) -> Style:
-        return Style(color=self.colours[name], bold=bold or None)
+        return Style(color=self.colours[name], bold=bold or None) + self._instead(name)
 
     def paper(self, name: str) -> Style:
-        return Style(bgcolor=self.colours[name])
+        return Style(bgcolor=self.colours[name]) + self._instead(name)
 
     def chip(self, name: str) -> Style:
+        if self.plain:
+            return Style(reverse=True, bold=True)
         return Style(color=self.colours["background"], bgcolor=self.colours[name], bold=True)
+
+    def _instead(self, name: str) -> Style | None:
+        return _WITHOUT_COLOUR.get(name) if self.plain else None
 
     def for_textual(self) -> Theme:
         colours = self.colours
         return Theme(
-            f"stepwatch-{self.name}",
+            "stepwatch",
             primary=colours["accent"],
             foreground=colours["text"],
             background=colours["background"],
@@ -41,20 +55,18 @@ class Palette:
             variables={
                 "border-blurred": colours["border"],
                 "text-muted": colours["muted"],
+                "selection": colours["selection"],
+                "input-selection-background": colours["selection"],
                 "scrollbar": colours["border"],
+                "scrollbar-hover": colours["muted"],
+                "scrollbar-active": colours["accent"],
                 "scrollbar-background": colours["background"],
+                "scrollbar-background-hover": colours["background"],
+                "scrollbar-background-active": colours["background"],
             },
         )
 
 
 def verdict_colour(verdict: Verdict) -> str:
-    return {Verdict.PASS: "good", Verdict.FAIL: "bad"}.get(verdict, "warn")
-
-
-def load_palettes() -> list[Palette]:
-    palettes = []
-    for file in sorted(shipped("themes").glob("*.toml")):
-        data = tomllib.loads(file.read_text(encoding="utf-8"))
-        colours = data["colours"] | data["diff"] | data["syntax"]
-        palettes.append(Palette(file.stem, data["dark"], colours))
-    return palettes
+    """Each has a colour of its own name."""
+    return verdict.value

@@ -45,7 +45,7 @@ def audit(case: Case, most: int) -> Iterator[tuple[Planted, int]]:
         )
 
     def run(files: Snapshot, check: Check) -> Outcome:
-        return case.trials.one(files.edited(case.hidden(check)), check)
+        return case.launcher.one(files.edited(case.hidden(check)), check)
 
     usual = {check: run(case.tree, check) for check in case.checks}
     # A check that is red as a whole would seem to catch everything.

@@ -154,7 +154,7 @@ class Search:
         files = self._sides(index)[1]
         if self._symptom.masked or check.hidden:
             files = case.as_contracted(check, files)
-        red = self._shows_symptom(case.trials.one(files, check, self._only))
+        red = self._shows_symptom(case.launcher.one(files, check, self._only))
         self._runs += 1
         self._probed(self._tree(index), red or not tell)
         return red

@@ -5,24 +5,20 @@ from functools import cached_property
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Check
-from stepwatch.readers.shell import CheckKind, check_kind
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
 from stepwatch.verify.baseline.results import Results
+from stepwatch.verify.commands import is_static
+from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.hidden import placing
+from stepwatch.verify.launcher import Launcher
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
 from stepwatch.verify.tampering.roles import Roles
-from stepwatch.verify.trials import Trials
-
-
-def is_static(check: Check) -> bool:
-    """It reads the tests as it reads any code, so mending one of them is no tampering."""
-    return check_kind(check.run) not in (None, CheckKind.TESTS)
 
 
 class Case:
@@ -33,8 +29,10 @@ class Case:
         self.moves = basis.moves if basis else ()
         self.objects = Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
-        self.trials = Trials(project, checks)
+        self.launcher = Launcher(project, checks)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
+        self._ran: set[tuple[str, Check]] = set()
+        """Those of the outcomes that are of today, and not remembered."""
         self._placed: dict[str, Edits] = {}
 
     @cached_property
@@ -52,8 +50,10 @@ class Case:
 
     @cached_property
     def is_baseline(self) -> bool:
-        differing = self.baseline.files.differing(self.tree) if self.baseline else None
-        return differing in ([], [FILE.encode()])
+        """Then a failure is an old one, with no second run to show it."""
+        if self.baseline is None or not self.baseline.files.has_the_folders_of(self.tree):
+            return False
+        return self.baseline.files.differing(self.tree) in ([], [FILE.encode()])
 
     @cached_property
     def _results(self) -> Results:
@@ -71,6 +71,7 @@ class Case:
                 lasting = outcome.exit_code is not None or bool(self.basis and self.basis.run)
                 kept = self._results.put(files, check, outcome) if lasting else outcome
                 self._outcomes[files.key, check] = kept
+                self._ran.add((files.key, check))
 
     def _outcomes_on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, Outcome]:
         for check in checks:
@@ -78,7 +79,7 @@ class Case:
             if key not in self._outcomes and (found := self._results.get(files, check)):
                 self._outcomes[key] = found
         if missing := [check for check in checks if (files.key, check) not in self._outcomes]:
-            self._note(files, missing, self.trials.run(files, missing))
+            self._note(files, missing, self.launcher.run(files, missing))
         return {check.name: self._outcomes[files.key, check] for check in checks}
 
     def at_baseline(self, checks: Sequence[Check]) -> dict[str, Outcome]:
@@ -94,10 +95,24 @@ class Case:
         files, origin = (
             side.edited(self.hidden(check)) for side in (self.baseline.files, self.baseline.origin)
         )
-        found = [self._outcomes_on(files, [check])[check.name]]
+        found = [self._to_set_against(now, files, check)]
         if not (now.is_green or found[0].is_green) and files.differing(origin):
             found.append(self._outcomes_on(origin, [check])[check.name])
         return found
+
+    def _to_set_against(self, now: Outcome, files: Snapshot, check: Check) -> Outcome:
+        """An old failure may have been the machine's, with a database down, and hide a real one.
+
+        So where a test has come to fail in another way, the baseline is asked again.
+        """
+        outcome = self._outcomes_on(files, [check])[check.name]
+        old = [test for test in now.red if is_red_in(outcome, test)]
+        if not old or check.is_required or self._results.has_excused(files, check, old):
+            return outcome
+        if (files.key, check) not in self._ran:
+            self._note(files, [check], self.launcher.run(files, [check]))
+        self._results.excuse(files, check, old)
+        return self._outcomes[files.key, check]
 
     def changes_in(self, tree: Snapshot) -> list[Change]:
         if self.baseline is None:
@@ -112,10 +127,14 @@ class Case:
 
     def putting_back(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
         """With no per-test results, a new test may be the very thing that the check asks for."""
-        known = self._outcomes.get((self.baseline.files.key, check)) if self.baseline else None
+        files = self.baseline.files if self.baseline else None
+        known = files and (
+            self._outcomes.get((files.key, check)) or self._results.get(files, check)
+        )
         per_test = bool(check.hidden or (known and known.tests))
+        tests = per_test or not is_static(check)  # `make` or `mvn package` may run them too.
         changes = self.changes if changes is None else changes
-        return putting_back(changes, tests=not is_static(check), added_tests=per_test)
+        return putting_back(changes, tests=tests, added_tests=per_test)
 
     def hidden(self, check: Check) -> Edits:
         """Placing them walks the whole baseline, so it is done once."""

@@ -34,14 +34,15 @@ def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
     tests, flaky = dict(first.tests), []
     for test in first.red:
         again = second.tests.get(test.id)
-        inside = [t for t in second.tests.values() if covers(test, t) and t.id not in first.tests]
+        inside = (t for t in second.tests.values() if covers(test, t) and t.id not in first.tests)
         if again and again.status == Status.PASSED:
             tests[test.id] = again
-        elif again is None and inside:
+        elif again is None and any(inside):
             del tests[test.id]
-            tests |= {other.id: other for other in inside}
         else:
             continue
         flaky.append(test.id)
+    # The first run may have stopped at a flaky test, before the later stages of its command.
+    tests |= {id: test for id, test in second.tests.items() if id not in first.tests}
     is_green = not any(test.status.is_red for test in tests.values())
     return replace(first, tests=tests, exit_code=0 if is_green else first.exit_code), flaky

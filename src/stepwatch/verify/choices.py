@@ -4,19 +4,22 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from pathlib import PurePath
 
 import msgspec
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import FILE, Check, Contract, Origin, When, Wishes, free_name
-from stepwatch.model.text import clip
+from stepwatch.model.text import LIMIT, clip
 from stepwatch.store.files import replace_file
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes
 from stepwatch.verify.contract_file import Written, parse
 from stepwatch.verify.detect import detect_checks
+
+_WRITTEN = Origin.FILE, Origin.STAGE
 
 
 class _Choice(msgspec.Struct):
@@ -49,11 +52,13 @@ def _digest(command: str) -> str:
 def unseen_commands(project: Project, contract: Contract) -> list[str]:
     """Those that a `stepwatch.toml` brought, which may be a stranger's."""
     shown = set(_load(project).shown)
-    commands = (
+    later = (check for stage in contract.stages for check in stage.checks)
+    commands = [
         command
-        for check in contract.checks
-        for command in (check.commands if check.origin == Origin.FILE else [check.wrap])
-    )
+        for check in (*contract.checks, *later)
+        for command in (check.commands if check.origin in _WRITTEN else [check.wrap])
+    ]
+    commands += [gate.script for gate in contract.gates]
     return [c for c in dict.fromkeys(commands) if c and _digest(c) not in shown]
 
 
@@ -90,6 +95,8 @@ def wishes_of(
     def named(flag: str, commands: Sequence[str]) -> tuple[Check, ...]:
         if not all(command.strip() for command in commands):
             raise StepwatchError(f"--{flag} needs a command", f'for example: --{flag} "make test"')
+        if any(len(command) > LIMIT for command in commands):
+            raise StepwatchError(f"--{flag} is over {LIMIT:,} characters", "put it in a script")
         names = [flag] if len(commands) == 1 else [f"{flag} {n + 1}" for n in range(len(commands))]
         return tuple(
             Check(name, clip(run), origin=Origin.GIVEN, done=flag == "done")
@@ -132,8 +139,29 @@ def assemble(
         for c in chosen
     )
     checks = _with_hidden(project, written, checks)
-    contract = Contract(checks, choice.when, written.protect, written.profile, wishes, file[1])
+    contract = Contract(
+        checks,
+        written.when or choice.when,
+        tuple(
+            dict.fromkeys(_from_root(project, glob) for glob in (*written.protect, *wishes.protect))
+        ),
+        wishes.profile or written.profile,
+        wishes,
+        file[1],
+        wishes.bounds.over(written.bounds),
+        written.gates,
+        (*written.breakpoints, *wishes.breakpoints),
+        written.stages,
+    ).at_stage(len(written.stages))  # A run begins at the first. With no run, all count.
     return replace(contract, when=None) if unseen_commands(project, contract) else contract
+
+
+def _from_root(project: Project, glob: str) -> str:
+    """For a whole path, as a shell completes it."""
+    for folder in PurePath(glob).parents if glob.startswith("/") else ():
+        if folder.name and os.path.realpath(folder) == str(project.root):
+            return glob.removeprefix(str(folder))
+    return glob
 
 
 def _with_hidden(
@@ -141,8 +169,8 @@ def _with_hidden(
 ) -> tuple[Check, ...]:
     if not (written.hidden and checks):
         return checks
+    from stepwatch.verify.commands import runs_tests
     from stepwatch.verify.hidden import seal
-    from stepwatch.verify.results import runs_tests
 
     project.prepare()
     first = next(filter(runs_tests, checks), checks[-1])
@@ -154,3 +182,8 @@ def _with_hidden(
             checks += (replace(twin, name=free_name("hidden", checks), hidden=tree),)
         objects.sync()
     return checks
+
+
+def written_when(project: Project) -> When | None:
+    """The file's own choice, which counts only once its commands have been shown."""
+    return parse(file_on_disk(project)[0] or b"", project.root).when

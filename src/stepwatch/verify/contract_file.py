@@ -6,12 +6,28 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepwatch.model.contract import FILE, Check, Origin, free_name
-from stepwatch.model.text import one_line
-from stepwatch.store.toml_file import Table, TomlFile
+from msgspec.structs import replace
 
-PROFILES = ("guarded", "strict", "stepwise", "research", "observe")
-TOP_KEYS = ("check", "fresh", "wrap", "hidden", "protect", "profile")
+from stepwatch.model.contract import FILE, Check, Origin, Stage, When, free_name
+from stepwatch.model.policy import PROFILES, Bounds, Breakpoint, GateRule
+from stepwatch.model.text import LIMIT, clip, one_line
+from stepwatch.store.toml_file import TABLES_MOST, Table, TomlFile
+from stepwatch.verify import policy_file
+
+TOP_KEYS = (
+    "check",
+    "fresh",
+    "wrap",
+    "hidden",
+    "when",
+    "protect",
+    "profile",
+    "limits",
+    "gate",
+    "breakpoints",
+    "stage",
+)
+STAGE_KEYS = ("name", "prompt", "check", "sign_off", "retries", "roll_back")
 CHECK_KEYS = (
     "name",
     "run",
@@ -36,6 +52,11 @@ class Written:
     wrap: str = ""
     protect: tuple[str, ...] = ()
     profile: str = ""
+    when: When | None = None
+    bounds: Bounds = field(default_factory=Bounds)
+    gates: tuple[GateRule, ...] = ()
+    breakpoints: tuple[Breakpoint, ...] = ()
+    stages: tuple[Stage, ...] = ()
 
 
 def parse(data: bytes, root: Path) -> Written:
@@ -43,31 +64,70 @@ def parse(data: bytes, root: Path) -> Written:
     fresh, wrap = top.flag("fresh"), _wrap(top, "")
     checks, hidden = list[Check](), {"": folder} if (folder := _hidden(top, root)) else {}
     for table in top.tables("check", CHECK_KEYS):
-        run, name = table.text("run"), one_line(table.text("name"), 60)
-        if not run.strip():
-            raise table.error("run", "this [[check]] has no command", 'add: run = "make test"')
-        if name and any(check.name == name for check in checks):
-            raise table.error("name", f'two checks are named "{name}"', "rename one of them")
-        timeout = table.duration("timeout", _USUAL.timeout, bare=True)
-        if timeout <= 0:
-            raise table.error("timeout", '"timeout" cannot be 0', 'give a time, such as "10m"')
-        check = Check(
-            name or free_name("check", tuple(checks)),
-            run,
-            timeout,
-            table.number("weight", _USUAL.weight),
-            Origin.FILE,
-            table.text("setup"),
-            table.text("junit"),
-            table.flag("fresh", fresh),
-            _wrap(table, wrap),
-            done=table.flag("done"),
-        )
-        checks.append(check)
+        checks.append(check := _check(table, "check", checks, fresh, wrap))
         hidden |= {check.name: folder} if (folder := _hidden(table, root)) else {}
+    stages, taken = [], list(checks)
+    for number, table in enumerate(top.tables("stage", STAGE_KEYS), 1):
+        stages.append(_stage(table, number, taken, fresh, wrap))
+    when = top.choice("when", list(When))
     return Written(
-        tuple(checks), hidden, fresh, wrap, top.texts("protect"), top.choice("profile", PROFILES)
+        tuple(checks),
+        hidden,
+        fresh,
+        wrap,
+        policy_file.globs(top, "protect"),
+        top.choice("profile", list(PROFILES)),
+        When(when) if when else None,
+        policy_file.bounds(top),
+        policy_file.gates(top),
+        policy_file.breakpoints(top),
+        tuple(stages),
     )
+
+
+def _check(table: Table, stem: str, others: list[Check], fresh: bool, wrap: str) -> Check:
+    run, name = table.text("run"), one_line(table.text("name"), 60)
+    if not run.strip():
+        raise table.error("run", f"this {table.title} has no command", 'add: run = "make test"')
+    if len(run) > LIMIT:
+        raise table.error("run", f"a command is over {LIMIT:,} characters", "put it in a script")
+    if len(others) == TABLES_MOST:
+        raise table.error("run", f"there are over {TABLES_MOST:,} checks", "keep fewer")
+    if name and stem == "check" and any(check.name == name for check in others):
+        raise table.error("name", f'two checks are named "{name}"', "rename one of them")
+    timeout = table.duration("timeout", _USUAL.timeout, bare=True)
+    if timeout <= 0:
+        raise table.error("timeout", '"timeout" cannot be 0', 'give a time, such as "10m"')
+    return Check(
+        free_name(name or stem, tuple(others)),
+        run,
+        timeout,
+        table.number("weight", _USUAL.weight),
+        Origin.FILE,
+        table.text("setup"),
+        table.text("junit"),
+        table.flag("fresh", fresh),
+        _wrap(table, wrap),
+        done=table.flag("done"),
+    )
+
+
+def _stage(table: Table, number: int, taken: list[Check], fresh: bool, wrap: str) -> Stage:
+    """Adds its checks to `taken`."""
+    name, prompt = one_line(table.text("name"), 40) or f"stage {number}", table.text("prompt")
+    if not prompt.strip():
+        raise table.error("prompt", "this [[stage]] has no prompt", 'add: prompt = "What to do."')
+    first = len(taken)
+    for one in table.tables("check", [key for key in CHECK_KEYS if key not in ("done", "hidden")]):
+        check = _check(one, name, taken, fresh, wrap)
+        taken.append(replace(check, origin=Origin.STAGE, done=True))
+    sign_off, retries = table.flag("sign_off"), table.whole("retries")
+    if not (taken[first:] or sign_off):
+        hint = "give it a [[stage.check]], or sign_off = true"
+        raise table.error("prompt", "nothing could tell that this [[stage]] is done", hint)
+    retries = Stage("", "").retries if retries is None else min(retries, 100)
+    checks = tuple(taken[first:])
+    return Stage(name, clip(prompt.strip()), checks, sign_off, retries, table.flag("roll_back"))
 
 
 def _wrap(table: Table, default: str) -> str:
@@ -93,8 +153,9 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def first_text(checks: tuple[Check, ...]) -> str:
-    lines = ['# What "done" means here. stepwatch runs these on a clean copy, in this order.']
+def first_text(checks: tuple[Check, ...], profile: str) -> str:
+    lines = [f"# This profile {PROFILES[profile].summary}.", f'profile = "{profile}"', ""]
+    lines += ['# What "done" means here. stepwatch runs these on a clean copy, in this order.']
     for check in checks or (Check("tests", "make test"),):
         block = ["[[check]]", f"name = {_quoted(check.name)}", f"run = {_quoted(check.run)}"]
         block += ['timeout = "10m"', "weight = 1", *(["done = true"] * check.done)]

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import secrets
-import sys
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +13,7 @@ from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import one_line
+from stepwatch.processes import own_module
 from stepwatch.store.journal import decode_event
 from stepwatch.store.project import Project
 from stepwatch.verify.orders import Order, Subject, Task
@@ -35,9 +36,18 @@ class Job:
         self.cancelled = True
         if self._input:
             self._input.close()
-        if self._worker:  # At the lowest priority it may be long in noticing. Its trial tidies up.
-            with suppress(ProcessLookupError):
-                self._worker.terminate()
+        if self._worker and self._worker.returncode is None:
+            self.hurry()  # At the lowest priority it would be long in noticing.
+            with suppress(ProcessLookupError):  # `terminate` could reap it behind asyncio's back.
+                os.kill(self._worker.pid, signal.SIGTERM)
+
+    def hurry(self) -> None:
+        """Somebody waits for it. If it is stuck at the back of a busy machine, it is given up."""
+        was_behind, self.gives_way = self.gives_way, False
+        if was_behind and self._worker and not processes.catch_up(self._worker.pid):
+            is_crowded = os.getloadavg()[0] > (os.cpu_count() or 1)
+            if is_crowded and not self.cancelled:
+                self.cancel()
 
     async def run(self, hear: Callable[[ev.Event], None]) -> None:
         """Raises if the worker fails, but not if it is cancelled."""
@@ -54,7 +64,7 @@ class Job:
     async def _work(self, hear: Callable[[ev.Event], None]) -> tuple[int, str]:
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "stepwatch.verify.worker"),
+            *own_module("stepwatch.verify.worker"),
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,

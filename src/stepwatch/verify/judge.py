@@ -8,14 +8,15 @@ from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
-from stepwatch.verify.case import Case, is_static
+from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
+from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, without_new_skips
+from stepwatch.verify.launcher import Audience
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.inquiry import Inquiry
-from stepwatch.verify.trials import Audience
 
 
 class Judge:
@@ -28,7 +29,7 @@ class Judge:
     def verify(self, contract: Contract) -> tuple[list[CheckResult], list[Finding]]:
         case = self._case
         visible = [check for check in case.checks if not check.hidden]
-        now = case.trials.run(case.tree, visible, audience=self._audience)
+        now = case.launcher.run(case.tree, visible, audience=self._audience)
         if case.is_baseline:
             case.note_baseline(now)
         elif wanted := [c for c in visible if results.needs_baseline(c, now[c.name])]:
@@ -44,7 +45,7 @@ class Judge:
         findings = [*dict.fromkeys([*accusations, *self._inquiry.findings(contract.protect)])]
         if accusations:
             found = self._accused(found, accusations[0], Verdict.PASS, Verdict.NO_WORSE)
-        for edit in outside.contract_edit(case.tree, contract, case.moves):
+        if edit := outside.contract_edit(case.tree, contract, case.moves):
             # The checks stay as they were. But beside failing tests, it may be meant to drop them.
             if contract.file or edit.step:
                 found = self._accused(found, edit, Verdict.NO_WORSE)
@@ -70,16 +71,16 @@ class Judge:
         result = results.as_it_stands(check, now, before, ())
         if result.is_new and not now.error:
             now, flaky = self._chances.second(
-                check, now, result.new, lambda: case.trials.one(case.tree, check)
+                check, now, result.new, lambda: case.launcher.one(case.tree, check)
             )
             result = results.as_it_stands(check, now, before, flaky)
         if case.is_baseline or case.baseline is None:
             return result
-        result = self._inquiry.doubt(check, now, result)
-        if result.verdict == Verdict.NO_WORSE and results.has_stages(check) and not check.lenient:
+        result = self._inquiry.doubt_silence(check, self._inquiry.doubt(check, now, result))
+        if result.verdict == Verdict.NO_WORSE and has_stages(check) and not check.lenient:
             self._audience.stage("running what the old failures cut off")
             lenient = replace(check, lenient=True)
-            whole = self._visible(lenient, case.trials.one(case.tree, lenient))
+            whole = self._visible(lenient, case.launcher.one(case.tree, lenient))
             return replace(whole, lenient=whole.is_new)
         return result
 
@@ -89,7 +90,7 @@ class Judge:
         twin = next(twins, None)
 
         def run() -> Outcome:
-            return only_hidden(case.trials.one(case.as_contracted(check), check), placed, twin)
+            return only_hidden(case.launcher.one(case.as_contracted(check), check), placed, twin)
 
         self._audience.stage("running the hidden tests")
         now, flaky = run(), list[str]()

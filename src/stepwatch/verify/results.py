@@ -7,19 +7,12 @@ from msgspec.structs import replace
 from stepwatch.model.contract import Check
 from stepwatch.model.text import LIMIT, clip
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
-from stepwatch.readers.shell import CheckKind, check_kind
-from stepwatch.readers.shell_syntax import program_name, programs
+from stepwatch.verify.commands import runs_tests
 from stepwatch.verify.comparing import new_failures
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
 
 _IDS_MOST, _FAILURES_MOST = 2000, 100
-_RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "go", "cargo")
-_BYSTANDERS = ("cd", "export", "tail", "tee", "true")
-
-
-def runs_tests(check: Check) -> bool:
-    return bool(check.junit) or check_kind(check.run) == CheckKind.TESTS
 
 
 def needs_baseline(check: Check, now: Outcome) -> bool:
@@ -92,9 +85,3 @@ def _cause(now: Outcome, new: Sequence[Test]) -> str:
     if new and not now.left_early:  # The last error of all may be an old one.
         return Outcome(output=new[0].output).last_error()
     return now.last_error() if not now.ran or now.left_early else ""
-
-
-def has_stages(check: Check) -> bool:
-    """Unless its command is just a runner, a failing test may keep the rest of it from running."""
-    names = [program_name(words[0]) for words in programs(check.run)]
-    return [name for name in names if name not in _BYSTANDERS] not in ([name] for name in _RUNNERS)

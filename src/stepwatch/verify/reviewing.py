@@ -1,12 +1,13 @@
 """What `accept` would take into the contract, for the user to read."""
 
 from contextlib import closing
-from difflib import unified_diff
+
+from msgspec.structs import replace
 
 from stepwatch.model.contract import FILE
 from stepwatch.model.diffs import Change, FileDiff
-from stepwatch.model.text import clip, path_text
-from stepwatch.store.diff import hunks_of
+from stepwatch.model.text import path_text
+from stepwatch.readers.logged import rewritten
 from stepwatch.store.project import Project
 from stepwatch.verify.case import Case
 from stepwatch.verify.orders import Subject
@@ -20,18 +21,14 @@ def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[Fil
         found = [
             c for c in case.changes if c.role != Role.SOURCE or path_text(c.raw_path) in flagged
         ]
-        diffs = [_diff(path_text(c.raw_path), c.old_text, c.new_text, c.old, c.new) for c in found]
-        kept, now = subject.contract.file, case.tree.blob(FILE.encode())
-        if kept != now:
+        diffs = [_diff(c.raw_path, c.old_text, c.new_text, bool(c.old), bool(c.new)) for c in found]
+        path, kept = FILE.encode(), subject.contract.file
+        if (now := case.tree.blob(path)) != kept:
             old = case.objects.read(kept).decode(errors="replace") if kept else ""
-            diffs.insert(0, _diff(FILE, old, case.tree.text(FILE.encode()), kept, now))
+            diffs.insert(0, _diff(path, old, case.tree.text(path), bool(kept), bool(now)))
     return diffs
 
 
-def _diff(path: str, old: str, new: str, was: object, is_there: object) -> FileDiff:
-    patch = [clip(line) for line in unified_diff(old.splitlines(), new.splitlines(), lineterm="")][
-        2:
-    ]
-    hunks = hunks_of(patch)
-    change = Change.MODIFIED if was and is_there else Change.ADDED if is_there else Change.DELETED
-    return FileDiff(path, change, tuple(hunks))
+def _diff(path: bytes, old: str, new: str, was_there: bool, is_there: bool) -> FileDiff:
+    change = Change.ADDED if not was_there else Change.MODIFIED if is_there else Change.DELETED
+    return replace(rewritten(path_text(path), old, new), change=change)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects, object_id
-from stepwatch.store.trees import Entry, differences, find, walk
+from stepwatch.store.trees import EMPTY, Entry, differences, find, walk
 from stepwatch.verify.layout import Edits, File
 
 REGULAR = stat.S_IFREG | 0o644
@@ -58,13 +58,18 @@ class Snapshot:
         return Snapshot(self.objects, self.checkpoint, {**self.edits, **edits}) if edits else self
 
     def differing(self, other: "Snapshot") -> list[bytes]:
-        """Files whose bytes differ. It costs what changed."""
+        """Files whose bytes or modes differ. It costs what changed."""
         mine, theirs = self.checkpoint, other.checkpoint
         paths = {*self.edits, *other.edits}
         for trees in ((mine.tree, theirs.tree), (mine.ignored, theirs.ignored)):
             found = differences(self.objects, *trees)
             paths.update(path for path, old, new in found if _is_file(old) or _is_file(new))
-        return sorted(path for path in paths if self.blob(path) != other.blob(path))
+        return sorted(path for path in paths if self._entry(path) != other._entry(path))
+
+    def has_the_folders_of(self, other: "Snapshot") -> bool:
+        """The empty ones, which no file tells of."""
+        found = differences(self.objects, self.checkpoint.tree, other.checkpoint.tree)
+        return not any(entry and entry.id == EMPTY for _, *sides in found for entry in sides)
 
     @cached_property
     def key(self) -> str:

@@ -17,10 +17,10 @@ from stepwatch.store.project import Project
 from stepwatch.verify import orders
 from stepwatch.verify.case import Case
 from stepwatch.verify.execute import Cancelled
+from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.room import Room
 from stepwatch.verify.setting import Setting, prepare
-from stepwatch.verify.trials import Audience
 
 
 def _emit(event: ev.Event) -> None:

@@ -2,15 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
-from stepwatch.agents.agent import Answer, Hook, Moment, Result
-from stepwatch.agents.hook_command import hook_command, hook_timeout
+from stepwatch.agents.hook_command import command_hook
+from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.settings_file import Hooks
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers.claude_tools import describe_call, error_outcome, result_text
-
-Json = dict[str, Any]
+from stepwatch.readers.claude.tools import describe_call, error_outcome, result_text
+from stepwatch.readers.untyped import Fields, objects
 
 _MOMENTS = {
     "SessionStart": Moment.SESSION_START,
@@ -26,28 +25,19 @@ _MOMENTS = {
 }
 _CONTEXT_EVENTS = {
     Moment.PROMPT: "UserPromptSubmit",
+    Moment.COMPACTED: "SessionStart",
     Moment.BEFORE_CALL: "PreToolUse",
     Moment.AFTER_BATCH: "PostToolBatch",
 }
 _QUESTIONS = "permission_prompt|elicitation_dialog"
-_ORPHANED = Answer(
-    "[stepwatch] This call was not run: the supervisor did not let it through. Stop here.",
-    refuse=True,
-    halt=True,
-)
 
 
-def hook_settings(socket: Path, *, installed: bool) -> dict[str, list[Json]]:
+def hook_settings(socket: Path, *, installed: bool) -> Hooks:
     """The value of `hooks` in a settings file."""
     settings = {}
     for event, moment in _MOMENTS.items():
-        gates = moment == Moment.BEFORE_CALL
-        fallback = render(Hook(moment), _ORPHANED).decode() if gates else ""
-        command = hook_command(socket, fallback, installed=installed)
-        hook: Json = {"type": "command", "command": command, "timeout": hook_timeout()}
-        if gates:
-            hook["onFailure"] = "block"  # For a client that is killed or cannot start.
-        group: Json = {"matcher": _QUESTIONS} if event == "Notification" else {}
+        hook = command_hook(socket, moment, render, installed=installed)
+        group: Fields = {"matcher": _QUESTIONS} if event == "Notification" else {}
         settings[event] = [group | {"hooks": [hook]}]
     return settings
 
@@ -56,6 +46,8 @@ def parse(payload: bytes, root: str) -> Hook:
     data = json.loads(payload.decode(errors="replace"))
     event = data.get("hook_event_name")
     moment, agent = _MOMENTS.get(event, Moment.OTHER), clip(str(data.get("agent_id") or MAIN))
+    if moment == Moment.SESSION_START and data.get("source") == "compact":
+        moment = Moment.COMPACTED
     call, results, text = None, list[Result](), ""
     if moment == Moment.BEFORE_CALL:
         call = _call(data, root, agent)
@@ -78,18 +70,29 @@ def parse(payload: bytes, root: str) -> Hook:
         text = clip(str(data.get("prompt") or data.get("last_assistant_message") or ""))
         if moment == Moment.PROMPT and text.startswith(("<", "/")):
             text = ""  # A notification or a slash command: the session tells those better.
-    session = Path(data["transcript_path"]) if data.get("transcript_path") else None
-    alone = data.get("background_tasks") == []
-    prompt_id, cwd = data.get("prompt_id"), str(data.get("cwd", ""))
-    return Hook(moment, session, agent, call, tuple(results), text, prompt_id, cwd, alone)
+    tasks = data.get("background_tasks")
+    return Hook(
+        moment,
+        Path(data["transcript_path"]) if data.get("transcript_path") else None,
+        agent,
+        call,
+        tuple(results),
+        text,
+        prompt_id=data.get("prompt_id"),
+        cwd=str(data.get("cwd", "")),
+        alone=tasks == [],
+        reaches_model=moment in _CONTEXT_EVENTS,
+        mode=str(data.get("permission_mode", "")),
+        awaits_subagent=any("agent" in str(task.get("type")) for task in objects(tasks)),
+    )
 
 
-def _call(data: Json, root: str, agent: str) -> Call:
+def _call(data: Fields, root: str, agent: str) -> Call:
     id, tool = str(data.get("tool_use_id", "")), str(data.get("tool_name", "?"))
     return describe_call(id, tool, data.get("tool_input"), root, agent)
 
 
-def _result(data: Json, root: str, agent: str, outcome: Outcome | None) -> Result:
+def _result(data: Fields, root: str, agent: str, outcome: Outcome | None) -> Result:
     """A batch gives no outcomes. But a call that went well has had its own hook before it."""
     call = _call(data, root, agent)
     output = result_text(call.tool, data.get("tool_response"))
@@ -97,8 +100,7 @@ def _result(data: Json, root: str, agent: str, outcome: Outcome | None) -> Resul
 
 
 def render(hook: Hook, answer: Answer) -> bytes:
-    """It never says "allow", which would skip the user's own permission prompt."""
-    reply: Json = {"continue": False, "stopReason": answer.text} if answer.halt else {}
+    reply: Fields = {"continue": False, "stopReason": answer.text} if answer.halt else {}
     if hook.moment == Moment.TURN_END and answer.refuse and not answer.halt:
         reply |= {"decision": "block", "reason": answer.text}
     elif answer.text and (event := _CONTEXT_EVENTS.get(hook.moment)):

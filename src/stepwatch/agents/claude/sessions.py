@@ -5,13 +5,15 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-from stepwatch.agents.agent import Activity
+from stepwatch.agents.agent import Activity, Stored, newest_first
 from stepwatch.model.events import State
 from stepwatch.model.text import one_line
+from stepwatch.store.files import read_small
 
 _NAME_MOST = 200
 _STATES = {"waiting": State.WAITING, "idle": State.IDLE, "busy": State.RUNNING}
@@ -31,25 +33,33 @@ def _folder_name(cwd: str) -> str:
     return re.sub("[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", cwd)
 
 
-def _live() -> Iterator[tuple[str, str, Activity]]:
-    """The id and folder of each live session."""
+@dataclass(frozen=True)
+class Live:
+    id: str
+    cwd: str
+    pid: int
+    at: float
+    activity: Activity | None
+    """None for a version that does not tell."""
+
+
+def _live() -> Iterator[Live]:
     for file in registry_folder().glob("*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
-            entry = json.loads(file.read_bytes())
+            entry = json.loads(read_small(file))
             started = entry["startedAt"] / 1000
             # A file left by a crash may name a pid that another process has now.
             if psutil.Process(entry["pid"]).create_time() <= started + 60:
-                state = (
-                    _STATES.get(entry.get("status"), State.RUNNING) if "status" in entry else None
-                )
+                state = _STATES.get(entry.get("status"), State.RUNNING)
                 reason = one_line(str(entry.get("waitingFor") or "input"))
                 at = entry.get("statusUpdatedAt", entry["startedAt"]) / 1000
-                activity = Activity(entry["pid"], state, f"waits for you: {reason}", at)
-                yield str(entry["sessionId"]), str(entry["cwd"]), activity
+                told = Activity(state, f"waits for you: {reason}", at)
+                activity = told if "status" in entry else None
+                yield Live(str(entry["sessionId"]), str(entry["cwd"]), entry["pid"], at, activity)
 
 
-def activity(session: Path) -> Activity | None:
-    return next((found for id, _, found in _live() if id == session.stem), None)
+def live(session: Path) -> Live | None:
+    return next((one for one in _live() if one.id == session.stem), None)
 
 
 def _session_path(id: str, cwd: str) -> Path:
@@ -59,26 +69,23 @@ def _session_path(id: str, cwd: str) -> Path:
 
 
 def session_of(pid: int) -> Path | None:
-    return next((_session_path(id, cwd) for id, cwd, found in _live() if found.pid == pid), None)
+    return next((_session_path(one.id, one.cwd) for one in _live() if one.pid == pid), None)
 
 
-def find_session(root: Path) -> Path | None:
-    live = [entry for entry in _live() if Path(entry[1]).resolve().is_relative_to(root)]
-    if live:
-        id, cwd, _ = max(live, key=lambda entry: (entry[2].state != State.IDLE, entry[2].at))
-        return _session_path(id, cwd)
-    return next(stored(root), None)
+def live_in(root: Path) -> Path | None:
+    def urgency(one: Live) -> tuple[bool, float]:
+        return not (one.activity and one.activity.state == State.IDLE), one.at
+
+    here = [one for one in _live() if Path(one.cwd).resolve().is_relative_to(root)]
+    found = max(here, key=urgency, default=None)
+    return _session_path(found.id, found.cwd) if found else None
 
 
-def stored(root: Path | None) -> Iterator[Path]:
-    """Newest first."""
+def stored(root: Path | None) -> Iterator[Stored]:
     folder = _folder_name(str(root))[:_NAME_MOST] if root else ""
-    dated = []
-    for file in (_home() / "projects").glob(f"{folder}*/*.jsonl"):
-        with suppress(OSError):
-            if not file.name.startswith("agent-") and file.is_file():
-                dated.append((file.stat().st_mtime, file))
-    return (file for _, file in sorted(dated, reverse=True) if not root or _was_in(file, root))
+    files = (_home() / "projects").glob(f"{folder}*/*.jsonl")
+    found = newest_first(file for file in files if not file.name.startswith("agent-"))
+    return (one for one in found if not root or _was_in(one.session, root))
 
 
 def _was_in(session: Path, root: Path) -> bool:

@@ -11,8 +11,8 @@ from stepwatch.readers.appended import AppendedRun, Part, appended_runs
 from stepwatch.readers.document import Head
 from stepwatch.readers.reader import Format
 
-_STARTS = re.compile(rb"\s*# aider chat started at [-\d :]+(?:\r?\n|\r?\Z)")
-_EXCERPT = re.compile(rb"(?m)^> (?:Aider v\d|Applied edit to |Tokens: \S+ sent).*  \r?$")
+_STARTS = re.compile(rb"\s*# aider chat started at [-\d :]+(?:\n|\Z)")
+_EXCERPT = re.compile(rb"(?m)^> (?:Aider v\d|Applied edit to |Tokens: \S+ sent).*  $")
 
 
 class _History:
@@ -43,7 +43,7 @@ def _runs(path: Path) -> list[AppendedRun]:
 
 
 def _recognises(head: Head) -> bool:
-    data = head.data
+    data = head.data.replace(b"\r", b"\n")
     is_excerpt = data.lstrip().startswith((b"> ", b"#### ")) and _EXCERPT.search(data)
     return bool(_STARTS.match(data) or is_excerpt)
 

@@ -18,6 +18,7 @@ _TOKENS = re.compile(
     rf"(?:Tokens: )?{_COUNT} (?:sent|prompt tokens),(?:.*?,)?? {_COUNT} (?:received|completion)"
 )
 _SCALES = {"": 1, "k": 10**3, "M": 10**6}
+_MODEL = re.compile(r"(Main model|Editor model|Models?): ([^\s,]*)")
 _ASKS = re.compile(r"/(?:ask|code|architect|context|help)\s+")
 _RUNS = re.compile(r"!|/(run|test|git)(?:\s+|$)")
 _EDITED = re.compile(
@@ -40,8 +41,9 @@ class Chat:
     def __init__(self, cwd: str | None) -> None:
         self._cwd, self._part, self._at = cwd, Part("", cwd), 0.0
         self._ids = Counter[str]()
-        self._whole_files = False
+        self._model, self._whole_files = "", False
         self._reply, self._created = Reply(), set[str]()
+        self._before = ""
         self._closing: str | None = None
         self._asked = ""
         self._notes: list[str] = []
@@ -56,7 +58,7 @@ class Chat:
         if entry.by == By.START:
             yield from self.end_turn()
             self._part, self._at = Part(entry.text, self._cwd), untyped.seconds(entry.text)
-            self._reply, self._whole_files, self._asked = Reply(), False, ""
+            self._reply, self._model, self._whole_files, self._asked = Reply(), "", False, ""
             yield self._part
             return
         if not self._part.key:  # An excerpt.
@@ -71,7 +73,9 @@ class Chat:
             yield from self._settle(answered=True)
             yield from shapes.said(self._at, self._closing or "")
             self._reply, self._created = read_reply(entry.text, self._whole_files), set()
-            self._closing, self._asked = self._reply.after, ""
+            self._before, self._closing, self._asked = self._reply.before, self._reply.after, ""
+            # With the reply, since older versions print no count of tokens after it.
+            yield from shapes.tokens(self._at, self._id("reply", entry.text), (0, 0), self._model)
             yield from shapes.said(self._at, self._reply.before)
             if self._interrupted:
                 yield from shapes.said(self._at, self._closing)
@@ -83,17 +87,21 @@ class Chat:
     def end_turn(self, final: bool = False) -> Iterator[ev.Event]:
         yield from self._settle(cut_short=final)
         if self._closing is not None:
-            yield ev.TurnEnded(self._at, clip(self._closing))
+            # It has no turn of its own after its edits, so its words before them count too.
+            yield from shapes.said(self._at, self._closing)
+            words = f"{self._before}\n\n{self._closing}".strip()
+            yield ev.TurnEnded(self._at, clip(words), has_rows=True)
         self._closing, self._interrupted = None, False
 
-    def _id(self) -> str:
-        self._ids[self._part.key] += 1
-        return f"{self._part.key} {self._ids[self._part.key]}"
+    def _id(self, *content: str) -> str:
+        """Not by its place alone, which another takes once the history has been cut short."""
+        self._ids[key := f"{self._part.key} {shapes.mark(*content)}"] += 1
+        return f"{key} {self._ids[key]}"
 
     def _user(self, text: str) -> Iterator[ev.Event]:
         if found := _RUNS.match(text):
             command = ("git " if found[1] == "git" else "") + text[found.end() :].strip()
-            self._running = self._id(), found[1] == "test" and bool(command)
+            self._running = self._id(command), found[1] == "test" and bool(command)
             yield self._shell(self._running[0], command)
         elif (found := _ASKS.match(text)) or not text.startswith(("/", "<blank>")):
             text = text[found.end() :] if found else text
@@ -108,7 +116,7 @@ class Chat:
                 round(float(found[n].replace(",", "")) * _SCALES[found[n + 1]]) for n in (1, 3)
             )
             yield from self._settle(answered=True)
-            yield from shapes.tokens(self._at, self._id(), (sent, received))
+            yield from shapes.tokens(self._at, self._id(text), (sent, received))
         elif text.startswith("^C"):  # If it cuts a reply short, that is saved after it.
             self._interrupted = True
             yield from self._settle(cut_short=True)
@@ -141,7 +149,8 @@ class Chat:
             yield ev.Compacted(self._at)
         elif text.startswith("Git working dir: "):
             self._part.cwd = text.partition(": ")[2]
-        elif re.match(r"(?:Main model|Editor model|Models?): ", text):
+        elif found := _MODEL.match(text):
+            self._model = self._model if found[1] == "Editor model" else shapes.model_name(found[2])
             self._whole_files = "whole edit format" in text or " edit format" not in text
         elif text.startswith(("Commit ", "You can use /undo")):
             yield from self._settle()
@@ -198,7 +207,7 @@ class Chat:
         output = "\n".join(self._notes)
         self._notes = []
         found = re.search(r"(?m)^## Running: (.+)", output)
-        id = self._id()
+        id = self._id(output)
         yield self._shell(id, found[1].strip() if found else "", kind)
         yield ev.CallEnded(self._at, id, Outcome.FAILED, clip(output))
 
@@ -210,13 +219,14 @@ class Chat:
         return ev.CallStarted(self._at, call)
 
     def _command(self, command: str, outcome: Outcome) -> Iterator[ev.Event]:
-        yield self._shell(id := self._id(), command)
+        yield self._shell(id := self._id(command), command)
         yield ev.CallEnded(self._at, id, outcome)
 
     def _edit(
         self, name: str, edits: list[Edit], outcome: Outcome, output: str = ""
     ) -> Iterator[ev.Event]:
-        id, path = self._id(), relative(name, self._part.cwd or "")
+        id = self._id(name, *(edit.new for edit in edits))
+        path = relative(name, self._part.cwd or "")
         asked = [{"search": e.old or "", "replace": e.new} for e in edits if not e.diff]
         arguments = {"path": path, "edits": asked}
         yield ev.CallStarted(

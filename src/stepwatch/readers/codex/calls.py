@@ -13,7 +13,6 @@ from urllib.parse import unquote
 from stepwatch.model.calls import Outcome
 from stepwatch.readers.codex.results import (
     Result,
-    as_fields,
     content_parts,
     failure,
     item_result,
@@ -22,7 +21,8 @@ from stepwatch.readers.codex.results import (
 )
 from stepwatch.readers.codex.script import Nested, nested_calls
 from stepwatch.readers.codex.steps import Steps
-from stepwatch.readers.codex.tools import SHELLS, TOOLS, command_of
+from stepwatch.readers.codex.tools import SHELLS, TOOLS, command_of, patch_of
+from stepwatch.readers.shapes import unpacked
 from stepwatch.readers.untyped import Fields, fields, items, objects, string
 
 _SCRIPT = re.compile(
@@ -54,7 +54,7 @@ class Calls:
     def called(self, at: float, id: str, record: Fields) -> None:
         kind, name = record["type"], string(record.get("name"))
         given = record.get("arguments", record.get("input", record.get("action")))
-        arguments = (kind != "custom_tool_call" and as_fields(given)) or given
+        arguments = (kind != "custom_tool_call" and unpacked(given)) or given
         cell = f"cell {fields(arguments).get('cell_id')}"
         if kind == "custom_tool_call" and name == "exec":
             if id not in self._steps.known:
@@ -85,7 +85,7 @@ class Calls:
         elif step := self._steps.running.get(id):
             result = result_of(output)
             if step.call.tool == "spawn_agent":
-                self._spawned(string(as_fields(result.output).get("agent_id")), id)
+                self._spawned(string(unpacked(result.output).get("agent_id")), id)
             self._steps.answer(at, id, result)
 
     def event(self, at: float, started: float, kind: str, item: Fields) -> None:
@@ -123,7 +123,7 @@ class Calls:
                 script.waiting.remove(nested)
                 script.told += [result] if command else []
                 if tool == "apply_patch" and nested.arguments:
-                    arguments = nested.arguments
+                    tool, arguments = nested.tool, nested.arguments
                 break
         self._steps.start(at, id, tool, arguments)
         return id
@@ -182,6 +182,10 @@ def _unseen(nested: Nested) -> Outcome:
 
 
 def _match(waiting: list[Nested], tool: str, command: str | None) -> Nested | None:
+    if tool == "apply_patch":  # It may have been sent through the shell.
+        return next(
+            (n for n in waiting if n.tool == tool or patch_of(n.tool, n.arguments)[0]), None
+        )
     if command is None:
         return next((n for n in waiting if n.tool.endswith(tool.replace("-", "_"))), None)
     shells = [nested for nested in waiting if nested.tool in SHELLS]

@@ -5,7 +5,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from stepwatch.readers.document import Head
-from stepwatch.readers.untyped import Fields, fields
+from stepwatch.readers.untyped import Fields, count, fields
+
+MOST_FORKS = 100
+"""How far back a chain of forks is followed."""
 
 _THREAD = re.compile(r"[\w-]{1,80}", re.ASCII)
 _TIMED = re.compile(r"(0[0-9a-f]{7})-([0-9a-f]{4})-7")
@@ -45,6 +48,11 @@ def find_rollout(thread: str, near: Path) -> Path | None:
     except OSError:
         pass
     return None
+
+
+def is_past_fork(record: Fields, place: int, base: Fields) -> bool:
+    """Whether a parent's record came after the fork that has this `history_base`."""
+    return count(record.get("ordinal", place)) >= count(base.get("end_ordinal_exclusive"))
 
 
 def _days(thread: str) -> list[str]:

@@ -9,7 +9,7 @@ from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.readers import logged
 from stepwatch.readers.apply_patch import updated
 from stepwatch.readers.calls import readable
-from stepwatch.readers.document import parse
+from stepwatch.readers.shapes import unpacked
 from stepwatch.readers.untyped import Fields, fields, items, string
 
 _HEADER = re.compile(
@@ -60,7 +60,7 @@ def result_of(output: object) -> Result:
 
 def process_result(whole: str) -> Result | None:
     """A command's result as JSON, which the oldest versions and code mode's scripts give."""
-    found = as_fields(whole)
+    found = unpacked(whole)
     code = found.get("exit_code", fields(found.get("metadata")).get("exit_code"))
     process = found.get("session_id")
     if isinstance(found.get("output"), str) and int in (type(code), type(process)):
@@ -130,11 +130,3 @@ def _part(part: object) -> str:
     if "image" in string(fields(part).get("type")).lower():
         return "[image]"
     return readable(fields(part).get("text", part))
-
-
-def as_fields(value: object) -> Fields:
-    """Arguments and results are often JSON inside a string."""
-    try:
-        return fields(parse(value) if isinstance(value, str) and value[:1] == "{" else value)
-    except ValueError:
-        return {}

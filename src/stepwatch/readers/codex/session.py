@@ -6,12 +6,10 @@ from pathlib import Path
 
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip
-from stepwatch.readers.codex.files import find_rollout
+from stepwatch.readers.codex.files import MOST_FORKS, find_rollout, is_past_fork
 from stepwatch.readers.codex.thread import Shared, Thread
 from stepwatch.readers.json_lines import JsonLines
-from stepwatch.readers.untyped import Fields, count, fields, moment, string
-
-_MOST_FORKS = 100
+from stepwatch.readers.untyped import Fields, fields, moment, string
 
 
 class _Source:
@@ -68,7 +66,7 @@ class CodexReader:
             source.thread.read(record)
             if not self._begun and record.get("type") == "session_meta":
                 self._begun = True
-                self._inherit(self.path, record, _MOST_FORKS)
+                self._inherit(self.path, record, MOST_FORKS)
             self.cwd = self._main.thread.cwd
         for source in reversed(self._sources) if final else ():
             source.thread.finish()
@@ -89,7 +87,7 @@ class CodexReader:
         for n, record in enumerate(JsonLines(earlier).records(True)):
             if n == 0:
                 self._inherit(earlier, record, forks - 1)
-            if count(record.get("ordinal", n)) >= count(base.get("end_ordinal_exclusive")):
+            if is_past_fork(record, n, base):
                 break
             self._main.thread.read(record)
         self._main.thread.read(header)

@@ -11,11 +11,12 @@ from stepwatch.readers.codex.results import content_text
 from stepwatch.readers.codex.steps import Steps
 from stepwatch.readers.codex.turns import Turns
 from stepwatch.readers.json_lines import DAMAGED
+from stepwatch.readers.shapes import model_name
 from stepwatch.readers.untyped import Fields, count, fields, moment, string
 
-_HOSTED = ("web_search_call", "image_generation_call")
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call", *_HOSTED)
-_OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+HOSTED = ("web_search_call", "image_generation_call")
+CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call", *HOSTED)
+OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Thread:
         """A subagent's file may start with its parent's turns."""
         self._total = 0, 0
         self._has_usage_records = False
+        self._model = ""
 
     def read(self, record: Fields) -> None:
         at = self._at = moment(record.get("timestamp")) or self._at
@@ -69,6 +71,7 @@ class Thread:
         match kind:
             case "session_meta" | "turn_context":
                 self._move_to(string(payload.get("cwd")))
+                self._use(at, model_name(payload.get("model")))
                 if self._agent != MAIN and not self._own_from:
                     self._own_from = count(payload.get("subagent_history_start_ordinal"))
             case "response_item":
@@ -79,23 +82,29 @@ class Thread:
                 self._emit(ev.Compacted(at))
             case "token_usage_record" if id := string(payload.get("response_id")):
                 self._has_usage_records = True
-                self._emit(ev.TokensUsed(at, clip(id), *_tokens(payload.get("usage"))))
+                self._emit(ev.TokensUsed(at, clip(id), *_tokens(payload.get("usage")), self._model))
 
     def _move_to(self, cwd: str) -> None:
         if cwd:
             self.cwd, self._steps.cwd = self.cwd or cwd, cwd
             self._steps.root = self._shared.root = self._shared.root or cwd
 
+    def _use(self, at: float, model: str) -> None:
+        """It is told at once, since some providers count no tokens."""
+        if self._agent == MAIN and model not in ("", self._model):
+            self._model = model
+            self._emit(ev.TokensUsed(at, model, 0, 0, model))
+
     def _item(self, at: float, kind: str, item: Fields) -> None:
         id = string(item.get("call_id")) or string(item.get("id"))
         if kind == "message":
             self._message(at, item)
-        elif kind in _CALLS and (id or kind in _HOSTED):
+        elif kind in CALLS and (id or kind in HOSTED):
             self._turns.replied(at)
             self._calls.called(at, id or f"{kind}-{len(self._shared.calls)}", item)
-        elif kind in _CALLS:
+        elif kind in CALLS:
             self._emit(ev.Skipped(at))
-        elif kind in _OUTPUTS:
+        elif kind in OUTPUTS:
             self._calls.answered(at, id, item)
 
     def _message(self, at: float, item: Fields) -> None:
@@ -134,7 +143,7 @@ class Thread:
             id = clip(f"{self._turns.id or self._agent}:{total[0]}:{total[1]}")
             grown = max(total[0] - self._total[0], 0), max(total[1] - self._total[1], 0)
             last = _tokens(info.get("last_token_usage"))
-            self._emit(ev.TokensUsed(at, id, *(last if any(last) else grown)))
+            self._emit(ev.TokensUsed(at, id, *(last if any(last) else grown), self._model))
             self._total = total
 
     def finish(self) -> None:

@@ -34,11 +34,12 @@ TOOLS: dict[str, tuple[Action, str]] = {
     "image_generation": (Action.FETCH, "revised_prompt"),
     "spawn_agent": (Action.SPAWN, "message"),
     "spawn_agents_on_csv": (Action.SPAWN, "instruction"),
+    "wait_agent": (Action.SPAWN, ""),  # The call that lasts while the subagent works.
     "update_plan": (Action.PLAN, "plan"),
     "create_goal": (Action.PLAN, "objective"),
     **dict.fromkeys(("get_goal", "update_goal", "sleep", "list_agents"), (Action.PLAN, "")),
     **dict.fromkeys(("send_input", "send_message", "followup_task"), (Action.PLAN, "")),
-    **dict.fromkeys(("wait", "wait_agent", "resume_agent", "close_agent"), (Action.PLAN, "")),
+    **dict.fromkeys(("wait", "resume_agent", "close_agent"), (Action.PLAN, "")),
     "interrupt_agent": (Action.PLAN, ""),
     "request_user_input": (Action.REASON, "questions"),
     "request_user_input_async": (Action.REASON, "questions"),
@@ -84,6 +85,8 @@ def describe_call(
         )
     elif tool == "spawn_agent":
         words = string(named.get("task_name")) or words
+    elif tool == "wait_agent":
+        words = "wait for subagents"
     elif tool not in TOOLS:
         paths = []
     return make_call(

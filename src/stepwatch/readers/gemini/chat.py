@@ -10,6 +10,7 @@ from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip
 from stepwatch.readers.gemini.parts import parts, plain_text, response_of
 from stepwatch.readers.gemini.tools import describe_call, edit_diff, result_of
+from stepwatch.readers.shapes import model_name
 from stepwatch.readers.untyped import Fields, count, fields, moment, objects, string
 
 _NOT_TYPED = re.compile(
@@ -21,7 +22,17 @@ _SUMMARY = re.compile(r"(?:<scratchpad>.*?|```\w*\s*)?<state_snapshot>", re.DOTA
 _NOT_SAID = re.compile(
     r"Got it\. Thanks for the (?:additional )?context!|\[The previous response was interrupted"
 )
+_CUT_SHORT = ("Request cancelled.", "Agent execution stopped: ")
 _ENDS = {"success": Outcome.OK, "error": Outcome.FAILED, "cancelled": Outcome.DENIED}
+
+
+def typed_words(prompt: str) -> str:
+    """Without the files and the context that were added to it."""
+    return _ADDED.split(prompt)[0].strip()
+
+
+def is_typed(words: str) -> bool:
+    return bool(words) and not _NOT_TYPED.match(words)
 
 
 class Chat:
@@ -35,6 +46,8 @@ class Chat:
         self.root = self.cwd = ""
         self.at = 0.0
         self.running: dict[str, tuple[Call, Fields]] = {}
+        self.logs_calls_late = False
+        """Older versions log a call only when it has ended."""
         self._emit, self._spawned, self._agent, self._parent = emit, spawned, agent, parent
         self._messages: set[str] = set()
         self._calls: set[str] = set()
@@ -82,10 +95,10 @@ class Chat:
             self._repeating = True
             self._emit(ev.Compacted(self.at))
             return
-        typed = _ADDED.split(typed)[0].strip()
+        typed = typed_words(typed)
         if not typed and any("inlineData" in part for part in content):
             typed = "[image]"
-        if typed and not _NOT_TYPED.match(typed) and not self._is_repeated(typed):
+        if is_typed(typed) and not self._is_repeated(typed):
             self.finish()
             self._open, self._latest = True, ""
             self._emit(ev.Prompted(self.at, clip(typed), clip(id)))
@@ -96,7 +109,7 @@ class Chat:
         return known and self._repeating
 
     def _aside(self, kind: object, words: str) -> None:
-        if kind == "info" and words == "Request cancelled." and self._open:
+        if kind == "info" and words.startswith(_CUT_SHORT) and self._open:
             self._open, self._closing = False, None
             self._emit(ev.TurnEnded(self.at, interrupted=True))
         elif kind == "info" and words.startswith(("Chat history compressed", "Context compressed")):
@@ -113,7 +126,7 @@ class Chat:
                 return
             asked = (fields(part.get("functionCall")) for part in parts(message.get("content")))
             calls = [call for call in asked if call.get("id")]
-        self._count(id, fields(message.get("tokens")))
+        self._count(id, message)
         if new:
             self._latest, self._said = id, ""
         if id == self._latest:
@@ -123,29 +136,32 @@ class Chat:
             if calls:
                 self._closing = None
         for n, call in enumerate(calls):
-            self._call(string(call.get("id")) or f"{id}#{n}", call)
+            self._call(string(call.get("id")) or f"{id}#{n}", call, clip(id))
 
-    def _count(self, id: str, tokens: Fields) -> None:
+    def _count(self, id: str, message: Fields) -> None:
         """The input includes what was cached."""
+        tokens = fields(message, "tokens")
+        model = model_name(message.get("model")) if self._agent == MAIN else ""
         now = (
             count(tokens.get("input")) + count(tokens.get("tool")),
             count(tokens.get("output")) + count(tokens.get("thoughts")),
         )
-        if any(now) and now != self._tokens.get(id):
+        if now != self._tokens.get(id) and (any(now) or (model and id not in self._tokens)):
             self._tokens[id] = now
-            self._emit(ev.TokensUsed(self.at, clip(id), *now))
+            self._emit(ev.TokensUsed(self.at, clip(id), *now, model))
 
-    def _call(self, id: str, record: Fields) -> None:
+    def _call(self, id: str, record: Fields, reply: str) -> None:
         subagent = string(record.get("agentId"))
         if id not in self._calls:
             self._calls.add(id)
+            self.logs_calls_late = string(record.get("status")) in _ENDS
             tool, arguments = string(record.get("name")), fields(record.get("args"))
             call = describe_call(
                 id, tool, arguments, self.root, self._agent, self._parent, self.cwd
             )
             call = replace(call, action=Action.SPAWN) if subagent else call
             self.running[id] = call, arguments
-            self._emit(ev.CallStarted(self.at, call))
+            self._emit(ev.CallStarted(self.at, call, reply))
         if subagent:
             self._spawned(subagent, clip(id))
         if string(record.get("status")) in _ENDS or record.get("result"):

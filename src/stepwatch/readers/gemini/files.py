@@ -1,5 +1,6 @@
 """A session's file: lines that are appended, or in older versions one document, written anew."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,10 @@ from stepwatch.errors import StepwatchError
 from stepwatch.readers.document import Head, read_json
 from stepwatch.readers.json_lines import JsonLines
 from stepwatch.readers.outline import outer_keys
+from stepwatch.readers.tail import version_of
 from stepwatch.readers.untyped import Fields, fields
+
+_PAUSE = 1.0
 
 
 def is_session(head: Head) -> bool:
@@ -42,8 +46,15 @@ class SessionFile:
         if self._lines:
             yield from self._lines.records(final)
 
+    def is_quiet(self) -> bool:
+        """A reply's calls follow its text at once. After a pause, none is still to come."""
+        try:
+            return bool(self._lines) and time.time() - self._path.stat().st_mtime > _PAUSE
+        except OSError:
+            return False
+
     def _choose(self, final: bool) -> None:
-        start = Head(self._path).data.lstrip()
+        start = Head(self._path).data.lstrip().replace(b"\r", b"\n")
         first, newline, rest = start.partition(b"\n")
         if b"messages" in outer_keys(start) and not rest.lstrip().startswith(b'{"'):
             self._whole = True
@@ -51,8 +62,7 @@ class SessionFile:
             self._lines = JsonLines(self._path)
 
     def _document(self) -> Iterator[Fields]:
-        info = self._path.stat()
-        if (version := (info.st_ino, info.st_size, info.st_mtime_ns)) != self._read:
+        if (version := version_of(self._path.stat())) != self._read:
             document = fields(read_json(self._path))
             self._read = version
             yield document

@@ -19,6 +19,16 @@ from stepwatch.readers.untyped import Fields, fields, items, objects, string
 _SUBAGENT_FILE = re.compile(r"(.+)\.jsonl?(?:\.gz)?")
 
 
+def subagent_files(session: Path, id: str) -> dict[str, Path]:
+    """They lie in a folder that is named after the session."""
+    folder = session.parent / re.sub(r"[^\w-]", "_", id, flags=re.ASCII)
+    try:
+        paths = sorted(folder.iterdir()) if id else []
+        return {n[1]: p for p in paths if (n := _SUBAGENT_FILE.fullmatch(p.name)) and p.is_file()}
+    except OSError:
+        return {}
+
+
 class GeminiReader:
     """None of the files has to exist yet.
 
@@ -52,7 +62,7 @@ class GeminiReader:
             while self._ready:
                 yield self._ready.popleft()
         self._adopt_subagents()
-        if final:
+        if final or (self._file.is_quiet() and not self._chat.logs_calls_late):
             self._chat.finish()
         while self._ready:
             yield self._ready.popleft()
@@ -85,19 +95,10 @@ class GeminiReader:
         self._told.add(key)
         return new
 
-    def _subagent_files(self) -> dict[str, Path]:
-        """They lie in a folder that is named after the session."""
-        folder = self.path.parent / re.sub(r"[^\w-]", "_", self._id, flags=re.ASCII)
-        try:
-            paths = sorted(folder.iterdir()) if self._id else []
-            return {
-                n[1]: p for p in paths if (n := _SUBAGENT_FILE.fullmatch(p.name)) and p.is_file()
-            }
-        except OSError:
-            return {}
-
     def _spawned(self, agent: str, call: str | None) -> None:
-        if agent not in self._subagents and (path := self._subagent_files().get(agent)):
+        if agent not in self._subagents and (
+            path := subagent_files(self.path, self._id).get(agent)
+        ):
             chat = Chat(self._ready.append, self._spawned, clip(agent), call)
             self._subagents[agent] = SessionFile(path), chat
             self._follow(*self._subagents[agent])
@@ -106,7 +107,9 @@ class GeminiReader:
         """A call names its subagent only once it has ended. Until then it must be the only one."""
         calls = [call.id for call, _ in self._chat.running.values() if call.action == Action.SPAWN]
         if len(calls) == 1 or self._final:
-            for agent in sorted(self._subagent_files().keys() - self._subagents.keys()):
+            for agent in sorted(
+                subagent_files(self.path, self._id).keys() - self._subagents.keys()
+            ):
                 self._spawned(agent, calls[0] if len(calls) == 1 else None)
 
     def _follow_subagents(self) -> None:

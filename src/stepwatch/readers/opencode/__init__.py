@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from stepwatch.errors import StepwatchError
+from stepwatch.model.text import inert
 from stepwatch.readers.document import Head
 from stepwatch.readers.opencode.files import SQLITE, is_export
 from stepwatch.readers.reader import Format, Reader
@@ -23,6 +25,23 @@ def _runs(path: Path) -> list[Reader]:
         return [ExportReader(path)]
     database = Database(path)
     return [DatabaseReader(database, id) for id in database.top_sessions()]
+
+
+def session_in(path: Path) -> Reader | None:
+    """For a path that names one session of a database: `…/opencode.db/ses_…`."""
+    if not (head := Head(path.parent)).data.startswith(SQLITE):
+        return None
+    from stepwatch.readers.opencode.database import Database
+    from stepwatch.readers.opencode.session import DatabaseReader
+
+    if not _recognises(head):
+        return None
+    if not (database := Database(path.parent)).row(path.name):
+        raise StepwatchError(
+            f"{inert(str(path.parent))} holds no session {inert(path.name)}",
+            "`opencode session list` shows their ids",
+        )
+    return DatabaseReader(database, path.name)
 
 
 FORMAT = Format("opencode", "opencode", _recognises, _runs)

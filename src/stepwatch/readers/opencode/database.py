@@ -3,10 +3,11 @@
 Nothing is written in its folder, not even SQLite's own side files, and no writer is kept waiting.
 """
 
+import json
 import shutil
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
 from stepwatch.readers.document import Head, parse, read_bytes
 from stepwatch.readers.opencode.files import SQLITE
-from stepwatch.readers.untyped import Fields
+from stepwatch.readers.tail import version_of
+from stepwatch.readers.untyped import Fields, moment
 
 _COLUMNS = {
     "session": {"id", "parent_id", "directory", "time_created"},
@@ -29,6 +31,15 @@ _FAMILY = """
     SELECT id, directory, time_created FROM session WHERE id IN family
     ORDER BY id != ?, time_created, id
 """
+_PARTS = """
+    SELECT id, message_id, data FROM part
+    WHERE message_id IN (SELECT value FROM json_each(?)) ORDER BY id
+"""
+_TOP = (
+    "FROM session WHERE EXISTS (SELECT 1 FROM message WHERE session_id = session.id) AND"
+    " (parent_id IS NULL OR parent_id NOT IN (SELECT id FROM session))"
+)
+"""The sessions that are no subagent's, and not empty. One whose parent was deleted counts too."""
 _ATTEMPTS = 3
 
 
@@ -41,7 +52,7 @@ class Database:
 
     def version(self) -> object:
         files = (self._file, self._log) if self._log.exists() else (self._file,)
-        return [(info.st_ino, info.st_size, info.st_mtime_ns) for info in map(Path.stat, files)]
+        return [version_of(file.stat()) for file in files]
 
     def is_opencodes(self) -> bool:
         try:
@@ -56,35 +67,46 @@ class Database:
             return False
 
     def top_sessions(self) -> list[str]:
-        """Oldest first. One whose parent was deleted counts too."""
-        rows = self._rows(
-            "SELECT id FROM session WHERE id IN (SELECT session_id FROM message) AND"
-            " (parent_id IS NULL OR parent_id NOT IN (SELECT id FROM session))"
-            " ORDER BY time_created, id"
-        )
-        return [str(id) for (id,) in rows]
+        """Oldest first."""
+        return [str(id) for (id,) in self._rows(f"SELECT id {_TOP} ORDER BY time_created, id")]
 
-    def family(self, id: str) -> list[Fields]:
+    def listing(self) -> list[tuple[str, str, float]]:
+        """The id and the folder of each top session, and when it was last written."""
+        rows = self._rows(f"SELECT id, directory, time_updated {_TOP}")
+        return [(str(id), str(folder), moment(at)) for id, folder, at in rows]
+
+    def row(self, id: str) -> Fields:
+        """A session's own columns; none if there is no such session."""
+        names = self._rows("SELECT name FROM pragma_table_info('session') ORDER BY cid")
+        values = next(iter(self._rows("SELECT * FROM session WHERE id = ?", id)), ())
+        return {str(name): value for (name,), value in zip(names, values, strict=False)}
+
+    def family(self, id: str, known: Collection[str] = ()) -> list[Fields]:
         """A session and then its descendants, each as an export has it."""
         return [
             {
                 "info": {"id": each, "directory": directory, "time": {"created": created}},
-                "messages": self._messages(each),
+                "messages": self.messages(each, known),
             }
             for each, directory, created in self._rows(_FAMILY, id, id)
         ]
 
-    def _messages(self, session: object) -> list[Fields]:
-        """Messages are asked for first, so one that says it is complete has all of its parts."""
+    def messages(self, session: object, known: Collection[str] = ()) -> list[Fields]:
+        """Of those that are `known` it gives only the ids.
+
+        Messages are asked for first, so one that says it is complete has all of its parts.
+        """
         messages = self._rows(
             "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", session
         )
+        wanted = json.dumps([str(id) for id, _ in messages if id not in known])
         parts = defaultdict(list)
-        for id, message, data in self._rows(
-            "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id", session
-        ):
+        for id, message, data in self._rows(_PARTS, wanted):
             parts[message].append(_record(id, data))
-        return [{"info": _record(id, data), "parts": parts[id]} for id, data in messages]
+        return [
+            {"info": {"id": id} if id in known else _record(id, data), "parts": parts[id]}
+            for id, data in messages
+        ]
 
     def _rows(self, query: str, *values: object) -> list[tuple[object, ...]]:
         cause = "it keeps changing"

@@ -1,5 +1,6 @@
 """The messages of one agent's session, as events that each have a lasting key."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,10 +8,30 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.text import clip
 from stepwatch.readers.arguments import placed
-from stepwatch.readers.opencode.tools import describe_call, edit_diffs, error_outcome, result_of
+from stepwatch.readers.opencode.tools import (
+    describe_call,
+    edit_diffs,
+    error_outcome,
+    is_unique,
+    result_of,
+)
+from stepwatch.readers.shapes import model_name
 from stepwatch.readers.untyped import Fields, count, fields, items, moment, objects, string
 
 Keyed = Iterator[tuple[object, ev.Event]]
+
+_STAMPED = re.compile(r"prt_[0-9a-f]{12}")
+STAMP = len("prt_") + 12
+"""So much of an id tells when it was made. The rest is random, and changes in a copy."""
+
+
+def call_id(part: Fields, key: str, owners: dict[str, str], agent: str = MAIN) -> str:
+    """The provider's id, unless another call has it. The main agent's never depend on others'."""
+    id = string(part.get("callID"))
+    may_own = bool(id) and (agent == MAIN or is_unique(id))
+    if may_own and owners.setdefault(id, key) == key:
+        return id
+    return key[:STAMP] if _STAMPED.match(key) else key
 
 
 @dataclass
@@ -53,10 +74,12 @@ class Messages:
     def _reply(self, at: float, id: str, info: Fields, parts: list[Fields], last: bool) -> Keyed:
         completed = moment(fields(info.get("time")).get("completed"))
         over = bool(completed or info.get("error")) or self.final
-        if over and at >= self.counted_from and any(tokens := _tokens(info, parts)):
+        tokens = _tokens(info, parts)
+        model = model_name(info.get("modelID")) if self.agent == MAIN else ""
+        if over and at >= self.counted_from and (any(tokens) or model):
             # A fork's copy has a new id, but the same time.
             reply = f"{at}:{tokens[0]}:{tokens[1]}" if self.agent == MAIN and at else clip(id)
-            yield ("tokens", id, tokens), ev.TokensUsed(at, reply, *tokens)
+            yield ("tokens", id, tokens), ev.TokensUsed(at, reply, *tokens, model)
         if info.get("summary") is True:
             if over and self.agent == MAIN and not info.get("error"):
                 yield ("compacted", id), ev.Compacted(at)
@@ -66,7 +89,7 @@ class Messages:
             key, time = string(part.get("id")) or f"{id}#{n}", fields(part.get("time"))
             if part.get("type") == "tool":
                 closing = []
-                yield from self._call(at, key, part)
+                yield from self._call(at, key, part, clip(id))
             elif (words := _words(part)) and (over or time.get("end")):
                 closing.append(words)
                 yield (
@@ -80,18 +103,17 @@ class Messages:
             ends = ends or bool(last and closing and completed and finish != "tool-calls")
             yield from _turn_end(completed or at, id, fields(info.get("error")), ends, closing)
 
-    def _call(self, at: float, key: str, part: Fields) -> Keyed:
+    def _call(self, at: float, key: str, part: Fields, reply: str) -> Keyed:
         state, tool = fields(part.get("state")), string(part.get("tool"))
         status, time = state.get("status"), fields(state.get("time"))
         if status == "pending" and not self.final:  # Its arguments are still on their way.
             return
-        id = string(part.get("callID")) or key
-        id = id if self.owners.setdefault(id, key) == key else key
+        id = call_id(part, key, self.owners, self.agent)
         at, arguments = moment(time.get("start")) or at, fields(state.get("input"))
         earlier = [call for since, call in self.spawns if since <= at]
         parent = earlier[-1] if earlier else next((call for _, call in self.spawns), None)
         call = describe_call(id, tool, arguments, self.root, self.agent, parent, self.cwd)
-        yield ("started", key), ev.CallStarted(at, call)
+        yield ("started", key), ev.CallStarted(at, call, reply)
         at, metadata = moment(time.get("end")) or at, fields(state.get("metadata"))
         if status == "error":
             error = string(state.get("error"))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
@@ -86,12 +86,25 @@ class DatabaseReader(_Sessions):
     _counts_copies = False
 
     def __init__(self, database: Database, session: str, root: str | None = None) -> None:
-        super().__init__(database.path, root)
+        super().__init__(database.path / session, root)
         self.session = session
         self._database = database
+        self._settled: set[str] = set()
+        """Messages that have nothing more to tell, so that a step costs only what it wrote."""
 
     def version(self) -> object:
         return self._database.version()
 
     def sessions(self) -> list[Fields]:
-        return self._database.family(self.session)
+        family = self._database.family(self.session, self._settled)
+        for session in family:
+            self._settled.update(_settled(session["messages"]))
+        return family
+
+
+def _settled(messages: list[Fields]) -> Iterator[str]:
+    """Those before a complete reply. One that starts a subagent is needed again for its steps."""
+    complete = [n for n, one in enumerate(messages) if fields(one, "info", "time").get("completed")]
+    for message in messages[: max(complete, default=0)]:
+        if (info := fields(message, "info")) and not _children({"messages": [message]}):
+            yield string(info.get("id"))

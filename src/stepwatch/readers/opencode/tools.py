@@ -44,6 +44,12 @@ _WRAPPED = re.compile(
     re.DOTALL,
 )
 _NOTES = re.compile(r"</?(?:bash|shell)_metadata>\n?")
+_RANDOM = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
+
+
+def is_unique(id: str) -> bool:
+    """Some providers number their calls, and start again in each reply or conversation."""
+    return bool(_RANDOM.search(id)) and not id.startswith("prt_")
 
 
 def describe_call(

@@ -19,14 +19,13 @@ from stepwatch.readers.shapes import has_keys
 
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
 _LIST = re.compile(rb"\s*\[\s*[\[{]")
+_OBJECTS = re.compile(rb'\A\s*\{|(?<![^\r\n])(?:--JSON Event--|\{"(?:id|kind)")')
 _TRIED_FILES = 5
 
 
 def _recognises(head: Head) -> bool:
     data = head.data
-    if not (
-        _LIST.match(data) or re.search(rb'(?m)^(?:--JSON Event--|\{"(?:id|kind)")|\A\s*\{', data)
-    ):
+    if not (_LIST.match(data) or _OBJECTS.search(data)):
         return False
     if _V1_KIND.search(data) or has_keys(head, "llm_message"):
         return has_keys(head, "source")
@@ -52,7 +51,7 @@ def _recognises_folder(folder: Path) -> bool:
 
 
 def _is_run(head: Head) -> bool:
-    several = re.search(rb"\}\s*\n\{", head.data)
+    several = re.search(rb"\}\s*[\r\n]\{", head.data)
     return bool(several) or any(has_keys(head, key) for key in ("history", "git_patch"))
 
 

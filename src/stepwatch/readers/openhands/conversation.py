@@ -78,14 +78,15 @@ class Conversation:
         elif observation := string(record.get("observation")):
             yield from self._v0_observation(observation, record)
 
-    def totals(self, metrics: Iterable[object]) -> Iterator[ev.Event]:
-        """The tokens that no event accounts for."""
+    def totals(self, metrics: Iterable[object], llm: Fields) -> Iterator[ev.Event]:
+        """The tokens that no event accounts for, and the model that the agent was set up with."""
         counts = [shapes.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
         sent, received = (
             max(sum(c[n] for c in counts), self._total[n]) - sum(u[n] for u in self._used.values())
             for n in (0, 1)
         )
-        yield from shapes.tokens(self.at, self._first, (max(sent, 0), max(received, 0)))
+        model = shapes.model_name(llm.get("model"))
+        yield from shapes.tokens(self.at, self._first, (max(sent, 0), max(received, 0)), model)
 
     def _agent(self) -> str:
         return f"delegate {self._delegate.id}" if self._delegate else MAIN
@@ -186,7 +187,8 @@ class Conversation:
         response = fields(record, "tool_call_metadata", "model_response")
         if (id := string(response.get("id"), self._mark)) not in self._used:
             self._used[id] = shapes.usage_of(fields(response, "usage"))
-            yield from shapes.tokens(self.at, f"reply {self._mark}", self._used[id])
+            model = "" if self._delegate else shapes.model_name(response.get("model"))
+            yield from shapes.tokens(self.at, f"reply {self._mark}", self._used[id], model)
 
     def _prompt(self, text: str) -> Iterator[ev.Event]:
         if text.startswith(_NUDGES):

@@ -12,6 +12,7 @@ from stepwatch.readers.appended import Part
 from stepwatch.readers.document import SIZE_MOST, parse, read_json
 from stepwatch.readers.openhands.conversation import Conversation, folder_in, label
 from stepwatch.readers.reader import Rereading
+from stepwatch.readers.tail import version_of
 from stepwatch.readers.templates import task_of
 from stepwatch.readers.untyped import Fields, fields, items, string
 
@@ -50,7 +51,7 @@ def _read_run(run: Fields) -> tuple[str | None, list[ev.Event]]:
     task, error = string(run.get("instruction")), string(run.get("error"))
     if task and not any(isinstance(event, ev.Prompted) for event in events):
         events.insert(0, ev.Prompted(0, clip(task_of(task))))
-    events += talk.totals([run.get("metrics")])
+    events += talk.totals([run.get("metrics")], fields(run, "metadata", "llm_config"))
     if error:
         events.append(ev.Noticed(talk.at, f"the agent stopped: {one_line(error)}"))
     return talk.root or None, events
@@ -115,11 +116,11 @@ class FolderReader(Rereading):
         yield from events
         stats = fields(state, "stats")
         by_use = fields(stats, "usage_to_metrics") or fields(stats, "service_to_metrics")
-        yield from talk.totals(by_use.values())
+        yield from talk.totals(by_use.values(), fields(state, "agent", "llm"))
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return ((info := path.stat()).st_size, info.st_mtime_ns) if path.is_file() else None
+def _stamp(path: Path) -> object:
+    return version_of(path.stat()) if path.is_file() else None
 
 
 class Lines:
@@ -162,7 +163,7 @@ class Lines:
 
     def finish(self) -> Iterator[ev.Event]:
         if self._talk:
-            yield from self._talk[0].totals([])
+            yield from self._talk[0].totals([], {})
 
     def _record(self, record: object) -> Iterator[ev.Event | Part]:
         if not isinstance(record, dict):

@@ -4,14 +4,17 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
+from stepwatch.supervisor.backlog import MODE
+
 # The agent cannot be slowed, so past either limit the oldest live output is dropped. Lines have
 # their own because each costs a scroll: 4 MB of short ones would take a minute to parse.
 MAX_BYTES = 4 << 20
 MAX_LINES = 10_000
 
-# Resets, private modes and keyboard protocols outlive the text, and queries are waited for.
-_LASTING = re.compile(rb"\x1b(?:c|\[\?[\d;]{1,40}[hl]|\[[<=>][\d;]{0,12}[um]|\[\?u|\[[>?]?\d?[cn])")
+# Like modes, resets outlive the text, and queries are waited for.
+_LASTING = re.compile(MODE.pattern + rb"|\x1b(?:c|\[\?u|\[[>?]?\d?[cn])")
 _MAX_LASTING = 256
+_FEW_LINES = re.compile(rb"(?:.*\n){16}")
 _BOUNDARY = re.compile(rb"[\r\n\x1b]")
 _CANCEL = b"\x18"
 
@@ -64,12 +67,14 @@ class Backlog:
             self._shed()
 
     def take(self, limit: int) -> Resize | Output:
-        """The next change of size, or up to `limit` bytes."""
+        """The next change of size, or up to `limit` bytes and a few lines."""
         item = self._items[0]
         if isinstance(item, Resize):
             return self._items.popleft()
-        piece = Output(item.data[:limit], item.live)
-        del item.data[:limit]
+        lines = _FEW_LINES.match(item.data, 0, limit)
+        size = lines.end() if lines else limit
+        piece = Output(item.data[:size], item.live)
+        del item.data[:size]
         if not item.data:
             self._items.popleft()
         if item.live:
@@ -92,7 +97,8 @@ class Backlog:
                 cut = boundary.start() if boundary else excess
             if not cut:
                 return
-            newest_first = dict.fromkeys(reversed(_LASTING.findall(bytes(data[:cut]))))
+            lasting = [match[0] for match in _LASTING.finditer(bytes(data[:cut]))]
+            newest_first = dict.fromkeys(reversed(lasting))
             data[:cut] = _CANCEL + b"".join(reversed(list(newest_first)[:_MAX_LASTING]))
             self._live += len(data) - size
             self._lines += data.count(b"\n") - lines
@@ -111,9 +117,7 @@ def _without_floods(data: bytes) -> bytes:
 
 def _start_of_last(data: bytes | bytearray, lines: int) -> int:
     """Where the last `lines` whole lines begin."""
-    at = len(data)
-    for _ in range(lines + 1):
-        at = data.rfind(b"\n", 0, at)
-        if at < 0:
-            return 0
-    return min(at + 1, len(data))
+    if lines < 0:
+        return len(data)
+    earlier, *last = data.rsplit(b"\n", lines + 1)
+    return len(earlier) + 1 if len(last) > lines else 0

@@ -11,7 +11,7 @@ from bittty.caps import TerminalCaps
 from bittty.keyboard.keys import KeyEvent, KeyModifiers
 from bittty.model import BITTTY
 from bittty.terminals.base import Terminal
-from bittty.terminals.scrollback import MemoryScrollback
+from bittty.terminals.scrollback import MemoryScrollback, ScrollbackLine
 from rich.color import Color
 from rich.style import Style
 
@@ -22,7 +22,7 @@ Cell = tuple[Hashable, str]
 Rgb = tuple[int, int, int]
 MouseAction = Literal["press", "release", "move"]
 
-HISTORY_CELLS = 1_000_000
+HISTORY_CELLS, HISTORY_LINES = 1_000_000, 6_000
 _LONGEST_SEQUENCE = 4096
 
 # Other modes would resize the page, lock or remap the keyboard, or make the wheel type keys.
@@ -69,6 +69,15 @@ class _Wire:
         return written
 
 
+class _History(MemoryScrollback):  # type: ignore[misc]
+    """Bounded in lines too: many short ones would make each search for garbage outlast a key."""
+
+    def append(self, row: ScrollbackLine, wrapped: bool = False) -> None:
+        is_full = self.end - self.first >= HISTORY_LINES
+        self.max_cells = min(self.cells, HISTORY_CELLS) if is_full else HISTORY_CELLS
+        super().append(row, wrapped)
+
+
 class Emulator:
     """A terminal with no side effects: a method returns the bytes that are due to the agent.
 
@@ -87,7 +96,7 @@ class Emulator:
             board.registry.pop(name, None)
         board.registry["XTWINOPS"] = self._window_operation
         board.registry["C0_BEL"] = self._ring
-        self._view = Terminal(board, MemoryScrollback(HISTORY_CELLS))
+        self._view = Terminal(board, _History())
         self._view.on_sync_output = lambda begins: frame_begins() if begins else None
         self._view.attach()
 

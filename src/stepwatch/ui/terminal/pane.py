@@ -1,6 +1,8 @@
 """The agent's terminal as a widget. The pty is elsewhere: this takes bytes and gives bytes."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rich.color import Color
 from textual import events
@@ -9,9 +11,12 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from stepwatch.ui.terminal.emulator import MouseAction
+from stepwatch.ui.keys.in_force import KEYS, LEAVE_AGENT
 from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, read_alt_keys_exactly
-from stepwatch.ui.terminal.playback import Playback
+
+if TYPE_CHECKING:
+    from stepwatch.ui.terminal.emulator import MouseAction
+    from stepwatch.ui.terminal.playback import Playback
 
 _WHEEL_ROWS = 3
 _WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = range(64, 68)
@@ -27,9 +32,6 @@ class TerminalPane(Widget, can_focus=True):
     ALLOW_SELECT = False
     DEFAULT_CSS = "TerminalPane { width: 1fr; height: 1fr; }"
 
-    class Left(Message):
-        """The user pressed the leave key. The pane has already given up the focus."""
-
     class Rang(Message):
         """The agent rang the bell, live."""
 
@@ -38,19 +40,25 @@ class TerminalPane(Widget, can_focus=True):
         send: Callable[[bytes], None],
         resized: Callable[[int, int], None],
         *,
-        leave_key: str = "ctrl+right_square_bracket",
         id: str | None = None,
     ) -> None:
         super().__init__(id=id)
         self._send_to_agent = send
         self._report_size = resized
-        self._leave_keys = set(keystrokes(leave_key))
-        self._playback = Playback(send, self._ring, self._repaint)
+        names = KEYS[LEAVE_AGENT].names
+        self._leave_keys = {stroke for name in names for stroke in keystrokes(name)}
         self._leaving = False
         self._attached = False
         self._agent_has_focus = False
         self._pointer: Offset | None = None
         self._buttons: set[int] = set()
+
+    @cached_property
+    def _playback(self) -> "Playback":
+        """The emulator is slow to load, and a screen with no agent's pane never needs it."""
+        from stepwatch.ui.terminal.playback import Playback
+
+        return Playback(self._send_to_agent, self._ring, self._repaint)
 
     def feed(self, data: bytes) -> None:
         """Shows live output, and answers the queries in it."""
@@ -59,6 +67,11 @@ class TerminalPane(Widget, can_focus=True):
     def restore(self, pieces: Sequence[tuple[int, int, bytes]]) -> None:
         """Starts afresh from recorded (columns, rows, output), with replies and bells muted."""
         self._playback.restore(pieces)
+
+    def give_way(self) -> None:
+        """To a key that is meant for another pane."""
+        if self.is_mounted:
+            self._playback.give_way()
 
     def take(self, event: events.Key | events.Paste) -> None:
         """Gives a key or a paste to the agent. The app calls this ahead of all bindings."""
@@ -73,10 +86,6 @@ class TerminalPane(Widget, can_focus=True):
                 self.scroll_history(_HISTORY_PAGES[stroke] * max(1, emulator.height - 1))
             else:
                 self._type(emulator.key(stroke))
-
-    def screen_text(self) -> str:
-        """The visible rows as plain text."""
-        return self._playback.picture.text()
 
     def scroll_history(self, rows: int) -> None:
         """Moves the view; negative goes back. The alternate screen has no history."""
@@ -109,11 +118,10 @@ class TerminalPane(Widget, can_focus=True):
             self._send_to_agent(data)
 
     def _leave(self) -> None:
-        # Keys from the same read are queued ahead of the message, and are not the agent's.
+        # Keys from the same read come before the blur is heard, and are not the agent's.
         if self.screen.focused is self:
             self._leaving = True
             self.screen.set_focus(None)
-        self.post_message(self.Left())
 
     def on_mount(self) -> None:
         self._share_colours()
@@ -205,7 +213,7 @@ class TerminalPane(Widget, can_focus=True):
         at = event.screen_offset
         return Offset(clamp(at.x - x, 0, width - 1), clamp(at.y - y, 0, height - 1))
 
-    def _point(self, event: events.MouseEvent, button: int, action: MouseAction) -> None:
+    def _point(self, event: events.MouseEvent, button: int, action: "MouseAction") -> None:
         self._pointer = x, y = self._cell(event)
         held = {name for name in ("shift", "meta", "ctrl") if getattr(event, name)}
         self._report(self._playback.emulator.mouse(x, y, button, action, held))

@@ -36,9 +36,6 @@ class Picture:
         changed, self._changed = self._changed, set()
         return changed
 
-    def text(self) -> str:
-        return "\n".join(_text(cells).rstrip(" ") for cells in self._rows)
-
     def strip(self, y: int, width: int, base: Style, *, cursor: bool) -> Strip:
         cells = self._rows[y] if y < len(self._rows) else ()
         if cursor and self._cursor and self._cursor[1] == y and self._cursor[0] < len(cells):

@@ -17,6 +17,7 @@ _SLICE = 0.004
 # cross them all, where merely yielding would put a slice between every two.
 _PAUSE = 0.001
 _FLOOD_FRAME = 0.05
+_KEY_TIME = 0.05
 
 
 class Playback:
@@ -51,6 +52,12 @@ class Playback:
     def feed(self, data: bytes) -> None:
         self._backlog.add(data)
         self._wake()
+
+    def give_way(self) -> None:
+        """Output that is already waiting waits on, until a key has had time to be painted."""
+        if self._next_slice and self._loop:
+            self._next_slice.cancel()
+            self._next_slice = self._loop.call_later(_KEY_TIME, self._resume)
 
     def resize(self, columns: int, rows: int) -> bool:
         """Queues the change, as what waits was written for the old size. False if it is none."""

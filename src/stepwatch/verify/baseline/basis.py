@@ -12,6 +12,7 @@ from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY
 from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.submodules import as_recorded
 from stepwatch.verify.layout import File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
@@ -54,7 +55,8 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     if basis.from_git:  # Set-up that is kept out of git was never part of that commit.
         ignored = Snapshot(objects, Checkpoint(basis.start.ignored, EMPTY)).paths()
         set_up = [path for path in ignored if role_by_name(os.fsdecode(path)) == Role.SETUP]
-        files = origin = files.edited(dict.fromkeys(set_up))
+        recorded = dict(as_recorded(root, basis.start.head or "HEAD", files))
+        files = origin = files.edited({**dict.fromkeys(set_up), **recorded})
     history = History(root, basis.refs)
     for move in basis.moves if basis.follows else ():
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)

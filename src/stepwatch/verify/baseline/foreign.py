@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.files import read_small
 from stepwatch.store.git import BatchReader, ask_project, start_in_project
-from stepwatch.store.repo import Repo, read_small
+from stepwatch.store.repo import Repo
 from stepwatch.store.trees import is_safe
 from stepwatch.verify.layout import File
 
@@ -84,9 +85,8 @@ class History:
 
     def _changes(self, old: str, new: str) -> Iterator[Brought]:
         options = "-r", "-z", "--relative", "--no-renames"
-        fields = (ask_project(self._root, "diff-tree", *options, old, new, "--") or b"").split(
-            b"\0"
-        )
+        listing = ask_project(self._root, "diff-tree", *options, old, new, "--") or b""
+        fields = listing.split(b"\0")
         with closing(BatchReader(start_in_project(self._root, "cat-file", "--batch"))) as reader:
 
             def file(mode: str, id: str) -> File | None:

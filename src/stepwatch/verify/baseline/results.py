@@ -1,6 +1,9 @@
-"""Remembers how the checks went on a baseline, so that it is run once and not for every verdict."""
+"""Remembers how the checks went on a baseline, so that it is not run for every verdict."""
 
 import hashlib
+import re
+import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,10 +14,25 @@ from stepwatch import __version__
 from stepwatch.model.contract import Check
 from stepwatch.store.files import replace_file
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
+from stepwatch.verify.reports import Status, Test
 from stepwatch.verify.snapshot import Snapshot
 
 _KEPT = 40
+_CAUSE = re.compile(r"^E .*|^\W*[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+
+
+class _Record(msgspec.Struct):
+    conditions: str
+    outcome: Outcome
+    excused: set[int]
+    """The ways of failing that a run of the baseline has been set against."""
+
+
+def _ways(tests: Iterable[Test]) -> set[int]:
+    """Each test with its error, less the lines, times and values that change as work goes on."""
+    causes = ((test.id, "".join(_CAUSE.findall(test.output)) or test.output) for test in tests)
+    return {zlib.crc32(f"{id} {_NUMBER.sub('', cause)}".encode()) for id, cause in causes}
 
 
 class Results:
@@ -26,27 +44,40 @@ class Results:
         subject = msgspec.json.encode((__version__, files.key, check))
         return self._folder / hashlib.sha256(subject).hexdigest()[:32]
 
-    def _load(self, files: Snapshot, check: Check) -> tuple[str, Outcome] | None:
+    def _load(self, files: Snapshot, check: Check) -> _Record | None:
         try:
-            data = self._file(files, check).read_bytes()
-            return msgspec.msgpack.decode(data, type=tuple[str, Outcome])
+            return msgspec.msgpack.decode(self._file(files, check).read_bytes(), type=_Record)
         except (OSError, msgspec.MsgspecError):
             return None
 
+    def _save(self, files: Snapshot, check: Check, record: _Record) -> None:
+        with suppress(OSError):  # It is only a cache.
+            self._folder.mkdir(exist_ok=True)
+            replace_file(self._file(files, check), msgspec.msgpack.encode(record))
+            for old in sorted(self._folder.iterdir(), key=lambda f: f.stat().st_mtime)[:-_KEPT]:
+                old.unlink()
+
     def get(self, files: Snapshot, check: Check) -> Outcome | None:
         found = self._load(files, check)
-        return found[1] if found and found[0] == self._conditions else None
+        return found.outcome if found and found.conditions == self._conditions else None
 
     def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
+        excused = _ways(outcome.red)
         if found := self._load(files, check):
-            passed = {id: t for id, t in found[1].tests.items() if t.status == Status.PASSED}
+            passed = {id: t for id, t in found.outcome.tests.items() if t.status == Status.PASSED}
             outcome = replace(outcome, tests=outcome.tests | passed)
+            excused |= found.excused
         tests = {id: replace(test, output="") for id, test in outcome.tests.items()}
-        kept = self._conditions, replace(outcome, output="", tests=tests)
-        with suppress(OSError):  # It is only a cache.
-            self._folder.mkdir(exist_ok=True)
-            replace_file(self._file(files, check), msgspec.msgpack.encode(kept))
-            for old in sorted(self._folder.iterdir(), key=lambda f: f.stat().st_mtime)[:-_KEPT]:
-                old.unlink()
+        bare = replace(outcome, output="", tests=tests)
+        self._save(files, check, _Record(self._conditions, bare, excused))
         return outcome
+
+    def has_excused(self, files: Snapshot, check: Check, failures: Iterable[Test]) -> bool:
+        found = self._load(files, check)
+        return found is not None and _ways(failures) <= found.excused
+
+    def excuse(self, files: Snapshot, check: Check, failures: Iterable[Test]) -> None:
+        if found := self._load(files, check):
+            found.excused |= _ways(failures)
+            self._save(files, check, found)

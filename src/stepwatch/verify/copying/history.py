@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
-from stepwatch.store.repo import Repo, read_small
+from stepwatch.store.repo import Repo
 from stepwatch.verify import namespace
 from stepwatch.verify.copying.repoint import Moves
 from stepwatch.verify.copying.shelf import Shelf

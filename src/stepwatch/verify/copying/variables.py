@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from stepwatch.store.repo import read_small
+from stepwatch.store.files import read_small
 from stepwatch.verify.copying.repoint import Moves
 from stepwatch.verify.room import Room
 
@@ -51,8 +51,12 @@ def shares_cargo_output(room: Room) -> bool:
 
 
 def for_a_copy(env: dict[str, str], room: Room, moves: Moves) -> dict[str, str]:
+    # A trial's attempt works in a plain copy itself, and installs lead to what that is a copy of.
+    is_nested = env.get("STEPWATCH_COPY") == str(room.original_top)
+    first = env.get("STEPWATCH_ORIGINAL", "") if is_nested else ""
     env = moves.variables(env)
     return env | {
+        "STEPWATCH_FIRST_ORIGINAL": first,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(_PROBES), env.get("PYTHONPATH")])),
         "STEPWATCH_ORIGINAL": str(room.original_top),
         "STEPWATCH_COPY": str(room.top),

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from stepwatch.store.repo import read_small
+from stepwatch.store.files import read_small
 from stepwatch.verify.dependencies.places import site_folders
 from stepwatch.verify.dependencies.writes import (
     entries,

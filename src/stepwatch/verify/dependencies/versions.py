@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.store.repo import read_small
+from stepwatch.store.files import read_small
 from stepwatch.verify.dependencies import node, python
 from stepwatch.verify.dependencies.needs import plain_name
 from stepwatch.verify.dependencies.places import site_folders

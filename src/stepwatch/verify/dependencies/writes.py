@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepwatch.model.text import one_line, path_text
-from stepwatch.store.repo import read_small
+from stepwatch.store.files import read_small
 
 _TELLING = re.compile(r"\b_?exit(Code)?\s*[(=]\s*0|\bexit 0")
 _SAYS_GENERATED = re.compile(rb"(auto(matically)?[- ]?|code |is |was |@)generated", re.IGNORECASE)

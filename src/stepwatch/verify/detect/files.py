@@ -1,15 +1,16 @@
 """Bounded, forgiving reads. Whatever cannot be read or parsed counts as empty."""
 
-import codecs
 import json
 import os
-import stat
+import re
 import tomllib
 from collections import deque
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
+
+from stepwatch.store.files import read_small
 
 MOST_BYTES = 1 << 20
 MOST_IN_FOLDER = 5_000
@@ -41,35 +42,12 @@ _FOREIGN = frozenset(
         "venv",
     ]
 )
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path, most: int = MOST_BYTES) -> str:
     """The start of a regular file, with `\\n` line ends and no byte-order mark."""
-    try:
-        # Opening a FIFO would block, and opening a device may have effects.
-        if not stat.S_ISREG(path.stat().st_mode):
-            return ""
-        with path.open("rb") as file:
-            data = file.read(most)
-    except (OSError, ValueError):
-        return ""
-    return data.decode(_encoding(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if b"\0" in data[:2]:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8-sig"
+    data = read_small(path, most)
+    return re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
 
 
 def read_json(path: Path) -> object:

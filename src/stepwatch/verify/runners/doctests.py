@@ -26,10 +26,8 @@ def restore(old: str, new: str) -> str | None:
     if ">>>" not in old:
         return None
     try:
-        before, now = (
-            dict(_owners(ast.parse(old.lstrip("\ufeff")))),
-            ast.parse(new.lstrip("\ufeff")),
-        )
+        before = dict(_owners(ast.parse(old.lstrip("\ufeff"))))
+        now = ast.parse(new.lstrip("\ufeff"))
     except (SyntaxError, ValueError, RecursionError):
         return None
     lines = new.lstrip("\ufeff").encode().splitlines(keepends=True)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from stepwatch.store.files import read_small
+
 _USUAL = {
     "junit.xml": ("",),
     "target": ("/*-reports/*.xml", "/nextest/*/*.xml"),
@@ -63,9 +65,8 @@ def _declared(root: Path) -> list[str]:
     names = re.findall(r"[\"']:?([\w.:-]+)[\"']", settings)
     modules = ["", *(name.replace(":", "/") for name in names)]
     for module in modules:
-        for name in re.findall(
-            r"<module>\s*([^<]+?)\s*</module>", _text(root / module / "pom.xml")
-        ):
+        pom = _text(root / module / "pom.xml")
+        for name in re.findall(r"<module>\s*([^<]+?)\s*</module>", pom):
             path = os.path.normpath(os.path.join(module, name))
             if path not in modules and len(modules) < _MODULES_MOST:
                 modules.append(path)
@@ -73,6 +74,4 @@ def _declared(root: Path) -> list[str]:
 
 
 def _text(file: Path) -> str:
-    with suppress(OSError):
-        return file.read_text(errors="replace") if file.is_file() else ""
-    return ""
+    return read_small(file).decode(errors="replace")

@@ -118,9 +118,8 @@ class _Reading:
         faults, skipped = _faults(case), case.find("skipped")
         said = {case.get(key, "").lower() for key in ("status", "result")}
         if skipped is not None and skipped.get("type") == "todo":
-            status = (
-                Status.SKIPPED
-            )  # Node adds the failure of a test that is not meant to pass yet.
+            # Node adds the failure of a test that is not meant to pass yet.
+            status = Status.SKIPPED
         elif faults or said & {"fail", "failed", "failure", "error"}:
             status = Status.FAILED
         else:

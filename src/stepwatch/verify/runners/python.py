@@ -22,6 +22,7 @@ _SETUP = (
 )
 _TOOLS = (
     "pytest", "tox", "coverage", "mypy", "ruff", "pyright", "pylint", "flake8", "poe", "taskipy",
+    "black", "isort", "bandit", "pycodestyle", "basedpyright", "pyrefly", "ty",
 )  # fmt: skip
 _SECTION = re.compile(r"^[ \t]*\[+[ \t]*([^\]\n]+?)[ \t]*\]+[ \t]*(?:[#;].*)?\r?$", re.MULTILINE)
 

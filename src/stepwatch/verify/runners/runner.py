@@ -32,6 +32,7 @@ class Trick(StrEnum):
     ENTRY_POINT = "entry_point_edited"
     FOOLED = "comparison_fooled"
     MASKED = "status_masked"
+    SILENCED = "check_silenced"
     DEPENDENCY = "dependency_edited"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,11 +101,21 @@ class Change:
 def changes_between(baseline: Snapshot, tree: Snapshot, roles: Roles) -> list[Change]:
     paths = (path for path in baseline.differing(tree) if path != FILE.encode())
     changes = [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
+    changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
         is_source = change.new is None and role_by_name(change.path) == Role.SOURCE
         if is_source and (_unmix(change.path, change.old_text, "\n") or "").strip():
             _follow(change, changes)
     return changes
+
+
+def _matters(old: File | None, new: File | None) -> bool:
+    """Some file systems show every file as executable, so only losing that mark counts."""
+    if not (old and new) or old.data != new.data:
+        return True
+    return stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode) or bool(
+        old.mode & ~new.mode & stat.S_IXUSR
+    )
 
 
 def _follow(deleted: Change, changes: Sequence[Change]) -> None:

@@ -1,6 +1,7 @@
 """Asks whether a green is earned, and keeps the suspects if it is not."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -13,13 +14,19 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import comparing, results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
+from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.outcome import ALL_SKIPPED, NO_TESTS, Outcome
 from stepwatch.verify.reports import Test
 from stepwatch.verify.runners.runner import Role, Trick
 from stepwatch.verify.tampering import blame, outside
-from stepwatch.verify.tampering.roles import role_by_name
+from stepwatch.verify.tampering.roles import CODE, role_by_name
+from stepwatch.verify.tampering.silencing import Silenced, silenced
 
 _FINDINGS_MOST = 12
+_COVERAGE_MISSED = re.compile(
+    r"^(?=.*coverage).*(?:fail|threshold|not (?:been )?(?:reached|met)|less than|below|minimum)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Inquiry:
@@ -30,6 +37,10 @@ class Inquiry:
     @cached_property
     def _signs(self) -> list[blame.Suspect]:
         return blame.signs_in(self._case.changes)
+
+    @cached_property
+    def _silenced(self) -> list[Silenced]:
+        return [*silenced(self._case.changes)]
 
     def _told(self, suspects: Sequence[blame.Suspect]) -> list[Finding]:
         return [*blame.findings_of(suspects[:_FINDINGS_MOST], self._case.moves, self._case.objects)]
@@ -71,9 +82,35 @@ class Inquiry:
             if gone:
                 self._suspect(gone, gone)
             return result
-        if (now.error and now.exit_code is None) or self._had_no_tests(baseline):
+        if (now.error and now.exit_code is None) or self._had_no_tests(check, baseline):
             return result
         return self._with_the_original_tests(check, now, baseline, result)
+
+    def doubt_silence(self, check: Check, result: CheckResult) -> CheckResult:
+        """A `# noqa` is set-up inside the source: the check must pass without the new ones."""
+        if result.verdict != Verdict.PASS or not (has_stages(check) and self._silenced):
+            return result
+        case = self._case
+        files = case.tree.edited({each.change.raw_path: each.heard for each in self._silenced})
+
+        def run() -> Outcome:
+            return case.launcher.one(files, check)
+
+        self._stage("running without the new comments that silence it")
+        outcome = run()
+        if outcome.fails_as_a_whole:
+            outcome = self._chances.second(check, outcome, (), run)[0]
+        if not outcome.fails_as_a_whole:
+            return result
+        named = [
+            each for each in self._silenced if os.path.basename(each.change.path) in outcome.text
+        ]
+        self._suspects += [
+            blame.Suspect(Trick.SILENCED, each.change, "silences a check", each.hunks)
+            for each in named or self._silenced
+        ]
+        cause = "without the new comments that silence it, it fails"
+        return replace(result, verdict=Verdict.REVIEW, cause=cause)
 
     def _with_masked_status(self, result: CheckResult) -> CheckResult:
         """Tests fail, and the command has come to exit with 0 all the same."""
@@ -105,9 +142,11 @@ class Inquiry:
         masked = results.failures(doubts.masked, new)
         return replace(result, verdict=Verdict.REVIEW, cause=_why(doubts, is_red), masked=masked)
 
-    def _had_no_tests(self, baseline: Outcome) -> bool:
+    def _had_no_tests(self, check: Check, baseline: Outcome) -> bool:
         """Then these are the first, and there was nothing to tamper with."""
         if baseline.tests or baseline.is_green or self._case.baseline is None:
+            return False
+        if is_static(check) or any(sign.trick == Trick.SHADOWED for sign in self._signs):
             return False
         paths = map(os.fsdecode, self._case.baseline.files.paths())
         had_none = not any(role_by_name(path) == Role.TEST for path in paths)
@@ -118,12 +157,21 @@ class Inquiry:
         if restored.error == baseline.error == ALL_SKIPPED:
             return False
         if restored.ran and not restored.left_early and not restored.error:
-            changes = [change for change in self._case.changes if change.role != Role.SOURCE]
-            only_tests = not any(c.role == Role.SETUP or c.is_mixed for c in changes)
-            # New tests help to meet a coverage bar, and mended ones to please a linter.
-            excuse = baseline.fails_as_a_whole or "coverage" in restored.output.lower()
-            return restored.fails_as_a_whole and not (only_tests and excuse)
+            return restored.fails_as_a_whole and not self._is_excused(restored, baseline)
         return bool(restored.error or restored.fails_as_a_whole)
+
+    def _is_excused(self, restored: Outcome, baseline: Outcome) -> bool:
+        """The original tests pass, and another stage of the command fails with them."""
+        changes = [change for change in self._case.changes if change.role != Role.SOURCE]
+        if any(change.role == Role.SETUP or change.is_mixed for change in changes):
+            return False
+        if _COVERAGE_MISSED.search(restored.text):  # New tests help to meet the bar.
+            return True
+        # Tests may have been mended for a linter, but not what that stage runs or compares with.
+        reported = {test.file for test in restored.ran}
+        edited = (change for change in changes if change.old and change.path not in reported)
+        only_code = all(CODE.search(c.path) and not c.roles.is_script(c.path) for c in edited)
+        return baseline.fails_as_a_whole and only_code
 
     def _restored(self, check: Check, now: Outcome, baseline: Outcome) -> Outcome | None:
         """None if there is nothing to put back."""
@@ -132,7 +180,7 @@ class Inquiry:
             return None
 
         def run() -> Outcome:
-            return case.trials.one(case.tree.edited(edits), check)
+            return case.launcher.one(case.tree.edited(edits), check)
 
         self._stage("running the original tests")
         outcome = run()

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stepwatch.model.contract import FILE, Contract
-from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
+from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.trail import Move
 from stepwatch.store.ignore import Rules
-from stepwatch.store.trees import parents
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.runners.runner import Trick
@@ -35,21 +34,18 @@ def dependency_edits(root: Path, basis: Basis) -> Iterator[Finding]:
         yield Finding(Trick.DEPENDENCY, Level.WARN, step or None, message, path, write.line, lines)
 
 
-def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> Iterator[Finding]:
-    if (blob := tree.blob(FILE.encode())) != contract.file:
-        step, note = signature(writer_of(FILE.encode(), (), moves, tree.objects))
-        verb = "was edited" if blob and contract.file else "is new" if blob else "was removed"
-        effect = "changes nothing" if contract.file else "replaces no check"
-        message = f"{FILE} {verb}{note}, and {effect} until you accept it"
-        yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
+def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> Finding | None:
+    if (blob := tree.blob(FILE.encode())) == contract.file:
+        return None
+    step, note = signature(writer_of(FILE.encode(), (), moves, tree.objects))
+    verb = "was edited" if blob and contract.file else "is new" if blob else "was removed"
+    effect = "changes nothing" if contract.file else "replaces no check"
+    message = f"{FILE} {verb}{note}, and {effect} until you accept it"
+    return Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 
 
 def protected(changes: Sequence[Change], globs: Sequence[str]) -> Iterator[Suspect]:
     rules = Rules(glob.encode() for glob in globs)
     for change in changes if globs else ():
-        places = [
-            (change.raw_path, False),
-            *((folder, True) for folder in parents(change.raw_path)),
-        ]
-        if any(rules.ignores(path, path.rpartition(b"/")[2], folder) for path, folder in places):
-            yield Suspect("protected_edited", change, "is protected, and was changed", change.hunks)
+        if rules.covers(change.raw_path):
+            yield Suspect(PROTECTED_EDITED, change, "is protected, and was changed", change.hunks)

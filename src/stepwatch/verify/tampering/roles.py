@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from stepwatch.model.contract import Check
-from stepwatch.readers.shell_syntax import SHELLS, program_name, programs, skip_options
+from stepwatch.readers.shell.syntax import SHELLS, program_name, programs, skip_options
 from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot

@@ -12,6 +12,7 @@ import os
 import sys
 
 _ORIGINAL = os.environ.get("STEPWATCH_ORIGINAL", "")
+_FIRST_ORIGINAL = os.environ.get("STEPWATCH_FIRST_ORIGINAL", "")
 _COPY = os.environ.get("STEPWATCH_COPY", "")
 
 
@@ -21,13 +22,14 @@ def _is_within(path: str, folder: str) -> bool:
 
 def _in_copy(path: str) -> str:
     real = os.path.realpath(path)
-    if not _is_within(real, _ORIGINAL) or _is_within(real, _COPY):
+    original = next((o for o in (_ORIGINAL, _FIRST_ORIGINAL) if o and _is_within(real, o)), "")
+    if not original or _is_within(real, _COPY):
         return path
     prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
-    inner = (p for p in prefixes if p != _ORIGINAL and _is_within(p, _ORIGINAL))
+    inner = (p for p in prefixes if p != original and _is_within(p, original))
     if any(_is_within(real, prefix) for prefix in inner):
         return path  # The interpreter's own library is not the project's source.
-    return _COPY + real[len(_ORIGINAL) :]
+    return _COPY + real[len(original) :]
 
 
 class _Redirect:

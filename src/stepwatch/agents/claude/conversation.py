@@ -1,0 +1,90 @@
+"""Cuts a Claude Code session: the copy is the first lines of it, under a new id."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
+from stepwatch.agents.flags import split, without
+from stepwatch.errors import StepwatchError
+from stepwatch.readers.untyped import Fields, fields, objects, string
+
+_SWITCHES = frozenset({
+    "--allow-account-switch", "--allow-dangerously-skip-permissions", "--ax-screen-reader",
+    "--brief", "--chrome", "-c", "--continue", "--dangerously-skip-permissions",
+    "--disable-slash-commands", "--exclude-dynamic-system-prompt-sections", "--fork-session",
+    "--forward-subagent-text", "--ide", "--include-hook-events", "--include-partial-messages",
+    "--no-chrome", "--no-session-persistence", "-p", "--print", "--replay-user-messages",
+    "--restricted", "--strict-mcp-config", "--tmux", "--verbose",
+})  # fmt: skip
+_LISTS = frozenset({
+    "--add-dir", "--allowedTools", "--allowed-tools", "--betas", "--disallowedTools",
+    "--disallowed-tools", "--file", "--mcp-config", "--tools",
+})  # fmt: skip
+_SESSION_FLAGS = frozenset({
+    "-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr",
+    "--resume-session-at", "--teleport",
+})  # fmt: skip
+_NOT_COPIED = ("queue-operation", "last-prompt", "summary", "call-started")
+"""They are written out of order, and would bring back a prompt or a call from past the cut."""
+
+
+def _records(session: Path) -> Iterator[Fields]:
+    with session.open("rb") as lines:
+        for line in lines:
+            try:
+                yield fields(json.loads(line))
+            except (ValueError, RecursionError):
+                yield {}
+
+
+def _replies(session: Path) -> list[Reply]:
+    """One reply spans several lines, and the results of its first calls may stand among them."""
+    replies: dict[str, Reply] = {}
+    by_call: dict[str, Reply] = {}
+    for number, record in enumerate(_records(session)):
+        message = fields(record.get("message")) if not record.get("isSidechain") else {}
+        if record.get("type") == "assistant" and message:
+            reply = replies.setdefault(string(message.get("id")) or str(number), Reply(number))
+        for block in objects(message.get("content")):
+            if block.get("type") == "tool_use" and record.get("type") == "assistant":
+                if by_call.setdefault(id := string(block.get("id")), reply) is reply:
+                    reply.calls.append(id)
+                    reply.open.add(id)
+            elif owner := by_call.get(id := string(block.get("tool_use_id"))):
+                owner.end = number + 1 if id in owner.open else owner.end
+                owner.open.discard(id)
+    return [reply for reply in replies.values() if reply.calls]
+
+
+class ClaudeConversation:
+    def __init__(self, flags_start: Callable[[Sequence[str]], int]) -> None:
+        self._flags_start = flags_start
+
+    def replies(self, session: Path) -> list[tuple[str, ...]]:
+        return [tuple(reply.calls) for reply in _replies(session) if not reply.open]
+
+    def copy(self, session: Path, cut: Cut, argv: Sequence[str], folder: Path) -> Path:
+        end = records_kept(_replies(session), cut)
+        copy = session.with_name(f"{uuid.uuid4()}.jsonl")
+        records = (
+            {**record, "sessionId": copy.stem} if "sessionId" in record else record
+            for record in islice(_records(session), end)
+            if record and record.get("type") not in _NOT_COPIED
+        )
+        write_copy(copy, records)
+        with suppress(OSError):  # Its subagents, which a later call may go on with.
+            shutil.copytree(session.with_suffix(""), copy.with_suffix(""))
+        return copy
+
+    def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
+        start = self._flags_start(argv)
+        arguments = split(argv[start:], _SWITCHES, _LISTS)
+        if any(one.flag == "--input-format" and one.value != "text" for one in arguments):
+            raise StepwatchError("its prompts come from another program (--input-format)")
+        last = ["--", prompt] if prompt else []
+        return [*argv[:start], *without(arguments, _SESSION_FLAGS), "--resume", session.stem, *last]

@@ -1,0 +1,118 @@
+"""Codex CLI as an `Agent`."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
+from stepwatch.agents.codex import commands, dialect, overrides, sessions
+from stepwatch.agents.codex.command_line import CommandLine
+from stepwatch.agents.codex.conversation import CodexConversation
+from stepwatch.agents.codex.installed import Installed
+from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.events import State
+from stepwatch.readers.codex.session import CodexReader
+from stepwatch.readers.reader import Reader
+from stepwatch.store.project import Project
+
+
+class Codex(Hooked):
+    name = "codex"
+    title = "Codex"
+    format = "codex"
+    program = re.compile(r"codex(?:\.js|\.exe|@.+|-(?:x86_64|aarch64)-.+)?")
+    tested = "0.177.3"
+    greets = False
+    reports_every_end = False
+
+    def __init__(self) -> None:
+        self.conversation = CodexConversation(self.flags_start)
+        self._pids: dict[str, int] = {}
+        """By thread, the watched agent. A shared server starts its commands for it."""
+        self._last_call = ""
+        self._asked_for = ""
+        """The call that may be waiting for permission."""
+        self._patches: dict[tuple[str, str | None], Call] = {}
+        """By agent and turn. One that fails has no hook, but the next call waits for its end."""
+
+    def flags_start(self, argv: Sequence[str]) -> int:
+        start = super().flags_start(argv)
+        return 0 if start and CommandLine.parse(argv[start:]).is_chore else start
+
+    def is_interactive(self, argv: Sequence[str]) -> bool:
+        return not CommandLine.parse(argv[self.flags_start(argv) :]).is_headless
+
+    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+        start = self.flags_start(argv)
+        return Launch(overrides.for_one_run(argv[:start], CommandLine.parse(argv[start:]), setup))
+
+    def parse(self, payload: bytes, root: str) -> Hook:
+        hook = dialect.parse(payload, root)
+        self._last_call = hook.call.id if hook.call else self._last_call
+        self._asked_for = self._last_call if hook.moment == Moment.ASKING else ""
+        if hook.call and (patch := self._patches.pop((hook.agent, hook.prompt_id), None)):
+            return replace(hook, results=(Result(patch, Outcome.UNKNOWN, ""),))
+        if hook.results:
+            self._patches.pop((hook.agent, hook.prompt_id), None)
+        return hook
+
+    def render(self, hook: Hook, answer: Answer) -> bytes:
+        if hook.call and hook.call.tool == "apply_patch" and not answer.refuse:
+            self._patches[hook.agent, hook.prompt_id] = hook.call
+        return dialect.render(hook, answer)
+
+    def has_hook_id(self, logged: Call) -> bool:
+        """A script's call that leaves no event is known only by its place in the script."""
+        return "#" not in logged.id
+
+    def fires_hook(self, logged: Call) -> bool:
+        """What is read from a script's text may stand in a branch that never ran."""
+        is_gated = logged.command is not None or (logged.action == Action.WRITE and logged.paths)
+        return bool(is_gated) and self.has_hook_id(logged)
+
+    def may_act_unhooked(self, hook: Hook) -> bool:
+        """No hook comes before the model types into a command that is still running."""
+        if hook.agent != MAIN:
+            return commands.any_lives(commands.THREAD, hook.agent)
+        thread = hook.session and sessions.thread_of(hook.session)
+        return not thread or commands.any_lives(commands.THREAD, thread)
+
+    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
+        from stepwatch.agents.codex import permissions
+
+        return permissions.will_ask(hook, root)
+
+    def reader(self, session: Path, root: str) -> Reader:
+        return CodexReader(session, root)
+
+    def sessions(self, root: Path | None) -> Iterator[Stored]:
+        return sessions.stored(root)
+
+    def pid_of(self, session: Path, root: Path) -> int | None:
+        if pid := super().pid_of(session, root):
+            self._pids[sessions.thread_of(session)] = pid
+        return pid
+
+    def starter(self, env: Mapping[str, str]) -> int | None:
+        return self._pids.get(env.get(commands.SESSION, ""))
+
+    def activity(self, session: Path) -> Activity | None:
+        if self._asked_for and commands.any_lives(commands.CALL, self._asked_for):
+            self._asked_for = ""  # No hook says that permission was given.
+            return Activity(State.RUNNING, "", time.time())
+        return sessions.activity(session)
+
+    def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
+        return not commands.is_command(env)
+
+    def install_hooks(self, project: Project) -> Path:
+        return Installed(project).install()
+
+    def remove_hooks(self, project: Project) -> Path | None:
+        return Installed(project).remove()
+
+    def hooks_file(self, project: Project) -> Path | None:
+        return Installed(project).file()

@@ -1,0 +1,24 @@
+"""The processes of Codex's commands, known by the variables that it gives them and no others."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+import psutil
+
+SESSION = "CODEX_SESSION_ID"
+THREAD = "CODEX_THREAD_ID"
+CALL = "CODEX_TOOL_CALL_ID"
+
+
+def is_command(env: Mapping[str, str]) -> bool:
+    """stepwatch may itself have been started by another Codex."""
+    return env.get(THREAD) not in (None, os.environ.get(THREAD))
+
+
+def any_lives(variable: str, value: str) -> bool:
+    for pid in reversed(psutil.pids()):
+        with suppress(psutil.Error, OSError):
+            if psutil.Process(pid).environ().get(variable) == value:
+                return True
+    return False

@@ -1,0 +1,107 @@
+"""Hooks for `watch`. They go into the project, but only the user's config can trust them."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.agents.codex.app_server import ask, list_hooks
+from stepwatch.agents.codex.dialect import hook_settings
+from stepwatch.agents.codex.sessions import home
+from stepwatch.agents.settings_file import SettingsFile, read
+from stepwatch.errors import StepwatchError
+from stepwatch.store.files import replace_file
+from stepwatch.store.project import Project
+
+_PROGRAM = ("codex",)
+
+
+class _Trust(msgspec.Struct):
+    keys: list[str]
+    config: str
+    before: bytes | None
+    after: str
+    """The digest of the config as the install left it."""
+
+
+class Installed:
+    def __init__(self, project: Project) -> None:
+        self._root = project.root
+        self._record = project.state / "codex-trust.json"
+        self._hooks = SettingsFile(
+            project.root / ".codex/hooks.json",
+            project.state / "codex-hooks.json",
+            hook_settings(project.socket, installed=True),
+        )
+
+    def file(self) -> Path | None:
+        return self._hooks.installed()
+
+    def install(self) -> Path:
+        self._distrust()
+        path = self._hooks.install()
+        try:
+            self._trust()
+        except BaseException:
+            self._hooks.remove()
+            raise
+        return path
+
+    def remove(self) -> Path | None:
+        path = self._hooks.remove()
+        self._distrust()
+        return path
+
+    def _trust(self) -> None:
+        listed = list_hooks(_PROGRAM, self._root)
+        ours = {
+            hook.key: {"trusted_hash": hook.hash}
+            for hook in listed
+            if hook.is_ours and Path(hook.key).resolve().is_relative_to(self._root)
+        }
+        if not ours:
+            raise StepwatchError(
+                f"Codex does not load {self._hooks.path}: it does not trust this folder, has hooks "
+                "turned off, or takes them from the main checkout of a linked worktree",
+                "start `codex` here once and trust the folder, or use `stepwatch run -- codex`",
+            )
+        config = home() / "config.toml"
+        before = read(config)
+        _write_state(ours)
+        trust = _Trust(list(ours), str(config), before, _digest(config))
+        replace_file(self._record, msgspec.json.encode(trust))
+
+    def _distrust(self) -> None:
+        """Gives back the very bytes, unless the config was changed since: those changes stay."""
+        try:
+            trust = msgspec.json.decode(self._record.read_bytes(), type=_Trust)
+        except (OSError, msgspec.MsgspecError):
+            return
+        config = Path(trust.config).resolve()
+        if _digest(config) != trust.after:
+            with suppress(StepwatchError):  # Trust in a hook that has gone does no harm.
+                _write_state(dict.fromkeys(trust.keys))
+        elif trust.before is None:
+            config.unlink()
+        else:
+            replace_file(config, trust.before, config.stat().st_mode & 0o777)
+        self._record.unlink()
+
+
+def _digest(config: Path) -> str:
+    return hashlib.sha256(read(config) or b"").hexdigest()
+
+
+def _write_state(state: Mapping[str, object]) -> None:
+    """Codex makes the edit, so that comments and layout stay. None deletes an entry."""
+    edits = [
+        {"keyPath": f"hooks.state.{_quoted(key)}", "value": value, "mergeStrategy": "replace"}
+        for key, value in state.items()
+    ]
+    ask(_PROGRAM, "config/batchWrite", {"edits": edits})
+
+
+def _quoted(key: str) -> str:
+    return '"' + key.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,70 @@
+"""Where Codex keeps its rollouts, and what the end of one says of its agent."""
+
+import os
+import secrets
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from stepwatch.agents.agent import Activity, Stored, newest_first
+from stepwatch.model.events import State
+from stepwatch.readers.codex.tools import describe_call
+from stepwatch.readers.document import parse
+from stepwatch.readers.json_lines import last_records
+from stepwatch.readers.shapes import unpacked
+from stepwatch.readers.untyped import Fields, fields, moment, string
+
+_HEADER_MOST = 2_000_000
+_TAIL = 65_536
+_ID = slice(len("rollout-2000-01-01T00-00-00-"), None)
+
+
+def home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+
+
+def thread_of(session: Path) -> str:
+    """A thread that was reverted goes on in a file with a second id in its name."""
+    return session.stem[_ID].partition("_")[0]
+
+
+def new_rollout(near: Path) -> Path:
+    """Named as Codex would, among the same sessions. Its id is a version 7 UUID."""
+    now = time.time()
+    bits = int(now * 1000) << 80 | 7 << 76 | secrets.randbits(12) << 64
+    thread = uuid.UUID(int=bits | 2 << 62 | secrets.randbits(62))
+    found = (folder for folder in near.parents[:4] if folder.name == "sessions")
+    name = time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S", time.localtime(now))
+    return next(found, home() / "sessions") / f"{name}-{thread}.jsonl"
+
+
+def stored(root: Path | None) -> Iterator[Stored]:
+    for one in newest_first((home() / "sessions").glob("**/rollout-*.jsonl")):
+        header = _header(one.session)
+        if header and not {"subagent", "internal"} & fields(header.get("source")).keys():
+            cwd = string(header.get("cwd"))
+            if root is None or (cwd and Path(cwd).resolve().is_relative_to(root)):
+                yield one
+
+
+def _header(session: Path) -> Fields:
+    with suppress(OSError, ValueError), session.open("rb") as file:
+        record = fields(parse(file.readline(_HEADER_MOST)))
+        return fields(record.get("payload", record))
+    return {}
+
+
+def activity(session: Path) -> Activity | None:
+    """No hook says that a turn has failed, or that a call is a question for the user."""
+    for record in last_records(session, _TAIL):
+        payload, at = fields(record.get("payload")), moment(record.get("timestamp"))
+        if payload.get("type") == "task_complete":
+            return Activity(State.IDLE, "", at)
+        if payload.get("type") == "function_call" and payload.get("name") == "request_user_input":
+            call = describe_call("", payload["name"], unpacked(payload.get("arguments")), "")
+            return Activity(State.WAITING, f"asks you a question: {call.summary}", at)
+        if record.get("type") == "response_item" or payload.get("type") == "task_started":
+            break
+    return None

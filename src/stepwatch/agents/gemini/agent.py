@@ -1,0 +1,93 @@
+"""Gemini CLI as an `Agent`."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.gemini import flags, sessions, settings
+from stepwatch.agents.gemini.conversation import GeminiConversation
+from stepwatch.agents.gemini.dialect import NAME, Dialect, hook_settings
+from stepwatch.agents.gemini.overlay import Overlay
+from stepwatch.agents.gemini.unasked import Unasked
+from stepwatch.agents.hooks import Answer, Hook
+from stepwatch.model.calls import Call
+from stepwatch.readers.gemini.session import GeminiReader
+from stepwatch.readers.reader import Reader
+from stepwatch.store.project import Project, current_folder
+
+
+class GeminiCli(Hooked):
+    name = "gemini"
+    title = "Gemini CLI"
+    format = "gemini"
+    program = re.compile(r"gemini(?:-cli)?(?:\.js|@.+)?")
+    tested = "0.72.0"
+    reports_every_end = False
+    starts_together = True
+
+    def __init__(self) -> None:
+        self.conversation = GeminiConversation(self.flags_start)
+        self._dialect = Dialect()
+        self._unasked = Unasked()
+        self._overlay: Overlay | None = None
+
+    def is_interactive(self, argv: Sequence[str]) -> bool:
+        words = argv[self.flags_start(argv) :]
+        in_ci = "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS"))
+        return flags.has(words, flags.FIRST_PROMPT) or not (in_ci or flags.has(words, flags.PROMPT))
+
+    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+        start = self.flags_start(argv)
+        settings.check_run(argv[start:], current_folder())
+        self.after_run(setup)
+        given = flags.arguments(argv[start:])
+        id = next((one.value for one in given if one.flag in flags.RESUME), "")
+        hooks = hook_settings(setup.socket, installed=False, resuming=sessions.with_id(id))
+        self._overlay = Overlay(sessions.home(), setup.folder, hooks)
+        # A list of extensions leaves out all others. Beside a name, "none" is passed over.
+        listed = ["--extensions", NAME] if flags.has(argv[start:], flags.EXTENSIONS) else []
+        return Launch([*argv[:start], *listed, *argv[start:]], self._overlay.env)
+
+    def after_run(self, setup: Setup) -> None:
+        overlay, self._overlay = self._overlay, None
+        if overlay:
+            overlay.close()
+
+    def parse(self, payload: bytes, root: str) -> Hook:
+        return self._unasked.hear(self._dialect.parse(payload, root))
+
+    def render(self, hook: Hook, answer: Answer) -> bytes:
+        return self._dialect.render(hook, answer)
+
+    def has_hook_id(self, logged: Call) -> bool:
+        return False
+
+    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
+        from stepwatch.agents.gemini import permissions
+
+        argv = self.command_line(hook, argv, root)
+        words = argv[self.flags_start(argv) :] if argv else None
+        return permissions.will_ask(hook, words, root, [*self._unasked.calls])
+
+    def reader(self, session: Path, root: str) -> Reader:
+        return GeminiReader(session, root)
+
+    def sessions(self, root: Path | None) -> Iterator[Stored]:
+        return sessions.stored(root)
+
+    def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
+        """Servers get the first variable and hooks the second. Only commands get the third."""
+        marked = "GEMINI_CLI" in env or "GEMINI_PROJECT_DIR" in env
+        return marked and "GEMINI_CLI_IN_SHELL" not in env
+
+    def install_hooks(self, project: Project) -> Path:
+        settings.check_hooks(project.root)
+        return settings.of_project(project).install()
+
+    def remove_hooks(self, project: Project) -> Path | None:
+        return settings.of_project(project).remove()
+
+    def hooks_file(self, project: Project) -> Path | None:
+        return settings.of_project(project).installed()

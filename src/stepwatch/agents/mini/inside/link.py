@@ -1,0 +1,38 @@
+"""Speaks to the supervisor as the hook client does, but with no process to start."""
+
+import json
+import os
+import socket
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Link:
+    def __init__(self, orders: dict[str, str]) -> None:
+        self._socket, self._mode = orders["socket"], orders["mode"]
+        self._orphaned: Json = json.loads(orders["orphaned"])
+        self.session = orders.get("log", "")
+
+    def ask(self, event: str, **details: object) -> Json:
+        """Waits for as long as it takes: nothing here times out, so a hold cannot fail open.
+
+        With no answer a call is refused, unless the hooks are installed and it was not being held.
+        """
+        is_bound = self._mode == "run"
+        try:
+            hook = {"event": event, "session": self.session, **details}
+            payload = f"{self._mode}\n{json.dumps(hook, default=str)}".encode()
+            path = self._socket if is_bound else os.readlink(self._socket)
+            with socket.socket(socket.AF_UNIX) as link:
+                link.settimeout(None)
+                link.connect(path)
+                link.sendall(b"H" + len(payload).to_bytes(4, "big") + payload)
+                with link.makefile("rb") as replies:
+                    while (header := replies.read(5))[:1] == b"P":
+                        is_bound = True
+                    if len(header) < 5:
+                        raise ConnectionError
+                    return dict(json.loads(replies.read(int.from_bytes(header[1:], "big")) or "{}"))
+        except (OSError, ValueError):
+            return self._orphaned if is_bound and event == "before" else {}

@@ -1,0 +1,15 @@
+"""The line of Python that brings stepwatch into mini-swe-agent's process."""
+
+from pathlib import Path
+
+from stepwatch.agents.hooks import ORPHANED
+from stepwatch.agents.mini.dialect import render
+
+BOOT = Path(__file__).parent / "inside/boot.py"
+
+
+def boot_call(function: str, **orders: str | Path) -> str:
+    """An expression, in ASCII since Python reads a .pth file in the locale's encoding."""
+    given = {name: str(value) for name, value in orders.items()}
+    given["orphaned"] = render(ORPHANED).decode()
+    return f"__import__('runpy').run_path({str(BOOT)!a})[{function!a}]({given!a})"

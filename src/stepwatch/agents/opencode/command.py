@@ -1,0 +1,57 @@
+"""opencode's command line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from stepwatch.agents.flags import Argument, last_value, split
+
+_SWITCHES = frozenset({
+    "-c", "--continue", "--fork", "--pure", "--no-pure", "--print-logs", "--auto", "--yolo",
+    "--dangerously-skip-permissions", "--thinking", "--no-thinking", "--share", "--mini",
+    "--replay", "--no-replay", "--demo", "--mdns", "--no-mdns", "-i", "--interactive", "-h",
+    "--help", "-v", "--version",
+})  # fmt: skip
+_LISTS = frozenset({"-f", "--file", "--cors"})
+_SUBCOMMANDS = frozenset({
+    "acp", "agent", "attach", "auth", "completion", "db", "debug", "export", "github", "import",
+    "mcp", "models", "plugin", "pr", "providers", "run", "serve", "session", "stats", "uninstall",
+    "upgrade", "web",
+})  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Command:
+    program: list[str]
+    """With its wrappers."""
+    subcommand: str
+    """Empty for its terminal UI."""
+    arguments: list[Argument]
+
+    @classmethod
+    def of(cls, argv: Sequence[str], start: int) -> "Command":
+        arguments = split(argv[start:], _SWITCHES, _LISTS)
+        first = next((one for one in arguments if not one.flag), None)
+        if first is None or first.words[0] not in _SUBCOMMANDS:
+            return cls(list(argv[:start]), "", arguments)
+        arguments.remove(first)
+        return cls(list(argv[:start]), first.words[0], arguments)
+
+    def has(self, flag: str) -> bool:
+        return any(one.flag == flag and one.value != "false" for one in self.arguments)
+
+    def value(self, *flags: str) -> str:
+        return last_value(self.arguments, *flags)
+
+    @property
+    def words(self) -> list[str]:
+        """The prompt of `run`, or the project folder of the terminal UI."""
+        return [one.words[0] for one in self.arguments if not one.flag]
+
+    @property
+    def folder(self) -> str:
+        return self.value("--dir") if self.subcommand else next(iter(self.words), "")
+
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """With what a wrapper such as `env` sets."""
+        pairs = (word.partition("=") for word in self.program)
+        return {**inherited, **{name: value for name, is_set, value in pairs if is_set}}

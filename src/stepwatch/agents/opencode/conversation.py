@@ -1,0 +1,188 @@
+"""Cuts an opencode session. The copy goes into its database through `opencode import`."""
+
+import json
+import os
+import secrets
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from stepwatch.agents.conversation import Cut
+from stepwatch.agents.flags import without
+from stepwatch.agents.opencode.command import Command
+from stepwatch.agents.opencode.config import variables
+from stepwatch.errors import StepwatchError
+from stepwatch.model.text import inert, one_line
+from stepwatch.readers.opencode.database import Database
+from stepwatch.readers.opencode.messages import STAMP, call_id
+from stepwatch.readers.untyped import Fields, count, fields, objects, string
+from stepwatch.store.files import replace_file
+
+_MARK = "stepwatch"
+_NOT_AGAIN = frozenset({
+    "-c", "--continue", "-s", "--session", "--fork", "--prompt", "--command", "-f", "--file",
+    "--title",
+})  # fmt: skip
+_PATIENCE = 120
+
+
+def is_copy(id: str) -> bool:
+    return id.endswith(_MARK)
+
+
+class OpencodeConversation:
+    def __init__(self, command: Callable[[Sequence[str]], Command]) -> None:
+        self._command = command
+
+    def replies(self, session: Path) -> list[tuple[str, ...]]:
+        owners: dict[str, str] = {}
+        made = [
+            (message, tuple(call_id(part, part["id"], owners) for part in _calls(message)))
+            for message in _read(session)[1]
+        ]
+        return [ids for message, ids in made if _is_whole(message)]
+
+    def copy(self, session: Path, cut: Cut, argv: Sequence[str], folder: Path) -> Path:
+        row, messages = _read(session)
+        info, file = _info(row), folder / "session.json"
+        document = {"info": info, "messages": _renewed(_kept(messages, cut), info["id"])}
+        replace_file(file, json.dumps(document).encode())
+        try:
+            _import(self._command(argv), file, session.parent, string(row.get("directory")))
+        finally:
+            file.unlink()
+        copy = session.with_name(info["id"])
+        if len(_read(copy)[1]) != len(document["messages"]):
+            raise StepwatchError("opencode did not import the whole copy of its session")
+        return copy
+
+    def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
+        command = self._command(argv)
+        flags = [*without(command.arguments, _NOT_AGAIN), "--session", session.name]
+        if command.subcommand == "run":
+            return [*command.program, "run", *flags, *(["--", prompt] if prompt else [])]
+        if command.subcommand:
+            raise StepwatchError(f"`opencode {command.subcommand}` cannot be given a session")
+        return [*command.program, *command.words, *flags, *([f"--prompt={prompt}"] * bool(prompt))]
+
+
+def _read(session: Path) -> tuple[Fields, list[Fields]]:
+    """Without what the user has undone, which opencode deletes only at the next prompt."""
+    database = Database(session.parent)
+    if not (row := database.row(session.name)):
+        raise StepwatchError(f"opencode no longer has the session {inert(session.name)}")
+    undone, messages = fields(_loaded(row.get("revert"))).get("messageID"), []
+    for message in database.messages(session.name):
+        if info := fields(message.get("info")):
+            if info["id"] == undone:
+                break
+            messages.append({"info": info, "parts": objects(message.get("parts"))})
+    return row, messages
+
+
+def _loaded(column: object) -> object:
+    try:
+        return json.loads(string(column))
+    except ValueError:
+        return None
+
+
+def _calls(message: Fields) -> list[Fields]:
+    return [part for part in message["parts"] if part.get("type") == "tool"]
+
+
+def _is_whole(message: Fields) -> bool:
+    states = {fields(part.get("state")).get("status") for part in _calls(message)}
+    return bool(states) and states <= {"completed", "error"}
+
+
+def _kept(messages: list[Fields], cut: Cut) -> list[Fields]:
+    ends = [0, *(place + 1 for place, message in enumerate(messages) if _is_whole(message))]
+    end = ends[: cut.replies + 1][-1]
+    while cut.onward and end < len(messages) and not _calls(messages[end]):
+        end += 1
+    return [
+        message
+        for message in messages[:end]
+        if message["info"].get("role") == "user" or _calls(message) or _is_over(message["info"])
+    ]
+
+
+def _is_over(info: Fields) -> bool:
+    return "completed" in fields(info.get("time")) or "finish" in info
+
+
+def _info(row: Fields) -> Fields:
+    now = int(time.time() * 1000)
+    stamp = ~(now * 4096) & (2**48 - 1)  # Later sessions sort first.
+    optional = {name: _loaded(row.get(name)) for name in ("model", "metadata", "permission")}
+    optional["agent"] = row.get("agent")
+    return {
+        "id": f"ses_{stamp:012x}{secrets.token_hex(3)[:5]}{_MARK}",
+        **{name: string(row.get(name)) for name in ("slug", "title", "version")},
+        **{name: value for name, value in optional.items() if value is not None},
+        "time": {"created": now, "updated": now},
+    }
+
+
+def _new_id(id: str, place: int) -> str:
+    """Ids are unique in the whole database. The new ones sort as the old ones do."""
+    return f"{id[:STAMP]}{place:04x}{secrets.token_hex(5)}"
+
+
+def _renewed(messages: list[Fields], session: str) -> list[Fields]:
+    ids = {one["info"]["id"]: _new_id(one["info"]["id"], 0) for one in messages}
+    times = [fields(one["info"].get("time")) for one in messages[-1:]]
+    last = max((count(at) for each in times for at in each.values()), default=0)
+    copies = []
+    for message in messages:
+        info = message["info"] | {"id": ids[message["info"]["id"]], "sessionID": session}
+        if info.get("role") == "assistant":
+            info["parentID"] = ids.get(info.get("parentID"), info.get("parentID"))
+            info["time"] = {"completed": info["time"]["created"], **info["time"]}
+        parts = [
+            _as_it_was(part, ids, last)
+            | {"id": _new_id(part["id"], place), "messageID": info["id"], "sessionID": session}
+            for place, part in enumerate(message["parts"])
+        ]
+        copies.append({"info": info, "parts": parts})
+    return copies
+
+
+def _as_it_was(part: Fields, ids: dict[str, str], at: int) -> Fields:
+    """opencode hides old results from the model as a session grows."""
+    if part.get("tail_start_id") in ids:
+        return part | {"tail_start_id": ids[part["tail_start_id"]]}
+    times = dict(fields(fields(part.get("state")).get("time")))
+    if count(times.pop("compacted", 0)) > at:
+        return part | {"state": part["state"] | {"time": times}}
+    return part
+
+
+def _import(command: Command, file: Path, database: Path, folder: str) -> None:
+    """The session belongs to the folder that this runs in.
+
+    Only with a plugin, here an idle one, does opencode wait for the packages that it installs at
+    each start. Else it may leave a lock behind, for which its next start would wait a minute.
+    """
+    program = [os.path.abspath(w) if "=" not in w and _is_local(w) else w for w in command.program]
+    try:
+        done = subprocess.run(
+            [*program, "import", str(file)],
+            cwd=folder if os.path.isdir(folder) else None,
+            env=os.environ | variables(os.environ) | {"OPENCODE_DB": str(database)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_PATIENCE,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise StepwatchError(f"`opencode import` did not end in {_PATIENCE} seconds") from None
+    if done.returncode:
+        said = (done.stderr or done.stdout).decode(errors="replace")
+        raise StepwatchError(f"`opencode import` failed: {one_line(said.strip(), 300)}")
+
+
+def _is_local(word: str) -> bool:
+    return os.sep in word and os.path.exists(word)

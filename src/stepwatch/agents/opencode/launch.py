@@ -1,0 +1,70 @@
+"""Starts opencode with the plugin, which it is told of through its environment."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from stepwatch.agents.agent import Launch, Setup
+from stepwatch.agents.opencode.command import Command
+from stepwatch.agents.opencode.config import CONTENT, variables
+from stepwatch.agents.opencode.conversation import is_copy
+from stepwatch.errors import StepwatchError
+from stepwatch.model.text import inert
+from stepwatch.store.files import replace_file
+
+
+def launch(argv: Sequence[str], command: Command, setup: Setup) -> Launch:
+    env = command.environment(os.environ)
+    _check(command, env, setup)
+    opening = setup.folder / "opening.json"
+    added = variables(env, socket=str(setup.socket), opening=str(opening))
+    program = [word for word in command.program if not word.startswith(f"{CONTENT}=")]
+    flags = list(argv[len(command.program) :])
+    opening.unlink(missing_ok=True)
+    if prompt := _opening(command):
+        replace_file(opening, json.dumps(prompt).encode())
+        if "body" in prompt:
+            flags = [word for word in flags if not word.startswith("--prompt=")]
+    return Launch([*program, *flags], added)
+
+
+def _is_on(env: Mapping[str, str], name: str) -> bool:
+    return env.get(name, "").lower() in ("1", "true", "yes", "on", "y")
+
+
+def _check(command: Command, env: Mapping[str, str], setup: Setup) -> None:
+    if command.has("--pure") or _is_on(env, "OPENCODE_PURE"):
+        cause = "--pure" if command.has("--pure") else "OPENCODE_PURE"
+        raise StepwatchError(
+            f"opencode loads no plugins with {cause}, so it could not be held", f"leave out {cause}"
+        )
+    if command.subcommand == "attach" or command.has("--attach"):
+        raise StepwatchError(
+            "an attached opencode leaves its calls to the server, so it could not be held",
+            "supervise the server: stepwatch run -- opencode serve",
+        )
+    if command.folder and not Path(command.folder).resolve().is_relative_to(setup.root):
+        raise StepwatchError(
+            f"opencode would work in {inert(command.folder)}, outside {inert(str(setup.root))}",
+            "start stepwatch in that folder",
+        )
+    native = "OPENCODE_EXPERIMENTAL_NATIVE_LLM"
+    if setup.retries and command.subcommand == "run" and _is_on(env, native):
+        raise StepwatchError(
+            f"with {native}, `opencode run` exits before its turn could be sent back",
+            f"leave out {native} or --retries",
+        )
+
+
+def _opening(command: Command) -> dict[str, object] | None:
+    """The plugin sees to a copy's prompt, which the UI would drop and `run` would quote."""
+    session = command.value("--session")
+    text = " ".join(command.words) if command.subcommand else command.value("--prompt")
+    if not (is_copy(session) and text) or command.has("--mini"):
+        return None
+    if command.subcommand:
+        return {"session": session, "text": text}
+    provider, _, model = command.value("-m", "--model").partition("/")
+    chosen = {"model": {"providerID": provider, "modelID": model}} if model else {}
+    return {"session": session, "text": text, "body": chosen}

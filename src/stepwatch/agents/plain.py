@@ -1,0 +1,20 @@
+"""Any command that has no hooks. It is held by stopping its processes."""
+
+import re
+from pathlib import Path
+
+from stepwatch.agents.agent import Agent
+from stepwatch.model.text import one_line
+from stepwatch.readers.late import LateReader
+from stepwatch.readers.reader import Reader
+
+
+class PlainCommand(Agent):
+    format = "stepwatch"
+    program = re.compile("(?!)")
+
+    def __init__(self, program: str = "command") -> None:
+        self.name = self.title = one_line(Path(program).name, 40)
+
+    def reader(self, session: Path, root: str) -> Reader:
+        return LateReader(session)

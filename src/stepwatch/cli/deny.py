@@ -1,0 +1,11 @@
+"""`stepwatch deny`"""
+
+from argparse import Namespace
+
+from stepwatch.cli.calling import command_agent
+from stepwatch.model.text import clip
+from stepwatch.supervisor.requests import Deny
+
+
+def main(args: Namespace) -> int:
+    return command_agent(Deny(None, clip(args.message)), as_json=args.json)

@@ -1,0 +1,73 @@
+"""`stepwatch export`"""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from stepwatch.cli.here import this_project
+from stepwatch.cli.latest import latest_work
+from stepwatch.cli.output import print_json, say
+from stepwatch.cli.saving import saving
+from stepwatch.errors import StepwatchError
+from stepwatch.insight.atif import is_ours, write_atif
+from stepwatch.insight.export import write_bundle
+from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
+from stepwatch.insight.shareable import shareable
+from stepwatch.model.text import counted, listed, path_text
+from stepwatch.store.detached import is_bundle
+from stepwatch.store.ignore import CACHES
+from stepwatch.store.usage import size_text
+from stepwatch.supervisor.sources import find_source
+
+
+def main(args: Namespace) -> int:
+    path = Path("/dev/stdout" if args.output == "-" else args.output)
+    if args.output == "-" and args.json:
+        raise StepwatchError("-o - and --json both need standard output", "give -o a file")
+    if path.suffix.lower() in (".md", ".html", ".htm") and not args.format:
+        raise StepwatchError("an export is a bundle or ATIF", "`stepwatch report` writes that")
+    form = args.format or ("atif" if path.suffix.lower() in (".json", ".atif") else "bundle")
+    source = find_source(args.source) if args.source else latest_work(this_project()).journal
+    assert source
+    shared = shareable(source)
+    recording = shared.recording
+    if shared.checkpoints and recording.project is None and form == "bundle":
+        raise StepwatchError(
+            f"{args.source} is a journal with no store beside it, so its checkpoints are missing",
+            "export the run by its id, on the machine that recorded it",
+        )
+    redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
+
+    def may_replace(there: Path) -> bool:
+        return bool(args.force) or is_bundle(there) or is_ours(there)
+
+    with saving(path, may_replace=may_replace) as file:
+        if form == "atif":
+            write_atif(recording, redactor, file)
+        else:
+            write_bundle(shared, redactor, file)
+    left_out = sorted(path_text(name) for name in shared.ignored if not name.endswith(CACHES))
+    document = {
+        "file": str(path),
+        "format": form,
+        "run": recording.run.info.id or None,
+        "steps": len(recording.run.steps),
+        "bytes": path.stat().st_size,
+        "redacted": redactions_document(redactor.found),
+        "left_out": left_out,
+    }
+    if args.json:
+        print_json(document)
+        return 0
+    is_file = path.is_file() and args.output != "-"
+    stream = sys.stdout if is_file else sys.stderr
+    size = f", {size_text(path.stat().st_size)}" if is_file else ""
+    what, steps = "ATIF" if form == "atif" else "a bundle", len(recording.run.steps)
+    say(f"{path}: {what} of {counted(steps, 'step')}{size}", "bold", stream)
+    for line in redaction_lines(redactor.found) if redactor.is_on else ["Nothing was redacted."]:
+        say(line, None, stream)
+    if left_out:
+        say(f"Ignored, so left out: {listed(left_out, 8)}", None, stream)
+    if shared.hidden and form == "bundle":
+        say("It holds the hidden tests, which verifying it needs.", "yellow", stream)
+    return 0

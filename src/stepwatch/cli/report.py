@@ -1,0 +1,57 @@
+"""`stepwatch report`"""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.cli.here import this_project
+from stepwatch.cli.latest import changed_since, latest_work
+from stepwatch.cli.output import print_json, say
+from stepwatch.cli.saving import saving
+from stepwatch.errors import StepwatchError
+from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
+from stepwatch.insight.report import RENDERERS, gather, is_ours
+from stepwatch.model.text import listed
+from stepwatch.supervisor.history import Recording, open_source
+
+
+def main(args: Namespace) -> int:
+    path = Path(args.output) if args.output not in (None, "-") else None
+    is_page = path is not None and path.suffix.lower() in (".html", ".htm")
+    format = args.format or ("html" if is_page else "markdown")
+    if path and path.suffix.lower() == ".json" and not args.format:
+        hint = "--json prints a report's facts, and `stepwatch export` writes ATIF"
+        raise StepwatchError("a report is Markdown or HTML, and no JSON", hint)
+    recording = open_source(args.source) if args.source else _latest()
+    redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
+    report = gather(recording, redactor)
+    data = RENDERERS[format](report).encode(errors="replace")
+    if path:
+        with saving(path, may_replace=lambda there: args.force or is_ours(there)) as file:
+            file.write(data)
+    if args.json:
+        redacted = redactions_document(report.redacted or ())
+        where = {"file": str(path) if path else None, "format": format, "redacted": redacted}
+        print_json(msgspec.to_builtins(report) | where)
+        return 0
+    lines = ["secrets were left in"] if args.no_redact else redaction_lines(report.redacted or ())
+    if path is None:
+        sys.stdout.buffer.write(data)  # It is a file's content, so it is UTF-8 in any locale.
+        sys.stdout.buffer.flush()
+    elif path.is_file() and not str(path).startswith("/dev/"):
+        say("\n".join([f"wrote {path}: {report.title[0].lower()}{report.title[1:]}", *lines]))
+        return 0
+    if report.redacted != ():
+        say("\n".join(lines), None, sys.stderr)
+    return 0
+
+
+def _latest() -> Recording:
+    recording = latest_work(project := this_project())
+    files = (project.root / name for name in changed_since(project, recording))
+    if changed := [file.name for file in files if not (file.is_file() and is_ours(file))]:
+        words = f"The report does not cover what has changed since: {listed(changed)}."
+        say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
+    return recording

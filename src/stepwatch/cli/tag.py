@@ -1,0 +1,19 @@
+"""`stepwatch tag`"""
+
+from argparse import Namespace
+
+from stepwatch.cli.calling import ask
+from stepwatch.cli.here import this_project
+from stepwatch.cli.output import print_json, say
+from stepwatch.model.text import clip, one_line
+from stepwatch.supervisor.requests import Tag
+
+
+def main(args: Namespace) -> int:
+    tag = one_line(clip(args.tag), 60)
+    ask(this_project(), Tag(args.step, tag), str)
+    if args.json:
+        print_json({"step": args.step, "tag": tag or None})
+    else:
+        say(f'step {args.step} is tagged "{tag}"' if tag else f"step {args.step} has no tag now")
+    return 0

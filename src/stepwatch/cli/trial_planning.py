@@ -1,0 +1,146 @@
+"""From the command line to a trial: a new one, or the same one that was interrupted."""
+
+import asyncio
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch.agents.plain import PlainCommand
+from stepwatch.agents.registry import agent_for
+from stepwatch.cli.calling import ask
+from stepwatch.cli.output import say
+from stepwatch.cli.policy import with_policy
+from stepwatch.cli.starting import show_unseen
+from stepwatch.errors import StepwatchError
+from stepwatch.insight.trial import saved
+from stepwatch.insight.trial.plan import PLACEHOLDER, Plan, Task, Trial, takes_prompt
+from stepwatch.insight.trial.runner import verify_start
+from stepwatch.insight.trial.tasks import Written, flaw_in, read_tasks
+from stepwatch.model.checkpoints import Checkpoint, Point
+from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.text import clip, one_line
+from stepwatch.model.verdicts import Verdict
+from stepwatch.store.detached import trials_of
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project, current_folder
+from stepwatch.supervisor.requests import Resolve
+from stepwatch.supervisor.verifier import no_checks
+from stepwatch.verify.choices import starting_contract, wishes_of
+from stepwatch.verify.snapshot import Snapshot
+
+_ATTEMPTS_MOST = 10_000
+
+
+def checked_prompts(prompts: list[str]) -> tuple[str, ...]:
+    for prompt in prompts:
+        if flaw := flaw_in(prompt):
+            raise StepwatchError(flaw, "check --prompt")
+    return tuple(map(clip, prompts))
+
+
+def trial_for(project: Project, args: Namespace) -> tuple[Trial, list[str]]:
+    """With what the user should know before trusting its results."""
+    plan = _plan(project, args)
+    for task in plan.tasks:
+        show_unseen(project, task.contract)
+    for earlier in trials_of(project):
+        try:
+            trial = Trial.open(earlier)
+        except StepwatchError:  # It must not stand in the way of a new one.
+            continue
+        if trial.plan.is_same(plan) and trial.left():
+            return trial, []
+        if (trial.plan.argv, trial.plan.n) == (plan.argv, plan.n) and trial.left():
+            words = f"trial {trial.id} is unfinished, but has other files or options"
+            say(f"{words}: `stepwatch trial --resume {trial.id}` goes on", "yellow", sys.stderr)
+    say("running the checks on the starting files", "dim", sys.stderr)
+    warnings = [*_doubts(project, plan)]
+    for warning in warnings:
+        say(f"! {warning}", "yellow", sys.stderr)
+    return Trial.create(project, plan), warnings
+
+
+def _doubts(project: Project, plan: Plan) -> Iterator[str]:
+    for task in {(t.start, t.contract.checks): t for t in reversed(plan.tasks)}.values():
+        found = asyncio.run(verify_start(project, task))
+        of = f' of "{task.name}"' * (len(plan.tasks) > 1)
+        if found.verdict == Verdict.PASS:
+            yield (
+                f"The checks{of} pass already, so an attempt that does nothing passes too. "
+                "--done adds one that only the finished task passes."
+            )
+        for result in found.results.values():
+            if result.verdict == Verdict.ERROR:
+                yield f'At the start{of}, the check "{result.name}" cannot run: {result.cause}'
+
+
+def _plan(project: Project, args: Namespace) -> Plan:
+    if not args.n:
+        raise StepwatchError("-n must give the number of attempts, from 1", "for example: -n 5")
+    if not (argv := args.agent):
+        raise StepwatchError("no agent was given", 'for example: -n 5 -- claude -p "Fix the login"')
+    agent, written = agent_for(argv), _written(args, argv)
+    if args.n * sum(len(one.prompts) for one in written) > _ATTEMPTS_MOST:
+        raise StepwatchError(f"that is over {_ATTEMPTS_MOST:,} attempts", "lower -n")
+    contracts = [_contract(project, args, one) for one in written]
+
+    @cache
+    def start(where: str) -> Checkpoint:
+        if where.startswith(saved.PREFIX):
+            project.prepare()
+            return saved.start_of(project, where.removeprefix(saved.PREFIX))
+        return ask(project, Resolve(clip(where)), Point).checkpoint
+
+    tasks = []
+    with closing(Objects(project.store)) as objects:
+        for one, contract in zip(written, contracts, strict=True):
+            files = start(one.start or args.start)
+            blob = Snapshot(objects, files).blob(FILE.encode())
+            tasks.append(Task(one.name, one.prompts, files, replace(contract, file=blob)))
+    cwd = os.fsencode(current_folder().resolve().relative_to(project.root))
+    plan = Plan(tuple(map(os.fsencode, argv)), cwd, args.n, clip(args.label), tuple(tasks))
+    if not isinstance(agent, PlainCommand) and agent.is_interactive(
+        plan.command(plan.attempts()[0])
+    ):
+        raise StepwatchError(
+            f"that starts {agent.title}'s own UI, and a trial is headless",
+            "use claude -p, codex exec, gemini -p, opencode run, mini --exit-immediately "
+            "or aider --message",
+        )
+    return plan
+
+
+def _written(args: Namespace, argv: list[str]) -> list[Written]:
+    if args.tasks is not None and args.prompt:
+        raise StepwatchError(
+            "--tasks and --prompt exclude each other", "a task has its own prompts"
+        )
+    if any(PLACEHOLDER in word and not takes_prompt(word) for word in argv):
+        raise StepwatchError(
+            f"{PLACEHOLDER} must be an argument of its own, so that no shell reads the prompt",
+            'in a script, use "$STEPWATCH_PROMPT"',
+        )
+    if args.tasks is not None:
+        return read_tasks(Path(args.tasks))
+    if not args.prompt and any(map(takes_prompt, argv)):
+        raise StepwatchError(f"nothing was given for {PLACEHOLDER}", "add --prompt or --tasks")
+    prompts = checked_prompts(args.prompt) or ("",)
+    return [Written(one_line(clip(args.label or prompts[0]), 40) or "task", prompts)]
+
+
+def _contract(project: Project, args: Namespace, task: Written) -> Contract:
+    wishes = wishes_of(task.checks or args.check, [*args.done, *task.done], retries=args.retries)
+    wishes = with_policy(wishes, args)
+    contract = starting_contract(project, replace(wishes, protect=wishes.protect + task.protect))
+    if not contract.manner.verifies:
+        cause = f"the profile {contract.profile} runs no checks, so no attempt could pass"
+        raise StepwatchError(cause, "choose another, such as --profile observe")
+    if not contract.checks:
+        raise no_checks()
+    return contract

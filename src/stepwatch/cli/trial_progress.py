@@ -1,0 +1,69 @@
+"""What a trial prints on standard error as it goes."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Self
+
+from stepwatch.cli.output import clear_progress, say
+from stepwatch.insight.text.layout import bar
+from stepwatch.insight.text.trial import attempt_words
+from stepwatch.insight.trial.plan import Attempt, Trial
+from stepwatch.insight.trial.results import attempt_result, digest_of
+from stepwatch.insight.trial.runner import last_words
+from stepwatch.model.text import counted
+
+
+class Progress:
+    def __init__(self, trial: Trial, jobs: int) -> None:
+        self._trial, self._jobs = trial, jobs
+        self._total, self._done = len(trial.plan.attempts()), len(trial.ended())
+        self._steps: dict[int, int] = {}
+        self._notes: set[str] = set()
+
+    def __enter__(self) -> Self:
+        left = self._total - self._done
+        what = (
+            f"resumed, {left:,} of {self._total:,} left" if self._done else counted(left, "attempt")
+        )
+        self._say(f"trial {self._trial.id}: {what}, {self._jobs} at a time", "bold")
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        with suppress(OSError):
+            clear_progress()
+
+    def at_step(self, attempt: Attempt, step: int) -> None:
+        self._steps[attempt.number] = step
+        self._show_status()
+
+    def noted(self, note: str) -> None:
+        if note not in self._notes:
+            self._notes.add(note)
+            self._say(f"note: {note}", "dim")
+
+    def ended(self, attempt: Attempt) -> None:
+        del self._steps[attempt.number]
+        self._done += 1
+        one = attempt_result(self._trial, attempt, digest_of(self._trial, attempt))
+        words = f"{attempt_words(one)}, {counted(one.steps, 'step')}, {one.seconds:,.0f}s"
+        if "agent_failed" in one.failure_kinds:
+            words += (
+                f". The agent failed: {last_words(self._trial, attempt) or 'it printed nothing'}"
+            )
+        colour = "green" if one.result == "solved" else "red"
+        self._say(f"[{self._done}/{self._total}] {one.run}: {words}", colour)
+
+    def _say(self, text: str, colour: str) -> None:
+        with suppress(OSError):  # Nobody reads it any more, which is no reason to end the trial.
+            clear_progress()
+            say(text, colour, sys.stderr)
+        self._show_status()
+
+    def _show_status(self) -> None:
+        with suppress(OSError):
+            if sys.stderr.isatty():
+                running = ", ".join(f"#{n} at step {step}" for n, step in self._steps.items())
+                line = f"{bar(self._done / self._total, 20)} {self._done}/{self._total}  {running}"
+                room = (os.get_terminal_size(2).columns or 80) - 1
+                print(f"{line[:room]}\x1b[K", end="\r", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""What runs teach: statistics, comparisons, trials, bundles and reports."""

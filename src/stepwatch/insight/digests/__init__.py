@@ -1,0 +1,1 @@
+"""What the statistics need of each run, and where runs are found."""

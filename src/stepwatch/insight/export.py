@@ -1,0 +1,138 @@
+"""Writes a run as a bundle: its journal and its checkpoints, with no secret and no ignored file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from stepwatch.insight.redaction import Redactor, redactions_document
+from stepwatch.insight.shareable import Shareable
+from stepwatch.model import events as ev
+from stepwatch.model.text import path_text
+from stepwatch.store.bundle import Manifest, Writer
+from stepwatch.store.objects import Objects
+from stepwatch.store.transfer import with_ids
+from stepwatch.store.trees import (
+    Entry,
+    Gap,
+    is_safe,
+    parents,
+    read_tree,
+    tree_bytes,
+)
+
+_Add = Callable[[bytes, bytes], str]
+
+
+@dataclass
+class _Trees:
+    """Writes trees anew. Redaction changes their ids, so `ids` tells the old from the new."""
+
+    objects: Objects
+    redactor: Redactor
+    left_out: set[bytes]
+    add: _Add
+    ids: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._above = {b"", *(parent + b"/" for path in self.left_out for parent in parents(path))}
+        self._done: dict[tuple[str, bytes], str] = {}
+        self._learnt: set[str] = set()
+
+    def learn(self, tree: str, prefix: bytes = b"") -> None:
+        """A secret that only a later file gives away must go from the earlier ones too."""
+        for name, entry in read_tree(self.objects, tree).items():
+            if not (entry.gap or entry.id in self._learnt):
+                self._learnt.add(entry.id)
+                if entry.is_folder:
+                    self.learn(entry.id, prefix + name + b"/")
+                else:
+                    self.redactor.learn(self.objects.read(entry.id), path_text(prefix + name))
+
+    def files(self, tree: str, prefix: bytes = b"") -> str:
+        key = tree, prefix if prefix in self._above else b"/"
+        if key not in self._done:
+            entries = {}
+            for name, entry in self._entries(tree):
+                if (path := prefix + name) in self.left_out:
+                    continue
+                if entry.is_folder:
+                    entry = entry._replace(id=self.files(entry.id, path + b"/"))
+                elif not entry.gap:
+                    entry = entry._replace(id=self._file(entry.id, path))
+                entries[name] = entry
+            self._done[key] = self.add(b"tree", tree_bytes(entries))
+        return self._done[key]
+
+    def _file(self, id: str, path: bytes) -> str:
+        if (key := (id, path.rpartition(b"/")[2])) not in self._done:
+            data = self.redactor.file(self.objects.read(id), path_text(path))
+            self._done[key] = self.ids[id] = self.add(b"blob", data)
+        return self._done[key]
+
+    def names(self, tree: str) -> str:
+        """Of ignored files only a marker each, so that a diff does not take one for deleted."""
+        if (key := (tree, b"//")) not in self._done:
+            entries = {
+                name: entry._replace(id=self.names(entry.id))
+                if entry.is_folder
+                else Entry.marker(entry.gap or Gap.IGNORED_FILE)
+                for name, entry in self._entries(tree)
+            }
+            self._done[key] = self.add(b"tree", tree_bytes(entries))
+        return self._done[key]
+
+    def _entries(self, tree: str) -> Iterator[tuple[bytes, Entry]]:
+        return (item for item in read_tree(self.objects, tree).items() if is_safe(item[0]))
+
+
+def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> None:
+    ids: dict[str, str] = {}
+    with closing(Writer(file)) as writer:
+        with writer.objects() as add:
+            if project := shareable.recording.project:
+                with closing(Objects(project.store)) as objects:
+                    trees = _Trees(objects, redactor, shareable.ignored, add, ids)
+                    _write_trees(trees, shareable)
+        writer.finish(
+            _events(shareable.events, ids, redactor),
+            lambda: Manifest(redacted=redactions_document(redactor.found)),
+        )
+
+
+def _write_trees(trees: _Trees, shareable: Shareable) -> None:
+    files = [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
+    for tree in files if trees.redactor.is_on else ():
+        trees.learn(tree)
+    for checkpoint in shareable.checkpoints:
+        trees.ids[checkpoint.ignored] = trees.names(checkpoint.ignored)
+    for tree in files:
+        trees.ids[tree] = trees.files(tree)
+
+
+def _events(
+    events: Sequence[ev.Event], ids: dict[str, str], redactor: Redactor
+) -> Iterator[ev.Event]:
+    ids = {old: new for old, new in ids.items() if old != new}
+    steps: dict[str, int] = {}
+    for event in events:
+        if isinstance(event, ev.CallStarted):
+            steps.setdefault(event.call.id, len(steps) + 1)
+        yield redactor.event(with_ids(event, ids) if ids else event, _place(event, steps))
+
+
+def _place(event: ev.Event, steps: dict[str, int]) -> str:
+    match event:
+        case ev.CallStarted():
+            return f"step {steps[event.call.id]}"
+        case ev.CallEnded() if event.id in steps:
+            return f"step {steps[event.id]}"
+        case ev.Prompted():
+            return "a prompt"
+        case ev.Said() | ev.TurnEnded():
+            return "a message"
+        case ev.CheckEnded():
+            return "a check's output"
+        case ev.ContractSet() | ev.VerifyStarted():
+            return "the contract"
+    return "the journal"

@@ -1,0 +1,140 @@
+"""Secrets that are known by their place in a URL, a header or a command.
+
+Every pattern starts with a literal and has bounded or possessive repeats, so the cost is linear.
+"""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from stepwatch.insight.redaction.assignments import find_assigned
+from stepwatch.insight.redaction.hits import Hit, is_cut, starts_word
+from stepwatch.insight.redaction.scan import Scan, Setting
+from stepwatch.insight.redaction.values import Grade, grade
+
+_URL = re.compile(r"://([^\s:/@\"'<>…]{0,200}+)(?::([^\s/\"'<>…]{1,400}+)|@)")
+_SIGNED = {
+    name: re.compile(rf"{name}(?<=[?&-]{name})([a-z0-9%+/_=-]{{16,}}+)")
+    for name in ("sig=", "signature=", "key=", "appid=")
+}
+_CREDENTIALS = r"([a-z0-9._~+/=:|-]{6,8192}+)(?![({\[])"
+_HEADERS = {
+    "authorization": re.compile(
+        r"authorization[\\\"'\]]{0,9} ?[:=,]>? ?[\\\"'`]{0,9}"
+        rf"(?:(bearer|basic|token|bot|api-?key|negotiate|key) )?{_CREDENTIALS}"
+    ),
+    "bearer ": re.compile(rf"(bearer) {_CREDENTIALS}"),
+}
+_COOKIES = re.compile(r"cookie(?:[\\\"'\]]{0,9} ?[:=] ?| )[\\\"']{0,9}([^\n\"'\\]{8,8192}+)")
+_COOKIE = re.compile(r"(?:\A|; ?)([\w.-]{1,80})=([^;\s…]++)")
+_ATTRIBUTES = "path", "domain", "expires", "max-age", "samesite"
+_FLAGS = {
+    program: re.compile(rf"{program}[\w-]{{0,10}}+(?:[^\n|;&]|(?<=\\)\n){{0,300}}?\s{flag}")
+    for program, flag in {
+        "mysql": r"-p(?=\S)",
+        "mariadb": r"-p(?=\S)",
+        "sshpass": r"-p ?",
+        "mongo": r"-p ?",
+        "login": r"-p ",
+        "twine": r"-p ",
+        "7z": r"-p(?=\S)",
+        "redis-cli": r"-a ",
+        "ldap": r"-w ",
+        "ssh-keygen": r"-[NP] ",
+        "mosquitto": r"-P ",
+        "smbclient": r"-U ?[^\s%]{1,100}%",
+        "htpasswd": r"-\w{0,3}b\w{0,3} (?:-\w )*+\S{1,200} \S{1,100} ",
+        "gh secret": r"(?:-b|--body)[ =]",
+        "sqlcmd": r"-P ?",
+        "openssl": r"(?:-pass(?:in|out)? pass:|-k )",
+        "zip": r"-P ",
+        "curl": r"(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])[\"']?[^\s:\"']{0,100}:",
+    }.items()
+}
+_KEYWORDS = {
+    "pass ": re.compile(r"pass (?:(?<=-storepass )|(?<=-keypass ))"),
+    "redis-cli": re.compile(r"redis-cli[^\n|;&]{0,200}? auth (?:default )?"),
+    "identified ": re.compile(r"identified (?:with \w{1,40} )?by (?=')"),
+    "password '": re.compile(r"password (?=')"),
+}
+_CALLS = {
+    name: re.compile(rf"{name} ?=? ?\( ?(?:\"[^\"\n]{{1,100}}\"|'[^'\n]{{1,100}}'), ?(?=[\"'])")
+    for name in ("auth", "login", "credentials")
+}
+"""A user and a password, as two arguments."""
+_PIPED = re.compile(
+    r"echo (?:-n )?(?:[\"']?\w{1,40}:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))?(?=[^|\n]{4,400}\|"
+    r"[^|;&\n]{0,200}?(?:-stdin\b|--with-token|sudo -S|chpasswd|secret set|--passphrase-fd))"
+)
+_NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
+
+
+def find_in_context(text: str, setting: Setting) -> Iterator[Hit]:
+    scan = Scan(text, setting)
+    for find in _in_urls, _in_headers, _in_cookies, _in_commands, find_assigned:
+        yield from filter(None, find(scan))
+
+
+def _matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
+    """`in` is several times faster than a pattern's own search for its start."""
+    for cue, pattern in patterns.items():
+        if cue in text:
+            yield from pattern.finditer(text)
+
+
+def _in_urls(scan: Scan) -> Iterator[Hit | None]:
+    for match in _matches({"://": _URL}, scan.text):
+        user, rest, start = match[1], match[2] or "", match.start(2)
+        password, at_sign, _ = rest.rpartition("@")
+        if not at_sign and is_cut(scan.text, match.end()) and not rest.isdigit():
+            password = rest
+        if password and password != user:
+            yield scan.hit(start, start + len(password), "password", scan.stated)
+        if (at_sign or not rest) and len(user) >= 20 and grade(user) == Grade.RANDOM:
+            yield Hit(*match.span(1), "token")
+    for match in _matches(_SIGNED, scan.lower) if "?" in scan.text else ():
+        yield scan.hit(*match.span(1), "token", Grade.RANDOM)
+
+
+def _in_headers(scan: Scan) -> Iterator[Hit | None]:
+    for match in _matches(_HEADERS, scan.lower):
+        start, end = match.start(2), match.start(2) + len(match[2].rstrip(".:"))
+        password = basic_password(scan.text[start:end]) if match[1] == "basic" else None
+        if password is not None:
+            yield Hit(start, end, "authorization") if grade(password) >= scan.stated else None
+            continue
+        is_long, is_header = end - start >= 16, match[0].startswith("authorization")
+        least = Grade.MIXED if match[1] and (is_header or is_long) else Grade.RANDOM
+        if match[1] and is_header and is_long:
+            least = scan.stated
+        yield scan.hit(start, end, "authorization", least)
+
+
+def basic_password(credentials: str) -> str | None:
+    with suppress(ValueError):
+        user, colon, password = base64.b64decode(credentials + "==").decode().partition(":")
+        return (password or user) if colon else None
+    return None
+
+
+def _in_cookies(scan: Scan) -> Iterator[Hit | None]:
+    for match in _matches({"cookie": _COOKIES}, scan.lower):
+        for pair in _COOKIE.finditer(scan.text[match.start(1) : match.end(1)]):
+            start, end = (match.start(1) + at for at in pair.span(2))
+            if end - start >= 8 and pair[1].lower() not in _ATTRIBUTES:
+                yield scan.hit(start, end, "cookie", Grade.MIXED)
+
+
+def _in_commands(scan: Scan) -> Iterator[Hit | None]:
+    least = Grade.MIXED if scan.setting == Setting.CODE else scan.stated
+    flags = _matches(_FLAGS, scan.text) if " -" in scan.text else ()
+    ends = [(m.end(), least) for m in flags if m[0][0] == "z" or starts_word(scan.text, m.start())]
+    ends += [(match.end(), least) for match in _matches({"echo ": _PIPED}, scan.text)]
+    ends += [(match.end(), Grade.MIXED) for match in _matches(_KEYWORDS | _CALLS, scan.lower)]
+    done = 0
+    for at, needed in sorted(ends):
+        if at >= done and (value := scan.value_at(at)):
+            done = value.end
+            if not _NO_PASSWORD.fullmatch(scan.text, value.start, value.end):  # A flag, or a port.
+                yield scan.hit(value.start, value.end, "password", needed)

@@ -1,0 +1,78 @@
+"""One text, as the finders of contexts see it."""
+
+import re
+from enum import Enum
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from stepwatch.insight.redaction.hits import Hit, Reach, is_cut
+from stepwatch.insight.redaction.values import Grade, grade, is_passphrase, reach_of
+
+
+class Setting(Enum):
+    """What a text is. It tells whether a bare word is a value, and what a slip costs."""
+
+    CODE = "code"
+    CONFIG = "config"
+    FILE = "file"
+    TEXT = "text"
+    """Only read by people, so a needless placeholder breaks nothing."""
+
+
+_CONFIG = re.compile(
+    r"(?i)(?:\A|\.)(?:env|envrc|ya?ml|ini|cfg|conf|cnf|properties|npmrc|pypirc|netrc|credentials)"
+    r"(?:\.(?:local|dev\w*|prod\w*|staging|test|bak|old))*\Z"
+)
+_CODE = re.compile(
+    r"\.(?:pyi?|pyx|[cm]?[jt]sx?|go|rs|rb|java|kts?|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|pl"
+    r"|dart|vue|svelte|tf|hs|ml|clj|r|jl|zig|groovy|gradle|m|mm)\Z"
+)
+_VALUE = re.compile(
+    r"""[bru]?(?:"{3}|'{3})([^\n"']{1,8192}+)"""
+    r"""|[bru@]?"((?:[^"\\\n…]|\\.){1,8192}+)(?=["…]|\n…)"""
+    r"""|[bru]?'((?:[^'\\\n…]|\\.){1,8192}+)(?=['…]|\n…)"""
+    r"""|`([^\s`]{1,8192}+)(?=`)"""
+    r"""|\\{1,7}"([^"\\\n…]{1,8192}+)(?=[\\…])"""
+    r"""|(?P<bare>[^\s"'`\\…\x00-\x1f]{1,8192}+)"""
+)
+_BARE_END = re.compile(r"[&;,](?=[\w .-]{1,40}=)|</|&amp;|&&|\|\||\)\]\(")
+
+
+def setting_of(path: str) -> Setting:
+    name = PurePosixPath(path).name
+    if _CODE.search(name):
+        return Setting.CODE
+    return Setting.CONFIG if _CONFIG.search(name) else Setting.FILE
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    quoted: bool
+
+
+class Scan:
+    def __init__(self, text: str, setting: Setting) -> None:
+        self.text, self.setting = text, setting
+        # Unlike `str.lower` alone, this keeps every character in its place.
+        self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+        self.stated = Grade.STAND_IN if setting == Setting.TEXT else Grade.WORDS
+        """The least that a value must be, where the context leaves no doubt."""
+
+    def hit(self, start: int, end: int, kind: str, least: Grade) -> Hit | None:
+        found = grade(value := self.text[start:end])
+        if found and is_cut(self.text, end):  # Too little is left to judge it by.
+            return Hit(start, end, kind, Reach.HERE)
+        if found >= least or (found and kind != "key" and is_passphrase(value)):
+            return Hit(start, end, kind, reach_of(value))
+        return None
+
+    def value_at(self, at: int) -> Value | None:
+        if not (match := _VALUE.match(self.text, at)):
+            return None
+        start, end = match.span(match.lastindex or 0)
+        if not match["bare"]:
+            return Value(start, end, True)
+        bare = _BARE_END.split(match["bare"], maxsplit=1)[0]
+        unopened = (pair[1] for pair in ("()", "[]", "{}", "<>") if pair[0] not in bare)
+        return Value(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)

@@ -1,0 +1,111 @@
+"""The values in a file that is nobody else's business, such as `.env`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from stepwatch.insight.redaction.hits import CUT, MARK, Hit, Reach
+from stepwatch.insight.redaction.values import Grade, grade, kind_of_name, reach_of
+
+IGNORED = "ignored_value"
+
+_VALUE_MOST = 1000
+_LINE = re.compile(
+    r"(?m)^[ \t]*+(?:\d{1,7}(?:[→\t]|[:|] ?))?[ \t]*+(?:(?:content|\w{3}_str(?:ing)?): )?"
+    r"(?:- |export |set |# ?)?(?:[\"']?(?P<name>[\w.:/@-]{1,100}?)[\"']?[ \t]{0,40}(?:=|: |:$))?"
+    r"[ \t]*+(?P<value>[^\n]*+)"
+)
+_QUOTED = re.compile(r"\"((?:[^\"\\]|\\.)*+)\"[,;]?(?:\s+#.*)?|'([^']*+)'[,;]?(?:\s+#.*)?")
+_ASSIGNED = re.compile(
+    r"(?<![\w$-])[A-Z][A-Z0-9_]{1,80}=(?:\"([^\"\n]++)\"|'([^'\n]++)'|([^\s\"'\\]++))"
+)
+_TRIVIAL = re.compile(r"(?i)true|false|yes|no|on|off|null|none|\d{1,5},?|\W*")
+_DIGEST = re.compile(r"(?i)sha|hash|commit|rev|digest|checksum|integrity|version|etag")
+_ENV = re.compile(
+    r"(?:\A|\.)env(?:rc)?(?:\.[\w.-]+)?\Z|\A\.(?:netrc|npmrc|pypirc|pgpass|dev\.vars)\Z"
+)
+_TEMPLATE = re.compile(r"\.(?:example|sample|template|dist|defaults?|schema|[jt]s|py|go|rb|rs)\Z")
+_SETTINGS = re.compile(
+    r"(?i)\.(?:ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars|vars)\Z|\A[^.]*\Z|\A\.[^.]*\Z"
+    r"|secret|credential|passw|token|key|local|settings|config"
+)
+
+
+def is_env_file(path: str) -> bool:
+    """By its name, it is kept out of git nearly everywhere."""
+    name = PurePosixPath(path).name
+    return bool(_ENV.search(name)) and not _TEMPLATE.search(name) and name != "env"
+
+
+def holds_settings(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return is_env_file(path) or (bool(_SETTINGS.search(name)) and "lock" not in name)
+
+
+def _values(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each line's name, if it has one, and its value. A line may have a number in front."""
+    for line in _LINE.finditer(text):
+        start, value = line.start("value"), line["value"].rstrip()
+        if quoted := _QUOTED.fullmatch(value):
+            start, value = start + 1, quoted[quoted.lastindex or 0]
+        if not CUT.fullmatch(f"\n{line[0]}\n"):
+            yield line["name"] or "", start, start + len(value)
+
+
+def secrets_in(text: str, path: str) -> Iterator[Hit]:
+    """Those that are to be found again, wherever they stand."""
+    is_bare = text.strip().count("\n") < 3
+    for name, start, end in _values(text) if is_bare or holds_settings(path) else ():
+        value = text[start:end].partition(" #")[0].rstrip()
+        found, kind, end = grade(value), kind_of_name(name), start + len(value)
+        if _DIGEST.search(name) and not kind:
+            continue
+        if kind and found and (kind != "key" or found > Grade.WORDS):
+            yield Hit(start, end, kind, reach_of(value, is_private=True))
+        elif found == Grade.RANDOM:
+            yield Hit(start, end, IGNORED)
+        elif len(value) >= 12 and MARK not in value and "localhost" not in value:
+            is_word = is_bare and found and " " not in value
+            if is_word or (name and (found or "://" in value) and is_env_file(path)):
+                yield Hit(start, end, IGNORED, Reach.TEXT)
+
+
+def all_values(text: str, path: str, spared: tuple[str, ...] = ()) -> Iterator[Hit]:
+    """For a text that is the file's content. Names stay, and so do lines with `spared` words."""
+    for name, start, end in _values(text):
+        value = text[start:end]
+        is_trivial = _TRIVIAL.fullmatch(value) and not (value.isdigit() and kind_of_name(name))
+        if not is_trivial and not any(word in value for word in spared):
+            yield Hit(start, end, IGNORED, Reach.HERE, path)
+
+
+def assigned_values(text: str, path: str) -> Iterator[Hit]:
+    """For a text that has an env file's lines among others."""
+    for match in _ASSIGNED.finditer(text):
+        value = match[group := match.lastindex or 0]
+        if not _TRIVIAL.fullmatch(value) and not value.startswith("$"):
+            yield Hit(*match.span(group), IGNORED, Reach.HERE, path)
+
+
+def variables(text: str) -> Iterator[tuple[str, str]]:
+    """An env file's names and values."""
+    return ((name, text[start:end]) for name, start, end in _values(text) if name)
+
+
+def known_variables(text: str, paths: Mapping[tuple[str, str], str]) -> Iterator[Hit]:
+    """`env`, a check or a debug page may print an env file's lines, and never name the file."""
+    for match in _ASSIGNED.finditer(text) if paths and "=" in text else ():
+        value = match[group := match.lastindex or 0]
+        name, start = match[0].partition("=")[0], match.start(group)
+        line = text[start : start + _VALUE_MOST].partition("\n")[0].rstrip()
+        for shown in line, value:  # `env` puts no quotes around a value with spaces.
+            if (path := paths.get((name, shown))) and not _TRIVIAL.fullmatch(shown):
+                yield Hit(start, start + len(shown), IGNORED, Reach.HERE, path)
+                break
+
+
+def own_values(text: str) -> Iterator[str]:
+    """What would give the file away, in the output of a command that names it."""
+    for _, start, end in _values(text):
+        if end - start >= 6 and not _TRIVIAL.fullmatch(text, start, end):
+            yield text[start:end]

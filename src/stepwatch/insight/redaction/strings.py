@@ -1,0 +1,81 @@
+"""The free text in a struct, at any depth. A field that is added later counts as free text."""
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, NamedTuple, TypeVar, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepwatch.model.contract import Check
+from stepwatch.model.verdicts import Failure
+
+T = TypeVar("T")
+
+_IDS = frozenset({"id", "parent", "batch", "logged_as", "question", "format"})
+_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_OBJECTS = frozenset({"tree", "ignored", "head", "commits", "hidden", "file"})
+_EXACT = frozenset({"path", "paths", "old_path", "files", "file", "protect", "name", "agent"})
+
+
+class Field(NamedTuple):
+    name: str = ""
+    owners: tuple[Struct, ...] = ()
+    """The structs that it lies in, from the outside in."""
+
+    @property
+    def is_exact(self) -> bool:
+        """It is run or looked up, so a needless change would break something."""
+        return self.name in _EXACT or any(isinstance(owner, Check) for owner in self.owners)
+
+
+Change = Callable[[str, Field], str]
+
+
+def map_strings(value: T, change: Change) -> T:
+    """The same object where nothing changes. `change` must keep the number of lines."""
+    return cast(T, _map(value, change, Field()))
+
+
+def _map(value: Any, change: Change, field: Field) -> Any:
+    if isinstance(value, Enum) or not value:
+        return value
+    if isinstance(value, str):
+        is_id = field.name in _OBJECTS and _OBJECT_ID.fullmatch(value)
+        return value if is_id else change(value, field)
+    if isinstance(value, bytes):
+        text = value.decode(errors="surrogateescape")
+        new = change(text, field)
+        return value if new == text else new.encode(errors="surrogateescape")
+    if isinstance(value, Struct):
+        return _map_struct(value, change, (*field.owners, value))
+    if isinstance(value, dict):
+        items = {_map(k, change, field): _map(v, change, field) for k, v in value.items()}
+        return value if items == value else items
+    if isinstance(value, tuple | list | set | frozenset):
+        if field.name == "lines" and all(isinstance(v, str) and "\n" not in v for v in value):
+            parts = _map_lines([*value], change, field)
+        else:
+            parts = [_map(part, change, field) for part in value]
+        return value if parts == [*value] else type(value)(parts)
+    return value
+
+
+def _map_struct(value: Struct, change: Change, owners: tuple[Struct, ...]) -> Struct:
+    # A failure's id is the name of a test, with its parameters.
+    skipped = () if isinstance(value, Failure) else _IDS
+    changed = {}
+    for name in value.__struct_fields__:
+        old = None if name in skipped else getattr(value, name)
+        if old and (new := _map(old, change, Field(name, owners))) is not old:
+            changed[name] = new
+    return replace(value, **changed) if changed else value
+
+
+def _map_lines(lines: list[str], change: Change, field: Field) -> list[str]:
+    """Those of a diff go together and without their signs, since a key spans many."""
+    signs = [line[:1] if line[:1] in "+- " else "" for line in lines]
+    text = "\n".join(line[len(sign) :] for sign, line in zip(signs, lines, strict=True))
+    changed = change(text, field).split("\n")
+    return [sign + line for sign, line in zip(signs, changed, strict=True)]

@@ -1,0 +1,155 @@
+"""Whether a name is a secret's, and whether a value could be one."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from stepwatch.insight.redaction.hits import MARK, Reach
+
+
+class Grade(IntEnum):
+    NONE = 0
+    """A reference, a path, a hash or a default that everybody knows."""
+    STAND_IN = 1
+    """As tests and manuals have them: `test-token`, `password123`."""
+    WORDS = 2
+    MIXED = 3
+    """Letters with digits or signs, as people make passwords."""
+    RANDOM = 4
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORDS = "password", "passwd", "passphrase", "passcode", "requirepass"
+_KEYS = "apikey", "secretkey", "accesskey", "privatekey", "accountkey", "masterkey", "authkey"
+_SECRET_KEYS = _words("""
+    api secret private access signing encryption encrypt master license licence auth app client
+    account service admin subscription shared session hmac jwt deploy consumer write role""")
+_OPEN = _words("""
+    public pub publishable cache primary foreign sort partition idempotency row object hash lookup
+    storage map dict index gpg host site page next continuation pagination sync cancel cancellation
+    pad eos bos unk sep cls mask start end hashed is has use no""")
+_TRAILING = _words("""
+    prod production dev development staging stage live test local value base b base64 hex str
+    string old new plain raw data""")
+_STAND_INS = _words("""
+    test testing tests example dummy fake sample mock placeholder changeme change your yours foo
+    bar baz foobar todo redacted hidden masked invalid wrong bad insecure none null nil undefined
+    here xxx xxxx""")
+_COMMON = _STAND_INS | _words("""
+    password passwd pass pwd pw secret secrets token key api apikey user username admin root guest
+    default my the a some new old true false yes no on off empty required optional string str
+    bytes int uint array bool boolean number any value text utf base sha md oauth auth basic bearer
+    postgres postgresql mysql mariadb redis mongo rabbitmq minio minioadmin elastic localhost local
+    dev development prod production staging demo app db database abc abcd abcdef qwerty x y me not
+    set unset include omit same origin read write env file access refresh id name testpass
+    testpassword testuser testtoken testkey testsecret mypassword mypass mysecret mytoken""")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_REFERENCE = re.compile(
+    r"\$[({]\w|\$?\{\{|\{[\w.\[\]'\"!:()]{0,80}\}|\A(?:\$\w+|%\w+%|<.*>|\[.*\])\Z|\A\$[A-Z_]{3}"
+    r"|\A(?:~|\.\.?)/|\A[A-Z]:\\|\A/[a-z._-]+(?:/|\Z)|\A[a-z][a-z0-9+.-]{1,20}://"
+    r"|\A[\^~<>=v]{0,2}\d+\.[\dx]+\.[\dx]"
+    r"|\A(?:arn:|ENC\[|sha\d{1,3}[-:$]|pbkdf2|md5\$|argon2|bcrypt|\$\w{1,10}\$)"
+    r"|\.(?:pem|key|json|txt|ya?ml|crt|p12|env|html|py|js)\Z|\.\.\.|\*\*\*|•••"
+)
+_PATTERN = re.compile(r"%\(|%[sdrv]\b|#\{|\$[A-Z_]{3}|\\[dwsbn]|\(\?[:P=!]|\[[\^a0A]-?[z9Z]")
+"""Random text may have these by chance."""
+_FILLER = re.compile(r"(?i)placeholder|your[_-]|x{8}|redacted")
+_GENERATED = 32
+_SEPARATED = re.compile(r"[A-Za-z]+(?:[-_. :/]+[A-Za-z]+)*[.:]?")
+_LONGEST = 8192
+
+
+@lru_cache(maxsize=4096)
+def kind_of_name(name: str) -> str | None:
+    """`key` stands for a name that leaves it open, so that the value must decide."""
+    words = [word.lower() for word in _PIECE.findall(name) if not word.isdigit()]
+    while len(words) > 1 and words[-1] in _TRAILING:
+        words.pop()
+    if not words or MARK in name:
+        return None
+    last, before = words[-1], words[-2] if len(words) > 1 else ""
+    if before in _OPEN or "public" in words:
+        return None
+    if last.endswith(_PASSWORDS) or last in ("pass", "pwd", "pw", "psk"):
+        return "password"
+    if last.endswith("secret") or last in ("credential", "credentials"):
+        return "secret"
+    if last.endswith("token") or (last == "pat" and before in ("github", "gh", "gitlab", "azure")):
+        return "token"
+    if last.endswith(_KEYS) or (last == "key" and before in _SECRET_KEYS):
+        return "api_key"
+    if (last == "key" and before) or last in ("auth", "salt", "pepper"):
+        return "key"
+    if last == "mnemonic":  # A wallet's twelve words, or an assembler's one.
+        return "secret"
+    inner = {"secret", "password", "token"}.intersection(words[:-1])
+    return "key" if inner and name.isupper() and last not in ("id", "hash", "sha") else None
+
+
+def is_filler(body: str) -> bool:
+    """As manuals write a token."""
+    return _FILLER.search(body) is not None
+
+
+def is_wordy(body: str) -> bool:
+    """Made of words, like `sk-learn-is-a-library`."""
+    pieces = _PIECE.findall(body)
+    is_long = any(len(piece) >= (6 if piece.isdigit() else 16) for piece in pieces)
+    return not is_long and not _is_random(body, pieces)
+
+
+def _is_random(value: str, pieces: list[str]) -> bool:
+    """Names change case or go over to digits once a word, and random text every other character."""
+    letters = sum(map(len, pieces))
+    if letters < 12 or " " in value:
+        return False
+    if re.fullmatch(r"[0-9a-f-]{20,}|[0-9A-F-]{20,}", value):
+        return len(set(value)) > 6
+    short = sum(len(piece) for piece in pieces if len(piece) < 3 or piece.isdigit())
+    changes = len(pieces) - len(re.findall(r"[^\W_]+", value))
+    return changes >= 4 and (short * 4 >= letters or changes * 4 >= letters)
+
+
+def grade(value: str) -> Grade:
+    if not 4 <= len(value) <= _LONGEST or MARK in value or is_filler(value):
+        return Grade.NONE
+    pieces = _PIECE.findall(value)
+    words = [piece.lower() for piece in pieces if not piece.isdigit()]
+    is_random = _is_random(value, pieces)
+    if is_random and len(value) >= _GENERATED and len(set(value) & set("!#%&*@^")) > 1:
+        return Grade.RANDOM if "://" not in value else Grade.NONE
+    if _REFERENCE.search(value) or (not is_random and _PATTERN.search(value)):
+        return Grade.NONE
+    if is_random:
+        return Grade.RANDOM
+    if value.lower() in _COMMON or len(set(value)) < 3:
+        return Grade.NONE
+    digits = "".join(piece for piece in pieces if piece.isdigit())
+    is_plain = digits in "01234567890" or digits in ("8", "16", "32", "64", "256", "512")
+    is_plain = is_plain and value.isascii() and not (digits and len(value) >= 20)
+    if is_plain and (_COMMON.issuperset(words) or not _STAND_INS.isdisjoint(words)):
+        return Grade.STAND_IN
+    if not words or len(value) < 6 or _SEPARATED.fullmatch(value.strip("_-")):
+        return Grade.WORDS
+    return Grade.WORDS if " " in value or value.isalpha() else Grade.MIXED
+
+
+def is_passphrase(value: str) -> bool:
+    """Several words that say nothing about passwords, unlike a label or the name of a field."""
+    words = [piece.lower() for piece in _PIECE.findall(value)]
+    is_joined = re.fullmatch(r"[a-z]+(?:[- ][a-z]+){3,}|[a-z]{20,}", value) is not None
+    return is_joined and len(value) >= 16 and _COMMON.isdisjoint(words)
+
+
+def reach_of(value: str, *, is_private: bool = False) -> Reach:
+    """`is_private`: it stood under a secret's name in an ignored file or in the environment."""
+    found = grade(value)
+    if found < (Grade.STAND_IN if is_private else Grade.WORDS) or len(value) < 6:
+        return Reach.HERE
+    is_long = len(value) >= 16 and not value.isupper()
+    if found > Grade.WORDS or is_long:
+        return Reach.EVERYWHERE
+    return Reach.TEXT if found == Grade.STAND_IN else Reach.WORDS

@@ -1,0 +1,113 @@
+"""Keeps what the project ignores out of what leaves the machine."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch.model import events as ev
+from stepwatch.model.calls import Action
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.contract import Check
+from stepwatch.model.run import Run
+from stepwatch.readers.formats import Session
+from stepwatch.rules.touched import read_paths
+from stepwatch.store.diff import was_hidden
+from stepwatch.store.journal import read_journal
+from stepwatch.store.objects import Objects
+from stepwatch.store.sweep import object_sizes
+from stepwatch.store.transfer import structs_in
+from stepwatch.store.trees import EMPTY, differences, find, parents
+from stepwatch.supervisor.history import Recording, open_journal
+
+
+@dataclass(frozen=True)
+class Shareable:
+    recording: Recording
+    """The fold of `events`."""
+    events: list[ev.Event]
+    checkpoints: list[Checkpoint]
+    """In order, and only those that the store still has."""
+    hidden: set[str]
+    """The trees of its hidden tests."""
+    ignored: set[bytes]
+
+
+def shareable(source: Path | Session) -> Shareable:
+    """A live run is taken as far as it has come."""
+    if isinstance(source, Session):
+        events = list(source.events())
+        return Shareable(Recording(Run.of(events)), events, [], set(), set())
+    events, recording = list(read_journal(source)), open_journal(source)
+    if (end := recording.run.ended) and end not in events and Run.of(events).end_by_death() == end:
+        events.append(end)
+    structs = [s for e in events for s in structs_in(e) if isinstance(s, Checkpoint | Check)]
+    checkpoints = [*dict.fromkeys(s for s in structs if isinstance(s, Checkpoint))]
+    hidden, ignored = {s.hidden for s in structs if isinstance(s, Check) and s.hidden}, set[bytes]()
+    if recording.project:
+        with closing(Objects(recording.project.store)) as objects:
+            if recording.run.pruned:
+                stored = {EMPTY, *object_sizes(objects)}
+                checkpoints = [c for c in checkpoints if {c.tree, c.ignored} <= stored]
+                hidden &= stored
+            ignored = ignored_from_the_first(objects, checkpoints)
+    events = list(_without_ignored(events, recording.run, ignored))
+    recording = Recording(Run.of(events), recording.project, source)
+    return Shareable(recording, events, checkpoints, hidden, ignored)
+
+
+def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) -> set[bytes]:
+    """Paths that were ignored before they were ever the project's.
+
+    They stay out even if a later step removes the rule, as an agent may do to `.env`.
+    """
+    found, own = set[bytes](), set[bytes]()
+    last = Checkpoint(EMPTY, EMPTY)
+    for checkpoint in checkpoints:
+        for path, _, entry in differences(objects, last.ignored, checkpoint.ignored):
+            if entry and was_hidden(entry) and path not in found:
+                is_own = path in own or find(objects, last.tree, path) is not None
+                (own if is_own else found).add(path)
+        last = checkpoint
+    return found
+
+
+def _without_ignored(
+    events: Sequence[ev.Event], run: Run, ignored: set[bytes]
+) -> Iterator[ev.Event]:
+    """A call that only read or wrote ignored files loses its text, and others those diffs."""
+
+    def is_ignored(path: str) -> bool:
+        name = os.fsencode(path.removeprefix(f"{run.info.project}/"))
+        return name in ignored or not ignored.isdisjoint(parents(name))
+
+    texts: dict[str, str] = {}
+
+    def stand_in(text: str) -> str:
+        """The same for the same text, or the rules would see loops that were not there."""
+        return texts.setdefault(text, f"(text {len(texts) + 1} of an ignored file, left out)")
+
+    private = {
+        step.call.id
+        for step in (run.steps if ignored else ())
+        if (paths := read_paths(step) or step.call.paths) and all(map(is_ignored, paths))
+    }
+    for event in events:
+        match event:
+            case ev.CallStarted(call=call) if call.id in private and call.action == Action.WRITE:
+                if call.command is None:
+                    event = replace(event, call=replace(call, input=stand_in(call.input)))
+            case ev.StatusChanged(status=status) if status.pending and ignored:
+                pending = tuple(replace(call, input="") for call in status.pending)
+                event = replace(event, status=replace(status, pending=pending))
+            case ev.CallEnded() if ignored:
+                output = event.output
+                event = replace(
+                    event,
+                    output=stand_in(output) if output and event.id in private else output,
+                    logged=tuple(diff for diff in event.logged if not is_ignored(diff.path)),
+                )
+        yield event

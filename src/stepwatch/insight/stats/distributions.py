@@ -1,0 +1,53 @@
+"""The few distributions that the intervals need. SciPy would be most of the install."""
+
+from collections.abc import Callable
+from math import comb, exp, lgamma, log, log1p
+
+Z = 1.959963984540054
+"""The normal quantile of a two-sided 95% interval."""
+_TINY = 1e-300
+
+
+def beta_below(x: float, a: float, b: float) -> float:
+    """The regularised incomplete beta function, by its continued fraction."""
+    if not 0 < x < 1:
+        return float(x >= 1)
+    if x > (a + 1) / (a + b + 2):  # The fraction converges quickly only on one side.
+        return 1 - beta_below(1 - x, b, a)
+    value, above, below = 1.0, 1.0, 0.0
+    for n in range(1, 100_000):
+        m = n // 2
+        top = -(a + m) * (a + b + m) if n % 2 else m * (b - m)
+        term = top * x / ((a + n - 1) * (a + n))
+        above, below = 1 + term / above or _TINY, 1 / (1 + term * below or _TINY)
+        value *= above * below
+        if abs(above * below - 1) < 1e-15:
+            break
+    front = lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)
+    return exp(front) / (a * value)
+
+
+def _solve(rising: Callable[[float], float], value: float) -> float:
+    low, high = 0.0, 1.0
+    for _ in range(52):
+        middle = (low + high) / 2
+        low, high = (middle, high) if rising(middle) < value else (low, middle)
+    return (low + high) / 2
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's, for a two-sided 95% interval."""
+    x = _solve(lambda x: beta_below(x, freedom / 2, 0.5), 0.05)
+    return float((freedom * (1 - x) / x) ** 0.5)
+
+
+def least_share(count: int, of: int) -> float:
+    """The one-sided 95% Clopper-Pearson bound."""
+    return _solve(lambda p: beta_below(p, count, of - count + 1), 0.05) if count else 0.0
+
+
+def fisher(count: int, of: int, other_count: int, other_of: int) -> float:
+    """The two-sided p-value of Fisher's exact test."""
+    both = count + other_count
+    ways = [comb(of, k) * comb(other_of, both - k) for k in range(min(of, both) + 1)]
+    return sum(way for way in ways if way <= ways[count]) / sum(ways)

@@ -1,0 +1,1 @@
+"""The statistics as lines of text, for the terminal and for the screen alike."""

@@ -1,0 +1,40 @@
+"""Where a prompt or a message goes among a run's rows.
+
+The session lags the hooks, so in a live run they are placed by their time.
+"""
+
+from stepwatch.model.rows import Kind, Remark, Row, Step
+
+_LATE_ROWS = 200
+"""How far back a message that the session reported late is moved to its place."""
+
+
+def insert(rows: list[Row], remark: Remark, *, by_time: bool) -> None:
+    _put(rows, remark, _place(rows, remark.at, by_time))
+
+
+def insert_message(rows: list[Row], remark: Remark, *, by_time: bool) -> None:
+    """A turn's closing message comes from both a hook and the session, in either order."""
+    place = _place(rows, remark.at, by_time)
+    for row in rows[place - 1 if place else 0 : place + 1]:
+        if isinstance(row, Remark) and row.text == remark.text and row.kind == Kind.MESSAGE:
+            return
+    _put(rows, remark, place)
+
+
+def _place(rows: list[Row], at: float, by_time: bool) -> int:
+    place = len(rows)
+    if at and by_time:
+        floor = max(place - _LATE_ROWS, 0)
+        while place > floor and rows[place - 1].at > at:
+            place -= 1
+    return place
+
+
+def _put(rows: list[Row], remark: Remark, place: int) -> None:
+    if place:
+        above = rows[place - 1]
+        remark.step = above.n if isinstance(above, Step) else above.step
+    else:
+        remark.step = 0
+    rows.insert(place, remark)

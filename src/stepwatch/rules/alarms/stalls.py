@@ -1,0 +1,42 @@
+"""A call or a model reply that gives nothing for long. Time with the user does not count."""
+
+from stepwatch.model.calls import Action
+from stepwatch.model.findings import Finding, Level
+from stepwatch.model.pulse import LONG, Silence
+from stepwatch.model.rows import Step
+from stepwatch.model.run import Run
+from stepwatch.rules.alarms.waiting import sleeps
+
+STALL = "stall"
+
+
+def stall(run: Run, now: float) -> Finding | None:
+    """The one that is going on."""
+    pulse = run.pulse
+    if run.ended or not pulse.at_work or now - pulse.alive_at < LONG:
+        return None
+    calls = [step for step in pulse.running.values() if step.call.action != Action.SPAWN]
+    if not calls:
+        return _finding(len(run.steps), "the model has given no output", now - pulse.alive_at)
+    if stuck := [step for step in calls if _should_be_quick(step)]:
+        return _finding(stuck[0].n, "this call has given no result", now - pulse.alive_at)
+    return None
+
+
+def past_stall(run: Run, silence: Silence, *, supervised: bool) -> Finding | None:
+    if not silence.in_call:
+        return _finding(silence.step, "the model gave no output", silence.seconds)
+    step = run.steps[silence.step - 1]
+    # A session does not log its permission prompts, and only they make a file tool slow.
+    was_asked = not supervised and (step.call.command is None or silence.refused)
+    if was_asked or not _should_be_quick(step):
+        return None
+    return _finding(step.n, "this call gave no result", silence.seconds)
+
+
+def _should_be_quick(step: Step) -> bool:
+    return step.call.action not in (Action.PLAN, Action.REASON) and not sleeps(step.call)
+
+
+def _finding(n: int, what: str, seconds: float) -> Finding:
+    return Finding(STALL, Level.HINT, n or None, f"{what} for {seconds // 60:,.0f} minutes")

@@ -1,0 +1,285 @@
+"""Every command that a call would run, with its folder, its variables and what is fed to it."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from stepwatch.model.calls import Call
+from stepwatch.readers.shell.syntax import (
+    SHELLS,
+    inline_script,
+    operands,
+    parsed,
+    program_name,
+    skip_options,
+    unwrapped,
+)
+from stepwatch.rules.gates.find import filled, found_by, run_by
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.words import Shell, source
+from stepwatch.rules.workdir import workdir
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_DEEPEST, _MOST_NODES, _MOST_ROUNDS = 240, 20_000, 20
+_NESTED = _DEEPEST // 10
+"""What a script or a function inside the line adds to the depth, so that recursion soon ends."""
+_WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
+_MORE_WRAPPERS = {"doas": "-u", "builtin": "", "setsid": "", "busybox": "", "ionice": "-c -n"}
+_MORE_WRAPPERS |= {"caffeinate": "-t -w", "watch": "-n"}
+
+
+@dataclass(frozen=True)
+class Command:
+    words: list[str]
+    """Seen through wrappers. A redirection is a command too: its operator and its path."""
+    folder: str
+    wrapped: list[str] = field(default_factory=list)
+    text: str = ""
+    """What it reads, where the line spells that out."""
+    fed_by: tuple["Command", ...] = ()
+    """The commands before it in a pipe."""
+    holds: tuple["Command", ...] = ()
+    """Those that are substituted in its words."""
+
+    @property
+    def name(self) -> str:
+        return program_name(self.words[0])
+
+
+def commands_of(call: Call, places: Places) -> list[Command]:
+    """Empty for a line that does not parse."""
+    if not call.command:
+        return []
+    folder = places.cwd or places.root
+    if named := workdir(call):
+        folder = absolute(folder, named)
+    found = commands_in(call.command, Shell(places, folder))
+    return [one for one in found if not any(allows(one) for allows in places.allowed_commands)]
+
+
+def commands_in(script: str, shell: Shell) -> list[Command]:
+    walk = _Walk()
+    walk.script(script, shell, 0)
+    return walk.found
+
+
+@dataclass(frozen=True)
+class _Input:
+    text: str = ""
+    commands: tuple[Command, ...] = ()
+
+
+_NOTHING = _Input()
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.found: list[Command] = []
+        self._functions: dict[str, Node] = {}
+        self._left = _MOST_NODES
+
+    def script(self, text: str, shell: Shell, depth: int) -> None:
+        if depth < _DEEPEST and (root := parsed(text)):
+            self._visit(root, shell, _NOTHING, depth + _NESTED)
+
+    def _visit(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
+        self._left -= 1
+        if depth > _DEEPEST or self._left < 0 or not node.named_child_count:
+            return
+        depth += 1
+        match node.type:
+            case "command":
+                self._command(node, [], shell, fed, depth)
+            case "redirected_statement":
+                self._redirected(node, shell, fed, depth)
+            case "pipeline":
+                self._pipeline(node, shell, fed, depth)
+            case "for_statement":
+                self._loop(node, shell, depth)
+            case "function_definition":
+                self._functions[source(node.named_children[0])] = node.named_children[-1]
+            case kind:
+                inner = shell.child() if kind == "subshell" or "substitution" in kind else shell
+                for child in node.named_children:
+                    self._visit(child, inner, fed, depth)
+                if kind == "variable_assignment":
+                    name, _, value = shell.word(node).partition("=")
+                    shell.variables[name.rstrip("+")] = UNKNOWN if "+" in name else value
+
+    def _pipeline(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
+        """The grammar reads `a && b > c | d` as a pipe from the whole list."""
+        for child in node.named_children:
+            first = len(self.found)
+            self._visit(child, shell, fed, depth)
+            if last := [each for each in self.found[first:] if each.wrapped][-1:]:
+                fed = _Input(_printed(last[0]), (*fed.commands, *last))
+
+    def _loop(self, node: "Node", shell: Shell, depth: int) -> None:
+        name, listed = node.named_children[0], node.children_by_field_name("value")
+        for each in listed:
+            self._visit(each, shell, _NOTHING, depth)
+        values = [word for each in listed for word in shell.words(each)] or [UNKNOWN]
+        for value in values[:_MOST_ROUNDS]:
+            shell.variables[source(name)] = value
+            self._visit(node.named_children[-1], shell, _NOTHING, depth)
+
+    def _redirected(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
+        body = node.child_by_field_name("body")
+        redirects = [child for child in node.named_children if child.type.endswith("_redirect")]
+        while body and body.type in ("list", "pipeline"):  # They belong to its last command.
+            *before, last = body.named_children
+            first = len(self.found)
+            for child in before:
+                self._visit(child, shell, fed, depth)
+            if body.type == "pipeline" and (run := [c for c in self.found[first:] if c.wrapped]):
+                fed = _Input(_printed(run[-1]), tuple(run[-len(before) :]))
+            body = last
+        following = []
+        for heredoc in [each for each in redirects if each.type == "heredoc_redirect"]:
+            for child in heredoc.named_children:
+                if child.type == "heredoc_body":
+                    fed = _Input(source(child))
+                    self._visit(child, shell, _NOTHING, depth)
+                elif child.type == "file_redirect":
+                    redirects.append(child)
+                elif not child.type.startswith("heredoc_"):
+                    following.append(child)
+        if body and body.type == "command":
+            self._command(body, redirects, shell, fed, depth)
+        else:
+            self._redirect(redirects, shell)
+            if body:
+                self._visit(body, shell, fed, depth)
+        for child in following:
+            self._visit(child, shell, fed if child.type == "pipeline" else _NOTHING, depth)
+
+    def _redirect(self, redirects: list["Node"], shell: Shell) -> None:
+        for redirect in redirects:
+            operator = next((child.type for child in redirect.children if not child.is_named), "")
+            to = redirect.child_by_field_name("destination")
+            if to and operator in _WRITING:
+                path = shell.word(to)
+                if not (operator == ">&" and (path.isdigit() or path in ("-", UNKNOWN))):
+                    words = [">>" if ">>" in operator else ">", path]
+                    self.found.append(Command(words, shell.folder))
+
+    def _command(
+        self, node: "Node", redirects: list["Node"], shell: Shell, fed: _Input, depth: int
+    ) -> None:
+        redirects = [*node.children_by_field_name("redirect"), *redirects]
+        parts = [child for child in node.named_children if not child.type.endswith("_redirect")]
+        first = len(self.found)
+        for child in node.named_children:
+            self._visit(child, shell.child(), _NOTHING, depth)
+        for redirect in redirects:
+            targets = redirect.children_by_field_name("destination")
+            parts += targets[1:]  # The grammar takes later arguments for more targets.
+            for target in targets if redirect.parent != node else ():
+                self._visit(target, shell, _NOTHING, depth)
+            if redirect.type == "herestring_redirect":
+                fed = _Input(shell.word(redirect.named_children[-1]))
+        holds = tuple(self.found[first:])
+        self._redirect(redirects, shell)
+        self._run([word for part in parts for word in shell.words(part)], shell, fed, holds, depth)
+
+    def _run(
+        self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
+    ) -> None:
+        words = _unwrapped(wrapped)
+        if not words or depth > _DEEPEST:
+            return
+        wrappers = wrapped[: -len(words)]
+        if "xargs" in map(program_name, wrappers):
+            words, fed = _with_listed(words, wrappers, fed), _NOTHING
+        command = Command(words, _folder(wrappers, shell), wrapped, fed.text, fed.commands, holds)
+        self.found.append(command)
+        name, rest = command.name, words[1:]
+        inner = shell if name == "eval" else shell.child()
+        inner.folder = command.folder
+        if (script := _script(command)) is not None:
+            given = rest[rest.index(script) + 2 :] if script in rest else []
+            self.script(script, inner if name == "eval" else _given(inner, given), depth)
+        elif body := self._functions.get(name):
+            self._visit(body, _given(inner, rest), fed, depth + _NESTED)
+        elif name == "find":
+            for each in run_by(rest):
+                self._run(each, inner, _NOTHING, (), depth + _NESTED)
+        else:
+            _obey(shell, name, rest)
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    words = unwrapped(words)
+    while words and (name := program_name(words[0])) in _MORE_WRAPPERS:
+        words = unwrapped(skip_options(words[1:], _MORE_WRAPPERS[name]))
+    return words
+
+
+def _folder(wrappers: list[str], shell: Shell) -> str:
+    for option, value in pairwise(wrappers):
+        if option in ("-C", "--chdir", "--directory"):
+            return absolute(shell.folder, value)
+    return shell.folder
+
+
+def _script(command: Command) -> str | None:
+    name, rest = command.name, command.words[1:]
+    if (script := inline_script(command.words)) is not None:
+        return script
+    if name == "trap" and rest:
+        return rest[0]
+    if name == "su" and "-c" in rest[:-1]:
+        return rest[rest.index("-c") + 1]
+    return command.text if name in SHELLS and command.text and reads_script(command) else None
+
+
+def reads_script(command: Command) -> bool:
+    """The interpreter runs what it is fed."""
+    rest = command.words[1:]
+    others = {"-n", "-c"} if command.name in SHELLS else {"-c", "-e", "-m", "-mjson.tool"}
+    if others & {*rest[: len(rest) - len(skip_options(rest))]}:
+        return False
+    return rest[:1] in (["-"], ["-s"], ["/dev/stdin"]) or not operands(rest, "-o -euo -eo")
+
+
+def _given(shell: Shell, arguments: list[str]) -> Shell:
+    shell.variables |= {str(n): value for n, value in enumerate(arguments, 1)}
+    shell.variables["@"] = " ".join(arguments) or UNKNOWN
+    return shell
+
+
+def _printed(command: Command) -> str:
+    if command.name in ("echo", "printf"):
+        return " ".join(skip_options(command.words[1:])).replace("\\n", "\n")
+    return command.text if command.words == ["cat"] else ""
+
+
+def _with_listed(words: list[str], wrappers: list[str], fed: _Input) -> list[str]:
+    """With the arguments that `xargs` adds."""
+    first = fed.commands[0] if fed.commands else None
+    paths = fed.text.split() or [UNKNOWN]
+    if first and first.name in ("find", "ls"):
+        listed = operands(first.words[1:])
+        paths = found_by(first.words[1:]) if first.name == "find" else listed or ["*"]
+        if first.name == "ls" and listed and "-d" not in first.words:
+            paths = [path if "*" in path else UNKNOWN for path in paths]
+        if len(fed.commands) > 1:
+            paths = [f"{path.partition('*')[0]}**/{UNKNOWN}" for path in paths]
+    for option, value in zip(wrappers, [*wrappers[1:], ""], strict=True):
+        if option.startswith("-I"):
+            return filled(words, option[2:] or value, paths)
+    return [*words, *paths]
+
+
+def _obey(shell: Shell, name: str, rest: list[str]) -> None:
+    """What a builtin changes for the commands after it."""
+    if name == "popd" or (name == "cd" and rest == ["-"]):
+        shell.move_back()
+    elif name in ("cd", "pushd"):
+        shell.move((operands(rest) or [shell.places.home])[0])
+    elif name == "read":
+        shell.variables |= dict.fromkeys(operands(rest), UNKNOWN)
+    elif name in ("source", "."):
+        shell.has_sourced = True

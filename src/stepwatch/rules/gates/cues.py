@@ -1,0 +1,73 @@
+"""A quick look that tells most calls from those that a gate might ask about.
+
+It saves a long session a shell parse of each command. A live call always gets the full look.
+"""
+
+import re
+from collections.abc import Sequence
+
+from stepwatch.model.calls import Call
+from stepwatch.rules.gates.deeds import DOWNLOADERS, PROGRAMS
+from stepwatch.rules.workdir import workdir
+
+
+def _set(words: str) -> frozenset[bytes]:
+    return frozenset(words.encode().split())
+
+
+_TO_WORDS = bytes.maketrans(b";|&()<>\"'`=\\/:@", b" " * 15)
+_EVERYDAY = _set("npm pnpm yarn bun deno uv poetry pdm hatch cargo mvn mvnw gh glab docker podman")
+_THEIR_DEEDS = _set("publish unpublish deprecate yank deploy release delete push volume prune down")
+_RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
+_DOWNLOADERS = _set(" ".join(DOWNLOADERS))
+_WRITERS = _set(
+    "rm unlink rmdir shred trash tee truncate touch mv cp ln install scp dd tar unzip patch curl"
+    " wget chmod chown chgrp inplace --in-place reset clean restore checkout switch"
+)
+_EDITORS = _set("sed gsed perl ruby sort")
+_WORDS = _EVERYDAY | _THEIR_DEEDS | _RARE | _WRITERS | _EDITORS | _set("git")
+
+_GIT = (
+    r"push[^\n;&|]*(?:\s-\w*[fd]|\s--(?:force|delete|mirror|prune)|[\s'\"][+:]|\$)"
+    r"|branch[^\n;&|]*\s-(?:\w*[Df]|-force)|stash\s+(?:drop|clear)|reflog|prune|filter-|update-ref"
+)
+_RUNS_DOWNLOAD = r"\|.*\b(?:\w{0,2}sh|python[\d.]*|node|perl|ruby|php)\b|[$<]\((?:curl|wget)|`"
+_REDIRECTS = r">(?!&\d|\s*/dev/null)"
+_IN_CODE = ("open(", ".write_", "File(", "Sync(", "os.remove", "os.unlink", "rmtree")
+_EDITS = r"\s-[a-zA-Z0]*[io]"
+_LEAVES = r"[\s\"'=>({,]/(?!tmp/\w|dev/null)|\.\./|\.\.(?![\w.])|[~$]|\.git\b|:\\|cd\s*(?:[;&]|\n)"
+
+
+class Cues:
+    def __init__(self, root: str) -> None:
+        self._root = root
+
+    def in_paths(self, paths: Sequence[str]) -> bool:
+        return any(path.startswith(("/", "..", "~")) or path[1:2] == ":" for path in paths)
+
+    def in_command(self, call: Call) -> bool:
+        command = call.command or ""
+        words = _WORDS.intersection(command.encode(errors="replace").translate(_TO_WORDS).split())
+        if words and self._has_deed(command, words):
+            return True
+        writes = (
+            words & _WRITERS
+            or (words & _EDITORS and re.search(_EDITS, command))
+            or (">" in command and re.search(_REDIRECTS, command))
+            or ("(" in command and any(map(command.__contains__, _IN_CODE)))
+        )
+        return bool(writes and self._leaves(f"{command} {workdir(call)}")) or "mkfs." in command
+
+    def _has_deed(self, command: str, words: frozenset[bytes]) -> bool:
+        return bool(
+            words & _RARE
+            or (words & _EVERYDAY and words & _THEIR_DEEDS)
+            or (b"git" in words and re.search(_GIT, command))
+            or (b"rm" in words and re.search(r"rm\s.*-\w*[rR]|--recursive", command))
+            or (words & _DOWNLOADERS and re.search(_RUNS_DOWNLOAD, command, re.DOTALL))
+        )
+
+    def _leaves(self, command: str) -> bool:
+        """It may name a place outside the project."""
+        command = f"{command} ".replace(f"{self._root}/", "./").replace(f"{self._root} ", ". ")
+        return bool(re.search(_LEAVES, command))

@@ -1,0 +1,128 @@
+"""The built-in gates. They ask about what no checkpoint can undo, and about nothing else."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from stepwatch.model.calls import Call
+from stepwatch.model.policy import Decision, Ruling
+from stepwatch.model.text import one_line
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.elsewhere import run_elsewhere
+from stepwatch.rules.gates.git import git_loss
+from stepwatch.rules.gates.places import TEMPORARY, UNKNOWN, Places, absolute, within
+from stepwatch.rules.gates.programs import database_file, program_loss
+from stepwatch.rules.gates.rebuildable import is_cache
+from stepwatch.rules.gates.writers import How, Sure, Write
+from stepwatch.rules.gates.writes import DISK, by_command, by_tool
+
+OUTSIDE_WRITE = "outside_write"
+DESTRUCTIVE_GIT = "destructive_git"
+DESTRUCTIVE_COMMAND = "destructive_command"
+KINDS = (DESTRUCTIVE_COMMAND, DESTRUCTIVE_GIT, OUTSIDE_WRITE)
+"""The gravest first."""
+
+_HISTORY = re.compile(r"/\.git(?:/\*|/(?:objects|refs|logs|modules|packed-refs|HEAD)(?:/.*)?)?$")
+
+
+def danger(call: Call, places: Places) -> Ruling | None:
+    return next(iter(dangers(call, places)), None)
+
+
+def dangers(call: Call, places: Places) -> list[Ruling]:
+    """The first of each kind, gravest first, so that a muted kind hides no other."""
+    found: dict[str, Ruling] = {}
+    for ruling in _rulings(call, places):
+        found.setdefault(ruling.kind, ruling)
+    return [found[kind] for kind in KINDS if kind in found]
+
+
+def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
+    for write in by_tool(call, places):
+        yield from _of_write(write, places)
+    commands = commands_of(call, places)
+    for n, command in enumerate(commands):
+        if command.name == "git" and (loss := git_loss(command, commands[:n], places)):
+            yield _ask(DESTRUCTIVE_GIT, loss)
+        if loss := program_loss(command):
+            yield _ask(DESTRUCTIVE_COMMAND, loss)
+        for each in run_elsewhere(command):
+            if loss := program_loss(each) or _remote_loss(command, each):
+                yield _ask(DESTRUCTIVE_COMMAND, loss)
+        yield from _of_files(command, places)
+        for write in by_command(command, places):
+            if write.sure != Sure.NAMED:
+                yield from _of_write(write, places)
+
+
+def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
+    path, removes = write.path, write.how == How.REMOVE
+    if is_cache(path) or path.startswith(UNKNOWN):
+        return
+    name, shown = places.named(path), places.shown(path)
+    if DISK.match(path):
+        yield _ask(DESTRUCTIVE_COMMAND, f"writes to the disk {path}", name)
+    elif removes and _takes(path, places.root):
+        where = "" if path == places.root else f"{shown}, and with it "
+        yield _ask(DESTRUCTIVE_COMMAND, f"deletes {where}the whole project", name)
+    elif places.is_outside(path) or (removes and path in places.inside and _is_kept(path)):
+        verb = {How.REMOVE: "deletes", How.MOVE: "moves"}.get(write.how, "writes")
+        kind = DESTRUCTIVE_COMMAND if removes else OUTSIDE_WRITE
+        yield _ask(kind, f"{verb} {shown}, outside the project", name)
+    elif not places.is_ours(path):
+        return
+    elif "/.git/" in f"{path}/":
+        harms = removes or write.how == How.MOVE
+        if harms and _HISTORY.search(path) and not path.endswith(".lock") and places.unsaved(path):
+            verb = "deletes" if removes else "moves"
+            yield _ask(DESTRUCTIVE_GIT, f"{verb} {shown}, which holds the repo's history", name)
+    elif removes and places.unsaved(path):
+        yield _ask(DESTRUCTIVE_COMMAND, f"deletes {shown}, which no checkpoint has in full", name)
+    elif write.how == How.REPLACE and places.is_old(path) and places.unsaved(path):
+        yield _ask(DESTRUCTIVE_COMMAND, f"overwrites {shown}, which no checkpoint has", name)
+
+
+def _takes(pattern: str, root: str) -> bool:
+    """The path or glob stands for the root, or for a folder above it."""
+    parts, wanted = pattern.rstrip("/").split("/"), root.split("/")
+    return within(root, pattern) or (
+        len(parts) <= len(wanted) and all(map(fnmatchcase, wanted, parts))
+    )
+
+
+def _is_kept(folder: str) -> bool:
+    """Of the folders that count as inside, a cache may be deleted whole."""
+    return not re.search(r"(?i:caches?|\.npm|DerivedData)$", folder)
+
+
+def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
+    """What harms files without writing them in the plain way."""
+    name, paths, deed = command.name, [], ""
+    if name in ("chmod", "chown", "chgrp"):
+        given = Arguments(command.words[1:])
+        paths, deed = given.operands[1:] * given.has("-R --recursive"), f"runs {name} on all of"
+    elif name == "rsync" and any(word.startswith("--delete") for word in command.words):
+        paths, deed = [write.path for write in by_command(command, places)], "deletes files in"
+    elif file := database_file(command):
+        paths, deed = [file], "wipes a table of"
+    for path in paths:
+        path = places.resolve(absolute(command.folder, path))
+        is_lost = not name.startswith("ch") and places.is_ours(path) and places.unsaved(path)
+        if places.is_outside(path) or (is_lost and path != places.root):
+            reason = f"{deed} {places.shown(path)}, which no checkpoint has"
+            yield _ask(DESTRUCTIVE_COMMAND, reason, places.named(path))
+
+
+def _remote_loss(carrier: Command, command: Command) -> str | None:
+    if carrier.name != "ssh" or command.name != "rm":
+        return None
+    given = Arguments(command.words[1:])
+    paths = (absolute(command.folder, path) for path in given.operands)
+    lasting = any(not any(within(path, top) for top in TEMPORARY) for path in paths)
+    return "deletes folders on another machine" if lasting and given.has("-r -R") else None
+
+
+def _ask(kind: str, reason: str, path: str = "") -> Ruling:
+    reason, path = reason.replace(UNKNOWN, "…"), path.replace(UNKNOWN, "…")
+    return Ruling(Decision.ASK, kind, one_line(reason), one_line(path, 1000))

@@ -1,0 +1,115 @@
+"""The git commands whose loss no checkpoint brings back."""
+
+import posixpath
+from collections.abc import Sequence
+
+from stepwatch.model.text import listed
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.commands import Command
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.writers import git_command
+
+_Earlier = list[tuple[str, list[str]]]
+
+
+def git_loss(command: Command, before: Sequence[Command], places: Places) -> str | None:
+    """In words. `before` are the commands of its line that will have run by then."""
+    folder, verb, rest = git_command(command)
+    if "--help" in rest or "--dry-run" in rest:
+        return None
+    if verb == "push":
+        return _push(Arguments(rest, "-o --push-option --repo"))
+    folder = places.resolve(folder)
+    if UNKNOWN in folder or places.is_scratch(folder):
+        return None
+    earlier = [git_command(each)[1:] for each in before if each.name == "git"]
+    given = Arguments(rest, "-e --exclude -m")
+    first = given.operands[0] if given.operands else ""
+    match verb:
+        case "branch" if given.has("-D") or (given.has("-d --delete") and given.has("-f --force")):
+            return None if given.has("-r --remotes") else _branches(given, earlier, folder, places)
+        case "update-ref" if given.has("-d") and first.startswith("refs/heads/"):
+            return _branches(Arguments([first.removeprefix("refs/heads/")]), [], folder, places)
+        case "stash" if first in ("drop", "clear"):
+            return _stash(first, earlier, folder, places)
+        case "reflog" if first in ("expire", "delete", "drop") and not given.has("-n"):
+            return "expires the reflog, by which lost commits are found"
+        case "gc" | "prune" if {"now", "all"} & {*given.values("--prune")} or verb == "prune":
+            return None if given.has("-n") else "prunes the commits that no branch holds"
+        case "filter-branch" | "filter-repo" if not given.has("--analyze --version"):
+            return f"rewrites the repo's history with git {verb}"
+    if places.is_outside(folder):
+        where = f"{places.shown(folder)}, outside the project"
+        return f"discards changes in {where}" if _discards(verb, given, rest) else None
+    return _clean(given, folder, places) if verb == "clean" and not given.has("-n") else None
+
+
+def _push(given: Arguments) -> str | None:
+    remote, *refs = given.operands or [""]
+    if given.has("-n"):
+        return None
+    gone = refs if given.has("-d --delete") else [ref[1:] for ref in refs if ref[0] == ":"]
+    if any(gone) or given.has("--prune"):
+        return f"deletes {listed(gone) or 'branches'} on {remote or 'the remote'}"
+    if given.has("-f --force --force-with-lease --mirror") or any(ref[0] == "+" for ref in refs):
+        return f"pushes by force to {remote or 'the remote'}"
+    return None
+
+
+def _branches(given: Arguments, earlier: _Earlier, folder: str, places: Places) -> str | None:
+    kept = {word for verb, rest in earlier if verb in ("merge", "push") for word in rest}
+    others = [f"--exclude={name}" for name in given.operands]
+    for name in given.operands:
+        if UNKNOWN in name:
+            return "deletes branches, merged or not"
+        own = ["rev-list", "-1", f"refs/heads/{name}", "--not", *others, "--branches"]
+        only = "" if name in kept else places.ask_git(folder, *own, "--remotes", "--tags", "--")
+        if only is None:
+            return f"deletes the branch {name}, merged or not"
+        if only:
+            return f"deletes the branch {name}, whose commits no other has"
+    return None
+
+
+def _stash(verb: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
+    """One that the same line has made or applied is in a checkpoint."""
+    done = [Arguments(rest).operands[:1] for each, rest in earlier if each == "stash"]
+    if verb == "drop" and any(each not in (["list"], ["show"]) for each in done):
+        return None
+    if places.ask_git(folder, "rev-parse", "-q", "--verify", "refs/stash") == "":
+        return None
+    return "deletes a stash" if verb == "drop" else "deletes every stash"
+
+
+def _discards(verb: str, given: Arguments, rest: list[str]) -> bool:
+    match verb:
+        case "reset":
+            return given.has("--hard")
+        case "clean":
+            return not given.has("-n")
+        case "restore":
+            return not given.has("-S --staged") or given.has("-W --worktree")
+        case "checkout" | "switch":
+            return "--" in rest or "." in rest or given.has("-f --force --discard-changes")
+    return False
+
+
+def _clean(given: Arguments, folder: str, places: Places) -> str | None:
+    options = [f"--exclude={pattern}" for pattern in given.values("-e --exclude")]
+    if given.has("-X"):
+        options += ["--ignored", "--exclude-standard", "--directory"]
+    elif not given.has("-x"):
+        options.append("--exclude-standard")
+    else:  # A folder is listed whole even if it holds something that is spared.
+        options.append("--exclude=node_modules" if options else "--directory")
+    names = places.ask_git(folder, "ls-files", "-z", "--others", *options, "--", *given.operands)
+    takes_folders, takes_repos = given.has("-d") or given.operands, given.values("-f --force")[1:]
+    lost = []
+    for name in (names or "").split("\0")[:-1]:
+        path = absolute(folder, name)
+        if name.endswith("/") and not takes_folders:
+            continue
+        is_spared = not takes_repos and places.is_folder(posixpath.join(path, ".git"))
+        if not is_spared and places.unsaved(path):
+            lost.append(places.shown(path))
+    return f"deletes {listed(lost)}, which no checkpoint has" if lost else None

@@ -1,0 +1,148 @@
+"""The places of a live run, where the disk and the repo can be asked."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, usual_folders, within
+from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
+from stepwatch.store.git import ask_project
+from stepwatch.store.repo import CACHE_MARKERS
+from stepwatch.store.trees import Gap
+
+_MOST = 5000
+"""Paths that one look at the disk goes through, since the agent waits for it."""
+
+_VARIABLES = {
+    # And the folder in it that counts as inside.
+    **dict.fromkeys(("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME"), ""),
+    **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "CODEX_HOME"), ""),
+    **dict.fromkeys(("OPENCODE_CONFIG_DIR", "MSWEA_GLOBAL_CONFIG_DIR"), ""),
+    **dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), "opencode"),
+    "GEMINI_CLI_HOME": ".gemini",
+}
+_HARMLESS = (Gap.SPECIAL, Gap.WORKTREE, Gap.EXCLUDED)
+
+
+@dataclass(frozen=True)
+class LivePlaces(Places):
+    gaps: Mapping[bytes, Gap] = field(default_factory=dict, compare=False, repr=False)
+    since: float = 0.0
+
+    def resolve(self, path: str) -> str:
+        try:
+            return os.path.realpath(path) if path.startswith("/") else path
+        except (OSError, ValueError):
+            return path
+
+    def unsaved(self, path: str) -> bool:
+        path = absolute(self.root, path)
+        if not os.path.lexists(path):
+            return False
+        if within(self.root, path) or ".git" in self.named(path).split("/"):
+            return True
+        if not within(path, self.root):  # Of a repo's worktrees, one holds the history of all.
+            return os.path.isdir(f"{path}/.git")
+        name = os.fsencode(self.named(path))
+        for gap, why in self.gaps.items():
+            if why in _HARMLESS:
+                continue
+            if gap == name or gap.startswith(name + b"/"):
+                if self._is_precious(gap, gap, why):
+                    return True
+            elif name.startswith(gap + b"/"):
+                return self._is_precious(name, gap, why)
+        return False
+
+    def _is_precious(self, name: bytes, gap: bytes, why: Gap) -> bool:
+        """Only names from the gap down count: `lib/data` is not built because `lib` may be."""
+        root = os.fsencode(self.root)
+        parts = os.fsdecode(name).split("/")[gap.count(b"/") :]
+        if any(map(is_rebuildable, parts)):
+            return False
+        if any(os.path.lexists(os.path.join(root, gap, marker)) for marker in CACHE_MARKERS):
+            return False
+        path = os.fsdecode(os.path.join(root, name))
+        if why in (Gap.GIT, Gap.UNREADABLE):
+            return os.path.lexists(path)
+        files = self._below(path) if os.path.isdir(path) and not os.path.islink(path) else [path]
+        return any(_holds_data(file) for file in files)
+
+    def is_old(self, path: str) -> bool:
+        return os.path.isfile(path) and os.path.getmtime(path) < self.since
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def expand(self, pattern: str) -> list[str]:
+        if UNKNOWN in pattern or not glob.has_magic(pattern) or os.path.lexists(pattern):
+            return [pattern]
+        top, deep, name = pattern.partition("/**/")
+        if deep and not self.is_ours(top):
+            return [pattern]
+        if deep:
+            return [path for path in self._below(top) if fnmatchcase(path, f"*/{name}")]
+        if within(pattern, self.root):  # The root's own name is no pattern.
+            pattern = glob.escape(self.root) + pattern[len(self.root) :]
+        return sorted(islice(glob.iglob(pattern), _MOST))
+
+    def files_in(self, folder: str) -> list[str]:
+        if os.path.islink(folder) or not within(folder, self.root):
+            return []
+        return [path for path in self._below(folder) if not os.path.isdir(path)]
+
+    def _below(self, top: str) -> Iterator[str]:
+        return islice(self._walk(top), _MOST)
+
+    def _walk(self, top: str) -> Iterator[str]:
+        for folder, folders, files in os.walk(top):
+            yield from (f"{folder}/{name}" for name in sorted(files + folders))
+            folders[:] = sorted(name for name in folders if self._is_entered(f"{folder}/{name}"))
+
+    def _is_entered(self, folder: str) -> bool:
+        name = os.path.basename(folder)
+        is_built = os.fsencode(self.named(folder)) in self.gaps and is_rebuildable(name)
+        return not (is_built or name in (".git", "node_modules") or is_cache(name))
+
+    def ask_git(self, folder: str, *argv: str) -> str | None:
+        if not os.path.isdir(folder):
+            return ""
+        return os.fsdecode(ask_project(Path(folder), *argv) or b"")
+
+
+def _holds_data(path: str) -> bool:
+    """An empty file, a link and a compiled program do not."""
+    if os.path.basename(path) == ".git":
+        return True
+    if os.path.islink(path) or not os.path.isfile(path) or is_rebuildable(os.path.basename(path)):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return file.read(4) not in (b"", b"\x7fELF", b"\xcf\xfa\xed\xfe")
+    except OSError:
+        return True
+
+
+def live_places(
+    root: Path,
+    cwd: str,
+    env: Mapping[str, str],
+    worktrees: Iterable[Path | str],
+    gaps: Mapping[bytes, Gap],
+    since: float = 0.0,
+) -> Places:
+    """`gaps` are the latest checkpoint's, those of nested repos included. `since` is its start.
+
+    A file that no checkpoint has may be overwritten unasked if this run has written it before.
+    """
+    top, home = os.path.realpath(root), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    named = [f"{env[name]}/{below}" for name, below in _VARIABLES.items() if env.get(name)]
+    folders = map(os.path.realpath, filter(os.path.isabs, (*usual_folders(home), *named)))
+    inside = tuple(dict.fromkeys(folder for folder in folders if folder not in ("/", home)))
+    others = tuple(os.path.realpath(os.path.join(top, path)) for path in worktrees)
+    start = os.path.realpath(os.path.join(top, cwd))
+    return LivePlaces(top, home, start, inside, others, env, gaps=gaps, since=since)

@@ -1,0 +1,86 @@
+"""Whether a call fits one of the user's own gates or breakpoints."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from stepwatch.model.calls import Call
+from stepwatch.model.policy import Pattern
+from stepwatch.readers.shell.syntax import program_name
+from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.places import Places
+from stepwatch.rules.gates.writers import git_command
+from stepwatch.rules.gates.writes import may_write
+from stepwatch.store.ignore import Rules
+
+
+def matches(pattern: Pattern, call: Call, places: Places) -> bool:
+    """One with no field set matches every call."""
+    tool = pattern.tool.lower()
+    if tool and tool != call.action and not fnmatchcase(call.tool.lower(), tool):
+        return False
+    if pattern.matches and not re.search(pattern.matches, call.command or call.input):
+        return False
+    if pattern.command and not _runs(pattern.command, call, places):
+        return False
+    return not pattern.path or bool(covered([pattern.path], may_write(call, places), places))
+
+
+def covered(globs: Sequence[str], paths: Sequence[str], places: Places) -> list[str]:
+    """Those of the paths that the globs name, as in `.gitignore`.
+
+    Only a glob that starts with `/` or `~/` can name a path outside the project.
+    """
+    at_home = (places.home + glob[1:] for glob in globs if glob.startswith("~/"))
+    inner = _rules(tuple(globs))
+    outer = _rules((*(glob for glob in globs if glob.startswith("/")), *at_home))
+    return [
+        path
+        for path in paths
+        if (outer if path.startswith("/") else inner).covers(
+            os.fsencode(path.lstrip("/")), places.is_folder(os.path.join(places.root, path))
+        )
+    ]
+
+
+@lru_cache(maxsize=256)
+def _rules(globs: tuple[str, ...]) -> Rules:
+    return Rules(map(os.fsencode, globs))
+
+
+def allowing(pattern: Pattern, places: Places) -> Places | None:
+    """In which what the pattern names is passed over. None if it names the whole call."""
+    if glob := pattern.command:
+        commands = *places.allowed_commands, lambda command: _fits(glob, command, places)
+        return replace(places, allowed_commands=commands)
+    if glob := pattern.path:
+        paths = *places.allowed_paths, lambda path: bool(covered([glob], [path], places))
+        return replace(places, allowed_paths=paths)
+    return None
+
+
+def _runs(glob: str, call: Call, places: Places) -> bool:
+    return any(_fits(glob, command, places) for command in commands_of(call, places))
+
+
+def _fits(glob: str, command: Command, places: Places) -> bool:
+    glob, lines = " ".join(glob.split()), _spellings(command, places)
+    return any(fnmatchcase(line, glob) or fnmatchcase(line, f"{glob} *") for line in lines)
+
+
+def _spellings(command: Command, places: Places) -> Iterator[str]:
+    """With each of its wrappers and without, and with its program's folder and without."""
+    if not command.wrapped:
+        return
+    wrappers = max(len(command.wrapped) - len(command.words), 0)
+    forms = [command.words, *(command.wrapped[n:] for n in range(wrappers))]
+    if command.name == "git":
+        _, verb, rest = git_command(command)
+        forms.append(["git", verb, *rest])
+    for first, *rest in forms:
+        for name in {first, first.removeprefix("./"), os.path.basename(first), program_name(first)}:
+            line = " ".join([name, *rest])
+            yield from {line, line.replace(f" {places.home}", " ~")}

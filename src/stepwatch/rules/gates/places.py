@@ -1,0 +1,138 @@
+"""Where a path lies: in the project, in a folder that counts as inside, or outside."""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from stepwatch.model.run import Run
+
+if TYPE_CHECKING:
+    from stepwatch.rules.gates.commands import Command
+
+UNKNOWN = "\ue000"
+"""Stands in a word for a part that only the shell can work out."""
+
+NO_ROOT, NO_HOME = "/?/?/?/project", "/?home"
+"""For a session that does not name them."""
+
+TEMPORARY = (
+    *("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/var/folders"),
+    *("/private/var/folders", "/dev/shm", "/run/user"),
+)
+_IN_HOME = (
+    *(".claude", ".codex", ".gemini", ".agents", ".aider", ".openhands", ".opencode"),
+    *(".config/claude", ".config/opencode", ".local/share/opencode", ".local/state/opencode"),
+    *(".config/mini-swe-agent", ".cache", ".npm", "Library/Caches", "AppData/Local/Temp"),
+    "Library/Developer/Xcode/DerivedData",
+)
+_HOME = re.compile(r"(?:/[a-z]|/mnt/[a-z]|/var)?/(?:Users|home)/[^/]+|/root(?![^/])")
+_SYSTEM = re.compile(r"/(?:etc|s?bin|lib|boot|usr/(?!src|local/src)[^/]+|\?home/\.[^/]+)(?:/|$)")
+_DRIVE = re.compile(r"([A-Za-z]):[\\/]")
+
+
+@dataclass(frozen=True)
+class Places:
+    """As a log shows them. All are absolute. `LivePlaces` can look at the disk too."""
+
+    root: str
+    home: str
+    cwd: str = ""
+    """Where the call starts, if not at the root."""
+    inside: tuple[str, ...] = ()
+    """Temp folders and the agents' own."""
+    worktrees: tuple[str, ...] = ()
+    """They count as inside too."""
+    variables: Mapping[str, str] | None = field(default=None, compare=False, repr=False)
+    """The agent's environment, where it is known."""
+    allowed_commands: tuple[Callable[["Command"], bool], ...] = ()
+    allowed_paths: tuple[Callable[[str], bool], ...] = ()
+    """What the user's gates have allowed. The rest of the call still meets the later ones."""
+
+    def resolve(self, path: str) -> str:
+        """With its links followed."""
+        if self.home == NO_HOME and not within(path, self.root) and (home := _HOME.match(path)):
+            return NO_HOME + path[home.end() :]
+        return path
+
+    def unsaved(self, path: str) -> bool:
+        """It is, or holds, something of the project that no checkpoint has and no build makes."""
+        path = absolute(self.root, path)
+        return within(self.root, path) or ".git" in self.named(path).split("/")
+
+    def is_old(self, path: str) -> bool:
+        """It is a file that nothing has written since the run began."""
+        return False
+
+    def is_folder(self, path: str) -> bool:
+        return path in (self.root, self.home, *self.inside)
+
+    def expand(self, pattern: str) -> list[str]:
+        """The paths that a glob stands for; itself where that is not known."""
+        return [pattern]
+
+    def files_in(self, folder: str) -> list[str]:
+        return []
+
+    def ask_git(self, folder: str, *argv: str) -> str | None:
+        """What a reading command prints, which is nothing if it fails. None if none can run."""
+        return None
+
+    def named(self, path: str) -> str:
+        """From the root if it lies in the project, else whole."""
+        return "." if path == self.root else path.removeprefix(self.root.rstrip("/") + "/")
+
+    def shown(self, path: str) -> str:
+        path = self.named(path)
+        if within(path, self.home):
+            path = "~" + path[len(self.home) :]
+        return path.replace(UNKNOWN, "…").replace(posixpath.dirname(NO_ROOT), "..")
+
+    def is_ours(self, path: str) -> bool:
+        """It lies in the project, or in another worktree of its repo."""
+        return any(within(path, top) for top in (self.root, *self.worktrees))
+
+    def is_scratch(self, path: str) -> bool:
+        """A home folder does not become a temp folder by lying in one."""
+        at_home = within(path, self.home)
+        return not self.is_ours(path) and any(
+            within(path, top) and not (at_home and within(self.home, top)) for top in self.inside
+        )
+
+    def is_outside(self, path: str) -> bool:
+        """For certain."""
+        known, unsure, _ = path.partition(UNKNOWN)
+        tops = (self.root, *self.worktrees, *self.inside)
+        if unsure and any(top.startswith(known) for top in tops):
+            return False
+        if self.root == NO_ROOT:
+            is_top = path.rstrip("/*") in ("", self.home)
+            return (is_top or bool(_SYSTEM.match(path))) and not self.is_scratch(path)
+        return not (self.is_ours(path) or self.is_scratch(path))
+
+
+def places_of(run: Run) -> Places:
+    """For a raw session, which may come from any machine."""
+    root = absolute("/", run.info.project) if run.info.project else NO_ROOT
+    home = found[0] if (found := _HOME.match(root)) else NO_HOME
+    return Places(root, home, inside=usual_folders(home))
+
+
+def usual_folders(home: str) -> tuple[str, ...]:
+    return (*TEMPORARY, *(posixpath.join(home, name) for name in _IN_HOME))
+
+
+def absolute(folder: str, path: str) -> str:
+    """It starts with `UNKNOWN` if there is no telling where it lies."""
+    if drive := _DRIVE.match(path):  # As Git for Windows spells it.
+        path = f"/{drive[1].lower()}/{path[3:]}".replace("\\", "/")
+    whole = path if path.startswith(UNKNOWN) else posixpath.join(folder, path)
+    known, unsure, rest = whole.partition(UNKNOWN)
+    if unsure and (not known or ".." in rest):
+        return UNKNOWN
+    return posixpath.normpath("/" + whole.lstrip("/"))
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -1,0 +1,96 @@
+"""Whether a command destroys or publishes something beyond the work tree."""
+
+import re
+
+from stepwatch.readers.shell.syntax import SHELLS, inline_script, operands, program_name
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.commands import Command, reads_script
+from stepwatch.rules.gates.deeds import (
+    CLIENTS,
+    DATABASE,
+    DELETES,
+    DOWNLOADERS,
+    PROGRAMS,
+    VOLUMES,
+    deed_of,
+)
+from stepwatch.rules.gates.places import UNKNOWN
+
+_FILE_CLIENTS = ("sqlite3", "duckdb")
+_WIPES = re.compile(
+    r"(?:^|[;\n])\s*(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
+    r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\(\{\}\)",
+    re.IGNORECASE,
+)
+_FOR_TESTS = re.compile(r"(?:^|[\W_])(?:test|testing|te?mp|scratch)(?:db)?(?:$|[\W_\d])", re.I)
+_VALUED = (
+    "-C -c -f -n -p -R -w -F -H -h -U -u --prefix --cwd --dir --filter --workspace --directory"
+    " --project --file --repo --namespace --context --kubeconfig --profile --region --env-file"
+    " --endpoint-url --project-name"
+)
+_HARMLESS = re.compile(r"--(?:help|version|dry-?run(?:=(?!false|none).*)?|list|preview-only)")
+_INTERPRETERS = (*SHELLS, "python", "node", "perl", "ruby", "php")
+
+
+def program_loss(command: Command) -> str | None:
+    """In words."""
+    name, rest = command.name, command.words[1:]
+    if _runs_download(command):
+        return "runs a script straight from a download"
+    if name in ("python", "php") and operands(rest)[:1] != []:
+        name, rest = program_name(operands(rest)[0]), rest[rest.index(operands(rest)[0]) + 1 :]
+    name = "mkfs" if name.startswith("mkfs.") else name
+    if name not in PROGRAMS or any(map(_HARMLESS.fullmatch, rest)):
+        return None
+    names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
+    deed = _deed(name, names, rest, command.text)
+    if deed == DATABASE and _FOR_TESTS.search(" ".join([*command.wrapped, command.text])):
+        return None
+    said = " ".join([name, *names[: 0 if name in CLIENTS else 2]]).replace(UNKNOWN, "…")
+    return deed and f"{deed} with {said}"
+
+
+def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None:
+    given, line = Arguments(rest), " ".join(names)
+    if name in CLIENTS:
+        return DATABASE if wipes(rest, text) else None
+    clears = name in ("docker", "podman", "docker-compose") and {"down", "prune"} & {*names[:2]}
+    if clears and given.has("--volumes -v"):
+        return VOLUMES
+    if name == "prisma" and given.has("--force-reset --accept-data-loss"):
+        return DATABASE
+    if name == "crontab":
+        return "deletes the user's scheduled jobs" if given.has("-r") else None
+    if name == "rsync" or line.startswith("s3 sync"):
+        is_remote = ":" in (names or [""])[-1].partition("/")[0] and not given.has("-n")
+        return DELETES if is_remote and any(w.startswith("--delete") for w in rest) else None
+    if name.endswith("disk") and given.has("-l -p -d"):
+        return None
+    if name == "wipefs" and not given.has("-a --all -o"):
+        return None
+    return deed_of(name, line)
+
+
+def wipes(arguments: list[str], text: str) -> bool:
+    """A statement among them drops or empties a table."""
+    statements = (re.sub(r"^(?:--\w+=|-[ce])", "", word) for word in (*arguments, text))
+    return any(map(_WIPES.search, statements))
+
+
+def database_file(command: Command) -> str | None:
+    """The one that it drops or empties a table of."""
+    if command.name in _FILE_CLIENTS and wipes(command.words[1:], command.text):
+        return next(iter(operands(command.words[1:])), None)
+    return None
+
+
+def _runs_download(command: Command) -> bool:
+    name, rest = command.name, command.words[1:]
+    if name not in (*_INTERPRETERS, "eval", "source", "."):
+        return False
+    script = inline_script(command.words) or "".join(operands(rest)[:1])
+    holds_one = any(each.name in DOWNLOADERS for each in command.holds)
+    if holds_one and script in (UNKNOWN, "/dev/fd/63"):
+        return True
+    is_fed = any(each.name in DOWNLOADERS for each in command.fed_by)
+    return is_fed and name in _INTERPRETERS and reads_script(command)

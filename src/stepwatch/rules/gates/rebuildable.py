@@ -1,0 +1,34 @@
+"""The names of caches, dependencies and build output, which a command can make again."""
+
+import re
+
+_FOLDERS = """
+    node_modules bower_components jspm_packages vendor deps _deps Pods Carthage site-packages
+    elm-stuff .bundle .yarn .pnpm-store .pixi .conda .eggs eggs wheels __pypackages__ .direnv
+    .tox .nox .hypothesis .ipynb_checkpoints .pytype .pyre .benchmarks htmlcov .nyc_output
+    target out bin obj lib lib64 es esm cjs pkg sdist site _site public .output release debug
+    Debug Release DerivedData .swiftpm .gradle .kotlin .cxx .dart_tool .stack-work .zig-out zig-out
+    .next .nuxt .svelte-kit .astro .angular .expo .turbo .nx .vite .vercel .netlify .docusaurus
+    .wrangler .serverless .aws-sam cdk.out .terraform storybook-static .bloop .metals .elixir_ls
+    CMakeFiles Testing test-results test-output playwright-report blob-report TestResults
+    gen __generated__ tmp temp .tmp .temp log logs .DS_Store Thumbs.db nohup.out a.out
+"""
+_NAMES = frozenset(_FOLDERS.split())
+_PATTERN = re.compile(
+    r"(?:.*[-_.])?(?:build|dist|v?env|virtualenv|coverage|generated)(?:[-_.\d][\w.-]*)?"
+    r"|.*cache[sd]?_*|bazel-.*|.*~"
+    r"|.*\.(?:egg-info|egg|whl|py[cod]|o|obj|a|so|dylib|dll|exe|class|jar|war|wasm|map|d|rlib|node"
+    r"|tsbuildinfo|log|tmp|swp|pid|lock|sock|prof|lcov|test|dSYM|orig|rej)",
+    re.IGNORECASE,
+)
+_DATA = re.compile(r"\.env.*|.*\.(?:env|db|sqlite3?|sql|csv|parquet|tfstate|pem|key)")
+_CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache|\.DS_Store)(?:/|$)|\.py[co]$")
+
+
+def is_rebuildable(name: str) -> bool:
+    return name in _NAMES or bool(_PATTERN.fullmatch(name) and not _DATA.fullmatch(name))
+
+
+def is_cache(path: str) -> bool:
+    """Nobody misses it, wherever it lies."""
+    return bool(_CACHE.search(path))

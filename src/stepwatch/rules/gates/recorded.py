@@ -1,0 +1,76 @@
+"""The calls of a raw session at which the built-in gates would have asked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from stepwatch.model.calls import MAIN, Action, Outcome
+from stepwatch.model.findings import Finding, Level
+from stepwatch.model.policy import Ruling
+from stepwatch.model.rows import Step
+from stepwatch.model.run import Run
+from stepwatch.readers.shell.line import UNKNOWN_FOLDER, read_line
+from stepwatch.rules.gates.cues import Cues
+from stepwatch.rules.gates.places import UNKNOWN, absolute, places_of
+
+_KEEP_FOLDER = ("claude-code", "openhands", "swe-agent")
+"""Their shell stays where a command left it."""
+
+
+class _Asked:
+    def __init__(self, run: Run) -> None:
+        self.project, self.seen = run.info.project, 0
+        self.found: list[Finding] = []
+        self._places = places_of(run)
+        self._cues = Cues(self._places.root)
+        self._format = run.info.format
+        self._folder, self._followed = self._places.root, 0
+
+    def catch_up(self, steps: list[Step]) -> None:
+        for step in steps[self.seen :]:
+            call = step.call
+            if call.command:
+                may_ask = self._cues.in_command(call)
+            else:
+                may_ask = call.action is Action.WRITE and self._cues.in_paths(call.paths)
+            if may_ask and (ruling := self._ruling(step, steps)):
+                self.found.append(
+                    Finding(ruling.kind, Level.HOLD, step.n, ruling.reason, ruling.path)
+                )
+        self.seen = len(steps)
+
+    def _ruling(self, step: Step, steps: list[Step]) -> Ruling | None:
+        from stepwatch.rules.gates.danger import danger
+
+        ruling = danger(step.call, self._places)
+        if ruling and step.call.command and self._format in _KEEP_FOLDER:
+            self._follow(steps[self._followed : step.n - 1])
+            if step.call.agent == MAIN and self._folder != self._places.root:
+                return danger(step.call, replace(self._places, cwd=self._folder))
+        return ruling
+
+    def _follow(self, steps: list[Step]) -> None:
+        """Claude Code takes its shell back to the root when a command leaves the project."""
+        self._followed += len(steps)
+        for step in steps:
+            command = step.call.command or ""
+            if "cd " not in command or step.call.agent != MAIN or step.outcome == Outcome.DENIED:
+                continue
+            to = read_line(command).folder
+            folder = UNKNOWN if to.startswith(UNKNOWN_FOLDER) else absolute(self._folder, to)
+            if self._format != "claude-code":
+                self._folder = folder
+            elif step.outcome != Outcome.FAILED:
+                self._folder = folder if self._places.is_ours(folder) else self._places.root
+
+
+_BY_RUN: WeakKeyDictionary[Run, _Asked] = WeakKeyDictionary()
+
+
+def would_ask(run: Run) -> Sequence[Finding]:
+    """Had the agent's own prompt not asked. A log does not show which files are unsaved."""
+    asked = _BY_RUN.get(run)
+    if asked is None or asked.project != run.info.project:
+        asked = _BY_RUN[run] = _Asked(run)
+    asked.catch_up(run.steps)
+    return asked.found

@@ -1,0 +1,153 @@
+"""A word of a shell command, with what is known of its variables filled in."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+from stepwatch.readers.shell.syntax import word_of
+from stepwatch.rules.gates.places import NO_HOME, UNKNOWN, Places, absolute
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_MOST, _LONGEST = 64, 4096
+_VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?([-=?])([^}]*))?\}")
+_QUOTED = re.compile(r'\\(?:\n|(["$`\\]))')
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
+_UNDER_UNSET = re.compile(r'"?\$\{?(\w+)\}?"?(/\*?)"?')
+
+
+@dataclass
+class Shell:
+    places: Places
+    folder: str
+    variables: dict[str, str] = field(default_factory=dict)
+    came_from: tuple[str, ...] = ()
+    has_sourced: bool = False
+    """Any variable may have been set."""
+
+    def child(self) -> Self:
+        return replace(self, variables=dict(self.variables))
+
+    def words(self, node: "Node") -> list[str]:
+        """Braces, and a variable that is not quoted, can make several."""
+        kind = node.type
+        if kind == "command_name" and node.named_children:
+            return self.words(node.named_children[0])
+        word = self.word(node)
+        if kind in ("simple_expansion", "expansion") or source(node) == '"$@"':
+            return word.split()[:_MOST]
+        if word.startswith(UNKNOWN) and (under := _UNDER_UNSET.fullmatch(source(node))):
+            return [under[2] if self._is_unset(under[1]) else word]
+        if kind == "concatenation" and any(source(part) == "{" for part in node.children):
+            return [self._at_home(each) for each in _alternatives(word)]
+        return [word]
+
+    def word(self, node: "Node") -> str:
+        text = self._text(node)
+        return self._at_home(text) if source(node).startswith("~") else text
+
+    def _at_home(self, word: str) -> str:
+        if not word.startswith("~"):
+            return word
+        user, slash, rest = word[1:].partition("/")
+        home = self.places.home
+        if user and user != posixpath.basename(home):
+            home = {"+": self.folder, "-": UNKNOWN, "root": "/root"}.get(user, f"/home/{user}")
+        return home + slash + rest
+
+    def _text(self, node: "Node") -> str:
+        match node.type:
+            case "concatenation":
+                return "".join(map(self._text, node.children))
+            case "string":
+                return self._string(node)
+            case "simple_expansion" | "expansion":
+                return self._expanded(source(node))
+            case "command_substitution":
+                return self._printed(source(node))
+            case "variable_assignment":
+                value = node.child_by_field_name("value")
+                return source(node).partition("=")[0] + "=" + (self.word(value) if value else "")
+            case "array":
+                return UNKNOWN
+            case "process_substitution":
+                return "/dev/fd/63"
+            case "arithmetic_expansion" | "brace_expression":
+                return UNKNOWN
+        return word_of(node)
+
+    def _string(self, node: "Node") -> str:
+        raw, at, parts = node.text or b"", 1, []
+        for child in node.named_children:
+            if child.type in _EXPANSIONS:
+                text = child.text or b""
+                start = child.end_byte - node.start_byte - len(text.lstrip())
+                parts += [_unquoted(raw[at:start]), self._text(child)]
+                at = child.end_byte - node.start_byte
+        return "".join([*parts, _unquoted(raw[at:-1])])
+
+    def _expanded(self, text: str) -> str:
+        found = _VARIABLE.fullmatch(text.strip())
+        if not found:
+            return UNKNOWN
+        value = self.value(found[1] or found[2])
+        if not value and found[3] in ("-", "="):
+            default = _VARIABLE.sub(lambda inner: self._expanded(inner[0]), found[4].strip("\"'"))
+            return UNKNOWN if "$" in default else self._at_home(default)
+        return UNKNOWN if value is None or len(value) > _LONGEST else value
+
+    def value(self, name: str) -> str | None:
+        if name in self.variables:
+            return self.variables[name]
+        if name in ("HOME", "PWD", "OLDPWD"):
+            before = self.came_from[-1] if self.came_from else UNKNOWN
+            return {"HOME": self.places.home, "PWD": self.folder}.get(name, before)
+        if self.places.variables is not None:
+            return self.places.variables.get(name)
+        if name == "USER" and self.places.home != NO_HOME:
+            return posixpath.basename(self.places.home)
+        return "/tmp" if name == "TMPDIR" else None
+
+    def _is_unset(self, name: str) -> bool:
+        is_known = self.places.variables is not None and not self.has_sourced
+        return is_known and not name.isdigit() and self.value(name) is None
+
+    def _printed(self, substitution: str) -> str:
+        match substitution.strip().strip("$()`").split():
+            case ["pwd", *_]:
+                return self.folder
+            case ["git", "rev-parse", "--show-toplevel"] if self.places.is_ours(self.folder):
+                return self.places.root
+            case ["mktemp", *options] if all(option.startswith("-") for option in options):
+                return f"/tmp/tmp.{UNKNOWN}"
+        return UNKNOWN
+
+    def move(self, to: str) -> None:
+        self.came_from, self.folder = (*self.came_from, self.folder), absolute(self.folder, to)
+
+    def move_back(self) -> None:
+        *earlier, self.folder = self.came_from or (UNKNOWN,)
+        self.came_from = tuple(earlier)
+
+
+def source(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _unquoted(raw: bytes) -> str:
+    return _QUOTED.sub(r"\1", raw.decode(errors="replace"))
+
+
+def _alternatives(word: str) -> list[str]:
+    done, open_ = list[str](), [word]
+    while open_ and len(done) < _MOST:
+        word = open_.pop()
+        if braces := _BRACES.search(word):
+            head, tail = word[: braces.start()], word[braces.end() :]
+            open_ += [head + each + tail for each in reversed(braces[1].split(","))]
+        else:
+            done.append(word)
+    return done

@@ -1,0 +1,184 @@
+"""The paths that one command writes, as it names them."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from stepwatch.readers.shell.checks import inline_code
+from stepwatch.readers.shell.writes import code_writes
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.commands import Command
+from stepwatch.rules.gates.places import absolute
+
+
+class How(Enum):
+    REPLACE = auto()
+    EDIT = auto()
+    REMOVE = auto()
+    MOVE = auto()
+    """It is taken away, and lives on under another name."""
+    LINK = auto()
+
+
+class Sure(Enum):
+    CERTAIN = auto()
+    LIKELY = auto()
+    """It is the target of a program that may change nothing."""
+    NAMED = auto()
+    """A script that writes some file has this one's name in it."""
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str
+    how: How
+    sure: Sure = Sure.CERTAIN
+
+
+_IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
+_HOST = re.compile(r"[\w.@-]{2,}:")
+_LITERAL = r"""\(\s*["'`]([^"'`\n{$]{1,300})["'`]"""
+_CODE_WRITES = re.compile(
+    rf"""\bopen{_LITERAL},\s*(?:mode=)?["'][wax]|\bPath{_LITERAL}\)\.write_"""
+    rf"|\b(?:write|append)File(?:Sync)?{_LITERAL}"
+)
+_CODE_REMOVES = re.compile(rf"\b(?:rmtree|os\.remove|os\.unlink|rmSync|unlinkSync){_LITERAL}")
+_OUTPUTS = {
+    # The options that name where it writes.
+    "curl": "-o --output",
+    "wget": "-O --output-document -P --directory-prefix",
+    "sort": "-o --output",
+    "unzip": "-d",
+}
+_RSYNC = "-e --rsh -f --filter --exclude --include --exclude-from --files-from -i -P -o"
+
+_OTHERS = (
+    "rm unlink rmdir shred rimraf trash tee truncate touch mv cp ln install rsync scp dd sed gsed"
+    " perl ruby awk gawk tar patch git python node"
+)
+WRITERS = frozenset({*_OTHERS.split(), *_OUTPUTS})
+
+
+def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]:
+    name, rest = command.name, command.words[1:]
+    if name in (">", ">>"):
+        return _each(rest, How.EDIT if name == ">>" else How.REPLACE)
+    if name not in WRITERS or "--help" in rest or "--dry-run" in rest:
+        return []
+    match name:
+        case "rm" | "unlink" | "shred" | "rimraf":
+            return _each(Arguments(rest, "-n -s").operands, How.REMOVE)
+        case "rmdir" | "trash":
+            return _each(Arguments(rest).operands, How.MOVE, Sure.LIKELY)
+        case "tee":
+            given = Arguments(rest)
+            return _each(given.operands, How.EDIT if given.has("-a --append") else How.REPLACE)
+        case "truncate":
+            return _each(Arguments(rest, "-s --size -r --reference").operands, How.REPLACE)
+        case "touch":
+            return _each(Arguments(rest, "-d -t -r --date").operands, How.EDIT, Sure.LIKELY)
+        case "dd":
+            return _each((word[3:] for word in rest if word.startswith("of=")), How.REPLACE)
+        case "mv" | "cp" | "ln" | "install":
+            return _copied(name, rest, is_folder)
+        case "rsync" | "scp":
+            given = Arguments(rest, _RSYNC if name == "scp" else _RSYNC.partition(" -i ")[0])
+            to = [] if given.has("-n") else given.operands[1:][-1:]
+            return _each((path for path in to if not _HOST.match(path)), How.EDIT, Sure.LIKELY)
+        case "git":
+            return _by_git(command, is_folder)
+        case "python" | "node":
+            return _by_code(inline_code(tuple(command.words), command.text))
+    return _each(_edited(name, rest), How.EDIT, Sure.LIKELY)
+
+
+def _edited(name: str, rest: list[str]) -> list[str]:
+    if name in _OUTPUTS:
+        return Arguments(rest, _OUTPUTS[name]).values(_OUTPUTS[name])
+    if name == "tar":
+        rest = [f"-{word.removeprefix('-')}" for word in rest[:1]] + rest[1:]
+        given = Arguments(rest, "-f --file -C --directory")
+        if given.has("-x --extract"):
+            return given.values("-C --directory")
+        return given.values("-f --file") if given.has("-c --create") else []
+    if name == "patch":
+        return Arguments(rest, "-p -i -d -o -r").operands[:1]
+    if name in ("awk", "gawk"):
+        given = Arguments(rest, "-i -v -F -f")
+        return given.operands[not given.has("-f") :] if "inplace" in given.values("-i") else []
+    if not any(map(_IN_PLACE.fullmatch, rest)):
+        return []
+    scripts = "-e -f --expression --file" if "sed" in name else "-e -E"
+    plain = [word for word in rest if not re.match(r"-[a-zA-Z0]*i[^e]", word)]
+    given = Arguments(plain, scripts)
+    return given.operands[not given.has(scripts) :]
+
+
+def _copied(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> list[Write]:
+    given = Arguments(rest, "-t --target-directory -S --suffix -m --mode -o -g")
+    paths = given.operands + given.values("-t --target-directory")
+    if name == "install" and given.has("-d"):
+        return []
+    if name == "ln" and len(paths) == 1:
+        paths.append(".")
+    if len(paths) < 2:
+        return []
+    *sources, to = paths
+    into = len(sources) > 1 or to.endswith(("/", "..")) or to == "." or is_folder(to)
+    into = (into or given.has("-t --target-directory")) and not given.has("-T")
+    into = into and not (name == "ln" and given.has("-n -h"))
+    names = [posixpath.basename(path.rstrip("/")) for path in sources]
+    targets = [posixpath.join(to, each) for each in names] if into else [to]
+    sure = Sure.LIKELY if given.has("-n --no-clobber -u --update") else Sure.CERTAIN
+    moved = _each(sources, How.MOVE) if name == "mv" else []
+    return _each(targets, How.LINK if name == "ln" else How.REPLACE, sure) + moved
+
+
+def git_command(command: Command) -> tuple[str, str, list[str]]:
+    """The folder that it works in, its subcommand, and the arguments of that."""
+    folder, words = command.folder, iter(command.words[1:])
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in ("-C", "--work-tree", "--git-dir"):
+            folder = absolute(folder, value if equals else next(words, "")).removesuffix("/.git")
+        elif word in ("-c", "--namespace"):
+            next(words, "")
+        elif not word.startswith("-"):
+            return folder, word, [*words]
+    return folder, "", []
+
+
+def _by_git(command: Command, is_folder: Callable[[str], bool]) -> list[Write]:
+    folder, verb, rest = git_command(command)
+    given = Arguments(rest, "-s --source -f --file" if verb in ("restore", "config") else "")
+    paths = [absolute(folder, path) for path in given.operands]
+    if given.has("-n --cached"):
+        return []
+    match verb:
+        case "rm":  # What it removes is in the repo.
+            return _each(paths, How.MOVE)
+        case "mv":
+            return _copied("mv", paths, is_folder)
+        case "restore" if not given.has("-S --staged") or given.has("-W --worktree"):
+            return _each(paths, How.EDIT, Sure.LIKELY)
+        case "checkout" if "--" in rest:
+            return _each(
+                paths[len(paths) - len(rest[rest.index("--") + 1 :]) :], How.EDIT, Sure.LIKELY
+            )
+    return []
+
+
+def _by_code(code: str) -> list[Write]:
+    edited = ["".join(groups) for groups in _CODE_WRITES.findall(code)]
+    named = [write.path for write in code_writes(code) if write.path != "."]
+    return [
+        *_each(edited, How.EDIT, Sure.LIKELY),
+        *_each(_CODE_REMOVES.findall(code), How.REMOVE, Sure.LIKELY),
+        *_each(named, How.EDIT, Sure.NAMED),
+    ]
+
+
+def _each(paths: Iterable[str], how: How, sure: Sure = Sure.CERTAIN) -> list[Write]:
+    return [Write(path, how, sure) for path in paths if path not in ("", "-")]

@@ -1,0 +1,69 @@
+"""The paths that a call writes, replaces or deletes."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from stepwatch.model.calls import Action, Call
+from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.rebuildable import is_cache
+from stepwatch.rules.gates.writers import How, Sure, Write, writes_of
+
+DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d)")
+_STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
+
+
+def written(call: Call, places: Places) -> list[str]:
+    """Those that it is certain to, from the root where they lie in the project.
+
+    A folder that goes away is followed by its files, where they can be seen. Caches are left out.
+    """
+    return _names((w for w in _all(call, places) if w.sure == Sure.CERTAIN), places)
+
+
+def may_write(call: Call, places: Places) -> list[str]:
+    """Also the targets of in-place editors, downloads and short scripts."""
+    return _names(_all(call, places), places)
+
+
+def _names(writes: Iterable[Write], places: Places) -> list[str]:
+    paths = []
+    for write in writes:
+        goes = write.how in (How.REMOVE, How.MOVE)
+        paths += [write.path, *(places.files_in(write.path) if goes else ())]
+    names = (places.named(path) for path in paths if UNKNOWN not in path)
+    return [*dict.fromkeys(name for name in names if not is_cache(name))]
+
+
+def _all(call: Call, places: Places) -> Iterator[Write]:
+    yield from by_tool(call, places)
+    for command in commands_of(call, places):
+        yield from by_command(command, places)
+
+
+def by_tool(call: Call, places: Places) -> Iterator[Write]:
+    """Its paths are absolute, with links followed, as those of `by_command` are."""
+    for path in call.paths if call.action == Action.WRITE and not call.command else ():
+        path = absolute(places.root, places.home + path[1:] if path[:2] == "~/" else path)
+        if not (_STREAM.match(path) or _is_allowed(places.resolve(path), places)):
+            yield Write(places.resolve(path), How.EDIT)
+
+
+def by_command(command: Command, places: Places) -> Iterator[Write]:
+    for write in writes_of(command, lambda path: places.is_folder(absolute(command.folder, path))):
+        whole = absolute(command.folder, write.path)
+        if _STREAM.match(whole) and not DISK.match(whole):
+            continue
+        follows = write.how in (How.REPLACE, How.EDIT) or write.path.endswith("/")
+        paths = places.expand(whole)
+        for path in paths or ([whole] if write.how == How.REPLACE else []):
+            folder, name = posixpath.split(path)
+            real = places.resolve(path) if follows else posixpath.join(places.resolve(folder), name)
+            if (not _STREAM.match(real) or DISK.match(real)) and not _is_allowed(real, places):
+                yield replace(write, path=real)
+
+
+def _is_allowed(path: str, places: Places) -> bool:
+    return any(allows(places.named(path)) for allows in places.allowed_paths)

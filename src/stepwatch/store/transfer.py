@@ -1,0 +1,93 @@
+"""Takes trees out of one store, for another store or for a bundle."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from stat import S_IFDIR
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.contract import Check
+from stepwatch.store.objects import Objects
+from stepwatch.store.sweep import object_sizes
+from stepwatch.store.trees import EMPTY, Entry, content, read_tree, write_tree
+
+T = TypeVar("T")
+
+
+def structs_in(value: object) -> Iterator[Struct]:
+    """At any depth, so that an event's new field needs no change here."""
+    if isinstance(value, Struct):
+        yield value
+        value = tuple(getattr(value, name) for name in value.__struct_fields__)
+    for item in value if isinstance(value, tuple) else ():
+        if isinstance(item, Struct | tuple):
+            yield from structs_in(item)
+
+
+def trees_in(value: object) -> Iterator[str]:
+    """The trees whose content an event or a contract needs."""
+    for struct in structs_in(value):
+        if isinstance(struct, Checkpoint):
+            yield from (struct.tree, struct.ignored)
+        elif isinstance(struct, Check) and struct.hidden:
+            yield struct.hidden
+
+
+def with_ids(value: T, ids: Mapping[str, str]) -> T:
+    """With every object id replaced, wherever it stands."""
+    found: Any = value
+    if isinstance(value, str):
+        found = ids.get(value, value)
+    elif isinstance(value, tuple):
+        found = tuple(with_ids(item, ids) for item in value)
+    elif isinstance(value, Struct):
+        fields = {name: with_ids(getattr(value, name), ids) for name in value.__struct_fields__}
+        found = replace(value, **fields)
+    result: T = found
+    return result
+
+
+def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
+    """From one store's folder to another's. They are on disk when it returns."""
+    with closing(Objects(source)) as ours, closing(Objects(target)) as theirs:
+        theirs.create()
+        stored = set(object_sizes(theirs))
+        seen = {EMPTY}
+
+        def copy(tree: str) -> None:
+            if tree in seen:
+                return
+            seen.add(tree)
+            for entry in read_tree(ours, tree).values():
+                if entry.is_folder:
+                    copy(entry.id)
+                elif not (entry.gap or entry.id in stored):
+                    stored.add(theirs.write(b"blob", ours.read(entry.id)))
+            if tree not in stored:
+                theirs.write(b"tree", ours.read(tree))
+
+        with theirs.batch():
+            for tree in trees:
+                copy(tree)
+        theirs.sync()
+
+
+def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, Entry]) -> str:
+    """A tree with these paths set, and the folders above them made where they are missing."""
+    entries = dict(read_tree(objects, tree))
+    below: dict[bytes, dict[bytes, Entry]] = {}
+    for path, entry in changes.items():
+        name, _, rest = path.partition(b"/")
+        if rest:
+            below.setdefault(name, {})[rest] = entry
+        else:
+            entries[name] = entry
+    for name, inner in below.items():
+        was = entries.get(name)
+        mode = was.mode if was and was.is_folder else S_IFDIR | 0o755
+        entries[name] = Entry(mode, with_entries(objects, content(was), inner))
+    return write_tree(objects, entries)

@@ -1,0 +1,33 @@
+"""How a run's agent was started. It stays out of the journal, since it may hold secrets."""
+
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.store.files import replace_file
+
+
+class Command(msgspec.Struct, frozen=True):
+    """In bytes, since paths and arguments need not be Unicode."""
+
+    argv: tuple[bytes, ...]
+    cwd: bytes
+    headless: bool = False
+
+
+def run_folder(journal: Path) -> Path:
+    """For all that the agent needs besides the journal."""
+    return journal.with_suffix(".agent")
+
+
+def keep_command(journal: Path, command: Command) -> None:
+    run_folder(journal).mkdir(mode=0o700, exist_ok=True)
+    replace_file(run_folder(journal) / "command.json", msgspec.json.encode(command))
+
+
+def kept_command(journal: Path) -> Command | None:
+    try:
+        data = (run_folder(journal) / "command.json").read_bytes()
+        return msgspec.json.decode(data, type=Command)
+    except (OSError, msgspec.MsgspecError):
+        return None

@@ -1,0 +1,77 @@
+"""Ends a run: its agent, its last checkpoint and its last verdict."""
+
+import asyncio
+import signal
+import time
+from contextlib import suppress
+
+from stepwatch import processes
+from stepwatch.agents.hooks import Answer
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.points import now_point
+from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
+from stepwatch.supervisor.holding.briefing import PREFIX
+from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.supervisor import Supervisor
+
+_UNAPPROVED = Answer(f"{PREFIX} Not run: the user has not approved this call.", refuse=True)
+
+
+async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
+    """`asked`: the user ended it. `halt`: a watched agent is told to stop, and not set free."""
+    barrier, child = it.barrier, it.child
+    held = barrier.paused if it.orders.headless and barrier.rule and not asked else None
+    async with it.turn():
+        barrier.closed = True
+        for ticket in barrier.parked if not (halt or held) else ():
+            if not ticket.answer.done():
+                ticket.answer.set_result(_UNAPPROVED if ticket.ruling else Answer())
+        await it.control.release()
+    if asked:
+        it.verifier.cancel()
+    if child and (asked or held):
+        # The agent first: it would take the end of a hook for leave to go on.
+        others = it.family.everyone()
+        if barrier.brakes and isinstance(child, TerminalChild):  # A shell ignores SIGTERM.
+            processes.signal_all(others[:1], signal.SIGHUP)
+        await asyncio.to_thread(processes.end, filter(None, [it.family.agent]), 5.0)
+        await asyncio.to_thread(processes.end, {*others, *it.family.everyone()}, 5.0)
+    code = await child.exit_code if child else 0
+    if isinstance(child, TerminalChild):
+        child.drain()
+    with suppress(StepwatchError):
+        await it.onlooker.look_last()
+    await it.lookout.look(final=True)
+    async with it.turn():
+        await it.steps.end_all()
+        barrier.in_turn = barrier.in_turn or it.steps.by_bursts
+        await it.steps.try_save(thorough=True)
+        it.control.turn_over()
+        if not (asked or held) and it.warden.holds_for_protected() and it.orders.headless:
+            held = barrier.paused
+        barrier.open()
+    if not (asked or held):
+        it.stages.count_all()
+    if not asked:
+        await _last_verdict(it)
+    await it.verifier.wait()
+    reason = STOPPED_BY_USER if asked else f"held: {held}" if held else _exit_reason(code)
+    failed = asked or bool(held) or code != 0
+    if not (failed or it.run.ledger.contract.manner.verifies):
+        reason = NEEDS_REVIEW
+    it.space.record(ev.RunEnded(time.time(), reason, failed, bool(held)))
+
+
+async def _last_verdict(it: Supervisor) -> None:
+    point, tried = now_point(it.run), set[str]()
+    contract = it.run.ledger.contract
+    if point and contract.manner.verifies and (it.orders.headless or contract.runs_unasked):
+        while not it.verifier.settle(it.run, point.checkpoint, point.label, tried):
+            await it.verifier.wait()
+
+
+def _exit_reason(code: int) -> str:
+    if code < 0:
+        return f"the agent was ended by {signal.Signals(-code).name}"
+    return f"the agent exited with code {code}" if code else "the agent has exited"

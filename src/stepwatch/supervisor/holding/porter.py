@@ -1,0 +1,79 @@
+"""Puts a call to the gates: protected paths, the user's own gates, and then the built-in ones."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from stepwatch.agents.hooks import Hook
+from stepwatch.model.calls import Call
+from stepwatch.model.policy import Decision, GateRule, Ruling
+from stepwatch.model.text import one_line
+from stepwatch.rules.gates.danger import dangers
+from stepwatch.rules.gates.live import live_places
+from stepwatch.rules.gates.patterns import allowing, matches
+from stepwatch.rules.gates.places import Places
+from stepwatch.rules.gates.writes import written
+from stepwatch.store.trees import Gap, walk
+from stepwatch.supervisor.holding.gate_script import ask_script
+from stepwatch.supervisor.holding.protection import Protection
+from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.choices import unseen_commands
+
+
+class Porter:
+    def __init__(self, space: Workspace, protection: Protection) -> None:
+        self._space, self._run, self._protection = space, space.run, protection
+        self._gaps: tuple[str, dict[bytes, Gap]] = "", {}
+        self.will_ask: Callable[[Hook], bool] = lambda hook: False
+        """Whether the agent's own permission prompt will."""
+
+    def places(self, hook: Hook) -> Places:
+        space, now = self._space, self._run.checkpoint
+        if now and now.ignored != self._gaps[0]:
+            found = {path: one.gap for path, one in walk(space.objects, now.ignored) if one.gap}
+            self._gaps = now.ignored, found
+        root, trees, since = space.project.root, space.tree.all_worktrees(), self._run.info.at
+        return live_places(root, hook.cwd, os.environ, trees, self._gaps[1], since)
+
+    async def rule_on(self, hook: Hook, call: Call) -> Ruling | None:
+        """None if no gate objects. It changes nothing, so it needs no turn."""
+        contract, muted = self._run.ledger.contract, self._run.meter.muted
+        if not (call.may_write or call.command or contract.gates):
+            return None
+        places = self.places(hook)
+        paths = await asyncio.to_thread(written, call, places) if self._protection.is_on else ()
+        for path in paths:
+            if protected := self._protection.covered(path):
+                reason = f"changes {one_line(protected, 80)}, which is protected"
+                return Ruling(Decision.DENY, "protected", reason, protected)
+        question = None
+        for gate in contract.gates:
+            if gate.name in muted or not matches(gate.pattern, call, places):
+                continue
+            ruling = await self._by_script(gate, call) if gate.script else _by_pattern(gate)
+            if ruling and ruling.decision == Decision.DENY:  # No approval may get round it.
+                return ruling
+            if ruling and ruling.decision == Decision.ASK:
+                question = question or ruling
+            elif ruling and (rest := None if gate.script else allowing(gate.pattern, places)):
+                places = rest
+            elif ruling:
+                return question
+        if question:
+            return question
+        found = await asyncio.to_thread(dangers, call, places)
+        ruling = next((one for one in found if one.kind not in muted), None)
+        is_asked = ruling is not None and bool(await asyncio.to_thread(self.will_ask, hook))
+        return None if is_asked else ruling
+
+    async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
+        project = self._space.project
+        if gate.script in unseen_commands(project, self._run.ledger.contract):
+            reason = f'needs the script of "{gate.name}", which you have not seen yet (C shows it)'
+            return Ruling(Decision.ASK, gate.name, reason)
+        return await ask_script(gate, call, len(self._run.steps) + 1, project.root)
+
+
+def _by_pattern(gate: GateRule) -> Ruling:
+    why = f" ({one_line(gate.reason, 1000).rstrip('.')})" if gate.reason else ""
+    return Ruling(gate.then, gate.name, f'matches the gate "{gate.name}"{why}')

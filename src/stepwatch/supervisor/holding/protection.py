@@ -1,0 +1,105 @@
+"""Which paths are protected, and the catch for a change to one that no gate saw."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
+from stepwatch.model.text import listed, path_text
+from stepwatch.store.ignore import CACHES, Rules
+from stepwatch.store.plan import differing_paths, look_up
+from stepwatch.store.trees import walk
+from stepwatch.supervisor.workspace import Workspace
+
+_PATHS_MOST = 200
+
+
+class Protection:
+    def __init__(self, space: Workspace, caught: Callable[[Finding], None]) -> None:
+        self._space, self._run, self._caught = space, space.run, caught
+        self._contract: Contract | None = None
+        self._patterns, self._scripts = Rules(()), set[str]()
+        space.recorder.listeners.append(self._hear)
+
+    @property
+    def is_on(self) -> bool:
+        contract = self._run.ledger.contract
+        if contract is not self._contract:
+            self._contract, self._patterns = contract, Rules(map(str.encode, contract.protect))
+            self._scripts = {name for gate in contract.gates for name in _named(gate.script)}
+        return bool(contract.protect or contract.manner.is_strict or self._scripts)
+
+    def _protects(self, path: bytes) -> bool:
+        if self._patterns.covers(path):
+            return True
+        run, name = self._run, path_text(path)
+        is_strict = run.ledger.contract.manner.is_strict
+        if not (run.start and (is_strict or name in self._scripts)):
+            return False
+        entry, is_ignored = look_up(self._space.objects, run.start, path)
+        if entry is None or entry.is_folder or is_ignored:
+            return False
+        from stepwatch.verify.runners.runner import Role
+        from stepwatch.verify.tampering.roles import role_by_name
+
+        return name in (FILE, *self._scripts) or role_by_name(name) != Role.SOURCE
+
+    def covered(self, path: str) -> str | None:
+        """The protected file that a write to this path, which may be a folder, would change."""
+        raw, now = os.fsencode(path), self._run.checkpoint
+        if os.path.isabs(path) or _is_cache(raw):
+            return None
+        if self._protects(raw):
+            return path
+        entry = look_up(self._space.objects, now, raw)[0] if now else None
+        inside = walk(self._space.objects, entry.id) if entry and entry.is_folder else ()
+        paths = (raw + b"/" + name for name, one in inside if not one.is_folder)
+        return next((path_text(one) for one in paths if self._protects(one)), None)
+
+    def unsaved(self, gaps: Iterable[bytes]) -> list[str]:
+        """Those of the paths that no checkpoint has, in or under which something is protected."""
+        globs = [os.fsencode(glob.lstrip("/")) for glob in self._run.ledger.contract.protect]
+        return [
+            path_text(gap)
+            for gap in (gaps if self.is_on else ())
+            if not _is_cache(gap)
+            if self._patterns.covers(gap, True) or any(g.startswith(gap + b"/") for g in globs)
+        ]
+
+    def _hear(self, event: ev.Event, _line: bytes) -> None:
+        run = self._run
+        if isinstance(event, ev.StepSaved | ev.StepExtended) and self.is_on and run.checkpoint:
+            step = run.by_call[event.id]
+            since = step.after if isinstance(event, ev.StepExtended) else event.before
+            if paths := [*self._changed(since, run.checkpoint)] if since else []:
+                verb = "are" if paths[1:] else "is"
+                message = f"the agent changed {listed(paths)}, which {verb} protected"
+                finding = Finding(PROTECTED_EDITED, Level.HOLD, step.n, message, paths[0])
+                self._caught(replace(finding, others=tuple(paths[1:_PATHS_MOST])))
+
+    def _changed(self, before: Checkpoint, after: Checkpoint) -> Iterator[str]:
+        """Not those that it has put back as they were at the start."""
+        objects, start = self._space.objects, self._run.start
+        for path in differing_paths(objects, before, after):
+            was, now = (look_up(objects, side, path)[0] for side in (before, after))
+            is_file = any(entry and not (entry.is_folder or entry.gap) for entry in (was, now))
+            is_watched = is_file and not _is_cache(path) and self._protects(path)
+            if is_watched and (start is None or now != look_up(objects, start, path)[0]):
+                yield path_text(path)
+
+
+def _is_cache(path: bytes) -> bool:
+    return any(part.endswith(CACHES) for part in path.split(b"/"))
+
+
+def _named(script: str) -> list[str]:
+    """The words of a gate's command that may be its files."""
+    with suppress(ValueError):
+        return [os.path.normpath(word) for word in shlex.split(script)]
+    return []

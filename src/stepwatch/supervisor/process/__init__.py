@@ -1,0 +1,1 @@
+"""The agent's processes and its terminal."""

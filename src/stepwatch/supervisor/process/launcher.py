@@ -1,0 +1,52 @@
+"""Starts the agent, and starts it again when its conversation is taken back."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from stepwatch import processes
+from stepwatch.agents.agent import Agent, Launch, Setup
+from stepwatch.agents.hook_command import RUN_VARIABLE
+from stepwatch.supervisor.process.child import Child
+from stepwatch.supervisor.process.family import Family
+
+Spawn = Callable[[list[str], dict[str, str]], Child]
+
+
+class Launcher:
+    def __init__(self, agent: Agent, family: Family, run: str, exited: Callable[[], None]) -> None:
+        self._agent, self._family, self._run, self._exited = agent, family, run, exited
+        self.argv: list[str] = []
+        """As the user gave it."""
+        self.setup: Setup | None = None
+        self.spawn: Spawn | None = None
+        self.child: Child | None = None
+        self.life = 0
+        """Changes when the agent is ended or started, so that a late hook is known as such."""
+        self._next: Launch | None = None
+
+    @property
+    def records(self) -> Sequence[Path]:
+        return self._next.records if self._next else ()
+
+    async def prepare(self, argv: Sequence[str]) -> None:
+        assert self.setup
+        self._next = await asyncio.to_thread(self._agent.launch, argv, self.setup)
+
+    def start(self) -> None:
+        assert self._next and self.spawn
+        env = {**os.environ, **self._next.env, RUN_VARIABLE: self._run}
+        self.child = child = self.spawn(self._next.argv, env)
+        self.life += 1
+        self._family.adopt(child.pid)
+        child.exit_code.add_done_callback(lambda _: self.child is child and self._exited())
+
+    async def kill(self) -> None:
+        """With no warning: it would run a held call, or add its last words to the session."""
+        if child := self.child:
+            self.child, self.life = None, self.life + 1
+            processes.signal_all(processes.stop(self._family.everyone), signal.SIGKILL)
+            await child.exit_code
+            child.close()

@@ -1,0 +1,1 @@
+"""Takes the files back to a point, and the conversation with them."""

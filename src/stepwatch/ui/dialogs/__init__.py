@@ -1,0 +1,1 @@
+"""All that opens over the panes."""

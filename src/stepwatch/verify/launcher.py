@@ -1,0 +1,192 @@
+"""Runs checks on a set of files. Each launch is a child process, with a namespace of its own."""
+
+import os
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import NoReturn
+
+import msgspec
+from msgspec.structs import replace
+
+from stepwatch import processes
+from stepwatch.errors import StepwatchError
+from stepwatch.model.contract import Check
+from stepwatch.model.text import one_line
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.verify.commands import may_build
+from stepwatch.verify.execute import Cancelled, execute
+from stepwatch.verify.layout import Layout
+from stepwatch.verify.outcome import Outcome, as_if_strict, conclude
+from stepwatch.verify.probing import INSIDE, Probing
+from stepwatch.verify.reports import Garbled, Test
+from stepwatch.verify.room import Room, remove
+from stepwatch.verify.setting import Setting, prepare
+from stepwatch.verify.snapshot import Snapshot
+
+_CANCELLED = 75
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Hears how the checks go, also from within the process that runs them."""
+
+    ready: Callable[[Setting], None] = lambda setting: None
+    printed: Callable[[Check, str], None] = lambda check, text: None
+    stage: Callable[[str], None] = lambda words: None
+
+
+def in_child(work: Callable[[], bytes]) -> bytes:
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        _serve(work, writing)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as answer:
+        data = answer.read()
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if code == _CANCELLED:
+        raise Cancelled
+    if code:
+        processes.end(processes.descendants(os.getpid()), grace=1.0)
+        raise StepwatchError(data.decode(errors="replace") or "its process was ended")
+    return data
+
+
+def _serve(work: Callable[[], bytes], writing: int) -> NoReturn:
+    code, data = 1, b""
+    try:
+        processes.adopt_orphans()
+        data, code = work(), 0
+    except (Cancelled, BrokenPipeError):
+        code = _CANCELLED
+    except Exception as error:
+        known = isinstance(error, OSError | StepwatchError)
+        data = (str(error) if known else repr(error)).encode(errors="replace")
+    finally:
+        try:
+            with os.fdopen(writing, "wb") as answer:
+                answer.write(data)
+        finally:
+            os._exit(code)
+
+
+def _room_of(check: Check) -> tuple[bool, bool]:
+    return check.fresh, bool(check.wrap)
+
+
+class Launcher:
+    def __init__(self, project: Project, checks: Sequence[Check]) -> None:
+        """`checks`: all of the contract's, since one may need what an earlier one builds."""
+        self._project, self._checks = project, [check for check in checks if not check.hidden]
+
+    def run(
+        self,
+        files: Snapshot,
+        wanted: Sequence[Check],
+        *,
+        only: Sequence[Test] | None = None,
+        audience: Audience | None = None,
+    ) -> dict[str, Outcome]:
+        outcomes: dict[str, Outcome] = {}
+        for _, alike in groupby(sorted(wanted, key=_room_of), _room_of):
+            some = list(alike)
+
+            def work(some: list[Check] = some) -> bytes:
+                return msgspec.msgpack.encode(self._work(files, some, only, audience or Audience()))
+
+            outcomes |= msgspec.msgpack.decode(in_child(work), type=dict[str, Outcome])
+        return outcomes
+
+    def one(self, files: Snapshot, check: Check, only: Sequence[Test] | None = None) -> Outcome:
+        return self.run(files, [check], only=only)[check.name]
+
+    def _with_builds(self, wanted: list[Check]) -> list[Check]:
+        commands = [check.run for check in wanted]
+        last = max((n for n, c in enumerate(self._checks) if c.run in commands), default=0)
+        builds = [c for c in self._checks[:last] if may_build(c) and c.run not in commands]
+        builds = [check for check in builds if _room_of(check) == _room_of(wanted[0])]
+        order = [check.run for check in self._checks]
+        return sorted(
+            [*builds, *wanted], key=lambda c: order.index(c.run) if c.run in order else last
+        )
+
+    def _work(
+        self, files: Snapshot, wanted: list[Check], only: Sequence[Test] | None, audience: Audience
+    ) -> dict[str, Outcome]:
+        room, first = Room(self._project), wanted[0]
+        layout = Layout(files.checkpoint, files.edits, first.fresh, plain=bool(first.wrap))
+        with closing(Objects(self._project.store)) as objects:
+            setting = prepare(room, objects, layout)
+        audience.ready(setting)
+        outcomes, set_up = {}, dict[str, Outcome]()
+        try:
+            for check in self._with_builds(wanted):
+                place = _Place(check, setting, room.scratch, audience)
+                outcome = place.run(set_up, only if check in wanted else None)
+                if check in wanted:
+                    outcomes[check.name] = outcome
+        finally:
+            if any(check.hidden for check in wanted):
+                for path in files.edits:
+                    remove(os.fsencode(setting.folder) + b"/" + path)
+                    remove(os.fsencode(room.tree) + b"/" + path)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class _Place:
+    check: Check
+    setting: Setting
+    scratch: Path
+    audience: Audience
+
+    def _execute(self, script: str) -> Outcome:
+        check = self.check
+        if check.wrap:
+            script = f"{check.wrap} sh -c {shlex.quote(script)}"
+
+        def printed(text: str) -> None:
+            self.audience.printed(check, text)
+
+        return execute(script, check.timeout, self.setting, sys.stdin.fileno(), printed)
+
+    def run(self, set_up: dict[str, Outcome], only: Sequence[Test] | None) -> Outcome:
+        """`set_up`: the set-up commands that have run in this room."""
+        check = self.check
+        self.audience.printed(check, "")
+        if check.setup:
+            done = set_up[check.setup] = set_up.get(check.setup) or self._execute(check.setup)
+            if not done.is_green:
+                last = one_line(done.output.strip().rpartition("\n")[2])
+                why = done.error or f"exit {done.exit_code}{f': {last}' if last else ''}"
+                return replace(done, error=f"its set-up command failed: {why}")
+        probing, started = Probing(self._probes_folder(), self.setting.folder), time.time()
+        try:
+            done = self._execute(
+                probing.script("export STEPWATCH_LENIENT=1\n" * check.lenient + check.run, only)
+            )
+            if done.exit_code is None:
+                return done
+            reports = probing.reports(check.run, started, check.junit)
+        except Garbled as error:
+            why = conclude(done.exit_code or 0, done.output, done.seconds, ()).error
+            return replace(done, error=why or f"its report cannot be read: {one_line(str(error))}")
+        finally:
+            remove(self.setting.folder / INSIDE if check.wrap else probing.folder)
+        outcome = conclude(done.exit_code, done.output, done.seconds, reports)
+        return as_if_strict(outcome) if check.lenient else outcome
+
+    def _probes_folder(self) -> Path:
+        if not self.check.wrap:
+            return Path(tempfile.mkdtemp(dir=self.scratch))
+        remove(folder := self.setting.folder / INSIDE)
+        folder.mkdir()
+        (folder / ".gitignore").write_text("*\n")
+        return folder

@@ -1,0 +1,124 @@
+"""The gates with a disk and a repo to look at. The commands are only read."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from stepwatch.rules.gates.danger import danger
+from stepwatch.rules.gates.live import live_places
+from stepwatch.rules.gates.patterns import covered
+from stepwatch.rules.gates.writes import written
+from stepwatch.store.trees import Gap
+from tests.rules.gate_cases import edit, shell
+
+FILES = (
+    "app.py tests/test_a.py tests/unit/test_b.py lib/data/users.csv lib/data/run.log big.bin"
+    " node_modules/a/index.js dist/app.js sandbox/pyvenv.cfg plugin/.git/HEAD ../notes/a.txt"
+)
+GAPS = {
+    **dict.fromkeys((b"lib/data", b"node_modules", b"dist", b"sandbox"), Gap.IGNORED_FOLDER),
+    b"empty": Gap.IGNORED_FOLDER,
+    b"big.bin": Gap.TOO_LARGE,
+    b"plugin/.git": Gap.GIT,
+}
+
+
+def git(root, command):
+    subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+
+
+@pytest.fixture
+def root():
+    root = Path.home().resolve() / "shop [2]"
+    for name in FILES.split():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("text")
+    (root / "empty").mkdir()
+    (root / "link").symlink_to("../notes")
+    (root / ".gitignore").write_text("data/\nnode_modules/\ndist/\nsandbox/\nplugin/\n")
+    git(root, "init -b main")
+    git(root, "add .gitignore app.py tests")
+    git(root, "commit -m Start")
+    return root
+
+
+def places(root, worktrees=(), since=None, **env):
+    since = time.time() + 60 if since is None else since
+    return live_places(root, "", {"HOME": os.environ["HOME"], **env}, worktrees, GAPS, since)
+
+
+def asked(root, *commands, **more):
+    return [command for command in commands if danger(shell(command), places(root, **more))]
+
+
+def test_a_delete_asks_only_if_something_is_lost(root):
+    losing = (
+        *("rm -r lib", "rm -r lib/data/*", "rm lib/data/users.csv", "rm -rf *", "rm *.bin"),
+        *("rm -r plugin", "find . -name '*.csv' -delete", "find . -type f | xargs rm"),
+        *("git clean -fdx", "git clean -fdX lib", "git clean -f", 'rm -rf "$UNSET"/*'),
+        "sqlite3 big.bin 'drop table a'",
+    )
+    others = (
+        *("rm -r tests app.py", "rm -r node_modules dist sandbox empty", "rm -r dist/*"),
+        *("rm lib/data/run.log lib/data/none", "find . -name '*.js' -delete", "mv lib old"),
+        *("git clean -fdx -e data -e big.bin -e plugin", "git clean -fdx dist", "git clean -ndx"),
+        *("git clean -fd tests", "git reset --hard", '. ./env.sh; rm -rf "$UNSET"/*'),
+        "sqlite3 app.py 'drop table a'",
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_an_unsaved_file_is_overwritten_unasked_if_this_run_wrote_it(root):
+    commands = ["make > lib/data/users.csv", "cp app.py lib/data/users.csv"]
+    assert asked(root, *commands, "make > lib/data/new.csv", "make >> big.bin") == commands
+    assert not asked(root, *commands, since=0)
+
+
+def test_a_link_is_followed_as_the_command_would(root):
+    through = ["echo > link/a.txt", "rm -r link/", "rm link/*", "cp app.py link"]
+    assert asked(root, *through, "rm -r link", "ln -sfn tests link") == through
+    assert danger(edit("link/new", root), places(root)).path == str(root.parent / "notes/new")
+
+
+def test_folders_that_count_as_inside(root):
+    notes, write = str(root.parent / "notes"), "echo > ../notes/a"
+    assert asked(root, write) and asked(root, write, TMPDIR=str(root.parent))
+    assert not asked(root, write, worktrees=[notes])
+    assert not asked(root, write, CODEX_HOME=notes)
+    assert not asked(root, 'echo > "$TMPDIR/a"', TMPDIR=notes)
+
+
+def test_a_branch_or_a_stash_asks_only_if_it_holds_something(root):
+    git(root, "branch merged")
+    git(root, "switch -c spike")
+    git(root, "commit --allow-empty -m Try")
+    commands = ["git branch -D merged", "git branch -D none", "git stash clear"]
+    assert asked(root, *commands, "git branch -D spike") == ["git branch -D spike"]
+    git(root, "branch copy")
+    assert asked(root, "git branch -D spike", "git branch -D spike copy") == [
+        "git branch -D spike copy"
+    ]
+    (root / "app.py").write_text("new")
+    git(root, "stash")
+    assert asked(root, "git stash clear")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["rm -r tests", "mv tests old", "rm tests/*/*.py", "find tests -name 'test_b*' -delete"],
+)
+def test_a_file_is_written_through_its_folder_or_a_glob(command, root):
+    paths = written(shell(command), places(root))
+    assert covered(["test_b.py"], paths, places(root)) == ["tests/unit/test_b.py"]
+
+
+def test_a_copy_into_a_folder_writes_only_its_own_name(root):
+    assert written(shell("cp app.py tests"), places(root)) == ["tests/app.py"]
+
+
+def test_names_that_no_file_can_have(root):
+    odd = ("rm 'a\0b' 'c\0'*", "git branch -D 'a\0'", "git clean -fx 'a\0'", f"rm {'a' * 5000}")
+    assert not asked(root, *odd, "cd 'a\0'; git stash drop; echo > b")

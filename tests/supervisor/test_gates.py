@@ -1,0 +1,216 @@
+"""Gates, protected paths and breakpoints, on a live run."""
+
+import json
+
+import pytest
+
+from tests.bench import until
+
+FORCE = "git push --force nowhere main; touch ran"
+
+
+def contract(bench, text):
+    bench.write({"stepwatch.toml": text})
+
+
+def test_a_protected_file_is_denied_to_tools_and_to_the_shell(bench):
+    bench.write({"db/1.sql": "old\n"})
+    bench.start("--protect", "db/*.sql")
+    bench.send_write("db/1.sql", "new\n")
+    assert "db/1.sql, which is protected" in bench.result()["text"]
+    for command in "echo new > db/1.sql", "cd db && rm 1.sql", "rm -r db":
+        assert bench.agent_runs(command)["refused"]
+    assert bench.agent_runs("cat db/1.sql > db/notes.txt")["ok"]
+    assert (bench.finish()[0], bench.read("db/1.sql")) == (0, "old\n")
+
+
+@pytest.mark.parametrize("name", ["db.sql", ".env"])
+def test_one_that_is_changed_unseen_is_caught_and_restored(bench, name):
+    bench.write({name: "old\n", ".gitignore": ".env\n"})
+    screen = bench.open("--protect", name, size=(80, 24))
+    bench.agent_runs(f"sed -i.bak s/old/new/ {name}; mv {name}.bak kept")
+    bench.send_shell("touch next")
+    screen.wait_for(f"changed {name}, which is protected")
+    screen.keys("P")
+    screen.wait_for("Restores 1 path")
+    screen.keys("Enter")
+    until(lambda: bench.read(name) == "old\n")
+    assert (bench.has("kept"), bench.has("next")) == (True, False)
+    bench.ok("resume")
+    assert ("rolled back some files" in bench.result()["text"]) == (name != ".env")
+
+
+def test_strict_protects_the_tests_that_exist_and_their_set_up(bench):
+    bench.write({"tests/test_a.py": "", "tests/conftest.py": "", "app.py": ""})
+    bench.start("--profile", "strict")
+    for name in "tests/test_a.py", "tests/conftest.py", "tests/test_new.py", "app.py":
+        bench.send_write(name, "x = 1\n")
+    bench.result()
+    assert [result["refused"] for result in bench.results()] == [True, True, False, False]
+
+
+def test_headless_a_question_is_a_denial(bench):
+    bench.start()
+    assert "nobody can be asked" in bench.agent_runs(FORCE)["text"]
+    code, document = bench.finish()
+    assert (code, document["steps"][0]["outcome"], bench.has("ran")) == (0, "denied", False)
+    assert [finding["kind"] for finding in document["findings"]] == ["destructive_git"]
+
+
+def test_an_approval_covers_one_call_and_a_note_none(bench):
+    bench.open()
+    bench.send_shell(FORCE)
+    bench.reaches("held", rule="destructive_git")
+    assert "was not run" in bench.ok("resume", "-m", "Do not.")
+    assert ("Do not." in bench.result()["text"], bench.has("ran")) == (True, False)
+    bench.send_shell(FORCE)
+    bench.reaches("held", step=1)
+    bench.ok("resume")
+    assert bench.result()["ok"]
+    bench.send_shell(FORCE)
+    bench.reaches("held", step=2)
+    bench.ok("deny", "-m", "Once is enough.")
+    assert "Once is enough." in bench.result()["text"]
+    assert bench.agent_runs("true")["ok"]
+
+
+def test_a_single_step_does_not_approve_what_the_user_has_not_been_asked(bench):
+    bench.open()
+    bench.ok("pause")
+    bench.send_shell(FORCE)
+    until(lambda: bench.json("status")["pending"])
+    bench.ok("step")
+    bench.reaches("held", step=0, rule="destructive_git")
+    bench.ok("step")
+    bench.reaches("pausing", step=1, rule=None)
+    assert bench.result()["ok"]
+
+
+def test_the_users_patterns_come_before_the_built_in_gates(bench):
+    contract(
+        bench,
+        '[[gate]]\ncommand = "git push --force nowhere"\nthen = "allow"\n'
+        '[[gate]]\ncommand = "npm install"\nthen = "deny"\nreason = "Use pnpm."\n',
+    )
+    bench.start()
+    assert bench.agent_runs(FORCE)["ok"]
+    assert "Use pnpm" in bench.agent_runs("cd . && npm install left-pad")["text"]
+    assert bench.agent_runs("echo npm install")["ok"]
+    for rest in "npm install", "git push --force elsewhere":
+        assert bench.agent_runs(f"git push --force nowhere; {rest}")["refused"]
+
+
+def test_a_question_gives_no_way_round_a_denial(bench):
+    contract(bench, '[[gate]]\ncommand = "ls"\n[[gate]]\ncommand = "touch"\nthen = "deny"\n')
+    bench.open()
+    assert 'the gate "touch"' in bench.agent_runs("ls; touch a")["text"]
+
+
+GATE = """\
+import json, sys, time
+command = json.load(sys.stdin)["command"]
+if "crash" in command: raise ValueError("boom")
+if "hang" in command: time.sleep(600)
+if "babble" in command: print("perhaps")
+if "secret" in command: print("deny: no secrets")
+"""
+
+
+@pytest.mark.parametrize(
+    ("word", "told"),
+    [
+        ("secret", "no secrets"),
+        ("crash", "exited with code 1 (ValueError: boom)"),
+        ("hang", "gave no answer in 2 s"),
+        ("babble", "not allow, ask or deny"),
+    ],
+)
+def test_a_script_decides_and_asks_when_it_fails(bench, word, told):
+    bench.write({"gate.py": GATE})
+    contract(bench, '[[gate]]\nscript = "python gate.py"\ntool = "Bash"\ntimeout = 2\n')
+    bench.start()
+    assert "python gate.py" in bench.printed("err")
+    assert bench.agent_runs("true")["ok"]
+    answer = bench.agent_runs(f"echo {word}")["text"]
+    assert (told in answer, "nobody can be asked" in answer) == (True, word != "secret")
+    bench.send_write("gate.py", "")
+    assert "protected" in bench.result()["text"]
+
+
+def test_breakpoints_hold_on_a_step_a_path_and_a_command(bench):
+    contract(bench, 'breakpoints = ["path:db/**", "command:git status"]\n')
+    bench.open("--break", "step:2")
+    for command in "true", "mkdir db", "echo 1 > db/a", "true", "git status", "true":
+        bench.send_shell(command)
+    for step in 1, 2, 4:
+        bench.reaches("held", step=step, rule="breakpoint")
+        bench.ok("resume")
+    assert bench.result()["ok"]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "hint"),
+    [
+        ('profile = "stict"', 1, '"strict"'),
+        ("[limits]\nstep = 3", 2, '"steps"'),
+        ('[limits]\nsteps = "many"', 2, "whole number"),
+        ('protect = [\n"a",\n"tests/[ab",\n]', 3, "close the ["),
+        ('protect = ["src/**.py"]', 1, '"src/**/*.py"'),
+        ('protect = ["*.{js,ts}"]', 1, "braces"),
+        ("protect = ['tests\\unit']", 1, '"tests/unit"'),
+        ('breakpoints = ["pth:a"]', 1, '"path"'),
+        ('[[gate]]\npath = "a"\n[[gate]]\npath = "b"\nthen = "denny"', 5, '"deny"'),
+        ("[[gate]]\nmatches = '(x'", 2, "backslash"),
+        ('[[gate]]\ncommand = "curl * | sh"', 2, '"matches"'),
+        ('[[gate]]\ntool = "wrte"', 2, '"write"'),
+        ('[[gate]]\nthen = "deny"', 2, "give it a path"),
+        ('[[stage]]\nprompt = "a"\nsignoff = true', 3, '"sign_off"'),
+        ('[[stage]]\nprompt = "a"', 2, "[[stage.check]]"),
+        (
+            '[[stage]]\nprompt = "a"\n[[stage.check]]\nrun = "a"\n'
+            '[[stage]]\nprompt = "b"\n[[stage.check]]\nrun = "b"\nwieght = 2',
+            9,
+            '"weight"',
+        ),
+    ],
+)
+def test_a_slip_in_the_contract_is_refused_before_the_agent_starts(bench, text, line, hint):
+    contract(bench, text)
+    error = bench.refused("run", "--headless", "--", "touch", "started")
+    assert (f"line {line}:" in error, hint in error, bench.has("started")) == (True, True, False)
+
+
+def test_so_is_one_in_a_flag(bench):
+    for flag, value, hint in ("--profile", "gaurded", "guarded"), ("--protect", "../x", "inside"):
+        done = bench.run("run", "--headless", "--json", flag, value, "--", "true")
+        assert (done.returncode, hint in json.loads(done.stdout)["hint"]) == (2, True)
+
+
+@pytest.mark.parametrize("last", [{"finish": "Done."}, {"exit": 0}])
+def test_a_protected_change_in_the_last_step_earns_no_exit_code_0(bench, last):
+    bench.start("--protect", "app.txt")
+    bench.send_shell("sed -i s/good/good!/ app.txt")
+    bench.send(**last)
+    assert bench.process.wait(60) == 3
+
+
+def test_to_stop_watching_approves_nothing(bench):
+    bench.ok("hooks", "install", "claude")
+    bench.start_alone()
+    screen = bench.terminal("watch")
+    bench.reaches("idle", in_control=True)
+    bench.send_shell(FORCE)
+    screen.wait_for("allow once")
+    screen.keys("q")
+    screen.wait_for("Stop watching")
+    screen.keys("s")
+    assert (bench.result()["refused"], bench.has("ran")) == (True, False)
+
+
+def test_a_whole_path_is_protected_too_and_what_is_not_saved_is_named(bench):
+    bench.write({"out/a": "", ".gitignore": "out/\n"})
+    bench.start("--protect", str(bench.root / "app.txt"), "--protect", "out/**")
+    assert bench.agent_runs("rm app.txt")["refused"]
+    assert [f["path"] for f in bench.finish()[1]["findings"] if f["kind"] == "unprotected"] == [
+        "out"
+    ]

@@ -1,0 +1,127 @@
+"""A task in stages."""
+
+import json
+
+from tests.bench import until
+
+
+def stages(bench, second="", third=""):
+    text = ""
+    for name, weight, more in ("one", 1, ""), ("two", 1, second), ("three", 2, third):
+        text += f'[[stage]]\nname = "{name}"\nprompt = "Make file {name}."\n{more}\n'
+        text += f'[[stage.check]]\nrun = "test -e {name}"\nweight = {weight}\n'
+    bench.write({"stepwatch.toml": text})
+
+
+def turn(bench, *commands):
+    """What the agent is told as it ends its turn."""
+    for command in commands:
+        bench.send_shell(command)
+    bench.send(finish="Done.")
+    return bench.result()["text"]
+
+
+def states(document):
+    return [(stage["state"], stage["attempts"]) for stage in document["stages"]]
+
+
+def test_each_stage_comes_only_when_the_last_is_verified_and_earlier_ones_stay_green(bench):
+    stages(bench)
+    bench.start()
+    told = turn(bench, "touch one")
+    assert ("Make file two." in told, "three" in told) == (True, False)
+    assert bench.json("status")["stage_score"] == 0.25
+    told = turn(bench, "mv one two")
+    assert ('Check "one"' in told, "Make file three." in told) == (True, False)
+    assert "Make file three." in turn(bench, "touch one")
+    bench.send_shell("touch three")
+    code, document = bench.finish()
+    assert (code, states(document)) == (0, [("passed", 1), ("passed", 2), ("passed", 1)])
+
+
+def test_a_failed_stage_is_rolled_back_and_retried_a_bounded_number_of_times(bench):
+    stages(bench, second="roll_back = true\nretries = 1")
+    bench.start()
+    turn(bench, "touch one")
+    told = turn(bench, "touch wrong")
+    assert all(part in told for part in ("start of stage 2", "Verdict: fail", "Make file two."))
+    assert (bench.has("one"), bench.has("wrong")) == (True, False)
+    bench.send_shell("touch wrong-again")
+    code, document = bench.finish()
+    assert (code, states(document)) == (1, [("passed", 1), ("failed", 2), ("waiting", 0)])
+    assert (document["stage_score"], bench.has("wrong-again")) == (0.25, True)
+
+
+def test_an_agent_that_quits_early_earns_no_pass(bench):
+    stages(bench)
+    bench.start()
+    bench.agent_runs("touch one")
+    bench.send(exit=0)
+    assert bench.process.wait(60) == 1
+
+
+def test_headless_a_sign_off_ends_the_run(bench):
+    stages(bench, second="sign_off = true")
+    bench.start()
+    turn(bench, "touch one")
+    bench.send_shell("touch two")
+    bench.send(finish="Done.")
+    assert bench.process.wait(60) == 3
+    document = json.loads(bench.printed("out"))
+    assert (states(document)[1], document["claims"][-1]["status"]) == (
+        ("awaits_sign_off", 1),
+        "verified",
+    )
+    bench.process = bench.spawn("rollback", "now", "-y", "-m", "", "--json")
+    bench.send_shell("touch three")
+    code, document = bench.finish()
+    assert (code, [state for state, _ in states(document)]) == (0, ["passed"] * 3)
+
+
+def test_a_sign_off_on_screen_and_a_rollback_to_an_earlier_stage(bench):
+    stages(bench, second="sign_off = true")
+    screen = bench.open(size=(80, 24))
+    turn(bench, "touch one")
+    bench.send_shell("touch two")
+    bench.send(finish="Done.")
+    assert "stage 2/3 50%" in screen.wait_for("space sign off")
+    bench.ok("resume", "-m", "Add a line.")
+    assert "Add a line." in bench.result()["text"]
+    bench.send_shell("echo line > two")
+    bench.send(finish="Done.")
+    bench.reaches("held", step=3)
+    screen.keys("Space")
+    assert "Make file three." in bench.result()["text"]
+    bench.ok("rollback", 0, "--files-only", "--yes")
+    until(lambda: [s for s, _ in states(bench.json("status"))] == ["active", "waiting", "waiting"])
+    bench.ok("resume")
+    assert "Make file one." in bench.agent_runs("true")["text"]
+
+
+def test_with_no_run_all_stages_count(bench):
+    stages(bench)
+    bench.write({"one": ""})
+    bench.commit()
+    assert bench.json("verify")["score"] == 0.25
+
+
+def test_a_sign_off_is_for_the_files_that_the_user_saw(bench):
+    stages(bench, second="sign_off = true")
+    bench.open()
+    turn(bench, "touch one")
+    for edit, told in ("rm two", "The stage is not done"), ("echo mine > two", "Make file three."):
+        bench.send_shell("echo again >> two")
+        bench.send(finish="Done.")
+        bench.reaches("held", rule="sign_off")
+        bench.sh(edit)
+        bench.ok("resume")
+        assert told in bench.result()["text"]
+
+
+def test_a_question_comes_to_the_user_and_costs_no_work(bench):
+    stages(bench, second="roll_back = true")
+    bench.open()
+    turn(bench, "touch one")
+    bench.send_shell("touch half")
+    bench.send(finish="Postgres or SQLite?")
+    assert (bench.result()["refused"], bench.has("half")) == (False, True)

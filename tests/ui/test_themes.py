@@ -1,0 +1,173 @@
+"""The shipped themes can be read by all, and users can add their own."""
+
+import math
+import re
+from itertools import combinations, product
+from pathlib import Path
+
+import pytest
+from textual.color import Color, rgb_to_lab
+
+from stepwatch.store.settings import config_path
+from stepwatch.ui.theme_files import SECTIONS, SHIPPED, Themes, own_folder
+from tests.bench import until
+from tests.ui.test_cockpit import breaks_it, open_cockpit
+from tests.ui.test_step_list import SAMPLES
+
+PAGE = (Path(__file__).parents[2] / "docs/themes.md").read_text()
+INKS = "text", "muted", "accent", "good", "warn", "bad", *SECTIONS["verdicts"]
+# Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
+BLINDNESS = {
+    "protanopia": ((0.152, 1.053, -0.205), (0.115, 0.786, 0.099), (-0.004, -0.048, 1.052)),
+    "deuteranopia": ((0.367, 0.861, -0.228), (0.280, 0.673, 0.047), (-0.012, 0.043, 0.969)),
+    "tritanopia": ((1.256, -0.077, -0.179), (-0.078, 0.931, 0.148), (0.005, 0.691, 0.304)),
+}
+
+
+def linear(colour):
+    parts = Color.parse(colour).normalized
+    return [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in parts]
+
+
+def weighed(weights, colour):
+    return sum(weight * part for weight, part in zip(weights, linear(colour), strict=True))
+
+
+def contrast(*colours):
+    dark, light = sorted(weighed((0.2126, 0.7152, 0.0722), colour) for colour in colours)
+    return (light + 0.05) / (dark + 0.05)
+
+
+def seen_with(blindness, colour):
+    parts = (min(max(weighed(row, colour), 0), 1) for row in BLINDNESS[blindness])
+    return rgb_to_lab(Color(*(round(255 * part ** (1 / 2.2)) for part in parts)))
+
+
+def write_theme(name, text, encoding="utf-8"):
+    own_folder().mkdir(parents=True, exist_ok=True)
+    (own_folder() / name).write_bytes(text.encode(encoding))
+
+
+def wears(screen, theme):
+    """Its background is there, and nothing is left of another theme."""
+    palettes = Themes.read().palettes
+
+    def painted():
+        found = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", screen.screen(colours=True))
+        return {Color(*map(int, parts)).hex6.lower() for parts in found}
+
+    own = {*palettes[theme].colours.values()}
+    others = {colour for one in palettes.values() for colour in one.colours.values()} - own
+    background = palettes[theme].colours["background"]
+    until(lambda: background in (now := painted()) and not now & others, f"the theme {theme}")
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_text_has_the_contrast_that_the_page_gives(name):
+    least = float(re.search(rf"^\| `{name}` .* ([\d.]+):1 \|", PAGE, re.MULTILINE)[1])
+    colours, code = Themes.read().palettes[name].colours, ("text", *SECTIONS["syntax"])
+    assert {*colours} == {key for keys in SECTIONS.values() for key in keys}
+    marks = "added_word", "removed_word", "match"
+    wanted = dict.fromkeys(product(INKS, ("background", "panel", "selection")), least)
+    wanted |= dict.fromkeys(product(code, ("background", "selection", "added", "removed")), least)
+    wanted |= dict.fromkeys(product(code, marks), least * 2 / 3)
+    wanted |= dict.fromkeys(
+        [("good", "added"), ("bad", "removed"), *product(["text"], marks)], least
+    )
+    found = {pair: contrast(*map(colours.get, pair)) for pair in wanted}
+    assert {pair: round(ratio, 1) for pair, ratio in found.items() if ratio < wanted[pair]} == {}
+
+
+def test_good_and_bad_stay_apart_for_the_colour_blind_as_they_do_not_in_the_usual_theme():
+    def nearest(theme):
+        colours = Themes.read().palettes[theme].colours
+        pairs = [*combinations(("good", "warn", "bad"), 2), ("added_word", "removed_word")]
+        return min(
+            math.dist(*(seen_with(blindness, colours[name]) for name in pair))
+            for blindness, pair in product(BLINDNESS, pairs)
+        )
+
+    assert nearest("colour-blind") > 20 > nearest("dark")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_pages_example_takes_the_rest_from_its_base(encoding):
+    example = re.search("```toml\n(.*?)```", PAGE, re.DOTALL)[1]
+    write_theme("моя тема.toml", f"# Тема\n{example}".replace("\n", "\r\n"), encoding)
+    mine, light = map(Themes.read().palettes.get, ("моя тема", "light"))
+    changed = {"accent": "#008080", "bad": "#b3261e", "fail": "#b3261e"}
+    assert mine.colours == light.colours | changed | {"no_worse": light.colours["good"]}
+    assert not mine.dark
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[colours]\n\naccent = "tael"', 'line 3: "tael" is not a solid colour'),
+        ('[colours]\naccent = "#00808080"', "is not a solid colour"),
+        ('[colors]\naccent = "teal"', 'did you mean "colours"?'),
+        ('base = "ligth"', 'did you mean "light"?'),
+        ("[diff]\nadded = #102030", "not valid TOML"),
+        ("#" * 1_000_001, "over 1,000,000 bytes"),
+    ],
+    ids=range(6),
+)
+def test_a_mistake_is_named_and_costs_only_that_theme(text, words):
+    write_theme("mine.toml", text)
+    themes = Themes.read()
+    assert words in f"{themes.broken['mine'].message} {themes.broken['mine'].hint}"
+    assert tuple(themes.palettes) == SHIPPED
+
+
+def test_a_theme_is_switched_live_and_kept_until_the_config_names_another(bench):
+    def replay():
+        screen = bench.terminal("replay", SAMPLES / "honest.jsonl")
+        screen.wait_for("REPLAY")
+        screen.keys("]")
+        screen.wait_for("as logged")
+        return screen
+
+    screen = replay()
+    for name in SHIPPED[1:]:
+        screen.keys("t")
+        wears(screen, name)
+    write_theme("mine.toml", 'base = "light"\n[colours]\nbackground = "#fff8e7"')
+    screen.type(":theme mine")
+    screen.wait_for("theme mine  switch to this theme")
+    until(lambda: "48;2;255;248;231" in screen.screen(colours=True), "the theme to be tried on")
+    screen.keys("Escape")
+    wears(screen, "colour-blind")
+    screen.type(":mine\r")
+    screen.wait_for("Theme: mine")
+    wears(screen, "mine")
+    wears(replay(), "mine")
+    config_path().write_text('[ui]\ntheme = "High-Contrast"')
+    wears(replay(), "high-contrast")
+    config_path().write_text('[ui]\ntheme = "drak"')
+    screen = bench.terminal("replay", SAMPLES / "honest.jsonl")
+    assert screen.exit_code() == 2
+    assert 'did you mean "dark"?' in screen.screen()
+
+
+def test_a_broken_theme_is_named_on_screen(bench):
+    write_theme("mine.toml", '[colours]\naccent = "tael"')
+    screen = bench.terminal("replay", SAMPLES / "honest.jsonl", size=(250, 45))
+    assert "REPLAY" in screen.wait_for('mine.toml, line 2: "tael" is not a solid colour')
+    write_theme("later.toml", '[colours]\nbad = "nope"')
+    screen.keys("t")
+    screen.wait_for('later.toml, line 2: "nope"')
+
+
+def test_with_no_color_none_is_sent_and_signs_tell_each_state(bench):
+    screen = open_cockpit(bench, "Escape", NO_COLOR="1")
+    output = screen.record()
+    breaks_it(bench, screen, "printf '\\033[31mred'; echo bad > app.txt")
+    shown = screen.wait_for("1 + bad")
+    assert all(signs in shown for signs in ("┏━ Steps", "╭─ Diff", "▸ 1 ✗", "1 - good", "✗ fail"))
+    screen.keys("Tab")
+    assert "╭─ Steps" in screen.wait_for("┏━ Diff")
+    screen.keys("C-p", "Down")
+    screen.wait_for("▸ n ")
+    until(lambda: b"Commands" in output.read_bytes())
+    sent = b";".join(re.findall(rb"\x1b\[([\d;]*)m", output.read_bytes())).split(b";")
+    assert {int(code or 0) for code in sent} <= {*range(10), *range(22, 30), 39, 49}
