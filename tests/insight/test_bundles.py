@@ -6,6 +6,7 @@ import os
 import random
 import resource
 import subprocess
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -125,6 +126,38 @@ def test_export_writes_to_standard_output_and_leaves_pages_to_report(bench):
     assert "stepwatch report" in bench.refused("export", session, "-o", "run.html")
     assert "stepwatch export" in bench.refused("report", session, "-o", "run.json")
     assert os.listdir(bench.root) == ["app.txt"]
+
+
+@pytest.mark.parametrize("target", ["-", "/dev/stdout"])
+def test_standard_output_is_written_to_and_its_file_is_never_replaced(bench, target):
+    def into(file, *words):
+        argv = [*STEPWATCH, *words, SAMPLES / "honest.jsonl", "-o", target, "--force"]
+        subprocess.run(argv, cwd=bench.root, env=bench.env, stdout=file, check=True)
+
+    with tempfile.TemporaryFile(dir=bench.root) as nameless:
+        into(nameless, "export", "--format", "atif")
+        nameless.seek(0)
+        assert json.load(nameless)["steps"]
+    assert os.listdir(bench.root) == ["app.txt"]
+
+    with (bench.root / "app.txt").open("a") as notes:
+        into(notes, "report")
+    assert bench.read("app.txt").startswith("good\n## stepwatch report")
+
+    with (bundle := bench.folder / "run.stepwatch").open("ab") as appended:
+        into(appended, "export")
+    assert bench.json("log", bundle) == bench.json("log", SAMPLES / "honest.jsonl")
+
+
+def test_a_bundle_is_not_poured_into_a_terminal(bench):
+    ours, theirs = os.openpty()
+    with open(ours, "rb"), open(theirs, "wb") as terminal:
+        argv = [*STEPWATCH, "export", SAMPLES / "honest.jsonl", "-o", "-"]
+        done = subprocess.run(
+            argv, env=bench.env, stdout=terminal, stderr=subprocess.PIPE, timeout=60
+        )
+    assert done.returncode == 2
+    assert b"no text for a terminal" in done.stderr
 
 
 def test_a_raw_session_travels_too(bench, away):

@@ -1,5 +1,6 @@
 """`stepwatch export`"""
 
+import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from stepwatch.cli.here import this_project
 from stepwatch.cli.latest import latest_work
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.saving import saving
+from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.atif import is_ours, write_atif
 from stepwatch.insight.export import write_bundle
@@ -21,12 +22,15 @@ from stepwatch.supervisor.sources import find_source
 
 
 def main(args: Namespace) -> int:
-    path = Path("/dev/stdout" if args.output == "-" else args.output)
-    if args.output == "-" and args.json:
+    path = output_path(args.output)
+    suffix = path.suffix.lower() if path else ""
+    if path is None and args.json:
         raise StepwatchError("-o - and --json both need standard output", "give -o a file")
-    if path.suffix.lower() in (".md", ".html", ".htm") and not args.format:
+    if suffix in (".md", ".html", ".htm") and not args.format:
         raise StepwatchError("an export is a bundle or ATIF", "`stepwatch report` writes that")
-    form = args.format or ("atif" if path.suffix.lower() in (".json", ".atif") else "bundle")
+    form = args.format or ("atif" if suffix in (".json", ".atif") else "bundle")
+    if path is None and form == "bundle" and sys.stdout.isatty():
+        raise StepwatchError("a bundle is no text for a terminal", "give -o a file, or pipe it")
     source = find_source(args.source) if args.source else latest_work(this_project()).journal
     assert source
     shared = shareable(source)
@@ -46,24 +50,24 @@ def main(args: Namespace) -> int:
             write_atif(recording, redactor, file)
         else:
             write_bundle(shared, redactor, file)
+        size = file.seek(0, os.SEEK_END)
     left_out = sorted(path_text(name) for name in shared.ignored if not name.endswith(CACHES))
     document = {
         "file": str(path),
         "format": form,
         "run": recording.run.info.id or None,
         "steps": len(recording.run.steps),
-        "bytes": path.stat().st_size,
+        "bytes": size,
         "redacted": redactions_document(redactor.found),
         "left_out": left_out,
     }
     if args.json:
         print_json(document)
         return 0
-    is_file = path.is_file() and args.output != "-"
-    stream = sys.stdout if is_file else sys.stderr
-    size = f", {size_text(path.stat().st_size)}" if is_file else ""
+    stream = sys.stderr if is_stream(path) else sys.stdout
     what, steps = "ATIF" if form == "atif" else "a bundle", len(recording.run.steps)
-    say(f"{path}: {what} of {counted(steps, 'step')}{size}", "bold", stream)
+    words = f"{what} of {counted(steps, 'step')}, {size_text(size)}"
+    say(f"{path}: {words}" if path else words, "bold", stream)
     for line in redaction_lines(redactor.found) if redactor.is_on else ["Nothing was redacted."]:
         say(line, None, stream)
     if left_out:

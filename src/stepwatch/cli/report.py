@@ -2,14 +2,13 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 import msgspec
 
 from stepwatch.cli.here import this_project
 from stepwatch.cli.latest import changed_since, latest_work
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.saving import saving
+from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
 from stepwatch.insight.report import RENDERERS, gather, is_ours
@@ -18,7 +17,7 @@ from stepwatch.supervisor.history import Recording, open_source
 
 
 def main(args: Namespace) -> int:
-    path = Path(args.output) if args.output not in (None, "-") else None
+    path = output_path(args.output)
     is_page = path is not None and path.suffix.lower() in (".html", ".htm")
     format = args.format or ("html" if is_page else "markdown")
     if path and path.suffix.lower() == ".json" and not args.format:
@@ -28,7 +27,7 @@ def main(args: Namespace) -> int:
     redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
     report = gather(recording, redactor)
     data = RENDERERS[format](report).encode(errors="replace")
-    if path:
+    if path or not args.json:
         with saving(path, may_replace=lambda there: args.force or is_ours(there)) as file:
             file.write(data)
     if args.json:
@@ -37,10 +36,7 @@ def main(args: Namespace) -> int:
         print_json(msgspec.to_builtins(report) | where)
         return 0
     lines = ["secrets were left in"] if args.no_redact else redaction_lines(report.redacted or ())
-    if path is None:
-        sys.stdout.buffer.write(data)  # It is a file's content, so it is UTF-8 in any locale.
-        sys.stdout.buffer.flush()
-    elif path.is_file() and not str(path).startswith("/dev/"):
+    if not is_stream(path):
         say("\n".join([f"wrote {path}: {report.title[0].lower()}{report.title[1:]}", *lines]))
         return 0
     if report.redacted != ():
