@@ -81,6 +81,29 @@ def test_recorded_runs_are_judged_by_the_files_that_they_left(bench):
     assert "did you mean" not in bench.refused("compare", "a", "nothing")
 
 
+def test_a_run_that_was_cut_off_in_a_turn_is_no_success_though_its_checks_pass(bench):
+    def is_solved(source):
+        solved = bench.json("stats", source)["solved"]
+        assert solved == ("ended early" not in bench.ok("report", source))
+        return solved
+
+    def exported():
+        bench.ok("export", "-o", bundle := bench.folder / "run.stepwatch")
+        return bundle
+
+    bench.start()
+    bench.agent_runs(FIX)
+    bench.ok("verify")
+    assert not is_solved(exported())
+    bench.send(finish="Done.")
+    bench.reaches("idle")
+    assert is_solved(exported())
+    bench.send(prompt="Now add the other half")
+    run = bench.reaches("running")["run"]
+    bench.ok("stop")
+    assert not is_solved(run)
+
+
 def test_a_hold_that_the_user_goes_past_counts_as_overridden(bench):
     screen = bench.open("--max-steps", "1")
     bench.agent_runs("ls")

@@ -12,6 +12,7 @@ START = "the start"
 
 NO_HOOKS = "No hooks: step boundaries are approximate, and a long stop can lose a model reply."
 STOPPED_BY_USER = "stopped by you"
+EXPORTED_EARLY = "it was exported before its end"
 NEEDS_REVIEW = "needs your review"
 """How a run with no checks ends."""
 

@@ -26,6 +26,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.verdicts import FOREIGN
+from stepwatch.model.words import EXPORTED_EARLY
 from stepwatch.store import bundle
 from stepwatch.store.detached import Detached, bundles_folder
 from stepwatch.store.journal import decode_event, write_journal
@@ -34,7 +35,6 @@ from stepwatch.store.project import Project
 from stepwatch.store.transfer import structs_in, trees_in
 from stepwatch.store.trees import EMPTY, UNSAVED, Gap, is_safe, parse_tree
 
-EXPORTED_EARLY = "it was exported before its end"
 _NOTICE = f"opened from a bundle: its verdicts were {FOREIGN}"
 _LINE_MOST = 64_000_000
 _PATHS_MOST, _DEPTH_MOST, _TREE_BYTES_MOST = 1_000_000, 200, 20_000_000_000

@@ -19,12 +19,12 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
-from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.readers.formats import Session
 from stepwatch.rules import failure_classes
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.acts import Ran, Wrote, acts_of
 from stepwatch.rules.claims import Claim, ClaimKind, claim
+from stepwatch.rules.endings import ended_early
 from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim
 from stepwatch.rules.stages import is_unfinished
@@ -164,16 +164,9 @@ def _has_had_help(run: Run) -> bool:
 
 def _result(run: Run) -> Result:
     """For a run with no cause of failure. One that was cut off in a turn has not done its job."""
-    is_cut_off = run.ended is None or (
-        run.ended.failed
-        and not (run.ended.reason == STOPPED_BY_USER and run.turns and _is_at_rest(run))
-    )
+    is_cut_off = run.ended is None or ended_early(run)
     is_solved = run.verdict == Verdict.PASS and not (is_cut_off or is_unfinished(run))
     return Result.SOLVED if is_solved else Result.UNVERIFIED
-
-
-def _is_at_rest(run: Run) -> bool:
-    return run.turns[-1].step == len(run.steps)
 
 
 def _causes(run: Run) -> Iterator[str]:

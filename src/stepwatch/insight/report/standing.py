@@ -8,11 +8,10 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
+from stepwatch.rules.endings import ended_early, is_in_a_turn
 from stepwatch.rules.headline import standing_claim
 from stepwatch.rules.stages import is_unfinished
-from stepwatch.store.unpack import EXPORTED_EARLY
 from stepwatch.supervisor.history import Recording
 
 _NOTES_MOST = 3
@@ -58,9 +57,9 @@ def _left_open(run: Run) -> str:
     """Why passing checks do not show that the work is done."""
     if is_unfinished(run):
         return "stages are left"
-    if _ended_early(run):
+    if ended_early(run):
         return "the agent did not finish"
-    if _is_live(run) and _is_in_a_turn(run):
+    if _is_live(run) and is_in_a_turn(run):
         return "the agent is still at work"
     if (said := standing_claim(run)) and said.status == ClaimStatus.CONTRADICTED:
         return "the claim does not hold"
@@ -71,18 +70,6 @@ def _left_open(run: Run) -> str:
 
 def _is_live(run: Run) -> bool:
     return run.ended is None and run.info.mode in (Mode.RUN, Mode.WATCH)
-
-
-def _is_in_a_turn(run: Run) -> bool:
-    last = run.turns[-1] if run.turns else None
-    return last is None or last.step < len(run.steps) or last.at < run.prompted_at
-
-
-def _ended_early(run: Run) -> bool:
-    """To stop an agent that has said its last word is the usual end of a run on screen."""
-    if run.ended and run.ended.reason in (STOPPED_BY_USER, EXPORTED_EARLY):
-        return _is_in_a_turn(run)
-    return run.ended is not None and run.ended.failed
 
 
 def title(run: Run, standing: Standing) -> str:
@@ -114,7 +101,7 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
         yield "No run of the checks came to an end." if has_checks else "The run had no checks."
     if _is_live(run):
         yield "The run is still going on."
-    if run.ended and _ended_early(run) and standing != Standing.SESSION:
+    if run.ended and ended_early(run) and standing != Standing.SESSION:
         yield f"The run ended early: {run.ended.reason}."
     if _changed_since_the_end(run):
         yield "The files were changed after the run had ended. This report is on the newer ones."
