@@ -229,7 +229,7 @@ def test_a_hunk_from_the_middle_of_a_key_loses_its_lines_and_keeps_its_signs():
     redactor.learn(pem(lines).encode(), "deploy.pem")
     hunk = Hunk(4, 4, (f" {lines[3]}", f"-{lines[4]}", "+gone"))
     event = ev.CallEnded(1, "a", Outcome.OK, logged=(FileDiff("k", Change.MODIFIED, (hunk,)),))
-    assert redactor.event(event, "step 1").logged[0].hunks[0].lines == (
+    assert redactor.struct(event, "step 1").logged[0].hunks[0].lines == (
         " REDACTED_PRIVATE_KEY_1",
         "-REDACTED_PRIVATE_KEY_1",
         "+gone",
@@ -305,11 +305,11 @@ def test_events_keep_their_ids_and_a_later_field_is_covered():
     tree = made(40, letters="0123456789abcdef")
     redactor = of_events(ev.Said(1, f"API_TOKEN={tree}"))
     saved = ev.Checkpointed(1, Checkpoint(tree, tree, tree), Author.STEP)
-    assert redactor.event(saved, "") is saved
+    assert redactor.struct(saved, "") is saved
     call = Call(TOKEN, "Bash", Action.COMMAND, TOKEN, command=TOKEN)
     waiting = ev.StatusChanged(1, ev.Status(ev.State.HELD, pending=(call,)))
     word = "REDACTED_GITHUB_TOKEN_1"
-    assert redactor.event(waiting, "").status.pending == (
+    assert redactor.struct(waiting, "").status.pending == (
         Call(TOKEN, "Bash", Action.COMMAND, word, command=word),
     )
     later = redactor.struct(Later({"a": [(TOKEN, TOKEN.encode())]}), "")
@@ -342,7 +342,7 @@ def test_a_place_does_not_give_the_secret_away():
 
 def test_switched_off_it_changes_nothing():
     redactor, event, data = Redactor.off(), ev.Said(1, TOKEN), TOKEN.encode()
-    assert redactor.event(event, "") is event
+    assert redactor.struct(event, "") is event
     assert (redactor.text(TOKEN, ""), redactor.file(data, "a"), redactor.found) == (TOKEN, data, [])
 
 
@@ -366,7 +366,7 @@ def test_what_steps_read_of_ignored_files_or_wrote_to_them_stays_out(bench):
     recording = open_latest(bench.project)
     redactor = Redactor.for_recording(recording)
     events = [*read_journal(recording.journal)]
-    before, after = str(events), str([redactor.event(event, "") for event in events])
+    before, after = str(events), str([redactor.struct(event, "") for event in events])
     private = VALUE, "Ulverston", "corp", "bakery", "Mortimer", "Biscuit", "Gwendolen"
     assert [word for word in private if word in before and word not in after] == [*private]
     assert "DEBUG=true\\nSEED=REDACTED" in after
@@ -389,7 +389,7 @@ def test_an_env_file_in_a_raw_session_goes_by_its_name():
     read = Call("a", "Read", Action.READ, ".env.local", paths=(".env.local",))
     ended = ev.CallEnded(2, "a", Outcome.OK, f"     1→TOWN=Ulverston\n     2→SEED={VALUE}")
     redactor = of_events(ev.CallStarted(1, read), ended)
-    assert redactor.event(ended, "").output == (
+    assert redactor.struct(ended, "").output == (
         "     1→TOWN=REDACTED_IGNORED_VALUE_1\n     2→SEED=REDACTED_IGNORED_VALUE_2"
     )
     assert redactor.text(VALUE, "") == "REDACTED_IGNORED_VALUE_2"

@@ -61,8 +61,6 @@ def show(files: Iterable[FileDiff]) -> None:
             say("--- /dev/null" if file.change == Change.ADDED else f"--- a/{old_path}", "dim")
             say("+++ /dev/null" if file.change == Change.DELETED else f"+++ b/{path}", "dim")
         for hunk in file.hunks:
-            old, new = (sum(line[0] in signs for line in hunk.lines) for signs in (" -", " +"))
-            ranges = f"-{hunk.old_start if old else 0},{old} +{hunk.new_start if new else 0},{new}"
-            say(f"@@ {ranges} @@", "cyan")
+            say(hunk.header, "cyan")
             for line in hunk.lines:
                 say(line, _COLOURS.get(line[0]))

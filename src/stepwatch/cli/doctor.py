@@ -12,17 +12,15 @@ from stepwatch.agents.agent import Hooked
 from stepwatch.agents.checkup import Checkup, abilities, check_up
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import agents
+from stepwatch.cli.here import project_if_any
 from stepwatch.cli.output import print_json, say, width
-from stepwatch.store.project import NoProject, Project, current_folder, find_project, state_home
+from stepwatch.store.project import Project, state_home
 from stepwatch.supervisor import machine
 from stepwatch.supervisor.documents import Document
 
 
 def main(args: Namespace) -> int:
-    try:
-        project = find_project(current_folder())
-    except NoProject:
-        project = None
+    project = project_if_any()
     isolation = machine.isolation()  # It forks, so it comes before any thread.
     with ThreadPoolExecutor() as pool:
         checkups = list(pool.map(check_up, agents()))

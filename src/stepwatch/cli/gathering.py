@@ -8,18 +8,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from stepwatch.cli.here import project_if_any
 from stepwatch.cli.output import clear_progress, say_all
 from stepwatch.insight.digests.digest import Digest
 from stepwatch.insight.digests.sources import Finder, Found
 from stepwatch.model.text import counted, listed
-from stepwatch.store.project import NoProject, Project, current_folder, find_project
-
-
-def project_if_any() -> Project | None:
-    try:
-        return find_project(current_folder())
-    except NoProject:
-        return None
 
 
 class Gathering:

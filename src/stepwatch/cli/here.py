@@ -5,7 +5,14 @@ import sys
 from stepwatch.cli.output import say
 from stepwatch.errors import StepwatchError
 from stepwatch.store.locks import Lock
-from stepwatch.store.project import Project, current_folder, find_project
+from stepwatch.store.project import NoProject, Project, current_folder, find_project
+
+
+def project_if_any() -> Project | None:
+    try:
+        return find_project(current_folder())
+    except NoProject:
+        return None
 
 
 def this_project() -> Project:

@@ -18,6 +18,7 @@ from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.verdicts import Verification
+from stepwatch.model.words import COMPACTED
 from stepwatch.readers.calls import readable
 from stepwatch.supervisor.documents import Document, file_document, log_document, verify_document
 from stepwatch.supervisor.history import Recording
@@ -160,7 +161,7 @@ class _Writer:
         own: Document = {"kind": remark.kind} | ({"files": remark.files} if remark.files else {})
         source = _SOURCES.get(remark.kind, "system") if remark.text else "system"
         step = self._add(agent, source, remark.at, remark.text, own)
-        if (remark.kind, remark.text) == (Kind.NOTICE, "conversation compacted"):
+        if (remark.kind, remark.text) == (Kind.NOTICE, COMPACTED):
             step["extra"]["context_management"] = {"type": "compaction", "boundary": "replace"}
         return own
 

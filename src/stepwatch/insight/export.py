@@ -118,7 +118,7 @@ def _events(
     for event in events:
         if isinstance(event, ev.CallStarted):
             steps.setdefault(event.call.id, len(steps) + 1)
-        yield redactor.event(with_ids(event, ids) if ids else event, _place(event, steps))
+        yield redactor.struct(with_ids(event, ids) if ids else event, _place(event, steps))
 
 
 def _place(event: ev.Event, steps: dict[str, int]) -> str:

@@ -22,6 +22,16 @@ class Hunk(Struct, frozen=True):
     lines: tuple[str, ...]
     """Each starts with a space, `-`, `+` or a backslash, as in a unified diff."""
 
+    @property
+    def header(self) -> str:
+        """A side with no lines is named by the line before it, as in git."""
+
+        def span(start: int, signs: str) -> str:
+            count = sum(line[:1] in signs for line in self.lines)
+            return f"{max(start, 1) - (not count)},{count}"
+
+        return f"@@ -{span(self.old_start, ' -')} +{span(self.new_start, ' +')} @@"
+
 
 class FileDiff(Struct, frozen=True, omit_defaults=True):
     path: str

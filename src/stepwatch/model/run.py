@@ -23,7 +23,7 @@ from stepwatch.model.tokens import Tokens
 from stepwatch.model.trail import Move, Trail
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.whereabouts import Whereabouts
-from stepwatch.model.words import stage_words
+from stepwatch.model.words import ACCEPTED, COMPACTED, INTERRUPTED, stage_words
 
 
 class TurnEnd(Struct, frozen=True):
@@ -176,7 +176,7 @@ class Run:
             case ev.Compacted():
                 self.compactions.append(len(self.steps))
                 self.asked.compacted()
-                self._remark(Kind.NOTICE, event.at, "conversation compacted")
+                self._remark(Kind.NOTICE, event.at, COMPACTED)
             case ev.Skipped():
                 self.skipped += 1
             case ev.Named():
@@ -274,7 +274,7 @@ class Run:
     def _accept(self, event: ev.Accepted) -> None:
         for checkpoint in self.trail.accept(event.checkpoint, event.at):
             self.ledger.forget(checkpoint)
-        self._remark(Kind.NOTICE, event.at, "you accepted the changed tests and set-up")
+        self._remark(Kind.NOTICE, event.at, ACCEPTED)
 
     def _move_to(self, event: ev.Checkpointed) -> None:
         before, after = self.checkpoint, event.checkpoint
@@ -325,7 +325,7 @@ class Run:
 
     def _end_turn(self, event: ev.TurnEnded) -> None:
         if event.interrupted:
-            self._remark(Kind.NOTICE, event.at, "interrupted")
+            self._remark(Kind.NOTICE, event.at, INTERRUPTED)
             return
         if event.message.strip() and not event.has_rows:
             self._say(event.at, event.message, MAIN)

@@ -70,6 +70,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(part: float) -> str:
+    """Never rounded to all or nothing."""
+    number = round(part * 100)
+    return f"{min(max(number, 1), 99) if 1e-9 < part < 1 - 1e-9 else number}%"
+
+
 def listed(names: tuple[str, ...] | list[str], most: int = 3) -> str:
     """The first few names on one line, and how many more there are."""
     shown = ", ".join(one_line(name) for name in names[:most])

@@ -16,6 +16,15 @@ EXPORTED_EARLY = "it was exported before its end"
 NEEDS_REVIEW = "needs your review"
 """How a run with no checks ends."""
 
+NOT_RUN, DENIED_BY_GATE = "Not run: ", "Denied: "
+DENIED_BY_USER, NOT_APPROVED = "Denied by you", "Not approved by you"
+"""How a refused call's output begins. Journals hold these and the ends above: none may change."""
+
+COMPACTED, INTERRUPTED = "conversation compacted", "interrupted"
+ACCEPTED = "you accepted the changed tests and set-up"
+"""Notices that exports and reports look for."""
+
+BARS = "▁▂▃▄▅▆▇█"
 VERBS = {
     Action.READ: "read",
     Action.WRITE: "write",
@@ -48,6 +57,11 @@ _REMARK_LABELS = {
     Kind.ALARM: "‖",
     Kind.STAGE: "◆",
 }
+
+
+def score_bar(score: float) -> str:
+    """Only a whole score is a full bar."""
+    return BARS[min(max(int(score * (len(BARS) - 1)), 0), len(BARS) - 1)]
 
 
 def away_words(worktree: str) -> str:

@@ -10,12 +10,12 @@ from stepwatch.agents.hooks import Answer
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.points import now_point
-from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
+from stepwatch.model.words import NEEDS_REVIEW, NOT_RUN, STOPPED_BY_USER
 from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
 
-_UNAPPROVED = Answer(f"{PREFIX} Not run: the user has not approved this call.", refuse=True)
+_UNAPPROVED = Answer(f"{PREFIX} {NOT_RUN}the user has not approved this call.", refuse=True)
 
 
 async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:

@@ -5,11 +5,11 @@ from math import log2
 from rich.text import Text
 
 from stepwatch.model.run import Run
+from stepwatch.model.words import BARS
 from stepwatch.rules.alarms import MELTDOWN, entropy, meltdown_onset
 from stepwatch.ui.theme import Palette
 
 ONSET = "▲"
-BARS = "▁▂▃▄▅▆▇█"
 _MOST_BITS = log2(5)
 _MOST_STEPS = 24
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stepwatch.model.diffs import Change, FileDiff, Hunk
+from stepwatch.model.diffs import Change, FileDiff
 
 _PLAIN = 0o100644
 
@@ -31,10 +31,5 @@ def _file_lines(file: FileDiff) -> Iterator[str]:
     if file.hunks:
         yield from (f"--- {old}", f"+++ {new}")
     for hunk in file.hunks:
-        yield f"@@ -{_span(hunk, hunk.old_start, ' -')} +{_span(hunk, hunk.new_start, ' +')} @@"
+        yield hunk.header
         yield from hunk.lines
-
-
-def _span(hunk: Hunk, start: int, signs: str) -> str:
-    count = sum(line[:1] in signs for line in hunk.lines)
-    return f"{max(start, 1) - (not count)},{count}"

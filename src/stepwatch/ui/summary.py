@@ -9,7 +9,7 @@ from stepwatch.model.events import Mode, State
 from stepwatch.model.policy import DEFAULT_PROFILE
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.model.text import counted, one_line
+from stepwatch.model.text import counted, one_line, percent
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
@@ -118,7 +118,7 @@ def _meters(run: Run, palette: Palette, *, wide: bool) -> list[Text]:
     contract, meter, found = run.ledger.contract, run.meter, []
     if contract.stages:
         words = f"stage {contract.stage + 1}/{len(contract.stages)}"
-        found.append(Text().append(f"{words} {score(run):.0%}", palette.ink("accent")))
+        found.append(Text().append(f"{words} {percent(score(run))}", palette.ink("accent")))
     used = {}
     if contract.manner.verifies:
         used["unverified"] = meter.unverified, allowance(run)

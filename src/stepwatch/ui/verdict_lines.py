@@ -9,11 +9,10 @@ from stepwatch.model.contract import Check
 from stepwatch.model.events import StageState
 from stepwatch.model.findings import Finding
 from stepwatch.model.run import Run
-from stepwatch.model.text import one_line
+from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict, Verification
-from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, stage_name
+from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, score_bar, stage_name
 from stepwatch.rules.stages import score
-from stepwatch.ui.gauge import BARS
 from stepwatch.ui.lines import Line, fit, joined, program_output, prose, styled
 from stepwatch.ui.places import Place
 from stepwatch.ui.theme import Palette, verdict_colour
@@ -99,8 +98,7 @@ def score_bars(run: Run, width: int, palette: Palette) -> Text:
         judged = (run.ledger.judged(files_at(n)) for n in span)
         worst = min(filter(None, judged), key=lambda v: v.score or 0, default=None)
         if worst and worst.verdict:
-            sign = BARS[int((worst.score or 0) * (len(BARS) - 1))]
-            text.append(sign, palette.ink(verdict_colour(worst.verdict)))
+            text.append(score_bar(worst.score or 0), palette.ink(verdict_colour(worst.verdict)))
         else:
             text.append("·", palette.ink("muted"))
     return text
@@ -129,5 +127,5 @@ def stage_lines(run: Run, palette: Palette) -> list[Line]:
         )
         lines += prose(words, palette.ink(colour))
     if lines:
-        lines += prose(f"all stages: {score(run):.0%}", palette.ink("muted"))
+        lines += prose(f"all stages: {percent(score(run))}", palette.ink("muted"))
     return lines

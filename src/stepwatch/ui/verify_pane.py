@@ -6,7 +6,7 @@ from rich.text import Text
 
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import When
-from stepwatch.model.text import one_line
+from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import Failure, Verdict, Verification
 from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words, is_culprit
@@ -152,7 +152,7 @@ class VerifyPane(CursorView):
     def _score_line(self, verification: Verification) -> Line:
         """The bars are the same for every row, and cost more in a long run."""
         run, palette = self._link.run, self.palette
-        text = Text().append(f"score {verification.score or 0:4.0%} ", palette.ink("muted"))
+        text = Text().append(f"score {percent(verification.score or 0):>4} ", palette.ink("muted"))
         width = self.room.width - self.MARGIN - len(text)
         look = len(run.steps), run.checkpoint, run.ledger.latest, width, palette
         if self._bars[0] != look:

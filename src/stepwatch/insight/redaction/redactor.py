@@ -20,7 +20,6 @@ from stepwatch.insight.redaction.shapes import find_shapes
 from stepwatch.insight.redaction.strings import Field, map_strings
 from stepwatch.insight.redaction.values import Grade, grade, kind_of_name, reach_of
 from stepwatch.model.calls import Call
-from stepwatch.model.events import Event
 from stepwatch.store.journal import read_journal
 from stepwatch.supervisor.history import Recording
 
@@ -95,9 +94,6 @@ class Redactor:
         hits = [*self._known.find(decoded.text, in_file=True), *hits]
         text = self._replace(decoded.text, hits, path)
         return data if text is decoded.text else decoded.encode(text)
-
-    def event(self, event: Event, where: str) -> Event:
-        return self.struct(event, where)
 
     def summary(self, call: Call, where: str) -> str:
         """For one who shows nothing else of the call."""

@@ -6,6 +6,7 @@ from stepwatch.insight.report import words
 from stepwatch.insight.report.columns import Column, columns
 from stepwatch.insight.report.facts import Report
 from stepwatch.insight.report.tags import Html, tag
+from stepwatch.model.text import percent
 
 _COLUMNS = 90
 _TOP, _HEIGHT, _STUB = 26, 104, 7
@@ -41,7 +42,7 @@ def _column(column: Column, n: int, count: int, base: int) -> Html:
         height = round(_STUB + (_HEIGHT - _STUB) * min(max(column.score, 0), 1), 1)
         style = f"rect.bar.{column.verdict}.{'undone' * column.undone}"
         parts.append(tag(style, **box, y=round(base - height, 1), height=height, rx=2))
-        told = f"{words.verdict_name(column.verdict)}, {words.percent(column.score)}"
+        told = f"{words.verdict_name(column.verdict)}, {percent(column.score)}"
     parts.append(tag(f"rect.deed.{_deed(column)}", **box, y=base + 8, height=14, rx=2))
     if column.intervened:
         parts.append(tag("circle.user", cx=middle, cy=base + 31, r=3.5))

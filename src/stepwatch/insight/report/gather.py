@@ -170,11 +170,7 @@ def _file(file: FileDiff) -> facts.FileFacts:
 def _with_diffs(files: Sequence[FileDiff]) -> Iterator[facts.FileFacts]:
     room = _DIFF_LINES
     for file in files:
-        lines = []
-        for hunk in file.hunks:
-            old, new = (sum(line[:1] in signs for line in hunk.lines) for signs in (" -", " +"))
-            starts = hunk.old_start * bool(old), hunk.new_start * bool(new)
-            lines += [f"@@ -{starts[0]},{old} +{starts[1]},{new} @@", *hunk.lines]
+        lines = [line for hunk in file.hunks for line in (hunk.header, *hunk.lines)]
         kept = tuple(map(_cut, lines[: min(room, _FILE_LINES)]))
         room -= len(kept)
         yield replace(_file(file), diff=kept, diff_cut=len(lines) - len(kept))

@@ -10,12 +10,18 @@ from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
-from stepwatch.model.words import STOPPED_BY_USER
+from stepwatch.model.words import (
+    DENIED_BY_GATE,
+    DENIED_BY_USER,
+    INTERRUPTED,
+    NOT_APPROVED,
+    NOT_RUN,
+    STOPPED_BY_USER,
+)
 from stepwatch.store.journal import read_journal
 from stepwatch.supervisor.history import Recording
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
 
-_BY_USER = "Denied by you", "Not approved by you"
 _Told = tuple[str, str, str]
 
 
@@ -72,12 +78,12 @@ def _told(event: ev.Event, run: Run, was: ev.Status, summaries: dict[str, str]) 
 
 
 def _denial(output: str, summary: str) -> _Told | None:
-    if output.startswith("Not run:"):  # It was overtaken, and nobody objected to it.
+    if output.startswith(NOT_RUN):  # It was overtaken, and nobody objected to it.
         return None
-    if output.startswith(_BY_USER):
+    if output.startswith((DENIED_BY_USER, NOT_APPROVED)):
         reason = output.partition(": ")[2]
         return "denial", "Denied a call", f"{summary} ({reason})" if reason else summary
-    by_gate = output.startswith("Denied: ")
+    by_gate = output.startswith(DENIED_BY_GATE)
     return "denial", "A gate denied a call" if by_gate else "A call was denied", summary
 
 
@@ -94,5 +100,5 @@ def _in_a_session(run: Run, summaries: dict[str, str]) -> Iterator[Intervention]
         if isinstance(row, Step):
             if row.outcome == Outcome.DENIED and (told := _denial("", summaries[row.call.id])):
                 yield Intervention(row.n, *told)
-        elif (row.kind, row.text) == (Kind.NOTICE, "interrupted"):
+        elif (row.kind, row.text) == (Kind.NOTICE, INTERRUPTED):
             yield Intervention(row.step, "interruption", "Interrupted the turn")

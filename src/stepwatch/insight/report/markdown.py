@@ -10,13 +10,12 @@ from stepwatch.insight.report.literal import code, fence, prose
 from stepwatch.model.findings import Level
 from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict
-from stepwatch.model.words import VERDICT_SIGNS
+from stepwatch.model.words import VERDICT_SIGNS, score_bar
 
 OPENING = "## stepwatch report: "
 LIMIT = 60_000
 """Bytes. GitHub takes 65,536 characters, and the author will want some of them."""
 _WIDTH, _COLUMNS, _LINE_MOST = 96, 60, 240
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def render(report: Report) -> str:
@@ -194,9 +193,7 @@ class _Writer:
 
 
 def _bar(column: Column) -> str:
-    if column.score is None:
-        return " "
-    return _BARS[min(max(int(column.score * (len(_BARS) - 1)), 0), len(_BARS) - 1)]
+    return " " if column.score is None else score_bar(column.score)
 
 
 def _deed(column: Column) -> str:

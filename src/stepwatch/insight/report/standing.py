@@ -8,6 +8,7 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.words import ACCEPTED
 from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
 from stepwatch.rules.endings import ended_early, is_in_a_turn
 from stepwatch.rules.headline import standing_claim
@@ -120,7 +121,7 @@ def _changed_since_the_end(run: Run) -> bool:
 
 
 def _is_acceptance(row: object) -> bool:
-    return isinstance(row, Remark) and row.kind == Kind.NOTICE and "you accepted" in row.text
+    return isinstance(row, Remark) and (row.kind, row.text) == (Kind.NOTICE, ACCEPTED)
 
 
 def checked_words(verification: Verification, run: Run) -> str:

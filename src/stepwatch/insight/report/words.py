@@ -1,7 +1,7 @@
 """The phrases that both forms of a report use."""
 
 from stepwatch.insight.report.facts import FileFacts, Intervention, Report, StageFacts, Standing
-from stepwatch.model.text import counted
+from stepwatch.model.text import counted, percent
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.claims import ClaimKind, ClaimStatus
 
@@ -61,11 +61,6 @@ def check_words(report: Report, verdict: Verdict | None) -> str:
     return (
         f"{'was' if report.standing == Standing.STALE else 'recorded as'} {verdict_name(verdict)}"
     )
-
-
-def percent(score: float) -> str:
-    """Rounding never makes a whole of what is not."""
-    return f"{min(round(score * 100), 100 if score >= 1 else 99)}%"
 
 
 def size_words(report: Report) -> list[str]:

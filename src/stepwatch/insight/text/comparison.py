@@ -11,12 +11,11 @@ from stepwatch.insight.text.layout import (
     counts,
     heading,
     paragraph,
-    percent,
     rate_words,
     table,
 )
 from stepwatch.insight.text.summary import tally
-from stepwatch.model.text import one_line
+from stepwatch.model.text import one_line, percent
 
 _FOOT = "In brackets are 95% intervals. * marks one that leaves out 0, as 1 in 20 does by chance."
 

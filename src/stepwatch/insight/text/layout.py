@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from stepwatch.insight.stats.figures import Figure, Rate, Spread
+from stepwatch.model.text import percent
 
 Line = tuple[str, str | None]
 """With its colour, as `cli.output.say` names them."""
@@ -19,12 +20,6 @@ def bar(part: float | None, width: int = 10) -> str:
         return ""
     cells = min(max(round(part * width), part > 0), width - (part < 1))
     return ("▆" * cells).ljust(width, "▁")
-
-
-def percent(part: float) -> str:
-    """Never rounded to all or nothing."""
-    number = round(part * 100)
-    return f"{min(max(number, 1), 99) if 1e-9 < part < 1 - 1e-9 else number}%"
 
 
 def estimate(figure: Figure) -> str:

@@ -15,13 +15,12 @@ from stepwatch.insight.text.layout import (
     heading,
     histogram,
     paragraph,
-    percent,
     rate_cells,
     rate_words,
     span,
     table,
 )
-from stepwatch.model.text import counted
+from stepwatch.model.text import counted, percent
 
 _ROWS_MOST = 15
 _FOOT = (

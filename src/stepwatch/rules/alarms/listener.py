@@ -12,6 +12,7 @@ from stepwatch.model.policy import Profile
 from stepwatch.model.pulse import Afresh, Beat, Ended, Silence
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verdict
+from stepwatch.model.words import NOT_RUN
 from stepwatch.readers.shell.checks import CheckKind
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.acts import Ran, acts_of
@@ -24,8 +25,6 @@ from stepwatch.rules.alarms.waiting import fetches_output
 from stepwatch.rules.backing import may_be_code
 from stepwatch.rules.tallies import tally
 
-_UNTIMELY = "Not run: "
-"""In the answer to a call that stepwatch refused for its own timing, and wants made again."""
 _STYLE = (CheckKind.LINT, CheckKind.FORMAT)
 _LOOKS = (Action.READ, Action.SEARCH)
 
@@ -78,8 +77,8 @@ class _Listener:
                 self._build.since = None
 
     def _ended(self, ended: Ended) -> None:
-        if ended.outcome is Outcome.DENIED and _UNTIMELY in ended.output[:80]:
-            return
+        if ended.outcome is Outcome.DENIED and NOT_RUN in ended.output[:80]:
+            return  # stepwatch refused it for its own timing, and wants it made again.
         call, n = ended.step.call, ended.step.n
         deed, looking, self._last = self._deeds.of(ended), self._looking[call.agent], n
         loops = self._loops[call.agent]

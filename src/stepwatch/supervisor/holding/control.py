@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from stepwatch.agents.hooks import Answer, Hook, Moment
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call
+from stepwatch.model.words import NOT_RUN
 from stepwatch.rules.stages import is_unfinished, restatement
 from stepwatch.supervisor.following.pairs import Prompts
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
@@ -17,8 +18,8 @@ from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
 
 _STALE = "This call was not run, since it was planned before those changes."
-_STILL_HELD = Answer(f"{PREFIX} Not run: the user has paused you. Make it again.", refuse=True)
-_INTERRUPTED = Answer(f"{PREFIX} Not run: the user interrupted you.", refuse=True)
+_STILL_HELD = Answer(f"{PREFIX} {NOT_RUN}the user has paused you. Make it again.", refuse=True)
+_INTERRUPTED = Answer(f"{PREFIX} {NOT_RUN}the user interrupted you.", refuse=True)
 _STOPPED = Answer(f"{PREFIX} The user stopped this run.", refuse=True, halt=True)
 
 
@@ -162,7 +163,7 @@ class Control:
             return self._decide_turn_end(hook)
         if barrier.closed:
             if not barrier.rule:  # A limit of N steps leaves N.
-                self._steps.refuse(call, "Not run: the run was stopped.")
+                self._steps.refuse(call, f"{NOT_RUN}the run was stopped.")
             return _STOPPED
         if not barrier.lets_through:
             return None
@@ -184,7 +185,7 @@ class Control:
         told = self.outbox.take(call.agent) or (
             f"{PREFIX} The files were changed." if call.agent == MAIN else news.text
         )
-        self._steps.refuse(call, "Not run: it was planned before the files were changed.")
+        self._steps.refuse(call, f"{NOT_RUN}it was planned before the files were changed.")
         return Answer(f"{told}\n{_STALE}", refuse=True)
 
     def _decide_request(self, hook: Hook) -> Answer | None:
@@ -231,5 +232,5 @@ class Control:
         if not ticket.answer.done():
             self._barrier.parked.remove(ticket)
             if ticket.hook.call:
-                self._steps.refuse(ticket.hook.call, "Not run: the hold outlasted its hook.")
+                self._steps.refuse(ticket.hook.call, f"{NOT_RUN}the hold outlasted its hook.")
             ticket.answer.set_result(_STILL_HELD if ticket.hook.call else Answer())

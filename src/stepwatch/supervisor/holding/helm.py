@@ -8,6 +8,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.text import clip
+from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED
 from stepwatch.rules.evidence import account, evidence, last_failure
 from stepwatch.rules.stages import is_unfinished
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
@@ -76,7 +77,7 @@ class Helm:
     async def send_evidence(self) -> str:
         run = self._space.run
         if (checkpoint := last_failure(run)) is None:
-            raise StepwatchError("there is no failure to send", "v verifies the files as they are")
+            raise StepwatchError("there is no failure to send", "verify the files first")
         is_past = self._control.restart or self._outbox.briefing.has_rollback
         told = account(run) if is_past else evidence(run, checkpoint)
         return await self._hand_back("", told)
@@ -113,7 +114,7 @@ class Helm:
             self._space.record(ev.SentBack(time.time(), evidence))
             note = note or "What the checks found comes with this message."
         if refused := withholds and barrier.question in barrier.parked and barrier.question:
-            self._refuse(refused, "The user did not approve this call.", "Not approved by you.")
+            self._refuse(refused, "The user did not approve this call.", f"{NOT_APPROVED}.")
         barrier.open()
         await control.release()
         if barrier.brakes:
@@ -138,8 +139,8 @@ class Helm:
             raise StepwatchError(cause, "`stepwatch pause` holds the agent at its next one")
         await self._steps.try_save()
         await self._outbox.gather()
-        told = "The user denied this call" + (f": {reason}" if reason else ".")
-        self._refuse(ticket, told, f"Denied by you: {reason}" if reason else "Denied by you.")
+        why = f": {reason}" if reason else "."
+        self._refuse(ticket, f"The user denied this call{why}", DENIED_BY_USER + why)
         if ticket is barrier.question:  # It was held only to ask that.
             barrier.question, barrier.rule = None, ""
             if ticket.was_stepped:

@@ -7,6 +7,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Call
 from stepwatch.model.findings import BREAKPOINT, Finding, Level
 from stepwatch.model.policy import Decision, Ruling
+from stepwatch.model.words import DENIED_BY_GATE
 from stepwatch.rules.gates.patterns import matches
 from stepwatch.supervisor.holding.barrier import Barrier, Ticket
 from stepwatch.supervisor.holding.briefing import PREFIX
@@ -52,7 +53,7 @@ class Umpire:
         why = f"it {ruling.reason}."
         if ruling.decision == Decision.ASK:
             why += " That needs the user's approval, and nobody can be asked in this run."
-        self._steps.refuse(call, f"Denied: {why}")
+        self._steps.refuse(call, DENIED_BY_GATE + why)
         message = f"denied a call that {ruling.reason}"
         self._warden.note(Finding(ruling.kind, Level.WARN, n, message, ruling.path))
         return Answer(f"{PREFIX} This call was denied: {why} {_NO_WAY_ROUND}", refuse=True)

@@ -14,6 +14,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Point, Preview
 from stepwatch.model.text import listed
+from stepwatch.model.words import NOT_RUN
 from stepwatch.supervisor import desk
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
 from stepwatch.supervisor.holding.briefing import PREFIX, News
@@ -141,7 +142,7 @@ async def _carry_out(it: Supervisor, request: RollBack) -> Preview:
             request = replace(request, seen=None)  # What they wrote last is saved too.
     it.control.outbox.briefing.stopped += ended
     how = (
-        (Outcome.DENIED, "Not run: it was waiting for permission.")
+        (Outcome.DENIED, f"{NOT_RUN}it was waiting for permission.")
         if it.barrier.asking
         else (Outcome.UNKNOWN, "")
     )
