@@ -62,6 +62,13 @@ def test_with_nothing_recorded_it_says_how_to_start(bench):
     assert "stepwatch demo" in screen.screen()
 
 
+def test_it_finds_aiders_history_under_the_name_in_its_config(bench):
+    chat = "# aider chat started at 2026-01-01 10:00:00\n\n#### Add a cart\n\nDone.\n"
+    config = "\ufeffchat-history-file: notes/chat.md  # mine\r\n"
+    bench.write({".aider.conf.yml": config, "notes/chat.md": chat})
+    assert "aider" in bench.terminal().wait_for("Add a cart")
+
+
 def test_a_file_with_several_runs_offers_a_choice_and_log_takes_them_all(bench):
     run = "# aider chat started at 2026-01-0{0} 10:00:00\n\n#### {1}\n\nReply {0}.\n\n"
     bench.write({"chat.md": run.format(1, "Add a cart") + run.format(2, "Mend the tax")})

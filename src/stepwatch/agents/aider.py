@@ -54,17 +54,17 @@ class _LiveHistory(LateReader):
             yield replace(self._running.pop(), at=time.time())
 
 
-def _history(given: Sequence[Argument], root: Path) -> Path:
+def _history(given: Sequence[Argument], root: Path, cwd: Path) -> Path:
     """A flag outranks the environment, and that its config files, the nearest first."""
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
     named = last_value(given, _FLAG) or os.environ.get("AIDER_CHAT_HISTORY_FILE")
-    configs = [folder / ".aider.conf.yml" for folder in (Path.cwd(), top or root, Path.home())]
+    configs = [folder / ".aider.conf.yml" for folder in (cwd, top or root, Path.home())]
     for config in [Path(chosen)] if (chosen := last_value(given, "-c", "--config")) else configs:
         with suppress(OSError):
             text = config.read_text(errors="replace")
             found = _CONFIGURED.search(text) or re.search(r'"chat-history-file":\s*"([^"]+)', text)
             named = named or (found[1].strip() if found else None)
-    return Path(named).absolute() if named else (top or Path.cwd()) / _HISTORY
+    return cwd / named if named else (top or cwd) / _HISTORY
 
 
 class Aider(Agent):
@@ -85,7 +85,7 @@ class Aider(Agent):
 
     def session_for(self, argv: Sequence[str], root: Path) -> Path:
         self._is_launched = True
-        return _history(self._arguments(argv), root)
+        return _history(self._arguments(argv), root, Path.cwd())
 
     def state_on_screen(self, output: bytes) -> ev.State:
         if output.rfind(_READS) <= output.rfind(_HAS_READ):
@@ -97,5 +97,8 @@ class Aider(Agent):
         return _LiveHistory(session, from_now=self._is_launched)
 
     def sessions(self, root: Path | None) -> Iterator[Stored]:
-        """It keeps no list of its projects."""
-        return iter(newest_first([root / _HISTORY] if root else []))
+        """It keeps no list of its projects. A history outside this one may be any project's."""
+        if root is None:
+            return iter(())
+        files = {root / _HISTORY, Path(os.path.normpath(_history((), root, root)))}
+        return iter(newest_first(file for file in files if file.is_relative_to(root)))
