@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from tests.bench import CHECK, until
+from tests.bench import CHECK, STEPWATCH, until
+from tests.rig.pty import Shell
 
 BEHIND = 240
 """Seconds for a check in the background, which gives way to all else on a busy machine."""
@@ -228,6 +229,18 @@ def test_watch_without_hooks_says_so_and_one_key_takes_control(bench):
     screen.keys("s")
     assert bench.result()["ok"]
     assert screen.exit_code() == 0
+
+
+def test_watch_says_that_it_is_reading_a_long_session(bench):
+    bench.start_alone()
+    bench.agent_runs("echo first")
+    session = next(bench.project.state.parents[4].glob(".claude/projects/*/*.jsonl"))
+    with session.open("a") as file:
+        file.write(f'{{"type":"progress","data":"{"x" * 10_000}"}}\n' * 600)
+    with Shell(bench.env, bench.root) as shell:
+        shell.start([*STEPWATCH, "watch", session])
+        shell.wait_for("echo first")
+        assert "reading the session: 6" in shell.output
 
 
 def test_a_half_written_line_waits_and_a_damaged_one_is_counted(bench):

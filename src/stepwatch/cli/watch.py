@@ -1,6 +1,7 @@
 """`stepwatch watch`"""
 
 import os
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -15,10 +16,13 @@ from stepwatch.model.contract import Wishes
 from stepwatch.model.events import Mode
 from stepwatch.readers.formats import open_session
 from stepwatch.store.project import Project, find_project
+from stepwatch.store.usage import size_text
 from stepwatch.supervisor.client import live_status
 from stepwatch.supervisor.orders import Orders
 
 _NO_TERMINAL = "`stepwatch log SESSION` works without one"
+_LONG = 5_000_000
+"""Bytes of a session from which the wait for its history is noticed."""
 
 
 def main(args: Namespace) -> int:
@@ -53,6 +57,8 @@ def _author_of(session: Path) -> str:
 
 def watch(project: Project, agent: str, session: Path, wishes: Wishes) -> int:
     require_terminal(_NO_TERMINAL)
+    if session.is_file() and (size := session.stat().st_size) >= _LONG and sys.stderr.isatty():
+        print(f"reading the session: {size_text(size)}", end="\r", file=sys.stderr, flush=True)
     root, file = os.fsencode(project.root), os.fsencode(session)
     start_daemon(Orders(Mode.WATCH, root, agent, session=file, wishes=wishes))
     return open_cockpit(project)
