@@ -4,6 +4,7 @@ from stepwatch.store.diff import diff
 from stepwatch.store.objects import Objects
 from stepwatch.supervisor.history import open_latest
 from stepwatch.ui.patch import patch_of
+from tests.bench import until
 from tests.insight.acting import act, cast
 
 
@@ -20,6 +21,24 @@ def test_a_replay_gives_no_step_the_green_that_a_later_edit_earned(bench):
     screen.keys("G")
     shown = screen.wait_for("Verify · the files after step 1")
     assert next(line for line in shown.splitlines() if "score 100%" in line).count("▁█") == 1
+
+
+def test_the_row_of_your_edits_names_only_what_still_differs(bench):
+    def edited():
+        return [line.strip() for line in bench.ok("log").splitlines() if "you edited" in line]
+
+    def after(command, *rows):
+        bench.sh(command)
+        bench.ok("verify")
+        until(lambda: edited() == [*rows], rows)
+
+    bench.start()
+    bench.agent_runs("ls")
+    bench.ok("pause")
+    after("touch .app.txt.swp", "you edited .app.txt.swp")
+    after("echo good too >> app.txt; rm .app.txt.swp", "you edited app.txt")
+    after("echo good > app.txt")
+    after("touch more", "you edited more")
 
 
 def test_a_copied_patch_brings_empty_files_and_modes(bench):

@@ -158,6 +158,8 @@ class Checkpointed(_Event, frozen=True):
     checkpoint: Checkpoint
     author: Author
     files: tuple[str, ...] = ()
+    put_back: tuple[str, ...] = ()
+    """Those of them that are again as before the last row's edits, such as an editor's own."""
 
 
 class StepSaved(_Event, frozen=True):

@@ -13,6 +13,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.points import now_point, step_point, verified_point
+from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, inert, one_line
 from stepwatch.store.detached import detached
@@ -101,8 +102,15 @@ class Workspace:
         if checkpoint == self.run.checkpoint and not self.run.is_behind:
             return ()
         files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
-        self.record(ev.Checkpointed(time.time(), checkpoint, author, files))
+        put_back = await self._put_back(checkpoint, files) if author != Author.STEP else ()
+        self.record(ev.Checkpointed(time.time(), checkpoint, author, files, put_back))
         return files
+
+    async def _put_back(self, now: Checkpoint, files: tuple[str, ...]) -> tuple[str, ...]:
+        last = self.run.rows[-1] if self.run.rows else None
+        if not (isinstance(last, Remark) and last.before and {*last.files} & {*files}):
+            return ()
+        return tuple(sorted({*files} - {*await self.changed(last.before, now)}))
 
     async def changed(self, old: Checkpoint, new: Checkpoint) -> tuple[str, ...]:
         if old.tree == new.tree:
