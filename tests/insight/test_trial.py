@@ -1,6 +1,7 @@
 """Trials, with real copies and real processes."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -231,6 +232,30 @@ def test_words_that_were_not_recorded_are_no_claim_and_doing_nothing_is_not_the_
     again = bench.json("trial", "--adopt", "--yes")
     assert (again["done"], again["restored"]) == (False, [])
     assert bench.json("report")["run"] == best
+
+
+def test_a_resumed_trial_keeps_its_jobs(bench):
+    wait = f"touch {bench.folder}/began; until [ -e {bench.folder}/go ]; do sleep 0.05; done"
+    words = ["trial", "-n", "3", "-j", "1", *DONE, "--", "sh", "-c", wait]
+    with subprocess.Popen([*STEPWATCH, *words], cwd=bench.root, env=bench.env) as process:
+        until((bench.folder / "began").exists, timeout=90)
+        process.send_signal(signal.SIGINT)
+    (bench.folder / "go").touch()
+    assert "1 at a time" in bench.run("trial", "--resume").stderr
+
+
+def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
+    attempt = trial(bench, 1, "--prompt", FIX)["attempts"][0]["run"]
+    assert attempt in bench.refused("report")
+    bench.write({"mine": "1\n"})
+    told = bench.run("trial", "--adopt", "--yes").stderr
+    assert shlex.split(told.partition("together: ")[2]) == ["stepwatch", "verify", *DONE]
+    assert "has changed since: mine." in bench.run("report").stderr
+    bench.sh("rm mine")
+    assert bench.run("export", "-o", "run.stepwatch").stderr == ""
+    assert bench.run("report").stderr == ""
+    bench.sh(BREAK)
+    assert "has changed since: app.txt." in bench.run("export", "-o", "run.stepwatch").stderr
 
 
 def test_a_report_warns_of_edits_that_it_does_not_cover(bench):

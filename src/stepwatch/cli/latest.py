@@ -1,34 +1,71 @@
 """For `report` and `export` with no source: the run that the user means."""
 
 import asyncio
+import sys
+from pathlib import Path
 
+from stepwatch.cli.output import say
 from stepwatch.errors import StepwatchError
+from stepwatch.insight import atif, report
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.events import Mode
+from stepwatch.model.run import Run
+from stepwatch.model.text import listed
+from stepwatch.store.detached import is_bundle, trials_of
 from stepwatch.store.project import Project
+from stepwatch.store.transfer import copy_trees, trees_in
 from stepwatch.supervisor.history import Recording, open_journal, open_latest
 from stepwatch.supervisor.opening import borrowed
 from stepwatch.supervisor.sources import find_run
 
 
-def latest_work(project: Project) -> Recording:
-    """The latest run, or the attempt that was adopted after it."""
-    run = (latest := open_latest(project)).run
+def latest_work(project: Project, what: str) -> Recording:
+    """The latest run, or the attempt that was adopted after it. It warns of later changes."""
+    latest = open_latest(project)
+    adopted = _adopted(latest.run)
+    if adopted is None:
+        _refuse_if_only_a_trial(project, latest.run)
+    recording = adopted or latest
+    files = (project.root / name for name in _changed_since(project, recording))
+    if changed := [file.name for file in files if not _is_ours(file)]:
+        words = f"The {what} does not cover what has changed since: {listed(changed)}."
+        say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
+    return recording
+
+
+def _adopted(run: Run) -> Recording | None:
     last = run.rollbacks[-1].started if run.rollbacks else None
     if last and last.target.adopts and all(step.at < last.at for step in run.steps[-1:]):
-        journal = find_run(last.target.adopts)
-        return open_journal(journal) if journal else latest
-    return latest
+        return open_journal(journal) if (journal := find_run(last.target.adopts)) else None
+    return None
 
 
-def changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
+def _refuse_if_only_a_trial(project: Project, run: Run) -> None:
+    """A trial leaves a run with nothing in it but the files that it started from."""
+    is_empty = run.info.mode == Mode.MANUAL and not (run.ledger.verifications or run.names)
+    attempts = (journal for trial in trials_of(project) for journal in trial.journals())
+    if is_empty and (attempt := next(attempts, None)):
+        raise StepwatchError(
+            "there has been no run here but a trial, whose attempts are runs of their own",
+            f"name one, such as {attempt.stem}; `stepwatch trial --resume` lists them",
+        )
+
+
+def _is_ours(file: Path) -> bool:
+    return file.is_file() and (report.is_ours(file) or atif.is_ours(file) or is_bundle(file))
+
+
+def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
     """The files that differ from the last that the run knows of. Nothing is recorded."""
 
-    async def look() -> tuple[str, ...]:
-        async with borrowed(project, recording.journal, None) as space:
-            assert space.run.checkpoint
-            return await space.changed(space.run.checkpoint, await space.look())
+    async def look(last: Checkpoint) -> tuple[str, ...]:
+        async with borrowed(project, None, None) as space:
+            if recording.project and recording.project.store != project.store:
+                copy_trees(recording.project.store, project.store, trees_in(last))
+            return await space.changed(last, await space.look())
 
-    is_own = recording.journal in project.journals() and recording.run.ended
+    run = recording.run
     try:
-        return asyncio.run(look()) if is_own else ()
+        return asyncio.run(look(run.checkpoint)) if run.ended and run.checkpoint else ()
     except StepwatchError:  # Another run has begun, or the disk is full.
         return ()

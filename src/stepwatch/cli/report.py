@@ -6,14 +6,13 @@ from argparse import Namespace
 import msgspec
 
 from stepwatch.cli.here import this_project
-from stepwatch.cli.latest import changed_since, latest_work
+from stepwatch.cli.latest import latest_work
 from stepwatch.cli.output import print_json, say
 from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
 from stepwatch.insight.report import RENDERERS, gather, is_ours
-from stepwatch.model.text import listed
-from stepwatch.supervisor.history import Recording, open_source
+from stepwatch.supervisor.history import open_source
 
 
 def main(args: Namespace) -> int:
@@ -23,7 +22,7 @@ def main(args: Namespace) -> int:
     if path and path.suffix.lower() == ".json" and not args.format:
         hint = "--json prints a report's facts, and `stepwatch export` writes ATIF"
         raise StepwatchError("a report is Markdown or HTML, and no JSON", hint)
-    recording = open_source(args.source) if args.source else _latest()
+    recording = open_source(args.source) if args.source else latest_work(this_project(), "report")
     redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
     report = gather(recording, redactor)
     data = RENDERERS[format](report).encode(errors="replace")
@@ -42,12 +41,3 @@ def main(args: Namespace) -> int:
     if report.redacted != ():
         say("\n".join(lines), None, sys.stderr)
     return 0
-
-
-def _latest() -> Recording:
-    recording = latest_work(project := this_project())
-    files = (project.root / name for name in changed_since(project, recording))
-    if changed := [file.name for file in files if not (file.is_file() and is_ours(file))]:
-        words = f"The report does not cover what has changed since: {listed(changed)}."
-        say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
-    return recording

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -23,6 +24,7 @@ from stepwatch.insight.trial.runner import Runner
 from stepwatch.insight.trial.saved import as_task
 from stepwatch.insight.trial.tasks import add_task
 from stepwatch.model.checkpoints import Point, Preview
+from stepwatch.model.contract import Wishes
 from stepwatch.model.previews import outcome
 from stepwatch.model.text import counted
 from stepwatch.store.project import Project
@@ -52,7 +54,7 @@ def main(args: Namespace) -> int:
 
 def _run(trial: Trial, args: Namespace, warnings: list[str]) -> int:
     if trial.left():
-        jobs = min(args.jobs or min(os.cpu_count() or 1, 4), len(trial.left()))
+        jobs = min(args.jobs or trial.plan.jobs or min(os.cpu_count() or 1, 4), len(trial.left()))
         with Progress(trial, jobs) as progress:
             asyncio.run(Runner(trial, jobs, progress).run())
         if has_terminal():
@@ -92,9 +94,8 @@ def _adopt(project: Project, args: Namespace) -> int:
         not run.solved
     )
     if now.tree != run.start:
-        warnings.append(
-            "Your files have changed since it ran, so run `stepwatch verify` on both together."
-        )
+        command = _verify_command(trial.plan.tasks[attempt.task].contract.wishes)
+        warnings.append(f"Your files have changed since it ran, so verify both together: {command}")
     say_all(((warning, "yellow") for warning in warnings), sys.stderr)
     options = Namespace(**vars(args), force=False, files_only=True)
     if (done := go_back(project, RollBack(target, seen=now), options)) is None:
@@ -106,6 +107,13 @@ def _adopt(project: Project, args: Namespace) -> int:
             show_preview(project, done, with_diff=False)
         say(outcome(done, undo=False, undo_key="`stepwatch undo`"), "bold")
     return 2 if done.failed else 0
+
+
+def _verify_command(wishes: Wishes) -> str:
+    """The trial's own checks are not the project's, so `verify` has to be given them."""
+    given = {"--check": wishes.checks, "--done": wishes.done}
+    flags = (word for flag, checks in given.items() for one in checks for word in (flag, one.run))
+    return shlex.join(["stepwatch", "verify", *flags])
 
 
 def _save(project: Project, args: Namespace) -> int:

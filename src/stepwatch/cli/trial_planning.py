@@ -104,7 +104,8 @@ def _plan(project: Project, args: Namespace) -> Plan:
             blob = Snapshot(objects, files).blob(FILE.encode())
             tasks.append(Task(one.name, one.prompts, files, replace(contract, file=blob)))
     cwd = os.fsencode(current_folder().resolve().relative_to(project.root))
-    plan = Plan(tuple(map(os.fsencode, argv)), cwd, args.n, clip(args.label), tuple(tasks))
+    words = tuple(map(os.fsencode, argv))
+    plan = Plan(words, cwd, args.n, clip(args.label), tuple(tasks), args.jobs or 0)
     if not isinstance(agent, PlainCommand) and agent.is_interactive(
         plan.command(plan.attempts()[0])
     ):

@@ -43,6 +43,8 @@ class Plan(msgspec.Struct, frozen=True):
     n: int
     label: str
     tasks: tuple[Task, ...]
+    jobs: int = 0
+    """Attempts at a time, if the user has said: they may collide otherwise."""
 
     def attempts(self) -> list[Attempt]:
         """In rounds, so that a trial that is cut short has about as many of each."""
@@ -70,7 +72,7 @@ class Plan(msgspec.Struct, frozen=True):
                 )
                 for t in plan.tasks
             )
-            return replace(plan, tasks=tuple(tasks))
+            return replace(plan, tasks=tuple(tasks), jobs=0)
 
         return essence(self) == essence(other)
 
