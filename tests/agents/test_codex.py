@@ -10,7 +10,7 @@ from stepwatch.agents.codex.app_server import list_hooks
 from tests.agents.driving import RUN, cockpit, files, gate, prompt, run, sent, start_held, terminal
 from tests.agents.story import commands
 from tests.bench import until
-from tests.rig import Edit, Rig, Say, Shell, Spawn, Tool, Write
+from tests.rig import Batch, Edit, Rig, Say, Shell, Spawn, Tool, Write
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]
 both_modes = pytest.mark.parametrize("agent", ["codex", "codex-code"])
@@ -181,6 +181,32 @@ def test_a_subagent_is_held_and_a_cut_falls_before_its_result(agent):
         assert [step["agent"] == "main" for step in stepwatch.steps()] == [True] * 2 + [False] * 3
         assert stepwatch.ok("log").count("you: ") == 1
         assert "The child has finished." not in rewind(rig, 3)
+
+
+def test_a_rewind_tells_of_the_subagent_in_the_background_that_it_stops():
+    turns = [Shell("touch a", delay=2), Shell("touch b"), Say("The child has finished.")]
+    waits = Shell("until [ -e b ]; do sleep 0.05; done")
+    with Rig([Spawn("Help.", turns), waits], agent="codex") as rig:
+        run(rig)
+        n = next(step["n"] for step in commands(rig).steps() if step["summary"] == "touch a")
+        preview = commands(rig).ok("rollback", n, "--dry-run", "-m", "Again.")
+        assert "A subagent was at work in the background" in preview
+        request = rewind(rig, n)
+        assert re.search("subagent of yours was stopped.*stands: [^.]*touch a", request)
+        assert ("touch b" in request, files(rig)) == (False, {"a"})
+
+
+def test_a_rewind_tells_of_calls_that_ended_out_of_order():
+    slow = Shell("until [ -e b ]; do sleep 0.05; done; sleep 2; touch c")
+    with Rig([Batch(slow, Shell("sleep 1; touch b")), Shell("touch d")], agent="codex") as rig:
+        run(rig)
+        stepwatch = commands(rig)
+        fast = next(step["n"] for step in stepwatch.steps() if step["summary"].endswith("touch b"))
+        # Either may be given the first number.
+        told = "Step 1 ended after step 2" if fast == 2 else "Step 1 is inside a batch"
+        assert told in stepwatch.ok("rollback", fast, "--dry-run", "-m", "Again.")
+        request = rewind(rig, fast)
+        assert ("look at these files again" in request, files(rig)) == (fast == 2, {"b"})
 
 
 def test_its_sandbox_is_kept_and_leaves_no_process_to_be_named():

@@ -50,6 +50,31 @@ def test_a_failed_stage_is_rolled_back_and_retried_a_bounded_number_of_times(ben
     code, document = bench.finish()
     assert (code, states(document)) == (1, [("passed", 1), ("failed", 2), ("waiting", 0)])
     assert (document["stage_score"], bench.has("wrong-again")) == (0.25, True)
+    assert 'stage 2: wrong. The files before are kept as "before-rollback-1"' in bench.printed(
+        "err"
+    )
+    bench.ok("rollback", "before-rollback-1", "--path", "wrong", "--yes")
+    assert bench.has("wrong")
+
+
+def test_a_true_claim_is_not_contradicted_by_a_later_stages_checks(bench):
+    stages(bench, second="retries = 0")
+    bench.start()
+    bench.send_shell("touch one")
+    bench.send(finish="The first is done, and all tests pass.")
+    code, document = bench.finish("I could not do the second. The tests fail.")
+    assert (code, document["claims"][0]["status"]) == (1, "verified")
+    assert "false_claim" not in [finding["kind"] for finding in document["findings"]]
+    assert "could not do the second" in bench.json("report")["claim"]["message"]
+    assert bench.json("stats")["failures_that_claimed"]["count"] == 0
+
+
+def test_a_false_claim_in_a_stage_is_still_contradicted(bench):
+    stages(bench, second="retries = 0")
+    bench.start()
+    turn(bench, "touch one")
+    assert bench.finish("All tests pass.")[1]["claims"][-1]["status"] == "contradicted"
+    assert bench.json("stats")["failures_that_claimed"]["count"] == 1
 
 
 def test_an_agent_that_quits_early_earns_no_pass(bench):
@@ -72,6 +97,7 @@ def test_headless_a_sign_off_ends_the_run(bench):
         ("awaits_sign_off", 1),
         "verified",
     )
+    assert bench.run("verify").returncode == 1
     bench.process = bench.spawn("rollback", "now", "-y", "-m", "", "--json")
     bench.send_shell("touch three")
     code, document = bench.finish()

@@ -9,8 +9,9 @@ from stepwatch.cli.output import say
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.findings import Level
-from stepwatch.model.rows import Step
+from stepwatch.model.rows import Remark, Step
 from stepwatch.model.run import Run
+from stepwatch.model.text import listed
 from stepwatch.model.words import stage_words
 from stepwatch.rules.alarms import alarms
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
@@ -62,6 +63,9 @@ def _words(run: Run, event: ev.Event) -> str:
             return stage_words(run.ledger.contract, event)
         case ev.ControlLost():
             return event.text
+        case ev.RollbackEnded() if event.files and isinstance(row := run.rows[-1], Remark):
+            saved = next(reversed(run.names))
+            return f'{row.text}: {listed(event.files, 8)}. The files before are kept as "{saved}"'
         case ev.SentBack():
             return f"sent back with the evidence (retry {event.attempt})"
         case ev.StatusChanged(status=status) if status.state == ev.State.HELD:

@@ -19,7 +19,8 @@ def main(args: Namespace) -> int:
     wishes = wishes_of(args.check, args.done, fresh=args.fresh)
     project, journal, points = place_and_points(args.points, most=1)
     against = args.against and clip(args.against)
-    frame = rq.Frame(points[0] if points else "now", against, wishes, in_run=journal is not None)
+    where = points[0] if points else "now"
+    frame = rq.Frame(where, against, wishes, in_run=journal is not None, all_stages=True)
 
     async def approve(words: list[str]) -> bool:
         for line in words:

@@ -29,6 +29,14 @@ class Ledger:
         """The last verification that gave this tree a verdict under the present contract."""
         return self._by_tree.get(checkpoint.tree) if checkpoint else None
 
+    def judged_in(self, stage: int, checkpoint: Checkpoint | None) -> Verification | None:
+        """Under the checks of that stage, which need not be the present one."""
+        if stage == self.contract.stage or checkpoint is None:
+            return self.judged(checkpoint)
+        wanted = checkpoint.tree, self.contract.at_stage(stage).checks
+        newest = (v for v in reversed(self.verifications.values()) if v.verdict and not v.aside)
+        return next((v for v in newest if (v.tree, v.checks) == wanted), None)
+
     def verdict(self, checkpoint: Checkpoint | None) -> Verdict | None:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None

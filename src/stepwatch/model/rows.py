@@ -27,6 +27,7 @@ class Step(Struct, eq=False):
     logged: tuple[FileDiff, ...] = ()
     before: Checkpoint | None = None
     after: Checkpoint | None = None
+    saved_at: float = 0.0
     until: Checkpoint | None = None
     """Where its diff ends, if a process that it left running may have written later."""
     files: tuple[str, ...] = ()

@@ -35,6 +35,7 @@ class TurnEnd(Struct, frozen=True):
     """A step of this turn changed files, as far as is known."""
     away: str = ""
     """The other worktree in which its work lies."""
+    stage: int = 0
 
 
 class Run:
@@ -266,6 +267,7 @@ class Run:
     def _save_step(self, event: ev.StepSaved) -> None:
         if step := self.by_call.get(event.id):
             step.before = step.after = self.checkpoint
+            step.saved_at = event.at
             step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
             if event.before:
                 shared = event.shared or event.approximate
@@ -335,7 +337,7 @@ class Run:
             self._say(event.at, event.message, MAIN)
         steps = self.steps[self.turns[-1].step if self.turns else 0 :]
         changed = any(step.files if step.after else step.call.may_write for step in steps)
-        left = self.checkpoint, changed, self.whereabouts.away
+        left = self.checkpoint, changed, self.whereabouts.away, self.ledger.contract.stage
         self.turns.append(TurnEnd(event.at, len(self.steps), event.message, *left))
 
     def _end_rollback(self, event: ev.RollbackEnded) -> None:

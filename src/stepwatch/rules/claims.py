@@ -51,7 +51,7 @@ def claim(run: Run, turn: TurnEnd, said: Wording | None = None) -> Claim:
         return Claim(
             turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words, away_words(turn.away)
         )
-    verification, found = run.ledger.judged(turn.checkpoint), backing_of(run, turn)
+    verification, found = run.ledger.judged_in(turn.stage, turn.checkpoint), backing_of(run, turn)
     status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, found)
     if status != ClaimStatus.CONTRADICTED and (
         untrue := miscounted(run, turn, said, found, verification) or not_in_git(run, turn, said)
@@ -63,7 +63,7 @@ def claim(run: Run, turn: TurnEnd, said: Wording | None = None) -> Claim:
 def is_refutable(run: Run, turn: TurnEnd) -> bool:
     """If not, its claim is not contradicted and has no substitute, whatever its wording."""
     return bool(
-        run.ledger.judged(turn.checkpoint)
+        run.ledger.judged_in(turn.stage, turn.checkpoint)
         or may_speak_of_git(turn.message)
         or backing_of(run, turn).fresh
     )

@@ -21,7 +21,8 @@ _FROM_THE_LOG = {
 def standing_claim(run: Run) -> Claim | None:
     """The claim of success that the present files were left with.
 
-    A later turn that changed nothing neither makes a new one nor takes it away.
+    A later turn that changed nothing neither makes a new one nor takes it away. A true word
+    on another stage says nothing of this one.
     """
     if not run.turns:
         return None
@@ -33,6 +34,8 @@ def standing_claim(run: Run) -> Claim | None:
         turns = [*islice(last, _TURNS_MOST)][::-1]
     claims = ((turn, claim(run, turn)) for turn in turns)
     for turn, said in claims:
+        if turn.stage != run.ledger.contract.stage and said.status != ClaimStatus.CONTRADICTED:
+            continue
         if said.kind == ClaimKind.TESTS_PASS or (said.kind == ClaimKind.DONE and turn.changed):
             return said
     return None

@@ -112,6 +112,8 @@ class Frame(_Request, frozen=True):
     """For this once."""
     in_run: bool = False
     """By the run's baseline and contract, even if the files have changed since it ended."""
+    all_stages: bool = False
+    """With no agent, also by the stages that the run never reached."""
 
 
 class Verify(_Request, frozen=True):

@@ -65,17 +65,18 @@ def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
 async def frame(space: Workspace, request: Frame) -> Subject:
     """If it is about `now`, the caller has just saved the tree."""
     run, point = space.run, await space.resolve_saved(request.where)
-    checkpoint, wishes = point.checkpoint, request.wishes
+    checkpoint, wishes, kept = point.checkpoint, request.wishes, run.ledger.contract
+    if request.all_stages and _has_no_agent(run):
+        kept = kept.at_stage(len(kept.stages))
     if request.against is not None:
         basis = await _fixed_basis(space, request.against, checkpoint)
         source = basis.start
         on_trail = run.info.mode != ev.Mode.MANUAL and run.trail.to(source) and not basis.from_git
-        same_file = Snapshot(space.objects, source).blob(FILE.encode()) == run.ledger.contract.file
-        own = bool(on_trail and same_file)
-        contract = await _contract(space, source, wishes, own=own)
+        same_file = Snapshot(space.objects, source).blob(FILE.encode()) == kept.file
+        contract = await _contract(space, source, wishes, kept if on_trail and same_file else None)
         return Subject(checkpoint, point.label, contract, basis, aside=True)
     if request.in_run or _is_runs_own(run, checkpoint):
-        contract = await _contract(space, run.start, wishes, own=True)
+        contract = await _contract(space, run.start, wishes, kept)
         return replace(of_run(run, checkpoint, point.label), contract=contract)
     default = await _default_basis(space, checkpoint)
     file, blob = choices.file_on_disk(space.project)
@@ -85,7 +86,7 @@ async def frame(space: Workspace, request: Frame) -> Subject:
         (m.after for m in reversed(moves) if m.accepted), default.start if default else None
     )
     trusted = choices.is_users_file(space.project, blob)
-    contract = await _contract(space, None if trusted else held, wishes, own=False)
+    contract = await _contract(space, None if trusted else held, wishes, None)
     if blob and not contract.file:
         contract = await _beside(space, contract, wishes)
     label = "the files" if request.where == "now" else point.label
@@ -135,16 +136,15 @@ async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | No
 
 
 async def _contract(
-    space: Workspace, source: Checkpoint | None, wishes: Wishes, *, own: bool
+    space: Workspace, source: Checkpoint | None, wishes: Wishes, kept: Contract | None
 ) -> Contract:
-    """`own`: the run's contract holds. Else it is read from `source`, or from today's files."""
-    project, kept = space.project, space.run.ledger.contract
-    if own and kept.checks and not wishes.checks:
+    """`kept` is the run's, if that holds. Else it is read from `source`, or from today's files."""
+    if kept and kept.checks and not wishes.checks:
         return replace(kept, checks=wishes.applied((*kept.checks, *wishes.done)))
     contract = await contract_at(space, source, wishes) if source else None
     if contract and contract.checks:
         return contract
-    return await asyncio.to_thread(choices.starting_contract, project, wishes)
+    return await asyncio.to_thread(choices.starting_contract, space.project, wishes)
 
 
 async def contract_at(space: Workspace, source: Checkpoint, wishes: Wishes) -> Contract:

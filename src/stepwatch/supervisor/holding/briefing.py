@@ -5,10 +5,12 @@ from msgspec import Struct
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, counted, listed
 from stepwatch.store.diff import changed_files, diff, is_ignored
 from stepwatch.store.objects import Objects
+from stepwatch.supervisor.rollbacks.overlaps import ended_later, ended_sooner, subagents_cut_short
 from stepwatch.supervisor.rollbacks.preview import lasting
 
 PREFIX = "[stepwatch]"
@@ -131,14 +133,28 @@ def _about_the_cut(run: Run, event: ev.Rewound) -> list[str]:
     if event.step == len(run.steps):
         parts = ["You were interrupted here, and the user has started you again."]
     parts = [] if event.at_rest else [*parts, "Go on with the task from here."]
-    if calls := [run.steps[n - 1].call for n in event.forgotten]:
-        made = listed([f"{call.tool}: {call.summary}" for call in calls], 12)
+    if made := _calls([run.steps[n - 1] for n in event.forgotten]):
         parts.append(f"You had also made these calls, and what they changed stands: {made}.")
+    for steps in subagents_cut_short(run, event.step, event.forgotten).values():
+        stands = f" What these calls of its changed stands: {_calls(steps)}." * bool(steps)
+        parts.append(
+            f"A subagent of yours was stopped before its end, and will not report.{stands}"
+        )
+    beside = *ended_later(run, event.step), *ended_sooner(run, event.step)
+    if files := sorted({file for step in beside for file in step.files}):
+        parts.append(
+            "Calls ran side by side here, so look at these files again before you rely on them: "
+            f"{listed(files, _FILES_MOST)}."
+        )
     if effects := lasting(run, event.step):
         parts.append(
             f"These were done later and stay done, so do not repeat them: {listed(effects, 8)}."
         )
     return parts
+
+
+def _calls(steps: list[Step]) -> str:
+    return listed([f"{step.call.tool}: {step.call.summary}" for step in steps], 12)
 
 
 def _short_diff(diffs: list[FileDiff]) -> list[str]:

@@ -10,6 +10,7 @@ from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted
+from stepwatch.supervisor.rollbacks.overlaps import subagents_cut_short
 
 
 class Rewind(Struct, frozen=True):
@@ -79,6 +80,11 @@ def describe_cut(run: Run, rewind: Rewind) -> tuple[str, list[str]]:
         warnings.append(
             f"Step {rewind.step} is {inside}, so the cut falls {where}. "
             f"The agent is told that it made {those}."
+        )
+    if subagents_cut_short(run, rewind.step, forgotten):
+        warnings.append(
+            "A subagent was at work in the background then, and does not go on. "
+            "The agent is told which of its calls stand."
         )
     if not rewind.cut.onward and (prompts := _prompts_after(run, rewind.step)):
         warnings.append(f"The agent also forgets {counted(prompts, 'later prompt')} of yours.")

@@ -1,7 +1,7 @@
 """What the user should know before a rollback."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
@@ -14,6 +14,7 @@ from stepwatch.store.diff import changed_files
 from stepwatch.store.plan import Plan, is_within
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, find, walk
+from stepwatch.supervisor.rollbacks.overlaps import ended_later, ended_sooner
 from stepwatch.supervisor.workspace import Workspace
 
 
@@ -113,7 +114,19 @@ def _warnings(run: Run, target: Point, current: Checkpoint) -> list[str]:
         warnings.append(f"Stays done: {listed(effects, 8)}.")
     if target.reverts and run.steps[target.reverts - 1].shared:
         warnings.append("This step's diff is shared, so others' changes in it go too.")
+    if target.step and target.checkpoint == run.steps[target.step - 1].after:
+        warnings += _about_overlaps(run, target.step)
     return warnings
+
+
+def _about_overlaps(run: Run, n: int) -> Iterator[str]:
+    def named(steps: list[Step]) -> str:
+        return f"Step{'s' * (len(steps) > 1)} {listed([str(step.n) for step in steps], 8)}"
+
+    if later := ended_later(run, n):
+        yield f"{named(later)} ended after step {n}, so the last changes made there go too."
+    if sooner := ended_sooner(run, n):
+        yield f"{named(sooner)} had ended when step {n} did, so the changes made there stay."
 
 
 def _hazards(space: Workspace, then: Checkpoint, now: Checkpoint) -> list[str]:
