@@ -262,7 +262,11 @@ def test_a_report_warns_of_edits_that_it_does_not_cover(bench):
     act(bench, FIX)
     assert bench.run("report", "-o", "run.md").stderr == ""
     assert bench.run("report", "-o", "run.html").stderr == ""
-    bench.write({"app.txt": "bad\n"})
-    assert "has changed since: app.txt." in bench.run("report").stderr
+    bench.sh(f"{shlex.join(STEPWATCH)} report | tee pr.md")
+    assert "✅" in bench.read("pr.md")
+    bench.write({"app.txt": ""})
+    done = bench.run("report")
+    assert "has changed since: app.txt." in done.stderr
+    assert ("✅" in done.stdout, "files have changed since" in done.stdout) == (False, True)
     bench.run("verify")
     assert not bench.json("report")["green"]

@@ -31,7 +31,7 @@ def main(args: Namespace) -> int:
     form = args.format or ("atif" if suffix in (".json", ".atif") else "bundle")
     if path is None and form == "bundle" and sys.stdout.isatty():
         raise StepwatchError("a bundle is no text for a terminal", "give -o a file, or pipe it")
-    latest = None if args.source else latest_work(this_project(), "export")
+    latest = None if args.source else latest_work(this_project(), "export")[0]
     source = latest.journal if latest else find_source(args.source)
     assert source
     shared = shareable(source)

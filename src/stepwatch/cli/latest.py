@@ -1,6 +1,7 @@
 """For `report` and `export` with no source: the run that the user means."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -14,13 +15,18 @@ from stepwatch.model.text import listed
 from stepwatch.store.detached import is_bundle, trials_of
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
+from stepwatch.store.trees import find
 from stepwatch.supervisor.history import Recording, open_journal, open_latest
 from stepwatch.supervisor.opening import borrowed
 from stepwatch.supervisor.sources import find_run
+from stepwatch.supervisor.workspace import Workspace
 
 
-def latest_work(project: Project, what: str) -> Recording:
-    """The latest run, or the attempt that was adopted after it. It warns of later changes."""
+def latest_work(project: Project, what: str) -> tuple[Recording, int]:
+    """The latest run, or the attempt that was adopted after it. It warns of later changes.
+
+    With the number of the files that have changed.
+    """
     latest = open_latest(project)
     adopted = _adopted(latest.run)
     if adopted is None:
@@ -30,7 +36,7 @@ def latest_work(project: Project, what: str) -> Recording:
     if changed := [file.name for file in files if not _is_ours(file)]:
         words = f"The {what} does not cover what has changed since: {listed(changed)}."
         say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
-    return recording
+    return recording, len(changed)
 
 
 def _adopted(run: Run) -> Recording | None:
@@ -55,6 +61,13 @@ def _is_ours(file: Path) -> bool:
     return file.is_file() and (report.is_ours(file) or atif.is_ours(file) or is_bundle(file))
 
 
+def _awaits_output(space: Workspace, last: Checkpoint, name: str) -> bool:
+    """The shell has just made it, as for `report > pr.md` or `| tee pr.md`."""
+    file = space.project.root / name
+    is_empty = file.is_file() and not file.stat().st_size
+    return is_empty and find(space.objects, last.tree, os.fsencode(name)) is None
+
+
 def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
     """The files that differ from the last that the run knows of. Nothing is recorded."""
 
@@ -62,7 +75,8 @@ def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
         async with borrowed(project, None, None) as space:
             if recording.project and recording.project.store != project.store:
                 copy_trees(recording.project.store, project.store, trees_in(last))
-            return await space.changed(last, await space.look())
+            names = await space.changed(last, await space.look())
+            return tuple(name for name in names if not _awaits_output(space, last, name))
 
     run = recording.run
     try:

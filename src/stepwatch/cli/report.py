@@ -22,9 +22,11 @@ def main(args: Namespace) -> int:
     if path and path.suffix.lower() == ".json" and not args.format:
         hint = "--json prints a report's facts, and `stepwatch export` writes ATIF"
         raise StepwatchError("a report is Markdown or HTML, and no JSON", hint)
-    recording = open_source(args.source) if args.source else latest_work(this_project(), "report")
+    recording, changed = (
+        (open_source(args.source), 0) if args.source else latest_work(this_project(), "report")
+    )
     redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
-    report = gather(recording, redactor)
+    report = gather(recording, redactor, changed_since=changed)
     data = RENDERERS[format](report).encode(errors="replace")
     if path or not args.json:
         with saving(path, may_replace=lambda there: args.force or is_ours(there)) as file:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from stepwatch.insight.report.facts import Standing
+from msgspec.structs import replace
+
+from stepwatch.insight.report.facts import Report, Standing
 from stepwatch.model.events import Mode
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
@@ -114,6 +116,13 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
         yield "The user accepted changed tests or set-up, and verdicts since then rest on them."
     if run.skipped:
         yield f"{counted(run.skipped, 'record')} could not be read."
+
+
+def outdated(report: Report, files: int) -> Report:
+    """Whoever reads it in a pull request takes it to be about the present files."""
+    caveat = f"The work tree has changed since, in {counted(files, 'file')}. That is not covered."
+    title = report.title + ", but the files have changed since" * report.green
+    return replace(report, title=title, green=False, caveats=(*report.caveats, caveat))
 
 
 def _changed_since_the_end(run: Run) -> bool:
