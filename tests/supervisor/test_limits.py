@@ -70,6 +70,15 @@ def test_the_budget_is_spent_by_red_changes_and_counted_from_the_step_judged(ben
     assert (code, len(document["steps"]), kinds(document, "hold")) == (3, 11, ["budget"])
 
 
+def test_an_agent_that_is_slow_to_end_adds_no_step_past_the_limit(bench):
+    script = bench.folder / "bin/claude"
+    script.write_text(script.read_text().replace("exec", "trap '' TERM; exec"))
+    bench.start("--max-steps", "2")
+    change(bench, 3)
+    code, document = ended(bench)
+    assert (code, len(document["steps"]), len(bench.results())) == (3, 2, 3)
+
+
 def test_the_default_budget_is_25(bench):
     bench.start()
     bench.agent_runs("echo bad > app.txt")

@@ -171,8 +171,9 @@ class Steps:
     async def end(self, results: Sequence[Result], *, approximate: bool = False) -> None:
         """Also takes calls whose start was never reported, and skips those that have ended."""
         space, run = self._space, self._space.run
-        for result in results:
-            self.start(result.call)
+        if not self._barrier.is_ended_by_rule:
+            for result in results:
+                self.start(result.call)
         ending = [result for result in results if result.call.id in self._barrier.running]
         for result in ending:
             space.record(ev.CallEnded(time.time(), result.call.id, result.outcome, result.output))

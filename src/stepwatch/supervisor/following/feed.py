@@ -129,7 +129,7 @@ class Feed:
         planned, step = self._planned.get(event.id), self._pairs.step(event.id)
         if planned and not step and self._hooks and not self._hooks.has_hook_id(planned.call):
             step = self._pairs.pair(planned.call)
-        if planned and not step and self._barrier.closed and self._barrier.rule:
+        if planned and not step and self._barrier.is_ended_by_rule:
             return []  # It is the call at which a rule ended the run.
         if planned and not step:
             is_silent = max(self.hooked_at, self.hooks_expected_from) < (planned.at or time.time())

@@ -67,6 +67,11 @@ class Barrier(Struct):
         return self.hooked or self.brakes
 
     @property
+    def is_ended_by_rule(self) -> bool:
+        """A call that is turned away then is no step, so that a limit of N steps leaves N."""
+        return self.closed and bool(self.rule)
+
+    @property
     def lets_through(self) -> bool:
         return self.paused is None or self.permits > 0
 

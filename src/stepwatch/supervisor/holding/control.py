@@ -162,7 +162,7 @@ class Control:
         if call is None:
             return self._decide_turn_end(hook)
         if barrier.closed:
-            if not barrier.rule:  # A limit of N steps leaves N.
+            if not barrier.is_ended_by_rule:
                 self._steps.refuse(call, f"{NOT_RUN}the run was stopped.")
             return _STOPPED
         if not barrier.lets_through:
