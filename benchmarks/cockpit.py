@@ -22,7 +22,8 @@ def _step_to_paint(ui: Terminal, hooks: Hooks, file: Path, number: int) -> tuple
         "tool_input": {"file_path": str(file), "content": text},
         "tool_use_id": f"call_{number}",
     }
-    row, removed = rf"write {re.escape(file.name)} +ok", f"before_{number}_"
+    mark = r"(?:\S+ )?"  # The warning about unverified changes may be painted along with the row.
+    row, removed = rf"write {re.escape(file.name)} +{mark}ok", f"before_{number}_"
     for pattern in (row, removed):
         re.compile(pattern.encode())  # Into the cache, before the clock starts.
     hooks.ask("PreToolUse", **call)
