@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 
+from stepwatch.model.rows import is_slash_command
+
 _Prompts = tuple[str, ...]
 """The first prompt, and the latest if there is another."""
 
@@ -19,7 +21,7 @@ class Asked:
         return self._history[-1][1]
 
     def prompted(self, text: str, steps: int) -> None:
-        if not text.startswith("/"):
+        if not is_slash_command(text):
             first = () if self._may_be_new == steps else self.standing[:1]
             self._history.append((steps, (*first, text)))
             self._may_be_new = None

@@ -1,6 +1,7 @@
 """The rows of a run's timeline."""
 
 from enum import StrEnum
+from typing import TypeGuard
 
 from msgspec import Struct
 
@@ -85,3 +86,12 @@ class Remark(Struct, eq=False):
 
 
 Row = Step | Remark
+
+
+def is_slash_command(prompt: str) -> bool:
+    return prompt.startswith("/")
+
+
+def is_request(row: Row) -> TypeGuard[Remark]:
+    """A prompt for the model. A slash command is for the agent's own program."""
+    return isinstance(row, Remark) and row.kind == Kind.PROMPT and not is_slash_command(row.text)

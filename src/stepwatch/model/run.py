@@ -305,10 +305,8 @@ class Run:
             files, last = event.files, self.rows[-1]
             if isinstance(last, Remark) and last.kind == kind:  # One row, however often saved.
                 self.rows.pop()
-                before, files = (
-                    last.before,
-                    tuple(sorted({*last.files, *files} - {*event.put_back})),
-                )
+                before = last.before
+                files = tuple(sorted({*last.files, *files} - {*event.put_back}))
             if files:
                 self._remark(kind, event.at, listed(files), before, files)
 

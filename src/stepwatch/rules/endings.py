@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import is_request
 from stepwatch.model.run import Run
 from stepwatch.model.words import EXPORTED_EARLY, STOPPED_BY_USER
 
@@ -11,10 +11,7 @@ def is_in_a_turn(run: Run) -> bool:
     """A slash command begins none."""
     if not run.turns or (last := run.turns[-1]).step < len(run.steps):
         return True
-    return any(
-        isinstance(row, Remark) and row.kind == Kind.PROMPT and not row.text.startswith("/")
-        for row in takewhile(lambda row: row.at > last.at, reversed(run.rows))
-    )
+    return any(map(is_request, takewhile(lambda row: row.at > last.at, reversed(run.rows))))
 
 
 def ended_early(run: Run) -> bool:

@@ -1,7 +1,9 @@
 """The part of `stepwatch.toml` that says when to hold: limits, gates and breakpoints."""
 
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
+from typing import TypeVar
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Action
@@ -13,6 +15,7 @@ LIMIT_KEYS = ("unverified", "steps", "minutes", "tokens")
 GATE_KEYS = ("name", "path", "command", "matches", "tool", "then", "reason", "script", "timeout")
 _BREAKS = ("step", "path", "command")
 _BRACKETS = re.compile(r"\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]])*\]")
+_T = TypeVar("_T")
 
 
 def checked_glob(glob: str) -> str:
@@ -58,22 +61,21 @@ def parse_breakpoint(text: str) -> Breakpoint:
 
 
 def globs(table: Table, key: str) -> tuple[str, ...]:
-    found = []
-    for text in table.texts(key):
-        try:
-            found.append(checked_glob(text))
-        except StepwatchError as error:
-            raise table.error(key, error.message, error.hint, text) from None
-    return tuple(found)
+    return _each(table, key, checked_glob)
 
 
 def breakpoints(top: Table) -> tuple[Breakpoint, ...]:
+    return _each(top, "breakpoints", parse_breakpoint)
+
+
+def _each(table: Table, key: str, parse: Callable[[str], _T]) -> tuple[_T, ...]:
+    """An error names the line of the text that is at fault."""
     found = []
-    for text in top.texts("breakpoints"):
+    for text in table.texts(key):
         try:
-            found.append(parse_breakpoint(text))
+            found.append(parse(text))
         except StepwatchError as error:
-            raise top.error("breakpoints", error.message, error.hint, text) from None
+            raise table.error(key, error.message, error.hint, text) from None
     return tuple(found)
 
 

@@ -9,7 +9,7 @@ from stepwatch.insight.trial.plan import find_trial
 from stepwatch.insight.trial.tasks import Written
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Origin
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Kind, Remark, is_slash_command
 from stepwatch.model.text import one_line
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.files import replace_file
@@ -36,7 +36,7 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Wr
         )
     _keep_start(home, recording)
     said = [row.text for row in run.rows if isinstance(row, Remark) and row.kind == Kind.PROMPT]
-    said = [text.strip() for text in said if not text.startswith("/")] or said
+    said = [text.strip() for text in said if not is_slash_command(text)] or said
     if detached(recording.project) == Detached.TRIAL:
         trial, attempt = find_trial(home, run.info.id)
         assert attempt

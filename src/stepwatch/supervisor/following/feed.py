@@ -9,6 +9,7 @@ from stepwatch.agents.agent import Activity, Agent, Hooked
 from stepwatch.agents.hooks import Result
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
+from stepwatch.model.rows import is_slash_command
 from stepwatch.supervisor.following.pairs import Pairs
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.holding.briefing import PREFIX
@@ -109,7 +110,7 @@ class Feed:
                 case _:
                     if isinstance(event, ev.Prompted) and not self._barrier.hooked:
                         self._barrier.in_turn = (
-                            not event.text.startswith("/") or self._barrier.in_turn
+                            not is_slash_command(event.text) or self._barrier.in_turn
                         )
                     self._space.record(event)
         await self._end(ended)

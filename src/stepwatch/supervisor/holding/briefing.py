@@ -135,7 +135,7 @@ def _about_the_cut(run: Run, event: ev.Rewound) -> list[str]:
     parts = [] if event.at_rest else [*parts, "Go on with the task from here."]
     if made := _calls([run.steps[n - 1] for n in event.forgotten]):
         parts.append(f"You had also made these calls, and what they changed stands: {made}.")
-    for steps in subagents_cut_short(run, event.step, event.forgotten).values():
+    for steps in subagents_cut_short(run, event.step, event.forgotten):
         stands = f" What these calls of its changed stands: {_calls(steps)}." * bool(steps)
         parts.append(
             f"A subagent of yours was stopped before its end, and will not report.{stands}"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from stepwatch.agents.conversation import Conversation, Cut
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import MAIN, Action
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Step, is_request
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted
 from stepwatch.supervisor.rollbacks.overlaps import subagents_cut_short
@@ -96,6 +96,4 @@ def describe_cut(run: Run, rewind: Rewind) -> tuple[str, list[str]]:
 
 def _prompts_after(run: Run, n: int) -> int:
     after = {step.n for step in run.lineage(run.tip) if step.n >= n}
-    remarks = (row for row in run.rows if isinstance(row, Remark))
-    prompts = (r for r in remarks if r.kind == Kind.PROMPT and not r.text.startswith("/"))
-    return sum(prompt.step in after for prompt in prompts)
+    return sum(row.step in after for row in run.rows if is_request(row))

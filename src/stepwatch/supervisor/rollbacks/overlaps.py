@@ -32,10 +32,10 @@ def ended_sooner(run: Run, n: int) -> list[Step]:
     ]
 
 
-def subagents_cut_short(run: Run, n: int, forgotten: Collection[int]) -> dict[str, list[Step]]:
-    """Those that a conversation cut at step `n` still waits for, with their steps that stand."""
+def subagents_cut_short(run: Run, n: int, forgotten: Collection[int]) -> list[list[Step]]:
+    """For each that a conversation cut at step `n` still waits for, its steps that stand."""
     if not n:
-        return {}
+        return []
     kept = [step for step in run.lineage(n) if step.n not in forgotten][::-1]
     ids, agents = {step.call.id for step in kept}, {step.call.agent for step in kept}
     saved_at = run.steps[n - 1].saved_at
@@ -45,4 +45,4 @@ def subagents_cut_short(run: Run, n: int, forgotten: Collection[int]) -> dict[st
         if one.call.agent != MAIN and not 0 < one.saved_at < saved_at
         if (one.call.parent in ids if one.call.parent else one.call.agent in agents)
     }
-    return {agent: [s for s in kept if s.call.agent == agent] for agent in sorted(unfinished)}
+    return [[s for s in kept if s.call.agent == agent] for agent in sorted(unfinished)]

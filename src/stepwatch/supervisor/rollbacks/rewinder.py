@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Preview
-from stepwatch.model.rows import Kind, Step
+from stepwatch.model.rows import Kind, Step, is_request
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip
 from stepwatch.supervisor.requests import RollBack
@@ -71,7 +71,7 @@ def _was_prompted_since(run: Run) -> bool:
     for row in reversed(run.rows):
         if isinstance(row, Step) or row.kind == Kind.ROLLBACK:
             break
-        if row.kind == Kind.PROMPT and not row.text.startswith("/"):
+        if is_request(row):
             return True
     return False
 
