@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from stepwatch.model.policy import Pattern
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.live import live_places
-from stepwatch.rules.gates.patterns import covered
+from stepwatch.rules.gates.patterns import allowing, covered
 from stepwatch.rules.gates.writes import written
 from stepwatch.store.trees import Gap
 from tests.rules.gate_cases import edit, shell
@@ -81,6 +82,35 @@ def test_a_link_is_followed_as_the_command_would(root):
     through = ["echo > link/a.txt", "rm -r link/", "rm link/*", "cp app.py link"]
     assert asked(root, *through, "rm -r link", "ln -sfn tests link") == through
     assert danger(edit("link/new", root), places(root)).path == str(root.parent / "notes/new")
+
+
+def test_a_link_that_the_line_takes_away_leads_nowhere(root):
+    (root / "lib/note").symlink_to("../../notes/a.txt")
+    harmless = (
+        *("rm lib/note; echo > lib/note", "unlink lib/note && cp app.py lib/note"),
+        *("rm link; mkdir link; echo > link/a.txt", "mv link old; mkdir link; touch link/a"),
+        *("ln -sfn tests link; echo > link/a.txt", "rm link; ln -s tests link; rm -r link/unit"),
+        *("mv lib old; mkdir lib; echo > lib/note", "mv app.py lib/note; echo >> lib/note"),
+        *("install app.py lib/note", "sed -i s/a/b/ lib/note", "git checkout -- lib/note"),
+        *("ln -s ../notes out; rm out; echo > out", "ln -s a a; echo > a"),
+    )
+    through = ("echo > lib/note; rm lib/note", "sed -i --follow-symlinks s/a/b/ lib/note")
+    assert asked(root, *harmless, *through) == [*through]
+
+
+def test_a_link_that_the_line_makes_is_followed(root):
+    through = (
+        *("ln -s ../notes out; echo > out/a.txt", "ln -s ../../notes/a.txt lib; echo > lib/a.txt"),
+        *("mv link old; rm old/a.txt", "ln -s link again && cp app.py again"),
+        *("ln -s ~/notes/a.txt a; date | tee a", "rm link; ln -s ../notes link; rm -r link/"),
+    )
+    assert asked(root, *through, "ln -s tests out; echo > out/a.txt") == [*through]
+    assert written(shell("ln -s tests t; echo > t/a.py"), places(root)) == ["t", "tests/a.py"]
+
+
+def test_an_allowed_command_takes_its_link_away_too(root):
+    allowed = allowing(Pattern(command="rm link"), places(root))
+    assert not danger(shell("rm link; mkdir link; echo > link/a.txt"), allowed)
 
 
 def test_folders_that_count_as_inside(root):

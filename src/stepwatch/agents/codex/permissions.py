@@ -12,13 +12,12 @@ from stepwatch.agents.permissions import documents, folders_up, parts_of, places
 from stepwatch.model.calls import Call
 from stepwatch.readers.document import parse
 from stepwatch.readers.untyped import Fields, fields, items, string
-from stepwatch.rules.gates.commands import commands_of
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.places import Places, absolute, within
 from stepwatch.rules.gates.programs import database_file, program_loss
 from stepwatch.rules.gates.writers import How, git_command
-from stepwatch.rules.gates.writes import by_command
+from stepwatch.rules.gates.writes import by_command, in_turn
 
 
 def will_ask(hook: Hook, root: Path) -> bool:
@@ -78,14 +77,14 @@ def _is_confined(call: Call, turn: Fields, places: Places) -> bool:
     def is_open(path: str) -> bool:
         return any(within(path, top) and not within(path, f"{top}/.git") for top in roots)
 
-    for command in commands_of(call, places):
+    for command, then in in_turn(call, places):
         verb = git_command(command)[1] if command.name == "git" else ""
         is_remote = verb == "push" or program_loss(command) or run_elsewhere(command)
         if is_remote and sandbox.get("network_access"):
             return False
         if roots and (verb == "clean" or database_file(command)):
             return False
-        for write in by_command(command, places):
+        for write in by_command(command, then):
             takes_root = write.how == How.REMOVE and any(within(top, write.path) for top in roots)
             may_lose = write.how in (How.REMOVE, How.REPLACE) and os.path.exists(write.path)
             if takes_root or (is_open(write.path) and may_lose):

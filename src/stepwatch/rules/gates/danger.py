@@ -8,14 +8,14 @@ from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import one_line
 from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.git import git_loss
 from stepwatch.rules.gates.places import TEMPORARY, UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.programs import database_file, program_loss
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.writers import How, Sure, Write
-from stepwatch.rules.gates.writes import DISK, by_command, by_tool
+from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 
 OUTSIDE_WRITE = "outside_write"
 DESTRUCTIVE_GIT = "destructive_git"
@@ -41,19 +41,20 @@ def dangers(call: Call, places: Places) -> list[Ruling]:
 def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
     for write in by_tool(call, places):
         yield from _of_write(write, places)
-    commands = commands_of(call, places)
-    for n, command in enumerate(commands):
-        if command.name == "git" and (loss := git_loss(command, commands[:n], places)):
+    earlier: list[Command] = []
+    for command, then in in_turn(call, places):
+        if command.name == "git" and (loss := git_loss(command, earlier, then)):
             yield _ask(DESTRUCTIVE_GIT, loss)
         if loss := program_loss(command):
             yield _ask(DESTRUCTIVE_COMMAND, loss)
         for each in run_elsewhere(command):
             if loss := program_loss(each) or _remote_loss(command, each):
                 yield _ask(DESTRUCTIVE_COMMAND, loss)
-        yield from _of_files(command, places)
-        for write in by_command(command, places):
+        yield from _of_files(command, then)
+        for write in by_command(command, then):
             if write.sure != Sure.NAMED:
-                yield from _of_write(write, places)
+                yield from _of_write(write, then)
+        earlier.append(command)
 
 
 def _of_write(write: Write, places: Places) -> Iterator[Ruling]:

@@ -16,6 +16,8 @@ from stepwatch.store.trees import Gap
 
 _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
+_MOST_HOPS = 40
+"""Links in one path, as Linux allows. More are a circle."""
 
 _VARIABLES = {
     # And the folder in it that counts as inside.
@@ -34,10 +36,27 @@ class LivePlaces(Places):
     since: float = 0.0
 
     def resolve(self, path: str) -> str:
-        try:
-            return os.path.realpath(path) if path.startswith("/") else path
-        except (OSError, ValueError):
+        if not path.startswith("/"):
             return path
+        real, left, hops = "/", path.split("/")[::-1], 0
+        while left:
+            here = os.path.normpath(os.path.join(real, left.pop()))
+            if hops < _MOST_HOPS and (target := self.link_at(here)):
+                left += target.split("/")[::-1]
+                real, hops = "/" if target.startswith("/") else real, hops + 1
+            else:
+                real = here
+        return real
+
+    def link_at(self, path: str) -> str:
+        if path in self.relinked:
+            return self.relinked[path]
+        if any(within(path, gone) for gone in self.relinked):
+            return ""
+        try:
+            return os.readlink(path)
+        except (OSError, ValueError):
+            return ""
 
     def unsaved(self, path: str) -> bool:
         path = absolute(self.root, path)
@@ -76,17 +95,19 @@ class LivePlaces(Places):
         return os.path.isfile(path) and os.path.getmtime(path) < self.since
 
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
+        real = self.resolve(path) if self.relinked else path
+        return os.path.isdir(real) and not (real in self.relinked and os.path.islink(real))
 
     def expand(self, pattern: str) -> list[str]:
-        if UNKNOWN in pattern or not glob.has_magic(pattern) or os.path.lexists(pattern):
+        is_plain = not glob.has_magic(self.named(pattern))  # The root's own name is no pattern.
+        if UNKNOWN in pattern or is_plain or os.path.lexists(pattern):
             return [pattern]
         top, deep, name = pattern.partition("/**/")
         if deep and not self.is_ours(top):
             return [pattern]
         if deep:
             return [path for path in self._below(top) if fnmatchcase(path, f"*/{name}")]
-        if within(pattern, self.root):  # The root's own name is no pattern.
+        if within(pattern, self.root):
             pattern = glob.escape(self.root) + pattern[len(self.root) :]
         return sorted(islice(glob.iglob(pattern), _MOST))
 

@@ -49,12 +49,18 @@ class Places:
     allowed_commands: tuple[Callable[["Command"], bool], ...] = ()
     allowed_paths: tuple[Callable[[str], bool], ...] = ()
     """What the user's gates have allowed. The rest of the call still meets the later ones."""
+    relinked: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """The links that the call's earlier commands make, and with no target what they take away."""
 
     def resolve(self, path: str) -> str:
         """With its links followed."""
         if self.home == NO_HOME and not within(path, self.root) and (home := _HOME.match(path)):
             return NO_HOME + path[home.end() :]
         return path
+
+    def link_at(self, path: str) -> str:
+        """Its target, or nothing if it is no link. Its folder is resolved already."""
+        return ""
 
     def unsaved(self, path: str) -> bool:
         """It is, or holds, something of the project that no checkpoint has and no build makes."""

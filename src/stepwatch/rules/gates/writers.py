@@ -35,6 +35,11 @@ class Write:
     path: str
     how: How
     sure: Sure = Sure.CERTAIN
+    displaces: bool = False
+    """A link at the path gives way to a new file, and its target stays as it is."""
+    points_to: str = ""
+    """Of a symbolic link that is made."""
+    moved_from: str = ""
 
 
 _IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
@@ -91,7 +96,8 @@ def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]
             return _by_git(command, is_folder)
         case "python" | "node":
             return _by_code(inline_code(tuple(command.words), command.text))
-    return _each(_edited(name, rest), How.EDIT, Sure.LIKELY)
+    displaces = name in ("sed", "gsed", "perl", "ruby") and "--follow-symlinks" not in rest
+    return _each(_edited(name, rest), How.EDIT, Sure.LIKELY, displaces)
 
 
 def _edited(name: str, rest: list[str]) -> list[str]:
@@ -132,8 +138,14 @@ def _copied(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> lis
     names = [posixpath.basename(path.rstrip("/")) for path in sources]
     targets = [posixpath.join(to, each) for each in names] if into else [to]
     sure = Sure.LIKELY if given.has("-n --no-clobber -u --update") else Sure.CERTAIN
-    moved = _each(sources, How.MOVE) if name == "mv" else []
-    return _each(targets, How.LINK if name == "ln" else How.REPLACE, sure) + moved
+    pairs = [pair for pair in zip(targets, sources, strict=True) if pair[0] not in ("", "-")]
+    if name == "ln":
+        is_plain = given.has("-s --symbolic") and not given.has("-r --relative")
+        return [Write(to, How.LINK, points_to=old * is_plain) for to, old in pairs]
+    if name == "mv":
+        made = [Write(to, How.REPLACE, sure, True, moved_from=old) for to, old in pairs]
+        return made + _each(sources, How.MOVE)
+    return _each(targets, How.REPLACE, sure, name == "install" or given.has("--remove-destination"))
 
 
 def git_command(command: Command) -> tuple[str, str, list[str]]:
@@ -162,11 +174,10 @@ def _by_git(command: Command, is_folder: Callable[[str], bool]) -> list[Write]:
         case "mv":
             return _copied("mv", paths, is_folder)
         case "restore" if not given.has("-S --staged") or given.has("-W --worktree"):
-            return _each(paths, How.EDIT, Sure.LIKELY)
+            return _each(paths, How.EDIT, Sure.LIKELY, displaces=True)
         case "checkout" if "--" in rest:
-            return _each(
-                paths[len(paths) - len(rest[rest.index("--") + 1 :]) :], How.EDIT, Sure.LIKELY
-            )
+            files = paths[len(paths) - len(rest[rest.index("--") + 1 :]) :]
+            return _each(files, How.EDIT, Sure.LIKELY, displaces=True)
     return []
 
 
@@ -180,5 +191,7 @@ def _by_code(code: str) -> list[Write]:
     ]
 
 
-def _each(paths: Iterable[str], how: How, sure: Sure = Sure.CERTAIN) -> list[Write]:
-    return [Write(path, how, sure) for path in paths if path not in ("", "-")]
+def _each(
+    paths: Iterable[str], how: How, sure: Sure = Sure.CERTAIN, displaces: bool = False
+) -> list[Write]:
+    return [Write(path, how, sure, displaces) for path in paths if path not in ("", "-")]

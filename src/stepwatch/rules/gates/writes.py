@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from stepwatch.model.calls import Action, Call
 from stepwatch.rules.gates.commands import Command, commands_of
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.writers import How, Sure, Write, writes_of
 
 DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d)")
 _STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
+_THROUGH = (How.REPLACE, How.EDIT)
+"""They go through a link at the path."""
 
 
 def written(call: Call, places: Places) -> list[str]:
@@ -39,8 +41,34 @@ def _names(writes: Iterable[Write], places: Places) -> list[str]:
 
 def _all(call: Call, places: Places) -> Iterator[Write]:
     yield from by_tool(call, places)
-    for command in commands_of(call, places):
-        yield from by_command(command, places)
+    for command, then in in_turn(call, places):
+        yield from by_command(command, then)
+
+
+def in_turn(call: Call, places: Places) -> Iterator[tuple[Command, Places]]:
+    """Each command that is not allowed outright, with the links as those before it leave them."""
+    commands = commands_of(call, replace(places, allowed_commands=()))
+    for n, command in enumerate(commands, 1):
+        if not any(allows(command) for allows in places.allowed_commands):
+            yield command, places
+        if n < len(commands) and (changed := _relinked(command, places)):
+            kept = {
+                path: target
+                for path, target in places.relinked.items()
+                if not (target and any(within(path, gone) for gone in changed))
+            }
+            places = replace(places, relinked=kept | changed)
+
+
+def _relinked(command: Command, places: Places) -> dict[str, str]:
+    changed = {}
+    for write in by_command(command, replace(places, allowed_paths=())):
+        if write.sure == Sure.CERTAIN and (write.displaces or write.how not in _THROUGH):
+            old = write.moved_from and _entry(absolute(command.folder, write.moved_from), places)
+            target = write.points_to or (old and places.link_at(old))
+            if target or places.link_at(write.path) or places.is_folder(write.path):
+                changed[write.path] = "" if UNKNOWN in target else target
+    return changed
 
 
 def by_tool(call: Call, places: Places) -> Iterator[Write]:
@@ -56,13 +84,18 @@ def by_command(command: Command, places: Places) -> Iterator[Write]:
         whole = absolute(command.folder, write.path)
         if _STREAM.match(whole) and not DISK.match(whole):
             continue
-        follows = write.how in (How.REPLACE, How.EDIT) or write.path.endswith("/")
+        follows = (write.how in _THROUGH and not write.displaces) or write.path.endswith("/")
         paths = places.expand(whole)
         for path in paths or ([whole] if write.how == How.REPLACE else []):
-            folder, name = posixpath.split(path)
-            real = places.resolve(path) if follows else posixpath.join(places.resolve(folder), name)
+            real = places.resolve(path) if follows else _entry(path, places)
             if (not _STREAM.match(real) or DISK.match(real)) and not _is_allowed(real, places):
                 yield replace(write, path=real)
+
+
+def _entry(path: str, places: Places) -> str:
+    """With the links followed that lead to it, and not its own."""
+    folder, name = posixpath.split(path)
+    return posixpath.join(places.resolve(folder), name)
 
 
 def _is_allowed(path: str, places: Places) -> bool:
