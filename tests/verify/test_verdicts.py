@@ -25,6 +25,16 @@ def test_a_new_failure_that_passes_the_second_time_is_flaky(bench):
     )
 
 
+def test_a_check_that_fails_each_time_in_another_test_is_not_flaky(bench):
+    shop(bench)
+    mark = str(bench.folder / "ran")
+    turns = f"import os\nagain = os.path.exists({mark!r}) or os.mkdir({mark!r})\n"
+    turns += "def test_a(): assert again\ndef test_b(): assert not again\n"
+    bench.write({"tests/test_turns.py": turns})
+    found = bench.json("verify")
+    assert (found["verdict"], found["checks"][0]["flaky"]) == ("fail", [])
+
+
 def test_a_failure_that_needs_the_other_tests_is_not_flaky(bench):
     shop(bench)
     order = "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen\n"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
-from stepwatch.verify.comparing import covers
+from stepwatch.verify.comparing import covers, is_red_in
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 
@@ -31,6 +31,8 @@ def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
     if first.fails_as_a_whole:
         still = second.fails_as_a_whole or (first.runners and not second.runners)
         return (first, []) if still else (second, [""])
+    if any(test.id in first.tests and not is_red_in(first, test) for test in second.red):
+        return first, []  # It fails now here and now there, and no run was any better.
     tests, flaky = dict(first.tests), []
     for test in first.red:
         again = second.tests.get(test.id)
