@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from stepwatch.store.locks import Lock
 from tests.bench import STEPWATCH, until
 from tests.insight.acting import act, cast, document
 from tests.trees import picture
@@ -247,6 +248,7 @@ def test_a_resumed_trial_keeps_its_jobs(bench):
 def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
     attempt = trial(bench, 1, "--prompt", FIX)["attempts"][0]["run"]
     assert attempt in bench.refused("report")
+    assert attempt in bench.run("log").stderr
     bench.write({"mine": "1\n"})
     told = bench.run("trial", "--adopt", "--yes").stderr
     assert shlex.split(told.partition("together: ")[2]) == ["stepwatch", "verify", *DONE]
@@ -256,6 +258,26 @@ def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
     assert bench.run("report").stderr == ""
     bench.sh(BREAK)
     assert "has changed since: app.txt." in bench.run("export", "-o", "run.stepwatch").stderr
+
+
+def test_a_report_with_no_agent_warns_of_later_edits_too(bench):
+    bench.write({"Makefile": "test:\n\tgrep -q good app.txt\n"})
+    bench.ok("verify")
+    assert bench.json("report")["green"]
+    bench.write({"app.txt": "bad\n"})
+    assert not bench.json("report")["green"]
+
+
+def test_a_report_that_cannot_look_at_the_files_is_not_green(bench):
+    act(bench, FIX)
+    lock = Lock(bench.project.state / "lock")
+    assert lock.acquire(20)
+    try:
+        done = bench.run("report")
+    finally:
+        lock.release()
+    assert "another stepwatch command is at work" in done.stderr
+    assert ("✅" in done.stdout, "may have changed since" in done.stdout) == (False, True)
 
 
 def test_a_report_warns_of_edits_that_it_does_not_cover(bench):

@@ -12,27 +12,31 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.events import Mode
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
-from stepwatch.store.detached import is_bundle, trials_of
+from stepwatch.store.detached import is_bundle
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
 from stepwatch.store.trees import find
-from stepwatch.supervisor.history import Recording, open_journal, open_latest
+from stepwatch.supervisor.history import Recording, only_a_trial, open_journal, open_latest
 from stepwatch.supervisor.opening import borrowed
 from stepwatch.supervisor.sources import find_run
 from stepwatch.supervisor.workspace import Workspace
 
 
-def latest_work(project: Project, what: str) -> tuple[Recording, int]:
+def latest_work(project: Project, what: str) -> tuple[Recording, int | None]:
     """The latest run, or the attempt that was adopted after it. It warns of later changes.
 
-    With the number of the files that have changed.
+    With the number of the files that have changed, or None if they cannot be looked at.
     """
     latest = open_latest(project)
     adopted = _adopted(latest.run)
-    if adopted is None:
-        _refuse_if_only_a_trial(project, latest.run)
+    if adopted is None and (error := only_a_trial(project, latest.run)):
+        raise error
     recording = adopted or latest
-    files = (project.root / name for name in _changed_since(project, recording))
+    try:
+        files = [project.root / name for name in _changed_since(project, recording)]
+    except StepwatchError as error:
+        say(f"The {what} may not cover the present files: {error.message}.", "yellow", sys.stderr)
+        return recording, None
     if changed := [file.name for file in files if not _is_ours(file)]:
         words = f"The {what} does not cover what has changed since: {listed(changed)}."
         say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
@@ -44,17 +48,6 @@ def _adopted(run: Run) -> Recording | None:
     if last and last.target.adopts and all(step.at < last.at for step in run.steps[-1:]):
         return open_journal(journal) if (journal := find_run(last.target.adopts)) else None
     return None
-
-
-def _refuse_if_only_a_trial(project: Project, run: Run) -> None:
-    """A trial leaves a run with nothing in it but the files that it started from."""
-    is_empty = run.info.mode == Mode.MANUAL and not (run.ledger.verifications or run.names)
-    attempts = (journal for trial in trials_of(project) for journal in trial.journals())
-    if is_empty and (attempt := next(attempts, None)):
-        raise StepwatchError(
-            "there has been no run here but a trial, whose attempts are runs of their own",
-            f"name one, such as {attempt.stem}; `stepwatch trial --resume` lists them",
-        )
 
 
 def _is_ours(file: Path) -> bool:
@@ -79,7 +72,5 @@ def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
             return tuple(name for name in names if not _awaits_output(space, last, name))
 
     run = recording.run
-    try:
-        return asyncio.run(look(run.checkpoint)) if run.ended and run.checkpoint else ()
-    except StepwatchError:  # Another run has begun, or the disk is full.
-        return ()
+    is_live = not run.ended and run.info.mode != Mode.MANUAL  # Its supervisor keeps up.
+    return asyncio.run(look(run.checkpoint)) if run.checkpoint and not is_live else ()

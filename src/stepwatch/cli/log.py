@@ -63,6 +63,12 @@ def _show_json(source: _Source) -> "Run":
 
 def _recorded(journal: Path | None) -> "Run":
     from stepwatch.cli.here import this_project
-    from stepwatch.supervisor.history import open_journal, open_latest
+    from stepwatch.cli.output import say
+    from stepwatch.supervisor.history import only_a_trial, open_journal, open_latest
 
-    return (open_journal(journal) if journal else open_latest(this_project())).run
+    if journal:
+        return open_journal(journal).run
+    run = open_latest(project := this_project()).run
+    if trial := only_a_trial(project, run):
+        say(f"note: {trial.message}\nhint: {trial.hint}", None, sys.stderr)
+    return run

@@ -8,6 +8,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode
 from stepwatch.model.run import Run
 from stepwatch.readers.formats import Session
+from stepwatch.store.detached import trials_of
 from stepwatch.store.journal import read_journal
 from stepwatch.store.project import Project
 from stepwatch.supervisor.sources import find_source
@@ -57,6 +58,18 @@ def latest_journal(project: Project) -> Path:
     raise StepwatchError(
         f"no run has been recorded in {project.root}",
         "start one with `stepwatch run -- claude`, or name a session file",
+    )
+
+
+def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
+    """A trial leaves a run with nothing in it but the files that it started from."""
+    is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or latest.names
+    attempts = (journal for trial in trials_of(project) for journal in trial.journals())
+    if is_used or (attempt := next(attempts, None)) is None:
+        return None
+    return StepwatchError(
+        "there has been no run here but a trial, whose attempts are runs of their own",
+        f"name one, such as {attempt.stem}; `stepwatch trial --resume` lists them",
     )
 
 

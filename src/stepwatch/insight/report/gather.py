@@ -32,8 +32,10 @@ _OUTPUT_LINES = 40
 _DIFF_FILES, _DIFF_LINES, _FILE_LINES = 40, 1500, 400
 
 
-def gather(recording: Recording, redactor: Redactor, *, changed_since: int = 0) -> facts.Report:
-    """`changed_since` counts the files of the work tree that are no longer as the run has them."""
+def gather(
+    recording: Recording, redactor: Redactor, *, changed_since: int | None = 0
+) -> facts.Report:
+    """`changed_since` counts the files that are no longer as the run has them; None if unknown."""
     run, worth = recording.run, standing.standing_of(recording)
     verification, found = standing.last_verification(run), _last_culprit(run)
     with Changes(recording, redactor) as changes:
@@ -82,7 +84,7 @@ def gather(recording: Recording, redactor: Redactor, *, changed_since: int = 0) 
         changes=None if changed is None else hide(tuple(map(_file, changed)), "the changed files"),
         steps=tuple(_steps(run, summaries)),
     )
-    report = standing.outdated(report, changed_since) if changed_since else report
+    report = report if changed_since == 0 else standing.outdated(report, changed_since)
     return replace(report, redacted=tuple(redactor.found) if redactor.is_on else None)
 
 
