@@ -19,6 +19,12 @@ def test_a_new_conversation_has_a_new_task():
     assert asks(scene.apply(ev.SessionFound(0, "two")), "d") == ("d",)
 
 
+def test_a_prompt_that_starts_with_a_path_is_no_slash_command():
+    assert asks(started(), "/srv/shop/tax.py rounds down", "/model opus") == (
+        "/srv/shop/tax.py rounds down",
+    )
+
+
 def test_another_session_after_a_compaction_has_the_same_task():
     asks(scene := started(), "a")
     assert asks(scene.apply(ev.SessionFound(0, "two")).apply(ev.Compacted(0)), "b") == ("a", "b")

@@ -1,5 +1,6 @@
 """The rows of a run's timeline."""
 
+import re
 from enum import StrEnum
 from typing import TypeGuard
 
@@ -89,7 +90,8 @@ Row = Step | Remark
 
 
 def is_slash_command(prompt: str) -> bool:
-    return prompt.startswith("/")
+    """A prompt may also start with a file's whole path."""
+    return bool(re.match(r"/[\w:-]+(?:\s|$)", prompt))
 
 
 def is_request(row: Row) -> TypeGuard[Remark]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from stepwatch.model import events as ev
+from stepwatch.model.rows import is_slash_command
 from stepwatch.model.text import clip
 from stepwatch.readers.claude.records import Attachment, Content, Origin, Record
 
@@ -18,7 +19,6 @@ _NOT_TYPED = re.compile(
     r"|Caveat: The messages below were generated"
     r"|This session is being continued from a previous conversation"
 )
-_SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)")
 _DELIVERED = (None, "absorbed_mid_turn")
 _FINAL_STOPS = ("end_turn", "stop_sequence", "refusal")
 
@@ -122,7 +122,7 @@ class Turns:
             self._emit(ev.Compacted(at))
         elif record.subtype == "local_command":
             text = typed_text(record.content)
-            if _SLASH_COMMAND.match(text):
+            if is_slash_command(text):
                 self._prompt(at, text, record.prompt_id)
 
     def attached(self, attachment: Attachment, id: str | None, at: float) -> None:
@@ -148,7 +148,7 @@ class Turns:
             left = self._queue.pop(texts.index(text) if record.content and text in texts else 0)
             delivered = record.operation == "remove" and record.reason in _DELIVERED
             # A slash command gets a record of its own when it runs.
-            if delivered and not (left.shown or _SLASH_COMMAND.match(left.text)):
+            if delivered and not (left.shown or is_slash_command(left.text)):
                 self._show(at, left.text, self._id)
                 self._dequeued.append(left.text)
 

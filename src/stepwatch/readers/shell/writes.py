@@ -26,7 +26,7 @@ class Write(Struct, frozen=True):
 
 
 _SOMEWHERE = [Write(".", How.EDIT)]
-_IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
+IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
 _CODE_WRITES = re.compile(
     r"""\.write_(?:text|bytes)\(|\bopen\([^()\n]{1,200},\s{0,9}(?:mode=)?["'][wa]|writeFileSync\("""
 )
@@ -47,7 +47,7 @@ def git_words(words: tuple[str, ...]) -> list[str]:
 def _by_program(call: Invocation) -> list[Write]:
     name, rest = program_name(call.words[0]), list(call.words[1:])
     match name:
-        case "sed" | "gsed" | "perl" if any(map(_IN_PLACE.fullmatch, rest)):
+        case "sed" | "gsed" | "perl" if any(map(IN_PLACE.fullmatch, rest)):
             scripted = {"-e", "-f", "--expression", "-pe", "-ne"} & {*rest}
             files = [file for file in operands(rest, " ".join(scripted)) if file]
             return _each(files if scripted else files[1:], How.EDIT) or _SOMEWHERE

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from stepwatch.readers.shell.checks import inline_code
-from stepwatch.readers.shell.writes import code_writes
+from stepwatch.readers.shell.writes import IN_PLACE, code_writes
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.places import absolute
@@ -42,7 +42,6 @@ class Write:
     moved_from: str = ""
 
 
-_IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
 _HOST = re.compile(r"[\w.@-]{2,}:")
 _LITERAL = r"""\(\s*["'`]([^"'`\n{$]{1,300})["'`]"""
 _CODE_WRITES = re.compile(
@@ -114,7 +113,7 @@ def _edited(name: str, rest: list[str]) -> list[str]:
     if name in ("awk", "gawk"):
         given = Arguments(rest, "-i -v -F -f")
         return given.operands[not given.has("-f") :] if "inplace" in given.values("-i") else []
-    if not any(map(_IN_PLACE.fullmatch, rest)):
+    if not any(map(IN_PLACE.fullmatch, rest)):
         return []
     scripts = "-e -f --expression --file" if "sed" in name else "-e -E"
     plain = [word for word in rest if not re.match(r"-[a-zA-Z0]*i[^e]", word)]
