@@ -92,6 +92,15 @@ def width() -> int:
     return os.get_terminal_size(1).columns or 80 if os.isatty(1) else 200
 
 
+def wrapped(line: str) -> str:
+    """On a terminal, which would break it inside a word."""
+    if not os.isatty(1):
+        return line
+    import textwrap
+
+    return textwrap.fill(line, width(), break_long_words=False, break_on_hyphens=False)
+
+
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 

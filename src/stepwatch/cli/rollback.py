@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from stepwatch.cli import diff as diff_command
 from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
-from stepwatch.cli.output import print_json, require_terminal, say
+from stepwatch.cli.output import print_json, require_terminal, say, wrapped
 from stepwatch.cli.questions import confirmed
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
@@ -114,7 +114,7 @@ def show_preview(project: Project, preview: Preview, *, with_diff: bool) -> None
             diff_command.show(preview_diff(objects, preview))
         say()
     for line, important in describe(preview):
-        say(line, "yellow" if important else None)
+        say(wrapped(line), "yellow" if important else None)
 
 
 def _confirmed(question: str, *, as_json: bool) -> bool:

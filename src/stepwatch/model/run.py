@@ -223,7 +223,7 @@ class Run:
                 self.info = event
             case ev.RunEnded():
                 self._end(event)
-            case ev.Alarmed(holds=True):
+            case ev.Alarmed(holds=True) if event.finding.kind != SIGN_OFF:  # Its stage has a row.
                 self._remark(Kind.ALARM, event.at, f"held: {event.finding.message}")
             case ev.Overruled() if event.kind == SIGN_OFF or self.status.question:
                 words = "you signed off" if event.kind == SIGN_OFF else "you allowed that call"

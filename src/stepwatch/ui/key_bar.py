@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from stepwatch.model.events import State
+from stepwatch.model.findings import SIGN_OFF
 from stepwatch.ui.bars import clicks
 from stepwatch.ui.keys.in_force import KEYS, shown
 from stepwatch.ui.layout import DIFF, VERIFY
@@ -63,7 +64,8 @@ def offered(link: Link, pane: str, *, playing: bool) -> Keys:
     status = link.run.status
     live = _HELD if status.state == State.HELD else _LIVE
     order = _IN_PANES.get(pane, _REPLAY if link.is_replay else live if link.is_live else _ENDED)
-    words = {"pause": "allow once" if status.question else "go on"} if status.paused else {}
+    go_on = "allow once" if status.question else "sign off" if status.rule == SIGN_OFF else "go on"
+    words = {"pause": go_on} if status.paused else {}
     if not link.is_live:
         words = {"pause": "stop" if playing else "play", "hand_back": "take up"}
     actions = (action for action in order.split() if _is_of_use(link, action))

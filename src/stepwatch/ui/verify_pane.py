@@ -11,6 +11,7 @@ from stepwatch.model.verdicts import Failure, Verdict, Verification
 from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words, is_culprit
 from stepwatch.rules.headline import standing_claim, what_fails
+from stepwatch.rules.stages import is_unfinished
 from stepwatch.ui.cursor_view import CursorView
 from stepwatch.ui.keys.in_force import shown
 from stepwatch.ui.lines import Line, joined, prose, styled
@@ -152,7 +153,8 @@ class VerifyPane(CursorView):
     def _score_line(self, verification: Verification) -> Line:
         """The bars are the same for every row, and cost more in a long run."""
         run, palette = self._link.run, self.palette
-        text = Text().append(f"score {percent(verification.score or 0):>4} ", palette.ink("muted"))
+        name = "score so far" if is_unfinished(run) else "score"
+        text = Text().append(f"{name} {percent(verification.score or 0):>4} ", palette.ink("muted"))
         width = self.room.width - self.MARGIN - len(text)
         look = len(run.steps), run.checkpoint, run.ledger.latest, width, palette
         if self._bars[0] != look:
