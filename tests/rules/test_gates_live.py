@@ -72,6 +72,31 @@ def test_a_delete_asks_only_if_something_is_lost(root):
     assert asked(root, *losing, *others) == [*losing]
 
 
+def test_a_move_does_not_hide_a_delete(root):
+    losing = (
+        *("mv lib/data old && rm -rf old", "mv lib old; mv old older; rm older/data/users.csv"),
+        *("mv big.bin tests; rm -r tests", "mv big.bin /tmp/big.old && rm /tmp/big.old"),
+    )
+    others = "mv tests old; rm -r old", "mv dist old; rm -r old", "mv lib old; rm -r tests"
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_a_branch_is_reset_unasked_unless_its_commits_are_lost(root):
+    git(root, "switch -c spike")
+    git(root, "commit --allow-empty -m Try")
+    git(root, "switch main")
+    losing = (
+        *("git checkout -B spike main", "git branch -f spike", "git switch -C spike"),
+        *("git branch -M spike", "git branch -M main spike"),
+    )
+    others = (
+        *("git checkout -B new main", "git branch -M main", "git checkout -B spike spike"),
+        *("git branch -M spike trial", "git checkout -f spike", "git branch -f main spike"),
+        "git merge spike && git branch -f spike",
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
 def test_an_unsaved_file_is_overwritten_unasked_if_this_run_wrote_it(root):
     commands = ["make > lib/data/users.csv", "cp app.py lib/data/users.csv"]
     assert asked(root, *commands, "make > lib/data/new.csv", "make >> big.bin") == commands

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from stepwatch.model.calls import Call
@@ -54,6 +55,8 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
         for write in by_command(command, then):
             if write.sure != Sure.NAMED:
                 yield from _of_write(write, then)
+                for origin in then.origins(write.path) if write.how == How.REMOVE else ():
+                    yield from _of_write(replace(write, path=origin), places)
         earlier.append(command)
 
 

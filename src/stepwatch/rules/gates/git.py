@@ -28,6 +28,9 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
     match verb:
         case "branch" if given.has("-D") or (given.has("-d --delete") and given.has("-f --force")):
             return None if given.has("-r --remotes") else _branches(given, earlier, folder, places)
+        case "branch" | "checkout" | "switch" if reset := _reset_branch(verb, rest):
+            if loss := _overwritten(*reset, earlier, folder, places):
+                return loss
         case "update-ref" if given.has("-d") and first.startswith("refs/heads/"):
             return _branches(Arguments([first.removeprefix("refs/heads/")]), [], folder, places)
         case "stash" if first in ("drop", "clear"):
@@ -68,6 +71,28 @@ def _branches(given: Arguments, earlier: _Earlier, folder: str, places: Places) 
             return f"deletes the branch {name}, merged or not"
         if only:
             return f"deletes the branch {name}, whose commits no other has"
+    return None
+
+
+def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
+    """The branch that it points elsewhere even if it exists, and where to."""
+    flags = {"checkout": "-B", "switch": "-C --force-create"}.get(verb, "")
+    given = Arguments(rest, flags)
+    names = [*given.values(flags), *given.operands]
+    if not names or not given.has(flags or "-f --force -M -C"):
+        return None
+    if verb == "branch" and given.has("-M -C -m -c --move --copy"):
+        return names[-1], names[0] if names[1:] else "HEAD"
+    return names[0], names[1] if names[1:] else "HEAD"
+
+
+def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
+    """Most such commands make a new branch, so with no repo to ask they pass."""
+    if any(verb in ("merge", "push") and name in rest for verb, rest in earlier):
+        return None
+    own = "rev-list", "-1", f"refs/heads/{name}", "--not", f"--exclude={name}", "--branches"
+    if UNKNOWN not in name + to and places.ask_git(folder, *own, "--remotes", "--tags", to, "--"):
+        return f"resets the branch {name}, whose commits no other has"
     return None
 
 

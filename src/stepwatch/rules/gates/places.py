@@ -51,6 +51,8 @@ class Places:
     """What the user's gates have allowed. The rest of the call still meets the later ones."""
     relinked: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """The links that the call's earlier commands make, and with no target what they take away."""
+    moved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """By where those commands have moved it to: where each path lies until the call runs."""
 
     def resolve(self, path: str) -> str:
         """With its links followed."""
@@ -61,6 +63,14 @@ class Places:
     def link_at(self, path: str) -> str:
         """Its target, or nothing if it is no link. Its folder is resolved already."""
         return ""
+
+    def origins(self, path: str) -> list[str]:
+        """Where all that the call has moved to this path, or below it, lies until the call runs."""
+        return [
+            old + path[len(new) :]
+            for new, old in self.moved.items()
+            if within(path, new) or within(new, path)
+        ]
 
     def unsaved(self, path: str) -> bool:
         """It is, or holds, something of the project that no checkpoint has and no build makes."""

@@ -51,24 +51,27 @@ def in_turn(call: Call, places: Places) -> Iterator[tuple[Command, Places]]:
     for n, command in enumerate(commands, 1):
         if not any(allows(command) for allows in places.allowed_commands):
             yield command, places
-        if n < len(commands) and (changed := _relinked(command, places)):
-            kept = {
-                path: target
-                for path, target in places.relinked.items()
-                if not (target and any(within(path, gone) for gone in changed))
-            }
-            places = replace(places, relinked=kept | changed)
+        places = _after(command, places) if n < len(commands) else places
 
 
-def _relinked(command: Command, places: Places) -> dict[str, str]:
-    changed = {}
+def _after(command: Command, places: Places) -> Places:
+    changed, moved = {}, {}
     for write in by_command(command, replace(places, allowed_paths=())):
         if write.sure == Sure.CERTAIN and (write.displaces or write.how not in _THROUGH):
             old = write.moved_from and _entry(absolute(command.folder, write.moved_from), places)
             target = write.points_to or (old and places.link_at(old))
             if target or places.link_at(write.path) or places.is_folder(write.path):
                 changed[write.path] = "" if UNKNOWN in target else target
-    return changed
+            if old:
+                moved[write.path] = next(iter(places.origins(old)), old)
+    if not (changed or moved):
+        return places
+    kept = {
+        path: target
+        for path, target in places.relinked.items()
+        if not (target and any(within(path, gone) for gone in changed))
+    }
+    return replace(places, relinked=kept | changed, moved={**places.moved, **moved})
 
 
 def by_tool(call: Call, places: Places) -> Iterator[Write]:
