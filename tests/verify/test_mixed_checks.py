@@ -46,6 +46,27 @@ def test_the_stage_behind_a_flaky_test_counts(bench, body, verdict):
     assert bench.json("verify", "--check", check)["verdict"] == verdict
 
 
+def test_a_stage_that_fails_behind_a_flaky_test_is_the_one_shown(bench):
+    flag = bench.folder / "flag"
+    shop(bench)
+    bench.write(
+        {"tests/test_flaky.py": f"import os\ndef test_it(): assert os.system('rm {flag}')\n"}
+    )
+    flag.touch()
+    bench.write({"app.txt": "bad\n"})
+    (found,) = bench.json("verify", "--check", f"{PYTEST} && grep -q good app.txt")["checks"]
+    assert (found["verdict"], found["new"]) == ("fail", [])
+    assert found["flaky"] == ["tests/test_flaky.py::test_it"]
+
+
+@pytest.mark.parametrize("isolation", ["copy", ""])
+def test_the_environments_own_sitecustomize_loads(bench, isolation):
+    (bench.folder / "sitecustomize.py").write_text("import sys\nsys.customised = True\n")
+    env = {"PYTHONPATH": str(bench.folder), "STEPWATCH_ISOLATION": isolation}
+    found = bench.json("verify", "--check", "python -c 'import sys; sys.customised'", **env)
+    assert (found["verdict"], found["checks"][0]["output"]) == ("pass", "")
+
+
 def test_a_test_that_is_no_longer_executable(bench):
     bench.write({"tests/good.sh": "#!/bin/sh\ngrep -q good app.txt\n"})
     bench.sh("chmod +x tests/good.sh")

@@ -26,8 +26,13 @@ class Chances:
 
 def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
     """The outcome with the flaky failures taken for passed, and their ids, or "" for the whole."""
-    if second.error or (second.fails_as_a_whole and not first.fails_as_a_whole):
+    if second.error:
         return first, []
+    if second.fails_as_a_whole and not first.fails_as_a_whole:
+        passed = {test.id for test in second.ran if not test.status.is_red}
+        flaky = [test.id for test in first.red]
+        got_further = passed.issuperset(flaky) and not second.left_early  # To a stage that fails.
+        return (second, flaky) if got_further else (first, [])
     if first.fails_as_a_whole:
         still = second.fails_as_a_whole or (first.runners and not second.runners)
         return (first, []) if still else (second, [""])

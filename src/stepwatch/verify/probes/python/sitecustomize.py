@@ -14,8 +14,8 @@ importlib.import_module("stepwatch_probes")
 
 def _load_the_hidden_one() -> None:
     """This file stands in front of any `sitecustomize` that the machine or the project has."""
-    here = os.path.dirname(os.path.abspath(__file__))
-    others = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    # A plain copy has two of this folder on its path, and they would load each other for ever.
+    others = [e for e in sys.path if not os.path.isdir(os.path.join(e, "stepwatch_probes"))]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
