@@ -13,9 +13,10 @@ from stepwatch.model.events import Mode
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
 from stepwatch.store.detached import is_bundle
+from stepwatch.store.inputs import changed_inputs
+from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
-from stepwatch.store.trees import find
 from stepwatch.supervisor.history import Recording, only_a_trial, open_journal, open_latest
 from stepwatch.supervisor.opening import borrowed
 from stepwatch.supervisor.sources import find_run
@@ -58,7 +59,7 @@ def _awaits_output(space: Workspace, last: Checkpoint, name: str) -> bool:
     """The shell has just made it, as for `report > pr.md` or `| tee pr.md`."""
     file = space.project.root / name
     is_empty = file.is_file() and not file.stat().st_size
-    return is_empty and find(space.objects, last.tree, os.fsencode(name)) is None
+    return is_empty and look_up(space.objects, last, os.fsencode(name))[0] is None
 
 
 def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
@@ -66,9 +67,12 @@ def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
 
     async def look(last: Checkpoint) -> tuple[str, ...]:
         async with borrowed(project, None, None) as space:
-            if recording.project and recording.project.store != project.store:
-                copy_trees(recording.project.store, project.store, trees_in(last))
-            names = await space.changed(last, await space.look())
+            store = (recording.project or project).store
+            if is_copy := store != project.store:
+                copy_trees(store, project.store, trees_in(last))
+            now = await space.look()
+            names = await space.changed(last, now)
+            names += changed_inputs(space.objects, last, now, is_copy=is_copy)
             return tuple(name for name in names if not _awaits_output(space, last, name))
 
     run = recording.run

@@ -101,6 +101,8 @@ def run_headless(
         show_unseen(space.project, space.run.ledger.contract)
         if not isinstance(agent_for([*map(os.fsdecode, orders.argv)]), Hooked):
             say(NO_HOOKS, "dim", sys.stderr)
+        for finding in () if orders.take_up else space.run.meter.alarms:  # From before its start.
+            say(f"! {finding.told}", "yellow", sys.stderr)
         if not quiet:
             space.recorder.listeners.append(Narrator(space.run).hear)
 

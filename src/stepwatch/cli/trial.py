@@ -26,7 +26,7 @@ from stepwatch.insight.trial.tasks import add_task
 from stepwatch.model.checkpoints import Point, Preview
 from stepwatch.model.contract import Wishes
 from stepwatch.model.previews import outcome
-from stepwatch.model.text import counted
+from stepwatch.model.text import counted, listed
 from stepwatch.store.project import Project
 from stepwatch.supervisor.documents import rollback_document
 from stepwatch.supervisor.history import open_latest, open_source
@@ -77,7 +77,11 @@ def _run(trial: Trial, args: Namespace, warnings: list[str]) -> int:
 def _adopt(project: Project, args: Namespace) -> int:
     trial, attempt = adopting.chosen(project, args.adopt)
     run, now = digest_of(trial, attempt), ask(project, Resolve("now"), Point).checkpoint
-    files = adopting.merged(project, trial, attempt, now)
+    files, behind = adopting.merged(project, trial, attempt, now)
+    command = _verify_command(trial.plan.tasks[attempt.task].contract.wishes)
+    if behind:
+        words = f"Its changes to {listed(behind)} stay behind, as they are ignored or very large."
+        say(f"{words} Its verdict may rest on them, so verify: {command}", "yellow", sys.stderr)
     target = Point(f"the work of {run.id}", files, None, adopts=run.id)
     if files.tree == now.tree:
         if args.json:
@@ -85,7 +89,7 @@ def _adopt(project: Project, args: Namespace) -> int:
                 rollback_document(Preview(target, now, (), (), (), (), ())) | {"run": run.id}
             )
         else:
-            say(f"Nothing to bring in: your files have all that {run.id} changed.")
+            say(f"Nothing to bring in: your files have all that {run.id} can bring.")
         return 0
     if not args.json:
         say(f"{run.id}: {run.verdict or 'no verdict'}, {counted(run.steps, 'step')}", "bold")
@@ -94,7 +98,6 @@ def _adopt(project: Project, args: Namespace) -> int:
         not run.solved
     )
     if now.tree != run.start:
-        command = _verify_command(trial.plan.tasks[attempt.task].contract.wishes)
         warnings.append(f"Your files have changed since it ran, so verify both together: {command}")
     say_all(((warning, "yellow") for warning in warnings), sys.stderr)
     options = Namespace(**vars(args), force=False, files_only=True)

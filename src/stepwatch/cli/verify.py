@@ -3,13 +3,15 @@
 import sys
 from argparse import Namespace
 
-from stepwatch.cli.calling import follow
+from stepwatch.cli.calling import ask, follow
 from stepwatch.cli.output import print_json, report_error, say
 from stepwatch.cli.places import place_and_points
 from stepwatch.cli.questions import confirmed
 from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
 from stepwatch.errors import NO_VERDICT, StepwatchError
+from stepwatch.model.checkpoints import Point
 from stepwatch.model.text import clip
+from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.documents import verify_document
 from stepwatch.verify.choices import wishes_of
@@ -38,9 +40,19 @@ def main(args: Namespace) -> int:
             print_json(verify_document(None))
         return NO_VERDICT
     verification = run.ledger.verifications[id]
+    is_stale = where == "now" and not journal and _has_moved_on(project, verification.tree)
     if args.json:
         print_json(verify_document(verification))
     else:
         show_verification(verification)
     explain_errors(verification)
+    if is_stale:
+        say("stale: the files changed while the checks ran, so verify again", "yellow", sys.stderr)
     return exit_code(verification.verdict)
+
+
+def _has_moved_on(project: Project, judged: str) -> bool:
+    try:
+        return ask(project, rq.Resolve("now"), Point).checkpoint.state != judged
+    except StepwatchError:  # The verdict stands for the files that it was on.
+        return False

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from stepwatch.insight.redaction import Redactor, redactions_document
 from stepwatch.insight.shareable import Shareable
 from stepwatch.model import events as ev
+from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.bundle import Manifest, Writer
 from stepwatch.store.objects import Objects
@@ -108,6 +109,10 @@ def _write_trees(trees: _Trees, shareable: Shareable) -> None:
         trees.ids[checkpoint.ignored] = trees.names(checkpoint.ignored)
     for tree in files:
         trees.ids[tree] = trees.files(tree)
+    numbers: dict[str, str] = {}  # A guess at an ignored secret could be tried against its mark.
+    for old in (checkpoint for checkpoint in shareable.checkpoints if checkpoint.inputs):
+        trees.ids[old.inputs] = numbers.setdefault(old.inputs, str(len(numbers) + 1))
+        trees.ids[old.state] = Checkpoint(trees.ids[old.tree], "", inputs=numbers[old.inputs]).state
 
 
 def _events(

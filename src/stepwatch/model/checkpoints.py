@@ -9,11 +9,18 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """The work tree at one moment, as two trees in the store."""
 
     tree: str
-    """The project's files. Diffs and verdicts are about this tree."""
+    """The project's files. Diffs are about this tree."""
     ignored: str
     """Small ignored files such as `.env`, and a marker for each path that was not saved."""
     head: str | None = None
     branch: str | None = None
+    inputs: str = ""
+    """A mark of what checks see beside `tree`, such as `.env`. Empty if there is nothing."""
+
+    @property
+    def state(self) -> str:
+        """What a verdict is about. It is the `tree` of a verification and of a search."""
+        return f"{self.tree}+{self.inputs}" if self.inputs else self.tree
 
 
 class Author(StrEnum):

@@ -27,13 +27,13 @@ class Ledger:
 
     def judged(self, checkpoint: Checkpoint | None) -> Verification | None:
         """The last verification that gave this tree a verdict under the present contract."""
-        return self._by_tree.get(checkpoint.tree) if checkpoint else None
+        return self._by_tree.get(checkpoint.state) if checkpoint else None
 
     def judged_in(self, stage: int, checkpoint: Checkpoint | None) -> Verification | None:
         """Under the checks of that stage, which need not be the present one."""
         if stage == self.contract.stage or checkpoint is None:
             return self.judged(checkpoint)
-        wanted = checkpoint.tree, self.contract.at_stage(stage).checks
+        wanted = checkpoint.state, self.contract.at_stage(stage).checks
         newest = (v for v in reversed(self.verifications.values()) if v.verdict and not v.aside)
         return next((v for v in newest if (v.tree, v.checks) == wanted), None)
 
@@ -47,7 +47,7 @@ class Ledger:
 
     def flagged(self, checkpoint: Checkpoint) -> set[str] | None:
         """The paths that this tree's last verification wants reviewed; None if it wants nothing."""
-        about = (v for v in reversed(self.verifications.values()) if v.tree == checkpoint.tree)
+        about = (v for v in reversed(self.verifications.values()) if v.tree == checkpoint.state)
         last = next((verification for verification in about if verification.verdict), None)
         if last is None or not (last.findings or last.verdict == Verdict.REVIEW):
             return None
@@ -62,16 +62,16 @@ class Ledger:
 
     def bisection(self, checkpoint: Checkpoint, arrival: float) -> Bisection | None:
         """The last search for what this tree's verdict shows to be broken."""
-        found = self._searched.get((checkpoint.tree, arrival))
+        found = self._searched.get((checkpoint.state, arrival))
         symptom = self.symptom(checkpoint) if found else None
         return found if found and symptom and found.symptom.key == symptom.key else None
 
     def forget(self, checkpoint: Checkpoint) -> None:
         """Its baseline or dependencies have changed, so a verdict under way is void too."""
-        if self._by_tree.pop(checkpoint.tree, None) is self.latest:
+        if self._by_tree.pop(checkpoint.state, None) is self.latest:
             self.latest = None
         for verification in self.running.values():
-            verification.aside = verification.aside or verification.tree == checkpoint.tree
+            verification.aside = verification.aside or verification.tree == checkpoint.state
 
     def set_contract(self, contract: Contract) -> None:
         if contract.checks != self.contract.checks:  # What other checks said no longer counts.

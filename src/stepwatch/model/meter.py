@@ -63,7 +63,7 @@ class Meter:
             case ev.StepSaved() | ev.StepExtended():
                 self._count(run, event.id)
             case ev.Checkpointed():
-                self.step_at[event.checkpoint.tree] = run.tip
+                self.step_at[event.checkpoint.state] = run.tip
                 if (verdict := run.ledger.verdict(event.checkpoint)) and verdict.good:
                     self.verified = run.tip
             case ev.VerifyEnded():
@@ -107,7 +107,7 @@ class Meter:
         good = (s.n for s in reversed(standing) if (v := run.ledger.verdict(s.after)) and v.good)
         self.verified = next(good, 0)
         if run.checkpoint:
-            self.step_at[run.checkpoint.tree] = run.tip
+            self.step_at[run.checkpoint.state] = run.tip
 
     def _hand(self, run: "Run", at: float, *, refills: bool) -> None:
         step = len(run.steps)

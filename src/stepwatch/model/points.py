@@ -27,7 +27,7 @@ def point_of(run: Run, row: Row) -> Point | None:
     if row.kind in _LABELS:
         return Point(_LABELS[row.kind].format(row.step), checkpoint, row.step)
     label, own = (f"step {row.step}", step.after) if step else ("the start", run.start)
-    if own is None or own.tree != checkpoint.tree:
+    if own is None or own.state != checkpoint.state:
         label = f"the files after {label}"
     return Point(label, checkpoint, row.step)
 
@@ -55,7 +55,7 @@ def now_point(run: Run) -> Point | None:
         return None
     ended = next((step for step in run.lineage(run.tip) if step.after or step.unsaved), None)
     last, label = (ended.after, f"step {ended.n}") if ended else (run.start, "the start")
-    if last is None or last.tree != run.checkpoint.tree:
+    if last is None or last.state != run.checkpoint.state:
         label = f"the files after {label}" if ended else "the files"
     return Point(label, run.checkpoint, run.tip)
 

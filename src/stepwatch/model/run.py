@@ -288,7 +288,7 @@ class Run:
         move = Move(before or after, after, event.author, self.tip, event.at)
         self.trail.add(move, event.files)
         judged = self.ledger.judged(move.after)
-        if judged and judged.findings and move.before.tree != move.after.tree:
+        if judged and judged.findings and move.before.state != move.after.state:
             self.ledger.forget(move.after)  # It has come back, and this time someone else did it.
         merged = move.before.head != move.after.head and move.before.tree == move.after.tree
         if merged and self.ledger.verdict(before) == Verdict.REVIEW:

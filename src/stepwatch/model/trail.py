@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -37,6 +38,7 @@ class Trail:
     def __init__(self) -> None:
         self._head: _Link | None = None
         self._by_tree: dict[str, _Link] = {}
+        self._by_state: dict[str, _Link] = {}
         self._moves: list[Move] = []
         self._accepted_up_to = 0.0
 
@@ -48,9 +50,10 @@ class Trail:
     def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
         self._moves.append(move)
         edit = move if FILE in files else self._head.contract_edit if self._head else None
-        stays = self._head and self._head.move.after.tree == move.after.tree
+        stays = self._head and self._head.move.after.state == move.after.state
         arrived = self._head.arrived if self._head and stays else move.at
-        self._head = self._by_tree[move.after.tree] = _Link(move, self._head, edit, arrived)
+        self._head = _Link(move, self._head, edit, arrived)
+        self._by_tree[move.after.tree] = self._by_state[move.after.state] = self._head
 
     def arrival(self, checkpoint: Checkpoint) -> float:
         """Tells one visit to a tree from another, which has its own story."""
@@ -68,11 +71,15 @@ class Trail:
         return link is not None
 
     def _find(self, checkpoint: Checkpoint) -> _Link | None:
-        if checkpoint.tree not in self._by_tree:
-            return None
-        links = self._back_from(self._head)
-        standing = (link for link in links if link.move.after.tree == checkpoint.tree)
-        return next(standing, self._by_tree[checkpoint.tree])
+        """With the same state, or else with the same tree beside other ignored files."""
+        for key, links in (
+            (attrgetter("state"), self._by_state),
+            (attrgetter("tree"), self._by_tree),
+        ):
+            if last := links.get(wanted := key(checkpoint)):
+                standing = self._back_from(self._head)
+                return next((link for link in standing if key(link.move.after) == wanted), last)
+        return None
 
     def claim(self, step: int, since: Checkpoint, *, shared: bool) -> Checkpoint:
         """A step has ended: the moves that steps made since it began are its own, if still free.

@@ -51,7 +51,7 @@ def culprit_words(run: Run, found: Culprit) -> str:
 def point_before(run: Run, found: Culprit) -> Point:
     previous = run.steps[found.step - 1].previous if found.author == Author.STEP else found.step
     there = run.steps[previous - 1].after if previous else run.start
-    if there and there.tree == found.before.tree:
+    if there and there.state == found.before.state:
         return Point(f"step {previous}" if previous else "the start", found.before, previous)
     what = f"step {found.step}" if found.author == Author.STEP else _OTHERS[found.author]
     return Point(f"just before {what}", found.before, previous)
@@ -85,10 +85,10 @@ def known_trees(run: Run, checkpoint: Checkpoint, symptom: Symptom) -> dict[str,
     for search in ledger.bisections.values():
         if search.culprit and search.symptom.key == symptom.key and search.arrival in times:
             stretch = (move for move in moves if search.culprit.at <= move.at <= search.arrival)
-            known |= {move.after.tree: True for move in stretch}
+            known |= {move.after.state: True for move in stretch}
     known |= ledger.probes.get(symptom.key, {})
     for move in moves:
         if verification := ledger.judged(move.after):
             red = _shows(verification.results[symptom.check.name], symptom)
-            known |= {} if red is None else {move.after.tree: red}
+            known |= {} if red is None else {move.after.state: red}
     return known

@@ -53,7 +53,7 @@ def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> st
     """For a tree that has a verdict."""
     verification = run.ledger.judged(checkpoint)
     assert verification
-    is_now = run.checkpoint and run.checkpoint.tree == checkpoint.tree
+    is_now = run.checkpoint and run.checkpoint.state == checkpoint.state
     files = "your files" if is_now else f"your files as they were at {verification.label}"
     lines = [
         f"The project's checks ran on a clean copy of {files}. Verdict: {verification.verdict}."

@@ -29,8 +29,8 @@ def standing_claim(run: Run) -> Claim | None:
     if run.checkpoint is None:  # A raw session.
         turns = run.turns[-1:] if run.turns[-1].step == len(run.steps) else []
     else:
-        tree = run.checkpoint.tree
-        last = takewhile(lambda t: t.checkpoint and t.checkpoint.tree == tree, reversed(run.turns))
+        now = run.checkpoint.state
+        last = takewhile(lambda t: t.checkpoint and t.checkpoint.state == now, reversed(run.turns))
         turns = [*islice(last, _TURNS_MOST)][::-1]
     claims = ((turn, claim(run, turn)) for turn in turns)
     for turn, said in claims:

@@ -44,7 +44,7 @@ def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint
             tree = write_tree(objects, folders[b""])
     finally:
         reader.close()
-    return Checkpoint(tree, now.ignored, head, now.branch)
+    return Checkpoint(tree, now.ignored, head, now.branch, now.inputs)
 
 
 def _file(objects: Objects, reader: BatchReader, mode: int, id: str, now: Entry | None) -> Entry:

@@ -9,6 +9,7 @@ from pathlib import Path
 from stepwatch.store.contents import Contents
 from stepwatch.store.files import read_small
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
+from stepwatch.store.inputs import input_mark, is_input
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
 from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
@@ -38,6 +39,8 @@ class Folder:
     """Ignored files; None for one that has not been read."""
     trees: tuple[str, str] | None = None
     """Its files and its ignored files as stored; None after a change in or below it."""
+    inputs: int = 0
+    """The mark of the inputs in and below it, as of `trees`."""
 
     def changed(self) -> None:
         folder: Folder | None = self
@@ -189,6 +192,11 @@ class Scan:
         for name in list(folder.ignored):
             if entry := self._ignored_file(folder, name, among_sources):
                 others[name] = entry
+        folder.inputs = 0
+        for child in folder.folders.values():
+            folder.inputs ^= child.inputs
+        for name, entry in others.items():
+            folder.inputs ^= input_mark(folder.path + name, entry) if is_input(name, entry) else 0
         folder.trees = write_tree(self._objects, files), write_tree(self._objects, others)
         return folder.trees
 

@@ -80,7 +80,8 @@ class WorkTree:
         scan.needed.clear()
         self._scan = None if scan.is_stretched else scan
         head, branch = self._repo.head() if self._repo else (None, None)
-        return Checkpoint(*trees, head, branch)
+        inputs = f"{scan.top.inputs:016x}" if scan.top.inputs else ""
+        return Checkpoint(*trees, head, branch, inputs)
 
     def _scan_all(self, needed: Iterable[bytes]) -> Scan:
         if not os.access(self._root, os.R_OK | os.X_OK):

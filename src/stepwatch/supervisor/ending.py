@@ -1,16 +1,21 @@
 """Ends a run: its agent, its last checkpoint and its last verdict."""
 
 import asyncio
+import os
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from stepwatch import processes
 from stepwatch.agents.hooks import Answer
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
+from stepwatch.model.text import listed
 from stepwatch.model.words import NEEDS_REVIEW, NOT_RUN, STOPPED_BY_USER
+from stepwatch.store.inputs import changed_inputs
 from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
@@ -56,6 +61,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     if not asked:
         await _last_verdict(it)
     await it.verifier.wait()
+    if it.run.verdict and not (asked or held):
+        await _doubt_the_end(it)
     reason = STOPPED_BY_USER if asked else f"held: {held}" if held else _exit_reason(code)
     failed = asked or bool(held) or code != 0
     if not (failed or it.run.ledger.contract.manner.verifies):
@@ -69,6 +76,28 @@ async def _last_verdict(it: Supervisor) -> None:
     if point and contract.manner.verifies and (it.orders.headless or contract.runs_unasked):
         while not it.verifier.settle(it.run, point.checkpoint, point.label, tried):
             await it.verifier.wait()
+
+
+async def _doubt_the_end(it: Supervisor) -> None:
+    """The verdict is on the files as the agent left them, and they may not have stayed so."""
+    space, left, doubts = it.space, it.run.checkpoint, []
+    assert left
+    with suppress(StepwatchError):
+        async with it.turn():
+            now = await space.look()
+        changed = (*await space.changed(left, now), *changed_inputs(space.objects, left, now))
+        if files := [name for name in changed if not _is_our_output(space.project.root / name)]:
+            doubts.append(f"{listed(files)} changed after the agent's end, and is not verified")
+    if writers := it.steps.name_processes(it.family.writers()):
+        doubts.append(f"still running, and may change the files: {listed(writers)}")
+    for message in doubts:
+        it.warden.note(Finding("outlived", Level.WARN, None, message))
+
+
+def _is_our_output(file: Path) -> bool:
+    with suppress(OSError):
+        return any(os.path.samestat(file.stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _exit_reason(code: int) -> str:

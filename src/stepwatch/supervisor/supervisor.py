@@ -11,6 +11,7 @@ import psutil
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Hooked
+from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import SIGN_OFF, Finding, Level
@@ -39,6 +40,7 @@ from stepwatch.supervisor.process.launcher import Launcher
 from stepwatch.supervisor.rollbacks.preview import not_covered
 from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.unreviewed import left_unreviewed
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.foreign import branch_tips
@@ -130,6 +132,9 @@ class Supervisor:
         assert self.run.checkpoint
         if self.barrier.brakes:
             self.space.record(ev.Noticed(time.time(), NO_HOOKS))
+        with suppress(StepwatchError, OSError):  # Such as a newer version's journal.
+            if unreviewed := await asyncio.to_thread(left_unreviewed, self.space):
+                self.warden.note(unreviewed)
         gaps = not_covered(self.space, self.run.checkpoint)
         if unsaved := self._protection.unsaved(gaps):
             message = (

@@ -58,7 +58,7 @@ class Verifier:
         subject = of_run(run, checkpoint, "")
         task = orders.Bisect(symptom, known_trees(run, checkpoint, symptom))
         job = Job(self._project, subject, task, automatic=automatic)
-        about = checkpoint.tree, symptom, run.trail.arrival(checkpoint)
+        about = checkpoint.state, symptom, run.trail.arrival(checkpoint)
         return self._start(job, ev.BisectStarted(time.time(), job.id, *about))
 
     def _make_way(self) -> None:
@@ -121,7 +121,7 @@ class Verifier:
 
     def _verify(self, subject: orders.Subject, task: orders.Verify, *, automatic: bool) -> str:
         job = Job(self._project, subject, task, automatic=automatic)
-        what = subject.checkpoint.tree, subject.label, subject.contract.checks
+        what = subject.checkpoint.state, subject.label, subject.contract.checks
         baseline = subject.basis.label if subject.basis else ""
         started = ev.VerifyStarted(time.time(), job.id, *what, automatic, baseline, subject.aside)
         return self._start(job, started)
@@ -176,10 +176,10 @@ class Verifier:
 
     def cancel_outdated(self, checkpoint: Checkpoint | None, run: Run) -> None:
         """Automatic work on any other tree, or under another contract or baseline."""
-        wanted = checkpoint and checkpoint.tree, run.ledger.contract.checks
+        wanted = checkpoint and checkpoint.state, run.ledger.contract.checks
         for job in self._jobs:
             void = job.id in run.ledger.running and run.ledger.running[job.id].aside
-            about = job.subject.checkpoint.tree, job.subject.contract.checks
+            about = job.subject.checkpoint.state, job.subject.contract.checks
             if job.automatic and (void or about != wanted):
                 job.cancel()
 

@@ -73,7 +73,7 @@ def row_look(run: Run, item: Item) -> object:
     """All that decides `row_text`, and far cheaper than it."""
     if isinstance(item, Call):
         return item
-    checked = item.after and any(v.tree == item.after.tree for v in run.ledger.running.values())
+    checked = item.after and any(v.tree == item.after.state for v in run.ledger.running.values())
     mark = len(str(len(run.steps))), run.ledger.verdict(item.after), checked, bool(item.files)
     if isinstance(item, Remark):
         return mark, item.kind, item.text
@@ -115,7 +115,7 @@ def _verdict_mark(run: Run, row: Row, palette: Palette) -> Text:
         return Text().append(
             VERDICT_SIGNS[verdict], palette.ink(verdict_colour(verdict), bold=True)
         )
-    if row.after and any(v.tree == row.after.tree for v in run.ledger.running.values()):
+    if row.after and any(v.tree == row.after.state for v in run.ledger.running.values()):
         return Text().append("…", palette.ink("accent"))
     return Text().append("·" if row.files else " ", palette.ink("muted"))
 

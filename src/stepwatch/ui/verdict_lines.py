@@ -91,7 +91,7 @@ def score_bars(run: Run, width: int, palette: Palette) -> Text:
         return run.checkpoint if n > len(run.steps) else run.steps[n - 1].after if n else run.start
 
     text, last, now = Text(), files_at(len(run.steps)), run.checkpoint
-    points = len(run.steps) + 1 + bool(last and now and last.tree != now.tree)
+    points = len(run.steps) + 1 + bool(last and now and last.state != now.state)
     bars = max(min(width, points), 1)
     for bar in range(bars):
         span = range(bar * points // bars, (bar + 1) * points // bars)[-_LOOKED_AT:]

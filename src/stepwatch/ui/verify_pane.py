@@ -49,7 +49,7 @@ class VerifyPane(CursorView):
     @property
     def is_stale(self) -> bool:
         """It shows the checks of other files than the selected row's."""
-        tree = self._point.checkpoint.tree if self._point else None
+        tree = self._point.checkpoint.state if self._point else None
         return self.verification is not None and self.verification.tree != tree
 
     @property
@@ -98,7 +98,7 @@ class VerifyPane(CursorView):
 
     def _choose(self) -> Verification | None:
         ledger, checkpoint = self._link.run.ledger, self._point.checkpoint if self._point else None
-        tree = checkpoint.tree if checkpoint else None
+        tree = checkpoint.state if checkpoint else None
         running = [v for v in ledger.running.values() if self._newest or v.tree == tree]
         asked = [v for v in running if not v.automatic]
         choices = *asked, ledger.judged(checkpoint), *running, *[ledger.latest] * self._newest

@@ -31,8 +31,8 @@ class Search:
         """`known`: by tree, whether it is red."""
         self._case, self._symptom, self._probed = case, symptom, probed
         first, *rest = case.moves
-        self._moves = [first, *(move for move in rest if move.before.tree != move.after.tree)]
-        self._known = {**known, case.tree.checkpoint.tree: True}
+        self._moves = [first, *(move for move in rest if move.before.state != move.after.state)]
+        self._known = {**known, case.tree.checkpoint.state: True}
         self._red, self._runs = dict(self._known), 0
         self._tests = [
             Test(t.id, Status.BROKEN if t.broken else Status.FAILED, t.file, t.name, t.unit)
@@ -53,7 +53,7 @@ class Search:
         return Culprit(move.author, move.step, move.before, move.after, move.at, move.shared)
 
     def _tree(self, index: int) -> str:
-        return self._moves[index].after.tree
+        return self._moves[index].after.state
 
     def _selection_shows_it(self) -> bool:
         if any(red and tree not in self._known for tree, red in self._red.items()):

@@ -229,8 +229,8 @@ def _first_break(run: Run) -> int | None:
     steps += [
         step.n
         for step in run.steps
-        if step.before and step.after and step.after.tree in red and step.before.tree not in red
-        if not _is_blamed_on_another(run, step.after.tree)
+        if step.before and step.after and step.after.state in red and step.before.state not in red
+        if not _is_blamed_on_another(run, step.after.state)
     ][:1]
     return min(steps, default=None)
 

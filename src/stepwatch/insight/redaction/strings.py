@@ -14,7 +14,7 @@ from stepwatch.model.verdicts import Failure
 T = TypeVar("T")
 
 _IDS = frozenset({"id", "parent", "batch", "logged_as", "question", "format"})
-_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:\+[0-9a-f]{1,16})?|[0-9a-f]{64}")
 _OBJECTS = frozenset({"tree", "ignored", "head", "commits", "hidden", "file"})
 _EXACT = frozenset({"path", "paths", "old_path", "files", "file", "protect", "name", "agent"})
 

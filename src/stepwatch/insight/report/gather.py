@@ -125,14 +125,14 @@ def _scores(run: Run, worth: facts.Standing) -> Iterator[facts.Score]:
     """A new stage brings new checks, and the verdicts before it keep their place in the chart."""
     ledger = run.ledger
     earlier = {v.tree: v for v in ledger.verifications.values() if v.verdict and not v.aside}
-    earlier.pop(run.checkpoint.tree if run.checkpoint else "", None)
+    earlier.pop(run.checkpoint.state if run.checkpoint else "", None)
     points: list[tuple[int | None, Checkpoint | None]] = [(0, run.start)]
     points += [(step.n, step.after) for step in run.steps]
     last = points[-1][1]
-    if run.checkpoint and run.verdict and not (last and last.tree == run.checkpoint.tree):
+    if run.checkpoint and run.verdict and not (last and last.state == run.checkpoint.state):
         points.append((None, run.checkpoint))
     for n, checkpoint in points:
-        judged = checkpoint and (ledger.judged(checkpoint) or earlier.get(checkpoint.tree))
+        judged = checkpoint and (ledger.judged(checkpoint) or earlier.get(checkpoint.state))
         if judged and judged.is_foreign and worth == facts.Standing.CURRENT:
             continue  # Beside those that were earned here, it would look earned.
         if judged and judged.verdict and judged.score is not None:

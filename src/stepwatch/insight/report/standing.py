@@ -129,7 +129,9 @@ def outdated(report: Report, files: int | None) -> Report:
 
 
 def _changed_since_the_end(run: Run) -> bool:
-    return bool(run.ended and run.left and run.checkpoint and run.left.tree != run.checkpoint.tree)
+    return bool(
+        run.ended and run.left and run.checkpoint and run.left.state != run.checkpoint.state
+    )
 
 
 def _is_acceptance(row: object) -> bool:

@@ -1,5 +1,6 @@
 """The user's files as they are now, with all that one attempt changed."""
 
+import os
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from stepwatch.insight.trial.results import results
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
+from stepwatch.store.inputs import changed_inputs
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -36,8 +38,13 @@ def chosen(home: Project, name: str) -> tuple[Trial, Attempt]:
     return chosen(home, best[0])
 
 
-def merged(home: Project, trial: Trial, attempt: Attempt, now: Checkpoint) -> Checkpoint:
-    """It is in `home`'s store. What the user has changed since the trial began stays."""
+def merged(
+    home: Project, trial: Trial, attempt: Attempt, now: Checkpoint
+) -> tuple[Checkpoint, list[str]]:
+    """It is in `home`'s store. What the user has changed since the trial began stays.
+
+    With the ignored and very large files that the attempt changed, which are left behind.
+    """
     run = Run.of(read_journal(trial.journal(attempt)))
     assert run.start and run.left
     copy_trees(trial.project.store, home.store, trees_in((run.start, run.left)))
@@ -46,13 +53,15 @@ def merged(home: Project, trial: Trial, attempt: Attempt, now: Checkpoint) -> Ch
         sides = (replace(now, tree=tree) for tree in (work, run.start.tree, now.tree))
         result, conflicts = without_step(objects, *sides)
         objects.sync()
+        inputs = changed_inputs(objects, run.start, run.left)
+        behind = [name for name in inputs if not find(objects, work, os.fsencode(name))]
     if conflicts:
         raise StepwatchError(
             f"nothing was changed: your files have changed since the trial began, and conflict "
             f"with {run.info.id} in {listed([*map(path_text, conflicts)], 5)}",
             f"undo those edits, or take what you need from `stepwatch diff {run.info.id}`",
         )
-    return result
+    return result, behind
 
 
 def _with_newly_ignored(objects: Objects, start: Checkpoint, end: Checkpoint) -> str:

@@ -134,8 +134,8 @@ class Warden:
         point, contract = now_point(self._run), self._run.ledger.contract
         if point is None or not (contract.manner.holds and self._barrier.in_control):
             return True
-        if self._tried[0] != point.checkpoint.tree:
-            self._tried = point.checkpoint.tree, set()
+        if self._tried[0] != point.checkpoint.state:
+            self._tried = point.checkpoint.state, set()
         if self._verifier.settle(self._run, point.checkpoint, point.label, self._tried[1]):
             return True
         self._wait()
