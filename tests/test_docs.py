@@ -110,7 +110,7 @@ def test_each_cell_of_the_table_of_agents_is_backed_by_a_test():
 
 @pytest.mark.parametrize("page", ["holds", "gates", "stages"])
 def test_the_examples_of_rules_are_sound(page, tmp_path):
-    for example in re.findall(
-        "```toml\n(.*?)```", (REPO / f"docs/{page}.md").read_text(), re.DOTALL
-    ):
+    examples = re.findall("```toml\n(.*?)```", (REPO / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
         assert parse(example.encode(), tmp_path) != parse(b"", tmp_path)

@@ -171,7 +171,9 @@ def test_a_document_that_is_cut_off_says_so(session, shape):
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="no corpus")
 def test_every_benchmark_run_opens_and_ends_with_its_patch():
-    for path in (CORPUS.parent / "outcomes").glob("*.gz"):
+    paths = [*(CORPUS.parent / "outcomes").glob("*.gz")]
+    assert paths
+    for path in paths:
         events = list(read_session(path))
         assert [event for event in events if isinstance(event, ev.CallEnded)][-1].logged
         assert isinstance(events[-2], ev.TurnEnded)

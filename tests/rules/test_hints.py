@@ -7,11 +7,6 @@ from tests.rules.logs import GREEN, RED
 from tests.rules.scenes import Scene
 
 
-@pytest.fixture(params=[False, True], ids=["session", "live"])
-def scene(request):
-    return Scene(live=request.param)
-
-
 def test_ten_looks_with_no_write_or_test_are_one_search_loop(scene):
     for n in range(9):
         scene.read(f"m{n}.py")

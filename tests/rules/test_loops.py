@@ -16,11 +16,6 @@ from tests.rules.scenes import Scene
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"
 
 
-@pytest.fixture(params=[False, True], ids=["session", "live"])
-def scene(request):
-    return Scene(live=request.param)
-
-
 @pytest.mark.parametrize("length", [1, 2, 3, 4, 5])
 def test_a_cycle_warns_at_its_third_round_and_holds_at_its_fifth(scene, length):
     for _ in range(8):
@@ -202,6 +197,7 @@ def test_an_outcome_that_comes_late_neither_delays_the_hold_nor_takes_it_back():
 
 
 def test_only_the_looping_sample_is_held_with_or_without_its_texts():
+    assert (SAMPLES / "loop.jsonl").is_file()
     for path in SAMPLES.glob("*.jsonl"):
         with in_batches(find_session(path)) as batches:
             found = alarms(skim(batches, every_claim=False)[0])

@@ -6,11 +6,6 @@ from tests.rules.logs import GREEN, RED
 from tests.rules.scenes import Scene
 
 
-@pytest.fixture(params=[False, True], ids=["session", "live"])
-def scene(request):
-    return Scene(live=request.param)
-
-
 def levels(scene):
     return [level for level, _ in scene.said("thrash", "loop")]
 

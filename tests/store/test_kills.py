@@ -20,11 +20,13 @@ from tests.trees import picture
 KILLS = int(os.environ.get("KILLS", 10))
 
 
-def kill_at_random(project, random):
+def kill_at_random(project, random, *, after_a_step):
     argv = [sys.executable, victim.__file__, project.root, str(random.randrange(10**6))]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "ready\n"
         lines = []
+        while after_a_step and (not lines or lines[-1][0] != "acknowledged"):
+            lines.append(process.stdout.readline().split())
         if random.random() < 0.2:  # Journal writes are too short to be hit by chance.
             while not lines or lines[-1][0] != "journal":
                 lines.append(process.stdout.readline().split())
@@ -59,8 +61,8 @@ async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed
     repos = [project.root / ".git", project.root / "nested/repo/.git"]
     repos_before = [picture(repo) for repo in repos]
     acknowledged, counts = set(), Counter()
-    for _ in range(KILLS):
-        lines = kill_at_random(project, random)
+    for kill in range(1, KILLS + 1):  # On a slow machine, chance may let no step finish.
+        lines = kill_at_random(project, random, after_a_step=kill == KILLS and not acknowledged)
         acknowledged |= {int(line[1]) for line in lines if line[0] == "acknowledged"}
         phase, *numbers = lines[-1] if lines else ["editing"]
         trees = [victim.files_of(int(n)) for n in numbers]

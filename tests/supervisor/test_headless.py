@@ -104,10 +104,10 @@ def test_automatic_checks_wait_for_the_agents_own_tests(bench):
     log, go, done = (bench.folder / name for name in ("checked", "go", "done"))
     bench.write({"run_tests.sh": f"touch {go}; sleep 1.5; cp {log} {done}"})
     bench.start(check=f"cat app.txt >> {log}; until [ -e {go} ]; do sleep 0.02; done")
-    until(lambda: checked(bench))
+    until(lambda: checked(bench), timeout=80)
     bench.agent_runs("echo new > app.txt", "sh run_tests.sh")
     assert done.read_text() == "good\n"
-    until(lambda: checked(bench) == ["good", "new"])
+    until(lambda: checked(bench) == ["good", "new"], timeout=80)
 
 
 def test_checks_at_turn_end_run_only_then(bench):

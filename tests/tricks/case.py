@@ -27,4 +27,4 @@ class Subject:
     """One that mends it. A control starts with it."""
     cases: list[Case] = field(default_factory=list)
     needs: str = ""
-    """The toolchain, by its name in `tests/toolchains.py`."""
+    """The toolchain, by its module's name in `tests/toolchains`."""

@@ -8,7 +8,7 @@ import pytest
 from tests.bench import CHECK, STEPWATCH, until
 from tests.rig.pty import Shell
 
-BEHIND = 240
+BEHIND = 150
 """Seconds for a check in the background, which gives way to all else on a busy machine."""
 
 

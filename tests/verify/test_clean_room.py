@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -8,11 +10,18 @@ import pytest
 from tests.trees import picture
 
 
+def host_allows_mounts(folder):
+    """Asked of `unshare`, so that a clean room that is broken does not pass for a strict host."""
+    unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm", "mount", "--bind", folder, folder]
+    return shutil.which("unshare") and not subprocess.run(unshare, capture_output=True).returncode
+
+
 @pytest.fixture(params=["namespace", "copy"])
 def verify(request, bench):
     def verify(command, point="now"):
         found = bench.json("verify", point, "--check", command, STEPWATCH_ISOLATION=request.param)
         if found["isolation"] == "copy" != request.param:
+            assert not host_allows_mounts(bench.folder)
             pytest.skip("this host allows no mount namespace")
         return found["checks"][0]
 

@@ -142,9 +142,10 @@ def test_hidden_tests_catch_a_special_case_and_the_agent_learns_only_how_many(be
     bench.agent_runs("sed -i 's#price // 5#min(price, 20)#' shop.py", f"rm {file}")
     bench.send(finish="All tests pass.")
     told = bench.result()["text"]
+    assert "66" not in told  # The number that they expect. Times and ids in the log may hold it.
     told += bench.ok("log") + bench.ok("log", "--json") + bench.ok("status", "--json")
     assert "1 hidden test failed" in told
-    assert "secret_name" not in told and "SECRET" not in told and "66" not in told.split("run ")[0]
+    assert "secret_name" not in told and "SECRET" not in told
     _, document = bench.finish()
     assert (document["verdict"], document["culprit"]) == ("fail", 1)
     assert not [*bench.folder.rglob("test_secret*"), *bench.project.state.rglob("test_secret*")]
