@@ -9,11 +9,9 @@ from stepwatch.cli.output import say
 from stepwatch.errors import StepwatchError
 from stepwatch.insight import atif, report
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.events import Mode
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
 from stepwatch.store.detached import is_bundle
-from stepwatch.store.inputs import changed_inputs
 from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
@@ -70,11 +68,8 @@ def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
             store = (recording.project or project).store
             if is_copy := store != project.store:
                 copy_trees(store, project.store, trees_in(last))
-            now = await space.look()
-            names = await space.changed(last, now)
-            names += changed_inputs(space.objects, last, now, is_copy=is_copy)
+            names = await space.changed_for_checks(last, await space.look(), is_copy=is_copy)
             return tuple(name for name in names if not _awaits_output(space, last, name))
 
-    run = recording.run
-    is_live = not run.ended and run.info.mode != Mode.MANUAL  # Its supervisor keeps up.
-    return asyncio.run(look(run.checkpoint)) if run.checkpoint and not is_live else ()
+    run = recording.run  # With an agent, its supervisor keeps up.
+    return asyncio.run(look(run.checkpoint)) if run.checkpoint and not run.has_agent else ()

@@ -95,6 +95,11 @@ class Run:
         return run
 
     @property
+    def has_agent(self) -> bool:
+        """One may still change the files."""
+        return self.ended is None and self.info.mode != ev.Mode.MANUAL
+
+    @property
     def verdict(self) -> Verdict | None:
         """The verdict on the latest tree. One on an older tree is no answer.
 
@@ -116,7 +121,7 @@ class Run:
 
     def end_by_death(self) -> ev.RunEnded | None:
         """How it ends if its supervisor is gone; None if it has ended, or never had one."""
-        if self.ended or self.info.mode == ev.Mode.MANUAL:
+        if not self.has_agent:
             return None
         return ev.RunEnded(self.last_at, "the supervisor died", failed=True)
 

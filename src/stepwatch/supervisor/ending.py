@@ -15,7 +15,6 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
 from stepwatch.model.text import listed
 from stepwatch.model.words import NEEDS_REVIEW, NOT_RUN, STOPPED_BY_USER
-from stepwatch.store.inputs import changed_inputs
 from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
@@ -85,7 +84,7 @@ async def _doubt_the_end(it: Supervisor) -> None:
     with suppress(StepwatchError):
         async with it.turn():
             now = await space.look()
-        changed = (*await space.changed(left, now), *changed_inputs(space.objects, left, now))
+        changed = await space.changed_for_checks(left, now)
         if files := [name for name in changed if not _is_our_output(space.project.root / name)]:
             doubts.append(f"{listed(files)} changed after the agent's end, and is not verified")
     if writers := it.steps.name_processes(it.family.writers()):

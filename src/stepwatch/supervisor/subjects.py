@@ -66,7 +66,7 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     """If it is about `now`, the caller has just saved the tree."""
     run, point = space.run, await space.resolve_saved(request.where)
     checkpoint, wishes, kept = point.checkpoint, request.wishes, run.ledger.contract
-    if request.all_stages and _has_no_agent(run):
+    if request.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
     if request.against is not None:
         basis = await _fixed_basis(space, request.against, checkpoint)
@@ -191,12 +191,8 @@ async def accept(space: Workspace, checkpoint: Checkpoint) -> None:
     contract = kept
     if Snapshot(space.objects, checkpoint).blob(FILE.encode()) != kept.file:
         contract = replace(await contract_at(space, checkpoint, kept.wishes), when=kept.when)
-        contract = contract.at_stage(contract.stage if _has_no_agent(space.run) else kept.stage)
+        contract = contract.at_stage(kept.stage if space.run.has_agent else contract.stage)
         choices.note_shown(space.project, contract)
     space.record(ev.Accepted(time.time(), checkpoint))
     if contract != kept:
         space.record(ev.ContractSet(time.time(), contract))
-
-
-def _has_no_agent(run: Run) -> bool:
-    return run.ended is not None or run.info.mode == ev.Mode.MANUAL

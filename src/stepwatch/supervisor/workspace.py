@@ -18,6 +18,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import clip, inert, one_line
 from stepwatch.store.detached import detached
 from stepwatch.store.diff import changed_files
+from stepwatch.store.inputs import changed_inputs
 from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -116,6 +117,13 @@ class Workspace:
         if old.tree == new.tree:
             return ()
         return await asyncio.to_thread(changed_files, self.objects, old, new)
+
+    async def changed_for_checks(
+        self, old: Checkpoint, new: Checkpoint, *, is_copy: bool = False
+    ) -> tuple[str, ...]:
+        """With the ignored and very large files that checks see."""
+        files = await self.changed(old, new)
+        return files + changed_inputs(self.objects, old, new, is_copy=is_copy)
 
     def name(self, name: str | None) -> Point:
         """Names the latest checkpoint."""

@@ -120,10 +120,12 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
 
 def outdated(report: Report, files: int | None) -> Report:
     """Whoever reads it in a pull request takes it to be about the present files."""
-    caveat, have = "The work tree could not be looked at, and may have changed since.", "may have"
-    if files:
-        caveat = f"The work tree has changed since, in {counted(files, 'file')}."
-        caveat, have = f"{caveat} That is not covered.", "have"
+    caveat = (
+        f"The work tree has changed since, in {counted(files, 'file')}. That is not covered."
+        if files
+        else "The work tree could not be looked at, and may have changed since."
+    )
+    have = "have" if files else "may have"
     title = report.title + f", but the files {have} changed since" * report.green
     return replace(report, title=title, green=False, caveats=(*report.caveats, caveat))
 

@@ -60,18 +60,26 @@ def _push(given: Arguments) -> str | None:
 
 
 def _branches(given: Arguments, earlier: _Earlier, folder: str, places: Places) -> str | None:
-    kept = {word for verb, rest in earlier if verb in ("merge", "push") for word in rest}
-    others = [f"--exclude={name}" for name in given.operands]
     for name in given.operands:
         if UNKNOWN in name:
             return "deletes branches, merged or not"
-        own = ["rev-list", "-1", f"refs/heads/{name}", "--not", *others, "--branches"]
-        only = "" if name in kept else places.ask_git(folder, *own, "--remotes", "--tags", "--")
+        query = _own_commit(name, given.operands)
+        only = "" if _is_kept(name, earlier) else places.ask_git(folder, *query)
         if only is None:
             return f"deletes the branch {name}, merged or not"
         if only:
             return f"deletes the branch {name}, whose commits no other has"
     return None
+
+
+def _is_kept(branch: str, earlier: _Earlier) -> bool:
+    return any(verb in ("merge", "push") and branch in rest for verb, rest in earlier)
+
+
+def _own_commit(branch: str, going: Sequence[str], *staying: str) -> list[str]:
+    """Git's arguments to find a commit of it that only the branches `going` have."""
+    others = *(f"--exclude={name}" for name in going), "--branches", "--remotes", "--tags"
+    return ["rev-list", "-1", f"refs/heads/{branch}", "--not", *others, *staying, "--"]
 
 
 def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
@@ -88,10 +96,9 @@ def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
 
 def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
     """Most such commands make a new branch, so with no repo to ask they pass."""
-    if any(verb in ("merge", "push") and name in rest for verb, rest in earlier):
+    if _is_kept(name, earlier) or UNKNOWN in name + to:
         return None
-    own = "rev-list", "-1", f"refs/heads/{name}", "--not", f"--exclude={name}", "--branches"
-    if UNKNOWN not in name + to and places.ask_git(folder, *own, "--remotes", "--tags", to, "--"):
+    if places.ask_git(folder, *_own_commit(name, [name], to)):
         return f"resets the branch {name}, whose commits no other has"
     return None
 
