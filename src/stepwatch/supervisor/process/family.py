@@ -54,10 +54,13 @@ class Family:
     def __init__(self, kind: Agent, run: str, root: Path) -> None:
         self._kind, self._run, self._root = kind, run, root
         self.agent: psutil.Process | None = None
+        self._has_begun = False
+        """An agent may end before it is looked up, and still leave processes behind."""
         self._strangers: set[int] = set()
         self._commands: dict[int, psutil.Process] = {}
 
     def adopt(self, pid: int) -> None:
+        self._has_begun = True
         if self.agent is None or self.agent.pid != pid:
             with suppress(psutil.Error):
                 self.agent, self._strangers = psutil.Process(pid), set()
@@ -117,7 +120,7 @@ class Family:
 
     def commands(self) -> list[psutil.Process]:
         """The living processes of the agent's commands. It looks only at pids that are new."""
-        if self.agent is None:
+        if not self._has_begun:
             return []
         pids = set(psutil.pids())
         self._strangers &= pids
@@ -141,13 +144,12 @@ class Family:
 
     def _is_command(self, process: psutil.Process, env: dict[str, str]) -> bool:
         """A command gets a process group of its own; the agent's wrappers and servers do not."""
-        assert self.agent
         argv = process.cmdline()
         if not env or self._kind.is_helper(argv, env) or is_hook_command(" ".join(argv)):
             return False
-        return not processes.is_alive(self.agent) or (
-            os.getpgid(process.pid) != os.getpgid(self.agent.pid)
-        )
+        if self.agent is None or not self.lives:
+            return True
+        return os.getpgid(process.pid) != os.getpgid(self.agent.pid)
 
     def writers(self) -> list[psutil.Process]:
         return [process for process in self.commands() if _may_write_in(self._root, process)]
