@@ -42,6 +42,8 @@ class Meter:
         """By tree: the last step that stood when the work tree last became it."""
         self.alarms: list[Finding] = []
         self.alarms_at: dict[int | None, list[Finding]] = {}
+        self.doubt: Finding | None = None
+        """The first warning that is no step's, until the user prompts on past a turn's end."""
         self.hold: Finding | None = None
         """What a rule holds the agent for."""
         self.muted: set[str] = set()
@@ -71,6 +73,8 @@ class Meter:
             case ev.RollbackEnded():
                 self._retrace(run)
             case ev.Prompted() | ev.RunResumed():
+                if run.turns or isinstance(event, ev.RunResumed):
+                    self.doubt = None
                 self._hand(run, event.at, refills=True)
             case ev.HandedBack():
                 is_spent = self.hold is not None and self.hold.kind == BUDGET
@@ -83,6 +87,8 @@ class Meter:
                 self.alarms.append(event.finding)
                 self.alarms_at.setdefault(event.finding.step, []).append(event.finding)
                 self.hold = event.finding if event.holds else self.hold
+                if event.finding.step is None:
+                    self.doubt = self.doubt or event.finding
             case ev.Muted():
                 self.muted.add(event.kind)
             case ev.StageChanged():

@@ -45,10 +45,16 @@ def banner(link: Link) -> Banner:
         or _about_control(link)
         or _about_a_failed_stage(link)
         or (None if run.ledger.symptom(run.checkpoint) else _about_the_rules(link))
-        or about_the_verdict(link)
-        or _about_the_contract(link)
+        or unless_in_doubt(run, about_the_verdict(link) or _about_the_contract(link))
         or _otherwise(link)
     )
+
+
+def unless_in_doubt(run: Run, told: Banner | None) -> Banner | None:
+    """A warning about the whole run has no row to mark, so it outranks good news."""
+    if run.meter.doubt and (told is None or told.colour == "good"):
+        return Banner(f"! {run.meter.doubt.told}.", "warn", (("verify_pane", "see all"),))
+    return told
 
 
 def _just_rolled_back(run: Run) -> str | None:

@@ -11,7 +11,7 @@ from stepwatch.rules.claims import ClaimStatus
 from stepwatch.rules.culprit import culprit, culprit_at, culprit_words
 from stepwatch.rules.findings import findings_at
 from stepwatch.rules.headline import what_fails
-from stepwatch.ui.banner import Banner, about_the_verdict, damage
+from stepwatch.ui.banner import Banner, about_the_verdict, damage, unless_in_doubt
 from stepwatch.ui.landmarks import claim_in
 from stepwatch.ui.link import Link
 
@@ -44,7 +44,8 @@ def _at_row(link: Link, row: Row | None) -> Banner:
     if row is run.rows[-1] and link.loading is None:
         ended = f": {run.ended.reason}" if run.ended and run.ended.reason else ""
         again = Banner(f"The end of the recording{ended}.", keys=(("pause", "play again"),))
-        return about_the_verdict(link) or _about_a_finding(run, row) or again
+        told = about_the_verdict(link) or _about_a_finding(run, row)
+        return unless_in_doubt(run, told) or again
     return (
         _about_a_claim(run, row)
         or _about_a_finding(run, row)

@@ -162,7 +162,7 @@ class VerifyPane(CursorView):
         return styled(text + self._bars[1])
 
     def _about_the_run(self) -> list[Line]:
-        """The stages, the culprit, and what the agent ran by itself."""
+        """The stages, the culprit, warnings that are no step's, and what the agent ran."""
         run, ink, one = self._link.run, self.palette.ink, self.verification
         is_now = not self._link.is_replay or (self._point and self._point.step == run.tip)
         lines = stage_lines(run, self.palette) if is_now else []
@@ -186,6 +186,8 @@ class VerifyPane(CursorView):
             lines += prose(f"no culprit: {search.cause}", ink("muted"))
         if not is_now:
             return lines
+        for finding in run.meter.alarms_at.get(None, ()):
+            lines += finding_lines(finding, self.palette)
         if run.turns and standing_claim(run) and (instead := ran_instead(run, run.turns[-1])):
             lines += prose(f"agent ran: {instead.words}", ink("muted"))
         for each in lacking(run) if self._link.project else ():

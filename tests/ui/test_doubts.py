@@ -1,0 +1,32 @@
+"""Warnings about a whole run have no step to mark, and are on the screen all the same."""
+
+from tests.verify.shop import BUG, PYTEST, WEAKEN, shop
+
+UNREVIEWED = "! the last run left"
+
+
+def banner(screen):
+    return screen.splitlines()[1]
+
+
+def test_tests_left_for_review_outrank_the_first_green_and_then_stay_by_the_checks(bench):
+    shop(bench)
+    bench.run("run", "--headless", "--check", PYTEST, "--", "sh", "-c", f"{BUG}; {WEAKEN}")
+    screen = bench.open(check=PYTEST)
+    bench.agent_runs("echo note > notes.md")
+    bench.send(finish="All tests pass.")
+    screen.wait_for("agent: All tests pass.")
+    assert UNREVIEWED in banner(screen.wait_for("✓ pass"))
+    bench.send(prompt="Go on.")
+    shown = screen.wait_for("and the checks agree")
+    assert UNREVIEWED in shown and UNREVIEWED not in banner(shown)
+
+
+def test_a_replay_ends_on_what_outlived_the_agent(bench):
+    agent = "touch new; sleep 60 >/dev/null 2>&1 &"
+    bench.run("run", "--headless", "--check", "true", "--", "sh", "-c", agent)
+    screen = bench.terminal("replay")
+    screen.wait_for("write new")
+    screen.keys("G")
+    shown = screen.wait_for("! still running")
+    assert "may change the files" in banner(shown)
