@@ -76,6 +76,13 @@ def test_adopting_names_the_ignored_files_that_stay_behind(bench):
     assert (bench.has("new"), bench.json("report")["green"]) == (True, False)
 
 
+@pytest.mark.parametrize(("name", "found"), [("fix.py", ["ignored_code"]), ("fix.cfg", [])])
+def test_a_green_beside_new_code_that_git_ignores_is_doubted(bench, name, found):
+    bench.write({".gitignore": "fix.*\n"})
+    run = "run", "--headless", "--done", f"test -e {name}", "--", "touch", "new", name
+    assert (bench.run(*run).returncode, kinds(bench.json("log"))) == (0, found)
+
+
 def waiting_check(bench):
     """It passes once the test has seen it start, and lets it end."""
     began, may_end = bench.folder / "began", bench.folder / "may-end"

@@ -15,10 +15,12 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
 from stepwatch.model.text import listed
 from stepwatch.model.words import NEEDS_REVIEW, NOT_RUN, STOPPED_BY_USER
+from stepwatch.store.inputs import changed_inputs
 from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
 
+_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh")
 _UNAPPROVED = Answer(f"{PREFIX} {NOT_RUN}the user has not approved this call.", refuse=True)
 
 
@@ -62,6 +64,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     await it.verifier.wait()
     if it.run.verdict and not (asked or held):
         await _doubt_the_end(it)
+        if it.run.verdict.good:
+            _doubt_ignored_code(it)
     reason = STOPPED_BY_USER if asked else f"held: {held}" if held else _exit_reason(code)
     failed = asked or bool(held) or code != 0
     if not (failed or it.run.ledger.contract.manner.verifies):
@@ -91,6 +95,17 @@ async def _doubt_the_end(it: Supervisor) -> None:
         doubts.append(f"still running, and may change the files: {listed(writers)}")
     for message in doubts:
         it.warden.note(Finding("outlived", Level.WARN, None, message))
+
+
+def _doubt_ignored_code(it: Supervisor) -> None:
+    """The clean room has the small ignored files, and a clone has not."""
+    run, objects = it.run, it.space.objects
+    assert run.start and run.checkpoint
+    root, changed = it.space.project.root, changed_inputs(objects, run.start, run.checkpoint)
+    code = (name for name in changed if name.endswith(_CODE))
+    if files := [name for name in code if it.space.has_saved(run.checkpoint, root / name)]:
+        message = f"the verdict may rest on ignored code that no commit will have: {listed(files)}"
+        it.warden.note(Finding("ignored_code", Level.WARN, None, message, files[0]))
 
 
 def _is_our_output(file: Path) -> bool:
