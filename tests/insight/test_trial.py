@@ -260,6 +260,13 @@ def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
     assert "has changed since: app.txt." in bench.run("export", "-o", "run.stepwatch").stderr
 
 
+def test_an_adoption_that_is_undone_leaves_no_run_to_report(bench):
+    attempt = trial(bench, 1, "--prompt", FIX)["attempts"][0]["run"]
+    bench.ok("trial", "--adopt", "--yes")
+    bench.ok("undo", "--yes")
+    assert attempt in bench.refused("report")
+
+
 def test_a_report_with_no_agent_warns_of_later_edits_too(bench):
     bench.write({"Makefile": "test:\n\tgrep -q good app.txt\n"})
     bench.ok("verify")

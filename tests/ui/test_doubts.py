@@ -1,5 +1,6 @@
-"""Warnings about a whole run have no step to mark, and are on the screen all the same."""
+"""What casts doubt on a pass is on the screen, even if it has no step to mark."""
 
+from tests.bench import CHECK
 from tests.verify.shop import BUG, PYTEST, WEAKEN, shop
 
 UNREVIEWED = "! the last run left"
@@ -30,3 +31,17 @@ def test_a_replay_ends_on_what_outlived_the_agent(bench):
     screen.keys("G")
     shown = screen.wait_for("! still running")
     assert "may change the files" in banner(shown)
+
+
+def test_a_stale_verdict_is_that_of_the_files_which_stand(bench):
+    bench.write({"stepwatch.toml": 'when = "on_request"\n'})
+    screen = bench.terminal("run", "--check", CHECK, "--", "claude")
+    screen.wait_for("puppet ready")
+    bench.agent_runs("touch a", "echo bad > app.txt", "touch b")
+    bench.ok("pause")
+    assert bench.json("verify", 2)["verdict"] == "fail"
+    bench.ok("rollback", 1, "--yes", "--files-only")
+    assert bench.json("verify")["verdict"] == "pass"
+    screen.wait_for("✓ pass")
+    bench.ok("undo", "--yes")
+    assert "stale: pass" not in screen.wait_for("stale: fail at step 2")

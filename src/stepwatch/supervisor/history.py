@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.events import Mode
+from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.readers.formats import Session
 from stepwatch.store.detached import trials_of
@@ -63,7 +64,8 @@ def latest_journal(project: Project) -> Path:
 
 def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
     """A trial leaves a run with nothing in it but the files that it started from."""
-    is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or latest.names
+    names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == Kind.NAME)
+    is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or any(names)
     attempts = (journal for trial in trials_of(project) for journal in trial.journals())
     if is_used or (attempt := next(attempts, None)) is None:
         return None

@@ -180,7 +180,7 @@ def _about_control(link: Link) -> Banner | None:
         return Banner(text, "bad", (("quit", "stop it"),))
     if status.awaits_restart:
         return Banner(f"Not in control yet: {status.reason}.", "warn")
-    return Banner(NO_HOOKS) if status.approximate and not run.turns else None
+    return Banner(NO_HOOKS) if status.approximate and not (run.turns or run.meter.doubt) else None
 
 
 def about_the_verdict(link: Link) -> Banner | None:

@@ -1,6 +1,7 @@
 """The words of the top bar and the counter: how far it has gone, and whether it still works."""
 
 import time
+from itertools import islice
 from pathlib import Path
 
 from rich.text import Text
@@ -10,7 +11,7 @@ from stepwatch.model.policy import DEFAULT_PROFILE
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, one_line, percent
-from stepwatch.model.verdicts import Verdict
+from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.budget import UNCHECKED_WARNING, allowance
@@ -56,9 +57,15 @@ def verdict_text(verdict: Verdict | None, palette: Palette) -> Text:
     return Text().append(f"{VERDICT_SIGNS[verdict]} {verdict}", style)
 
 
+def _nearest_verification(run: Run) -> Verification | None:
+    """The latest may be of files that a rollback has left behind. This is asked at every redraw."""
+    nearby = map(run.ledger.judged, islice(run.trail.back(), 200))
+    return next(filter(None, nearby), run.ledger.latest)
+
+
 def live_verdict(run: Run, palette: Palette) -> Text:
-    older = run.ledger.latest
-    if run.verdict is None and older and older.verdict and not run.whereabouts.away:
+    older = _nearest_verification(run) if run.verdict is None else None
+    if older and older.verdict and not run.whereabouts.away:
         return Text().append(
             f"stale: {older.verdict} at {one_line(older.label)}", palette.ink("muted")
         )
