@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -19,6 +20,7 @@ while :; do
   sh -c "$line"
 done
 """
+RECORDING = Path(__file__).parents[2] / "sample_sessions/honest.jsonl"
 TICKING = "setsid sh -c 'while :; do echo . >> ../ticks; sleep 0.02; done' &"
 
 
@@ -112,6 +114,47 @@ def test_steps_come_from_a_session_that_the_command_writes(bench):
     assert steps == [("touch a", ["a"]), ("touch b", ["b"])]
     bench.ok("rollback", 0, "--yes")
     assert (bench.has("a"), bench.has("run.traj")) == (False, True)
+
+
+def test_a_recording_that_is_copied_in_is_work_like_any_other(bench):
+    bench.start(agent=[script(bench)])
+    order(bench, f"cp {RECORDING} data.jsonl")
+    bench.reaches("running", step=1)
+    order(bench, "touch a")
+    assert [step["files"] for step in finish(bench)[1]["steps"]] == [["data.jsonl"], ["a"]]
+
+
+@pytest.mark.parametrize("name", ["timed.jsonl", "untimed.traj"])
+def test_a_projects_own_file_that_looks_like_a_session_is_checked_and_restored(bench, name):
+    step = {"action": "ls pound", "observation": "", "thought": ""}
+    log = {"environment": "swe_main", "trajectory": [step], "history": [], "info": {}}
+    text = json.dumps(log) if name.endswith(".traj") else RECORDING.read_text()
+    bench.write({name: text})
+    check = f"! grep -q POUND {name}"
+    done = bench.run(
+        "run", "--headless", "--check", check, "--", "sed", "-i", "s/pound/POUND/", name
+    )
+    assert (done.returncode, bench.run("verify").returncode) == (1, 1)
+    bench.ok("rollback", 0, "--yes")
+    assert bench.read(name) == text
+
+
+@pytest.mark.parametrize("point", ["step:2", "path:src/**"])
+def test_a_breakpoint_holds_just_after_its_step(bench, point):
+    bench.start("--break", point, agent=[script(bench)])
+    order(bench, "touch a")
+    bench.reaches("running", step=1)
+    order(bench, "mkdir src; touch src/b")
+    assert (bench.process.wait(60), len(bench.steps())) == (3, 2)
+    assert f"the breakpoint {point}, after" in bench.printed("err")
+    assert "rollback now" not in bench.printed("err") + bench.ok("rollback", 1, "--yes")
+
+
+def test_gates_that_cannot_apply_are_told_of(bench):
+    run = "run", "--headless", "--check", CHECK, "--", "touch", "a"
+    assert "gates do not apply" not in bench.run(*run).stderr
+    bench.write({"stepwatch.toml": '[[gate]]\npath = "a"\nthen = "deny"\n'})
+    assert "gates do not apply: touch has no hooks" in bench.run(*run).stderr
 
 
 def test_the_screen_says_that_steps_are_approximate(bench):

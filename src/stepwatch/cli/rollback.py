@@ -15,9 +15,11 @@ from stepwatch.cli.output import print_json, require_terminal, say, wrapped
 from stepwatch.cli.questions import confirmed
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
+from stepwatch.model.events import RunStarted
 from stepwatch.model.previews import describe, outcome
 from stepwatch.model.text import clip
 from stepwatch.store.diff import preview_diff
+from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.supervisor.client import live_status
@@ -103,9 +105,14 @@ def report(project: Project, done: Preview | None, args: Namespace) -> int:
             if status["in_control"]:
                 note = "" if status["approximate"] else " -m NOTE"
                 say(f"the agent is held: `stepwatch resume{note}` hands back")
-        elif kept_command(project.journals()[0]) and done.target.step is not None:
+        elif done.target.step is not None and _rewinds(project.journals()[0]):
             say("`stepwatch rollback now -m NOTE` takes the run up again from here", "dim")
     return 2 if done.failed else 0
+
+
+def _rewinds(journal: Path) -> bool:
+    started = next(read_journal(journal), None)
+    return bool(isinstance(started, RunStarted) and started.rewinds and kept_command(journal))
 
 
 def show_preview(project: Project, preview: Preview, *, with_diff: bool) -> None:

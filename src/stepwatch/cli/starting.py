@@ -125,7 +125,7 @@ def run_headless(
         elif (hold := run.meter.hold) and hold.kind == PROTECTED_EDITED and hold.step:
             before = run.steps[hold.step - 1].previous
             hint = f"`stepwatch rollback {before} --path {shlex.quote(hold.path)}` restores it"
-        elif run.ended.held:
+        elif run.ended.held and run.info.rewinds:
             hint += ", and `stepwatch rollback now -m NOTE` goes on"
         report_error(StepwatchError(run.ended.reason, hint), as_json=False)
     elif not run.ledger.contract.manner.verifies:

@@ -26,6 +26,7 @@ from stepwatch.supervisor.following.onlooker import Onlooker
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.holding.control import Control
 from stepwatch.supervisor.holding.helm import Helm
+from stepwatch.supervisor.holding.late_breakpoints import LateBreakpoints
 from stepwatch.supervisor.holding.porter import Porter
 from stepwatch.supervisor.holding.protection import Protection
 from stepwatch.supervisor.holding.retries import Retries
@@ -65,6 +66,8 @@ class Supervisor:
         self.verifier.on_done = self._checks_done
         self.warden = Warden(space, self.barrier, self.verifier)
         self._protection = Protection(space, self.warden.hold_next)
+        late = LateBreakpoints(space.run, self.barrier, self.warden.hold_next)
+        space.recorder.listeners.append(late.hear)
         self.porter = Porter(space, self._protection)
         umpire = Umpire(space, self.barrier, self.steps, self.warden, self.porter)
         umpire.is_headless = orders.headless
@@ -132,6 +135,9 @@ class Supervisor:
         assert self.run.checkpoint
         if self.barrier.brakes:
             self.space.record(ev.Noticed(time.time(), NO_HOOKS))
+            if self.run.ledger.contract.gates:
+                message = f"the contract's gates do not apply: {self.agent.title} has no hooks"
+                self.warden.note(Finding("unprotected", Level.WARN, None, message))
         with suppress(StepwatchError, OSError):  # Such as a newer version's journal.
             if unreviewed := await asyncio.to_thread(left_unreviewed, self.space):
                 self.warden.note(unreviewed)

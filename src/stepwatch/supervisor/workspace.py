@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import re
 import time
 from collections.abc import Callable, Iterable
@@ -21,6 +22,7 @@ from stepwatch.store.diff import changed_files
 from stepwatch.store.inputs import changed_inputs
 from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
+from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.revisions import import_revision
 from stepwatch.store.settings import Limits
@@ -80,7 +82,16 @@ class Workspace:
         self.saved_at = 0.0
         self.is_detached = detached(project) is not None
         if self.run.session:
-            self.tree.leave_out(Path(self.run.session))
+            session, points = Path(self.run.session), (self.run.start, self.run.checkpoint)
+            if not all(self.has_saved(point, session) for point in points):
+                self.tree.leave_out(session)
+
+    def has_saved(self, checkpoint: Checkpoint | None, file: Path) -> bool:
+        if checkpoint is None or not file.is_relative_to(self.project.root):
+            return False
+        name = os.fsencode(file.relative_to(self.project.root))
+        entry = look_up(self.objects, checkpoint, name)[0]
+        return entry is not None and not entry.gap
 
     async def look(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
         """Stores the work tree, and records nothing. A detached run has only its last files."""

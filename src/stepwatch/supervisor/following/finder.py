@@ -12,7 +12,7 @@ from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import started_by
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.formats import find_session
+from stepwatch.readers.formats import read_session
 from stepwatch.supervisor.process.family import Family
 
 _ENDINGS = (".json", ".jsonl", ".traj", ".history.md")
@@ -54,11 +54,12 @@ class Finder:
         return not self._has_twins or session in named or session.is_relative_to(self._root)
 
     def _is_session(self, file: Path, since: float) -> bool:
+        """A recording that was only copied or edited has no time in it since the run began."""
         with suppress(OSError, StepwatchError):
             info = file.stat()
             if info.st_mtime > since and self._refused.get(file) != info.st_size:
                 self._refused[file] = info.st_size
-                return bool(find_session(file))
+                return not 0 < max((one.at for one in read_session(file)), default=0) < since
         return False
 
 

@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
 from stepwatch.agents.agent import Agent
+from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip
@@ -48,7 +49,10 @@ class Lookout:
             self.session, self._feed.since = session, self._feed.began
             self._author = author or self._agent
             self._readers.append(self._author.reader(session, str(self._space.project.root)))
-            self._space.tree.leave_out(session)
+            # Known only by its look, a file from before the run may be the project's own data.
+            is_guess = isinstance(self._author, PlainCommand)
+            if not (is_guess and self._space.has_saved(self._space.run.start, session)):
+                self._space.tree.leave_out(session)
             self._space.record(ev.SessionFound(time.time(), clip(str(session))))
             self._changed.set()
 
