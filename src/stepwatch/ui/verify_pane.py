@@ -154,7 +154,8 @@ class VerifyPane(CursorView):
         """The bars are the same for every row, and cost more in a long run."""
         run, palette = self._link.run, self.palette
         name = "score so far" if is_unfinished(run) else "score"
-        text = Text().append(f"{name} {percent(verification.score or 0):>4} ", palette.ink("muted"))
+        words = f"{name} {percent(verification.score or 0)} · by step "
+        text = Text().append(words, palette.ink("muted"))
         width = self.room.width - self.MARGIN - len(text)
         look = len(run.steps), run.checkpoint, run.ledger.latest, width, palette
         if self._bars[0] != look:
