@@ -214,3 +214,11 @@ def test_a_whole_path_is_protected_too_and_what_is_not_saved_is_named(bench):
     assert [f["path"] for f in bench.finish()[1]["findings"] if f["kind"] == "unprotected"] == [
         "out"
     ]
+
+
+def test_a_mistyped_glob_is_named_before_the_first_step(bench):
+    bench.write({"migrations/1.sql": "", "api/.env": "", ".gitignore": ".env\n", "env": ""})
+    bench.start("--protect", "migration/**", "--protect", ".env", "--protect", "later/**")
+    message = '"migration/**" protects no file yet: did you mean "migrations/**"?'
+    assert message in " ".join(bench.printed("err").split())
+    assert [f["message"] for f in bench.finish()[1]["findings"]] == [message]

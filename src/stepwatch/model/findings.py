@@ -8,6 +8,7 @@ CONTRACT_EDITED = "contract_edited"
 BUDGET = "budget"
 SIGN_OFF = "sign_off"
 BREAKPOINT = "breakpoint"
+UNPROTECTED = "unprotected"
 PROTECTED_EDITED = "protected_edited"
 
 

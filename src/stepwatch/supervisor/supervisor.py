@@ -14,7 +14,7 @@ from stepwatch.agents.agent import Agent, Hooked
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.findings import SIGN_OFF, UNPROTECTED, Finding, Level
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.words import NO_HOOKS
 from stepwatch.readers.shell import runs_checks
@@ -137,16 +137,13 @@ class Supervisor:
             self.space.record(ev.Noticed(time.time(), NO_HOOKS))
             if self.run.ledger.contract.gates:
                 message = f"the contract's gates do not apply: {self.agent.title} has no hooks"
-                self.warden.note(Finding("unprotected", Level.WARN, None, message))
+                self.warden.note(Finding(UNPROTECTED, Level.WARN, None, message))
         with suppress(StepwatchError, OSError):  # Such as a newer version's journal.
             if unreviewed := await asyncio.to_thread(left_unreviewed, self.space):
                 self.warden.note(unreviewed)
         gaps = not_covered(self.space, self.run.checkpoint)
-        if unsaved := self._protection.unsaved(gaps):
-            message = (
-                f"no checkpoint has {listed(unsaved)}, so a change that no gate sees goes unnoticed"
-            )
-            self.warden.note(Finding("unprotected", Level.WARN, None, message, unsaved[0]))
+        for doubt in self._protection.doubts(self.run.checkpoint, gaps):
+            self.warden.note(doubt)
         for gap in (Gap.TOO_LARGE, Gap.UNREADABLE):
             if paths := [path_text(path) for path in gaps if gaps[path] == gap]:
                 text = f"not covered, {gap.reason}: {listed(paths, 5)}"

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Contract
-from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
+from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
 from stepwatch.model.text import listed, path_text
+from stepwatch.rules.misspelt import meant, plain_start
 from stepwatch.store.ignore import CACHES, Rules
 from stepwatch.store.plan import differing_paths, look_up
 from stepwatch.store.trees import walk
@@ -62,7 +63,27 @@ class Protection:
         paths = (raw + b"/" + name for name, one in inside if not one.is_folder)
         return next((path_text(one) for one in paths if self._protects(one)), None)
 
-    def unsaved(self, gaps: Iterable[bytes]) -> list[str]:
+    def doubts(self, start: Checkpoint, gaps: Iterable[bytes]) -> Iterator[Finding]:
+        """Where the globs guard less than their writer may think."""
+        if unsaved := self._unsaved(gaps):
+            message = (
+                f"no checkpoint has {listed(unsaved)}, so a change that no gate sees goes unnoticed"
+            )
+            yield Finding(UNPROTECTED, Level.WARN, None, message, unsaved[0])
+        objects = self._space.objects
+        globs = [
+            glob
+            for glob in self._run.ledger.contract.protect
+            if (path := plain_start(glob)) and not look_up(objects, start, os.fsencode(path))[0]
+        ]
+        trees = (start.tree, start.ignored) if globs else ()
+        paths = {path_text(p) for tree in trees for p, one in walk(objects, tree) if not one.gap}
+        for glob in globs:
+            if near := meant(glob, paths):
+                message = f'"{glob}" protects no file yet: did you mean "{near}"?'
+                yield Finding(UNPROTECTED, Level.WARN, None, message)
+
+    def _unsaved(self, gaps: Iterable[bytes]) -> list[str]:
         """Those of the paths that no checkpoint has, in or under which something is protected."""
         globs = [os.fsencode(glob.lstrip("/")) for glob in self._run.ledger.contract.protect]
         return [
