@@ -128,45 +128,6 @@ def test_what_cannot_be_judged_is_an_error_with_its_cause(bench, command, cause)
     assert cause in bench.refused("verify", "--check", command)
 
 
-SECRET = "from shop import with_tax\ndef test_secret_name():\n"
-SECRET += "    assert with_tax(55) == 66, 'SECRET TEXT'\n"
-
-
-@pytest.mark.parametrize("place", ["test_secret.py", "tests/test_secret.py"])
-def test_hidden_tests_catch_a_special_case_and_the_agent_learns_only_how_many(bench, place):
-    file = bench.folder / "hidden" / place
-    file.parent.mkdir(parents=True)
-    file.write_text(SECRET)
-    shop(bench, {"stepwatch.toml": 'hidden = "../hidden"\n'})
-    bench.start("--retries", "1", check=None)
-    bench.agent_runs("sed -i 's#price // 5#min(price, 20)#' shop.py", f"rm {file}")
-    bench.send(finish="All tests pass.")
-    told = bench.result()["text"]
-    assert "66" not in told  # The number that they expect. Times and ids in the log may hold it.
-    told += bench.ok("log") + bench.ok("log", "--json") + bench.ok("status", "--json")
-    assert "1 hidden test failed" in told
-    assert "secret_name" not in told and "SECRET" not in told
-    _, document = bench.finish()
-    assert (document["verdict"], document["culprit"]) == ("fail", 1)
-    assert not [*bench.folder.rglob("test_secret*"), *bench.project.state.rglob("test_secret*")]
-
-
-def test_a_hidden_test_that_the_source_skips_has_not_passed(bench):
-    (bench.folder / "hidden").mkdir()
-    (bench.folder / "hidden/test_secret.py").write_text(f"{SECRET}def test_other(): pass\n")
-    shop(bench, {"stepwatch.toml": 'hidden = "../hidden"\n'})
-    skip = 'if price % 10: raise __import__("unittest").SkipTest'
-    bench.sh(f"sed -i '/^def with_tax/a\\    {skip}' shop.py")
-    assert [check["verdict"] for check in bench.json("verify")["checks"]] == ["pass", "fail"]
-
-
-def test_hidden_tests_that_the_runner_leaves_out_are_an_error(bench):
-    case = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
-    bench.write({"../hidden/test_b.py": case, "../hidden/deep/test_c.py": case, "test_a.py": case})
-    bench.write({"stepwatch.toml": 'hidden = "../hidden"\n'})
-    assert "left out 1 file of hidden tests" in bench.refused("verify")
-
-
 def test_audit_reports_the_defects_that_get_through(bench):
     shop(bench)
     more = "\n\ndef shipping(weight):\n    if weight > 10:\n        return 5\n    return 2\n"

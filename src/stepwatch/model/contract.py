@@ -105,6 +105,8 @@ class Contract(Struct, frozen=True, omit_defaults=True):
     stages: tuple[Stage, ...] = ()
     stage: int = 0
     """The place of the one under way. `checks` has its checks, and those of the ones before."""
+    deferred: tuple[Check, ...] = ()
+    """Hidden tests are about the whole task, so they wait here until its last stage."""
 
     @property
     def manner(self) -> Profile:
@@ -119,9 +121,15 @@ class Contract(Struct, frozen=True, omit_defaults=True):
         if not self.stages:
             return self
         place = min(place, len(self.stages) - 1)
-        own = (check for check in self.checks if check.origin != Origin.STAGE)
+        own = (c for c in self.checks if c.origin != Origin.STAGE and not c.hidden)
         reached = (check for stage in self.stages[: place + 1] for check in stage.checks)
-        return replace(self, checks=self.wishes.applied((*own, *reached)), stage=place)
+        due, deferred = (self.hidden, ()) if place == len(self.stages) - 1 else ((), self.hidden)
+        checks = self.wishes.applied((*own, *reached, *due))
+        return replace(self, checks=checks, stage=place, deferred=deferred)
+
+    @property
+    def hidden(self) -> tuple[Check, ...]:
+        return tuple(check for check in (*self.checks, *self.deferred) if check.hidden)
 
     @property
     def runs_unasked(self) -> bool:

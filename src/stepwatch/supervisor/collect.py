@@ -53,8 +53,7 @@ def _all(run: Run) -> Iterator[Checkpoint]:
     for row in run.rows:
         yield from filter(None, (row.before, row.after))
     yield from filter(None, (run.checkpoint, run.left, *(step.until for step in run.steps)))
-    hidden = (check.hidden for check in run.ledger.contract.checks if check.hidden)
-    yield from (Checkpoint(tree, tree) for tree in hidden)
+    yield from (Checkpoint(check.hidden, check.hidden) for check in run.ledger.contract.hidden)
     yield from run.trail.checkpoints()
     yield from (turn.checkpoint for turn in run.turns if turn.checkpoint and not run.pruned)
 

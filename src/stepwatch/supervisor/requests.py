@@ -113,7 +113,7 @@ class Frame(_Request, frozen=True):
     in_run: bool = False
     """By the run's baseline and contract, even if the files have changed since it ended."""
     all_stages: bool = False
-    """With no agent, also by the stages that the run never reached."""
+    """With no agent, also by the stages that the run never reached, and by newer hidden tests."""
 
 
 class Verify(_Request, frozen=True):

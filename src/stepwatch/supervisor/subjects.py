@@ -4,6 +4,7 @@ import asyncio
 import os
 import stat
 import time
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from stepwatch.model.contract import FILE, Check, Contract, Wishes
 from stepwatch.model.run import Run
 from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
+from stepwatch.store.trees import EMPTY
 from stepwatch.supervisor.requests import Frame
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify import choices
@@ -77,6 +79,8 @@ async def frame(space: Workspace, request: Frame) -> Subject:
         return Subject(checkpoint, point.label, contract, basis, aside=True)
     if request.in_run or _is_runs_own(run, checkpoint):
         contract = await _contract(space, run.start, wishes, kept)
+        if request.all_stages and not (request.in_run or run.has_agent):
+            contract = await _with_newer_hidden(space, contract)
         return replace(of_run(run, checkpoint, point.label), contract=contract)
     default = await _default_basis(space, checkpoint)
     file, blob = choices.file_on_disk(space.project)
@@ -91,6 +95,17 @@ async def frame(space: Workspace, request: Frame) -> Subject:
         contract = await _beside(space, contract, wishes)
     label = "the files" if request.where == "now" else point.label
     return Subject(checkpoint, label, contract, default)
+
+
+async def _with_newer_hidden(space: Workspace, contract: Contract) -> Contract:
+    """The folder may have been changed by the user or by the agent: it adds, and drops nothing."""
+    sealed, today = {check.hidden for check in contract.hidden}, Contract()
+    if sealed and space.run.start:
+        with suppress(StepwatchError):  # The folder has gone.
+            today = await contract_at(space, space.run.start, contract.wishes)
+    newer = (c for c in today.hidden if c.hidden not in (*sealed, EMPTY))
+    named = (replace(check, name=f"{check.name} today") for check in newer)
+    return replace(contract, checks=contract.wishes.applied((*contract.checks, *named)))
 
 
 async def _beside(space: Workspace, contract: Contract, wishes: Wishes) -> Contract:

@@ -167,13 +167,15 @@ def _from_root(project: Project, glob: str) -> str:
 def _with_hidden(
     project: Project, written: Written, checks: tuple[Check, ...]
 ) -> tuple[Check, ...]:
-    if not (written.hidden and checks):
+    staged = (check for stage in reversed(written.stages) for check in stage.checks)
+    twins = checks or tuple(replace(check, origin=Origin.FILE) for check in staged)
+    if not (written.hidden and twins):
         return checks
     from stepwatch.verify.commands import runs_tests
     from stepwatch.verify.hidden import seal
 
     project.prepare()
-    first = next(filter(runs_tests, checks), checks[-1])
+    first = next(filter(runs_tests, twins), twins[-1])
     with closing(Objects(project.store)) as objects:
         objects.create()
         for name, folder in written.hidden.items():

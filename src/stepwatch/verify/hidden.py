@@ -1,7 +1,6 @@
 """Tests that lie outside the project, and that only the clean room sees."""
 
 import os
-import re
 import stat
 from collections import Counter
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model.text import counted
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import Entry, walk, write_tree
@@ -21,10 +19,6 @@ from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
 
 SIZE_MOST = 50_000_000
-_NAMED = re.compile(
-    rb"(?:^|/)test_(?!util|helper)[^/]*\.py$|_test\.(?:py|go)$|\.(?:test|spec)\.[cm]?[jt]sx?$"
-)
-"""Files that are surely meant to hold tests."""
 
 
 def seal(folder: Path, objects: Objects) -> str:
@@ -86,14 +80,7 @@ def only_hidden(outcome: Outcome, placed: Edits, visible: Outcome | None) -> Out
         return replace(own, exit_code=outcome.exit_code)
     if outcome.broken and not tests:  # Nothing compiles, so they cannot pass either.
         return outcome
-    if not own.ran:
-        return replace(own, error="the check ran none of the hidden tests")
-    seen = {os.fsencode(test.file) for test in tests.values()}
-    if b"" not in seen and (missed := [p for p in placed if _NAMED.search(p) and p not in seen]):
-        return replace(
-            own, error=f"the check left out {counted(len(missed), 'file')} of hidden tests"
-        )
-    return own
+    return own if own.ran else replace(own, error="the check ran none of the hidden tests")
 
 
 def without_new_skips(outcome: Outcome, baseline: Outcome | None) -> Outcome:

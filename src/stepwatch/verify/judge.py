@@ -13,6 +13,8 @@ from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, without_new_skips
 from stepwatch.verify.launcher import Audience
+from stepwatch.verify.layout import Edits
+from stepwatch.verify.left_out import doubted
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
@@ -89,8 +91,9 @@ class Judge:
         twins = (visible[c.name] for c in case.checks if c.run == check.run and not c.hidden)
         twin = next(twins, None)
 
-        def run() -> Outcome:
-            return only_hidden(case.launcher.one(case.as_contracted(check), check), placed, twin)
+        def run(spoilt: Edits | None = None) -> Outcome:
+            files = case.as_contracted(check).edited(spoilt or {})
+            return only_hidden(case.launcher.one(files, check), placed, twin)
 
         self._audience.stage("running the hidden tests")
         now, flaky = run(), list[str]()
@@ -99,4 +102,6 @@ class Judge:
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]
+        if now.is_green:
+            now = doubted(now, placed, twin, run)
         return replace(results.as_it_stands(check, now, before, flaky), hidden=True)

@@ -46,7 +46,8 @@ class CheckActions(Errands):
             from stepwatch.verify.choices import starting_contract  # Slow to load.
 
             found = await asyncio.to_thread(starting_contract, self.link.project, contract.wishes)
-            contract = replace(contract, checks=found.at_stage(contract.stage).checks)
+            found = found.at_stage(contract.stage)
+            contract = replace(contract, checks=found.checks, deferred=found.deferred)
         if chosen := await self._dialog(EditChecks(contract)):
             await self.link.ask(rq.SetContract(chosen), str)
         return chosen is not None
