@@ -207,6 +207,29 @@ def test_to_stop_watching_approves_nothing(bench):
     assert (bench.result()["refused"], bench.has("ran")) == (True, False)
 
 
+def test_to_stop_watching_runs_no_call_that_was_planned_before_a_rollback(bench):
+    bench.ok("hooks", "install", "claude")
+    bench.start_alone()
+    screen = bench.terminal("watch")
+    bench.reaches("idle", in_control=True)
+    bench.agent_runs("echo 3 > three")
+    bench.ok("pause")
+    bench.send_shell("cat three > copy")
+    bench.reaches("held")
+    until(lambda: bench.json("status")["pending"])
+    bench.ok("rollback", 0, "--yes")
+    screen.keys("q")
+    screen.wait_for("Stop watching")
+    screen.keys("s")
+    result = bench.result()
+    assert (result["refused"], "rolled back" in result["text"], bench.has("copy")) == (
+        True,
+        True,
+        False,
+    )
+    assert bench.agent_runs("touch free")["ok"]
+
+
 def test_a_whole_path_is_protected_too_and_what_is_not_saved_is_named(bench):
     bench.write({"out/a": "", ".gitignore": "out/\n"})
     bench.start("--protect", str(bench.root / "app.txt"), "--protect", "out/**")

@@ -8,20 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch import processes
-from stepwatch.agents.hooks import Answer
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
 from stepwatch.model.text import listed
-from stepwatch.model.words import NEEDS_REVIEW, NOT_RUN, STOPPED_BY_USER
+from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
 from stepwatch.store.inputs import changed_inputs
-from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
 
 _CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh")
-_UNAPPROVED = Answer(f"{PREFIX} {NOT_RUN}the user has not approved this call.", refuse=True)
 
 
 async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
@@ -30,9 +27,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     held = barrier.paused if it.orders.headless and barrier.rule and not asked else None
     async with it.turn():
         barrier.closed = True
-        for ticket in barrier.parked if not (halt or held) else ():
-            if not ticket.answer.done():
-                ticket.answer.set_result(_UNAPPROVED if ticket.ruling else Answer())
+        if not (halt or held):
+            await it.control.set_free(for_good=asked)
         await it.control.release()
     if asked:
         it.verifier.cancel()

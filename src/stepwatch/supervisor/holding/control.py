@@ -20,6 +20,7 @@ from stepwatch.supervisor.workspace import Workspace
 _STALE = "This call was not run, since it was planned before those changes."
 _STILL_HELD = Answer(f"{PREFIX} {NOT_RUN}the user has paused you. Make it again.", refuse=True)
 _INTERRUPTED = Answer(f"{PREFIX} {NOT_RUN}the user interrupted you.", refuse=True)
+_UNAPPROVED = Answer(f"{PREFIX} {NOT_RUN}the user has not approved this call.", refuse=True)
 _STOPPED = Answer(f"{PREFIX} The user stopped this run.", refuse=True, halt=True)
 
 
@@ -40,7 +41,7 @@ class Control:
         self.is_prompted = False
         """The agent was started with a prompt of ours."""
         self.draft, self.prompts = Draft(), Prompts()
-        self._sees_batches = self._sees_compactions = False
+        self._sees_batches = self._sees_compactions = self._is_free = False
 
     async def arrive(self, ticket: Ticket) -> None:
         hook, barrier, answer = ticket.hook, self._barrier, Answer()
@@ -135,6 +136,24 @@ class Control:
         self.draft.clear()
         self.turn_over()
 
+    async def set_free(self, *, for_good: bool) -> None:
+        """The run ends. `for_good`: its agent goes on unwatched, so this is its last news."""
+        barrier, self._is_free = self._barrier, for_good
+        if for_good and barrier.parked:
+            await self._steps.try_save()
+            await self.outbox.gather()
+            barrier.open()  # What its calls change from here on is not the user's doing.
+        for ticket in barrier.parked:
+            if not ticket.answer.done():
+                ticket.answer.set_result(self._let_go(ticket))
+
+    def _let_go(self, ticket: Ticket) -> Answer:
+        if ticket.ruling:
+            return _UNAPPROVED
+        if (call := ticket.hook.call) is None:
+            return Answer()
+        return self._refuse_if_outdated(call) or self.outbox.tell(ticket.hook)
+
     def drop_void_question(self) -> None:
         """Its call was withdrawn, so there is nothing to hold the agent for."""
         barrier = self._barrier
@@ -161,6 +180,8 @@ class Control:
             return self._decide_request(hook)
         if call is None:
             return self._decide_turn_end(hook)
+        if self._is_free:
+            return self._let_go(ticket)
         if barrier.closed:
             if not barrier.is_ended_by_rule:
                 self._steps.refuse(call, f"{NOT_RUN}the run was stopped.")
