@@ -105,7 +105,9 @@ def test_the_screen_asks_before_it_verifies_and_never_rolls_back(bench):
     screen.wait_for("echo more")
     screen.keys("r")
     screen.wait_for("came in a bundle")
-    screen.keys("G", "v")
+    screen.keys("G")
+    until(lambda: "pass elsewhere" in screen.screen().splitlines()[0])
+    screen.keys("v")
     screen.wait_for("runs its code")
     screen.keys("Escape")
     screen.wait_for("othing was run")
@@ -114,6 +116,7 @@ def test_the_screen_asks_before_it_verifies_and_never_rolls_back(bench):
     screen.wait_for("runs its code")
     screen.keys("Enter")
     until((bench.folder / "ran").exists)
+    until(lambda: "✓ pass" in screen.screen().splitlines()[0])
 
 
 def test_stats_says_that_a_bundles_verdict_was_not_earned_here(away):

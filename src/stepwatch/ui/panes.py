@@ -237,7 +237,7 @@ class Panes(Screen[None]):
             total = f"{len(run.steps)}{'…' * (self.link.loading is not None)}"
             chip = summary.replay_chip(self.player.playing, self.player.speed, palette)
             checkpoint = point.checkpoint if point else None
-            verdict = summary.verdict_text(run.ledger.verdict(checkpoint), palette)
+            verdict = summary.verdict_text(run.ledger.judged(checkpoint), palette)
             verdict = verdict if VERIFY in self.pane_names else Text()
             count, place = (
                 f"{number}/{total}",

@@ -11,7 +11,7 @@ from stepwatch.model.policy import DEFAULT_PROFILE
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, one_line, percent
-from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.budget import UNCHECKED_WARNING, allowance
@@ -50,9 +50,11 @@ def short_count(number: int) -> str:
     return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M"
 
 
-def verdict_text(verdict: Verdict | None, palette: Palette) -> Text:
-    if verdict is None:
+def verdict_text(verification: Verification | None, palette: Palette) -> Text:
+    if not (verification and (verdict := verification.verdict)):
         return Text().append("not verified", palette.ink("muted"))
+    if verification.is_foreign:
+        return Text().append(f"{verdict} elsewhere", palette.ink("muted"))
     style = palette.ink(verdict_colour(verdict), bold=True)
     return Text().append(f"{VERDICT_SIGNS[verdict]} {verdict}", style)
 
@@ -69,7 +71,7 @@ def live_verdict(run: Run, palette: Palette) -> Text:
         return Text().append(
             f"stale: {older.verdict} at {one_line(older.label)}", palette.ink("muted")
         )
-    text = verdict_text(run.verdict, palette)
+    text = verdict_text(run.ledger.judged(run.checkpoint) if run.verdict else None, palette)
     if run.verdict and (failed := next((one for one in lacking(run) if one.failed), None)):
         text.append(f" ! {one_line(failed.check.name, 12)} failed", palette.ink("warn"))
     return text
