@@ -151,3 +151,30 @@ def test_a_question_comes_to_the_user_and_costs_no_work(bench):
     bench.send_shell("touch half")
     bench.send(finish="Postgres or SQLite?")
     assert (bench.result()["refused"], bench.has("half")) == (False, True)
+
+
+def test_a_stage_that_was_never_signed_off_is_named_and_gives_no_exit_0(bench):
+    contract = '[[stage]]\nprompt = "a"\n[[stage.check]]\nrun = "true"\n'
+    bench.write({"stepwatch.toml": f'{contract}[[stage]]\nprompt = "b"\nsign_off = true\n'})
+    bench.start()
+    turn(bench, "touch one")
+    bench.send(exit=0)
+    words = "stage 2/2 has not been signed off"
+    assert (bench.process.wait(60), words in bench.printed("err")) == (3, True)
+    assert words in bench.refused("verify", code=3)
+    assert "so far: 1 of 2 stages have passed" in bench.ok("report")
+    bench.process = bench.spawn("rollback", "now", "-y", "-m", "", "--json")
+    bench.send(finish="Done.")
+    assert bench.process.wait(60) == 3
+    bench.ok("verify", "0", "--check", "true")
+
+
+def test_a_sign_off_shows_all_that_the_stage_changed(bench):
+    stages(bench, second="sign_off = true")
+    screen = bench.open()
+    turn(bench, "echo early > one")
+    bench.send_shell("printf 'fir%s' st > two")
+    bench.send_shell("printf 'sec%s' ond > more")
+    bench.send(finish="Done.")
+    assert "+ second" in (shown := screen.wait_for("all of stage 2/3 (two) · 2 files"))
+    assert ("+ first" in shown, "+ early" in shown) == (True, False)

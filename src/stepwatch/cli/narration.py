@@ -61,7 +61,7 @@ def _words(run: Run, event: ev.Event) -> str:
             return f"! {event.finding.told}"
         case ev.StageChanged() if event.state != ev.StageState.WAITING:
             return stage_words(run.ledger.contract, event)
-        case ev.ControlLost():
+        case ev.Noticed() | ev.ControlLost():
             return event.text
         case ev.RollbackEnded() if event.files and isinstance(row := run.rows[-1], Remark):
             saved = next(reversed(run.names))

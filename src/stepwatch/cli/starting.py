@@ -20,14 +20,14 @@ from stepwatch.cli.output import (
     say,
     show_progress,
 )
-from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
+from stepwatch.cli.verdicts import exit_code, explain_errors, explain_open_stage, show_verification
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, SIGN_OFF
 from stepwatch.model.run import Run
 from stepwatch.model.words import NO_HOOKS
 from stepwatch.processes import own_module
-from stepwatch.rules.stages import is_unfinished
+from stepwatch.rules.stages import is_unfinished, left_open
 from stepwatch.store.project import Project
 from stepwatch.supervisor.documents import Document, log_document
 from stepwatch.supervisor.orders import Orders
@@ -134,4 +134,6 @@ def run_headless(
         report_error(no_checks(), as_json=False)
     elif verification:
         explain_errors(verification)
+        if why := left_open(run):
+            explain_open_stage(why)
     return run_exit_code(run)

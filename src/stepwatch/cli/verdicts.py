@@ -16,7 +16,7 @@ _HINTS = (
     ("timed out", "if it needs longer, give it a timeout in stepwatch.toml"),
     ("set-up command", "mend its `setup` in stepwatch.toml"),
     ("report cannot", "see that it writes a whole report, where its `junit` says"),
-    ("hidden tests", "name and lay them out like the project's own, so that its runner finds them"),
+    ("hidden tests", "the command has to run them all; `stepwatch verify --json` has its output"),
 )
 
 
@@ -59,7 +59,8 @@ def show_verification(verification: Verification, *, lines: int = 40) -> None:
     for note in verification.telling_notes:
         say(f"note: {note}", "dim")
     verdict = verification.verdict or "none, it was stopped"
-    against = f" against {verification.baseline}" if verification.baseline else ""
+    is_compared = verification.baseline not in ("", verification.label)
+    against = f" against {verification.baseline}" * is_compared
     how = f", in a clean room ({verification.isolation})" if verification.isolation else ""
     say(f"verdict: {verdict}, on {verification.label}{against}{how}", "bold")
     edited = any(finding.kind == CONTRACT_EDITED for finding in verification.findings)
@@ -76,3 +77,9 @@ def explain_errors(verification: Verification) -> None:
                 hint = "a fresh room has no dependencies: give it a `setup` in stepwatch.toml"
             error = StepwatchError(f'check "{result.name}": {result.cause}', hint)
             report_error(error, as_json=False)
+
+
+def explain_open_stage(why: str) -> None:
+    sys.stdout.flush()
+    hint = '`stepwatch rollback now -y -m ""` takes the run up again'
+    report_error(StepwatchError(f"the task is not done: {why}", hint), as_json=False)

@@ -7,10 +7,12 @@ from stepwatch.cli.calling import ask, follow
 from stepwatch.cli.output import print_json, report_error, say
 from stepwatch.cli.places import place_and_points
 from stepwatch.cli.questions import confirmed
-from stepwatch.cli.verdicts import exit_code, explain_errors, show_verification
+from stepwatch.cli.verdicts import exit_code, explain_errors, explain_open_stage, show_verification
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.text import clip
+from stepwatch.model.verdicts import Verdict
+from stepwatch.rules.stages import unsigned
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.documents import verify_document
@@ -48,6 +50,10 @@ def main(args: Namespace) -> int:
     explain_errors(verification)
     if is_stale:
         say("stale: the files changed while the checks ran, so verify again", "yellow", sys.stderr)
+    is_as_left = run.left is not None and run.left.state == verification.tree
+    if verification.verdict == Verdict.PASS and is_as_left and (why := unsigned(run)):
+        explain_open_stage(why)
+        return NO_VERDICT
     return exit_code(verification.verdict)
 
 

@@ -1,11 +1,12 @@
 """How far a task in stages has come, and what the agent is told of it."""
 
 from stepwatch.model.contract import Origin
-from stepwatch.model.events import StageState
+from stepwatch.model.events import Mode, StageState
 from stepwatch.model.policy import Decision
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, listed
 from stepwatch.model.verdicts import Verdict
+from stepwatch.model.words import stage_name
 
 _TASK_MOST = 3000
 
@@ -13,6 +14,27 @@ _TASK_MOST = 3000
 def is_unfinished(run: Run) -> bool:
     stages = run.ledger.contract.stages
     return bool(stages) and run.meter.stage(len(stages) - 1).state != StageState.PASSED
+
+
+def _left(run: Run) -> list[int]:
+    """The stages that a run which has ended did not pass."""
+    places = range(len(run.ledger.contract.stages) if run.ended else 0)
+    left = [place for place in places if run.meter.stage(place).state != StageState.PASSED]
+    return [] if run.info.mode == Mode.MANUAL else left
+
+
+def unsigned(run: Run) -> str | None:
+    """No check can make up for a sign-off."""
+    contract = run.ledger.contract
+    place = next((place for place in _left(run) if contract.stages[place].sign_off), None)
+    return None if place is None else f"{stage_name(contract, place)} has not been signed off"
+
+
+def left_open(run: Run) -> str | None:
+    """Why a run that has ended with good checks is not done."""
+    if not (run.verdict and run.verdict.good and (left := _left(run))):
+        return None
+    return unsigned(run) or f"the agent left during {stage_name(run.ledger.contract, left[0])}"
 
 
 def has_failed_stage(run: Run) -> bool:

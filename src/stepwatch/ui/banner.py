@@ -21,7 +21,7 @@ from stepwatch.rules.culprit import culprit, point_before
 from stepwatch.rules.evidence import last_failure
 from stepwatch.rules.findings import about_the_files, findings_at
 from stepwatch.rules.headline import standing_claim, verdict_line
-from stepwatch.rules.stages import has_failed_stage, is_unfinished
+from stepwatch.rules.stages import has_failed_stage, is_unfinished, left_open
 from stepwatch.ui.key_bar import Keys
 from stepwatch.ui.link import Link
 from stepwatch.ui.sentences import capitalised
@@ -40,6 +40,8 @@ def banner(link: Link) -> Banner:
     run = link.run
     if run.ended and run.ended.failed:
         return Banner(f"The run has ended: {run.ended.reason}.", "warn", (("quit", "quit"),))
+    if why := left_open(run):
+        return Banner(f"! The task is not done: {why}.", "warn", (("quit", "quit"),))
     return (
         _needs_an_answer(link)
         or _about_control(link)

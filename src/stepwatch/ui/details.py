@@ -9,10 +9,12 @@ from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.events import State
+from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.points import now_point, point_of, verified_point
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
+from stepwatch.model.words import stage_name
 from stepwatch.rules.alarms import meltdown_onset
 from stepwatch.rules.failure_classes import for_step, tagged_class
 from stepwatch.rules.findings import findings_at
@@ -103,6 +105,11 @@ def _of_remark(link: Link, remark: Remark) -> Details:
         what = {Kind.USER_EDIT: "your edits", Kind.ROLLBACK: one_line(remark.text)}
         title = f"Diff · {what.get(remark.kind, 'between steps')}"
         return Details(title, trees=(remark.before, remark.after))
+    run, contract = link.run, link.run.ledger.contract
+    began = run.meter.stage(contract.stage).start
+    if run.status.rule == SIGN_OFF and remark is run.rows[-1] and began and run.checkpoint:
+        title = f"Diff · all of {one_line(stage_name(contract, contract.stage))}"
+        return Details(title, trees=(began.checkpoint, run.checkpoint))
     if remark.kind == Kind.START:
         onward = "Each step's changes will show here."
         if link.run.checkpoint != link.run.start:

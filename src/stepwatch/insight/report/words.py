@@ -1,6 +1,7 @@
 """The phrases that both forms of a report use."""
 
 from stepwatch.insight.report.facts import FileFacts, Intervention, Report, StageFacts, Standing
+from stepwatch.model.events import StageState
 from stepwatch.model.text import counted, percent
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.claims import ClaimKind, ClaimStatus
@@ -37,18 +38,25 @@ def claim_words(report: Report) -> tuple[str, str]:
     status = _STATUSES[said.status]
     if said.status == ClaimStatus.VERIFIED and not report.is_trusted:
         status = "not verified here" if report.standing == Standing.FOREIGN else "for older files"
-    return _CLAIMS[said.kind], f"{when}, {status}"
+    is_partial = said.status == ClaimStatus.VERIFIED and _stages_passed(report) < len(report.stages)
+    return _CLAIMS[said.kind], f"{when}, {status}{' for its own stage' * is_partial}"
 
 
 def verdict_words(report: Report) -> tuple[str, str]:
     if report.verdict is None:
         return "No verdict", _UNVERIFIED[report.standing]
     score = "" if report.score is None else f"score {percent(report.score)}"
+    if report.verdict.good and (passed := _stages_passed(report)) < len(report.stages):
+        score = f"so far: {passed} of {len(report.stages)} stages have passed"
     if report.standing == Standing.FOREIGN:
         return "Not verified here", f"recorded as {verdict_name(report.verdict)}, {score}".strip(
             ", "
         )
     return verdict_name(report.verdict).capitalize(), score
+
+
+def _stages_passed(report: Report) -> int:
+    return sum(stage.state == StageState.PASSED for stage in report.stages)
 
 
 def verdict_name(verdict: Verdict | None) -> str:
