@@ -96,7 +96,8 @@ class Finder:
             if found := [d for d in digests if word and word in (d.id, d.trial, d.label)]:
                 return found
             names.update(name for d in digests for name in (d.trial, d.label) if name)
-        near = get_close_matches(word, names, 1)
+        begun = sorted(name for name in names if name.startswith(f"{word}-"))
+        near = begun or get_close_matches(word, names, 1)
         raise StepwatchError(
             f'"{one_line(word, 200)}" is no file, and no run that has ended, trial or label',
             f'did you mean "{near[0]}"?' if near else "`stepwatch stats` lists the labels",

@@ -1,5 +1,7 @@
 """What the keys do that hold and steer the agent."""
 
+from pathlib import Path
+
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
 from stepwatch.model.findings import SIGN_OFF
@@ -69,6 +71,7 @@ class AgentActions(RuleActions):
 
     @errand
     async def action_install_hooks(self) -> None:
-        await self.link.ask(rq.SwitchHooks(True), str)
-        name = one_line(self.run.info.agent)
-        self.notice(f"Hooks installed. `stepwatch hooks remove {name}` takes them out.")
+        file = Path(await self.link.ask(rq.SwitchHooks(True), str))
+        name, is_inside = one_line(self.run.info.agent), file.is_relative_to(self.run.info.project)
+        warning = f" Keep {one_line(file.name)} out of your commits." * is_inside
+        self.notice(f"Hooks installed.{warning} `stepwatch hooks remove {name}` takes them out.")
