@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 
+from stepwatch.model.contract import Check
+from stepwatch.ui.dialogs.checks import parse_checks
+from tests.tricks.with_pytest import FILES
 from tests.verify.shop import PYTEST, shop
 
 SECRET = "from shop import with_tax\ndef test_secret_name():\n"
@@ -56,7 +59,7 @@ def hide(bench, files, run=PYTEST, **more):
     ("files", "run", "cause", "name"),
     [
         ({"test_a.py": OK, "acceptance.py": SECRET}, PYTEST, "left out 1 file", "acceptance"),
-        ({"test_a.py": OK + SECRET}, f"{PYTEST} -k 'not secret'", "deselected 1", "secret_name"),
+        ({"test_a.py": OK + SECRET}, f"{PYTEST} -k 'not secret'", "left out 1 of", "secret_name"),
         (
             {"test_a.py": f"{OK}import pytest\n@pytest.mark.skip\ndef test_later(): pass\n"},
             PYTEST,
@@ -65,6 +68,14 @@ def hide(bench, files, run=PYTEST, **more):
         ),
         ({"test_a.py": "assert False\n"}, "python shop.py", "left out 1 file", "test_a"),
         ({"test_a.sh": "", "test_b.sh": "false"}, "sh tests/test_a.sh", "left out 1", "test_b"),
+        ({"test_a.sh": "", "more/z.bash": "false"}, "sh tests/test_a.sh", "left out 1", "z.bash"),
+        ({"test_a.py": f"{OK}class RulesTest:\n def test_z(s): 1\n"}, PYTEST, "out 1 of", "test_z"),
+        (
+            {f"{n:02}.sh": "" for n in range(13)},
+            "for f in $(ls tests/*.sh | head -12); do sh $f || exit; done",
+            "left out 1 file",
+            "12.sh",
+        ),
         ({"cases.txt": "1 2\n"}, "true", "left out 1 file", "cases"),
     ],
 )
@@ -77,7 +88,7 @@ def test_a_hidden_test_that_did_not_run_earns_no_green(bench, files, run, cause,
     )
     told = bench.refused("verify")
     assert (cause in told, name in told) == (True, False)
-    assert name in bench.json("verify")["checks"][1]["output"].rpartition("not run: ")[2]
+    assert name in bench.json("verify")["checks"][1]["output"].splitlines()[0]
 
 
 MIXIN = "class TestBase:\n    def test_shared(self): pass\n"
@@ -97,6 +108,15 @@ class Fake:
     ("files", "run"),
     [
         ({"test_a.py": FIXTURES, "base.py": MIXIN, "data.json": "{}", "helpers.py": ""}, PYTEST),
+        (
+            {
+                "test_a.py": f"import test_base\n{OK}",
+                "test_base.py": "class Base: pass\n",
+                "fixtures/sample.py": SECRET,
+                "data/test_run.sh": "false",
+            },
+            PYTEST,
+        ),
         (
             {"test_a.sh": "true", "test_b.sh": "true", "README": ""},
             "for f in tests/*.sh; do sh $f || exit; done",
@@ -136,3 +156,37 @@ def test_hidden_tests_wait_for_the_last_stage(bench, own):
         assert told in bench.result()["text"]
     bench.send_shell("echo RATE = 1 >> shop.py")
     assert bench.finish()[0] == 0
+
+
+def test_a_model_solution_among_the_hidden_tests_does_not_stand_in_for_the_source(bench):
+    hide(bench, {"tests/test_a.py": SECRET, "shop.py": FILES["shop.py"]})
+    assert bench.json("verify")["verdict"] == "pass"
+    bench.sh("sed -i 's#price // 5#min(price, 20)#' shop.py")
+    assert "takes the place of the project's source" in bench.refused("verify")
+
+
+def test_a_linked_folder_of_hidden_tests_counts_and_a_loop_does_no_harm(bench):
+    hide(bench, {"test_a.py": OK, "../shared/test_b.py": "def test_b(): assert False\n"})
+    bench.sh(
+        "ln -s ../shared ../hidden/more; ln -s ../hidden ../shared/back; ln -s .. ../hidden/up"
+    )
+    assert bench.json("verify")["verdict"] == "fail"
+
+
+def test_files_are_spoilt_once_for_a_baseline(bench):
+    count = bench.folder / "count"
+    run = f"! test -e tests/a.sh || {{ echo >> {count}; sh tests/a.sh; }}"
+    hide(bench, {"tests/a.sh": "true"}, run)
+    for runs in (2, 3):
+        bench.sh("echo >> shop.py")
+        bench.ok("verify")
+        assert len(count.read_text()) == runs
+
+
+def test_hidden_tests_follow_their_check_when_it_is_edited_on_screen():
+    before = Check("tests", "pytest"), Check("lint", "ruff"), Check("hidden", "pytest", hidden="c")
+    after = parse_checks("tests: pytest -q\nlint: ruff", before)
+    assert [(check.run, check.hidden) for check in after][::2] == [
+        ("pytest -q", ""),
+        ("pytest -q", "c"),
+    ]

@@ -16,7 +16,8 @@ _HINTS = (
     ("timed out", "if it needs longer, give it a timeout in stepwatch.toml"),
     ("set-up command", "mend its `setup` in stepwatch.toml"),
     ("report cannot", "see that it writes a whole report, where its `junit` says"),
-    ("hidden tests", "the command has to run them all; `stepwatch verify --json` has its output"),
+    ("takes the place", "take it out of their folder; `stepwatch verify --json` names it"),
+    ("hidden tests", "the command has to run them all; `stepwatch verify --json` names the rest"),
 )
 
 

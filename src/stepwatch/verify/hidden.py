@@ -25,15 +25,16 @@ def seal(folder: Path, objects: Objects) -> str:
     """Copies the folder into the store, where a later edit of it changes nothing."""
     size = 0
 
-    def store(folder: Path) -> str:
+    def store(folder: Path, above: tuple[Path, ...] = ()) -> str:
         nonlocal size
-        entries = {}
+        entries, above = {}, (*above, folder.resolve())
         for path in folder.iterdir():
             name = os.fsencode(path.name)
             if name == b".git" or name.endswith(CACHES):
                 continue
-            if path.is_dir() and not path.is_symlink():
-                entries[name] = Entry(stat.S_IFDIR | 0o755, store(path))
+            if path.is_dir():
+                if not any(one.is_relative_to(path.resolve()) for one in above):  # Else a loop.
+                    entries[name] = Entry(stat.S_IFDIR | 0o755, store(path, above))
             elif path.is_file():
                 if (size := size + path.stat().st_size) > SIZE_MOST:
                     raise StepwatchError(

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
+from stepwatch.model.text import listed
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
@@ -102,6 +103,9 @@ class Judge:
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]
-        if now.is_green:
-            now = doubted(now, placed, twin, run)
+        if now.is_green and (covered := case.source_under(check)):
+            problem = "a file of the hidden tests takes the place of the project's source"
+            now = replace(now, error=problem, output=f"replaced: {listed(covered, 20)}\n")
+        elif now.is_green:
+            now = doubted(now, placed, twin, lambda spoilt: case.unnoticed(check, spoilt, run))
         return replace(results.as_it_stands(check, now, before, flaky), hidden=True)

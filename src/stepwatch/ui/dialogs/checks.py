@@ -1,6 +1,7 @@
 """The dialog in which the checks are edited, and allowed to run."""
 
 import re
+from collections.abc import Iterable
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -73,7 +74,8 @@ class EditChecks(Dialog[Contract]):
             parse_checks(text, self._contract.checks),
             list(self._WHEN)[event.option_index],
         )
-        self.answer(replace(self._contract, checks=checks, when=when))
+        deferred = _following(self._contract.deferred, self._contract.checks, checks)
+        self.answer(replace(self._contract, checks=checks, deferred=deferred, when=when))
 
 
 def _line(check: Check) -> str:
@@ -91,5 +93,20 @@ def parse_checks(text: str, before: tuple[Check, ...]) -> tuple[Check, ...]:
             like = next((check for check in before if check.name == name), Check(name, run))
             check = replace(like, run=run.replace(" ⏎ ", "\n"), origin=Origin.GIVEN, hidden="")
         checks += (replace(check, name=free_name(check.name, checks)),)
-    hidden = (replace(c, name=free_name(c.name, checks)) for c in before if c.hidden)
-    return (*checks, *hidden)
+    return (*checks, *_following((c for c in before if c.hidden), before, checks))
+
+
+def _following(
+    hidden: Iterable[Check], before: tuple[Check, ...], after: tuple[Check, ...]
+) -> tuple[Check, ...]:
+    """Hidden tests go with their check, when its command is edited."""
+    edited = {
+        old.run: new.run
+        for old in before
+        for new in after
+        if old.name == new.name and not old.hidden
+    }
+    return tuple(
+        replace(check, name=free_name(check.name, after), run=edited.get(check.run, check.run))
+        for check in hidden
+    )

@@ -107,7 +107,8 @@ class Run {
       return this.file(this.current).broken(output);
     }
     this.ended += nesting === 0;
-    if (type !== "suite") this.file(this.current).test(titles, status, output);
+    // A skipped suite never declares its tests, so it stands for them.
+    if (type !== "suite" || skip || skip === "") this.file(this.current).test(titles, status, output);
     else if (status === "failed" && error?.failureType !== "subtestsFailed") {
       this.file(this.current).broken(output, titles);
     }
