@@ -230,6 +230,14 @@ def test_to_stop_watching_runs_no_call_that_was_planned_before_a_rollback(bench)
     assert bench.agent_runs("touch free")["ok"]
 
 
+def test_cleaning_away_the_agents_own_settings_is_asked_about(bench):
+    bench.commit()
+    bench.write({".claude/settings.local.json": "{}"})
+    bench.start(agent=("claude", "-p", "--dangerously-skip-permissions"))
+    assert bench.agent_runs("git clean -fd")["refused"]
+    assert bench.has(".claude/settings.local.json")
+
+
 def test_a_whole_path_is_protected_too_and_what_is_not_saved_is_named(bench):
     bench.write({"out/a": "", ".gitignore": "out/\n"})
     bench.start("--protect", str(bench.root / "app.txt"), "--protect", "out/**")

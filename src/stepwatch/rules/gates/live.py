@@ -13,6 +13,7 @@ from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import CACHE_MARKERS
 from stepwatch.store.trees import Gap
+from stepwatch.store.worktree import AGENT_SETTINGS
 
 _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
@@ -68,7 +69,7 @@ class LivePlaces(Places):
             return os.path.isdir(f"{path}/.git")
         name = os.fsencode(self.named(path))
         for gap, why in self.gaps.items():
-            if why in _HARMLESS:
+            if why in _HARMLESS and gap != AGENT_SETTINGS:
                 continue
             if gap == name or gap.startswith(name + b"/"):
                 if self._is_precious(gap, gap, why):
