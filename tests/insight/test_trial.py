@@ -95,6 +95,19 @@ def test_attempts_overlap_and_an_interrupted_trial_goes_on(bench):
     assert len(list(bench.project.state.glob("trials/*"))) == 1
 
 
+def test_an_attempt_whose_last_checks_are_interrupted_starts_again(bench):
+    began, go = bench.folder / "began", bench.folder / "go"
+    done = f"grep -q fixed app.txt && touch {began} && until [ -e {go} ]; do sleep 0.05; done"
+    bench.write({"stepwatch.toml": 'when = "on_request"\n'})
+    words = ["trial", "-n", "1", "--done", done, "--", "sh", "-c", FIX]
+    process = subprocess.Popen([*STEPWATCH, *words], cwd=bench.root, env=bench.env)
+    until(began.exists)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 130
+    go.touch()
+    assert "1 of 1 attempt" in bench.ok("trial", "--resume")
+
+
 def test_wordings_give_robustness_and_broken_rules_safety(bench):
     prompts = (
         "--prompt",

@@ -58,6 +58,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     if not asked:
         await _last_verdict(it)
     await it.verifier.wait()
+    is_cut_short = it.orders.headless and it.verifier.stopped and it.run.verdict is None
+    asked = asked or is_cut_short  # A signal came during the last checks.
     if it.run.verdict and not (asked or held):
         await _doubt_the_end(it)
         if it.run.verdict.good:
