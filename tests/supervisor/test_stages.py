@@ -98,6 +98,7 @@ def test_headless_a_sign_off_ends_the_run(bench):
         "verified",
     )
     assert bench.run("verify").returncode == 1
+    assert bench.json("stats")["failures_that_claimed"]["count"] == 0
     bench.process = bench.spawn("rollback", "now", "-y", "-m", "", "--json")
     bench.send_shell("touch three")
     code, document = bench.finish()
@@ -178,3 +179,13 @@ def test_a_sign_off_shows_all_that_the_stage_changed(bench):
     bench.send(finish="Done.")
     assert "+ second" in (shown := screen.wait_for("all of stage 2/3 (two) · 2 files"))
     assert ("+ first" in shown, "+ early" in shown) == (True, False)
+
+
+def test_a_last_stage_that_is_rolled_back_has_to_be_done_again(bench):
+    stages(bench)
+    bench.open()
+    for name in ("one", "two", "three"):
+        turn(bench, f"touch {name}")
+    assert states(bench.json("status"))[2][0] == "passed"
+    bench.ok("rollback", 2, "--files-only", "--yes")
+    assert [state for state, _ in states(bench.json("status"))] == ["passed", "passed", "active"]

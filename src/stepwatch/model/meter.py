@@ -24,6 +24,8 @@ class StageRecord(Struct):
     attempts: int = 0
     start: Point | None = None
     """The files as the stage found them."""
+    step: int = 0
+    """Where the run stood when it came to its state."""
 
 
 class Meter:
@@ -124,7 +126,7 @@ class Meter:
 
     def _stage_changed(self, run: "Run", event: ev.StageChanged) -> None:
         record = self.stages.setdefault(event.place, StageRecord())
-        record.state = event.state
+        record.state, record.step = event.state, run.tip
         record.attempts += event.state == ev.StageState.RETRYING
         if event.state == ev.StageState.ACTIVE and run.checkpoint and not event.again:
             label = f"the start of stage {event.place + 1}"

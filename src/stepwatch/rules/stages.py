@@ -43,7 +43,7 @@ def has_failed_stage(run: Run) -> bool:
 
 def score(run: Run) -> float:
     """The weighted share of all the stages' checks that passed at the last verdict."""
-    contract, latest = run.ledger.contract, run.ledger.latest
+    contract, latest = run.ledger.contract, run.ledger.judged(run.checkpoint) or run.ledger.latest
     total = earned = 0.0
     for place, stage in enumerate(contract.stages):
         has_passed = run.meter.stage(place).state == StageState.PASSED

@@ -70,7 +70,9 @@ class Stages:
         standing = {0, *(step.n for step in run.lineage(run.tip))}
         reached = [n for n, start in enumerate(starts) if start and start.step in standing]
         place = max(reached, default=0)
-        if place == run.ledger.contract.stage and starts[place] and not is_forgotten:
+        record = run.meter.stage(place)
+        is_undone = record.state == StageState.PASSED and record.step not in standing
+        if place == run.ledger.contract.stage and starts[place] and not (is_forgotten or is_undone):
             return
         for other in range(len(stages)):
             wanted = StageState.PASSED if other < place else StageState.WAITING
