@@ -53,8 +53,8 @@ def banner(link: Link) -> Banner:
 
 
 def unless_in_doubt(run: Run, told: Banner | None) -> Banner | None:
-    """A warning about the whole run has no row to mark, so it outranks good news."""
-    if run.meter.doubt and (told is None or told.colour == "good"):
+    """A warning about the whole run has no row to mark, so it outranks all but bad news."""
+    if run.meter.doubt and (told is None or told.colour in ("good", "muted")):
         return Banner(f"! {run.meter.doubt.told}.", "warn", (("verify_pane", "see all"),))
     return told
 

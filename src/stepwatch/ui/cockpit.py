@@ -46,7 +46,8 @@ class Cockpit(AgentActions, ListActions, LineActions, ViewActions):
                 "d": "Detach: the agent is held until you return",
             }
             if self.run.info.mode == Mode.WATCH:
-                choices = {"s": "Stop watching: the agent goes on freely", "d": choices["d"]}
+                held = ", with its held call" * bool(self.run.status.pending)
+                choices = {"s": f"Stop watching: the agent goes on freely{held}", "d": choices["d"]}
             alone = self.run.info.scripted or not (self.run.status.in_control or link.has_terminal)
             choice = "s" if alone else await self._dialog(Choose("Quit", choices))
             if choice is None:
