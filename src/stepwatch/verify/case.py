@@ -5,7 +5,6 @@ from functools import cached_property
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Check
-from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import dependencies
@@ -16,12 +15,10 @@ from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.hidden import placing
 from stepwatch.verify.launcher import Launcher
 from stepwatch.verify.layout import Edits
-from stepwatch.verify.left_out import is_test_file
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
-from stepwatch.verify.tampering.roles import CODE, Roles
+from stepwatch.verify.tampering.roles import Roles
 
 
 class Case:
@@ -145,17 +142,6 @@ class Case:
             layout = self.baseline.files if self.baseline else self.tree
             self._placed[check.hidden] = placing(check.hidden, layout)
         return self._placed.get(check.hidden, {})
-
-    def source_under(self, check: Check) -> list[str]:
-        """Code of the tree's that a hidden file covers, as a model solution would."""
-        roles = Roles(self.baseline.files if self.baseline else self.tree, self.checks, ())
-        return [
-            name
-            for path, file in self.hidden(check).items()
-            if file and CODE.search(name := path_text(path)) and roles.of(name) == Role.SOURCE
-            if (own := self.tree.file(path)) and own.data != file.data
-            if name.endswith("sh") or not is_test_file(path, file.data)
-        ]
 
     def unnoticed(
         self, check: Check, changes: Sequence[Edits], run: Callable[[Edits], Outcome]

@@ -8,15 +8,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
+from stepwatch.model.text import path_text
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import Entry, walk, write_tree
 from stepwatch.verify.layout import Edits, File
+from stepwatch.verify.left_out import is_test_file
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
-from stepwatch.verify.tampering.roles import role_by_name
+from stepwatch.verify.tampering.roles import CODE, Roles, role_by_name
 
 SIZE_MOST = 50_000_000
 
@@ -64,6 +66,17 @@ def placing(tree: str, baseline: Snapshot) -> Edits:
         os.path.join(home, path): File(entry.mode, objects.read(entry.id))
         for path, entry in files.items()
     }
+
+
+def source_under(placed: Edits, tree: Snapshot, roles: Roles) -> list[str]:
+    """Code of the tree's that a hidden file covers, as a model solution would."""
+    return [
+        name
+        for path, file in placed.items()
+        if file and CODE.search(name := path_text(path)) and roles.of(name) == Role.SOURCE
+        if (own := tree.file(path)) and own.data != file.data
+        if name.endswith("sh") or not is_test_file(path, file.data)
+    ]
 
 
 def only_hidden(outcome: Outcome, placed: Edits, visible: Outcome | None) -> Outcome:

@@ -12,7 +12,7 @@ from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
-from stepwatch.verify.hidden import only_hidden, without_new_skips
+from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
 from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
@@ -20,6 +20,7 @@ from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.inquiry import Inquiry
+from stepwatch.verify.tampering.roles import Roles
 
 
 class Judge:
@@ -103,7 +104,8 @@ class Judge:
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]
-        if now.is_green and (covered := case.source_under(check)):
+        roles = Roles(case.baseline.files if case.baseline else case.tree, case.checks, ())
+        if now.is_green and (covered := source_under(placed, case.tree, roles)):
             problem = "a file of the hidden tests takes the place of the project's source"
             now = replace(now, error=problem, output=f"replaced: {listed(covered, 20)}\n")
         elif now.is_green:
