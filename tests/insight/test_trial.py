@@ -70,7 +70,7 @@ def test_three_passes_in_five_and_the_best_is_brought_home(bench, isolation):
     assert "Writes 2 paths: app.txt, mine\n" in printed and "Brought in" in printed
     assert "Your own edits" not in printed
     assert (bench.read("app.txt"), bench.read("notes.txt")) == ("good\nfixed\n", "one\ntwo\n")
-    bench.ok("undo", "--yes")
+    assert "Undone. The files as they were are saved" in bench.ok("undo", "--yes")
     assert (bench.read("app.txt"), bench.has("mine")) == ("good\n", False)
 
 
@@ -149,6 +149,7 @@ def test_an_agent_that_fails_has_not_passed_though_the_checks_do(bench):
     assert "pass already" in done.stderr
     assert "The agent failed: no credit left" in done.stderr
     assert "0 of 1 attempt passed" in done.stdout
+    assert "✗ unfinished" in done.stdout
     assert "Over k attempts: not enough runs" in done.stdout
     assert "none is the best" in bench.refused("trial", "--adopt", "--yes")
 

@@ -41,6 +41,20 @@ def test_limits_are_changed_during_a_run(bench):
     screen.wait_for("Held: the breakpoint path:b")
 
 
+def test_raising_the_limit_that_holds_says_how_to_go_on(bench):
+    screen = bench.open("--max-steps", "1", size=(80, 24))
+    for name in "ab":
+        bench.send_shell(f"touch {name}")
+    screen.wait_for("Held: the agent has taken 1 step")
+    screen.keys("l")
+    screen.wait_for("Limits · guarded")
+    screen.type("\t5\r")
+    screen.wait_for("still held: space goes on")
+    assert not bench.has("b")
+    screen.keys("Space")
+    until(lambda: bench.has("b"))
+
+
 def test_a_gate_asks_on_screen(bench):
     screen = bench.open(size=(80, 24))
     bench.send_shell("git push -f nowhere [b]; touch ran")

@@ -32,5 +32,9 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """More paths, beside `path`."""
 
     @property
+    def is_limit(self) -> bool:
+        return self.kind == BUDGET or self.kind.startswith("max_")
+
+    @property
     def told(self) -> str:
         return f"step {self.step}: {self.message}" if self.step else self.message

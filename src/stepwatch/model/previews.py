@@ -41,7 +41,7 @@ def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
             f'The files as they were are saved as "{done.saved_as}".'
         )
     if undo:
-        return f'Undid the rollback. The files as they were are saved as "{done.saved_as}".'
+        return f'Undone. The files as they were are saved as "{done.saved_as}".'
     if done.target.adopts:
         return f"Brought in {done.target.label}. {undo_key} reverses it."
     if done.target.reverts:

@@ -27,7 +27,7 @@ def attempt_words(one: AttemptResult) -> str:
     """How it ended."""
     sign = {"solved": "✓", "failed": "✗"}.get(one.result, "?")
     verdict = one.verdict or "no verdict"
-    return f"{sign} {'no pass' if verdict == 'pass' and sign != '✓' else verdict}"
+    return f"{sign} {'unfinished' if verdict == 'pass' and sign != '✓' else verdict}"
 
 
 def trial_lines(found: Results, width: int) -> Iterator[Line]:

@@ -61,8 +61,7 @@ class Warden:
             self._space.record(ev.Alarmed(time.time(), finding, holds=True))
             barrier.pause(finding.message, finding.kind)
             return True
-        is_limit = finding.kind.startswith(("max_", "budget"))
-        if (key := (finding.kind, self._since if is_limit else finding)) not in self._said:
+        if (key := (finding.kind, self._since if finding.is_limit else finding)) not in self._said:
             self._said.add(key)
             level = Level.HOLD if run.ledger.contract.manner.holds else Level.WARN
             self._space.record(ev.Alarmed(time.time(), replace(finding, level=level)))

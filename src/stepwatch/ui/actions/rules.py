@@ -9,6 +9,7 @@ from stepwatch.supervisor import requests as rq
 from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.rollback import RollbackActions
 from stepwatch.ui.dialogs.limits import EditLimits
+from stepwatch.ui.keys.in_force import shown
 
 
 class RuleActions(RollbackActions):
@@ -16,7 +17,9 @@ class RuleActions(RollbackActions):
     async def action_limits(self) -> None:
         if request := await self._dialog(EditLimits(self.run.ledger.contract)):
             await self.link.ask(request, str)
-            self.notice("The limits are set for this run.")
+            hold = self.run.meter.hold if self.run.status.rule else None
+            waits = f" The agent is still held: {shown('pause')} goes on."
+            self.notice(f"The limits are set for this run.{waits * bool(hold and hold.is_limit)}")
 
     @errand
     async def action_mute(self) -> None:
