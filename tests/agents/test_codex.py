@@ -145,7 +145,8 @@ def test_calls_that_fail_or_outlive_their_turn_are_one_step_each(agent):
     script = [
         Edit("old", "missing", "x"),
         Tool("apply_patch", {"input": "no patch"}),
-        Shell(f"apply_patch <<'EOF'\n{PATCH}\nEOF"),
+        # Only the session tells of the call above, and an instant reply could overtake it.
+        Shell(f"apply_patch <<'EOF'\n{PATCH}\nEOF", delay=1),
         Shell("until [ -e go ]; do sleep 0.05; done; touch late; exit 3", background=True),
         Shell("touch go; until [ -e late ]; do sleep 0.05; done; sleep 1"),
     ]
