@@ -23,7 +23,7 @@ from stepwatch.cli.output import (
 from stepwatch.cli.verdicts import exit_code, explain_errors, explain_open_stage, show_verification
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.contract import FILE, Contract
-from stepwatch.model.findings import PROTECTED_EDITED, SIGN_OFF
+from stepwatch.model.findings import PROTECTED_EDITED
 from stepwatch.model.run import Run
 from stepwatch.model.words import NO_HOOKS
 from stepwatch.processes import own_module
@@ -118,7 +118,7 @@ def run_headless(
         timeline.show_summary(run)
     if run.ended and run.ended.failed:
         hint = "`stepwatch log` shows how far it got"
-        if run.meter.hold and run.meter.hold.kind == SIGN_OFF:
+        if run.meter.awaits_sign_off:
             hint = (
                 '`stepwatch rollback now -y -m ""` signs off and goes on; a note asks for changes'
             )

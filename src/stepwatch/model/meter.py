@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.findings import BUDGET, Finding
+from stepwatch.model.findings import BUDGET, SIGN_OFF, Finding
 
 if TYPE_CHECKING:
     from stepwatch.model.run import Run
@@ -57,6 +57,10 @@ class Meter:
     @property
     def unverified(self) -> int:
         return self.changes_since(max(self.verified, self.refilled))
+
+    @property
+    def awaits_sign_off(self) -> bool:
+        return self.hold is not None and self.hold.kind == SIGN_OFF
 
     def stage(self, place: int) -> StageRecord:
         return self.stages.get(place) or StageRecord()

@@ -104,10 +104,11 @@ class Judge:
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]
-        roles = Roles(case.baseline.files if case.baseline else case.tree, case.checks, ())
-        if now.is_green and (covered := source_under(placed, case.tree, roles)):
-            problem = "a file of the hidden tests takes the place of the project's source"
-            now = replace(now, error=problem, output=f"replaced: {listed(covered, 20)}\n")
-        elif now.is_green:
-            now = doubted(now, placed, twin, lambda spoilt: case.unnoticed(check, spoilt, run))
+        if now.is_green:
+            roles = Roles(case.baseline.files if case.baseline else case.tree, case.checks, ())
+            if covered := source_under(placed, case.tree, roles):
+                problem = "a file of the hidden tests takes the place of the project's source"
+                now = replace(now, error=problem, output=f"replaced: {listed(covered, 20)}\n")
+            else:
+                now = doubted(now, placed, twin, lambda spoilt: case.unnoticed(check, spoilt, run))
         return replace(results.as_it_stands(check, now, before, flaky), hidden=True)

@@ -14,7 +14,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import Contract, Origin, Wishes
-from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, SIGN_OFF, Finding, Level
+from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, one_line
@@ -172,7 +172,7 @@ def _result(run: Run) -> Result:
 def _causes(run: Run) -> Iterator[str]:
     if (ended := run.ended) is None:
         return
-    if ended.held and not (run.meter.hold and run.meter.hold.kind == SIGN_OFF):
+    if ended.held and not run.meter.awaits_sign_off:
         yield "held"
     elif ended.failed and ended.reason.startswith("the agent"):
         yield "agent_failed"
