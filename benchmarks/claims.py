@@ -14,6 +14,7 @@ from benchmarks.results import Result
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.claims import ClaimKind, claim, classify
@@ -32,7 +33,7 @@ def run(folder: Path) -> list[Result]:
 
 
 def _costs(steps: int) -> tuple[float, float]:
-    long = Run.of([ev.RunStarted(0, ev.Mode.SESSION, "claude-code", "/app")])
+    long = Run.of([ev.RunStarted(0, Mode.SESSION, "claude-code", "/app")])
     for n in range(steps):
         tool, arguments = [
             ("Read", {"file_path": f"src/m{n}.py"}),

@@ -17,6 +17,7 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.store.journal import new_journal, read_journal
 from stepwatch.store.project import Project
@@ -48,7 +49,7 @@ def _checkpoints(root: Path, *states: dict[str, str]) -> list[Checkpoint]:
 
 def _events(root: Path, start: Checkpoint, steps: Sequence[_Step], id: str) -> Iterator[ev.Event]:
     """Of a run that ends with a false claim, on a tree that fails."""
-    yield ev.RunStarted(1, ev.Mode.RUN, "claude-code", str(root), "claude", id)
+    yield ev.RunStarted(1, Mode.RUN, "claude-code", str(root), "claude", id)
     yield ev.ContractSet(1, Contract((_CHECK,)))
     yield ev.Checkpointed(1, start, Author.USER)
     tree = start

@@ -18,6 +18,7 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules import budget
 from stepwatch.rules.alarms import alarms, entropy, meltdown_onset, stall
@@ -52,7 +53,7 @@ def run(folder: Path) -> list[Result]:
 
 def _after(length: int, steps: Iterator[_Step]) -> Run:
     one = Run()
-    one.apply(ev.RunStarted(1, ev.Mode.RUN, "claude-code", "/app"))
+    one.apply(ev.RunStarted(1, Mode.RUN, "claude-code", "/app"))
     one.apply(ev.ContractSet(1, Contract((Check("tests", "pytest"),))))
     one.apply(ev.Checkpointed(1, Checkpoint("start", ""), Author.USER))
     for step in islice(steps, length):

@@ -15,7 +15,7 @@ from stepwatch.agents.hooks import ORPHANED, Answer, Moment
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 
 PATCH = "*** Begin Patch\n*** Add File: a.txt\n+1\n*** End Patch"
 THREADS = (f"01a2acbc-9839-73f0-ad4c-{n:012}" for n in count())

@@ -16,6 +16,7 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
+from stepwatch.model.states import State, Status
 from stepwatch.model.text import clip, one_line
 from stepwatch.store.journal import read_journal
 from stepwatch.supervisor.history import Recording, open_latest
@@ -307,7 +308,7 @@ def test_events_keep_their_ids_and_a_later_field_is_covered():
     saved = ev.Checkpointed(1, Checkpoint(tree, tree, tree), Author.STEP)
     assert redactor.struct(saved, "") is saved
     call = Call(TOKEN, "Bash", Action.COMMAND, TOKEN, command=TOKEN)
-    waiting = ev.StatusChanged(1, ev.Status(ev.State.HELD, pending=(call,)))
+    waiting = ev.StatusChanged(1, Status(State.HELD, pending=(call,)))
     word = "REDACTED_GITHUB_TOKEN_1"
     assert redactor.struct(waiting, "").status.pending == (
         Call(TOKEN, "Bash", Action.COMMAND, word, command=word),

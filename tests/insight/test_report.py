@@ -19,6 +19,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract, Stage
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, StageState
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.supervisor.history import Recording, open_source
@@ -36,7 +37,7 @@ PIECES = (
     *("`", "``", "```", "\n```\n", "\n~~~\n", "`" * 300, "\n# h", "\n---", "\n- [ ] a", "\n> q"),
     *("\n\n", "\r", "\x1b[31m", "\u202e", "\u2028", "\0", "\t", " ", " "),
 )
-PASSED = ev.StageChanged(7, 0, ev.StageState.PASSED)
+PASSED = ev.StageChanged(7, 0, StageState.PASSED)
 STOPPED = ev.RunEnded(9, STOPPED_BY_USER, failed=True)
 UNFINISHED = "the agent did not finish"
 MARKUP = " ".join(PIECES)
@@ -90,7 +91,7 @@ def made_up(text, times=1, *, verdict=Verdict.FAIL, hidden="", more=()):
     checks = tuple(Check(f"{n}{text}", text, hidden=hidden) for n in range(times))
     start, end = Checkpoint("a" * 40, ""), Checkpoint("b" * 40, "")
     events = [
-        ev.RunStarted(1, ev.Mode.RUN, text, text, text, text, text),
+        ev.RunStarted(1, Mode.RUN, text, text, text, text, text),
         ev.ContractSet(1, Contract(checks, stages=(Stage(text, text),) * times)),
         ev.Checkpointed(1, start, Author.USER),
         ev.TokensUsed(1, "a", 1, 1, text),

@@ -4,6 +4,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult, Verdict
 
 CHECKS = Check("build", "make"), Check("tests", "make test", weight=3)
@@ -12,7 +13,7 @@ CHECKS = Check("build", "make"), Check("tests", "make test", weight=3)
 def started(*events):
     start = ev.Checkpointed(0.5, Checkpoint("tree", ""), Author.USER)
     return Run.of(
-        [ev.RunStarted(0, ev.Mode.RUN, ""), ev.ContractSet(0, Contract(CHECKS)), start, *events]
+        [ev.RunStarted(0, Mode.RUN, ""), ev.ContractSet(0, Contract(CHECKS)), start, *events]
     )
 
 

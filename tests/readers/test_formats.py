@@ -9,6 +9,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.readers.formats import formats, open_session, read_session
 from stepwatch.readers.shapes import usage_of
 from tests.readers.sessions import call, lines, say, user
@@ -22,7 +23,7 @@ def test_a_session_is_known_by_its_content(tmp_path: Path) -> None:
         gzip.compress(lines(b"{oops", *[{"type": "new"}] * 500, user("go"), call("a")))
     )
     first, _, prompt, started, last = read_session(path)
-    assert first == ev.RunStarted(prompt.at, ev.Mode.SESSION, "claude-code", "/app", "claude")
+    assert first == ev.RunStarted(prompt.at, Mode.SESSION, "claude-code", "/app", "claude")
     assert last == ev.RunEnded(started.at, "end of session")
 
 

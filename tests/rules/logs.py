@@ -7,6 +7,7 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult
 from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.claims import claim
@@ -18,7 +19,7 @@ RED = "FAILED tests/test_a.py::test_add - assert 1 == 2\n1 failed, 6 passed in 0
 class Log:
     def __init__(self, *checks, live=False):
         self.run, self.live, self._ids = Run(), live, map(str, count())
-        mode = ev.Mode.RUN if live else ev.Mode.SESSION
+        mode = Mode.RUN if live else Mode.SESSION
         self.run.apply(ev.RunStarted(0, mode, "claude-code", "/app"))
         self.agree(*checks)
         if live:

@@ -5,6 +5,7 @@ from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.alarms import alarms
 
@@ -13,7 +14,7 @@ class Scene:
     def __init__(self, *, live):
         self.run, self.live, self.events, self.now = Run(), live, [], 1000.0
         self.files = {"app.py": "a = 0"}
-        mode = ev.Mode.RUN if live else ev.Mode.SESSION
+        mode = Mode.RUN if live else Mode.SESSION
         self.apply(ev.RunStarted(self.now, mode, "claude-code", "/app"))
         if live:
             self._checkpoint()

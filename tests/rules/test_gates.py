@@ -7,6 +7,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.findings import Level
 from stepwatch.model.policy import Decision, Pattern
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.rules.gates.danger import danger, dangers
 from stepwatch.rules.gates.patterns import covered, matches
 from stepwatch.rules.gates.recorded import would_ask
@@ -24,7 +25,7 @@ KINDS = {
 
 def session(*calls, root=ROOT, format="codex"):
     started = (ev.CallStarted(0, structs.replace(call, id=str(n))) for n, call in enumerate(calls))
-    return Run.of([ev.RunStarted(0, ev.Mode.SESSION, format, root), *started])
+    return Run.of([ev.RunStarted(0, Mode.SESSION, format, root), *started])
 
 
 @pytest.mark.parametrize("command", KINDS)

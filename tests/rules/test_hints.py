@@ -2,6 +2,7 @@ import pytest
 
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
+from stepwatch.model.states import State, Status
 from stepwatch.rules.alarms import MELTDOWN, entropy, meltdown_onset, stall
 from tests.rules.logs import GREEN, RED
 from tests.rules.scenes import Scene
@@ -60,12 +61,12 @@ def test_edits_pile_up_only_while_the_build_is_red(scene):
 
 
 def set_state(scene, state):
-    scene.apply(ev.StatusChanged(scene.now, ev.Status(state)))
+    scene.apply(ev.StatusChanged(scene.now, Status(state)))
 
 
 def test_a_silent_call_stalls_on_the_screen_and_then_in_the_list():
     scene = Scene(live=True)
-    set_state(scene, ev.State.RUNNING)
+    set_state(scene, State.RUNNING)
     id = scene.start("Bash", {"command": "npm start"})
     assert stall(scene.run, scene.now + 60) is None
     scene.now += 600
@@ -88,14 +89,14 @@ def test_a_silent_model_stalls_but_not_between_turns(scene):
     assert scene.said("stall") == [("hint", 2)]
 
 
-@pytest.mark.parametrize("state", [ev.State.HELD, ev.State.WAITING, ev.State.IDLE])
+@pytest.mark.parametrize("state", [State.HELD, State.WAITING, State.IDLE])
 def test_time_with_the_user_is_no_stall(state):
     scene = Scene(live=True)
     id = scene.start("Bash", {"command": "./go"})
     set_state(scene, state)
     scene.now += 4000
     assert stall(scene.run, scene.now) is None
-    set_state(scene, ev.State.RUNNING)
+    set_state(scene, State.RUNNING)
     assert stall(scene.run, scene.now + 1) is None
     assert scene.finish(id).said("stall") == []
 

@@ -11,6 +11,7 @@ import pytest
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.contract import Contract
+from stepwatch.model.states import Mode
 from stepwatch.model.text import path_text
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
@@ -31,7 +32,7 @@ def space(tmp_path):
     (tmp_path / "in/project").mkdir(parents=True)
     project = Project(tmp_path / "in/project")
     project.prepare()
-    recorder = opening.begin_run(project, ev.RunStarted(0, ev.Mode.MANUAL, "stepwatch"), Contract())
+    recorder = opening.begin_run(project, ev.RunStarted(0, Mode.MANUAL, "stepwatch"), Contract())
     space = Workspace(project, recorder, Limits(), watch=True)
     yield space
     space.close()

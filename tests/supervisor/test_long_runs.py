@@ -14,6 +14,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
 from stepwatch.readers.claude.session import ClaudeReader
 from stepwatch.readers.formats import find_session
@@ -138,7 +139,7 @@ async def test_a_long_recording_opens_with_its_start_and_ends_up_whole(kind, ses
         return journal if kind == "journal" else find_session(session)
 
     bench.project.prepare()
-    started = ev.RunStarted(1, ev.Mode.RUN, "claude-code")
+    started = ev.RunStarted(1, Mode.RUN, "claude-code")
     events = [*find_session(session).events()][1:-1]
     journal = new_journal(bench.project, lambda _: [started, *events])
     link, whole = RecordedLink(*begin_reading(source())), read_source(source()).run

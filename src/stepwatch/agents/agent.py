@@ -15,7 +15,7 @@ from stepwatch.agents.conversation import Conversation
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.model.calls import Call
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project
 

@@ -13,6 +13,7 @@ from stepwatch.agents.agent import Agent, Stored, newest_first
 from stepwatch.agents.flags import Argument, last_value, split
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
+from stepwatch.model.states import State
 from stepwatch.readers.late import LateReader
 from stepwatch.readers.reader import Reader
 
@@ -87,11 +88,11 @@ class Aider(Agent):
         self._is_launched = True
         return _history(self._arguments(argv), root, Path.cwd())
 
-    def state_on_screen(self, output: bytes) -> ev.State:
+    def state_on_screen(self, output: bytes) -> State:
         if output.rfind(_READS) <= output.rfind(_HAS_READ):
-            return ev.State.RUNNING
+            return State.RUNNING
         asks = b"(Y)es/(N)o" in output.rpartition(_READS)[2]
-        return ev.State.WAITING if asks else ev.State.IDLE
+        return State.WAITING if asks else State.IDLE
 
     def reader(self, session: Path, root: str) -> Reader:
         return _LiveHistory(session, from_now=self._is_launched)

@@ -11,7 +11,7 @@ from stepwatch.cli.output import require_terminal, say
 from stepwatch.cli.starting import run_exit_code, take_up
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Wishes
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.store.project import NoProject, Project
 from stepwatch.supervisor.client import live_status
 

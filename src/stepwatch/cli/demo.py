@@ -12,7 +12,7 @@ from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import When, Wishes
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.processes import own_module
 from stepwatch.supervisor.client import Client
 from stepwatch.supervisor.orders import Orders

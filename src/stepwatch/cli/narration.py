@@ -11,6 +11,7 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.findings import Level
 from stepwatch.model.rows import Remark, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import StageState, State
 from stepwatch.model.text import listed
 from stepwatch.model.words import stage_words
 from stepwatch.rules.alarms import alarms
@@ -59,7 +60,7 @@ def _words(run: Run, event: ev.Event) -> str:
     match event:
         case ev.Alarmed():
             return f"! {event.finding.told}"
-        case ev.StageChanged() if event.state != ev.StageState.WAITING:
+        case ev.StageChanged() if event.state != StageState.WAITING:
             return stage_words(run.ledger.contract, event)
         case ev.Noticed() | ev.ControlLost():
             return event.text
@@ -68,7 +69,7 @@ def _words(run: Run, event: ev.Event) -> str:
             return f'{row.text}: {listed(event.files, 8)}. The files before are kept as "{saved}"'
         case ev.SentBack():
             return f"sent back with the evidence (retry {event.attempt})"
-        case ev.StatusChanged(status=status) if status.state == ev.State.HELD:
+        case ev.StatusChanged(status=status) if status.state == State.HELD:
             is_users = not status.rule and status.reason != BY_ROLLBACK
             return f"held: {status.reason}; `stepwatch resume` hands back" * is_users
     return ""

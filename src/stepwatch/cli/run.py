@@ -10,7 +10,7 @@ from stepwatch.cli.output import has_terminal, require_terminal
 from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.errors import StepwatchError
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.supervisor.orders import Orders
 from stepwatch.verify.choices import wishes_of

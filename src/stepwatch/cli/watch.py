@@ -13,7 +13,7 @@ from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import start_daemon
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Wishes
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.readers.formats import open_session
 from stepwatch.store.project import Project, find_project
 from stepwatch.store.usage import size_text

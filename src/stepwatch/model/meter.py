@@ -8,6 +8,7 @@ from msgspec import Struct
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.findings import BUDGET, SIGN_OFF, Finding
+from stepwatch.model.states import StageState
 
 if TYPE_CHECKING:
     from stepwatch.model.run import Run
@@ -20,7 +21,7 @@ class Mark(Struct, frozen=True):
 
 
 class StageRecord(Struct):
-    state: ev.StageState = ev.StageState.WAITING
+    state: StageState = StageState.WAITING
     attempts: int = 0
     start: Point | None = None
     """The files as the stage found them."""
@@ -131,8 +132,8 @@ class Meter:
     def _stage_changed(self, run: "Run", event: ev.StageChanged) -> None:
         record = self.stages.setdefault(event.place, StageRecord())
         record.state, record.step = event.state, run.tip
-        record.attempts += event.state == ev.StageState.RETRYING
-        if event.state == ev.StageState.ACTIVE and run.checkpoint and not event.again:
+        record.attempts += event.state == StageState.RETRYING
+        if event.state == StageState.ACTIVE and run.checkpoint and not event.again:
             label = f"the start of stage {event.place + 1}"
             record.start, record.attempts = Point(label, run.checkpoint, run.tip), 1
             self.refilled = len(run.steps)

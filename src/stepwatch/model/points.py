@@ -2,9 +2,9 @@
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.events import Mode
 from stepwatch.model.rows import Kind, Row, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 
 _LABELS = {
     Kind.START: "the start",

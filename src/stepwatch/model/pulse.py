@@ -13,6 +13,7 @@ from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.policy import Profile
 from stepwatch.model.rows import Step
+from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Pulse:
                     self._save(step, run.checkpoint.tree)
             case ev.StatusChanged():
                 stood = self.stands
-                self.stands = event.status.state not in (ev.State.RUNNING, ev.State.PAUSING)
+                self.stands = event.status.state not in (State.RUNNING, State.PAUSING)
                 self.alive_at = event.at if stood else self.alive_at
             case ev.Compacted() if self.alive_at:
                 self.alive_at = max(self.alive_at, event.at)

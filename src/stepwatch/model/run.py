@@ -18,6 +18,7 @@ from stepwatch.model.placing import insert, insert_message
 from stepwatch.model.pulse import Pulse
 from stepwatch.model.rollbacks import Reverts, Rollback, retrace, rollback_words
 from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.states import Mode, StageState, State, Status
 from stepwatch.model.text import listed
 from stepwatch.model.tokens import Tokens
 from stepwatch.model.trail import Move, Trail
@@ -40,9 +41,9 @@ class TurnEnd(Struct, frozen=True):
 
 class Run:
     def __init__(self) -> None:
-        self.info = ev.RunStarted(0, ev.Mode.SESSION, "")
+        self.info = ev.RunStarted(0, Mode.SESSION, "")
         self.ended: ev.RunEnded | None = None
-        self.status = ev.Status(ev.State.NONE)
+        self.status = Status(State.NONE)
         self.session: str | None = None
         self.sessions: set[str] = set()
         """All that it has had: a rewind leads to another."""
@@ -97,7 +98,7 @@ class Run:
     @property
     def has_agent(self) -> bool:
         """One may still change the files."""
-        return self.ended is None and self.info.mode != ev.Mode.MANUAL
+        return self.ended is None and self.info.mode != Mode.MANUAL
 
     @property
     def verdict(self) -> Verdict | None:
@@ -238,8 +239,7 @@ class Run:
             case ev.Tagged() if 0 < event.step <= len(self.steps):
                 self.steps[event.step - 1].tag = event.tag
             case ev.StageChanged() if (
-                event.place < len(self.ledger.contract.stages)
-                and event.state != ev.StageState.WAITING
+                event.place < len(self.ledger.contract.stages) and event.state != StageState.WAITING
             ):
                 self._remark(Kind.STAGE, event.at, stage_words(self.ledger.contract, event))
             case _ if isinstance(event, ev.VerifyEvent):
@@ -326,11 +326,11 @@ class Run:
         self.meter.hear(self, event)
         self.pulse.hear(self, event)
         remark = Remark(Kind.PROMPT, event.at, event.text, self.tip)
-        insert(self.rows, remark, by_time=self.info.mode != ev.Mode.SESSION)
+        insert(self.rows, remark, by_time=self.info.mode != Mode.SESSION)
 
     def _say(self, at: float, text: str, agent: str) -> None:
         remark = Remark(Kind.MESSAGE, at, text.strip(), self.tip, agent=agent)
-        insert_message(self.rows, remark, by_time=self.info.mode != ev.Mode.SESSION)
+        insert_message(self.rows, remark, by_time=self.info.mode != Mode.SESSION)
 
     def _end_turn(self, event: ev.TurnEnded) -> None:
         if event.interrupted:
@@ -382,7 +382,7 @@ class Run:
                 row.before = row.after = None
 
     def _end(self, event: ev.RunEnded) -> None:
-        self.ended, self.status = event, ev.Status(ev.State.NONE, event.reason)
+        self.ended, self.status = event, Status(State.NONE, event.reason)
         self.left = self.checkpoint
         self.ledger.abandon_running()
         for step in self.steps:

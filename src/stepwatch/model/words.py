@@ -2,8 +2,9 @@
 
 from stepwatch.model.calls import Action
 from stepwatch.model.contract import Contract
-from stepwatch.model.events import StageChanged, StageState
+from stepwatch.model.events import StageChanged
 from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.states import StageState
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import CheckResult, Verdict
 

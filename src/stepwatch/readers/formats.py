@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, inert, listed
 from stepwatch.readers.document import Head, check_unpacked_size
 from stepwatch.readers.reader import Format, Reader
@@ -49,7 +50,7 @@ class Session(Struct, frozen=True):
             if (at and readers[0].cwd) or len(early) == _LOOKAHEAD:
                 break
         folder = clip(readers[0].cwd or "")
-        yield ev.RunStarted(at, ev.Mode.SESSION, self.format.name, folder, self.format.agent)
+        yield ev.RunStarted(at, Mode.SESSION, self.format.name, folder, self.format.agent)
         for event in chain(early, events):
             if event.at > at:
                 at = event.at

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
-from stepwatch.model.events import Mode
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.alarms import alarms, alarms_at
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim

@@ -1,9 +1,9 @@
 """How far a task in stages has come, and what the agent is told of it."""
 
 from stepwatch.model.contract import Origin
-from stepwatch.model.events import Mode, StageState
 from stepwatch.model.policy import Decision
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, StageState
 from stepwatch.model.text import clip, listed
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import stage_name

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from stepwatch.agents.registry import agents
 from stepwatch.errors import StepwatchError
-from stepwatch.model.events import Mode, State
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.readers.formats import Session, find_session, read_session

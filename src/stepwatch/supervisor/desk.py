@@ -8,6 +8,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Kept, Preview
 from stepwatch.model.contract import Contract, Wishes
+from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.verdicts import Verdict
 from stepwatch.store.project import Project
@@ -77,7 +78,7 @@ async def judge(
             subject = await subjects.frame(space, request.frame)
             kept = run.ledger.contract
             is_usual = not subject.aside and request.frame.wishes == Wishes()
-            if is_usual and (run.info.mode == ev.Mode.MANUAL or not kept.checks):
+            if is_usual and (run.info.mode == Mode.MANUAL or not kept.checks):
                 contract = replace(subject.contract, when=kept.when, wishes=kept.wishes)
                 if contract != kept:
                     space.record(ev.ContractSet(run.last_at, contract))
@@ -87,7 +88,7 @@ async def judge(
                 raise StepwatchError(
                     "gc has removed this run's steps' files", "its named points are kept"
                 )
-            if run.info.mode == ev.Mode.MANUAL or not (run.start and run.checkpoint):
+            if run.info.mode == Mode.MANUAL or not (run.start and run.checkpoint):
                 raise StepwatchError(
                     "no agent's run has been recorded here, so there are no steps to search",
                     "start one with: stepwatch run -- claude",

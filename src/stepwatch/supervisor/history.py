@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model.events import Mode
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.readers.formats import Session
 from stepwatch.store.detached import trials_of
 from stepwatch.store.journal import read_journal

@@ -18,6 +18,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import When
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.store.project import Project, known_projects
 from stepwatch.store.settings import load_limits, load_notify_command
@@ -62,7 +63,7 @@ def _begin(project: Project, orders: Orders, agent: Agent) -> Recorder:
     elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
         when = written_when(project) or When.BACKGROUND
     contract = replace(contract, when=when)
-    if orders.mode == ev.Mode.RUN and not isinstance(agent, Hooked):
+    if orders.mode == Mode.RUN and not isinstance(agent, Hooked):
         for wanted, words in (contract.stages, "stages"), (contract.wishes.retries, "--retries"):
             if wanted:
                 cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
@@ -89,7 +90,7 @@ async def supervise(
     if orders.take_up:
         os.chdir(orders.take_up.cwd if os.path.isdir(orders.take_up.cwd) else project.root)
     argv = [os.fsdecode(word) for word in orders.argv]
-    agent = agent_for(argv) if orders.mode == ev.Mode.RUN else agent_named(orders.agent)
+    agent = agent_for(argv) if orders.mode == Mode.RUN else agent_named(orders.agent)
     limits, notify_command = load_limits(), load_notify_command()
     async with AsyncExitStack() as stack:
         lock = opening.take_lock(project)

@@ -12,6 +12,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import Contract
 from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.store.journal import new_journal, read_journal
 from stepwatch.store.locks import Lock
@@ -97,7 +98,7 @@ async def borrowed(
             recorder = Recorder(journal)
             close_if_dead(recorder)
         else:
-            started = ev.RunStarted(time.time(), ev.Mode.MANUAL, "stepwatch")
+            started = ev.RunStarted(time.time(), Mode.MANUAL, "stepwatch")
             recorder = begin_run(project, started, Contract())
         space = Workspace(project, recorder, limits, watch=False)
         stack.callback(space.close)

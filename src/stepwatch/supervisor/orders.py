@@ -2,8 +2,8 @@
 
 import msgspec
 
-from stepwatch.model import events as ev
 from stepwatch.model.contract import Contract, When, Wishes
+from stepwatch.model.states import Mode
 from stepwatch.supervisor.requests import Resume
 
 
@@ -20,7 +20,7 @@ class TakeUp(msgspec.Struct, frozen=True):
 class Orders(msgspec.Struct, frozen=True):
     """Paths and arguments are bytes, since they need not be Unicode."""
 
-    mode: ev.Mode
+    mode: Mode
     root: bytes
     agent: str = ""
     argv: tuple[bytes, ...] = ()

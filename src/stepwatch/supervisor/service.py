@@ -9,6 +9,7 @@ from stepwatch.agents.registry import with_hooks
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
+from stepwatch.model.states import Mode, State
 from stepwatch.store.journal import encode_event
 from stepwatch.store.settings import Limits
 from stepwatch.supervisor import desk, wire
@@ -68,7 +69,7 @@ class Service:
         if it.orders.headless or it.barrier.closed or any(p.is_ui for p in self.server.peers):
             return
         async with it.turn():
-            if not it.barrier.in_control and it.orders.mode == ev.Mode.WATCH:
+            if not it.barrier.in_control and it.orders.mode == Mode.WATCH:
                 self.stop(halt=False)
             elif it.barrier.in_control:
                 it.barrier.pause(f"paused when {'you left the UI' if peer.left else 'the UI died'}")
@@ -92,7 +93,7 @@ class Service:
                 peer.left = True
                 return ""
             case rq.Stop():
-                self.stop(halt=not request.release or it.orders.mode == ev.Mode.RUN)
+                self.stop(halt=not request.release or it.orders.mode == Mode.RUN)
                 await self.ended.wait()
                 return "stopped"
             case rq.RollBack():
@@ -151,7 +152,7 @@ class Service:
         agent = with_hooks(request.agent or it.agent.name)
         switch = agent.install_hooks if request.on else agent.remove_hooks
         file = await asyncio.to_thread(switch, self._space.project)
-        if it.orders.mode == ev.Mode.WATCH and agent.name == it.agent.name:
+        if it.orders.mode == Mode.WATCH and agent.name == it.agent.name:
             it.judge_hooks()
             if not request.on:
                 it.barrier.open()
@@ -160,7 +161,7 @@ class Service:
 
     @property
     def _has_terminal(self) -> bool:
-        return self._it.orders.mode == ev.Mode.RUN and not self._it.orders.headless
+        return self._it.orders.mode == Mode.RUN and not self._it.orders.headless
 
     def _follow(self, peer: Peer) -> rq.Following:
         journal, peer.follows = self._space.recorder.journal, True
@@ -202,7 +203,7 @@ class Service:
     def _type(self, text: str) -> bool:
         it = self._it
         activity = it.agent.activity(it.lookout.session) if it.lookout.session else None
-        is_asking = it.barrier.asking or (activity and activity.state == ev.State.WAITING)
+        is_asking = it.barrier.asking or (activity and activity.state == State.WAITING)
         if it.barrier.closed or is_asking or not isinstance(it.child, TerminalChild):
             return False  # Enter would answer a dialog.
         child, heard = it.child, it.feed.hooked_at

@@ -13,6 +13,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check, Contract, Wishes
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
 from stepwatch.store.trees import EMPTY
@@ -58,7 +59,7 @@ def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
 
 
 def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
-    if run.info.mode == ev.Mode.MANUAL or run.start is None:
+    if run.info.mode == Mode.MANUAL or run.start is None:
         return False
     trees = (run.left, *(row.after for row in run.rows if not run.ended or row.at <= run.ended.at))
     return not run.ended or any(tree and tree.tree == checkpoint.tree for tree in trees)
@@ -73,7 +74,7 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     if request.against is not None:
         basis = await _fixed_basis(space, request.against, checkpoint)
         source = basis.start
-        on_trail = run.info.mode != ev.Mode.MANUAL and run.trail.to(source) and not basis.from_git
+        on_trail = run.info.mode != Mode.MANUAL and run.trail.to(source) and not basis.from_git
         same_file = Snapshot(space.objects, source).blob(FILE.encode()) == kept.file
         contract = await _contract(space, source, wishes, kept if on_trail and same_file else None)
         return Subject(checkpoint, point.label, contract, basis, aside=True)
@@ -143,7 +144,7 @@ async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | No
     elif accepted:
         basis = Basis("", accepted.after, accepted.accepted)
     else:
-        return _run_basis(run, run.left) if run.left and run.info.mode != ev.Mode.MANUAL else None
+        return _run_basis(run, run.left) if run.left and run.info.mode != Mode.MANUAL else None
     if accepted is None:
         return basis
     move = replace(accepted, before=basis.start, author=Author.USER)

@@ -15,6 +15,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import SIGN_OFF, UNPROTECTED, Finding, Level
+from stepwatch.model.states import Mode, State, Status
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.words import NO_HOOKS
 from stepwatch.readers.shell import runs_checks
@@ -56,9 +57,7 @@ class Supervisor:
         shelf = Shelf(space.run, space.project.state)
         space.recorder.listeners.append(lambda _event, _line: shelf.tidy())
         has_hooks = isinstance(agent, Hooked)
-        self.barrier = Barrier(
-            hooked=has_hooks, brakes=not has_hooks and orders.mode == ev.Mode.RUN
-        )
+        self.barrier = Barrier(hooked=has_hooks, brakes=not has_hooks and orders.mode == Mode.RUN)
         self.barrier.together = isinstance(agent, Hooked) and agent.starts_together
         self.family = Family(agent, space.run.info.id, space.project.root)
         self.steps = Steps(space, self.barrier, self.family)
@@ -108,12 +107,12 @@ class Supervisor:
     @property
     def has_own_ui(self) -> bool:
         """In a pane of ours."""
-        has_pane = self.orders.mode == ev.Mode.RUN and not self.orders.headless
+        has_pane = self.orders.mode == Mode.RUN and not self.orders.headless
         return has_pane and self.agent.is_interactive(self.launcher.argv)
 
     async def begin(self) -> None:
         """Takes point 0, and for a watched agent, reads what it has done so far."""
-        if self.orders.mode == ev.Mode.WATCH:
+        if self.orders.mode == Mode.WATCH:
             self.lookout.follow(Path(os.fsdecode(self.orders.session)))
             await self.space.look()
             await self.lookout.read_history()
@@ -217,13 +216,13 @@ class Supervisor:
         barrier.arming = time.time() < self.feed.hooks_expected_from
         state, reason = barrier.state()
         self.control.outbox.briefing.held = barrier.paused is not None and not barrier.busy
-        is_held = state == ev.State.HELD and not barrier.stopped
+        is_held = state == State.HELD and not barrier.stopped
         asked = (
             barrier.question.hook.call
             if barrier.question in barrier.parked and barrier.question
             else None
         )
-        status = ev.Status(
+        status = Status(
             state,
             reason
             or ("" if barrier.in_control else _RESTART if self.awaits_restart else _NO_HOOKS),

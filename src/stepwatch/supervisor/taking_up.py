@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
-from stepwatch.model.events import Mode
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.store.journal import read_journal
 from stepwatch.store.project import Project
 from stepwatch.supervisor.command import Command, kept_command

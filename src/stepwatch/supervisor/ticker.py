@@ -9,7 +9,7 @@ from itertools import count
 from stepwatch import processes
 from stepwatch.agents.agent import Hooked
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.store.usage import note_store_size
 from stepwatch.supervisor.following.pace import Pace
 from stepwatch.supervisor.service import Service

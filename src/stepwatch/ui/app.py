@@ -12,6 +12,7 @@ from stepwatch import alerts
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.findings import Level
+from stepwatch.model.states import State
 from stepwatch.rules.stages import has_failed_stage
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.backlog import Pieces
@@ -85,9 +86,7 @@ class Stepwatch(BaseApp[None]):
         state = self.cockpit.run.status.state
         run = self.cockpit.run
         is_spent = 0 < run.ledger.contract.wishes.retries <= run.retried
-        if state == ev.State.WAITING != self._state or (
-            is_spent and isinstance(event, ev.TurnEnded)
-        ):
+        if state == State.WAITING != self._state or (is_spent and isinstance(event, ev.TurnEnded)):
             self.bell()
         if isinstance(event, ev.ControlLost):
             self.bell()
@@ -107,10 +106,10 @@ class Stepwatch(BaseApp[None]):
     def _show_title(self) -> None:
         """Only while the agent needs the user, so that the title is otherwise their own."""
         run, words = self.cockpit.run, ""
-        if self.cockpit.link.is_live and (run.status.rule or self._state == ev.State.WAITING):
+        if self.cockpit.link.is_live and (run.status.rule or self._state == State.WAITING):
             what = "held" if run.status.rule else "waiting"
             words = f"{what}: {Path(run.info.project).name} · {run.status.reason}"
-        elif self.cockpit.link.is_live and self._state == ev.State.IDLE and has_failed_stage(run):
+        elif self.cockpit.link.is_live and self._state == State.IDLE and has_failed_stage(run):
             words = f"failed: {Path(run.info.project).name} · a stage has no retry left"
         if self.terminal:
             self.terminal.set_title(words)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.events import Mode, State
 from stepwatch.model.findings import BUDGET, CONTRACT_EDITED, PROTECTED_EDITED, SIGN_OFF, Level
 from stepwatch.model.points import verified_point
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, State
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import NEEDS_REVIEW, NO_HOOKS, VERDICT_SIGNS

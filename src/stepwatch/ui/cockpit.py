@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.supervisor import requests as rq
 from stepwatch.ui.actions.agent import AgentActions
 from stepwatch.ui.actions.errands import errand

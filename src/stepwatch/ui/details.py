@@ -8,11 +8,11 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
-from stepwatch.model.events import State
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.points import now_point, point_of, verified_point
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import State
 from stepwatch.model.text import one_line
 from stepwatch.model.words import stage_name
 from stepwatch.rules.alarms import meltdown_onset

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepwatch.model.events import State
 from stepwatch.model.findings import SIGN_OFF
+from stepwatch.model.states import State
 from stepwatch.ui.bars import clicks
 from stepwatch.ui.keys.in_force import KEYS, shown
 from stepwatch.ui.layout import DIFF, VERIFY

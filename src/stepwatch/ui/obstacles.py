@@ -1,6 +1,6 @@
 """Why a key can do nothing in this kind of run. The key bar leaves such keys out."""
 
-from stepwatch.model.events import Mode
+from stepwatch.model.states import Mode
 from stepwatch.ui.keys.in_force import shown
 from stepwatch.ui.link import Link
 

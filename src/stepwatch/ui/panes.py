@@ -10,8 +10,8 @@ from textual.widget import Widget
 
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.events import Mode
 from stepwatch.model.points import now_point, point_of
+from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line
 from stepwatch.ui import key_bar, summary
 from stepwatch.ui.banner import Banner, banner

@@ -4,10 +4,10 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
-from stepwatch.model.events import Mode, State
 from stepwatch.model.findings import Level
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
 from stepwatch.rules.actions import action_of

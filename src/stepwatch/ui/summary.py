@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.text import Text
 
-from stepwatch.model.events import Mode, State
 from stepwatch.model.policy import DEFAULT_PROFILE
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, State
 from stepwatch.model.text import counted, one_line, percent
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.ui.bars import clicks

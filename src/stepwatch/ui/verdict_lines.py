@@ -6,9 +6,9 @@ from rich.text import Text
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
-from stepwatch.model.events import StageState
 from stepwatch.model.findings import Finding
 from stepwatch.model.run import Run
+from stepwatch.model.states import StageState
 from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, score_bar, stage_name

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from stepwatch.agents.agent import Activity, Stored, newest_first
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.model.text import one_line
 from stepwatch.store.files import read_small
 

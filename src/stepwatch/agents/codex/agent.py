@@ -13,7 +13,7 @@ from stepwatch.agents.codex.conversation import CodexConversation
 from stepwatch.agents.codex.installed import Installed
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.readers.codex.session import CodexReader
 from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project

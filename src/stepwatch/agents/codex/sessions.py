@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.agents.agent import Activity, Stored, newest_first
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.readers.codex.tools import describe_call
 from stepwatch.readers.document import parse
 from stepwatch.readers.json_lines import last_records

@@ -17,6 +17,7 @@ from stepwatch.model.contract import Contract, Origin, Wishes
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.readers.formats import Session
@@ -93,7 +94,7 @@ class _Digester:
         run, info = self.run, self.run.info
         claims = [claim(run, turn) for turn in run.turns]
         found, judged = findings(run, claims), run.ledger.judged(run.checkpoint)
-        causes, is_raw = tuple(_causes(run)), info.mode == ev.Mode.SESSION
+        causes, is_raw = tuple(_causes(run)), info.mode == Mode.SESSION
         return Digest(
             path=clip(str(path)),
             id=info.id,
@@ -104,7 +105,7 @@ class _Digester:
             sessions=tuple(sorted(run.sessions)),
             subagents=tuple({step.call.agent for step in run.steps} - {MAIN}),
             is_bundled=info.bundled,
-            is_manual=info.mode == ev.Mode.MANUAL,
+            is_manual=info.mode == Mode.MANUAL,
             is_empty=not (run.steps or (not is_raw and (run.turns or run.verdict))),
             result=Result.FAILED if causes else _result(run),
             verdict=run.verdict and run.verdict.value,
@@ -138,7 +139,7 @@ class _Digester:
 
 
 def _claimed(run: Run, claims: list[Claim]) -> bool | None:
-    if not (run.info.mode == ev.Mode.SESSION or run.sessions or any(t.message for t in run.turns)):
+    if not (run.info.mode == Mode.SESSION or run.sessions or any(t.message for t in run.turns)):
         return None
     says_so = claims and claims[-1].kind in (ClaimKind.TESTS_PASS, ClaimKind.DONE)
     return bool((says_so and claims[-1].step == len(run.steps)) or standing_claim(run))

@@ -7,8 +7,8 @@ from msgspec import Struct
 from stepwatch.insight.redaction import Redaction
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.events import StageState
 from stepwatch.model.findings import Level
+from stepwatch.model.states import StageState
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.claims import ClaimKind, ClaimStatus
 

@@ -9,6 +9,7 @@ from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import Status
 from stepwatch.model.text import listed
 from stepwatch.model.words import (
     DENIED_BY_GATE,
@@ -41,7 +42,7 @@ def interventions(recording: Recording, summaries: dict[str, str]) -> list[Inter
     return found
 
 
-def _told(event: ev.Event, run: Run, was: ev.Status, summaries: dict[str, str]) -> _Told | None:
+def _told(event: ev.Event, run: Run, was: Status, summaries: dict[str, str]) -> _Told | None:
     match event:
         case ev.StatusChanged(status=now) if now.paused and not was.paused:
             is_users = not now.rule and now.reason != BY_ROLLBACK

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from stepwatch.insight.report.facts import Report, Standing
-from stepwatch.model.events import Mode
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import ACCEPTED

@@ -1,7 +1,7 @@
 """The phrases that both forms of a report use."""
 
 from stepwatch.insight.report.facts import FileFacts, Intervention, Report, StageFacts, Standing
-from stepwatch.model.events import StageState
+from stepwatch.model.states import StageState
 from stepwatch.model.text import counted, percent
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.claims import ClaimKind, ClaimStatus

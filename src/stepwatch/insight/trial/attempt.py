@@ -18,6 +18,7 @@ from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.trial.plan import Attempt, Trial
 from stepwatch.model import events as ev
+from stepwatch.model.states import Mode
 from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.store.files import read_small
 from stepwatch.store.objects import Objects
@@ -90,7 +91,7 @@ def _run(trial: Trial, attempt: Attempt, folder: Path, jobs: int) -> None:
         _report(step=0, notes=setting.notes)
 
     orders = Orders(
-        ev.Mode.RUN,
+        Mode.RUN,
         os.fsencode(setting.folder),
         argv=tuple(map(os.fsencode, argv)),
         label=plan.label,

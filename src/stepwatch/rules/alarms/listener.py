@@ -11,6 +11,7 @@ from stepwatch.model.findings import Finding
 from stepwatch.model.policy import Profile
 from stepwatch.model.pulse import Afresh, Beat, Ended, Silence
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import NOT_RUN
 from stepwatch.readers.shell.checks import CheckKind
@@ -68,7 +69,7 @@ class _Listener:
             case Ended() if deed := self._undecided.pop(beat.step.n, None):
                 self._checked(beat, deed)
             case Silence():
-                self._say(past_stall(run, beat, supervised=run.info.mode != ev.Mode.SESSION))
+                self._say(past_stall(run, beat, supervised=run.info.mode != Mode.SESSION))
             case Profile():
                 self._profile = beat
             case Verdict.FAIL:

@@ -10,6 +10,7 @@ from stepwatch.agents.hooks import Result
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.rows import is_slash_command
+from stepwatch.model.states import State
 from stepwatch.supervisor.following.pairs import Pairs
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.holding.briefing import PREFIX
@@ -187,12 +188,12 @@ class Feed:
     async def take_activity(self, activity: Activity) -> None:
         """No hook says that a question was answered, or that Escape cut a reply short."""
         barrier = self._barrier
-        if activity.state == ev.State.WAITING:
+        if activity.state == State.WAITING:
             if barrier.in_turn or barrier.running:
                 barrier.asking = barrier.asking or activity.reason
         elif activity.at > self.hooked_at:
             barrier.asking = None
-            if activity.state == ev.State.IDLE and barrier.in_turn:
+            if activity.state == State.IDLE and barrier.in_turn:
                 self._control.turn_over()
         elif time.time() > self.hooked_at + 2:
             barrier.asking = None  # It was answered before its hook had reached us.

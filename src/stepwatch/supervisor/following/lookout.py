@@ -11,6 +11,7 @@ from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.readers.reader import Reader
 from stepwatch.supervisor.following.feed import Feed
@@ -102,7 +103,7 @@ class Lookout:
         agent, family = self._agent, self._family
         if self.session is None:
             return
-        if self._space.run.info.mode == ev.Mode.WATCH:
+        if self._space.run.info.mode == Mode.WATCH:
             if family.agent and family.lives:
                 self.follow(agent.session_of(family.agent.pid) or self.session)
             elif pid := await asyncio.to_thread(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from stepwatch.agents.agent import Hooked
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.events import State
+from stepwatch.model.states import State
 from stepwatch.supervisor.following.finder import Finder
 from stepwatch.supervisor.following.pace import Pace
 from stepwatch.supervisor.process.child import TerminalChild

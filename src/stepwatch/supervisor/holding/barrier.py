@@ -6,8 +6,8 @@ from msgspec import Struct, field
 
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.model.calls import Action, Call
-from stepwatch.model.events import State
 from stepwatch.model.policy import Ruling
+from stepwatch.model.states import State
 
 BY_USER = "paused by you"
 BY_ROLLBACK = "paused for a rollback"

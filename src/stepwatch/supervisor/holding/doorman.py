@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from stepwatch.agents.agent import Hooked
 from stepwatch.agents.hook_command import hold_limit
 from stepwatch.agents.hooks import Hook, Moment
-from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.supervisor import wire
 from stepwatch.supervisor.holding.barrier import Ticket
@@ -27,7 +27,7 @@ async def take_hook(it: Supervisor, peer: Peer, payload: bytes) -> None:
     if not payload:  # The agent died as it started the hook.
         return
     is_installed = mode == b"installed"
-    if not isinstance(agent, Hooked) or is_installed != (it.orders.mode == ev.Mode.WATCH):
+    if not isinstance(agent, Hooked) or is_installed != (it.orders.mode == Mode.WATCH):
         peer.send(wire.REPLY)
         return
     hook = agent.parse(payload, str(it.space.project.root))
@@ -72,7 +72,7 @@ def _is_ours(it: Supervisor, peer: Peer, hook: Hook) -> bool:
         return True
     if it.family.is_nested(peer.pid):
         return False
-    return it.orders.mode == ev.Mode.RUN or not it.family.lives or it.family.includes(peer.pid)
+    return it.orders.mode == Mode.RUN or not it.family.lives or it.family.includes(peer.pid)
 
 
 def _greet(it: Supervisor, peer: Peer, hook: Hook) -> None:

@@ -7,6 +7,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.findings import SIGN_OFF
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED
 from stepwatch.rules.evidence import account, evidence, last_failure
@@ -35,7 +36,7 @@ class Helm:
 
     def way_to_control(self) -> str:
         info = self._space.run.info
-        if info.mode == ev.Mode.WATCH:
+        if info.mode == Mode.WATCH:
             return f"run `stepwatch hooks install {info.agent}`, or start it with `stepwatch run`"
         return "see whether its settings turn hooks off; `stepwatch stop` still ends it"
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.events import StageState
 from stepwatch.model.findings import SIGN_OFF, Finding, Level
 from stepwatch.model.points import now_point
+from stepwatch.model.states import StageState
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import stage_name
 from stepwatch.rules.evidence import evidence

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
-from stepwatch.model.events import State
 from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
+from stepwatch.model.states import State
 from stepwatch.model.text import listed, one_line, path_text
 from stepwatch.readers.shell import lasting_effects
 from stepwatch.store.diff import changed_files

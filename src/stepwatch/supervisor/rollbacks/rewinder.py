@@ -14,6 +14,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.rows import Kind, Step, is_request
 from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.rollbacks.cuts import Rewind, describe_cut, plan_cut
@@ -42,7 +43,7 @@ async def plan(
         return stays()
     if conversation is None:
         return stays(f"that of {it.agent.title} cannot be rewound")
-    if run.info.mode == ev.Mode.WATCH:
+    if run.info.mode == Mode.WATCH:
         return stays("the agent runs in a terminal of its own")
     if run.lost_control:
         return stays("the agent's hooks are silent, so it may not take its arguments either")
