@@ -3,13 +3,68 @@
 It loads little, since `stepwatch status` imports it.
 """
 
+from __future__ import annotations
+
 import os
+import stat
 import sys
-import unicodedata
+import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+TYPE_CHECKING = False  # `typing` is slow to load.
+if TYPE_CHECKING:
+    import ctypes
+    import socket
+    from collections.abc import Collection, Iterator
 
 IS_LINUX = sys.platform == "linux"
 IS_MACOS = sys.platform == "darwin"
+
+_RLIMIT_LOCKS = 10
+"""Linux has not enforced this limit since 2.4, and still hands it on to every child."""
+_AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2
+
+
+@cache
+def linux_libc() -> ctypes.CDLL | None:
+    """Gives the C library for calls that only Linux has: prctl, inotify, mounts and Landlock."""
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True) if IS_LINUX else None
+
+
+# Folders
+
+
+def state_folder() -> Path:
+    """Gives the folder in which programs keep their state."""
+    return _user_folder("XDG_STATE_HOME", ".local/state", "Library/Application Support")
+
+
+def cache_folder() -> Path:
+    """Gives the folder in which programs keep their caches."""
+    return _user_folder("XDG_CACHE_HOME", ".cache", "Library/Caches")
+
+
+def _user_folder(variable: str, on_linux: str, on_macos: str) -> Path:
+    """platformdirs would tell the same, and loads slower than Python itself."""
+    chosen = os.environ.get(variable, "")
+    if os.path.isabs(chosen):
+        return Path(chosen)
+    return Path(os.path.expanduser("~"), on_macos if IS_MACOS else on_linux)
+
+
+def managed_settings_folder(on_linux: str, on_macos: str) -> Path:
+    """Gives the folder in which an administrator keeps a program's settings."""
+    if IS_MACOS:
+        return Path("/Library/Application Support", on_macos)
+    return Path("/etc", on_linux)
+
+
+# Files
 
 
 def folds_case(folder: Path) -> bool:
@@ -29,4 +84,167 @@ def folds_case(folder: Path) -> bool:
 
 def folded(name: str) -> str:
     """Gives the one spelling of all those that a case-folding disk takes for this name."""
+    import unicodedata
+
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def birth_time(path: Path) -> float | None:
+    """Gives the time at which a file was made, if its disk records that."""
+    libc = linux_libc()
+    if libc is None or not hasattr(libc, "statx"):
+        return getattr(os.stat(path), "st_birthtime", None)
+    import ctypes
+    import struct
+
+    answer = ctypes.create_string_buffer(256)
+    failed = libc.statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer)
+    if failed or not struct.unpack_from("I", answer)[0] & _STATX_BTIME:
+        return None
+    seconds, nanoseconds = struct.unpack_from("qI", answer, _STATX_BTIME_OFFSET)
+    return float(seconds + nanoseconds / 1e9)
+
+
+def open_files(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
+    """Yields each use of these files: its path, the process, and whether that may write to it."""
+    if paths:
+        yield from _open_files_by_proc(paths) if IS_LINUX else _open_files_by_lsof(paths)
+
+
+def _open_files_by_proc(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
+    """Goes by inodes, since a process in a container knows the file by another path."""
+    by_inode = {}
+    for path in paths:
+        with suppress(OSError):
+            info = os.stat(path)
+            by_inode[info.st_dev, info.st_ino] = path
+    names = {os.path.basename(path) for path in paths}
+    for pid in filter(bytes.isdigit, os.listdir(b"/proc")):
+        try:
+            links = [entry.path for entry in os.scandir(b"/proc/%s/fd" % pid)]
+        except OSError:
+            continue
+        for link in links:
+            with suppress(OSError):
+                if os.path.basename(os.readlink(link)) not in names:
+                    continue  # To look at every open file could hang on a network disk.
+                info = os.stat(link)
+                if found := by_inode.get((info.st_dev, info.st_ino)):
+                    yield found, int(pid), bool(os.lstat(link).st_mode & stat.S_IWUSR)
+
+
+def _open_files_by_lsof(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
+    """psutil does not tell on macOS whether a file is open for writing."""
+    import shutil
+    import subprocess
+
+    by_inode = {}
+    for path in paths:
+        with suppress(OSError):
+            by_inode[os.stat(path).st_ino] = path
+    if not by_inode:
+        return
+    lsof = shutil.which("lsof") or "/usr/sbin/lsof"
+    listing = subprocess.run(
+        [lsof, "-w", "-n", "-P", "-F", "pfai", "--", *by_inode.values()],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    pid, may_write = 0, False
+    for line in listing.stdout.splitlines():
+        field, value = line[:1], line[1:]
+        if field == b"p":
+            pid = int(value)
+        elif field == b"a":
+            may_write = value in (b"w", b"u")
+        elif field == b"i" and int(value) in by_inode:
+            yield by_inode[int(value)], pid, may_write
+
+
+# Processes
+
+
+def mark_this_process(number: int) -> None:
+    """Gives this process a number that all its descendants inherit, where the system has a way."""
+    if IS_LINUX:
+        import resource
+
+        with suppress(OSError, ValueError):
+            resource.setrlimit(_RLIMIT_LOCKS, (number, resource.getrlimit(_RLIMIT_LOCKS)[1]))
+
+
+def process_mark(pid: int) -> int | None:
+    """Gives the number that a process has inherited. None where the system does not tell."""
+    if not IS_LINUX:
+        return None
+    import resource
+
+    try:
+        return resource.prlimit(pid, _RLIMIT_LOCKS)[0]
+    except OSError:
+        return None
+
+
+def process_age(create_time: float) -> float:
+    """Gives the seconds since a process's `create_time`, as psutil tells that."""
+    if IS_LINUX:  # There it rests on a boot time that is rounded to whole seconds.
+        import psutil
+
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - (create_time - psutil.boot_time())
+    return time.time() - create_time
+
+
+def peer_pid(link: socket.socket) -> int | None:
+    """Gives the process at the other end of a unix socket."""
+    import socket
+    import struct
+
+    with suppress(OSError):
+        if IS_LINUX:
+            credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            return int(struct.unpack("3i", credentials)[0])
+        return link.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+    return None
+
+
+def lower_session_priority(pid: int) -> None:
+    """Puts a session's leader last for the disk, and its session last for the processor."""
+    if IS_LINUX:
+        import psutil
+
+        psutil.Process(pid).ionice(psutil.IOPRIO_CLASS_BE, 7)
+        Path(f"/proc/{pid}/autogroup").write_text("19")  # Sessions share the processor first.
+
+
+def restore_session_priority(pid: int) -> None:
+    """Gives a process's session its usual share of the processor again."""
+    if IS_LINUX:
+        Path(f"/proc/{pid}/autogroup").write_text("0")
+
+
+def usable_cores() -> int:
+    """Gives the number of cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if IS_LINUX else os.cpu_count() or 1
+
+
+# Pipes
+
+
+def enlarge_pipe(handle: int, size: int) -> None:
+    """Lets a pipe hold this many bytes, where the system allows that."""
+    if IS_LINUX:
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(handle, fcntl.F_SETPIPE_SZ, size)
+
+
+def pipe_fill(writing: int) -> float | None:
+    """Gives the share of a pipe that is unread. None where the system does not tell a writer."""
+    if not IS_LINUX:
+        return None
+    import fcntl
+    import termios
+
+    unread = int.from_bytes(fcntl.ioctl(writing, termios.FIONREAD, bytes(4)), sys.byteorder)
+    return unread / fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)

@@ -81,8 +81,8 @@ def _show(document: Document) -> None:
         )
     say("Watcher", "bold")
     watcher = document["watcher"]
-    if watcher["kind"] == "inotify":
-        say("  ✓ inotify: a checkpoint costs only what changed", "green")
+    if watcher["kind"] != "scan":
+        say(f"  ✓ {watcher['kind']}: a checkpoint costs only what changed", "green")
     else:
         say("  ! no file events: every checkpoint looks at every file", "yellow")
     for key, words in (

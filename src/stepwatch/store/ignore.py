@@ -57,11 +57,11 @@ def _translate(token: re.Match[bytes]) -> bytes:
 class _Patterns:
     """Many patterns as one expression. Its groups tell which was the last to match."""
 
-    def __init__(self, patterns: list[tuple[int, bytes]]) -> None:
+    def __init__(self, patterns: list[tuple[int, bytes]], folds_case: bool) -> None:
         patterns = patterns[::-1]
         self._numbers = [number for number, _ in patterns]
         either = b"|".join(b"%s\\Z()" % regex for _, regex in patterns) or b"(?!)"
-        self._match = re.compile(either, re.DOTALL).match
+        self._match = re.compile(either, re.DOTALL | (re.IGNORECASE if folds_case else 0)).match
 
     def last(self, text: bytes) -> int:
         match = self._match(text)
@@ -72,9 +72,18 @@ class Rules:
     """The rules of one file, over those of the folders above it."""
 
     def __init__(
-        self, lines: Iterable[bytes], base: bytes = b"", outer: "Rules | None" = None
+        self,
+        lines: Iterable[bytes],
+        base: bytes = b"",
+        outer: "Rules | None" = None,
+        *,
+        folds_case: bool = False,
     ) -> None:
-        """`base` is the rule file's folder, as a prefix of the paths that are asked about."""
+        """`base` is the rule file's folder, as a prefix of the paths that are asked about.
+
+        `folds_case` is git's `core.ignoreCase`. Inner rules take it over from `outer`.
+        """
+        self.folds_case: bool = outer.folds_case if outer else folds_case
         self._base, self._outer = len(base), outer
         self._ignores: list[bool] = []
         # By (is a folder, matches the whole path rather than the name).
@@ -94,7 +103,7 @@ class Rules:
                     found[folder, b"/" in pattern].append((len(self._ignores), regex))
                 self._ignores.append(not line.startswith(b"!"))
         self._patterns = {
-            folder: (_Patterns(found[folder, False]), _Patterns(found[folder, True]))
+            folder: [_Patterns(found[folder, whole], self.folds_case) for whole in (False, True)]
             for folder in (False, True)
         }
 

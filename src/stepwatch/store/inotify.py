@@ -7,8 +7,10 @@ all that a finished step did, with no thread, no wait and no cookie file in the 
 import ctypes
 import errno
 import os
+import select
 import struct
-import sys
+
+from stepwatch import system
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200
 _SELF_GONE, _UNMOUNT, _OVERFLOW = 0xC00, 0x2000, 0x4000
@@ -27,9 +29,9 @@ class Inotify:
 
     @classmethod
     def open(cls) -> "Inotify | None":
-        if sys.platform != "linux":
+        libc = system.linux_libc()
+        if libc is None:
             return None
-        libc = ctypes.CDLL(None, use_errno=True)
         handle = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         return cls(libc, handle) if handle >= 0 else None
 
@@ -39,6 +41,13 @@ class Inotify:
         if number < 0 and ctypes.get_errno() not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
             self.complete = False
         return number
+
+    def after_new_folders(self) -> None:
+        """Does nothing: `add` has begun to watch each of them."""
+
+    @property
+    def has_events(self) -> bool:
+        return bool(select.select([self.handle], [], [], 0)[0])
 
     def remove(self, number: int) -> None:
         self._libc.inotify_rm_watch(self.handle, number)

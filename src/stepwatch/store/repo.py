@@ -88,7 +88,8 @@ class Repo:
         lines = [*DEFAULTS]
         for file in (personal, self.common_dir / "info/exclude"):
             lines += rule_lines(read_small(file))
-        rules, folder = Rules(lines, base), self.top
+        folds_case = ask_project(self.top, "config", "--bool", "core.ignoreCase") == b"true\n"
+        rules, folder = Rules(lines, base, folds_case=folds_case), self.top
         for part in down_to.relative_to(self.top).parts:
             rules = Rules(rule_lines(read_small(folder / ".gitignore")), base, rules)
             folder, base = folder / part, base + os.fsencode(part) + b"/"

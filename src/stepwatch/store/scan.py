@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.store.contents import Contents
 from stepwatch.store.files import read_small
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
@@ -80,7 +81,8 @@ class Scan:
         self.seen = 0
         self.is_stretched = False
         """It has saved something only because it was needed this once."""
-        rules, self._prefix = Rules(DEFAULTS), b""
+        self.folds_case = system.folds_case(root)
+        rules, self._prefix = Rules(DEFAULTS, folds_case=self.folds_case), b""
         if repo := Repo.around(root):
             rules = repo.rules(b"", root)
             self._prefix = b"".join(os.fsencode(p) + b"/" for p in root.relative_to(repo.top).parts)
@@ -89,7 +91,14 @@ class Scan:
 
     def _track(self, folder: bytes, paths: Iterable[bytes]) -> None:
         for path in paths:
-            self._tracked.update((folder + path, *parents(folder + path)))
+            self._tracked.update(map(self._spelling, (folder + path, *parents(folder + path))))
+
+    def _is_tracked(self, path: bytes) -> bool:
+        """Whether git tracks a path that a rule ignores. Its index may spell it in another case."""
+        return self._spelling(path) in self._tracked
+
+    def _spelling(self, path: bytes) -> bytes:
+        return os.fsencode(system.folded(os.fsdecode(path))) if self.folds_case else path
 
     def read(self, folder: Folder) -> Gap | None:
         """Fills in a new folder; or says why it is not saved."""
@@ -115,7 +124,7 @@ class Scan:
                 return Gap.WORKTREE
             folder.rules = repo.rules(self._prefix + folder.path, place)
             self._track(folder.path, tracked_but_ignored(place))
-        if any(m in names and folder.path + m not in self._tracked for m in CACHE_MARKERS):
+        if any(m in names and not self._is_tracked(folder.path + m) for m in CACHE_MARKERS):
             folder.is_ignored = True
             if Repo.around(place):
                 self._track(folder.path, tracked(place))
@@ -123,7 +132,7 @@ class Scan:
         return None
 
     def _is_wanted(self, path: bytes) -> bool:
-        return path in self._tracked or self._is_needed(path)
+        return self._is_tracked(path) or self._is_needed(path)
 
     def _is_needed(self, path: bytes) -> bool:
         self.is_stretched = self.is_stretched or path in self.needed
@@ -146,7 +155,7 @@ class Scan:
                 gap = Gap.GIT if name == b".git" else Gap.EXCLUDED
             elif is_folder:
                 gap = self._look_in(folder, name, info.st_mode, ignored)
-            elif ignored and path not in self._tracked:
+            elif ignored and not self._is_tracked(path):
                 folder.ignored[name] = None
             else:
                 entry = self._contents.entry(self.root, path, info, self._size_limit)

@@ -1,11 +1,12 @@
 """Takes checkpoints of the work tree, at the cost of what changed since the last one."""
 
 import os
-import select
 import stat
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from stepwatch import system
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.contents import Contents
@@ -14,6 +15,9 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.repo import CACHE_MARKERS, Repo
 from stepwatch.store.scan import Folder, Scan
+
+if TYPE_CHECKING:
+    from stepwatch.store.watchdog_events import WatchdogEvents
 
 PATHS_MOST = 500_000
 _RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
@@ -27,12 +31,27 @@ _AIDERS = (
 """Aider keeps its own records in the project."""
 
 
+def _names_in(folder: bytes) -> list[bytes]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _file_events(root: Path) -> "Inotify | WatchdogEvents | None":
+    if system.IS_LINUX:
+        return Inotify.open()
+    from stepwatch.store.watchdog_events import WatchdogEvents
+
+    return WatchdogEvents(os.fsencode(root))
+
+
 class WorkTree:
     def __init__(self, project: Project, objects: Objects, *, watch: bool, size_limit: int) -> None:
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
         self._index = project.state / "index"
         self._contents = Contents(objects, self._index)
-        self._events = Inotify.open() if watch else None
+        self._events = _file_events(project.root) if watch else None
         self._watched: dict[int, Folder] = {}
         self._scan: Scan | None = None
         self._repo: Repo | None = None
@@ -58,7 +77,7 @@ class WorkTree:
     @property
     def has_changed(self) -> bool:
         """Since the last checkpoint, as far as file events tell. Without them, False."""
-        return bool(self._events and select.select([self._events.handle], [], [], 0)[0])
+        return bool(self._events and self._events.has_events)
 
     def checkpoint(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
         """`thorough` looks at every file, for the writes that raise no event (through mmap, say).
@@ -168,7 +187,11 @@ class WorkTree:
         folder.changed()
         for held in (folder.files, folder.folders, folder.gaps, folder.ignored):
             held.pop(name, None)
-        scan.look(folder, name)
+        # On a case-folding disk, a file that was renamed to `A` is still found under `a`.
+        if not (replaced and scan.folds_case) or name in _names_in(scan.root + folder.path):
+            scan.look(folder, name)
+        if self._events and name in folder.folders:
+            self._events.after_new_folders()
         return list(child.all_folders()) if child else []
 
     @staticmethod

@@ -1,12 +1,12 @@
 """What this machine allows the clean room and the watcher."""
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 from msgspec import Struct
 
+from stepwatch import system
 from stepwatch.store.inotify import Inotify
 from stepwatch.verify import namespace
 
@@ -15,7 +15,7 @@ _LIMITS = Path("/proc/sys/fs/inotify")
 
 class Watcher(Struct, frozen=True):
     kind: str
-    """`inotify`, or `scan` where every checkpoint looks at every file."""
+    """`inotify`, `watchdog`, or `scan` where every checkpoint looks at every file."""
     max_watches: int | None = None
     max_instances: int | None = None
     max_queued_events: int | None = None
@@ -36,7 +36,7 @@ def isolation() -> str:
 def why_a_copy() -> str:
     if os.environ.get("STEPWATCH_ISOLATION") == "copy":
         return "STEPWATCH_ISOLATION says so"
-    return "this host allows no mount namespace" if sys.platform == "linux" else "this is not Linux"
+    return "this host allows no mount namespace" if system.IS_LINUX else "this is not Linux"
 
 
 def _limit(name: str) -> int | None:
@@ -47,6 +47,8 @@ def _limit(name: str) -> int | None:
 
 
 def watcher() -> Watcher:
+    if not system.IS_LINUX:
+        return Watcher("watchdog")
     if events := Inotify.open():
         events.close()
     names = "max_user_watches", "max_user_instances", "max_queued_events"

@@ -46,7 +46,8 @@ class Inquiry:
         return [*blame.findings_of(suspects[:_FINDINGS_MOST], self._case.moves, self._case.objects)]
 
     def findings(self, protect: Sequence[str]) -> list[Finding]:
-        return self._told([*self._suspects, *outside.protected(self._case.changes, protect)])
+        protected = outside.protected(self._case.changes, protect, self._case.project.root)
+        return self._told([*self._suspects, *protected])
 
     def accusations(self, *, unreported: bool) -> list[Finding]:
         """What no result can show, and is plain to see.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import clip, one_line
@@ -44,8 +45,8 @@ def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> 
     return Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 
 
-def protected(changes: Sequence[Change], globs: Sequence[str]) -> Iterator[Suspect]:
-    rules = Rules(glob.encode() for glob in globs)
+def protected(changes: Sequence[Change], globs: Sequence[str], root: Path) -> Iterator[Suspect]:
+    rules = Rules((glob.encode() for glob in globs), folds_case=system.folds_case(root))
     for change in changes if globs else ():
         if rules.covers(change.raw_path):
             yield Suspect(PROTECTED_EDITED, change, "is protected, and was changed", change.hunks)
