@@ -1,21 +1,22 @@
 """Process trees: the agent's, and a check's."""
 
-import ctypes
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
+
+from stepwatch import system
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+    if libc := system.linux_libc():
+        libc.prctl(option, value, 0, 0, 0)
 
 
 def adopt_orphans() -> None:
@@ -23,17 +24,27 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
-def die_with_parent(signal: int) -> None:
-    _prctl(_PR_SET_PDEATHSIG, signal)
+def die_with_parent(number: int) -> None:
+    """Has the kernel send this process a signal when its parent dies, where it can."""
+    _prctl(_PR_SET_PDEATHSIG, number)
+
+
+def is_under_nohup() -> bool:
+    """Whether this process was started with hang-ups ignored."""
+    return signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Gives the signals that ask a command to end."""
+    hang_up = [] if is_under_nohup() else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
 
 
 def give_way(pid: int) -> None:
     """Gives the lowest priority to a process that leads a session of its own."""
     with suppress(OSError, psutil.Error):
         psutil.Process(pid).nice(19)
-        if sys.platform == "linux":
-            psutil.Process(pid).ionice(psutil.IOPRIO_CLASS_BE, 7)
-            Path(f"/proc/{pid}/autogroup").write_text("19")  # Sessions share the processor first.
+        system.lower_session_priority(pid)
 
 
 def catch_up(pid: int) -> bool:
@@ -41,7 +52,7 @@ def catch_up(pid: int) -> bool:
     usual, is_done = psutil.Process().nice(), True
     for member in (pid, *(child.pid for child in descendants(pid))):
         with suppress(OSError):
-            Path(f"/proc/{member}/autogroup").write_text("0")
+            system.restore_session_priority(member)
         try:
             os.setpriority(os.PRIO_PROCESS, member, usual)
         except OSError as error:
@@ -54,6 +65,14 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def environment(process: psutil.Process) -> dict[str, str]:
+    """Gives a process's variables. They are empty where the system hides them."""
+    try:
+        return process.environ()
+    except (psutil.Error, OSError):
+        return {}
 
 
 def descendants(pid: int) -> list[psutil.Process]:
@@ -94,6 +113,11 @@ def stop(find: Callable[[], Iterable[psutil.Process]]) -> list[psutil.Process]:
     return stopped
 
 
+def kill(find: Callable[[], Iterable[psutil.Process]]) -> None:
+    """Ends all that `find` gives, with no warning: no `trap` runs, and none sees another end."""
+    signal_all(stop(find), signal.SIGKILL)
+
+
 def _runs(process: psutil.Process) -> bool:
     try:
         return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_SLEEPING)
@@ -108,11 +132,8 @@ def signal_all(processes: Iterable[psutil.Process], number: int) -> None:
 
 
 def age(process: psutil.Process) -> float:
-    """In seconds. Its `create_time` rests on a boot time that is rounded to whole seconds."""
-    if sys.platform == "linux":
-        since_boot = process.create_time() - psutil.boot_time()
-        return time.clock_gettime(time.CLOCK_BOOTTIME) - since_boot
-    return time.time() - process.create_time()
+    """Gives the seconds since a process was started."""
+    return system.process_age(process.create_time())
 
 
 def own_module(name: str) -> list[str]:

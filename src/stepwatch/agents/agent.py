@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from stepwatch import processes
 from stepwatch.agents.conversation import Conversation
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
@@ -150,10 +151,12 @@ class Agent(ABC):
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if self.flags_start(process.cmdline()) and Path(process.cwd()).is_relative_to(root):
-                    env, parent = process.environ(), process.parent()
+                    env, parent = processes.environment(process), process.parent()
                     is_top = not (parent and self.flags_start(parent.cmdline()))
                     is_free = RUN_VARIABLE not in env
-                    if is_top and is_free and env.get("HOME") == os.environ.get("HOME"):
+                    # macOS hides the environment of a launcher that is a shell script.
+                    is_users = not env or env.get("HOME") == os.environ.get("HOME")
+                    if is_top and is_free and is_users:
                         yield process.pid, process.create_time()
 
     def session_of(self, pid: int) -> Path | None:

@@ -1,10 +1,10 @@
 """Which folder is the project, and where its state lives. Kept light: `status` imports it."""
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.errors import StepwatchError
 
 FORMAT = 1
@@ -37,12 +37,7 @@ class NoProject(StepwatchError):
 def state_home() -> Path:
     if chosen := os.environ.get("STEPWATCH_HOME"):
         return Path(chosen).expanduser().resolve()
-    base = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    if sys.platform == "linux" and os.path.isabs(base):  # platformdirs loads slower than Python.
-        return Path(base, "stepwatch").resolve()
-    import platformdirs
-
-    return platformdirs.user_state_path("stepwatch").resolve()
+    return (system.state_folder() / "stepwatch").resolve()
 
 
 class Project:
@@ -57,6 +52,8 @@ class Project:
         self.store = self.state / "store"
         self.pending = self.state / "rollback-pending"
         """While a rollback is under way, holds the name of its run's journal."""
+        self.paused = self.state / "paused"
+        """While a watched agent is paused, holds its session's path. Installed hooks read it."""
         self.socket = self.state / "socket"
         """A link to the live supervisor's socket, whose own path has to be short."""
 

@@ -1,10 +1,7 @@
 """Has a second process make a stream's items, so that this one can use them meanwhile."""
 
-import fcntl
 import os
 import signal
-import sys
-import termios
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +9,8 @@ from itertools import islice
 from typing import BinaryIO, NoReturn, TypeVar
 
 from msgspec import MsgspecError, msgpack
+
+from stepwatch import system
 
 _PIPE_SIZE = 2**20
 _HEADER = 8
@@ -47,8 +46,7 @@ def ahead(
 
 def _may_fork() -> bool:
     """A lock that another thread holds would stay locked in the child."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return cores > 1 and threading.active_count() == 1
+    return system.usable_cores() > 1 and threading.active_count() == 1
 
 
 def _start(items: Iterator[_Item], prepare: Callable[[_Item], None]) -> tuple[int, BinaryIO] | None:
@@ -71,9 +69,7 @@ def _send(
 ) -> NoReturn:
     try:
         os.close(reading)  # So that a write fails once the parent is gone.
-        if sys.platform == "linux":
-            with suppress(OSError):
-                fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+        system.enlarge_pipe(writing, _PIPE_SIZE)
         encoder, frame = msgpack.Encoder(), bytearray()
         with open(writing, "wb") as pipe:
             for item in items:
@@ -88,11 +84,8 @@ def _send(
 
 
 def _is_well_ahead(writing: int) -> bool:
-    """Only Linux tells a writer how much is still unread."""
-    if sys.platform != "linux":
-        return True
-    unread = int.from_bytes(fcntl.ioctl(writing, termios.FIONREAD, bytes(4)), sys.byteorder)
-    return unread > fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ) // 2
+    fill = system.pipe_fill(writing)
+    return fill is None or fill > 0.5
 
 
 def _received(pipe: BinaryIO, items: Iterator[_Item], kind: type[_Item]) -> Iterator[_Item]:

@@ -68,6 +68,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     failed = asked or bool(held) or code != 0
     if not (failed or it.run.ledger.contract.manner.verifies):
         reason = NEEDS_REVIEW
+    if child:  # A watched agent is the user's own, and so is all that it has started.
+        it.family.note_leftovers(it.space.recorder.journal.path)
     it.space.record(ev.RunEnded(time.time(), reason, failed, bool(held)))
 
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import shutil
-import signal
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -12,7 +11,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch import processes
 from stepwatch.agents.agent import Agent, Hooked, Setup
+from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.registry import agent_for, agent_named
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
@@ -30,6 +31,7 @@ from stepwatch.supervisor.ending import end_run
 from stepwatch.supervisor.holding.notifier import Notifier
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.process.child import PlainChild
+from stepwatch.supervisor.process.guard import Guard
 from stepwatch.supervisor.rollbacks import rewinder
 from stepwatch.supervisor.service import Service
 from stepwatch.supervisor.supervisor import Supervisor
@@ -118,6 +120,8 @@ async def supervise(
         launcher.setup = Setup(service.server.path, run_folder(journal), project.root, retries)
         try:
             if argv:
+                launcher.guard = Guard(RUN_VARIABLE, space.run.info.id, project.root)
+                stack.callback(launcher.guard.close)
                 keep_command(journal, Command(orders.argv, os.getcwdb(), orders.headless))
                 stack.callback(agent.after_run, launcher.setup)
             if argv and not orders.take_up:
@@ -128,17 +132,19 @@ async def supervise(
             if orders.take_up:
                 await rewinder.take_up(supervisor, whole=orders.take_up.whole)
             await service.server.listen()
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in processes.ending_signals():
                 asyncio.get_running_loop().add_signal_handler(number, service.stop)
             ready(space)
             if orders.headless:
-                await service.start_agent(lambda argv, env: PlainChild(argv, env, output))
+                await service.start_agent(lambda start: PlainChild(start, output))
         except BaseException:
             if not orders.take_up:  # Nothing happened, so it must not be the latest run.
                 stack.callback(shutil.rmtree, launcher.setup.folder, ignore_errors=True)
                 journal.unlink()
             raise
         await _keep_going(supervisor, service)
+        if launcher.guard:
+            launcher.guard.dismiss()
         try:
             if is_due(project, limits):
                 async with supervisor.turn():

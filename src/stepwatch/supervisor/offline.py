@@ -132,7 +132,8 @@ class Offline:
 
 async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
     """The run has ended, but its agent may have left processes behind."""
-    writers = await asyncio.to_thread(leftover_writers, space.run.info.id, space.project.root)
+    journal = space.recorder.journal.path
+    writers = await asyncio.to_thread(leftover_writers, journal, space.project.root)
     author, names = Author.OUTSIDE if writers else Author.USER, [*map(describe, writers)]
     await space.save(author, thorough=True)
     told = None

@@ -19,7 +19,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor import wire
-from stepwatch.supervisor.process.family import peer_pid
+from stepwatch.system import peer_pid
 
 _PATH_MOST = 100
 _UNSENT_MOST = 64_000_000

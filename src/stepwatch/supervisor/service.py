@@ -185,7 +185,7 @@ class Service:
             # Only now, so that the agent has the right size and its first queries get answers.
             it.control.type_message = self._type if it.has_own_ui and it.barrier.hooked else None
             try:
-                await self.start_agent(lambda argv, env: self.relay.start(argv, env, size))
+                await self.start_agent(lambda start: self.relay.start(start, size))
             except StepwatchError:
                 self.stop()
                 raise

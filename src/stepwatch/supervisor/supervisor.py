@@ -24,10 +24,11 @@ from stepwatch.store.trees import Gap
 from stepwatch.supervisor.following.feed import Feed
 from stepwatch.supervisor.following.lookout import Lookout
 from stepwatch.supervisor.following.onlooker import Onlooker
-from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.holding.barrier import BY_USER, Barrier
 from stepwatch.supervisor.holding.control import Control
 from stepwatch.supervisor.holding.helm import Helm
 from stepwatch.supervisor.holding.late_breakpoints import LateBreakpoints
+from stepwatch.supervisor.holding.pause_file import PauseFile
 from stepwatch.supervisor.holding.porter import Porter
 from stepwatch.supervisor.holding.protection import Protection
 from stepwatch.supervisor.holding.retries import Retries
@@ -85,11 +86,12 @@ class Supervisor:
         self.stages.has_user = not orders.headless
         self._releasing: asyncio.Task[None] | None = None
         self.stopping = asyncio.Event()
-        self.launcher = Launcher(agent, self.family, space.run.info.id, self.stopping.set)
+        self.launcher = Launcher(agent, self.family, self.stopping.set)
         self.onlooker = Onlooker(self)
         self.awaits_restart = False
         """A watched agent has to be started again, to load the hooks."""
         self._brake = Brake(self.barrier, self.family, self.steps)
+        self._pause_file = PauseFile(space.project)
         self._lock = asyncio.Lock()
         self.started_at = 0.0
         """When the agent was last started."""
@@ -117,6 +119,8 @@ class Supervisor:
             await self.space.look()
             await self.lookout.read_history()
             self.judge_hooks()
+            if self.barrier.hooked and self._pause_file.session == self.lookout.session:
+                self.barrier.pause(BY_USER)
         elif session := self.agent.session_for(self.launcher.argv, self.space.project.root):
             self.lookout.follow(session)
         for file in self.launcher.records:
@@ -236,6 +240,8 @@ class Supervisor:
             barrier.rule,
             asked.id if asked else "",
         )
+        if self.orders.mode == Mode.WATCH:
+            self._pause_file.set(self.lookout.session if status.paused else None)
         if status != self.run.status:
             self.space.record(ev.StatusChanged(time.time(), status))
         self._offer_checks()

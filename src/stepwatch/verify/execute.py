@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import secrets
 import select
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from contextlib import suppress
 
 from stepwatch import processes
 from stepwatch.model.text import LIMIT
+from stepwatch.process_set import ProcessSet
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.setting import Setting
 
@@ -53,19 +55,22 @@ def execute(
 ) -> Outcome:
     """`cancel` is a descriptor that turns readable when the result is no longer wanted."""
     started, output = time.monotonic(), _Output(printed)
+    members = ProcessSet("STEPWATCH_CHECK", secrets.token_hex(8), setting.folder)
     try:
         process = subprocess.Popen(
             ["/bin/sh", "-c", script.encode(errors="surrogateescape")],
             cwd=setting.folder,
-            env=setting.env,
+            env=setting.env | members.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             process_group=0,
+            preexec_fn=members.mark_this_process,
         )
     except (OSError, ValueError) as error:
         return Outcome(error=f"cannot start: {error}")
     assert process.stdout
+    members.add(process.pid)
     pipe = process.stdout.fileno()
     sources = [pipe, cancel]
     with process:
@@ -79,9 +84,13 @@ def execute(
                 elif ready:
                     sources.remove(pipe)
                 output.pass_on()
+                if members.needs_watching:
+                    members.living()
             exit_code, seconds = process.returncode, round(time.monotonic() - started, 2)
         finally:
-            processes.end(processes.descendants(os.getpid()), grace=1.0)
+            members.forget_strangers()
+            processes.end({*members.living(), *processes.descendants(os.getpid())}, grace=1.0)
+            processes.kill(members.living)  # Those that were started meanwhile.
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
         for _ in range(64):

@@ -4,13 +4,12 @@ import ctypes
 import os
 import re
 import stat
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.verify.room import remove
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
@@ -21,9 +20,10 @@ _LOCKED = 0x2 | 0x4 | 0x8
 _OVERLAY_OPTIONS = (",redirect_dir=on,volatile", ",userxattr,volatile", ",userxattr", "")
 
 
-@cache
 def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None, use_errno=True)
+    libc = system.linux_libc()
+    assert libc
+    return libc
 
 
 def _check(result: int, path: Path | None = None) -> None:
@@ -51,7 +51,7 @@ def _unshare(probe: Path) -> None:
 
 def enter(scratch: Path) -> bool:
     """Moves this process, which must have no threads, into a namespace if the host allows it."""
-    if sys.platform != "linux" or os.environ.get("STEPWATCH_ISOLATION") == "copy":
+    if not system.IS_LINUX or os.environ.get("STEPWATCH_ISOLATION") == "copy":
         return False
     probe = Path(tempfile.mkdtemp(dir=scratch))
     # Some hosts allow the first call and refuse the next, and there is no way back: try in a child.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
 from stepwatch.agents.codex import commands, dialect, overrides, sessions
 from stepwatch.agents.codex.command_line import CommandLine
@@ -75,6 +76,8 @@ class Codex(Hooked):
 
     def may_act_unhooked(self, hook: Hook) -> bool:
         """No hook comes before the model types into a command that is still running."""
+        if system.IS_MACOS and commands.any_is_hidden():
+            return True
         if hook.agent != MAIN:
             return commands.any_lives(commands.THREAD, hook.agent)
         thread = hook.session and sessions.thread_of(hook.session)

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import psutil
 
+from stepwatch import processes
+
 SESSION = "CODEX_SESSION_ID"
 THREAD = "CODEX_THREAD_ID"
 CALL = "CODEX_TOOL_CALL_ID"
@@ -21,4 +23,15 @@ def any_lives(variable: str, value: str) -> bool:
         with suppress(psutil.Error, OSError):
             if psutil.Process(pid).environ().get(variable) == value:
                 return True
+    return False
+
+
+def any_is_hidden() -> bool:
+    """Whether a Codex has a command whose variables do not show, as a shell's do not on macOS."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.cmdline() and not processes.environment(process):
+                parent = process.parent()
+                if parent and parent.name().startswith("codex"):
+                    return True
     return False

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.trial.attempt import ENDED
 from stepwatch.insight.trial.plan import Attempt, Task, Trial
@@ -64,7 +65,7 @@ class Runner:
         if not lock.acquire(0.5):
             raise StepwatchError(f"trial {trial.id} is running already", "wait for it, or stop it")
         try:
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in processes.ending_signals():
                 asyncio.get_running_loop().add_signal_handler(number, self._stop)
             self._copies.mkdir(exist_ok=True)
             for folder in sorted(self._copies.iterdir()):  # Of a runner that was killed.

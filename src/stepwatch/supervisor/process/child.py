@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import pexpect
 
@@ -26,8 +27,13 @@ _READ_MOST = 1 << 16
 _SUSPEND = re.compile(rb"\x1a|\x1b\[122;5(?::\d)?u|\x1b\[27;5;122~")
 
 
-def _end_with_supervisor() -> None:
-    processes.die_with_parent(signal.SIGTERM)
+@dataclass(frozen=True)
+class Start:
+    """How the agent's process is to be started."""
+
+    argv: list[str]
+    env: dict[str, str]
+    before_exec: Callable[[], None]
 
 
 def _cannot_start(argv: list[str], error: Exception) -> StepwatchError:
@@ -49,13 +55,24 @@ def _exit_of(wait: Callable[[], int]) -> asyncio.Future[int]:
 
 
 class PlainChild:
-    def __init__(self, argv: list[str], env: dict[str, str], output: int) -> None:
+    terminal = None
+
+    def __init__(self, start: Start, output: int) -> None:
+        def before_exec() -> None:
+            start.before_exec()
+            processes.die_with_parent(signal.SIGKILL)  # In case the guard is killed too.
+
         try:
             process = subprocess.Popen(
-                argv, env=env, stdout=output, preexec_fn=_end_with_supervisor
+                start.argv,
+                env=start.env,
+                stdout=output,
+                preexec_fn=before_exec,
+                # A shell passes a hang-up on to the whole job, and Node undoes what `nohup` did.
+                start_new_session=processes.is_under_nohup(),
             )
         except OSError as error:
-            raise _cannot_start(argv, error) from None
+            raise _cannot_start(start.argv, error) from None
         self.pid = process.pid
         self.exit_code = _exit_of(process.wait)
 
@@ -67,20 +84,17 @@ class TerminalChild:
     """Output is read as fast as it comes, whether or not a UI keeps up."""
 
     def __init__(
-        self,
-        argv: list[str],
-        env: dict[str, str],
-        size: tuple[int, int],
-        printed: Callable[[bytes], None],
+        self, start: Start, size: tuple[int, int], printed: Callable[[bytes], None]
     ) -> None:
-        env = {name: value for name, value in env.items() if name not in _OUTER_TERMINAL}
+        argv = start.argv
+        env = {name: value for name, value in start.env.items() if name not in _OUTER_TERMINAL}
         try:
             self._child = pexpect.spawn(
                 argv[0],
                 argv[1:],
                 env=env | {"TERM": "xterm-256color", "COLORTERM": "truecolor"},
                 dimensions=(size[1], size[0]),
-                preexec_fn=_end_with_supervisor,
+                preexec_fn=start.before_exec,
             )
         except (OSError, pexpect.ExceptionPexpect) as error:
             raise _cannot_start(argv, error) from None
@@ -93,6 +107,11 @@ class TerminalChild:
         os.set_blocking(self._handle, False)
         self._loop.add_reader(self._handle, self._read)
         self.exit_code = _exit_of(self._wait)
+
+    @property
+    def terminal(self) -> int:
+        """The descriptor of the supervisor's side of its terminal."""
+        return self._handle
 
     def _wait(self) -> int:
         self._child.wait()

@@ -1,9 +1,8 @@
 """The agent's processes: who belongs to it, and which of them work in the background."""
 
+import json
 import os
-import socket
-import struct
-import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,15 +12,11 @@ from stepwatch import processes
 from stepwatch.agents.agent import Agent
 from stepwatch.agents.hook_command import RUN_VARIABLE, is_hook_command
 from stepwatch.model.text import one_line
+from stepwatch.process_set import ProcessSet
+from stepwatch.store.files import read_small, replace_file
+from stepwatch.supervisor.command import run_folder
 
-
-def peer_pid(link: socket.socket) -> int | None:
-    with suppress(OSError):
-        if sys.platform == "linux":
-            credentials = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-            return int(struct.unpack("3i", credentials)[0])
-        return link.getsockopt(0, 2)  # SOL_LOCAL and LOCAL_PEERPID on macOS.
-    return None
+_LEFTOVERS = "leftovers.json"
 
 
 def describe(process: psutil.Process) -> str:
@@ -32,53 +27,28 @@ def describe(process: psutil.Process) -> str:
     return f"{one_line(' '.join([os.path.basename(program), *arguments]), 60)} (pid {process.pid})"
 
 
-def _environment(process: psutil.Process) -> dict[str, str]:
-    try:
-        return process.environ()
-    except (psutil.Error, OSError):
-        return {}
-
-
-def _descends(process: psutil.Process, ancestor: psutil.Process) -> bool:
-    """It is asked of every new process on the machine, and `parents` costs three times as much."""
-    seen = set()
-    with suppress(psutil.NoSuchProcess):
-        while (pid := process.ppid()) > 1 and pid != ancestor.pid and pid not in seen:
-            seen.add(pid)
-            process = psutil.Process(pid)
-        return pid == ancestor.pid and ancestor.is_running()
-    return False
-
-
 class Family:
     def __init__(self, kind: Agent, run: str, root: Path) -> None:
-        self._kind, self._run, self._root = kind, run, root
+        self._kind, self._root = kind, root
+        self.members = ProcessSet(RUN_VARIABLE, run, root, self._is_started_by_agent)
         self.agent: psutil.Process | None = None
         self._has_begun = False
         """An agent may end before it is looked up, and still leave processes behind."""
-        self._strangers: set[int] = set()
         self._commands: dict[int, psutil.Process] = {}
 
     def adopt(self, pid: int) -> None:
         self._has_begun = True
         if self.agent is None or self.agent.pid != pid:
+            self.members.add(pid)
             with suppress(psutil.Error):
-                self.agent, self._strangers = psutil.Process(pid), set()
+                self.agent = psutil.Process(pid)
 
-    def _is_member(self, process: psutil.Process, env: dict[str, str]) -> bool:
-        """A daemon leaves the agent's process tree, but keeps its environment."""
-        if env.get(RUN_VARIABLE) == self._run:
-            return True
-        if self.agent is None:
-            return False
-        return self._kind.starter(env) == self.agent.pid or _descends(process, self.agent)
+    def _is_started_by_agent(self, env: Mapping[str, str]) -> bool:
+        """A watched agent's processes carry no mark of ours, but may carry one of its own."""
+        return self.agent is not None and self._kind.starter(env) == self.agent.pid
 
     def includes(self, pid: int | None) -> bool:
-        try:
-            process = psutil.Process(pid) if pid else None
-            return process is not None and self._is_member(process, _environment(process))
-        except psutil.Error:
-            return False
+        return pid is not None and self.members.includes(pid)
 
     @property
     def lives(self) -> bool:
@@ -101,51 +71,46 @@ class Family:
         with suppress(psutil.Error):
             while copies[1:] and copies[0].parent() == copies[1]:
                 del copies[0]
-            if copies and not self._kind.is_helper(copies[0].cmdline(), _environment(copies[0])):
+            if copies and not self._kind.is_helper(
+                copies[0].cmdline(), processes.environment(copies[0])
+            ):
                 self.adopt(copies[0].pid)
 
     def is_nested(self, pid: int | None) -> bool:
         """The hook is that of a second copy of the agent, which one of its commands started."""
         with suppress(psutil.Error, OSError):
             copies = self._copies_above(pid) if self.agent else []
-            return any(self._is_command(copy, _environment(copy)) for copy in copies)
+            return any(self._is_command(copy) for copy in copies)
         return False
 
     def everyone(self) -> list[psutil.Process]:
         """The agent first."""
         if self.agent is None:
             return []
-        found = self.agent, *processes.descendants(self.agent.pid), *self.commands()
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys((self.agent, *self.members.living())))
 
     def commands(self) -> list[psutil.Process]:
-        """The living processes of the agent's commands. It looks only at pids that are new."""
+        """The living processes of the agent's commands."""
         if not self._has_begun:
             return []
-        pids = set(psutil.pids())
-        self._strangers &= pids
-        for pid in pids - self._strangers - self._commands.keys():
-            try:
-                process = psutil.Process(pid)
-                env = _environment(process)
-                if not self._is_member(process, env):
-                    self._strangers.add(pid)
-                elif self._is_command(process, env):
-                    self._commands[pid] = process
-            except (psutil.Error, OSError):
-                self._strangers.add(pid)
-        self._commands = {pid: p for pid, p in self._commands.items() if processes.is_alive(p)}
-        return [self._commands[pid] for pid in sorted(self._commands)]
+        known, self._commands = self._commands, {}
+        for process in self.members.living():
+            with suppress(psutil.Error, OSError):
+                if known.get(process.pid) == process or self._is_command(process):
+                    self._commands[process.pid] = process
+        return list(self._commands.values())
 
     @property
     def has_thinned(self) -> bool:
         """A command of the last list has ended. To ask costs far less than a new list."""
         return not all(map(processes.is_alive, self._commands.values()))
 
-    def _is_command(self, process: psutil.Process, env: dict[str, str]) -> bool:
+    def _is_command(self, process: psutil.Process) -> bool:
         """A command gets a process group of its own; the agent's wrappers and servers do not."""
-        argv = process.cmdline()
-        if not env or self._kind.is_helper(argv, env) or is_hook_command(" ".join(argv)):
+        argv, env = process.cmdline(), processes.environment(process)
+        if not argv or is_hook_command(" ".join(argv)):
+            return False
+        if env and self._kind.is_helper(argv, env):
             return False
         if self.agent is None or not self.lives:
             return True
@@ -154,16 +119,21 @@ class Family:
     def writers(self) -> list[psutil.Process]:
         return [process for process in self.commands() if _may_write_in(self._root, process)]
 
+    def note_leftovers(self, journal: Path) -> None:
+        """Writes down the processes that outlive the run, for a later rollback to find."""
+        if self._has_begun and (members := self.members.remembered()):
+            with suppress(OSError):
+                run_folder(journal).mkdir(mode=0o700, exist_ok=True)
+                replace_file(run_folder(journal) / _LEFTOVERS, json.dumps(members).encode())
 
-def leftover_writers(run: str, root: Path) -> list[psutil.Process]:
+
+def leftover_writers(journal: Path, root: Path) -> list[psutil.Process]:
     """What the agent of a run that has ended left running, and could write in the project."""
+    members = ProcessSet(RUN_VARIABLE, journal.stem, root)
+    members.recall(json.loads(read_small(run_folder(journal) / _LEFTOVERS) or "[]"))
     ours = {psutil.Process(), *psutil.Process().parents(), *processes.descendants(os.getpid())}
-    return [
-        process
-        for process in psutil.process_iter()
-        if _environment(process).get(RUN_VARIABLE) == run and process not in ours
-        if _may_write_in(root, process)
-    ]
+    others = (process for process in members.living() if process not in ours)
+    return [process for process in others if _may_write_in(root, process)]
 
 
 def _may_write_in(root: Path, process: psutil.Process) -> bool:

@@ -2,22 +2,22 @@
 
 import asyncio
 import os
-import signal
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Launch, Setup
-from stepwatch.agents.hook_command import RUN_VARIABLE
-from stepwatch.supervisor.process.child import Child
+from stepwatch.supervisor.process.child import Child, Start
 from stepwatch.supervisor.process.family import Family
+from stepwatch.supervisor.process.guard import Guard
 
-Spawn = Callable[[list[str], dict[str, str]], Child]
+Spawn = Callable[[Start], Child]
 
 
 class Launcher:
-    def __init__(self, agent: Agent, family: Family, run: str, exited: Callable[[], None]) -> None:
-        self._agent, self._family, self._run, self._exited = agent, family, run, exited
+    def __init__(self, agent: Agent, family: Family, exited: Callable[[], None]) -> None:
+        self._agent, self._family, self._exited = agent, family, exited
+        self.guard: Guard | None = None
         self.argv: list[str] = []
         """As the user gave it."""
         self.setup: Setup | None = None
@@ -36,9 +36,12 @@ class Launcher:
         self._next = await asyncio.to_thread(self._agent.launch, argv, self.setup)
 
     def start(self) -> None:
-        assert self._next and self.spawn
-        env = {**os.environ, **self._next.env, RUN_VARIABLE: self._run}
-        self.child = child = self.spawn(self._next.argv, env)
+        assert self._next and self.spawn and self.guard
+        env = {**os.environ, **self._next.env, **self._family.members.environment}
+        self.guard.wait_until_ready()
+        start = Start(self._next.argv, env, self._family.members.mark_this_process)
+        self.child = child = self.spawn(start)
+        self.guard.watch(child.pid, child.terminal)
         self.life += 1
         self._family.adopt(child.pid)
         child.exit_code.add_done_callback(lambda _: self.child is child and self._exited())
@@ -47,6 +50,6 @@ class Launcher:
         """With no warning: it would run a held call, or add its last words to the session."""
         if child := self.child:
             self.child, self.life = None, self.life + 1
-            processes.signal_all(processes.stop(self._family.everyone), signal.SIGKILL)
+            processes.kill(self._family.everyone)
             await child.exit_code
             child.close()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from stepwatch.supervisor import wire
-from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.process.child import Start, TerminalChild
 from stepwatch.supervisor.server import Peer
 
 _BEHIND = 2_000_000
@@ -16,12 +16,10 @@ class Relay:
         self._peers = peers
         self.child: TerminalChild | None = None
 
-    def start(self, argv: list[str], env: dict[str, str], size: tuple[int, int]) -> TerminalChild:
+    def start(self, start: Start, size: tuple[int, int]) -> TerminalChild:
         """A later one takes the first one's place, on a cleared screen of the present size."""
         before = self.child
-        self.child = TerminalChild(
-            argv, env, before.backlog.size if before else size, self._printed
-        )
+        self.child = TerminalChild(start, before.backlog.size if before else size, self._printed)
         for peer in self._peers if before else ():
             if peer.is_ui:
                 self.send_backlog(peer)

@@ -4,11 +4,11 @@ import base64
 import hashlib
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from stepwatch import system
 from stepwatch.store.repo import Repo
 from stepwatch.verify.dependencies.writes import entries
 
@@ -81,10 +81,7 @@ def active_environments(root: Path) -> list[Path]:
 def managed_environments(root: Path) -> Iterator[Path]:
     """Poetry and Pipenv keep theirs in the home folder, under a hash of the project's path."""
     home, env = Path(os.path.expanduser("~")), os.environ
-    cache = Path(env.get("XDG_CACHE_HOME") or home / ".cache")
-    if sys.platform == "darwin":
-        cache = home / "Library/Caches"
-    poetry = Path(env.get("POETRY_CACHE_DIR") or cache / "pypoetry") / "virtualenvs"
+    poetry = Path(env.get("POETRY_CACHE_DIR") or system.cache_folder() / "pypoetry") / "virtualenvs"
     pipenv = Path(env.get("XDG_DATA_HOME") or home / ".local/share") / "virtualenvs"
     for store, hashed in (
         (env.get("POETRY_VIRTUALENVS_PATH") or poetry, root),

@@ -1,10 +1,10 @@
 """The recipes of a justfile that can run unattended and with no arguments."""
 
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.verify.detect.files import read_text
 from stepwatch.verify.detect.tasks import Task, runner_tasks
 
@@ -18,7 +18,7 @@ _RECIPE = re.compile(r"@?([\w-]++)([^:#]*):(?!=)(.*)")
 _ALIAS = re.compile(r"alias\s+([\w-]+)\s*:=\s*([\w-]+)")
 _IMPORT = re.compile(r"""import\??\s+['"](.+?)['"]""")
 _SYSTEMS = {"linux", "macos", "unix", "windows", "openbsd"}
-_THIS_SYSTEM = {"unix", "macos" if sys.platform == "darwin" else "linux"}
+_THIS_SYSTEM = {"unix", "macos" if system.IS_MACOS else "linux"}
 
 
 def detect(folder: Path) -> list[Task]:

@@ -17,7 +17,7 @@ class Link:
     def ask(self, event: str, **details: object) -> Json:
         """Waits for as long as it takes: nothing here times out, so a hold cannot fail open.
 
-        With no answer a call is refused, unless the hooks are installed and it was not being held.
+        With no answer a call is refused, unless the hooks are installed and it was not paused.
         """
         is_bound = self._mode == "run"
         try:
@@ -35,4 +35,17 @@ class Link:
                         raise ConnectionError
                     return dict(json.loads(replies.read(int.from_bytes(header[1:], "big")) or "{}"))
         except (OSError, ValueError):
-            return self._orphaned if is_bound and event == "before" else {}
+            is_refused = is_bound or self._is_still_paused(event)
+            return self._orphaned if is_refused and event == "before" else {}
+
+    def _is_still_paused(self, event: str) -> bool:
+        """Whether a supervisor that has gone left this session paused. A prompt ends that."""
+        file = os.path.join(os.path.dirname(self._socket), "paused")
+        try:
+            with open(file, "rb") as opened:
+                is_paused = os.fsdecode(opened.read()) == self.session
+            if is_paused and event in ("task", "busy", "prompt"):
+                os.unlink(file)
+        except OSError:
+            return False
+        return is_paused

@@ -1,9 +1,21 @@
 // One question to the supervisor, framed as hook_client.py frames it.
 
-import { readlinkSync } from "node:fs"
+import { readFileSync, readlinkSync, unlinkSync } from "node:fs"
 import { connect } from "node:net"
+import { dirname, join } from "node:path"
 
 const HEADER = 5
+
+/** Whether a supervisor that has gone left this session paused. A prompt ends that. */
+function isStillPaused(socket, { event, session, subagent }) {
+  const file = join(dirname(socket), "paused")
+  try {
+    if (!readFileSync(file, "utf8").includes(session)) return false
+    if (event !== "prompt" || subagent) return event === "before"
+    unlinkSync(file)
+  } catch {}
+  return false
+}
 
 /** Gives the answer, or null if none came although a supervisor had taken charge. Never rejects. */
 export function ask({ socket, installed }, message, signal) {
@@ -11,11 +23,13 @@ export function ask({ socket, installed }, message, signal) {
     let link
     let bound = !installed
     let received = Buffer.alloc(0)
+    let hasEnded = false
     const end = (answer) => {
+      hasEnded = true
       resolve(answer)
       link?.destroy()
     }
-    const lost = () => end(bound ? null : {})
+    const lost = () => hasEnded || end(bound || isStillPaused(socket, message) ? null : {})
     const take = (data) => {
       received = Buffer.concat([received, data])
       while (received.length >= HEADER && received.toString("latin1", 0, 1) === "P") {
