@@ -340,9 +340,18 @@ def test_removing_hooks_gives_back_both_files_and_keeps_later_edits():
         stepwatch.ok("hooks", "remove", "codex")
         assert (config.read_bytes(), hooks.read_bytes()) == before
         stepwatch.ok("hooks", "install", "codex")
+        assert config.read_bytes().startswith(before[0])
+        config.write_bytes(config.read_bytes().replace(b"# Mine.", b"# Changed."))
+        stepwatch.ok("hooks", "remove", "codex")
+        assert config.read_bytes() == before[0].replace(b"# Mine.", b"# Changed.")
+
+        config.write_bytes(b"hooks = { Stop = [] } # Inline.\n" + before[0][3:])
+        stepwatch.ok("hooks", "install", "codex")
+        assert "trusted_hash" in config.read_text()
         configure(rig, "# Mine.", "# Changed.")
         stepwatch.ok("hooks", "remove", "codex")
         assert "# Changed." in config.read_text()
+        assert "# Inline." in config.read_text()
         assert "trusted_hash" not in config.read_text()
 
 

@@ -18,10 +18,10 @@ def test_remove_leaves_the_settings_as_they_were(bench, content):
         bench.write({SETTINGS: content})
     before = picture(bench.root)
     bench.ok("hooks", "install", "claude")
-    once = bench.read(SETTINGS)
+    once = (bench.root / SETTINGS).read_bytes()
     bench.ok("hooks", "install", "claude")
-    assert json.loads(bench.read(SETTINGS)) == json.loads(once)
-    assert "hook_client" in once
+    assert (bench.root / SETTINGS).read_bytes() == once
+    assert "hook_client" in str(json.loads(once))
     bench.ok("hooks", "remove", "claude")
     assert picture(bench.root) == before
 

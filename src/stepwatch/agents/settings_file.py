@@ -1,6 +1,7 @@
 """Adds hooks to an agent's JSON settings, and takes them out again.
 
 Claude Code, Codex and Gemini CLI share the shape: "hooks" maps each event to groups of hooks.
+The file is edited as text, so its comments and layout stay.
 """
 
 import json
@@ -13,12 +14,14 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.agents.hook_command import is_hook_command
+from stepwatch.agents.json_text import Item, JsonText
 from stepwatch.errors import StepwatchError
 from stepwatch.readers.untyped import Fields, fields
 from stepwatch.store.files import replace_file
 
 Hooks = dict[str, list[Fields]]
 SIZE_MOST = 10_000_000
+_BOM = "\ufeff"
 
 
 class _Original(msgspec.Struct):
@@ -26,11 +29,33 @@ class _Original(msgspec.Struct):
 
     content: bytes | None
     had_folder: bool
+    edited_in_place: bool = False
+    """False in the records of earlier versions, which wrote the whole file anew."""
+
+
+def _codec(data: bytes) -> tuple[str, str]:
+    """Returns an encoding and an error handler that give the same bytes back, a BOM included."""
+    encoding: str = json.detect_encoding(data)
+    if encoding.startswith("utf-8"):
+        return "utf-8", "surrogateescape"
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data.startswith(b"\xff") else "-be"
+    return encoding, "surrogatepass"
+
+
+def _decode(data: bytes) -> str:
+    return data.decode(*_codec(data))
+
+
+def loads_with_comments(text: str) -> object:
+    """Reads JSON that may have comments and trailing commas."""
+    strict = JsonText(text).strict
+    return json.loads(strict) if strict.strip() else {}
 
 
 def parse(data: bytes, source: object, loads: Callable[[str], object] = json.loads) -> Fields:
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = _decode(data).removeprefix(_BOM)
         settings = loads(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         raise StepwatchError(
@@ -91,9 +116,72 @@ def _their_group(group: object) -> object | None:
     return group | {"hooks": theirs} if theirs else None
 
 
-def _dump(settings: Fields) -> bytes:
+def _as_text(data: bytes | None) -> JsonText:
+    """Returns a file's text, with an empty object added if it has no JSON yet."""
+    document = JsonText(_decode(data or b""))
+    if document.strict.strip():
+        return document
+    text, line_end = document.text, document.line_end()
+    if text.strip(_BOM) and not text.endswith(line_end):
+        text += line_end
+    return JsonText(text + "{}" + line_end)
+
+
+def _item(document: JsonText, *path: str | int) -> Item:
+    item = document.find(*path)
+    assert item
+    return item
+
+
+def _add_hooks(document: JsonText, ours: Hooks) -> JsonText:
+    if not document.find("hooks"):
+        return document.append(_item(document), "hooks", ours)
+    for event, groups in ours.items():
+        if not document.find("hooks", event):
+            document = document.append(_item(document, "hooks"), event, groups)
+            continue
+        for group in groups:
+            document = document.append(_item(document, "hooks", event), None, group)
+    return document
+
+
+def _remove_hooks(document: JsonText, original: JsonText) -> JsonText:
+    """Takes out our hooks, and the lists and objects that were made only to hold them."""
+    while path := _path_of_our_hook(document):
+        document = document.delete(_item(document, *path[:-1]), _item(document, *path))
+        document = _tidy_emptied(document, path[:-1], original)
+    return document
+
+
+def _path_of_our_hook(document: JsonText) -> tuple[str | int, ...] | None:
+    """Finds a group that has only our hooks, or one of our hooks in a group of the user's."""
+    for event, groups in fields(_item(document).value).get("hooks", {}).items():
+        for group_index, group in enumerate(groups):
+            theirs = _their_group(group)
+            if theirs is None and group is not None:
+                return "hooks", event, group_index
+            if theirs != group:
+                is_ours = [is_hook_command(str(hook)) for hook in group["hooks"]]
+                return "hooks", event, group_index, "hooks", is_ours.index(True)
+    return None
+
+
+def _tidy_emptied(document: JsonText, path: tuple[str | int, ...], original: JsonText) -> JsonText:
+    """Gives an emptied list or object its old spacing, or deletes it if the install made it."""
+    item, before = _item(document, *path), original.find(*path)
+    inside = document.inside(item).strip()
+    if before and original.inside(before).strip() == inside and not item.value:
+        return document.with_inside(item, original.inside(before))
+    if before or inside:
+        return document
+    document = document.delete(_item(document, *path[:-1]), item)
+    return _tidy_emptied(document, path[:-1], original)
+
+
+def _is_as_rewritten(data: bytes, settings: Fields) -> bool:
+    """Whether the file is laid out just as earlier versions wrote it."""
     text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-    return text.encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace") == data
 
 
 @dataclass(frozen=True)
@@ -103,39 +191,45 @@ class SettingsFile:
     """Where its bytes from before the install are kept."""
     ours: Hooks
     loads: Callable[[str], object] = json.loads
+    """Reads it for an install. Hooks would never run from a file that the agent cannot read."""
 
     def _parse(self, data: bytes | None) -> Fields:
-        return parse(data or b"", self.path, self.loads)
+        return parse(data or b"", self.path, loads_with_comments)
 
     def installed(self) -> Path | None:
         try:
-            settings = self._parse(read(self.path))
+            settings = parse(read(self.path) or b"", self.path, self.loads)
         except StepwatchError:
             return None
         return self.path if without_ours(settings) != settings else None
 
     def install(self) -> Path:
         data = read(self.path)
-        settings = self._parse(data)
-        theirs = without_ours(settings)
-        if theirs == settings:
-            original = _Original(data, self.path.parent.is_dir())
+        settings = parse(data or b"", self.path, self.loads)
+        if without_ours(settings) == settings:
+            original = _Original(data, self.path.parent.is_dir(), edited_in_place=True)
             replace_file(self.record, msgspec.json.encode(original))
-        write(self.path, _dump(with_ours(theirs, self.ours)))
+        elif with_ours(without_ours(settings), self.ours) == settings:
+            return self.path
+        theirs = _remove_hooks(_as_text(data), _as_text(self._original().content))
+        write(self.path, _add_hooks(theirs, self.ours).text.encode(*_codec(data or b"")))
         return self.path
 
     def remove(self) -> Path | None:
-        """Gives back the very bytes, unless the settings were changed since: those changes stay."""
-        settings = self._parse(read(self.path))
-        theirs = without_ours(settings)
-        if theirs == settings:
+        """Takes out our hooks. All that the user wrote stays, before the install or after it."""
+        data = read(self.path) or b""
+        settings = self._parse(data)
+        if without_ours(settings) == settings:
             return None
-        try:
-            original = msgspec.json.decode(self.record.read_bytes(), type=_Original)
-        except (OSError, msgspec.MsgspecError):
-            original = _Original(_dump(theirs), had_folder=True)
-        if without_ours(with_ours(self._parse(original.content), self.ours)) != theirs:
-            write(self.path, _dump(theirs))
+        original = self._original()
+        before = _as_text(original.content)
+        theirs = _remove_hooks(_as_text(data), before)
+        is_unedited = theirs.text == before.text
+        if not original.edited_in_place and _is_as_rewritten(data, settings):
+            is_unedited = _item(theirs).value == _item(before).value
+
+        if not is_unedited:
+            write(self.path, theirs.text.encode(*_codec(data)))
         elif original.content is not None:
             write(self.path, original.content)
         else:
@@ -145,3 +239,9 @@ class SettingsFile:
                     self.path.parent.rmdir()
         self.record.unlink(missing_ok=True)
         return self.path
+
+    def _original(self) -> _Original:
+        try:
+            return msgspec.json.decode(self.record.read_bytes(), type=_Original)
+        except (OSError, msgspec.MsgspecError):
+            return _Original(b"{}\n", had_folder=True, edited_in_place=True)

@@ -1,16 +1,17 @@
 """Hooks for `watch`. They go into the project, but only the user's config can trust them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from stepwatch.agents.codex.app_server import ask, list_hooks
+from stepwatch.agents.codex.app_server import list_hooks
 from stepwatch.agents.codex.dialect import hook_settings
 from stepwatch.agents.codex.sessions import home
-from stepwatch.agents.settings_file import SettingsFile, read
+from stepwatch.agents.codex.trust_text import with_trust, without_trust
+from stepwatch.agents.settings_file import SettingsFile, read, write
 from stepwatch.errors import StepwatchError
 from stepwatch.store.files import replace_file
 from stepwatch.store.project import Project
@@ -57,7 +58,7 @@ class Installed:
     def _trust(self) -> None:
         listed = list_hooks(_PROGRAM, self._root)
         ours = {
-            hook.key: {"trusted_hash": hook.hash}
+            hook.key: hook.hash
             for hook in listed
             if hook.is_ours and Path(hook.key).resolve().is_relative_to(self._root)
         }
@@ -69,7 +70,7 @@ class Installed:
             )
         config = home() / "config.toml"
         before = read(config)
-        _write_state(ours)
+        _edit(config, lambda text: with_trust(text, ours))
         trust = _Trust(list(ours), str(config), before, _digest(config))
         replace_file(self._record, msgspec.json.encode(trust))
 
@@ -82,7 +83,7 @@ class Installed:
         config = Path(trust.config).resolve()
         if _digest(config) != trust.after:
             with suppress(StepwatchError):  # Trust in a hook that has gone does no harm.
-                _write_state(dict.fromkeys(trust.keys))
+                _edit(config, lambda text: without_trust(text, trust.keys))
         elif trust.before is None:
             config.unlink()
         else:
@@ -94,14 +95,13 @@ def _digest(config: Path) -> str:
     return hashlib.sha256(read(config) or b"").hexdigest()
 
 
-def _write_state(state: Mapping[str, object]) -> None:
-    """Codex makes the edit, so that comments and layout stay. None deletes an entry."""
-    edits = [
-        {"keyPath": f"hooks.state.{_quoted(key)}", "value": value, "mergeStrategy": "replace"}
-        for key, value in state.items()
-    ]
-    ask(_PROGRAM, "config/batchWrite", {"edits": edits})
-
-
-def _quoted(key: str) -> str:
-    return '"' + key.replace("\\", "\\\\").replace('"', '\\"') + '"'
+def _edit(config: Path, change: Callable[[str], str]) -> None:
+    try:
+        before = (read(config) or b"").decode()
+        text = change(before)
+    except ValueError as error:
+        raise StepwatchError(
+            f"{config} is not valid TOML: {error}", "mend it and try again; it was not changed"
+        ) from None
+    if text != before:
+        write(config, text.encode())

@@ -11,7 +11,7 @@ from pathlib import Path
 from stepwatch.agents.gemini import flags
 from stepwatch.agents.gemini.dialect import NAME, hook_settings
 from stepwatch.agents.gemini.sessions import home
-from stepwatch.agents.settings_file import SettingsFile
+from stepwatch.agents.settings_file import SettingsFile, loads_with_comments
 from stepwatch.errors import StepwatchError
 from stepwatch.readers.untyped import Fields, fields, items
 from stepwatch.store.project import Project
@@ -96,5 +96,5 @@ def of_project(project: Project) -> SettingsFile:
         project.root / ".gemini/settings.json",
         project.state / "gemini-settings.json",
         hook_settings(project.socket, installed=True),
-        loads,
+        loads_with_comments,
     )

@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 _OPEN, _CLOSE = "/* stepwatch: */", "/* :stepwatch */"
 _ENTRY = re.compile(rf"{re.escape(_OPEN)}.*?{re.escape(_CLOSE)}", re.DOTALL)
 _OUR_LIST = '"plugin": [/* added by stepwatch */],'
+_OUR_OBJECT = "\n{/* added by stepwatch */}"
 _NEW_FILE = """\
 // Made by `stepwatch hooks install opencode`. It holds paths of this machine: do not commit it.
 {
@@ -59,7 +60,7 @@ def with_plugin(text: str, source: object, **options: object) -> str:
     entry, text = f"{_OPEN}{settings},{_CLOSE}", without_plugin(text)
     tokens = [token for token in _TOKEN.finditer(text) if not token["blank"]]
     if not tokens:
-        return with_plugin(f"{text}\n{{}}", source, **options)
+        return text + _OUR_OBJECT.replace("{", "{" + _OUR_LIST.replace("[", f"[{entry}"))
     lists = list(_values_of('"plugin"', tokens))
     if (tokens[0][0], tokens[-1][0]) != ("{", "}") or (lists and lists[-1][0] != "["):
         raise StepwatchError(
@@ -71,7 +72,7 @@ def with_plugin(text: str, source: object, **options: object) -> str:
 
 
 def without_plugin(text: str) -> str:
-    return _ENTRY.sub("", text).replace(_OUR_LIST, "")
+    return _ENTRY.sub("", text).replace(_OUR_LIST, "").replace(_OUR_OBJECT, "")
 
 
 def _values_of(key: str, tokens: list[re.Match[str]]) -> Iterator[re.Match[str]]:
