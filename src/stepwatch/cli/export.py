@@ -11,12 +11,11 @@ from stepwatch.cli.output import print_json, say
 from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.atif import is_ours, write_atif
-from stepwatch.insight.export import write_bundle
+from stepwatch.insight.export import left_out, write_bundle
 from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
 from stepwatch.insight.shareable import shareable
-from stepwatch.model.text import counted, listed, path_text
+from stepwatch.model.text import counted, listed
 from stepwatch.store.detached import is_bundle
-from stepwatch.store.ignore import CACHES
 from stepwatch.store.usage import size_text
 from stepwatch.supervisor.sources import find_source
 
@@ -52,7 +51,7 @@ def main(args: Namespace) -> int:
         else:
             write_bundle(shared, redactor, file)
         size = file.seek(0, os.SEEK_END)
-    left_out = sorted(path_text(name) for name in shared.ignored if not name.endswith(CACHES))
+    private = left_out(shared, redactor)
     document = {
         "file": str(path),
         "format": form,
@@ -60,7 +59,7 @@ def main(args: Namespace) -> int:
         "steps": len(recording.run.steps),
         "bytes": size,
         "redacted": redactions_document(redactor.found),
-        "left_out": left_out,
+        "left_out": private,
     }
     if args.json:
         print_json(document)
@@ -71,8 +70,8 @@ def main(args: Namespace) -> int:
     say(f"{path}: {words}" if path else words, "bold", stream)
     for line in redaction_lines(redactor.found) if redactor.is_on else ["Nothing was redacted."]:
         say(line, None, stream)
-    if left_out:
-        say(f"Ignored, so left out: {listed(left_out, 8)}", None, stream)
+    if private:
+        say(f"Left out, as ignored or as a secret file: {listed(private, 8)}", None, stream)
     if shared.hidden and form == "bundle":
         say("It holds the hidden tests, which verifying it needs.", "yellow", stream)
     return 0

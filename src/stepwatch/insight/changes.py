@@ -8,8 +8,8 @@ from typing import Self
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.redaction import Redactor
-from stepwatch.insight.shareable import ignored_from_the_first
+from stepwatch.insight.redaction import Redactor, secret_files
+from stepwatch.insight.shareable import ignored_from_the_first, is_secret_diff, without_secret_lines
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Step
@@ -30,7 +30,10 @@ class Changes:
         self._objects = Objects(recording.project.store) if recording.project else None
         self._learnt: set[str] = set()
         self._private: set[bytes] = set()
+        self._secret: set[bytes] = set()
         if self._objects:
+            trees = (checkpoint.tree for checkpoint in recording.run.trail.checkpoints())
+            self._secret = set(secret_files(self._objects, trees))
             with suppress(StepwatchError):  # Where gc has been, there are no diffs to show either.
                 self._private = ignored_from_the_first(
                     self._objects, recording.run.trail.checkpoints()
@@ -61,7 +64,9 @@ class Changes:
     ) -> list[FileDiff]:
         shown = []
         for file in files:
-            if file.hunks and self._last and is_ignored(objects, self._last, file.path):
+            if file.hunks and is_secret_diff(file, self._secret):
+                file = without_secret_lines(file)
+            elif file.hunks and self._last and is_ignored(objects, self._last, file.path):
                 file = replace(file, hunks=(), note="ignored by now, so it is not shown")
             elif file.hunks and self._is_private(file):
                 file = replace(file, hunks=(), note="once ignored, so it is not shown")

@@ -1,16 +1,19 @@
 """Writes a run as a bundle: its journal and its checkpoints, with no secret and no ignored file."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from stepwatch.insight.redaction import Redactor, redactions_document
 from stepwatch.insight.shareable import Shareable
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.bundle import Manifest, Writer
+from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_ids
 from stepwatch.store.trees import (
@@ -61,7 +64,7 @@ class _Trees:
                     entry = entry._replace(id=self.files(entry.id, path + b"/"))
                 elif not entry.gap:
                     entry = entry._replace(id=self._file(entry.id, path))
-                entries[name] = entry
+                entries[self._name(name)] = entry
             self._done[key] = self.add(b"tree", tree_bytes(entries))
         return self._done[key]
 
@@ -75,7 +78,7 @@ class _Trees:
         """Of ignored files only a marker each, so that a diff does not take one for deleted."""
         if (key := (tree, b"//")) not in self._done:
             entries = {
-                name: entry._replace(id=self.names(entry.id))
+                self._name(name): entry._replace(id=self.names(entry.id))
                 if entry.is_folder
                 else Entry.marker(entry.gap or Gap.IGNORED_FILE)
                 for name, entry in self._entries(tree)
@@ -83,47 +86,74 @@ class _Trees:
             self._done[key] = self.add(b"tree", tree_bytes(entries))
         return self._done[key]
 
+    def _name(self, name: bytes) -> bytes:
+        text = path_text(name)
+        redacted = self.redactor.name(text)
+        return name if redacted == text else redacted.encode()
+
     def _entries(self, tree: str) -> Iterator[tuple[bytes, Entry]]:
         return (item for item in read_tree(self.objects, tree).items() if is_safe(item[0]))
 
 
 def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> None:
-    ids: dict[str, str] = {}
+    replacements: dict[object, object] = {}
     with closing(Writer(file)) as writer:
         with writer.objects() as add:
             if project := shareable.recording.project:
                 with closing(Objects(project.store)) as objects:
-                    trees = _Trees(objects, redactor, shareable.ignored, add, ids)
-                    _write_trees(trees, shareable)
+                    trees = _Trees(objects, redactor, shareable.ignored | shareable.secret, add)
+                    replacements = _write_trees(trees, shareable)
         writer.finish(
-            _events(shareable.events, ids, redactor),
-            lambda: Manifest(redacted=redactions_document(redactor.found)),
+            _events(shareable.events, replacements, redactor),
+            lambda: Manifest(
+                redacted=redactions_document(redactor.found), left_out=left_out(shareable, redactor)
+            ),
         )
 
 
-def _write_trees(trees: _Trees, shareable: Shareable) -> None:
+def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
+    """Lists the ignored and the secret paths, without caches."""
+    paths = shareable.ignored | shareable.secret
+    return sorted(redactor.name(path_text(path)) for path in paths if not path.endswith(CACHES))
+
+
+def _write_trees(trees: _Trees, shareable: Shareable) -> dict[object, object]:
+    """Writes all trees. Returns what stands in the bundle for each checkpoint, state and id."""
     files = [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
     for tree in files if trees.redactor.is_on else ():
         trees.learn(tree)
-    for checkpoint in shareable.checkpoints:
-        trees.ids[checkpoint.ignored] = trees.names(checkpoint.ignored)
     for tree in files:
         trees.ids[tree] = trees.files(tree)
-    numbers: dict[str, str] = {}  # A guess at an ignored secret could be tried against its mark.
-    for old in (checkpoint for checkpoint in shareable.checkpoints if checkpoint.inputs):
-        trees.ids[old.inputs] = numbers.setdefault(old.inputs, str(len(numbers) + 1))
-        trees.ids[old.state] = Checkpoint(trees.ids[old.tree], "", inputs=numbers[old.inputs]).state
+    replacements: dict[object, object] = {}
+    replacements.update(trees.ids.items())
+
+    # A guess at a secret could be tried against the mark of the inputs, so it becomes a number.
+    # States that differ only in files that were left out get numbers too, to keep their verdicts.
+    numbers: dict[tuple[str, int], str] = {}
+    originals: defaultdict[str, list[str]] = defaultdict(list)
+    for old in shareable.checkpoints:
+        tree = trees.ids[old.tree]
+        if old.tree not in originals[tree]:
+            originals[tree].append(old.tree)
+        version = originals[tree].index(old.tree)
+        inputs = ""
+        if old.inputs or version:
+            inputs = numbers.setdefault((old.inputs, version), str(len(numbers) + 1))
+        new = replace(old, tree=tree, ignored=trees.names(old.ignored), inputs=inputs)
+        replacements[old] = new
+        replacements[old.state] = new.state
+    return replacements
 
 
 def _events(
-    events: Sequence[ev.Event], ids: dict[str, str], redactor: Redactor
+    events: Sequence[ev.Event], replacements: dict[object, object], redactor: Redactor
 ) -> Iterator[ev.Event]:
-    ids = {old: new for old, new in ids.items() if old != new}
+    changed = {old: new for old, new in replacements.items() if old != new}
     steps: dict[str, int] = {}
     for event in events:
         if isinstance(event, ev.CallStarted):
             steps.setdefault(event.call.id, len(steps) + 1)
-        yield redactor.struct(with_ids(event, ids) if ids else event, _place(event, steps))
+        yield redactor.struct(with_ids(event, changed) if changed else event, _place(event, steps))
 
 
 def _place(event: ev.Event, steps: dict[str, int]) -> str:

@@ -1,4 +1,4 @@
-"""Keeps what the project ignores out of what leaves the machine."""
+"""Keeps ignored files and secret files out of what leaves the machine."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,10 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.insight.redaction import is_secret_file, secret_files
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
+from stepwatch.model.diffs import FileDiff
 from stepwatch.model.run import Run
 from stepwatch.readers.formats import Session
 from stepwatch.rules.touched import read_paths
@@ -34,19 +36,22 @@ class Shareable:
     hidden: set[str]
     """The trees of its hidden tests."""
     ignored: set[bytes]
+    secret: set[bytes]
+    """The project's own files that hold secrets, such as an `.env` that no rule ignores."""
 
 
 def shareable(source: Path | Session) -> Shareable:
     """A live run is taken as far as it has come."""
     if isinstance(source, Session):
-        events = list(source.events())
-        return Shareable(Recording(Run.of(events)), events, [], set(), set())
+        events = list(_without_secret_diffs(source.events(), set()))
+        return Shareable(Recording(Run.of(events)), events, [], set(), set(), set())
     events, recording = list(read_journal(source)), open_journal(source)
     if (end := recording.run.ended) and end not in events and Run.of(events).end_by_death() == end:
         events.append(end)
     structs = [s for e in events for s in structs_in(e) if isinstance(s, Checkpoint | Check)]
     checkpoints = [*dict.fromkeys(s for s in structs if isinstance(s, Checkpoint))]
     hidden, ignored = {s.hidden for s in structs if isinstance(s, Check) and s.hidden}, set[bytes]()
+    secret: set[bytes] = set()
     if recording.project:
         with closing(Objects(recording.project.store)) as objects:
             if recording.run.pruned:
@@ -54,9 +59,34 @@ def shareable(source: Path | Session) -> Shareable:
                 checkpoints = [c for c in checkpoints if {c.tree, c.ignored} <= stored]
                 hidden &= stored
             ignored = ignored_from_the_first(objects, checkpoints)
-    events = list(_without_ignored(events, recording.run, ignored))
+            secret.update(secret_files(objects, (point.tree for point in checkpoints)))
+            for tree in hidden:
+                secret.update(secret_files(objects, [tree]))
+    events = list(_without_ignored(events, recording.run, ignored | secret))
+    events = list(_without_secret_diffs(events, secret))
     recording = Recording(Run.of(events), recording.project, source)
-    return Shareable(recording, events, checkpoints, hidden, ignored)
+    return Shareable(recording, events, checkpoints, hidden, ignored, secret - ignored)
+
+
+def is_secret_diff(file: FileDiff, secret: set[bytes]) -> bool:
+    """`secret` has the run's secret files, of which some have ordinary names."""
+    paths = filter(None, (file.path, file.old_path))
+    return any(is_secret_file(path) or os.fsencode(path) in secret for path in paths)
+
+
+def without_secret_lines(file: FileDiff) -> FileDiff:
+    return replace(file, hunks=(), modes=None, note="holds secrets, so it is not shown")
+
+
+def _without_secret_diffs(events: Iterable[ev.Event], secret: set[bytes]) -> Iterator[ev.Event]:
+    for event in events:
+        if isinstance(event, ev.CallEnded) and event.logged:
+            logged = tuple(
+                without_secret_lines(file) if is_secret_diff(file, secret) else file
+                for file in event.logged
+            )
+            event = replace(event, logged=logged)
+        yield event
 
 
 def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) -> set[bytes]:

@@ -30,6 +30,7 @@ class Manifest(msgspec.Struct, frozen=True):
     stepwatch_bundle: int = FORMAT
     version: str = __version__
     redacted: list[dict[str, Any]] = []
+    left_out: list[str] = []
 
 
 class Writer:

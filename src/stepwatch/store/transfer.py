@@ -37,10 +37,10 @@ def trees_in(value: object) -> Iterator[str]:
             yield struct.hidden
 
 
-def with_ids(value: T, ids: Mapping[str, str]) -> T:
-    """With every object id replaced, wherever it stands."""
+def with_ids(value: T, ids: Mapping[Any, Any]) -> T:
+    """Replaces each object id and each checkpoint that is a key of `ids`, wherever it stands."""
     found: Any = value
-    if isinstance(value, str):
+    if isinstance(value, str) or (isinstance(value, Checkpoint) and value in ids):
         found = ids.get(value, value)
     elif isinstance(value, tuple):
         found = tuple(with_ids(item, ids) for item in value)

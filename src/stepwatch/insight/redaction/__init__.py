@@ -2,5 +2,13 @@
 
 from stepwatch.insight.redaction.listing import Redaction, redaction_lines, redactions_document
 from stepwatch.insight.redaction.redactor import Redactor
+from stepwatch.insight.redaction.secret_files import is_secret_file, secret_files
 
-__all__ = ["Redaction", "Redactor", "redaction_lines", "redactions_document"]
+__all__ = [
+    "Redaction",
+    "Redactor",
+    "is_secret_file",
+    "redaction_lines",
+    "redactions_document",
+    "secret_files",
+]

@@ -1,109 +1,135 @@
-"""Values that are given to a secret's name: in env files, JSON, YAML, TOML, code and flags."""
+"""Finds the value directly after a secret's name: in env files, settings, flags and sentences.
+
+Such a value needs no quotes, so it takes more care than a literal to tell it from code.
+"""
 
 import re
-from collections.abc import Iterator
 
 from stepwatch.insight.redaction.hits import Hit, Reach, is_cut
-from stepwatch.insight.redaction.scan import Scan, Setting, Value
-from stepwatch.insight.redaction.values import Grade, grade, kind_of_name
+from stepwatch.insight.redaction.literals import Role, judge_literal
+from stepwatch.insight.redaction.names import Name
+from stepwatch.insight.redaction.scan import NEXT_LINE, Scan, Setting, Value
+from stepwatch.insight.redaction.values import Grade, grade, is_generated, is_made_up, words_of
 
-_CUES = "pass pw secret token key credential auth salt pepper _pat psk mnemonic"
-_AFTER_NAME = (
-    r"[\w-]{0,40}+(?P<close>\\{0,7}+[\"']\]?|[*`]{1,2}+)?(?P<sign>"
+_AFTER_NAME = re.compile(
+    r"(?:\\{0,7}+[\"']\]?|[*`]{1,2}+)?(?P<sign>"
     r": ?[\w&\[\]|. ]{1,30}? = | (?:string|str) = | is:? "
     r"|[ \t]{0,40}+(?::=|:-|=>|\?=|=(?![=~])|:(?!:)\*{0,2})[ \t]{0,40}+"
-    r"|, ?(?=[\"'])|[ \t]{1,8}+(?=[^\s=])|>(?=[^\s<]{4,200}</)|(?=,?\r?\n[ \t]{0,80}\"?value))"
+    r"|[ \t]{1,8}+(?=[^\s=]))"
 )
-_NAMED = {cue: re.compile(cue + _AFTER_NAME) for cue in _CUES.split()}
-_NAME_BACKWARDS = re.compile(r"(?:[A-Za-z0-9_-](?!\\)){0,60}")
-_SETTER = re.compile(r"(?i)(?:env(?:iron)?(?:\.get|\.setdefault|\.fetch)?|define|property)\(.\Z")
-_FIELD = re.compile(r"\.(?:fill|type)\(.#?\Z")
-_ATTRIBUTE = re.compile(r"value=(?=[\"'])|\{[^{}]{0,200}?\bdefault {1,20}= (?=\")")
-"""After a name in quotes, as XML and Terraform have it."""
-_QUALIFIER = re.compile(r"(?i)\b(?:api|secret|access|private|license) \Z")
-_SPACED = re.compile(r"(?:\bENV|\blogin \S{1,80}|\bconfig(?:ure)? set|\bsetenv)\s+\S*\Z")
-_ENV_ITEM = re.compile(r"[\"']?,?\s{1,80}\"?value\"?[:=] ?")
-_BLOCK = re.compile(r"[|>][+-]?\r?\n[ \t]{1,80}(?=\S{8,8192}+\r?(?:\n|\Z))")
+_SPACED = re.compile(
+    r"(?:\bENV|\blogin \S{1,80}|\bconfig(?:ure)? set|\bsetenv|\bSetEnv|\bsetx|\bset -\w+)\s+\S*\Z"
+)
+_BLOCK = re.compile(rf"[|>][+-]?{NEXT_LINE}(?=\S{{8,8192}}+\r?(?:\n|\Z))")
+_NEXT_ITEM = re.compile(rf"[\"']?{NEXT_LINE}- ")
+_SET_APART = re.compile(
+    rf"(?<=[:=])(?:{NEXT_LINE}(?<=[ \t])([^\s:=\"']{{8,400}}+)\r?(?:[\n\"]|\Z)"
+    r"|\{([^{}\s]{8,400}+)\}(?=[;\"']|\Z))"
+)
+"""Alone on the next line, as YAML allows, or in braces, as ODBC does."""
+_ANCHOR = re.compile(r"(?:&\w{1,40}|!!str) ")
 _NAME_IN_CODE = re.compile(r"[-&*!@:$]{0,2}[A-Za-z_][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_][\w$]*+)*+")
 _NOT_A_VALUE = re.compile(r"[()\[\]{}<>,]|\A[a-z]+(?:_[a-z]+\d?)+\d?\Z")
 _METAVARIABLE = re.compile(r"[A-Z_=@:|\[\]]+|.*\[.*")
 _HASH = re.compile("[0-9a-f-]+")
-_MADE_BY_A_PERSON = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z!#@])[\w!#@%^*+-]{8,64}")
-_REREAD_MOST = 200
-"""A value that is no secret may hold another assignment. A long one is not read again for each."""
+_STARTS_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:\d+[→\t])?[ \t+-]*[\w.]*\Z")
+_MORE_WORDS = re.compile(r"(?: {1,3}(?![#;]|//)[^\s\"'`\\…(){}=]++){1,30}+(?= *(?:[\r\n#;]|\Z))")
+_SHELL_VARIABLE = re.compile(r"\$\{[\w.]*\Z")
 
 
-def find_assigned(scan: Scan) -> Iterator[Hit]:
-    for cue, pattern in _NAMED.items():
-        done = 0
-        for match in pattern.finditer(scan.lower) if cue in scan.lower else ():
-            if match.start() < done or not (found := _assignment(scan, match)):
-                continue
-            name, kind, value = found
-            if hit := _judge(scan, name, match["sign"], kind, value):
-                yield hit
-            if hit or value.end - value.start > _REREAD_MOST:
-                done = value.end
+def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
+    """Returns the secret after a name, if there is one, and where the value ends."""
+    text, is_flag = scan.text, name.text.startswith("--")
+    if variable := _SHELL_VARIABLE.search(name.before[-60:]):
+        default = scan.shell_default(name.start - len(variable[0]))
+        if default:
+            return judge_literal(scan, name, default, Role.DEFAULT), default.end
+
+    if is_flag and (item := _NEXT_ITEM.match(text, name.end)):
+        at, sign = item.end(), " "
+    elif match := _AFTER_NAME.match(text, name.end):
+        at, sign = match.end(), match["sign"]
+    else:
+        return None, name.end
+    if sign.strip() == ":" and (prefix := _BLOCK.match(text, at) or _ANCHOR.match(text, at)):
+        at = prefix.end()
+    if (apart := _SET_APART.match(text, at)) and is_made_up(apart[1] or apart[2]):
+        literal = Value(*apart.span(apart.lastindex or 0), quoted=True)
+        return judge_literal(scan, name, literal, Role.NEARBY), literal.end
+    value = scan.value_at(at)
+    if not value:
+        return None, name.end
+    if sign.isspace() and not _is_setting_without_sign(scan, name, value):
+        return None, name.end
+    if name.kind == "pin":
+        return judge_literal(scan, name, value, Role.VALUE), value.end
+
+    hit = _judge(scan, name, sign, value)
+    if name.kind in ("password", "secret") and (whole := _with_more_words(scan, name, sign, value)):
+        if hit:
+            return hit._replace(end=whole.end), whole.end
+        words = text[whole.start : whole.end]
+        is_label = words[0].isupper() or not set(words_of(words)).isdisjoint(words_of(name.text))
+        if scan.setting == Setting.CONFIG and not is_label:
+            return scan.hit(whole.start, whole.end, name.kind, Grade.WORDS), whole.end
+    return hit, value.end
 
 
-def _assignment(scan: Scan, match: re.Match[str]) -> tuple[str, str, Value] | None:
-    """Its name, with the sign before it if it is one pair of many, its kind and its value."""
-    text, cue, at, sign = scan.text, match.start(), match.end(), match["sign"].strip()
-    behind = _NAME_BACKWARDS.match(text[max(cue - 61, 0) : cue][::-1])
-    begin = cue - (behind.end() if behind else 0)
-    name = text[begin : match.start("close" if match["close"] else "sign")]
-    before, is_flag = text[max(begin - 100, 0) : begin], name.startswith("--")
-    qualifier = _QUALIFIER.search(before[-9:]) if name.lower() == "key" else None
-    if not (kind := kind_of_name(qualifier[0] + name if qualifier else name)):
+def _with_more_words(scan: Scan, name: Name, sign: str, value: Value) -> Value | None:
+    """Extends a value to the end of its line, as YAML and INI files read it."""
+    is_shell = sign == "=" and name.text.isupper()  # There the next word is a command.
+    if value.quoted or is_shell or sign.strip() not in (":", "=") or scan.setting == Setting.CODE:
         return None
-    if name.isupper() and (item := _ENV_ITEM.match(text, begin + len(name))):
-        at = item.end()  # `name:` and `value:`, as Kubernetes has it.
-    elif match["close"] and not sign and (attribute := _ATTRIBUTE.match(text, at)):
-        at = attribute.end()
-    elif sign == ",":
-        if not (is_flag or _SETTER.search(before) or _FIELD.search(before)):
-            return None
-    elif not sign:
-        is_setting = is_flag or name == "requirepass" or _SPACED.search(before)
-        if not (is_setting or _speaks_for_itself(scan, name, at)):
-            return None
-    elif sign == ":" and (block := _BLOCK.match(text, at)):
-        at = block.end()
-    joint = before[-1:] if before[-1:] in "?&;" and match["sign"] == "=" else ""
-    return (joint + name, kind, value) if (value := scan.value_at(at)) else None
+    more = _MORE_WORDS.match(scan.text, value.end)
+    if more and _STARTS_LINE.search(name.before):
+        return value._replace(end=more.end())
+    return None
 
 
-def _speaks_for_itself(scan: Scan, name: str, at: int) -> bool:
+def _is_setting_without_sign(scan: Scan, name: Name, value: Value) -> bool:
     """With only a space between them, most words after a secret's name are just the next word."""
-    if scan.setting == Setting.CODE or not (value := scan.value_at(at)):
+    if name.text.startswith("--") or name.text == "requirepass":
+        return True
+    if _SPACED.search(name.before[-100:]):
+        return True
+    if scan.setting == Setting.CODE:
         return False
     text = scan.text[value.start : value.end]
-    if name.lower() == "password":
-        return grade(text) >= Grade.MIXED and bool(_MADE_BY_A_PERSON.fullmatch(text))
-    return name.isupper() and "_" in name and len(text) >= 20 and grade(text) == Grade.RANDOM
+    is_compound = "_" in name.text or name.before.endswith(".")
+    if name.kind == "password":
+        return is_generated(text) or (is_compound and is_made_up(text))
+    is_random = len(text) >= 20 and grade(text) == Grade.RANDOM
+    return is_compound and (is_random or (name.kind != "key" and is_generated(text)))
 
 
-def _judge(scan: Scan, name: str, sign: str, kind: str, value: Value) -> Hit | None:
-    text, is_flag = scan.text[value.start : value.end], name.startswith("--")
+def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
+    text, kind = scan.text[value.start : value.end], name.kind
+    is_flag, is_upper = name.text.startswith("--"), name.text.isupper()
+    is_one_of_many = sign == "=" and name.before.endswith(("?", "&", ";"))
     if kind != "password" and len(text) < 8 and not is_cut(scan.text, value.end):
         return None
-    if name.lower() == "pass" and "=" not in sign and scan.setting != Setting.CONFIG:
-        kind = "password" if scan.text[value.start - 1] in "'\"" else ""  # Tests pass, too.
-    if not kind or (kind == "key" and not name.isupper() and _HASH.fullmatch(text)):
+    is_test_result = name.text.lower() == "pass" and "=" not in sign
+    if (
+        is_test_result
+        and scan.setting != Setting.CONFIG
+        and scan.text[value.start - 1] not in "'\""
+    ):
+        return None
+    if kind == "key" and not is_upper and _HASH.fullmatch(text):
         return None
     if is_flag and (text.startswith("-") or _METAVARIABLE.fullmatch(text)) and not value.quoted:
         return None
     is_stated = (
-        (name.isupper() and sign in ("=", ":-") and scan.setting != Setting.CODE)
+        (is_upper and sign in ("=", ":-") and scan.setting != Setting.CODE)
         or (scan.setting == Setting.CONFIG and (not value.quoted or kind == "password"))
         or (is_flag and kind == "password" and sign == "=")
     )
-    is_literal = value.quoted or name.startswith(("--", "?", "&", ";"))
-    if not (is_literal or _is_literal(text, scan.setting, is_stated)):
+    is_literal = value.quoted or is_flag or is_one_of_many
+    if not (is_literal or _is_literal(text, sign, scan.setting, is_stated)):
         return None
     least = scan.stated if is_stated else Grade.MIXED
-    is_parsers = name.lower() == "token" and not is_stated and _is_label(text)
-    if kind == "key" or is_parsers:
+    is_parsers = name.text.lower() == "token" and not is_one_of_many and not is_stated
+    if kind == "key" or (is_parsers and _is_label(text)):
         least = Grade.RANDOM
     hit = scan.hit(value.start, value.end, kind, least)
     if hit and not (is_literal or is_stated) and text.isidentifier() and grade(text) < Grade.RANDOM:
@@ -115,14 +141,17 @@ def _is_label(text: str) -> bool:
     return len(text) < 12 or text.isupper() or not any(map(str.isdigit, text))
 
 
-def _is_literal(bare: str, setting: Setting, is_stated: bool) -> bool:
+def _is_literal(bare: str, sign: str, setting: Setting, is_stated: bool) -> bool:
     """Whether a value without quotes is no expression."""
     name = _NAME_IN_CODE.match(bare)
     rest = bare[name.end() :] if name else bare
     if rest.startswith(("(", "[", "{", "<", "!(", "?[", "/>")):
         return False
     if setting == Setting.CODE:  # It can only be inside a string or a comment.
-        return grade(bare) == Grade.RANDOM and bool(re.fullmatch(r"[A-Za-z0-9+/=-]{20,}", bare))
+        if not re.fullmatch(r"[A-Za-z0-9+/=!#@-]{8,}", bare):
+            return False
+        is_long_and_random = len(bare) >= 20 and grade(bare) == Grade.RANDOM
+        return is_long_and_random or (sign == "=" and is_generated(bare))
     if name and not rest.strip("!?:") and re.search(r"\.|::|->|\A[&*!@:$]", bare):
         return grade(bare) == Grade.RANDOM and (is_stated or len(bare) > 40)
     return is_stated or not _NOT_A_VALUE.search(bare)

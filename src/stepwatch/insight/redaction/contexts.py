@@ -1,4 +1,4 @@
-"""Secrets that are known by their place in a URL, a header or a command.
+"""Secrets that are known by their name, or by their place in a URL, a header, a call or a command.
 
 Every pattern starts with a literal and has bounded or possessive repeats, so the cost is linear.
 """
@@ -9,11 +9,29 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stepwatch.insight.redaction.assignments import find_assigned
-from stepwatch.insight.redaction.hits import Hit, is_cut, starts_word
+from stepwatch.insight.redaction.escapes import unescaped_lines
+from stepwatch.insight.redaction.hits import Hit, starts_word
+from stepwatch.insight.redaction.names import find_names
+from stepwatch.insight.redaction.pairs import find_in_pair
 from stepwatch.insight.redaction.scan import Scan, Setting
-from stepwatch.insight.redaction.values import Grade, grade
+from stepwatch.insight.redaction.statements import find_arguments, find_in_statement
+from stepwatch.insight.redaction.urls import find_url_passwords
+from stepwatch.insight.redaction.values import Grade, grade, is_made_up
 
-_URL = re.compile(r"://([^\s:/@\"'<>…]{0,200}+)(?::([^\s/\"'<>…]{1,400}+)|@)")
+_ESCAPE_LEVELS = 3
+_REREAD_MOST = 200
+"""A value that is no secret may hold another assignment. A long one is not read again for each."""
+_TAKES_A_KEY = {
+    cue: re.compile(rf"{cue}{rest}(?=\()")
+    for cue, rest in {
+        "jwt.": "(?:sign|verify|encode|decode)",
+        "hmac": r"(?:\.new|\d*)",
+        "fernet": "",
+        "secretkeyspec": "",
+        "signedstring": "",
+        "cookieparser": "",
+    }.items()
+}
 _SIGNED = {
     name: re.compile(rf"{name}(?<=[?&-]{name})([a-z0-9%+/_=-]{{16,}}+)")
     for name in ("sig=", "signature=", "key=", "appid=")
@@ -55,14 +73,18 @@ _FLAGS = {
 _KEYWORDS = {
     "pass ": re.compile(r"pass (?:(?<=-storepass )|(?<=-keypass ))"),
     "redis-cli": re.compile(r"redis-cli[^\n|;&]{0,200}? auth (?:default )?"),
-    "identified ": re.compile(r"identified (?:with \w{1,40} )?by (?=')"),
+    "identified ": re.compile(r"identified (?:with \S{1,40} )?by (?:password )?"),
     "password '": re.compile(r"password (?=')"),
 }
+_ARGUMENT = r"(?:\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|[\w$.]{1,40}),\s{0,40}"
 _CALLS = {
-    name: re.compile(rf"{name} ?=? ?\( ?(?:\"[^\"\n]{{1,100}}\"|'[^'\n]{{1,100}}'), ?(?=[\"'])")
-    for name in ("auth", "login", "credentials")
+    name: re.compile(rf"{name} ?=? ?\(\s{{0,40}}{_ARGUMENT}(?=[\"'])")
+    for name in ("auth", "login", "credential", "credentials", "authentication")
+} | {
+    name: re.compile(rf"{name}\(\s{{0,40}}{_ARGUMENT}{_ARGUMENT}(?=[\"'])")
+    for name in ("connect", "getconnection", "new pdo", "new mysqli", "new sequelize")
 }
-"""A user and a password, as two arguments."""
+"""A password as the argument after a user, or after an address and a user."""
 _PIPED = re.compile(
     r"echo (?:-n )?(?:[\"']?\w{1,40}:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))?(?=[^|\n]{4,400}\|"
     r"[^|;&\n]{0,200}?(?:-stdin\b|--with-token|sudo -S|chpasswd|secret set|--passphrase-fd))"
@@ -70,10 +92,15 @@ _PIPED = re.compile(
 _NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
 
 
-def find_in_context(text: str, setting: Setting) -> Iterator[Hit]:
+def find_in_context(text: str, setting: Setting, levels: int = _ESCAPE_LEVELS) -> Iterator[Hit]:
+    """Searches a text, and then what its escaped lines stand for, up to `levels` deep."""
     scan = Scan(text, setting)
-    for find in _in_urls, _in_headers, _in_cookies, _in_commands, find_assigned:
+    yield from find_url_passwords(scan)
+    for find in _in_queries, _in_headers, _in_cookies, _in_commands, _in_calls, _by_name:
         yield from filter(None, find(scan))
+    if levels:
+        for line in unescaped_lines(text):
+            yield from map(line.placed, find_in_context(line.text, setting, levels - 1))
 
 
 def _matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
@@ -83,16 +110,27 @@ def _matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Mat
             yield from pattern.finditer(text)
 
 
-def _in_urls(scan: Scan) -> Iterator[Hit | None]:
-    for match in _matches({"://": _URL}, scan.text):
-        user, rest, start = match[1], match[2] or "", match.start(2)
-        password, at_sign, _ = rest.rpartition("@")
-        if not at_sign and is_cut(scan.text, match.end()) and not rest.isdigit():
-            password = rest
-        if password and password != user:
-            yield scan.hit(start, start + len(password), "password", scan.stated)
-        if (at_sign or not rest) and len(user) >= 20 and grade(user) == Grade.RANDOM:
-            yield Hit(*match.span(1), "token")
+def _by_name(scan: Scan) -> Iterator[Hit | None]:
+    done = 0
+    for name in find_names(scan):
+        if name.end <= done:
+            continue
+        hit, end = find_assigned(scan, name)
+        if hit or end - name.end > _REREAD_MOST:
+            done = end
+        yield hit
+        yield from find_in_statement(scan, name)
+        yield from find_in_pair(scan, name)
+
+
+def _in_calls(scan: Scan) -> Iterator[Hit | None]:
+    for match in _matches(_TAKES_A_KEY, scan.lower):
+        for value in find_arguments(scan, match.end()):
+            if is_made_up(scan.text[value.start : value.end]):
+                yield scan.hit(value.start, value.end, "secret", Grade.MIXED)
+
+
+def _in_queries(scan: Scan) -> Iterator[Hit | None]:
     for match in _matches(_SIGNED, scan.lower) if "?" in scan.text else ():
         yield scan.hit(*match.span(1), "token", Grade.RANDOM)
 

@@ -10,12 +10,12 @@ from typing import Self, TypeVar
 from stepwatch.insight.redaction.contexts import basic_password, find_in_context
 from stepwatch.insight.redaction.encodings import decode
 from stepwatch.insight.redaction.hits import MARK, PLACEHOLDER, Hit
-from stepwatch.insight.redaction.ignored import Ignored
 from stepwatch.insight.redaction.keys import find_keys
 from stepwatch.insight.redaction.known import Known
 from stepwatch.insight.redaction.listing import Redaction
+from stepwatch.insight.redaction.private_files import PrivateFiles
 from stepwatch.insight.redaction.scan import Setting, setting_of
-from stepwatch.insight.redaction.settings import holds_settings, secrets_in
+from stepwatch.insight.redaction.settings import holds_settings, secret_words, secrets_in
 from stepwatch.insight.redaction.shapes import find_shapes
 from stepwatch.insight.redaction.strings import Field, map_strings
 from stepwatch.insight.redaction.values import Grade, grade, kind_of_name, reach_of
@@ -38,7 +38,7 @@ class _Secret:
 class Redactor:
     def __init__(self, *, is_on: bool = True) -> None:
         self.is_on = is_on
-        self._known, self._ignored = Known(), Ignored()
+        self._known, self._private = Known(), PrivateFiles()
         self._clean: set[tuple[int, int, Setting]] = set()
         """Most texts are seen twice, to learn and to redact, and most have nothing to find."""
         self._secrets: dict[str, _Secret] = {}
@@ -53,11 +53,11 @@ class Redactor:
     def for_recording(cls, recording: Recording) -> Self:
         """It knows the run's secrets already, so it also finds them before their first context."""
         redactor = cls()
-        redactor._ignored = Ignored(recording)
-        for path, texts in redactor._ignored.texts.items():
+        redactor._private = PrivateFiles(recording)
+        for path, texts in redactor._private.texts.items():
             for text in texts:
                 redactor._discover(text, setting_of(path))
-                redactor._remember(text, secrets_in(text, path))
+                redactor._learn_private(text, path)
         journal = recording.journal
         for part in read_journal(journal) if journal else recording.run.rows:
             map_strings(part, redactor._learn_field)
@@ -92,8 +92,13 @@ class Redactor:
             return self._binary(data, path)
         hits = self._discover(decoded.text, setting_of(path))
         hits = [*self._known.find(decoded.text, in_file=True), *hits]
+        hits += self._private.find_in_file(decoded.text, path)
         text = self._replace(decoded.text, hits, path)
         return data if text is decoded.text else decoded.encode(text)
+
+    def name(self, name: str) -> str:
+        """Redacts the name of a file, as `struct` does in a path."""
+        return self._field(name, Field("path"), "a file's name") if self.is_on else name
 
     def summary(self, call: Call, where: str) -> str:
         """For one who shows nothing else of the call."""
@@ -109,14 +114,23 @@ class Redactor:
             return text
         hits = self._discover(text, _setting(field))
         known = *self._known.find(text, in_file=field.is_exact), *self._known.find_cut(text)
-        return self._replace(text, [*known, *hits, *self._ignored.find(text, field)], where)
+        return self._replace(text, [*known, *hits, *self._private.find(text, field)], where)
 
     def _learn_field(self, text: str, field: Field) -> str:
         if len(text) >= _SHORTEST:
             self._discover(text, _setting(field))
-            if (path := self._ignored.content_of(field)) and holds_settings(path):
-                self._remember(text, secrets_in(text, path))
+            if (path := self._private.content_of(field)) and holds_settings(path):
+                self._learn_private(text, path)
+            for value in self._private.values_in(text, field):
+                self._remember(value, secret_words(value))
         return text
+
+    def _learn_private(self, text: str, path: str) -> None:
+        """Notes what is to be found again of a private file's content."""
+        self._remember(text, secrets_in(text, path))
+        if self._private.is_secret(path):
+            self._remember(text, secret_words(text))
+            self._private.learn_lines(text, path)
 
     def _discover(self, text: str, setting: Setting) -> list[Hit]:
         if MARK in text:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from stepwatch.insight.redaction.hits import Hit, Reach, is_cut
-from stepwatch.insight.redaction.values import Grade, grade, is_passphrase, reach_of
+from stepwatch.insight.redaction.values import Grade, grade, is_generated, is_passphrase, reach_of
 
 
 class Setting(Enum):
@@ -36,6 +36,18 @@ _VALUE = re.compile(
     r"""|(?P<bare>[^\s"'`\\…\x00-\x1f]{1,8192}+)"""
 )
 _BARE_END = re.compile(r"[&;,](?=[\w .-]{1,40}=)|</|&amp;|&&|\|\||\)\]\(")
+
+_SHELL_DEFAULT = re.compile(
+    r"[\"']?(?:\$\{(?:[\w.-]{1,80}+:[-=]?|\w{1,80}+[-=])){1,3}+(?![?+])[\"']?([^{}\"'\n]{1,400}+)"
+    r"[\"']?\}"
+)
+_EXPRESSION = re.compile(r"[(\[{<]|\A[A-Za-z_$]+(?:\.\w+)+\Z")
+
+NEXT_LINE = r"(?:\r?\n(?:[ \t]{0,8}\d{1,7}[→\t|:]|\+)?[ \t]{0,80}+)"
+"""A line end and the next line's indent, with the number or sign that a tool puts before it."""
+VALUE_LABEL = (
+    r"(?i:(?:parameter|option|default|string|secret)?_?value|(?:env)?default|fallback|val|unset)"
+)
 
 
 def setting_of(path: str) -> Setting:
@@ -67,7 +79,20 @@ class Scan:
             return Hit(start, end, kind, reach_of(value))
         return None
 
+    def shell_default(self, at: int) -> Value | None:
+        """Returns the default in a `${NAME:-default}` that starts here."""
+        match = _SHELL_DEFAULT.match(self.text, at)
+        return Value(*match.span(1), quoted=True) if match else None
+
+    def is_expression(self, bare: Value) -> bool:
+        """Whether a value without quotes is code to evaluate."""
+        if self.setting == Setting.CODE and self.text[bare.start - 1] != ">":
+            return not is_generated(self.text[bare.start : bare.end])
+        return _EXPRESSION.search(self.text[bare.start : bare.end]) is not None
+
     def value_at(self, at: int) -> Value | None:
+        if default := self.shell_default(at):
+            return default
         if not (match := _VALUE.match(self.text, at)):
             return None
         start, end = match.span(match.lastindex or 0)

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from stepwatch.insight.redaction.hits import CUT, MARK, Hit, Reach
-from stepwatch.insight.redaction.values import Grade, grade, kind_of_name, reach_of
+from stepwatch.insight.redaction.secret_files import is_env_file, is_secret_file
+from stepwatch.insight.redaction.values import (
+    Grade,
+    grade,
+    is_generated,
+    is_made_up,
+    kind_of_name,
+    reach_of,
+)
 
 IGNORED = "ignored_value"
 
@@ -21,31 +29,29 @@ _ASSIGNED = re.compile(
 )
 _TRIVIAL = re.compile(r"(?i)true|false|yes|no|on|off|null|none|\d{1,5},?|\W*")
 _DIGEST = re.compile(r"(?i)sha|hash|commit|rev|digest|checksum|integrity|version|etag")
-_ENV = re.compile(
-    r"(?:\A|\.)env(?:rc)?(?:\.[\w.-]+)?\Z|\A\.(?:netrc|npmrc|pypirc|pgpass|dev\.vars)\Z"
+_WORD = re.compile(r"[^\s\"'`,;:=<>(){}\[\]\\]{8,}+")
+_PASSWORD_FIELD = re.compile(
+    r"(?m)^(?:[^:\s#]++:){4}(\S++)$|(?:^|\s)(?:password|passwd)[ \t]++\"?([^\s\"=:]\S*?)\"?(?=\s|$)"
 )
-_TEMPLATE = re.compile(r"\.(?:example|sample|template|dist|defaults?|schema|[jt]s|py|go|rb|rs)\Z")
+"""As `.pgpass` and `.netrc` have it."""
 _SETTINGS = re.compile(
     r"(?i)\.(?:ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars|vars)\Z|\A[^.]*\Z|\A\.[^.]*\Z"
     r"|secret|credential|passw|token|key|local|settings|config"
 )
 
 
-def is_env_file(path: str) -> bool:
-    """By its name, it is kept out of git nearly everywhere."""
-    name = PurePosixPath(path).name
-    return bool(_ENV.search(name)) and not _TEMPLATE.search(name) and name != "env"
-
-
 def holds_settings(path: str) -> bool:
     name = PurePosixPath(path).name
-    return is_env_file(path) or (bool(_SETTINGS.search(name)) and "lock" not in name)
+    return is_secret_file(path) or (bool(_SETTINGS.search(name)) and "lock" not in name)
 
 
 def _values(text: str) -> Iterator[tuple[str, int, int]]:
     """Each line's name, if it has one, and its value. A line may have a number in front."""
     for line in _LINE.finditer(text):
         start, value = line.start("value"), line["value"].rstrip()
+        if line["name"] and value in ("", "=") and is_generated(line["name"]):
+            yield "", line.start("name"), start + len(value)  # Base64, with its padding.
+            continue
         if quoted := _QUOTED.fullmatch(value):
             start, value = start + 1, quoted[quoted.lastindex or 0]
         if not CUT.fullmatch(f"\n{line[0]}\n"):
@@ -70,6 +76,30 @@ def secrets_in(text: str, path: str) -> Iterator[Hit]:
                 yield Hit(start, end, IGNORED, Reach.TEXT)
 
 
+def secret_words(text: str) -> Iterator[Hit]:
+    """Finds the passwords and the made-up words of a secret file, whatever its format."""
+    for field in _PASSWORD_FIELD.finditer(text):
+        group = field.lastindex or 0
+        yield Hit(*field.span(group), "password", reach_of(field[group], is_private=True))
+    for word in _WORD.finditer(text):
+        is_name = text[word.end() : word.end() + 1] == "=" and word[0].isupper()
+        if is_generated(word[0]):
+            yield Hit(*word.span(), IGNORED)
+        elif is_made_up(word[0]) and not is_name:
+            yield Hit(*word.span(), IGNORED, Reach.TEXT)
+
+
+def telling_lines(text: str) -> Iterator[tuple[str, int]]:
+    """Yields each line that would give a secret file away, and where in it the value starts."""
+    for name, start, end in _values(text):
+        line_start = text.rfind("\n", 0, start) + 1
+        line = text[line_start:end].lstrip()
+        value = text[start:end]
+        is_plain = _TRIVIAL.fullmatch(value) or (not grade(value) and "://" not in value)
+        if len(line) >= (8 if name else 16) and not is_plain:
+            yield line, len(line) - len(value)
+
+
 def all_values(text: str, path: str, spared: tuple[str, ...] = ()) -> Iterator[Hit]:
     """For a text that is the file's content. Names stay, and so do lines with `spared` words."""
     for name, start, end in _values(text):
@@ -88,8 +118,11 @@ def assigned_values(text: str, path: str) -> Iterator[Hit]:
 
 
 def variables(text: str) -> Iterator[tuple[str, str]]:
-    """An env file's names and values."""
-    return ((name, text[start:end]) for name, start, end in _values(text) if name)
+    """Yields a file's names and values, without the comment that may follow a value."""
+    for name, start, end in _values(text):
+        if name:
+            yield name, text[start:end]
+            yield name, text[start:end].partition(" #")[0].rstrip()
 
 
 def known_variables(text: str, paths: Mapping[tuple[str, str], str]) -> Iterator[Hit]:

@@ -23,6 +23,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 _PASSWORDS = "password", "passwd", "passphrase", "passcode", "requirepass"
+_SHORT_FOR_PASSWORD = re.compile(
+    r"(?:db|pg|my|sql|mysql|root|admin|user|smtp|mail|ftp|ssh|key|store|bind|redis)?(?:pass|pwd?)|psk"
+)
 _KEYS = "apikey", "secretkey", "accesskey", "privatekey", "accountkey", "masterkey", "authkey"
 _SECRET_KEYS = _words("""
     api secret private access signing encryption encrypt master license licence auth app client
@@ -33,7 +36,7 @@ _OPEN = _words("""
     pad eos bos unk sep cls mask start end hashed is has use no""")
 _TRAILING = _words("""
     prod production dev development staging stage live test local value base b base64 hex str
-    string old new plain raw data""")
+    string old new plain raw data default fallback bytes""")
 _STAND_INS = _words("""
     test testing tests example dummy fake sample mock placeholder changeme change your yours foo
     bar baz foobar todo redacted hidden masked invalid wrong bad insecure none null nil undefined
@@ -60,12 +63,21 @@ _FILLER = re.compile(r"(?i)placeholder|your[_-]|x{8}|redacted")
 _GENERATED = 32
 _SEPARATED = re.compile(r"[A-Za-z]+(?:[-_. :/]+[A-Za-z]+)*[.:]?")
 _LONGEST = 8192
+_NAME_WITH_NUMBERS = re.compile(
+    r"[-_./#@]*[A-Za-z]*\d{0,4}(?:[-_./:@=,+]++[A-Za-z]*+\d{0,4}+)+|[a-z]+\d"
+)
+_CAMEL_CASE_NAME = re.compile(r"(?:(?:[A-Z]{0,5}+[a-z]{2,}+|_)(?:\d|16|32|64|256|512)?){2,}+")
+_TYPED_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w!#@$%^&*+=/?~.-]{8,}")
+
+
+def words_of(text: str) -> list[str]:
+    return [word.lower() for word in _PIECE.findall(text) if not word.isdigit()]
 
 
 @lru_cache(maxsize=4096)
 def kind_of_name(name: str) -> str | None:
     """`key` stands for a name that leaves it open, so that the value must decide."""
-    words = [word.lower() for word in _PIECE.findall(name) if not word.isdigit()]
+    words = words_of(name)
     while len(words) > 1 and words[-1] in _TRAILING:
         words.pop()
     if not words or MARK in name:
@@ -73,8 +85,12 @@ def kind_of_name(name: str) -> str | None:
     last, before = words[-1], words[-2] if len(words) > 1 else ""
     if before in _OPEN or "public" in words:
         return None
-    if last.endswith(_PASSWORDS) or last in ("pass", "pwd", "pw", "psk"):
+    if last.endswith(_PASSWORDS) or _SHORT_FOR_PASSWORD.fullmatch(last):
         return "password"
+    if last in ("pin", "pincode") or (before, last) == ("pin", "code"):
+        return "pin"
+    if last in ("passwords", "secrets", "tokens") or (last == "keys" and before in _SECRET_KEYS):
+        return "key"
     if last.endswith("secret") or last in ("credential", "credentials"):
         return "secret"
     if last.endswith("token") or (last == "pat" and before in ("github", "gh", "gitlab", "azure")):
@@ -86,7 +102,9 @@ def kind_of_name(name: str) -> str | None:
     if last == "mnemonic":  # A wallet's twelve words, or an assembler's one.
         return "secret"
     inner = {"secret", "password", "token"}.intersection(words[:-1])
-    return "key" if inner and name.isupper() and last not in ("id", "hash", "sha") else None
+    if not inner or last in ("id", "hash", "sha"):
+        return None
+    return "key" if name.isupper() or words[0] in ("secret", "password") else None
 
 
 def is_filler(body: str) -> bool:
@@ -119,6 +137,8 @@ def grade(value: str) -> Grade:
     pieces = _PIECE.findall(value)
     words = [piece.lower() for piece in pieces if not piece.isdigit()]
     is_random = _is_random(value, pieces)
+    if len(value) >= 48 and len(set(value)) >= 40 and max(map(len, pieces), default=0) < 7:
+        is_random = _is_random(value.replace(" ", ""), pieces)  # A salt may have any character.
     if is_random and len(value) >= _GENERATED and len(set(value) & set("!#%&*@^")) > 1:
         return Grade.RANDOM if "://" not in value else Grade.NONE
     if _REFERENCE.search(value) or (not is_random and _PATTERN.search(value)):
@@ -135,6 +155,21 @@ def grade(value: str) -> Grade:
     if not words or len(value) < 6 or _SEPARATED.fullmatch(value.strip("_-")):
         return Grade.WORDS
     return Grade.WORDS if " " in value or value.isalpha() else Grade.MIXED
+
+
+def is_made_up(value: str) -> bool:
+    """Whether it is random, or has letters and digits and is no name such as `utf-8`."""
+    found = grade(value)
+    if found != Grade.MIXED:
+        return found == Grade.RANDOM
+    return bool(_TYPED_PASSWORD.fullmatch(value)) and not _NAME_WITH_NUMBERS.fullmatch(value)
+
+
+def is_generated(value: str) -> bool:
+    """Whether it is made up and mixes cases or signs, unlike a hash or a name with a number."""
+    if not is_made_up(value) or _CAMEL_CASE_NAME.fullmatch(value):
+        return False
+    return bool(re.search("[a-z]", value) and re.search("[A-Z!#@]", value))
 
 
 def is_passphrase(value: str) -> bool:

@@ -1,0 +1,119 @@
+"""Tells which files are made to hold secrets, such as `.env`. They never leave the machine."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.text import path_text
+from stepwatch.store.objects import Objects
+from stepwatch.store.trees import EMPTY, Entry, differences, find
+
+_ENV = re.compile(
+    r"\.env(?:rc)?(?:[._-].*)?|.+\.env(?:rc)?(?:\.(?:local|dev\w*|prod\w*|stag\w+|test|json|ya?ml))*"
+    r"|env\.(?:local|dev|development|prod|production|staging)|\.dev\.vars(?:\..*)?|\.flaskenv"
+    r"|\.renviron"
+)
+_NAMES = (
+    # Logins of package managers, databases and other tools.
+    r"[._]netrc|\.(?:npmrc|pypirc|pgpass|my\.cnf|mylogin\.cnf|htpasswd|git-credentials|authinfo)",
+    r"\.(?:s3cfg|boto|dockercfg|dockerconfigjson|terraformrc|sentryclirc|databrickscfg)",
+    r"\.?vault[._-](?:token|pass\w*)(?:\.txt)?|pgpass\.conf|auth\.json|local\.settings\.json",
+    # Private keys and keystores.
+    r"id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|(?:key|keystore|signing)\.properties",
+    r".+\.(?:key|p8|pk8|p12|pfx|ppk|jks|jceks|bks|keystore|keytab|kdbx|ovpn)",
+    r"(?:.*(?:key|priv).*|(?!(?:.*[._-])?(?:ca|root|cacerts?|cert\w*|crt|\w*chain|bundle)[._-]).+)\.pem",
+    # Cloud credentials and infrastructure state.
+    r"(?:.*[._-])?kubeconfig(?:\.ya?ml)?|.*accesskeys\.csv|.+\.publishsettings",
+    r".*(?:service[_-]?account|firebase-adminsdk|client_secret).*\.json|(?:.*[._-])?key\.json",
+    r".+\.tfvars(?:\.json)?|.+\.tfstate(?:\..*)?|token\.(?:json|pickle)",
+    r"(?:.*[._-])?(?:secrets?|credentials)(?:\.[\w-]+)*?"
+    r"\.(?:json|ya?ml|toml|ini|cfg|conf|config|properties|xml|plist|xcconfig|txt|csv|tfrc|enc)",
+    r"\.?(?:secrets?|credentials)(?:\.(?:local|dev\w*|prod\w*|stag\w+|test))?|\.secrets?\..*",
+)
+_NAME = re.compile("|".join(_NAMES))
+_PATH = re.compile(
+    r"(?:\A|/)(?:\.docker/config\.json|\.kube/config|gh/hosts\.yml|\.m2/settings\.xml"
+    r"|\.ssh/(?!config|known_hosts|authorized_keys)[^/]+|(?:\.envs|\.?secrets|\.gnupg)/.+)\Z"
+)
+_BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save|sw[op]|\d+))+\Z")
+_TEMPLATE = re.compile(
+    r"(?:\A|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)s?"
+    r"(?:\.(?:env|json|ya?ml|toml|ini|properties|xml|txt|tfvars))?\Z"
+)
+_PUBLIC = re.compile(r"(?:\A|[._-])pub(?:lic)?(?:[_-]?key)?(?:\.\w+)?\Z|\A\.git(?:ignore|keep)\Z")
+_SOURCE = re.compile(
+    r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|dart|vue"
+    r"|svelte|tf|sh|sql|proto|html|css|mdx?|rst)\Z"
+)
+_COPY_LEAST = 8
+"""Shorter files, such as `{}`, are equal by chance."""
+
+
+def is_template(path: str) -> bool:
+    """Whether this is a file such as `.env.example`, which shows the names without the secrets."""
+    return _TEMPLATE.search(_plain_name(path)) is not None
+
+
+def is_env_file(path: str) -> bool:
+    return _ENV.fullmatch(_plain_name(path)) is not None and not is_template(path)
+
+
+@lru_cache(maxsize=4096)
+def is_secret_file(path: str) -> bool:
+    """Whether a file of this name holds secrets. Source such as `secrets.py` does not count."""
+    name = _plain_name(path)
+    if is_env_file(path):
+        return True
+    if is_template(path) or _PUBLIC.search(name) or _SOURCE.search(name):
+        return False
+    return bool(_NAME.fullmatch(name) or _PATH.search(path.lower()))
+
+
+def secret_files(objects: Objects, trees: Iterable[str]) -> dict[bytes, list[str]]:
+    """Finds the secret files in trees that follow each other, with the ids of their versions.
+
+    A file counts by its name, as the target of a link with such a name, or as a later copy of one.
+    """
+    found: dict[bytes, list[str]] = {}
+    contents: set[str] = set()
+    earlier = EMPTY
+    for tree in trees:
+        try:
+            changed = [
+                (path, before, entry)
+                for path, before, entry in differences(objects, earlier, tree)
+                if entry and not (entry.is_folder or entry.gap)
+            ]
+        except StepwatchError:  # gc removed this tree, so nothing of it can be shown.
+            continue
+        for path, before, entry in changed:
+            name = path_text(path)
+            is_copy = not before and entry.id in contents and not is_template(name)
+            is_copy = is_copy and len(objects.read(entry.id)) >= _COPY_LEAST
+            if path in found or is_copy or is_secret_file(name):
+                found.setdefault(path, []).append(entry.id)
+                if target := _link_target(objects, tree, path, entry):
+                    found.setdefault(target[0], []).append(target[1].id)
+        contents.update(id for path, _, _ in changed for id in found.get(path, ()))
+        earlier = tree
+    return found
+
+
+def _link_target(
+    objects: Objects, tree: str, path: bytes, entry: Entry
+) -> tuple[bytes, Entry] | None:
+    if not entry.is_link:
+        return None
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(path), objects.read(entry.id)))
+    there = find(objects, tree, target)
+    if not there or there.is_folder or there.gap or is_template(path_text(target)):
+        return None
+    return target, there
+
+
+def _plain_name(path: str) -> str:
+    """Returns a file's name in lower case, without what an editor adds to that of a backup."""
+    name = path.replace("\\", "/").rpartition("/")[2].lower()
+    return _BACKUP.sub("", name[-255:]).strip("#")
