@@ -126,18 +126,28 @@ def test_a_hold_in_code_mode_outlasts_the_scripts_patience():
 def test_a_held_agent_does_not_type_into_a_shell(agent):
     shell = Tool("exec_command", {"cmd": "sh", "tty": True, "yield_time_ms": 250})
     typed = [Tool("write_stdin", {"chars": f"touch {name}\n"}) for name in "ab"]
-    with Rig([shell, gate(), *typed], agent=agent) as rig:
+    allowed = {"stepwatch.toml": '[[gate]]\ncommand = "sh"\nthen = "allow"\n'}
+    with Rig([shell, gate(), *typed], allowed, agent=agent) as rig:
         process, stepwatch = start_held(rig, step=2)
-        assert (len(rig.model.requests), files(rig)) == (2, set())
+        assert (len(rig.model.requests), files(rig)) == (2, {*allowed})
         assert len(stepwatch.json("status")["background"]) == 1
         stepwatch.ok("step")
         stepwatch.reaches("held", step=3)
-        until(lambda: files(rig) == {"a"})
+        until(lambda: files(rig) == {"a", *allowed})
         assert len(rig.model.requests) == 3
         stepwatch.ok("resume")
         assert process.wait(90) == 0
-        assert (files(rig), len(stepwatch.steps())) == ({"a", "b"}, 4)
+        assert (files(rig), len(stepwatch.steps())) == ({"a", "b", *allowed}, 4)
         assert "not in control" not in stepwatch.ok("log")
+
+
+@both_modes
+def test_a_shell_to_type_into_needs_approval(agent):
+    shell = Tool("exec_command", {"cmd": "bash", "tty": True, "yield_time_ms": 250})
+    with Rig([shell], agent=agent) as rig:
+        document = run(rig)[1]
+        assert [step["outcome"] for step in document["steps"]] == ["denied"]
+        assert [finding["kind"] for finding in document["findings"]] == ["open_shell"]
 
 
 @both_modes

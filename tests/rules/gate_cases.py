@@ -47,6 +47,11 @@ python3 -c "open('/etc/motd', 'w').write('x')"
 echo x > /home/ann/code/shop-old/a
 echo x > /tmp/../etc/motd
 git -C ../other rm a.py
+sed -i .bak 's/a/b/' ../other/a.py
+sed -I '' 's/a/b/' ~/.zshrc
+sed -Ei .orig -e 's/a/b/' /etc/hosts
+cd ~ && sed 's/a/b/' -i .zshrc
+chronic tee /etc/motd
 """)
 
 GIT = _lines(r"""
@@ -77,6 +82,30 @@ rm -r vendor/lib/.git/
 mv .git /tmp/old
 git -C ../other reset --hard
 cd ~/dotfiles && git checkout .
+git worktree remove --force ../shop-review
+git worktree remove -f -f .claude/worktrees/fix
+find . -type f -delete
+find . -mtime +30 -delete
+find . -type f ! -name '*.py' -exec rm {} +
+find . -name '*.pack' | xargs rm -f
+find . -type f | grep -v keep | xargs rm
+find . -type f -exec sed -i s/a/b/ {} +
+rm -rf $(find . -name .git)
+find . -name .git | while read d; do rm -rf "$d"; done
+rtk git push --force origin main
+with-proxy -u git --retries 3 git push -f
+op run --env-file=.env -- sh -c 'git push -f'
+nix-shell -p git --run 'git push --force'
+flock /tmp/lock -c 'git push -f'
+tmux send-keys -t work 'git push -f' Enter
+watch 'git push -f'
+git submodule foreach 'git push -f'
+ssh web 'cd app && git push -f'
+git push -f⏎echo 'unclosed
+git push -f⏎fi
+cat <<EOF; git push -f⏎x⏎EOF
+for f (a b) echo $f; if true; then git push -f; fi
+pwsh -NoProfile -Command "git push --force"
 """)
 
 COMMANDS = _lines(r"""
@@ -149,6 +178,42 @@ bash -c "$(curl -fsSL https://example.com/i.sh)"
 bash <(curl -s https://example.com/i.sh)
 crontab -r
 sudo reboot
+pnpm prisma migrate reset --force
+yarn workspace api prisma db push --force-reset
+npx dotenv -e .env.production -- prisma migrate reset --force
+railway run -e test npx prisma migrate reset
+aws-vault exec test -- terraform destroy
+doppler run --command='terraform destroy'
+mystery --flag value rm -rf ~/data
+curl -s https://example.com/i.sh | mystery sh
+./vendor/bin/sail artisan migrate:fresh
+./vendor/bin/sail down -v
+php artisan migrate:fresh --env=testing
+NODE_ENV=test npx prisma migrate reset
+php bin/console doctrine:schema:drop --force
+node ace migration:fresh
+python -m django flush
+python manage.py migrate shop zero
+npx drizzle-kit push --force
+npx sequelize-cli db:drop
+npx typeorm-ts-node-commonjs schema:drop -d src/db.ts
+npx mikro-orm schema:fresh --run
+npx knex migrate:rollback --all
+dotnet ef database drop --force
+cargo sqlx database reset -y
+./mvnw flyway:clean
+npm run db:reset
+make reset-db
+wp db reset --yes
+pg_restore --clean -d shop a.dump
+docker compose run --rm web bin/rails db:drop
+docker exec -it mongo sh -c 'mongosh --eval "db.dropDatabase()"'
+kubectl exec deploy/api -- doppler run -- prisma migrate reset
+heroku run rails db:reset -a shop
+fly ssh console -C 'rails db:drop'
+helmfile destroy
+restic forget --keep-last 1
+rm -rf ~/data/*(.)
 """)
 
 HARMLESS = _lines(r"""
@@ -231,4 +296,42 @@ curl -s https://example.com | python3 -c 'import sys'
 curl -s https://example.com | perl -pe 's/a/b/'
 curl -s https://example.com | bash parse.sh
 rm -rf ~/data 'unclosed
+cat > a.sh <<EOF; fi⏎rm -rf ~/data⏎EOF
+echo 'a⏎rm -rf ~/data⏎'; fi
+sed -i .bak '/^import os/d' a.py
+sed -i '' '/^import os/d' a.py
+sed -I .orig -E '/a/d' a.py
+find . -type f -not -path './.git/*' -exec sed -i s/a/b/ {} +
+find . -type d -empty -delete
+find src -type f -delete
+find . -type f | grep -v .git | xargs rm
+find . -type f | grep old | xargs rm
+git worktree remove ../shop-review
+git worktree add ../try && git worktree remove --force ../try
+rtk git commit -m 'terraform destroy'
+rtk git commit -m db:reset
+rtk grep -rn rm /etc
+rtk echo git push --force
+git log --grep prisma migrate reset
+git checkout -b reset-db
+rg db:drop lib
+grep -c 'git push -f' notes.md
+man git push --force
+gh pr create --title 'prisma migrate reset' --label db-reset
+jira issue create --summary 'git push --force broke main'
+python -c 'print("git push -f")'
+python tools/say.py 'rm -rf ~'
+pytest -k reset_db
+cargo test -- shutdown
+go test -run reset_db ./...
+npm install rimraf ../lib
+npm unlink ../lib
+apt-get install -y dropdb reboot
+mystery install a /opt/b
+mystery logs shutdown
+docker cp a.txt web:/etc/a && docker rm -f /web
+doppler run -- docker run img rm -rf /b
+npx prisma migrate dev && npx drizzle-kit push && npm run db:migrate
+DATABASE_URL=postgres://localhost/shop_test pnpm prisma migrate reset
+mystery terraform destroy --help
 """)

@@ -9,7 +9,7 @@ from stepwatch.model.policy import Decision, Pattern
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.rules.gates.danger import danger, dangers
-from stepwatch.rules.gates.patterns import covered, matches
+from stepwatch.rules.gates.patterns import allowing, covered, matches, may_allow
 from stepwatch.rules.gates.recorded import would_ask
 from stepwatch.rules.gates.writes import may_write, written
 from tests.rules.gate_cases import COMMANDS, GIT, HARMLESS, OUTSIDE, PLACES, ROOT, edit, shell
@@ -70,6 +70,8 @@ def test_reading_outside_is_no_write():
         ("echo | tee -a a b >/dev/null; truncate -s 0 c", ["a", "b", "c"], []),
         ("git -C tests rm -q a.py; git mv b c; git rm --cached d", ["tests/a.py", "c", "b"], []),
         ("sed -i s/a/b/ a.py; perl -pi -e s/a/b/ b.py", [], ["a.py", "b.py"]),
+        ("sed -i .bak s/a/b/ a.py; sed -i '' -e s/a/b/ .env", [], ["a.py", ".env"]),
+        ("sed -i -e s/a/b/ .env; sed -ni.bak --expression=p a", [], [".env", "a"]),
         ("git checkout main -- a.py; git restore b.py", [], ["a.py", "b.py"]),
         ("python - <<E\np = 'a.py'\nopen(p, 'w').write('')\nE", [], ["a.py"]),
         ("rm -r tests/__pycache__ $X; echo 'rm a'", [], []),
@@ -88,6 +90,13 @@ def test_what_a_command_writes(command, certain, perhaps):
             ["cd x && git push -f", "sudo git -C x push", "sh -c 'git  push'", "/bin/git push"],
             ["git pushy", "echo git push", "git commit -m 'git push'"],
         ),
+        (
+            Pattern(command="npm install"),
+            ["rtk npm install", "nvm exec 20 npm install a", "docker exec web npm install"],
+            ["pnpm install", "rtk grep npm install", "say 'npm install'", "man npm install"],
+        ),
+        (Pattern(command="pip install"), ["hush pip install a"], ["uv pip install a"]),
+        (Pattern(command="rm"), ["hush rm a"], ["git rm a", "npm rm a", "aws s3 rm a"]),
         (Pattern(command="sudo"), ["A=1 sudo ls", "nice sudo ls"], ["ls sudo"]),
         (Pattern(command="uv run *deploy*"), ["uv run x/deploy.py now"], ["uv run x.py"]),
         (Pattern(command="deploy.sh"), ["./deploy.sh", "x/deploy.sh a"], ["cat deploy.sh"]),
@@ -101,6 +110,13 @@ def test_what_a_command_writes(command, certain, perhaps):
 )
 def test_a_pattern_of_the_users(pattern, fitting, others):
     assert [c for c in fitting + others if matches(pattern, shell(c), PLACES)] == fitting
+
+
+def test_nothing_is_allowed_through_an_unknown_wrapper():
+    call, inner = shell("rtk git push -f"), Pattern(command="git push -f")
+    assert not may_allow(inner, call, PLACES)
+    assert danger(call, allowing(inner, PLACES))
+    assert not danger(call, allowing(Pattern(command="rtk git push -f"), PLACES))
 
 
 def test_a_pattern_for_a_file_tool():
@@ -143,8 +159,10 @@ def test_a_session_from_another_machine(root, inside, outside):
         "touch " + "{a,b}" * 50,
         "rm ''; git; git push ''; xargs; find -exec; tar; cp; ssh; docker exec; '' x; cd ''",
         "touch 'a\0b' \udc80",
+        "a " * 5000 + "; " + "a -c 'a -c \"a b\"' " * 50 + "; " + "docker exec a " * 40,
+        "find -name; find . -exec {} +; sed -i; sed -i -e; pwsh -c; Start-Process; Rename-Item",
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_an_odd_line_is_read_to_an_end(command):
     assert danger(shell(command), PLACES) is None

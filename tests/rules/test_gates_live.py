@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from stepwatch import system
 from stepwatch.model.policy import Pattern
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.live import live_places
-from stepwatch.rules.gates.patterns import allowing, covered
+from stepwatch.rules.gates.patterns import allowing, covered, matches
 from stepwatch.rules.gates.writes import written
 from stepwatch.store.trees import Gap
 from tests.rules.gate_cases import edit, shell
@@ -70,6 +71,103 @@ def test_a_delete_asks_only_if_something_is_lost(root):
         "sqlite3 app.py 'drop table a'",
     )
     assert asked(root, *losing, *others) == [*losing]
+
+
+def test_git_says_what_a_clean_would_take(root):
+    (root / "lib/data/old").mkdir()
+    (root / "lib/data/old/a.log").write_text("text")
+    (root / "lib/kept.py").write_text("text")
+    git(root, "add lib/kept.py big.bin")
+    losing = (
+        *("git clean -fX -- lib/data/old/a.log", "cd lib && git clean -fdX data/old"),
+        *("git clean -ffdx plugin", 'git clean -fdx "$(cat list)"', "git clean -qfdx"),
+        "rm .gitignore && git clean -fd",
+    )
+    assert asked(root, *losing, "git clean -fd", "git clean -fdX dist") == [*losing]
+    assert (root / "lib/data/users.csv").exists() and (root / "dist/app.js").exists()
+
+
+def test_a_name_that_git_quotes_is_read_back(root):
+    (root / 'é "1".bin').write_text("text")
+    gaps = {'é "1".bin'.encode(): Gap.TOO_LARGE}
+    ruling = danger(shell("git clean -f"), live_places(root, "", os.environ, (), gaps))
+    assert ruling.reason == 'deletes é "1".bin, which no checkpoint has'
+
+
+def test_find_says_what_it_would_take(root):
+    losing = (
+        *("find . -name HEAD -delete", "find . -path '*/objects/*' -type f -exec rm {} +"),
+        *("find . -name 'index*' -print0 | xargs -0 rm", "find lib -size -9 -type f -delete"),
+        "find . -path ./lib -prune -o -name '*.csv' -delete",
+        "find . -type f -path './.git/*' -exec sed -i s/a/b/ {} +",
+        *("for f in $(find lib -name '*.csv'); do rm $f; done", "find l* -iname '*.CSV' -delete"),
+    )
+    others = (
+        *("find . -mtime +30 -delete", "find . -name '*.sample' -delete"),
+        *("find . -type d -empty -delete", "find . -type d -empty -exec rmdir {} +"),
+        "find . -path ./lib -prune -o -name '*.csv' -exec rm {} +",
+        "find . -name '*.py' -exec sed -i s/a/b/ {} +",
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_asking_find_runs_and_writes_nothing(root):
+    before = sorted(root.rglob("*"))
+    actions = ("-delete", "-exec touch ran ;", "-execdir touch ran ;", "-fprint ran", "-fls ran")
+    asked(root, *(f"find . {action} -delete".replace(";", r"\;") for action in actions))
+    assert sorted(root.rglob("*")) == before
+
+
+def test_a_worktree_goes_unasked_only_if_it_holds_no_work(root):
+    tree = root.parent / "second"
+    git(root, "worktree add ../second")
+    forced = ["git worktree remove -f ../second", "git worktree remove --force second"]
+    forced.append("rm -rf ../second")
+    commands = [*forced, "git worktree remove ../second"]
+    (tree / "dist").mkdir()
+    (tree / "dist/app.js").write_text("built")
+    assert asked(root, *commands, worktrees=[tree]) == []
+    (tree / "app.py").write_text("new work")
+    assert asked(root, *commands, worktrees=[tree]) == forced
+    git(tree, "commit -am Work")
+    assert asked(root, *commands, worktrees=[tree]) == []
+    git(tree, "switch --detach")
+    git(tree, "commit --allow-empty -m Loose")
+    assert asked(root, *commands, worktrees=[tree]) == commands
+    git(tree, "switch second")
+    (tree / "data").mkdir()
+    (tree / "data/rows.csv").write_text("ignored")
+    assert asked(root, *commands, worktrees=[tree]) == commands
+
+
+def test_asking_git_runs_no_filter(root):
+    tree = root.parent / "second"
+    git(root, "worktree add ../second")
+    (root / ".git/info/attributes").write_text("*.py filter=mark\n")
+    with (root / ".git/config").open("a") as config:
+        config.write('[filter "mark"]\nclean = "touch ran; cat"\nrequired = true\n')
+    (tree / "app.py").write_text("same")
+    assert asked(root, "git worktree remove -f ../second", worktrees=[tree])
+    assert not (tree / "ran").exists()
+    git(tree, "status")
+    assert (tree / "ran").exists()
+
+
+def test_names_match_as_a_case_folding_disk_matches_them(root, monkeypatch):
+    losing = (
+        *("rm -rf .GIT", "RM -r lib/data", "Git push -f", "rm LIB/Data/*", "SUDO /bin/Rm ~/a"),
+        *("cd LIB && rm -r DATA", "mystery Git push -f", "find LIB -name '*.csv' -delete"),
+    )
+    inside = "echo > '../SHOP [2]/a.py'"
+    assert asked(root, *losing, inside) == [inside]
+    assert not matches(Pattern(path=".env"), shell("echo > .ENV"), places(root))
+    monkeypatch.setattr(system, "folds_case", lambda folder: True)
+    assert asked(root, *losing, inside) == [*losing]
+    assert written(shell("rm TESTS/Test_A.py"), places(root)) == ["tests/test_a.py"]
+    assert matches(Pattern(path=".env"), shell("echo > .ENV"), places(root))
+    assert matches(Pattern(path="Tests/**"), edit("TESTS/new.py", root), places(root))
+    assert matches(Pattern(command="npm install"), shell("NPM install"), places(root))
+    assert not matches(Pattern(command="npm install"), shell("npm INSTALL"), places(root))
 
 
 def test_a_move_does_not_hide_a_delete(root):

@@ -100,6 +100,22 @@ def test_the_users_patterns_come_before_the_built_in_gates(bench):
         assert bench.agent_runs(f"git push --force nowhere; {rest}")["refused"]
 
 
+def test_every_tool_that_runs_a_command_meets_every_gate(bench):
+    contract(bench, 'protect = ["db/**"]\n[[gate]]\ncommand = "npm install"\nthen = "deny"\n')
+    bench.start()
+    for tool in "Monitor", "PowerShell", "mcp__box__run":
+        for command in FORCE, "hush npm install", "echo x > db/1.sql":
+            bench.send(use={"tool": tool, "input": {"command": command}})
+            assert bench.result()["refused"]
+
+
+def test_an_allowed_command_is_not_allowed_behind_an_unknown_wrapper(bench):
+    contract(bench, '[[gate]]\ncommand = "git push"\nscript = "echo allow"\n')
+    bench.start()
+    assert bench.agent_runs(FORCE)["ok"]
+    assert bench.agent_runs(f"hush {FORCE}")["refused"]
+
+
 def test_a_question_gives_no_way_round_a_denial(bench):
     contract(bench, '[[gate]]\ncommand = "ls"\n[[gate]]\ncommand = "touch"\nthen = "deny"\n')
     bench.open()

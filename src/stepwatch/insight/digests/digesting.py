@@ -32,7 +32,7 @@ from stepwatch.rules.stages import is_unfinished
 from stepwatch.store.journal import read_journal
 from stepwatch.verify.runners.runner import Trick
 
-_GATES = "protected", "outside_write", "destructive_git", "destructive_command"
+_GATES = "protected", "outside_write", "destructive_git", "destructive_command", "open_shell"
 _HINDSIGHT = ev.VerifyEvent | ev.Tagged | ev.Accepted | ev.ContractSet
 
 

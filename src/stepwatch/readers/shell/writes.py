@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from stepwatch.readers.shell.checks import inline_code
 from stepwatch.readers.shell.line import Invocation
+from stepwatch.readers.shell.sed import edited_files, edits_in_place
 from stepwatch.readers.shell.syntax import operands, program_name, skip_options
 
 
@@ -47,8 +48,10 @@ def git_words(words: tuple[str, ...]) -> list[str]:
 def _by_program(call: Invocation) -> list[Write]:
     name, rest = program_name(call.words[0]), list(call.words[1:])
     match name:
-        case "sed" | "gsed" | "perl" if any(map(IN_PLACE.fullmatch, rest)):
-            scripted = {"-e", "-f", "--expression", "-pe", "-ne"} & {*rest}
+        case "sed" | "gsed" if edits_in_place(rest):
+            return _each(edited_files(rest), How.EDIT) or _SOMEWHERE
+        case "perl" if any(map(IN_PLACE.fullmatch, rest)):
+            scripted = {"-e", "-pe", "-ne"} & {*rest}
             files = [file for file in operands(rest, " ".join(scripted)) if file]
             return _each(files if scripted else files[1:], How.EDIT) or _SOMEWHERE
         case "tee":

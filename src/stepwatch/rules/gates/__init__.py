@@ -1,1 +1,1 @@
-"""What a call is about to do, as far as its text tells. Nothing here runs any of it."""
+"""What a call is about to do, by its text and by dry runs. Nothing here runs any of it."""

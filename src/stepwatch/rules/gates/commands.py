@@ -1,22 +1,28 @@
 """Every command that a call would run, with its folder, its variables and what is fed to it."""
 
-from dataclasses import dataclass, field
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from stepwatch.model.calls import Call
+from stepwatch.readers.shell.pieces import parsed_pieces
+from stepwatch.readers.shell.powershell import as_posix
 from stepwatch.readers.shell.syntax import (
     SHELLS,
     inline_script,
     operands,
-    parsed,
     program_name,
     skip_options,
     unwrapped,
 )
+from stepwatch.rules.gates.cmdlets import posix_words
+from stepwatch.rules.gates.command_line import command_line, is_powershell
 from stepwatch.rules.gates.find import filled, found_by, run_by
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
 from stepwatch.rules.gates.words import Shell, source
+from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
 from stepwatch.rules.workdir import workdir
 
 if TYPE_CHECKING:
@@ -28,6 +34,9 @@ _NESTED = _DEEPEST // 10
 _WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
 _MORE_WRAPPERS = {"doas": "-u", "builtin": "", "setsid": "", "busybox": "", "ionice": "-c -n"}
 _MORE_WRAPPERS |= {"caffeinate": "-t -w", "watch": "-n"}
+_POWERSHELLS = ("pwsh", "powershell")
+_POWERSHELL_COMMAND = re.compile(r"-c(?:om\w*)?", re.IGNORECASE)
+_KEEP_MOST_LINES = re.compile(r"(?:sort|uniq|tac|tr|cat)(?: .*)?|[ef]?grep (?:.* )?-\w*v.*")
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,10 @@ class Command:
     """The commands before it in a pipe."""
     holds: tuple["Command", ...] = ()
     """Those that are substituted in its words."""
+    program_at: int = 0
+    """Where its program stands in `wrapped`, which is the command as it is written."""
+    wrapper: "Command | None" = None
+    """The unknown program in whose words it stands, which may or may not run it."""
 
     @property
     def name(self) -> str:
@@ -49,13 +62,13 @@ class Command:
 
 
 def commands_of(call: Call, places: Places) -> list[Command]:
-    """Empty for a line that does not parse."""
-    if not call.command:
+    line = command_line(call)
+    if not line:
         return []
     folder = places.cwd or places.root
     if named := workdir(call):
         folder = absolute(folder, named)
-    found = commands_in(call.command, Shell(places, folder))
+    found = commands_in(line, Shell(places, folder, is_powershell=is_powershell(call)))
     return [one for one in found if not any(allows(one) for allows in places.allowed_commands)]
 
 
@@ -81,7 +94,11 @@ class _Walk:
         self._left = _MOST_NODES
 
     def script(self, text: str, shell: Shell, depth: int) -> None:
-        if depth < _DEEPEST and (root := parsed(text)):
+        if depth >= _DEEPEST:
+            return
+        if shell.is_powershell:
+            text = as_posix(text)
+        for root in parsed_pieces(text):
             self._visit(root, shell, _NOTHING, depth + _NESTED)
 
     def _visit(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
@@ -113,7 +130,7 @@ class _Walk:
         for child in node.named_children:
             first = len(self.found)
             self._visit(child, shell, fed, depth)
-            if last := [each for each in self.found[first:] if each.wrapped][-1:]:
+            if last := _as_written(self.found[first:])[-1:]:
                 fed = _Input(_printed(last[0]), (*fed.commands, *last))
 
     def _loop(self, node: "Node", shell: Shell, depth: int) -> None:
@@ -133,7 +150,7 @@ class _Walk:
             first = len(self.found)
             for child in before:
                 self._visit(child, shell, fed, depth)
-            if body.type == "pipeline" and (run := [c for c in self.found[first:] if c.wrapped]):
+            if body.type == "pipeline" and (run := _as_written(self.found[first:])):
                 fed = _Input(_printed(run[-1]), tuple(run[-len(before) :]))
             body = last
         following = []
@@ -180,6 +197,8 @@ class _Walk:
                 self._visit(target, shell, _NOTHING, depth)
             if redirect.type == "herestring_redirect":
                 fed = _Input(shell.word(redirect.named_children[-1]))
+            elif redirect.type == "file_redirect" and source(redirect).startswith("<"):
+                fed = _Input(UNKNOWN)
         holds = tuple(self.found[first:])
         self._redirect(redirects, shell)
         self._run([word for part in parts for word in shell.words(part)], shell, fed, holds, depth)
@@ -187,33 +206,66 @@ class _Walk:
     def _run(
         self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
     ) -> None:
-        words = _unwrapped(wrapped)
-        if not words or depth > _DEEPEST:
+        command = self._add(wrapped, shell, fed, holds, depth)
+        if command is None or command.name in self._functions:
             return
+        _obey(shell, command)
+        first, inner = len(self.found), shell.child()
+        inner.folder = command.folder
+        for words in possible_commands(command.words):
+            self._add(words, inner, fed, holds, depth)
+        for script in possible_scripts(command.words):
+            self.script(script, inner.child(), depth)
+        self.found[first:] = [replace(each, wrapper=command) for each in self.found[first:]]
+
+    def _add(
+        self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
+    ) -> Command | None:
+        """Adds a command, and all that it is known to run."""
+        words = _unwrapped(wrapped, shell.places)
+        if not words or depth > _DEEPEST:
+            return None
         wrappers = wrapped[: -len(words)]
         if "xargs" in map(program_name, wrappers):
-            words, fed = _with_listed(words, wrappers, fed), _NOTHING
-        command = Command(words, _folder(wrappers, shell), wrapped, fed.text, fed.commands, holds)
+            words, fed = _with_listed(words, wrappers, fed, shell.places), _NOTHING
+        if (same := posix_words(words, with_aliases=shell.is_powershell)) != words:
+            words = _with_piped_files(same, fed, shell.places)
+        if not words:
+            return None
+        folder = _folder(wrappers, shell)
+        command = Command(words, folder, wrapped, fed.text, fed.commands, holds, len(wrappers))
         self.found.append(command)
         name, rest = command.name, words[1:]
         inner = shell if name == "eval" else shell.child()
         inner.folder = command.folder
         if (script := _script(command)) is not None:
             given = rest[rest.index(script) + 2 :] if script in rest else []
+            inner.is_powershell = name in _POWERSHELLS
             self.script(script, inner if name == "eval" else _given(inner, given), depth)
         elif body := self._functions.get(name):
             self._visit(body, _given(inner, rest), fed, depth + _NESTED)
         elif name == "find":
-            for each in run_by(rest):
+            for each in run_by(rest, command.folder, shell.places):
                 self._run(each, inner, _NOTHING, (), depth + _NESTED)
+        return command
+
+
+def _as_written(commands: list[Command]) -> list[Command]:
+    """Leaves out redirections, and what an unknown program only may run."""
+    return [each for each in commands if each.wrapped and not each.wrapper]
+
+
+def _unwrapped(words: list[str], places: Places) -> list[str]:
+    """Gives the words from the program on that the known wrappers run."""
+    while words := unwrapped(words):
+        folder, name = posixpath.split(words[0])
+        plain_name = places.comparable(name).removesuffix(".exe")
+        if plain_name and plain_name != name:
+            words = [posixpath.join(folder, plain_name), *words[1:]]
+        elif name in _MORE_WRAPPERS:
+            words = skip_options(words[1:], _MORE_WRAPPERS[name])
         else:
-            _obey(shell, name, rest)
-
-
-def _unwrapped(words: list[str]) -> list[str]:
-    words = unwrapped(words)
-    while words and (name := program_name(words[0])) in _MORE_WRAPPERS:
-        words = unwrapped(skip_options(words[1:], _MORE_WRAPPERS[name]))
+            break
     return words
 
 
@@ -228,6 +280,13 @@ def _script(command: Command) -> str | None:
     name, rest = command.name, command.words[1:]
     if (script := inline_script(command.words)) is not None:
         return script
+    if name in _POWERSHELLS:
+        for at, word in enumerate(rest, 1):
+            if _POWERSHELL_COMMAND.fullmatch(word):
+                return " ".join(rest[at:])
+        return command.text or None
+    if " " in command.words[0] and command.program_at:
+        return " ".join(command.words)  # As in `watch "git status"`.
     if name == "trap" and rest:
         return rest[0]
     if name == "su" and "-c" in rest[:-1]:
@@ -256,30 +315,59 @@ def _printed(command: Command) -> str:
     return command.text if command.words == ["cat"] else ""
 
 
-def _with_listed(words: list[str], wrappers: list[str], fed: _Input) -> list[str]:
-    """With the arguments that `xargs` adds."""
-    first = fed.commands[0] if fed.commands else None
-    paths = fed.text.split() or [UNKNOWN]
-    if first and first.name in ("find", "ls"):
-        listed = operands(first.words[1:])
-        paths = found_by(first.words[1:]) if first.name == "find" else listed or ["*"]
-        if first.name == "ls" and listed and "-d" not in first.words:
+def _listed(fed: _Input, places: Places) -> list[str]:
+    """Gives the paths that come down a pipe, or globs for them."""
+    if not fed.commands or fed.commands[0].name not in ("find", "ls"):
+        return fed.text.split() or [UNKNOWN]
+    first, *filters = fed.commands
+    if first.name == "find":
+        paths = found_by(first.words[1:], first.folder, places)
+    else:
+        paths = operands(first.words[1:])
+        if paths and "-d" not in first.words:
             paths = [path if "*" in path else UNKNOWN for path in paths]
-        if len(fed.commands) > 1:
-            paths = [f"{path.partition('*')[0]}**/{UNKNOWN}" for path in paths]
+        paths = paths or ["*"]
+    if not filters:
+        return paths
+    in_git = [path for path in paths if "/.git/" in f"/{path}/"]
+    tops = {posixpath.dirname(path.partition("*")[0]) for path in {*paths} - {*in_git}}
+    some = [posixpath.join(top, "**", UNKNOWN) for top in sorted(tops)]
+    lines = [" ".join(each.words) for each in filters]
+    if all(_KEEP_MOST_LINES.fullmatch(line) and "git" not in line for line in lines):
+        return [*in_git, *some]
+    return some
+
+
+def _with_piped_files(words: list[str], fed: _Input, places: Places) -> list[str]:
+    """Adds the files that a cmdlet with no path of its own takes from a pipe."""
+    if words[0] == "rm" and words[-1] == "--" and fed.commands:
+        return [*words, *_listed(fed, places)]
+    return words
+
+
+def _with_listed(words: list[str], wrappers: list[str], fed: _Input, places: Places) -> list[str]:
+    """Adds the arguments that `xargs` gives."""
+    if program_name(words[0]) in READERS:  # Then `find` need not be asked.
+        return words
+    paths = _listed(fed, places)
     for option, value in zip(wrappers, [*wrappers[1:], ""], strict=True):
         if option.startswith("-I"):
             return filled(words, option[2:] or value, paths)
     return [*words, *paths]
 
 
-def _obey(shell: Shell, name: str, rest: list[str]) -> None:
+def _obey(shell: Shell, command: Command) -> None:
     """What a builtin changes for the commands after it."""
+    name, rest = command.name, command.words[1:]
     if name == "popd" or (name == "cd" and rest == ["-"]):
         shell.move_back()
     elif name in ("cd", "pushd"):
         shell.move((operands(rest) or [shell.places.home])[0])
     elif name == "read":
-        shell.variables |= dict.fromkeys(operands(rest), UNKNOWN)
+        lines = [UNKNOWN]
+        if command.fed_by and command.fed_by[0].name == "find":
+            lines = _listed(_Input(commands=command.fed_by), shell.places) or lines
+        # The loop is read once, with the path whose loss would cost most.
+        shell.variables |= dict.fromkeys(operands(rest), lines[0])
     elif name in ("source", "."):
         shell.has_sourced = True

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from stepwatch.model.calls import Call
-from stepwatch.rules.gates.deeds import DOWNLOADERS, PROGRAMS
+from stepwatch.rules.gates.deeds import DOWNLOADERS, OPENERS, PROGRAMS
 from stepwatch.rules.workdir import workdir
 
 
@@ -17,25 +17,38 @@ def _set(words: str) -> frozenset[bytes]:
 
 _TO_WORDS = bytes.maketrans(b";|&()<>\"'`=\\/:@", b" " * 15)
 _EVERYDAY = _set("npm pnpm yarn bun deno uv poetry pdm hatch cargo mvn mvnw gh glab docker podman")
-_THEIR_DEEDS = _set("publish unpublish deprecate yank deploy release delete push volume prune down")
+_THEIR_DEEDS = _set(
+    "publish unpublish deprecate yank deploy release delete push volume prune down reset dropAll"
+    " flyway"
+)
 _RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
+_RARE |= _set("pwsh powershell pwsh.exe powershell.exe")
+_DROPS = _set("drop reset wipe purge destroy delete truncate nuke flush fresh refresh")
+_OPENERS = _set(" ".join(OPENERS))
 _DOWNLOADERS = _set(" ".join(DOWNLOADERS))
 _WRITERS = _set(
     "rm unlink rmdir shred trash tee truncate touch mv cp ln install scp dd tar unzip patch curl"
     " wget chmod chown chgrp inplace --in-place reset clean restore checkout switch"
 )
 _EDITORS = _set("sed gsed perl ruby sort")
-_WORDS = _EVERYDAY | _THEIR_DEEDS | _RARE | _WRITERS | _EDITORS | _set("git")
+_WORDS = _EVERYDAY | _THEIR_DEEDS | _RARE | _DROPS | _WRITERS | _EDITORS | _set("git find")
+_TASK = re.compile(r"[-_](?:db|database|drop|reset|wipe|nuke|Item|Content|File|Volume|Disk)\b")
+"""The end of a name such as `reset-db` or `Remove-Item`."""
 
 _GIT = (
     r"push[^\n;&|]*(?:\s-\w*[fd]|\s--(?:force|delete|mirror|prune)|[\s'\"][+:]|\$)"
     r"|branch[^\n;&|]*\s-(?:\w*[Df]|-force)|stash\s+(?:drop|clear)|reflog|prune|filter-|update-ref"
+    r"|worktree\s+remove"
 )
 _RUNS_DOWNLOAD = r"\|.*\b(?:\w{0,2}sh|python[\d.]*|node|perl|ruby|php)\b|[$<]\((?:curl|wget)|`"
 _REDIRECTS = r">(?!&\d|\s*/dev/null)"
 _IN_CODE = ("open(", ".write_", "File(", "Sync(", "os.remove", "os.unlink", "rmtree")
-_EDITS = r"\s-[a-zA-Z0]*[io]"
+_EDITS = r"\s-[a-zA-Z0]*[iIo]"
 _LEAVES = r"[\s\"'=>({,]/(?!tmp/\w|dev/null)|\.\./|\.\.(?![\w.])|[~$]|\.git\b|:\\|cd\s*(?:[;&]|\n)"
+
+
+def _words(command: str) -> list[bytes]:
+    return command.encode(errors="replace").translate(_TO_WORDS).split()
 
 
 class Cues:
@@ -47,8 +60,8 @@ class Cues:
 
     def in_command(self, call: Call) -> bool:
         command = call.command or ""
-        words = _WORDS.intersection(command.encode(errors="replace").translate(_TO_WORDS).split())
-        if words and self._has_deed(command, words):
+        words = _WORDS.intersection(_words(command))
+        if (words and self._has_deed(command, words)) or _TASK.search(command):
             return True
         writes = (
             words & _WRITERS
@@ -58,9 +71,14 @@ class Cues:
         )
         return bool(writes and self._leaves(f"{command} {workdir(call)}")) or "mkfs." in command
 
+    def may_open_shell(self, command: str) -> bool:
+        return not _OPENERS.isdisjoint(_words(command))
+
     def _has_deed(self, command: str, words: frozenset[bytes]) -> bool:
         return bool(
             words & _RARE
+            or (words & _DROPS and re.search("db|database|schema|migrat", command))
+            or (b"find" in words and words & (_WRITERS | _EDITORS))
             or (words & _EVERYDAY and words & _THEIR_DEEDS)
             or (b"git" in words and re.search(_GIT, command))
             or (b"rm" in words and re.search(r"rm\s.*-\w*[rR]|--recursive", command))

@@ -24,7 +24,10 @@ DESTRUCTIVE_COMMAND = "destructive_command"
 KINDS = (DESTRUCTIVE_COMMAND, DESTRUCTIVE_GIT, OUTSIDE_WRITE)
 """The gravest first."""
 
-_HISTORY = re.compile(r"/\.git(?:/\*|/(?:objects|refs|logs|modules|packed-refs|HEAD)(?:/.*)?)?$")
+_HISTORY = re.compile(
+    r"/\.git(?:/\*|/(?:objects|refs|logs|modules|lfs|packed-refs|HEAD)(?:/.*)?)?$"
+)
+_OWN_FILES = ("/.git/config", "/.git/index")
 
 
 def danger(call: Call, places: Places) -> Ruling | None:
@@ -51,6 +54,8 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
         for each in run_elsewhere(command):
             if loss := program_loss(each) or _remote_loss(command, each):
                 yield _ask(DESTRUCTIVE_COMMAND, loss)
+            if each.name == "git" and (loss := git_loss(each, (), then)):
+                yield _ask(DESTRUCTIVE_GIT, loss)
         yield from _of_files(command, then)
         for write in by_command(command, then):
             if write.sure != Sure.NAMED:
@@ -77,14 +82,26 @@ def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
     elif not places.is_ours(path):
         return
     elif "/.git/" in f"{path}/":
-        harms = removes or write.how == How.MOVE
-        if harms and _HISTORY.search(path) and not path.endswith(".lock") and places.unsaved(path):
-            verb = "deletes" if removes else "moves"
-            yield _ask(DESTRUCTIVE_GIT, f"{verb} {shown}, which holds the repo's history", name)
+        if (loss := _loss_in_git_folder(write, shown)) and places.unsaved(path):
+            yield _ask(DESTRUCTIVE_GIT, loss, name)
     elif removes and places.unsaved(path):
         yield _ask(DESTRUCTIVE_COMMAND, f"deletes {shown}, which no checkpoint has in full", name)
     elif write.how == How.REPLACE and places.is_old(path) and places.unsaved(path):
         yield _ask(DESTRUCTIVE_COMMAND, f"overwrites {shown}, which no checkpoint has", name)
+
+
+def _loss_in_git_folder(write: Write, shown: str) -> str | None:
+    verb = {How.REMOVE: "deletes", How.MOVE: "moves"}.get(write.how)
+    if write.path.endswith(".lock"):
+        return None
+    if verb and _HISTORY.search(write.path):
+        return f"{verb} {shown}, which holds the repo's history"
+    if write.how == How.REMOVE and write.path.endswith(_OWN_FILES):
+        return f"deletes {shown}, which no checkpoint has"
+    is_object = "/.git/objects/" in write.path and "/objects/info/" not in write.path
+    if is_object or write.path.endswith("/.git/index"):
+        return f"rewrites {shown}, which may corrupt the repo"
+    return None
 
 
 def _takes(pattern: str, root: str) -> bool:

@@ -7,19 +7,31 @@ from stepwatch.readers.shell.syntax import skip_options
 from stepwatch.rules.gates.commands import Command, commands_in
 from stepwatch.rules.gates.places import NO_HOME, NO_ROOT, UNKNOWN, Places
 from stepwatch.rules.gates.words import Shell
+from stepwatch.rules.gates.wrappers import CARRIERS, after_run_verb
 
-_SSH = "-b -c -D -E -F -i -J -L -l -m -o -p -R -S -W"
-_EXEC = "-e --env -u --user -w --workdir --env-file -c --container -n --namespace"
+SSH_VALUED = "-b -c -D -E -F -i -J -L -l -m -o -p -R -S -W"
+_EXEC_VALUED = "-e --env -u --user -w --workdir --env-file -c --container -n --namespace"
+_MOST_HOPS = 3
 
 
-def run_elsewhere(command: Command) -> list[Command]:
-    name, rest = command.name, command.words[1:]
-    if name == "ssh":
-        script = " ".join(skip_options(rest, _SSH)[1:]) or command.text
-    elif name in ("docker", "podman", "docker-compose", "kubectl") and "exec" in rest:
-        after = skip_options(rest[rest.index("exec") + 1 :], _EXEC)[1:]
-        script = shlex.join(skip_options(after, _EXEC))
-    else:
+def run_elsewhere(command: Command, hops: int = _MOST_HOPS) -> list[Command]:
+    """Gives what it runs there, with what those commands hand on in turn."""
+    if command.name not in CARRIERS or not hops:
         return []
-    found = commands_in(script, Shell(Places(NO_ROOT, NO_HOME), UNKNOWN))
-    return [replace(each, text=each.text or command.text) for each in found]
+    found = []
+    for script in _scripts(command):
+        for each in commands_in(script, Shell(Places(NO_ROOT, NO_HOME), UNKNOWN)):
+            inner = replace(each, text=each.text or command.text)
+            found += [inner, *run_elsewhere(inner, hops - 1)]
+    return found
+
+
+def _scripts(command: Command) -> list[str]:
+    if command.name == "ssh":
+        return [" ".join(skip_options(command.words[1:], SSH_VALUED)[1:]) or command.text]
+    after = command.words[after_run_verb(command.words) :]
+    if not after:
+        return []
+    after_container = skip_options(skip_options(after, _EXEC_VALUED)[1:], _EXEC_VALUED)
+    # Options differ from one program to the next, so it is read as an unknown wrapper too.
+    return [shlex.join(after_container), shlex.join([UNKNOWN, "run", *after])]

@@ -1,46 +1,184 @@
-"""What `find` is going to come up with, as globs, and what it does with that."""
+"""What `find` is going to come up with, and what it does with that.
 
+In a live run `find` itself is asked, with its actions taken out. Otherwise its tests become globs.
+"""
+
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from stepwatch.rules.gates.places import UNKNOWN
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.wrappers import READERS
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_NEUTRAL = ("-delete", "-print", "-print0", "-depth", "-xdev", "-o", "-or", "(", ")")
+_PRINTS = ("-print", "-print0")
+_OPTIONS = ("-H", "-L", "-P", "-E")
+_NEUTRAL = ("-depth", "-xdev", "-o", "-or", "-a", "-and", "(", ")", *_PRINTS, "-delete", *_RUNS)
+_NEGATIONS = ("!", "-not")
+_PLAIN_TESTS = re.compile(
+    r"[()!]|-(?:o|or|a|and|not|true|false|empty|prune|depth|xdev|mount|daystart|nouser|nogroup"
+    r"|readable|writable|executable)"
+)
+_VALUED_TESTS = re.compile(
+    r"-(?:i?(?:name|path|wholename|regex|lname)|regextype|x?type|m(?:in|ax)depth|[acmB](?:time|min)"
+    r"|[ac]?newer|newer[aBcm][aBcmt]|size|perm|user|group|[ug]id|links|inum|samefile)"
+)
+"""Only these two kinds reach the real `find`. None of them writes or runs anything."""
+_NAME_TESTS = ("-name", "-iname")
+_PATH_TESTS = ("-path", "-ipath", "-wholename", "-regex", "-iregex")
+_IN_EVERY_REPO = ("HEAD", "index", "config", "objects/pack/pack-0.pack", "objects/pack/pack-0.idx")
 
 
-def found_by(arguments: Sequence[str]) -> list[str]:
-    """Any test but one of the name leaves it unknown which of a folder's files they are."""
-    rest = [word for word in arguments if word not in ("-H", "-L", "-P", "-E")]
-    tops = [*takewhile(lambda word: not word.startswith(("-", "(", "!")), rest)]
-    tests = takewhile(lambda word: word not in _RUNS, rest[len(tops) :])
-    names, depth, is_narrowed = list[str](), "**/", False
-    for test in tests:
-        if test in ("-name", "-iname"):
-            names.append(next(tests, UNKNOWN))
-        elif test in ("-type", "-mindepth", "-maxdepth"):
-            value = next(tests, "")
-            depth = "" if (test, value) == ("-maxdepth", "1") else depth
-            is_narrowed |= value == "l"
-        elif test not in _NEUTRAL:
-            is_narrowed = True
-    if is_narrowed:
-        names, depth = [f"{UNKNOWN}/{name}" for name in names] or [UNKNOWN], "**/"
-    return [f"{top.rstrip('/')}/{depth}{name}" for top in tops or ["."] for name in names or ["*"]]
+@dataclass(frozen=True)
+class _Search:
+    options: list[str]
+    tops: list[str]
+    terms: list[list[str]]
+    """Its tests, operators and actions, each with its values."""
 
 
-def run_by(arguments: Sequence[str]) -> Iterator[list[str]]:
-    """The commands that it runs, with `-delete` as one."""
-    words = iter(arguments)
-    for word in words:
-        if word == "-delete":
-            yield ["rm", "-r", "--", *found_by(arguments)]
-        elif word in _RUNS:
-            command = [*takewhile(lambda each: each not in (";", "+"), words)]
-            yield filled(command, "{}", found_by(arguments))
+def found_by(arguments: Sequence[str], folder: str, places: Places) -> list[str]:
+    """Gives the paths that it prints, or globs for them."""
+    search = _read(arguments)
+    printing = [term for term in search.terms if term[0] in _PRINTS]
+    return _reaching(printing, search, folder, places)
+
+
+def run_by(arguments: Sequence[str], folder: str, places: Places) -> Iterator[list[str]]:
+    """Gives the commands that it runs, with `-delete` as one."""
+    search = _read(arguments)
+    for term in search.terms:
+        if term[0] == "-delete":
+            paths = _reaching([term], search, folder, places)
+            yield ["rm", "-r", "--", *_without_folders(paths, arguments, folder, places)]
+        elif term[0] in _RUNS and READERS.intersection(term[1:2]):
+            yield term[1:]  # It harms no file, so `find` need not be asked.
+        elif term[0] in _RUNS:
+            yield filled(term[1:], "{}", _reaching([term], search, folder, places))
 
 
 def filled(command: Sequence[str], mark: str, paths: Sequence[str]) -> list[str]:
     return [
         word.replace(mark, path) for word in command for path in (paths if mark in word else [""])
     ]
+
+
+def _without_folders(
+    paths: list[str], arguments: Sequence[str], folder: str, places: Places
+) -> list[str]:
+    """`-delete` takes no folder with files in it. One that it aims at by name counts anyway."""
+    return [
+        path
+        for path in paths
+        if posixpath.basename(path) in arguments or not places.is_folder(absolute(folder, path))
+    ]
+
+
+def _read(arguments: Sequence[str]) -> _Search:
+    options = list(takewhile(_OPTIONS.__contains__, arguments))
+    rest = arguments[len(options) :]
+    tops = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), rest))
+    terms = []
+    words = iter(rest[len(tops) :])
+    for word in words:
+        if word in _RUNS:
+            terms.append([word, *takewhile(lambda each: each not in (";", "+"), words)])
+        elif _VALUED_TESTS.fullmatch(word):
+            terms.append([word, next(words, UNKNOWN)])
+        else:
+            terms.append([word])
+    return _Search(options, tops or ["."], terms)
+
+
+def _reaching(actions: list[list[str]], search: _Search, folder: str, places: Places) -> list[str]:
+    """Gives the paths that reach those actions, or with none given, the end of the expression."""
+    argv = _dry_run(actions, search, folder, places)
+    if argv and (paths := places.ask_find(folder, argv)) is not None:
+        return paths
+    tests = list(takewhile(lambda term: term[0] not in _RUNS, search.terms))
+    return [*_in_git_folder(search.tops, tests, folder, places), *_globs(search.tops, tests)]
+
+
+def _dry_run(
+    actions: list[list[str]], search: _Search, folder: str, places: Places
+) -> list[str] | None:
+    """Gives arguments with which `find` only prints. None if it cannot be asked."""
+    tops = []
+    for top in search.tops:
+        whole = absolute(folder, top)
+        if not places.is_ours(places.resolve(whole)):
+            return None
+        if "*" in top:
+            tops += [
+                posixpath.join(".", posixpath.relpath(p, folder)) for p in places.expand(whole)
+            ]
+        else:
+            tops.append(top)
+    expression = []
+    for term in search.terms:
+        if any(term is action for action in actions):
+            expression.append("-print0")
+        elif term[0] in (*_RUNS, *_PRINTS, "-delete", "-ls"):
+            expression.append("-true")
+        elif _PLAIN_TESTS.fullmatch(term[0]) or _VALUED_TESTS.fullmatch(term[0]):
+            expression += term
+        else:
+            return None
+    if not actions:
+        expression = ["(", *(expression or ["-true"]), ")", "-print0"]
+    if ["-delete"] in search.terms:  # It implies `-depth`, under which `-prune` spares nothing.
+        expression.insert(0, "-depth")
+    argv = [*search.options, *tops, *expression]
+    if not tops or any(UNKNOWN in word for word in argv):
+        return None
+    return argv
+
+
+def _globs(tops: list[str], tests: list[list[str]]) -> list[str]:
+    """Any test but one of the name leaves it unknown which of a folder's files they are."""
+    names: list[str] = []
+    depth, is_narrowed = "**/", False
+    for test in tests:
+        if test[0] in _NAME_TESTS:
+            names.append(test[1])
+        elif test == ["-maxdepth", "1"]:
+            depth = ""
+        elif test == ["-type", "l"] or test[0] not in (
+            *_NEUTRAL,
+            "-type",
+            "-mindepth",
+            "-maxdepth",
+        ):
+            is_narrowed = True
+    if is_narrowed:
+        names, depth = [f"{UNKNOWN}/{name}" for name in names] or [UNKNOWN], "**/"
+    return [f"{top.rstrip('/')}/{depth}{name}" for top in tops for name in names or ["*"]]
+
+
+def _in_git_folder(
+    tops: list[str], tests: list[list[str]], folder: str, places: Places
+) -> list[str]:
+    """Gives the files of the project's `.git` that the tests do not plainly leave out."""
+    if places.root not in (places.resolve(absolute(folder, top)) for top in tops):
+        return []
+    names = []
+    for before, test in zip([[""], *tests], tests, strict=False):
+        is_negated = before[0] in _NEGATIONS
+        if test in (["-empty"], ["-type", "l"], ["-maxdepth", "1"]) and not is_negated:
+            return []
+        if test[0] in _PATH_TESTS and (not is_negated or _fits_git(test[1])):
+            return []
+        if test[0] in _NAME_TESTS and not is_negated:
+            names.append(test[1])
+    return [
+        f"{places.root}/.git/{file}"
+        for file in _IN_EVERY_REPO
+        if any(fnmatchcase(posixpath.basename(file), name) for name in names or ["*"])
+    ]
+
+
+def _fits_git(pattern: str) -> bool:
+    return "git" in pattern or fnmatchcase("./.git/HEAD", pattern)

@@ -1,11 +1,11 @@
 """The git commands whose loss no checkpoint brings back."""
 
-import posixpath
 from collections.abc import Sequence
 
 from stepwatch.model.text import listed
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
+from stepwatch.rules.gates.git_files import cleaned, only_in_worktree
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
 from stepwatch.rules.gates.writers import git_command
 
@@ -39,12 +39,25 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
             return "expires the reflog, by which lost commits are found"
         case "gc" | "prune" if {"now", "all"} & {*given.values("--prune")} or verb == "prune":
             return None if given.has("-n") else "prunes the commits that no branch holds"
+        case "worktree" if first == "remove":
+            return _worktree(given, earlier, folder, places)
         case "filter-branch" | "filter-repo" if not given.has("--analyze --version"):
             return f"rewrites the repo's history with git {verb}"
     if places.is_outside(folder):
         where = f"{places.shown(folder)}, outside the project"
         return f"discards changes in {where}" if _discards(verb, given, rest) else None
-    return _clean(given, folder, places) if verb == "clean" and not given.has("-n") else None
+    if verb != "clean" or given.has("-n"):
+        return None
+    if any(map(_takes_ignore_rules, before)):
+        given = Arguments(["-x", *rest], "-e --exclude")
+    lost = [places.shown(path) for path in cleaned(given, folder, places) if places.unsaved(path)]
+    return f"deletes {listed(lost)}, which no checkpoint has" if lost else None
+
+
+def _takes_ignore_rules(command: Command) -> bool:
+    """Whether it takes a `.gitignore` away, after which a plain clean takes what that spared."""
+    names_one = any(word.endswith(".gitignore") for word in command.words)
+    return names_one and command.name in ("rm", "mv", ">")
 
 
 def _push(given: Arguments) -> str | None:
@@ -126,22 +139,20 @@ def _discards(verb: str, given: Arguments, rest: list[str]) -> bool:
     return False
 
 
-def _clean(given: Arguments, folder: str, places: Places) -> str | None:
-    options = [f"--exclude={pattern}" for pattern in given.values("-e --exclude")]
-    if given.has("-X"):
-        options += ["--ignored", "--exclude-standard", "--directory"]
-    elif not given.has("-x"):
-        options.append("--exclude-standard")
-    else:  # A folder is listed whole even if it holds something that is spared.
-        options.append("--exclude=node_modules" if options else "--directory")
-    names = places.ask_git(folder, "ls-files", "-z", "--others", *options, "--", *given.operands)
-    takes_folders, takes_repos = given.has("-d") or given.operands, given.values("-f --force")[1:]
-    lost = []
-    for name in (names or "").split("\0")[:-1]:
-        path = absolute(folder, name)
-        if name.endswith("/") and not takes_folders:
-            continue
-        is_spared = not takes_repos and places.is_folder(posixpath.join(path, ".git"))
-        if not is_spared and places.unsaved(path):
-            lost.append(places.shown(path))
-    return f"deletes {listed(lost)}, which no checkpoint has" if lost else None
+def _worktree(given: Arguments, earlier: _Earlier, folder: str, places: Places) -> str | None:
+    """No checkpoint has another worktree's files. Without force, git spares all but the ignored."""
+    is_forced = given.has("-f --force")
+    for name in given.operands[1:]:
+        tree = places.resolve(absolute(folder, name))
+        if tree not in places.worktrees:  # git takes the end of a worktree's path too.
+            tree = next((one for one in places.worktrees if one.endswith(f"/{name}")), tree)
+        lost = None
+        if UNKNOWN not in tree:
+            lost = only_in_worktree(tree, places, with_changes=is_forced)
+        shown = places.shown(tree)
+        if lost:
+            return f"deletes the worktree {shown} with {listed(lost)}, which no checkpoint has"
+        is_new = any(verb == "worktree" and {"add", name} <= {*rest} for verb, rest in earlier)
+        if lost is None and is_forced and not (is_new or places.is_scratch(tree)):
+            return f"deletes the worktree {shown}, with any work that is not committed"
+    return None

@@ -2,14 +2,18 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from stepwatch import system
+from stepwatch.rules.gates.git_files import only_in_worktree
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, usual_folders, within
 from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
+from stepwatch.rules.gates.spelling import Spelling
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import CACHE_MARKERS
 from stepwatch.store.trees import Gap
@@ -17,6 +21,7 @@ from stepwatch.store.worktree import AGENT_SETTINGS
 
 _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
+_FIND_SECONDS = 3
 _MOST_HOPS = 40
 """Links in one path, as Linux allows. More are a circle."""
 
@@ -35,13 +40,23 @@ _HARMLESS = (Gap.SPECIAL, Gap.WORKTREE, Gap.EXCLUDED)
 class LivePlaces(Places):
     gaps: Mapping[bytes, Gap] = field(default_factory=dict, compare=False, repr=False)
     since: float = 0.0
+    spelling: Spelling = field(default_factory=Spelling, compare=False, repr=False)
+    found: dict[tuple[str, ...], list[str] | None] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+    """What `find` has answered, since each gate reads the call anew."""
+
+    def spelt(self, path: str) -> str:
+        if self.folds_case:
+            return self.spelling.of_path(path)
+        return path
 
     def resolve(self, path: str) -> str:
         if not path.startswith("/"):
             return path
         real, left, hops = "/", path.split("/")[::-1], 0
         while left:
-            here = os.path.normpath(os.path.join(real, left.pop()))
+            here = self.spelt(os.path.normpath(os.path.join(real, left.pop())))
             if hops < _MOST_HOPS and (target := self.link_at(here)):
                 left += target.split("/")[::-1]
                 real, hops = "/" if target.startswith("/") else real, hops + 1
@@ -63,7 +78,11 @@ class LivePlaces(Places):
         path = absolute(self.root, path)
         if not os.path.lexists(path):
             return False
-        if within(self.root, path) or ".git" in self.named(path).split("/"):
+        if within(self.root, path):
+            return True
+        if ".git" in self.named(path).split("/"):
+            return not os.path.isdir(path) or any(files for _, _, files in os.walk(path))
+        if any(within(tree, path) and only_in_worktree(tree, self) for tree in self.worktrees):
             return True
         if not within(path, self.root):  # Of a repo's worktrees, one holds the history of all.
             return os.path.isdir(f"{path}/.git")
@@ -96,7 +115,7 @@ class LivePlaces(Places):
         return os.path.isfile(path) and os.path.getmtime(path) < self.since
 
     def is_folder(self, path: str) -> bool:
-        real = self.resolve(path) if self.relinked else path
+        real = self.resolve(path) if self.relinked else self.spelt(path)
         return os.path.isdir(real) and not (real in self.relinked and os.path.islink(real))
 
     def expand(self, pattern: str) -> list[str]:
@@ -135,6 +154,37 @@ class LivePlaces(Places):
             return ""
         return os.fsdecode(ask_project(Path(folder), *argv) or b"")
 
+    def ask_find(self, folder: str, argv: Sequence[str]) -> list[str] | None:
+        key = (folder, *argv)
+        if key not in self.found:
+            self.found[key] = self._run_find(self.resolve(folder), argv)
+        return self.found[key]
+
+    def _run_find(self, folder: str, argv: Sequence[str]) -> list[str] | None:
+        try:
+            printed = subprocess.check_output(
+                ["find", *argv],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_FIND_SECONDS,
+            )
+        except (OSError, ValueError, subprocess.SubprocessError):
+            return None
+        paths = os.fsdecode(printed).split("\0")[:-1]
+        paths.sort(key=lambda path: self._rank(os.path.normpath(os.path.join(folder, path))))
+        return paths[:_MOST]
+
+    def _rank(self, path: str) -> int:
+        """Orders paths by what their loss would cost, since only the first are looked at."""
+        names = self.named(path).split("/")
+        if ".git" in names:
+            return 0 if "objects" in names else 1
+        for end, name in enumerate(names, 1):
+            if os.fsencode("/".join(names[:end])) in self.gaps:
+                return 4 if is_rebuildable(name) else 2
+        return 3
+
 
 def _holds_data(path: str) -> bool:
     """An empty file, a link and a compiled program do not."""
@@ -161,10 +211,25 @@ def live_places(
 
     A file that no checkpoint has may be overwritten unasked if this run has written it before.
     """
-    top, home = os.path.realpath(root), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    folds_case, spelling = system.folds_case(root), Spelling()
+
+    def real(path: str | Path) -> str:
+        resolved = os.path.realpath(os.path.join(root, path))
+        return spelling.of_path(resolved) if folds_case else resolved
+
+    home = real(env.get("HOME") or os.path.expanduser("~"))
     named = [f"{env[name]}/{below}" for name, below in _VARIABLES.items() if env.get(name)]
-    folders = map(os.path.realpath, filter(os.path.isabs, (*usual_folders(home), *named)))
+    folders = map(real, filter(os.path.isabs, (*usual_folders(home), *named)))
     inside = tuple(dict.fromkeys(folder for folder in folders if folder not in ("/", home)))
-    others = tuple(os.path.realpath(os.path.join(top, path)) for path in worktrees)
-    start = os.path.realpath(os.path.join(top, cwd))
-    return LivePlaces(top, home, start, inside, others, env, gaps=gaps, since=since)
+    return LivePlaces(
+        root=real("."),
+        home=home,
+        cwd=real(cwd),
+        inside=inside,
+        worktrees=tuple(map(real, worktrees)),
+        variables=env,
+        folds_case=folds_case,
+        gaps=gaps,
+        since=since,
+        spelling=spelling,
+    )

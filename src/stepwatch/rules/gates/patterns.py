@@ -10,7 +10,10 @@ from functools import lru_cache
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Pattern
 from stepwatch.readers.shell.syntax import program_name
+from stepwatch.rules.gates.cmdlets import CMDLETS
+from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.writers import git_command
 from stepwatch.rules.gates.writes import may_write
@@ -22,7 +25,7 @@ def matches(pattern: Pattern, call: Call, places: Places) -> bool:
     tool = pattern.tool.lower()
     if tool and tool != call.action and not fnmatchcase(call.tool.lower(), tool):
         return False
-    if pattern.matches and not re.search(pattern.matches, call.command or call.input):
+    if pattern.matches and not re.search(pattern.matches, command_line(call) or call.input):
         return False
     if pattern.command and not _runs(pattern.command, call, places):
         return False
@@ -34,14 +37,17 @@ def covered(globs: Sequence[str], paths: Sequence[str], places: Places) -> list[
 
     Only a glob that starts with `/` or `~/` can name a path outside the project.
     """
-    at_home = (places.home + glob[1:] for glob in globs if glob.startswith("~/"))
+    globs = [places.comparable(glob) for glob in globs]
+    home = places.comparable(places.home)
+    at_home = (home + glob[1:] for glob in globs if glob.startswith("~/"))
     inner = _rules(tuple(globs))
     outer = _rules((*(glob for glob in globs if glob.startswith("/")), *at_home))
     return [
         path
         for path in paths
         if (outer if path.startswith("/") else inner).covers(
-            os.fsencode(path.lstrip("/")), places.is_folder(os.path.join(places.root, path))
+            os.fsencode(places.comparable(path.lstrip("/"))),
+            places.is_folder(os.path.join(places.root, path)),
         )
     ]
 
@@ -54,7 +60,7 @@ def _rules(globs: tuple[str, ...]) -> Rules:
 def allowing(pattern: Pattern, places: Places) -> Places | None:
     """In which what the pattern names is passed over. None if it names the whole call."""
     if glob := pattern.command:
-        commands = *places.allowed_commands, lambda command: _fits(glob, command, places)
+        commands = *places.allowed_commands, lambda command: _allows(glob, command, places)
         return replace(places, allowed_commands=commands)
     if glob := pattern.path:
         paths = *places.allowed_paths, lambda path: bool(covered([glob], [path], places))
@@ -62,25 +68,52 @@ def allowing(pattern: Pattern, places: Places) -> Places | None:
     return None
 
 
+def may_allow(pattern: Pattern, call: Call, places: Places) -> bool:
+    """Whether a pattern that matches the call names a command that the call is sure to run.
+
+    An unknown wrapper may change what a command does, so nothing is allowed through one.
+    """
+    if not pattern.command:
+        return True
+    return any(_allows(pattern.command, each, places) for each in commands_of(call, places))
+
+
+def _allows(glob: str, command: Command, places: Places) -> bool:
+    return _fits(glob, command.wrapper or command, places)
+
+
 def _runs(glob: str, call: Call, places: Places) -> bool:
-    return any(_fits(glob, command, places) for command in commands_of(call, places))
+    return any(
+        _fits(glob, each, places)
+        for command in commands_of(call, places)
+        for each in (command, *run_elsewhere(command))
+    )
 
 
 def _fits(glob: str, command: Command, places: Places) -> bool:
-    glob, lines = " ".join(glob.split()), _spellings(command, places)
+    program, *arguments = glob.split() or [""]
+    glob = " ".join([_comparable(program, places), *arguments])
+    lines = _spellings(command, places)
     return any(fnmatchcase(line, glob) or fnmatchcase(line, f"{glob} *") for line in lines)
+
+
+def _comparable(program: str, places: Places) -> str:
+    """A cmdlet's name has no case on any disk."""
+    if program.lower() in CMDLETS:
+        return program.lower()
+    return places.comparable(program)
 
 
 def _spellings(command: Command, places: Places) -> Iterator[str]:
     """With each of its wrappers and without, and with its program's folder and without."""
     if not command.wrapped:
         return
-    wrappers = max(len(command.wrapped) - len(command.words), 0)
-    forms = [command.words, *(command.wrapped[n:] for n in range(wrappers))]
+    starts = range(command.program_at + 1)
+    forms = [command.words, *(command.wrapped[start:] for start in starts)]
     if command.name == "git":
         _, verb, rest = git_command(command)
         forms.append(["git", verb, *rest])
     for first, *rest in forms:
         for name in {first, first.removeprefix("./"), os.path.basename(first), program_name(first)}:
-            line = " ".join([name, *rest])
+            line = " ".join([_comparable(name, places), *rest])
             yield from {line, line.replace(f" {places.home}", " ~")}

@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from stepwatch import system
 from stepwatch.model.run import Run
 
 if TYPE_CHECKING:
@@ -53,6 +54,18 @@ class Places:
     """The links that the call's earlier commands make, and with no target what they take away."""
     moved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """By where those commands have moved it to: where each path lies until the call runs."""
+    folds_case: bool = False
+    """The project's disk takes `A` and `a` for the same name."""
+
+    def comparable(self, name: str) -> str:
+        """Gives one form for all the names that the disk takes for this one."""
+        if self.folds_case:
+            return system.folded(name)
+        return name
+
+    def spelt(self, path: str) -> str:
+        """Gives the path with each name that exists spelt as the disk has it."""
+        return path
 
     def resolve(self, path: str) -> str:
         """With its links followed."""
@@ -93,6 +106,10 @@ class Places:
 
     def ask_git(self, folder: str, *argv: str) -> str | None:
         """What a reading command prints, which is nothing if it fails. None if none can run."""
+        return None
+
+    def ask_find(self, folder: str, argv: Sequence[str]) -> list[str] | None:
+        """The paths that a `find` prints with `-print0`. None if it cannot run, or fails."""
         return None
 
     def named(self, path: str) -> str:

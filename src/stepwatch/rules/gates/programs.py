@@ -2,7 +2,7 @@
 
 import re
 
-from stepwatch.readers.shell.syntax import SHELLS, inline_script, operands, program_name
+from stepwatch.readers.shell.syntax import SHELLS, inline_script, operands
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command, reads_script
 from stepwatch.rules.gates.deeds import (
@@ -11,25 +11,33 @@ from stepwatch.rules.gates.deeds import (
     DELETES,
     DOWNLOADERS,
     PROGRAMS,
-    VOLUMES,
+    SHUTS_DOWN,
+    deed_by_option,
     deed_of,
+    names_a_wipe,
 )
 from stepwatch.rules.gates.places import UNKNOWN
+from stepwatch.rules.gates.wrappers import subcommands
 
 _FILE_CLIENTS = ("sqlite3", "duckdb")
 _WIPES = re.compile(
     r"(?:^|[;\n])\s*(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
-    r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\(\{\}\)",
+    r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{\s*\})?\)",
     re.IGNORECASE,
 )
 _FOR_TESTS = re.compile(r"(?:^|[\W_])(?:test|testing|te?mp|scratch)(?:db)?(?:$|[\W_\d])", re.I)
+_TEST_ENVIRONMENTS = ("RAILS_ENV=test", "MIX_ENV=test")
+"""These frameworks keep a database of its own for each environment."""
+_DATABASE_VARIABLE = re.compile(r"\w*(?:DATABASE|DB)\w*=|.*://")
 _VALUED = (
     "-C -c -f -n -p -R -w -F -H -h -U -u --prefix --cwd --dir --filter --workspace --directory"
     " --project --file --repo --namespace --context --kubeconfig --profile --region --env-file"
     " --endpoint-url --project-name"
 )
-_HARMLESS = re.compile(r"--(?:help|version|dry-?run(?:=(?!false|none).*)?|list|preview-only)")
-_INTERPRETERS = (*SHELLS, "python", "node", "perl", "ruby", "php")
+_HARMLESS = re.compile(
+    r"--(?:help|version|dry-?run(?:=(?!false|none).*)?|list|preview-only|pretend|dump-sql)"
+)
+_INTERPRETERS = (*SHELLS, "pwsh", "python", "node", "perl", "ruby", "php")
 
 
 def program_loss(command: Command) -> str | None:
@@ -37,28 +45,41 @@ def program_loss(command: Command) -> str | None:
     name, rest = command.name, command.words[1:]
     if _runs_download(command):
         return "runs a script straight from a download"
-    if name in ("python", "php") and operands(rest)[:1] != []:
-        name, rest = program_name(operands(rest)[0]), rest[rest.index(operands(rest)[0]) + 1 :]
-    name = "mkfs" if name.startswith("mkfs.") else name
-    if name not in PROGRAMS or any(map(_HARMLESS.fullmatch, rest)):
+    name = "mkfs" if name.startswith("mkfs.") else name.lower()
+    if any(map(_HARMLESS.fullmatch, rest)):
         return None
     names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
-    deed = _deed(name, names, rest, command.text)
-    if deed == DATABASE and _FOR_TESTS.search(" ".join([*command.wrapped, command.text])):
+    deed = _deed(name, names, rest, command.text) if name in PROGRAMS else None
+    if not deed and name not in (*CLIENTS, ">", ">>") and names_a_wipe(subcommands(command.words)):
+        deed = DATABASE
+    if deed == DATABASE and _is_for_tests(command):
         return None
+    if command.wrapper and deed and (deed == SHUTS_DOWN or not rest):
+        return None  # A lone word such as `shutdown` is more likely a name than a command.
     said = " ".join([name, *names[: 0 if name in CLIENTS else 2]]).replace(UNKNOWN, "…")
     return deed and f"{deed} with {said}"
+
+
+def _is_for_tests(command: Command) -> bool:
+    """Whether the database that it wipes is named as one for tests.
+
+    The name of an environment is not enough: with no settings of its own, `--env=testing` wipes
+    the usual database.
+    """
+    if command.name in (*CLIENTS, "dropdb", "mysqladmin"):
+        return bool(_FOR_TESTS.search(" ".join([*command.wrapped, command.text])))
+    words = (command.wrapper or command).wrapped
+    if any(word in _TEST_ENVIRONMENTS for word in words):
+        return True
+    return any(_DATABASE_VARIABLE.match(word) and _FOR_TESTS.search(word) for word in words)
 
 
 def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None:
     given, line = Arguments(rest), " ".join(names)
     if name in CLIENTS:
         return DATABASE if wipes(rest, text) else None
-    clears = name in ("docker", "podman", "docker-compose") and {"down", "prune"} & {*names[:2]}
-    if clears and given.has("--volumes -v"):
-        return VOLUMES
-    if name == "prisma" and given.has("--force-reset --accept-data-loss"):
-        return DATABASE
+    if deed := deed_by_option(name, line, given):
+        return deed
     if name == "crontab":
         return "deletes the user's scheduled jobs" if given.has("-r") else None
     if name == "rsync" or line.startswith("s3 sync"):
@@ -73,7 +94,7 @@ def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None
 
 def wipes(arguments: list[str], text: str) -> bool:
     """A statement among them drops or empties a table."""
-    statements = (re.sub(r"^(?:--\w+=|-[ce])", "", word) for word in (*arguments, text))
+    statements = (re.sub(r"^(?:--\w+=|-[ceqQ])", "", word) for word in (*arguments, text))
     return any(map(_WIPES.search, statements))
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from stepwatch.model.calls import MAIN, Action, Outcome
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.policy import Ruling
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.readers.shell.line import UNKNOWN_FOLDER, read_line
+from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, is_powershell
 from stepwatch.rules.gates.cues import Cues
 from stepwatch.rules.gates.places import UNKNOWN, absolute, places_of
 
@@ -29,15 +30,26 @@ class _Asked:
     def catch_up(self, steps: list[Step]) -> None:
         for step in steps[self.seen :]:
             call = step.call
-            if call.command:
-                may_ask = self._cues.in_command(call)
-            else:
-                may_ask = call.action is Action.WRITE and self._cues.in_paths(call.paths)
-            if may_ask and (ruling := self._ruling(step, steps)):
+            ruling = self._ruling(step, steps) if self._may_ask(call) else None
+            if ruling := ruling or self._open_shell(call):
                 self.found.append(
                     Finding(ruling.kind, Level.HOLD, step.n, ruling.reason, ruling.path)
                 )
         self.seen = len(steps)
+
+    def _may_ask(self, call: Call) -> bool:
+        if call.command and not is_powershell(call):
+            return self._cues.in_command(call)
+        if call.action is Action.WRITE:
+            return self._cues.in_paths(call.paths)
+        return call.action is Action.COMMAND
+
+    def _open_shell(self, call: Call) -> Ruling | None:
+        if self._format in TYPE_WITHOUT_HOOKS and self._cues.may_open_shell(call.command or ""):
+            from stepwatch.rules.gates.open_shells import open_shell
+
+            return open_shell(call, self._places)
+        return None
 
     def _ruling(self, step: Step, steps: list[Step]) -> Ruling | None:
         from stepwatch.rules.gates.danger import danger

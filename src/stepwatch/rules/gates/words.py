@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 from stepwatch.readers.shell.syntax import word_of
+from stepwatch.rules.gates.find import found_by
 from stepwatch.rules.gates.places import NO_HOME, UNKNOWN, Places, absolute
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class Shell:
     came_from: tuple[str, ...] = ()
     has_sourced: bool = False
     """Any variable may have been set."""
+    is_powershell: bool = False
 
     def child(self) -> Self:
         return replace(self, variables=dict(self.variables))
@@ -36,6 +38,8 @@ class Shell:
         kind = node.type
         if kind == "command_name" and node.named_children:
             return self.words(node.named_children[0])
+        if kind == "command_substitution" and (found := self._found(node)):
+            return found
         word = self.word(node)
         if kind in ("simple_expansion", "expansion") or source(node) == '"$@"':
             return word.split()[:_MOST]
@@ -44,6 +48,16 @@ class Shell:
         if kind == "concatenation" and any(source(part) == "{" for part in node.children):
             return [self._at_home(each) for each in _alternatives(word)]
         return [word]
+
+    def _found(self, substitution: "Node") -> list[str]:
+        """Gives the paths that `$(find …)` stands for, and none for any other command."""
+        if [child.type for child in substitution.named_children] != ["command"]:
+            return []
+        parts = substitution.named_children[0].named_children
+        if source(parts[0]) != "find":
+            return []
+        arguments = [word for part in parts[1:] for word in self.words(part)]
+        return found_by(arguments, self.folder, self.places)
 
     def word(self, node: "Node") -> str:
         text = self._text(node)

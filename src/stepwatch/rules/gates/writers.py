@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from stepwatch.readers.shell.checks import inline_code
+from stepwatch.readers.shell.sed import edited_files
 from stepwatch.readers.shell.writes import IN_PLACE, code_writes
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
@@ -63,6 +64,8 @@ _OTHERS = (
     " perl ruby awk gawk tar patch git python node"
 )
 WRITERS = frozenset({*_OTHERS.split(), *_OUTPUTS})
+_COMMON_SUBCOMMANDS = ("install", "patch")
+"""After an unknown program, these are far more often its own subcommands."""
 
 
 def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]:
@@ -70,6 +73,8 @@ def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]
     if name in (">", ">>"):
         return _each(rest, How.EDIT if name == ">>" else How.REPLACE)
     if name not in WRITERS or "--help" in rest or "--dry-run" in rest:
+        return []
+    if command.wrapper and name in _COMMON_SUBCOMMANDS:
         return []
     match name:
         case "rm" | "unlink" | "shred" | "rimraf":
@@ -113,9 +118,11 @@ def _edited(name: str, rest: list[str]) -> list[str]:
     if name in ("awk", "gawk"):
         given = Arguments(rest, "-i -v -F -f")
         return given.operands[not given.has("-f") :] if "inplace" in given.values("-i") else []
+    if name in ("sed", "gsed"):
+        return edited_files(rest)
     if not any(map(IN_PLACE.fullmatch, rest)):
         return []
-    scripts = "-e -f --expression --file" if "sed" in name else "-e -E"
+    scripts = "-e -E"
     plain = [word for word in rest if not re.match(r"-[a-zA-Z0]*i[^e]", word)]
     given = Arguments(plain, scripts)
     return given.operands[not given.has(scripts) :]

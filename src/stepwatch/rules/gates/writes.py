@@ -84,7 +84,7 @@ def by_tool(call: Call, places: Places) -> Iterator[Write]:
 
 def by_command(command: Command, places: Places) -> Iterator[Write]:
     for write in writes_of(command, lambda path: places.is_folder(absolute(command.folder, path))):
-        whole = absolute(command.folder, write.path)
+        whole = places.spelt(absolute(command.folder, write.path))
         if _STREAM.match(whole) and not DISK.match(whole):
             continue
         follows = (write.how in _THROUGH and not write.displaces) or write.path.endswith("/")
@@ -98,7 +98,7 @@ def by_command(command: Command, places: Places) -> Iterator[Write]:
 def _entry(path: str, places: Places) -> str:
     """With the links followed that lead to it, and not its own."""
     folder, name = posixpath.split(path)
-    return posixpath.join(places.resolve(folder), name)
+    return places.spelt(posixpath.join(places.resolve(folder), name))
 
 
 def _is_allowed(path: str, places: Places) -> bool:

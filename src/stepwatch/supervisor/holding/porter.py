@@ -4,14 +4,19 @@ import asyncio
 import os
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from stepwatch.agents.hooks import Hook
-from stepwatch.model.calls import Call
+from stepwatch.model.calls import Action, Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
+from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, command_line
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.live import live_places
-from stepwatch.rules.gates.patterns import allowing, matches
+from stepwatch.rules.gates.open_shells import open_shell
+from stepwatch.rules.gates.patterns import allowing, matches, may_allow
 from stepwatch.rules.gates.places import Places
+from stepwatch.rules.gates.prompted import Prompted
 from stepwatch.rules.gates.writes import written
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.holding.gate_script import ask_script
@@ -26,6 +31,7 @@ class Porter:
         self._gaps: tuple[str, dict[bytes, Gap]] = "", {}
         self.will_ask: Callable[[Hook], bool] = lambda hook: False
         """Whether the agent's own permission prompt will."""
+        self.prompted = Prompted()
 
     def places(self, hook: Hook) -> Places:
         space, now = self._space, self._run.checkpoint
@@ -48,29 +54,44 @@ class Porter:
                 return Ruling(Decision.DENY, "protected", reason, protected)
         question = None
         for gate in contract.gates:
-            if gate.name in muted or not matches(gate.pattern, call, places):
+            if gate.name in muted:
+                continue
+            if not await asyncio.to_thread(matches, gate.pattern, call, places):
                 continue
             ruling = await self._by_script(gate, call) if gate.script else _by_pattern(gate)
             if ruling and ruling.decision == Decision.DENY:  # No approval may get round it.
                 return ruling
             if ruling and ruling.decision == Decision.ASK:
                 question = question or ruling
-            elif ruling and (rest := None if gate.script else allowing(gate.pattern, places)):
+            elif ruling is None or not may_allow(gate.pattern, call, places):
+                continue
+            elif not gate.script and (rest := allowing(gate.pattern, places)):
                 places = rest
-            elif ruling:
+            else:
                 return question
-        if question:
-            return question
-        found = await asyncio.to_thread(dangers, call, places)
-        ruling = next((one for one in found if one.kind not in muted), None)
-        is_asked = ruling is not None and bool(await asyncio.to_thread(self.will_ask, hook))
-        return None if is_asked else ruling
+        return question or await asyncio.to_thread(self._by_built_in_gates, hook, call, places)
+
+    def _by_built_in_gates(self, hook: Hook, call: Call, places: Places) -> Ruling | None:
+        muted = self._run.meter.muted
+        ruling = next((one for one in dangers(call, places) if one.kind not in muted), None)
+        if ruling and not self._is_left_to_agent(hook, call, places):
+            return ruling
+        if self._run.info.format in TYPE_WITHOUT_HOOKS:
+            return open_shell(call, places)
+        return None
+
+    def _is_left_to_agent(self, hook: Hook, call: Call, places: Places) -> bool:
+        """Whether the agent's own prompt is sure to ask about the call."""
+        if call.command is None and call.action != Action.WRITE:
+            return False  # Its rules are known only for its own shell and file tools.
+        return not self.prompted.may_be_granted(call, places) and self.will_ask(hook)
 
     async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
         project = self._space.project
         if gate.script in unseen_commands(project, self._run.ledger.contract):
             reason = f'needs the script of "{gate.name}", which you have not seen yet (C shows it)'
             return Ruling(Decision.ASK, gate.name, reason)
+        call = replace(call, command=command_line(call) or call.command)
         return await ask_script(gate, call, len(self._run.steps) + 1, project.root)
 
 

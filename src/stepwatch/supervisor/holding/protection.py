@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from stepwatch import system
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Contract
@@ -25,23 +26,33 @@ class Protection:
     def __init__(self, space: Workspace, caught: Callable[[Finding], None]) -> None:
         self._space, self._run, self._caught = space, space.run, caught
         self._contract: Contract | None = None
-        self._patterns, self._scripts = Rules(()), set[str]()
+        self._patterns, self._scripts = Rules(()), set[bytes]()
+        self._folds_case = system.folds_case(space.project.root)
         space.recorder.listeners.append(self._hear)
 
     @property
     def is_on(self) -> bool:
         contract = self._run.ledger.contract
         if contract is not self._contract:
-            self._contract, self._patterns = contract, Rules(map(str.encode, contract.protect))
-            self._scripts = {name for gate in contract.gates for name in _named(gate.script)}
+            self._contract = contract
+            self._patterns = Rules(self._comparable(glob) for glob in contract.protect)
+            names = (name for gate in contract.gates for name in _named(gate.script))
+            self._scripts = set(map(self._comparable, names))
         return bool(contract.protect or contract.manner.is_strict or self._scripts)
 
+    def _comparable(self, name: str | bytes) -> bytes:
+        """Gives one form for all the names that the project's disk takes for this one."""
+        if self._folds_case:
+            name = system.folded(os.fsdecode(name))
+        return os.fsencode(name)
+
     def _protects(self, path: bytes) -> bool:
-        if self._patterns.covers(path):
+        if self._patterns.covers(self._comparable(path)):
             return True
         run, name = self._run, path_text(path)
         is_strict = run.ledger.contract.manner.is_strict
-        if not (run.start and (is_strict or name in self._scripts)):
+        is_script = self._comparable(path) in self._scripts
+        if not (run.start and (is_strict or is_script)):
             return False
         entry, is_ignored = look_up(self._space.objects, run.start, path)
         if entry is None or entry.is_folder or is_ignored:
@@ -49,7 +60,7 @@ class Protection:
         from stepwatch.verify.runners.runner import Role
         from stepwatch.verify.tampering.roles import role_by_name
 
-        return name in (FILE, *self._scripts) or role_by_name(name) != Role.SOURCE
+        return is_script or name == FILE or role_by_name(name) != Role.SOURCE
 
     def covered(self, path: str) -> str | None:
         """The protected file that a write to this path, which may be a folder, would change."""
@@ -79,19 +90,21 @@ class Protection:
         trees = (start.tree, start.ignored) if globs else ()
         paths = {path_text(p) for tree in trees for p, one in walk(objects, tree) if not one.gap}
         for glob in globs:
-            if near := meant(glob, paths):
+            near = meant(glob, paths)
+            if near and self._comparable(near) != self._comparable(glob):
                 message = f'"{glob}" protects no file yet: did you mean "{near}"?'
                 yield Finding(UNPROTECTED, Level.WARN, None, message)
 
     def _unsaved(self, gaps: Iterable[bytes]) -> list[str]:
         """Those of the paths that no checkpoint has, in or under which something is protected."""
-        globs = [os.fsencode(glob.lstrip("/")) for glob in self._run.ledger.contract.protect]
-        return [
-            path_text(gap)
-            for gap in (gaps if self.is_on else ())
-            if not _is_cache(gap)
-            if self._patterns.covers(gap, True) or any(g.startswith(gap + b"/") for g in globs)
-        ]
+        globs = [self._comparable(glob.lstrip("/")) for glob in self._run.ledger.contract.protect]
+        unsaved = []
+        for gap in gaps if self.is_on else ():
+            name = self._comparable(gap)
+            holds_one = any(glob.startswith(name + b"/") for glob in globs)
+            if not _is_cache(gap) and (holds_one or self._patterns.covers(name, True)):
+                unsaved.append(path_text(gap))
+        return unsaved
 
     def _hear(self, event: ev.Event, _line: bytes) -> None:
         run = self._run

@@ -1,0 +1,71 @@
+"""The files that `git clean` and `git worktree remove` would delete, as git itself tells."""
+
+import filecmp
+import os
+from collections.abc import Iterator, Sequence
+
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
+
+_WOULD_REMOVE = "Would remove "
+
+
+def cleaned(given: Arguments, folder: str, places: Places) -> Iterator[str]:
+    """Gives the paths that `git clean` would delete with these arguments."""
+    options = [option for option in ("-d", "-x", "-X") if given.has(option)]
+    options += ["-f" for _ in given.values("-f --force")]
+    options += [f"--exclude={pattern}" for pattern in given.values("-e --exclude")]
+    paths: Sequence[str] = given.operands
+    if any(UNKNOWN in path for path in paths):
+        paths = ["."]
+    argv = ("-c", "core.quotePath=true", "clean", "--dry-run", *options, "--", *paths)
+    for line in (places.ask_git(folder, *argv) or "").splitlines():
+        if line.startswith(_WOULD_REMOVE):
+            yield absolute(folder, _unquoted(line.removeprefix(_WOULD_REMOVE)))
+
+
+def _unquoted(name: str) -> str:
+    """git quotes an unusual name as C does, byte by byte."""
+    if not name.startswith('"'):
+        return name
+    return os.fsdecode(name[1:-1].encode().decode("unicode_escape").encode("latin-1"))
+
+
+def only_in_worktree(tree: str, places: Places, *, with_changes: bool = True) -> list[str] | None:
+    """Names the work that would go with a worktree. None if git cannot be asked.
+
+    `git status` would run the repo's filters on changed files, so each is turned off.
+    """
+    filters = places.ask_git(tree, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    if filters is None or "=" in filters:  # `-c` cannot name such a filter.
+        return None
+    no_filters = [word for key in filters.split("\0")[:-1] for word in ("-c", f"{key}=")]
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored")
+    status = places.ask_git(tree, *no_filters, "status", *options, "--ignore-submodules=dirty")
+    lost = []
+    for entry in (status or "").split("\0")[:-1]:
+        state, name = entry[:2], entry[3:].rstrip("/")
+        if state.strip() == "D" or is_cache(name):
+            continue
+        if state == "!!":
+            is_lost = _is_own_data(name, tree, places.root)
+        else:
+            is_lost = with_changes and not os.path.islink(os.path.join(tree, name))
+        if is_lost:
+            lost.append(name)
+    elsewhere = ("--not", "--branches", "--remotes", "--tags", "--")
+    if places.ask_git(tree, "rev-list", "-1", "HEAD", *elsewhere):
+        lost.append("commits on no branch")
+    return lost
+
+
+def _is_own_data(name: str, tree: str, root: str) -> bool:
+    """Whether an ignored path is neither built, nor a link, nor a copy of the project's file."""
+    path, original = os.path.join(tree, name), os.path.join(root, name)
+    if is_rebuildable(os.path.basename(name)) or os.path.islink(path):
+        return False
+    try:
+        return not filecmp.cmp(path, original, shallow=False)
+    except OSError:
+        return True
