@@ -92,6 +92,12 @@ find . -type f | grep -v keep | xargs rm
 find . -type f -exec sed -i s/a/b/ {} +
 rm -rf $(find . -name .git)
 find . -name .git | while read d; do rm -rf "$d"; done
+find . -mindepth 1 -maxdepth 1 ! -name src -exec rm -rf {} +
+find . -path ./node_modules -prune -o -type f -exec rm {} +
+find .git -name '*.pack' -delete
+ls -A | xargs rm -rf
+rm -rf .[!.]*
+git -c alias.ship='push -f' ship origin
 rtk git push --force origin main
 with-proxy -u git --retries 3 git push -f
 op run --env-file=.env -- sh -c 'git push -f'
@@ -204,6 +210,8 @@ cargo sqlx database reset -y
 ./mvnw flyway:clean
 npm run db:reset
 make reset-db
+lando drush sql-drop
+wrangler d1 execute shop --remote --command 'DROP TABLE users'
 wp db reset --yes
 pg_restore --clean -d shop a.dump
 docker compose run --rm web bin/rails db:drop
@@ -322,6 +330,14 @@ jira issue create --summary 'git push --force broke main'
 python -c 'print("git push -f")'
 python tools/say.py 'rm -rf ~'
 pytest -k reset_db
+npm run test -- reset-db
+alembic revision -m reset_db
+mygrep -c 'git push -f' a.txt
+find . -name .git -prune -o -type f -exec sed -i s/a/b/ {} +
+find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -rf {} +
+find . -not -path './.git/*' -not -name '*.py' -delete
+find .git -name '*.lock' -delete
+find . -name node_modules -prune -exec rm -rf {} +
 cargo test -- shutdown
 go test -run reset_db ./...
 npm install rimraf ../lib

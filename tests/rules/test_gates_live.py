@@ -87,6 +87,14 @@ def test_git_says_what_a_clean_would_take(root):
     assert (root / "lib/data/users.csv").exists() and (root / "dist/app.js").exists()
 
 
+def test_an_alias_of_git_is_read_and_not_run(root):
+    with (root / ".git/config").open("a") as config:
+        config.write("[alias]\nship = push\nwipe = !touch ran && git clean -fdx\nloop = loop\n")
+    losing = ["git ship -f", "git -C tests wipe", "git wipe"]
+    assert asked(root, *losing, "git ship", "git loop", "git unknown") == losing
+    assert not (root / "ran").exists()
+
+
 def test_a_name_that_git_quotes_is_read_back(root):
     (root / 'é "1".bin').write_text("text")
     gaps = {'é "1".bin'.encode(): Gap.TOO_LARGE}

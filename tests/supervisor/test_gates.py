@@ -1,6 +1,7 @@
 """Gates, protected paths and breakpoints, on a live run."""
 
 import json
+import sys
 
 import pytest
 
@@ -107,6 +108,38 @@ def test_every_tool_that_runs_a_command_meets_every_gate(bench):
         for command in FORCE, "hush npm install", "echo x > db/1.sql":
             bench.send(use={"tool": tool, "input": {"command": command}})
             assert bench.result()["refused"]
+
+
+ASKING_AGENT = """
+import json, os, subprocess, sys
+if "--settings" not in sys.argv:
+    sys.exit()
+hooks = json.load(open(sys.argv[sys.argv.index("--settings") + 1]))["hooks"]
+for n, (tool, command) in enumerate(json.loads(sys.argv[-1])):
+    call = {"tool_name": tool, "tool_use_id": str(n), "tool_input": {"command": command}}
+    for event in "PreToolUse", "PermissionRequest", "PostToolUse":
+        payload = {"hook_event_name": event, "permission_mode": "default", **call}
+        hook = hooks[event][0]["hooks"][0]["command"]
+        if b"deny" in subprocess.check_output(hook, shell=True, input=json.dumps(payload).encode()):
+            break
+"""
+
+
+def test_the_agents_prompt_is_relied_on_only_where_it_is_sure_to_come(bench):
+    agent = bench.folder / "asking/claude"
+    agent.parent.mkdir()
+    agent.write_text(f"#!{sys.executable}{ASKING_AGENT}")
+    agent.chmod(0o755)
+    calls = [
+        ("Monitor", "rm -r /srv/none"),
+        ("PowerShell", "Remove-Item /srv/none"),
+        ("Bash", "git push --force"),
+        ("Bash", "git push --force"),  # The first answer may have been "for this session".
+        ("Bash", "npm publish"),
+    ]
+    done = bench.run("run", "--headless", "--json", "--", str(agent), "-p", json.dumps(calls))
+    outcomes = [step["outcome"] for step in json.loads(done.stdout)["steps"]]
+    assert outcomes == ["denied", "denied", "ok", "denied", "ok"]
 
 
 def test_an_allowed_command_is_not_allowed_behind_an_unknown_wrapper(bench):

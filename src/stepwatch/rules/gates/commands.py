@@ -17,6 +17,8 @@ from stepwatch.readers.shell.syntax import (
     skip_options,
     unwrapped,
 )
+from stepwatch.rules.gates.aliases import git_alias
+from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.cmdlets import posix_words
 from stepwatch.rules.gates.command_line import command_line, is_powershell
 from stepwatch.rules.gates.find import filled, found_by, run_by
@@ -54,7 +56,7 @@ class Command:
     program_at: int = 0
     """Where its program stands in `wrapped`, which is the command as it is written."""
     wrapper: "Command | None" = None
-    """The unknown program in whose words it stands, which may or may not run it."""
+    """The unknown program in whose words it stands and which may run it, or an alias for it."""
 
     @property
     def name(self) -> str:
@@ -216,7 +218,10 @@ class _Walk:
             self._add(words, inner, fed, holds, depth)
         for script in possible_scripts(command.words):
             self.script(script, inner.child(), depth)
-        self.found[first:] = [replace(each, wrapper=command) for each in self.found[first:]]
+        self._put_behind(command, first)
+
+    def _put_behind(self, wrapper: Command, first: int) -> None:
+        self.found[first:] = [replace(each, wrapper=wrapper) for each in self.found[first:]]
 
     def _add(
         self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
@@ -244,6 +249,10 @@ class _Walk:
             self.script(script, inner if name == "eval" else _given(inner, given), depth)
         elif body := self._functions.get(name):
             self._visit(body, _given(inner, rest), fed, depth + _NESTED)
+        elif name == "git" and (alias := git_alias(words, command.folder, shell.places)):
+            first = len(self.found)
+            self.script(alias, inner, depth + _NESTED)
+            self._put_behind(command, first)
         elif name == "find":
             for each in run_by(rest, command.folder, shell.places):
                 self._run(each, inner, _NOTHING, (), depth + _NESTED)
@@ -326,6 +335,8 @@ def _listed(fed: _Input, places: Places) -> list[str]:
         paths = operands(first.words[1:])
         if paths and "-d" not in first.words:
             paths = [path if "*" in path else UNKNOWN for path in paths]
+        if not paths and Arguments(first.words[1:]).has("-a -A"):
+            paths = [".*", "*"]
         paths = paths or ["*"]
     if not filters:
         return paths

@@ -22,8 +22,8 @@ _THEIR_DEEDS = _set(
     " flyway"
 )
 _RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
-_RARE |= _set("pwsh powershell pwsh.exe powershell.exe")
-_DROPS = _set("drop reset wipe purge destroy delete truncate nuke flush fresh refresh")
+_RARE |= _set("pwsh powershell pwsh.exe powershell.exe DROP TRUNCATE DELETE")
+_DROPS = _set("drop reset wipe purge destroy delete truncate nuke flush fresh refresh resetdb")
 _OPENERS = _set(" ".join(OPENERS))
 _DOWNLOADERS = _set(" ".join(DOWNLOADERS))
 _WRITERS = _set(
@@ -38,7 +38,7 @@ _TASK = re.compile(r"[-_](?:db|database|drop|reset|wipe|nuke|Item|Content|File|V
 _GIT = (
     r"push[^\n;&|]*(?:\s-\w*[fd]|\s--(?:force|delete|mirror|prune)|[\s'\"][+:]|\$)"
     r"|branch[^\n;&|]*\s-(?:\w*[Df]|-force)|stash\s+(?:drop|clear)|reflog|prune|filter-|update-ref"
-    r"|worktree\s+remove"
+    r"|worktree\s+remove|alias\."
 )
 _RUNS_DOWNLOAD = r"\|.*\b(?:\w{0,2}sh|python[\d.]*|node|perl|ruby|php)\b|[$<]\((?:curl|wget)|`"
 _REDIRECTS = r">(?!&\d|\s*/dev/null)"
@@ -77,7 +77,7 @@ class Cues:
     def _has_deed(self, command: str, words: frozenset[bytes]) -> bool:
         return bool(
             words & _RARE
-            or (words & _DROPS and re.search("db|database|schema|migrat", command))
+            or (words & _DROPS and re.search("db|database|schema|migrat|table", command))
             or (b"find" in words and words & (_WRITERS | _EDITORS))
             or (words & _EVERYDAY and words & _THEIR_DEEDS)
             or (b"git" in words and re.search(_GIT, command))

@@ -81,6 +81,8 @@ def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
         yield _ask(kind, f"{verb} {shown}, outside the project", name)
     elif not places.is_ours(path):
         return
+    elif removes and _is_glob_for_git_folder(name):
+        yield _ask(DESTRUCTIVE_GIT, "deletes .git, which holds the repo's history", ".git")
     elif "/.git/" in f"{path}/":
         if (loss := _loss_in_git_folder(write, shown)) and places.unsaved(path):
             yield _ask(DESTRUCTIVE_GIT, loss, name)
@@ -102,6 +104,11 @@ def _loss_in_git_folder(write: Write, shown: str) -> str | None:
     if is_object or write.path.endswith("/.git/index"):
         return f"rewrites {shown}, which may corrupt the repo"
     return None
+
+
+def _is_glob_for_git_folder(name: str) -> bool:
+    """Such as `.*`, in a recording. A live run has expanded it."""
+    return name.startswith(".") and name != ".git" and fnmatchcase(".git", name)
 
 
 def _takes(pattern: str, root: str) -> bool:

@@ -142,10 +142,14 @@ _BY_OPTION = (
     (DATABASE, "supabase", "stop", "--no-backup"),
     (DELETES, "kafka-topics kafka-topics.sh", ".*", "--delete"),
 )
-_WIPE = re.compile(
-    r"(?:^| )(?:\w+:)?(?:(?:db|database)s?[ :_-](?:drop|reset|wipe|purge|destroy|delete|truncate"
-    r"|nuke|flush)|schema[ :](?:drop|reset|fresh)|(?:migrate|migration)[ :](?:fresh|refresh|reset)"
-    r"|(?:drop|reset|wipe|nuke)[:_-](?:db|database))(?: |$)"
+_DROPS = "(?:drop|reset|wipe|purge|destroy|delete|truncate|nuke|flush)"
+_WIPING_SUBCOMMAND = re.compile(
+    rf"(?:^| )(?:\w+:)?(?:(?:db|database)s?[ :]{_DROPS}|schema[ :](?:drop|reset|fresh)"
+    r"|(?:migrate|migration)[ :](?:fresh|refresh|reset))(?: |$)"
+)
+_WIPING_TASK = re.compile(rf"(?:db|database)[_-]{_DROPS}|{_DROPS}[:_-]?(?:db|database)")
+_TASK_RUNNERS = re.compile(
+    r"g?make|just|task|mise|rake|inv|invoke|poe|pdm|turbo|nx|composer|npm|pnpm|yarn|bun|deno"
 )
 CLIENTS = (
     *("psql", "pgcli", "mysql", "mycli", "mariadb", "mongo", "mongosh", "sqlcmd", "cqlsh"),
@@ -177,12 +181,14 @@ def deed_by_option(name: str, operands: str, given: Arguments) -> str | None:
     return None
 
 
-def names_a_wipe(subcommands: list[str]) -> bool:
+def names_a_wipe(name: str, subcommands: list[str]) -> bool:
     """Whether a subcommand or task of any program is named as one that wipes a database.
 
     Frameworks and projects agree on such names: `db:drop`, `database reset`, `migrate:fresh`.
     """
-    return bool(_WIPE.search(" ".join(subcommands)))
+    if _TASK_RUNNERS.fullmatch(name) and any(map(_WIPING_TASK.fullmatch, subcommands)):
+        return True
+    return bool(_WIPING_SUBCOMMAND.search(" ".join(subcommands)))
 
 
 def _starts_with(pattern: str, operands: str) -> bool:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.wrappers import READERS
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -29,7 +29,16 @@ _VALUED_TESTS = re.compile(
 """Only these two kinds reach the real `find`. None of them writes or runs anything."""
 _NAME_TESTS = ("-name", "-iname")
 _PATH_TESTS = ("-path", "-ipath", "-wholename", "-regex", "-iregex")
-_IN_EVERY_REPO = ("HEAD", "index", "config", "objects/pack/pack-0.pack", "objects/pack/pack-0.idx")
+_IN_EVERY_REPO = {
+    # With the `-type` of each.
+    ".git/objects/pack/pack-0.pack": "f",
+    ".git/objects/pack/pack-0.idx": "f",
+    ".git/HEAD": "f",
+    ".git/index": "f",
+    ".git/config": "f",
+    ".git/objects": "d",
+    ".git": "d",
+}
 
 
 @dataclass(frozen=True)
@@ -141,8 +150,8 @@ def _globs(tops: list[str], tests: list[list[str]]) -> list[str]:
     """Any test but one of the name leaves it unknown which of a folder's files they are."""
     names: list[str] = []
     depth, is_narrowed = "**/", False
-    for test in tests:
-        if test[0] in _NAME_TESTS:
+    for before, test in pairwise([[""], *tests]):
+        if test[0] in _NAME_TESTS and before[0] not in _NEGATIONS:
             names.append(test[1])
         elif test == ["-maxdepth", "1"]:
             depth = ""
@@ -161,24 +170,54 @@ def _globs(tops: list[str], tests: list[list[str]]) -> list[str]:
 def _in_git_folder(
     tops: list[str], tests: list[list[str]], folder: str, places: Places
 ) -> list[str]:
-    """Gives the files of the project's `.git` that the tests do not plainly leave out."""
-    if places.root not in (places.resolve(absolute(folder, top)) for top in tops):
-        return []
-    names = []
-    for before, test in zip([[""], *tests], tests, strict=False):
+    """Gives the paths in the project's `.git` that the tests do not plainly leave out."""
+    if (["-prune"], ["-o"]) in pairwise(tests):
+        end = tests.index(["-prune"])
+        if any(fnmatchcase("./.git", t[-1]) or fnmatchcase(".git", t[-1]) for t in tests[:end]):
+            return []
+        tests = tests[end + 1 :]
+    found = []
+    for top in tops:
+        start = places.resolve(absolute(folder, top))
+        for name, kind in _IN_EVERY_REPO.items():
+            path = posixpath.join(places.root, name)
+            if within(start, places.root) and within(path, start):
+                below = path.removeprefix(start)
+                if _may_pass(tests, top.rstrip("/") + below, below.count("/"), kind):
+                    found.append(path)
+    return found
+
+
+def _may_pass(tests: list[list[str]], path: str, depth: int, kind: str) -> bool:
+    """Whether a path may pass the tests. Those of its name and path count as alternatives."""
+    alternatives = []
+    for before, test in pairwise([[""], *tests]):
         is_negated = before[0] in _NEGATIONS
-        if test in (["-empty"], ["-type", "l"], ["-maxdepth", "1"]) and not is_negated:
-            return []
-        if test[0] in _PATH_TESTS and (not is_negated or _fits_git(test[1])):
-            return []
-        if test[0] in _NAME_TESTS and not is_negated:
-            names.append(test[1])
-    return [
-        f"{places.root}/.git/{file}"
-        for file in _IN_EVERY_REPO
-        if any(fnmatchcase(posixpath.basename(file), name) for name in names or ["*"])
-    ]
+        if test[0] in (*_NAME_TESTS, *_PATH_TESTS):
+            fits = _fits(test, path)
+            if fits and is_negated:
+                return False
+            if not is_negated:
+                alternatives.append(fits)
+        elif _rules_out(test, is_negated, depth, kind):
+            return False
+    return not alternatives or any(alternatives)
 
 
-def _fits_git(pattern: str) -> bool:
-    return "git" in pattern or fnmatchcase("./.git/HEAD", pattern)
+def _rules_out(test: list[str], is_negated: bool, depth: int, kind: str) -> bool:
+    match test:
+        case ["-maxdepth", most] if re.fullmatch(r"[0-9]{1,3}", most):
+            return depth > int(most)
+        case ["-type", kinds]:
+            return (kind in kinds) == is_negated
+    return test == ["-empty"] and not is_negated
+
+
+def _fits(test: list[str], path: str) -> bool:
+    name, pattern = test
+    if name in _NAME_TESTS:
+        return fnmatchcase(posixpath.basename(path), pattern)
+    if name.endswith("regex"):
+        return "git" in pattern
+    # What spares all in a folder is meant to spare the folder.
+    return fnmatchcase(path, pattern) or fnmatchcase(f"{path}/", pattern)

@@ -25,6 +25,7 @@ _WIPES = re.compile(
     r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{\s*\})?\)",
     re.IGNORECASE,
 )
+_RUNS_STATEMENTS = frozenset({"db", "dbshell", "sql", "psql", "query", "execute"})
 _FOR_TESTS = re.compile(r"(?:^|[\W_])(?:test|testing|te?mp|scratch)(?:db)?(?:$|[\W_\d])", re.I)
 _TEST_ENVIRONMENTS = ("RAILS_ENV=test", "MIX_ENV=test")
 """These frameworks keep a database of its own for each environment."""
@@ -50,7 +51,7 @@ def program_loss(command: Command) -> str | None:
         return None
     names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
     deed = _deed(name, names, rest, command.text) if name in PROGRAMS else None
-    if not deed and name not in (*CLIENTS, ">", ">>") and names_a_wipe(subcommands(command.words)):
+    if not deed and name not in (*CLIENTS, ">", ">>") and _wipes_by_subcommand(name, command):
         deed = DATABASE
     if deed == DATABASE and _is_for_tests(command):
         return None
@@ -58,6 +59,14 @@ def program_loss(command: Command) -> str | None:
         return None  # A lone word such as `shutdown` is more likely a name than a command.
     said = " ".join([name, *names[: 0 if name in CLIENTS else 2]]).replace(UNKNOWN, "…")
     return deed and f"{deed} with {said}"
+
+
+def _wipes_by_subcommand(name: str, command: Command) -> bool:
+    """Whether any program is told to wipe a database, by name or with a statement to run."""
+    given = subcommands(command.words)
+    if _RUNS_STATEMENTS.intersection(given) and wipes(command.words[1:], command.text):
+        return True
+    return names_a_wipe(name, given)
 
 
 def _is_for_tests(command: Command) -> bool:

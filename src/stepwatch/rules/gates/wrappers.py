@@ -35,7 +35,8 @@ _DATA_VERBS = frozenset(
 _BEFORE_DATA = _TAKE_DATA | _DATA_VERBS | {"git"}
 _RUN_VERB = re.compile(r"(?:\w+:)?(?:run|exec|ssh)|rsh|foreach|--")
 _GIT_RUNNERS = ("submodule", "bisect", "rebase")
-_TASK_RUNNERS = PACKAGE_MANAGERS | {"deno", "dotnet", "hatch", "lerna"}
+_RUN_ANY_PROGRAM = PACKAGE_MANAGERS | {"deno", "dotnet", "hatch", "lerna", "lando", "ddev", "sail"}
+"""Of the programs with deeds of their own, these run another with no word such as `run`."""
 
 CARRIERS = frozenset(
     {"ssh", "docker", "podman", "nerdctl", "docker-compose", "podman-compose", "kubectl", "oc"}
@@ -44,7 +45,7 @@ CARRIERS = frozenset(
 """What they run, they run in a container or on another machine."""
 
 _BEFORE_SCRIPT = re.compile(
-    r"-[il]*[cC]|-x|--|--(?:command|cmd|run|exec|shell|call)|run|exec|sh|shell|foreach"
+    r"-[eilq]*[cC]|-x|--|--(?:command|cmd|run|exec|shell|call)|run|exec|sh|shell|foreach"
 )
 _SCRIPT_OPTION = re.compile(r"--(?:command|cmd|run|exec|shell|call)=(.*)", re.DOTALL)
 _TAKE_SCRIPTS = ("tmux", "screen", "concurrently", "parallel", "hyperfine", "watchexec", "entr")
@@ -61,7 +62,7 @@ def takes_data(words: list[str]) -> bool:
         return not any(each in _GIT_RUNNERS for each in verb)
     if name in PACKAGE_MANAGERS:
         return bool(effect(words)) or not _DATA_VERBS.isdisjoint(words[1:2])
-    return name in _TAKE_DATA or not _DATA_VERBS.isdisjoint(words[1:2])
+    return name in _TAKE_DATA or "grep" in name or not _DATA_VERBS.isdisjoint(words[1:2])
 
 
 def subcommands(words: list[str]) -> list[str]:
@@ -124,6 +125,6 @@ def _first_passed_on(words: list[str]) -> int:
         return len(words)
     if name in SHELLS and not operands(words[1:2]):
         return len(words)  # The script of `sh -c` is read as a script.
-    if name == "git" or (name in PROGRAMS and name not in _TASK_RUNNERS):
+    if name == "git" or (name in PROGRAMS and name not in _RUN_ANY_PROGRAM):
         return after_run_verb(words)  # Its own subcommands are no programs: `aws s3 rm`.
     return 1
