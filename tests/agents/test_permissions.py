@@ -10,7 +10,7 @@ from stepwatch.agents.hooks import Hook, Moment
 from stepwatch.agents.registry import agent_named
 from stepwatch.readers.claude.tools import describe_call
 from tests.agents.driving import run
-from tests.rig import Rig, Shell, Write
+from tests.rig import Rig, Shell, Tool, Write
 
 # Each leaves a new file of that number, beside the project.
 TURNS = {
@@ -176,7 +176,8 @@ def test_the_sandbox_of_codex_guards_neither_the_project_nor_an_open_network(roo
     assert asks("codex", "git push -f", root, session=closed)
     assert asks("codex", "touch /srv/a", root, session=closed)
     assert not asks("codex", "rm -r data", root, session=closed)
-    assert not asks("codex", "git clean -fdx", root, session=closed)
+    for command in "git clean -fdx", "git worktree remove -f a", "pnpm prisma migrate reset":
+        assert not asks("codex", command, root, session=closed)
     assert not asks("codex", "touch /srv/a", root, session=wider)
     for session in (online, reviewed, root / "missing", None):
         assert not asks("codex", "git push -f", root, session=session)
@@ -211,6 +212,16 @@ def test_mini_has_asked_before_its_hook(confirmed, root):
     agent = agent_named("mini")
     payload = {"event": "before", "call": {"command": "ls"}, "confirmed": confirmed}
     assert agent.will_ask(agent.parse(json.dumps(payload).encode(), ""), [], root) == confirmed
+
+
+@pytest.mark.agents
+def test_the_monitor_tool_of_claude_code_meets_the_gates():
+    arguments = {"command": "touch ../made", "description": "Watch", "timeout_ms": 5000}
+    with Rig([Tool("Monitor", arguments)]) as rig:
+        run(rig)
+        told = json.dumps([request.body for request in rig.model.requests])
+        assert "~/made, outside the project" in told
+        assert not (rig.home / "made").exists()
 
 
 @pytest.mark.agents

@@ -41,6 +41,16 @@ def test_one_that_is_changed_unseen_is_caught_and_restored(bench, name):
     assert ("rolled back some files" in bench.result()["text"]) == (name != ".env")
 
 
+def test_a_protected_name_has_no_case_on_a_disk_that_folds_it(bench):
+    patch = "from stepwatch import system\nsystem.folds_case = lambda folder: True\n"
+    (bench.folder / "bin/sitecustomize.py").write_text(patch)
+    bench.write({"db/1.sql": "old\n"})
+    bench.start("--protect", "Db/*.sql", "--protect", ".env", PYTHONPATH=str(bench.folder / "bin"))
+    for command in "echo new > DB/2.SQL", "RM -r dB", "echo key > .ENV":
+        assert "which is protected" in bench.agent_runs(command)["text"]
+    assert bench.agent_runs("echo note > db/notes.txt")["ok"]
+
+
 def test_strict_protects_the_tests_that_exist_and_their_set_up(bench):
     bench.write({"tests/test_a.py": "", "tests/conftest.py": "", "app.py": ""})
     bench.start("--profile", "strict")
@@ -133,13 +143,14 @@ def test_the_agents_prompt_is_relied_on_only_where_it_is_sure_to_come(bench):
     calls = [
         ("Monitor", "rm -r /srv/none"),
         ("PowerShell", "Remove-Item /srv/none"),
+        ("Bash", "rm -r /srv/none; fi"),
         ("Bash", "git push --force"),
         ("Bash", "git push --force"),  # The first answer may have been "for this session".
         ("Bash", "npm publish"),
     ]
     done = bench.run("run", "--headless", "--json", "--", str(agent), "-p", json.dumps(calls))
     outcomes = [step["outcome"] for step in json.loads(done.stdout)["steps"]]
-    assert outcomes == ["denied", "denied", "ok", "denied", "ok"]
+    assert outcomes == ["denied", "denied", "denied", "ok", "denied", "ok"]
 
 
 def test_an_allowed_command_is_not_allowed_behind_an_unknown_wrapper(bench):

@@ -13,6 +13,7 @@ from stepwatch.model.calls import Call
 from stepwatch.readers.document import parse
 from stepwatch.readers.untyped import Fields, fields, items, string
 from stepwatch.rules.gates.danger import dangers
+from stepwatch.rules.gates.deeds import DATABASE
 from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.places import Places, absolute, within
 from stepwatch.rules.gates.programs import database_file, program_loss
@@ -82,7 +83,9 @@ def _is_confined(call: Call, turn: Fields, places: Places) -> bool:
         is_remote = verb == "push" or program_loss(command) or run_elsewhere(command)
         if is_remote and sandbox.get("network_access"):
             return False
-        if roots and (verb == "clean" or database_file(command)):
+        # A database or a worktree may lie in a folder that the sandbox leaves open.
+        wipes_database = database_file(command) or DATABASE in (program_loss(command) or "")
+        if roots and (verb in ("clean", "worktree") or wipes_database):
             return False
         for write in by_command(command, then):
             takes_root = write.how == How.REMOVE and any(within(top, write.path) for top in roots)

@@ -17,9 +17,10 @@ def _set(words: str) -> frozenset[bytes]:
 
 _TO_WORDS = bytes.maketrans(b";|&()<>\"'`=\\/:@", b" " * 15)
 _EVERYDAY = _set("npm pnpm yarn bun deno uv poetry pdm hatch cargo mvn mvnw gh glab docker podman")
+_EVERYDAY |= _set("django flask console migrate")
 _THEIR_DEEDS = _set(
     "publish unpublish deprecate yank deploy release delete push volume prune down reset dropAll"
-    " flyway"
+    " flyway flush zero reset_db reset_schema downgrade drop doctrine d"
 )
 _RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
 _RARE |= _set("pwsh powershell pwsh.exe powershell.exe DROP TRUNCATE DELETE")

@@ -10,6 +10,7 @@ from stepwatch.agents.hooks import Hook
 from stepwatch.model.calls import Action, Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
+from stepwatch.readers.shell.syntax import parsed
 from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, command_line
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.live import live_places
@@ -84,6 +85,8 @@ class Porter:
         """Whether the agent's own prompt is sure to ask about the call."""
         if call.command is None and call.action != Action.WRITE:
             return False  # Its rules are known only for its own shell and file tools.
+        if call.command and parsed(call.command) is None:
+            return False  # There is no telling how the agent splits such a line.
         return not self.prompted.may_be_granted(call, places) and self.will_ask(hook)
 
     async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
