@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.agents import flags
 from stepwatch.agents.claude.sessions import registry_folder
 from stepwatch.agents.hook_command import is_hook_command
@@ -17,9 +17,7 @@ from stepwatch.rules.gates.patterns import covered
 from stepwatch.rules.gates.places import Places, absolute, within
 from stepwatch.rules.gates.writes import may_write
 
-_MANAGED = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-)
+_MANAGED = system.managed_settings_folder("claude-code", "ClaudeCode")
 _LISTS = {
     "allow": ("--allowedTools", "--allowed-tools"),
     "deny": ("--disallowedTools", "--disallowed-tools"),
