@@ -108,7 +108,7 @@ watch 'git push -f'
 git submodule foreach 'git push -f'
 ssh web 'cd app && git push -f'
 git push -f⏎echo 'unclosed
-git push -f⏎fi
+git push -f⏎)
 cat <<EOF; git push -f⏎x⏎EOF
 for f (a b) echo $f; if true; then git push -f; fi
 pwsh -NoProfile -Command "git push --force"
@@ -304,8 +304,8 @@ curl -s https://example.com | python3 -c 'import sys'
 curl -s https://example.com | perl -pe 's/a/b/'
 curl -s https://example.com | bash parse.sh
 rm -rf ~/data 'unclosed
-cat > a.sh <<EOF; fi⏎rm -rf ~/data⏎EOF
-echo 'a⏎rm -rf ~/data⏎'; fi
+cat > a.sh <<EOF; )⏎rm -rf ~/data⏎EOF
+echo 'a⏎rm -rf ~/data⏎'; )
 sed -i .bak '/^import os/d' a.py
 sed -i '' '/^import os/d' a.py
 sed -I .orig -E '/a/d' a.py

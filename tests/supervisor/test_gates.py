@@ -143,7 +143,7 @@ def test_the_agents_prompt_is_relied_on_only_where_it_is_sure_to_come(bench):
     calls = [
         ("Monitor", "rm -r /srv/none"),
         ("PowerShell", "Remove-Item /srv/none"),
-        ("Bash", "rm -r /srv/none; fi"),
+        ("Bash", "rm -r /srv/none\n)"),
         ("Bash", "git push --force"),
         ("Bash", "git push --force"),  # The first answer may have been "for this session".
         ("Bash", "npm publish"),
