@@ -16,7 +16,7 @@ from stepwatch.cli.questions import confirmed
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.events import RunStarted
-from stepwatch.model.previews import describe, outcome
+from stepwatch.model.previews import about_ignored, describe, outcome
 from stepwatch.model.text import clip
 from stepwatch.store.diff import preview_diff
 from stepwatch.store.journal import read_journal
@@ -98,6 +98,8 @@ def report(project: Project, done: Preview | None, args: Namespace) -> int:
     else:
         if args.yes:
             show_preview(project, done, with_diff=False)
+        elif done.ignored:
+            say(wrapped(about_ignored(done)), "yellow")
         say(outcome(done, undo=args.command == "undo", undo_key="`stepwatch undo`"), "bold")
         if done.handed_back:
             say(done.handed_back)

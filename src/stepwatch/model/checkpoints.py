@@ -57,6 +57,8 @@ class Kept(Struct, frozen=True):
 
     path: str
     reason: str
+    is_data: bool = False
+    """A program keeps its data there."""
 
 
 class Preview(Struct, frozen=True):
@@ -75,7 +77,7 @@ class Preview(Struct, frozen=True):
     hazards: tuple[str, ...] = ()
     """Warnings that need a confirmation of their own."""
     failed: tuple[str, ...] = ()
-    """Once done, those of the kept paths that should have changed and could not."""
+    """Those of the kept paths that should have changed and could not."""
     saved_as: str | None = None
     """Once done, the name of the checkpoint that holds the tree as it was."""
     rewinds: bool = False
@@ -84,3 +86,5 @@ class Preview(Struct, frozen=True):
     """What becomes of that, in words."""
     handed_back: str = ""
     """Once done, how the hand-back went, if one was asked for."""
+    ignored: tuple[str, ...] = ()
+    """Those of the restored and removed files that are ignored, and so show in no diff."""

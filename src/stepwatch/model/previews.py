@@ -20,8 +20,12 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
     for verb, paths in (writes, preview.restored), ("Removes", preview.removed):
         if paths:
             lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
+    data = {one.reason for one in preview.kept if one.is_data}
     if not (lines or preview.failed):
-        lines.append((f"No saved file differs from {preview.target.label}.", False))
+        other = "other " if data else ""
+        lines.append((f"No {other}saved file differs from {preview.target.label}.", False))
+    if preview.ignored:
+        lines.append((about_ignored(preview), True))
     if preview.conversation:
         lines.append((preview.conversation, False))
     if preview.user_edits:
@@ -30,8 +34,15 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
         )
     lines += [(warning, True) for warning in (*preview.hazards, *preview.warnings)]
     for reason, left in by_reason(preview.kept).items():
-        lines.append((f"Left as it is ({reason}): {listed(left, 12)}", "ignored" not in reason))
+        names = listed(left, len(left) if reason in data else 12)
+        lines.append((f"Left as it is ({reason}): {names}", "ignored" not in reason))
     return lines
+
+
+def about_ignored(preview: Preview) -> str:
+    """Names every ignored file that goes back, since neither a diff nor git would show it."""
+    verb = "went" if preview.saved_as else "go"
+    return f"Ignored files that {verb} back too: {listed(preview.ignored, len(preview.ignored))}"
 
 
 def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:

@@ -3,7 +3,9 @@
 import os
 import stat
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -63,6 +65,12 @@ def _load(index: Path) -> _Index:
         return _Index()
 
 
+def indexed_stamps(index: Path) -> Iterator[tuple[bytes, int]]:
+    """Yields each file that was last read, with its `stamp` then."""
+    for path, (mark, _) in _load(index).files.items():
+        yield path, mark
+
+
 def trim_index(index: Path, kept: set[str]) -> None:
     """Called before any object is removed: the index must never name one that is gone."""
     loaded = _load(index)
@@ -88,6 +96,9 @@ class Contents:
     @property
     def is_empty(self) -> bool:
         return not self._files
+
+    def some_paths(self, most: int) -> list[bytes]:
+        return list(islice(self._files, most))
 
     def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> Entry:
         mark, known = stamp(info), self._files.get(path)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 
+_FOR_FETCHING = "GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY_COMMAND"
+_PATIENCE = 600
+
 
 def _environment() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -51,6 +54,28 @@ def ask_project(folder: Path, *argv: str) -> bytes | None:
     process = start_in_project(folder, *argv)
     output, _ = process.communicate()
     return output if process.returncode == 0 else None
+
+
+def run_with_users_tools(
+    folder: Path, argv: list[str | bytes], env: dict[str, str], given: bytes
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs git so that it may start the user's filters, and fetch. It can ask for no password."""
+    theirs = {name: value for name, value in os.environ.items() if name.startswith(_FOR_FETCHING)}
+    env = _environment() | theirs | env | {"GIT_NO_LAZY_FETCH": "0", "GIT_TERMINAL_PROMPT": "0"}
+    try:
+        return subprocess.run(
+            ["git", "-c", "core.fsmonitor=false", *argv],
+            cwd=folder,
+            env=env,
+            input=given,
+            capture_output=True,
+            start_new_session=True,
+            timeout=_PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        raise StepwatchError(
+            f"git gave no answer in {_PATIENCE} s", "a filter or a remote may be waiting for input"
+        ) from None
 
 
 class BatchReader:

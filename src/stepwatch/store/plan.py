@@ -1,12 +1,14 @@
 """What has to change on disk to get from one checkpoint to another. It touches nothing."""
 
-from collections.abc import Callable, Collection, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from stepwatch import system
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, differences, find, parents
+from stepwatch.store.trees import Entry, content, differences, find, parents, read_tree
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Plan:
     """Paths that differ but stay as they are, and why."""
     lost: list[bytes] = field(default_factory=list)
     """Paths that were there at the target, unsaved, and have gone since."""
+    data: dict[bytes, str] = field(default_factory=dict)
+    """Those of `kept` in which a program keeps its data, with their unchanged companions."""
+    refused: list[bytes] = field(default_factory=list)
+    """Those of `data` that the user named, and that cannot go back."""
     modes: dict[bytes, int] = field(default_factory=dict)
     """What each folder that is touched must end up with."""
 
@@ -37,6 +43,20 @@ def look_up(objects: Objects, checkpoint: Checkpoint, path: bytes) -> tuple[Entr
 
 def is_within(path: bytes, limits: Sequence[bytes]) -> bool:
     return any(path == limit or path.startswith(limit + b"/") for limit in limits)
+
+
+def stored_spellings(objects: Objects, trees: Sequence[str], path: bytes) -> list[bytes]:
+    """Gives the paths in these trees that a case-folding disk takes for this one."""
+    found = [(b"", tree) for tree in trees]
+    for name in path.split(b"/"):
+        wanted = system.folded(os.fsdecode(name))
+        found = [
+            (folder + b"/" + stored, content(entry))
+            for folder, tree in found
+            for stored, entry in read_tree(objects, tree).items()
+            if system.folded(os.fsdecode(stored)) == wanted
+        ]
+    return sorted({spelling[1:] for spelling, _ in found})
 
 
 def differing_paths(objects: Objects, one: Checkpoint, other: Checkpoint) -> list[bytes]:
@@ -61,8 +81,9 @@ def make_plan(
     target: Checkpoint,
     limits: Sequence[bytes],
     may_remove_ignored: Callable[[bytes], bool],
-    with_hooks: Collection[bytes] = (),
+    staying: Mapping[bytes, str],
 ) -> Plan:
+    """`staying`: files and folders that must be left as they are, and why."""
     plan = Plan()
     swaps: dict[bytes, Swap] = {}
     on_demand: set[bytes] = set()
@@ -76,8 +97,8 @@ def make_plan(
             if path in above_limits and want and want.is_folder and not (now and now.is_folder):
                 swaps[path] = Swap(path, now, want)
                 on_demand.add(path)
-        elif path in with_hooks:
-            plan.kept[path] = "holds the installed hooks"
+        elif stays := next((each for each in (path, *parents(path)) if each in staying), None):
+            plan.kept[stays] = staying[stays]
         elif now and now.gap:
             if not (want and want.gap):
                 plan.kept[path] = f"not saved: {now.gap.reason}"

@@ -68,7 +68,7 @@ class Project:
             for folder in (self.state.parent.parent, self.state.parent, self.state, self.runs):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not (self.state / "format").exists():
-                (self.state / "root").write_bytes(os.fsencode(self.root))
+                self.note_root()
                 (self.state / "format.new").write_text(f"{FORMAT}\n")
                 (self.state / "format.new").replace(self.state / "format")
         except OSError as error:
@@ -76,6 +76,12 @@ class Project:
                 f"cannot write to the state folder {self.state}: {error.strerror}",
                 "set STEPWATCH_HOME to a folder outside the project that you can write to",
             ) from None
+
+    def note_root(self) -> None:
+        """Writes the project's path into its state folder, and into those of its trials."""
+        for folder in (*self.state.glob("trials/*/"), self.state):
+            (folder / "root.new").write_bytes(os.fsencode(self.root))
+            (folder / "root.new").replace(folder / "root")
 
     def check_format(self) -> None:
         try:
@@ -128,12 +134,21 @@ def find_project(folder: Path) -> Project:
     for project in candidates:
         if project.socket.exists():
             return project
-    for project in candidates:
+    for project in map(_with_history, candidates):
         if any(os.path.lexists(project.root / name) for name in (".git", *_MARKERS)):
             return project
         if project.runs.is_dir():
             return project
     return candidates[0]
+
+
+def _with_history(project: Project) -> Project:
+    """Gives the project with its history, if it has been moved since that was stored."""
+    if project.state.exists() or next(known_projects(), None) is None:
+        return project
+    from stepwatch.store.moved import take_over_history
+
+    return take_over_history(project)
 
 
 def _too_wide(folder: Path) -> str | None:

@@ -11,6 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.contents import Contents
 from stepwatch.store.inotify import Inotify
+from stepwatch.store.moved import note_identity
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.repo import CACHE_MARKERS, Repo
@@ -48,12 +49,14 @@ def _file_events(root: Path) -> "Inotify | WatchdogEvents | None":
 
 class WorkTree:
     def __init__(self, project: Project, objects: Objects, *, watch: bool, size_limit: int) -> None:
+        self._project = project
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
         self._index = project.state / "index"
         self._contents = Contents(objects, self._index)
         self._events = _file_events(project.root) if watch else None
         self._watched: dict[int, Folder] = {}
         self._scan: Scan | None = None
+        self._has_scanned = False
         self._repo: Repo | None = None
         self._excluded = {AGENT_SETTINGS, *_AIDERS}
         home = project.state.parent.parent
@@ -96,6 +99,7 @@ class WorkTree:
             self._contents.abort()
             raise
         self._contents.commit(whole_tree=kept is None)
+        self._has_scanned = True
         scan.needed.clear()
         self._scan = None if scan.is_stretched else scan
         head, branch = self._repo.head() if self._repo else (None, None)
@@ -230,6 +234,8 @@ class WorkTree:
 
     def remember(self) -> None:
         """Lets the next process start from what this one has read."""
+        if self._has_scanned:
+            note_identity(self._project, self._contents.some_paths(20))
         if self._scan:
             folders = self._scan.top.all_folders()
             self._contents.save([id for folder in folders for id in folder.trees or ()])

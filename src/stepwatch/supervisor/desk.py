@@ -1,16 +1,20 @@
 """The requests that need no agent. A supervisor serves them; with none, the command itself does."""
 
+import os
 import time
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Kept, Preview
+from stepwatch.model.checkpoints import Checkpoint, Kept, Preview
 from stepwatch.model.contract import Contract, Wishes
 from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.verdicts import Verdict
+from stepwatch.store.plan import is_within
+from stepwatch.store.program_data import with_companions
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor import subjects
@@ -28,24 +32,38 @@ def name_checkpoint(space: Workspace, request: rq.NameCheckpoint) -> rq.Saved:
     return rq.Saved(point.label, point.step, tuple(Kept(path_text(p), g.reason) for p, g in gaps))
 
 
-async def roll_back(space: Workspace, request: rq.RollBack) -> Preview:
-    """The caller has just saved the tree thoroughly."""
+async def roll_back(
+    space: Workspace, request: rq.RollBack, ending: Collection[int] = ()
+) -> Preview:
+    """Rolls back, or gives the preview. The caller has just saved the tree thoroughly.
+
+    `ending`: for a preview, the processes that will be ended before the rollback.
+    """
     where = request.where
     if request.only and where is not None:
         where = await rollback.reverted(space, where)
-    prepared = await rollback.prepare(space, where, request.paths)
+    prepared = await rollback.prepare(space, where, request.paths, ending)
     preview = prepared.preview
     if request.dry_run:
         if where and space.run.ledger.verdict(preview.target.checkpoint) == Verdict.FAIL:
             return replace(preview, warnings=(*preview.warnings, "The checks fail there too."))
         return preview
-    if request.seen and request.seen.tree != preview.current.tree:
+    if request.seen and await _has_changed(space, request.seen, prepared):
         raise StepwatchError(
             "the files have changed since the preview, so nothing was rolled back",
             "look at a new preview",
         )
     refuse_hazards(preview, request)
     return await rollback.carry_out(space, prepared)
+
+
+async def _has_changed(space: Workspace, seen: Checkpoint, prepared: rollback.Prepared) -> bool:
+    """Whether the files have moved on since a preview. Data that stays as it is may do so."""
+    changed = await space.changed(seen, prepared.preview.current)
+    staying = [
+        os.fsencode(path_text(each)) for p in prepared.plan.data for each in with_companions(p)
+    ]
+    return any(not is_within(os.fsencode(path), staying) for path in changed)
 
 
 def refuse_hazards(preview: Preview, request: rq.RollBack) -> None:

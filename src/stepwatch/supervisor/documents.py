@@ -179,6 +179,7 @@ def rollback_document(preview: Preview) -> Document:
         "saved_as": preview.saved_as,
         "restored": preview.restored,
         "removed": preview.removed,
+        "ignored": preview.ignored,
         "kept": [{"path": kept.path, "reason": kept.reason} for kept in preview.kept],
         "failed": preview.failed,
         "user_edits": preview.user_edits,

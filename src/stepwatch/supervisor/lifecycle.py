@@ -21,14 +21,14 @@ from stepwatch.model.contract import When
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.store.project import Project, known_projects
+from stepwatch.store.project import Project
 from stepwatch.store.settings import load_limits, load_notify_command
 from stepwatch.supervisor import opening
-from stepwatch.supervisor.client import connect
 from stepwatch.supervisor.collect import is_due
 from stepwatch.supervisor.command import Command, keep_command, run_folder
 from stepwatch.supervisor.ending import end_run
 from stepwatch.supervisor.holding.notifier import Notifier
+from stepwatch.supervisor.neighbours import live_neighbours
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.process.child import PlainChild
 from stepwatch.supervisor.process.guard import Guard
@@ -44,17 +44,12 @@ _log = logging.getLogger(__name__)
 
 def _refuse_overlap(project: Project) -> None:
     """A live run in a subfolder shares files with this one, unless it is a repo of its own."""
-    for other in known_projects():
-        if other.root != project.root and other.root.is_relative_to(project.root):
-            between = [other.root, *other.root.parents][: -len(project.root.parts)]
-            if not any((folder / ".git").is_file() for folder in between) and (
-                link := connect(other)
-            ):
-                link.close()
-                raise StepwatchError(
-                    f"a run is already live in {other.root}, which is part of this project",
-                    "end it there with `stepwatch stop`",
-                )
+    for other in live_neighbours(project):
+        if project.root in other.root.parents and not (other.root / ".git").is_file():
+            raise StepwatchError(
+                f"a run is already live in {other.root}, which is part of this project",
+                "end it there with `stepwatch stop`",
+            )
 
 
 def _begin(project: Project, orders: Orders, agent: Agent) -> Recorder:

@@ -82,6 +82,7 @@ class Offline:
                 async with opening.borrowed(self._project, self.journal, self.on_progress) as space:
                     self.journal = space.recorder.journal.path
                     space.recorder.listeners.append(lambda event, _: self._tell(event))
+                    space.recorder.hold_back()  # Only to look must leave the record as it is.
                     return await self._serve(space, request)
         raise no_live_run()
 
@@ -105,7 +106,11 @@ class Offline:
             case _:
                 if desk.is_about_now(request):
                     await space.save(Author.USER, thorough=True)
-                return await desk.judge(space, self._verifier, request)
+                answer = await desk.judge(space, self._verifier, request)
+                has_begun = isinstance(answer, str) and bool(answer)
+                if has_begun or isinstance(request, rq.Accept):
+                    space.recorder.let_through()
+                return answer
 
     def _verified(self, event: ev.Event) -> None:
         """A verification is journalled whole, at its end, so that it locks nobody out meanwhile."""
@@ -136,9 +141,9 @@ async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
     writers = await asyncio.to_thread(leftover_writers, journal, space.project.root)
     author, names = Author.OUTSIDE if writers else Author.USER, [*map(describe, writers)]
     await space.save(author, thorough=True)
-    told = None
+    told, ending = None, [process.pid for process in writers]
     if request.then:
-        told = await desk.roll_back(space, replace(request, dry_run=True))
+        told = await desk.roll_back(space, replace(request, dry_run=True), ending)
         told = await asyncio.to_thread(with_outlook, space.run, told, whole=request.files_only)
         is_there = told.target.step == space.run.tip and not (told.restored or told.removed)
         if is_there and not writers:
@@ -148,7 +153,7 @@ async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
         await asyncio.to_thread(processes.end, writers, 3.0)
         await space.save(author, thorough=True)
         request = replace(request, seen=None)  # What they wrote last is saved too.
-    preview = await desk.roll_back(space, request)
+    preview = await desk.roll_back(space, request, ending if request.dry_run else ())
     if told:
         preview = replace(
             preview, rewinds=told.rewinds, conversation=told.conversation, warnings=told.warnings

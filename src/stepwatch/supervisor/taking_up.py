@@ -63,6 +63,11 @@ def orders_to_take_up(
             f"the run has ended and cannot be taken up, since {agent.title} {why}",
             "roll back with no note, and start it anew with `stepwatch run`",
         )
+    cwd = Path(os.fsdecode(command.cwd))
+    if cwd.is_relative_to(run.info.project):  # The project may have been moved since.
+        command = replace(
+            command, cwd=os.fsencode(project.root / cwd.relative_to(run.info.project))
+        )
     program, *flags = map(os.fsdecode, command.argv)
     agent_for(
         [os.path.join(os.fsdecode(command.cwd), program) if "/" in program else program, *flags]

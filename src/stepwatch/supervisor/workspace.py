@@ -44,17 +44,40 @@ class Recorder:
             self.journal.close()
             raise
         self.listeners: list[Listener] = []
+        self._held: list[ev.Event] | None = None
 
     def record(self, event: ev.Event) -> None:
+        if self._held is None:
+            line = self._write(event)
+            self.run.apply(event)
+            self._tell(event, line)
+        else:
+            self._held.append(event)
+            self.run.apply(event)
+
+    def _write(self, event: ev.Event) -> bytes:
         line = encode_event(event)
         if not isinstance(event, ev.Fleeting):
             with suppress(OSError):  # The line waits in `journal.unwritten`.
                 self.journal.append(line)
-        self.run.apply(event)
+        return line
+
+    def _tell(self, event: ev.Event, line: bytes) -> None:
         for listener in self.listeners:
             listener(event, line)
 
+    def hold_back(self) -> None:
+        """Lets later events into the fold alone. They are dropped unless `let_through` follows."""
+        self._held = []
+
+    def let_through(self) -> None:
+        """Journals the events that were held back, and all later ones."""
+        held, self._held = self._held or [], None
+        for event in held:
+            self._tell(event, self._write(event))
+
     def make_durable(self) -> None:
+        self.let_through()
         try:
             self.journal.flush()
             self.journal.sync()

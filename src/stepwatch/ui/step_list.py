@@ -39,6 +39,8 @@ class StepList(Scroller):
         """It did so when the list was folded, and has not been moved since."""
         self.sieve = Sieve(run)
         self.index = 0
+        self.has_moved = False
+        """The cursor has left the row that the screen opened on."""
         self.selected: Item | None = None
         self.found: Collection[Item] = ()
         """The rows in which a search has found something."""
@@ -126,6 +128,7 @@ class StepList(Scroller):
 
         The last row of a filtered list may be an old step, and keys must act on that step.
         """
+        self.has_moved = self.has_moved or index != self.index
         self._place(index)
         self._followed = False
         is_now = not self.sieve.is_on or (

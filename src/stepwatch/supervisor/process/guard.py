@@ -34,7 +34,7 @@ class Guard:
         with theirs:
             self._process = subprocess.Popen(
                 [*processes.own_module(__name__), variable, name, str(folder)],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

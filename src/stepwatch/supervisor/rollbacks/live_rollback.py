@@ -105,7 +105,8 @@ async def _once_quiet(
 
 async def _preview(it: Supervisor, request: RollBack) -> Preview:
     await it.steps.save(thorough=True)
-    preview = await desk.roll_back(it.space, replace(request, dry_run=True))
+    ending = [process.pid for process in _doomed(it, rewinds=False)]
+    preview = await desk.roll_back(it.space, replace(request, dry_run=True), ending)
     preview, _ = await rewinder.plan(it, request, preview)
     warnings = list(preview.warnings)
     if it.barrier.brakes:

@@ -11,7 +11,7 @@ from stepwatch.model.states import State
 from stepwatch.model.text import listed, one_line, path_text
 from stepwatch.readers.shell import lasting_effects
 from stepwatch.store.diff import changed_files
-from stepwatch.store.plan import Plan, is_within
+from stepwatch.store.plan import Plan, is_within, look_up
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, find, walk
 from stepwatch.supervisor.rollbacks.overlaps import ended_later, ended_sooner
@@ -52,12 +52,23 @@ def make_preview(
         current,
         tuple(restored),
         tuple(removed),
-        tuple(Kept(path_text(path), reason) for path, reason in kept.items()),
+        tuple(Kept(path_text(path), why, path in plan.data) for path, why in kept.items()),
         tuple(path for path in outside if path not in background),
         tuple(warnings),
         limits,
         tuple(_hazards(space, target.checkpoint, current)) if plan.swaps else (),
+        failed=tuple(map(path_text, plan.refused)),
+        ignored=tuple(_ignored_files(space, plan, current, target.checkpoint)),
     )
+
+
+def _ignored_files(space: Workspace, plan: Plan, *sides: Checkpoint) -> Iterator[str]:
+    for swap in plan.swaps:
+        for side in sides:
+            entry, is_ignored = look_up(space.objects, side, swap.path)
+            if entry and is_ignored and not entry.is_folder:
+                yield path_text(swap.path)
+                break
 
 
 def not_covered(space: Workspace, checkpoint: Checkpoint) -> dict[bytes, Gap]:

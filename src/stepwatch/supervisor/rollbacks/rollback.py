@@ -3,25 +3,30 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepwatch import system
 from stepwatch.agents.agent import Hooked
 from stepwatch.agents.registry import agents
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Kept, Point, Preview
+from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
 from stepwatch.model.points import step_point
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
+from stepwatch.store.data_plan import DataPlanner
 from stepwatch.store.objects import Objects
-from stepwatch.store.plan import Plan, blind_spots, look_up, make_plan
+from stepwatch.store.plan import Plan, blind_spots, is_within, look_up, make_plan, stored_spellings
+from stepwatch.store.project import Project
 from stepwatch.store.repo import Repo
 from stepwatch.store.restore import restore
 from stepwatch.store.revert import without_step
 from stepwatch.store.trees import parents
+from stepwatch.supervisor.neighbours import live_neighbours
 from stepwatch.supervisor.rollbacks.preview import make_preview
 from stepwatch.supervisor.workspace import Workspace, store_error
 
@@ -33,20 +38,50 @@ class Prepared(Struct, frozen=True):
 
 
 async def prepare(
-    space: Workspace, where: str | Point | None, limits: tuple[bytes, ...]
+    space: Workspace, where: str | Point | None, limits: tuple[bytes, ...], ending: Collection[int]
 ) -> Prepared:
-    """The caller has just saved the tree thoroughly."""
-    run, objects = space.run, space.objects
-    if where is not None:
-        target = await space.resolve(where)
-    elif run.rollbacks:
-        last = run.rollbacks[-1]
-        target, limits = last.origin, last.started.paths
-        if limits:  # It may also have made, or replaced, what lies above those paths.
-            above = {parent for limit in limits for parent in parents(limit)}
-            was = {path: look_up(objects, last.started.saved, path)[0] for path in above}
-            limits += tuple(path for path, entry in was.items() if not (entry and entry.is_folder))
+    """Plans a rollback, or with no `where`, an undo. The tree has just been saved thoroughly.
+
+    `ending`: the processes that will have been ended before it is carried out.
+    """
+    run, objects, is_undo = space.run, space.objects, where is None
+    current = run.checkpoint
+    assert current
+    if where is None:
+        target, limits = await _undo_target(space)
     else:
+        target = await space.resolve(where)
+        limits = _as_stored(space, limits, current, target.checkpoint)
+    needed = await asyncio.to_thread(_to_save_first, space, current, target.checkpoint, limits)
+    if is_undo:  # What the rollback brought back may be ignored now, and has to go again.
+        needed += await asyncio.to_thread(blind_spots, objects, current, run.rollbacks[-1].result)
+    if needed:
+        current = await space.look(thorough=True, needed=needed)
+    for limit in () if is_undo else limits:
+        if not any(look_up(objects, side, limit)[0] for side in (current, target.checkpoint)):
+            raise StepwatchError(
+                f"{path_text(limit)} exists neither now nor at {target.label}", "check --path"
+            )
+
+    def work() -> Prepared:
+        plan = _plan(space, current, target.checkpoint, limits, ending, undo=is_undo)
+        if other := _live_run_in_the_way(space.project, plan):
+            raise StepwatchError(
+                f"nothing was rolled back: that would change files of the live run in {other}",
+                "end that run first, with `stepwatch stop` in its folder",
+            )
+        preview = make_preview(space, target, current, plan, limits)
+        if is_undo and target.checkpoint.branch == current.branch:
+            # It returns to what the user had, on that branch.
+            preview = replace(preview, hazards=())
+        return Prepared(preview, plan, is_undo)
+
+    return await asyncio.to_thread(work)
+
+
+async def _undo_target(space: Workspace) -> tuple[Point, tuple[bytes, ...]]:
+    """Gives the point before the last rollback, and the paths that it was limited to."""
+    if not space.run.rollbacks:
         names = await asyncio.to_thread(space.earlier_names)
         saved = [name for name in names if name.startswith("before-rollback-")]
         hint = f"an earlier run's last one is kept: stepwatch rollback {saved[-1]}" if saved else ""
@@ -54,29 +89,64 @@ async def prepare(
             "there is no rollback to undo in this run",
             hint or "`stepwatch log` shows what happened",
         )
-    current = run.checkpoint
-    assert current
-    needed = await asyncio.to_thread(blind_spots, objects, current, target.checkpoint)
-    if where is None:  # What the rollback brought back may be ignored now, and has to go again.
-        needed += await asyncio.to_thread(blind_spots, objects, current, run.rollbacks[-1].result)
-    if needed:
-        current = await space.look(thorough=True, needed=needed)
-    for limit in limits if where is not None else ():
-        if not any(look_up(objects, side, limit)[0] for side in (current, target.checkpoint)):
-            raise StepwatchError(
-                f"{path_text(limit)} exists neither now nor at {target.label}", "check --path"
-            )
+    last = space.run.rollbacks[-1]
+    limits = last.started.paths
+    for path in {parent for limit in limits for parent in parents(limit)}:
+        entry = look_up(space.objects, last.started.saved, path)[0]
+        if not (entry and entry.is_folder):  # The rollback made it, or replaced it.
+            limits += (path,)
+    return last.origin, limits
 
-    def work() -> Prepared:
-        removable = _agents_ignored_files(objects, run, undo=where is None)
-        plan = make_plan(objects, current, target.checkpoint, limits, removable, _with_hooks(space))
-        preview = make_preview(space, target, current, plan, limits)
-        if where is None and target.checkpoint.branch == current.branch:
-            # It returns to what the user had, on that branch.
-            preview = replace(preview, hazards=())
-        return Prepared(preview, plan, where is None)
 
-    return await asyncio.to_thread(work)
+def _as_stored(
+    space: Workspace, limits: tuple[bytes, ...], *sides: Checkpoint
+) -> tuple[bytes, ...]:
+    """Gives paths that the user typed as the checkpoints spell them, on a case-folding disk."""
+    if not (limits and system.folds_case(space.project.root)):
+        return limits
+    trees = [tree for side in sides for tree in (side.tree, side.ignored)]
+    spellings = (stored_spellings(space.objects, trees, limit) or [limit] for limit in limits)
+    return tuple(dict.fromkeys(path for each in spellings for path in each))
+
+
+def _to_save_first(
+    space: Workspace, current: Checkpoint, target: Checkpoint, limits: tuple[bytes, ...]
+) -> list[bytes]:
+    """Gives the paths that the rollback would change, and that are unsaved for being ignored."""
+    data = DataPlanner(space.project.root, space.objects, current, target, limits)
+    return [*blind_spots(space.objects, current, target), *data.to_save_first()]
+
+
+def _plan(
+    space: Workspace,
+    current: Checkpoint,
+    target: Checkpoint,
+    limits: tuple[bytes, ...],
+    ending: Collection[int],
+    *,
+    undo: bool,
+) -> Plan:
+    data = DataPlanner(space.project.root, space.objects, current, target, limits).plan(ending)
+    is_agents = _agents_ignored_files(space.objects, space.run, undo=undo)
+
+    def may_remove(path: bytes) -> bool:
+        return is_within(path, data.whole) or is_agents(path)
+
+    staying = dict.fromkeys(_with_hooks(space), "holds the installed hooks") | data.kept
+    limits = (*limits, *data.whole) if limits else ()
+    plan = make_plan(space.objects, current, target, limits, may_remove, staying)
+    plan.kept |= data.kept
+    plan.data, plan.refused = data.kept, data.refused
+    return plan
+
+
+def _live_run_in_the_way(project: Project, plan: Plan) -> Path | None:
+    """Gives the folder of another project's live run, if the plan would change its files."""
+    for other in live_neighbours(project) if plan.swaps else ():
+        places = (project.root / os.fsdecode(swap.path) for swap in plan.swaps)
+        if any(place.is_relative_to(other.root) for place in places):
+            return other.root
+    return None
 
 
 async def reverted(space: Workspace, where: str | Point) -> Point:
@@ -135,33 +205,40 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
         restored=tuple(path for path in preview.restored if path not in left),
         removed=tuple(path for path in preview.removed if path not in left),
         kept=(*preview.kept, *(Kept(path, reason) for path, reason in left.items())),
-        failed=tuple(left),
+        ignored=tuple(path for path in preview.ignored if path not in left),
+        failed=(*preview.failed, *left),
         saved_as=name,
     )
 
 
 async def finish_interrupted(space: Workspace) -> None:
-    """Paths that have changed since the crash are left as they are."""
-    repo, started = Repo.around(space.project.root), space.run.unfinished
-    if started and repo and repo.head() != (started.saved.head, started.saved.branch):
-        space.record(ev.RollbackDropped(time.time()))
-        text = f'a rollback was cut short, and HEAD has moved since: see "{started.saved_as}"'
-        space.record(ev.Noticed(time.time(), text))
-    elif started:
-        removable = _agents_ignored_files(space.objects, space.run, undo=started.undo)
+    """Finishes a rollback that a crash cut short. Paths that have changed since are left."""
+    if started := space.run.unfinished:
         target = started.target.checkpoint
-        plan = make_plan(
-            space.objects, started.saved, target, started.paths, removable, _with_hooks(space)
-        )
-        await _restore(space, started, plan)
+        plan = _plan(space, started.saved, target, started.paths, (), undo=started.undo)
+        if obstacle := _obstacle_since(space, started, plan):
+            space.record(ev.RollbackDropped(time.time()))
+            text = f'a rollback was cut short, and {obstacle}: see "{started.saved_as}"'
+            space.record(ev.Noticed(time.time(), text))
+        else:
+            await _restore(space, started, plan)
     space.project.pending.unlink(missing_ok=True)
+
+
+def _obstacle_since(space: Workspace, started: ev.RollbackStarted, plan: Plan) -> str:
+    repo = Repo.around(space.project.root)
+    if repo and repo.head() != (started.saved.head, started.saved.branch):
+        return "HEAD has moved since"
+    if other := _live_run_in_the_way(space.project, plan):
+        return f"a run is now live in {other}"
+    return ""
 
 
 async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) -> dict[str, str]:
     left = await asyncio.to_thread(restore, space.project.root, space.objects, plan)
     result = await space.look(thorough=True, needed=[s.path for s in plan.swaps if s.want])
     files = await space.changed(started.saved, result)
-    space.record(ev.RollbackEnded(time.time(), result, files, partly=bool(left)))
+    space.record(ev.RollbackEnded(time.time(), result, files, partly=bool(left or plan.refused)))
     space.recorder.make_durable()
     space.project.pending.unlink(missing_ok=True)
     return {path_text(path): reason for path, reason in left.items()}

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
-from stepwatch.model.previews import describe, outcome
+from stepwatch.model.previews import about_ignored, describe, outcome
 from stepwatch.model.rows import Step
 from stepwatch.rules.culprit import point_before
 from stepwatch.rules.headline import standing_claim
@@ -81,6 +81,9 @@ class RollbackActions(CheckActions):
         self.notice(
             outcome(done, undo=undo, undo_key=shown("undo")), "bad" if done.failed else "accent"
         )
+        if done.ignored:  # The notice has one line, and each of them must be named.
+            lines = prose(about_ignored(done), self.palette.ink("warn"))
+            await self._dialog(Review("Done", "enter close", lines))
 
     async def _confirm(self, preview: Preview, title: str, verb: str) -> rq.RollBack | None:
         lines = await asyncio.to_thread(self._preview_lines, preview)
@@ -105,17 +108,25 @@ class RollbackActions(CheckActions):
         return joined(lines, diff_lines(preview_diff(self.link.objects, preview), self.palette))
 
     async def _take_up(self) -> None:
-        """From the selected step. This screen ends, and the run's own takes its place."""
-        link, request = self.link, replace(self._to_selected(), then=rq.Resume())
+        """Goes on with a run that has ended. This screen ends, and the run's own takes its place.
+
+        It starts from the files as they are now, unless the user has picked an earlier step.
+        """
+        link, request = self.link, rq.RollBack("now", then=rq.Resume())
+        if self.steps.has_moved and self._point().step != self.run.tip:
+            request = replace(self._to_selected(), then=rq.Resume())
         assert link.project
         await asyncio.to_thread(orders_to_take_up, link.project, link.journal, rq.Resume())
         preview = await link.ask(replace(request, dry_run=True), Preview)
-        title = f"Take the run up from {preview.target.label}"
+        start = "the files as they are now" if request.where == "now" else preview.target.label
+        title = f"Take the run up from {start}"
         if (confirmed := await self._confirm(preview, title, "go on")) is None:
             return
         question = "A note for the agent, if you like."
         if (note := await self._dialog(Ask(title, question, "start it"))) is None:
             return
+        if request.where == "now":  # They may have changed while the dialogs were open.
+            confirmed = replace(confirmed, where="now", seen=None)
         done = await link.ask(replace(confirmed, then=request.then), Preview)
         if done.failed:
             raise StepwatchError(outcome(done, undo=False, undo_key=shown("undo")))

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
 from stepwatch.store.files import read_small
-from stepwatch.store.git import BatchReader, ask_project, start_in_project
+from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import is_safe
 from stepwatch.verify.layout import File
@@ -70,30 +70,40 @@ class History:
             return  # A reset to an older commit brings nothing from anyone.
         went, own = self._commits("--topo-order", old, f"^{new}"), self._own(old, new)
         if own.isdisjoint((*came, *went)):
-            yield from self._changes(old, new)
+            yield from self._changes([(old, new)], new)
             return
         merges = set(self._commits("--merges", f"{old}...{new}"))
         # A rebase makes copies of the commits that it moves: those have not gone.
         moved = set(went) - set(self._commits("--left-only", "--cherry-pick", f"{old}...{new}"))
         staying = own | merges | moved
-        for commit in went:
-            if commit not in staying:
-                yield from self._changes(commit, f"{commit}^")
-        for commit in came:
-            if commit not in own and commit not in merges:
-                yield from self._changes(f"{commit}^", commit)
+        undone = [(commit, f"{commit}^") for commit in went if commit not in staying]
+        done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
+        yield from self._changes([*undone, *done], new)
 
-    def _changes(self, old: str, new: str) -> Iterator[Brought]:
+    def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[Brought]:
+        """Yields what changes from each commit to its partner, as a checkout of `head` has it."""
+        if not pairs:
+            return
+        with checkout(self._root, head) as files:
+            outside = {each.path for each in files.listing() if each.is_outside_cone}
+            for old, new in pairs:
+                sides = [side for side in self._differing(old, new) if side[0].path not in outside]
+                before = _checked_out(files, [was for was, _ in sides])
+                after = _checked_out(files, [now for _, now in sides])
+                for was, _ in sides:
+                    yield was.path, before.get(was.path), after.get(was.path)
+
+    def _differing(self, old: str, new: str) -> Iterator[tuple[Recorded, Recorded]]:
         options = "-r", "-z", "--relative", "--no-renames"
         listing = ask_project(self._root, "diff-tree", *options, old, new, "--") or b""
         fields = listing.split(b"\0")
-        with closing(BatchReader(start_in_project(self._root, "cat-file", "--batch"))) as reader:
+        for record, path in zip(fields[::2], fields[1::2], strict=False):
+            old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()
+            if is_safe(path):
+                was = Recorded(int(old_mode, 8), old_id, path)
+                yield was, Recorded(int(new_mode, 8), new_id, path)
 
-            def file(mode: str, id: str) -> File | None:
-                data = reader.read(id) if mode[:2] in ("10", "12") else None
-                return None if data is None else File(int(mode, 8), data)
 
-            for record, path in zip(fields[::2], fields[1::2], strict=False):
-                old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()
-                if is_safe(path):
-                    yield path, file(old_mode, old_id), file(new_mode, new_id)
+def _checked_out(files: Checkout, wanted: list[Recorded]) -> dict[bytes, File]:
+    contents = files.contents([each for each in wanted if is_file(each.mode)])
+    return {each.path: File(each.mode, data) for each, data in contents}

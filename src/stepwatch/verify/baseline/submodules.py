@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.store.git import BatchReader, start_in_project
+from stepwatch.errors import StepwatchError
+from stepwatch.store.checkout import SUBMODULE, checkout, is_file, untouched_files
 from stepwatch.store.repo import Repo, committed
-from stepwatch.store.revisions import checks_out_as
 from stepwatch.verify.layout import File
 from stepwatch.verify.snapshot import Snapshot
 
@@ -15,19 +15,26 @@ from stepwatch.verify.snapshot import Snapshot
 def as_recorded(
     folder: Path, commit: str, files: Snapshot, prefix: bytes = b""
 ) -> Iterator[tuple[bytes, File]]:
-    """Those that differ in `files`. A submodule that is not checked out has none."""
-    for _, kind, id, path in committed(folder, commit):
-        if kind == "commit" and Repo.at(inner := folder / os.fsdecode(path)):
-            yield from _differing(inner, id, files, prefix + path + b"/")
+    """Yields those that differ in `files`. A submodule that is not checked out has none."""
+    for mode, _, id, path in committed(folder, commit):
+        if mode == SUBMODULE and Repo.at(inner := folder / os.fsdecode(path)):
+            with suppress(StepwatchError):  # It lacks that commit.
+                yield from _differing(inner, id, files, prefix + path + b"/")
             yield from as_recorded(inner, id, files, prefix + path + b"/")
 
 
 def _differing(
     folder: Path, commit: str, files: Snapshot, prefix: bytes
 ) -> Iterator[tuple[bytes, File]]:
-    with closing(BatchReader(start_in_project(folder, "cat-file", "--batch"))) as reader:
-        for mode, kind, id, name in committed(folder, commit):
-            if kind == "blob" and files.blob(path := prefix + name) != id:
-                data, now = reader.read(id), files.file(path)
-                if data is not None and not (now and checks_out_as(data, now.data)):
-                    yield path, File(mode, data)
+    untouched = untouched_files(folder)
+    with checkout(folder, commit) as recorded:
+        touched = [
+            each
+            for each in recorded.listing()
+            if is_file(each.mode) and not each.is_outside_cone
+            if untouched.get(each.path) != each.id
+        ]
+        for each, data in recorded.contents(touched):
+            there = files.file(prefix + each.path)
+            if there is None or there.data != data:
+                yield prefix + each.path, File(each.mode, data)
