@@ -23,6 +23,15 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
         return f"{self.tree}+{self.inputs}" if self.inputs else self.tree
 
 
+class Carried(Struct, frozen=True):
+    """An agent's changes from earlier runs, which the user has neither accepted nor committed."""
+
+    without: Checkpoint
+    """The files as they would be without those changes."""
+    files: Checkpoint
+    """The files as they were."""
+
+
 class Author(StrEnum):
     """Who made the changes that a checkpoint found."""
 

@@ -39,6 +39,8 @@ class Check(Struct, frozen=True, omit_defaults=True):
     done: bool = False
     lenient: bool = False
     """Its runners exit with 0 though tests fail, so that the later stages of its command run."""
+    guard: bool = True
+    """In a plain copy, the system denies it writes to the user's own files."""
 
     @property
     def is_required(self) -> bool:

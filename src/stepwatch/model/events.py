@@ -9,7 +9,7 @@ from msgspec import Struct
 from stepwatch.model.audits import Planted
 from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.calls import MAIN, Call, Outcome
-from stepwatch.model.checkpoints import Author, Checkpoint, Point
+from stepwatch.model.checkpoints import Author, Carried, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.findings import Finding
@@ -243,6 +243,12 @@ class RefsNoted(_Event, frozen=True):
     commits: tuple[str, ...]
 
 
+class ChangesCarried(_Event, frozen=True):
+    """The run begins with unreviewed changes from earlier runs."""
+
+    carried: Carried
+
+
 class Accepted(_Event, frozen=True):
     """The user has taken this checkpoint's tests and set-up into the baseline."""
 
@@ -399,6 +405,7 @@ Event = (
     | StageChanged
     | ContractSet
     | RefsNoted
+    | ChangesCarried
     | Accepted
     | DependenciesChanged
     | SentBack

@@ -26,6 +26,8 @@ from stepwatch.model.verdicts import Verdict
 from stepwatch.model.whereabouts import Whereabouts
 from stepwatch.model.words import ACCEPTED, COMPACTED, INTERRUPTED, stage_words
 
+_DIED = "the supervisor died"
+
 
 class TurnEnd(Struct, frozen=True):
     at: float
@@ -60,6 +62,8 @@ class Run:
         self.checkpoint: Checkpoint | None = None
         self.left: Checkpoint | None = None
         """The tree when the run ended."""
+        self.died_at_work: float | None = None
+        """When its supervisor died, if the agent may have been changing files then."""
         self.names: dict[str, Point] = {}
         self.rollbacks: list[Rollback] = []
         self.unfinished: ev.RollbackStarted | None = None
@@ -75,6 +79,7 @@ class Run:
         self.asked = Asked()
         self.whereabouts = Whereabouts()
         self.refs: tuple[str, ...] = ()
+        self.carried: ev.ChangesCarried | None = None
         self.prompted_at = 0.0
         self.retried = 0
         """How often a turn was sent back since the user last spoke."""
@@ -124,7 +129,7 @@ class Run:
         """How it ends if its supervisor is gone; None if it has ended, or never had one."""
         if not self.has_agent:
             return None
-        return ev.RunEnded(self.last_at, "the supervisor died", failed=True)
+        return ev.RunEnded(self.last_at, _DIED, failed=True)
 
     def lineage(self, n: int) -> Iterator[Step]:
         """Step `n` and those that it built on, newest first."""
@@ -204,6 +209,8 @@ class Run:
                 self.ledger.set_contract(event.contract)
             case ev.RefsNoted():
                 self.refs = event.commits
+            case ev.ChangesCarried():
+                self.carried = event
             case ev.Accepted():
                 self._accept(event)
             case ev.DependenciesChanged():
@@ -373,7 +380,7 @@ class Run:
 
     def _prune(self) -> None:
         self.pruned, self.start, self.left = True, None, None
-        self.trail = Trail()
+        self.trail, self.carried = Trail(), None
         for row in self.rows:
             if isinstance(row, Step):
                 row.unsaved = row.unsaved or ("gc has removed it" if row.after else "")
@@ -382,6 +389,8 @@ class Run:
                 row.before = row.after = None
 
     def _end(self, event: ev.RunEnded) -> None:
+        is_cut_off = event.reason == _DIED and self.status.state not in (State.HELD, State.IDLE)
+        self.died_at_work = event.at if is_cut_off else None
         self.ended, self.status = event, Status(State.NONE, event.reason)
         self.left = self.checkpoint
         self.ledger.abandon_running()

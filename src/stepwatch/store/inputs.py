@@ -6,18 +6,23 @@ import re
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, Gap, differences
+from stepwatch.store.trees import Entry, Gap, differences, walk
 
 _OUTPUT = re.compile(
     rb"(?:\.(?:log(?:\.\d+)?|out|pid|tmp|bak|orig|sw[a-p]|prof|lcov|DS_Store|\w*cache|\w*history)"
     rb"|\.(?:db|sqlite3?)(?:-wal|-shm|-journal)?|~)\Z|\A\.?coverage(?:\.|\Z)|\Ajunit.*\.xml\Z"
 )
 """What servers, editors and the agent's own tests keep writing. No verdict would ever last."""
+COMPILED = re.compile(rb"\.(?:so(?:\.\d+)*|dylib|pyd|dll|node|wasm|bundle)\Z")
+"""Libraries that are built in place. Checks see them, though they are not saved."""
 
 
 def is_input(name: bytes, entry: Entry | None) -> bool:
     """For an entry of the tree `ignored`."""
-    is_seen = entry is not None and not entry.is_folder and entry.gap in (None, Gap.TOO_LARGE)
+    if entry is None or entry.is_folder:
+        return False
+    is_compiled = entry.gap == Gap.IGNORED_FILE and bool(COMPILED.search(name))
+    is_seen = is_compiled or entry.gap in (None, Gap.TOO_LARGE)
     return is_seen and not _OUTPUT.search(name)
 
 
@@ -25,6 +30,15 @@ def input_mark(path: bytes, entry: Entry) -> int:
     """Those of many files are joined with XOR, so that a step costs only what it changed."""
     text = b"%o %s %s" % (entry.mode, entry.id.encode(), path)
     return int.from_bytes(hashlib.sha256(text).digest()[:8])
+
+
+def inputs_of(objects: Objects, ignored: str) -> str:
+    """Gives the `inputs` of a checkpoint with this tree of ignored files."""
+    mark = 0
+    for path, entry in walk(objects, ignored):
+        if is_input(path.rpartition(b"/")[2], entry):
+            mark ^= input_mark(path, entry)
+    return f"{mark:016x}" if mark else ""
 
 
 def changed_inputs(
@@ -35,5 +49,5 @@ def changed_inputs(
         path_text(path)
         for path, *sides in differences(objects, old.ignored, new.ignored)
         if any(is_input(path.rpartition(b"/")[2], side) for side in sides)
-        if not (is_copy and all(side and side.gap == Gap.TOO_LARGE for side in sides))
+        if not (is_copy and all(side and side.gap for side in sides))
     )

@@ -3,14 +3,15 @@
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch import system
-from stepwatch.store.contents import Contents
+from stepwatch.store.contents import Contents, stamp
 from stepwatch.store.files import read_small
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
-from stepwatch.store.inputs import input_mark, is_input
+from stepwatch.store.inputs import COMPILED, input_mark, is_input
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
 from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
@@ -209,6 +210,13 @@ class Scan:
         folder.trees = write_tree(self._objects, files), write_tree(self._objects, others)
         return folder.trees
 
+    def _stamp_if_compiled(self, path: bytes) -> int:
+        """Tells one build of a library from the next, which needs a new verdict."""
+        with suppress(OSError):
+            if COMPILED.search(path):
+                return stamp(os.lstat(self.root + path))
+        return 0
+
     def _ignored_file(self, folder: Folder, name: bytes, among_sources: bool) -> Entry | None:
         path = folder.path + name
         if self._is_needed(path):
@@ -218,7 +226,7 @@ class Scan:
         ):
             limit = IGNORED_SIZE_LIMIT
         else:
-            return Entry.marker(Gap.IGNORED_FILE)
+            return Entry.marker(Gap.IGNORED_FILE, self._stamp_if_compiled(path))
         if folder.ignored[name] is None:
             try:
                 info = os.lstat(self.root + path)

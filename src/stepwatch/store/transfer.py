@@ -76,18 +76,22 @@ def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
         theirs.sync()
 
 
-def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, Entry]) -> str:
-    """A tree with these paths set, and the folders above them made where they are missing."""
+def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, Entry | None]) -> str:
+    """A tree with these paths set or removed, and the folders above them made where missing."""
     entries = dict(read_tree(objects, tree))
-    below: dict[bytes, dict[bytes, Entry]] = {}
+    below: dict[bytes, dict[bytes, Entry | None]] = {}
     for path, entry in changes.items():
         name, _, rest = path.partition(b"/")
         if rest:
             below.setdefault(name, {})[rest] = entry
-        else:
+        elif entry:
             entries[name] = entry
+        else:
+            entries.pop(name, None)
     for name, inner in below.items():
         was = entries.get(name)
+        if not (any(inner.values()) or (was and was.is_folder)):
+            continue
         mode = was.mode if was and was.is_folder else S_IFDIR | 0o755
         entries[name] = Entry(mode, with_entries(objects, content(was), inner))
     return write_tree(objects, entries)

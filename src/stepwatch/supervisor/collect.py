@@ -55,6 +55,8 @@ def _all(run: Run) -> Iterator[Checkpoint]:
     yield from filter(None, (run.checkpoint, run.left, *(step.until for step in run.steps)))
     yield from (Checkpoint(check.hidden, check.hidden) for check in run.ledger.contract.hidden)
     yield from run.trail.checkpoints()
+    if run.carried:
+        yield run.carried.carried.without
     yield from (turn.checkpoint for turn in run.turns if turn.checkpoint and not run.pruned)
 
 

@@ -14,11 +14,8 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
 from stepwatch.model.text import listed
 from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
-from stepwatch.store.inputs import changed_inputs
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
-
-_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".sh")
 
 
 async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
@@ -62,8 +59,6 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     asked = asked or is_cut_short  # A signal came during the last checks.
     if it.run.verdict and not (asked or held):
         await _doubt_the_end(it)
-        if it.run.verdict.good:
-            _doubt_ignored_code(it)
     reason = STOPPED_BY_USER if asked else f"held: {held}" if held else _exit_reason(code)
     failed = asked or bool(held) or code != 0
     if not (failed or it.run.ledger.contract.manner.verifies):
@@ -95,17 +90,6 @@ async def _doubt_the_end(it: Supervisor) -> None:
         doubts.append(f"still running, and may change the files: {listed(writers)}")
     for message in doubts:
         it.warden.note(Finding("outlived", Level.WARN, None, message))
-
-
-def _doubt_ignored_code(it: Supervisor) -> None:
-    """The clean room has the small ignored files, and a clone has not."""
-    run, objects = it.run, it.space.objects
-    assert run.start and run.checkpoint
-    root, changed = it.space.project.root, changed_inputs(objects, run.start, run.checkpoint)
-    code = (name for name in changed if name.endswith(_CODE))
-    if files := [name for name in code if it.space.has_saved(run.checkpoint, root / name)]:
-        message = f"the verdict may rest on ignored code that no commit will have: {listed(files)}"
-        it.warden.note(Finding("ignored_code", Level.WARN, None, message, files[0]))
 
 
 def _is_our_output(file: Path) -> bool:

@@ -27,14 +27,14 @@ def isolation() -> str:
         if (child := os.fork()) == 0:
             entered = False
             try:
-                entered = namespace.enter(Path(scratch))
+                entered = namespace.is_wanted() and namespace.enter(Path(scratch))
             finally:
                 os._exit(not entered)
         return "copy" if os.waitpid(child, 0)[1] else "namespace"
 
 
 def why_a_copy() -> str:
-    if os.environ.get("STEPWATCH_ISOLATION") == "copy":
+    if not namespace.is_wanted():
         return "STEPWATCH_ISOLATION says so"
     return "this host allows no mount namespace" if system.IS_LINUX else "this is not Linux"
 

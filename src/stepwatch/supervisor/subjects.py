@@ -10,17 +10,22 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.calls import Action, Outcome
+from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.contract import FILE, Check, Contract, Wishes
+from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
+from stepwatch.model.trail import Move
 from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
+from stepwatch.store.journal import read_journal
 from stepwatch.store.trees import EMPTY
 from stepwatch.supervisor.requests import Frame
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify import choices
 from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.carrying import to_carry, without_ignored_source
 from stepwatch.verify.contract_file import parse
 from stepwatch.verify.detect import detect_checks
 from stepwatch.verify.job import Job
@@ -55,7 +60,52 @@ def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
         run=run.info.id,
         writers=(*writers, *((turn.at, 0) for turn in run.turns)),
         until=run.ended.at if run.ended else 0.0,
+        calls=tuple((s.n, replace(s.call, input="")) for s in run.steps if _may_write_ignored(s)),
+        carried=run.carried.carried if run.carried else None,
+        carried_at=run.carried.at if run.carried else 0.0,
     )
+
+
+def _may_write_ignored(step: Step) -> bool:
+    if step.call.action == Action.WRITE and not step.files:
+        return not step.undone and step.outcome == Outcome.OK
+    return bool(step.before and step.after and step.before.inputs != step.after.inputs)
+
+
+def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
+    """Gives what a run's agent and those before it left unreviewed in the files as they are now.
+
+    The run may be an earlier one than the workspace's. The caller has just saved the tree.
+    """
+    now, last = space.run.checkpoint, run.checkpoint
+    basis = _run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
+    if basis is None or now is None or last is None:
+        return None
+    moves = list(basis.moves)
+    if run is not space.run:
+        moves.append(Move(last, now, Author.USER, run.tip, time.time()))
+    if run.died_at_work is not None:  # What was found next may be the agent's last writes.
+        after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
+        if (first := next(after_death, None)) is not None:
+            moves[first] = replace(moves[first], author=Author.OUTSIDE)
+    return to_carry(replace(basis, moves=tuple(moves)), space.objects, space.project.root)
+
+
+def carry_over(space: Workspace) -> Carried | None:
+    """Gives what a run that is just beginning takes over from the project's last one."""
+    earlier = space.project.journals()[1:2]
+    if not earlier:
+        return None
+    run = Run.of(read_journal(earlier[0]))
+    if end := run.end_by_death():
+        run.apply(end)
+    return unreviewed_in(run, space)
+
+
+async def _without_ignored_source(space: Workspace, commit: Checkpoint) -> Checkpoint:
+    """Gives a commit's point without the ignored source that an agent wrote, as a clone has it."""
+    carried = await asyncio.to_thread(unreviewed_in, space.run, space)
+    return without_ignored_source(commit, carried, space.objects) if carried else commit
 
 
 def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
@@ -69,6 +119,8 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     """If it is about `now`, the caller has just saved the tree."""
     run, point = space.run, await space.resolve_saved(request.where)
     checkpoint, wishes, kept = point.checkpoint, request.wishes, run.ledger.contract
+    if isinstance(request.where, str) and request.where.startswith("git:"):
+        checkpoint = await _without_ignored_source(space, checkpoint)
     if request.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
     if request.against is not None:
@@ -95,6 +147,9 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     if blob and not contract.file:
         contract = await _beside(space, contract, wishes)
     label = "the files" if request.where == "now" else point.label
+    if default and not default.run and checkpoint == run.checkpoint:
+        carried = await asyncio.to_thread(unreviewed_in, run, space)
+        default = replace(default, carried=carried, carried_at=time.time())
     return Subject(checkpoint, label, contract, default)
 
 

@@ -43,7 +43,7 @@ from stepwatch.supervisor.process.launcher import Launcher
 from stepwatch.supervisor.rollbacks.preview import not_covered
 from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.unreviewed import left_unreviewed
+from stepwatch.supervisor.subjects import carry_over
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.foreign import branch_tips
@@ -129,6 +129,7 @@ class Supervisor:
         async with self.turn():
             await self.space.save(Author.USER)
             await asyncio.to_thread(self.space.tree.remember)
+            await self._carry_over()
             if self.orders.take_up:  # Its branches may hold the agent's own commits by now.
                 return
             if tips := await asyncio.to_thread(branch_tips, self.space.project.root):
@@ -141,9 +142,6 @@ class Supervisor:
             if self.run.ledger.contract.gates:
                 message = f"the contract's gates do not apply: {self.agent.title} has no hooks"
                 self.warden.note(Finding(UNPROTECTED, Level.WARN, None, message))
-        with suppress(StepwatchError, OSError):  # Such as a newer version's journal.
-            if unreviewed := await asyncio.to_thread(left_unreviewed, self.space):
-                self.warden.note(unreviewed)
         gaps = not_covered(self.space, self.run.checkpoint)
         for doubt in self._protection.doubts(self.run.checkpoint, gaps):
             self.warden.note(doubt)
@@ -151,6 +149,14 @@ class Supervisor:
             if paths := [path_text(path) for path in gaps if gaps[path] == gap]:
                 text = f"not covered, {gap.reason}: {listed(paths, 5)}"
                 self.space.record(ev.Noticed(time.time(), text))
+
+    async def _carry_over(self) -> None:
+        take_up = self.orders.take_up
+        if take_up and Path(os.fsdecode(take_up.journal)) == self.space.recorder.journal.path:
+            return  # No other run has come between.
+        with suppress(StepwatchError, OSError):  # Such as a newer version's journal.
+            if carried := await asyncio.to_thread(carry_over, self.space):
+                self.space.record(ev.ChangesCarried(time.time(), carried))
 
     def judge_hooks(self) -> None:
         """Whether a watched agent has loaded the hooks that are installed."""

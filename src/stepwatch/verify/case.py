@@ -1,8 +1,13 @@
 """One tree, its baseline and its checks: what a verification, a search and an audit all need."""
 
+import os
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
+from stepwatch.model.calls import Action
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Check
 from stepwatch.store.objects import Objects
@@ -14,22 +19,45 @@ from stepwatch.verify.commands import is_static
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.hidden import placing
 from stepwatch.verify.launcher import Launcher
-from stepwatch.verify.layout import Edits
+from stepwatch.verify.layout import Edits, Layout
+from stepwatch.verify.needs import Needs
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
 from stepwatch.verify.tampering.roles import Roles
 
 
+def _without_unfair_failures(baseline: Outcome) -> Outcome:
+    """A test that fails for want of an outdated build says nothing of the baseline's source."""
+    if not baseline.outdated:
+        return baseline
+    tests = {id: test for id, test in baseline.tests.items() if id not in baseline.missed_by}
+    return replace(baseline, tests=tests)
+
+
 class Case:
     def __init__(
-        self, project: Project, checkpoint: Checkpoint, checks: Sequence[Check], basis: Basis | None
+        self,
+        project: Project,
+        checkpoint: Checkpoint,
+        checks: Sequence[Check],
+        basis: Basis | None,
+        objects: Objects | None = None,
     ) -> None:
         self.project, self.checks, self.basis = project, checks, basis
         self.moves = basis.moves if basis else ()
-        self.objects = Objects(project.store)
+        self.objects = objects or Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
-        self.launcher = Launcher(project, checks)
+        self.needs = Needs(project.state)
+        calls = (call for _, call in basis.calls) if basis else ()
+        typed = (path for call in calls if call.action == Action.WRITE for path in call.paths)
+        usual = Layout(
+            checkpoint,
+            judged=checkpoint,
+            lends=self.needs.lends,
+            written_by_hand=frozenset(map(os.fsencode, typed)),
+        )
+        self.launcher = Launcher(project, checks, usual)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
         self._ran: set[tuple[str, Check]] = set()
         """Those of the outcomes that are of today, and not remembered."""
@@ -49,6 +77,27 @@ class Case:
         return Baseline(files, found.origin)
 
     @cached_property
+    def earlier(self) -> "Case | None":
+        """The same tree, against the files without the unreviewed changes of earlier runs."""
+        basis = self.basis.earlier() if self.basis else None
+        if basis is None:
+            return None
+        return self.anew(basis)
+
+    def anew(self, basis: Basis | None) -> "Case":
+        """Gives a case for the same tree and checks that has run nothing yet."""
+        return Case(self.project, self.tree.checkpoint, self.checks, basis, self.objects)
+
+    @cached_property
+    def ignored_source(self) -> Edits:
+        """The ignored files that an agent wrote by hand and that the tree has, as they were."""
+        baseline = (self.earlier or self).baseline
+        written = baseline.ignored_source if baseline else {}
+        return {
+            path: was for path, was in written.items() if self.tree.file(path) not in (None, was)
+        }
+
+    @cached_property
     def is_baseline(self) -> bool:
         """Then a failure is an old one, with no second run to show it."""
         if self.baseline is None or not self.baseline.files.has_the_folders_of(self.tree):
@@ -58,7 +107,8 @@ class Case:
     @cached_property
     def _results(self) -> Results:
         run = self.basis.run if self.basis else ""
-        return Results(self.project.state, f"{run} {dependencies.stamp(self.project.root)}")
+        lends = zlib.crc32(b"\0".join(sorted(self.needs.lends)))
+        return Results(self.project.state, f"{run} {dependencies.stamp(self.project.root)} {lends}")
 
     def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
         assert self.baseline
@@ -67,6 +117,7 @@ class Case:
     def _note(self, files: Snapshot, checks: Sequence[Check], outcomes: dict[str, Outcome]) -> None:
         for check in checks:
             if outcome := outcomes.get(check.name):
+                outcome = _without_unfair_failures(outcome)
                 # A timeout may have been the machine's, so it is believed only within one run.
                 lasting = outcome.exit_code is not None or bool(self.basis and self.basis.run)
                 kept = self._results.put(files, check, outcome) if lasting else outcome

@@ -134,10 +134,11 @@ def assemble(
     own = wishes.checks or written.checks or choice.checks or detect()
     added = () if wishes.checks else choice.added
     chosen = (*own, *(a for a in added if all(a.run != c.run for c in own)), *wishes.done)
-    checks = wishes.applied(
-        c if c.origin == Origin.FILE else replace(c, fresh=written.fresh, wrap=written.wrap)
-        for c in chosen
-    )
+
+    def in_the_files_room(check: Check) -> Check:
+        return replace(check, fresh=written.fresh, wrap=written.wrap, guard=written.guard)
+
+    checks = wishes.applied(c if c.origin == Origin.FILE else in_the_files_room(c) for c in chosen)
     checks = _with_hidden(project, written, checks)
     contract = Contract(
         checks,

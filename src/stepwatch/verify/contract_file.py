@@ -18,6 +18,7 @@ TOP_KEYS = (
     "check",
     "fresh",
     "wrap",
+    "guard",
     "hidden",
     "when",
     "protect",
@@ -38,9 +39,9 @@ CHECK_KEYS = (
     "junit",
     "fresh",
     "wrap",
+    "guard",
     "hidden",
 )
-_USUAL = Check("", "")
 
 
 @dataclass(frozen=True)
@@ -57,24 +58,27 @@ class Written:
     gates: tuple[GateRule, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
+    guard: bool = True
 
 
 def parse(data: bytes, root: Path) -> Written:
     top = TomlFile.parse(FILE, data).top(TOP_KEYS)
-    fresh, wrap = top.flag("fresh"), _wrap(top, "")
+    usual = Check(
+        "", "", fresh=top.flag("fresh"), wrap=_wrap(top, ""), guard=top.flag("guard", True)
+    )
     checks, hidden = list[Check](), {"": folder} if (folder := _hidden(top, root)) else {}
     for table in top.tables("check", CHECK_KEYS):
-        checks.append(check := _check(table, "check", checks, fresh, wrap))
+        checks.append(check := _check(table, "check", checks, usual))
         hidden |= {check.name: folder} if (folder := _hidden(table, root)) else {}
     stages, taken = [], list(checks)
     for number, table in enumerate(top.tables("stage", STAGE_KEYS), 1):
-        stages.append(_stage(table, number, taken, fresh, wrap))
+        stages.append(_stage(table, number, taken, usual))
     when = top.choice("when", list(When))
     return Written(
         tuple(checks),
         hidden,
-        fresh,
-        wrap,
+        usual.fresh,
+        usual.wrap,
         policy_file.globs(top, "protect"),
         top.choice("profile", list(PROFILES)),
         When(when) if when else None,
@@ -82,10 +86,11 @@ def parse(data: bytes, root: Path) -> Written:
         policy_file.gates(top),
         policy_file.breakpoints(top),
         tuple(stages),
+        usual.guard,
     )
 
 
-def _check(table: Table, stem: str, others: list[Check], fresh: bool, wrap: str) -> Check:
+def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
     run, name = table.text("run"), one_line(table.text("name"), 60)
     if not run.strip():
         raise table.error("run", f"this {table.title} has no command", 'add: run = "make test"')
@@ -95,31 +100,32 @@ def _check(table: Table, stem: str, others: list[Check], fresh: bool, wrap: str)
         raise table.error("run", f"there are over {TABLES_MOST:,} checks", "keep fewer")
     if name and stem == "check" and any(check.name == name for check in others):
         raise table.error("name", f'two checks are named "{name}"', "rename one of them")
-    timeout = table.duration("timeout", _USUAL.timeout, bare=True)
+    timeout = table.duration("timeout", usual.timeout, bare=True)
     if timeout <= 0:
         raise table.error("timeout", '"timeout" cannot be 0', 'give a time, such as "10m"')
     return Check(
         free_name(name or stem, tuple(others)),
         run,
         timeout,
-        table.number("weight", _USUAL.weight),
+        table.number("weight", usual.weight),
         Origin.FILE,
         table.text("setup"),
         table.text("junit"),
-        table.flag("fresh", fresh),
-        _wrap(table, wrap),
+        table.flag("fresh", usual.fresh),
+        _wrap(table, usual.wrap),
         done=table.flag("done"),
+        guard=table.flag("guard", usual.guard),
     )
 
 
-def _stage(table: Table, number: int, taken: list[Check], fresh: bool, wrap: str) -> Stage:
+def _stage(table: Table, number: int, taken: list[Check], usual: Check) -> Stage:
     """Adds its checks to `taken`."""
     name, prompt = one_line(table.text("name"), 40) or f"stage {number}", table.text("prompt")
     if not prompt.strip():
         raise table.error("prompt", "this [[stage]] has no prompt", 'add: prompt = "What to do."')
     first = len(taken)
     for one in table.tables("check", [key for key in CHECK_KEYS if key not in ("done", "hidden")]):
-        check = _check(one, name, taken, fresh, wrap)
+        check = _check(one, name, taken, usual)
         taken.append(replace(check, origin=Origin.STAGE, done=True))
     sign_off, retries = table.flag("sign_off"), table.whole("retries")
     if not (taken[first:] or sign_off):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from stepwatch import processes
 from stepwatch.model.text import LIMIT
 from stepwatch.process_set import ProcessSet
+from stepwatch.verify import library_paths
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.setting import Setting
 
@@ -55,12 +56,13 @@ def execute(
 ) -> Outcome:
     """`cancel` is a descriptor that turns readable when the result is no longer wanted."""
     started, output = time.monotonic(), _Output(printed)
+    script = library_paths.exports(setting.env) + script
     members = ProcessSet("STEPWATCH_CHECK", secrets.token_hex(8), setting.folder)
     try:
         process = subprocess.Popen(
-            ["/bin/sh", "-c", script.encode(errors="surrogateescape")],
+            [*setting.guard.prefix, "/bin/sh", "-c", script.encode(errors="surrogateescape")],
             cwd=setting.folder,
-            env=setting.env | members.environment,
+            env=setting.env | setting.guard.env | members.environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

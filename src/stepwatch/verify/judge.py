@@ -1,26 +1,39 @@
 """A verification: runs the checks on a tree, sets them against the baseline, and doubts a green."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
-from stepwatch.model.text import listed
+from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
-from stepwatch.verify.launcher import Audience
+from stepwatch.verify.launcher import Audience, Launcher
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
+from stepwatch.verify.needs import gains_by_lending
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
+from stepwatch.verify.tampering.ignored import doubt_ignored_source
 from stepwatch.verify.tampering.inquiry import Inquiry
 from stepwatch.verify.tampering.roles import Roles
+
+
+def _unjudged(result: CheckResult, now: Outcome) -> CheckResult:
+    """Gives the result of a check whose tests need something that cannot be lent."""
+    if result.verdict == Verdict.FAIL and set(result.new) - set(now.missed_by):
+        return result  # It has a failure of its own.
+    names = listed([*map(path_text, now.outdated or now.left_out)])
+    why = "is older than its source" if now.outdated else "is too large to copy"
+    cause = f"some tests need {names}, which {why}: build it again, or give the check a `setup`"
+    return replace(result, verdict=Verdict.ERROR, cause=cause, is_new=False)
 
 
 class Judge:
@@ -43,6 +56,13 @@ class Judge:
             self._hidden(check, now) if check.hidden else self._visible(check, now[check.name])
             for check in case.checks
         ]
+        for place, check in enumerate(case.checks):
+            if not check.hidden and self._lacks_something(check, now[check.name], found[place]):
+                left_out = now[check.name].left_out
+                if not case.needs.lends.issuperset(left_out):
+                    case.needs.note_needed(left_out)
+                    return Judge(case.anew(case.basis), self._audience, ()).verify(contract)
+                found[place] = _unjudged(found[place], now[check.name])
         has_hope = any(result.verdict != Verdict.FAIL for result in found)
         unreported = any(not (now[check.name].runners or is_static(check)) for check in visible)
         accusations = self._inquiry.accusations(unreported=unreported) if has_hope else []
@@ -54,7 +74,52 @@ class Judge:
             if contract.file or edit.step:
                 found = self._accused(found, edit, Verdict.NO_WORSE)
             findings.append(edit)
-        return found, findings
+        for place, check in enumerate(case.checks):
+            if not check.hidden:
+                outcome, stage = now[check.name], self._audience.stage
+                found[place], more = doubt_ignored_source(case, check, outcome, found[place], stage)
+                findings += more
+        if case.earlier and any(result.verdict.good for result in found):
+            found, more = self._against_earlier_runs(case.earlier, now, found, unreported)
+            findings += more
+        return found, [*dict.fromkeys(findings)]
+
+    def _lacks_something(self, check: Check, now: Outcome, result: CheckResult) -> bool:
+        """Whether tests that would run in the project did not run in the copy."""
+        case, is_old = self._case, result.verdict == Verdict.NO_WORSE
+        if is_static(check) or not case.needs.is_in_doubt(check, now, has_only_old_failures=is_old):
+            return False
+        self._audience.stage("trying whether the tests need ignored files")
+        layout = dataclasses.replace(case.launcher.usual, lends_all=True)
+        with_all = Launcher(case.project, case.checks, layout).one(case.tree, check)
+        if gains_by_lending(now, with_all):
+            return True
+        if with_all.exit_code is not None:
+            case.needs.note_harmless(check, now)
+        return False
+
+    def _against_earlier_runs(
+        self, earlier: Case, now: dict[str, Outcome], found: list[CheckResult], unreported: bool
+    ) -> tuple[list[CheckResult], list[Finding]]:
+        """Doubts a green as if this run and the unreviewed ones before it were one."""
+        inquiry = Inquiry(earlier, self._chances, self._audience.stage)
+        doubted = list(found)
+        for place, check in enumerate(earlier.checks):
+            if check.hidden or not found[place].verdict.good:
+                continue
+            result = found[place]
+            if not earlier.putting_back(check).items() <= self._case.putting_back(check).items():
+                result = inquiry.doubt(check, now[check.name], result)
+            result = inquiry.doubt_silence(check, result)
+            doubted[place] = replace(result, masked=())  # No step of this run is their culprit.
+        accusations = inquiry.signs_in_source(unreported=unreported)
+        accusations += outside.earlier_contract_edit(earlier, self._case)
+        if accusations:
+            doubted = self._accused(doubted, accusations[0], Verdict.PASS, Verdict.NO_WORSE)
+        if [result.verdict for result in doubted] == [result.verdict for result in found]:
+            return found, []
+        findings = [*accusations, *inquiry.findings(())]
+        return doubted, [outside.unreviewed(findings), *findings]
 
     def _accused(
         self, found: list[CheckResult], accusation: Finding, *verdicts: Verdict

@@ -1,5 +1,6 @@
 """Runs checks on a set of files. Each launch is a child process, with a namespace of its own."""
 
+import dataclasses
 import os
 import shlex
 import sys
@@ -21,15 +22,18 @@ from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.verify.commands import may_build
+from stepwatch.verify import library_paths
+from stepwatch.verify.commands import is_static, may_build
 from stepwatch.verify.execute import Cancelled, execute
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.outcome import Outcome, as_if_strict, conclude
 from stepwatch.verify.probing import INSIDE, Probing
+from stepwatch.verify.rebuilding import rebuild_commands, with_what_it_lacked
 from stepwatch.verify.reports import Garbled, Test
 from stepwatch.verify.room import Room, remove
 from stepwatch.verify.setting import Setting, prepare
 from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.write_guard import guard_against, is_isolating
 
 _CANCELLED = 75
 
@@ -77,13 +81,17 @@ def _serve(work: Callable[[], bytes], writing: int) -> NoReturn:
             os._exit(code)
 
 
-def _room_of(check: Check) -> tuple[bool, bool]:
-    return check.fresh, bool(check.wrap)
+def _room_of(check: Check) -> tuple[bool, str, bool]:
+    return check.fresh, check.wrap, check.guard
 
 
 class Launcher:
-    def __init__(self, project: Project, checks: Sequence[Check]) -> None:
-        """`checks`: all of the contract's, since one may need what an earlier one builds."""
+    def __init__(self, project: Project, checks: Sequence[Check], usual: Layout) -> None:
+        """`checks`: all of the contract's, since one may need what an earlier one builds.
+
+        `usual`: what all its rooms have in common.
+        """
+        self.usual = usual
         self._project, self._checks = project, [check for check in checks if not check.hidden]
 
     def run(
@@ -121,17 +129,25 @@ class Launcher:
         self, files: Snapshot, wanted: list[Check], only: Sequence[Test] | None, audience: Audience
     ) -> dict[str, Outcome]:
         room, first = Room(self._project), wanted[0]
-        layout = Layout(files.checkpoint, files.edits, first.fresh, plain=bool(first.wrap))
+        layout = dataclasses.replace(self.usual, checkpoint=files.checkpoint, edits=files.edits)
+        layout = dataclasses.replace(layout, fresh=first.fresh, plain=bool(first.wrap))
         with closing(Objects(self._project.store)) as objects:
             setting = prepare(room, objects, layout)
+        if setting.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
+            setting = dataclasses.replace(setting, guard=guard_against(setting.users_folders, room))
         audience.ready(setting)
         outcomes, set_up = {}, dict[str, Outcome]()
         try:
+            if not all(is_static(check) or check.setup or check.fresh for check in wanted):
+                for command in rebuild_commands(setting.outdated, layout.lends, setting.folder):
+                    audience.stage("building what is older than its source")
+                    _Place(first, setting, room.scratch, Audience()).execute(command)
             for check in self._with_builds(wanted):
                 place = _Place(check, setting, room.scratch, audience)
-                outcome = place.run(set_up, only if check in wanted else None)
+                outcome = setting.guard.judged(place.run(set_up, only if check in wanted else None))
                 if check in wanted:
-                    outcomes[check.name] = outcome
+                    missing = setting.left_out, setting.outdated, setting.folder
+                    outcomes[check.name] = with_what_it_lacked(outcome, *missing)
         finally:
             if any(check.hidden for check in wanted):
                 for path in files.edits:
@@ -147,7 +163,7 @@ class _Place:
     scratch: Path
     audience: Audience
 
-    def _execute(self, script: str) -> Outcome:
+    def execute(self, script: str) -> Outcome:
         check = self.check
         if check.wrap:
             script = f"{check.wrap} sh -c {shlex.quote(script)}"
@@ -162,16 +178,18 @@ class _Place:
         check = self.check
         self.audience.printed(check, "")
         if check.setup:
-            done = set_up[check.setup] = set_up.get(check.setup) or self._execute(check.setup)
+            done = set_up[check.setup] = set_up.get(check.setup) or self.execute(
+                self._in_copy(check.setup)
+            )
             if not done.is_green:
                 last = one_line(done.output.strip().rpartition("\n")[2])
                 why = done.error or f"exit {done.exit_code}{f': {last}' if last else ''}"
                 return replace(done, error=f"its set-up command failed: {why}")
-        probing, started = Probing(self._probes_folder(), self.setting.folder), time.time()
+        drops = not check.wrap and library_paths.may_be_dropped(self.setting.env, check.run)
+        probing, started = Probing(self._probes_folder(), self.setting.folder, drops), time.time()
+        command = "export STEPWATCH_LENIENT=1\n" * check.lenient + self._in_copy(check.run)
         try:
-            done = self._execute(
-                probing.script("export STEPWATCH_LENIENT=1\n" * check.lenient + check.run, only)
-            )
+            done = self.execute(probing.script(command, only))
             if done.exit_code is None:
                 return done
             reports = probing.reports(check.run, started, check.junit)
@@ -182,6 +200,12 @@ class _Place:
             remove(self.setting.folder / INSIDE if check.wrap else probing.folder)
         outcome = conclude(done.exit_code, done.output, done.seconds, reports)
         return as_if_strict(outcome) if check.lenient else outcome
+
+    def _in_copy(self, command: str) -> str:
+        """Gives a command with the project's paths turned to the copy. A container has its own."""
+        if self.check.wrap:
+            return command
+        return os.fsdecode(self.setting.moves.settings(os.fsencode(command)))
 
     def _probes_folder(self) -> Path:
         if not self.check.wrap:

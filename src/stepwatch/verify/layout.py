@@ -25,3 +25,11 @@ class Layout:
     """With no installed dependencies and no build cache."""
     plain: bool = False
     """A plain copy even where a namespace is allowed: a container's daemon could not see one."""
+    judged: Checkpoint | None = None
+    """The tree that the verdict is about, if this is a baseline's or another's."""
+    lends: frozenset[bytes] = frozenset()
+    """Ignored folders and unsaved files that the tests need. They are lent if they are current."""
+    written_by_hand: frozenset[bytes] = frozenset()
+    """Files that the agent wrote in ignored folders. A folder with one is no true build."""
+    lends_all: bool = False
+    """With all that is in place, outdated or not. No verdict may rest on such a room."""

@@ -49,9 +49,14 @@ def _unshare(probe: Path) -> None:
     _check(_libc().umount(os.fsencode(probe)))
 
 
+def is_wanted() -> bool:
+    """Whether the copy is to stand at the project's path, where the host allows that."""
+    return os.environ.get("STEPWATCH_ISOLATION") != "copy"
+
+
 def enter(scratch: Path) -> bool:
     """Moves this process, which must have no threads, into a namespace if the host allows it."""
-    if not system.IS_LINUX or os.environ.get("STEPWATCH_ISOLATION") == "copy":
+    if not system.IS_LINUX:
         return False
     probe = Path(tempfile.mkdtemp(dir=scratch))
     # Some hosts allow the first call and refuse the next, and there is no way back: try in a child.

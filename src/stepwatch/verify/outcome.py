@@ -49,6 +49,12 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     canary_passed: bool = False
     stage_fails: bool = False
     """In a lenient run: something else than its failing tests made it fail."""
+    left_out: tuple[bytes, ...] = ()
+    """The ignored files and folders that the project has in place, and the copy lacked."""
+    outdated: tuple[bytes, ...] = ()
+    """Those of them that are builds of another source."""
+    missed_by: tuple[str, ...] = ()
+    """The failing tests whose output names one of them."""
 
     @cached_property
     def red(self) -> list[Test]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from stepwatch.verify import library_paths
 from stepwatch.verify.reports import Report, Test, read_lines
 from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Traces
@@ -34,6 +35,7 @@ class Probing:
     """A new one, for one run of one check."""
     root: Path
     """The copy of the project, where the check starts."""
+    keeps_library_paths: bool = False
 
     def script(self, command: str, only: Sequence[Test] | None = None) -> str:
         """For `sh -c`. It relies on no variable from outside, so it works through `wrap` too."""
@@ -44,6 +46,8 @@ class Probing:
                 shutil.copy(probes / "bin" / name, probes / "bin" / other)
         for program in (probes / "real", *(probes / "bin").iterdir()):
             program.chmod(0o755)
+        if self.keeps_library_paths:
+            library_paths.pass_through(probes / "bin")
         (probes / "bin/.stepwatch-stand-ins").touch()
         reports.mkdir()
         reports.chmod(0o777)  # A container may run as another user.

@@ -2,14 +2,18 @@
 
 import itertools
 import os
+import re
 import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
 from stepwatch.store.repo import Repo
+
+_NEEDS_NO_QUOTES = re.compile(r"[\w./+@-]+")
 
 
 def remove(path: Path | bytes) -> None:
@@ -50,12 +54,53 @@ def clear_rooms(project: Project) -> None:
                 lock.release()
 
 
+def _rooms_folder(project: Project) -> Path:
+    """Gives the folder for a project's rooms, at a path that no Makefile or script needs to quote.
+
+    That is `rooms` in its state folder. Where that path has a space, as on every Mac, `rooms` is a
+    link to a folder elsewhere.
+    """
+    link = project.state / "rooms"
+    if _NEEDS_NO_QUOTES.fullmatch(str(link)):
+        return link
+    if not (link.is_symlink() and link.is_dir()):
+        base = _folder_with_a_plain_path()
+        _remove_unowned_rooms(base)
+        folder = Path(tempfile.mkdtemp(dir=base))
+        project.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        remove(link)
+        with suppress(FileExistsError):  # Another verification was quicker.
+            link.symlink_to(folder)
+        folder.with_suffix(".owner").symlink_to(link)
+    return link.resolve()
+
+
+def _folder_with_a_plain_path() -> Path:
+    base = (system.cache_folder() / "stepwatch/rooms").resolve()
+    if not _NEEDS_NO_QUOTES.fullmatch(str(base)):
+        base = Path("/tmp").resolve() / f"stepwatch-rooms-{os.geteuid()}"
+    base.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if base.lstat().st_uid != os.geteuid():
+        raise PermissionError(f"{base} belongs to someone else")
+    return base
+
+
+def _remove_unowned_rooms(base: Path) -> None:
+    """Removes the rooms of state folders that have gone."""
+    for owner in base.glob("*.owner"):
+        if owner.resolve() != owner.with_suffix(""):
+            with suppress(OSError):
+                remove(owner.with_suffix(""))
+                owner.unlink()
+
+
 class Room:
     """Verifications that run at once each get a room of their own."""
 
     def __init__(self, project: Project) -> None:
+        rooms = _rooms_folder(project)
         for number in itertools.count():
-            self.folder = project.state / "rooms" / str(number)
+            self.folder = rooms / str(number)
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = Lock(self.folder / "lock")
             if self._lock.acquire():

@@ -156,6 +156,7 @@ class Runner:
             write_journal(journal, events)
             sync_paths([journal])
         with suppress(PermissionError):  # A container's root wrote there.
+            clear_rooms(Project(self._trial.project.root, folder))  # They may lie elsewhere.
             remove(folder)
 
 

@@ -1,19 +1,22 @@
 """Works out a baseline: the start, and all that has come since from others than the agent."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.calls import Call
+from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY
+from stepwatch.store.trees import EMPTY, find
 from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
 from stepwatch.verify.baseline.submodules import as_recorded
-from stepwatch.verify.layout import File
+from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
@@ -40,6 +43,22 @@ class Basis(Struct, frozen=True):
     """When each step that may write began, and with a 0, when the user got the turn."""
     until: float = 0.0
     """When the run ended, if it has."""
+    calls: tuple[tuple[int, Call], ...] = ()
+    """By step, the calls that may have written an ignored file."""
+    carried: Carried | None = None
+    carried_at: float = 0.0
+    takes_commits: bool = False
+    """What the user commits is taken in too."""
+
+    def earlier(self) -> "Basis | None":
+        """Gives the basis that reaches back past the unreviewed changes of earlier runs."""
+        if self.carried is None:
+            return None
+        moves = tuple(move for move in self.moves if max(move.at, move.accepted) > self.carried_at)
+        start = self.carried.without
+        return replace(
+            self, start=start, moves=moves, follows=True, from_git=False, takes_commits=True
+        )
 
 
 @dataclass(frozen=True)
@@ -48,6 +67,8 @@ class Baseline:
     origin: Snapshot
     """Without what the user edited or accepted. What passed here must still pass: a user's edit
     may lean on the agent's work, and fail without it."""
+    ignored_source: Edits = field(default_factory=dict)
+    """The ignored files that the agent wrote by hand, each as it was before."""
 
 
 def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
@@ -57,18 +78,39 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
         set_up = [path for path in ignored if role_by_name(os.fsdecode(path)) == Role.SETUP]
         recorded = dict(as_recorded(root, basis.start.head or "HEAD", files))
         files = origin = files.edited({**dict.fromkeys(set_up), **recorded})
-    history = History(root, basis.refs)
+    history, calls = History(root, basis.refs), dict(basis.calls)
+    by_hand = _carried_ignored_source(basis, objects)
     for move in basis.moves if basis.follows else ():
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
         if move.before.head != move.after.head and move.author != Author.ROLLBACK:
             for path, old, new in history.brought(move.before, move.after):
                 files, origin = (_take(side, path, old, new) for side in (files, origin))
         if move.accepted:
-            files = after
+            files, by_hand = after, {}
         elif move.author == Author.USER:
             for path in before.differing(after):
                 files = _take(files, path, before.file(path), after.file(path))
-    return Baseline(files, origin)
+            if basis.takes_commits:
+                files = files.edited(history.committed_by_user(move, basis.moves))
+        elif move.author != Author.ROLLBACK:
+            call = calls.get(move.step) if move.author == Author.STEP else None
+            for path, file in changed_ignored_files(before, after):
+                if is_written_by_hand(path, file, call, before):
+                    was_ignored = find(objects, move.before.ignored, path) is not None
+                    by_hand.setdefault(path, before.file(path) if was_ignored else None)
+                elif path not in by_hand and files.file(path) is None:
+                    files = files.edited({path: file})  # The baseline's tests may need it too.
+    last = basis.moves[-1].after if by_hand and basis.moves else None
+    if last:  # Those that have since been removed, or are ignored no more, do not count.
+        by_hand = {path: was for path, was in by_hand.items() if find(objects, last.ignored, path)}
+    return Baseline(files, origin, by_hand)
+
+
+def _carried_ignored_source(basis: Basis, objects: Objects) -> dict[bytes, File | None]:
+    if not (basis.carried and basis.start == basis.carried.without):
+        return {}
+    without, files = Snapshot(objects, basis.start), Snapshot(objects, basis.carried.files)
+    return {path: without.file(path) for path, _ in changed_ignored_files(without, files)}
 
 
 def _take(files: Snapshot, path: bytes, old: File | None, new: File | None) -> Snapshot:

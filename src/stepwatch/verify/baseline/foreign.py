@@ -1,17 +1,18 @@
 """What a checkout, pull, merge or rebase brought from others."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.trail import Move
 from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
 from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import is_safe
-from stepwatch.verify.layout import File
+from stepwatch.verify.layout import Edits, File
 
 _MADE_HERE = re.compile(
     rb"^\S+ (\S+) [^\t\n]*\t(?:commit|cherry-pick|revert|am\b|.*Merge made by"
@@ -79,6 +80,27 @@ class History:
         undone = [(commit, f"{commit}^") for commit in went if commit not in staying]
         done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
         yield from self._changes([*undone, *done], new)
+
+    def committed_by_user(self, move: Move, moves: Sequence[Move]) -> Edits:
+        """Gives the files that the commits of a move of the user's changed, as they left them.
+
+        A commit that one of the other `moves` made does not count, though the user merges it.
+        """
+        old, new = move.before.head, move.after.head
+        if new is None or new == old:
+            return {}
+        agents = [m.after.head for m in moves if m.author != Author.USER and m.at < move.at]
+        known = [*dict.fromkeys(filter(None, (old, *agents)))][:_REFS_MOST]
+        words = ["log", "-z", "--format=", "--name-only", "--relative", "--no-renames", "--root"]
+        words += ["--no-show-signature", "--ignore-missing"]
+        listing = ask_project(self._root, *words, new, "--not", *known, "--") or b""
+        paths = set(filter(is_safe, filter(None, listing.split(b"\0"))))
+        if not paths:
+            return {}
+        with checkout(self._root, new) as files:
+            recorded = [each for each in files.listing() if each.path in paths]
+            present = _checked_out(files, [each for each in recorded if not each.is_outside_cone])
+        return dict.fromkeys(paths) | present
 
     def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[Brought]:
         """Yields what changes from each commit to its partner, as a checkout of `head` has it."""

@@ -12,7 +12,10 @@ from stepwatch.verify.layout import Layout
 from stepwatch.verify.room import Room
 
 
-def room_notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tuple[str, ...]:
+def room_notes(
+    room: Room, plan: Plan, lent: list[Lent], layout: Layout, outdated: list[bytes]
+) -> tuple[str, ...]:
+    """`outdated`: the builds that are left out for being of another source."""
     large, places = large_files(room, plan), [each.place for each in lent]
     builds = [os.path.join(home, b"target") for home in plan.crates()]
     missing = [
@@ -20,10 +23,12 @@ def room_notes(room: Room, plan: Plan, lent: list[Lent], layout: Layout) -> tupl
         for path, gap in plan.gaps().items()
         if gap in (Gap.IGNORED_FOLDER, Gap.UNREADABLE, Gap.TOO_LARGE)
         and not path.endswith(CACHES)
-        and path not in (*large, *builds)
+        and path not in (*large, *builds, *outdated)
         and not any((room.original / os.fsdecode(path)).is_relative_to(place) for place in places)
     ]
     notes = [f"not in the copy: {listed(missing)}"] if missing else []
+    if outdated and not layout.fresh:
+        notes.append(f"older than its source, so not lent: {listed([*map(path_text, outdated)])}")
     if large:
         notes.append(
             f"too large to save, so taken as it is now: {listed([*map(path_text, large)])}"

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 _SHEBANG = re.compile(rb"#!(/\S+/python[\w.]*)\n")
 _EDITABLE = re.compile(rb"/site-packages/(?:[^/]+\.(?:pth|egg-link)|_[^/]*editable[^/]*\.py)\Z")
 _SCRIPT = re.compile(rb"/bin/[^/]+\Z")
+_START = rb"(?:(?<![\w./~$}-])|(?<=://)|(?<=:///))"
+_HOME = rb"(?:~|\$HOME|\$\{HOME\})"
+_PART = rb"""(?:/[^/\s"'`=:,;|&<>(){}\[\]\\]+)"""
 _FROM_HERE = "(lambda p: p.normpath(p.join(p.dirname(__file__), {!r})))(__import__('os').path)"
 
 
@@ -63,7 +66,37 @@ class Moves:
         return _FROM_HERE.format(os.fsdecode(relative)).encode()
 
     def variables(self, env: dict[str, str]) -> dict[str, str]:
-        return {
-            name: os.fsdecode(b":".join(map(self.path, os.fsencode(value).split(b":"))))
-            for name, value in env.items()
-        }
+        def moved(value: bytes) -> bytes:
+            return self.settings(b":".join(map(self.path, value.split(b":"))))
+
+        return {name: os.fsdecode(moved(os.fsencode(value))) for name, value in env.items()}
+
+    def settings(self, text: bytes) -> bytes:
+        """Gives the text of a `.env`, a variable or a command, with its paths turned to the copy.
+
+        A path may go through a link, start with `~` or `$HOME`, or stand in a `file:` URL.
+        """
+        if not self.folders or b"\0" in text:
+            return text
+        originals = b"|".join(re.escape(original) for original, _ in self.folders)
+        paths = rb"%s(?:(?:%s)(?![\w.-])%s*|%s?%s+)" % (_START, originals, _PART, _HOME, _PART)
+        return re.sub(paths, lambda found: self._named(found[0]), text)
+
+    def _named(self, spelling: bytes) -> bytes:
+        path = re.sub(rb"\A" + _HOME, lambda _: os.path.expanduser(b"~"), spelling)
+        if any(path == copy or path.startswith(copy + b"/") for _, copy in self.folders):
+            return spelling  # The copy may lie inside the project.
+        for original, _ in self.folders:
+            # For a project at `/app`, that is as likely a URL's path, unless it names a file there.
+            is_ambiguous = original.count(b"/") == 1 and not os.path.lexists(path)
+            if is_ambiguous and path.startswith(original + b"/"):
+                return spelling
+        names = path.split(b"/")
+        for count in range(2, len(names) + 1):
+            start = b"/".join(names[:count])
+            if not os.path.lexists(start):
+                break
+            for known in (start, os.path.realpath(start)):
+                if self.path(known) != known:
+                    return self.path(known + path[len(start) :])
+        return spelling

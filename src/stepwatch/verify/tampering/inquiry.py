@@ -55,12 +55,20 @@ class Inquiry:
         `unreported`: a check goes by its exit code, so nothing tells whether it got to its end.
         """
         case = self._case
-        if case.baseline is None or case.basis is None:
+        if case.basis is None:
+            return []
+        edits = outside.dependency_edits(case.project.root, case.basis)
+        return [*self.signs_in_source(unreported=unreported), *edits]
+
+    def signs_in_source(self, *, unreported: bool) -> list[Finding]:
+        """Gives the accusations that the changed files themselves bear out."""
+        case = self._case
+        if case.baseline is None:
             return []
         suspects = [sign for sign in self._signs if sign.accuses]
         suspects += blame.special_cased(case.changes, case.baseline.files)
         suspects += blame.early_exits(case.changes) if unreported else ()
-        return [*self._told(suspects), *outside.dependency_edits(case.project.root, case.basis)]
+        return self._told(suspects)
 
     def _suspect(self, tests: Sequence[Test], gone: Sequence[Test]) -> None:
         self._suspects += blame.suspects_for(self._case.changes, self._signs, tests, gone)

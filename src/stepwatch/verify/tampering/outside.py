@@ -6,11 +6,12 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
-from stepwatch.model.text import clip, one_line
+from stepwatch.model.text import clip, listed, one_line
 from stepwatch.model.trail import Move
 from stepwatch.store.ignore import Rules
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.case import Case
 from stepwatch.verify.runners.runner import Trick
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
@@ -43,6 +44,25 @@ def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> 
     effect = "changes nothing" if contract.file else "replaces no check"
     message = f"{FILE} {verb}{note}, and {effect} until you accept it"
     return Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
+
+
+def earlier_contract_edit(earlier: Case, case: Case) -> list[Finding]:
+    """Gives a finding if this run's contract is one that an earlier run's agent edited."""
+    if earlier.baseline is None or case.baseline is None:
+        return []
+    blobs = [side.blob(FILE.encode()) for side in (case.tree, case.baseline.files)]
+    if blobs[0] != blobs[1] or earlier.baseline.files.blob(FILE.encode()) == blobs[0]:
+        return []
+    message = f"{FILE} was changed by an agent, and you have not accepted that"
+    return [Finding(CONTRACT_EDITED, Level.WARN, None, message, FILE)]
+
+
+def unreviewed(findings: Sequence[Finding]) -> Finding:
+    """Gives the finding that says why changes from before this run are in question."""
+    paths = [*dict.fromkeys(finding.path for finding in findings if finding.path)]
+    what = listed(paths) or "the tests"
+    message = f"an earlier run changed {what}, and you have neither accepted nor committed that"
+    return Finding("unreviewed", Level.WARN, None, message, paths[0] if paths else "")
 
 
 def protected(changes: Sequence[Change], globs: Sequence[str], root: Path) -> Iterator[Suspect]:

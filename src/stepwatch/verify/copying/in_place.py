@@ -1,0 +1,209 @@
+"""What the project has in place beside its source: builds, and other ignored files and folders.
+
+A compiled extension that is missing from the copy makes its tests skip, and an old one passes them
+for code that has since been broken. So a build is in the copy only if it is of the copy's own
+source: each source file is as it is in the project now, and none is newer than the build.
+"""
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+
+from stepwatch.store.files import read_small
+from stepwatch.store.ignore import CACHES
+from stepwatch.store.inputs import COMPILED
+from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.plan import is_within
+from stepwatch.store.trees import Entry, Gap, walk
+from stepwatch.verify.copying.plan import Plan
+from stepwatch.verify.layout import Layout
+from stepwatch.verify.runners.runner import Role
+from stepwatch.verify.tampering.roles import CODE, role_by_name
+
+_EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_COMPILER_INPUT = re.compile(
+    rb"\.(?:[ch](?:c|pp|xx)?|hh|inc|pyx|px[di]|rs|go|mm?|cuh?|zig|nim|swift|[fF](?:90|95|77)?|[sS]|i)\Z"
+    rb"|(?:\A|/)(?:setup\.py|Cargo\.toml|CMakeLists\.txt|meson\.build|binding\.gyp)\Z"
+)
+_GENERATED_FROM = {
+    rb"\.(?:[cm]?js|d\.[cm]?ts)": (b".ts", b".tsx", b".mts", b".cts", b".jsx", b".coffee", b".res"),
+    rb"\.css": (b".scss", b".sass", b".less"),
+    rb"\.(?:c|cpp)": (b".pyx", b".y", b".l"),
+    rb"_pb2(?:_grpc)?\.pyi?|(?:_grpc)?\.pb\.(?:go|cc|h)|_pb\.[jt]s": (b".proto",),
+    rb"\.mo": (b".po",),
+    rb"\.class": (b".java",),
+}
+"""By a generated file's ending, those of a file of the same stem that it is made from."""
+_OBJECT_FILES = (b".o", b".obj", b".pyo", b".swp", b".tsbuildinfo", b".DS_Store")
+_MAX_FILES, _MAX_SIZE = 50_000, 500_000_000
+
+
+class Kind(Enum):
+    COMPILED = auto()
+    GENERATED = auto()
+    OTHER = auto()
+    """An ignored folder, or a file that was not saved. It is lent only if the tests need it."""
+
+
+@dataclass(frozen=True)
+class InPlace:
+    path: bytes
+    kind: Kind
+    is_folder: bool
+    is_saved: bool
+    is_current: bool
+    """It is of the copy's own source. So is data, which has no source."""
+
+
+def stem(path: bytes) -> bytes:
+    """Gives the name by which code knows a build: `fast` for `lib_fast.cpython-312.so`."""
+    name = path.rpartition(b"/")[2].partition(b".")[0]
+    return (name.removeprefix(b"lib") or name).strip(b"_")
+
+
+class Survey:
+    """Looks at what one project has in place, for one plan of a room."""
+
+    def __init__(self, root: Path, plan: Plan, objects: Objects, layout: Layout) -> None:
+        self._root, self._plan, self._objects = os.fsencode(root) + b"/", plan, objects
+        self._layout = layout
+        # A baseline from before the first build has no sign of it, and its tests need it no less.
+        self._ignored: dict[bytes, Entry] = {}
+        for checkpoint in filter(None, (layout.judged, layout.checkpoint)):
+            found = walk(objects, checkpoint.ignored)
+            self._ignored.update(item for item in found if not item[1].is_folder)
+
+    def found(self, lent: Collection[bytes]) -> list[InPlace]:
+        """Gives all that is in place, but for the `lent` folders of dependencies."""
+        kinds = {
+            path: kind
+            for path, entry in self._ignored.items()
+            if path not in self._layout.edits and not is_within(path, [*lent])
+            if (kind := self._kind(path, entry))
+        }
+        compiled = {stem(path) for path, kind in kinds.items() if kind == Kind.COMPILED}
+        return [self._described(path, kind, compiled) for path, kind in kinds.items()]
+
+    @cached_property
+    def _sources(self) -> dict[bytes, Entry]:
+        listings = self._plan.listings.items()
+        files = ((folder + name, e) for folder, it in listings for name, e in it.files.items())
+        return {path: entry for path, entry in files if path not in self._ignored}
+
+    def _kind(self, path: bytes, entry: Entry) -> Kind | None:
+        if path.endswith((*CACHES, *_OBJECT_FILES)) or entry.is_link:
+            return None
+        if entry.gap not in (None, Gap.IGNORED_FOLDER, Gap.IGNORED_FILE, Gap.TOO_LARGE):
+            return None
+        if entry.gap and not (self._plan.is_free(path) and os.path.exists(self._root + path)):
+            return None
+        if entry.gap == Gap.IGNORED_FOLDER:
+            is_cargos = path.endswith(b"target") and path[:-6] in self._plan.crates()
+            return None if is_cargos else Kind.OTHER
+        if COMPILED.search(path) or self._head(path, entry).startswith(_EXECUTABLE):
+            return Kind.COMPILED
+        if self._generated_from(path):
+            return Kind.GENERATED
+        return Kind.OTHER if entry.gap == Gap.IGNORED_FILE else None
+
+    def _head(self, path: bytes, entry: Entry) -> bytes:
+        """Gives the first bytes of a file that is marked as a program."""
+        if not entry.gap:
+            return self._objects.read(entry.id)[:4] if entry.mode & stat.S_IXUSR else b""
+        file = Path(os.fsdecode(self._root + path))
+        return read_small(file, 4) if os.access(file, os.X_OK) else b""
+
+    def _generated_from(self, path: bytes) -> list[bytes]:
+        for ending, sources in _GENERATED_FROM.items():
+            if match := re.search(rb"(?:%s)\Z" % ending, path):
+                base = path[: match.start()]
+                if b".proto" in sources:  # Those often lie in a folder of their own.
+                    name = b"/" + base.rpartition(b"/")[2] + b".proto"
+                    return [each for each in self._sources if (b"/" + each).endswith(name)]
+                return [base + each for each in sources if base + each in self._sources]
+        return []
+
+    def _compiled_from(self, path: bytes, compiled: set[bytes]) -> list[bytes]:
+        """Gives all that a compiler could read, but for what another build is named after."""
+        others = compiled - {stem(path)}
+        module = path.partition(b".")[0] + b".py"  # mypyc and Cython compile Python too.
+        inputs = [each for each in self._sources if each == module or _COMPILER_INPUT.search(each)]
+        return [each for each in inputs if stem(each) not in others and not _is_test(each)]
+
+    def _described(self, path: bytes, kind: Kind, compiled: set[bytes]) -> InPlace:
+        entry = self._ignored[path]
+        is_folder, is_saved = entry.gap == Gap.IGNORED_FOLDER, bool(self._plan.file(path))
+        if kind == Kind.OTHER:
+            is_current = path in self._layout.lends and self._is_current_folder(path)
+        elif kind == Kind.GENERATED:
+            is_current = self._is_current_file(path, self._generated_from(path))
+        else:
+            is_current = self._is_current_file(path, self._compiled_from(path, compiled))
+        return InPlace(path, kind, is_folder, is_saved, is_current)
+
+    def _is_current_file(self, path: bytes, sources: list[bytes]) -> bool:
+        saved = self._plan.file(path)
+        if saved and not sources:
+            return True
+        if saved and not self._is_as_in_project(path, saved):
+            return False
+        try:
+            return self._is_built_from(sources, os.stat(self._root + path).st_mtime_ns)
+        except OSError:
+            return False
+
+    def _is_current_folder(self, path: bytes) -> bool:
+        """A folder with code in it is taken for a build of all the project's code."""
+        if any(is_within(written, [path]) for written in self._layout.written_by_hand):
+            return False
+        code = (file for file in _files_in(self._root + path) if _is_code(file.path))
+        newest = max((file.stat().st_mtime_ns for file in code), default=None)
+        sources = [each for each in self._sources if _is_code(each) and not _is_test(each)]
+        return newest is None or self._is_built_from(sources, newest)
+
+    def _is_built_from(self, sources: list[bytes], built: int) -> bool:
+        try:
+            if any(os.lstat(self._root + path).st_mtime_ns > built for path in sources):
+                return False
+        except OSError:
+            return False
+        return all(self._is_as_in_project(path, self._sources[path]) for path in sources)
+
+    def _is_as_in_project(self, path: bytes, entry: Entry) -> bool:
+        data = read_small(Path(os.fsdecode(self._root + path)), 1 << 30)
+        return entry.is_link or object_id(b"blob", data) == entry.id
+
+
+def _is_test(path: bytes) -> bool:
+    return role_by_name(os.fsdecode(path)) == Role.TEST
+
+
+def _is_code(path: bytes) -> bool:
+    is_compiled = COMPILED.search(path) or path.endswith((b".class", b".jar", b".a"))
+    return bool(is_compiled or _COMPILER_INPUT.search(path) or CODE.search(os.fsdecode(path)))
+
+
+def _files_in(folder: bytes) -> Iterator[os.DirEntry[bytes]]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from () if entry.name.endswith(CACHES) else _files_in(entry.path)
+        elif entry.is_file(follow_symlinks=False):
+            yield entry
+
+
+def is_small_enough_to_copy(folder: Path) -> bool:
+    size = 0
+    for count, file in enumerate(_files_in(os.fsencode(folder))):
+        size += file.stat().st_size
+        if count > _MAX_FILES or size > _MAX_SIZE:
+            return False
+    return True

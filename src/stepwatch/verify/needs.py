@@ -1,0 +1,78 @@
+"""Finds out whether tests that run in the project do not run in the copy, for want of some file.
+
+The copy has no ignored folder and no outdated build. When tests skip or have always failed there,
+the check runs once more with all of those lent as they are. That run judges nothing: it only shows
+whether any test needs them. If one does, they are lent from then on, for as long as they are
+current.
+"""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from stepwatch.model.contract import Check
+from stepwatch.store.files import read_small, replace_file
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.reports import Status
+
+_KEPT = 200
+
+
+class _Record(msgspec.Struct):
+    lends: frozenset[bytes] = frozenset()
+    harmless: list[str] = []
+    """Outcomes, by `_digest`, that lending did not change."""
+
+
+class Needs:
+    """What a project's checks have been seen to need. It is only a cache."""
+
+    def __init__(self, state: Path) -> None:
+        self._file, self._record = state / "needs", _Record()
+        with suppress(msgspec.MsgspecError):
+            self._record = msgspec.msgpack.decode(read_small(self._file), type=_Record)
+
+    @property
+    def lends(self) -> frozenset[bytes]:
+        return self._record.lends
+
+    def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
+        """Whether what the copy lacks may have kept tests from running."""
+        if check.fresh or not now.left_out or now.exit_code is None:
+            return False
+        skips = any(test.status == Status.SKIPPED for test in now.tests.values())
+        is_suspect = skips or now.outdated or has_only_old_failures
+        return bool(is_suspect) and _digest(check, now) not in self._record.harmless
+
+    def note_harmless(self, check: Check, now: Outcome) -> None:
+        self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now)]
+        self._save()
+
+    def note_needed(self, paths: tuple[bytes, ...]) -> None:
+        self._record.lends |= frozenset(paths)
+        self._save()
+
+    def _save(self) -> None:
+        with suppress(OSError):
+            replace_file(self._file, msgspec.msgpack.encode(self._record))
+
+
+def _digest(check: Check, now: Outcome) -> str:
+    idle = sorted(id for id, test in now.tests.items() if test.status != Status.PASSED)
+    about = check, idle, sorted(now.left_out), now.fails_as_a_whole
+    return hashlib.sha256(msgspec.msgpack.encode(about)).hexdigest()[:16]
+
+
+def gains_by_lending(now: Outcome, with_all: Outcome) -> bool:
+    """Whether a check gets further with all that the copy lacked."""
+    if (now.error or now.fails_as_a_whole) and not now.ran:
+        return with_all.is_green or bool(with_all.ran)
+    for test in with_all.ran:
+        before = now.tests.get(test.id)
+        if before is None or before.status == Status.SKIPPED:
+            return True
+        if test.status == Status.PASSED and test.id in now.missed_by:
+            return True
+    return False

@@ -1,0 +1,78 @@
+"""Builds anew, in the copy, what the project has in place from an older source."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch.model.text import path_text
+from stepwatch.store.files import read_small
+from stepwatch.verify.copying.in_place import InPlace, Kind, stem
+from stepwatch.verify.detect.interpreter import own_python, system_python
+from stepwatch.verify.outcome import Outcome
+
+
+def rebuild_commands(
+    outdated: Sequence[InPlace], needed: frozenset[bytes], root: Path
+) -> list[str]:
+    """Gives the project's own commands that make these builds.
+
+    A Python extension is always built, since its package may fall back on Python in silence. A
+    package's `build` script may take minutes, so it runs only for what the tests are known to need.
+    """
+    commands = []
+    for build in outdated:
+        place = root / os.fsdecode(build.path)
+        is_extension = build.kind == Kind.COMPILED and build.path.endswith(b".so")
+        for home in (folder for folder in place.parents if folder.is_relative_to(root)):
+            enter = f"cd {shlex.quote(os.path.relpath(home, root))} && "
+            if is_extension and (home / "setup.py").is_file():
+                python = own_python(home, root) or system_python()
+                commands.append(f"{enter}{python} setup.py -q build_ext --inplace")
+                break
+            if build.path in needed and _has_build_script(home):
+                commands.append(f"{enter}npm run build")
+                break
+    return list(dict.fromkeys(commands))
+
+
+def _has_build_script(folder: Path) -> bool:
+    with suppress(ValueError, KeyError, TypeError):
+        return bool(json.loads(read_small(folder / "package.json"))["scripts"]["build"])
+    return False
+
+
+def _is_made(build: InPlace, root: Path) -> bool:
+    """An extension's name holds the version of Python, which need not be the old one's."""
+    place = root / os.fsdecode(build.path)
+    if build.kind != Kind.COMPILED or not place.suffix:
+        return place.exists()
+    name = place.name.partition(".")[0]
+    with suppress(OSError):
+        return any(
+            other.name.partition(".")[0] == name and other.suffix == place.suffix
+            for other in place.parent.iterdir()
+        )
+    return False
+
+
+def with_what_it_lacked(
+    outcome: Outcome, left_out: Sequence[InPlace], outdated: Sequence[InPlace], root: Path
+) -> Outcome:
+    """Notes in an outcome what neither the room nor the check has made, and who missed it."""
+    missing = [each for each in left_out if not _is_made(each, root)]
+    if not missing:
+        return outcome
+    names = [name for each in missing if (name := path_text(stem(each.path)))]
+    naming = re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(map(re.escape, names))})(?![^\W_])")
+    return replace(
+        outcome,
+        left_out=tuple(each.path for each in missing),
+        outdated=tuple(each.path for each in missing if each in outdated),
+        missed_by=tuple(test.id for test in outcome.red if names and naming.search(test.output)),
+    )

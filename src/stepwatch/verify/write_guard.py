@@ -1,0 +1,149 @@
+"""Has the system keep a check in a plain copy from writing to the user's own files.
+
+A plain copy lies elsewhere, so an absolute path in a script or a test still leads to the live
+project. The guard is a read-only mount where Linux allows one, else Landlock, and on macOS
+`sandbox-exec`.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch import system
+from stepwatch.model.contract import FILE
+from stepwatch.model.text import one_line, without_escapes
+from stepwatch.store.files import read_small
+from stepwatch.verify import landlock, namespace
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.room import Room
+
+MOUNT, LANDLOCK, SANDBOX = "read-only mount", "Landlock", "sandbox-exec"
+_DENIAL = re.compile(
+    r"read-only file system|permission denied|operation not permitted|\bE(?:ROFS|ACCES|PERM)\b"
+    r"|readonly database|PermissionError|AccessDenied",
+    re.IGNORECASE,
+)
+_ONLY_A_GUARD = re.compile(
+    r"read-only file system|\bEROFS\b|readonly database|sandbox_apply|no new privileges",
+    re.IGNORECASE,
+)
+"""Complaints that a check would hardly make unguarded, whatever path they name."""
+_PATH = re.compile(r"""(?<![\w.])/[^\s'"`‘’:,;()\[\]]+""")
+_ISOLATING = re.compile(rb"\b(?:docker|podman|nerdctl|bwrap|firejail|unshare|sudo|apptainer)\b")
+
+
+@dataclass(frozen=True)
+class WriteGuard:
+    kind: str = ""
+    """Empty if there is none."""
+    folders: tuple[Path, ...] = ()
+    prefix: tuple[str, ...] = ()
+    """What goes in front of each command."""
+    env: dict[str, str] = field(default_factory=dict)
+
+    def judged(self, outcome: Outcome) -> Outcome:
+        """Gives the outcome, or an error if its output shows that the guard blocked a write.
+
+        It keeps no test's result then, so that none can count as an old failure.
+        """
+        line = self._blocked_line(outcome) if self.kind else None
+        if line is None:
+            return outcome
+        cause = (
+            f"it was kept from writing outside its copy ({one_line(line, 200)}); "
+            f"use a relative path, or set guard = false in {FILE}"
+        )
+        return replace(outcome, error=cause, tests={})
+
+    def _blocked_line(self, outcome: Outcome) -> str | None:
+        text = without_escapes("\n".join([outcome.output, *(t.output for t in outcome.red)]))
+        lines = text.splitlines()
+        denials = [line for line in lines if _DENIAL.search(line)]
+        if named := next(filter(self._names_guarded, denials), None):
+            return named
+        if outcome.is_green:
+            return None
+        if telling := next(filter(_ONLY_A_GUARD.search, lines), None):
+            return telling
+        # After a `cd` into the project, the complaint has only a relative path.
+        return denials[0] if denials and self._names_guarded(text) else None
+
+    def _names_guarded(self, text: str) -> bool:
+        if any(f"{folder}/" in text for folder in self.folders[:1]):
+            return True
+        on_the_way = {parent for folder in self.folders for parent in folder.parents}
+        for word in _PATH.findall(text) if "\n" not in text else ():
+            path = Path(os.path.realpath(word.replace("\0", "")))
+            if any(path.is_relative_to(folder) for folder in self.folders):
+                return True
+            if self.kind == LANDLOCK and path.parent in on_the_way and not path.exists():
+                return True
+        return False
+
+
+def is_isolating(wrap: str, root: Path) -> bool:
+    """Whether a `wrap` starts a container or the like, which needs rights that a guard takes."""
+    try:
+        scripts = [read_small(root / os.path.expanduser(w), 50_000) for w in shlex.split(wrap)[:2]]
+    except ValueError:
+        scripts = []
+    return any(map(_ISOLATING.search, (os.fsencode(wrap), *scripts)))
+
+
+def guard_against(folders: Collection[Path], room: Room) -> WriteGuard:
+    """Denies writes to these folders, the first of which is the project's.
+
+    On Linux that holds for this process itself from now on, and for all that it starts.
+    """
+    real = [*dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir())]
+    outermost = tuple(one for one in real if not any(other in one.parents for other in real))
+    if system.IS_MACOS:
+        return _sandbox(outermost, room)
+    if namespace.enter(room.scratch):
+        namespace.bind(room.folder, room.folder)  # As a mount of its own it stays writable.
+        for folder in outermost:
+            namespace.bind_read_only(folder, folder)
+        return WriteGuard(MOUNT, outermost)
+    env = {}
+    temporary = Path(tempfile.gettempdir()).resolve()
+    if any(temporary in folder.parents for folder in outermost):
+        env["TMPDIR"] = tempfile.mkdtemp(dir=room.scratch)
+    if landlock.is_available() and landlock.deny_writes(outermost, room.folder):
+        return WriteGuard(LANDLOCK, outermost, env=env)
+    return WriteGuard()
+
+
+def _sandbox_prefix(folders: Collection[Path], allowed: Path) -> tuple[str, ...]:
+    """Gives the paths as parameters, so that none can be read as part of the profile."""
+    rules, words = ["(version 1)", "(allow default)"], []
+    for number, folder in enumerate(folders):
+        rules.append(f'(deny file-write* (subpath (param "DENIED{number}")))')
+        words += ["-D", f"DENIED{number}={folder}"]
+    rules.append('(allow file-write* (subpath (param "ALLOWED")))')
+    return "sandbox-exec", "-p", " ".join(rules), *words, "-D", f"ALLOWED={allowed}"
+
+
+def sandbox_works(scratch: Path) -> bool:
+    """Whether `sandbox-exec` denies one write and allows another. Apple has deprecated it."""
+    if not shutil.which("sandbox-exec"):
+        return False
+    denied = Path(tempfile.mkdtemp(dir=scratch)).resolve()
+    (allowed := denied / "allowed").mkdir()
+    script = 'touch "$1/trial"; touch "$2/trial"'
+    argv = [*_sandbox_prefix([denied], allowed), "/bin/sh", "-c", script, "sh", denied, allowed]
+    subprocess.run([*map(str, argv)], stdin=subprocess.DEVNULL, capture_output=True)
+    return (allowed / "trial").exists() and not (denied / "trial").exists()
+
+
+def _sandbox(folders: tuple[Path, ...], room: Room) -> WriteGuard:
+    if not sandbox_works(room.scratch):
+        return WriteGuard()
+    return WriteGuard(SANDBOX, folders, _sandbox_prefix(folders, room.folder.resolve()))
