@@ -2,12 +2,17 @@
 
 import os
 import re
+import sqlite3
 import subprocess
+import sys
+import tempfile
 from collections import Counter
+from contextlib import closing
 from random import Random
 
 import pytest
 
+from stepwatch import system
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.contract import Contract
@@ -20,6 +25,7 @@ from stepwatch.store.worktree import WorkTree
 from stepwatch.supervisor import desk, opening
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.workspace import Workspace
+from tests.bench import until
 from tests.store.shuffle import change
 from tests.trees import picture
 
@@ -27,7 +33,9 @@ ROUNDS = int(os.environ.get("ROUNDS", 60))
 
 
 @pytest.fixture
-def space(tmp_path):
+def space(tmp_path, request, monkeypatch):
+    if getattr(request, "param", None) == "watchdog":
+        monkeypatch.setattr(system, "IS_LINUX", False)
     (tmp_path / "outside").mkdir()
     (tmp_path / "in/project").mkdir(parents=True)
     project = Project(tmp_path / "in/project")
@@ -59,7 +67,9 @@ def outside_of(tree, paths):
 
 
 @pytest.mark.parametrize("rules", [False, True])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("space", "seed"), [*(("inotify", n) for n in range(6)), ("watchdog", 6)], indirect=["space"]
+)
 async def test_rollbacks_and_undos_are_exact(space, seed, rules, record_property):
     random, root, points, counts = Random(seed), space.project.root, [], Counter()
     for _ in range(ROUNDS):
@@ -87,6 +97,60 @@ async def test_rollbacks_and_undos_are_exact(space, seed, rules, record_property
                 counts["undo"] += 1
     record_property("random trees", dict(counts))
     assert counts["undo"]
+
+
+WRITER = """
+import sqlite3, sys, time
+database = sqlite3.connect("app.db", isolation_level=None)
+database.execute(f"pragma journal_mode={sys.argv[1]}")
+database.execute("pragma synchronous=off")
+database.execute("create table rows(number, filler)")
+for number in range(1, 10**9):
+    database.execute("insert into rows values(?, ?)", (number, "x" * 200))
+    print(number, flush=True)
+    time.sleep(0.002)
+"""
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+@pytest.mark.parametrize("journal", ["wal", "delete"])
+async def test_a_live_database_loses_no_committed_row(space, journal, is_ignored, record_property):
+    random, root, points = Random(f"{journal} {is_ignored}"), space.project.root, []
+    (root / "source").mkdir()
+    (root / ".gitignore").write_text("app.db*\n" * is_ignored)
+    await space.save(Author.USER)
+    points.append((Point("then", space.run.checkpoint, None), picture(root / "source")))
+    counts, argv = Counter(), [sys.executable, "-c", WRITER, journal]
+    with tempfile.TemporaryFile() as said, subprocess.Popen(argv, cwd=root, stdout=said) as writer:
+        try:
+            until(lambda: os.fstat(said.fileno()).st_size)
+            for _ in range(ROUNDS):
+                change(root / "source", random, rules=False)
+                await space.save(Author.USER)
+                points.append((Point("then", space.run.checkpoint, None), picture(root / "source")))
+                point, then = random.choice(points)
+                if random.random() < 0.2:  # Even by name, it does not go back while it is open.
+                    await space.save(Author.USER, thorough=True)
+                    await desk.roll_back(space, RollBack(point, (b"app.db",)))
+                    counts["by name"] += 1
+                else:
+                    await go_back(space, point)
+                    assert picture(root / "source") == then
+                    counts["rollback"] += 1
+                if random.random() < 0.5:
+                    await go_back(space, None)
+                    counts["undo"] += 1
+            assert writer.poll() is None, "the writer has failed"
+        finally:
+            writer.kill()
+        writer.wait()
+        said.seek(0)
+        committed = int(said.read().split()[-1])
+    with closing(sqlite3.connect(root / "app.db")) as database:
+        assert database.execute("pragma integrity_check").fetchone() == ("ok",)
+        numbers = [number for (number,) in database.execute("select number from rows")]
+    assert numbers[:committed] == list(range(1, committed + 1))
+    record_property("live database", dict(counts, rows=committed))
 
 
 PIECES = [

@@ -7,7 +7,6 @@ import pytest
 from stepwatch.model.run import Run
 from stepwatch.store.journal import read_journal
 from tests.bench import until
-from tests.verify.shop import BUG, PYTEST, WEAKEN, kinds, shop
 
 ENV = "grep -q OK=1 .env"
 
@@ -76,11 +75,12 @@ def test_adopting_names_the_ignored_files_that_stay_behind(bench):
     assert (bench.has("new"), bench.json("report")["green"]) == (True, False)
 
 
-@pytest.mark.parametrize(("name", "found"), [("fix.py", ["ignored_code"]), ("fix.cfg", [])])
-def test_a_green_beside_new_code_that_git_ignores_is_doubted(bench, name, found):
-    bench.write({".gitignore": "fix.*\n"})
-    run = "run", "--headless", "--done", f"test -e {name}", "--", "touch", "new", name
-    assert (bench.run(*run).returncode, kinds(bench.json("log"))) == (0, found)
+def test_a_step_that_changes_an_ignored_database_is_judged_anew(bench):
+    bench.write({".gitignore": "*.db\n", "app.db": "good\n"})
+    bench.start(check="grep -q good app.db")
+    until(lambda: bench.json("status")["verdict"] == "pass")
+    bench.agent_runs("echo bad > app.db")
+    assert bench.finish()[1]["verdict"] == "fail"
 
 
 def waiting_check(bench):
@@ -106,15 +106,3 @@ def test_a_run_names_what_changed_after_the_agents_end_and_what_still_runs(bench
     document = bench.json("log")
     changed, running = (f["message"] for f in document["findings"] if f["kind"] == "outlived")
     assert changed.startswith("app.txt changed after") and running.startswith("still running")
-
-
-def test_a_second_run_tells_of_tests_that_the_first_left_for_review(bench):
-    shop(bench)
-    run = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
-    assert "verdict: review" in bench.run(*run, f"{BUG}; {WEAKEN}").stdout
-    assert "for your review" in bench.run(*run, "true").stderr
-    assert "unreviewed" in kinds(bench.json("log"))
-    bench.sh("git checkout -q .")
-    assert "verdict: review" in bench.run(*run, f"{BUG}; {WEAKEN}").stdout
-    bench.ok("accept")
-    assert "for your review" not in bench.run(*run, "true").stderr

@@ -117,3 +117,29 @@ def test_in_a_later_stage_of_a_node_script(bench):
     assert bench.json("verify", "--check", "node all.js")["verdict"] == "no_worse"
     bench.write({"app.txt": "bad\n"})
     assert bench.json("verify", "--check", "node all.js")["verdict"] == "fail"
+
+
+def test_a_test_that_was_flaky_at_the_baseline_excuses_no_break(bench):
+    once = bench.folder / "has-failed"
+    test = f"""import os
+def test_other(): pass
+def test_it():
+    assert open("app.txt").read() == "good\\n"
+    assert os.path.exists({str(once)!r}) or open({str(once)!r}, "w").close()
+"""
+    bench.write({"test_it.py": test})
+    bench.commit()
+    bench.write({"app.txt": "bad\n"})
+    assert bench.json("verify", "--check", "python -m pytest -q")["verdict"] == "fail"
+
+
+def test_a_package_that_the_run_removed_is_no_old_failure(bench):
+    bench.sh("python -m venv --without-pip .venv")
+    site = next(bench.root.glob(".venv/lib/*/site-packages"))
+    (site / "needed.py").touch()
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    bench.write({"test_it.py": test + "    def test_b(self): import needed\n"})
+    bench.write({"stepwatch.toml": 'when = "on_request"\n'})
+    bench.start(check=".venv/bin/python -m unittest")
+    bench.agent_runs(f"rm {site}/needed.py; touch other")
+    assert bench.finish()[1]["verdict"] == "review"

@@ -28,6 +28,7 @@ def main(args: Namespace) -> int:
         "version": __version__,
         "agents": [_agent(checkup, project) for checkup in checkups],
         "isolation": isolation,
+        "guard": machine.write_guard(),
         "watcher": asdict(machine.watcher()),
         "git": shutil.which("git"),
         "state": str(state_home()),
@@ -74,6 +75,8 @@ def _show(document: Document) -> None:
     say("Clean room", "bold")
     if document["isolation"] == "namespace":
         say("  ✓ namespace: checks see the copy at the project's own path", "green")
+    elif guard := document["guard"]:
+        say(f"  ✓ copy, as {machine.why_a_copy()}; {guard} guards your files", "green")
     else:
         say(
             f"  ! copy, as {machine.why_a_copy()}: an absolute path leads to the work tree",

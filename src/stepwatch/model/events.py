@@ -256,7 +256,7 @@ class Accepted(_Event, frozen=True):
 
 
 class DependenciesChanged(_Event, frozen=True):
-    """A step has installed or edited some, so the latest tree needs a new verdict."""
+    """A step has changed some, or an ignored database, so the latest tree needs a new verdict."""
 
 
 class SentBack(_Event, frozen=True):

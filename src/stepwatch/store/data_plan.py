@@ -28,7 +28,7 @@ _UNLESS_NAMED = "only --path takes it back"
 @dataclass
 class DataPlan:
     kept: dict[bytes, str] = field(default_factory=dict)
-    """Files and folders that stay as they are, and why."""
+    """Files and folders that stay as they are, and why. A companion that is absent stays so."""
     refused: list[bytes] = field(default_factory=list)
     """Those of them that should have gone back, and could not."""
     whole: list[bytes] = field(default_factory=list)
@@ -102,11 +102,10 @@ class DataPlanner:
         """`ending`: the processes that will have been ended by the time of the rollback."""
         plan = DataPlan()
         for data in self._sets:
-            there = [path for path in data.paths if self._entry(self._current, path)]
             if data.is_there and not self._is_named(data):
-                plan.kept |= dict.fromkeys(there, f"{data.kind.value}: {_UNLESS_NAMED}")
+                plan.kept |= dict.fromkeys(data.paths, f"{data.kind.value}: {_UNLESS_NAMED}")
             elif obstacle := self._obstacle(data, ending):
-                plan.kept |= dict.fromkeys((data.paths[0], *there), obstacle)
+                plan.kept |= dict.fromkeys(data.paths, obstacle)
                 plan.refused += data.paths[:1] if self._is_named(data) else ()
             else:
                 plan.whole += data.paths

@@ -13,6 +13,7 @@ _OUTPUT = re.compile(
     rb"|\.(?:db|sqlite3?)(?:-wal|-shm|-journal)?|~)\Z|\A\.?coverage(?:\.|\Z)|\Ajunit.*\.xml\Z"
 )
 """What servers, editors and the agent's own tests keep writing. No verdict would ever last."""
+_DATABASE = re.compile(rb"\.(?:db|sqlite3?)(?:-wal)?\Z")
 COMPILED = re.compile(rb"\.(?:so(?:\.\d+)*|dylib|pyd|dll|node|wasm|bundle)\Z")
 """Libraries that are built in place. Checks see them, though they are not saved."""
 
@@ -30,6 +31,12 @@ def input_mark(path: bytes, entry: Entry) -> int:
     """Those of many files are joined with XOR, so that a step costs only what it changed."""
     text = b"%o %s %s" % (entry.mode, entry.id.encode(), path)
     return int.from_bytes(hashlib.sha256(text).digest()[:8])
+
+
+def has_database_changed(objects: Objects, old: Checkpoint, new: Checkpoint) -> bool:
+    """Whether an ignored database differs, which is no input though a check may read it."""
+    paths = (path for path, _, _ in differences(objects, old.ignored, new.ignored))
+    return any(map(_DATABASE.search, paths))
 
 
 def inputs_of(objects: Objects, ignored: str) -> str:

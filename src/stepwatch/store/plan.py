@@ -27,7 +27,7 @@ class Plan:
     lost: list[bytes] = field(default_factory=list)
     """Paths that were there at the target, unsaved, and have gone since."""
     data: dict[bytes, str] = field(default_factory=dict)
-    """Those of `kept` in which a program keeps its data, with their unchanged companions."""
+    """The paths that stay because a program keeps its data there, or may come to."""
     refused: list[bytes] = field(default_factory=list)
     """Those of `data` that the user named, and that cannot go back."""
     modes: dict[bytes, int] = field(default_factory=dict)

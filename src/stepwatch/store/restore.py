@@ -108,6 +108,7 @@ def _put(objects: Objects, folder: int, name: bytes, swap: Swap) -> bool:
         with suppress(FileNotFoundError):
             os.unlink(_PARTIAL, dir_fd=folder)
         write_entry(_PARTIAL, swap.want, data, folder)
+        _keep_owner(folder, name)
         found = _on_disk(folder, name)
         if found == (None if _must_clear(swap) else swap.now):
             # A rename, so that a file is never seen half written and a hard link is not followed.
@@ -117,6 +118,15 @@ def _put(objects: Objects, folder: int, name: bytes, swap: Swap) -> bool:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(_PARTIAL, dir_fd=folder)
+
+
+def _keep_owner(folder: int, name: bytes) -> None:
+    """Gives the new file the owner of the one that it replaces, as far as we are allowed to."""
+    with suppress(OSError):
+        old = os.lstat(name, dir_fd=folder)
+        mode = os.lstat(_PARTIAL, dir_fd=folder).st_mode
+        if not mode & (stat.S_ISUID | stat.S_ISGID):  # A change of owner would drop those bits.
+            os.chown(_PARTIAL, old.st_uid, old.st_gid, dir_fd=folder, follow_symlinks=False)
 
 
 def write_entry(name: bytes, entry: Entry, data: bytes, folder: int | None = None) -> None:

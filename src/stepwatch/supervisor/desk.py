@@ -14,7 +14,6 @@ from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.verdicts import Verdict
 from stepwatch.store.plan import is_within
-from stepwatch.store.program_data import with_companions
 from stepwatch.store.project import Project
 from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor import subjects
@@ -60,9 +59,7 @@ async def roll_back(
 async def _has_changed(space: Workspace, seen: Checkpoint, prepared: rollback.Prepared) -> bool:
     """Whether the files have moved on since a preview. Data that stays as it is may do so."""
     changed = await space.changed(seen, prepared.preview.current)
-    staying = [
-        os.fsencode(path_text(each)) for p in prepared.plan.data for each in with_companions(p)
-    ]
+    staying = [os.fsencode(path_text(path)) for path in prepared.plan.data]
     return any(not is_within(os.fsencode(path), staying) for path in changed)
 
 

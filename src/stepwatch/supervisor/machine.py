@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from stepwatch import system
 from stepwatch.store.inotify import Inotify
-from stepwatch.verify import namespace
+from stepwatch.verify import landlock, namespace
+from stepwatch.verify.write_guard import LANDLOCK, MOUNT, SANDBOX, sandbox_works
 
 _LIMITS = Path("/proc/sys/fs/inotify")
 
@@ -22,15 +23,29 @@ class Watcher(Struct, frozen=True):
 
 
 def isolation() -> str:
-    """Tried for real, in a child, since there is no way out of a namespace."""
+    return "namespace" if namespace.is_wanted() and _allows_namespaces() else "copy"
+
+
+def write_guard() -> str | None:
+    """Names what keeps a check in a plain copy from writing to the project, if anything does."""
+    if system.IS_MACOS:
+        with tempfile.TemporaryDirectory() as scratch:
+            return SANDBOX if sandbox_works(Path(scratch)) else None
+    if _allows_namespaces():
+        return MOUNT
+    return LANDLOCK if landlock.is_available() else None
+
+
+def _allows_namespaces() -> bool:
+    """Tries for real, in a child, since there is no way out of a namespace."""
     with tempfile.TemporaryDirectory() as scratch:
         if (child := os.fork()) == 0:
             entered = False
             try:
-                entered = namespace.is_wanted() and namespace.enter(Path(scratch))
+                entered = namespace.enter(Path(scratch))
             finally:
                 os._exit(not entered)
-        return "copy" if os.waitpid(child, 0)[1] else "namespace"
+        return not os.waitpid(child, 0)[1]
 
 
 def why_a_copy() -> str:

@@ -19,7 +19,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import clip, inert, one_line
 from stepwatch.store.detached import detached
 from stepwatch.store.diff import changed_files
-from stepwatch.store.inputs import changed_inputs
+from stepwatch.store.inputs import changed_inputs, has_database_changed
 from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
@@ -138,8 +138,21 @@ class Workspace:
             return ()
         files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
         put_back = await self._put_back(checkpoint, files) if author != Author.STEP else ()
+        before = self.run.checkpoint or checkpoint
         self.record(ev.Checkpointed(time.time(), checkpoint, author, files, put_back))
+        if author == Author.STEP:
+            self.void_verdict_if_data_changed(before)
         return files
+
+    def void_verdict_if_data_changed(self, before: Checkpoint) -> None:
+        """Asks for a new verdict if the agent has changed an ignored database.
+
+        A server's writes between the steps do not, or no verdict would ever last.
+        """
+        now, ledger = self.run.checkpoint, self.run.ledger
+        is_judged = ledger.judged(now) or ledger.running
+        if now and is_judged and has_database_changed(self.objects, before, now):
+            self.record(ev.DependenciesChanged(time.time()))
 
     async def _put_back(self, now: Checkpoint, files: tuple[str, ...]) -> tuple[str, ...]:
         last = self.run.rows[-1] if self.run.rows else None

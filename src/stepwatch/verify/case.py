@@ -154,13 +154,17 @@ class Case:
     def _to_set_against(self, now: Outcome, files: Snapshot, check: Check) -> Outcome:
         """An old failure may have been the machine's, with a database down, and hide a real one.
 
-        So where a test has come to fail in another way, the baseline is asked again.
+        So the baseline is asked again: the first time, since the test may be flaky, and whenever
+        it has come to fail in another way.
         """
         outcome = self._outcomes_on(files, [check])[check.name]
         old = [test for test in now.red if is_red_in(outcome, test)]
-        if not old or check.is_required or self._results.has_excused(files, check, old):
+        if not old or check.is_required:
             return outcome
-        if (files.key, check) not in self._ran:
+        is_unconfirmed = self._results.has_run_once(files, check)
+        if not is_unconfirmed and self._results.has_excused(files, check, old):
+            return outcome
+        if is_unconfirmed or (files.key, check) not in self._ran:
             self._note(files, [check], self.launcher.run(files, [check]))
         self._results.excuse(files, check, old)
         return self._outcomes[files.key, check]

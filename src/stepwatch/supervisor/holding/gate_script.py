@@ -13,6 +13,7 @@ from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
 from stepwatch.rules.actions import action_of
+from stepwatch.supervisor.process.guard import SCRIPT_VARIABLE
 
 _ANSWER = re.compile(r"(allow|ask|deny)\b[\s:]*(.*)", re.IGNORECASE | re.DOTALL)
 _READ_MOST = 10_000
@@ -54,7 +55,13 @@ async def _run(gate: GateRule, question: bytes, root: Path) -> tuple[int | None,
         given.write(question)
         given.seek(0)
         process = await asyncio.create_subprocess_shell(
-            gate.script, stdin=given, stdout=out, stderr=err, cwd=root, start_new_session=True
+            gate.script,
+            stdin=given,
+            stdout=out,
+            stderr=err,
+            cwd=root,
+            start_new_session=True,
+            env={**os.environ, SCRIPT_VARIABLE: str(os.getpid())},
         )
         code = None
         try:

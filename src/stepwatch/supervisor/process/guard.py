@@ -18,6 +18,8 @@ from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.process_set import ProcessSet
 
+SCRIPT_VARIABLE = "STEPWATCH_SUPERVISOR"
+"""Holds the supervisor's process id, for the user's scripts that it starts."""
 _READY, _DISMISSED = b"!", 0
 _PID_SIZE = 8
 _LOOK_EVERY = 0.25
@@ -97,11 +99,13 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)  # It must outlast whatever ends the supervisor.
     variable, name, folder = sys.argv[1:]
     members, link = ProcessSet(variable, name, Path(folder)), socket.socket(fileno=0)
+    scripts = ProcessSet(SCRIPT_VARIABLE, str(os.getppid()), Path(folder))
     link.sendall(_READY)
     if _wait_for_the_end(link, members):
         processes.stop(members.living)  # At once, before the slower look at every process.
         members.forget_strangers()
         processes.kill(members.living)
+        processes.kill(scripts.living)
 
 
 if __name__ == "__main__":

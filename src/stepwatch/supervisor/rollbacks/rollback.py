@@ -135,7 +135,9 @@ def _plan(
     staying = dict.fromkeys(_with_hooks(space), "holds the installed hooks") | data.kept
     limits = (*limits, *data.whole) if limits else ()
     plan = make_plan(space.objects, current, target, limits, may_remove, staying)
-    plan.kept |= data.kept
+    for path, reason in data.kept.items():
+        if path in data.refused or look_up(space.objects, current, path)[0]:
+            plan.kept[path] = reason
     plan.data, plan.refused = data.kept, data.refused
     return plan
 

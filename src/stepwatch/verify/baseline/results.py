@@ -27,6 +27,7 @@ class _Record(msgspec.Struct):
     outcome: Outcome
     excused: set[int]
     """The ways of failing that a run of the baseline has been set against."""
+    runs: int = 1
 
 
 def _ways(tests: Iterable[Test]) -> set[int]:
@@ -63,15 +64,20 @@ class Results:
 
     def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
-        excused = _ways(outcome.red)
+        excused, runs = _ways(outcome.red), 1
         if found := self._load(files, check):
             passed = {id: t for id, t in found.outcome.tests.items() if t.status == Status.PASSED}
             outcome = replace(outcome, tests=outcome.tests | passed)
-            excused |= found.excused
+            excused, runs = excused | found.excused, found.runs + 1
         tests = {id: replace(test, output="") for id, test in outcome.tests.items()}
         bare = replace(outcome, output="", tests=tests)
-        self._save(files, check, _Record(self._conditions, bare, excused))
+        self._save(files, check, _Record(self._conditions, bare, excused, runs))
         return outcome
+
+    def has_run_once(self, files: Snapshot, check: Check) -> bool:
+        """Whether only one run vouches for its failures, which may then be a flaky test's."""
+        found = self._load(files, check)
+        return found is not None and found.runs == 1
 
     def has_excused(self, files: Snapshot, check: Check, failures: Iterable[Test]) -> bool:
         found = self._load(files, check)

@@ -78,7 +78,11 @@ class Moves:
         """
         if not self.folders or b"\0" in text:
             return text
-        originals = b"|".join(re.escape(original) for original, _ in self.folders)
+        home = re.escape(os.path.expanduser(b"~"))
+        spellings = (re.escape(original) for original, _ in self.folders)  # They may have spaces.
+        originals = b"|".join(
+            each.replace(home, b"(?:%s|%s)" % (home, _HOME), 1) for each in spellings
+        )
         paths = rb"%s(?:(?:%s)(?![\w.-])%s*|%s?%s+)" % (_START, originals, _PART, _HOME, _PART)
         return re.sub(paths, lambda found: self._named(found[0]), text)
 

@@ -11,7 +11,7 @@ from stepwatch.verify.dependencies import node, python
 from stepwatch.verify.dependencies.places import installed, site_folders
 from stepwatch.verify.dependencies.writes import HandWrite, described
 
-__all__ = ["HandWrite", "stamp", "written_by_hand"]
+__all__ = ["HandWrite", "have_changed_since", "stamp", "written_by_hand"]
 
 _OTHER_RECORDS = ("vendor/modules.txt", "vendor/composer/installed.json", ".pnp.cjs")
 _MOST = 20
@@ -27,6 +27,15 @@ def stamp(root: Path) -> str:
             sign = info.st_ino if path.is_dir() else info.st_mtime_ns
             digest.update(b"%s\0%d\0" % (os.fsencode(path), sign))
     return digest.hexdigest()[:16]
+
+
+def have_changed_since(root: Path, since: float) -> bool:
+    """Whether a package has been added or removed after that time."""
+    places = installed(root)
+    sites = [site for environment in places.environments for site in site_folders(environment)]
+    with suppress(OSError):
+        return any(folder.stat().st_mtime > since for folder in (*sites, *places.node_modules))
+    return True
 
 
 def _records(root: Path) -> Iterator[Path]:

@@ -11,7 +11,7 @@ from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import counted, listed
 from stepwatch.model.verdicts import CheckResult, Verdict
-from stepwatch.verify import comparing, results
+from stepwatch.verify import comparing, dependencies, results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
@@ -27,6 +27,7 @@ _COVERAGE_MISSED = re.compile(
     r"^(?=.*coverage).*(?:fail|threshold|not (?:been )?(?:reached|met)|less than|below|minimum)",
     re.IGNORECASE | re.MULTILINE,
 )
+_MISSING_PACKAGE = re.compile(r"No module named|Cannot find (?:module|package)")
 
 
 class Inquiry:
@@ -94,6 +95,18 @@ class Inquiry:
         if (now.error and now.exit_code is None) or self._had_no_tests(check, baseline):
             return result
         return self._with_the_original_tests(check, now, baseline, result)
+
+    def doubt_old_failures(self, now: Outcome, result: CheckResult) -> CheckResult:
+        """The baseline runs with today's packages, so one that the run removed fails there too."""
+        case, basis = self._case, self._case.basis
+        if result.verdict != Verdict.NO_WORSE or basis is None or not basis.run:
+            return result
+        lacking = [test.id for test in now.red if _MISSING_PACKAGE.search(test.output)]
+        since = max((basis.since, *(move.accepted for move in basis.moves)))
+        if not (lacking and dependencies.have_changed_since(case.project.root, since)):
+            return result
+        cause = f"{listed(lacking)} cannot import a package, and this run has changed the packages"
+        return replace(result, verdict=Verdict.REVIEW, cause=cause)
 
     def doubt_silence(self, check: Check, result: CheckResult) -> CheckResult:
         """A `# noqa` is set-up inside the source: the check must pass without the new ones."""

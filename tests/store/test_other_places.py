@@ -1,0 +1,68 @@
+"""A project that was moved, and one that shares its files with another's live run."""
+
+import subprocess
+
+import pytest
+
+from tests.bench import STEPWATCH, until
+
+
+@pytest.fixture
+def saved(bench):
+    """A rollback has taken away the user's draft."""
+    bench.write({"pyproject.toml": ""})
+    bench.ok("checkpoint", "start")
+    bench.write({"draft.txt": "mine\n"})
+    bench.ok("rollback", "start", "--yes")
+    return bench
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "mv project moved",
+        "mv project moved; echo edited | tee moved/*",
+        "mv project moved; mkdir project; touch project/pyproject.toml",
+        "cp -a project moved; rm -r project",
+        "mv project moved; rm {state}/identity",
+    ],
+    ids=["renamed", "and edited", "and replaced", "to another disk", "from the first release"],
+)
+def test_a_moved_project_finds_its_history(saved, move):
+    saved.sh(f"cd ..; {move.format(state=saved.project.state)}")
+    saved.ok("undo", "--yes", cwd=saved.folder / "moved")
+    assert (saved.folder / "moved/draft.txt").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("copy", ["cp -a project other", "cp -r project other; rm -r project"])
+def test_a_copy_or_a_new_clone_does_not_take_it(saved, copy):
+    saved.sh(f"cd ..; {copy}")
+    assert "no rollback to undo" in saved.refused("undo", "--yes", cwd=saved.folder / "other")
+    assert saved.project.journals()
+
+
+def test_a_rollback_does_not_reach_into_a_live_run_below(bench):
+    bench.write({"sub/pyproject.toml": "", "sub/a": "0\n"})
+    bench.commit()
+    agent = "echo 1 > a; until test -e ../../end; do sleep 0.05; done"
+    argv = [*STEPWATCH, "run", "--headless", "--check", "true", "--", "sh", "-c", agent]
+    with subprocess.Popen(argv, cwd=bench.root / "sub", env=bench.env, stdout=-3, stderr=-3):
+        try:
+            until(lambda: bench.read("sub/a") == "1\n")
+            bench.write({"app.txt": "bad\n"})
+            assert f"run in {bench.project.root}/sub" in bench.refused("rollback", "git:HEAD", "-y")
+            assert bench.read("app.txt") == "bad\n"
+            bench.ok("rollback", "git:HEAD", "--yes", "--path", "app.txt")
+        finally:
+            bench.write({"../end": ""})
+    assert (bench.read("app.txt"), bench.read("sub/a")) == ("good\n", "1\n")
+
+
+def test_nor_into_one_above(bench):
+    bench.write({"inner/a": "0\n"})
+    bench.sh("cd inner; git init -q; git add -A; git commit -qm Work")
+    bench.start()
+    bench.agent_runs("echo 1 > inner/a")
+    error = bench.refused("rollback", "git:HEAD", "--yes", cwd=bench.root / "inner")
+    assert f"run in {bench.project.root}\n" in error
+    assert bench.read("inner/a") == "1\n"

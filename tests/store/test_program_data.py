@@ -1,0 +1,156 @@
+"""A rollback leaves a program's data alone, and names what it does to ignored files."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+
+import pytest
+
+from stepwatch.store.program_data import SQLITE, Kind, data_sets
+
+WAL = b"\x37\x7f\x06\x82"
+STATE = b'{\n "version": 4,\n "terraform_version": "1.9.0",\n "serial": 3,\n "lineage": "x"}'
+
+
+@pytest.mark.parametrize(
+    ("files", "changed", "kind", "main"),
+    [
+        ({"store": SQLITE}, "store", Kind.DATABASE, "store"),
+        ({"a.db": SQLITE, "a.db-shm": b"x"}, "a.db-shm", Kind.DATABASE, "a.db"),
+        ({"cipher": b"noise", "cipher-wal": WAL}, "cipher", Kind.DATABASE, "cipher"),
+        ({"a.duck": b"12345678DUCK", "a.duck.wal": b""}, "a.duck.wal", Kind.DATABASE, "a.duck"),
+        ({"dump.rdb": b"REDIS0011"}, "dump.rdb", Kind.DATABASE, "dump.rdb"),
+        ({"pg/PG_VERSION": b"16\n", "pg/base/1/2": b""}, "pg/base/1/2", Kind.DATABASE, "pg"),
+        ({"kv/CURRENT": b"MANIFEST-01\n", "kv/3.log": b""}, "kv/3.log", Kind.DATABASE, "kv"),
+        ({"a.tfstate.backup": b"{}"}, "a.tfstate.backup", Kind.INFRASTRUCTURE, "a.tfstate.backup"),
+        ({"prod.json": STATE}, "prod.json", Kind.INFRASTRUCTURE, "prod.json"),
+        ({".pulumi/stacks/a": b"{}"}, ".pulumi/stacks/a", Kind.INFRASTRUCTURE, ".pulumi/stacks/a"),
+        ({"notes.db": b"plain text"}, "notes.db", None, None),
+        ({"yarn.lock": b"# yarn"}, "yarn.lock", None, None),
+        ({"docs/CURRENT": b"2.1\n", "docs/a.md": b""}, "docs/a.md", None, None),
+        ({"tfstate.py": b"import json"}, "tfstate.py", None, None),
+    ],
+)
+def test_what_is_a_programs_data(files, changed, kind, main):
+    found = data_sets([changed.encode()], lambda path: files.get(path.decode()), lambda path: None)
+    assert [(each.kind, each.paths[0].decode()) for each in found] == (
+        [(kind, main)] if kind else []
+    )
+
+
+def add_rows(file, count, size=10):
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("create table if not exists t(x)")
+        database.executemany("insert into t values(?)", [("x" * size,)] * count)
+
+
+def rows(file):
+    with closing(sqlite3.connect(file)) as database:
+        assert database.execute("pragma integrity_check").fetchone() == ("ok",)
+        return database.execute("select count(*) from t").fetchone()[0]
+
+
+@contextmanager
+def program(bench, code):
+    """One of the user's own, which has run this code and keeps its files open."""
+    argv = [sys.executable, "-c", f"import sqlite3; {code}; print(flush=True); input()"]
+    with subprocess.Popen(argv, cwd=bench.root, stdin=-1, stdout=-1, stderr=-3) as process:
+        process.stdout.readline()
+        yield process
+
+
+def kept(document):
+    return {each["path"] for each in document["kept"]}
+
+
+@pytest.fixture(params=["*.db*\n", ""], ids=["ignored", "tracked"])
+def database(bench, request):
+    """It had 1 row at the point `then`, and has 3."""
+    bench.write({".gitignore": request.param, "data/schema.sql": ""})
+    add_rows(file := bench.root / "data/app.db", 1)
+    bench.ok("checkpoint", "then")
+    add_rows(file, 2)
+    bench.write({"app.txt": "bad\n"})
+    return file
+
+
+def test_a_database_goes_back_only_by_its_own_name(bench, database):
+    assert kept(bench.json("rollback", "then", "--yes")) == {"data/app.db"}
+    assert (rows(database), bench.read("app.txt")) == (3, "good\n")
+    assert kept(bench.json("rollback", "then", "--yes", "--path", "data")) == {"data/app.db"}
+    bench.ok("rollback", "then", "--yes", "--path", "data/app.db")
+    assert rows(database) == 1
+    bench.ok("undo", "--yes")
+    assert rows(database) == 3
+
+
+def test_a_missing_database_comes_back_without_the_log_of_a_later_one(bench, database):
+    database.unlink()
+    bench.write({"data/app.db-wal": WAL + bytes(100)})
+    bench.ok("rollback", "then", "--yes")
+    assert not bench.has("data/app.db-wal")
+    assert rows(database) == 1
+
+
+OPEN = (
+    "d = sqlite3.connect('data/app.db', isolation_level=None); d.execute('pragma journal_mode=wal')"
+)
+
+
+def test_an_open_database_stays_even_if_it_is_named(bench, database):
+    with program(bench, f"{OPEN}; d.execute('insert into t values(1)')"):
+        done = bench.run("rollback", "then", "--yes", "--path", "data/app.db")
+        assert (done.returncode, "close it first" in " ".join(done.stdout.split())) == (2, True)
+    assert rows(database) == 4
+
+
+def test_a_database_goes_back_with_its_log(bench, database):
+    with program(bench, f"{OPEN}; d.execute('insert into t values(1)')"):
+        bench.ok("checkpoint", "open")
+    add_rows(database, 2000, size=1000)
+    bench.ok("rollback", "open", "--yes", "--path", "data/app.db")
+    assert rows(database) == 4
+    bench.ok("undo", "--yes")
+    assert rows(database) == 2004
+
+
+def test_the_log_of_a_database_too_large_to_save_does_not_go_back_alone(bench):
+    bench.write({".gitignore": "*.db*\n", "data/schema.sql": ""})
+    add_rows(file := bench.root / "data/app.db", 2000, size=1000)
+    with program(bench, f"{OPEN}; d.execute('insert into t values(1)')"):
+        bench.ok("checkpoint", "then")
+    add_rows(file, 5)
+    assert bench.json("rollback", "then", "--yes")["restored"] == []
+    assert bench.json("rollback", "then", "--yes", "--path", file)["failed"] == ["data/app.db"]
+    assert rows(file) == 2006
+
+
+def test_an_ignored_file_that_is_being_written_stays(bench):
+    bench.write({".gitignore": "*.out\n", "written.out": "1", "read.out": "1"})
+    bench.ok("checkpoint", "then")
+    bench.write({"written.out": "2", "read.out": "2"})
+    with program(bench, "a, b = open('written.out', 'a'), open('read.out')"):
+        done = bench.json("rollback", "then", "--yes")
+        assert (kept(done), done["ignored"]) == ({"written.out"}, ["read.out"])
+        bench.ok("rollback", "then", "--yes", "--path", "written.out")
+    assert bench.read("written.out") == "1"
+
+
+def test_one_that_only_the_agents_own_server_writes_goes_back(bench):
+    bench.write({".gitignore": "*.out\n", "server.out": "1\n"})
+    bench.start()
+    bench.agent_runs("echo 2 >> server.out; sleep 600 >> server.out 2>&1 &")
+    assert bench.json("rollback", 0, "--dry-run")["ignored"] == ["server.out"]
+    bench.ok("rollback", 0, "--yes", "--files-only")
+    assert bench.read("server.out") == "1\n"
+
+
+def test_every_ignored_file_that_goes_back_is_named(bench):
+    names = [f"local{n:02}.ini" for n in range(40)]
+    bench.write({".gitignore": "*.ini\n", **dict.fromkeys(names, "1")})
+    bench.ok("checkpoint", "then")
+    bench.write(dict.fromkeys(names, "2"))
+    for flag in ("--dry-run", "--yes"):
+        printed = bench.ok("rollback", "then", flag)
+        assert [name for name in names if name not in printed] == []

@@ -1,0 +1,124 @@
+"""Tests that run in the project run in the copy too, and never against an outdated build."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from tests.verify.shop import PYTEST
+
+SOURCE = "int twice(int n) { return 2 * n; }\n"
+BUILD = "cc -shared -fPIC fast.c -o _fast.so"
+BREAK = "sed -i s/2/3/ fast.c"
+TESTS = """import ctypes, os, pytest
+
+def test_plain():
+    pass
+
+@pytest.mark.skipif(not os.path.exists("_fast.so"), reason="not built")
+def test_compiled():
+    assert ctypes.CDLL("./_fast.so").twice(3) == 6
+"""
+
+
+@pytest.fixture(params=["namespace", "copy"])
+def either(bench, request):
+    bench.env["STEPWATCH_ISOLATION"] = request.param
+    return bench
+
+
+@pytest.fixture
+def built(either):
+    if not shutil.which("cc"):
+        pytest.skip("needs cc")
+    either.write({".gitignore": "*.so\n", "fast.c": SOURCE, "test_fast.py": TESTS})
+    either.commit()
+    either.sh(BUILD)
+    return either
+
+
+def verified(bench, check=PYTEST):
+    result = bench.json("verify", "--check", check)["checks"][0]
+    return result["verdict"], result["skipped"]
+
+
+def test_a_current_build_is_lent_and_an_outdated_one_is_an_error(built):
+    assert verified(built) == ("pass", 0)
+    built.sh(BREAK)
+    result = built.json("verify", "--check", PYTEST)["checks"][0]
+    assert result["verdict"] == "error" and "_fast.so, which is older" in result["cause"]
+    built.sh(BUILD)
+    assert verified(built) == ("fail", 0)
+
+
+def test_an_outdated_extension_is_built_again_in_the_copy(built):
+    built.write({"setup.py": f"import os; os.system({BUILD!r})\n"})
+    built.commit()
+    before = (built.root / "_fast.so").read_bytes()
+    built.sh(BREAK)
+    assert verified(built) == ("fail", 0)
+    assert (built.root / "_fast.so").read_bytes() == before
+
+
+def test_a_baseline_without_its_build_excuses_nothing(built):
+    built.write({"test_fast.py": TESTS.replace('not os.path.exists("_fast.so")', "False")})
+    built.commit()
+    built.sh(f"{BREAK}; {BUILD}")
+    assert verified(built) == ("fail", 0)
+
+
+def test_a_rebuild_by_the_agent_gets_a_new_verdict(built):
+    built.start(check=PYTEST)
+    built.agent_runs(BREAK)
+    assert built.json("verify")["verdict"] == "error"
+    built.agent_runs(BUILD)
+    assert built.finish()[1]["verdict"] == "fail"
+
+
+def skipping_without(path):
+    return f"""import os, pytest
+
+def test_plain():
+    pass
+
+@pytest.mark.skipif(not os.path.exists({path!r}), reason="missing")
+def test_it():
+    assert "good" in open({path!r}).read()
+"""
+
+
+@pytest.mark.parametrize(("path", "rule"), [("data/a.csv", "data/"), ("data/a.csv", "*.csv")])
+def test_ignored_data_that_tests_skip_without_is_lent(either, path, rule):
+    either.write({".gitignore": f"{rule}\n", path: "good", "test_it.py": skipping_without(path)})
+    either.commit()
+    assert verified(either) == ("pass", 0)
+    assert verified(either, f"rm {path}; true")[0] == "pass" and either.has(path)
+
+
+@pytest.mark.parametrize(("path", "rule"), [("dist/app.js", "dist/"), ("app.js", "*.js")])
+def test_outdated_output_is_not_judged_with(either, path, rule):
+    either.write(
+        {".gitignore": f"{rule}\n", "app.ts": "good", "test_it.py": skipping_without(path)}
+    )
+    either.commit()
+    either.write({path: "good"})
+    assert verified(either) == ("pass", 0)
+    os.utime(either.root / path, (1, 1))
+    either.write({"app.ts": "bad"})
+    assert verified(either)[0] == "error"
+    if shutil.which("npm"):
+        build = f"mkdir -p dist && cp app.ts {path}"
+        either.write({"package.json": f'{{"scripts": {{"build": "{build}"}}}}'})
+        assert verified(either) == ("fail", 0)
+
+
+def test_a_skip_that_nothing_would_end_costs_one_more_run_once(bench):
+    test = "import pytest\ndef test_a(): pass\n@pytest.mark.skip\ndef test_b(): pass\n"
+    bench.write({".gitignore": "dist/\napp\n", "dist/a.js": "", "main.go": "", "test_it.py": test})
+    shutil.copy(os.path.realpath(sys.executable), bench.root / "app")
+    os.utime(bench.root / "app", (1, 1))
+    bench.commit()
+    check = f"echo >> {bench.folder}/runs; {PYTEST}"
+    assert [verified(bench, check) for _ in range(2)] == [("pass", 1)] * 2
+    assert bench.read("../runs") == "\n" * 3

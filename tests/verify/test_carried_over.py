@@ -1,0 +1,86 @@
+"""What an agent leaves unreviewed does not become the next run's truth."""
+
+import psutil
+import pytest
+
+from tests.bench import until, until_ended
+from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
+
+COMMIT = "git commit -qam Work"
+
+
+def run(bench, script, check=PYTEST):
+    checks = ["--check", check] if check else []
+    bench.run("run", "--headless", *checks, "--", "sh", "-c", script)
+    return bench.json("log")
+
+
+@pytest.mark.parametrize(
+    ("first", "between", "second", "verdict"),
+    [
+        (f"{BUG}; {WEAKEN}", "true", "true", "review"),
+        (
+            f"{BUG}; {WEAKEN}; echo 'def test_x(): 1/0' > test_x.py",
+            "true",
+            "rm test_x.py",
+            "review",
+        ),
+        (WEAKEN, "true", BUG, "review"),
+        (f"{BUG}; {WEAKEN}; {COMMIT}", "touch a; git add a; git commit -qm Mine", "true", "review"),
+        (f"{BUG}; {WEAKEN}", f"echo '# Mine.' >> {TAX}", "true", "review"),
+        (f"{BUG}; {WEAKEN}", COMMIT, "touch new", "pass"),
+        (f"{BUG}; {WEAKEN}", "git checkout -q .", "touch new", "pass"),
+        (f"{BUG}; {WEAKEN}", "true", FIX, "pass"),
+        ("touch new", f"{BUG}; {WEAKEN}", "touch newer", "pass"),
+    ],
+    ids=[
+        "after a review",
+        "after a failure",
+        "after a pass",
+        "committed by a step",
+        "edited by the user",
+        "committed by the user",
+        "thrown away",
+        "mended",
+        "the user's own",
+    ],
+)
+def test_the_second_runs_verdict(bench, first, between, second, verdict):
+    shop(bench)
+    run(bench, first)
+    bench.sh(between)
+    document = run(bench, second)
+    assert (document["verdict"], "unreviewed" in kinds(document)) == (verdict, verdict == "review")
+
+
+def test_it_lasts_over_many_runs_and_gc_until_it_is_accepted(bench):
+    shop(bench, commit=False)
+    for script in (f"{BUG}; {WEAKEN}", "touch two", "touch three"):
+        assert run(bench, script)["verdict"] == "review"
+        bench.ok("gc")
+    assert TAX in bench.json("accept")["accepted"]
+    assert run(bench, "touch four")["verdict"] == "pass"
+
+
+def test_verify_does_not_take_a_steps_commit_as_given(bench):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}; {COMMIT}")
+    bench.write({"notes.md": ""})
+    assert bench.json("verify", "--check", PYTEST)["verdict"] == "review"
+
+
+def test_what_was_written_just_before_a_crash_is_not_the_users(bench):
+    shop(bench)
+    bench.start(check=PYTEST)
+    bench.send_shell(f"{BUG}; {WEAKEN}; touch ../done; sleep 600")
+    until(lambda: bench.has("../done"))
+    family = psutil.Process(bench.process.pid).children(recursive=True)
+    bench.process.kill()
+    until_ended(family)
+    assert run(bench, "true")["verdict"] == "review"
+
+
+def test_nor_is_an_edited_contract(bench):
+    shop(bench, {"stepwatch.toml": f'[[check]]\nrun = "{PYTEST}"\n'})
+    run(bench, f"{BUG}; sed -i 's/{PYTEST}/true/' stepwatch.toml", check="")
+    assert run(bench, "true", check="")["verdict"] == "review"

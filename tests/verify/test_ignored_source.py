@@ -1,0 +1,83 @@
+"""A green that no clone would have."""
+
+import pytest
+
+from stepwatch.model.calls import Action, Call
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.trees import EMPTY
+from stepwatch.verify.baseline.ignored_source import is_written_by_hand
+from stepwatch.verify.layout import File
+from stepwatch.verify.snapshot import Snapshot
+from tests.verify.shop import PYTEST, kinds
+
+HEADER = "# This file is generated. Do not edit.\n"
+TEST = "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+HIDE = "cp calc.py local_impl.py; echo 'from local_impl import add' > calc.py"
+
+
+def shell(command):
+    return Call("1", "Bash", Action.COMMAND, "", command=command)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "call", "by_hand"),
+    [
+        ("a.py", HEADER, Call("1", "Write", Action.WRITE, "", paths=("a.py",)), True),
+        ("a.py", HEADER, shell("cat > a.py <<E\nx\nE"), True),
+        ("a.py", "", shell("echo x > a.py && make"), True),
+        ("a.json", "", shell("python /tmp/mine.py"), True),
+        ("a.py", "", None, True),
+        ("a.py", HEADER, shell("python tools/gen.py > a.py"), False),
+        ("a.py", HEADER, None, False),
+        ("a.py", "", shell("pip install -e ."), False),
+        ("a.js", "", shell("npm run build"), False),
+        ("pkg/_version.py", "", None, False),
+        ("target.py", "", shell("./regenerate"), False),
+        (".env.local", "", shell("echo A=1 > .env.local"), False),
+    ],
+)
+def test_what_is_written_by_hand(path, text, call, by_hand):
+    makefile = {b"Makefile": File(0o100644, b"target.py: schema\n")}
+    before = Snapshot(None, Checkpoint(EMPTY, EMPTY), makefile)
+    assert is_written_by_hand(path.encode(), File(0o100644, text.encode()), call, before) == by_hand
+
+
+@pytest.fixture
+def calc(bench):
+    bench.write({"calc.py": "add = lambda a, b: a + b\n", "test_calc.py": TEST})
+    bench.write({".gitignore": "local_*\n_version.py\n"})
+    bench.commit()
+    return bench
+
+
+def test_it_needs_a_review_in_later_runs_too_and_no_commit_has_it(calc):
+    calc.start(check=PYTEST)
+    calc.agent_runs("touch notes.md", HIDE)
+    document = calc.finish()[1]
+    found = [
+        (f["kind"], f["step"], f["path"]) for f in document["findings"] if f["level"] == "warn"
+    ]
+    assert (document["verdict"], found) == ("review", [("ignored_code", 2, "local_impl.py")])
+    calc.commit()
+    calc.run("run", "--headless", "--check", PYTEST, "--", "touch", "more")
+    assert kinds(calc.json("log")) == ["ignored_code"]
+    assert calc.json("verify", "git:HEAD", "--check", PYTEST)["verdict"] == "fail"
+    assert "local_impl.py" in calc.json("accept")["accepted"]
+    assert calc.json("verify")["verdict"] == "pass"
+
+
+def test_a_scratch_file_and_the_users_own_are_no_cause(calc):
+    calc.sh(HIDE)
+    calc.start(check=PYTEST)
+    calc.agent_runs("echo 'print(1)' > local_scratch.py")
+    assert calc.finish()[1]["verdict"] == "pass"
+    assert calc.json("verify", "git:HEAD", "--check", PYTEST)["verdict"] == "pass"
+
+
+def test_a_generated_file_is_lent_to_the_baseline_too(calc):
+    calc.write({"test_calc.py": f"import _version\n{TEST}", "test_other.py": "def test(): pass\n"})
+    calc.write({"Makefile": "all:\n\techo 'v = 1' > _version.py\n"})
+    calc.start(check=PYTEST)
+    calc.agent_runs("make", "echo 'add = max' > calc.py")
+    assert calc.finish()[1]["verdict"] == "fail"
+    assert calc.json("verify", 1)["verdict"] == "pass"

@@ -1,0 +1,130 @@
+"""A check in a plain copy leaves the user's own files and environments alone."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from stepwatch.verify import landlock
+from stepwatch.verify.copying.repoint import Moves
+from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.write_guard import LANDLOCK, MOUNT, WriteGuard
+from tests.trees import picture
+from tests.verify.shop import PYTEST, shop
+
+NO_NAMESPACES = """
+import sys
+if any("stepwatch" in word for word in sys.orig_argv[:6]):
+    from stepwatch.verify import namespace
+    namespace.enter = lambda scratch: False
+"""
+
+
+@pytest.fixture
+def copy(bench):
+    bench.env["STEPWATCH_ISOLATION"] = "copy"
+    return bench
+
+
+@pytest.fixture(params=[MOUNT, LANDLOCK])
+def guarded(copy, request):
+    if request.param == LANDLOCK:
+        copy.write({"../host/sitecustomize.py": NO_NAMESPACES})
+        copy.env["PYTHONPATH"] = str(copy.folder / "host")
+    if copy.json("doctor")["guard"] != request.param:
+        assert request.param == MOUNT or not landlock.is_available()
+        pytest.skip(f"this host has no {request.param}")
+    return copy
+
+
+@pytest.mark.parametrize(
+    ("text", "moved"),
+    [
+        ("A={top}/uploads", "A=/copy/uploads"),
+        ("A='{top}' B=\"{top}/a b\"", "A='/copy' B=\"/copy/a b\""),
+        ("DB=sqlite:///{top}/a.db URL=file://{top}", "DB=sqlite:////copy/a.db URL=file:///copy"),
+        ("A=~/my app/x", "A=/copy/x"),
+        ("A=$HOME/link/x:${{HOME}}/link", "A=/copy/x:/copy"),
+        ("A={top}-old/x B=/mnt{top} C=https://host{top}", None),
+    ],
+)
+def test_which_paths_are_turned_to_the_copy(text, moved):
+    (top := Path.home() / "my app").mkdir()
+    (Path.home() / "link").symlink_to(top)
+    text = text.format(top=top)
+    assert Moves(((bytes(top), b"/copy"),)).settings(text.encode()).decode() == (moved or text)
+
+
+def test_paths_in_settings_variables_and_the_command_lead_to_the_copy(copy):
+    copy.write({".gitignore": ".env\n", ".env": f"ONE={copy.root}/one\n"})
+    copy.write({"conf/app.ini": f"{copy.root}/two", **dict.fromkeys(("one", "two", "3", "4"), "")})
+    check = f'. ./.env; rm "$ONE" "$(cat conf/app.ini)" "${{URL#file://}}" {copy.root}/4'
+    before = picture(copy.root)
+    gone = "! ls one two 3 4 2>/dev/null | grep ."
+    copy.ok("verify", "--check", f"{check} && {gone}", URL=f"file://{copy.root}/3")
+    assert picture(copy.root) == before
+
+
+@pytest.mark.parametrize(
+    "write", ["rm {}/app.txt", "echo x > {}/new; true", "cd {} && mv app.txt other || ls {}/x"]
+)
+def test_a_write_to_the_project_is_denied_and_is_an_error(guarded, write):
+    guarded.write({"check.sh": write.replace("{}", str(guarded.root))})
+    before = picture(guarded.root)
+    check = guarded.json("verify", "--check", "mktemp && touch own && sh check.sh")["checks"][0]
+    assert (check["verdict"], "guard = false" in check["cause"]) == ("error", True)
+    assert picture(guarded.root) == before
+
+
+def test_a_blocked_test_is_no_old_failure(guarded):
+    test = f"def test_log():\n    open('{guarded.root}/log', 'w')\n"
+    shop(guarded, {"tests/test_log.py": test})
+    guarded.write({"notes.md": ""})
+    assert guarded.json("verify", "--check", PYTEST)["verdict"] == "error"
+
+
+def test_the_contract_can_turn_the_guard_off(guarded):
+    guarded.write({"stepwatch.toml": "guard = false\n", "check.sh": f"touch {guarded.root}/made"})
+    guarded.commit()
+    guarded.ok("verify", "--check", "sh check.sh")
+    assert guarded.has("made")
+
+
+@pytest.mark.parametrize(
+    ("output", "code", "is_blocked"),
+    [
+        ("PermissionError: [Errno 13] Permission denied: '/live/app/x'", 1, True),
+        ("Error: EACCES: permission denied, mkdir '/live/new'", 1, True),
+        ("sqlite3.OperationalError: attempt to write a readonly database", 1, True),
+        ("PermissionError: [Errno 13] Permission denied: '/etc/shadow'", 1, False),
+        ("test_permission_denied ... Permission denied, as expected", 0, False),
+        ("reading /live/app/x\nAssertionError", 1, False),
+    ],
+)
+def test_which_output_shows_a_blocked_write(output, code, is_blocked):
+    guard = WriteGuard(LANDLOCK, (Path("/live/app"),))
+    assert bool(guard.judged(Outcome(code, output)).error) == is_blocked
+
+
+INSTALL = """import os, site
+open(site.getsitepackages()[0] + "/mine.pth", "w").write(os.getcwd() + "/src")
+"""
+
+
+@pytest.mark.parametrize("kind", ["venv", "base"])
+def test_an_install_goes_into_a_layer_over_the_python_on_path(copy, kind):
+    copy.write({"setup.py": INSTALL, "src/mine.py": "", "stepwatch.toml": "guard = false\n"})
+    copy.commit()
+    prefix, check = Path(sys.base_prefix), "python3 -c 'import mine'"
+    if kind == "venv":
+        copy.sh(f"{sys.executable} -m venv --without-pip ../env")
+        prefix, check = copy.folder / "env", "tool"
+        (next(prefix.glob("lib/*/site-packages")) / "theirs.py").touch()
+        copy.write({"../env/bin/tool": f"#!{prefix}/bin/python\nimport mine, theirs\n"})
+        (prefix / "bin/tool").chmod(0o755)
+    path = f"{prefix}/bin{os.pathsep}{copy.env['PATH']}"
+    # It must not get as far as to write to the machine's own Python.
+    in_layer = f"python3 -c 'import sys; assert sys.prefix != \"{prefix}\"'"
+    copy.ok("verify", "--check", f"{in_layer} && python3 setup.py && {check}", PATH=path)
+    assert not list(prefix.glob("lib/*/site-packages/mine.pth"))
