@@ -22,6 +22,27 @@ is_resumed = "--resume" in sys.argv
 if is_resumed:
     session = session.with_stem(sys.argv[sys.argv.index("--resume") + 1])
 harness = Harness(settings, session)
+
+
+def run_in_spite_of_a_refusal(command, after_hook):
+    """Its result reaches the session only with the order "log_results"."""
+    use, id = Use("Bash", {"command": command}), uuid.uuid4().hex
+    call = {"tool_name": use.tool, "tool_input": use.input, "tool_use_id": id}
+    block = {"type": "tool_use", "id": id, "name": use.tool, "input": use.input}
+    harness._log("assistant", [block], stop_reason="tool_use")
+    reply = harness._hook("PreToolUse", **call)
+    ok, output = use.run()
+    unlogged.append(
+        {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": not ok}
+    )
+    if after_hook and ok:
+        harness._hook("PostToolUse", **call, tool_response=output)
+    elif after_hook:
+        harness._hook("PostToolUseFailure", **call, error=output)
+    return asdict(reply)
+
+
+unlogged = []
 with orders.open() as lines, results.open("a", buffering=1) as out:
     if is_resumed:  # Orders that the puppet before it had not carried out are dropped.
         dropped = len(lines.readlines()) - len(results.read_text().splitlines())
@@ -36,7 +57,12 @@ with orders.open() as lines, results.open("a", buffering=1) as out:
         order = json.loads(line)
         if "exit" in order:
             sys.exit(order["exit"])
-        if "use" in order:
+        if "log_results" in order:
+            harness._log("user", unlogged)
+            result = {"logged": len(unlogged)}
+        elif "in_spite" in order:
+            result = run_in_spite_of_a_refusal(**order["in_spite"])
+        elif "use" in order:
             done = harness.use(Use(**order["use"]))
             result = {"ok": done.ok, **asdict(done.reply)}
         elif "finish" in order:

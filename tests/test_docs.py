@@ -91,7 +91,8 @@ def test_every_trick_is_listed():
 
 
 def test_each_cell_of_the_table_of_agents_is_backed_by_a_test():
-    lines = [line for line in (REPO / "docs/agents.md").read_text().splitlines() if "| " in line]
+    opening = (REPO / "docs/agents.md").read_text().partition("\n## ")[0]
+    lines = [line for line in opening.splitlines() if "| " in line]
     names, versions, *rows = ([cell.strip(" `") for cell in line.split("|")] for line in lines[1:])
     known = {agent.name: agent for agent in agents()}
     shared = "".join(path.read_text() for path in REPO.glob("tests/agents/test_every_*.py"))

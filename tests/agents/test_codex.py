@@ -104,6 +104,16 @@ def test_hooks_that_the_user_has_turned_off_stay_off(monkeypatch):
         assert "not in control" not in commands(rig).ok("log")
 
 
+def test_hooks_that_a_flag_turns_off_stay_off(monkeypatch):
+    with Rig([Shell("touch a")], agent="codex") as rig:
+        hooks = {"hooks": {"PreToolUse": user_hook("ran")}}
+        (rig.home / ".codex/hooks.json").write_text(json.dumps(hooks))
+        trust(rig, monkeypatch)
+        agent = ["codex", "-c", "features={hooks=false}", *rig.headless()[1:]]
+        done = rig.run(["stepwatch", "run", "--headless", "--check", "true", "--", *agent])
+        assert (done.returncode, files(rig), (rig.home / "ran").exists()) == (0, {"a"}, False)
+
+
 def test_a_hold_in_code_mode_outlasts_the_scripts_patience():
     """After 31 seconds Codex would ask the model again, with the call still held."""
     script = [gate(), Shell("touch a"), Tool("wait", {}), Shell("touch b")]

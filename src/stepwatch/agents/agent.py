@@ -13,8 +13,9 @@ import psutil
 
 from stepwatch import processes
 from stepwatch.agents.conversation import Conversation
+from stepwatch.agents.environment import ASSIGNMENT
 from stepwatch.agents.hook_command import RUN_VARIABLE
-from stepwatch.agents.hooks import Answer, Hook
+from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.model.calls import Call
 from stepwatch.model.states import State
 from stepwatch.readers.reader import Reader
@@ -27,6 +28,11 @@ _WRAPPERS = re.compile(
 _OPTION = re.compile(r"--(?!yes|quiet|no-|bun|max-old)[\w-]+")
 """What follows is its value, as in `--model gemini`."""
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts")
+
+
+def _is_variable(word: str) -> bool:
+    """Whether a word sets one, as in `env CLAUDE_CONFIG_DIR=~/claude`, and so names no program."""
+    return bool(ASSIGNMENT.fullmatch(word))
 
 
 @dataclass(frozen=True)
@@ -84,13 +90,15 @@ class Agent(ABC):
     """Matches the last part of its program's path, or of its package's name."""
     tested = ""
     """The version that `make test-agents` pins."""
+    unsupported = ""
+    """The first major version that `run` refuses."""
     version_flag = "--version"
     scripted = False
     conversation: Conversation | None = None
 
     def flags_start(self, argv: Sequence[str]) -> int:
         """Past its program and any wrapper such as `npx`; 0 if that is not this agent."""
-        names = [os.path.basename(word) for word in argv]
+        names = ["" if _is_variable(word) else os.path.basename(word) for word in argv]
         is_wrapped = bool(names) and _WRAPPERS.fullmatch(names[0])
         for place, name in enumerate(names if is_wrapped else names[:1]):
             if self.program.fullmatch(name) and not (place and _OPTION.fullmatch(argv[place - 1])):
@@ -186,6 +194,7 @@ class Hooked(Agent):
     """It runs none of a reply's calls until the hooks of all have been answered."""
     reports_every_end = True
     """Otherwise the session is read when a hook comes while a call still seems to run."""
+    text_limits = TextLimits()
 
     @abstractmethod
     def parse(self, payload: bytes, root: str) -> Hook: ...

@@ -4,8 +4,10 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from stepwatch.agents.agent import Agent, Hooked
 
@@ -32,29 +34,43 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def check_up(agent: Agent) -> Checkup:
-    if (path := shutil.which(agent.name)) is None:
-        return Checkup(agent, None)
+def ask_version(program: Sequence[str], flag: str, folder: Path) -> tuple[int | None, str | None]:
+    """Runs a program for its version. Gives its exit code and the version, where it has them."""
     # A file, since a daemon that it leaves behind would keep a pipe open.
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryDirectory() as nowhere:
+    with tempfile.TemporaryFile() as output:
         code = None
         with suppress(OSError, subprocess.TimeoutExpired):
             code = subprocess.run(
-                [path, agent.version_flag],
+                [*program, flag],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
-                cwd=nowhere,
+                cwd=folder,
                 stderr=subprocess.DEVNULL,
                 timeout=_PATIENCE,
             ).returncode
         output.seek(0)
         found = _VERSION.search(output.read(10_000).decode(errors="replace"))
-    if code != 0 or found is None:
+    return code, found[0] if found else None
+
+
+def is_unsupported(agent: Agent, version: str) -> bool:
+    """Whether `run` refuses this version of the agent."""
+    return bool(agent.unsupported) and _numbers(version) >= _numbers(agent.unsupported)
+
+
+def check_up(agent: Agent) -> Checkup:
+    if (path := shutil.which(agent.name)) is None:
+        return Checkup(agent, None)
+    with tempfile.TemporaryDirectory() as nowhere:
+        code, version = ask_version([path], agent.version_flag, Path(nowhere))
+    if code != 0 or version is None:
         what = "told no version" if code == 0 else "failed"
         return Checkup(agent, path, None, f"`{agent.name} {agent.version_flag}` {what}")
     problem = ""
-    if _numbers(found[0]) < _numbers(agent.tested):
+    if is_unsupported(agent, version):
+        problem = f"version {agent.unsupported} is not supported yet, so `run` refuses it"
+    elif _numbers(version) < _numbers(agent.tested):
         problem = f"older than {agent.tested}, which was tested: some of this may not work"
-    elif found[0] != agent.tested:
+    elif version != agent.tested:
         problem = f"newer than {agent.tested}, which was tested"
-    return Checkup(agent, path, found[0], problem)
+    return Checkup(agent, path, version, problem)

@@ -52,6 +52,20 @@ class Hook:
     """How the agent asks for permission just now, in its own word, where a call's hook tells."""
     awaits_subagent: bool = False
     """At a turn's end: one is sure to be at work, and the agent goes on when that has ended."""
+    is_recheck: bool = False
+    """Before a call: its usual hook may have been answered already, and that answer stands."""
+
+
+@dataclass(frozen=True)
+class TextLimits:
+    """How long a text may be for the model to get it whole, in UTF-8 bytes."""
+
+    context: int = 1_000_000
+    """In an answer that refuses nothing."""
+    refusal: int = 1_000_000
+    """As the reason why a call did not run."""
+    send_back: int = 1_000_000
+    """As the reason why a turn goes on."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
-from stepwatch.model.text import clip
+from stepwatch.model.text import valid_unicode
 from stepwatch.supervisor.requests import Deny
 
 
 def main(args: Namespace) -> int:
-    return command_agent(Deny(None, clip(args.message)), as_json=args.json)
+    return command_agent(Deny(None, valid_unicode(args.message)), as_json=args.json)

@@ -3,9 +3,11 @@
 from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
-from stepwatch.model.text import clip
+from stepwatch.model.text import valid_unicode
 from stepwatch.supervisor.requests import Resume
 
 
 def main(args: Namespace) -> int:
-    return command_agent(Resume(clip(args.message), args.account, args.mute), as_json=args.json)
+    return command_agent(
+        Resume(valid_unicode(args.message), args.account, args.mute), as_json=args.json
+    )

@@ -17,7 +17,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.events import RunStarted
 from stepwatch.model.previews import about_ignored, describe, outcome
-from stepwatch.model.text import clip
+from stepwatch.model.text import clip, valid_unicode
 from stepwatch.store.diff import preview_diff
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
@@ -35,7 +35,7 @@ def main(args: Namespace) -> int:
     request = RollBack(clip(args.point), () if b"." in paths else tuple(paths), only=args.only)
     if args.message is None and not args.account:
         return report(project, go_back(project, request, args), args)
-    then = Resume(clip(args.message or ""), args.account)
+    then = Resume(valid_unicode(args.message or ""), args.account)
     if live_status(project):
         return report(project, go_back(project, replace(request, then=then), args), args)
     journal = next(iter(project.journals()), None)

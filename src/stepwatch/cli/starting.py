@@ -68,7 +68,9 @@ def start_daemon(orders: Orders) -> None:
 def run_exit_code(run: Run) -> int:
     is_unsigned = is_unfinished(run) and run.verdict is not None and run.verdict.good
     has_failed = run.ended and run.ended.failed
-    return NO_VERDICT if is_unsigned or has_failed else exit_code(run.verdict)
+    if is_unsigned or has_failed or run.was_uncontrolled:
+        return NO_VERDICT
+    return exit_code(run.verdict)
 
 
 def take_up(project: Project, orders: Orders, document: Document | None = None) -> int:
@@ -128,6 +130,10 @@ def run_headless(
         elif run.ended.held and run.info.rewinds:
             hint += ", and `stepwatch rollback now -m NOTE` goes on"
         report_error(StepwatchError(run.ended.reason, hint), as_json=False)
+    elif run.was_uncontrolled:
+        cause = "stepwatch lost control of the agent, so its gates and limits did not hold"
+        hint = "`stepwatch log` shows where; look for a setting or a plugin that overrules hooks"
+        report_error(StepwatchError(cause, hint), as_json=False)
     elif not run.ledger.contract.manner.verifies:
         say("No check has run, so this needs your review: `stepwatch diff`", "yellow", sys.stderr)
     elif not run.ledger.contract.checks:

@@ -129,6 +129,17 @@ class StepSaved(_Event, frozen=True):
     """Something else may have written at the same time."""
     approximate: bool = False
     """No hook timed the checkpoint."""
+    after: Checkpoint | None = None
+    """The tree after it, if other steps have followed since."""
+
+
+class DeniedCallRan(_Event, frozen=True):
+    """A refused call ran all the same. Its real end and its files follow."""
+
+    id: str
+    before: Checkpoint | None = None
+    until: Checkpoint | None = None
+    """The changes that were saved between these two may be its own."""
 
 
 class StepExtended(_Event, frozen=True):
@@ -387,6 +398,7 @@ Event = (
     | CallEnded
     | Checkpointed
     | StepSaved
+    | DeniedCallRan
     | StepExtended
     | StepUnsaved
     | Pruned

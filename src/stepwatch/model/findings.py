@@ -9,6 +9,7 @@ BUDGET = "budget"
 SIGN_OFF = "sign_off"
 BREAKPOINT = "breakpoint"
 UNPROTECTED = "unprotected"
+DENIED_CALL_RAN = "denied_call_ran"
 PROTECTED_EDITED = "protected_edited"
 
 

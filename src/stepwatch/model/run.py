@@ -24,7 +24,14 @@ from stepwatch.model.tokens import Tokens
 from stepwatch.model.trail import Move, Trail
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.whereabouts import Whereabouts
-from stepwatch.model.words import ACCEPTED, COMPACTED, INTERRUPTED, stage_words
+from stepwatch.model.words import (
+    ACCEPTED,
+    COMPACTED,
+    DENIED_A_CALL,
+    INTERRUPTED,
+    RAN_A_CALL,
+    stage_words,
+)
 
 _DIED = "the supervisor died"
 
@@ -51,6 +58,8 @@ class Run:
         """All that it has had: a rewind leads to another."""
         self.lost_control = False
         """The agent's hooks went silent, and stayed so."""
+        self.was_uncontrolled = False
+        """At some time since it was started, its hooks were silent or a refused call ran."""
         self.rows: list[Row] = []
         self.steps: list[Step] = []
         self.by_call: dict[str, Step] = {}
@@ -177,8 +186,12 @@ class Run:
                     step.files = tuple(sorted({*step.files, *event.files}))
             case ev.Pruned():
                 self._prune()
-            case ev.Noticed() | ev.ControlLost():
-                self.lost_control = self.lost_control or isinstance(event, ev.ControlLost)
+            case ev.DeniedCallRan():
+                self._take_back_denial(event)
+            case ev.Noticed():
+                self._remark(Kind.NOTICE, event.at, event.text)
+            case ev.ControlLost():
+                self.lost_control = self.was_uncontrolled = True
                 self._remark(Kind.NOTICE, event.at, event.text)
             case ev.TurnEnded():
                 self._end_turn(event)
@@ -231,6 +244,7 @@ class Run:
                 self._rewind(event)
             case ev.RunResumed():
                 self.ended, self.left, self.info = None, None, replace(self.info, mode=event.mode)
+                self.was_uncontrolled = False
                 self._remark(Kind.NOTICE, event.at, "taken up again")
             case ev.RunStarted():
                 self.info = event
@@ -278,12 +292,26 @@ class Run:
 
     def _save_step(self, event: ev.StepSaved) -> None:
         if step := self.by_call.get(event.id):
-            step.before = step.after = self.checkpoint
+            step.before = step.after = event.after or self.checkpoint
             step.saved_at = event.at
             step.files, step.shared, step.approximate = event.files, event.shared, event.approximate
-            if event.before:
+            if event.before and event.after:  # Its moves were given to it with `DeniedCallRan`.
+                step.before = event.before
+            elif event.before:
                 shared = event.shared or event.approximate
                 step.before = self.trail.claim(step.n, event.before, shared=shared)
+
+    def _take_back_denial(self, event: ev.DeniedCallRan) -> None:
+        if (step := self.by_call.get(event.id)) is None:
+            return
+        step.outcome, step.output, self.was_uncontrolled = None, "", True
+        if event.before and event.until:
+            self.trail.reassign(step.n, event.before, event.until)
+        for found in self.meter.alarms, self.meter.alarms_at.get(step.n, []):
+            for place, finding in enumerate(found):
+                if finding.step == step.n and finding.message.startswith(DENIED_A_CALL):
+                    message = RAN_A_CALL + finding.message.removeprefix(DENIED_A_CALL)
+                    found[place] = replace(finding, message=message)
 
     def _accept(self, event: ev.Accepted) -> None:
         for checkpoint in self.trail.accept(event.checkpoint, event.at):

@@ -18,6 +18,11 @@ def clip(text: str, limit: int = LIMIT) -> str:
     if len(text) > limit:
         half = limit // 2
         text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters cut …\n{text[-half:]}"
+    return valid_unicode(text)
+
+
+def valid_unicode(text: str) -> str:
+    """Replaces each half of a surrogate pair, such as a byte that was not UTF-8."""
     if not text.isascii():
         try:
             text.encode("utf-16")  # Many times faster than a search.

@@ -93,6 +93,18 @@ class Trail:
                 return link.move.before
         return since
 
+    def reassign(self, step: int, since: Checkpoint, until: Checkpoint) -> None:
+        """Gives a step the moves between two trees that were taken for nobody's or the user's."""
+        is_between = False
+        for link in self._back_from(self._head):
+            move = link.move
+            is_between = is_between or move.after == until
+            if is_between and move.after == since:
+                return
+            if is_between and move.author != Author.STEP and move.step >= step:
+                move.author, move.step, move.shared = Author.STEP, step, True
+                link.is_claimed = True
+
     def extend(self, step: int) -> None:
         """The last move may be the work of a process that this step left running."""
         if self._head and self._head.move.author == Author.OUTSIDE:

@@ -17,9 +17,15 @@ EXPORTED_EARLY = "it was exported before its end"
 NEEDS_REVIEW = "needs your review"
 """How a run with no checks ends."""
 
+PREFIX = "[stepwatch]"
+"""How all that stepwatch says to an agent begins."""
+
 NOT_RUN, DENIED_BY_GATE = "Not run: ", "Denied: "
 DENIED_BY_USER, NOT_APPROVED = "Denied by you", "Not approved by you"
 """How a refused call's output begins. Journals hold these and the ends above: none may change."""
+
+DENIED_A_CALL, RAN_A_CALL = "denied a call that ", "could not stop a call that "
+"""How a gate's finding begins, and how it does once the call is known to have run."""
 
 COMPACTED, INTERRUPTED = "conversation compacted", "interrupted"
 ACCEPTED = "you accepted the changed tests and set-up"

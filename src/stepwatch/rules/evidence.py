@@ -4,12 +4,12 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
-from stepwatch.model.text import clip, counted, listed, without_escapes
+from stepwatch.model.text import counted, listed, valid_unicode, without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit_at, culprit_words
 
-_SHOWN, _OUTPUT_MOST, _TEXT_MOST = 4, 1200, 9000
+_SHOWN, _OUTPUT_MOST, _FINDINGS_MOST = 4, 1200, 20
 
 
 def _tail(output: str) -> str:
@@ -67,8 +67,10 @@ def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> st
             lines.append("It broke with an edit that was made outside your calls.")
     if run.turns and (instead := ran_instead(run, run.turns[-1])):
         lines.append(f"You ran {instead.words}, which is not the project's whole check.")
-    for finding in verification.findings:
+    for finding in verification.findings[:_FINDINGS_MOST]:
         lines += [finding.told, *(f"    {line}" for line in finding.lines)]
+    if more := verification.findings[_FINDINGS_MOST:]:
+        lines.append(f"And {counted(len(more), 'more finding')}.")
     for check in verification.checks:
         if (result := verification.results[check.name]).verdict != Verdict.PASS:
             lines += _about(result, check)
@@ -77,8 +79,7 @@ def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> st
         ask = "That is undone. Avoid it, leave the tests as they are, and run the whole check."
     elif verification.verdict == Verdict.REVIEW:
         ask += " If those changes were asked for, say so and stop: the user will review them."
-    body = clip("\n".join(filter(None, lines)), _TEXT_MOST)
-    return f"{body}\n{ask}"
+    return valid_unicode("\n".join(filter(None, [*lines, ask])))
 
 
 def account(run: Run) -> str:

@@ -60,7 +60,7 @@ def stage_task(run: Run) -> str:
     lines = [f'Stage {contract.stage + 1} of {count}, "{stage.name}". Do only this, then stop.']
     lines.append(stage.prompt)
     if stage.checks:
-        lines.append(f"It is done when these pass: {listed([c.run for c in stage.checks], 8)}")
+        lines.append(f"It is done when these pass: {', '.join(c.run for c in stage.checks)}")
     if contract.stage:
         lines.append("The checks of the earlier stages must keep passing.")
     return "\n".join(lines)

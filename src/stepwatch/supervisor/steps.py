@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import psutil
 from msgspec import Struct
@@ -12,11 +12,13 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.model.text import listed, one_line
+from stepwatch.model.findings import DENIED_CALL_RAN, Finding, Level
+from stepwatch.model.text import clip, listed, one_line
 from stepwatch.processes import descendants
 from stepwatch.readers.shell import changes_packages
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.process.family import Family, describe
+from stepwatch.supervisor.refusals import Refusal, Refusals
 from stepwatch.supervisor.rollbacks.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
 
@@ -46,6 +48,9 @@ class Steps:
         self.last_end = 0.0
         self.by_bursts = False
         """Neither hooks nor a session tell of calls, so whatever the agent changes is a step."""
+        self._refusals = Refusals()
+        self.alarm: Callable[[Finding], object] = lambda finding: None
+        """Holds the agent, and calls the user."""
 
     def _author(self) -> Author:
         """Of changes that are found now."""
@@ -148,6 +153,7 @@ class Steps:
         self._writers.pop(call.id, None)
 
     def track(self, call: Call) -> None:
+        self._refusals.call_starts(self._space.run.checkpoint)
         if call.may_write and not (call.worktree and call.action == Action.WRITE):
             for other in self._writers.values():
                 other.shared = True
@@ -164,9 +170,46 @@ class Steps:
     def refuse(self, call: Call, reason: str) -> None:
         now = time.time()
         self._space.record(ev.CallStarted(now, call))
-        self._space.record(ev.CallEnded(now, call.id, Outcome.DENIED, reason))
+        self._space.record(ev.CallEnded(now, call.id, Outcome.DENIED, clip(reason)))
+        self._refusals.add(call.id, self._space.run.checkpoint)
         if not self._failed:
             self._space.record(ev.StepSaved(now, call.id))
+
+    async def catch_refused(self, results: Sequence[Result], *, logged: bool) -> None:
+        """Gives each refused call that ran all the same its real end, and raises an alarm.
+
+        `logged`: the results come from the session, which may be several steps behind.
+        """
+        for result in results:
+            if (refusal := self._refusals.take_if_ignored(result, logged=logged)) is None:
+                continue
+            step = self._space.run.by_call[result.call.id]
+            if logged and refusal.before and refusal.until:
+                await self._end_in_the_past(result, refusal.before, refusal.until)
+            else:
+                self._reopen(step.call, refusal)
+                await self.end([result], approximate=logged)
+            message = f"a refused call ran all the same: {step.call.summary}"
+            self.alarm(Finding(DENIED_CALL_RAN, Level.HOLD, step.n, message))
+
+    def _reopen(self, call: Call, refusal: Refusal) -> None:
+        """Makes a refused call a running step, which began with its refusal."""
+        now = self._space.run.checkpoint
+        self._space.record(ev.DeniedCallRan(time.time(), call.id, refusal.before, now))
+        has_company = refusal.until is not None or refusal.before != now
+        self.track(call)
+        if writer := self._writers.get(call.id):
+            writer.before, writer.shared = refusal.before, writer.shared or has_company
+
+    async def _end_in_the_past(self, result: Result, before: Checkpoint, after: Checkpoint) -> None:
+        """Gives a refused call the changes from its refusal to the start of the next call."""
+        space, id = self._space, result.call.id
+        if not result.call.may_write:
+            after = before
+        files = await space.changed(before, after)
+        space.record(ev.DeniedCallRan(time.time(), id, before, after))
+        space.record(ev.CallEnded(time.time(), id, result.outcome, result.output))
+        space.record(ev.StepSaved(time.time(), id, before, files, approximate=True, after=after))
 
     async def end(self, results: Sequence[Result], *, approximate: bool = False) -> None:
         """Also takes calls whose start was never reported, and skips those that have ended."""

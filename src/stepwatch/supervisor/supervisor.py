@@ -75,6 +75,8 @@ class Supervisor:
         self.helm = Helm(space, self.barrier, self.steps, self.control, umpire)
         if isinstance(agent, Hooked):
             self.control.may_act_unhooked = agent.may_act_unhooked
+            self.control.outbox.limits = agent.text_limits
+            self.steps.alarm = self.warden.hold
             root = space.project.root
             self.porter.will_ask = lambda hook: agent.will_ask(hook, self.launcher.argv, root)
         self.feed = Feed(agent, space, self.barrier, self.steps, self.control)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from stepwatch.model.contract import FILE, Check, Origin, Stage, When, free_name
 from stepwatch.model.policy import PROFILES, Bounds, Breakpoint, GateRule
-from stepwatch.model.text import LIMIT, clip, one_line
+from stepwatch.model.text import LIMIT, one_line
 from stepwatch.store.toml_file import TABLES_MOST, Table, TomlFile
 from stepwatch.verify import policy_file
 
@@ -133,7 +133,7 @@ def _stage(table: Table, number: int, taken: list[Check], usual: Check) -> Stage
         raise table.error("prompt", "nothing could tell that this [[stage]] is done", hint)
     retries = Stage("", "").retries if retries is None else min(retries, 100)
     checks = tuple(taken[first:])
-    return Stage(name, clip(prompt.strip()), checks, sign_off, retries, table.flag("roll_back"))
+    return Stage(name, prompt.strip(), checks, sign_off, retries, table.flag("roll_back"))
 
 
 def _wrap(table: Table, default: str) -> str:

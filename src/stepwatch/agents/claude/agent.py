@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
-from stepwatch.agents.claude import dialect, sessions, settings
+from stepwatch.agents.claude import dialect, flags, mod, refusals, sessions, settings
 from stepwatch.agents.claude.conversation import ClaudeConversation
-from stepwatch.agents.hooks import Answer, Hook
+from stepwatch.agents.claude.layers import Layers, find_layers, setting
+from stepwatch.agents.environment import environment
+from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.readers.claude.session import ClaudeReader
 from stepwatch.readers.reader import Reader
-from stepwatch.store.project import Project
+from stepwatch.store.project import Project, current_folder
 
 
 class ClaudeCode(Hooked):
@@ -21,6 +23,7 @@ class ClaudeCode(Hooked):
     program = re.compile(r"claude(?:-code)?(?:\.exe|@.+)?")
     tested = "2.1.358"
     reloads_hooks = True
+    text_limits = TextLimits(context=10_000, refusal=50_000, send_back=50_000)
 
     def __init__(self) -> None:
         self.conversation = ClaudeConversation(self.flags_start)
@@ -30,13 +33,28 @@ class ClaudeCode(Hooked):
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
-        flags = settings.for_one_run(argv[start:], setup.socket, setup.folder / "settings.json")
+        arguments = flags.arguments(argv[start:])
+        refusals.check_arguments(arguments)
+        given, rest = settings.take_given(argv[start:])
+        env = environment(argv[:start], os.environ)
+        layers = find_layers(arguments, given, env, current_folder(), setup.root)
+        if not self.scripted:  # The demo's agent reads none of the user's settings.
+            refusals.check_settings(layers, env)
+        settings.write_for_run(given, setup.socket, setup.folder / "settings.json")
+        added = [*self._add_mod(layers, setup), "--settings", str(setup.folder / "settings.json")]
         # It ends a turn by itself once hooks have refused that 8 times in a row.
         cap = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(setup.retries + 8)}
-        return Launch([*argv[:start], *flags], cap if setup.retries >= 8 else {})
+        return Launch([*argv[:start], *added, *rest], cap if setup.retries >= 8 else {})
+
+    def _add_mod(self, layers: Layers, setup: Setup) -> list[str]:
+        """Writes the mod, and gives the flags that load it unless a policy forbids them."""
+        if setting(layers.managed, "disableSideloadFlags")[0]:
+            return []
+        return ["--plugin-dir", str(mod.write_for_run(setup))]
 
     def after_run(self, setup: Setup) -> None:
         settings.after_run(setup.folder / "settings.json")
+        mod.after_run(setup)
 
     def parse(self, payload: bytes, root: str) -> Hook:
         return dialect.parse(payload, root)
@@ -79,9 +97,12 @@ class ClaudeCode(Hooked):
         return env.get("CLAUDE_PROJECT_DIR") not in (None, os.environ.get("CLAUDE_PROJECT_DIR"))
 
     def install_hooks(self, project: Project) -> Path:
-        return settings.local(project).install()
+        file = settings.local(project).install()
+        mod.install(project)
+        return file
 
     def remove_hooks(self, project: Project) -> Path | None:
+        mod.remove(project)
         return settings.local(project).remove()
 
     def hooks_file(self, project: Project) -> Path | None:

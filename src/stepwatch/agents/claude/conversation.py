@@ -8,23 +8,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from stepwatch.agents.claude import flags
 from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
-from stepwatch.agents.flags import split, without
+from stepwatch.agents.flags import without
 from stepwatch.errors import StepwatchError
 from stepwatch.readers.untyped import Fields, fields, objects, string
 
-_SWITCHES = frozenset({
-    "--allow-account-switch", "--allow-dangerously-skip-permissions", "--ax-screen-reader",
-    "--brief", "--chrome", "-c", "--continue", "--dangerously-skip-permissions",
-    "--disable-slash-commands", "--exclude-dynamic-system-prompt-sections", "--fork-session",
-    "--forward-subagent-text", "--ide", "--include-hook-events", "--include-partial-messages",
-    "--no-chrome", "--no-session-persistence", "-p", "--print", "--replay-user-messages",
-    "--restricted", "--strict-mcp-config", "--tmux", "--verbose",
-})  # fmt: skip
-_LISTS = frozenset({
-    "--add-dir", "--allowedTools", "--allowed-tools", "--betas", "--disallowedTools",
-    "--disallowed-tools", "--file", "--mcp-config", "--tools",
-})  # fmt: skip
 _SESSION_FLAGS = frozenset({
     "-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr",
     "--resume-session-at", "--teleport",
@@ -83,7 +72,7 @@ class ClaudeConversation:
 
     def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
         start = self._flags_start(argv)
-        arguments = split(argv[start:], _SWITCHES, _LISTS)
+        arguments = flags.arguments(argv[start:])
         if any(one.flag == "--input-format" and one.value != "text" for one in arguments):
             raise StepwatchError("its prompts come from another program (--input-format)")
         last = ["--", prompt] if prompt else []

@@ -6,24 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.agents.claude.dialect import hook_settings
+from stepwatch.agents.claude.layers import Layer
 from stepwatch.agents.settings_file import SettingsFile, parse, read, with_ours, without_ours
 from stepwatch.errors import StepwatchError
 from stepwatch.store.files import replace_file
 from stepwatch.store.project import Project
 
-_HOOKLESS_FLAGS = ("--bare", "--safe-mode")
+_PINNED = {"disableAllHooks": False, "disableAgentView": True}
+"""No later edit of a settings file turns hooks off, and `/background` cannot detach the agent."""
 
 
-def for_one_run(flags: Sequence[str], socket: Path, file: Path) -> list[str]:
-    """Only the last `--settings` counts, so the user's own are merged into ours."""
+def take_given(flags: Sequence[str]) -> tuple[Layer, list[str]]:
+    """Gives the settings of the last `--settings`, which alone counts, and the other words."""
     rest, given, words = [], "{}", iter(flags)
     for word in words:
         if word == "--":
             rest += [word, *words]
-        elif word in _HOOKLESS_FLAGS:
-            raise StepwatchError(
-                f"claude {word} runs no hooks, so it could not be held", f"leave out {word}"
-            )
         elif word.partition("=")[0] == "--settings":
             given = word.partition("=")[2] or next(words, "{}")
         else:
@@ -32,17 +30,22 @@ def for_one_run(flags: Sequence[str], socket: Path, file: Path) -> list[str]:
     data = given.encode(errors="replace") if inline else read(Path(given).expanduser())
     if data is None:
         raise StepwatchError(f"the settings file {given} does not exist", "check --settings")
-    settings = parse(data, "the value of --settings" if inline else given)
-    settings = with_ours(settings, hook_settings(socket, installed=False))
-    replace_file(file, json.dumps(settings | {"disableAllHooks": False}).encode())
-    return ["--settings", str(file), *rest]
+    source = "the value of --settings" if inline else given
+    return Layer(source, parse(data, source)), rest
+
+
+def write_for_run(given: Layer, socket: Path, file: Path) -> None:
+    """Writes the user's settings with our hooks added. Hooks must be known to be turned on."""
+    settings = with_ours(given.settings, hook_settings(socket, installed=False))
+    replace_file(file, json.dumps(settings | _PINNED).encode())
 
 
 def after_run(file: Path) -> None:
     """The file stays, since the command that Claude Code offers for resuming names it."""
     with suppress(OSError, StepwatchError):
         settings = without_ours(parse(file.read_bytes(), file))
-        settings.pop("disableAllHooks", None)
+        for key in _PINNED:
+            settings.pop(key, None)
         replace_file(file, json.dumps(settings).encode())
 
 

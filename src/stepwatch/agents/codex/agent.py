@@ -12,7 +12,7 @@ from stepwatch.agents.codex import commands, dialect, overrides, sessions
 from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.conversation import CodexConversation
 from stepwatch.agents.codex.installed import Installed
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import Answer, Hook, Moment, Result, TextLimits
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.states import State
 from stepwatch.readers.codex.session import CodexReader
@@ -28,6 +28,7 @@ class Codex(Hooked):
     tested = "0.177.3"
     greets = False
     reports_every_end = False
+    text_limits = TextLimits(send_back=9000)  # It cuts one of over 10,000 bytes.
 
     def __init__(self) -> None:
         self.conversation = CodexConversation(self.flags_start)

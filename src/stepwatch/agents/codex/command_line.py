@@ -15,10 +15,9 @@ _SWITCHES = frozenset({
 _LISTS = ("-i", "--image")
 _HEADLESS = ("exec", "e", "review")
 _CHORES = frozenset({
-    "a", "app", "app-server", "apply", "archive", "cloud", "completion", "debug", "delete",
-    "doctor", "exec-server", "features", "help", "login", "logout", "mcp", "mcp-server",
-    "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control", "sandbox",
-    "unarchive", "update",
+    "a", "app-server", "apply", "archive", "completion", "debug", "delete", "doctor",
+    "exec-server", "features", "help", "login", "logout", "mcp", "mcp-server", "migrate-nfs-db",
+    "migrate-rollouts", "plugin", "sandbox", "unarchive", "update",
 })  # fmt: skip
 """The subcommands that hold no conversation."""
 _OF_THE_PROMPT = frozenset({
@@ -43,6 +42,11 @@ class CommandLine:
     def _first(self) -> Argument | None:
         """Its subcommand, or else its prompt."""
         return next((one for one in self.arguments if not one.flag), None)
+
+    @property
+    def first_word(self) -> str:
+        """Its subcommand, or else its prompt."""
+        return self._first.words[0] if self._first else ""
 
     @property
     def is_headless(self) -> bool:

@@ -10,6 +10,7 @@ from stepwatch.agents.hooks import Answer, Hook, Moment, Result
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.text import clip
+from stepwatch.model.words import PREFIX
 from stepwatch.readers.codex.files import find_rollout
 from stepwatch.readers.codex.results import content_text
 from stepwatch.readers.codex.tools import describe_call
@@ -29,6 +30,8 @@ _CONTEXT_EVENTS = {
     Moment.BEFORE_CALL: "PreToolUse",
     Moment.AFTER_CALL: "PostToolUse",
 }
+_REASON_MOST = 8000
+"""Bytes. A reason is the call's output, of which some models get only 10,000."""
 _MAIN_ONLY = (Moment.SESSION_START, Moment.PROMPT, Moment.TURN_END)
 _NAMESPACE = re.compile(r"^(?:collaboration|multi_agent_v\d+|clock)")
 """Hooks join it to the tool's name with nothing between."""
@@ -112,6 +115,9 @@ def render(hook: Hook, answer: Answer) -> bytes:
         details = {"additionalContext": answer.text}
         if answer.refuse and hook.moment == Moment.BEFORE_CALL:
             details = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
+            if len(answer.text.encode(errors="replace")) > _REASON_MOST:
+                details["permissionDecisionReason"] = f"{PREFIX} See the message about this call."
+                details["additionalContext"] = answer.text
         reply = {"hookSpecificOutput": {"hookEventName": event, **details}}
     # It rejects half a surrogate pair, which a file's name may hold, even as an escape.
     return json.dumps(reply, ensure_ascii=False).encode(errors="replace") if reply else b""

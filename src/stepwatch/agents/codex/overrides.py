@@ -1,9 +1,10 @@
 """Adds hooks to one run of Codex, with `-c` flags that trust these hooks and no others."""
 
 import json
+import os
 import subprocess
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from stepwatch.agents.agent import Setup
 from stepwatch.agents.codex.app_server import list_hooks
 from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.dialect import hook_settings
-from stepwatch.agents.flags import Argument
+from stepwatch.agents.environment import environment
+from stepwatch.agents.flags import Argument, last_value
 from stepwatch.agents.settings_file import with_ours
 from stepwatch.errors import StepwatchError
 from stepwatch.readers.untyped import Fields, fields
@@ -23,21 +25,36 @@ _ELSEWHERE = {
     "--cloud": "works in the cloud, which these hooks do not reach",
     "--worktree": "works in a new worktree, of which there would be no checkpoints",
 }
+_SHARED = "leaves the work to its shared server, which these hooks do not reach"
+_SUBCOMMANDS = {
+    "agents": _SHARED,
+    "app": "leaves the work to the desktop app, which these hooks do not reach",
+    "cloud": _ELSEWHERE["--cloud"],
+    "queue": _SHARED,
+    "remote-control": _SHARED,
+}
+_EXECUTOR = "CODEX_EXEC_SERVER_URL"
 
 
 def for_one_run(program: Sequence[str], line: CommandLine, setup: Setup) -> list[str]:
     """Only the last `-c` for a key counts, so the user's own hooks are merged into ours."""
-    _check(line, setup.root)
+    env = environment(program, os.environ)
+    _check(line, env, setup.root)
+    _check_profile(line, env)
     theirs = [one for one in line.arguments if _is_about_hooks(one)]
     given = their_hooks(line.values(*_CONFIG))
     state = fields(given.pop("state", None))
     if not all(isinstance(groups, list) for groups in given.values()):
         raise StepwatchError("-c hooks… should map events to lists", "mend it and try again")
     hooks = with_ours({"hooks": given}, hook_settings(setup.socket, installed=False))["hooks"]
-    asking = [*program, *(word for one in theirs if _is_switch(one) for word in one.words)]
-    listed = list_hooks([*asking, *_flags(hooks)], setup.root)
+    others = [one for one in line.arguments if one.flag in _CONFIG and one not in theirs]
+    asking = [*program, *(word for one in others for word in one.words), *_flags(hooks)]
+    switches = [word for one in theirs if _is_switch(one) for word in one.words]
+    folder = Path(last_value(line.arguments, "-C", "--cd")).resolve()
+    listed = list_hooks([*asking, *switches], folder)
     if not listed:  # The user has turned hooks off. Theirs stay so.
-        listed = list_hooks([*program, "--enable", "hooks", *_flags(hooks)], setup.root)
+        _check_off_hooks_are_listed(line)
+        listed = list_hooks([*asking, "--enable", "hooks"], folder)
         state |= {hook.key: {"enabled": False} for hook in listed}
     ours = [hook for hook in listed if hook.is_ours and hook.source == "sessionFlags"]
     if not any(":pre_tool_use:" in hook.key for hook in ours):
@@ -53,7 +70,15 @@ def for_one_run(program: Sequence[str], line: CommandLine, setup: Setup) -> list
     return [*program, *flags, *kept, *line.rest]
 
 
-def _check(line: CommandLine, root: Path) -> None:
+def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
+    """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
+    if trouble := _SUBCOMMANDS.get(line.first_word):
+        raise StepwatchError(f"codex {line.first_word} {trouble}", f"leave out {line.first_word}")
+    if env.get(_EXECUTOR, "").strip().lower() not in ("", "none"):
+        raise StepwatchError(
+            f"with {_EXECUTOR}, Codex runs its commands on a server, where they cannot be stopped",
+            f"take {_EXECUTOR} out of the environment",
+        )
     for flag, trouble in _ELSEWHERE.items():
         if line.values(flag):
             raise StepwatchError(f"codex {flag} {trouble}", f"leave out {flag}")
@@ -62,6 +87,36 @@ def _check(line: CommandLine, root: Path) -> None:
             raise StepwatchError(
                 f"codex would work in {folder}, which is outside the project {root}",
                 "start stepwatch in that folder",
+            )
+
+
+def _check_profile(line: CommandLine, env: Mapping[str, str]) -> None:
+    """Raises if a profile turns hooks off. Codex lists no hooks under one, so none can stay off."""
+    name = last_value(line.arguments, "-p", "--profile")
+    if not name or any(map(_is_switch, line.arguments)):  # A flag outranks the profile.
+        return
+    home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+    file = home / f"{name}.config.toml"
+    features: Fields = {}
+    with suppress(OSError, ValueError):  # Codex itself reports a profile that it cannot read.
+        features = fields(tomllib.loads(file.read_text("utf-8-sig")), "features")
+    for key in _FEATURE:
+        if features.get(key) is False:
+            raise StepwatchError(
+                f'{file} turns off "features.{key}", and stepwatch cannot add its hooks '
+                "without turning on the others",
+                "take it out, or turn them all on for this run with codex --enable hooks",
+            )
+
+
+def _check_off_hooks_are_listed(line: CommandLine) -> None:
+    """Raises for a flag that brings in hooks which Codex does not list, and so cannot keep off."""
+    for flag in ("-p", "--profile", "--trust"):
+        if line.values(flag):
+            raise StepwatchError(
+                f'"features.hooks" is off, and with {flag} stepwatch cannot add its hooks '
+                "without turning on others",
+                f"leave out {flag}, or turn them all on for this run with codex --enable hooks",
             )
 
 

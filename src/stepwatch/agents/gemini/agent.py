@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.environment import environment, require_passed_on
 from stepwatch.agents.gemini import flags, sessions, settings
 from stepwatch.agents.gemini.conversation import GeminiConversation
 from stepwatch.agents.gemini.dialect import NAME, Dialect, hook_settings
@@ -40,7 +41,8 @@ class GeminiCli(Hooked):
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
-        settings.check_run(argv[start:], current_folder())
+        require_passed_on(argv[:start], {sessions.HOME_VARIABLE: str(setup.folder)})
+        settings.check_run(argv[start:], current_folder(), environment(argv[:start], os.environ))
         self.after_run(setup)
         given = flags.arguments(argv[start:])
         id = next((one.value for one in given if one.flag in flags.RESUME), "")

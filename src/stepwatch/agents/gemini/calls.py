@@ -16,6 +16,8 @@ class OpenCalls:
 
     def __init__(self) -> None:
         self._open: list[tuple[Call, Fields]] = []
+        self._refused: list[tuple[Call, Fields]] = []
+        """Those that stepwatch refused. No hook reports their end, unless they ran all the same."""
 
     def begin(self, payload: Fields, session: Path | None, root: str) -> Call:
         call = _describe(payload, root, *self._maker(payload, session))
@@ -34,11 +36,19 @@ class OpenCalls:
             return entry[1] == arguments, len(same)
 
         candidates = [entry for entry in reversed(self._open) if entry[0].tool == ended.tool]
+        if not candidates:
+            candidates = [
+                (call, given)
+                for call, given in reversed(self._refused)
+                if call.tool == ended.tool and given == arguments
+            ]
         call = max(candidates, key=likeness)[0] if candidates else ended
-        self.forget(call)
+        self._open = [entry for entry in self._open if entry[0].id != call.id]
+        self._refused = [entry for entry in self._refused if entry[0].id != call.id]
         return call
 
-    def forget(self, call: Call) -> None:
+    def refuse(self, call: Call) -> None:
+        self._refused += [entry for entry in self._open if entry[0].id == call.id]
         self._open = [entry for entry in self._open if entry[0].id != call.id]
 
     def _maker(self, payload: Fields, session: Path | None) -> tuple[str, str | None]:

@@ -94,7 +94,7 @@ class Dialect:
 
     def render(self, hook: Hook, answer: Answer) -> bytes:
         if answer.refuse and hook.call:
-            self._calls[hook.session].forget(hook.call)
+            self._calls[hook.session].refuse(hook.call)
         elif answer.refuse and hook.moment == Moment.TURN_END and not answer.halt:
             self._sent_back.add(hook.session)
         return _reply(hook, answer)

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from stepwatch.agents.gemini import flags
@@ -17,6 +18,7 @@ from stepwatch.readers.untyped import Fields, fields, items
 from stepwatch.store.project import Project
 
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_SANDBOX_LINE = re.compile(r"""^\s*(?:export +)?GEMINI_SANDBOX *= *["']?([\w-]*)""", re.MULTILINE)
 SYSTEM = Path(
     "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 )
@@ -27,30 +29,32 @@ def loads(text: str) -> object:
     return json.loads(_TEXT_OR_COMMENT.sub(lambda m: m[1] or re.sub(".", " ", m[0]), text))
 
 
-def layers(folder: Path) -> Iterator[tuple[Path, Fields]]:
+def layers(folder: Path, env: Mapping[str, str] = os.environ) -> Iterator[tuple[Path, Fields]]:
     """The one that wins comes first. Gemini CLI itself reports a file that it cannot read."""
-    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM / "settings.json")
-    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+    system = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM / "settings.json")
+    defaults = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
     own = (place / ".gemini/settings.json" for place in (folder, home()))
     for path in (system, *own, Path(defaults or system.parent / "system-defaults.json")):
         with suppress(OSError, ValueError, RecursionError):
             yield path, fields(loads(path.read_text("utf-8-sig", "replace")))
 
 
-def _setting(folder: Path, group: str, key: str) -> tuple[object, Path | None]:
-    values = ((fields(layer, group).get(key), path) for path, layer in layers(folder))
+def _setting(
+    folder: Path, env: Mapping[str, str], group: str, key: str
+) -> tuple[object, Path | None]:
+    values = ((fields(layer, group).get(key), path) for path, layer in layers(folder, env))
     return next((found for found in values if found[0] is not None), (None, None))
 
 
-def check_hooks(folder: Path) -> None:
+def check_hooks(folder: Path, env: Mapping[str, str] = os.environ) -> None:
     """To turn hooks on for the user would also start those that they have turned off."""
-    enabled, path = _setting(folder, "hooksConfig", "enabled")
+    enabled, path = _setting(folder, env, "hooksConfig", "enabled")
     if enabled in (False, "false"):
         raise StepwatchError(
             f"{path} turns off Gemini CLI's hooks, so it could not be held",
             'set "hooksConfig.enabled" to true there; "hooksConfig.disabled" turns off single ones',
         )
-    for path, layer in layers(folder):
+    for path, layer in layers(folder, env):
         if NAME in items(fields(layer, "hooksConfig").get("disabled")):
             raise StepwatchError(
                 f"{path} turns off stepwatch's hooks, so Gemini CLI could not be held",
@@ -58,31 +62,61 @@ def check_hooks(folder: Path) -> None:
             )
 
 
-def check_run(words: Sequence[str], folder: Path) -> None:
-    check_hooks(folder)
-    allowed, path = _setting(folder, "security", "allowedExtensions")
+def check_run(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    check_hooks(folder, env)
+    if not flags.has(words, flags.EXTENSIONS):
+        _check_extension(folder)
+    allowed, path = _setting(folder, env, "security", "allowedExtensions")
     if allowed:
         raise StepwatchError(
             f'{path} sets "security.allowedExtensions", and a run adds its hooks as an extension',
             "use `stepwatch hooks install gemini`, start gemini yourself, then `stepwatch watch`",
         )
-    if source := _sandbox(words, folder):
+    if source := _sandbox(words, folder, env):
         raise StepwatchError(
             f"{source} puts Gemini CLI in a sandbox, from where its hooks cannot reach stepwatch",
             "leave out the sandbox, or run stepwatch itself in a container",
         )
 
 
-def _sandbox(words: Sequence[str], folder: Path) -> str | None:
+def _check_extension(folder: Path) -> None:
+    """Raises if the user has disabled our extension. The last rule that covers a folder counts."""
+    file = home() / ".gemini/extensions/extension-enablement.json"
+    rules: Sequence[object] = ()
+    with suppress(OSError, ValueError, RecursionError):
+        rules = items(fields(json.loads(file.read_bytes()), NAME).get("overrides"))
+    covering = [r for r in map(str, rules) if fnmatchcase(f"{folder}/", r.removeprefix("!"))]
+    if covering and covering[-1].startswith("!"):
+        raise StepwatchError(
+            f'{file} disables the extension "{NAME}", which brings the hooks to a run',
+            f'take "{NAME}" out of that file',
+        )
+
+
+def _sandbox_variable(folder: Path, env: Mapping[str, str]) -> tuple[str, str]:
+    """Gives the value of GEMINI_SANDBOX and its source. Only the nearest `.env` file is loaded."""
+    if "GEMINI_SANDBOX" in env:
+        return env["GEMINI_SANDBOX"], "GEMINI_SANDBOX"
+    places = (folder, *folder.parents, home())
+    files = (place / name for place in places for name in (".gemini/.env", ".env"))
+    with suppress(OSError):
+        file = next(filter(Path.is_file, files), None)
+        if file and (values := _SANDBOX_LINE.findall(file.read_text("utf-8-sig", "replace"))):
+            return values[-1], f"GEMINI_SANDBOX in {file}"
+    return "", ""
+
+
+def _sandbox(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> str | None:
     """What turns it on, if anything does."""
-    if os.environ.get("SANDBOX"):  # It is in one already, and so is stepwatch.
+    if env.get("SANDBOX"):  # It is in one already, and so is stepwatch.
         return None
     given = [one for one in flags.arguments(words) if one.flag in flags.SANDBOX][-1:]
     if given and given[0].flag != "--no-sandbox" and given[0].value != "false":
         return given[0].flag
-    if chosen := os.environ.get("GEMINI_SANDBOX", "").strip().lower():
-        return None if chosen in ("0", "false") else "GEMINI_SANDBOX"
-    value, path = _setting(folder, "tools", "sandbox")
+    chosen, source = _sandbox_variable(folder, env)
+    if chosen := chosen.strip().lower():
+        return None if chosen in ("0", "false") else source
+    value, path = _setting(folder, env, "tools", "sandbox")
     value = value.get("enabled") if isinstance(value, dict) else value
     return (
         f'"tools.sandbox" in {path}'

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stepwatch.agents.agent import Launch, Setup
+from stepwatch.agents.environment import require_passed_on
 from stepwatch.agents.mini.programs import interpreter, is_python
 from stepwatch.agents.mini.sessions import output_of
 from stepwatch.agents.mini.startup import boot_call
@@ -32,7 +33,9 @@ def hooked(argv: Sequence[str], start: int, setup: Setup) -> Launch:
         return Launch([*parts[0], launcher, *parts[1]], records=records)
     write("sitecustomize.py", "as_sitecustomize")
     entries = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
-    return Launch(list(argv), {"PYTHONPATH": os.pathsep.join(entries)}, records)
+    added = {"PYTHONPATH": os.pathsep.join(entries)}
+    require_passed_on(argv[:start], added)
+    return Launch(list(argv), added, records)
 
 
 def _around_launcher(argv: Sequence[str], start: int) -> tuple[list[str], list[str]] | None:

@@ -5,27 +5,36 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.checkup import ask_version, is_unsupported
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.opencode import config, dialect, sessions
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.conversation import OpencodeConversation
 from stepwatch.agents.opencode.launch import launch
+from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
 from stepwatch.readers.opencode.database import Database
 from stepwatch.readers.opencode.session import DatabaseReader, ExportReader
 from stepwatch.readers.opencode.tools import TOOLS
 from stepwatch.readers.reader import Reader
-from stepwatch.store.project import Project
+from stepwatch.store.project import Project, current_folder
+
+_PACKAGE_2 = re.compile(r"^@opencode/cli(?=@|$)")
 
 
 class Opencode(Hooked):
     name = title = format = "opencode"
-    program = re.compile(r"\.?opencode(?:-ai)?(?:\.exe|@.+)?")
+    program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
     tested = "1.19.5"
+    unsupported = "2"
 
     def __init__(self) -> None:
         self.conversation = OpencodeConversation(self._command)
+        self._is_version_known = False
+
+    def flags_start(self, argv: Sequence[str]) -> int:
+        return super().flags_start([_PACKAGE_2.sub("opencode", word) for word in argv])
 
     def _command(self, argv: Sequence[str]) -> Command:
         return Command.of(argv, self.flags_start(argv))
@@ -34,7 +43,24 @@ class Opencode(Hooked):
         return self._command(argv).subcommand in ("", "pr")
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
-        return launch(argv, self._command(argv), setup)
+        command = self._command(argv)
+        prepared = launch(argv, command, setup)
+        if not self._is_version_known:
+            self._check_version(command.program)
+            self._is_version_known = True
+        return prepared
+
+    def _check_version(self, program: Sequence[str]) -> None:
+        """Raises for opencode 2, which has the same command and would not load the plugin."""
+        version: str | None = self.unsupported
+        if not any(_PACKAGE_2.search(word) for word in program):
+            _, version = ask_version(program, self.version_flag, current_folder())
+        if version and is_unsupported(self, version):
+            raise StepwatchError(
+                "opencode 2 (@opencode/cli) is not supported yet: it loads no plugin of version 1, "
+                "so it could not be held",
+                "use opencode 1, which is the package opencode-ai",
+            )
 
     def parse(self, payload: bytes, root: str) -> Hook:
         return dialect.parse(payload, root)
@@ -77,6 +103,7 @@ class Opencode(Hooked):
         return any("/opencode/snapshot/" in word for word in argv)
 
     def install_hooks(self, project: Project) -> Path:
+        self._check_version([self.name])
         return config.install(project)
 
     def remove_hooks(self, project: Project) -> Path | None:

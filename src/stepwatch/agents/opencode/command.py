@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from stepwatch.agents.environment import environment
 from stepwatch.agents.flags import Argument, last_value, split
 
 _SWITCHES = frozenset({
@@ -53,5 +54,4 @@ class Command:
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """With what a wrapper such as `env` sets."""
-        pairs = (word.partition("=") for word in self.program)
-        return {**inherited, **{name: value for name, is_set, value in pairs if is_set}}
+        return environment(self.program, inherited)

@@ -14,6 +14,7 @@ from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert, one_line
+from stepwatch.model.words import PREFIX
 from stepwatch.readers.opencode.database import Database
 from stepwatch.readers.opencode.messages import STAMP, call_id
 from stepwatch.readers.untyped import Fields, count, fields, objects, string
@@ -100,6 +101,9 @@ def _is_whole(message: Fields) -> bool:
 def _kept(messages: list[Fields], cut: Cut) -> list[Fields]:
     ends = [0, *(place + 1 for place, message in enumerate(messages) if _is_whole(message))]
     end = ends[: cut.replies + 1][-1]
+    last_reply = messages[end - 1] if end else None
+    while last_reply and end < len(messages) and _is_note_during(messages[end], last_reply):
+        end += 1
     while cut.onward and end < len(messages) and not _calls(messages[end]):
         end += 1
     return [
@@ -107,6 +111,14 @@ def _kept(messages: list[Fields], cut: Cut) -> list[Fields]:
         for message in messages[:end]
         if message["info"].get("role") == "user" or _calls(message) or _is_over(message["info"])
     ]
+
+
+def _is_note_during(message: Fields, reply: Fields) -> bool:
+    """Whether the plugin added this message while a call of the reply was held or running."""
+    is_ours = any(string(part.get("text")).startswith(PREFIX) for part in message["parts"])
+    ends = [count(fields(part, "state", "time").get("end")) for part in _calls(reply)]
+    created = count(fields(message, "info", "time").get("created"))
+    return is_ours and message["info"].get("role") == "user" and created <= max(ends)
 
 
 def _is_over(info: Fields) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stepwatch.agents.agent import Launch, Setup
+from stepwatch.agents.environment import require_passed_on
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import CONTENT, variables
 from stepwatch.agents.opencode.conversation import is_copy
@@ -20,6 +21,7 @@ def launch(argv: Sequence[str], command: Command, setup: Setup) -> Launch:
     opening = setup.folder / "opening.json"
     added = variables(env, socket=str(setup.socket), opening=str(opening))
     program = [word for word in command.program if not word.startswith(f"{CONTENT}=")]
+    require_passed_on(program, {CONTENT: added[CONTENT]})
     flags = list(argv[len(command.program) :])
     opening.unlink(missing_ok=True)
     if prompt := _opening(command):

@@ -18,14 +18,13 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, without_escapes
 from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.model.words import failure_words, result_words
+from stepwatch.model.words import PREFIX, failure_words, result_words
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.claims import claim
 from stepwatch.rules.culprit import culprit, culprit_words
 from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim, verdict_line
 from stepwatch.supervisor.history import Recording
-from stepwatch.supervisor.holding.briefing import PREFIX
 
 _TEXT_MOST = 6000
 _OUTPUT_LINES = 40

@@ -35,11 +35,18 @@ def interventions(recording: Recording, summaries: dict[str, str]) -> list[Inter
     for event in read_journal(recording.journal):
         status = run.status
         run.apply(event)
+        if isinstance(event, ev.CallEnded) and not _stayed_denied(recording.run, event.id):
+            continue
         if told := _told(event, run, status, summaries):
             one = Intervention(len(run.steps), *told)
             if found[-1:] != [one] or one.kind == "rollback":
                 found.append(one)
     return found
+
+
+def _stayed_denied(run: Run, id: str) -> bool:
+    """Whether a call was refused, and did not run all the same."""
+    return id in run.by_call and run.by_call[id].outcome == Outcome.DENIED
 
 
 def _told(event: ev.Event, run: Run, was: Status, summaries: dict[str, str]) -> _Told | None:

@@ -9,12 +9,13 @@ from stepwatch.agents.agent import Activity, Agent, Hooked
 from stepwatch.agents.hooks import Result
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
-from stepwatch.model.rows import is_slash_command
+from stepwatch.model.rows import Step, is_slash_command
 from stepwatch.model.states import State
+from stepwatch.model.words import PREFIX
 from stepwatch.supervisor.following.pairs import Pairs
 from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.holding.control import Control
+from stepwatch.supervisor.refusals import shows_run
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
 
@@ -97,6 +98,7 @@ class Feed:
                 case ev.CallStarted():
                     self._started(event)
                 case ev.CallEnded():
+                    await self._catch_refused(event)
                     ended += self._ended(event)
                 case ev.TurnEnded():
                     await self._end(ended)
@@ -127,10 +129,25 @@ class Feed:
             self._barrier.in_turn = self._barrier.in_turn or event.call.agent == MAIN
             self._steps.start(event.call, event.at)
 
-    def _ended(self, event: ev.CallEnded) -> list[Result]:
+    def _step_of(self, event: ev.CallEnded) -> Step | None:
+        """Gives the step that the hooks have made of a call in the session, if there is one."""
         planned, step = self._planned.get(event.id), self._pairs.step(event.id)
         if planned and not step and self._hooks and not self._hooks.has_hook_id(planned.call):
-            step = self._pairs.pair(planned.call)
+            has_run = shows_run(Result(planned.call, event.outcome, event.output), logged=True)
+            return self._pairs.pair(planned.call, has_run=has_run)
+        return step
+
+    async def _catch_refused(self, event: ev.CallEnded) -> None:
+        planned, step = self._planned.get(event.id), self._step_of(event)
+        if not (step and self._hooks):
+            return
+        # A call that is only read from a script's text may never have been reached.
+        if not planned or self._hooks.has_hook_id(planned.call) or self._fires_hook(planned.call):
+            result = Result(step.call, event.outcome, event.output)
+            await self._steps.catch_refused([result], logged=True)
+
+    def _ended(self, event: ev.CallEnded) -> list[Result]:
+        planned, step = self._planned.get(event.id), self._step_of(event)
         if planned and not step and self._barrier.is_ended_by_rule:
             return []  # It is the call at which a rule ended the run.
         if planned and not step:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from stepwatch.model import events as ev
-from stepwatch.model.calls import Call
+from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.rows import Step
 from stepwatch.supervisor.workspace import Workspace
 
@@ -33,17 +33,27 @@ class Pairs:
         self._taken += bytes(len(self._space.run.steps) - len(self._taken))
         self._taken[step.n - 1] = 1
 
-    def pair(self, logged: Call) -> Step | None:
-        """With the oldest step of the same content that the session has not shown."""
+    def pair(self, logged: Call, *, has_run: bool = False) -> Step | None:
+        """With the oldest step of the same content that the session has not shown.
+
+        A call that ran is paired with a refused step only if no other fits.
+        """
         run = self._space.run
-        for step in run.steps[-_LAG_MOST:]:
-            is_free = not any(self._taken[step.n - 1 : step.n]) and step.session == run.session
-            if is_free and _content(step.call) == _content(logged):
-                self._logged[logged.id] = step
-                self._take(step)
-                self._space.record(ev.CallPaired(time.time(), step.call.id, logged.id))
-                return step
-        return None
+        fitting = [
+            step
+            for step in run.steps[-_LAG_MOST:]
+            if not any(self._taken[step.n - 1 : step.n])
+            and step.session == run.session
+            and _content(step.call) == _content(logged)
+        ]
+        if has_run:
+            fitting.sort(key=lambda step: step.outcome == Outcome.DENIED)
+        if not fitting:
+            return None
+        step = self._logged[logged.id] = fitting[0]
+        self._take(step)
+        self._space.record(ev.CallPaired(time.time(), step.call.id, logged.id))
+        return step
 
 
 class Prompts:

@@ -7,13 +7,13 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.model.text import clip, counted, listed
+from stepwatch.model.text import counted, listed, valid_unicode
+from stepwatch.model.words import PREFIX
 from stepwatch.store.diff import changed_files, diff, is_ignored
 from stepwatch.store.objects import Objects
 from stepwatch.supervisor.rollbacks.overlaps import ended_later, ended_sooner, subagents_cut_short
 from stepwatch.supervisor.rollbacks.preview import lasting
 
-PREFIX = "[stepwatch]"
 _FILES_MOST = 30
 _DIFF_MOST = 3000
 
@@ -96,7 +96,7 @@ class Briefing:
         if self.stopped:
             parts.append(f"These processes of yours were ended: {listed(self.stopped, 8)}.")
         self.forget()
-        text = clip(f"{PREFIX} " + "\n".join(parts))
+        text = valid_unicode(f"{PREFIX} " + "\n".join(parts))
         return News(text, frozenset(files), rolled_back) if parts else None
 
     def _rollback(self, files: tuple[str, ...]) -> list[str]:

@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable
 
 from stepwatch.agents.hooks import Answer, Hook, Moment
 from stepwatch.model import events as ev
-from stepwatch.model.calls import MAIN, Call
-from stepwatch.model.words import NOT_RUN
+from stepwatch.model.calls import MAIN, Call, Outcome
+from stepwatch.model.words import NOT_RUN, PREFIX
 from stepwatch.rules.stages import is_unfinished, restatement
 from stepwatch.supervisor.following.pairs import Prompts
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
-from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.holding.draft import Draft
 from stepwatch.supervisor.holding.outbox import Outbox
 from stepwatch.supervisor.holding.umpire import Umpire
@@ -18,6 +17,8 @@ from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
 
 _STALE = "This call was not run, since it was planned before those changes."
+_UNREAD = f"{PREFIX} {NOT_RUN}read this message first, and make the call again if it still fits."
+_DENIED_BEFORE = Answer(f"{PREFIX} {NOT_RUN}this call was refused.", refuse=True)
 _STILL_HELD = Answer(f"{PREFIX} {NOT_RUN}the user has paused you. Make it again.", refuse=True)
 _INTERRUPTED = Answer(f"{PREFIX} {NOT_RUN}the user interrupted you.", refuse=True)
 _UNAPPROVED = Answer(f"{PREFIX} {NOT_RUN}the user has not approved this call.", refuse=True)
@@ -46,6 +47,9 @@ class Control:
     async def arrive(self, ticket: Ticket) -> None:
         hook, barrier, answer = ticket.hook, self._barrier, Answer()
         barrier.hooked = True
+        if earlier := self._earlier_answer(hook):
+            ticket.answer.set_result(earlier)
+            return
         if hook.moment in (Moment.BEFORE_CALL, Moment.BEFORE_REQUEST, Moment.TURN_END):
             await self._steps.end(hook.results)
             await self._before_parking(hook)
@@ -61,6 +65,8 @@ class Control:
                 barrier.asking = None
             case Moment.AFTER_CALL | Moment.AFTER_BATCH:
                 barrier.asking = None
+                if hook.moment == Moment.AFTER_CALL:  # A batch lists refused calls too.
+                    await self._steps.catch_refused(hook.results, logged=False)
                 await self._steps.end(hook.results)
                 answer = self.outbox.tell(hook)
                 if hook.moment == Moment.AFTER_BATCH:
@@ -72,6 +78,15 @@ class Control:
                 self.turn_over()
         if not ticket.answer.done():
             ticket.answer.set_result(answer)
+
+    def _earlier_answer(self, hook: Hook) -> Answer | None:
+        """Gives the answer that stands, for a call that is asked about a second time."""
+        step = self._space.run.by_call.get(hook.call.id) if hook.call and hook.is_recheck else None
+        if step is None:
+            return None
+        if step.outcome == Outcome.DENIED:
+            return _DENIED_BEFORE
+        return Answer()
 
     async def _before_parking(self, hook: Hook) -> None:
         if hook.moment == Moment.BEFORE_REQUEST:
@@ -152,7 +167,10 @@ class Control:
             return _UNAPPROVED
         if (call := ticket.hook.call) is None:
             return Answer()
-        return self._refuse_if_outdated(call) or self.outbox.tell(ticket.hook)
+        if refusal := self._refuse_if_outdated(call):
+            return refusal
+        answer = self.outbox.tell(ticket.hook)
+        return self._refuse_if_overdue(call) or answer  # No later hook will be answered.
 
     def drop_void_question(self) -> None:
         """Its call was withdrawn, so there is nothing to hold the agent for."""
@@ -188,13 +206,13 @@ class Control:
             return _STOPPED
         if not barrier.lets_through:
             return None
-        if refusal := self._refuse_if_outdated(call):
+        if refusal := self._refuse_if_outdated(call) or self._refuse_if_overdue(call):
             return refusal
         if (answer := self._umpire.judge(ticket, call)) is None:
             return None
         barrier.permits, self.has_asked = max(barrier.permits - 1, 0), False
         if answer.refuse:
-            return Answer(f"{answer.text}\n{self.outbox.take(call.agent)}".strip(), refuse=True)
+            return self.outbox.refuse(call.agent, answer.text)
         self._steps.start(call)
         return self.outbox.tell(hook)
 
@@ -207,7 +225,14 @@ class Control:
             f"{PREFIX} The files were changed." if call.agent == MAIN else news.text
         )
         self._steps.refuse(call, f"{NOT_RUN}it was planned before the files were changed.")
-        return Answer(f"{told}\n{_STALE}", refuse=True)
+        return self.outbox.refuse(call.agent, f"{told}\n{_STALE}")
+
+    def _refuse_if_overdue(self, call: Call) -> Answer | None:
+        """Gives a message that was too long for earlier answers, in place of the call's result."""
+        if call.agent not in self.outbox.overdue:
+            return None
+        self._steps.refuse(call, f"{NOT_RUN}the agent was given a long message first.")
+        return self.outbox.refuse(call.agent, _UNREAD)
 
     def _decide_request(self, hook: Hook) -> Answer | None:
         """A model that is asked while its call is held would go on without that call."""
@@ -235,16 +260,16 @@ class Control:
         is_helped = hook.awaits_subagent or any(call.agent != MAIN for call in barrier.busy)
         is_judged = not (is_helped and is_unfinished(run))  # The stage is still being worked on.
         told = ""
-        if is_judged and (self.outbox.news is None or self.is_signed_off()):
+        if is_judged and (not self.outbox.has_news or self.is_signed_off()):
             if (found := self.referee()) is None:
                 barrier.judging = "its turn ends once the checks have had their say"
                 return None
             told = found and f"{PREFIX} {found}"
-        if self.outbox.news:
+        if self.outbox.has_news:
             told = f"{self.outbox.take()}\n\n{told}".strip()
         if told:
             barrier.in_turn = True
-            return Answer(told, refuse=True)
+            return self.outbox.send_back(told)
         barrier.permits = 0
         return Answer()
 

@@ -40,7 +40,9 @@ async def ask_script(gate: GateRule, call: Call, step: int, root: Path) -> Rulin
         return None
     if (answer := _ANSWER.fullmatch(printed.strip())) is None:
         return broken(f'printed "{one_line(printed, 60)}", not allow, ask or deny')
-    why = one_line(answer[2] or gate.reason, 1000).rstrip(".")
+    why = (answer[2] or gate.reason).strip().rstrip(".")
+    if len(printed.encode()) > _READ_MOST:
+        why = f"its reason is over {_READ_MOST:,} bytes, and is not passed on"
     reason = f'does not pass the gate "{gate.name}"' + (f" ({why})" if why else "")
     return Ruling(Decision(answer[1].lower()), gate.name, reason)
 
@@ -72,7 +74,7 @@ async def _run(gate: GateRule, question: bytes, root: Path) -> tuple[int | None,
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
         printed, errors = (
-            os.pread(file.fileno(), _READ_MOST, 0).decode("utf-8-sig", "replace")
+            os.pread(file.fileno(), 2 * _READ_MOST, 0).decode("utf-8-sig", "replace")
             for file in (out, err)
         )
     return code, printed, errors

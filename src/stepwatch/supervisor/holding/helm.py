@@ -2,23 +2,27 @@
 
 import time
 
-from stepwatch.agents.hooks import Answer
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.states import Mode
-from stepwatch.model.text import clip
-from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED
+from stepwatch.model.text import clip, valid_unicode
+from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED, PREFIX
 from stepwatch.rules.evidence import account, evidence, last_failure
 from stepwatch.rules.stages import is_unfinished
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
-from stepwatch.supervisor.holding.briefing import PREFIX, News
+from stepwatch.supervisor.holding.briefing import News
 from stepwatch.supervisor.holding.control import Control
+from stepwatch.supervisor.holding.parts import first_part
 from stepwatch.supervisor.holding.umpire import Umpire
 from stepwatch.supervisor.requests import Resume
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
+
+_PROMPT_MOST = 120_000
+"""Bytes. Linux allows 128 KiB for one argument."""
+_TYPED_MOST = 10_000
 
 
 class Helm:
@@ -69,10 +73,19 @@ class Helm:
         control = self._control
         if control.restart is None or control.draft.may_exist:
             return False
-        if control.type_message and not (self._outbox.news or self._outbox.reminder):
+        if control.type_message and not (self._outbox.has_news or self._outbox.reminder):
             return False  # Its turn had ended, and there is nothing to say.
         restart, control.restart = control.restart, None
-        await restart(self._outbox.take() or f"{PREFIX} Go on.")
+        text = self._outbox.take()
+        prompt, rest = first_part(text or f"{PREFIX} Go on.", _PROMPT_MOST)
+        try:
+            await restart(prompt)
+        except StepwatchError:
+            if text:  # It waits for the next attempt.
+                self._outbox.add(News(text))
+            raise
+        if rest:
+            self._outbox.overdue[MAIN] = rest
         return True
 
     async def send_evidence(self) -> str:
@@ -90,7 +103,7 @@ class Helm:
                 "no rule holds the agent, so there is none to mute", "leave out --mute"
             )
         told = account(self._space.run) if request.account else ""
-        return await self._hand_back(clip(request.note.strip()), told, mute=request.mute)
+        return await self._hand_back(valid_unicode(request.note.strip()), told, mute=request.mute)
 
     async def _hand_back(self, note: str, evidence: str, *, mute: bool = False) -> str:
         barrier, outbox, control, run = self._barrier, self._outbox, self._control, self._space.run
@@ -109,10 +122,10 @@ class Helm:
             self._umpire.overrule(mute=mute)
         await outbox.gather(note)
         if note or (not evidence and (outbox.news or barrier.paused not in (None, BY_ROLLBACK))):
-            self._space.record(ev.HandedBack(time.time(), note))
+            self._space.record(ev.HandedBack(time.time(), clip(note)))
         if evidence:
             outbox.add(News(f"{PREFIX} {evidence}"))
-            self._space.record(ev.SentBack(time.time(), evidence))
+            self._space.record(ev.SentBack(time.time(), clip(evidence)))
             note = note or "What the checks found comes with this message."
         if refused := withholds and barrier.question in barrier.parked and barrier.question:
             self._refuse(refused, "The user did not approve this call.", f"{NOT_APPROVED}.")
@@ -122,17 +135,19 @@ class Helm:
             outbox.clear()
         if refused:
             return "handed back, and the call was not run: only a plain `resume` approves it"
-        if await self._restart() or not (idle and (outbox.news or has_stage)):
+        if await self._restart() or not (idle and (outbox.has_news or has_stage)):
             return "handed back"
         if wake and control.draft.may_exist:
             return "there may be text in the agent's prompt: it will be told when you send that"
+        if len(note) > _TYPED_MOST:  # The hook of this prompt brings it in any case.
+            note = "A long note from the user follows."
         if wake and control.type_message and control.type_message(f"{PREFIX} {note or 'Go on.'}"):
             return "handed back"
         return "the agent is idle: it will be told with your next prompt"
 
     async def deny(self, id: str | None, reason: str) -> None:
         """By default the call that a gate asks about, else the oldest."""
-        barrier, reason = self._barrier, clip(reason.strip())
+        barrier, reason = self._barrier, valid_unicode(reason.strip())
         waiting = (t for t in (barrier.question, *barrier.parked) if t in barrier.parked and t)
         ticket = next((t for t in waiting if t.hook.call and id in (None, t.hook.call.id)), None)
         if ticket is None or ticket.answer.done():
@@ -157,5 +172,4 @@ class Helm:
             self._barrier.parked.remove(ticket)
         self._steps.refuse(ticket.hook.call, recorded)
         if not ticket.answer.done():
-            text = f"{PREFIX} {told}\n{self._outbox.take(ticket.hook.call.agent)}"
-            ticket.answer.set_result(Answer(text.strip(), refuse=True))
+            ticket.answer.set_result(self._outbox.refuse(ticket.hook.agent, f"{PREFIX} {told}"))

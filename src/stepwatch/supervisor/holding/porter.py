@@ -99,5 +99,5 @@ class Porter:
 
 
 def _by_pattern(gate: GateRule) -> Ruling:
-    why = f" ({one_line(gate.reason, 1000).rstrip('.')})" if gate.reason else ""
+    why = f" ({gate.reason.strip().rstrip('.')})" if gate.reason else ""
     return Ruling(gate.then, gate.name, f'matches the gate "{gate.name}"{why}')

@@ -7,16 +7,21 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Call
 from stepwatch.model.findings import BREAKPOINT, Finding, Level
 from stepwatch.model.policy import Decision, Ruling
-from stepwatch.model.words import DENIED_BY_GATE
+from stepwatch.model.text import one_line
+from stepwatch.model.words import DENIED_A_CALL, DENIED_BY_GATE, PREFIX
 from stepwatch.rules.gates.patterns import matches
 from stepwatch.supervisor.holding.barrier import Barrier, Ticket
-from stepwatch.supervisor.holding.briefing import PREFIX
 from stepwatch.supervisor.holding.porter import Porter
 from stepwatch.supervisor.holding.warden import Warden
 from stepwatch.supervisor.steps import Steps
 from stepwatch.supervisor.workspace import Workspace
 
 _NO_WAY_ROUND = "Do not reach the same end by other means. If it is needed, say so and stop."
+
+
+def _shown(ruling: Ruling) -> str:
+    """Gives the start of a gate's reason for the screen. The agent gets all of it."""
+    return one_line(ruling.reason, 1200)
 
 
 class Umpire:
@@ -36,14 +41,14 @@ class Umpire:
             return None
         if (ruling := ticket.ruling) is None or ruling.kind in self._run.meter.muted:
             return Answer()
-        n = len(self._run.steps) + 1
+        n, shown = len(self._run.steps) + 1, _shown(ruling)
         if not self._run.ledger.contract.manner.holds:
-            message = f"this call {ruling.reason}"
+            message = f"this call {shown}"
             self._warden.note(Finding(ruling.kind, Level.WARN, n, message, ruling.path))
             return Answer()
         if ruling.decision == Decision.DENY or self.is_headless:
             return self._deny(call, ruling, n)
-        finding = Finding(ruling.kind, Level.HOLD, n, f"this call {ruling.reason}", ruling.path)
+        finding = Finding(ruling.kind, Level.HOLD, n, f"this call {shown}", ruling.path)
         if not self._warden.hold(finding):
             return Answer()
         self._barrier.question, ticket.was_stepped = ticket, is_single_step
@@ -54,7 +59,7 @@ class Umpire:
         if ruling.decision == Decision.ASK:
             why += " That needs the user's approval, and nobody can be asked in this run."
         self._steps.refuse(call, DENIED_BY_GATE + why)
-        message = f"denied a call that {ruling.reason}"
+        message = DENIED_A_CALL + _shown(ruling)
         self._warden.note(Finding(ruling.kind, Level.WARN, n, message, ruling.path))
         return Answer(f"{PREFIX} This call was denied: {why} {_NO_WAY_ROUND}", refuse=True)
 

@@ -14,10 +14,10 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Point, Preview
 from stepwatch.model.text import listed
-from stepwatch.model.words import NOT_RUN
+from stepwatch.model.words import NOT_RUN, PREFIX
 from stepwatch.supervisor import desk
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
-from stepwatch.supervisor.holding.briefing import PREFIX, News
+from stepwatch.supervisor.holding.briefing import News
 from stepwatch.supervisor.requests import RollBack
 from stepwatch.supervisor.rollbacks import rewinder
 from stepwatch.supervisor.rollbacks.preview import about_processes

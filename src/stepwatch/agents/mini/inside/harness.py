@@ -11,6 +11,9 @@ from typing import Any
 from .link import Json, Link
 from .wrapping import wrap
 
+_OUTPUT_MOST = 2000
+"""The agent's template leaves out the middle of a long output, by default from 10,000 on."""
+
 
 class Harness:
     def __init__(self, agent: Any, link: Link, log: str | None) -> None:
@@ -87,7 +90,10 @@ class Harness:
             "before", call=call, cwd=self._folder(), confirmed=self._is_users(command)
         )
         if answer.get("refuse"):
-            return _output(answer["text"], "denied")
+            if len(answer["text"]) <= _OUTPUT_MOST or not self._takes_notes:
+                return _output(answer["text"], "denied")
+            self._notes.append(answer["text"])
+            return _output("Not run: see the next message.", "denied")
         try:
             output = execute(action, *args, **options)
         except self._flow.Submitted as submitted:
