@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from stepwatch.supervisor.process.family import peer_pid
+from stepwatch.system import peer_pid
 from tests.agents.driving import RUN, files, gate, prompt, sent, start_held, terminal, work
 from tests.agents.story import commands
 from tests.bench import until

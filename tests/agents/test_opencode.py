@@ -11,7 +11,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from stepwatch.supervisor.process.family import peer_pid
+from stepwatch.system import peer_pid
 from tests.agents.driving import RUN, cockpit, files, gate, prompt, sent, start_held, terminal
 from tests.agents.story import commands
 from tests.bench import until
