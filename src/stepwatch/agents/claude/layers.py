@@ -13,9 +13,7 @@ from stepwatch.agents.flags import Argument, last_value
 from stepwatch.readers.untyped import Fields, fields
 from stepwatch.store.files import read_small
 
-_MANAGED = Path("/etc/claude-code")
-if system.IS_MACOS:
-    _MANAGED = Path("/Library/Application Support/ClaudeCode")
+_MANAGED = system.managed_settings_folder("claude-code", "ClaudeCode")
 _PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
 
 
