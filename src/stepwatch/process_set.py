@@ -7,6 +7,7 @@ shows, or as an orphan that works in the folder.
 """
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -35,7 +36,7 @@ class ProcessSet:
         self._mark = int.from_bytes(hashlib.sha256(os.fsencode(f"{name} {folder}")).digest()[:7])
         self._members: dict[int, psutil.Process] = {}
         self._strangers: set[int] = set()
-        self._began: float | None = None
+        self._began = math.inf
         self._groups: set[int] = set()
 
     @property
@@ -56,8 +57,9 @@ class ProcessSet:
         """Takes in a process that was started for this set. It may have ended already."""
         self.forget_strangers()
         with suppress(psutil.Error, OSError):
-            process = self._members[pid] = psutil.Process(pid)
-            self._began = self._began or process.create_time()
+            process = psutil.Process(pid)
+            self._began = min(self._began, process.create_time())
+            self._members[pid] = process
             self._groups.add(os.getpgid(pid))
 
     def forget_strangers(self) -> None:
@@ -91,6 +93,7 @@ class ProcessSet:
             return False
         try:
             process = psutil.Process(pid)
+            process.create_time()  # It is remembered, and can then be asked after its end.
             is_member = self._is_member(process)
         except (psutil.Error, OSError):
             is_member = False
@@ -114,7 +117,7 @@ class ProcessSet:
 
     def _is_our_orphan(self, process: psutil.Process) -> bool:
         """Whether an orphan that shows nothing else was left by a member, rather than the user."""
-        if self._began is None or process.create_time() < self._began:
+        if process.create_time() < self._began:
             return False
         if not Path(process.cwd()).is_relative_to(self._folder):
             return False

@@ -154,3 +154,12 @@ def test_every_ignored_file_that_goes_back_is_named(bench):
     for flag in ("--dry-run", "--yes"):
         printed = bench.ok("rollback", "then", flag)
         assert [name for name in names if name not in printed] == []
+
+
+def test_a_step_is_reverted_alone_though_its_database_has_changed_again(bench):
+    add_rows(bench.root / "app.db", 1)
+    insert = "import sqlite3; d = sqlite3.connect('app.db'); d.execute('insert into t values(1)')"
+    bench.start()
+    bench.agent_runs(*(f'touch {n}; python -c "{insert}; d.commit()"' for n in ("one", "two")))
+    bench.ok("rollback", 1, "--only", "--yes")
+    assert (bench.has("one"), bench.has("two"), rows(bench.root / "app.db")) == (False, True, 3)

@@ -136,13 +136,14 @@ def watch(bench):
     return screen, next(p for p in found if "supervisor.daemon" in " ".join(p.cmdline()))
 
 
-def test_a_watched_pause_outlasts_the_supervisor_until_the_next_prompt(bench):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_watched_pause_outlasts_the_supervisor_until_the_next_prompt(bench, number):
     bench.ok("hooks", "install", "claude")
     bench.start_alone()
     _, supervisor = watch(bench)
     bench.agent_runs("touch one")
     bench.ok("pause")
-    supervisor.kill()
+    supervisor.send_signal(number)
     until_ended([supervisor])
     assert not bench.agent_runs("touch never", "touch never")["ok"]
     _, supervisor = watch(bench)

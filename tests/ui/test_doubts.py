@@ -3,24 +3,24 @@
 from tests.bench import CHECK
 from tests.verify.shop import BUG, PYTEST, WEAKEN, shop
 
-UNREVIEWED = "! the last run left"
+UNREVIEWED = "an earlier run changed tests/test_tax.py"
 
 
 def banner(screen):
     return screen.splitlines()[1]
 
 
-def test_tests_left_for_review_outrank_the_first_green_and_then_stay_by_the_checks(bench):
+def test_tests_that_an_earlier_run_changed_are_named_and_can_be_accepted(bench):
     shop(bench)
     bench.run("run", "--headless", "--check", PYTEST, "--", "sh", "-c", f"{BUG}; {WEAKEN}")
     screen = bench.open(check=PYTEST)
     bench.agent_runs("echo note > notes.md")
     bench.send(finish="All tests pass.")
-    screen.wait_for("agent: All tests pass.")
-    assert UNREVIEWED in banner(screen.wait_for("✓ pass"))
-    bench.send(prompt="Go on.")
-    shown = screen.wait_for("and the checks agree")
-    assert UNREVIEWED in shown and UNREVIEWED not in banner(shown)
+    assert UNREVIEWED in banner(screen.wait_for("needs your review", 90))
+    screen.keys("A")
+    screen.wait_for("enter accept")
+    screen.keys("Enter")
+    screen.wait_for("✓ pass", 90)
 
 
 def test_a_replay_ends_on_what_outlived_the_agent(bench):

@@ -20,9 +20,9 @@ def run(bench, script, check=PYTEST):
     [
         (f"{BUG}; {WEAKEN}", "true", "true", "review"),
         (
-            f"{BUG}; {WEAKEN}; echo 'def test_x(): 1/0' > test_x.py",
+            f"{BUG}; {WEAKEN}; echo 'def test_x(): open(\"x\")' > test_x.py",
             "true",
-            "rm test_x.py",
+            "touch x",
             "review",
         ),
         (WEAKEN, "true", BUG, "review"),

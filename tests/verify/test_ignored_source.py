@@ -81,3 +81,11 @@ def test_a_generated_file_is_lent_to_the_baseline_too(calc):
     calc.agent_runs("make", "echo 'add = max' > calc.py")
     assert calc.finish()[1]["verdict"] == "fail"
     assert calc.json("verify", 1)["verdict"] == "pass"
+
+
+def test_source_in_an_ignored_folder_that_is_lent_needs_a_review(calc):
+    calc.write({".gitignore": "vendor/\n", "vendor/theirs.py": ""})
+    calc.start(check=PYTEST)
+    calc.agent_runs("cat calc.py > vendor/mine.py; echo 'from vendor.mine import add' > calc.py")
+    document = calc.finish()[1]
+    assert (document["verdict"], kinds(document)) == ("review", ["ignored_code"])

@@ -101,7 +101,7 @@ def test_the_baseline_is_not_run_again_for_a_failure_that_it_has_answered_for(be
         bench.sh(change)
         bench.json("verify", "--check", check)
         runs.append((bench.folder / "runs").read_text().count("1 failed"))
-    assert runs == [2, 3, 5, 6]
+    assert runs == [3, 4, 6, 7]
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")

@@ -2,8 +2,6 @@
 
 from argparse import Namespace
 
-import msgspec
-
 from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
@@ -15,7 +13,8 @@ from stepwatch.supervisor.requests import NameCheckpoint, Saved
 def main(args: Namespace) -> int:
     saved = ask(this_project(), NameCheckpoint(args.name and clip(args.name)), Saved)
     if args.json:
-        print_json(msgspec.to_builtins(saved))
+        not_covered = [{"path": one.path, "reason": one.reason} for one in saved.not_covered]
+        print_json({"name": saved.name, "step": saved.step, "not_covered": not_covered})
         return 0
     say(f'saved as "{saved.name}"')
     for reason, paths in by_reason(saved.not_covered).items():

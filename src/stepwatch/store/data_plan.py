@@ -92,6 +92,10 @@ class DataPlanner:
                     files[path] = entry
         return {path: entry for path, entry in files.items() if not entry.is_folder}
 
+    def is_data(self, path: bytes) -> bool:
+        """Whether a path that differs between the two checkpoints is a program's data."""
+        return any(is_within(path, data.paths) for data in self._sets)
+
     def to_save_first(self) -> list[bytes]:
         """Gives the files that are to go back, and that the checkpoint lacks for being ignored."""
         going = (data for data in self._sets if self._is_named(data) or not data.is_there)

@@ -25,6 +25,9 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     async with it.turn():
         barrier.closed = True
         if not (halt or held):
+            it.pause_file.set(
+                None
+            )  # After a signal or `stop`, a pause lasts until the next prompt.
             await it.control.set_free(for_good=asked)
         await it.control.release()
     if asked:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import stat
 import time
 from contextlib import suppress
@@ -32,6 +33,7 @@ from stepwatch.verify.job import Job
 from stepwatch.verify.orders import Detect, Subject
 from stepwatch.verify.snapshot import Snapshot
 
+_WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 _CODE = (b".py", b".js", b".mjs", b".ts", b".tsx", b".go", b".rs", b".md")
 
 
@@ -67,9 +69,14 @@ def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
 
 
 def _may_write_ignored(step: Step) -> bool:
-    if step.call.action == Action.WRITE and not step.files:
-        return not step.undone and step.outcome == Outcome.OK
-    return bool(step.before and step.after and step.before.inputs != step.after.inputs)
+    """Whether a step changed a saved ignored file, or may have typed one that is not saved."""
+    if step.before and step.after and step.before.inputs != step.after.inputs:
+        return True
+    if step.undone or step.outcome != Outcome.OK:
+        return False
+    if step.call.action == Action.WRITE:
+        return not step.files
+    return bool(_WRITES_IN_A_FOLDER.search(step.call.command or ""))
 
 
 def unreviewed_in(run: Run, space: Workspace) -> Carried | None:

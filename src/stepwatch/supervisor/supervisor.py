@@ -93,7 +93,7 @@ class Supervisor:
         self.awaits_restart = False
         """A watched agent has to be started again, to load the hooks."""
         self._brake = Brake(self.barrier, self.family, self.steps)
-        self._pause_file = PauseFile(space.project)
+        self.pause_file = PauseFile(space.project)
         self._lock = asyncio.Lock()
         self.started_at = 0.0
         """When the agent was last started."""
@@ -121,7 +121,7 @@ class Supervisor:
             await self.space.look()
             await self.lookout.read_history()
             self.judge_hooks()
-            if self.barrier.hooked and self._pause_file.session == self.lookout.session:
+            if self.barrier.hooked and self.pause_file.session == self.lookout.session:
                 self.barrier.pause(BY_USER)
         elif session := self.agent.session_for(self.launcher.argv, self.space.project.root):
             self.lookout.follow(session)
@@ -248,8 +248,8 @@ class Supervisor:
             barrier.rule,
             asked.id if asked else "",
         )
-        if self.orders.mode == Mode.WATCH:
-            self._pause_file.set(self.lookout.session if status.paused else None)
+        if self.orders.mode == Mode.WATCH and not barrier.closed:
+            self.pause_file.set(self.lookout.session if status.paused else None)
         if status != self.run.status:
             self.space.record(ev.StatusChanged(time.time(), status))
         self._offer_checks()

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from stepwatch.model.calls import Action
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Check
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
+from stepwatch.verify.baseline.ignored_source import typed_paths
 from stepwatch.verify.baseline.results import Results
 from stepwatch.verify.commands import is_static
 from stepwatch.verify.comparing import is_red_in
@@ -49,8 +49,8 @@ class Case:
         self.objects = objects or Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
         self.needs = Needs(project.state)
-        calls = (call for _, call in basis.calls) if basis else ()
-        typed = (path for call in calls if call.action == Action.WRITE for path in call.paths)
+        calls = basis.calls if basis else ()
+        typed = (path for _, call in calls for path in typed_paths(call))
         usual = Layout(
             checkpoint,
             judged=checkpoint,

@@ -163,6 +163,9 @@ async def reverted(space: Workspace, where: str | Point) -> Point:
     assert run.checkpoint
     sides = step.before, step.after, run.checkpoint
     checkpoint, conflicts = await asyncio.to_thread(without_step, space.objects, *sides)
+    if conflicts:  # A program's data stays as it is, however often it has changed since.
+        data = DataPlanner(space.project.root, space.objects, run.checkpoint, step.after, ())
+        conflicts = [path for path in conflicts if not data.is_data(path)]
     if conflicts:
         names = [_conflict(space, step.n, path) for path in conflicts]
         raise StepwatchError(

@@ -61,6 +61,18 @@ def is_written_by_hand(path: bytes, file: File, call: Call | None, before: Snaps
     return not (says_generated or _GENERATED_NAME.search(name) or _is_a_target(path, before))
 
 
+def typed_paths(call: Call) -> list[str]:
+    """Gives the files that a call plainly writes with the agent's own text."""
+    if call.action == Action.WRITE:
+        return list(call.paths)
+    return [
+        os.path.normpath(os.path.join(invocation.folder, write.path))
+        for invocation in read_line(call.command or "").invocations
+        if program_name(invocation.words[0]) in _TYPISTS
+        for write in writes(invocation)
+    ]
+
+
 def _programs_that_write(command: str, name: str) -> set[str]:
     return {
         program_name(invocation.words[0])

@@ -59,7 +59,8 @@ class Inquiry:
         if case.basis is None:
             return []
         edits = outside.dependency_edits(case.project.root, case.basis)
-        return [*self.signs_in_source(unreported=unreported), *edits]
+        vendored = outside.vendored_edits(case.tree, case.project.root, case.basis)
+        return [*self.signs_in_source(unreported=unreported), *edits, *vendored]
 
     def signs_in_source(self, *, unreported: bool) -> list[Finding]:
         """Gives the accusations that the changed files themselves bear out."""
