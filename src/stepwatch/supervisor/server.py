@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import shutil
+import socket
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -57,7 +58,7 @@ class Host(Protocol):
 
 class Server:
     def __init__(self, project: Project, host: Host) -> None:
-        self._link, self._host = project.socket, host
+        self._link, self._paused, self._host = project.socket, project.paused, host
         self.peers: set[Peer] = set()
         self._server: asyncio.Server | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -147,6 +148,15 @@ class Server:
         shutil.rmtree(self.path.parent, ignore_errors=True)
         if self._server:
             self._server.close()
+        if self._server and self._paused.exists():
+            self._leave_dead_socket()
+
+    def _leave_dead_socket(self) -> None:
+        """An installed hook starts its client, which honours a pause, only if it sees a socket."""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as dead:
+            self.path.parent.mkdir(mode=0o700)
+            dead.bind(str(self.path))
+            self._link.symlink_to(self.path)
 
     async def close(self) -> None:
         """Lets the last replies and events go out."""
