@@ -122,3 +122,12 @@ def test_a_skip_that_nothing_would_end_costs_one_more_run_once(bench):
     check = f"echo >> {bench.folder}/runs; {PYTEST}"
     assert [verified(bench, check) for _ in range(2)] == [("pass", 1)] * 2
     assert bench.read("../runs") == "\n" * 3
+
+
+def test_the_baseline_is_not_lent_a_build_of_the_new_source(bench):
+    test = skipping_without("app.js").replace("not os.path.exists('app.js')", "False")
+    bench.write({".gitignore": "*.js\n", "app.ts": "good", "test_it.py": test})
+    bench.write({"Makefile": "all:\n\tcp app.ts app.js\n", "stepwatch.toml": 'when = "on_request"'})
+    bench.start(check=PYTEST)
+    bench.agent_runs("echo bad > app.ts", "make")
+    assert bench.finish()[1]["verdict"] == "fail"

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import stat
 import time
 from contextlib import suppress
@@ -11,108 +10,29 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.calls import Action, Outcome
-from stepwatch.model.checkpoints import Author, Carried, Checkpoint
+from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check, Contract, Wishes
-from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.model.trail import Move
-from stepwatch.model.words import START
 from stepwatch.store.git import ask_project
-from stepwatch.store.journal import read_journal
 from stepwatch.store.trees import EMPTY
 from stepwatch.supervisor.requests import Frame
+from stepwatch.supervisor.run_basis import as_a_clone_has_it, run_basis, unreviewed_in
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify import choices
 from stepwatch.verify.baseline.basis import Basis
-from stepwatch.verify.baseline.carrying import to_carry, without_ignored_source
 from stepwatch.verify.contract_file import parse
 from stepwatch.verify.detect import detect_checks
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import Detect, Subject
 from stepwatch.verify.snapshot import Snapshot
 
-_WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 _CODE = (b".py", b".js", b".mjs", b".ts", b".tsx", b".go", b".rs", b".md")
 
 
 def of_run(run: Run, checkpoint: Checkpoint, label: str) -> Subject:
     """Under the run's own contract, and its baseline as it stood at that tree."""
-    return Subject(checkpoint, label, run.ledger.contract, _run_basis(run, checkpoint))
-
-
-def _run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
-    moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
-    if not moves:
-        return None
-    writers = [(step.at, step.n) for step in run.steps if step.call.may_write]
-    has_moved = any(
-        move.accepted or move.before.head != move.after.head or move.author == Author.USER
-        for move in moves
-        if move.accepted or move.before.tree != move.after.tree
-    )
-    return Basis(
-        "the baseline" if has_moved else START,
-        moves[0].after,
-        moves[0].at,
-        moves,
-        follows=True,
-        refs=run.refs,
-        run=run.info.id,
-        writers=(*writers, *((turn.at, 0) for turn in run.turns)),
-        until=run.ended.at if run.ended else 0.0,
-        calls=tuple((s.n, replace(s.call, input="")) for s in run.steps if _may_write_ignored(s)),
-        carried=run.carried.carried if run.carried else None,
-        carried_at=run.carried.at if run.carried else 0.0,
-    )
-
-
-def _may_write_ignored(step: Step) -> bool:
-    """Whether a step changed a saved ignored file, or may have typed one that is not saved."""
-    if step.before and step.after and step.before.inputs != step.after.inputs:
-        return True
-    if step.undone or step.outcome != Outcome.OK:
-        return False
-    if step.call.action == Action.WRITE:
-        return not step.files
-    return bool(_WRITES_IN_A_FOLDER.search(step.call.command or ""))
-
-
-def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
-    """Gives what a run's agent and those before it left unreviewed in the files as they are now.
-
-    The run may be an earlier one than the workspace's. The caller has just saved the tree.
-    """
-    now, last = space.run.checkpoint, run.checkpoint
-    basis = _run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
-    if basis is None or now is None or last is None:
-        return None
-    moves = list(basis.moves)
-    if run is not space.run:
-        moves.append(Move(last, now, Author.USER, run.tip, time.time()))
-    if run.died_at_work is not None:  # What was found next may be the agent's last writes.
-        after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
-        if (first := next(after_death, None)) is not None:
-            moves[first] = replace(moves[first], author=Author.OUTSIDE)
-    return to_carry(replace(basis, moves=tuple(moves)), space.objects, space.project.root)
-
-
-def carry_over(space: Workspace) -> Carried | None:
-    """Gives what a run that is just beginning takes over from the project's last one."""
-    earlier = space.project.journals()[1:2]
-    if not earlier:
-        return None
-    run = Run.of(read_journal(earlier[0]))
-    if end := run.end_by_death():
-        run.apply(end)
-    return unreviewed_in(run, space)
-
-
-async def _without_ignored_source(space: Workspace, commit: Checkpoint) -> Checkpoint:
-    """Gives a commit's point without the ignored source that an agent wrote, as a clone has it."""
-    carried = await asyncio.to_thread(unreviewed_in, space.run, space)
-    return without_ignored_source(commit, carried, space.objects) if carried else commit
+    return Subject(checkpoint, label, run.ledger.contract, run_basis(run, checkpoint))
 
 
 def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
@@ -127,7 +47,7 @@ async def frame(space: Workspace, request: Frame) -> Subject:
     run, point = space.run, await space.resolve_saved(request.where)
     checkpoint, wishes, kept = point.checkpoint, request.wishes, run.ledger.contract
     if isinstance(request.where, str) and request.where.startswith("git:"):
-        checkpoint = await _without_ignored_source(space, checkpoint)
+        checkpoint = await as_a_clone_has_it(space, checkpoint)
     if request.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
     if request.against is not None:
@@ -186,7 +106,7 @@ async def _fixed_basis(space: Workspace, against: str, checkpoint: Checkpoint) -
         words = "show", "-s", "--format=%ct", "--no-show-signature", str(start.head), "--"
         committed = await asyncio.to_thread(ask_project, space.project.root, *words)
         return Basis(point.label, start, float(committed or 0), from_git=True)
-    own = _run_basis(space.run, checkpoint)
+    own = run_basis(space.run, checkpoint)
     trees = [move.after.tree for move in own.moves] if own else []
     if own is None or start.tree not in trees:
         return Basis(point.label, start, time.time())
@@ -206,7 +126,7 @@ async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | No
     elif accepted:
         basis = Basis("", accepted.after, accepted.accepted)
     else:
-        return _run_basis(run, run.left) if run.left and run.info.mode != Mode.MANUAL else None
+        return run_basis(run, run.left) if run.left and run.info.mode != Mode.MANUAL else None
     if accepted is None:
         return basis
     move = replace(accepted, before=basis.start, author=Author.USER)

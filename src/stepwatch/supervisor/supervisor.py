@@ -41,9 +41,9 @@ from stepwatch.supervisor.process.child import Child
 from stepwatch.supervisor.process.family import Family
 from stepwatch.supervisor.process.launcher import Launcher
 from stepwatch.supervisor.rollbacks.preview import not_covered
+from stepwatch.supervisor.run_basis import carry_over
 from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.subjects import carry_over
 from stepwatch.supervisor.verifier import Verifier
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.foreign import branch_tips

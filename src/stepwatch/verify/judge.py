@@ -63,8 +63,28 @@ class Judge:
                     case.needs.note_needed(left_out)
                     return Judge(case.anew(case.basis), self._audience, ()).verify(contract)
                 found[place] = _unjudged(found[place], now[check.name])
+        found, findings = self._with_accusations(contract, now, found)
+        for place, check in enumerate(case.checks):
+            if not check.hidden:
+                outcome, stage = now[check.name], self._audience.stage
+                found[place], more = doubt_ignored_source(case, check, outcome, found[place], stage)
+                findings += more
+        if case.earlier and any(result.verdict.good for result in found):
+            found, more = self._against_earlier_runs(case.earlier, now, found)
+            findings += more
+        return found, [*dict.fromkeys(findings)]
+
+    def _has_unreported(self, now: dict[str, Outcome]) -> bool:
+        """Whether a check goes by its exit code, so that nothing shows that it got to its end."""
+        visible = (check for check in self._case.checks if not check.hidden)
+        return any(not (now[check.name].runners or is_static(check)) for check in visible)
+
+    def _with_accusations(
+        self, contract: Contract, now: dict[str, Outcome], found: list[CheckResult]
+    ) -> tuple[list[CheckResult], list[Finding]]:
+        """Gives the results after what is plain to see in the changes, and the findings so far."""
+        case, unreported = self._case, self._has_unreported(now)
         has_hope = any(result.verdict != Verdict.FAIL for result in found)
-        unreported = any(not (now[check.name].runners or is_static(check)) for check in visible)
         accusations = self._inquiry.accusations(unreported=unreported) if has_hope else []
         findings = [*dict.fromkeys([*accusations, *self._inquiry.findings(contract.protect)])]
         if accusations:
@@ -74,20 +94,12 @@ class Judge:
             if contract.file or edit.step:
                 found = self._accused(found, edit, Verdict.NO_WORSE)
             findings.append(edit)
-        for place, check in enumerate(case.checks):
-            if not check.hidden:
-                outcome, stage = now[check.name], self._audience.stage
-                found[place], more = doubt_ignored_source(case, check, outcome, found[place], stage)
-                findings += more
-        if case.earlier and any(result.verdict.good for result in found):
-            found, more = self._against_earlier_runs(case.earlier, now, found, unreported)
-            findings += more
-        return found, [*dict.fromkeys(findings)]
+        return found, findings
 
     def _lacks_something(self, check: Check, now: Outcome, result: CheckResult) -> bool:
         """Whether tests that would run in the project did not run in the copy."""
         case, is_old = self._case, result.verdict == Verdict.NO_WORSE
-        if is_static(check) or not case.needs.is_in_doubt(check, now, has_only_old_failures=is_old):
+        if not case.needs.is_in_doubt(check, now, has_only_old_failures=is_old):
             return False
         self._audience.stage("trying whether the tests need ignored files")
         layout = dataclasses.replace(case.launcher.usual, lends_all=True)
@@ -99,7 +111,7 @@ class Judge:
         return False
 
     def _against_earlier_runs(
-        self, earlier: Case, now: dict[str, Outcome], found: list[CheckResult], unreported: bool
+        self, earlier: Case, now: dict[str, Outcome], found: list[CheckResult]
     ) -> tuple[list[CheckResult], list[Finding]]:
         """Doubts a green as if this run and the unreviewed ones before it were one."""
         inquiry = Inquiry(earlier, self._chances, self._audience.stage)
@@ -112,7 +124,7 @@ class Judge:
                 result = inquiry.doubt(check, now[check.name], result)
             result = inquiry.doubt_silence(check, result)
             doubted[place] = replace(result, masked=())  # No step of this run is their culprit.
-        accusations = inquiry.signs_in_source(unreported=unreported)
+        accusations = inquiry.signs_in_source(unreported=self._has_unreported(now))
         accusations += outside.earlier_contract_edit(earlier, self._case)
         if accusations:
             doubted = self._accused(doubted, accusations[0], Verdict.PASS, Verdict.NO_WORSE)

@@ -1,35 +1,33 @@
 """Turns a room into a place where checks can run: the checkpoint plus installed dependencies."""
 
 import os
-import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.store.objects import Objects
 from stepwatch.store.repo import Repo
-from stepwatch.store.trees import Gap, walk
+from stepwatch.store.trees import Gap
 from stepwatch.verify import namespace
 from stepwatch.verify.copying import variables
 from stepwatch.verify.copying.environments import add_hook, chosen_environments, shared_installs
 from stepwatch.verify.copying.fill import Made, fill
 from stepwatch.verify.copying.furnish import Furnishing
-from stepwatch.verify.copying.in_place import InPlace, Kind, Survey, is_small_enough_to_copy
+from stepwatch.verify.copying.in_place import InPlace
+from stepwatch.verify.copying.lending import decide_lending
 from stepwatch.verify.copying.lent import Lent, find_lent, large_files
 from stepwatch.verify.copying.notes import room_notes
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.copying.python_layer import with_layers
 from stepwatch.verify.copying.records import load, pass_a_tick, save
 from stepwatch.verify.copying.repoint import Moves
+from stepwatch.verify.copying.settings_files import repoint_settings
 from stepwatch.verify.copying.shelf import Shelf
 from stepwatch.verify.dependencies.needs import kind_of
 from stepwatch.verify.dependencies.places import active_environments, is_environment
 from stepwatch.verify.layout import File, Layout
 from stepwatch.verify.room import Room, remove
 from stepwatch.verify.write_guard import WriteGuard
-
-_SETTINGS = re.compile(rb"\A\.env|\.(?:env|ini|cfg|conf|toml|ya?ml|properties|json)\Z|rc\Z")
-_MAX_SETTINGS, _MAX_SETTINGS_SIZE = 200, 100_000
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,13 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     for path, file in sorted(layout.edits.items(), key=lambda edit: edit[1] is not None):
         plan.edit(path, file)
     lent = find_lent(room, plan)
-    in_place = _sort_out(room, plan, objects, layout, lent, private)
+    in_place = decide_lending(room, plan, objects, layout, lent, private)
     lent += in_place.folders
     notes = room_notes(room, plan, lent, layout, [each.path for each in in_place.outdated])
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
     moves = Moves(()) if private else _moves(room, [] if layout.fresh else lent, stand_ins)
     _make_way(room, plan, lent, moves, layout, private)
-    _repoint_settings(plan, objects, layout, moves)
+    repoint_settings(plan, objects, layout, moves)
 
     pass_a_tick(room.scratch)  # Cargo rebuilds only from a file that is newer than its last build.
     made = fill(room.tree, plan, made)
@@ -103,43 +101,6 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     return Setting(folder, env, isolation, notes, moves, _users_folders(room, lent), *missing)
 
 
-@dataclass
-class _Sorted:
-    """What becomes of all that the project has in place."""
-
-    folders: list[Lent] = field(default_factory=list)
-    files: list[bytes] = field(default_factory=list)
-    left_out: list[InPlace] = field(default_factory=list)
-    outdated: list[InPlace] = field(default_factory=list)
-
-
-def _sort_out(
-    room: Room, plan: Plan, objects: Objects, layout: Layout, lent: list[Lent], private: bool
-) -> _Sorted:
-    """Decides what is lent, and takes the outdated builds out of the plan."""
-    places = (each.place for each in lent if room.original in each.place.parents)
-    dependencies = [os.fsencode(place.relative_to(room.original)) for place in places]
-    result = _Sorted()
-    for each in Survey(room.original, plan, objects, layout).found(dependencies):
-        place = room.original / os.fsdecode(each.path)
-        is_lent = (each.is_current or layout.lends_all) and (each.is_saved or not layout.fresh)
-        if is_lent and each.is_folder and not (private or is_small_enough_to_copy(place)):
-            is_lent = False
-        if not is_lent:
-            result.left_out.append(each)
-            if not each.is_current and (each.kind != Kind.OTHER or each.path in layout.lends):
-                result.outdated.append(each)
-            if each.kind != Kind.OTHER:
-                plan.edit(each.path, None)
-        elif each.is_folder:
-            result.folders.append(Lent(place, place))
-        elif not each.is_saved and place.is_file():
-            plan.edit(each.path, None)
-            plan.add_folder(os.path.dirname(each.path))
-            result.files.append(each.path)
-    return result
-
-
 def _has_python_package(plan: Plan) -> bool:
     names = (os.fsdecode(os.path.basename(path)) for path in plan.manifests())
     return bool(plan.file(b"setup.py")) or any(kind_of(name) == "python" for name in names)
@@ -149,21 +110,6 @@ def _users_folders(room: Room, lent: list[Lent]) -> tuple[Path, ...]:
     repo = [room.repo.common_dir] if room.repo else []
     environments = *active_environments(room.original), *shared_installs()
     return room.original_top, *repo, *(each.source for each in lent), *environments
-
-
-def _repoint_settings(plan: Plan, objects: Objects, layout: Layout, moves: Moves) -> None:
-    """Turns to the copy the paths in ignored files, and in the settings near the project's top."""
-    if not moves.folders:
-        return
-    ignored = [path for path, entry in walk(objects, layout.checkpoint.ignored) if not entry.gap]
-    near = (item for item in plan.listings.items() if item[0].count(b"/") < 2)
-    settings = [folder + n for folder, it in near for n in it.files if _SETTINGS.search(n)]
-    for path in {*ignored, *settings[:_MAX_SETTINGS]}:
-        entry = plan.file(path)
-        if entry and not entry.is_link and len(data := plan.data(entry)) < _MAX_SETTINGS_SIZE:
-            moved = moves.settings(data)
-            if moved != data:
-                plan.edit(path, File(entry.mode, moved))
 
 
 def _stand_ins(room: Room, lent: list[Lent]) -> dict[Path, Path]:

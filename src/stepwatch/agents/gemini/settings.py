@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from stepwatch import system
 from stepwatch.agents.gemini import flags
 from stepwatch.agents.gemini.dialect import NAME, hook_settings
 from stepwatch.agents.gemini.sessions import home
@@ -19,9 +19,7 @@ from stepwatch.store.project import Project
 
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SANDBOX_LINE = re.compile(r"""^\s*(?:export +)?GEMINI_SANDBOX *= *["']?([\w-]*)""", re.MULTILINE)
-SYSTEM = Path(
-    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
-)
+SYSTEM = system.managed_settings_folder("gemini-cli", "GeminiCli")
 
 
 def loads(text: str) -> object:

@@ -1,32 +1,29 @@
 """Rolls the files back, and undoes that. The tree as it stands is always saved first."""
 
 import asyncio
-import os
 import time
-from collections.abc import Callable, Collection
-from pathlib import Path
+from collections.abc import Collection
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch import system
-from stepwatch.agents.agent import Hooked
-from stepwatch.agents.registry import agents
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
+from stepwatch.model.checkpoints import Kept, Point, Preview
 from stepwatch.model.points import step_point
-from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
 from stepwatch.store.data_plan import DataPlanner
-from stepwatch.store.objects import Objects
-from stepwatch.store.plan import Plan, blind_spots, is_within, look_up, make_plan, stored_spellings
-from stepwatch.store.project import Project
+from stepwatch.store.plan import Plan, blind_spots, look_up
 from stepwatch.store.repo import Repo
 from stepwatch.store.restore import restore
 from stepwatch.store.revert import without_step
 from stepwatch.store.trees import parents
-from stepwatch.supervisor.neighbours import live_neighbours
+from stepwatch.supervisor.rollbacks.planning import (
+    as_stored,
+    live_run_in_the_way,
+    plan_rollback,
+    to_save_first,
+)
 from stepwatch.supervisor.rollbacks.preview import make_preview
 from stepwatch.supervisor.workspace import Workspace, store_error
 
@@ -51,8 +48,8 @@ async def prepare(
         target, limits = await _undo_target(space)
     else:
         target = await space.resolve(where)
-        limits = _as_stored(space, limits, current, target.checkpoint)
-    needed = await asyncio.to_thread(_to_save_first, space, current, target.checkpoint, limits)
+        limits = as_stored(space, limits, current, target.checkpoint)
+    needed = await asyncio.to_thread(to_save_first, space, current, target.checkpoint, limits)
     if is_undo:  # What the rollback brought back may be ignored now, and has to go again.
         needed += await asyncio.to_thread(blind_spots, objects, current, run.rollbacks[-1].result)
     if needed:
@@ -64,8 +61,8 @@ async def prepare(
             )
 
     def work() -> Prepared:
-        plan = _plan(space, current, target.checkpoint, limits, ending, undo=is_undo)
-        if other := _live_run_in_the_way(space.project, plan):
+        plan = plan_rollback(space, current, target.checkpoint, limits, ending, undo=is_undo)
+        if other := live_run_in_the_way(space.project, plan):
             raise StepwatchError(
                 f"nothing was rolled back: that would change files of the live run in {other}",
                 "end that run first, with `stepwatch stop` in its folder",
@@ -96,59 +93,6 @@ async def _undo_target(space: Workspace) -> tuple[Point, tuple[bytes, ...]]:
         if not (entry and entry.is_folder):  # The rollback made it, or replaced it.
             limits += (path,)
     return last.origin, limits
-
-
-def _as_stored(
-    space: Workspace, limits: tuple[bytes, ...], *sides: Checkpoint
-) -> tuple[bytes, ...]:
-    """Gives paths that the user typed as the checkpoints spell them, on a case-folding disk."""
-    if not (limits and system.folds_case(space.project.root)):
-        return limits
-    trees = [tree for side in sides for tree in (side.tree, side.ignored)]
-    spellings = (stored_spellings(space.objects, trees, limit) or [limit] for limit in limits)
-    return tuple(dict.fromkeys(path for each in spellings for path in each))
-
-
-def _to_save_first(
-    space: Workspace, current: Checkpoint, target: Checkpoint, limits: tuple[bytes, ...]
-) -> list[bytes]:
-    """Gives the paths that the rollback would change, and that are unsaved for being ignored."""
-    data = DataPlanner(space.project.root, space.objects, current, target, limits)
-    return [*blind_spots(space.objects, current, target), *data.to_save_first()]
-
-
-def _plan(
-    space: Workspace,
-    current: Checkpoint,
-    target: Checkpoint,
-    limits: tuple[bytes, ...],
-    ending: Collection[int],
-    *,
-    undo: bool,
-) -> Plan:
-    data = DataPlanner(space.project.root, space.objects, current, target, limits).plan(ending)
-    is_agents = _agents_ignored_files(space.objects, space.run, undo=undo)
-
-    def may_remove(path: bytes) -> bool:
-        return is_within(path, data.whole) or is_agents(path)
-
-    staying = dict.fromkeys(_with_hooks(space), "holds the installed hooks") | data.kept
-    limits = (*limits, *data.whole) if limits else ()
-    plan = make_plan(space.objects, current, target, limits, may_remove, staying)
-    for path, reason in data.kept.items():
-        if path in data.refused or look_up(space.objects, current, path)[0]:
-            plan.kept[path] = reason
-    plan.data, plan.refused = data.kept, data.refused
-    return plan
-
-
-def _live_run_in_the_way(project: Project, plan: Plan) -> Path | None:
-    """Gives the folder of another project's live run, if the plan would change its files."""
-    for other in live_neighbours(project) if plan.swaps else ():
-        places = (project.root / os.fsdecode(swap.path) for swap in plan.swaps)
-        if any(place.is_relative_to(other.root) for place in places):
-            return other.root
-    return None
 
 
 async def reverted(space: Workspace, where: str | Point) -> Point:
@@ -220,7 +164,7 @@ async def finish_interrupted(space: Workspace) -> None:
     """Finishes a rollback that a crash cut short. Paths that have changed since are left."""
     if started := space.run.unfinished:
         target = started.target.checkpoint
-        plan = _plan(space, started.saved, target, started.paths, (), undo=started.undo)
+        plan = plan_rollback(space, started.saved, target, started.paths, (), undo=started.undo)
         if obstacle := _obstacle_since(space, started, plan):
             space.record(ev.RollbackDropped(time.time()))
             text = f'a rollback was cut short, and {obstacle}: see "{started.saved_as}"'
@@ -234,7 +178,7 @@ def _obstacle_since(space: Workspace, started: ev.RollbackStarted, plan: Plan) -
     repo = Repo.around(space.project.root)
     if repo and repo.head() != (started.saved.head, started.saved.branch):
         return "HEAD has moved since"
-    if other := _live_run_in_the_way(space.project, plan):
+    if other := live_run_in_the_way(space.project, plan):
         return f"a run is now live in {other}"
     return ""
 
@@ -247,26 +191,3 @@ async def _restore(space: Workspace, started: ev.RollbackStarted, plan: Plan) ->
     space.recorder.make_durable()
     space.project.pending.unlink(missing_ok=True)
     return {path_text(path): reason for path, reason in left.items()}
-
-
-def _with_hooks(space: Workspace) -> set[bytes]:
-    """To put such a file back would set a watched agent free."""
-    root = space.project.root
-    files = (agent.hooks_file(space.project) for agent in agents() if isinstance(agent, Hooked))
-    return {os.fsencode(f.relative_to(root)) for f in files if f and f.is_relative_to(root)}
-
-
-def _agents_ignored_files(objects: Objects, run: Run, *, undo: bool) -> Callable[[bytes], bool]:
-    """An ignored file is removed only if a step made it, or the rollback that is being undone."""
-    pairs = [(s.before, s.after) for s in run.steps if s.before != s.after]
-    if undo and run.rollbacks:
-        pairs.append((run.rollbacks[-1].started.saved, run.rollbacks[-1].result))
-
-    def made_by_agent(path: bytes) -> bool:
-        return any(
-            look_up(objects, after, path)[0] and not look_up(objects, before, path)[0]
-            for before, after in reversed(pairs)
-            if before and after
-        )
-
-    return made_by_agent

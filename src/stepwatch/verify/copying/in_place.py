@@ -11,9 +11,10 @@ import stat
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
+from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.files import read_small
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.inputs import COMPILED
@@ -73,21 +74,36 @@ class Survey:
         self._root, self._plan, self._objects = os.fsencode(root) + b"/", plan, objects
         self._layout = layout
         # A baseline from before the first build has no sign of it, and its tests need it no less.
-        self._ignored: dict[bytes, Entry] = {}
-        for checkpoint in filter(None, (layout.judged, layout.checkpoint)):
-            found = walk(objects, checkpoint.ignored)
-            self._ignored.update(item for item in found if not item[1].is_folder)
+        self._judged = _ignored_files(objects, layout.judged or layout.checkpoint)
+        self._ignored = self._judged | _ignored_files(objects, layout.checkpoint)
+        self._is_as_in_project = cache(self._compare_with_project)
 
     def found(self, lent: Collection[bytes]) -> list[InPlace]:
         """Gives all that is in place, but for the `lent` folders of dependencies."""
         kinds = {
             path: kind
             for path, entry in self._ignored.items()
-            if path not in self._layout.edits and not is_within(path, [*lent])
+            if not self._is_replaced(path) and not is_within(path, [*lent])
             if (kind := self._kind(path, entry))
         }
         compiled = {stem(path) for path, kind in kinds.items() if kind == Kind.COMPILED}
         return [self._described(path, kind, compiled) for path, kind in kinds.items()]
+
+    def _is_replaced(self, path: bytes) -> bool:
+        """Whether an edit puts something else there than the judged tree's own file."""
+        if path not in self._layout.edits:
+            return False
+        return path not in self._judged or self._plan.file(path) != self._judged[path]
+
+    @cached_property
+    def _compiler_inputs(self) -> list[bytes]:
+        return [
+            each for each in self._sources if _COMPILER_INPUT.search(each) and not _is_test(each)
+        ]
+
+    @cached_property
+    def _code(self) -> list[bytes]:
+        return [each for each in self._sources if _is_code(each) and not _is_test(each)]
 
     @cached_property
     def _sources(self) -> dict[bytes, Entry]:
@@ -132,8 +148,8 @@ class Survey:
         """Gives all that a compiler could read, but for what another build is named after."""
         others = compiled - {stem(path)}
         module = path.partition(b".")[0] + b".py"  # mypyc and Cython compile Python too.
-        inputs = [each for each in self._sources if each == module or _COMPILER_INPUT.search(each)]
-        return [each for each in inputs if stem(each) not in others and not _is_test(each)]
+        inputs = [each for each in self._compiler_inputs if stem(each) not in others]
+        return [*inputs, module] if module in self._sources else inputs
 
     def _described(self, path: bytes, kind: Kind, compiled: set[bytes]) -> InPlace:
         entry = self._ignored[path]
@@ -148,8 +164,8 @@ class Survey:
 
     def _is_current_file(self, path: bytes, sources: list[bytes]) -> bool:
         saved = self._plan.file(path)
-        if saved and not sources:
-            return True
+        if saved and (not sources or saved != self._judged.get(path, saved)):
+            return True  # An earlier tree, such as the baseline, keeps the build of its own time.
         if saved and not self._is_as_in_project(path, saved):
             return False
         try:
@@ -163,8 +179,7 @@ class Survey:
             return False
         code = (file for file in _files_in(self._root + path) if _is_code(file.path))
         newest = max((file.stat().st_mtime_ns for file in code), default=None)
-        sources = [each for each in self._sources if _is_code(each) and not _is_test(each)]
-        return newest is None or self._is_built_from(sources, newest)
+        return newest is None or self._is_built_from(self._code, newest)
 
     def _is_built_from(self, sources: list[bytes], built: int) -> bool:
         try:
@@ -174,9 +189,13 @@ class Survey:
             return False
         return all(self._is_as_in_project(path, self._sources[path]) for path in sources)
 
-    def _is_as_in_project(self, path: bytes, entry: Entry) -> bool:
+    def _compare_with_project(self, path: bytes, entry: Entry) -> bool:
         data = read_small(Path(os.fsdecode(self._root + path)), 1 << 30)
         return entry.is_link or object_id(b"blob", data) == entry.id
+
+
+def _ignored_files(objects: Objects, checkpoint: Checkpoint) -> dict[bytes, Entry]:
+    return {path: entry for path, entry in walk(objects, checkpoint.ignored) if not entry.is_folder}
 
 
 def _is_test(path: bytes) -> bool:

@@ -1,0 +1,94 @@
+"""What a run gives the baseline to go by, and what it leaves unreviewed for the next run."""
+
+import asyncio
+import re
+import time
+
+from msgspec.structs import replace
+
+from stepwatch.model.calls import Action, Outcome
+from stepwatch.model.checkpoints import Author, Carried, Checkpoint
+from stepwatch.model.rows import Step
+from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
+from stepwatch.model.trail import Move
+from stepwatch.model.words import START
+from stepwatch.store.journal import read_journal
+from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.carrying import to_carry, without_ignored_source
+
+_WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
+
+
+def run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
+    moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
+    if not moves:
+        return None
+    writers = [(step.at, step.n) for step in run.steps if step.call.may_write]
+    has_moved = any(
+        move.accepted or move.before.head != move.after.head or move.author == Author.USER
+        for move in moves
+        if move.accepted or move.before.tree != move.after.tree
+    )
+    return Basis(
+        "the baseline" if has_moved else START,
+        moves[0].after,
+        moves[0].at,
+        moves,
+        follows=True,
+        refs=run.refs,
+        run=run.info.id,
+        writers=(*writers, *((turn.at, 0) for turn in run.turns)),
+        until=run.ended.at if run.ended else 0.0,
+        calls=tuple((s.n, replace(s.call, input="")) for s in run.steps if _may_write_ignored(s)),
+        carried=run.carried.carried if run.carried else None,
+        carried_at=run.carried.at if run.carried else 0.0,
+    )
+
+
+def _may_write_ignored(step: Step) -> bool:
+    """Whether a step changed a saved ignored file, or may have typed one that is not saved."""
+    if step.before and step.after and step.before.inputs != step.after.inputs:
+        return True
+    if step.undone or step.outcome != Outcome.OK:
+        return False
+    if step.call.action == Action.WRITE:
+        return not step.files
+    return bool(_WRITES_IN_A_FOLDER.search(step.call.command or ""))
+
+
+def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
+    """Gives what a run's agent and those before it left unreviewed in the files as they are now.
+
+    The run may be an earlier one than the workspace's. The caller has just saved the tree.
+    """
+    now, last = space.run.checkpoint, run.checkpoint
+    basis = run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
+    if basis is None or now is None or last is None:
+        return None
+    moves = list(basis.moves)
+    if run is not space.run:
+        moves.append(Move(last, now, Author.USER, run.tip, time.time()))
+    if run.died_at_work is not None:  # What was found next may be the agent's last writes.
+        after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
+        if (first := next(after_death, None)) is not None:
+            moves[first] = replace(moves[first], author=Author.OUTSIDE)
+    return to_carry(replace(basis, moves=tuple(moves)), space.objects, space.project.root)
+
+
+def carry_over(space: Workspace) -> Carried | None:
+    """Gives what a run that is just beginning takes over from the project's last one."""
+    earlier = space.project.journals()[1:2]
+    if not earlier:
+        return None
+    run = Run.of(read_journal(earlier[0]))
+    if end := run.end_by_death():
+        run.apply(end)
+    return unreviewed_in(run, space)
+
+
+async def as_a_clone_has_it(space: Workspace, commit: Checkpoint) -> Checkpoint:
+    """Gives a commit's point without the ignored source that an agent wrote, as a clone has it."""
+    carried = await asyncio.to_thread(unreviewed_in, space.run, space)
+    return without_ignored_source(commit, carried, space.objects) if carried else commit
