@@ -1,14 +1,17 @@
 """What the tests of every agent have in common."""
 
 import json
+import socket
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from stepwatch.agents.registry import agent_named
 from stepwatch.model.run import Run
 from stepwatch.store.journal import read_journal
+from stepwatch.system import peer_pid
 from tests.agents.story import commands
 from tests.bench import until
 from tests.rig import Shell, Tmux
@@ -31,6 +34,13 @@ def run(rig, *options, check="true"):
 def recorded_model(rig):
     journal = max(rig.home.glob(".local/state/stepwatch/projects/*/runs/*.jsonl"))
     return Run.of(read_journal(journal)).tokens.model
+
+
+def supervisor(rig):
+    (link,) = rig.home.rglob("projects/*/socket")
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(link.readlink()))
+        return psutil.Process(peer_pid(connection))
 
 
 def gate():

@@ -15,6 +15,7 @@ from tests.agents.driving import (
     recorded_model,
     run,
     start_held,
+    supervisor,
     terminal,
     work,
 )
@@ -154,6 +155,26 @@ def test_watch(agent):
                 assert [step["files"] for step in work(stepwatch.steps())][1:] == [["b"], ["c"]]
         stepwatch.ok("hooks", "remove", rig.agent.name)
         assert rig.run(["git", "status", "--porcelain"]).stdout.split()[1::2] == ["a", "b", "c"]
+
+
+def test_a_watched_pause_outlasts_the_supervisor(agent):
+    with Rig([Say("Ready."), gate(), Shell("touch b")], agent=agent) as rig:
+        stepwatch = commands(rig)
+        stepwatch.ok("hooks", "install", rig.agent.name)
+        with terminal(rig, *rig.interactive()) as own:
+            prompt(rig, own, "First.")
+            own.wait_for("Ready.")
+            with terminal(rig, "stepwatch", "watch"):
+                stepwatch.reaches("idle", in_control=True)
+                prompt(rig, own, "Second.")
+                until(lambda: any("until" in step["summary"] for step in stepwatch.steps()))
+                stepwatch.ok("pause")
+                (killed := supervisor(rig)).kill()
+                until_ended([killed])
+            (rig.home / "go").touch()
+            until(lambda: not rig.model.script)
+            time.sleep(4)  # Nothing tells of a call that does not come.
+            assert files(rig) == set()
 
 
 def test_watch_with_no_hooks(agent):

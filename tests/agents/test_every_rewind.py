@@ -137,3 +137,19 @@ def test_rewind_while_it_asks_for_permission(agent):
         request = next_request(rig, lambda: stepwatch.ok("rollback", 0, "--yes", "-m", "Not that."))
         assert ("Make a file." in request, remembers(request, "a"), files(rig)) == (True, [], set())
         assert stepwatch.steps()[0]["outcome"] == "denied"
+
+
+def test_a_run_goes_on_after_its_project_was_renamed(agent):
+    with Rig([*touch("a"), Say("Made a."), *touch("b")], agent=agent) as rig:
+        run(rig)
+        rig.project = rig.project.rename(rig.project.with_name("renamed"))
+        if not agent_named(rig.agent.name).resumes_elsewhere:
+            assert "ties its session" in commands(rig).refused(
+                "rollback", "now", "-y", "-m", "More."
+            )
+            return
+        request = next_request(
+            rig, lambda: commands(rig).ok("rollback", "now", "-y", "-m", "More.")
+        )
+        assert (remembers(request, "a"), files(rig)) == (["a"], {"a.txt", "b.txt"})
+        assert "The project has moved" in request

@@ -2,14 +2,21 @@
 
 import json
 import shlex
-import socket
 import time
 
-import psutil
 import pytest
 
-from stepwatch.system import peer_pid
-from tests.agents.driving import RUN, files, gate, prompt, sent, start_held, terminal, work
+from tests.agents.driving import (
+    RUN,
+    files,
+    gate,
+    prompt,
+    sent,
+    start_held,
+    supervisor,
+    terminal,
+    work,
+)
 from tests.agents.story import commands
 from tests.bench import until
 from tests.rig import Batch, Rig, Say, Shell
@@ -43,14 +50,6 @@ def supervised(rig, argv, *options, check="true", **env):
 
 def outcomes(steps):
     return [(step["summary"], step["outcome"]) for step in work(steps)]
-
-
-def supervisor_of(rig):
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(
-            str(next(rig.home.glob(".local/state/stepwatch/projects/*/socket")).readlink())
-        )
-        return psutil.Process(peer_pid(link))
 
 
 def in_pane(rig, *flags):
@@ -217,7 +216,7 @@ def test_installed_hooks_with_nobody_watching_and_with_a_watcher_that_dies():
                 stepwatch.ok("pause")
                 prompt(rig, own, "Second.")
                 until(lambda: stepwatch.json("status")["pending"])
-                supervisor_of(rig).kill()
+                supervisor(rig).kill()
                 assert own.exit_code() == 0
         assert files(rig) == {"a"}
         assert "StoppedByStepwatch" in rig.sessions()[-1].read_text()

@@ -2,17 +2,24 @@
 
 import json
 import shutil
-import socket
 import sqlite3
 import sys
 import time
 from contextlib import closing
 
-import psutil
 import pytest
 
-from stepwatch.system import peer_pid
-from tests.agents.driving import RUN, cockpit, files, gate, prompt, sent, start_held, terminal
+from tests.agents.driving import (
+    RUN,
+    cockpit,
+    files,
+    gate,
+    prompt,
+    sent,
+    start_held,
+    supervisor,
+    terminal,
+)
 from tests.agents.story import commands
 from tests.bench import until
 from tests.rig import Batch, Edit, Rig, Say, Shell, Spawn, Tool, Write, chat
@@ -69,13 +76,6 @@ def sessions(rig):
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
         rows = database.execute("SELECT id FROM session WHERE parent_id IS NULL ORDER BY rowid")
         return [path / id for (id,) in rows]
-
-
-def supervisor(rig):
-    (link,) = rig.home.rglob("projects/*/socket")
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(link.readlink()))
-        return psutil.Process(peer_pid(connection))
 
 
 def outcomes(steps):

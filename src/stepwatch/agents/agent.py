@@ -95,6 +95,8 @@ class Agent(ABC):
     version_flag = "--version"
     scripted = False
     conversation: Conversation | None = None
+    resumes_elsewhere = False
+    """It can go on with a session in another folder than the one where that began."""
 
     def flags_start(self, argv: Sequence[str]) -> int:
         """Past its program and any wrapper such as `npx`; 0 if that is not this agent."""

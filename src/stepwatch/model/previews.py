@@ -17,11 +17,12 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
     """Lines, and whether each deserves attention."""
     lines = []
     writes = "Writes" if preview.target.adopts else "Restores"
-    for verb, paths in (writes, preview.restored), ("Removes", preview.removed):
-        if paths:
+    ignored = set(preview.ignored)
+    for verb, touched in (writes, preview.restored), ("Removes", preview.removed):
+        if paths := [path for path in touched if path not in ignored]:
             lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
     data = {one.reason for one in preview.kept if one.is_data}
-    if not (lines or preview.failed):
+    if not (lines or ignored or preview.failed):
         other = "other " if data else ""
         lines.append((f"No {other}saved file differs from {preview.target.label}.", False))
     if preview.ignored:
@@ -41,8 +42,10 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
 
 def about_ignored(preview: Preview) -> str:
     """Names every ignored file that goes back, since neither a diff nor git would show it."""
+    removed = set(preview.removed)
+    names = [f"{path} (removed)" if path in removed else path for path in preview.ignored]
     verb = "went" if preview.saved_as else "go"
-    return f"Ignored files that {verb} back too: {listed(preview.ignored, len(preview.ignored))}"
+    return f"Ignored files that {verb} back: {listed(names, len(names))}"
 
 
 def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:

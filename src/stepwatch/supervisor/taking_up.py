@@ -10,6 +10,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
+from stepwatch.model.text import clip
 from stepwatch.store.journal import read_journal
 from stepwatch.store.project import Project
 from stepwatch.supervisor.command import Command, kept_command
@@ -63,11 +64,17 @@ def orders_to_take_up(
             f"the run has ended and cannot be taken up, since {agent.title} {why}",
             "roll back with no note, and start it anew with `stepwatch run`",
         )
-    cwd = Path(os.fsdecode(command.cwd))
-    if cwd.is_relative_to(run.info.project):  # The project may have been moved since.
-        command = replace(
-            command, cwd=os.fsencode(project.root / cwd.relative_to(run.info.project))
-        )
+    cwd, was_at = Path(os.fsdecode(command.cwd)), run.info.project
+    if was_at != clip(str(project.root)) and not cwd.is_relative_to(project.root):
+        if not agent.resumes_elsewhere:
+            raise StepwatchError(
+                f"the run cannot be taken up, since {agent.title} ties its session to {was_at}",
+                "roll back with no note, and start it anew with `stepwatch run`",
+            )
+        inside = cwd.relative_to(was_at) if cwd.is_relative_to(was_at) else ""
+        command = replace(command, cwd=os.fsencode(project.root / inside))
+        moved = f"The project has moved from {was_at} to {project.root}."
+        then = replace(then, note=f"{then.note}\n\n{moved}" if then.note else "")
     program, *flags = map(os.fsdecode, command.argv)
     agent_for(
         [os.path.join(os.fsdecode(command.cwd), program) if "/" in program else program, *flags]

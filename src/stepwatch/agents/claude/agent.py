@@ -23,6 +23,7 @@ class ClaudeCode(Hooked):
     program = re.compile(r"claude(?:-code)?(?:\.exe|@.+)?")
     tested = "2.1.358"
     reloads_hooks = True
+    resumes_elsewhere = True
     text_limits = TextLimits(context=10_000, refusal=50_000, send_back=50_000)
 
     def __init__(self) -> None:

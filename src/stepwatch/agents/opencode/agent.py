@@ -27,6 +27,7 @@ class Opencode(Hooked):
     name = title = format = "opencode"
     program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
     tested = "1.19.5"
+    resumes_elsewhere = True
     unsupported = "2"
 
     def __init__(self) -> None:
