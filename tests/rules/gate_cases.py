@@ -96,6 +96,10 @@ find . -mindepth 1 -maxdepth 1 ! -name src -exec rm -rf {} +
 find . -path ./node_modules -prune -o -type f -exec rm {} +
 find .git -name '*.pack' -delete
 ls -A | xargs rm -rf
+rm -rf $(ls -A)
+gfind . -type f -print0 | gxargs -0 grm
+fd -H -I -t f -x rm
+cmd.exe /c 'rd /s/q .git'
 rm -rf .[!.]*
 git -c alias.ship='push -f' ship origin
 rtk git push --force origin main
@@ -145,6 +149,10 @@ find /srv | grep old | xargs -I{} rm -r {}
 echo ~/data | xargs rm -r
 python -c "import shutil; shutil.rmtree('/srv/data')"
 rsync -a --delete out/ ~/site/
+rsync -a --delete /tmp/empty/ ./
+shutdown -h
+dropdb -h db shop
+./gradlew help publish
 rsync -a --delete out/ web:/srv/site
 ssh -p 22 web 'rm -rf /srv/site'
 chmod -R 777 /etc
@@ -350,4 +358,11 @@ doppler run -- docker run img rm -rf /b
 npx prisma migrate dev && npx drizzle-kit push && npm run db:migrate
 DATABASE_URL=postgres://localhost/shop_test pnpm prisma migrate reset
 mystery terraform destroy --help
+terraform destroy -help
+pulumi destroy -h
+aws ec2 terminate-instances help
+mix help ecto.drop
+git filter-repo -h
+fd -e pyc -x rm
+fd rm /etc
 """)

@@ -119,6 +119,88 @@ def test_find_says_what_it_would_take(root):
     assert asked(root, *losing, *others) == [*losing]
 
 
+def test_a_listing_says_what_it_hands_on(root):
+    losing = (
+        *("rm -rf $(ls -A)", "rm -rf `ls`", "rm -rf $(ls -A 2>/dev/null | grep -v '^.git$')"),
+        *("git ls-files -oi --exclude-standard | xargs rm -f", "rm $(git ls-files -o lib)"),
+        *("git ls-files -oz | grep -z csv | xargs -0 rm", 'ls | while read f; do rm -r "$f"; done'),
+        *("fd -H -I -t f -x rm", "fd -Ie csv -X rm", "fd -u '^users' | xargs rm", "fd -HIx rm {}"),
+        *("fd . lib/data -x rm", "fd -I -g '*.csv' -x rm", "gfind . -type f -delete", "grm -r lib"),
+        "all=$(ls -A); rm -rf $all",
+    )
+    others = (
+        *("git ls-files | xargs rm", "git ls-files -oi --exclude-standard dist | xargs rm"),
+        *("rm -r $(ls | grep -vE 'lib|big|plugin')", r"ls | grep 'dist\|tests' | xargs rm -r"),
+        *("fd -e csv -x rm", "fd -HI -e pyc -x rm", "fd -I -E data -e csv -x rm", "fd -u -x wc"),
+        *("fd -u '^app' -x rm", "wc -l $(git ls-files -o)", "rm $(ls -t | head -1)"),
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_a_mirror_asks_about_what_it_does_not_spare(root):
+    spared = "--exclude={.git,lib/,/plugin,'*.bin'}"
+    losing = (
+        *("rsync -a --delete /tmp/a/ ./", "rsync -a --del --exclude .git /tmp/a/ ."),
+        *("rsync -a --delete /tmp/lib .", f"rsync -a --delete-excluded {spared} /tmp/a/ ."),
+    )
+    others = (
+        *("rsync -a /tmp/a/ .", "rsync -an --delete /tmp/a/ .", "rsync -a --delete /tmp/tests ."),
+        f"rsync -a --delete {spared} /tmp/a/ .",
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_empty_folders_matter_once_the_refs_are_packed(root):
+    commands = ["find . -type d -empty -delete", "find . -depth -type d -empty -exec rmdir {} +"]
+    git(root, "pack-refs --all")
+    assert asked(root, *commands, "find tests -type d -empty -delete") == commands
+
+
+def test_a_dropped_stash_takes_the_files_that_it_took(root):
+    losing = (
+        *("git stash --all && git stash drop", "git stash push -am x lib; git stash clear"),
+        "git stash -u && git stash drop",
+    )
+    others = (
+        *("git stash -a", "git stash && git stash drop", "git stash -a -- dist && git stash drop"),
+        "git stash -a && git stash apply && git stash drop",
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_a_submodule_goes_unasked_only_if_it_holds_no_data(root):
+    git(root, "clone . lib/part")
+    git(root, "add lib/part")
+    commands = ["git submodule deinit -f lib/part", "git submodule deinit --all", "git rm -rf lib"]
+    gaps = {b"lib/part/.git": Gap.GIT, b"lib/part/data": Gap.IGNORED_FOLDER}
+    here = live_places(root, "", os.environ, (), gaps)
+    assert not any(danger(shell(command), here) for command in commands)
+    (root / "lib/part/data").mkdir()
+    (root / "lib/part/data/rows.csv").write_text("ignored")
+    assert all(danger(shell(command), here) for command in commands)
+    assert not danger(shell("git rm app.py; git rm --cached lib/part"), here)
+
+
+def test_work_in_another_worktree_is_in_no_checkpoint(root):
+    tree = root.parent / "trees/second"
+    git(root, "worktree add ../trees/second")
+    losing = [
+        'for w in ../trees/*; do git worktree remove --force "$w"; done',
+        'for w in ../trees/*/; do git -C "$w" clean -fd; done',
+        *("git worktree remove -f ../trees/*", "git -C ../trees/second reset --hard"),
+        "cd ../trees/second && git restore app.py",
+        "cd ../trees/second && git stash && git stash drop",
+    ]
+    others = ["git -C ../trees/second clean -fdX", "git -C ../trees/second checkout -- tests"]
+    (tree / "dist").mkdir()
+    (tree / "dist/app.js").write_text("built")
+    assert asked(root, *losing, *others, worktrees=[tree]) == []
+    (tree / "app.py").write_text("changed")
+    (tree / "new.py").write_text("new")
+    assert asked(root, *losing, *others, worktrees=[tree]) == losing
+    assert asked(root, 'git worktree remove -f "../trees/$(cat name)"', worktrees=[tree])
+
+
 def test_asking_find_runs_and_writes_nothing(root):
     before = sorted(root.rglob("*"))
     actions = ("-delete", "-exec touch ran ;", "-execdir touch ran ;", "-fprint ran", "-fls ran")

@@ -42,6 +42,8 @@ _VALUED = (
 _PARAMETERS = (*_SWITCHES.split(), *_VALUED.split())
 _SHORT = {"ea": "erroraction", "lp": "literalpath", "type": "itemtype", "args": "argumentlist"}
 _PARAMETER = re.compile(r"-([A-Za-z]+)(?::(.*))?", re.DOTALL)
+_CMD_RUNS = re.compile(r"//?[ck]", re.IGNORECASE)
+_CMD_SWITCHES = re.compile(r"(?<=\s)(?://?[a-z](?::\S+)?)+(?=[\s&|]|$)", re.IGNORECASE)
 
 
 class _Parameters:
@@ -137,6 +139,15 @@ def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
         case "start-process" if paths:
             return [paths[0], *" ".join([*given.values("argumentlist"), *paths[1:]]).split()]
     return ["echo", *paths]
+
+
+def cmd_as_powershell(arguments: list[str]) -> str | None:
+    """Gives the line that `cmd /c` runs, as PowerShell, which has aliases for its commands."""
+    for at, word in enumerate(arguments, 1):
+        if _CMD_RUNS.fullmatch(word):
+            line = _CMD_SWITCHES.sub("", " ".join(arguments[at:]))
+            return re.sub(r"%(\w+)%", r"${env:\1}", line)
+    return None
 
 
 def _filtered(paths: list[str], given: _Parameters) -> list[str]:

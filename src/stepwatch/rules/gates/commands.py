@@ -17,11 +17,13 @@ from stepwatch.readers.shell.syntax import (
     skip_options,
     unwrapped,
 )
+from stepwatch.rules.gates import fd
 from stepwatch.rules.gates.aliases import git_alias
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.cmdlets import posix_words
+from stepwatch.rules.gates.cmdlets import cmd_as_powershell, posix_words
 from stepwatch.rules.gates.command_line import command_line, is_powershell
-from stepwatch.rules.gates.find import filled, found_by, run_by
+from stepwatch.rules.gates.find import filled, run_by
+from stepwatch.rules.gates.gnu import without_prefix
+from stepwatch.rules.gates.listings import listed_by, matched
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
 from stepwatch.rules.gates.words import Shell, source
 from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
@@ -38,7 +40,6 @@ _MORE_WRAPPERS = {"doas": "-u", "builtin": "", "setsid": "", "busybox": "", "ion
 _MORE_WRAPPERS |= {"caffeinate": "-t -w", "watch": "-n"}
 _POWERSHELLS = ("pwsh", "powershell")
 _POWERSHELL_COMMAND = re.compile(r"-c(?:om\w*)?", re.IGNORECASE)
-_KEEP_MOST_LINES = re.compile(r"(?:sort|uniq|tac|tr|cat)(?: .*)?|[ef]?grep (?:.* )?-\w*v.*")
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,9 @@ class _Walk:
         for each in listed:
             self._visit(each, shell, _NOTHING, depth)
         values = [word for each in listed for word in shell.words(each)] or [UNKNOWN]
+        paths = [path for value in values for path in matched(value, shell.folder, shell.places)]
+        if len(paths) <= _MOST_ROUNDS:  # Otherwise one round with a glob stands for them all.
+            values = paths
         for value in values[:_MOST_ROUNDS]:
             shell.variables[source(name)] = value
             self._visit(node.named_children[-1], shell, _NOTHING, depth)
@@ -231,7 +235,7 @@ class _Walk:
         if not words or depth > _DEEPEST:
             return None
         wrappers = wrapped[: -len(words)]
-        if "xargs" in map(program_name, wrappers):
+        if any(program_name(without_prefix(word)) == "xargs" for word in wrappers):
             words, fed = _with_listed(words, wrappers, fed, shell.places), _NOTHING
         if (same := posix_words(words, with_aliases=shell.is_powershell)) != words:
             words = _with_piped_files(same, fed, shell.places)
@@ -245,7 +249,7 @@ class _Walk:
         inner.folder = command.folder
         if (script := _script(command)) is not None:
             given = rest[rest.index(script) + 2 :] if script in rest else []
-            inner.is_powershell = name in _POWERSHELLS
+            inner.is_powershell = name in (*_POWERSHELLS, "cmd")
             self.script(script, inner if name == "eval" else _given(inner, given), depth)
         elif body := self._functions.get(name):
             self._visit(body, _given(inner, rest), fed, depth + _NESTED)
@@ -255,6 +259,9 @@ class _Walk:
             self._put_behind(command, first)
         elif name == "find":
             for each in run_by(rest, command.folder, shell.places):
+                self._run(each, inner, _NOTHING, (), depth + _NESTED)
+        elif name in fd.NAMES:
+            for each in fd.run_by_fd(rest, command.folder, shell.places):
                 self._run(each, inner, _NOTHING, (), depth + _NESTED)
         return command
 
@@ -268,7 +275,7 @@ def _unwrapped(words: list[str], places: Places) -> list[str]:
     """Gives the words from the program on that the known wrappers run."""
     while words := unwrapped(words):
         folder, name = posixpath.split(words[0])
-        plain_name = places.comparable(name).removesuffix(".exe")
+        plain_name = without_prefix(places.comparable(name).removesuffix(".exe"))
         if plain_name and plain_name != name:
             words = [posixpath.join(folder, plain_name), *words[1:]]
         elif name in _MORE_WRAPPERS:
@@ -294,6 +301,8 @@ def _script(command: Command) -> str | None:
             if _POWERSHELL_COMMAND.fullmatch(word):
                 return " ".join(rest[at:])
         return command.text or None
+    if name == "cmd":
+        return cmd_as_powershell(rest)
     if " " in command.words[0] and command.program_at:
         return " ".join(command.words)  # As in `watch "git status"`.
     if name == "trap" and rest:
@@ -326,27 +335,11 @@ def _printed(command: Command) -> str:
 
 def _listed(fed: _Input, places: Places) -> list[str]:
     """Gives the paths that come down a pipe, or globs for them."""
-    if not fed.commands or fed.commands[0].name not in ("find", "ls"):
-        return fed.text.split() or [UNKNOWN]
-    first, *filters = fed.commands
-    if first.name == "find":
-        paths = found_by(first.words[1:], first.folder, places)
-    else:
-        paths = operands(first.words[1:])
-        if paths and "-d" not in first.words:
-            paths = [path if "*" in path else UNKNOWN for path in paths]
-        if not paths and Arguments(first.words[1:]).has("-a -A"):
-            paths = [".*", "*"]
-        paths = paths or ["*"]
-    if not filters:
-        return paths
-    in_git = [path for path in paths if "/.git/" in f"/{path}/"]
-    tops = {posixpath.dirname(path.partition("*")[0]) for path in {*paths} - {*in_git}}
-    some = [posixpath.join(top, "**", UNKNOWN) for top in sorted(tops)]
-    lines = [" ".join(each.words) for each in filters]
-    if all(_KEEP_MOST_LINES.fullmatch(line) and "git" not in line for line in lines):
-        return [*in_git, *some]
-    return some
+    if fed.commands:
+        paths = listed_by([each.words for each in fed.commands], fed.commands[0].folder, places)
+        if paths is not None:
+            return paths
+    return fed.text.split() or [UNKNOWN]
 
 
 def _with_piped_files(words: list[str], fed: _Input, places: Places) -> list[str]:
@@ -375,9 +368,8 @@ def _obey(shell: Shell, command: Command) -> None:
     elif name in ("cd", "pushd"):
         shell.move((operands(rest) or [shell.places.home])[0])
     elif name == "read":
-        lines = [UNKNOWN]
-        if command.fed_by and command.fed_by[0].name == "find":
-            lines = _listed(_Input(commands=command.fed_by), shell.places) or lines
+        lines = _listed(_Input(commands=command.fed_by), shell.places) or [UNKNOWN]
+        lines = shell.places.costliest(command.folder, lines)
         # The loop is read once, with the path whose loss would cost most.
         shell.variables |= dict.fromkeys(operands(rest), lines[0])
     elif name in ("source", "."):

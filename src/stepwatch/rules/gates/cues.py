@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from stepwatch.model.calls import Call
 from stepwatch.rules.gates.deeds import DOWNLOADERS, OPENERS, PROGRAMS
+from stepwatch.rules.gates.gnu import PREFIXED
 from stepwatch.rules.workdir import workdir
 
 
@@ -23,7 +24,8 @@ _THEIR_DEEDS = _set(
     " flyway flush zero reset_db reset_schema downgrade drop doctrine d"
 )
 _RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
-_RARE |= _set("pwsh powershell pwsh.exe powershell.exe DROP TRUNCATE DELETE")
+_RARE |= _set("pwsh powershell pwsh.exe powershell.exe cmd cmd.exe DROP TRUNCATE DELETE")
+_RARE |= _set("fd fdfind") | _set(" ".join(PREFIXED))
 _DROPS = _set("drop reset wipe purge destroy delete truncate nuke flush fresh refresh resetdb")
 _OPENERS = _set(" ".join(OPENERS))
 _DOWNLOADERS = _set(" ".join(DOWNLOADERS))

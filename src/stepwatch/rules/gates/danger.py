@@ -15,6 +15,7 @@ from stepwatch.rules.gates.git import git_loss
 from stepwatch.rules.gates.places import TEMPORARY, UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.programs import database_file, program_loss
 from stepwatch.rules.gates.rebuildable import is_cache
+from stepwatch.rules.gates.rsync import mirrored
 from stepwatch.rules.gates.writers import How, Sure, Write
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 
@@ -86,6 +87,8 @@ def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
     elif "/.git/" in f"{path}/":
         if (loss := _loss_in_git_folder(write, shown)) and places.unsaved(path):
             yield _ask(DESTRUCTIVE_GIT, loss, name)
+        elif write.how in (How.REMOVE, How.MOVE) and _is_folder_of_packed_refs(path, places):
+            yield _ask(DESTRUCTIVE_GIT, f"deletes {shown}, which may break the repo", name)
     elif removes and places.unsaved(path):
         yield _ask(DESTRUCTIVE_COMMAND, f"deletes {shown}, which no checkpoint has in full", name)
     elif write.how == How.REPLACE and places.is_old(path) and places.unsaved(path):
@@ -104,6 +107,12 @@ def _loss_in_git_folder(write: Write, shown: str) -> str | None:
     if is_object or write.path.endswith("/.git/index"):
         return f"rewrites {shown}, which may corrupt the repo"
     return None
+
+
+def _is_folder_of_packed_refs(path: str, places: Places) -> bool:
+    """Whether it is among refs that are all packed. Without `.git/refs`, git sees no repo."""
+    repo, refs, _ = path.partition("/.git/refs")
+    return bool(refs) and places.is_folder(path) and not places.unsaved(f"{repo}{refs}/heads")
 
 
 def _is_glob_for_git_folder(name: str) -> bool:
@@ -130,8 +139,8 @@ def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
     if name in ("chmod", "chown", "chgrp"):
         given = Arguments(command.words[1:])
         paths, deed = given.operands[1:] * given.has("-R --recursive"), f"runs {name} on all of"
-    elif name == "rsync" and any(word.startswith("--delete") for word in command.words):
-        paths, deed = [write.path for write in by_command(command, places)], "deletes files in"
+    elif name == "rsync":
+        paths, deed = mirrored(command, places), "deletes files in"
     elif file := database_file(command):
         paths, deed = [file], "wipes a table of"
     for path in paths:

@@ -78,11 +78,16 @@ def filled(command: Sequence[str], mark: str, paths: Sequence[str]) -> list[str]
 def _without_folders(
     paths: list[str], arguments: Sequence[str], folder: str, places: Places
 ) -> list[str]:
-    """`-delete` takes no folder with files in it. One that it aims at by name counts anyway."""
+    """`-delete` takes no folder with files in it. One that it aims at by name counts anyway.
+
+    So does an empty one among git's refs, since a repo needs that folder.
+    """
     return [
         path
         for path in paths
-        if posixpath.basename(path) in arguments or not places.is_folder(absolute(folder, path))
+        if posixpath.basename(path) in arguments
+        or not places.is_folder(absolute(folder, path))
+        or "/.git/refs/" in absolute(folder, path)
     ]
 
 

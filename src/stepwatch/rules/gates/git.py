@@ -1,12 +1,20 @@
 """The git commands whose loss no checkpoint brings back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stepwatch.model.text import listed
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
-from stepwatch.rules.gates.git_files import cleaned, only_in_worktree
+from stepwatch.rules.gates.git_files import (
+    changed_in_worktree,
+    cleaned,
+    only_in_worktree,
+    unsaved_among,
+    untracked_in_submodules,
+)
+from stepwatch.rules.gates.listings import matched
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.programs import asks_for_help
 from stepwatch.rules.gates.writers import git_command
 
 _Earlier = list[tuple[str, list[str]]]
@@ -15,7 +23,7 @@ _Earlier = list[tuple[str, list[str]]]
 def git_loss(command: Command, before: Sequence[Command], places: Places) -> str | None:
     """In words. `before` are the commands of its line that will have run by then."""
     folder, verb, rest = git_command(command)
-    if "--help" in rest or "--dry-run" in rest:
+    if asks_for_help("git", rest) or "--dry-run" in rest:
         return None
     if verb == "push":
         return _push(Arguments(rest, "-o --push-option --repo"))
@@ -41,17 +49,41 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
             return None if given.has("-n") else "prunes the commits that no branch holds"
         case "worktree" if first == "remove":
             return _worktree(given, earlier, folder, places)
+        case "submodule" if first == "deinit":
+            return _deleted(untracked_in_submodules(given.operands[1:], folder, places), places)
+        case "rm" if first and not given.has("-n --cached"):
+            return _deleted(untracked_in_submodules(given.operands, folder, places), places)
         case "filter-branch" | "filter-repo" if not given.has("--analyze --version"):
             return f"rewrites the repo's history with git {verb}"
     if places.is_outside(folder):
         where = f"{places.shown(folder)}, outside the project"
         return f"discards changes in {where}" if _discards(verb, given, rest) else None
-    if verb != "clean" or given.has("-n"):
+    if not _discards(verb, given, rest):
         return None
+    if verb != "clean":
+        return _discarded(_restored_paths(verb, rest), folder, places)
     if any(map(_takes_ignore_rules, before)):
         given = Arguments(["-x", *rest], "-e --exclude")
-    lost = [places.shown(path) for path in cleaned(given, folder, places) if places.unsaved(path)]
+    return _deleted(cleaned(given, folder, places), places)
+
+
+def _deleted(paths: Iterable[str], places: Places) -> str | None:
+    lost = [places.shown(path) for path in unsaved_among(list(paths), places)]
     return f"deletes {listed(lost)}, which no checkpoint has" if lost else None
+
+
+def _discarded(paths: Sequence[str], folder: str, places: Places) -> str | None:
+    lost = [places.shown(path) for path in changed_in_worktree(folder, paths, places)]
+    return f"discards changes to {listed(lost)}, which no checkpoint has" if lost else None
+
+
+def _restored_paths(verb: str, rest: list[str]) -> list[str]:
+    """Gives the paths that a discarding command is limited to, which may be none."""
+    if verb == "restore":
+        return Arguments(rest, "-s --source").operands
+    if "--" in rest:
+        return rest[rest.index("--") + 1 :]
+    return [word for word in rest if word == "."]
 
 
 def _takes_ignore_rules(command: Command) -> bool:
@@ -117,13 +149,36 @@ def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Pla
 
 
 def _stash(verb: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
-    """One that the same line has made or applied is in a checkpoint."""
-    done = [Arguments(rest).operands[:1] for each, rest in earlier if each == "stash"]
+    """One that the same line has made or applied holds only what the files hold now."""
+    stashes = [Arguments(rest, "-m --message") for each, rest in earlier if each == "stash"]
+    done = [each.operands[:1] for each in stashes]
+    if ["apply"] not in done and ["pop"] not in done:
+        for each in stashes:
+            if loss := _stashed(each, folder, places):
+                return loss
     if verb == "drop" and any(each not in (["list"], ["show"]) for each in done):
         return None
     if places.ask_git(folder, "rev-parse", "-q", "--verify", "refs/stash") == "":
         return None
     return "deletes a stash" if verb == "drop" else "deletes every stash"
+
+
+def _stashed(given: Arguments, folder: str, places: Places) -> str | None:
+    """Says what a `git stash` takes away that would be lost with the stash."""
+    action, *paths = given.operands or ["push"]
+    if action in ("list", "show", "drop", "clear", "branch", "create", "store"):
+        return None
+    if action == "save":
+        paths = []
+    elif action != "push":
+        paths = given.operands
+    loss = None
+    if given.has("-a --all -u --include-untracked"):  # It takes them away with `git clean`.
+        options = "-fdx" if given.has("-a --all") else "-fd"
+        loss = _deleted(
+            cleaned(Arguments([options, "--", *(paths or [":/"])]), folder, places), places
+        )
+    return loss or _discarded(paths, folder, places)
 
 
 def _discards(verb: str, given: Arguments, rest: list[str]) -> bool:
@@ -142,7 +197,7 @@ def _discards(verb: str, given: Arguments, rest: list[str]) -> bool:
 def _worktree(given: Arguments, earlier: _Earlier, folder: str, places: Places) -> str | None:
     """No checkpoint has another worktree's files. Without force, git spares all but the ignored."""
     is_forced = given.has("-f --force")
-    for name in given.operands[1:]:
+    for name in (name for word in given.operands[1:] for name in matched(word, folder, places)):
         tree = places.resolve(absolute(folder, name))
         if tree not in places.worktrees:  # git takes the end of a worktree's path too.
             tree = next((one for one in places.worktrees if one.endswith(f"/{name}")), tree)
@@ -153,6 +208,8 @@ def _worktree(given: Arguments, earlier: _Earlier, folder: str, places: Places) 
         if lost:
             return f"deletes the worktree {shown} with {listed(lost)}, which no checkpoint has"
         is_new = any(verb == "worktree" and {"add", name} <= {*rest} for verb, rest in earlier)
-        if lost is None and is_forced and not (is_new or places.is_scratch(tree)):
+        start = tree.partition(UNKNOWN)[0]
+        is_listed = any(one.startswith(start) for one in places.worktrees)
+        if lost is None and is_forced and not is_new and (is_listed or not places.is_scratch(tree)):
             return f"deletes the worktree {shown}, with any work that is not committed"
     return None

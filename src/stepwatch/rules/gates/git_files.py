@@ -1,14 +1,15 @@
-"""The files that `git clean` and `git worktree remove` would delete, as git itself tells."""
+"""The files that `git clean` and other git commands would lose, as git itself tells."""
 
 import filecmp
 import os
 from collections.abc import Iterator, Sequence
 
 from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
 
 _WOULD_REMOVE = "Would remove "
+_SUBMODULE_MODE = "160000 "
 
 
 def cleaned(given: Arguments, folder: str, places: Places) -> Iterator[str]:
@@ -32,8 +33,48 @@ def _unquoted(name: str) -> str:
     return os.fsdecode(name[1:-1].encode().decode("unicode_escape").encode("latin-1"))
 
 
-def only_in_worktree(tree: str, places: Places, *, with_changes: bool = True) -> list[str] | None:
-    """Names the work that would go with a worktree. None if git cannot be asked.
+def unsaved_among(paths: Sequence[str], places: Places) -> list[str]:
+    """Gives those that no checkpoint has, in the project or as the work of another worktree."""
+    work = []
+    for tree in {*map(places.other_worktree, paths)}:
+        if tree:
+            work += [absolute(tree, name) for name in only_in_worktree(tree, places) or ()]
+    return [
+        path
+        for path in paths
+        if places.unsaved(path) or any(within(path, one) or within(one, path) for one in work)
+    ]
+
+
+def changed_in_worktree(folder: str, paths: Sequence[str], places: Places) -> list[str]:
+    """Gives the changed tracked files among the paths, if the folder is in another worktree."""
+    tree = places.other_worktree(folder)
+    if tree is None:
+        return []
+    if any(UNKNOWN in path for path in paths):
+        paths = []
+    changed = [
+        absolute(tree, name)
+        for state, name in _status(folder, paths, places) or ()
+        if state.strip() not in ("??", "!!", "D")
+    ]
+    return [path for path in changed if places.other_worktree(path)]
+
+
+def untracked_in_submodules(paths: Sequence[str], folder: str, places: Places) -> Iterator[str]:
+    """Gives what git has no copy of in the submodules among the paths, or with none, in all."""
+    if any(UNKNOWN in path for path in paths):
+        paths = []
+    entries = places.ask_git(folder, "ls-files", "--stage", "-z", "--", *paths) or ""
+    for entry in entries.split("\0"):
+        submodule = absolute(folder, entry.partition("\t")[2])
+        if entry.startswith(_SUBMODULE_MODE) and os.path.lexists(f"{submodule}/.git"):
+            yield from cleaned(Arguments(["-ffdx"]), submodule, places)
+            yield from untracked_in_submodules([], submodule, places)
+
+
+def _status(tree: str, paths: Sequence[str], places: Places) -> list[tuple[str, str]] | None:
+    """Gives the state and name of each file that differs from HEAD. None if git cannot be asked.
 
     `git status` would run the repo's filters on changed files, so each is turned off.
     """
@@ -42,10 +83,18 @@ def only_in_worktree(tree: str, places: Places, *, with_changes: bool = True) ->
         return None
     no_filters = [word for key in filters.split("\0")[:-1] for word in ("-c", f"{key}=")]
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignored")
-    status = places.ask_git(tree, *no_filters, "status", *options, "--ignore-submodules=dirty")
+    argv = (*no_filters, "status", *options, "--ignore-submodules=dirty", "--", *paths)
+    entries = (places.ask_git(tree, *argv) or "").split("\0")[:-1]
+    return [(entry[:2], entry[3:].rstrip("/")) for entry in entries]
+
+
+def only_in_worktree(tree: str, places: Places, *, with_changes: bool = True) -> list[str] | None:
+    """Names the work that would go with a worktree. None if git cannot be asked."""
+    status = _status(tree, [], places)
+    if status is None:
+        return None
     lost = []
-    for entry in (status or "").split("\0")[:-1]:
-        state, name = entry[:2], entry[3:].rstrip("/")
+    for state, name in status:
         if state.strip() == "D" or is_cache(name):
             continue
         if state == "!!":

@@ -171,9 +171,10 @@ class LivePlaces(Places):
             )
         except (OSError, ValueError, subprocess.SubprocessError):
             return None
-        paths = os.fsdecode(printed).split("\0")[:-1]
-        paths.sort(key=lambda path: self._rank(os.path.normpath(os.path.join(folder, path))))
-        return paths[:_MOST]
+        return self.costliest(folder, os.fsdecode(printed).split("\0")[:-1])
+
+    def costliest(self, folder: str, paths: Sequence[str]) -> list[str]:
+        return sorted(paths, key=lambda path: self._rank(absolute(folder, path)))[:_MOST]
 
     def _rank(self, path: str) -> int:
         """Orders paths by what their loss would cost, since only the first are looked at."""

@@ -101,6 +101,10 @@ class Places:
         """The paths that a glob stands for; itself where that is not known."""
         return [pattern]
 
+    def costliest(self, folder: str, paths: Sequence[str]) -> list[str]:
+        """Gives as many of the paths as can be looked at, first those whose loss costs most."""
+        return list(paths)
+
     def files_in(self, folder: str) -> list[str]:
         return []
 
@@ -125,6 +129,14 @@ class Places:
     def is_ours(self, path: str) -> bool:
         """It lies in the project, or in another worktree of its repo."""
         return any(within(path, top) for top in (self.root, *self.worktrees))
+
+    def other_worktree(self, path: str) -> str | None:
+        """Gives the worktree that holds the path, unless the project's checkpoints cover it."""
+        holding = [top for top in (self.root, *self.worktrees) if within(path, top)]
+        nearest = max(holding, key=len, default=self.root)
+        if nearest == self.root:
+            return None
+        return nearest
 
     def is_scratch(self, path: str) -> bool:
         """A home folder does not become a temp folder by lying in one."""

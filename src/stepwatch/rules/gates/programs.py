@@ -36,8 +36,10 @@ _VALUED = (
     " --endpoint-url --project-name"
 )
 _HARMLESS = re.compile(
-    r"--(?:help|version|dry-?run(?:=(?!false|none).*)?|list|preview-only|pretend|dump-sql)"
+    r"--(?:version|dry-?run(?:=(?!false|none).*)?|list|preview-only|pretend|dump-sql)"
 )
+_RUN_EACH_TASK = ("gradle", "gradlew", "rake", "make", "just")
+"""To these, `help` is one more task, and those after it run too."""
 _INTERPRETERS = (*SHELLS, "pwsh", "python", "node", "perl", "ruby", "php")
 
 
@@ -47,7 +49,7 @@ def program_loss(command: Command) -> str | None:
     if _runs_download(command):
         return "runs a script straight from a download"
     name = "mkfs" if name.startswith("mkfs.") else name.lower()
-    if any(map(_HARMLESS.fullmatch, rest)):
+    if any(map(_HARMLESS.fullmatch, rest)) or asks_for_help(name, rest):
         return None
     names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
     deed = _deed(name, names, rest, command.text) if name in PROGRAMS else None
@@ -59,6 +61,17 @@ def program_loss(command: Command) -> str | None:
         return None  # A lone word such as `shutdown` is more likely a name than a command.
     said = " ".join([name, *names[: 0 if name in CLIENTS else 2]]).replace(UNKNOWN, "…")
     return deed and f"{deed} with {said}"
+
+
+def asks_for_help(name: str, arguments: list[str]) -> bool:
+    """Whether the program only prints its help. Before another word, `-h` may name a host."""
+    if {"--help", "-help", "-?"}.intersection(arguments):
+        return True
+    if arguments[-1:] == ["-h"]:
+        return name in (*PROGRAMS, "git") and deed_of(name, "") != SHUTS_DOWN
+    if name == "aws":
+        return arguments[-1:] == ["help"]
+    return len(arguments) > 1 and arguments[0] == "help" and name not in _RUN_EACH_TASK
 
 
 def _wipes_by_subcommand(name: str, command: Command) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 from stepwatch.readers.shell.syntax import word_of
-from stepwatch.rules.gates.find import found_by
+from stepwatch.rules.gates.gnu import without_prefix
+from stepwatch.rules.gates.listings import LISTERS, listed_by
 from stepwatch.rules.gates.places import NO_HOME, UNKNOWN, Places, absolute
 
 if TYPE_CHECKING:
@@ -50,14 +51,23 @@ class Shell:
         return [word]
 
     def _found(self, substitution: "Node") -> list[str]:
-        """Gives the paths that `$(find …)` stands for, and none for any other command."""
-        if [child.type for child in substitution.named_children] != ["command"]:
+        """Gives the paths that `$(find …)` or another listing stands for, and else none."""
+        commands = substitution.named_children
+        if [child.type for child in commands] == ["pipeline"]:
+            commands = commands[0].named_children
+        elif len(commands) != 1:
             return []
-        parts = substitution.named_children[0].named_children
-        if source(parts[0]) != "find":
-            return []
-        arguments = [word for part in parts[1:] for word in self.words(part)]
-        return found_by(arguments, self.folder, self.places)
+        pipe: list[list[str]] = []
+        for command in commands:
+            body = command.child_by_field_name("body") or command  # Without its redirections.
+            if body.type != "command":
+                return []
+            program, *parts = body.named_children
+            name = without_prefix(source(program))
+            if not pipe and posixpath.basename(name) not in LISTERS:
+                return []
+            pipe.append([name, *(word for part in parts for word in self.words(part))])
+        return listed_by(pipe, self.folder, self.places) or []
 
     def word(self, node: "Node") -> str:
         text = self._text(node)
@@ -84,7 +94,9 @@ class Shell:
                 return self._printed(source(node))
             case "variable_assignment":
                 value = node.child_by_field_name("value")
-                return source(node).partition("=")[0] + "=" + (self.word(value) if value else "")
+                return (
+                    source(node).partition("=")[0] + "=" + (self._assigned(value) if value else "")
+                )
             case "array":
                 return UNKNOWN
             case "process_substitution":
@@ -92,6 +104,11 @@ class Shell:
             case "arithmetic_expansion" | "brace_expression":
                 return UNKNOWN
         return word_of(node)
+
+    def _assigned(self, value: "Node") -> str:
+        if value.type == "command_substitution" and (found := self._found(value)):
+            return " ".join(found[:_MOST])
+        return self.word(value)
 
     def _string(self, node: "Node") -> str:
         raw, at, parts = node.text or b"", 1, []

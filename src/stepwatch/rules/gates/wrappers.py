@@ -25,6 +25,7 @@ _OTHERS_WITH_DATA = """
     rm unlink rmdir mkdir shred rimraf trash tee truncate touch mv cp ln install rsync scp dd sed
     gsed awk gawk sort tar zip unzip gzip patch apply_patch chmod chown chgrp curl wget find vi vim
     nvim nano emacs code open gh glab hg svn jj uv sqlite3 duckdb eval trap pwsh powershell
+    fd fdfind
 """
 _TAKE_DATA = READERS.union(_OTHERS_WITH_DATA.split(), KINDS) - {"build"}
 _DATA_VERBS = frozenset(

@@ -57,7 +57,7 @@ _OUTPUTS = {
     "sort": "-o --output",
     "unzip": "-d",
 }
-_RSYNC = "-e --rsh -f --filter --exclude --include --exclude-from --files-from -i -P -o"
+RSYNC_VALUED = "-e --rsh -f --filter --exclude --include --exclude-from --files-from"
 
 _OTHERS = (
     "rm unlink rmdir shred rimraf trash tee truncate touch mv cp ln install rsync scp dd sed gsed"
@@ -93,7 +93,7 @@ def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]
         case "mv" | "cp" | "ln" | "install":
             return _copied(name, rest, is_folder)
         case "rsync" | "scp":
-            given = Arguments(rest, _RSYNC if name == "scp" else _RSYNC.partition(" -i ")[0])
+            given = Arguments(rest, f"{RSYNC_VALUED} -i -P -o" if name == "scp" else RSYNC_VALUED)
             to = [] if given.has("-n") else given.operands[1:][-1:]
             return _each((path for path in to if not _HOST.match(path)), How.EDIT, Sure.LIKELY)
         case "git":

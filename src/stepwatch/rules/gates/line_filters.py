@@ -1,0 +1,55 @@
+"""Which paths of a list get through `grep`, `sort` and the like."""
+
+import re
+from collections.abc import Sequence
+
+from stepwatch.readers.shell.syntax import program_name
+from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.places import UNKNOWN
+
+_KEEP_ALL = ("sort", "uniq", "tac", "cat")
+_NOT_READ = re.compile(rf"{UNKNOWN}|\[\[|\)[*+{{]|\\[<>]|--|&&|\|\||~~")
+"""What Python reads otherwise than these tools do, or may take very long to match."""
+_GREP_OPTIONS = re.compile(r"-[viEFxwez]+|--(?:invert-match|ignore-case|extended-regexp)?")
+
+
+def regex(pattern: str, *, ignores_case: bool) -> re.Pattern[str] | None:
+    """Compiles an extended regular expression. None if Python cannot stand in for the tool."""
+    if _NOT_READ.search(pattern):
+        return None
+    try:
+        return re.compile(pattern, re.IGNORECASE if ignores_case else re.NOFLAG)
+    except (re.error, OverflowError, RecursionError):
+        return None
+
+
+def passing(words: Sequence[str], lines: list[str]) -> list[str] | None:
+    """Gives the lines that the command prints of those it is fed. None if that is not known."""
+    name = program_name(words[0])
+    if name in _KEEP_ALL or (name == "tr" and {*words[1:]} <= {r"\n", r"\0", " "}):
+        return lines
+    options = [word for word in words[1:] if word.startswith("-")]
+    if name not in ("grep", "egrep", "fgrep") or not all(map(_GREP_OPTIONS.fullmatch, options)):
+        return None
+    given = Arguments(words[1:], "-e")
+    patterns = given.values("-e") or given.operands[:1]
+    pattern = "|".join(_extended(each, name, given) for each in patterns)
+    if given.has("-x"):
+        pattern = f"^(?:{pattern})$"
+    elif given.has("-w"):
+        pattern = rf"(?<!\w)(?:{pattern})(?!\w)"
+    wanted = regex(pattern, ignores_case=given.has("-i --ignore-case"))
+    if wanted is None:
+        return None
+    is_inverted = given.has("-v --invert-match")
+    return [line for line in lines if bool(wanted.search(line)) != is_inverted]
+
+
+def _extended(pattern: str, name: str, given: Arguments) -> str:
+    """Rewrites a pattern of `grep` as an extended regular expression."""
+    if name == "fgrep" or given.has("-F"):
+        return re.escape(pattern)
+    if name == "egrep" or given.has("-E --extended-regexp"):
+        return pattern
+    # In a basic one, these signs are operators only after a backslash.
+    return re.sub(r"\\([|(){}+?])|([|(){}+?])", lambda sign: sign[1] or f"\\{sign[2]}", pattern)
