@@ -33,7 +33,7 @@ def test_one_that_is_changed_unseen_is_caught_and_restored(bench, name):
     bench.send_shell("touch next")
     screen.wait_for(f"changed {name}, which is protected")
     screen.keys("P")
-    screen.wait_for("Restores 1 path")
+    screen.wait_for({"db.sql": "Restores 1 path", ".env": "go back: .env"}[name])
     screen.keys("Enter")
     until(lambda: bench.read(name) == "old\n")
     assert (bench.has("kept"), bench.has("next")) == (True, False)
