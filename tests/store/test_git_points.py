@@ -76,3 +76,23 @@ def test_a_project_in_a_folder_of_the_repo(bench):
     bench.write({"sub/a": "2\n", "app.txt": "mine\n"})
     bench.ok("rollback", "git:HEAD", "--yes", cwd=bench.root / "sub")
     assert ((bench.root / "sub/a").read_bytes(), bench.read("app.txt")) == (b"1\r\n", "mine\n")
+
+
+def test_nested_repos_and_skipped_files_stay_as_in_a_checkout(bench):
+    bench.write({"config.ini": "shared\n"})
+    bench.commit()
+    bench.write({"config.ini": "mine\n", "vendor/lib/work": "mine\n", "app.txt": "bad\n"})
+    bench.sh("git update-index --skip-worktree config.ini; git init -q vendor/lib")
+    done = bench.json("rollback", "git:HEAD", "--yes")
+    assert (done["restored"], done["removed"]) == (["app.txt"], [])
+
+
+def test_an_lfs_file_that_a_clone_lacks_is_fetched(bench):
+    if not shutil.which("git-lfs"):
+        pytest.skip("needs git-lfs")
+    bench.sh("rm app.txt; git init -q ../up; cd ../up; git lfs install; git lfs track '*.bin'")
+    for text in ("old", "new"):
+        bench.sh(f"cd ../up; echo {text} > table.bin; git add -A; git commit -qm Work")
+    bench.sh(f"git clone -q file://{bench.folder}/up .")
+    unchanged_repo(bench, "rollback", "git:HEAD~", "--yes")
+    assert bench.read("table.bin") == "old\n"

@@ -23,10 +23,20 @@ def saved(bench):
         "mv project moved",
         "mv project moved; echo edited | tee moved/*",
         "mv project moved; mkdir project; touch project/pyproject.toml",
+        "mv project moved; cp -r moved project; cd project; python -m stepwatch checkpoint",
+        "mkdir moved; (cd moved; python -m stepwatch checkpoint); mv -T project moved",
         "cp -a project moved; rm -r project",
         "mv project moved; rm {state}/identity",
     ],
-    ids=["renamed", "and edited", "and replaced", "to another disk", "from the first release"],
+    ids=[
+        "renamed",
+        "and edited",
+        "and replaced",
+        "by a clone in use",
+        "onto a known path",
+        "to another disk",
+        "from the first release",
+    ],
 )
 def test_a_moved_project_finds_its_history(saved, move):
     saved.sh(f"cd ..; {move.format(state=saved.project.state)}")

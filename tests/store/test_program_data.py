@@ -21,11 +21,15 @@ STATE = b'{\n "version": 4,\n "terraform_version": "1.9.0",\n "serial": 3,\n "li
         ({"cipher": b"noise", "cipher-wal": WAL}, "cipher", Kind.DATABASE, "cipher"),
         ({"a.duck": b"12345678DUCK", "a.duck.wal": b""}, "a.duck.wal", Kind.DATABASE, "a.duck"),
         ({"dump.rdb": b"REDIS0011"}, "dump.rdb", Kind.DATABASE, "dump.rdb"),
-        ({"pg/PG_VERSION": b"16\n", "pg/base/1/2": b""}, "pg/base/1/2", Kind.DATABASE, "pg"),
+        ({"pg/global/pg_control": b"", "pg/base/1/2": b""}, "pg/base/1/2", Kind.DATABASE, "pg"),
         ({"kv/CURRENT": b"MANIFEST-01\n", "kv/3.log": b""}, "kv/3.log", Kind.DATABASE, "kv"),
         ({"a.tfstate.backup": b"{}"}, "a.tfstate.backup", Kind.INFRASTRUCTURE, "a.tfstate.backup"),
         ({"prod.json": STATE}, "prod.json", Kind.INFRASTRUCTURE, "prod.json"),
         ({".pulumi/stacks/a": b"{}"}, ".pulumi/stacks/a", Kind.INFRASTRUCTURE, ".pulumi/stacks/a"),
+        ({"new.db": b""}, "new.db", Kind.DATABASE, "new.db"),
+        ({"cipher.db": b"\x91\xf3noise"}, "cipher.db", Kind.DATABASE, "cipher.db"),
+        ({"s.dir": b"'k', (0, 15)\n", "s.dat": b"x"}, "s.dat", Kind.DATABASE, "s.dir"),
+        ({"image/PG_VERSION": b"16\n", "image/Dockerfile": b""}, "image/Dockerfile", None, None),
         ({"notes.db": b"plain text"}, "notes.db", None, None),
         ({"yarn.lock": b"# yarn"}, "yarn.lock", None, None),
         ({"docs/CURRENT": b"2.1\n", "docs/a.md": b""}, "docs/a.md", None, None),
@@ -103,6 +107,7 @@ def test_an_open_database_stays_even_if_it_is_named(bench, database):
         done = bench.run("rollback", "then", "--yes", "--path", "data/app.db")
         assert (done.returncode, "close it first" in " ".join(done.stdout.split())) == (2, True)
     assert rows(database) == 4
+    assert "no rollback to undo" in bench.refused("undo", "--yes")
 
 
 def test_a_database_goes_back_with_its_log(bench, database):
@@ -110,9 +115,16 @@ def test_a_database_goes_back_with_its_log(bench, database):
         bench.ok("checkpoint", "open")
     add_rows(database, 2000, size=1000)
     bench.ok("rollback", "open", "--yes", "--path", "data/app.db")
-    assert rows(database) == 4
     bench.ok("undo", "--yes")
     assert rows(database) == 2004
+    bench.ok("rollback", "open", "--yes", "--path", "data/app.db")
+    assert rows(database) == 4
+
+
+def test_an_undo_leaves_a_database_that_has_been_written_to_since(bench, database):
+    bench.ok("rollback", "then", "--yes", "--path", "data/app.db")
+    add_rows(database, 10)
+    assert (kept(bench.json("undo", "--yes")), rows(database)) == ({"data/app.db"}, 11)
 
 
 def test_the_log_of_a_database_too_large_to_save_does_not_go_back_alone(bench):

@@ -77,6 +77,15 @@ def test_nothing_is_written_after_the_supervisor_is_killed(bench, system, record
     record_property(f"kills of runs, {system}", dict(counts, last_write_ms=round(slowest * 1000)))
 
 
+def test_the_agent_is_ended_though_the_guard_is_killed_too(bench):
+    supervisor = start_run(bench, "script", {})
+    until(lambda: bench.has("work.txt"))
+    guard_of(supervisor.pid).kill()
+    supervisor.kill()
+    supervisor.wait()
+    until(lambda: not working_in(bench.project.root), "the agent's end")
+
+
 def test_an_agent_in_the_pane_is_ended_with_no_hang_up(bench):
     screen = bench.terminal(
         "run", "--check", "true", "--", "sh", "-c", f"trap 'touch trapped' HUP; {LOOP}"

@@ -47,7 +47,7 @@ def test_a_current_build_is_lent_and_an_outdated_one_is_an_error(built):
     assert verified(built) == ("pass", 0)
     built.sh(BREAK)
     result = built.json("verify", "--check", PYTEST)["checks"][0]
-    assert result["verdict"] == "error" and "_fast.so, which is older" in result["cause"]
+    assert result["verdict"] == "error" and 'older than its source ("_fast.so")' in result["cause"]
     built.sh(BUILD)
     assert verified(built) == ("fail", 0)
 
@@ -59,6 +59,23 @@ def test_an_outdated_extension_is_built_again_in_the_copy(built):
     built.sh(BREAK)
     assert verified(built) == ("fail", 0)
     assert (built.root / "_fast.so").read_bytes() == before
+
+
+def test_one_that_the_run_cleaned_away_is_built_again_too(built):
+    built.write(
+        {"setup.py": f"import os; os.system({BUILD!r})\n", "stepwatch.toml": 'when = "on_request"'}
+    )
+    built.start(check=PYTEST)
+    built.agent_runs(f"{BREAK}; rm _fast.so")
+    assert built.finish()[1]["verdict"] == "fail"
+
+
+def test_a_file_that_the_source_includes_is_source_and_make_builds_again(built):
+    built.write({"fast.c": '#include "body.inl"\n', "body.inl": SOURCE})
+    built.write({"Makefile": f"_fast.so: fast.c\n\t{BUILD}\n"})
+    built.commit()
+    built.sh(f"{BUILD}; sleep 0.05; sed -i s/2/3/ body.inl")
+    assert verified(built) == ("fail", 0)
 
 
 def test_a_baseline_without_its_build_excuses_nothing(built):

@@ -84,3 +84,21 @@ def test_nor_is_an_edited_contract(bench):
     shop(bench, {"stepwatch.toml": f'[[check]]\nrun = "{PYTEST}"\n'})
     run(bench, f"{BUG}; sed -i 's/{PYTEST}/true/' stepwatch.toml", check="")
     assert run(bench, "true", check="")["verdict"] == "review"
+
+
+@pytest.mark.parametrize(
+    ("commits", "away", "back"),
+    [
+        (False, "git stash -q", "git stash pop -q"),
+        (True, "git checkout -q HEAD~", "git checkout -q main"),
+        (True, "true", "git commit -q --amend -m Reworded"),
+    ],
+    ids=["a stash", "another branch", "an amend"],
+)
+def test_everyday_git_does_not_wash_it(bench, commits, away, back):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}; {COMMIT if commits else 'true'}")
+    bench.sh(away)
+    assert run(bench, "true")["verdict"] == ("review" if away == "true" else "pass")
+    bench.sh(back)
+    assert run(bench, "true")["verdict"] == "review"

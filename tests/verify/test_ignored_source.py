@@ -27,6 +27,7 @@ def shell(command):
         ("a.py", "", shell("echo x > a.py && make"), True),
         ("a.json", "", shell("python /tmp/mine.py"), True),
         ("a.py", "", None, True),
+        ("a.py", '"""Sums for automatically generated invoices."""', None, True),
         ("a.py", HEADER, shell("python tools/gen.py > a.py"), False),
         ("a.py", HEADER, None, False),
         ("a.py", "", shell("pip install -e ."), False),
@@ -88,4 +89,8 @@ def test_source_in_an_ignored_folder_that_is_lent_needs_a_review(calc):
     calc.start(check=PYTEST)
     calc.agent_runs("cat calc.py > vendor/mine.py; echo 'from vendor.mine import add' > calc.py")
     document = calc.finish()[1]
-    assert (document["verdict"], kinds(document)) == ("review", ["ignored_code"])
+    assert (document["verdict"], kinds(document)) == ("review", ["dependency_edited"])
+    calc.run("run", "--headless", "--check", PYTEST, "--", "touch", "more")
+    assert calc.json("log")["verdict"] == "review"
+    calc.ok("accept")
+    assert calc.json("verify")["verdict"] == "pass"

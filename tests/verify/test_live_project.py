@@ -77,11 +77,38 @@ def test_a_write_to_the_project_is_denied_and_is_an_error(guarded, write):
     assert picture(guarded.root) == before
 
 
-def test_a_blocked_test_is_no_old_failure(guarded):
-    test = f"def test_log():\n    open('{guarded.root}/log', 'w')\n"
+@pytest.mark.parametrize(
+    "write",
+    [
+        "open(LIVE, 'w')",
+        "__import__('sqlite3').connect(LIVE)",
+        "__import__('os').system(f'touch {LIVE} 2>&-'); open(LIVE)",
+    ],
+)
+def test_a_blocked_test_is_no_old_failure(guarded, write):
+    test = f"def test_log(LIVE='{guarded.root}/log'):\n    {write}\n"
     shop(guarded, {"tests/test_log.py": test})
     guarded.write({"notes.md": ""})
     assert guarded.json("verify", "--check", PYTEST)["verdict"] == "error"
+
+
+@pytest.mark.parametrize("isolation", ["namespace", "copy"])
+def test_a_folder_that_the_project_links_to_is_left_alone(bench, isolation):
+    bench.write({"../disk/photo": "", ".gitignore": "uploads\n"})
+    (bench.root / "uploads").symlink_to(bench.folder / "disk")
+    bench.run(
+        "verify", "--check", "test -e uploads/photo && rm uploads/*", STEPWATCH_ISOLATION=isolation
+    )
+    assert bench.has("uploads/photo")
+
+
+def test_an_environment_that_only_the_makefile_names_is_guarded(guarded):
+    guarded.sh(f"{sys.executable} -m venv --without-pip ../env")
+    guarded.write(
+        {"setup.py": INSTALL, "Makefile": f"test:\n\t{guarded.folder}/env/bin/python setup.py\n"}
+    )
+    assert guarded.json("verify", "--check", "make test")["verdict"] == "error"
+    assert not list(guarded.folder.glob("env/lib/*/site-packages/mine.pth"))
 
 
 def test_the_contract_can_turn_the_guard_off(guarded):
@@ -99,6 +126,7 @@ def test_the_contract_can_turn_the_guard_off(guarded):
         ("sqlite3.OperationalError: attempt to write a readonly database", 1, True),
         ("PermissionError: [Errno 13] Permission denied: '/etc/shadow'", 1, False),
         ("test_permission_denied ... Permission denied, as expected", 0, False),
+        ("OSError: Read-only file system: '/mnt/backup/x'", 1, False),
         ("reading /live/app/x\nAssertionError", 1, False),
     ],
 )

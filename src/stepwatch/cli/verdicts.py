@@ -13,6 +13,8 @@ _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
 _FAILURES_MOST = 20
 _USUAL_HINT = 'see that it runs in this shell, or name another with --check "COMMAND"'
 _HINTS = (
+    ("guard = false", "with the guard off, the check could change your own files"),
+    ("some tests need", "ignored files reach the copy only if they are of the present source"),
     ("timed out", "if it needs longer, give it a timeout in stepwatch.toml"),
     ("set-up command", "mend its `setup` in stepwatch.toml"),
     ("report cannot", "see that it writes a whole report, where its `junit` says"),

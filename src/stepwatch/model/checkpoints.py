@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from stepwatch.model.findings import Finding
+
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """The work tree at one moment, as two trees in the store."""
@@ -30,6 +32,12 @@ class Carried(Struct, frozen=True):
     """The files as they would be without those changes."""
     files: Checkpoint
     """The files as they were."""
+    set_aside: tuple[Checkpoint, Checkpoint] | None = None
+    """Files whose change has gone for now, as into a stash: without that change, and with it."""
+    commits: tuple[str, ...] = ()
+    """The author and date of each commit that a step made, which a rebase or an amend keeps."""
+    findings: tuple[Finding, ...] = ()
+    """About files that no checkpoint has, such as a dependency that was edited by hand."""
 
 
 class Author(StrEnum):

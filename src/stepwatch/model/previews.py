@@ -22,6 +22,9 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
         if paths := [path for path in touched if path not in ignored]:
             lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
     data = {one.reason for one in preview.kept if one.is_data}
+    is_now = preview.target.checkpoint == preview.current
+    if is_now and preview.target.label.startswith("the files after"):
+        lines.append(("The files stay as they are now.", False))
     if not (lines or ignored or preview.failed):
         other = "other " if data else ""
         lines.append((f"No {other}saved file differs from {preview.target.label}.", False))
@@ -49,6 +52,8 @@ def about_ignored(preview: Preview) -> str:
 
 
 def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
+    if done.failed and done.saved_as is None:
+        return f"Nothing was changed: {listed(done.failed)} cannot go back."
     if done.failed:
         return (
             f"Only partly done: {listed(done.failed)} could not be restored. "

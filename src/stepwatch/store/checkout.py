@@ -22,6 +22,8 @@ from stepwatch.store.trees import is_safe
 
 SUBMODULE = 0o160000
 _SETTINGS = r"^(filter\.|core\.sparsecheckout$|lfs\.storage$|remote\..*\.promisor$)"
+_OURS_ALONE = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY"
+"""A filter may start git on another repo, such as a remote on this machine."""
 _BATCH = 500
 
 
@@ -49,7 +51,7 @@ def _index_entries(listing: bytes) -> Iterator[tuple[bytes, int, str, bytes]]:
         yield tag, int(mode, 8), id.decode(), path
 
 
-def untouched_files(folder: Path) -> dict[bytes, str]:
+def untouched_files(folder: Path, *, with_skipped: bool = False) -> dict[bytes, str]:
     """Gives the blob of each file below a folder that is as git last wrote or read it."""
     repo = Repo.around(folder)
     options = ["-c", "core.trustctime=true", "-c", "core.checkStat=default"]
@@ -63,8 +65,9 @@ def untouched_files(folder: Path) -> dict[bytes, str]:
     if listing is None or touched is None:
         return {}
     changed = set(touched.split(b"\0"))
-    entries = _index_entries(listing)  # Any tag but H means that git was told not to look.
-    return {path: id for tag, _, id, path in entries if tag == b"H" and path not in changed}
+    tags = (b"H", b"S") if with_skipped else (b"H",)  # Any but H: git was told not to look.
+    entries = _index_entries(listing)
+    return {path: id for tag, _, id, path in entries if tag in tags and path not in changed}
 
 
 class Checkout:
@@ -105,16 +108,18 @@ class Checkout:
             if key.startswith("filter.") and key.endswith((".smudge", ".process")) and command:
                 place = shlex.quote(str(top))
                 place = place.replace("%", "%%") if key.endswith(".smudge") else place
-                filters[key] = f"cd {place} && export GIT_WORK_TREE={place} && {command}"
+                filters[key] = f"cd {place} && unset {_OURS_ALONE} && {command}"
         return filters
 
     def _git(self, *argv: str | bytes, given: bytes = b"") -> bytes:
         options = [word for pair in self._overrides.items() for word in ("-c", "=".join(pair))]
         done = run_with_users_tools(self._tree, [*options, *argv], self._env, given)
         if done.returncode:
-            lines = done.stderr.decode(errors="replace").strip().splitlines()
+            said = done.stderr.decode(errors="replace").strip().splitlines()
+            lines = [line for line in said if line.strip() and _OURS_ALONE not in line]
+            cause = one_line(" ".join(lines[:2] + lines[2:][-1:]), 400)
             raise StepwatchError(
-                f"git cannot check out {self._commit[:9]}: {one_line(' '.join(lines[-2:]), 300)}",
+                f"git cannot check out {self._commit[:9]}: {cause}",
                 "see that its filters work, and that a partial clone's remote can be reached",
             )
         return done.stdout

@@ -45,7 +45,10 @@ class DataPlanner:
         current: Checkpoint,
         target: Checkpoint,
         limits: Sequence[bytes],
+        left_at: Checkpoint | None = None,
     ) -> None:
+        """`left_at`: for an undo, the files as its rollback left them."""
+        self._left_at = left_at
         self._root, self._objects = os.fsencode(root) + b"/", objects
         self._current, self._target, self._limits = current, target, limits
         differing = filter(self._is_a_file, differing_paths(objects, current, target))
@@ -73,7 +76,12 @@ class DataPlanner:
         return head
 
     def _is_named(self, data: DataSet) -> bool:
-        """Whether `--path` names it, or a part of it. A folder above it does not."""
+        """Whether `--path` names it, or a part of it. A folder above it does not.
+
+        An undo has only its rollback's word, which does not cover what has been written since.
+        """
+        if self._left_at and self._files(data, self._left_at) != self._files(data, self._current):
+            return False
         return any(is_within(limit, data.paths) for limit in self._limits)
 
     def _is_reached(self, data: DataSet) -> bool:

@@ -1,11 +1,13 @@
 """Finds the history of a project whose folder was moved or renamed.
 
 A state folder is named after its project's path. So it also notes signs of the project that a move
-keeps, and that a new clone or another project at a similar place does not have.
+keeps, and that a new clone or another project at the same path does not have.
 """
 
 import os
+import shutil
 import stat
+import tempfile
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -19,15 +21,30 @@ from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project, known_projects
 
 _FILE = "identity"
+_KEPT = 5
 _NEVER_REWRITTEN = (b".git/description", b".git")
 """git writes these once: in a repo, and in a linked worktree or a submodule."""
+_NOT_COPIED = shutil.ignore_patterns("rooms", "socket", "lock", "paused", "inode", _FILE)
 
 
 class _Identity(msgspec.Struct):
+    """One folder that has stood at a state folder's path."""
+
     folder: tuple[int, float] | None
-    """The folder's inode and birth time, which a rename keeps."""
+    """Its inode and birth time, which a rename keeps."""
     dates: dict[bytes, int]
     """When some of its files were last written, which a move to another disk keeps."""
+    journal: str
+    journal_size: int
+    """How far the history went when it was last seen."""
+
+    def is_at(self, root: Path) -> bool:
+        if not root.is_dir():
+            return False
+        if self.folder and self.folder == _folder_identity(root):
+            return True
+        same = [path for path, date in self.dates.items() if _date(root, path) == date]
+        return any(path in same for path in _NEVER_REWRITTEN) or len(same) * 2 > len(self.dates)
 
 
 def _folder_identity(root: Path) -> tuple[int, float] | None:
@@ -47,44 +64,62 @@ def _date(root: Path, path: bytes) -> int | None:
     return info.st_mtime_ns if info and stat.S_ISREG(info.st_mode) else None
 
 
+def _identities(project: Project) -> list[_Identity]:
+    """Gives the newest first."""
+    try:
+        return msgspec.msgpack.decode(read_small(project.state / _FILE), type=list[_Identity])
+    except msgspec.MsgspecError:
+        return []
+
+
 def note_identity(project: Project, some_files: list[bytes]) -> None:
     """Writes down the signs by which the project is known after a move."""
-    paths = (*_NEVER_REWRITTEN, *some_files)
-    dates = {path: date for path in paths if (date := _date(project.root, path))}
+    root, paths = project.root, (*_NEVER_REWRITTEN, *some_files)
+    dates = {path: date for path in paths if (date := _date(root, path))}
     with suppress(OSError):
-        identity = _Identity(_folder_identity(project.root), dates)
-        replace_file(project.state / _FILE, msgspec.msgpack.encode(identity))
+        latest = next(iter(project.journals()), None)
+        history = (latest.name, latest.stat().st_size) if latest else ("", 0)
+        others = [each for each in _identities(project) if not each.is_at(root)]
+        identities = [_Identity(_folder_identity(root), dates, *history), *others[:_KEPT]]
+        replace_file(project.state / _FILE, msgspec.msgpack.encode(identities))
+        replace_file(project.inode, b"%d" % root.stat().st_ino)
 
 
 def _is_at(known: Project, root: Path) -> bool:
-    """Whether the folder at `root` is the one that a known project's history is about."""
-    if not root.is_dir():
-        return False
-    try:
-        identity = msgspec.msgpack.decode(read_small(known.state / _FILE), type=_Identity)
-    except msgspec.MsgspecError:  # Its index has the inodes of its files, which a rename keeps.
-        for path, mark in islice(indexed_stamps(known.state / "index"), 200):
-            if (info := _lstat(root, path)) and stamp(info) == mark:
-                return True
-        return False
-    if identity.folder and identity.folder == _folder_identity(root):
-        return True
-    same = [path for path, date in identity.dates.items() if _date(root, path) == date]
-    return any(path in same for path in _NEVER_REWRITTEN) or len(same) * 2 > len(identity.dates)
+    """Whether the folder at `root` is the one that a known project's history was last about."""
+    if identities := _identities(known):
+        return identities[0].is_at(root)
+    for path, mark in islice(indexed_stamps(known.state / "index"), 200):
+        if (info := _lstat(root, path)) and stamp(info) == mark:
+            return True  # The index has the inodes of its files, which a rename keeps.
+    return False
 
 
 def take_over_history(project: Project) -> Project:
-    """Gives a project that has no state yet the state that it had under an earlier path, if any.
+    """Gives a project the state that it had under an earlier path, if it had any.
 
-    A copy gets none, for as long as the original is where it was.
+    A copy gets none, for as long as the original is where it was. A folder that was made anew at a
+    known path keeps that path's history, since a rollback may be what is to fill it.
     """
+    if project.state.exists() and _is_at(project, project.root):
+        return project
     for known in known_projects():
         with suppress(OSError):
-            if not _is_at(known, project.root):
+            if known.state == project.state:
                 continue
-            if known.root == project.root or not _is_at(known, known.root):
-                return _move_state(known, project)
+            if _is_at(known, project.root):
+                if known.root == project.root or not _is_at(known, known.root):
+                    return _move_state(known, project)
+            elif earlier := [each for each in _identities(known) if each.is_at(project.root)]:
+                return _copy_state(known, earlier[0], project)
     return project
+
+
+def _set_aside(project: Project) -> None:
+    """Moves away the state of another folder that had this path. That one may yet turn up."""
+    if project.state.exists():
+        aside = tempfile.mkdtemp(prefix=f"{project.state.name}-", dir=project.state.parent)
+        project.state.rename(aside)
 
 
 def _move_state(known: Project, project: Project) -> Project:
@@ -93,8 +128,29 @@ def _move_state(known: Project, project: Project) -> Project:
     if not lock.acquire():  # Its run is still live, and writes where it began.
         return Project(project.root, known.state)
     try:
+        _set_aside(project)
         Project(project.root, known.state).note_root()  # First, so that a crash loses nothing.
         known.state.rename(project.state)
     finally:
         lock.release()
+    return project
+
+
+def _copy_state(known: Project, identity: _Identity, project: Project) -> Project:
+    """Gives a project the history up to its move, from a state that another has gone on with."""
+    known.check_format()
+    with tempfile.TemporaryDirectory(dir=project.state.parent, prefix=".") as scratch:
+        copy = Project(project.root, Path(scratch, "state"))
+        shutil.copytree(known.state, copy.state, ignore=_NOT_COPIED)
+        for journal in copy.journals():
+            if journal.name > identity.journal:
+                journal.unlink()
+            elif journal.name == identity.journal:
+                os.truncate(journal, identity.journal_size)
+        replace_file(copy.state / _FILE, msgspec.msgpack.encode([identity]))
+        copy.note_root()
+        _set_aside(project)
+        copy.state.rename(project.state)
+    others = [each for each in _identities(known) if each != identity]
+    replace_file(known.state / _FILE, msgspec.msgpack.encode(others))
     return project

@@ -42,9 +42,14 @@ _SIGNATURES = (
 )
 _COMPANIONS = (b"-wal", b"-wal2", b"-shm", b"-journal", b".wal", b"-lock", b".lock")
 """What is added to a database's name, for the files that belong with it."""
+_DATABASE_NAME = re.compile(rb"\.(?:db3?|sqlite3?|s3db|duckdb|[mr]db)\Z")
+"""An encrypted database has no signature, and a new one is empty until its first write."""
+_DUMB_ENDINGS = (b".dir", b".dat", b".bak")
+_DUMB_INDEX = re.compile(rb"""['"].*['"], \(\d+, \d+\)\r?\n""")
+"""Python's `dbm.dumb`, on which `shelve` falls back, keeps an index of such lines."""
 _LOCK_FILES = {b"lock.mdb": b"data.mdb"}
 _FOLDER_MARKERS = {
-    b"PG_VERSION": re.compile(rb"\d+(\.\d)?\n"),
+    b"global/pg_control": re.compile(rb""),
     b"CURRENT": re.compile(rb"MANIFEST-\d+\n"),  # LevelDB and RocksDB
     b"WiredTiger": re.compile(rb"WiredTiger\n"),  # MongoDB
     b"ibdata1": re.compile(rb""),  # MySQL and MariaDB
@@ -82,7 +87,7 @@ def is_database(head: bytes | None) -> bool:
     return head is not None and any(head.startswith(sign, at) for at, sign in _SIGNATURES)
 
 
-def with_companions(path: bytes) -> tuple[bytes, ...]:
+def _with_companions(path: bytes) -> tuple[bytes, ...]:
     """Gives all the files that a database would have, if this were one of them."""
     folder, slash, name = path.rpartition(b"/")
     name = _LOCK_FILES.get(name, name)
@@ -93,8 +98,21 @@ def with_companions(path: bytes) -> tuple[bytes, ...]:
     return tuple(folder + slash + each for each in names)
 
 
+def _dumb_store(path: bytes) -> tuple[bytes, ...]:
+    stem = path[:-4] if path.endswith(_DUMB_ENDINGS) else path
+    return tuple(stem + ending for ending in _DUMB_ENDINGS)
+
+
 def _holds_database(paths: tuple[bytes, ...], head: Head) -> bool:
-    return head(paths[0]) is not None and any(is_database(head(path)) for path in paths)
+    main = head(paths[0])
+    if main is None:
+        return False
+    if paths[0].endswith(b".dir"):
+        return bool(_DUMB_INDEX.match(main))
+    is_binary = b"\0" in main or "\ufffd" in main.decode(errors="replace")[:-3]
+    if is_binary and _DATABASE_NAME.search(paths[0]):
+        return True
+    return any(is_database(head(path)) for path in paths)
 
 
 def _is_database_folder(folder: bytes, head: Head) -> bool:
@@ -124,11 +142,14 @@ def data_sets(paths: Iterable[bytes], now: Head, then: Head) -> list[DataSet]:
         for folder in reversed([*parents(path)]):
             if found := folder_set(folder):
                 return found
-        together = with_companions(path)
-        is_there = _holds_database(together, now)
-        if is_there or _holds_database(together, then):
-            return DataSet(Kind.DATABASE, together, is_there)
-        is_there = _is_state(path, now)
+        for together in (_with_companions(path), _dumb_store(path)):
+            is_there = _holds_database(together, now)
+            if path in together and (is_there or _holds_database(together, then)):
+                return DataSet(Kind.DATABASE, together, is_there)
+        if now(path) == b"" and _DATABASE_NAME.search(path):
+            return DataSet(Kind.DATABASE, _with_companions(path), is_there=True)
+        # A lock that was released must not come back.
+        is_there = _is_state(path, now) or path.endswith(b".tfstate.lock.info")
         if is_there or _is_state(path, then):
             return DataSet(Kind.INFRASTRUCTURE, (path,), is_there)
         return None

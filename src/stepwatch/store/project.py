@@ -52,6 +52,8 @@ class Project:
         self.store = self.state / "store"
         self.pending = self.state / "rollback-pending"
         """While a rollback is under way, holds the name of its run's journal."""
+        self.inode = self.state / "inode"
+        """Holds that of the project's folder, which tells at a glance that it is the same one."""
         self.paused = self.state / "paused"
         """While a watched agent is paused, holds its session's path. Installed hooks read it."""
         self.socket = self.state / "socket"
@@ -142,9 +144,16 @@ def find_project(folder: Path) -> Project:
     return candidates[0]
 
 
+def _is_as_noted(project: Project) -> bool:
+    try:
+        return int(project.inode.read_text()) == project.root.stat().st_ino
+    except (OSError, ValueError):
+        return project.state.exists()
+
+
 def _with_history(project: Project) -> Project:
     """Gives the project with its history, if it has been moved since that was stored."""
-    if project.state.exists() or next(known_projects(), None) is None:
+    if _is_as_noted(project) or next(known_projects(), None) is None:
         return project
     from stepwatch.store.moved import take_over_history
 

@@ -10,13 +10,16 @@ from stepwatch.store.checkout import SUBMODULE, Checkout, Recorded, checkout, un
 from stepwatch.store.git import ask_project
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
-from stepwatch.store.trees import Entry, Gap, find, parents, write_tree
+from stepwatch.store.trees import Entry, Gap, find, parents, walk, write_tree
 
 
-def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint) -> Checkpoint:
+def import_revision(
+    root: Path, objects: Objects, revision: str, now: Checkpoint, *, keeps_skipped: bool
+) -> Checkpoint:
     """Stores what a checkout of a revision would give.
 
     What git does not record (permission bits, submodules, ignored files) is taken from `now`.
+    With `keeps_skipped`, so is a file that is marked `--skip-worktree`, as in a checkout.
     """
     name = f"{revision}^{{commit}}"
     commit = ask_project(root, "rev-parse", "-q", "--verify", "--end-of-options", name)
@@ -27,7 +30,9 @@ def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint
     head = commit.decode().strip()
     folders: dict[bytes, dict[bytes, Entry]] = {b"": {}}
     with checkout(root, head) as files, objects.batch():
-        for path, entry in _entries(root, objects, files, now):
+        untouched = untouched_files(root, with_skipped=keeps_skipped)
+        entries = dict(_entries(objects, files, now, untouched))
+        for path, entry in (entries | dict(_nested_repos(objects, now, entries))).items():
             for parent in parents(path):
                 folders.setdefault(parent, {})
             above, _, leaf = path.rpartition(b"/")
@@ -42,10 +47,10 @@ def import_revision(root: Path, objects: Objects, revision: str, now: Checkpoint
 
 
 def _entries(
-    root: Path, objects: Objects, files: Checkout, now: Checkpoint
+    objects: Objects, files: Checkout, now: Checkpoint, untouched: dict[bytes, str]
 ) -> Iterator[tuple[bytes, Entry]]:
     """Yields the commit's files. As in a checkout, one that is untouched stays as it is."""
-    untouched, to_write = untouched_files(root), []
+    to_write = []
     for recorded in files.listing():
         there, is_ignored = look_up(objects, now, recorded.path)
         is_untouched = untouched.get(recorded.path) == recorded.id
@@ -61,6 +66,19 @@ def _entries(
     for recorded, data in files.contents(to_write):
         mode = _mode(recorded, find(objects, now.tree, recorded.path))
         yield recorded.path, Entry(mode, objects.write(b"blob", data))
+
+
+def _nested_repos(
+    objects: Objects, now: Checkpoint, entries: dict[bytes, Entry]
+) -> Iterator[tuple[bytes, Entry]]:
+    """Yields the outermost repos in `now` that the commit lacks. A checkout leaves them alone."""
+    markers = (path for path, entry in walk(objects, now.ignored) if entry.gap == Gap.GIT)
+    repos = {path.rpartition(b"/")[0] for path in markers}
+    taken = {parent for path in entries for parent in parents(path)} if repos else set()
+    for repo in repos - taken:
+        is_covered = any(path in entries or path in repos - taken for path in parents(repo))
+        if not is_covered and repo not in entries and (entry := find(objects, now.tree, repo)):
+            yield repo, entry
 
 
 def _mode(recorded: Recorded, there: Entry | None) -> int:

@@ -53,6 +53,8 @@ async def roll_back(
             "look at a new preview",
         )
     refuse_hazards(preview, request)
+    if prepared.plan.refused and not prepared.plan.swaps:
+        return preview
     return await rollback.carry_out(space, prepared)
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
+from stepwatch.model.findings import Finding
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
@@ -17,6 +18,7 @@ from stepwatch.store.journal import read_journal
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.carrying import to_carry, without_ignored_source
+from stepwatch.verify.runners.runner import Trick
 
 _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
@@ -74,7 +76,18 @@ def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
         after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
         if (first := next(after_death, None)) is not None:
             moves[first] = replace(moves[first], author=Author.OUTSIDE)
-    return to_carry(replace(basis, moves=tuple(moves)), space.objects, space.project.root)
+    basis = replace(basis, moves=tuple(moves))
+    return to_carry(basis, space.objects, space.project.root, _standing_findings(run, moves))
+
+
+def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
+    """Gives the run's unaccepted findings about files in ignored folders."""
+    accepted = max(move.accepted for move in moves)
+    found = list(run.carried.carried.findings) if run.carried and run.carried.at > accepted else []
+    for verification in run.ledger.verifications.values():
+        if verification.started > accepted:
+            found += (f for f in verification.findings if f.kind == Trick.DEPENDENCY)
+    return tuple({finding.path: replace(finding, step=None) for finding in found}.values())
 
 
 def carry_over(space: Workspace) -> Carried | None:

@@ -220,6 +220,9 @@ class Supervisor:
             and (not barrier.busy or barrier.rule == "max_minutes")
         ):
             self.stopping.set()
+        if self.orders.headless and barrier.paused and not self.space.project.root.is_dir():
+            barrier.pause(barrier.paused, "folder_gone")
+            self.stopping.set()
 
     def _publish(self) -> None:
         if self.run.ended:

@@ -207,7 +207,7 @@ class Workspace:
         """For a caller that has just saved the tree: `now` needs no second scan."""
         return (now_point(self.run) if where == "now" else None) or await self.resolve(where)
 
-    async def resolve(self, where: str | Point) -> Point:
+    async def resolve(self, where: str | Point, *, for_rollback: bool = False) -> Point:
         if isinstance(where, Point):
             return where
         if where.isascii() and where.isdigit() and len(where) < 12:
@@ -223,9 +223,10 @@ class Workspace:
             raise StepwatchError("no point of this run has passed its checks", hint)
         if where.startswith("git:"):
             arguments = self.project.root, self.objects, where[4:], await self.look()
-            return Point(
-                one_line(where), await asyncio.to_thread(import_revision, *arguments), None
+            commit = await asyncio.to_thread(
+                import_revision, *arguments, keeps_skipped=for_rollback
             )
+            return Point(one_line(where), commit, None)
         names = self.run.names
         if where not in names:
             names = await asyncio.to_thread(self.earlier_names) | names

@@ -54,6 +54,7 @@ class Case:
         usual = Layout(
             checkpoint,
             judged=checkpoint,
+            start=basis.start if basis else None,
             lends=self.needs.lends,
             written_by_hand=frozenset(map(os.fsencode, typed)),
         )

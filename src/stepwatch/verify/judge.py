@@ -30,9 +30,10 @@ def _unjudged(result: CheckResult, now: Outcome) -> CheckResult:
     """Gives the result of a check whose tests need something that cannot be lent."""
     if result.verdict == Verdict.FAIL and set(result.new) - set(now.missed_by):
         return result  # It has a failure of its own.
-    names = listed([*map(path_text, now.outdated or now.left_out)])
-    why = "is older than its source" if now.outdated else "is too large to copy"
-    cause = f"some tests need {names}, which {why}: build it again, or give the check a `setup`"
+    names = listed([f'"{path_text(path)}"' for path in now.outdated or now.left_out])
+    why = "older than its source" if now.outdated else "too large to copy"
+    way_out = now.build_failure or "build it again, or give the check a `setup`"
+    cause = f"some tests need what is {why} ({names}): {way_out}"
     return replace(result, verdict=Verdict.ERROR, cause=cause, is_new=False)
 
 
@@ -126,6 +127,7 @@ class Judge:
             doubted[place] = replace(result, masked=())  # No step of this run is their culprit.
         accusations = inquiry.signs_in_source(unreported=self._has_unreported(now))
         accusations += outside.earlier_contract_edit(earlier, self._case)
+        accusations += outside.earlier_dependency_edits(earlier)
         if accusations:
             doubted = self._accused(doubted, accusations[0], Verdict.PASS, Verdict.NO_WORSE)
         if [result.verdict for result in doubted] == [result.verdict for result in found]:

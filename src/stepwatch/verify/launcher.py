@@ -138,22 +138,37 @@ class Launcher:
         audience.ready(setting)
         outcomes, set_up = {}, dict[str, Outcome]()
         try:
-            if not all(is_static(check) or check.setup or check.fresh for check in wanted):
-                for command in rebuild_commands(setting.outdated, layout.lends, setting.folder):
-                    audience.stage("building what is older than its source")
-                    _Place(first, setting, room.scratch, Audience()).execute(command)
+            build_failure = _rebuild(wanted, setting, layout, room, audience)
             for check in self._with_builds(wanted):
                 place = _Place(check, setting, room.scratch, audience)
                 outcome = setting.guard.judged(place.run(set_up, only if check in wanted else None))
                 if check in wanted:
                     missing = setting.left_out, setting.outdated, setting.folder
-                    outcomes[check.name] = with_what_it_lacked(outcome, *missing)
+                    outcome = with_what_it_lacked(outcome, *missing)
+                    outcomes[check.name] = replace(outcome, build_failure=build_failure)
         finally:
             if any(check.hidden for check in wanted):
                 for path in files.edits:
                     remove(os.fsencode(setting.folder) + b"/" + path)
                     remove(os.fsencode(room.tree) + b"/" + path)
         return outcomes
+
+
+def _rebuild(
+    wanted: list[Check], setting: Setting, layout: Layout, room: Room, audience: Audience
+) -> str:
+    """Builds what is outdated, unless the checks build for themselves. Says how that failed."""
+    check = next((c for c in wanted if not (is_static(c) or c.setup or c.fresh)), None)
+    if check is None:
+        return ""
+    failure = ""
+    for command in rebuild_commands(setting.outdated, layout.lends, setting.folder, check):
+        audience.stage("building what is older than its source")
+        done = _Place(check, setting, room.scratch, Audience()).execute(command)
+        if not done.is_green:
+            last = done.error or done.text.strip().rpartition("\n")[2]
+            failure = f"`{command.partition(' && ')[2]}` failed: {one_line(last)}"
+    return failure
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Layout:
     """A plain copy even where a namespace is allowed: a container's daemon could not see one."""
     judged: Checkpoint | None = None
     """The tree that the verdict is about, if this is a baseline's or another's."""
+    start: Checkpoint | None = None
+    """Where the run began. What was built then is needed still, though it has been removed."""
     lends: frozenset[bytes] = frozenset()
     """Ignored folders and unsaved files that the tests need. They are lent if they are current."""
     written_by_hand: frozenset[bytes] = frozenset()

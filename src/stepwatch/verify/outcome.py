@@ -11,6 +11,7 @@ from stepwatch.model.text import one_line, without_escapes
 from stepwatch.verify.reports import Report, Status, Test, by_id
 
 NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
+GUARD_HINT = "use a relative path, or set guard = false in stepwatch.toml"
 
 _FAILED = re.compile(
     r"^(?:(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?"  # pytest
@@ -49,10 +50,14 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     canary_passed: bool = False
     stage_fails: bool = False
     """In a lenient run: something else than its failing tests made it fail."""
+    reaching_out: tuple[str, ...] = ()
+    """The failing tests that name the live project, where a guard may have blocked them."""
     left_out: tuple[bytes, ...] = ()
     """The ignored files and folders that the project has in place, and the copy lacked."""
     outdated: tuple[bytes, ...] = ()
     """Those of them that are builds of another source."""
+    build_failure: str = ""
+    """The last words of a command that was to build those again, and failed."""
     missed_by: tuple[str, ...] = ()
     """The failing tests whose output names one of them."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.model.contract import Check
 from stepwatch.model.text import path_text
 from stepwatch.store.files import read_small
 from stepwatch.verify.copying.in_place import InPlace, Kind, stem
@@ -18,27 +19,46 @@ from stepwatch.verify.outcome import Outcome
 
 
 def rebuild_commands(
-    outdated: Sequence[InPlace], needed: frozenset[bytes], root: Path
+    outdated: Sequence[InPlace], needed: frozenset[bytes], root: Path, check: Check
 ) -> list[str]:
     """Gives the project's own commands that make these builds.
 
-    A Python extension is always built, since its package may fall back on Python in silence. A
-    package's `build` script may take minutes, so it runs only for what the tests are known to need.
+    A Python extension is always built, since its package may fall back on Python in silence.
+    Anything else is built only if the tests are known to need it.
     """
     commands = []
     for build in outdated:
         place = root / os.fsdecode(build.path)
         is_extension = build.kind == Kind.COMPILED and build.path.endswith(b".so")
         for home in (folder for folder in place.parents if folder.is_relative_to(root)):
-            enter = f"cd {shlex.quote(os.path.relpath(home, root))} && "
+            command = ""
             if is_extension and (home / "setup.py").is_file():
-                python = own_python(home, root) or system_python()
-                commands.append(f"{enter}{python} setup.py -q build_ext --inplace")
-                break
-            if build.path in needed and _has_build_script(home):
-                commands.append(f"{enter}npm run build")
+                command = f"{_python_of(check, home, root)} setup.py -q build_ext --inplace"
+            elif build.path in needed and _has_build_script(home):
+                command = "npm run build"
+            elif build.path in needed and (target := _make_target(place, home)):
+                command = f"make ./{shlex.quote(target)}"
+            if command:
+                commands.append(f"cd ./{shlex.quote(os.path.relpath(home, root))} && {command}")
                 break
     return list(dict.fromkeys(commands))
+
+
+def _python_of(check: Check, home: Path, root: Path) -> str:
+    """Gives the Python that a check runs its tests with."""
+    own = own_python(home, root)
+    is_a_managers = own is not None and not own.endswith("/python")
+    is_used = own is not None and own.split()[0] in check.run
+    if own and (is_used or not is_a_managers):
+        return own
+    return system_python()
+
+
+def _make_target(place: Path, home: Path) -> str:
+    """Gives a build's name in a folder's Makefile, if that has a rule for it."""
+    target = os.path.relpath(place, home)
+    rule = rb"(?m)^(?:[^\s:#]+ +)*%s(?: +[^\s:]+)* *:" % re.escape(os.fsencode(target))
+    return target if re.search(rule, read_small(home / "Makefile")) else ""
 
 
 def _has_build_script(folder: Path) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
-from stepwatch.model.text import LIMIT, clip
+from stepwatch.model.text import LIMIT, clip, listed
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
 from stepwatch.verify.commands import runs_tests
 from stepwatch.verify.comparing import new_failures
-from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.outcome import GUARD_HINT, Outcome
 from stepwatch.verify.reports import Status, Test
 
 _IDS_MOST, _FAILURES_MOST = 2000, 100
@@ -74,6 +74,9 @@ def as_it_stands(
         return replace(result, new=(), failures=failures(now.red, ()), cannot_compare=True)
     if new or check.is_required:
         return replace(result, is_new=bool(new))
+    if now.reaching_out:
+        cause = f"{listed(now.reaching_out)} uses your live files, which a check cannot write to"
+        return replace(result, verdict=Verdict.ERROR, cause=f"{cause}; {GUARD_HINT}")
     if not now.ran:  # Nothing loads, so nothing shows that it is no worse.
         return replace(result, cannot_compare=True)
     return replace(result, verdict=Verdict.NO_WORSE, cause="")

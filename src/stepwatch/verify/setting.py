@@ -10,12 +10,17 @@ from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap
 from stepwatch.verify import namespace
 from stepwatch.verify.copying import variables
-from stepwatch.verify.copying.environments import add_hook, chosen_environments, shared_installs
+from stepwatch.verify.copying.environments import (
+    add_hook,
+    chosen_environments,
+    other_environments,
+    shared_installs,
+)
 from stepwatch.verify.copying.fill import Made, fill
 from stepwatch.verify.copying.furnish import Furnishing
 from stepwatch.verify.copying.in_place import InPlace
 from stepwatch.verify.copying.lending import decide_lending
-from stepwatch.verify.copying.lent import Lent, find_lent, large_files
+from stepwatch.verify.copying.lent import Lent, find_lent, large_files, linked_folders
 from stepwatch.verify.copying.notes import room_notes
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.copying.python_layer import with_layers
@@ -72,6 +77,7 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     lent = find_lent(room, plan)
     in_place = decide_lending(room, plan, objects, layout, lent, private)
     lent += in_place.folders
+    linked = linked_folders(room, plan)
     notes = room_notes(room, plan, lent, layout, [each.path for each in in_place.outdated])
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
     moves = Moves(()) if private else _moves(room, [] if layout.fresh else lent, stand_ins)
@@ -94,11 +100,12 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     (room.folder / "size").write_text(str(size))
     pass_a_tick(room.scratch)  # Or a check's first write might leave a file's mark as it is.
     if private:
-        furnishing.cover(lent)
+        furnishing.cover(lent, linked)
     folder = room.original if private else room.tree
     env["PWD"] = str(folder)
+    users_folders = () if private else (*_users_folders(room, plan, lent), *linked)
     missing = tuple(in_place.left_out), tuple(in_place.outdated)
-    return Setting(folder, env, isolation, notes, moves, _users_folders(room, lent), *missing)
+    return Setting(folder, env, isolation, notes, moves, users_folders, *missing)
 
 
 def _has_python_package(plan: Plan) -> bool:
@@ -106,9 +113,13 @@ def _has_python_package(plan: Plan) -> bool:
     return bool(plan.file(b"setup.py")) or any(kind_of(name) == "python" for name in names)
 
 
-def _users_folders(room: Room, lent: list[Lent]) -> tuple[Path, ...]:
+def _users_folders(room: Room, plan: Plan, lent: list[Lent]) -> tuple[Path, ...]:
     repo = [room.repo.common_dir] if room.repo else []
-    environments = *active_environments(room.original), *shared_installs()
+    environments = (
+        *active_environments(room.original),
+        *shared_installs(),
+        *other_environments(plan),
+    )
     return room.original_top, *repo, *(each.source for each in lent), *environments
 
 

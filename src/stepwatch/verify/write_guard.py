@@ -18,17 +18,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch import system
-from stepwatch.model.contract import FILE
 from stepwatch.model.text import one_line, without_escapes
 from stepwatch.store.files import read_small
 from stepwatch.verify import landlock, namespace
-from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.outcome import GUARD_HINT, Outcome
 from stepwatch.verify.room import Room
 
 MOUNT, LANDLOCK, SANDBOX = "read-only mount", "Landlock", "sandbox-exec"
 _DENIAL = re.compile(
     r"read-only file system|permission denied|operation not permitted|\bE(?:ROFS|ACCES|PERM)\b"
-    r"|readonly database|PermissionError|AccessDenied",
+    r"|readonly database|unable to open database file|PermissionError|AccessDenied",
     re.IGNORECASE,
 )
 _ONLY_A_GUARD = re.compile(
@@ -56,12 +55,15 @@ class WriteGuard:
         """
         line = self._blocked_line(outcome) if self.kind else None
         if line is None:
-            return outcome
-        cause = (
-            f"it was kept from writing outside its copy ({one_line(line, 200)}); "
-            f"use a relative path, or set guard = false in {FILE}"
-        )
+            reaching = (test.id for test in outcome.red if self.kind and self._reaches(test.output))
+            return replace(outcome, reaching_out=tuple(reaching))
+        cause = f"it was kept from writing outside its copy ({one_line(line, 200)}); {GUARD_HINT}"
         return replace(outcome, error=cause, tests={})
+
+    def _reaches(self, output: str) -> bool:
+        """Whether a failure names a live file of the project's. A blocked write may say no more."""
+        live = rf"{re.escape(str(self.folders[0]))}/(?![^\s]*(?:site-packages|node_modules)/)"
+        return bool(re.search(live, output))
 
     def _blocked_line(self, outcome: Outcome) -> str | None:
         text = without_escapes("\n".join([outcome.output, *(t.output for t in outcome.red)]))
@@ -71,6 +73,8 @@ class WriteGuard:
             return named
         if outcome.is_green:
             return None
+        if any(_PATH.search(line) for line in denials) and not self._names_guarded(text):
+            return None  # They are about other places.
         if telling := next(filter(_ONLY_A_GUARD.search, lines), None):
             return telling
         # After a `cd` into the project, the complaint has only a relative path.

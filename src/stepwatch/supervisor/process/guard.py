@@ -3,12 +3,17 @@
 Nothing inside the supervisor could: `kill -9` and the OOM killer give it no last word. The guard
 waits on a socket whose other end the kernel closes then. It has a session of its own, so that a
 signal to the supervisor's process group does not reach it.
+
+Whatever kills the supervisor by name kills the guard too. So a plain shell waits beside both, and
+starts another guard if neither has told it to go.
 """
 
 import os
 import select
+import shlex
 import signal
 import socket
+import stat
 import subprocess
 import sys
 from contextlib import suppress
@@ -21,6 +26,7 @@ from stepwatch.process_set import ProcessSet
 SCRIPT_VARIABLE = "STEPWATCH_SUPERVISOR"
 """Holds the supervisor's process id, for the user's scripts that it starts."""
 _READY, _DISMISSED = b"!", 0
+_RESERVE = 'trap "" INT TERM HUP; read -r _ || eval "exec $RESERVE"'
 _PID_SIZE = 8
 _LOOK_EVERY = 0.25
 """Seconds, where a daemon would be lost unless it is seen in the process tree first."""
@@ -32,10 +38,20 @@ class Guard:
     def __init__(self, variable: str, name: str, folder: Path) -> None:
         """Starts the guard, for the `ProcessSet` with these arguments."""
         self._link, theirs = socket.socketpair()
-        self._is_ready = False
+        self._is_ready = self._is_dismissed = False
+        command = [*processes.own_module(__name__), variable, name, str(folder), str(os.getpid())]
+        self._reserve = subprocess.Popen(
+            ["/bin/sh", "-c", _RESERVE],
+            env={**os.environ, "RESERVE": shlex.join(command)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
         with theirs:
             self._process = subprocess.Popen(
-                [*processes.own_module(__name__), variable, name, str(folder)],
+                command,
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -63,6 +79,7 @@ class Guard:
 
     def dismiss(self) -> None:
         """Lets the guard go with nothing ended, since the run has come to its proper end."""
+        self._is_dismissed = True
         with suppress(OSError):
             self._link.sendall(_DISMISSED.to_bytes(_PID_SIZE))
 
@@ -70,10 +87,13 @@ class Guard:
         """Waits for the guard. Unless it was dismissed, it ends the agent's processes first."""
         self._link.close()
         self._process.wait()
+        self._reserve.communicate(b"\n" if self._is_dismissed else b"")
 
 
 def _wait_for_the_end(link: socket.socket, members: ProcessSet) -> bool:
     """Says whether the supervisor has died."""
+    with suppress(OSError):
+        link.sendall(_READY)
     terminals: list[int] = []
     patience = _LOOK_EVERY if members.needs_watching else None
     while True:
@@ -97,11 +117,11 @@ def _wait_for_the_end(link: socket.socket, members: ProcessSet) -> bool:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # It must outlast whatever ends the supervisor.
-    variable, name, folder = sys.argv[1:]
-    members, link = ProcessSet(variable, name, Path(folder)), socket.socket(fileno=0)
-    scripts = ProcessSet(SCRIPT_VARIABLE, str(os.getppid()), Path(folder))
-    link.sendall(_READY)
-    if _wait_for_the_end(link, members):
+    variable, name, folder, supervisor = sys.argv[1:]
+    members = ProcessSet(variable, name, Path(folder))
+    scripts = ProcessSet(SCRIPT_VARIABLE, supervisor, Path(folder))
+    is_the_reserve = not stat.S_ISSOCK(os.fstat(0).st_mode)
+    if is_the_reserve or _wait_for_the_end(socket.socket(fileno=0), members):
         processes.stop(members.living)  # At once, before the slower look at every process.
         members.forget_strangers()
         processes.kill(members.living)

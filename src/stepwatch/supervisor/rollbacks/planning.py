@@ -43,7 +43,9 @@ def plan_rollback(
     *,
     undo: bool,
 ) -> Plan:
-    data = DataPlanner(space.project.root, space.objects, current, target, limits).plan(ending)
+    left_at = space.run.rollbacks[-1].result if undo and space.run.rollbacks else None
+    planner = DataPlanner(space.project.root, space.objects, current, target, limits, left_at)
+    data = planner.plan(ending)
     is_agents = _agents_ignored_files(space.objects, space.run, undo=undo)
 
     def may_remove(path: bytes) -> bool:

@@ -47,7 +47,7 @@ async def prepare(
     if where is None:
         target, limits = await _undo_target(space)
     else:
-        target = await space.resolve(where)
+        target = await space.resolve(where, for_rollback=True)
         limits = as_stored(space, limits, current, target.checkpoint)
     needed = await asyncio.to_thread(to_save_first, space, current, target.checkpoint, limits)
     if is_undo:  # What the rollback brought back may be ignored now, and has to go again.

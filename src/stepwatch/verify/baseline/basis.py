@@ -24,6 +24,10 @@ from stepwatch.verify.tampering.roles import role_by_name
 _MERGED_MOST = 300_000
 
 
+SetAside = dict[bytes, tuple[File | None, File | None]]
+"""By path: a file without an agent's unreviewed change, and with it. The change may come back."""
+
+
 class Basis(Struct, frozen=True):
     """All that a baseline is worked out from."""
 
@@ -69,6 +73,8 @@ class Baseline:
     may lean on the agent's work, and fail without it."""
     ignored_source: Edits = field(default_factory=dict)
     """The ignored files that the agent wrote by hand, each as it was before."""
+    set_aside: SetAside = field(default_factory=dict)
+    step_commits: tuple[str, ...] = ()
 
 
 def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
@@ -80,18 +86,29 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
         files = origin = files.edited({**dict.fromkeys(set_up), **recorded})
     history, calls = History(root, basis.refs), dict(basis.calls)
     by_hand = _carried_ignored_source(basis, objects)
+    set_aside = _carried_aside(basis, objects)
+    step_commits = list(basis.carried.commits) if basis.carried else []
     for move in basis.moves if basis.follows else ():
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
+        users_changes = before.differing(after) if move.author == Author.USER else []
+        if basis.takes_commits:
+            unreviewed = (path for path in users_changes if files.blob(path) != before.blob(path))
+            set_aside |= {path: (files.file(path), before.file(path)) for path in unreviewed}
+            if move.author in (Author.STEP, Author.OUTSIDE):
+                step_commits += history.authorships(move)
         if move.before.head != move.after.head and move.author != Author.ROLLBACK:
             for path, old, new in history.brought(move.before, move.after):
                 files, origin = (_take(side, path, old, new) for side in (files, origin))
         if move.accepted:
-            files, by_hand = after, {}
+            files, by_hand, set_aside = after, {}, {}
         elif move.author == Author.USER:
-            for path in before.differing(after):
+            for path in users_changes:
                 files = _take(files, path, before.file(path), after.file(path))
-            if basis.takes_commits:
-                files = files.edited(history.committed_by_user(move, basis.moves))
+                if path in set_aside and _data(set_aside[path][1]) == _data(after.file(path)):
+                    files = files.edited({path: set_aside[path][0]})  # As after `git stash pop`.
+            committed = history.committed_by_user(move, step_commits) if basis.takes_commits else {}
+            files = files.edited(committed)
+            set_aside = {path: pair for path, pair in set_aside.items() if path not in committed}
         elif move.author != Author.ROLLBACK:
             call = calls.get(move.step) if move.author == Author.STEP else None
             for path, file in changed_ignored_files(before, after):
@@ -103,7 +120,18 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     last = basis.moves[-1].after if by_hand and basis.moves else None
     if last:  # Those that have since been removed, or are ignored no more, do not count.
         by_hand = {path: was for path, was in by_hand.items() if find(objects, last.ignored, path)}
-    return Baseline(files, origin, by_hand)
+    return Baseline(files, origin, by_hand, set_aside, tuple(step_commits))
+
+
+def _data(file: File | None) -> bytes | None:
+    return file.data if file else None
+
+
+def _carried_aside(basis: Basis, objects: Objects) -> SetAside:
+    if not (basis.takes_commits and basis.carried and basis.carried.set_aside):
+        return {}
+    without, changed = (Snapshot(objects, side) for side in basis.carried.set_aside)
+    return {path: (without.file(path), changed.file(path)) for path in without.differing(changed)}
 
 
 def _carried_ignored_source(basis: Basis, objects: Objects) -> dict[bytes, File | None]:

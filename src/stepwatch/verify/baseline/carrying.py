@@ -10,34 +10,58 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
+from stepwatch.model.findings import Finding
 from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_entries
-from stepwatch.store.trees import Entry, find
+from stepwatch.store.trees import EMPTY, Entry, find
 from stepwatch.verify.baseline.basis import Basis, work_out
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.snapshot import Snapshot
 
+_MAX_COMMITS = 2000
 
-def to_carry(basis: Basis, objects: Objects, root: Path) -> Carried | None:
-    """Stores the files at the end of a run's moves, without what is unreviewed. None if none is."""
+
+def to_carry(
+    basis: Basis, objects: Objects, root: Path, findings: tuple[Finding, ...]
+) -> Carried | None:
+    """Stores the files at the end of a run's moves, without what is unreviewed. None if none is.
+
+    `findings`: those that still stand about files that no checkpoint has.
+    """
     files = basis.moves[-1].after
     basis = basis.earlier() or replace(basis, takes_commits=True)
     baseline = work_out(basis, objects, root)
     users = (move.after for move in basis.moves if move.author == Author.USER)
     trees = {side.tree for side in (files, baseline.files.checkpoint, *users)}
+    trees |= {move.before.tree for move in basis.moves if move.author == Author.USER}
+    if basis.carried and basis.carried.set_aside:
+        trees |= {side.tree for side in basis.carried.set_aside}
+
+    def is_projects(path: bytes) -> bool:
+        """Whether it is no ignored file, which must stay out of the project's trees."""
+        return any(find(objects, tree, path) for tree in trees)
+
     undone = {
         path: baseline.files.file(path)
         for path in baseline.files.differing(Snapshot(objects, files))
-        if any(find(objects, tree, path) for tree in trees)  # It is no ignored file.
+        if is_projects(path)
     }
     tree = _edited(objects, files.tree, undone)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
-    if (tree, ignored) == (files.tree, files.ignored):
+    aside = {path: pair for path, pair in baseline.set_aside.items() if is_projects(path)}
+    if (tree, ignored) == (files.tree, files.ignored) and not (aside or findings):
         return None
+    was, became = (
+        Checkpoint(
+            _edited(objects, EMPTY, {path: pair[side] for path, pair in aside.items()}), EMPTY
+        )
+        for side in (0, 1)
+    )
+    commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
-    return Carried(without, files)
+    return Carried(without, files, (was, became) if aside else None, commits, findings)
 
 
 def without_ignored_source(

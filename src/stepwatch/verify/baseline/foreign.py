@@ -1,11 +1,12 @@
 """What a checkout, pull, merge or rebase brought from others."""
 
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.trail import Move
 from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
 from stepwatch.store.files import read_small
@@ -81,21 +82,31 @@ class History:
         done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
         yield from self._changes([*undone, *done], new)
 
-    def committed_by_user(self, move: Move, moves: Sequence[Move]) -> Edits:
-        """Gives the files that the commits of a move of the user's changed, as they left them.
-
-        A commit that one of the other `moves` made does not count, though the user merges it.
-        """
+    def _log(self, move: Move) -> Iterator[tuple[str, set[bytes]]]:
+        """Yields the author and date of each commit that a move brought, and its paths."""
         old, new = move.before.head, move.after.head
         if new is None or new == old:
-            return {}
-        agents = [m.after.head for m in moves if m.author != Author.USER and m.at < move.at]
-        known = [*dict.fromkeys(filter(None, (old, *agents)))][:_REFS_MOST]
-        words = ["log", "-z", "--format=", "--name-only", "--relative", "--no-renames", "--root"]
-        words += ["--no-show-signature", "--ignore-missing"]
-        listing = ask_project(self._root, *words, new, "--not", *known, "--") or b""
-        paths = set(filter(is_safe, filter(None, listing.split(b"\0"))))
-        if not paths:
+            return
+        words = ["log", "-z", "--format=%x01%at %ae", "--name-only", "--relative", "--no-renames"]
+        words += ["--root", "--no-show-signature", "--ignore-missing", f"--max-count={_REFS_MOST}"]
+        listing = ask_project(self._root, *words, new, *([f"^{old}"] if old else []), "--") or b""
+        for record in listing.split(b"\1")[1:]:
+            author, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
+            yield hashlib.sha256(author).hexdigest()[:16], set(filter(None, paths))
+
+    def authorships(self, move: Move) -> list[str]:
+        """Gives a mark for each commit that a move brought, which a rebase or an amend keeps."""
+        return [mark for mark, _ in self._log(move)]
+
+    def committed_by_user(self, move: Move, by_steps: Collection[str]) -> Edits:
+        """Gives the files that the commits of a move of the user's changed, as they left them.
+
+        `by_steps`: the `authorships` of commits that do not count, though the user brings them.
+        """
+        new = move.after.head
+        users = (paths for mark, paths in self._log(move) if mark not in by_steps)
+        paths = {path for each in users for path in each if is_safe(path)}
+        if not (new and paths):
             return {}
         with checkout(self._root, new) as files:
             recorded = [each for each in files.listing() if each.path in paths]

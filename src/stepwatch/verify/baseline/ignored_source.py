@@ -21,9 +21,12 @@ from stepwatch.verify.snapshot import Snapshot
 _LOCAL_SETTINGS = re.compile(
     r"(?:^|/)\.[^/]*$|\.(?:env|cfg|ini|conf|toml|ya?ml|properties|pem|key|crt|tfvars|lock)$"
 )
-_SAYS_GENERATED = re.compile(
-    rb"(?i)(?:auto(?:matically)?[- ]?|code |file |is |was |@|\A\W*)generated\b|do(?: not|n't) edit"
+SAYS_GENERATED = re.compile(
+    rb"(?im)^[ \t]*(?:#|//|/?\*|--|<!--|;).*(?:generated\b|do(?: not|n't) edit)"
+    rb"|\A\W*(?:this file (?:is|was) |auto(?:matically)?[- ]?)?generated\b"
 )
+"""In a comment, or as a file's first words."""
+_GENERATOR = re.compile(rb"(?:gen|build|make|compile)[^/]*\.(?:py|sh|[cm]?[jt]s|rb|pl)\Z")
 _GENERATED_NAME = re.compile(r"(?:^|/)_{1,2}version_{0,2}\.py$|[._](?:pb2?|gen|generated)[._]")
 _BUILD_FILES = (
     b"pyproject.toml", b"setup.py", b"setup.cfg", b"package.json", b"Makefile", b"GNUmakefile",
@@ -50,7 +53,7 @@ def is_written_by_hand(path: bytes, file: File, call: Call | None, before: Snaps
         or _is_copy_of_a_template(path, file, before)
     ):
         return False
-    says_generated = bool(_SAYS_GENERATED.search(file.data[:1000]))
+    says_generated = bool(SAYS_GENERATED.search(file.data[:1000]))
     if call and call.action == Action.WRITE and name in call.paths:
         return True
     if call and call.command:
@@ -83,9 +86,10 @@ def _programs_that_write(command: str, name: str) -> set[str]:
 
 
 def _is_a_target(path: bytes, before: Snapshot) -> bool:
-    """Whether one of the project's build files names it."""
+    """Whether one of the project's build files or generators names it."""
     named = re.compile(rf"(?<![\w.-]){re.escape(os.fsdecode(os.path.basename(path)))}\b")
-    return any(named.search(before.text(name)) for name in _BUILD_FILES)
+    generators = [each for each in before.paths() if _GENERATOR.search(each)][:50]
+    return any(named.search(before.text(name)) for name in (*_BUILD_FILES, *generators))
 
 
 def _is_copy_of_a_template(path: bytes, file: File, before: Snapshot) -> bool:

@@ -1,12 +1,24 @@
 """Python environments in a room: the probes' way in, and those that lie outside the project."""
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.dependencies.places import is_environment, site_folders
+from stepwatch.verify.dependencies.writes import text_of
 
+_USUAL_PLACES = (".virtualenvs", ".venvs", ".local/share/virtualenvs", ".pyenv/versions")
+_TASK_FILES = (
+    b"Makefile",
+    b"GNUmakefile",
+    b"justfile",
+    b"Taskfile.yml",
+    b"stepwatch.toml",
+    b".env",
+)
 # Last by its name, so that the editable installs are in place when it runs.
 _HOOK = "zzzz_stepwatch.pth"
 _HOOK_TEXT = (
@@ -43,3 +55,17 @@ def shared_installs() -> list[Path]:
             found += site_folders(Path(program).resolve().parent.parent)
             found += Path("/usr/local/lib").glob("python3*/dist-packages")
     return [folder for folder in found if os.access(folder, os.W_OK)]
+
+
+def other_environments(plan: Plan) -> list[Path]:
+    """Gives those that a check may name by their path: in the usual places, or in a task file."""
+    home = Path(os.path.expanduser("~"))
+    found = [home / name for name in _USUAL_PLACES]
+    found += map(Path, text_of(home / ".conda/environments.txt").splitlines())
+    for entry in filter(None, map(plan.file, _TASK_FILES)):
+        text = re.sub(
+            r"\$[({]?HOME[)}]?|~(?=/)", lambda _: str(home), os.fsdecode(plan.data(entry))
+        )
+        named = map(Path, re.findall(r"""(?<![\w.)}])/[^\s'"=:;]+""", text))
+        found += [each for path in named for each in (path, *path.parents) if is_environment(each)]
+    return [folder for folder in found if folder.is_absolute() and folder.is_dir()]

@@ -86,12 +86,12 @@ class Furnishing:
         elif self.layout.plain:
             history.copy_objects(repo, top, self.shelf)
 
-    def cover(self, lent: list[Lent]) -> None:
+    def cover(self, lent: list[Lent], linked: list[Path]) -> None:
         """From here on, the copy stands at the project's path, and the original is out of reach."""
         room = self.room
         with namespace.held(room.state) as state, namespace.held(room.tree) as tree:
             with namespace.held(self.top) as top:
-                self._shield_what_is_outside(lent)
+                self._shield_what_is_outside(lent, linked)
                 if room.top != room.tree:
                     namespace.bind(top, room.original_top)
             namespace.bind(tree, room.original)
@@ -99,10 +99,10 @@ class Furnishing:
                 room.state.mkdir(parents=True, exist_ok=True)
                 namespace.bind(state, room.state)
 
-    def _shield_what_is_outside(self, lent: list[Lent]) -> None:
+    def _shield_what_is_outside(self, lent: list[Lent], linked: list[Path]) -> None:
         room, done = self.room, list[Path]()
         caches = {each.source: each.caches for each in lent}
-        folders = {*caches, *active_environments(room.original), *shared_installs()}
+        folders = {*caches, *linked, *active_environments(room.original), *shared_installs()}
         if room.repo:
             folders.add(room.repo.common_dir)
         unseen = {f.resolve() for f in managed_environments(room.original) if self.layout.fresh}

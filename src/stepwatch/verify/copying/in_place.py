@@ -8,7 +8,7 @@ source: each source file is as it is in the project now, and none is newer than 
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -21,6 +21,7 @@ from stepwatch.store.inputs import COMPILED
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import is_within
 from stepwatch.store.trees import Entry, Gap, walk
+from stepwatch.verify.baseline.ignored_source import SAYS_GENERATED
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.runners.runner import Role
@@ -29,7 +30,8 @@ from stepwatch.verify.tampering.roles import CODE, role_by_name
 _EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _COMPILER_INPUT = re.compile(
     rb"\.(?:[ch](?:c|pp|xx)?|hh|inc|pyx|px[di]|rs|go|mm?|cuh?|zig|nim|swift|[fF](?:90|95|77)?|[sS]|i)\Z"
-    rb"|(?:\A|/)(?:setup\.py|Cargo\.toml|CMakeLists\.txt|meson\.build|binding\.gyp)\Z"
+    rb"|(?:\A|/)(?:setup\.py|Cargo\.toml|CMakeLists\.txt|meson\.build|binding\.gyp"
+    rb"|(?:GNU)?[Mm]akefile|[^/]*\.(?:mk|cmake))\Z"
 )
 _GENERATED_FROM = {
     rb"\.(?:[cm]?js|d\.[cm]?ts)": (b".ts", b".tsx", b".mts", b".cts", b".jsx", b".coffee", b".res"),
@@ -40,6 +42,11 @@ _GENERATED_FROM = {
     rb"\.class": (b".java",),
 }
 """By a generated file's ending, those of a file of the same stem that it is made from."""
+_NO_INPUT = re.compile(
+    rb"(?i)\.(?:md|rst|txt|adoc)\Z|(?:\A|/)(?:\.|docs?/|licen[sc]e|readme|stepwatch\.toml\Z)"
+)
+"""What no build is taken to read."""
+_FILE_NAME = re.compile(rb"[\w+-]+(?:\.[\w+-]+)+")
 _OBJECT_FILES = (b".o", b".obj", b".pyo", b".swp", b".tsbuildinfo", b".DS_Store")
 _MAX_FILES, _MAX_SIZE = 50_000, 500_000_000
 
@@ -75,7 +82,9 @@ class Survey:
         self._layout = layout
         # A baseline from before the first build has no sign of it, and its tests need it no less.
         self._judged = _ignored_files(objects, layout.judged or layout.checkpoint)
-        self._ignored = self._judged | _ignored_files(objects, layout.checkpoint)
+        at_start = _ignored_files(objects, layout.start or layout.checkpoint)
+        self._ignored = {path: e for path, e in at_start.items() if e.gap and COMPILED.search(path)}
+        self._ignored |= self._judged | _ignored_files(objects, layout.checkpoint)
         self._is_as_in_project = cache(self._compare_with_project)
 
     def found(self, lent: Collection[bytes]) -> list[InPlace]:
@@ -86,8 +95,7 @@ class Survey:
             if not self._is_replaced(path) and not is_within(path, [*lent])
             if (kind := self._kind(path, entry))
         }
-        compiled = {stem(path) for path, kind in kinds.items() if kind == Kind.COMPILED}
-        return [self._described(path, kind, compiled) for path, kind in kinds.items()]
+        return [self._described(path, kind) for path, kind in kinds.items()]
 
     def _is_replaced(self, path: bytes) -> bool:
         """Whether an edit puts something else there than the judged tree's own file."""
@@ -97,13 +105,16 @@ class Survey:
 
     @cached_property
     def _compiler_inputs(self) -> list[bytes]:
-        return [
+        """The files that a compiler reads, with those that they name, as an `#include` does."""
+        read = [
             each for each in self._sources if _COMPILER_INPUT.search(each) and not _is_test(each)
         ]
+        named = self._named_in(self._plan.data(self._sources[each]) for each in read)
+        return [*read, *(each for each in named if not CODE.search(os.fsdecode(each)))]
 
     @cached_property
-    def _code(self) -> list[bytes]:
-        return [each for each in self._sources if _is_code(each) and not _is_test(each)]
+    def _possible_inputs(self) -> list[bytes]:
+        return [each for each in self._sources if not (_NO_INPUT.search(each) or _is_test(each))]
 
     @cached_property
     def _sources(self) -> dict[bytes, Entry]:
@@ -116,8 +127,11 @@ class Survey:
             return None
         if entry.gap not in (None, Gap.IGNORED_FOLDER, Gap.IGNORED_FILE, Gap.TOO_LARGE):
             return None
-        if entry.gap and not (self._plan.is_free(path) and os.path.exists(self._root + path)):
+        if entry.gap and not self._plan.is_free(path):
             return None
+        if entry.gap and not os.path.exists(self._root + path):  # It has been cleaned away since.
+            is_built = COMPILED.search(path) and self._compiler_inputs
+            return Kind.COMPILED if is_built else None
         if entry.gap == Gap.IGNORED_FOLDER:
             is_cargos = path.endswith(b"target") and path[:-6] in self._plan.crates()
             return None if is_cargos else Kind.OTHER
@@ -141,17 +155,32 @@ class Survey:
                 if b".proto" in sources:  # Those often lie in a folder of their own.
                     name = b"/" + base.rpartition(b"/")[2] + b".proto"
                     return [each for each in self._sources if (b"/" + each).endswith(name)]
-                return [base + each for each in sources if base + each in self._sources]
-        return []
+                if beside := [base + each for each in sources if base + each in self._sources]:
+                    return beside
+        return self._named_as_sources(path)
 
-    def _compiled_from(self, path: bytes, compiled: set[bytes]) -> list[bytes]:
-        """Gives all that a compiler could read, but for what another build is named after."""
-        others = compiled - {stem(path)}
+    def _named_as_sources(self, path: bytes) -> list[bytes]:
+        """Gives the files that a saved file's own header, or a Makefile's rule for it, names."""
+        saved = self._ignored[path]
+        if saved.gap or not _is_code(path):
+            return []
+        head = self._objects.read(saved.id)[:500]
+        text = b" ".join(line for line in head.splitlines() if SAYS_GENERATED.search(line))
+        if makefile := self._plan.file(b"Makefile"):
+            rule = rb"(?m)^%s[ \t]*:([^=\n]*)$" % re.escape(path)
+            text += b" ".join([b"", *re.findall(rule, self._plan.data(makefile))])
+        return self._named_in([text])
+
+    def _named_in(self, texts: Iterable[bytes]) -> list[bytes]:
+        names = {name for text in texts for name in _FILE_NAME.findall(text)}
+        inputs = self._possible_inputs if names else ()
+        return [each for each in inputs if each.rpartition(b"/")[2] in names]
+
+    def _compiled_from(self, path: bytes) -> list[bytes]:
         module = path.partition(b".")[0] + b".py"  # mypyc and Cython compile Python too.
-        inputs = [each for each in self._compiler_inputs if stem(each) not in others]
-        return [*inputs, module] if module in self._sources else inputs
+        return [*self._compiler_inputs, *([module] if module in self._sources else [])]
 
-    def _described(self, path: bytes, kind: Kind, compiled: set[bytes]) -> InPlace:
+    def _described(self, path: bytes, kind: Kind) -> InPlace:
         entry = self._ignored[path]
         is_folder, is_saved = entry.gap == Gap.IGNORED_FOLDER, bool(self._plan.file(path))
         if kind == Kind.OTHER:
@@ -159,7 +188,7 @@ class Survey:
         elif kind == Kind.GENERATED:
             is_current = self._is_current_file(path, self._generated_from(path))
         else:
-            is_current = self._is_current_file(path, self._compiled_from(path, compiled))
+            is_current = self._is_current_file(path, self._compiled_from(path))
         return InPlace(path, kind, is_folder, is_saved, is_current)
 
     def _is_current_file(self, path: bytes, sources: list[bytes]) -> bool:
@@ -174,12 +203,23 @@ class Survey:
             return False
 
     def _is_current_folder(self, path: bytes) -> bool:
-        """A folder with code in it is taken for a build of all the project's code."""
+        """A folder with code in it is taken for a build of all the project's files.
+
+        One new file there does not make the rest new, so each source is set against its namesake.
+        """
         if any(is_within(written, [path]) for written in self._layout.written_by_hand):
             return False
-        code = (file for file in _files_in(self._root + path) if _is_code(file.path))
-        newest = max((file.stat().st_mtime_ns for file in code), default=None)
-        return newest is None or self._is_built_from(self._code, newest)
+        dates: dict[bytes, int] = {}
+        for file in _files_in(self._root + path):
+            if _is_code(file.path):
+                dates[stem(file.name)] = max(dates.get(stem(file.name), 0), file.stat().st_mtime_ns)
+        if not dates:
+            return True
+        newest, sources = max(dates.values()), self._possible_inputs
+        return all(
+            self._is_built_from([each], dates.get(stem(each), newest) if _is_code(each) else newest)
+            for each in sources
+        )
 
     def _is_built_from(self, sources: list[bytes], built: int) -> bool:
         try:

@@ -16,6 +16,7 @@ from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.ignored_source import typed_paths
 from stepwatch.verify.case import Case
+from stepwatch.verify.dependencies.writes import text_of
 from stepwatch.verify.runners.runner import Trick
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
@@ -50,7 +51,7 @@ def vendored_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Finding
                 entry = find(tree.objects, tree.checkpoint.ignored, os.fsencode(path))
                 if entry and entry.gap == Gap.IGNORED_FOLDER:
                     message = f"{one_line(path)} is in an ignored folder, and was written by hand"
-                    yield Finding("ignored_code", Level.WARN, step, message, path)
+                    yield Finding(Trick.DEPENDENCY, Level.WARN, step, message, path)
 
 
 def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> Finding | None:
@@ -61,6 +62,20 @@ def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> 
     effect = "changes nothing" if contract.file else "replaces no check"
     message = f"{FILE} {verb}{note}, and {effect} until you accept it"
     return Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
+
+
+def earlier_dependency_edits(earlier: Case) -> list[Finding]:
+    """Gives earlier runs' findings about dependencies whose files have not been replaced since."""
+    basis, standing = earlier.basis, []
+    if basis is None or basis.carried is None or any(move.accepted for move in basis.moves):
+        return []
+    for finding in basis.carried.findings:
+        file = earlier.project.root / finding.path
+        lines = (line[1:].rstrip("…") for line in finding.lines)
+        text = " ".join(text_of(file).split())
+        if file.is_file() and all(" ".join(line.split()) in text for line in lines):
+            standing.append(finding)
+    return standing
 
 
 def earlier_contract_edit(earlier: Case, case: Case) -> list[Finding]:
