@@ -51,6 +51,18 @@ def test_a_copy_or_a_new_clone_does_not_take_it(saved, copy):
     assert saved.project.journals()
 
 
+def test_a_headless_run_ends_when_its_folder_is_moved_and_the_history_follows(bench):
+    bench.commit()
+    bench.start()
+    bench.agent_runs("echo bad > app.txt")
+    moved = bench.root.rename(bench.folder / "moved")
+    bench.send_shell("true")
+    assert bench.process.wait(60) == 3
+    bench.ok("rollback", 0, "--yes", cwd=moved)
+    assert (moved / "app.txt").read_text() == "good\n"
+    assert not bench.project.state.exists()
+
+
 def test_a_rollback_does_not_reach_into_a_live_run_below(bench):
     bench.write({"sub/pyproject.toml": "", "sub/a": "0\n"})
     bench.commit()

@@ -6,6 +6,7 @@ LFS lacks. It gets an index, a work tree and a place for new objects in a tempor
 
 import json
 import os
+import re
 import shlex
 import stat
 import tempfile
@@ -70,6 +71,21 @@ def untouched_files(folder: Path, *, with_skipped: bool = False) -> dict[bytes, 
     return {path: id for tag, _, id, path in entries if tag in tags and path not in changed}
 
 
+def _lfs_storage_in(scratch: Path, repo: Repo) -> dict[str, str]:
+    """Gives the variables that have LFS download into a scratch folder.
+
+    They hold for this repo alone, or a remote on this machine would look for its own files there.
+    """
+    storage = json.dumps(str(scratch / "lfs"), ensure_ascii=False)
+    (scratch / "lfs.config").write_bytes(os.fsencode(f"[lfs]\nstorage = {storage}\n"))
+    pattern = re.sub(r"[][*?\\]", r"\\\g<0>", str(repo.git_dir.resolve()))
+    return {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"includeIf.gitdir:{pattern}.path",
+        "GIT_CONFIG_VALUE_0": str(scratch / "lfs.config"),
+    }
+
+
 class Checkout:
     """One commit. Its `.gitattributes` count, and not those of the work tree."""
 
@@ -96,9 +112,10 @@ class Checkout:
             "submodule.recurse": "false",
             "gc.auto": "0",
             "maintenance.auto": "false",
-            "lfs.storage": self._settings.get("lfs.storage", str(scratch / "lfs")),
             **self._filters_started_in(repo.top),
         }
+        if "lfs.storage" not in self._settings:
+            self._env |= _lfs_storage_in(scratch, repo)
         self._git("read-tree", commit)
 
     def _filters_started_in(self, top: Path) -> dict[str, str]:

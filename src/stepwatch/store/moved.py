@@ -77,12 +77,13 @@ def note_identity(project: Project, some_files: list[bytes]) -> None:
     root, paths = project.root, (*_NEVER_REWRITTEN, *some_files)
     dates = {path: date for path in paths if (date := _date(root, path))}
     with suppress(OSError):
+        inode = root.stat().st_ino  # It fails if the folder has been moved under a live run.
         latest = next(iter(project.journals()), None)
         history = (latest.name, latest.stat().st_size) if latest else ("", 0)
         others = [each for each in _identities(project) if not each.is_at(root)]
         identities = [_Identity(_folder_identity(root), dates, *history), *others[:_KEPT]]
         replace_file(project.state / _FILE, msgspec.msgpack.encode(identities))
-        replace_file(project.inode, b"%d" % root.stat().st_ino)
+        replace_file(project.inode, b"%d" % inode)
 
 
 def _is_at(known: Project, root: Path) -> bool:

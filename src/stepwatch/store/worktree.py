@@ -110,7 +110,7 @@ class WorkTree:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise StepwatchError(
                 f"the project folder {self._root} is gone or unreadable",
-                "move it back; or make the folder again, then roll back to restore its files",
+                "move it back, or make the folder again, then roll back to restore its files",
             )
         watched_before, self._watched = self._watched, {}
         self._repo = Repo.around(self._root)
