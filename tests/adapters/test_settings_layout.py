@@ -74,6 +74,15 @@ def test_a_file_with_no_settings_comes_back(file, before):
     assert file.path.read_bytes() == before
 
 
+@pytest.mark.parametrize("before", [b"// A.\n", b"\xef\xbb\xbf/* A. */\r\n"])
+def test_a_file_with_only_a_comment_keeps_only_the_edited_comment(file, before):
+    file.path.write_bytes(before)
+    file.install()
+    file.path.write_bytes(file.path.read_bytes().replace(b"A.", b"B."))
+    file.remove()
+    assert file.path.read_bytes() == before.replace(b"A.", b"B.")
+
+
 def test_what_the_user_adds_among_the_hooks_stays(file):
     file.path.write_text('{\n  "theme": "A"\n}\n')
     file.install()

@@ -178,6 +178,15 @@ def _tidy_emptied(document: JsonText, path: tuple[str | int, ...], original: Jso
     return _tidy_emptied(document, path[:-1], original)
 
 
+def _without_empty_object(document: JsonText) -> JsonText:
+    """Takes out the object that `_as_text` added, if it is empty and comments are left."""
+    root = _item(document)
+    rest = document.text[: root.start] + document.text[root.end :].removeprefix(document.line_end())
+    if document.inside(root).strip() or not rest.removeprefix(_BOM).strip():
+        return document
+    return JsonText(rest)
+
+
 def _is_as_rewritten(data: bytes, settings: Fields) -> bool:
     """Whether the file is laid out just as earlier versions wrote it."""
     text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
@@ -229,6 +238,8 @@ class SettingsFile:
             is_unedited = _item(theirs).value == _item(before).value
 
         if not is_unedited:
+            if not JsonText(_decode(original.content or b"")).strict.strip():
+                theirs = _without_empty_object(theirs)
             write(self.path, theirs.text.encode(*_codec(data)))
         elif original.content is not None:
             write(self.path, original.content)
