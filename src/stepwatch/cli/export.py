@@ -71,7 +71,7 @@ def main(args: Namespace) -> int:
     for line in redaction_lines(redactor.found) if redactor.is_on else ["Nothing was redacted."]:
         say(line, None, stream)
     if private:
-        say(f"Left out, as ignored or as a secret file: {listed(private, 8)}", None, stream)
+        say(f"Left out, as ignored or as they may hold secrets: {listed(private, 8)}", None, stream)
     if shared.hidden and form == "bundle":
         say("It holds the hidden tests, which verifying it needs.", "yellow", stream)
     return 0

@@ -101,7 +101,7 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
         with writer.objects() as add:
             if project := shareable.recording.project:
                 with closing(Objects(project.store)) as objects:
-                    trees = _Trees(objects, redactor, shareable.ignored | shareable.secret, add)
+                    trees = _Trees(objects, redactor, shareable.private, add)
                     replacements = _write_trees(trees, shareable)
         writer.finish(
             _events(shareable.events, replacements, redactor),
@@ -112,8 +112,8 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
 
 
 def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
-    """Lists the ignored and the secret paths, without caches."""
-    paths = shareable.ignored | shareable.secret
+    """Lists the paths that stay out of a bundle, without caches."""
+    paths = shareable.private
     return sorted(redactor.name(path_text(path)) for path in paths if not path.endswith(CACHES))
 
 

@@ -4,17 +4,21 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepwatch.insight.redaction import is_secret_file, secret_files
+from stepwatch.insight.redaction.archives import may_hold_private_file
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.run import Run
+from stepwatch.model.text import path_text
 from stepwatch.readers.formats import Session
 from stepwatch.rules.touched import read_paths
 from stepwatch.store.diff import was_hidden
@@ -38,6 +42,34 @@ class Shareable:
     ignored: set[bytes]
     secret: set[bytes]
     """The project's own files that hold secrets, such as an `.env` that no rule ignores."""
+
+    @cached_property
+    def private(self) -> set[bytes]:
+        """The ignored files, the secret files, and the archives that may have one inside."""
+        paths = self.ignored | self.secret
+        if not self.recording.project:
+            return paths
+        with closing(Objects(self.recording.project.store)) as objects:
+            own = _versions(objects, [*(point.tree for point in self.checkpoints), *self.hidden])
+            ignored = _versions(objects, (point.ignored for point in self.checkpoints))
+            private_ids = {id for path, id in own | ignored if path in paths}
+            private_ids -= {id for path, id in own if path not in paths}
+            for path, id in own:
+                if path in paths:
+                    continue
+                if may_hold_private_file(objects.read(id), path_text(path), private_ids):
+                    paths.add(path)
+        return paths
+
+
+def _versions(objects: Objects, trees: Iterable[str]) -> set[tuple[bytes, str]]:
+    """Returns the path and the id of each version of each file in these trees."""
+    return {
+        (path, entry.id)
+        for earlier, tree in pairwise([EMPTY, *trees])
+        for path, _, entry in differences(objects, earlier, tree)
+        if entry and not (entry.is_folder or entry.gap)
+    }
 
 
 def shareable(source: Path | Session) -> Shareable:

@@ -10,7 +10,8 @@ _PATCH = re.compile(
     r"(?m)^[ \t]*+(?:(?:---|\+\+\+) (?:[ab]/)?|\*\*\* (?:Add|Update) File: )([^\t\r\n]{1,300}+).*+"
     r"((?:\n(?![ \t]*+(?:---|\+\+\+|\*\*\*) )[-+ @\\].*+)*+)"
 )
-_PATCH_LINE = re.compile(r"\n[ \t]*+(?!@@)[-+]?(.*+)")
+_PATCH_LINE = re.compile(r"\n[ \t]*+(?:@@(?:[-+\d, @]*@@)?|[-+])?(.*+)")
+"""After the numbers of a hunk, git repeats a line of the file."""
 _MATCHED_LINE = re.compile(r"(?m)^([^\s:]{1,300}+):(?:\d+:)?(?! )(.++)")
 _HEREDOC = re.compile(r"(?m)^(?=.*?<<-? ?[\"'\\]?(\w+)).++")
 _WRITTEN_TO = re.compile(r"(?:> ?|\btee (?:-a )?)[\"']?([^\s\"'<>|;&]+)")
@@ -21,9 +22,17 @@ IsSecret = Callable[[str], bool]
 
 def find_excerpts(text: str, is_secret: IsSecret) -> Iterator[Hit]:
     for find in _in_patches, _in_matches, _in_heredocs, _in_echoes:
-        for path, start, end in find(text, is_secret):
-            for hit in all_values(text[start:end], path):
-                yield hit._replace(start=start + hit.start, end=start + hit.end)
+        yield from _values_in(text, find(text, is_secret))
+
+
+def find_in_patches(text: str, is_secret: IsSecret) -> Iterator[Hit]:
+    return _values_in(text, _in_patches(text, is_secret))
+
+
+def _values_in(text: str, excerpts: Iterator[tuple[str, int, int]]) -> Iterator[Hit]:
+    for path, start, end in excerpts:
+        for hit in all_values(text[start:end], path):
+            yield hit._replace(start=start + hit.start, end=start + hit.end)
 
 
 def _in_patches(text: str, is_secret: IsSecret) -> Iterator[tuple[str, int, int]]:

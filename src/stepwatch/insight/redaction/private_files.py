@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from stepwatch.errors import StepwatchError
 from stepwatch.insight.redaction.encodings import decode
-from stepwatch.insight.redaction.excerpts import find_excerpts
+from stepwatch.insight.redaction.excerpts import find_excerpts, find_in_patches
 from stepwatch.insight.redaction.hits import Hit, Reach
 from stepwatch.insight.redaction.known import Known
 from stepwatch.insight.redaction.secret_files import (
@@ -110,6 +110,7 @@ class PrivateFiles:
 
     def find_in_file(self, text: str, path: str) -> Iterator[Hit]:
         """Finds the lines of a secret file that were copied into one of the project's own."""
+        yield from find_in_patches(text, self.is_secret)
         # An env file starts as a copy of its template, so the two share their plain values.
         least = Grade.MIXED if is_template(path) else Grade.WORDS
         for hit in known_variables(text, self._variables):

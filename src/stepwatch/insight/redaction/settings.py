@@ -25,7 +25,8 @@ _LINE = re.compile(
 )
 _QUOTED = re.compile(r"\"((?:[^\"\\]|\\.)*+)\"[,;]?(?:\s+#.*)?|'([^']*+)'[,;]?(?:\s+#.*)?")
 _ASSIGNED = re.compile(
-    r"(?<![\w$-])[A-Z][A-Z0-9_]{1,80}=(?:\"([^\"\n]++)\"|'([^'\n]++)'|([^\s\"'\\]++))"
+    r"(?<![\w$])(?<![^\n]-)"  # A dash may start the line, as in a diff.
+    r"[A-Z][A-Z0-9_]{1,80}=(?:\"([^\"\n]++)\"|'([^'\n]++)'|([^\s\"'\\]++))"
 )
 _TRIVIAL = re.compile(r"(?i)true|false|yes|no|on|off|null|none|\d{1,5},?|\W*")
 _DIGEST = re.compile(r"(?i)sha|hash|commit|rev|digest|checksum|integrity|version|etag")
