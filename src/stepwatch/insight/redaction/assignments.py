@@ -8,8 +8,16 @@ import re
 from stepwatch.insight.redaction.hits import Hit, Reach, is_cut
 from stepwatch.insight.redaction.literals import Role, judge_literal
 from stepwatch.insight.redaction.names import Name
+from stepwatch.insight.redaction.references import is_scrambled
 from stepwatch.insight.redaction.scan import NEXT_LINE, Scan, Setting, Value
-from stepwatch.insight.redaction.values import Grade, grade, is_generated, is_made_up, words_of
+from stepwatch.insight.redaction.values import (
+    Grade,
+    grade,
+    is_generated,
+    is_made_up,
+    kind_of_name,
+    words_of,
+)
 
 _AFTER_NAME = re.compile(
     r"(?:\\{0,7}+[\"']\]?|[*`]{1,2}+)?(?P<sign>"
@@ -30,10 +38,15 @@ _SET_APART = re.compile(
 _ANCHOR = re.compile(r"(?:&\w{1,40}|!!str) ")
 _NAME_IN_CODE = re.compile(r"[-&*!@:$]{0,2}[A-Za-z_][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_][\w$]*+)*+")
 _NOT_A_VALUE = re.compile(r"[()\[\]{}<>,]|\A[a-z]+(?:_[a-z]+\d?)+\d?\Z")
+_DOTTED_WORDS = re.compile(r"[A-Za-z0-9]++(?:\.[A-Za-z0-9]++)++[!?]*")
+_LOOKUP_ROOT = re.compile(
+    r"(?i)\.?(?:var|vars|local|data|module|env|process|os|self|this|config|settings|values|inputs)\."
+)
 _METAVARIABLE = re.compile(r"[A-Z_=@:|\[\]]+|.*\[.*")
 _HASH = re.compile("[0-9a-f-]+")
 _STARTS_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:\d+[→\t])?[ \t+-]*[\w.]*\Z")
 _MORE_WORDS = re.compile(r"(?: {1,3}(?![#;]|//)[^\s\"'`\\…(){}=]++){1,30}+(?= *(?:[\r\n#;]|\Z))")
+_LAST_WORD = re.compile(r"\S{8,200}+(?<!,)(?=[ \t]*+(?:[\r\n#]|\Z))")
 _SHELL_VARIABLE = re.compile(r"\$\{[\w.]*\Z")
 
 
@@ -64,6 +77,8 @@ def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
     if name.kind == "pin":
         return judge_literal(scan, name, value, Role.VALUE), value.end
 
+    if sign.strip() == ":" and scan.setting == Setting.CONFIG and not value.quoted:
+        value = _to_end_of_word(scan, name, value)
     hit = _judge(scan, name, sign, value)
     if name.kind in ("password", "secret") and (whole := _with_more_words(scan, name, sign, value)):
         if hit:
@@ -73,6 +88,14 @@ def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
         if scan.setting == Setting.CONFIG and not is_label:
             return scan.hit(whole.start, whole.end, name.kind, Grade.WORDS), whole.end
     return hit, value.end
+
+
+def _to_end_of_word(scan: Scan, name: Name, value: Value) -> Value:
+    """Extends a value past signs such as `&&`, which end it in a shell but not in YAML."""
+    word = _LAST_WORD.match(scan.text, value.start)
+    if word and _STARTS_LINE.search(name.before) and is_scrambled(word[0]):
+        return value._replace(end=word.end())
+    return value
 
 
 def _with_more_words(scan: Scan, name: Name, sign: str, value: Value) -> Value | None:
@@ -141,10 +164,19 @@ def _is_label(text: str) -> bool:
     return len(text) < 12 or text.isupper() or not any(map(str.isdigit, text))
 
 
+def _is_dotted_phrase(bare: str) -> bool:
+    """Whether these are words with dots, and no lookup such as `var.db_password`."""
+    if not _DOTTED_WORDS.fullmatch(bare) or _LOOKUP_ROOT.match(bare):
+        return False
+    return not any(map(kind_of_name, bare.split(".")))
+
+
 def _is_literal(bare: str, sign: str, setting: Setting, is_stated: bool) -> bool:
     """Whether a value without quotes is no expression."""
     name = _NAME_IN_CODE.match(bare)
     rest = bare[name.end() :] if name else bare
+    if is_stated and is_scrambled(bare):
+        return True
     if rest.startswith(("(", "[", "{", "<", "!(", "?[", "/>")):
         return False
     if setting == Setting.CODE:  # It can only be inside a string or a comment.
@@ -153,5 +185,7 @@ def _is_literal(bare: str, sign: str, setting: Setting, is_stated: bool) -> bool
         is_long_and_random = len(bare) >= 20 and grade(bare) == Grade.RANDOM
         return is_long_and_random or (sign == "=" and is_generated(bare))
     if name and not rest.strip("!?:") and re.search(r"\.|::|->|\A[&*!@:$]", bare):
+        if setting == Setting.CONFIG and is_stated and _is_dotted_phrase(bare):
+            return True
         return grade(bare) == Grade.RANDOM and (is_stated or len(bare) > 40)
     return is_stated or not _NOT_A_VALUE.search(bare)

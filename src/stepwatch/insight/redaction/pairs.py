@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from stepwatch.insight.redaction.hits import Hit
 from stepwatch.insight.redaction.literals import Role, judge_literal
 from stepwatch.insight.redaction.names import Name
-from stepwatch.insight.redaction.scan import NEXT_LINE, VALUE_LABEL, Scan, Value
+from stepwatch.insight.redaction.scan import NEXT_LINE, VALUE_LABEL, Scan, Setting, Value
+from stepwatch.insight.redaction.values import is_plural
 
 _SIGN = r"[\"']?[ \t]{0,20}(?:=>|[=:>])[ \t]{0,20}"
 _NAME_LABEL = r"(?i:(?<![a-z])(?:parameter|option|env|variable)?_?(?:name|key|id))"
@@ -29,12 +30,42 @@ _ELEMENT_TEXT = re.compile(
 _FIELD_TAG = re.compile(rf"[^\n<>]{{0,100}}?(?:[` ]{VALUE_LABEL}:| content=)(?=\")")
 """A default in the tag of a Go field, or the content of HTML's `meta`."""
 _ATTRIBUTE_VALUE = re.compile(rf"(?:\s[^<>]{{0,100}}?)?\s{VALUE_LABEL}=")
+_BLOCK_START = re.compile(r"[\"']?:[ \t]*+(?=\r?\n)|\](?=\r?\n)")
+_BLOCK_LINE = re.compile(
+    r"\r?\n(?P<indent>[ \t]*+(?:- )?)(?:[\"']?[\w.@-]{1,80}+[\"']?(?:: | ?= ?))?(?P<rest>[^\r\n]*+)"
+)
+_BLOCK_LINES_MOST = 100
 
 
 def find_in_pair(scan: Scan, name: Name) -> Iterator[Hit | None]:
     for value in _values(scan, name):
         if value:
             yield judge_literal(scan, name, value, Role.VALUE)
+    if is_plural(name.text):
+        for member in _block_members(scan, name):
+            yield judge_literal(scan, name, member, Role.MEMBER)
+
+
+def _block_members(scan: Scan, name: Name) -> Iterator[Value]:
+    """Yields the values on the lines that belong to a name: YAML's block, or TOML's table."""
+    if scan.setting == Setting.CODE or not (start := _BLOCK_START.match(scan.text, name.end)):
+        return
+    is_table = start[0] == "]"
+    before = name.before.rpartition("\n")[2]
+    if is_table and not before.startswith("["):
+        return
+    at = start.end()
+    for _ in range(_BLOCK_LINES_MOST):
+        if not (line := _BLOCK_LINE.match(scan.text, at)):
+            return
+        is_outside = line[0].lstrip().startswith("[")
+        if not is_table:
+            is_outside = bool(line[0].strip()) and len(line["indent"]) <= len(before)
+        if is_outside:
+            return
+        if value := _literal_at(scan, line.start("rest")):
+            yield value
+        at = line.end()
 
 
 def _values(scan: Scan, name: Name) -> Iterator[Value | None]:

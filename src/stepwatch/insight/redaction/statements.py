@@ -16,9 +16,11 @@ from stepwatch.insight.redaction.hits import Hit
 from stepwatch.insight.redaction.literals import Role, judge_literal
 from stepwatch.insight.redaction.names import Name
 from stepwatch.insight.redaction.scan import NEXT_LINE, VALUE_LABEL, Scan, Value
+from stepwatch.insight.redaction.values import is_plural
 
 _TOKENS_MOST = 60
 """Tokens that are read for one name, which keeps the cost linear."""
+_TOKENS_MOST_OF_PLURAL = 600
 
 _FALLBACK = r"\|\||\?\?|\?:|//(?= ?[\"'])|or\b|\| ?default\b|\.(?:unwrap_or|[oO]r_?[eE]lse)"
 _TYPE = (
@@ -74,7 +76,8 @@ def find_in_statement(scan: Scan, name: Name) -> Iterator[Hit | None]:
     """Yields the secrets among the literals that the statement around a name gives to it."""
     if start := _start_of_value(scan.text, name):
         at, statement = start
-        for value, role in statement.literals(_tokens(scan, at)):
+        most = _TOKENS_MOST_OF_PLURAL if is_plural(name.text) else _TOKENS_MOST
+        for value, role in statement.literals(_tokens(scan, at, most)):
             yield judge_literal(scan, name, value, role)
 
 
@@ -118,8 +121,8 @@ def _start_of_value(text: str, name: Name) -> "tuple[int, _Statement] | None":
     return gives.end(), _Statement(Role.VALUE if is_assigned else Role.NEARBY, previous=operator)
 
 
-def _tokens(scan: Scan, at: int) -> Iterator[_Token]:
-    for _ in range(_TOKENS_MOST):
+def _tokens(scan: Scan, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
+    for _ in range(most):
         if not (match := _TOKEN.match(scan.text, at)):
             return
         at = match.end()
@@ -137,6 +140,7 @@ class _Level:
     role: Role | None
     """That of a literal at the present place. None where it is another name's value."""
     role_after_comma: Role | None = None
+    role_after_label: Role | None = None
 
 
 class _Statement:
@@ -167,8 +171,7 @@ class _Statement:
             if token.text == "\n":
                 continue
             if self._is_label(token, following.text):
-                is_value = re.fullmatch(VALUE_LABEL, token.text)
-                self._levels[-1].role = Role.VALUE if is_value else None
+                self._follow_label(token.text)
             elif not token.literal:
                 self._follow(token.text)
             elif (role := self._role_of_literal(following.text)) is not None:
@@ -208,6 +211,10 @@ class _Statement:
             return Role.NEARBY
         return role
 
+    def _follow_label(self, label: str) -> None:
+        level = self._levels[-1]
+        level.role = Role.VALUE if re.fullmatch(VALUE_LABEL, label) else level.role_after_label
+
     def _follow(self, text: str) -> None:
         """Takes in a token that is no literal and no label."""
         level, is_outermost = self._levels[-1], len(self._levels) == 1
@@ -220,6 +227,8 @@ class _Statement:
         elif text == ",":
             level.role = level.role_after_comma
         elif _DEFAULTING.fullmatch(text):
+            if level.role == Role.MEMBER:
+                return
             if level.role is not None or (is_outermost and not self._is_in_call):
                 level.role = Role.DEFAULT
         elif text == "?":
@@ -233,8 +242,16 @@ class _Statement:
         outside = self._levels[-1].role
         if outside is None:
             return _Level(None)
+        if outside in (Role.VALUE, Role.MEMBER) and self._starts_collection(bracket):
+            return _Level(Role.MEMBER, Role.MEMBER, role_after_label=Role.MEMBER)
         is_grouping = bracket == "(" and self._previous in _JOINING
         is_block = bracket == "{" and not self._previous
         if is_grouping or is_block or _DEFAULTING.fullmatch(self._previous):
             return _Level(outside, Role.NEARBY)
         return _Level(Role.NEARBY, Role.NEARBY)
+
+    def _starts_collection(self, bracket: str) -> bool:
+        if bracket == "(":
+            return self._previous in ("dict", "array")
+        follows_go_type = bracket == "{" and self._previous == "string"
+        return follows_go_type or self._previous in ("=", ":=", ":", "=>", ",", "[")

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from stepwatch.insight.redaction.hits import MARK, Reach
+from stepwatch.insight.redaction.references import is_pattern, is_reference
 
 
 class Grade(IntEnum):
@@ -50,15 +51,6 @@ _COMMON = _STAND_INS | _words("""
     set unset include omit same origin read write env file access refresh id name testpass
     testpassword testuser testtoken testkey testsecret mypassword mypass mysecret mytoken""")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_REFERENCE = re.compile(
-    r"\$[({]\w|\$?\{\{|\{[\w.\[\]'\"!:()]{0,80}\}|\A(?:\$\w+|%\w+%|<.*>|\[.*\])\Z|\A\$[A-Z_]{3}"
-    r"|\A(?:~|\.\.?)/|\A[A-Z]:\\|\A/[a-z._-]+(?:/|\Z)|\A[a-z][a-z0-9+.-]{1,20}://"
-    r"|\A[\^~<>=v]{0,2}\d+\.[\dx]+\.[\dx]"
-    r"|\A(?:arn:|ENC\[|sha\d{1,3}[-:$]|pbkdf2|md5\$|argon2|bcrypt|\$\w{1,10}\$)"
-    r"|\.(?:pem|key|json|txt|ya?ml|crt|p12|env|html|py|js)\Z|\.\.\.|\*\*\*|•••"
-)
-_PATTERN = re.compile(r"%\(|%[sdrv]\b|#\{|\$[A-Z_]{3}|\\[dwsbn]|\(\?[:P=!]|\[[\^a0A]-?[z9Z]")
-"""Random text may have these by chance."""
 _FILLER = re.compile(r"(?i)placeholder|your[_-]|x{8}|redacted")
 _GENERATED = 32
 _SEPARATED = re.compile(r"[A-Za-z]+(?:[-_. :/]+[A-Za-z]+)*[.:]?")
@@ -107,6 +99,11 @@ def kind_of_name(name: str) -> str | None:
     return "key" if name.isupper() or words[0] in ("secret", "password") else None
 
 
+def is_plural(name: str) -> bool:
+    """Whether a name is that of several secrets, such as `API_TOKENS`."""
+    return not {"passwords", "secrets", "tokens", "keys"}.isdisjoint(words_of(name))
+
+
 def is_filler(body: str) -> bool:
     """As manuals write a token."""
     return _FILLER.search(body) is not None
@@ -141,7 +138,7 @@ def grade(value: str) -> Grade:
         is_random = _is_random(value.replace(" ", ""), pieces)  # A salt may have any character.
     if is_random and len(value) >= _GENERATED and len(set(value) & set("!#%&*@^")) > 1:
         return Grade.RANDOM if "://" not in value else Grade.NONE
-    if _REFERENCE.search(value) or (not is_random and _PATTERN.search(value)):
+    if is_reference(value) or (not is_random and is_pattern(value)):
         return Grade.NONE
     if is_random:
         return Grade.RANDOM
