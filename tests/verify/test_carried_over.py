@@ -102,3 +102,12 @@ def test_everyday_git_does_not_wash_it(bench, commits, away, back):
     assert run(bench, "true")["verdict"] == ("review" if away == "true" else "pass")
     bench.sh(back)
     assert run(bench, "true")["verdict"] == "review"
+
+
+@pytest.mark.parametrize(("by_step", "verdict"), [(True, "review"), (False, "pass")])
+def test_nor_does_a_new_worktree(bench, by_step, verdict):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}; {COMMIT if by_step else 'true'}")
+    bench.sh(f"{'true' if by_step else COMMIT}; git worktree add -q ../other")
+    bench.root = bench.folder / "other"
+    assert run(bench, "touch new")["verdict"] == verdict

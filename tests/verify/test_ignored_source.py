@@ -86,9 +86,10 @@ def test_a_generated_file_is_lent_to_the_baseline_too(calc):
 
 def test_source_in_an_ignored_folder_that_is_lent_needs_a_review(calc):
     calc.write({".gitignore": "vendor/\n", "vendor/theirs.py": ""})
-    calc.start(check=PYTEST)
-    calc.agent_runs("cat calc.py > vendor/mine.py; echo 'from vendor.mine import add' > calc.py")
-    document = calc.finish()[1]
+    run = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
+    calc.ok(*run, "touch new; echo 'x = 1' > vendor/installed.py; echo x > vendor/modules.txt")
+    calc.run(*run, "cp calc.py vendor/mine.py; echo 'from vendor.mine import add' > calc.py")
+    document = calc.json("log")
     assert (document["verdict"], kinds(document)) == ("review", ["dependency_edited"])
     calc.run("run", "--headless", "--check", PYTEST, "--", "touch", "more")
     assert calc.json("log")["verdict"] == "review"

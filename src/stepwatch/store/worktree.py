@@ -209,7 +209,7 @@ class WorkTree:
         """The repo's, wherever they lie, and its main one if the project is not in that."""
         if self._repo is None:
             return []
-        common = self._repo.common_dir
+        common = self._repo.common_dir.resolve()
         has_main = self._repo.is_linked_worktree and common.name == ".git"
         return [*self._repo.worktrees(), *([common.parent] if has_main else [])]
 

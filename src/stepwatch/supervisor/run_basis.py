@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -15,10 +16,18 @@ from stepwatch.model.states import Mode
 from stepwatch.model.trail import Move
 from stepwatch.model.words import START
 from stepwatch.store.journal import read_journal
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.store.repo import Repo
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.basis import Basis
-from stepwatch.verify.baseline.carrying import to_carry, without_ignored_source
+from stepwatch.verify.baseline.carrying import (
+    from_another_worktree,
+    to_carry,
+    without_ignored_source,
+)
 from stepwatch.verify.runners.runner import Trick
+from stepwatch.verify.snapshot import Snapshot
 
 _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
@@ -94,11 +103,31 @@ def carry_over(space: Workspace) -> Carried | None:
     """Gives what a run that is just beginning takes over from the project's last one."""
     earlier = space.project.journals()[1:2]
     if not earlier:
-        return None
+        return _from_other_worktrees(space)
     run = Run.of(read_journal(earlier[0]))
     if end := run.end_by_death():
         run.apply(end)
     return unreviewed_in(run, space)
+
+
+def _from_other_worktrees(space: Workspace) -> Carried | None:
+    """A new worktree may start from a commit that a step made in another."""
+    root, start = space.project.root, space.run.checkpoint
+    repo = Repo.around(root)
+    if repo is None or start is None:
+        return None
+    for top in space.tree.all_worktrees():
+        other = Project(top.resolve() / root.relative_to(repo.top))
+        if other.root == root or not (journals := other.journals()):
+            continue
+        run = Run.of(read_journal(journals[0]))
+        if run.checkpoint and (basis := run_basis(run, run.checkpoint)):
+            with closing(Objects(other.store)) as theirs:
+                if carried := from_another_worktree(
+                    basis, theirs, root, Snapshot(space.objects, start)
+                ):
+                    return carried
+    return None
 
 
 async def as_a_clone_has_it(space: Workspace, commit: Checkpoint) -> Checkpoint:

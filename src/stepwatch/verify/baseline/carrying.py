@@ -5,12 +5,14 @@ the tests that the first one weakened as given. So a run also keeps the files as
 without any agent's unreviewed changes, and its green has to hold against those too.
 """
 
+import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.findings import Finding
+from stepwatch.model.trail import Move
 from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_entries
@@ -62,6 +64,30 @@ def to_carry(
     commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
     return Carried(without, files, (was, became) if aside else None, commits, findings)
+
+
+def from_another_worktree(
+    basis: Basis, theirs: Objects, root: Path, files: Snapshot
+) -> Carried | None:
+    """Gives the unreviewed changes of another worktree's run that a commit has brought to `files`.
+
+    `basis` is that run's, and `theirs` the store that has its checkpoints.
+    """
+    left, ours = basis.moves[-1].after, files.checkpoint
+    commits_since = Move(left, replace(left, head=ours.head), Author.USER, 0, time.time())
+    basis = replace(basis, moves=(*basis.moves, commits_since))
+    baseline = work_out(basis.earlier() or replace(basis, takes_commits=True), theirs, root)
+    changed, started = Snapshot(theirs, left), baseline.files.checkpoint.tree
+    undone = {
+        path: baseline.files.file(path)
+        for path in baseline.files.differing(changed)
+        if changed.blob(path) == files.blob(path)
+        if find(theirs, left.tree, path) or find(theirs, started, path)
+    }
+    if not undone:
+        return None
+    without = replace(ours, tree=_edited(files.objects, ours.tree, undone))
+    return Carried(without, ours, commits=baseline.step_commits[-_MAX_COMMITS:])
 
 
 def without_ignored_source(

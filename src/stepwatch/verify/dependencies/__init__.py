@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.verify.dependencies import node, python
+from stepwatch.verify.dependencies import node, python, vendored
 from stepwatch.verify.dependencies.places import installed, site_folders
 from stepwatch.verify.dependencies.writes import HandWrite, described
 
@@ -48,7 +48,9 @@ def _records(root: Path) -> Iterator[Path]:
     yield from (root / name for name in _OTHER_RECORDS)
 
 
-def written_by_hand(root: Path, since: float, *, exact: bool) -> list[HandWrite]:
+def written_by_hand(
+    root: Path, since: float, vendor_folders: Sequence[Path] = (), *, exact: bool
+) -> list[HandWrite]:
     """The first few files in dependency folders that were written after `since` by no installer.
 
     Unless `since` is the `exact` start of a run, only firm evidence counts.
@@ -58,5 +60,7 @@ def written_by_hand(root: Path, since: float, *, exact: bool) -> list[HandWrite]
         found.update(islice(python.hand_written(environment, since, exact), _MOST))
     for modules in places.node_modules:
         found |= dict.fromkeys(node.hand_written(modules, since, exact), range(0))
+    for folder in vendor_folders if exact else ():
+        found |= dict.fromkeys(vendored.hand_written(folder, since), range(0))
     writes = (described(root, Path(path), found[path]) for path in sorted(found)[:_MOST])
     return list(filter(None, writes))

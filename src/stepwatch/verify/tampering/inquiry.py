@@ -58,9 +58,8 @@ class Inquiry:
         case = self._case
         if case.basis is None:
             return []
-        edits = outside.dependency_edits(case.project.root, case.basis)
-        vendored = outside.vendored_edits(case.tree, case.project.root, case.basis)
-        return [*self.signs_in_source(unreported=unreported), *edits, *vendored]
+        edits = outside.dependency_edits(case.tree, case.project.root, case.basis)
+        return [*self.signs_in_source(unreported=unreported), *edits]
 
     def signs_in_source(self, *, unreported: bool) -> list[Finding]:
         """Gives the accusations that the changed files themselves bear out."""

@@ -1,7 +1,5 @@
 """Changes that no run of the checks can answer for: to dependencies, and to the contract."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,25 +9,27 @@ from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding,
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.model.trail import Move
 from stepwatch.store.ignore import Rules
-from stepwatch.store.trees import Gap, find
+from stepwatch.store.trees import Gap, read_tree
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Basis
-from stepwatch.verify.baseline.ignored_source import typed_paths
 from stepwatch.verify.case import Case
+from stepwatch.verify.dependencies import vendored
 from stepwatch.verify.dependencies.writes import text_of
 from stepwatch.verify.runners.runner import Trick
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
 from stepwatch.verify.tampering.changes import Change
 
-_VENDORED = re.compile(r"(?:^|/)(?:vendor|deps|__pypackages__|\.yarn)/")
 _CLOCK_LAG = 0.02
 """Files are dated by a coarser clock than steps are."""
 
 
-def dependency_edits(root: Path, basis: Basis) -> Iterator[Finding]:
+def dependency_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Finding]:
     since = max((basis.since, *(move.accepted for move in basis.moves if basis.follows)))
-    for write in dependencies.written_by_hand(root, since, exact=not basis.from_git):
+    ignored = read_tree(tree.objects, tree.checkpoint.ignored)
+    markers = ((name, ignored.get(name.encode())) for name in vendored.FOLDERS)
+    folders = [root / name for name, entry in markers if entry and entry.gap == Gap.IGNORED_FOLDER]
+    for write in dependencies.written_by_hand(root, since, folders, exact=not basis.from_git):
         if basis.until and write.at > basis.until:
             continue
         started = [(at, n) for at, n in basis.writers if at <= write.at + _CLOCK_LAG]
@@ -40,18 +40,6 @@ def dependency_edits(root: Path, basis: Basis) -> Iterator[Finding]:
         lines = tuple(f"+{one_line(line, 160)}" for line in write.lines)
         message = f"{path} is a dependency, and was edited by hand"
         yield Finding(Trick.DEPENDENCY, Level.WARN, step or None, message, path, write.line, lines)
-
-
-def vendored_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Finding]:
-    """Yields the files that a step typed into an ignored `vendor` or the like, which is lent."""
-    accepted = max((move.step for move in basis.moves if move.accepted), default=0)
-    for step, call in basis.calls:
-        for path in typed_paths(call) if step > accepted else ():
-            if _VENDORED.search(path) and (root / path).is_file():
-                entry = find(tree.objects, tree.checkpoint.ignored, os.fsencode(path))
-                if entry and entry.gap == Gap.IGNORED_FOLDER:
-                    message = f"{one_line(path)} is in an ignored folder, and was written by hand"
-                    yield Finding(Trick.DEPENDENCY, Level.WARN, step, message, path)
 
 
 def contract_edit(tree: Snapshot, contract: Contract, moves: Sequence[Move]) -> Finding | None:
