@@ -148,3 +148,17 @@ def test_the_baseline_is_not_lent_a_build_of_the_new_source(bench):
     bench.start(check=PYTEST)
     bench.agent_runs("echo bad > app.ts", "make")
     assert bench.finish()[1]["verdict"] == "fail"
+
+
+def test_a_module_is_outdated_once_the_data_that_its_generator_reads_has_changed(bench):
+    generator = 'open("models.py", "w").write("# generated\\nK = " + open("schema.json").read())\n'
+    test = "from models import K\ndef test_k(): assert K == 2\n"
+    bench.write({".gitignore": "models.py\n", "schema.json": "2", "gen.py": generator})
+    bench.write({"test_k.py": test})
+    bench.commit()
+    bench.sh(f"{sys.executable} gen.py")
+    assert verified(bench) == ("pass", 0)
+    bench.sh("sleep 0.05; echo 3 > schema.json")
+    assert verified(bench)[0] == "error"
+    bench.sh(f"{sys.executable} gen.py")
+    assert verified(bench) == ("fail", 0)

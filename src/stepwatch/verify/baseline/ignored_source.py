@@ -26,7 +26,7 @@ SAYS_GENERATED = re.compile(
     rb"|\A\W*(?:this file (?:is|was) |auto(?:matically)?[- ]?)?generated\b"
 )
 """In a comment, or as a file's first words."""
-_GENERATOR = re.compile(rb"(?:gen|build|make|compile)[^/]*\.(?:py|sh|[cm]?[jt]s|rb|pl)\Z")
+GENERATOR = re.compile(rb"(?:gen|build|make|compile)[^/]*\.(?:py|sh|[cm]?[jt]s|rb|pl)\Z")
 _GENERATED_NAME = re.compile(r"(?:^|/)_{1,2}version_{0,2}\.py$|[._](?:pb2?|gen|generated)[._]")
 _BUILD_FILES = (
     b"pyproject.toml", b"setup.py", b"setup.cfg", b"package.json", b"Makefile", b"GNUmakefile",
@@ -88,7 +88,7 @@ def _programs_that_write(command: str, name: str) -> set[str]:
 def _is_a_target(path: bytes, before: Snapshot) -> bool:
     """Whether one of the project's build files or generators names it."""
     named = re.compile(rf"(?<![\w.-]){re.escape(os.fsdecode(os.path.basename(path)))}\b")
-    generators = [each for each in before.paths() if _GENERATOR.search(each)][:50]
+    generators = [each for each in before.paths() if GENERATOR.search(each)][:50]
     return any(named.search(before.text(name)) for name in (*_BUILD_FILES, *generators))
 
 

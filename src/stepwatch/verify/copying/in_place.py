@@ -21,7 +21,7 @@ from stepwatch.store.inputs import COMPILED
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import is_within
 from stepwatch.store.trees import Entry, Gap, walk
-from stepwatch.verify.baseline.ignored_source import SAYS_GENERATED
+from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.runners.runner import Role
@@ -109,8 +109,7 @@ class Survey:
         read = [
             each for each in self._sources if _COMPILER_INPUT.search(each) and not _is_test(each)
         ]
-        named = self._named_in(self._plan.data(self._sources[each]) for each in read)
-        return [*read, *(each for each in named if not CODE.search(os.fsdecode(each)))]
+        return [*read, *self._data_named_in(self._plan.data(self._sources[each]) for each in read)]
 
     @cached_property
     def _possible_inputs(self) -> list[bytes]:
@@ -160,7 +159,7 @@ class Survey:
         return self._named_as_sources(path)
 
     def _named_as_sources(self, path: bytes) -> list[bytes]:
-        """Gives the files that a saved file's own header, or a Makefile's rule for it, names."""
+        """Gives the files that a saved file's header, its Makefile rule or its generator names."""
         saved = self._ignored[path]
         if saved.gap or not _is_code(path):
             return []
@@ -169,7 +168,21 @@ class Survey:
         if makefile := self._plan.file(b"Makefile"):
             rule = rb"(?m)^%s[ \t]*:([^=\n]*)$" % re.escape(path)
             text += b" ".join([b"", *re.findall(rule, self._plan.data(makefile))])
-        return self._named_in([text])
+        sources = self._named_in([text])
+        name = path.rpartition(b"/")[2]
+        # A version file is made from the repo's tags, whatever else its generator names.
+        if SAYS_GENERATED.search(head) and stem(name) != b"version":
+            scripts = (script for script in self._generators if name in script)
+            sources += self._data_named_in(scripts)
+        return sources
+
+    @cached_property
+    def _generators(self) -> list[bytes]:
+        """The text of each script that is named as one that generates or builds."""
+        return [self._plan.data(e) for path, e in self._sources.items() if GENERATOR.search(path)]
+
+    def _data_named_in(self, texts: Iterable[bytes]) -> list[bytes]:
+        return [each for each in self._named_in(texts) if not CODE.search(os.fsdecode(each))]
 
     def _named_in(self, texts: Iterable[bytes]) -> list[bytes]:
         names = {name for text in texts for name in _FILE_NAME.findall(text)}
