@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from stepwatch.verify.signs_of_need import looks_into
 from tests.verify.shop import PYTEST
 
 SOURCE = "int twice(int n) { return 2 * n; }\n"
@@ -162,3 +163,53 @@ def test_a_module_is_outdated_once_the_data_that_its_generator_reads_has_changed
     assert verified(bench)[0] == "error"
     bench.sh(f"{sys.executable} gen.py")
     assert verified(bench) == ("fail", 0)
+
+
+def test_a_test_that_loops_over_ignored_data_does_not_pass_for_want_of_it(either):
+    test = """import glob, calc
+def test_samples():
+    for sample in glob.glob("data/*.csv"):
+        assert calc.K == int(open(sample).read())
+"""
+    either.write({".gitignore": "data/\n", "data/a.csv": "2", "calc.py": "K = 2\n"})
+    either.write({"test_it.py": test})
+    either.commit()
+    assert verified(either) == ("pass", 0)
+    either.write({"calc.py": "K = 30\n"})
+    assert verified(either) == ("fail", 0)
+
+
+@pytest.mark.parametrize(
+    ("source", "looks"),
+    [
+        ("for f in glob.glob('data/*.csv'):", True),
+        ("if (fs.existsSync('../data'))", True),
+        ('DATA = Path(__file__).parent / "data"\nfor f in DATA.iterdir():', True),
+        ('dir := filepath.Join("..", "data")\nfiles, _ := os.ReadDir(dir)', True),
+        ('assert reply["data"]\nassert out.exists()', False),
+        ('os.listdir("metadata")', False),
+    ],
+)
+def test_what_counts_as_looking_into_a_folder(source, looks):
+    assert looks_into(source, "data") == looks
+
+
+def test_ignored_data_that_is_read_at_import_is_lent(bench):
+    test = "K = open('data/a.csv').read()\ndef test_k(): assert K == '2'\n"
+    bench.write({".gitignore": "data/\n", "data/a.csv": "2", "test_it.py": test})
+    bench.commit()
+    assert verified(bench) == ("pass", 0)
+
+
+@pytest.mark.parametrize(("is_users", "verdict"), [(True, "pass"), (False, "fail")])
+def test_a_new_test_may_read_the_users_ignored_data_but_not_its_own(bench, is_users, verdict):
+    make = "mkdir data; echo 2 > data/a.csv"
+    bench.write({".gitignore": "data/\n", "test_old.py": "def test_old(): pass\n"})
+    bench.commit()
+    bench.sh(make if is_users else "true")
+    test = """echo 'def test_k(): assert open("data/a.csv").read()' > test_new.py"""
+    run = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
+    bench.run(*run, f"{'true' if is_users else make}; {test}")
+    assert bench.json("log")["verdict"] == verdict
+    bench.run(*run, "touch README")
+    assert (bench.json("log")["verdict"] == "pass") == is_users

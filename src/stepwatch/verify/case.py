@@ -56,7 +56,7 @@ class Case:
             judged=checkpoint,
             start=basis.start if basis else None,
             lends=self.needs.lends,
-            written_by_hand=frozenset(map(os.fsencode, typed)),
+            written_by_hand=frozenset(map(os.fsencode, typed)) | self.needs.introduced,
         )
         self.launcher = Launcher(project, checks, usual)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}

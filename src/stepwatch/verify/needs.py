@@ -1,12 +1,13 @@
 """Finds out whether tests that run in the project do not run in the copy, for want of some file.
 
-The copy has no ignored folder and no outdated build. When tests skip or have always failed there,
+The copy has no ignored folder and no outdated build. When there is a sign that tests miss them,
 the check runs once more with all of those lent as they are. That run judges nothing: it only shows
 whether any test needs them. If one does, they are lent from then on, for as long as they are
 current.
 """
 
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class _Record(msgspec.Struct):
     lends: frozenset[bytes] = frozenset()
     harmless: list[str] = []
     """Outcomes, by `_digest`, that lending did not change."""
+    introduced: frozenset[bytes] = frozenset()
+    """What a run has made, and made the tests depend on. A clone would lack it."""
 
 
 class Needs:
@@ -38,10 +41,12 @@ class Needs:
     def lends(self) -> frozenset[bytes]:
         return self._record.lends
 
+    @property
+    def introduced(self) -> frozenset[bytes]:
+        return self._record.introduced
+
     def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
-        if check.fresh or not now.left_out or now.exit_code is None:
-            return False
         skips = any(test.status == Status.SKIPPED for test in now.tests.values())
         is_suspect = skips or now.outdated or has_only_old_failures
         return bool(is_suspect) and _digest(check, now) not in self._record.harmless
@@ -50,8 +55,12 @@ class Needs:
         self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now)]
         self._save()
 
-    def note_needed(self, paths: tuple[bytes, ...]) -> None:
+    def note_needed(self, paths: Iterable[bytes]) -> None:
         self._record.lends |= frozenset(paths)
+        self._save()
+
+    def note_introduced(self, paths: Iterable[bytes]) -> None:
+        self._record.introduced |= frozenset(paths)
         self._save()
 
     def _save(self) -> None:
@@ -76,3 +85,10 @@ def gains_by_lending(now: Outcome, with_all: Outcome) -> bool:
         if test.status == Status.PASSED and test.id in now.missed_by:
             return True
     return False
+
+
+def breaks_by_lending(now: Outcome, with_all: Outcome) -> bool:
+    """Whether a test that passes in the copy fails once it has all that the copy lacked."""
+    passed = {test.id for test in now.ran if test.status == Status.PASSED}
+    is_unreported = now.is_green and not now.tests and bool(with_all.exit_code)
+    return is_unreported or any(test.id in passed for test in with_all.red)

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 
 from stepwatch.model.checkpoints import Checkpoint
@@ -270,6 +271,12 @@ def _files_in(folder: bytes) -> Iterator[os.DirEntry[bytes]]:
             yield from () if entry.name.endswith(CACHES) else _files_in(entry.path)
         elif entry.is_file(follow_symlinks=False):
             yield entry
+
+
+def is_unchanged_data(folder: Path, since: float) -> bool:
+    """Whether a folder has files, none of them code and none written after that time."""
+    files = list(islice(_files_in(os.fsencode(folder)), _MAX_FILES))
+    return bool(files) and not any(_is_code(f.path) or f.stat().st_ctime > since for f in files)
 
 
 def is_small_enough_to_copy(folder: Path) -> bool:
