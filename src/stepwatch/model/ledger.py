@@ -7,7 +7,7 @@ from stepwatch.model.bisection import Bisection, Symptom, symptom_of
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
 from stepwatch.model.text import LIMIT
-from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.verdicts import NOT_IN_THE_COPY, Verdict, Verification
 
 
 class Ledger:
@@ -96,7 +96,9 @@ class Ledger:
             case ev.RoomReady():
                 if verification.isolation != "copy":  # Of several rooms, the weakest counts.
                     verification.isolation = event.isolation
-                verification.notes = tuple(dict.fromkeys((*verification.notes, *event.notes)))
+                # A later room may have been lent what an earlier one lacked.
+                kept = (note for note in verification.notes if not note.startswith(NOT_IN_THE_COPY))
+                verification.notes = tuple(dict.fromkeys((*kept, *event.notes)))
             case ev.StageReached():
                 verification.stage = event.words
             case ev.FindingsMade():

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
 
+NOT_IN_THE_COPY = "not in the copy"
 FOREIGN = "reached where the bundle was made, not here"
 """A verification's note, which opening a bundle adds."""
 
@@ -116,7 +117,7 @@ class Verification(Struct):
     def telling_notes(self) -> tuple[str, ...]:
         """What the room lacks matters only beside a failure. Old dependencies always do."""
         is_green = self.verdict == Verdict.PASS
-        return tuple(n for n in self.notes if not (is_green and n.startswith("not in the copy")))
+        return tuple(n for n in self.notes if not (is_green and n.startswith(NOT_IN_THE_COPY)))
 
     @property
     def confirmed(self) -> tuple[tuple[str, str], ...]:

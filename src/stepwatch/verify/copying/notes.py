@@ -3,6 +3,7 @@
 import os
 
 from stepwatch.model.text import listed, path_text
+from stepwatch.model.verdicts import NOT_IN_THE_COPY
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.trees import Gap
 from stepwatch.verify.copying.lent import Lent, large_files
@@ -26,7 +27,7 @@ def room_notes(
         and path not in (*large, *builds, *outdated)
         and not any((room.original / os.fsdecode(path)).is_relative_to(place) for place in places)
     ]
-    notes = [f"not in the copy: {listed(missing)}"] if missing else []
+    notes = [f"{NOT_IN_THE_COPY}: {listed(missing)}"] if missing else []
     if outdated and not layout.fresh:
         notes.append(f"older than its source, so not lent: {listed([*map(path_text, outdated)])}")
     if large:
