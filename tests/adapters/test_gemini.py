@@ -259,7 +259,7 @@ def test_install_and_remove_give_back_the_very_bytes(agent, setup):
     theirs = b'{\r\n  // Ours.\r\n  "url": "http://a/*b*/", "hooks": {"BeforeTool": []}\r\n}'
     (file := put(setup.root / ".gemini/settings.json", "")).write_bytes(theirs)
     assert agent.install_hooks(project) == agent.hooks_file(project) == file
-    assert json.loads(file.read_text())["url"] == "http://a/*b*/"
+    assert file.read_bytes().startswith(b'{\r\n  // Ours.\r\n  "url": "http://a/*b*/", "hooks"')
     assert agent.remove_hooks(project) == file
     assert (file.read_bytes(), agent.hooks_file(project)) == (theirs, None)
 

@@ -65,7 +65,16 @@ def test_the_table_has_the_sources_own_numbers():
         "an ignored file that is saved, such as `.env`": of("store.scan:IGNORED_SIZE_LIMIT"),
         "a changed file whose lines a finding can name": of("verify.tampering.changes:_READ_MOST"),
         "one diff": of("store.diff:PATCH_MOST"),
-        "a step's input or output, a message, a stage's prompt, a check's output": text,
+        "a step's input or output, a message, a check's output": text,
+        "a command that a gate reads": text,
+        "a gate's dry run of `find` and other listings": (
+            f"{limit('rules.gates.live:_FIND_SECONDS')} s, "
+            f"{count('rules.gates.live:_MOST', 'paths')}"
+        ),
+        "an archive in a bundle, unpacked": (
+            f"{of('insight.redaction.archives:BYTES_MOST')}, "
+            f"{count('insight.redaction.archives:MEMBERS_MOST', 'members')}"
+        ),
         "a runner's report": of("verify.reports:SIZE_MOST"),
         "failing tests of a check": count("verify.results:_IDS_MOST"),
         "a gate script's answer": of("supervisor.holding.gate_script:_READ_MOST"),

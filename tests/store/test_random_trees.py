@@ -137,7 +137,7 @@ async def test_a_live_database_loses_no_committed_row(space, journal, is_ignored
                     await go_back(space, point)
                     assert picture(root / "source") == then
                     counts["rollback"] += 1
-                if random.random() < 0.5:
+                if random.random() < 0.5 and space.run.rollbacks:
                     await go_back(space, None)
                     counts["undo"] += 1
             assert writer.poll() is None, "the writer has failed"
