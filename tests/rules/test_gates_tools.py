@@ -143,3 +143,10 @@ def test_what_an_answer_to_the_agents_prompt_may_have_granted():
     assert not prompted.may_be_granted(shell("cd a && rm -r ~/a"), PLACES)
     prompted.note([edit("/srv/a")])
     assert prompted.may_be_granted(shell("cd a && rm -r ~/a"), PLACES)
+
+
+@pytest.mark.parametrize("tool", ["Bash", "Monitor"])
+@pytest.mark.parametrize(("lines", "asks"), [(1000, False), (4000, True)])
+def test_a_command_that_is_too_long_to_be_read_whole_is_asked_about(tool, lines, asks):
+    call = claude.describe_call("1", tool, {"command": "echo fine\n" * lines}, ROOT)
+    assert bool(danger(call, PLACES)) == asks

@@ -21,6 +21,11 @@ def clip(text: str, limit: int = LIMIT) -> str:
     return valid_unicode(text)
 
 
+def is_clipped(text: str) -> bool:
+    """Whether `clip` has cut the middle out of a text, or out of one that held it."""
+    return bool(re.search(r"… [\d,]+ characters cut …", text))
+
+
 def valid_unicode(text: str) -> str:
     """Replaces each half of a surrogate pair, such as a byte that was not UTF-8."""
     if not text.isascii():

@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
-from stepwatch.model.text import one_line
+from stepwatch.model.text import LIMIT, is_clipped, one_line
 from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.git import git_loss
@@ -64,6 +65,8 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
                 for origin in then.origins(write.path) if write.how == How.REMOVE else ():
                     yield from _of_write(replace(write, path=origin), places)
         earlier.append(command)
+    if is_clipped(call.command or call.input) and command_line(call):
+        yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
 
 
 def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
