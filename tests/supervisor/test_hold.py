@@ -184,6 +184,7 @@ def test_a_held_hook_that_is_terminated_refuses_its_call(bench):
     bench.start()
     hold_at(bench, "touch never")
     family = psutil.Process(bench.process.pid).children(recursive=True)
-    next(p for p in family if "hook_client" in " ".join(p.cmdline())).terminate()
+    alive = (p for p in psutil.process_iter(["cmdline"]) if p in family and p.info["cmdline"])
+    next(p for p in alive if "hook_client" in " ".join(p.info["cmdline"])).terminate()
     assert bench.result()["refused"]
     assert not bench.has("never")
