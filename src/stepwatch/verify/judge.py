@@ -1,44 +1,28 @@
 """A verification: runs the checks on a tree, sets them against the baseline, and doubts a green."""
 
-import dataclasses
-import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
-from stepwatch.model.text import listed, path_text
+from stepwatch.model.text import listed
 from stepwatch.model.verdicts import CheckResult, Verdict
-from stepwatch.store.trees import find
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
-from stepwatch.verify.copying.in_place import is_unchanged_data
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
-from stepwatch.verify.launcher import Audience, Launcher
+from stepwatch.verify.lacking import lacked, unjudged
+from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
-from stepwatch.verify.needs import breaks_by_lending, gains_by_lending
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
-from stepwatch.verify.signs_of_need import looked_into_by_tests, named_in
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.ignored import doubt_ignored_source
 from stepwatch.verify.tampering.inquiry import Inquiry
 from stepwatch.verify.tampering.roles import Roles
-
-
-def _unjudged(result: CheckResult, now: Outcome) -> CheckResult:
-    """Gives the result of a check whose tests need something that cannot be lent."""
-    if result.verdict == Verdict.FAIL and set(result.new) - set(now.missed_by):
-        return result  # It has a failure of its own.
-    names = listed([f'"{path_text(path)}"' for path in now.outdated or now.left_out])
-    why = "older than its source" if now.outdated else "too large to copy"
-    way_out = now.build_failure or "build it again, or give the check a `setup`"
-    cause = f"some tests need what is {why} ({names}): {way_out}"
-    return replace(result, verdict=Verdict.ERROR, cause=cause, is_new=False)
 
 
 class Judge:
@@ -62,11 +46,13 @@ class Judge:
             for check in case.checks
         ]
         for place, check in enumerate(case.checks):
-            if not check.hidden and (needed := self._lacked(check, now[check.name], found[place])):
+            if check.hidden:
+                continue
+            if needed := lacked(case, check, now[check.name], found[place], self._audience):
                 if not case.needs.lends.issuperset(needed):
                     case.needs.note_needed(needed)
                     return Judge(case.anew(case.basis), self._audience, ()).verify(contract)
-                found[place] = _unjudged(found[place], now[check.name])
+                found[place] = unjudged(found[place], now[check.name])
         found, findings = self._with_accusations(contract, now, found)
         for place, check in enumerate(case.checks):
             if not check.hidden:
@@ -99,44 +85,6 @@ class Judge:
                 found = self._accused(found, edit, Verdict.NO_WORSE)
             findings.append(edit)
         return found, findings
-
-    def _lacked(self, check: Check, now: Outcome, result: CheckResult) -> Sequence[bytes]:
-        """Gives what kept tests that would run in the project from running in the copy."""
-        if check.fresh or not now.left_out or now.exit_code is None:
-            return ()
-        case, needs = self._case, self._case.needs
-        data, made = self._named_by_new_failures(now) if result.is_new else ([], [])
-        listed_by_tests = []
-        if result.verdict.good:
-            current = (path for path in now.left_out if path not in now.outdated)
-            listed_by_tests = looked_into_by_tests(case.tree, case.project.root, current)
-        is_old = result.verdict == Verdict.NO_WORSE
-        if result.cannot_compare and needs.introduced.isdisjoint(now.left_out):
-            is_old = True
-        is_in_doubt = needs.is_in_doubt(check, now, has_only_old_failures=is_old)
-        if not (is_in_doubt or data or made or listed_by_tests):
-            return ()
-        self._audience.stage("trying whether the tests need ignored files")
-        layout = dataclasses.replace(case.launcher.usual, lends_all=True)
-        with_all = Launcher(case.project, case.checks, layout).one(case.tree, check)
-        if gains_by_lending(now, with_all):
-            needs.note_introduced(made)
-            return now.left_out if is_in_doubt else [*data, *listed_by_tests]
-        if listed_by_tests and breaks_by_lending(now, with_all):
-            return listed_by_tests
-        if is_in_doubt and with_all.exit_code is not None:
-            needs.note_harmless(check, now)
-        return ()
-
-    def _named_by_new_failures(self, now: Outcome) -> tuple[list[bytes], list[bytes]]:
-        """Gives the user's own data that they name, and what they name that the run has made."""
-        case, basis = self._case, self._case.basis
-        if basis is None or not basis.run:
-            return [], []
-        named = named_in(now.text, now.left_out)
-        root, since = case.project.root, basis.since
-        data = [path for path in named if is_unchanged_data(root / os.fsdecode(path), since)]
-        return data, [path for path in named if not find(case.objects, basis.start.ignored, path)]
 
     def _against_earlier_runs(
         self, earlier: Case, now: dict[str, Outcome], found: list[CheckResult]

@@ -30,7 +30,7 @@ class _Record(msgspec.Struct):
 
 
 class Needs:
-    """What a project's checks have been seen to need. It is only a cache."""
+    """What a project's checks have been seen to need, and what must not be lent to them."""
 
     def __init__(self, state: Path) -> None:
         self._file, self._record = state / "needs", _Record()
