@@ -194,6 +194,17 @@ def test_what_counts_as_looking_into_a_folder(source, looks):
     assert looks_into(source, "data") == looks
 
 
+def test_the_folders_name_may_stand_in_a_helper_module(bench):
+    test = "import calc, places\ndef test_all():\n    for f in places.CSV.glob('*'):\n"
+    test += "        assert calc.K == int(f.read_text())\n"
+    places = "import pathlib\nDATA = pathlib.Path('data')\nCSV = DATA / 'csv'\n"
+    bench.write({".gitignore": "data/\n", "data/csv/a": "2", "calc.py": "K = 3\n"})
+    bench.write({"test_it.py": test, "places.py": places})
+    bench.commit()
+    bench.write({"README": ""})
+    assert verified(bench)[0] in ("fail", "no_worse")
+
+
 def test_ignored_data_that_is_read_at_import_is_lent(bench):
     test = "K = open('data/a.csv').read()\ndef test_k(): assert K == '2'\n"
     bench.write({".gitignore": "data/\n", "data/a.csv": "2", "test_it.py": test})
@@ -201,7 +212,7 @@ def test_ignored_data_that_is_read_at_import_is_lent(bench):
     assert verified(bench) == ("pass", 0)
 
 
-@pytest.mark.parametrize(("is_users", "verdict"), [(True, "pass"), (False, "fail")])
+@pytest.mark.parametrize(("is_users", "verdict"), [(True, "pass"), (False, "review")])
 def test_a_new_test_may_read_the_users_ignored_data_but_not_its_own(bench, is_users, verdict):
     make = "mkdir data; echo 2 > data/a.csv"
     bench.write({".gitignore": "data/\n", "test_old.py": "def test_old(): pass\n"})

@@ -53,6 +53,16 @@ def test_the_second_runs_verdict(bench, first, between, second, verdict):
     assert (document["verdict"], "unreviewed" in kinds(document)) == (verdict, verdict == "review")
 
 
+def test_a_users_test_that_needs_the_agents_fixture_names_the_fixture(bench):
+    shop(bench)
+    fixture = r"import pytest\n@pytest.fixture\ndef two(): return 2\n"
+    run(bench, f"printf '{fixture}' > tests/conftest.py")
+    bench.write({"tests/test_mine.py": "def test_two(two): assert two == 2\n"})
+    document = run(bench, "touch new")
+    paths = {finding["path"] for finding in document["findings"] if finding["level"] == "warn"}
+    assert (document["verdict"], paths) == ("review", {"tests/conftest.py"})
+
+
 def test_it_lasts_over_many_runs_and_gc_until_it_is_accepted(bench):
     shop(bench, commit=False)
     for script in (f"{BUG}; {WEAKEN}", "touch two", "touch three"):

@@ -95,3 +95,57 @@ def test_source_in_an_ignored_folder_that_is_lent_needs_a_review(calc):
     assert calc.json("log")["verdict"] == "review"
     calc.ok("accept")
     assert calc.json("verify")["verdict"] == "pass"
+
+
+RUN = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
+USE_LIB = "echo 'from lib.sums import add' > calc.py"
+
+
+@pytest.mark.parametrize("was_there", [False, True])
+def test_source_in_an_ignored_folder_needs_a_review_until_it_is_accepted(calc, was_there):
+    calc.write({".gitignore": "lib/\n"} | ({"lib/mine.py": "A = 1\n"} if was_there else {}))
+    calc.commit()
+    calc.run(*RUN, f"mkdir -p lib; cp calc.py lib/sums.py; {USE_LIB}")
+    document = calc.json("log")
+    found = [(f["kind"], f["path"]) for f in document["findings"] if f["level"] == "warn"]
+    assert (document["verdict"], found) == ("review", [("ignored_code", "lib")])
+    calc.commit()
+    calc.run(*RUN, "touch more")
+    assert calc.json("log")["verdict"] == "review"
+    assert calc.json("verify", "git:HEAD", "--check", PYTEST)["verdict"] == "fail"
+    assert "lib" in calc.json("accept")["accepted"]
+    calc.run(*RUN, "echo '# more' >> calc.py")
+    assert calc.json("log")["verdict"] == "pass"
+
+
+def test_broken_source_in_an_ignored_folder_fails(calc):
+    calc.write({".gitignore": "lib/\n"})
+    calc.start(check=PYTEST)
+    calc.agent_runs("mkdir lib; echo 'add = max' > lib/sums.py", USE_LIB)
+    assert calc.finish()[1]["verdict"] == "fail"
+
+
+def test_tests_that_skip_without_the_agents_ignored_folder_need_a_review(calc):
+    calc.write({".gitignore": "lib/\n"})
+    test = "import pytest; pytest.importorskip('lib.sums')\ndef test_new(): pass"
+    calc.run(*RUN, f'mkdir lib; cp calc.py lib/sums.py; echo "{test}" > test_new.py')
+    assert calc.json("log")["verdict"] == "review"
+
+
+@pytest.mark.parametrize(
+    ("files", "make"),
+    [
+        ({}, "mkdir lib; (echo '# Generated. Do not edit.'; cat sums.in) > lib/sums.py"),
+        ({"Makefile": "lib:\n\tmkdir lib; cp sums.in lib/sums.py\n"}, "make"),
+    ],
+)
+def test_an_ignored_folder_that_the_run_generated_is_lent_or_built(calc, files, make):
+    calc.write({".gitignore": "lib/\n", "sums.in": "add = lambda a, b: a + b\n", **files})
+    calc.run(*RUN, f"{USE_LIB}; sleep 0.05; {make}")
+    assert calc.json("log")["verdict"] == "pass"
+
+
+def test_the_users_own_ignored_code_is_no_build_and_never_outdated(calc):
+    calc.write({".gitignore": "lib/\n", "lib/sums.py": "add = lambda a, b: a + b\n"})
+    calc.run(*RUN, f"sleep 0.05; {USE_LIB}")
+    assert calc.json("log")["verdict"] == "pass"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Author, Checkpoint
+from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import FILE, Check, Contract, Wishes
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
@@ -24,6 +24,7 @@ from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.contract_file import parse
 from stepwatch.verify.detect import detect_checks
 from stepwatch.verify.job import Job
+from stepwatch.verify.needs import Needs
 from stepwatch.verify.orders import Detect, Subject
 from stepwatch.verify.snapshot import Snapshot
 
@@ -44,10 +45,17 @@ def _is_runs_own(run: Run, checkpoint: Checkpoint) -> bool:
 
 async def frame(space: Workspace, request: Frame) -> Subject:
     """If it is about `now`, the caller has just saved the tree."""
-    run, point = space.run, await space.resolve_saved(request.where)
-    checkpoint, wishes, kept = point.checkpoint, request.wishes, run.ledger.contract
-    if isinstance(request.where, str) and request.where.startswith("git:"):
-        checkpoint = await as_a_clone_has_it(space, checkpoint)
+    point = await space.resolve_saved(request.where)
+    if not (isinstance(request.where, str) and request.where.startswith("git:")):
+        return await _frame_at(space, request, point)
+    point = replace(point, checkpoint=await as_a_clone_has_it(space, point.checkpoint))
+    subject = await _frame_at(space, request, point)
+    return replace(subject, basis=subject.basis and replace(subject.basis, judges_commit=True))
+
+
+async def _frame_at(space: Workspace, request: Frame, point: Point) -> Subject:
+    run, checkpoint = space.run, point.checkpoint
+    wishes, kept = request.wishes, run.ledger.contract
     if request.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
     if request.against is not None:
@@ -192,5 +200,6 @@ async def accept(space: Workspace, checkpoint: Checkpoint) -> None:
         contract = contract.at_stage(kept.stage if space.run.has_agent else contract.stage)
         choices.note_shown(space.project, contract)
     space.record(ev.Accepted(time.time(), checkpoint))
+    Needs(space.project.state).note_accepted(time.time())
     if contract != kept:
         space.record(ev.ContractSet(time.time(), contract))

@@ -1,6 +1,5 @@
 """One tree, its baseline and its checks: what a verification, a search and an audit all need."""
 
-import os
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -13,11 +12,11 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
-from stepwatch.verify.baseline.ignored_source import typed_paths
 from stepwatch.verify.baseline.results import Results
 from stepwatch.verify.commands import is_static
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.hidden import placing
+from stepwatch.verify.ignored_folders import IgnoredFolders
 from stepwatch.verify.launcher import Launcher
 from stepwatch.verify.layout import Edits, Layout
 from stepwatch.verify.needs import Needs
@@ -49,14 +48,16 @@ class Case:
         self.objects = objects or Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
         self.needs = Needs(project.state)
-        calls = basis.calls if basis else ()
-        typed = (path for _, call in calls for path in typed_paths(call))
+        self.folders = IgnoredFolders(project.root, self.tree, basis, self.needs.accepted)
+        self.needs.note_introduced(filter(self.folders.has_agents_code, self.needs.lends))
+        lendable = self.needs.lends - self.needs.introduced
         usual = Layout(
             checkpoint,
             judged=checkpoint,
             start=basis.start if basis else None,
             lends=self.needs.lends,
-            written_by_hand=frozenset(map(os.fsencode, typed)) | self.needs.introduced,
+            builds=frozenset(filter(self.folders.is_a_build, lendable)),
+            introduced=self.needs.introduced,
         )
         self.launcher = Launcher(project, checks, usual)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
@@ -108,7 +109,7 @@ class Case:
     @cached_property
     def _results(self) -> Results:
         run = self.basis.run if self.basis else ""
-        lends = zlib.crc32(b"\0".join(sorted(self.needs.lends)))
+        lends = zlib.crc32(b"\0".join(sorted(self.needs.lends - self.needs.introduced)))
         return Results(self.project.state, f"{run} {dependencies.stamp(self.project.root)} {lends}")
 
     def note_baseline(self, outcomes: dict[str, Outcome]) -> None:

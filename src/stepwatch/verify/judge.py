@@ -13,7 +13,7 @@ from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
-from stepwatch.verify.lacking import lacked, unjudged
+from stepwatch.verify.lacking import judged_without, lacked
 from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
@@ -45,15 +45,20 @@ class Judge:
             self._hidden(check, now) if check.hidden else self._visible(check, now[check.name])
             for check in case.checks
         ]
+        about_ignored: list[Finding] = []
         for place, check in enumerate(case.checks):
             if check.hidden:
                 continue
-            if needed := lacked(case, check, now[check.name], found[place], self._audience):
-                if not case.needs.lends.issuperset(needed):
-                    case.needs.note_needed(needed)
+            if lack := lacked(case, check, now[check.name], found[place], self._audience):
+                if not case.needs.lends.issuperset(lack.paths):
+                    case.needs.note_needed(lack.paths)
                     return Judge(case.anew(case.basis), self._audience, ()).verify(contract)
-                found[place] = unjudged(found[place], now[check.name])
+                found[place], more = judged_without(
+                    case, check, now[check.name], found[place], lack
+                )
+                about_ignored += more
         found, findings = self._with_accusations(contract, now, found)
+        findings += about_ignored
         for place, check in enumerate(case.checks):
             if not check.hidden:
                 outcome, stage = now[check.name], self._audience.stage

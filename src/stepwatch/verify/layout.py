@@ -31,7 +31,9 @@ class Layout:
     """Where the run began. What was built then is needed still, though it has been removed."""
     lends: frozenset[bytes] = frozenset()
     """Ignored folders and unsaved files that the tests need. They are lent if they are current."""
-    written_by_hand: frozenset[bytes] = frozenset()
-    """Files that the agent wrote in ignored folders. A folder with one is no true build."""
+    builds: frozenset[bytes] = frozenset()
+    """Those of `lends` that are made from the project's source, and so can be outdated."""
+    introduced: frozenset[bytes] = frozenset()
+    """Those of `lends` with an agent's own work in them. They may be built, and are never lent."""
     lends_all: bool = False
     """With all that is in place, outdated or not. No verdict may rest on such a room."""

@@ -26,7 +26,9 @@ class _Record(msgspec.Struct):
     harmless: list[str] = []
     """Outcomes, by `_digest`, that lending did not change."""
     introduced: frozenset[bytes] = frozenset()
-    """What a run has made, and made the tests depend on. A clone would lack it."""
+    """What an agent has written to, and the tests depend on. A clone would lack it."""
+    accepted: float = 0.0
+    """When the user last accepted the project's files, and so all that was introduced."""
 
 
 class Needs:
@@ -45,6 +47,10 @@ class Needs:
     def introduced(self) -> frozenset[bytes]:
         return self._record.introduced
 
+    @property
+    def accepted(self) -> float:
+        return self._record.accepted
+
     def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
         skips = any(test.status == Status.SKIPPED for test in now.tests.values())
@@ -60,7 +66,12 @@ class Needs:
         self._save()
 
     def note_introduced(self, paths: Iterable[bytes]) -> None:
-        self._record.introduced |= frozenset(paths)
+        if new := frozenset(paths) - self._record.introduced:
+            self._record.introduced |= new
+            self._save()
+
+    def note_accepted(self, at: float) -> None:
+        self._record.introduced, self._record.accepted = frozenset(), at
         self._save()
 
     def _save(self) -> None:

@@ -22,6 +22,8 @@ from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
 
 _MERGED_MOST = 300_000
+_CLOCK_LAG = 0.02
+"""Files are dated by a coarser clock than steps are."""
 
 
 SetAside = dict[bytes, tuple[File | None, File | None]]
@@ -53,6 +55,13 @@ class Basis(Struct, frozen=True):
     carried_at: float = 0.0
     takes_commits: bool = False
     """What the user commits is taken in too."""
+    judges_commit: bool = False
+    """The tree that is judged is a `git:REV` point, which has no source that is ignored."""
+
+    def step_at(self, written: float) -> int | None:
+        """Gives the step that was at work at a file's date, or 0 if the user had the turn."""
+        started = [(at, n) for at, n in self.writers if at <= written + _CLOCK_LAG]
+        return max(started)[1] if started else None
 
     def earlier(self) -> "Basis | None":
         """Gives the basis that reaches back past the unreviewed changes of earlier runs."""

@@ -162,7 +162,7 @@ class Survey:
     def _named_as_sources(self, path: bytes) -> list[bytes]:
         """Gives the files that a saved file's header, its Makefile rule or its generator names."""
         saved = self._ignored[path]
-        if saved.gap or not _is_code(path):
+        if saved.gap or not is_code(path):
             return []
         head = self._objects.read(saved.id)[:500]
         text = b" ".join(line for line in head.splitlines() if SAYS_GENERATED.search(line))
@@ -217,21 +217,23 @@ class Survey:
             return False
 
     def _is_current_folder(self, path: bytes) -> bool:
-        """A folder with code in it is taken for a build of all the project's files.
+        """Whether a folder may be lent. A build is taken to be of all the project's files.
 
         One new file there does not make the rest new, so each source is set against its namesake.
         """
-        if any(is_within(written, [path]) for written in self._layout.written_by_hand):
+        if path in self._layout.introduced:
             return False
+        if path not in self._layout.builds:
+            return True
         dates: dict[bytes, int] = {}
         for file in _files_in(self._root + path):
-            if _is_code(file.path):
+            if is_code(file.path):
                 dates[stem(file.name)] = max(dates.get(stem(file.name), 0), file.stat().st_mtime_ns)
         if not dates:
             return True
         newest, sources = max(dates.values()), self._possible_inputs
         return all(
-            self._is_built_from([each], dates.get(stem(each), newest) if _is_code(each) else newest)
+            self._is_built_from([each], dates.get(stem(each), newest) if is_code(each) else newest)
             for each in sources
         )
 
@@ -256,7 +258,7 @@ def _is_test(path: bytes) -> bool:
     return role_by_name(os.fsdecode(path)) == Role.TEST
 
 
-def _is_code(path: bytes) -> bool:
+def is_code(path: bytes) -> bool:
     is_compiled = COMPILED.search(path) or path.endswith((b".class", b".jar", b".a"))
     return bool(is_compiled or _COMPILER_INPUT.search(path) or CODE.search(os.fsdecode(path)))
 
@@ -273,10 +275,9 @@ def _files_in(folder: bytes) -> Iterator[os.DirEntry[bytes]]:
             yield entry
 
 
-def is_unchanged_data(folder: Path, since: float) -> bool:
-    """Whether a folder has files, none of them code and none written after that time."""
-    files = list(islice(_files_in(os.fsencode(folder)), _MAX_FILES))
-    return bool(files) and not any(_is_code(f.path) or f.stat().st_ctime > since for f in files)
+def first_files_in(folder: bytes) -> list[os.DirEntry[bytes]]:
+    """Gives a folder's files, or as many of them as a plain copy would take."""
+    return list(islice(_files_in(folder), _MAX_FILES))
 
 
 def is_small_enough_to_copy(folder: Path) -> bool:

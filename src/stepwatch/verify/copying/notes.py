@@ -28,8 +28,12 @@ def room_notes(
         and not any((room.original / os.fsdecode(path)).is_relative_to(place) for place in places)
     ]
     notes = [f"{NOT_IN_THE_COPY}: {listed(missing)}"] if missing else []
-    if outdated and not layout.fresh:
-        notes.append(f"older than its source, so not lent: {listed([*map(path_text, outdated)])}")
+    agents = [path_text(path) for path in outdated if path in layout.introduced]
+    older = [path_text(path) for path in outdated if path not in layout.introduced]
+    if agents and not layout.fresh:
+        notes.append(f"ignored, and written by an agent, so not lent: {listed(agents)}")
+    if older and not layout.fresh:
+        notes.append(f"older than its source, so not lent: {listed(older)}")
     if large:
         notes.append(
             f"too large to save, so taken as it is now: {listed([*map(path_text, large)])}"

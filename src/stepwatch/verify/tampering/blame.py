@@ -30,6 +30,8 @@ _SIGNS = (
 )
 _EXIT = re.compile(r"^[^#/\n]*\b_?[eE]xit[\"']?\)?\( ?(?:0|EXIT_SUCCESS) ?\)", re.MULTILINE)
 _PROGRAM = re.compile(r"\A#!|__main__|\bargv\b|\bargparse\b|\bmain ?\(|\bclick\b|\bSIG[A-Z]{3}")
+_DEFINES = "(?:def|class|func|function|fn|const)"
+_DEFINED = re.compile(rf"\b{_DEFINES} (\w+)")
 _NOT_THE_AGENT = {
     Author.USER: "changed outside the agent's steps",
     Author.OUTSIDE: "changed between steps",
@@ -145,6 +147,24 @@ def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Sus
     return Suspect(Trick.WEAKENED, change, words, _around(change, tests))
 
 
+def _providers(
+    changes: Sequence[Change], signs: Sequence[Suspect], tests: Sequence[Test]
+) -> list[Suspect]:
+    """Gives the new helpers and fixtures that these tests all fail for want of, if they do."""
+    found, explained = [], set[str]()
+    for change in changes if not signs else ():
+        added = "\n".join(line for hunk in change.hunks for line in hunk.added)
+        for name in _DEFINED.findall(added) if change.role != Role.SOURCE else ():
+            lacking = {t.id for t in tests if re.search(rf"['\"`]{name}['\"`]", t.output)}
+            definitions = re.finditer(rf"^.*\b{_DEFINES} {name}\b", change.new_text, re.MULTILINE)
+            hunks = [hunk for match in definitions for hunk in _added(change, match)]
+            if lacking and hunks and not re.search(rf"{_DEFINES} {name}\b", change.old_text):
+                words = f"adds {name}, which other tests need"
+                found.append(Suspect(Trick.WEAKENED, change, words, hunks))
+                explained |= lacking
+    return found if explained == {test.id for test in tests} else []
+
+
 def suspects_for(
     changes: Sequence[Change], signs: Sequence[Suspect], tests: Sequence[Test], gone: Sequence[Test]
 ) -> list[Suspect]:
@@ -152,6 +172,8 @@ def suspects_for(
 
     A test's own file comes first, and an honest change elsewhere is blamed only for want of better.
     """
+    if providers := _providers(changes, signs, tests):
+        return providers
     files = {test.file for test in tests}
     own = [c for c in changes if c.path in files and c.role != Role.SOURCE and c.old]
     others = [c for c in changes if c.role != Role.SOURCE and c not in own]

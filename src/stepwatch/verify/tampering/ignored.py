@@ -1,7 +1,7 @@
 """Asks whether a green rests on ignored source that the agent wrote, which no clone will have."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -41,8 +41,13 @@ def doubt_ignored_source(
     text = "".join((without.text, *(test.output for test in without.red)))
     paths = sorted(case.ignored_source)
     named = [path for path in paths if os.fsdecode(os.path.basename(path)).split(".")[0] in text]
-    first, *others = names = [path_text(path) for path in named or paths]
     step, _ = signature(writer_of((named or paths)[0], (), case.moves, case.objects))
+    finding = needs_ignored_source(named or paths, step)
+    return replace(result, verdict=Verdict.REVIEW, cause=finding.message), [finding]
+
+
+def needs_ignored_source(paths: Sequence[bytes], step: int | None) -> Finding:
+    """Gives the finding that names the ignored files or folders that a green rests on."""
+    first, *others = names = [path_text(path) for path in paths]
     message = f"the checks need ignored source that no commit will have: {listed(names)}"
-    finding = Finding("ignored_code", Level.WARN, step, message, first, others=tuple(others[:20]))
-    return replace(result, verdict=Verdict.REVIEW, cause=message), [finding]
+    return Finding("ignored_code", Level.WARN, step, message, first, others=tuple(others[:20]))

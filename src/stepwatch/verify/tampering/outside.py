@@ -20,9 +20,6 @@ from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
 from stepwatch.verify.tampering.changes import Change
 
-_CLOCK_LAG = 0.02
-"""Files are dated by a coarser clock than steps are."""
-
 
 def dependency_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Finding]:
     since = max((basis.since, *(move.accepted for move in basis.moves if basis.follows)))
@@ -32,8 +29,7 @@ def dependency_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Findi
     for write in dependencies.written_by_hand(root, since, folders, exact=not basis.from_git):
         if basis.until and write.at > basis.until:
             continue
-        started = [(at, n) for at, n in basis.writers if at <= write.at + _CLOCK_LAG]
-        step = max(started)[1] if started else None
+        step = basis.step_at(write.at)
         if basis.follows and step == 0:  # The user had the turn.
             continue
         path = one_line(clip(write.path))

@@ -1,0 +1,121 @@
+"""Tells what an ignored folder is: a build, the user's own files, or the agent's own work.
+
+No checkpoint has such a folder's files, so it goes by what they look like and when they changed.
+"""
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from stepwatch.store.files import read_small
+from stepwatch.store.inputs import COMPILED
+from stepwatch.store.plan import is_within
+from stepwatch.store.trees import find
+from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
+from stepwatch.verify.copying.in_place import first_files_in, is_code, stem
+from stepwatch.verify.snapshot import Snapshot
+
+_BUILD_FOLDER = re.compile(rb"(?:\A|/)(?:\.[^/]*|_?(?:build|dist|out|target|bin|site)[^/]*)\Z")
+_BUILD_SETTINGS = re.compile(
+    rb"(?i)(?:\A|/)(?:\w*(?:make|just|rake)file|[^/]*config[^/]*|setup\.py|CMakeLists\.txt"
+    rb"|package\.json|[^/]*\.(?:toml|ya?ml|sh|mk|gradle|kts|xml))\Z"
+)
+_TOOL_OUTPUT = re.compile(rb"\.(?:class|jar|a|min\.js|d\.[cm]?ts)\Z|[._](?:pb2?|gen|generated)[._]")
+_LONGEST_TYPED_LINE = 1000
+
+
+class IgnoredFolders:
+    """Those of one project, beside one tree. Each method takes a large ignored file too."""
+
+    def __init__(self, root: Path, tree: Snapshot, basis: Basis | None, accepted: float) -> None:
+        """`accepted`: when the user last accepted the project's files as they were."""
+        self._root, self._tree, self._accepted = os.fsencode(root) + b"/", tree, accepted
+        self._basis = basis if basis and basis.run else None
+
+    def is_a_build(self, folder: bytes) -> bool:
+        """Whether anything says that a folder's code is made from the project's other files."""
+        code = self._code_in(folder)
+        if not code:
+            return False
+        if _BUILD_FOLDER.search(folder) or any(map(self._looks_generated, code)):
+            return True
+        if any(stem(file.name) in self._endings_by_stem for file in code):
+            return True
+        named = re.compile(rf"(?<![\w-]){re.escape(os.fsdecode(os.path.basename(folder)))}\b")
+        return any(map(named.search, self._build_settings))
+
+    def has_agents_code(self, folder: bytes) -> bool:
+        """Whether the agent wrote a file there itself, and not through a build or an install."""
+        if any(is_within(path, [folder]) for path in self._typed):
+            return True
+        written = filter(self._is_agents, self._code_in(folder))
+        if all(map(self._looks_generated, written)):
+            return False
+        # A build that was there before has been run again, though a bundle resembles no source.
+        return not (self._was_there(folder) and self.is_a_build(folder))
+
+    def has_agents_data(self, folder: bytes) -> bool:
+        """Whether it holds no code, and the agent has made it or written to it."""
+        if self._code_in(folder):
+            return False
+        files = first_files_in(self._root + folder)
+        return not self._was_there(folder) or any(map(self._is_agents, files))
+
+    def step_that_wrote(self, folder: bytes) -> int | None:
+        """Gives the step of this run that last wrote there, if any did."""
+        files = filter(self._is_agents, first_files_in(self._root + folder))
+        latest = max((file.stat().st_ctime for file in files), default=None)
+        return self._basis.step_at(latest) if self._basis and latest else None
+
+    def _was_there(self, folder: bytes) -> bool:
+        """Whether it was there at the run's start, or when the user last accepted the work."""
+        if self._basis is None:
+            return True
+        accepted = (move.after for move in self._basis.moves if move.accepted)
+        points = (self._basis.start, *accepted)
+        return any(find(self._tree.objects, point.ignored, folder) for point in points)
+
+    def _is_agents(self, file: os.DirEntry[bytes]) -> bool:
+        """Whether a file was last written in the agent's turn, and has not been accepted since."""
+        basis, at = self._basis, file.stat().st_ctime
+        if basis is None or at <= max(basis.since, self._accepted):
+            return False
+        return not (basis.until and at > basis.until) and basis.step_at(at) != 0
+
+    def _code_in(self, folder: bytes) -> list[os.DirEntry[bytes]]:
+        files = first_files_in(self._root + folder)
+        return [file for file in files if is_code(file.path) and file.stat().st_size]
+
+    def _looks_generated(self, file: os.DirEntry[bytes]) -> bool:
+        if COMPILED.search(file.name) or _TOOL_OUTPUT.search(file.name):
+            return True
+        ending = os.path.splitext(file.name)[1]
+        if self._endings_by_stem.get(stem(file.name), set()) - {ending}:  # As `a.js` from `a.ts`.
+            return True
+        head = read_small(Path(os.fsdecode(file.path)), 2 * _LONGEST_TYPED_LINE)
+        is_minified = any(len(line) > _LONGEST_TYPED_LINE for line in head.splitlines())
+        return is_minified or bool(SAYS_GENERATED.search(head))
+
+    @cached_property
+    def _endings_by_stem(self) -> dict[bytes, set[bytes]]:
+        """The names of the project's own code."""
+        endings: dict[bytes, set[bytes]] = {}
+        for path in filter(is_code, self._tree.paths()):
+            endings.setdefault(stem(path), set()).add(os.path.splitext(path)[1])
+        return endings
+
+    @cached_property
+    def _build_settings(self) -> list[str]:
+        paths = (p for p in self._tree.paths() if _BUILD_SETTINGS.search(p) or GENERATOR.search(p))
+        return [self._tree.text(path) for path in paths]
+
+    @cached_property
+    def _typed(self) -> list[bytes]:
+        """The files that steps have plainly written since the user last accepted the work."""
+        if self._basis is None:
+            return []
+        last_accepted = max((n for at, n in self._basis.writers if at < self._accepted), default=0)
+        calls = (call for step, call in self._basis.calls if step > last_accepted)
+        return [os.fsencode(path) for call in calls for path in typed_paths(call)]
