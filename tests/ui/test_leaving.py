@@ -172,3 +172,18 @@ def test_it_takes_the_terminal_back_from_a_shell_that_was_killed(bench):
         shell.wait_for("REPLAY")
         shell.send("q")
         check_given_back(shell)
+
+
+def test_enter_in_the_quit_dialog_keeps_a_watched_agent_held(bench):
+    bench.ok("hooks", "install", "claude")
+    bench.start_alone()
+    screen = bench.terminal("watch")
+    bench.reaches("idle", in_control=True)
+    bench.ok("pause")
+    bench.send_shell("touch ran")
+    screen.wait_for("Next: Bash touch ran")
+    screen.keys("q")
+    screen.wait_for("Stop watching")
+    screen.keys("Enter")
+    assert screen.exit_code() == 0
+    assert bench.json("status")["state"] == "held" and not bench.has("ran")

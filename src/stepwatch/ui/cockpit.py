@@ -48,6 +48,8 @@ class Cockpit(AgentActions, ListActions, LineActions, ViewActions):
             if self.run.info.mode == Mode.WATCH:
                 held = ", with its held call" * bool(self.run.status.pending)
                 choices = {"s": f"Stop watching: the agent goes on freely{held}", "d": choices["d"]}
+                if self.run.status.paused:  # Enter takes the first, and must not end a hold.
+                    choices = dict(reversed(choices.items()))
             alone = self.run.info.scripted or not (self.run.status.in_control or link.has_terminal)
             choice = "s" if alone else await self._dialog(Choose("Quit", choices))
             if choice is None:
