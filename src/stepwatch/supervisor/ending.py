@@ -17,6 +17,9 @@ from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.supervisor import Supervisor
 
+_AGENT_GRACE, _OTHERS_GRACE = 2.0, 1.0
+"""Seconds to tidy up in. One that ignores the signal works on for that long."""
+
 
 async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     """`asked`: the user ended it. `halt`: a watched agent is told to stop, and not set free."""
@@ -37,8 +40,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
         others = it.family.everyone()
         if barrier.brakes and isinstance(child, TerminalChild):  # A shell ignores SIGTERM.
             processes.signal_all(others[:1], signal.SIGHUP)
-        await asyncio.to_thread(processes.end, filter(None, [it.family.agent]), 5.0)
-        await asyncio.to_thread(processes.end, {*others, *it.family.everyone()}, 5.0)
+        await asyncio.to_thread(processes.end, filter(None, [it.family.agent]), _AGENT_GRACE)
+        await asyncio.to_thread(processes.end, {*others, *it.family.everyone()}, _OTHERS_GRACE)
     code = await child.exit_code if child else 0
     if isinstance(child, TerminalChild):
         child.drain()
