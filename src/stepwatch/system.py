@@ -111,6 +111,56 @@ def open_files(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
         yield from _open_files_by_proc(paths) if IS_LINUX else _open_files_by_lsof(paths)
 
 
+def may_be_open_unseen(path: bytes, *, for_writing: bool) -> bool:
+    """Whether a process that `open_files` cannot look into, such as root's, may have a file open.
+
+    Linux refuses a lease on a file that is open, whoever has it. It grants none on another user's
+    file, so that user may always be writing to it.
+    """
+    import fcntl
+    import signal
+
+    try:
+        if os.geteuid() not in (0, os.lstat(path).st_uid):
+            return for_writing
+        if not IS_LINUX:
+            return False
+        handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.fcntl(handle, fcntl.F_SETSIG, signal.SIGURG)  # The usual one would end this process.
+        fcntl.fcntl(handle, fcntl.F_SETLEASE, fcntl.F_RDLCK if for_writing else fcntl.F_WRLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(handle)
+    return False
+
+
+def is_locked(path: bytes) -> bool:
+    """Whether a program holds a lock on a file. It takes no right to write to that."""
+    import fcntl
+    import struct
+
+    try:
+        handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    # The type's place in a `struct flock`, whose zeros stand for the whole file.
+    kind_at = 20 if os.uname().sysname == "Darwin" else 0
+    question = bytearray(32)
+    struct.pack_into("h", question, kind_at, fcntl.F_WRLCK)
+    try:
+        answer = fcntl.fcntl(handle, fcntl.F_GETLK, bytes(question))
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(handle)
+    return bool(struct.unpack_from("h", answer, kind_at)[0] != fcntl.F_UNLCK)
+
+
 def _open_files_by_proc(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
     """Goes by inodes, since a process in a container knows the file by another path."""
     by_inode = {}

@@ -3,10 +3,11 @@
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import pytest
 
+from stepwatch import system
 from stepwatch.store.program_data import SQLITE, Kind, data_sets
 
 WAL = b"\x37\x7f\x06\x82"
@@ -175,3 +176,32 @@ def test_a_step_is_reverted_alone_though_its_database_has_changed_again(bench):
     bench.agent_runs(*(f'touch {n}; python -c "{insert}; d.commit()"' for n in ("one", "two")))
     bench.ok("rollback", 1, "--only", "--yes")
     assert (bench.has("one"), bench.has("two"), rows(bench.root / "app.db")) == (False, True, 3)
+
+
+def test_a_rollback_that_only_keeps_a_database_does_not_say_that_it_went_back(bench):
+    add_rows(bench.root / "app.db", 1)
+    bench.ok("checkpoint", "good")
+    add_rows(bench.root / "app.db", 1)
+    said = bench.ok("rollback", "good", "--yes")
+    assert "No file was changed: app.db stayed" in said and "Rolled back" not in said
+
+
+@pytest.mark.skipif(not system.IS_LINUX, reason="needs leases")
+@pytest.mark.parametrize(
+    ("mode", "for_writing", "is_open"),
+    [("a", True, True), ("r", True, False), ("r", False, True), (None, False, False)],
+)
+def test_a_file_is_known_to_be_open_with_no_look_at_the_process(
+    tmp_path, mode, for_writing, is_open
+):
+    (file := tmp_path / "server.log").touch()
+    with file.open(mode) if mode else nullcontext():
+        assert system.may_be_open_unseen(bytes(file), for_writing=for_writing) == is_open
+
+
+def test_a_databases_lock_is_seen(bench):
+    add_rows(file := bench.root / "app.db", 1)
+    code = "(d := sqlite3.connect('app.db')).executescript('begin; select * from t')"
+    with program(bench, code):
+        assert system.is_locked(bytes(file))
+    assert not system.is_locked(bytes(file))

@@ -59,6 +59,9 @@ def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
             f"Only partly done: {listed(done.failed)} could not be restored. "
             f'The files as they were are saved as "{done.saved_as}".'
         )
+    data = [one.path for one in done.kept if one.is_data]
+    if data and not (done.restored or done.removed or done.rewinds):
+        return f"No file was changed: {listed(data)} stayed. Name it with --path to take it back."
     if undo:
         return f'Undone. The files as they were are saved as "{done.saved_as}".'
     if done.target.adopts:

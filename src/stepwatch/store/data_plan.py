@@ -1,6 +1,5 @@
 """Decides which of a program's data a rollback leaves alone, and which goes back as a whole."""
 
-import fcntl
 import os
 import stat
 import tempfile
@@ -23,6 +22,7 @@ from stepwatch.store.program_data import HEAD_SIZE, SQLITE, DataSet, Head, Kind,
 from stepwatch.store.trees import Entry, Gap, walk
 
 _UNLESS_NAMED = "only --path takes it back"
+_UNSEEN = "another user's program"
 
 
 @dataclass
@@ -125,7 +125,8 @@ class DataPlanner:
         others = [path for path in self._differing if self._is_unnamed_and_ignored(path)]
         for path, program in self._users(others, ending, only_writers=True).items():
             if not is_within(path, decided):
-                plan.kept[path] = f"{program} is writing to it: {_UNLESS_NAMED}"
+                verb = "may be" if program == _UNSEEN else "is"
+                plan.kept[path] = f"{program} {verb} writing to it: {_UNLESS_NAMED}"
         return plan
 
     def _is_unnamed_and_ignored(self, path: bytes) -> bool:
@@ -137,10 +138,15 @@ class DataPlanner:
         self, paths: Collection[bytes], ending: Collection[int], *, only_writers: bool
     ) -> dict[bytes, str]:
         """Gives, for each of these files that is open, a program that has it open."""
-        users = {}
+        users, seen = {}, set()
         for path, pid, may_write in system.open_files([self._root + path for path in paths]):
-            if pid not in ending and (may_write or not only_writers):
-                users[path.removeprefix(self._root)] = _program(pid)
+            if may_write or not only_writers:
+                seen.add(path)
+                if pid not in ending:
+                    users[path.removeprefix(self._root)] = _program(pid)
+        for path in (path for path in paths if self._root + path not in seen):
+            if system.may_be_open_unseen(self._root + path, for_writing=only_writers):
+                users[path] = _UNSEEN
         return users
 
     def _obstacle(self, data: DataSet, ending: Collection[int]) -> str:
@@ -150,7 +156,7 @@ class DataPlanner:
         if data.kind == Kind.DATABASE:
             if users := self._users(now, ending, only_writers=False):
                 return f"{what} that {next(iter(users.values()))} has open: close it first"
-            if not ending and any(_is_locked(self._root + path) for path in now):
+            if not ending and any(system.is_locked(self._root + path) for path in now):
                 return f"{what} that a program has open: close it first"
         if any(entry.gap for entry in (*now.values(), *then.values())):
             return f"{what} of which not every file was saved"
@@ -196,19 +202,3 @@ def _program(pid: int) -> str:
         return f"{one_line(psutil.Process(pid).name(), 40)} (pid {pid})"
     except psutil.Error:
         return f"pid {pid}"
-
-
-def _is_locked(path: bytes) -> bool:
-    """Whether a program holds a lock on a file, though it be one of root's that we cannot see."""
-    try:
-        handle = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return False
-    try:
-        fcntl.lockf(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError | PermissionError)
-    finally:
-        os.close(handle)
-    return False
