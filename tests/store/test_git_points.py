@@ -96,3 +96,31 @@ def test_an_lfs_file_that_a_clone_lacks_is_fetched(bench):
     bench.sh(f"git clone -q file://{bench.folder}/up .")
     unchanged_repo(bench, "rollback", "git:HEAD~", "--yes")
     assert bench.read("table.bin") == "old\n"
+
+
+@pytest.fixture
+def with_submodule(bench):
+    bench.sh("git init -q ../lib; cd ../lib; echo 1 > lib.c; git add .; git commit -qm A")
+    bench.commit()
+    bench.sh("git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm Lib")
+    bench.write({"lib/lib.c": "2\n", "lib/new.c": "", "mine": ""})
+    return bench
+
+
+def test_a_verdict_on_a_commit_has_its_submodules_as_recorded(with_submodule):
+    check = "--check", "grep -q 1 lib/lib.c && test ! -e lib/new.c"
+    assert with_submodule.json("verify", "git:HEAD", *check)["verdict"] == "pass"
+    assert with_submodule.json("verify", *check)["verdict"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("recurses", "kept", "text"),
+    [("false", ["lib/lib.c", "lib/new.c"], "2\n"), ("true", [], "1\n")],
+)
+def test_a_rollback_treats_submodules_as_a_checkout_does(with_submodule, recurses, kept, text):
+    bench = with_submodule
+    bench.sh(f"git config submodule.recurse {recurses}")
+    document = unchanged_repo(bench, "rollback", "git:HEAD", "--yes")
+    assert ([each["path"] for each in document["kept"]], bench.read("lib/lib.c")) == (kept, text)
+    bench.ok("undo", "--yes")
+    assert bench.read("lib/lib.c") == "2\n" and bench.has("lib/new.c")

@@ -1,7 +1,9 @@
 """A commit of the user's repo, copied into the store so that it can serve as a point."""
 
+import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
@@ -10,16 +12,18 @@ from stepwatch.store.checkout import SUBMODULE, Checkout, Recorded, checkout, un
 from stepwatch.store.git import ask_project
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
-from stepwatch.store.trees import Entry, Gap, find, parents, walk, write_tree
+from stepwatch.store.repo import Repo
+from stepwatch.store.trees import Entry, Gap, content, find, parents, walk, write_tree
 
 
 def import_revision(
-    root: Path, objects: Objects, revision: str, now: Checkpoint, *, keeps_skipped: bool
+    root: Path, objects: Objects, revision: str, now: Checkpoint, *, for_rollback: bool
 ) -> Checkpoint:
     """Stores what a checkout of a revision would give.
 
-    What git does not record (permission bits, submodules, ignored files) is taken from `now`.
-    With `keeps_skipped`, so is a file that is marked `--skip-worktree`, as in a checkout.
+    What git does not record (permission bits, nested repos, ignored files) is taken from `now`.
+    `for_rollback` takes from there too what a checkout in this work tree would leave: a file that
+    is marked `--skip-worktree`, and submodules unless `submodule.recurse` is set.
     """
     name = f"{revision}^{{commit}}"
     commit = ask_project(root, "rev-parse", "-q", "--verify", "--end-of-options", name)
@@ -29,9 +33,16 @@ def import_revision(
         )
     head = commit.decode().strip()
     folders: dict[bytes, dict[bytes, Entry]] = {b"": {}}
-    with checkout(root, head) as files, objects.batch():
-        untouched = untouched_files(root, with_skipped=keeps_skipped)
-        entries = dict(_entries(objects, files, now, untouched))
+    with checkout(root, head) as files:
+        untouched = untouched_files(root, with_skipped=for_rollback)
+        listing = files.listing()
+        with objects.batch():
+            entries = dict(_entries(objects, files, listing, now, untouched))
+    submodules = [each for each in listing if each.mode == SUBMODULE and each.path in entries]
+    if submodules and (not for_rollback or _checkout_recurses(root)):
+        for each in submodules:
+            entries[each.path] = _as_recorded(root, objects, each, now, entries[each.path])
+    with objects.batch():
         for path, entry in (entries | dict(_nested_repos(objects, now, entries))).items():
             for parent in parents(path):
                 folders.setdefault(parent, {})
@@ -47,11 +58,15 @@ def import_revision(
 
 
 def _entries(
-    objects: Objects, files: Checkout, now: Checkpoint, untouched: dict[bytes, str]
+    objects: Objects,
+    files: Checkout,
+    listing: list[Recorded],
+    now: Checkpoint,
+    untouched: dict[bytes, str],
 ) -> Iterator[tuple[bytes, Entry]]:
     """Yields the commit's files. As in a checkout, one that is untouched stays as it is."""
     to_write = []
-    for recorded in files.listing():
+    for recorded in listing:
         there, is_ignored = look_up(objects, now, recorded.path)
         is_untouched = untouched.get(recorded.path) == recorded.id
         if recorded.mode == SUBMODULE:
@@ -66,6 +81,23 @@ def _entries(
     for recorded, data in files.contents(to_write):
         mode = _mode(recorded, find(objects, now.tree, recorded.path))
         yield recorded.path, Entry(mode, objects.write(b"blob", data))
+
+
+def _checkout_recurses(root: Path) -> bool:
+    return (ask_project(root, "config", "--bool", "submodule.recurse") or b"").strip() == b"true"
+
+
+def _as_recorded(
+    root: Path, objects: Objects, submodule: Recorded, now: Checkpoint, there: Entry
+) -> Entry:
+    """Gives a submodule's folder at the recorded commit. Without that commit, it stays as it is."""
+    folder = root / os.fsdecode(submodule.path)
+    if there.is_folder and Repo.at(folder):
+        inside = Checkpoint(there.id, content(find(objects, now.ignored, submodule.path)))
+        with suppress(StepwatchError):
+            point = import_revision(folder, objects, submodule.id, inside, for_rollback=False)
+            return Entry(there.mode, point.tree)
+    return there
 
 
 def _nested_repos(

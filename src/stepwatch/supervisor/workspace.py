@@ -223,9 +223,7 @@ class Workspace:
             raise StepwatchError("no point of this run has passed its checks", hint)
         if where.startswith("git:"):
             arguments = self.project.root, self.objects, where[4:], await self.look()
-            commit = await asyncio.to_thread(
-                import_revision, *arguments, keeps_skipped=for_rollback
-            )
+            commit = await asyncio.to_thread(import_revision, *arguments, for_rollback=for_rollback)
             return Point(one_line(where), commit, None)
         names = self.run.names
         if where not in names:

@@ -13,11 +13,11 @@ from stepwatch.model.checkpoints import Kept, Point, Preview
 from stepwatch.model.points import step_point
 from stepwatch.model.text import listed, path_text
 from stepwatch.store.data_plan import DataPlanner
-from stepwatch.store.plan import Plan, blind_spots, look_up
+from stepwatch.store.plan import Plan, blind_spots, is_within, look_up
 from stepwatch.store.repo import Repo
 from stepwatch.store.restore import restore
 from stepwatch.store.revert import without_step
-from stepwatch.store.trees import parents
+from stepwatch.store.trees import differences, parents
 from stepwatch.supervisor.rollbacks.planning import (
     as_stored,
     live_run_in_the_way,
@@ -60,8 +60,13 @@ async def prepare(
                 f"{path_text(limit)} exists neither now nor at {target.label}", "check --path"
             )
 
+    in_submodules = await _left_in_submodules(space, where, target)
+
     def work() -> Prepared:
         plan = plan_rollback(space, current, target.checkpoint, limits, ending, undo=is_undo)
+        for path in in_submodules:
+            if not limits or is_within(path, limits):
+                plan.kept[path] = "a checkout would leave it too"
         if other := live_run_in_the_way(space.project, plan):
             raise StepwatchError(
                 f"nothing was rolled back: that would change files of the live run in {other}",
@@ -74,6 +79,18 @@ async def prepare(
         return Prepared(preview, plan, is_undo)
 
     return await asyncio.to_thread(work)
+
+
+async def _left_in_submodules(
+    space: Workspace, where: str | Point | None, target: Point
+) -> list[bytes]:
+    """Gives the files that a rollback to a commit leaves, though the commit records others."""
+    is_commit = isinstance(where, str) and where.startswith("git:")
+    if not (where and is_commit and look_up(space.objects, target.checkpoint, b".gitmodules")[0]):
+        return []
+    recorded = (await space.resolve(where)).checkpoint
+    found = differences(space.objects, target.checkpoint.tree, recorded.tree)
+    return [path for path, *sides in found if not any(side and side.is_folder for side in sides)]
 
 
 async def _undo_target(space: Workspace) -> tuple[Point, tuple[bytes, ...]]:

@@ -15,7 +15,6 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY, find
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
-from stepwatch.verify.baseline.submodules import as_recorded
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
@@ -91,8 +90,7 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     if basis.from_git:  # Set-up that is kept out of git was never part of that commit.
         ignored = Snapshot(objects, Checkpoint(basis.start.ignored, EMPTY)).paths()
         set_up = [path for path in ignored if role_by_name(os.fsdecode(path)) == Role.SETUP]
-        recorded = dict(as_recorded(root, basis.start.head or "HEAD", files))
-        files = origin = files.edited({**dict.fromkeys(set_up), **recorded})
+        files = origin = files.edited(dict.fromkeys(set_up))
     history, calls = History(root, basis.refs), dict(basis.calls)
     by_hand = _carried_ignored_source(basis, objects)
     set_aside = _carried_aside(basis, objects)
