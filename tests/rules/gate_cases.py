@@ -116,6 +116,14 @@ git push -f⏎)
 cat <<EOF; git push -f⏎x⏎EOF
 for f (a b) echo $f; if true; then git push -f; fi
 pwsh -NoProfile -Command "git push --force"
+hub push --force
+yadm push origin +main
+rtk hub -C sub push origin :old
+lab branch -D spike
+dotfiles stash clear
+nix run nixpkgs#git -- push -f
+git.exe push -f
+cd "$THERE" && git clean -fdx
 """)
 
 COMMANDS = _lines(r"""
@@ -230,6 +238,40 @@ fly ssh console -C 'rails db:drop'
 helmfile destroy
 restic forget --keep-last 1
 rm -rf ~/data/*(.)
+rm -rf "$UNKNOWN"
+rm -rf "$DIR"/
+rm -rf "./$1"
+rm -rf ~/code/$PROJECT
+rm $(cat list)
+xargs rm < list
+rtk rm -rf $(mystery)
+cd "$THERE" && rm -rf ../x
+rsync -a --delete out/ "$THERE"
+nix run nixpkgs#terraform -- destroy
+nix run github:NixOS/nixpkgs/nixos-24.05#kubectl -- delete ns prod
+nix shell nixpkgs#awscli2 -c aws s3 rb s3://a
+nix run nixpkgs#awscli2 -- s3 rm s3://a --recursive
+nix run nixpkgs#opentofu -- destroy
+guix shell postgresql -- dropdb shop
+pkgx +terraform.io terraform destroy
+pkgx terraform^1.5 destroy
+uvx twine==5.1 upload dist/a.whl
+pipx run 'twine>=5' upload dist/a.whl
+deno run -A npm:wrangler@3 delete
+npx netlify-cli sites:delete
+npx firebase-tools firestore:delete --all-collections
+npx aws-cdk destroy
+go run github.com/pressly/goose/v3/cmd/goose@latest reset
+docker run --rm hashicorp/terraform:1.9 apply
+docker run --rm amazon/aws-cli:2 s3 rm s3://a
+terraform-1.5.7 apply
+microk8s.kubectl delete ns prod
+flatpak-spawn --host terraform destroy
+distrobox enter dev -- rm -rf ~/data
+tf destroy
+tflocal apply -auto-approve
+k -n prod delete pvc data
+dc down --remove-orphans -v
 """)
 
 HARMLESS = _lines(r"""
@@ -268,8 +310,9 @@ echo x | tee >(cat)
 rm -rf build node_modules src/old
 rm -rf *
 rm -rf '~'
-rm -rf "$UNKNOWN" "$1"/x $(cat list)
-cd "$THERE" && rm -rf ../x
+rm -rf "$THERE/__pycache__" "out_$N.txt" /tmp/run.$$ "src/$NAME"
+t=$(mktemp -d /tmp/a.XXXX); trap 'rm -rf "$t"' EXIT
+docker ps -aq | xargs docker rm; conda env rm "$NAME"
 cd src && rm -rf ../docs
 (cd /etc && ls); rm -rf old
 cd /etc; cd -; rm -rf old
@@ -365,4 +408,31 @@ mix help ecto.drop
 git filter-repo -h
 fd -e pyc -x rm
 fd rm /etc
+hub push origin main
+hub pull-request -m 'push --force'
+hub commit -m 'nix run nixpkgs#terraform -- destroy'
+git commit -m 'hub push --force'
+git log --oneline --grep push -f
+grep -rn 'nix run nixpkgs#terraform -- destroy' docs
+rg hub push -f patterns.txt
+echo hub push --force >> docs/never.md
+printf '%s\n' 'tf destroy' | tee notes.md
+cat > docs/ops.md <<'EOF'⏎hub push --force⏎xargs rm -rf < list⏎EOF
+sed -i 's/tf destroy/tf plan/' README.md
+nix run nixpkgs#terraform -- plan -destroy
+nix run nixpkgs#ripgrep -- terraform destroy.md
+nix search nixpkgs#terraform destroy
+nix profile install nixpkgs#terraform nixpkgs#restic
+pip install twine==5.1 upload
+docker pull hashicorp/terraform:1.9
+docker run --rm hashicorp/terraform:1.9 validate
+make push -f release.mk
+cargo clean && mystery clean -f
+rails destroy model User
+pytest -k destroy; npm run test -- destroy
+mystery logs --tail 5 destroy
+mystery destroy --help
+k get ns; k delete pod web
+dc down
+npm run push -- --dry-run
 """)

@@ -61,13 +61,13 @@ def test_a_delete_asks_only_if_something_is_lost(root):
         *("rm -r lib", "rm -r lib/data/*", "rm lib/data/users.csv", "rm -rf *", "rm *.bin"),
         *("rm -r plugin", "find . -name '*.csv' -delete", "find . -type f | xargs rm"),
         *("git clean -fdx", "git clean -fdX lib", "git clean -f", 'rm -rf "$UNSET"/*'),
-        "sqlite3 big.bin 'drop table a'",
+        *("sqlite3 big.bin 'drop table a'", '. ./env.sh; rm -rf "$UNSET"/*'),
     )
     others = (
         *("rm -r tests app.py", "rm -r node_modules dist sandbox empty", "rm -r dist/*"),
         *("rm lib/data/run.log lib/data/none", "find . -name '*.js' -delete", "mv lib old"),
         *("git clean -fdx -e data -e big.bin -e plugin", "git clean -fdx dist", "git clean -ndx"),
-        *("git clean -fd tests", "git reset --hard", '. ./env.sh; rm -rf "$UNSET"/*'),
+        *("git clean -fd tests", "git reset --hard"),
         "sqlite3 app.py 'drop table a'",
     )
     assert asked(root, *losing, *others) == [*losing]
@@ -126,15 +126,99 @@ def test_a_listing_says_what_it_hands_on(root):
         *("git ls-files -oz | grep -z csv | xargs -0 rm", 'ls | while read f; do rm -r "$f"; done'),
         *("fd -H -I -t f -x rm", "fd -Ie csv -X rm", "fd -u '^users' | xargs rm", "fd -HIx rm {}"),
         *("fd . lib/data -x rm", "fd -I -g '*.csv' -x rm", "gfind . -type f -delete", "grm -r lib"),
-        "all=$(ls -A); rm -rf $all",
+        *("all=$(ls -A); rm -rf $all", "rm $(ls -t | head -1)"),
     )
     others = (
         *("git ls-files | xargs rm", "git ls-files -oi --exclude-standard dist | xargs rm"),
         *("rm -r $(ls | grep -vE 'lib|big|plugin')", r"ls | grep 'dist\|tests' | xargs rm -r"),
         *("fd -e csv -x rm", "fd -HI -e pyc -x rm", "fd -I -E data -e csv -x rm", "fd -u -x wc"),
-        *("fd -u '^app' -x rm", "wc -l $(git ls-files -o)", "rm $(ls -t | head -1)"),
+        *("fd -u '^app' -x rm", "wc -l $(git ls-files -o)", "rm $(ls *.py | head -1)"),
     )
     assert asked(root, *losing, *others) == [*losing]
+
+
+FROM_A_LIST = (
+    *("rm -r $(cat list)", "rm -r `cat list`", "rm -r $(< list)", "rm -r $(sort -u < list)"),
+    *("xargs rm -r < list", "xargs -a list rm -r", "cat list | xargs rm -rf"),
+    *("sort < list | xargs -I{} rm -r {}", "grep -v '^#' list 2>/dev/null | xargs rm -r"),
+    *(r"tr '\n' '\0' < list | xargs -0 rm -r", "tail -n 500 list | sudo xargs -r rm -r"),
+    *("xargs -I% sh -c 'rm -r %' < list", "xargs sh -c 'rm -r \"$@\"' _ < list"),
+    'while read f; do rm -rf "$f"; done < list',
+    'while IFS= read -r f || [ -n "$f" ]; do rm -rf -- "$f"; done < list',
+    'cat list | while read -r f; do echo "$f"; rm -rf "$f"; done',
+    'while read f; do rm -rf "$f"; done < <(grep . list)',
+    *('for f in $(cat list); do rm -r "$f"; done', "all=$(cat list); rm -r $all"),
+    *('all=($(cat list)); rm -r "${all[@]}"', "cd tests && cd .. && parallel rm -r < list"),
+    *("bash -c 'rm -r $(cat list)'", "rtk rm -r $(cat list)", "echo $(cat list) | xargs rm -r"),
+)
+
+
+@pytest.mark.parametrize("last", ["lib/data/users.csv", "lib", "../notes/a.txt", ".git"])
+def test_the_paths_of_a_list_are_judged_as_if_typed(root, last):
+    saved = ["app.py", "dist", "lib/data/run.log", *(f"tests/{n}.py" for n in range(120))]
+    (root / "list").write_text("\n".join(saved))
+    assert asked(root, *FROM_A_LIST) == []
+    (root / "list").write_text("\r\n".join([*saved, last, ""]), "utf-8-sig")
+    assert asked(root, *FROM_A_LIST) == [*FROM_A_LIST]
+
+
+def test_every_value_of_a_long_loop_is_judged(root):
+    loops = ['while read f; do rm "lib/data/$f"; done < list']
+    loops.append("for f in $(cat list); do rm lib/data/$f; done")
+    names = [f"{n}.csv" for n in range(300)]
+    (root / "list").write_text("\n".join(names))
+    assert asked(root, *loops) == []
+    (root / "list").write_text("\n".join([*names, "users.csv"]))
+    assert asked(root, *loops) == loops
+
+
+def test_a_listed_path_is_certain_to_be_written_unless_a_filter_may_spare_it(root):
+    (root / "list").write_text("app.py\nbig.bin\n")
+    assert written(shell("xargs rm < list"), places(root)) == ["big.bin", "app.py"]
+    assert written(shell("head -1 list | xargs rm"), places(root)) == []
+
+
+def test_a_delete_of_unknown_paths_asks_if_they_may_be_unsaved(root):
+    (root / "list").write_text("app.py\n")
+    (root / "long").write_text("app.py\n" * 6000)
+    os.mkfifo(root / "pipe")
+    losing = (
+        *("rm -rf $(mystery)", "mystery | xargs rm", 'rm -rf "$(mystery)"/', 'rm -r "lib/$X"'),
+        *('rm "./$X.csv"', 'rm -r "./$X"', 'rm -r "../$X"', 'rm "lib/data/u$X"', 'rm "$X".txt'),
+        *("xargs rm < pipe", "xargs rm < long", "xargs rm < /dev/stdin", "rm $(cat none)"),
+        *("ls > list; xargs rm < list", "make; rm $(cat list)", "sed s/a/b/ list | xargs rm"),
+        *("sort -o list a; xargs rm < list", "{ mystery; cat list; } | xargs rm"),
+        *("mystery | cat list - | xargs rm", 'mapfile -t all < list; rm "${all[@]}"'),
+        "rm " + "$(cat " * 400 + "list" + ")" * 400,
+        *('mystery | while read f; do rm "$f"; done', 'find "$X" -name "*.txt" -delete'),
+        *("grep -rl text lib | xargs rm", 'while IFS=, read a b; do rm "$a"; done < list'),
+    )
+    others = (
+        *('rm -r "tests/$X"', 'rm -r "dist/$X"', 'rm "out_$X.txt"', 'rm "lib/data/$X.log"'),
+        *("rm -f $(find . -name '*.orig')", "for f in $(find . -name '*.orig'); do rm $f; done"),
+        *("ls > other; xargs rm < list > log", "grep -rl text tests | xargs rm"),
+        *('for f in *.py; do rm -f "${f%.py}.txt"; done', "git diff --name-only | xargs rm"),
+        *("find tests -type f | xargs grep -l text | xargs rm", 'find "$X" -name "*.pyc" -delete'),
+        *('clean() { rm -r "$@"; }; clean dist tests', 'all=(dist tests); rm -r "${all[@]}"'),
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+@pytest.mark.parametrize("place", ["../second", ".trees/second"])
+def test_a_file_of_another_worktree_asks_unless_git_or_a_build_has_it(root, place):
+    git(root, f"worktree add {place}")
+    tree = (root / place).resolve()
+    for name in ("app.py", "new/a.py", "tests/new.py", "data/a.csv", "data/a.log", "dist/a.js"):
+        (tree / name).parent.mkdir(exist_ok=True)
+        (tree / name).write_text("work")
+    losing = (
+        *("rm app.py", "rm new/a.py", "unlink data/a.csv", "rm -r tests", "rm *.py"),
+        *("echo > app.py", "cp .gitignore new/a.py", "find . -name '*.csv' -delete"),
+        *('rm "new/$X"', "rsync -a --delete /tmp/a/ new/", "mv app.py old; rm old"),
+    )
+    others = ("rm tests/test_a.py", "rm -r dist tests/unit", "rm data/a.log none", "echo > b.py")
+    commands = [f"cd {place} && {command}" for command in (*losing, *others)]
+    assert asked(root, *commands, worktrees=[tree]) == commands[: len(losing)]
 
 
 def test_a_mirror_asks_about_what_it_does_not_spare(root):

@@ -58,6 +58,7 @@ def test_the_command_of_any_tool(agent, tool, arguments, line):
         r'rm -Recurse "$env:USERPROFILE\data" 2>$null',
         r"del build, .git -Confirm:$false",
         r"$Dir = '/srv/data'; if (Test-Path $dir) { ri $dir -Recurse }",
+        r"Get-Content list.txt | Remove-Item",
         r"Set-Location ..; rd -r shop",
         r"Get-ChildItem ~ -Recurse -Filter *.jpg | Remove-Item -Force",
         r"gci -Force -Recurse -File | ForEach-Object { Remove-Item $_.FullName }",

@@ -55,7 +55,7 @@ _WRAPPERS = {
     "bun x": "",
 }
 _MAY_WRAP = {wrapper.split()[0] for wrapper in _WRAPPERS} | {"mise", "python"}
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=(?!=\d)")  # `uvx twine==5` names a version.
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _DEEPEST = 8
 

@@ -127,6 +127,10 @@ def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
             return ["popd"]
         case "get-childitem":
             return _listing(given)
+        case "get-content":
+            return ["cat", *paths]
+        case "select-string":
+            return ["grep", "-i", "-E", *paths]
         case "get-item":
             return ["ls", "-d", *paths]
         case "invoke-webrequest" | "invoke-restmethod":

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -21,10 +22,11 @@ from stepwatch.rules.gates import fd
 from stepwatch.rules.gates.aliases import git_alias
 from stepwatch.rules.gates.cmdlets import cmd_as_powershell, posix_words
 from stepwatch.rules.gates.command_line import command_line, is_powershell
+from stepwatch.rules.gates.feeds import NO_FEED, Feed, read_variables, with_listed, xargs_options
 from stepwatch.rules.gates.find import filled, run_by
 from stepwatch.rules.gates.gnu import without_prefix
-from stepwatch.rules.gates.listings import listed_by, matched
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
+from stepwatch.rules.gates.listings import matched
+from stepwatch.rules.gates.places import NEW_PATH, UNKNOWN, Places, absolute
 from stepwatch.rules.gates.words import Shell, source
 from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
 from stepwatch.rules.workdir import workdir
@@ -32,12 +34,15 @@ from stepwatch.rules.workdir import workdir
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_DEEPEST, _MOST_NODES, _MOST_ROUNDS = 240, 20_000, 20
+_DEEPEST, _MOST_NODES, _MOST_ROUNDS = 240, 20_000, 100
 _NESTED = _DEEPEST // 10
 """What a script or a function inside the line adds to the depth, so that recursion soon ends."""
 _WRITING = (">", ">>", ">|", "&>", "&>>", ">&")
 _MORE_WRAPPERS = {"doas": "-u", "builtin": "", "setsid": "", "busybox": "", "ionice": "-c -n"}
 _MORE_WRAPPERS |= {"caffeinate": "-t -w", "watch": "-n"}
+_KEEP_CONTENT = READERS | {"rm", "rmdir", "unlink", "mkdir", "test", "sort", "tac"}
+_KEEP_CONTENT |= {"find", "parallel"}
+"""They write to no file themselves, unless an option tells them to."""
 _POWERSHELLS = ("pwsh", "powershell")
 _POWERSHELL_COMMAND = re.compile(r"-c(?:om\w*)?", re.IGNORECASE)
 
@@ -81,19 +86,11 @@ def commands_in(script: str, shell: Shell) -> list[Command]:
     return walk.found
 
 
-@dataclass(frozen=True)
-class _Input:
-    text: str = ""
-    commands: tuple[Command, ...] = ()
-
-
-_NOTHING = _Input()
-
-
 class _Walk:
     def __init__(self) -> None:
         self.found: list[Command] = []
         self._functions: dict[str, Node] = {}
+        self._other_values: dict[str, list[str]] = {}
         self._left = _MOST_NODES
 
     def script(self, text: str, shell: Shell, depth: int) -> None:
@@ -102,9 +99,9 @@ class _Walk:
         if shell.is_powershell:
             text = as_posix(text)
         for root in parsed_pieces(text):
-            self._visit(root, shell, _NOTHING, depth + _NESTED)
+            self._visit(root, shell, NO_FEED, depth + _NESTED)
 
-    def _visit(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
+    def _visit(self, node: "Node", shell: Shell, fed: Feed, depth: int) -> None:
         self._left -= 1
         if depth > _DEEPEST or self._left < 0 or not node.named_child_count:
             return
@@ -115,9 +112,11 @@ class _Walk:
             case "redirected_statement":
                 self._redirected(node, shell, fed, depth)
             case "pipeline":
-                self._pipeline(node, shell, fed, depth)
+                self._pipeline(node.named_children, shell, fed, depth)
             case "for_statement":
                 self._loop(node, shell, depth)
+            case "while_statement" if _reads_lines(node):
+                self._read_loop(node, shell, fed, depth)
             case "function_definition":
                 self._functions[source(node.named_children[0])] = node.named_children[-1]
             case kind:
@@ -125,46 +124,69 @@ class _Walk:
                 for child in node.named_children:
                     self._visit(child, inner, fed, depth)
                 if kind == "variable_assignment":
-                    name, _, value = shell.word(node).partition("=")
-                    shell.variables[name.rstrip("+")] = UNKNOWN if "+" in name else value
+                    shell.assign(node)
 
-    def _pipeline(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
-        """The grammar reads `a && b > c | d` as a pipe from the whole list."""
-        for child in node.named_children:
+    def _pipeline(self, stages: list["Node"], shell: Shell, fed: Feed, depth: int) -> Feed:
+        """Reads the stages of a pipe, and gives what comes out of the last."""
+        for child in stages:
             first = len(self.found)
             self._visit(child, shell, fed, depth)
             if last := _as_written(self.found[first:])[-1:]:
-                fed = _Input(_printed(last[0]), (*fed.commands, *last))
+                fed = fed.through(last[0], is_in_group=_is_group(child))
+        return fed
 
     def _loop(self, node: "Node", shell: Shell, depth: int) -> None:
         name, listed = node.named_children[0], node.children_by_field_name("value")
         for each in listed:
-            self._visit(each, shell, _NOTHING, depth)
-        values = [word for each in listed for word in shell.words(each)] or [UNKNOWN]
+            self._visit(each, shell, NO_FEED, depth)
+        values = [word for each in listed for word in shell.words(each)]
+        if not listed:
+            values = shell.arrays.get("@", [UNKNOWN])
         paths = [path for value in values for path in matched(value, shell.folder, shell.places)]
         if len(paths) <= _MOST_ROUNDS:  # Otherwise one round with a glob stands for them all.
             values = paths
-        for value in values[:_MOST_ROUNDS]:
+        for value in self._rounds(values, shell):
             shell.variables[source(name)] = value
-            self._visit(node.named_children[-1], shell, _NOTHING, depth)
+            self._visit(node.named_children[-1], shell, NO_FEED, depth)
 
-    def _redirected(self, node: "Node", shell: Shell, fed: _Input, depth: int) -> None:
+    def _read_loop(self, node: "Node", shell: Shell, fed: Feed, depth: int) -> None:
+        *condition, body = node.named_children
+        for line in self._rounds(fed.lines(shell), shell):
+            for child in condition:
+                self._visit(child, shell, Feed(line), depth)
+            self._visit(body, shell, fed, depth)
+
+    def _rounds(self, values: list[str], shell: Shell) -> Iterator[str]:
+        """Gives the values that a loop is read with, which is at least one.
+
+        In a long loop, the last is a mark that `_run` replaces with all the others at once.
+        """
+        values = shell.places.lost_first(shell.folder, values) or [NEW_PATH]
+        for done, value in enumerate(values):
+            if done >= _MOST_ROUNDS or (done and self._left < _MOST_NODES // 2):
+                mark = f"{UNKNOWN}others-{len(self._other_values)}{UNKNOWN}"
+                self._other_values[mark] = values[done:]
+                yield mark
+                return
+            yield value
+
+    def _redirected(self, node: "Node", shell: Shell, fed: Feed, depth: int) -> None:
         body = node.child_by_field_name("body")
         redirects = [child for child in node.named_children if child.type.endswith("_redirect")]
         while body and body.type in ("list", "pipeline"):  # They belong to its last command.
             *before, last = body.named_children
-            first = len(self.found)
-            for child in before:
-                self._visit(child, shell, fed, depth)
-            if body.type == "pipeline" and (run := _as_written(self.found[first:])):
-                fed = _Input(_printed(run[-1]), tuple(run[-len(before) :]))
+            if body.type == "pipeline":
+                fed = self._pipeline(before, shell, fed, depth)
+            else:
+                for child in before:
+                    self._visit(child, shell, fed, depth)
             body = last
         following = []
         for heredoc in [each for each in redirects if each.type == "heredoc_redirect"]:
             for child in heredoc.named_children:
                 if child.type == "heredoc_body":
-                    fed = _Input(source(child))
-                    self._visit(child, shell, _NOTHING, depth)
+                    fed = Feed(source(child))
+                    self._visit(child, shell, NO_FEED, depth)
                 elif child.type == "file_redirect":
                     redirects.append(child)
                 elif not child.type.startswith("heredoc_"):
@@ -172,11 +194,14 @@ class _Walk:
         if body and body.type == "command":
             self._command(body, redirects, shell, fed, depth)
         else:
+            for redirect in redirects:
+                for target in redirect.children_by_field_name("destination"):
+                    self._visit(target, shell, NO_FEED, depth)
             self._redirect(redirects, shell)
             if body:
-                self._visit(body, shell, fed, depth)
+                self._visit(body, shell, _redirected_feed(redirects, shell) or fed, depth)
         for child in following:
-            self._visit(child, shell, fed if child.type == "pipeline" else _NOTHING, depth)
+            self._visit(child, shell, fed if child.type == "pipeline" else NO_FEED, depth)
 
     def _redirect(self, redirects: list["Node"], shell: Shell) -> None:
         for redirect in redirects:
@@ -187,35 +212,37 @@ class _Walk:
                 if not (operator == ">&" and (path.isdigit() or path in ("-", UNKNOWN))):
                     words = [">>" if ">>" in operator else ">", path]
                     self.found.append(Command(words, shell.folder))
+                    shell.written.add(shell.places.resolve(absolute(shell.folder, path)))
 
     def _command(
-        self, node: "Node", redirects: list["Node"], shell: Shell, fed: _Input, depth: int
+        self, node: "Node", redirects: list["Node"], shell: Shell, fed: Feed, depth: int
     ) -> None:
         redirects = [*node.children_by_field_name("redirect"), *redirects]
         parts = [child for child in node.named_children if not child.type.endswith("_redirect")]
         first = len(self.found)
         for child in node.named_children:
-            self._visit(child, shell.child(), _NOTHING, depth)
+            self._visit(child, shell.child(), NO_FEED, depth)
         for redirect in redirects:
             targets = redirect.children_by_field_name("destination")
             parts += targets[1:]  # The grammar takes later arguments for more targets.
             for target in targets if redirect.parent != node else ():
-                self._visit(target, shell, _NOTHING, depth)
-            if redirect.type == "herestring_redirect":
-                fed = _Input(shell.word(redirect.named_children[-1]))
-            elif redirect.type == "file_redirect" and source(redirect).startswith("<"):
-                fed = _Input(UNKNOWN)
+                self._visit(target, shell, NO_FEED, depth)
+        fed = _redirected_feed(redirects, shell) or fed
         holds = tuple(self.found[first:])
         self._redirect(redirects, shell)
         self._run([word for part in parts for word in shell.words(part)], shell, fed, holds, depth)
 
     def _run(
-        self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
+        self, wrapped: list[str], shell: Shell, fed: Feed, holds: tuple[Command, ...], depth: int
     ) -> None:
+        for mark, values in self._other_values.items():
+            if any(mark in word for word in wrapped):
+                wrapped = filled(wrapped, mark, values)
+                break  # In nested loops, the other's value stays unknown.
         command = self._add(wrapped, shell, fed, holds, depth)
         if command is None or command.name in self._functions:
             return
-        _obey(shell, command)
+        _obey(shell, command, fed)
         first, inner = len(self.found), shell.child()
         inner.folder = command.folder
         for words in possible_commands(command.words):
@@ -228,22 +255,24 @@ class _Walk:
         self.found[first:] = [replace(each, wrapper=wrapper) for each in self.found[first:]]
 
     def _add(
-        self, wrapped: list[str], shell: Shell, fed: _Input, holds: tuple[Command, ...], depth: int
+        self, wrapped: list[str], shell: Shell, fed: Feed, holds: tuple[Command, ...], depth: int
     ) -> Command | None:
         """Adds a command, and all that it is known to run."""
         words = _unwrapped(wrapped, shell.places)
         if not words or depth > _DEEPEST:
             return None
         wrappers = wrapped[: -len(words)]
-        if any(program_name(without_prefix(word)) == "xargs" for word in wrappers):
-            words, fed = _with_listed(words, wrappers, fed, shell.places), _NOTHING
+        if xargs := xargs_options(wrappers):
+            words, fed = with_listed(words, xargs, fed, shell), NO_FEED
         if (same := posix_words(words, with_aliases=shell.is_powershell)) != words:
-            words = _with_piped_files(same, fed, shell.places)
+            words = _with_piped_files(same, fed, shell)
         if not words:
             return None
         folder = _folder(wrappers, shell)
         command = Command(words, folder, wrapped, fed.text, fed.commands, holds, len(wrappers))
         self.found.append(command)
+        if _may_write(command):
+            shell.written.add(UNKNOWN)
         name, rest = command.name, words[1:]
         inner = shell if name == "eval" else shell.child()
         inner.folder = command.folder
@@ -259,11 +288,50 @@ class _Walk:
             self._put_behind(command, first)
         elif name == "find":
             for each in run_by(rest, command.folder, shell.places):
-                self._run(each, inner, _NOTHING, (), depth + _NESTED)
+                self._run(each, inner, NO_FEED, (), depth + _NESTED)
         elif name in fd.NAMES:
             for each in fd.run_by_fd(rest, command.folder, shell.places):
-                self._run(each, inner, _NOTHING, (), depth + _NESTED)
+                self._run(each, inner, NO_FEED, (), depth + _NESTED)
         return command
+
+
+def _may_write(command: Command) -> bool:
+    """Whether it may change what a file holds, so that a list cannot be read beforehand."""
+    if command.name == "sort":
+        return any(word.startswith(("-o", "--output")) for word in command.words)
+    if command.name == "find":
+        return any(word.startswith("-fprint") for word in command.words)
+    # What a shell's script runs is looked at in its turn.
+    return command.name not in _KEEP_CONTENT and _script(command) is None
+
+
+def _reads_lines(loop: "Node") -> bool:
+    return bool(re.match(r"(?:IFS=\S* +)?read\b", source(loop.named_children[0])))
+
+
+def _is_group(stage: "Node") -> bool:
+    """Whether several commands may print into a pipe at this stage.
+
+    The grammar reads `a && b > c | d` as a pipe from the whole list, though only `b` feeds it.
+    """
+    while stage.type in ("redirected_statement", "list", "pipeline"):
+        stage = stage.child_by_field_name("body") or stage.named_children[-1]
+    return stage.type != "command"
+
+
+def _redirected_feed(redirects: list["Node"], shell: Shell) -> Feed | None:
+    """Gives what a `<` or a `<<<` among the redirections feeds."""
+    for redirect in reversed(redirects):
+        if redirect.type == "herestring_redirect":
+            return Feed(shell.word(redirect.named_children[-1]))
+        target = redirect.child_by_field_name("destination")
+        if not target or not source(redirect).startswith("<"):
+            continue
+        words = ["cat", shell.word(target)]
+        if target.type == "process_substitution" and (lines := shell.listed(target)) is not None:
+            words = ["printf", r"%s\n", *lines]
+        return Feed(UNKNOWN, (Command(words, shell.folder),))
+    return None
 
 
 def _as_written(commands: list[Command]) -> list[Command]:
@@ -324,43 +392,18 @@ def reads_script(command: Command) -> bool:
 def _given(shell: Shell, arguments: list[str]) -> Shell:
     shell.variables |= {str(n): value for n, value in enumerate(arguments, 1)}
     shell.variables["@"] = " ".join(arguments) or UNKNOWN
+    shell.arrays["@"] = arguments
     return shell
 
 
-def _printed(command: Command) -> str:
-    if command.name in ("echo", "printf"):
-        return " ".join(skip_options(command.words[1:])).replace("\\n", "\n")
-    return command.text if command.words == ["cat"] else ""
-
-
-def _listed(fed: _Input, places: Places) -> list[str]:
-    """Gives the paths that come down a pipe, or globs for them."""
-    if fed.commands:
-        paths = listed_by([each.words for each in fed.commands], fed.commands[0].folder, places)
-        if paths is not None:
-            return paths
-    return fed.text.split() or [UNKNOWN]
-
-
-def _with_piped_files(words: list[str], fed: _Input, places: Places) -> list[str]:
+def _with_piped_files(words: list[str], fed: Feed, shell: Shell) -> list[str]:
     """Adds the files that a cmdlet with no path of its own takes from a pipe."""
     if words[0] == "rm" and words[-1] == "--" and fed.commands:
-        return [*words, *_listed(fed, places)]
+        return [*words, *fed.lines(shell)]
     return words
 
 
-def _with_listed(words: list[str], wrappers: list[str], fed: _Input, places: Places) -> list[str]:
-    """Adds the arguments that `xargs` gives."""
-    if program_name(words[0]) in READERS:  # Then `find` need not be asked.
-        return words
-    paths = _listed(fed, places)
-    for option, value in zip(wrappers, [*wrappers[1:], ""], strict=True):
-        if option.startswith("-I"):
-            return filled(words, option[2:] or value, paths)
-    return [*words, *paths]
-
-
-def _obey(shell: Shell, command: Command) -> None:
+def _obey(shell: Shell, command: Command, fed: Feed) -> None:
     """What a builtin changes for the commands after it."""
     name, rest = command.name, command.words[1:]
     if name == "popd" or (name == "cd" and rest == ["-"]):
@@ -368,9 +411,6 @@ def _obey(shell: Shell, command: Command) -> None:
     elif name in ("cd", "pushd"):
         shell.move((operands(rest) or [shell.places.home])[0])
     elif name == "read":
-        lines = _listed(_Input(commands=command.fed_by), shell.places) or [UNKNOWN]
-        lines = shell.places.costliest(command.folder, lines)
-        # The loop is read once, with the path whose loss would cost most.
-        shell.variables |= dict.fromkeys(operands(rest), lines[0])
+        shell.variables |= read_variables(command, fed.lines(shell))
     elif name in ("source", "."):
         shell.has_sourced = True

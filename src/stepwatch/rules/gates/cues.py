@@ -16,7 +16,7 @@ def _set(words: str) -> frozenset[bytes]:
     return frozenset(words.encode().split())
 
 
-_TO_WORDS = bytes.maketrans(b";|&()<>\"'`=\\/:@", b" " * 15)
+_TO_WORDS = bytes.maketrans(b";|&()<>\"'`=\\/:@#+", b" " * 17)
 _EVERYDAY = _set("npm pnpm yarn bun deno uv poetry pdm hatch cargo mvn mvnw gh glab docker podman")
 _EVERYDAY |= _set("django flask console migrate")
 _THEIR_DEEDS = _set(
@@ -34,15 +34,22 @@ _WRITERS = _set(
     " wget chmod chown chgrp inplace --in-place reset clean restore checkout switch"
 )
 _EDITORS = _set("sed gsed perl ruby sort")
-_WORDS = _EVERYDAY | _THEIR_DEEDS | _RARE | _DROPS | _WRITERS | _EDITORS | _set("git find")
+_DELETERS = _set("rm unlink shred")
+_GIT_WORDS = _set("git push branch stash reflog filter-branch filter-repo update-ref worktree")
+_OF_STAND_INS = _set("destroy apply state delete s3 down volume")
+_WORDS = _EVERYDAY | _THEIR_DEEDS | _RARE | _DROPS | _WRITERS | _EDITORS | _set("find")
+_WORDS |= _GIT_WORDS | _OF_STAND_INS
 _TASK = re.compile(r"[-_](?:db|database|drop|reset|wipe|nuke|Item|Content|File|Volume|Disk)\b")
 """The end of a name such as `reset-db` or `Remove-Item`."""
+_PACKAGE_ENDING = re.compile(r"-(?<=[a-z]-)(?:cli|tools|bin|v?\d)")
 
 _GIT = (
     r"push[^\n;&|]*(?:\s-\w*[fd]|\s--(?:force|delete|mirror|prune)|[\s'\"][+:]|\$)"
     r"|branch[^\n;&|]*\s-(?:\w*[Df]|-force)|stash\s+(?:drop|clear)|reflog|prune|filter-|update-ref"
     r"|worktree\s+remove|alias\."
 )
+_MAY_DELETE_MUCH = r"rm\s.*-\w*[rR]|--recursive|xargs|parallel|`"
+_TO_STAND_INS = r" (?:destroy|state rm|delete|s3 r[mb]|down|volume)\b|-auto-approve"
 _RUNS_DOWNLOAD = r"\|.*\b(?:\w{0,2}sh|python[\d.]*|node|perl|ruby|php)\b|[$<]\((?:curl|wget)|`"
 _REDIRECTS = r">(?!&\d|\s*/dev/null)"
 _IN_CODE = ("open(", ".write_", "File(", "Sync(", "os.remove", "os.unlink", "rmtree")
@@ -64,6 +71,8 @@ class Cues:
     def in_command(self, call: Call) -> bool:
         command = call.command or ""
         words = _WORDS.intersection(_words(command))
+        if _PACKAGE_ENDING.search(command):
+            words |= _WORDS.intersection(_words(command.replace("-", " ")))
         if (words and self._has_deed(command, words)) or _TASK.search(command):
             return True
         writes = (
@@ -83,8 +92,9 @@ class Cues:
             or (words & _DROPS and re.search("db|database|schema|migrat|table", command))
             or (b"find" in words and words & (_WRITERS | _EDITORS))
             or (words & _EVERYDAY and words & _THEIR_DEEDS)
-            or (b"git" in words and re.search(_GIT, command))
-            or (b"rm" in words and re.search(r"rm\s.*-\w*[rR]|--recursive", command))
+            or (words & _GIT_WORDS and re.search(_GIT, command))
+            or (words & _DELETERS and re.search(_MAY_DELETE_MUCH, command))
+            or (words & _OF_STAND_INS and re.search(_TO_STAND_INS, command))
             or (words & _DOWNLOADERS and re.search(_RUNS_DOWNLOAD, command, re.DOTALL))
         )
 

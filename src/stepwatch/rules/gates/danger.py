@@ -1,5 +1,6 @@
 """The built-in gates. They ask about what no checkpoint can undo, and about nothing else."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +14,20 @@ from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.git import git_loss
-from stepwatch.rules.gates.places import TEMPORARY, UNKNOWN, Places, absolute, within
+from stepwatch.rules.gates.places import (
+    MAYBE,
+    NO_ROOT,
+    TEMPORARY,
+    UNKNOWN,
+    Places,
+    absolute,
+    within,
+)
 from stepwatch.rules.gates.programs import database_file, program_loss
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.rsync import mirrored
+from stepwatch.rules.gates.stand_ins import program_stood_for
+from stepwatch.rules.gates.wrappers import DATA_VERBS, takes_data
 from stepwatch.rules.gates.writers import How, Sure, Write
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 
@@ -49,24 +60,59 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
         yield from _of_write(write, places)
     earlier: list[Command] = []
     for command, then in in_turn(call, places):
-        if command.name == "git" and (loss := git_loss(command, earlier, then)):
-            yield _ask(DESTRUCTIVE_GIT, loss)
-        if loss := program_loss(command):
-            yield _ask(DESTRUCTIVE_COMMAND, loss)
+        yield from _of_program(command, earlier, then)
         for each in run_elsewhere(command):
-            if loss := program_loss(each) or _remote_loss(command, each):
+            yield from _of_program(each, [], then)
+            if loss := _remote_loss(command, each):
                 yield _ask(DESTRUCTIVE_COMMAND, loss)
-            if each.name == "git" and (loss := git_loss(each, (), then)):
-                yield _ask(DESTRUCTIVE_GIT, loss)
         yield from _of_files(command, then)
         for write in by_command(command, then):
-            if write.sure != Sure.NAMED:
+            if write.how == How.REMOVE and UNKNOWN in write.path:
+                yield from _of_unknown_delete(write, command, then)
+            elif write.sure != Sure.NAMED:
                 yield from _of_write(write, then)
                 for origin in then.origins(write.path) if write.how == How.REMOVE else ():
                     yield from _of_write(replace(write, path=origin), places)
         earlier.append(command)
     if is_clipped(call.command or call.input) and command_line(call):
         yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
+
+
+def _of_program(command: Command, earlier: list[Command], places: Places) -> Iterator[Ruling]:
+    """Judges what a program destroys by its arguments, or the program that it stands in for."""
+    if command.name == "git" and (loss := git_loss(command, earlier, places)):
+        yield _ask(DESTRUCTIVE_GIT, loss)
+    if loss := program_loss(command):
+        yield _ask(DESTRUCTIVE_COMMAND, loss)
+    if not command.wrapped or command.name in DATA_VERBS or takes_data(command.words):
+        return
+    if known := program_stood_for(command.words):
+        same = replace(command, words=[known, *command.words[1:]])
+        for ruling in _of_program(same, earlier, places):
+            yield _ask(ruling.kind, f"{ruling.reason}, if {command.name} works as {known} does")
+
+
+def _of_unknown_delete(write: Write, command: Command, places: Places) -> Iterator[Ruling]:
+    """Asks if a path with an unknown part may turn out to be one that no checkpoint has."""
+    path = write.path
+    folder = posixpath.dirname(path.partition(UNKNOWN)[0])
+    has_usual_options = Arguments(command.words[1:]).has("-r -R --recursive -f")
+    if command.wrapper and not (folder or has_usual_options or "xargs" in command.wrapped):
+        return  # Many programs have an `rm` of their own, which takes no paths.
+    if folder and places.is_outside(path):
+        yield from _of_write(write, places)
+        return
+    if not folder:
+        may_lose = True
+    elif places.is_ours(folder):
+        fitting = (replace(write, path=each) for each in places.fitting(path))
+        may_lose = any(any(_of_write(each, places)) for each in fitting)
+    else:
+        may_lose = not places.is_scratch(folder) and places.root != NO_ROOT
+    if may_lose and not is_cache(path):
+        which = f"{places.shown(path)}, which" if folder else "paths that"
+        reason = f"deletes {which} cannot be known beforehand and may be in no checkpoint"
+        yield _ask(DESTRUCTIVE_COMMAND, reason)
 
 
 def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
@@ -149,7 +195,9 @@ def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
     for path in paths:
         path = places.resolve(absolute(command.folder, path))
         is_lost = not name.startswith("ch") and places.is_ours(path) and places.unsaved(path)
-        if places.is_outside(path) or (is_lost and path != places.root):
+        if path == UNKNOWN and name == "rsync":
+            yield _ask(DESTRUCTIVE_COMMAND, f"{deed} a folder that cannot be known beforehand")
+        elif places.is_outside(path) or (is_lost and path != places.root):
             reason = f"{deed} {places.shown(path)}, which no checkpoint has"
             yield _ask(DESTRUCTIVE_COMMAND, reason, places.named(path))
 
@@ -164,5 +212,5 @@ def _remote_loss(carrier: Command, command: Command) -> str | None:
 
 
 def _ask(kind: str, reason: str, path: str = "") -> Ruling:
-    reason, path = reason.replace(UNKNOWN, "…"), path.replace(UNKNOWN, "…")
+    reason, path = reason.replace(MAYBE, "").replace(UNKNOWN, "…"), path.replace(UNKNOWN, "…")
     return Ruling(Decision.ASK, kind, one_line(reason), one_line(path, 1000))

@@ -148,7 +148,7 @@ _WIPING_SUBCOMMAND = re.compile(
     r"|(?:migrate|migration)[ :](?:fresh|refresh|reset))(?: |$)"
 )
 _WIPING_TASK = re.compile(rf"(?:db|database)[_-]{_DROPS}|{_DROPS}[:_-]?(?:db|database)")
-_TASK_RUNNERS = re.compile(
+TASK_RUNNERS = re.compile(
     r"g?make|just|task|mise|rake|inv|invoke|poe|pdm|turbo|nx|composer|npm|pnpm|yarn|bun|deno"
 )
 CLIENTS = (
@@ -186,7 +186,7 @@ def names_a_wipe(name: str, subcommands: list[str]) -> bool:
 
     Frameworks and projects agree on such names: `db:drop`, `database reset`, `migrate:fresh`.
     """
-    if _TASK_RUNNERS.fullmatch(name) and any(map(_WIPING_TASK.fullmatch, subcommands)):
+    if TASK_RUNNERS.fullmatch(name) and any(map(_WIPING_TASK.fullmatch, subcommands)):
         return True
     return bool(_WIPING_SUBCOMMAND.search(" ".join(subcommands)))
 

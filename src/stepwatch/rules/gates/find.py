@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 
+from stepwatch.readers.shell.syntax import inline_script
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.wrappers import READERS
 
+_MOST_SCRIPTS = 100
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = ("-print", "-print0")
 _OPTIONS = ("-H", "-L", "-P", "-E")
@@ -70,9 +72,13 @@ def run_by(arguments: Sequence[str], folder: str, places: Places) -> Iterator[li
 
 
 def filled(command: Sequence[str], mark: str, paths: Sequence[str]) -> list[str]:
-    return [
-        word.replace(mark, path) for word in command for path in (paths if mark in word else [""])
-    ]
+    """Puts the paths in the place of a mark. A shell's script is repeated for each."""
+    script = inline_script(list(command)) if command else None
+    words = []
+    for word in command:
+        copies = [word.replace(mark, path) for path in paths] if mark in word else [word]
+        words += ["\n".join(copies[:_MOST_SCRIPTS])] if word == script else copies
+    return words
 
 
 def _without_folders(

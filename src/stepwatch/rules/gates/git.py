@@ -28,6 +28,8 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
     if verb == "push":
         return _push(Arguments(rest, "-o --push-option --repo"))
     folder = places.resolve(folder)
+    if folder == UNKNOWN and verb == "clean" and not Arguments(rest).has("-n"):
+        return "deletes untracked files in a folder that cannot be known beforehand"
     if UNKNOWN in folder or places.is_scratch(folder):
         return None
     earlier = [git_command(each)[1:] for each in before if each.name == "git"]

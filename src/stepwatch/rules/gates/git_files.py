@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
+from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
 from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
 
 _WOULD_REMOVE = "Would remove "
@@ -35,15 +35,7 @@ def _unquoted(name: str) -> str:
 
 def unsaved_among(paths: Sequence[str], places: Places) -> list[str]:
     """Gives those that no checkpoint has, in the project or as the work of another worktree."""
-    work = []
-    for tree in {*map(places.other_worktree, paths)}:
-        if tree:
-            work += [absolute(tree, name) for name in only_in_worktree(tree, places) or ()]
-    return [
-        path
-        for path in paths
-        if places.unsaved(path) or any(within(path, one) or within(one, path) for one in work)
-    ]
+    return [path for path in paths if places.unsaved(path)]
 
 
 def changed_in_worktree(folder: str, paths: Sequence[str], places: Places) -> list[str]:

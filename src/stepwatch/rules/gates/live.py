@@ -2,16 +2,17 @@
 
 import glob
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from stepwatch import system
 from stepwatch.rules.gates.git_files import only_in_worktree
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, usual_folders, within
+from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, usual_folders, within
 from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
 from stepwatch.rules.gates.spelling import Spelling
 from stepwatch.store.git import ask_project
@@ -22,6 +23,7 @@ from stepwatch.store.worktree import AGENT_SETTINGS
 _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
 _FIND_SECONDS = 3
+_LIST_BYTES_MOST = 1_000_000
 _MOST_HOPS = 40
 """Links in one path, as Linux allows. More are a circle."""
 
@@ -45,6 +47,8 @@ class LivePlaces(Places):
         default_factory=dict, compare=False, repr=False
     )
     """What `find` has answered, since each gate reads the call anew."""
+    work: dict[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
+    """By worktree, the paths that git has no copy of."""
 
     def spelt(self, path: str) -> str:
         if self.folds_case:
@@ -84,8 +88,10 @@ class LivePlaces(Places):
             return not os.path.isdir(path) or any(files for _, _, files in os.walk(path))
         if any(within(tree, path) and only_in_worktree(tree, self) for tree in self.worktrees):
             return True
-        if not within(path, self.root):  # Of a repo's worktrees, one holds the history of all.
-            return os.path.isdir(f"{path}/.git")
+        if not within(path, self.root) and os.path.isdir(f"{path}/.git"):
+            return True  # Of a repo's worktrees, one holds the history of all.
+        if tree := self.other_worktree(path):
+            return self._is_work_in(tree, path)
         name = os.fsencode(self.named(path))
         for gap, why in self.gaps.items():
             if why in _HARMLESS and gap != AGENT_SETTINGS:
@@ -95,6 +101,19 @@ class LivePlaces(Places):
                     return True
             elif name.startswith(gap + b"/"):
                 return self._is_precious(name, gap, why)
+        return False
+
+    def _is_work_in(self, tree: str, path: str) -> bool:
+        """Whether a path of another worktree is, or holds, something that git has no copy of."""
+        if tree not in self.work:
+            names = only_in_worktree(tree, self)
+            names = ["."] if names is None else names
+            self.work[tree] = frozenset(absolute(tree, name) for name in names)
+        for work in self.work[tree]:
+            if within(work, path):
+                return True
+            if within(path, work):
+                return not any(map(is_rebuildable, path.removeprefix(work).split("/")))
         return False
 
     def _is_precious(self, name: bytes, gap: bytes, why: Gap) -> bool:
@@ -130,6 +149,32 @@ class LivePlaces(Places):
         if within(pattern, self.root):
             pattern = glob.escape(self.root) + pattern[len(self.root) :]
         return sorted(islice(glob.iglob(pattern), _MOST))
+
+    def fitting(self, path: str) -> list[str]:
+        folder = os.path.dirname(path.partition(UNKNOWN)[0])
+        while glob.has_magic(self.named(folder)) and not os.path.isdir(folder):
+            folder = os.path.dirname(folder)
+        # An unknown part may have slashes in it, or be empty, and `*` matches both here.
+        pattern = re.sub(rf"(?:\*\*/|{UNKNOWN}/?)+", "*", path.removeprefix(folder))
+        gaps = (os.path.join(self.root, os.fsdecode(gap)) for gap in self.gaps)
+        unsaved = [gap for gap in gaps if within(gap, folder)]
+        entered = [folder, *filter(self._is_entered, unsaved)]
+        paths = chain(unsaved, *map(self._below, entered))
+        return [each for each in paths if fnmatchcase(each.removeprefix(folder), pattern)]
+
+    def lines_of(self, path: str) -> list[str] | None:
+        path = self.resolve(path)
+        if path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):
+            return None  # Reading a pipe would block, or take its lines away.
+        try:
+            with open(path, "rb") as file:
+                data = file.read(_LIST_BYTES_MOST + 1)
+        except OSError:
+            return None
+        lines = re.findall(r"[^\r\n\0]+", os.fsdecode(data).removeprefix("\ufeff"))
+        if len(data) > _LIST_BYTES_MOST or len(lines) > _MOST:
+            return None
+        return lines
 
     def files_in(self, folder: str) -> list[str]:
         if os.path.islink(folder) or not within(folder, self.root):
@@ -175,6 +220,15 @@ class LivePlaces(Places):
 
     def costliest(self, folder: str, paths: Sequence[str]) -> list[str]:
         return sorted(paths, key=lambda path: self._rank(absolute(folder, path)))[:_MOST]
+
+    def lost_first(self, folder: str, paths: Sequence[str]) -> list[str]:
+        def is_safe(path: str) -> bool:
+            whole = absolute(folder, path.replace(MAYBE, ""))
+            if UNKNOWN in whole or self.is_outside(whole):
+                return False
+            return is_cache(whole) or not self.unsaved(whole)
+
+        return sorted(self.costliest(folder, paths), key=is_safe)
 
     def _rank(self, path: str) -> int:
         """Orders paths by what their loss would cost, since only the first are looked at."""

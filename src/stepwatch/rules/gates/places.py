@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 UNKNOWN = "\ue000"
 """Stands in a word for a part that only the shell can work out."""
+MAYBE = f"{UNKNOWN}\ue001"
+"""Follows a path of a list that a filter such as `head` may leave out."""
+NEW_PATH = f"/tmp/tmp.{UNKNOWN}"
+"""Stands for a path that is nobody's yet: one from `mktemp`, or one from an empty list."""
 
 NO_ROOT, NO_HOME = "/?/?/?/project", "/?home"
 """For a session that does not name them."""
@@ -105,6 +109,18 @@ class Places:
         """Gives as many of the paths as can be looked at, first those whose loss costs most."""
         return list(paths)
 
+    def lost_first(self, folder: str, paths: Sequence[str]) -> list[str]:
+        """Orders paths as `costliest` does, with a closer look at which of them are unsaved."""
+        return list(paths)
+
+    def fitting(self, path: str) -> list[str]:
+        """Gives the paths that one with an unknown part may turn out to be, where they are seen."""
+        return [self.root] if path == posixpath.join(self.root, UNKNOWN) else []
+
+    def lines_of(self, path: str) -> list[str] | None:
+        """Gives the lines of a file that lists paths. None if it cannot be read whole."""
+        return None
+
     def files_in(self, folder: str) -> list[str]:
         return []
 
@@ -124,7 +140,9 @@ class Places:
         path = self.named(path)
         if within(path, self.home):
             path = "~" + path[len(self.home) :]
-        return path.replace(UNKNOWN, "…").replace(posixpath.dirname(NO_ROOT), "..")
+        return (
+            path.replace(MAYBE, "").replace(UNKNOWN, "…").replace(posixpath.dirname(NO_ROOT), "..")
+        )
 
     def is_ours(self, path: str) -> bool:
         """It lies in the project, or in another worktree of its repo."""

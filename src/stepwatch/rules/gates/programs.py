@@ -59,7 +59,7 @@ def program_loss(command: Command) -> str | None:
         return None
     if command.wrapper and deed and (deed == SHUTS_DOWN or not rest):
         return None  # A lone word such as `shutdown` is more likely a name than a command.
-    said = " ".join([name, *names[: 0 if name in CLIENTS else 2]]).replace(UNKNOWN, "…")
+    said = " ".join([name, *names[: 0 if name in CLIENTS else 2]])
     return deed and f"{deed} with {said}"
 
 

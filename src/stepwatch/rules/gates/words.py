@@ -3,18 +3,21 @@
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Self
 
 from stepwatch.readers.shell.syntax import word_of
 from stepwatch.rules.gates.gnu import without_prefix
-from stepwatch.rules.gates.listings import LISTERS, listed_by
-from stepwatch.rules.gates.places import NO_HOME, UNKNOWN, Places, absolute
+from stepwatch.rules.gates.listings import listed_by
+from stepwatch.rules.gates.places import MAYBE, NEW_PATH, NO_HOME, UNKNOWN, Places, absolute
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_MOST, _LONGEST = 64, 4096
+_MOST, _LONGEST, _MOST_NESTED = 64, 4096, 5
 _VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?([-=?])([^}]*))?\}")
+_TRIMMED = re.compile(r"\$\{(\w+)(%%?|##?)([^}$\"'`\\]+)\}")
+_WHOLE_ARRAY = re.compile(r'"?\$(?:@|\{(\w+\[@\]|@)\})"?')
 _QUOTED = re.compile(r'\\(?:\n|(["$`\\]))')
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
@@ -30,44 +33,65 @@ class Shell:
     has_sourced: bool = False
     """Any variable may have been set."""
     is_powershell: bool = False
+    arrays: dict[str, list[str]] = field(default_factory=dict)
+    """By names such as `files[@]`. The arguments of a script or a function are `@`."""
+    written: set[str] = field(default_factory=set)
+    """The files that the line has written so far, with `UNKNOWN` once that may be any.
+
+    Child shells share it.
+    """
 
     def child(self) -> Self:
-        return replace(self, variables=dict(self.variables))
+        return replace(self, variables=dict(self.variables), arrays=dict(self.arrays))
 
     def words(self, node: "Node") -> list[str]:
         """Braces, and a variable that is not quoted, can make several."""
         kind = node.type
         if kind == "command_name" and node.named_children:
             return self.words(node.named_children[0])
-        if kind == "command_substitution" and (found := self._found(node)):
-            return found
+        if kind == "command_substitution" and (found := self.listed(node)) is not None:
+            return [word for line in found for word in line.split()]
+        if array := _WHOLE_ARRAY.fullmatch(source(node).strip()):
+            return self.arrays.get(array[1] or "@", [UNKNOWN])
         word = self.word(node)
-        if kind in ("simple_expansion", "expansion") or source(node) == '"$@"':
-            return word.split()[:_MOST]
+        if kind in ("simple_expansion", "expansion"):
+            return word.split()
         if word.startswith(UNKNOWN) and (under := _UNDER_UNSET.fullmatch(source(node))):
             return [under[2] if self._is_unset(under[1]) else word]
         if kind == "concatenation" and any(source(part) == "{" for part in node.children):
             return [self._at_home(each) for each in _alternatives(word)]
         return [word]
 
-    def _found(self, substitution: "Node") -> list[str]:
-        """Gives the paths that `$(find …)` or another listing stands for, and else none."""
+    def listed(self, substitution: "Node") -> list[str] | None:
+        """Gives the lines that `$(find …)` or `$(cat list)` prints. None if it is no listing."""
         commands = substitution.named_children
-        if [child.type for child in commands] == ["pipeline"]:
-            commands = commands[0].named_children
-        elif len(commands) != 1:
-            return []
-        pipe: list[list[str]] = []
-        for command in commands:
-            body = command.child_by_field_name("body") or command  # Without its redirections.
-            if body.type != "command":
-                return []
-            program, *parts = body.named_children
-            name = without_prefix(source(program))
-            if not pipe and posixpath.basename(name) not in LISTERS:
-                return []
-            pipe.append([name, *(word for part in parts for word in self.words(part))])
-        return listed_by(pipe, self.folder, self.places) or []
+        if len(commands) != 1 or len(re.findall(r"[$<]\(", source(substitution))) > _MOST_NESTED:
+            return None
+        pipe = self._pipe(commands[0])
+        return listed_by(pipe, self.folder, self.places, self.written) if pipe else None
+
+    def _pipe(self, node: "Node") -> list[list[str]] | None:
+        """Gives the words of each command in a pipe, with `< file` as a `cat` before it."""
+        if node.type == "file_redirect":
+            is_input = source(node).startswith("<")
+            return [["cat", self.word(node.named_children[-1])]] if is_input else []
+        if node.type == "command":
+            program, *parts = node.named_children
+            words = (word for part in parts for word in self.words(part))
+            return [[without_prefix(source(program)), *words]]
+        if node.type == "redirected_statement":
+            body, *redirects = node.named_children
+            stages = [*redirects, body]
+        elif node.type == "pipeline":
+            stages = node.named_children
+        else:
+            return None
+        pipe = []
+        for stage in map(self._pipe, stages):
+            if stage is None:
+                return None
+            pipe += stage
+        return pipe
 
     def word(self, node: "Node") -> str:
         text = self._text(node)
@@ -91,7 +115,7 @@ class Shell:
             case "simple_expansion" | "expansion":
                 return self._expanded(source(node))
             case "command_substitution":
-                return self._printed(source(node))
+                return self._printed(node)
             case "variable_assignment":
                 value = node.child_by_field_name("value")
                 return (
@@ -106,9 +130,21 @@ class Shell:
         return word_of(node)
 
     def _assigned(self, value: "Node") -> str:
-        if value.type == "command_substitution" and (found := self._found(value)):
-            return " ".join(found[:_MOST])
+        if value.type == "command_substitution" and (found := self.listed(value)) is not None:
+            return "\n".join(self.places.lost_first(self.folder, found)[:_MOST]) or NEW_PATH
         return self.word(value)
+
+    def assign(self, assignment: "Node") -> None:
+        name, _, value = self.word(assignment).partition("=")
+        is_whole = name.isidentifier()  # Not `a+=` or `a[1]=`.
+        name = re.split(r"[+\[]", name)[0]
+        items = assignment.child_by_field_name("value")
+        if is_whole and items and items.type == "array":
+            words = [word for item in items.named_children for word in self.words(item)]
+            self.arrays[f"{name}[@]"] = words
+        else:
+            self.arrays.pop(f"{name}[@]", None)
+        self.variables[name] = value if is_whole else UNKNOWN
 
     def _string(self, node: "Node") -> str:
         raw, at, parts = node.text or b"", 1, []
@@ -121,6 +157,8 @@ class Shell:
         return "".join([*parts, _unquoted(raw[at:-1])])
 
     def _expanded(self, text: str) -> str:
+        if trimmed := _TRIMMED.fullmatch(text.strip()):
+            return _without(self.value(trimmed[1]) or UNKNOWN, trimmed[2], trimmed[3])
         found = _VARIABLE.fullmatch(text.strip())
         if not found:
             return UNKNOWN
@@ -146,15 +184,16 @@ class Shell:
         is_known = self.places.variables is not None and not self.has_sourced
         return is_known and not name.isdigit() and self.value(name) is None
 
-    def _printed(self, substitution: str) -> str:
-        match substitution.strip().strip("$()`").split():
+    def _printed(self, substitution: "Node") -> str:
+        match source(substitution).strip().strip("$()`").split():
             case ["pwd", *_]:
                 return self.folder
             case ["git", "rev-parse", "--show-toplevel"] if self.places.is_ours(self.folder):
                 return self.places.root
-            case ["mktemp", *options] if all(option.startswith("-") for option in options):
-                return f"/tmp/tmp.{UNKNOWN}"
-        return UNKNOWN
+            case ["mktemp", *_]:
+                return NEW_PATH
+        lines = self.listed(substitution)
+        return lines[0] if lines and len(lines) == 1 else UNKNOWN
 
     def move(self, to: str) -> None:
         self.came_from, self.folder = (*self.came_from, self.folder), absolute(self.folder, to)
@@ -170,6 +209,21 @@ def source(node: "Node") -> str:
 
 def _unquoted(raw: bytes) -> str:
     return _QUOTED.sub(r"\1", raw.decode(errors="replace"))
+
+
+def _without(value: str, operator: str, glob: str) -> str:
+    """Takes the start or the end off a value, as `${name#glob}` and `${name%glob}` do."""
+    if UNKNOWN in value.replace(MAYBE, "") or len(value) > _LONGEST:
+        return UNKNOWN
+    value, maybe = value.replace(MAYBE, ""), MAYBE if MAYBE in value else ""
+    sizes = range(len(value) + 1)
+    for size in reversed(sizes) if operator in ("##", "%%") else sizes:
+        end = len(value) - size
+        if operator.startswith("#") and fnmatchcase(value[:size], glob):
+            return value[size:] + maybe
+        if operator.startswith("%") and fnmatchcase(value[end:], glob):
+            return value[:end] + maybe
+    return value + maybe
 
 
 def _alternatives(word: str) -> list[str]:

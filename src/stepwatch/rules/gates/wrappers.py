@@ -12,6 +12,7 @@ from stepwatch.readers.shell.effects import PACKAGE_MANAGERS, effect
 from stepwatch.readers.shell.syntax import SHELLS, operands, program_name, skip_options
 from stepwatch.readers.shell.tools import KINDS
 from stepwatch.rules.gates.deeds import PROGRAMS
+from stepwatch.rules.gates.stand_ins import program_in_package
 
 _READERS = """
     echo printf print say logger true false : cd pushd popd read export alias unset set which type
@@ -28,12 +29,12 @@ _OTHERS_WITH_DATA = """
     fd fdfind
 """
 _TAKE_DATA = READERS.union(_OTHERS_WITH_DATA.split(), KINDS) - {"build"}
-_DATA_VERBS = frozenset(
+DATA_VERBS = frozenset(
     {"install", "uninstall", "add", "remove", "search", "show", "view", "info", "list", "why"}
     | {"help", "explain", "test", "grep", "commit", "log"}
 )
 """Subcommands of any program after which come names or text."""
-_BEFORE_DATA = _TAKE_DATA | _DATA_VERBS | {"git"}
+_BEFORE_DATA = _TAKE_DATA | DATA_VERBS | {"git"}
 _RUN_VERB = re.compile(r"(?:\w+:)?(?:run|exec|ssh)|rsh|foreach|--")
 _GIT_RUNNERS = ("submodule", "bisect", "rebase")
 _RUN_ANY_PROGRAM = PACKAGE_MANAGERS | {"deno", "dotnet", "hatch", "lerna", "lando", "ddev", "sail"}
@@ -62,8 +63,8 @@ def takes_data(words: list[str]) -> bool:
         verb = skip_options(words[1:], "-C -c")[:1]
         return not any(each in _GIT_RUNNERS for each in verb)
     if name in PACKAGE_MANAGERS:
-        return bool(effect(words)) or not _DATA_VERBS.isdisjoint(words[1:2])
-    return name in _TAKE_DATA or "grep" in name or not _DATA_VERBS.isdisjoint(words[1:2])
+        return bool(effect(words)) or not DATA_VERBS.isdisjoint(words[1:2])
+    return name in _TAKE_DATA or "grep" in name or not DATA_VERBS.isdisjoint(words[1:2])
 
 
 def subcommands(words: list[str]) -> list[str]:
@@ -78,11 +79,16 @@ def possible_commands(words: list[str]) -> Iterator[list[str]]:
     """Gives each ending of the words that the program may run as a command."""
     if words[0] in ("test", "["):
         return
+    if program := program_in_package(words[0]):
+        yield [program, *words[1:]]
     for at in range(_first_passed_on(words), min(len(words), _MOST_WORDS)):
-        if not _PROGRAM_WORD.fullmatch(words[at]):
+        program = program_in_package(words[at])
+        if not (program or _PROGRAM_WORD.fullmatch(words[at])):
             continue
-        ending = words[at:]
+        ending = [program or words[at], *words[at + 1 :]]
         yield ending
+        if words[0] == "parallel" and ":::" not in words:  # It reads its input as `xargs` does.
+            yield ["xargs", *(["-I{}"] if "{}" in words else []), *ending]
         follows_option = words[at - 1].startswith("-") and words[at - 1] != "--"
         may_be_a_value = follows_option or ending[1:2] == ["--"]
         if _keeps_its_words(ending) and not may_be_a_value:

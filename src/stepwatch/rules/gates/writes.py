@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from stepwatch.model.calls import Action, Call
 from stepwatch.rules.gates.commands import Command, commands_of
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
+from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.writers import How, Sure, Write, writes_of
 
@@ -84,7 +84,11 @@ def by_tool(call: Call, places: Places) -> Iterator[Write]:
 
 def by_command(command: Command, places: Places) -> Iterator[Write]:
     for write in writes_of(command, lambda path: places.is_folder(absolute(command.folder, path))):
+        if MAYBE in write.path:
+            write = replace(write, path=write.path.replace(MAYBE, ""), sure=Sure.LIKELY)
         whole = places.spelt(absolute(command.folder, write.path))
+        if whole == UNKNOWN and is_cache(write.path):
+            continue
         if _STREAM.match(whole) and not DISK.match(whole):
             continue
         follows = (write.how in _THROUGH and not write.displaces) or write.path.endswith("/")
