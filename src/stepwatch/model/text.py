@@ -5,6 +5,9 @@ import re
 LIMIT = 32_000
 """Characters kept of one input, output or message."""
 
+CUT_MARK = r"… [\d,]{1,20} characters cut …"
+"""A pattern for the line that `cut_line` gives. Stored journals hold it, so it cannot change."""
+
 # Each is compiled when it is first used: every command loads this file.
 _SURROGATE = "[\ud800-\udfff]"
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-Z\\`-~])"
@@ -17,13 +20,18 @@ def clip(text: str, limit: int = LIMIT) -> str:
     """Valid Unicode of bounded size: the head and the tail, with a line for what was cut."""
     if len(text) > limit:
         half = limit // 2
-        text = f"{text[:half]}\n… {len(text) - 2 * half:,} characters cut …\n{text[-half:]}"
+        text = text[:half] + cut_line(len(text) - 2 * half) + text[-half:]
     return valid_unicode(text)
+
+
+def cut_line(characters: int) -> str:
+    """Gives the line that stands in a text for so many characters that were cut out."""
+    return f"\n… {characters:,} characters cut …\n"
 
 
 def is_clipped(text: str) -> bool:
     """Whether `clip` has cut the middle out of a text, or out of one that held it."""
-    return bool(re.search(r"… [\d,]+ characters cut …", text))
+    return bool(re.search(CUT_MARK, text))
 
 
 def valid_unicode(text: str) -> str:

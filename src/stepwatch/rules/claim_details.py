@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run, TurnEnd
-from stepwatch.model.text import listed
+from stepwatch.model.text import is_clipped, listed
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.wording import Wording
 from stepwatch.readers.shell.checks import checking, script_of
@@ -75,7 +75,7 @@ def miscounted(
 def _shows_its_count(tested: Tested) -> bool:
     check, output = tested.ran.check, tested.step.output
     one_summary = check is not None and check.tool in _ONE_SUMMARY
-    cut = tested.ran.call.filtered or " characters cut " in output or " truncated" in output
+    cut = tested.ran.call.filtered or is_clipped(output) or " truncated" in output
     return bool(tally(output).counts) and (one_summary or not cut)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from stepwatch import processes
-from stepwatch.model.text import LIMIT
+from stepwatch.model.text import LIMIT, cut_line
 from stepwatch.process_set import ProcessSet
 from stepwatch.verify import library_paths
 from stepwatch.verify.outcome import Outcome
@@ -48,7 +48,7 @@ class _Output:
 
     def text(self) -> str:
         cut = self._total - len(self._head) - len(self._tail)
-        return self._head + (f"\n… {cut:,} characters cut …\n" if cut else "") + self._tail
+        return self._head + (cut_line(cut) if cut else "") + self._tail
 
 
 def execute(

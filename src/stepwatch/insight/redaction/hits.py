@@ -4,11 +4,13 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from stepwatch.model.text import CUT_MARK
+
 MARK = "REDACTED_"
 PLACEHOLDER = re.compile(r"REDACTED_(?:[A-Z]{1,20}_){1,5}(\d{1,9})")
 """One word, so that it can stand in a string, a URL, YAML or a shell line."""
 
-CUT = re.compile(r"\n… [\d,]{1,20} characters cut …\n|…")
+CUT = re.compile(rf"\n{CUT_MARK}\n|…")
 """What `clip` and `one_line` leave where they have cut."""
 
 _ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2}|\\u[0-9a-fA-F]{4}|\[[0-9;]{0,12}[mK])\Z")
