@@ -27,15 +27,16 @@ _CODE = re.compile(
     r"\.(?:pyi?|pyx|[cm]?[jt]sx?|go|rs|rb|java|kts?|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|pl"
     r"|dart|vue|svelte|tf|hs|ml|clj|r|jl|zig|groovy|gradle|m|mm)\Z"
 )
+_BARE_END = r"[&;,](?=[\w.-]{1,40}=)|</|&amp;|&&|\|\||\)\]\("
+_BARE = r"""[^\s"'`\\…\x00-\x1f]"""
 _VALUE = re.compile(
     r"""[bru]?(?:"{3}|'{3})([^\n"']{1,8192}+)"""
     r"""|[bru@]?"((?:[^"\\\n…]|\\.){1,8192}+)(?=["…]|\n…)"""
     r"""|[bru]?'((?:[^'\\\n…]|\\.){1,8192}+)(?=['…]|\n…)"""
     r"""|`([^\s`]{1,8192}+)(?=`)"""
     r"""|\\{1,7}"([^"\\\n…]{1,8192}+)(?=[\\…])"""
-    r"""|(?P<bare>[^\s"'`\\…\x00-\x1f]{1,8192}+)"""
+    rf"|(?={_BARE})(?P<bare>(?:(?!{_BARE_END}){_BARE}){{0,8192}}+)"
 )
-_BARE_END = re.compile(r"[&;,](?=[\w .-]{1,40}=)|</|&amp;|&&|\|\||\)\]\(")
 
 _SHELL_DEFAULT = re.compile(
     r"[\"']?(?:\$\{(?:[\w.-]{1,80}+:[-=]?|\w{1,80}+[-=])){1,3}+(?![?+])[\"']?([^{}\"'\n]{1,400}+)"
@@ -70,6 +71,8 @@ class Scan:
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
         self.stated = Grade.STAND_IN if setting == Setting.TEXT else Grade.WORDS
         """The least that a value must be, where the context leaves no doubt."""
+        self.statements: dict[int, int] = {}
+        """Where the statements around the present place end, by where they start."""
 
     def hit(self, start: int, end: int, kind: str, least: Grade) -> Hit | None:
         found = grade(value := self.text[start:end])
@@ -96,8 +99,7 @@ class Scan:
         if not (match := _VALUE.match(self.text, at)):
             return None
         start, end = match.span(match.lastindex or 0)
-        if not match["bare"]:
+        if (bare := match["bare"]) is None:
             return Value(start, end, True)
-        bare = _BARE_END.split(match["bare"], maxsplit=1)[0]
         unopened = (pair[1] for pair in ("()", "[]", "{}", "<>") if pair[0] not in bare)
         return Value(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)

@@ -21,6 +21,8 @@ from stepwatch.insight.redaction.values import is_plural
 _TOKENS_MOST = 60
 """Tokens that are read for one name, which keeps the cost linear."""
 _TOKENS_MOST_OF_PLURAL = 600
+_REREADS_MOST, _TOKENS_MOST_OF_REREAD = 6, 8
+"""A name inside so many other names' statements is read only as far as its own first values."""
 
 _FALLBACK = r"\|\||\?\?|\?:|//(?= ?[\"'])|or\b|\| ?default\b|\.(?:unwrap_or|[oO]r_?[eE]lse)"
 _TYPE = (
@@ -122,10 +124,16 @@ def _start_of_value(text: str, name: Name) -> "tuple[int, _Statement] | None":
 
 
 def _tokens(scan: Scan, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
-    for _ in range(most):
+    start = at
+    around = {first: end for first, end in scan.statements.items() if first <= start < end}
+    is_reread = len(around) >= _REREADS_MOST
+    scan.statements = around
+    for _ in range(_TOKENS_MOST_OF_REREAD if is_reread else most):
         if not (match := _TOKEN.match(scan.text, at)):
             return
         at = match.end()
+        if not is_reread:
+            around[start] = at
         if match["string"]:
             literal = scan.shell_default(match.start("body")) or Value(*match.span("body"), True)
             yield _Token('"', literal)
