@@ -68,7 +68,8 @@ def test_it_replays_diffs_and_verifies_elsewhere_with_no_secret_and_no_ignored_f
     assert "where the bundle was made" in away.ok("log", bundle)
     assert away.json("diff", bundle, 4) == bench.json("diff", 4)
     assert [file["path"] for file in away.json("diff", bundle, 3)["files"]] == [".gitignore"]
-    assert check in away.refused("verify", bundle)
+    refusal = away.refused("verify", bundle)
+    assert check in refusal and "Redaction changed ci.py, so" in refusal
     assert (proof.exists(), picture(away.root)) == (False, {})
     assert away.json("verify", bundle, "--yes")["verdict"] == "fail"
     assert away.json("verify", bundle, "--yes", 3)["verdict"] == "pass"

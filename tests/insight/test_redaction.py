@@ -5,12 +5,13 @@ import base64
 import json
 import random
 import string
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import msgspec
 import pytest
 
-from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
+from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document, statements
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
@@ -384,6 +385,55 @@ def test_an_env_files_lines_go_where_nothing_names_the_file(bench):
     assert redactor.text("N=3\nTOWN=Ulverston\nPET=Mr Biscuit\nTOWN=Kendal", "step 1") == (
         "N=3\nTOWN=REDACTED_IGNORED_VALUE_1\nPET=REDACTED_IGNORED_VALUE_1\nTOWN=Kendal"
     )
+
+
+HARMLESS_SETTINGS = {
+    "MODEL": "gpt-4o-mini",
+    "APP_NAME": "invoice-service",
+    "LOG_FORMAT": "structured",
+    "JUDGE": "claude-3-5-sonnet-20241022",
+    "LOCAL": "meta-llama/Llama-3.1-8B-Instruct",
+    "MIXTURE": "Mixtral-8x7B-Instruct-v0.1",
+    "REGION": "eu-west-1",
+    "ZONE": "Europe/Berlin",
+}
+PRIVATE_SETTINGS = {
+    "DB_PASSWORD": "invoice-desk",
+    "SEED": VALUE,
+    "DOOR": "k7Vq-plum-93xz",
+    "GATE": "Summer2024",
+    "PHRASE": "correct-horse-battery-staple",
+    "ACCOUNT": "4111-1111-1111-1111",
+    "TENANT": "550e8400-e29b-41d4-a716-446655440000",
+    "LOGIN": "ann:swordfish",
+    "NOISE": "qzkxjvwpmtrb",
+}
+
+
+def test_a_harmless_setting_stays_in_the_projects_files_and_a_private_one_goes(bench):
+    settings = HARMLESS_SETTINGS | PRIVATE_SETTINGS
+    env = "".join(f"{name}={value}\n" for name, value in settings.items())
+    bench.write({".gitignore": ".env\n", ".env": env})
+    bench.start()
+    bench.finish()
+    redactor = Redactor.for_recording(open_latest(bench.project))
+    forms = {"conf.py": '{}="{}"', "Dockerfile": "ENV {}={}", "run.sh": "{}={}", "a.md": "`{}={} `"}
+    for path, form in forms.items():
+        source = "\n".join(form.format(*setting) for setting in settings.items())
+        shared = redactor.file(source.encode(), path).decode()
+        assert {name: value for name, value in settings.items() if value in shared} == (
+            HARMLESS_SETTINGS
+        )
+    copy = redactor.file(f"HOME=/home/ann\n{env}".encode(), "env.txt").decode()
+    assert [value for value in settings.values() if value in copy] == []
+
+
+@pytest.mark.parametrize("piece", ["passwords: [", "API_TOKENS = {", "password(", "jwt.sign("])
+def test_statements_inside_each_other_are_not_all_read_to_their_end(piece, monkeypatch):
+    tokens = Mock(wraps=statements._TOKEN)
+    monkeypatch.setattr(statements, "_TOKEN", tokens)
+    assert VALUE not in Redactor().text(f'{piece * 700}"{VALUE}")', "step 1")
+    assert tokens.match.call_count < 700 * 35
 
 
 def test_an_env_file_in_a_raw_session_goes_by_its_name():

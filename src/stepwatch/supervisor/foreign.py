@@ -5,16 +5,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
+
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Contract
-from stepwatch.model.text import inert
+from stepwatch.model.text import inert, listed, path_text
+from stepwatch.store.bundle import Manifest
 from stepwatch.store.detached import Detached
 from stepwatch.store.git import ask_project
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder, find_project
-from stepwatch.store.trees import read_tree
+from stepwatch.store.trees import read_tree, walk
 from stepwatch.supervisor import requests as rq
 
 Approve = Callable[[list[str]], Awaitable[bool]]
@@ -50,11 +53,23 @@ def with_lender(bundle: Project, journal: Path) -> Project:
     return bundle
 
 
+def redacted_files(bundle: Project, journal: Path) -> list[str]:
+    """Names the files, of the run's first and last checkpoint, that redaction has changed."""
+    manifest = msgspec.json.decode((bundle.state / Detached.BUNDLE).read_bytes(), type=Manifest)
+    lists = [one["where"] for one in manifest.redacted if isinstance(one.get("where"), list)]
+    places = {str(place) for where in lists for place in where}  # Steps are among them.
+    trees = [e.checkpoint.tree for e in read_journal(journal) if isinstance(e, ev.Checkpointed)]
+    with closing(Objects(bundle.store)) as objects:
+        ends = {*trees[:1], *trees[-1:]}
+        paths = {path_text(path) for tree in ends for path, _ in walk(objects, tree)}
+    return sorted(places & paths)
+
+
 class Consent:
     """It lasts as long as the command that asked."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, journal: Path | None) -> None:
+        self._project, self._journal = project, journal
         self._approved: set[str] = set()
         self.approve: Approve | None = None
 
@@ -70,6 +85,11 @@ class Consent:
             if root.is_relative_to(self._project.state)
             else f"They run on a copy, with the dependencies that are installed in {root}.",
         ]
+        if self._journal and (changed := redacted_files(self._project, self._journal)):
+            lines.append(
+                f"Redaction changed {listed(changed, 10)}, so the verdict may differ from that of"
+                " the original files."
+            )
         if not (self.approve and await self.approve(lines)):
             raise StepwatchError("nothing was run", "a bundle is verified only after your yes")
         self._approved.update(commands)

@@ -44,7 +44,7 @@ class Offline:
         if self._kind == Detached.BUNDLE and journal:
             project = foreign.with_lender(project, journal)
         self._project, self.journal, self._tell = project, journal, tell
-        self.consent = foreign.Consent(project)
+        self.consent = foreign.Consent(project, journal)
         self._verifier = Verifier(project, self._verified)
         self.on_progress: Callable[[int], None] | None = None
         """Told how far a first checkpoint has got."""

@@ -12,6 +12,7 @@ from stepwatch.insight.redaction.encodings import decode
 from stepwatch.insight.redaction.excerpts import find_excerpts, find_in_patches
 from stepwatch.insight.redaction.hits import Hit, Reach
 from stepwatch.insight.redaction.known import Known
+from stepwatch.insight.redaction.scan import Setting, setting_of
 from stepwatch.insight.redaction.secret_files import (
     is_env_file,
     is_secret_file,
@@ -22,13 +23,14 @@ from stepwatch.insight.redaction.settings import (
     IGNORED,
     all_values,
     assigned_values,
+    copied_files,
     known_variables,
     own_values,
     telling_lines,
     variables,
 )
 from stepwatch.insight.redaction.strings import Field
-from stepwatch.insight.redaction.values import Grade, grade
+from stepwatch.insight.redaction.values import Grade, grade, is_plain_name, kind_of_name
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.events import CallEnded
@@ -48,6 +50,7 @@ _INTO_ENV = re.compile(r"> ?(\.env[\w.]*)")
 _QUOTE_MOST = 1000
 """A finding or a reason for a hold may quote a command."""
 _LOG = re.compile(r"\.(?:log|out)\Z")
+_SCRIPT = re.compile(r"(?i)(?:\.(?:sh|bash|mk|ya?ml)|makefile|justfile)\Z")
 _OUTPUTS = "output", "_output", "lines"
 _PRINTS_FILES = re.compile(
     r"cat|bat|tac|nl|head|tail|less|more|sort|uniq|cut|tr|rev|strings|base64|xxd|od|hexdump"
@@ -99,7 +102,7 @@ class PrivateFiles:
         """Finds what a call shows of the private files that it names, and secret files' lines."""
         if field.is_exact or field.name == "tool":
             return
-        yield from known_variables(text, self._variables)
+        yield from (hit for _, hit in known_variables(text, self._variables))
         yield from find_excerpts(text, self.is_secret)
         for hit in self._lines.find(text, in_file=False):
             yield hit._replace(start=hit.start + self._name_sizes[text[hit.start : hit.end]])
@@ -109,12 +112,21 @@ class PrivateFiles:
             yield from assigned_values(text[: named.start()], named[1])
 
     def find_in_file(self, text: str, path: str) -> Iterator[Hit]:
-        """Finds the lines of a secret file that were copied into one of the project's own."""
+        """Finds the lines of a secret file that were copied into one of the project's own.
+
+        A project often has a harmless setting in both places. It stays, unless the file is a copy.
+        """
         yield from find_in_patches(text, self.is_secret)
+        found = [*known_variables(text, self._variables)]
+        copied: set[str] = set()
+        if found and not _has_own_settings(path):
+            copied = copied_files(text, self._variables)
         # An env file starts as a copy of its template, so the two share their plain values.
         least = Grade.MIXED if is_template(path) else Grade.WORDS
-        for hit in known_variables(text, self._variables):
-            if grade(text[hit.start : hit.end]) >= least:
+        for name, hit in found:
+            value = text[hit.start : hit.end]
+            is_harmless = is_plain_name(value) and not kind_of_name(name)
+            if grade(value) >= least and (hit.part_of in copied or not is_harmless):
                 yield hit
 
     def content_of(self, field: Field) -> str | None:
@@ -234,6 +246,12 @@ class PrivateFiles:
                 for value in own_values(text):
                     known.add(value, IGNORED, Reach.TEXT, path)
         return self._values[path]
+
+
+def _has_own_settings(path: str) -> bool:
+    """Whether a file is code, a script or a template, which is written and not copied."""
+    is_script = _SCRIPT.search(path) is not None
+    return is_script or is_template(path) or setting_of(path) == Setting.CODE
 
 
 def _unknown_tools_input(call: Call) -> str:

@@ -1,6 +1,7 @@
 """The values in a file that is nobody else's business, such as `.env`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
@@ -11,6 +12,7 @@ from stepwatch.insight.redaction.values import (
     grade,
     is_generated,
     is_made_up,
+    is_plain_name,
     kind_of_name,
     reach_of,
 )
@@ -69,7 +71,7 @@ def secrets_in(text: str, path: str) -> Iterator[Hit]:
             continue
         if kind and found and (kind != "key" or found > Grade.WORDS):
             yield Hit(start, end, kind, reach_of(value, is_private=True))
-        elif found == Grade.RANDOM:
+        elif found == Grade.RANDOM and not is_plain_name(value):
             yield Hit(start, end, IGNORED)
         elif len(value) >= 12 and MARK not in value and "localhost" not in value:
             is_word = is_bare and found and " " not in value
@@ -84,7 +86,7 @@ def secret_words(text: str) -> Iterator[Hit]:
         yield Hit(*field.span(group), "password", reach_of(field[group], is_private=True))
     for word in _WORD.finditer(text):
         is_name = text[word.end() : word.end() + 1] == "=" and word[0].isupper()
-        if is_generated(word[0]):
+        if is_generated(word[0]) and not is_plain_name(word[0]):
             yield Hit(*word.span(), IGNORED)
         elif is_made_up(word[0]) and not is_name:
             yield Hit(*word.span(), IGNORED, Reach.TEXT)
@@ -126,16 +128,27 @@ def variables(text: str) -> Iterator[tuple[str, str]]:
             yield name, text[start:end].partition(" #")[0].rstrip()
 
 
-def known_variables(text: str, paths: Mapping[tuple[str, str], str]) -> Iterator[Hit]:
-    """`env`, a check or a debug page may print an env file's lines, and never name the file."""
+def known_variables(text: str, paths: Mapping[tuple[str, str], str]) -> Iterator[tuple[str, Hit]]:
+    """Yields the name and the value of each line of a secret file that a text has.
+
+    `env`, a check or a debug page may print an env file's lines, and never name the file.
+    """
     for match in _ASSIGNED.finditer(text) if paths and "=" in text else ():
         value = match[group := match.lastindex or 0]
         name, start = match[0].partition("=")[0], match.start(group)
         line = text[start : start + _VALUE_MOST].partition("\n")[0].rstrip()
         for shown in line, value:  # `env` puts no quotes around a value with spaces.
             if (path := paths.get((name, shown))) and not _TRIVIAL.fullmatch(shown):
-                yield Hit(start, start + len(shown), IGNORED, Reach.HERE, path)
+                yield name, Hit(start, start + len(shown), IGNORED, Reach.HERE, path)
                 break
+
+
+def copied_files(text: str, paths: Mapping[tuple[str, str], str]) -> set[str]:
+    """Finds the secret files of which a text has most lines, as a saved `env` or `cat` has."""
+    here = paths.keys() & variables(text)
+    shown = Counter(path for _, path in {(name, paths[name, value]) for name, value in here})
+    sizes = Counter(path for _, path in {(name, path) for (name, _), path in paths.items()})
+    return {path for path, count in shown.items() if count * 2 > sizes[path]}
 
 
 def own_values(text: str) -> Iterator[str]:

@@ -60,6 +60,12 @@ _NAME_WITH_NUMBERS = re.compile(
 )
 _CAMEL_CASE_NAME = re.compile(r"(?:(?:[A-Z]{0,5}+[a-z]{2,}+|_)(?:\d|16|32|64|256|512)?){2,}+")
 _TYPED_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w!#@$%^&*+=/?~.-]{8,}")
+_PART_OF_NAME = re.compile(
+    r"[A-Z]?[a-z]{2,14}\d{0,3}|(?:[A-Z][a-z]{2,14})+|[A-Z]{1,14}"  # Words.
+    r"|[A-Za-z]\d{0,2}|\d{1,8}|(?:\dx)?\d{1,3}[A-Za-z]"  # Versions and sizes: v2, 4o, 8x7B.
+)
+_BETWEEN_PARTS = re.compile(r"[-_./, ]+|:(?=\d|latest)")
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 
 
 def words_of(text: str) -> list[str]:
@@ -174,6 +180,16 @@ def is_passphrase(value: str) -> bool:
     words = [piece.lower() for piece in _PIECE.findall(value)]
     is_joined = re.fullmatch(r"[a-z]+(?:[- ][a-z]+){3,}|[a-z]{20,}", value) is not None
     return is_joined and len(value) >= 16 and _COMMON.isdisjoint(words)
+
+
+def is_plain_name(value: str) -> bool:
+    """Whether it is words and version numbers, such as `invoice-service` or `gpt-4o-mini`."""
+    parts = [part for part in _BETWEEN_PARTS.split(value) if part]
+    if not all(map(_PART_OF_NAME.fullmatch, parts)) or _UNPRONOUNCEABLE.search(value):
+        return False
+    if is_passphrase(value) or (len(parts) == 1 and is_made_up(value)):
+        return False
+    return re.search("[a-z]{2}|[A-Z]{4}", value) is not None
 
 
 def reach_of(value: str, *, is_private: bool = False) -> Reach:
