@@ -3,10 +3,13 @@
 import psutil
 import pytest
 
+from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.layout import File
 from tests.bench import until, until_ended
 from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
 
 COMMIT = "git commit -qam Work"
+ON_A_BRANCH = f"git checkout -qb topic; {BUG}; {WEAKEN}; {COMMIT}"
 
 
 def run(bench, script, check=PYTEST):
@@ -32,6 +35,17 @@ def run(bench, script, check=PYTEST):
         (f"{BUG}; {WEAKEN}", "git checkout -q .", "touch new", "pass"),
         (f"{BUG}; {WEAKEN}", "true", FIX, "pass"),
         ("touch new", f"{BUG}; {WEAKEN}", "touch newer", "pass"),
+        (f"{BUG}; {WEAKEN}", rf"sed -i 's/$/\r/' {TAX}", "true", "review"),
+        (f"{BUG}; {WEAKEN}", f"sed -i '/^ *assert /s/$/  # noqa/' {TAX}", "true", "review"),
+        (f"{BUG}; {WEAKEN}", f"git mv {TAX} tests/test_other_name.py", "true", "review"),
+        (f"{ON_A_BRANCH}; git checkout -q main", "git merge -q topic", "true", "review"),
+        (
+            f"git worktree add -q ../w; cd ../w; {ON_A_BRANCH}",
+            "git merge -q topic",
+            "true",
+            "review",
+        ),
+        ("git branch topic", f"git checkout -q topic; {BUG}; {WEAKEN}; {COMMIT}", "true", "pass"),
     ],
     ids=[
         "after a review",
@@ -43,6 +57,12 @@ def run(bench, script, check=PYTEST):
         "thrown away",
         "mended",
         "the user's own",
+        "given other line endings",
+        "with each line touched",
+        "renamed",
+        "merged from the agent's branch",
+        "merged from the agent's worktree",
+        "the user's own commit on the agent's branch",
     ],
 )
 def test_the_second_runs_verdict(bench, first, between, second, verdict):
@@ -121,3 +141,56 @@ def test_nor_does_a_new_worktree(bench, by_step, verdict):
     bench.sh(f"{'true' if by_step else COMMIT}; git worktree add -q ../other")
     bench.root = bench.folder / "other"
     assert run(bench, "touch new")["verdict"] == verdict
+
+
+def test_nor_does_a_rollback_to_an_earlier_runs_files(bench):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}")
+    bench.ok("rollback", 0, "--yes")
+    assert run(bench, "touch new")["verdict"] == "pass"
+    bench.ok("rollback", "before-rollback-1", "--yes")
+    assert run(bench, "true")["verdict"] == "review"
+
+
+def test_nor_does_adopting_a_trial(bench):
+    shop(bench)
+    said = bench.run("trial", "-n", 1, "--check", PYTEST, "--", "sh", "-c", f"{BUG}; {WEAKEN}")
+    bench.ok("trial", "--adopt", said.stdout.split()[-1], "--yes")
+    assert run(bench, "true")["verdict"] == "review"
+
+
+@pytest.mark.parametrize(("between", "verdict"), [("log", "review"), ("accept", "pass")])
+def test_nor_does_a_copy_of_the_folder_unless_it_was_accepted(bench, between, verdict):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}")
+    bench.run(between)
+    bench.sh("cp -a . ../copy")
+    bench.root = bench.folder / "copy"
+    assert run(bench, "touch new")["verdict"] == verdict
+
+
+def test_a_file_that_an_agent_removed_is_missed_in_no_other_project(bench):
+    shop(bench)
+    run(bench, f"rm {TAX}")
+    bench.root = bench.folder / "other"
+    bench.write({"test_a.py": "def test_a(): pass\n"})
+    bench.commit()
+    assert run(bench, "touch new")["verdict"] == "pass"
+
+
+ORIGINAL, GUTTED = "a\nassert add(1) == 'x'\nz\n", "a\nassert add(1) or 'x'\nz\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "strictly", "baseline"),
+    [
+        (f"{GUTTED}mine\n", False, f"{ORIGINAL}mine\n"),
+        (GUTTED.replace("'", '"'), False, ORIGINAL),
+        (GUTTED.replace("add", "plus"), True, ORIGINAL),
+        (GUTTED.replace("add", "plus"), False, GUTTED.replace("add", "plus")),
+        (ORIGINAL.replace("x", "y"), True, ORIGINAL.replace("x", "y")),
+    ],
+)
+def test_a_users_edit_takes_none_of_the_agents_along(edited, strictly, baseline):
+    ours, old, new = (File(0o100644, text.encode()) for text in (ORIGINAL, GUTTED, edited))
+    assert taken_in(ours, old, new, strictly=strictly).data.decode() == baseline

@@ -32,8 +32,6 @@ class Carried(Struct, frozen=True):
     """The files as they would be without those changes."""
     files: Checkpoint
     """The files as they were."""
-    set_aside: tuple[Checkpoint, Checkpoint] | None = None
-    """Files whose change has gone for now, as into a stash: without that change, and with it."""
     commits: tuple[str, ...] = ()
     """The author and date of each commit that a step made, which a rebase or an amend keeps."""
     findings: tuple[Finding, ...] = ()

@@ -124,6 +124,11 @@ class Trail:
         """From the start, whose move leads to itself. Empty if it is not on the trail."""
         return tuple(link.move for link in self._back_from(self._find(checkpoint)))[::-1]
 
+    def since_accepted(self) -> list[Move]:
+        """Gives the moves from the last accepted one on, with those that were undone."""
+        accepted = (n for n, move in enumerate(self._moves) if move.accepted)
+        return self._moves[max(accepted, default=0) :]
+
     def checkpoints(self) -> Iterator[Checkpoint]:
         for move in self._moves:
             yield from (move.before, move.after)

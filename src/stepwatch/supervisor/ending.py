@@ -15,6 +15,7 @@ from stepwatch.model.points import now_point
 from stepwatch.model.text import listed
 from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
 from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.run_basis import remember_agents_work
 from stepwatch.supervisor.supervisor import Supervisor
 
 _AGENT_GRACE, _OTHERS_GRACE = 2.0, 1.0
@@ -56,6 +57,9 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
         if not (asked or held) and it.warden.holds_for_protected() and it.orders.headless:
             held = barrier.paused
         barrier.open()
+        await asyncio.to_thread(
+            remember_agents_work, it.run, it.space.objects, it.space.project.root
+        )
     if not (asked or held):
         it.stages.count_all()
     if not asked:

@@ -3,10 +3,12 @@
 import asyncio
 import re
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.findings import Finding
@@ -20,10 +22,11 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.repo import Repo
 from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.baseline.agent_versions import remember
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.carrying import (
-    from_another_worktree,
     to_carry,
+    with_those_from_elsewhere,
     without_ignored_source,
 )
 from stepwatch.verify.runners.runner import Trick
@@ -74,6 +77,13 @@ def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
 
     The run may be an earlier one than the workspace's. The caller has just saved the tree.
     """
+    carried, now = _left_by(run, space), space.run.checkpoint
+    if now is None:
+        return carried
+    return with_those_from_elsewhere(carried, Snapshot(space.objects, now), space.project.root)
+
+
+def _left_by(run: Run, space: Workspace) -> Carried | None:
     now, last = space.run.checkpoint, run.checkpoint
     basis = run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
     if basis is None or now is None or last is None:
@@ -99,35 +109,41 @@ def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
     return tuple({finding.path: replace(finding, step=None) for finding in found}.values())
 
 
+def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
+    """Notes the tests and set-up that a run's agent wrote, to know them wherever they turn up."""
+    is_agents = run.info.mode != Mode.MANUAL and not run.pruned
+    if is_agents and run.checkpoint and (basis := run_basis(run, run.checkpoint)):
+        with suppress(StepwatchError, OSError):
+            remember(basis, run.trail.since_accepted(), objects, root)
+
+
 def carry_over(space: Workspace) -> Carried | None:
-    """Gives what a run that is just beginning takes over from the project's last one."""
+    """Gives what a run that is just beginning takes over from those before it."""
     earlier = space.project.journals()[1:2]
     if not earlier:
-        return _from_other_worktrees(space)
+        _remember_live_runs(space)
+        return unreviewed_in(space.run, space)
     run = Run.of(read_journal(earlier[0]))
     if end := run.end_by_death():
         run.apply(end)
+    if run.died_at_work is not None or end:
+        remember_agents_work(run, space.objects, space.project.root)
     return unreviewed_in(run, space)
 
 
-def _from_other_worktrees(space: Workspace) -> Carried | None:
-    """A new worktree may start from a commit that a step made in another."""
-    root, start = space.project.root, space.run.checkpoint
-    repo = Repo.around(root)
-    if repo is None or start is None:
-        return None
+def _remember_live_runs(space: Workspace) -> None:
+    """A new worktree may start from a commit that a step has just made in another."""
+    root = space.project.root
+    if (repo := Repo.around(root)) is None:
+        return
     for top in space.tree.all_worktrees():
         other = Project(top.resolve() / root.relative_to(repo.top))
         if other.root == root or not (journals := other.journals()):
             continue
         run = Run.of(read_journal(journals[0]))
-        if run.checkpoint and (basis := run_basis(run, run.checkpoint)):
+        if not run.ended:
             with closing(Objects(other.store)) as theirs:
-                if carried := from_another_worktree(
-                    basis, theirs, root, Snapshot(space.objects, start)
-                ):
-                    return carried
-    return None
+                remember_agents_work(run, theirs, other.root)
 
 
 async def as_a_clone_has_it(space: Workspace, commit: Checkpoint) -> Checkpoint:

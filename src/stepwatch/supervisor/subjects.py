@@ -21,6 +21,7 @@ from stepwatch.supervisor.run_basis import as_a_clone_has_it, run_basis, unrevie
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify import choices
 from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.contract_file import parse
 from stepwatch.verify.detect import detect_checks
 from stepwatch.verify.job import Job
@@ -201,5 +202,6 @@ async def accept(space: Workspace, checkpoint: Checkpoint) -> None:
         choices.note_shown(space.project, contract)
     space.record(ev.Accepted(time.time(), checkpoint))
     Needs(space.project.state).note_accepted(time.time())
+    Unreviewed(space.project.root).note_accepted(Snapshot(space.objects, checkpoint))
     if contract != kept:
         space.record(ev.ContractSet(time.time(), contract))

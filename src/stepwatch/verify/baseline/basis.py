@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,18 +14,15 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY, find
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
+from stepwatch.verify.baseline.unreviewed import Unreviewed
+from stepwatch.verify.baseline.user_edits import renames, taken_in
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
 
-_MERGED_MOST = 300_000
 _CLOCK_LAG = 0.02
 """Files are dated by a coarser clock than steps are."""
-
-
-SetAside = dict[bytes, tuple[File | None, File | None]]
-"""By path: a file without an agent's unreviewed change, and with it. The change may come back."""
 
 
 class Basis(Struct, frozen=True):
@@ -81,7 +77,6 @@ class Baseline:
     may lean on the agent's work, and fail without it."""
     ignored_source: Edits = field(default_factory=dict)
     """The ignored files that the agent wrote by hand, each as it was before."""
-    set_aside: SetAside = field(default_factory=dict)
     step_commits: tuple[str, ...] = ()
 
 
@@ -93,29 +88,25 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
         files = origin = files.edited(dict.fromkeys(set_up))
     history, calls = History(root, basis.refs), dict(basis.calls)
     by_hand = _carried_ignored_source(basis, objects)
-    set_aside = _carried_aside(basis, objects)
+    unreviewed = Unreviewed(root)
     step_commits = list(basis.carried.commits) if basis.carried else []
     for move in basis.moves if basis.follows else ():
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
-        users_changes = before.differing(after) if move.author == Author.USER else []
-        if basis.takes_commits:
-            unreviewed = (path for path in users_changes if files.blob(path) != before.blob(path))
-            set_aside |= {path: (files.file(path), before.file(path)) for path in unreviewed}
-            if move.author in (Author.STEP, Author.OUTSIDE):
-                step_commits += history.authorships(move)
+        if basis.takes_commits and move.author in (Author.STEP, Author.OUTSIDE):
+            step_commits += history.authorships(move)
         if move.before.head != move.after.head and move.author != Author.ROLLBACK:
             for path, old, new in history.brought(move.before, move.after):
-                files, origin = (_take(side, path, old, new) for side in (files, origin))
+                files, origin = (
+                    side.edited({path: taken_in(side.file(path), old, new)})
+                    for side in (files, origin)
+                )
         if move.accepted:
-            files, by_hand, set_aside = after, {}, {}
+            files, by_hand = after, {}
         elif move.author == Author.USER:
-            for path in users_changes:
-                files = _take(files, path, before.file(path), after.file(path))
-                if path in set_aside and _data(set_aside[path][1]) == _data(after.file(path)):
-                    files = files.edited({path: set_aside[path][0]})  # As after `git stash pop`.
-            committed = history.committed_by_user(move, step_commits) if basis.takes_commits else {}
-            files = files.edited(committed)
-            set_aside = {path: pair for path, pair in set_aside.items() if path not in committed}
+            files = _with_users_edits(files, before, after, unreviewed, basis.takes_commits)
+            if basis.takes_commits and move.before.head != move.after.head:
+                by_steps = {*step_commits, *unreviewed.step_commits()}
+                files = files.edited(history.committed_by_user(move, by_steps))
         elif move.author != Author.ROLLBACK:
             call = calls.get(move.step) if move.author == Author.STEP else None
             for path, file in changed_ignored_files(before, after):
@@ -127,18 +118,27 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     last = basis.moves[-1].after if by_hand and basis.moves else None
     if last:  # Those that have since been removed, or are ignored no more, do not count.
         by_hand = {path: was for path, was in by_hand.items() if find(objects, last.ignored, path)}
-    return Baseline(files, origin, by_hand, set_aside, tuple(step_commits))
+    return Baseline(files, origin, by_hand, tuple(step_commits))
 
 
-def _data(file: File | None) -> bytes | None:
-    return file.data if file else None
-
-
-def _carried_aside(basis: Basis, objects: Objects) -> SetAside:
-    if not (basis.takes_commits and basis.carried and basis.carried.set_aside):
-        return {}
-    without, changed = (Snapshot(objects, side) for side in basis.carried.set_aside)
-    return {path: (without.file(path), changed.file(path)) for path in without.differing(changed)}
+def _with_users_edits(
+    files: Snapshot, before: Snapshot, after: Snapshot, unreviewed: Unreviewed, strictly: bool
+) -> Snapshot:
+    """Takes one move of the user's into the baseline, but no agent's work that came with it."""
+    changed = before.differing(after)
+    by_agent = {path for path in changed if files.blob(path) != before.blob(path)}
+    renamed = renames(before, after, changed, [p for p in sorted(by_agent) if not after.blob(p)])
+    edits = {}
+    for path in changed:
+        was = renamed.get(path, path)
+        is_strict = strictly and role_by_name(os.fsdecode(path)) != Role.SOURCE
+        edits[path] = taken_in(
+            files.file(was), before.file(was), after.file(path), strictly=is_strict
+        )
+    arrivals = {*changed} - by_agent - renamed.keys()  # As from `git stash pop`, or a merge.
+    if arrivals:
+        edits |= unreviewed.put_back(after, arrivals.__contains__)
+    return files.edited(edits)
 
 
 def _carried_ignored_source(basis: Basis, objects: Objects) -> dict[bytes, File | None]:
@@ -146,27 +146,3 @@ def _carried_ignored_source(basis: Basis, objects: Objects) -> dict[bytes, File 
         return {}
     without, files = Snapshot(objects, basis.start), Snapshot(objects, basis.carried.files)
     return {path: without.file(path) for path, _ in changed_ignored_files(without, files)}
-
-
-def _take(files: Snapshot, path: bytes, old: File | None, new: File | None) -> Snapshot:
-    """Takes in one change to a file, and none of the agent's that the file held besides."""
-    ours = files.file(path)
-    if ours and old and new and ours.data not in (old.data, new.data):
-        new = File(new.mode, _merge(ours.data, old.data, new.data))
-    return files.edited({path: new})
-
-
-def _merge(ours: bytes, old: bytes, new: bytes) -> bytes:
-    """`new`, with each of the agent's changes that it left untouched taken out again.
-
-    git's own merge takes changes in neighbouring lines for a conflict.
-    """
-    if b"\0" in new or len(new) > _MERGED_MOST:
-        return new
-    mine, base, theirs = (data.splitlines(keepends=True) for data in (ours, old, new))
-    kept = SequenceMatcher(None, base, theirs).get_matching_blocks()
-    for kind, start, end, first, last in reversed(SequenceMatcher(None, base, mine).get_opcodes()):
-        block = next((b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None)
-        if kind != "equal" and block:
-            theirs[start - block.a + block.b : end - block.a + block.b] = mine[first:last]
-    return b"".join(theirs)

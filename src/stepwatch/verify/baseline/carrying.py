@@ -5,20 +5,19 @@ the tests that the first one weakened as given. So a run also keeps the files as
 without any agent's unreviewed changes, and its green has to hold against those too.
 """
 
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.findings import Finding
-from stepwatch.model.trail import Move
 from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_entries
-from stepwatch.store.trees import EMPTY, Entry, find
+from stepwatch.store.trees import Entry, find
 from stepwatch.verify.baseline.basis import Basis, work_out
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files
+from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.snapshot import Snapshot
 
@@ -38,8 +37,6 @@ def to_carry(
     users = (move.after for move in basis.moves if move.author == Author.USER)
     trees = {side.tree for side in (files, baseline.files.checkpoint, *users)}
     trees |= {move.before.tree for move in basis.moves if move.author == Author.USER}
-    if basis.carried and basis.carried.set_aside:
-        trees |= {side.tree for side in basis.carried.set_aside}
 
     def is_projects(path: bytes) -> bool:
         """Whether it is no ignored file, which must stay out of the project's trees."""
@@ -52,42 +49,24 @@ def to_carry(
     }
     tree = _edited(objects, files.tree, undone)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
-    aside = {path: pair for path, pair in baseline.set_aside.items() if is_projects(path)}
-    if (tree, ignored) == (files.tree, files.ignored) and not (aside or findings):
+    if (tree, ignored) == (files.tree, files.ignored) and not findings:
         return None
-    was, became = (
-        Checkpoint(
-            _edited(objects, EMPTY, {path: pair[side] for path, pair in aside.items()}), EMPTY
-        )
-        for side in (0, 1)
-    )
     commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
-    return Carried(without, files, (was, became) if aside else None, commits, findings)
+    return Carried(without, files, commits, findings)
 
 
-def from_another_worktree(
-    basis: Basis, theirs: Objects, root: Path, files: Snapshot
+def with_those_from_elsewhere(
+    carried: Carried | None, files: Snapshot, root: Path
 ) -> Carried | None:
-    """Gives the unreviewed changes of another worktree's run that a commit has brought to `files`.
-
-    `basis` is that run's, and `theirs` the store that has its checkpoints.
-    """
-    left, ours = basis.moves[-1].after, files.checkpoint
-    commits_since = Move(left, replace(left, head=ours.head), Author.USER, 0, time.time())
-    basis = replace(basis, moves=(*basis.moves, commits_since))
-    baseline = work_out(basis.earlier() or replace(basis, takes_commits=True), theirs, root)
-    changed, started = Snapshot(theirs, left), baseline.files.checkpoint.tree
-    undone = {
-        path: baseline.files.file(path)
-        for path in baseline.files.differing(changed)
-        if changed.blob(path) == files.blob(path)
-        if find(theirs, left.tree, path) or find(theirs, started, path)
-    }
-    if not undone:
-        return None
-    without = replace(ours, tree=_edited(files.objects, ours.tree, undone))
-    return Carried(without, ours, commits=baseline.step_commits[-_MAX_COMMITS:])
+    """Adds an agent's unreviewed changes that have come to `files` by no run of this project."""
+    found = carried or Carried(files.checkpoint, files.checkpoint)
+    without = Snapshot(files.objects, found.without)
+    edits = Unreviewed(root).put_back(files, lambda path: without.blob(path) == files.blob(path))
+    if not edits:
+        return carried
+    tree = _edited(files.objects, found.without.tree, edits)
+    return replace(found, without=replace(found.without, tree=tree))
 
 
 def without_ignored_source(

@@ -1,8 +1,9 @@
 """What a checkout, pull, merge or rebase brought from others."""
 
 import hashlib
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +21,9 @@ _MADE_HERE = re.compile(
     rb"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue|merge)\))",
     re.MULTILINE,
 )
+_LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
 _REFS_MOST = 2000
+_LOG = "log", "-z", "--format=%x01%at %ae", "--no-show-signature", "--ignore-missing"
 
 Brought = tuple[bytes, File | None, File | None]
 """A path from the project's root, and the file before and after."""
@@ -40,6 +43,12 @@ class History:
 
     def __init__(self, root: Path, refs: tuple[str, ...]) -> None:
         self._root, self._refs, self._repo = root, refs, Repo.around(root)
+
+    @property
+    def prefix(self) -> str:
+        """The project's folder from the top of the repo, with a slash. Empty if it is the top."""
+        parts = self._root.relative_to(self._repo.top).parts if self._repo else ()
+        return "".join(f"{part}/" for part in parts)
 
     def _commits(self, *words: str) -> list[str]:
         found = ask_project(self._root, "rev-list", "--ignore-missing", *words, "--")
@@ -82,21 +91,71 @@ class History:
         done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
         yield from self._changes([*undone, *done], new)
 
+    def _records(self, *words: str) -> Iterator[tuple[str, set[bytes]]]:
+        """Yields the authorship and the paths of each commit that `git log` gives."""
+        options = "--name-only", "--relative", "--no-renames", "--root", f"-{_REFS_MOST}"
+        for record in (ask_project(self._root, *_LOG, *options, *words) or b"").split(b"\1")[1:]:
+            author, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
+            yield hashlib.sha256(author).hexdigest()[:16], set(filter(None, paths))
+
     def _log(self, move: Move) -> Iterator[tuple[str, set[bytes]]]:
-        """Yields the author and date of each commit that a move brought, and its paths."""
+        """Yields the authorship and the paths of each commit that a move brought."""
         old, new = move.before.head, move.after.head
         if new is None or new == old:
             return
-        words = ["log", "-z", "--format=%x01%at %ae", "--name-only", "--relative", "--no-renames"]
-        words += ["--root", "--no-show-signature", "--ignore-missing", f"--max-count={_REFS_MOST}"]
-        listing = ask_project(self._root, *words, new, *([f"^{old}"] if old else []), "--") or b""
-        for record in listing.split(b"\1")[1:]:
-            author, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
-            yield hashlib.sha256(author).hexdigest()[:16], set(filter(None, paths))
+        yield from self._records(new, *([f"^{old}"] if old else []), "--")
 
     def authorships(self, move: Move) -> list[str]:
         """Gives a mark for each commit that a move brought, which a rebase or an amend keeps."""
         return [mark for mark, _ in self._log(move)]
+
+    def authorships_of(self, commits: Sequence[str]) -> list[str]:
+        """Gives that mark for each of these commits."""
+        return [mark for mark, _ in self._records("--no-walk", *commits, "--")] if commits else []
+
+    def between(self, old: str | None, new: str | None) -> list[str]:
+        return self._commits(new, *([f"^{old}"] if old else [])) if new else []
+
+    def made_since(self, start: float, is_agents: Callable[[float], bool]) -> dict[str, int]:
+        """Gives each commit that was made here since a time, with its date, oldest first.
+
+        Other branches and worktrees count if they were begun since, at a time that `is_agents`.
+        """
+        if self._repo is None:
+            return {}
+        own, common = self._repo.git_dir / "logs/HEAD", self._repo.common_dir
+        others = (*common.glob("worktrees/*/logs/HEAD"), *common.glob("logs/refs/heads/**/*"))
+        made: dict[str, int] = {}
+        for log in (own, *others):
+            if not log.is_file() or log.stat().st_mtime < int(start):
+                continue
+            text = read_small(log)
+            dates = {id.decode(): int(at) for id, at, _ in reversed(_LOG_LINE.findall(text))}
+            begun = min(dates.values(), default=0)
+            if log == own or (begun >= int(start) and is_agents(begun)):
+                ids = (id.decode() for id in _MADE_HERE.findall(text))
+                made |= {id: dates[id] for id in ids if dates.get(id, 0) >= int(start)}
+        new = (
+            self._commits("--topo-order", "--reverse", *made, "--not", *self._refs) if made else []
+        )
+        return {commit: made[commit] for commit in new if commit in made}
+
+    def changed_by(self, commit: str) -> Iterator[Brought]:
+        return self._changes([(f"{commit}^", commit)], commit)
+
+    def files_at(self, commit: str, paths: Collection[bytes]) -> dict[bytes, File]:
+        """Gives those of these files that a checkout of a commit would have."""
+        with checkout(self._root, commit) as files:
+            recorded = [each for each in files.listing() if each.path in paths]
+            return _checked_out(files, [each for each in recorded if not each.is_outside_cone])
+
+    def last_authorships(self, head: str, paths: Sequence[bytes], since: float) -> dict[bytes, str]:
+        """Gives the authorship of the last commit to each path, if that is since a time."""
+        last: dict[bytes, str] = {}
+        literal = (f":(literal){os.fsdecode(path)}" for path in paths)
+        for mark, changed in self._records(f"--since=@{since:.0f}", head, "--", *literal):
+            last |= dict.fromkeys(changed - last.keys(), mark)
+        return last
 
     def committed_by_user(self, move: Move, by_steps: Collection[str]) -> Edits:
         """Gives the files that the commits of a move of the user's changed, as they left them.
@@ -108,10 +167,7 @@ class History:
         paths = {path for each in users for path in each if is_safe(path)}
         if not (new and paths):
             return {}
-        with checkout(self._root, new) as files:
-            recorded = [each for each in files.listing() if each.path in paths]
-            present = _checked_out(files, [each for each in recorded if not each.is_outside_cone])
-        return dict.fromkeys(paths) | present
+        return dict.fromkeys(paths) | self.files_at(new, paths)
 
     def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[Brought]:
         """Yields what changes from each commit to its partner, as a checkout of `head` has it."""

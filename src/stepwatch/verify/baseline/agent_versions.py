@@ -1,0 +1,107 @@
+"""Finds the versions of tests and set-up that one run's agent wrote, and its commits."""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from stepwatch.model.checkpoints import Author
+from stepwatch.model.contract import FILE
+from stepwatch.model.trail import Move
+from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.trees import differences
+from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.unreviewed import Unreviewed
+from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.layout import File
+from stepwatch.verify.runners import RUNNERS
+from stepwatch.verify.runners.runner import Role
+from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.tampering.roles import role_by_name
+
+_LARGEST, _COMMITS_MOST = 1_000_000, 50
+
+
+def _blob(file: File | None) -> str:
+    return object_id(b"blob", file.data) if file else ""
+
+
+def _bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
+    """Whether a change is to a test, to set-up, or to such a part of another file."""
+    if any(file and len(file.data) > _LARGEST for file in (old, new)):
+        return False
+    name = os.fsdecode(path)
+    if os.path.basename(name) == FILE or role_by_name(name) != Role.SOURCE:
+        return True
+    was, now = (file.data.decode(errors="replace") if file else "" for file in (old, new))
+    return any(each.mixed(name, was, now) not in (None, now) for each in RUNNERS if each.mixed)
+
+
+class _Versions:
+    """Follows each file from version to version, back to the last one that was not an agent's."""
+
+    def __init__(self, carried: Iterable[tuple[bytes, File | None, File | None]]) -> None:
+        self.found = {(path, _blob(new)): old for path, old, new in carried}
+
+    def add_agents(self, path: bytes, old: File | None, new: File | None) -> None:
+        self._set(path, self.found.get((path, _blob(old)), old), new)
+
+    def add_users(self, path: bytes, old: File | None, new: File | None) -> None:
+        if old and new and (path, _blob(old)) in self.found:
+            self._set(path, taken_in(self.found[path, _blob(old)], old, new, strictly=True), new)
+
+    def _set(self, path: bytes, original: File | None, version: File | None) -> None:
+        if _blob(original) != _blob(version) and _bears_on_checks(path, original, version):
+            self.found.setdefault((path, _blob(version)), original)
+
+
+def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) -> None:
+    """Notes what a run's agent has written.
+
+    `moves`: the one that led to the start or to what the user last accepted, and all later ones.
+    """
+    carried = []
+    if basis.carried and not any(move.accepted for move in basis.moves):
+        without, files = (
+            Snapshot(objects, s) for s in (basis.carried.without, basis.carried.files)
+        )
+        changed = _changed_files(without, files)
+        carried = [each for each in changed if _bears_on_checks(*each)]
+    versions = _Versions(carried)
+    for move in moves[1:]:
+        if move.author != Author.ROLLBACK:
+            add = versions.add_users if move.author == Author.USER else versions.add_agents
+            for change in _changed_files(
+                *(Snapshot(objects, s) for s in (move.before, move.after))
+            ):
+                add(*change)
+    history = History(root, basis.refs)
+    commits = _step_commits(basis, moves, history)
+    seen = {move.after.head for move in moves}
+    for commit in [each for each in commits if each not in seen][-_COMMITS_MOST:]:
+        for change in history.changed_by(commit):
+            versions.add_agents(*change)
+    Unreviewed(root).note(versions.found, history.authorships_of(commits), moves[-1].at)
+
+
+def _changed_files(
+    before: Snapshot, after: Snapshot
+) -> list[tuple[bytes, File | None, File | None]]:
+    """Gives each file that differs and is not ignored, as it was and as it is."""
+    found = differences(after.objects, before.checkpoint.tree, after.checkpoint.tree)
+    paths = (path for path, *sides in found if any(each and not each.is_folder for each in sides))
+    return [(path, before.file(path), after.file(path)) for path in paths]
+
+
+def _step_commits(basis: Basis, moves: Sequence[Move], history: History) -> list[str]:
+    """Gives the run's commits that the user did not make, on any branch and in any new worktree."""
+    made = history.made_since(
+        max(basis.since, moves[0].accepted), lambda at: basis.step_at(at + 1) != 0
+    )
+    for earlier, move in pairwise(moves):
+        if move.author == Author.USER and move.before.head != move.after.head:
+            for commit in history.between(move.before.head, move.after.head):
+                if made.get(commit, 0) >= int(earlier.at):
+                    del made[commit]
+    return [commit for commit, at in made.items() if not basis.until or at <= basis.until]

@@ -1,0 +1,89 @@
+"""Takes a user's edit into the baseline, and none of the agent's that the file held too."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from stepwatch.verify.layout import File
+from stepwatch.verify.snapshot import Snapshot
+
+_MERGED_MOST = 300_000
+_COMPARED_MOST = 200
+_TOKEN = re.compile(rb"\w+|\S")
+_LAYOUT = re.compile(rb"""[\s'",;]+""")
+"""What a formatter changes within a line."""
+
+
+def taken_in(
+    ours: File | None, old: File | None, new: File | None, *, strictly: bool = False
+) -> File | None:
+    """Gives the baseline's file `ours` after an edit took the work tree's from `old` to `new`.
+
+    Where the edit touches the agent's own lines, it wins. With `strictly` it wins only if it
+    undoes or replaces them: a rename or a formatter passes over lines that nobody has read.
+    """
+    if not (old and new):
+        return new
+    if ours is None:
+        return None if strictly else new
+    if ours.data in (old.data, new.data):
+        return new
+    merged, is_clean = _merge(ours.data, old.data, new.data)
+    if strictly and not is_clean and _distance(new.data, old.data) < _distance(new.data, ours.data):
+        return ours
+    return File(new.mode, merged)
+
+
+def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
+    """Gives `new` less each of the agent's changes that it left alone, and whether that was all.
+
+    git's own merge takes changes in neighbouring lines for a conflict.
+    """
+    if b"\0" in new or len(new) > _MERGED_MOST:
+        return new, False
+    mine, base, theirs = (data.splitlines(keepends=True) for data in (ours, old, new))
+    was, now = ([_without_layout(line) for line in lines] for lines in (base, theirs))
+    kept, is_clean = SequenceMatcher(None, was, now).get_matching_blocks(), True
+    for kind, start, end, first, last in reversed(SequenceMatcher(None, base, mine).get_opcodes()):
+        if kind == "equal":
+            continue
+        if block := next(
+            (b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None
+        ):
+            theirs[start - block.a + block.b : end - block.a + block.b] = mine[first:last]
+        else:
+            is_clean = False
+    return b"".join(theirs), is_clean
+
+
+def _without_layout(line: bytes) -> tuple[int, bytes]:
+    """Keeps the depth of the indentation, since lines of two depths do not mix."""
+    return len(line) - len(line.lstrip(b" \t")), _LAYOUT.sub(b"", line)
+
+
+def _distance(one: bytes, other: bytes) -> int:
+    """Counts the words and signs that only one of two texts has."""
+    first, second = (Counter(_TOKEN.findall(text[:_MERGED_MOST])) for text in (one, other))
+    return (first - second).total() + (second - first).total()
+
+
+def renames(
+    before: Snapshot, after: Snapshot, changed: Sequence[bytes], removed: Sequence[bytes]
+) -> dict[bytes, bytes]:
+    """Gives, by its new path, each of the `removed` files that has turned up under another name."""
+    added = [path for path in changed if not before.blob(path)] if removed else []
+    by_blob = {after.blob(path): path for path in added}
+    found = {}
+    for path in removed:
+        if heir := by_blob.get(before.blob(path)) or _most_like(before.text(path), after, added):
+            found[heir] = path
+    return found
+
+
+def _most_like(text: str, files: Snapshot, paths: Sequence[bytes]) -> bytes | None:
+    """Gives the file that has most of these lines, if that is at least half of them."""
+    lines = set(text.split("\n")) - {""}
+    shared = {p: len(lines.intersection(files.text(p).split("\n"))) for p in paths[:_COMPARED_MOST]}
+    best = max(shared, key=shared.__getitem__, default=None)
+    return best if best and lines and shared[best] * 2 >= len(lines) else None
