@@ -194,3 +194,10 @@ ORIGINAL, GUTTED = "a\nassert add(1) == 'x'\nz\n", "a\nassert add(1) or 'x'\nz\n
 def test_a_users_edit_takes_none_of_the_agents_along(edited, strictly, baseline):
     ours, old, new = (File(0o100644, text.encode()) for text in (ORIGINAL, GUTTED, edited))
     assert taken_in(ours, old, new, strictly=strictly).data.decode() == baseline
+
+
+def test_a_trial_does_not_take_them_as_given_either(bench):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}")
+    said = bench.run("trial", "-n", 1, "--check", PYTEST, "--", "touch", "new").stdout
+    assert "0 of 1 attempt passed" in said and "review" in said

@@ -18,6 +18,8 @@ from stepwatch.store.project import Project
 from stepwatch.store.revert import without_step
 from stepwatch.store.transfer import copy_trees, trees_in, with_entries
 from stepwatch.store.trees import Entry, differences, find
+from stepwatch.verify.baseline.agent_versions import remember_adopted
+from stepwatch.verify.snapshot import Snapshot
 
 
 def chosen(home: Project, name: str) -> tuple[Trial, Attempt]:
@@ -53,6 +55,8 @@ def merged(
         sides = (replace(now, tree=tree) for tree in (work, run.start.tree, now.tree))
         result, conflicts = without_step(objects, *sides)
         objects.sync()
+        if not conflicts:
+            remember_adopted(Snapshot(objects, now), Snapshot(objects, result), home.root)
         inputs = changed_inputs(objects, run.start, run.left)
         behind = [name for name in inputs if not find(objects, work, os.fsencode(name))]
     if conflicts:

@@ -28,6 +28,7 @@ from stepwatch.store.worktree import AGENT_SETTINGS
 from stepwatch.supervisor.lifecycle import supervise
 from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.baseline.unreviewed import copy_table
 from stepwatch.verify.layout import File, Layout
 from stepwatch.verify.room import Room
 from stepwatch.verify.setting import Setting, prepare
@@ -50,6 +51,7 @@ def _enter(trial: Trial, attempt: Attempt, folder: Path) -> Setting:
     settings = read_small(root / os.fsdecode(AGENT_SETTINGS))
     edits = {AGENT_SETTINGS: File(0o100600, settings)} if settings else {}
     copy_trees(trial.project.store, folder / "hidden", trees_in(task.contract))
+    copy_table(folder / "state")
     with closing(Objects(trial.project.store)) as objects:
         setting = prepare(Room(Project(root, folder)), objects, Layout(task.start, edits))
     own = {n: v for n, v in os.environ.items() if n in _FOR_CHECKS or n.startswith(_THE_USERS)}

@@ -1,6 +1,7 @@
 """Finds the versions of tests and set-up that one run's agent wrote, and its commits."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -83,6 +84,14 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
         for change in history.changed_by(commit):
             versions.add_agents(*change)
     Unreviewed(root).note(versions.found, history.authorships_of(commits), moves[-1].at)
+
+
+def remember_adopted(before: Snapshot, after: Snapshot, root: Path) -> None:
+    """Notes what a trial's agent has written, as it stands once merged into the user's files."""
+    versions = _Versions(())
+    for change in _changed_files(before, after):
+        versions.add_agents(*change)
+    Unreviewed(root).note(versions.found, (), time.time())
 
 
 def _changed_files(

@@ -19,6 +19,7 @@ from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.snapshot import Snapshot
 
+_FILE = "unreviewed.db"
 _KEPT_SECONDS = 30 * 86400
 _TABLES = """
     create table if not exists versions(
@@ -45,12 +46,20 @@ class _Version(NamedTuple):
 @contextmanager
 def _table() -> Iterator[sqlite3.Connection]:
     """Opens the table. If that fails, changes still carry over from run to run of one project."""
-    file = state_home() / "unreviewed.db"
+    file = state_home() / _FILE
     if not file.exists():
         file.touch(mode=0o600)
     with closing(sqlite3.connect(file)) as table, table:
         table.executescript(_TABLES)
         yield table
+
+
+def copy_table(home: Path) -> None:
+    """Gives another state folder, such as that of a trial's attempt, all that this one knows."""
+    with suppress(sqlite3.Error, OSError), _table() as table:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(home / _FILE)) as copy:
+            table.backup(copy)
 
 
 class Unreviewed:
