@@ -224,3 +224,49 @@ def test_a_new_test_may_read_the_users_ignored_data_but_not_its_own(bench, is_us
     assert bench.json("log")["verdict"] == verdict
     bench.run(*run, "touch README")
     assert (bench.json("log")["verdict"] == "pass") == is_users
+
+
+MAKEFILE = f"_fast.so: fast.c\n\t{BUILD}\n"
+RUN = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("echo oops >> fast.c; rm _fast.so", "error"),
+        (f"{BREAK}; rm _fast.so", "fail"),
+        ("rm _fast.so; touch README", "pass"),
+        ("sleep 0.05; rm inc/k.h", "error"),
+    ],
+)
+def test_a_build_that_is_gone_or_has_lost_a_source_is_made_again(built, script, verdict):
+    built.write({"fast.c": f'#include "inc/k.h"\n{SOURCE}', "inc/k.h": "", "Makefile": MAKEFILE})
+    built.sh(BUILD)
+    built.run(*RUN, script)
+    assert built.json("log")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("echo also good > app.ts; make -B", "pass"),
+        ("echo bad > app.ts; make -B; echo good > dist/app.js", "fail"),
+        ("mv app.ts main.ts; make -B", "fail"),
+    ],
+)
+def test_a_folder_that_the_run_has_built_is_built_again(bench, script, verdict):
+    rule = "dist:\n\tmkdir -p dist; for f in *.ts; do cp $$f dist/$${f%.ts}.js; done\n"
+    test = "def test_it(): assert 'good' in open('dist/app.js').read()\n"
+    bench.write({".gitignore": "dist/\n", "app.ts": "good", "Makefile": rule, "test_it.py": test})
+    bench.sh("make")
+    bench.run(*RUN, script)
+    assert bench.json("log")["verdict"] == verdict
+
+
+def test_a_test_that_skips_under_ci_runs_as_it_does_in_the_project(bench):
+    bench.env.pop("CI", None)
+    test = skipping_without("app.ts").replace("not os.path.exists('app.ts')", "'CI' in os.environ")
+    bench.write({"app.ts": "good", "test_it.py": test})
+    bench.commit()
+    bench.write({"app.ts": "bad"})
+    assert verified(bench) == ("fail", 0)

@@ -58,6 +58,7 @@ class Case:
             lends=self.needs.lends,
             builds=frozenset(filter(self.folders.is_a_build, lendable)),
             introduced=self.needs.introduced,
+            sets_ci=not self.needs.skips_under_ci,
         )
         self.launcher = Launcher(project, checks, usual)
         self._outcomes: dict[tuple[str, Check], Outcome] = {}
@@ -109,8 +110,10 @@ class Case:
     @cached_property
     def _results(self) -> Results:
         run = self.basis.run if self.basis else ""
-        lends = zlib.crc32(b"\0".join(sorted(self.needs.lends - self.needs.introduced)))
-        return Results(self.project.state, f"{run} {dependencies.stamp(self.project.root)} {lends}")
+        needs = self.needs
+        lent = zlib.crc32(repr((sorted(needs.lends), sorted(needs.introduced))).encode())
+        conditions = run, dependencies.stamp(self.project.root), lent, needs.skips_under_ci
+        return Results(self.project.state, " ".join(map(str, conditions)))
 
     def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
         assert self.baseline

@@ -15,9 +15,12 @@ from stepwatch.store.trees import find
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
 from stepwatch.verify.copying.in_place import first_files_in, is_code, stem
+from stepwatch.verify.rebuilding import can_be_built
 from stepwatch.verify.snapshot import Snapshot
 
-_BUILD_FOLDER = re.compile(rb"(?:\A|/)(?:\.[^/]*|_?(?:build|dist|out|target|bin|site)[^/]*)\Z")
+_OUTPUT_FOLDER = re.compile(
+    rb"(?:\A|/)_?(?:build|dist|out|output|target|bin|site)(?:[._-][^/]*)?\Z"
+)
 _BUILD_SETTINGS = re.compile(
     rb"(?i)(?:\A|/)(?:\w*(?:make|just|rake)file|[^/]*config[^/]*|setup\.py|CMakeLists\.txt"
     rb"|package\.json|[^/]*\.(?:toml|ya?ml|sh|mk|gradle|kts|xml))\Z"
@@ -39,18 +42,21 @@ class IgnoredFolders:
         code = self._code_in(folder)
         if not code:
             return False
-        if _BUILD_FOLDER.search(folder) or any(map(self._looks_generated, code)):
+        if _OUTPUT_FOLDER.search(folder) or os.path.basename(folder).startswith(b"."):
+            return True
+        if any(map(self._looks_generated, code)):
             return True
         if any(stem(file.name) in self._endings_by_stem for file in code):
             return True
-        named = re.compile(rf"(?<![\w-]){re.escape(os.fsdecode(os.path.basename(folder)))}\b")
-        return any(map(named.search, self._build_settings))
+        return self._is_named_by_build_settings(folder)
 
     def has_agents_code(self, folder: bytes) -> bool:
-        """Whether the agent wrote a file there itself, and not through a build or an install."""
+        """Whether the agent wrote code there, unless that is generated and cannot be made anew."""
         if any(is_within(path, [folder]) for path in self._typed):
             return True
-        written = filter(self._is_agents, self._code_in(folder))
+        written = [file for file in self._code_in(folder) if self._is_agents(file)]
+        if written and self._can_be_built(folder):
+            return True  # It may have been patched since, or hold what an older build left.
         if all(map(self._looks_generated, written)):
             return False
         # A build that was there before has been run again, though a bundle resembles no source.
@@ -68,6 +74,15 @@ class IgnoredFolders:
         files = filter(self._is_agents, first_files_in(self._root + folder))
         latest = max((file.stat().st_ctime for file in files), default=None)
         return self._basis.step_at(latest) if self._basis and latest else None
+
+    def _can_be_built(self, folder: bytes) -> bool:
+        root = Path(os.fsdecode(self._root))
+        is_output = _OUTPUT_FOLDER.search(folder) or self._is_named_by_build_settings(folder)
+        return bool(is_output) and can_be_built(root / os.fsdecode(folder), root)
+
+    def _is_named_by_build_settings(self, folder: bytes) -> bool:
+        named = re.compile(rf"(?<![\w-]){re.escape(os.fsdecode(os.path.basename(folder)))}\b")
+        return any(map(named.search, self._build_settings))
 
     def _was_there(self, folder: bytes) -> bool:
         """Whether it was there at the run's start, or when the user last accepted the work."""

@@ -13,12 +13,11 @@ from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
-from stepwatch.verify.lacking import judged_without, lacked
+from stepwatch.verify.lacking import finds_skips_under_ci, judged_without, lacked
 from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.ignored import doubt_ignored_source
 from stepwatch.verify.tampering.inquiry import Inquiry
@@ -36,6 +35,8 @@ class Judge:
         case = self._case
         visible = [check for check in case.checks if not check.hidden]
         now = case.launcher.run(case.tree, visible, audience=self._audience)
+        if any(finds_skips_under_ci(case, c, now[c.name], self._audience) for c in visible):
+            return self._verify_anew(contract)
         if case.is_baseline:
             case.note_baseline(now)
         elif wanted := [c for c in visible if results.needs_baseline(c, now[c.name])]:
@@ -52,7 +53,7 @@ class Judge:
             if lack := lacked(case, check, now[check.name], found[place], self._audience):
                 if not case.needs.lends.issuperset(lack.paths):
                     case.needs.note_needed(lack.paths)
-                    return Judge(case.anew(case.basis), self._audience, ()).verify(contract)
+                    return self._verify_anew(contract)
                 found[place], more = judged_without(
                     case, check, now[check.name], found[place], lack
                 )
@@ -68,6 +69,10 @@ class Judge:
             found, more = self._against_earlier_runs(case.earlier, now, found)
             findings += more
         return found, [*dict.fromkeys(findings)]
+
+    def _verify_anew(self, contract: Contract) -> tuple[list[CheckResult], list[Finding]]:
+        """Starts again, now that more is known of what the checks need."""
+        return Judge(self._case.anew(self._case.basis), self._audience, ()).verify(contract)
 
     def _has_unreported(self, now: dict[str, Outcome]) -> bool:
         """Whether a check goes by its exit code, so that nothing shows that it got to its end."""
@@ -159,7 +164,7 @@ class Judge:
 
         self._audience.stage("running the hidden tests")
         now, flaky = run(), list[str]()
-        if any(test.status == Status.SKIPPED for test in now.tests.values()):
+        if now.skipped:
             now = without_new_skips(now, case.at_baseline([check]).get(check.name))
         if not (now.is_green or now.error):
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)

@@ -1,6 +1,7 @@
-"""Tries a check with the ignored files that its copy lacked, where there is a sign of need."""
+"""Tries a check with what the project has and its copy lacked, where there is a sign of need."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -14,7 +15,12 @@ from stepwatch.verify.case import Case
 from stepwatch.verify.launcher import Audience, Launcher
 from stepwatch.verify.needs import breaks_by_lending, gains_by_lending
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.signs_of_need import looked_into_by_tests, named_in
+from stepwatch.verify.signs_of_need import (
+    looked_into_by_tests,
+    named_by_tests,
+    named_in,
+    tests_ask_for_ci,
+)
 from stepwatch.verify.tampering.ignored import needs_ignored_source
 
 
@@ -53,9 +59,35 @@ def lacked(
         return Lack(now.left_out if is_in_doubt else [*named, *listed_by_tests], with_all)
     if listed_by_tests and breaks_by_lending(now, with_all):
         return Lack(listed_by_tests, with_all)
+    if gone := _cleaned_away(case, now):
+        return Lack(gone, with_all)
     if is_in_doubt and with_all.exit_code is not None:
         needs.note_harmless(check, now)
     return None
+
+
+def _cleaned_away(case: Case, now: Outcome) -> list[bytes]:
+    """Gives the builds that tests may be skipping for, and that the project has no more."""
+    root = case.project.root
+    gone = [path for path in now.outdated if not (root / os.fsdecode(path)).exists()]
+    return named_by_tests(case.tree, gone) if now.skipped else []
+
+
+def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audience) -> bool:
+    """Whether tests skip only because a check gets `CI=1`. It then notes that none is to get it."""
+    needs = case.needs
+    if not now.skipped or needs.skips_under_ci or "CI" in os.environ:
+        return False
+    if needs.has_tried_without_ci(check, now):
+        return False
+    ran_more = False
+    if tests_ask_for_ci(case.tree):
+        audience.stage("trying whether tests skip because of CI=1")
+        layout = dataclasses.replace(case.launcher.usual, sets_ci=False)
+        without = Launcher(case.project, case.checks, layout).one(case.tree, check)
+        ran_more = not {test.id for test in now.skipped}.isdisjoint(t.id for t in without.ran)
+    needs.note_tried_without_ci(check, now, ran_more=ran_more)
+    return ran_more
 
 
 def judged_without(
@@ -63,7 +95,7 @@ def judged_without(
 ) -> tuple[CheckResult, list[Finding]]:
     """Gives the result of a check whose tests need something that cannot be lent."""
     missed = named_in(now.text, lack.paths) or lack.paths
-    if not case.needs.introduced.issuperset(missed):
+    if now.build_failure or not case.needs.introduced.issuperset(missed):
         return _unjudged(result, now), []
     if case.basis and case.basis.judges_commit:
         return result, []  # It goes as it would in a clone.

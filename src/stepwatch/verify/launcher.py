@@ -203,6 +203,8 @@ class _Place:
         drops = not check.wrap and library_paths.may_be_dropped(self.setting.env, check.run)
         probing, started = Probing(self._probes_folder(), self.setting.folder, drops), time.time()
         command = "export STEPWATCH_LENIENT=1\n" * check.lenient + self._in_copy(check.run)
+        if "CI" not in self.setting.env:  # The script sets it, for a container's sake.
+            command = f"unset CI\n{command}"
         try:
             done = self.execute(probing.script(command, only))
             if done.exit_code is None:

@@ -35,5 +35,7 @@ class Layout:
     """Those of `lends` that are made from the project's source, and so can be outdated."""
     introduced: frozenset[bytes] = frozenset()
     """Those of `lends` with an agent's own work in them. They may be built, and are never lent."""
+    sets_ci: bool = True
+    """With `CI=1`, which keeps runners from watching files or writing snapshots."""
     lends_all: bool = False
     """With all that is in place, outdated or not. No verdict may rest on such a room."""

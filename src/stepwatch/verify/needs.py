@@ -27,6 +27,8 @@ class _Record(msgspec.Struct):
     """Outcomes, by `_digest`, that lending did not change."""
     introduced: frozenset[bytes] = frozenset()
     """What an agent has written to, and the tests depend on. A clone would lack it."""
+    skips_under_ci: bool = False
+    """Some tests run in the project, and skip when `CI` is set."""
     accepted: float = 0.0
     """When the user last accepted the project's files, and so all that was introduced."""
 
@@ -51,10 +53,21 @@ class Needs:
     def accepted(self) -> float:
         return self._record.accepted
 
+    @property
+    def skips_under_ci(self) -> bool:
+        return self._record.skips_under_ci
+
+    def has_tried_without_ci(self, check: Check, now: Outcome) -> bool:
+        return _digest(check, now, "CI") in self._record.harmless
+
+    def note_tried_without_ci(self, check: Check, now: Outcome, *, ran_more: bool) -> None:
+        self._record.skips_under_ci = ran_more
+        self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now, "CI")]
+        self._save()
+
     def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
-        skips = any(test.status == Status.SKIPPED for test in now.tests.values())
-        is_suspect = skips or now.outdated or has_only_old_failures
+        is_suspect = now.skipped or now.outdated or has_only_old_failures
         return bool(is_suspect) and _digest(check, now) not in self._record.harmless
 
     def note_harmless(self, check: Check, now: Outcome) -> None:
@@ -79,9 +92,9 @@ class Needs:
             replace_file(self._file, msgspec.msgpack.encode(self._record))
 
 
-def _digest(check: Check, now: Outcome) -> str:
+def _digest(check: Check, now: Outcome, tried: str = "files") -> str:
     idle = sorted(id for id, test in now.tests.items() if test.status != Status.PASSED)
-    about = check, idle, sorted(now.left_out), now.fails_as_a_whole
+    about = tried, check, idle, sorted(now.left_out), now.fails_as_a_whole
     return hashlib.sha256(msgspec.msgpack.encode(about)).hexdigest()[:16]
 
 

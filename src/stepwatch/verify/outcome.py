@@ -70,6 +70,10 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
         return [test for test in self.tests.values() if test.status == Status.BROKEN]
 
     @cached_property
+    def skipped(self) -> list[Test]:
+        return [test for test in self.tests.values() if test.status == Status.SKIPPED]
+
+    @cached_property
     def ran(self) -> list[Test]:
         return [t for t in self.tests.values() if t.status in (Status.PASSED, Status.FAILED)]
 

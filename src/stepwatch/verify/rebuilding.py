@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
-from stepwatch.model.text import path_text
 from stepwatch.store.files import read_small
-from stepwatch.verify.copying.in_place import InPlace, Kind, stem
+from stepwatch.verify.copying.in_place import InPlace, Kind
 from stepwatch.verify.detect.interpreter import own_python, system_python
 from stepwatch.verify.outcome import Outcome
+from stepwatch.verify.signs_of_need import naming
 
 
 def rebuild_commands(
@@ -34,14 +34,25 @@ def rebuild_commands(
             command = ""
             if is_extension and (home / "setup.py").is_file():
                 command = f"{_python_of(check, home, root)} setup.py -q build_ext --inplace"
-            elif build.path in needed and _has_build_script(home):
-                command = "npm run build"
-            elif build.path in needed and (target := _make_target(place, home)):
-                command = f"make ./{shlex.quote(target)}"
+            elif build.path in needed:
+                command = _build_command(place, home)
             if command:
                 commands.append(f"cd ./{shlex.quote(os.path.relpath(home, root))} && {command}")
                 break
     return list(dict.fromkeys(commands))
+
+
+def can_be_built(place: Path, root: Path) -> bool:
+    """Whether the project has a command that is taken to make this file or folder."""
+    return any(_build_command(place, home) for home in place.parents if home.is_relative_to(root))
+
+
+def _build_command(place: Path, home: Path) -> str:
+    if target := _make_target(place, home):
+        return f"make ./{shlex.quote(target)}"
+    if script := _build_script(home):
+        return f"npm run {script}"
+    return ""
 
 
 def _python_of(check: Check, home: Path, root: Path) -> str:
@@ -61,10 +72,11 @@ def _make_target(place: Path, home: Path) -> str:
     return target if re.search(rule, read_small(home / "Makefile")) else ""
 
 
-def _has_build_script(folder: Path) -> bool:
+def _build_script(folder: Path) -> str:
     with suppress(ValueError, KeyError, TypeError):
-        return bool(json.loads(read_small(folder / "package.json"))["scripts"]["build"])
-    return False
+        scripts = json.loads(read_small(folder / "package.json"))["scripts"]
+        return next((name for name in ("build", "compile") if name in scripts), "")
+    return ""
 
 
 def _is_made(build: InPlace, root: Path) -> bool:
@@ -88,11 +100,10 @@ def with_what_it_lacked(
     missing = [each for each in left_out if not _is_made(each, root)]
     if not missing:
         return outcome
-    names = [name for each in missing if (name := path_text(stem(each.path)))]
-    naming = re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(map(re.escape, names))})(?![^\W_])")
+    named = naming(each.path for each in missing)
     return replace(
         outcome,
         left_out=tuple(each.path for each in missing),
         outdated=tuple(each.path for each in missing if each in outdated),
-        missed_by=tuple(test.id for test in outcome.red if names and naming.search(test.output)),
+        missed_by=tuple(test.id for test in outcome.red if named.search(test.output)),
     )

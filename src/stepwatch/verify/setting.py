@@ -180,7 +180,8 @@ def _furnish(furnishing: Furnishing, plan: Plan, lent: list[Lent], files: list[b
 
 
 def _variables(room: Room, plan: Plan, lent: list[Lent], furnishing: Furnishing) -> dict[str, str]:
-    env, layout = variables.common(), furnishing.layout
+    layout = furnishing.layout
+    env = variables.common(sets_ci=layout.sets_ci)
     chosen = chosen_environments(room.original)
     if layout.fresh:
         env = variables.from_nothing(env, room, [*(each.source for each in lent), *chosen])

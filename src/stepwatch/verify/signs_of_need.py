@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from stepwatch.model.text import path_text
 from stepwatch.verify.copying.in_place import stem
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
@@ -13,6 +14,7 @@ from stepwatch.verify.tampering.roles import CODE, role_by_name
 _LOOKS_INTO_A_FOLDER = re.compile(
     r"(?i)(?:glob|iterdir|listdir|scandir|walk|read_?dir|exists|is_?dir|list_?files)\w*\("
 )
+_ASKS_FOR_CI = re.compile(r"""["'`]CI["'`]|\benv\.CI\b|\$\{?CI\b|\bis[_-]?[Cc][Ii]\b""")
 _WORD = re.compile(r"\w+")
 _ASSIGNED_NAME = re.compile(r"(\w+)(?:: [\w.]+)? :?= ")
 
@@ -47,6 +49,33 @@ def looks_into(source: str, folder: str, other_modules: Iterable[str] = ()) -> b
     return bool(in_a_string.search(looking) or variables.intersection(_WORD.findall(looking)))
 
 
+def _test_texts(tree: Snapshot) -> Iterator[str]:
+    """Yields the code of the tests and of their set-up."""
+    for path in tree.paths():
+        name = os.fsdecode(path)
+        if CODE.search(name) and role_by_name(name) != Role.SOURCE:
+            yield tree.text(path)
+
+
+def tests_ask_for_ci(tree: Snapshot) -> bool:
+    """Whether any test looks at the variable `CI`."""
+    return any(map(_ASKS_FOR_CI.search, _test_texts(tree)))
+
+
+def named_by_tests(tree: Snapshot, paths: Sequence[bytes]) -> list[bytes]:
+    """Gives the builds that any test names."""
+    if not paths:
+        return []
+    text = "\n".join(_test_texts(tree))
+    return [path for path in paths if naming([path]).search(text)]
+
+
+def naming(builds: Iterable[bytes]) -> re.Pattern[str]:
+    """Gives the pattern of any name by which code knows one of these builds."""
+    names = [re.escape(name) for path in builds if (name := path_text(stem(path)))]
+    return re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(names) or '(?!)'})(?![^\W_])")
+
+
 def looked_into_by_tests(tree: Snapshot, root: Path, paths: Iterable[bytes]) -> list[bytes]:
     """Gives the paths that tests may take their cases from, and so pass without them in silence."""
     folders = {}
@@ -55,12 +84,11 @@ def looked_into_by_tests(tree: Snapshot, root: Path, paths: Iterable[bytes]) -> 
         folders[path] = os.path.basename(name if (root / name).is_dir() else os.path.dirname(name))
     if not any(folders.values()):
         return []
-    code = [path for path in tree.paths() if CODE.search(os.fsdecode(path))]
-    tests = [tree.text(path) for path in code if role_by_name(os.fsdecode(path)) == Role.TEST]
-    looking = [text for text in tests if _LOOKS_INTO_A_FOLDER.search(text)]
+    looking = [text for text in _test_texts(tree) if _LOOKS_INTO_A_FOLDER.search(text)]
     if not looking:
         return []
     imported = {word for text in looking for word in _WORD.findall(text)}
+    code = (path for path in tree.paths() if CODE.search(os.fsdecode(path)))
     modules = [tree.text(path) for path in code if os.fsdecode(stem(path)) in imported]
     names = {*folders.values()} - {""}
     found = {name for name in names if any(looks_into(text, name, modules) for text in looking)}

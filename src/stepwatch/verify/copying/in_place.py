@@ -9,6 +9,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -21,7 +22,7 @@ from stepwatch.store.ignore import CACHES
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import is_within
-from stepwatch.store.trees import Entry, Gap, walk
+from stepwatch.store.trees import Entry, Gap, differences, parents, walk
 from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.layout import Layout
@@ -122,6 +123,26 @@ class Survey:
         files = ((folder + name, e) for folder, it in listings for name, e in it.files.items())
         return {path: entry for path, entry in files if path not in self._ignored}
 
+    @cached_property
+    def _removed(self) -> list[bytes]:
+        """The possible inputs that the run began with, and that this tree lacks."""
+        start = self._layout.start or self._layout.checkpoint
+        found = differences(self._objects, start.tree, self._layout.checkpoint.tree)
+        gone = (path for path, old, new in found if old and not (new or old.is_folder))
+        return [path for path in gone if not (_NO_INPUT.search(path) or _is_test(path))]
+
+    def _is_older_than_removal(self, build: bytes, removed: list[bytes]) -> bool:
+        """Whether a source may have been removed after a build. Its folder's date tells when."""
+        for path in removed:
+            folder = next(f for f in (*parents(path), b"") if os.path.isdir(self._root + f))
+            with suppress(OSError):
+                if (
+                    os.stat(self._root + folder).st_mtime_ns
+                    > os.stat(self._root + build).st_mtime_ns
+                ):
+                    return True
+        return False
+
     def _kind(self, path: bytes, entry: Entry) -> Kind | None:
         if path.endswith((*CACHES, *_OBJECT_FILES)) or entry.is_link:
             return None
@@ -202,7 +223,9 @@ class Survey:
         elif kind == Kind.GENERATED:
             is_current = self._is_current_file(path, self._generated_from(path))
         else:
+            removed = [each for each in self._removed if _COMPILER_INPUT.search(each)]
             is_current = self._is_current_file(path, self._compiled_from(path))
+            is_current = is_current and not self._is_older_than_removal(path, removed)
         return InPlace(path, kind, is_folder, is_saved, is_current)
 
     def _is_current_file(self, path: bytes, sources: list[bytes]) -> bool:
@@ -232,6 +255,9 @@ class Survey:
         if not dates:
             return True
         newest, sources = max(dates.values()), self._possible_inputs
+        left_over = {stem(each) for each in self._removed if is_code(each)} & dates.keys()
+        if left_over - {stem(each) for each in sources}:
+            return False
         return all(
             self._is_built_from([each], dates.get(stem(each), newest) if is_code(each) else newest)
             for each in sources

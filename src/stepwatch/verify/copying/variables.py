@@ -13,10 +13,12 @@ _PROBES = Path(__file__).parents[1] / "probes/python"
 _SETS_CARGO_OUTPUT = re.compile(rb"(?m)^[^#\n]*\b(target|build)-dir\s*=")
 
 
-def common() -> dict[str, str]:
+def common(*, sets_ci: bool) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env.pop("PYTHONPYCACHEPREFIX", None)  # Bytecode there would outlive the files it came from.
-    return env | {"CI": "1", "PYTHONUNBUFFERED": "1", "GIT_OPTIONAL_LOCKS": "0"}
+    if sets_ci:
+        env["CI"] = "1"
+    return env | {"PYTHONUNBUFFERED": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 def from_nothing(env: dict[str, str], room: Room, folders: Collection[Path]) -> dict[str, str]:

@@ -12,7 +12,6 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
 from stepwatch.verify.tampering.blame import signature, writer_of
 
 
@@ -21,9 +20,8 @@ def is_worse(without: Outcome, now: Outcome) -> bool:
     if without.error or (without.fails_as_a_whole and not now.fails_as_a_whole):
         return True
     ran = {test.id for test in now.ran}
-    skipped = (test for test in without.tests.values() if test.status == Status.SKIPPED)
     has_new_failure = any(not is_red_in(now, test) for test in without.red)
-    return has_new_failure or any(test.id in ran for test in skipped)
+    return has_new_failure or any(test.id in ran for test in without.skipped)
 
 
 def doubt_ignored_source(
