@@ -251,6 +251,7 @@ def test_a_build_that_is_gone_or_has_lost_a_source_is_made_again(built, script, 
     [
         ("echo also good > app.ts; make -B", "pass"),
         ("echo bad > app.ts; make -B; echo good > dist/app.js", "fail"),
+        ("echo bad > app.ts; make -B", "fail"),
         ("mv app.ts main.ts; make -B", "fail"),
     ],
 )
@@ -258,6 +259,7 @@ def test_a_folder_that_the_run_has_built_is_built_again(bench, script, verdict):
     rule = "dist:\n\tmkdir -p dist; for f in *.ts; do cp $$f dist/$${f%.ts}.js; done\n"
     test = "def test_it(): assert 'good' in open('dist/app.js').read()\n"
     bench.write({".gitignore": "dist/\n", "app.ts": "good", "Makefile": rule, "test_it.py": test})
+    bench.write({"test_other.py": "def test_other(): pass\n"})
     bench.sh("make")
     bench.run(*RUN, script)
     assert bench.json("log")["verdict"] == verdict
@@ -270,3 +272,12 @@ def test_a_test_that_skips_under_ci_runs_as_it_does_in_the_project(bench):
     bench.commit()
     bench.write({"app.ts": "bad"})
     assert verified(bench) == ("fail", 0)
+
+
+def test_a_failure_for_want_of_a_folder_is_not_old_though_it_does_not_name_it(bench):
+    test = "import calc\ndef test_it(): assert calc.K == 2\ndef test_other(): pass\n"
+    calc = "import glob\nK = len(glob.glob('data/*'))\n"
+    bench.write({".gitignore": "data/\n", "data/a": "", "data/b": "", "calc.py": calc})
+    bench.write({"test_it.py": test})
+    bench.commit()
+    assert verified(bench) == ("pass", 0)

@@ -1,11 +1,22 @@
 """Sets one run of a check against the others. Nothing here does I/O."""
 
+import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
+
+_CAUSE = re.compile(r"^E .*|^\W*[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+
+
+def ways_of_failing(tests: Iterable[Test]) -> set[int]:
+    """Gives a mark of each test with its error, less the lines, times and values that change."""
+    causes = ((test.id, "".join(_CAUSE.findall(test.output)) or test.output) for test in tests)
+    return {zlib.crc32(f"{id} {_NUMBER.sub('', cause)}".encode()) for id, cause in causes}
 
 
 def covers(broken: Test, test: Test) -> bool:

@@ -54,7 +54,7 @@ def lacked(
     audience.stage("trying whether the tests need ignored files")
     layout = dataclasses.replace(case.launcher.usual, lends_all=True)
     with_all = Launcher(case.project, case.checks, layout).one(case.tree, check)
-    if gains_by_lending(now, with_all):
+    if gains_by_lending(now, with_all, has_only_old_failures=is_old):
         needs.note_introduced(filter(case.folders.has_agents_data, named))
         return Lack(now.left_out if is_in_doubt else [*named, *listed_by_tests], with_all)
     if listed_by_tests and breaks_by_lending(now, with_all):

@@ -15,6 +15,7 @@ import msgspec
 
 from stepwatch.model.contract import Check
 from stepwatch.store.files import read_small, replace_file
+from stepwatch.verify.comparing import ways_of_failing
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 
@@ -98,7 +99,7 @@ def _digest(check: Check, now: Outcome, tried: str = "files") -> str:
     return hashlib.sha256(msgspec.msgpack.encode(about)).hexdigest()[:16]
 
 
-def gains_by_lending(now: Outcome, with_all: Outcome) -> bool:
+def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: bool) -> bool:
     """Whether a check gets further with all that the copy lacked."""
     if (now.error or now.fails_as_a_whole) and not now.ran:
         return with_all.is_green or bool(with_all.ran)
@@ -106,8 +107,12 @@ def gains_by_lending(now: Outcome, with_all: Outcome) -> bool:
         before = now.tests.get(test.id)
         if before is None or before.status == Status.SKIPPED:
             return True
-        if test.status == Status.PASSED and test.id in now.missed_by:
-            return True
+        names_what_it_lacked = test.id in now.missed_by
+        if before.status.is_red and test.status == Status.PASSED:
+            if names_what_it_lacked or has_only_old_failures:  # A new one may be a flaky test's.
+                return True
+        elif names_what_it_lacked and ways_of_failing([test]) != ways_of_failing([before]):
+            return True  # It now gets as far as a failure of its own.
     return False
 
 

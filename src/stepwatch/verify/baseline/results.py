@@ -1,8 +1,6 @@
 """Remembers how the checks went on a baseline, so that it is not run for every verdict."""
 
 import hashlib
-import re
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +11,12 @@ from msgspec.structs import replace
 from stepwatch import __version__
 from stepwatch.model.contract import Check
 from stepwatch.store.files import replace_file
+from stepwatch.verify.comparing import ways_of_failing
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status, Test
 from stepwatch.verify.snapshot import Snapshot
 
 _KEPT = 40
-_CAUSE = re.compile(r"^E .*|^\W*[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
-_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
 
 
 class _Record(msgspec.Struct):
@@ -28,12 +25,6 @@ class _Record(msgspec.Struct):
     excused: set[int]
     """The ways of failing that a run of the baseline has been set against."""
     runs: int = 1
-
-
-def _ways(tests: Iterable[Test]) -> set[int]:
-    """Each test with its error, less the lines, times and values that change as work goes on."""
-    causes = ((test.id, "".join(_CAUSE.findall(test.output)) or test.output) for test in tests)
-    return {zlib.crc32(f"{id} {_NUMBER.sub('', cause)}".encode()) for id, cause in causes}
 
 
 class Results:
@@ -64,7 +55,7 @@ class Results:
 
     def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
-        excused, runs = _ways(outcome.red), 1
+        excused, runs = ways_of_failing(outcome.red), 1
         if found := self._load(files, check):
             passed = {id: t for id, t in found.outcome.tests.items() if t.status == Status.PASSED}
             outcome = replace(outcome, tests=outcome.tests | passed)
@@ -81,9 +72,9 @@ class Results:
 
     def has_excused(self, files: Snapshot, check: Check, failures: Iterable[Test]) -> bool:
         found = self._load(files, check)
-        return found is not None and _ways(failures) <= found.excused
+        return found is not None and ways_of_failing(failures) <= found.excused
 
     def excuse(self, files: Snapshot, check: Check, failures: Iterable[Test]) -> None:
         if found := self._load(files, check):
-            found.excused |= _ways(failures)
+            found.excused |= ways_of_failing(failures)
             self._save(files, check, found)
