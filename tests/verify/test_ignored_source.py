@@ -149,3 +149,13 @@ def test_the_users_own_ignored_code_is_no_build_and_never_outdated(calc):
     calc.write({".gitignore": "lib/\n", "lib/sums.py": "add = lambda a, b: a + b\n"})
     calc.run(*RUN, f"sleep 0.05; {USE_LIB}")
     assert calc.json("log")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("edit", ["echo 'add = max' > lib/sums.py", "cp broken lib/sums.py"])
+def test_an_edit_in_a_lent_folder_gets_a_new_verdict(calc, edit):
+    calc.write({".gitignore": "lib/\n", "lib/sums.py": "add = lambda a, b: a + b\n"})
+    calc.write({"calc.py": "from lib.sums import add\n", "broken": "add = max\n"})
+    calc.start(check=PYTEST)
+    assert calc.json("verify")["verdict"] == "pass"
+    calc.agent_runs(edit)
+    assert calc.finish()[1]["verdict"] == "fail"

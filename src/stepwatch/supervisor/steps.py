@@ -1,5 +1,6 @@
 """Records steps, and takes the checkpoints on both sides of each so that blame is exact."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -16,11 +17,14 @@ from stepwatch.model.findings import DENIED_CALL_RAN, Finding, Level
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.processes import descendants
 from stepwatch.readers.shell import changes_packages
+from stepwatch.store.plan import is_within
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.process.family import Family, describe
 from stepwatch.supervisor.refusals import Refusal, Refusals
 from stepwatch.supervisor.rollbacks.rollback import finish_interrupted
 from stepwatch.supervisor.workspace import Workspace
+from stepwatch.verify.baseline.ignored_source import typed_paths
+from stepwatch.verify.needs import Needs
 
 BURST = "changes"
 """The tool of a step that is known only by the files that it changed."""
@@ -249,8 +253,15 @@ class Steps:
             else:
                 space.record(ev.StepSaved(time.time(), call.id, approximate=approximate))
         is_judged = run.ledger.judged(run.checkpoint) or run.ledger.running
-        if is_judged and any(_touches_dependencies(result.call) for result in ending):
+        if is_judged and any(self._changes_what_is_lent(result.call) for result in ending):
             space.record(ev.DependenciesChanged(time.time()))
+
+    def _changes_what_is_lent(self, call: Call) -> bool:
+        """Whether a call plainly changes what checks see and no checkpoint has."""
+        if _touches_dependencies(call):
+            return True
+        lent = [*Needs(self._space.project.state).lends] if call.may_write else []
+        return bool(lent) and any(is_within(os.fsencode(p), lent) for p in typed_paths(call))
 
     async def end_all(self, agent: str | None = None) -> None:
         """For calls that will never report: their agent has gone, or has moved on."""

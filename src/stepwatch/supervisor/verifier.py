@@ -15,6 +15,7 @@ from stepwatch.rules.culprit import known_trees
 from stepwatch.store.project import Project
 from stepwatch.supervisor.subjects import of_run
 from stepwatch.verify import orders
+from stepwatch.verify.ignored_folders import has_lent_code_changed
 from stepwatch.verify.job import Job
 
 
@@ -105,6 +106,9 @@ class Verifier:
         if self._jobs or self.stopped or not ledger.contract.checks:
             return not self._jobs
         judged = ledger.judged(checkpoint)
+        if judged and not tried and has_lent_code_changed(self._project, judged.started):
+            self._record(ev.DependenciesChanged(time.time()))  # No checkpoint shows that.
+            judged = None
         if not (judged and judged.started >= since) and "verify" not in tried:
             tried.add("verify")
             self._verify_unasked(run, checkpoint, label, automatic=False)

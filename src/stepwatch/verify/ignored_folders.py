@@ -5,16 +5,19 @@ No checkpoint has such a folder's files, so it goes by what they look like and w
 
 import os
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from stepwatch.store.files import read_small
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.plan import is_within
+from stepwatch.store.project import Project
 from stepwatch.store.trees import find
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
 from stepwatch.verify.copying.in_place import first_files_in, is_code, stem
+from stepwatch.verify.needs import Needs
 from stepwatch.verify.rebuilding import can_be_built
 from stepwatch.verify.snapshot import Snapshot
 
@@ -27,6 +30,15 @@ _BUILD_SETTINGS = re.compile(
 )
 _TOOL_OUTPUT = re.compile(rb"\.(?:class|jar|a|min\.js|d\.[cm]?ts)\Z|[._](?:pb2?|gen|generated)[._]")
 _LONGEST_TYPED_LINE = 1000
+
+
+def has_lent_code_changed(project: Project, since: float) -> bool:
+    """Whether code in an ignored folder that the checks need has been written after a time."""
+    folders = (os.fsencode(project.root) + b"/" + each for each in Needs(project.state).lends)
+    files = (file for folder in folders for file in first_files_in(folder))
+    with suppress(OSError):
+        return any(is_code(file.path) and file.stat().st_ctime > since for file in files)
+    return True
 
 
 class IgnoredFolders:

@@ -21,7 +21,7 @@ from stepwatch.verify.signs_of_need import (
     named_in,
     tests_ask_for_ci,
 )
-from stepwatch.verify.tampering.ignored import needs_ignored_source
+from stepwatch.verify.tampering.ignored import ONLY_WITH_IGNORED, needs_ignored_source
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,7 +103,7 @@ def judged_without(
     if not with_all.verdict.good:
         return with_all, []
     finding = needs_ignored_source(missed, case.folders.step_that_wrote(missed[0]))
-    return replace(with_all, verdict=Verdict.REVIEW, cause=finding.message), [finding]
+    return replace(with_all, verdict=Verdict.REVIEW, cause=ONLY_WITH_IGNORED), [finding]
 
 
 def _unjudged(result: CheckResult, now: Outcome) -> CheckResult:

@@ -14,6 +14,8 @@ from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.tampering.blame import signature, writer_of
 
+ONLY_WITH_IGNORED = "it would not pass in a clone"
+
 
 def is_worse(without: Outcome, now: Outcome) -> bool:
     """Whether a check does worse without some files. To lose their own tests is not worse."""
@@ -41,7 +43,7 @@ def doubt_ignored_source(
     named = [path for path in paths if os.fsdecode(os.path.basename(path)).split(".")[0] in text]
     step, _ = signature(writer_of((named or paths)[0], (), case.moves, case.objects))
     finding = needs_ignored_source(named or paths, step)
-    return replace(result, verdict=Verdict.REVIEW, cause=finding.message), [finding]
+    return replace(result, verdict=Verdict.REVIEW, cause=ONLY_WITH_IGNORED), [finding]
 
 
 def needs_ignored_source(paths: Sequence[bytes], step: int | None) -> Finding:
