@@ -20,6 +20,10 @@ from stepwatch.agents.registry import started_by
         ("python train.py claude", None),
         ("uv run tool --agent claude", None),
         ("grep claude notes", None),
+        ("stdbuf -oL claude", "claude"),
+        ("aws-vault exec dev -- codex", "codex"),
+        ("nice sh -c 'cd app && /opt/bin/claude'", None),
+        ("timeout 60 docker run image claude", None),
     ],
 )
 def test_the_agent_of_a_command_line(line, name):

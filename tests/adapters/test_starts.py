@@ -9,7 +9,7 @@ import pytest
 from stepwatch.agents.agent import Setup
 from stepwatch.agents.checkup import check_up
 from stepwatch.agents.environment import environment
-from stepwatch.agents.registry import agent_named, started_by
+from stepwatch.agents.registry import agent_named, check_wrapped_agents, started_by
 from stepwatch.errors import StepwatchError
 
 OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
@@ -122,6 +122,52 @@ def test_refused(launch, line, files, named):
 )
 def test_claude_code_starts_with_hooks_and_the_mod(launch, line, files):
     assert {"--settings", "--plugin-dir"} <= set(launch(line, files).argv)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("unheard-of -x 1 claude --bg task", "--bg"),
+        ("setsid --fork /opt/bin/claude --bg", "--bg"),
+        ("./with-keys.sh npx @anthropic-ai/claude-code --cloud", "--cloud"),
+        ("sh -c 'claude --bg x'", "--bg"),
+        ("bash -lc 'cd app && A=1 unheard-of claude --bg x | tee log'", "--bg"),
+        ("""nice sh -c "bash -c 'exec claude attach 1'" """, "attach"),
+        ("""sh -c 'claude "$@"' sh --bg""", "--bg"),
+        ("script --command='nice claude --bg' log", "--bg"),
+        ("tmux new 'claude --bg x'", "--bg"),
+        ("unheard-of codex cloud exec Go.", "cloud"),
+        ("sh -c 'gemini --sandbox'", "--sandbox"),
+        ("unheard-of opencode attach url", "attached"),
+    ],
+)
+def test_refused_behind_any_wrapper(line, named):
+    with pytest.raises(StepwatchError, match=named):
+        check_wrapped_agents(shlex.split(line))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "unheard-of claude -p 'Explain --bg.'",
+        "unheard-of --bg claude",
+        "./evaluate --agent claude --cloud",
+        "my-agent 'Explain why claude --bg fails.'",
+        "sh -c 'echo claude --bg; claude -p hi; other --bg'",
+        "sh -c 'not (a shell line'",
+    ],
+)
+def test_words_that_start_nothing_are_not_refused(line):
+    check_wrapped_agents(shlex.split(line))
+
+
+def test_a_wrapped_agent_has_hooks_or_is_said_to_have_none(bench):
+    assert "--bg" in bench.refused("run", "--headless", "--", "sh", "-c", "claude --bg x")
+    for wrapped, has_hooks in (["nice", "claude", "-p"], True), (["sh", "-c", "claude -p"], False):
+        bench.start(agent=wrapped)
+        bench.send(exit=0)
+        bench.process.wait(60)
+        assert ("No hooks" not in bench.printed("err")) == has_hooks
 
 
 def test_the_mod_is_left_out_where_a_policy_would_refuse_its_flag(launch):

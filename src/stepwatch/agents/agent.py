@@ -24,10 +24,15 @@ from stepwatch.store.project import Project
 _WRAPPERS = re.compile(
     r"bunx?|caffeinate|direnv|doppler|dotenv|env|mise|nice|node|nohup|np[mx]|op|pipx|pnp[mx]|poetry"
     r"|python[\d.]*|time|timeout|uvx?|yarn"
+    r"|arch|asdf|aws-vault|chrt|conda|dotenvx|fnm|gtimeout|infisical|ionice|mamba|micromamba|pdm"
+    r"|pipenv|pixi|prlimit|g?stdbuf|taskset|volta|xvfb-run"
 )
+"""Programs that pass the words after a command's name on to it, on this machine."""
 _OPTION = re.compile(r"--(?!yes|quiet|no-|bun|max-old)[\w-]+")
 """What follows is its value, as in `--model gemini`."""
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts")
+_ENDS_THE_LINE = ("sh", "bash", "zsh", "dash", "ksh", "fish", "ssh", "docker", "podman")
+"""Flags that are added after one of these would not bring hooks to an agent."""
 
 
 def _is_variable(word: str) -> bool:
@@ -103,6 +108,8 @@ class Agent(ABC):
         names = ["" if _is_variable(word) else os.path.basename(word) for word in argv]
         is_wrapped = bool(names) and _WRAPPERS.fullmatch(names[0])
         for place, name in enumerate(names if is_wrapped else names[:1]):
+            if name in _ENDS_THE_LINE:
+                break
             if self.program.fullmatch(name) and not (place and _OPTION.fullmatch(argv[place - 1])):
                 return place + 1
             if name.endswith(_SCRIPTS):
@@ -112,6 +119,9 @@ class Agent(ABC):
     def is_interactive(self, argv: Sequence[str]) -> bool:
         """It draws its own UI, and waits for prompts there."""
         return True
+
+    def check_flags(self, words: Sequence[str]) -> None:  # noqa: B027
+        """Raises if the words after its program ask for a start that cannot be supervised."""
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         """The user's command with hooks added. It changes no file of the user's.

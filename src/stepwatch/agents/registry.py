@@ -51,7 +51,21 @@ def agent_for(argv: Sequence[str]) -> Agent:
         raise StepwatchError(
             f'cannot start "{argv[0]}": no such program', "install it, or give its full path"
         )
-    return started_by(argv) or PlainCommand(argv[0])
+    if agent := started_by(argv):
+        return agent
+    check_wrapped_agents(argv)
+    return PlainCommand(argv[0])
+
+
+def check_wrapped_agents(argv: Sequence[str]) -> None:
+    """Raises if an agent anywhere in a command line has flags for which it is refused."""
+    from stepwatch.agents.wrapped import possible_commands
+
+    known = agents()
+    for words in possible_commands(argv):
+        for agent in known:
+            if agent.flags_start(words[:1]):
+                agent.check_flags(words[1:])
 
 
 def _latest_sessions(root: Path) -> Iterator[tuple[Agent, Path]]:

@@ -32,6 +32,9 @@ class ClaudeCode(Hooked):
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return not {"-p", "--print"} & set(argv[self.flags_start(argv) :])
 
+    def check_flags(self, words: Sequence[str]) -> None:
+        refusals.check_arguments(flags.arguments(words))
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
         arguments = flags.arguments(argv[start:])

@@ -47,6 +47,9 @@ class Codex(Hooked):
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return not CommandLine.parse(argv[self.flags_start(argv) :]).is_headless
 
+    def check_flags(self, words: Sequence[str]) -> None:
+        overrides.check_flags(CommandLine.parse(words))
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
         return Launch(overrides.for_one_run(argv[:start], CommandLine.parse(argv[start:]), setup))

@@ -70,18 +70,23 @@ def for_one_run(program: Sequence[str], line: CommandLine, setup: Setup) -> list
     return [*program, *flags, *kept, *line.rest]
 
 
-def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
-    """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
+def check_flags(line: CommandLine) -> None:
+    """Raises for a subcommand or a flag that has Codex work elsewhere."""
     if trouble := _SUBCOMMANDS.get(line.first_word):
         raise StepwatchError(f"codex {line.first_word} {trouble}", f"leave out {line.first_word}")
+    for flag, trouble in _ELSEWHERE.items():
+        if line.values(flag):
+            raise StepwatchError(f"codex {flag} {trouble}", f"leave out {flag}")
+
+
+def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
+    """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
+    check_flags(line)
     if env.get(_EXECUTOR, "").strip().lower() not in ("", "none"):
         raise StepwatchError(
             f"with {_EXECUTOR}, Codex runs its commands on a server, where they cannot be stopped",
             f"take {_EXECUTOR} out of the environment",
         )
-    for flag, trouble in _ELSEWHERE.items():
-        if line.values(flag):
-            raise StepwatchError(f"codex {flag} {trouble}", f"leave out {flag}")
     for folder in line.values("-C", "--cd"):
         if not Path(folder).resolve().is_relative_to(root):
             raise StepwatchError(

@@ -39,6 +39,9 @@ class GeminiCli(Hooked):
         in_ci = "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS"))
         return flags.has(words, flags.FIRST_PROMPT) or not (in_ci or flags.has(words, flags.PROMPT))
 
+    def check_flags(self, words: Sequence[str]) -> None:
+        settings.refuse_sandbox(settings.sandbox_flag(words))
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
         require_passed_on(argv[:start], {sessions.HOME_VARIABLE: str(setup.folder)})

@@ -70,7 +70,12 @@ def check_run(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> Non
             f'{path} sets "security.allowedExtensions", and a run adds its hooks as an extension',
             "use `stepwatch hooks install gemini`, start gemini yourself, then `stepwatch watch`",
         )
-    if source := _sandbox(words, folder, env):
+    refuse_sandbox(_sandbox(words, folder, env))
+
+
+def refuse_sandbox(source: str | None) -> None:
+    """Raises if there is a flag, variable or setting that turns the sandbox on."""
+    if source:
         raise StepwatchError(
             f"{source} puts Gemini CLI in a sandbox, from where its hooks cannot reach stepwatch",
             "leave out the sandbox, or run stepwatch itself in a container",
@@ -104,13 +109,21 @@ def _sandbox_variable(folder: Path, env: Mapping[str, str]) -> tuple[str, str]:
     return "", ""
 
 
+def sandbox_flag(words: Sequence[str]) -> str | None:
+    """Gives the flag that turns the sandbox on, if one does."""
+    given = [one for one in flags.arguments(words) if one.flag in flags.SANDBOX]
+    if given and given[-1].flag != "--no-sandbox" and given[-1].value != "false":
+        return given[-1].flag
+    return None
+
+
 def _sandbox(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> str | None:
     """What turns it on, if anything does."""
     if env.get("SANDBOX"):  # It is in one already, and so is stepwatch.
         return None
-    given = [one for one in flags.arguments(words) if one.flag in flags.SANDBOX][-1:]
-    if given and given[0].flag != "--no-sandbox" and given[0].value != "false":
-        return given[0].flag
+    if flag := sandbox_flag(words):
+        return flag
+    given = any(one.flag in flags.SANDBOX for one in flags.arguments(words))
     chosen, source = _sandbox_variable(folder, env)
     if chosen := chosen.strip().lower():
         return None if chosen in ("0", "false") else source

@@ -13,7 +13,10 @@ from stepwatch.agents.mini.startup import boot_call
 from stepwatch.store.files import replace_file
 
 LOG = "mini-messages.jsonl"
-_KEEP_THE_PATH = ("caffeinate", "env", "nice", "nohup", "time", "timeout")
+_KEEP_THE_PATH = (
+    *("arch", "caffeinate", "chrt", "env", "gstdbuf", "gtimeout", "ionice", "nice", "nohup"),
+    *("prlimit", "stdbuf", "taskset", "time", "timeout", "xvfb-run"),
+)
 
 
 def hooked(argv: Sequence[str], start: int, setup: Setup) -> Launch:

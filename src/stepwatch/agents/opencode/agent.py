@@ -11,7 +11,7 @@ from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.opencode import config, dialect, sessions
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.conversation import OpencodeConversation
-from stepwatch.agents.opencode.launch import launch
+from stepwatch.agents.opencode.launch import check_start, launch
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
 from stepwatch.readers.opencode.database import Database
@@ -42,6 +42,9 @@ class Opencode(Hooked):
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return self._command(argv).subcommand in ("", "pr")
+
+    def check_flags(self, words: Sequence[str]) -> None:
+        check_start(Command.of([self.name, *words], 1), {})
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         command = self._command(argv)

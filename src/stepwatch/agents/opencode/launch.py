@@ -35,7 +35,8 @@ def _is_on(env: Mapping[str, str], name: str) -> bool:
     return env.get(name, "").lower() in ("1", "true", "yes", "on", "y")
 
 
-def _check(command: Command, env: Mapping[str, str], setup: Setup) -> None:
+def check_start(command: Command, env: Mapping[str, str]) -> None:
+    """Raises if opencode would load no plugin, or leave its calls to a server."""
     if command.has("--pure") or _is_on(env, "OPENCODE_PURE"):
         cause = "--pure" if command.has("--pure") else "OPENCODE_PURE"
         raise StepwatchError(
@@ -46,6 +47,10 @@ def _check(command: Command, env: Mapping[str, str], setup: Setup) -> None:
             "an attached opencode leaves its calls to the server, so it could not be held",
             "supervise the server: stepwatch run -- opencode serve",
         )
+
+
+def _check(command: Command, env: Mapping[str, str], setup: Setup) -> None:
+    check_start(command, env)
     if command.folder and not Path(command.folder).resolve().is_relative_to(setup.root):
         raise StepwatchError(
             f"opencode would work in {inert(command.folder)}, outside {inert(str(setup.root))}",
