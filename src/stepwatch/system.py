@@ -24,7 +24,7 @@ IS_MACOS = sys.platform == "darwin"
 
 _RLIMIT_LOCKS = 10
 """Linux has not enforced this limit since 2.4, and still hands it on to every child."""
-_AT_FDCWD, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x800, 80
+_AT_FDCWD, _AT_NOFOLLOW, _STATX_BTIME, _STATX_BTIME_OFFSET = -100, 0x100, 0x800, 80
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
 
@@ -90,19 +90,25 @@ def folded(name: str) -> str:
 
 
 def birth_time(path: Path) -> float | None:
-    """Gives the time at which a file was made, if its disk records that."""
+    """Gives the time at which a file or a link was made, if its disk records that."""
     libc = linux_libc()
     if libc is None or not hasattr(libc, "statx"):
-        return getattr(os.stat(path), "st_birthtime", None)
+        return getattr(os.lstat(path), "st_birthtime", None)
     import ctypes
     import struct
 
     answer = ctypes.create_string_buffer(256)
-    failed = libc.statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer)
+    failed = libc.statx(_AT_FDCWD, os.fsencode(path), _AT_NOFOLLOW, _STATX_BTIME, answer)
     if failed or not struct.unpack_from("I", answer)[0] & _STATX_BTIME:
         return None
     seconds, nanoseconds = struct.unpack_from("qI", answer, _STATX_BTIME_OFFSET)
     return float(seconds + nanoseconds / 1e9)
+
+
+def true_birth_time(path: Path) -> float | None:
+    """Gives `birth_time`, unless macOS may have set it back with the file's date, as for `tar`."""
+    born = birth_time(path)
+    return None if IS_MACOS and born == os.lstat(path).st_mtime else born
 
 
 def open_files(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:

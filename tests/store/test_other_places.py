@@ -51,6 +51,38 @@ def test_a_copy_or_a_new_clone_does_not_take_it(saved, copy):
     assert saved.project.journals()
 
 
+COMMIT = "git init -q; git add -A; git commit -qm Other"
+
+
+@pytest.mark.parametrize("away", ["mv project moved", "cp -a project moved; rm -rf project"])
+@pytest.mark.parametrize("fill", [f"echo b > pyproject.toml; {COMMIT}", "echo {} > package.json"])
+def test_another_project_at_the_old_path_starts_with_no_history(saved, away, fill):
+    saved.commit()
+    saved.ok("checkpoint")
+    saved.sh(f"cd ..; {away}; mkdir project; cd project; {fill}")
+    assert "unknown point" in saved.refused("rollback", "start", "--yes")
+    saved.ok("undo", "--yes", cwd=saved.folder / "moved")
+    assert (saved.folder / "moved/draft.txt").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize(
+    "anew",
+    [
+        "mkdir project",
+        "git init -q project",
+        "git clone -q old project; cd project; echo b | tee app.txt pyproject.toml",
+        f"cp -r old project; cd project; rm -rf .git; {COMMIT}",
+    ],
+    ids=["empty", "an empty repo", "a clone", "the same files in other commits"],
+)
+def test_the_same_project_made_anew_keeps_the_history(saved, anew):
+    saved.commit()
+    saved.ok("checkpoint")
+    saved.sh(f"cd ..; mv project old; {anew}")
+    saved.ok("rollback", "before-rollback-1", "--yes", "--force")
+    assert saved.read("draft.txt") == "mine\n"
+
+
 def test_a_headless_run_ends_when_its_folder_is_moved_and_the_history_follows(bench):
     bench.commit()
     bench.start()

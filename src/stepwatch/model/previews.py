@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from stepwatch.model.checkpoints import Kept, Preview
 from stepwatch.model.text import counted, listed
 
+MOVED_IN = "moved here from a place that was not saved: only --path removes it"
+
 
 def by_reason(kept: Iterable[Kept]) -> dict[str, list[str]]:
     reasons: dict[str, list[str]] = {}
@@ -26,7 +28,8 @@ def describe(preview: Preview) -> list[tuple[str, bool]]:
     if is_now and preview.target.label.startswith("the files after"):
         lines.append(("The files stay as they are now.", False))
     if not (lines or ignored or preview.failed):
-        other = "other " if data else ""
+        has_moved = any(one.reason == MOVED_IN for one in preview.kept)
+        other = "other " if data or has_moved else ""
         lines.append((f"No {other}saved file differs from {preview.target.label}.", False))
     if preview.ignored:
         lines.append((about_ignored(preview), True))

@@ -11,7 +11,8 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.store.files import replace_file
-from stepwatch.store.objects import Objects
+from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.readings import Readings
 from stepwatch.store.trees import Entry, Gap
 
 
@@ -53,6 +54,17 @@ def read_entry(
     return info.st_mode, data
 
 
+def entry_on_disk(path: bytes) -> Entry | None:
+    """Gives the entry that a file of any size would have, and stores nothing."""
+    try:
+        found = read_entry(path, os.lstat(path), 1 << 31)
+    except OSError:
+        return None
+    if isinstance(found, Gap):
+        return Entry.marker(found)
+    return Entry(found[0], object_id(b"blob", found[1]))
+
+
 class _Index(msgspec.Struct):
     files: dict[bytes, tuple[int, str]] = {}
     trees: list[str] = []
@@ -69,6 +81,11 @@ def indexed_stamps(index: Path) -> Iterator[tuple[bytes, int]]:
     """Yields each file that was last read, with its `stamp` then."""
     for path, (mark, _) in _load(index).files.items():
         yield path, mark
+
+
+def indexed_ids(index: Path) -> dict[bytes, str]:
+    """Gives each file that was last read, with the id of its content."""
+    return {path: id for path, (_, id) in _load(index).files.items()}
 
 
 def trim_index(index: Path, kept: set[str]) -> None:
@@ -90,6 +107,7 @@ class Contents:
         self._files = loaded.files
         self._fresh: dict[bytes, tuple[int, str]] = {}
         self._changed = False
+        self._readings = Readings(index.parent)
         objects.assume(id for _, id in loaded.files.values())
         objects.assume(iter(loaded.trees))
 
@@ -104,6 +122,8 @@ class Contents:
         mark, known = stamp(info), self._files.get(path)
         if known and known[0] == mark and info.st_size <= limit:
             self._fresh[path] = known
+            if self._readings.is_new:
+                self._readings.add(info.st_ino, path, known[1])
             return Entry(stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode, known[1])
         settled = is_settled(info)
         found = read_entry(root + path, info, limit)
@@ -111,6 +131,7 @@ class Contents:
             return Entry.marker(found, mark if found == Gap.TOO_LARGE else 0)
         id = self._objects.write(b"blob", found[1])
         self._fresh[path] = (mark if settled else 0), id
+        self._readings.add(info.st_ino, path, id)
         self._changed = True
         return Entry(found[0], id)
 
@@ -119,6 +140,7 @@ class Contents:
 
     def commit(self, *, whole_tree: bool) -> None:
         """The batch of objects is stored, so what was learnt during it holds."""
+        self._readings.write()
         if whole_tree:
             self._files = self._fresh
         else:

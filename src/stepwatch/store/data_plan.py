@@ -14,12 +14,12 @@ import psutil
 from stepwatch import system
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import one_line
-from stepwatch.store.contents import read_entry
+from stepwatch.store.contents import entry_on_disk
 from stepwatch.store.files import read_small
-from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.objects import Objects
 from stepwatch.store.plan import differing_paths, is_within, look_up
 from stepwatch.store.program_data import HEAD_SIZE, SQLITE, DataSet, Head, Kind, data_sets
-from stepwatch.store.trees import Entry, Gap, walk
+from stepwatch.store.trees import Entry, walk
 
 _UNLESS_NAMED = "only --path takes it back"
 _UNSEEN = "another user's program"
@@ -33,6 +33,10 @@ class DataPlan:
     """Those of them that should have gone back, and could not."""
     whole: list[bytes] = field(default_factory=list)
     """Files and folders that must end up just as they were, whoever made what is there now."""
+    staying: list[bytes] = field(default_factory=list)
+    """The main file or the folder of each set that stays."""
+    returning: list[bytes] = field(default_factory=list)
+    """That of each set that is missing, and comes back."""
 
 
 class DataPlanner:
@@ -116,11 +120,14 @@ class DataPlanner:
         for data in self._sets:
             if data.is_there and not self._is_named(data):
                 plan.kept |= dict.fromkeys(data.paths, f"{data.kind.value}: {_UNLESS_NAMED}")
+                plan.staying.append(data.paths[0])
             elif obstacle := self._obstacle(data, ending):
                 plan.kept |= dict.fromkeys(data.paths, obstacle)
                 plan.refused += data.paths[:1] if self._is_named(data) else ()
             else:
                 plan.whole += data.paths
+                if not data.is_there:
+                    plan.returning.append(data.paths[0])
         decided = [path for data in self._sets for path in data.paths]
         others = [path for path in self._differing if self._is_unnamed_and_ignored(path)]
         for path, program in self._users(others, ending, only_writers=True).items():
@@ -190,11 +197,7 @@ def _id(entry: Entry | None) -> str | None:
 
 
 def _blob_on_disk(path: bytes) -> str | None:
-    try:
-        found = read_entry(path, os.lstat(path), 1 << 31)
-    except OSError:
-        return None
-    return "" if isinstance(found, Gap) else object_id(b"blob", found[1])
+    return _id(entry_on_disk(path))
 
 
 def _program(pid: int) -> str:

@@ -18,7 +18,8 @@ from stepwatch import system
 from stepwatch.store.contents import indexed_stamps, stamp
 from stepwatch.store.files import read_small, replace_file
 from stepwatch.store.locks import Lock
-from stepwatch.store.project import Project, known_projects
+from stepwatch.store.other_project import is_other_project
+from stepwatch.store.project import Project, folder_mark, known_projects
 
 _FILE = "identity"
 _KEPT = 5
@@ -77,13 +78,13 @@ def note_identity(project: Project, some_files: list[bytes]) -> None:
     root, paths = project.root, (*_NEVER_REWRITTEN, *some_files)
     dates = {path: date for path in paths if (date := _date(root, path))}
     with suppress(OSError):
-        inode = root.stat().st_ino  # It fails if the folder has been moved under a live run.
+        mark = folder_mark(root)  # It fails if the folder has been moved under a live run.
         latest = next(iter(project.journals()), None)
         history = (latest.name, latest.stat().st_size) if latest else ("", 0)
         others = [each for each in _identities(project) if not each.is_at(root)]
         identities = [_Identity(_folder_identity(root), dates, *history), *others[:_KEPT]]
         replace_file(project.state / _FILE, msgspec.msgpack.encode(identities))
-        replace_file(project.inode, b"%d" % inode)
+        replace_file(project.inode, mark)
 
 
 def _is_at(known: Project, root: Path) -> bool:
@@ -100,7 +101,8 @@ def take_over_history(project: Project) -> Project:
     """Gives a project the state that it had under an earlier path, if it had any.
 
     A copy gets none, for as long as the original is where it was. A folder that was made anew at a
-    known path keeps that path's history, since a rollback may be what is to fill it.
+    known path keeps that path's history, since a rollback may be what is to fill it, unless it is
+    plainly another project.
     """
     if project.state.exists() and _is_at(project, project.root):
         return project
@@ -113,6 +115,13 @@ def take_over_history(project: Project) -> Project:
                     return _move_state(known, project)
             elif earlier := [each for each in _identities(known) if each.is_at(project.root)]:
                 return _copy_state(known, earlier[0], project)
+    if project.state.exists() and is_other_project(project):
+        lock = Lock(project.state / "lock")
+        if lock.acquire():  # Otherwise a run is still live, and writes there.
+            try:
+                _set_aside(project)
+            finally:
+                lock.release()
     return project
 
 

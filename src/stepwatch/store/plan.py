@@ -26,6 +26,9 @@ class Plan:
     """Paths that differ but stay as they are, and why."""
     lost: list[bytes] = field(default_factory=list)
     """Paths that were there at the target, unsaved, and have gone since."""
+    new_places: list[bytes] = field(default_factory=list)
+    """Paths that stay, and to which those may have been moved."""
+    warnings: list[str] = field(default_factory=list)
     data: dict[bytes, str] = field(default_factory=dict)
     """The paths that stay because a program keeps its data there, or may come to."""
     refused: list[bytes] = field(default_factory=list)
@@ -82,14 +85,21 @@ def make_plan(
     limits: Sequence[bytes],
     may_remove_ignored: Callable[[bytes], bool],
     staying: Mapping[bytes, str],
+    stored: Mapping[bytes, Entry],
 ) -> Plan:
-    """`staying`: files and folders that must be left as they are, and why."""
+    """Plans the way from one checkpoint to another.
+
+    `staying`: files and folders that must be left as they are, and why.
+    `stored`: files that `current` lacks for their size, and whose bytes the store has all the same.
+    """
     plan = Plan()
     swaps: dict[bytes, Swap] = {}
     on_demand: set[bytes] = set()
     above_limits = {parent for limit in limits for parent in parents(limit)}
     for path in differing_paths(objects, current, target):
         now, now_ignored = look_up(objects, current, path)
+        if path in stored:
+            now, now_ignored = stored[path], False
         want, want_ignored = look_up(objects, target, path)
         if now == want or (now and want and now.is_folder and now.mode == want.mode):
             continue

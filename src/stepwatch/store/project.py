@@ -10,7 +10,7 @@ from stepwatch.errors import StepwatchError
 FORMAT = 1
 """Of a project's state folder: its layout, checkpoint trees and journals."""
 
-_MARKERS = (
+MARKERS = (
     "stepwatch.toml",
     "pyproject.toml",
     "setup.py",
@@ -53,7 +53,7 @@ class Project:
         self.pending = self.state / "rollback-pending"
         """While a rollback is under way, holds the name of its run's journal."""
         self.inode = self.state / "inode"
-        """Holds that of the project's folder, which tells at a glance that it is the same one."""
+        """Holds the `folder_mark`, which tells at a glance that the folder is the same one."""
         self.paused = self.state / "paused"
         """While a watched agent is paused, holds its session's path. Installed hooks read it."""
         self.socket = self.state / "socket"
@@ -137,17 +137,26 @@ def find_project(folder: Path) -> Project:
         if project.socket.exists():
             return project
     for project in map(_with_history, candidates):
-        if any(os.path.lexists(project.root / name) for name in (".git", *_MARKERS)):
+        if any(os.path.lexists(project.root / name) for name in (".git", *MARKERS)):
             return project
         if project.runs.is_dir():
             return project
     return candidates[0]
 
 
+def folder_mark(root: Path) -> bytes:
+    """Gives a folder's inode and the age of its repo. A new folder may get a freed inode."""
+    try:
+        made = (root / ".git/description").stat().st_mtime_ns
+    except OSError:
+        made = 0
+    return b"%d %d" % (root.stat().st_ino, made)
+
+
 def _is_as_noted(project: Project) -> bool:
     try:
-        return int(project.inode.read_text()) == project.root.stat().st_ino
-    except (OSError, ValueError):
+        return project.inode.read_bytes() == folder_mark(project.root)
+    except OSError:
         return project.state.exists()
 
 

@@ -7,13 +7,17 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.agents.agent import Hooked
 from stepwatch.agents.registry import agents
-from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.checkpoints import Checkpoint, Point
+from stepwatch.model.previews import MOVED_IN
 from stepwatch.model.run import Run
+from stepwatch.store.contents import entry_on_disk
 from stepwatch.store.data_plan import DataPlanner
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import Plan, blind_spots, is_within, look_up, make_plan, stored_spellings
 from stepwatch.store.project import Project
+from stepwatch.store.trees import Entry, Gap, find, walk
 from stepwatch.supervisor.neighbours import live_neighbours
+from stepwatch.supervisor.rollbacks.moves import Moves
 from stepwatch.supervisor.workspace import Workspace
 
 
@@ -37,12 +41,13 @@ def to_save_first(
 def plan_rollback(
     space: Workspace,
     current: Checkpoint,
-    target: Checkpoint,
+    point: Point,
     limits: tuple[bytes, ...],
     ending: Collection[int],
     *,
     undo: bool,
 ) -> Plan:
+    target = point.checkpoint
     left_at = space.run.rollbacks[-1].result if undo and space.run.rollbacks else None
     planner = DataPlanner(space.project.root, space.objects, current, target, limits, left_at)
     data = planner.plan(ending)
@@ -53,12 +58,30 @@ def plan_rollback(
 
     staying = dict.fromkeys(_with_hooks(space), "holds the installed hooks") | data.kept
     limits = (*limits, *data.whole) if limits else ()
-    plan = make_plan(space.objects, current, target, limits, may_remove, staying)
+    stored = _large_files_restored(space, current) if undo else {}
+    plan = make_plan(space.objects, current, target, limits, may_remove, staying, stored)
+    moves = Moves(space, current, point)
+    if moved := [path for path in moves.to_leave(plan, limits) if not is_within(path, data.whole)]:
+        staying |= dict.fromkeys(moved, MOVED_IN)
+        plan = make_plan(space.objects, current, target, limits, may_remove, staying, stored)
     for path, reason in data.kept.items():
         if path in data.refused or look_up(space.objects, current, path)[0]:
             plan.kept[path] = reason
     plan.data, plan.refused = data.kept, data.refused
+    plan.new_places, plan.warnings = moves.new_places(plan), list(moves.warnings(plan, data))
     return plan
+
+
+def _large_files_restored(space: Workspace, current: Checkpoint) -> dict[bytes, Entry]:
+    """Gives the files over the size limit that the last rollback wrote, if they are unchanged."""
+    if not space.run.rollbacks:
+        return {}
+    source, files = space.run.rollbacks[-1].started.target.checkpoint, {}
+    for path, now in walk(space.objects, current.ignored):
+        written = find(space.objects, source.tree, path) if now.gap == Gap.TOO_LARGE else None
+        if written and written == entry_on_disk(os.fsencode(space.project.root) + b"/" + path):
+            files[path] = written
+    return files
 
 
 def live_run_in_the_way(project: Project, plan: Plan) -> Path | None:

@@ -32,8 +32,9 @@ def make_preview(
         elif swap.now and not swap.now.is_folder:
             removed.append(path_text(swap.path))
     kept = dict(plan.kept)
+    swapped = {swap.path for swap in plan.swaps if swap.now}
     for path, gap in not_covered(space, current).items():
-        if not limits or is_within(path, limits):
+        if path not in swapped and (not limits or is_within(path, limits)):
             kept.setdefault(path, f"not saved: {gap.reason}")
     theirs, run = _edited_outside_steps(space, target), space.run
     touched = () if target.builds_on_now else (*restored, *removed)
@@ -47,6 +48,10 @@ def make_preview(
     if plan.lost:
         names = listed([*map(path_text, plan.lost)], 12)
         warnings.append(f"Gone, and never saved, so not brought back: {names}")
+    if plan.new_places:
+        names = listed([*map(path_text, plan.new_places)], 12)
+        warnings.append(f"It may only have been moved. Look in what stays: {names}")
+    warnings += plan.warnings
     return Preview(
         target,
         current,
@@ -66,7 +71,7 @@ def _ignored_files(space: Workspace, plan: Plan, *sides: Checkpoint) -> Iterator
     for swap in plan.swaps:
         for side in sides:
             entry, is_ignored = look_up(space.objects, side, swap.path)
-            if entry and is_ignored and not entry.is_folder:
+            if entry and is_ignored and not entry.is_folder and entry.gap != Gap.TOO_LARGE:
                 yield path_text(swap.path)
                 break
 

@@ -63,7 +63,7 @@ async def prepare(
     in_submodules = await _left_in_submodules(space, where, target)
 
     def work() -> Prepared:
-        plan = plan_rollback(space, current, target.checkpoint, limits, ending, undo=is_undo)
+        plan = plan_rollback(space, current, target, limits, ending, undo=is_undo)
         for path in in_submodules:
             if not limits or is_within(path, limits):
                 plan.kept[path] = "a checkout would leave it too"
@@ -180,7 +180,7 @@ async def carry_out(space: Workspace, prepared: Prepared) -> Preview:
 async def finish_interrupted(space: Workspace) -> None:
     """Finishes a rollback that a crash cut short. Paths that have changed since are left."""
     if started := space.run.unfinished:
-        target = started.target.checkpoint
+        target = started.target
         plan = plan_rollback(space, started.saved, target, started.paths, (), undo=started.undo)
         if obstacle := _obstacle_since(space, started, plan):
             space.record(ev.RollbackDropped(time.time()))

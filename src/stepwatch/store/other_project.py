@@ -1,0 +1,41 @@
+"""Tells whether a folder that is new at a known path is another project than the one before."""
+
+import os
+import re
+from itertools import islice
+
+from stepwatch.store.contents import entry_on_disk, indexed_ids
+from stepwatch.store.git import start_in_project
+from stepwatch.store.project import MARKERS, Project
+from stepwatch.store.repo import Repo, tracked
+
+_HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
+_FILES_COMPARED = 200
+
+
+def is_other_project(project: Project) -> bool:
+    """Whether the folder has work of its own, and neither the history's commits nor its files."""
+    known = indexed_ids(project.state / "index")
+    repo = Repo.at(project.root)
+    if repo and repo.head()[0] and tracked(project.root):
+        return not (_has_a_known_commit(project) or _has_most_files(project, known))
+    names = set(os.listdir(project.root))
+    known_names = {os.fsdecode(path.partition(b"/")[0]) for path in known}
+    return bool(names.intersection(MARKERS) and known_names) and names.isdisjoint(known_names)
+
+
+def _has_a_known_commit(project: Project) -> bool:
+    commits = {id for journal in project.journals() for id in _HEAD.findall(journal.read_bytes())}
+    git = start_in_project(project.root, "cat-file", "--batch-check=%(objecttype)")
+    answers, _ = git.communicate(b"".join(id + b"\n" for id in commits))
+    return git.returncode != 0 or b"commit" in answers.splitlines()
+
+
+def _has_most_files(project: Project, known: dict[bytes, str]) -> bool:
+    """Recognises a new clone that is shallow, or that lacks commits which were never pushed."""
+    root, same = os.fsencode(project.root) + b"/", 0
+    compared = list(islice(known.items(), _FILES_COMPARED))
+    for path, id in compared:
+        if (entry := entry_on_disk(root + path)) and entry.id == id:
+            same += 1
+    return same * 2 > len(compared)
