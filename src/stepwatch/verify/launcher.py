@@ -29,6 +29,7 @@ from stepwatch.verify.layout import Layout
 from stepwatch.verify.outcome import Outcome, as_if_strict, conclude
 from stepwatch.verify.probing import INSIDE, Probing
 from stepwatch.verify.rebuilding import rebuild_commands, with_what_it_lacked
+from stepwatch.verify.reinstalling import Reinstalling, installs_for_itself
 from stepwatch.verify.reports import Garbled, Test
 from stepwatch.verify.room import Room, remove
 from stepwatch.verify.setting import Setting, prepare
@@ -134,14 +135,19 @@ class Launcher:
         with closing(Objects(self._project.store)) as objects:
             setting = prepare(room, objects, layout)
         if setting.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
-            setting = dataclasses.replace(setting, guard=guard_against(setting.users_folders, room))
+            guard = guard_against(setting.users_folders, setting.link_names, room)
+            setting = dataclasses.replace(setting, guard=guard)
         audience.ready(setting)
         outcomes, set_up = {}, dict[str, Outcome]()
         try:
             build_failure = _rebuild(wanted, setting, layout, room, audience)
+            reinstalling = Reinstalling(setting, room.scratch)
+            variables = reinstalling.variables(_installer(wanted, setting, room, audience))
+            setting = dataclasses.replace(setting, env=setting.env | variables)
             for check in self._with_builds(wanted):
                 place = _Place(check, setting, room.scratch, audience)
                 outcome = setting.guard.judged(place.run(set_up, only if check in wanted else None))
+                outcome = reinstalling.judged(outcome)
                 if check in wanted:
                     missing = setting.left_out, setting.outdated, setting.folder
                     outcome = with_what_it_lacked(outcome, *missing)
@@ -169,6 +175,24 @@ def _rebuild(
             last = done.error or done.text.strip().rpartition("\n")[2]
             failure = f"`{command.partition(' && ')[2]}` failed: {one_line(last)}"
     return failure
+
+
+def _installer(
+    wanted: list[Check], setting: Setting, room: Room, audience: Audience
+) -> Callable[[str], Outcome] | None:
+    """Gives what runs a new install of the project, unless no check has a use for one."""
+    if not setting.installs:
+        return None
+    check = next((c for c in wanted if not (is_static(c) or installs_for_itself(c))), None)
+    if check is None:
+        return None
+    place = _Place(check, setting, room.scratch, Audience())
+
+    def install(command: str) -> Outcome:
+        audience.stage("installing what is older than its source")
+        return place.execute(command)
+
+    return install
 
 
 @dataclass(frozen=True)

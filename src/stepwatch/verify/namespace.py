@@ -125,7 +125,12 @@ def overlay(source: Path, target: Path, scratch: Path, hidden: Iterable[str] = (
     return False
 
 
-def shield(folder: Path, scratch: Path, hidden: Iterable[str] = ()) -> None:
-    """Keeps checks from altering a folder that they use where it is."""
-    if not overlay(folder, folder, scratch, hidden):
-        bind_read_only(folder, folder)
+def shield(source: Path, place: Path, scratch: Path, hidden: Iterable[str] = ()) -> bool:
+    """Shows a folder or a file at `place`, and keeps checks from altering it.
+
+    Says whether their writes seem to work. If not, they are denied.
+    """
+    if source.is_dir() and overlay(source, place, scratch, hidden):
+        return True
+    bind_read_only(place, place)
+    return False

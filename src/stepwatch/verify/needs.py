@@ -18,6 +18,7 @@ from stepwatch.store.files import read_small, replace_file
 from stepwatch.verify.comparing import ways_of_failing
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
+from stepwatch.verify.write_guard import was_blocked
 
 _KEPT = 200
 
@@ -101,6 +102,8 @@ def _digest(check: Check, now: Outcome, tried: str = "files") -> str:
 
 def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: bool) -> bool:
     """Whether a check gets further with all that the copy lacked."""
+    if was_blocked(with_all) and not was_blocked(now):
+        return True  # It got as far as to write through a link in one of them.
     if (now.error or now.fails_as_a_whole) and not now.ran:
         return with_all.is_green or bool(with_all.ran)
     for test in with_all.ran:

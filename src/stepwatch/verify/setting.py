@@ -1,8 +1,9 @@
 """Turns a room into a place where checks can run: the checkpoint plus installed dependencies."""
 
+import hashlib
 import os
 import stat
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from stepwatch.store.objects import Objects
@@ -19,8 +20,10 @@ from stepwatch.verify.copying.environments import (
 from stepwatch.verify.copying.fill import Made, fill
 from stepwatch.verify.copying.furnish import Furnishing
 from stepwatch.verify.copying.in_place import InPlace
+from stepwatch.verify.copying.installs import Install, find_installs
 from stepwatch.verify.copying.lending import decide_lending
-from stepwatch.verify.copying.lent import Lent, find_lent, large_files, linked_folders
+from stepwatch.verify.copying.lent import Lent, find_lent, large_files
+from stepwatch.verify.copying.linked import Linked, find_linked
 from stepwatch.verify.copying.notes import room_notes
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.copying.python_layer import with_layers
@@ -32,7 +35,9 @@ from stepwatch.verify.dependencies.needs import kind_of
 from stepwatch.verify.dependencies.places import active_environments, is_environment
 from stepwatch.verify.layout import File, Layout
 from stepwatch.verify.room import Room, remove
-from stepwatch.verify.write_guard import WriteGuard
+from stepwatch.verify.write_guard import MOUNT, WriteGuard
+
+_LARGEST_DATABASE = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,11 @@ class Setting:
     left_out: tuple[InPlace, ...]
     outdated: tuple[InPlace, ...]
     """Those of `left_out` that would be lent if they were of this source."""
-    guard: WriteGuard = field(default_factory=WriteGuard)
+    link_names: tuple[str, ...]
+    """Of the links that lead from the project to the user's files elsewhere."""
+    installs: tuple[Install, ...]
+    """The copies of the project in the environments that a check may use."""
+    guard: WriteGuard
 
 
 def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
@@ -77,10 +86,14 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     lent = find_lent(room, plan)
     in_place = decide_lending(room, plan, objects, layout, lent, private)
     lent += in_place.folders
-    linked = linked_folders(room, plan)
+    linked = find_linked(room, plan, in_place.folders)
+    installs = () if layout.fresh else find_installs(room, plan, objects, layout, lent)
     notes = room_notes(room, plan, lent, layout, [each.path for each in in_place.outdated])
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
-    moves = Moves(()) if private else _moves(room, [] if layout.fresh else lent, stand_ins)
+    databases = {} if private or layout.plain else _database_copies(room, linked)
+    moves = Moves(())
+    if not private:
+        moves = _moves(room, [] if layout.fresh else lent, databases | stand_ins)
     _make_way(room, plan, lent, moves, layout, private)
     repoint_settings(plan, objects, layout, moves)
 
@@ -92,6 +105,8 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     for source, copy in stand_ins.items():
         furnishing.copy(Lent(source, source.resolve()), copy)
         add_hook(copy)
+    for database in databases.keys() & linked.databases.values():
+        furnishing.copy_database(database, databases[database])
     env = _variables(room, plan, lent, furnishing)
     _furnish(furnishing, plan, lent, in_place.files)
     if not (private or layout.plain) and _has_python_package(plan):
@@ -99,13 +114,25 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     size = sum(folder.size for folder in made.values()) + furnishing.size + shelf.size
     (room.folder / "size").write_text(str(size))
     pass_a_tick(room.scratch)  # Or a check's first write might leave a file's mark as it is.
-    if private:
-        furnishing.cover(lent, linked)
+    guard = WriteGuard()
+    if private and (read_only := furnishing.cover(lent, linked.places)):
+        guard = WriteGuard(MOUNT, tuple(read_only), link_names=linked.link_names)
     folder = room.original if private else room.tree
     env["PWD"] = str(folder)
-    users_folders = () if private else (*_users_folders(room, plan, lent), *linked)
-    missing = tuple(in_place.left_out), tuple(in_place.outdated)
-    return Setting(folder, env, isolation, notes, moves, users_folders, *missing)
+    users_folders = () if private else (*_users_folders(room, plan, lent), *linked.places)
+    return Setting(
+        folder,
+        env,
+        isolation,
+        notes,
+        moves,
+        users_folders,
+        left_out=tuple(in_place.left_out),
+        outdated=tuple(in_place.outdated),
+        link_names=linked.link_names,
+        installs=installs,
+        guard=guard,
+    )
 
 
 def _has_python_package(plan: Plan) -> bool:
@@ -135,6 +162,19 @@ def _stand_ins(room: Room, lent: list[Lent]) -> dict[Path, Path]:
     return {
         folder: room.folder / "active" / str(n) / folder.name for n, folder in enumerate(outside)
     }
+
+
+def _database_copies(room: Room, linked: Linked) -> dict[Path, Path]:
+    """Where a plain copy keeps its own copies of linked databases.
+
+    A guard alone would not do, since SQLite may have to write in order to read.
+    """
+    copies = {}
+    for spelling, file in linked.databases.items():
+        if file.stat().st_size <= _LARGEST_DATABASE and os.access(file.parent, os.R_OK):
+            key = hashlib.sha256(os.fsencode(file)).hexdigest()[:16]
+            copies[spelling] = room.folder / "databases" / key / file.name
+    return copies
 
 
 def _moves(room: Room, lent: list[Lent], stand_ins: dict[Path, Path]) -> Moves:

@@ -5,6 +5,7 @@ project. The guard is a read-only mount where Linux allows one, else Landlock, a
 `sandbox-exec`.
 """
 
+import dataclasses
 import os
 import re
 import shlex
@@ -25,6 +26,8 @@ from stepwatch.verify.outcome import GUARD_HINT, Outcome
 from stepwatch.verify.room import Room
 
 MOUNT, LANDLOCK, SANDBOX = "read-only mount", "Landlock", "sandbox-exec"
+_BLOCKED = "it was kept from writing outside its copy"
+_NAMESPACE_HINT = "have it write to a temporary file, or move what it writes to a folder of its own"
 _DENIAL = re.compile(
     r"read-only file system|permission denied|operation not permitted|\bE(?:ROFS|ACCES|PERM)\b"
     r"|readonly database|unable to open database file|PermissionError|AccessDenied",
@@ -35,6 +38,8 @@ _ONLY_A_GUARD = re.compile(
     re.IGNORECASE,
 )
 """Complaints that a check would hardly make unguarded, whatever path they name."""
+_NO_DATABASE = "unable to open database file"
+"""SQLite does not say which."""
 _PATH = re.compile(r"""(?<![\w.])/[^\s'"`‘’:,;()\[\]]+""")
 _ISOLATING = re.compile(rb"\b(?:docker|podman|nerdctl|bwrap|firejail|unshare|sudo|apptainer)\b")
 
@@ -47,6 +52,10 @@ class WriteGuard:
     prefix: tuple[str, ...] = ()
     """What goes in front of each command."""
     env: dict[str, str] = field(default_factory=dict)
+    link_names: tuple[str, ...] = ()
+    """Of the links that lead from the copy into `folders`."""
+    project: Path | None = None
+    """The live project's repo, unless the copy stands at its path."""
 
     def judged(self, outcome: Outcome) -> Outcome:
         """Gives the outcome, or an error if its output shows that the guard blocked a write.
@@ -57,12 +66,14 @@ class WriteGuard:
         if line is None:
             reaching = (test.id for test in outcome.red if self.kind and self._reaches(test.output))
             return replace(outcome, reaching_out=tuple(reaching))
-        cause = f"it was kept from writing outside its copy ({one_line(line, 200)}); {GUARD_HINT}"
-        return replace(outcome, error=cause, tests={})
+        hint = GUARD_HINT if self.project else _NAMESPACE_HINT
+        return replace(outcome, error=f"{_BLOCKED} ({one_line(line, 200)}); {hint}", tests={})
 
     def _reaches(self, output: str) -> bool:
         """Whether a failure names a live file of the project's. A blocked write may say no more."""
-        live = rf"{re.escape(str(self.folders[0]))}/(?![^\s]*(?:site-packages|node_modules)/)"
+        if self.project is None:
+            return False
+        live = rf"{re.escape(str(self.project))}/(?![^\s]*(?:site-packages|node_modules)/)"
         return bool(re.search(live, output))
 
     def _blocked_line(self, outcome: Outcome) -> str | None:
@@ -77,11 +88,22 @@ class WriteGuard:
             return None  # They are about other places.
         if telling := next(filter(_ONLY_A_GUARD.search, lines), None):
             return telling
+        if self.link_names and (
+            unnamed := next((it for it in denials if _NO_DATABASE in it), None)
+        ):
+            return unnamed
         # After a `cd` into the project, the complaint has only a relative path.
         return denials[0] if denials and self._names_guarded(text) else None
 
+    def _names_link(self, text: str) -> bool:
+        """Whether a link's name stands in the text as a part of a path."""
+        present = (re.escape(name) for name in self.link_names if name in text)
+        return any(re.search(rf"""(?<![\w.-]){name}['"`’/:]""", text) for name in present)
+
     def _names_guarded(self, text: str) -> bool:
-        if any(f"{folder}/" in text for folder in self.folders[:1]):
+        if any(f"{folder}/" in text for folder in (self.project, *self.folders[:1]) if folder):
+            return True
+        if self._names_link(text):
             return True
         on_the_way = {parent for folder in self.folders for parent in folder.parents}
         for word in _PATH.findall(text) if "\n" not in text else ():
@@ -93,6 +115,11 @@ class WriteGuard:
         return False
 
 
+def was_blocked(outcome: Outcome) -> bool:
+    """Whether a guard has turned this outcome into an error."""
+    return outcome.error.startswith(_BLOCKED)
+
+
 def is_isolating(wrap: str, root: Path) -> bool:
     """Whether a `wrap` starts a container or the like, which needs rights that a guard takes."""
     try:
@@ -102,12 +129,17 @@ def is_isolating(wrap: str, root: Path) -> bool:
     return any(map(_ISOLATING.search, (os.fsencode(wrap), *scripts)))
 
 
-def guard_against(folders: Collection[Path], room: Room) -> WriteGuard:
-    """Denies writes to these folders, the first of which is the project's.
+def guard_against(places: Collection[Path], link_names: tuple[str, ...], room: Room) -> WriteGuard:
+    """Denies writes to these folders and files, the first of which is the project's repo.
 
     On Linux that holds for this process itself from now on, and for all that it starts.
     """
-    real = [*dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir())]
+    guard = _deny_writes(places, room)
+    return dataclasses.replace(guard, link_names=link_names, project=room.original_top.resolve())
+
+
+def _deny_writes(places: Collection[Path], room: Room) -> WriteGuard:
+    real = [*dict.fromkeys(place.resolve() for place in places if place.exists())]
     outermost = tuple(one for one in real if not any(other in one.parents for other in real))
     if system.IS_MACOS:
         return _sandbox(outermost, room)

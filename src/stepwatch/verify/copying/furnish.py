@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from stepwatch.verify import namespace
 from stepwatch.verify.copying import history
 from stepwatch.verify.copying.environments import add_hook, shared_installs
 from stepwatch.verify.copying.lent import Lent
+from stepwatch.verify.copying.linked import database_files
 from stepwatch.verify.copying.repoint import Moves
 from stepwatch.verify.copying.shelf import Shelf
 from stepwatch.verify.copying.surroundings import copy_surroundings
@@ -78,6 +80,11 @@ class Furnishing:
         caches = {os.fsencode(lent.source / name) for name in lent.caches}
         self.shelf.mirror(lent.source, target, self.moves, lambda source, _: source in caches)
 
+    def copy_database(self, file: Path, copy: Path) -> None:
+        """Copies a SQLite file with its journals, into a folder that holds nothing else."""
+        wanted = {os.fsencode(each) for each in (file.parent, *database_files(file))}
+        self.shelf.mirror(file.parent, copy.parent, Moves(()), lambda path, _: path not in wanted)
+
     def lend_history(self, repo: Repo, *, is_nested: bool = False) -> None:
         top = self._at(repo.top)
         history.lay_history(repo, top, None if is_nested else self.layout.checkpoint)
@@ -86,34 +93,52 @@ class Furnishing:
         elif self.layout.plain:
             history.copy_objects(repo, top, self.shelf)
 
-    def cover(self, lent: list[Lent], linked: list[Path]) -> None:
-        """From here on, the copy stands at the project's path, and the original is out of reach."""
+    def cover(self, lent: list[Lent], linked: tuple[Path, ...]) -> list[Path]:
+        """Puts the copy at the project's path, so that the original is out of reach.
+
+        Gives those of the `linked` places that could only be made read-only.
+        """
         room = self.room
         with namespace.held(room.state) as state, namespace.held(room.tree) as tree:
             with namespace.held(self.top) as top:
-                self._shield_what_is_outside(lent, linked)
+                read_only = self._shield_what_is_outside(lent, linked)
                 if room.top != room.tree:
                     namespace.bind(top, room.original_top)
             namespace.bind(tree, room.original)
             if room.state.is_relative_to(room.original_top):
                 room.state.mkdir(parents=True, exist_ok=True)
                 namespace.bind(state, room.state)
+        return read_only
 
-    def _shield_what_is_outside(self, lent: list[Lent], linked: list[Path]) -> None:
-        room, done = self.room, list[Path]()
+    def _shield_what_is_outside(self, lent: list[Lent], linked: tuple[Path, ...]) -> list[Path]:
+        room = self.room
         caches = {each.source: each.caches for each in lent}
-        folders = {*caches, *linked, *active_environments(room.original), *shared_installs()}
+        unseen = {f.resolve() for f in managed_environments(room.original) if self.layout.fresh}
+        with ExitStack() as stack:
+            # One may lie in a linked place, and the kernel stacks only so many overlays.
+            sources = {
+                folder: stack.enter_context(namespace.held(folder))
+                for folder in self._installs_outside(lent)
+            }
+            read_only = [it for it in linked if not namespace.shield(it, it, room.scratch)]
+            for folder, source in sources.items():
+                if folder in unseen:
+                    namespace.bind(Path(tempfile.mkdtemp(dir=room.scratch)), folder)
+                else:
+                    namespace.shield(source, folder, room.scratch, caches.get(folder, ()))
+                    add_hook(folder)
+        return read_only
+
+    def _installs_outside(self, lent: list[Lent]) -> list[Path]:
+        """Gives the outermost folders of dependencies and of history that lie outside the repo."""
+        room, found = self.room, list[Path]()
+        folders = {each.source for each in lent}
+        folders.update(active_environments(room.original), shared_installs())
         if room.repo:
             folders.add(room.repo.common_dir)
-        unseen = {f.resolve() for f in managed_environments(room.original) if self.layout.fresh}
         for folder in sorted({folder.resolve() for folder in folders}):
-            if any(folder.is_relative_to(other) for other in (room.original_top, *done)):
-                continue
-            if folder in unseen:
-                namespace.bind(Path(tempfile.mkdtemp(dir=room.scratch)), folder)
-            elif room.scratch.is_relative_to(folder):
-                continue  # An overlay cannot keep its writes inside the folder that it covers.
-            else:
-                namespace.shield(folder, room.scratch, caches.get(folder, ()))
-                add_hook(folder)
-            done.append(folder)
+            is_covered = any(folder.is_relative_to(other) for other in (room.original_top, *found))
+            # An overlay cannot keep its writes inside the folder that it covers.
+            if not (is_covered or room.scratch.is_relative_to(folder)):
+                found.append(folder)
+        return found

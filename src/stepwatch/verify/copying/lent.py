@@ -1,7 +1,6 @@
 """Finds the folders of installed dependencies that a checkpoint needs."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,16 +88,3 @@ def large_files(room: Room, plan: Plan) -> list[bytes]:
     """Too large to save, so lent as they are now."""
     large = (path for path, gap in plan.gaps().items() if gap == Gap.TOO_LARGE)
     return [path for path in large if os.path.isfile(room.original / os.fsdecode(path))]
-
-
-def linked_folders(room: Room, plan: Plan) -> list[Path]:
-    """Gives the folders outside the repo that the project's links lead to, such as its uploads."""
-    targets = {Path(os.path.realpath(room.original / os.fsdecode(path))) for path in plan.links()}
-    ours = room.original_top, room.folder, Path(tempfile.gettempdir()).resolve()
-    return [
-        target
-        for target in sorted(targets)
-        if target.is_dir() and not target.is_relative_to(room.original_top)
-        if target.parts[1:2] not in (("dev",), ("proc",), ("sys",), ("run",))
-        if not any(inner.is_relative_to(target) for inner in ours)
-    ]

@@ -36,5 +36,7 @@ class _Watcher:
 os.environ.pop("STEPWATCH_HOPS", None)  # The stand-in has reached a real Python.
 if os.environ.get("STEPWATCH_COPY"):
     importlib.import_module(".redirect", __name__)
+if os.environ.get("STEPWATCH_INSTALLS"):
+    importlib.import_module(".installed", __name__)
 if os.environ.get("STEPWATCH_PROBES"):
     sys.meta_path.insert(0, _Watcher)

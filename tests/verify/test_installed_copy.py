@@ -1,0 +1,114 @@
+"""Tests judge the copy's source, though the project is installed with `pip install .`."""
+
+import shutil
+import sys
+import sysconfig
+
+import pytest
+
+pytest.importorskip("hatchling")
+
+PYTEST = ".venv/bin/python -m pytest -q"
+INSTALL = ".venv/bin/python -m pip install -q --no-index --no-build-isolation --no-deps ."
+MANIFEST = """[project]
+name = "pk"
+version = "1"
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+[tool.hatch.build.targets.wheel]
+packages = ["src/pk"]
+"""
+FILES = {
+    ".gitignore": ".venv\n",
+    "pyproject.toml": MANIFEST,
+    "src/pk/__init__.py": "",
+    "src/pk/calc.py": "def add(a, b): return a + b\n",
+    "tests/test_add.py": "def test_it():\n    from pk.calc import add\n    assert add(1, 2) == 3\n",
+}
+BREAK = "sed -i.old 's/a + b/a - b/' {0}; rm {0}.old"
+HOOK = """import subprocess, tempfile
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+class Hook(BuildHookInterface):
+    def initialize(self, version, data):
+        made = tempfile.mkdtemp() + "/made"
+        subprocess.run("{command} " + made, shell=True, check=True)
+        data["force_include"][made] = "pk/{name}"
+"""
+IN_C = """import ctypes, os
+add = ctypes.CDLL(os.path.dirname(__file__) + "/libadd.so").add
+"""
+
+
+@pytest.fixture(params=["namespace", "copy"])
+def project(bench, request):
+    bench.env["STEPWATCH_ISOLATION"] = request.param
+    return bench
+
+
+def install(project, files=None):
+    project.write(FILES | (files or {}))
+    project.commit()
+    project.sh(f"{sys.executable} -m venv --without-pip .venv")
+    site = next(project.root.glob(".venv/lib/*/site-packages"))
+    (site / "tools.pth").write_text(sysconfig.get_path("purelib"))
+    project.sh(INSTALL)
+    return site
+
+
+def building(command, name):
+    hook = HOOK.format(command=command, name=name)
+    return {
+        "pyproject.toml": MANIFEST + "[tool.hatch.build.hooks.custom]\n",
+        "hatch_build.py": hook,
+    }
+
+
+def checked(project, command=PYTEST):
+    return project.json("verify", "--check", command)["checks"][0]
+
+
+def test_broken_or_deleted_source_fails_and_the_baseline_has_its_own(project):
+    install(project)
+    project.sh(BREAK.format("src/pk/calc.py"))
+    assert checked(project, PYTEST.replace("-m", "-I -m"))["verdict"] == "fail"
+    project.sh(INSTALL)  # Now the install is broken too, and the baseline is not.
+    assert checked(project)["verdict"] == "fail"
+    project.sh(f"git checkout -q src; {INSTALL}; rm src/pk/calc.py")
+    assert checked(project)["verdict"] == "fail"
+
+
+def test_what_only_the_build_makes_is_still_there(project):
+    files = building("echo number = 1 >", "_version.py")
+    install(project, files | {"src/pk/__init__.py": "from ._version import number\n"})
+    project.write({"src/pk/new.py": "", "tests/test_new.py": "def test_new(): import pk.new\n"})
+    assert checked(project)["verdict"] == "pass"
+    assert not project.has("src/pk/_version.py")
+
+
+def test_a_check_that_installs_for_itself_imports_its_own_install(project):
+    install(project)
+    where = ".venv/bin/python -c 'import pk; assert \"site-packages\" in pk.__file__'"
+    assert checked(project, f"{INSTALL} && {where}")["verdict"] == "pass"
+
+
+def test_a_package_from_an_ignored_folder_is_a_dependency(project):
+    other = {"other/pyproject.toml": MANIFEST.replace("pk", "dep"), "other/src/dep/__init__.py": ""}
+    install(project, other | {".gitignore": ".venv\nother\n"})
+    project.sh(f"{INSTALL}/other; echo >> src/pk/calc.py")
+    assert checked(project, ".venv/bin/python -c 'import dep'")["verdict"] == "pass"
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_compiled_code_is_built_again_or_the_verdict_is_an_error(project):
+    files = {"add.c": "int add(int a, int b) { return a + b; }\n", "src/pk/calc.py": IN_C}
+    site = install(project, files | building("cc -shared -fPIC add.c -o", "libadd.so"))
+    assert checked(project)["verdict"] == "pass"
+    project.sh(BREAK.format("add.c"))
+    assert checked(project)["verdict"] == "fail"
+
+    (site / "hatchling.py").write_text("raise ImportError('not installed')")
+    check = checked(project)
+    assert check["verdict"] == "error"
+    assert '"pk" is older than its source: install it again' in check["cause"]
+    assert checked(project, ".venv/bin/python -c 'import json'")["verdict"] == "pass"
