@@ -32,6 +32,7 @@ def guarded(copy, request):
     if request.param == LANDLOCK:
         copy.write({"../host/sitecustomize.py": NO_NAMESPACES})
         copy.env["PYTHONPATH"] = str(copy.folder / "host")
+    (copy.folder / "bin/claude").unlink()  # `doctor` would wait for it to tell its version.
     if copy.json("doctor")["guard"] != request.param:
         assert request.param == MOUNT or not landlock.is_available()
         pytest.skip(f"this host has no {request.param}")
