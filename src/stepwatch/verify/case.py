@@ -41,13 +41,14 @@ class Case:
         checkpoint: Checkpoint,
         checks: Sequence[Check],
         basis: Basis | None,
-        objects: Objects | None = None,
+        twin: "Case | None" = None,
     ) -> None:
+        """`twin`: a case of the same project, whose store and knowledge of needs it shares."""
         self.project, self.checks, self.basis = project, checks, basis
         self.moves = basis.moves if basis else ()
-        self.objects = objects or Objects(project.store)
+        self.objects: Objects = twin.objects if twin else Objects(project.store)
         self.tree = Snapshot(self.objects, checkpoint)
-        self.needs = Needs(project.state)
+        self.needs: Needs = twin.needs if twin else Needs(project.state)
         self.folders = IgnoredFolders(project.root, self.tree, basis, self.needs.accepted)
         self.needs.note_introduced(filter(self.folders.has_agents_code, self.needs.lends))
         lendable = self.needs.lends - self.needs.introduced
@@ -89,7 +90,7 @@ class Case:
 
     def anew(self, basis: Basis | None) -> "Case":
         """Gives a case for the same tree and checks that has run nothing yet."""
-        return Case(self.project, self.tree.checkpoint, self.checks, basis, self.objects)
+        return Case(self.project, self.tree.checkpoint, self.checks, basis, self)
 
     @cached_property
     def ignored_source(self) -> Edits:
