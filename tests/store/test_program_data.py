@@ -205,3 +205,12 @@ def test_a_databases_lock_is_seen(bench):
     with program(bench, code):
         assert system.is_locked(bytes(file))
     assert not system.is_locked(bytes(file))
+
+
+def test_undo_takes_out_a_database_that_the_rollback_brought_back(bench):
+    add_rows(bench.root / "app.db", 1)
+    bench.ok("checkpoint", "good")
+    (bench.root / "app.db").unlink()
+    bench.ok("rollback", "good", "--yes")
+    bench.ok("undo", "--yes")
+    assert not bench.has("app.db")

@@ -86,6 +86,8 @@ class DataPlanner:
         """
         if self._left_at and self._files(data, self._left_at) != self._files(data, self._current):
             return False
+        if self._left_at and not self._files(data, self._target):
+            return True  # The rollback brought it back, and nothing has used it since.
         return any(is_within(limit, data.paths) for limit in self._limits)
 
     def _is_reached(self, data: DataSet) -> bool:
