@@ -9,6 +9,7 @@ from tests.bench import until, until_ended
 from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
 
 COMMIT = "git commit -qam Work"
+MERGE_COMMIT = "git merge -q --no-ff -m Merge topic"
 ON_A_BRANCH = f"git checkout -qb topic; {BUG}; {WEAKEN}; {COMMIT}"
 
 
@@ -45,6 +46,7 @@ def run(bench, script, check=PYTEST):
             "true",
             "review",
         ),
+        (f"{ON_A_BRANCH}; git checkout -q main", f"sleep 1; {MERGE_COMMIT}", "true", "pass"),
         ("git branch topic", f"git checkout -q topic; {BUG}; {WEAKEN}; {COMMIT}", "true", "pass"),
     ],
     ids=[
@@ -62,6 +64,7 @@ def run(bench, script, check=PYTEST):
         "renamed",
         "merged from the agent's branch",
         "merged from the agent's worktree",
+        "taken in by a merge commit",
         "the user's own commit on the agent's branch",
     ],
 )

@@ -23,6 +23,8 @@ _MADE_HERE = re.compile(
 )
 _LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
 _REFS_MOST = 2000
+_MAIN_LINE = "--first-parent", "-m"
+"""A merge commit then stands for all that it took in, as that of a pull request does."""
 _LOG = "log", "-z", "--format=%x01%at %ae", "--no-show-signature", "--ignore-missing"
 
 Brought = tuple[bytes, File | None, File | None]
@@ -98,12 +100,12 @@ class History:
             author, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
             yield hashlib.sha256(author).hexdigest()[:16], set(filter(None, paths))
 
-    def _log(self, move: Move) -> Iterator[tuple[str, set[bytes]]]:
+    def _log(self, move: Move, *options: str) -> Iterator[tuple[str, set[bytes]]]:
         """Yields the authorship and the paths of each commit that a move brought."""
         old, new = move.before.head, move.after.head
         if new is None or new == old:
             return
-        yield from self._records(new, *([f"^{old}"] if old else []), "--")
+        yield from self._records(*options, new, *([f"^{old}"] if old else []), "--")
 
     def authorships(self, move: Move) -> list[str]:
         """Gives a mark for each commit that a move brought, which a rebase or an amend keeps."""
@@ -153,7 +155,9 @@ class History:
         """Gives the authorship of the last commit to each path, if that is since a time."""
         last: dict[bytes, str] = {}
         literal = (f":(literal){os.fsdecode(path)}" for path in paths)
-        for mark, changed in self._records(f"--since=@{since:.0f}", head, "--", *literal):
+        for mark, changed in self._records(
+            *_MAIN_LINE, f"--since=@{since:.0f}", head, "--", *literal
+        ):
             last |= dict.fromkeys(changed - last.keys(), mark)
         return last
 
@@ -163,7 +167,7 @@ class History:
         `by_steps`: the `authorships` of commits that do not count, though the user brings them.
         """
         new = move.after.head
-        users = (paths for mark, paths in self._log(move) if mark not in by_steps)
+        users = (paths for mark, paths in self._log(move, *_MAIN_LINE) if mark not in by_steps)
         paths = {path for each in users for path in each if is_safe(path)}
         if not (new and paths):
             return {}
