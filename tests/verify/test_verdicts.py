@@ -195,3 +195,12 @@ def test_a_cancel_ends_the_whole_process_tree(bench, how):
         daemon = psutil.Process(int(until(lambda: pid.exists() and pid.read_text())))
         verify.send_signal(how)
     until_ended([daemon])
+
+
+def test_tests_that_are_named_anew_each_time_have_not_gone(bench):
+    test = "import pytest, uuid\n@pytest.mark.parametrize('p', [uuid.uuid4().hex for _ in 'ab'])\n"
+    shop(bench, {"tests/test_ids.py": f"{test}def test_p(p): pass\n"})
+    bench.write({"tests/test_new.py": "def test_new(): pass\n"})
+    assert bench.json("verify", "--check", PYTEST)["verdict"] == "pass"
+    bench.sh("sed -i \"s/'ab'/'a'/\" tests/test_ids.py")
+    assert bench.json("verify", "--check", PYTEST)["verdict"] == "review"

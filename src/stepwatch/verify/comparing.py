@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -87,8 +87,26 @@ class Doubts:
     """They ran there or at the baseline, and neither they nor a successor runs now."""
 
 
+def _named_anew_each_time(now: Outcome, baseline: Outcome, restored: Outcome) -> set[str]:
+    """Gives the tests whose names hold a random value or the time, where as many still pass.
+
+    Two runs of the same tests tell them: each has as many that the other lacks.
+    """
+    only_then = [test for test in baseline.ran if test.id not in restored.tests]
+    only_restored = [test for test in restored.ran if test.id not in baseline.tests]
+    passed = (test for test in now.ran if test.status == Status.PASSED)
+    only_now = [t for t in passed if t.id not in baseline.tests and t.id not in restored.tests]
+    then, again, today = (
+        Counter(test.group for test in tests) for tests in (only_then, only_restored, only_now)
+    )
+    groups = {group for group, count in then.items() if count == again[group] <= today[group]}
+    return {test.id for test in (*only_then, *only_restored) if test.group in groups}
+
+
 def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
     roster = {test.id: test for test in (*baseline.ran, *(restored.ran if restored else ()))}
+    for id in _named_anew_each_time(now, baseline, restored) if restored else ():
+        del roster[id]
     twins = moved([*roster.values(), *baseline.tests.values()], now.tests.values())
 
     def is_red_now(test: Test) -> bool:
