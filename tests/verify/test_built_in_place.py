@@ -281,3 +281,57 @@ def test_a_failure_for_want_of_a_folder_is_not_old_though_it_does_not_name_it(be
     bench.write({"test_it.py": test})
     bench.commit()
     assert verified(bench) == ("pass", 0)
+
+
+@pytest.mark.parametrize(
+    ("source", "script", "verdict"),
+    [
+        ("try: K = int(open('data/k').read())\nexcept OSError: K = 2\n", "s/int(/str(/", "fail"),
+        ("import os\nK = 2 if os.path.exists('data/k') else None\n", "s/data.k/data.x/", "review"),
+    ],
+    ids=["it does without", "it no longer finds it"],
+)
+def test_the_source_may_be_what_reads_ignored_data(bench, source, script, verdict):
+    test = "import calc, pytest\ndef test_other(): pass\n"
+    test += "@pytest.mark.skipif(not calc.K, reason='no data')\ndef test_k(): assert calc.K == 2\n"
+    bench.write({".gitignore": "data/\n", "data/k": "2", "calc.py": source, "test_it.py": test})
+    bench.commit()
+    bench.sh(f"sed -i '{script}' calc.py")
+    assert verified(bench)[0] == verdict
+
+
+def test_data_that_no_test_reads_costs_one_more_run_once(bench):
+    bench.write({".gitignore": "logs/\n", "logs/a": "", "app.py": "LOGS = 'logs/'\n"})
+    bench.write({"test_it.py": "def test_it(): pass\n"})
+    bench.commit()
+    check = f"echo >> {bench.folder}/runs; {PYTEST}"
+    assert [verified(bench, check) for _ in range(2)] == [("pass", 0)] * 2
+    assert bench.read("../runs") == "\n" * 3
+
+
+def test_expected_output_that_the_agent_wrote_anew_needs_a_review(bench):
+    test = "import calc\ndef test_it(): assert calc.K == int(open('golden/k').read())\n"
+    bench.write({".gitignore": "golden/\n", "golden/k": "2", "calc.py": "K = 2\n"})
+    bench.write({"test_it.py": test})
+    bench.run(*RUN, "echo K = 30 > calc.py; echo 30 > golden/k")
+    assert bench.json("log")["verdict"] == "review"
+
+
+def test_what_passed_in_the_last_run_is_no_old_failure_once_lent_data_has_changed(bench):
+    test = "import calc\ndef test_it(): assert open(calc.PATH).read()\ndef test_other(): pass\n"
+    bench.write({".gitignore": "data/\n", "data/a": "2", "calc.py": "PATH = 'data/a'\n"})
+    bench.write({"test_it.py": test})
+    bench.ok(*RUN, "touch new")
+    bench.run(*RUN, "mv data/a data/b; sed -i s/a.a/a.c/ calc.py")
+    assert bench.json("log")["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("name", ["a_made", "z_made"])
+@pytest.mark.parametrize(("edited", "verdict"), [("spec", "fail"), ("other", "pass")])
+def test_make_decides_by_the_dates_that_the_project_has(either, name, edited, verdict):
+    rules = f"test: {name}.txt\n\tgrep -q good {name}.txt\n{name}.txt: spec\n\techo bad > $@\n"
+    either.write({"Makefile": rules, "spec": "", "other": ""})
+    either.write({f"{name}.txt": "good"})
+    either.commit()
+    either.sh(f"sleep 0.05; echo more > {edited}")
+    assert [verified(either, "make test")[0] for _ in range(2)] == [verdict] * 2

@@ -51,6 +51,7 @@ class Case:
         self.needs: Needs = twin.needs if twin else Needs(project.state)
         self.folders = IgnoredFolders(project.root, self.tree, basis, self.needs.accepted)
         self.needs.note_introduced(filter(self.folders.has_agents_code, self.needs.lends))
+        self.needs.note_introduced(filter(self.folders.has_agents_test_data, self.needs.lends))
         lendable = self.needs.lends - self.needs.introduced
         usual = Layout(
             checkpoint,
@@ -119,6 +120,13 @@ class Case:
     def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
         assert self.baseline
         self._note(self.baseline.files, self.checks, outcomes)
+
+    def note_green(self, outcomes: dict[str, Outcome]) -> None:
+        """Keeps what passes on this tree, which may be the next run's baseline."""
+        for check in self.checks:
+            outcome = outcomes.get(check.name)
+            if outcome and outcome.is_green and outcome.tests and not outcome.outdated:
+                self._results.put(self.tree, check, outcome)
 
     def _note(self, files: Snapshot, checks: Sequence[Check], outcomes: dict[str, Outcome]) -> None:
         for check in checks:

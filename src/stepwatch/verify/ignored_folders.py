@@ -17,9 +17,12 @@ from stepwatch.store.trees import find
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
 from stepwatch.verify.copying.in_place import first_files_in, is_code, stem
+from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.needs import Needs
 from stepwatch.verify.rebuilding import can_be_built
-from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.runners.runner import Role
+from stepwatch.verify.snapshot import REGULAR, Snapshot
+from stepwatch.verify.tampering.roles import role_by_name
 
 _OUTPUT_FOLDER = re.compile(
     rb"(?:\A|/)_?(?:build|dist|out|output|target|bin|site)(?:[._-][^/]*)?\Z"
@@ -29,7 +32,7 @@ _BUILD_SETTINGS = re.compile(
     rb"|package\.json|[^/]*\.(?:toml|ya?ml|sh|mk|gradle|kts|xml))\Z"
 )
 _TOOL_OUTPUT = re.compile(rb"\.(?:class|jar|a|min\.js|d\.[cm]?ts)\Z|[._](?:pb2?|gen|generated)[._]")
-_LONGEST_TYPED_LINE = 1000
+_LONGEST_TYPED_LINE, _GARBLED_MOST = 1000, 200
 
 
 def has_lent_code_changed(project: Project, since: float) -> bool:
@@ -80,6 +83,18 @@ class IgnoredFolders:
             return False
         files = first_files_in(self._root + folder)
         return not self._was_there(folder) or any(map(self._is_agents, files))
+
+    def has_agents_test_data(self, folder: bytes) -> bool:
+        """Whether it is named as what tests compare with, and the agent has changed it."""
+        is_for_tests = role_by_name(os.fsdecode(folder) + "/data") == Role.TEST
+        return is_for_tests and self._was_there(folder) and self.has_agents_data(folder)
+
+    def garbled_data(self, folder: bytes) -> Edits:
+        """Gives some of a folder's files with nonsense in them. Empty if it holds no plain data."""
+        if os.path.basename(folder).startswith(b".") or self._code_in(folder):
+            return {}
+        files = first_files_in(self._root + folder)[:_GARBLED_MOST]
+        return {file.path.removeprefix(self._root): File(REGULAR, b"\xff\0") for file in files}
 
     def step_that_wrote(self, folder: bytes) -> int | None:
         """Gives the step of this run that last wrote there, if any did."""

@@ -68,6 +68,8 @@ class Judge:
         if case.earlier and any(result.verdict.good for result in found):
             found, more = self._against_earlier_runs(case.earlier, now, found)
             findings += more
+        if not case.is_baseline:
+            case.note_green(now)
         return found, [*dict.fromkeys(findings)]
 
     def _verify_anew(self, contract: Contract) -> tuple[list[CheckResult], list[Finding]]:

@@ -16,6 +16,7 @@ from stepwatch.verify.launcher import Audience, Launcher
 from stepwatch.verify.needs import breaks_by_lending, gains_by_lending
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.signs_of_need import (
+    code_that_names,
     looked_into_by_tests,
     named_by_tests,
     named_in,
@@ -45,15 +46,18 @@ def lacked(
         named = named_in(now.text, now.left_out)
     listed_by_tests = []
     if result.verdict.good:
-        current = (path for path in now.left_out if path not in now.outdated)
+        current = [path for path in now.left_out if path not in now.outdated]
         listed_by_tests = looked_into_by_tests(case.tree, case.project.root, current)
+        others = [path for path in current if path not in listed_by_tests]
+        listed_by_tests += _read_if_there(case, check, now, others, audience)
     is_old = result.verdict == Verdict.NO_WORSE or result.cannot_compare
     is_in_doubt = needs.is_in_doubt(check, now, has_only_old_failures=is_old)
     if not (is_in_doubt or named or listed_by_tests):
         return None
     audience.stage("trying whether the tests need ignored files")
     layout = dataclasses.replace(case.launcher.usual, lends_all=True)
-    with_all = Launcher(case.project, case.checks, layout).one(case.tree, check)
+    lending_all = Launcher(case.project, case.checks, layout)
+    with_all = lending_all.one(case.tree, check)
     if gains_by_lending(now, with_all, has_only_old_failures=is_old):
         needs.note_introduced(filter(case.folders.has_agents_data, named))
         return Lack(now.left_out if is_in_doubt else [*named, *listed_by_tests], with_all)
@@ -61,9 +65,34 @@ def lacked(
         return Lack(listed_by_tests, with_all)
     if gone := _cleaned_away(case, now):
         return Lack(gone, with_all)
+    if is_in_doubt and case.baseline and not case.is_baseline and set(now.left_out) - needs.lends:
+        # The change may be what keeps the tests from finding it.
+        before = case.at_baseline([check])[check.name]
+        before_with_all = lending_all.one(case.baseline.files, check)
+        if gains_by_lending(before, before_with_all, has_only_old_failures=is_old):
+            return Lack(now.left_out, with_all)
     if is_in_doubt and with_all.exit_code is not None:
         needs.note_harmless(check, now)
     return None
+
+
+def _read_if_there(
+    case: Case, check: Check, now: Outcome, folders: Sequence[bytes], audience: Audience
+) -> list[bytes]:
+    """Gives the folders of data that the tests read where they find them, and else do without.
+
+    Code has to name such a folder, and a test has to fail once its files hold nonsense.
+    """
+    garbled = {folder: files for folder in folders if (files := case.folders.garbled_data(folder))}
+    named = code_that_names(case.tree, [*garbled])
+
+    def fails_with_nonsense() -> bool:
+        audience.stage("trying whether the tests read ignored data")
+        edits = {path: file for folder in named for path, file in garbled[folder].items()}
+        return breaks_by_lending(now, case.launcher.one(case.tree.edited(edits), check))
+
+    is_read = named and case.needs.reads_data(check, sorted(named.items()), fails_with_nonsense)
+    return [*named] if is_read else []
 
 
 def _cleaned_away(case: Case, now: Outcome) -> list[bytes]:

@@ -7,7 +7,7 @@ current.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ import msgspec
 
 from stepwatch.model.contract import Check
 from stepwatch.store.files import read_small, replace_file
-from stepwatch.verify.comparing import ways_of_failing
+from stepwatch.verify.comparing import is_red_in, ways_of_failing
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.write_guard import was_blocked
@@ -29,6 +29,8 @@ class _Record(msgspec.Struct):
     """Outcomes, by `_digest`, that lending did not change."""
     introduced: frozenset[bytes] = frozenset()
     """What an agent has written to, and the tests depend on. A clone would lack it."""
+    reads: dict[str, bool] = {}
+    """By a mark of a check and of the code that names some data: whether its tests read that."""
     skips_under_ci: bool = False
     """Some tests run in the project, and skip when `CI` is set."""
     accepted: float = 0.0
@@ -66,6 +68,14 @@ class Needs:
         self._record.skips_under_ci = ran_more
         self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now, "CI")]
         self._save()
+
+    def reads_data(self, check: Check, code: object, find_out: Callable[[], bool]) -> bool:
+        """Whether a check's tests read some data. It finds out once for each state of that code."""
+        key = hashlib.sha256(msgspec.msgpack.encode((check, code))).hexdigest()[:16]
+        if key not in self._record.reads:
+            self._record.reads = dict([*self._record.reads.items()][-_KEPT:]) | {key: find_out()}
+            self._save()
+        return self._record.reads[key]
 
     def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
@@ -120,7 +130,6 @@ def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: 
 
 
 def breaks_by_lending(now: Outcome, with_all: Outcome) -> bool:
-    """Whether a test that passes in the copy fails once it has all that the copy lacked."""
-    passed = {test.id for test in now.ran if test.status == Status.PASSED}
+    """Whether a check has a new failure once it has what the copy lacked."""
     is_unreported = now.is_green and not now.tests and bool(with_all.exit_code)
-    return is_unreported or any(test.id in passed for test in with_all.red)
+    return is_unreported or any(not is_red_in(now, test) for test in with_all.red)

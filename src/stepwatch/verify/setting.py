@@ -11,6 +11,7 @@ from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap
 from stepwatch.verify import namespace
 from stepwatch.verify.copying import variables
+from stepwatch.verify.copying.dates import date_as_in_project, has_rules_for_files
 from stepwatch.verify.copying.environments import (
     add_hook,
     chosen_environments,
@@ -99,6 +100,8 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
 
     pass_a_tick(room.scratch)  # Cargo rebuilds only from a file that is newer than its last build.
     made = fill(room.tree, plan, made)
+    if has_rules_for_files(plan):
+        date_as_in_project(room.original, room.tree, made, objects, layout)
     save(room.folder / "made", made)
     furnishing = Furnishing(room, layout, shelf, moves, private)
     furnishing.surround(lent)

@@ -25,6 +25,10 @@ def named_in(output: str, paths: Iterable[bytes]) -> list[bytes]:
     return [path for path in paths if os.fsdecode(stem(path)) in words]
 
 
+def _in_a_string(name: str) -> re.Pattern[str]:
+    return re.compile(rf"[\"'`/]{re.escape(name)}[\"'`/]")
+
+
 def _lines(source: str) -> list[str]:
     return [line for line in source.splitlines() if len(line) < 500]
 
@@ -37,7 +41,7 @@ def looks_into(source: str, folder: str, other_modules: Iterable[str] = ()) -> b
     looking = "\n".join(line for line in _lines(source) if _LOOKS_INTO_A_FOLDER.search(line))
     if not looking:
         return False
-    in_a_string = re.compile(rf"[\"'`/]{re.escape(folder)}[\"'`/]")
+    in_a_string = _in_a_string(folder)
     naming = (_lines(module) for module in other_modules if folder in module)
     top_level = [line for lines in naming for line in lines if not line[:1].isspace()]
     variables: set[str] = set()
@@ -74,6 +78,18 @@ def naming(builds: Iterable[bytes]) -> re.Pattern[str]:
     """Gives the pattern of any name by which code knows one of these builds."""
     names = [re.escape(name) for path in builds if (name := path_text(stem(path)))]
     return re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(names) or '(?!)'})(?![^\W_])")
+
+
+def code_that_names(tree: Snapshot, folders: Sequence[bytes]) -> dict[bytes, list[str]]:
+    """Gives, for each folder that code names in a string, the blobs of that code."""
+    patterns = {path: _in_a_string(os.fsdecode(os.path.basename(path))) for path in folders}
+    found: dict[bytes, list[str]] = {}
+    for path in tree.paths() if folders else ():
+        if CODE.search(os.fsdecode(path)):
+            text = tree.text(path)
+            for folder in (each for each, pattern in patterns.items() if pattern.search(text)):
+                found.setdefault(folder, []).append(tree.blob(path))
+    return found
 
 
 def looked_into_by_tests(tree: Snapshot, root: Path, paths: Iterable[bytes]) -> list[bytes]:

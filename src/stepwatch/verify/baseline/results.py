@@ -50,7 +50,9 @@ class Results:
                 old.unlink()
 
     def get(self, files: Snapshot, check: Check) -> Outcome | None:
-        found = self._load(files, check)
+        if found := self._load(files, check):
+            with suppress(OSError):
+                self._file(files, check).touch()  # The least used go first.
         return found.outcome if found and found.conditions == self._conditions else None
 
     def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
