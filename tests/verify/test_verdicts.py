@@ -200,7 +200,8 @@ def test_a_cancel_ends_the_whole_process_tree(bench, how):
 def test_tests_that_are_named_anew_each_time_have_not_gone(bench):
     test = "import pytest, uuid\n@pytest.mark.parametrize('p', [uuid.uuid4().hex for _ in 'ab'])\n"
     shop(bench, {"tests/test_ids.py": f"{test}def test_p(p): pass\n"})
-    bench.write({"tests/test_new.py": "def test_new(): pass\n"})
-    assert bench.json("verify", "--check", PYTEST)["verdict"] == "pass"
+    for name in ("one", "two"):
+        script = f"echo 'def test_new(): pass' > tests/test_{name}.py"
+        bench.ok("run", "--headless", "--check", PYTEST, "--", "sh", "-c", script)
     bench.sh("sed -i \"s/'ab'/'a'/\" tests/test_ids.py")
     assert bench.json("verify", "--check", PYTEST)["verdict"] == "review"

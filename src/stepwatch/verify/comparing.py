@@ -87,6 +87,14 @@ class Doubts:
     """They ran there or at the baseline, and neither they nor a successor runs now."""
 
 
+def still_passed(earlier: Outcome, later: Outcome) -> dict[str, Test]:
+    """Gives the tests that an earlier run of the same files passed, but for any since renamed."""
+    passed = [test for test in earlier.ran if test.status == Status.PASSED]
+    gone = Counter(test.group for test in passed if test.id not in later.tests)
+    new = Counter(test.group for test in later.ran if test.id not in earlier.tests)
+    return {t.id: t for t in passed if t.id in later.tests or new[t.group] < gone[t.group]}
+
+
 def _named_anew_each_time(now: Outcome, baseline: Outcome, restored: Outcome) -> set[str]:
     """Gives the tests whose names hold a random value or the time, where as many still pass.
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from stepwatch import __version__
 from stepwatch.model.contract import Check
 from stepwatch.store.files import replace_file
-from stepwatch.verify.comparing import ways_of_failing
+from stepwatch.verify.comparing import still_passed, ways_of_failing
 from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status, Test
+from stepwatch.verify.reports import Test
 from stepwatch.verify.snapshot import Snapshot
 
 _KEPT = 40
@@ -59,8 +59,7 @@ class Results:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
         excused, runs = ways_of_failing(outcome.red), 1
         if found := self._load(files, check):
-            passed = {id: t for id, t in found.outcome.tests.items() if t.status == Status.PASSED}
-            outcome = replace(outcome, tests=outcome.tests | passed)
+            outcome = replace(outcome, tests=outcome.tests | still_passed(found.outcome, outcome))
             excused, runs = excused | found.excused, found.runs + 1
         tests = {id: replace(test, output="") for id, test in outcome.tests.items()}
         bare = replace(outcome, output="", tests=tests)
