@@ -247,15 +247,6 @@ def test_a_file_keeps_every_other_byte(encoding):
     ast.parse(data.decode(encoding))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
-def test_a_binary_keeps_its_size(encoding):
-    redactor = Redactor()
-    redactor.learn(f"API_KEY={VALUE}".encode(), ".env")
-    noise = b"\0\0" + random.Random(0).randbytes(5001)
-    data = redactor.file(noise + VALUE.encode(encoding) + noise, "app.db")
-    assert data == noise + "REDACTED_API_KEY_1______".encode(encoding) + noise
-
-
 def test_a_secret_is_found_before_its_context_and_in_other_forms():
     value = "s3cr/et+Va1ue&x"
     redactor = of_events(ev.Said(1, f"try {value}"), ev.Said(2, f"DB_PASSWORD='{value}'"))

@@ -9,7 +9,8 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from stepwatch.insight.redaction import Redactor, redactions_document
-from stepwatch.insight.shareable import Shareable
+from stepwatch.insight.redaction.databases import SIDE_FILES
+from stepwatch.insight.shareable import Shareable, file_versions
 from stepwatch.model import events as ev
 from stepwatch.model.text import path_text
 from stepwatch.store.bundle import Manifest, Writer
@@ -41,17 +42,6 @@ class _Trees:
     def __post_init__(self) -> None:
         self._above = {b"", *(parent + b"/" for path in self.left_out for parent in parents(path))}
         self._done: dict[tuple[str, bytes], str] = {}
-        self._learnt: set[str] = set()
-
-    def learn(self, tree: str, prefix: bytes = b"") -> None:
-        """A secret that only a later file gives away must go from the earlier ones too."""
-        for name, entry in read_tree(self.objects, tree).items():
-            if not (entry.gap or entry.id in self._learnt):
-                self._learnt.add(entry.id)
-                if entry.is_folder:
-                    self.learn(entry.id, prefix + name + b"/")
-                else:
-                    self.redactor.learn(self.objects.read(entry.id), path_text(prefix + name))
 
     def files(self, tree: str, prefix: bytes = b"") -> str:
         key = tree, prefix if prefix in self._above else b"/"
@@ -101,7 +91,9 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
         with writer.objects() as add:
             if project := shareable.recording.project:
                 with closing(Objects(project.store)) as objects:
-                    trees = _Trees(objects, redactor, shareable.private, add)
+                    if redactor.is_on:
+                        redactor.left_out = _binaries_with_secrets(objects, shareable, redactor)
+                    trees = _Trees(objects, redactor, shareable.private | redactor.left_out, add)
                     replacements = _write_trees(trees, shareable)
         writer.finish(
             _events(shareable.events, replacements, redactor),
@@ -113,16 +105,35 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
 
 def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
     """Lists the paths that stay out of a bundle, without caches."""
-    paths = shareable.private
+    paths = shareable.private | redactor.left_out
     return sorted(redactor.name(path_text(path)) for path in paths if not path.endswith(CACHES))
+
+
+def _file_trees(shareable: Shareable) -> list[str]:
+    return [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
+
+
+def _binaries_with_secrets(
+    objects: Objects, shareable: Shareable, redactor: Redactor
+) -> set[bytes]:
+    """Has the redactor learn every file, then returns the binary files that hold a secret."""
+    versions = sorted(file_versions(objects, _file_trees(shareable)))
+    # A secret that only a later file gives away must go from the earlier ones too.
+    for path, id in versions:
+        redactor.learn(objects.read(id), path_text(path))
+    found: set[bytes] = set()
+    for path, id in versions:
+        if path in found or path in shareable.private:
+            continue
+        if redactor.must_leave_out(objects.read(id)):
+            found.add(path)
+    side_files = {path + ending for path in found for ending in SIDE_FILES}
+    return found | {path for path, _ in versions if path in side_files}
 
 
 def _write_trees(trees: _Trees, shareable: Shareable) -> dict[object, object]:
     """Writes all trees. Returns what stands in the bundle for each checkpoint, state and id."""
-    files = [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
-    for tree in files if trees.redactor.is_on else ():
-        trees.learn(tree)
-    for tree in files:
+    for tree in _file_trees(shareable):
         trees.ids[tree] = trees.files(tree)
     replacements: dict[object, object] = {}
     replacements.update(trees.ids.items())

@@ -50,8 +50,10 @@ class Shareable:
         if not self.recording.project:
             return paths
         with closing(Objects(self.recording.project.store)) as objects:
-            own = _versions(objects, [*(point.tree for point in self.checkpoints), *self.hidden])
-            ignored = _versions(objects, (point.ignored for point in self.checkpoints))
+            own = file_versions(
+                objects, [*(point.tree for point in self.checkpoints), *self.hidden]
+            )
+            ignored = file_versions(objects, (point.ignored for point in self.checkpoints))
             private_ids = {id for path, id in own | ignored if path in paths}
             private_ids -= {id for path, id in own if path not in paths}
             for path, id in own:
@@ -62,7 +64,7 @@ class Shareable:
         return paths
 
 
-def _versions(objects: Objects, trees: Iterable[str]) -> set[tuple[bytes, str]]:
+def file_versions(objects: Objects, trees: Iterable[str]) -> set[tuple[bytes, str]]:
     """Returns the path and the id of each version of each file in these trees."""
     return {
         (path, entry.id)

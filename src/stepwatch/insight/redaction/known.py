@@ -77,6 +77,11 @@ class Known:
                     yield hit._replace(start=at, end=end)
                 at = text.find(value, end)
 
+    def is_anywhere_in(self, text: str) -> bool:
+        """Whether the text has a secret value, even in the middle of a word."""
+        values = *self._long.candidates(text), *self._short.candidates(text)
+        return any(self._hits[value].reach > Reach.TEXT and value in text for value in values)
+
     def find_cut(self, text: str) -> Iterator[Hit]:
         """The start of a value just before a cut, and its end just after one."""
         last = 0

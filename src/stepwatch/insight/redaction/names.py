@@ -7,8 +7,8 @@ from typing import NamedTuple
 from stepwatch.insight.redaction.scan import Scan
 from stepwatch.insight.redaction.values import kind_of_name
 
-_CUES = "pass pw secret token key credential auth salt pepper _pat psk mnemonic pin"
-_TO_END_OF_NAME = {cue: re.compile(cue + r"(?:\w|-(?!>)){0,40}+") for cue in _CUES.split()}
+CUES = "pass pw secret token key credential auth salt pepper _pat psk mnemonic pin"
+_TO_END_OF_NAME = {cue: re.compile(cue + r"(?:\w|-(?!>)){0,40}+") for cue in CUES.split()}
 _NAME_BACKWARDS = re.compile(r"(?:[A-Za-z0-9_-](?!\\)){0,60}")
 _QUALIFIER = re.compile(r"(?i)\b(?:api|secret|access|private|license) \Z")
 _BEFORE_DEFAULT = re.compile(r"[A-Z0-9_]+(?=-)")

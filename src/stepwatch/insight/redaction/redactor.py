@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Self, TypeVar
 
+from stepwatch.insight.redaction.binaries import has_secret, is_binary
 from stepwatch.insight.redaction.contexts import basic_password, find_in_context
+from stepwatch.insight.redaction.databases import is_database, joined_pages, read_database
 from stepwatch.insight.redaction.encodings import decode
 from stepwatch.insight.redaction.hits import MARK, PLACEHOLDER, Hit
 from stepwatch.insight.redaction.keys import find_keys
@@ -18,7 +21,7 @@ from stepwatch.insight.redaction.scan import Setting, setting_of
 from stepwatch.insight.redaction.settings import holds_settings, secret_words, secrets_in
 from stepwatch.insight.redaction.shapes import find_shapes
 from stepwatch.insight.redaction.strings import Field, map_strings
-from stepwatch.insight.redaction.values import Grade, grade, kind_of_name, reach_of
+from stepwatch.insight.redaction.values import Grade, grade, is_generated, kind_of_name, reach_of
 from stepwatch.model.calls import Call
 from stepwatch.store.journal import read_journal
 from stepwatch.supervisor.history import Recording
@@ -26,6 +29,8 @@ from stepwatch.supervisor.history import Recording
 T = TypeVar("T")
 
 _SHORTEST = 6
+_LEARNT_MOST = 1000
+"""So many values of one database are looked for elsewhere."""
 
 
 @dataclass
@@ -42,6 +47,8 @@ class Redactor:
         self._clean: set[tuple[int, int, Setting]] = set()
         """Most texts are seen twice, to learn and to redact, and most have nothing to find."""
         self._secrets: dict[str, _Secret] = {}
+        self.left_out: set[bytes] = set()
+        """The binary files that an export left out, since it found a secret in them."""
         self._number = 0
         """The highest in any placeholder, those of an earlier redaction included."""
 
@@ -78,18 +85,31 @@ class Redactor:
 
     def learn(self, data: bytes, path: str) -> None:
         """Notes a file's secrets, so that they are found in whatever is redacted before it."""
-        if self.is_on and (decoded := decode(data)):
+        if not self.is_on:
+            return
+        if is_database(data):
+            self._learn_database(data)
+        elif decoded := decode(data):
             self._discover(decoded.text, setting_of(path))
+
+    def must_leave_out(self, data: bytes) -> bool:
+        """Whether this is a binary file with a secret, which no placeholder can safely replace."""
+        if not self.is_on or not is_binary(data):
+            return False
+        if has_secret(data, self._known):
+            return True
+        return is_database(data) and self._database_has_secret(data)
 
     def text(self, text: str, where: str) -> str:
         return self._field(text, Field(), where) if self.is_on else text
 
     def file(self, data: bytes, path: str) -> bytes:
-        """The same object if it holds no secret."""
-        if not self.is_on:
+        """Redacts a text file. Returns the same object if nothing changes.
+
+        A binary file is never changed: ask `must_leave_out` first.
+        """
+        if not self.is_on or not (decoded := decode(data)):
             return data
-        if not (decoded := decode(data)):
-            return self._binary(data, path)
         hits = self._discover(decoded.text, setting_of(path))
         hits = [*self._known.find(decoded.text, in_file=True), *hits]
         hits += self._private.find_in_file(decoded.text, path)
@@ -149,23 +169,24 @@ class Redactor:
             if kind == "authorization" and (password := basic_password(text[start:end])):
                 self._known.add(password, "password", reach_of(password))
 
-    def _binary(self, data: bytes, path: str) -> bytes:
-        """Its length stays, since a binary file is full of offsets."""
-        text = data.decode(errors="surrogateescape")
-        hits = [*self._known.find(text, in_file=True), *find_shapes(text), *find_keys(text)]
-        new = self._replace(text, hits, path, same_size=True)
-        data = data if new is text else new.encode(errors="surrogateescape")
-        for first in 0, 1:  # Every other byte of UTF-16, in either order, is the text itself.
-            text = data[first::2].decode("ascii", "surrogateescape")
-            hits = [*self._known.find(text, in_file=True)]
-            hits = [hit for hit in hits if data[first + 2 * hit.start + 1] == 0]
-            if (new := self._replace(text, hits, path, same_size=True)) is not text:
-                wide = bytearray(data)
-                wide[first::2] = new.encode("ascii", "surrogateescape")
-                data = bytes(wide)
-        return data
+    def _learn_database(self, data: bytes) -> None:
+        """Notes the secrets in a database's rows, so that they go from a query's output too."""
+        if not (contents := read_database(data)):
+            return
+        for value, kind in islice(contents.secrets.items(), _LEARNT_MOST):
+            if is_generated(value):
+                self._known.add(value, kind, reach_of(value))
+        self._discover(contents.text, Setting.FILE)
 
-    def _replace(self, text: str, hits: list[Hit], where: str, *, same_size: bool = False) -> str:
+    def _database_has_secret(self, data: bytes) -> bool:
+        """Whether a row has a secret, or the rows cannot be read."""
+        contents = read_database(data)
+        if not contents or contents.secrets or self._discover(contents.text, Setting.FILE):
+            return True
+        values = contents.text.encode(errors="surrogateescape")
+        return has_secret(values + joined_pages(data), self._known)
+
+    def _replace(self, text: str, hits: list[Hit], where: str) -> str:
         """With no `where`, nothing is counted."""
         if hits and where:  # A file may be named after a token.
             inside = [*self._known.find(where, in_file=True), *find_shapes(where)]
@@ -174,11 +195,7 @@ class Redactor:
         for start, end, kind, _, part_of in _apart(text, hits):
             secret = self._secret(self._known.whole(part_of or text[start:end]), kind)
             secret.places.update([where] * bool(where))
-            word = secret.placeholder
-            if same_size:
-                size = len(text[start:end].encode(errors="surrogateescape"))
-                word = word.ljust(size, "_") if size >= len(word) else "_" * size
-            parts += [text[done:start], word]
+            parts += [text[done:start], secret.placeholder]
             done = end
         return "".join([*parts, text[done:]]) if parts else text
 

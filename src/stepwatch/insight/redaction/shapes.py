@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stepwatch.insight.redaction.hits import Hit, Reach, is_cut, starts_word
-from stepwatch.insight.redaction.values import is_filler, is_wordy
+from stepwatch.insight.redaction.values import Grade, grade, is_filler, is_wordy
 
 _ALNUM, _WORD, _DASHED = "[A-Za-z0-9]", "[A-Za-z0-9_]", "[A-Za-z0-9_-]"
 _DOTTED, _BASE64 = rf"(?:{_DASHED}|\.(?={_DASHED}))", "[A-Za-z0-9+/=_-]"
@@ -80,6 +80,9 @@ _BOTS = (
 """Telegram's and Discord's have no prefix, so only the long words are searched for them."""
 _IN_TOKEN = bytes(bool(re.match(rb"[\w.+/=:-]", bytes([code]))) for code in range(256))
 _LONG = re.compile(b"\1" * 20 + b"+")
+_AWS_KEY = re.compile(r"A(?:KIA|SIA(?=[A-Z]{0,15}[2-7]))[A-Z2-7]{16}")
+"""Its shape above ends at a word's end. This one may have anything after it."""
+_USUAL_LENGTHS = 24, 32, 36, 48
 _START_LEAST = 4
 """So much of a token that was cut short is worth hiding."""
 
@@ -109,6 +112,31 @@ def find_shapes(text: str) -> Iterator[Hit]:
         for match in pattern.finditer(text) if pattern.search(sample) else ():
             if starts_word(text, match.start()) and not is_wordy(match[0]):
                 yield Hit(*match.span(), "bot_token")
+
+
+def has_token_anywhere(text: str) -> bool:
+    """Whether the text has a token, even one with other letters right before and after it."""
+    sample = _long_words(text)
+    for shape in _SHAPES:
+        if any(_starts_with_token(match, shape) for match in shape.pattern.finditer(sample)):
+            return True
+    if any(match[1].count(".") >= 2 for match in _JWT.finditer(sample)):
+        return True
+    return bool(_AWS_KEY.search(sample)) or any(find_shapes(sample))
+
+
+def _starts_with_token(match: re.Match[str], shape: _Shape) -> bool:
+    """Whether what follows a prefix starts out random. Where the token ends is unknown."""
+    body = match[1][: max(shape.least, *_USUAL_LENGTHS)]
+    if len(body) < shape.least or is_filler(body[: shape.least]):
+        return False
+    is_mixed = all(re.search(letters, body) for letters in ("[a-z]", "[A-Z]", "[0-9]"))
+    if shape.sure and is_mixed:
+        return True
+    if match.start(1) - match.start() < 4 and not is_mixed:
+        return False  # So short a prefix also ends words, as in `task-` before a UUID.
+    lengths = [length for length in (shape.least, *_USUAL_LENGTHS) if length >= shape.least]
+    return any(grade(body[:length]) == Grade.RANDOM for length in lengths)
 
 
 def _long_words(text: str) -> str:
