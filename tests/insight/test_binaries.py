@@ -54,6 +54,7 @@ LEFT_OUT = {
 }
 KEPT = {
     "noise": NOISE,
+    "capitals": NOISE + b"SLOVAKIASLOVENIASOMALIASPAIN",
     "names": NOISE
     + b"task-3f2b8c1e-9a4d-4e7b-b1c6-5d0e8f7a2c93\0getnpm_configurationdirectoryandsoonandon",
     "text": f"token = '{TOKEN}'".encode(),

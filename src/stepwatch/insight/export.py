@@ -9,7 +9,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from stepwatch.insight.redaction import Redactor, redactions_document
-from stepwatch.insight.redaction.databases import SIDE_FILES
+from stepwatch.insight.redaction.databases import SIDE_FILES, is_database
 from stepwatch.insight.shareable import Shareable, file_versions
 from stepwatch.model import events as ev
 from stepwatch.model.text import path_text
@@ -119,7 +119,14 @@ def _binaries_with_secrets(
     """Has the redactor learn every file, then returns the binary files that hold a secret."""
     versions = sorted(file_versions(objects, _file_trees(shareable)))
     # A secret that only a later file gives away must go from the earlier ones too.
+    # Databases come last, since their rows are read once and judged by what is known by then.
+    databases = []
     for path, id in versions:
+        if is_database(data := objects.read(id)):
+            databases.append((path, id))
+        else:
+            redactor.learn(data, path_text(path))
+    for path, id in databases:
         redactor.learn(objects.read(id), path_text(path))
     found: set[bytes] = set()
     for path, id in versions:

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 
 from stepwatch.insight.redaction.binaries import has_secret, is_binary
 from stepwatch.insight.redaction.contexts import basic_password, find_in_context
-from stepwatch.insight.redaction.databases import is_database, joined_pages, read_database
+from stepwatch.insight.redaction.databases import Contents, is_database, joined_pages, read_database
 from stepwatch.insight.redaction.encodings import decode
 from stepwatch.insight.redaction.hits import MARK, PLACEHOLDER, Hit
 from stepwatch.insight.redaction.keys import find_keys
@@ -47,6 +47,8 @@ class Redactor:
         self._clean: set[tuple[int, int, Setting]] = set()
         """Most texts are seen twice, to learn and to redact, and most have nothing to find."""
         self._secrets: dict[str, _Secret] = {}
+        self._databases: dict[tuple[int, int], bool] = {}
+        """Whether each database that was read has a secret in its rows."""
         self.left_out: set[bytes] = set()
         """The binary files that an export left out, since it found a secret in them."""
         self._number = 0
@@ -88,7 +90,7 @@ class Redactor:
         if not self.is_on:
             return
         if is_database(data):
-            self._learn_database(data)
+            self._database_has_secret(data)
         elif decoded := decode(data):
             self._discover(decoded.text, setting_of(path))
 
@@ -98,7 +100,9 @@ class Redactor:
             return False
         if has_secret(data, self._known):
             return True
-        return is_database(data) and self._database_has_secret(data)
+        if not is_database(data):
+            return False
+        return self._database_has_secret(data) or has_secret(joined_pages(data), self._known)
 
     def text(self, text: str, where: str) -> str:
         return self._field(text, Field(), where) if self.is_on else text
@@ -169,22 +173,21 @@ class Redactor:
             if kind == "authorization" and (password := basic_password(text[start:end])):
                 self._known.add(password, "password", reach_of(password))
 
-    def _learn_database(self, data: bytes) -> None:
-        """Notes the secrets in a database's rows, so that they go from a query's output too."""
-        if not (contents := read_database(data)):
-            return
+    def _database_has_secret(self, data: bytes) -> bool:
+        """Whether a row has a secret, or the rows cannot be read. Reads each database once."""
+        if (key := (hash(data), len(data))) not in self._databases:
+            contents = read_database(data)
+            self._databases[key] = not contents or self._learn_rows(contents)
+        return self._databases[key]
+
+    def _learn_rows(self, contents: Contents) -> bool:
+        """Notes the secrets in a database's rows, and returns whether there are any."""
         for value, kind in islice(contents.secrets.items(), _LEARNT_MOST):
             if is_generated(value):
                 self._known.add(value, kind, reach_of(value))
-        self._discover(contents.text, Setting.FILE)
-
-    def _database_has_secret(self, data: bytes) -> bool:
-        """Whether a row has a secret, or the rows cannot be read."""
-        contents = read_database(data)
-        if not contents or contents.secrets or self._discover(contents.text, Setting.FILE):
+        if self._discover(contents.text, Setting.FILE) or contents.secrets:
             return True
-        values = contents.text.encode(errors="surrogateescape")
-        return has_secret(values + joined_pages(data), self._known)
+        return has_secret(contents.text.encode(errors="surrogateescape"), self._known)
 
     def _replace(self, text: str, hits: list[Hit], where: str) -> str:
         """With no `where`, nothing is counted."""

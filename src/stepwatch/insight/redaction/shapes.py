@@ -80,8 +80,8 @@ _BOTS = (
 """Telegram's and Discord's have no prefix, so only the long words are searched for them."""
 _IN_TOKEN = bytes(bool(re.match(rb"[\w.+/=:-]", bytes([code]))) for code in range(256))
 _LONG = re.compile(b"\1" * 20 + b"+")
-_AWS_KEY = re.compile(r"A(?:KIA|SIA(?=[A-Z]{0,15}[2-7]))[A-Z2-7]{16}")
-"""Its shape above ends at a word's end. This one may have anything after it."""
+_AWS_KEY = re.compile(r"A(?:[KS]IA(?=[A-Z]{0,15}[2-7])|KIA(?<![A-Z]AKIA))[A-Z2-7]{16}")
+"""Unlike its shape above, it may be inside a word. Without a digit, not one such as `SLOVAKIA`."""
 _USUAL_LENGTHS = 24, 32, 36, 48
 _START_LEAST = 4
 """So much of a token that was cut short is worth hiding."""
