@@ -19,7 +19,7 @@ from stepwatch.supervisor.workspace import Workspace
 
 
 def _saved_at(run: Run, point: Point) -> float:
-    """Gives the time at which a run saved a point; 0 if it never did."""
+    """Gives a time at which a run had not yet saved a point, or just had; 0 if it never did."""
     for rollback in run.rollbacks:
         if _is_named(point, rollback.started.saved_as):
             return rollback.started.at
@@ -27,8 +27,9 @@ def _saved_at(run: Run, point: Point) -> float:
         is_name = isinstance(row, Remark) and row.kind == Kind.NAME and _is_named(point, row.text)
         if is_name and row.after == point.checkpoint:
             return row.at
-    if point.step and run.steps[point.step - 1].after == point.checkpoint:
-        return run.steps[point.step - 1].saved_at
+    if point.step and (step := run.steps[point.step - 1]).after == point.checkpoint:
+        # A step may be recorded well after its files were read, and others be made meanwhile.
+        return run.trail.arrival(step.before or point.checkpoint)
     return run.trail.arrival(point.checkpoint)
 
 
