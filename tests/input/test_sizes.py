@@ -77,6 +77,9 @@ def test_the_table_has_the_sources_own_numbers():
         ),
         "a runner's report": of("verify.reports:SIZE_MOST"),
         "failing tests of a check": count("verify.results:_IDS_MOST"),
+        "a list of paths that a gate reads": (
+            f"{of('rules.gates.live:_LIST_BYTES_MOST')}, {count('rules.gates.live:_MOST', 'lines')}"
+        ),
         "a gate script's answer": of("supervisor.holding.gate_script:_READ_MOST"),
         "a line of a session": of("readers.tail:LINE_LIMIT"),
         "a session that is one document, or gzipped, unpacked": of("readers.document:SIZE_MOST"),
