@@ -152,3 +152,10 @@ def test_a_full_disk_holds_the_agent_and_the_step_says_that_it_is_not_saved(benc
     assert [step["saved"] for step in bench.steps()] == [True, False, True]
     assert "step 2 has no checkpoint" in bench.refused("diff", 2)
     assert bench.steps()[2]["files"] == ["next"]
+
+
+def test_a_file_that_has_outgrown_the_limit_is_said_not_to_go_back(bench):
+    bench.ok("checkpoint", "small")
+    os.truncate(bench.root / "app.txt", 30_000_000)
+    assert "now too large to save" in bench.ok("rollback", "small", "--yes")
+    assert bench.run("rollback", "small", "--path", "app.txt", "--yes").returncode == 2

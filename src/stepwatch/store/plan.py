@@ -8,7 +8,7 @@ from stepwatch import system
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, content, differences, find, parents, read_tree
+from stepwatch.store.trees import Entry, Gap, content, differences, find, parents, read_tree
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,15 @@ class Plan:
     """Paths that differ but stay as they are, and why."""
     lost: list[bytes] = field(default_factory=list)
     """Paths that were there at the target, unsaved, and have gone since."""
+    outgrown: list[bytes] = field(default_factory=list)
+    """Files that the target holds, and that stay since they are now too large to be saved first."""
     new_places: list[bytes] = field(default_factory=list)
     """Paths that stay, and to which those may have been moved."""
     warnings: list[str] = field(default_factory=list)
     data: dict[bytes, str] = field(default_factory=dict)
     """The paths that stay because a program keeps its data there, or may come to."""
     refused: list[bytes] = field(default_factory=list)
-    """Those of `data` that the user named, and that cannot go back."""
+    """Paths that the user named, and that cannot go back."""
     modes: dict[bytes, int] = field(default_factory=dict)
     """What each folder that is touched must end up with."""
 
@@ -112,6 +114,8 @@ def make_plan(
         elif now and now.gap:
             if not (want and want.gap):
                 plan.kept[path] = f"not saved: {now.gap.reason}"
+            if now.gap == Gap.TOO_LARGE and want and not want.gap:
+                plan.outgrown.append(path)
         elif want and want.gap:
             if now:
                 plan.kept[path] = f"was not saved at that point: {want.gap.reason}"

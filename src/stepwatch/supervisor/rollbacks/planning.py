@@ -67,7 +67,8 @@ def plan_rollback(
     for path, reason in data.kept.items():
         if path in data.refused or look_up(space.objects, current, path)[0]:
             plan.kept[path] = reason
-    plan.data, plan.refused = data.kept, data.refused
+    plan.data = data.kept
+    plan.refused = [*data.refused, *(path for path in plan.outgrown if path in limits)]
     plan.new_places, plan.warnings = moves.new_places(plan), list(moves.warnings(plan, data))
     return plan
 

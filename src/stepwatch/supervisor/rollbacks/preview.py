@@ -45,6 +45,12 @@ def make_preview(
         warnings.append(
             f"Changed by a background process, or by you meanwhile: {listed(unsure, 12)}"
         )
+    if plan.outgrown:
+        names = listed([*map(path_text, plan.outgrown)], 12)
+        warnings.append(
+            f"Changed, and now too large to save, so not taken back: {names}. "
+            "Move it away or raise max_file_size, and roll back again."
+        )
     if plan.lost:
         names = listed([*map(path_text, plan.lost)], 12)
         warnings.append(f"Gone, and never saved, so not brought back: {names}")
