@@ -13,10 +13,10 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.launcher import Audience, Launcher
+from stepwatch.verify.mentions import code_that_names
 from stepwatch.verify.needs import breaks_by_lending, gains_by_lending
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.signs_of_need import (
-    code_that_names,
     looked_into_by_tests,
     named_by_tests,
     named_in,
@@ -44,15 +44,10 @@ def lacked(
     named = []
     if result.is_new and case.basis and case.basis.run:
         named = named_in(now.text, now.left_out)
-    listed_by_tests = []
-    if result.verdict.good:
-        current = [path for path in now.left_out if path not in now.outdated]
-        listed_by_tests = looked_into_by_tests(case.tree, case.project.root, current)
-        others = [path for path in current if path not in listed_by_tests]
-        listed_by_tests += _read_if_there(case, check, now, others, audience)
+    read_if_there = _read_if_there(case, check, now, audience) if result.verdict.good else []
     is_old = result.verdict == Verdict.NO_WORSE or result.cannot_compare
     is_in_doubt = needs.is_in_doubt(check, now, has_only_old_failures=is_old)
-    if not (is_in_doubt or named or listed_by_tests):
+    if not (is_in_doubt or named or read_if_there):
         return None
     audience.stage("trying whether the tests need ignored files")
     layout = dataclasses.replace(case.launcher.usual, lends_all=True)
@@ -60,9 +55,9 @@ def lacked(
     with_all = lending_all.one(case.tree, check)
     if gains_by_lending(now, with_all, has_only_old_failures=is_old):
         needs.note_introduced(filter(case.folders.has_agents_data, named))
-        return Lack(now.left_out if is_in_doubt else [*named, *listed_by_tests], with_all)
-    if listed_by_tests and breaks_by_lending(now, with_all):
-        return Lack(listed_by_tests, with_all)
+        return Lack(now.left_out if is_in_doubt else [*named, *read_if_there], with_all)
+    if read_if_there and breaks_by_lending(now, with_all):
+        return Lack(read_if_there, with_all)
     if gone := _cleaned_away(case, now):
         return Lack(gone, with_all)
     if is_in_doubt and case.baseline and not case.is_baseline and set(now.left_out) - needs.lends:
@@ -76,23 +71,31 @@ def lacked(
     return None
 
 
-def _read_if_there(
-    case: Case, check: Check, now: Outcome, folders: Sequence[bytes], audience: Audience
-) -> list[bytes]:
-    """Gives the folders of data that the tests read where they find them, and else do without.
+def _read_if_there(case: Case, check: Check, now: Outcome, audience: Audience) -> list[bytes]:
+    """Gives what the tests read where they find it, and else do without.
 
-    Code has to name such a folder, and a test has to fail once its files hold nonsense.
+    Either a test lists such a folder, or code names it and a test fails once it holds nonsense.
     """
-    garbled = {folder: files for folder in folders if (files := case.folders.garbled_data(folder))}
-    named = code_that_names(case.tree, [*garbled])
+    names = {}
+    for path in (path for path in now.left_out if path not in now.outdated):
+        is_folder = (case.project.root / os.fsdecode(path)).is_dir()
+        if name := os.path.basename(path if is_folder else os.path.dirname(path)):
+            names[path] = name
+    naming = code_that_names(case.tree, {*names.values()}, case.project.state)
+    named = {path: sorted(naming[name]) for path, name in names.items() if naming[name]}
+    found = [path for path in named if looked_into_by_tests(case.tree, names[path], named[path])]
+    garbled = {path: case.folders.garbled_data(path) for path in named if path not in found}
+    data = sorted(path for path, files in garbled.items() if files)
 
     def fails_with_nonsense() -> bool:
         audience.stage("trying whether the tests read ignored data")
-        edits = {path: file for folder in named for path, file in garbled[folder].items()}
+        edits = {path: file for folder in data for path, file in garbled[folder].items()}
         return breaks_by_lending(now, case.launcher.one(case.tree.edited(edits), check))
 
-    is_read = named and case.needs.reads_data(check, sorted(named.items()), fails_with_nonsense)
-    return [*named] if is_read else []
+    code = [(path, [*map(case.tree.blob, named[path])]) for path in data]
+    if data and case.needs.reads_data(check, code, fails_with_nonsense):
+        found += data
+    return found
 
 
 def _cleaned_away(case: Case, now: Outcome) -> list[bytes]:
