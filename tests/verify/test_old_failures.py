@@ -143,3 +143,52 @@ def test_a_package_that_the_run_removed_is_no_old_failure(bench):
     bench.start(check=".venv/bin/python -m unittest")
     bench.agent_runs(f"rm {site}/needed.py; touch other")
     assert bench.finish()[1]["verdict"] == "review"
+
+
+GO_TESTS = """package m
+import "testing"
+func TestOld(t *testing.T) { %s }
+func TestTwice(t *testing.T) { if Twice(3) != 6 { t.Fatal("no") } }
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "edit", "verdict"),
+    [
+        ("t.Fail()", "sed -i s/Twice/Gone/ cmd/main.go", "fail"),
+        ('panic("old")', "sed -i s/2/3/ m.go", "fail"),
+        ('panic("old")', "echo '// More.' >> m.go", "no_worse"),
+    ],
+    ids=["a package with no tests", "after a panic", "nothing after a panic"],
+)
+def test_in_go(bench, old, edit, verdict):
+    bench.env |= toolchains.equip("go", bench.root)
+    bench.write({"go.mod": "module ex/m\ngo 1.19\n", "m_test.go": GO_TESTS % old})
+    bench.write({"m.go": "package m\nfunc Twice(n int) int { return 2 * n }\n"})
+    bench.write({"cmd/main.go": 'package main\nimport "ex/m"\nfunc main() { m.Twice(1) }\n'})
+    bench.commit()
+    bench.sh(edit)
+    assert bench.json("verify", "--check", "go test ./...")["verdict"] == verdict
+
+
+def test_in_an_error_that_node_reports_after_a_test(bench):
+    if not shutil.which("node"):
+        pytest.skip("needs node")
+    tests = 'const t = require("node:test"), m = require("./m.js");\n'
+    tests += 't("old", () => { throw new Error("old") }); t("f", () => m.f());\n'
+    bench.write({"a.test.js": tests, "m.js": "exports.f = () => 1\n"})
+    bench.commit()
+    bench.write(
+        {"m.js": 'exports.f = () => { setTimeout(() => { throw new Error("late") }, 5) }\n'}
+    )
+    assert bench.json("verify", "--check", "node --test")["verdict"] == "fail"
+
+
+@pytest.mark.parametrize(("at_first", "verdict"), [("", "fail"), ("missed", "no_worse")])
+def test_in_a_bar_for_coverage(bench, at_first, verdict):
+    plugin = "def pytest_terminal_summary(terminalreporter):\n    if open('coverage').read():\n"
+    plugin += "        terminalreporter.line('FAIL Required test coverage of 90% not reached.')\n"
+    old = "def test_old(): assert False\n"
+    shop(bench, {"conftest.py": plugin, "coverage": at_first, "tests/test_old.py": old})
+    bench.write({"coverage": "missed again"})
+    assert bench.json("verify", "--check", PYTEST)["verdict"] == verdict

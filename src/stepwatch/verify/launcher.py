@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NoReturn
@@ -26,7 +27,7 @@ from stepwatch.verify import library_paths
 from stepwatch.verify.commands import is_static, may_build
 from stepwatch.verify.execute import Cancelled, execute
 from stepwatch.verify.layout import Layout
-from stepwatch.verify.outcome import Outcome, as_if_strict, conclude
+from stepwatch.verify.outcome import Outcome, as_if_strict, conclude, with_those_cut_off
 from stepwatch.verify.probing import INSIDE, Probing
 from stepwatch.verify.rebuilding import rebuild_commands, with_what_it_lacked
 from stepwatch.verify.reinstalling import Reinstalling, installs_for_itself
@@ -146,8 +147,11 @@ class Launcher:
             setting = dataclasses.replace(setting, env=setting.env | variables)
             for check in self._with_builds(wanted):
                 place = _Place(check, setting, room.scratch, audience)
-                outcome = setting.guard.judged(place.run(set_up, only if check in wanted else None))
-                outcome = reinstalling.judged(outcome)
+                outcome = place.run(set_up, only if check in wanted else None)
+                if check in wanted and only is None:
+                    quietly = dataclasses.replace(place, audience=Audience())
+                    outcome = with_those_cut_off(outcome, partial(quietly.run, set_up))
+                outcome = reinstalling.judged(setting.guard.judged(outcome))
                 if check in wanted:
                     missing = setting.left_out, setting.outdated, setting.folder
                     outcome = with_what_it_lacked(outcome, *missing)

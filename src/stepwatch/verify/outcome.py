@@ -1,7 +1,7 @@
 """What one run of one check showed, before it is compared with any other."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -35,6 +35,11 @@ _NO_TESTS = re.compile(
     r"|(?:Error: )?No tests? (?:files )?found.*)$",
     re.MULTILINE,
 )
+_COVERAGE_GATE = re.compile(
+    r"Required test coverage .* not reached|Coverage failure: |coverage threshold .* not met"
+    r"|Coverage for .* does not meet"
+)
+_CRASHES_MOST = 5
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
 
 
@@ -48,6 +53,9 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     tests: dict[str, Test] = {}
     left_early: bool = False
     canary_passed: bool = False
+    cut_off: tuple[Test, ...] = ()
+    """Tests that never had their turn, since another test crashed the process."""
+    misses_coverage: bool = False
     stage_fails: bool = False
     """In a lenient run: something else than its failing tests made it fail."""
     reaching_out: tuple[str, ...] = ()
@@ -112,8 +120,29 @@ def conclude(exit_code: int, output: str, seconds: float, reports: Sequence[Repo
         tests=by_id(reports),
         left_early=not all(report.finished for report in reports),
         canary_passed=any(report.canary_passed for report in reports),
+        cut_off=tuple(test for report in reports for test in report.cut_off),
     )
-    return replace(outcome, error=_error(outcome))
+    misses_coverage = bool(exit_code and _COVERAGE_GATE.search(outcome.text))
+    return replace(outcome, error=_error(outcome), misses_coverage=misses_coverage)
+
+
+def with_those_cut_off(outcome: Outcome, run_only: Callable[[Sequence[Test]], Outcome]) -> Outcome:
+    """Runs the tests that a crash cut off, since an old crash would hide their new failures."""
+    waiting, tests = outcome.cut_off, dict(outcome.tests)
+    for _ in range(_CRASHES_MOST):
+        if not waiting:
+            break
+        later, names = run_only(waiting), {test.id for test in waiting}
+        reached = {id: t for id, t in later.tests.items() if f"{t.unit}.{_top(t)}" in names}
+        if not reached:
+            break
+        tests |= reached
+        waiting = tuple(test for test in waiting if test.id not in reached)
+    return replace(outcome, tests=tests, cut_off=waiting)
+
+
+def _top(test: Test) -> str:
+    return test.name.partition("/")[0]
 
 
 def as_if_strict(lenient: Outcome) -> Outcome:

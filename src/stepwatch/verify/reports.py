@@ -62,6 +62,8 @@ class Report(Struct, frozen=True, omit_defaults=True):
     """False if the process left before the runner had reached its end."""
     canary_passed: bool = False
     """A planted test that must fail was reported as passed."""
+    cut_off: tuple[Test, ...] = ()
+    """Tests that never had their turn, since another test crashed the process."""
 
 
 class Garbled(Exception):

@@ -70,6 +70,9 @@ def as_it_stands(
     if now.stage_fails and not (new or first.stage_fails or first.fails_as_a_whole):
         cause = now.last_error() or "a later stage of its command fails"
         return replace(result, is_new=True, cause=f"beside the old failures: {cause}")
+    if now.misses_coverage and not (new or first.misses_coverage):
+        cause = "beside the old failures: coverage has fallen below what is required"
+        return replace(result, is_new=True, cause=cause)
     if new and not first.tests and first.fails_as_a_whole and not baselines[-1].tests:
         return replace(result, new=(), failures=failures(now.red, ()), cannot_compare=True)
     if new or check.is_required:

@@ -16,6 +16,7 @@ from stepwatch.verify.runners.transcript import Transcript, clipped, transcripts
 
 _STATUS = {"pass": Status.PASSED, "fail": Status.FAILED, "skip": Status.SKIPPED}
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
+_COMPILE_ERRORS = re.compile(r"(?m)^# (\S+)\n((?:\S+\.go:\d+(?::\d+)?: (?!warning).*\n)+)")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(")
 _FRAME = re.compile(r"=== [A-Z]+ ")
 _FUNCTION = re.compile(r"^func\s+((?:Test|Example|Fuzz|Benchmark)\w*)\s*\(", re.MULTILINE)
@@ -95,6 +96,7 @@ def _report(transcript: Transcript, root: Path) -> Report:
         else:
             built[event.import_path].append(event.output)
     tests: list[Test] = []
+    cut_off: list[Test] = []
     left = transcript.exit_code is None
     any_ran = any(package.statuses for package in packages.values())
     for path, package in packages.items():
@@ -103,11 +105,22 @@ def _report(transcript: Transcript, root: Path) -> Report:
         bowed_out = any_ran and "TestMain" in files and not package.statuses
         left |= package.left_early and not bowed_out
         tests += _tests(path, package, files, "".join(built[package.cause]))
+        if package.result == "fail" and package.statuses and not package.ran_to_end:
+            waiting = (name for name in files if name not in package.statuses)
+            cut_off += [
+                Test(f"{path}.{name}", Status.SKIPPED, files[name], name, path)
+                for name in waiting
+                if name != "TestMain" and not name.startswith("Benchmark")
+            ]
+    # Older versions give no result for a package that has no tests and does not compile.
+    for path, errors in _COMPILE_ERRORS.findall("".join(built[""])) if packages else ():
+        if transcript.exit_code and packages.get(path, _Package()).result in ("", "skip"):
+            tests.append(Test(path, Status.BROKEN, unit=path, output=clipped(errors)))
     if transcript.exit_code and not packages and re.search(r"\.(?:go|mod):\d", transcript.text):
         # An import that cannot be found stops older versions before any package is tried.
         said = "".join(text for texts in built.values() for text in texts)
         tests.append(Test("go test", Status.BROKEN, output=clipped(said)))
-    return Report("go test", tuple(tests), finished=not left)
+    return Report("go test", tuple(tests), finished=not left, cut_off=tuple(cut_off))
 
 
 def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> Iterator[Test]:

@@ -90,7 +90,7 @@ class Run {
     root.reporter.on("test:pass", (data) => this.tell(data, "passed"));
     root.reporter.on("test:fail", (data) => this.tell(data, "failed"));
     root.reporter.on("test:diagnostic", ({ message }) => {
-      if (/^Error: /.test(message)) this.error = { message };
+      if (/^Error: /.test(message)) this.error = this.strayError = { message };
     });
     root.reporter.on("test:plan", ({ nesting }) => (this.planned ||= nesting === 0));
   }
@@ -115,7 +115,7 @@ class Run {
   }
 
   end(code) {
-    if (code && !this.red) {
+    if (code && (!this.red || this.strayError)) {
       const output = this.error ? this.explain(this.error) : `The file exited with code ${code}.`;
       this.file().broken(output);
     }
