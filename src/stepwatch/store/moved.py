@@ -84,6 +84,8 @@ def note_identity(project: Project, some_files: list[bytes]) -> None:
         others = [each for each in _identities(project) if not each.is_at(root)]
         identities = [_Identity(_folder_identity(root), dates, *history), *others[:_KEPT]]
         replace_file(project.state / _FILE, msgspec.msgpack.encode(identities))
+        if others:
+            project.had_others.touch()
         replace_file(project.inode, mark)
 
 

@@ -54,6 +54,8 @@ class Project:
         """While a rollback is under way, holds the name of its run's journal."""
         self.inode = self.state / "inode"
         """Holds the `folder_mark`, which tells at a glance that the folder is the same one."""
+        self.had_others = self.state / "had-others"
+        """Exists once another folder than the present one has stood at the project's path."""
         self.paused = self.state / "paused"
         """While a watched agent is paused, holds its session's path. Installed hooks read it."""
         self.socket = self.state / "socket"
@@ -160,9 +162,17 @@ def _is_as_noted(project: Project) -> bool:
         return project.state.exists()
 
 
+def _may_have_moved(known: Project) -> bool:
+    """Whether a folder that this state was about may now be elsewhere. It loads nothing more."""
+    try:
+        return known.inode.read_bytes() != folder_mark(known.root) or known.had_others.exists()
+    except OSError:
+        return True
+
+
 def _with_history(project: Project) -> Project:
     """Gives the project with its history, if it has been moved since that was stored."""
-    if _is_as_noted(project) or next(known_projects(), None) is None:
+    if _is_as_noted(project) or not any(map(_may_have_moved, known_projects())):
         return project
     from stepwatch.store.moved import take_over_history
 
