@@ -335,3 +335,27 @@ def test_make_decides_by_the_dates_that_the_project_has(either, name, edited, ve
     either.commit()
     either.sh(f"sleep 0.05; echo more > {edited}")
     assert [verified(either, "make test")[0] for _ in range(2)] == [verdict] * 2
+
+
+@pytest.mark.parametrize("home", ["", "api/"], ids=["beside the repo", "ignored in a monorepo"])
+def test_a_plain_copy_has_what_tests_reach_beside_the_project(bench, home):
+    bench.env["STEPWATCH_ISOLATION"] = "copy"
+    test = skipping_without("../samples/a") + "    open('../samples/a', 'w').close()\n"
+    bench.write(
+        {f"{home}test_it.py": test, f"{home}pyproject.toml": "", ".gitignore": "samples/\n"}
+    )
+    bench.commit()
+    bench.root /= home
+    bench.write({"../samples/a": "good"})
+    assert [verified(bench) for _ in range(2)] == [("pass", 0)] * 2
+    assert bench.read("../samples/a") == "good"
+
+
+def test_a_test_that_skips_for_a_folder_too_large_to_copy_is_an_error(bench):
+    bench.env["STEPWATCH_ISOLATION"] = "copy"
+    bench.write(
+        {".gitignore": "models/\n", "models/m": "", "test_it.py": skipping_without("models/m")}
+    )
+    bench.commit()
+    os.truncate(bench.root / "models/m", 600_000_000)
+    assert verified(bench) == ("error", 1)

@@ -58,7 +58,7 @@ def lacked(
         return Lack(now.left_out if is_in_doubt else [*named, *read_if_there], with_all)
     if read_if_there and breaks_by_lending(now, with_all):
         return Lack(read_if_there, with_all)
-    if gone := _cleaned_away(case, now):
+    if gone := [*_cleaned_away(case, now), *_too_large_to_lend(case, with_all)]:
         return Lack(gone, with_all)
     if is_in_doubt and case.baseline and not case.is_baseline and set(now.left_out) - needs.lends:
         # The change may be what keeps the tests from finding it.
@@ -103,6 +103,15 @@ def _cleaned_away(case: Case, now: Outcome) -> list[bytes]:
     root = case.project.root
     gone = [path for path in now.outdated if not (root / os.fsdecode(path)).exists()]
     return named_by_tests(case.tree, gone) if now.skipped else []
+
+
+def _too_large_to_lend(case: Case, with_all: Outcome) -> list[bytes]:
+    """Gives the folders that no copy can have, and that the file of a skipped test names."""
+    files = {os.fsencode(test.file) for test in with_all.skipped}
+    root = case.project.root
+    folders = [path for path in with_all.left_out if (root / os.fsdecode(path)).is_dir()]
+    naming = code_that_names(case.tree, {*map(os.path.basename, folders)}, case.project.state)
+    return [path for path in folders if naming[os.path.basename(path)] & files]
 
 
 def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audience) -> bool:

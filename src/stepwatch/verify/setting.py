@@ -11,6 +11,7 @@ from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap
 from stepwatch.verify import namespace
 from stepwatch.verify.copying import variables
+from stepwatch.verify.copying.beside import reached_beside
 from stepwatch.verify.copying.dates import date_as_in_project, has_rules_for_files
 from stepwatch.verify.copying.environments import (
     add_hook,
@@ -36,6 +37,7 @@ from stepwatch.verify.dependencies.needs import kind_of
 from stepwatch.verify.dependencies.places import active_environments, is_environment
 from stepwatch.verify.layout import File, Layout
 from stepwatch.verify.room import Room, remove
+from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.write_guard import MOUNT, WriteGuard
 
 _LARGEST_DATABASE = 500_000_000
@@ -112,6 +114,10 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
         furnishing.copy_database(database, databases[database])
     env = _variables(room, plan, lent, furnishing)
     _furnish(furnishing, plan, lent, in_place.files)
+    beside = []
+    if layout.judged and not (private or layout.plain):
+        judged = Snapshot(objects, layout.judged)
+        beside = furnishing.put_beside(reached_beside(room, plan, judged))
     if not (private or layout.plain) and _has_python_package(plan):
         env = with_layers(env, room.tree, room.folder, room.scratch)
     size = sum(folder.size for folder in made.values()) + furnishing.size + shelf.size
@@ -122,7 +128,7 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
         guard = WriteGuard(MOUNT, tuple(read_only), link_names=linked.link_names)
     folder = room.original if private else room.tree
     env["PWD"] = str(folder)
-    users_folders = () if private else (*_users_folders(room, plan, lent), *linked.places)
+    users_folders = () if private else (*_users_folders(room, plan, lent), *linked.places, *beside)
     return Setting(
         folder,
         env,

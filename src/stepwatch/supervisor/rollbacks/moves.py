@@ -126,7 +126,7 @@ class Moves:
         old = {path: replaced[path] for path in self._arrivals.written_before(replaced)}
         if moved := self._arrivals.moved_in(old, is_source_gone=False):
             names = listed([*map(path_text, moved)], 12)
-            yield f"Moved here over a saved file, which comes back; undo returns it: {names}"
+            yield f"Replaced, though that point had not saved this file; undo returns it: {names}"
         yield from self._about_data(data)
 
     def _about_data(self, data: DataPlan) -> Iterator[str]:

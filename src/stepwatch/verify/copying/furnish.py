@@ -10,6 +10,7 @@ from stepwatch.store.repo import Repo
 from stepwatch.verify import namespace
 from stepwatch.verify.copying import history
 from stepwatch.verify.copying.environments import add_hook, shared_installs
+from stepwatch.verify.copying.in_place import is_small_enough_to_copy
 from stepwatch.verify.copying.lent import Lent
 from stepwatch.verify.copying.linked import database_files
 from stepwatch.verify.copying.repoint import Moves
@@ -79,6 +80,17 @@ class Furnishing:
     def copy(self, lent: Lent, target: Path) -> None:
         caches = {os.fsencode(lent.source / name) for name in lent.caches}
         self.shelf.mirror(lent.source, target, self.moves, lambda source, _: source in caches)
+
+    def put_beside(self, places: dict[Path, Path]) -> list[Path]:
+        """Copies what lies beside the project. Gives what is too large, and only linked to."""
+        linked = []
+        for source, copy in places.items():
+            if is_small_enough_to_copy(source := source.resolve()):
+                self.shelf.mirror(source, copy, self.moves, lambda p, _: p.endswith(b"/.git"))
+            else:
+                copy.symlink_to(source)
+                linked.append(source)
+        return linked
 
     def copy_database(self, file: Path, copy: Path) -> None:
         """Copies a SQLite file with its journals, into a folder that holds nothing else."""
