@@ -127,3 +127,16 @@ def test_a_file_that_is_named_after_a_token_is_renamed_in_a_bundle(bench):
     bench.ok("export", "-o", bundle := bench.folder / "run.stepwatch")
     paths = [file["path"] for file in bench.json("diff", bundle, 1)["files"]]
     assert paths == ["REDACTED_GITHUB_TOKEN_1.txt"]
+
+
+def test_a_copy_is_as_secret_as_the_file_that_it_is_named_after():
+    secret = [
+        ".env copy",
+        ".env copy 2",
+        ".env (1)",
+        ".env-old",
+        "secrets - Copy.yml",
+        ".npmrc_bak",
+    ]
+    others = [".env.example copy", "notes (1).txt", "secrets copy.py"]
+    assert [name for name in secret + others if is_secret_file(name)] == secret

@@ -47,6 +47,8 @@ _HASH = re.compile("[0-9a-f-]+")
 _STARTS_LINE = re.compile(r"(?:\A|\n)[ \t]*(?:\d+[→\t])?[ \t+-]*[\w.]*\Z")
 _MORE_WORDS = re.compile(r"(?: {1,3}(?![#;]|//)[^\s\"'`\\…(){}=]++){1,30}+(?= *(?:[\r\n#;]|\Z))")
 _LAST_WORD = re.compile(r"\S{8,200}+(?<!,)(?=[ \t]*+(?:[\r\n#]|\Z))")
+_FORM_OPTION = re.compile(r"\s(?:-[Fd]|--(?:form|data|post-data)[\w-]*)[ =]\\*[\"']?\Z")
+"""What comes before a field of a request, as in `curl -F token=…`."""
 _SHELL_VARIABLE = re.compile(r"\$\{[\w.]*\Z")
 
 
@@ -129,6 +131,8 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     text, kind = scan.text[value.start : value.end], name.kind
     is_flag, is_upper = name.text.startswith("--"), name.text.isupper()
     is_one_of_many = sign == "=" and name.before.endswith(("?", "&", ";"))
+    if sign == "=" and _FORM_OPTION.search(name.before[-30:]) and text[:1] not in "@<":
+        is_one_of_many = is_one_of_many or is_made_up(text)
     if kind != "password" and len(text) < 8 and not is_cut(scan.text, value.end):
         return None
     is_test_result = name.text.lower() == "pass" and "=" not in sign

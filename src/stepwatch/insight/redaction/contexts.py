@@ -16,6 +16,7 @@ from stepwatch.insight.redaction.pairs import find_in_pair
 from stepwatch.insight.redaction.scan import Scan, Setting
 from stepwatch.insight.redaction.statements import find_arguments, find_in_statement
 from stepwatch.insight.redaction.urls import find_url_passwords
+from stepwatch.insight.redaction.uses import find_in_use, find_inserted
 from stepwatch.insight.redaction.values import Grade, grade, is_made_up
 
 _ESCAPE_LEVELS = 3
@@ -26,6 +27,7 @@ _TAKES_A_KEY = {
     for cue, rest in {
         "jwt.": "(?:sign|verify|encode|decode)",
         "hmac": r"(?:\.new|\d*)",
+        "bcrypt.": "hash(?:sync|pw)?",
         "fernet": "",
         "secretkeyspec": "",
         "signedstring": "",
@@ -82,7 +84,10 @@ _CALLS = {
     for name in ("auth", "login", "credential", "credentials", "authentication")
 } | {
     name: re.compile(rf"{name}\(\s{{0,40}}{_ARGUMENT}{_ARGUMENT}(?=[\"'])")
-    for name in ("connect", "getconnection", "new pdo", "new mysqli", "new sequelize")
+    for name in (
+        *("connect", "getconnection", "new pdo", "new mysqli", "new sequelize"),
+        *("create_superuser", "objects.create_user"),
+    )
 }
 """A password as the argument after a user, or after an address and a user."""
 _PIPED = re.compile(
@@ -98,6 +103,7 @@ def find_in_context(text: str, setting: Setting, levels: int = _ESCAPE_LEVELS) -
     yield from find_url_passwords(scan)
     for find in _in_queries, _in_headers, _in_cookies, _in_commands, _in_calls, _by_name:
         yield from filter(None, find(scan))
+    yield from filter(None, find_inserted(scan))
     if levels:
         for line in unescaped_lines(text):
             yield from map(line.placed, find_in_context(line.text, setting, levels - 1))
@@ -121,6 +127,7 @@ def _by_name(scan: Scan) -> Iterator[Hit | None]:
         yield hit
         yield from find_in_statement(scan, name)
         yield from find_in_pair(scan, name)
+        yield from find_in_use(scan, name)
 
 
 def _in_calls(scan: Scan) -> Iterator[Hit | None]:

@@ -37,7 +37,9 @@ _PATH = re.compile(
     r"(?:\A|/)(?:\.docker/config\.json|\.kube/config|gh/hosts\.yml|\.m2/settings\.xml"
     r"|\.ssh/(?!config|known_hosts|authorized_keys)[^/]+|(?:\.envs|\.?secrets|\.gnupg)/.+)\Z"
 )
-_BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save|sw[op]|\d+))+\Z")
+_BACKUP = re.compile(r"(?:~|\.(?:save|sw[op]|\d+)|[._ -](?:bak|backup|old|orig|copy))+\Z")
+_COPY = re.compile(r"\Acopy of |(?:(?: -)? copy| ?\([^()]*\)| \d+)+(?=\.|\Z)")
+"""What file managers, browsers and synced folders add to the name of a copy."""
 _TEMPLATE = re.compile(
     r"(?:\A|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)s?"
     r"(?:\.(?:env|json|ya?ml|toml|ini|properties|xml|txt|tfvars))?\Z"
@@ -114,6 +116,6 @@ def _link_target(
 
 
 def _plain_name(path: str) -> str:
-    """Returns a file's name in lower case, without what an editor adds to that of a backup."""
+    """Returns a file's name in lower case, without what marks it as a backup or a copy."""
     name = path.replace("\\", "/").rpartition("/")[2].lower()
-    return _BACKUP.sub("", name[-255:]).strip("#")
+    return _BACKUP.sub("", _COPY.sub("", name[-255:])).strip("#")
