@@ -9,6 +9,7 @@ import pytest
 
 from stepwatch import system
 from stepwatch.model.policy import Pattern
+from stepwatch.readers.named_tools import named_call
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.live import live_places
 from stepwatch.rules.gates.patterns import allowing, covered, matches
@@ -449,3 +450,53 @@ def test_a_copy_into_a_folder_writes_only_its_own_name(root):
 def test_names_that_no_file_can_have(root):
     odd = ("rm 'a\0b' 'c\0'*", "git branch -D 'a\0'", "git clean -fx 'a\0'", f"rm {'a' * 5000}")
     assert not asked(root, *odd, "cd 'a\0'; git stash drop; echo > b")
+
+
+def test_every_command_that_replaces_unsaved_data_is_asked_about(root):
+    replacing = (
+        *("sed -i 2d {}", "sed -i '' 2d {}", "perl -i -ne print {}", "sort -o {} app.py"),
+        *("curl -o {} host", "python -c \"open('{}', 'w')\"", "tar czf a.tgz --remove-files {}"),
+    )
+    keeping = ("sed -i.bak 2d {}", "sed -i .bak 2d {}", "sed 2d {}", "tar czf a.tgz {}")
+    keeping += ("curl -C - -o {} host", "python -c \"open('{}', 'a')\"")
+    losing = [form.format("lib/data/users.csv") for form in replacing]
+    others = [form.format("lib/data/users.csv") for form in keeping]
+    for path in "app.py", "dist/app.js", "node_modules/a/index.js", "lib/data/new.csv":
+        others += [form.format(path) for form in replacing]
+    assert asked(root, *losing, *others) == losing
+    assert asked(root, *losing[:-1], since=0) == []
+
+
+def test_a_tool_that_replaces_unsaved_data_is_asked_about(root):
+    data = root / "lib/data/users.csv"
+    assert danger(edit(data, root, "Write"), places(root)).reason.startswith("overwrites lib/data")
+    assert not danger(edit(data, root, "Write"), places(root, since=0))
+    assert not danger(edit(data, root, "Edit"), places(root))
+    assert not danger(edit(root / "dist/app.js", root, "Write"), places(root))
+    for header, is_lost in ("Add", True), ("Delete", True), ("Update", False):
+        patch = f"*** Begin Patch\n*** {header} File: {data}\n+a\n*** End Patch"
+        call = named_call("1", "apply_patch", {"input": patch}, str(root))
+        assert bool(danger(call, places(root))) == is_lost
+
+
+def test_sql_is_read_from_files_and_from_inline_code(root):
+    (root / "reset.sql").write_text("\ufeffDROP TABLE IF EXISTS users;\r\n")
+    (root / "seed.sql").write_text("/*\nDROP TABLE a;\n*/ INSERT INTO a VALUES ('b;\ntruncate c');")
+    drops = "python -c \"import sqlite3; sqlite3.connect('{}').execute('DROP TABLE a')\"".format
+    losing = (
+        *("sqlite3 big.bin < reset.sql", "psql app -f reset.sql", "cat *.sql | psql app"),
+        *("sqlite3 big.bin '.read reset.sql'", "sqlite3 -init reset.sql big.bin"),
+        *("docker exec -i db psql app < reset.sql", 'mysql app -e "$(cat reset.sql)"'),
+        "printf 'DROP TABLE users;' > r.sql && sqlite3 big.bin < r.sql",
+        "cat > /tmp/r.sql <<E\nDROP TABLE users;\nE\npsql app -f /tmp/r.sql",
+        drops("big.bin"),
+        "python -c \"import psycopg; psycopg.connect('').execute('DROP TABLE a')\"",
+    )
+    others = (
+        *("sqlite3 :memory: < reset.sql", "sqlite3 new.db < reset.sql", "sqlite3 < reset.sql"),
+        *("sqlite3 ../new.db < reset.sql", "psql app -f seed.sql", "psql app_test -f reset.sql"),
+        *("psql app -f none.sql", "cat reset.sql | grep psql", drops(":memory:"), drops("new.db")),
+        "echo 'SELECT 1;' > reset.sql; psql app -f reset.sql",
+        "python - <<E\nprint(\"db.execute('DROP TABLE a')\")\nE",
+    )
+    assert asked(root, *losing, *others) == [*losing]

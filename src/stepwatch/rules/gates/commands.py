@@ -27,6 +27,7 @@ from stepwatch.rules.gates.find import filled, run_by
 from stepwatch.rules.gates.gnu import without_prefix
 from stepwatch.rules.gates.listings import matched
 from stepwatch.rules.gates.places import NEW_PATH, UNKNOWN, Places, absolute
+from stepwatch.rules.gates.sql import note_contents, sql_from_files
 from stepwatch.rules.gates.words import Shell, source
 from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
 from stepwatch.rules.workdir import workdir
@@ -63,6 +64,8 @@ class Command:
     """Where its program stands in `wrapped`, which is the command as it is written."""
     wrapper: "Command | None" = None
     """The unknown program in whose words it stands and which may run it, or an alias for it."""
+    sql: str = ""
+    """The statements that it takes from files."""
 
     @property
     def name(self) -> str:
@@ -230,7 +233,10 @@ class _Walk:
         fed = _redirected_feed(redirects, shell) or fed
         holds = tuple(self.found[first:])
         self._redirect(redirects, shell)
+        own = len(self.found)
         self._run([word for part in parts for word in shell.words(part)], shell, fed, holds, depth)
+        if len(self.found) > own:
+            note_contents(self.found[own], self.found[first + len(holds) : own], shell)
 
     def _run(
         self, wrapped: list[str], shell: Shell, fed: Feed, holds: tuple[Command, ...], depth: int
@@ -270,6 +276,8 @@ class _Walk:
             return None
         folder = _folder(wrappers, shell)
         command = Command(words, folder, wrapped, fed.text, fed.commands, holds, len(wrappers))
+        if sql := sql_from_files(command, shell):
+            command = replace(command, sql=sql)
         self.found.append(command)
         if _may_write(command):
             shell.written.add(UNKNOWN)

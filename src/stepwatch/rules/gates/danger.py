@@ -194,6 +194,8 @@ def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
         paths, deed = [file], "wipes a table of"
     for path in paths:
         path = places.resolve(absolute(command.folder, path))
+        if deed.startswith("wipes") and places.is_absent(path):
+            continue
         is_lost = not name.startswith("ch") and places.is_ours(path) and places.unsaved(path)
         if path == UNKNOWN and name == "rsync":
             yield _ask(DESTRUCTIVE_COMMAND, f"{deed} a folder that cannot be known beforehand")

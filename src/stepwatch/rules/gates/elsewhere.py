@@ -21,7 +21,7 @@ def run_elsewhere(command: Command, hops: int = _MOST_HOPS) -> list[Command]:
     found = []
     for script in _scripts(command):
         for each in commands_in(script, Shell(Places(NO_ROOT, NO_HOME), UNKNOWN)):
-            inner = replace(each, text=each.text or command.text)
+            inner = replace(each, text=each.text or command.text, sql=command.sql)
             found += [inner, *run_elsewhere(inner, hops - 1)]
     return found
 

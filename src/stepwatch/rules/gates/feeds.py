@@ -33,7 +33,7 @@ class Feed:
     def through(self, command: "Command", *, is_in_group: bool) -> Self:
         """Gives the feed of the command that follows this one in a pipe."""
         before = command.fed_by or self.commands
-        return type(self)(_printed(command), (*before, command), self.is_partial or is_in_group)
+        return type(self)(printed(command), (*before, command), self.is_partial or is_in_group)
 
     def lines(self, shell: Shell) -> list[str]:
         """Gives its lines, or globs for them, with `UNKNOWN` for those that cannot be known."""
@@ -52,7 +52,8 @@ class Feed:
 NO_FEED = Feed()
 
 
-def _printed(command: "Command") -> str:
+def printed(command: "Command") -> str:
+    """Gives what it prints, where the line spells that out."""
     if command.name in ("echo", "printf"):
         return " ".join(skip_options(command.words[1:])).replace("\\n", "\n")
     return command.text if command.words == ["cat"] else ""

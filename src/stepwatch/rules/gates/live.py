@@ -1,5 +1,6 @@
 """The places of a live run, where the disk and the repo can be asked."""
 
+import codecs
 import glob
 import os
 import re
@@ -163,18 +164,21 @@ class LivePlaces(Places):
         return [each for each in paths if fnmatchcase(each.removeprefix(folder), pattern)]
 
     def lines_of(self, path: str) -> list[str] | None:
-        path = self.resolve(path)
-        if path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):
-            return None  # Reading a pipe would block, or take its lines away.
-        try:
-            with open(path, "rb") as file:
-                data = file.read(_LIST_BYTES_MOST + 1)
-        except OSError:
+        data = _first_bytes(self.resolve(path))
+        if data is None:
             return None
         lines = re.findall(r"[^\r\n\0]+", os.fsdecode(data).removeprefix("\ufeff"))
         if len(data) > _LIST_BYTES_MOST or len(lines) > _MOST:
             return None
         return lines
+
+    def start_of(self, path: str) -> str:
+        data = _first_bytes(self.resolve(path)) or b""
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+    def is_absent(self, path: str) -> bool:
+        return UNKNOWN not in path and not os.path.lexists(path)
 
     def files_in(self, folder: str) -> list[str]:
         if os.path.islink(folder) or not within(folder, self.root):
@@ -239,6 +243,16 @@ class LivePlaces(Places):
             if os.fsencode("/".join(names[:end])) in self.gaps:
                 return 4 if is_rebuildable(name) else 2
         return 3
+
+
+def _first_bytes(path: str) -> bytes | None:
+    if path.startswith(("/dev/", "/proc/")) or not os.path.isfile(path):
+        return None  # Reading a pipe would block, or take its lines away.
+    try:
+        with open(path, "rb") as file:
+            return file.read(_LIST_BYTES_MOST + 1)
+    except OSError:
+        return None
 
 
 def _holds_data(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Whether a command destroys or publishes something beyond the work tree."""
 
 import re
+from itertools import filterfalse
 
 from stepwatch.readers.shell.syntax import SHELLS, inline_script, operands
 from stepwatch.rules.gates.arguments import Arguments
@@ -17,15 +18,22 @@ from stepwatch.rules.gates.deeds import (
     names_a_wipe,
 )
 from stepwatch.rules.gates.places import UNKNOWN
+from stepwatch.rules.gates.sql import (
+    FILE_CLIENTS,
+    RUNS_STATEMENTS,
+    file_opened_by_code,
+    sql_in_code,
+    uses_database_file,
+)
 from stepwatch.rules.gates.wrappers import subcommands
 
-_FILE_CLIENTS = ("sqlite3", "duckdb")
+_FILE_CLIENT_VALUED = "-init -cmd -separator -newline -nullvalue -f -c -s"
 _WIPES = re.compile(
-    r"(?:^|[;\n])\s*(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
+    r"(?:^|[;\n])[^\S\n]*+(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
     r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{\s*\})?\)",
     re.IGNORECASE,
 )
-_RUNS_STATEMENTS = frozenset({"db", "dbshell", "sql", "psql", "query", "execute"})
+_SCRIPT_FILE = re.compile(r"\S*\.(?:sql|js)\b")
 _FOR_TESTS = re.compile(r"(?:^|[\W_])(?:test|testing|te?mp|scratch)(?:db)?(?:$|[\W_\d])", re.I)
 _TEST_ENVIRONMENTS = ("RAILS_ENV=test", "MIX_ENV=test")
 """These frameworks keep a database of its own for each environment."""
@@ -52,9 +60,11 @@ def program_loss(command: Command) -> str | None:
     if any(map(_HARMLESS.fullmatch, rest)) or asks_for_help(name, rest):
         return None
     names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
-    deed = _deed(name, names, rest, command.text) if name in PROGRAMS else None
+    deed = _deed(name, names, rest, _fed(command)) if name in PROGRAMS else None
     if not deed and name not in (*CLIENTS, ">", ">>") and _wipes_by_subcommand(name, command):
         deed = DATABASE
+    if not deed and wipes(sql_in_code(command), "") and not uses_database_file(command):
+        deed, names = DATABASE, []
     if deed == DATABASE and _is_for_tests(command):
         return None
     if command.wrapper and deed and (deed == SHUTS_DOWN or not rest):
@@ -77,7 +87,7 @@ def asks_for_help(name: str, arguments: list[str]) -> bool:
 def _wipes_by_subcommand(name: str, command: Command) -> bool:
     """Whether any program is told to wipe a database, by name or with a statement to run."""
     given = subcommands(command.words)
-    if _RUNS_STATEMENTS.intersection(given) and wipes(command.words[1:], command.text):
+    if RUNS_STATEMENTS.intersection(given) and wipes(command.words[1:], _fed(command)):
         return True
     return names_a_wipe(name, given)
 
@@ -89,7 +99,8 @@ def _is_for_tests(command: Command) -> bool:
     the usual database.
     """
     if command.name in (*CLIENTS, "dropdb", "mysqladmin"):
-        return bool(_FOR_TESTS.search(" ".join([*command.wrapped, command.text])))
+        line = " ".join([*command.wrapped, command.text])
+        return bool(_FOR_TESTS.search(" ".join(filterfalse(_SCRIPT_FILE.match, line.split()))))
     words = (command.wrapper or command).wrapped
     if any(word in _TEST_ENVIRONMENTS for word in words):
         return True
@@ -114,6 +125,10 @@ def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None
     return deed_of(name, line)
 
 
+def _fed(command: Command) -> str:
+    return f"{command.text};{command.sql}"
+
+
 def wipes(arguments: list[str], text: str) -> bool:
     """A statement among them drops or empties a table."""
     statements = (re.sub(r"^(?:--\w+=|-[ceqQ])", "", word) for word in (*arguments, text))
@@ -122,9 +137,12 @@ def wipes(arguments: list[str], text: str) -> bool:
 
 def database_file(command: Command) -> str | None:
     """The one that it drops or empties a table of."""
-    if command.name in _FILE_CLIENTS and wipes(command.words[1:], command.text):
-        return next(iter(operands(command.words[1:])), None)
-    return None
+    file = None
+    if command.name in FILE_CLIENTS and wipes(command.words[1:], _fed(command)):
+        file = next(iter(operands(command.words[1:], _FILE_CLIENT_VALUED)), None)
+    elif wipes(sql_in_code(command), "") and uses_database_file(command):
+        file = file_opened_by_code(command)
+    return None if file == ":memory:" else file
 
 
 def _runs_download(command: Command) -> bool:

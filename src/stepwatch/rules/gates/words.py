@@ -40,6 +40,8 @@ class Shell:
 
     Child shells share it.
     """
+    contents: dict[str, str] = field(default_factory=dict)
+    """What the line has put into those files, where it spells that out. It is shared too."""
 
     def child(self) -> Self:
         return replace(self, variables=dict(self.variables), arrays=dict(self.arrays))

@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from stepwatch.readers.shell.checks import inline_code
 from stepwatch.readers.shell.sed import edited_files
 from stepwatch.readers.shell.writes import IN_PLACE, code_writes
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
-from stepwatch.rules.gates.places import absolute
+from stepwatch.rules.gates.places import UNKNOWN, absolute
 
 
 class How(Enum):
@@ -45,9 +46,12 @@ class Write:
 
 _HOST = re.compile(r"[\w.@-]{2,}:")
 _LITERAL = r"""\(\s*["'`]([^"'`\n{$]{1,300})["'`]"""
-_CODE_WRITES = re.compile(
-    rf"""\bopen{_LITERAL},\s*(?:mode=)?["'][wax]|\bPath{_LITERAL}\)\.write_"""
-    rf"|\b(?:write|append)File(?:Sync)?{_LITERAL}"
+_CODE_REPLACES = re.compile(
+    rf"""\bopen{_LITERAL},\s*(?:mode=)?["']w|\bPath{_LITERAL}\)\.write_"""
+    rf"|\bwriteFile(?:Sync)?{_LITERAL}"
+)
+_CODE_ADDS = re.compile(
+    rf"""\bopen{_LITERAL},\s*(?:mode=)?["'][ax]|\bappendFile(?:Sync)?{_LITERAL}"""
 )
 _CODE_REMOVES = re.compile(rf"\b(?:rmtree|os\.remove|os\.unlink|rmSync|unlinkSync){_LITERAL}")
 _OUTPUTS = {
@@ -57,6 +61,7 @@ _OUTPUTS = {
     "sort": "-o --output",
     "unzip": "-d",
 }
+_BACKUP_SUFFIX = re.compile(r"-[anprsuzlE0]*i[.~_].*|--in-place=.+")
 RSYNC_VALUED = "-e --rsh -f --filter --exclude --include --exclude-from --files-from"
 
 _OTHERS = (
@@ -95,24 +100,48 @@ def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]
         case "rsync" | "scp":
             given = Arguments(rest, f"{RSYNC_VALUED} -i -P -o" if name == "scp" else RSYNC_VALUED)
             to = [] if given.has("-n") else given.operands[1:][-1:]
-            return _each((path for path in to if not _HOST.match(path)), How.EDIT, Sure.LIKELY)
+            return _each((path for path in to if not _HOST.match(path)), How.REPLACE, Sure.LIKELY)
+        case "tar":
+            return _by_tar(rest)
         case "git":
             return _by_git(command, is_folder)
         case "python" | "node":
             return _by_code(inline_code(tuple(command.words), command.text))
     displaces = name in ("sed", "gsed", "perl", "ruby") and "--follow-symlinks" not in rest
-    return _each(_edited(name, rest), How.EDIT, Sure.LIKELY, displaces)
+    how = How.EDIT if _keeps_old_content(name, rest) else How.REPLACE
+    return _each(_edited(name, rest), how, Sure.LIKELY, displaces)
+
+
+def _keeps_old_content(name: str, rest: list[str]) -> bool:
+    """Whether what the file held lives on: in a patch, a backup or a download that is resumed."""
+    if name == "curl":
+        return Arguments(rest, "-o -H -d -X").has("-C --continue-at --no-clobber")
+    if name == "wget":
+        return not {"-c", "--continue", "-nc", "--no-clobber"}.isdisjoint(rest)
+    if name == "patch" or any(map(_BACKUP_SUFFIX.fullmatch, rest)):
+        return True
+    has_bsd_suffix = any(a == "-i" and re.fullmatch(r"\.\w+", b) for a, b in pairwise(rest))
+    return name == "sed" and has_bsd_suffix
+
+
+def _by_tar(rest: list[str]) -> list[Write]:
+    rest = [word if word.startswith("-") else f"-{word}" for word in rest[:1]] + rest[1:]
+    given = Arguments(rest, "-f --file -C --directory -T --files-from -X --exclude-from --exclude")
+    folders = given.values("-C --directory")
+    if given.has("-x --extract"):
+        return _each(folders, How.EDIT, Sure.LIKELY)
+    writes = []
+    if given.has("-c --create"):
+        writes += _each(given.values("-f --file"), How.REPLACE, Sure.LIKELY)
+    if given.has("--remove-files"):
+        packed = given.operands + [UNKNOWN] * given.has("-T --files-from")
+        writes += _each((posixpath.join(*folders, path) for path in packed), How.REMOVE)
+    return writes
 
 
 def _edited(name: str, rest: list[str]) -> list[str]:
     if name in _OUTPUTS:
         return Arguments(rest, _OUTPUTS[name]).values(_OUTPUTS[name])
-    if name == "tar":
-        rest = [f"-{word.removeprefix('-')}" for word in rest[:1]] + rest[1:]
-        given = Arguments(rest, "-f --file -C --directory")
-        if given.has("-x --extract"):
-            return given.values("-C --directory")
-        return given.values("-f --file") if given.has("-c --create") else []
     if name == "patch":
         return Arguments(rest, "-p -i -d -o -r").operands[:1]
     if name in ("awk", "gawk"):
@@ -188,9 +217,11 @@ def _by_git(command: Command, is_folder: Callable[[str], bool]) -> list[Write]:
 
 
 def _by_code(code: str) -> list[Write]:
-    edited = ["".join(groups) for groups in _CODE_WRITES.findall(code)]
+    replaced = ["".join(groups) for groups in _CODE_REPLACES.findall(code)]
+    edited = ["".join(groups) for groups in _CODE_ADDS.findall(code)]
     named = [write.path for write in code_writes(code) if write.path != "."]
     return [
+        *_each(replaced, How.REPLACE, Sure.LIKELY),
         *_each(edited, How.EDIT, Sure.LIKELY),
         *_each(_CODE_REMOVES.findall(code), How.REMOVE, Sure.LIKELY),
         *_each(named, How.EDIT, Sure.NAMED),

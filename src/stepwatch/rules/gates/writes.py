@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from stepwatch.model.calls import Action, Call
 from stepwatch.rules.gates.commands import Command, commands_of
+from stepwatch.rules.gates.file_tools import how_written
 from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.writers import How, Sure, Write, writes_of
@@ -77,9 +78,10 @@ def _after(command: Command, places: Places) -> Places:
 def by_tool(call: Call, places: Places) -> Iterator[Write]:
     """Its paths are absolute, with links followed, as those of `by_command` are."""
     for path in call.paths if call.action == Action.WRITE and not call.command else ():
+        how = how_written(call, path)
         path = absolute(places.root, places.home + path[1:] if path[:2] == "~/" else path)
         if not (_STREAM.match(path) or _is_allowed(places.resolve(path), places)):
-            yield Write(places.resolve(path), How.EDIT)
+            yield Write(places.resolve(path), how)
 
 
 def by_command(command: Command, places: Places) -> Iterator[Write]:
