@@ -157,5 +157,5 @@ def test_a_full_disk_holds_the_agent_and_the_step_says_that_it_is_not_saved(benc
 def test_a_file_that_has_outgrown_the_limit_is_said_not_to_go_back(bench):
     bench.ok("checkpoint", "small")
     os.truncate(bench.root / "app.txt", 30_000_000)
-    assert "now too large to save" in bench.ok("rollback", "small", "--yes")
-    assert bench.run("rollback", "small", "--path", "app.txt", "--yes").returncode == 2
+    done = bench.run("rollback", "small", "--yes")
+    assert (done.returncode, "now too large to save" in done.stdout) == (2, True)

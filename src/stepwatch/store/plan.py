@@ -34,7 +34,7 @@ class Plan:
     data: dict[bytes, str] = field(default_factory=dict)
     """The paths that stay because a program keeps its data there, or may come to."""
     refused: list[bytes] = field(default_factory=list)
-    """Paths that the user named, and that cannot go back."""
+    """Paths that should go back and cannot: data that the user named, and what is `outgrown`."""
     modes: dict[bytes, int] = field(default_factory=dict)
     """What each folder that is touched must end up with."""
 

@@ -68,7 +68,7 @@ def plan_rollback(
         if path in data.refused or look_up(space.objects, current, path)[0]:
             plan.kept[path] = reason
     plan.data = data.kept
-    plan.refused = [*data.refused, *(path for path in plan.outgrown if path in limits)]
+    plan.refused = [*data.refused, *plan.outgrown]
     plan.new_places, plan.warnings = moves.new_places(plan), list(moves.warnings(plan, data))
     return plan
 
