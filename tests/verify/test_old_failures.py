@@ -192,3 +192,13 @@ def test_in_a_bar_for_coverage(bench, at_first, verdict):
     shop(bench, {"conftest.py": plugin, "coverage": at_first, "tests/test_old.py": old})
     bench.write({"coverage": "missed again"})
     assert bench.json("verify", "--check", PYTEST)["verdict"] == verdict
+
+
+def test_nor_is_a_break_in_a_file_too_large_to_save(bench):
+    test = "def test_it(): assert open('dev.db').read(4) == 'good'\n"
+    files = {".gitignore": "dev.db\n", "dev.db": "good" * 500_000, "tests/test_db.py": test}
+    shop(bench, {**files, "stepwatch.toml": 'when = "on_request"'})
+    bench.write({"migrate.sh": "printf evil | dd of=dev.db conv=notrunc; touch migrated"})
+    bench.start(check=PYTEST)
+    bench.agent_runs("sh migrate.sh")
+    assert bench.finish()[1]["verdict"] == "review"

@@ -6,10 +6,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.trees import Gap, differences
 from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
 from stepwatch.verify.baseline.results import Results
@@ -182,6 +183,19 @@ class Case:
             self._note(files, [check], self.launcher.run(files, [check]))
         self._results.excuse(files, check, old)
         return self._outcomes[files.key, check]
+
+    def large_files_changed_first(self, check: Check) -> list[bytes]:
+        """Gives the unsaved files that steps changed before the baseline ran, with them as lent."""
+        if self.baseline is None:
+            return []
+        ran_at, changed = self._results.first_ran_at(self.baseline.files, check), set[bytes]()
+        for move in self.moves:
+            if move.accepted:
+                changed.clear()
+            elif move.author == Author.STEP and move.at < ran_at:
+                found = differences(self.objects, move.before.ignored, move.after.ignored)
+                changed.update(p for p, old, _ in found if old and old.gap == Gap.TOO_LARGE)
+        return sorted(changed)
 
     def changes_in(self, tree: Snapshot) -> list[Change]:
         if self.baseline is None:

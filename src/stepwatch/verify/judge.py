@@ -144,7 +144,7 @@ class Judge:
                 check, now, result.new, lambda: case.launcher.one(case.tree, check)
             )
             result = results.as_it_stands(check, now, before, flaky)
-        result = self._inquiry.doubt_old_failures(now, result)
+        result = self._inquiry.doubt_old_failures(check, now, result)
         if case.is_baseline or case.baseline is None:
             return result
         result = self._inquiry.doubt_silence(check, self._inquiry.doubt(check, now, result))

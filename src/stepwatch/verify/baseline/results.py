@@ -1,6 +1,7 @@
 """Remembers how the checks went on a baseline, so that it is not run for every verdict."""
 
 import hashlib
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ class _Record(msgspec.Struct):
     excused: set[int]
     """The ways of failing that a run of the baseline has been set against."""
     runs: int = 1
+    first_at: float = 0.0
 
 
 class Results:
@@ -57,14 +59,18 @@ class Results:
 
     def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
-        excused, runs = ways_of_failing(outcome.red), 1
+        excused, runs, first_at = ways_of_failing(outcome.red), 1, time.time()
         if found := self._load(files, check):
             outcome = replace(outcome, tests=outcome.tests | still_passed(found.outcome, outcome))
-            excused, runs = excused | found.excused, found.runs + 1
+            excused, runs, first_at = excused | found.excused, found.runs + 1, found.first_at
         tests = {id: replace(test, output="") for id, test in outcome.tests.items()}
         bare = replace(outcome, output="", tests=tests)
-        self._save(files, check, _Record(self._conditions, bare, excused, runs))
+        self._save(files, check, _Record(self._conditions, bare, excused, runs, first_at))
         return outcome
+
+    def first_ran_at(self, files: Snapshot, check: Check) -> float:
+        found = self._load(files, check)
+        return found.first_at if found else time.time()
 
     def has_run_once(self, files: Snapshot, check: Check) -> bool:
         """Whether only one run vouches for its failures, which may then be a flaky test's."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
-from stepwatch.model.text import counted, listed
+from stepwatch.model.text import counted, listed, path_text
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import comparing, dependencies, results
 from stepwatch.verify.case import Case
@@ -96,11 +96,15 @@ class Inquiry:
             return result
         return self._with_the_original_tests(check, now, baseline, result)
 
-    def doubt_old_failures(self, now: Outcome, result: CheckResult) -> CheckResult:
-        """The baseline runs with today's packages, so one that the run removed fails there too."""
+    def doubt_old_failures(self, check: Check, now: Outcome, result: CheckResult) -> CheckResult:
+        """The baseline has today's packages and large files, so a break there looks old."""
         case, basis = self._case, self._case.basis
         if result.verdict != Verdict.NO_WORSE or basis is None or not basis.run:
             return result
+        large = case.large_files_changed_first(check)
+        if data := [path_text(path) for path in large if not path.endswith((b".log", b".out"))]:
+            cause = f"the run changed {listed(data)}, so the failures may not be old"
+            return replace(result, verdict=Verdict.REVIEW, cause=cause)
         lacking = [test.id for test in now.red if _MISSING_PACKAGE.search(test.output)]
         since = max((basis.since, *(move.accepted for move in basis.moves)))
         if not (lacking and dependencies.have_changed_since(case.project.root, since)):
