@@ -1,6 +1,7 @@
 """Gates, protected paths and breakpoints, on a live run."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -313,3 +314,14 @@ def test_a_mistyped_glob_is_named_before_the_first_step(bench):
     message = '"migration/**" protects no file yet: did you mean "migrations/**"?'
     assert message in " ".join(bench.printed("err").split())
     assert [f["message"] for f in bench.finish()[1]["findings"]] == [message]
+
+
+def test_a_report_that_the_last_run_wrote_may_be_written_anew(bench):
+    bench.write({".gitignore": "reports/\n", "reports/mine.txt": "mine"})
+    os.utime(bench.root / "reports/mine.txt", (1, 1))
+    for _ in range(2):
+        bench.start()
+        assert bench.agent_runs("echo 1 > reports/test.txt")["ok"]
+        bench.send_shell("echo 1 > reports/mine.txt")
+        assert bench.result()["refused"]
+        bench.finish()

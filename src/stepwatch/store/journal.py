@@ -132,3 +132,17 @@ class Journal:
             self.flush()
         os.close(self._handle)
         self._lock.release()
+
+
+_CLOCK_LAG = 0.02
+"""Files are dated by a coarser clock than steps are."""
+
+
+def agents_times(journals: Iterable[Path]) -> Iterator[tuple[float, float]]:
+    """Yields when the first step of each run began and its last one ended. It folds no run."""
+    for journal in journals:
+        with suppress(OSError, ValueError, msgspec.MsgspecError):
+            data = journal.read_bytes()
+            places = data.index(b'\n{"event":"CallStarted"'), data.rindex(b'\n{"event":"CallEnded"')
+            first, last = (data[at + 1 : data.index(b"\n", at + 1)] for at in places)
+            yield msgspec.json.decode(first)["at"] - _CLOCK_LAG, msgspec.json.decode(last)["at"]

@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain, islice
@@ -25,6 +25,7 @@ _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
 _FIND_SECONDS = 3
 _LIST_BYTES_MOST = 1_000_000
+_OUTPUT_BYTES_MOST = 1_000_000
 _MOST_HOPS = 40
 """Links in one path, as Linux allows. More are a circle."""
 
@@ -43,6 +44,7 @@ _HARMLESS = (Gap.SPECIAL, Gap.WORKTREE, Gap.EXCLUDED)
 class LivePlaces(Places):
     gaps: Mapping[bytes, Gap] = field(default_factory=dict, compare=False, repr=False)
     since: float = 0.0
+    earlier_runs: Callable[[], Sequence[tuple[float, float]]] = field(default=tuple, compare=False)
     spelling: Spelling = field(default_factory=Spelling, compare=False, repr=False)
     found: dict[tuple[str, ...], list[str] | None] = field(
         default_factory=dict, compare=False, repr=False
@@ -132,7 +134,10 @@ class LivePlaces(Places):
         return any(_holds_data(file) for file in files)
 
     def is_old(self, path: str) -> bool:
-        return os.path.isfile(path) and os.path.getmtime(path) < self.since
+        if not os.path.isfile(path) or (written := os.path.getmtime(path)) >= self.since:
+            return False
+        is_small = os.path.getsize(path) <= _OUTPUT_BYTES_MOST
+        return not (is_small and any(start <= written <= end for start, end in self.earlier_runs()))
 
     def is_folder(self, path: str) -> bool:
         real = self.resolve(path) if self.relinked else self.spelt(path)
@@ -275,10 +280,12 @@ def live_places(
     worktrees: Iterable[Path | str],
     gaps: Mapping[bytes, Gap],
     since: float = 0.0,
+    earlier_runs: Callable[[], Sequence[tuple[float, float]]] = tuple,
 ) -> Places:
     """`gaps` are the latest checkpoint's, those of nested repos included. `since` is its start.
 
-    A file that no checkpoint has may be overwritten unasked if this run has written it before.
+    A file that no checkpoint has may be overwritten unasked if this run has written it before,
+    or if it is small and was written between the start and the end of one of the `earlier_runs`.
     """
     folds_case, spelling = system.folds_case(root), Spelling()
 
@@ -300,5 +307,6 @@ def live_places(
         folds_case=folds_case,
         gaps=gaps,
         since=since,
+        earlier_runs=earlier_runs,
         spelling=spelling,
     )

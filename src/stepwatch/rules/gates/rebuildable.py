@@ -16,7 +16,7 @@ _FOLDERS = """
 _NAMES = frozenset(_FOLDERS.split())
 _PATTERN = re.compile(
     r"(?:.*[-_.])?(?:build|dist|v?env|virtualenv|coverage|generated)(?:[-_.\d][\w.-]*)?"
-    r"|.*cache[sd]?_*|bazel-.*|.*~"
+    r"|.*cache[sd]?_*|junit.*\.xml|bazel-.*|.*~"
     r"|.*\.(?:egg-info|egg|whl|py[cod]|o|obj|a|so|dylib|dll|exe|class|jar|war|wasm|map|d|rlib|node"
     r"|tsbuildinfo|log|tmp|swp|pid|lock|sock|prof|lcov|test|dSYM|orig|rej)",
     re.IGNORECASE,

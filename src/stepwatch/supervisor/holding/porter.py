@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from stepwatch.rules.gates.patterns import allowing, matches, may_allow
 from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.prompted import Prompted
 from stepwatch.rules.gates.writes import written
+from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.holding.gate_script import ask_script
 from stepwatch.supervisor.holding.protection import Protection
@@ -33,6 +35,7 @@ class Porter:
         self.will_ask: Callable[[Hook], bool] = lambda hook: False
         """Whether the agent's own permission prompt will."""
         self.prompted = Prompted()
+        self._earlier_runs = cache(lambda: [*agents_times(space.project.journals()[1:21])])
 
     def places(self, hook: Hook) -> Places:
         space, now = self._space, self._run.checkpoint
@@ -40,7 +43,9 @@ class Porter:
             found = {path: one.gap for path, one in walk(space.objects, now.ignored) if one.gap}
             self._gaps = now.ignored, found
         root, trees, since = space.project.root, space.tree.all_worktrees(), self._run.info.at
-        return live_places(root, hook.cwd, os.environ, trees, self._gaps[1], since)
+        return live_places(
+            root, hook.cwd, os.environ, trees, self._gaps[1], since, self._earlier_runs
+        )
 
     async def rule_on(self, hook: Hook, call: Call) -> Ruling | None:
         """None if no gate objects. It changes nothing, so it needs no turn."""
