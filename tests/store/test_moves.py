@@ -168,5 +168,5 @@ def test_undo_takes_out_a_large_file_that_came_from_a_commit(with_large_file, ch
     assert picture(bench.root) == before
     bench.ok("rollback", "git:HEAD", "--yes")
     bench.write({"big.bin": "y" * 2000})
-    bench.ok("undo", "--yes")
+    assert bench.run("undo", "--yes").returncode == (2 if "small" in change else 0)
     assert bench.read("big.bin") == "y" * 2000
