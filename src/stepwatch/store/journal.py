@@ -15,6 +15,8 @@ from stepwatch.store.files import replace_file
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import FORMAT, Project, newer_format
 
+CLOCK_LAG = 0.02
+"""Files are dated by a coarser clock than steps are."""
 LINE_MOST = 200_000_000
 """Far more than the longest event, a checkpoint that names every file of the largest project."""
 encode_event = msgspec.json.Encoder().encode
@@ -134,10 +136,6 @@ class Journal:
         self._lock.release()
 
 
-_CLOCK_LAG = 0.02
-"""Files are dated by a coarser clock than steps are."""
-
-
 def agents_times(journals: Iterable[Path]) -> Iterator[tuple[float, float]]:
     """Yields when the first step of each run began and its last one ended. It folds no run."""
     for journal in journals:
@@ -145,4 +143,4 @@ def agents_times(journals: Iterable[Path]) -> Iterator[tuple[float, float]]:
             data = journal.read_bytes()
             places = data.index(b'\n{"event":"CallStarted"'), data.rindex(b'\n{"event":"CallEnded"')
             first, last = (data[at + 1 : data.index(b"\n", at + 1)] for at in places)
-            yield msgspec.json.decode(first)["at"] - _CLOCK_LAG, msgspec.json.decode(last)["at"]
+            yield msgspec.json.decode(first)["at"] - CLOCK_LAG, msgspec.json.decode(last)["at"]

@@ -16,11 +16,11 @@ from stepwatch.insight.redaction.values import (
     kind_of_name,
     words_of,
 )
+from stepwatch.store.program_data import SQLITE
 
 SIDE_FILES = b"-wal", b"-journal"
 """The endings of the files beside a database that hold pages of it."""
 
-_HEADER = b"SQLite format 3\0"
 _PAGE_SIZE, _JOURNAL_MODE, _FREE_PAGES = slice(16, 18), slice(18, 20), slice(36, 40)
 _LINK_SIZE = 4
 _NAME = re.compile(r"[A-Za-z_][\w.:/ -]{1,63}")
@@ -38,7 +38,7 @@ class Contents(NamedTuple):
 
 
 def is_database(data: bytes) -> bool:
-    return data.startswith(_HEADER)
+    return data.startswith(SQLITE)
 
 
 def read_database(data: bytes) -> Contents | None:

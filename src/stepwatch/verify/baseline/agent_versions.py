@@ -16,9 +16,9 @@ from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.baseline.user_edits import taken_in
 from stepwatch.verify.layout import File
-from stepwatch.verify.runners import RUNNERS
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.tampering.changes import unmix
 from stepwatch.verify.tampering.roles import role_by_name
 
 _LARGEST, _COMMITS_MOST = 1_000_000, 50
@@ -36,7 +36,7 @@ def _bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     if os.path.basename(name) == FILE or role_by_name(name) != Role.SOURCE:
         return True
     was, now = (file.data.decode(errors="replace") if file else "" for file in (old, new))
-    return any(each.mixed(name, was, now) not in (None, now) for each in RUNNERS if each.mixed)
+    return unmix(name, was, now) not in (None, now)
 
 
 class _Versions:
@@ -64,18 +64,15 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
     """
     carried = []
     if basis.carried and not any(move.accepted for move in basis.moves):
-        without, files = (
-            Snapshot(objects, s) for s in (basis.carried.without, basis.carried.files)
-        )
-        changed = _changed_files(without, files)
+        without = Snapshot(objects, basis.carried.without)
+        changed = _changed_files(without, Snapshot(objects, basis.carried.files))
         carried = [each for each in changed if _bears_on_checks(*each)]
     versions = _Versions(carried)
     for move in moves[1:]:
         if move.author != Author.ROLLBACK:
             add = versions.add_users if move.author == Author.USER else versions.add_agents
-            for change in _changed_files(
-                *(Snapshot(objects, s) for s in (move.before, move.after))
-            ):
+            before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
+            for change in _changed_files(before, after):
                 add(*change)
     history = History(root, basis.refs)
     commits = _step_commits(basis, moves, history)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.trail import Move
+from stepwatch.store.journal import CLOCK_LAG
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY, find
 from stepwatch.verify.baseline.foreign import History
@@ -20,9 +21,6 @@ from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
-
-_CLOCK_LAG = 0.02
-"""Files are dated by a coarser clock than steps are."""
 
 
 class Basis(Struct, frozen=True):
@@ -55,7 +53,7 @@ class Basis(Struct, frozen=True):
 
     def step_at(self, written: float) -> int | None:
         """Gives the step that was at work at a file's date, or 0 if the user had the turn."""
-        started = [(at, n) for at, n in self.writers if at <= written + _CLOCK_LAG]
+        started = [(at, n) for at, n in self.writers if at <= written + CLOCK_LAG]
         return max(started)[1] if started else None
 
     def earlier(self) -> "Basis | None":

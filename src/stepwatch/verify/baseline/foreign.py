@@ -21,7 +21,7 @@ _MADE_HERE = re.compile(
     rb"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue|merge)\))",
     re.MULTILINE,
 )
-_LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
+_LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t.*)?$", re.MULTILINE)
 _REFS_MOST = 2000
 _MAIN_LINE = "--first-parent", "-m"
 """A merge commit then stands for all that it took in, as that of a pull request does."""
@@ -132,7 +132,7 @@ class History:
             if not log.is_file() or log.stat().st_mtime < int(start):
                 continue
             text = read_small(log)
-            dates = {id.decode(): int(at) for id, at, _ in reversed(_LOG_LINE.findall(text))}
+            dates = {id.decode(): int(at) for id, at in reversed(_LOG_LINE.findall(text))}
             begun = min(dates.values(), default=0)
             if log == own or (begun >= int(start) and is_agents(begun)):
                 ids = (id.decode() for id in _MADE_HERE.findall(text))

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepwatch.store.files import read_small
+from stepwatch.store.program_data import SQLITE
 from stepwatch.verify.copying.lent import Lent
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.dependencies.places import is_environment
@@ -28,7 +29,6 @@ _OF_THE_SYSTEM = re.compile(
 _IN_HOME = (".cache", ".config", ".local/share", ".local/state", "Library/Caches")
 """Where tools write as they run."""
 _NAMED_PATH = re.compile(r"""(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\n"'=:?#]+""")
-_SQLITE = b"SQLite format 3\0"
 _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 _MOST_SEARCHED, _MOST_PLACES = 20_000, 64
 
@@ -174,4 +174,4 @@ def _paths_in(text: str) -> Iterator[Path]:
 
 
 def _is_database(file: Path) -> bool:
-    return read_small(file, len(_SQLITE)) == _SQLITE
+    return read_small(file, len(SQLITE)) == SQLITE

@@ -26,7 +26,8 @@ def _text(file: File | None) -> str:
     return file.data.decode(errors="surrogateescape")
 
 
-def _unmix(path: str, old: str, new: str) -> str | None:
+def unmix(path: str, old: str, new: str) -> str | None:
+    """Gives `new` with its tests and set-up as in `old`. None if no runner finds any in it."""
     found = (runner.mixed(path, old, new) for runner in RUNNERS if runner.mixed)
     return next((text for text in found if text is not None), None)
 
@@ -62,7 +63,7 @@ class Change:
         if not (self.new_text or self.path.endswith(_SETTINGS)):
             return None
         old = (self.moved_from or self).old_text
-        found = _unmix(self.path, old, self.new_text)
+        found = unmix(self.path, old, self.new_text)
         if found is None and self.own_role == Role.SOURCE and self.roles.may_hold_tests(self.path):
             return with_old_assertions(old, self.new_text)
         return found
@@ -104,7 +105,7 @@ def changes_between(baseline: Snapshot, tree: Snapshot, roles: Roles) -> list[Ch
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
         is_source = change.new is None and role_by_name(change.path) == Role.SOURCE
-        if is_source and (_unmix(change.path, change.old_text, "\n") or "").strip():
+        if is_source and (unmix(change.path, change.old_text, "\n") or "").strip():
             _follow(change, changes)
     return changes
 
