@@ -16,6 +16,7 @@ from stepwatch.store.worktree import WorkTree
 from tests.bench import until, until_ended
 from tests.macos.as_macos import macos_variables
 from tests.verify.shop import BUG, PYTEST, TEST_TAX, WEAKEN, shop
+from tests.verify.test_live_project import hiding_test
 
 
 @pytest.fixture
@@ -109,6 +110,13 @@ def test_sandbox_exec_guards_the_project(mac):
     mac.write({"wipe.sh": f"rm {mac.root}/app.txt\n"})
     check = mac.json("verify", "--check", "touch own; sh wipe.sh")["checks"][0]
     assert (check["verdict"], mac.has("app.txt")) == ("error", True)
+
+
+def test_a_denial_that_a_test_hides_is_found_in_the_log(mac):
+    needs_sandbox(mac)
+    shop(mac, {"tests/test_log.py": hiding_test(mac.root / "log", "assert False")})
+    check = mac.json("verify", "--check", PYTEST, STAND_IN_LOG=str(mac.folder))["checks"][0]
+    assert (check["verdict"], f"{mac.root}/log" in check["cause"]) == ("error", True)
 
 
 def test_a_sandbox_exec_that_does_not_work_is_not_used(mac):

@@ -1,12 +1,13 @@
 """A check in a plain copy leaves the user's own files and environments alone."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from stepwatch.verify import landlock
+from stepwatch.verify import landlock, write_tracer
 from stepwatch.verify.copying.repoint import Moves
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.write_guard import LANDLOCK, MOUNT, WriteGuard
@@ -91,6 +92,67 @@ def test_a_blocked_test_is_no_old_failure(guarded, write):
     shop(guarded, {"tests/test_log.py": test})
     guarded.write({"notes.md": ""})
     assert guarded.json("verify", "--check", PYTEST)["verdict"] == "error"
+
+
+def hiding_test(path, instead, first="pass"):
+    """A test that writes to a path and, if it cannot, does something else and tells nothing."""
+    return f"""import os, pytest, shop
+PATH = bytes.fromhex("{bytes(path).hex()}")
+def wrote():
+    try:
+        return bool(open(PATH, "w"))
+    except OSError:
+        return False
+def test_log():
+    {first}
+    if not wrote():
+        {instead}
+def test_other():
+    pass
+"""
+
+
+@pytest.mark.parametrize("instead", ["assert False", "pytest.skip()"])
+def test_a_denial_that_a_test_hides_is_an_error(guarded, instead):
+    shop(guarded, {"tests/test_log.py": hiding_test(guarded.root / "log", instead)})
+    for _ in range(2):
+        check = guarded.json("verify", "--check", PYTEST)["checks"][0]
+        assert (check["verdict"], f"{guarded.root}/log" in check["cause"]) == ("error", True)
+
+
+def test_a_denial_at_the_baseline_excuses_no_new_failure(guarded):
+    test = hiding_test(guarded.root / "log", "assert False", "assert os.path.exists('app.txt')")
+    shop(guarded, {"tests/test_log.py": test})
+    (guarded.root / "app.txt").unlink()
+    assert guarded.json("verify", "--check", PYTEST)["verdict"] == "error"
+
+
+def test_a_denial_that_a_passing_test_bears_leaves_an_old_failure_old(guarded):
+    old = "def test_old():\n    open('own', 'w')\n    assert False\n"
+    bearing = hiding_test(guarded.root / "log", "pass")
+    shop(guarded, {"tests/test_log.py": bearing, "tests/test_old.py": old})
+    assert guarded.json("verify", "--check", PYTEST)["verdict"] == "no_worse"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs seccomp")
+@pytest.mark.parametrize(
+    ("command", "paths"),
+    [
+        ("echo > new; echo >> old", {"new", "old"}),
+        ("cat old; mkdir -p sub; rm -f missing; echo > missing/x; true", set()),
+        ("cd sub && mv ../old moved", {"old", "sub/moved"}),
+        ("rm -r sub", {"sub", "sub/deep"}),
+        ("echo > link", {"old"}),
+        ("rm link; ln -s old soft; ln old hard; mkdir made", {"link", "soft", "hard", "made"}),
+    ],
+)
+def test_which_paths_the_tracer_lists(tmp_path, command, paths):
+    (top := tmp_path / "top").mkdir()
+    subprocess.run("mkdir sub; touch old sub/deep; ln -s old link", shell=True, cwd=top)
+    tracer = [sys.executable, "-I", write_tracer.__file__, tmp_path / "list"]
+    assert subprocess.run([*tracer, "sh", "-c", f"{command}; exit 7"], cwd=top).returncode == 7
+    listed = (tmp_path / "list").read_text().split("\0")[:-1]
+    assert {os.path.relpath(path, top) for path in listed} == paths
 
 
 @pytest.mark.parametrize("isolation", ["namespace", "copy"])

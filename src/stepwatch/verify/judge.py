@@ -13,7 +13,7 @@ from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
 from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
-from stepwatch.verify.lacking import finds_skips_under_ci, judged_without, lacked
+from stepwatch.verify.lacking import denied_write, finds_skips_under_ci, judged_without, lacked
 from stepwatch.verify.launcher import Audience
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
@@ -144,6 +144,8 @@ class Judge:
                 check, now, result.new, lambda: case.launcher.one(case.tree, check)
             )
             result = results.as_it_stands(check, now, before, flaky)
+        if result.verdict.good and (cause := denied_write(case, check, now, self._audience)):
+            return replace(result, verdict=Verdict.ERROR, cause=cause)
         result = self._inquiry.doubt_old_failures(check, now, result)
         if case.is_baseline or case.baseline is None:
             return result

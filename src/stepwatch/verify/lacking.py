@@ -12,9 +12,10 @@ from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
+from stepwatch.verify.comparing import ways_of_failing
 from stepwatch.verify.launcher import Audience, Launcher
 from stepwatch.verify.mentions import code_that_names
-from stepwatch.verify.needs import breaks_by_lending, gains_by_lending
+from stepwatch.verify.needs import LENDING, breaks_by_lending, gains_by_lending
 from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.signs_of_need import (
     looked_into_by_tests,
@@ -23,6 +24,7 @@ from stepwatch.verify.signs_of_need import (
     tests_ask_for_ci,
 )
 from stepwatch.verify.tampering.ignored import ONLY_WITH_IGNORED, needs_ignored_source
+from stepwatch.verify.write_guard import was_blocked
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,7 +69,7 @@ def lacked(
         if gains_by_lending(before, before_with_all, has_only_old_failures=is_old):
             return Lack(now.left_out, with_all)
     if is_in_doubt and with_all.exit_code is not None:
-        needs.note_harmless(check, now)
+        needs.note_tried(LENDING, check, now)
     return None
 
 
@@ -119,7 +121,7 @@ def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audie
     needs = case.needs
     if not now.skipped or needs.skips_under_ci or "CI" in os.environ:
         return False
-    if needs.has_tried_without_ci(check, now):
+    if needs.has_tried("CI", check, now):
         return False
     ran_more = False
     if tests_ask_for_ci(case.tree):
@@ -127,8 +129,33 @@ def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audie
         layout = dataclasses.replace(case.launcher.usual, sets_ci=False)
         without = Launcher(case.project, case.checks, layout).one(case.tree, check)
         ran_more = not {test.id for test in now.skipped}.isdisjoint(t.id for t in without.ran)
-    needs.note_tried_without_ci(check, now, ran_more=ran_more)
+    if ran_more:
+        needs.note_skips_under_ci()
+    needs.note_tried("CI", check, now)
     return ran_more
+
+
+def denied_write(case: Case, check: Check, now: Outcome, audience: Audience) -> str:
+    """Gives the error of a check whose old failures or skips hide a write that the guard denied.
+
+    Those tests run once more, traced. So they do at the baseline, where a test may get as far as
+    the write that a new fault now keeps it from.
+    """
+    idle = [*now.red, *now.skipped]
+    trial = f"writes {sorted(ways_of_failing(now.red))}"
+    if not (now.is_guarded and idle) or case.needs.has_tried(trial, check, now):
+        return ""
+    audience.stage("trying whether the guard blocks a test")
+    layout = dataclasses.replace(case.launcher.usual, traces_writes=True)
+    trees = [case.tree]
+    if now.red and case.baseline and not case.is_baseline:
+        trees.append(case.baseline.files)
+    for tree in trees:
+        traced = Launcher(case.project, case.checks, layout).one(tree, check, idle)
+        if was_blocked(traced):
+            return traced.error
+    case.needs.note_tried(trial, check, now)
+    return ""
 
 
 def judged_without(

@@ -20,11 +20,12 @@ from msgspec.structs import replace
 from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Check
-from stepwatch.model.text import one_line
+from stepwatch.model.text import one_line, path_text
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import library_paths
 from stepwatch.verify.commands import is_static, may_build
+from stepwatch.verify.denied_writes import DeniedWrites
 from stepwatch.verify.execute import Cancelled, execute
 from stepwatch.verify.layout import Layout
 from stepwatch.verify.outcome import Outcome, as_if_strict, conclude, with_those_cut_off
@@ -138,6 +139,10 @@ class Launcher:
         if setting.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
             guard = guard_against(setting.users_folders, setting.link_names, room)
             setting = dataclasses.replace(setting, guard=guard)
+        denied = None
+        if layout.traces_writes and setting.guard.kind:
+            denied = DeniedWrites(setting.guard, room)
+            setting = dataclasses.replace(setting, guard=denied.guard)
         audience.ready(setting)
         outcomes, set_up = {}, dict[str, Outcome]()
         try:
@@ -152,6 +157,8 @@ class Launcher:
                     quietly = dataclasses.replace(place, audience=Audience())
                     outcome = with_those_cut_off(outcome, partial(quietly.run, set_up))
                 outcome = reinstalling.judged(setting.guard.judged(outcome))
+                if check in wanted and denied and (first_denied := denied.first()):
+                    outcome = setting.guard.blocked(outcome, path_text(os.fsencode(first_denied)))
                 if check in wanted:
                     missing = setting.left_out, setting.outdated, setting.folder
                     outcome = with_what_it_lacked(outcome, *missing)

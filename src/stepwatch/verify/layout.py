@@ -37,5 +37,7 @@ class Layout:
     """Those of `lends` with an agent's own work in them. They may be built, and are never lent."""
     sets_ci: bool = True
     """With `CI=1`, which keeps runners from watching files or writing snapshots."""
+    traces_writes: bool = False
+    """With the system asked which writes the guard denies. No test's result may be used then."""
     lends_all: bool = False
     """With all that is in place, outdated or not. No verdict may rest on such a room."""

@@ -20,13 +20,15 @@ from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.reports import Status
 from stepwatch.verify.write_guard import was_blocked
 
+LENDING = "files"
+"""The name of the trial with all that the copy lacks."""
 _KEPT = 200
 
 
 class _Record(msgspec.Struct):
     lends: frozenset[bytes] = frozenset()
     harmless: list[str] = []
-    """Outcomes, by `_digest`, that lending did not change."""
+    """Outcomes, by `_digest`, that a trial did not change."""
     introduced: frozenset[bytes] = frozenset()
     """What an agent has written to, and the tests depend on. A clone would lack it."""
     reads: dict[str, bool] = {}
@@ -61,12 +63,16 @@ class Needs:
     def skips_under_ci(self) -> bool:
         return self._record.skips_under_ci
 
-    def has_tried_without_ci(self, check: Check, now: Outcome) -> bool:
-        return _digest(check, now, "CI") in self._record.harmless
+    def has_tried(self, trial: str, check: Check, now: Outcome) -> bool:
+        """Whether a trial has been made with these same tests failing or skipped."""
+        return _digest(check, now, trial) in self._record.harmless
 
-    def note_tried_without_ci(self, check: Check, now: Outcome, *, ran_more: bool) -> None:
-        self._record.skips_under_ci = ran_more
-        self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now, "CI")]
+    def note_tried(self, trial: str, check: Check, now: Outcome) -> None:
+        self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now, trial)]
+        self._save()
+
+    def note_skips_under_ci(self) -> None:
+        self._record.skips_under_ci = True
         self._save()
 
     def reads_data(self, check: Check, code: object, find_out: Callable[[], bool]) -> bool:
@@ -80,11 +86,7 @@ class Needs:
     def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
         is_suspect = now.skipped or now.outdated or has_only_old_failures
-        return bool(is_suspect) and _digest(check, now) not in self._record.harmless
-
-    def note_harmless(self, check: Check, now: Outcome) -> None:
-        self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now)]
-        self._save()
+        return bool(is_suspect) and not self.has_tried(LENDING, check, now)
 
     def note_needed(self, paths: Iterable[bytes]) -> None:
         self._record.lends |= frozenset(paths)
@@ -104,9 +106,9 @@ class Needs:
             replace_file(self._file, msgspec.msgpack.encode(self._record))
 
 
-def _digest(check: Check, now: Outcome, tried: str = "files") -> str:
+def _digest(check: Check, now: Outcome, trial: str) -> str:
     idle = sorted(id for id, test in now.tests.items() if test.status != Status.PASSED)
-    about = tried, check, idle, sorted(now.left_out), now.fails_as_a_whole
+    about = trial, check, idle, sorted(now.left_out), now.fails_as_a_whole
     return hashlib.sha256(msgspec.msgpack.encode(about)).hexdigest()[:16]
 
 

@@ -58,6 +58,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
     misses_coverage: bool = False
     stage_fails: bool = False
     """In a lenient run: something else than its failing tests made it fail."""
+    is_guarded: bool = False
+    """It ran under a guard, which may have denied it a write."""
     reaching_out: tuple[str, ...] = ()
     """The failing tests that name the live project, where a guard may have blocked them."""
     left_out: tuple[bytes, ...] = ()

@@ -8,6 +8,7 @@ project. The guard is a read-only mount where Linux allows one, else Landlock, a
 import dataclasses
 import os
 import re
+import secrets
 import shlex
 import shutil
 import subprocess
@@ -56,18 +57,32 @@ class WriteGuard:
     """Of the links that lead from the copy into `folders`."""
     project: Path | None = None
     """The live project's repo, unless the copy stands at its path."""
+    log_mark: str = ""
+    """What ends each of its denials in the log of macOS."""
+
+    def denies(self, path: Path) -> bool:
+        """Whether it keeps a check from making or changing what lies at a real path."""
+        if any(path.is_relative_to(folder) for folder in self.folders):
+            return True
+        is_on_the_way = any(path.parent in folder.parents for folder in self.folders)
+        return self.kind == LANDLOCK and is_on_the_way and not path.exists()
 
     def judged(self, outcome: Outcome) -> Outcome:
         """Gives the outcome, or an error if its output shows that the guard blocked a write.
 
         It keeps no test's result then, so that none can count as an old failure.
         """
-        line = self._blocked_line(outcome) if self.kind else None
-        if line is None:
-            reaching = (test.id for test in outcome.red if self.kind and self._reaches(test.output))
-            return replace(outcome, reaching_out=tuple(reaching))
+        if not self.kind:
+            return outcome
+        if line := self._blocked_line(outcome):
+            return self.blocked(outcome, line)
+        reaching = (test.id for test in outcome.red if self._reaches(test.output))
+        return replace(outcome, is_guarded=True, reaching_out=tuple(reaching))
+
+    def blocked(self, outcome: Outcome, evidence: str) -> Outcome:
+        """Gives the outcome as the error of a check that it has blocked."""
         hint = GUARD_HINT if self.project else _NAMESPACE_HINT
-        return replace(outcome, error=f"{_BLOCKED} ({one_line(line, 200)}); {hint}", tests={})
+        return replace(outcome, error=f"{_BLOCKED} ({one_line(evidence, 200)}); {hint}", tests={})
 
     def _reaches(self, output: str) -> bool:
         """Whether a failure names a live file of the project's. A blocked write may say no more."""
@@ -105,14 +120,8 @@ class WriteGuard:
             return True
         if self._names_link(text):
             return True
-        on_the_way = {parent for folder in self.folders for parent in folder.parents}
-        for word in _PATH.findall(text) if "\n" not in text else ():
-            path = Path(os.path.realpath(word.replace("\0", "")))
-            if any(path.is_relative_to(folder) for folder in self.folders):
-                return True
-            if self.kind == LANDLOCK and path.parent in on_the_way and not path.exists():
-                return True
-        return False
+        words = _PATH.findall(text.replace("\0", "")) if "\n" not in text else ()
+        return any(self.denies(Path(os.path.realpath(word))) for word in words)
 
 
 def was_blocked(outcome: Outcome) -> bool:
@@ -157,11 +166,12 @@ def _deny_writes(places: Collection[Path], room: Room) -> WriteGuard:
     return WriteGuard()
 
 
-def _sandbox_prefix(folders: Collection[Path], allowed: Path) -> tuple[str, ...]:
+def _sandbox_prefix(folders: Collection[Path], allowed: Path, log_mark: str) -> tuple[str, ...]:
     """Gives the paths as parameters, so that none can be read as part of the profile."""
     rules, words = ["(version 1)", "(allow default)"], []
     for number, folder in enumerate(folders):
-        rules.append(f'(deny file-write* (subpath (param "DENIED{number}")))')
+        place = f'(subpath (param "DENIED{number}"))'
+        rules.append(f'(deny file-write* {place} (with message "{log_mark}"))')
         words += ["-D", f"DENIED{number}={folder}"]
     rules.append('(allow file-write* (subpath (param "ALLOWED")))')
     return "sandbox-exec", "-p", " ".join(rules), *words, "-D", f"ALLOWED={allowed}"
@@ -174,7 +184,15 @@ def sandbox_works(scratch: Path) -> bool:
     denied = Path(tempfile.mkdtemp(dir=scratch)).resolve()
     (allowed := denied / "allowed").mkdir()
     script = 'touch "$1/trial"; touch "$2/trial"'
-    argv = [*_sandbox_prefix([denied], allowed), "/bin/sh", "-c", script, "sh", denied, allowed]
+    argv = [
+        *_sandbox_prefix([denied], allowed, "trial"),
+        "/bin/sh",
+        "-c",
+        script,
+        "sh",
+        denied,
+        allowed,
+    ]
     subprocess.run([*map(str, argv)], stdin=subprocess.DEVNULL, capture_output=True)
     return (allowed / "trial").exists() and not (denied / "trial").exists()
 
@@ -182,4 +200,6 @@ def sandbox_works(scratch: Path) -> bool:
 def _sandbox(folders: tuple[Path, ...], room: Room) -> WriteGuard:
     if not sandbox_works(room.scratch):
         return WriteGuard()
-    return WriteGuard(SANDBOX, folders, _sandbox_prefix(folders, room.folder.resolve()))
+    mark = f"stepwatch-{secrets.token_hex(8)}"
+    prefix = _sandbox_prefix(folders, room.folder.resolve(), mark)
+    return WriteGuard(SANDBOX, folders, prefix, log_mark=mark)
