@@ -500,3 +500,75 @@ def test_sql_is_read_from_files_and_from_inline_code(root):
         "python - <<E\nprint(\"db.execute('DROP TABLE a')\")\nE",
     )
     assert asked(root, *losing, *others) == [*losing]
+
+
+def test_sql_that_cannot_be_read_is_asked_about(root):
+    (root / "small.sql").write_text("INSERT INTO a\nVALUES (1);\n")
+    (root / "large.sql").write_text("INSERT INTO a VALUES (1);\n" * 50_000)
+    (root / "all.sql").write_text("\\i small.sql\n\\i large.sql\n")
+    unread = (
+        *("gunzip -c dump.sql.gz | psql prod", "curl -s https://a.example/d | mysql -uroot -p app"),
+        *("psql app < <(./gen)", "psql app -f <(./gen)", 'psql app -tAc "$(./gen)"'),
+        *('mysql app -e "$SQL"', 'echo "$(./gen)" | psql app', "psql app <<E\n$(./gen)\nE"),
+        *("psql app -f large.sql", "mysql app < large.sql", "psql app -f all.sql"),
+        *("./gen | grep -v x | tee log | psql -1 -f - app", "(./gen; echo 'commit;') | psql app"),
+        *("./gen > small.sql && psql app -f small.sql", "gunzip d.sql.gz && psql app < d.sql"),
+        *("zcat d.gz | docker exec -i db psql app", "ssh web 'zcat d.gz | mysql app'"),
+        *("docker exec db psql app -f /d.sql", "zcat d.gz | sqlite3 big.bin", 'psql -f "$F" app'),
+        *("./gen <<E | psql app\nselect 1\nE", "zcat d.gz | python manage.py dbshell"),
+        *('sqlite3 big.bin "$(./gen)"', "pg_dump a | sudo -u postgres psql b"),
+        *('psql app <<< "$(./gen)"', "zcat d.gz | sh -c 'psql app'"),
+        "docker exec -i db sh -c 'exec mysql -uroot app' < large.sql",
+    )
+    others = (
+        *("echo 'select 1' | psql", "cat small.sql | sqlite3 new.db", "cat small.sql | psql app"),
+        *("zcat d.gz | sqlite3 new.db", "zcat d.gz | sqlite3 :memory:", "zcat d.gz | sqlite3"),
+        *("zcat d.gz | sqlite3 app.py", "zcat d.gz | psql app_test", "sqlite3 new.db < large.sql"),
+        *("zcat a.csv.gz | psql app -c 'copy a from stdin'", "psql app < <(echo 'select 1')"),
+        *('psql "$URL" -c "select * from a where id = $ID"', 'psql app -c "$(cat small.sql)"'),
+        *("psql \"$(./url)\" -c 'select 1'", 'psql "$(./url)" < small.sql', "psql app < /dev/null"),
+        *("(echo 'begin;'; cat small.sql) | psql app", "cat <<E | psql app\nselect 1;\nE"),
+        *("createdb app && psql app -f small.sql", "make && mysql -f app < small.sql"),
+        *('docker exec db psql app -c "$(cat small.sql)"', "head -9 small.sql | psql app"),
+        *("docker exec -i db psql app < small.sql", "cat small.sql > b.sql; psql app -f b.sql"),
+        *("psql app -c 'select 1' | gzip", "sqlite3 big.bin .dump | sqlite3 new.db"),
+        *('for f in s*.sql; do psql app -f "$f"; done', "psql app <<< 'select 1'"),
+        *("./gen | sqlite3 big.bin '.import /dev/stdin a'", "yes | apt install mysql"),
+        *('psql app -c "$(<small.sql)"', "psql app <<E\nselect a,\nsource from\nb;\nE"),
+        "psql app <<'E'\nDO $$ BEGIN PERFORM 1; END; $$;\nE",
+    )
+    assert asked(root, *unread, *others) == [*unread]
+    for command in unread:
+        assert "cannot be read" in danger(shell(command), places(root)).reason
+
+
+def test_a_sync_overwrites_as_a_copy_does(root):
+    for name in "new/data/users.csv", "other/data/more.csv":
+        (root.parent / name).parent.mkdir(parents=True)
+        (root.parent / name).write_text("new")
+    losing = (
+        *("rsync app.py big.bin", "rsync -a ../new/data/users.csv lib/data", "rsync ../big.bin ."),
+        *("rsync -a ../new/ lib/", "rsync -a ../new/data lib", "cp -r ../new/data lib"),
+        *("cp -a ../new/. lib", "rsync -a ../new/* lib", "rsync -a web:data/ lib/data"),
+        "scp web:users.csv lib/data/",
+    )
+    others = (
+        *("rsync -a ../other/ lib/", "rsync -a ../new lib", "rsync -an ../new/ lib"),
+        *("rsync -a --ignore-existing ../new/ lib", "rsync -a --exclude '*.csv' ../new/ lib"),
+        *("rsync -a --exclude=/data/ ../new/ lib", "cp -rn ../new/data lib", "rsync lib/ web:lib"),
+        *("rsync -a web:tests/ tests", "rsync big.bin app.py", "cp -r ../other/data lib"),
+    )
+    assert asked(root, *losing, *others) == [*losing]
+
+
+def test_pushes_by_other_programs(root):
+    losing = (
+        *("jj git push --deleted", "jj -R . git push --all --deleted --remote up"),
+        *("jj bookmark delete a && jj git push -b a", "jj b s a -B -r @--; jj git push"),
+        *("hub push --force", "unheard-of git push --force", "unheard-of -x 1 git push -f"),
+    )
+    others = (
+        *("jj git push", "jj git push -b a", "jj git push --deleted --dry-run", "hub push"),
+        *("jj describe -m 'git push --force'", "jj bookmark delete a && jj git push -b b"),
+    )
+    assert asked(root, *losing, *others) == [*losing]

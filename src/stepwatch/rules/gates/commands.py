@@ -27,7 +27,8 @@ from stepwatch.rules.gates.find import filled, run_by
 from stepwatch.rules.gates.gnu import without_prefix
 from stepwatch.rules.gates.listings import matched
 from stepwatch.rules.gates.places import NEW_PATH, UNKNOWN, Places, absolute
-from stepwatch.rules.gates.sql import note_contents, sql_from_files
+from stepwatch.rules.gates.sql import Sql, sql_given
+from stepwatch.rules.gates.streams import note_contents
 from stepwatch.rules.gates.words import Shell, source
 from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
 from stepwatch.rules.workdir import workdir
@@ -64,8 +65,9 @@ class Command:
     """Where its program stands in `wrapped`, which is the command as it is written."""
     wrapper: "Command | None" = None
     """The unknown program in whose words it stands and which may run it, or an alias for it."""
-    sql: str = ""
-    """The statements that it takes from files."""
+    sql: Sql = field(default_factory=Sql)
+    variables: dict[str, str] = field(default_factory=dict)
+    """Those that the line has set by then."""
 
     @property
     def name(self) -> str:
@@ -96,13 +98,13 @@ class _Walk:
         self._other_values: dict[str, list[str]] = {}
         self._left = _MOST_NODES
 
-    def script(self, text: str, shell: Shell, depth: int) -> None:
+    def script(self, text: str, shell: Shell, depth: int, fed: Feed = NO_FEED) -> None:
         if depth >= _DEEPEST:
             return
         if shell.is_powershell:
             text = as_posix(text)
         for root in parsed_pieces(text):
-            self._visit(root, shell, NO_FEED, depth + _NESTED)
+            self._visit(root, shell, fed, depth + _NESTED)
 
     def _visit(self, node: "Node", shell: Shell, fed: Feed, depth: int) -> None:
         self._left -= 1
@@ -120,6 +122,13 @@ class _Walk:
                 self._loop(node, shell, depth)
             case "while_statement" if _reads_lines(node):
                 self._read_loop(node, shell, fed, depth)
+            case "command_substitution" if [each.type for each in node.named_children] == [
+                "file_redirect"
+            ]:
+                redirect = node.named_children[0]  # `$(< file)` prints the file.
+                self._visit(redirect, shell.child(), NO_FEED, depth)
+                if file := _redirected_feed([redirect], shell):
+                    self.found += file.commands
             case "function_definition":
                 self._functions[source(node.named_children[0])] = node.named_children[-1]
             case kind:
@@ -134,8 +143,8 @@ class _Walk:
         for child in stages:
             first = len(self.found)
             self._visit(child, shell, fed, depth)
-            if last := _as_written(self.found[first:])[-1:]:
-                fed = fed.through(last[0], is_in_group=_is_group(child))
+            if stage := _as_written(self.found[first:]):
+                fed = fed.through(stage, is_group=_is_group(child))
         return fed
 
     def _loop(self, node: "Node", shell: Shell, depth: int) -> None:
@@ -195,7 +204,9 @@ class _Walk:
                 elif not child.type.startswith("heredoc_"):
                     following.append(child)
         if body and body.type == "command":
+            first = len(self.found)
             self._command(body, redirects, shell, fed, depth)
+            fed = replace(fed, printers=tuple(_as_written(self.found[first:])[-1:]))
         else:
             for redirect in redirects:
                 for target in redirect.children_by_field_name("destination"):
@@ -276,8 +287,8 @@ class _Walk:
             return None
         folder = _folder(wrappers, shell)
         command = Command(words, folder, wrapped, fed.text, fed.commands, holds, len(wrappers))
-        if sql := sql_from_files(command, shell):
-            command = replace(command, sql=sql)
+        sql = sql_given(command, fed, shell)
+        command = replace(command, sql=sql, variables=dict(shell.variables))
         self.found.append(command)
         if _may_write(command):
             shell.written.add(UNKNOWN)
@@ -287,7 +298,8 @@ class _Walk:
         if (script := _script(command)) is not None:
             given = rest[rest.index(script) + 2 :] if script in rest else []
             inner.is_powershell = name in (*_POWERSHELLS, "cmd")
-            self.script(script, inner if name == "eval" else _given(inner, given), depth)
+            left = fed if script in rest else NO_FEED  # Otherwise the feed may be the script.
+            self.script(script, inner if name == "eval" else _given(inner, given), depth, left)
         elif body := self._functions.get(name):
             self._visit(body, _given(inner, rest), fed, depth + _NESTED)
         elif name == "git" and (alias := git_alias(words, command.folder, shell.places)):
@@ -338,7 +350,8 @@ def _redirected_feed(redirects: list["Node"], shell: Shell) -> Feed | None:
         words = ["cat", shell.word(target)]
         if target.type == "process_substitution" and (lines := shell.listed(target)) is not None:
             words = ["printf", r"%s\n", *lines]
-        return Feed(UNKNOWN, (Command(words, shell.folder),))
+        reader = (Command(words, shell.folder),)
+        return Feed(UNKNOWN, reader, printers=reader)
     return None
 
 

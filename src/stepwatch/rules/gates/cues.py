@@ -25,7 +25,7 @@ _THEIR_DEEDS = _set(
 )
 _RARE = _set(" ".join(PROGRAMS)) - _EVERYDAY | _set("sqlite3 duckdb rimraf -delete")
 _RARE |= _set("pwsh powershell pwsh.exe powershell.exe cmd cmd.exe DROP TRUNCATE DELETE")
-_RARE |= _set("fd fdfind") | _set(" ".join(PREFIXED))
+_RARE |= _set("fd fdfind jj dbshell") | _set(" ".join(PREFIXED))
 _DROPS = _set("drop reset wipe purge destroy delete truncate nuke flush fresh refresh resetdb")
 _OPENERS = _set(" ".join(OPENERS))
 _DOWNLOADERS = _set(" ".join(DOWNLOADERS))

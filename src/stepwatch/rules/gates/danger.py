@@ -12,8 +12,9 @@ from stepwatch.model.text import LIMIT, is_clipped, one_line
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.commands import Command
+from stepwatch.rules.gates.copies import overwritten_in_folders
 from stepwatch.rules.gates.elsewhere import run_elsewhere
-from stepwatch.rules.gates.git import git_loss
+from stepwatch.rules.gates.git import git_loss, jj_loss
 from stepwatch.rules.gates.places import (
     MAYBE,
     NO_ROOT,
@@ -66,6 +67,8 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
             if loss := _remote_loss(command, each):
                 yield _ask(DESTRUCTIVE_COMMAND, loss)
         yield from _of_files(command, then)
+        for write in overwritten_in_folders(command, then):
+            yield from _of_write(write, then)
         for write in by_command(command, then):
             if write.how == How.REMOVE and UNKNOWN in write.path:
                 yield from _of_unknown_delete(write, command, then)
@@ -81,6 +84,8 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
 def _of_program(command: Command, earlier: list[Command], places: Places) -> Iterator[Ruling]:
     """Judges what a program destroys by its arguments, or the program that it stands in for."""
     if command.name == "git" and (loss := git_loss(command, earlier, places)):
+        yield _ask(DESTRUCTIVE_GIT, loss)
+    if command.name == "jj" and (loss := jj_loss(command, earlier)):
         yield _ask(DESTRUCTIVE_GIT, loss)
     if loss := program_loss(command):
         yield _ask(DESTRUCTIVE_COMMAND, loss)
@@ -190,12 +195,11 @@ def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
         paths, deed = given.operands[1:] * given.has("-R --recursive"), f"runs {name} on all of"
     elif name == "rsync":
         paths, deed = mirrored(command, places), "deletes files in"
-    elif file := database_file(command):
-        paths, deed = [file], "wipes a table of"
+    elif database := database_file(command):
+        file, deed = database
+        paths = [] if places.is_absent(absolute(command.folder, file)) else [file]
     for path in paths:
         path = places.resolve(absolute(command.folder, path))
-        if deed.startswith("wipes") and places.is_absent(path):
-            continue
         is_lost = not name.startswith("ch") and places.is_ours(path) and places.unsaved(path)
         if path == UNKNOWN and name == "rsync":
             yield _ask(DESTRUCTIVE_COMMAND, f"{deed} a folder that cannot be known beforehand")

@@ -20,8 +20,11 @@ def run_elsewhere(command: Command, hops: int = _MOST_HOPS) -> list[Command]:
         return []
     found = []
     for script in _scripts(command):
-        for each in commands_in(script, Shell(Places(NO_ROOT, NO_HOME), UNKNOWN)):
-            inner = replace(each, text=each.text or command.text, sql=command.sql)
+        shell = Shell(Places(NO_ROOT, NO_HOME), UNKNOWN, is_elsewhere=True)
+        for each in commands_in(script, shell):
+            sql = each.sql.with_input_of(command.sql)
+            inner = replace(each, text=each.text or command.text, sql=sql)
+            inner = replace(inner, fed_by=each.fed_by or command.fed_by)
             found += [inner, *run_elsewhere(inner, hops - 1)]
     return found
 

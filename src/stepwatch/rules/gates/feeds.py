@@ -29,11 +29,15 @@ class Feed:
     """Those before it in a pipe. `< file` counts as `cat file`."""
     is_partial: bool = False
     """A group or a loop feeds it, of which `commands` has only the last."""
+    printers: tuple["Command", ...] = ()
+    """All those that print into it directly."""
 
-    def through(self, command: "Command", *, is_in_group: bool) -> Self:
-        """Gives the feed of the command that follows this one in a pipe."""
-        before = command.fed_by or self.commands
-        return type(self)(printed(command), (*before, command), self.is_partial or is_in_group)
+    def through(self, stage: Sequence["Command"], *, is_group: bool) -> Self:
+        """Gives the feed of the command that follows these in a pipe."""
+        last = stage[-1]
+        commands = (*(last.fed_by or self.commands), last)
+        printers = tuple(stage) if is_group else (last,)
+        return type(self)(printed(last), commands, self.is_partial or is_group, printers)
 
     def lines(self, shell: Shell) -> list[str]:
         """Gives its lines, or globs for them, with `UNKNOWN` for those that cannot be known."""

@@ -18,6 +18,7 @@ from stepwatch.rules.gates.programs import asks_for_help
 from stepwatch.rules.gates.writers import git_command
 
 _Earlier = list[tuple[str, list[str]]]
+_JJ_VALUED = "-R --repository --config --at-op --color --remote -b --bookmark -c --change -r"
 
 
 def git_loss(command: Command, before: Sequence[Command], places: Places) -> str | None:
@@ -67,6 +68,27 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
     if any(map(_takes_ignore_rules, before)):
         given = Arguments(["-x", *rest], "-e --exclude")
     return _deleted(cleaned(given, folder, places), places)
+
+
+def jj_loss(command: Command, before: Sequence[Command]) -> str | None:
+    """Says what a `jj git push` takes from the remote, where its line shows that.
+
+    Each push of jj is one with a lease, so only the line's bookmark commands tell a rewrite.
+    """
+    given = Arguments(command.words[1:], _JJ_VALUED)
+    if given.operands[:2] != ["git", "push"] or given.has("--dry-run -h --help"):
+        return None
+    remote = next(iter(given.values("--remote")), "the remote")
+    if given.has("--deleted"):
+        return f"deletes bookmarks on {remote}"
+    for earlier in (Arguments(each.words[1:], _JJ_VALUED) for each in before if each.name == "jj"):
+        match earlier.operands:
+            case ["bookmark" | "b", "delete" | "d", *names]:
+                if gone := [name for name in given.values("-b --bookmark") if name in names]:
+                    return f"deletes {listed(gone)} on {remote}"
+            case ["bookmark" | "b", *_] if earlier.has("-B --allow-backwards"):
+                return f"pushes by force to {remote}"
+    return f"pushes by force to {remote}" if given.has("-f --force") else None
 
 
 def _deleted(paths: Iterable[str], places: Places) -> str | None:

@@ -177,10 +177,13 @@ class LivePlaces(Places):
             return None
         return lines
 
-    def start_of(self, path: str) -> str:
-        data = _first_bytes(self.resolve(path)) or b""
+    def start_of(self, path: str) -> tuple[str, bool]:
+        data = _first_bytes(self.resolve(path))
+        if data is None:
+            return "", not os.path.exists(path) or os.path.isdir(path)
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+        text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+        return text, len(data) <= _LIST_BYTES_MOST
 
     def is_absent(self, path: str) -> bool:
         return UNKNOWN not in path and not os.path.lexists(path)

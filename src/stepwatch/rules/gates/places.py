@@ -121,9 +121,9 @@ class Places:
         """Gives the lines of a file that lists paths. None if it cannot be read whole."""
         return None
 
-    def start_of(self, path: str) -> str:
-        """Gives as much of a file's text as can be looked at, which may be nothing."""
-        return ""
+    def start_of(self, path: str) -> tuple[str, bool]:
+        """Gives as much of a file's text as can be looked at, and False if it has more."""
+        return "", True
 
     def is_absent(self, path: str) -> bool:
         """Whether it is known that nothing lies there."""

@@ -19,15 +19,16 @@ from stepwatch.rules.gates.deeds import (
 )
 from stepwatch.rules.gates.places import UNKNOWN
 from stepwatch.rules.gates.sql import (
+    FILE_CLIENT_VALUED,
     FILE_CLIENTS,
     RUNS_STATEMENTS,
     file_opened_by_code,
     sql_in_code,
+    unread_source,
     uses_database_file,
 )
 from stepwatch.rules.gates.wrappers import subcommands
 
-_FILE_CLIENT_VALUED = "-init -cmd -separator -newline -nullvalue -f -c -s"
 _WIPES = re.compile(
     r"(?:^|[;\n])[^\S\n]*+(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
     r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{\s*\})?\)",
@@ -65,6 +66,8 @@ def program_loss(command: Command) -> str | None:
         deed = DATABASE
     if not deed and wipes(sql_in_code(command), "") and not uses_database_file(command):
         deed, names = DATABASE, []
+    if not deed and name not in FILE_CLIENTS and (source := unread_source(command)):
+        return None if _is_for_tests(command) else _runs_unread(source, "a database")
     if deed == DATABASE and _is_for_tests(command):
         return None
     if command.wrapper and deed and (deed == SHUTS_DOWN or not rest):
@@ -126,7 +129,7 @@ def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None
 
 
 def _fed(command: Command) -> str:
-    return f"{command.text};{command.sql}"
+    return f"{command.text};{command.sql.statements}"
 
 
 def wipes(arguments: list[str], text: str) -> bool:
@@ -135,14 +138,23 @@ def wipes(arguments: list[str], text: str) -> bool:
     return any(map(_WIPES.search, statements))
 
 
-def database_file(command: Command) -> str | None:
-    """The one that it drops or empties a table of."""
-    file = None
-    if command.name in FILE_CLIENTS and wipes(command.words[1:], _fed(command)):
-        file = next(iter(operands(command.words[1:], _FILE_CLIENT_VALUED)), None)
+def _runs_unread(source: str, database: str) -> str:
+    return f"runs SQL from {source}, which cannot be read beforehand and may wipe {database}"
+
+
+def database_file(command: Command) -> tuple[str, str] | None:
+    """Gives the file that it may drop or empty a table of, and that deed in words."""
+    file, deed = None, "wipes a table of"
+    if command.name in FILE_CLIENTS:
+        file = next(iter(operands(command.words[1:], FILE_CLIENT_VALUED)), None)
+        if not wipes(command.words[1:], _fed(command)):
+            source = unread_source(command)
+            deed = source and _runs_unread(source, "a table of")
     elif wipes(sql_in_code(command), "") and uses_database_file(command):
         file = file_opened_by_code(command)
-    return None if file == ":memory:" else file
+    if not deed or not file or file == ":memory:":
+        return None
+    return file, deed
 
 
 def _runs_download(command: Command) -> bool:

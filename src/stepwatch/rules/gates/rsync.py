@@ -16,12 +16,7 @@ def mirrored(command: Command, places: Places) -> list[str]:
     if not any(word.startswith("--del") and "delay-" not in word for word in command.words):
         return []
     given = Arguments(command.words[1:], RSYNC_VALUED)
-    folders = []
-    for write in by_command(command, places):
-        for source in given.operands[:-1]:
-            # With a slash at its end a source has no name here, and fills the target itself.
-            name = posixpath.basename(source.rpartition(":")[2])
-            folders.append(posixpath.normpath(posixpath.join(write.path, name)))
+    folders = [write.path for write in by_command(command, places)]
     if places.root in folders:
         folders += _entries_at_risk(given, places)
     return folders

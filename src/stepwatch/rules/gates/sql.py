@@ -1,30 +1,56 @@
-"""The SQL that a command takes from files, or that its inline code runs."""
+"""The SQL that a command takes from files and other programs, or that its inline code runs."""
 
 import re
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from stepwatch.readers.shell.checks import inline_code
-from stepwatch.readers.shell.syntax import program_name
+from stepwatch.readers.shell.syntax import operands, program_name
+from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.deeds import CLIENTS
-from stepwatch.rules.gates.feeds import printed
-from stepwatch.rules.gates.line_filters import files_read, keeps_all
-from stepwatch.rules.gates.listings import matched
-from stepwatch.rules.gates.places import absolute
+from stepwatch.rules.gates.feeds import Feed
+from stepwatch.rules.gates.places import UNKNOWN
+from stepwatch.rules.gates.streams import (
+    STANDARD_INPUT,
+    SUBSTITUTED,
+    Text,
+    joined,
+    output_of,
+    text_of_files,
+)
 from stepwatch.rules.gates.words import Shell
 
 if TYPE_CHECKING:
     from stepwatch.rules.gates.commands import Command
 
 FILE_CLIENTS = ("sqlite3", "duckdb")
+FILE_CLIENT_VALUED = "-init -cmd -separator -newline -nullvalue -f -c -s"
 RUNS_STATEMENTS = frozenset({"db", "dbshell", "sql", "psql", "query", "execute"})
 _TAKES_SQL = RUNS_STATEMENTS.union(CLIENTS, FILE_CLIENTS)
-_FILES_MOST = 50
-_NAMED_FILE = re.compile(
-    r"(?:^(?:-f|-i|-init|--file|--queries-file)\n|^(?:-f|--file=)"
-    r"|(?:^|=|;) *(?:\.read|\\ir?|\\include|\\\.|(?i:source)) +)['\"]?([^\n;'\"]+)",
+_OPTIONS = {
+    # Clients, their options that give a statement, and those that name a file of statements.
+    "psql pgcli usql": ("-c --command", "-f --file"),
+    "mysql mariadb mycli": ("-e --execute", ""),
+    "cqlsh cockroach": ("-e --execute", "-f --file"),
+    "mongo mongosh": ("--eval", "-f --file"),
+    "sqlcmd": ("-q -Q", "-i"),
+    "clickhouse clickhouse-client": ("-q --query", "--queries-file"),
+    "snowsql": ("-q --query", "-f --filename"),
+}
+_ANY_OPTIONS = ("-c -e --command --execute", "-f -i --file --queries-file")
+_CONNECTION_OPTIONS = "-h -u -U -d -D -p -P -S"
+_INCLUDED = re.compile(
+    r"(?:^|=|;) *(?:\.read|\\ir?|\\include|\\\.|(?i:source)) +['\"]?([^\n;'\"]+)", re.MULTILINE
+)
+_INCLUDED_BY_FILE = re.compile(
+    r"^(?:\.read|\\ir?|\\include|\\\.|(?i:source)(?= +\S+\.sql))"  # A column may be named `source`.
+    r" +['\"]?([^\s;'\"]+)['\"]?;?\r?$",
     re.MULTILINE,
 )
-"""In a command's words, which stand one to a line."""
+_MOST_INCLUDES = 3
+_UNKNOWN_STATEMENT = re.compile(rf"(?:\A|;)\s*+(?:{UNKNOWN}|`|\$\(|\$\{{?\w+\}}?\s*+(?:;|\Z))")
+"""Its first word is one that only the shell can work out."""
 _NOT_RUN = re.compile(r"--[^\n]*+|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+'", re.DOTALL)
 _STRING = r"""(?P<quote>"{3}|'{3}|["'`])(?P<body>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
 _STRING_OR_COMMENT = re.compile(
@@ -35,42 +61,102 @@ _OPENS = ("connect", "Database", "DatabaseSync")
 _DATABASE_FILE = re.compile(r"(?:sqlite:///)?(\S+\.(?:db|sqlite3?|duckdb))")
 
 
-def sql_from_files(command: "Command", shell: Shell) -> str:
-    """Gives the statements in the files that a database's client is given or fed."""
+@dataclass(frozen=True)
+class Sql:
+    """What may reach a database's client, besides its own words."""
+
+    files: Text = field(default_factory=Text)
+    """Those that it names."""
+    fed: Text = field(default_factory=Text)
+    substituted: Text = field(default_factory=Text)
+
+    @property
+    def statements(self) -> str:
+        texts = (self.files.known, self.fed.known, self.substituted.known)
+        return ";\n".join(_NOT_RUN.sub(" ", text) for text in texts)
+
+    def with_input_of(self, carrier: "Sql") -> "Sql":
+        """Adds what a program such as `ssh` or `docker` hands on."""
+        return Sql(
+            joined([self.files, Text(carrier.files.known)]),
+            joined([self.fed, carrier.fed]),
+            joined([self.substituted, carrier.substituted]),
+        )
+
+
+def sql_given(command: "Command", fed: Feed, shell: Shell) -> Sql:
+    """Reads what a command is given or fed, if it may be a database's client."""
     words = [program_name(part) for word in command.words for part in word.split()[:5]]
     if _TAKES_SQL.isdisjoint(words):
+        return Sql()
+    fed_text = output_of(fed.printers, shell) if fed.printers else Text(fed.text)
+    typed = "\n".join([*command.words[1:], *_own_statements(command), command.text])
+    names = [*_named_files(command), *(name.strip() for name in _INCLUDED.findall(typed))]
+    return Sql(
+        _with_includes(text_of_files(names, command.folder, shell), command.folder, shell),
+        _with_includes(fed_text, command.folder, shell),
+        output_of(command.holds, shell),
+    )
+
+
+def _with_includes(text: Text, folder: str, shell: Shell) -> Text:
+    texts = [text]
+    while names := _INCLUDED_BY_FILE.findall(texts[-1].known):
+        included = text_of_files(names, folder, shell)
+        if len(texts) > _MOST_INCLUDES or not included.known:
+            return joined([*texts, Text(unread=names[0])])
+        texts.append(included)
+    return joined(texts)
+
+
+def _options(command: "Command") -> tuple[Arguments, str, str]:
+    """Gives its arguments, its options for statements and its options for files."""
+    found = (options for names, options in _OPTIONS.items() if command.name in names.split())
+    for_statements, for_files = next(found, _ANY_OPTIONS)
+    words = [word for word in command.words[1:] if word != "-p"]  # It may only ask for a password.
+    given = Arguments(words, f"{for_statements} {for_files} {_CONNECTION_OPTIONS}")
+    return given, for_statements, for_files
+
+
+def _after(options: str, command: "Command") -> list[str]:
+    """Gives the values of options that are whole words with one dash, as SQLite's are."""
+    return [value for name, value in pairwise(command.words) if name in options.split()]
+
+
+def _own_statements(command: "Command") -> list[str]:
+    if command.name in FILE_CLIENTS:
+        return operands(command.words[1:], FILE_CLIENT_VALUED)[1:] + _after("-c -s", command)
+    given, for_statements, _ = _options(command)
+    return given.values(for_statements)
+
+
+def _named_files(command: "Command") -> list[str]:
+    if command.name in FILE_CLIENTS:
+        return _after("-init -f", command)
+    given, _, for_files = _options(command)
+    return given.values(for_files)
+
+
+def unread_source(command: "Command") -> str:
+    """Says where a client gets statements that cannot be read. Empty if all of them can."""
+    sql, statements, files = command.sql, _own_statements(command), _named_files(command)
+    is_client = command.name in (*CLIENTS, *FILE_CLIENTS) or "dbshell" in command.words
+    if not is_client or not {"-l", "-readonly"}.isdisjoint(command.words):
         return ""
-    given = "\n".join([*command.words[1:], command.text])
-    files = [(command.folder, name.strip()) for name in _NAMED_FILE.findall(given)]
-    for each in (*command.fed_by, *command.holds):
-        if keeps_all(each.words):
-            files += [(each.folder, name) for name in files_read(each.words)]
-    paths = [
-        shell.places.resolve(absolute(folder, name))
-        for folder, pattern in files
-        for name in matched(pattern, folder, shell.places)
-    ]
-    texts = (_content(path, shell) for path in paths[:_FILES_MOST])
-    return ";\n".join(_NOT_RUN.sub(" ", text) for text in texts)
-
-
-def _content(path: str, shell: Shell) -> str:
-    if path in shell.contents:
-        return shell.contents[path]
-    return shell.places.start_of(path)
-
-
-def note_contents(command: "Command", redirects: list["Command"], shell: Shell) -> None:
-    """Remembers the text that a command such as `echo` puts into files, for later commands."""
-    targets = [(each.words[1], each.name == ">>") for each in redirects]
-    text = printed(command)
-    if command.name == "tee":
-        names = [word for word in command.words[1:] if not word.startswith("-")]
-        targets, text = [(name, "-a" in command.words) for name in names], command.text
-    for name, appends in targets if text else ():
-        path = shell.places.resolve(absolute(shell.folder, name))
-        before = _content(path, shell) if appends else ""
-        shell.contents[path] = f"{before}\n{text}"
+    if sql.files.unread:
+        return sql.files.unread
+    has_own = statements or (files and "-init" not in command.words)
+    if not has_own or any(file in STANDARD_INPUT for file in files):  # Otherwise it is fed data.
+        if sql.fed.unread:
+            return sql.fed.unread
+        statements = [*statements, _NOT_RUN.sub(" ", sql.fed.known)]
+        files = [*files, *(word for each in command.fed_by for word in each.words)]
+    has_unknown = any(map(_UNKNOWN_STATEMENT.search, statements))
+    if sql.substituted.unread and (has_unknown or SUBSTITUTED in files):
+        return sql.substituted.unread
+    if has_unknown and not sql.substituted.known:
+        return "a variable or a substitution"
+    return ""
 
 
 def sql_in_code(command: "Command") -> list[str]:

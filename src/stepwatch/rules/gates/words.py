@@ -14,6 +14,8 @@ from stepwatch.rules.gates.places import MAYBE, NEW_PATH, NO_HOME, UNKNOWN, Plac
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from stepwatch.rules.gates.streams import Text
+
 _MOST, _LONGEST, _MOST_NESTED = 64, 4096, 5
 _VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?([-=?])([^}]*))?\}")
 _TRIMMED = re.compile(r"\$\{(\w+)(%%?|##?)([^}$\"'`\\]+)\}")
@@ -40,8 +42,10 @@ class Shell:
 
     Child shells share it.
     """
-    contents: dict[str, str] = field(default_factory=dict)
-    """What the line has put into those files, where it spells that out. It is shared too."""
+    contents: dict[str, "Text"] = field(default_factory=dict)
+    """What the line has put into those files. It is shared too."""
+    is_elsewhere: bool = False
+    """It runs in a container or on another machine, whose files cannot be read."""
 
     def child(self) -> Self:
         return replace(self, variables=dict(self.variables), arrays=dict(self.arrays))

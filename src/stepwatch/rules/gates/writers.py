@@ -42,6 +42,7 @@ class Write:
     points_to: str = ""
     """Of a symbolic link that is made."""
     moved_from: str = ""
+    copied_from: str = ""
 
 
 _HOST = re.compile(r"[\w.@-]{2,}:")
@@ -98,9 +99,7 @@ def writes_of(command: Command, is_folder: Callable[[str], bool]) -> list[Write]
         case "mv" | "cp" | "ln" | "install":
             return _copied(name, rest, is_folder)
         case "rsync" | "scp":
-            given = Arguments(rest, f"{RSYNC_VALUED} -i -P -o" if name == "scp" else RSYNC_VALUED)
-            to = [] if given.has("-n") else given.operands[1:][-1:]
-            return _each((path for path in to if not _HOST.match(path)), How.REPLACE, Sure.LIKELY)
+            return _synced(name, rest, is_folder)
         case "tar":
             return _by_tar(rest)
         case "git":
@@ -180,7 +179,26 @@ def _copied(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> lis
     if name == "mv":
         made = [Write(to, How.REPLACE, sure, True, moved_from=old) for to, old in pairs]
         return made + _each(sources, How.MOVE)
-    return _each(targets, How.REPLACE, sure, name == "install" or given.has("--remove-destination"))
+    displaces = name == "install" or given.has("--remove-destination")
+    return [Write(to, How.REPLACE, sure, displaces, copied_from=old) for to, old in pairs]
+
+
+def _synced(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> list[Write]:
+    """Gives the place on this machine that `rsync` or `scp` copies each source to."""
+    given = Arguments(rest, f"{RSYNC_VALUED} -i -P -o" if name == "scp" else RSYNC_VALUED)
+    *sources, to = given.operands or [""]
+    if given.has("-n --list-only") or _HOST.match(to) or to == "-":
+        return []
+    how = How.EDIT if given.has("--ignore-existing -b --backup --append") else How.REPLACE
+    into = len(sources) > 1 or to.endswith(("/", "..")) or to == "." or is_folder(to)
+    writes = []
+    for source in sources:
+        # With a slash at its end a source has no name here, and fills the target itself.
+        base = posixpath.basename(source.rpartition(":")[2])
+        target = posixpath.join(to, base) if into and base else to
+        origin = UNKNOWN if _HOST.match(source) else source
+        writes.append(Write(target, how, Sure.LIKELY, copied_from=origin))
+    return writes
 
 
 def git_command(command: Command) -> tuple[str, str, list[str]]:

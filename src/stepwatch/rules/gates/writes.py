@@ -80,7 +80,7 @@ def by_tool(call: Call, places: Places) -> Iterator[Write]:
     for path in call.paths if call.action == Action.WRITE and not call.command else ():
         how = how_written(call, path)
         path = absolute(places.root, places.home + path[1:] if path[:2] == "~/" else path)
-        if not (_STREAM.match(path) or _is_allowed(places.resolve(path), places)):
+        if not (_STREAM.match(path) or is_allowed(places.resolve(path), places)):
             yield Write(places.resolve(path), how)
 
 
@@ -97,7 +97,7 @@ def by_command(command: Command, places: Places) -> Iterator[Write]:
         paths = places.expand(whole)
         for path in paths or ([whole] if write.how == How.REPLACE else []):
             real = places.resolve(path) if follows else _entry(path, places)
-            if (not _STREAM.match(real) or DISK.match(real)) and not _is_allowed(real, places):
+            if (not _STREAM.match(real) or DISK.match(real)) and not is_allowed(real, places):
                 yield replace(write, path=real)
 
 
@@ -107,5 +107,5 @@ def _entry(path: str, places: Places) -> str:
     return places.spelt(posixpath.join(places.resolve(folder), name))
 
 
-def _is_allowed(path: str, places: Places) -> bool:
+def is_allowed(path: str, places: Places) -> bool:
     return any(allows(places.named(path)) for allows in places.allowed_paths)
