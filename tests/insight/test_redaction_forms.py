@@ -196,9 +196,34 @@ def test_a_urls_password_goes_whatever_it_has(form, password):
         assert shown == write(form.replace("§", "REDACTED_PASSWORD_1"))
 
 
+@pytest.mark.parametrize("secret", ["Hq72LmZx90PaWe", "hunter2", "sunflower", "my.pass.w0rd"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "kubectl create secret generic x --from-literal=password=§ --from-literal=user=bob",
+        "kubectl create secret generic x \\\n  --from-literal 'key=§'",
+        "helm install a b --set db.password=§,db.user=bob",
+        'helm install a b --set-string "db.user=bob,auth.rootPassword=§"',
+        "docker run -e PASSWORD=§ app",
+        "docker build --build-arg TOKEN=§ .",
+        "terraform apply -var token=§",
+        "java -Ddb.password=§ -jar a.jar",
+        "java -Dpassword=§ -jar a.jar",
+        "vault kv put secret/a password=§",
+    ],
+)
+def test_a_setting_that_an_option_gives_goes_however_plain_it_is(form, secret):
+    redactor = Redactor()
+    shown = redactor.file(form.replace("§", secret).encode(), "a.sh").decode()
+    assert [form.replace("§", one.placeholder) for one in redactor.found] == [shown]
+
+
 @pytest.mark.parametrize(
     "line",
     [
+        "helm install a b --set auth.existingSecret=shop-login --set db.password=$DB_PASSWORD",
+        'docker run -e TOKEN="$(cat token)" -e TOKEN_FILE=/run/token -e MAX_TOKENS=4096 app',
+        "kubectl create secret generic x --from-file=password=./pw.txt --from-literal=user=bob",
         'password = os.environ.get("DB2_PASSWORD") or config["db.password2"]',
         'password = input("Password for db01: ")',
         'secret = data.decode("iso-8859-1")',

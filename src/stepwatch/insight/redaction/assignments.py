@@ -49,6 +49,14 @@ _MORE_WORDS = re.compile(r"(?: {1,3}(?![#;]|//)[^\s\"'`\\…(){}=]++){1,30}+(?= 
 _LAST_WORD = re.compile(r"\S{8,200}+(?<!,)(?=[ \t]*+(?:[\r\n#]|\Z))")
 _FORM_OPTION = re.compile(r"\s(?:-[Fd]|--(?:form|data|post-data)[\w-]*)[ =]\\*[\"']?\Z")
 """What comes before a field of a request, as in `curl -F token=…`."""
+_SETTING_OPTION = re.compile(
+    r"\s(?:--?[A-Za-z][\w-]{0,40}+(?:=| {1,8}+)\\*+[\"']?|-[DPe])"
+    r"(?:[\w.-]{1,60}+=[^\s,]{0,100}+[, ]){0,8}[\w.\[\]-]{0,80}\Z"
+)
+"""What comes before a setting that an option gives, as in `--set db.password=…`."""
+_JOINED_OPTION = re.compile(r"-[DPe][A-Za-z]")
+_NAMES_A_SECRET = re.compile(r"(?i)existing|pull_?secret|tls_?secret")
+"""The value is the name under which a cluster keeps one."""
 _SHELL_VARIABLE = re.compile(r"\$\{[\w.]*\Z")
 
 
@@ -133,6 +141,11 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     is_one_of_many = sign == "=" and name.before.endswith(("?", "&", ";"))
     if sign == "=" and _FORM_OPTION.search(name.before[-30:]) and text[:1] not in "@<":
         is_one_of_many = is_one_of_many or is_made_up(text)
+    if sign == "=" and _is_given_by_option(scan, name) and text[:1] not in "@<":
+        least = Grade.MIXED if _NAMES_A_SECRET.search(name.text) else scan.stated
+        is_plain = value.quoted or is_scrambled(text) or not re.search(r"[(\[{]", text)
+        if is_plain and (hit := scan.hit(value.start, value.end, kind, least)):
+            return hit
     if kind != "password" and len(text) < 8 and not is_cut(scan.text, value.end):
         return None
     is_test_result = name.text.lower() == "pass" and "=" not in sign
@@ -162,6 +175,13 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     if hit and not (is_literal or is_stated) and text.isidentifier() and grade(text) < Grade.RANDOM:
         return hit._replace(reach=min(hit.reach, Reach.WORDS))
     return hit
+
+
+def _is_given_by_option(scan: Scan, name: Name) -> bool:
+    """Whether `NAME=` is an argument in a command line, where what follows is never code."""
+    if scan.setting == Setting.CODE or name.kind == "key":
+        return False
+    return bool(_JOINED_OPTION.match(name.text) or _SETTING_OPTION.search(name.before))
 
 
 def _is_label(text: str) -> bool:

@@ -17,7 +17,7 @@ from stepwatch.insight.redaction.scan import Scan, Setting
 from stepwatch.insight.redaction.statements import find_arguments, find_in_statement
 from stepwatch.insight.redaction.urls import find_url_passwords
 from stepwatch.insight.redaction.uses import find_in_use, find_inserted
-from stepwatch.insight.redaction.values import Grade, grade, is_made_up
+from stepwatch.insight.redaction.values import Grade, grade, is_made_up, kind_of_name
 
 _ESCAPE_LEVELS = 3
 _REREAD_MOST = 200
@@ -94,6 +94,16 @@ _PIPED = re.compile(
     r"echo (?:-n )?(?:[\"']?\w{1,40}:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))?(?=[^|\n]{4,400}\|"
     r"[^|;&\n]{0,200}?(?:-stdin\b|--with-token|sudo -S|chpasswd|secret set|--passphrase-fd))"
 )
+_STORES_SECRETS = {
+    cue: re.compile(rf"{cue}{rest}\b(?:[^\n|;&]|(?<=\\)\n){{0,2000}}+")
+    for cue, rest in {
+        "create secret ": "generic",
+        "secrets": "[ :](?:set|create)",
+        "kv p": "(?:ut|atch)",
+    }.items()
+}
+_STORED = re.compile(r"(?:--from-literal[ =]|\s)[\"']?(\w[\w.-]{0,80}+)=")
+"""In a command that stores secrets, a value is one whatever its name."""
 _NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
 
 
@@ -104,6 +114,7 @@ def find_in_context(text: str, setting: Setting, levels: int = _ESCAPE_LEVELS) -
     for find in _in_queries, _in_headers, _in_cookies, _in_commands, _in_calls, _by_name:
         yield from filter(None, find(scan))
     yield from filter(None, find_inserted(scan))
+    yield from filter(None, _in_stores(scan))
     if levels:
         for line in unescaped_lines(text):
             yield from map(line.placed, find_in_context(line.text, setting, levels - 1))
@@ -135,6 +146,16 @@ def _in_calls(scan: Scan) -> Iterator[Hit | None]:
         for value in find_arguments(scan, match.end()):
             if is_made_up(scan.text[value.start : value.end]):
                 yield scan.hit(value.start, value.end, "secret", Grade.MIXED)
+
+
+def _in_stores(scan: Scan) -> Iterator[Hit | None]:
+    for command in _matches(_STORES_SECRETS, scan.text):
+        for name in _STORED.finditer(scan.text, *command.span()):
+            is_named = name[1].lower() == "key" or kind_of_name(name[1])
+            least = scan.stated if is_named else Grade.MIXED
+            value = scan.value_at(name.end())
+            if value and not scan.text.startswith("@", value.start):  # That names a file.
+                yield scan.hit(value.start, value.end, "secret", least)
 
 
 def _in_queries(scan: Scan) -> Iterator[Hit | None]:
