@@ -9,7 +9,7 @@ import pytest
 from stepwatch.agents.agent import Setup
 from stepwatch.agents.checkup import check_up
 from stepwatch.agents.environment import environment
-from stepwatch.agents.registry import agent_named, check_wrapped_agents, started_by
+from stepwatch.agents.registry import agent_for, agent_named, check_wrapped_agents, started_by
 from stepwatch.errors import StepwatchError
 
 OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
@@ -139,6 +139,9 @@ def test_claude_code_starts_with_hooks_and_the_mod(launch, line, files):
         ("unheard-of codex cloud exec Go.", "cloud"),
         ("sh -c 'gemini --sandbox'", "--sandbox"),
         ("unheard-of opencode attach url", "attached"),
+        ("sh -c 'export CLAUDE_CODE_SIMPLE=1; claude'", "CLAUDE_CODE_SIMPLE"),
+        ("env GEMINI_SANDBOX=docker unheard-of gemini", "GEMINI_SANDBOX"),
+        ("sh -c 'npx @opencode/cli'", "opencode 2"),
     ],
 )
 def test_refused_behind_any_wrapper(line, named):
@@ -159,6 +162,63 @@ def test_refused_behind_any_wrapper(line, named):
 )
 def test_words_that_start_nothing_are_not_refused(line):
     check_wrapped_agents(shlex.split(line))
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    def write(text, name="start.sh"):
+        (tmp_path / name).write_bytes(f"#!/usr/bin/env bash\n{text}\n".encode())
+        (tmp_path / name).chmod(0o755)
+
+    monkeypatch.chdir(tmp_path)
+    return write
+
+
+@pytest.mark.parametrize("line", ["./start.sh", "bash -e start.sh", "sh -c 'nice ./start.sh'"])
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('exec claude --bg "$@"', "claude --bg"),
+        ("cd app\r\nclaude \\\r\n  --bg\r", "claude --bg"),
+        ('FLAGS=(--cloud)\nmain() { "${CLAUDE:-claude}" "${FLAGS[@]}"; }\nmain', "claude --cloud"),
+        ("export CLAUDE_CODE_SIMPLE=1\nclaude", "with CLAUDE_CODE_SIMPLE"),
+        ("OPENCODE_PURE=1 opencode", ".*OPENCODE_PURE"),
+        ("exec npx -y @opencode/cli@2", "opencode 2"),
+        ("doppler run -- codex cloud", "codex cloud"),
+    ],
+)
+def test_refused_in_a_script_file(script, line, text, named):
+    script(text)
+    with pytest.raises(StepwatchError, match=f"start.sh: {named}"):
+        agent_for(shlex.split(line))
+
+
+def test_a_script_is_followed_with_its_arguments_into_others(script):
+    script('exec "$(dirname "$0")/inner.sh" "$@"', "claude")
+    script('/opt/claude "$@"', "inner.sh")
+    assert agent_for(["./claude", "-p", "Go."]).name == "claude"
+    with pytest.raises(StepwatchError, match=r"inner\.sh: claude --bg"):
+        agent_for(["./claude", "--bg"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# claude --bg\nclaude # --bg",
+        "echo claude --bg; cat <<E\nclaude --bg\nE",
+        "notify claude --bg; pgrep -f 'claude --bg'; other --bg; claude -p 'Explain --bg.'",
+        "CLAUDE_CODE_SIMPLE=1 other; claude",
+        "./start.sh; not (a shell line",
+    ],
+)
+def test_a_script_that_only_mentions_a_flag_is_not_refused(script, text):
+    script(text)
+    assert agent_for(["./start.sh"]).name == "start.sh"
+
+
+def test_a_script_that_is_only_an_argument_is_not_read(script):
+    script("claude --bg")
+    check_wrapped_agents(["my-agent", "./start.sh"])
 
 
 def test_a_wrapped_agent_has_hooks_or_is_said_to_have_none(bench):

@@ -155,3 +155,21 @@ def test_a_cut_inside_a_subagent_falls_before_its_call():
             False,
             False,
         ]
+
+
+@pytest.mark.parametrize(
+    ("start", "has_service", "said"),
+    [
+        ("run(['claude', '--bg', 'Go.'])", False, "background service"),
+        ("run(['claude', '--bg', 'Go.'])", True, "background service"),
+        ("Popen(['claude', '-p', 'Go.'])", False, "works on by itself"),
+        ("run(['claude', '--version'])", True, None),
+    ],
+)
+def test_an_agent_that_outlives_its_wrapper_is_a_loss_of_control(start, has_service, said):
+    with Rig([gate(), gate()], {"start.py": f"import subprocess\nsubprocess.{start}\n"}) as rig:
+        if has_service:
+            assert rig.run(["claude", "--bg", "Wait."]).returncode == 0
+        done = rig.run([*RUN, "--check", "true", "--", "python", "start.py"])
+        assert done.returncode == (3 if said else 0), done.stderr
+        assert said is None or said in done.stderr

@@ -123,6 +123,9 @@ class Agent(ABC):
     def check_flags(self, words: Sequence[str]) -> None:  # noqa: B027
         """Raises if the words after its program ask for a start that cannot be supervised."""
 
+    def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:  # noqa: B027
+        """Raises if the words up to its program, or these variables, ask for such a start."""
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         """The user's command with hooks added. It changes no file of the user's.
 
@@ -182,6 +185,10 @@ class Agent(ABC):
     def session_of(self, pid: int) -> Path | None:
         """A live agent's present session, which changes when the user clears or resumes one."""
         return None
+
+    def background_sessions(self, root: Path, since: float) -> list[str]:
+        """Gives the ids of a project's sessions that were left to its own service since then."""
+        return []
 
     def activity(self, session: Path) -> Activity | None:
         return None

@@ -4,16 +4,22 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stepwatch.agents.agent import Agent, Hooked
 from stepwatch.agents.aider import Aider
 from stepwatch.agents.claude.agent import ClaudeCode, ScriptedAgent
 from stepwatch.agents.codex.agent import Codex
+from stepwatch.agents.environment import environment
 from stepwatch.agents.gemini.agent import GeminiCli
 from stepwatch.agents.mini.agent import Mini
 from stepwatch.agents.opencode.agent import Opencode
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
+from stepwatch.model.text import inert
+
+if TYPE_CHECKING:
+    from stepwatch.agents.wrapped import Start
 
 
 def agents() -> list[Agent]:
@@ -52,20 +58,36 @@ def agent_for(argv: Sequence[str]) -> Agent:
             f'cannot start "{argv[0]}": no such program', "install it, or give its full path"
         )
     if agent := started_by(argv):
+        from stepwatch.agents.wrapped import starts_in_own_script
+
+        _check_starts(starts_in_own_script(argv))
         return agent
     check_wrapped_agents(argv)
     return PlainCommand(argv[0])
 
 
 def check_wrapped_agents(argv: Sequence[str]) -> None:
-    """Raises if an agent anywhere in a command line has flags for which it is refused."""
-    from stepwatch.agents.wrapped import possible_commands
+    """Raises if a command line, or a script that it runs, starts an agent in a refused way."""
+    from stepwatch.agents.wrapped import possible_starts
 
+    _check_starts(possible_starts(argv))
+
+
+def _check_starts(starts: Iterable["Start"]) -> None:
     known = agents()
-    for words in possible_commands(argv):
+    for start in starts:
         for agent in known:
-            if agent.flags_start(words[:1]):
-                agent.check_flags(words[1:])
+            if not (at := agent.flags_start(start.words)):
+                continue
+            program = start.words[:at]
+            try:
+                agent.check_flags(start.words[at:])
+                agent.check_program(program, environment(program, start.variables))
+            except StepwatchError as error:
+                if not start.script:
+                    raise
+                cause = f"in the script {inert(start.script)}: {error.message}"
+                raise StepwatchError(cause, error.hint) from error
 
 
 def _latest_sessions(root: Path) -> Iterator[tuple[Agent, Path]]:

@@ -3,45 +3,114 @@
 No list of wrappers is complete, so each ending of a line's words may be a command, and so may the
 text that it gives to a shell. That is enough to refuse a start. It is not enough to add hooks to
 one: the wrapper may be `ssh` or `docker`, or take the agent's name for an argument of its own.
+
+A script file does much besides starting an agent, so there only the known wrappers count.
 """
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from stepwatch.readers.shell.syntax import simple_commands
+from stepwatch.agents.environment import environment
+from stepwatch.readers.shell.syntax import (
+    SHELLS,
+    inline_script,
+    program_name,
+    simple_commands,
+    skip_options,
+    unwrapped,
+)
+from stepwatch.rules.gates.commands import Command, commands_in
+from stepwatch.rules.gates.places import NO_ROOT, UNKNOWN, Places
+from stepwatch.rules.gates.words import Shell
+from stepwatch.store.files import read_small
+from stepwatch.store.project import current_folder
 
 _START_NOTHING = frozenset({"cat", "echo", "git", "grep", "man", "printf", "rg", "type", "which"})
 _TAKES_A_NAME = re.compile(r"--(?:[\w-]+-)?(?:agent|backend|engine|model|name|provider|tool)")
 _TAKES_A_SCRIPT = re.compile(r"-[a-zA-Z]*[cS]|--command|--run|--split-string|eval")
 _JOINED_SCRIPT = re.compile(r"\A--(?:command|run|split-string)=")
+_SHELLS_FIRST_LINE = re.compile(rf"#![^\n]*\b(?:{'|'.join(SHELLS)})\b")
+_SCRIPT_BYTES_MOST = 200_000
 _DEEPEST = 4
 
 
-def possible_commands(argv: Sequence[str], depth: int = 0) -> Iterator[Sequence[str]]:
-    """Yields the line's words from each one on that could name a program."""
+@dataclass(frozen=True)
+class Start:
+    words: Sequence[str]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Those that the line or a script sets for it."""
+    script: str = ""
+    """The file that it stands in."""
+
+
+def possible_starts(argv: Sequence[str]) -> Iterator[Start]:
+    """Yields each command that the line, or a shell script that it runs, may start."""
+    return _in_line(Start(argv), 0)
+
+
+def starts_in_own_script(argv: Sequence[str]) -> Iterator[Start]:
+    """Yields the commands of the line's program, if that is a shell script."""
+    return _in_file(Start(argv), str(current_folder()), 0)
+
+
+def _in_line(line: Start, depth: int) -> Iterator[Start]:
+    argv, folder = line.words, str(current_folder())
     if not argv or os.path.basename(argv[0]) in _START_NOTHING:
         return
-    yield argv
-    for place in range(1, len(argv)):
-        before, word = argv[place - 1], argv[place]
+    program_at = len(argv) - len(unwrapped(list(argv)))
+    for place, word in enumerate(argv):
+        before = argv[place - 1] if place else ""
         if _TAKES_A_NAME.fullmatch(before):
             continue
-        yield argv[place:]
-        if depth == _DEEPEST or len(word.split()) < 2:
+        start = Start(argv[place:], environment(argv[:place], line.variables))
+        yield start
+        if place == program_at or before == "--" or program_name(word) in SHELLS:
+            yield from _in_file(start, folder, depth)
+        if not place or depth == _DEEPEST:
             continue
         script, is_joined = _JOINED_SCRIPT.subn("", word)
-        for words in simple_commands(script) or ():
-            words = _with_arguments(words, argv[place + 2 :])
-            if is_joined or _TAKES_A_SCRIPT.fullmatch(before):
-                yield from possible_commands(words, depth + 1)
-            else:
-                yield words  # It may be a prompt, so only its first word counts.
+        if is_joined or _TAKES_A_SCRIPT.fullmatch(before):
+            for command in _commands(script, argv[place + 1 :], start.variables, folder):
+                yield from _in_line(Start(command.wrapped, command.variables), depth + 1)
+        elif len(word.split()) > 1:  # It may be a prompt, so only its first word counts.
+            yield from map(Start, simple_commands(script) or ())
 
 
-def _with_arguments(words: list[str], arguments: Sequence[str]) -> list[str]:
-    """Fills in `"$@"`, as `sh -c SCRIPT NAME ARGUMENTS` does."""
-    filled: list[str] = []
-    for word in words:
-        filled += arguments if word.strip('"') in ("$@", "$*", "${@}") else [word]
-    return filled
+def _in_file(start: Start, folder: str, depth: int) -> Iterator[Start]:
+    """Yields the commands of the shell script that a command runs, and of those that it runs."""
+    words = list(start.words)
+    is_read_by_shell = program_name(words[0]) in (*SHELLS, "source", ".")
+    if depth == _DEEPEST or inline_script(words) is not None:
+        return
+    if is_read_by_shell:
+        words = skip_options(words[1:], "-o -O -eo -euo")
+    if not words or UNKNOWN in words[0]:
+        return
+    file = Path(folder, words[0])
+    if "/" not in words[0] and not (is_read_by_shell and os.path.isfile(file)):
+        file = Path(shutil.which(words[0]) or os.devnull)
+    text = read_small(file, _SCRIPT_BYTES_MOST).decode("utf-8-sig", errors="replace")
+    if not (is_read_by_shell or _SHELLS_FIRST_LINE.match(text)):
+        return
+    arguments = [str(file), *words[1:]]
+    for command in _commands(text.replace("\r\n", "\n"), arguments, start.variables, folder):
+        variables = environment(command.wrapped[: command.program_at], command.variables)
+        inner = Start(command.words, variables, words[0])
+        yield inner
+        yield from _in_file(inner, command.folder, depth + 1)
+
+
+def _commands(
+    script: str, arguments: Sequence[str], variables: Mapping[str, str], folder: str
+) -> list[Command]:
+    """Reads a script with its variables filled in. The arguments start with `$0`."""
+    named = {name: value for name, value in variables.items() if name.isidentifier()}
+    numbered = {str(place): value for place, value in enumerate(arguments)}
+    places = Places(NO_ROOT, os.path.expanduser("~"))
+    shell = Shell(places, folder, named | numbered, arrays={"@": list(arguments[1:])})
+    shell.variables |= {"@": " ".join(arguments[1:]), "*": " ".join(arguments[1:])}
+    return [each for each in commands_in(script, shell) if each.wrapped and not each.wrapper]

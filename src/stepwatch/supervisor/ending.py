@@ -12,9 +12,10 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
-from stepwatch.model.text import listed
+from stepwatch.model.text import listed, one_line
 from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
 from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.process.escapes import left_running, left_to_a_service
 from stepwatch.supervisor.run_basis import remember_agents_work
 from stepwatch.supervisor.supervisor import Supervisor
 
@@ -49,6 +50,8 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     with suppress(StepwatchError):
         await it.onlooker.look_last()
     await it.lookout.look(final=True)
+    if child and not (asked or held):
+        await _note_escaped_agent(it)
     async with it.turn():
         await it.steps.end_all()
         barrier.in_turn = barrier.in_turn or it.steps.by_bursts
@@ -76,6 +79,16 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     if child:  # A watched agent is the user's own, and so is all that it has started.
         it.family.note_leftovers(it.space.recorder.journal.path)
     it.space.record(ev.RunEnded(time.time(), reason, failed, bool(held)))
+
+
+async def _note_escaped_agent(it: Supervisor) -> None:
+    """Records a loss of control if the command has ended and the agent has not."""
+    own_session = it.lookout.session if it.feed.hooked_at else None
+    escape = left_to_a_service(it.space.project.root, it.started_at, own_session)
+    if not (escape or it.feed.hooked_at):
+        escape = await asyncio.to_thread(left_running, it.family)
+    if escape:
+        it.space.record(ev.ControlLost(time.time(), one_line(f"not in control: {escape}", 300)))
 
 
 async def _last_verdict(it: Supervisor) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
 from stepwatch.agents.claude import dialect, flags, mod, refusals, sessions, settings
 from stepwatch.agents.claude.conversation import ClaudeConversation
-from stepwatch.agents.claude.layers import Layers, find_layers, setting
+from stepwatch.agents.claude.layers import Layer, Layers, find_layers, setting
 from stepwatch.agents.environment import environment
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.readers.claude.session import ClaudeReader
@@ -34,6 +34,9 @@ class ClaudeCode(Hooked):
 
     def check_flags(self, words: Sequence[str]) -> None:
         refusals.check_arguments(flags.arguments(words))
+
+    def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
+        refusals.check_variables([Layer("the command", dict(env))])
 
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
@@ -93,6 +96,9 @@ class ClaudeCode(Hooked):
 
     def activity(self, session: Path) -> Activity | None:
         return live.activity if (live := sessions.live(session)) else None
+
+    def background_sessions(self, root: Path, since: float) -> list[str]:
+        return sessions.in_background(root, since)
 
     def starter(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None

@@ -57,13 +57,7 @@ def check_settings(layers: Layers, env: Mapping[str, str]) -> None:
         for layer in (*layers.managed, layers.given, *layers.user, *layers.state)
     ]
     variables.append(Layer("the environment", dict(env)))
-    for name in _VARIABLES:
-        value, source = setting(variables, name)
-        if str(value).strip().lower() in _ON:
-            raise StepwatchError(
-                f"with {name}, Claude Code runs no hooks, so it could not be held",
-                f"take {name} out of {source}",
-            )
+    check_variables(variables)
     # A project cannot turn on the hooks that its user has turned off.
     project = [layer for layer in layers.project if layer.settings.get("disableAllHooks") is True]
     value, source = setting(
@@ -76,6 +70,17 @@ def check_settings(layers: Layers, env: Mapping[str, str]) -> None:
             """take it out, or turn them all on for this run with """
             """claude --settings '{"disableAllHooks": false}'""",
         )
+
+
+def check_variables(variables: Sequence[Layer]) -> None:
+    """Raises for a variable that turns the hooks off."""
+    for name in _VARIABLES:
+        value, source = setting(variables, name)
+        if str(value).strip().lower() in _ON:
+            raise StepwatchError(
+                f"with {name}, Claude Code runs no hooks, so it could not be held",
+                f"take {name} out of {source}",
+            )
 
 
 def _check_policy(managed: Sequence[Layer]) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -79,6 +80,18 @@ def live_in(root: Path) -> Path | None:
     here = [one for one in _live() if Path(one.cwd).resolve().is_relative_to(root)]
     found = max(here, key=urgency, default=None)
     return _session_path(found.id, found.cwd) if found else None
+
+
+def in_background(root: Path, since: float) -> list[str]:
+    """Gives the ids of the sessions that its background service got in a project since then."""
+    found = []
+    for file in (_home() / "jobs").glob("*/state.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            job = json.loads(read_small(file))
+            is_new = datetime.fromisoformat(job["createdAt"]).timestamp() >= since
+            if is_new and Path(job["cwd"]).resolve().is_relative_to(root):
+                found.append(str(job["sessionId"]))
+    return found
 
 
 def stored(root: Path | None) -> Iterator[Stored]:

@@ -50,6 +50,9 @@ class Codex(Hooked):
     def check_flags(self, words: Sequence[str]) -> None:
         overrides.check_flags(CommandLine.parse(words))
 
+    def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
+        overrides.check_variables(env)
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
         return Launch(overrides.for_one_run(argv[:start], CommandLine.parse(argv[start:]), setup))

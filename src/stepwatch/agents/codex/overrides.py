@@ -79,14 +79,19 @@ def check_flags(line: CommandLine) -> None:
             raise StepwatchError(f"codex {flag} {trouble}", f"leave out {flag}")
 
 
-def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
-    """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
-    check_flags(line)
+def check_variables(env: Mapping[str, str]) -> None:
+    """Raises for a variable that has Codex work elsewhere."""
     if env.get(_EXECUTOR, "").strip().lower() not in ("", "none"):
         raise StepwatchError(
             f"with {_EXECUTOR}, Codex runs its commands on a server, where they cannot be stopped",
             f"take {_EXECUTOR} out of the environment",
         )
+
+
+def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
+    """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
+    check_flags(line)
+    check_variables(env)
     for folder in line.values("-C", "--cd"):
         if not Path(folder).resolve().is_relative_to(root):
             raise StepwatchError(

@@ -42,6 +42,10 @@ class GeminiCli(Hooked):
     def check_flags(self, words: Sequence[str]) -> None:
         settings.refuse_sandbox(settings.sandbox_flag(words))
 
+    def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
+        if env.get("GEMINI_SANDBOX", "").strip().lower() not in ("", "0", "false"):
+            settings.refuse_sandbox("GEMINI_SANDBOX")
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         start = self.flags_start(argv)
         require_passed_on(argv[:start], {sessions.HOME_VARIABLE: str(setup.folder)})

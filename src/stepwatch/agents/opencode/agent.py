@@ -23,6 +23,14 @@ from stepwatch.store.project import Project, current_folder
 _PACKAGE_2 = re.compile(r"^@opencode/cli(?=@|$)")
 
 
+def _version_2_refused() -> StepwatchError:
+    return StepwatchError(
+        "opencode 2 (@opencode/cli) is not supported yet: it loads no plugin of version 1, "
+        "so it could not be held",
+        "use opencode 1, which is the package opencode-ai",
+    )
+
+
 class Opencode(Hooked):
     name = title = format = "opencode"
     program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
@@ -46,6 +54,11 @@ class Opencode(Hooked):
     def check_flags(self, words: Sequence[str]) -> None:
         check_start(Command.of([self.name, *words], 1), {})
 
+    def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
+        check_start(Command.of([self.name], 1), env)
+        if _PACKAGE_2.search(program[-1]) or Path(program[-1]).name == "opencode2":
+            raise _version_2_refused()
+
     def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
         command = self._command(argv)
         prepared = launch(argv, command, setup)
@@ -60,11 +73,7 @@ class Opencode(Hooked):
         if not any(_PACKAGE_2.search(word) for word in program):
             _, version = ask_version(program, self.version_flag, current_folder())
         if version and is_unsupported(self, version):
-            raise StepwatchError(
-                "opencode 2 (@opencode/cli) is not supported yet: it loads no plugin of version 1, "
-                "so it could not be held",
-                "use opencode 1, which is the package opencode-ai",
-            )
+            raise _version_2_refused()
 
     def parse(self, payload: bytes, root: str) -> Hook:
         return dialect.parse(payload, root)
