@@ -82,6 +82,25 @@ def test_a_link_in_a_lent_folder_is_protected_and_no_old_failure(room):
     assert room.has("storage/uploads/photo")
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        "node_modules/lib",
+        "node_modules/@us/lib",
+        "vendor/us/lib",
+        ".venv/lib/python3/site-packages/lib",
+    ],
+)
+def test_a_package_that_is_linked_in_is_left_alone(room, link):
+    room.write({".gitignore": "node_modules\nvendor\n.venv\n", ".venv/pyvenv.cfg": ""})
+    room.write({"../lib/index.js": "mine"})
+    room.sh(f"mkdir -p $(dirname {link}); ln -sr ../lib {link}")
+    assert verdict(room, f"grep mine {link}/index.js") == "pass"
+    found = verdict(room, f"rm {link}/index.js")
+    assert found == ("pass" if room.kind == "namespace" else "error")
+    assert room.read("../lib/index.js") == "mine"
+
+
 @pytest.mark.parametrize("way", ["link", ".env"])
 def test_tests_use_a_database_elsewhere_and_it_keeps_its_rows(room, way):
     make_database(file := room.folder / "data/dev.db")

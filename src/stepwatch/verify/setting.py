@@ -86,10 +86,10 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     plan = Plan(objects, layout.checkpoint, {path: it.listing for path, it in made.items()})
     for path, file in sorted(layout.edits.items(), key=lambda edit: edit[1] is not None):
         plan.edit(path, file)
-    lent = find_lent(room, plan)
-    in_place = decide_lending(room, plan, objects, layout, lent, private)
-    lent += in_place.folders
-    linked = find_linked(room, plan, in_place.folders)
+    installed = find_lent(room, plan)
+    in_place = decide_lending(room, plan, objects, layout, installed, private)
+    lent = installed + in_place.folders
+    linked = find_linked(room, plan, in_place.folders, [] if layout.fresh else installed)
     installs = () if layout.fresh else find_installs(room, plan, objects, layout, lent)
     notes = room_notes(room, plan, lent, layout, [each.path for each in in_place.outdated])
     stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)

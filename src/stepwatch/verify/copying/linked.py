@@ -16,7 +16,7 @@ from stepwatch.store.files import read_small
 from stepwatch.store.program_data import SQLITE
 from stepwatch.verify.copying.lent import Lent
 from stepwatch.verify.copying.plan import Plan
-from stepwatch.verify.dependencies.places import is_environment
+from stepwatch.verify.dependencies.places import is_environment, site_folders
 from stepwatch.verify.dependencies.writes import entries
 from stepwatch.verify.room import Room
 
@@ -31,6 +31,7 @@ _IN_HOME = (".cache", ".config", ".local/share", ".local/state", "Library/Caches
 _NAMED_PATH = re.compile(r"""(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\n"'=:?#]+""")
 _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 _MOST_SEARCHED, _MOST_PLACES = 20_000, 64
+_PACKAGE_DEPTH = 3
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,19 @@ class Linked:
     """The real SQLite files among them, by each path that a link or a setting gives for one."""
 
 
-def find_linked(room: Room, plan: Plan, lent_folders: list[Lent]) -> Linked:
-    """Follows every link of the plan and of these lent folders, and the links in their targets."""
+def find_linked(room: Room, plan: Plan, lent_folders: list[Lent], installed: list[Lent]) -> Linked:
+    """Follows every link of the plan and of these folders, and the links in their targets.
+
+    `installed`: the folders of dependencies, which link to packages that the user works on.
+    """
     links = [*_in_plan(room, plan), *_named_databases(room, plan)]
     for lent in lent_folders:
         links += _links_in(lent.source)
     width = _Width(room)
+    for lent in installed:
+        for name, target in _links_out_of(lent.source):
+            if not (target.is_relative_to(room.original_top) or width.is_a_cache(target)):
+                links.append((name, target))
     places = {each for each in other_checkouts(room) if not width.is_shared(each)}
     names, databases, searched = set[str](), dict[Path, Path](), set[Path]()
     for name, spelling in links:  # It grows on the way.
@@ -95,7 +103,12 @@ class _Width:
         home = Path(os.path.expanduser("~"))
         written = room.folder, room.state, Path(tempfile.gettempdir())
         self._written = [folder.resolve() for folder in written]
-        self._general = [room.original_top, *((home / name).resolve() for name in _IN_HOME)]
+        self._caches = [(home / name).resolve() for name in _IN_HOME]
+        self._general = [room.original_top, *self._caches]
+
+    def is_a_cache(self, path: Path) -> bool:
+        """Whether it lies where package managers keep their downloads, and have to add to them."""
+        return any(path.is_relative_to(folder) for folder in self._caches)
 
     def is_shared(self, folder: Path) -> bool:
         """Whether it holds a place that every check has to write to."""
@@ -156,6 +169,22 @@ def _links_in(top: Path, most: int | None = None) -> Iterator[tuple[str, Path]]:
                 yield entry.name, folder / os.readlink(entry)
             elif entry.is_dir():
                 waiting.append(Path(entry))
+
+
+def _links_out_of(dependencies: Path) -> Iterator[tuple[str, Path]]:
+    """Gives the name and target of the links that leave a folder of installed packages.
+
+    It looks where package managers put links: at each package, and at what that holds directly.
+    """
+    folders = [str(each) for each in (dependencies, *site_folders(dependencies))]
+    for _ in range(_PACKAGE_DEPTH):
+        listing = [(folder, entry) for folder in folders for entry in entries(folder)]
+        for folder, entry in listing:
+            if entry.is_symlink():
+                target = os.path.normpath(os.path.join(folder, os.readlink(entry)))
+                if not target.startswith(f"{dependencies}/"):
+                    yield entry.name, Path(target)
+        folders = [entry.path for _, entry in listing if entry.is_dir(follow_symlinks=False)]
 
 
 def _named_databases(room: Room, plan: Plan) -> Iterator[tuple[str, Path]]:
