@@ -78,6 +78,14 @@ def test_broken_or_deleted_source_fails_and_the_baseline_has_its_own(project):
     assert checked(project)["verdict"] == "fail"
 
 
+def test_an_install_from_an_index_is_known_by_its_name(project):
+    site = install(project)
+    next(site.glob("pk-*/direct_url.json")).unlink()
+    assert checked(project)["verdict"] == "pass"
+    project.sh(BREAK.format("src/pk/calc.py"))
+    assert checked(project)["verdict"] == "fail"
+
+
 def test_what_only_the_build_makes_is_still_there(project):
     files = building("echo number = 1 >", "_version.py")
     install(project, files | {"src/pk/__init__.py": "from ._version import number\n"})

@@ -32,6 +32,7 @@ from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.roles import role_by_name
 
 _MANIFESTS = (b"pyproject.toml", b"setup.py", b"setup.cfg")
+_DECLARATION = re.compile(rb"""(?i)\bname\s*=\s*["']?([\w.-]+)""")
 _NO_SOURCE = re.compile(rb"(?:\A|/)(?:\.|(?:build|dist|docs?|site-packages)/)")
 _NEVER_COMPILED = re.compile(rb"\.(?:\w*sh|[cm]?[jt]sx?|vue|svelte|rb|pyi)\Z")
 _BUILD_SCRIPT = re.compile(rb"(?:\A|/)(?:setup|\w*build\w*)\.py\Z")
@@ -78,17 +79,26 @@ def find_installs(
     room: Room, plan: Plan, objects: Objects, layout: Layout, lent: list[Lent]
 ) -> tuple[Install, ...]:
     """Looks in the environments that a check may use. A package there costs one `stat`."""
-    found = []
+    found, own_names = [], _declared_names(b"", plan)
+    start = Snapshot(objects, layout.start or layout.checkpoint)
     for site in _sites(room, lent):
         for entry in entries(site):
-            origin = entry.name.endswith(".dist-info") and _origin(entry.path)
-            project = origin and _project_of(origin, room)
+            if not entry.name.endswith(".dist-info"):
+                continue
+            name, direct = _normal(entry.name.partition("-")[0]), _direct_url(entry.path)
             record = Path(entry, "RECORD")
-            if origin and project and record.is_file():
-                home = _home(origin.relative_to(project), entry.name.partition("-")[0], plan)
-                if home is not None:
-                    start = Snapshot(objects, layout.start or layout.checkpoint)
+            if not (direct or name in own_names) or not record.is_file():
+                continue
+            if direct and direct.dir_info and direct.dir_info.editable:
+                continue
+            origin = direct and _origin(direct)
+            if origin and (project := _project_of(origin, room)):
+                if (home := _home(origin.relative_to(project), name, plan)) is not None:
                     found.append(_Comparison(record, project, home, plan, start).install())
+            elif name in own_names:  # It came from an index, or from another clone.
+                install = _Comparison(record, room.original, b"", plan, start).install()
+                if install.source_folders:
+                    found.append(install)
     return tuple(found)
 
 
@@ -104,20 +114,26 @@ def _sites(room: Room, lent: list[Lent]) -> list[Path]:
     return sorted({site.resolve() for site in sites})
 
 
-def _origin(dist_info: str) -> Path | None:
-    """Gives the local folder or wheel that a package was copied from."""
+def _direct_url(dist_info: str) -> _DirectUrl | None:
+    """Gives where a package came from, unless that was an index."""
     file = f"{dist_info}/direct_url.json"
     if not os.path.exists(file):
         return None
     try:
-        direct = msgspec.json.decode(read_small(Path(file)), type=_DirectUrl)
-        url = urlsplit(direct.url)
-        if url.scheme != "file" or (direct.dir_info and direct.dir_info.editable):
-            return None
-        path = unquote(url.path, errors="surrogateescape")
-        return Path(os.path.realpath(os.path.join(path, direct.subdirectory)))
-    except (msgspec.MsgspecError, ValueError):
+        return msgspec.json.decode(read_small(Path(file)), type=_DirectUrl)
+    except msgspec.MsgspecError:
         return None
+
+
+def _origin(direct: _DirectUrl) -> Path | None:
+    """Gives the local folder or wheel that a package was copied from."""
+    try:
+        url = urlsplit(direct.url)
+        path = unquote(url.path, errors="surrogateescape")
+        origin = Path(os.path.realpath(os.path.join(path, direct.subdirectory)))
+    except ValueError:
+        return None
+    return origin if url.scheme == "file" else None
 
 
 def _project_of(origin: Path, room: Room) -> Path | None:
@@ -132,13 +148,19 @@ def _home(origin: Path, name: str, plan: Plan) -> bytes | None:
     if not origin.name.endswith((".whl", ".tar.gz")):
         return _as_folder(origin) if _as_folder(origin) in plan.listings else None
     # An archive that the project keeps may be anyone's, so a manifest has to declare its name.
-    words = (re.escape(word) for word in re.split(rb"[._]+", os.fsencode(name)))
-    declaration = re.compile(rb"""(?i)\bname\s*=\s*["']?%s["'\s]""" % rb"[-_.]+".join(words))
-    for home in map(_as_folder, origin.parents):
-        manifests = filter(None, (plan.file(home + each) for each in _MANIFESTS))
-        if any(declaration.search(plan.data(manifest)) for manifest in manifests):
-            return home
-    return None
+    homes = map(_as_folder, origin.parents)
+    return next((home for home in homes if name in _declared_names(home, plan)), None)
+
+
+def _declared_names(home: bytes, plan: Plan) -> set[str]:
+    """Gives the names that the manifests in a folder may give to its package."""
+    manifests = filter(None, (plan.file(home + each) for each in _MANIFESTS))
+    names = (name for each in manifests for name in _DECLARATION.findall(plan.data(each)))
+    return {_normal(name.decode()) for name in names}
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name.lower())
 
 
 def _as_folder(path: Path) -> bytes:
