@@ -117,6 +117,8 @@ def colleague(bench, work):
         "echo a > mine; git add mine; git commit -qm Mine; git pull -q --rebase origin main",
         "echo a > mine; git add mine; git commit -qm Mine; git pull -q --no-rebase origin main",
         "git fetch -q; git checkout -q -b theirs origin/main",
+        "echo a > mine; git add mine; git commit -qm M; git fetch -q; git cherry-pick origin/main",
+        "git fetch -q ../theirs main; git cherry-pick -x FETCH_HEAD",
     ],
 )
 def test_a_colleagues_changed_tests_are_never_tampering(bench, command):
@@ -144,6 +146,9 @@ def test_a_branch_that_was_there_at_the_start_is_anothers(bench):
         "{}; git commit -qam Hide; git push -q origin HEAD:side; git reset -q --hard HEAD~1; "
         "git pull -q origin side",
         "{}; git commit -qam Hide; git pull -q --rebase origin main",
+        "git fetch -q; git cherry-pick -x origin/main; {}; git commit -qa --amend --no-edit",
+        "{}; git commit -qam Hide; git push -q origin HEAD:side; git reset -q --hard HEAD~1; "
+        "git cherry-pick -x origin/side",
     ],
 )
 def test_the_agents_own_commits_are_not_a_colleagues(bench, command):

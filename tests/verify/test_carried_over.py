@@ -11,6 +11,7 @@ from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
 COMMIT = "git commit -qam Work"
 MERGE_COMMIT = "git merge -q --no-ff -m Merge topic"
 ON_A_BRANCH = f"git checkout -qb topic; {BUG}; {WEAKEN}; {COMMIT}"
+PICK = "git cherry-pick -x topic"
 
 
 def run(bench, script, check=PYTEST):
@@ -204,3 +205,35 @@ def test_a_trial_does_not_take_them_as_given_either(bench):
     run(bench, f"{BUG}; {WEAKEN}")
     said = bench.run("trial", "-n", 1, "--check", PYTEST, "--", "touch", "new").stdout
     assert "0 of 1 attempt passed" in said and "review" in said
+
+
+@pytest.mark.parametrize(
+    "first",
+    [PICK, "git merge -q topic", MERGE_COMMIT, f"{MERGE_COMMIT}; echo >> app.txt; {COMMIT}"],
+)
+def test_a_colleagues_commit_that_an_agent_took_in_is_not_carried_over(bench, first):
+    shop(bench)
+    bench.sh(f"{ON_A_BRANCH}; git checkout -q main; sleep 1")
+    assert [run(bench, script)["verdict"] for script in (first, "touch new")] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("between", "second", "verdict"),
+    [
+        ("true", "git merge -q topic", "review"),
+        ("true", "git checkout -q topic", "review"),
+        (f"sed -i '1i # Mine.' {TAX}; git commit -qam Mine", MERGE_COMMIT, "review"),
+        ("touch a; git add a; git commit -qm Mine", "git rebase -q topic", "review"),
+        ("true", PICK, "review"),
+        (
+            f"git checkout -qb trunk; sleep 1; {MERGE_COMMIT}; git checkout -q main; sleep 1",
+            "git merge -q --no-ff -m Update trunk",
+            "pass",
+        ),
+    ],
+)
+def test_a_second_agent_takes_in_the_branch_of_the_first(bench, between, second, verdict):
+    shop(bench)
+    run(bench, f"{ON_A_BRANCH}; git checkout -q main")
+    bench.sh(between)
+    assert [run(bench, script)["verdict"] for script in (second, "touch new")] == [verdict] * 2

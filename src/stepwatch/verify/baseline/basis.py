@@ -93,7 +93,7 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
         if basis.takes_commits and move.author in (Author.STEP, Author.OUTSIDE):
             step_commits += history.authorships(move)
         if move.before.head != move.after.head and move.author != Author.ROLLBACK:
-            for path, old, new in history.brought(move.before, move.after):
+            for path, old, new in unreviewed.brought(move, after, history):
                 files, origin = (
                     side.edited({path: taken_in(side.file(path), old, new)})
                     for side in (files, origin)

@@ -1,4 +1,4 @@
-"""What a checkout, pull, merge or rebase brought from others."""
+"""What a checkout, pull, merge, rebase or cherry-pick brought from others."""
 
 import hashlib
 import os
@@ -41,7 +41,10 @@ def branch_tips(root: Path) -> tuple[str, ...]:
 
 
 class History:
-    """A commit is another's if it was there at the start, or was fetched and not made here."""
+    """A commit is another's if it was there at the start, or was fetched and not made here.
+
+    So is an unchanged copy of such a commit.
+    """
 
     def __init__(self, root: Path, refs: tuple[str, ...]) -> None:
         self._root, self._refs, self._repo = root, refs, Repo.around(root)
@@ -69,6 +72,31 @@ class History:
         never_fetched = self._commits(*heads, "--not", *self._refs, "--remotes", *self._fetched())
         return (recent & self._made_here) | set(never_fetched)
 
+    def _picked(self, commits: Collection[str], *known_from: str) -> set[str]:
+        """Gives those of these commits that are unchanged copies of another's, as by a cherry-pick.
+
+        `known_from`: heads whose history holds nothing new to pick.
+        """
+        copies = {label: id for id, label in self._labels("--no-walk", *commits)} if commits else {}
+        if not copies:
+            return set()
+        others = *self._refs, "--remotes", *self._fetched(), "--not", *known_from
+        picked = set()
+        for original, label in self._labels(f"-{_REFS_MOST}", *others):
+            copy = copies.get(label)
+            if copy is None or copy == original or original in self._own(original):
+                continue
+            compared = ask_project(self._root, "cherry", original, copy, f"{copy}^") or b""
+            if compared.startswith(b"-"):  # They make the same change.
+                picked.add(copy)
+        return picked
+
+    def _labels(self, *words: str) -> list[tuple[str, bytes]]:
+        """Gives each commit of a log with what a cherry-pick keeps: date, author and subject."""
+        options = "--format=%H %at %ae %s", "--no-merges", "--no-show-signature", "--ignore-missing"
+        lines = (ask_project(self._root, "log", *options, *words, "--") or b"").splitlines()
+        return [(id.decode(), label) for id, _, label in (it.partition(b" ") for it in lines)]
+
     def _fetched(self) -> list[str]:
         """For a pull from a path or a URL, which leaves no remote branch."""
         text = read_small(self._repo.git_dir / "FETCH_HEAD") if self._repo else b""
@@ -76,12 +104,13 @@ class History:
 
     def brought(self, before: Checkpoint, after: Checkpoint) -> Iterator[Brought]:
         old, new = before.head, after.head
-        if not (old and new):
+        if not (old and new) or old == new:
             return
         came = self._commits("--topo-order", "--reverse", new, f"^{old}")
         if not came and after.branch in (None, before.branch):
             return  # A reset to an older commit brings nothing from anyone.
         went, own = self._commits("--topo-order", old, f"^{new}"), self._own(old, new)
+        own -= self._picked(own.intersection(came), old)
         if own.isdisjoint((*came, *went)):
             yield from self._changes([(old, new)], new)
             return
@@ -92,6 +121,14 @@ class History:
         undone = [(commit, f"{commit}^") for commit in went if commit not in staying]
         done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
         yield from self._changes([*undone, *done], new)
+
+    def brought_from(self, before: Checkpoint, after: Checkpoint) -> str | None:
+        """Gives the newest of the commits that a move brought and did not make."""
+        if not (before.head and after.head):
+            return None
+        came = self._commits("--topo-order", after.head, f"^{before.head}")
+        own = self._own(after.head)
+        return next((commit for commit in came if commit not in own), after.head)
 
     def _records(self, *words: str) -> Iterator[tuple[str, set[bytes]]]:
         """Yields the authorship and the paths of each commit that `git log` gives."""
@@ -140,10 +177,16 @@ class History:
         new = (
             self._commits("--topo-order", "--reverse", *made, "--not", *self._refs) if made else []
         )
-        return {commit: made[commit] for commit in new if commit in made}
+        original = made.keys() - self._picked(made.keys() & new)
+        return {commit: made[commit] for commit in new if commit in original}
 
     def changed_by(self, commit: str) -> Iterator[Brought]:
-        return self._changes([(f"{commit}^", commit)], commit)
+        """Gives what a commit changed. Of a merge, only the files that neither side had so."""
+        changes = self._changes([(f"{commit}^", commit)], commit)
+        if not self._commits("--no-walk", "--merges", commit):
+            return changes
+        its_own = {was.path for was, _ in self._differing(f"{commit}^2", commit)}
+        return (change for change in changes if change[0] in its_own)
 
     def files_at(self, commit: str, paths: Collection[bytes]) -> dict[bytes, File]:
         """Gives those of these files that a checkout of a commit would have."""

@@ -13,9 +13,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from stepwatch.model.checkpoints import Author
+from stepwatch.model.trail import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
-from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.foreign import Brought, History
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.snapshot import Snapshot
 
@@ -89,8 +91,10 @@ class Unreviewed:
                 rows,
             )
 
-    def note_accepted(self, files: Snapshot) -> None:
-        versions = self._found_in(files, lambda path: True)
+    def note_accepted(
+        self, files: Snapshot, is_meant: Callable[[bytes], bool] = lambda path: True
+    ) -> None:
+        versions = self._found_in(files, is_meant)
         if found := [(time.time(), self._prefix + each.path, each.blob) for each in versions]:
             with suppress(sqlite3.Error, OSError), _table() as table:
                 table.executemany("update versions set accepted=? where path=? and blob=?", found)
@@ -100,10 +104,15 @@ class Unreviewed:
             return {mark for (mark,) in table.execute("select authorship from commits")}
         return set()
 
-    def put_back(self, files: Snapshot, is_asked: Callable[[bytes], bool]) -> Edits:
-        """Gives the edits that take an agent's unreviewed versions out of these files."""
+    def put_back(
+        self, files: Snapshot, is_asked: Callable[[bytes], bool], head: str | None = None
+    ) -> Edits:
+        """Gives the edits that take an agent's unreviewed versions out of these files.
+
+        `head`: the commit whose history tells who committed them, if not that of the files.
+        """
         found = self._found_in(files, is_asked)
-        head = files.checkpoint.head
+        head = head or files.checkpoint.head
         if not (found and head):  # With no commit to go by, only an edited file is telling.
             return {each.path: each.before for each in found if each.before and each.blob}
         names, by_steps = [each.path for each in found], self.step_commits()
@@ -114,6 +123,16 @@ class Unreviewed:
             for each in found
             if last.get(each.path) in by_steps or each.is_a_change_to(committed.get(each.path))
         }
+
+    def brought(self, move: Move, files: Snapshot, history: History) -> list[Brought]:
+        """Gives what a move took from others' commits, less earlier agents' unreviewed work."""
+        brought = list(history.brought(move.before, move.after))
+        if move.author == Author.USER or not brought:
+            return brought
+        arrived = {path: new for path, _, new in brought}
+        source = history.brought_from(move.before, move.after)
+        originals = self.put_back(files.edited(arrived), arrived.__contains__, source)
+        return [(path, old, originals.get(path, new)) for path, old, new in brought]
 
     def _found_in(self, files: Snapshot, is_asked: Callable[[bytes], bool]) -> list[_Version]:
         found = []
