@@ -80,6 +80,15 @@ def test_the_table_has_the_sources_own_numbers():
         "a list of paths that a gate reads": (
             f"{of('rules.gates.live:_LIST_BYTES_MOST')}, {count('rules.gates.live:_MOST', 'lines')}"
         ),
+        "SQL that a gate reads": (
+            f"{of('rules.gates.live:_LIST_BYTES_MOST')} a file; "
+            f"{count('rules.gates.streams:_FILES_MOST', 'files')} or "
+            f"{of('rules.gates.streams:_CHARACTERS_MOST')} in all"
+        ),
+        "a shell script that starts an agent": (
+            f"{of('agents.wrapped:_SCRIPT_BYTES_MOST')}, "
+            f"{count('agents.wrapped:_DEEPEST', 'scripts deep')}"
+        ),
         "a gate script's answer": of("supervisor.holding.gate_script:_READ_MOST"),
         "a line of a session": of("readers.tail:LINE_LIMIT"),
         "a session that is one document, or gzipped, unpacked": of("readers.document:SIZE_MOST"),

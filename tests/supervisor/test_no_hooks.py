@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -81,12 +82,17 @@ def test_hold_stops_the_whole_tree_and_a_step_lets_one_burst_through(bench):
 def test_a_stopped_command_does_not_outlive_its_run(bench, end):
     bench.start(agent=[script(bench)])
     order(bench, "sleep 600")
-    until(lambda: "sleep 600" in str([p.cmdline() for p in tree(bench) if p.is_running()]))
+    until(lambda: "sleep 600" in str(command_lines(bench)))
     bench.ok("pause")
     bench.reaches("held")
     family = tree(bench)
     bench.ok("stop") if end == "stop" else bench.process.kill()
     until_ended(family)
+
+
+def command_lines(bench):
+    with suppress(psutil.Error):  # One has ended meanwhile.
+        return [process.cmdline() for process in tree(bench)]
 
 
 def tree(bench):
