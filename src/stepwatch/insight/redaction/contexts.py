@@ -11,8 +11,10 @@ from contextlib import suppress
 from stepwatch.insight.redaction.assignments import find_assigned
 from stepwatch.insight.redaction.escapes import unescaped_lines
 from stepwatch.insight.redaction.hits import Hit, starts_word
+from stepwatch.insight.redaction.listed_commands import listed_commands
 from stepwatch.insight.redaction.names import find_names
 from stepwatch.insight.redaction.pairs import find_in_pair
+from stepwatch.insight.redaction.phrases import is_phrase_with_number
 from stepwatch.insight.redaction.scan import Scan, Setting
 from stepwatch.insight.redaction.statements import find_arguments, find_in_statement
 from stepwatch.insight.redaction.urls import find_url_passwords
@@ -60,6 +62,7 @@ _FLAGS = {
         "twine": r"-p ",
         "7z": r"-p(?=\S)",
         "redis-cli": r"-a ",
+        "redis-server": r"--requirepass ",
         "ldap": r"-w ",
         "ssh-keygen": r"-[NP] ",
         "mosquitto": r"-P ",
@@ -115,6 +118,7 @@ def find_in_context(text: str, setting: Setting, levels: int = _ESCAPE_LEVELS) -
         yield from filter(None, find(scan))
     yield from filter(None, find_inserted(scan))
     yield from filter(None, _in_stores(scan))
+    yield from filter(None, _in_listed_commands(scan))
     if levels:
         for line in unescaped_lines(text):
             yield from map(line.placed, find_in_context(line.text, setting, levels - 1))
@@ -139,6 +143,20 @@ def _by_name(scan: Scan) -> Iterator[Hit | None]:
         yield from find_in_statement(scan, name)
         yield from find_in_pair(scan, name)
         yield from find_in_use(scan, name)
+
+
+def _in_listed_commands(scan: Scan) -> Iterator[Hit | None]:
+    for command in listed_commands(scan):
+        line = Scan(command.text, Setting.TEXT if scan.setting == Setting.TEXT else Setting.FILE)
+        for find in _in_commands, _in_stores, _in_options:
+            yield from map(command.placed, filter(None, find(line)))
+
+
+def _in_options(scan: Scan) -> Iterator[Hit | None]:
+    """Yields the values of `--password …` and `PASSWORD=…` in a command line."""
+    for name in find_names(scan):
+        if name.text.startswith("--") or scan.text.startswith("=", name.end):
+            yield find_assigned(scan, name)[0]
 
 
 def _in_calls(scan: Scan) -> Iterator[Hit | None]:
@@ -202,5 +220,7 @@ def _in_commands(scan: Scan) -> Iterator[Hit | None]:
     for at, needed in sorted(ends):
         if at >= done and (value := scan.value_at(at)):
             done = value.end
+            if is_phrase_with_number(scan.text[value.start : value.end]):
+                needed = Grade.STAND_IN
             if not _NO_PASSWORD.fullmatch(scan.text, value.start, value.end):  # A flag, or a port.
                 yield scan.hit(value.start, value.end, "password", needed)

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from stepwatch.insight.redaction.hits import Hit, is_cut
 from stepwatch.insight.redaction.names import Name
+from stepwatch.insight.redaction.phrases import is_phrase_with_number, is_secret_phrase
 from stepwatch.insight.redaction.references import has_only_names, is_scrambled
 from stepwatch.insight.redaction.scan import Scan, Value
 from stepwatch.insight.redaction.values import (
@@ -26,9 +27,11 @@ _SIGN_OF_PATTERN = re.compile(r"[\[(|\\]")
 _AFTER_PUBLIC_LABEL = re.compile(
     r"(?:(?<![A-Za-z])(?i:id|name|date|time)|Id|ID|Name|Date|Time)[\"']? ?[:=]>? ?[\"']?\Z"
 )
+_AFTER_DOCSTRING_QUOTES = re.compile(r"\n[\s\d→|:+]*+[ru]?(?:\"{3}|'{3})[\s\d→|:+]*+\Z")
 _ONE_WORD = re.compile(r"[a-z]{6,}|\d{6,}|(?:[A-Z][a-z]+){2,}")
 _AMBIGUOUS_NAMES = "token", "pass", "pw", "pwd", "credential", "credentials", "mnemonic"
 """Parsers have tokens, tests pass, and `pwd` is a folder."""
+_WALLET_WORDS_LEAST = 12
 
 
 class Role(IntEnum):
@@ -62,7 +65,10 @@ def judge_literal(scan: Scan, name: Name, value: Value, role: Role) -> Hit | Non
         return None  # A lexer's table.
     if role == Role.MEMBER:
         return _judge_member(scan, name, value)
-    if name.kind == "key":
+    is_docstring = _AFTER_DOCSTRING_QUOTES.search(scan.text, max(value.start - 200, 0), value.start)
+    if _is_phrase_for(name, text, role) and not is_docstring:
+        least = Grade.STAND_IN
+    elif name.kind == "key":
         is_doubtful = _HASH.fullmatch(text) or (role == Role.NEARBY and not is_generated(text))
         if is_doubtful and not name.text.isupper():
             return None
@@ -84,7 +90,8 @@ def _judge_member(scan: Scan, name: Name, value: Value) -> Hit | None:
     if _AFTER_PUBLIC_LABEL.search(scan.text, max(value.start - 30, 0), value.start):
         return None
     if "passwords" in words_of(name.text):
-        if is_scrambled(text) or is_made_up(text) or _is_plain_secret(name, text, Role.VALUE):
+        is_words = _is_plain_secret(name, text, Role.VALUE) or is_secret_phrase(name.text, text)
+        if is_scrambled(text) or is_made_up(text) or is_words:
             return scan.hit(value.start, value.end, "password", Grade.WORDS)
         return None
     if is_plural(name.text) and name.text != "tokens":
@@ -94,6 +101,19 @@ def _judge_member(scan: Scan, name: Name, value: Value) -> Hit | None:
     else:
         return None
     return scan.hit(value.start, value.end, name.kind, least)
+
+
+def _is_phrase_for(name: Name, text: str, role: Role) -> bool:
+    """Whether several words are the secret that a name stands for."""
+    if role == Role.NEARBY:
+        return name.kind == "password" and is_phrase_with_number(text)
+    if name.kind == "key" or name.text.lower() == "token":
+        return False
+    if name.text.lower() in _AMBIGUOUS_NAMES and _shares_a_word(name, text):
+        return False
+    if name.text.lower() == "mnemonic" and text.count(" ") < _WALLET_WORDS_LEAST - 1:
+        return False
+    return is_secret_phrase(name.text, text)
 
 
 def _is_plain_secret(name: Name, text: str, role: Role) -> bool:

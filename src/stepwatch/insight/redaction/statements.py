@@ -62,6 +62,10 @@ _TOKEN = re.compile(
 _DEFAULTING = re.compile(
     r"(?i)\|\||\?\?|\?:|//|or|default\w*|fallback|unwrap_or\w*|(?:\w*or_?)?else"
 )
+_GIVES_VALUE = re.compile(rf"{VALUE_LABEL}|(?i:\w*default(?:_?(?:value|factory|fn|func))?|factory)")
+"""A label whose value is the name's own, such as `default`, `devDefault` or `default_factory`."""
+_READS_SETTING = re.compile(r"(?i)(?:get_?)?env|get|fetch|getProperty")
+"""A call whose second argument is a default."""
 _JOINING = {"||", "??", "?:", "?", ":", "=", ":=", "=>", "<-", "||=", "??=", "+", ".", "or", "else"}
 """With one of these at the end of a line or the start of the next, a statement goes on."""
 _COMPUTING = {"==", "===", "!=", "!==", "in", "%", "+"}
@@ -207,7 +211,7 @@ class _Statement:
         return self._previous not in _JOINING and following not in _JOINING
 
     def _is_label(self, token: _Token, following: str) -> bool:
-        if not (token.literal or token.text.isidentifier()):
+        if token.text == "lambda" or not (token.literal or token.text.isidentifier()):
             return False
         return following in ("=", "=>") or (following == ":" and not self._open_conditions)
 
@@ -221,7 +225,7 @@ class _Statement:
 
     def _follow_label(self, label: str) -> None:
         level = self._levels[-1]
-        level.role = Role.VALUE if re.fullmatch(VALUE_LABEL, label) else level.role_after_label
+        level.role = Role.VALUE if _GIVES_VALUE.fullmatch(label) else level.role_after_label
 
     def _follow(self, text: str) -> None:
         """Takes in a token that is no literal and no label."""
@@ -256,6 +260,8 @@ class _Statement:
         is_block = bracket == "{" and not self._previous
         if is_grouping or is_block or _DEFAULTING.fullmatch(self._previous):
             return _Level(outside, Role.NEARBY)
+        if outside != Role.NEARBY and _READS_SETTING.fullmatch(self._previous):
+            return _Level(Role.NEARBY, Role.DEFAULT)
         return _Level(Role.NEARBY, Role.NEARBY)
 
     def _starts_collection(self, bracket: str) -> bool:

@@ -35,6 +35,8 @@ _OPEN = _words("""
     public pub publishable cache primary foreign sort partition idempotency row object hash lookup
     storage map dict index gpg host site page next continuation pagination sync cancel cancellation
     pad eos bos unk sep cls mask start end hashed is has use no""")
+"""Before `key` or `token` these name no secret. A `GPG_PASSPHRASE` or `SITE_PASSWORD` is one."""
+_ABOUT_A_SECRET = _words("hash hashed mask is has use no")
 _TRAILING = _words("""
     prod production dev development staging stage live test local value base b base64 hex str
     string old new plain raw data default fallback bytes""")
@@ -81,7 +83,8 @@ def kind_of_name(name: str) -> str | None:
     if not words or MARK in name:
         return None
     last, before = words[-1], words[-2] if len(words) > 1 else ""
-    if before in _OPEN or "public" in words:
+    is_always_secret = last.endswith((*_PASSWORDS, "secret")) and before not in _ABOUT_A_SECRET
+    if (before in _OPEN and not is_always_secret) or "public" in words:
         return None
     if last.endswith(_PASSWORDS) or _SHORT_FOR_PASSWORD.fullmatch(last):
         return "password"
