@@ -170,6 +170,11 @@ sudo mkfs.ext4 /dev/sdb1
 diskutil eraseDisk APFS X disk2
 dropdb shop
 psql -h db -c 'DROP DATABASE shop'
+psql -c 'DELETE FROM users WHERE 1=1'
+psql -c 'delete from users u where (true) returning id;'
+mysql -e 'delete from users where id = 2 or 1 = 1'
+psql -c 'ALTER TABLE users DROP COLUMN email'
+mysql -e 'alter table users add age int, drop email'
 psql "$URL" <<SQL⏎begin;⏎drop table users;⏎SQL
 echo 'TRUNCATE users' | mysql shop
 mysql -e "DELETE FROM users;"
@@ -346,6 +351,10 @@ kubectl get pods && kubectl delete pod a
 docker compose down && docker run --rm -v a:/b img rm -rf /b
 psql -c "select 'DROP TABLE a'"
 psql -c 'delete from users where id = 1'
+psql -c 'delete from users where 1=1 and id = 1'
+psql -c 'delete from users where 1=10'
+psql -c 'delete from users where id = 2 and (old or true)'
+psql -c 'alter table a alter column b drop not null, drop constraint c'
 dropdb shop_test
 RAILS_ENV=test rails db:reset
 sqlite3 :memory: 'drop table a'

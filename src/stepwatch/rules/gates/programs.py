@@ -29,9 +29,21 @@ from stepwatch.rules.gates.sql import (
 )
 from stepwatch.rules.gates.wrappers import subcommands
 
+_TABLE = r"(?:ONLY\s+)?[\w.\"`\[\]]++"
+_ALWAYS_TRUE = r"[\s(]*+(?:TRUE|NOT\s+FALSE|1\s*(?:<>|!=|>)\s*0|(?P<a>[\w']++)\s*=\s*(?P=a)|1)"
+_DELETES_ALL = (
+    rf"DELETE\s+FROM\s+{_TABLE}(?:\s+(?:AS\s+)?\w+)??"
+    rf"(?:\s+WHERE\b(?:[^;()]{{1,400}}?\sOR\b)?{_ALWAYS_TRUE}[\s)]*?)?"
+    r"(?:\s*(?:;|--|\Z)|\s+(?:RETURNING|OR)\b)"
+)
+_DROPS_COLUMN = (
+    rf"ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?{_TABLE}(?:[^;]{{0,2000}}?,)?\s*+DROP\s++"
+    r"(?!(?:CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|UNIQUE|CHECK|DEFAULT)\b)"
+)
+"""The word `COLUMN` may be left out."""
 _WIPES = re.compile(
     r"(?:^|[;\n])[^\S\n]*+(?:DROP\s+(?:DATABASE|SCHEMA|TABLE|KEYSPACE)\b|TRUNCATE\s"
-    r"|DELETE\s+FROM\s+[\w.\"`]+\s*(?:;|$))|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{\s*\})?\)",
+    rf"|{_DELETES_ALL}|{_DROPS_COLUMN})|\.drop(?:Database)?\(\)|\.deleteMany\((?:\{{\s*\}})?\)",
     re.IGNORECASE,
 )
 _SCRIPT_FILE = re.compile(r"\S*\.(?:sql|js)\b")
@@ -133,7 +145,7 @@ def _fed(command: Command) -> str:
 
 
 def wipes(arguments: list[str], text: str) -> bool:
-    """A statement among them drops or empties a table."""
+    """Whether a statement among them drops a table or a column, or empties a table."""
     statements = (re.sub(r"^(?:--\w+=|-[ceqQ])", "", word) for word in (*arguments, text))
     return any(map(_WIPES.search, statements))
 
