@@ -31,6 +31,7 @@ from stepwatch.rules.stages import is_unfinished, left_open
 from stepwatch.store.project import Project
 from stepwatch.supervisor.documents import Document, log_document
 from stepwatch.supervisor.orders import Orders
+from stepwatch.supervisor.process.escapes import hint_for_escape
 from stepwatch.supervisor.verifier import no_checks
 from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.choices import note_shown, unseen_commands
@@ -133,7 +134,7 @@ def run_headless(
     elif run.was_uncontrolled:
         cause = "stepwatch lost control of the agent, so its gates and limits did not hold"
         hint = "`stepwatch log` shows where; look for a setting or a plugin that overrules hooks"
-        report_error(StepwatchError(cause, hint), as_json=False)
+        report_error(StepwatchError(cause, hint_for_escape(run) or hint), as_json=False)
     elif not run.ledger.contract.manner.verifies:
         say("No check has run, so this needs your review: `stepwatch diff`", "yellow", sys.stderr)
     elif not run.ledger.contract.checks:

@@ -1,17 +1,26 @@
 """Finds an agent that works on after the command that started it has ended."""
 
+import re
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from stepwatch import processes
+from stepwatch.agents.agent import Agent
 from stepwatch.agents.registry import agents, started_by
+from stepwatch.model.rows import Remark
+from stepwatch.model.run import Run
+from stepwatch.readers.shell.syntax import operands
 from stepwatch.supervisor.process.family import Family, describe
 
 _PATIENCE = 1.0
 """Seconds for an agent's last processes to end after their launcher."""
+_INTERPRETER = re.compile(r"node|python[\d.]*")
+_INTERPRETERS_VALUED = "-X -W -r --require --import"
+_BY_ITSELF, _IN_A_SERVICE = "works on by itself", "works on in its background service"
 
 
 def left_to_a_service(root: Path, since: float, own_session: Path | None) -> str | None:
@@ -23,20 +32,51 @@ def left_to_a_service(root: Path, since: float, own_session: Path | None) -> str
     for agent in agents():
         for session in agent.background_sessions(root, since):
             if own_session is None or own_session.stem == session:
-                return f"{agent.title} works on in its background service, as session {session}"
+                return f"{agent.title} {_IN_A_SERVICE}, as session {session}"
     return None
 
 
 def left_running(family: Family) -> str | None:
     """Says which agent is still among the processes of a command that has ended."""
-    found = {}
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        if not any(_naming_an_agent(family)):
+            return None
+        time.sleep(0.05)
+    for process, agent in _naming_an_agent(family):
+        with suppress(psutil.Error, OSError):
+            if is_agent_itself(process.cmdline(), has_children=bool(process.children())):
+                return f"{agent.title} {_BY_ITSELF}, as {describe(process)}"
+    return None
+
+
+def _naming_an_agent(family: Family) -> Iterator[tuple[psutil.Process, Agent]]:
     for process in family.members.living():
         with suppress(psutil.Error, OSError):
-            if agent := started_by(process.cmdline()):
-                found[process] = agent
-    deadline = time.monotonic() + _PATIENCE
-    while living := [process for process in found if processes.is_alive(process)]:
-        if time.monotonic() > deadline:
-            return f"{found[living[0]].title} works on by itself, as {describe(living[0])}"
-        time.sleep(0.05)
+            if processes.is_alive(process) and (agent := started_by(process.cmdline())):
+                yield process, agent
+
+
+def is_agent_itself(argv: Sequence[str], *, has_children: bool) -> bool:
+    """Whether a process is an agent, and does not only have an agent's name as an argument.
+
+    A launcher such as `npx` counts until it has started something, which is then judged instead.
+    """
+    agent = started_by(argv)
+    if not agent:
+        return False
+    place = agent.flags_start(argv) - 1
+    if _INTERPRETER.fullmatch(Path(argv[0]).name):
+        return not operands(list(argv[1:place]), _INTERPRETERS_VALUED)
+    return place == 0 or not has_children
+
+
+def hint_for_escape(run: Run) -> str | None:
+    """Says what to do if the run's agent worked on after its command had ended."""
+    for row in reversed(run.rows):
+        if isinstance(row, Remark) and row.text.startswith("not in control: "):
+            if _IN_A_SERVICE in row.text:
+                return "stop that session, and start the agent in the foreground"
+            if _BY_ITSELF in row.text:
+                return "make the wrapper wait for the agent: drop its `&`, or end it with `wait`"
     return None
