@@ -44,6 +44,24 @@ def test_what_is_a_programs_data(files, changed, kind, main):
     )
 
 
+@pytest.mark.parametrize(
+    ("database", "other", "belongs"),
+    [
+        ("store/chroma.sqlite3", "store/some-id/header.bin", True),
+        ("store/docs.db", "store/docs.faiss", True),
+        ("chroma.sqlite3", "6f1c2a90-8a4e-4c57-9d0e-2b7a51c3e8f4/header.bin", True),
+        ("app.db", "fixtures/input.bin", False),
+        ("store/docs.db", "store/load.py", False),
+        ("store/docs.db", "other/docs.faiss", False),
+    ],
+)
+def test_which_files_that_changed_with_a_database_belong_to_it(database, other, belongs):
+    files = {database.encode(): SQLITE, other.encode(): b"\0"}
+    [found] = data_sets(files, files.get, files.get)
+    assert (other.encode() in found.paths) == belongs
+    assert data_sets([other.encode()], files.get, files.get) == []
+
+
 def add_rows(file, count, size=10):
     with closing(sqlite3.connect(file)) as database, database:
         database.execute("create table if not exists t(x)")
@@ -214,3 +232,15 @@ def test_undo_takes_out_a_database_that_the_rollback_brought_back(bench):
     bench.ok("rollback", "good", "--yes")
     bench.ok("undo", "--yes")
     assert not bench.has("app.db")
+
+
+def test_a_database_and_its_index_stay_or_go_back_together(bench):
+    bench.write({"store/one/header.bin": "1"})
+    add_rows(file := bench.root / "store/chroma.sqlite3", 1)
+    bench.ok("checkpoint", "then")
+    bench.write({"store/one/header.bin": "2"})
+    add_rows(file, 1)
+    assert "store/one/header.bin" in kept(bench.json("rollback", "then", "--yes"))
+    assert (rows(file), bench.read("store/one/header.bin")) == (2, "2")
+    bench.ok("rollback", "then", "--yes", "--path", "store/chroma.sqlite3")
+    assert (rows(file), bench.read("store/one/header.bin")) == (1, "1")

@@ -185,8 +185,9 @@ class DataPlanner:
             return False
         with tempfile.TemporaryDirectory(dir=self._objects.folder, prefix="tmp_") as folder:
             for path, entry in files.items():
-                name = b"db" + path.removeprefix(data.paths[0])
-                Path(folder, os.fsdecode(name)).write_bytes(self._objects.read(entry.id))
+                if path.startswith(data.paths[0]):  # The others are indexes beside it.
+                    name = b"db" + path.removeprefix(data.paths[0])
+                    Path(folder, os.fsdecode(name)).write_bytes(self._objects.read(entry.id))
             try:
                 with closing(sqlite3.connect(Path(folder, "db"))) as database:
                     return bool(database.execute("pragma quick_check(1)").fetchone()[0] != "ok")

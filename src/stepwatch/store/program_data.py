@@ -6,7 +6,7 @@ written since, and one file of a database without the others corrupts it.
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 
@@ -44,6 +44,7 @@ _COMPANIONS = (b"-wal", b"-wal2", b"-shm", b"-journal", b".wal", b"-lock", b".lo
 """What is added to a database's name, for the files that belong with it."""
 _DATABASE_NAME = re.compile(rb"\.(?:db3?|sqlite3?|s3db|duckdb|[mr]db)\Z")
 """An encrypted database has no signature, and a new one is empty until its first write."""
+_INDEX_NAME = re.compile(rb"\.(?:bin|idx|index|faiss|hnsw|ann|usearch|pickle|pkl)\Z")
 _DUMB_ENDINGS = (b".dir", b".dat", b".bak")
 _DUMB_INDEX = re.compile(rb"""['"].*['"], \(\d+, \d+\)\r?\n""")
 """Python's `dbm.dumb`, on which `shelve` falls back, keeps an index of such lines."""
@@ -154,4 +155,20 @@ def data_sets(paths: Iterable[bytes], now: Head, then: Head) -> list[DataSet]:
             return DataSet(Kind.INFRASTRUCTURE, (path,), is_there)
         return None
 
-    return list(dict.fromkeys(filter(None, map(set_of, paths))))
+    sets = {path: set_of(path) for path in paths}
+    indexes = [path for path, found in sets.items() if not found and _INDEX_NAME.search(path)]
+    return [_with_indexes(each, indexes) for each in dict.fromkeys(filter(None, sets.values()))]
+
+
+def _with_indexes(data: DataSet, indexes: list[bytes]) -> DataSet:
+    """Adds to a database the index files that have changed with it, in its folder or one below.
+
+    Vector stores such as Chroma keep theirs so. At the project's top, any folder may be below it,
+    so there it takes only those that a program has named.
+    """
+    if data.kind != Kind.DATABASE:
+        return data
+    folder = data.paths[0][: data.paths[0].rfind(b"/") + 1]
+    below = rb"[^/]+" if folder else rb"[0-9a-f-]{32,}"
+    beside = re.compile(re.escape(folder) + rb"(?:%s/)?[^/]+" % below)
+    return replace(data, paths=(*data.paths, *filter(beside.fullmatch, indexes)))
