@@ -120,3 +120,21 @@ def test_compiled_code_is_built_again_or_the_verdict_is_an_error(project):
     assert check["verdict"] == "error"
     assert '"pk" is older than its source: install it again' in check["cause"]
     assert checked(project, ".venv/bin/python -c 'import json'")["verdict"] == "pass"
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+@pytest.mark.parametrize("harm", ["echo exports.one = 2 > lib/a/one.js", "rm lib/a/one.js"])
+def test_a_node_package_that_is_installed_as_a_copy_is_judged_by_its_source(project, harm):
+    test = 'require("node:test")("one", () => require("assert").equal(require("a/one").one, 1))'
+    project.write({".gitignore": "node_modules\n", "a.test.js": test})
+    project.write({"package.json": '{"dependencies": {"a": "file:lib/a"}}'})
+    project.write({"lib/a/package.json": '{"name": "a", "version": "1.0.0"}'})
+    project.write({"lib/a/one.js": "exports.one = 1"})
+    project.sh(install := "npm install --silent --offline --install-links")
+    project.commit()
+    assert checked(project, "node --test")["verdict"] == "pass"
+    project.sh(harm)
+    assert checked(project, "node --test")["verdict"] == "fail"
+    assert project.read("node_modules/a/one.js") == "exports.one = 1"
+    project.sh(f"rm -r node_modules; {install}")  # The baseline must not get the broken copy.
+    assert checked(project, "node --test")["verdict"] == "fail"

@@ -26,6 +26,7 @@ from stepwatch.verify.copying.installs import Install, find_installs
 from stepwatch.verify.copying.lending import decide_lending
 from stepwatch.verify.copying.lent import Lent, find_lent, large_files
 from stepwatch.verify.copying.linked import Linked, find_linked
+from stepwatch.verify.copying.node_copies import refresh_node_copies
 from stepwatch.verify.copying.notes import room_notes
 from stepwatch.verify.copying.plan import Plan
 from stepwatch.verify.copying.python_layer import with_layers
@@ -114,6 +115,7 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
         furnishing.copy_database(database, databases[database])
     env = _variables(room, plan, lent, furnishing)
     _furnish(furnishing, plan, lent, in_place.files)
+    refresh_node_copies(room, plan, objects, layout)
     beside = []
     if layout.judged and not (private or layout.plain):
         judged = Snapshot(objects, layout.judged)
