@@ -47,7 +47,7 @@ def run(bench, script, check=PYTEST):
             "true",
             "review",
         ),
-        (f"{ON_A_BRANCH}; git checkout -q main", f"sleep 1; {MERGE_COMMIT}", "true", "pass"),
+        (f"{ON_A_BRANCH}; git checkout -q main", f"{MERGE_COMMIT}", "true", "pass"),
         ("git branch topic", f"git checkout -q topic; {BUG}; {WEAKEN}; {COMMIT}", "true", "pass"),
     ],
     ids=[
@@ -213,7 +213,7 @@ def test_a_trial_does_not_take_them_as_given_either(bench):
 )
 def test_a_colleagues_commit_that_an_agent_took_in_is_not_carried_over(bench, first):
     shop(bench)
-    bench.sh(f"{ON_A_BRANCH}; git checkout -q main; sleep 1")
+    bench.sh(f"{ON_A_BRANCH}; git checkout -q main")
     assert [run(bench, script)["verdict"] for script in (first, "touch new")] == ["pass", "pass"]
 
 
@@ -226,7 +226,7 @@ def test_a_colleagues_commit_that_an_agent_took_in_is_not_carried_over(bench, fi
         ("touch a; git add a; git commit -qm Mine", "git rebase -q topic", "review"),
         ("true", PICK, "review"),
         (
-            f"git checkout -qb trunk; sleep 1; {MERGE_COMMIT}; git checkout -q main; sleep 1",
+            f"git checkout -qb trunk; {MERGE_COMMIT}; git checkout -q main",
             "git merge -q --no-ff -m Update trunk",
             "pass",
         ),
@@ -237,3 +237,68 @@ def test_a_second_agent_takes_in_the_branch_of_the_first(bench, between, second,
     run(bench, f"{ON_A_BRANCH}; git checkout -q main")
     bench.sh(between)
     assert [run(bench, script)["verdict"] for script in (second, "touch new")] == [verdict] * 2
+
+
+ADD = f"sed -i '1a def test_more(): pass' {TAX}; git commit -qam More"
+
+
+def theirs(work):
+    """A command with which a colleague pushes some work."""
+    name = "git config user.email other@example.com"
+    return f"(cd ../theirs; {name}; git pull -q; {work}; git push -q origin HEAD:main)"
+
+
+@pytest.fixture
+def shared(bench):
+    shop(bench)
+    bench.sh("git clone -q --bare . ../origin; git clone -q ../origin ../theirs")
+    bench.sh("git remote add origin ../origin; git fetch -q; git branch -qu origin/main")
+    return bench
+
+
+@pytest.mark.parametrize(
+    ("pushes", "between", "verdict"),
+    [
+        ("true", f"{theirs(ADD)}; git pull -q --rebase", "review"),
+        ("true", f"{theirs(ADD)}; git pull -q --no-rebase --no-edit", "review"),
+        ("git push -q", f"{theirs(ADD)}; git pull -q", "review"),
+        ("true", ADD, "review"),
+        ("true", f"sed -i 's/> 0/== 125/' {TAX}; {COMMIT}", "pass"),
+    ],
+    ids=["rebased", "merged", "built upon", "the user's other lines", "the user's own assertion"],
+)
+def test_a_later_commit_covers_only_its_own_lines(shared, pushes, between, verdict):
+    run(shared, f"{BUG}; {WEAKEN}; {COMMIT}; {pushes}")
+    shared.sh(between)
+    assert [run(shared, f"touch {name}")["verdict"] for name in "ab"] == [verdict] * 2
+
+
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_steps_commit_is_known_in_another_checkout_after_a_rebase(shared, accepts):
+    shared.sh(f"git worktree add -qb topic ../w; {ADD}")
+    script = f"{BUG}; {WEAKEN}; {COMMIT}"
+    elsewhere = shared.folder / "w"
+    shared.run("run", "--headless", "--check", PYTEST, "--", "sh", "-c", script, cwd=elsewhere)
+    if accepts:
+        shared.ok("accept", cwd=elsewhere)
+    shared.sh("git -C ../w rebase -q main; git merge -q topic")
+    assert run(shared, "touch new")["verdict"] == ("pass" if accepts else "review")
+
+
+@pytest.mark.parametrize(
+    "merge", ["--no-ff -m Merge origin/topic", f"--squash origin/topic; {COMMIT}"]
+)
+def test_a_merged_pull_request_is_reviewed_whoever_pulls_it(shared, merge):
+    run(shared, f"{ON_A_BRANCH}; git push -q origin topic")
+    shared.sh(theirs(f"git merge -q {merge}"))
+    scripts = "git checkout -q main; git pull -q", "touch new"
+    assert [run(shared, script)["verdict"] for script in scripts] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    "script", ["git pull -q --rebase", "git reset -q --soft HEAD~1; git commit -qm Reworded"]
+)
+def test_an_agent_may_rewrite_the_users_own_commit(shared, script):
+    shared.sh(f"{BUG}; {WEAKEN}; {COMMIT}")
+    shared.sh(theirs(f"sed -i '1a # Theirs.' {TAX}; git commit -qam Note"))
+    assert [run(shared, each)["verdict"] for each in (script, "touch new")] == ["pass", "pass"]

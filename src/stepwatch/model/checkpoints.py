@@ -33,7 +33,7 @@ class Carried(Struct, frozen=True):
     files: Checkpoint
     """The files as they were."""
     commits: tuple[str, ...] = ()
-    """The author and date of each commit that a step made, which a rebase or an amend keeps."""
+    """The id of each commit that a step made, and a mark that a rebase or an amend keeps."""
     findings: tuple[Finding, ...] = ()
     """About files that no checkpoint has, such as a dependency that was edited by hand."""
 

@@ -331,7 +331,8 @@ class Run:
         if judged and judged.findings and move.before.state != move.after.state:
             self.ledger.forget(move.after)  # It has come back, and this time someone else did it.
         merged = move.before.head != move.after.head and move.before.tree == move.after.tree
-        if merged and self.ledger.verdict(before) == Verdict.REVIEW:
+        verdict = self.ledger.verdict(before)
+        if merged and (verdict == Verdict.REVIEW or (verdict is None and self.carried)):
             self.ledger.forget(after)  # The commit that ends a merge says whose tests they are.
         if before:
             self._reverts.pass_on(before, after)

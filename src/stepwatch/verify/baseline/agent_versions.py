@@ -68,7 +68,6 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
         changed = _changed_files(without, Snapshot(objects, basis.carried.files))
         carried = [each for each in changed if _bears_on_checks(*each)]
     versions, history = _Versions(carried), History(root, basis.refs)
-    unreviewed = Unreviewed(root)
     for move in moves[1:]:
         if move.author == Author.ROLLBACK:
             continue
@@ -78,7 +77,7 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
             for change in changes:
                 versions.add_users(*change)
             continue
-        with_others_work = _with_what_was_brought(before, move, history, unreviewed)
+        with_others_work = _with_what_was_brought(before, move, history)
         for path, old, new in changes:
             versions.add_users(path, old, with_others_work.file(path))
             versions.add_agents(path, with_others_work.file(path), new)
@@ -87,20 +86,12 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
     for commit in [each for each in commits if each not in seen][-_COMMITS_MOST:]:
         for change in history.changed_by(commit):
             versions.add_agents(*change)
-    unreviewed.note(versions.found, history.authorships_of(commits), moves[-1].at)
+    Unreviewed(root).note(versions.found, history.marks(commits), moves[-1].at)
 
 
-def _with_what_was_brought(
-    files: Snapshot, move: Move, history: History, unreviewed: Unreviewed
-) -> Snapshot:
-    """Gives the files with what a move took from others' commits, which is not the agent's.
-
-    A step's merge commit would hide that the user has committed those versions, so it notes them.
-    """
-    brought = unreviewed.brought(move, files, history)
-    if arrived := {path: new for path, _, new in brought}:
-        unreviewed.note_accepted(files.edited(arrived), arrived.__contains__)
-    for path, old, new in brought:
+def _with_what_was_brought(files: Snapshot, move: Move, history: History) -> Snapshot:
+    """Gives the files with what a move took from others' commits, which is not this agent's."""
+    for path, old, new in history.brought(move.before, move.after):
         files = files.edited({path: taken_in(files.file(path), old, new)})
     return files
 

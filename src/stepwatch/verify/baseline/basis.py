@@ -13,6 +13,7 @@ from stepwatch.model.trail import Move
 from stepwatch.store.journal import CLOCK_LAG
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY, find
+from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
 from stepwatch.verify.baseline.unreviewed import Unreviewed
@@ -91,7 +92,7 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     for move in basis.moves if basis.follows else ():
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
         if basis.takes_commits and move.author in (Author.STEP, Author.OUTSIDE):
-            step_commits += history.authorships(move)
+            step_commits += history.marks(history.made_in(move))
         if move.before.head != move.after.head and move.author != Author.ROLLBACK:
             for path, old, new in unreviewed.brought(move, after, history):
                 files, origin = (
@@ -102,9 +103,6 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
             files, by_hand = after, {}
         elif move.author == Author.USER:
             files = _with_users_edits(files, before, after, unreviewed, basis.takes_commits)
-            if basis.takes_commits and move.before.head != move.after.head:
-                by_steps = {*step_commits, *unreviewed.step_commits()}
-                files = files.edited(history.committed_by_user(move, by_steps))
         elif move.author != Author.ROLLBACK:
             call = calls.get(move.step) if move.author == Author.STEP else None
             for path, file in changed_ignored_files(before, after):
@@ -113,10 +111,26 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
                     by_hand.setdefault(path, before.file(path) if was_ignored else None)
                 elif path not in by_hand and files.file(path) is None:
                     files = files.edited({path: file})  # The baseline's tests may need it too.
+        has_commits = move.before.head != move.after.head and move.author != Author.ROLLBACK
+        if basis.takes_commits and has_commits:
+            committed = Committed(history, unreviewed.step_commits().union(step_commits))
+            files = _with_peoples_commits(files, move, after, committed)
     last = basis.moves[-1].after if by_hand and basis.moves else None
     if last:  # Those that have since been removed, or are ignored no more, do not count.
         by_hand = {path: was for path, was in by_hand.items() if find(objects, last.ignored, path)}
     return Baseline(files, origin, by_hand, tuple(step_commits))
+
+
+def _with_peoples_commits(
+    files: Snapshot, move: Move, after: Snapshot, committed: Committed
+) -> Snapshot:
+    """Takes into the baseline those of an agent's changes that a move's new commits cover."""
+    old, new = move.before.head, move.after.head
+    if new is None:
+        return files
+    lacking = {path: files.file(path) for path in files.differing(after)}
+    commits = committed.main_line(new, lacking, *([f"^{old}"] if old else []))
+    return files.edited(committed.taken_into(lacking, commits))
 
 
 def _with_users_edits(

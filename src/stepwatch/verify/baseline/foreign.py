@@ -1,11 +1,11 @@
 """What a checkout, pull, merge, rebase or cherry-pick brought from others."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.trail import Move
@@ -14,21 +14,38 @@ from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import is_safe
-from stepwatch.verify.layout import Edits, File
+from stepwatch.verify.layout import File
 
 _MADE_HERE = re.compile(
     rb"^\S+ (\S+) [^\t\n]*\t(?:commit|cherry-pick|revert|am\b|.*Merge made by"
     rb"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue|merge)\))",
     re.MULTILINE,
 )
+_MADE_ANEW = re.compile(
+    rb"^\S+ (\S+) [^\t\n]*\t(?:commit(?: \((?:merge|initial)\))?:|.*Merge made by)", re.MULTILINE
+)
 _LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t.*)?$", re.MULTILINE)
 _REFS_MOST = 2000
-_MAIN_LINE = "--first-parent", "-m"
-"""A merge commit then stands for all that it took in, as that of a pull request does."""
-_LOG = "log", "-z", "--format=%x01%at %ae", "--no-show-signature", "--ignore-missing"
+_LOG = (
+    "log",
+    "-z",
+    "--format=%x01%H %P%x09%ct%x09%at %ae",
+    "--no-show-signature",
+    "--ignore-missing",
+)
 
 Brought = tuple[bytes, File | None, File | None]
 """A path from the project's root, and the file before and after."""
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    authorship: str
+    """A mark of its author and date, which a rebase or an amend keeps."""
+    has_one_date: bool
+    """It was committed in the second in which it was written."""
+    paths: frozenset[bytes]
 
 
 def branch_tips(root: Path) -> tuple[str, ...]:
@@ -59,13 +76,21 @@ class History:
         found = ask_project(self._root, "rev-list", "--ignore-missing", *words, "--")
         return (found or b"").decode().split()
 
-    @cached_property
-    def _made_here(self) -> set[str]:
+    def _logged(self, action: re.Pattern[bytes]) -> set[str]:
+        """Gives the commits that the reflogs of all worktrees list with such an action."""
         if self._repo is None:
             return set()
         common = self._repo.common_dir
         logs = (common / "logs/HEAD", *common.glob("worktrees/*/logs/HEAD"))
-        return {id.decode() for log in logs for id in _MADE_HERE.findall(read_small(log))}
+        return {id.decode() for log in logs for id in action.findall(read_small(log))}
+
+    @cached_property
+    def _made_here(self) -> set[str]:
+        return self._logged(_MADE_HERE)
+
+    @cached_property
+    def _first_versions(self) -> set[str]:
+        return self._logged(_MADE_ANEW)
 
     def _own(self, *heads: str) -> set[str]:
         recent = set(self._commits(*heads, "--not", *self._refs))
@@ -107,50 +132,51 @@ class History:
         if not (old and new) or old == new:
             return
         came = self._commits("--topo-order", "--reverse", new, f"^{old}")
-        if not came and after.branch in (None, before.branch):
-            return  # A reset to an older commit brings nothing from anyone.
         went, own = self._commits("--topo-order", old, f"^{new}"), self._own(old, new)
         own -= self._picked(own.intersection(came), old)
+        if own.issuperset(came) and after.branch in (None, before.branch):
+            return  # A reset, an amend or a squash brings nothing from anyone.
         if own.isdisjoint((*came, *went)):
             yield from self._changes([(old, new)], new)
             return
         merges = set(self._commits("--merges", f"{old}...{new}"))
         # A rebase makes copies of the commits that it moves: those have not gone.
-        moved = set(went) - set(self._commits("--left-only", "--cherry-pick", f"{old}...{new}"))
+        copies = {label for _, label in self._labels(new, f"^{old}")}
+        moved = {commit for commit, label in self._labels(old, f"^{new}") if label in copies}
         staying = own | merges | moved
         undone = [(commit, f"{commit}^") for commit in went if commit not in staying]
         done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
         yield from self._changes([*undone, *done], new)
 
-    def brought_from(self, before: Checkpoint, after: Checkpoint) -> str | None:
-        """Gives the newest of the commits that a move brought and did not make."""
-        if not (before.head and after.head):
-            return None
-        came = self._commits("--topo-order", after.head, f"^{before.head}")
-        own = self._own(after.head)
-        return next((commit for commit in came if commit not in own), after.head)
-
-    def _records(self, *words: str) -> Iterator[tuple[str, set[bytes]]]:
-        """Yields the authorship and the paths of each commit that `git log` gives."""
+    def log(self, *words: str) -> Iterator[Commit]:
+        """Yields each commit that `git log` gives for these words."""
         options = "--name-only", "--relative", "--no-renames", "--root", f"-{_REFS_MOST}"
         for record in (ask_project(self._root, *_LOG, *options, *words) or b"").split(b"\1")[1:]:
-            author, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
-            yield hashlib.sha256(author).hexdigest()[:16], set(filter(None, paths))
+            head, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
+            ids, committed_at, author = head.split(b"\t", 2)
+            id, *parents = ids.decode().split()
+            authorship = hashlib.sha256(author).hexdigest()[:16]
+            has_one_date = committed_at == author.partition(b" ")[0]
+            yield Commit(id, tuple(parents), authorship, has_one_date, frozenset(paths) - {b""})
 
-    def _log(self, move: Move, *options: str) -> Iterator[tuple[str, set[bytes]]]:
-        """Yields the authorship and the paths of each commit that a move brought."""
+    def made_in(self, move: Move) -> list[str]:
+        """Gives the commits that a move added, but for those that it took from others."""
         old, new = move.before.head, move.after.head
         if new is None or new == old:
-            return
-        yield from self._records(*options, new, *([f"^{old}"] if old else []), "--")
+            return []
+        own = self._own(new).intersection(self.between(old, new))
+        return sorted(own - self._picked(own))
 
-    def authorships(self, move: Move) -> list[str]:
-        """Gives a mark for each commit that a move brought, which a rebase or an amend keeps."""
-        return [mark for mark, _ in self._log(move)]
+    def marks(self, commits: Sequence[str]) -> list[str]:
+        """Gives what these commits are known by: each one's id and its authorship."""
+        found = self.log("--no-walk", *commits[-_REFS_MOST:], "--") if commits else ()
+        return [mark for commit in found for mark in (commit.id, commit.authorship)]
 
-    def authorships_of(self, commits: Sequence[str]) -> list[str]:
-        """Gives that mark for each of these commits."""
-        return [mark for mark, _ in self._records("--no-walk", *commits, "--")] if commits else []
+    def is_first_version(self, commit: Commit) -> bool:
+        """Whether a commit was not made by amending or copying another."""
+        if commit.id in self._made_here:
+            return commit.id in self._first_versions
+        return commit.has_one_date
 
     def between(self, old: str | None, new: str | None) -> list[str]:
         return self._commits(new, *([f"^{old}"] if old else [])) if new else []
@@ -185,36 +211,18 @@ class History:
         changes = self._changes([(f"{commit}^", commit)], commit)
         if not self._commits("--no-walk", "--merges", commit):
             return changes
-        its_own = {was.path for was, _ in self._differing(f"{commit}^2", commit)}
-        return (change for change in changes if change[0] in its_own)
+        resolved = self.resolved_in(commit)
+        return (change for change in changes if change[0] in resolved)
+
+    def resolved_in(self, merge: str) -> set[bytes]:
+        """Gives the paths that a merge does not have as its second parent had them."""
+        return {was.path for was, _ in self._differing(f"{merge}^2", merge)}
 
     def files_at(self, commit: str, paths: Collection[bytes]) -> dict[bytes, File]:
         """Gives those of these files that a checkout of a commit would have."""
         with checkout(self._root, commit) as files:
             recorded = [each for each in files.listing() if each.path in paths]
             return _checked_out(files, [each for each in recorded if not each.is_outside_cone])
-
-    def last_authorships(self, head: str, paths: Sequence[bytes], since: float) -> dict[bytes, str]:
-        """Gives the authorship of the last commit to each path, if that is since a time."""
-        last: dict[bytes, str] = {}
-        literal = (f":(literal){os.fsdecode(path)}" for path in paths)
-        for mark, changed in self._records(
-            *_MAIN_LINE, f"--since=@{since:.0f}", head, "--", *literal
-        ):
-            last |= dict.fromkeys(changed - last.keys(), mark)
-        return last
-
-    def committed_by_user(self, move: Move, by_steps: Collection[str]) -> Edits:
-        """Gives the files that the commits of a move of the user's changed, as they left them.
-
-        `by_steps`: the `authorships` of commits that do not count, though the user brings them.
-        """
-        new = move.after.head
-        users = (paths for mark, paths in self._log(move, *_MAIN_LINE) if mark not in by_steps)
-        paths = {path for each in users for path in each if is_safe(path)}
-        if not (new and paths):
-            return {}
-        return dict.fromkeys(paths) | self.files_at(new, paths)
 
     def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[Brought]:
         """Yields what changes from each commit to its partner, as a checkout of `head` has it."""

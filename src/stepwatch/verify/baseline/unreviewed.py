@@ -2,7 +2,7 @@
 
 Such a version can reach a work tree by many ways that no run sees: a stash, a merge, another
 worktree, an adopted trial, a copy of the folder. So one table in the state folder serves all
-projects. A version counts as the agent's until the user accepts it or commits the file.
+projects. A version counts as the agent's until the user accepts it or commits it.
 """
 
 import os
@@ -17,7 +17,9 @@ from stepwatch.model.checkpoints import Author
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
+from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import Brought, History
+from stepwatch.verify.baseline.user_edits import taken_in
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.snapshot import Snapshot
 
@@ -26,7 +28,8 @@ _KEPT_SECONDS = 30 * 86400
 _TABLES = """
     create table if not exists versions(
         path, blob, mode, before, at, accepted default 0, primary key(path, blob));
-    create table if not exists commits(authorship primary key, at);
+    create table if not exists commits(mark primary key, at);
+    create table if not exists accepted_commits(mark primary key, at);
 """
 
 Versions = Mapping[tuple[bytes, str], File | None]
@@ -56,6 +59,10 @@ def _table() -> Iterator[sqlite3.Connection]:
         yield table
 
 
+def _since() -> str:
+    return f"--since=@{time.time() - _KEPT_SECONDS:.0f}"
+
+
 def copy_table(home: Path) -> None:
     """Gives another state folder, such as that of a trial's attempt, all that this one knows."""
     with suppress(sqlite3.Error, OSError), _table() as table:
@@ -72,7 +79,7 @@ class Unreviewed:
         self._prefix = os.fsencode(self._history.prefix)
 
     def note(self, versions: Versions, commits: Iterable[str], at: float) -> None:
-        """`commits`: the `authorships` of those that steps made."""
+        """`commits`: the `marks` of those that steps made."""
         rows = [
             (self._prefix + path, blob, *(before or (0, None)), at)
             for (path, blob), before in versions.items()
@@ -81,7 +88,7 @@ class Unreviewed:
         if not (rows or marks):
             return
         with suppress(sqlite3.Error, OSError), _table() as table:
-            for name in ("versions", "commits"):
+            for name in ("versions", "commits", "accepted_commits"):
                 table.execute(f"delete from {name} where at < ?", [time.time() - _KEPT_SECONDS])
             table.executemany("insert or ignore into commits values(?, ?)", marks)
             table.executemany(
@@ -91,48 +98,76 @@ class Unreviewed:
                 rows,
             )
 
-    def note_accepted(
-        self, files: Snapshot, is_meant: Callable[[bytes], bool] = lambda path: True
-    ) -> None:
-        versions = self._found_in(files, is_meant)
-        if found := [(time.time(), self._prefix + each.path, each.blob) for each in versions]:
-            with suppress(sqlite3.Error, OSError), _table() as table:
-                table.executemany("update versions set accepted=? where path=? and blob=?", found)
+    def note_accepted(self, files: Snapshot) -> None:
+        """Notes that the user has accepted these files, and so the commits that led to them."""
+        now, head = time.time(), files.checkpoint.head
+        versions = self._found_in(files, lambda path: True)
+        found = [(now, self._prefix + each.path, each.blob) for each in versions]
+        by_steps = self.step_commits()
+        commits = self._history.log(head, _since(), "--") if head and by_steps else ()
+        marks = {mark for commit in commits for mark in (commit.id, commit.authorship)} & by_steps
+        with suppress(sqlite3.Error, OSError), _table() as table:
+            table.executemany("update versions set accepted=? where path=? and blob=?", found)
+            rows = [(mark, now) for mark in marks]
+            table.executemany("insert or replace into accepted_commits values(?, ?)", rows)
 
     def step_commits(self) -> set[str]:
+        """Gives the marks of the commits that steps made and nobody has accepted."""
         with suppress(sqlite3.Error, OSError), _table() as table:
-            return {mark for (mark,) in table.execute("select authorship from commits")}
+            query = "select mark from commits except select mark from accepted_commits"
+            return {mark for (mark,) in table.execute(query)}
         return set()
 
     def put_back(
-        self, files: Snapshot, is_asked: Callable[[bytes], bool], head: str | None = None
+        self, files: Snapshot, is_asked: Callable[[bytes], bool], by_steps: Iterable[str] = ()
     ) -> Edits:
-        """Gives the edits that take an agent's unreviewed versions out of these files.
+        """Gives the edits that take an agent's unreviewed work out of these files.
 
-        `head`: the commit whose history tells who committed them, if not that of the files.
+        `by_steps`: the marks of a step's commits that may not have been noted yet.
         """
-        found = self._found_in(files, is_asked)
-        head = head or files.checkpoint.head
-        if not (found and head):  # With no commit to go by, only an edited file is telling.
-            return {each.path: each.before for each in found if each.before and each.blob}
-        names, by_steps = [each.path for each in found], self.step_commits()
-        committed = self._history.files_at(head, {*names})
-        last = self._history.last_authorships(head, names, time.time() - _KEPT_SECONDS)
-        return {
-            each.path: each.before
-            for each in found
-            if last.get(each.path) in by_steps or each.is_a_change_to(committed.get(each.path))
+        found = {each.path: each for each in self._found_in(files, is_asked)}
+        head = files.checkpoint.head
+        if head is None:  # With no commit to go by, only an edited file is telling.
+            return {path: it.before for path, it in found.items() if it.before and it.blob}
+        marks = self.step_commits().union(by_steps)
+        # Others may have edited a file since a step committed it, so that its content is unknown.
+        others = {path for path in self._paths() if files.blob(path) and is_asked(path)} - {*found}
+        committed = Committed(self._history, marks)
+        commits = committed.main_line(head, {*found, *others}, _since()) if marks else []
+        last = {path: commit for commit in commits for path in commit.paths}
+        changed_by_steps = {
+            p for commit in filter(committed.is_a_steps, commits) for p in commit.paths
         }
+        others &= changed_by_steps
+        at_head = self._history.files_at(head, {*found, *others}) if found or others else {}
+        edits: dict[bytes, File | None] = {}
+        for path, version in found.items():
+            is_steps = path in last and committed.is_a_steps(last[path])
+            if is_steps or version.is_a_change_to(at_head.get(path)):
+                edits[path] = version.before
+        for path in changed_by_steps - edits.keys():
+            for without in committed.without_steps(path, commits).values():
+                now = files.file(path)
+                if (file := taken_in(without, at_head.get(path), now, strictly=True)) != now:
+                    edits[path] = file
+        return edits
 
-    def brought(self, move: Move, files: Snapshot, history: History) -> list[Brought]:
+    def brought(self, move: Move, after: Snapshot, history: History) -> list[Brought]:
         """Gives what a move took from others' commits, less earlier agents' unreviewed work."""
         brought = list(history.brought(move.before, move.after))
-        if move.author == Author.USER or not brought:
+        if not brought:
             return brought
+        made = history.marks(history.made_in(move)) if move.author != Author.USER else ()
         arrived = {path: new for path, _, new in brought}
-        source = history.brought_from(move.before, move.after)
-        originals = self.put_back(files.edited(arrived), arrived.__contains__, source)
+        originals = self.put_back(after.edited(arrived), arrived.__contains__, made)
         return [(path, old, originals.get(path, new)) for path, old, new in brought]
+
+    def _paths(self) -> set[bytes]:
+        """Gives the project's files of which the table has a version."""
+        with suppress(sqlite3.Error, OSError), _table() as table:
+            paths = (path for (path,) in table.execute("select distinct path from versions"))
+            return {it.removeprefix(self._prefix) for it in paths if it.startswith(self._prefix)}
+        return set()
 
     def _found_in(self, files: Snapshot, is_asked: Callable[[bytes], bool]) -> list[_Version]:
         found = []

@@ -45,16 +45,23 @@ def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
     mine, base, theirs = (data.splitlines(keepends=True) for data in (ours, old, new))
     was, now = ([_without_layout(line) for line in lines] for lines in (base, theirs))
     kept, is_clean = SequenceMatcher(None, was, now).get_matching_blocks(), True
-    for kind, start, end, first, last in reversed(SequenceMatcher(None, base, mine).get_opcodes()):
-        if kind == "equal":
+    their_changes = _changes(base, theirs)
+    for start, end, lines in reversed(_changes(base, mine)):
+        if (start, end, lines) in their_changes:  # It has been taken in already.
             continue
         if block := next(
             (b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None
         ):
-            theirs[start - block.a + block.b : end - block.a + block.b] = mine[first:last]
+            theirs[start - block.a + block.b : end - block.a + block.b] = lines
         else:
             is_clean = False
     return b"".join(theirs), is_clean
+
+
+def _changes(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, list[bytes]]]:
+    """Gives the start and the end of each series of old lines that differs, and its new lines."""
+    steps = SequenceMatcher(None, old, new).get_opcodes()
+    return [(start, end, new[a:b]) for kind, start, end, a, b in steps if kind != "equal"]
 
 
 def _without_layout(line: bytes) -> tuple[int, bytes]:

@@ -1,0 +1,71 @@
+"""Tells the commits of people from those of steps, and takes only the former into a baseline."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+
+from stepwatch.verify.baseline.foreign import Commit, History
+from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.layout import Edits, File
+
+_MAIN_LINE = "--first-parent", "-m", "--sparse"
+"""A merge then shows all that it took in. Without `--sparse`, git drops some merges."""
+
+
+class Committed:
+    """A person's commit counts for the lines that it changes, and a merge for all it takes in."""
+
+    def __init__(self, history: History, by_steps: Collection[str]) -> None:
+        """`by_steps`: the `marks` of the commits that steps made."""
+        self._history, self._by_steps = history, by_steps
+
+    def is_a_steps(self, commit: Commit) -> bool:
+        """Whether a step made it, or made the commit that it is an amended or rebased copy of."""
+        if commit.id in self._by_steps:
+            return True
+        return commit.authorship in self._by_steps and not self._history.is_first_version(commit)
+
+    def main_line(self, head: str, paths: Collection[bytes], *limits: str) -> list[Commit]:
+        """Gives the commits to these paths, oldest first, less those that a person's merge covers.
+
+        `limits`: words for `git log` that say where to stop.
+        """
+        return [*self._newest_first(head, paths, limits)][::-1] if paths else []
+
+    def _newest_first(
+        self, head: str, paths: Collection[bytes], limits: Sequence[str]
+    ) -> Iterator[Commit]:
+        literal = (f":(literal){os.fsdecode(path)}" for path in paths)
+        for commit in self._history.log(*_MAIN_LINE, head, *limits, "--", *literal):
+            if len(commit.parents) < 2 or not self.is_a_steps(commit):
+                yield commit
+                continue
+            yield commit._replace(paths=commit.paths & self._history.resolved_in(commit.id))
+            for side in commit.parents[1:]:
+                yield from self._newest_first(side, paths, (*limits, f"^{commit.parents[0]}"))
+
+    def taken_into(self, files: Edits, commits: Sequence[Commit]) -> Edits:
+        """Gives these files with the changes of those of the commits that people made."""
+        result = dict(files)
+        for is_steps, group in groupby((it for it in commits if it.paths), self.is_a_steps):
+            series = list(group)
+            paths = {path for commit in series for path in commit.paths if path in result}
+            if is_steps or not paths:
+                continue
+            old = self._before(series[0], paths)
+            new = self._history.files_at(series[-1].id, paths)
+            for path in paths:
+                result[path] = taken_in(result[path], old.get(path), new.get(path), strictly=True)
+        return result
+
+    def without_steps(self, path: bytes, commits: Sequence[Commit]) -> Edits:
+        """Gives a file as people alone would have left it. Empty if no step changed it."""
+        changing = [commit for commit in commits if path in commit.paths]
+        for place, commit in enumerate(changing):
+            if self.is_a_steps(commit) and len(commit.parents) < 2:
+                start = {path: self._before(commit, {path}).get(path)}
+                return self.taken_into(start, changing[place:])
+        return {}
+
+    def _before(self, commit: Commit, paths: Collection[bytes]) -> dict[bytes, File]:
+        return self._history.files_at(commit.parents[0], paths) if commit.parents else {}
