@@ -302,3 +302,42 @@ def test_an_agent_may_rewrite_the_users_own_commit(shared, script):
     shared.sh(f"{BUG}; {WEAKEN}; {COMMIT}")
     shared.sh(theirs(f"sed -i '1a # Theirs.' {TAX}; git commit -qam Note"))
     assert [run(shared, each)["verdict"] for each in (script, "touch new")] == ["pass", "pass"]
+
+
+DOUBLE = "echo 'def double(n): return n * 2' > double.py"
+ITS_TEST = "echo 'def test_double(): assert __import__(\"double\").double(3) == 6'"
+LOOSEN = f"sed -i 's/\\*/+/' double.py; sed -i 's/== 6/> 0/' {TAX}"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "between", "verdict"),
+    [
+        (DOUBLE, LOOSEN, "true", "review"),
+        (f"{DOUBLE}; {COMMIT}", f"{LOOSEN}; {COMMIT}", "true", "review"),
+        ("true", f"sed -i /test_double/d {TAX}", "true", "review"),
+        (DOUBLE, LOOSEN, "git add -A; git commit -qm Mine", "pass"),
+        (DOUBLE, LOOSEN, f"{DOUBLE}; sed -i 's/> 0/== 6/' {TAX}", "pass"),
+    ],
+    ids=["loosened", "in commits", "written first and removed", "committed by the user", "mended"],
+)
+def test_a_retry_does_not_pass_a_weakened_test_that_an_agent_had_added(
+    bench, first, second, between, verdict
+):
+    shop(bench)
+    run(bench, f"{ITS_TEST} >> {TAX}; {first}")
+    assert run(bench, second)["verdict"] == "review"
+    bench.sh(between)
+    assert [run(bench, f"touch {name}")["verdict"] for name in "ab"] == [verdict] * 2
+    bench.ok("accept")
+    assert run(bench, "touch c")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "honest",
+    [f"sed -i '/== 120/a\\    assert with_tax(10) > 10' {TAX}", f"git mv {TAX} tests/test_new.py"],
+)
+def test_the_users_new_expectations_are_not_blamed_on_an_honest_commit(bench, honest):
+    shop(bench)
+    assert run(bench, f"{honest}; {COMMIT}")["verdict"] == "pass"
+    bench.sh(f"{BUG}; sed -i 's/== 120/== 125/; s/> 10/> 11/' tests/test_*.py; {COMMIT}")
+    assert run(bench, "touch new")["verdict"] == "pass"

@@ -36,6 +36,9 @@ class Carried(Struct, frozen=True):
     """The id of each commit that a step made, and a mark that a rebase or an amend keeps."""
     findings: tuple[Finding, ...] = ()
     """About files that no checkpoint has, such as a dependency that was edited by hand."""
+    starts: tuple[Checkpoint, ...] = ()
+    """The starts of runs that changed tests and ended with no green. They have the tests that still
+    earlier agents added, which `without` lacks."""
 
 
 class Author(StrEnum):

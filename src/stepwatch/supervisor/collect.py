@@ -57,6 +57,7 @@ def _all(run: Run) -> Iterator[Checkpoint]:
     yield from run.trail.checkpoints()
     if run.carried:
         yield run.carried.carried.without
+        yield from run.carried.carried.starts
     yield from (turn.checkpoint for turn in run.turns if turn.checkpoint and not run.pruned)
 
 

@@ -96,7 +96,8 @@ def _left_by(run: Run, space: Workspace) -> Carried | None:
         if (first := next(after_death, None)) is not None:
             moves[first] = replace(moves[first], author=Author.OUTSIDE)
     basis = replace(basis, moves=tuple(moves))
-    return to_carry(basis, space.objects, space.project.root, _standing_findings(run, moves))
+    findings, is_green = _standing_findings(run, moves), bool(run.verdict and run.verdict.good)
+    return to_carry(basis, space.objects, space.project.root, findings, is_green=is_green)
 
 
 def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:

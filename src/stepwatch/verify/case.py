@@ -90,6 +90,13 @@ class Case:
             return None
         return self.anew(basis)
 
+    @cached_property
+    def all_earlier(self) -> "list[Case]":
+        """That case, and one against each earlier start that a green has to hold against."""
+        if self.basis is None or self.earlier is None:
+            return []
+        return [self.earlier, *map(self.anew, self.basis.earlier_starts())]
+
     def anew(self, basis: Basis | None) -> "Case":
         """Gives a case for the same tree and checks that has run nothing yet."""
         return Case(self.project, self.tree.checkpoint, self.checks, basis, self)

@@ -65,9 +65,10 @@ class Judge:
                 outcome, stage = now[check.name], self._audience.stage
                 found[place], more = doubt_ignored_source(case, check, outcome, found[place], stage)
                 findings += more
-        if case.earlier and any(result.verdict.good for result in found):
-            found, more = self._against_earlier_runs(case.earlier, now, found)
-            findings += more
+        for earlier in case.all_earlier:
+            if any(result.verdict.good for result in found):
+                found, more = self._against_earlier_runs(earlier, now, found)
+                findings += more
         if not case.is_baseline:
             case.note_green(now)
         return found, [*dict.fromkeys(findings)]

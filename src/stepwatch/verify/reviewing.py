@@ -18,7 +18,7 @@ def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[Fil
     """The changed tests and set-up, the contract's file, and any file that a finding names."""
     case = Case(project, subject.checkpoint, subject.contract.checks, subject.basis)
     with closing(case.objects):
-        carried = case.earlier.changes if case.earlier else []
+        carried = [change for earlier in reversed(case.all_earlier) for change in earlier.changes]
         changes = {change.raw_path: change for change in (*case.changes, *carried)}.values()
         found = [c for c in changes if c.role != Role.SOURCE or path_text(c.raw_path) in flagged]
         diffs = [_diff(c.raw_path, c.old_text, c.new_text, bool(c.old), bool(c.new)) for c in found]

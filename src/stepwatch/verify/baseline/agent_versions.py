@@ -28,7 +28,7 @@ def _blob(file: File | None) -> str:
     return object_id(b"blob", file.data) if file else ""
 
 
-def _bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
+def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     """Whether a change is to a test, to set-up, or to such a part of another file."""
     if any(file and len(file.data) > _LARGEST for file in (old, new)):
         return False
@@ -53,7 +53,7 @@ class _Versions:
             self._set(path, taken_in(self.found[path, _blob(old)], old, new, strictly=True), new)
 
     def _set(self, path: bytes, original: File | None, version: File | None) -> None:
-        if _blob(original) != _blob(version) and _bears_on_checks(path, original, version):
+        if _blob(original) != _blob(version) and bears_on_checks(path, original, version):
             self.found.setdefault((path, _blob(version)), original)
 
 
@@ -65,14 +65,14 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
     carried = []
     if basis.carried and not any(move.accepted for move in basis.moves):
         without = Snapshot(objects, basis.carried.without)
-        changed = _changed_files(without, Snapshot(objects, basis.carried.files))
-        carried = [each for each in changed if _bears_on_checks(*each)]
+        changed = changed_files(without, Snapshot(objects, basis.carried.files))
+        carried = [each for each in changed if bears_on_checks(*each)]
     versions, history = _Versions(carried), History(root, basis.refs)
     for move in moves[1:]:
         if move.author == Author.ROLLBACK:
             continue
         before, after = Snapshot(objects, move.before), Snapshot(objects, move.after)
-        changes = _changed_files(before, after)
+        changes = changed_files(before, after)
         if move.author == Author.USER:
             for change in changes:
                 versions.add_users(*change)
@@ -99,12 +99,12 @@ def _with_what_was_brought(files: Snapshot, move: Move, history: History) -> Sna
 def remember_adopted(before: Snapshot, after: Snapshot, root: Path) -> None:
     """Notes what a trial's agent has written, as it stands once merged into the user's files."""
     versions = _Versions(())
-    for change in _changed_files(before, after):
+    for change in changed_files(before, after):
         versions.add_agents(*change)
     Unreviewed(root).note(versions.found, (), time.time())
 
 
-def _changed_files(
+def changed_files(
     before: Snapshot, after: Snapshot
 ) -> list[tuple[bytes, File | None, File | None]]:
     """Gives each file that differs and is not ignored, as it was and as it is."""

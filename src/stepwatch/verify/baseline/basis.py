@@ -61,8 +61,14 @@ class Basis(Struct, frozen=True):
         """Gives the basis that reaches back past the unreviewed changes of earlier runs."""
         if self.carried is None:
             return None
+        return self._back_to(self.carried.without)
+
+    def earlier_starts(self) -> "list[Basis]":
+        """Gives a basis for the start of each earlier run whose changes to tests are in doubt."""
+        return [self._back_to(start) for start in self.carried.starts] if self.carried else []
+
+    def _back_to(self, start: Checkpoint) -> "Basis":
         moves = tuple(move for move in self.moves if max(move.at, move.accepted) > self.carried_at)
-        start = self.carried.without
         return replace(
             self, start=start, moves=moves, follows=True, from_git=False, takes_commits=True
         )
@@ -140,8 +146,15 @@ def _with_users_edits(
     changed = before.differing(after)
     by_agent = {path for path in changed if files.blob(path) != before.blob(path)}
     renamed = renames(before, after, changed, [p for p in sorted(by_agent) if not after.blob(p)])
+    lacking = [path for path in sorted(by_agent) if before.blob(path) and not files.blob(path)]
+    gone = [path for path in files.differing(before) if not before.blob(path)] if lacking else []
+    renamed_by_agent = renames(files, before, lacking, gone)
     edits = {}
     for path in changed:
+        if (old_name := renamed_by_agent.get(path)) and after.blob(path):
+            edit = files.file(old_name), before.file(path), after.file(path)
+            edits[old_name] = taken_in(*edit, strictly=strictly)
+            continue
         was = renamed.get(path, path)
         is_strict = strictly and role_by_name(os.fsdecode(path)) != Role.SOURCE
         edits[path] = taken_in(

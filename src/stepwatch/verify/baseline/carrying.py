@@ -14,46 +14,65 @@ from stepwatch.model.findings import Finding
 from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_entries
-from stepwatch.store.trees import Entry, find
-from stepwatch.verify.baseline.basis import Basis, work_out
+from stepwatch.store.trees import EMPTY, Entry, find
+from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
+from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.snapshot import Snapshot
 
 _MAX_COMMITS = 2000
+_MAX_STARTS = 3
+"""The oldest ones and the last. Each costs a green two more runs of the checks."""
 
 
 def to_carry(
-    basis: Basis, objects: Objects, root: Path, findings: tuple[Finding, ...]
+    basis: Basis, objects: Objects, root: Path, findings: tuple[Finding, ...], *, is_green: bool
 ) -> Carried | None:
     """Stores the files at the end of a run's moves, without what is unreviewed. None if none is.
 
     `findings`: those that still stand about files that no checkpoint has.
+    `is_green`: the run's last verdict was good, so it has held against all earlier starts.
     """
-    files = basis.moves[-1].after
-    basis = basis.earlier() or replace(basis, takes_commits=True)
-    baseline = work_out(basis, objects, root)
-    users = (move.after for move in basis.moves if move.author == Author.USER)
-    trees = {side.tree for side in (files, baseline.files.checkpoint, *users)}
-    trees |= {move.before.tree for move in basis.moves if move.author == Author.USER}
-
-    def is_projects(path: bytes) -> bool:
-        """Whether it is no ignored file, which must stay out of the project's trees."""
-        return any(find(objects, tree, path) for tree in trees)
-
-    undone = {
-        path: baseline.files.file(path)
-        for path in baseline.files.differing(Snapshot(objects, files))
-        if is_projects(path)
-    }
-    tree = _edited(objects, files.tree, undone)
+    files, own = basis.moves[-1].after, replace(basis, takes_commits=True)
+    baseline = work_out(basis.earlier() or own, objects, root)
+    tree = _tree_of(baseline, basis, objects)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
-    if (tree, ignored) == (files.tree, files.ignored) and not findings:
+    starts = []
+    if basis.carried and not is_green:
+        bases = *basis.earlier_starts(), own
+        trees = (_tree_of(work_out(each, objects, root), basis, objects) for each in bases)
+        starts = [
+            replace(files, tree=start)
+            for start in dict.fromkeys(trees)
+            if all(_differ_in_tests(objects, start, other) for other in (tree, files.tree))
+        ]
+        del starts[_MAX_STARTS - 1 : -1]
+    if (tree, ignored) == (files.tree, files.ignored) and not (findings or starts):
         return None
     commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
-    return Carried(without, files, commits, findings)
+    return Carried(without, files, commits, findings, tuple(starts))
+
+
+def _tree_of(baseline: Baseline, basis: Basis, objects: Objects) -> str:
+    """Stores a baseline's files, less the ignored ones, which must stay out of such a tree."""
+    files = basis.moves[-1].after
+    users = [move for move in basis.moves if move.author == Author.USER]
+    trees = {files.tree, baseline.files.checkpoint.tree}
+    trees |= {side.tree for move in users for side in (move.before, move.after)}
+    undone = {
+        path: baseline.files.file(path)
+        for path in baseline.files.differing(Snapshot(objects, files))
+        if any(find(objects, tree, path) for tree in trees)
+    }
+    return _edited(objects, files.tree, undone)
+
+
+def _differ_in_tests(objects: Objects, one: str, other: str) -> bool:
+    sides = (Snapshot(objects, Checkpoint(tree, EMPTY)) for tree in (one, other))
+    return any(bears_on_checks(*change) for change in changed_files(*sides))
 
 
 def with_those_from_elsewhere(

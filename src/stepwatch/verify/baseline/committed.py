@@ -10,6 +10,8 @@ from stepwatch.verify.layout import Edits, File
 
 _MAIN_LINE = "--first-parent", "-m", "--sparse"
 """A merge then shows all that it took in. Without `--sparse`, git drops some merges."""
+_NAMED_MOST = 500
+"""Paths on git's command line. Past that, it lists all."""
 
 
 class Committed:
@@ -35,12 +37,14 @@ class Committed:
     def _newest_first(
         self, head: str, paths: Collection[bytes], limits: Sequence[str]
     ) -> Iterator[Commit]:
-        literal = (f":(literal){os.fsdecode(path)}" for path in paths)
+        named = paths if len(paths) <= _NAMED_MOST else ()
+        literal = (f":(literal){os.fsdecode(path)}" for path in named)
         for commit in self._history.log(*_MAIN_LINE, head, *limits, "--", *literal):
+            changed = commit.paths.intersection(paths)
             if len(commit.parents) < 2 or not self.is_a_steps(commit):
-                yield commit
+                yield commit._replace(paths=changed)
                 continue
-            yield commit._replace(paths=commit.paths & self._history.resolved_in(commit.id))
+            yield commit._replace(paths=changed & self._history.resolved_in(commit.id))
             for side in commit.parents[1:]:
                 yield from self._newest_first(side, paths, (*limits, f"^{commit.parents[0]}"))
 
@@ -55,7 +59,9 @@ class Committed:
             old = self._before(series[0], paths)
             new = self._history.files_at(series[-1].id, paths)
             for path in paths:
-                result[path] = taken_in(result[path], old.get(path), new.get(path), strictly=True)
+                is_a_steps_file = result[path] is None and path in old
+                if not is_a_steps_file:
+                    result[path] = taken_in(result[path], old.get(path), new.get(path))
         return result
 
     def without_steps(self, path: bytes, commits: Sequence[Commit]) -> Edits:
