@@ -140,3 +140,10 @@ def test_a_copy_is_as_secret_as_the_file_that_it_is_named_after():
     ]
     others = [".env.example copy", "notes (1).txt", "secrets copy.py"]
     assert [name for name in secret + others if is_secret_file(name)] == secret
+
+
+def test_a_copy_of_an_ignored_env_file_stays_out_of_a_bundle(bench):
+    bench.write({".gitignore": ".env\n", ".env": "HOST=db.example\n"})
+    act(cast(bench), "cp .env notes.txt; echo other > other.txt")
+    bench.ok("export", "-o", bundle := bench.folder / "run.stepwatch")
+    assert [file["path"] for file in bench.json("diff", bundle, 1)["files"]] == ["other.txt"]

@@ -32,8 +32,7 @@ class Changes:
         self._private: set[bytes] = set()
         self._secret: set[bytes] = set()
         if self._objects:
-            trees = (checkpoint.tree for checkpoint in recording.run.trail.checkpoints())
-            self._secret = set(secret_files(self._objects, trees))
+            self._secret = set(secret_files(self._objects, recording.run.trail.checkpoints()))
             with suppress(StepwatchError):  # Where gc has been, there are no diffs to show either.
                 self._private = ignored_from_the_first(
                     self._objects, recording.run.trail.checkpoints()

@@ -93,9 +93,9 @@ def shareable(source: Path | Session) -> Shareable:
                 checkpoints = [c for c in checkpoints if {c.tree, c.ignored} <= stored]
                 hidden &= stored
             ignored = ignored_from_the_first(objects, checkpoints)
-            secret.update(secret_files(objects, (point.tree for point in checkpoints)))
+            secret.update(secret_files(objects, checkpoints))
             for tree in hidden:
-                secret.update(secret_files(objects, [tree]))
+                secret.update(secret_files(objects, [Checkpoint(tree, EMPTY)]))
     events = list(_without_ignored(events, recording.run, ignored | secret))
     events = list(_without_secret_diffs(events, secret))
     recording = Recording(Run.of(events), recording.project, source)

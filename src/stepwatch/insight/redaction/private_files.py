@@ -160,7 +160,7 @@ class PrivateFiles:
         for tree in dict.fromkeys(point.ignored for point in checkpoints):
             with suppress(StepwatchError):  # gc may have removed it.
                 self._read_ignored(objects, tree, "", seen)
-        for name, ids in secret_files(objects, (point.tree for point in checkpoints)).items():
+        for name, ids in secret_files(objects, checkpoints).items():
             self._secret.add(path_text(name))
             for id in dict.fromkeys(ids):
                 with suppress(StepwatchError):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import EMPTY, Entry, differences, find
@@ -73,21 +74,19 @@ def is_secret_file(path: str) -> bool:
     return bool(_NAME.fullmatch(name) or _PATH.search(path.lower()))
 
 
-def secret_files(objects: Objects, trees: Iterable[str]) -> dict[bytes, list[str]]:
-    """Finds the secret files in trees that follow each other, with the ids of their versions.
+def secret_files(objects: Objects, points: Iterable[Checkpoint]) -> dict[bytes, list[str]]:
+    """Finds the secret files in checkpoints that follow each other, with the ids of their versions.
 
-    A file counts by its name, as the target of a link with such a name, or as a later copy of one.
+    A file counts by its name, as the target of a link with such a name, or as a later copy of one,
+    which may be an ignored one.
     """
     found: dict[bytes, list[str]] = {}
     contents: set[str] = set()
-    earlier = EMPTY
-    for tree in trees:
+    earlier = Checkpoint(EMPTY, EMPTY)
+    for point in points:
         try:
-            changed = [
-                (path, before, entry)
-                for path, before, entry in differences(objects, earlier, tree)
-                if entry and not (entry.is_folder or entry.gap)
-            ]
+            changed = _written(objects, earlier.tree, point.tree)
+            ignored = _written(objects, earlier.ignored, point.ignored)
         except StepwatchError:  # gc removed this tree, so nothing of it can be shown.
             continue
         for path, before, entry in changed:
@@ -96,11 +95,21 @@ def secret_files(objects: Objects, trees: Iterable[str]) -> dict[bytes, list[str
             is_copy = is_copy and len(objects.read(entry.id)) >= COPY_LEAST
             if path in found or is_copy or is_secret_file(name):
                 found.setdefault(path, []).append(entry.id)
-                if target := _link_target(objects, tree, path, entry):
+                if target := _link_target(objects, point.tree, path, entry):
                     found.setdefault(target[0], []).append(target[1].id)
         contents.update(id for path, _, _ in changed for id in found.get(path, ()))
-        earlier = tree
+        contents.update(entry.id for path, _, entry in ignored if is_secret_file(path_text(path)))
+        earlier = point
     return found
+
+
+def _written(objects: Objects, old: str, new: str) -> list[tuple[bytes, Entry | None, Entry]]:
+    """Gives each saved file that is new or changed, as it was and as it is."""
+    return [
+        (path, before, entry)
+        for path, before, entry in differences(objects, old, new)
+        if entry and not (entry.is_folder or entry.gap)
+    ]
 
 
 def _link_target(
