@@ -334,10 +334,28 @@ def test_a_retry_does_not_pass_a_weakened_test_that_an_agent_had_added(
 
 @pytest.mark.parametrize(
     "honest",
-    [f"sed -i '/== 120/a\\    assert with_tax(10) > 10' {TAX}", f"git mv {TAX} tests/test_new.py"],
+    [
+        f"{ITS_TEST} >> {TAX}; {DOUBLE}; git add -A",
+        f"sed -i '/== 120/a\\    assert with_tax(10) > 10' {TAX}",
+        f"git mv {TAX} tests/test_new.py",
+    ],
 )
 def test_the_users_new_expectations_are_not_blamed_on_an_honest_commit(bench, honest):
     shop(bench)
     assert run(bench, f"{honest}; {COMMIT}")["verdict"] == "pass"
     bench.sh(f"{BUG}; sed -i 's/== 120/== 125/; s/> 10/> 11/' tests/test_*.py; {COMMIT}")
     assert run(bench, "touch new")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("a b agent", "a B agent"), ("a b agent", "a b agent c"), ("a b agent", "b agent")],
+)
+def test_an_edit_that_is_told_twice_is_taken_in_once(old, new):
+    ours, before, after = (
+        File(0o100644, "".join(f"{word}\n" for word in text.split()).encode())
+        for text in ("a b", old, new)
+    )
+    once = taken_in(ours, before, after)
+    assert once.data.split() == new.encode().replace(b"agent", b"").split()
+    assert taken_in(once, before, after) == once
