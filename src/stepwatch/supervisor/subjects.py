@@ -14,8 +14,10 @@ from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import FILE, Check, Contract, Wishes
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
+from stepwatch.model.trail import Move
 from stepwatch.store.git import ask_project
-from stepwatch.store.trees import EMPTY
+from stepwatch.store.transfer import with_entries
+from stepwatch.store.trees import EMPTY, differences, find
 from stepwatch.supervisor.requests import Frame
 from stepwatch.supervisor.run_basis import as_a_clone_has_it, run_basis, unreviewed_in
 from stepwatch.supervisor.workspace import Workspace
@@ -129,7 +131,9 @@ async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | No
     """With no run to go by: the last commit, and what the user has accepted since."""
     run, head = space.run, space.run.checkpoint.head if space.run.checkpoint else None
     moves = run.trail.to(run.checkpoint) if run.checkpoint else ()
-    accepted = next((m for m in reversed(moves) if m.accepted and m.after.head == head), None)
+    accepted = next((move for move in reversed(moves) if move.accepted), None)
+    if accepted and accepted.after.head != head:
+        accepted = await _accepted_on_todays_commit(space, accepted)
     if head:
         basis = await _fixed_basis(space, "git:HEAD", checkpoint)
     elif accepted:
@@ -140,6 +144,25 @@ async def _default_basis(space: Workspace, checkpoint: Checkpoint) -> Basis | No
         return basis
     move = replace(accepted, before=basis.start, author=Author.USER)
     return replace(basis, label="what you accepted", moves=(move,), follows=True)
+
+
+async def _accepted_on_todays_commit(space: Workspace, accepted: Move) -> Move | None:
+    """Gives an earlier acceptance for those of its files that no commit has changed since."""
+    try:
+        then = (await space.resolve(f"git:{accepted.after.head}")).checkpoint
+        now = (await space.resolve("git:HEAD")).checkpoint
+    except StepwatchError:  # One of the two has no commit, or it has gone.
+        return None
+    entries = {
+        path: new
+        for path, old, new in differences(space.objects, then.tree, accepted.after.tree)
+        if not any(each and each.is_folder for each in (old, new))
+        if find(space.objects, now.tree, path) == old
+    }
+    if not entries:
+        return None
+    tree = with_entries(space.objects, now.tree, entries)
+    return replace(accepted, after=replace(now, tree=tree))
 
 
 async def _contract(
