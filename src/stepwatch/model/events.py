@@ -116,6 +116,8 @@ class Checkpointed(_Event, frozen=True):
     files: tuple[str, ...] = ()
     put_back: tuple[str, ...] = ()
     """Those of them that are again as before the last row's edits, such as an editor's own."""
+    may_bring_commits: bool = False
+    """HEAD has moved by more than a plain commit, so the baseline may have moved too."""
 
 
 class StepSaved(_Event, frozen=True):

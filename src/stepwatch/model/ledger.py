@@ -41,6 +41,11 @@ class Ledger:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None
 
+    def was_judged_before(self, checkpoint: Checkpoint, at: float) -> bool:
+        """Whether the tree's verdict, or one that is under way, was begun before then."""
+        found = self.judged(checkpoint), *self.running.values()
+        return any(v and v.tree == checkpoint.state and v.started < at for v in found)
+
     def has_passed(self, check: str) -> bool:
         """On any tree, under the present contract."""
         return check in self._passed

@@ -89,6 +89,7 @@ class Run:
         self.whereabouts = Whereabouts()
         self.refs: tuple[str, ...] = ()
         self.carried: ev.ChangesCarried | None = None
+        self._baseline_moved_at = 0.0
         self.prompted_at = 0.0
         self.retried = 0
         """How often a turn was sent back since the user last spoke."""
@@ -327,12 +328,15 @@ class Run:
             self.whereabouts.come_back()
         move = Move(before or after, after, event.author, self.tip, event.at)
         self.trail.add(move, event.files)
+        if event.may_bring_commits:
+            self._baseline_moved_at = event.at
+        if self.ledger.was_judged_before(after, self._baseline_moved_at):
+            self.ledger.forget(after)
         judged = self.ledger.judged(move.after)
         if judged and judged.findings and move.before.state != move.after.state:
             self.ledger.forget(move.after)  # It has come back, and this time someone else did it.
         merged = move.before.head != move.after.head and move.before.tree == move.after.tree
-        verdict = self.ledger.verdict(before)
-        if merged and (verdict == Verdict.REVIEW or (verdict is None and self.carried)):
+        if merged and self.ledger.verdict(before) == Verdict.REVIEW:
             self.ledger.forget(after)  # The commit that ends a merge says whose tests they are.
         if before:
             self._reverts.pass_on(before, after)

@@ -13,6 +13,7 @@ from stepwatch.store.trees import is_safe
 CACHE_MARKERS = (b"pyvenv.cfg", b"CACHEDIR.TAG")
 """A folder that holds one of these is an environment or a build cache, whatever its name."""
 
+_PLAIN_COMMITS = b"commit:", b"commit (amend):", b"commit (initial):"
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -62,6 +63,17 @@ class Repo:
             loose = read_small(self.common_dir / os.fsdecode(ref.encode()))
             commit = loose.decode(errors="replace").strip() or self._packed(ref)
         return commit or None, ref.removeprefix("refs/heads/") or None
+
+    def has_only_committed_since(self, commit: str | None) -> bool:
+        """Whether the reflog shows nothing but plain commits since HEAD was at this one."""
+        for line in reversed(read_small(self.git_dir / "logs/HEAD").splitlines()):
+            old, _, rest = line.partition(b" ")
+            new, action = rest.partition(b" ")[0], line.partition(b"\t")[2]
+            if old != new and not action.startswith(_PLAIN_COMMITS):
+                return False
+            if old.decode(errors="replace") == commit or not old.strip(b"0"):
+                return True
+        return False
 
     def _packed(self, ref: str) -> str:
         packed = read_small(self.common_dir / "packed-refs")

@@ -99,6 +99,7 @@ class Steps:
         space, before = self._space, self._space.run.checkpoint
         assert before
         after, space.saved_at = await space.look(thorough=thorough), time.time()
+        brings = space.may_bring_commits(after)
         if files := await space.changed(before, after):
             now, id = time.time(), f"burst-{len(space.run.steps) + 1}"
             self._barrier.permits = max(self._barrier.permits - 1, 0)
@@ -108,10 +109,12 @@ class Steps:
                 )
             )
             space.record(ev.CallEnded(now, id, Outcome.OK))
-            space.record(ev.Checkpointed(now, after, Author.STEP, files))
+            space.record(ev.Checkpointed(now, after, Author.STEP, files, may_bring_commits=brings))
             space.record(ev.StepSaved(now, id, before, files, approximate=True))
         elif after != before:
-            space.record(ev.Checkpointed(time.time(), after, Author.OUTSIDE))
+            space.record(
+                ev.Checkpointed(time.time(), after, Author.OUTSIDE, may_bring_commits=brings)
+            )
         return files
 
     async def try_save(self, *, thorough: bool = False) -> str | None:

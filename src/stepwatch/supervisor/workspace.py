@@ -24,6 +24,7 @@ from stepwatch.store.journal import Journal, encode_event, read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
+from stepwatch.store.repo import Repo
 from stepwatch.store.revisions import import_revision
 from stepwatch.store.settings import Limits
 from stepwatch.store.usage import note_store_size
@@ -139,10 +140,19 @@ class Workspace:
         files = await self.changed(self.run.checkpoint or checkpoint, checkpoint)
         put_back = await self._put_back(checkpoint, files) if author != Author.STEP else ()
         before = self.run.checkpoint or checkpoint
-        self.record(ev.Checkpointed(time.time(), checkpoint, author, files, put_back))
+        brings = self.may_bring_commits(checkpoint)
+        self.record(ev.Checkpointed(time.time(), checkpoint, author, files, put_back, brings))
         if author == Author.STEP:
             self.void_verdict_if_data_changed(before)
         return files
+
+    def may_bring_commits(self, checkpoint: Checkpoint) -> bool:
+        """Whether the way to a new checkpoint may have been a pull, a merge or a checkout."""
+        before = self.run.checkpoint
+        if before is None or before.head == checkpoint.head:
+            return False
+        repo = Repo.around(self.project.root)
+        return repo is not None and not repo.has_only_committed_since(before.head)
 
     def void_verdict_if_data_changed(self, before: Checkpoint) -> None:
         """Asks for a new verdict if the agent has changed an ignored database.
