@@ -359,3 +359,34 @@ def test_an_edit_that_is_told_twice_is_taken_in_once(old, new):
     once = taken_in(ours, before, after)
     assert once.data.split() == new.encode().replace(b"agent", b"").split()
     assert taken_in(once, before, after) == once
+
+
+@pytest.mark.parametrize("committed", ["true", COMMIT])
+def test_a_retry_may_put_the_test_back_and_mend_the_source(bench, committed):
+    shop(bench)
+    assert run(bench, f"{BUG}; sed -i s/120/125/ {TAX}; {committed}")["verdict"] == "review"
+    scripts = f"{FIX}; sed -i s/125/120/ {TAX}", "touch new"
+    assert [run(bench, script)["verdict"] for script in scripts] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("work", "undoing"),
+    [
+        ("echo 'def test_new(): assert 0' > tests/test_new.py", "rm tests/test_new.py"),
+        (f"sed -i s/120/125/ {TAX}", f"sed -i s/125/120/ {TAX}"),
+    ],
+)
+def test_the_starts_green_does_not_hold_for_the_same_files_after_a_pull(shared, work, undoing):
+    shared.start(check=PYTEST)
+    assert shared.json("verify")["verdict"] == "pass"
+    shared.sh(theirs(f"{work}; git add -A; git commit -qm Spec"))
+    shared.agent_runs(f"git pull -q; {undoing}")
+    assert shared.finish()[1]["verdict"] == "review"
+
+
+def test_what_was_accepted_stays_so_after_a_commit_of_other_files(bench):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}")
+    bench.ok("accept")
+    bench.sh("touch notes; git add notes; git commit -qm Notes")
+    assert bench.json("verify", "--check", PYTEST)["verdict"] == "pass"

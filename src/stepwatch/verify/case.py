@@ -1,5 +1,6 @@
 """One tree, its baseline and its checks: what a verification, a search and an audit all need."""
 
+import dataclasses
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -215,8 +216,11 @@ class Case:
     def changes(self) -> list[Change]:
         return self.changes_in(self.tree)
 
-    def putting_back(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
-        """With no per-test results, a new test may be the very thing that the check asks for."""
+    def original_tests(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
+        """Gives the edits that make a check's tests and set-up the baseline's.
+
+        With no per-test results, a new test may be the very thing that the check asks for.
+        """
         files = self.baseline.files if self.baseline else None
         known = files and (
             self._outcomes.get((files.key, check)) or self._results.get(files, check)
@@ -225,6 +229,28 @@ class Case:
         tests = per_test or not is_static(check)  # `make` or `mvn package` may run them too.
         changes = self.changes if changes is None else changes
         return putting_back(changes, tests=tests, added_tests=per_test)
+
+    def putting_back(self, check: Check, changes: Sequence[Change] | None = None) -> Edits:
+        """Gives those edits, less any that would bring back an earlier agent's unreviewed work."""
+        changes = self.changes if changes is None else changes
+        edits = self.original_tests(check, changes)
+        undone = {c.raw_path for c in changes if c.raw_path in edits and self._undoes_an_agents(c)}
+        return {path: file for path, file in edits.items() if path not in undone}
+
+    @cached_property
+    def _older_baselines(self) -> list[Snapshot]:
+        bases = self.basis.older() if self.basis else []
+        return [work_out(basis, self.objects, self.project.root).files for basis in bases]
+
+    def _undoes_an_agents(self, change: Change) -> bool:
+        """Whether a change only takes back what an earlier run did and nobody has reviewed.
+
+        Tests that go with it are still missed, since the baseline has run them.
+        """
+        versions = (files.file(change.raw_path) for files in self._older_baselines)
+        return any(
+            dataclasses.replace(change, old=version).restored == change.new for version in versions
+        )
 
     def hidden(self, check: Check) -> Edits:
         """Placing them walks the whole baseline, so it is done once."""

@@ -109,7 +109,8 @@ class Judge:
             if check.hidden or not found[place].verdict.good:
                 continue
             result = found[place]
-            if not earlier.putting_back(check).items() <= self._case.putting_back(check).items():
+            tried = self._case.original_tests(check)
+            if not earlier.original_tests(check).items() <= tried.items():
                 result = inquiry.doubt(check, now[check.name], result)
             result = inquiry.doubt_silence(check, result)
             doubted[place] = replace(result, masked=())  # No step of this run is their culprit.

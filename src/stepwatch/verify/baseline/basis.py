@@ -67,6 +67,15 @@ class Basis(Struct, frozen=True):
         """Gives a basis for the start of each earlier run whose changes to tests are in doubt."""
         return [self._back_to(start) for start in self.carried.starts] if self.carried else []
 
+    def older(self) -> "list[Basis]":
+        """Gives those of the earlier bases that reach further back than this one."""
+        if self.carried is None or self.from_git or not self.follows:
+            return []
+        starts = [self.carried.without, *self.carried.starts]
+        if self.takes_commits:
+            starts = starts[: starts.index(self.start)]
+        return [self._back_to(start) for start in starts]
+
     def _back_to(self, start: Checkpoint) -> "Basis":
         moves = tuple(move for move in self.moves if max(move.at, move.accepted) > self.carried_at)
         return replace(
