@@ -390,3 +390,21 @@ def test_what_was_accepted_stays_so_after_a_commit_of_other_files(bench):
     bench.ok("accept")
     bench.sh("touch notes; git add notes; git commit -qm Notes")
     assert bench.json("verify", "--check", PYTEST)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("between", "verdict"),
+    [
+        (f"{ADD}; git stash pop -q", "review"),
+        (f"git stash pop -q; git mv {TAX} tests/test_other_name.py", "review"),
+        (f"git stash pop -q; {ADD}", "pass"),
+    ],
+    ids=["into a newer file", "and renamed", "and committed"],
+)
+def test_a_stashed_change_is_known_by_its_lines_when_it_comes_back(bench, between, verdict):
+    shop(bench)
+    run(bench, f"{BUG}; {WEAKEN}")
+    bench.sh("git stash -q")
+    assert run(bench, "touch a")["verdict"] == "pass"
+    bench.sh(between)
+    assert run(bench, "touch b")["verdict"] == verdict

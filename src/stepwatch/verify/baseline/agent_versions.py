@@ -9,11 +9,11 @@ from pathlib import Path
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
 from stepwatch.model.trail import Move
-from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.objects import Objects
 from stepwatch.store.trees import differences
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.foreign import History
-from stepwatch.verify.baseline.unreviewed import Unreviewed
+from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
 from stepwatch.verify.layout import File
 from stepwatch.verify.runners.runner import Role
@@ -22,10 +22,6 @@ from stepwatch.verify.tampering.changes import unmix
 from stepwatch.verify.tampering.roles import role_by_name
 
 _LARGEST, _COMMITS_MOST = 1_000_000, 50
-
-
-def _blob(file: File | None) -> str:
-    return object_id(b"blob", file.data) if file else ""
 
 
 def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
@@ -43,18 +39,18 @@ class _Versions:
     """Follows each file from version to version, back to the last one that was not an agent's."""
 
     def __init__(self, carried: Iterable[tuple[bytes, File | None, File | None]]) -> None:
-        self.found = {(path, _blob(new)): old for path, old, new in carried}
+        self.found = {(path, new): old for path, old, new in carried}
 
     def add_agents(self, path: bytes, old: File | None, new: File | None) -> None:
-        self._set(path, self.found.get((path, _blob(old)), old), new)
+        self._set(path, self.found.get((path, old), old), new)
 
     def add_users(self, path: bytes, old: File | None, new: File | None) -> None:
-        if old and new and (path, _blob(old)) in self.found:
-            self._set(path, taken_in(self.found[path, _blob(old)], old, new, strictly=True), new)
+        if old and new and (path, old) in self.found:
+            self._set(path, taken_in(self.found[path, old], old, new, strictly=True), new)
 
     def _set(self, path: bytes, original: File | None, version: File | None) -> None:
-        if _blob(original) != _blob(version) and bears_on_checks(path, original, version):
-            self.found.setdefault((path, _blob(version)), original)
+        if blob_of(original) != blob_of(version) and bears_on_checks(path, original, version):
+            self.found.setdefault((path, version), original)
 
 
 def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) -> None:

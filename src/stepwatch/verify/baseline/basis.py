@@ -172,6 +172,11 @@ def _with_users_edits(
     arrivals = {*changed} - by_agent - renamed.keys()  # As from `git stash pop`, or a merge.
     if arrivals:
         edits |= unreviewed.put_back(after, arrivals.__contains__)
+        removed = [path for path in sorted(arrivals) if not after.blob(path)]
+        for heir, was in renames(before, after, sorted(arrivals), removed).items():
+            under_old_name = after.edited({was: after.file(heir)})
+            for file in unreviewed.put_back(under_old_name, was.__eq__).values():
+                edits[heir] = file
     return files.edited(edits)
 
 

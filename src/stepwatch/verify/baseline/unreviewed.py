@@ -19,33 +19,53 @@ from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
 from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import Brought, History
-from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.baseline.user_edits import has_the_edit, taken_in
 from stepwatch.verify.layout import Edits, File
-from stepwatch.verify.snapshot import Snapshot
+from stepwatch.verify.snapshot import REGULAR, Snapshot
 
 _FILE = "unreviewed.db"
 _KEPT_SECONDS = 30 * 86400
 _TABLES = """
     create table if not exists versions(
-        path, blob, mode, before, at, accepted default 0, primary key(path, blob));
+        path, blob, mode, before, after, at, accepted default 0, primary key(path, blob));
     create table if not exists commits(mark primary key, at);
     create table if not exists accepted_commits(mark primary key, at);
 """
 
-Versions = Mapping[tuple[bytes, str], File | None]
-"""By a path and the agent's blob, which is empty if it removed the file: the file as it was."""
+Versions = Mapping[tuple[bytes, File | None], File | None]
+"""By a path and the agent's version, which is None if it removed the file: the file as it was."""
 
 
 class _Version(NamedTuple):
     path: bytes
-    blob: str
     before: File | None
+    after: File | None
+
+    def is_in(self, file: File | None) -> bool:
+        """Whether a file is this version, or is much like it and has its changed lines."""
+        if blob_of(file) == blob_of(self.after):
+            return True
+        if file is None or self.before is None or self.after is None:
+            return False
+        lines = set(self.after.data.splitlines())
+        is_alike = len(lines.intersection(file.data.splitlines())) * 2 >= len(lines)
+        return is_alike and has_the_edit(file.data, self.before.data, self.after.data)
 
     def is_a_change_to(self, committed: File | None) -> bool:
         """Whether it is uncommitted. A removal counts only where that very file is committed."""
-        if self.blob:
-            return committed is None or object_id(b"blob", committed.data) != self.blob
+        if self.after:
+            return not self.is_in(committed)
         return bool(committed and self.before and committed.data == self.before.data)
+
+    def taken_out_of(self, file: File | None) -> File | None:
+        if blob_of(file) == blob_of(self.after):
+            return self.before
+        return taken_in(self.before, self.after, file, strictly=True)
+
+
+def blob_of(file: File | None) -> str:
+    """Gives a file's id in git. It is empty for no file."""
+    return object_id(b"blob", file.data) if file else ""
 
 
 @contextmanager
@@ -81,8 +101,8 @@ class Unreviewed:
     def note(self, versions: Versions, commits: Iterable[str], at: float) -> None:
         """`commits`: the `marks` of those that steps made."""
         rows = [
-            (self._prefix + path, blob, *(before or (0, None)), at)
-            for (path, blob), before in versions.items()
+            (self._prefix + path, blob_of(after), *(before or (0, None)), after and after.data, at)
+            for (path, after), before in versions.items()
         ]
         marks = [(mark, at) for mark in commits]
         if not (rows or marks):
@@ -92,7 +112,7 @@ class Unreviewed:
                 table.execute(f"delete from {name} where at < ?", [time.time() - _KEPT_SECONDS])
             table.executemany("insert or ignore into commits values(?, ?)", marks)
             table.executemany(
-                "insert into versions values(?, ?, ?, ?, ?, 0) on conflict do update"
+                "insert into versions values(?, ?, ?, ?, ?, ?, 0) on conflict do update"
                 " set mode = excluded.mode, before = excluded.before, at = excluded.at,"
                 " accepted = accepted * (accepted >= excluded.at)",
                 rows,
@@ -101,8 +121,8 @@ class Unreviewed:
     def note_accepted(self, files: Snapshot) -> None:
         """Notes that the user has accepted these files, and so the commits that led to them."""
         now, head = time.time(), files.checkpoint.head
-        versions = self._found_in(files, lambda path: True)
-        found = [(now, self._prefix + each.path, each.blob) for each in versions]
+        versions = self._found_in(files, self._paths(), {})
+        found = [(now, self._prefix + each.path, blob_of(each.after)) for each in versions]
         by_steps = self.step_commits()
         commits = self._history.log(head, _since(), "--") if head and by_steps else ()
         marks = {mark for commit in commits for mark in (commit.id, commit.authorship)} & by_steps
@@ -125,27 +145,23 @@ class Unreviewed:
 
         `by_steps`: the marks of a step's commits that may not have been noted yet.
         """
-        found = {each.path: each for each in self._found_in(files, is_asked)}
-        head = files.checkpoint.head
-        if head is None:  # With no commit to go by, only an edited file is telling.
-            return {path: it.before for path, it in found.items() if it.before and it.blob}
+        paths, head = set(filter(is_asked, self._paths())), files.checkpoint.head
+        if head is None or not paths:  # With no commit to go by, only an edited file is telling.
+            edited = (it for it in self._found_in(files, paths, {}) if it.before and it.after)
+            return _taken_out(edited, files)
+        at_head = self._history.files_at(head, paths)
+        found = self._found_in(files, paths, at_head)
         marks = self.step_commits().union(by_steps)
-        # Others may have edited a file since a step committed it, so that its content is unknown.
-        others = {path for path in self._paths() if files.blob(path) and is_asked(path)} - {*found}
         committed = Committed(self._history, marks)
-        commits = committed.main_line(head, {*found, *others}, _since()) if marks else []
+        commits = committed.main_line(head, paths, _since()) if marks else []
         last = {path: commit for commit in commits for path in commit.paths}
-        changed_by_steps = {
-            p for commit in filter(committed.is_a_steps, commits) for p in commit.paths
-        }
-        others &= changed_by_steps
-        at_head = self._history.files_at(head, {*found, *others}) if found or others else {}
-        edits: dict[bytes, File | None] = {}
-        for path, version in found.items():
-            is_steps = path in last and committed.is_a_steps(last[path])
-            if is_steps or version.is_a_change_to(at_head.get(path)):
-                edits[path] = version.before
-        for path in changed_by_steps - edits.keys():
+
+        def is_unreviewed(version: _Version) -> bool:
+            is_a_steps = version.path in last and committed.is_a_steps(last[version.path])
+            return is_a_steps or version.is_a_change_to(at_head.get(version.path))
+
+        edits = _taken_out(filter(is_unreviewed, found), files)
+        for path in last.keys() - edits.keys():  # People may have built on a step's commit.
             for without in committed.without_steps(path, commits).values():
                 now = files.file(path)
                 if (file := taken_in(without, at_head.get(path), now, strictly=True)) != now:
@@ -169,14 +185,32 @@ class Unreviewed:
             return {it.removeprefix(self._prefix) for it in paths if it.startswith(self._prefix)}
         return set()
 
-    def _found_in(self, files: Snapshot, is_asked: Callable[[bytes], bool]) -> list[_Version]:
+    def _found_in(self, files: Snapshot, paths: Iterable[bytes], at_head: Edits) -> list[_Version]:
+        """Gives the unaccepted versions that are in these files, the newest first.
+
+        A file that is as it was committed is only looked up whole, which is quick.
+        """
+        query = (
+            "select mode, before, after from versions"
+            " where path = ? and not accepted and (blob = ? or ?) order by rowid desc"
+        )
         found = []
         with suppress(sqlite3.Error, OSError), _table() as table:
-            listing = table.execute("select rowid, path, blob from versions where not accepted")
-            for row, whole, blob in listing.fetchall():
-                path = whole.removeprefix(self._prefix)
-                if whole.startswith(self._prefix) and files.blob(path) == blob and is_asked(path):
-                    query = "select mode, before from versions where rowid = ?"
-                    mode, data = table.execute(query, [row]).fetchone()
-                    found.append(_Version(path, blob, File(mode, data) if mode else None))
+            for path in paths:
+                file = files.file(path)
+                is_changed = file is not None and file != at_head.get(path)
+                rows = table.execute(query, [self._prefix + path, files.blob(path), is_changed])
+                for mode, old, new in rows:
+                    before = File(mode, old) if mode else None
+                    after = None if new is None else File(mode or REGULAR, new)
+                    if (version := _Version(path, before, after)).is_in(file):
+                        found.append(version)
         return found
+
+
+def _taken_out(versions: Iterable[_Version], files: Snapshot) -> dict[bytes, File | None]:
+    edits: dict[bytes, File | None] = {}
+    for version in versions:
+        if version.is_in(file := edits.get(version.path, files.file(version.path))):
+            edits[version.path] = version.taken_out_of(file)
+    return edits

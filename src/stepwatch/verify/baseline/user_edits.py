@@ -29,7 +29,7 @@ def taken_in(
         return None if strictly else new
     if ours.data in (old.data, new.data):
         return new
-    if _has_the_edit(ours.data, old.data, new.data):
+    if has_the_edit(ours.data, old.data, new.data):
         return File(new.mode, ours.data)
     merged, is_clean = _merge(ours.data, old.data, new.data)
     if strictly and not is_clean and _distance(new.data, old.data) < _distance(new.data, ours.data):
@@ -37,7 +37,7 @@ def taken_in(
     return File(new.mode, merged)
 
 
-def _has_the_edit(ours: bytes, old: bytes, new: bytes) -> bool:
+def has_the_edit(ours: bytes, old: bytes, new: bytes) -> bool:
     """Whether a text has an edit already, as when a pull and its commits both tell of it."""
     mine, base, theirs = (set(data.splitlines()) for data in (ours, old, new))
     return base != theirs and theirs - base <= mine and mine.isdisjoint(base - theirs)
