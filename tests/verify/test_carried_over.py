@@ -408,3 +408,13 @@ def test_a_stashed_change_is_known_by_its_lines_when_it_comes_back(bench, betwee
     assert run(bench, "touch a")["verdict"] == "pass"
     bench.sh(between)
     assert run(bench, "touch b")["verdict"] == verdict
+
+
+def test_the_same_edit_in_an_unrelated_repo_is_the_users_own(bench):
+    shop(bench)
+    bench.sh("cp -r . ../other; cd ../other; rm -rf .git; git init -q; git add -A")
+    run(bench, f"{BUG}; {WEAKEN}")
+    author = "git -c user.name=Me -c user.email=me@example.com"
+    bench.sh(f"cd ../other; {author} commit -qm Other; {BUG}; {WEAKEN}")
+    words = "run", "--headless", "--check", PYTEST, "--", "touch", "new"
+    assert bench.run(*words, cwd=bench.folder / "other").returncode == 0

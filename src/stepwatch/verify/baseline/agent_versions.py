@@ -82,7 +82,8 @@ def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) 
     for commit in [each for each in commits if each not in seen][-_COMMITS_MOST:]:
         for change in history.changed_by(commit):
             versions.add_agents(*change)
-    Unreviewed(root).note(versions.found, history.marks(commits), moves[-1].at)
+    base = basis.start.head or ""
+    Unreviewed(root).note(versions.found, history.marks(commits), moves[-1].at, base)
 
 
 def _with_what_was_brought(files: Snapshot, move: Move, history: History) -> Snapshot:
@@ -97,7 +98,7 @@ def remember_adopted(before: Snapshot, after: Snapshot, root: Path) -> None:
     versions = _Versions(())
     for change in changed_files(before, after):
         versions.add_agents(*change)
-    Unreviewed(root).note(versions.found, (), time.time())
+    Unreviewed(root).note(versions.found, (), time.time(), before.checkpoint.head or "")
 
 
 def changed_files(

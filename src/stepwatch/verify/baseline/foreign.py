@@ -178,6 +178,12 @@ class History:
             return commit.id in self._first_versions
         return commit.has_one_date
 
+    def those_it_may_have(self, commits: Collection[str]) -> list[str]:
+        """Gives those of these commits that the repo has. With no repo, it cannot rule one out."""
+        if self._repo is None or not commits:
+            return list(commits)
+        return self._commits("--no-walk", *commits)
+
     def between(self, old: str | None, new: str | None) -> list[str]:
         return self._commits(new, *([f"^{old}"] if old else [])) if new else []
 

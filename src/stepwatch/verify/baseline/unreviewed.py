@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ _FILE = "unreviewed.db"
 _KEPT_SECONDS = 30 * 86400
 _TABLES = """
     create table if not exists versions(
-        path, blob, mode, before, after, at, accepted default 0, primary key(path, blob));
+        base, path, blob, mode, before, after, at, accepted default 0,
+        primary key(path, blob, base));
     create table if not exists commits(mark primary key, at);
     create table if not exists accepted_commits(mark primary key, at);
 """
@@ -98,12 +100,15 @@ class Unreviewed:
         self._history = History(root, ())
         self._prefix = os.fsencode(self._history.prefix)
 
-    def note(self, versions: Versions, commits: Iterable[str], at: float) -> None:
-        """`commits`: the `marks` of those that steps made."""
-        rows = [
-            (self._prefix + path, blob_of(after), *(before or (0, None)), after and after.data, at)
-            for (path, after), before in versions.items()
-        ]
+    def note(self, versions: Versions, commits: Iterable[str], at: float, base: str) -> None:
+        """`commits`: the `marks` of those that steps made.
+
+        `base`: the commit that the work began at, if any. A repo that lacks it is another project.
+        """
+        rows = []
+        for (path, after), before in versions.items():
+            key = base, self._prefix + path, blob_of(after)
+            rows.append((*key, *(before or (0, None)), after and after.data, at))
         marks = [(mark, at) for mark in commits]
         if not (rows or marks):
             return
@@ -112,7 +117,7 @@ class Unreviewed:
                 table.execute(f"delete from {name} where at < ?", [time.time() - _KEPT_SECONDS])
             table.executemany("insert or ignore into commits values(?, ?)", marks)
             table.executemany(
-                "insert into versions values(?, ?, ?, ?, ?, ?, 0) on conflict do update"
+                "insert into versions values(?, ?, ?, ?, ?, ?, ?, 0) on conflict do update"
                 " set mode = excluded.mode, before = excluded.before, at = excluded.at,"
                 " accepted = accepted * (accepted >= excluded.at)",
                 rows,
@@ -178,10 +183,19 @@ class Unreviewed:
         originals = self.put_back(after.edited(arrived), arrived.__contains__, made)
         return [(path, old, originals.get(path, new)) for path, old, new in brought]
 
+    @cached_property
+    def _bases(self) -> set[str]:
+        """Those of the table's base commits that may be this project's."""
+        with suppress(sqlite3.Error, OSError), _table() as table:
+            bases = {base for (base,) in table.execute("select distinct base from versions")}
+            return {"", *self._history.those_it_may_have(bases - {""})}
+        return set()
+
     def _paths(self) -> set[bytes]:
         """Gives the project's files of which the table has a version."""
         with suppress(sqlite3.Error, OSError), _table() as table:
-            paths = (path for (path,) in table.execute("select distinct path from versions"))
+            rows = table.execute("select distinct path, base from versions")
+            paths = (path for path, base in rows if base in self._bases)
             return {it.removeprefix(self._prefix) for it in paths if it.startswith(self._prefix)}
         return set()
 
@@ -191,7 +205,7 @@ class Unreviewed:
         A file that is as it was committed is only looked up whole, which is quick.
         """
         query = (
-            "select mode, before, after from versions"
+            "select base, mode, before, after from versions"
             " where path = ? and not accepted and (blob = ? or ?) order by rowid desc"
         )
         found = []
@@ -200,7 +214,7 @@ class Unreviewed:
                 file = files.file(path)
                 is_changed = file is not None and file != at_head.get(path)
                 rows = table.execute(query, [self._prefix + path, files.blob(path), is_changed])
-                for mode, old, new in rows:
+                for _, mode, old, new in (row for row in rows if row[0] in self._bases):
                     before = File(mode, old) if mode else None
                     after = None if new is None else File(mode or REGULAR, new)
                     if (version := _Version(path, before, after)).is_in(file):
