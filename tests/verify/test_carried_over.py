@@ -418,3 +418,17 @@ def test_the_same_edit_in_an_unrelated_repo_is_the_users_own(bench):
     bench.sh(f"cd ../other; {author} commit -qm Other; {BUG}; {WEAKEN}")
     words = "run", "--headless", "--check", PYTEST, "--", "touch", "new"
     assert bench.run(*words, cwd=bench.folder / "other").returncode == 0
+
+
+@pytest.mark.parametrize("committed", ["true", "git add -A; git commit -qm Mine"])
+def test_the_user_may_edit_a_file_to_which_an_agent_added_a_test(bench, committed):
+    shop(bench)
+    assert run(bench, f"{ITS_TEST} >> {TAX}; {DOUBLE}")["verdict"] == "pass"
+    bench.sh(f"{committed}; {BUG}; sed -i 's/120/125/; s/(3) == 6/(4) == 8/' {TAX}")
+    assert run(bench, "touch new")["verdict"] == "pass"
+
+
+def test_a_value_that_the_user_wrote_in_place_of_the_agents_is_theirs():
+    texts = "a == 3\n\nb == 0\n", "a == -1\n\nb == 0\n", "a == 4\n\nb == 1\n"
+    ours, old, new = (File(0o100644, text.encode()) for text in texts)
+    assert taken_in(ours, old, new, strictly=True) == new

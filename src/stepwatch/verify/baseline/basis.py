@@ -17,7 +17,7 @@ from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
 from stepwatch.verify.baseline.unreviewed import Unreviewed
-from stepwatch.verify.baseline.user_edits import renames, taken_in
+from stepwatch.verify.baseline.user_edits import has_the_edit, renames, taken_in
 from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.runners.runner import Role
 from stepwatch.verify.snapshot import Snapshot
@@ -114,9 +114,16 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
                     side.edited({path: taken_in(side.file(path), old, new)})
                     for side in (files, origin)
                 )
+        committed, settled = None, dict[bytes, File | None]()
+        has_commits = move.before.head != move.after.head and move.author != Author.ROLLBACK
+        if basis.takes_commits and has_commits:
+            committed = Committed(history, unreviewed.step_commits().union(step_commits))
         if move.accepted:
             files, by_hand = after, {}
         elif move.author == Author.USER:
+            if committed:
+                settled = _wholly_committed(files, move, before, committed)
+                files = files.edited(settled)
             files = _with_users_edits(files, before, after, unreviewed, basis.takes_commits)
         elif move.author != Author.ROLLBACK:
             call = calls.get(move.step) if move.author == Author.STEP else None
@@ -126,10 +133,9 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
                     by_hand.setdefault(path, before.file(path) if was_ignored else None)
                 elif path not in by_hand and files.file(path) is None:
                     files = files.edited({path: file})  # The baseline's tests may need it too.
-        has_commits = move.before.head != move.after.head and move.author != Author.ROLLBACK
-        if basis.takes_commits and has_commits:
-            committed = Committed(history, unreviewed.step_commits().union(step_commits))
-            files = _with_peoples_commits(files, move, after, committed)
+        if committed:
+            lacking = [path for path in files.differing(after) if path not in settled]
+            files = files.edited(_with_peoples_commits(files, lacking, move, committed))
     last = basis.moves[-1].after if by_hand and basis.moves else None
     if last:  # Those that have since been removed, or are ignored no more, do not count.
         by_hand = {path: was for path, was in by_hand.items() if find(objects, last.ignored, path)}
@@ -137,15 +143,31 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
 
 
 def _with_peoples_commits(
-    files: Snapshot, move: Move, after: Snapshot, committed: Committed
-) -> Snapshot:
-    """Takes into the baseline those of an agent's changes that a move's new commits cover."""
+    files: Snapshot, paths: list[bytes], move: Move, committed: Committed
+) -> Edits:
+    """Gives these files of the baseline with the changes that people committed in a move."""
     old, new = move.before.head, move.after.head
     if new is None:
-        return files
-    lacking = {path: files.file(path) for path in files.differing(after)}
-    commits = committed.main_line(new, lacking, *([f"^{old}"] if old else []))
-    return files.edited(committed.taken_into(lacking, commits))
+        return {}
+    commits = committed.main_line(new, paths, *([f"^{old}"] if old else []))
+    return committed.taken_into({path: files.file(path) for path in paths}, commits)
+
+
+def _wholly_committed(
+    files: Snapshot, move: Move, before: Snapshot, committed: Committed
+) -> dict[bytes, File | None]:
+    """Gives the agent's files of which a move's commits cover every change.
+
+    What else has become of them in that move is the user's own work.
+    """
+    found = {}
+    for path, taken in _with_peoples_commits(
+        files, files.differing(before), move, committed
+    ).items():
+        old, new = files.file(path), before.file(path)
+        if taken == new or (taken and old and new and has_the_edit(taken.data, old.data, new.data)):
+            found[path] = new
+    return found
 
 
 def _with_users_edits(

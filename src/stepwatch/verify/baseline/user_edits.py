@@ -32,7 +32,7 @@ def taken_in(
     if has_the_edit(ours.data, old.data, new.data):
         return File(new.mode, ours.data)
     merged, is_clean = _merge(ours.data, old.data, new.data)
-    if strictly and not is_clean and _distance(new.data, old.data) < _distance(new.data, ours.data):
+    if strictly and not is_clean and _passes_over(ours.data, old.data, new.data):
         return ours
     return File(new.mode, merged)
 
@@ -44,7 +44,7 @@ def has_the_edit(ours: bytes, old: bytes, new: bytes) -> bool:
 
 
 def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
-    """Gives `new` less each of the agent's changes that it left alone, and whether that was all.
+    """Gives `new` less each of the agent's changes that it left alone, and whether none was lost.
 
     git's own merge takes changes in neighbouring lines for a conflict.
     """
@@ -61,7 +61,7 @@ def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
             (b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None
         ):
             theirs[start - block.a + block.b : end - block.a + block.b] = lines
-        else:
+        elif lines:  # Lines that the agent only added stand for none of the user's.
             is_clean = False
     return b"".join(theirs), is_clean
 
@@ -77,9 +77,16 @@ def _without_layout(line: bytes) -> tuple[int, bytes]:
     return len(line) - len(line.lstrip(b" \t")), _LAYOUT.sub(b"", line)
 
 
-def _distance(one: bytes, other: bytes) -> int:
-    """Counts the words and signs that only one of two texts has."""
-    first, second = (Counter(_TOKEN.findall(text[:_MERGED_MOST])) for text in (one, other))
+def _passes_over(ours: bytes, old: bytes, new: bytes) -> bool:
+    """Whether an edit keeps most of the agent's words and signs, and stays nearer to its text."""
+    mine, agents, edited = (Counter(_TOKEN.findall(it[:_MERGED_MOST])) for it in (ours, old, new))
+    added = agents - mine
+    if added and (added & (edited - mine)).total() * 2 <= added.total():
+        return False
+    return _distance(edited, agents) < _distance(edited, mine)
+
+
+def _distance(first: Counter[bytes], second: Counter[bytes]) -> int:
     return (first - second).total() + (second - first).total()
 
 
