@@ -432,3 +432,12 @@ def test_a_value_that_the_user_wrote_in_place_of_the_agents_is_theirs():
     texts = "a == 3\n\nb == 0\n", "a == -1\n\nb == 0\n", "a == 4\n\nb == 1\n"
     ours, old, new = (File(0o100644, text.encode()) for text in texts)
     assert taken_in(ours, old, new, strictly=True) == new
+
+
+def test_the_users_edit_stays_theirs_when_an_agent_stashes_and_commits_it(bench):
+    shop(bench)
+    bench.sh(f"{BUG}; {WEAKEN}")
+    bench.start(check=PYTEST)
+    bench.agent_runs("git stash -q", "git stash pop -q", COMMIT)
+    bench.finish()
+    assert run(bench, "touch new")["verdict"] == "pass"

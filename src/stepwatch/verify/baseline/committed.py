@@ -1,7 +1,7 @@
 """Tells the commits of people from those of steps, and takes only the former into a baseline."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
 from stepwatch.verify.baseline.foreign import Commit, History
@@ -64,11 +64,18 @@ class Committed:
                     result[path] = taken_in(result[path], old.get(path), new.get(path))
         return result
 
-    def without_steps(self, path: bytes, commits: Sequence[Commit]) -> Edits:
-        """Gives a file as people alone would have left it. Empty if no step changed it."""
+    def without_steps(
+        self, path: bytes, commits: Sequence[Commit], is_agents: Callable[[File | None], bool]
+    ) -> Edits:
+        """Gives a file as people alone would have left it. Empty if no step changed it.
+
+        `is_agents`: whether a version has an agent's work. A step may commit the user's too.
+        """
         changing = [commit for commit in commits if path in commit.paths]
         for place, commit in enumerate(changing):
-            if self.is_a_steps(commit) and len(commit.parents) < 2:
+            if len(commit.parents) > 1 or not self.is_a_steps(commit):
+                continue
+            if is_agents(self._history.files_at(commit.id, {path}).get(path)):
                 start = {path: self._before(commit, {path}).get(path)}
                 return self.taken_into(start, changing[place:])
         return {}

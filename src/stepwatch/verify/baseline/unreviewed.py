@@ -10,7 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -167,7 +167,8 @@ class Unreviewed:
 
         edits = _taken_out(filter(is_unreviewed, found), files)
         for path in last.keys() - edits.keys():  # People may have built on a step's commit.
-            for without in committed.without_steps(path, commits).values():
+            is_agents = partial(self._has_a_version, files, path)
+            for without in committed.without_steps(path, commits, is_agents).values():
                 now = files.file(path)
                 if (file := taken_in(without, at_head.get(path), now, strictly=True)) != now:
                     edits[path] = file
@@ -198,6 +199,9 @@ class Unreviewed:
             paths = (path for path, base in rows if base in self._bases)
             return {it.removeprefix(self._prefix) for it in paths if it.startswith(self._prefix)}
         return set()
+
+    def _has_a_version(self, files: Snapshot, path: bytes, file: File | None) -> bool:
+        return bool(self._found_in(files.edited({path: file}), [path], {}))
 
     def _found_in(self, files: Snapshot, paths: Iterable[bytes], at_head: Edits) -> list[_Version]:
         """Gives the unaccepted versions that are in these files, the newest first.
