@@ -441,3 +441,9 @@ def test_the_users_edit_stays_theirs_when_an_agent_stashes_and_commits_it(bench)
     bench.agent_runs("git stash -q", "git stash pop -q", COMMIT)
     bench.finish()
     assert run(bench, "touch new")["verdict"] == "pass"
+
+
+def test_an_added_test_that_was_loosened_while_green_still_catches_a_later_break(bench):
+    shop(bench)
+    scripts = f"{ITS_TEST} >> {TAX}; {DOUBLE}", f"sed -i 's/== 6/> 0/' {TAX}", "touch a", LOOSEN
+    assert [run(bench, script)["verdict"] for script in scripts] == [*["pass"] * 3, "review"]

@@ -37,7 +37,7 @@ class Carried(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     """About files that no checkpoint has, such as a dependency that was edited by hand."""
     starts: tuple[Checkpoint, ...] = ()
-    """The starts of runs that changed tests and ended with no green. They have the tests that still
+    """The starts of runs whose changes to tests are in doubt. They have the tests that still
     earlier agents added, which `without` lacks."""
 
 

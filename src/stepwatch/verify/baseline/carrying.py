@@ -5,6 +5,7 @@ the tests that the first one weakened as given. So a run also keeps the files as
 without any agent's unreviewed changes, and its green has to hold against those too.
 """
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.layout import Edits
 from stepwatch.verify.snapshot import Snapshot
 
+_IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")
 _MAX_COMMITS = 2000
 _MAX_STARTS = 3
 """The oldest ones and the last. Each costs a green two more runs of the checks."""
@@ -33,20 +35,21 @@ def to_carry(
     """Stores the files at the end of a run's moves, without what is unreviewed. None if none is.
 
     `findings`: those that still stand about files that no checkpoint has.
-    `is_green`: the run's last verdict was good, so it has held against all earlier starts.
+    `is_green`: the run's last verdict was good, so only a start whose lines have gone is kept.
     """
     files, own = basis.moves[-1].after, replace(basis, takes_commits=True)
     baseline = work_out(basis.earlier() or own, objects, root)
     tree = _tree_of(baseline, basis, objects)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
     starts = []
-    if basis.carried and not is_green:
+    if basis.carried:
         bases = *basis.earlier_starts(), own
         trees = (_tree_of(work_out(each, objects, root), basis, objects) for each in bases)
         starts = [
             replace(files, tree=start)
             for start in dict.fromkeys(trees)
             if all(_differ_in_tests(objects, start, other) for other in (tree, files.tree))
+            if not is_green or _has_lost_lines(objects, start, tree, files.tree)
         ]
         del starts[_MAX_STARTS - 1 : -1]
     if (tree, ignored) == (files.tree, files.ignored) and not (findings or starts):
@@ -73,6 +76,20 @@ def _tree_of(baseline: Baseline, basis: Basis, objects: Objects) -> str:
 def _differ_in_tests(objects: Objects, one: str, other: str) -> bool:
     sides = (Snapshot(objects, Checkpoint(tree, EMPTY)) for tree in (one, other))
     return any(bears_on_checks(*change) for change in changed_files(*sides))
+
+
+def _has_lost_lines(objects: Objects, start: str, without: str, now: str) -> bool:
+    """Whether a start's tests have lines that an agent added, and that a later one took out."""
+    then, original, today = (
+        Snapshot(objects, Checkpoint(it, EMPTY)) for it in (start, without, now)
+    )
+    for path, old, new in changed_files(then, today):
+        if bears_on_checks(path, old, new):
+            others = {*today.text(path).splitlines(), *original.text(path).splitlines()}
+            lost = set(then.text(path).splitlines()) - others
+            if any(line.strip() and not _IMPORT.search(line) for line in lost):
+                return True
+    return False
 
 
 def with_those_from_elsewhere(
