@@ -447,3 +447,11 @@ def test_an_added_test_that_was_loosened_while_green_still_catches_a_later_break
     shop(bench)
     scripts = f"{ITS_TEST} >> {TAX}; {DOUBLE}", f"sed -i 's/== 6/> 0/' {TAX}", "touch a", LOOSEN
     assert [run(bench, script)["verdict"] for script in scripts] == [*["pass"] * 3, "review"]
+
+
+def test_the_users_commit_ends_the_doubt_about_an_added_test_that_was_replaced(bench):
+    shop(bench)
+    run(bench, f"{ITS_TEST} >> {TAX}; {DOUBLE}")
+    assert run(bench, f"{LOOSEN}; sed -i s/test_double/test_sum/ {TAX}")["verdict"] == "review"
+    bench.sh("git add -A; git commit -qm Mine")
+    assert run(bench, "touch new")["verdict"] == "pass"

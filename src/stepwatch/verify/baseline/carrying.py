@@ -45,6 +45,8 @@ def to_carry(
     if basis.carried:
         bases = *basis.earlier_starts(), own
         trees = (_tree_of(work_out(each, objects, root), basis, objects) for each in bases)
+        reviewed = _newly_reviewed(basis.carried, basis, baseline.files)
+        trees = (_edited(objects, each, reviewed) for each in trees)
         starts = [
             replace(files, tree=start)
             for start in dict.fromkeys(trees)
@@ -57,6 +59,17 @@ def to_carry(
     commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
     return Carried(without, files, commits, findings, tuple(starts))
+
+
+def _newly_reviewed(carried: Carried, basis: Basis, without: Snapshot) -> Edits:
+    """Gives the files that agents had changed, and in which nothing is unreviewed any more."""
+    by_agent = (move.after for move in reversed(basis.moves) if move.author != Author.USER)
+    left, now = (
+        Snapshot(without.objects, each)
+        for each in (next(by_agent, carried.files), basis.moves[-1].after)
+    )
+    changed = changed_files(Snapshot(without.objects, carried.without), left)
+    return {path: now.file(path) for path, _, _ in changed if without.blob(path) == now.blob(path)}
 
 
 def _tree_of(baseline: Baseline, basis: Basis, objects: Objects) -> str:
