@@ -572,38 +572,3 @@ def test_pushes_by_other_programs(root):
         *("jj describe -m 'git push --force'", "jj bookmark delete a && jj git push -b b"),
     )
     assert asked(root, *losing, *others) == [*losing]
-
-
-REPLACING = ("rsync -a --delete dist/ static/", "rm -rf static && cp -r dist static")
-COPYING = ("cp -r dist/* static/", "cp -r dist/. static", "rsync -a dist/ static")
-
-
-@pytest.mark.parametrize(
-    ("extra", "losing"),
-    [
-        ("static/assets/logo-B4x_9aQz.svg", ()),
-        ("static/uploads/page.html", REPLACING),
-        ("static/photos/holiday.png", REPLACING),
-        ("static/shop.db", (*REPLACING, *COPYING)),
-    ],
-)
-def test_a_new_build_may_replace_the_old_one_and_nothing_else(root, extra, losing):
-    site = "static/app.js static/assets/old-1a2b3c4d.js static/icon.png dist/icon.png lib/app.js"
-    for name in (*site.split(), extra):
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(name)
-    gaps = {**GAPS, b"static": Gap.IGNORED_FOLDER}
-    here = live_places(root, "", os.environ, (), gaps, time.time() + 60)
-    no_build = ("rm -rf static", "cp -r lib/* static/", "cp -r dist/* . && rm -r static")
-    lines = (*REPLACING, *COPYING, *no_build)
-    assert [line for line in lines if danger(shell(line), here)] == [*losing, *no_build]
-
-
-@pytest.mark.parametrize(
-    ("name", "is_asked"), [("admin/img/icon.svg", False), ("media/me.png", True), ("a.db", True)]
-)
-def test_collected_static_files_may_be_deleted(root, name, is_asked):
-    (root / "staticfiles" / name).parent.mkdir(parents=True)
-    (root / "staticfiles" / name).write_text("text")
-    here = live_places(root, "", os.environ, (), {b"staticfiles": Gap.IGNORED_FOLDER})
-    assert bool(danger(shell("rm -rf staticfiles"), here)) == is_asked

@@ -27,7 +27,6 @@ from stepwatch.rules.gates.places import (
 from stepwatch.rules.gates.programs import database_file, program_loss
 from stepwatch.rules.gates.rebuildable import is_cache
 from stepwatch.rules.gates.rsync import mirrored
-from stepwatch.rules.gates.served_builds import earlier_build
 from stepwatch.rules.gates.stand_ins import program_stood_for
 from stepwatch.rules.gates.wrappers import DATA_VERBS, takes_data
 from stepwatch.rules.gates.writers import How, Sure, Write
@@ -61,10 +60,7 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
     for write in by_tool(call, places):
         yield from _of_write(write, places)
     earlier: list[Command] = []
-    turns = list(in_turn(call, places))
-    if built := frozenset(path for turn in turns for path in earlier_build(*turn)):
-        turns = [(command, replace(then, built=built)) for command, then in turns]
-    for command, then in turns:
+    for command, then in in_turn(call, places):
         yield from _of_program(command, earlier, then)
         for each in run_elsewhere(command):
             yield from _of_program(each, [], then)

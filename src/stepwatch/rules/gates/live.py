@@ -14,7 +14,7 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.rules.gates.git_files import only_in_worktree
 from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, usual_folders, within
-from stepwatch.rules.gates.rebuildable import is_cache, is_collected, is_rebuildable
+from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
 from stepwatch.rules.gates.spelling import Spelling
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import CACHE_MARKERS
@@ -131,8 +131,7 @@ class LivePlaces(Places):
         if why in (Gap.GIT, Gap.UNREADABLE):
             return os.path.lexists(path)
         files = self._below(path) if os.path.isdir(path) and not os.path.islink(path) else [path]
-        unbuilt = (file for file in files if file not in self.built)
-        return any(_holds_data(file) and not is_collected(self.named(file)) for file in unbuilt)
+        return any(_holds_data(file) for file in files)
 
     def is_old(self, path: str) -> bool:
         if not os.path.isfile(path) or (written := os.path.getmtime(path)) >= self.since:

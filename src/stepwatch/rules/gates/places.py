@@ -58,8 +58,6 @@ class Places:
     """The links that the call's earlier commands make, and with no target what they take away."""
     moved: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """By where those commands have moved it to: where each path lies until the call runs."""
-    built: frozenset[str] = frozenset()
-    """The files of an earlier build, in a folder that the call copies a new one into."""
     folds_case: bool = False
     """The project's disk takes `A` and `a` for the same name."""
 

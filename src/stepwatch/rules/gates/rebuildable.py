@@ -23,29 +23,6 @@ _PATTERN = re.compile(
 )
 _DATA = re.compile(r"\.env.*|.*\.(?:env|db|sqlite3?|sql|csv|parquet|tfstate|pem|key)")
 _CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache|\.DS_Store)(?:/|$)|\.py[co]$")
-_BUILD = re.compile(r"(?:.*[-_.])?(?:build|dist)(?:[-_.].*)?|_?site|out|\.output|\.next|public")
-_COLLECTED = re.compile(r"(?:^|/)(?:staticfiles|static_root|collected_?static|static_collected)/")
-_UPLOADS = re.compile(
-    r"(?i)(?:^|/)(?:[^/]*upload[^/]*|media|attachments|avatars|users?(?:[-_]?(?:content|files))?)/"
-)
-
-
-def is_build_folder(name: str) -> bool:
-    """Whether a bundler or a site's generator writes its output to a folder of this name."""
-    return bool(_BUILD.fullmatch(name))
-
-
-def is_for_uploads(path: str) -> bool:
-    """Whether a file lies in a folder that is named as one for the files of an app's users."""
-    return bool(_UPLOADS.search(path))
-
-
-def is_collected(path: str) -> bool:
-    """Whether a file is a copy that Django's `collectstatic` makes, by its folder's name."""
-    folder = _COLLECTED.search(path)
-    if not folder or is_for_uploads(path[folder.end() :]):
-        return False
-    return not _DATA.fullmatch(path.rpartition("/")[2])
 
 
 def is_rebuildable(name: str) -> bool:
