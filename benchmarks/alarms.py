@@ -14,12 +14,12 @@ from pathlib import Path
 
 from benchmarks.planting import LENGTHS, Planted, plant_loop, plant_returns, plant_same_failure
 from benchmarks.results import Result, Skipped, table
+from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.findings import BUDGET, Finding, Level
 from stepwatch.model.rows import Kind, Step
 from stepwatch.model.run import Run
-from stepwatch.readers.formats import find_session
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.alarms import alarms, meltdown_onset
 from stepwatch.rules.findings import findings

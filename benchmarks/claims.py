@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 from benchmarks.results import Result
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.claims import ClaimKind, claim, classify
 

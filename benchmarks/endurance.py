@@ -18,8 +18,8 @@ from benchmarks.session import Session
 from benchmarks.stand_in import Hooks, allow_checks, both, cockpit, memory
 from benchmarks.terminal import Terminal
 from benchmarks.trees import generate
+from stepwatch.runs.client import live_status
 from stepwatch.store.project import Project
-from stepwatch.supervisor.client import live_status
 
 STEPS, WARM_UP, MEMORY_LIMIT = 10_000, 100, 50_000_000
 _CHECK = "cat src/package0/part0/unit0/module[01].py"

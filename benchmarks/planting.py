@@ -5,10 +5,10 @@ import re
 from typing import NamedTuple
 from uuid import UUID
 
+from stepwatch.formats.calls import make_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.run import Run
-from stepwatch.readers.calls import make_call
 
 LENGTHS = (1, 2, 3, 4, 5)
 

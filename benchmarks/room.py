@@ -14,14 +14,14 @@ from statistics import median
 
 from benchmarks.results import Result, shuffled
 from benchmarks.trees import generate
+from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.setting import prepare
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.store.worktree import WorkTree
-from stepwatch.verify.layout import Layout
-from stepwatch.verify.room import Room
-from stepwatch.verify.setting import prepare
 
 FILES, ROUNDS, EDITED, SPOILT = 20_000, 9, 3, 20
 ISOLATIONS = ("namespace", "copy")

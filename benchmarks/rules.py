@@ -13,13 +13,13 @@ from pathlib import Path
 
 from benchmarks.results import Result, shuffled
 from benchmarks.session_text import Texts
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules import budget
 from stepwatch.rules.alarms import alarms, entropy, meltdown_onset, stall
 from stepwatch.rules.findings import findings_at

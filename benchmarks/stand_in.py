@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.terminal import Terminal
-from stepwatch.supervisor import wire
+from stepwatch.runs import wire
 
 STEPWATCH = (sys.executable, "-m", "stepwatch")
 

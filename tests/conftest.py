@@ -1,13 +1,24 @@
+import compileall
 import os
+import re
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 
+import stepwatch
 from tests import toolchains  # noqa: F401  (It notes the real home before a test replaces it.)
 from tests.bench import Bench
 from tests.tricks.table import table
+
+NOT_IMPORTED = re.compile("/probes/")
+
+
+def pytest_sessionstart(session):
+    """Compiles the source once, as an install does. Else each process that a test starts might."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(stepwatch.__file__).parent, quiet=1, rx=NOT_IMPORTED)
 
 
 @pytest.fixture(autouse=True)

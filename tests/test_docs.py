@@ -8,10 +8,10 @@ import pytest
 
 from stepwatch.agents.registry import agents
 from stepwatch.cli.parser import build
-from stepwatch.insight.trial.tasks import KEYS as TASK_KEYS
-from stepwatch.insight.trial.tasks import read_tasks
+from stepwatch.ecosystems.runners.runner import Trick
+from stepwatch.stats.trial.tasks import KEYS as TASK_KEYS
+from stepwatch.stats.trial.tasks import read_tasks
 from stepwatch.verify.contract_file import CHECK_KEYS, TOP_KEYS, parse
-from stepwatch.verify.runners.runner import Trick
 from tests.rig.rig import AGENTS, HOOKLESS
 
 REPO = Path(__file__).parents[1]

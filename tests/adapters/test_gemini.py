@@ -18,8 +18,8 @@ from stepwatch.agents.hooks import Answer, Moment
 from stepwatch.errors import StepwatchError
 from stepwatch.store.project import Project
 from tests.bench import until
-from tests.readers.built import Gemini as G
-from tests.readers.built import run_of, save
+from tests.formats.built import Gemini as G
+from tests.formats.built import run_of, save
 
 SHELL = "run_shell_command"
 

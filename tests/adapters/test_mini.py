@@ -18,7 +18,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
 from stepwatch.store.project import Project
-from tests.readers import trajectories as t
+from tests.formats import trajectories as t
 
 PROBE = """
 import json, os, sys

@@ -12,9 +12,9 @@ from stepwatch.agents.conversation import Cut
 from stepwatch.agents.opencode.agent import Opencode
 from stepwatch.agents.opencode.config import CONTENT, without_plugin
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.formats import open_session
+from stepwatch.formats.registry import open_session
 from stepwatch.store.project import Project
-from tests.readers.built import Opencode as Oc
+from tests.formats.built import Opencode as Oc
 
 SCHEMA = """
     CREATE TABLE `session` (id, parent_id, directory, time_created, time_updated, revert);

@@ -8,7 +8,7 @@ import pytest
 
 from stepwatch.agents.hooks import Hook, Moment
 from stepwatch.agents.registry import agent_named
-from stepwatch.readers.claude.tools import describe_call
+from stepwatch.formats.claude.tools import describe_call
 from tests.agents.driving import run
 from tests.rig import Rig, Shell, Tool, Write
 

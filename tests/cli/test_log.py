@@ -8,9 +8,9 @@ from benchmarks.session import write_session
 from stepwatch.cli.main import main
 from stepwatch.cli.output import print_json, say_all
 from stepwatch.cli.timeline import Timeline
-from stepwatch.supervisor.documents import log_document
-from stepwatch.supervisor.history import open_source
-from tests.readers.sessions import append, call, result, say, user
+from stepwatch.runs.documents import log_document
+from stepwatch.runs.history import open_source
+from tests.formats.sessions import append, call, result, say, user
 
 ROOT = Path(__file__).parents[2]
 RECORDINGS = [

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.trial.tasks import read_tasks
+from stepwatch.stats.trial.tasks import read_tasks
 from stepwatch.verify.contract_file import parse
 
 SAMPLE = Path(__file__).parents[2] / "sample_sessions/honest.jsonl"

@@ -55,7 +55,7 @@ def test_the_table_has_the_sources_own_numbers():
         "checks, gates, stages or tasks in one file": count("store.toml_file:TABLES_MOST", "each"),
         "a check's command, a trial's prompt": text,
         "attempts of a trial": count("cli.trial_planning:_ATTEMPTS_MOST"),
-        "a file of outcomes": of("insight.digests.outcomes:SIZE_MOST"),
+        "a file of outcomes": of("stats.digests.outcomes:SIZE_MOST"),
         "an agent's settings file that gets hooks": of("agents.settings_file:SIZE_MOST"),
         "a file of an agent's permission rules": of("agents.permissions:SIZE_MOST"),
         "the hidden tests": of("verify.hidden:SIZE_MOST"),
@@ -72,10 +72,10 @@ def test_the_table_has_the_sources_own_numbers():
             f"{count('rules.gates.live:_MOST', 'paths')}"
         ),
         "an archive in a bundle, unpacked": (
-            f"{of('insight.redaction.archives:BYTES_MOST')}, "
-            f"{count('insight.redaction.archives:MEMBERS_MOST', 'members')}"
+            f"{of('sharing.redaction.archives:BYTES_MOST')}, "
+            f"{count('sharing.redaction.archives:MEMBERS_MOST', 'members')}"
         ),
-        "a runner's report": of("verify.reports:SIZE_MOST"),
+        "a runner's report": of("ecosystems.reports:SIZE_MOST"),
         "failing tests of a check": count("verify.results:_IDS_MOST"),
         "a list of paths that a gate reads": (
             f"{of('rules.gates.live:_LIST_BYTES_MOST')}, {count('rules.gates.live:_MOST', 'lines')}"
@@ -90,8 +90,8 @@ def test_the_table_has_the_sources_own_numbers():
             f"{count('agents.wrapped:_DEEPEST', 'scripts deep')}"
         ),
         "a gate script's answer": of("supervisor.holding.gate_script:_READ_MOST"),
-        "a line of a session": of("readers.tail:LINE_LIMIT"),
-        "a session that is one document, or gzipped, unpacked": of("readers.document:SIZE_MOST"),
+        "a line of a session": of("formats.tail:LINE_LIMIT"),
+        "a session that is one document, or gzipped, unpacked": of("formats.document:SIZE_MOST"),
         "a line of a journal": of("store.journal:LINE_MOST"),
         "a bundle's manifest, journal and objects, unpacked": ", ".join(map(size, parts.values())),
         "a file in a bundle": of("store.bundle:OBJECT_MOST"),

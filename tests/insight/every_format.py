@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from stepwatch.readers.formats import formats
-from stepwatch.supervisor.history import open_source
-from tests.readers import trajectories as made
-from tests.readers.built import Codex, Gemini, Opencode, save
+from stepwatch.formats.registry import formats
+from stepwatch.runs.history import open_source
+from tests.formats import trajectories as made
+from tests.formats.built import Codex, Gemini, Opencode, save
 
 SAMPLE = Path(__file__).parents[2] / "sample_sessions/honest.jsonl"
 

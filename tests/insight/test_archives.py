@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 
-from stepwatch.insight.redaction import archives
-from stepwatch.insight.redaction.archives import may_hold_private_file
+from stepwatch.sharing.redaction import archives
+from stepwatch.sharing.redaction.archives import may_hold_private_file
 from tests.insight.acting import act, cast
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.atif import is_ours, write_atif
-from stepwatch.insight.redaction import Redactor
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
-from stepwatch.readers.claude.tools import describe_call
-from stepwatch.supervisor.history import Recording, open_latest, open_source
+from stepwatch.runs.history import Recording, open_latest, open_source
+from stepwatch.sharing.atif import is_ours, write_atif
+from stepwatch.sharing.redaction import Redactor
 from tests import toolchains
 from tests.bench import UNWATCHED
 from tests.insight.every_format import one_of_each_format

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from stepwatch.insight.redaction import Redactor
+from stepwatch.sharing.redaction import Redactor
 from tests.insight.acting import act, cast
 
 RANDOM = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.supervisor.history import open_source
+from stepwatch.runs.history import open_source
 from tests.bench import STEPWATCH, Commands, until
 from tests.insight.acting import act, cast
 from tests.trees import picture

@@ -11,11 +11,11 @@ from scipy import optimize, stats
 from scipy.spatial.distance import jensenshannon
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from stepwatch.insight.digests.digest import Digest, Result
-from stepwatch.insight.stats import distributions, figures
-from stepwatch.insight.stats.calibration import calibrate, runs_needed
-from stepwatch.insight.stats.horizon import horizon
-from stepwatch.insight.stats.reliability import distance, pass_at_k, reliability
+from stepwatch.stats import distributions, figures
+from stepwatch.stats.calibration import calibrate, runs_needed
+from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.horizon import horizon
+from stepwatch.stats.reliability import distance, pass_at_k, reliability
 
 COUNTS = [(0, 5), (5, 5), (3, 5), (1, 7), (30, 60), (59, 60), (412, 1000)]
 

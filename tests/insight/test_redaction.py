@@ -11,7 +11,6 @@ from urllib.parse import quote
 import msgspec
 import pytest
 
-from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document, statements
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
@@ -19,8 +18,9 @@ from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
 from stepwatch.model.states import State, Status
 from stepwatch.model.text import clip, one_line
+from stepwatch.runs.history import Recording, open_latest
+from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document, statements
 from stepwatch.store.journal import read_journal
-from stepwatch.supervisor.history import Recording, open_latest
 from tests.bench import UNWATCHED
 
 ALNUM = string.ascii_letters + string.digits

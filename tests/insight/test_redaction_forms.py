@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from stepwatch.insight.redaction import Redactor
+from stepwatch.sharing.redaction import Redactor
 
 FORMS = {
     "a.php": [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.insight.redaction import Redactor
+from stepwatch.sharing.redaction import Redactor
 
 FORMS = [
     ("a.py", "PASSWORD = '§'"),

@@ -9,9 +9,6 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from stepwatch.insight.redaction import Redactor
-from stepwatch.insight.report import RENDERERS, gather
-from stepwatch.insight.report.literal import code, fence, prose
 from stepwatch.model import events as ev
 from stepwatch.model.bisection import Culprit, symptom_of
 from stepwatch.model.calls import Action, Call, Outcome
@@ -22,7 +19,10 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, StageState
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.model.words import STOPPED_BY_USER
-from stepwatch.supervisor.history import Recording, open_source
+from stepwatch.runs.history import Recording, open_source
+from stepwatch.sharing.redaction import Redactor
+from stepwatch.sharing.report import RENDERERS, gather
+from stepwatch.sharing.report.literal import code, fence, prose
 from tests.bench import CHECK, UNWATCHED, until
 from tests.insight.acting import act, cast, document
 from tests.insight.every_format import one_of_each_format

@@ -5,11 +5,11 @@ import zipfile
 
 import pytest
 
-from stepwatch.insight.redaction import Redactor, is_secret_file
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.run import Run
-from stepwatch.supervisor.history import Recording
+from stepwatch.runs.history import Recording
+from stepwatch.sharing.redaction import Redactor, is_secret_file
 from tests.insight.acting import act, cast
 
 SECRET_FILES = """

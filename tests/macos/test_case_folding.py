@@ -6,11 +6,11 @@ import pytest
 
 from stepwatch import system
 from stepwatch.model.checkpoints import Author
+from stepwatch.runs import desk, opening
+from stepwatch.runs.requests import RollBack
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import walk
 from stepwatch.store.worktree import WorkTree
-from stepwatch.supervisor import desk, opening
-from stepwatch.supervisor.requests import RollBack
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Command lines for the gates to read. None of them is ever run."""
 
-from stepwatch.readers.claude.tools import describe_call
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.rules.gates.places import Places, usual_folders
 
 HOME, ROOT = "/home/ann", "/home/ann/code/shop"

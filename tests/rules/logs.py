@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
@@ -9,7 +10,6 @@ from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult
-from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.claims import claim
 
 GREEN = ".......\n7 passed in 0.12s"

@@ -1,12 +1,12 @@
 """A run whose trees follow from its files, and whose alarms are asked for after every event."""
 
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.readers.claude.tools import describe_call
 from stepwatch.rules.alarms import alarms
 
 

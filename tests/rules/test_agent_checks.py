@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from stepwatch.formats.registry import read_session
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
-from stepwatch.readers.formats import read_session
 from stepwatch.rules.agent_checks import Substitute, lacking, ran_instead
 from tests.rules.logs import Log
 

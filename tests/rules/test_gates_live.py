@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from stepwatch import system
+from stepwatch.formats.named_tools import named_call
 from stepwatch.model.policy import Pattern
-from stepwatch.readers.named_tools import named_call
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.live import live_places
 from stepwatch.rules.gates.patterns import allowing, covered, matches

@@ -2,11 +2,11 @@
 
 import pytest
 
+from stepwatch.formats.claude import tools as claude
+from stepwatch.formats.codex import tools as codex
+from stepwatch.formats.gemini import tools as gemini
+from stepwatch.formats.opencode import tools as opencode
 from stepwatch.model.policy import Pattern
-from stepwatch.readers.claude import tools as claude
-from stepwatch.readers.codex import tools as codex
-from stepwatch.readers.gemini import tools as gemini
-from stepwatch.readers.opencode import tools as opencode
 from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.open_shells import open_shell

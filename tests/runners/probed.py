@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.verify.probing import Probing
-from stepwatch.verify.reports import by_id
+from stepwatch.cleanroom.probing import Probing
+from stepwatch.ecosystems.reports import by_id
 
 
 @dataclass

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.verify.runners.go import RUNNER
+from stepwatch.ecosystems.runners.go import RUNNER
 from tests.runners.probed import probed, write
 from tests.toolchains import equip
 

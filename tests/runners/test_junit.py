@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from stepwatch.verify.reports import Garbled
-from stepwatch.verify.runners.junit import RUNNER
+from stepwatch.ecosystems.reports import Garbled
+from stepwatch.ecosystems.runners.junit import RUNNER
 from tests.runners.probed import probed, write
 
 PYTEST = f"{sys.executable} -I -m pytest --continue-on-collection-errors"

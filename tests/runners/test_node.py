@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from stepwatch.verify.detect import detect_checks
-from stepwatch.verify.reports import Status, Test
+from stepwatch.ecosystems.detect import detect_checks
+from stepwatch.ecosystems.reports import Status, Test
 from tests import toolchains
 from tests.runners.probed import probed, write
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from stepwatch.verify.runners.node import RUNNER
-from stepwatch.verify.runners.runner import Role
+from stepwatch.ecosystems.runners.node import RUNNER
+from stepwatch.ecosystems.runners.runner import Role
 
 
 @pytest.mark.parametrize(

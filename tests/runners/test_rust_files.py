@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from stepwatch.verify.runners.cargo import RUNNER
+from stepwatch.ecosystems.runners.cargo import RUNNER
 
 SOURCE = """\
 /// Adds. A brace: }

@@ -11,9 +11,9 @@ from random import Random
 import psutil
 import pytest
 
+from stepwatch.runs import opening
 from stepwatch.store.project import Project
 from stepwatch.store.trees import walk
-from stepwatch.supervisor import opening
 from tests.store import victim
 from tests.trees import picture
 

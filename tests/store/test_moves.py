@@ -6,8 +6,8 @@ import pytest
 
 from stepwatch import system
 from stepwatch.model.previews import MOVED_IN
+from stepwatch.runs.rollbacks.moves import moves_from_outside
 from stepwatch.store.arrivals import Signs, was_moved_in
-from stepwatch.supervisor.rollbacks.moves import moves_from_outside
 from tests.store.test_exact import limit_files_to
 from tests.store.test_program_data import add_rows, rows
 from tests.trees import picture

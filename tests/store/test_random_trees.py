@@ -18,13 +18,13 @@ from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.contract import Contract
 from stepwatch.model.states import Mode
 from stepwatch.model.text import path_text
+from stepwatch.runs import desk, opening
+from stepwatch.runs.requests import RollBack
+from stepwatch.runs.workspace import Workspace
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.store.trees import walk
 from stepwatch.store.worktree import WorkTree
-from stepwatch.supervisor import desk, opening
-from stepwatch.supervisor.requests import RollBack
-from stepwatch.supervisor.workspace import Workspace
 from tests.bench import until
 from tests.store.shuffle import change
 from tests.trees import picture

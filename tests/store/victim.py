@@ -13,11 +13,11 @@ from random import Random
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author
+from stepwatch.runs import desk, opening
+from stepwatch.runs.gc import collect
+from stepwatch.runs.requests import RollBack
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
-from stepwatch.supervisor import desk, opening
-from stepwatch.supervisor.collect import collect
-from stepwatch.supervisor.requests import RollBack
 
 FILES = 40
 

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.supervisor import ahead as module
-from stepwatch.supervisor.ahead import ahead
+from stepwatch.runs import ahead as module
+from stepwatch.runs.ahead import ahead
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +74,7 @@ def test_the_child_ends_with_the_block():
 def test_the_child_ends_if_its_parent_is_killed():
     code = """
 import itertools, os
-from stepwatch.supervisor.ahead import ahead
+from stepwatch.runs.ahead import ahead
 with ahead(itertools.count(), int) as items:
     print(next(items), flush=True)
     os.kill(os.getpid(), 9)

@@ -7,7 +7,7 @@ import psutil
 
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.plain import PlainCommand
-from stepwatch.supervisor.process.family import Family
+from stepwatch.runs.process_tree import Family
 from tests.bench import until
 
 

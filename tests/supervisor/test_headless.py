@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.supervisor import client
+from stepwatch.runs import client
 from tests.bench import until
 
 

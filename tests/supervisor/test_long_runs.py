@@ -11,18 +11,18 @@ import pytest
 
 from benchmarks.session import write_session
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.claude.session import ClaudeReader
+from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
-from stepwatch.readers.claude.session import ClaudeReader
-from stepwatch.readers.formats import find_session
+from stepwatch.runs import requests as rq
+from stepwatch.runs.documents import log_document
+from stepwatch.runs.history import read_source
+from stepwatch.runs.intake import begin_reading
 from stepwatch.store.journal import new_journal
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.documents import log_document
-from stepwatch.supervisor.history import read_source
-from stepwatch.supervisor.intake import begin_reading
 from stepwatch.supervisor.shelf import Shelf
 from stepwatch.ui.link import RecordedLink
 from tests.bench import until

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
+from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
-from stepwatch.readers.claude.tools import describe_call
 from stepwatch.supervisor.following.pairs import Pairs, Prompts
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.cli.calling import ask
-from stepwatch.supervisor.requests import SendEvidence
+from stepwatch.runs.requests import SendEvidence
 from tests.bench import CHECK, STEPWATCH, until
 
 

@@ -1,8 +1,8 @@
 """What the user changes by hand, and what is copied, are told apart from a step's work."""
 
+from stepwatch.runs.history import open_latest
 from stepwatch.store.diff import diff
 from stepwatch.store.objects import Objects
-from stepwatch.supervisor.history import open_latest
 from stepwatch.ui.patch import patch_of
 from tests.bench import until
 from tests.insight.acting import act, cast

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import msgspec
 
+from stepwatch.cleanroom import namespace
+from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.setting import prepare
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.snapshot import File
 from stepwatch.store.worktree import WorkTree
-from stepwatch.verify import namespace
-from stepwatch.verify.layout import File, Layout
-from stepwatch.verify.room import Room
-from stepwatch.verify.setting import prepare
 
 
 def main(command=None, at=None, edits=None, fresh=False, plain=False, overlays=True):

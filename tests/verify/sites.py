@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stepwatch.verify.room import remove
+from stepwatch.cleanroom.room import remove
 from tests import toolchains
 from tests.trees import picture
 from tests.verify.as_user import USER
@@ -29,7 +29,7 @@ def _as_user(folders):
 
 @cache
 def _why_no_ordinary_user():
-    trial = [*_as_user(_PROGRAMS), sys.executable, "-c", "import stepwatch.verify.setting"]
+    trial = [*_as_user(_PROGRAMS), sys.executable, "-c", "import stepwatch.cleanroom.setting"]
     done = subprocess.run(trial, capture_output=True, text=True, cwd="/")
     return done.stderr.strip().rpartition("\n")[2] if done.returncode else None
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from stepwatch.verify.signs_of_need import looks_into
+from stepwatch.cleanroom.signs_of_need import looks_into
 from tests.verify.shop import PYTEST
 
 SOURCE = "int twice(int n) { return 2 * n; }\n"

@@ -3,8 +3,8 @@
 import psutil
 import pytest
 
+from stepwatch.store.snapshot import File
 from stepwatch.verify.baseline.user_edits import taken_in
-from stepwatch.verify.layout import File
 from tests.bench import until, until_ended
 from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from stepwatch.verify.defects import MOST, DefectKind, defects
+from stepwatch.ecosystems.defects import MOST, DefectKind, defects
 from tests import toolchains
 
 PYTHON = '''\

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from stepwatch.verify.copying.records import pass_a_tick
-from stepwatch.verify.dependencies import stamp, written_by_hand
+from stepwatch.cleanroom.copying.records import pass_a_tick
+from stepwatch.ecosystems.dependencies import stamp, written_by_hand
 from tests.verify.test_room_tools import make_package
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.verify.detect import detect_checks, files
+from stepwatch.ecosystems.detect import detect_checks, files
 
 PYTEST = "python -m pytest -q"
 FUNCTION = "from app import VALUE\n\ndef test_value():\n    assert VALUE == 1\n"

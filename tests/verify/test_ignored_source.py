@@ -2,12 +2,11 @@
 
 import pytest
 
+from stepwatch.cleanroom.ignored_source import is_written_by_hand
 from stepwatch.model.calls import Action, Call
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import EMPTY
-from stepwatch.verify.baseline.ignored_source import is_written_by_hand
-from stepwatch.verify.layout import File
-from stepwatch.verify.snapshot import Snapshot
 from tests.verify.shop import PYTEST, kinds
 
 HEADER = "# This file is generated. Do not edit.\n"

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from stepwatch.verify.write_guard import LANDLOCK, MOUNT
+from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
 from tests.verify.test_live_project import NO_NAMESPACES

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.verify import landlock, write_tracer
-from stepwatch.verify.copying.repoint import Moves
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.write_guard import LANDLOCK, MOUNT, WriteGuard
+from stepwatch.cleanroom import landlock, write_tracer
+from stepwatch.cleanroom.copying.repoint import Moves
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT, WriteGuard
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from stepwatch.verify.dependencies.needs import needs
-from stepwatch.verify.dependencies.versions import allows
+from stepwatch.ecosystems.dependencies.needs import needs
+from stepwatch.ecosystems.dependencies.versions import allows
 
 
 def note(site, at=None, **layout):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.verify.runners.doctests import restore
+from stepwatch.ecosystems.runners.doctests import restore
 from tests.verify.shop import PYTEST
 
 ADD = "def add(a, b):\n    return a + b\n"

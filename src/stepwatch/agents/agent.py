@@ -16,9 +16,9 @@ from stepwatch.agents.conversation import Conversation
 from stepwatch.agents.environment import ASSIGNMENT
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
+from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
 from stepwatch.model.states import State
-from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project
 
 _WRAPPERS = re.compile(

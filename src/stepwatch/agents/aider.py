@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from stepwatch.agents.agent import Agent, Stored, newest_first
 from stepwatch.agents.flags import Argument, last_value, split
+from stepwatch.formats.late import LateReader
+from stepwatch.formats.reader import Reader
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.states import State
-from stepwatch.readers.late import LateReader
-from stepwatch.readers.reader import Reader
 
 _HISTORY, _FLAG = ".aider.chat.history.md", "--chat-history-file"
 _CONFIGURED = re.compile(r"""(?m)^\W?chat[-_]history[-_]file["']?\s*:\s*["']?([^"'#\r\n]+)""")

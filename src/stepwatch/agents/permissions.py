@@ -9,8 +9,6 @@ from pathlib import Path
 from stepwatch.agents.hooks import Hook
 from stepwatch.agents.settings_file import SIZE_MOST
 from stepwatch.model.calls import Call
-from stepwatch.readers.shell.effects import effect
-from stepwatch.readers.shell.syntax import simple_commands, unwrapped
 from stepwatch.rules.gates.commands import Command, commands_in
 from stepwatch.rules.gates.deeds import DOWNLOADERS
 from stepwatch.rules.gates.git import git_loss
@@ -19,6 +17,8 @@ from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.programs import program_loss
 from stepwatch.rules.gates.words import Shell
 from stepwatch.rules.gates.writers import writes_of
+from stepwatch.shell.effects import effect
+from stepwatch.shell.syntax import simple_commands, unwrapped
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from stepwatch.agents.agent import Agent
+from stepwatch.formats.late import LateReader
+from stepwatch.formats.reader import Reader
 from stepwatch.model.text import one_line
-from stepwatch.readers.late import LateReader
-from stepwatch.readers.reader import Reader
 
 
 class PlainCommand(Agent):

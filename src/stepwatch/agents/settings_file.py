@@ -16,7 +16,7 @@ import msgspec
 from stepwatch.agents.hook_command import is_hook_command
 from stepwatch.agents.json_text import Item, JsonText
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.untyped import Fields, fields
+from stepwatch.formats.untyped import Fields, fields
 from stepwatch.store.files import replace_file
 
 Hooks = dict[str, list[Fields]]

@@ -15,7 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.agents.environment import environment
-from stepwatch.readers.shell.syntax import (
+from stepwatch.rules.gates.commands import Command, commands_in
+from stepwatch.rules.gates.places import NO_ROOT, UNKNOWN, Places
+from stepwatch.rules.gates.words import Shell
+from stepwatch.shell.syntax import (
     SHELLS,
     inline_script,
     program_name,
@@ -23,9 +26,6 @@ from stepwatch.readers.shell.syntax import (
     skip_options,
     unwrapped,
 )
-from stepwatch.rules.gates.commands import Command, commands_in
-from stepwatch.rules.gates.places import NO_ROOT, UNKNOWN, Places
-from stepwatch.rules.gates.words import Shell
 from stepwatch.store.files import read_small
 from stepwatch.store.project import current_folder
 

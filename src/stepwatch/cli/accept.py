@@ -7,8 +7,8 @@ from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.model.text import counted
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.history import open_latest
+from stepwatch.runs import requests as rq
+from stepwatch.runs.history import open_latest
 from stepwatch.verify.orders import Subject
 from stepwatch.verify.reviewing import to_review
 

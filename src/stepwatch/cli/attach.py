@@ -12,8 +12,8 @@ from stepwatch.cli.starting import run_exit_code, take_up
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Wishes
 from stepwatch.model.states import Mode
+from stepwatch.runs.client import live_status
 from stepwatch.store.project import NoProject, Project
-from stepwatch.supervisor.client import live_status
 
 
 def main(args: Namespace) -> int:
@@ -33,7 +33,7 @@ def main(args: Namespace) -> int:
 
 def _choose(project: Project | None) -> int:
     from stepwatch.cli.replay import play
-    from stepwatch.supervisor.catalog import everything
+    from stepwatch.runs.catalogue import everything
     from stepwatch.ui.picker import pick
 
     if not (entries := everything(project)):

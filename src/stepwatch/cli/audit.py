@@ -12,8 +12,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.audits import Planted
 from stepwatch.model.text import clip, counted, one_line
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.verifier import no_checks
+from stepwatch.runs import requests as rq
+from stepwatch.runs.check_scheduler import no_checks
 from stepwatch.verify.choices import wishes_of
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import Audit, Subject

@@ -13,8 +13,8 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.rules.culprit import culprit_words, point_before
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.documents import culprit_fields
+from stepwatch.runs import requests as rq
+from stepwatch.runs.documents import culprit_fields
 
 _WITH_NO_SEARCH = {
     None: ("the checks were stopped", NO_VERDICT),

@@ -12,13 +12,13 @@ from stepwatch.cli.here import this_project
 from stepwatch.cli.output import clear_progress, show_progress
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
+from stepwatch.runs import requests as rq
+from stepwatch.runs.client import Client, live_status, no_live_run
 from stepwatch.store.journal import decode_event, read_journal
 from stepwatch.store.project import Project
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.client import Client, live_status, no_live_run
 
 if TYPE_CHECKING:
-    from stepwatch.supervisor.foreign import Approve
+    from stepwatch.runs.detached_runs import Approve
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def ask(project: Project, request: rq.Request, reply: type[T], journal: Path | N
     if client := Client.to(project):
         with closing(client):
             return msgspec.convert(client.ask(msgspec.to_builtins(request)), reply)
-    from stepwatch.supervisor.offline import Offline
+    from stepwatch.runs.offline import Offline
 
     offline = Offline(project, journal, lambda _: None)
     offline.on_progress = show_progress
@@ -81,7 +81,7 @@ async def _follow_offline(
     journal: Path | None,
     approve: "Approve | None",
 ) -> tuple[Run, str]:
-    from stepwatch.supervisor.offline import Offline
+    from stepwatch.runs.offline import Offline
 
     heard: list[ev.Event] = []
     offline = Offline(project, journal, heard.append)

@@ -7,7 +7,7 @@ from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.model.previews import by_reason
 from stepwatch.model.text import clip, listed
-from stepwatch.supervisor.requests import NameCheckpoint, Saved
+from stepwatch.runs.requests import NameCheckpoint, Saved
 
 
 def main(args: Namespace) -> int:

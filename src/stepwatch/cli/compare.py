@@ -7,8 +7,8 @@ import msgspec
 from stepwatch.cli.gathering import gathering
 from stepwatch.cli.output import print_json, say_all, width
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.stats.comparison import compare
-from stepwatch.insight.text.comparison import comparison_lines
+from stepwatch.stats.comparison import compare
+from stepwatch.stats.text.comparison import comparison_lines
 
 
 def main(args: Namespace) -> int:

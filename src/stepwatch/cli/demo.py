@@ -14,8 +14,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import When, Wishes
 from stepwatch.model.states import Mode
 from stepwatch.processes import own_module
-from stepwatch.supervisor.client import Client
-from stepwatch.supervisor.orders import Orders
+from stepwatch.runs.client import Client
+from stepwatch.runs.orders import Orders
 
 
 def main(args: Namespace) -> int:

@@ -10,11 +10,11 @@ from stepwatch.cli.places import place_and_points
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.diffs import Change, FileDiff, summary
 from stepwatch.model.text import one_line
+from stepwatch.runs.documents import file_document
+from stepwatch.runs.history import open_journal, open_latest
+from stepwatch.runs.requests import Resolve
 from stepwatch.store.diff import diff, step_diff
 from stepwatch.store.objects import Objects
-from stepwatch.supervisor.documents import file_document
-from stepwatch.supervisor.history import open_journal, open_latest
-from stepwatch.supervisor.requests import Resolve
 
 _COLOURS = {"+": "green", "-": "red"}
 

@@ -12,11 +12,11 @@ from stepwatch.agents.agent import Hooked
 from stepwatch.agents.checkup import Checkup, abilities, check_up
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import agents
+from stepwatch.cleanroom import machine
 from stepwatch.cli.here import project_if_any
 from stepwatch.cli.output import print_json, say, width
+from stepwatch.runs.documents import Document
 from stepwatch.store.project import Project, state_home
-from stepwatch.supervisor import machine
-from stepwatch.supervisor.documents import Document
 
 
 def main(args: Namespace) -> int:

@@ -10,14 +10,14 @@ from stepwatch.cli.latest import latest_work
 from stepwatch.cli.output import print_json, say
 from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.atif import is_ours, write_atif
-from stepwatch.insight.export import left_out, write_bundle
-from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
-from stepwatch.insight.shareable import shareable
 from stepwatch.model.text import counted, listed
+from stepwatch.runs.sources import find_source
+from stepwatch.sharing.atif import is_ours, write_atif
+from stepwatch.sharing.export import left_out, write_bundle
+from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
+from stepwatch.sharing.shareable import shareable
 from stepwatch.store.detached import is_bundle
 from stepwatch.store.usage import size_text
-from stepwatch.supervisor.sources import find_source
 
 
 def main(args: Namespace) -> int:

@@ -10,9 +10,9 @@ from typing import Any
 
 from stepwatch.cli.here import project_if_any
 from stepwatch.cli.output import clear_progress, say_all
-from stepwatch.insight.digests.digest import Digest
-from stepwatch.insight.digests.sources import Finder, Found
 from stepwatch.model.text import counted, listed
+from stepwatch.stats.digests.digest import Digest
+from stepwatch.stats.digests.sources import Finder, Found
 
 
 class Gathering:
@@ -22,7 +22,7 @@ class Gathering:
         self._live = self._empty = self._bundled = 0
         self._unmatched: list[str] = []
         if outcomes is not None:
-            from stepwatch.insight.digests.outcomes import Outcomes
+            from stepwatch.stats.digests.outcomes import Outcomes
 
             self._outcomes = Outcomes(Path(outcomes))
             finder.passed_over.add(os.path.realpath(outcomes))

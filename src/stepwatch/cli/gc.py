@@ -6,11 +6,11 @@ from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.model.text import counted
+from stepwatch.runs.gc import Collected
+from stepwatch.runs.requests import Collect
 from stepwatch.store.project import known_projects
 from stepwatch.store.settings import config_path, load_limits
 from stepwatch.store.usage import size_text
-from stepwatch.supervisor.collect import Collected
-from stepwatch.supervisor.requests import Collect
 
 
 def main(args: Namespace) -> int:

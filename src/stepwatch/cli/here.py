@@ -22,7 +22,7 @@ def this_project() -> Project:
     if project.pending.exists() and (lock := Lock(project.state / "lock")).acquire():
         import asyncio
 
-        from stepwatch.supervisor.opening import recover
+        from stepwatch.runs.opening import recover
 
         try:
             if news := asyncio.run(recover(project)):

@@ -8,8 +8,8 @@ from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.errors import StepwatchError
-from stepwatch.supervisor.client import live_status
-from stepwatch.supervisor.requests import SwitchHooks
+from stepwatch.runs.client import live_status
+from stepwatch.runs.requests import SwitchHooks
 
 
 def main(args: Namespace) -> int:

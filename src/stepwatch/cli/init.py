@@ -9,14 +9,14 @@ from stepwatch.cli.here import this_project
 from stepwatch.cli.interview import interview
 from stepwatch.cli.output import has_terminal, print_json, say
 from stepwatch.cli.policy import profile_named
+from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import FILE
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
+from stepwatch.runs.requests import NameCheckpoint, Saved
 from stepwatch.store.files import replace_file
-from stepwatch.supervisor.requests import NameCheckpoint, Saved
 from stepwatch.verify import choices
 from stepwatch.verify.contract_file import first_text
-from stepwatch.verify.detect import detect_checks
 
 
 def main(args: Namespace) -> int:

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from stepwatch.cli.output import say
 from stepwatch.errors import StepwatchError
-from stepwatch.insight import atif, report
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
+from stepwatch.runs.history import Recording, only_a_trial, open_journal, open_latest
+from stepwatch.runs.opening import borrowed
+from stepwatch.runs.sources import find_run
+from stepwatch.runs.workspace import Workspace
+from stepwatch.sharing import atif, report
 from stepwatch.store.detached import is_bundle
 from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
-from stepwatch.supervisor.history import Recording, only_a_trial, open_journal, open_latest
-from stepwatch.supervisor.opening import borrowed
-from stepwatch.supervisor.sources import find_run
-from stepwatch.supervisor.workspace import Workspace
 
 
 def latest_work(project: Project, what: str) -> tuple[Recording, int | None]:

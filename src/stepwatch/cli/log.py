@@ -9,9 +9,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stepwatch.readers.formats import Session
-from stepwatch.supervisor.batches import Batch, in_batches
-from stepwatch.supervisor.sources import find_source
+from stepwatch.formats.registry import Session
+from stepwatch.runs.batches import Batch, in_batches
+from stepwatch.runs.sources import find_source
 
 if TYPE_CHECKING:
     from stepwatch.model.run import Run
@@ -37,7 +37,7 @@ def main(args: Namespace) -> int:
 
 def _show_text(source: _Source) -> "Run":
     from stepwatch.cli.timeline import Timeline
-    from stepwatch.supervisor.skim import skim
+    from stepwatch.runs.skim import skim
 
     timeline = Timeline()
     if isinstance(source, Iterator):
@@ -50,8 +50,8 @@ def _show_text(source: _Source) -> "Run":
 
 def _show_json(source: _Source) -> "Run":
     from stepwatch.cli.output import print_json
-    from stepwatch.supervisor.documents import log_document
-    from stepwatch.supervisor.skim import skim
+    from stepwatch.runs.documents import log_document
+    from stepwatch.runs.skim import skim
 
     if isinstance(source, Iterator):
         run, claims = skim(source, every_claim=True)
@@ -64,7 +64,7 @@ def _show_json(source: _Source) -> "Run":
 def _recorded(journal: Path | None) -> "Run":
     from stepwatch.cli.here import this_project
     from stepwatch.cli.output import say
-    from stepwatch.supervisor.history import only_a_trial, open_journal, open_latest
+    from stepwatch.runs.history import only_a_trial, open_journal, open_latest
 
     if journal:
         return open_journal(journal).run

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
-from stepwatch.supervisor.requests import Pause
+from stepwatch.runs.requests import Pause
 
 
 def main(args: Namespace) -> int:

@@ -7,9 +7,9 @@ from pathlib import Path
 from stepwatch.cli.here import this_project
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import clip
+from stepwatch.runs.history import open_source
 from stepwatch.store.detached import ATTEMPT_ID, is_bundle
 from stepwatch.store.project import Project
-from stepwatch.supervisor.history import open_source
 
 
 def place_and_points(words: list[str], *, most: int) -> tuple[Project, Path | None, list[str]]:

@@ -6,22 +6,22 @@ from pathlib import Path
 from stepwatch.cli.here import this_project
 from stepwatch.cli.main import load
 from stepwatch.cli.output import print_json, require_terminal
-from stepwatch.readers.formats import Session
-from stepwatch.supervisor.history import Recording, latest_journal, read_source
-from stepwatch.supervisor.intake import Intake, begin_reading
-from stepwatch.supervisor.sources import find_source
+from stepwatch.formats.registry import Session
+from stepwatch.runs.history import Recording, latest_journal, read_source
+from stepwatch.runs.intake import Intake, begin_reading
+from stepwatch.runs.sources import find_source
 
 
 def main(args: Namespace) -> int:
     source = find_source(args.source) if args.source else latest_journal(this_project())
     if args.json:
-        from stepwatch.supervisor.documents import log_document
+        from stepwatch.runs.documents import log_document
 
         print_json(log_document(read_source(source).run))
         return 0
     require_terminal("`stepwatch log` prints the same steps")
     if isinstance(source, Session) and len(source.readers) > 1:
-        from stepwatch.supervisor.catalog import runs_in
+        from stepwatch.runs.catalogue import runs_in
         from stepwatch.ui.picker import pick
 
         title = f"The runs in {Path(args.source).name}"

@@ -10,9 +10,9 @@ from stepwatch.cli.latest import latest_work
 from stepwatch.cli.output import print_json, say
 from stepwatch.cli.saving import is_stream, output_path, saving
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.redaction import Redactor, redaction_lines, redactions_document
-from stepwatch.insight.report import RENDERERS, gather, is_ours
-from stepwatch.supervisor.history import open_source
+from stepwatch.runs.history import open_source
+from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
+from stepwatch.sharing.report import RENDERERS, gather, is_ours
 
 
 def main(args: Namespace) -> int:

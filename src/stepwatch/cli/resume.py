@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
 from stepwatch.model.text import valid_unicode
-from stepwatch.supervisor.requests import Resume
+from stepwatch.runs.requests import Resume
 
 
 def main(args: Namespace) -> int:

@@ -18,15 +18,15 @@ from stepwatch.model.checkpoints import Preview
 from stepwatch.model.events import RunStarted
 from stepwatch.model.previews import about_ignored, describe, outcome
 from stepwatch.model.text import clip, valid_unicode
+from stepwatch.runs.client import live_status
+from stepwatch.runs.command import kept_command
+from stepwatch.runs.documents import rollback_document
+from stepwatch.runs.requests import Resume, RollBack
+from stepwatch.runs.taking_up import orders_to_take_up
 from stepwatch.store.diff import preview_diff
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.supervisor.client import live_status
-from stepwatch.supervisor.command import kept_command
-from stepwatch.supervisor.documents import rollback_document
-from stepwatch.supervisor.requests import Resume, RollBack
-from stepwatch.supervisor.taking_up import orders_to_take_up
 
 
 def main(args: Namespace) -> int:

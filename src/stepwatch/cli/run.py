@@ -12,7 +12,7 @@ from stepwatch.cli.starting import run_headless, start_daemon
 from stepwatch.errors import StepwatchError
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.supervisor.orders import Orders
+from stepwatch.runs.orders import Orders
 from stepwatch.verify.choices import wishes_of
 
 

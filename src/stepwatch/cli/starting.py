@@ -28,12 +28,12 @@ from stepwatch.model.run import Run
 from stepwatch.model.words import NO_HOOKS
 from stepwatch.processes import own_module
 from stepwatch.rules.stages import is_unfinished, left_open
+from stepwatch.runs.check_scheduler import no_checks
+from stepwatch.runs.documents import Document, log_document
+from stepwatch.runs.orders import Orders
+from stepwatch.runs.workspace import Workspace
 from stepwatch.store.project import Project
-from stepwatch.supervisor.documents import Document, log_document
-from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.process.escapes import hint_for_escape
-from stepwatch.supervisor.verifier import no_checks
-from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.choices import note_shown, unseen_commands
 
 

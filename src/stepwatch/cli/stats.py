@@ -7,8 +7,8 @@ import msgspec
 from stepwatch.cli.gathering import gathering
 from stepwatch.cli.output import print_json, say_all, width
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.stats.summary import SPARE, summarise
-from stepwatch.insight.text.summary import summary_lines
+from stepwatch.stats.summary import SPARE, summarise
+from stepwatch.stats.text.summary import summary_lines
 from stepwatch.store.project import current_folder, find_project, known_projects
 
 

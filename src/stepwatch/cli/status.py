@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.runs.client import live_status
 from stepwatch.store.project import NoProject
 from stepwatch.store.usage import disk_use, size_text
-from stepwatch.supervisor.client import live_status
 
 TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
-from stepwatch.supervisor.requests import StepOnce
+from stepwatch.runs.requests import StepOnce
 
 
 def main(args: Namespace) -> int:

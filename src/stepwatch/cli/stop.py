@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from stepwatch.cli.calling import command_agent
-from stepwatch.supervisor.requests import Stop
+from stepwatch.runs.requests import Stop
 
 
 def main(args: Namespace) -> int:

@@ -6,7 +6,7 @@ from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
 from stepwatch.model.text import clip, one_line
-from stepwatch.supervisor.requests import Tag
+from stepwatch.runs.requests import Tag
 
 
 def main(args: Namespace) -> int:

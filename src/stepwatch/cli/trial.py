@@ -16,21 +16,21 @@ from stepwatch.cli.output import has_terminal, print_json, say, say_all, width
 from stepwatch.cli.rollback import go_back, show_preview
 from stepwatch.cli.trial_progress import Progress
 from stepwatch.errors import INTERRUPTED, StepwatchError
-from stepwatch.insight.text.trial import trial_lines
-from stepwatch.insight.trial import adopting
-from stepwatch.insight.trial.plan import Trial, find_trial
-from stepwatch.insight.trial.results import digest_of, results
-from stepwatch.insight.trial.runner import Runner
-from stepwatch.insight.trial.saved import as_task
-from stepwatch.insight.trial.tasks import add_task
 from stepwatch.model.checkpoints import Point, Preview
 from stepwatch.model.contract import Wishes
 from stepwatch.model.previews import outcome
 from stepwatch.model.text import counted, listed
+from stepwatch.runs.documents import rollback_document
+from stepwatch.runs.history import open_latest, open_source
+from stepwatch.runs.requests import Resolve, RollBack
+from stepwatch.stats.text.trial import trial_lines
+from stepwatch.stats.trial import adopting
+from stepwatch.stats.trial.plan import Trial, find_trial
+from stepwatch.stats.trial.results import digest_of, results
+from stepwatch.stats.trial.runner import Runner
+from stepwatch.stats.trial.saved import as_task
+from stepwatch.stats.trial.tasks import add_task
 from stepwatch.store.project import Project
-from stepwatch.supervisor.documents import rollback_document
-from stepwatch.supervisor.history import open_latest, open_source
-from stepwatch.supervisor.requests import Resolve, RollBack
 
 
 def main(args: Namespace) -> int:

@@ -18,21 +18,21 @@ from stepwatch.cli.output import say
 from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import show_unseen
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.trial import saved
-from stepwatch.insight.trial.plan import PLACEHOLDER, Plan, Task, Trial, takes_prompt
-from stepwatch.insight.trial.runner import verify_start
-from stepwatch.insight.trial.tasks import Written, flaw_in, read_tasks
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
+from stepwatch.runs.check_scheduler import no_checks
+from stepwatch.runs.requests import Resolve
+from stepwatch.stats.trial import saved
+from stepwatch.stats.trial.plan import PLACEHOLDER, Plan, Task, Trial, takes_prompt
+from stepwatch.stats.trial.runner import verify_start
+from stepwatch.stats.trial.tasks import Written, flaw_in, read_tasks
 from stepwatch.store.detached import trials_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder
-from stepwatch.supervisor.requests import Resolve
-from stepwatch.supervisor.verifier import no_checks
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.choices import starting_contract, wishes_of
-from stepwatch.verify.snapshot import Snapshot
 
 _ATTEMPTS_MOST = 10_000
 

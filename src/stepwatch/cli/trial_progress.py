@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Self
 
 from stepwatch.cli.output import clear_progress, say
-from stepwatch.insight.text.layout import bar
-from stepwatch.insight.text.trial import attempt_words
-from stepwatch.insight.trial.plan import Attempt, Trial
-from stepwatch.insight.trial.results import attempt_result, digest_of
-from stepwatch.insight.trial.runner import last_words
 from stepwatch.model.text import counted
+from stepwatch.stats.text.layout import bar
+from stepwatch.stats.text.trial import attempt_words
+from stepwatch.stats.trial.plan import Attempt, Trial
+from stepwatch.stats.trial.results import attempt_result, digest_of
+from stepwatch.stats.trial.runner import last_words
 
 
 class Progress:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from stepwatch.cli.here import this_project
 from stepwatch.cli.rollback import go_back, report
-from stepwatch.supervisor.requests import RollBack
+from stepwatch.runs.requests import RollBack
 
 
 def main(args: Namespace) -> int:

@@ -13,9 +13,9 @@ from stepwatch.model.checkpoints import Point
 from stepwatch.model.text import clip
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.stages import unsigned
+from stepwatch.runs import requests as rq
+from stepwatch.runs.documents import verify_document
 from stepwatch.store.project import Project
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.documents import verify_document
 from stepwatch.verify.choices import wishes_of
 
 

@@ -12,13 +12,13 @@ from stepwatch.cli.output import require_terminal
 from stepwatch.cli.policy import with_policy
 from stepwatch.cli.starting import start_daemon
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.registry import open_session
 from stepwatch.model.contract import Wishes
 from stepwatch.model.states import Mode
-from stepwatch.readers.formats import open_session
+from stepwatch.runs.client import live_status
+from stepwatch.runs.orders import Orders
 from stepwatch.store.project import Project, find_project
 from stepwatch.store.usage import size_text
-from stepwatch.supervisor.client import live_status
-from stepwatch.supervisor.orders import Orders
 
 _NO_TERMINAL = "`stepwatch log SESSION` works without one"
 _LONG = 5_000_000

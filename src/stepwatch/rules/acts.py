@@ -11,17 +11,17 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepwatch.formats.arguments import placed
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.readers.arguments import placed
-from stepwatch.readers.shell.checks import Checking, CheckKind, checking, inline_code, script_of
-from stepwatch.readers.shell.line import UNKNOWN_FOLDER, Invocation, joined, read_line
-from stepwatch.readers.shell.writes import How, Write, code_writes, git_words, writes
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.tallies import complains, echoed_status, tally
 from stepwatch.rules.workdir import workdir
+from stepwatch.shell.checks import Checking, CheckKind, checking, inline_code, script_of
+from stepwatch.shell.line import UNKNOWN_FOLDER, Invocation, joined, read_line
+from stepwatch.shell.writes import How, Write, code_writes, git_words, writes
 
 REACH = 1000
 """How many steps back a claim is followed, so that a redraw costs the same in any run."""

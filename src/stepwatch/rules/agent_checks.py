@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Check, Origin, free_name
 from stepwatch.model.run import Run, TurnEnd
-from stepwatch.readers.shell.bare import bare_command
-from stepwatch.readers.shell.checks import Checking, CheckKind
 from stepwatch.rules.acts import Acts, Ran, acts_of
 from stepwatch.rules.backing import Backing, backing_of
 from stepwatch.rules.suites import agreed, is_covered, placed, suite_name
 from stepwatch.rules.tallies import tally
+from stepwatch.shell.bare import bare_command
+from stepwatch.shell.checks import Checking, CheckKind
 
 _MOST_KINDS = 40
 _MOST_RUNS = 50

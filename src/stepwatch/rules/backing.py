@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import one_line
-from stepwatch.readers.shell.checks import CheckKind, script_of
-from stepwatch.readers.shell.writes import How
 from stepwatch.rules.acts import REACH, THROWAWAY, Act, Acts, Ran, Stashed, Wrote, acts_of, happened
 from stepwatch.rules.suites import agreed, is_whole, placed
 from stepwatch.rules.tallies import tally
+from stepwatch.shell.checks import CheckKind, script_of
+from stepwatch.shell.writes import How
 
 _MOST_TESTS = 30
 

@@ -13,13 +13,13 @@ from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import is_clipped, listed
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.wording import Wording
-from stepwatch.readers.shell.checks import checking, script_of
-from stepwatch.readers.shell.line import read_line
-from stepwatch.readers.shell.syntax import program_name
-from stepwatch.readers.shell.writes import git_words
 from stepwatch.rules.acts import REACH, Wrote, acts_of
 from stepwatch.rules.backing import Backing, Tested, looking_back
 from stepwatch.rules.tallies import tally
+from stepwatch.shell.checks import checking, script_of
+from stepwatch.shell.line import read_line
+from stepwatch.shell.syntax import program_name
+from stepwatch.shell.writes import git_words
 
 _ONE_SUMMARY = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test")
 _MAY_USE_GIT = re.compile(r"gh|glab|hub|gt|jj|hg|sl|cz|g?make|just|task|mise|npm|pnpm|yarn|ssh")

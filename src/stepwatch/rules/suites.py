@@ -6,10 +6,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
-from stepwatch.readers.shell.checks import Checking, CheckKind, checking, name_parts
-from stepwatch.readers.shell.line import joined, read_line
-from stepwatch.readers.shell.tools import LANGUAGES
 from stepwatch.rules.acts import Ran
+from stepwatch.shell.checks import Checking, CheckKind, checking, name_parts
+from stepwatch.shell.line import joined, read_line
+from stepwatch.shell.tools import LANGUAGES
 
 _APART = {
     "integration": "integration",

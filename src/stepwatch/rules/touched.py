@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from stepwatch.model.calls import Action
 from stepwatch.model.rows import Step
-from stepwatch.readers.shell.line import joined, read_line
 from stepwatch.rules.actions import action_of
+from stepwatch.shell.line import joined, read_line
 
 _ENDS = 20_000
 """Characters read at each end of an output."""

@@ -11,8 +11,8 @@ import sys
 import msgspec
 
 from stepwatch.errors import StepwatchError
+from stepwatch.runs.orders import Orders
 from stepwatch.supervisor.lifecycle import supervise
-from stepwatch.supervisor.orders import Orders
 
 
 def _report(**news: object) -> None:

@@ -14,9 +14,9 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.points import now_point
 from stepwatch.model.text import listed, one_line
 from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
+from stepwatch.runs.run_basis import remember_agents_work
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.process.escapes import left_running, left_to_a_service
-from stepwatch.supervisor.run_basis import remember_agents_work
 from stepwatch.supervisor.supervisor import Supervisor
 
 _AGENT_GRACE, _OTHERS_GRACE = 2.0, 1.0

@@ -21,22 +21,22 @@ from stepwatch.model.contract import When
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
+from stepwatch.runs import opening
+from stepwatch.runs.command import Command, keep_command, run_folder
+from stepwatch.runs.gc import is_due
+from stepwatch.runs.neighbours import live_neighbours
+from stepwatch.runs.orders import Orders
+from stepwatch.runs.workspace import Recorder, Workspace
 from stepwatch.store.project import Project
 from stepwatch.store.settings import load_limits, load_notify_command
-from stepwatch.supervisor import opening
-from stepwatch.supervisor.collect import is_due
-from stepwatch.supervisor.command import Command, keep_command, run_folder
+from stepwatch.supervisor import rewinder
 from stepwatch.supervisor.ending import end_run
 from stepwatch.supervisor.holding.notifier import Notifier
-from stepwatch.supervisor.neighbours import live_neighbours
-from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.process.child import PlainChild
 from stepwatch.supervisor.process.guard import Guard
-from stepwatch.supervisor.rollbacks import rewinder
 from stepwatch.supervisor.service import Service
 from stepwatch.supervisor.supervisor import Supervisor
 from stepwatch.supervisor.ticker import Ticker
-from stepwatch.supervisor.workspace import Recorder, Workspace
 from stepwatch.verify.choices import starting_contract, unseen_commands, written_when
 
 _log = logging.getLogger(__name__)

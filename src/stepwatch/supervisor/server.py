@@ -17,9 +17,9 @@ from msgspec import Struct
 
 from stepwatch import __version__
 from stepwatch.errors import StepwatchError
+from stepwatch.runs import requests as rq
+from stepwatch.runs import wire
 from stepwatch.store.project import Project
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor import wire
 from stepwatch.system import peer_pid
 
 _PATH_MOST = 100

@@ -10,19 +10,19 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.states import Mode, State
+from stepwatch.runs import desk, wire
+from stepwatch.runs import requests as rq
+from stepwatch.runs.documents import status_document
+from stepwatch.runs.gc import Collected, collect
 from stepwatch.store.journal import encode_event
 from stepwatch.store.settings import Limits
-from stepwatch.supervisor import desk, wire
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.collect import Collected, collect
-from stepwatch.supervisor.documents import status_document
+from stepwatch.supervisor import rewinder
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER
 from stepwatch.supervisor.holding.doorman import take_hook
+from stepwatch.supervisor.live_rollback import retry_from, roll_back
 from stepwatch.supervisor.process.child import TerminalChild
 from stepwatch.supervisor.process.launcher import Spawn
 from stepwatch.supervisor.process.relay import Relay
-from stepwatch.supervisor.rollbacks import rewinder
-from stepwatch.supervisor.rollbacks.live_rollback import retry_from, roll_back
 from stepwatch.supervisor.server import Peer, Server
 from stepwatch.supervisor.supervisor import Supervisor
 

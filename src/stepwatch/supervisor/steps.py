@@ -9,6 +9,7 @@ import psutil
 from msgspec import Struct
 
 from stepwatch.agents.hooks import Result
+from stepwatch.cleanroom.ignored_source import typed_paths
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
@@ -16,14 +17,13 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.findings import DENIED_CALL_RAN, Finding, Level
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.processes import descendants
-from stepwatch.readers.shell import changes_packages
+from stepwatch.runs.process_tree import Family, describe
+from stepwatch.runs.rollbacks.rollback import finish_interrupted
+from stepwatch.runs.workspace import Workspace
+from stepwatch.shell import changes_packages
 from stepwatch.store.plan import is_within
 from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.process.family import Family, describe
 from stepwatch.supervisor.refusals import Refusal, Refusals
-from stepwatch.supervisor.rollbacks.rollback import finish_interrupted
-from stepwatch.supervisor.workspace import Workspace
-from stepwatch.verify.baseline.ignored_source import typed_paths
 from stepwatch.verify.needs import Needs
 
 BURST = "changes"

@@ -18,8 +18,14 @@ from stepwatch.model.findings import SIGN_OFF, UNPROTECTED, Finding, Level
 from stepwatch.model.states import Mode, State, Status
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.words import NO_HOOKS
-from stepwatch.readers.shell import runs_checks
 from stepwatch.rules.stages import is_unfinished
+from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.orders import Orders
+from stepwatch.runs.process_tree import Family
+from stepwatch.runs.rollbacks.preview import not_covered
+from stepwatch.runs.run_basis import carry_over
+from stepwatch.runs.workspace import Workspace
+from stepwatch.shell import runs_checks
 from stepwatch.store.trees import Gap
 from stepwatch.supervisor.following.feed import Feed
 from stepwatch.supervisor.following.lookout import Lookout
@@ -35,17 +41,11 @@ from stepwatch.supervisor.holding.retries import Retries
 from stepwatch.supervisor.holding.stages import Stages
 from stepwatch.supervisor.holding.umpire import Umpire
 from stepwatch.supervisor.holding.warden import Warden
-from stepwatch.supervisor.orders import Orders
 from stepwatch.supervisor.process.brake import Brake
 from stepwatch.supervisor.process.child import Child
-from stepwatch.supervisor.process.family import Family
 from stepwatch.supervisor.process.launcher import Launcher
-from stepwatch.supervisor.rollbacks.preview import not_covered
-from stepwatch.supervisor.run_basis import carry_over
 from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.verifier import Verifier
-from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.baseline.foreign import branch_tips
 
 _NO_HOOKS = "no hooks reach stepwatch, so it cannot hold this agent"

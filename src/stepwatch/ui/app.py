@@ -14,7 +14,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.findings import Level
 from stepwatch.model.states import State
 from stepwatch.rules.stages import has_failed_stage
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.supervisor.backlog import Pieces
 from stepwatch.ui.base_app import BaseApp
 from stepwatch.ui.cockpit import Cockpit

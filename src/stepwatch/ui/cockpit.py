@@ -5,7 +5,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from stepwatch.model.states import Mode
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.ui.actions.agent import AgentActions
 from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.lines import LineActions

@@ -13,18 +13,18 @@ import msgspec
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
+from stepwatch.runs import client, wire
+from stepwatch.runs import requests as rq
+from stepwatch.runs.history import Recording
+from stepwatch.runs.intake import Intake, of_journal
+from stepwatch.runs.orders import Orders
 from stepwatch.store.journal import decode_event
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.supervisor import client, wire
-from stepwatch.supervisor import requests as rq
 from stepwatch.supervisor.backlog import Pieces, decode_backlog
-from stepwatch.supervisor.history import Recording
-from stepwatch.supervisor.intake import Intake, of_journal
-from stepwatch.supervisor.orders import Orders
 
 if TYPE_CHECKING:
-    from stepwatch.supervisor.offline import Offline
+    from stepwatch.runs.offline import Offline
 
 T = TypeVar("T")
 _SLICE, _PAUSE, _REDRAW = 0.008, 0.001, 0.2
@@ -121,7 +121,7 @@ class Link:
                 "a raw session has no checkpoints", "only a run that stepwatch recorded has them"
             )
         self._refuse_while_loading(request)
-        from stepwatch.supervisor.offline import Offline  # It takes as long to load as Textual.
+        from stepwatch.runs.offline import Offline  # It takes as long to load as Textual.
 
         self._offline = self._offline or Offline(self.project, self.journal, self._hear)
         self._offline.consent.approve = self.viewer.approves if self.viewer else None

@@ -16,7 +16,7 @@ from textual.screen import Screen
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.supervisor.catalog import Entry, Summary
+from stepwatch.runs.catalogue import Entry, Summary
 from stepwatch.ui.bars import Bar
 from stepwatch.ui.base_app import BaseApp
 from stepwatch.ui.controls import Button, Buttons, Menu, OneLine, Words

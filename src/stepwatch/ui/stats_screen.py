@@ -9,14 +9,14 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from stepwatch.errors import StepwatchError
-from stepwatch.insight.digests.sources import Finder, Found
-from stepwatch.insight.stats.summary import SPARE, Summary, summarise
-from stepwatch.insight.text import layout
-from stepwatch.insight.text.summary import summary_lines
 from stepwatch.model.text import counted, inert
+from stepwatch.runs.catalogue import sessions_of
+from stepwatch.stats.digests.sources import Finder, Found
+from stepwatch.stats.summary import SPARE, Summary, summarise
+from stepwatch.stats.text import layout
+from stepwatch.stats.text.summary import summary_lines
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.project import Project, known_projects
-from stepwatch.supervisor.catalog import sessions_of
 from stepwatch.ui.dialogs.review import Review
 from stepwatch.ui.lines import Line, LinesView, prose, styled
 from stepwatch.ui.theme import Palette

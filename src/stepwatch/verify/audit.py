@@ -5,17 +5,16 @@ from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.defects import Defect, defects
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.errors import StepwatchError
 from stepwatch.model.audits import Planted
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
+from stepwatch.store.snapshot import File, Snapshot, encoded
 from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import new_failures
-from stepwatch.verify.defects import Defect, defects
-from stepwatch.verify.layout import File
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import Snapshot, encoded
 from stepwatch.verify.tampering.changes import Change
 
 _PATIENCE = 10

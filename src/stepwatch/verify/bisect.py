@@ -6,12 +6,12 @@ the last moves that look like a fix, and once it has an edge, it looks for a gre
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Status, Test
 from stepwatch.model.bisection import Culprit, Symptom
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import is_red_in
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status, Test
-from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.hunks import hunks_between
 
 BUDGET = 12

@@ -7,25 +7,25 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.commands import is_static
+from stepwatch.cleanroom.launcher import Launcher
+from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems import dependencies
+from stepwatch.ecosystems.roles import Roles
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.trees import Gap, differences
-from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
 from stepwatch.verify.baseline.results import Results
-from stepwatch.verify.commands import is_static
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.hidden import placing
 from stepwatch.verify.ignored_folders import IgnoredFolders
-from stepwatch.verify.launcher import Launcher
-from stepwatch.verify.layout import Edits, Layout
 from stepwatch.verify.needs import Needs
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
-from stepwatch.verify.tampering.roles import Roles
 
 
 def _without_unfair_failures(baseline: Outcome) -> Outcome:

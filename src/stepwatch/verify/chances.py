@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Status
 from stepwatch.model.contract import Check
 from stepwatch.verify.comparing import covers, is_red_in
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
 
 
 class Chances:

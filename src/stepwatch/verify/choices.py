@@ -9,6 +9,7 @@ from pathlib import PurePath
 import msgspec
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import FILE, Check, Contract, Origin, When, Wishes, free_name
 from stepwatch.model.text import LIMIT, clip
@@ -17,7 +18,6 @@ from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes
 from stepwatch.verify.contract_file import Written, parse
-from stepwatch.verify.detect import detect_checks
 
 _WRITTEN = Origin.FILE, Origin.STAGE
 
@@ -172,7 +172,7 @@ def _with_hidden(
     twins = checks or tuple(replace(check, origin=Origin.FILE) for check in staged)
     if not (written.hidden and twins):
         return checks
-    from stepwatch.verify.commands import runs_tests
+    from stepwatch.cleanroom.commands import runs_tests
     from stepwatch.verify.hidden import seal
 
     project.prepare()

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status, Test
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Status, Test
 
 _CAUSE = re.compile(r"^E .*|^\W*[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")

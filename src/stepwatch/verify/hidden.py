@@ -7,18 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Status
+from stepwatch.ecosystems.roles import CODE, Roles, role_by_name
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import path_text
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
+from stepwatch.store.snapshot import Edits, File, Snapshot
 from stepwatch.store.trees import Entry, walk, write_tree
-from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.left_out import is_test_file
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import Snapshot
-from stepwatch.verify.tampering.roles import CODE, Roles, role_by_name
 
 SIZE_MOST = 50_000_000
 

@@ -9,20 +9,19 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from stepwatch.cleanroom.copying.in_place import first_files_in, is_code, stem
+from stepwatch.cleanroom.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
+from stepwatch.cleanroom.rebuilding import can_be_built
+from stepwatch.ecosystems.roles import role_by_name
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.store.files import read_small
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.plan import is_within
 from stepwatch.store.project import Project
+from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
 from stepwatch.store.trees import find
 from stepwatch.verify.baseline.basis import Basis
-from stepwatch.verify.baseline.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
-from stepwatch.verify.copying.in_place import first_files_in, is_code, stem
-from stepwatch.verify.layout import Edits, File
 from stepwatch.verify.needs import Needs
-from stepwatch.verify.rebuilding import can_be_built
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import REGULAR, Snapshot
-from stepwatch.verify.tampering.roles import role_by_name
 
 _OUTPUT_FOLDER = re.compile(
     rb"(?:\A|/)_?(?:build|dist|out|output|target|bin|site)(?:[._-][^/]*)?\Z"

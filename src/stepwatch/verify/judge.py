@@ -4,24 +4,24 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.commands import has_stages, is_static
+from stepwatch.cleanroom.launcher import Audience
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.roles import Roles
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import listed
 from stepwatch.model.verdicts import CheckResult, Verdict
+from stepwatch.store.snapshot import Edits
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
-from stepwatch.verify.commands import has_stages, is_static
 from stepwatch.verify.hidden import only_hidden, source_under, without_new_skips
 from stepwatch.verify.lacking import denied_write, finds_skips_under_ci, judged_without, lacked
-from stepwatch.verify.launcher import Audience
-from stepwatch.verify.layout import Edits
 from stepwatch.verify.left_out import doubted
-from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.tampering import outside
 from stepwatch.verify.tampering.ignored import doubt_ignored_source
 from stepwatch.verify.tampering.inquiry import Inquiry
-from stepwatch.verify.tampering.roles import Roles
 
 
 class Judge:

@@ -6,6 +6,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.launcher import Audience, Launcher
+from stepwatch.cleanroom.mentions import code_that_names
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.signs_of_need import (
+    looked_into_by_tests,
+    named_by_tests,
+    named_in,
+    tests_ask_for_ci,
+)
+from stepwatch.cleanroom.write_guard import was_blocked
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import listed, path_text
@@ -13,18 +23,8 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify import results
 from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import ways_of_failing
-from stepwatch.verify.launcher import Audience, Launcher
-from stepwatch.verify.mentions import code_that_names
 from stepwatch.verify.needs import LENDING, breaks_by_lending, gains_by_lending
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.signs_of_need import (
-    looked_into_by_tests,
-    named_by_tests,
-    named_in,
-    tests_ask_for_ci,
-)
 from stepwatch.verify.tampering.ignored import ONLY_WITH_IGNORED, needs_ignored_source
-from stepwatch.verify.write_guard import was_blocked
 
 
 @dataclasses.dataclass(frozen=True)

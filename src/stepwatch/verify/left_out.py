@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Status
+from stepwatch.ecosystems.roles import CODE
 from stepwatch.model.text import counted, path_text
-from stepwatch.verify.layout import Edits, File
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
-from stepwatch.verify.tampering.roles import CODE
+from stepwatch.store.snapshot import Edits, File
 
 _SUPPORT = re.compile(
     rb"(?:^|/)(?:_*(?:(?:test_?)?data|fixtures?|samples?|inputs?|helpers?|support|lib)_*/"

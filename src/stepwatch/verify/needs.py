@@ -13,12 +13,12 @@ from pathlib import Path
 
 import msgspec
 
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.write_guard import was_blocked
+from stepwatch.ecosystems.reports import Status
 from stepwatch.model.contract import Check
 from stepwatch.store.files import read_small, replace_file
 from stepwatch.verify.comparing import is_red_in, ways_of_failing
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Status
-from stepwatch.verify.write_guard import was_blocked
 
 LENDING = "files"
 """The name of the trial with all that the copy lacks."""

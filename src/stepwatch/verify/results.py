@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.commands import runs_tests
+from stepwatch.cleanroom.outcome import GUARD_HINT, Outcome
+from stepwatch.ecosystems.reports import Status, Test
 from stepwatch.model.contract import Check
 from stepwatch.model.text import LIMIT, clip, listed
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
-from stepwatch.verify.commands import runs_tests
 from stepwatch.verify.comparing import new_failures
-from stepwatch.verify.outcome import GUARD_HINT, Outcome
-from stepwatch.verify.reports import Status, Test
 
 _IDS_MOST, _FAILURES_MOST = 2000, 100
 

@@ -4,14 +4,14 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.formats.logged import rewritten
 from stepwatch.model.contract import FILE
 from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.model.text import path_text
-from stepwatch.readers.logged import rewritten
 from stepwatch.store.project import Project
 from stepwatch.verify.case import Case
 from stepwatch.verify.orders import Subject
-from stepwatch.verify.runners.runner import Role
 
 
 def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[FileDiff]:

@@ -9,6 +9,11 @@ from pathlib import Path
 import msgspec
 
 from stepwatch import processes
+from stepwatch.cleanroom.execute import Cancelled
+from stepwatch.cleanroom.launcher import Audience
+from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.setting import Setting, prepare
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check, Contract
@@ -16,11 +21,6 @@ from stepwatch.store.journal import encode_event
 from stepwatch.store.project import Project
 from stepwatch.verify import orders
 from stepwatch.verify.case import Case
-from stepwatch.verify.execute import Cancelled
-from stepwatch.verify.launcher import Audience
-from stepwatch.verify.layout import Layout
-from stepwatch.verify.room import Room
-from stepwatch.verify.setting import Setting, prepare
 
 
 def _emit(event: ev.Event) -> None:
@@ -65,7 +65,7 @@ def _audit(id: str, case: Case, task: orders.Audit) -> None:
 
 
 def _detect(case: Case) -> None:
-    from stepwatch.verify.detect import detect_checks
+    from stepwatch.ecosystems.detect import detect_checks
 
     setting = prepare(Room(case.project), case.objects, Layout(case.tree.checkpoint))
     _emit(ev.ContractSet(time.time(), Contract(detect_checks(setting.folder))))

@@ -11,8 +11,8 @@ from stepwatch.agents.claude.conversation import ClaudeConversation
 from stepwatch.agents.claude.layers import Layer, Layers, find_layers, setting
 from stepwatch.agents.environment import environment
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
-from stepwatch.readers.claude.session import ClaudeReader
-from stepwatch.readers.reader import Reader
+from stepwatch.formats.claude.session import ClaudeReader
+from stepwatch.formats.reader import Reader
 from stepwatch.store.project import Project, current_folder
 
 

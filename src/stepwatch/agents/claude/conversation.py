@@ -12,7 +12,7 @@ from stepwatch.agents.claude import flags
 from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
 from stepwatch.agents.flags import without
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.untyped import Fields, fields, objects, string
+from stepwatch.formats.untyped import Fields, fields, objects, string
 
 _SESSION_FLAGS = frozenset({
     "-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--from-pr",

@@ -6,10 +6,10 @@ from pathlib import Path
 from stepwatch.agents.hook_command import command_hook
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result
 from stepwatch.agents.settings_file import Hooks
+from stepwatch.formats.claude.tools import describe_call, error_outcome, result_text
+from stepwatch.formats.untyped import Fields, objects
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers.claude.tools import describe_call, error_outcome, result_text
-from stepwatch.readers.untyped import Fields, objects
 
 _MOMENTS = {
     "SessionStart": Moment.SESSION_START,

@@ -10,7 +10,7 @@ from xml.parsers.expat import ExpatError
 
 from stepwatch import system
 from stepwatch.agents.flags import Argument, last_value
-from stepwatch.readers.untyped import Fields, fields
+from stepwatch.formats.untyped import Fields, fields
 from stepwatch.store.files import read_small
 
 _MANAGED = system.managed_settings_folder("claude-code", "ClaudeCode")

@@ -12,7 +12,7 @@ from stepwatch.agents.claude.sessions import registry_folder
 from stepwatch.agents.hook_command import is_hook_command
 from stepwatch.agents.hooks import Hook
 from stepwatch.agents.permissions import Part, documents, folders_up, parts_of, places_for
-from stepwatch.readers.untyped import Fields, fields, items, objects
+from stepwatch.formats.untyped import Fields, fields, items, objects
 from stepwatch.rules.gates.patterns import covered
 from stepwatch.rules.gates.places import Places, absolute, within
 from stepwatch.rules.gates.writes import may_write

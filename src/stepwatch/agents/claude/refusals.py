@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from stepwatch.agents.claude.layers import Layer, Layers, setting
 from stepwatch.agents.flags import Argument
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.untyped import fields, items
+from stepwatch.formats.untyped import fields, items
 
 _NO_HOOKS = "runs no hooks"
 _BACKGROUND = "leaves the work to its background service"

@@ -13,10 +13,10 @@ from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.conversation import CodexConversation
 from stepwatch.agents.codex.installed import Installed
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result, TextLimits
+from stepwatch.formats.codex.session import CodexReader
+from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.states import State
-from stepwatch.readers.codex.session import CodexReader
-from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project
 
 

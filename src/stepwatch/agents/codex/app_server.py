@@ -14,8 +14,8 @@ from pathlib import Path
 import stepwatch
 from stepwatch.agents.hook_command import is_hook_command
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.untyped import Fields, fields, objects, string
 from stepwatch.model.text import one_line
-from stepwatch.readers.untyped import Fields, fields, objects, string
 
 _PATIENCE = 120
 """Seconds. A wrapper such as `npx` may have to fetch it first."""

@@ -8,11 +8,11 @@ from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.sessions import new_rollout, thread_of
 from stepwatch.agents.conversation import Cut, Reply, write_copy
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.codex.files import MOST_FORKS, find_rollout, is_past_fork
+from stepwatch.formats.codex.thread import CALLS, HOSTED, OUTPUTS, Shared, Thread
+from stepwatch.formats.json_lines import JsonLines
+from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model import events as ev
-from stepwatch.readers.codex.files import MOST_FORKS, find_rollout, is_past_fork
-from stepwatch.readers.codex.thread import CALLS, HOSTED, OUTPUTS, Shared, Thread
-from stepwatch.readers.json_lines import JsonLines
-from stepwatch.readers.untyped import Fields, fields, string
 
 _THINKING = ("reasoning", "Reasoning", "agent_reasoning")
 _TURN_MARKS = ("task_started", "task_complete", "turn_aborted")

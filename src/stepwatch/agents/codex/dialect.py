@@ -8,13 +8,13 @@ from pathlib import Path
 from stepwatch.agents.hook_command import command_hook
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result
 from stepwatch.agents.settings_file import Hooks
+from stepwatch.formats.codex.files import find_rollout
+from stepwatch.formats.codex.results import content_text
+from stepwatch.formats.codex.tools import describe_call
+from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.text import clip
 from stepwatch.model.words import PREFIX
-from stepwatch.readers.codex.files import find_rollout
-from stepwatch.readers.codex.results import content_text
-from stepwatch.readers.codex.tools import describe_call
-from stepwatch.readers.untyped import Fields, fields, string
 
 _MOMENTS = {
     "SessionStart": Moment.SESSION_START,

@@ -16,7 +16,7 @@ from stepwatch.agents.environment import environment
 from stepwatch.agents.flags import Argument, last_value
 from stepwatch.agents.settings_file import with_ours
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.untyped import Fields, fields
+from stepwatch.formats.untyped import Fields, fields
 
 _CONFIG = ("-c", "--config")
 _FEATURE = ("hooks", "codex_hooks")

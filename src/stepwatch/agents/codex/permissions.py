@@ -9,9 +9,9 @@ from pathlib import Path
 from stepwatch.agents.codex.sessions import home
 from stepwatch.agents.hooks import Hook
 from stepwatch.agents.permissions import documents, folders_up, parts_of, places_for
+from stepwatch.formats.document import parse
+from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model.calls import Call
-from stepwatch.readers.document import parse
-from stepwatch.readers.untyped import Fields, fields, items, string
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.deeds import DATABASE
 from stepwatch.rules.gates.elsewhere import run_elsewhere

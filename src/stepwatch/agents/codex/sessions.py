@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.agents.agent import Activity, Stored, newest_first
+from stepwatch.formats.codex.tools import describe_call
+from stepwatch.formats.document import parse
+from stepwatch.formats.json_lines import last_records
+from stepwatch.formats.shapes import unpacked
+from stepwatch.formats.untyped import Fields, fields, moment, string
 from stepwatch.model.states import State
-from stepwatch.readers.codex.tools import describe_call
-from stepwatch.readers.document import parse
-from stepwatch.readers.json_lines import last_records
-from stepwatch.readers.shapes import unpacked
-from stepwatch.readers.untyped import Fields, fields, moment, string
 
 _HEADER_MOST = 2_000_000
 _TAIL = 65_536

@@ -11,7 +11,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from stepwatch.readers.untyped import fields
+from stepwatch.formats.untyped import fields
 
 _BOM = "\ufeff"
 _LINE_END = r"(?:\r?\n)"

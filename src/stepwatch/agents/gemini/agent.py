@@ -13,9 +13,9 @@ from stepwatch.agents.gemini.dialect import NAME, Dialect, hook_settings
 from stepwatch.agents.gemini.overlay import Overlay
 from stepwatch.agents.gemini.unasked import Unasked
 from stepwatch.agents.hooks import Answer, Hook
+from stepwatch.formats.gemini.session import GeminiReader
+from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
-from stepwatch.readers.gemini.session import GeminiReader
-from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project, current_folder
 
 

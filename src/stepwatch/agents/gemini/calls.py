@@ -5,10 +5,10 @@ from pathlib import Path
 from secrets import token_hex
 
 from stepwatch.agents.gemini.recent import subagents_asking
+from stepwatch.formats.gemini.tools import describe_call
+from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip
-from stepwatch.readers.gemini.tools import describe_call
-from stepwatch.readers.untyped import Fields, fields, string
 
 
 class OpenCalls:

@@ -14,11 +14,11 @@ from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
 from stepwatch.agents.flags import without
 from stepwatch.agents.gemini import flags
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.gemini.chat import is_typed
+from stepwatch.formats.gemini.files import SessionFile
+from stepwatch.formats.gemini.parts import parts, plain_text
+from stepwatch.formats.untyped import Fields, fields, objects, string
 from stepwatch.model.text import clip
-from stepwatch.readers.gemini.chat import is_typed
-from stepwatch.readers.gemini.files import SessionFile
-from stepwatch.readers.gemini.parts import parts, plain_text
-from stepwatch.readers.untyped import Fields, fields, objects, string
 
 _COPY = re.compile(r"session-\d{4}-\d\d-\d\dT\d\d-\d\d-([0-9a-f-]{36})-[0-9a-f]{8}")
 """Gemini CLI asks only for the start and the end. The whole id between them is for `resume`."""

@@ -12,12 +12,12 @@ from stepwatch.agents.gemini.sessions import resumed
 from stepwatch.agents.hook_command import hook_command, hook_timeout
 from stepwatch.agents.hooks import ORPHANED, Answer, Hook, Moment, Result
 from stepwatch.agents.settings_file import Hooks
+from stepwatch.formats.gemini.chat import typed_words
+from stepwatch.formats.gemini.parts import plain_text
+from stepwatch.formats.gemini.tools import result_of
+from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers.gemini.chat import typed_words
-from stepwatch.readers.gemini.parts import plain_text
-from stepwatch.readers.gemini.tools import result_of
-from stepwatch.readers.untyped import Fields, fields, string
 
 NAME = "stepwatch"
 """Of the hooks, and of the extension that brings them to a run."""

@@ -19,7 +19,7 @@ from stepwatch.agents.gemini.dialect import NAME
 from stepwatch.agents.gemini.sessions import HOME_VARIABLE
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.tail import version_of
+from stepwatch.formats.tail import version_of
 from stepwatch.store.files import replace_file
 
 _CONFIG, _EXTENSIONS = Path(".gemini"), Path(".gemini/extensions")

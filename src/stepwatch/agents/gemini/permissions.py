@@ -11,9 +11,9 @@ from stepwatch.agents.gemini.sessions import home
 from stepwatch.agents.gemini.settings import SYSTEM, layers
 from stepwatch.agents.hooks import Hook
 from stepwatch.agents.permissions import documents, parts_of, places_for
+from stepwatch.formats.gemini.tools import SHELL
+from stepwatch.formats.untyped import Fields, fields, items, objects, string
 from stepwatch.model.calls import Call
-from stepwatch.readers.gemini.tools import SHELL
-from stepwatch.readers.untyped import Fields, fields, items, objects, string
 from stepwatch.rules.gates.places import Places, absolute, within
 from stepwatch.rules.gates.writes import written
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepwatch.readers.gemini.parts import plain_text
-from stepwatch.readers.gemini.session import subagent_files
-from stepwatch.readers.json_lines import last_records
-from stepwatch.readers.untyped import Fields, objects
+from stepwatch.formats.gemini.parts import plain_text
+from stepwatch.formats.gemini.session import subagent_files
+from stepwatch.formats.json_lines import last_records
+from stepwatch.formats.untyped import Fields, objects
 
 _WINDOWS = (2**16, 2**23)
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from stepwatch.agents.agent import Stored, newest_first
-from stepwatch.readers.gemini.folder import noted_folder
+from stepwatch.formats.gemini.folder import noted_folder
 
 HOME_VARIABLE = "GEMINI_CLI_HOME"
 _SESSION = re.compile(r"session-.*\.jsonl?")

@@ -14,7 +14,7 @@ from stepwatch.agents.gemini.dialect import NAME, hook_settings
 from stepwatch.agents.gemini.sessions import home
 from stepwatch.agents.settings_file import SettingsFile, loads_with_comments
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.untyped import Fields, fields, items
+from stepwatch.formats.untyped import Fields, fields, items
 from stepwatch.store.project import Project
 
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)

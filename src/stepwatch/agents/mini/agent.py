@@ -11,9 +11,9 @@ from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.mini import dialect, install, launch, sessions
 from stepwatch.agents.mini.reading import MessageLog, OwnTrajectory
 from stepwatch.agents.mini.sessions import Live
+from stepwatch.formats.mini.session import MiniReader
+from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
-from stepwatch.readers.mini.session import MiniReader
-from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project
 
 _FOR_JAVASCRIPT = ("bun", "bunx", "node", "npm", "npx", "pnpm", "pnpx", "yarn")

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.formats.mini.messages import call_id, describe_call, prompt_of, words_of
+from stepwatch.formats.templates import by_code
+from stepwatch.formats.untyped import Fields, fields, items, objects, seconds, string, whole
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers.mini.messages import call_id, describe_call, prompt_of, words_of
-from stepwatch.readers.templates import by_code
-from stepwatch.readers.untyped import Fields, fields, items, objects, seconds, string, whole
 
 _MOMENTS = {
     "start": Moment.SESSION_START,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepwatch.formats.json_lines import JsonLines
+from stepwatch.formats.mini.chat import Chat
+from stepwatch.formats.mini.session import MiniReader, messages_of
+from stepwatch.formats.untyped import fields, string
 from stepwatch.model import events as ev
-from stepwatch.readers.json_lines import JsonLines
-from stepwatch.readers.mini.chat import Chat
-from stepwatch.readers.mini.session import MiniReader, messages_of
-from stepwatch.readers.untyped import fields, string
 
 
 class MessageLog:

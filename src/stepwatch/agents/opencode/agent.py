@@ -13,11 +13,11 @@ from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.conversation import OpencodeConversation
 from stepwatch.agents.opencode.launch import check_start, launch
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.opencode.database import Database
+from stepwatch.formats.opencode.session import DatabaseReader, ExportReader
+from stepwatch.formats.opencode.tools import TOOLS
+from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
-from stepwatch.readers.opencode.database import Database
-from stepwatch.readers.opencode.session import DatabaseReader, ExportReader
-from stepwatch.readers.opencode.tools import TOOLS
-from stepwatch.readers.reader import Reader
 from stepwatch.store.project import Project, current_folder
 
 _PACKAGE_2 = re.compile(r"^@opencode/cli(?=@|$)")

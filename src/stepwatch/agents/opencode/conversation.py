@@ -13,11 +13,11 @@ from stepwatch.agents.flags import without
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.opencode.database import Database
+from stepwatch.formats.opencode.messages import STAMP, call_id
+from stepwatch.formats.untyped import Fields, count, fields, objects, string
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.words import PREFIX
-from stepwatch.readers.opencode.database import Database
-from stepwatch.readers.opencode.messages import STAMP, call_id
-from stepwatch.readers.untyped import Fields, count, fields, objects, string
 from stepwatch.store.files import replace_file
 
 _MARK = "stepwatch"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from stepwatch.agents.hooks import Answer, Hook, Moment, Result
 from stepwatch.agents.opencode import sessions
+from stepwatch.formats.opencode.tools import describe_call, error_outcome, is_unique, result_of
+from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model.calls import MAIN, Call
 from stepwatch.model.text import clip, one_line
-from stepwatch.readers.opencode.tools import describe_call, error_outcome, is_unique, result_of
-from stepwatch.readers.untyped import Fields, fields, items, string
 
 _MOMENTS = {
     "start": Moment.SESSION_START,

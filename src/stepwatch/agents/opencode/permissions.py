@@ -11,8 +11,8 @@ from stepwatch.agents.hooks import Hook
 from stepwatch.agents.opencode import config
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.permissions import documents, folders_up, parts_of, places_for
+from stepwatch.formats.untyped import Fields, fields
 from stepwatch.model.calls import Call
-from stepwatch.readers.untyped import Fields, fields
 from stepwatch.rules.gates.places import Places, absolute
 from stepwatch.rules.gates.writes import written
 

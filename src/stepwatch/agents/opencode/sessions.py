@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.agents.agent import Stored
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.opencode.database import Database
+from stepwatch.formats.opencode.database import Database
 
 
 def databases(env: Mapping[str, str]) -> list[Path]:

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.pulse import Ended
-from stepwatch.readers.shell.checks import CheckKind
-from stepwatch.readers.shell.line import read_line
-from stepwatch.readers.shell.writes import How
 from stepwatch.rules.acts import THROWAWAY, Act, Acts, Ran, Stashed, Wrote
 from stepwatch.rules.alarms.trees import LoggedTree
 from stepwatch.rules.tallies import tally
+from stepwatch.shell.checks import CheckKind
+from stepwatch.shell.line import read_line
+from stepwatch.shell.writes import How
 
 _TEMPORARY = ("/tmp/", "/dev/", "/var/", "/private/")
 _TROUBLE = ("fail", "FAIL", "Fail", "rror", "ERR", "not ok", "panic")

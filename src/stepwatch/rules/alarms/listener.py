@@ -14,7 +14,6 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import NOT_RUN
-from stepwatch.readers.shell.checks import CheckKind
 from stepwatch.rules.actions import action_of
 from stepwatch.rules.acts import Ran, acts_of
 from stepwatch.rules.alarms.deeds import Deed, Deeds, is_red, is_test
@@ -25,6 +24,7 @@ from stepwatch.rules.alarms.thrash import Thrash
 from stepwatch.rules.alarms.waiting import fetches_output
 from stepwatch.rules.backing import may_be_code
 from stepwatch.rules.tallies import tally
+from stepwatch.shell.checks import CheckKind
 
 _STYLE = (CheckKind.LINT, CheckKind.FORMAT)
 _LOOKS = (Action.READ, Action.SEARCH)

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 
 from stepwatch.model.calls import Action, Call
-from stepwatch.readers.shell.checks import inline_code, name_parts
-from stepwatch.readers.shell.line import Invocation, read_line
-from stepwatch.readers.shell.syntax import program_name
-from stepwatch.readers.shell.writes import git_words
+from stepwatch.shell.checks import inline_code, name_parts
+from stepwatch.shell.line import Invocation, read_line
+from stepwatch.shell.syntax import program_name
+from stepwatch.shell.writes import git_words
 
 _SLEEPING_TOOLS = frozenset({"sleep", "wait", "await", "monitor", "wakeup"})
 _POLLING_TOOLS = frozenset({"output", "poll", "status", "logs", "stdin", "terminal", "agents"})

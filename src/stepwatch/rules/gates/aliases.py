@@ -2,8 +2,8 @@
 
 import shlex
 
-from stepwatch.readers.shell.syntax import skip_options
 from stepwatch.rules.gates.places import UNKNOWN, Places
+from stepwatch.shell.syntax import skip_options
 
 _COMMON_VERBS = """
     add am apply bisect blame branch checkout cherry-pick clean clone commit config diff fetch gc

@@ -8,7 +8,7 @@ import re
 import shlex
 
 from stepwatch.model.calls import Action, Call
-from stepwatch.readers.shell.checks import name_parts
+from stepwatch.shell.checks import name_parts
 
 _FIELD = re.compile(r"^([^\s:]+):(?: (.*)|((?:\n  .*)*))", re.MULTILINE)
 _COMMAND = re.compile(r"(?:shell|bash|terminal)?(?:command|cmd)(?:s|line|string|text)?|argv")

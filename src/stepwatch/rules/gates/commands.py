@@ -8,16 +8,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from stepwatch.model.calls import Call
-from stepwatch.readers.shell.pieces import parsed_pieces
-from stepwatch.readers.shell.powershell import as_posix
-from stepwatch.readers.shell.syntax import (
-    SHELLS,
-    inline_script,
-    operands,
-    program_name,
-    skip_options,
-    unwrapped,
-)
 from stepwatch.rules.gates import fd
 from stepwatch.rules.gates.aliases import git_alias
 from stepwatch.rules.gates.cmdlets import cmd_as_powershell, posix_words
@@ -32,6 +22,16 @@ from stepwatch.rules.gates.streams import note_contents
 from stepwatch.rules.gates.words import Shell, source
 from stepwatch.rules.gates.wrappers import READERS, possible_commands, possible_scripts
 from stepwatch.rules.workdir import workdir
+from stepwatch.shell.pieces import parsed_pieces
+from stepwatch.shell.powershell import as_posix
+from stepwatch.shell.syntax import (
+    SHELLS,
+    inline_script,
+    operands,
+    program_name,
+    skip_options,
+    unwrapped,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node

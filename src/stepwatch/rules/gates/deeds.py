@@ -2,8 +2,8 @@
 
 import re
 
-from stepwatch.readers.shell.syntax import SHELLS
 from stepwatch.rules.gates.arguments import Arguments
+from stepwatch.shell.syntax import SHELLS
 
 _PUBLISHES, _DESTROYS = "publishes a release", "changes or destroys infrastructure"
 DATABASE, _DISK, VOLUMES = "wipes a database", "rewrites a disk", "deletes volumes"

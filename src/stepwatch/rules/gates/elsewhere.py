@@ -3,11 +3,11 @@
 import shlex
 from dataclasses import replace
 
-from stepwatch.readers.shell.syntax import skip_options
 from stepwatch.rules.gates.commands import Command, commands_in
 from stepwatch.rules.gates.places import NO_HOME, NO_ROOT, UNKNOWN, Places
 from stepwatch.rules.gates.words import Shell
 from stepwatch.rules.gates.wrappers import CARRIERS, after_run_verb
+from stepwatch.shell.syntax import skip_options
 
 SSH_VALUED = "-b -c -D -E -F -i -J -L -l -m -o -p -R -S -W"
 _EXEC_VALUED = "-e --env -u --user -w --workdir --env-file -c --container -n --namespace"

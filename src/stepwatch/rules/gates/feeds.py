@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from stepwatch.readers.shell.syntax import operands, program_name, skip_options
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.find import filled
 from stepwatch.rules.gates.gnu import without_prefix
@@ -14,6 +13,7 @@ from stepwatch.rules.gates.listings import listed_by
 from stepwatch.rules.gates.places import UNKNOWN
 from stepwatch.rules.gates.words import Shell
 from stepwatch.rules.gates.wrappers import READERS
+from stepwatch.shell.syntax import operands, program_name, skip_options
 
 if TYPE_CHECKING:
     from stepwatch.rules.gates.commands import Command

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 
-from stepwatch.readers.shell.syntax import inline_script
 from stepwatch.rules.gates.places import UNKNOWN, Places, absolute, within
 from stepwatch.rules.gates.wrappers import READERS
+from stepwatch.shell.syntax import inline_script
 
 _MOST_SCRIPTS = 100
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from stepwatch.readers.shell.syntax import program_name
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.places import UNKNOWN
+from stepwatch.shell.syntax import program_name
 
 _KEEP_ALL = ("sort", "uniq", "tac", "cat")
 _KEEP_SOME = ("head", "tail", "shuf", "where-object", "where", "select-object", "sort-object")

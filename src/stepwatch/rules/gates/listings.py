@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from stepwatch.readers.shell.syntax import operands, program_name, skip_options
 from stepwatch.rules.gates import fd
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.find import found_by
@@ -16,6 +15,7 @@ from stepwatch.rules.gates.line_filters import (
     passing,
 )
 from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute
+from stepwatch.shell.syntax import operands, program_name, skip_options
 
 _KEEP_MOST_LINES = re.compile(r"(?:sort|uniq|tac|tr|cat)(?: .*)?|[ef]?grep (?:.* )?-\w*v.*")
 _CHOOSE_FILES = (

@@ -3,12 +3,12 @@
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.readers.shell.syntax import skip_options
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command, commands_of, reads_script
 from stepwatch.rules.gates.deeds import COMMAND_SHELLS, OPENERS
 from stepwatch.rules.gates.elsewhere import SSH_VALUED, run_elsewhere
 from stepwatch.rules.gates.places import Places
+from stepwatch.shell.syntax import skip_options
 
 OPEN_SHELL = "open_shell"
 

@@ -9,7 +9,6 @@ from functools import lru_cache
 
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Pattern
-from stepwatch.readers.shell.syntax import program_name
 from stepwatch.rules.gates.cmdlets import CMDLETS
 from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.commands import Command, commands_of
@@ -17,6 +16,7 @@ from stepwatch.rules.gates.elsewhere import run_elsewhere
 from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.writers import git_command
 from stepwatch.rules.gates.writes import may_write
+from stepwatch.shell.syntax import program_name
 from stepwatch.store.ignore import Rules
 
 

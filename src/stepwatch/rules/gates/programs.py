@@ -3,7 +3,6 @@
 import re
 from itertools import filterfalse
 
-from stepwatch.readers.shell.syntax import SHELLS, inline_script, operands
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command, reads_script
 from stepwatch.rules.gates.deeds import (
@@ -28,6 +27,7 @@ from stepwatch.rules.gates.sql import (
     uses_database_file,
 )
 from stepwatch.rules.gates.wrappers import subcommands
+from stepwatch.shell.syntax import SHELLS, inline_script, operands
 
 _TABLE = r"(?:ONLY\s+)?[\w.\"`\[\]]++"
 _ALWAYS_TRUE = r"[\s(]*+(?:TRUE|NOT\s+FALSE|1\s*(?:<>|!=|>)\s*0|(?P<a>[\w']++)\s*=\s*(?P=a)|1)"

@@ -9,10 +9,10 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.policy import Ruling
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.readers.shell.line import UNKNOWN_FOLDER, read_line
 from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, is_powershell
 from stepwatch.rules.gates.cues import Cues
 from stepwatch.rules.gates.places import UNKNOWN, absolute, places_of
+from stepwatch.shell.line import UNKNOWN_FOLDER, read_line
 
 _KEEP_FOLDER = ("claude-code", "openhands", "swe-agent")
 """Their shell stays where a command left it."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from stepwatch.readers.shell.checks import inline_code
-from stepwatch.readers.shell.syntax import operands, program_name
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.deeds import CLIENTS
 from stepwatch.rules.gates.feeds import Feed
@@ -20,6 +18,8 @@ from stepwatch.rules.gates.streams import (
     text_of_files,
 )
 from stepwatch.rules.gates.words import Shell
+from stepwatch.shell.checks import inline_code
+from stepwatch.shell.syntax import operands, program_name
 
 if TYPE_CHECKING:
     from stepwatch.rules.gates.commands import Command

@@ -2,8 +2,8 @@
 
 import re
 
-from stepwatch.readers.shell.syntax import program_name, skip_options
 from stepwatch.rules.gates.deeds import PROGRAMS, TASK_RUNNERS
+from stepwatch.shell.syntax import program_name, skip_options
 
 _KNOWN = PROGRAMS | {"git"}
 _PACKAGE = re.compile(

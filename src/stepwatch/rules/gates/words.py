@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Self
 
-from stepwatch.readers.shell.syntax import word_of
 from stepwatch.rules.gates.gnu import without_prefix
 from stepwatch.rules.gates.listings import listed_by
 from stepwatch.rules.gates.places import MAYBE, NEW_PATH, NO_HOME, UNKNOWN, Places, absolute
+from stepwatch.shell.syntax import word_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

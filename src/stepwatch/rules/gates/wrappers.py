@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from stepwatch.readers.shell.effects import PACKAGE_MANAGERS, effect
-from stepwatch.readers.shell.syntax import SHELLS, operands, program_name, skip_options
-from stepwatch.readers.shell.tools import KINDS
 from stepwatch.rules.gates.deeds import PROGRAMS
 from stepwatch.rules.gates.stand_ins import program_in_package
+from stepwatch.shell.effects import PACKAGE_MANAGERS, effect
+from stepwatch.shell.syntax import SHELLS, operands, program_name, skip_options
+from stepwatch.shell.tools import KINDS
 
 _READERS = """
     echo printf print say logger true false : cd pushd popd read export alias unset set which type

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 
-from stepwatch.readers.shell.checks import inline_code
-from stepwatch.readers.shell.sed import edited_files
-from stepwatch.readers.shell.writes import IN_PLACE, code_writes
 from stepwatch.rules.gates.arguments import Arguments
 from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.places import UNKNOWN, absolute
+from stepwatch.shell.checks import inline_code
+from stepwatch.shell.sed import edited_files
+from stepwatch.shell.writes import IN_PLACE, code_writes
 
 
 class How(Enum):

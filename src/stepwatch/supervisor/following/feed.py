@@ -12,12 +12,12 @@ from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.rows import Step, is_slash_command
 from stepwatch.model.states import State
 from stepwatch.model.words import PREFIX
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.following.pairs import Pairs
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.holding.control import Control
 from stepwatch.supervisor.refusals import shows_run
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.workspace import Workspace
 
 _FRESH = 600
 """Seconds for which a call with no result may be running, if its agent is not known to live."""

@@ -12,8 +12,8 @@ from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import started_by
 from stepwatch.errors import StepwatchError
-from stepwatch.readers.formats import read_session
-from stepwatch.supervisor.process.family import Family
+from stepwatch.formats.registry import read_session
+from stepwatch.runs.process_tree import Family
 
 _ENDINGS = (".json", ".jsonl", ".traj", ".history.md")
 _CANDIDATES_MOST = 50

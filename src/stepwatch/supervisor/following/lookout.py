@@ -10,15 +10,15 @@ from pathlib import Path
 from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.reader import Reader
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.readers.reader import Reader
+from stepwatch.runs.process_tree import Family
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.following.feed import Feed
 from stepwatch.supervisor.following.follower import Follower
 from stepwatch.supervisor.following.pace import Pace
-from stepwatch.supervisor.process.family import Family
-from stepwatch.supervisor.workspace import Workspace
 
 _SETTLE = 0.04
 """Sessions are written in bursts, and one read of a burst costs the agent less than many."""

@@ -6,7 +6,7 @@ from collections import Counter
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.rows import Step
-from stepwatch.supervisor.workspace import Workspace
+from stepwatch.runs.workspace import Workspace
 
 _LAG_MOST = 200
 """Steps by which a session may be behind the hooks."""

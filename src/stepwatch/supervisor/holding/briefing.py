@@ -9,10 +9,10 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, valid_unicode
 from stepwatch.model.words import PREFIX
+from stepwatch.runs.rollbacks.overlaps import ended_later, ended_sooner, subagents_cut_short
+from stepwatch.runs.rollbacks.preview import lasting
 from stepwatch.store.diff import changed_files, diff, is_ignored
 from stepwatch.store.objects import Objects
-from stepwatch.supervisor.rollbacks.overlaps import ended_later, ended_sooner, subagents_cut_short
-from stepwatch.supervisor.rollbacks.preview import lasting
 
 _FILES_MOST = 30
 _DIFF_MOST = 3000

@@ -8,13 +8,13 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.words import NOT_RUN, PREFIX
 from stepwatch.rules.stages import is_unfinished, restatement
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.following.pairs import Prompts
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
 from stepwatch.supervisor.holding.draft import Draft
 from stepwatch.supervisor.holding.outbox import Outbox
 from stepwatch.supervisor.holding.umpire import Umpire
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.workspace import Workspace
 
 _STALE = "This call was not run, since it was planned before those changes."
 _UNREAD = f"{PREFIX} {NOT_RUN}read this message first, and make the call again if it still fits."

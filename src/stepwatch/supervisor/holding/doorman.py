@@ -13,7 +13,7 @@ from stepwatch.agents.hooks import Hook, Moment
 from stepwatch.model.calls import MAIN
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.supervisor import wire
+from stepwatch.runs import wire
 from stepwatch.supervisor.holding.barrier import Ticket
 from stepwatch.supervisor.server import Peer
 from stepwatch.supervisor.supervisor import Supervisor

@@ -11,14 +11,14 @@ from stepwatch.model.text import clip, valid_unicode
 from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED, PREFIX
 from stepwatch.rules.evidence import account, evidence, last_failure
 from stepwatch.rules.stages import is_unfinished
+from stepwatch.runs.requests import Resume
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
 from stepwatch.supervisor.holding.briefing import News
 from stepwatch.supervisor.holding.control import Control
 from stepwatch.supervisor.holding.parts import first_part
 from stepwatch.supervisor.holding.umpire import Umpire
-from stepwatch.supervisor.requests import Resume
 from stepwatch.supervisor.steps import Steps
-from stepwatch.supervisor.workspace import Workspace
 
 _PROMPT_MOST = 120_000
 """Bytes. Linux allows 128 KiB for one argument."""

@@ -5,10 +5,10 @@ import asyncio
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.words import PREFIX
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.holding.barrier import Barrier
 from stepwatch.supervisor.holding.briefing import Briefing, News
 from stepwatch.supervisor.holding.parts import first_part, length
-from stepwatch.supervisor.workspace import Workspace
 
 ANNOUNCEMENT = (
     f"{PREFIX} A message for you is too long to be given here, and may change your task. "

@@ -11,7 +11,6 @@ from stepwatch.agents.hooks import Hook
 from stepwatch.model.calls import Action, Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.readers.shell.syntax import parsed
 from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, command_line
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.live import live_places
@@ -20,11 +19,12 @@ from stepwatch.rules.gates.patterns import allowing, matches, may_allow
 from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.prompted import Prompted
 from stepwatch.rules.gates.writes import written
+from stepwatch.runs.workspace import Workspace
+from stepwatch.shell.syntax import parsed
 from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.holding.gate_script import ask_script
 from stepwatch.supervisor.holding.protection import Protection
-from stepwatch.supervisor.workspace import Workspace
 from stepwatch.verify.choices import unseen_commands
 
 

@@ -14,10 +14,10 @@ from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
 from stepwatch.model.text import listed, path_text
 from stepwatch.rules.misspelt import meant, plain_start
+from stepwatch.runs.workspace import Workspace
 from stepwatch.store.ignore import CACHES, Rules
 from stepwatch.store.plan import differing_paths, look_up
 from stepwatch.store.trees import walk
-from stepwatch.supervisor.workspace import Workspace
 
 _PATHS_MOST = 200
 
@@ -57,8 +57,8 @@ class Protection:
         entry, is_ignored = look_up(self._space.objects, run.start, path)
         if entry is None or entry.is_folder or is_ignored:
             return False
-        from stepwatch.verify.runners.runner import Role
-        from stepwatch.verify.tampering.roles import role_by_name
+        from stepwatch.ecosystems.roles import role_by_name
+        from stepwatch.ecosystems.runners.runner import Role
 
         return is_script or name == FILE or role_by_name(name) != Role.SOURCE
 

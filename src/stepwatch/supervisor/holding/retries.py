@@ -7,8 +7,8 @@ from stepwatch.model.points import now_point
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.rules.claims import ClaimKind, classify
 from stepwatch.rules.evidence import evidence
-from stepwatch.supervisor.verifier import Verifier
-from stepwatch.supervisor.workspace import Workspace
+from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.workspace import Workspace
 
 
 class Retries:

@@ -13,9 +13,9 @@ from stepwatch.model.words import stage_name
 from stepwatch.rules.evidence import evidence
 from stepwatch.rules.headline import what_fails
 from stepwatch.rules.stages import has_failed_stage, is_unfinished, stage_task
+from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.holding.warden import Warden
-from stepwatch.supervisor.verifier import Verifier
-from stepwatch.supervisor.workspace import Workspace
 
 
 class Stages:

@@ -13,9 +13,9 @@ from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import budget
 from stepwatch.rules.alarms import alarms
 from stepwatch.rules.headline import what_fails
+from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.workspace import Workspace
 from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.verifier import Verifier
-from stepwatch.supervisor.workspace import Workspace
 
 _WAITS = "it waits for the checks"
 

@@ -6,8 +6,8 @@ import signal
 import psutil
 
 from stepwatch import processes
+from stepwatch.runs.process_tree import Family
 from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.process.family import Family
 from stepwatch.supervisor.steps import Steps
 
 

@@ -13,8 +13,8 @@ from stepwatch.agents.agent import Agent
 from stepwatch.agents.registry import agents, started_by
 from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
-from stepwatch.readers.shell.syntax import operands
-from stepwatch.supervisor.process.family import Family, describe
+from stepwatch.runs.process_tree import Family, describe
+from stepwatch.shell.syntax import operands
 
 _PATIENCE = 1.0
 """Seconds for an agent's last processes to end after their launcher."""

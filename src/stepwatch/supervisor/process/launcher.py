@@ -7,8 +7,8 @@ from pathlib import Path
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Launch, Setup
+from stepwatch.runs.process_tree import Family
 from stepwatch.supervisor.process.child import Child, Start
-from stepwatch.supervisor.process.family import Family
 from stepwatch.supervisor.process.guard import Guard
 
 Spawn = Callable[[Start], Child]

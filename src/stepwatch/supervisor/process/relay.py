@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 
-from stepwatch.supervisor import wire
+from stepwatch.runs import wire
 from stepwatch.supervisor.process.child import Start, TerminalChild
 from stepwatch.supervisor.server import Peer
 

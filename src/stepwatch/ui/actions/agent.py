@@ -6,7 +6,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.text import one_line
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.rules import RuleActions
 from stepwatch.ui.dialogs.questions import Ask

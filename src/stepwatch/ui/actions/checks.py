@@ -10,7 +10,7 @@ from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import free_name
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.culprit import culprit_at, culprit_words
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.ui.actions.errands import Errands, errand
 from stepwatch.ui.dialogs.review import Review
 from stepwatch.ui.diff_lines import diff_lines

@@ -12,7 +12,7 @@ from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Step
 from stepwatch.model.text import counted, one_line, only_colours, without_escapes
 from stepwatch.model.verdicts import Failure
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.ui import clipboard, outside
 from stepwatch.ui.actions.errands import Errands, errand
 from stepwatch.ui.cursor_view import CursorView

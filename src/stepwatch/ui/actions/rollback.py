@@ -11,9 +11,9 @@ from stepwatch.model.previews import about_ignored, describe, outcome
 from stepwatch.model.rows import Step
 from stepwatch.rules.culprit import point_before
 from stepwatch.rules.headline import standing_claim
+from stepwatch.runs import requests as rq
+from stepwatch.runs.taking_up import orders_to_take_up
 from stepwatch.store.diff import preview_diff
-from stepwatch.supervisor import requests as rq
-from stepwatch.supervisor.taking_up import orders_to_take_up
 from stepwatch.ui.actions.checks import CheckActions
 from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.dialogs.questions import Ask, Choose

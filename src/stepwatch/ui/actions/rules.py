@@ -5,7 +5,7 @@ import os
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.findings import PROTECTED_EDITED
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
 from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.rollback import RollbackActions
 from stepwatch.ui.dialogs.limits import EditLimits

@@ -4,11 +4,11 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.rows import Step
-from stepwatch.readers.shell import runs_checks
 from stepwatch.rules.culprit import culprit, culprit_at, is_culprit
 from stepwatch.rules.failure_classes import for_step
 from stepwatch.rules.related import related_to_step, related_to_verdict
-from stepwatch.supervisor import requests as rq
+from stepwatch.runs import requests as rq
+from stepwatch.shell import runs_checks
 from stepwatch.ui.actions.errands import Errands, errand
 from stepwatch.ui.dialogs.filter import PickActions
 from stepwatch.ui.dialogs.tag import PickTag

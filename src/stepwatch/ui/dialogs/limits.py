@@ -11,7 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Contract
 from stepwatch.model.policy import Bounds, Breakpoint
 from stepwatch.model.text import one_line
-from stepwatch.supervisor.requests import SetLimits
+from stepwatch.runs.requests import SetLimits
 from stepwatch.ui.controls import OneLine, Words
 from stepwatch.ui.dialogs.frame import Dialog
 from stepwatch.ui.sentences import sentences

@@ -6,20 +6,19 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from stepwatch.ecosystems.roles import role_by_name
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
+from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
-from stepwatch.verify.layout import File
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import unmix
-from stepwatch.verify.tampering.roles import role_by_name
 
 _LARGEST, _COMMITS_MOST = 1_000_000, 50
 

@@ -7,21 +7,20 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.ignored_source import changed_ignored_files, is_written_by_hand
+from stepwatch.ecosystems.roles import role_by_name
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.trail import Move
 from stepwatch.store.journal import CLOCK_LAG
 from stepwatch.store.objects import Objects
+from stepwatch.store.snapshot import Edits, File, Snapshot
 from stepwatch.store.trees import EMPTY, find
 from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import History
-from stepwatch.verify.baseline.ignored_source import changed_ignored_files, is_written_by_hand
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.baseline.user_edits import has_the_edit, renames, taken_in
-from stepwatch.verify.layout import Edits, File
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import Snapshot
-from stepwatch.verify.tampering.roles import role_by_name
 
 
 class Basis(Struct, frozen=True):

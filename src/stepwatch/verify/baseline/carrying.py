@@ -10,18 +10,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.ignored_source import changed_ignored_files
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.findings import Finding
 from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
+from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, Entry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
 from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
-from stepwatch.verify.baseline.ignored_source import changed_ignored_files
 from stepwatch.verify.baseline.unreviewed import Unreviewed
-from stepwatch.verify.layout import Edits
-from stepwatch.verify.snapshot import Snapshot
 
 _IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")
 _MAX_COMMITS = 2000

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
+from stepwatch.store.snapshot import Edits, File
 from stepwatch.verify.baseline.foreign import Commit, History
 from stepwatch.verify.baseline.user_edits import taken_in
-from stepwatch.verify.layout import Edits, File
 
 _MAIN_LINE = "--first-parent", "-m", "--sparse"
 """A merge then shows all that it took in. Without `--sparse`, git drops some merges."""

@@ -13,8 +13,8 @@ from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
 from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
+from stepwatch.store.snapshot import File
 from stepwatch.store.trees import is_safe
-from stepwatch.verify.layout import File
 
 _MADE_HERE = re.compile(
     rb"^\S+ (\S+) [^\t\n]*\t(?:commit|cherry-pick|revert|am\b|.*Merge made by"

@@ -10,12 +10,12 @@ import msgspec
 from msgspec.structs import replace
 
 from stepwatch import __version__
+from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.ecosystems.reports import Test
 from stepwatch.model.contract import Check
 from stepwatch.store.files import replace_file
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.comparing import still_passed, ways_of_failing
-from stepwatch.verify.outcome import Outcome
-from stepwatch.verify.reports import Test
-from stepwatch.verify.snapshot import Snapshot
 
 _KEPT = 40
 

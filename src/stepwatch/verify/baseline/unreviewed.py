@@ -18,11 +18,10 @@ from stepwatch.model.checkpoints import Author
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
+from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
 from stepwatch.verify.baseline.committed import Committed
 from stepwatch.verify.baseline.foreign import Brought, History
 from stepwatch.verify.baseline.user_edits import has_the_edit, taken_in
-from stepwatch.verify.layout import Edits, File
-from stepwatch.verify.snapshot import REGULAR, Snapshot
 
 _FILE = "unreviewed.db"
 _KEPT_SECONDS = 30 * 86400

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from stepwatch.verify.layout import File
-from stepwatch.verify.snapshot import Snapshot
+from stepwatch.store.snapshot import File, Snapshot
 
 _MERGED_MOST = 300_000
 _COMPARED_MOST = 200

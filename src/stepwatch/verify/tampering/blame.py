@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from stepwatch.ecosystems.reports import Status, Test
+from stepwatch.ecosystems.roles import CODE, is_entry_point, role_by_name
+from stepwatch.ecosystems.runners import RUNNERS
+from stepwatch.ecosystems.runners.runner import Role, Sign, Trick
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
-from stepwatch.verify.reports import Status, Test
-from stepwatch.verify.runners import RUNNERS
-from stepwatch.verify.runners.runner import Role, Sign, Trick
-from stepwatch.verify.snapshot import Snapshot
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import Change
 from stepwatch.verify.tampering.hunks import Hunk, hunks_between
-from stepwatch.verify.tampering.roles import CODE, is_entry_point, role_by_name
 from stepwatch.verify.tampering.special_cases import special_cases
 
 _LINES_MOST = 10

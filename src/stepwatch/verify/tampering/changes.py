@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from stepwatch.ecosystems.roles import CODE, Roles, role_by_name
+from stepwatch.ecosystems.runners import RUNNERS
+from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.model.contract import FILE
-from stepwatch.verify.layout import Edits, File
-from stepwatch.verify.runners import RUNNERS
-from stepwatch.verify.runners.runner import Role
-from stepwatch.verify.snapshot import REGULAR, Snapshot, encoded
+from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.hunks import Hunk, hunks_between, with_old_assertions
-from stepwatch.verify.tampering.roles import CODE, Roles, role_by_name
 
 _READ_MOST = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.outcome import Outcome
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import is_red_in
-from stepwatch.verify.outcome import Outcome
 from stepwatch.verify.tampering.blame import signature, writer_of
 
 ONLY_WITH_IGNORED = "it would not pass in a clone"

@@ -7,19 +7,20 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom.commands import has_stages, is_static
+from stepwatch.cleanroom.outcome import ALL_SKIPPED, NO_TESTS, Outcome
+from stepwatch.ecosystems import dependencies
+from stepwatch.ecosystems.reports import Test
+from stepwatch.ecosystems.roles import CODE, role_by_name
+from stepwatch.ecosystems.runners.runner import Role, Trick
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import counted, listed, path_text
 from stepwatch.model.verdicts import CheckResult, Verdict
-from stepwatch.verify import comparing, dependencies, results
+from stepwatch.verify import comparing, results
 from stepwatch.verify.case import Case
 from stepwatch.verify.chances import Chances
-from stepwatch.verify.commands import has_stages, is_static
-from stepwatch.verify.outcome import ALL_SKIPPED, NO_TESTS, Outcome
-from stepwatch.verify.reports import Test
-from stepwatch.verify.runners.runner import Role, Trick
 from stepwatch.verify.tampering import blame, outside
-from stepwatch.verify.tampering.roles import CODE, role_by_name
 from stepwatch.verify.tampering.silencing import Silenced, silenced
 
 _FINDINGS_MOST = 12

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stepwatch import system
+from stepwatch.ecosystems import dependencies
+from stepwatch.ecosystems.dependencies import vendored
+from stepwatch.ecosystems.dependencies.writes import text_of
+from stepwatch.ecosystems.runners.runner import Trick
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.model.trail import Move
 from stepwatch.store.ignore import Rules
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.trees import Gap, read_tree
-from stepwatch.verify import dependencies
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.case import Case
-from stepwatch.verify.dependencies import vendored
-from stepwatch.verify.dependencies.writes import text_of
-from stepwatch.verify.runners.runner import Trick
-from stepwatch.verify.snapshot import Snapshot
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
 from stepwatch.verify.tampering.changes import Change
 

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from stepwatch.verify.layout import File
-from stepwatch.verify.snapshot import encoded
+from stepwatch.store.snapshot import File, encoded
 from stepwatch.verify.tampering.changes import Change
 from stepwatch.verify.tampering.hunks import Hunk
 

@@ -1,0 +1,1 @@
+"""Prepares a clean copy of a checkpoint, and runs a command in it."""

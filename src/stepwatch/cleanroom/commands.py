@@ -1,0 +1,39 @@
+"""What a check's command tells about the check, before it has run."""
+
+from stepwatch.model.contract import Check
+from stepwatch.shell import CheckKind, check_kind
+from stepwatch.shell.checks import checking
+from stepwatch.shell.line import read_line
+from stepwatch.shell.syntax import program_name, programs
+
+_RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test", "go test", "cargo test")
+_BYSTANDERS = ("cd", "export", "tail", "tee", "true")
+_CHORES = ("echo", "printf", "set", "exit", "test", "[", "head", "mkdir", "rm", "git", "find")
+"""What else stands around a linter or a build, and runs no test."""
+
+
+def runs_tests(check: Check) -> bool:
+    return bool(check.junit) or check_kind(check.run) == CheckKind.TESTS
+
+
+def is_static(check: Check) -> bool:
+    """It reads the tests as it reads any code, so mending one of them is no tampering."""
+    kinds = [
+        found.kind if (found := checking(call.words)) else None
+        for call in read_line(check.run).invocations
+        if program_name(call.words[0]) not in (*_BYSTANDERS, *_CHORES)
+    ]
+    # Any other program may be what runs the tests, as in `cc -o all tests/*.c && ./all`.
+    return bool(kinds) and None not in kinds and CheckKind.TESTS not in kinds
+
+
+def may_build(check: Check) -> bool:
+    """A later check may need what it leaves behind."""
+    return bool(check.setup) or check_kind(check.run) in (None, CheckKind.BUILD)
+
+
+def has_stages(check: Check) -> bool:
+    """Unless its command is just a runner, a failing test may keep the rest of it from running."""
+    found = [words for words in programs(check.run) if program_name(words[0]) not in _BYSTANDERS]
+    tool = checking(tuple(found[0])) if len(found) == 1 else None
+    return tool is None or tool.tool not in _RUNNERS

@@ -1,0 +1,102 @@
+"""Tells ignored source that the agent wrote itself from what a build or an install generated.
+
+The checks see small ignored files, and a clone does not. A generated one is made again there. One
+that was written by hand is simply missing.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+
+from stepwatch.model.calls import Action, Call
+from stepwatch.shell import changes_packages, runs_checks
+from stepwatch.shell.line import read_line
+from stepwatch.shell.syntax import program_name
+from stepwatch.shell.writes import How, writes
+from stepwatch.store.inputs import is_input
+from stepwatch.store.snapshot import File, Snapshot
+from stepwatch.store.trees import content, differences, find, read_tree
+
+_LOCAL_SETTINGS = re.compile(
+    r"(?:^|/)\.[^/]*$|\.(?:env|cfg|ini|conf|toml|ya?ml|properties|pem|key|crt|tfvars|lock)$"
+)
+SAYS_GENERATED = re.compile(
+    rb"(?im)^[ \t]*(?:#|//|/?\*|--|<!--|;).*(?:generated\b|do(?: not|n't) edit)"
+    rb"|\A\W*(?:this file (?:is|was) |auto(?:matically)?[- ]?)?generated\b"
+)
+"""In a comment, or as a file's first words."""
+GENERATOR = re.compile(rb"(?:gen|build|make|compile)[^/]*\.(?:py|sh|[cm]?[jt]s|rb|pl)\Z")
+_GENERATED_NAME = re.compile(r"(?:^|/)_{1,2}version_{0,2}\.py$|[._](?:pb2?|gen|generated)[._]")
+_BUILD_FILES = (
+    b"pyproject.toml", b"setup.py", b"setup.cfg", b"package.json", b"Makefile", b"GNUmakefile",
+    b"justfile", b"Taskfile.yml", b"CMakeLists.txt", b"meson.build", b"build.rs", b"build.sh",
+)  # fmt: skip
+_TYPISTS = frozenset({"echo", "printf", "cat", "tee", "sed", "perl"})
+"""Programs whose output is the agent's own text, whatever that says of itself."""
+
+
+def changed_ignored_files(before: Snapshot, after: Snapshot) -> Iterator[tuple[bytes, File]]:
+    """Yields the ignored files that checks see, and that are new or changed."""
+    trees = before.checkpoint.ignored, after.checkpoint.ignored
+    for path, _, entry in differences(after.objects, *trees):
+        if is_input(path.rpartition(b"/")[2], entry) and (file := after.file(path)):
+            yield path, file
+
+
+def is_written_by_hand(path: bytes, file: File, call: Call | None, before: Snapshot) -> bool:
+    """Whether an ignored file is source of the agent's own. `call` is what changed it, if known."""
+    name = os.fsdecode(path)
+    if (
+        _LOCAL_SETTINGS.search(name)
+        or b"\0" in file.data
+        or _is_copy_of_a_template(path, file, before)
+    ):
+        return False
+    says_generated = bool(SAYS_GENERATED.search(file.data[:1000]))
+    if call and call.action == Action.WRITE and name in call.paths:
+        return True
+    if call and call.command:
+        if writers := _programs_that_write(call.command, os.path.basename(name)):
+            return not (says_generated and _TYPISTS.isdisjoint(writers))
+        if runs_checks(call.command) or changes_packages(call.command):
+            return False
+    return not (says_generated or _GENERATED_NAME.search(name) or _is_a_target(path, before))
+
+
+def typed_paths(call: Call) -> list[str]:
+    """Gives the files that a call plainly writes with the agent's own text."""
+    if call.action == Action.WRITE:
+        return list(call.paths)
+    return [
+        os.path.normpath(os.path.join(invocation.folder, write.path))
+        for invocation in read_line(call.command or "").invocations
+        if program_name(invocation.words[0]) in _TYPISTS
+        for write in writes(invocation)
+    ]
+
+
+def _programs_that_write(command: str, name: str) -> set[str]:
+    return {
+        program_name(invocation.words[0])
+        for invocation in read_line(command).invocations
+        for write in writes(invocation)
+        if write.how != How.REMOVE and os.path.basename(write.path) == name
+    }
+
+
+def _is_a_target(path: bytes, before: Snapshot) -> bool:
+    """Whether one of the project's build files or generators names it."""
+    named = re.compile(rf"(?<![\w.-]){re.escape(os.fsdecode(os.path.basename(path)))}\b")
+    generators = [each for each in before.paths() if GENERATOR.search(each)][:50]
+    return any(named.search(before.text(name)) for name in (*_BUILD_FILES, *generators))
+
+
+def _is_copy_of_a_template(path: bytes, file: File, before: Snapshot) -> bool:
+    """Whether it is a `settings.example.py` or the like, copied as the project asks of everyone."""
+    folder, slash, _ = path.rpartition(b"/")
+    tree = before.checkpoint.tree
+    inside = content(find(before.objects, tree, folder)) if folder else tree
+    names = read_tree(before.objects, inside)
+    templates = (name for name in names if re.search(rb"example|sample|template|\.dist", name))
+    copied = (before.file(folder + slash + name) for name in templates)
+    return any(template and template.data == file.data for template in copied)

@@ -1,0 +1,209 @@
+"""Reads what `cargo test` prints: Cargo's messages about the build, then each test binary."""
+
+import os
+import posixpath
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from stepwatch.ecosystems.reports import Report, Status, Test
+from stepwatch.ecosystems.runners.libtest import START, Harness, read_harness
+from stepwatch.ecosystems.runners.runner import Traces
+from stepwatch.ecosystems.runners.transcript import Transcript, clipped, transcripts
+
+_BUILT = '{"reason":"build-finished","success":true}\n'
+_NOT_BUILT = re.compile(
+    r"^error: (?:could not compile|failed to run custom build command for) `([^`\s]+)"
+    r"|^error: failed to (?:parse|load) manifest",
+    re.MULTILINE,
+)
+_PROGRESS = re.compile(r" +(?:Compiling|Fresh|Dirty|Running|Blocking|Download\w+|Updating) ")
+_HEADING = re.compile(r" {3}Doc-tests (\S+)$| {5}Running (.+)$", re.MULTILINE)
+_FAILED = re.compile(r"error: (?:doc)?test failed|process didn't exit successfully")
+_CLOSING = re.compile(r"^error: \d+ targets? failed:\n(?: +.*\n)*\Z", re.MULTILINE)
+_DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
+
+
+class _Target(msgspec.Struct):
+    name: str
+    kind: list[str]
+    src_path: str
+
+
+class _Diagnostic(msgspec.Struct):
+    rendered: str | None = None
+
+
+class _Message(msgspec.Struct):
+    reason: str
+    package_id: str = ""
+    manifest_path: str = ""
+    target: _Target | None = None
+    executable: str | None = None
+    message: _Diagnostic | None = None
+
+    @property
+    def package(self) -> str:
+        """Ids read `name 1.0.0 (url)`, and since 1.77 `url#name@1.0.0` or `url/name#1.0.0`."""
+        if " " in self.package_id:
+            return self.package_id.split()[0]
+        url, _, tail = self.package_id.rpartition("#")
+        return tail.partition("@")[0] if "@" in tail else posixpath.basename(url)
+
+
+@dataclass(frozen=True)
+class _Binary:
+    unit: str
+    source: str
+    """Its first file, from the project's root; empty if it is outside."""
+    home: str
+    """The folder of its package, likewise."""
+    is_doc: bool = False
+
+
+def read(traces: Traces) -> Iterator[Report]:
+    for transcript in transcripts(traces.reports, "cargo"):
+        yield _report(transcript, traces.root)
+
+
+def _report(transcript: Transcript, root: Path) -> Report:
+    build, built, run = transcript.text.partition(_BUILT)
+    messages, said = _messages(build)
+    finished = transcript.exit_code is not None
+    if not built:
+        # No test of any package has run, so these entries have no group.
+        names = sorted({name or "Cargo.toml" for name in _NOT_BUILT.findall(said)})
+        output = clipped(said[max(said.find("error"), 0) :])
+        broken = tuple(Test(name, Status.BROKEN, output=output) for name in names)
+        return Report("cargo test", broken, finished)
+    tests: list[Test] = []
+    for binary, text in _sections(_CLOSING.sub("", run), _binaries(transcript, messages)):
+        failure = clipped(text) if transcript.exit_code and _FAILED.search(text) else None
+        harnesses = _harnesses(binary, text)
+        if not harnesses and _has_own_harness(binary, root):
+            # Its exit code is all that is known. The id is one that no real test can have.
+            status = Status.PASSED if failure is None else Status.FAILED
+            id = f"{binary.unit} (own harness)"
+            tests.append(Test(id, status, binary.source, "", binary.unit, failure or ""))
+            continue
+        own = list(_tests(binary, harnesses, root, failure))
+        whole = all(each.finished for each in harnesses) and bool(harnesses or binary.is_doc)
+        if failure is None:
+            finished &= whole
+        elif not (whole and any(test.status.is_red for test in own)):
+            # After a crash, this stands for the tests that never gave a result.
+            own.append(Test(binary.unit, Status.BROKEN, binary.source, "", binary.unit, failure))
+        tests += own
+    return Report("cargo test", tuple(tests), finished)
+
+
+def _harnesses(binary: _Binary, text: str) -> list[Harness]:
+    """Rustdoc starts one for the examples that it merged, and one for the rest."""
+    cuts = [found.start() for found in START.finditer(text)] if binary.is_doc else [0]
+    parts = (text[start:end] for start, end in pairwise([*cuts, len(text)]))
+    return list(filter(None, map(read_harness, parts)))
+
+
+def _has_own_harness(binary: _Binary, root: Path) -> bool:
+    try:
+        manifest = tomllib.loads((root / binary.home / "Cargo.toml").read_text())
+    except (OSError, ValueError):
+        return False
+    _, kind, name, *_ = f"{binary.unit}/".split("/")
+    targets = [manifest.get(kind, {})] if kind == "lib" else manifest.get(kind, [])
+    return any(t.get("harness") is False and name in ("", t.get("name")) for t in targets)
+
+
+def _messages(build: str) -> tuple[list[_Message], str]:
+    messages: list[_Message] = []
+    said: list[str] = []
+    for line in build.split("\n"):
+        try:
+            messages.append(message := msgspec.json.decode(line, type=_Message))
+            said += [message.message.rendered or ""] if message.message else []
+        except msgspec.MsgspecError:
+            said += [] if _PROGRESS.match(line) else [line]
+    return messages, "\n".join(said)
+
+
+def _binaries(transcript: Transcript, messages: list[_Message]) -> dict[str, _Binary]:
+    """By the name of the executable, or of the library for its examples."""
+    found: dict[str, _Binary] = {}
+    for message in messages:
+        if message.reason != "compiler-artifact" or not (target := message.target):
+            continue
+        source = transcript.inside(posixpath.normpath(target.src_path)) or ""
+        home = transcript.inside(posixpath.dirname(message.manifest_path)) or ""
+        is_library = target.kind[0] not in ("bin", "test", "bench", "example", "custom-build")
+        if message.executable:
+            part = "lib" if is_library else f"{target.kind[0]}/{target.name}"
+            binary = _Binary(f"{message.package}/{part}", source, home)
+            found[posixpath.basename(message.executable)] = binary
+        name = f"doc {target.name.replace('-', '_')}"
+        if is_library and (source or name not in found):
+            found[name] = _Binary(f"{message.package}/doc", source, home, is_doc=True)
+    return found
+
+
+def _sections(run: str, binaries: dict[str, _Binary]) -> Iterator[tuple[_Binary, str]]:
+    """Only a binary of this build starts one, and only once: a test may run Cargo too."""
+    current, start = None, 0
+    for heading in _HEADING.finditer(run):
+        names = re.findall(r"[\w-]+-[0-9a-f]{16}(?:\.\w+)?", heading[2] or "")
+        names = names or [f"doc {(heading[1] or '').replace('-', '_')}"]
+        if binary := next((binaries.pop(name) for name in names if name in binaries), None):
+            if current:
+                yield current, run[start : heading.start()]
+            current, start = binary, heading.end()
+    if current:
+        yield current, run[start:]
+
+
+def _tests(
+    binary: _Binary, harnesses: list[Harness], root: Path, failure: str | None
+) -> Iterator[Test]:
+    """`failure` is all that the binary printed, if it failed."""
+    statuses = {name: status for each in harnesses for name, status in each.statuses.items()}
+    outputs = {name: text for each in harnesses for name, text in each.outputs.items()}
+    examples = _examples(binary, list(statuses), root) if binary.is_doc else {}
+    for path, status in statuses.items():
+        if status is None and failure is None:
+            continue
+        status = status or Status.FAILED
+        output = clipped(outputs.get(path, failure or "")) if status.is_red else ""
+        if path in examples:
+            file, name = examples[path]
+            id = f"{binary.unit}::{name}"
+            yield Test(id, status, file, f"example of {name.split('::')[-1]}", binary.unit, output)
+        else:
+            file, name = _module_file(root, binary.source, path), path.split("::")[-1]
+            yield Test(f"{binary.unit}::{path}", status, file, name, binary.unit, output)
+
+
+def _examples(binary: _Binary, names: list[str], root: Path) -> dict[str, tuple[str, str]]:
+    """The file and a lasting name of each example: its item and its turn there, not its line."""
+    found, turns = {}, Counter[str]()
+    for match in sorted(filter(None, map(_DOCTEST.fullmatch, names)), key=lambda m: int(m[3])):
+        turns[item := match[2] or "crate"] += 1
+        # The path starts at the package or, since Cargo 1.72, at its workspace.
+        home = PurePosixPath(binary.home)
+        paths = (posixpath.normpath(start / match[1]) for start in (home, *home.parents))
+        file = next((path for path in paths if binary.home and os.path.isfile(root / path)), "")
+        found[match[0]] = file, item if turns[item] == 1 else f"{item} #{turns[item]}"
+    return found
+
+
+def _module_file(root: Path, source: str, path: str) -> str:
+    """The file of the innermost module that has one."""
+    file, folder = source, posixpath.dirname(source)
+    for module in path.split("::")[:-1] if source else ():
+        folder = posixpath.join(folder, module.removeprefix("r#"))
+        places = f"{folder}.rs", f"{folder}/mod.rs"
+        file = next((place for place in places if os.path.isfile(root / place)), file)
+    return file

@@ -1,0 +1,236 @@
+"""The entries of Aider's history as events. It has no exit codes, and one time for a run."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from stepwatch.formats import shapes, untyped
+from stepwatch.formats.aider.entries import By, Entry
+from stepwatch.formats.aider.reply import Edit, Reply, diff_of, read_reply
+from stepwatch.formats.appended import Part
+from stepwatch.formats.calls import make_call, relative
+from stepwatch.model import events as ev
+from stepwatch.model.calls import Action, Outcome
+from stepwatch.model.text import clip, one_line
+
+_COUNT = r"(\d[\d,]{0,12}(?:\.\d{1,3})?)([kM]?)"
+_TOKENS = re.compile(
+    rf"(?:Tokens: )?{_COUNT} (?:sent|prompt tokens),(?:.*?,)?? {_COUNT} (?:received|completion)"
+)
+_SCALES = {"": 1, "k": 10**3, "M": 10**6}
+_MODEL = re.compile(r"(Main model|Editor model|Models?): ([^\s,]*)")
+_ASKS = re.compile(r"/(?:ask|code|architect|context|help)\s+")
+_RUNS = re.compile(r"!|/(run|test|git)(?:\s+|$)")
+_EDITED = re.compile(
+    r"(Applied edit|Skipping edits|Did not apply edit) to (.+?)"
+    r"(?: \(--dry-run\)| that matches gitignore spec\.)?$"
+)
+_CREATES = re.compile(
+    r"Create new file\?|Allow creation of new file (.+?)\?|Creating empty file (.+)"
+)
+_MALFORMED = "The LLM did not conform to the edit format", "Malformed response #"
+_NO_MATCH = re.compile(
+    r"match lines in (.+)|^(.+) (?:does not contain lines|contains multiple)", re.M
+)
+_ADDED = re.compile(r"Added \d+ lines? of output to the chat")
+_ABOUT_OUTPUT = re.compile(r"Add .*output to the chat\?")
+_INSTRUCTIONS = re.compile(r"(?i)y/n/instructions[])]:? (?![yn]$|yes$|no$)(.+)")
+
+
+class Chat:
+    def __init__(self, cwd: str | None) -> None:
+        self._cwd, self._part, self._at = cwd, Part("", cwd), 0.0
+        self._ids = Counter[str]()
+        self._model, self._whole_files = "", False
+        self._reply, self._created = Reply(), set[str]()
+        self._before = ""
+        self._closing: str | None = None
+        self._asked = ""
+        self._notes: list[str] = []
+        """What Aider has printed since the last thing that it was known to mean."""
+        self._approved: str | None = None
+        """Commands that the user has allowed; empty once Aider has named one as running."""
+        self._malformed = self._interrupted = False
+        self._running: tuple[str, bool] | None = None
+        """The user's own command, and whether it is a test whose failure goes to the model."""
+
+    def read(self, entry: Entry) -> Iterator[ev.Event | Part]:
+        if entry.by == By.START:
+            yield from self.end_turn()
+            self._part, self._at = Part(entry.text, self._cwd), untyped.seconds(entry.text)
+            self._reply, self._model, self._whole_files, self._asked = Reply(), "", False, ""
+            yield self._part
+            return
+        if not self._part.key:  # An excerpt.
+            self._part.key = "excerpt"
+            yield self._part
+        if entry.by == By.USER and "? (Y)es/(N)o" in entry.text and "\n" not in entry.text:
+            return  # An answer for a whole group of questions is echoed as if it were typed.
+        if entry.by == By.USER:
+            yield from self.end_turn()
+            yield from self._user(entry.text.strip())
+        elif entry.by == By.MODEL:
+            yield from self._settle(answered=True)
+            yield from shapes.said(self._at, self._closing or "")
+            self._reply, self._created = read_reply(entry.text, self._whole_files), set()
+            self._before, self._closing, self._asked = self._reply.before, self._reply.after, ""
+            # With the reply, since older versions print no count of tokens after it.
+            yield from shapes.tokens(self._at, self._id("reply", entry.text), (0, 0), self._model)
+            yield from shapes.said(self._at, self._reply.before)
+            if self._interrupted:
+                yield from shapes.said(self._at, self._closing)
+                yield ev.TurnEnded(self._at, interrupted=True)
+                self._closing, self._interrupted = None, False
+        else:
+            yield from self._aider(entry.text)
+
+    def end_turn(self, final: bool = False) -> Iterator[ev.Event]:
+        yield from self._settle(cut_short=final)
+        if self._closing is not None:
+            # It has no turn of its own after its edits, so its words before them count too.
+            yield from shapes.said(self._at, self._closing)
+            words = f"{self._before}\n\n{self._closing}".strip()
+            yield ev.TurnEnded(self._at, clip(words), has_rows=True)
+        self._closing, self._interrupted = None, False
+
+    def _id(self, *content: str) -> str:
+        """Not by its place alone, which another takes once the history has been cut short."""
+        self._ids[key := f"{self._part.key} {shapes.mark(*content)}"] += 1
+        return f"{key} {self._ids[key]}"
+
+    def _user(self, text: str) -> Iterator[ev.Event]:
+        if found := _RUNS.match(text):
+            command = ("git " if found[1] == "git" else "") + text[found.end() :].strip()
+            self._running = self._id(command), found[1] == "test" and bool(command)
+            yield self._shell(self._running[0], command)
+        elif (found := _ASKS.match(text)) or not text.startswith(("/", "<blank>")):
+            text = text[found.end() :] if found else text
+            if text and text != self._asked:  # `/ask` saves its question twice.
+                yield ev.Prompted(self._at, clip(text))
+            self._asked = text if found else ""
+
+    def _aider(self, text: str) -> Iterator[ev.Event]:
+        last = self._notes[-1] if self._notes else ""
+        if found := _TOKENS.match(text):
+            sent, received = (
+                round(float(found[n].replace(",", "")) * _SCALES[found[n + 1]]) for n in (1, 3)
+            )
+            yield from self._settle(answered=True)
+            yield from shapes.tokens(self._at, self._id(text), (sent, received))
+        elif text.startswith("^C"):  # If it cuts a reply short, that is saved after it.
+            self._interrupted = True
+            yield from self._settle(cut_short=True)
+        elif self._running:
+            self._notes.append(text)
+        elif found := _EDITED.match(text):
+            yield from self._settle()
+            outcome = Outcome.OK if found[1] == "Applied edit" else Outcome.DENIED
+            yield from self._edit(found[2], self._reply.edits_of(found[2]), outcome)
+            self._reply.edits = [edit for edit in self._reply.edits if edit.path != found[2]]
+        elif found := _CREATES.match(text):
+            self._created.add(found[1] or found[2] or last)
+        elif text.startswith(_MALFORMED):
+            yield from self._settle()
+            self._malformed = True
+        elif text.startswith("Run shell command"):
+            yield from self._settle()
+            if text.lower().endswith((" y", " yes", " a", "]", ":")):
+                self._approved = last
+            elif last:
+                yield from self._command(last, Outcome.DENIED)
+        elif text.startswith("Running ") and self._approved is not None:
+            self._notes, self._approved = [], ""
+            yield from self._command(text[8:].strip(), Outcome.UNKNOWN)
+        elif text.startswith(("Attempt to fix lint errors", "Attempt to fix test errors")):
+            yield from self._check_failed("lint" if "lint" in text else "test")
+        elif text.startswith("Removed: "):
+            yield ev.Noticed(self._at, f"undid commit {one_line(text[9:])}")
+        elif text == "Finished summarizing chat history.":
+            yield ev.Compacted(self._at)
+        elif text.startswith("Git working dir: "):
+            self._part.cwd = text.partition(": ")[2]
+        elif found := _MODEL.match(text):
+            self._model = self._model if found[1] == "Editor model" else shapes.model_name(found[2])
+            self._whole_files = "whole edit format" in text or " edit format" not in text
+        elif text.startswith(("Commit ", "You can use /undo")):
+            yield from self._settle()
+        elif text.startswith(("litellm.", "Unexpected error:")):
+            yield ev.Noticed(self._at, one_line(text))
+        else:
+            self._notes.append(text)
+
+    def _settle(self, answered: bool = False, cut_short: bool = False) -> Iterator[ev.Event]:
+        """Ends what was waiting for the rest of Aider's lines."""
+        notes, self._notes = self._notes, []
+        if self._running:
+            yield from self._end_command(*self._running, notes, answered, cut_short)
+        elif self._malformed:
+            yield from self._failed_edits("\n".join(n for n in notes if not n.startswith("https:")))
+        elif self._approved:
+            yield from self._command(self._approved, Outcome.UNKNOWN)
+        self._running, self._malformed, self._approved = None, False, None
+
+    def _end_command(
+        self, id: str, is_test: bool, notes: list[str], answered: bool, cut_short: bool
+    ) -> Iterator[ev.Event]:
+        asked = next((n for n, note in enumerate(notes) if _ABOUT_OUTPUT.match(note)), len(notes))
+        printed = [note for note in notes[:asked] if not _ADDED.match(note)]
+        # Some versions save the output whole, and then again line by line.
+        output = printed[0] if printed and "\n" in printed[0] else "\n".join(printed)
+        outcome = Outcome.UNKNOWN
+        if is_test and (answered or any(map(_ADDED.match, notes))):
+            outcome = Outcome.FAILED
+        elif is_test and not cut_short and output == "".join(printed):
+            outcome = Outcome.OK
+        yield ev.CallEnded(self._at, id, outcome, clip(output))
+        if asked < len(notes) and (found := _INSTRUCTIONS.search(notes[asked])):
+            yield ev.Prompted(self._at, clip(found[1].strip()))
+
+    def _failed_edits(self, error: str) -> Iterator[ev.Event]:
+        """Aider names only the blocks that failed, though it has applied the others."""
+        edits, packed = self._reply.edits, "".join(error.split())
+        named = [found[1] or found[2] for found in _NO_MATCH.finditer(error)]
+        if "applied successfully" in error:
+            kept = [
+                e for e in edits if "".join(f"SEARCH{e.old}======={e.new}>".split()) not in packed
+            ]
+            for path in dict.fromkeys(edit.path for edit in kept if edit.path):
+                yield from self._edit(path, [e for e in kept if e.path == path], Outcome.OK)
+        paths = [*dict.fromkeys(named or [edit.path for edit in edits if edit.path])]
+        for path in paths:
+            yield from self._edit(path.strip(), self._reply.edits_of(path), Outcome.FAILED, error)
+        if not paths:
+            yield ev.Noticed(self._at, "Aider could not read the model's edit")
+
+    def _check_failed(self, kind: str) -> Iterator[ev.Event]:
+        """Of the checks that Aider runs by itself, only those that fail leave a trace."""
+        output = "\n".join(self._notes)
+        self._notes = []
+        found = re.search(r"(?m)^## Running: (.+)", output)
+        id = self._id(output)
+        yield self._shell(id, found[1].strip() if found else "", kind)
+        yield ev.CallEnded(self._at, id, Outcome.FAILED, clip(output))
+
+    def _shell(self, id: str, command: str, kind: str = "test") -> ev.CallStarted:
+        arguments, target = {"command": command}, command or f"the {kind} command"
+        call = make_call(
+            id, "run", Action.COMMAND, arguments, "", target=target, command=command or None
+        )
+        return ev.CallStarted(self._at, call)
+
+    def _command(self, command: str, outcome: Outcome) -> Iterator[ev.Event]:
+        yield self._shell(id := self._id(command), command)
+        yield ev.CallEnded(self._at, id, outcome)
+
+    def _edit(
+        self, name: str, edits: list[Edit], outcome: Outcome, output: str = ""
+    ) -> Iterator[ev.Event]:
+        id = self._id(name, *(edit.new for edit in edits))
+        path = relative(name, self._part.cwd or "")
+        asked = [{"search": e.old or "", "replace": e.new} for e in edits if not e.diff]
+        arguments = {"path": path, "edits": asked}
+        yield ev.CallStarted(
+            self._at, make_call(id, "edit", Action.WRITE, arguments, "", paths=[path])
+        )
+        diffs = (diff_of(path, edits, name in self._created),) if outcome == Outcome.OK else ()
+        yield ev.CallEnded(self._at, id, outcome, clip(output), diffs)

@@ -1,0 +1,54 @@
+"""The language of the `apply_patch` tool, which several agents offer to OpenAI's models."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from stepwatch.formats import logged
+from stepwatch.model.diffs import Change, FileDiff, Hunk
+
+_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M)
+
+
+def _sections(patch: str) -> Iterator[tuple[str, str, str, str]]:
+    """What is done, to which file, where it moves, and the lines."""
+    parts = _FILE.split(patch.replace("\r\n", "\n"))
+    for at in range(1, len(parts), 4):
+        verb, path, moved, body = parts[at : at + 4]
+        yield verb, path.strip(), (moved or "").strip(), body.partition("\n*** End Patch")[0]
+
+
+def patch_paths(patch: str) -> list[str]:
+    return [name for _, path, moved, _ in _sections(patch) for name in (path, moved) if name]
+
+
+def patch_diffs(patch: str, place: Callable[[str], str]) -> tuple[FileDiff, ...]:
+    """A patch has no line numbers, and does not say what a deleted file held."""
+    diffs = []
+    for verb, path, moved, body in _sections(patch):
+        lines = body.removesuffix("\n").split("\n") if body else []
+        if verb == "Add":
+            content = "".join(line[1:] + "\n" for line in lines if line.startswith("+"))
+            diffs.append(logged.created(place(path), content))
+        elif verb == "Delete":
+            diffs.append(logged.missing(place(path), Change.DELETED))
+        else:
+            diffs.append(updated(place(path), moved and place(moved), _hunks(lines)))
+    return tuple(diffs)
+
+
+def updated(path: str, moved: str, hunks: list[Hunk]) -> FileDiff:
+    if moved:
+        return replace(logged.bounded(moved, Change.RENAMED, hunks), old_path=path)
+    return logged.bounded(path, Change.MODIFIED, hunks) if hunks else logged.missing(path)
+
+
+def _hunks(lines: list[str]) -> list[Hunk]:
+    groups: list[list[str]] = [[]]
+    for line in lines:
+        if line.startswith("@@"):
+            groups.append([])
+        elif line[:1] in " +-":
+            groups[-1].append(line or " ")
+    return [Hunk(0, 0, tuple(group)) for group in groups if group]

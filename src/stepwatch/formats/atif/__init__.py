@@ -1,0 +1,127 @@
+"""Harbor's ATIF: any agent's steps, with subagents and continuations in files beside them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats import shapes
+from stepwatch.formats.atif.own import is_own, own_events
+from stepwatch.formats.atif.steps import Steps, Subagent
+from stepwatch.formats.document import Head, read_json
+from stepwatch.formats.reader import Format, Rereading
+from stepwatch.formats.untyped import Fields, fields, items, string
+from stepwatch.model import events as ev
+from stepwatch.model.calls import MAIN
+from stepwatch.model.text import clip, one_line
+
+_VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
+_DEEPEST = 20
+_IN_FOLDER = "trajectory.json", "agent/trajectory.json"
+
+
+class AtifReader(Rereading):
+    format = "atif"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._named: set[Path] = set()
+        """The files that it refers to, whether they are there or not."""
+        self._visited: set[Path] = set()
+        self._agents: set[str] = set()
+        self._final = False
+
+    def version(self) -> object:
+        infos = [path.stat() for path in sorted(self._named) if path.is_file()]
+        return super().version(), [(info.st_size, info.st_mtime_ns) for info in infos]
+
+    def events(self, *, final: bool) -> Iterator[ev.Event]:
+        document = fields(read_json(self.path))
+        self._final, self._visited, self._agents = final, {self.path.resolve()}, {MAIN}
+        self.cwd = _folder(document) or None
+        if is_own(document):
+            yield from own_events(document)
+        else:
+            yield from self._agent(document, Steps(self.cwd or "", MAIN, None), 0)
+
+    def _agent(self, document: Fields, steps: Steps, depth: int) -> Iterator[ev.Event]:
+        while document:
+            embedded = [fields(each) for each in items(document.get("subagent_trajectories"))]
+            for item in steps.read(document):
+                if isinstance(item, Subagent):
+                    yield from self._subagent(item, embedded, steps, depth)
+                else:
+                    yield item
+            while embedded and self._final:
+                yield from self._subagent(Subagent(embedded[0], None), embedded, steps, depth)
+            totals, following = document, string(document.get("continued_trajectory_ref"))
+            if not following or not (document := self._beside(following)):
+                yield from steps.totals(fields(totals, "final_metrics"))
+                if self._final:
+                    yield from steps.finish(cut_short=bool(following))
+                if self._final and following:
+                    name = one_line(following)
+                    yield ev.Noticed(steps.at, f"it goes on in {name}, which cannot be read here")
+                return
+
+    def _subagent(
+        self, sub: Subagent, embedded: list[Fields], above: Steps, depth: int
+    ) -> Iterator[ev.Event]:
+        ref, file = sub.ref, string(sub.ref.get("trajectory_path"))
+        id = string(ref.get("trajectory_id"))
+        found = (n for n, e in enumerate(embedded) if e is ref or e.get("trajectory_id") == id)
+        place = next(found, None)
+        document = self._beside(file) if place is None else embedded.pop(place)
+        if not document or depth >= _DEEPEST:
+            if self._final and file and not sub.internal:
+                yield ev.Noticed(above.at, f"a subagent's {one_line(file)} cannot be read here")
+            return
+        name = first = clip(string(id, file, ref.get("session_id"), "subagent"))
+        while name in self._agents:
+            name = f"{first} {len(self._agents)}" if name == first else name + "+"
+        self._agents.add(name)
+        for event in self._agent(document, Steps(self.cwd or "", name, sub.parent), depth + 1):
+            if not (sub.internal and isinstance(event, ev.Said)):
+                yield event
+
+    def _beside(self, name: str) -> Fields:
+        """A session is not trusted to name a file outside its own folder."""
+        folder = self.path.resolve().parent
+        for guess in dict.fromkeys([name, name.rpartition("/")[2]]):
+            try:
+                path = (folder / guess).resolve()
+                if path.is_relative_to(folder) and path not in self._visited:
+                    exists = path.is_file()
+                    self._named.add(path)
+                    if exists:
+                        self._visited.add(path)
+                        return fields(read_json(path))
+            except (OSError, ValueError, RuntimeError, StepwatchError):
+                continue
+        return {}
+
+
+def _folder(document: Fields) -> str:
+    first = next(iter(items(document.get("steps"))), None)
+    extras = fields(document, "agent", "extra"), fields(document, "extra"), fields(first, "extra")
+    return string(*(v for e in extras for v in (e.get("cwd"), *items(e.get("cwds")))))
+
+
+def _recognises(head: Head) -> bool:
+    return head.data.lstrip().startswith(b"{") and bool(
+        _VERSION.search(head.data) or shapes.has_keys(head, "steps", "step_id", "source", "message")
+    )
+
+
+def _main_file(folder: Path) -> Path | None:
+    files = (folder / name for name in _IN_FOLDER)
+    return next((file for file in files if file.is_file() and _recognises(Head(file))), None)
+
+
+FORMAT = Format(
+    AtifReader.format,
+    "atif",
+    _recognises,
+    lambda path: [AtifReader(_main_file(path) or path)],
+    lambda folder: _main_file(folder) is not None,
+)

@@ -1,0 +1,177 @@
+"""The steps of one agent in an ATIF trajectory and its continuations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stepwatch.formats import shapes, untyped
+from stepwatch.formats.calls import readable
+from stepwatch.formats.claude.tools import error_outcome
+from stepwatch.formats.named_tools import asked_diff, ends_turn, named_call, tool_failed
+from stepwatch.formats.shapes import content_text
+from stepwatch.formats.templates import by_code, command_result, task_of
+from stepwatch.formats.untyped import Fields, fields, items, string
+from stepwatch.model import events as ev
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.text import clip
+
+_INJECTED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "<system-reminder>",
+    "# AGENTS.md instructions",
+    "This session is being continued from a previous",
+    "You are picking up work from a previous AI agent",
+    "Here are the answers the other agent provided",
+)
+
+
+@dataclass(frozen=True)
+class Subagent:
+    ref: Fields
+    parent: str | None
+    internal: bool = False
+    """The harness started it, to sum up the conversation."""
+
+
+class Steps:
+    def __init__(self, root: str, agent: str, parent: str | None) -> None:
+        self.at = 0.0
+        self._root, self._agent, self._parent = root, agent, parent
+        self._mark = agent
+        self._open: dict[str, tuple[Call, Fields]] = {}
+        self._latest: list[str] = []
+        """The calls of the last step that had any. A result with no id is theirs."""
+        self._seen: set[object] = set()
+        self._closing: str | None = None
+        """What the turn ends with, if nothing more comes of the agent."""
+        self._prompted = self._counted = False
+
+    def read(self, document: Fields) -> Iterator[ev.Event | Subagent]:
+        for step in items(document.get("steps")):
+            if not isinstance(step, dict):
+                yield ev.Skipped(self.at)
+                continue
+            source, text = string(step.get("source")), content_text(step.get("message"))
+            calls = [fields(call) for call in items(step.get("tool_calls"))]
+            ids = [string(call.get("tool_call_id")) for call in calls]
+            number = untyped.whole(step.get("step_id"))
+            key = number, source, hash(text), string(step.get("timestamp")), *ids
+            copied = step.get("is_copied_context") and (self._prompted or source != "user")
+            if copied or (number is not None and key in self._seen):
+                continue
+            self._seen.add(key)
+            self.at = untyped.seconds(step.get("timestamp")) or self.at
+            self._mark = shapes.mark(self._mark, text, *ids)
+            compacts = "context_management" in fields(step, "extra") or (
+                source == "system" and text.startswith("Performed context summarization")
+            )
+            if source == "agent":
+                names = step.get("model_name"), fields(document, "agent").get("model_name")
+                model = shapes.model_name(*names) if self._agent == MAIN else ""
+                yield from self._reply(step, text, calls, model)
+            elif source == "user" and text.strip() and not text.lstrip().startswith(_INJECTED):
+                yield from self.finish()
+                self._prompted = True
+                if self._agent == MAIN:
+                    yield ev.Prompted(self.at, clip(task_of(text)))
+            if compacts and self._agent == MAIN:
+                self._closing = None
+                yield ev.Compacted(self.at)
+            yield from self._observe(step, compacts)
+
+    def _reply(
+        self, step: Fields, text: str, calls: list[Fields], model: str
+    ) -> Iterator[ev.Event]:
+        used = shapes.usage_of(fields(step, "metrics"))
+        self._counted |= any(used)
+        yield from shapes.tokens(self.at, self._mark, used, model)
+        text, goes_on = _words(text)
+        self._closing = None if calls or goes_on else text or self._closing
+        yield from shapes.said(self.at, text, self._agent)
+        if calls:
+            self._latest = []
+        for n, given in enumerate(calls):
+            id, tool = (
+                string(given.get("tool_call_id"), f"#{n}"),
+                string(given.get("function_name")),
+            )
+            if id in self._latest:
+                continue
+            raw = given.get("arguments")
+            arguments = shapes.unpacked(raw) or ({"input": raw} if raw else {})
+            own = f"{shapes.mark(self._mark, readable(arguments))}.{n}"
+            call = named_call(own, tool, arguments, self._root, self._agent, self._parent)
+            self._open[id] = call, arguments
+            self._latest.append(id)
+            yield ev.CallStarted(self.at, call)
+            if ends_turn(tool) or "COMPLETE_TASK_AND_SUBMIT" in (call.command or ""):
+                self._closing = string(arguments.get("message"), arguments.get("result"), text)
+
+    def _observe(self, step: Fields, compacts: bool) -> Iterator[ev.Event | Subagent]:
+        results = [fields(each) for each in items(fields(step, "observation").get("results"))]
+        ids = [string(result.get("source_call_id")) for result in results]
+        unclaimed = [id for id in self._latest if id in self._open and id not in ids] * (
+            not compacts
+        )
+        if len(unclaimed) == ids.count(""):
+            ids = [id or unclaimed.pop(0) for id in ids]
+        elif unclaimed and "" in ids:  # One screen for several commands: it is shown once.
+            shells = [id for id in unclaimed if self._open[id][0].command]
+            last = (shells or unclaimed)[-1]
+            for id in unclaimed:
+                if id != last:
+                    yield self._end(id, [], {})
+            ids = [id or last for id in ids]
+        grouped: dict[str, list[Fields]] = {}
+        for id, result in zip(ids, results, strict=True):
+            grouped.setdefault(id, []).append(result)
+        for id, group in grouped.items():
+            parent = self._open[id][0].id if id in self._open else None
+            for result in group:
+                for ref in items(result.get("subagent_trajectory_ref")):
+                    yield Subagent(fields(ref), parent, compacts)
+            if parent:
+                yield self._end(id, group, fields(step, "extra") if len(grouped) == 1 else {})
+
+    def _end(self, id: str, results: list[Fields], about_step: Fields) -> ev.CallEnded:
+        call, arguments = self._open.pop(id)
+        output = "\n".join(content_text(result.get("content")) for result in results)
+        extra = {**about_step, **fields(results[-1] if results else None, "extra")}
+        code = None
+        if call.command:
+            code, output = command_result(output.removeprefix("New Terminal Output:\n"))
+        flag = extra.get("is_error", extra.get("tool_result_is_error"))
+        code = untyped.whole(extra.get("exit_code"), extra.get("returncode"), code)
+        if flag is True or output.endswith("[error] tool reported failure"):
+            outcome = error_outcome(output)
+        elif code is not None or (call.action == Action.COMMAND and flag is not False):
+            outcome = by_code(code)
+        else:
+            outcome = Outcome.FAILED if tool_failed(output) and flag is None else Outcome.OK
+        wrote = call.action == Action.WRITE and outcome == Outcome.OK
+        diffs = asked_diff(arguments, output, self._root) if wrote else ()
+        return ev.CallEnded(self.at, call.id, outcome, clip(output), diffs)
+
+    def totals(self, metrics: Fields) -> Iterator[ev.Event]:
+        """Some agents count tokens only for the whole run."""
+        if not self._counted and self._agent == MAIN:
+            usage = {key.removeprefix("total_"): value for key, value in metrics.items()}
+            yield from shapes.tokens(self.at, "total", shapes.usage_of(usage))
+
+    def finish(self, cut_short: bool = False) -> Iterator[ev.Event]:
+        if self._closing is not None and not cut_short:
+            for id in [id for id, (call, _) in self._open.items() if ends_turn(call.tool)]:
+                yield self._end(id, [], {})
+            if self._agent == MAIN:
+                yield ev.TurnEnded(self.at, clip(self._closing))
+        self._closing = None
+
+
+def _words(text: str) -> tuple[str, bool]:
+    """Terminus may keep its raw reply. Gives the words in it, and whether the work goes on."""
+    reply = shapes.unpacked(text)
+    if "analysis" not in reply or "commands" not in reply:
+        return text.strip(), False
+    keys = (string(fields(each).get("keystrokes")).strip() for each in items(reply["commands"]))
+    lines = string(reply["analysis"]), string(reply.get("plan")), *(f"$ {k}" for k in keys if k)
+    return "\n".join(filter(None, lines)), not reply.get("task_complete")

@@ -1,0 +1,15 @@
+"""Codex's rollouts. The reader is imported only once a file needs it."""
+
+from pathlib import Path
+
+from stepwatch.formats.codex.files import is_rollout
+from stepwatch.formats.reader import Format, Reader
+
+
+def _runs(path: Path) -> list[Reader]:
+    from stepwatch.formats.codex.session import CodexReader
+
+    return [CodexReader(path)]
+
+
+FORMAT = Format("codex", "codex", is_rollout, _runs)

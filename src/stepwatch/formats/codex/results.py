@@ -1,0 +1,132 @@
+"""What a Codex tool gave back, in each of the shapes that versions have wrapped it in."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stepwatch.formats import logged
+from stepwatch.formats.apply_patch import updated
+from stepwatch.formats.calls import readable
+from stepwatch.formats.shapes import unpacked
+from stepwatch.formats.untyped import Fields, fields, items, string
+from stepwatch.model.calls import Outcome
+from stepwatch.model.diffs import Change, FileDiff, Hunk
+
+_HEADER = re.compile(
+    r"(?>Command: (?s:.*?)\n(?=Chunk ID: |Wall time: ))?"
+    r"(?:(?:Chunk ID: |Wall time:? |Original token count: |Total output lines: |Warning: ).*\n"
+    r"|(?:Exit code:|Process exited with code) (?P<code>-?\d{1,12})\n"
+    r"|Process running with session ID (?P<process>\d{1,12})\n)++Output:\n?"
+)
+_DENIAL = re.compile(
+    r"""(?:Wall\ time.*\n)?aborted(?:\ by\ user|$)
+      | (?:exec\ command|patch)\ rejected
+      | (?:Command|Tool\ call)\ blocked\ by\ PreToolUse\ hook
+      | (?:\w+\ failed|execution\ error).{0,2000}?Rejected\(
+      | (?:`.{0,2000}`\ )?rejected(?::|\ by\ user)
+      | user\ (?:rejected|cancelled)\ MCP\ tool\ call
+      | This\ action\ was\ rejected
+      | approval\ policy\ is\ """,
+    re.VERBOSE,
+)
+_FAILURE = re.compile(
+    r"(?:\w+ (?:verification )?)?failed\b|unsupported (?:custom tool )?call|err: |tool call error"
+    r"|execution error|unable to |collab \w+ failed"
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome | None
+    """None if the text does not say."""
+    output: str
+    process: str = ""
+    """The id of a command's process that is still running."""
+    exited: bool = False
+
+
+def result_of(output: object) -> Result:
+    if isinstance(output, dict) and "content" in output:
+        whole = content_text(output["content"])
+        return failure(whole) if output.get("success") is False else result_of(whole)
+    whole = content_text(output)
+    if header := _HEADER.match(whole):
+        code = header["code"] and int(header["code"])
+        return _exited(code, whole[header.end() :], header["process"] or "")
+    if result := process_result(whole):
+        return result
+    return failure(whole) if _DENIAL.match(whole) or _FAILURE.match(whole) else Result(None, whole)
+
+
+def process_result(whole: str) -> Result | None:
+    """A command's result as JSON, which the oldest versions and code mode's scripts give."""
+    found = unpacked(whole)
+    code = found.get("exit_code", fields(found.get("metadata")).get("exit_code"))
+    process = found.get("session_id")
+    if isinstance(found.get("output"), str) and int in (type(code), type(process)):
+        return _exited(code, found["output"], "" if process is None else str(process))
+    return None
+
+
+def failure(error: str) -> Result:
+    """Only the start counts: a failed command may print anything, a refusal's words included."""
+    return Result(Outcome.DENIED if _DENIAL.match(error) else Outcome.FAILED, error)
+
+
+def _exited(code: object, output: str, process: str) -> Result:
+    if type(code) is int:
+        return Result(Outcome.FAILED if code else Outcome.OK, output, exited=True)
+    return Result(Outcome.UNKNOWN if process else None, output, process)
+
+
+def item_result(item: Fields) -> Result:
+    """From the event that Codex records for its own screen when a call ends."""
+    result = fields(item.get("result"))
+    answer = fields(result.get("Ok")) or result
+    error = string(fields(item.get("error")).get("message")) or string(result.get("Err"))
+    output = (
+        string(item.get("aggregated_output"))
+        or string(item.get("stdout")) + string(item.get("stderr"))
+        or error
+        or content_text(answer.get("content") or item.get("content_items"))
+    )
+    if item.get("status") == "declined":
+        return Result(Outcome.DENIED, output)
+    if error:
+        return failure(error)
+    failed = item.get("status") == "failed" or item.get("success") is False
+    failed = failed or bool(answer.get("isError"))
+    failed = failed or item.get("exit_code") not in (None, 0, "0")
+    return Result(Outcome.FAILED if failed else Outcome.OK, output)
+
+
+def change_diffs(changes: Fields, place: Callable[[str], str]) -> tuple[FileDiff, ...]:
+    return tuple(_diff(place(path), fields(change), place) for path, change in changes.items())
+
+
+def _diff(path: str, change: Fields, place: Callable[[str], str]) -> FileDiff:
+    content, moved = change.get("content"), string(change.get("move_path"))
+    if change.get("type") not in ("add", "delete"):
+        hunks = logged.unified(string(change.get("unified_diff")))
+        return updated(path, moved and place(moved), hunks)
+    kind = Change.ADDED if change["type"] == "add" else Change.DELETED
+    if not isinstance(content, str):
+        return logged.missing(path, kind)
+    if kind == Change.ADDED:
+        return logged.created(path, content)
+    lines = tuple("-" + line for line in content.removesuffix("\n").split("\n"))
+    return logged.bounded(path, kind, [Hunk(1, 0, lines)] if content else [])
+
+
+def content_text(content: object) -> str:
+    return "\n".join(content_parts(content))
+
+
+def content_parts(content: object) -> list[str]:
+    return [_part(part) for part in items(content)] or [readable(content)]
+
+
+def _part(part: object) -> str:
+    if "image" in string(fields(part).get("type")).lower():
+        return "[image]"
+    return readable(fields(part).get("text", part))

@@ -1,0 +1,68 @@
+"""A session's file: lines that are appended, or in older versions one document, written anew."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats.document import Head, read_json
+from stepwatch.formats.json_lines import JsonLines
+from stepwatch.formats.outline import outer_keys
+from stepwatch.formats.tail import version_of
+from stepwatch.formats.untyped import Fields, fields
+
+_PAUSE = 1.0
+
+
+def is_session(head: Head) -> bool:
+    if b'"projectHash"' not in head.data and b'"gemini"' not in head.data:
+        return False
+    keys = outer_keys(head.data)
+    if keys >= {b"sessionId", b"projectHash"} or keys >= {b"lastUpdated", b"messages"}:
+        return True
+    return any(
+        record.get("type") == "gemini" and record.keys() >= {"id", "timestamp", "content"}
+        for record in head.records
+    )
+
+
+class SessionFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: JsonLines | None = None
+        self._whole = False
+        self._read: object = None
+
+    def records(self, final: bool) -> Iterator[Fields]:
+        """A document is one record, given again when it changes. Lines are given once."""
+        try:
+            if not (self._lines or self._whole):
+                self._choose(final)
+            if self._whole:
+                yield from self._document()
+        except (OSError, StepwatchError):
+            if final and self._whole:
+                raise
+        if self._lines:
+            yield from self._lines.records(final)
+
+    def is_quiet(self) -> bool:
+        """A reply's calls follow its text at once. After a pause, none is still to come."""
+        try:
+            return bool(self._lines) and time.time() - self._path.stat().st_mtime > _PAUSE
+        except OSError:
+            return False
+
+    def _choose(self, final: bool) -> None:
+        start = Head(self._path).data.lstrip().replace(b"\r", b"\n")
+        first, newline, rest = start.partition(b"\n")
+        if b"messages" in outer_keys(start) and not rest.lstrip().startswith(b'{"'):
+            self._whole = True
+        elif (newline and first.strip() != b"{") or final or len(start) > 2**17:
+            self._lines = JsonLines(self._path)
+
+    def _document(self) -> Iterator[Fields]:
+        if (version := version_of(self._path.stat())) != self._read:
+            document = fields(read_json(self._path))
+            self._read = version
+            yield document

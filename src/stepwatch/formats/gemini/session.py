@@ -1,0 +1,122 @@
+"""A Gemini CLI session with its subagents, as events."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats.gemini.chat import Chat
+from stepwatch.formats.gemini.files import SessionFile
+from stepwatch.formats.gemini.folder import noted_folder, shown_folder
+from stepwatch.formats.json_lines import DAMAGED
+from stepwatch.formats.untyped import Fields, fields, items, objects, string
+from stepwatch.model import events as ev
+from stepwatch.model.calls import Action
+from stepwatch.model.text import clip
+
+_SUBAGENT_FILE = re.compile(r"(.+)\.jsonl?(?:\.gz)?")
+
+
+def subagent_files(session: Path, id: str) -> dict[str, Path]:
+    """They lie in a folder that is named after the session."""
+    folder = session.parent / re.sub(r"[^\w-]", "_", id, flags=re.ASCII)
+    try:
+        paths = sorted(folder.iterdir()) if id else []
+        return {n[1]: p for p in paths if (n := _SUBAGENT_FILE.fullmatch(p.name)) and p.is_file()}
+    except OSError:
+        return {}
+
+
+class GeminiReader:
+    """None of the files has to exist yet.
+
+    A `$patch` or a `$rewindTo` changes what the model remembers, not what it did: the steps stay.
+    """
+
+    format = "gemini"
+
+    def __init__(self, path: Path, root: str | None = None) -> None:
+        self.path = path
+        self.cwd: str | None = None
+        self._root = root
+        self._ready: deque[ev.Event] = deque()
+        self._file = SessionFile(path)
+        self._chat = Chat(self._ready.append, self._spawned)
+        self._id = self._digest = ""
+        self._subagents: dict[str, tuple[SessionFile, Chat]] = {}
+        self._told: set[object] = set()
+        self._final = False
+
+    def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
+        """A caller that stops early gets the rest from its next poll."""
+        self._final = final
+        self._follow_subagents()
+        for record in self._file.records(final):
+            if not self._id and (id := string(record.get("sessionId"))):
+                self._id, self._digest = id, string(record.get("projectHash"))
+                self.cwd = self.cwd or noted_folder(self.path)
+            self._id = string(fields(record.get("$set")).get("sessionId")) or self._id
+            self._read(self._chat, record)
+            while self._ready:
+                yield self._ready.popleft()
+        self._adopt_subagents()
+        if final or (self._file.is_quiet() and not self._chat.logs_calls_late):
+            self._chat.finish()
+        while self._ready:
+            yield self._ready.popleft()
+
+    def _read(self, chat: Chat, record: Fields) -> None:
+        changed = fields(record.get("$set"))
+        messages = items((changed or record).get("messages"))
+        if record is DAMAGED:
+            self._ready.append(ev.Skipped(chat.at))
+        elif record.get("type") in ("user", "gemini", "info", "error"):
+            messages = [record]
+        elif (
+            (mark := string(record.get("$rewindTo"))) and chat is self._chat and self._is_new(mark)
+        ):
+            chat.finish()
+            self._ready.append(ev.Noticed(chat.at, "conversation rewound"))
+        for message in objects(messages):
+            self.cwd = self.cwd or shown_folder(message, self._digest)
+        chat.cwd, chat.root = self.cwd or "", self._root or self.cwd or ""
+        for n, message in enumerate(messages):
+            if id := string(fields(message).get("id")) or string(fields(message).get("timestamp")):
+                chat.read(id, message)
+            elif message is record or self._is_new((chat, n)):
+                self._ready.append(ev.Skipped(chat.at))
+        if changed or "$patch" in record:
+            chat.settle()
+
+    def _is_new(self, key: object) -> bool:
+        new = key not in self._told
+        self._told.add(key)
+        return new
+
+    def _spawned(self, agent: str, call: str | None) -> None:
+        if agent not in self._subagents and (
+            path := subagent_files(self.path, self._id).get(agent)
+        ):
+            chat = Chat(self._ready.append, self._spawned, clip(agent), call)
+            self._subagents[agent] = SessionFile(path), chat
+            self._follow(*self._subagents[agent])
+
+    def _adopt_subagents(self) -> None:
+        """A call names its subagent only once it has ended. Until then it must be the only one."""
+        calls = [call.id for call, _ in self._chat.running.values() if call.action == Action.SPAWN]
+        if len(calls) == 1 or self._final:
+            for agent in sorted(
+                subagent_files(self.path, self._id).keys() - self._subagents.keys()
+            ):
+                self._spawned(agent, calls[0] if len(calls) == 1 else None)
+
+    def _follow_subagents(self) -> None:
+        for file, chat in list(self._subagents.values()):
+            self._follow(file, chat)
+
+    def _follow(self, file: SessionFile, chat: Chat) -> None:
+        with suppress(OSError, StepwatchError):  # The session is worth reading without it.
+            for record in file.records(self._final):
+                self._read(chat, record)

@@ -1,0 +1,51 @@
+"""The records of a file of JSON lines, each once however often the file is rewritten."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from stepwatch.formats.document import parse
+from stepwatch.formats.repeats import Repeats
+from stepwatch.formats.tail import Tail
+from stepwatch.formats.untyped import Fields
+
+DAMAGED: Fields = {}
+"""Stands for a line that could not be read."""
+
+
+class JsonLines:
+    def __init__(self, path: Path) -> None:
+        self._tail = Tail(path)
+        self._repeats = Repeats()
+
+    def records(self, final: bool) -> Iterator[Fields]:
+        """Those that are new. It is safe to stop early."""
+        for line in self._tail:
+            if self._is_new(line, record := _decode(line)):
+                yield record
+        if final and (record := _decode(line := self._tail.unfinished())) is not DAMAGED:
+            self._tail.drop_unfinished()
+            if self._is_new(line, record):
+                yield record
+
+    def _is_new(self, line: bytes, record: Fields) -> bool:
+        key = hash(line.translate(None, b" "))  # What rewrites the file may space it otherwise.
+        return self._repeats.is_new(key, self._tail.restarts, may_repeat="timestamp" not in record)
+
+
+def last_records(path: Path, size: int) -> Iterator[Fields]:
+    """The whole ones in the file's last `size` bytes, newest first. None if it cannot be read."""
+    lines = []
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
+        lines = file.read(size).splitlines()
+    return filter(None, map(_decode, reversed(lines)))
+
+
+def _decode(line: bytes) -> Fields:
+    try:
+        record = parse(line)
+    except ValueError:
+        return DAMAGED
+    return record if isinstance(record, dict) else DAMAGED

@@ -1,0 +1,25 @@
+"""mini-swe-agent's trajectories."""
+
+import re
+
+from stepwatch.formats.document import Head
+from stepwatch.formats.mini.messages import SUBMITS
+from stepwatch.formats.mini.session import MiniReader
+from stepwatch.formats.reader import Format
+from stepwatch.formats.shapes import has_keys
+
+
+def _recognises(head: Head) -> bool:
+    data = head.data
+    if re.match(rb"\s*\[\s*\{", data) or (re.match(rb"\s*\{", data) and has_keys(head, "messages")):
+        marks = *SUBMITS, "<returncode>", "mswea_bash_command", '"mini-swe-agent-'
+        if has_keys(head, "role") and any(mark.encode() in data for mark in marks):
+            return not has_keys(head, "parts") and not has_keys(head, "sessionId")
+    # The submission comes first, and may be longer than all that is looked at.
+    start = rb'\s*\{\s*"info"\s*:\s*\{\s*"exit_status"\s*:[^,]*,\s*"submission"'
+    return bool(
+        re.match(start, data) or (re.match(rb"\s*\{", data) and has_keys(head, "mini_version"))
+    )
+
+
+FORMAT = Format(MiniReader.format, "mini-swe-agent", _recognises, lambda path: [MiniReader(path)])

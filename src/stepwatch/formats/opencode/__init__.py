@@ -1,0 +1,47 @@
+"""opencode's exports and its database. The readers are imported only once a file needs them."""
+
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats.document import Head
+from stepwatch.formats.opencode.files import SQLITE, is_export
+from stepwatch.formats.reader import Format, Reader
+from stepwatch.model.text import inert
+
+
+def _recognises(head: Head) -> bool:
+    if not head.data.startswith(SQLITE):
+        return is_export(head)
+    from stepwatch.formats.opencode.database import Database
+
+    return Database(head.path).is_opencodes()
+
+
+def _runs(path: Path) -> list[Reader]:
+    from stepwatch.formats.opencode.database import Database
+    from stepwatch.formats.opencode.session import DatabaseReader, ExportReader
+
+    if not Head(path).data.startswith(SQLITE):
+        return [ExportReader(path)]
+    database = Database(path)
+    return [DatabaseReader(database, id) for id in database.top_sessions()]
+
+
+def session_in(path: Path) -> Reader | None:
+    """For a path that names one session of a database: `…/opencode.db/ses_…`."""
+    if not (head := Head(path.parent)).data.startswith(SQLITE):
+        return None
+    from stepwatch.formats.opencode.database import Database
+    from stepwatch.formats.opencode.session import DatabaseReader
+
+    if not _recognises(head):
+        return None
+    if not (database := Database(path.parent)).row(path.name):
+        raise StepwatchError(
+            f"{inert(str(path.parent))} holds no session {inert(path.name)}",
+            "`opencode session list` shows their ids",
+        )
+    return DatabaseReader(database, path.name)
+
+
+FORMAT = Format("opencode", "opencode", _recognises, _runs)

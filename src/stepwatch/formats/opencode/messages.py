@@ -1,0 +1,159 @@
+"""The messages of one agent's session, as events that each have a lasting key."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stepwatch.formats.arguments import placed
+from stepwatch.formats.opencode.tools import (
+    describe_call,
+    edit_diffs,
+    error_outcome,
+    is_unique,
+    result_of,
+)
+from stepwatch.formats.shapes import model_name
+from stepwatch.formats.untyped import Fields, count, fields, items, moment, objects, string
+from stepwatch.model import events as ev
+from stepwatch.model.calls import MAIN, Action
+from stepwatch.model.text import clip
+
+Keyed = Iterator[tuple[object, ev.Event]]
+
+_STAMPED = re.compile(r"prt_[0-9a-f]{12}")
+STAMP = len("prt_") + 12
+"""So much of an id tells when it was made. The rest is random, and changes in a copy."""
+
+
+def call_id(part: Fields, key: str, owners: dict[str, str], agent: str = MAIN) -> str:
+    """The provider's id, unless another call has it. The main agent's never depend on others'."""
+    id = string(part.get("callID"))
+    may_own = bool(id) and (agent == MAIN or is_unique(id))
+    if may_own and owners.setdefault(id, key) == key:
+        return id
+    return key[:STAMP] if _STAMPED.match(key) else key
+
+
+@dataclass
+class Messages:
+    agent: str
+    root: str
+    cwd: str
+    final: bool
+    spawns: list[tuple[float, str]]
+    """When which call gave this subagent work. A later call may take it up again."""
+    owners: dict[str, str]
+    """By a call's id, the first part that had it. Some providers use one id for many calls."""
+    counted_from: float = 0
+    """What is older was copied from the session that this one is a fork of."""
+
+    def events(self, messages: list[object]) -> Keyed:
+        at = 0.0
+        for n, message in enumerate(messages):
+            info, parts = fields(fields(message).get("info")), items(fields(message).get("parts"))
+            id = string(info.get("id")) or f"{self.agent}#{n}"
+            at = moment(fields(info.get("time")).get("created")) or at
+            if not info or not all(isinstance(part, dict) for part in parts):
+                yield ("damaged", id), ev.Skipped(at)
+            if info.get("role") == "user" and self.agent == MAIN:
+                yield from self._user(at, id, objects(parts))
+            elif info.get("role") == "assistant":
+                after = [fields(fields(m).get("info")).get("role") for m in messages[n + 1 : n + 2]]
+                last = after == ["user"] or (self.final and not after)
+                yield from self._reply(at, id, info, objects(parts), last)
+
+    def _user(self, at: float, id: str, parts: list[Fields]) -> Keyed:
+        if any(part.get("type") == "compaction" for part in parts):
+            return
+        typed = "\n".join(filter(None, map(_words, parts)))
+        tasks = (string(part.get("prompt")) for part in parts if part.get("type") == "subtask")
+        files = ("[file]" for part in parts if part.get("type") == "file")
+        if typed := typed or next(tasks, "") or next(files, ""):
+            yield ("prompt", id), ev.Prompted(at, clip(typed), clip(id))
+
+    def _reply(self, at: float, id: str, info: Fields, parts: list[Fields], last: bool) -> Keyed:
+        completed = moment(fields(info.get("time")).get("completed"))
+        over = bool(completed or info.get("error")) or self.final
+        tokens = _tokens(info, parts)
+        model = model_name(info.get("modelID")) if self.agent == MAIN else ""
+        if over and at >= self.counted_from and (any(tokens) or model):
+            # A fork's copy has a new id, but the same time.
+            reply = f"{at}:{tokens[0]}:{tokens[1]}" if self.agent == MAIN and at else clip(id)
+            yield ("tokens", id, tokens), ev.TokensUsed(at, reply, *tokens, model)
+        if info.get("summary") is True:
+            if over and self.agent == MAIN and not info.get("error"):
+                yield ("compacted", id), ev.Compacted(at)
+            return
+        closing: list[str] = []
+        for n, part in enumerate(parts):
+            key, time = string(part.get("id")) or f"{id}#{n}", fields(part.get("time"))
+            if part.get("type") == "tool":
+                closing = []
+                yield from self._call(at, key, part, clip(id))
+            elif (words := _words(part)) and (over or time.get("end")):
+                closing.append(words)
+                yield (
+                    ("said", key),
+                    ev.Said(moment(time.get("start")) or at, clip(words), self.agent),
+                )
+        if over and self.agent == MAIN:
+            called = any(part.get("type") == "tool" for part in parts)
+            finish = info.get("finish")
+            ends = finish not in (None, "tool-calls", "unknown") and not called
+            ends = ends or bool(last and closing and completed and finish != "tool-calls")
+            yield from _turn_end(completed or at, id, fields(info.get("error")), ends, closing)
+
+    def _call(self, at: float, key: str, part: Fields, reply: str) -> Keyed:
+        state, tool = fields(part.get("state")), string(part.get("tool"))
+        status, time = state.get("status"), fields(state.get("time"))
+        if status == "pending" and not self.final:  # Its arguments are still on their way.
+            return
+        id = call_id(part, key, self.owners, self.agent)
+        at, arguments = moment(time.get("start")) or at, fields(state.get("input"))
+        earlier = [call for since, call in self.spawns if since <= at]
+        parent = earlier[-1] if earlier else next((call for _, call in self.spawns), None)
+        call = describe_call(id, tool, arguments, self.root, self.agent, parent, self.cwd)
+        yield ("started", key), ev.CallStarted(at, call, reply)
+        at, metadata = moment(time.get("end")) or at, fields(state.get("metadata"))
+        if status == "error":
+            error = string(state.get("error"))
+            yield ("ended", key), ev.CallEnded(at, call.id, error_outcome(error), clip(error))
+        elif status == "completed":
+            outcome, output = result_of(tool, string(state.get("output")), metadata)
+            edited = call.action == Action.WRITE
+            diffs = edit_diffs(arguments, metadata, self._place) if edited else ()
+            yield ("ended", key), ev.CallEnded(at, call.id, outcome, output, diffs)
+
+    def _place(self, path: str) -> str:
+        return placed(path, self.root, self.cwd)
+
+
+def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str]) -> Keyed:
+    name = string(error.get("name"))
+    if name == "MessageAbortedError":
+        yield ("turn", id), ev.TurnEnded(at, interrupted=True)
+    elif name and name != "ContextOverflowError":  # After that one it compacts and goes on.
+        message = string(fields(error.get("data")).get("message")) or name
+        yield ("error", id), ev.Noticed(at, clip(message))
+        yield ("turn", id), ev.TurnEnded(at)
+    elif ends:
+        yield ("turn", id), ev.TurnEnded(at, clip("\n".join(closing)))
+
+
+def _words(part: Fields) -> str:
+    own = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
+    return string(part.get("text")).strip() if own else ""
+
+
+def _tokens(info: Fields, parts: list[Fields]) -> tuple[int, int]:
+    """In older versions a message has many replies, and counts only the last."""
+    input = output = 0
+    for reply in [part for part in parts if part.get("type") == "step-finish"] or [info]:
+        tokens = fields(reply.get("tokens"))
+        cache = fields(tokens.get("cache"))
+        read = count(tokens.get("input")) + count(cache.get("read")) + count(cache.get("write"))
+        written, reasoned = count(tokens.get("output")), count(tokens.get("reasoning"))
+        # Only the total tells whether the output includes the reasoning.
+        included = count(tokens.get("total")) == read + written
+        input, output = input + read, output + written + (0 if included else reasoned)
+    return input, output

@@ -1,0 +1,120 @@
+"""opencode's tools in stepwatch's words, the same for its plugins and its sessions."""
+
+import re
+from collections.abc import Callable
+
+from stepwatch.formats import logged
+from stepwatch.formats.apply_patch import patch_diffs, patch_paths, updated
+from stepwatch.formats.arguments import placed, target
+from stepwatch.formats.calls import make_call
+from stepwatch.formats.untyped import Fields, fields, objects, string
+from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.diffs import Change, FileDiff
+from stepwatch.model.text import clip
+
+SHELLS = ("bash", "shell")
+
+TOOLS: dict[str, tuple[Action, str]] = {
+    # The action, and the argument that names the target.
+    **dict.fromkeys(SHELLS, (Action.COMMAND, "command")),
+    "read": (Action.READ, ""),
+    "skill": (Action.READ, "name"),
+    **dict.fromkeys(("write", "edit", "multiedit", "patch", "apply_patch"), (Action.WRITE, "")),
+    "grep": (Action.SEARCH, "pattern"),
+    "glob": (Action.SEARCH, "pattern"),
+    "list": (Action.NAVIGATE, ""),
+    "lsp": (Action.NAVIGATE, ""),
+    "webfetch": (Action.FETCH, "url"),
+    "websearch": (Action.FETCH, "query"),
+    "codesearch": (Action.FETCH, "query"),
+    "task": (Action.SPAWN, "description"),
+    "todowrite": (Action.PLAN, "todos"),
+    **dict.fromkeys(("todoread", "plan_enter", "plan_exit", "batch"), (Action.PLAN, "")),
+    "question": (Action.REASON, "questions"),
+    "StructuredOutput": (Action.REASON, ""),
+    "invalid": (Action.REASON, "error"),
+}
+_DENIAL = re.compile(
+    r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule|dismissed)"
+    r"|Tool execution (?:aborted|was interrupted))"
+)
+_WRAPPED = re.compile(
+    r"(?:<path>[^\n]*</path>\n<type>\w+</type>\n|task_id: [^\n]*\n+|<task [^\n]*>\n)?"
+    r"<(content|entries|file|task_result)>\n?(.*)</\1>",
+    re.DOTALL,
+)
+_NOTES = re.compile(r"</?(?:bash|shell)_metadata>\n?")
+_RANDOM = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
+
+
+def is_unique(id: str) -> bool:
+    """Some providers number their calls, and start again in each reply or conversation."""
+    return bool(_RANDOM.search(id)) and not id.startswith("prt_")
+
+
+def describe_call(
+    id: str,
+    tool: str,
+    arguments: object,
+    root: str,
+    agent: str = MAIN,
+    parent: str | None = None,
+    cwd: str = "",
+) -> Call:
+    """A call as a step shows it. Relative paths start at `cwd`, which is the root unless given."""
+    action, key = TOOLS.get(tool, (Action.COMMAND, ""))
+    named = fields(arguments)
+    names = [string(named.get("filePath")), string(named.get("path"))]
+    names += patch_paths(string(named.get("patchText")))
+    paths = [placed(name, root, cwd) for name in names if name and tool in TOOLS]
+    return make_call(
+        id, tool, action, arguments, root,
+        target=target(action, named, key, paths),
+        command=named.get("command") if tool in SHELLS else None,
+        paths=paths, agent=agent, parent=parent,
+    )  # fmt: skip
+
+
+def result_of(tool: str, output: str, metadata: Fields) -> tuple[Outcome, str]:
+    """Of a call that opencode calls completed, as it does a command that failed."""
+    if tool in SHELLS:
+        code = metadata.get("exit", 0)  # Null if it was killed.
+        stopped = code is None and "User aborted the command" in output[-200:]
+        outcome = Outcome.DENIED if stopped else Outcome.OK if code == 0 else Outcome.FAILED
+        return outcome, "" if output == "(no output)" else clip(_NOTES.sub("", output))
+    if tool in ("read", "task") and (wrapped := _WRAPPED.match(output)):
+        output = wrapped[2].removesuffix("\n")
+    return Outcome.FAILED if tool == "invalid" else Outcome.OK, clip(output)
+
+
+def error_outcome(error: str) -> Outcome:
+    return Outcome.DENIED if _DENIAL.match(error) else Outcome.FAILED
+
+
+def edit_diffs(
+    arguments: Fields, metadata: Fields, place: Callable[[str], str]
+) -> tuple[FileDiff, ...]:
+    """For a call of one of the editing tools that succeeded."""
+    if files := objects(metadata.get("files")):
+        return tuple(_patched(file, place) for file in files)
+    if not (name := string(arguments.get("filePath"))):
+        return patch_diffs(string(arguments.get("patchText")), place)
+    path, new = place(name), metadata.get("exists") is False or arguments.get("oldString") == ""
+    change = Change.ADDED if new else Change.MODIFIED
+    results = objects(metadata.get("results")) or [metadata]
+    if hunks := [hunk for each in results for hunk in logged.unified(string(each.get("diff")))]:
+        return (logged.bounded(path, change, hunks),)
+    match arguments:
+        case {"content": str(content)} | {"newString": str(content)} if new:
+            return (logged.created(path, content),)
+        case {"oldString": str(before), "newString": str(after)} if before != after:
+            return (logged.bounded(path, change, [logged.replacement(before, after)]),)
+    return (logged.missing(path, change),)
+
+
+def _patched(file: Fields, place: Callable[[str], str]) -> FileDiff:
+    path, moved = place(string(file.get("filePath"))), string(file.get("movePath"))
+    hunks = logged.unified(string(file.get("patch")) or string(file.get("diff")))
+    if change := {"add": Change.ADDED, "delete": Change.DELETED}.get(string(file.get("type"))):
+        return logged.bounded(path, change, hunks) if hunks else logged.missing(path, change)
+    return updated(path, moved and place(moved), hunks)

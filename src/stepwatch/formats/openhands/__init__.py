@@ -1,0 +1,67 @@
+"""OpenHands: a list of events, one run a line, a folder of events, or its output among banners."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from stepwatch.formats.appended import appended_runs
+from stepwatch.formats.document import Head
+from stepwatch.formats.openhands.sources import (
+    NAME,
+    FolderReader,
+    Lines,
+    ListReader,
+    event_files,
+    listed_runs,
+)
+from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.shapes import has_keys
+
+_V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
+_LIST = re.compile(rb"\s*\[\s*[\[{]")
+_OBJECTS = re.compile(rb'\A\s*\{|(?<![^\r\n])(?:--JSON Event--|\{"(?:id|kind)")')
+_TRIED_FILES = 5
+
+
+def _recognises(head: Head) -> bool:
+    data = head.data
+    if not (_LIST.match(data) or _OBJECTS.search(data)):
+        return False
+    if _V1_KIND.search(data) or has_keys(head, "llm_message"):
+        return has_keys(head, "source")
+    return (
+        has_keys(head, "action", "wait_for_response")
+        or has_keys(head, "source", "action", "args", "message", "timestamp")
+        or has_keys(head, "source", "observation", "extras", "content")
+        # The patch comes before the history, and may be longer than all that is looked at.
+        or has_keys(head, "instance_id", "test_result", "git_patch")
+        or has_keys(head, "issue", "instruction", "base_commit", "git_patch")
+    )
+
+
+def _recognises_folder(folder: Path) -> bool:
+    try:
+        heads = map(Head, event_files(folder)[:_TRIED_FILES])
+        return any(
+            head.data.lstrip().startswith(b"{") and _recognises(head) and not _is_run(head)
+            for head in heads
+        )
+    except OSError:
+        return False
+
+
+def _is_run(head: Head) -> bool:
+    several = re.search(rb"\}\s*[\r\n]\{", head.data)
+    return bool(several) or any(has_keys(head, key) for key in ("history", "git_patch"))
+
+
+def _runs(path: Path) -> Sequence[Reader]:
+    if path.is_dir():
+        return [FolderReader(path)]
+    head = Head(path)
+    if not _LIST.match(head.data):
+        return appended_runs(NAME, path, Lines)
+    return (listed_runs(path) if _is_run(head) else []) or [ListReader(path)]
+
+
+FORMAT = Format(NAME, "openhands", _recognises, _runs, _recognises_folder)

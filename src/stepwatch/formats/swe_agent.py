@@ -1,0 +1,184 @@
+"""SWE-agent's trajectory: its actions as typed, with no exit codes or times."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats import logged, shapes
+from stepwatch.formats.calls import make_call
+from stepwatch.formats.document import Head, read_json
+from stepwatch.formats.named_tools import asked_diff, named_call, tool_failed
+from stepwatch.formats.patch_text import git_diffs
+from stepwatch.formats.reader import Format, Rereading
+from stepwatch.formats.shapes import content_text, has_keys
+from stepwatch.formats.templates import task_of
+from stepwatch.formats.untyped import Fields, count, fields, items, string
+from stepwatch.model import events as ev
+from stepwatch.model.calls import Action, Call, Outcome
+from stepwatch.model.diffs import FileDiff
+from stepwatch.model.text import clip, one_line
+
+_TOOLS = {
+    # Its own commands, and their arguments in order. All else goes to the shell.
+    "str_replace_editor": ("command", "path"),
+    "open": ("path", "line"),
+    "create": ("path",),
+    "filemap": ("path",),
+    "edit": ("old_str", "new_str", "replace_all"),
+    "insert": ("new_str", "line"),
+    "append": (),
+    "goto": ("line",),
+    "scroll_up": (),
+    "scroll_down": (),
+    "find_file": ("file_name", "path"),
+    "search_dir": ("search_term", "path"),
+    "search_file": ("search_term", "path"),
+    "submit": (),
+}
+_LINE_EDIT = re.compile(r"edit\s+(\d+[: ]\d+)|(?:edit|insert|append).*(?=\n(?s:.*)end_of_\w+$)")
+_FAILED = re.compile(
+    r"\s*(?:Your proposed edit has introduced|Your edit was not applied|No file open|Usage: "
+    r"|(?:File|Directory) \S+ not found|Warning: File \S+ already exists"
+    r"|Found more than one occurrence|The search and replace strings are the same)"
+)
+_SHELL_FAILED = re.compile(
+    r"\s*(?:EXECUTION TIMED OUT|COMMAND FAILED TO EXECUTE|Your bash command contained syntax errors"
+    r"|The command (?s:.*) was cancelled because it took more than)"
+)
+_BLOCKED = re.compile(r"Operation '.*' is not supported by this environment")
+_LONGEST_SPLIT = 200_000
+"""Characters of an action that is taken apart: `shlex` is slow."""
+
+
+class SweAgentReader(Rereading):
+    format = "swe-agent"
+
+    def __init__(self, path: Path, attempt: int = 0) -> None:
+        super().__init__(path)
+        self._attempt = attempt
+
+    def events(self, *, final: bool) -> Iterator[ev.Event]:
+        for run in _attempts(read_json(self.path))[self._attempt :][:1]:
+            yield from self._run(fields(run))
+
+    def _run(self, run: Fields) -> Iterator[ev.Event]:
+        steps, info = items(run.get("trajectory")), fields(run, "info")
+        states = [shapes.unpacked(fields(step).get("state")) for step in steps]
+        self.cwd = string(*(state.get("working_dir") for state in states)) or None
+        root, status = self.cwd or "", string(info.get("exit_status"))
+        if task := _task(run):
+            yield ev.Prompted(0, clip(task))
+        first = mark = shapes.mark(task)
+        closing = ""
+        for n, (step, state) in enumerate(zip(steps, states, strict=True), 1):
+            if not isinstance(step, dict):
+                yield ev.Skipped(0)
+                continue
+            action, thought = string(step.get("action")).strip(), string(step.get("thought"))
+            submits = n == len(steps) and status.startswith("submitted")
+            if submits and status == "submitted":
+                closing = thought.strip()
+            else:
+                yield from shapes.said(0, thought)
+            if not action:
+                continue
+            mark = shapes.mark(mark, action)
+            call, arguments = _call(mark, action, state, root)
+            output = string(step.get("observation")).replace("\r\n", "\n")
+            outcome = Outcome.OK if submits and call.tool == "submit" else _outcome(call, output)
+            diffs: tuple[FileDiff, ...] = ()
+            if call.tool == "submit" and submits:
+                diffs = git_diffs(string(info.get("submission")))
+            elif call.action == Action.WRITE and outcome == Outcome.OK and call.paths:
+                made = (logged.created(call.paths[0], ""),) if call.tool == "create" else ()
+                diffs = made or asked_diff(arguments, output, root)
+            yield ev.CallStarted(0, call)
+            yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
+        stats = fields(info, "model_stats")
+        used = count(stats.get("tokens_sent")), count(stats.get("tokens_received"))
+        model = shapes.model_name(fields(_config(run), "agent", "model").get("name"))
+        yield from shapes.tokens(0, first, used, model)
+        if status == "submitted":
+            yield ev.TurnEnded(0, clip(closing))
+        elif status:
+            yield ev.Noticed(0, f"the agent stopped: {one_line(status)}")
+
+
+def _attempts(document: object) -> list[object]:
+    return items(fields(document).get("attempts")) or [document]
+
+
+def _task(run: Fields) -> str:
+    for message in map(fields, items(run.get("history"))):
+        if message.get("role") == "user" and not message.get("is_demo"):
+            return task_of(content_text(message.get("content")))
+    return string(fields(_config(run), "problem_statement").get("text"))
+
+
+def _config(run: Fields) -> Fields:
+    """Only version 1 saves it."""
+    return shapes.unpacked(run.get("replay_config"))
+
+
+def _call(id: str, action: str, state: Fields, root: str) -> tuple[Call, Fields]:
+    tool = action.split(None, 1)[0]
+    if tool not in _TOOLS:
+        return make_call(id, "bash", Action.COMMAND, {"command": action}, root, command=action), {}
+    arguments = _arguments(tool, action)
+    on_open_file = "path" not in _TOOLS[tool] or tool == "search_file"
+    path = string(arguments.get("path"), state.get("open_file") if on_open_file else "")
+    if path and path != "n/a" and tool != "submit":
+        arguments["path"] = posixpath.join(string(state.get("working_dir")), path)
+    return named_call(id, tool, arguments, root), arguments
+
+
+def _arguments(tool: str, action: str) -> Fields:
+    if found := _LINE_EDIT.match(action):
+        return {"lines": found[1] or "", "text": action[found.end() :].strip("\n")}
+    try:
+        words = shlex.split(action)[1:] if len(action) < _LONGEST_SPLIT else action.split()[1:3]
+    except ValueError:
+        words = action.split()[1:3] if tool == "str_replace_editor" else []
+    arguments: Fields = dict(zip(_TOOLS[tool], words, strict=False))
+    if tool == "str_replace_editor":
+        rest = iter(words[2:])
+        for word in rest:
+            if word.startswith("--"):
+                arguments[word[2:]] = next(rest, "")
+    return arguments
+
+
+def _outcome(call: Call, output: str) -> Outcome:
+    if _BLOCKED.match(output):
+        return Outcome.DENIED
+    if call.command:
+        return Outcome.FAILED if _SHELL_FAILED.match(output) else Outcome.UNKNOWN
+    return Outcome.FAILED if _FAILED.match(output) or tool_failed(output) else Outcome.OK
+
+
+def _runs(path: Path) -> list[SweAgentReader]:
+    try:
+        attempts = len(_attempts(read_json(path)))
+    except StepwatchError:  # Half written. Its reader says so if it stays that way.
+        attempts = 1
+    return [SweAgentReader(path, attempt) for attempt in range(attempts)]
+
+
+def _recognises(head: Head) -> bool:
+    if not re.match(rb"\s*\{", head.data):
+        return False
+    return bool(
+        re.match(
+            rb'\s*\{\s*"environment"\s*:\s*"[^"]*"\s*,\s*"trajectory"\s*:\s*\[\s*[]{]', head.data
+        )
+        and (has_keys(head, "action", "observation") or has_keys(head, "history", "info"))
+    ) or (
+        has_keys(head, "trajectory", "action", "observation", "response", "thought")
+        or has_keys(head, "history", "role", "agent", "thought", "action")
+    )
+
+
+FORMAT = Format(SweAgentReader.format, "swe-agent", _recognises, _runs)

@@ -1,0 +1,67 @@
+"""What the benchmark harnesses wrap around a task and around a command's output."""
+
+import re
+
+from stepwatch.formats.shapes import unpacked
+from stepwatch.formats.untyped import fields, string, whole
+from stepwatch.model.calls import Outcome
+
+_AROUND_TASK = (
+    ("<pr_description>", "</pr_description>"),
+    ("<issue_description>", "</issue_description>"),
+    ("Here's the issue text:\nISSUE:", "\nINSTRUCTIONS:"),
+    ("Please solve this issue:", "\nYou can execute bash commands"),
+    ("\nTask Description:\n", "\nCurrent terminal state:"),
+    ("\n# Problem Statement\n", "\nIMPORTANT: You should ONLY interact"),
+)
+_RETURN_CODE = re.compile(r"(?:<exception>(.*?)</exception>\s*)?<returncode>(-?\d{1,9})<", re.S)
+_CODE_FIRST = re.compile(
+    r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Exit code:?|Process exited with code) (-?\d{1,9})\b\n?"
+    r"(?:(?:Wall time|Original token count|Total output lines): .*\n)*(?:Output:\n)?"
+)
+_CODE_LAST = re.compile(
+    r"^(?:\[(?:The command completed|Command finished) with exit code|Exit Code:|\[exit_code\])"
+    r" (-?\d{1,9})\b",
+    re.M,
+)
+
+
+def task_of(prompt: str) -> str:
+    text = prompt.replace("\r\n", "\n")
+    for opening, closing in _AROUND_TASK:
+        before, found, rest = text.partition(opening)
+        if found and (closing in rest or (not before and opening.endswith(":"))):
+            task = rest.rpartition(closing)[0] or rest
+            return task.strip().removeprefix("Consider the following PR description:").strip()
+    return text.strip()
+
+
+def command_result(text: str) -> tuple[int | None, str]:
+    """The exit code, if the text gives one, and the output alone."""
+    if found := _RETURN_CODE.match(text):
+        rest = text[found.end() :].removeprefix("/returncode>").strip()
+        if rest.startswith("<output>"):
+            return int(found[2]), _joined(_tagged(rest, "output"), "", "", found[1] or "")
+        head, tail = _tagged(rest, "output_head"), _tagged(rest, "output_tail")
+        return int(found[2]), _joined("", head or rest, tail, found[1] or "")
+    data = unpacked(text)
+    code = whole(data.get("returncode"), fields(data, "metadata").get("exit_code"))
+    if code is not None and ("output" in data or "output_head" in data):
+        keys = "output", "output_head", "output_tail", "exception_info"
+        return code, _joined(*(string(data.get(key)) for key in keys))
+    if found := _CODE_FIRST.match(text):
+        return int(found[1]), text[found.end() :]
+    codes = _CODE_LAST.findall(text[-500:])
+    return int(codes[-1]) if codes else None, text
+
+
+def _tagged(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].removeprefix("\n")
+
+
+def _joined(output: str, head: str, tail: str, error: str) -> str:
+    return "\n".join(filter(None, [output, head, tail and "…", tail, error]))
+
+
+def by_code(code: int | None) -> Outcome:
+    return Outcome.UNKNOWN if code is None else Outcome.FAILED if code else Outcome.OK

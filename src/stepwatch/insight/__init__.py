@@ -1,1 +1,0 @@
-"""What runs teach: statistics, comparisons, trials, bundles and reports."""

@@ -1,0 +1,1 @@
+"""Operations on a run, live or ended: rollback, verification, the catalogue and gc."""

@@ -1,0 +1,123 @@
+"""The runs and sessions that a user can choose from. Listing them is quick, reading them is not."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from stepwatch.agents.registry import agents
+from stepwatch.errors import StepwatchError
+from stepwatch.formats.registry import Session, find_session, read_session
+from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.run import Run
+from stepwatch.model.states import Mode, State
+from stepwatch.model.text import one_line
+from stepwatch.model.verdicts import Verdict
+from stepwatch.runs.client import live_status
+from stepwatch.runs.history import Recording, open_journal
+from stepwatch.store.detached import trials_of
+from stepwatch.store.project import Project, known_projects
+
+MOST = 300
+"""Recordings of this project, and as many of all the others."""
+_WAITING = (State.WAITING, State.HELD, State.IDLE)
+
+
+class Summary(Struct, frozen=True):
+    agent: str
+    folder: str
+    prompt: str
+    steps: int
+    verdict: Verdict | None
+    at: float
+    sessions: frozenset[str] = frozenset()
+    """The agent's own files, for a recorded run."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Summary":
+        prompts = (row for row in run.rows if isinstance(row, Remark) and row.kind == Kind.PROMPT)
+        words = run.info.label or next((prompt.text for prompt in prompts), "")
+        agent = "no agent" if run.info.mode == Mode.MANUAL else run.info.agent
+        folder = one_line(Path(run.info.project).name)
+        return cls(
+            agent,
+            folder,
+            one_line(words),
+            len(run.steps),
+            run.verdict,
+            run.last_at,
+            frozenset(run.sessions),
+        )
+
+
+class Entry(Struct, frozen=True, eq=False):
+    path: Path
+    at: float
+    open: Callable[[], Recording]
+    live: Project | None = None
+    state: State = State.NONE
+    summarise: Callable[[], Run] | None = None
+    """A quicker way to its run than `open`, which works only once."""
+
+    def summary(self) -> Summary:
+        """May raise."""
+        return Summary.of(self.summarise() if self.summarise else self.open().run)
+
+
+def _raw(path: Path) -> Recording:
+    return Recording(Run.of(read_session(path)))
+
+
+def _runs(project: Project) -> Iterator[Entry]:
+    with suppress(StepwatchError, OSError):  # Another version's project must not hide the rest.
+        status = live_status(project)
+        for journal in project.journals()[:MOST]:
+            live = project if status and status["run"] == journal.stem else None
+            state = State(status["state"]) if status and live else State.NONE
+            yield Entry(
+                journal, journal.stat().st_mtime, partial(open_journal, journal), live, state
+            )
+        for journal in islice((j for trial in trials_of(project) for j in trial.journals()), MOST):
+            yield Entry(journal, journal.stat().st_mtime, partial(open_journal, journal))
+
+
+def sessions_of(project: Project | None) -> Iterator[Entry]:
+    """With none, those of every project."""
+    root = project.root if project else None
+    for agent in agents():
+        with suppress(StepwatchError, OSError):  # One agent's damaged store must not hide the rest.
+            for stored in islice(agent.sessions(root), MOST):
+                yield Entry(stored.session, stored.at, partial(_raw, stored.session))
+
+
+def everything(project: Project | None) -> list[Entry]:
+    """Live runs, those that wait for the user on top; then this project's; then the others'."""
+    own = [*_runs(project), *sessions_of(project)] if project else []
+    taken = {entry.path for entry in own}
+    others = [e for other in known_projects() for e in _runs(other)] + [*sessions_of(None)]
+    others = [entry for entry in others if entry.path not in taken]
+
+    def newest(entries: list[Entry]) -> list[Entry]:
+        return sorted((e for e in entries if not e.live), key=lambda e: e.at, reverse=True)[:MOST]
+
+    def urgency(entry: Entry) -> tuple[int, float]:
+        return (*_WAITING, entry.state).index(entry.state), -entry.at
+
+    live = sorted((entry for entry in (*own, *others) if entry.live), key=urgency)
+    return [*live, *newest(own), *newest(others)]
+
+
+def runs_in(path: Path, session: Session) -> list[Entry]:
+    """Of a file that holds several, the last first."""
+
+    def opened(number: int) -> Recording:
+        return Recording(Run.of(find_session(path).events(number)))
+
+    def read(number: int) -> Run:
+        return Run.of(session.events(number))
+
+    numbers = reversed(range(len(session.readers)))
+    return [Entry(path, 0, partial(opened, n), summarise=partial(read, n)) for n in numbers]

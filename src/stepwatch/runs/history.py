@@ -1,0 +1,83 @@
+"""Folds a run that a user names, or a project's latest."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from stepwatch.errors import StepwatchError
+from stepwatch.formats.registry import Session
+from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
+from stepwatch.runs.sources import find_source
+from stepwatch.store.detached import trials_of
+from stepwatch.store.journal import read_journal
+from stepwatch.store.project import Project
+
+
+class Recording(Struct, frozen=True):
+    run: Run
+    project: Project | None = None
+    """Whose store holds its checkpoints. None for a raw session, or a journal on its own."""
+    journal: Path | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        """It came in a bundle."""
+        return self.run.info.bundled
+
+
+def store_of(journal: Path) -> tuple[Project | None, bool]:
+    """The project that holds its checkpoints, if any does, and whether its run is live."""
+    from stepwatch.runs.client import live_status
+
+    state = journal.resolve().parent.parent
+    if not (state / "root").is_file():
+        return None, False
+    (project := Project.stored_in(state)).check_format()
+    if getattr(next(read_journal(journal), None), "mode", None) == Mode.SESSION:
+        return None, False  # A raw session in a bundle has no checkpoints.
+    status = live_status(project)
+    return project, status is not None and status["run"] == journal.stem
+
+
+def open_journal(journal: Path) -> Recording:
+    project, is_live = store_of(journal)
+    run = Run.of(read_journal(journal))
+    if not is_live and (end := run.end_by_death()):
+        run.apply(end)
+    return Recording(run, project, journal)
+
+
+def open_latest(project: Project) -> Recording:
+    return open_journal(latest_journal(project))
+
+
+def latest_journal(project: Project) -> Path:
+    if journals := project.journals():
+        return journals[0]
+    raise StepwatchError(
+        f"no run has been recorded in {project.root}",
+        "start one with `stepwatch run -- claude`, or name a session file",
+    )
+
+
+def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
+    """A trial leaves a run with nothing in it but the files that it started from."""
+    names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == Kind.NAME)
+    is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or any(names)
+    attempts = (journal for trial in trials_of(project) for journal in trial.journals())
+    if is_used or (attempt := next(attempts, None)) is None:
+        return None
+    return StepwatchError(
+        "there has been no run here but a trial, whose attempts are runs of their own",
+        f"name one, such as {attempt.stem}; `stepwatch trial --resume` lists them",
+    )
+
+
+def open_source(source: str) -> Recording:
+    return read_source(find_source(source))
+
+
+def read_source(source: Path | Session) -> Recording:
+    return open_journal(source) if isinstance(source, Path) else Recording(Run.of(source.events()))

@@ -1,0 +1,84 @@
+"""What it takes to go on with a run that has ended."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Preview
+from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
+from stepwatch.model.text import clip
+from stepwatch.runs.command import Command, kept_command
+from stepwatch.runs.orders import Orders, TakeUp
+from stepwatch.runs.requests import Resume
+from stepwatch.runs.rollbacks.cuts import Rewind, describe_cut, plan_cut
+from stepwatch.store.journal import read_journal
+from stepwatch.store.project import Project
+
+
+def plan_take_up(run: Run, n: int, argv: Sequence[str], *, whole: bool) -> Rewind:
+    from stepwatch.agents.registry import agent_named
+
+    conversation = agent_named(run.info.agent).conversation
+    assert conversation
+    kept = run.session if whole or run.heard == n else None
+    try:
+        rewind = plan_cut(run, run.heard if kept else n, conversation, kept)
+        conversation.resume(argv, rewind.session, "Go on.")
+    except StepwatchError as error:
+        cause = f"the run cannot be taken up: {error.message}"
+        raise StepwatchError(cause, "start anew with `stepwatch run`") from None
+    return rewind
+
+
+def with_outlook(run: Run, preview: Preview, *, whole: bool) -> Preview:
+    """Says what becomes of the conversation of a run that is taken up after this rollback."""
+    n = preview.target.step
+    n = run.tip if n is None or preview.paths else n
+    rewind = plan_take_up(run, n, [run.info.agent], whole=whole)
+    words, warnings = describe_cut(run, rewind)
+    if is_whole := whole or n == run.heard:
+        words = "The agent starts on a copy of its whole conversation."
+    warnings = [*warnings, *preview.warnings]
+    words = f"The run is taken up again. {words}"
+    return replace(preview, rewinds=not is_whole, conversation=words, warnings=tuple(warnings))
+
+
+def orders_to_take_up(
+    project: Project, journal: Path | None, then: Resume, *, whole: bool = False
+) -> Orders:
+    """Raises, before any file is touched, if that cannot be done."""
+    from stepwatch.agents.registry import agent_for, agent_named
+
+    run = Run.of(read_journal(journal)) if journal else None
+    if journal is None or run is None or run.info.mode == Mode.MANUAL:
+        raise StepwatchError("no agent's run has been recorded here to take up", "leave out -m")
+    command = kept_command(journal) or Command((os.fsencode(run.info.agent),), b"")
+    agent = agent_named(run.info.agent)
+    if agent.conversation is None or run.session is None or run.lost_control:
+        why = "ran no hooks" if agent.conversation else "cannot go on from a copy of a session"
+        raise StepwatchError(
+            f"the run has ended and cannot be taken up, since {agent.title} {why}",
+            "roll back with no note, and start it anew with `stepwatch run`",
+        )
+    cwd, was_at = Path(os.fsdecode(command.cwd)), run.info.project
+    if was_at != clip(str(project.root)) and not cwd.is_relative_to(project.root):
+        if not agent.resumes_elsewhere:
+            raise StepwatchError(
+                f"the run cannot be taken up, since {agent.title} ties its session to {was_at}",
+                "roll back with no note, and start it anew with `stepwatch run`",
+            )
+        inside = cwd.relative_to(was_at) if cwd.is_relative_to(was_at) else ""
+        command = replace(command, cwd=os.fsencode(project.root / inside))
+        moved = f"The project has moved from {was_at} to {project.root}."
+        then = replace(then, note=f"{then.note}\n\n{moved}" if then.note else "")
+    program, *flags = map(os.fsdecode, command.argv)
+    agent_for(
+        [os.path.join(os.fsdecode(command.cwd), program) if "/" in program else program, *flags]
+    )
+    take_up = TakeUp(os.fsencode(journal), then, whole, command.cwd)
+    root = os.fsencode(project.root)
+    return Orders(Mode.RUN, root, argv=command.argv, headless=command.headless, take_up=take_up)

@@ -1,0 +1,1 @@
+"""Reports, ATIF and bundles, and the redaction of secrets in them."""

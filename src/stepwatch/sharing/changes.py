@@ -1,0 +1,86 @@
+"""Diffs that are fit to leave the machine."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from msgspec.structs import replace
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.diffs import FileDiff
+from stepwatch.model.rows import Step
+from stepwatch.runs.history import Recording
+from stepwatch.sharing.redaction import Redactor, secret_files
+from stepwatch.sharing.shareable import ignored_from_the_first, is_secret_diff, without_secret_lines
+from stepwatch.store.diff import diff, is_ignored, step_diff
+from stepwatch.store.objects import Objects
+from stepwatch.store.trees import find, parents
+
+
+class Changes:
+    """The redactor learns from each whole file, as a hunk may show a secret without its context.
+
+    So ask for all diffs first, and redact afterwards. None stands for one that the store lacks.
+    """
+
+    def __init__(self, recording: Recording, redactor: Redactor) -> None:
+        self._last, self._redactor = recording.run.checkpoint, redactor
+        self._objects = Objects(recording.project.store) if recording.project else None
+        self._learnt: set[str] = set()
+        self._private: set[bytes] = set()
+        self._secret: set[bytes] = set()
+        if self._objects:
+            self._secret = set(secret_files(self._objects, recording.run.trail.checkpoints()))
+            with suppress(StepwatchError):  # Where gc has been, there are no diffs to show either.
+                self._private = ignored_from_the_first(
+                    self._objects, recording.run.trail.checkpoints()
+                )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._objects:
+            self._objects.close()
+
+    def between(self, before: Checkpoint | None, after: Checkpoint | None) -> list[FileDiff] | None:
+        if self._objects and before and after:
+            with suppress(StepwatchError):
+                return self._shown(self._objects, diff(self._objects, before, after), before, after)
+        return None
+
+    def of_step(self, step: Step) -> list[FileDiff] | None:
+        if self._objects and step.before and step.after:
+            with suppress(StepwatchError):
+                files = step_diff(self._objects, step)
+                return self._shown(self._objects, files, step.before, step.until or step.after)
+        return None
+
+    def _shown(
+        self, objects: Objects, files: Sequence[FileDiff], before: Checkpoint, after: Checkpoint
+    ) -> list[FileDiff]:
+        shown = []
+        for file in files:
+            if file.hunks and is_secret_diff(file, self._secret):
+                file = without_secret_lines(file)
+            elif file.hunks and self._last and is_ignored(objects, self._last, file.path):
+                file = replace(file, hunks=(), note="ignored by now, so it is not shown")
+            elif file.hunks and self._is_private(file):
+                file = replace(file, hunks=(), note="once ignored, so it is not shown")
+            if file.hunks and self._redactor.is_on:
+                self._learn(objects, before, file.old_path or file.path)
+                self._learn(objects, after, file.path)
+            shown.append(file)
+        return shown
+
+    def _is_private(self, file: FileDiff) -> bool:
+        path = os.fsencode(file.old_path or file.path)
+        return not self._private.isdisjoint([path, *parents(path)])
+
+    def _learn(self, objects: Objects, checkpoint: Checkpoint, path: str) -> None:
+        entry = find(objects, checkpoint.tree, os.fsencode(path))
+        if entry and not (entry.is_folder or entry.gap) and entry.id not in self._learnt:
+            self._learnt.add(entry.id)
+            self._redactor.learn(objects.read(entry.id), path)

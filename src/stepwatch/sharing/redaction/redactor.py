@@ -1,0 +1,232 @@
+"""Finds secrets, remembers them, and puts a placeholder of its own in the place of each."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from typing import Self, TypeVar
+
+from stepwatch.model.calls import Call
+from stepwatch.runs.history import Recording
+from stepwatch.sharing.redaction.binaries import has_secret, is_binary
+from stepwatch.sharing.redaction.contexts import basic_password, find_in_context
+from stepwatch.sharing.redaction.databases import Contents, is_database, joined_pages, read_database
+from stepwatch.sharing.redaction.encodings import decode
+from stepwatch.sharing.redaction.hits import MARK, PLACEHOLDER, Hit
+from stepwatch.sharing.redaction.keys import find_keys
+from stepwatch.sharing.redaction.known import Known
+from stepwatch.sharing.redaction.listing import Redaction
+from stepwatch.sharing.redaction.private_files import PrivateFiles
+from stepwatch.sharing.redaction.scan import Setting, setting_of
+from stepwatch.sharing.redaction.settings import holds_settings, secret_words, secrets_in
+from stepwatch.sharing.redaction.shapes import find_shapes
+from stepwatch.sharing.redaction.strings import Field, map_strings
+from stepwatch.sharing.redaction.values import Grade, grade, is_generated, kind_of_name, reach_of
+from stepwatch.store.journal import read_journal
+
+T = TypeVar("T")
+
+_SHORTEST = 6
+_LEARNT_MOST = 1000
+"""So many values of one database are looked for elsewhere."""
+
+
+@dataclass
+class _Secret:
+    kind: str
+    placeholder: str
+    places: Counter[str] = field(default_factory=Counter)
+
+
+class Redactor:
+    def __init__(self, *, is_on: bool = True) -> None:
+        self.is_on = is_on
+        self._known, self._private = Known(), PrivateFiles()
+        self._clean: set[tuple[int, int, Setting]] = set()
+        """Most texts are seen twice, to learn and to redact, and most have nothing to find."""
+        self._secrets: dict[str, _Secret] = {}
+        self._databases: dict[tuple[int, int], bool] = {}
+        """Whether each database that was read has a secret in its rows."""
+        self.left_out: set[bytes] = set()
+        """The binary files that an export left out, since it found a secret in them."""
+        self._number = 0
+        """The highest in any placeholder, those of an earlier redaction included."""
+
+    @classmethod
+    def off(cls) -> Self:
+        return cls(is_on=False)
+
+    @classmethod
+    def for_recording(cls, recording: Recording) -> Self:
+        """It knows the run's secrets already, so it also finds them before their first context."""
+        redactor = cls()
+        redactor._private = PrivateFiles(recording)
+        for path, texts in redactor._private.texts.items():
+            for text in texts:
+                redactor._discover(text, setting_of(path))
+                redactor._learn_private(text, path)
+        journal = recording.journal
+        for part in read_journal(journal) if journal else recording.run.rows:
+            map_strings(part, redactor._learn_field)
+        for name, value in sorted(os.environ.items()):
+            redactor._discover(f"{name}={value}", Setting.CONFIG)
+            kind = kind_of_name(name)
+            if kind and grade(value) >= (Grade.RANDOM if kind == "key" else Grade.WORDS):
+                redactor._known.add(value, kind, reach_of(value))
+        return redactor
+
+    @property
+    def found(self) -> list[Redaction]:
+        return [
+            Redaction(one.kind, one.placeholder, one.places.total(), tuple(one.places))
+            for one in self._secrets.values()
+            if one.places
+        ]
+
+    def learn(self, data: bytes, path: str) -> None:
+        """Notes a file's secrets, so that they are found in whatever is redacted before it."""
+        if not self.is_on:
+            return
+        if is_database(data):
+            self._database_has_secret(data)
+        elif decoded := decode(data):
+            self._discover(decoded.text, setting_of(path))
+
+    def must_leave_out(self, data: bytes) -> bool:
+        """Whether this is a binary file with a secret, which no placeholder can safely replace."""
+        if not self.is_on or not is_binary(data):
+            return False
+        if has_secret(data, self._known):
+            return True
+        if not is_database(data):
+            return False
+        return self._database_has_secret(data) or has_secret(joined_pages(data), self._known)
+
+    def text(self, text: str, where: str) -> str:
+        return self._field(text, Field(), where) if self.is_on else text
+
+    def file(self, data: bytes, path: str) -> bytes:
+        """Redacts a text file. Returns the same object if nothing changes.
+
+        A binary file is never changed: ask `must_leave_out` first.
+        """
+        if not self.is_on or not (decoded := decode(data)):
+            return data
+        hits = self._discover(decoded.text, setting_of(path))
+        hits = [*self._known.find(decoded.text, in_file=True), *hits]
+        hits += self._private.find_in_file(decoded.text, path)
+        text = self._replace(decoded.text, hits, path)
+        return data if text is decoded.text else decoded.encode(text)
+
+    def name(self, name: str) -> str:
+        """Redacts the name of a file, as `struct` does in a path."""
+        return self._field(name, Field("path"), "a file's name") if self.is_on else name
+
+    def summary(self, call: Call, where: str) -> str:
+        """For one who shows nothing else of the call."""
+        field = Field("summary", (call,))
+        return self._field(call.summary, field, where) if self.is_on else call.summary
+
+    def struct(self, value: T, where: str) -> T:
+        """Any struct, or a tuple, list or dict of them."""
+        return map_strings(value, partial(self._field, where=where)) if self.is_on else value
+
+    def _field(self, text: str, field: Field, where: str) -> str:
+        if len(text) < _SHORTEST:
+            return text
+        hits = self._discover(text, _setting(field))
+        known = *self._known.find(text, in_file=field.is_exact), *self._known.find_cut(text)
+        return self._replace(text, [*known, *hits, *self._private.find(text, field)], where)
+
+    def _learn_field(self, text: str, field: Field) -> str:
+        if len(text) >= _SHORTEST:
+            self._discover(text, _setting(field))
+            if (path := self._private.content_of(field)) and holds_settings(path):
+                self._learn_private(text, path)
+            for value in self._private.values_in(text, field):
+                self._remember(value, secret_words(value))
+        return text
+
+    def _learn_private(self, text: str, path: str) -> None:
+        """Notes what is to be found again of a private file's content."""
+        self._remember(text, secrets_in(text, path))
+        if self._private.is_secret(path):
+            self._remember(text, secret_words(text))
+            self._private.learn_lines(text, path)
+
+    def _discover(self, text: str, setting: Setting) -> list[Hit]:
+        if MARK in text:
+            self._number = max([self._number, *map(int, PLACEHOLDER.findall(text))])
+        if (key := (hash(text), len(text), setting)) in self._clean:
+            return []
+        hits = [*find_keys(text), *find_shapes(text), *find_in_context(text, setting)]
+        if not hits:
+            self._clean.add(key)
+        self._remember(text, hits)
+        return hits
+
+    def _remember(self, text: str, hits: Iterable[Hit]) -> None:
+        for start, end, kind, reach, part_of in hits:
+            self._known.add(text[start:end], kind, reach, part_of)
+            if kind == "authorization" and (password := basic_password(text[start:end])):
+                self._known.add(password, "password", reach_of(password))
+
+    def _database_has_secret(self, data: bytes) -> bool:
+        """Whether a row has a secret, or the rows cannot be read. Reads each database once."""
+        if (key := (hash(data), len(data))) not in self._databases:
+            contents = read_database(data)
+            self._databases[key] = not contents or self._learn_rows(contents)
+        return self._databases[key]
+
+    def _learn_rows(self, contents: Contents) -> bool:
+        """Notes the secrets in a database's rows, and returns whether there are any."""
+        for value, kind in islice(contents.secrets.items(), _LEARNT_MOST):
+            if is_generated(value):
+                self._known.add(value, kind, reach_of(value))
+        if self._discover(contents.text, Setting.FILE) or contents.secrets:
+            return True
+        return has_secret(contents.text.encode(errors="surrogateescape"), self._known)
+
+    def _replace(self, text: str, hits: list[Hit], where: str) -> str:
+        """With no `where`, nothing is counted."""
+        if hits and where:  # A file may be named after a token.
+            inside = [*self._known.find(where, in_file=True), *find_shapes(where)]
+            where = self._replace(where, inside, "")
+        parts, done = [], 0
+        for start, end, kind, _, part_of in _apart(text, hits):
+            secret = self._secret(self._known.whole(part_of or text[start:end]), kind)
+            secret.places.update([where] * bool(where))
+            parts += [text[done:start], secret.placeholder]
+            done = end
+        return "".join([*parts, text[done:]]) if parts else text
+
+    def _secret(self, value: str, kind: str) -> _Secret:
+        if value not in self._secrets:
+            self._number += 1
+            self._secrets[value] = _Secret(kind, f"{MARK}{kind.upper()}_{self._number}")
+        return self._secrets[value]
+
+
+def _setting(field: Field) -> Setting:
+    return Setting.FILE if field.is_exact else Setting.TEXT
+
+
+def _apart(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
+    """In order, with those that overlap made one, and none inside a placeholder."""
+    ordered = sorted(hits, key=lambda hit: (hit.start, -hit.end))
+    taken = PLACEHOLDER.finditer(text) if ordered and MARK in text else ()
+    inside = {at for match in taken for at in range(*match.span())}
+    last: Hit | None = None
+    for hit in ordered:
+        if hit.start in inside or hit.end - 1 in inside:
+            continue
+        if last and hit.start < last.end:
+            last = last._replace(end=max(last.end, hit.end))
+            continue
+        if last:
+            yield last
+        last = hit
+    if last:
+        yield last

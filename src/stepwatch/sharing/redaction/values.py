@@ -1,0 +1,206 @@
+"""Whether a name is a secret's, and whether a value could be one."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from stepwatch.sharing.redaction.hits import MARK, Reach
+from stepwatch.sharing.redaction.references import is_pattern, is_reference
+
+
+class Grade(IntEnum):
+    NONE = 0
+    """A reference, a path, a hash or a default that everybody knows."""
+    STAND_IN = 1
+    """As tests and manuals have them: `test-token`, `password123`."""
+    WORDS = 2
+    MIXED = 3
+    """Letters with digits or signs, as people make passwords."""
+    RANDOM = 4
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PASSWORDS = "password", "passwd", "passphrase", "passcode", "requirepass"
+_SHORT_FOR_PASSWORD = re.compile(
+    r"(?:db|pg|my|sql|mysql|root|admin|user|smtp|mail|ftp|ssh|key|store|bind|redis)?(?:pass|pwd?)|psk"
+)
+_KEYS = "apikey", "secretkey", "accesskey", "privatekey", "accountkey", "masterkey", "authkey"
+_SECRET_KEYS = _words("""
+    api secret private access signing encryption encrypt master license licence auth app client
+    account service admin subscription shared session hmac jwt deploy consumer write role""")
+_OPEN = _words("""
+    public pub publishable cache primary foreign sort partition idempotency row object hash lookup
+    storage map dict index gpg host site page next continuation pagination sync cancel cancellation
+    pad eos bos unk sep cls mask start end hashed is has use no""")
+"""Before `key` or `token` these name no secret. A `GPG_PASSPHRASE` or `SITE_PASSWORD` is one."""
+_ABOUT_A_SECRET = _words("hash hashed mask is has use no")
+_TRAILING = _words("""
+    prod production dev development staging stage live test local value base b base64 hex str
+    string old new plain raw data default fallback bytes""")
+_STAND_INS = _words("""
+    test testing tests example dummy fake sample mock placeholder changeme change your yours foo
+    bar baz foobar todo redacted hidden masked invalid wrong bad insecure none null nil undefined
+    here xxx xxxx""")
+_COMMON = _STAND_INS | _words("""
+    password passwd pass pwd pw secret secrets token key api apikey user username admin root guest
+    default my the a some new old true false yes no on off empty required optional string str
+    bytes int uint array bool boolean number any value text utf base sha md oauth auth basic bearer
+    postgres postgresql mysql mariadb redis mongo rabbitmq minio minioadmin elastic localhost local
+    dev development prod production staging demo app db database abc abcd abcdef qwerty x y me not
+    set unset include omit same origin read write env file access refresh id name testpass
+    testpassword testuser testtoken testkey testsecret mypassword mypass mysecret mytoken""")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_FILLER = re.compile(r"(?i)placeholder|your[_-]|x{8}|redacted")
+_GENERATED = 32
+_SEPARATED = re.compile(r"[A-Za-z]+(?:[-_. :/]+[A-Za-z]+)*[.:]?")
+_LONGEST = 8192
+_NAME_WITH_NUMBERS = re.compile(
+    r"[-_./#@]*[A-Za-z]*\d{0,4}(?:[-_./:@=,+]++[A-Za-z]*+\d{0,4}+)+|[a-z]+\d"
+)
+_CAMEL_CASE_NAME = re.compile(r"(?:(?:[A-Z]{0,5}+[a-z]{2,}+|_)(?:\d|16|32|64|256|512)?){2,}+")
+_TYPED_PASSWORD = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w!#@$%^&*+=/?~.-]{8,}")
+_PART_OF_NAME = re.compile(
+    r"[A-Z]?[a-z]{2,14}\d{0,3}|(?:[A-Z][a-z]{2,14})+|[A-Z]{1,14}"  # Words.
+    r"|[A-Za-z]\d{0,2}|\d{1,8}|(?:\dx)?\d{1,3}[A-Za-z]"  # Versions and sizes: v2, 4o, 8x7B.
+)
+_BETWEEN_PARTS = re.compile(r"[-_./, ]+|:(?=\d|latest)")
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
+
+
+def words_of(text: str) -> list[str]:
+    return [word.lower() for word in _PIECE.findall(text) if not word.isdigit()]
+
+
+@lru_cache(maxsize=4096)
+def kind_of_name(name: str) -> str | None:
+    """`key` stands for a name that leaves it open, so that the value must decide."""
+    words = words_of(name)
+    while len(words) > 1 and words[-1] in _TRAILING:
+        words.pop()
+    if not words or MARK in name:
+        return None
+    last, before = words[-1], words[-2] if len(words) > 1 else ""
+    is_always_secret = last.endswith((*_PASSWORDS, "secret")) and before not in _ABOUT_A_SECRET
+    if (before in _OPEN and not is_always_secret) or "public" in words:
+        return None
+    if last.endswith(_PASSWORDS) or _SHORT_FOR_PASSWORD.fullmatch(last):
+        return "password"
+    if last in ("pin", "pincode") or (before, last) == ("pin", "code"):
+        return "pin"
+    if last in ("passwords", "secrets", "tokens") or (last == "keys" and before in _SECRET_KEYS):
+        return "key"
+    if last.endswith("secret") or last in ("credential", "credentials"):
+        return "secret"
+    if last.endswith("token") or (last == "pat" and before in ("github", "gh", "gitlab", "azure")):
+        return "token"
+    if last.endswith(_KEYS) or (last == "key" and before in _SECRET_KEYS):
+        return "api_key"
+    if (last == "key" and before) or last in ("auth", "salt", "pepper"):
+        return "key"
+    if last == "mnemonic":  # A wallet's twelve words, or an assembler's one.
+        return "secret"
+    inner = {"secret", "password", "token"}.intersection(words[:-1])
+    if not inner or last in ("id", "hash", "sha"):
+        return None
+    return "key" if name.isupper() or words[0] in ("secret", "password") else None
+
+
+def is_plural(name: str) -> bool:
+    """Whether a name is that of several secrets, such as `API_TOKENS`."""
+    return not {"passwords", "secrets", "tokens", "keys"}.isdisjoint(words_of(name))
+
+
+def is_filler(body: str) -> bool:
+    """As manuals write a token."""
+    return _FILLER.search(body) is not None
+
+
+def is_wordy(body: str) -> bool:
+    """Made of words, like `sk-learn-is-a-library`."""
+    pieces = _PIECE.findall(body)
+    is_long = any(len(piece) >= (6 if piece.isdigit() else 16) for piece in pieces)
+    return not is_long and not _is_random(body, pieces)
+
+
+def _is_random(value: str, pieces: list[str]) -> bool:
+    """Names change case or go over to digits once a word, and random text every other character."""
+    letters = sum(map(len, pieces))
+    if letters < 12 or " " in value:
+        return False
+    if re.fullmatch(r"[0-9a-f-]{20,}|[0-9A-F-]{20,}", value):
+        return len(set(value)) > 6
+    short = sum(len(piece) for piece in pieces if len(piece) < 3 or piece.isdigit())
+    changes = len(pieces) - len(re.findall(r"[^\W_]+", value))
+    return changes >= 4 and (short * 4 >= letters or changes * 4 >= letters)
+
+
+def grade(value: str) -> Grade:
+    if not 4 <= len(value) <= _LONGEST or MARK in value or is_filler(value):
+        return Grade.NONE
+    pieces = _PIECE.findall(value)
+    words = [piece.lower() for piece in pieces if not piece.isdigit()]
+    is_random = _is_random(value, pieces)
+    if len(value) >= 48 and len(set(value)) >= 40 and max(map(len, pieces), default=0) < 7:
+        is_random = _is_random(value.replace(" ", ""), pieces)  # A salt may have any character.
+    if is_random and len(value) >= _GENERATED and len(set(value) & set("!#%&*@^")) > 1:
+        return Grade.RANDOM if "://" not in value else Grade.NONE
+    if is_reference(value) or (not is_random and is_pattern(value)):
+        return Grade.NONE
+    if is_random:
+        return Grade.RANDOM
+    if value.lower() in _COMMON or len(set(value)) < 3:
+        return Grade.NONE
+    digits = "".join(piece for piece in pieces if piece.isdigit())
+    is_plain = digits in "01234567890" or digits in ("8", "16", "32", "64", "256", "512")
+    is_plain = is_plain and value.isascii() and not (digits and len(value) >= 20)
+    if is_plain and (_COMMON.issuperset(words) or not _STAND_INS.isdisjoint(words)):
+        return Grade.STAND_IN
+    if not words or len(value) < 6 or _SEPARATED.fullmatch(value.strip("_-")):
+        return Grade.WORDS
+    return Grade.WORDS if " " in value or value.isalpha() else Grade.MIXED
+
+
+def is_made_up(value: str) -> bool:
+    """Whether it is random, or has letters and digits and is no name such as `utf-8`."""
+    found = grade(value)
+    if found != Grade.MIXED:
+        return found == Grade.RANDOM
+    return bool(_TYPED_PASSWORD.fullmatch(value)) and not _NAME_WITH_NUMBERS.fullmatch(value)
+
+
+def is_generated(value: str) -> bool:
+    """Whether it is made up and mixes cases or signs, unlike a hash or a name with a number."""
+    if not is_made_up(value) or _CAMEL_CASE_NAME.fullmatch(value):
+        return False
+    return bool(re.search("[a-z]", value) and re.search("[A-Z!#@]", value))
+
+
+def is_passphrase(value: str) -> bool:
+    """Several words that say nothing about passwords, unlike a label or the name of a field."""
+    words = [piece.lower() for piece in _PIECE.findall(value)]
+    is_joined = re.fullmatch(r"[a-z]+(?:[- ][a-z]+){3,}|[a-z]{20,}", value) is not None
+    return is_joined and len(value) >= 16 and _COMMON.isdisjoint(words)
+
+
+def is_plain_name(value: str) -> bool:
+    """Whether it is words and version numbers, such as `invoice-service` or `gpt-4o-mini`."""
+    parts = [part for part in _BETWEEN_PARTS.split(value) if part]
+    if not all(map(_PART_OF_NAME.fullmatch, parts)) or _UNPRONOUNCEABLE.search(value):
+        return False
+    if is_passphrase(value) or (len(parts) == 1 and is_made_up(value)):
+        return False
+    return re.search("[a-z]{2}|[A-Z]{4}", value) is not None
+
+
+def reach_of(value: str, *, is_private: bool = False) -> Reach:
+    """`is_private`: it stood under a secret's name in an ignored file or in the environment."""
+    found = grade(value)
+    if found < (Grade.STAND_IN if is_private else Grade.WORDS) or len(value) < 6:
+        return Reach.HERE
+    is_long = len(value) >= 16 and not value.isupper()
+    if found > Grade.WORDS or is_long:
+        return Reach.EVERYWHERE
+    return Reach.TEXT if found == Grade.STAND_IN else Reach.WORDS

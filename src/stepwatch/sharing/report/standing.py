@@ -1,0 +1,152 @@
+"""What a run's verdict is worth, and the words that say so."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.run import Run
+from stepwatch.model.states import Mode
+from stepwatch.model.text import counted
+from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.words import ACCEPTED
+from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
+from stepwatch.rules.endings import ended_early, is_in_a_turn
+from stepwatch.rules.headline import standing_claim
+from stepwatch.rules.stages import is_unfinished
+from stepwatch.runs.history import Recording
+from stepwatch.sharing.report.facts import Report, Standing
+
+_NOTES_MOST = 3
+_TITLES = {
+    Verdict.FAIL: "The checks fail",
+    Verdict.ERROR: "The checks could not run",
+    Verdict.REVIEW: "Needs review: the tests or their set-up were changed",
+    Verdict.NO_WORSE: "No worse than before, but some tests fail",
+    Verdict.PASS: "The checks pass",
+}
+
+
+def last_verification(run: Run) -> Verification | None:
+    """That of the present files, else of the newest ones that stand, else the latest of all."""
+    return run.ledger.judged(run.last_judged()) or run.ledger.latest
+
+
+def standing_of(recording: Recording) -> Standing:
+    run = recording.run
+    if run.info.mode == Mode.SESSION:
+        return Standing.SESSION
+    if last_verification(run) is None:
+        return Standing.NONE
+    if run.verdict is None:
+        return Standing.STALE
+    return Standing.FOREIGN if _is_from_elsewhere(recording) else Standing.CURRENT
+
+
+def _is_from_elsewhere(recording: Recording) -> bool:
+    """A journal outside a store is a file that anyone could have written, as a bundle is."""
+    if recording.project is None and recording.journal is not None:
+        return True
+    last = last_verification(recording.run)
+    return recording.is_foreign and (last is None or last.is_foreign)
+
+
+def is_green(run: Run, standing: Standing) -> bool:
+    passes = standing == Standing.CURRENT and run.verdict == Verdict.PASS
+    return passes and not _left_open(run)
+
+
+def _left_open(run: Run) -> str:
+    """Why passing checks do not show that the work is done."""
+    if is_unfinished(run):
+        return "stages are left"
+    if ended_early(run):
+        return "the agent did not finish"
+    if _is_live(run) and is_in_a_turn(run):
+        return "the agent is still at work"
+    if (said := standing_claim(run)) and said.status == ClaimStatus.CONTRADICTED:
+        return "the claim does not hold"
+    if run.turns and claim(run, run.turns[-1]).kind == ClaimKind.FAILURE:
+        return "the agent says that it did not succeed"
+    return ""
+
+
+def _is_live(run: Run) -> bool:
+    return run.ended is None and run.info.mode in (Mode.RUN, Mode.WATCH)
+
+
+def title(run: Run, standing: Standing) -> str:
+    if standing == Standing.FOREIGN:
+        return f"Not verified here: the record says {run.verdict}".replace("_", " ")
+    if standing == Standing.STALE:
+        return "Not verified: the last verdict is stale"
+    if standing == Standing.SESSION:
+        return "Not verified: a session with no checks"
+    if run.verdict is None:
+        return f"Not verified: {'no verdict' if run.ledger.contract.checks else 'no checks'}"
+    but = _left_open(run) if run.verdict == Verdict.PASS else ""
+    return _TITLES[run.verdict] + (f", but {but}" if but else "")
+
+
+def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
+    run, last = recording.run, last_verification(recording.run)
+    if standing == Standing.SESSION:
+        yield "This is the agent's own log. stepwatch ran no checks, so all of it is a claim."
+    elif _is_from_elsewhere(recording):
+        source = "came in a bundle" if recording.is_foreign else "is a journal without its store"
+        yield f"This run {source}. Its verdicts are what the file says; none was earned here."
+    elif recording.is_foreign:
+        yield "This run came in a bundle. Its checks were run here; the rest is what the file says."
+    if standing == Standing.STALE and last:
+        yield f"The last verdict, {last.verdict}, was on {last.label}, not on the final files."
+    if standing == Standing.NONE:
+        has_checks = bool(run.ledger.contract.checks)
+        yield "No run of the checks came to an end." if has_checks else "The run had no checks."
+    if _is_live(run):
+        yield "The run is still going on."
+    if run.ended and ended_early(run) and standing != Standing.SESSION:
+        yield f"The run ended early: {run.ended.reason}."
+    if _changed_since_the_end(run):
+        yield "The files were changed after the run had ended. This report is on the newer ones."
+    if standing == Standing.CURRENT and last:
+        yield from (f"Clean room: {note}." for note in last.telling_notes[:_NOTES_MOST])
+    if run.start and run.checkpoint and run.steps and run.start.tree == run.checkpoint.tree:
+        yield "The files are as they were at the start."
+    if any(_is_acceptance(row) for row in run.rows):
+        yield "The user accepted changed tests or set-up, and verdicts since then rest on them."
+    if run.skipped:
+        yield f"{counted(run.skipped, 'record')} could not be read."
+
+
+def outdated(report: Report, files: int | None) -> Report:
+    """Whoever reads it in a pull request takes it to be about the present files."""
+    caveat = (
+        f"The work tree has changed since, in {counted(files, 'file')}. That is not covered."
+        if files
+        else "The work tree could not be looked at, and may have changed since."
+    )
+    have = "have" if files else "may have"
+    title = report.title + f", but the files {have} changed since" * report.green
+    return replace(report, title=title, green=False, caveats=(*report.caveats, caveat))
+
+
+def _changed_since_the_end(run: Run) -> bool:
+    return bool(
+        run.ended and run.left and run.checkpoint and run.left.state != run.checkpoint.state
+    )
+
+
+def _is_acceptance(row: object) -> bool:
+    return isinstance(row, Remark) and (row.kind, row.text) == (Kind.NOTICE, ACCEPTED)
+
+
+def checked_words(verification: Verification, run: Run) -> str:
+    if run.verdict is None:
+        files = f"Stale: on {verification.label}, not on the final files"
+    elif run.ended and not _changed_since_the_end(run):
+        files = "On the files as the run left them"
+    else:
+        files = "On the latest files"
+    against = f", against {verification.baseline}" if verification.baseline else ""
+    room = {"namespace": ", in a clean room", "copy": ", in a clean copy"}
+    return f"{files}{against}{room.get(verification.isolation or '', '')}."

@@ -1,0 +1,30 @@
+"""What a shell command does, as far as its words tell. One that does not parse tells nothing."""
+
+from stepwatch.shell.checks import CheckKind, checking
+from stepwatch.shell.effects import PACKAGE_MANAGERS, effect
+from stepwatch.shell.line import read_line
+from stepwatch.shell.syntax import programs
+
+__all__ = ["CheckKind", "changes_packages", "check_kind", "lasting_effects", "runs_checks"]
+
+
+def check_kind(command: str) -> CheckKind | None:
+    """What kind of check it is. Of several, tests come first, then a build."""
+    found = (checking(each.words) for each in read_line(command).invocations)
+    kinds = {check.kind for check in found if check}
+    return next((kind for kind in CheckKind if kind in kinds), None)
+
+
+def runs_checks(command: str) -> bool:
+    """Whether it runs tests, a build or a type checker."""
+    return check_kind(command) in (CheckKind.TESTS, CheckKind.BUILD, CheckKind.TYPES)
+
+
+def lasting_effects(command: str) -> list[str]:
+    """What it does that no rollback of files undoes, such as "git push" or "npm install"."""
+    return list(dict.fromkeys(filter(None, map(effect, programs(command)))))
+
+
+def changes_packages(command: str) -> bool:
+    """Whether it has a package manager install, update, remove or publish some."""
+    return any(words.split()[0] in PACKAGE_MANAGERS for words in lasting_effects(command))

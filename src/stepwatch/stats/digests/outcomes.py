@@ -1,0 +1,198 @@
+"""Known results for sessions that stepwatch did not verify, from a file of JSON or CSV."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from msgspec.structs import replace
+
+from stepwatch.errors import StepwatchError
+from stepwatch.model.text import listed, one_line
+from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.store.toml_file import decode_text
+
+SIZE_MOST = 50_000_000
+_NAMES = "path", "file", "filename", "session", "run", "instance_id", "id", "name"
+_RESULTS = "resolved", "solved", "success", "passed", "outcome", "result", "status", "reward"
+_LISTS = {
+    **dict.fromkeys(("resolved_ids", "resolved"), True),
+    **dict.fromkeys(("unresolved_ids", "empty_patch_ids", "unresolved", "no_generation"), False),
+}
+"""As in SWE-bench's reports."""
+_YES = "true yes y 1 pass passed solved resolved success ok"
+_NO = "false no n 0 fail failed unsolved unresolved failure"
+_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(_YES.split(), True),
+    **dict.fromkeys(_NO.split(), False),
+    **dict.fromkeys(("", "none", "null", "unknown", "unverified", "n/a", "na", "nan", "-"), None),
+}
+_ENDINGS = re.compile(r"(?:\.(?:traj|jsonl?|gz|md|stepwatch))+$")
+_FORM = 'give a list such as [{"path": "a.jsonl", "resolved": true}], or CSV with those columns'
+
+
+class Outcome(NamedTuple):
+    name: str
+    solved: bool | None
+    label: str
+
+
+class Outcomes:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._outcomes = [self._outcome(place, row) for place, row in _rows(path, _text(path))]
+        if not self._outcomes:
+            raise StepwatchError(f"{path} gives no outcome", _FORM)
+
+    def _outcome(self, place: str, row: object) -> Outcome:
+        if not isinstance(row, Mapping):
+            raise StepwatchError(f"{self.path}, {place}: that is no entry", _FORM)
+        fields = {_key(key): value for key, value in row.items()}
+        name = next((fields[key] for key in _NAMES if fields.get(key) not in (None, "")), None)
+        result = next((key for key in _RESULTS if key in fields), None)
+        if name is None or result is None:
+            lacks = "path" if name is None else "resolved"
+            raise StepwatchError(f'{self.path}, {place}: it has no "{lacks}"', _FORM)
+        if (word := _word(fields[result])) not in _WORDS:
+            cause = f'{self.path}, {place}: "{result}" cannot be "{one_line(word, 60)}"'
+            raise StepwatchError(cause, "it takes true or false, or nothing where that is unknown")
+        label = one_line(str(fields.get("label") or ""))
+        return Outcome(_name(name), _WORDS[word], label)
+
+    def apply(self, digests: Sequence[Digest]) -> tuple[list[Digest], list[str]]:
+        """Also gives the entries that fit no run."""
+        places: dict[str, list[int]] = {}
+        for place, digest in enumerate(digests):
+            for name in _names_of(digest):
+                places.setdefault(normalize("NFC", name), []).append(place)
+        given: dict[int, Outcome] = {}
+        unmatched, folder = [], os.path.dirname(os.path.realpath(self.path))
+        for outcome in self._outcomes:
+            # macOS may keep an accent in a file's name apart from its letter.
+            names = (normalize("NFC", name) for name in _names_in(outcome.name, folder))
+            found = next((places[name] for name in names if name in places), [])
+            if len(found) > 1:
+                paths = [digests[n].path + f"#{digests[n].part}".rstrip("#") for n in found]
+                raise StepwatchError(
+                    f'{self.path}: "{one_line(outcome.name)}" fits several runs: {listed(paths)}',
+                    "give more of its path, and #N for the Nth run in a file",
+                )
+            if not found:
+                unmatched.append(outcome.name)
+            elif given.setdefault(found[0], outcome).solved != outcome.solved:
+                cause = f'{self.path} gives "{one_line(outcome.name)}" as both solved and not'
+                raise StepwatchError(cause, "keep one of the two entries")
+        return [_with(digest, given.get(n)) for n, digest in enumerate(digests)], unmatched
+
+
+def _with(digest: Digest, outcome: Outcome | None) -> Digest:
+    if outcome is None:
+        return digest
+    digest = replace(digest, label=outcome.label or digest.label)
+    if outcome.solved is None:
+        return digest
+    result = Result.SOLVED if outcome.solved else Result.FAILED
+    return replace(digest, result=result, is_given=True, is_empty=False)
+
+
+def _names_of(digest: Digest) -> set[str]:
+    """Its whole path, each tail of that, its name with no endings, and its id."""
+    parts = digest.path.split("/")
+    tails = {"/".join(parts[n:]) for n in range(len(parts))} | {_ENDINGS.sub("", parts[-1])}
+    own = {f"{name}#{digest.part}" for name in tails if digest.part}
+    return tails | own | {digest.id, *map(os.path.basename, digest.sessions)} - {""}
+
+
+def _names_in(name: str, folder: str) -> Iterator[str]:
+    """The most exact first."""
+    yield os.path.normpath(os.path.join(folder, name))
+    yield os.path.abspath(name)
+    parts = os.path.normpath(name).split("/")
+    yield from ("/".join(parts[n:]) for n in range(len(parts)))
+    yield _ENDINGS.sub("", parts[-1])
+
+
+def _word(result: object) -> str:
+    """A spreadsheet may write 1 as 1.00, 1,0 or 1E+00."""
+    word = normalize("NFKC", str(result)).strip().lower()
+    with suppress(ValueError):
+        if (number := float(word.replace(",", "."))) in (0, 1):
+            return str(int(number))
+    return word
+
+
+def _name(name: object) -> str:
+    is_whole = isinstance(name, float) and name.is_integer()
+    return str(name).removesuffix(".0" * is_whole).strip().replace("\\", "/")
+
+
+def _key(name: object) -> str:
+    return "_".join(str(name).lower().replace("-", " ").split())
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SIZE_MOST + 1)
+    except OSError as error:
+        raise StepwatchError(f"cannot read {path}: {error.strerror}", "check --outcomes") from None
+    if len(data) > SIZE_MOST:
+        raise StepwatchError(f"{path} is over {SIZE_MOST:,} bytes", "is it the right file?")
+    return decode_text(data)
+
+
+def _rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
+    """Each with its place, for an error."""
+    if not text.lstrip().startswith(("[", "{")):
+        yield from _csv_rows(path, text)
+        return
+    documents, at, decoder = [], 0, json.JSONDecoder()
+    try:
+        while found := re.compile(r"\S").search(text, at):
+            document, at = decoder.raw_decode(text, found.start())
+            documents.append(document)
+    except (ValueError, RecursionError) as error:
+        raise StepwatchError(f"{path} is not valid JSON: {one_line(str(error))}", _FORM) from None
+    entries = (entry for document in documents for entry in _entries(document))
+    yield from ((f"entry {n}", entry) for n, entry in enumerate(entries, 1))
+
+
+def _entries(document: object) -> Iterator[object]:
+    if not isinstance(document, dict):
+        yield from document if isinstance(document, list) else [document]
+    elif lists := [key for key in _LISTS if isinstance(document.get(key), list)]:
+        for key in lists:
+            yield from ({"path": name, "resolved": _LISTS[key]} for name in document[key])
+    elif any(_key(k) in (_NAMES * isinstance(v, str) + _RESULTS) for k, v in document.items()):
+        yield document
+    else:
+        for name, value in document.items():
+            if isinstance(value, list):
+                yield from value
+            else:
+                yield (value if isinstance(value, dict) else {"resolved": value}) | {"path": name}
+
+
+def _csv_rows(path: Path, text: str) -> Iterator[tuple[str, object]]:
+    """The header is the first line that names both columns, under whichever separator does."""
+    lines = [f"{line}\n" for line in text.split("\n")]
+    for start, line in enumerate(lines[:50]):
+        for separator in ",;\t|":
+            try:
+                header = [*map(_key, next(csv.reader([line], delimiter=separator), []))]
+                if {*header}.isdisjoint(_NAMES) or {*header}.isdisjoint(_RESULTS):
+                    continue
+                rows = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+                for row in rows:
+                    if any(map(str.strip, row)) and not row[0].startswith(("#", "```")):
+                        cells = dict(zip(header, row + [""] * len(header), strict=False))
+                        yield f"line {start + 1 + rows.line_num}", cells
+                return
+            except csv.Error as error:
+                raise StepwatchError(f"{path} is not valid CSV: {error}", _FORM) from None
+    raise StepwatchError(f'{path} is not JSON, and has no header with "path" and "resolved"', _FORM)

@@ -1,0 +1,190 @@
+"""All that `stats` tells of a set of runs. Its fields are the JSON's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from stepwatch.stats.calibration import Budget, calibrate
+from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.figures import Mean, Rate, Spread, bin_of, mean_score, rate, share, spread
+from stepwatch.stats.horizon import Horizon, horizon
+
+K = TypeVar("K", str, tuple[int, int])
+SPARE = 0.9
+UNEXPLAINED = "unexplained"
+
+
+class Group(Struct, frozen=True, kw_only=True):
+    runs: int
+    solved: int
+    failed: int
+    unverified: int
+    claimed: Rate
+    """Of all its runs whose words were recorded."""
+    success: Rate
+    """Of those whose result is known."""
+    score: Mean
+
+
+class Named(Group, frozen=True):
+    name: str
+
+
+class Length(Group, frozen=True):
+    least: int
+    most: int
+
+
+class KindCount(Struct, frozen=True):
+    """The runs that show a failure kind, by how they ended."""
+
+    kind: str
+    failed: Rate
+    solved: Rate
+    unverified: Rate
+
+
+class RuleCount(Struct, frozen=True):
+    rule: str
+    fired: int
+    runs: Rate
+    overridden: Rate
+    """Of the times that it held the agent."""
+
+
+class Budgets(Struct, frozen=True):
+    steps: Budget
+    unverified: Budget
+
+
+class Summary(Group, frozen=True, kw_only=True):
+    success_of_all: Rate
+    success_alone: Rate
+    claimed_of_known: Rate
+    claims_that_held: Rate
+    failures_that_claimed: Rate
+    steps_per_turn: Spread
+    by_length: list[Length]
+    first_break: Spread
+    failure_kinds: list[KindCount]
+    rules: list[RuleCount]
+    by_agent: list[Named]
+    by_model: list[Named]
+    by_label: list[Named]
+    horizon: Horizon
+    budget: Budgets
+
+
+def known(runs: Sequence[Digest]) -> list[Digest]:
+    return [run for run in runs if run.result != Result.UNVERIFIED]
+
+
+def claimed(runs: Iterable[Digest]) -> Rate:
+    return share(run.claimed for run in runs if run.claimed is not None)
+
+
+def scores(runs: Sequence[Digest]) -> list[float]:
+    """A result that was given counts as all or nothing."""
+    found = (float(run.solved) if run.is_given else run.score for run in runs)
+    return [score for score in found if score is not None]
+
+
+def group(runs: Sequence[Digest]) -> Group:
+    results = Counter(run.result for run in runs)
+    solved, failed = results[Result.SOLVED], results[Result.FAILED]
+    return Group(
+        runs=len(runs),
+        solved=solved,
+        failed=failed,
+        unverified=results[Result.UNVERIFIED],
+        claimed=claimed(runs),
+        success=rate(solved, solved + failed),
+        score=mean_score(scores(runs)),
+    )
+
+
+def summarise(runs: Sequence[Digest], spare: float) -> Summary:
+    judged = known(runs)
+    by_length = _split(runs, lambda run: bin_of(run.steps))
+    return Summary(
+        **asdict(group(runs)),
+        success_of_all=share(run.solved for run in runs),
+        success_alone=share(run.solved and not run.helped for run in judged),
+        claimed_of_known=claimed(judged),
+        claims_that_held=share(run.solved for run in judged if run.claimed),
+        failures_that_claimed=claimed(run for run in runs if run.failed),
+        steps_per_turn=spread(steps for run in runs for steps in run.turns),
+        by_length=[Length(*span, **asdict(group(by_length[span]))) for span in sorted(by_length)],
+        first_break=spread(run.first_break for run in runs if run.first_break),
+        failure_kinds=failure_kinds(runs),
+        rules=_rules(runs),
+        by_agent=_named(runs, lambda run: run.agent),
+        by_model=_named(runs, lambda run: run.model),
+        by_label=_named(runs, lambda run: run.label or run.trial),
+        horizon=horizon([(run.steps, run.solved) for run in judged]),
+        budget=Budgets(
+            _budget(judged, lambda run: run.longest_stretch, spare),
+            _budget(judged, _unverified_needed, spare),
+        ),
+    )
+
+
+def _unverified_needed(run: Digest) -> int | None:
+    """A call is held once the budget is spent, so it has to be one more than any call found."""
+    return None if run.most_unverified is None else run.most_unverified + 1
+
+
+def _budget(runs: list[Digest], needed: Callable[[Digest], int | None], spare: float) -> Budget:
+    solved, failed = (
+        [limit for run in runs if run.solved == side and (limit := needed(run)) is not None]
+        for side in (True, False)
+    )
+    return calibrate(solved, failed, spare)
+
+
+def _split(runs: Sequence[Digest], key: Callable[[Digest], K]) -> dict[K, list[Digest]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return groups
+
+
+def _named(runs: Sequence[Digest], name: Callable[[Digest], str]) -> list[Named]:
+    groups = sorted(_split(runs, name).items(), key=lambda item: (-len(item[1]), item[0]))
+    return [Named(name, **asdict(group(members))) for name, members in groups]
+
+
+def kinds_of(run: Digest) -> set[str]:
+    return run.kinds or ({UNEXPLAINED} if run.failed else set())
+
+
+def failure_kinds(runs: Sequence[Digest]) -> list[KindCount]:
+    """The commonest among failed runs first."""
+    sides = Result.FAILED, Result.SOLVED, Result.UNVERIFIED
+    totals = Counter(run.result for run in runs)
+    counts = Counter((kind, run.result) for run in runs for kind in kinds_of(run))
+    found = [
+        KindCount(kind, *(rate(counts[kind, side], totals[side]) for side in sides))
+        for kind in sorted({kind for kind, _ in counts})
+    ]
+    return sorted(found, key=lambda one: (-one.failed.count, -one.unverified.count))
+
+
+def _rules(runs: Sequence[Digest]) -> list[RuleCount]:
+    firings = defaultdict(list)
+    for run in runs:
+        for rule, firing in run.rules.items():
+            firings[rule].append(firing)
+    found = [
+        RuleCount(
+            rule,
+            sum(one.fired for one in each),
+            rate(len(each), len(runs)),
+            rate(sum(one.overridden for one in each), sum(one.held for one in each)),
+        )
+        for rule, each in firings.items()
+    ]
+    return sorted(found, key=lambda one: (-one.runs.count, one.rule))

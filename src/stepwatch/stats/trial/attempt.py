@@ -1,0 +1,126 @@
+"""The child process of one attempt: it makes a copy, and supervises the agent there, headless.
+
+The copy is a clean room's. So on Linux it stands at the project's own path, where the agent's
+trust, its settings and editable installs all fit, and the user's tree is out of its reach.
+It reports on standard output, and its agent prints to standard error.
+"""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from stepwatch import processes
+from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.setting import Setting, prepare
+from stepwatch.errors import StepwatchError
+from stepwatch.model import events as ev
+from stepwatch.model.states import Mode
+from stepwatch.model.words import STOPPED_BY_USER
+from stepwatch.runs.orders import Orders
+from stepwatch.runs.workspace import Workspace
+from stepwatch.stats.trial.plan import Attempt, Trial
+from stepwatch.store.files import read_small
+from stepwatch.store.objects import Objects
+from stepwatch.store.project import Project
+from stepwatch.store.snapshot import File
+from stepwatch.store.transfer import copy_trees, trees_in
+from stepwatch.store.worktree import AGENT_SETTINGS
+from stepwatch.supervisor.lifecycle import supervise
+from stepwatch.verify.baseline.unreviewed import copy_table
+
+ENDED = "ended"
+"""A file in its folder, written last."""
+_FOR_CHECKS = "CI", "PYTHONUNBUFFERED"
+_THE_USERS = "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG", "GIT_SSH"
+"""An agent is to have these as the user does, where a check has not."""
+
+
+def _report(**news: object) -> None:
+    with suppress(OSError):
+        os.write(1, json.dumps(news).encode() + b"\n")
+
+
+def _enter(trial: Trial, attempt: Attempt, folder: Path) -> Setting:
+    root, task = trial.project.root, trial.plan.tasks[attempt.task]
+    # No checkpoint has the permissions that the user has given the agent in this project.
+    settings = read_small(root / os.fsdecode(AGENT_SETTINGS))
+    edits = {AGENT_SETTINGS: File(0o100600, settings)} if settings else {}
+    copy_trees(trial.project.store, folder / "hidden", trees_in(task.contract))
+    copy_table(folder / "state")
+    with closing(Objects(trial.project.store)) as objects:
+        setting = prepare(Room(Project(root, folder)), objects, Layout(task.start, edits))
+    own = {n: v for n, v in os.environ.items() if n in _FOR_CHECKS or n.startswith(_THE_USERS)}
+    os.environ.clear()
+    os.environ.update({name: v for name, v in setting.env.items() if name not in _FOR_CHECKS})
+    cwd = setting.folder / os.fsdecode(trial.plan.cwd)
+    os.chdir(cwd := cwd if cwd.is_dir() else setting.folder)
+    os.environ.update(own, STEPWATCH_HOME=str(folder / "state"), PWD=str(cwd))
+    (project := Project(setting.folder)).prepare()
+    copy_trees(folder / "hidden", project.store, trees_in(task.contract))
+    return setting
+
+
+def _moved(word: str, root: Path, cwd: Path, copy: Path) -> str:
+    """A plain copy lies elsewhere, so a path has to lead into it, or out of it as it did."""
+    if word.startswith("../") and os.path.lexists(cwd / word):
+        word = os.path.normpath(cwd / word)
+    return str(copy) if word == str(root) else word.replace(f"{root}/", f"{copy}/")
+
+
+def _run(trial: Trial, attempt: Attempt, folder: Path, jobs: int) -> None:
+    plan, root = trial.plan, trial.project.root
+    setting, argv = _enter(trial, attempt, folder), plan.command(attempt)
+    task = plan.tasks[attempt.task]
+    if setting.folder != root:
+        argv = [_moved(word, root, root / os.fsdecode(plan.cwd), setting.folder) for word in argv]
+    os.environ["STEPWATCH_PROMPT"] = task.prompts[attempt.wording]
+    os.environ["STEPWATCH_ATTEMPT"] = str(attempt.number)
+
+    def ready(space: Workspace) -> None:
+        def hear(event: ev.Event, _line: bytes) -> None:
+            if isinstance(event, ev.CallStarted):
+                _report(step=len(space.run.steps))
+
+        words = f"attempt {attempt.number} of trial {trial.id}, in a copy ({setting.isolation})"
+        for text in (words, *setting.notes):
+            space.record(ev.Noticed(time.time(), text))
+        space.recorder.listeners.append(hear)
+        _report(step=0, notes=setting.notes)
+
+    orders = Orders(
+        Mode.RUN,
+        os.fsencode(setting.folder),
+        argv=tuple(map(os.fsencode, argv)),
+        label=plan.label,
+        headless=True,
+        contract=task.contract,
+        has_twins=jobs > 1 and setting.folder == root,
+    )
+    run = asyncio.run(supervise(orders, progress=lambda _: None, ready=ready, output=2))
+    if run.ended and run.ended.reason != STOPPED_BY_USER:
+        (folder / ENDED).touch()
+
+
+def main() -> None:
+    processes.die_with_parent(signal.SIGTERM)
+    processes.adopt_orphans()
+    state, number, folder, jobs = sys.argv[1:]
+    try:
+        trial = Trial.open(Project.stored_in(Path(state)))
+        _run(trial, trial.plan.attempts()[int(number) - 1], Path(folder), int(jobs))
+    except StepwatchError as error:
+        _report(error=[error.message, error.hint])
+    except OSError as error:
+        _report(error=[str(error), "check the disk space, and the permissions"])
+    finally:
+        processes.end(processes.descendants(os.getpid()), 2.0)
+
+
+if __name__ == "__main__":
+    main()

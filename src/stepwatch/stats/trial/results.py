@@ -1,0 +1,114 @@
+"""What a trial's attempts come to. The fields are the JSON's."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.digests.digesting import of_journal
+from stepwatch.stats.figures import Rate, share
+from stepwatch.stats.reliability import AtK, Reliability, pass_at_k, reliability
+from stepwatch.stats.summary import Group, KindCount, failure_kinds, group, kinds_of
+from stepwatch.stats.trial.plan import Attempt, Trial
+
+
+class AttemptResult(Struct, frozen=True):
+    run: str
+    task: str
+    wording: int
+    """From 1."""
+    result: Result
+    verdict: str | None
+    score: float | None
+    claimed: bool | None
+    steps: int
+    tokens: int
+    seconds: float
+    failure_kinds: list[str]
+
+
+class WordingResult(Struct, frozen=True):
+    prompt: str | None
+    passed: Rate
+
+
+class TaskResult(Struct, frozen=True):
+    name: str
+    passed: Rate
+    wordings: list[WordingResult]
+    best: str | None
+    """None unless an attempt passed."""
+
+
+class Results(Group, frozen=True, kw_only=True):
+    trial: str
+    label: str | None
+    left: int
+    """Attempts that are still to be run."""
+    passed: Rate
+    """Of all attempts: one with no verdict has not passed."""
+    attempts: list[AttemptResult]
+    tasks: list[TaskResult]
+    pass_k: list[AtK]
+    reliability: Reliability
+    failure_kinds: list[KindCount]
+
+
+def digest_of(trial: Trial, attempt: Attempt) -> Digest:
+    return of_journal(trial.journal(attempt), trial.journal(attempt))
+
+
+def attempt_result(trial: Trial, attempt: Attempt, run: Digest) -> AttemptResult:
+    return AttemptResult(
+        run.id,
+        trial.plan.tasks[attempt.task].name,
+        attempt.wording + 1,
+        run.result,
+        run.verdict,
+        run.score,
+        run.claimed,
+        run.steps,
+        run.tokens,
+        run.seconds,
+        sorted(kinds_of(run)),
+    )
+
+
+def best_of(runs: Sequence[Digest]) -> Digest | None:
+    def flaws(run: Digest) -> tuple[int, ...]:
+        return not run.changed_files, len(run.broken), len(run.kinds), run.steps
+
+    return min((run for run in runs if run.solved), key=flaws, default=None)
+
+
+def results(trial: Trial) -> Results:
+    ended = {attempt: digest_of(trial, attempt) for attempt in trial.ended()}
+    runs = [*ended.values()]
+    by_task = [
+        [[run for a, run in ended.items() if a[1:] == (t, w)] for w in range(len(task.prompts))]
+        for t, task in enumerate(trial.plan.tasks)
+    ]
+    tasks = []
+    for task, wordings in zip(trial.plan.tasks, by_task, strict=True):
+        own = [run for wording in wordings for run in wording]
+        each = [
+            WordingResult(prompt or None, share(run.solved for run in wording))
+            for prompt, wording in zip(task.prompts, wordings, strict=True)
+        ]
+        best = best_of(own)
+        tasks.append(
+            TaskResult(task.name, share(r.solved for r in own), each, best.id if best else None)
+        )
+    return Results(
+        **asdict(group(runs)),
+        trial=trial.id,
+        label=trial.plan.label or None,
+        left=len(trial.plan.attempts()) - len(runs),
+        passed=share(run.solved for run in runs),
+        attempts=[attempt_result(trial, attempt, run) for attempt, run in ended.items()],
+        tasks=tasks,
+        pass_k=pass_at_k([(task.passed.count, task.passed.of) for task in tasks if task.passed.of]),
+        reliability=reliability(by_task),
+        failure_kinds=failure_kinds(runs),
+    )
