@@ -4,7 +4,7 @@ VENV ?= .venv
 AGENTS ?= .agents
 BIN := $(VENV)/bin
 
-.PHONY: demo test runners tricks test-agents lint bench screenshot clean
+.PHONY: demo test test-all runners tricks test-agents lint bench screenshot clean
 
 # With no terminal the demo runs headless, where exit code 1 is the false claim being caught.
 demo: $(VENV)/installed
@@ -13,6 +13,10 @@ demo: $(VENV)/installed
 
 test: $(VENV)/dev-installed
 	$(BIN)/python -m pytest -q -n auto
+
+test-all: runners
+	$(BIN)/python -m pytest -q -n auto -m '(slow or table) and not agents'
+	$(MAKE) test-agents
 
 runners: $(VENV)/dev-installed
 	$(BIN)/python -m tests.toolchains
