@@ -99,7 +99,7 @@ def test_the_table_has_the_sources_own_numbers():
         "a line of a bundle's journal": of("store.unpack:_LINE_MOST"),
         "a checkpoint in a bundle": f"{count('store.unpack:_PATHS_MOST', 'paths')}, "
         f"{count('store.unpack:_DEPTH_MOST', 'levels')}, {of('store.unpack:_TREE_BYTES_MOST')}",
-        "a line on screen": count("ui.lines:LONGEST", "characters"),
+        "a line on screen": count("ui.text.lines:LONGEST", "characters"),
         "the history of the agent's pane": f"{count('ui.terminal.emulator:HISTORY_LINES', 'lines')}"
         f", or {count('ui.terminal.emulator:HISTORY_CELLS', 'cells')}",
         "text that is copied through the terminal": of("ui.clipboard:TERMINAL_MOST"),

@@ -24,7 +24,7 @@ from stepwatch.runs.history import read_source
 from stepwatch.runs.intake import begin_reading
 from stepwatch.store.journal import new_journal
 from stepwatch.supervisor.shelf import Shelf
-from stepwatch.ui.link import RecordedLink
+from stepwatch.ui.connection import RecordedLink
 from tests.bench import until
 
 

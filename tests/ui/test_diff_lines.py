@@ -1,8 +1,8 @@
 from rich.text import Text
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
-from stepwatch.ui.diff_lines import Form, diff_lines, draw_diff
-from stepwatch.ui.theme_files import Themes
+from stepwatch.ui.text.diff_lines import Form, diff_lines, draw_diff
+from stepwatch.ui.themes.files import Themes
 
 PALETTE = Themes.read().palettes["dark"]
 

@@ -8,8 +8,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.store.settings import config_path
 from stepwatch.ui.cockpit import Cockpit
 from stepwatch.ui.dialogs.commands import commands
-from stepwatch.ui.keys.in_force import KEYS, USUAL, put_in_force
-from stepwatch.ui.theme_files import Themes
+from stepwatch.ui.keys.keymap import KEYS, USUAL, put_in_force
+from stepwatch.ui.themes.files import Themes
 from tests.bench import CHECK, until
 from tests.ui import mouse
 from tests.ui.test_step_list import SAMPLES

@@ -5,7 +5,7 @@ from itertools import combinations, product
 
 from textual.geometry import Size
 
-from stepwatch.ui.layout import AGENT, DIFF, STEPS, VERIFY, arrange
+from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY, arrange
 from tests.bench import until
 from tests.ui import mouse
 from tests.ui.test_cockpit import breaks_it, open_cockpit

@@ -3,7 +3,7 @@
 from stepwatch.runs.history import open_latest
 from stepwatch.store.diff import diff
 from stepwatch.store.objects import Objects
-from stepwatch.ui.patch import patch_of
+from stepwatch.ui.text.patch import patch_of
 from tests.bench import until
 from tests.insight.acting import act, cast
 

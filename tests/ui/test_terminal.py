@@ -15,7 +15,8 @@ from textual.geometry import Region
 from textual.pilot import Pilot
 from textual.widgets import Button
 
-from stepwatch.ui.terminal import backlog, emulator, playback
+from stepwatch.ui.terminal import emulator, playback
+from stepwatch.ui.terminal import output_queue as backlog
 from stepwatch.ui.terminal.pane import TerminalPane
 
 KITTY = b"\x1b[>1u"

@@ -9,7 +9,7 @@ import pytest
 from textual.color import Color, rgb_to_lab
 
 from stepwatch.store.settings import config_path
-from stepwatch.ui.theme_files import SECTIONS, SHIPPED, Themes, own_folder
+from stepwatch.ui.themes.files import SECTIONS, SHIPPED, Themes, own_folder
 from tests.bench import until
 from tests.ui.test_cockpit import breaks_it, open_cockpit
 from tests.ui.test_step_list import SAMPLES

@@ -51,7 +51,7 @@ def _choose(project: Project | None) -> int:
 def open_cockpit(project: Project) -> int:
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show
-    from stepwatch.ui.link import LiveLink
+    from stepwatch.ui.connection import LiveLink
 
     link = LiveLink(project)
     show(link)

@@ -35,7 +35,7 @@ def main(args: Namespace) -> int:
 def play(recording: Recording, intake: Intake | None = None) -> None:
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show
-    from stepwatch.ui.link import RecordedLink
+    from stepwatch.ui.connection import RecordedLink
 
     show(link := RecordedLink(recording, intake))
     if link.taken_up and link.project:

@@ -16,12 +16,12 @@ from stepwatch.model.states import State
 from stepwatch.rules.stages import has_failed_stage
 from stepwatch.runs import requests as rq
 from stepwatch.supervisor.backlog import Pieces
-from stepwatch.ui.base_app import BaseApp
 from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.connection import Link
 from stepwatch.ui.dialogs.review import Review
-from stepwatch.ui.keys.in_force import keymap
-from stepwatch.ui.lines import prose
-from stepwatch.ui.link import Link
+from stepwatch.ui.keys.keymap import keymap
+from stepwatch.ui.terminal_app import BaseApp
+from stepwatch.ui.text.lines import prose
 
 
 class Stepwatch(BaseApp[None]):

@@ -7,16 +7,16 @@ from textual.binding import BindingType
 from stepwatch.model.states import Mode
 from stepwatch.runs import requests as rq
 from stepwatch.ui.actions.agent import AgentActions
-from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.lines import LineActions
 from stepwatch.ui.actions.step_list import ListActions
 from stepwatch.ui.actions.view import ViewActions
-from stepwatch.ui.base_app import BaseApp
 from stepwatch.ui.dialogs.commands import CommandPalette
 from stepwatch.ui.dialogs.help import KeyHelp
 from stepwatch.ui.dialogs.questions import Choose
-from stepwatch.ui.keys.in_force import bindings
-from stepwatch.ui.layout import AGENT, STEPS
+from stepwatch.ui.jobs import errand
+from stepwatch.ui.keys.keymap import bindings
+from stepwatch.ui.panes.area import AGENT, STEPS
+from stepwatch.ui.terminal_app import BaseApp
 
 
 class Cockpit(AgentActions, ListActions, LineActions, ViewActions):

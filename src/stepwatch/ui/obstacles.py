@@ -1,8 +1,8 @@
 """Why a key can do nothing in this kind of run. The key bar leaves such keys out."""
 
 from stepwatch.model.states import Mode
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.link import Link
+from stepwatch.ui.connection import Link
+from stepwatch.ui.keys.keymap import shown
 
 _NEED_AN_AGENT = {"deny", "limits", "mute", "send_evidence", "pause", "step"}
 _NEED_CHECKPOINTS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from textual.app import App
 
 from stepwatch.errors import StepwatchError
-from stepwatch.ui.base_app import BaseApp
+from stepwatch.ui.terminal_app import BaseApp
 
 
 def shell_command() -> list[str]:

@@ -17,12 +17,12 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.runs.catalogue import Entry, Summary
-from stepwatch.ui.bars import Bar
-from stepwatch.ui.base_app import BaseApp
-from stepwatch.ui.controls import Button, Buttons, Menu, OneLine, Words
+from stepwatch.ui.bars.bar import Bar
+from stepwatch.ui.bars.top_bar import STATES
+from stepwatch.ui.dialogs.controls import Button, Buttons, Menu, OneLine, Words
 from stepwatch.ui.sentences import sentences
-from stepwatch.ui.summary import STATES
-from stepwatch.ui.theme import Palette, verdict_colour
+from stepwatch.ui.terminal_app import BaseApp
+from stepwatch.ui.themes.theme import Palette, verdict_colour
 
 _REDRAW_SECONDS = 0.15
 _AGES = (("y", 31_536_000), ("d", 86_400), ("h", 3600), ("m", 60))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from textual.geometry import clamp
 from textual.timer import Timer
 
-from stepwatch.ui.step_list import StepList
+from stepwatch.ui.panes.step_list import StepList
 
 _ROW_SECONDS = 0.6
 

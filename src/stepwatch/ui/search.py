@@ -11,9 +11,9 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.text import without_escapes
 from stepwatch.model.verdicts import Verification
-from stepwatch.ui.details import details_of
-from stepwatch.ui.lines import Line
-from stepwatch.ui.link import Link
+from stepwatch.ui.connection import Link
+from stepwatch.ui.panes.details import details_of
+from stepwatch.ui.text.lines import Line
 
 T = TypeVar("T")
 _BURST = 0.001

@@ -18,8 +18,8 @@ from stepwatch.stats.text.summary import summary_lines
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.project import Project, known_projects
 from stepwatch.ui.dialogs.review import Review
-from stepwatch.ui.lines import Line, LinesView, prose, styled
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.text.lines import Line, LinesView, prose, styled
+from stepwatch.ui.themes.theme import Palette
 
 _OWN, _ALL, _SESSIONS = "this project's runs", "all runs", "the agents' sessions"
 _COLOURS = {"bold": "accent", "dim": "muted", "yellow": "warn"}

@@ -7,10 +7,10 @@ from stepwatch.model.calls import Call
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.text import one_line
 from stepwatch.runs import requests as rq
-from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.rules import RuleActions
 from stepwatch.ui.dialogs.questions import Ask
-from stepwatch.ui.keys.in_force import shown
+from stepwatch.ui.jobs import errand
+from stepwatch.ui.keys.keymap import shown
 from stepwatch.ui.sentences import capitalised
 
 

@@ -11,11 +11,11 @@ from stepwatch.model.contract import free_name
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.culprit import culprit_at, culprit_words
 from stepwatch.runs import requests as rq
-from stepwatch.ui.actions.errands import Errands, errand
 from stepwatch.ui.dialogs.review import Review
-from stepwatch.ui.diff_lines import diff_lines
-from stepwatch.ui.lines import joined, prose
+from stepwatch.ui.jobs import Errands, errand
 from stepwatch.ui.sentences import capitalised
+from stepwatch.ui.text.diff_lines import diff_lines
+from stepwatch.ui.text.lines import joined, prose
 
 
 class CheckActions(Errands):

@@ -12,14 +12,14 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call
 from stepwatch.model.run import Run
 from stepwatch.model.text import one_line
-from stepwatch.ui import landmarks
-from stepwatch.ui.actions.errands import Errands, errand
-from stepwatch.ui.cursor_view import CursorView
-from stepwatch.ui.details import Scope
+from stepwatch.ui import jump_targets as landmarks
 from stepwatch.ui.dialogs.search import SearchLine
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.layout import DIFF, STEPS, VERIFY
+from stepwatch.ui.jobs import Errands, errand
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.area import DIFF, STEPS, VERIFY
+from stepwatch.ui.panes.details import Scope
 from stepwatch.ui.search import Search, needle_for, own_verification
+from stepwatch.ui.text.cursor_view import CursorView
 
 T = TypeVar("T")
 _Kind = Callable[[Run], landmarks.Landmark]

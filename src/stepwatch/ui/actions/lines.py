@@ -14,17 +14,17 @@ from stepwatch.model.text import counted, one_line, only_colours, without_escape
 from stepwatch.model.verdicts import Failure
 from stepwatch.runs import requests as rq
 from stepwatch.ui import clipboard, outside
-from stepwatch.ui.actions.errands import Errands, errand
-from stepwatch.ui.cursor_view import CursorView
 from stepwatch.ui.dialogs.questions import Choose, Pick
 from stepwatch.ui.dialogs.review import Output
 from stepwatch.ui.editor import editor_command
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.landmarks import has_failed
-from stepwatch.ui.layout import DIFF, STEPS, VERIFY
-from stepwatch.ui.lines import Line
-from stepwatch.ui.patch import patch_of
+from stepwatch.ui.jobs import Errands, errand
+from stepwatch.ui.jump_targets import has_failed
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.area import DIFF, STEPS, VERIFY
 from stepwatch.ui.places import Place, locate, places_in
+from stepwatch.ui.text.cursor_view import CursorView
+from stepwatch.ui.text.lines import Line
+from stepwatch.ui.text.patch import patch_of
 
 _PLACES_MOST = 200
 """Of those that an output names, the ones that are looked for on disk."""

@@ -15,12 +15,12 @@ from stepwatch.runs import requests as rq
 from stepwatch.runs.taking_up import orders_to_take_up
 from stepwatch.store.diff import preview_diff
 from stepwatch.ui.actions.checks import CheckActions
-from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.dialogs.questions import Ask, Choose
 from stepwatch.ui.dialogs.review import Review, Rewind
-from stepwatch.ui.diff_lines import diff_lines
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.lines import Line, joined, prose
+from stepwatch.ui.jobs import errand
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.text.diff_lines import diff_lines
+from stepwatch.ui.text.lines import Line, joined, prose
 
 
 class RollbackActions(CheckActions):

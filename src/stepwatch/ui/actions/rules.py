@@ -6,10 +6,10 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.findings import PROTECTED_EDITED
 from stepwatch.runs import requests as rq
-from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.rollback import RollbackActions
 from stepwatch.ui.dialogs.limits import EditLimits
-from stepwatch.ui.keys.in_force import shown
+from stepwatch.ui.jobs import errand
+from stepwatch.ui.keys.keymap import shown
 
 
 class RuleActions(RollbackActions):

@@ -9,11 +9,11 @@ from stepwatch.rules.failure_classes import for_step
 from stepwatch.rules.related import related_to_step, related_to_verdict
 from stepwatch.runs import requests as rq
 from stepwatch.shell import runs_checks
-from stepwatch.ui.actions.errands import Errands, errand
 from stepwatch.ui.dialogs.filter import PickActions
 from stepwatch.ui.dialogs.tag import PickTag
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.landmarks import has_failed
+from stepwatch.ui.jobs import Errands, errand
+from stepwatch.ui.jump_targets import has_failed
+from stepwatch.ui.keys.keymap import shown
 
 
 class ListActions(Errands):

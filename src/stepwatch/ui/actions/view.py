@@ -1,11 +1,11 @@
 """What the keys do that choose a pane, a row, or how the diff is shown."""
 
 from stepwatch.errors import StepwatchError
-from stepwatch.ui.actions.errands import errand
 from stepwatch.ui.actions.finding import FindActions
 from stepwatch.ui.dialogs.questions import Ask
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.layout import AGENT, DIFF, STEPS, VERIFY
+from stepwatch.ui.jobs import errand
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY
 
 
 class ViewActions(FindActions):

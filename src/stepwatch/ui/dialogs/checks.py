@@ -11,9 +11,9 @@ from textual.widgets import OptionList, TextArea
 
 from stepwatch.model.contract import FILE, Check, Contract, Origin, When, free_name
 from stepwatch.model.text import inert
-from stepwatch.ui.controls import Button, Menu, Words
+from stepwatch.ui.dialogs.controls import Button, Menu, Words
 from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.keys.in_force import shown
+from stepwatch.ui.keys.keymap import shown
 
 
 class EditChecks(Dialog[Contract]):

@@ -10,11 +10,11 @@ from textual.content import Content
 from textual.fuzzy import Matcher
 
 from stepwatch.model.text import one_line
-from stepwatch.ui.base_app import BaseApp
-from stepwatch.ui.controls import KEY, MUTED, Menu, OneLine, Words
+from stepwatch.ui.dialogs.controls import KEY, MUTED, Menu, OneLine, Words
 from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.keys.in_force import KEYS
-from stepwatch.ui.theme_files import Themes
+from stepwatch.ui.keys.keymap import KEYS
+from stepwatch.ui.terminal_app import BaseApp
+from stepwatch.ui.themes.files import Themes
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from textual.widgets import OptionList
 
 from stepwatch.model.calls import Action
 from stepwatch.model.words import VERBS
-from stepwatch.ui.controls import KEY, MUTED, Menu
+from stepwatch.ui.dialogs.controls import KEY, MUTED, Menu
 from stepwatch.ui.dialogs.frame import Dialog
 
 _ACTIONS = dict(zip("rwscapnft", Action, strict=True))

@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from stepwatch.model.text import one_line
-from stepwatch.ui.controls import Button, Buttons
+from stepwatch.ui.dialogs.controls import Button, Buttons
 
 T = TypeVar("T")
 _ROOMY = 30

@@ -5,10 +5,10 @@ from textual.app import ComposeResult
 from textual.geometry import Size
 
 from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.keys.in_force import KEYS, shown
+from stepwatch.ui.keys.keymap import KEYS, shown
 from stepwatch.ui.keys.reference import sheet
-from stepwatch.ui.lines import LinesView, styled
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.text.lines import LinesView, styled
+from stepwatch.ui.themes.theme import Palette
 
 
 class _Sheet(LinesView):

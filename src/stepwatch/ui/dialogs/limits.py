@@ -12,7 +12,7 @@ from stepwatch.model.contract import Contract
 from stepwatch.model.policy import Bounds, Breakpoint
 from stepwatch.model.text import one_line
 from stepwatch.runs.requests import SetLimits
-from stepwatch.ui.controls import OneLine, Words
+from stepwatch.ui.dialogs.controls import OneLine, Words
 from stepwatch.ui.dialogs.frame import Dialog
 from stepwatch.ui.sentences import sentences
 from stepwatch.verify.policy_file import parse_breakpoint

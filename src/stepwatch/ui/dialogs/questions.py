@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import Input, OptionList
 
 from stepwatch.model.text import inert
-from stepwatch.ui.controls import KEY, Menu, OneLine, Words
+from stepwatch.ui.dialogs.controls import KEY, Menu, OneLine, Words
 from stepwatch.ui.dialogs.frame import Dialog
 
 

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from stepwatch.model.verdicts import Failure
 from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.lines import Line, LinesView, program_output
+from stepwatch.ui.text.lines import Line, LinesView, program_output
 
 
 class Review(Dialog[bool]):

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
-from stepwatch.ui.controls import Buttons, OneLine
+from stepwatch.ui.dialogs.controls import Buttons, OneLine
 from stepwatch.ui.dialogs.frame import Dialog
 
 

@@ -10,7 +10,7 @@ from textual.widgets import Input, OptionList
 
 from stepwatch.model.text import one_line
 from stepwatch.rules.failure_classes import FailureClass, Suggestion
-from stepwatch.ui.controls import Menu, OneLine, Words
+from stepwatch.ui.dialogs.controls import Menu, OneLine, Words
 from stepwatch.ui.dialogs.frame import Dialog
 
 

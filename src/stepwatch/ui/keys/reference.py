@@ -6,9 +6,9 @@ from itertools import combinations, pairwise, zip_longest
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from stepwatch.ui.keys.in_force import KEYS
+from stepwatch.ui.keys.keymap import KEYS
 from stepwatch.ui.keys.table import TABLE
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.themes.theme import Palette
 
 _NARROWEST_COLUMN = 45
 _GAP, _INDENT = 3, 8

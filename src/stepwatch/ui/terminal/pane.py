@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from stepwatch.ui.keys.in_force import KEYS, LEAVE_AGENT
+from stepwatch.ui.keys.keymap import KEYS, LEAVE_AGENT
 from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, read_alt_keys_exactly
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from time import monotonic
 
-from stepwatch.ui.terminal.backlog import Backlog, Resize
 from stepwatch.ui.terminal.emulator import Emulator, Rgb
+from stepwatch.ui.terminal.output_queue import Backlog, Resize
 from stepwatch.ui.terminal.picture import Picture
 
 FRAME_TIMEOUT = 0.5

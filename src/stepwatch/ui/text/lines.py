@@ -17,7 +17,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from stepwatch.model.text import inert, only_colours
-from stepwatch.ui.scroller import Scroller
+from stepwatch.ui.text.scroll_pane import Scroller
 
 T = TypeVar("T")
 LONGEST = 4000

@@ -5,10 +5,10 @@ from rich.text import Text
 from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.ui.bars import clicks
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.layout import AGENT, DIFF, STEPS, VERIFY
-from stepwatch.ui.theme import Palette, verdict_colour
+from stepwatch.ui.bars.bar import clicks
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY
+from stepwatch.ui.themes.theme import Palette, verdict_colour
 
 _ACTIONS = {STEPS: "steps_pane", DIFF: "diff_pane", VERIFY: "verify_pane", AGENT: "agent"}
 

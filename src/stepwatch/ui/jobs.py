@@ -13,7 +13,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.rows import Step
 from stepwatch.ui.obstacles import obstacle
-from stepwatch.ui.panes import Panes
+from stepwatch.ui.screen import Panes
 from stepwatch.ui.sentences import sentences
 
 T = TypeVar("T")

@@ -16,10 +16,10 @@ from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.budget import UNCHECKED_WARNING, allowance
 from stepwatch.rules.stages import score
-from stepwatch.ui.bars import clicks
-from stepwatch.ui.link import Link
+from stepwatch.ui.bars.bar import clicks
+from stepwatch.ui.connection import Link
 from stepwatch.ui.search import Search
-from stepwatch.ui.theme import Palette, verdict_colour
+from stepwatch.ui.themes.theme import Palette, verdict_colour
 
 _RESTS_AFTER = 10.0
 STATES = {

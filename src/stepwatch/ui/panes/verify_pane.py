@@ -12,12 +12,9 @@ from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words, is_culprit
 from stepwatch.rules.headline import standing_claim, what_fails
 from stepwatch.rules.stages import is_unfinished
-from stepwatch.ui.cursor_view import CursorView
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.lines import Line, joined, prose, styled
-from stepwatch.ui.link import Link
-from stepwatch.ui.theme import Palette
-from stepwatch.ui.verdict_lines import (
+from stepwatch.ui.connection import Link
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.verdict_lines import (
     check_lines,
     finding_lines,
     in_order,
@@ -26,6 +23,9 @@ from stepwatch.ui.verdict_lines import (
     score_bars,
     stage_lines,
 )
+from stepwatch.ui.text.cursor_view import CursorView
+from stepwatch.ui.text.lines import Line, joined, prose, styled
+from stepwatch.ui.themes.theme import Palette
 
 _WHEN = {
     When.BACKGROUND: "in the background",

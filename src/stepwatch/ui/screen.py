@@ -13,23 +13,24 @@ from stepwatch.model.checkpoints import Point
 from stepwatch.model.points import now_point, point_of
 from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line
-from stepwatch.ui import key_bar, summary
-from stepwatch.ui.banner import Banner, banner
-from stepwatch.ui.bars import Bar, Counter, clicks
-from stepwatch.ui.diff_pane import DiffPane
-from stepwatch.ui.gauge import gauge
-from stepwatch.ui.key_bar import Keys, key_text, labelled
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.layout import AGENT, DIFF, STEPS, VERIFY, arrange
-from stepwatch.ui.link import Link
+from stepwatch.ui.bars import key_bar
+from stepwatch.ui.bars import top_bar as summary
+from stepwatch.ui.bars.banner import Banner, banner
+from stepwatch.ui.bars.bar import Bar, Counter, clicks
+from stepwatch.ui.bars.key_bar import Keys, key_text, labelled
+from stepwatch.ui.bars.replay_banner import replay_banner
+from stepwatch.ui.bars.tabs import tabs
+from stepwatch.ui.connection import Link
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY, arrange
+from stepwatch.ui.panes.diff_pane import DiffPane
+from stepwatch.ui.panes.gauge import gauge
+from stepwatch.ui.panes.step_list import StepList
+from stepwatch.ui.panes.verify_pane import VerifyPane
 from stepwatch.ui.player import Player
-from stepwatch.ui.replay_banner import replay_banner
 from stepwatch.ui.search import Search
-from stepwatch.ui.step_list import StepList
-from stepwatch.ui.tabs import tabs
 from stepwatch.ui.terminal.pane import TerminalPane
-from stepwatch.ui.theme import Palette
-from stepwatch.ui.verify_pane import VerifyPane
+from stepwatch.ui.themes.theme import Palette
 
 _NOTICE_SECONDS = 5
 _COUNTER_FROM = 18

@@ -11,10 +11,10 @@ from textual.filter import LineFilter, NoColor
 
 from stepwatch.errors import StepwatchError
 from stepwatch.ui.driver import Driver
-from stepwatch.ui.keys.in_force import KEYS, put_in_force
+from stepwatch.ui.keys.keymap import KEYS, put_in_force
 from stepwatch.ui.sentences import sentences
-from stepwatch.ui.theme import Palette
-from stepwatch.ui.theme_files import SHIPPED, Themes, keep_choice
+from stepwatch.ui.themes.files import SHIPPED, Themes, keep_choice
+from stepwatch.ui.themes.theme import Palette
 
 T = TypeVar("T")
 

@@ -13,12 +13,12 @@ from textual.strip import Strip
 from stepwatch.model.calls import Action, Call
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.ui.cursor_view import CURSOR, mark_matches
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.scroller import Scroller
-from stepwatch.ui.sieve import Sieve
-from stepwatch.ui.step_rows import Item, row_look, row_text
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.step_rows import Item, row_look, row_text
+from stepwatch.ui.step_filter import Sieve
+from stepwatch.ui.text.cursor_view import CURSOR, mark_matches
+from stepwatch.ui.text.scroll_pane import Scroller
+from stepwatch.ui.themes.theme import Palette
 
 FOUND = "•"
 

@@ -13,9 +13,9 @@ from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, score_bar, stage_name
 from stepwatch.rules.stages import score
-from stepwatch.ui.lines import Line, fit, joined, program_output, prose, styled
 from stepwatch.ui.places import Place
-from stepwatch.ui.theme import Palette, verdict_colour
+from stepwatch.ui.text.lines import Line, fit, joined, program_output, prose, styled
+from stepwatch.ui.themes.theme import Palette, verdict_colour
 
 _FAILURES_MOST = 50
 _MARK_COLOURS = {"new": "bad", "fails": "bad", "masked": "warn", "flaky": "warn"}

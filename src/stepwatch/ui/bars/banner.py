@@ -22,8 +22,8 @@ from stepwatch.rules.evidence import last_failure
 from stepwatch.rules.findings import about_the_files, findings_at
 from stepwatch.rules.headline import standing_claim, verdict_line
 from stepwatch.rules.stages import has_failed_stage, is_unfinished, left_open
-from stepwatch.ui.key_bar import Keys
-from stepwatch.ui.link import Link
+from stepwatch.ui.bars.key_bar import Keys
+from stepwatch.ui.connection import Link
 from stepwatch.ui.sentences import capitalised
 
 _RED = BUDGET, "new_failure"

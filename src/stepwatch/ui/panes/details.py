@@ -19,10 +19,10 @@ from stepwatch.rules.alarms import meltdown_onset
 from stepwatch.rules.failure_classes import for_step, tagged_class
 from stepwatch.rules.findings import findings_at
 from stepwatch.store.diff import diff
-from stepwatch.ui.gauge import ONSET
-from stepwatch.ui.keys.in_force import shown
-from stepwatch.ui.link import Link
-from stepwatch.ui.step_rows import LEVEL_MARKS, TAGGED, Item
+from stepwatch.ui.connection import Link
+from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.panes.gauge import ONSET
+from stepwatch.ui.panes.step_rows import LEVEL_MARKS, TAGGED, Item
 
 _TITLES = {
     Kind.PROMPT: "Your prompt",

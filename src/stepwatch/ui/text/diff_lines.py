@@ -12,10 +12,10 @@ from rich.text import Text
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.text import one_line
-from stepwatch.ui.highlight import Spans, changed_words, lexer_for, partners, syntax
-from stepwatch.ui.lines import Lazy, Line, fit, joined, styled
 from stepwatch.ui.places import Place
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.text.highlight import Spans, changed_words, lexer_for, partners, syntax
+from stepwatch.ui.text.lines import Lazy, Line, fit, joined, styled
+from stepwatch.ui.themes.theme import Palette
 
 _CHUNK = 120
 """Lines that are lexed at a time, when the first of them comes into view."""

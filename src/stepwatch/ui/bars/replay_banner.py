@@ -11,9 +11,9 @@ from stepwatch.rules.claims import ClaimStatus
 from stepwatch.rules.culprit import culprit, culprit_at, culprit_words
 from stepwatch.rules.findings import findings_at
 from stepwatch.rules.headline import what_fails
-from stepwatch.ui.banner import Banner, about_the_verdict, damage, unless_in_doubt
-from stepwatch.ui.landmarks import claim_in
-from stepwatch.ui.link import Link
+from stepwatch.ui.bars.banner import Banner, about_the_verdict, damage, unless_in_doubt
+from stepwatch.ui.connection import Link
+from stepwatch.ui.jump_targets import claim_in
 
 _CLAIMS = {
     ClaimStatus.VERIFIED: (", and the checks agree", "good"),

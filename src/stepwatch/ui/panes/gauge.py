@@ -7,7 +7,7 @@ from rich.text import Text
 from stepwatch.model.run import Run
 from stepwatch.model.words import BARS
 from stepwatch.rules.alarms import MELTDOWN, entropy, meltdown_onset
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.themes.theme import Palette
 
 ONSET = "▲"
 _MOST_BITS = log2(5)

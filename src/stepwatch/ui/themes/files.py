@@ -17,7 +17,7 @@ from stepwatch.shipped import shipped
 from stepwatch.store.project import state_home
 from stepwatch.store.settings import config_path, config_table
 from stepwatch.store.toml_file import Table, TomlFile, read_bytes
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.themes.theme import Palette
 
 SHIPPED = "dark", "light", "high-contrast", "colour-blind"
 SECTIONS = {

@@ -11,14 +11,14 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.diffs import FileDiff, summary
 from stepwatch.model.rows import Step
 from stepwatch.model.text import one_line
-from stepwatch.ui.cursor_view import CursorView
-from stepwatch.ui.details import Details, Mark, Scope, details_of, marks_of
-from stepwatch.ui.diff_lines import Drawn, Form, draw_diff
-from stepwatch.ui.highlight import lexer_for
-from stepwatch.ui.lines import Line, joined, program_output, prose, verbatim
-from stepwatch.ui.link import Link
-from stepwatch.ui.step_rows import Item
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.connection import Link
+from stepwatch.ui.panes.details import Details, Mark, Scope, details_of, marks_of
+from stepwatch.ui.panes.step_rows import Item
+from stepwatch.ui.text.cursor_view import CursorView
+from stepwatch.ui.text.diff_lines import Drawn, Form, draw_diff
+from stepwatch.ui.text.highlight import lexer_for
+from stepwatch.ui.text.lines import Line, joined, program_output, prose, verbatim
+from stepwatch.ui.themes.theme import Palette
 
 _SPLIT_FROM = 130
 """Columns at which a diff goes side by side."""

@@ -13,9 +13,9 @@ from textual.message import Message
 from textual.strip import Strip
 
 from stepwatch.model.text import one_line
-from stepwatch.ui.lines import Line, LinesView
 from stepwatch.ui.places import Place
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.text.lines import Line, LinesView
+from stepwatch.ui.themes.theme import Palette
 
 CURSOR = "▸"
 _CONTEXT = 40

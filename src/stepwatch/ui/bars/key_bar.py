@@ -7,12 +7,12 @@ from rich.text import Text
 
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.states import State
-from stepwatch.ui.bars import clicks
-from stepwatch.ui.keys.in_force import KEYS, shown
-from stepwatch.ui.layout import DIFF, VERIFY
-from stepwatch.ui.link import Link
+from stepwatch.ui.bars.bar import clicks
+from stepwatch.ui.connection import Link
+from stepwatch.ui.keys.keymap import KEYS, shown
 from stepwatch.ui.obstacles import obstacle
-from stepwatch.ui.theme import Palette
+from stepwatch.ui.panes.area import DIFF, VERIFY
+from stepwatch.ui.themes.theme import Palette
 
 Keys = tuple[tuple[str, str], ...]
 """Actions, each with its words."""

@@ -15,8 +15,8 @@ from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.alarms import meltdown_onset
 from stepwatch.rules.culprit import is_culprit
 from stepwatch.rules.findings import findings_at
-from stepwatch.ui.gauge import ONSET
-from stepwatch.ui.theme import Palette, verdict_colour
+from stepwatch.ui.panes.gauge import ONSET
+from stepwatch.ui.themes.theme import Palette, verdict_colour
 
 Item = Row | Call
 """A bare call is pending: it waits for the user."""

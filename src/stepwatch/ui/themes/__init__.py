@@ -1,0 +1,1 @@
+"""The colours: a theme, its files, and the choice among them."""
