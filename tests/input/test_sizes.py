@@ -57,7 +57,6 @@ def test_the_table_has_the_sources_own_numbers():
         "attempts of a trial": count("cli.trial_planning:_ATTEMPTS_MOST"),
         "a file of outcomes": of("stats.digests.outcomes:SIZE_MOST"),
         "an agent's settings file that gets hooks": of("agents.settings_file:SIZE_MOST"),
-        "a file of an agent's permission rules": of("agents.permissions:SIZE_MOST"),
         "the hidden tests": of("verify.hidden:SIZE_MOST"),
         "files in a project that are not ignored": count("store.worktree:PATHS_MOST"),
         "levels of folders": count("store.scan:_DEPTH_MOST"),

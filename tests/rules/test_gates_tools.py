@@ -11,10 +11,9 @@ from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.open_shells import open_shell
 from stepwatch.rules.gates.patterns import allowing, matches
-from stepwatch.rules.gates.prompted import Prompted
 from stepwatch.rules.gates.recorded import would_ask
 from stepwatch.rules.gates.writes import written
-from tests.rules.gate_cases import PLACES, ROOT, edit, shell
+from tests.rules.gate_cases import PLACES, ROOT, shell
 from tests.rules.test_gates import session
 
 PUSH = "git push -f"
@@ -134,16 +133,6 @@ def test_a_shell_that_waits_for_commands():
     assert [line for line in waiting + others if open_shell(shell(line), PLACES)] == waiting
     assert [found.kind for found in would_ask(session(shell("bash")))] == ["open_shell"]
     assert not would_ask(session(shell("bash"), format="claude-code"))
-
-
-def test_what_an_answer_to_the_agents_prompt_may_have_granted():
-    prompted = Prompted()
-    assert not prompted.may_be_granted(shell(PUSH), PLACES)
-    prompted.note([shell("cd a && git push")])
-    assert prompted.may_be_granted(shell(PUSH), PLACES)
-    assert not prompted.may_be_granted(shell("cd a && rm -r ~/a"), PLACES)
-    prompted.note([edit("/srv/a")])
-    assert prompted.may_be_granted(shell("cd a && rm -r ~/a"), PLACES)
 
 
 @pytest.mark.parametrize("tool", ["Bash", "Monitor"])

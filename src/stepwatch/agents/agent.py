@@ -222,20 +222,6 @@ class Hooked(Agent):
     def render(self, hook: Hook, answer: Answer) -> bytes:
         """It never says "allow", which would skip the user's own permission prompt."""
 
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        """The agent itself asks the user about the hook's call, or refuses it. In doubt, False.
-
-        It runs in a thread. `argv` is empty for an agent that is only watched.
-        """
-        return False
-
-    def command_line(self, hook: Hook, argv: Sequence[str], root: Path) -> Sequence[str]:
-        """A watched agent's is that of its process. Empty if that is not found."""
-        if not argv and hook.session and (pid := self.pid_of(hook.session, root)):
-            with suppress(psutil.Error, OSError):
-                return psutil.Process(pid).cmdline()
-        return argv
-
     def may_act_unhooked(self, hook: Hook) -> bool:
         """Before a request: the reply could act with no hook first, so a hold begins here."""
         return False

@@ -48,8 +48,6 @@ class Hook:
     """At a turn's end: no subagent is still at work."""
     reaches_model: bool = False
     """The model reads an answer's text even if nothing is refused. A refusal's it always reads."""
-    mode: str = ""
-    """How the agent asks for permission just now, in its own word, where a call's hook tells."""
     awaits_subagent: bool = False
     """At a turn's end: one is sure to be at work, and the agent goes on when that has ended."""
     is_recheck: bool = False

@@ -77,8 +77,6 @@ class Supervisor:
             self.control.may_act_unhooked = agent.may_act_unhooked
             self.control.outbox.limits = agent.text_limits
             self.steps.alarm = self.warden.hold
-            root = space.project.root
-            self.porter.will_ask = lambda hook: agent.will_ask(hook, self.launcher.argv, root)
         self.feed = Feed(agent, space, self.barrier, self.steps, self.control)
         self.lookout = Lookout(agent, space, self.feed, self.family, self.turn)
         self.stages = Stages(space, self.verifier, self.warden)

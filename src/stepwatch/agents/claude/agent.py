@@ -69,12 +69,6 @@ class ClaudeCode(Hooked):
     def render(self, hook: Hook, answer: Answer) -> bytes:
         return dialect.render(hook, answer)
 
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        from stepwatch.agents.claude import permissions
-
-        argv = self.command_line(hook, argv, root)
-        return permissions.will_ask(hook, argv[self.flags_start(argv) :], root)
-
     def reader(self, session: Path, root: str) -> Reader:
         return ClaudeReader(session, root)
 
@@ -132,9 +126,6 @@ class ScriptedAgent(ClaudeCode):
 
     def flags_start(self, argv: Sequence[str]) -> int:
         return argv.index(self.MODULE) + 1 if self.MODULE in argv else 0
-
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        return False
 
     def activity(self, session: Path) -> None:
         return None

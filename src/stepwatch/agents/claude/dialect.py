@@ -82,7 +82,6 @@ def parse(payload: bytes, root: str) -> Hook:
         cwd=str(data.get("cwd", "")),
         alone=tasks == [],
         reaches_model=moment in _CONTEXT_EVENTS,
-        mode=str(data.get("permission_mode", "")),
         awaits_subagent=any("agent" in str(task.get("type")) for task in objects(tasks)),
         is_recheck=data.get("stepwatch_recheck") is True,
     )

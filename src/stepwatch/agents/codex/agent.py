@@ -90,11 +90,6 @@ class Codex(Hooked):
         thread = hook.session and sessions.thread_of(hook.session)
         return not thread or commands.any_lives(commands.THREAD, thread)
 
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        from stepwatch.agents.codex import permissions
-
-        return permissions.will_ask(hook, root)
-
     def reader(self, session: Path, root: str) -> Reader:
         return CodexReader(session, root)
 

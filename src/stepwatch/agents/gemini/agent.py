@@ -11,7 +11,6 @@ from stepwatch.agents.gemini import flags, sessions, settings
 from stepwatch.agents.gemini.conversation import GeminiConversation
 from stepwatch.agents.gemini.dialect import NAME, Dialect, hook_settings
 from stepwatch.agents.gemini.overlay import Overlay
-from stepwatch.agents.gemini.unasked import Unasked
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.reader import Reader
@@ -31,7 +30,6 @@ class GeminiCli(Hooked):
     def __init__(self) -> None:
         self.conversation = GeminiConversation(self.flags_start)
         self._dialect = Dialect()
-        self._unasked = Unasked()
         self._overlay: Overlay | None = None
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
@@ -65,20 +63,13 @@ class GeminiCli(Hooked):
             overlay.close()
 
     def parse(self, payload: bytes, root: str) -> Hook:
-        return self._unasked.hear(self._dialect.parse(payload, root))
+        return self._dialect.parse(payload, root)
 
     def render(self, hook: Hook, answer: Answer) -> bytes:
         return self._dialect.render(hook, answer)
 
     def has_hook_id(self, logged: Call) -> bool:
         return False
-
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        from stepwatch.agents.gemini import permissions
-
-        argv = self.command_line(hook, argv, root)
-        words = argv[self.flags_start(argv) :] if argv else None
-        return permissions.will_ask(hook, words, root, [*self._unasked.calls])
 
     def reader(self, session: Path, root: str) -> Reader:
         return GeminiReader(session, root)

@@ -53,10 +53,6 @@ class Mini(Hooked):
     def render(self, hook: Hook, answer: Answer) -> bytes:
         return dialect.render(answer)
 
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        """It has asked already: its question comes before the hook."""
-        return hook.mode == "confirmed"
-
     def reader(self, session: Path, root: str) -> Reader:
         if session.name == launch.LOG:
             return MessageLog(session)

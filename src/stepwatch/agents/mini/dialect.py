@@ -35,8 +35,7 @@ def parse(payload: bytes) -> Hook:
     match event:
         case "before":
             call = _call(fields(data, "call"))
-            cwd, mode = string(data.get("cwd")), "confirmed" if data.get("confirmed") else ""
-            return Hook(Moment.BEFORE_CALL, session, call=call, cwd=cwd, mode=mode)
+            return Hook(Moment.BEFORE_CALL, session, call=call, cwd=string(data.get("cwd")))
         case "after":
             return Hook(Moment.AFTER_CALL, session, results=(_result(data),))
         case "rejected":

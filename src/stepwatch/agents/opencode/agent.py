@@ -89,12 +89,6 @@ class Opencode(Hooked):
         is_hooked = logged.tool in TOOLS and logged.tool != "StructuredOutput"
         return is_hooked and not dialect.is_users_own(logged.id)
 
-    def will_ask(self, hook: Hook, argv: Sequence[str], root: Path) -> bool:
-        from stepwatch.agents.opencode import permissions
-
-        argv = self.command_line(hook, argv, root)
-        return permissions.will_ask(hook, self._command(argv) if argv else None, root)
-
     def reader(self, session: Path, root: str) -> Reader:
         if session.is_file():
             return ExportReader(session, root)

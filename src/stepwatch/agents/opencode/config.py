@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import pairwise
 from pathlib import Path
 
 from stepwatch.agents.hooks import ORPHANED
@@ -46,12 +45,6 @@ def variables(env: Mapping[str, str], **options: object) -> dict[str, str]:
     hasty = {} if _RETRIES in map(str.lower, env) else {_RETRIES: "0"}
     content = with_plugin(theirs, CONTENT, **options, unset=list(hasty))
     return {CONTENT: content, "STEPWATCH_OPENCODE_CONFIG": theirs, **hasty}
-
-
-def loads(text: str) -> object:
-    tokens = [token[0] for token in _TOKEN.finditer(text) if not token["blank"]]
-    kept = (one for one, after in pairwise([*tokens, ""]) if one != "," or after not in ("]", "}"))
-    return json.loads("".join("null" if re.match(r"\{\w", one) else one for one in kept) or "{}")
 
 
 def with_plugin(text: str, source: object, **options: object) -> str:

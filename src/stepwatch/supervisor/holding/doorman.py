@@ -37,8 +37,6 @@ async def take_hook(it: Supervisor, peer: Peer, payload: bytes) -> None:
     ticket = Ticket(_with_worktree(it, hook))
     if it.barrier.paused:
         peer.send(wire.PARKED)
-    if hook.moment == Moment.ASKING:
-        it.porter.prompted.note(it.barrier.running.values())
     if call := ticket.hook.call:
         ticket.ruling = await it.porter.rule_on(hook, call)
     if it.barrier.busy and not agent.reports_every_end and hook.moment in _MOVING_ON:

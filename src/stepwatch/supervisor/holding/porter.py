@@ -2,13 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 from functools import cache
 
 from msgspec.structs import replace
 
 from stepwatch.agents.hooks import Hook
-from stepwatch.model.calls import Action, Call
+from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
 from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, command_line
@@ -17,10 +16,8 @@ from stepwatch.rules.gates.live import live_places
 from stepwatch.rules.gates.open_shells import open_shell
 from stepwatch.rules.gates.patterns import allowing, matches, may_allow
 from stepwatch.rules.gates.places import Places
-from stepwatch.rules.gates.prompted import Prompted
 from stepwatch.rules.gates.writes import written
 from stepwatch.runs.workspace import Workspace
-from stepwatch.shell.syntax import parsed
 from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.holding.gate_script import ask_script
@@ -32,9 +29,6 @@ class Porter:
     def __init__(self, space: Workspace, protection: Protection) -> None:
         self._space, self._run, self._protection = space, space.run, protection
         self._gaps: tuple[str, dict[bytes, Gap]] = "", {}
-        self.will_ask: Callable[[Hook], bool] = lambda hook: False
-        """Whether the agent's own permission prompt will."""
-        self.prompted = Prompted()
         self._earlier_runs = cache(lambda: [*agents_times(space.project.journals()[1:21])])
 
     def places(self, hook: Hook) -> Places:
@@ -75,24 +69,16 @@ class Porter:
                 places = rest
             else:
                 return question
-        return question or await asyncio.to_thread(self._by_built_in_gates, hook, call, places)
+        return question or await asyncio.to_thread(self._by_built_in_gates, call, places)
 
-    def _by_built_in_gates(self, hook: Hook, call: Call, places: Places) -> Ruling | None:
+    def _by_built_in_gates(self, call: Call, places: Places) -> Ruling | None:
         muted = self._run.meter.muted
         ruling = next((one for one in dangers(call, places) if one.kind not in muted), None)
-        if ruling and not self._is_left_to_agent(hook, call, places):
+        if ruling:
             return ruling
         if self._run.info.format in TYPE_WITHOUT_HOOKS:
             return open_shell(call, places)
         return None
-
-    def _is_left_to_agent(self, hook: Hook, call: Call, places: Places) -> bool:
-        """Whether the agent's own prompt is sure to ask about the call."""
-        if call.command is None and call.action != Action.WRITE:
-            return False  # Its rules are known only for its own shell and file tools.
-        if call.command and parsed(call.command) is None:
-            return False  # There is no telling how the agent splits such a line.
-        return not self.prompted.may_be_granted(call, places) and self.will_ask(hook)
 
     async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
         project = self._space.project

@@ -86,9 +86,7 @@ class Harness:
         self.take_messages()
         command = action.get("command", "") if isinstance(action, dict) else action
         call = self.next_call(command)
-        answer = self._wait(
-            "before", call=call, cwd=self._folder(), confirmed=self._is_users(command)
-        )
+        answer = self._wait("before", call=call, cwd=self._folder())
         if answer.get("refuse"):
             if len(answer["text"]) <= _OUTPUT_MOST or not self._takes_notes:
                 return _output(answer["text"], "denied")
@@ -110,12 +108,6 @@ class Harness:
             raise
         self._link.ask("after", call=call, output=output)
         return output
-
-    def _is_users(self, command: object) -> bool:
-        """The user has typed it, or has said yes to it."""
-        asks = getattr(self._agent, "_should_ask_confirmation", None)
-        is_typed = getattr(getattr(self._agent, "config", None), "mode", "") == "human"
-        return is_typed or bool(asks and isinstance(command, str) and asks(command))
 
     def _folder(self) -> str:
         return os.path.abspath(getattr(getattr(self._agent.env, "config", None), "cwd", "") or ".")
