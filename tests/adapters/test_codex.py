@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.codex.agent import Codex
 from stepwatch.agents.codex.overrides import their_hooks
 from stepwatch.agents.conversation import Cut
@@ -107,7 +107,7 @@ def test_only_a_command_that_holds_a_conversation_is_the_agent():
 @pytest.mark.parametrize("flags", ["--cloud", "--remote unix://", "exec --worktree", "-C /usr"])
 def test_work_that_cannot_be_supervised_is_refused_by_name(tmp_path, flags):
     with pytest.raises(StepwatchError, match=r"--cloud|--remote|--worktree|/usr"):
-        Codex().launch(["codex", *flags.split()], Setup(tmp_path / "s", tmp_path, tmp_path))
+        Codex().launch(["codex", *flags.split()], RunSetup(tmp_path / "s", tmp_path, tmp_path))
 
 
 def test_a_codex_that_does_not_start_has_its_own_words_shown(tmp_path):
@@ -115,7 +115,7 @@ def test_a_codex_that_does_not_start_has_its_own_words_shown(tmp_path):
     program.write_text("#!/bin/sh\necho 'config.toml:3: unclosed table' >&2\nexit 1\n")
     program.chmod(0o755)
     with pytest.raises(StepwatchError, match="unclosed table"):
-        Codex().launch([str(program)], Setup(tmp_path / "s", tmp_path, tmp_path))
+        Codex().launch([str(program)], RunSetup(tmp_path / "s", tmp_path, tmp_path))
 
 
 def test_the_users_overrides_of_hooks_add_up_as_in_codex():

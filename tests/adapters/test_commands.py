@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.agents.claude.agent import ClaudeCode
-from stepwatch.agents.registry import started_by
+from stepwatch.agents.registry import agent_started_by
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from stepwatch.agents.registry import started_by
     ],
 )
 def test_the_agent_of_a_command_line(line, name):
-    agent = started_by(shlex.split(line))
+    agent = agent_started_by(shlex.split(line))
     assert (agent and agent.name) == name
 
 

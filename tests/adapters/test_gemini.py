@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.conversation import Cut
 from stepwatch.agents.gemini.agent import GeminiCli
 from stepwatch.agents.gemini.dialect import hook_settings
@@ -42,7 +42,7 @@ def setup(tmp_path, agent, config, monkeypatch):
     for name in ("run", "project"):
         (tmp_path / name).mkdir()
     monkeypatch.chdir(tmp_path / "project")
-    yield (setup := Setup(tmp_path / "socket", tmp_path / "run", tmp_path / "project"))
+    yield (setup := RunSetup(tmp_path / "socket", tmp_path / "run", tmp_path / "project"))
     agent.after_run(setup)
 
 

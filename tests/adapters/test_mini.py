@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.hooks import Moment
 from stepwatch.agents.mini.agent import Mini
 from stepwatch.agents.mini.sessions import output_of
@@ -95,7 +95,7 @@ def probe(argv, cwd=None, **env):
 
 def check_launch(project, command):
     argv = [*command.split(), "-t", "two words"]
-    launch = Mini().launch(argv, Setup(project.socket, project.runs, project.root))
+    launch = Mini().launch(argv, RunSetup(project.socket, project.runs, project.root))
     assert probe(launch.argv, **launch.env) == probe(argv) | {"hooked": True}
 
 

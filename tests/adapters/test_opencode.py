@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.conversation import Cut
 from stepwatch.agents.opencode.agent import Opencode
 from stepwatch.agents.opencode.config import CONTENT, without_plugin
@@ -45,7 +45,7 @@ def setup(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "app").mkdir()
     monkeypatch.chdir(tmp_path / "app")
-    return Setup(tmp_path / "socket", tmp_path, (tmp_path / "app").resolve())
+    return RunSetup(tmp_path / "socket", tmp_path, (tmp_path / "app").resolve())
 
 
 @pytest.fixture

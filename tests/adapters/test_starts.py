@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.checkup import check_up
 from stepwatch.agents.environment import environment
-from stepwatch.agents.registry import agent_for, agent_named, check_wrapped_agents, started_by
+from stepwatch.agents.registry import agent_for, agent_named, agent_started_by, check_wrapped_agents
 from stepwatch.errors import StepwatchError
 
 OFF, ON = {"disableAllHooks": True}, {"disableAllHooks": False}
@@ -29,7 +29,7 @@ def launch(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path / "project")
-    setup = Setup(tmp_path / "socket", tmp_path / "run", (tmp_path / "project").resolve())
+    setup = RunSetup(tmp_path / "socket", tmp_path / "run", (tmp_path / "project").resolve())
 
     def prepare(line, files):
         for name, content in files.items():
@@ -38,7 +38,7 @@ def launch(tmp_path, monkeypatch):
             file.write_text(content if isinstance(content, str) else json.dumps(content))
             file.chmod(0o755)
         argv = shlex.split(line)
-        agent = started_by(argv)
+        agent = agent_started_by(argv)
         try:
             return agent.launch(argv, setup)
         finally:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.claude.agent import ClaudeCode
 from tests.agents.driving import RUN, files, gate, prompt, terminal
 from tests.agents.story import commands
@@ -73,7 +73,7 @@ def test_no_call_runs_with_no_supervisor(how):
     """The agent gets the flags of a run, and nothing listens on their socket."""
     with Rig([Shell("touch a")]) as rig:
         (rig.home / "run").mkdir()
-        setup = Setup(rig.home / "no-socket", rig.home / "run", rig.project)
+        setup = RunSetup(rig.home / "no-socket", rig.home / "run", rig.project)
         argv = ["claude", *approver(rig.home / "mod", how), "-p", "Go."]
         rig.run(ClaudeCode().launch(argv, setup).argv)
         assert rig.model.requests

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.agents.hooks import Result
+from stepwatch.agents.hooks import CallResult
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.supervisor.refusals import shows_run
 from tests.bench import until
@@ -23,7 +23,7 @@ ALARM = "a refused call ran all the same"
 )
 def test_what_shows_that_a_refused_call_ran(outcome, output, logged, ran):
     call = Call("1", "Bash", Action.COMMAND, "ls")
-    assert shows_run(Result(call, outcome, output), logged=logged) is ran
+    assert shows_run(CallResult(call, outcome, output), logged=logged) is ran
 
 
 @pytest.mark.parametrize(("ending", "outcome"), [("true", "ok"), ("false", "failed")])

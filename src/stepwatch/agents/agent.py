@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from stepwatch import processes
-from stepwatch.agents.conversation import Conversation
+from stepwatch.agents.conversation import ConversationCutter
 from stepwatch.agents.environment import ASSIGNMENT
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
@@ -41,7 +41,7 @@ def _is_variable(word: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Setup:
+class RunSetup:
     socket: Path
     folder: Path
     """For this run's own files. It exists, is private, and is removed with the run."""
@@ -59,19 +59,19 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredSession:
     session: Path
     at: float
     """When it was last written."""
 
 
-def newest_first(sessions: Iterable[Path]) -> list[Stored]:
+def newest_first(sessions: Iterable[Path]) -> list[StoredSession]:
     """Those that are files."""
     found = []
     for session in sessions:
         with suppress(OSError):
             if stat.S_ISREG((info := session.stat()).st_mode):
-                found.append(Stored(session, info.st_mtime))
+                found.append(StoredSession(session, info.st_mtime))
     return sorted(found, key=lambda one: (one.at, one.session), reverse=True)
 
 
@@ -99,7 +99,7 @@ class Agent(ABC):
     """The first major version that `run` refuses."""
     version_flag = "--version"
     scripted = False
-    conversation: Conversation | None = None
+    conversation: ConversationCutter | None = None
     resumes_elsewhere = False
     """It can go on with a session in another folder than the one where that began."""
 
@@ -126,14 +126,14 @@ class Agent(ABC):
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:  # noqa: B027
         """Raises if the words up to its program, or these variables, ask for such a start."""
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         """The user's command with hooks added. It changes no file of the user's.
 
         It runs in a thread, again for each restart, and raises for flags that defeat the hooks.
         """
         return Launch(list(argv))
 
-    def after_run(self, setup: Setup) -> None:  # noqa: B027
+    def after_run(self, setup: RunSetup) -> None:  # noqa: B027
         """Also after a launch that failed."""
 
     @abstractmethod
@@ -148,7 +148,7 @@ class Agent(ABC):
         """With no hooks, what the end of its terminal's output shows it to be doing."""
         return None
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         """A project's sessions, or all of them, newest first. None of a subagent's."""
         return iter(())
 
@@ -193,7 +193,7 @@ class Agent(ABC):
     def activity(self, session: Path) -> Activity | None:
         return None
 
-    def starter(self, env: Mapping[str, str]) -> int | None:
+    def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
         """The pid of the agent that started the process with this environment, if it tells."""
         return None
 
@@ -202,12 +202,12 @@ class Agent(ABC):
         return False
 
 
-class Hooked(Agent):
+class HookedAgent(Agent):
     """An agent that can be held before each call."""
 
     reloads_hooks = False
     """A running agent loads hooks that are installed. Otherwise it has to be started again."""
-    greets = True
+    hooks_at_start = True
     """A hook comes as soon as its own UI is up, and not only with the first prompt."""
     starts_together = False
     """It runs none of a reply's calls until the hooks of all have been answered."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.agents.agent import Agent, Stored, newest_first
+from stepwatch.agents.agent import Agent, StoredSession, newest_first
 from stepwatch.agents.flags import Argument, last_value, split
 from stepwatch.formats.late import LateReader
 from stepwatch.formats.reader import Reader
@@ -97,7 +97,7 @@ class Aider(Agent):
     def reader(self, session: Path, root: str) -> Reader:
         return _LiveHistory(session, from_now=self._is_launched)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         """It keeps no list of its projects. A history outside this one may be any project's."""
         if root is None:
             return iter(())

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.agents.agent import Agent, Hooked
+from stepwatch.agents.agent import Agent, HookedAgent
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _PATIENCE = 30
@@ -26,7 +26,7 @@ class Checkup:
 
 
 def abilities(agent: Agent) -> tuple[str, ...]:
-    live = _BY_HOOKS if isinstance(agent, Hooked) else _BY_STOPPING
+    live = _BY_HOOKS if isinstance(agent, HookedAgent) else _BY_STOPPING
     return (*live, *["rewind"] * bool(agent.conversation))
 
 

@@ -17,7 +17,7 @@ class Cut(Struct, frozen=True):
     """It also keeps the prompts and messages that follow, up to the next reply with a call."""
 
 
-class Reply(Struct):
+class ReplySpan(Struct):
     """Where one reply of the model stands in a session."""
 
     first: int
@@ -28,7 +28,7 @@ class Reply(Struct):
     """The calls that have no result yet."""
 
 
-def records_kept(replies: Sequence[Reply], cut: Cut) -> int | None:
+def records_kept(replies: Sequence[ReplySpan], cut: Cut) -> int | None:
     """How many of a session's first records a copy gets; None for all."""
     kept = [reply for reply in replies if not reply.open][: cut.replies]
     end = kept[-1].end if kept else 0
@@ -42,7 +42,7 @@ def write_copy(copy: Path, records: Iterable[object]) -> None:
     replace_file(copy, "".join(lines).encode())
 
 
-class Conversation(Protocol):
+class ConversationCutter(Protocol):
     """Each method runs in a thread, and may raise `StepwatchError` or `OSError`."""
 
     def replies(self, session: Path) -> list[tuple[str, ...]]:

@@ -26,7 +26,7 @@ class Moment(Enum):
 
 
 @dataclass(frozen=True)
-class Result:
+class CallResult:
     call: Call
     outcome: Outcome
     """If it is unknown, the session fills it in."""
@@ -39,7 +39,7 @@ class Hook:
     session: Path | None = None
     agent: str = MAIN
     call: Call | None = None
-    results: tuple[Result, ...] = ()
+    results: tuple[CallResult, ...] = ()
     text: str = ""
     """The prompt, the question or the closing message."""
     prompt_id: str | None = None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stepwatch.agents.agent import Agent, Hooked
+from stepwatch.agents.agent import Agent, HookedAgent
 from stepwatch.agents.aider import Aider
 from stepwatch.agents.claude.agent import ClaudeCode, ScriptedAgent
 from stepwatch.agents.codex.agent import Codex
@@ -32,15 +32,15 @@ def agent_named(name: str) -> Agent:
     return next(known, PlainCommand(name))
 
 
-def with_hooks(name: str) -> Hooked:
-    if isinstance(agent := agent_named(name), Hooked):
+def hooked_agent_named(name: str) -> HookedAgent:
+    if isinstance(agent := agent_named(name), HookedAgent):
         return agent
-    names = ", ".join(one.name for one in agents() if isinstance(one, Hooked))
+    names = ", ".join(one.name for one in agents() if isinstance(one, HookedAgent))
     cause = f'unknown agent "{name}"' if isinstance(agent, PlainCommand) else f"{name} has no hooks"
     raise StepwatchError(cause, f"agents with hooks: {names}")
 
 
-def started_by(argv: Sequence[str]) -> Agent | None:
+def agent_started_by(argv: Sequence[str]) -> Agent | None:
     """The agent that a command line starts, directly or through a wrapper such as `npx`."""
     starting = (agent for agent in (*agents(), ScriptedAgent()) if agent.flags_start(argv))
     return min(starting, key=lambda agent: agent.flags_start(argv), default=None)
@@ -57,7 +57,7 @@ def agent_for(argv: Sequence[str]) -> Agent:
         raise StepwatchError(
             f'cannot start "{argv[0]}": no such program', "install it, or give its full path"
         )
-    if agent := started_by(argv):
+    if agent := agent_started_by(argv):
         from stepwatch.agents.wrapped import starts_in_own_script
 
         _check_starts(starts_in_own_script(argv))

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.registry import agents
 from stepwatch.cli.output import print_json
 from stepwatch.cli.parser import build
@@ -67,7 +67,7 @@ def _values(action: argparse.Action) -> Offers:
     if action.dest == "profile":
         return dict.fromkeys(PROFILES, "")
     if action.metavar == "AGENT":
-        return {agent.name: agent.title for agent in agents() if isinstance(agent, Hooked)}
+        return {agent.name: agent.title for agent in agents() if isinstance(agent, HookedAgent)}
     if action.metavar == "POINT":
         points = {"now": "the files as they are", "verified": "the last good verdict"}
         return points | _FILES if action.dest == "points" else points  # A bundle may come first.

@@ -8,7 +8,7 @@ from textwrap import fill
 from msgspec.structs import asdict
 
 from stepwatch import __version__
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.checkup import Checkup, abilities, check_up
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import agents
@@ -42,7 +42,7 @@ def main(args: Namespace) -> int:
 
 def _agent(checkup: Checkup, project: Project | None) -> Document:
     agent = checkup.agent
-    hooks = agent.hooks_file(project) if project and isinstance(agent, Hooked) else None
+    hooks = agent.hooks_file(project) if project and isinstance(agent, HookedAgent) else None
     return {
         "name": agent.name,
         "path": checkup.path,

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from stepwatch.agents.registry import with_hooks
+from stepwatch.agents.registry import hooked_agent_named
 from stepwatch.cli.calling import ask
 from stepwatch.cli.here import this_project
 from stepwatch.cli.output import print_json, say
@@ -13,7 +13,7 @@ from stepwatch.runs.requests import SwitchHooks
 
 
 def main(args: Namespace) -> int:
-    agent, project, on = with_hooks(args.agent), this_project(), args.action == "install"
+    agent, project, on = hooked_agent_named(args.agent), this_project(), args.action == "install"
     file = None
     try:
         file = ask(project, SwitchHooks(on, agent.name), str) if live_status(project) else None

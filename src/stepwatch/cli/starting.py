@@ -9,7 +9,7 @@ import sys
 
 import msgspec
 
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.registry import agent_for
 from stepwatch.cli import timeline
 from stepwatch.cli.narration import Narrator
@@ -102,7 +102,7 @@ def run_headless(
     def ready(space: Workspace) -> None:
         clear_progress()
         show_unseen(space.project, space.run.ledger.contract)
-        if not isinstance(agent_for([*map(os.fsdecode, orders.argv)]), Hooked):
+        if not isinstance(agent_for([*map(os.fsdecode, orders.argv)]), HookedAgent):
             say(NO_HOOKS, "dim", sys.stderr)
         for finding in () if orders.take_up else space.run.meter.alarms:  # From before its start.
             say(f"! {finding.told}", "yellow", sys.stderr)

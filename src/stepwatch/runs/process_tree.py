@@ -45,7 +45,7 @@ class Family:
 
     def _is_started_by_agent(self, env: Mapping[str, str]) -> bool:
         """A watched agent's processes carry no mark of ours, but may carry one of its own."""
-        return self.agent is not None and self._kind.starter(env) == self.agent.pid
+        return self.agent is not None and self._kind.parent_agent_pid(env) == self.agent.pid
 
     def includes(self, pid: int | None) -> bool:
         return pid is not None and self.members.includes(pid)

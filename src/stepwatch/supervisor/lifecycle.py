@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch import processes
-from stepwatch.agents.agent import Agent, Hooked, Setup
+from stepwatch.agents.agent import Agent, HookedAgent, RunSetup
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.registry import agent_for, agent_named
 from stepwatch.errors import StepwatchError
@@ -60,7 +60,7 @@ def _begin(project: Project, orders: Orders, agent: Agent) -> Recorder:
     elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
         when = written_when(project) or When.BACKGROUND
     contract = replace(contract, when=when)
-    if orders.mode == Mode.RUN and not isinstance(agent, Hooked):
+    if orders.mode == Mode.RUN and not isinstance(agent, HookedAgent):
         for wanted, words in (contract.stages, "stages"), (contract.wishes.retries, "--retries"):
             if wanted:
                 cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
@@ -112,7 +112,7 @@ async def supervise(
         launcher, contract = supervisor.launcher, space.run.ledger.contract
         retries = contract.wishes.retries + sum(stage.retries + 2 for stage in contract.stages)
         launcher.argv = argv
-        launcher.setup = Setup(service.server.path, run_folder(journal), project.root, retries)
+        launcher.setup = RunSetup(service.server.path, run_folder(journal), project.root, retries)
         try:
             if argv:
                 launcher.guard = Guard(RUN_VARIABLE, space.run.info.id, project.root)

@@ -8,7 +8,7 @@ import psutil
 from msgspec.structs import replace
 
 from stepwatch import processes
-from stepwatch.agents.hooks import Result
+from stepwatch.agents.hooks import CallResult
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
@@ -147,7 +147,7 @@ async def _carry_out(it: Supervisor, request: RollBack) -> Preview:
         if it.barrier.asking
         else (Outcome.UNKNOWN, "")
     )
-    await it.steps.end([Result(call, *how) for call in it.barrier.busy])
+    await it.steps.end([CallResult(call, *how) for call in it.barrier.busy])
     copy = await rewinder.copy_session(it, rewind) if rewind else None
     await it.steps.save(thorough=True)
     done = await desk.roll_back(it.space, request)

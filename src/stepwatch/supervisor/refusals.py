@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from stepwatch.agents.hooks import Result
+from stepwatch.agents.hooks import CallResult
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.words import PREFIX
@@ -15,7 +15,7 @@ class Refusal(Struct):
     """The tree when the agent's next call started, if one has."""
 
 
-def shows_run(result: Result, *, logged: bool) -> bool:
+def shows_run(result: CallResult, *, logged: bool) -> bool:
     """Whether what is reported of a refused call shows that it ran.
 
     An agent may report a refusal as a failure, but then with our words. A hook after a call means
@@ -42,7 +42,7 @@ class Refusals:
             refusal.until = tree
         self._latest.clear()
 
-    def take_if_ignored(self, result: Result, *, logged: bool) -> Refusal | None:
+    def take_if_ignored(self, result: CallResult, *, logged: bool) -> Refusal | None:
         """Gives a call's refusal, once, if this result shows that the agent ignored it."""
         if result.call.id in self._by_call and shows_run(result, logged=logged):
             return self._by_call.pop(result.call.id)

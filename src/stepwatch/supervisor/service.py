@@ -5,7 +5,7 @@ import time
 
 from msgspec.structs import replace
 
-from stepwatch.agents.registry import with_hooks
+from stepwatch.agents.registry import hooked_agent_named
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
@@ -149,7 +149,7 @@ class Service:
 
     async def _switch_hooks(self, request: rq.SwitchHooks) -> str:
         it = self._it
-        agent = with_hooks(request.agent or it.agent.name)
+        agent = hooked_agent_named(request.agent or it.agent.name)
         switch = agent.install_hooks if request.on else agent.remove_hooks
         file = await asyncio.to_thread(switch, self._space.project)
         if it.orders.mode == Mode.WATCH and agent.name == it.agent.name:

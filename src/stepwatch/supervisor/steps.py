@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import psutil
 from msgspec import Struct
 
-from stepwatch.agents.hooks import Result
+from stepwatch.agents.hooks import CallResult
 from stepwatch.cleanroom.ignored_source import typed_paths
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
@@ -182,7 +182,7 @@ class Steps:
         if not self._failed:
             self._space.record(ev.StepSaved(now, call.id))
 
-    async def catch_refused(self, results: Sequence[Result], *, logged: bool) -> None:
+    async def catch_refused(self, results: Sequence[CallResult], *, logged: bool) -> None:
         """Gives each refused call that ran all the same its real end, and raises an alarm.
 
         `logged`: the results come from the session, which may be several steps behind.
@@ -208,7 +208,9 @@ class Steps:
         if writer := self._writers.get(call.id):
             writer.before, writer.shared = refusal.before, writer.shared or has_company
 
-    async def _end_in_the_past(self, result: Result, before: Checkpoint, after: Checkpoint) -> None:
+    async def _end_in_the_past(
+        self, result: CallResult, before: Checkpoint, after: Checkpoint
+    ) -> None:
         """Gives a refused call the changes from its refusal to the start of the next call."""
         space, id = self._space, result.call.id
         if not result.call.may_write:
@@ -218,7 +220,7 @@ class Steps:
         space.record(ev.CallEnded(time.time(), id, result.outcome, result.output))
         space.record(ev.StepSaved(time.time(), id, before, files, approximate=True, after=after))
 
-    async def end(self, results: Sequence[Result], *, approximate: bool = False) -> None:
+    async def end(self, results: Sequence[CallResult], *, approximate: bool = False) -> None:
         """Also takes calls whose start was never reported, and skips those that have ended."""
         space, run = self._space, self._space.run
         if not self._barrier.is_ended_by_rule:
@@ -269,7 +271,7 @@ class Steps:
     async def end_all(self, agent: str | None = None) -> None:
         """For calls that will never report: their agent has gone, or has moved on."""
         calls = [call for call in self._barrier.running.values() if agent in (None, call.agent)]
-        await self.end([Result(call, Outcome.UNKNOWN, "") for call in calls])
+        await self.end([CallResult(call, Outcome.UNKNOWN, "") for call in calls])
 
 
 def _wrote_beyond(call: Call, files: tuple[str, ...]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from stepwatch import processes
-from stepwatch.agents.agent import Agent, Hooked
+from stepwatch.agents.agent import Agent, HookedAgent
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
@@ -57,9 +57,9 @@ class Supervisor:
         self.orders, self.agent, self.space, self.run = orders, agent, space, space.run
         shelf = Shelf(space.run, space.project.state)
         space.recorder.listeners.append(lambda _event, _line: shelf.tidy())
-        has_hooks = isinstance(agent, Hooked)
+        has_hooks = isinstance(agent, HookedAgent)
         self.barrier = Barrier(hooked=has_hooks, brakes=not has_hooks and orders.mode == Mode.RUN)
-        self.barrier.together = isinstance(agent, Hooked) and agent.starts_together
+        self.barrier.together = isinstance(agent, HookedAgent) and agent.starts_together
         self.family = Family(agent, space.run.info.id, space.project.root)
         self.steps = Steps(space, self.barrier, self.family)
         self.verifier = Verifier(space.project, space.record)
@@ -73,7 +73,7 @@ class Supervisor:
         umpire.is_headless = orders.headless
         self.control = Control(space, self.barrier, self.steps, umpire)
         self.helm = Helm(space, self.barrier, self.steps, self.control, umpire)
-        if isinstance(agent, Hooked):
+        if isinstance(agent, HookedAgent):
             self.control.may_act_unhooked = agent.may_act_unhooked
             self.control.outbox.limits = agent.text_limits
             self.steps.alarm = self.warden.hold
@@ -161,9 +161,9 @@ class Supervisor:
     def judge_hooks(self) -> None:
         """Whether a watched agent has loaded the hooks that are installed."""
         agent, process = self.agent, self.family.agent
-        file = agent.hooks_file(self.space.project) if isinstance(agent, Hooked) else None
+        file = agent.hooks_file(self.space.project) if isinstance(agent, HookedAgent) else None
         self.awaits_restart = False
-        if file and process and isinstance(agent, Hooked) and not agent.reloads_hooks:
+        if file and process and isinstance(agent, HookedAgent) and not agent.reloads_hooks:
             with suppress(OSError, psutil.Error):
                 started = time.time() - processes.age(process)
                 self.awaits_restart = started < file.stat().st_mtime and not self.feed.hooked_at
@@ -173,7 +173,11 @@ class Supervisor:
     def start_agent(self, *, prompted: bool = False) -> None:
         self.feed.start_afresh()
         self.launcher.start()
-        waits = isinstance(self.agent, Hooked) and not self.agent.greets and self.has_own_ui
+        waits = (
+            isinstance(self.agent, HookedAgent)
+            and not self.agent.hooks_at_start
+            and self.has_own_ui
+        )
         self.barrier.in_turn = prompted or not (waits or self.control.restart)
         self.control.is_prompted, self.started_at = prompted, time.time()
         self.warden.begin()

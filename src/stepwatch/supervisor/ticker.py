@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 from stepwatch import processes
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.states import Mode
 from stepwatch.store.usage import note_store_size
@@ -61,7 +61,9 @@ class Ticker:
         async with it.turn():
             if it.space.tree.has_changed and barrier.is_users_turn and barrier.in_control:
                 await it.steps.try_save()
-            greets = isinstance(it.agent, Hooked) and it.agent.greets and barrier.hooked
+            greets = (
+                isinstance(it.agent, HookedAgent) and it.agent.hooks_at_start and barrier.hooked
+            )
             silent = greets and it.child and it.has_own_ui and not it.feed.hooked_at
             if silent and time.time() - it.started_at > _QUIET_START:
                 barrier.asking = "has not started its session: it may be asking you something"

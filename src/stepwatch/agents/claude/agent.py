@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
+from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.claude import dialect, flags, mod, refusals, sessions, settings
 from stepwatch.agents.claude.conversation import ClaudeConversation
 from stepwatch.agents.claude.layers import Layer, Layers, find_layers, setting
@@ -16,7 +16,7 @@ from stepwatch.formats.reader import Reader
 from stepwatch.store.project import Project, current_folder
 
 
-class ClaudeCode(Hooked):
+class ClaudeCode(HookedAgent):
     name = "claude"
     title = "Claude Code"
     format = "claude-code"
@@ -38,7 +38,7 @@ class ClaudeCode(Hooked):
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
         refusals.check_variables([Layer("the command", dict(env))])
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         start = self.flags_start(argv)
         arguments = flags.arguments(argv[start:])
         refusals.check_arguments(arguments)
@@ -53,13 +53,13 @@ class ClaudeCode(Hooked):
         cap = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(setup.retries + 8)}
         return Launch([*argv[:start], *added, *rest], cap if setup.retries >= 8 else {})
 
-    def _add_mod(self, layers: Layers, setup: Setup) -> list[str]:
+    def _add_mod(self, layers: Layers, setup: RunSetup) -> list[str]:
         """Writes the mod, and gives the flags that load it unless a policy forbids them."""
         if setting(layers.managed, "disableSideloadFlags")[0]:
             return []
         return ["--plugin-dir", str(mod.write_for_run(setup))]
 
-    def after_run(self, setup: Setup) -> None:
+    def after_run(self, setup: RunSetup) -> None:
         settings.after_run(setup.folder / "settings.json")
         mod.after_run(setup)
 
@@ -72,7 +72,7 @@ class ClaudeCode(Hooked):
     def reader(self, session: Path, root: str) -> Reader:
         return ClaudeReader(session, root)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root)
 
     def folders(self, session: Path) -> Sequence[Path]:
@@ -94,7 +94,7 @@ class ClaudeCode(Hooked):
     def background_sessions(self, root: Path, since: float) -> list[str]:
         return sessions.in_background(root, since)
 
-    def starter(self, env: Mapping[str, str]) -> int | None:
+    def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:

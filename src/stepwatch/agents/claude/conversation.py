@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from stepwatch.agents.claude import flags
-from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
+from stepwatch.agents.conversation import Cut, ReplySpan, records_kept, write_copy
 from stepwatch.agents.flags import without
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields, objects, string
@@ -31,14 +31,14 @@ def _records(session: Path) -> Iterator[Fields]:
                 yield {}
 
 
-def _replies(session: Path) -> list[Reply]:
+def _replies(session: Path) -> list[ReplySpan]:
     """One reply spans several lines, and the results of its first calls may stand among them."""
-    replies: dict[str, Reply] = {}
-    by_call: dict[str, Reply] = {}
+    replies: dict[str, ReplySpan] = {}
+    by_call: dict[str, ReplySpan] = {}
     for number, record in enumerate(_records(session)):
         message = fields(record.get("message")) if not record.get("isSidechain") else {}
         if record.get("type") == "assistant" and message:
-            reply = replies.setdefault(string(message.get("id")) or str(number), Reply(number))
+            reply = replies.setdefault(string(message.get("id")) or str(number), ReplySpan(number))
         for block in objects(message.get("content")):
             if block.get("type") == "tool_use" and record.get("type") == "assistant":
                 if by_call.setdefault(id := string(block.get("id")), reply) is reply:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from stepwatch.agents.hook_command import command_hook
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.formats.claude.tools import describe_call, error_outcome, result_text
 from stepwatch.formats.untyped import Fields, objects
@@ -48,7 +48,7 @@ def parse(payload: bytes, root: str) -> Hook:
     moment, agent = _MOMENTS.get(event, Moment.OTHER), clip(str(data.get("agent_id") or MAIN))
     if moment == Moment.SESSION_START and data.get("source") == "compact":
         moment = Moment.COMPACTED
-    call, results, text = None, list[Result](), ""
+    call, results, text = None, list[CallResult](), ""
     if moment == Moment.BEFORE_CALL:
         call = _call(data, root, agent)
     elif event == "PostToolUse":
@@ -56,7 +56,7 @@ def parse(payload: bytes, root: str) -> Hook:
     elif event == "PostToolUseFailure":
         error = clip(str(data.get("error", "")))
         outcome = Outcome.DENIED if data.get("is_interrupt") else Outcome.FAILED
-        results = [Result(_call(data, root, agent), outcome, error)]
+        results = [CallResult(_call(data, root, agent), outcome, error)]
     elif moment == Moment.AFTER_BATCH:
         results = [_result(entry, root, agent, None) for entry in data.get("tool_calls", ())]
     elif event == "PermissionRequest":
@@ -92,11 +92,11 @@ def _call(data: Fields, root: str, agent: str) -> Call:
     return describe_call(id, tool, data.get("tool_input"), root, agent)
 
 
-def _result(data: Fields, root: str, agent: str, outcome: Outcome | None) -> Result:
+def _result(data: Fields, root: str, agent: str, outcome: Outcome | None) -> CallResult:
     """A batch gives no outcomes. But a call that went well has had its own hook before it."""
     call = _call(data, root, agent)
     output = result_text(call.tool, data.get("tool_response"))
-    return Result(call, outcome or error_outcome(output), output)
+    return CallResult(call, outcome or error_outcome(output), output)
 
 
 def render(hook: Hook, answer: Answer) -> bytes:

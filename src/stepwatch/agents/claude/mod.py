@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.claude.dialect import render
 from stepwatch.agents.hook_command import command_hook
 from stepwatch.agents.hooks import Moment
@@ -19,14 +19,14 @@ _SKILLS = ".claude/skills"
 """Claude Code loads a plugin that lies here, with no setting."""
 
 
-def write_for_run(setup: Setup) -> Path:
+def write_for_run(setup: RunSetup) -> Path:
     """Gives the folder for `--plugin-dir`."""
     folder = setup.folder / _FOR_RUN
     _write(folder, setup.socket, installed=False)
     return folder
 
 
-def after_run(setup: Setup) -> None:
+def after_run(setup: RunSetup) -> None:
     """Leaves a plugin that does nothing, since a command for resuming may name its folder."""
     shutil.rmtree(setup.folder / _FOR_RUN / "hooks", ignore_errors=True)
     shutil.rmtree(setup.folder / _FOR_RUN / ".claude-plugin/types", ignore_errors=True)

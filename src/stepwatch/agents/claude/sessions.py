@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from stepwatch.agents.agent import Activity, Stored, newest_first
+from stepwatch.agents.agent import Activity, StoredSession, newest_first
 from stepwatch.model.states import State
 from stepwatch.model.text import one_line
 from stepwatch.store.files import read_small
@@ -94,7 +94,7 @@ def in_background(root: Path, since: float) -> list[str]:
     return found
 
 
-def stored(root: Path | None) -> Iterator[Stored]:
+def stored(root: Path | None) -> Iterator[StoredSession]:
     folder = _folder_name(str(root))[:_NAME_MOST] if root else ""
     files = (_home() / "projects").glob(f"{folder}*/*.jsonl")
     found = newest_first(file for file in files if not file.name.startswith("agent-"))

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepwatch import system
-from stepwatch.agents.agent import Activity, Hooked, Launch, Setup, Stored
+from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.codex import commands, dialect, overrides, sessions
 from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.conversation import CodexConversation
 from stepwatch.agents.codex.installed import Installed
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result, TextLimits
+from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment, TextLimits
 from stepwatch.formats.codex.session import CodexReader
 from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
@@ -20,13 +20,13 @@ from stepwatch.model.states import State
 from stepwatch.store.project import Project
 
 
-class Codex(Hooked):
+class Codex(HookedAgent):
     name = "codex"
     title = "Codex"
     format = "codex"
     program = re.compile(r"codex(?:\.js|\.exe|@.+|-(?:x86_64|aarch64)-.+)?")
     tested = "0.177.3"
-    greets = False
+    hooks_at_start = False
     reports_every_end = False
     text_limits = TextLimits(send_back=9000)  # It cuts one of over 10,000 bytes.
 
@@ -53,7 +53,7 @@ class Codex(Hooked):
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
         overrides.check_variables(env)
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         start = self.flags_start(argv)
         return Launch(overrides.for_one_run(argv[:start], CommandLine.parse(argv[start:]), setup))
 
@@ -62,7 +62,7 @@ class Codex(Hooked):
         self._last_call = hook.call.id if hook.call else self._last_call
         self._asked_for = self._last_call if hook.moment == Moment.ASKING else ""
         if hook.call and (patch := self._patches.pop((hook.agent, hook.prompt_id), None)):
-            return replace(hook, results=(Result(patch, Outcome.UNKNOWN, ""),))
+            return replace(hook, results=(CallResult(patch, Outcome.UNKNOWN, ""),))
         if hook.results:
             self._patches.pop((hook.agent, hook.prompt_id), None)
         return hook
@@ -93,7 +93,7 @@ class Codex(Hooked):
     def reader(self, session: Path, root: str) -> Reader:
         return CodexReader(session, root)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root)
 
     def pid_of(self, session: Path, root: Path) -> int | None:
@@ -101,7 +101,7 @@ class Codex(Hooked):
             self._pids[sessions.thread_of(session)] = pid
         return pid
 
-    def starter(self, env: Mapping[str, str]) -> int | None:
+    def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
         return self._pids.get(env.get(commands.SESSION, ""))
 
     def activity(self, session: Path) -> Activity | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.sessions import new_rollout, thread_of
-from stepwatch.agents.conversation import Cut, Reply, write_copy
+from stepwatch.agents.conversation import Cut, ReplySpan, write_copy
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.codex.files import MOST_FORKS, find_rollout, is_past_fork
 from stepwatch.formats.codex.thread import CALLS, HOSTED, OUTPUTS, Shared, Thread
@@ -34,16 +34,16 @@ def _records(session: Path, forks: int = MOST_FORKS) -> Iterator[Fields]:
         yield record
 
 
-def _replies(session: Path) -> list[Reply]:
+def _replies(session: Path) -> list[ReplySpan]:
     """Also those that lack a result. The model's thoughts and words before a call belong to it.
 
     A script that has only been started has no calls yet: they count for the reply that awaits it.
     """
     events: list[ev.Event] = []
     thread = Thread(Shared(events.append, lambda thread, call: None, ""))
-    replies: list[Reply] = []
+    replies: list[ReplySpan] = []
     begun: int | None = None
-    reply: Reply | None = None
+    reply: ReplySpan | None = None
     for number, record in enumerate(_records(session)):
         thread.read(record)
         item = fields(record.get("payload"))
@@ -51,7 +51,7 @@ def _replies(session: Path) -> list[Reply]:
         is_item = record.get("type") == "response_item"
         if is_item and kind in CALLS:
             if reply is None:
-                replies.append(reply := Reply(number if begun is None else begun))
+                replies.append(reply := ReplySpan(number if begun is None else begun))
             reply.open |= set() if kind in HOSTED else {id}
         elif is_item and kind in OUTPUTS and reply:
             reply.open.discard(id)

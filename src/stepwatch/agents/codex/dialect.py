@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stepwatch.agents.hook_command import command_hook
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.formats.codex.files import find_rollout
 from stepwatch.formats.codex.results import content_text
@@ -50,7 +50,7 @@ def hook_settings(socket: Path, *, installed: bool) -> Hooks:
 def parse(payload: bytes, root: str) -> Hook:
     data = fields(json.loads(payload.decode(errors="replace")))
     moment, agent = _moment(data), clip(string(data.get("agent_id"), MAIN))
-    call, results = None, list[Result]()
+    call, results = None, list[CallResult]()
     text = clip(string(data.get("prompt"), data.get("last_assistant_message")))
     if moment == Moment.BEFORE_CALL:
         call = _call(data, root, agent)
@@ -97,11 +97,11 @@ def _call(data: Fields, root: str, agent: str) -> Call:
     return describe_call(id, tool, data.get("tool_input"), root, agent, cwd=cwd)
 
 
-def _result(data: Fields, call: Call) -> Result:
+def _result(data: Fields, call: Call) -> CallResult:
     """A command has this hook whatever its exit code. Codex's other tools, only if they worked."""
     is_unsure = call.command is not None or call.tool.startswith("mcp__")
     outcome = Outcome.UNKNOWN if is_unsure else Outcome.OK
-    return Result(call, outcome, clip(content_text(data.get("tool_response"))))
+    return CallResult(call, outcome, clip(content_text(data.get("tool_response"))))
 
 
 def render(hook: Hook, answer: Answer) -> bytes:

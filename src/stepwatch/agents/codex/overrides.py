@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.agents.agent import Setup
+from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.codex.app_server import list_hooks
 from stepwatch.agents.codex.command_line import CommandLine
 from stepwatch.agents.codex.dialect import hook_settings
@@ -36,7 +36,7 @@ _SUBCOMMANDS = {
 _EXECUTOR = "CODEX_EXEC_SERVER_URL"
 
 
-def for_one_run(program: Sequence[str], line: CommandLine, setup: Setup) -> list[str]:
+def for_one_run(program: Sequence[str], line: CommandLine, setup: RunSetup) -> list[str]:
     """Only the last `-c` for a key counts, so the user's own hooks are merged into ours."""
     env = environment(program, os.environ)
     _check(line, env, setup.root)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.agents.agent import Activity, Stored, newest_first
+from stepwatch.agents.agent import Activity, StoredSession, newest_first
 from stepwatch.formats.codex.tools import describe_call
 from stepwatch.formats.document import parse
 from stepwatch.formats.json_lines import last_records
@@ -40,7 +40,7 @@ def new_rollout(near: Path) -> Path:
     return next(found, home() / "sessions") / f"{name}-{thread}.jsonl"
 
 
-def stored(root: Path | None) -> Iterator[Stored]:
+def stored(root: Path | None) -> Iterator[StoredSession]:
     for one in newest_first((home() / "sessions").glob("**/rollout-*.jsonl")):
         header = _header(one.session)
         if header and not {"subagent", "internal"} & fields(header.get("source")).keys():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.environment import environment, require_passed_on
 from stepwatch.agents.gemini import flags, sessions, settings
 from stepwatch.agents.gemini.conversation import GeminiConversation
@@ -18,7 +18,7 @@ from stepwatch.model.calls import Call
 from stepwatch.store.project import Project, current_folder
 
 
-class GeminiCli(Hooked):
+class GeminiCli(HookedAgent):
     name = "gemini"
     title = "Gemini CLI"
     format = "gemini"
@@ -44,7 +44,7 @@ class GeminiCli(Hooked):
         if env.get("GEMINI_SANDBOX", "").strip().lower() not in ("", "0", "false"):
             settings.refuse_sandbox("GEMINI_SANDBOX")
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         start = self.flags_start(argv)
         require_passed_on(argv[:start], {sessions.HOME_VARIABLE: str(setup.folder)})
         settings.check_run(argv[start:], current_folder(), environment(argv[:start], os.environ))
@@ -57,7 +57,7 @@ class GeminiCli(Hooked):
         listed = ["--extensions", NAME] if flags.has(argv[start:], flags.EXTENSIONS) else []
         return Launch([*argv[:start], *listed, *argv[start:]], self._overlay.env)
 
-    def after_run(self, setup: Setup) -> None:
+    def after_run(self, setup: RunSetup) -> None:
         overlay, self._overlay = self._overlay, None
         if overlay:
             overlay.close()
@@ -74,7 +74,7 @@ class GeminiCli(Hooked):
     def reader(self, session: Path, root: str) -> Reader:
         return GeminiReader(session, root)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root)
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:

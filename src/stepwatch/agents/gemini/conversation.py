@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.agents.conversation import Cut, Reply, records_kept, write_copy
+from stepwatch.agents.conversation import Cut, ReplySpan, records_kept, write_copy
 from stepwatch.agents.flags import without
 from stepwatch.agents.gemini import flags
 from stepwatch.errors import StepwatchError
@@ -42,11 +42,11 @@ def _in_content(message: Fields, kind: str) -> list[Fields]:
     return [fields(part[kind]) for part in parts(message.get("content")) if kind in part]
 
 
-def _replies(session: Path) -> list[Reply]:
+def _replies(session: Path) -> list[ReplySpan]:
     """After a compaction, calls come again in messages with new ids. The first one counts."""
-    replies: dict[str, Reply] = {}
-    by_call: dict[str, Reply] = {}
-    ended: Reply | None = None
+    replies: dict[str, ReplySpan] = {}
+    by_call: dict[str, ReplySpan] = {}
+    ended: ReplySpan | None = None
     for number, record in enumerate(_records(session)):
         if not (key := string(record.get("id"))):
             continue
@@ -55,7 +55,7 @@ def _replies(session: Path) -> list[Reply]:
             ended.end = number + 1  # The results as the model got them.
         ended = None
         if record.get("type") == "gemini":
-            reply = replies.setdefault(key, Reply(number))
+            reply = replies.setdefault(key, ReplySpan(number))
             asked = [call for call in _in_content(record, "functionCall") if call.get("id")]
             for n, call in enumerate(objects(record.get("toolCalls")) or asked):
                 if (id := string(call.get("id")) or f"{key}#{n}") not in by_call:

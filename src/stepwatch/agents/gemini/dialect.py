@@ -10,7 +10,7 @@ from stepwatch.agents.gemini.calls import OpenCalls
 from stepwatch.agents.gemini.recent import closing_words
 from stepwatch.agents.gemini.sessions import resumed
 from stepwatch.agents.hook_command import hook_command, hook_timeout
-from stepwatch.agents.hooks import ORPHANED, Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import ORPHANED, Answer, CallResult, Hook, Moment
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.formats.gemini.chat import typed_words
 from stepwatch.formats.gemini.parts import plain_text
@@ -114,7 +114,7 @@ class Dialect:
             return replace(hook, moment=Moment.OTHER)
         call = self._calls[hook.session].end(data, root)
         output, cause = plain_text(response.get("llmContent")), string(error.get("message"))
-        result = Result(call, *result_of(call.tool, output, cause))
+        result = CallResult(call, *result_of(call.tool, output, cause))
         heard = call.agent == MAIN and not error  # Of an error, the model gets only the message.
         return replace(hook, agent=call.agent, results=(result,), reaches_model=heard)
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from stepwatch.agents.agent import Stored, newest_first
+from stepwatch.agents.agent import StoredSession, newest_first
 from stepwatch.formats.gemini.folder import noted_folder
 
 HOME_VARIABLE = "GEMINI_CLI_HOME"
@@ -19,7 +19,7 @@ def home() -> Path:
     return Path(os.environ.get(HOME_VARIABLE) or os.path.expanduser("~")).absolute()
 
 
-def stored(root: Path | None) -> Iterator[Stored]:
+def stored(root: Path | None) -> Iterator[StoredSession]:
     folders = (home() / ".gemini/tmp").resolve().glob("*/chats")
     own = (chats for chats in folders if root is None or _belongs(chats, root))
     return iter(newest_first(session for chats in own for session in _in(chats)))

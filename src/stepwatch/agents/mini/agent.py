@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stepwatch.agents import flags
-from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.mini import dialect, install, launch, sessions
 from stepwatch.agents.mini.reading import MessageLog, OwnTrajectory
@@ -19,7 +19,7 @@ from stepwatch.store.project import Project
 _FOR_JAVASCRIPT = ("bun", "bunx", "node", "npm", "npx", "pnpm", "pnpx", "yarn")
 
 
-class Mini(Hooked):
+class Mini(HookedAgent):
     name = "mini"
     title = "mini-swe-agent"
     format = MiniReader.format
@@ -39,7 +39,7 @@ class Mini(Hooked):
         given = flags.split(argv[self.flags_start(argv) :], sessions.SWITCHES)
         return all(argument.flag != "--exit-immediately" for argument in given)
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         return launch.hooked(argv, self.flags_start(argv), setup)
 
     def parse(self, payload: bytes, root: str) -> Hook:
@@ -59,7 +59,7 @@ class Mini(Hooked):
         writer = self._writer(session, Path(root))
         return OwnTrajectory(session, Path(root), writer.started) if writer else MiniReader(session)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root, sessions.live(self.flags_start))
 
     def find_session(self, root: Path) -> Path | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
 from stepwatch.formats.mini.messages import call_id, describe_call, prompt_of, words_of
 from stepwatch.formats.templates import by_code
 from stepwatch.formats.untyped import Fields, fields, items, objects, seconds, string, whole
@@ -39,7 +39,7 @@ def parse(payload: bytes) -> Hook:
         case "after":
             return Hook(Moment.AFTER_CALL, session, results=(_result(data),))
         case "rejected":
-            results = (Result(_call(c), Outcome.DENIED, "") for c in objects(data.get("calls")))
+            results = (CallResult(_call(c), Outcome.DENIED, "") for c in objects(data.get("calls")))
             return Hook(Moment.AFTER_CALL, session, results=tuple(results))
         case "request":
             return Hook(Moment.AFTER_BATCH, session, reaches_model=True)
@@ -66,11 +66,11 @@ def _call(data: Fields) -> Call:
     return call if _ONLY_SUBMITS.fullmatch(command) else replace(call, action=Action.COMMAND)
 
 
-def _result(data: Fields) -> Result:
+def _result(data: Fields) -> CallResult:
     output = fields(data, "output")
     texts = string(output.get("output")), string(output.get("exception_info"))
     outcome = by_code(whole(output.get("returncode")))
-    return Result(_call(fields(data, "call")), outcome, clip("\n".join(filter(None, texts))))
+    return CallResult(_call(fields(data, "call")), outcome, clip("\n".join(filter(None, texts))))
 
 
 def render(answer: Answer) -> bytes:

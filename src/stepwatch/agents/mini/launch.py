@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Launch, Setup
+from stepwatch.agents.agent import Launch, RunSetup
 from stepwatch.agents.environment import require_passed_on
 from stepwatch.agents.mini.programs import interpreter, is_python
 from stepwatch.agents.mini.sessions import output_of
@@ -19,7 +19,7 @@ _KEEP_THE_PATH = (
 )
 
 
-def hooked(argv: Sequence[str], start: int, setup: Setup) -> Launch:
+def hooked(argv: Sequence[str], start: int, setup: RunSetup) -> Launch:
     """A launcher where the Python is known, since pipx makes its scripts ignore PYTHONPATH."""
     folder = setup.folder / "python"
     folder.mkdir(exist_ok=True)

@@ -14,7 +14,7 @@ import psutil
 
 from stepwatch import processes
 from stepwatch.agents import flags
-from stepwatch.agents.agent import Stored, newest_first
+from stepwatch.agents.agent import StoredSession, newest_first
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.mini.programs import is_python
 
@@ -69,7 +69,7 @@ def _described(
     return Live(process.pid, started, cwd, output_of(words, env, cwd), found or python)
 
 
-def stored(root: Path | None, running: Iterable[Live]) -> Iterator[Stored]:
+def stored(root: Path | None, running: Iterable[Live]) -> Iterator[StoredSession]:
     """A trajectory is a project's if it lies at its top, or its agent is at work there."""
     files = {one.session for one in running if not root or one.cwd.is_relative_to(root)}
     files.update(file.resolve() for file in (root or _home(os.environ)).glob("*.traj.json"))

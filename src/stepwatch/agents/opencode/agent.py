@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Hooked, Launch, Setup, Stored
+from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.checkup import ask_version, is_unsupported
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
@@ -31,7 +31,7 @@ def _version_2_refused() -> StepwatchError:
     )
 
 
-class Opencode(Hooked):
+class Opencode(HookedAgent):
     name = title = format = "opencode"
     program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
     tested = "1.19.5"
@@ -59,7 +59,7 @@ class Opencode(Hooked):
         if _PACKAGE_2.search(program[-1]) or Path(program[-1]).name == "opencode2":
             raise _version_2_refused()
 
-    def launch(self, argv: Sequence[str], setup: Setup) -> Launch:
+    def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         command = self._command(argv)
         prepared = launch(argv, command, setup)
         if not self._is_version_known:
@@ -94,13 +94,13 @@ class Opencode(Hooked):
             return ExportReader(session, root)
         return DatabaseReader(Database(session.parent), session.name, root)
 
-    def sessions(self, root: Path | None) -> Iterator[Stored]:
+    def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root)
 
     def folders(self, session: Path) -> Sequence[Path]:
         return [session.parent if session.is_file() else session.parent.parent]
 
-    def starter(self, env: Mapping[str, str]) -> int | None:
+    def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
         return int(pid) if (pid := env.get("OPENCODE_PID", "")).isdecimal() else None
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:

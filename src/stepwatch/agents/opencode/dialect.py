@@ -5,7 +5,7 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from stepwatch.agents.hooks import Answer, Hook, Moment, Result
+from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
 from stepwatch.agents.opencode import sessions
 from stepwatch.formats.opencode.tools import describe_call, error_outcome, is_unique, result_of
 from stepwatch.formats.untyped import Fields, fields, items, string
@@ -73,11 +73,11 @@ def _call(data: Fields, root: str, agent: str) -> Call:
     return describe_call(id, tool, call.get("args"), root, agent, cwd=cwd)
 
 
-def _result(call: Call, data: Fields) -> Result:
+def _result(call: Call, data: Fields) -> CallResult:
     if isinstance(error := data.get("error"), str):
-        return Result(call, error_outcome(error), clip(error))
+        return CallResult(call, error_outcome(error), clip(error))
     output, metadata = string(data.get("output")), fields(data.get("metadata"))
-    return Result(call, *result_of(call.tool, output, metadata))
+    return CallResult(call, *result_of(call.tool, output, metadata))
 
 
 def _question(call: Call | None, data: Fields) -> str:

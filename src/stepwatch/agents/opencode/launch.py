@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Launch, Setup
+from stepwatch.agents.agent import Launch, RunSetup
 from stepwatch.agents.environment import require_passed_on
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import CONTENT, variables
@@ -15,7 +15,7 @@ from stepwatch.model.text import inert
 from stepwatch.store.files import replace_file
 
 
-def launch(argv: Sequence[str], command: Command, setup: Setup) -> Launch:
+def launch(argv: Sequence[str], command: Command, setup: RunSetup) -> Launch:
     env = command.environment(os.environ)
     _check(command, env, setup)
     opening = setup.folder / "opening.json"
@@ -49,7 +49,7 @@ def check_start(command: Command, env: Mapping[str, str]) -> None:
         )
 
 
-def _check(command: Command, env: Mapping[str, str], setup: Setup) -> None:
+def _check(command: Command, env: Mapping[str, str], setup: RunSetup) -> None:
     check_start(command, env)
     if command.folder and not Path(command.folder).resolve().is_relative_to(setup.root):
         raise StepwatchError(

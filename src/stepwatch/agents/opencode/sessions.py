@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.agents.agent import Stored
+from stepwatch.agents.agent import StoredSession
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.opencode.database import Database
 
@@ -28,7 +28,7 @@ def path_of(id: str, env: Mapping[str, str]) -> Path:
     return usual / id
 
 
-def stored(root: Path | None) -> Iterator[Stored]:
+def stored(root: Path | None) -> Iterator[StoredSession]:
     found: list[tuple[float, Path, str]] = []
     inside = f"{root}{os.sep}".replace(os.sep * 2, os.sep)
     for path in filter(Path.is_file, databases(os.environ)):
@@ -38,4 +38,4 @@ def stored(root: Path | None) -> Iterator[Stored]:
                 for id, folder, at in Database(path).listing()
                 if root is None or f"{folder}{os.sep}".startswith(inside)
             ]
-    return (Stored(path / id, at) for at, path, id in sorted(found, reverse=True))
+    return (StoredSession(path / id, at) for at, path, id in sorted(found, reverse=True))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from stepwatch.agents.conversation import Conversation, Cut
+from stepwatch.agents.conversation import ConversationCutter, Cut
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.rows import Step, is_request
@@ -26,7 +26,9 @@ def _session_at(run: Run, n: int) -> str | None:
     return next((step.session for step in steps if step.session), run.session)
 
 
-def plan_cut(run: Run, n: int, conversation: Conversation, whole: str | None = None) -> Rewind:
+def plan_cut(
+    run: Run, n: int, conversation: ConversationCutter, whole: str | None = None
+) -> Rewind:
     """With `whole`, that session is kept to its end."""
     session = whole or _session_at(run, n)
     if session is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from stepwatch import system
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.registry import agents
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.previews import MOVED_IN
@@ -97,7 +97,9 @@ def live_run_in_the_way(project: Project, plan: Plan) -> Path | None:
 def _with_hooks(space: Workspace) -> set[bytes]:
     """To put such a file back would set a watched agent free."""
     root = space.project.root
-    files = (agent.hooks_file(space.project) for agent in agents() if isinstance(agent, Hooked))
+    files = (
+        agent.hooks_file(space.project) for agent in agents() if isinstance(agent, HookedAgent)
+    )
     return {os.fsencode(f.relative_to(root)) for f in files if f and f.is_relative_to(root)}
 
 

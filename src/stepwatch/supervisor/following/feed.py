@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from stepwatch.agents.agent import Activity, Agent, Hooked
-from stepwatch.agents.hooks import Result
+from stepwatch.agents.agent import Activity, Agent, HookedAgent
+from stepwatch.agents.hooks import CallResult
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.rows import Step, is_slash_command
@@ -27,7 +27,7 @@ class Feed:
     def __init__(
         self, agent: Agent, space: Workspace, barrier: Barrier, steps: Steps, control: Control
     ) -> None:
-        self._hooks = agent if isinstance(agent, Hooked) else None
+        self._hooks = agent if isinstance(agent, HookedAgent) else None
         self._pairs = Pairs(space)
         self._late: set[str] = set()
         """Calls that had begun before stepwatch knew."""
@@ -90,7 +90,7 @@ class Feed:
                 self._space.record(ev.CallEnded(step.at, step.call.id, Outcome.UNKNOWN))
 
     async def take(self, events: Iterable[ev.Event]) -> None:
-        ended: list[Result] = []
+        ended: list[CallResult] = []
         for event in events:
             if 0 < event.at < self.since:
                 continue
@@ -133,7 +133,7 @@ class Feed:
         """Gives the step that the hooks have made of a call in the session, if there is one."""
         planned, step = self._planned.get(event.id), self._pairs.step(event.id)
         if planned and not step and self._hooks and not self._hooks.has_hook_id(planned.call):
-            has_run = shows_run(Result(planned.call, event.outcome, event.output), logged=True)
+            has_run = shows_run(CallResult(planned.call, event.outcome, event.output), logged=True)
             return self._pairs.pair(planned.call, has_run=has_run)
         return step
 
@@ -143,10 +143,10 @@ class Feed:
             return
         # A call that is only read from a script's text may never have been reached.
         if not planned or self._hooks.has_hook_id(planned.call) or self._fires_hook(planned.call):
-            result = Result(step.call, event.outcome, event.output)
+            result = CallResult(step.call, event.outcome, event.output)
             await self._steps.catch_refused([result], logged=True)
 
-    def _ended(self, event: ev.CallEnded) -> list[Result]:
+    def _ended(self, event: ev.CallEnded) -> list[CallResult]:
         planned, step = self._planned.get(event.id), self._step_of(event)
         if planned and not step and self._barrier.is_ended_by_rule:
             return []  # It is the call at which a rule ended the run.
@@ -170,13 +170,15 @@ class Feed:
             if event.logged and not self._barrier.hooked:
                 self._space.record(event)
             is_cut_short = self._barrier.closed and event.outcome == Outcome.DENIED
-            return [Result(call, Outcome.UNKNOWN if is_cut_short else event.outcome, event.output)]
+            return [
+                CallResult(call, Outcome.UNKNOWN if is_cut_short else event.outcome, event.output)
+            ]
         step = self._space.run.by_call.get(event.id)
         if step and step.outcome == Outcome.UNKNOWN:
             self._space.record(event)
         return []
 
-    async def _end(self, ended: list[Result]) -> None:
+    async def _end(self, ended: list[CallResult]) -> None:
         if ended:
             self._barrier.asking = None
             is_due = self._hooks is None or self._hooks.reports_every_end  # Its hook comes first.

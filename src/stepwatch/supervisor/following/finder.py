@@ -10,7 +10,7 @@ import psutil
 
 from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
-from stepwatch.agents.registry import started_by
+from stepwatch.agents.registry import agent_started_by
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import read_session
 from stepwatch.runs.process_tree import Family
@@ -35,7 +35,7 @@ class Finder:
         for process in family if is_plain else ():
             with suppress(psutil.Error, OSError):
                 argv = process.cmdline()
-                if author := started_by(argv):
+                if author := agent_started_by(argv):
                     authors[author.name] = author
                 named += _files_of(process, argv)
         for author in authors.values():

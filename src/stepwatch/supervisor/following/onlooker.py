@@ -5,7 +5,7 @@ import logging
 import time
 from typing import TYPE_CHECKING
 
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.states import State
@@ -104,7 +104,9 @@ class Onlooker:
     def _may_be_at_work(self) -> bool:
         """One that greets nobody may wait for its first prompt, while the user edits."""
         it = self._it
-        is_quiet = isinstance(it.agent, Hooked) and not it.agent.greets and it.has_own_ui
+        is_quiet = (
+            isinstance(it.agent, HookedAgent) and not it.agent.hooks_at_start and it.has_own_ui
+        )
         return not is_quiet or self.was_prompted
 
     async def _read_screen(self) -> None:

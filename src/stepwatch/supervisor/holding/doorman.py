@@ -7,7 +7,7 @@ import time
 
 from msgspec.structs import replace
 
-from stepwatch.agents.agent import Hooked
+from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.hook_command import hold_limit
 from stepwatch.agents.hooks import Hook, Moment
 from stepwatch.model.calls import MAIN
@@ -27,7 +27,7 @@ async def take_hook(it: Supervisor, peer: Peer, payload: bytes) -> None:
     if not payload:  # The agent died as it started the hook.
         return
     is_installed = mode == b"installed"
-    if not isinstance(agent, Hooked) or is_installed != (it.orders.mode == Mode.WATCH):
+    if not isinstance(agent, HookedAgent) or is_installed != (it.orders.mode == Mode.WATCH):
         peer.send(wire.REPLY)
         return
     hook = agent.parse(payload, str(it.space.project.root))

@@ -10,7 +10,7 @@ import psutil
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent
-from stepwatch.agents.registry import agents, started_by
+from stepwatch.agents.registry import agent_started_by, agents
 from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
 from stepwatch.runs.process_tree import Family, describe
@@ -53,7 +53,7 @@ def left_running(family: Family) -> str | None:
 def _naming_an_agent(family: Family) -> Iterator[tuple[psutil.Process, Agent]]:
     for process in family.members.living():
         with suppress(psutil.Error, OSError):
-            if processes.is_alive(process) and (agent := started_by(process.cmdline())):
+            if processes.is_alive(process) and (agent := agent_started_by(process.cmdline())):
                 yield process, agent
 
 
@@ -62,7 +62,7 @@ def is_agent_itself(argv: Sequence[str], *, has_children: bool) -> bool:
 
     A launcher such as `npx` counts until it has started something, which is then judged instead.
     """
-    agent = started_by(argv)
+    agent = agent_started_by(argv)
     if not agent:
         return False
     place = agent.flags_start(argv) - 1

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stepwatch import processes
-from stepwatch.agents.agent import Agent, Launch, Setup
+from stepwatch.agents.agent import Agent, Launch, RunSetup
 from stepwatch.runs.process_tree import Family
 from stepwatch.supervisor.process.child import Child, Start
 from stepwatch.supervisor.process.guard import Guard
@@ -20,7 +20,7 @@ class Launcher:
         self.guard: Guard | None = None
         self.argv: list[str] = []
         """As the user gave it."""
-        self.setup: Setup | None = None
+        self.setup: RunSetup | None = None
         self.spawn: Spawn | None = None
         self.child: Child | None = None
         self.life = 0
