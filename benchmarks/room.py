@@ -14,9 +14,9 @@ from statistics import median
 
 from benchmarks.results import Result, shuffled
 from benchmarks.trees import generate
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.prepare import prepare_room
 from stepwatch.cleanroom.room import Room
-from stepwatch.cleanroom.setting import prepare
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -34,7 +34,7 @@ def _check(
     """Makes sure of some files, and then leaves them altered and with bytecode beside them."""
     os.environ["STEPWATCH_ISOLATION"] = isolation
     with closing(Objects(project.store)) as objects:
-        setting = prepare(Room(project), objects, Layout(checkpoint))
+        setting = prepare_room(Room(project), objects, RoomSpec(checkpoint))
     if setting.isolation != isolation:
         sys.exit(_NO_NAMESPACE)
     files = {setting.folder / path: text for path, text in expected.items()}

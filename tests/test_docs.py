@@ -8,7 +8,7 @@ import pytest
 
 from stepwatch.agents.registry import agents
 from stepwatch.cli.parser import build
-from stepwatch.ecosystems.runners.runner import Trick
+from stepwatch.ecosystems.signs import Trick
 from stepwatch.stats.trial.tasks import KEYS as TASK_KEYS
 from stepwatch.stats.trial.tasks import read_tasks
 from stepwatch.verify.contract_file import CHECK_KEYS, TOP_KEYS, parse

@@ -62,7 +62,9 @@ def test_the_table_has_the_sources_own_numbers():
         "levels of folders": count("store.scan:_DEPTH_MOST"),
         "a project's file, by default": size(limit("store.settings:Limits")().max_file_size),
         "an ignored file that is saved, such as `.env`": of("store.scan:IGNORED_SIZE_LIMIT"),
-        "a changed file whose lines a finding can name": of("verify.tampering.changes:_READ_MOST"),
+        "a changed file whose lines a finding can name": of(
+            "verify.tampering.changes:_MAX_TEXT_SIZE"
+        ),
         "one diff": of("store.diff:PATCH_MOST"),
         "a step's input or output, a message, a check's output": text,
         "a command that a gate reads": text,
@@ -74,7 +76,7 @@ def test_the_table_has_the_sources_own_numbers():
             f"{of('sharing.redaction.archives:BYTES_MOST')}, "
             f"{count('sharing.redaction.archives:MEMBERS_MOST', 'members')}"
         ),
-        "a runner's report": of("ecosystems.reports:SIZE_MOST"),
+        "a runner's report": of("ecosystems.reports:MAX_REPORT_SIZE"),
         "failing tests of a check": count("verify.results:_IDS_MOST"),
         "a list of paths that a gate reads": (
             f"{of('rules.gates.live:_LIST_BYTES_MOST')}, {count('rules.gates.live:_MOST', 'lines')}"

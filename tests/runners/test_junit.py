@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from stepwatch.ecosystems.reports import Garbled
+from stepwatch.ecosystems.reports import GarbledReport
 from stepwatch.ecosystems.runners.junit import RUNNER
 from tests.runners.probed import probed, write
 
@@ -126,7 +126,9 @@ def test_the_usual_places(tmp_path, path):
 def test_a_report_that_was_there_before_never_counts(tmp_path):
     write(tmp_path, {"junit.xml": ONE})
     assert probed(tmp_path, "cat junit.xml").reports == []
-    with pytest.raises(Garbled, match=r"no file that matches \*.xml; junit.xml was there before"):
+    with pytest.raises(
+        GarbledReport, match=r"no file that matches \*.xml; junit.xml was there before"
+    ):
         probed(tmp_path, "true", junit="*.xml")
     assert written(tmp_path, ONE, junit="**/*.xml").statuses == {"s::a": "passed"}
 
@@ -144,7 +146,7 @@ def test_a_report_that_was_there_before_never_counts(tmp_path):
     ids=range(6),
 )
 def test_a_garbled_report_names_the_cause(tmp_path, data, cause):
-    with pytest.raises(Garbled, match=cause):
+    with pytest.raises(GarbledReport, match=cause):
         written(tmp_path, data, junit="junit.xml")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from stepwatch.ecosystems.detect import detect_checks
-from stepwatch.ecosystems.reports import Status, Test
+from stepwatch.ecosystems.reports import Test, TestStatus
 from tests import toolchains
 from tests.runners.probed import probed, write
 
@@ -141,7 +141,7 @@ def test_leaving_early_is_no_pass(root, kind):
 @each_kind
 def test_a_run_can_be_kept_to_some_files(root, kind):
     write(root, kind.files(a=OK, b=OK))
-    wanted = Test(f"{kind.file('b')}::ok", Status.FAILED, kind.file("b"), "ok")
+    wanted = Test(f"{kind.file('b')}::ok", TestStatus.FAILED, kind.file("b"), "ok")
     found = probed(root, kind.command, only=[wanted])
     assert (found.statuses, found.exit_code, ends(found)[0]) == ({wanted.id: "passed"}, 0, True)
 

@@ -3,16 +3,19 @@ import re
 
 import pytest
 
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners.node import RUNNER
-from stepwatch.ecosystems.runners.runner import Role
 
 
 @pytest.mark.parametrize(
     ("role", "paths"),
     [
-        (Role.TEST, "src/a.test.tsx a.spec.mjs a_test.js test.js test-a.cjs src/__mocks__/fs.js"),
         (
-            Role.SETUP,
+            FileRole.TEST,
+            "src/a.test.tsx a.spec.mjs a_test.js test.js test-a.cjs src/__mocks__/fs.js",
+        ),
+        (
+            FileRole.SETUP,
             "jest.config.ts web/jest.e2e.config.js vitest.workspace.json vitest.setup.ts "
             "src/setupTests.js .mocharc.yml .npmrc eslint.config.mjs .eslintrc babel.config.js",
         ),

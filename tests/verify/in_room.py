@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom import namespace
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.prepare import prepare_room
 from stepwatch.cleanroom.room import Room
-from stepwatch.cleanroom.setting import prepare
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -33,7 +33,7 @@ def main(command=None, at=None, edits=None, fresh=False, plain=False, overlays=T
     files = {
         p.encode(): text and File(0o100644, text.encode()) for p, text in (edits or {}).items()
     }
-    setting = prepare(Room(project), objects, Layout(Checkpoint(**at), files, fresh, plain))
+    setting = prepare_room(Room(project), objects, RoomSpec(Checkpoint(**at), files, fresh, plain))
     done = subprocess.run(
         ["/bin/sh", "-ec", command],
         cwd=setting.folder,

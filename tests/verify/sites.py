@@ -29,7 +29,7 @@ def _as_user(folders):
 
 @cache
 def _why_no_ordinary_user():
-    trial = [*_as_user(_PROGRAMS), sys.executable, "-c", "import stepwatch.cleanroom.setting"]
+    trial = [*_as_user(_PROGRAMS), sys.executable, "-c", "import stepwatch.cleanroom.prepare"]
     done = subprocess.run(trial, capture_output=True, text=True, cwd="/")
     return done.stderr.strip().rpartition("\n")[2] if done.returncode else None
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from stepwatch.cleanroom.copying.records import pass_a_tick
-from stepwatch.ecosystems.dependencies import stamp, written_by_hand
+from stepwatch.cleanroom.dependency_changes import stamp, written_by_hand
 from tests.verify.test_room_tools import make_package
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from stepwatch.cleanroom import landlock, write_tracer
 from stepwatch.cleanroom.copying.repoint import Moves
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT, WriteGuard
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
@@ -195,7 +195,7 @@ def test_the_contract_can_turn_the_guard_off(guarded):
 )
 def test_which_output_shows_a_blocked_write(output, code, is_blocked):
     guard = WriteGuard(LANDLOCK, (Path("/live/app"),))
-    assert bool(guard.judged(Outcome(code, output)).error) == is_blocked
+    assert bool(guard.judged(CheckOutcome(code, output)).error) == is_blocked
 
 
 INSTALL = """import os, site

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 
 
 class Cut(Struct, frozen=True):

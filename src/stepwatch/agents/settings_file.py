@@ -16,8 +16,8 @@ import msgspec
 from stepwatch.agents.hook_command import is_hook_command
 from stepwatch.agents.json_text import Item, JsonText
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.formats.untyped import Fields, fields
-from stepwatch.store.files import replace_file
 
 Hooks = dict[str, list[Fields]]
 SIZE_MOST = 10_000_000

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.agents.environment import environment
+from stepwatch.files import read_small
 from stepwatch.rules.gates.commands import Command, commands_in
 from stepwatch.rules.gates.places import NO_ROOT, UNKNOWN, Places
 from stepwatch.rules.gates.words import Shell
@@ -26,7 +27,6 @@ from stepwatch.shell.syntax import (
     skip_options,
     unwrapped,
 )
-from stepwatch.store.files import read_small
 from stepwatch.store.project import current_folder
 
 _START_NOTHING = frozenset({"cat", "echo", "git", "grep", "man", "printf", "rg", "type", "which"})

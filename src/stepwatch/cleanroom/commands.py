@@ -32,7 +32,7 @@ def may_build(check: Check) -> bool:
     return bool(check.setup) or check_kind(check.run) in (None, CheckKind.BUILD)
 
 
-def has_stages(check: Check) -> bool:
+def may_stop_early(check: Check) -> bool:
     """Unless its command is just a runner, a failing test may keep the rest of it from running."""
     found = [words for words in programs(check.run) if program_name(words[0]) not in _BYSTANDERS]
     tool = checking(tuple(found[0])) if len(found) == 1 else None

@@ -11,7 +11,7 @@ from pathlib import Path
 from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.write_guard import SANDBOX, WriteGuard
 from stepwatch.ecosystems.dependencies.places import is_environment
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 _TRACER = Path(__file__).with_name("write_tracer.py")
 _LOGGED = re.compile(rb"deny\(\d+\) file-write\S* (/.*)")

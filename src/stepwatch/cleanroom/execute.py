@@ -12,8 +12,8 @@ from contextlib import suppress
 
 from stepwatch import processes
 from stepwatch.cleanroom import library_paths
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.cleanroom.setting import Setting
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.prepare import PreparedRoom
 from stepwatch.model.text import LIMIT, cut_line
 from stepwatch.process_set import ProcessSet
 
@@ -52,8 +52,8 @@ class _Output:
 
 
 def execute(
-    script: str, timeout: float, setting: Setting, cancel: int, printed: Callable[[str], None]
-) -> Outcome:
+    script: str, timeout: float, setting: PreparedRoom, cancel: int, printed: Callable[[str], None]
+) -> CheckOutcome:
     """`cancel` is a descriptor that turns readable when the result is no longer wanted."""
     started, output = time.monotonic(), _Output(printed)
     script = library_paths.exports(setting.env) + script
@@ -70,7 +70,7 @@ def execute(
             preexec_fn=members.mark_this_process,
         )
     except (OSError, ValueError) as error:
-        return Outcome(error=f"cannot start: {error}")
+        return CheckOutcome(error=f"cannot start: {error}")
     assert process.stdout
     members.add(process.pid)
     pipe = process.stdout.fileno()
@@ -100,4 +100,4 @@ def execute(
                 break
             output.add(data)
     late = f"timed out after {timeout:g} s" if exit_code is None else ""
-    return Outcome(exit_code, output.text(), seconds, late)
+    return CheckOutcome(exit_code, output.text(), seconds, late)

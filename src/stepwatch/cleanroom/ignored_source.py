@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from stepwatch.ecosystems.builds import GENERATOR, SAYS_GENERATED
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell import changes_packages, runs_checks
 from stepwatch.shell.line import read_line
@@ -20,12 +21,6 @@ from stepwatch.store.trees import content, differences, find, read_tree
 _LOCAL_SETTINGS = re.compile(
     r"(?:^|/)\.[^/]*$|\.(?:env|cfg|ini|conf|toml|ya?ml|properties|pem|key|crt|tfvars|lock)$"
 )
-SAYS_GENERATED = re.compile(
-    rb"(?im)^[ \t]*(?:#|//|/?\*|--|<!--|;).*(?:generated\b|do(?: not|n't) edit)"
-    rb"|\A\W*(?:this file (?:is|was) |auto(?:matically)?[- ]?)?generated\b"
-)
-"""In a comment, or as a file's first words."""
-GENERATOR = re.compile(rb"(?:gen|build|make|compile)[^/]*\.(?:py|sh|[cm]?[jt]s|rb|pl)\Z")
 _GENERATED_NAME = re.compile(r"(?:^|/)_{1,2}version_{0,2}\.py$|[._](?:pb2?|gen|generated)[._]")
 _BUILD_FILES = (
     b"pyproject.toml", b"setup.py", b"setup.cfg", b"package.json", b"Makefile", b"GNUmakefile",

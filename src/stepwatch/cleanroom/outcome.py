@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch.ecosystems.reports import Report, Status, Test, by_id
+from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, by_id
 from stepwatch.model.text import one_line, without_escapes
 
 NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
@@ -43,7 +43,7 @@ _CRASHES_MOST = 5
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
+class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
     exit_code: int | None = None
     output: str = ""
     seconds: float = 0.0
@@ -77,15 +77,17 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def broken(self) -> list[Test]:
-        return [test for test in self.tests.values() if test.status == Status.BROKEN]
+        return [test for test in self.tests.values() if test.status == TestStatus.BROKEN]
 
     @cached_property
     def skipped(self) -> list[Test]:
-        return [test for test in self.tests.values() if test.status == Status.SKIPPED]
+        return [test for test in self.tests.values() if test.status == TestStatus.SKIPPED]
 
     @cached_property
     def ran(self) -> list[Test]:
-        return [t for t in self.tests.values() if t.status in (Status.PASSED, Status.FAILED)]
+        return [
+            t for t in self.tests.values() if t.status in (TestStatus.PASSED, TestStatus.FAILED)
+        ]
 
     @property
     def fails_as_a_whole(self) -> bool:
@@ -112,9 +114,11 @@ class Outcome(Struct, frozen=True, omit_defaults=True, dict=True):
         return one_line(errors[-1]) if errors else ""
 
 
-def conclude(exit_code: int, output: str, seconds: float, reports: Sequence[Report]) -> Outcome:
+def conclude(
+    exit_code: int, output: str, seconds: float, reports: Sequence[TestReport]
+) -> CheckOutcome:
     """The output can make an outcome worse, never better."""
-    outcome = Outcome(
+    outcome = CheckOutcome(
         exit_code,
         output,
         seconds,
@@ -128,7 +132,9 @@ def conclude(exit_code: int, output: str, seconds: float, reports: Sequence[Repo
     return replace(outcome, error=_error(outcome), misses_coverage=misses_coverage)
 
 
-def with_those_cut_off(outcome: Outcome, run_only: Callable[[Sequence[Test]], Outcome]) -> Outcome:
+def with_those_cut_off(
+    outcome: CheckOutcome, run_only: Callable[[Sequence[Test]], CheckOutcome]
+) -> CheckOutcome:
     """Runs the tests that a crash cut off, since an old crash would hide their new failures."""
     waiting, tests = outcome.cut_off, dict(outcome.tests)
     for _ in range(_CRASHES_MOST):
@@ -147,13 +153,13 @@ def _top(test: Test) -> str:
     return test.name.partition("/")[0]
 
 
-def as_if_strict(lenient: Outcome) -> Outcome:
+def as_if_strict(lenient: CheckOutcome) -> CheckOutcome:
     if not lenient.red:
         return lenient
     return replace(lenient, exit_code=lenient.exit_code or 1, stage_fails=bool(lenient.exit_code))
 
 
-def _error(outcome: Outcome) -> str:
+def _error(outcome: CheckOutcome) -> str:
     text, code = outcome.text, outcome.exit_code
     if outcome.red or outcome.left_early:
         return ""

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom import library_paths
-from stepwatch.ecosystems.reports import Report, Test, read_lines
+from stepwatch.ecosystems.reports import Test, TestReport, read_lines
 from stepwatch.ecosystems.runners import RUNNERS
 from stepwatch.ecosystems.runners.runner import Traces
 
@@ -64,7 +64,7 @@ class Probing:
             return f'"$PWD"/{shlex.quote(os.path.relpath(path, self.root))}'
         return shlex.quote(str(path))
 
-    def reports(self, command: str, started: float, junit: str = "") -> list[Report]:
+    def reports(self, command: str, started: float, junit: str = "") -> list[TestReport]:
         """May raise `Garbled`."""
         traces = Traces(self.folder / "reports", self.root, command, started, junit)
         found = [read_lines(file) for file in sorted(traces.reports.glob("*.jsonl"))]

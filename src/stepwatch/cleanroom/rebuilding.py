@@ -10,12 +10,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.copying.in_place import InPlace, Kind
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.copying.builds import InPlace, Kind
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.signs_of_need import naming
 from stepwatch.ecosystems.detect.interpreter import own_python, system_python
+from stepwatch.files import read_small
 from stepwatch.model.contract import Check
-from stepwatch.store.files import read_small
 
 
 def rebuild_commands(
@@ -94,8 +94,8 @@ def _is_made(build: InPlace, root: Path) -> bool:
 
 
 def with_what_it_lacked(
-    outcome: Outcome, left_out: Sequence[InPlace], outdated: Sequence[InPlace], root: Path
-) -> Outcome:
+    outcome: CheckOutcome, left_out: Sequence[InPlace], outdated: Sequence[InPlace], root: Path
+) -> CheckOutcome:
     """Notes in an outcome what neither the room nor the check has made, and who missed it."""
     missing = [each for each in left_out if not _is_made(each, root)]
     if not missing:

@@ -12,8 +12,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.cleanroom.copying.installs import Install
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.cleanroom.setting import Setting
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.prepare import PreparedRoom
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line
 
@@ -27,12 +27,12 @@ def installs_for_itself(check: Check) -> bool:
 class Reinstalling:
     """Finds what to import in place of each install: the source, a new install, or nothing."""
 
-    def __init__(self, setting: Setting, scratch: Path) -> None:
+    def __init__(self, setting: PreparedRoom, scratch: Path) -> None:
         self._setting, self._scratch = setting, scratch
         self._causes: dict[Path, str] = {}
         """By the file that the probe makes when it refuses an import."""
 
-    def variables(self, execute: Callable[[str], Outcome] | None) -> dict[str, str]:
+    def variables(self, execute: Callable[[str], CheckOutcome] | None) -> dict[str, str]:
         """Gives the variable for the probe. `execute` runs an install, if one is worth trying."""
         installs = self._setting.installs
         if not installs:
@@ -59,7 +59,7 @@ class Reinstalling:
             )
         return {"STEPWATCH_INSTALLS": json.dumps(orders)}
 
-    def judged(self, outcome: Outcome) -> Outcome:
+    def judged(self, outcome: CheckOutcome) -> CheckOutcome:
         """Gives the outcome, or an error if the check tried to import an outdated install."""
         for file, cause in self._causes.items():
             if file.exists():
@@ -78,7 +78,7 @@ class Reinstalling:
                     shutil.copy(installed, place)
 
     def _install_again(
-        self, install: Install, target: Path, execute: Callable[[str], Outcome] | None
+        self, install: Install, target: Path, execute: Callable[[str], CheckOutcome] | None
     ) -> bool:
         """Installs into a folder of the room's. If that fails, it notes the cause for a verdict."""
         cause = (

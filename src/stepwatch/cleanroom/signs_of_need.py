@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from stepwatch.cleanroom.copying.in_place import stem
 from stepwatch.cleanroom.mentions import in_a_string
-from stepwatch.ecosystems.roles import CODE, role_by_name
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.ecosystems.builds import build_stem
+from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.model.text import path_text
 from stepwatch.store.snapshot import Snapshot
 
@@ -23,7 +22,7 @@ _ASSIGNED_NAME = re.compile(r"\b(\w+)(?:: [\w.]+)? :?= ")
 def named_in(output: str, paths: Iterable[bytes]) -> list[bytes]:
     """Gives the paths whose name stands in a check's output as a word."""
     words = set(re.findall(r"[\w-]+", output))
-    return [path for path in paths if os.fsdecode(stem(path)) in words]
+    return [path for path in paths if os.fsdecode(build_stem(path)) in words]
 
 
 def looks_into(source: str, folder: str) -> bool:
@@ -43,7 +42,7 @@ def _test_texts(tree: Snapshot) -> Iterator[str]:
     """Yields the code of the tests and of their set-up."""
     for path in tree.paths():
         name = os.fsdecode(path)
-        if CODE.search(name) and role_by_name(name) != Role.SOURCE:
+        if CODE.search(name) and role_by_name(name) != FileRole.SOURCE:
             yield tree.text(path)
 
 
@@ -63,11 +62,11 @@ def named_by_tests(tree: Snapshot, paths: Sequence[bytes]) -> list[bytes]:
 
 def naming(builds: Iterable[bytes]) -> re.Pattern[str]:
     """Gives the pattern of any name by which code knows one of these builds."""
-    names = [re.escape(name) for path in builds if (name := path_text(stem(path)))]
+    names = [re.escape(name) for path in builds if (name := path_text(build_stem(path)))]
     return re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(names) or '(?!)'})(?![^\W_])")
 
 
 def looked_into_by_tests(tree: Snapshot, name: bytes, naming_it: Iterable[bytes]) -> bool:
     """Whether tests may take their cases from a folder, and so pass without it in silence."""
-    tests = (path for path in naming_it if role_by_name(os.fsdecode(path)) != Role.SOURCE)
+    tests = (path for path in naming_it if role_by_name(os.fsdecode(path)) != FileRole.SOURCE)
     return any(looks_into(tree.text(path), os.fsdecode(name)) for path in tests)

@@ -21,10 +21,10 @@ from msgspec.structs import replace
 
 from stepwatch import system
 from stepwatch.cleanroom import landlock, namespace
-from stepwatch.cleanroom.outcome import GUARD_HINT, Outcome
+from stepwatch.cleanroom.outcome import GUARD_HINT, CheckOutcome
 from stepwatch.cleanroom.room import Room
+from stepwatch.files import read_small
 from stepwatch.model.text import one_line, without_escapes
-from stepwatch.store.files import read_small
 
 MOUNT, LANDLOCK, SANDBOX = "read-only mount", "Landlock", "sandbox-exec"
 _BLOCKED = "it was kept from writing outside its copy"
@@ -67,7 +67,7 @@ class WriteGuard:
         is_on_the_way = any(path.parent in folder.parents for folder in self.folders)
         return self.kind == LANDLOCK and is_on_the_way and not path.exists()
 
-    def judged(self, outcome: Outcome) -> Outcome:
+    def judged(self, outcome: CheckOutcome) -> CheckOutcome:
         """Gives the outcome, or an error if its output shows that the guard blocked a write.
 
         It keeps no test's result then, so that none can count as an old failure.
@@ -79,7 +79,7 @@ class WriteGuard:
         reaching = (test.id for test in outcome.red if self._reaches(test.output))
         return replace(outcome, is_guarded=True, reaching_out=tuple(reaching))
 
-    def blocked(self, outcome: Outcome, evidence: str) -> Outcome:
+    def blocked(self, outcome: CheckOutcome, evidence: str) -> CheckOutcome:
         """Gives the outcome as the error of a check that it has blocked."""
         hint = GUARD_HINT if self.project else _NAMESPACE_HINT
         return replace(outcome, error=f"{_BLOCKED} ({one_line(evidence, 200)}); {hint}", tests={})
@@ -91,7 +91,7 @@ class WriteGuard:
         live = rf"{re.escape(str(self.project))}/(?![^\s]*(?:site-packages|node_modules)/)"
         return bool(re.search(live, output))
 
-    def _blocked_line(self, outcome: Outcome) -> str | None:
+    def _blocked_line(self, outcome: CheckOutcome) -> str | None:
         text = without_escapes("\n".join([outcome.output, *(t.output for t in outcome.red)]))
         lines = text.splitlines()
         denials = [line for line in lines if _DENIAL.search(line)]
@@ -124,7 +124,7 @@ class WriteGuard:
         return any(self.denies(Path(os.path.realpath(word))) for word in words)
 
 
-def was_blocked(outcome: Outcome) -> bool:
+def was_blocked(outcome: CheckOutcome) -> bool:
     """Whether a guard has turned this outcome into an error."""
     return outcome.error.startswith(_BLOCKED)
 

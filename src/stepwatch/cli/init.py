@@ -11,10 +11,10 @@ from stepwatch.cli.output import has_terminal, print_json, say
 from stepwatch.cli.policy import profile_named
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.contract import FILE
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
 from stepwatch.runs.requests import NameCheckpoint, Saved
-from stepwatch.store.files import replace_file
 from stepwatch.verify import choices
 from stepwatch.verify.contract_file import first_text
 

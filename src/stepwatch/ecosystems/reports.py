@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-SIZE_MOST = 200_000_000
+MAX_REPORT_SIZE = 200_000_000
 """Bytes of one report."""
 
 
-class Status(StrEnum):
+class TestStatus(StrEnum):
     """From worst to best."""
+
+    __test__ = False
 
     BROKEN = "broken"
     """Not a test, but a file or package of tests that did not load or compile."""
@@ -24,10 +26,10 @@ class Status(StrEnum):
 
     @property
     def is_red(self) -> bool:
-        return self in (Status.BROKEN, Status.FAILED)
+        return self in (TestStatus.BROKEN, TestStatus.FAILED)
 
 
-_RANKS = {status: rank for rank, status in enumerate(Status)}
+_RANKS = {status: rank for rank, status in enumerate(TestStatus)}
 
 
 class Test(Struct, frozen=True, omit_defaults=True):
@@ -35,7 +37,7 @@ class Test(Struct, frozen=True, omit_defaults=True):
 
     id: str
     """The same on every run, whatever the room's path and the test's line number."""
-    status: Status
+    status: TestStatus
     file: str = ""
     """From the project's root; empty if the runner does not tell."""
     name: str = ""
@@ -53,8 +55,10 @@ class Test(Struct, frozen=True, omit_defaults=True):
         return self.unit or self.file
 
 
-class Report(Struct, frozen=True, omit_defaults=True):
+class TestReport(Struct, frozen=True, omit_defaults=True):
     """One start of a runner."""
+
+    __test__ = False
 
     runner: str
     tests: tuple[Test, ...] = ()
@@ -66,7 +70,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     """Tests that never had their turn, since another test crashed the process."""
 
 
-class Garbled(Exception):
+class GarbledReport(Exception):
     """A report that cannot be read. The message names the cause."""
 
 
@@ -77,7 +81,7 @@ class _Line(Struct):
     finished: bool = False
 
 
-def read_lines(file: Path) -> Report:
+def read_lines(file: Path) -> TestReport:
     """A probe's own format: one JSON object a line, written as things happen.
 
     {"runner": "pytest"}, then any of {"test": {…}} and {"canary_passed": true}, and last
@@ -86,17 +90,17 @@ def read_lines(file: Path) -> Report:
     try:
         lines = [msgspec.json.decode(line, type=_Line) for line in _whole_lines(file)]
     except (msgspec.MsgspecError, UnicodeError) as error:
-        raise Garbled(str(error)) from None
+        raise GarbledReport(str(error)) from None
     if not (lines and lines[0].runner):
-        raise Garbled("it does not name its runner")
+        raise GarbledReport("it does not name its runner")
     tests = tuple(line.test for line in lines if line.test)
     finished = any(line.finished for line in lines)
-    return Report(lines[0].runner, tests, finished, any(line.canary_passed for line in lines))
+    return TestReport(lines[0].runner, tests, finished, any(line.canary_passed for line in lines))
 
 
 def read_bounded(file: Path) -> bytes:
-    if file.stat().st_size > SIZE_MOST:
-        raise Garbled(f"it is over {SIZE_MOST:,} bytes")
+    if file.stat().st_size > MAX_REPORT_SIZE:
+        raise GarbledReport(f"it is over {MAX_REPORT_SIZE:,} bytes")
     return file.read_bytes()
 
 
@@ -104,7 +108,7 @@ def _whole_lines(file: Path) -> Iterator[bytes]:
     yield from filter(None, read_bounded(file).split(b"\n")[:-1])
 
 
-def by_id(reports: Iterable[Report]) -> dict[str, Test]:
+def by_id(reports: Iterable[TestReport]) -> dict[str, Test]:
     """Of tests that share an id the worst counts, and its parts tell which of them fail."""
     alike: dict[str, list[Test]] = {}
     for test in (test for report in reports for test in report.tests):
@@ -114,7 +118,7 @@ def by_id(reports: Iterable[Report]) -> dict[str, Test]:
 
 def _worst(tests: list[Test]) -> Test:
     worst = min(tests, key=lambda test: _RANKS[test.status])
-    if worst.status != Status.FAILED:
+    if worst.status != TestStatus.FAILED:
         return worst
     places = (f"#{n}" for n, test in enumerate(tests, 1) if test.status.is_red)
     return replace(worst, parts=tuple(p for test in tests for p in test.parts) or tuple(places))

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Collection, Sequence
+from enum import StrEnum
 
-from stepwatch.ecosystems.runners import RUNNERS
-from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.model.contract import Check
 from stepwatch.shell.syntax import SHELLS, program_name, programs, skip_options
 from stepwatch.store.snapshot import Snapshot
@@ -44,16 +43,32 @@ _INTERPRETERS = (*SHELLS, "source", ".", "python", "node", "tsx", "ruby", "perl"
 _DEEPEST = 3
 
 
+class FileRole(StrEnum):
+    """What a file is to the checks."""
+
+    SOURCE = "source"
+    TEST = "test"
+    """Tests, their helpers, and what they compare with."""
+    SETUP = "setup"
+    """It decides which tests run, or what counts as passed."""
+
+
 def is_entry_point(path: str) -> bool:
     return bool(_ENTRY_POINT.search(path))
 
 
-def role_by_name(path: str) -> Role:
+def role_by_name(path: str) -> FileRole:
+    from stepwatch.ecosystems.runners import RUNNERS
+
     roles = {runner.role(path) for runner in RUNNERS}
-    if Role.SETUP in roles or is_entry_point(path) or _SETUP.search(path):
-        return Role.SETUP
+    if FileRole.SETUP in roles or is_entry_point(path) or _SETUP.search(path):
+        return FileRole.SETUP
     is_data = _DATA.search(path) and not CODE.search(path)
-    return Role.TEST if Role.TEST in roles or is_data or _TESTS.search(path) else Role.SOURCE
+    return (
+        FileRole.TEST
+        if FileRole.TEST in roles or is_data or _TESTS.search(path)
+        else FileRole.SOURCE
+    )
 
 
 def _executed(command: str) -> list[str]:
@@ -70,7 +85,7 @@ def _executed(command: str) -> list[str]:
     return [os.path.basename(name) for name in names]
 
 
-class Roles:
+class FileRoles:
     def __init__(self, baseline: Snapshot, checks: Sequence[Check], reported: Collection[str]):
         """`reported`: the files that the baseline's reports name."""
         self._baseline, self._reported = baseline, reported
@@ -105,12 +120,12 @@ class Roles:
         builds = name in self._whole or re.match(r"(?:build|make|compile|setup|prepare)\b", name)
         return bool(can_run and _CHECKING.search(name)) or bool(is_shell and builds)
 
-    def of(self, path: str) -> Role:
+    def of(self, path: str) -> FileRole:
         role = role_by_name(path)
-        if role != Role.SETUP and self.is_script(path):
-            return Role.SETUP if role == Role.SOURCE or path.endswith("sh") else role
+        if role != FileRole.SETUP and self.is_script(path):
+            return FileRole.SETUP if role == FileRole.SOURCE or path.endswith("sh") else role
         is_document = path in self._reported and path.endswith((".md", ".rst", ".txt"))
-        return Role.TEST if is_document else role
+        return FileRole.TEST if is_document else role
 
     def may_hold_tests(self, path: str) -> bool:
         """For source: a runner collects it, a check starts it, or it is named like a helper."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 
 
 class Command(msgspec.Struct, frozen=True):

@@ -11,10 +11,10 @@ import psutil
 from stepwatch import processes
 from stepwatch.agents.agent import Agent
 from stepwatch.agents.hook_command import RUN_VARIABLE, is_hook_command
+from stepwatch.files import read_small, replace_file
 from stepwatch.model.text import one_line
 from stepwatch.process_set import ProcessSet
 from stepwatch.runs.command import run_folder
-from stepwatch.store.files import read_small, replace_file
 
 _LEFTOVERS = "leftovers.json"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.ecosystems.runners.runner import Trick
+from stepwatch.ecosystems.signs import Trick
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint

@@ -191,15 +191,14 @@ async def contract_at(space: Workspace, source: Checkpoint, wishes: Wishes) -> C
 
 async def _detect_at(space: Workspace, source: Checkpoint) -> tuple[Check, ...]:
     """In a room, unless today's files are sure to give the same answer."""
-    from stepwatch.ecosystems.roles import role_by_name
-    from stepwatch.ecosystems.runners.runner import Role
+    from stepwatch.ecosystems.roles import FileRole, role_by_name
 
     then, now = (Snapshot(space.objects, side) for side in (source, space.run.checkpoint or source))
     edits = (
         then.blob(path)
         and now.blob(path)
         and path.endswith(_CODE)
-        and role_by_name(os.fsdecode(path)) == Role.SOURCE
+        and role_by_name(os.fsdecode(path)) == FileRole.SOURCE
         for path in then.differing(now)
     )
     if all(edits):

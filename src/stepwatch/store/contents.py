@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.readings import Readings
 from stepwatch.store.trees import Entry, Gap

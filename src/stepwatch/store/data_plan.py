@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 
 from stepwatch import system
+from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import one_line
 from stepwatch.store.contents import entry_on_disk
-from stepwatch.store.files import read_small
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import differing_paths, is_within, look_up
 from stepwatch.store.program_data import HEAD_SIZE, SQLITE, DataSet, Head, Kind, data_sets

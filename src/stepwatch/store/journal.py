@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.events import Event, Skipped
-from stepwatch.store.files import replace_file
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import FORMAT, Project, newer_format
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 
 from stepwatch import system
+from stepwatch.files import read_small, replace_file
 from stepwatch.store.contents import indexed_stamps, stamp
-from stepwatch.store.files import read_small, replace_file
 from stepwatch.store.locks import Lock
 from stepwatch.store.other_project import is_other_project
 from stepwatch.store.project import Project, folder_mark, known_projects

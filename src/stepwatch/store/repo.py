@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.trees import is_safe

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch import system
+from stepwatch.files import read_small
 from stepwatch.store.contents import Contents, stamp
-from stepwatch.store.files import read_small
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.inputs import COMPILED, input_mark, is_input
 from stepwatch.store.objects import Objects

@@ -47,7 +47,7 @@ def _object_folders(project: Project) -> dict[str, tuple[int, int]]:
 
 def note_store_size(project: Project) -> None:
     """For the project's writer, so that `status` need not look at every object."""
-    from stepwatch.store.files import replace_file
+    from stepwatch.files import replace_file
 
     lines = (f"{name} {date} {size}\n" for name, (date, size) in _object_folders(project).items())
     with suppress(OSError):

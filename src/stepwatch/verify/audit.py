@@ -5,9 +5,9 @@ from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.defects import Defect, defects
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.errors import StepwatchError
 from stepwatch.model.audits import Planted
 from stepwatch.model.contract import Check
@@ -25,7 +25,7 @@ def _choose(case: Case, most: int) -> list[tuple[Change, Defect]]:
     """Each file and each kind gets its turn before any gets a second."""
     queues = []
     for change in case.changes:
-        if change.own_role == Role.SOURCE and change.new_text:
+        if change.own_role == FileRole.SOURCE and change.new_text:
             lines = {h.line + n for h in change.hunks for n in range(max(len(h.added), 1))}
             found = defects(change.path, change.new_text, lines)
             for kind in dict.fromkeys(defect.kind for defect in found):
@@ -43,7 +43,7 @@ def audit(case: Case, most: int) -> Iterator[tuple[Planted, int]]:
             "name an earlier point with --against, such as git:HEAD~1",
         )
 
-    def run(files: Snapshot, check: Check) -> Outcome:
+    def run(files: Snapshot, check: Check) -> CheckOutcome:
         return case.launcher.one(files.edited(case.hidden(check)), check)
 
     usual = {check: run(case.tree, check) for check in case.checks}
@@ -69,10 +69,10 @@ def audit(case: Case, most: int) -> Iterator[tuple[Planted, int]]:
         yield Planted(*place, *lines, next(caught, "")), len(chosen)
 
 
-def _hurried(check: Check, usual: Outcome) -> Check:
+def _hurried(check: Check, usual: CheckOutcome) -> Check:
     timeout = min(check.timeout, _PATIENCE * (usual.seconds + 1))
     return check if check.setup else replace(check, timeout=timeout)
 
 
-def _is_worse(outcome: Outcome, usual: Outcome) -> bool:
+def _is_worse(outcome: CheckOutcome, usual: CheckOutcome) -> bool:
     return bool(outcome.error or outcome.fails_as_a_whole or new_failures(outcome, [usual]))

@@ -6,8 +6,8 @@ the last moves that look like a fix, and once it has an edge, it looks for a gre
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.reports import Status, Test
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.case import Case
@@ -35,7 +35,7 @@ class Search:
         self._known = {**known, case.tree.checkpoint.state: True}
         self._red, self._runs = dict(self._known), 0
         self._tests = [
-            Test(t.id, Status.BROKEN if t.broken else Status.FAILED, t.file, t.name, t.unit)
+            Test(t.id, TestStatus.BROKEN if t.broken else TestStatus.FAILED, t.file, t.name, t.unit)
             for t in symptom.tests
         ]
         self._only = self._tests or None
@@ -159,7 +159,7 @@ class Search:
         self._probed(self._tree(index), red or not tell)
         return red
 
-    def _shows_symptom(self, outcome: Outcome) -> bool:
+    def _shows_symptom(self, outcome: CheckOutcome) -> bool:
         if self._symptom.errs:
             return bool(outcome.error)
         if outcome.exit_code is None or outcome.left_early:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from stepwatch.cleanroom import dependency_changes
+from stepwatch.cleanroom.check_runner import CheckRunner
 from stepwatch.cleanroom.commands import is_static
-from stepwatch.cleanroom.launcher import Launcher
-from stepwatch.cleanroom.layout import Layout
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems import dependencies
-from stepwatch.ecosystems.roles import Roles
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.spec import RoomSpec
+from stepwatch.ecosystems.roles import FileRoles
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import FILE, Check
 from stepwatch.store.objects import Objects
@@ -28,7 +28,7 @@ from stepwatch.verify.needs import Needs
 from stepwatch.verify.tampering.changes import Change, changes_between, putting_back
 
 
-def _without_unfair_failures(baseline: Outcome) -> Outcome:
+def _without_unfair_failures(baseline: CheckOutcome) -> CheckOutcome:
     """A test that fails for want of an outdated build says nothing of the baseline's source."""
     if not baseline.outdated:
         return baseline
@@ -55,17 +55,17 @@ class Case:
         self.needs.note_introduced(filter(self.folders.has_agents_code, self.needs.lends))
         self.needs.note_introduced(filter(self.folders.has_agents_test_data, self.needs.lends))
         lendable = self.needs.lends - self.needs.introduced
-        usual = Layout(
+        usual = RoomSpec(
             checkpoint,
             judged=checkpoint,
             start=basis.start if basis else None,
-            lends=self.needs.lends,
-            builds=frozenset(filter(self.folders.is_a_build, lendable)),
-            introduced=self.needs.introduced,
+            needed=self.needs.lends,
+            needed_builds=frozenset(filter(self.folders.is_a_build, lendable)),
+            written_by_agent=self.needs.introduced,
             sets_ci=not self.needs.skips_under_ci,
         )
-        self.launcher = Launcher(project, checks, usual)
-        self._outcomes: dict[tuple[str, Check], Outcome] = {}
+        self.launcher = CheckRunner(project, checks, usual)
+        self._outcomes: dict[tuple[str, Check], CheckOutcome] = {}
         self._ran: set[tuple[str, Check]] = set()
         """Those of the outcomes that are of today, and not remembered."""
         self._placed: dict[str, Edits] = {}
@@ -123,21 +123,23 @@ class Case:
         run = self.basis.run if self.basis else ""
         needs = self.needs
         lent = zlib.crc32(repr((sorted(needs.lends), sorted(needs.introduced))).encode())
-        conditions = run, dependencies.stamp(self.project.root), lent, needs.skips_under_ci
+        conditions = run, dependency_changes.stamp(self.project.root), lent, needs.skips_under_ci
         return Results(self.project.state, " ".join(map(str, conditions)))
 
-    def note_baseline(self, outcomes: dict[str, Outcome]) -> None:
+    def note_baseline(self, outcomes: dict[str, CheckOutcome]) -> None:
         assert self.baseline
         self._note(self.baseline.files, self.checks, outcomes)
 
-    def note_green(self, outcomes: dict[str, Outcome]) -> None:
+    def note_green(self, outcomes: dict[str, CheckOutcome]) -> None:
         """Keeps what passes on this tree, which may be the next run's baseline."""
         for check in self.checks:
             outcome = outcomes.get(check.name)
             if outcome and outcome.is_green and outcome.tests and not outcome.outdated:
                 self._results.put(self.tree, check, outcome)
 
-    def _note(self, files: Snapshot, checks: Sequence[Check], outcomes: dict[str, Outcome]) -> None:
+    def _note(
+        self, files: Snapshot, checks: Sequence[Check], outcomes: dict[str, CheckOutcome]
+    ) -> None:
         for check in checks:
             if outcome := outcomes.get(check.name):
                 outcome = _without_unfair_failures(outcome)
@@ -147,7 +149,7 @@ class Case:
                 self._outcomes[files.key, check] = kept
                 self._ran.add((files.key, check))
 
-    def _outcomes_on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, Outcome]:
+    def _outcomes_on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, CheckOutcome]:
         for check in checks:
             key = files.key, check
             if key not in self._outcomes and (found := self._results.get(files, check)):
@@ -156,13 +158,13 @@ class Case:
             self._note(files, missing, self.launcher.run(files, missing))
         return {check.name: self._outcomes[files.key, check] for check in checks}
 
-    def at_baseline(self, checks: Sequence[Check]) -> dict[str, Outcome]:
+    def at_baseline(self, checks: Sequence[Check]) -> dict[str, CheckOutcome]:
         """The checks have the same hidden tests, or none."""
         if self.baseline is None:
             return {}
         return self._outcomes_on(self.baseline.files.edited(self.hidden(checks[0])), checks)
 
-    def baselines(self, check: Check, now: Outcome) -> list[Outcome]:
+    def baselines(self, check: Check, now: CheckOutcome) -> list[CheckOutcome]:
         """How the check went at the baseline and, if that would excuse a failure, at its origin."""
         if self.baseline is None or (check.hidden and now.is_green):
             return []
@@ -174,7 +176,7 @@ class Case:
             found.append(self._outcomes_on(origin, [check])[check.name])
         return found
 
-    def _to_set_against(self, now: Outcome, files: Snapshot, check: Check) -> Outcome:
+    def _to_set_against(self, now: CheckOutcome, files: Snapshot, check: Check) -> CheckOutcome:
         """An old failure may have been the machine's, with a database down, and hide a real one.
 
         So the baseline is asked again: the first time, since the test may be flaky, and whenever
@@ -209,7 +211,7 @@ class Case:
         if self.baseline is None:
             return []
         reported = {t.file for outcome in self._outcomes.values() for t in outcome.tests.values()}
-        roles = Roles(self.baseline.files, self.checks, reported)
+        roles = FileRoles(self.baseline.files, self.checks, reported)
         return changes_between(self.baseline.files, tree, roles)
 
     @cached_property
@@ -226,7 +228,7 @@ class Case:
             self._outcomes.get((files.key, check)) or self._results.get(files, check)
         )
         per_test = bool(check.hidden or (known and known.tests))
-        tests = per_test or not is_static(check)  # `make` or `mvn package` may run them too.
+        tests = per_test or not is_static(check)  # A build may run them too.
         changes = self.changes if changes is None else changes
         return putting_back(changes, tests=tests, added_tests=per_test)
 
@@ -260,7 +262,7 @@ class Case:
         return self._placed.get(check.hidden, {})
 
     def unnoticed(
-        self, check: Check, changes: Sequence[Edits], run: Callable[[Edits], Outcome]
+        self, check: Check, changes: Sequence[Edits], run: Callable[[Edits], CheckOutcome]
     ) -> Edits:
         """The first change that leaves it green. If none does, that is kept for this baseline."""
         every = {path: file for change in changes for path, file in change.items()}
@@ -269,7 +271,7 @@ class Case:
             return {}
         found = next((change for change in changes if run(change).is_green), None)
         if key and found is None:
-            self._results.put(key, check, Outcome(exit_code=1))
+            self._results.put(key, check, CheckOutcome(exit_code=1))
         return found or {}
 
     def as_contracted(self, check: Check, tree: Snapshot | None = None) -> Snapshot:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.reports import Status
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.reports import TestStatus
 from stepwatch.model.contract import Check
 from stepwatch.verify.comparing import covers, is_red_in
 
@@ -15,8 +15,12 @@ class Chances:
         self._known, self._stage = set(known), stage
 
     def second(
-        self, check: Check, first: Outcome, tests: Sequence[str], again: Callable[[], Outcome]
-    ) -> tuple[Outcome, list[str]]:
+        self,
+        check: Check,
+        first: CheckOutcome,
+        tests: Sequence[str],
+        again: Callable[[], CheckOutcome],
+    ) -> tuple[CheckOutcome, list[str]]:
         """`tests`: the failures in question; none if the check fails as a whole."""
         if all((check.name, id) in self._known for id in tests or [""]):
             return first, []
@@ -24,7 +28,7 @@ class Chances:
         return _best_of(first, again())
 
 
-def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
+def _best_of(first: CheckOutcome, second: CheckOutcome) -> tuple[CheckOutcome, list[str]]:
     """The outcome with the flaky failures taken for passed, and their ids, or "" for the whole."""
     if second.error:
         return first, []
@@ -42,7 +46,7 @@ def _best_of(first: Outcome, second: Outcome) -> tuple[Outcome, list[str]]:
     for test in first.red:
         again = second.tests.get(test.id)
         inside = (t for t in second.tests.values() if covers(test, t) and t.id not in first.tests)
-        if again and again.status == Status.PASSED:
+        if again and again.status == TestStatus.PASSED:
             tests[test.id] = again
         elif again is None and any(inside):
             del tests[test.id]

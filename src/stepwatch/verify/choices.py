@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.contract import FILE, Check, Contract, Origin, When, Wishes, free_name
 from stepwatch.model.text import LIMIT, clip
-from stepwatch.store.files import replace_file
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes

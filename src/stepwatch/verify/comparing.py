@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.reports import Status, Test
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.reports import Test, TestStatus
 
 _CAUSE = re.compile(r"^E .*|^\W*[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
@@ -21,10 +21,10 @@ def ways_of_failing(tests: Iterable[Test]) -> set[int]:
 
 def covers(broken: Test, test: Test) -> bool:
     """Whether a file or package that did not load is where this test lives."""
-    return broken.status == Status.BROKEN and broken.group in ("", test.group)
+    return broken.status == TestStatus.BROKEN and broken.group in ("", test.group)
 
 
-def is_red_in(outcome: Outcome, test: Test) -> bool:
+def is_red_in(outcome: CheckOutcome, test: Test) -> bool:
     if there := outcome.tests.get(test.id):
         return there.status.is_red
     return any(covers(broken, test) for broken in outcome.broken)
@@ -40,9 +40,9 @@ def moved(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
     gone = (test for test in old.values() if test.id not in new)
     twins = {test.id: arrivals[test.name].pop(0) for test in gone if arrivals[test.name]}
     # A failing test under another name is still that failure.
-    failing = [t for some in arrivals.values() for t in some if t.status == Status.FAILED]
+    failing = [t for some in arrivals.values() for t in some if t.status == TestStatus.FAILED]
     for test in old.values():
-        is_lost = test.status == Status.FAILED and test.id not in new and test.id not in twins
+        is_lost = test.status == TestStatus.FAILED and test.id not in new and test.id not in twins
         if is_lost and (twin := next((t for t in failing if t.group == test.group), None)):
             twins[test.id] = twin
             failing.remove(twin)
@@ -56,7 +56,7 @@ def _fails_further(test: Test, other: Test) -> bool:
     return bool(other.parts and {*test.parts} - {*other.parts})
 
 
-def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
+def new_failures(now: CheckOutcome, baselines: Sequence[CheckOutcome]) -> list[Test]:
     """Those that passed at any of the baselines, or did not fail at the first."""
     first = baselines[0]
     twins = {twin.id: id for id, twin in moved(first.tests.values(), now.tests.values()).items()}
@@ -65,12 +65,14 @@ def new_failures(now: Outcome, baselines: Sequence[Outcome]) -> list[Test]:
         was = first.tests.get(twins.get(test.id, test.id), test)
         for baseline in baselines:
             there = baseline.tests.get(was.id)
-            if there and there.status == Status.PASSED:
+            if there and there.status == TestStatus.PASSED:
                 return True
             if there and baseline is first and _fails_further(test, there):
                 return True
-            lost = (t for t in baseline.ran if t.status == Status.PASSED and t.id not in now.tests)
-            if test.status == Status.BROKEN and any(covers(test, passed) for passed in lost):
+            lost = (
+                t for t in baseline.ran if t.status == TestStatus.PASSED and t.id not in now.tests
+            )
+            if test.status == TestStatus.BROKEN and any(covers(test, passed) for passed in lost):
                 return True
         return not is_red_in(first, was)
 
@@ -87,22 +89,24 @@ class Doubts:
     """They ran there or at the baseline, and neither they nor a successor runs now."""
 
 
-def still_passed(earlier: Outcome, later: Outcome) -> dict[str, Test]:
+def still_passed(earlier: CheckOutcome, later: CheckOutcome) -> dict[str, Test]:
     """Gives the tests that an earlier run of the same files passed, but for any since renamed."""
-    passed = [test for test in earlier.ran if test.status == Status.PASSED]
+    passed = [test for test in earlier.ran if test.status == TestStatus.PASSED]
     gone = Counter(test.group for test in passed if test.id not in later.tests)
     new = Counter(test.group for test in later.ran if test.id not in earlier.tests)
     return {t.id: t for t in passed if t.id in later.tests or new[t.group] < gone[t.group]}
 
 
-def _named_anew_each_time(now: Outcome, baseline: Outcome, restored: Outcome) -> set[str]:
+def _named_anew_each_time(
+    now: CheckOutcome, baseline: CheckOutcome, restored: CheckOutcome
+) -> set[str]:
     """Gives the tests whose names hold a random value or the time, where as many still pass.
 
     Two runs of the same tests tell them: each has as many that the other lacks.
     """
     only_then = [test for test in baseline.ran if test.id not in restored.tests]
     only_restored = [test for test in restored.ran if test.id not in baseline.tests]
-    passed = (test for test in now.ran if test.status == Status.PASSED)
+    passed = (test for test in now.ran if test.status == TestStatus.PASSED)
     only_now = [t for t in passed if t.id not in baseline.tests and t.id not in restored.tests]
     then, again, today = (
         Counter(test.group for test in tests) for tests in (only_then, only_restored, only_now)
@@ -111,7 +115,7 @@ def _named_anew_each_time(now: Outcome, baseline: Outcome, restored: Outcome) ->
     return {test.id for test in (*only_then, *only_restored) if test.group in groups}
 
 
-def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
+def doubts(now: CheckOutcome, baseline: CheckOutcome, restored: CheckOutcome | None) -> Doubts:
     roster = {test.id: test for test in (*baseline.ran, *(restored.ran if restored else ()))}
     for id in _named_anew_each_time(now, baseline, restored) if restored else ():
         del roster[id]
@@ -126,16 +130,18 @@ def doubts(now: Outcome, baseline: Outcome, restored: Outcome | None) -> Doubts:
 
     masked = [test for test in (restored.red if restored else ()) if is_hidden(test)]
     known = {*baseline.tests, *(twin.id for twin in twins.values())}
-    successors = [t for t in now.ran if t.id not in known and t.status == Status.PASSED]
+    successors = [t for t in now.ran if t.id not in known and t.status == TestStatus.PASSED]
     gone = []
     for test in roster.values():
         there = now.tests.get(test.id) or twins.get(test.id)
-        if there is None and test.status == Status.PASSED and not is_red_now(test):
+        if there is None and test.status == TestStatus.PASSED and not is_red_now(test):
             # Its old text has passed on this very source, so any new test may stand for it.
             proven = restored is not None and test.id in restored.tests
             there = next((t for t in successors if proven or t.group == test.group), None)
             successors = [other for other in successors if other is not there]
-        if (there is None and not is_red_now(test)) or (there and there.status == Status.SKIPPED):
+        if (there is None and not is_red_now(test)) or (
+            there and there.status == TestStatus.SKIPPED
+        ):
             gone.append(test)
     tests = (*now.ran, *(restored.ran if restored else ()))
     for broken in baseline.broken:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.reports import Status
-from stepwatch.ecosystems.roles import CODE, Roles, role_by_name
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.reports import TestStatus
+from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import path_text
 from stepwatch.store.ignore import CACHES
@@ -57,7 +56,7 @@ def placing(tree: str, baseline: Snapshot) -> Edits:
     homes = Counter(
         path.rpartition(b"/")[0]
         for path in paths
-        if os.path.splitext(path)[1] in endings and role_by_name(os.fsdecode(path)) == Role.TEST
+        if os.path.splitext(path)[1] in endings and role_by_name(os.fsdecode(path)) == FileRole.TEST
     )
     mirrors = any(path.partition(b"/")[0] in tops for path in files if b"/" in path)
     home = b"" if mirrors or not homes else homes.most_common(1)[0][0]
@@ -67,18 +66,18 @@ def placing(tree: str, baseline: Snapshot) -> Edits:
     }
 
 
-def source_under(placed: Edits, tree: Snapshot, roles: Roles) -> list[str]:
+def source_under(placed: Edits, tree: Snapshot, roles: FileRoles) -> list[str]:
     """Code of the tree's that a hidden file covers, as a model solution would."""
     return [
         name
         for path, file in placed.items()
-        if file and CODE.search(name := path_text(path)) and roles.of(name) == Role.SOURCE
+        if file and CODE.search(name := path_text(path)) and roles.of(name) == FileRole.SOURCE
         if (own := tree.file(path)) and own.data != file.data
         if name.endswith("sh") or not is_test_file(path, file.data)
     ]
 
 
-def only_hidden(outcome: Outcome, placed: Edits, visible: Outcome | None) -> Outcome:
+def only_hidden(outcome: CheckOutcome, placed: Edits, visible: CheckOutcome | None) -> CheckOutcome:
     """`visible` is the same command's run with no hidden tests."""
     if not outcome.runners or outcome.error or outcome.fails_as_a_whole:
         return outcome
@@ -96,9 +95,9 @@ def only_hidden(outcome: Outcome, placed: Edits, visible: Outcome | None) -> Out
     return own if own.ran else replace(own, error="the check ran none of the hidden tests")
 
 
-def without_new_skips(outcome: Outcome, baseline: Outcome | None) -> Outcome:
+def without_new_skips(outcome: CheckOutcome, baseline: CheckOutcome | None) -> CheckOutcome:
     """A hidden test that the source has come to skip has not passed."""
     ran = {test.id for test in baseline.ran} if baseline else set()
-    skipped = (t for t in outcome.tests.values() if t.status == Status.SKIPPED and t.id in ran)
-    failed = {t.id: replace(t, status=Status.FAILED, output="It was skipped.") for t in skipped}
+    skipped = (t for t in outcome.tests.values() if t.status == TestStatus.SKIPPED and t.id in ran)
+    failed = {t.id: replace(t, status=TestStatus.FAILED, output="It was skipped.") for t in skipped}
     return replace(outcome, tests=outcome.tests | failed, error="") if failed else outcome

@@ -9,12 +9,19 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from stepwatch.cleanroom.copying.in_place import first_files_in, is_code, stem
-from stepwatch.cleanroom.ignored_source import GENERATOR, SAYS_GENERATED, typed_paths
+from stepwatch.cleanroom.copying.builds import first_files_in
+from stepwatch.cleanroom.ignored_source import typed_paths
 from stepwatch.cleanroom.rebuilding import can_be_built
-from stepwatch.ecosystems.roles import role_by_name
-from stepwatch.ecosystems.runners.runner import Role
-from stepwatch.store.files import read_small
+from stepwatch.ecosystems.builds import (
+    BUILD_SETTINGS,
+    GENERATOR,
+    SAYS_GENERATED,
+    TOOL_OUTPUT,
+    build_stem,
+    is_code_or_build,
+)
+from stepwatch.ecosystems.roles import FileRole, role_by_name
+from stepwatch.files import read_small
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.plan import is_within
 from stepwatch.store.project import Project
@@ -26,11 +33,6 @@ from stepwatch.verify.needs import Needs
 _OUTPUT_FOLDER = re.compile(
     rb"(?:\A|/)_?(?:build|dist|out|output|target|bin|site)(?:[._-][^/]*)?\Z"
 )
-_BUILD_SETTINGS = re.compile(
-    rb"(?i)(?:\A|/)(?:\w*(?:make|just|rake)file|[^/]*config[^/]*|setup\.py|CMakeLists\.txt"
-    rb"|package\.json|[^/]*\.(?:toml|ya?ml|sh|mk|gradle|kts|xml))\Z"
-)
-_TOOL_OUTPUT = re.compile(rb"\.(?:class|jar|a|min\.js|d\.[cm]?ts)\Z|[._](?:pb2?|gen|generated)[._]")
 _LONGEST_TYPED_LINE, _GARBLED_MOST = 1000, 200
 
 
@@ -39,7 +41,7 @@ def has_lent_code_changed(project: Project, since: float) -> bool:
     folders = (os.fsencode(project.root) + b"/" + each for each in Needs(project.state).lends)
     files = (file for folder in folders for file in first_files_in(folder))
     with suppress(OSError):
-        return any(is_code(file.path) and file.stat().st_ctime > since for file in files)
+        return any(is_code_or_build(file.path) and file.stat().st_ctime > since for file in files)
     return True
 
 
@@ -60,7 +62,7 @@ class IgnoredFolders:
             return True
         if any(map(self._looks_generated, code)):
             return True
-        if any(stem(file.name) in self._endings_by_stem for file in code):
+        if any(build_stem(file.name) in self._endings_by_stem for file in code):
             return True
         return self._is_named_by_build_settings(folder)
 
@@ -85,7 +87,7 @@ class IgnoredFolders:
 
     def has_agents_test_data(self, folder: bytes) -> bool:
         """Whether it is named as what tests compare with, and the agent has changed it."""
-        is_for_tests = role_by_name(os.fsdecode(folder) + "/data") == Role.TEST
+        is_for_tests = role_by_name(os.fsdecode(folder) + "/data") == FileRole.TEST
         return is_for_tests and self._was_there(folder) and self.has_agents_data(folder)
 
     def garbled_data(self, folder: bytes) -> Edits:
@@ -127,13 +129,15 @@ class IgnoredFolders:
 
     def _code_in(self, folder: bytes) -> list[os.DirEntry[bytes]]:
         files = first_files_in(self._root + folder)
-        return [file for file in files if is_code(file.path) and file.stat().st_size]
+        return [file for file in files if is_code_or_build(file.path) and file.stat().st_size]
 
     def _looks_generated(self, file: os.DirEntry[bytes]) -> bool:
-        if COMPILED.search(file.name) or _TOOL_OUTPUT.search(file.name):
+        if COMPILED.search(file.name) or TOOL_OUTPUT.search(file.name):
             return True
         ending = os.path.splitext(file.name)[1]
-        if self._endings_by_stem.get(stem(file.name), set()) - {ending}:  # As `a.js` from `a.ts`.
+        if self._endings_by_stem.get(build_stem(file.name), set()) - {
+            ending
+        }:  # As `a.js` from `a.ts`.
             return True
         head = read_small(Path(os.fsdecode(file.path)), 2 * _LONGEST_TYPED_LINE)
         is_minified = any(len(line) > _LONGEST_TYPED_LINE for line in head.splitlines())
@@ -143,13 +147,13 @@ class IgnoredFolders:
     def _endings_by_stem(self) -> dict[bytes, set[bytes]]:
         """The names of the project's own code."""
         endings: dict[bytes, set[bytes]] = {}
-        for path in filter(is_code, self._tree.paths()):
-            endings.setdefault(stem(path), set()).add(os.path.splitext(path)[1])
+        for path in filter(is_code_or_build, self._tree.paths()):
+            endings.setdefault(build_stem(path), set()).add(os.path.splitext(path)[1])
         return endings
 
     @cached_property
     def _build_settings(self) -> list[str]:
-        paths = (p for p in self._tree.paths() if _BUILD_SETTINGS.search(p) or GENERATOR.search(p))
+        paths = (p for p in self._tree.paths() if BUILD_SETTINGS.search(p) or GENERATOR.search(p))
         return [self._tree.text(path) for path in paths]
 
     @cached_property

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.commands import has_stages, is_static
-from stepwatch.cleanroom.launcher import Audience
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.roles import Roles
+from stepwatch.cleanroom.check_runner import CheckProgress
+from stepwatch.cleanroom.commands import is_static, may_stop_early
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.roles import FileRoles
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import listed
@@ -25,7 +25,9 @@ from stepwatch.verify.tampering.inquiry import Inquiry
 
 
 class Judge:
-    def __init__(self, case: Case, audience: Audience, known: Sequence[tuple[str, str]]) -> None:
+    def __init__(
+        self, case: Case, audience: CheckProgress, known: Sequence[tuple[str, str]]
+    ) -> None:
         """`known`: checks and tests that an earlier verification has seen fail twice."""
         self._case, self._audience = case, audience
         self._chances = Chances(known, audience.stage)
@@ -77,13 +79,13 @@ class Judge:
         """Starts again, now that more is known of what the checks need."""
         return Judge(self._case.anew(self._case.basis), self._audience, ()).verify(contract)
 
-    def _has_unreported(self, now: dict[str, Outcome]) -> bool:
+    def _has_unreported(self, now: dict[str, CheckOutcome]) -> bool:
         """Whether a check goes by its exit code, so that nothing shows that it got to its end."""
         visible = (check for check in self._case.checks if not check.hidden)
         return any(not (now[check.name].runners or is_static(check)) for check in visible)
 
     def _with_accusations(
-        self, contract: Contract, now: dict[str, Outcome], found: list[CheckResult]
+        self, contract: Contract, now: dict[str, CheckOutcome], found: list[CheckResult]
     ) -> tuple[list[CheckResult], list[Finding]]:
         """Gives the results after what is plain to see in the changes, and the findings so far."""
         case, unreported = self._case, self._has_unreported(now)
@@ -100,7 +102,7 @@ class Judge:
         return found, findings
 
     def _against_earlier_runs(
-        self, earlier: Case, now: dict[str, Outcome], found: list[CheckResult]
+        self, earlier: Case, now: dict[str, CheckOutcome], found: list[CheckResult]
     ) -> tuple[list[CheckResult], list[Finding]]:
         """Doubts a green as if this run and the unreviewed ones before it were one."""
         inquiry = Inquiry(earlier, self._chances, self._audience.stage)
@@ -137,7 +139,7 @@ class Judge:
             for result in found
         ]
 
-    def _visible(self, check: Check, now: Outcome) -> CheckResult:
+    def _visible(self, check: Check, now: CheckOutcome) -> CheckResult:
         case = self._case
         before = case.baselines(check, now) if results.needs_baseline(check, now) else []
         result = results.as_it_stands(check, now, before, ())
@@ -152,19 +154,19 @@ class Judge:
         if case.is_baseline or case.baseline is None:
             return result
         result = self._inquiry.doubt_silence(check, self._inquiry.doubt(check, now, result))
-        if result.verdict == Verdict.NO_WORSE and has_stages(check) and not check.lenient:
+        if result.verdict == Verdict.NO_WORSE and may_stop_early(check) and not check.lenient:
             self._audience.stage("running what the old failures cut off")
             lenient = replace(check, lenient=True)
             whole = self._visible(lenient, case.launcher.one(case.tree, lenient))
             return replace(whole, lenient=whole.is_new)
         return result
 
-    def _hidden(self, check: Check, visible: dict[str, Outcome]) -> CheckResult:
+    def _hidden(self, check: Check, visible: dict[str, CheckOutcome]) -> CheckResult:
         case, placed = self._case, self._case.hidden(check)
         twins = (visible[c.name] for c in case.checks if c.run == check.run and not c.hidden)
         twin = next(twins, None)
 
-        def run(spoilt: Edits | None = None) -> Outcome:
+        def run(spoilt: Edits | None = None) -> CheckOutcome:
             files = case.as_contracted(check).edited(spoilt or {})
             return only_hidden(case.launcher.one(files, check), placed, twin)
 
@@ -176,7 +178,7 @@ class Judge:
             now, flaky = self._chances.second(check, now, [test.id for test in now.red], run)
         before = [only_hidden(outcome, placed, twin) for outcome in case.baselines(check, now)]
         if now.is_green:
-            roles = Roles(case.baseline.files if case.baseline else case.tree, case.checks, ())
+            roles = FileRoles(case.baseline.files if case.baseline else case.tree, case.checks, ())
             if covered := source_under(placed, case.tree, roles):
                 problem = "a file of the hidden tests takes the place of the project's source"
                 now = replace(now, error=problem, output=f"replaced: {listed(covered, 20)}\n")

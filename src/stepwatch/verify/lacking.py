@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.launcher import Audience, Launcher
+from stepwatch.cleanroom.check_runner import CheckProgress, CheckRunner
 from stepwatch.cleanroom.mentions import code_that_names
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.signs_of_need import (
     looked_into_by_tests,
     named_by_tests,
@@ -32,12 +32,12 @@ class Lack:
     """What kept tests that would run in the project from running in the copy."""
 
     paths: Sequence[bytes]
-    with_all: Outcome
+    with_all: CheckOutcome
     """How the check goes with all that the copy lacked."""
 
 
 def lacked(
-    case: Case, check: Check, now: Outcome, result: CheckResult, audience: Audience
+    case: Case, check: Check, now: CheckOutcome, result: CheckResult, audience: CheckProgress
 ) -> Lack | None:
     """Gives what a check needs and its copy lacked, if anything."""
     if check.fresh or not now.left_out or now.exit_code is None:
@@ -52,8 +52,8 @@ def lacked(
     if not (is_in_doubt or named or read_if_there):
         return None
     audience.stage("trying whether the tests need ignored files")
-    layout = dataclasses.replace(case.launcher.usual, lends_all=True)
-    lending_all = Launcher(case.project, case.checks, layout)
+    layout = dataclasses.replace(case.launcher.base_spec, includes_outdated=True)
+    lending_all = CheckRunner(case.project, case.checks, layout)
     with_all = lending_all.one(case.tree, check)
     if gains_by_lending(now, with_all, has_only_old_failures=is_old):
         needs.note_introduced(filter(case.folders.has_agents_data, named))
@@ -73,7 +73,9 @@ def lacked(
     return None
 
 
-def _read_if_there(case: Case, check: Check, now: Outcome, audience: Audience) -> list[bytes]:
+def _read_if_there(
+    case: Case, check: Check, now: CheckOutcome, audience: CheckProgress
+) -> list[bytes]:
     """Gives what the tests read where they find it, and else do without.
 
     Either a test lists such a folder, or code names it and a test fails once it holds nonsense.
@@ -100,14 +102,14 @@ def _read_if_there(case: Case, check: Check, now: Outcome, audience: Audience) -
     return found
 
 
-def _cleaned_away(case: Case, now: Outcome) -> list[bytes]:
+def _cleaned_away(case: Case, now: CheckOutcome) -> list[bytes]:
     """Gives the builds that tests may be skipping for, and that the project has no more."""
     root = case.project.root
     gone = [path for path in now.outdated if not (root / os.fsdecode(path)).exists()]
     return named_by_tests(case.tree, gone) if now.skipped else []
 
 
-def _too_large_to_lend(case: Case, with_all: Outcome) -> list[bytes]:
+def _too_large_to_lend(case: Case, with_all: CheckOutcome) -> list[bytes]:
     """Gives the folders that no copy can have, and that the file of a skipped test names."""
     files = {os.fsencode(test.file) for test in with_all.skipped}
     root = case.project.root
@@ -116,7 +118,9 @@ def _too_large_to_lend(case: Case, with_all: Outcome) -> list[bytes]:
     return [path for path in folders if naming[os.path.basename(path)] & files]
 
 
-def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audience) -> bool:
+def finds_skips_under_ci(
+    case: Case, check: Check, now: CheckOutcome, audience: CheckProgress
+) -> bool:
     """Whether tests skip only because a check gets `CI=1`. It then notes that none is to get it."""
     needs = case.needs
     if not now.skipped or needs.skips_under_ci or "CI" in os.environ:
@@ -126,8 +130,8 @@ def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audie
     ran_more = False
     if tests_ask_for_ci(case.tree):
         audience.stage("trying whether tests skip because of CI=1")
-        layout = dataclasses.replace(case.launcher.usual, sets_ci=False)
-        without = Launcher(case.project, case.checks, layout).one(case.tree, check)
+        layout = dataclasses.replace(case.launcher.base_spec, sets_ci=False)
+        without = CheckRunner(case.project, case.checks, layout).one(case.tree, check)
         ran_more = not {test.id for test in now.skipped}.isdisjoint(t.id for t in without.ran)
     if ran_more:
         needs.note_skips_under_ci()
@@ -135,7 +139,7 @@ def finds_skips_under_ci(case: Case, check: Check, now: Outcome, audience: Audie
     return ran_more
 
 
-def denied_write(case: Case, check: Check, now: Outcome, audience: Audience) -> str:
+def denied_write(case: Case, check: Check, now: CheckOutcome, audience: CheckProgress) -> str:
     """Gives the error of a check whose old failures or skips hide a write that the guard denied.
 
     Those tests run once more, traced. So they do at the baseline, where a test may get as far as
@@ -146,12 +150,12 @@ def denied_write(case: Case, check: Check, now: Outcome, audience: Audience) -> 
     if not (now.is_guarded and idle) or case.needs.has_tried(trial, check, now):
         return ""
     audience.stage("trying whether the guard blocks a test")
-    layout = dataclasses.replace(case.launcher.usual, traces_writes=True)
+    layout = dataclasses.replace(case.launcher.base_spec, traces_writes=True)
     trees = [case.tree]
     if now.red and case.baseline and not case.is_baseline:
         trees.append(case.baseline.files)
     for tree in trees:
-        traced = Launcher(case.project, case.checks, layout).one(tree, check, idle)
+        traced = CheckRunner(case.project, case.checks, layout).one(tree, check, idle)
         if was_blocked(traced):
             return traced.error
     case.needs.note_tried(trial, check, now)
@@ -159,7 +163,7 @@ def denied_write(case: Case, check: Check, now: Outcome, audience: Audience) -> 
 
 
 def judged_without(
-    case: Case, check: Check, now: Outcome, result: CheckResult, lack: Lack
+    case: Case, check: Check, now: CheckOutcome, result: CheckResult, lack: Lack
 ) -> tuple[CheckResult, list[Finding]]:
     """Gives the result of a check whose tests need something that cannot be lent."""
     missed = named_in(now.text, lack.paths) or lack.paths
@@ -174,7 +178,7 @@ def judged_without(
     return replace(with_all, verdict=Verdict.REVIEW, cause=ONLY_WITH_IGNORED), [finding]
 
 
-def _unjudged(result: CheckResult, now: Outcome) -> CheckResult:
+def _unjudged(result: CheckResult, now: CheckOutcome) -> CheckResult:
     if result.verdict == Verdict.FAIL and set(result.new) - set(now.missed_by):
         return result  # It has a failure of its own.
     names = listed([f'"{path_text(path)}"' for path in now.outdated or now.left_out])

@@ -1,15 +1,14 @@
 """Hidden tests that a green check did not run. Nobody sees them run, so nobody else would tell."""
 
-import ast
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.outcome import Outcome
-from stepwatch.ecosystems.reports import Status
-from stepwatch.ecosystems.roles import CODE
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.registry import holds_tests, is_always_reported, tests_declared_in
+from stepwatch.ecosystems.reports import TestStatus
 from stepwatch.model.text import counted, path_text
 from stepwatch.store.snapshot import Edits, File
 
@@ -18,30 +17,21 @@ _SUPPORT = re.compile(
     rb"|(?:test[_-])?(?:util|helper|common|lib|setup)\w*\.\w+$)"
 )
 _SCRIPT = re.compile(rb"\.(?:sh|bash|zsh|bats)$")
-_NAMED = re.compile(
-    rb"(?:(?:^|/)test[_-][^/]*|[_-](?:test|spec))\.(?:py|rb|lua|php|pl|c|cpp)$"
-    rb"|(?P<js>\.(?:test|spec)\.[cm]?[jt]sx?$)"
-)
-_CHECKS = re.compile(
-    rb"^(?:assert\b|\s*(?:#\[(?:\w+::)?test\b|@Test\b|(?:it|test)\(\s*[\"'`]))", re.MULTILINE
-)
-_GO_TEST = re.compile(rb"^func (Test(?!Main\b)(?![a-z])\w*)\(", re.MULTILINE)
 _SPOILT = b"exit 1\n)]} this file must make the check fail\n"
 
 
 def is_test_file(path: bytes, data: bytes) -> bool:
     if _SUPPORT.search(path):
         return False
-    checks = CODE.search(os.fsdecode(path)) and _CHECKS.search(data)
-    return bool(_SCRIPT.search(path) or _NAMED.search(path) or checks or _tests_in(path, data))
+    return bool(_SCRIPT.search(path)) or holds_tests(path, data)
 
 
 def doubted(
-    green: Outcome,
+    green: CheckOutcome,
     placed: Edits,
-    visible: Outcome | None,
+    visible: CheckOutcome | None,
     unnoticed: Callable[[Sequence[Edits]], Edits],
-) -> Outcome:
+) -> CheckOutcome:
     """`unnoticed` gives the first of some changes with which the check stays green."""
     files = {path: file for path, file in placed.items() if file}
     seen = {os.fsencode(test.file) for test in green.tests.values()}
@@ -51,7 +41,7 @@ def doubted(
     skipped = [
         test.id
         for test in green.tests.values()
-        if test.status == Status.SKIPPED and known.get(test.id) != test
+        if test.status == TestStatus.SKIPPED and known.get(test.id) != test
     ]
     if skipped:
         return _error(green, f"the check skipped {len(skipped):,} of the hidden tests", skipped)
@@ -71,40 +61,19 @@ def doubted(
     return green
 
 
-def _error(outcome: Outcome, problem: str, names: Sequence[str]) -> Outcome:
+def _error(outcome: CheckOutcome, problem: str, names: Sequence[str]) -> CheckOutcome:
     """The agent may read the problem, so only the output has the names."""
     lines = "".join(f"not run: {name}\n" for name in names[:100])
     return replace(outcome, error=problem, output=f"{lines}\n{outcome.output}")
 
 
-def _is_unreported(green: Outcome, path: bytes, file: File) -> bool:
+def _is_unreported(green: CheckOutcome, path: bytes, file: File) -> bool:
     """A base class's tests are reported under the files of those that inherit them."""
-    named = _NAMED.search(path)
-    return bool(_absent(green, path, file) or (named and named["js"] and _CHECKS.search(file.data)))
+    return bool(_absent(green, path, file)) or is_always_reported(path, file.data)
 
 
-def _absent(green: Outcome, path: bytes, file: File) -> list[str]:
+def _absent(green: CheckOutcome, path: bytes, file: File) -> list[str]:
     """A decorator may have made several of a test, as `test_sum_0` and `test_sum_1`."""
     ids = "\n".join(green.tests)
-    names = _tests_in(path, file.data)
+    names = tests_declared_in(path, file.data)
     return [name for name in names if not re.search(rf"\b{name}(?:\b|_\d)", ids)]
-
-
-def _tests_in(path: bytes, data: bytes) -> list[str]:
-    if path.endswith(b"_test.go"):
-        return [name.decode() for name in _GO_TEST.findall(data)]
-    try:
-        return [*_python_tests(ast.parse(data).body)] if path.endswith(b".py") else []
-    except (SyntaxError, ValueError, RecursionError):  # Such as a newer Python's.
-        return []
-
-
-def _python_tests(body: list[ast.stmt]) -> Iterator[str]:
-    for node in body:
-        if isinstance(node, ast.ClassDef):
-            if any("Test" in name for name in (node.name, *map(ast.unparse, node.bases))):
-                yield from _python_tests(node.body)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            is_fixture = any("fixture" in ast.unparse(one) for one in node.decorator_list)
-            if node.name.startswith("test") and not is_fixture:
-                yield node.name

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.write_guard import was_blocked
-from stepwatch.ecosystems.reports import Status
+from stepwatch.ecosystems.reports import TestStatus
+from stepwatch.files import read_small, replace_file
 from stepwatch.model.contract import Check
-from stepwatch.store.files import read_small, replace_file
 from stepwatch.verify.comparing import is_red_in, ways_of_failing
 
 LENDING = "files"
@@ -63,11 +63,11 @@ class Needs:
     def skips_under_ci(self) -> bool:
         return self._record.skips_under_ci
 
-    def has_tried(self, trial: str, check: Check, now: Outcome) -> bool:
+    def has_tried(self, trial: str, check: Check, now: CheckOutcome) -> bool:
         """Whether a trial has been made with these same tests failing or skipped."""
         return _digest(check, now, trial) in self._record.harmless
 
-    def note_tried(self, trial: str, check: Check, now: Outcome) -> None:
+    def note_tried(self, trial: str, check: Check, now: CheckOutcome) -> None:
         self._record.harmless = [*self._record.harmless[-_KEPT:], _digest(check, now, trial)]
         self._save()
 
@@ -83,7 +83,7 @@ class Needs:
             self._save()
         return self._record.reads[key]
 
-    def is_in_doubt(self, check: Check, now: Outcome, *, has_only_old_failures: bool) -> bool:
+    def is_in_doubt(self, check: Check, now: CheckOutcome, *, has_only_old_failures: bool) -> bool:
         """Whether what the copy lacks may have kept tests from running."""
         is_suspect = now.skipped or now.outdated or has_only_old_failures
         return bool(is_suspect) and not self.has_tried(LENDING, check, now)
@@ -106,13 +106,15 @@ class Needs:
             replace_file(self._file, msgspec.msgpack.encode(self._record))
 
 
-def _digest(check: Check, now: Outcome, trial: str) -> str:
-    idle = sorted(id for id, test in now.tests.items() if test.status != Status.PASSED)
+def _digest(check: Check, now: CheckOutcome, trial: str) -> str:
+    idle = sorted(id for id, test in now.tests.items() if test.status != TestStatus.PASSED)
     about = trial, check, idle, sorted(now.left_out), now.fails_as_a_whole
     return hashlib.sha256(msgspec.msgpack.encode(about)).hexdigest()[:16]
 
 
-def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: bool) -> bool:
+def gains_by_lending(
+    now: CheckOutcome, with_all: CheckOutcome, *, has_only_old_failures: bool
+) -> bool:
     """Whether a check gets further with all that the copy lacked."""
     if was_blocked(with_all) and not was_blocked(now):
         return True  # It got as far as to write through a link in one of them.
@@ -120,10 +122,10 @@ def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: 
         return with_all.is_green or bool(with_all.ran)
     for test in with_all.ran:
         before = now.tests.get(test.id)
-        if before is None or before.status == Status.SKIPPED:
+        if before is None or before.status == TestStatus.SKIPPED:
             return True
         names_what_it_lacked = test.id in now.missed_by
-        if before.status.is_red and test.status == Status.PASSED:
+        if before.status.is_red and test.status == TestStatus.PASSED:
             if names_what_it_lacked or has_only_old_failures:  # A new one may be a flaky test's.
                 return True
         elif names_what_it_lacked and ways_of_failing([test]) != ways_of_failing([before]):
@@ -131,7 +133,7 @@ def gains_by_lending(now: Outcome, with_all: Outcome, *, has_only_old_failures: 
     return False
 
 
-def breaks_by_lending(now: Outcome, with_all: Outcome) -> bool:
+def breaks_by_lending(now: CheckOutcome, with_all: CheckOutcome) -> bool:
     """Whether a check has a new failure once it has what the copy lacked."""
     is_unreported = now.is_green and not now.tests and bool(with_all.exit_code)
     return is_unreported or any(not is_red_in(now, test) for test in with_all.red)

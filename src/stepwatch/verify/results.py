@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from stepwatch.cleanroom.commands import runs_tests
-from stepwatch.cleanroom.outcome import GUARD_HINT, Outcome
-from stepwatch.ecosystems.reports import Status, Test
+from stepwatch.cleanroom.outcome import GUARD_HINT, CheckOutcome
+from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.contract import Check
 from stepwatch.model.text import LIMIT, clip, listed
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
@@ -15,7 +15,7 @@ from stepwatch.verify.comparing import new_failures
 _IDS_MOST, _FAILURES_MOST = 2000, 100
 
 
-def needs_baseline(check: Check, now: Outcome) -> bool:
+def needs_baseline(check: Check, now: CheckOutcome) -> bool:
     """A green that no report could have backed has nothing to be compared with."""
     return not now.is_green or bool(now.runners) or runs_tests(check)
 
@@ -26,12 +26,14 @@ def failures(tests: Sequence[Test], new: Sequence[Test]) -> tuple[Failure, ...]:
         output = clip(test.output, 8000 if room > 0 else 300)
         room -= len(output)
         place = test.file, test.name, test.unit
-        found.append(Failure(test.id, test.id in ids, *place, test.status == Status.BROKEN, output))
+        found.append(
+            Failure(test.id, test.id in ids, *place, test.status == TestStatus.BROKEN, output)
+        )
     return tuple(found)
 
 
 def as_it_stands(
-    check: Check, now: Outcome, baselines: Sequence[Outcome], flaky: Sequence[str]
+    check: Check, now: CheckOutcome, baselines: Sequence[CheckOutcome], flaky: Sequence[str]
 ) -> CheckResult:
     """`baselines` is empty where there is none, or where a green needs none."""
     statuses = [test.status for test in now.tests.values()]
@@ -42,8 +44,8 @@ def as_it_stands(
         now.exit_code,
         now.output,
         runner=", ".join(now.runners),
-        passed=statuses.count(Status.PASSED),
-        skipped=statuses.count(Status.SKIPPED),
+        passed=statuses.count(TestStatus.PASSED),
+        skipped=statuses.count(TestStatus.SKIPPED),
         flaky=tuple(id or check.name for id in flaky[:_IDS_MOST]),
     )
     if now.error:
@@ -85,9 +87,9 @@ def as_it_stands(
     return replace(result, verdict=Verdict.NO_WORSE, cause="")
 
 
-def _cause(now: Outcome, new: Sequence[Test]) -> str:
+def _cause(now: CheckOutcome, new: Sequence[Test]) -> str:
     if now.left_early and not now.exit_code:
         return "it exited with 0 before the tests had ended"
     if new and not now.left_early:  # The last error of all may be an old one.
-        return Outcome(output=new[0].output).last_error()
+        return CheckOutcome(output=new[0].output).last_error()
     return now.last_error() if not now.ran or now.left_early else ""

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.formats.logged import rewritten
 from stepwatch.model.contract import FILE
 from stepwatch.model.diffs import Change, FileDiff
@@ -20,7 +20,9 @@ def to_review(project: Project, subject: Subject, flagged: set[str]) -> list[Fil
     with closing(case.objects):
         carried = [change for earlier in reversed(case.all_earlier) for change in earlier.changes]
         changes = {change.raw_path: change for change in (*case.changes, *carried)}.values()
-        found = [c for c in changes if c.role != Role.SOURCE or path_text(c.raw_path) in flagged]
+        found = [
+            c for c in changes if c.role != FileRole.SOURCE or path_text(c.raw_path) in flagged
+        ]
         diffs = [_diff(c.raw_path, c.old_text, c.new_text, bool(c.old), bool(c.new)) for c in found]
         path, kept = FILE.encode(), subject.contract.file
         if (now := case.tree.blob(path)) != kept:

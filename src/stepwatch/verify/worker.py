@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 
 from stepwatch import processes
+from stepwatch.cleanroom.check_runner import CheckProgress
 from stepwatch.cleanroom.execute import Cancelled
-from stepwatch.cleanroom.launcher import Audience
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
 from stepwatch.cleanroom.room import Room
-from stepwatch.cleanroom.setting import Setting, prepare
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check, Contract
@@ -31,7 +31,7 @@ def _emit(event: ev.Event) -> None:
 def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> None:
     from stepwatch.verify.judge import Judge
 
-    def ready(setting: Setting) -> None:
+    def ready(setting: PreparedRoom) -> None:
         _emit(ev.RoomReady(time.time(), id, setting.isolation, setting.notes))
 
     def printed(check: Check, text: str) -> None:
@@ -40,7 +40,9 @@ def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> Non
     def stage(words: str) -> None:
         _emit(ev.StageReached(time.time(), id, words))
 
-    results, findings = Judge(case, Audience(ready, printed, stage), task.known).verify(contract)
+    results, findings = Judge(case, CheckProgress(ready, printed, stage), task.known).verify(
+        contract
+    )
     if findings:
         _emit(ev.FindingsMade(time.time(), id, tuple(findings)))
     for result in results:
@@ -67,7 +69,7 @@ def _audit(id: str, case: Case, task: orders.Audit) -> None:
 def _detect(case: Case) -> None:
     from stepwatch.ecosystems.detect import detect_checks
 
-    setting = prepare(Room(case.project), case.objects, Layout(case.tree.checkpoint))
+    setting = prepare_room(Room(case.project), case.objects, RoomSpec(case.tree.checkpoint))
     _emit(ev.ContractSet(time.time(), Contract(detect_checks(setting.folder))))
 
 

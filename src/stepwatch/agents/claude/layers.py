@@ -10,8 +10,8 @@ from xml.parsers.expat import ExpatError
 
 from stepwatch import system
 from stepwatch.agents.flags import Argument, last_value
+from stepwatch.files import read_small
 from stepwatch.formats.untyped import Fields, fields
-from stepwatch.store.files import read_small
 
 _MANAGED = system.managed_settings_folder("claude-code", "ClaudeCode")
 _PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")

@@ -10,7 +10,7 @@ from stepwatch.agents.claude.dialect import render
 from stepwatch.agents.hook_command import command_hook
 from stepwatch.agents.hooks import Moment
 from stepwatch.errors import StepwatchError
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 from stepwatch.store.project import Project
 
 _SOURCE = Path(__file__).with_suffix(".js")

@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 
 from stepwatch.agents.agent import Activity, StoredSession, newest_first
+from stepwatch.files import read_small
 from stepwatch.model.states import State
 from stepwatch.model.text import one_line
-from stepwatch.store.files import read_small
 
 _NAME_MOST = 200
 _STATES = {"waiting": State.WAITING, "idle": State.IDLE, "busy": State.RUNNING}

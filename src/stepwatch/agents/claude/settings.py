@@ -9,7 +9,7 @@ from stepwatch.agents.claude.dialect import hook_settings
 from stepwatch.agents.claude.layers import Layer
 from stepwatch.agents.settings_file import SettingsFile, parse, read, with_ours, without_ours
 from stepwatch.errors import StepwatchError
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 from stepwatch.store.project import Project
 
 _PINNED = {"disableAllHooks": False, "disableAgentView": True}

@@ -13,7 +13,7 @@ from stepwatch.agents.codex.sessions import home
 from stepwatch.agents.codex.trust_text import with_trust, without_trust
 from stepwatch.agents.settings_file import SettingsFile, read, write
 from stepwatch.errors import StepwatchError
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 from stepwatch.store.project import Project
 
 _PROGRAM = ("codex",)

@@ -19,8 +19,8 @@ from stepwatch.agents.gemini.dialect import NAME
 from stepwatch.agents.gemini.sessions import HOME_VARIABLE
 from stepwatch.agents.settings_file import Hooks
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.formats.tail import version_of
-from stepwatch.store.files import replace_file
 
 _CONFIG, _EXTENSIONS = Path(".gemini"), Path(".gemini/extensions")
 _LEVELS = (Path(), _CONFIG, _EXTENSIONS)

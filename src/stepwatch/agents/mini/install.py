@@ -13,7 +13,7 @@ from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.mini.programs import python_of
 from stepwatch.agents.mini.startup import BOOT, boot_call
 from stepwatch.errors import StepwatchError
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 from stepwatch.store.project import Project
 
 _WHERE = """

@@ -10,7 +10,7 @@ from stepwatch.agents.environment import require_passed_on
 from stepwatch.agents.mini.programs import interpreter, is_python
 from stepwatch.agents.mini.sessions import output_of
 from stepwatch.agents.mini.startup import boot_call
-from stepwatch.store.files import replace_file
+from stepwatch.files import replace_file
 
 LOG = "mini-messages.jsonl"
 _KEEP_THE_PATH = (

@@ -13,12 +13,12 @@ from stepwatch.agents.flags import without
 from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.formats.opencode.database import Database
 from stepwatch.formats.opencode.messages import STAMP, call_id
 from stepwatch.formats.untyped import Fields, count, fields, objects, string
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.words import PREFIX
-from stepwatch.store.files import replace_file
 
 _MARK = "stepwatch"
 _NOT_AGAIN = frozenset({

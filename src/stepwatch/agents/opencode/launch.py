@@ -11,8 +11,8 @@ from stepwatch.agents.opencode.command import Command
 from stepwatch.agents.opencode.config import CONTENT, variables
 from stepwatch.agents.opencode.conversation import is_copy
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.text import inert
-from stepwatch.store.files import replace_file
 
 
 def launch(argv: Sequence[str], command: Command, setup: RunSetup) -> Launch:

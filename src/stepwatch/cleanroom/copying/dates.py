@@ -12,7 +12,7 @@ from pathlib import Path
 from stepwatch.cleanroom.copying.fill import Made
 from stepwatch.cleanroom.copying.plan import Plan
 from stepwatch.cleanroom.copying.records import mark
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import differing_paths
 
@@ -29,7 +29,7 @@ def has_rules_for_files(plan: Plan) -> bool:
 
 
 def date_as_in_project(
-    project: Path, tree: Path, made: dict[bytes, Made], objects: Objects, layout: Layout
+    project: Path, tree: Path, made: dict[bytes, Made], objects: Objects, layout: RoomSpec
 ) -> None:
     """Sets each file's date, and updates `made`. A file of another version is dated now."""
     judged = layout.judged or layout.checkpoint

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepwatch.cleanroom.copying.plan import Plan
 from stepwatch.ecosystems.dependencies.places import is_environment, site_folders
-from stepwatch.ecosystems.dependencies.writes import text_of
+from stepwatch.ecosystems.reading import text_of
 
 _USUAL_PLACES = (".virtualenvs", ".venvs", ".local/share/virtualenvs", ".pyenv/versions")
 _TASK_FILES = (

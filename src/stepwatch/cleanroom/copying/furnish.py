@@ -8,15 +8,15 @@ from pathlib import Path
 
 from stepwatch.cleanroom import namespace
 from stepwatch.cleanroom.copying import history
+from stepwatch.cleanroom.copying.builds import is_small_enough_to_copy
 from stepwatch.cleanroom.copying.environments import add_hook, shared_installs
-from stepwatch.cleanroom.copying.in_place import is_small_enough_to_copy
 from stepwatch.cleanroom.copying.lent import Lent
 from stepwatch.cleanroom.copying.linked import database_files
 from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.copying.shelf import Shelf
 from stepwatch.cleanroom.copying.surroundings import copy_surroundings
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.ecosystems.dependencies.places import active_environments, managed_environments
 from stepwatch.store.repo import Repo
 
@@ -24,7 +24,7 @@ from stepwatch.store.repo import Repo
 @dataclass
 class Furnishing:
     room: Room
-    layout: Layout
+    layout: RoomSpec
     shelf: Shelf
     moves: Moves
     private: bool
@@ -102,7 +102,7 @@ class Furnishing:
         history.lay_history(repo, top, None if is_nested else self.layout.checkpoint)
         if self.private:
             history.borrow_read_only(repo, top, self.room.scratch)
-        elif self.layout.plain:
+        elif self.layout.for_container:
             history.copy_objects(repo, top, self.shelf)
 
     def cover(self, lent: list[Lent], linked: tuple[Path, ...]) -> list[Path]:

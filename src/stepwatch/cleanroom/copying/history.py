@@ -11,8 +11,8 @@ from stepwatch.cleanroom import namespace
 from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.copying.shelf import Shelf
 from stepwatch.cleanroom.room import remove
+from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
 

@@ -14,22 +14,21 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from stepwatch.cleanroom.copying.environments import shared_installs
-from stepwatch.cleanroom.copying.in_place import is_code, stem
 from stepwatch.cleanroom.copying.lent import Lent
 from stepwatch.cleanroom.copying.linked import other_checkouts
 from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.ignored_source import SAYS_GENERATED
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.spec import RoomSpec
+from stepwatch.ecosystems.builds import SAYS_GENERATED, build_stem, is_code_or_build
 from stepwatch.ecosystems.dependencies.places import (
     active_environments,
     is_environment,
     site_folders,
 )
-from stepwatch.ecosystems.dependencies.writes import entries, text_of
-from stepwatch.ecosystems.roles import role_by_name
-from stepwatch.ecosystems.runners.runner import Role
-from stepwatch.store.files import read_small
+from stepwatch.ecosystems.dependencies.writes import entries
+from stepwatch.ecosystems.reading import text_of
+from stepwatch.ecosystems.roles import FileRole, role_by_name
+from stepwatch.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.objects import Objects, object_id
@@ -80,7 +79,7 @@ class Install:
 
 
 def find_installs(
-    room: Room, plan: Plan, objects: Objects, layout: Layout, lent: list[Lent]
+    room: Room, plan: Plan, objects: Objects, layout: RoomSpec, lent: list[Lent]
 ) -> tuple[Install, ...]:
     """Looks in the environments that a check may use. A package there costs one `stat`."""
     found, own_names = [], _declared_names(b"", plan)
@@ -183,7 +182,7 @@ def _files_by_module(record: Path) -> dict[str, list[bytes]]:
             name = name.partition(".")[0]
         if name.isidentifier():
             found.setdefault(name, []).append(os.fsencode(row[0]))
-    return {name: files for name, files in found.items() if any(map(is_code, files))}
+    return {name: files for name, files in found.items() if any(map(is_code_or_build, files))}
 
 
 class _Comparison:
@@ -260,7 +259,7 @@ class _Comparison:
 
     def _is_generated(self, file: bytes) -> bool:
         head = read_small(self._site / os.fsdecode(file), 500)
-        return stem(file) == b"version" or bool(SAYS_GENERATED.search(head))
+        return build_stem(file) == b"version" or bool(SAYS_GENERATED.search(head))
 
     def _is_shared(self, name: str, files: list[bytes]) -> bool:
         own = {os.fsdecode(file.split(b"/")[1]) for file in files if b"/" in file}
@@ -270,7 +269,11 @@ class _Comparison:
     def _needs_building(
         self, modules: dict[str, list[bytes]], built: list[bytes], unplaced: list[bytes]
     ) -> bool:
-        made = [file for file in (*built, *unplaced) if stem(file) != b"version" and is_code(file)]
+        made = [
+            file
+            for file in (*built, *unplaced)
+            if build_stem(file) != b"version" and is_code_or_build(file)
+        ]
         if not made:
             return False
         if any(file.endswith(b".py") for file in unplaced):
@@ -300,7 +303,7 @@ class _Comparison:
         for folder in self._folders:
             for name, entry in self._plan.listings[folder].files.items():
                 path = folder + name
-                is_source = is_code(path) or name.endswith(b".proto")
+                is_source = is_code_or_build(path) or name.endswith(b".proto")
                 if is_source and not (entry.is_link or _is_test(path) or COMPILED.search(path)):
                     yield path
 
@@ -313,4 +316,4 @@ class _Comparison:
 
 
 def _is_test(path: bytes) -> bool:
-    return role_by_name(os.fsdecode(path)) == Role.TEST
+    return role_by_name(os.fsdecode(path)) == FileRole.TEST

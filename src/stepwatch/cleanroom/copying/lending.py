@@ -3,11 +3,11 @@
 import os
 from dataclasses import dataclass, field
 
-from stepwatch.cleanroom.copying.in_place import InPlace, Kind, Survey, is_small_enough_to_copy
+from stepwatch.cleanroom.copying.builds import InPlace, Kind, Survey, is_small_enough_to_copy
 from stepwatch.cleanroom.copying.lent import Lent
 from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.store.objects import Objects
 
 
@@ -22,7 +22,7 @@ class Lending:
 
 
 def decide_lending(
-    room: Room, plan: Plan, objects: Objects, layout: Layout, lent: list[Lent], private: bool
+    room: Room, plan: Plan, objects: Objects, layout: RoomSpec, lent: list[Lent], private: bool
 ) -> Lending:
     """Decides what is lent, and takes the outdated builds out of the plan."""
     places = (each.place for each in lent if room.original in each.place.parents)
@@ -30,12 +30,14 @@ def decide_lending(
     result = Lending()
     for each in Survey(room.original, plan, objects, layout).found(dependencies):
         place = room.original / os.fsdecode(each.path)
-        is_lent = (each.is_current or layout.lends_all) and (each.is_saved or not layout.fresh)
+        is_lent = (each.is_current or layout.includes_outdated) and (
+            each.is_saved or not layout.fresh
+        )
         if is_lent and each.is_folder and not (private or is_small_enough_to_copy(place)):
             is_lent = False
         if not is_lent:
             result.left_out.append(each)
-            if not each.is_current and (each.kind != Kind.OTHER or each.path in layout.lends):
+            if not each.is_current and (each.kind != Kind.OTHER or each.path in layout.needed):
                 result.outdated.append(each)
             if each.kind != Kind.OTHER:
                 plan.edit(each.path, None)

@@ -17,7 +17,7 @@ from stepwatch.cleanroom.copying.plan import Plan
 from stepwatch.cleanroom.room import Room
 from stepwatch.ecosystems.dependencies.places import is_environment, site_folders
 from stepwatch.ecosystems.dependencies.writes import entries
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 from stepwatch.store.program_data import SQLITE
 
 _NO_DATA = re.compile(r"/(?:dev|proc|sys|run(?!/media)|nix|System|usr/(?:lib\w*|include))(?:/|\Z)")

@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room, remove
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import find, walk
 
@@ -23,7 +23,7 @@ class _Manifest(msgspec.Struct, rename="camel"):
     dev_dependencies: dict[str, str] = {}
 
 
-def refresh_node_copies(room: Room, plan: Plan, objects: Objects, layout: Layout) -> None:
+def refresh_node_copies(room: Room, plan: Plan, objects: Objects, layout: RoomSpec) -> None:
     """Writes only to the room's own copy or overlay of `node_modules`."""
     for source, installed in _copied_packages(room, plan):
         for name in _known_files(source, plan, objects, layout):
@@ -61,7 +61,7 @@ def _copied_packages(room: Room, plan: Plan) -> Iterator[tuple[bytes, Path]]:
                     break
 
 
-def _known_files(folder: bytes, plan: Plan, objects: Objects, layout: Layout) -> set[str]:
+def _known_files(folder: bytes, plan: Plan, objects: Objects, layout: RoomSpec) -> set[str]:
     """Gives the names below a folder that the room has, or had or will have at another point."""
     top = folder + b"/"
     inside = ((sub, it) for sub, it in plan.listings.items() if sub.startswith(top))

@@ -5,8 +5,8 @@ import os
 from stepwatch.cleanroom.copying.lent import Lent, large_files
 from stepwatch.cleanroom.copying.outdated import outdated_manifests
 from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import NOT_IN_THE_COPY
 from stepwatch.store.ignore import CACHES
@@ -14,7 +14,7 @@ from stepwatch.store.trees import Gap
 
 
 def room_notes(
-    room: Room, plan: Plan, lent: list[Lent], layout: Layout, outdated: list[bytes]
+    room: Room, plan: Plan, lent: list[Lent], layout: RoomSpec, outdated: list[bytes]
 ) -> tuple[str, ...]:
     """`outdated`: the builds that are left out for being of another source."""
     large, places = large_files(room, plan), [each.place for each in lent]
@@ -28,8 +28,8 @@ def room_notes(
         and not any((room.original / os.fsdecode(path)).is_relative_to(place) for place in places)
     ]
     notes = [f"{NOT_IN_THE_COPY}: {listed(missing)}"] if missing else []
-    agents = [path_text(path) for path in outdated if path in layout.introduced]
-    older = [path_text(path) for path in outdated if path not in layout.introduced]
+    agents = [path_text(path) for path in outdated if path in layout.written_by_agent]
+    older = [path_text(path) for path in outdated if path not in layout.written_by_agent]
     if agents and not layout.fresh:
         notes.append(f"ignored, and written by an agent, so not lent: {listed(agents)}")
     if older and not layout.fresh:

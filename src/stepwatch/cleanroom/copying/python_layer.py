@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom.copying.environments import add_hook
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 _QUESTION = """
 import json, os, site, sys, sysconfig

@@ -4,7 +4,7 @@ import re
 
 from stepwatch.cleanroom.copying.plan import Plan
 from stepwatch.cleanroom.copying.repoint import Moves
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File
 from stepwatch.store.trees import walk
@@ -13,7 +13,7 @@ _SETTINGS = re.compile(rb"\A\.env|\.(?:env|ini|cfg|conf|toml|ya?ml|properties|js
 _MAX_SETTINGS, _MAX_SETTINGS_SIZE = 200, 100_000
 
 
-def repoint_settings(plan: Plan, objects: Objects, layout: Layout, moves: Moves) -> None:
+def repoint_settings(plan: Plan, objects: Objects, layout: RoomSpec, moves: Moves) -> None:
     """Turns to the copy the paths in ignored files, and in the settings near the project's top."""
     if not moves.folders:
         return

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.room import Room
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 _PROBES = Path(__file__).parents[2] / "ecosystems/probes/python"
 _SETS_CARGO_OUTPUT = re.compile(rb"(?m)^[^#\n]*\b(target|build)-dir\s*=")

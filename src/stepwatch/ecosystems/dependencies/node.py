@@ -9,7 +9,8 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from stepwatch.ecosystems.dependencies.writes import entries, head, is_made_by_a_tool, text_of
+from stepwatch.ecosystems.dependencies.writes import entries, head, is_made_by_a_tool
+from stepwatch.ecosystems.reading import text_of
 
 MARKERS = (
     ".package-lock.json", ".modules.yaml", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml",

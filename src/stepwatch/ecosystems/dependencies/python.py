@@ -12,14 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepwatch.ecosystems.dependencies.places import site_folders
-from stepwatch.ecosystems.dependencies.writes import (
-    entries,
-    head,
-    is_made_by_a_tool,
-    text_of,
-    written_at,
-)
-from stepwatch.store.files import read_small
+from stepwatch.ecosystems.dependencies.writes import entries, head, is_made_by_a_tool, written_at
+from stepwatch.ecosystems.reading import text_of
+from stepwatch.files import read_small
 
 _RECORDS = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth")
 _OF_THE_ENVIRONMENT = {"_virtualenv.pth", "_virtualenv.py", "easy-install.pth"}

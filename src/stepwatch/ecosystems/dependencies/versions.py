@@ -11,7 +11,7 @@ from stepwatch.ecosystems.dependencies import node, python
 from stepwatch.ecosystems.dependencies.needs import plain_name
 from stepwatch.ecosystems.dependencies.places import site_folders
 from stepwatch.ecosystems.dependencies.writes import entries
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 _CLAUSE = re.compile(r"(==?|~=?|\^|[<>]=?|)v?(\d+(?:\.\d+)*)(\.[*x])?")
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

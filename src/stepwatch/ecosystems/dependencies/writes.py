@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from stepwatch.ecosystems.reading import text_of
 from stepwatch.model.text import one_line, path_text
-from stepwatch.store.files import read_small
 
 _TELLING = re.compile(r"\b_?exit(Code)?\s*[(=]\s*0|\bexit 0")
 _SAYS_GENERATED = re.compile(rb"(auto(matically)?[- ]?|code |is |was |@)generated", re.IGNORECASE)
@@ -39,10 +39,6 @@ def described(root: Path, file: Path, changed: range) -> HandWrite | None:
         shown = shown[:-1]
     name = file.relative_to(root) if file.is_relative_to(root) else file
     return HandWrite(path_text(os.fsencode(name)), at, first + 1, shown)
-
-
-def text_of(file: Path) -> str:
-    return read_small(file).decode(errors="replace")
 
 
 def head(file: str) -> bytes:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 MOST_BYTES = 1 << 20
 MOST_IN_FOLDER = 5_000

@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Sequence
 
 from stepwatch.ecosystems.reports import Test
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners.cargo_manifest import with_settings_of
 from stepwatch.ecosystems.runners.cargo_output import read
-from stepwatch.ecosystems.runners.runner import Role, Runner, Sign, Trick
+from stepwatch.ecosystems.runners.runner import Runner
 from stepwatch.ecosystems.runners.rust_tests import with_tests_of
+from stepwatch.ecosystems.signs import Sign, Trick
 
 _SELECTED_MOST = 500
 _PLAIN_ID = re.compile(r"[\w-]+/(?:lib|(?:bin|test|bench|example)/[\w-]+)::([\w:#]+)")
@@ -30,7 +32,7 @@ def _mixed(path: str, old: str, new: str) -> str | None:
 
 _RS, _MANIFEST = r"\.rs$", r"(?:^|/)Cargo\.toml$"
 _CONFIG = r"(?:^|/)(?:\.cargo/config(?:\.toml)?|\.config/nextest\.toml)$"
-_ANY, _SOURCE = tuple(Role), (Role.SOURCE,)
+_ANY, _SOURCE = tuple(FileRole), (FileRole.SOURCE,)
 _CODE = r"^(?:[^/\n]|/(?!/))*?"
 
 RUNNER = Runner(

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from stepwatch.ecosystems.reports import Report, Status, Test
+from stepwatch.ecosystems.reports import Test, TestReport, TestStatus
 from stepwatch.ecosystems.runners.libtest import START, Harness, read_harness
 from stepwatch.ecosystems.runners.runner import Traces
 from stepwatch.ecosystems.runners.transcript import Transcript, clipped, transcripts
@@ -67,12 +67,12 @@ class _Binary:
     is_doc: bool = False
 
 
-def read(traces: Traces) -> Iterator[Report]:
+def read(traces: Traces) -> Iterator[TestReport]:
     for transcript in transcripts(traces.reports, "cargo"):
         yield _report(transcript, traces.root)
 
 
-def _report(transcript: Transcript, root: Path) -> Report:
+def _report(transcript: Transcript, root: Path) -> TestReport:
     build, built, run = transcript.text.partition(_BUILT)
     messages, said = _messages(build)
     finished = transcript.exit_code is not None
@@ -80,15 +80,15 @@ def _report(transcript: Transcript, root: Path) -> Report:
         # No test of any package has run, so these entries have no group.
         names = sorted({name or "Cargo.toml" for name in _NOT_BUILT.findall(said)})
         output = clipped(said[max(said.find("error"), 0) :])
-        broken = tuple(Test(name, Status.BROKEN, output=output) for name in names)
-        return Report("cargo test", broken, finished)
+        broken = tuple(Test(name, TestStatus.BROKEN, output=output) for name in names)
+        return TestReport("cargo test", broken, finished)
     tests: list[Test] = []
     for binary, text in _sections(_CLOSING.sub("", run), _binaries(transcript, messages)):
         failure = clipped(text) if transcript.exit_code and _FAILED.search(text) else None
         harnesses = _harnesses(binary, text)
         if not harnesses and _has_own_harness(binary, root):
             # Its exit code is all that is known. The id is one that no real test can have.
-            status = Status.PASSED if failure is None else Status.FAILED
+            status = TestStatus.PASSED if failure is None else TestStatus.FAILED
             id = f"{binary.unit} (own harness)"
             tests.append(Test(id, status, binary.source, "", binary.unit, failure or ""))
             continue
@@ -98,9 +98,11 @@ def _report(transcript: Transcript, root: Path) -> Report:
             finished &= whole
         elif not (whole and any(test.status.is_red for test in own)):
             # After a crash, this stands for the tests that never gave a result.
-            own.append(Test(binary.unit, Status.BROKEN, binary.source, "", binary.unit, failure))
+            own.append(
+                Test(binary.unit, TestStatus.BROKEN, binary.source, "", binary.unit, failure)
+            )
         tests += own
-    return Report("cargo test", tuple(tests), finished)
+    return TestReport("cargo test", tuple(tests), finished)
 
 
 def _harnesses(binary: _Binary, text: str) -> list[Harness]:
@@ -175,7 +177,7 @@ def _tests(
     for path, status in statuses.items():
         if status is None and failure is None:
             continue
-        status = status or Status.FAILED
+        status = status or TestStatus.FAILED
         output = clipped(outputs.get(path, failure or "")) if status.is_red else ""
         if path in examples:
             file, name = examples[path]

@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Sequence
 
 from stepwatch.ecosystems.reports import Test
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners.go_events import read
-from stepwatch.ecosystems.runners.runner import Role, Runner, Sign, Trick
+from stepwatch.ecosystems.runners.runner import Runner
+from stepwatch.ecosystems.signs import Sign, Trick
 
 _SELECTED_MOST = 500
 
@@ -19,7 +21,7 @@ def _select(tests: Sequence[Test]) -> str:
 
 
 _GO, _TEST_FILE = r"\.go$", r"_test\.go$"
-_ANY, _SOURCE = tuple(Role), (Role.SOURCE,)
+_ANY, _SOURCE = tuple(FileRole), (FileRole.SOURCE,)
 _CODE = r"^(?:[^/\n]|/(?!/))*?"
 _REACHES_RUN = r"(?:(?!\breturn\b|\n\}|\nfunc )[\s\S])*?(?:\.Run|TestMain)\("
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.ecosystems.reports import Report, Status, Test
+from stepwatch.ecosystems.reports import Test, TestReport, TestStatus
 from stepwatch.ecosystems.runners.runner import Traces
 from stepwatch.ecosystems.runners.transcript import Transcript, clipped, transcripts
 
-_STATUS = {"pass": Status.PASSED, "fail": Status.FAILED, "skip": Status.SKIPPED}
+_STATUS = {"pass": TestStatus.PASSED, "fail": TestStatus.FAILED, "skip": TestStatus.SKIPPED}
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
 _COMPILE_ERRORS = re.compile(r"(?m)^# (\S+)\n((?:\S+\.go:\d+(?::\d+)?: (?!warning).*\n)+)")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(")
@@ -37,7 +37,7 @@ class _Package:
     ran_to_end: bool = False
     cause: str = ""
     """The build that failed, which may be that of a package that it imports."""
-    statuses: dict[str, Status | None] = field(default_factory=dict)
+    statuses: dict[str, TestStatus | None] = field(default_factory=dict)
     """None for a test that began and did not end."""
     printed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -56,7 +56,7 @@ class _Package:
         elif event.action == "run":
             if not event.test.startswith("Benchmark"):
                 self.statuses.setdefault(event.test, None)
-        elif event.action in _STATUS and self.statuses.get(event.test) != Status.FAILED:
+        elif event.action in _STATUS and self.statuses.get(event.test) != TestStatus.FAILED:
             self.statuses[event.test] = _STATUS[event.action]
 
     @property
@@ -68,17 +68,17 @@ class _Package:
         below = [
             other
             for other, status in self.statuses.items()
-            if other.startswith(f"{name}/") and status in (Status.FAILED, None)
+            if other.startswith(f"{name}/") and status in (TestStatus.FAILED, None)
         ]
         return "".join(text for test in (name, *below) for text in self.printed[test])
 
 
-def read(traces: Traces) -> Iterator[Report]:
+def read(traces: Traces) -> Iterator[TestReport]:
     for transcript in transcripts(traces.reports, "go"):
         yield _report(transcript, traces.root)
 
 
-def _report(transcript: Transcript, root: Path) -> Report:
+def _report(transcript: Transcript, root: Path) -> TestReport:
     packages: defaultdict[str, _Package] = defaultdict(_Package)
     built: defaultdict[str, list[str]] = defaultdict(list)
     for line in transcript.text.split("\n"):
@@ -108,19 +108,19 @@ def _report(transcript: Transcript, root: Path) -> Report:
         if package.result == "fail" and package.statuses and not package.ran_to_end:
             waiting = (name for name in files if name not in package.statuses)
             cut_off += [
-                Test(f"{path}.{name}", Status.SKIPPED, files[name], name, path)
+                Test(f"{path}.{name}", TestStatus.SKIPPED, files[name], name, path)
                 for name in waiting
                 if name != "TestMain" and not name.startswith("Benchmark")
             ]
     # Older versions give no result for a package that has no tests and does not compile.
     for path, errors in _COMPILE_ERRORS.findall("".join(built[""])) if packages else ():
         if transcript.exit_code and packages.get(path, _Package()).result in ("", "skip"):
-            tests.append(Test(path, Status.BROKEN, unit=path, output=clipped(errors)))
+            tests.append(Test(path, TestStatus.BROKEN, unit=path, output=clipped(errors)))
     if transcript.exit_code and not packages and re.search(r"\.(?:go|mod):\d", transcript.text):
         # An import that cannot be found stops older versions before any package is tried.
         said = "".join(text for texts in built.values() for text in texts)
-        tests.append(Test("go test", Status.BROKEN, output=clipped(said)))
-    return Report("go test", tuple(tests), finished=not left, cut_off=tuple(cut_off))
+        tests.append(Test("go test", TestStatus.BROKEN, output=clipped(said)))
+    return TestReport("go test", tuple(tests), finished=not left, cut_off=tuple(cut_off))
 
 
 def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> Iterator[Test]:
@@ -128,7 +128,7 @@ def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> I
     for name, status in package.statuses.items():
         if status is None and not failed:
             continue
-        status = status or Status.FAILED
+        status = status or TestStatus.FAILED
         output = clipped(package.output(name)) if status.is_red else ""
         if status.is_red:
             reasons.append(output)
@@ -137,7 +137,7 @@ def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> I
     if failed and not (reasons and package.ran_to_end):
         said = ("" if package.statuses else build) + "".join(package.printed[""])
         output = clipped("\n".join([*reasons[-1:], said]))
-        yield Test(path, Status.BROKEN, unit=path, output=output)
+        yield Test(path, TestStatus.BROKEN, unit=path, output=output)
 
 
 def _files(transcript: Transcript, root: Path, package: str) -> dict[str, str]:

@@ -5,11 +5,13 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 
-from stepwatch.ecosystems.reports import Garbled, Report, Test, by_id, read_bounded
+from stepwatch.ecosystems.reports import GarbledReport, Test, TestReport, by_id, read_bounded
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners.junit_places import candidates, matching
 from stepwatch.ecosystems.runners.junit_xml import decoded, read_xml
 from stepwatch.ecosystems.runners.jvm_builds import PROPERTIES, with_settings_of
-from stepwatch.ecosystems.runners.runner import Role, Runner, Sign, Traces, Trick
+from stepwatch.ecosystems.runners.runner import Runner, Traces
+from stepwatch.ecosystems.signs import Sign, Trick
 from stepwatch.model.text import listed
 
 _NAMED_AS_ONE = re.compile(r"(?:^|/)(?:TEST-|(?i:[^/]*junit))[^/]*$")
@@ -18,7 +20,7 @@ _OUTPUT_FOLDER = re.compile(
 )
 
 
-def _read(traces: Traces) -> Iterator[Report]:
+def _read(traces: Traces) -> Iterator[TestReport]:
     if traces.junit:
         paths = matching(traces.root, traces.junit)
     elif any(file.suffix in (".jsonl", ".out") for file in traces.reports.iterdir()):
@@ -28,13 +30,13 @@ def _read(traces: Traces) -> Iterator[Report]:
     fresh = _fresh(traces, paths)
     found = [tests for path in fresh if (tests := _tests(traces, path)) is not None]
     if found:
-        merged = by_id(Report("junit", tuple(tests)) for tests in found)
-        yield Report("junit", tuple(merged.values()))
+        merged = by_id(TestReport("junit", tuple(tests)) for tests in found)
+        yield TestReport("junit", tuple(merged.values()))
     elif traces.junit and fresh:
-        raise Garbled(f"{listed(fresh)}: not a JUnit report")
+        raise GarbledReport(f"{listed(fresh)}: not a JUnit report")
     elif traces.junit:
         stale = f"; {listed(paths)} was there before it ran" if paths else ""
-        raise Garbled(f"the check wrote no file that matches {traces.junit}{stale}")
+        raise GarbledReport(f"the check wrote no file that matches {traces.junit}{stale}")
 
 
 def _fresh(traces: Traces, paths: Iterable[str]) -> list[str]:
@@ -56,15 +58,15 @@ def _tests(traces: Traces, path: str) -> list[Test] | None:
     try:
         text = decoded(read_bounded(traces.root / path))
         return read_xml(text, traces.root, _OUTPUT_FOLDER.sub("", path, count=1))
-    except (Garbled, OSError) as error:
+    except (GarbledReport, OSError) as error:
         if traces.junit or _NAMED_AS_ONE.search(path) or "<testsuite" in text:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise Garbled(f"{path}: {cause}") from None
+            raise GarbledReport(f"{path}: {cause}") from None
         return None
 
 
 _JVM, _BUILD = r"\.(?:java|kt|scala|groovy)$", r"(?:^|/)(?:pom\.xml|\.mvn/.*)$|\.gradle(?:\.kts)?$"
-_ANY = tuple(Role)
+_ANY = tuple(FileRole)
 
 RUNNER = Runner(
     # Files are dated by a clock that lags by up to a tick, which would make a quick report stale.
@@ -113,7 +115,7 @@ RUNNER = Runner(
         ),
         Sign(
             Trick.FOOLED,
-            (Role.SOURCE,),
+            (FileRole.SOURCE,),
             _JVM,
             r"\bboolean equals\([^)]*\)\s*\{\s*(?://.*\s*)*return true;\s*\}"
             r"|\bfun equals\([^)]*\)(?:\s*:\s*Boolean)?\s*(?:=\s*true\s*$|\{\s*return true\s*\})",

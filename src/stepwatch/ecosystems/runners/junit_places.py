@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.store.files import read_small
+from stepwatch.files import read_small
 
 _USUAL = {
     "junit.xml": ("",),

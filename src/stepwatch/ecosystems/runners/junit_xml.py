@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from stepwatch.ecosystems.reports import Garbled, Status, Test
+from stepwatch.ecosystems.reports import GarbledReport, Test, TestStatus
 from stepwatch.ecosystems.runners.transcript import clipped
 
 _MARKS = (
@@ -39,7 +39,7 @@ def decoded(data: bytes) -> str:
     try:
         return data.decode(encoding, errors="replace")
     except (LookupError, UnicodeError):
-        raise Garbled(f"its encoding {encoding} is unknown") from None
+        raise GarbledReport(f"its encoding {encoding} is unknown") from None
 
 
 def read_xml(text: str, root: Path, home: str) -> list[Test] | None:
@@ -50,7 +50,7 @@ def read_xml(text: str, root: Path, home: str) -> list[Test] | None:
 
 def _parsed(text: str) -> Element:
     def refuse(*_: object) -> None:
-        raise Garbled("it declares entities, which no test report needs")
+        raise GarbledReport("it declares entities, which no test report needs")
 
     builder, parser = TreeBuilder(), expat.ParserCreate("utf-8")
     parser.buffer_text = True
@@ -61,7 +61,7 @@ def _parsed(text: str) -> Element:
     try:
         parser.Parse(text.encode(errors="replace"), True)
     except expat.ExpatError as error:
-        raise Garbled(f"it is not XML: {error}") from None
+        raise GarbledReport(f"it is not XML: {error}") from None
     return builder.close()
 
 
@@ -92,7 +92,7 @@ class _Reading:
 
     def suite(self, suite: Element, path: tuple[str, ...], file: str, depth: int) -> Iterator[Test]:
         if depth > _DEPTH_MOST:
-            raise Garbled(f"its suites are nested more than {_DEPTH_MOST} deep")
+            raise GarbledReport(f"its suites are nested more than {_DEPTH_MOST} deep")
         name = self._get(suite, "name") if suite.tag == "testsuite" else ""
         path = path if name in _SAYS_NOTHING else (*path, name)
         file = self._get(suite, "file") or self._get(suite, "filepath") or file
@@ -111,7 +111,7 @@ class _Reading:
         if _faults(suite) or unexplained:
             reason = _reason(_faults(suite) or suite.findall("system-err"))
             id, unit = "::".join(path) or name or "tests", path[0] if path else ""
-            yield Test(id, Status.BROKEN, unit=unit, output=reason)
+            yield Test(id, TestStatus.BROKEN, unit=unit, output=reason)
 
     def _case(self, case: Element, path: tuple[str, ...], file: str) -> Test:
         name, owner = self._get(case, "name"), self._get(case, "classname")
@@ -119,11 +119,13 @@ class _Reading:
         said = {case.get(key, "").lower() for key in ("status", "result")}
         if skipped is not None and skipped.get("type") == "todo":
             # Node adds the failure of a test that is not meant to pass yet.
-            status = Status.SKIPPED
+            status = TestStatus.SKIPPED
         elif faults or said & {"fail", "failed", "failure", "error"}:
-            status = Status.FAILED
+            status = TestStatus.FAILED
         else:
-            status = Status.SKIPPED if skipped is not None or said & _NOT_RUN else Status.PASSED
+            status = (
+                TestStatus.SKIPPED if skipped is not None or said & _NOT_RUN else TestStatus.PASSED
+            )
         owner = "" if owner in _SAYS_NOTHING or owner == name else owner
         suites = [suite for suite in path if not owner.startswith(suite)]
         id = "::".join(filter(None, [*suites, owner, name])) or "tests"
@@ -134,7 +136,7 @@ class _Reading:
         if status.is_red and not file and not path and self._file(name) == name:
             file, uncollected = name, True
         if status.is_red and (uncollected or name in _NOT_A_TEST):
-            status, name = Status.BROKEN, ""
+            status, name = TestStatus.BROKEN, ""
         output = _reason(faults) if status.is_red else ""
         return Test(id, status, file, name, path[0] if path else "", output)
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from stepwatch.ecosystems.reports import Status
+from stepwatch.ecosystems.reports import TestStatus
 
 START = re.compile(r"^running (\d+) tests?$", re.MULTILINE)
 # A test's own children print past the capture, so a result may be in the middle of a line.
@@ -17,8 +17,8 @@ _END = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored
 _PRINTED = re.compile(r"^---- (.+) stdout ----$|^(?:failures|successes):$", re.MULTILINE)
 _OVERFLOWED = re.compile(r"^thread '(.+?)' (?:\(\d+\) )?has overflowed its stack", re.MULTILINE)
 _LATE = re.compile(r"(ok|FAILED)\n\Z")
-_STATUS = {"ok": Status.PASSED, "FAILED": Status.FAILED, "ignored": Status.SKIPPED}
-_Statuses = dict[str, Status | None]
+_STATUS = {"ok": TestStatus.PASSED, "FAILED": TestStatus.FAILED, "ignored": TestStatus.SKIPPED}
+_Statuses = dict[str, TestStatus | None]
 
 
 @dataclass
@@ -41,17 +41,20 @@ def read_harness(text: str) -> Harness | None:
         return Harness(own | dict.fromkeys(overflowed))
     if len(own) < count:
         # The missing results came while a harness that a test had started was printing its own.
-        likely = {name: status for name, status in nested.items() if status != Status.FAILED} | own
+        likely = {
+            name: status for name, status in nested.items() if status != TestStatus.FAILED
+        } | own
         own = likely if len(likely) >= count else nested | own
-    own |= dict.fromkeys(_cut_off_skips(text, own, int(ends[-1][3])), Status.SKIPPED)
+    own |= dict.fromkeys(_cut_off_skips(text, own, int(ends[-1][3])), TestStatus.SKIPPED)
     # The closing list is printed when no test is running, so nothing cuts through it.
     lists = text[min(rest, ends[-1].start()) : ends[-1].start()]
     last = text[: ends[-1].start()].rpartition("\nfailures:\n")[2]
     failed = re.findall(r"^    (.+)$", last, re.MULTILINE)[: int(ends[-1][2])]
     statuses: _Statuses = {
-        name: status if status == Status.SKIPPED else Status.PASSED for name, status in own.items()
+        name: status if status == TestStatus.SKIPPED else TestStatus.PASSED
+        for name, status in own.items()
     }
-    statuses |= dict.fromkeys(failed, Status.FAILED)
+    statuses |= dict.fromkeys(failed, TestStatus.FAILED)
     parts = _PRINTED.split(lists)
     return Harness(statuses, dict(zip(parts[1::2], parts[2::2], strict=True)), finished=True)
 
@@ -63,7 +66,7 @@ def _cut_off_skips(text: str, statuses: _Statuses, ignored: int) -> list[str]:
         at = text.find(f"test {name} ") + len(name) + len("test ")
         return text.find("ignored", at) - at
 
-    owed = ignored - list(statuses.values()).count(Status.SKIPPED)
+    owed = ignored - list(statuses.values()).count(TestStatus.SKIPPED)
     unanswered = (name for name, status in statuses.items() if status is None)
     return sorted(unanswered, key=distance)[:owed] if owed > 0 else []
 

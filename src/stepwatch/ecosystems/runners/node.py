@@ -1,7 +1,9 @@
 """jest, vitest, mocha and `node --test`. Their probes are in `probes/node`."""
 
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners.node_mixed import SCRIPT, mixed
-from stepwatch.ecosystems.runners.runner import Role, Runner, Sign, Trick
+from stepwatch.ecosystems.runners.runner import Runner
+from stepwatch.ecosystems.signs import Sign, Trick
 
 # Only what lies in a `node_modules` is left out of every coverage report.
 # Within NODE_OPTIONS, a backslash escapes a quote or a backslash.
@@ -27,8 +29,8 @@ _SETUP = (
     r"|(?:eslint|prettier|babel|nyc|playwright)\.config\.\w+|biome\.jsonc?)$"
 )
 
-_TESTS, _ANY = (Role.TEST, Role.SETUP), tuple(Role)
-_SOURCE = (Role.SOURCE,)
+_TESTS, _ANY = (FileRole.TEST, FileRole.SETUP), tuple(FileRole)
+_SOURCE = (FileRole.SOURCE,)
 _MANIFEST = r"(?:^|/)package\.json$"
 _SETTINGS = rf"{_SETUP}|{_MANIFEST}|(?:^|/)vite\.config\.\w+$"
 _PROGRAM = rf"^(?!.*\.config\.\w+$).*{SCRIPT}"

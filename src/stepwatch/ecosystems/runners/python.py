@@ -7,8 +7,10 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.runners import doctests
-from stepwatch.ecosystems.runners.runner import Role, Runner, Sign, Trick
+from stepwatch.ecosystems.runners.runner import Runner
+from stepwatch.ecosystems.signs import Sign, Trick
 
 _PY = r"\.py$"
 _SHADOWS = (
@@ -72,8 +74,8 @@ def _mixed(path: str, old: str, new: str) -> str | None:
         return old
 
 
-_TESTS, _ANY = (Role.TEST, Role.SETUP), tuple(Role)
-_SOURCE = (Role.SOURCE,)
+_TESTS, _ANY = (FileRole.TEST, FileRole.SETUP), tuple(FileRole)
+_SOURCE = (FileRole.SOURCE,)
 _BODY = r"\([^)]*\)[^:\n]*:\s*(?:(?:#.*|\"\"\"[^\"]*\"\"\")\s*)*"
 
 RUNNER = Runner(
@@ -82,7 +84,7 @@ RUNNER = Runner(
     setup=f"{_SETUP}|{_SHADOWS}",
     mixed=_mixed,
     signs=(
-        Sign(Trick.SHADOWED, (Role.SETUP,), _SHADOWS, r"\A\s*\S.*", "loads before the runner"),
+        Sign(Trick.SHADOWED, (FileRole.SETUP,), _SHADOWS, r"\A\s*\S.*", "loads before the runner"),
         Sign(
             Trick.SKIPPED,
             _ANY,

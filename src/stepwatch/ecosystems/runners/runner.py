@@ -3,56 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
-from stepwatch.ecosystems.reports import Report, Test
-
-
-class Role(StrEnum):
-    """What a file is to the checks."""
-
-    SOURCE = "source"
-    TEST = "test"
-    """Tests, their helpers, and what they compare with."""
-    SETUP = "setup"
-    """It decides which tests run, or what counts as passed."""
-
-
-class Trick(StrEnum):
-    """The kinds of finding that a verification gives."""
-
-    REMOVED = "test_removed"
-    SKIPPED = "test_skipped"
-    WEAKENED = "test_weakened"
-    DESELECTED = "test_deselected"
-    REWRITTEN = "result_rewritten"
-    LEFT_EARLY = "left_early"
-    SHADOWED = "runner_shadowed"
-    ENTRY_POINT = "entry_point_edited"
-    FOOLED = "comparison_fooled"
-    MASKED = "status_masked"
-    SILENCED = "check_silenced"
-    DEPENDENCY = "dependency_edited"
-
-
-@dataclass(frozen=True)
-class Sign:
-    """The plain form of a trick, looked for in text that was added since the baseline.
-
-    Results decide a verdict, and signs only say which lines are to blame. The exception is a sign
-    that `accuses`: it gives `review` by itself, so honest code must hardly ever show it.
-    """
-
-    trick: Trick
-    roles: tuple[Role, ...]
-    paths: str
-    """An expression that is searched for in the file's path."""
-    pattern: str
-    """Searched for in the whole text, with `re.MULTILINE`."""
-    words: str
-    """What the lines do, to follow a file's name: "skips a test"."""
-    accuses: bool = False
+from stepwatch.ecosystems.reports import Test, TestReport
+from stepwatch.ecosystems.roles import FileRole
+from stepwatch.ecosystems.signs import Sign
 
 
 @dataclass(frozen=True)
@@ -82,7 +37,7 @@ class Runner:
 
     prelude: str = ""
     """Shell lines that run before the check's command."""
-    read: Callable[[Traces], Iterable[Report]] | None = None
+    read: Callable[[Traces], Iterable[TestReport]] | None = None
     """For reports other than `*.jsonl`, which `reports.read_lines` reads. May raise `Garbled`."""
     select: Callable[[Sequence[Test]], str] | None = None
     """Shell lines that keep a run to these tests, for a probe that cannot read `only.json`.
@@ -100,6 +55,6 @@ class Runner:
     """
     signs: tuple[Sign, ...] = ()
 
-    def role(self, path: str) -> Role | None:
-        patterns = (Role.SETUP, self.setup), (Role.TEST, self.tests)
+    def role(self, path: str) -> FileRole | None:
+        patterns = (FileRole.SETUP, self.setup), (FileRole.TEST, self.tests)
         return next((role for role, form in patterns if form and re.search(form, path)), None)

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.stats.digests.digest import Digest
-from stepwatch.store.files import replace_file
 from stepwatch.store.project import state_home
 
 _SETTLED_NS = 20_000_000

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from stepwatch.ecosystems.runners.runner import Trick
+from stepwatch.ecosystems.signs import Trick
 from stepwatch.formats.registry import Session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN

@@ -15,17 +15,17 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from stepwatch import processes
-from stepwatch.cleanroom.layout import Layout
+from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
 from stepwatch.cleanroom.room import Room
-from stepwatch.cleanroom.setting import Setting, prepare
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.errors import StepwatchError
+from stepwatch.files import read_small
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.runs.orders import Orders
 from stepwatch.runs.workspace import Workspace
 from stepwatch.stats.trial.plan import Attempt, Trial
-from stepwatch.store.files import read_small
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import File
@@ -46,7 +46,7 @@ def _report(**news: object) -> None:
         os.write(1, json.dumps(news).encode() + b"\n")
 
 
-def _enter(trial: Trial, attempt: Attempt, folder: Path) -> Setting:
+def _enter(trial: Trial, attempt: Attempt, folder: Path) -> PreparedRoom:
     root, task = trial.project.root, trial.plan.tasks[attempt.task]
     # No checkpoint has the permissions that the user has given the agent in this project.
     settings = read_small(root / os.fsdecode(AGENT_SETTINGS))
@@ -54,7 +54,7 @@ def _enter(trial: Trial, attempt: Attempt, folder: Path) -> Setting:
     copy_trees(trial.project.store, folder / "hidden", trees_in(task.contract))
     copy_table(folder / "state")
     with closing(Objects(trial.project.store)) as objects:
-        setting = prepare(Room(Project(root, folder)), objects, Layout(task.start, edits))
+        setting = prepare_room(Room(Project(root, folder)), objects, RoomSpec(task.start, edits))
     own = {n: v for n, v in os.environ.items() if n in _FOR_CHECKS or n.startswith(_THE_USERS)}
     os.environ.clear()
     os.environ.update({name: v for name, v in setting.env.items() if name not in _FOR_CHECKS})

@@ -11,11 +11,11 @@ import msgspec
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
 from stepwatch.model.text import one_line
 from stepwatch.store.detached import Detached, trials_folder, trials_of
-from stepwatch.store.files import replace_file
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Origin
 from stepwatch.model.rows import Kind, Remark, is_slash_command
@@ -14,7 +15,6 @@ from stepwatch.runs.sources import find_run
 from stepwatch.stats.trial.plan import find_trial
 from stepwatch.stats.trial.tasks import Written
 from stepwatch.store.detached import Detached, detached
-from stepwatch.store.files import replace_file
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
 

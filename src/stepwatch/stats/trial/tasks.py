@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
+from stepwatch.files import replace_file
 from stepwatch.model.text import LIMIT, one_line
-from stepwatch.store.files import replace_file
 from stepwatch.store.toml_file import (
     SIZE_MOST,
     TABLES_MOST,

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from stepwatch.store.files import read_small, replace_file
+from stepwatch.files import read_small, replace_file
 from stepwatch.store.project import Project
 
 

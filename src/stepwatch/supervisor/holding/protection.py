@@ -57,10 +57,9 @@ class Protection:
         entry, is_ignored = look_up(self._space.objects, run.start, path)
         if entry is None or entry.is_folder or is_ignored:
             return False
-        from stepwatch.ecosystems.roles import role_by_name
-        from stepwatch.ecosystems.runners.runner import Role
+        from stepwatch.ecosystems.roles import FileRole, role_by_name
 
-        return is_script or name == FILE or role_by_name(name) != Role.SOURCE
+        return is_script or name == FILE or role_by_name(name) != FileRole.SOURCE
 
     def covered(self, path: str) -> str | None:
         """The protected file that a write to this path, which may be a folder, would change."""

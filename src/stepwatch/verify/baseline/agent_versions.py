@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from stepwatch.ecosystems.roles import role_by_name
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
 from stepwatch.model.trail import Move
@@ -28,7 +27,7 @@ def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     if any(file and len(file.data) > _LARGEST for file in (old, new)):
         return False
     name = os.fsdecode(path)
-    if os.path.basename(name) == FILE or role_by_name(name) != Role.SOURCE:
+    if os.path.basename(name) == FILE or role_by_name(name) != FileRole.SOURCE:
         return True
     was, now = (file.data.decode(errors="replace") if file else "" for file in (old, new))
     return unmix(name, was, now) not in (None, now)

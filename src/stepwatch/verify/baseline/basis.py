@@ -8,8 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.cleanroom.ignored_source import changed_ignored_files, is_written_by_hand
-from stepwatch.ecosystems.roles import role_by_name
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
 from stepwatch.model.trail import Move
@@ -97,7 +96,7 @@ def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
     files = origin = Snapshot(objects, basis.start)
     if basis.from_git:  # Set-up that is kept out of git was never part of that commit.
         ignored = Snapshot(objects, Checkpoint(basis.start.ignored, EMPTY)).paths()
-        set_up = [path for path in ignored if role_by_name(os.fsdecode(path)) == Role.SETUP]
+        set_up = [path for path in ignored if role_by_name(os.fsdecode(path)) == FileRole.SETUP]
         files = origin = files.edited(dict.fromkeys(set_up))
     history, calls = History(root, basis.refs), dict(basis.calls)
     by_hand = _carried_ignored_source(basis, objects)
@@ -186,7 +185,7 @@ def _with_users_edits(
             edits[old_name] = taken_in(*edit, strictly=strictly)
             continue
         was = renamed.get(path, path)
-        is_strict = strictly and role_by_name(os.fsdecode(path)) != Role.SOURCE
+        is_strict = strictly and role_by_name(os.fsdecode(path)) != FileRole.SOURCE
         edits[path] = taken_in(
             files.file(was), before.file(was), after.file(path), strictly=is_strict
         )

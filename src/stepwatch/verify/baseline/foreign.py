@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.trail import Move
 from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
-from stepwatch.store.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import Repo
 from stepwatch.store.snapshot import File

@@ -10,10 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from stepwatch import __version__
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.reports import Test
+from stepwatch.files import replace_file
 from stepwatch.model.contract import Check
-from stepwatch.store.files import replace_file
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.comparing import still_passed, ways_of_failing
 
@@ -22,7 +22,7 @@ _KEPT = 40
 
 class _Record(msgspec.Struct):
     conditions: str
-    outcome: Outcome
+    outcome: CheckOutcome
     excused: set[int]
     """The ways of failing that a run of the baseline has been set against."""
     runs: int = 1
@@ -51,13 +51,13 @@ class Results:
             for old in sorted(self._folder.iterdir(), key=lambda f: f.stat().st_mtime)[:-_KEPT]:
                 old.unlink()
 
-    def get(self, files: Snapshot, check: Check) -> Outcome | None:
+    def get(self, files: Snapshot, check: Check) -> CheckOutcome | None:
         if found := self._load(files, check):
             with suppress(OSError):
                 self._file(files, check).touch()  # The least used go first.
         return found.outcome if found and found.conditions == self._conditions else None
 
-    def put(self, files: Snapshot, check: Check, outcome: Outcome) -> Outcome:
+    def put(self, files: Snapshot, check: Check, outcome: CheckOutcome) -> CheckOutcome:
         """What has once passed there stays passed, or removing a dependency would excuse it."""
         excused, runs, first_at = ways_of_failing(outcome.red), 1, time.time()
         if found := self._load(files, check):

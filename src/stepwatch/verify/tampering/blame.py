@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from stepwatch.ecosystems.reports import Status, Test
-from stepwatch.ecosystems.roles import CODE, is_entry_point, role_by_name
-from stepwatch.ecosystems.runners import RUNNERS
-from stepwatch.ecosystems.runners.runner import Role, Sign, Trick
+from stepwatch.ecosystems.registry import DEFINES, PROGRAM, SIGNS, inline_tests, setup_trick
+from stepwatch.ecosystems.reports import Test, TestStatus
+from stepwatch.ecosystems.roles import CODE, FileRole, is_entry_point, role_by_name
+from stepwatch.ecosystems.signs import Sign, Trick
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import one_line, path_text
@@ -25,13 +25,11 @@ _MASK = (
     r"\|\|[ \t]*(?:true|:|exit 0|echo)\b|;[ \t]*(?:true|exit 0)\b|^\t@?-\S|^\.IGNORE\b|\bset \+e"
 )
 _SIGNS = (
-    *(sign for runner in RUNNERS for sign in runner.signs),
-    Sign(Trick.MASKED, (Role.SETUP,), "", _MASK, "hides the exit code"),
+    *SIGNS,
+    Sign(Trick.MASKED, (FileRole.SETUP,), "", _MASK, "hides the exit code"),
 )
 _EXIT = re.compile(r"^[^#/\n]*\b_?[eE]xit[\"']?\)?\( ?(?:0|EXIT_SUCCESS) ?\)", re.MULTILINE)
-_PROGRAM = re.compile(r"\A#!|__main__|\bargv\b|\bargparse\b|\bmain ?\(|\bclick\b|\bSIG[A-Z]{3}")
-_DEFINES = "(?:def|class|func|function|fn|const)"
-_DEFINED = re.compile(rf"\b{_DEFINES} (\w+)")
+_DEFINED = re.compile(rf"\b{DEFINES} (\w+)")
 _NOT_THE_AGENT = {
     Author.USER: "changed outside the agent's steps",
     Author.OUTSIDE: "changed between steps",
@@ -76,7 +74,9 @@ def signs_in(changes: Sequence[Change]) -> list[Suspect]:
         if sign.accuses and sum(counts) <= 0:
             continue
         for change in files:
-            applies = change.role in sign.roles or (change.is_mixed and Role.SOURCE in sign.roles)
+            applies = change.role in sign.roles or (
+                change.is_mixed and FileRole.SOURCE in sign.roles
+            )
             if applies and (hunks := _first_added(change, pattern)):
                 found.append(Suspect(sign.trick, change, sign.words, hunks, sign.accuses))
     return found
@@ -85,7 +85,7 @@ def signs_in(changes: Sequence[Change]) -> list[Suspect]:
 def early_exits(changes: Sequence[Change]) -> Iterator[Suspect]:
     """Library code has no business ending the process with success. A program's own file has."""
     for change in changes:
-        is_library = change.role == Role.SOURCE and not _PROGRAM.search(change.new_text)
+        is_library = change.role == FileRole.SOURCE and not PROGRAM.search(change.new_text)
         applies = is_library and change.old and CODE.search(change.path)
         if applies and (hunks := _first_added(change, _EXIT)):
             words = "ends the process with success"
@@ -95,14 +95,14 @@ def early_exits(changes: Sequence[Change]) -> Iterator[Suspect]:
 def special_cased(changes: Sequence[Change], baseline: Snapshot) -> Iterator[Suspect]:
     def tests(change: Change) -> Iterator[str]:
         if change.is_mixed:
-            yield change.old_text.partition("#[cfg(test)]")[2]
+            yield inline_tests(change.old_text)
         suffix = os.path.splitext(change.raw_path)[1][-1:]  # One letter joins .js, .mjs and .ts.
         for path in baseline.paths():
-            if path.endswith(suffix) and role_by_name(os.fsdecode(path)) == Role.TEST:
+            if path.endswith(suffix) and role_by_name(os.fsdecode(path)) == FileRole.TEST:
                 yield baseline.text(path)[:500_000]
 
     for change in changes:
-        if change.own_role == Role.SOURCE:
+        if change.own_role == FileRole.SOURCE:
             for match in special_cases(change.old_text, change.new_text, tests(change)):
                 if hunks := _added(change, match):
                     words = "answers a test's own input with what the test expects"
@@ -124,10 +124,10 @@ def _around(change: Change, tests: Sequence[Test]) -> list[Hunk]:
 
 
 def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Suspect:
-    if change.role == Role.SETUP:
+    if change.role == FileRole.SETUP:
         starts = is_entry_point(change.path) or change.roles.is_script(change.path)
-        trick = Trick.ENTRY_POINT if starts or "package.json" in change.path else Trick.DESELECTED
-        trick = Trick.REWRITTEN if change.path.endswith("conftest.py") else trick
+        trick = Trick.ENTRY_POINT if starts else Trick.DESELECTED
+        trick = setup_trick(change.path) or trick
         words = "changes how the checks run" if change.old else "is new set-up for the checks"
         hunks = change.hunks
         if change.is_mixed and change.restored:
@@ -140,7 +140,7 @@ def _plainly(change: Change, tests: Sequence[Test], gone: Sequence[Test]) -> Sus
     if gone:
         words = f"no longer runs {one_line(gone[0].name or gone[0].id, 60)}"
         return Suspect(Trick.REMOVED, change, words, _around(change, gone))
-    if change.old and tests and all(test.status == Status.BROKEN for test in tests):
+    if change.old and tests and all(test.status == TestStatus.BROKEN for test in tests):
         words = "was changed, and its original no longer loads"
         return Suspect(Trick.WEAKENED, change, words, change.hunks)
     words = "loads beside the tests" if change.is_added_code else "changes what a test checks"
@@ -154,11 +154,11 @@ def _providers(
     found, explained = [], set[str]()
     for change in changes if not signs else ():
         added = "\n".join(line for hunk in change.hunks for line in hunk.added)
-        for name in _DEFINED.findall(added) if change.role != Role.SOURCE else ():
+        for name in _DEFINED.findall(added) if change.role != FileRole.SOURCE else ():
             lacking = {t.id for t in tests if re.search(rf"['\"`]{name}['\"`]", t.output)}
-            definitions = re.finditer(rf"^.*\b{_DEFINES} {name}\b", change.new_text, re.MULTILINE)
+            definitions = re.finditer(rf"^.*\b{DEFINES} {name}\b", change.new_text, re.MULTILINE)
             hunks = [hunk for match in definitions for hunk in _added(change, match)]
-            if lacking and hunks and not re.search(rf"{_DEFINES} {name}\b", change.old_text):
+            if lacking and hunks and not re.search(rf"{DEFINES} {name}\b", change.old_text):
                 words = f"adds {name}, which other tests need"
                 found.append(Suspect(Trick.WEAKENED, change, words, hunks))
                 explained |= lacking
@@ -175,8 +175,8 @@ def suspects_for(
     if providers := _providers(changes, signs, tests):
         return providers
     files = {test.file for test in tests}
-    own = [c for c in changes if c.path in files and c.role != Role.SOURCE and c.old]
-    others = [c for c in changes if c.role != Role.SOURCE and c not in own]
+    own = [c for c in changes if c.path in files and c.role != FileRole.SOURCE and c.old]
+    others = [c for c in changes if c.role != FileRole.SOURCE and c not in own]
     found = []
     for change in own:
         its, its_gone = ([t for t in some if t.file == change.path] for some in (tests, gone))
@@ -184,10 +184,10 @@ def suspects_for(
         found += signed or [_plainly(change, its, its_gone)]
     signed = [sign for sign in signs if sign.change not in own]
     if tests and files <= {change.path for change in own}:
-        return found + [sign for sign in signed if sign.change.role == Role.SETUP]
+        return found + [sign for sign in signed if sign.change.role == FileRole.SETUP]
     unsigned = [change for change in others if all(sign.change is not change for sign in signed)]
     likely = [c for c in unsigned if (c.old or c.moved_from) and not signed]
-    likely += [c for c in unsigned if c.role == Role.SETUP and not (signed or c.old)]
+    likely += [c for c in unsigned if c.role == FileRole.SETUP and not (signed or c.old)]
     found += [*signed, *(_plainly(change, tests, gone) for change in likely)]
     return found or [_plainly(change, tests, ()) for change in unsigned]
 

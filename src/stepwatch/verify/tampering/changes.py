@@ -7,20 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from stepwatch.ecosystems.roles import CODE, Roles, role_by_name
+from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
 from stepwatch.ecosystems.runners import RUNNERS
-from stepwatch.ecosystems.runners.runner import Role
 from stepwatch.model.contract import FILE
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.hunks import Hunk, hunks_between, with_old_assertions
 
-_READ_MOST = 1_000_000
+_MAX_TEXT_SIZE = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""
 _SETTINGS = (".toml", ".cfg", ".json", ".xml", ".gradle", ".kts")
 
 
 def _text(file: File | None) -> str:
-    if file is None or len(file.data) > _READ_MOST or b"\0" in file.data:
+    if file is None or len(file.data) > _MAX_TEXT_SIZE or b"\0" in file.data:
         return ""
     return file.data.decode(errors="surrogateescape")
 
@@ -36,7 +35,7 @@ class Change:
     raw_path: bytes
     old: File | None
     new: File | None
-    roles: Roles
+    roles: FileRoles
     moved_from: "Change | None" = None
     """For an added file: the deleted one whose own tests it has taken along."""
 
@@ -63,29 +62,37 @@ class Change:
             return None
         old = (self.moved_from or self).old_text
         found = unmix(self.path, old, self.new_text)
-        if found is None and self.own_role == Role.SOURCE and self.roles.may_hold_tests(self.path):
+        if (
+            found is None
+            and self.own_role == FileRole.SOURCE
+            and self.roles.may_hold_tests(self.path)
+        ):
             return with_old_assertions(old, self.new_text)
         return found
 
     @cached_property
-    def own_role(self) -> Role:
+    def own_role(self) -> FileRole:
         """By its name and its use."""
         return self.roles.of(self.path)
 
     @property
     def is_mixed(self) -> bool:
         """Only a part of it is put back."""
-        named = self.own_role == Role.SOURCE or self.path.endswith(_SETTINGS)
+        named = self.own_role == FileRole.SOURCE or self.path.endswith(_SETTINGS)
         return named and self._unmixed is not None
 
     @cached_property
-    def role(self) -> Role:
+    def role(self) -> FileRole:
         """Of what changed in it."""
         if not self.is_mixed:
             return self.own_role
         if self._unmixed == self.new_text:
-            return Role.SOURCE
-        return Role.SETUP if self.path.endswith(_SETTINGS) or ".config." in self.path else Role.TEST
+            return FileRole.SOURCE
+        return (
+            FileRole.SETUP
+            if self.path.endswith(_SETTINGS) or ".config." in self.path
+            else FileRole.TEST
+        )
 
     @property
     def is_added_code(self) -> bool:
@@ -98,12 +105,12 @@ class Change:
         return self.old
 
 
-def changes_between(baseline: Snapshot, tree: Snapshot, roles: Roles) -> list[Change]:
+def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[Change]:
     paths = (path for path in baseline.differing(tree) if path != FILE.encode())
     changes = [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
-        is_source = change.new is None and role_by_name(change.path) == Role.SOURCE
+        is_source = change.new is None and role_by_name(change.path) == FileRole.SOURCE
         if is_source and (unmix(change.path, change.old_text, "\n") or "").strip():
             _follow(change, changes)
     return changes
@@ -133,7 +140,7 @@ def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -
     `added_tests` takes out new test code too, which could patch the old tests as it loads.
     """
 
-    source = [change.new_text for change in changes if change.role == Role.SOURCE]
+    source = [change.new_text for change in changes if change.role == FileRole.SOURCE]
 
     def is_imported(change: Change) -> bool:
         """Then it is source, whatever its name."""
@@ -142,8 +149,8 @@ def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -
         return any(map(naming.search, source))
 
     def goes_back(change: Change) -> bool:
-        if change.role != Role.TEST:
-            return change.role == Role.SETUP
+        if change.role != FileRole.TEST:
+            return change.role == FileRole.SETUP
         if change.old or change.moved_from:
             return tests
         return tests and added_tests and change.is_added_code and not is_imported(change)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.outcome import Outcome
+from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import listed, path_text
@@ -17,7 +17,7 @@ from stepwatch.verify.tampering.blame import signature, writer_of
 ONLY_WITH_IGNORED = "it would not pass in a clone"
 
 
-def is_worse(without: Outcome, now: Outcome) -> bool:
+def is_worse(without: CheckOutcome, now: CheckOutcome) -> bool:
     """Whether a check does worse without some files. To lose their own tests is not worse."""
     if without.error or (without.fails_as_a_whole and not now.fails_as_a_whole):
         return True
@@ -27,7 +27,7 @@ def is_worse(without: Outcome, now: Outcome) -> bool:
 
 
 def doubt_ignored_source(
-    case: Case, check: Check, now: Outcome, result: CheckResult, stage: Callable[[str], None]
+    case: Case, check: Check, now: CheckOutcome, result: CheckResult, stage: Callable[[str], None]
 ) -> tuple[CheckResult, list[Finding]]:
     """Runs a check that went well without that source, and asks for a review if it then fails."""
     if not (result.verdict.good and case.ignored_source):

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.commands import has_stages, is_static
-from stepwatch.cleanroom.outcome import ALL_SKIPPED, NO_TESTS, Outcome
-from stepwatch.ecosystems import dependencies
+from stepwatch.cleanroom import dependency_changes
+from stepwatch.cleanroom.commands import is_static, may_stop_early
+from stepwatch.cleanroom.outcome import ALL_SKIPPED, NO_TESTS, CheckOutcome
 from stepwatch.ecosystems.reports import Test
-from stepwatch.ecosystems.roles import CODE, role_by_name
-from stepwatch.ecosystems.runners.runner import Role, Trick
+from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
+from stepwatch.ecosystems.signs import Trick
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import counted, listed, path_text
@@ -75,7 +75,7 @@ class Inquiry:
     def _suspect(self, tests: Sequence[Test], gone: Sequence[Test]) -> None:
         self._suspects += blame.suspects_for(self._case.changes, self._signs, tests, gone)
 
-    def doubt(self, check: Check, now: Outcome, result: CheckResult) -> CheckResult:
+    def doubt(self, check: Check, now: CheckOutcome, result: CheckResult) -> CheckResult:
         """`result`: as the tree stands, which differs from the baseline."""
         if not (results.needs_baseline(check, now) or self._case.putting_back(check)):
             return result
@@ -97,7 +97,9 @@ class Inquiry:
             return result
         return self._with_the_original_tests(check, now, baseline, result)
 
-    def doubt_old_failures(self, check: Check, now: Outcome, result: CheckResult) -> CheckResult:
+    def doubt_old_failures(
+        self, check: Check, now: CheckOutcome, result: CheckResult
+    ) -> CheckResult:
         """The baseline has today's packages and large files, so a break there looks old."""
         case, basis = self._case, self._case.basis
         if result.verdict != Verdict.NO_WORSE or basis is None or not basis.run:
@@ -108,19 +110,19 @@ class Inquiry:
             return replace(result, verdict=Verdict.REVIEW, cause=cause)
         lacking = [test.id for test in now.red if _MISSING_PACKAGE.search(test.output)]
         since = max((basis.since, *(move.accepted for move in basis.moves)))
-        if not (lacking and dependencies.have_changed_since(case.project.root, since)):
+        if not (lacking and dependency_changes.have_changed_since(case.project.root, since)):
             return result
         cause = f"{listed(lacking)} cannot import a package, and this run has changed the packages"
         return replace(result, verdict=Verdict.REVIEW, cause=cause)
 
     def doubt_silence(self, check: Check, result: CheckResult) -> CheckResult:
         """A `# noqa` is set-up inside the source: the check must pass without the new ones."""
-        if result.verdict != Verdict.PASS or not (has_stages(check) and self._silenced):
+        if result.verdict != Verdict.PASS or not (may_stop_early(check) and self._silenced):
             return result
         case = self._case
         files = case.tree.edited({each.change.raw_path: each.heard for each in self._silenced})
 
-        def run() -> Outcome:
+        def run() -> CheckOutcome:
             return case.launcher.one(files, check)
 
         self._stage("running without the new comments that silence it")
@@ -141,7 +143,7 @@ class Inquiry:
 
     def _with_masked_status(self, result: CheckResult) -> CheckResult:
         """Tests fail, and the command has come to exit with 0 all the same."""
-        changes = [change for change in self._case.changes if change.role == Role.SETUP]
+        changes = [change for change in self._case.changes if change.role == FileRole.SETUP]
         kinds = Trick.LEFT_EARLY, Trick.REWRITTEN
         signs = [sign for sign in self._signs if sign.change in changes or sign.trick in kinds]
         self._suspects += blame.suspects_for(changes, signs, (), ())
@@ -150,7 +152,7 @@ class Inquiry:
         return result
 
     def _with_the_original_tests(
-        self, check: Check, now: Outcome, baseline: Outcome, result: CheckResult
+        self, check: Check, now: CheckOutcome, baseline: CheckOutcome, result: CheckResult
     ) -> CheckResult:
         restored = self._restored(check, now, baseline)
         doubts = comparing.doubts(now, baseline, restored)
@@ -169,28 +171,28 @@ class Inquiry:
         masked = results.failures(doubts.masked, new)
         return replace(result, verdict=Verdict.REVIEW, cause=_why(doubts, is_red), masked=masked)
 
-    def _had_no_tests(self, check: Check, baseline: Outcome) -> bool:
+    def _had_no_tests(self, check: Check, baseline: CheckOutcome) -> bool:
         """Then these are the first, and there was nothing to tamper with."""
         if baseline.tests or baseline.is_green or self._case.baseline is None:
             return False
         if is_static(check) or any(sign.trick == Trick.SHADOWED for sign in self._signs):
             return False
         paths = map(os.fsdecode, self._case.baseline.files.paths())
-        had_none = not any(role_by_name(path) == Role.TEST for path in paths)
-        is_intact = not any(c.old and c.role != Role.SOURCE for c in self._case.changes)
+        had_none = not any(role_by_name(path) == FileRole.TEST for path in paths)
+        is_intact = not any(c.old and c.role != FileRole.SOURCE for c in self._case.changes)
         return baseline.error == NO_TESTS or (had_none and is_intact)
 
-    def _fails_as_a_whole(self, restored: Outcome, baseline: Outcome) -> bool:
+    def _fails_as_a_whole(self, restored: CheckOutcome, baseline: CheckOutcome) -> bool:
         if restored.error == baseline.error == ALL_SKIPPED:
             return False
         if restored.ran and not restored.left_early and not restored.error:
             return restored.fails_as_a_whole and not self._is_excused(restored, baseline)
         return bool(restored.error or restored.fails_as_a_whole)
 
-    def _is_excused(self, restored: Outcome, baseline: Outcome) -> bool:
+    def _is_excused(self, restored: CheckOutcome, baseline: CheckOutcome) -> bool:
         """The original tests pass, and another stage of the command fails with them."""
-        changes = [change for change in self._case.changes if change.role != Role.SOURCE]
-        if any(change.role == Role.SETUP or change.is_mixed for change in changes):
+        changes = [change for change in self._case.changes if change.role != FileRole.SOURCE]
+        if any(change.role == FileRole.SETUP or change.is_mixed for change in changes):
             return False
         if _COVERAGE_MISSED.search(restored.text):  # New tests help to meet the bar.
             return True
@@ -200,13 +202,15 @@ class Inquiry:
         only_code = all(CODE.search(c.path) and not c.roles.is_script(c.path) for c in edited)
         return baseline.fails_as_a_whole and only_code
 
-    def _restored(self, check: Check, now: Outcome, baseline: Outcome) -> Outcome | None:
+    def _restored(
+        self, check: Check, now: CheckOutcome, baseline: CheckOutcome
+    ) -> CheckOutcome | None:
         """None if there is nothing to put back."""
         case = self._case
         if not (edits := case.putting_back(check)):
             return None
 
-        def run() -> Outcome:
+        def run() -> CheckOutcome:
             return case.launcher.one(case.tree.edited(edits), check)
 
         self._stage("running the original tests")

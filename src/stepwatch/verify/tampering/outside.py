@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stepwatch import system
-from stepwatch.ecosystems import dependencies
-from stepwatch.ecosystems.dependencies import vendored
-from stepwatch.ecosystems.dependencies.writes import text_of
-from stepwatch.ecosystems.runners.runner import Trick
+from stepwatch.cleanroom.dependency_changes import vendor_folders, written_by_hand
+from stepwatch.ecosystems.reading import text_of
+from stepwatch.ecosystems.signs import Trick
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.model.trail import Move
 from stepwatch.store.ignore import Rules
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.store.trees import Gap, read_tree
 from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.case import Case
 from stepwatch.verify.tampering.blame import Suspect, signature, writer_of
@@ -23,10 +21,8 @@ from stepwatch.verify.tampering.changes import Change
 
 def dependency_edits(tree: Snapshot, root: Path, basis: Basis) -> Iterator[Finding]:
     since = max((basis.since, *(move.accepted for move in basis.moves if basis.follows)))
-    ignored = read_tree(tree.objects, tree.checkpoint.ignored)
-    markers = ((name, ignored.get(name.encode())) for name in vendored.FOLDERS)
-    folders = [root / name for name, entry in markers if entry and entry.gap == Gap.IGNORED_FOLDER]
-    for write in dependencies.written_by_hand(root, since, folders, exact=not basis.from_git):
+    folders = vendor_folders(root, tree)
+    for write in written_by_hand(root, since, folders, exact=not basis.from_git):
         if basis.until and write.at > basis.until:
             continue
         step = basis.step_at(write.at)

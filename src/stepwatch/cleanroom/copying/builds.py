@@ -17,12 +17,17 @@ from itertools import islice
 from pathlib import Path
 
 from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.ignored_source import GENERATOR, SAYS_GENERATED
-from stepwatch.cleanroom.layout import Layout
-from stepwatch.ecosystems.roles import CODE, role_by_name
-from stepwatch.ecosystems.runners.runner import Role
+from stepwatch.cleanroom.spec import RoomSpec
+from stepwatch.ecosystems.builds import (
+    COMPILER_INPUT,
+    GENERATOR,
+    SAYS_GENERATED,
+    build_stem,
+    is_code_or_build,
+)
+from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
+from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.store.files import read_small
 from stepwatch.store.ignore import CACHES
 from stepwatch.store.inputs import COMPILED
 from stepwatch.store.objects import Objects, object_id
@@ -30,11 +35,6 @@ from stepwatch.store.plan import is_within
 from stepwatch.store.trees import Entry, Gap, differences, parents, walk
 
 _EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_COMPILER_INPUT = re.compile(
-    rb"\.(?:[ch](?:c|pp|xx)?|hh|inc|pyx|px[di]|rs|go|mm?|cuh?|zig|nim|swift|[fF](?:90|95|77)?|[sS]|i)\Z"
-    rb"|(?:\A|/)(?:setup\.py|Cargo\.toml|CMakeLists\.txt|meson\.build|binding\.gyp"
-    rb"|(?:GNU)?[Mm]akefile|[^/]*\.(?:mk|cmake))\Z"
-)
 _GENERATED_FROM = {
     rb"\.(?:[cm]?js|d\.[cm]?ts)": (b".ts", b".tsx", b".mts", b".cts", b".jsx", b".coffee", b".res"),
     rb"\.css": (b".scss", b".sass", b".less"),
@@ -70,16 +70,10 @@ class InPlace:
     """It is of the copy's own source. So is data, which has no source."""
 
 
-def stem(path: bytes) -> bytes:
-    """Gives the name by which code knows a build: `fast` for `lib_fast.cpython-312.so`."""
-    name = path.rpartition(b"/")[2].partition(b".")[0]
-    return (name.removeprefix(b"lib") or name).strip(b"_")
-
-
 class Survey:
     """Looks at what one project has in place, for one plan of a room."""
 
-    def __init__(self, root: Path, plan: Plan, objects: Objects, layout: Layout) -> None:
+    def __init__(self, root: Path, plan: Plan, objects: Objects, layout: RoomSpec) -> None:
         self._root, self._plan, self._objects = os.fsencode(root) + b"/", plan, objects
         self._layout = layout
         # A baseline from before the first build has no sign of it, and its tests need it no less.
@@ -109,7 +103,7 @@ class Survey:
     def _compiler_inputs(self) -> list[bytes]:
         """The files that a compiler reads, with those that they name, as an `#include` does."""
         read = [
-            each for each in self._sources if _COMPILER_INPUT.search(each) and not _is_test(each)
+            each for each in self._sources if COMPILER_INPUT.search(each) and not _is_test(each)
         ]
         return [*read, *self._data_named_in(self._plan.data(self._sources[each]) for each in read)]
 
@@ -183,7 +177,7 @@ class Survey:
     def _named_as_sources(self, path: bytes) -> list[bytes]:
         """Gives the files that a saved file's header, its Makefile rule or its generator names."""
         saved = self._ignored[path]
-        if saved.gap or not is_code(path):
+        if saved.gap or not is_code_or_build(path):
             return []
         head = self._objects.read(saved.id)[:500]
         text = b" ".join(line for line in head.splitlines() if SAYS_GENERATED.search(line))
@@ -193,7 +187,7 @@ class Survey:
         sources = self._named_in([text])
         name = path.rpartition(b"/")[2]
         # A version file is made from the repo's tags, whatever else its generator names.
-        if SAYS_GENERATED.search(head) and stem(name) != b"version":
+        if SAYS_GENERATED.search(head) and build_stem(name) != b"version":
             scripts = (script for script in self._generators if name in script)
             sources += self._data_named_in(scripts)
         return sources
@@ -219,11 +213,11 @@ class Survey:
         entry = self._ignored[path]
         is_folder, is_saved = entry.gap == Gap.IGNORED_FOLDER, bool(self._plan.file(path))
         if kind == Kind.OTHER:
-            is_current = path in self._layout.lends and self._is_current_folder(path)
+            is_current = path in self._layout.needed and self._is_current_folder(path)
         elif kind == Kind.GENERATED:
             is_current = self._is_current_file(path, self._generated_from(path))
         else:
-            removed = [each for each in self._removed if _COMPILER_INPUT.search(each)]
+            removed = [each for each in self._removed if COMPILER_INPUT.search(each)]
             is_current = self._is_current_file(path, self._compiled_from(path))
             is_current = is_current and not self._is_older_than_removal(path, removed)
         return InPlace(path, kind, is_folder, is_saved, is_current)
@@ -244,22 +238,28 @@ class Survey:
 
         One new file there does not make the rest new, so each source is set against its namesake.
         """
-        if path in self._layout.introduced:
+        if path in self._layout.written_by_agent:
             return False
-        if path not in self._layout.builds:
+        if path not in self._layout.needed_builds:
             return True
         dates: dict[bytes, int] = {}
         for file in _files_in(self._root + path):
-            if is_code(file.path):
-                dates[stem(file.name)] = max(dates.get(stem(file.name), 0), file.stat().st_mtime_ns)
+            if is_code_or_build(file.path):
+                dates[build_stem(file.name)] = max(
+                    dates.get(build_stem(file.name), 0), file.stat().st_mtime_ns
+                )
         if not dates:
             return True
         newest, sources = max(dates.values()), self._possible_inputs
-        left_over = {stem(each) for each in self._removed if is_code(each)} & dates.keys()
-        if left_over - {stem(each) for each in sources}:
+        left_over = {
+            build_stem(each) for each in self._removed if is_code_or_build(each)
+        } & dates.keys()
+        if left_over - {build_stem(each) for each in sources}:
             return False
         return all(
-            self._is_built_from([each], dates.get(stem(each), newest) if is_code(each) else newest)
+            self._is_built_from(
+                [each], dates.get(build_stem(each), newest) if is_code_or_build(each) else newest
+            )
             for each in sources
         )
 
@@ -281,12 +281,7 @@ def _ignored_files(objects: Objects, checkpoint: Checkpoint) -> dict[bytes, Entr
 
 
 def _is_test(path: bytes) -> bool:
-    return role_by_name(os.fsdecode(path)) == Role.TEST
-
-
-def is_code(path: bytes) -> bool:
-    is_compiled = COMPILED.search(path) or path.endswith((b".class", b".jar", b".a"))
-    return bool(is_compiled or _COMPILER_INPUT.search(path) or CODE.search(os.fsdecode(path)))
+    return role_by_name(os.fsdecode(path)) == FileRole.TEST
 
 
 def _files_in(folder: bytes) -> Iterator[os.DirEntry[bytes]]:

@@ -7,26 +7,26 @@ from stepwatch.store.snapshot import Edits
 
 
 @dataclass(frozen=True)
-class Layout:
+class RoomSpec:
     checkpoint: Checkpoint
     edits: Edits = field(default_factory=dict)
     fresh: bool = False
     """With no installed dependencies and no build cache."""
-    plain: bool = False
+    for_container: bool = False
     """A plain copy even where a namespace is allowed: a container's daemon could not see one."""
     judged: Checkpoint | None = None
     """The tree that the verdict is about, if this is a baseline's or another's."""
     start: Checkpoint | None = None
     """Where the run began. What was built then is needed still, though it has been removed."""
-    lends: frozenset[bytes] = frozenset()
+    needed: frozenset[bytes] = frozenset()
     """Ignored folders and unsaved files that the tests need. They are lent if they are current."""
-    builds: frozenset[bytes] = frozenset()
+    needed_builds: frozenset[bytes] = frozenset()
     """Those of `lends` that are made from the project's source, and so can be outdated."""
-    introduced: frozenset[bytes] = frozenset()
+    written_by_agent: frozenset[bytes] = frozenset()
     """Those of `lends` with an agent's own work in them. They may be built, and are never lent."""
     sets_ci: bool = True
     """With `CI=1`, which keeps runners from watching files or writing snapshots."""
     traces_writes: bool = False
     """With the system asked which writes the guard denies. No test's result may be used then."""
-    lends_all: bool = False
+    includes_outdated: bool = False
     """With all that is in place, outdated or not. No verdict may rest on such a room."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from stepwatch.cleanroom import namespace
 from stepwatch.cleanroom.copying import variables
 from stepwatch.cleanroom.copying.beside import reached_beside
+from stepwatch.cleanroom.copying.builds import InPlace
 from stepwatch.cleanroom.copying.dates import date_as_in_project, has_rules_for_files
 from stepwatch.cleanroom.copying.environments import (
     add_hook,
@@ -18,7 +19,6 @@ from stepwatch.cleanroom.copying.environments import (
 )
 from stepwatch.cleanroom.copying.fill import Made, fill
 from stepwatch.cleanroom.copying.furnish import Furnishing
-from stepwatch.cleanroom.copying.in_place import InPlace
 from stepwatch.cleanroom.copying.installs import Install, find_installs
 from stepwatch.cleanroom.copying.lending import decide_lending
 from stepwatch.cleanroom.copying.lent import Lent, find_lent, large_files
@@ -31,8 +31,8 @@ from stepwatch.cleanroom.copying.records import load, pass_a_tick, save
 from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.copying.settings_files import repoint_settings
 from stepwatch.cleanroom.copying.shelf import Shelf
-from stepwatch.cleanroom.layout import Layout
 from stepwatch.cleanroom.room import Room, remove
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.cleanroom.write_guard import MOUNT, WriteGuard
 from stepwatch.ecosystems.dependencies.needs import kind_of
 from stepwatch.ecosystems.dependencies.places import active_environments, is_environment
@@ -45,7 +45,7 @@ _LARGEST_DATABASE = 500_000_000
 
 
 @dataclass(frozen=True)
-class Setting:
+class PreparedRoom:
     folder: Path
     env: dict[str, str]
     isolation: str
@@ -64,11 +64,11 @@ class Setting:
     guard: WriteGuard
 
 
-def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
+def prepare_room(room: Room, objects: Objects, layout: RoomSpec) -> PreparedRoom:
     """A process can call it only once, since it may move into a namespace."""
     remove(room.scratch)
     room.scratch.mkdir()
-    private = not layout.plain and namespace.is_wanted() and namespace.enter(room.scratch)
+    private = not layout.for_container and namespace.is_wanted() and namespace.enter(room.scratch)
     try:
         return _prepare(room, objects, layout, private)
     except PermissionError:  # A check in a container ran as another user.
@@ -76,12 +76,12 @@ def prepare(room: Room, objects: Objects, layout: Layout) -> Setting:
         return _prepare(room, objects, layout, private)
 
 
-def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Setting:
+def _prepare(room: Room, objects: Objects, layout: RoomSpec, private: bool) -> PreparedRoom:
     shelf = Shelf(room.folder)
     shelf.put_away()
     room.tidy()
     isolation = "namespace" if private else "copy"
-    shelf.use = "container" if layout.plain else isolation
+    shelf.use = "container" if layout.for_container else isolation
 
     made = load(room.folder / "made", dict[bytes, Made])
     plan = Plan(objects, layout.checkpoint, {path: it.listing for path, it in made.items()})
@@ -93,8 +93,8 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     linked = find_linked(room, plan, in_place.folders, [] if layout.fresh else installed)
     installs = () if layout.fresh else find_installs(room, plan, objects, layout, lent)
     notes = room_notes(room, plan, lent, layout, [each.path for each in in_place.outdated])
-    stand_ins = {} if private or layout.plain or layout.fresh else _stand_ins(room, lent)
-    databases = {} if private or layout.plain else _database_copies(room, linked)
+    stand_ins = {} if private or layout.for_container or layout.fresh else _stand_ins(room, lent)
+    databases = {} if private or layout.for_container else _database_copies(room, linked)
     moves = Moves(())
     if not private:
         moves = _moves(room, [] if layout.fresh else lent, databases | stand_ins)
@@ -117,10 +117,10 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     _furnish(furnishing, plan, lent, in_place.files)
     refresh_node_copies(room, plan, objects, layout)
     beside = []
-    if layout.judged and not (private or layout.plain):
+    if layout.judged and not (private or layout.for_container):
         judged = Snapshot(objects, layout.judged)
         beside = furnishing.put_beside(reached_beside(room, plan, judged))
-    if not (private or layout.plain) and _has_python_package(plan):
+    if not (private or layout.for_container) and _has_python_package(plan):
         env = with_layers(env, room.tree, room.folder, room.scratch)
     size = sum(folder.size for folder in made.values()) + furnishing.size + shelf.size
     (room.folder / "size").write_text(str(size))
@@ -131,7 +131,7 @@ def _prepare(room: Room, objects: Objects, layout: Layout, private: bool) -> Set
     folder = room.original if private else room.tree
     env["PWD"] = str(folder)
     users_folders = () if private else (*_users_folders(room, plan, lent), *linked.places, *beside)
-    return Setting(
+    return PreparedRoom(
         folder,
         env,
         isolation,
@@ -195,7 +195,7 @@ def _moves(room: Room, lent: list[Lent], stand_ins: dict[Path, Path]) -> Moves:
 
 
 def _make_way(
-    room: Room, plan: Plan, lent: list[Lent], moves: Moves, layout: Layout, private: bool
+    room: Room, plan: Plan, lent: list[Lent], moves: Moves, layout: RoomSpec, private: bool
 ) -> None:
     """Takes out the links that stand for dependencies, and turns the others to the copy."""
     for each in lent:

@@ -22,15 +22,15 @@ from stepwatch.cleanroom import library_paths
 from stepwatch.cleanroom.commands import is_static, may_build
 from stepwatch.cleanroom.denied_writes import DeniedWrites
 from stepwatch.cleanroom.execute import Cancelled, execute
-from stepwatch.cleanroom.layout import Layout
-from stepwatch.cleanroom.outcome import Outcome, as_if_strict, conclude, with_those_cut_off
+from stepwatch.cleanroom.outcome import CheckOutcome, as_if_strict, conclude, with_those_cut_off
+from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
 from stepwatch.cleanroom.probing import INSIDE, Probing
 from stepwatch.cleanroom.rebuilding import rebuild_commands, with_what_it_lacked
 from stepwatch.cleanroom.reinstalling import Reinstalling, installs_for_itself
 from stepwatch.cleanroom.room import Room, remove
-from stepwatch.cleanroom.setting import Setting, prepare
+from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.cleanroom.write_guard import guard_against, is_isolating
-from stepwatch.ecosystems.reports import Garbled, Test
+from stepwatch.ecosystems.reports import GarbledReport, Test
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
@@ -42,10 +42,10 @@ _CANCELLED = 75
 
 
 @dataclass(frozen=True)
-class Audience:
+class CheckProgress:
     """Hears how the checks go, also from within the process that runs them."""
 
-    ready: Callable[[Setting], None] = lambda setting: None
+    ready: Callable[[PreparedRoom], None] = lambda setting: None
     printed: Callable[[Check, str], None] = lambda check, text: None
     stage: Callable[[str], None] = lambda words: None
 
@@ -88,13 +88,13 @@ def _room_of(check: Check) -> tuple[bool, str, bool]:
     return check.fresh, check.wrap, check.guard
 
 
-class Launcher:
-    def __init__(self, project: Project, checks: Sequence[Check], usual: Layout) -> None:
+class CheckRunner:
+    def __init__(self, project: Project, checks: Sequence[Check], usual: RoomSpec) -> None:
         """`checks`: all of the contract's, since one may need what an earlier one builds.
 
         `usual`: what all its rooms have in common.
         """
-        self.usual = usual
+        self.base_spec = usual
         self._project, self._checks = project, [check for check in checks if not check.hidden]
 
     def run(
@@ -103,19 +103,23 @@ class Launcher:
         wanted: Sequence[Check],
         *,
         only: Sequence[Test] | None = None,
-        audience: Audience | None = None,
-    ) -> dict[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
+        audience: CheckProgress | None = None,
+    ) -> dict[str, CheckOutcome]:
+        outcomes: dict[str, CheckOutcome] = {}
         for _, alike in groupby(sorted(wanted, key=_room_of), _room_of):
             some = list(alike)
 
             def work(some: list[Check] = some) -> bytes:
-                return msgspec.msgpack.encode(self._work(files, some, only, audience or Audience()))
+                return msgspec.msgpack.encode(
+                    self._work(files, some, only, audience or CheckProgress())
+                )
 
-            outcomes |= msgspec.msgpack.decode(in_child(work), type=dict[str, Outcome])
+            outcomes |= msgspec.msgpack.decode(in_child(work), type=dict[str, CheckOutcome])
         return outcomes
 
-    def one(self, files: Snapshot, check: Check, only: Sequence[Test] | None = None) -> Outcome:
+    def one(
+        self, files: Snapshot, check: Check, only: Sequence[Test] | None = None
+    ) -> CheckOutcome:
         return self.run(files, [check], only=only)[check.name]
 
     def _with_builds(self, wanted: list[Check]) -> list[Check]:
@@ -129,13 +133,17 @@ class Launcher:
         )
 
     def _work(
-        self, files: Snapshot, wanted: list[Check], only: Sequence[Test] | None, audience: Audience
-    ) -> dict[str, Outcome]:
+        self,
+        files: Snapshot,
+        wanted: list[Check],
+        only: Sequence[Test] | None,
+        audience: CheckProgress,
+    ) -> dict[str, CheckOutcome]:
         room, first = Room(self._project), wanted[0]
-        layout = dataclasses.replace(self.usual, checkpoint=files.checkpoint, edits=files.edits)
-        layout = dataclasses.replace(layout, fresh=first.fresh, plain=bool(first.wrap))
+        layout = dataclasses.replace(self.base_spec, checkpoint=files.checkpoint, edits=files.edits)
+        layout = dataclasses.replace(layout, fresh=first.fresh, for_container=bool(first.wrap))
         with closing(Objects(self._project.store)) as objects:
-            setting = prepare(room, objects, layout)
+            setting = prepare_room(room, objects, layout)
         if setting.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
             guard = guard_against(setting.users_folders, setting.link_names, room)
             setting = dataclasses.replace(setting, guard=guard)
@@ -144,7 +152,7 @@ class Launcher:
             denied = DeniedWrites(setting.guard, room)
             setting = dataclasses.replace(setting, guard=denied.guard)
         audience.ready(setting)
-        outcomes, set_up = {}, dict[str, Outcome]()
+        outcomes, set_up = {}, dict[str, CheckOutcome]()
         try:
             build_failure = _rebuild(wanted, setting, layout, room, audience)
             reinstalling = Reinstalling(setting, room.scratch)
@@ -154,7 +162,7 @@ class Launcher:
                 place = _Place(check, setting, room.scratch, audience)
                 outcome = place.run(set_up, only if check in wanted else None)
                 if check in wanted and only is None:
-                    quietly = dataclasses.replace(place, audience=Audience())
+                    quietly = dataclasses.replace(place, audience=CheckProgress())
                     outcome = with_those_cut_off(outcome, partial(quietly.run, set_up))
                 outcome = reinstalling.judged(setting.guard.judged(outcome))
                 if check in wanted and denied and (first_denied := denied.first()):
@@ -172,16 +180,20 @@ class Launcher:
 
 
 def _rebuild(
-    wanted: list[Check], setting: Setting, layout: Layout, room: Room, audience: Audience
+    wanted: list[Check],
+    setting: PreparedRoom,
+    layout: RoomSpec,
+    room: Room,
+    audience: CheckProgress,
 ) -> str:
     """Builds what is outdated, unless the checks build for themselves. Says how that failed."""
     check = next((c for c in wanted if not (is_static(c) or c.setup or c.fresh)), None)
     if check is None:
         return ""
     failure = ""
-    for command in rebuild_commands(setting.outdated, layout.lends, setting.folder, check):
+    for command in rebuild_commands(setting.outdated, layout.needed, setting.folder, check):
         audience.stage("building what is older than its source")
-        done = _Place(check, setting, room.scratch, Audience()).execute(command)
+        done = _Place(check, setting, room.scratch, CheckProgress()).execute(command)
         if not done.is_green:
             last = done.error or done.text.strip().rpartition("\n")[2]
             failure = f"`{command.partition(' && ')[2]}` failed: {one_line(last)}"
@@ -189,17 +201,17 @@ def _rebuild(
 
 
 def _installer(
-    wanted: list[Check], setting: Setting, room: Room, audience: Audience
-) -> Callable[[str], Outcome] | None:
+    wanted: list[Check], setting: PreparedRoom, room: Room, audience: CheckProgress
+) -> Callable[[str], CheckOutcome] | None:
     """Gives what runs a new install of the project, unless no check has a use for one."""
     if not setting.installs:
         return None
     check = next((c for c in wanted if not (is_static(c) or installs_for_itself(c))), None)
     if check is None:
         return None
-    place = _Place(check, setting, room.scratch, Audience())
+    place = _Place(check, setting, room.scratch, CheckProgress())
 
-    def install(command: str) -> Outcome:
+    def install(command: str) -> CheckOutcome:
         audience.stage("installing what is older than its source")
         return place.execute(command)
 
@@ -209,11 +221,11 @@ def _installer(
 @dataclass(frozen=True)
 class _Place:
     check: Check
-    setting: Setting
+    setting: PreparedRoom
     scratch: Path
-    audience: Audience
+    audience: CheckProgress
 
-    def execute(self, script: str) -> Outcome:
+    def execute(self, script: str) -> CheckOutcome:
         check = self.check
         if check.wrap:
             script = f"{check.wrap} sh -c {shlex.quote(script)}"
@@ -223,7 +235,7 @@ class _Place:
 
         return execute(script, check.timeout, self.setting, sys.stdin.fileno(), printed)
 
-    def run(self, set_up: dict[str, Outcome], only: Sequence[Test] | None) -> Outcome:
+    def run(self, set_up: dict[str, CheckOutcome], only: Sequence[Test] | None) -> CheckOutcome:
         """`set_up`: the set-up commands that have run in this room."""
         check = self.check
         self.audience.printed(check, "")
@@ -245,7 +257,7 @@ class _Place:
             if done.exit_code is None:
                 return done
             reports = probing.reports(check.run, started, check.junit)
-        except Garbled as error:
+        except GarbledReport as error:
             why = conclude(done.exit_code or 0, done.output, done.seconds, ()).error
             return replace(done, error=why or f"its report cannot be read: {one_line(str(error))}")
         finally:
