@@ -90,7 +90,7 @@ def test_the_table_has_the_sources_own_numbers():
             f"{of('agents.wrapped:_SCRIPT_BYTES_MOST')}, "
             f"{count('agents.wrapped:_DEEPEST', 'scripts deep')}"
         ),
-        "a gate script's answer": of("supervisor.holding.gate_script:_READ_MOST"),
+        "a gate script's answer": of("supervisor.gate_script:_READ_MOST"),
         "a line of a session": of("formats.tail:LINE_LIMIT"),
         "a session that is one document, or gzipped, unpacked": of("formats.document:SIZE_MOST"),
         "a line of a journal": of("store.journal:LINE_MOST"),
@@ -104,7 +104,7 @@ def test_the_table_has_the_sources_own_numbers():
         "the history of the agent's pane": f"{count('ui.terminal.emulator:HISTORY_LINES', 'lines')}"
         f", or {count('ui.terminal.emulator:HISTORY_CELLS', 'cells')}",
         "text that is copied through the terminal": of("ui.clipboard:TERMINAL_MOST"),
-        "agent output kept for a UI that attaches": of("supervisor.backlog:_MOST"),
+        "agent output kept for a UI that attaches": of("supervisor.process.backlog:_MOST"),
     }
 
 

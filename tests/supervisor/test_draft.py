@@ -1,6 +1,6 @@
 import pytest
 
-from stepwatch.supervisor.holding.draft import Draft
+from stepwatch.supervisor.process.draft import Draft
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import psutil
 
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.plain import PlainCommand
-from stepwatch.runs.process_tree import Family
+from stepwatch.runs.process_tree import ProcessTree
 from tests.bench import until
 
 
@@ -17,7 +17,7 @@ def test_an_agent_that_ended_before_it_was_looked_up_still_has_its_leftovers_fou
         left = psutil.Process(int(agent.stdout.read()))
     try:
         until(lambda: left.cmdline() == ["sleep", "60"] and left.environ())
-        family = Family(PlainCommand("sh"), str(tmp_path), tmp_path.resolve())
+        family = ProcessTree(PlainCommand("sh"), str(tmp_path), tmp_path.resolve())
         family.adopt(agent.pid)
         assert (family.agent, family.writers()) == (None, [left])
     finally:

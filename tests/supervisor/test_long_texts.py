@@ -2,8 +2,8 @@
 
 import pytest
 
-from stepwatch.supervisor.holding.outbox import ANNOUNCEMENT
-from stepwatch.supervisor.holding.parts import GOES_ON, MORE_FOLLOWS, first_part
+from stepwatch.supervisor.hold.agent_messages import ANNOUNCEMENT
+from stepwatch.supervisor.hold.parts import GOES_ON, MORE_FOLLOWS, first_part
 from tests.bench import until
 
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
-from stepwatch.supervisor.following.pairs import Pairs, Prompts
+from stepwatch.supervisor.session.pairs import Pairs, Prompts
 
 
 def shell(id, command):

@@ -13,9 +13,8 @@ from stepwatch.model.rows import Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import StageState, State
 from stepwatch.model.text import listed
-from stepwatch.model.words import stage_words
+from stepwatch.model.words import PAUSED_FOR_ROLLBACK, stage_words
 from stepwatch.rules.alarms import alarms
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
 
 
 class Narrator:
@@ -70,6 +69,6 @@ def _words(run: Run, event: ev.Event) -> str:
         case ev.SentBack():
             return f"sent back with the evidence (retry {event.attempt})"
         case ev.StatusChanged(status=status) if status.state == State.HELD:
-            is_users = not status.rule and status.reason != BY_ROLLBACK
+            is_users = not status.rule and status.reason != PAUSED_FOR_ROLLBACK
             return f"held: {status.reason}; `stepwatch resume` hands back" * is_users
     return ""

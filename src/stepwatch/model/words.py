@@ -12,6 +12,8 @@ START = "the start"
 """The name of a baseline that has taken nothing in."""
 
 NO_HOOKS = "No hooks: step boundaries are approximate, and a long stop can lose a model reply."
+PAUSED_BY_USER = "paused by you"
+PAUSED_FOR_ROLLBACK = "paused for a rollback"
 STOPPED_BY_USER = "stopped by you"
 EXPORTED_EARLY = "it was exported before its end"
 NEEDS_REVIEW = "needs your review"

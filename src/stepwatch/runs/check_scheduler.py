@@ -27,7 +27,7 @@ def no_checks() -> StepwatchError:
     )
 
 
-class Verifier:
+class CheckScheduler:
     def __init__(self, project: Project, record: Callable[[ev.Event], None]) -> None:
         self._project, self._record = project, record
         self._jobs: dict[Job, asyncio.Task[None]] = {}

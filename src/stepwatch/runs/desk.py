@@ -15,7 +15,7 @@ from stepwatch.model.text import one_line, path_text
 from stepwatch.model.verdicts import Verdict
 from stepwatch.runs import requests as rq
 from stepwatch.runs import subjects
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.rollbacks import rollback
 from stepwatch.runs.rollbacks.preview import not_covered
 from stepwatch.runs.workspace import Recorder, Workspace
@@ -84,7 +84,9 @@ def set_contract(project: Project, recorder: Recorder, contract: Contract) -> No
 
 
 async def judge(
-    space: Workspace, verifier: Verifier, request: rq.Frame | rq.Verify | rq.Bisect | rq.Accept
+    space: Workspace,
+    verifier: CheckScheduler,
+    request: rq.Frame | rq.Verify | rq.Bisect | rq.Accept,
 ) -> object:
     """The caller has just saved the tree thoroughly, if the request is about it."""
     run = space.run

@@ -14,7 +14,7 @@ from stepwatch.model.checkpoints import Author, Point, Preview
 from stepwatch.model.run import Run
 from stepwatch.runs import desk, detached_runs, opening
 from stepwatch.runs import requests as rq
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.client import no_live_run
 from stepwatch.runs.gc import Collected, collect
 from stepwatch.runs.history import latest_journal
@@ -45,7 +45,7 @@ class Offline:
             project = detached_runs.with_lender(project, journal)
         self._project, self.journal, self._tell = project, journal, tell
         self.consent = detached_runs.Consent(project, journal)
-        self._verifier = Verifier(project, self._verified)
+        self._verifier = CheckScheduler(project, self._verified)
         self.on_progress: Callable[[int], None] | None = None
         """Told how far a first checkpoint has got."""
         self._verifying: dict[str, list[ev.Event]] = {}

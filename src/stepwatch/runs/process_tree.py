@@ -27,7 +27,7 @@ def describe(process: psutil.Process) -> str:
     return f"{one_line(' '.join([os.path.basename(program), *arguments]), 60)} (pid {process.pid})"
 
 
-class Family:
+class ProcessTree:
     def __init__(self, kind: Agent, run: str, root: Path) -> None:
         self._kind, self._root = kind, root
         self.members = ProcessSet(RUN_VARIABLE, run, root, self._is_started_by_agent)

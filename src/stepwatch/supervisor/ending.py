@@ -15,7 +15,7 @@ from stepwatch.model.points import now_point
 from stepwatch.model.text import listed, one_line
 from stepwatch.model.words import NEEDS_REVIEW, STOPPED_BY_USER
 from stepwatch.runs.run_basis import remember_agents_work
-from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.process.agent_process import TerminalProcess
 from stepwatch.supervisor.process.escapes import left_running, left_to_a_service
 from stepwatch.supervisor.supervisor import Supervisor
 
@@ -40,12 +40,12 @@ async def end_run(it: Supervisor, *, asked: bool, halt: bool) -> None:
     if child and (asked or held):
         # The agent first: it would take the end of a hook for leave to go on.
         others = it.family.everyone()
-        if barrier.brakes and isinstance(child, TerminalChild):  # A shell ignores SIGTERM.
+        if barrier.brakes and isinstance(child, TerminalProcess):  # A shell ignores SIGTERM.
             processes.signal_all(others[:1], signal.SIGHUP)
         await asyncio.to_thread(processes.end, filter(None, [it.family.agent]), _AGENT_GRACE)
         await asyncio.to_thread(processes.end, {*others, *it.family.everyone()}, _OTHERS_GRACE)
     code = await child.exit_code if child else 0
-    if isinstance(child, TerminalChild):
+    if isinstance(child, TerminalProcess):
         child.drain()
     with suppress(StepwatchError):
         await it.onlooker.look_last()

@@ -29,12 +29,12 @@ from stepwatch.runs.orders import Orders
 from stepwatch.runs.workspace import Recorder, Workspace
 from stepwatch.store.project import Project
 from stepwatch.store.settings import load_limits, load_notify_command
-from stepwatch.supervisor import rewinder
+from stepwatch.supervisor import rewind as rewinder
 from stepwatch.supervisor.ending import end_run
-from stepwatch.supervisor.holding.notifier import Notifier
-from stepwatch.supervisor.process.child import PlainChild
+from stepwatch.supervisor.notifier import Notifier
+from stepwatch.supervisor.process.agent_process import HeadlessProcess
 from stepwatch.supervisor.process.guard import Guard
-from stepwatch.supervisor.service import Service
+from stepwatch.supervisor.requests import Service
 from stepwatch.supervisor.supervisor import Supervisor
 from stepwatch.supervisor.ticker import Ticker
 from stepwatch.verify.choices import starting_contract, unseen_commands, written_when
@@ -131,7 +131,7 @@ async def supervise(
                 asyncio.get_running_loop().add_signal_handler(number, service.stop)
             ready(space)
             if orders.headless:
-                await service.start_agent(lambda start: PlainChild(start, output))
+                await service.start_agent(lambda start: HeadlessProcess(start, output))
         except BaseException:
             if not orders.take_up:  # Nothing happened, so it must not be the latest run.
                 stack.callback(shutil.rmtree, launcher.setup.folder, ignore_errors=True)

@@ -14,13 +14,12 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Point, Preview
 from stepwatch.model.text import listed
-from stepwatch.model.words import NOT_RUN, PREFIX
+from stepwatch.model.words import NOT_RUN, PAUSED_FOR_ROLLBACK, PREFIX
 from stepwatch.runs import desk
 from stepwatch.runs.requests import RollBack
 from stepwatch.runs.rollbacks.preview import about_processes
-from stepwatch.supervisor import rewinder
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
-from stepwatch.supervisor.holding.briefing import News
+from stepwatch.supervisor import rewind as rewinder
+from stepwatch.supervisor.briefing import News
 from stepwatch.supervisor.supervisor import Supervisor
 
 _CALL_PATIENCE, _REWIND_PATIENCE = 60, 5
@@ -41,7 +40,7 @@ async def roll_back(
         desk.refuse_hazards(preview, request)
         was_paused = it.barrier.paused
         if it.barrier.in_control:
-            it.helm.pause(was_paused or BY_ROLLBACK)
+            it.helm.pause(was_paused or PAUSED_FOR_ROLLBACK)
         elif it.barrier.in_turn:
             raise StepwatchError(
                 "the agent is at work, and cannot be held without hooks",
@@ -52,7 +51,7 @@ async def roll_back(
     except StepwatchError:
         async with it.turn():
             is_untouched = not (it.run.unfinished or it.control.restart)
-            if not was_paused and it.barrier.paused == BY_ROLLBACK and is_untouched:
+            if not was_paused and it.barrier.paused == PAUSED_FOR_ROLLBACK and is_untouched:
                 it.barrier.open()
                 await it.control.release()
         raise
@@ -71,7 +70,7 @@ async def retry_from(it: Supervisor, point: Point, text: str) -> None:
     async with it.turn():
         await it.control.outbox.gather()
         it.control.outbox.add(News(f"{PREFIX} {text}"))
-        if it.barrier.paused == BY_ROLLBACK and not it.run.unfinished:
+        if it.barrier.paused == PAUSED_FOR_ROLLBACK and not it.run.unfinished:
             it.barrier.open()
         await it.control.release()
 

@@ -17,35 +17,35 @@ from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import SIGN_OFF, UNPROTECTED, Finding, Level
 from stepwatch.model.states import Mode, State, Status
 from stepwatch.model.text import listed, path_text
-from stepwatch.model.words import NO_HOOKS
+from stepwatch.model.words import NO_HOOKS, PAUSED_BY_USER
 from stepwatch.rules.stages import is_unfinished
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.orders import Orders
-from stepwatch.runs.process_tree import Family
+from stepwatch.runs.process_tree import ProcessTree
 from stepwatch.runs.rollbacks.preview import not_covered
 from stepwatch.runs.run_basis import carry_over
 from stepwatch.runs.workspace import Workspace
 from stepwatch.shell import runs_checks
 from stepwatch.store.trees import Gap
-from stepwatch.supervisor.following.feed import Feed
-from stepwatch.supervisor.following.lookout import Lookout
-from stepwatch.supervisor.following.onlooker import Onlooker
-from stepwatch.supervisor.holding.barrier import BY_USER, Barrier
-from stepwatch.supervisor.holding.control import Control
-from stepwatch.supervisor.holding.helm import Helm
-from stepwatch.supervisor.holding.late_breakpoints import LateBreakpoints
-from stepwatch.supervisor.holding.pause_file import PauseFile
-from stepwatch.supervisor.holding.porter import Porter
-from stepwatch.supervisor.holding.protection import Protection
-from stepwatch.supervisor.holding.retries import Retries
-from stepwatch.supervisor.holding.stages import Stages
-from stepwatch.supervisor.holding.umpire import Umpire
-from stepwatch.supervisor.holding.warden import Warden
+from stepwatch.supervisor.alarm_watch import LateBreakpoints
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.gates import Porter
+from stepwatch.supervisor.hold.answers import Control
+from stepwatch.supervisor.hold.limits import Warden
+from stepwatch.supervisor.hold.retries import Retries
+from stepwatch.supervisor.hold.stages import Stages
+from stepwatch.supervisor.hold.state import Barrier
+from stepwatch.supervisor.hold.umpire import Umpire
+from stepwatch.supervisor.hookless import Onlooker
+from stepwatch.supervisor.pause_file import PauseFile
+from stepwatch.supervisor.process.agent_process import AgentProcess
 from stepwatch.supervisor.process.brake import Brake
-from stepwatch.supervisor.process.child import Child
 from stepwatch.supervisor.process.launcher import Launcher
+from stepwatch.supervisor.protection import Protection
+from stepwatch.supervisor.session.merge import Feed
+from stepwatch.supervisor.session.tail import Lookout
 from stepwatch.supervisor.shelf import Shelf
-from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.user_commands import Helm
 from stepwatch.verify.baseline.foreign import branch_tips
 
 _NO_HOOKS = "no hooks reach stepwatch, so it cannot hold this agent"
@@ -60,9 +60,9 @@ class Supervisor:
         has_hooks = isinstance(agent, HookedAgent)
         self.barrier = Barrier(hooked=has_hooks, brakes=not has_hooks and orders.mode == Mode.RUN)
         self.barrier.together = isinstance(agent, HookedAgent) and agent.starts_together
-        self.family = Family(agent, space.run.info.id, space.project.root)
+        self.family = ProcessTree(agent, space.run.info.id, space.project.root)
         self.steps = Steps(space, self.barrier, self.family)
-        self.verifier = Verifier(space.project, space.record)
+        self.verifier = CheckScheduler(space.project, space.record)
         self.verifier.on_done = self._checks_done
         self.warden = Warden(space, self.barrier, self.verifier)
         self._protection = Protection(space, self.warden.hold_next)
@@ -103,7 +103,7 @@ class Supervisor:
         return (self.stages if is_unfinished(self.run) else self._retries).decide()
 
     @property
-    def child(self) -> Child | None:
+    def child(self) -> AgentProcess | None:
         return self.launcher.child
 
     @property
@@ -120,7 +120,7 @@ class Supervisor:
             await self.lookout.read_history()
             self.judge_hooks()
             if self.barrier.hooked and self.pause_file.session == self.lookout.session:
-                self.barrier.pause(BY_USER)
+                self.barrier.pause(PAUSED_BY_USER)
         elif session := self.agent.session_for(self.launcher.argv, self.space.project.root):
             self.lookout.follow(session)
         for file in self.launcher.records:

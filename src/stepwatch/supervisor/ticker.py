@@ -11,8 +11,8 @@ from stepwatch.agents.agent import HookedAgent
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.states import Mode
 from stepwatch.store.usage import note_store_size
-from stepwatch.supervisor.following.pace import Pace
-from stepwatch.supervisor.service import Service
+from stepwatch.supervisor.pace import Pace
+from stepwatch.supervisor.requests import Service
 from stepwatch.supervisor.supervisor import Supervisor
 
 _UI_PATIENCE = 60

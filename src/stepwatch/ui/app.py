@@ -15,7 +15,7 @@ from stepwatch.model.findings import Level
 from stepwatch.model.states import State
 from stepwatch.rules.stages import has_failed_stage
 from stepwatch.runs import requests as rq
-from stepwatch.supervisor.backlog import Pieces
+from stepwatch.supervisor.process.backlog import Pieces
 from stepwatch.ui.cockpit import Cockpit
 from stepwatch.ui.connection import Link
 from stepwatch.ui.dialogs.review import Review

@@ -21,7 +21,7 @@ from stepwatch.runs.orders import Orders
 from stepwatch.store.journal import decode_event
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.supervisor.backlog import Pieces, decode_backlog
+from stepwatch.supervisor.process.backlog import Pieces, decode_backlog
 
 if TYPE_CHECKING:
     from stepwatch.runs.offline import Offline

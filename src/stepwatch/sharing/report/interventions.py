@@ -16,12 +16,12 @@ from stepwatch.model.words import (
     INTERRUPTED,
     NOT_APPROVED,
     NOT_RUN,
+    PAUSED_FOR_ROLLBACK,
     STOPPED_BY_USER,
 )
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.report.facts import Intervention
 from stepwatch.store.journal import read_journal
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK
 
 _Told = tuple[str, str, str]
 
@@ -52,7 +52,7 @@ def _stayed_denied(run: Run, id: str) -> bool:
 def _told(event: ev.Event, run: Run, was: Status, summaries: dict[str, str]) -> _Told | None:
     match event:
         case ev.StatusChanged(status=now) if now.paused and not was.paused:
-            is_users = not now.rule and now.reason != BY_ROLLBACK
+            is_users = not now.rule and now.reason != PAUSED_FOR_ROLLBACK
             return ("hold", "Paused the agent", "") if is_users else None
         case ev.Alarmed(holds=True):
             return "hold", "A rule held the agent", event.finding.message

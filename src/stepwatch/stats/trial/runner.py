@@ -19,7 +19,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import one_line, without_escapes
 from stepwatch.model.verdicts import Verification
 from stepwatch.processes import own_module
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.stats.trial.attempt import ENDED
 from stepwatch.stats.trial.plan import Attempt, Task, Trial
 from stepwatch.store.detached import RUNNING
@@ -40,7 +40,7 @@ class Audience(Protocol):
 async def verify_start(project: Project, task: Task) -> Verification:
     """Whether the checks can tell an attempt that did the task from one that did nothing."""
     run = Run()
-    verifier = Verifier(project, run.apply)
+    verifier = CheckScheduler(project, run.apply)
     id = verifier.verify(Subject(task.start, "the start", task.contract, None))
     try:
         await asyncio.shield(verifier.wait())

@@ -6,15 +6,15 @@ import signal
 import psutil
 
 from stepwatch import processes
-from stepwatch.runs.process_tree import Family
-from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.steps import Steps
+from stepwatch.runs.process_tree import ProcessTree
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.hold.state import Barrier
 
 
 class Brake:
     """Only for one that stepwatch started: a shell would take back a stopped one's terminal."""
 
-    def __init__(self, barrier: Barrier, family: Family, steps: Steps) -> None:
+    def __init__(self, barrier: Barrier, family: ProcessTree, steps: Steps) -> None:
         self._barrier, self._family, self._steps = barrier, family, steps
         self._stopped: list[psutil.Process] = []
 

@@ -13,7 +13,7 @@ from stepwatch.agents.agent import Agent
 from stepwatch.agents.registry import agent_started_by, agents
 from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
-from stepwatch.runs.process_tree import Family, describe
+from stepwatch.runs.process_tree import ProcessTree, describe
 from stepwatch.shell.syntax import operands
 
 _PATIENCE = 1.0
@@ -36,7 +36,7 @@ def left_to_a_service(root: Path, since: float, own_session: Path | None) -> str
     return None
 
 
-def left_running(family: Family) -> str | None:
+def left_running(family: ProcessTree) -> str | None:
     """Says which agent is still among the processes of a command that has ended."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
@@ -50,7 +50,7 @@ def left_running(family: Family) -> str | None:
     return None
 
 
-def _naming_an_agent(family: Family) -> Iterator[tuple[psutil.Process, Agent]]:
+def _naming_an_agent(family: ProcessTree) -> Iterator[tuple[psutil.Process, Agent]]:
     for process in family.members.living():
         with suppress(psutil.Error, OSError):
             if processes.is_alive(process) and (agent := agent_started_by(process.cmdline())):

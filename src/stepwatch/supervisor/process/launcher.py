@@ -7,22 +7,22 @@ from pathlib import Path
 
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Launch, RunSetup
-from stepwatch.runs.process_tree import Family
-from stepwatch.supervisor.process.child import Child, Start
+from stepwatch.runs.process_tree import ProcessTree
+from stepwatch.supervisor.process.agent_process import AgentProcess, ProcessStart
 from stepwatch.supervisor.process.guard import Guard
 
-Spawn = Callable[[Start], Child]
+Spawn = Callable[[ProcessStart], AgentProcess]
 
 
 class Launcher:
-    def __init__(self, agent: Agent, family: Family, exited: Callable[[], None]) -> None:
+    def __init__(self, agent: Agent, family: ProcessTree, exited: Callable[[], None]) -> None:
         self._agent, self._family, self._exited = agent, family, exited
         self.guard: Guard | None = None
         self.argv: list[str] = []
         """As the user gave it."""
         self.setup: RunSetup | None = None
         self.spawn: Spawn | None = None
-        self.child: Child | None = None
+        self.child: AgentProcess | None = None
         self.life = 0
         """Changes when the agent is ended or started, so that a late hook is known as such."""
         self._next: Launch | None = None
@@ -39,7 +39,7 @@ class Launcher:
         assert self._next and self.spawn and self.guard
         env = {**os.environ, **self._next.env, **self._family.members.environment}
         self.guard.wait_until_ready()
-        start = Start(self._next.argv, env, self._family.members.mark_this_process)
+        start = ProcessStart(self._next.argv, env, self._family.members.mark_this_process)
         self.child = child = self.spawn(start)
         self.guard.watch(child.pid, child.terminal)
         self.life += 1

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from stepwatch.runs import wire
-from stepwatch.supervisor.process.child import Start, TerminalChild
+from stepwatch.supervisor.process.agent_process import ProcessStart, TerminalProcess
 from stepwatch.supervisor.server import Peer
 
 _BEHIND = 2_000_000
@@ -14,12 +14,12 @@ _BEHIND = 2_000_000
 class Relay:
     def __init__(self, peers: Collection[Peer]) -> None:
         self._peers = peers
-        self.child: TerminalChild | None = None
+        self.child: TerminalProcess | None = None
 
-    def start(self, start: Start, size: tuple[int, int]) -> TerminalChild:
+    def start(self, start: ProcessStart, size: tuple[int, int]) -> TerminalProcess:
         """A later one takes the first one's place, on a cleared screen of the present size."""
         before = self.child
-        self.child = TerminalChild(start, before.backlog.size if before else size, self._printed)
+        self.child = TerminalProcess(start, before.backlog.size if before else size, self._printed)
         for peer in self._peers if before else ():
             if peer.is_ui:
                 self.send_backlog(peer)

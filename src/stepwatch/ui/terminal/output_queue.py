@@ -4,7 +4,7 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from stepwatch.supervisor.backlog import MODE
+from stepwatch.supervisor.process.backlog import MODE
 
 # The agent cannot be slowed, so past either limit the oldest live output is dropped. Lines have
 # their own because each costs a scroll: 4 MB of short ones would take a minute to parse.

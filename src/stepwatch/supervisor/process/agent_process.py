@@ -16,7 +16,7 @@ import pexpect
 from stepwatch import processes
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
-from stepwatch.supervisor.backlog import Backlog
+from stepwatch.supervisor.process.backlog import Backlog
 
 _OUTER_TERMINAL = (
     "COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY",
@@ -28,7 +28,7 @@ _SUSPEND = re.compile(rb"\x1a|\x1b\[122;5(?::\d)?u|\x1b\[27;5;122~")
 
 
 @dataclass(frozen=True)
-class Start:
+class ProcessStart:
     """How the agent's process is to be started."""
 
     argv: list[str]
@@ -54,10 +54,10 @@ def _exit_of(wait: Callable[[], int]) -> asyncio.Future[int]:
     return future
 
 
-class PlainChild:
+class HeadlessProcess:
     terminal = None
 
-    def __init__(self, start: Start, output: int) -> None:
+    def __init__(self, start: ProcessStart, output: int) -> None:
         def before_exec() -> None:
             start.before_exec()
             processes.die_with_parent(signal.SIGKILL)  # In case the guard is killed too.
@@ -80,11 +80,11 @@ class PlainChild:
         pass
 
 
-class TerminalChild:
+class TerminalProcess:
     """Output is read as fast as it comes, whether or not a UI keeps up."""
 
     def __init__(
-        self, start: Start, size: tuple[int, int], printed: Callable[[bytes], None]
+        self, start: ProcessStart, size: tuple[int, int], printed: Callable[[bytes], None]
     ) -> None:
         argv = start.argv
         env = {name: value for name, value in start.env.items() if name not in _OUTER_TERMINAL}
@@ -196,4 +196,4 @@ class TerminalChild:
                 os.killpg(self.pid, number)
 
 
-Child = PlainChild | TerminalChild
+AgentProcess = HeadlessProcess | TerminalProcess

@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable
 from stepwatch.agents.hooks import Answer, Hook, Moment
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Call, Outcome
-from stepwatch.model.words import NOT_RUN, PREFIX
+from stepwatch.model.words import NOT_RUN, PAUSED_BY_USER, PAUSED_FOR_ROLLBACK, PREFIX
 from stepwatch.rules.stages import is_unfinished, restatement
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.following.pairs import Prompts
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
-from stepwatch.supervisor.holding.draft import Draft
-from stepwatch.supervisor.holding.outbox import Outbox
-from stepwatch.supervisor.holding.umpire import Umpire
-from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.hold.agent_messages import Outbox
+from stepwatch.supervisor.hold.state import Barrier, Ticket
+from stepwatch.supervisor.hold.umpire import Umpire
+from stepwatch.supervisor.process.draft import Draft
+from stepwatch.supervisor.session.pairs import Prompts
 
 _STALE = "This call was not run, since it was planned before those changes."
 _UNREAD = f"{PREFIX} {NOT_RUN}read this message first, and make the call again if it still fits."
@@ -130,7 +130,7 @@ class Control:
             self.draft.clear()
             if self.prompts.is_new(hook.text, logged=False):
                 self._space.record(ev.Prompted(time.time(), hook.text, hook.prompt_id))
-            if barrier.paused == BY_ROLLBACK or (barrier.rule and not barrier.pending):
+            if barrier.paused == PAUSED_FOR_ROLLBACK or (barrier.rule and not barrier.pending):
                 barrier.open()  # A prompt of the user's own hands back.
         if outbox.briefing.has_rollback or barrier.paused:
             await outbox.gather()
@@ -179,7 +179,7 @@ class Control:
             was_stepped = barrier.question.was_stepped
             barrier.open()
             if was_stepped:
-                barrier.pause(BY_USER)
+                barrier.pause(PAUSED_BY_USER)
 
     async def release(self) -> None:
         """Answers the parked hooks that may be answered, oldest first."""

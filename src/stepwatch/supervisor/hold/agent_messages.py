@@ -6,9 +6,9 @@ from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.words import PREFIX
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.holding.briefing import Briefing, News
-from stepwatch.supervisor.holding.parts import first_part, length
+from stepwatch.supervisor.briefing import Briefing, News
+from stepwatch.supervisor.hold.parts import first_part, length
+from stepwatch.supervisor.hold.state import Barrier
 
 ANNOUNCEMENT = (
     f"{PREFIX} A message for you is too long to be given here, and may change your task. "

@@ -7,12 +7,12 @@ from stepwatch.model.points import now_point
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.rules.claims import ClaimKind, classify
 from stepwatch.rules.evidence import evidence
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.workspace import Workspace
 
 
 class Retries:
-    def __init__(self, space: Workspace, verifier: Verifier) -> None:
+    def __init__(self, space: Workspace, verifier: CheckScheduler) -> None:
         self._space, self._run, self._verifier = space, space.run, verifier
         self._tried: set[str] = set()
         self._reviewed: set[object] = set()

@@ -10,17 +10,17 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.states import Mode, State
+from stepwatch.model.words import PAUSED_BY_USER, PAUSED_FOR_ROLLBACK
 from stepwatch.runs import desk, wire
 from stepwatch.runs import requests as rq
 from stepwatch.runs.documents import status_document
 from stepwatch.runs.gc import Collected, collect
 from stepwatch.store.journal import encode_event
 from stepwatch.store.settings import Limits
-from stepwatch.supervisor import rewinder
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER
-from stepwatch.supervisor.holding.doorman import take_hook
+from stepwatch.supervisor import rewind as rewinder
+from stepwatch.supervisor.hooks import take_hook
 from stepwatch.supervisor.live_rollback import retry_from, roll_back
-from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.process.agent_process import TerminalProcess
 from stepwatch.supervisor.process.launcher import Spawn
 from stepwatch.supervisor.process.relay import Relay
 from stepwatch.supervisor.server import Peer, Server
@@ -38,7 +38,7 @@ class Service:
         supervisor.stages.roll_back = self._roll_back_stage
 
     def _roll_back_stage(self, point: Point, text: str) -> None:
-        self._it.barrier.pause(BY_ROLLBACK)
+        self._it.barrier.pause(PAUSED_FOR_ROLLBACK)
         self.server.spawn(lambda: retry_from(self._it, point, text))
 
     def stop(self, *, halt: bool = True) -> None:
@@ -107,7 +107,7 @@ class Service:
         it, space = self._it, self._space
         match request:
             case rq.Pause():
-                it.helm.pause(BY_ROLLBACK if request.for_rollback else BY_USER)
+                it.helm.pause(PAUSED_FOR_ROLLBACK if request.for_rollback else PAUSED_BY_USER)
             case rq.StepOnce():
                 await it.helm.step(request.call)
             case rq.Resume():
@@ -204,7 +204,7 @@ class Service:
         it = self._it
         activity = it.agent.activity(it.lookout.session) if it.lookout.session else None
         is_asking = it.barrier.asking or (activity and activity.state == State.WAITING)
-        if it.barrier.closed or is_asking or not isinstance(it.child, TerminalChild):
+        if it.barrier.closed or is_asking or not isinstance(it.child, TerminalProcess):
             return False  # Enter would answer a dialog.
         child, heard = it.child, it.feed.hooked_at
 

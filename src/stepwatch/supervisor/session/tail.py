@@ -14,11 +14,11 @@ from stepwatch.formats.reader import Reader
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.runs.process_tree import Family
+from stepwatch.runs.process_tree import ProcessTree
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.following.feed import Feed
-from stepwatch.supervisor.following.follower import Follower
-from stepwatch.supervisor.following.pace import Pace
+from stepwatch.supervisor.pace import Pace
+from stepwatch.supervisor.session.follower import Follower
+from stepwatch.supervisor.session.merge import Feed
 
 _SETTLE = 0.04
 """Sessions are written in bursts, and one read of a burst costs the agent less than many."""
@@ -30,7 +30,7 @@ class Lookout:
         agent: Agent,
         space: Workspace,
         feed: Feed,
-        family: Family,
+        family: ProcessTree,
         turn: Callable[[], AbstractAsyncContextManager[None]],
     ) -> None:
         self._agent, self._space, self._feed, self._family = agent, space, feed, family

@@ -11,10 +11,10 @@ from stepwatch.model.text import one_line
 from stepwatch.model.words import DENIED_A_CALL, DENIED_BY_GATE, PREFIX
 from stepwatch.rules.gates.patterns import matches
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.holding.barrier import Barrier, Ticket
-from stepwatch.supervisor.holding.porter import Porter
-from stepwatch.supervisor.holding.warden import Warden
-from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.gates import Porter
+from stepwatch.supervisor.hold.limits import Warden
+from stepwatch.supervisor.hold.state import Barrier, Ticket
 
 _NO_WAY_ROUND = "Do not reach the same end by other means. If it is needed, say so and stop."
 

@@ -14,7 +14,7 @@ from stepwatch.model.calls import MAIN
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs import wire
-from stepwatch.supervisor.holding.barrier import Ticket
+from stepwatch.supervisor.hold.state import Ticket
 from stepwatch.supervisor.server import Peer
 from stepwatch.supervisor.supervisor import Supervisor
 

@@ -17,12 +17,12 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.findings import DENIED_CALL_RAN, Finding, Level
 from stepwatch.model.text import clip, listed, one_line
 from stepwatch.processes import descendants
-from stepwatch.runs.process_tree import Family, describe
+from stepwatch.runs.process_tree import ProcessTree, describe
 from stepwatch.runs.rollbacks.rollback import finish_interrupted
 from stepwatch.runs.workspace import Workspace
 from stepwatch.shell import changes_packages
 from stepwatch.store.plan import is_within
-from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.hold.state import Barrier
 from stepwatch.supervisor.refusals import Refusal, Refusals
 from stepwatch.verify.needs import Needs
 
@@ -42,7 +42,7 @@ class _Writer(Struct):
 
 
 class Steps:
-    def __init__(self, space: Workspace, barrier: Barrier, family: Family) -> None:
+    def __init__(self, space: Workspace, barrier: Barrier, family: ProcessTree) -> None:
         self._space, self._barrier, self._family = space, barrier, family
         self._writers: dict[str, _Writer] = {}
         self._left_running: dict[str, set[psutil.Process]] = {}

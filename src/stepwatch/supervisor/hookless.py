@@ -9,9 +9,9 @@ from stepwatch.agents.agent import HookedAgent
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.states import State
-from stepwatch.supervisor.following.finder import Finder
-from stepwatch.supervisor.following.pace import Pace
-from stepwatch.supervisor.process.child import TerminalChild
+from stepwatch.supervisor.pace import Pace
+from stepwatch.supervisor.process.agent_process import TerminalProcess
+from stepwatch.supervisor.session.search import Finder
 
 if TYPE_CHECKING:
     from stepwatch.supervisor.supervisor import Supervisor
@@ -53,7 +53,7 @@ class Onlooker:
         child, tree = self._it.child, self._it.space.tree
         if self._first or tree.has_changed or not tree.is_watched:
             return True
-        return self._pace.is_due(child.printed_at if isinstance(child, TerminalChild) else 0.0)
+        return self._pace.is_due(child.printed_at if isinstance(child, TerminalProcess) else 0.0)
 
     async def _look(self) -> None:
         it = self._it
@@ -111,7 +111,7 @@ class Onlooker:
 
     async def _read_screen(self) -> None:
         it, child = self._it, self._it.child
-        if not isinstance(child, TerminalChild):
+        if not isinstance(child, TerminalProcess):
             return
         if (state := it.agent.state_on_screen(child.backlog.tail())) is None:
             return

@@ -13,13 +13,13 @@ from stepwatch.model.words import stage_name
 from stepwatch.rules.evidence import evidence
 from stepwatch.rules.headline import what_fails
 from stepwatch.rules.stages import has_failed_stage, is_unfinished, stage_task
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.holding.warden import Warden
+from stepwatch.supervisor.hold.limits import Warden
 
 
 class Stages:
-    def __init__(self, space: Workspace, verifier: Verifier, warden: Warden) -> None:
+    def __init__(self, space: Workspace, verifier: CheckScheduler, warden: Warden) -> None:
         self._space, self._run, self._verifier, self._warden = space, space.run, verifier, warden
         self.remind: Callable[[str], None] = lambda text: None
         self.roll_back: Callable[[Point, str], None] = lambda point, text: None

@@ -13,15 +13,15 @@ from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import budget
 from stepwatch.rules.alarms import alarms
 from stepwatch.rules.headline import what_fails
-from stepwatch.runs.check_scheduler import Verifier
+from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.hold.state import Barrier
 
 _WAITS = "it waits for the checks"
 
 
 class Warden:
-    def __init__(self, space: Workspace, barrier: Barrier, verifier: Verifier) -> None:
+    def __init__(self, space: Workspace, barrier: Barrier, verifier: CheckScheduler) -> None:
         self._space, self._run, self._barrier, self._verifier = space, space.run, barrier, verifier
         self._began = Mark()
         self._heard = 0

@@ -13,14 +13,14 @@ from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import agent_started_by
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import read_session
-from stepwatch.runs.process_tree import Family
+from stepwatch.runs.process_tree import ProcessTree
 
 _ENDINGS = (".json", ".jsonl", ".traj", ".history.md")
 _CANDIDATES_MOST = 50
 
 
 class Finder:
-    def __init__(self, agent: Agent, family: Family, root: Path, has_twins: bool) -> None:
+    def __init__(self, agent: Agent, family: ProcessTree, root: Path, has_twins: bool) -> None:
         self._agent, self._family, self._root = agent, family, root
         self._has_twins = has_twins
         self._refused: dict[Path, int] = {}

@@ -9,9 +9,6 @@ from stepwatch.model.calls import Action, Call
 from stepwatch.model.policy import Ruling
 from stepwatch.model.states import State
 
-BY_USER = "paused by you"
-BY_ROLLBACK = "paused for a rollback"
-
 
 class Ticket(Struct, eq=False):
     """A hook that has not been answered. Its agent waits."""

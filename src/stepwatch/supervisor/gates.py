@@ -20,8 +20,8 @@ from stepwatch.rules.gates.writes import written
 from stepwatch.runs.workspace import Workspace
 from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
-from stepwatch.supervisor.holding.gate_script import ask_script
-from stepwatch.supervisor.holding.protection import Protection
+from stepwatch.supervisor.gate_script import ask_script
+from stepwatch.supervisor.protection import Protection
 from stepwatch.verify.choices import unseen_commands
 
 

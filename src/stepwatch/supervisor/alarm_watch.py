@@ -9,7 +9,7 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.rules.gates.patterns import covered, matches
 from stepwatch.rules.gates.places import places_of
-from stepwatch.supervisor.holding.barrier import Barrier
+from stepwatch.supervisor.hold.state import Barrier
 
 
 class LateBreakpoints:

@@ -8,17 +8,23 @@ from stepwatch.model.calls import MAIN
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, valid_unicode
-from stepwatch.model.words import DENIED_BY_USER, NOT_APPROVED, PREFIX
+from stepwatch.model.words import (
+    DENIED_BY_USER,
+    NOT_APPROVED,
+    PAUSED_BY_USER,
+    PAUSED_FOR_ROLLBACK,
+    PREFIX,
+)
 from stepwatch.rules.evidence import account, evidence, last_failure
 from stepwatch.rules.stages import is_unfinished
 from stepwatch.runs.requests import Resume
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.holding.barrier import BY_ROLLBACK, BY_USER, Barrier, Ticket
-from stepwatch.supervisor.holding.briefing import News
-from stepwatch.supervisor.holding.control import Control
-from stepwatch.supervisor.holding.parts import first_part
-from stepwatch.supervisor.holding.umpire import Umpire
-from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.briefing import News
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.hold.answers import Control
+from stepwatch.supervisor.hold.parts import first_part
+from stepwatch.supervisor.hold.state import Barrier, Ticket
+from stepwatch.supervisor.hold.umpire import Umpire
 
 _PROMPT_MOST = 120_000
 """Bytes. Linux allows 128 KiB for one argument."""
@@ -32,7 +38,7 @@ class Helm:
         self._space, self._barrier, self._steps = space, barrier, steps
         self._control, self._outbox, self._umpire = control, control.outbox, umpire
 
-    def pause(self, reason: str = BY_USER) -> None:
+    def pause(self, reason: str = PAUSED_BY_USER) -> None:
         if not self._barrier.in_control:
             cause = "this agent cannot be held: no hooks reach stepwatch"
             raise StepwatchError(cause, self.way_to_control())
@@ -121,7 +127,9 @@ class Helm:
         if not withholds and not outbox.briefing.has_rollback:
             self._umpire.overrule(mute=mute)
         await outbox.gather(note)
-        if note or (not evidence and (outbox.news or barrier.paused not in (None, BY_ROLLBACK))):
+        if note or (
+            not evidence and (outbox.news or barrier.paused not in (None, PAUSED_FOR_ROLLBACK))
+        ):
             self._space.record(ev.HandedBack(time.time(), clip(note)))
         if evidence:
             outbox.add(News(f"{PREFIX} {evidence}"))
@@ -160,7 +168,7 @@ class Helm:
         if ticket is barrier.question:  # It was held only to ask that.
             barrier.question, barrier.rule = None, ""
             if ticket.was_stepped:
-                barrier.pause(BY_USER)
+                barrier.pause(PAUSED_BY_USER)
             else:
                 self._space.record(ev.HandedBack(time.time(), ""))
                 barrier.open()

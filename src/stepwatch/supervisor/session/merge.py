@@ -13,11 +13,11 @@ from stepwatch.model.rows import Step, is_slash_command
 from stepwatch.model.states import State
 from stepwatch.model.words import PREFIX
 from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.following.pairs import Pairs
-from stepwatch.supervisor.holding.barrier import Barrier
-from stepwatch.supervisor.holding.control import Control
+from stepwatch.supervisor.checkpointer import Steps
+from stepwatch.supervisor.hold.answers import Control
+from stepwatch.supervisor.hold.state import Barrier
 from stepwatch.supervisor.refusals import shows_run
-from stepwatch.supervisor.steps import Steps
+from stepwatch.supervisor.session.pairs import Pairs
 
 _FRESH = 600
 """Seconds for which a call with no result may be running, if its agent is not known to live."""
