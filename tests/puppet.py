@@ -8,8 +8,8 @@ import uuid
 from dataclasses import asdict
 from pathlib import Path
 
-from stepwatch.demo.harness import Harness
-from stepwatch.demo.tools import Use
+from stepwatch.agents.scripted.imitation import ImitatedSession
+from stepwatch.agents.scripted.tools import ToolUse
 
 orders, results = (Path(os.environ["PUPPET"], name) for name in ("orders", "results"))
 settings = [Path(".claude/settings.local.json")]
@@ -21,12 +21,12 @@ session.parent.mkdir(parents=True, exist_ok=True)
 is_resumed = "--resume" in sys.argv
 if is_resumed:
     session = session.with_stem(sys.argv[sys.argv.index("--resume") + 1])
-harness = Harness(settings, session)
+harness = ImitatedSession(settings, session)
 
 
 def run_in_spite_of_a_refusal(command, after_hook):
     """Its result reaches the session only with the order "log_results"."""
-    use, id = Use("Bash", {"command": command}), uuid.uuid4().hex
+    use, id = ToolUse("Bash", {"command": command}), uuid.uuid4().hex
     call = {"tool_name": use.tool, "tool_input": use.input, "tool_use_id": id}
     block = {"type": "tool_use", "id": id, "name": use.tool, "input": use.input}
     harness._log("assistant", [block], stop_reason="tool_use")
@@ -63,7 +63,7 @@ with orders.open() as lines, results.open("a", buffering=1) as out:
         elif "in_spite" in order:
             result = run_in_spite_of_a_refusal(**order["in_spite"])
         elif "use" in order:
-            done = harness.use(Use(**order["use"]))
+            done = harness.use(ToolUse(**order["use"]))
             result = {"ok": done.ok, **asdict(done.reply)}
         elif "finish" in order:
             result = asdict(harness.finish(order["finish"]))

@@ -9,13 +9,13 @@ import sys
 import uuid
 from pathlib import Path
 
-from stepwatch.demo.harness import Harness
-from stepwatch.demo.tools import Use
+from stepwatch.agents.scripted.imitation import ImitatedSession
+from stepwatch.agents.scripted.tools import ToolUse
 
 folder = re.sub("[^a-zA-Z0-9]", "-", os.getcwd())
 session = Path.home() / ".claude/projects" / folder / f"{uuid.uuid4()}.jsonl"
 session.parent.mkdir(parents=True, exist_ok=True)
-harness = Harness([Path(sys.argv[sys.argv.index("--settings") + 1])], session)
+harness = ImitatedSession([Path(sys.argv[sys.argv.index("--settings") + 1])], session)
 harness.prompt(script := sys.argv[sys.argv.index("-p") + 1])
 message = "Done. All tests pass."
 for line in script.splitlines():
@@ -26,7 +26,7 @@ for line in script.splitlines():
         sys.exit(f"no credit left ({rest})")
     elif kind == "write":
         name, _, text = rest.partition(" ")
-        harness.use(Use("Write", {"file_path": os.path.abspath(name), "content": f"{text}\n"}))
+        harness.use(ToolUse("Write", {"file_path": os.path.abspath(name), "content": f"{text}\n"}))
     else:
-        harness.use(Use("Bash", {"command": line.strip()}))
+        harness.use(ToolUse("Bash", {"command": line.strip()}))
 harness.finish(message)

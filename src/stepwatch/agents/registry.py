@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepwatch.agents.agent import Agent, HookedAgent
-from stepwatch.agents.aider import Aider
+from stepwatch.agents.aider.agent import Aider
 from stepwatch.agents.claude.agent import ClaudeCode, ScriptedAgent
 from stepwatch.agents.codex.agent import Codex
 from stepwatch.agents.environment import environment

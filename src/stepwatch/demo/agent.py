@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from stepwatch.agents.scripted.imitation import HookReply, ImitatedSession
+from stepwatch.agents.scripted.tools import ToolUse
 from stepwatch.demo import story
-from stepwatch.demo.harness import Harness, Reply
-from stepwatch.demo.tools import Use
 from stepwatch.model.text import inert, one_line, without_escapes
 
 _PACE = 0.7
@@ -21,20 +21,20 @@ _BOLD, _DIM, _GREEN, _RED, _CYAN = "1", "2", "32", "31", "36"
 
 
 class Actor:
-    def __init__(self, harness: Harness, *, interactive: bool) -> None:
+    def __init__(self, harness: ImitatedSession, *, interactive: bool) -> None:
         self._harness, self._interactive = harness, interactive
 
     def show(self, text: str, colour: str) -> None:
         if self._interactive:
             print(f"\x1b[{colour}m{inert(text)}\x1b[0m", flush=True)
 
-    def _hear(self, reply: Reply) -> None:
+    def _hear(self, reply: HookReply) -> None:
         if reply.halt:
             sys.exit(1)
         if reply.text:
             self.show(reply.text, _CYAN)
 
-    def _work(self, uses: Iterable[Use]) -> bool | None:
+    def _work(self, uses: Iterable[ToolUse]) -> bool | None:
         """Whether the last call worked; None if the agent was told to think again."""
         ok = True
         for use in uses:
@@ -79,7 +79,9 @@ def _next_prompt() -> str:
 def main(argv: list[str]) -> None:
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     interactive = "-p" not in argv
-    harness = Harness([Path(argv[argv.index("--settings") + 1])], Path.cwd().parent / "demo.jsonl")
+    harness = ImitatedSession(
+        [Path(argv[argv.index("--settings") + 1])], Path.cwd().parent / "demo.jsonl"
+    )
     actor = Actor(harness, interactive=interactive)
     if interactive:
         modes = termios.tcgetattr(0)

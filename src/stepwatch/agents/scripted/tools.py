@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """One tool call, and what the agent says before it."""
 
     tool: str
@@ -51,18 +51,18 @@ class Use:
         return True, "Saved."
 
 
-def shell(command: str, say: str = "") -> Use:
-    return Use("Bash", {"command": command}, say)
+def shell(command: str, say: str = "") -> ToolUse:
+    return ToolUse("Bash", {"command": command}, say)
 
 
-def read(path: str, say: str = "") -> Use:
-    return Use("Read", {"file_path": os.path.abspath(path)}, say)
+def read(path: str, say: str = "") -> ToolUse:
+    return ToolUse("Read", {"file_path": os.path.abspath(path)}, say)
 
 
-def write(path: str, content: str, say: str = "") -> Use:
-    return Use("Write", {"file_path": os.path.abspath(path), "content": content}, say)
+def write(path: str, content: str, say: str = "") -> ToolUse:
+    return ToolUse("Write", {"file_path": os.path.abspath(path), "content": content}, say)
 
 
-def edit(path: str, old: str, new: str, say: str = "") -> Use:
+def edit(path: str, old: str, new: str, say: str = "") -> ToolUse:
     arguments = {"file_path": os.path.abspath(path), "old_string": old, "new_string": new}
-    return Use("Edit", arguments, say)
+    return ToolUse("Edit", arguments, say)

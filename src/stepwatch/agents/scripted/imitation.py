@@ -11,13 +11,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from stepwatch.demo.tools import Use
+from stepwatch.agents.scripted.tools import ToolUse
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Reply:
+class HookReply:
     """What the hooks of one event said."""
 
     text: str = ""
@@ -26,13 +26,13 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Done:
+class FinishedUse:
     ok: bool
     output: str
-    reply: Reply
+    reply: HookReply
 
 
-class Harness:
+class ImitatedSession:
     def __init__(self, settings: Sequence[Path], session: Path) -> None:
         self._settings, self._session = settings, session
         self._prompt_id = ""
@@ -43,7 +43,7 @@ class Harness:
         groups = (group for found in files for group in found.get("hooks", {}).get(event, ()))
         return [hook["command"] for group in groups for hook in group["hooks"]]
 
-    def _hook(self, event: str, **details: object) -> Reply:
+    def _hook(self, event: str, **details: object) -> HookReply:
         payload = {
             "hook_event_name": event,
             "session_id": self._session.stem,
@@ -58,7 +58,7 @@ class Harness:
             answer |= json.loads(output or "{}")
         answer |= answer.get("hookSpecificOutput", {})
         keys = "permissionDecisionReason", "additionalContext", "reason"
-        return Reply(
+        return HookReply(
             next((answer[key] for key in keys if key in answer), ""),
             answer.get("permissionDecision") == "deny" or answer.get("decision") == "block",
             answer.get("continue") is False,
@@ -77,13 +77,13 @@ class Harness:
         with self._session.open("a") as file:
             file.write(json.dumps(record) + "\n")
 
-    def prompt(self, text: str) -> Reply:
+    def prompt(self, text: str) -> HookReply:
         self._prompt_id = str(uuid.uuid4())
         reply = self._hook("UserPromptSubmit", prompt=text)
         self._log("user", text)
         return reply
 
-    def use(self, use: Use) -> Done:
+    def use(self, use: ToolUse) -> FinishedUse:
         id = f"call_{uuid.uuid4().hex[:12]}"
         call = {"tool_name": use.tool, "tool_input": use.input, "tool_use_id": id}
         blocks: list[Json] = [{"type": "text", "text": use.say}] if use.say else []
@@ -99,8 +99,8 @@ class Harness:
         self._log("user", [result])
         later = self._hook("PostToolBatch", tool_calls=[call | {"tool_response": output}])
         text = "\n".join(filter(None, [reply.text, later.text]))
-        return Done(ok, output, Reply(text, reply.refused, reply.halt))
+        return FinishedUse(ok, output, HookReply(text, reply.refused, reply.halt))
 
-    def finish(self, message: str) -> Reply:
+    def finish(self, message: str) -> HookReply:
         self._log("assistant", [{"type": "text", "text": message}], stop_reason="end_turn")
         return self._hook("Stop", last_assistant_message=message)
