@@ -3,18 +3,15 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stepwatch.agents.agent import Agent, HookedAgent
-from stepwatch.agents.aider.agent import Aider
-from stepwatch.agents.claude.agent import ClaudeCode, ScriptedAgent
-from stepwatch.agents.codex.agent import Codex
 from stepwatch.agents.environment import environment
-from stepwatch.agents.gemini.agent import GeminiCli
-from stepwatch.agents.mini.agent import Mini
-from stepwatch.agents.opencode.agent import Opencode
+from stepwatch.agents.names import AGENT_NAMES, EXAMPLE_AGENT
 from stepwatch.agents.plain import PlainCommand
+from stepwatch.agents.scripted.agent import ScriptedAgent
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
 
@@ -23,7 +20,8 @@ if TYPE_CHECKING:
 
 
 def agents() -> list[Agent]:
-    return [ClaudeCode(), Codex(), GeminiCli(), Opencode(), Mini(), Aider()]
+    """Makes a new instance of each known agent."""
+    return [import_module(f"stepwatch.agents.{name}.agent").AGENT() for name in AGENT_NAMES]
 
 
 def agent_named(name: str) -> Agent:
@@ -48,7 +46,7 @@ def agent_started_by(argv: Sequence[str]) -> Agent | None:
 
 def agent_for(argv: Sequence[str]) -> Agent:
     if not argv:
-        raise StepwatchError("no agent was given", "for example: stepwatch run -- claude")
+        raise StepwatchError("no agent was given", f"for example: stepwatch run -- {EXAMPLE_AGENT}")
     if not shutil.which(argv[0]):
         if "/" in argv[0] and Path(argv[0]).exists():
             raise StepwatchError(

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.agents.registry import live_session
 from stepwatch.cli import timeline
 from stepwatch.cli.here import this_project
@@ -39,7 +40,7 @@ def _choose(project: Project | None) -> int:
     if not (entries := everything(project)):
         raise StepwatchError(
             "nothing is live, and no run or session has been recorded",
-            "start with `stepwatch run -- claude`, or try `stepwatch demo`",
+            f"start with `stepwatch run -- {EXAMPLE_AGENT}`, or try `stepwatch demo`",
         )
     if entry := pick("Runs and sessions", entries):
         if entry.live and live_status(entry.live):

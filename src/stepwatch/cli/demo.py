@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from contextlib import chdir, closing, suppress
 
-from stepwatch.agents.claude.agent import ScriptedAgent
+from stepwatch.agents.scripted.agent import ScriptedAgent
 from stepwatch.cli.attach import open_cockpit
 from stepwatch.cli.output import require_terminal, say
 from stepwatch.cli.starting import run_headless, start_daemon

@@ -11,6 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.document import Head
 from stepwatch.formats.repeats import Repeats
 from stepwatch.formats.tail import version_of
+from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
 
 
@@ -37,6 +38,7 @@ class Format(Struct, frozen=True):
     """A reader for each run that the file holds, oldest first."""
     recognises_folder: Callable[[Path], bool] = lambda folder: False
     """For a format whose session is a folder of files."""
+    traits: AgentTraits = AgentTraits()
 
 
 class Rereading(ABC):

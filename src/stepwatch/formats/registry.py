@@ -3,6 +3,7 @@
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.document import Head, check_unpacked_size
 from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, inert, listed
@@ -82,6 +84,26 @@ def _apart(event: ev.Event, prefix: str) -> ev.Event:
 def formats() -> Iterator[Format]:
     """Each is imported only once those before it have been asked."""
     return (import_module(f"stepwatch.formats.{name}").FORMAT for name in _MODULES)
+
+
+@cache
+def traits_of(format_name: str) -> AgentTraits:
+    """The traits of the agent that writes a format, or the defaults for an unknown one."""
+    for format in formats():
+        if format.name == format_name:
+            return format.traits
+    return AgentTraits()
+
+
+@cache
+def all_traits() -> tuple[AgentTraits, ...]:
+    """The traits of every known agent."""
+    return tuple(format.traits for format in formats())
+
+
+def project_settings() -> list[str]:
+    """The files in a project where any agent keeps the user's approvals."""
+    return [path for traits in all_traits() for path in traits.project_settings]
 
 
 def find_session(path: Path) -> Session:

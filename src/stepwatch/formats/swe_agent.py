@@ -15,6 +15,7 @@ from stepwatch.formats.patch_text import git_diffs
 from stepwatch.formats.reader import Format, Rereading
 from stepwatch.formats.shapes import content_text, has_keys
 from stepwatch.formats.templates import task_of
+from stepwatch.formats.traits import AgentTraits, ShellFolder
 from stepwatch.formats.untyped import Fields, count, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
@@ -181,4 +182,5 @@ def _recognises(head: Head) -> bool:
     )
 
 
-FORMAT = Format(SweAgentReader.format, "swe-agent", _recognises, _runs)
+_TRAITS = AgentTraits(shell_folder=ShellFolder.KEPT)
+FORMAT = Format(SweAgentReader.format, "swe-agent", _recognises, _runs, traits=_TRAITS)

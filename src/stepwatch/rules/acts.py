@@ -12,6 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.formats.arguments import placed
+from stepwatch.formats.registry import traits_of
+from stepwatch.formats.traits import ShellFolder
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change
 from stepwatch.model.rows import Step
@@ -132,7 +134,7 @@ class Acts:
         return whole.removeprefix(f"{self.root}/") if self.root else whole
 
     def catch_up(self, run: Run, until: int) -> None:
-        keeps_folder = run.info.format == "claude-code"
+        keeps_folder = traits_of(run.info.format).shell_folder == ShellFolder.KEPT_IN_PROJECT
         for step in run.steps[self.seen : until]:
             found: list[Act] = []
             if step.call.command and step.n > self.start:
@@ -210,7 +212,7 @@ class Acts:
         return self.place(".", placed(named, self.root))
 
     def _shell_folder(self) -> str:
-        """Claude Code's shell stays where a line that succeeded left it, if that is inside."""
+        """Where the last line that succeeded left the shell, if that is inside the project."""
         if self._moved:
             (step, folder), self._moved = self._moved, None
             if step.outcome not in (Outcome.FAILED, Outcome.DENIED):

@@ -6,6 +6,7 @@ import json
 import os
 
 from stepwatch import __version__
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.runs import wire
 from stepwatch.store.project import Project
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 def no_live_run() -> StepwatchError:
     return StepwatchError(
-        "no run is live in this project", "start one with: stepwatch run -- claude"
+        "no run is live in this project", f"start one with: stepwatch run -- {EXAMPLE_AGENT}"
     )
 
 

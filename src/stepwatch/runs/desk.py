@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint, Kept, Preview
@@ -110,7 +111,7 @@ async def judge(
             if run.info.mode == Mode.MANUAL or not (run.start and run.checkpoint):
                 raise StepwatchError(
                     "no agent's run has been recorded here, so there are no steps to search",
-                    "start one with: stepwatch run -- claude",
+                    f"start one with: stepwatch run -- {EXAMPLE_AGENT}",
                 )
             red = run.last_judged() if request.stale else run.checkpoint
             return verifier.bisect(run, red) if red and run.ledger.symptom(red) else ""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import Session
 from stepwatch.model.rows import Kind, Remark
@@ -58,7 +59,7 @@ def latest_journal(project: Project) -> Path:
         return journals[0]
     raise StepwatchError(
         f"no run has been recorded in {project.root}",
-        "start one with `stepwatch run -- claude`, or name a session file",
+        f"start one with `stepwatch run -- {EXAMPLE_AGENT}`, or name a session file",
     )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from stepwatch import system
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.registry import all_traits
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.contents import Contents
 from stepwatch.store.inotify import Inotify
@@ -22,14 +23,6 @@ if TYPE_CHECKING:
 
 PATHS_MOST = 500_000
 _RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
-AGENT_SETTINGS = b".claude/settings.local.json"
-"""Holds the installed hooks and the user's approvals. A rollback must take back neither."""
-_AIDERS = (
-    b".aider.chat.history.md",
-    b".aider.input.history",
-    *(b".aider.tags.cache.v%d" % version for version in range(3, 7)),
-)
-"""Aider keeps its own records in the project."""
 
 
 def _names_in(folder: bytes) -> list[bytes]:
@@ -58,7 +51,11 @@ class WorkTree:
         self._scan: Scan | None = None
         self._has_scanned = False
         self._repo: Repo | None = None
-        self._excluded = {AGENT_SETTINGS, *_AIDERS}
+        self._excluded = {
+            os.fsencode(path)
+            for traits in all_traits()
+            for path in (*traits.project_settings, *traits.project_records)
+        }
         home = project.state.parent.parent
         if home.is_relative_to(project.root):
             inside = home if home != project.root else project.state.parent

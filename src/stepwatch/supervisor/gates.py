@@ -7,10 +7,11 @@ from functools import cache
 from msgspec.structs import replace
 
 from stepwatch.agents.hooks import Hook
+from stepwatch.formats.registry import traits_of
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, command_line
+from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.live import live_places
 from stepwatch.rules.gates.open_shells import open_shell
@@ -76,7 +77,7 @@ class Porter:
         ruling = next((one for one in dangers(call, places) if one.kind not in muted), None)
         if ruling:
             return ruling
-        if self._run.info.format in TYPE_WITHOUT_HOOKS:
+        if traits_of(self._run.info.format).types_without_hooks:
             return open_shell(call, places)
         return None
 

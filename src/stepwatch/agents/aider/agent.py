@@ -103,3 +103,6 @@ class Aider(Agent):
             return iter(())
         files = {root / _HISTORY, Path(os.path.normpath(_history((), root, root)))}
         return iter(newest_first(file for file in files if file.is_relative_to(root)))
+
+
+AGENT = Aider

@@ -113,22 +113,4 @@ class ClaudeCode(HookedAgent):
         return settings.local(project).installed()
 
 
-class ScriptedAgent(ClaudeCode):
-    """The demo's agent, which speaks Claude Code's dialect."""
-
-    name = "demo"
-    title = "the demo's agent"
-    scripted = True
-    MODULE = "stepwatch.demo.agent"
-
-    def __init__(self) -> None:
-        self.conversation = None
-
-    def flags_start(self, argv: Sequence[str]) -> int:
-        return argv.index(self.MODULE) + 1 if self.MODULE in argv else 0
-
-    def activity(self, session: Path) -> None:
-        return None
-
-    def folders(self, session: Path) -> Sequence[Path]:
-        return [session.parent]
+AGENT = ClaudeCode

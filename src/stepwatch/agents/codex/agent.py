@@ -121,3 +121,6 @@ class Codex(HookedAgent):
 
     def hooks_file(self, project: Project) -> Path | None:
         return Installed(project).file()
+
+
+AGENT = Codex

@@ -91,3 +91,6 @@ class GeminiCli(HookedAgent):
 
     def hooks_file(self, project: Project) -> Path | None:
         return settings.of_project(project).installed()
+
+
+AGENT = GeminiCli

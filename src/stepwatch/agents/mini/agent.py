@@ -83,3 +83,6 @@ class Mini(HookedAgent):
 
     def hooks_file(self, project: Project) -> Path | None:
         return install.installed(project)
+
+
+AGENT = Mini

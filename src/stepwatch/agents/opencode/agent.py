@@ -118,3 +118,6 @@ class Opencode(HookedAgent):
 
     def hooks_file(self, project: Project) -> Path | None:
         return config.installed(project)
+
+
+AGENT = Opencode

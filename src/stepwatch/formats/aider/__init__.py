@@ -9,6 +9,7 @@ from stepwatch.formats.aider.entries import Entries
 from stepwatch.formats.appended import AppendedRun, Part, appended_runs
 from stepwatch.formats.document import Head
 from stepwatch.formats.reader import Format
+from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
 
 _STARTS = re.compile(rb"\s*# aider chat started at [-\d :]+(?:\n|\Z)")
@@ -48,4 +49,12 @@ def _recognises(head: Head) -> bool:
     return bool(_STARTS.match(data) or is_excerpt)
 
 
-FORMAT = Format("aider", "aider", _recognises, _runs)
+_TRAITS = AgentTraits(
+    home_folders=(".aider",),
+    project_records=(
+        ".aider.chat.history.md",
+        ".aider.input.history",
+        *(f".aider.tags.cache.v{version}" for version in range(3, 7)),
+    ),
+)
+FORMAT = Format("aider", "aider", _recognises, _runs, traits=_TRAITS)

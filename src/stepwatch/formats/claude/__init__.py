@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stepwatch.formats.claude.records import is_session
 from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.traits import AgentTraits, ShellFolder
 
 
 def _runs(path: Path) -> list[Reader]:
@@ -12,4 +13,10 @@ def _runs(path: Path) -> list[Reader]:
     return [ClaudeReader(path)]
 
 
-FORMAT = Format("claude-code", "claude", lambda head: is_session(head.path), _runs)
+_TRAITS = AgentTraits(
+    shell_folder=ShellFolder.KEPT_IN_PROJECT,
+    home_folders=(".claude", ".config/claude"),
+    folder_variables=(("CLAUDE_CONFIG_DIR", ""), ("CLAUDE_CODE_TMPDIR", "")),
+    project_settings=(".claude/settings.local.json",),
+)
+FORMAT = Format("claude-code", "claude", lambda head: is_session(head.path), _runs, traits=_TRAITS)

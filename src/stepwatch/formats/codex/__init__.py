@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stepwatch.formats.codex.files import is_rollout
 from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.traits import AgentTraits
 
 
 def _runs(path: Path) -> list[Reader]:
@@ -12,4 +13,7 @@ def _runs(path: Path) -> list[Reader]:
     return [CodexReader(path)]
 
 
-FORMAT = Format("codex", "codex", is_rollout, _runs)
+_TRAITS = AgentTraits(
+    types_without_hooks=True, home_folders=(".codex",), folder_variables=(("CODEX_HOME", ""),)
+)
+FORMAT = Format("codex", "codex", is_rollout, _runs, traits=_TRAITS)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from stepwatch.formats.gemini.files import is_session
 from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.traits import AgentTraits
 
 
 def _runs(path: Path) -> list[Reader]:
@@ -12,4 +13,5 @@ def _runs(path: Path) -> list[Reader]:
     return [GeminiReader(path)]
 
 
-FORMAT = Format("gemini", "gemini", is_session, _runs)
+_TRAITS = AgentTraits(home_folders=(".gemini",), folder_variables=(("GEMINI_CLI_HOME", ".gemini"),))
+FORMAT = Format("gemini", "gemini", is_session, _runs, traits=_TRAITS)

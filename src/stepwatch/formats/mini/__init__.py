@@ -7,6 +7,7 @@ from stepwatch.formats.mini.messages import SUBMITS
 from stepwatch.formats.mini.session import MiniReader
 from stepwatch.formats.reader import Format
 from stepwatch.formats.shapes import has_keys
+from stepwatch.formats.traits import AgentTraits
 
 
 def _recognises(head: Head) -> bool:
@@ -22,4 +23,13 @@ def _recognises(head: Head) -> bool:
     )
 
 
-FORMAT = Format(MiniReader.format, "mini-swe-agent", _recognises, lambda path: [MiniReader(path)])
+_TRAITS = AgentTraits(
+    home_folders=(".config/mini-swe-agent",), folder_variables=(("MSWEA_GLOBAL_CONFIG_DIR", ""),)
+)
+FORMAT = Format(
+    MiniReader.format,
+    "mini-swe-agent",
+    _recognises,
+    lambda path: [MiniReader(path)],
+    traits=_TRAITS,
+)

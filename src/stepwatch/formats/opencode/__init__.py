@@ -6,6 +6,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.document import Head
 from stepwatch.formats.opencode.files import SQLITE, is_export
 from stepwatch.formats.reader import Format, Reader
+from stepwatch.formats.traits import AgentTraits
 from stepwatch.model.text import inert
 
 
@@ -44,4 +45,18 @@ def session_in(path: Path) -> Reader | None:
     return DatabaseReader(database, path.name)
 
 
-FORMAT = Format("opencode", "opencode", _recognises, _runs)
+_TRAITS = AgentTraits(
+    home_folders=(
+        ".opencode",
+        ".config/opencode",
+        ".local/share/opencode",
+        ".local/state/opencode",
+    ),
+    folder_variables=(
+        ("OPENCODE_CONFIG_DIR", ""),
+        ("XDG_CONFIG_HOME", "opencode"),
+        ("XDG_DATA_HOME", "opencode"),
+        ("XDG_STATE_HOME", "opencode"),
+    ),
+)
+FORMAT = Format("opencode", "opencode", _recognises, _runs, traits=_TRAITS)

@@ -16,6 +16,7 @@ from stepwatch.formats.openhands.sources import (
 )
 from stepwatch.formats.reader import Format, Reader
 from stepwatch.formats.shapes import has_keys
+from stepwatch.formats.traits import AgentTraits, ShellFolder
 
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
 _LIST = re.compile(rb"\s*\[\s*[\[{]")
@@ -64,4 +65,5 @@ def _runs(path: Path) -> Sequence[Reader]:
     return (listed_runs(path) if _is_run(head) else []) or [ListReader(path)]
 
 
-FORMAT = Format(NAME, "openhands", _recognises, _runs, _recognises_folder)
+_TRAITS = AgentTraits(shell_folder=ShellFolder.KEPT, home_folders=(".openhands",))
+FORMAT = Format(NAME, "openhands", _recognises, _runs, _recognises_folder, traits=_TRAITS)

@@ -1,7 +1,7 @@
 """The shell line that a call runs, whichever tool it is a call of.
 
 An agent's own shell tool gives it as `Call.command`. For any other tool that may run something,
-such as Claude Code's `Monitor` or an MCP server's, the names of its arguments tell.
+such as one that monitors a command, or an MCP server's, the names of its arguments tell.
 """
 
 import re
@@ -18,8 +18,6 @@ _TERMINALS = frozenset(
     | {"process", "ssh"}
 )
 """Words in the name of a tool whose `_TYPED` arguments go to a shell."""
-TYPE_WITHOUT_HOOKS = ("codex",)
-"""The session formats of the agents that can type into a running command with no hook."""
 
 
 def command_line(call: Call) -> str:

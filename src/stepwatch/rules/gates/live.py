@@ -12,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from stepwatch import system
+from stepwatch.formats.registry import all_traits, project_settings
 from stepwatch.rules.gates.git_files import only_in_worktree
 from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, usual_folders, within
 from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
@@ -19,7 +20,6 @@ from stepwatch.rules.gates.spelling import Spelling
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import CACHE_MARKERS
 from stepwatch.store.trees import Gap
-from stepwatch.store.worktree import AGENT_SETTINGS
 
 _MOST = 5000
 """Paths that one look at the disk goes through, since the agent waits for it."""
@@ -29,14 +29,7 @@ _OUTPUT_BYTES_MOST = 1_000_000
 _MOST_HOPS = 40
 """Links in one path, as Linux allows. More are a circle."""
 
-_VARIABLES = {
-    # And the folder in it that counts as inside.
-    **dict.fromkeys(("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME"), ""),
-    **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "CODEX_HOME"), ""),
-    **dict.fromkeys(("OPENCODE_CONFIG_DIR", "MSWEA_GLOBAL_CONFIG_DIR"), ""),
-    **dict.fromkeys(("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), "opencode"),
-    "GEMINI_CLI_HOME": ".gemini",
-}
+_SCRATCH_VARIABLES = ("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME")
 _HARMLESS = (Gap.SPECIAL, Gap.WORKTREE, Gap.EXCLUDED)
 
 
@@ -97,7 +90,7 @@ class LivePlaces(Places):
             return self._is_work_in(tree, path)
         name = os.fsencode(self.named(path))
         for gap, why in self.gaps.items():
-            if why in _HARMLESS and gap != AGENT_SETTINGS:
+            if why in _HARMLESS and os.fsdecode(gap) not in project_settings():
                 continue
             if gap == name or gap.startswith(name + b"/"):
                 if self._is_precious(gap, gap, why):
@@ -297,7 +290,9 @@ def live_places(
         return spelling.of_path(resolved) if folds_case else resolved
 
     home = real(env.get("HOME") or os.path.expanduser("~"))
-    named = [f"{env[name]}/{below}" for name, below in _VARIABLES.items() if env.get(name)]
+    variables = [(name, "") for name in _SCRATCH_VARIABLES]
+    variables += [variable for traits in all_traits() for variable in traits.folder_variables]
+    named = [f"{env[name]}/{below}" for name, below in variables if env.get(name)]
     folders = map(real, filter(os.path.isabs, (*usual_folders(home), *named)))
     inside = tuple(dict.fromkeys(folder for folder in folders if folder not in ("/", home)))
     return LivePlaces(

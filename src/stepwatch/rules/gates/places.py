@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from stepwatch import system
+from stepwatch.formats.registry import all_traits
 from stepwatch.model.run import Run
 
 if TYPE_CHECKING:
@@ -27,9 +28,7 @@ TEMPORARY = (
     *("/private/var/folders", "/dev/shm", "/run/user"),
 )
 _IN_HOME = (
-    *(".claude", ".codex", ".gemini", ".agents", ".aider", ".openhands", ".opencode"),
-    *(".config/claude", ".config/opencode", ".local/share/opencode", ".local/state/opencode"),
-    *(".config/mini-swe-agent", ".cache", ".npm", "Library/Caches", "AppData/Local/Temp"),
+    *(".agents", ".cache", ".npm", "Library/Caches", "AppData/Local/Temp"),
     "Library/Developer/Xcode/DerivedData",
 )
 _HOME = re.compile(r"(?:/[a-z]|/mnt/[a-z]|/var)?/(?:Users|home)/[^/]+|/root(?![^/])")
@@ -191,7 +190,8 @@ def places_of(run: Run) -> Places:
 
 
 def usual_folders(home: str) -> tuple[str, ...]:
-    return (*TEMPORARY, *(posixpath.join(home, name) for name in _IN_HOME))
+    of_agents = [folder for traits in all_traits() for folder in traits.home_folders]
+    return (*TEMPORARY, *(posixpath.join(home, name) for name in (*of_agents, *_IN_HOME)))
 
 
 def absolute(folder: str, path: str) -> str:

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from stepwatch.formats.registry import traits_of
+from stepwatch.formats.traits import ShellFolder
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.policy import Ruling
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.rules.gates.command_line import TYPE_WITHOUT_HOOKS, is_powershell
+from stepwatch.rules.gates.command_line import is_powershell
 from stepwatch.rules.gates.cues import Cues
 from stepwatch.rules.gates.places import UNKNOWN, absolute, places_of
 from stepwatch.shell.line import UNKNOWN_FOLDER, read_line
-
-_KEEP_FOLDER = ("claude-code", "openhands", "swe-agent")
-"""Their shell stays where a command left it."""
 
 
 class _Asked:
@@ -24,7 +23,7 @@ class _Asked:
         self.found: list[Finding] = []
         self._places = places_of(run)
         self._cues = Cues(self._places.root)
-        self._format = run.info.format
+        self._traits = traits_of(run.info.format)
         self._folder, self._followed = self._places.root, 0
 
     def catch_up(self, steps: list[Step]) -> None:
@@ -45,7 +44,7 @@ class _Asked:
         return call.action is Action.COMMAND
 
     def _open_shell(self, call: Call) -> Ruling | None:
-        if self._format in TYPE_WITHOUT_HOOKS and self._cues.may_open_shell(call.command or ""):
+        if self._traits.types_without_hooks and self._cues.may_open_shell(call.command or ""):
             from stepwatch.rules.gates.open_shells import open_shell
 
             return open_shell(call, self._places)
@@ -55,14 +54,14 @@ class _Asked:
         from stepwatch.rules.gates.danger import danger
 
         ruling = danger(step.call, self._places)
-        if ruling and step.call.command and self._format in _KEEP_FOLDER:
+        if ruling and step.call.command and self._traits.shell_folder != ShellFolder.RESET:
             self._follow(steps[self._followed : step.n - 1])
             if step.call.agent == MAIN and self._folder != self._places.root:
                 return danger(step.call, replace(self._places, cwd=self._folder))
         return ruling
 
     def _follow(self, steps: list[Step]) -> None:
-        """Claude Code takes its shell back to the root when a command leaves the project."""
+        """Follows the agent's shell through the folders that these steps moved it to."""
         self._followed += len(steps)
         for step in steps:
             command = step.call.command or ""
@@ -70,7 +69,7 @@ class _Asked:
                 continue
             to = read_line(command).folder
             folder = UNKNOWN if to.startswith(UNKNOWN_FOLDER) else absolute(self._folder, to)
-            if self._format != "claude-code":
+            if self._traits.shell_folder == ShellFolder.KEPT:
                 self._folder = folder
             elif step.outcome != Outcome.FAILED:
                 self._folder = folder if self._places.is_ours(folder) else self._places.root

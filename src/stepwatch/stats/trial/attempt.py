@@ -20,6 +20,7 @@ from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.errors import StepwatchError
 from stepwatch.files import read_small
+from stepwatch.formats.registry import project_settings
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.words import STOPPED_BY_USER
@@ -30,7 +31,6 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import File
 from stepwatch.store.transfer import copy_trees, trees_in
-from stepwatch.store.worktree import AGENT_SETTINGS
 from stepwatch.supervisor.lifecycle import supervise
 from stepwatch.verify.baseline.unreviewed import copy_table
 
@@ -49,8 +49,10 @@ def _report(**news: object) -> None:
 def _enter(trial: Trial, attempt: Attempt, folder: Path) -> PreparedRoom:
     root, task = trial.project.root, trial.plan.tasks[attempt.task]
     # No checkpoint has the permissions that the user has given the agent in this project.
-    settings = read_small(root / os.fsdecode(AGENT_SETTINGS))
-    edits = {AGENT_SETTINGS: File(0o100600, settings)} if settings else {}
+    edits = {}
+    for path in project_settings():
+        if settings := read_small(root / path):
+            edits[os.fsencode(path)] = File(0o100600, settings)
     copy_trees(trial.project.store, folder / "hidden", trees_in(task.contract))
     copy_table(folder / "state")
     with closing(Objects(trial.project.store)) as objects:

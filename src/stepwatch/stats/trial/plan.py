@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.model.checkpoints import Checkpoint
@@ -151,7 +152,7 @@ def find_trial(home: Project, name: str) -> tuple[Trial, Attempt | None]:
         if trial.plan.label == name:
             return trial, None
     if not names:
-        hint = 'start one, such as: stepwatch trial -n 5 -- claude -p "Fix the login"'
+        hint = f'start one, such as: stepwatch trial -n 5 -- {EXAMPLE_AGENT} -p "Fix the login"'
         raise StepwatchError(f"there has been no trial in {home.root}", hint)
     near = get_close_matches(name, names, 1) or names
     raise StepwatchError(f'there is no trial "{one_line(name)}" here', f"did you mean {near[0]}?")
