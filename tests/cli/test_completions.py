@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.cli.completions import script
+from stepwatch.cli.commands.completions import script
 from stepwatch.cli.parser import build
 from tests.bench import until
 from tests.rig import Tmux

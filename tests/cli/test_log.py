@@ -7,7 +7,7 @@ import pytest
 from benchmarks.session import write_session
 from stepwatch.cli.main import main
 from stepwatch.cli.output import print_json, say_all
-from stepwatch.cli.timeline import Timeline
+from stepwatch.cli.show.timeline import Timeline
 from stepwatch.runs.documents import log_document
 from stepwatch.runs.history import open_source
 from tests.formats.sessions import append, call, result, say, user

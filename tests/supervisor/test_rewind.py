@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.cli.calling import ask
+from stepwatch.cli.run_requests import ask
 from stepwatch.runs.requests import SendEvidence
 from tests.bench import CHECK, STEPWATCH, until
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stepwatch.cli.output import say
-from stepwatch.cli.policy import profile_named
+from stepwatch.cli.run_flags import profile_named
 from stepwatch.errors import StepwatchError
 from stepwatch.model.policy import PROFILES
 

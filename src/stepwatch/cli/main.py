@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parse(words)
         args.ends_process = argv is None
-        code: int = load(f"stepwatch.cli.{args.command}").main(args)
+        code: int = load(f"stepwatch.cli.commands.{args.command}").main(args)
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # Whoever read our output has had enough.

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.agents.registry import agent_for
-from stepwatch.cli.calling import ask
+from stepwatch.cli.headless import show_unseen
 from stepwatch.cli.output import say
-from stepwatch.cli.policy import with_policy
-from stepwatch.cli.starting import show_unseen
+from stepwatch.cli.run_flags import with_policy
+from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import FILE, Contract

@@ -1,0 +1,1 @@
+"""Prints the things that several commands show."""

@@ -1,0 +1,103 @@
+"""Prints a run's rows, and its summary."""
+
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from stepwatch.cli.output import say, say_all
+from stepwatch.cli.show.verdicts import show_finding
+from stepwatch.model.calls import MAIN, Outcome
+from stepwatch.model.findings import Level
+from stepwatch.model.rows import Kind, Row, Step
+from stepwatch.model.run import Run
+from stepwatch.model.text import counted, listed, one_line
+from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.rules.actions import action_of
+from stepwatch.rules.claims import Claim
+from stepwatch.rules.culprit import is_culprit
+from stepwatch.rules.findings import findings, lacking_checks
+from stepwatch.rules.headline import verdict_line
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._words: list[str] = []
+        """By row."""
+
+    def prepare(self, run: Run) -> None:
+        """Words the new rows of a session that is still being read. There, rows are only added."""
+        self._words += map(_words, run.rows[len(self._words) :])
+
+    def show(self, run: Run, claims: list[Claim] | None) -> None:
+        info = run.info
+        name = f"run {info.id}" if info.id else "session"
+        kind = info.agent if info.format == "stepwatch" else info.format
+        say(" · ".join(filter(None, [name, one_line(kind), one_line(info.label)])), "bold")
+        self.prepare(run)
+        say_all(_lines(run, zip(run.rows, self._words, strict=True)))
+        for finding in findings(run, claims):
+            show_finding(finding)
+        show_summary(run)
+
+
+def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:
+    say_all(_lines(run, [(row, _words(row))]), stream)
+
+
+def _words(row: Row) -> str:
+    """What is known of it from the start."""
+    if not isinstance(row, Step):
+        return "" if row.kind == Kind.START else f"        {remark_words(row)}"
+    call = row.call
+    indent = "" if call.agent == MAIN else "  "
+    return f"{indent}{VERBS[action_of(call)]:5} {one_line(call.summary, 100)}"
+
+
+def _lines(run: Run, rows: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str | None]]:
+    for row, words in rows:
+        if isinstance(row, Step):
+            yield _step_line(run, row, words), "dim" if row.undone else None
+        elif words:
+            yield words, "dim"
+
+
+def _step_line(run: Run, step: Step, words: str) -> str:
+    verdict = run.ledger.verdict(step.after) if step.after else None
+    line = f"{step.n:5} {VERDICT_SIGNS[verdict] if verdict else ' '} {words}"
+    if tags := ", ".join(_tags(run, step)):
+        line += f"  [{tags}]"
+    if step.files and step.files != step.call.paths:
+        line += f"  → {listed(step.files)}"
+    return line
+
+
+def _tags(run: Run, step: Step) -> Iterator[str]:
+    if step.outcome != Outcome.OK:
+        yield step.outcome or "running"
+    if step.undone:
+        yield "undone"
+    if step.shared:
+        yield "shared"
+    if step.files and is_culprit(run, step.n):
+        yield "broke it"
+    if step.call.worktree:
+        yield f"worktree {step.call.worktree}"
+    if step.unsaved:
+        yield f"not saved: {step.unsaved}"
+    if step.tag:
+        yield f"tag: {one_line(step.tag)}"
+
+
+def show_summary(run: Run) -> None:
+    parts = [counted(len(run.steps), "step")]
+    if tokens := run.tokens.total:
+        parts.append(counted(tokens, "token"))
+    if run.skipped:
+        parts.append(f"{counted(run.skipped, 'damaged record')} skipped")
+    if run.info.id and run.ended:
+        parts.append(run.ended.reason)
+    say(" · ".join([*parts, f"verdict: {run.verdict or 'not verified'}"]), "bold")
+    if line := verdict_line(run):
+        say(line)
+    for finding in lacking_checks(run):
+        if finding.level == Level.WARN:
+            say(f"At step {finding.step} it {finding.message}.", "yellow")
