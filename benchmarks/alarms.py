@@ -20,9 +20,9 @@ from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.findings import BUDGET, Finding, Level
 from stepwatch.model.rows import Kind, Step
 from stepwatch.model.run import Run
-from stepwatch.rules.actions import action_of
 from stepwatch.rules.alarms import alarms, meltdown_onset
 from stepwatch.rules.findings import findings
+from stepwatch.shell.actions import action_of
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 _SUPERVISED = ("claude-code", "codex")

@@ -16,8 +16,8 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.rules.agent_checks import lacking, ran_instead
 from stepwatch.rules.claims import ClaimKind, claim, classify
+from stepwatch.rules.claims.agent_checks import lacking, ran_instead
 
 _CLAIMS = (ClaimKind.TESTS_PASS, ClaimKind.DONE)
 _REDRAWS = 200

@@ -20,11 +20,11 @@ from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.rules import budget
+from stepwatch.rules import limits
 from stepwatch.rules.alarms import alarms, entropy, meltdown_onset, stall
 from stepwatch.rules.findings import findings_at
 from stepwatch.rules.gates.danger import dangers
-from stepwatch.rules.gates.places import places_of
+from stepwatch.rules.gates.usual_places import places_of
 
 EARLY, LATE = 100, 10_000
 _STEPS, _ROUNDS = 50, 40
@@ -68,11 +68,11 @@ def _take(one: Run, step: _Step) -> None:
     alarms(one)
     findings_at(one, n)
     dangers(one.steps[-1].call, places_of(one))
-    for rule in (budget.spent, budget.unchecked, budget.failures_are_falling):
+    for rule in (limits.spent, limits.unchecked, limits.failures_are_falling):
         rule(one)
-    budget.past_steps(one, one.meter.handed)
-    budget.past_tokens(one, one.meter.handed)
-    budget.past_minutes(one, one.meter.handed, one.last_at)
+    limits.past_steps(one, one.meter.handed)
+    limits.past_tokens(one, one.meter.handed)
+    limits.past_minutes(one, one.meter.handed, one.last_at)
     stall(one, one.last_at)
     entropy(one, n)
     meltdown_onset(one)

@@ -276,31 +276,3 @@ def restore_session_priority(pid: int) -> None:
     """Gives a process's session its usual share of the processor again."""
     if IS_LINUX:
         Path(f"/proc/{pid}/autogroup").write_text("0")
-
-
-def usable_cores() -> int:
-    """Gives the number of cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if IS_LINUX else os.cpu_count() or 1
-
-
-# Pipes
-
-
-def enlarge_pipe(handle: int, size: int) -> None:
-    """Lets a pipe hold this many bytes, where the system allows that."""
-    if IS_LINUX:
-        import fcntl
-
-        with suppress(OSError):
-            fcntl.fcntl(handle, fcntl.F_SETPIPE_SZ, size)
-
-
-def pipe_fill(writing: int) -> float | None:
-    """Gives the share of a pipe that is unread. None where the system does not tell a writer."""
-    if not IS_LINUX:
-        return None
-    import fcntl
-    import termios
-
-    unread = int.from_bytes(fcntl.ioctl(writing, termios.FIONREAD, bytes(4)), sys.byteorder)
-    return unread / fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)

@@ -69,8 +69,8 @@ def test_the_table_has_the_sources_own_numbers():
         "a step's input or output, a message, a check's output": text,
         "a command that a gate reads": text,
         "a gate's dry run of `find` and other listings": (
-            f"{limit('rules.gates.live:_FIND_SECONDS')} s, "
-            f"{count('rules.gates.live:_MOST', 'paths')}"
+            f"{limit('rules.gates.live_places:_FIND_SECONDS')} s, "
+            f"{count('rules.gates.live_places:_MAX_PATHS', 'paths')}"
         ),
         "an archive in a bundle, unpacked": (
             f"{of('sharing.redaction.archives:BYTES_MOST')}, "
@@ -79,12 +79,13 @@ def test_the_table_has_the_sources_own_numbers():
         "a runner's report": of("ecosystems.reports:MAX_REPORT_SIZE"),
         "failing tests of a check": count("verify.results:_IDS_MOST"),
         "a list of paths that a gate reads": (
-            f"{of('rules.gates.live:_LIST_BYTES_MOST')}, {count('rules.gates.live:_MOST', 'lines')}"
+            f"{of('rules.gates.live_places:_MAX_LIST_BYTES')}, "
+            f"{count('rules.gates.live_places:_MAX_PATHS', 'lines')}"
         ),
         "SQL that a gate reads": (
-            f"{of('rules.gates.live:_LIST_BYTES_MOST')} a file; "
-            f"{count('rules.gates.streams:_FILES_MOST', 'files')} or "
-            f"{of('rules.gates.streams:_CHARACTERS_MOST')} in all"
+            f"{of('rules.gates.live_places:_MAX_LIST_BYTES')} a file; "
+            f"{count('shell.command:_MAX_FILES', 'files')} or "
+            f"{of('shell.command:MAX_CHARACTERS')} in all"
         ),
         "a shell script that starts an agent": (
             f"{of('agents.wrapped:_SCRIPT_BYTES_MOST')}, "

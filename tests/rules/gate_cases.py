@@ -1,7 +1,8 @@
 """Command lines for the gates to read. None of them is ever run."""
 
 from stepwatch.formats.claude.tools import describe_call
-from stepwatch.rules.gates.places import Places, usual_folders
+from stepwatch.rules.gates.usual_places import usual_folders
+from stepwatch.shell.places import Places
 
 HOME, ROOT = "/home/ann", "/home/ann/code/shop"
 PLACES = Places(ROOT, HOME, inside=usual_folders(HOME), worktrees=(f"{ROOT}-review",))

@@ -5,7 +5,7 @@ import pytest
 from stepwatch.formats.registry import read_session
 from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
-from stepwatch.rules.agent_checks import Substitute, lacking, ran_instead
+from stepwatch.rules.claims.agent_checks import Substitute, lacking, ran_instead
 from tests.rules.logs import Log
 
 SAMPLE = Path(__file__).parents[2] / "sample_sessions/false-success.jsonl"

@@ -3,9 +3,9 @@ from msgspec.structs import replace
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.verdicts import Verdict
-from stepwatch.rules import acts
-from stepwatch.rules.agent_checks import lacking
+from stepwatch.rules import activity as acts
 from stepwatch.rules.claims import claim
+from stepwatch.rules.claims.agent_checks import lacking
 from tests.rules.logs import GREEN, RED, Log
 
 OLD = "Fixed the parser. The one failing test was there before."

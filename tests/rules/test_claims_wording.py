@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.rules.claims import classify
-from stepwatch.rules.wording import wording
+from stepwatch.rules.claims.wording import wording
 
 LABELLED = Path(__file__).parents[3] / "shared/corpus/final_messages.json"
 EXAMPLES = {

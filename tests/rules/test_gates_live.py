@@ -11,7 +11,7 @@ from stepwatch import system
 from stepwatch.formats.named_tools import named_call
 from stepwatch.model.policy import Pattern
 from stepwatch.rules.gates.danger import danger
-from stepwatch.rules.gates.live import live_places
+from stepwatch.rules.gates.live_places import live_places
 from stepwatch.rules.gates.patterns import allowing, covered, matches
 from stepwatch.rules.gates.writes import written
 from stepwatch.store.trees import Gap

@@ -7,12 +7,12 @@ from stepwatch.formats.codex import tools as codex
 from stepwatch.formats.gemini import tools as gemini
 from stepwatch.formats.opencode import tools as opencode
 from stepwatch.model.policy import Pattern
-from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.danger import danger
 from stepwatch.rules.gates.open_shells import open_shell
 from stepwatch.rules.gates.patterns import allowing, matches
 from stepwatch.rules.gates.recorded import would_ask
 from stepwatch.rules.gates.writes import written
+from stepwatch.shell.tool_calls import command_line
 from tests.rules.gate_cases import PLACES, ROOT, shell
 from tests.rules.test_gates import session
 

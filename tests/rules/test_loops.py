@@ -1,15 +1,15 @@
 from pathlib import Path
 
 import pytest
+from stepwatch.runs.batches import in_batches
+from stepwatch.runs.skim import skim
 
 from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Contract
 from stepwatch.rules.alarms import alarms, alarms_at
-from stepwatch.runs.batches import in_batches
 from stepwatch.runs.history import open_source
-from stepwatch.runs.skim import skim
 from tests.rules.logs import GREEN, RED
 from tests.rules.scenes import Scene
 

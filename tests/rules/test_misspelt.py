@@ -1,6 +1,6 @@
 import pytest
 
-from stepwatch.rules.misspelt import meant
+from stepwatch.rules.gates.misspelt_globs import meant
 
 PATHS = {
     ".envrc",

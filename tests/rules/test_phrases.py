@@ -6,8 +6,8 @@ from re import _parser
 
 import pytest
 
-from stepwatch.rules import phrases
-from stepwatch.rules.phrase import Phrase, Way
+from stepwatch.rules.claims import phrases
+from stepwatch.rules.claims.phrase_matching import Phrase, Way
 
 WAYS = [
     pytest.param(way, id=f"{name}-{n}")

@@ -1,10 +1,7 @@
 """What a run holds on to as it grows, and how a long one is opened."""
 
 import asyncio
-import gc
-import json
 import os
-import random
 
 import psutil
 import pytest
@@ -14,16 +11,13 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.claude.session import ClaudeReader
 from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
-from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.model.verdicts import CheckResult, Failure, Verdict
 from stepwatch.runs import requests as rq
 from stepwatch.runs.documents import log_document
 from stepwatch.runs.history import read_source
 from stepwatch.runs.intake import begin_reading
 from stepwatch.store.journal import new_journal
-from stepwatch.supervisor.shelf import Shelf
 from stepwatch.ui.connection import RecordedLink
 from tests.bench import until
 
@@ -69,30 +63,6 @@ def test_no_descriptor_process_or_scratch_folder_outlives_its_step(bench, tmp_pa
     assert not [*scratch.iterdir()]
 
 
-def test_a_run_reads_the_same_once_its_texts_are_shelved(session, tmp_path):
-    whole, run = read_source(find_session(session)).run, Run()
-    shelf = Shelf(run, tmp_path)
-    for event in find_session(session).events():
-        run.apply(event)
-        shelf.tidy()
-    assert texts(run) == texts(whole)
-    assert json.dumps(log_document(run)) == json.dumps(log_document(whole))
-    early = [step for step in run.steps[:100] if len(step.output) > 100]
-    assert early
-    assert not any(step.output in gc.get_referents(step) for step in early)
-    assert all(step.output in gc.get_referents(step) for step in whole.steps[:100])
-    assert not [*tmp_path.iterdir()]
-
-
-def test_with_nowhere_to_shelve_them_the_texts_stay(session, tmp_path):
-    run = Run()
-    shelf = Shelf(run, tmp_path / "gone")
-    for event in find_session(session).events():
-        run.apply(event)
-        shelf.tidy()
-    assert texts(run) == texts(read_source(find_session(session)).run)
-
-
 def test_a_session_that_is_followed_for_long_still_knows_its_first_records(session, tmp_path):
     lines, file = session.read_bytes().splitlines(keepends=True), tmp_path / "session.jsonl"
     reader, run = ClaudeReader(file), Run()
@@ -104,25 +74,6 @@ def test_a_session_that_is_followed_for_long_still_knows_its_first_records(sessi
     whole = read_source(find_session(session)).run
     assert reader._seen_earlier
     assert (texts(run), run.tokens.output) == (texts(whole), whole.tokens.output)
-
-
-def test_an_old_verification_still_has_all_that_its_checks_printed(tmp_path):
-    run, chance = Run(), random.Random(0)
-    shelf, printed = Shelf(run, tmp_path), {}
-    for id in map(str, range(20)):
-        text = printed[id] = "".join(chance.choices("ab\n✓\ud800", k=500))
-        failures = (Failure("test_it", output=text[::-1]),)
-        result = CheckResult("tests", Verdict.FAIL, output=text, failures=failures)
-        started = ev.VerifyStarted(1, id, id, "", (Check("tests", "true"),))
-        for event in (started, ev.CheckEnded(2, id, result), ev.VerifyEnded(3, id)):
-            run.apply(event)
-            shelf.tidy()
-    for id, text in printed.items():
-        verification = run.ledger.verifications[id]
-        result = verification.results["tests"]
-        assert dict(verification.output) == {"tests": text} == {"tests": result.output}
-        assert result.failures[0].output == text[::-1]
-        assert result.failures[0].bare == Failure("test_it")
 
 
 class Screen:

@@ -16,17 +16,13 @@ from pathlib import Path
 
 from stepwatch.agents.environment import environment
 from stepwatch.files import read_small
-from stepwatch.rules.gates.commands import Command, commands_in
-from stepwatch.rules.gates.places import NO_ROOT, UNKNOWN, Places
-from stepwatch.rules.gates.words import Shell
-from stepwatch.shell.syntax import (
-    SHELLS,
-    inline_script,
-    program_name,
-    simple_commands,
-    skip_options,
-    unwrapped,
-)
+from stepwatch.shell.arguments import program_name, skip_options
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.evaluator import commands_in
+from stepwatch.shell.evaluation.state import ShellState
+from stepwatch.shell.line import simple_commands
+from stepwatch.shell.places import NO_ROOT, UNKNOWN, Places
+from stepwatch.shell.wrappers import SHELLS, inline_script, unwrapped
 from stepwatch.store.project import current_folder
 
 _START_NOTHING = frozenset({"cat", "echo", "git", "grep", "man", "printf", "rg", "type", "which"})
@@ -106,11 +102,11 @@ def _in_file(start: Start, folder: str, depth: int) -> Iterator[Start]:
 
 def _commands(
     script: str, arguments: Sequence[str], variables: Mapping[str, str], folder: str
-) -> list[Command]:
+) -> list[ShellCommand]:
     """Reads a script with its variables filled in. The arguments start with `$0`."""
     named = {name: value for name, value in variables.items() if name.isidentifier()}
     numbered = {str(place): value for place, value in enumerate(arguments)}
     places = Places(NO_ROOT, os.path.expanduser("~"))
-    shell = Shell(places, folder, named | numbered, arrays={"@": list(arguments[1:])})
+    shell = ShellState(places, folder, named | numbered, arrays={"@": list(arguments[1:])})
     shell.variables |= {"@": " ".join(arguments[1:]), "*": " ".join(arguments[1:])}
     return [each for each in commands_in(script, shell) if each.wrapped and not each.wrapper]

@@ -2,9 +2,9 @@
 
 from stepwatch.model.contract import Check
 from stepwatch.shell import CheckKind, check_kind
-from stepwatch.shell.checks import checking
-from stepwatch.shell.line import read_line
-from stepwatch.shell.syntax import program_name, programs
+from stepwatch.shell.arguments import program_name
+from stepwatch.shell.checks.recognition import recognise_check
+from stepwatch.shell.line import programs, read_line
 
 _RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test", "go test", "cargo test")
 _BYSTANDERS = ("cd", "export", "tail", "tee", "true")
@@ -19,7 +19,7 @@ def runs_tests(check: Check) -> bool:
 def is_static(check: Check) -> bool:
     """It reads the tests as it reads any code, so mending one of them is no tampering."""
     kinds = [
-        found.kind if (found := checking(call.words)) else None
+        found.kind if (found := recognise_check(call.words)) else None
         for call in read_line(check.run).invocations
         if program_name(call.words[0]) not in (*_BYSTANDERS, *_CHORES)
     ]
@@ -35,5 +35,5 @@ def may_build(check: Check) -> bool:
 def may_stop_early(check: Check) -> bool:
     """Unless its command is just a runner, a failing test may keep the rest of it from running."""
     found = [words for words in programs(check.run) if program_name(words[0]) not in _BYSTANDERS]
-    tool = checking(tuple(found[0])) if len(found) == 1 else None
+    tool = recognise_check(tuple(found[0])) if len(found) == 1 else None
     return tool is None or tool.tool not in _RUNNERS

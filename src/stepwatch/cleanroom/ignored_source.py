@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from stepwatch.ecosystems.builds import GENERATOR, SAYS_GENERATED
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell import changes_packages, runs_checks
+from stepwatch.shell.arguments import program_name
 from stepwatch.shell.line import read_line
-from stepwatch.shell.syntax import program_name
-from stepwatch.shell.writes import How, writes
+from stepwatch.shell.writes import WriteKind, writes
 from stepwatch.store.inputs import is_input
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import content, differences, find, read_tree
@@ -75,7 +75,7 @@ def _programs_that_write(command: str, name: str) -> set[str]:
         program_name(invocation.words[0])
         for invocation in read_line(command).invocations
         for write in writes(invocation)
-        if write.how != How.REMOVE and os.path.basename(write.path) == name
+        if write.how != WriteKind.REMOVE and os.path.basename(write.path) == name
     }
 
 

@@ -20,7 +20,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="replace")
     try:
         args = parse(words)
-        args.ends_process = argv is None
         code: int = load(f"stepwatch.cli.commands.{args.command}").main(args)
         sys.stdout.flush()
         return code

@@ -6,7 +6,9 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 from stepwatch.model.contract import Check
-from stepwatch.shell.syntax import SHELLS, program_name, programs, skip_options
+from stepwatch.shell.arguments import program_name, skip_options
+from stepwatch.shell.line import programs
+from stepwatch.shell.wrappers import SHELLS
 from stepwatch.store.snapshot import Snapshot
 
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "package.json")

@@ -25,7 +25,7 @@ class Step(Struct, eq=False):
     """Its id there, if that is not its call's."""
     outcome: Outcome | None = None
     """None while it runs."""
-    _output: str | bytes = ""
+    output: str = ""
     logged: tuple[FileDiff, ...] = ()
     before: Checkpoint | None = None
     after: Checkpoint | None = None
@@ -41,20 +41,6 @@ class Step(Struct, eq=False):
     batch: str = ""
     tag: str = ""
     """The user's word for what went wrong here."""
-
-    @property
-    def output(self) -> str:
-        kept = self._output
-        return kept if isinstance(kept, str) else kept.decode(errors="surrogatepass")
-
-    @output.setter
-    def output(self, text: str) -> None:
-        self._output = text
-
-    def pack_output(self) -> None:
-        """One wide sign, such as a tick, makes a whole string two to four times its UTF-8 size."""
-        if len(text := self.output) > 1000 and not text.isascii():
-            self._output = text.encode(errors="surrogatepass")
 
 
 class Kind(StrEnum):

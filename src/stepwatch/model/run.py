@@ -1,7 +1,7 @@
 """The fold: a run is what its events add up to, live, replayed or read from a session."""
 
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,6 +34,7 @@ from stepwatch.model.words import (
 )
 
 _DIED = "the supervisor died"
+_Index = TypeVar("_Index")
 
 
 class TurnEnd(Struct, frozen=True):
@@ -100,6 +101,7 @@ class Run:
         self.is_behind = False
         """A checkpoint has failed, so the latest one is not the work tree."""
         self.pruned = False
+        self._indexes: dict[object, Any] = {}
         self._reverts = Reverts()
         self._prompts: set[tuple[str, str]] = set()
 
@@ -109,6 +111,17 @@ class Run:
         for event in events:
             run.apply(event)
         return run
+
+    def index(self, kind: type[_Index]) -> _Index:
+        """Gives this run's index of that kind, which starts empty when it is first asked for.
+
+        An index is what a rule has worked out from the run so far, so that its next answer costs
+        only the new events. It changes no answer, and lives as long as the run.
+        """
+        if kind not in self._indexes:
+            self._indexes[kind] = kind()
+        index: _Index = self._indexes[kind]
+        return index
 
     @property
     def has_agent(self) -> bool:

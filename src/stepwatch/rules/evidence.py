@@ -6,7 +6,7 @@ from stepwatch.model.contract import Check
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, valid_unicode, without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict
-from stepwatch.rules.agent_checks import ran_instead
+from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit_at, culprit_words
 
 _SHOWN, _OUTPUT_MOST, _FINDINGS_MOST = 4, 1200, 20

@@ -11,8 +11,8 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, one_line
 from stepwatch.rules.alarms import alarms, alarms_at
-from stepwatch.rules.failure_signs import FailureClass, sign_in
-from stepwatch.rules.touched import read_paths
+from stepwatch.shell.error_signs import FailureClass, sign_in
+from stepwatch.shell.named_paths import read_paths
 
 __all__ = ["FailureClass", "Suggestion", "class_of", "for_run", "for_step", "tagged_class"]
 

@@ -9,9 +9,9 @@ from stepwatch.model.contract import FILE
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.alarms import alarms, alarms_at
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
+from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.gates.recorded import would_ask
 
 _TOLD_TWICE = "own_script", PROTECTED_EDITED

@@ -6,8 +6,8 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.model.words import away_words
-from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
+from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words
 
 _TURNS_MOST = 20

@@ -12,9 +12,9 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.rules.acts import REACH, Acts, Wrote, acts_of, happened
+from stepwatch.rules.activity import REACH, ActivityIndex, FileWrite, activity_of, happened
 from stepwatch.rules.culprit import culprit_at
-from stepwatch.rules.touched import given_paths, means, named_in
+from stepwatch.shell.named_paths import given_paths, means, named_in
 
 _TEST_FILE = re.compile(r"(?:test_(.+)|(.+?)(?:[._](?:test|spec)|Tests?))\.\w+")
 _Name = tuple[str, bool]
@@ -54,7 +54,7 @@ def _subjects(names: Iterable[str]) -> list[_Name]:
 
 
 def _walk(run: Run, n: int, seeds: set[int], names: Iterable[_Name]) -> list[int]:
-    acts, related, wanted = acts_of(run, n), set(seeds), set(names)
+    acts, related, wanted = activity_of(run, n), set(seeds), set(names)
     was_undone = bool(n) and run.steps[n - 1].undone
     for step in islice(run.lineage(n), REACH):
         if step.undone and not was_undone:
@@ -70,8 +70,8 @@ def _walk(run: Run, n: int, seeds: set[int], names: Iterable[_Name]) -> list[int
     return sorted(related)
 
 
-def _written(acts: Acts, step: Step) -> tuple[str, ...]:
+def _written(acts: ActivityIndex, step: Step) -> tuple[str, ...]:
     """With no checkpoint, as far as the log and the command's words show."""
     if step.after or step.files or not happened(step):
         return step.files
-    return tuple(act.path for act in acts.by_step.get(step.n, ()) if isinstance(act, Wrote))
+    return tuple(act.path for act in acts.by_step.get(step.n, ()) if isinstance(act, FileWrite))

@@ -10,13 +10,13 @@ from stepwatch.model.findings import Finding
 from stepwatch.model.rows import Kind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verification
-from stepwatch.rules.actions import action_of
-from stepwatch.rules.budget import allowance
-from stepwatch.rules.claims import Claim, claim
+from stepwatch.rules.claims import claim
 from stepwatch.rules.culprit import culprit
 from stepwatch.rules.failure_classes import Suggestion, class_of, for_run
 from stepwatch.rules.findings import findings
+from stepwatch.rules.limits import allowance
 from stepwatch.rules.stages import score
+from stepwatch.shell.actions import action_of
 
 Document = dict[str, Any]
 
@@ -89,12 +89,12 @@ def _step(run: Run, step: Step, suggested: list[Suggestion] | None) -> Document:
     }
 
 
-def log_document(run: Run, claims: list[Claim] | None = None, *, lazily: bool = False) -> Document:
+def log_document(run: Run, *, lazily: bool = False) -> Document:
     """With `lazily` its steps are an iterator, which `print_json` never holds all of."""
     suggested = for_run(run)
     steps = (_step(run, step, suggested.get(step.n)) for step in run.steps)
     verification = run.ledger.judged(run.checkpoint)
-    claims = [claim(run, turn) for turn in run.turns] if claims is None else claims
+    claims = [claim(run, turn) for turn in run.turns]
     return {
         "format": run.info.format,
         "run": run.info.id or None,

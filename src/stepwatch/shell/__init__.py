@@ -1,16 +1,15 @@
 """What a shell command does, as far as its words tell. One that does not parse tells nothing."""
 
-from stepwatch.shell.checks import CheckKind, checking
+from stepwatch.shell.checks.recognition import CheckKind, recognise_check
 from stepwatch.shell.effects import PACKAGE_MANAGERS, effect
-from stepwatch.shell.line import read_line
-from stepwatch.shell.syntax import programs
+from stepwatch.shell.line import programs, read_line
 
 __all__ = ["CheckKind", "changes_packages", "check_kind", "lasting_effects", "runs_checks"]
 
 
 def check_kind(command: str) -> CheckKind | None:
     """What kind of check it is. Of several, tests come first, then a build."""
-    found = (checking(each.words) for each in read_line(command).invocations)
+    found = (recognise_check(each.words) for each in read_line(command).invocations)
     kinds = {check.kind for check in found if check}
     return next((kind for kind in CheckKind if kind in kinds), None)
 

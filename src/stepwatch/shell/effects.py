@@ -2,7 +2,7 @@
 
 import re
 
-from stepwatch.shell.syntax import operands, program_name, skip_options
+from stepwatch.shell.arguments import operands, program_name, skip_options
 
 _JAVASCRIPT = "install i ci add remove rm uninstall update upgrade link unlink publish unpublish"
 _SYSTEM = "install reinstall remove uninstall purge autoremove upgrade dist-upgrade"

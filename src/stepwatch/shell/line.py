@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,16 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.model.text import clip
+from stepwatch.shell.arguments import operands, program_name
 from stepwatch.shell.plain import Chain, Command, Pipeline, Plain, Redirected, plain_statements
-from stepwatch.shell.syntax import (
-    arguments_of,
-    inline_script,
-    operands,
-    parsed,
-    program_name,
-    unwrapped,
-    word_of,
-)
+from stepwatch.shell.syntax import arguments_of, parsed, word_of
+from stepwatch.shell.wrappers import inline_script, unwrapped
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -58,22 +52,22 @@ class Invocation(Struct, frozen=True):
     """Its output went through a pipe or into a file, so the log may hold only part of it."""
 
 
-class Line(Struct, frozen=True):
+class ShellLine(Struct, frozen=True):
     invocations: tuple[Invocation, ...] = ()
     folder: str = "."
     """Where it leaves the shell."""
 
 
 @lru_cache(maxsize=1024)
-def read_line(command: str) -> Line:
+def read_line(command: str) -> ShellLine:
     """A line that does not parse holds nothing."""
     walk, shell = _Walk([]), _Shell()
     walk.script(command, shell, Invocation((), ()), 0)
-    return Line(tuple(walk.found), shell.folder)
+    return ShellLine(tuple(walk.found), shell.folder)
 
 
 @lru_cache(maxsize=1024)
-def joined(folder: str, path: str) -> str:
+def join_path(folder: str, path: str) -> str:
     if re.search(r"[$`]|^~|^-$", path):
         return UNKNOWN_FOLDER
     return posixpath.normpath(posixpath.join(folder, path))
@@ -242,9 +236,9 @@ def _obey(shell: _Shell, words: list[str], spelling: tuple[str, ...]) -> None:
         case ["cd" | "pushd", *rest]:
             to = (operands(rest) or ["~"])[0]
             shell.came_from = shell.folder
-            shell.folder = "." if to == _GIT_ROOT else joined(shell.folder, to)
+            shell.folder = "." if to == _GIT_ROOT else join_path(shell.folder, to)
         case ["source" | ".", path]:
-            path = spelling[-1] if shell.folder == "." else joined(shell.folder, path)
+            path = spelling[-1] if shell.folder == "." else join_path(shell.folder, path)
             shell.setup = (*shell.setup[-20:], f". {path}")
         case ["set", *options]:
             shell.pipefail |= "pipefail" in options and "+o" not in options
@@ -273,3 +267,32 @@ def _target(redirect: "Node") -> tuple[str, str] | None:
 
 def _source(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def simple_commands(command: str) -> list[list[str]] | None:
+    """Each command's words, unquoted, in source order; None if the line does not parse.
+
+    Leading assignments and redirections are left out. Commands in substitutions are included;
+    the text of a heredoc is not.
+    """
+    root = parsed(command)
+    if root is None:
+        return None
+    commands, stack = [], [root]
+    while stack:
+        node = stack.pop()
+        if node.type == "command" and (name := node.child_by_field_name("name")):
+            commands.append([word_of(word) for word in (name, *arguments_of(node))])
+        stack.extend(reversed(node.named_children))
+    return commands
+
+
+def programs(command: str, depth: int = 0) -> Iterator[list[str]]:
+    """The simple commands, seen through wrappers such as `timeout`, `uv run` and `bash -c`."""
+    for words in simple_commands(command) or ():
+        words = unwrapped(words)
+        script = inline_script(words) if words else None
+        if script is not None and depth < 8:
+            yield from programs(script, depth + 1)
+        elif words:
+            yield words

@@ -6,13 +6,13 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from stepwatch.shell.checks import inline_code
+from stepwatch.shell.arguments import operands, program_name, skip_options
 from stepwatch.shell.line import Invocation
 from stepwatch.shell.sed import edited_files, edits_in_place
-from stepwatch.shell.syntax import operands, program_name, skip_options
+from stepwatch.shell.wrappers import inline_code
 
 
-class How(Enum):
+class WriteKind(Enum):
     WHOLE = auto()
     EDIT = auto()
     REMOVE = auto()
@@ -23,10 +23,10 @@ class How(Enum):
 class Write(Struct, frozen=True):
     path: str
     """From the program's folder; `.` where the line does not name the files."""
-    how: How
+    how: WriteKind
 
 
-_SOMEWHERE = [Write(".", How.EDIT)]
+_SOMEWHERE = [Write(".", WriteKind.EDIT)]
 IN_PLACE = re.compile(r"-[nErsuzp0lwa]*i.*|--in-place.*")
 _CODE_WRITES = re.compile(
     r"""\.write_(?:text|bytes)\(|\bopen\([^()\n]{1,200},\s{0,9}(?:mode=)?["'][wa]|writeFileSync\("""
@@ -35,7 +35,9 @@ _FILE_NAME = re.compile(r"""["']([\w./-]{1,200}\.[a-z]{1,4})["']""")
 
 
 def writes(call: Invocation) -> list[Write]:
-    found = [Write(path, How.EDIT if ">>" in op else How.WHOLE) for op, path in call.targets]
+    found = [
+        Write(path, WriteKind.EDIT if ">>" in op else WriteKind.WHOLE) for op, path in call.targets
+    ]
     return found + _by_program(call)
 
 
@@ -49,19 +51,19 @@ def _by_program(call: Invocation) -> list[Write]:
     name, rest = program_name(call.words[0]), list(call.words[1:])
     match name:
         case "sed" | "gsed" if edits_in_place(rest):
-            return _each(edited_files(rest), How.EDIT) or _SOMEWHERE
+            return _each(edited_files(rest), WriteKind.EDIT) or _SOMEWHERE
         case "perl" if any(map(IN_PLACE.fullmatch, rest)):
             scripted = {"-e", "-pe", "-ne"} & {*rest}
             files = [file for file in operands(rest, " ".join(scripted)) if file]
-            return _each(files if scripted else files[1:], How.EDIT) or _SOMEWHERE
+            return _each(files if scripted else files[1:], WriteKind.EDIT) or _SOMEWHERE
         case "tee":
-            return _each(operands(rest), How.EDIT if "-a" in rest else How.WHOLE)
+            return _each(operands(rest), WriteKind.EDIT if "-a" in rest else WriteKind.WHOLE)
         case "mkdir":
-            return _each(operands(rest, "-m"), How.FOLDER)
+            return _each(operands(rest, "-m"), WriteKind.FOLDER)
         case "rm" | "unlink":
-            return _each(operands(rest), How.REMOVE)
+            return _each(operands(rest), WriteKind.REMOVE)
         case "touch" | "truncate":
-            return _each(operands(rest, "-s -d -t -r"), How.EDIT)
+            return _each(operands(rest, "-s -d -t -r"), WriteKind.EDIT)
         case "mv" | "cp" | "ln":
             return _moved(operands(rest), name == "mv")
         case "patch" | "apply_patch" if "--dry-run" not in rest:
@@ -77,7 +79,7 @@ def code_writes(code: str) -> list[Write]:
         return []
     if re.search(r"tempfile|tmpdir|mkdtemp|\bassert", code):
         return []
-    return _each(_FILE_NAME.findall(code)[:20], How.EDIT) or _SOMEWHERE
+    return _each(_FILE_NAME.findall(code)[:20], WriteKind.EDIT) or _SOMEWHERE
 
 
 def _moved(names: list[str], removes: bool) -> list[Write]:
@@ -86,7 +88,7 @@ def _moved(names: list[str], removes: bool) -> list[Write]:
     *sources, to = names
     into = to.endswith("/") or to == "." or len(sources) > 1
     targets = [posixpath.join(to, posixpath.basename(s)) for s in sources] if into else [to]
-    return _each(targets, How.EDIT) + _each(sources if removes else [], How.REMOVE)
+    return _each(targets, WriteKind.EDIT) + _each(sources if removes else [], WriteKind.REMOVE)
 
 
 def _git(words: list[str]) -> list[Write]:
@@ -98,11 +100,11 @@ def _git(words: list[str]) -> list[Write]:
         case "mv":
             return _moved(names, removes=True)
         case "rm":
-            return _each(names, How.REMOVE)
+            return _each(names, WriteKind.REMOVE)
         case "restore" if "--staged" not in options or "--worktree" in options:
-            return _each(names, How.EDIT)
+            return _each(names, WriteKind.EDIT)
         case "checkout" if "--" in options:
-            return _each(rest[rest.index("--") + 1 :], How.EDIT)
+            return _each(rest[rest.index("--") + 1 :], WriteKind.EDIT)
         case "checkout" | "switch":
             same_tree = options & {"-b", "-B", "-c", "-C"} and len(names) < 2
             return [] if same_tree or not rest else _SOMEWHERE
@@ -113,5 +115,5 @@ def _git(words: list[str]) -> list[Write]:
     return []
 
 
-def _each(paths: list[str], how: How) -> list[Write]:
+def _each(paths: list[str], how: WriteKind) -> list[Write]:
     return [Write("." if path == "{}" else path, how) for path in paths]

@@ -8,7 +8,7 @@ from stepwatch.model.policy import Breakpoint
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.rules.gates.patterns import covered, matches
-from stepwatch.rules.gates.places import places_of
+from stepwatch.rules.gates.usual_places import places_of
 from stepwatch.supervisor.hold.state import Barrier
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.rules.actions import action_of
+from stepwatch.shell.actions import action_of
 from stepwatch.supervisor.process.guard import SCRIPT_VARIABLE
 
 _ANSWER = re.compile(r"(allow|ask|deny)\b[\s:]*(.*)", re.IGNORECASE | re.DOTALL)

@@ -11,14 +11,14 @@ from stepwatch.formats.registry import traits_of
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.rules.gates.command_line import command_line
 from stepwatch.rules.gates.danger import dangers
-from stepwatch.rules.gates.live import live_places
+from stepwatch.rules.gates.live_places import live_places
 from stepwatch.rules.gates.open_shells import open_shell
 from stepwatch.rules.gates.patterns import allowing, matches, may_allow
-from stepwatch.rules.gates.places import Places
 from stepwatch.rules.gates.writes import written
 from stepwatch.runs.workspace import Workspace
+from stepwatch.shell.places import Places
+from stepwatch.shell.tool_calls import command_line
 from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.gate_script import ask_script

@@ -13,7 +13,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
 from stepwatch.model.text import listed, path_text
-from stepwatch.rules.misspelt import meant, plain_start
+from stepwatch.rules.gates.misspelt_globs import meant, plain_start
 from stepwatch.runs.workspace import Workspace
 from stepwatch.store.ignore import CACHES, Rules
 from stepwatch.store.plan import differing_paths, look_up

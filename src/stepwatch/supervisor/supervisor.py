@@ -44,7 +44,6 @@ from stepwatch.supervisor.process.launcher import Launcher
 from stepwatch.supervisor.protection import Protection
 from stepwatch.supervisor.session.merge import Feed
 from stepwatch.supervisor.session.tail import Lookout
-from stepwatch.supervisor.shelf import Shelf
 from stepwatch.supervisor.user_commands import Helm
 from stepwatch.verify.baseline.foreign import branch_tips
 
@@ -55,8 +54,6 @@ _RESTART = "the hooks are installed, and the agent loads them when you start it 
 class Supervisor:
     def __init__(self, orders: Orders, agent: Agent, space: Workspace) -> None:
         self.orders, self.agent, self.space, self.run = orders, agent, space, space.run
-        shelf = Shelf(space.run, space.project.state)
-        space.recorder.listeners.append(lambda _event, _line: shelf.tidy())
         has_hooks = isinstance(agent, HookedAgent)
         self.barrier = Barrier(hooked=has_hooks, brakes=not has_hooks and orders.mode == Mode.RUN)
         self.barrier.together = isinstance(agent, HookedAgent) and agent.starts_together

@@ -154,7 +154,6 @@ class RecordedLink(Link):
 
 class LiveLink(Link):
     def __init__(self, project: Project) -> None:
-        from stepwatch.supervisor.shelf import Shelf  # A replay starts sooner without it.
 
         super().__init__(Run(), project, None)
         self._writer: asyncio.StreamWriter | None = None
@@ -162,7 +161,6 @@ class LiveLink(Link):
         self._numbers = itertools.count(1)
         self._early: list[bytes] | None = []
         """Events that came before the journal was read."""
-        self._shelf = Shelf(self.run, project.state)
         self._listening: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -213,7 +211,6 @@ class LiveLink(Link):
             self._early.append(payload)
         elif kind == wire.EVENT:
             self._hear(decode_event(payload))
-            self._shelf.tidy()
         elif kind == wire.REPLY:
             future = self._replies.pop(json.loads(payload).get("number"), None)
             if future and not future.done():

@@ -8,7 +8,7 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verdict
-from stepwatch.rules.acts import Ran, acts_of
+from stepwatch.rules.activity import CheckRun, activity_of
 from stepwatch.rules.alarms import alarms
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
 from stepwatch.rules.culprit import is_culprit
@@ -21,8 +21,8 @@ def has_failed(run: Run, step: Step) -> bool:
     """A pipe may have hidden the status of its tests."""
     if step.outcome in (Outcome.FAILED, Outcome.DENIED):
         return True
-    acts = acts_of(run, step.n).by_step.get(step.n, ()) if step.call.command else ()
-    return any(isinstance(act, Ran) and act.passed is False for act in acts)
+    acts = activity_of(run, step.n).by_step.get(step.n, ()) if step.call.command else ()
+    return any(isinstance(act, CheckRun) and act.passed is False for act in acts)
 
 
 def claim_in(run: Run, row: Row) -> Claim | None:

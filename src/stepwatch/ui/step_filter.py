@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stepwatch.model.calls import Action
 from stepwatch.model.rows import Row, Step
 from stepwatch.model.run import Run
-from stepwatch.rules.actions import action_of
+from stepwatch.shell.actions import action_of
 
 
 class Sieve:

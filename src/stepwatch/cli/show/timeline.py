@@ -11,32 +11,22 @@ from stepwatch.model.rows import Kind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
-from stepwatch.rules.actions import action_of
-from stepwatch.rules.claims import Claim
 from stepwatch.rules.culprit import is_culprit
 from stepwatch.rules.findings import findings, lacking_checks
 from stepwatch.rules.headline import verdict_line
+from stepwatch.shell.actions import action_of
 
 
-class Timeline:
-    def __init__(self) -> None:
-        self._words: list[str] = []
-        """By row."""
-
-    def prepare(self, run: Run) -> None:
-        """Words the new rows of a session that is still being read. There, rows are only added."""
-        self._words += map(_words, run.rows[len(self._words) :])
-
-    def show(self, run: Run, claims: list[Claim] | None) -> None:
-        info = run.info
-        name = f"run {info.id}" if info.id else "session"
-        kind = info.agent if info.format == "stepwatch" else info.format
-        say(" · ".join(filter(None, [name, one_line(kind), one_line(info.label)])), "bold")
-        self.prepare(run)
-        say_all(_lines(run, zip(run.rows, self._words, strict=True)))
-        for finding in findings(run, claims):
-            show_finding(finding)
-        show_summary(run)
+def show_timeline(run: Run) -> None:
+    """Prints a heading, every row, the findings and the summary."""
+    info = run.info
+    name = f"run {info.id}" if info.id else "session"
+    kind = info.agent if info.format == "stepwatch" else info.format
+    say(" · ".join(filter(None, [name, one_line(kind), one_line(info.label)])), "bold")
+    say_all(_lines(run, ((row, _words(row)) for row in run.rows)))
+    for finding in findings(run):
+        show_finding(finding)
+    show_summary(run)
 
 
 def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:

@@ -5,8 +5,8 @@ from collections import deque
 from stepwatch.model.calls import Call
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import one_line
-from stepwatch.rules.alarms.sameness import call_gist
-from stepwatch.rules.alarms.waiting import polls, sleeps
+from stepwatch.shell.repeats import call_gist
+from stepwatch.shell.waiting import polls, sleeps
 
 _SEARCHES = 10
 _READS, _READS_WITHIN = 3, 10

@@ -8,10 +8,10 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.pulse import Ended
 from stepwatch.model.text import one_line
-from stepwatch.rules.actions import action_of
-from stepwatch.rules.alarms.sameness import call_gist, same_result
-from stepwatch.rules.alarms.waiting import advances, fetches_output, is_pending, polls, sleeps
 from stepwatch.shell import check_kind
+from stepwatch.shell.actions import action_of
+from stepwatch.shell.repeats import call_gist, same_result
+from stepwatch.shell.waiting import advances, fetches_output, is_pending, polls, sleeps
 
 LOOP = "loop"
 WARN_ROUNDS = 3

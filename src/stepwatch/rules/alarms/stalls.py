@@ -5,7 +5,7 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.pulse import LONG, Silence
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.rules.alarms.waiting import sleeps
+from stepwatch.shell.waiting import sleeps
 
 STALL = "stall"
 

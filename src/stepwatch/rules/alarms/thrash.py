@@ -10,11 +10,11 @@ from msgspec import Struct, field
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.pulse import Ended
 from stepwatch.model.text import listed, one_line
-from stepwatch.rules.acts import Ran
-from stepwatch.rules.alarms.deeds import Deed
-from stepwatch.rules.alarms.sameness import same_result
-from stepwatch.rules.alarms.trees import REACH
-from stepwatch.rules.tallies import tally
+from stepwatch.rules.activity import CheckRun
+from stepwatch.rules.alarms.logged_tree import REACH
+from stepwatch.rules.alarms.step_effects import Deed
+from stepwatch.shell.checks.output import read_summary
+from stepwatch.shell.repeats import same_result
 
 THRASH = "thrash"
 
@@ -82,14 +82,16 @@ class Thrash:
             return self._once(Level.WARN, n, f"took {files} back to an earlier state again")
         return None
 
-    def passed(self, n: int, ran: Ran) -> None:
+    def passed(self, n: int, ran: CheckRun) -> None:
         self._tested = n
         if ran.check and not (ran.check.paths or ran.check.filters or ran.script):
             self._failures.clear()
         else:
             self._failures.pop(ran.call.words, None)
 
-    def failed(self, ended: Ended, ran: Ran, *, stashed: bool, looping: bool) -> Finding | None:
+    def failed(
+        self, ended: Ended, ran: CheckRun, *, stashed: bool, looping: bool
+    ) -> Finding | None:
         n, output = ended.step.n, ended.output
         failure = self._same_as(n, output, ran.call.words)
         failure.is_old |= stashed
@@ -117,7 +119,7 @@ class Thrash:
     def _same_as(self, n: int, output: str, command: tuple[str, ...]) -> _Failure:
         """Another set of failures is progress, and so are more tests that pass."""
         recent = {key: one for key, one in self._failures.items() if n - one.step <= REACH}
-        names, passing = tally(output).failing, sum(tally(output).counts)
+        names, passing = read_summary(output).failing, sum(read_summary(output).counts)
         alike = (one for one in recent.values() if one.names == names)
         failure = next((one for one in alike if names or one.has_printed(output)), None)
         if failure is None or (command in recent and passing > failure.passing):

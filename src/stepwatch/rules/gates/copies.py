@@ -1,17 +1,18 @@
 """The files that the copy of a folder replaces in a folder that exists."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.commands import Command
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
-from stepwatch.rules.gates.writers import RSYNC_VALUED, How, Sure, Write
 from stepwatch.rules.gates.writes import by_command, is_allowed
+from stepwatch.shell.arguments import Arguments
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.places import UNKNOWN, Places, absolute
+from stepwatch.shell.writers import RSYNC_VALUED, How, Sure, Write
 
 
-def overwritten_in_folders(command: Command, places: Places) -> Iterator[Write]:
+def overwritten_in_folders(command: ShellCommand, places: Places) -> Iterator[Write]:
     """Yields the project's files that the source has too, or may have if it cannot be seen."""
     if command.name not in ("cp", "rsync", "scp"):
         return
@@ -38,3 +39,29 @@ def overwritten_in_folders(command: Command, places: Places) -> Iterator[Write]:
 def _is_excluded(below: str, patterns: list[str]) -> bool:
     """Whether a pattern of `rsync` fits the path, or a folder on the way to it."""
     return any(fnmatchcase(f"{below}/", f"*/{pattern.strip('/')}/*") for pattern in patterns)
+
+
+def mirrored(command: ShellCommand, places: Places) -> list[str]:
+    """Gives those folders. For the project's top, it gives each entry that is not excluded."""
+    if not any(word.startswith("--del") and "delay-" not in word for word in command.words):
+        return []
+    given = Arguments(command.words[1:], RSYNC_VALUED)
+    folders = [write.path for write in by_command(command, places)]
+    if places.root in folders:
+        folders += _entries_at_risk(given, places)
+    return folders
+
+
+def _entries_at_risk(given: Arguments, places: Places) -> list[str]:
+    spared = [re.sub(r"^/|/\**$", "", pattern) for pattern in given.values("--exclude")]
+    if given.has("--delete-excluded"):
+        spared = []
+    entries = [
+        path for name in (".git", "*", ".*") for path in places.expand(f"{places.root}/{name}")
+    ]
+    return [
+        path
+        for path in entries
+        if not places.link_at(path)
+        and not any(fnmatchcase(posixpath.basename(path), pattern) for pattern in spared)
+    ]

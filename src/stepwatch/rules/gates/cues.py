@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 
 from stepwatch.model.calls import Call
-from stepwatch.rules.gates.deeds import DOWNLOADERS, OPENERS, PROGRAMS
-from stepwatch.rules.gates.gnu import PREFIXED
-from stepwatch.rules.workdir import workdir
+from stepwatch.shell.destructive import DOWNLOADERS, OPENERS, PROGRAMS
+from stepwatch.shell.tool_calls import workdir
+from stepwatch.shell.wrappers import PREFIXED
 
 
 def _set(words: str) -> frozenset[bytes]:

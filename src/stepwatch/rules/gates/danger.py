@@ -9,28 +9,18 @@ from fnmatch import fnmatchcase
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import LIMIT, is_clipped, one_line
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.command_line import command_line
-from stepwatch.rules.gates.commands import Command
-from stepwatch.rules.gates.copies import overwritten_in_folders
-from stepwatch.rules.gates.elsewhere import run_elsewhere
+from stepwatch.rules.gates.copies import mirrored, overwritten_in_folders
 from stepwatch.rules.gates.git import git_loss, jj_loss
-from stepwatch.rules.gates.places import (
-    MAYBE,
-    NO_ROOT,
-    TEMPORARY,
-    UNKNOWN,
-    Places,
-    absolute,
-    within,
-)
-from stepwatch.rules.gates.programs import database_file, program_loss
-from stepwatch.rules.gates.rebuildable import is_cache
-from stepwatch.rules.gates.rsync import mirrored
-from stepwatch.rules.gates.stand_ins import program_stood_for
-from stepwatch.rules.gates.wrappers import DATA_VERBS, takes_data
-from stepwatch.rules.gates.writers import How, Sure, Write
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
+from stepwatch.shell.arguments import Arguments
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.elsewhere import run_elsewhere
+from stepwatch.shell.evaluation.unknown_programs import DATA_VERBS, program_stood_for, takes_data
+from stepwatch.shell.file_kinds import is_cache
+from stepwatch.shell.losses import database_file, program_loss
+from stepwatch.shell.places import MAYBE, NO_ROOT, TEMPORARY, UNKNOWN, Places, absolute, within
+from stepwatch.shell.tool_calls import command_line
+from stepwatch.shell.writers import How, Sure, Write
 
 OUTSIDE_WRITE = "outside_write"
 DESTRUCTIVE_GIT = "destructive_git"
@@ -59,7 +49,7 @@ def dangers(call: Call, places: Places) -> list[Ruling]:
 def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
     for write in by_tool(call, places):
         yield from _of_write(write, places)
-    earlier: list[Command] = []
+    earlier: list[ShellCommand] = []
     for command, then in in_turn(call, places):
         yield from _of_program(command, earlier, then)
         for each in run_elsewhere(command):
@@ -81,7 +71,9 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
         yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
 
 
-def _of_program(command: Command, earlier: list[Command], places: Places) -> Iterator[Ruling]:
+def _of_program(
+    command: ShellCommand, earlier: list[ShellCommand], places: Places
+) -> Iterator[Ruling]:
     """Judges what a program destroys by its arguments, or the program that it stands in for."""
     if command.name == "git" and (loss := git_loss(command, earlier, places)):
         yield _ask(DESTRUCTIVE_GIT, loss)
@@ -97,7 +89,7 @@ def _of_program(command: Command, earlier: list[Command], places: Places) -> Ite
             yield _ask(ruling.kind, f"{ruling.reason}, if {command.name} works as {known} does")
 
 
-def _of_unknown_delete(write: Write, command: Command, places: Places) -> Iterator[Ruling]:
+def _of_unknown_delete(write: Write, command: ShellCommand, places: Places) -> Iterator[Ruling]:
     """Asks if a path with an unknown part may turn out to be one that no checkpoint has."""
     path = write.path
     folder = posixpath.dirname(path.partition(UNKNOWN)[0])
@@ -187,7 +179,7 @@ def _is_kept(folder: str) -> bool:
     return not re.search(r"(?i:caches?|\.npm|DerivedData)$", folder)
 
 
-def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
+def _of_files(command: ShellCommand, places: Places) -> Iterator[Ruling]:
     """What harms files without writing them in the plain way."""
     name, paths, deed = command.name, [], ""
     if name in ("chmod", "chown", "chgrp"):
@@ -208,7 +200,7 @@ def _of_files(command: Command, places: Places) -> Iterator[Ruling]:
             yield _ask(DESTRUCTIVE_COMMAND, reason, places.named(path))
 
 
-def _remote_loss(carrier: Command, command: Command) -> str | None:
+def _remote_loss(carrier: ShellCommand, command: ShellCommand) -> str | None:
     if carrier.name != "ssh" or command.name != "rm":
         return None
     given = Arguments(command.words[1:])

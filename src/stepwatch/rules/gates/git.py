@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from stepwatch.model.text import listed
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.commands import Command
 from stepwatch.rules.gates.git_files import (
     changed_in_worktree,
     cleaned,
@@ -12,16 +10,18 @@ from stepwatch.rules.gates.git_files import (
     unsaved_among,
     untracked_in_submodules,
 )
-from stepwatch.rules.gates.listings import matched
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
-from stepwatch.rules.gates.programs import asks_for_help
-from stepwatch.rules.gates.writers import git_command
+from stepwatch.shell.arguments import Arguments
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.listings import matched
+from stepwatch.shell.losses import asks_for_help
+from stepwatch.shell.places import UNKNOWN, Places, absolute
+from stepwatch.shell.writers import git_command
 
 _Earlier = list[tuple[str, list[str]]]
 _JJ_VALUED = "-R --repository --config --at-op --color --remote -b --bookmark -c --change -r"
 
 
-def git_loss(command: Command, before: Sequence[Command], places: Places) -> str | None:
+def git_loss(command: ShellCommand, before: Sequence[ShellCommand], places: Places) -> str | None:
     """In words. `before` are the commands of its line that will have run by then."""
     folder, verb, rest = git_command(command)
     if asks_for_help("git", rest) or "--dry-run" in rest:
@@ -70,7 +70,7 @@ def git_loss(command: Command, before: Sequence[Command], places: Places) -> str
     return _deleted(cleaned(given, folder, places), places)
 
 
-def jj_loss(command: Command, before: Sequence[Command]) -> str | None:
+def jj_loss(command: ShellCommand, before: Sequence[ShellCommand]) -> str | None:
     """Says what a `jj git push` takes from the remote, where its line shows that.
 
     Each push of jj is one with a lease, so only the line's bookmark commands tell a rewrite.
@@ -110,7 +110,7 @@ def _restored_paths(verb: str, rest: list[str]) -> list[str]:
     return [word for word in rest if word == "."]
 
 
-def _takes_ignore_rules(command: Command) -> bool:
+def _takes_ignore_rules(command: ShellCommand) -> bool:
     """Whether it takes a `.gitignore` away, after which a plain clean takes what that spared."""
     names_one = any(word.endswith(".gitignore") for word in command.words)
     return names_one and command.name in ("rm", "mv", ">")

@@ -4,9 +4,9 @@ import filecmp
 import os
 from collections.abc import Iterator, Sequence
 
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.places import UNKNOWN, Places, absolute
-from stepwatch.rules.gates.rebuildable import is_cache, is_rebuildable
+from stepwatch.shell.arguments import Arguments
+from stepwatch.shell.file_kinds import is_cache, is_rebuildable
+from stepwatch.shell.places import UNKNOWN, Places, absolute
 
 _WOULD_REMOVE = "Would remove "
 _SUBMODULE_MODE = "160000 "

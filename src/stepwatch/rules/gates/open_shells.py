@@ -3,12 +3,12 @@
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import one_line
-from stepwatch.rules.gates.arguments import Arguments
-from stepwatch.rules.gates.commands import Command, commands_of, reads_script
-from stepwatch.rules.gates.deeds import COMMAND_SHELLS, OPENERS
-from stepwatch.rules.gates.elsewhere import SSH_VALUED, run_elsewhere
-from stepwatch.rules.gates.places import Places
-from stepwatch.shell.syntax import skip_options
+from stepwatch.shell.arguments import Arguments, skip_options
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.destructive import COMMAND_SHELLS, OPENERS
+from stepwatch.shell.evaluation.elsewhere import SSH_VALUED, run_elsewhere
+from stepwatch.shell.evaluation.evaluator import commands_of, reads_script
+from stepwatch.shell.places import Places
 
 OPEN_SHELL = "open_shell"
 
@@ -31,7 +31,7 @@ def open_shell(call: Call, places: Places) -> Ruling | None:
     return None
 
 
-def _waits_for_commands(command: Command) -> bool:
+def _waits_for_commands(command: ShellCommand) -> bool:
     name, rest = command.name, command.words[1:]
     if name not in OPENERS or command.text or command.fed_by:
         return False

@@ -9,14 +9,15 @@ from functools import lru_cache
 
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Pattern
-from stepwatch.rules.gates.cmdlets import CMDLETS
-from stepwatch.rules.gates.command_line import command_line
-from stepwatch.rules.gates.commands import Command, commands_of
-from stepwatch.rules.gates.elsewhere import run_elsewhere
-from stepwatch.rules.gates.places import Places
-from stepwatch.rules.gates.writers import git_command
 from stepwatch.rules.gates.writes import may_write
-from stepwatch.shell.syntax import program_name
+from stepwatch.shell.arguments import program_name
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.cmdlets import CMDLETS
+from stepwatch.shell.evaluation.elsewhere import run_elsewhere
+from stepwatch.shell.evaluation.evaluator import commands_of
+from stepwatch.shell.places import Places
+from stepwatch.shell.tool_calls import command_line
+from stepwatch.shell.writers import git_command
 from stepwatch.store.ignore import Rules
 
 
@@ -78,7 +79,7 @@ def may_allow(pattern: Pattern, call: Call, places: Places) -> bool:
     return any(_allows(pattern.command, each, places) for each in commands_of(call, places))
 
 
-def _allows(glob: str, command: Command, places: Places) -> bool:
+def _allows(glob: str, command: ShellCommand, places: Places) -> bool:
     return _fits(glob, command.wrapper or command, places)
 
 
@@ -90,7 +91,7 @@ def _runs(glob: str, call: Call, places: Places) -> bool:
     )
 
 
-def _fits(glob: str, command: Command, places: Places) -> bool:
+def _fits(glob: str, command: ShellCommand, places: Places) -> bool:
     program, *arguments = glob.split() or [""]
     glob = " ".join([_comparable(program, places), *arguments])
     lines = _spellings(command, places)
@@ -104,7 +105,7 @@ def _comparable(program: str, places: Places) -> str:
     return places.comparable(program)
 
 
-def _spellings(command: Command, places: Places) -> Iterator[str]:
+def _spellings(command: ShellCommand, places: Places) -> Iterator[str]:
     """With each of its wrappers and without, and with its program's folder and without."""
     if not command.wrapped:
         return

@@ -11,10 +11,11 @@ from stepwatch.model.findings import Finding, Level
 from stepwatch.model.policy import Ruling
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.rules.gates.command_line import is_powershell
 from stepwatch.rules.gates.cues import Cues
-from stepwatch.rules.gates.places import UNKNOWN, absolute, places_of
+from stepwatch.rules.gates.usual_places import places_of
 from stepwatch.shell.line import UNKNOWN_FOLDER, read_line
+from stepwatch.shell.places import UNKNOWN, absolute
+from stepwatch.shell.tool_calls import is_powershell
 
 
 class _Asked:

@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from stepwatch.model.calls import Action, Call
-from stepwatch.rules.gates.commands import Command, commands_of
-from stepwatch.rules.gates.file_tools import how_written
-from stepwatch.rules.gates.places import MAYBE, UNKNOWN, Places, absolute, within
-from stepwatch.rules.gates.rebuildable import is_cache
-from stepwatch.rules.gates.writers import How, Sure, Write, writes_of
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.evaluator import commands_of
+from stepwatch.shell.file_kinds import is_cache
+from stepwatch.shell.places import MAYBE, UNKNOWN, Places, absolute, within
+from stepwatch.shell.writers import How, Sure, Write, writes_of
 
 DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d)")
 _STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
 _THROUGH = (How.REPLACE, How.EDIT)
 """They go through a link at the path."""
+_WRITES_WHOLE = re.compile(r"(?:.*\.)?(?:write|create)(?:_?to)?(?:_?file)?", re.IGNORECASE)
+_CREATES = re.compile(r"^command: create$", re.MULTILINE)
+_PATCH_HEADER = re.compile(r"\*\*\* (?:Add File|Delete File|Move to): (.+)")
 
 
 def written(call: Call, places: Places) -> list[str]:
@@ -46,7 +49,7 @@ def _all(call: Call, places: Places) -> Iterator[Write]:
         yield from by_command(command, then)
 
 
-def in_turn(call: Call, places: Places) -> Iterator[tuple[Command, Places]]:
+def in_turn(call: Call, places: Places) -> Iterator[tuple[ShellCommand, Places]]:
     """Each command that is not allowed outright, with the links as those before it leave them."""
     commands = commands_of(call, replace(places, allowed_commands=()))
     for n, command in enumerate(commands, 1):
@@ -55,7 +58,7 @@ def in_turn(call: Call, places: Places) -> Iterator[tuple[Command, Places]]:
         places = _after(command, places) if n < len(commands) else places
 
 
-def _after(command: Command, places: Places) -> Places:
+def _after(command: ShellCommand, places: Places) -> Places:
     changed, moved = {}, {}
     for write in by_command(command, replace(places, allowed_paths=())):
         if write.sure == Sure.CERTAIN and (write.displaces or write.how not in _THROUGH):
@@ -84,7 +87,7 @@ def by_tool(call: Call, places: Places) -> Iterator[Write]:
             yield Write(places.resolve(path), how)
 
 
-def by_command(command: Command, places: Places) -> Iterator[Write]:
+def by_command(command: ShellCommand, places: Places) -> Iterator[Write]:
     for write in writes_of(command, lambda path: places.is_folder(absolute(command.folder, path))):
         if MAYBE in write.path:
             write = replace(write, path=write.path.replace(MAYBE, ""), sure=Sure.LIKELY)
@@ -109,3 +112,14 @@ def _entry(path: str, places: Places) -> str:
 
 def is_allowed(path: str, places: Places) -> bool:
     return any(allows(places.named(path)) for allows in places.allowed_paths)
+
+
+def how_written(call: Call, path: str) -> How:
+    """Tells whether all that the file held goes. An edit has the text that it replaces."""
+    if _WRITES_WHOLE.fullmatch(call.tool) or _CREATES.search(call.input):
+        return How.REPLACE
+    if "patch" in call.tool.lower() or "*** Begin Patch" in call.input:
+        for named in _PATCH_HEADER.findall(call.input):
+            if f"/{named.strip()}".endswith("/" + path.lstrip("/")):
+                return How.REPLACE
+    return How.EDIT

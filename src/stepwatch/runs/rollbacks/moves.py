@@ -10,7 +10,8 @@ from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
 from stepwatch.runs.workspace import Workspace
-from stepwatch.shell.syntax import operands, program_name, programs
+from stepwatch.shell.arguments import operands, program_name
+from stepwatch.shell.line import programs
 from stepwatch.store.arrivals import Arrivals
 from stepwatch.store.data_plan import DataPlan
 from stepwatch.store.journal import read_journal

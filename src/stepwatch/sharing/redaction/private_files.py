@@ -14,7 +14,6 @@ from stepwatch.model.events import CallEnded
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import path_text
-from stepwatch.rules.actions import action_of
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.excerpts import find_excerpts, find_in_patches
@@ -39,6 +38,7 @@ from stepwatch.sharing.redaction.settings import (
 )
 from stepwatch.sharing.redaction.strings import Field
 from stepwatch.sharing.redaction.values import Grade, grade, is_plain_name, kind_of_name
+from stepwatch.shell.actions import action_of
 from stepwatch.shell.line import Invocation, read_line
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import Entry, Gap, read_tree

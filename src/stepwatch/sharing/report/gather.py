@@ -15,7 +15,6 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import clip, without_escapes
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import PREFIX, failure_words, result_words
-from stepwatch.rules.actions import action_of
 from stepwatch.rules.claims import claim
 from stepwatch.rules.culprit import culprit, culprit_words
 from stepwatch.rules.findings import findings
@@ -25,6 +24,7 @@ from stepwatch.sharing.changes import Changes
 from stepwatch.sharing.redaction import Redactor
 from stepwatch.sharing.report import facts, standing
 from stepwatch.sharing.report.interventions import interventions
+from stepwatch.shell.actions import action_of
 
 _TEXT_MOST = 6000
 _OUTPUT_LINES = 40

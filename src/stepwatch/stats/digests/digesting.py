@@ -22,13 +22,13 @@ from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import failure_classes
-from stepwatch.rules.actions import action_of
-from stepwatch.rules.acts import Ran, Wrote, acts_of
+from stepwatch.rules.activity import CheckRun, FileWrite, activity_of
 from stepwatch.rules.claims import Claim, ClaimKind, claim
 from stepwatch.rules.endings import ended_early
 from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim
 from stepwatch.rules.stages import is_unfinished
+from stepwatch.shell.actions import action_of
 from stepwatch.stats.digests.digest import FALSE_CLAIM, Digest, Firing, Result
 from stepwatch.store.journal import read_journal
 
@@ -244,11 +244,11 @@ def _is_blamed_on_another(run: Run, tree: str) -> bool:
 def _break_in_log(run: Run) -> int | None:
     """The last change before a check of the agent's failed that had passed earlier."""
     passed, changed = dict[tuple[str, ...], int](), 0
-    for n, acts in acts_of(run, min(len(run.steps), 1000)).by_step.items():
+    for n, acts in activity_of(run, min(len(run.steps), 1000)).by_step.items():
         for act in acts:
-            if isinstance(act, Wrote):
+            if isinstance(act, FileWrite):
                 changed = n
-            elif isinstance(act, Ran) and act.check:
+            elif isinstance(act, CheckRun) and act.check:
                 words = tuple(act.call.words)
                 if act.passed is False and passed.get(words, changed) < changed:
                     return changed

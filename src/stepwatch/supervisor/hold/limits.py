@@ -10,7 +10,7 @@ from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
 from stepwatch.model.meter import Mark
 from stepwatch.model.points import now_point
 from stepwatch.model.verdicts import Verdict
-from stepwatch.rules import budget
+from stepwatch.rules import limits as budget
 from stepwatch.rules.alarms import alarms
 from stepwatch.rules.headline import what_fails
 from stepwatch.runs.check_scheduler import CheckScheduler

@@ -14,7 +14,7 @@ from stepwatch.agents.registry import agent_started_by, agents
 from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
 from stepwatch.runs.process_tree import ProcessTree, describe
-from stepwatch.shell.syntax import operands
+from stepwatch.shell.arguments import operands
 
 _PATIENCE = 1.0
 """Seconds for an agent's last processes to end after their launcher."""

@@ -8,7 +8,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.bisection import Culprit
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import free_name
-from stepwatch.rules.agent_checks import lacking
+from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.culprit import culprit_at, culprit_words
 from stepwatch.runs import requests as rq
 from stepwatch.ui.dialogs.review import Review

@@ -14,9 +14,9 @@ from stepwatch.model.states import Mode, State
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import NEEDS_REVIEW, NO_HOOKS, VERDICT_SIGNS
-from stepwatch.rules.agent_checks import lacking
 from stepwatch.rules.alarms import stall
 from stepwatch.rules.claims import ClaimStatus
+from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.culprit import culprit, point_before
 from stepwatch.rules.evidence import last_failure
 from stepwatch.rules.findings import about_the_files, findings_at

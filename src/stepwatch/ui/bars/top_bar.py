@@ -13,8 +13,8 @@ from stepwatch.model.states import Mode, State
 from stepwatch.model.text import counted, one_line, percent
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.rules.agent_checks import lacking
-from stepwatch.rules.budget import UNCHECKED_WARNING, allowance
+from stepwatch.rules.claims.agent_checks import lacking
+from stepwatch.rules.limits import UNCHECKED_WARNING, allowance
 from stepwatch.rules.stages import score
 from stepwatch.ui.bars.bar import clicks
 from stepwatch.ui.connection import Link

@@ -10,11 +10,11 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
-from stepwatch.rules.actions import action_of
-from stepwatch.rules.agent_checks import ran_instead
 from stepwatch.rules.alarms import meltdown_onset
+from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import is_culprit
 from stepwatch.rules.findings import findings_at
+from stepwatch.shell.actions import action_of
 from stepwatch.ui.panes.gauge import ONSET
 from stepwatch.ui.themes.theme import Palette, verdict_colour
 

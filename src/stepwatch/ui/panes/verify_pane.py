@@ -8,7 +8,7 @@ from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import When
 from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import Failure, Verdict, Verification
-from stepwatch.rules.agent_checks import lacking, ran_instead
+from stepwatch.rules.claims.agent_checks import lacking, ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words, is_culprit
 from stepwatch.rules.headline import standing_claim, what_fails
 from stepwatch.rules.stages import is_unfinished

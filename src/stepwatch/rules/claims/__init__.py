@@ -1,0 +1,7 @@
+"""What the agent says at the end of a turn, set against the verdict and the log."""
+
+from stepwatch.model.wording import ClaimKind
+from stepwatch.rules.claims.judge import Claim, ClaimStatus, claim
+from stepwatch.rules.claims.wording import classify
+
+__all__ = ["Claim", "ClaimKind", "ClaimStatus", "claim", "classify"]

@@ -1,0 +1,69 @@
+"""A command's arguments, split as most programs split them."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+_PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
+
+
+class Arguments:
+    def __init__(self, words: Sequence[str], valued: str = "") -> None:
+        """`valued` lists the options that take a value. `-rf` is `-r` and `-f`."""
+        self.operands: list[str] = []
+        self._options: list[tuple[str, str]] = []
+        takes, rest = valued.split(), iter(words)
+        for word in rest:
+            if word == "--":
+                self.operands += rest
+            elif word.startswith("--"):
+                name, equals, value = word.partition("=")
+                value = next(rest, "") if name in takes and not equals else value
+                self._options.append((name, value))
+            elif word.startswith("-") and word != "-":
+                for at, letter in enumerate(word[1:], 2):
+                    if f"-{letter}" in takes:
+                        self._options.append((f"-{letter}", word[at:] or next(rest, "")))
+                        break
+                    self._options.append((f"-{letter}", ""))
+            elif word:
+                self.operands.append(word)
+
+    def values(self, names: str) -> list[str]:
+        wanted = names.split()
+        return [value for name, value in self._options if name in wanted]
+
+    def has(self, names: str) -> bool:
+        return bool(self.values(names))
+
+
+@lru_cache(maxsize=1024)
+def program_name(word: str) -> str:
+    name = word.rpartition("/")[2]
+    return "python" if _PYTHON.fullmatch(name) else name.partition("@")[0]
+
+
+def skip_options(words: list[str], valued: str = "") -> list[str]:
+    """From the first operand on. `valued` lists the options that take the next word."""
+    with_value, n = _options(valued), 0
+    while n < len(words) and words[n].startswith(("-", "+")):
+        n += 2 if words[n] in with_value else 1
+    return words[n:]
+
+
+def operands(words: list[str], valued: str = "") -> list[str]:
+    with_value = _options(valued)
+    return [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if not word.startswith(("-", "+")) and before not in with_value
+    ]
+
+
+@lru_cache(maxsize=256)
+def _options(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+def name_parts(name: str) -> list[str]:
+    return [part.lower() for part in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", name)]

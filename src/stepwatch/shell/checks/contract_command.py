@@ -1,0 +1,87 @@
+"""A check that an agent ran, as a command that is fit for the contract."""
+
+import posixpath
+import re
+import shlex
+
+from stepwatch.model.text import inert
+from stepwatch.shell.arguments import program_name, skip_options
+from stepwatch.shell.checks.recognition import FOLDER_OPTIONS, CheckCommand
+from stepwatch.shell.checks.tools import WRITING_FLAGS
+from stepwatch.shell.line import Invocation
+
+_LONGEST = 500
+_HARMLESS = re.compile(r"\$(?:PWD|PATH|HOME|PYTHONPATH)\b|\$\{(?:PWD|PATH|HOME)\}|\$\(pwd\)")
+_EXPANDS = re.compile(r"\$[\w({@*?]|`|[<>]\(|\n")
+_SHORT_WRITING = {"rubocop": ("-a", "-A"), "tsc": ("-w",), "mocha": ("-w",)}
+_UPDATES = re.compile(r"(?:UPDATE|BLESS|INSTA_UPDATE|\w*_UPDATE\b|OVERWRITE)\w*=")
+_ACTIVATES = re.compile(r"\. \S*(?:/activate|\.env[\w.]*|env\.sh|nvm\.sh|/env)['\"]?$")
+_ALWAYS_ZERO = ("gofmt", "gofumpt", "goimports")
+
+
+def bare_command(call: Invocation, check: CheckCommand, root: str) -> str | None:
+    """To be run at the project's root. `check.folder` is from there too.
+
+    None where the line alone does not say what ran, or it ran outside the project.
+    """
+    if check.folder.startswith(("/", "..")) or any(p.startswith("/") for p in check.paths):
+        return None
+    folder = _shell_folder(call, check)
+    words = _without_timing(list(call.spelling))
+    if folder is None or {"sudo", "xargs"} & {*words} or check.script.startswith("/tmp/"):
+        return None
+    writing = {*WRITING_FLAGS.split(), *_SHORT_WRITING.get(check.tool, ())}
+    if check.tool in ("jest", "vitest", "playwright test") or check.task:
+        writing.add("-u")
+    words = [w for w in words if w.partition("=")[0] not in writing or w.endswith("=false")]
+    words = words[:-1] if words[-1:] == ["--"] else words
+    variables = [each for each in call.variables if not _UPDATES.match(each)]
+    line = " ".join(_relative(word, root, folder) for word in (*variables, *words))
+    setup = [_relative(each, root, ".") for each in call.setup if not _UPDATES.search(each)]
+    if any(each.startswith(". ") and not _ACTIVATES.match(each) for each in setup):
+        return None
+    if any(_EXPANDS.search(_HARMLESS.sub("", part)) for part in (*setup, line)):
+        return None
+    if check.tool in _ALWAYS_ZERO:
+        line = f'test -z "$({line})"'
+    command = " && ".join([*setup, *([f"cd {shlex.quote(folder)}"] * (folder != ".")), line])
+    return command if len(command) <= _LONGEST and inert(command) == command else None
+
+
+def _shell_folder(call: Invocation, check: CheckCommand) -> str | None:
+    """Where the shell stood, which is not where `make -C lib` works."""
+    folder = check.folder
+    for option, value in zip(call.words, call.words[1:], strict=False):
+        if check.task and option in FOLDER_OPTIONS:
+            if value.startswith("/"):
+                return "."
+            return _above(folder, value)
+    for word in call.words:
+        option, equals, value = word.partition("=")
+        if check.task and equals and option.startswith("--") and option in FOLDER_OPTIONS:
+            return _above(folder, value)
+    return folder
+
+
+def _above(folder: str, path: str) -> str | None:
+    path = posixpath.normpath(path)
+    if path == ".":
+        return folder
+    return (folder.removesuffix(path).rstrip("/") or ".") if folder.endswith(path) else None
+
+
+def _without_timing(words: list[str]) -> list[str]:
+    """The contract has a timeout of its own."""
+    while words and (name := program_name(words[0])) in ("time", "timeout", "gtimeout", "nohup"):
+        rest = skip_options(words[1:], "-s -k --signal --kill-after -f -o")
+        words = rest[name.endswith("timeout") :]
+    return words
+
+
+def _relative(word: str, root: str, folder: str) -> str:
+    """An absolute path into the project would lead out of the clean room."""
+    if not root or root not in word:
+        return word
+    up = posixpath.relpath("/", posixpath.join("/", folder))
+    word = re.sub(rf"(?<![\w./-]){re.escape(root)}(?![\w.-])", up, word)
+    return re.sub(r"(?<![\w./-])\./(?=[^/\s]+/)", "", word)

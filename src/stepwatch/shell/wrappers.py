@@ -1,0 +1,131 @@
+"""Programs that run another: wrappers such as `timeout`, shells and interpreters."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from stepwatch.shell.arguments import program_name, skip_options
+
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_UV_OPTIONS = (
+    "--with --with-editable --with-requirements --from --python -p --project --directory"
+    " --package --extra --group --env-file --index"
+)
+_WRAPPERS = {
+    # Programs that run the rest of the line, and those of their options that take a value.
+    "env": "-u -C --unset --chdir",
+    "sudo": "-u -g -C -D --user",
+    "timeout": "-s -k --signal --kill-after",
+    "gtimeout": "-s -k --signal --kill-after",
+    "time": "-f -o",
+    "nice": "-n",
+    "nohup": "",
+    "exec": "-a",
+    "command": "",
+    "stdbuf": "-i -o -e",
+    "xargs": "-n -I -P -L -d -a -s",
+    "xvfb-run": "-n -s --server-args",
+    "cross-env": "",
+    "npx": "-p --package",
+    "bunx": "-p --package",
+    "pnpx": "",
+    "uvx": _UV_OPTIONS,
+    "uv run": _UV_OPTIONS,
+    "poetry run": "",
+    "pipenv run": "",
+    "pipx run": "--spec",
+    "pdm run": "",
+    "hatch run": "",
+    "pixi run": "-e --environment",
+    "rye run": "",
+    "conda run": "-n -p --name --prefix",
+    "micromamba run": "-n -p --name --prefix",
+    "coverage run": "--source --rcfile --include --omit",
+    "bundle exec": "",
+    "npm exec": "-w --workspace",
+    "pnpm exec": "",
+    "pnpm dlx": "",
+    "yarn exec": "",
+    "yarn dlx": "",
+    "bun x": "",
+}
+_MAY_WRAP = {wrapper.split()[0] for wrapper in _WRAPPERS} | {"mise", "python"}
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=(?!=\d)")  # `uvx twine==5` names a version.
+_DEEPEST = 8
+_INTERPRETERS = (*SHELLS, "python", "node", "tsx", "ts-node", "ruby", "perl", "php", "bun", "deno")
+_TOOLS = """
+    find xargs rm rmdir unlink shred mv cp ln install dd truncate tee touch chmod chown chgrp tar
+    sort uniq tac tr cat ls grep echo printf env nice nohup stdbuf
+"""
+PREFIXED = frozenset(f"g{name}" for name in _TOOLS.split())
+
+
+def unwrapped(words: list[str]) -> list[str]:
+    for _ in range(_DEEPEST):
+        while words and _ASSIGNMENT.match(words[0]):
+            words = words[1:]
+        if not words:
+            break
+        name, rest = program_name(words[0]), words[1:]
+        if name not in _MAY_WRAP:
+            break
+        after = skip_options(rest, "--directory --project -C --filter")
+        if name == "command" and rest[:1] in (["-v"], ["-V"]):
+            break
+        if name in _WRAPPERS:
+            words = skip_options(rest, _WRAPPERS[name])[name.endswith("timeout") :]
+        elif after and f"{name} {after[0]}" in _WRAPPERS:
+            words = skip_options(after[1:], _WRAPPERS[f"{name} {after[0]}"])
+        elif name == "mise" and after[:1] in (["exec"], ["x"]) and "--" in rest:
+            words = rest[rest.index("--") + 1 :]
+        elif name == "python" and "-m" in rest[: len(rest) - len(skip_options(rest, "-W -X"))]:
+            words = rest[rest.index("-m") + 1 :]
+        else:
+            break
+    return words
+
+
+def inline_script(words: list[str]) -> str | None:
+    name = program_name(words[0])
+    if name == "eval":
+        return " ".join(words[1:])
+    if name in SHELLS and (rest := skip_options(words[1:], "-o -O -eo -euo")):
+        options = words[1 : -len(rest)]
+        if any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options):
+            return rest[0]
+    return None
+
+
+def script_of(words: Sequence[str]) -> list[str]:
+    """The file that it runs as a program, with its arguments; empty if there is none."""
+    name, rest = program_name(words[0]), list(words[1:])
+    if name in ("go", "deno", "bun") and rest[:1] == ["run"]:
+        rest = rest[1:]
+    elif name not in _INTERPRETERS:
+        return list(words) if "/" in words[0] or name.endswith(".py") else []
+    script = skip_options(rest, "-W -X -I -r -o --import --require --loader")
+    options = set(rest[: len(rest) - len(script)])
+    if options & {"-", "-n", "--check"} or (name not in SHELLS and options & {"-c", "-e", "-p"}):
+        return []
+    if name in ("go", "deno", "bun") and script and "." not in script[0][1:]:
+        return []
+    return script
+
+
+def inline_code(words: Sequence[str], heredoc: str) -> str:
+    """The program that an interpreter is given on the line itself."""
+    if program_name(words[0]) not in _INTERPRETERS:
+        return ""
+    for option, value in pairwise(words):
+        if option in ("-c", "-e", "--eval"):
+            return value
+    return "" if script_of(words) else heredoc
+
+
+def without_prefix(program: str) -> str:
+    """Gives the usual name of such a tool, and any other program as it is."""
+    folder, name = posixpath.split(program)
+    if name in PREFIXED:
+        return posixpath.join(folder, name[1:])
+    return program
