@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.agents.registry import agents
-from stepwatch.cli.parser import build
+from stepwatch.cli.parser import build_parser
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.stats.trial.tasks import KEYS as TASK_KEYS
 from stepwatch.stats.trial.tasks import read_tasks
@@ -20,7 +20,7 @@ COMMANDS = REFERENCE.partition("## Exit codes")[0]
 
 
 def test_every_command_and_flag_is_listed():
-    commands = next(a for a in build()._actions if isinstance(a, argparse._SubParsersAction))
+    commands = next(a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
         row = "".join(re.findall(rf"^\| `{name}\b.*?` \|", COMMANDS, re.MULTILINE))
         if "[OPTIONS]" in row:

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from stepwatch.cli.parser import build
+from stepwatch.cli.parser import build_parser
 from tests.insight.acting import cast, document
 
 PAGE = (Path(__file__).parents[1] / "docs/json.md").read_text()
@@ -106,7 +106,7 @@ def test_the_page_has_each_field_that_is_printed_and_no_other(bench):
     bench.write(PROJECT)
     bench.commit()
     printed = [*live_documents(bench), *later_documents(bench), *statistics(bench)]
-    commands = next(a for a in build()._actions if isinstance(a, argparse._SubParsersAction))
+    commands = next(a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
     assert {name for name, _ in printed} >= {*commands.choices} - {"watch"}
 
     unseen, wrong = {row for row in PARTS if "*" not in row[0]}, set()

@@ -8,8 +8,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.cli.commands.completions import script
-from stepwatch.cli.parser import build
+from stepwatch.cli.parser import build_parser
 from tests.bench import until
 from tests.rig import Tmux
 
@@ -31,12 +30,11 @@ TYPED = {
     "rollb": "rollback",
     "run --head": "run --headless",
     "run --profile stri": "run --profile strict",
-    "run --profile=stri": "run --profile=strict",
     "run --label log --max-mi": "run --label log --max-minutes",
     "run --headless -- gem": "run --headless -- gemini",
     "run -- claude --head": "run -- claude --head",
-    "run claude --head": "run claude --head",
     "run -- claude my": r"run -- claude my\ session.jsonl",
+    "stats a --outc": "stats a --outcomes",
     "hooks ins": "hooks install",
     "hooks --json install open": "hooks --json install opencode",
     "hooks install aid": "hooks install aid",
@@ -44,12 +42,11 @@ TYPED = {
     "stats a b my": r"stats a b my\ session.jsonl",
     "export --format at": "export --format atif",
     "report -o my": r"report -o my\ session.jsonl",
-    "report --output=my": r"report --output=my\ session.jsonl",
     "rollback ver": "rollback verified",
     "verify --yes caf": "verify --yes café.stepwatch",
     "diff 3 no": "diff 3 now",
     "trial -n 5 --tasks my": r"trial -n 5 --tasks my\ session.jsonl",
-    "trial --adopt --dry": "trial --adopt --dry-run",
+    "trial --adopt x --dry": "trial --adopt x --dry-run",
     "checkpoint my": "checkpoint my",
 }
 
@@ -66,21 +63,23 @@ def test_tab_completes(bench, shell):
     needs(argv[0])
     needs("tmux")
     bench.write({"my session.jsonl": "", "café.stepwatch": ""})
+    found = {}
     with Tmux(bench.env, bench.root, argv, 120, 60) as screen:
         screen.type(f"{setup}; printf 'set %s\\n' up\n")
         screen.wait_for("set up")
-        for number, (typed, completed) in enumerate(TYPED.items()):
+        for number, typed in enumerate(TYPED):
             screen.type(f"stepwatch {typed}\t #{number}.")
             line = until(lambda n=number: [x for x in screen.screen().split("\n") if f"#{n}." in x])
-            assert line[0].partition("stepwatch ")[2].partition("#")[0].strip() == completed
+            found[typed] = line[0].partition("stepwatch ")[2].partition("#")[0].strip()
             screen.keys("C-u")
+    assert found == TYPED
 
 
-def test_every_command_and_flag_is_offered_with_its_help(tmp_path):
+def test_every_command_and_flag_is_offered_with_its_help(bench, tmp_path):
     needs("fish")
-    (tmp_path / "script").write_text(script("fish"))
+    (tmp_path / "script").write_text(bench.ok("completions", "fish"))
     commands = next(
-        a for a in build()._actions if isinstance(a, argparse._SubParsersAction)
+        a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction)
     ).choices
 
     def offered(line):

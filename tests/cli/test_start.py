@@ -1,13 +1,17 @@
 """A command starts soon because of what it leaves unloaded. The times are in benchmarks/."""
 
+import inspect
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 
 import platformdirs
 import pytest
 
-from stepwatch.cli.arguments import LaterParser
-from stepwatch.cli.parser import build
+from stepwatch.cli import commands
+from stepwatch.cli.commands import COMMANDS
+from stepwatch.cli.parser import CommandParser
 from stepwatch.store.project import state_home
 
 
@@ -38,9 +42,19 @@ def test_the_state_folder_is_the_platforms_own(monkeypatch, base):
     assert state_home() == platformdirs.user_state_path("stepwatch").resolve()
 
 
-@pytest.mark.parametrize("line", ["status --json", "rollback 3 --path a -y", "run -- claude -p"])
-def test_a_command_parses_as_it_would_with_the_whole_grammar(line):
-    assert build(LaterParser).parse_args(line.split()) == build().parse_args(line.split())
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_commands_flags_are_the_fields_of_its_arguments(name, monkeypatch):
+    classes = []
+    monkeypatch.setattr(CommandParser, "set_body", lambda _, body, cls: classes.append(cls))
+    parser = CommandParser()
+    import_module(f"stepwatch.cli.commands.{name}").add_arguments(parser)
+    flags = {action.dest for action in parser._actions} - {"help"}
+    assert flags == set(inspect.signature(*classes).parameters)
+
+
+def test_every_file_of_a_command_is_listed():
+    files = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    assert files == {*COMMANDS, "attach"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -54,7 +54,7 @@ def test_the_table_has_the_sources_own_numbers():
         "`stepwatch.toml`, the config, a theme, a file of tasks": of("store.toml_file:SIZE_MOST"),
         "checks, gates, stages or tasks in one file": count("store.toml_file:TABLES_MOST", "each"),
         "a check's command, a trial's prompt": text,
-        "attempts of a trial": count("cli.trial_planning:_ATTEMPTS_MOST"),
+        "attempts of a trial": count("cli.trial_planning:_MAX_ATTEMPTS"),
         "a file of outcomes": of("stats.digests.outcomes:SIZE_MOST"),
         "an agent's settings file that gets hooks": of("agents.settings_file:SIZE_MOST"),
         "the hidden tests": of("verify.hidden:SIZE_MOST"),

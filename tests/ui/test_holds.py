@@ -5,7 +5,6 @@ import tomllib
 import pytest
 
 from stepwatch.alerts import call_for_user
-from stepwatch.cli.interview import recommended
 from tests.bench import until
 
 
@@ -76,10 +75,3 @@ def test_init_asks_and_recommends(bench):
     screen.keys("Enter")
     assert screen.exit_code() == 0
     assert tomllib.loads(bench.read("stepwatch.toml"))["profile"] == "strict"
-
-
-def test_what_no_program_can_check_gets_no_profile_that_rests_on_checks():
-    assert {recommended(2, kind, stakes) for kind in range(3) for stakes in range(3)} == {
-        "research",
-        "stepwise",
-    }

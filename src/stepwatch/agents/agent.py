@@ -98,6 +98,10 @@ class Agent(ABC):
     unsupported = ""
     """The first major version that `run` refuses."""
     version_flag = "--version"
+    headless_words = ""
+    """What follows its command for a start with no UI, as a hint shows it."""
+    session_glob = ""
+    """Fits the names of its session files. It tells whose a file is while that is still empty."""
     scripted = False
     conversation: ConversationCutter | None = None
     resumes_elsewhere = False

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,10 +31,20 @@ def agent_named(name: str) -> Agent:
     return next(known, PlainCommand(name))
 
 
+def agent_naming_sessions_like(session: Path) -> Agent | None:
+    """Finds the agent whose session files have such a name. A prefix tells more than a suffix."""
+    fitting = [agent for agent in agents() if fnmatchcase(session.name, agent.session_glob)]
+    return min(fitting, key=lambda agent: agent.session_glob.startswith("*"), default=None)
+
+
+def hooked_agent_names() -> list[str]:
+    return [agent.name for agent in agents() if isinstance(agent, HookedAgent)]
+
+
 def hooked_agent_named(name: str) -> HookedAgent:
     if isinstance(agent := agent_named(name), HookedAgent):
         return agent
-    names = ", ".join(one.name for one in agents() if isinstance(one, HookedAgent))
+    names = ", ".join(hooked_agent_names())
     cause = f'unknown agent "{name}"' if isinstance(agent, PlainCommand) else f"{name} has no hooks"
     raise StepwatchError(cause, f"agents with hooks: {names}")
 

@@ -9,6 +9,7 @@ from stepwatch.store.project import NoProject, Project, current_folder, find_pro
 
 
 def project_if_any() -> Project | None:
+    """Finds the project, without touching it. Gives None in a folder that is no project."""
     try:
         return find_project(current_folder())
     except NoProject:
@@ -16,19 +17,25 @@ def project_if_any() -> Project | None:
 
 
 def this_project() -> Project:
-    """A rollback that a crash cut short is finished first, whatever the command."""
+    """Finds the project, and first finishes a rollback that a crash cut short."""
     project = find_project(current_folder())
     project.check_format()
-    if project.pending.exists() and (lock := Lock(project.state / "lock")).acquire():
+    if project.pending.exists():
+        _finish_rollback(project)
+    return project
+
+
+def _finish_rollback(project: Project) -> None:
+    lock = Lock(project.state / "lock")
+    if lock.acquire():  # Otherwise a supervisor is at it.
         import asyncio
 
         from stepwatch.runs.opening import recover
 
         try:
-            if news := asyncio.run(recover(project)):
-                say(news, None, sys.stderr)
+            if message := asyncio.run(recover(project)):
+                say(message, None, sys.stderr)
         except StepwatchError as error:  # The command may be the `gc` that makes room.
             say(f"a rollback that was cut short is not finished: {error}", None, sys.stderr)
         finally:
             lock.release()
-    return project

@@ -17,45 +17,52 @@ from stepwatch.model.words import PAUSED_FOR_ROLLBACK, stage_words
 from stepwatch.rules.alarms import alarms
 
 
-class Narrator:
+class HeadlessProgress:
+    """Prints each step of a run as it ends, and each warning and notice."""
+
     def __init__(self, run: Run) -> None:
-        self._run, self._warned = run, len(alarms(run))
-        self._unsure: Step | None = None
+        self._run = run
+        self._alarms_shown = len(alarms(run))
+        self._waiting_step: Step | None = None
         """Its line waits for the session to tell how it went."""
 
-    def hear(self, event: ev.Event, _line: bytes) -> None:
+    def on_event(self, event: ev.Event, _line: bytes) -> None:
         with suppress(OSError):  # Nobody reads it any more, which is no reason to end the run.
-            self._tell(event)
+            self._show(event)
 
-    def _tell(self, event: ev.Event) -> None:
-        run, words = self._run, _words(self._run, event)
-        is_step = isinstance(event, ev.StepSaved | ev.StepUnsaved)
-        is_due = words or is_step or isinstance(event, ev.RunEnded)
-        if self._unsure and (is_due or self._unsure.outcome != Outcome.UNKNOWN):
-            step, self._unsure = self._unsure, None
-            timeline.show_row(run, step, sys.stderr)
+    def _show(self, event: ev.Event) -> None:
+        notice = _notice(self._run, event)
+        comes_after_step = isinstance(event, ev.StepSaved | ev.StepUnsaved | ev.RunEnded)
+        self._show_waiting_step(even_if_unknown=comes_after_step or bool(notice))
         if isinstance(event, ev.StepSaved | ev.StepUnsaved):
-            if (step := run.by_call[event.id]).outcome == Outcome.UNKNOWN:
-                self._unsure = step
-            else:
-                timeline.show_row(run, step, sys.stderr)
-        if is_step:
-            self._warn()
-        if words:
-            say(words, "cyan" if isinstance(event, ev.StageChanged) else "yellow", sys.stderr)
-        is_call = isinstance(event, ev.Alarmed) and event.finding.level == Level.HOLD
-        if isinstance(event, ev.Alarmed) and is_call and sys.stderr.isatty():
-            sys.stderr.write(call_for_user(run.info.project, event.finding.message))
+            self._waiting_step = self._run.by_call[event.id]
+            self._show_waiting_step(even_if_unknown=False)
+            self._show_new_warnings()
+        if notice:
+            say(notice, "cyan" if isinstance(event, ev.StageChanged) else "yellow", sys.stderr)
+        if isinstance(event, ev.Alarmed) and event.finding.level == Level.HOLD:
+            self._call_user(event.finding.message)
 
-    def _warn(self) -> None:
+    def _show_waiting_step(self, *, even_if_unknown: bool) -> None:
+        step = self._waiting_step
+        if step and (even_if_unknown or step.outcome != Outcome.UNKNOWN):
+            self._waiting_step = None
+            timeline.show_row(self._run, step, sys.stderr)
+
+    def _show_new_warnings(self) -> None:
         found = alarms(self._run)
-        for finding in found[self._warned :]:
+        for finding in found[self._alarms_shown :]:
             if finding.level == Level.WARN:
                 say(f"! {finding.told}", "yellow", sys.stderr)
-        self._warned = len(found)
+        self._alarms_shown = len(found)
+
+    def _call_user(self, message: str) -> None:
+        if sys.stderr.isatty():
+            sys.stderr.write(call_for_user(self._run.info.project, message))
 
 
-def _words(run: Run, event: ev.Event) -> str:
+def _notice(run: Run, event: ev.Event) -> str:
+    """Gives the line for an event other than a step, or an empty text."""
     match event:
         case ev.Alarmed():
             return f"! {event.finding.told}"
@@ -63,12 +70,13 @@ def _words(run: Run, event: ev.Event) -> str:
             return stage_words(run.ledger.contract, event)
         case ev.Noticed() | ev.ControlLost():
             return event.text
-        case ev.RollbackEnded() if event.files and isinstance(row := run.rows[-1], Remark):
+        case ev.RollbackEnded() if event.files and isinstance(run.rows[-1], Remark):
             saved = next(reversed(run.names))
-            return f'{row.text}: {listed(event.files, 8)}. The files before are kept as "{saved}"'
+            files = listed(event.files, 8)
+            return f'{run.rows[-1].text}: {files}. The files before are kept as "{saved}"'
         case ev.SentBack():
             return f"sent back with the evidence (retry {event.attempt})"
         case ev.StatusChanged(status=status) if status.state == State.HELD:
-            is_users = not status.rule and status.reason != PAUSED_FOR_ROLLBACK
-            return f"held: {status.reason}; `stepwatch resume` hands back" * is_users
+            if not status.rule and status.reason != PAUSED_FOR_ROLLBACK:
+                return f"held: {status.reason}; `stepwatch resume` hands back"
     return ""

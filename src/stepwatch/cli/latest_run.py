@@ -1,4 +1,4 @@
-"""For `report` and `export` with no source: the run that the user means."""
+"""Finds the run that `report` and `export` mean when they are given no source."""
 
 import asyncio
 import os
@@ -21,55 +21,74 @@ from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
 
 
-def latest_work(project: Project, what: str) -> tuple[Recording, int | None]:
-    """The latest run, or the attempt that was adopted after it. It warns of later changes.
+def latest_run_to_share(project: Project, output_name: str) -> tuple[Recording, int | None]:
+    """Gives the latest run, or the attempt adopted after it, and warns of later changes.
 
-    With the number of the files that have changed, or None if they cannot be looked at.
+    With it comes the number of files that have changed, or None if they cannot be looked at.
     """
     latest = open_latest(project)
-    adopted = _adopted(latest.run)
-    if adopted is None and (error := only_a_trial(project, latest.run)):
-        raise error
+    adopted = _adopted_attempt(latest.run)
+    if adopted is None:
+        error = only_a_trial(project, latest.run)
+        if error:
+            raise error
     recording = adopted or latest
     try:
         files = [project.root / name for name in _changed_since(project, recording)]
     except StepwatchError as error:
-        say(f"The {what} may not cover the present files: {error.message}.", "yellow", sys.stderr)
+        say(
+            f"The {output_name} may not cover the present files: {error.message}.",
+            "yellow",
+            sys.stderr,
+        )
         return recording, None
-    if changed := [file.name for file in files if not _is_ours(file)]:
-        words = f"The {what} does not cover what has changed since: {listed(changed)}."
+    changed = [file.name for file in files if not _is_shared_output(file)]
+    if changed:
+        words = f"The {output_name} does not cover what has changed since: {listed(changed)}."
         say(f"{words} `stepwatch verify` judges the files as they are.", "yellow", sys.stderr)
     return recording, len(changed)
 
 
-def _adopted(run: Run) -> Recording | None:
-    last = run.rollbacks[-1].started if run.rollbacks else None
-    if last and last.target.adopts and all(step.at < last.at for step in run.steps[-1:]):
-        return open_journal(journal) if (journal := find_run(last.target.adopts)) else None
-    return None
+def _adopted_attempt(run: Run) -> Recording | None:
+    """Gives the attempt of a trial whose work was brought in after the run's last step."""
+    if not run.rollbacks:
+        return None
+    rollback = run.rollbacks[-1].started
+    if not rollback.target.adopts:
+        return None
+    if run.steps and run.steps[-1].at >= rollback.at:
+        return None
+    journal = find_run(rollback.target.adopts)
+    return open_journal(journal) if journal else None
 
 
-def _is_ours(file: Path) -> bool:
+def _is_shared_output(file: Path) -> bool:
+    """Whether a file is a report or an export that stepwatch wrote."""
     return file.is_file() and (report.is_ours(file) or atif.is_ours(file) or is_bundle(file))
 
 
-def _awaits_output(space: Workspace, last: Checkpoint, name: str) -> bool:
-    """The shell has just made it, as for `report > pr.md` or `| tee pr.md`."""
-    file = space.project.root / name
+def _awaits_output(workspace: Workspace, last: Checkpoint, name: str) -> bool:
+    """Whether the shell has just made this file, as for `report > pr.md` or `| tee pr.md`."""
+    file = workspace.project.root / name
     is_empty = file.is_file() and not file.stat().st_size
-    return is_empty and look_up(space.objects, last, os.fsencode(name))[0] is None
+    return is_empty and look_up(workspace.objects, last, os.fsencode(name))[0] is None
 
 
 def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
-    """The files that differ from the last that the run knows of. Nothing is recorded."""
+    """Gives the files that differ from the last that the run knows of. It records nothing."""
 
     async def look(last: Checkpoint) -> tuple[str, ...]:
-        async with borrowed(project, None, None) as space:
+        async with borrowed(project, None, None) as workspace:
             store = (recording.project or project).store
-            if is_copy := store != project.store:
+            is_copy = store != project.store
+            if is_copy:
                 copy_trees(store, project.store, trees_in(last))
-            names = await space.changed_for_checks(last, await space.look(), is_copy=is_copy)
-            return tuple(name for name in names if not _awaits_output(space, last, name))
+            names = await workspace.changed_for_checks(
+                last, await workspace.look(), is_copy=is_copy
+            )
+            return tuple(name for name in names if not _awaits_output(workspace, last, name))
 
-    run = recording.run  # With an agent, its supervisor keeps up.
-    return asyncio.run(look(run.checkpoint)) if run.checkpoint and not run.has_agent else ()
+    run = recording.run
+    if run.checkpoint is None or run.has_agent:  # With an agent, its supervisor keeps up.
+        return ()
+    return asyncio.run(look(run.checkpoint))

@@ -1,26 +1,25 @@
-"""The entry point. A command's module is imported only when it runs, so that each starts fast."""
+"""The entry point: runs a command, and turns what it raises into a message and an exit code."""
 
-import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from stepwatch.cli.parser import parse
 from stepwatch.errors import INTERRUPTED, StepwatchError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default that of this process, and gives its exit code."""
     if argv is None:
-        _leave_ascii()
-    words = list(sys.argv[1:] if argv is None else argv)
+        _restart_in_utf8_if_ascii()
+        argv = sys.argv[1:]
+    words = list(argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
-        args = parse(words)
-        code: int = load(f"stepwatch.cli.commands.{args.command}").main(args)
+        command = parse(words)
+        code = command()
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # Whoever read our output has had enough.
@@ -29,45 +28,41 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except StepwatchError as error:
-        failure = error
+        return _fail(error, words)
     except OSError as error:
-        where = (
-            f": {os.fsdecode(error.filename)}" if isinstance(error.filename, str | bytes) else ""
-        )
-        failure = StepwatchError(
-            f"{error.strerror or error}{where}",
-            "check the path, its permissions and the disk space",
-        )
+        return _fail(_explained(error), words)
+
+
+def _explained(error: OSError) -> StepwatchError:
+    cause = error.strerror or str(error)
+    if isinstance(error.filename, str | bytes):
+        cause += f": {os.fsdecode(error.filename)}"
+    return StepwatchError(cause, "check the path, its permissions and the disk space")
+
+
+def _fail(error: StepwatchError, words: list[str]) -> int:
+    """Prints an error, as JSON too if the words ask for that, and gives its exit code."""
     from stepwatch.cli.output import report_error
 
-    own_words = words[: words.index("--")] if "--" in words else words
+    if "--" in words:
+        words = words[: words.index("--")]  # The rest is the agent's.
     try:
-        report_error(failure, as_json="--json" in own_words)
+        report_error(error, as_json="--json" in words)
         sys.stdout.flush()
     except OSError:  # That may be what had failed.
         _drop_output()
-    return failure.exit_code
+    return error.exit_code
 
 
 def _drop_output() -> None:
-    """Or Python would try to write it once more as it ends, and complain."""
+    """Discards what is not printed yet. Python would try once more as it ends, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _leave_ascii() -> None:
-    """With UTF-8 mode off, a C locale lets Python name no file and run no command but in ASCII.
+def _restart_in_utf8_if_ascii() -> None:
+    """Starts this process again in UTF-8 mode, if it can name files and commands only in ASCII.
 
     A flag turns the mode on, so that the agent and the checks keep the user's environment.
     """
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-
-
-def load(module: str) -> ModuleType:
-    """All that an import makes is kept, so no search for garbage goes over it, now or later."""
-    gc.disable()
-    try:
-        return importlib.import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -14,7 +14,9 @@ from stepwatch.model.text import inert
 
 TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:
-    from typing import TextIO
+    from typing import TextIO, TypeVar
+
+    T = TypeVar("T")
 
 _BATCH = 500
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -24,25 +26,39 @@ _PLAIN_SIGNS = str.maketrans(
 
 
 def say(text: str = "", colour: str | None = None, stream: TextIO | None = None) -> None:
+    """Prints one line, by default on standard output."""
     say_all([(text, colour)], stream)
 
 
 def say_all(lines: Iterable[tuple[str, str | None]], stream: TextIO | None = None) -> None:
-    """Each with its colour. They are written in batches, as the stream may have no buffer."""
-    stream, lines = stream or sys.stdout, iter(lines)
+    """Prints lines, each in its colour. They go in batches, as the stream may have no buffer."""
+    if stream is None:
+        stream = sys.stdout
     is_unicode = (stream.encoding or "").lower().startswith("utf")
-    coloured = stream.isatty() and not os.environ.get("NO_COLOR")
-    while batch := [
-        f"\x1b[{_CODES[colour]}m{inert(text)}\x1b[0m\n"
-        if colour and coloured
-        else inert(text) + "\n"
-        for text, colour in islice(lines, _BATCH)
-    ]:
-        stream.write("".join(batch) if is_unicode else "".join(batch).translate(_PLAIN_SIGNS))
+    has_colours = stream.isatty() and not os.environ.get("NO_COLOR")
+    for batch in _batches(iter(lines)):
+        if has_colours:
+            text = "".join([_coloured(inert(line), colour) + "\n" for line, colour in batch])
+        else:
+            text = "".join([inert(line) + "\n" for line, _ in batch])
+        if not is_unicode:
+            text = text.translate(_PLAIN_SIGNS)
+        stream.write(text)
+
+
+def _coloured(text: str, colour: str | None) -> str:
+    if not colour:
+        return text
+    return f"\x1b[{_CODES[colour]}m{text}\x1b[0m"
+
+
+def _batches(items: Iterator[T]) -> Iterator[list[T]]:
+    while batch := list(islice(items, _BATCH)):
+        yield batch
 
 
 def print_json(document: object) -> None:
-    """A field of the document may be an iterator, for a list that is too long to build."""
+    """Prints a JSON document. A field may be an iterator, for a list too long to build."""
     sys.stdout.writelines(_json_pieces(document))
     print()
 
@@ -50,12 +66,17 @@ def print_json(document: object) -> None:
 def _json_pieces(value: object) -> Iterator[str]:
     if isinstance(value, Iterator):
         yield "["
-        for n, batch in enumerate(iter(lambda: [*islice(value, _BATCH)], [])):
-            yield ", " * bool(n) + _as_json(batch)[1:-1]
+        for number, batch in enumerate(_batches(value)):
+            if number:
+                yield ", "
+            yield _as_json(batch)[1:-1]
         yield "]"
     elif isinstance(value, dict) and any(isinstance(each, Iterator) for each in value.values()):
-        for n, (name, field) in enumerate(value.items()):
-            yield f"{', ' if n else '{'}{json.dumps(name)}: "
+        yield "{"
+        for number, (name, field) in enumerate(value.items()):
+            if number:
+                yield ", "
+            yield f"{json.dumps(name)}: "
             yield from _json_pieces(field)
         yield "}"
     else:
@@ -63,7 +84,7 @@ def _json_pieces(value: object) -> Iterator[str]:
 
 
 def _as_json(items: list[object]) -> str:
-    """What `json.dumps` gives, in a third of its time."""
+    """Gives what `json.dumps` gives, in a third of its time."""
     import msgspec
 
     try:
@@ -88,12 +109,14 @@ def report_error(error: StepwatchError, *, as_json: bool) -> None:
 
 
 def width() -> int:
-    """In a pipe, enough that no name is cut."""
-    return os.get_terminal_size(1).columns or 80 if os.isatty(1) else 200
+    """Gives the terminal's columns, or in a pipe enough that no name is cut."""
+    if not os.isatty(1):
+        return 200
+    return os.get_terminal_size(1).columns or 80
 
 
 def wrapped(line: str) -> str:
-    """On a terminal, which would break it inside a word."""
+    """Breaks a line between words if it goes to a terminal, which would break inside one."""
     if not os.isatty(1):
         return line
     import textwrap
@@ -106,14 +129,28 @@ def has_terminal() -> bool:
 
 
 def require_terminal(instead: str) -> None:
+    """Raises, with `instead` as the hint, if there is no terminal for the UI."""
     if not has_terminal():
         raise StepwatchError("the UI needs a terminal, and there is none here", instead)
 
 
+def confirmed(question: str, cause: str, hint: str, *, as_json: bool) -> bool:
+    """Asks the user for a yes. Where nobody can be asked, it raises with this cause and hint."""
+    if as_json or not sys.stdin.isatty():
+        raise StepwatchError(cause, hint)
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
 def show_progress(seen: int) -> None:
-    end = "\r" if sys.stderr.isatty() else "\n"
-    if end == "\r" or seen // 1000 % 10 == 1:
-        print(f"taking the first checkpoint: {seen:,} files", end=end, file=sys.stderr, flush=True)
+    """Shows how many files the first checkpoint has. A log gets one line in 10,000 files."""
+    line = f"taking the first checkpoint: {seen:,} files"
+    if sys.stderr.isatty():
+        print(line, end="\r", file=sys.stderr, flush=True)
+    elif seen // 1000 % 10 == 1:
+        print(line, file=sys.stderr, flush=True)
 
 
 def clear_progress() -> None:

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from stepwatch.cli.commands import status
-from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import clear_progress, show_progress
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
 from stepwatch.runs import requests as rq
-from stepwatch.runs.client import Client, live_status, no_live_run
+from stepwatch.runs.client import Client
 from stepwatch.store.journal import decode_event, read_journal
 from stepwatch.store.project import Project
 
@@ -24,7 +22,10 @@ T = TypeVar("T")
 
 
 def ask(project: Project, request: rq.Request, reply: type[T], journal: Path | None = None) -> T:
-    """`journal` is for a detached run. Otherwise it is about the live run, or the latest."""
+    """Sends a request about the live run, or the latest, and gives the reply.
+
+    With a `journal` it is about that detached run.
+    """
     if client := Client.to(project):
         with closing(client):
             return msgspec.convert(client.ask(msgspec.to_builtins(request)), reply)
@@ -38,19 +39,6 @@ def ask(project: Project, request: rq.Request, reply: type[T], journal: Path | N
         clear_progress()
     assert isinstance(answer, reply)
     return answer
-
-
-def command_agent(request: rq.Request, *, as_json: bool) -> int:
-    """For the requests that need a live run. Prints the state that they lead to."""
-    project = this_project()
-    client = Client.to(project)
-    if client is None:
-        raise no_live_run()
-    with closing(client):
-        message = client.ask(msgspec.to_builtins(request))
-    ended = {"state": "none", "step": None, "reason": "the run has ended"}
-    status.show((live_status(project) or ended) | {"message": message}, as_json=as_json)
-    return 0
 
 
 def follow(
@@ -81,10 +69,11 @@ async def _follow_offline(
     journal: Path | None,
     approve: "Approve | None",
 ) -> tuple[Run, str]:
+    """Does the work of `follow` in this process."""
     from stepwatch.runs.offline import Offline
 
-    heard: list[ev.Event] = []
-    offline = Offline(project, journal, heard.append)
+    events: list[ev.Event] = []
+    offline = Offline(project, journal, events.append)
     offline.consent.approve = approve
     offline.on_progress = show_progress
     try:
@@ -95,7 +84,7 @@ async def _follow_offline(
         await asyncio.shield(offline.wait())
     finally:
         await offline.close()
-    for event in heard:
+    for event in events:
         if isinstance(event, ev.VerifyEvent):
             run.apply(event)
     return run, id

@@ -1,4 +1,4 @@
-"""For `stats` and `compare`: finds the runs, and tells what it had to leave out."""
+"""Finds the runs that `stats` and `compare` count, and tells what had to be left out."""
 
 import os
 import sys
@@ -10,14 +10,23 @@ from typing import Any
 
 from stepwatch.cli.current_project import project_if_any
 from stepwatch.cli.output import clear_progress, say_all
+from stepwatch.cli.parser import CommandParser
 from stepwatch.model.text import counted, listed
 from stepwatch.stats.digests.digest import Digest
 from stepwatch.stats.digests.sources import Finder, Found
 
 
-class Gathering:
+def add_outcomes_flag(parser: CommandParser) -> None:
+    text = "known results for outside sessions, as JSON or CSV"
+    parser.add_argument("--outcomes", metavar="FILE", help=text)
+
+
+class RunSelection:
+    """The runs that count for the statistics, and a tally of those that do not."""
+
     def __init__(self, finder: Finder, outcomes: str | None) -> None:
-        self.finder, self._outcomes = finder, None
+        self.finder = finder
+        self._outcomes = None
         self._skipped: dict[str, str] = {}
         self._live = self._empty = self._bundled = 0
         self._unmatched: list[str] = []
@@ -28,7 +37,7 @@ class Gathering:
             finder.passed_over.add(os.path.realpath(outcomes))
 
     def runs(self, *sides: Found) -> list[list[Digest]]:
-        """Of each side, with the outcomes applied to all of them at once."""
+        """Gives the runs of each side that count, with the outcomes applied to all at once."""
         every = {(run.path, run.part): run for side in sides for run in side.digests}
         if self._outcomes:
             given, self._unmatched = self._outcomes.apply([*every.values()])
@@ -36,8 +45,8 @@ class Gathering:
         for side in sides:
             self._skipped |= side.skipped
             self._live += side.live
-        self._empty = sum(not run.counts for run in every.values())
-        self._bundled = sum(r.is_bundled and bool(r.verdict) for r in every.values())
+        self._empty = len([run for run in every.values() if not run.counts])
+        self._bundled = len([run for run in every.values() if run.is_bundled and run.verdict])
         found = ([every[run.path, run.part] for run in side.digests] for side in sides)
         return [[run for run in runs if run.counts] for runs in found]
 
@@ -50,13 +59,14 @@ class Gathering:
             "unmatched_outcomes": self._unmatched,
         }
 
-    def tell(self) -> None:
-        """On standard error, with JSON too."""
+    def show_left_out(self) -> None:
+        """Prints what was left out on standard error, with --json too."""
         here = f"{os.getcwd()}/"
-        lines = [
-            f"skipped: {(cause if path in cause else f'{path}: {cause}').replace(here, '')}"
-            for path, cause in self._skipped.items()
-        ]
+        lines = []
+        for path, cause in self._skipped.items():
+            if path not in cause:
+                cause = f"{path}: {cause}"
+            lines.append(f"skipped: {cause.replace(here, '')}")
         if self._empty:
             lines.append(f"left out: {counted(self._empty, 'recording')} with no step")
         if self._live:
@@ -71,21 +81,21 @@ class Gathering:
 
 
 @contextmanager
-def gathering(outcomes: str | None) -> Iterator[Gathering]:
-    with closing(Finder(project_if_any(), _progress())) as finder:
+def selecting_runs(outcomes: str | None) -> Iterator[RunSelection]:
+    with closing(Finder(project_if_any(), _progress_printer())) as finder:
         try:
-            yield Gathering(finder, outcomes)
+            yield RunSelection(finder, outcomes)
         finally:
             clear_progress()
 
 
-def _progress() -> Callable[[int], None]:
-    shown = time.monotonic() + 0.5
+def _progress_printer() -> Callable[[int], None]:
+    next_update = time.monotonic() + 0.5
 
     def show(read: int) -> None:
-        nonlocal shown
-        if time.monotonic() > shown and sys.stderr.isatty():
-            shown = time.monotonic() + 0.1
+        nonlocal next_update
+        if time.monotonic() > next_update and sys.stderr.isatty():
+            next_update = time.monotonic() + 0.1
             print(f"reading: {counted(read, 'file')}", end="\r", file=sys.stderr, flush=True)
 
     return show

@@ -3,19 +3,20 @@
 import asyncio
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.agents.plain import PlainCommand
-from stepwatch.agents.registry import agent_for
+from stepwatch.agents.registry import agent_for, agents
 from stepwatch.cli.headless import show_unseen
 from stepwatch.cli.output import say
-from stepwatch.cli.run_flags import with_policy
+from stepwatch.cli.run_flags import RunFlags, with_policy
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint, Point
@@ -34,7 +35,18 @@ from stepwatch.store.project import Project, current_folder
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.choices import starting_contract, wishes_of
 
-_ATTEMPTS_MOST = 10_000
+_MAX_ATTEMPTS = 10_000
+
+
+@dataclass(frozen=True)
+class TrialFlags(RunFlags):
+    """The flags that describe a trial."""
+
+    attempts: int | None
+    jobs: int | None
+    prompt: list[str]
+    tasks: str | None
+    start: str
 
 
 def checked_prompts(prompts: list[str]) -> tuple[str, ...]:
@@ -44,8 +56,8 @@ def checked_prompts(prompts: list[str]) -> tuple[str, ...]:
     return tuple(map(clip, prompts))
 
 
-def trial_for(project: Project, args: Namespace) -> tuple[Trial, list[str]]:
-    """With what the user should know before trusting its results."""
+def trial_for(project: Project, args: TrialFlags) -> tuple[Trial, list[str]]:
+    """Gives the trial that the flags describe, and warnings about trusting its results."""
     plan = _plan(project, args)
     for task in plan.tasks:
         show_unseen(project, task.contract)
@@ -60,34 +72,39 @@ def trial_for(project: Project, args: Namespace) -> tuple[Trial, list[str]]:
             words = f"trial {trial.id} is unfinished, but has other files or options"
             say(f"{words}: `stepwatch trial --resume {trial.id}` goes on", "yellow", sys.stderr)
     say("running the checks on the starting files", "dim", sys.stderr)
-    warnings = [*_doubts(project, plan)]
+    warnings = [*_warnings(project, plan)]
     for warning in warnings:
         say(f"! {warning}", "yellow", sys.stderr)
     return Trial.create(project, plan), warnings
 
 
-def _doubts(project: Project, plan: Plan) -> Iterator[str]:
-    for task in {(t.start, t.contract.checks): t for t in reversed(plan.tasks)}.values():
+def _warnings(project: Project, plan: Plan) -> Iterator[str]:
+    """Runs the checks on each task's starting files, and yields what speaks against them."""
+    distinct = {(task.start, task.contract.checks): task for task in reversed(plan.tasks)}
+    for task in distinct.values():
         found = asyncio.run(verify_start(project, task))
-        of = f' of "{task.name}"' * (len(plan.tasks) > 1)
+        of_task = f' of "{task.name}"' if len(plan.tasks) > 1 else ""
         if found.verdict == Verdict.PASS:
             yield (
-                f"The checks{of} pass already, so an attempt that does nothing passes too. "
+                f"The checks{of_task} pass already, so an attempt that does nothing passes too. "
                 "--done adds one that only the finished task passes."
             )
         for result in found.results.values():
             if result.verdict == Verdict.ERROR:
-                yield f'At the start{of}, the check "{result.name}" cannot run: {result.cause}'
+                yield f'At the start{of_task}, the check "{result.name}" cannot run: {result.cause}'
 
 
-def _plan(project: Project, args: Namespace) -> Plan:
-    if not args.n:
+def _plan(project: Project, args: TrialFlags) -> Plan:
+    if not args.attempts:
         raise StepwatchError("-n must give the number of attempts, from 1", "for example: -n 5")
-    if not (argv := args.agent):
-        raise StepwatchError("no agent was given", 'for example: -n 5 -- claude -p "Fix the login"')
-    agent, written = agent_for(argv), _written(args, argv)
-    if args.n * sum(len(one.prompts) for one in written) > _ATTEMPTS_MOST:
-        raise StepwatchError(f"that is over {_ATTEMPTS_MOST:,} attempts", "lower -n")
+    argv = args.agent_argv
+    if not argv:
+        example = f'for example: -n 5 -- {EXAMPLE_AGENT} -p "Fix the login"'
+        raise StepwatchError("no agent was given", example)
+    agent = agent_for(argv)
+    written = _written_tasks(args, argv)
+    if args.attempts * sum(len(one.prompts) for one in written) > _MAX_ATTEMPTS:
+        raise StepwatchError(f"that is over {_MAX_ATTEMPTS:,} attempts", "lower -n")
     contracts = [_contract(project, args, one) for one in written]
 
     @cache
@@ -105,19 +122,19 @@ def _plan(project: Project, args: Namespace) -> Plan:
             tasks.append(Task(one.name, one.prompts, files, replace(contract, file=blob)))
     cwd = os.fsencode(current_folder().resolve().relative_to(project.root))
     words = tuple(map(os.fsencode, argv))
-    plan = Plan(words, cwd, args.n, clip(args.label), tuple(tasks), args.jobs or 0)
-    if not isinstance(agent, PlainCommand) and agent.is_interactive(
-        plan.command(plan.attempts()[0])
-    ):
+    plan = Plan(words, cwd, args.attempts, clip(args.label), tuple(tasks), args.jobs or 0)
+    first_command = plan.command(plan.attempts()[0])
+    if not isinstance(agent, PlainCommand) and agent.is_interactive(first_command):
+        *others, last = (f"{known.name} {known.headless_words}" for known in agents())
         raise StepwatchError(
             f"that starts {agent.title}'s own UI, and a trial is headless",
-            "use claude -p, codex exec, gemini -p, opencode run, mini --exit-immediately "
-            "or aider --message",
+            f"use {', '.join(others)} or {last}",
         )
     return plan
 
 
-def _written(args: Namespace, argv: list[str]) -> list[Written]:
+def _written_tasks(args: TrialFlags, argv: list[str]) -> list[Written]:
+    """Gives the tasks of --tasks, or the one that --prompt makes."""
     if args.tasks is not None and args.prompt:
         raise StepwatchError(
             "--tasks and --prompt exclude each other", "a task has its own prompts"
@@ -135,7 +152,7 @@ def _written(args: Namespace, argv: list[str]) -> list[Written]:
     return [Written(one_line(clip(args.label or prompts[0]), 40) or "task", prompts)]
 
 
-def _contract(project: Project, args: Namespace, task: Written) -> Contract:
+def _contract(project: Project, args: TrialFlags, task: Written) -> Contract:
     wishes = wishes_of(task.checks or args.check, [*args.done, *task.done], retries=args.retries)
     wishes = with_policy(wishes, args)
     contract = starting_contract(project, replace(wishes, protect=wishes.protect + task.protect))

@@ -14,18 +14,23 @@ from stepwatch.stats.trial.results import attempt_result, digest_of
 from stepwatch.stats.trial.runner import last_words
 
 
-class Progress:
+class TrialProgress:
+    """Prints a line for each attempt that ends, and under them a status line on a terminal."""
+
     def __init__(self, trial: Trial, jobs: int) -> None:
-        self._trial, self._jobs = trial, jobs
-        self._total, self._done = len(trial.plan.attempts()), len(trial.ended())
+        self._trial = trial
+        self._jobs = jobs
+        self._total = len(trial.plan.attempts())
+        self._done = len(trial.ended())
         self._steps: dict[int, int] = {}
         self._notes: set[str] = set()
 
     def __enter__(self) -> Self:
         left = self._total - self._done
-        what = (
-            f"resumed, {left:,} of {self._total:,} left" if self._done else counted(left, "attempt")
-        )
+        if self._done:
+            what = f"resumed, {left:,} of {self._total:,} left"
+        else:
+            what = counted(left, "attempt")
         self._say(f"trial {self._trial.id}: {what}, {self._jobs} at a time", "bold")
         return self
 
@@ -45,14 +50,14 @@ class Progress:
     def ended(self, attempt: Attempt) -> None:
         del self._steps[attempt.number]
         self._done += 1
-        one = attempt_result(self._trial, attempt, digest_of(self._trial, attempt))
-        words = f"{attempt_words(one)}, {counted(one.steps, 'step')}, {one.seconds:,.0f}s"
-        if "agent_failed" in one.failure_kinds:
+        result = attempt_result(self._trial, attempt, digest_of(self._trial, attempt))
+        words = f"{attempt_words(result)}, {counted(result.steps, 'step')}, {result.seconds:,.0f}s"
+        if "agent_failed" in result.failure_kinds:
             words += (
                 f". The agent failed: {last_words(self._trial, attempt) or 'it printed nothing'}"
             )
-        colour = "green" if one.result == "solved" else "red"
-        self._say(f"[{self._done}/{self._total}] {one.run}: {words}", colour)
+        colour = "green" if result.result == "solved" else "red"
+        self._say(f"[{self._done}/{self._total}] {result.run}: {words}", colour)
 
     def _say(self, text: str, colour: str) -> None:
         with suppress(OSError):  # Nobody reads it any more, which is no reason to end the trial.
@@ -65,5 +70,5 @@ class Progress:
             if sys.stderr.isatty():
                 running = ", ".join(f"#{n} at step {step}" for n, step in self._steps.items())
                 line = f"{bar(self._done / self._total, 20)} {self._done}/{self._total}  {running}"
-                room = (os.get_terminal_size(2).columns or 80) - 1
-                print(f"{line[:room]}\x1b[K", end="\r", file=sys.stderr, flush=True)
+                columns = (os.get_terminal_size(2).columns or 80) - 1
+                print(f"{line[:columns]}\x1b[K", end="\r", file=sys.stderr, flush=True)

@@ -73,6 +73,8 @@ class Aider(Agent):
     title = "Aider"
     program = re.compile(r"aider(?:-chat)?(?:[@=].+)?")
     tested = "0.86.2"
+    headless_words = "--message"
+    session_glob = ".aider*"
 
     def __init__(self) -> None:
         self._is_launched = False

@@ -22,6 +22,8 @@ class ClaudeCode(HookedAgent):
     format = "claude-code"
     program = re.compile(r"claude(?:-code)?(?:\.exe|@.+)?")
     tested = "2.1.358"
+    headless_words = "-p"
+    session_glob = "*.jsonl"
     reloads_hooks = True
     resumes_elsewhere = True
     text_limits = TextLimits(context=10_000, refusal=50_000, send_back=50_000)

@@ -26,6 +26,8 @@ class Codex(HookedAgent):
     format = "codex"
     program = re.compile(r"codex(?:\.js|\.exe|@.+|-(?:x86_64|aarch64)-.+)?")
     tested = "0.177.3"
+    headless_words = "exec"
+    session_glob = "rollout-*"
     hooks_at_start = False
     reports_every_end = False
     text_limits = TextLimits(send_back=9000)  # It cuts one of over 10,000 bytes.

@@ -24,6 +24,8 @@ class GeminiCli(HookedAgent):
     format = "gemini"
     program = re.compile(r"gemini(?:-cli)?(?:\.js|@.+)?")
     tested = "0.72.0"
+    headless_words = "-p"
+    session_glob = "session-*"
     reports_every_end = False
     starts_together = True
 

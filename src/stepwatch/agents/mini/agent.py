@@ -26,6 +26,7 @@ class Mini(HookedAgent):
     program = re.compile(r"mini|mini-swe-agent(?:[@=<>~\[].+)?|minisweagent(?:\.run\.mini)?")
     version_flag = "--help"
     tested = "2.4.6"
+    headless_words = "--exit-immediately"
 
     def __init__(self) -> None:
         self._has_reported = False

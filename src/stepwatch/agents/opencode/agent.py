@@ -35,6 +35,7 @@ class Opencode(HookedAgent):
     name = title = format = "opencode"
     program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
     tested = "1.19.5"
+    headless_words = "run"
     resumes_elsewhere = True
     unsupported = "2"
 

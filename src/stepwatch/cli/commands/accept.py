@@ -1,11 +1,14 @@
-"""`stepwatch accept`"""
+"""`stepwatch accept` takes the changed tests, their set-up and stepwatch.toml into the contract."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 
-from stepwatch.cli.commands import diff
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.cli.run_requests import ask
+from stepwatch.cli.show.diffs import show_diffs
 from stepwatch.model.text import counted
 from stepwatch.runs import requests as rq
 from stepwatch.runs.history import open_latest
@@ -13,22 +16,32 @@ from stepwatch.verify.orders import Subject
 from stepwatch.verify.reviewing import to_review
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class AcceptArguments:
+    json: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.set_body(run, AcceptArguments)
+
+
+def run(args: AcceptArguments) -> int:
     project = this_project()
     subject = ask(project, rq.Frame(), Subject)
     flagged = open_latest(project).run.ledger.flagged(subject.checkpoint)
-    files = to_review(project, subject, flagged or set())
-    paths = sorted({*(file.path for file in files), *(flagged or ())} - {""})
-    if paths or flagged is not None:
+    flagged_paths = flagged or set()
+    files = to_review(project, subject, flagged_paths)
+    paths = sorted({*(file.path for file in files), *flagged_paths} - {""})
+    has_changes = bool(paths) or flagged is not None
+    if has_changes:
         ask(project, rq.Accept(subject.checkpoint), str)
     if args.json:
         print_json({"accepted": paths})
-    elif paths or flagged is not None:
-        diff.show(files)
-        say(
-            f"\nAccepted {counted(len(paths), 'file')}. `stepwatch verify` judges by them now.",
-            "bold",
-        )
+    elif has_changes:
+        show_diffs(files)
+        count = counted(len(paths), "file")
+        say(f"\nAccepted {count}. `stepwatch verify` judges by them now.", "bold")
     else:
         say("nothing to accept: the tests, their set-up and the contract are as they were")
     return 0

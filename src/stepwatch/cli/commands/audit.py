@@ -1,17 +1,26 @@
-"""`stepwatch audit`"""
+"""`stepwatch audit` plants defects in the changed files, and sees if the checks notice."""
 
 import asyncio
-from argparse import Namespace
+from dataclasses import dataclass
 
 import msgspec
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.parser import (
+    CommandParser,
+    whole_number,
+)
+from stepwatch.cli.run_flags import (
+    CheckFlags,
+    add_against_flag,
+    add_check_flags,
+)
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.audits import Planted
-from stepwatch.model.text import clip, counted, one_line
+from stepwatch.model.text import counted, one_line
 from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import no_checks
 from stepwatch.verify.choices import wishes_of
@@ -19,46 +28,56 @@ from stepwatch.verify.job import Job
 from stepwatch.verify.orders import Audit, Subject
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class AuditArguments(CheckFlags):
+    json: bool
+    against: str | None
+    defects: int
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    add_against_flag(parser)
+    add_check_flags(parser)
+    text = "plant at most this many (default: 20)"
+    parser.add_argument("--defects", type=whole_number, default=20, metavar="N", help=text)
+    parser.set_body(run, AuditArguments)
+
+
+def run(args: AuditArguments) -> int:
     if not args.defects:
         raise StepwatchError("--defects cannot be 0", "an audit needs at least one")
-    project, tried = this_project(), list[Planted]()
-    frame = rq.Frame("now", args.against and clip(args.against), wishes_of(args.check, args.done))
+    project = this_project()
+    frame = rq.Frame("now", args.against, wishes_of(args.check, args.done))
     subject = ask(project, frame, Subject)
     if not subject.contract.checks:
         raise no_checks()
 
-    def hear(event: ev.Event) -> None:
+    tried: list[Planted] = []
+
+    def on_event(event: ev.Event) -> None:
         if isinstance(event, ev.DefectTried):
             tried.append(event.planted)
             if not args.json:
-                _show(event.planted, f"{len(tried)}/{event.of}")
+                _show_defect(event.planted, f"{len(tried)}/{event.of}")
 
-    asyncio.run(Job(project, subject, Audit(args.defects)).run(hear))
-    missed = sum(not planted.caught_by for planted in tried)
+    asyncio.run(Job(project, subject, Audit(args.defects)).run(on_event))
+    missed = len([planted for planted in tried if not planted.caught_by])
     if args.json:
-        defects = [
-            msgspec.structs.asdict(p)
-            | {"caught": bool(p.caught_by), "caught_by": p.caught_by or None}
-            for p in tried
-        ]
-        print_json(
-            {
-                "planted": len(tried),
-                "caught": len(tried) - missed,
-                "missed": missed,
-                "defects": defects,
-            }
-        )
+        counts = {"planted": len(tried), "caught": len(tried) - missed, "missed": missed}
+        print_json(counts | {"defects": [_defect_document(planted) for planted in tried]})
     else:
-        say(
-            f"{counted(len(tried), 'defect')} planted in a scratch copy: {missed} got through",
-            "bold",
-        )
+        count = counted(len(tried), "defect")
+        say(f"{count} planted in a scratch copy: {missed} got through", "bold")
     return 1 if missed else 0
 
 
-def _show(planted: Planted, count: str) -> None:
+def _defect_document(planted: Planted) -> dict[str, object]:
+    caught = {"caught": bool(planted.caught_by), "caught_by": planted.caught_by or None}
+    return msgspec.structs.asdict(planted) | caught
+
+
+def _show_defect(planted: Planted, count: str) -> None:
     what = f"{count}  {one_line(planted.path)}:{planted.line}  {planted.kind.replace('_', ' ')}"
     if planted.caught_by:
         say(f"✓ {what}: caught by {planted.caught_by}", "dim")

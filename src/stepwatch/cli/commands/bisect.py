@@ -1,9 +1,12 @@
-"""`stepwatch bisect`"""
+"""`stepwatch bisect` finds the step that broke the checks."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.cli.run_requests import follow
 from stepwatch.cli.show.verdicts import explain_errors
 from stepwatch.errors import NO_VERDICT
@@ -29,7 +32,17 @@ _WITH_NO_SEARCH = {
 }
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class BisectArguments:
+    json: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.set_body(run_bisect, BisectArguments)
+
+
+def run_bisect(args: BisectArguments) -> int:
     project = this_project()
     run, id = follow(project, rq.Bisect())
     verification = run.ledger.judged(run.checkpoint)
@@ -38,32 +51,46 @@ def main(args: Namespace) -> int:
         verification = run.ledger.verifications[id]
         run, id = follow(project, rq.Bisect())
     search = run.ledger.bisections.get(id)
-    cause, code = _WITH_NO_SEARCH[verification.verdict]
-    if search:
-        cause, code = ("", 0) if search.culprit else (search.cause or "it was stopped", NO_VERDICT)
+    cause, code = _cause_and_exit_code(verification, search)
     if args.json:
         print_json(_document(run, verification, search) | {"cause": cause or None})
     elif search and search.culprit:
-        _show(run, search)
+        _show_culprit(run, search)
     else:
         say(f"no culprit: {cause}")
     explain_errors(verification)
     return code
 
 
+def _cause_and_exit_code(verification: Verification, search: Bisection | None) -> tuple[str, int]:
+    """Says why there is no culprit, which is empty if there is one."""
+    if search is None:
+        return _WITH_NO_SEARCH[verification.verdict]
+    if search.culprit:
+        return "", 0
+    return search.cause or "it was stopped", NO_VERDICT
+
+
 def _document(run: Run, verification: Verification, search: Bisection | None) -> dict[str, object]:
-    found = search.culprit if search else None
-    return {
-        **culprit_fields(run, found),
+    culprit = search.culprit if search else None
+    document: dict[str, object] = {
+        **culprit_fields(run, culprit),
         "verdict": verification.verdict,
-        "before": point_before(run, found).step if found else None,
-        "check": search.symptom.check.name if search else None,
-        "failed": [test.id for test in search.symptom.tests] if search else [],
-        "runs": search.runs if search else 0,
+        "before": None,
+        "check": None,
+        "failed": [],
+        "runs": 0,
     }
+    if culprit:
+        document["before"] = point_before(run, culprit).step
+    if search:
+        document["check"] = search.symptom.check.name
+        document["failed"] = [test.id for test in search.symptom.tests]
+        document["runs"] = search.runs
+    return document
 
 
-def _show(run: Run, search: Bisection) -> None:
+def _show_culprit(run: Run, search: Bisection) -> None:
     found, symptom = search.culprit, search.symptom
     assert found
     tests = [test.id for test in symptom.tests if not symptom.check.hidden]

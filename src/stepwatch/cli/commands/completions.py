@@ -1,92 +1,79 @@
-"""`stepwatch completions`
-
-Each shell has a script in `shells/` that finds the place of the word being typed: after a flag, at
-a position, or among the flags. What may stand at each place is filled in here, from the grammar.
-"""
+"""`stepwatch completions` prints a script for a shell, which shtab makes from the parser."""
 
 import argparse
-import shlex
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from stepwatch.agents.agent import HookedAgent
-from stepwatch.agents.registry import agents
+import shtab
+
+from stepwatch.agents.names import AGENT_NAMES
+from stepwatch.agents.registry import hooked_agent_names
 from stepwatch.cli.output import print_json
-from stepwatch.cli.parser import build
+from stepwatch.cli.parser import CommandParser, build_parser
 from stepwatch.model.policy import PROFILES
 
-Offers = dict[str, str]
-"""Words, each with its help."""
-_FILES = {":files": ""}
-_FILE_METAVARS = "FILE", "SOURCE", "SESSION", "P", "GLOB", "A", "B"
-_ANY_FLAG, _AGENT_FOLLOWS, _ANY_POSITION = "-", "--", "*"
+_FILE_METAVARS = ("FILE", "SOURCE", "SESSION", "P", "GLOB", "A", "B")
+_POINTS = ("now", "verified")
+_MAX_LISTED_WORDS = 20
 
 
-def main(args: argparse.Namespace) -> int:
-    text = script(args.shell)
+@dataclass(frozen=True)
+class CompletionsArguments:
+    json: bool
+    shell: str
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+    parser.set_body(run, CompletionsArguments)
+
+
+def run(args: CompletionsArguments) -> int:
+    parser = build_parser()
+    _add_offers(parser, args.shell)
+    script = shtab.complete(parser, args.shell)
     if args.json:
-        print_json({"shell": args.shell, "script": text})
+        print_json({"shell": args.shell, "script": script})
     else:
-        sys.stdout.write(text)
+        sys.stdout.write(script)
     return 0
 
 
-def script(shell: str) -> str:
-    case = _fish_case if shell == "fish" else _case
-    cases = (case(*place) for place in _places("", build()))
-    template = (Path(__file__).with_name("shells") / shell).read_text()
-    return template.replace("@CASES@", "\n".join(cases))
-
-
-def _places(command: str, parser: argparse.ArgumentParser) -> Iterator[tuple[str, str, Offers]]:
-    actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
-    flags = {flag: action for action in actions for flag in action.option_strings}
-    yield command, _ANY_FLAG, {flag: action.help or "" for flag, action in flags.items()}
-    for flag, action in flags.items():
-        if action.nargs != 0:
-            yield command, flag, _values(action)
-    for position, action in enumerate(one for one in actions if not one.option_strings):
+def _add_offers(parser: argparse.ArgumentParser, shell: str) -> None:
+    """Tells shtab what each argument takes. The parser is then fit only for completions."""
+    for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
-            subs = action.choices
-            yield command, str(position), {name: subs[name].description or "" for name in subs}
-            for name, sub in subs.items():
-                yield from _places(name, sub)
+            for command in action.choices.values():
+                _add_offers(command, shell)
+        elif action.dest == "profile":
+            action.choices = list(PROFILES)
+        elif action.metavar == "AGENT":
+            action.choices = hooked_agent_names()
         elif action.nargs == argparse.REMAINDER:
-            yield command, _AGENT_FOLLOWS, {}
-            yield command, str(position), {agent.name: agent.title for agent in agents()}
-            yield command, _ANY_POSITION, _FILES
-        else:
-            place = _ANY_POSITION if action.nargs in ("*", "+") else str(position)
-            yield command, place, _values(action)
+            vars(action)["complete"] = _words_or_files("agents", AGENT_NAMES)
+        elif action.dest == "points":  # A bundle may come first.
+            vars(action)["complete"] = _words_or_files("points", _POINTS)
+        elif action.metavar == "POINT":
+            action.choices = _POINTS
+        elif action.metavar in _FILE_METAVARS:
+            vars(action)["complete"] = shtab.FILE
+    if shell == "zsh":  # There shtab completes only the first word of a list.
+        lists = [action for action in parser._actions if action.nargs == argparse.ZERO_OR_MORE]
+        parser._actions += lists * _MAX_LISTED_WORDS
 
 
-def _values(action: argparse.Action) -> Offers:
-    if action.choices:
-        return dict.fromkeys(map(str, action.choices), "")
-    if action.dest == "profile":
-        return dict.fromkeys(PROFILES, "")
-    if action.metavar == "AGENT":
-        return {agent.name: agent.title for agent in agents() if isinstance(agent, HookedAgent)}
-    if action.metavar == "POINT":
-        points = {"now": "the files as they are", "verified": "the last good verdict"}
-        return points | _FILES if action.dest == "points" else points  # A bundle may come first.
-    return _FILES if action.metavar in _FILE_METAVARS else {}
-
-
-def _lines(offers: Offers) -> list[str]:
-    return [f"{word}\t{help}".strip().replace("%%", "%") for word, help in offers.items()]
-
-
-def _case(command: str, place: str, offers: Offers) -> str:
-    pattern = f"'{command} '[0-9]*" if place == _ANY_POSITION else f"'{command} {place}'"
-    prints = f"printf '%s\\n' {shlex.join(_lines(offers))} " if offers else ""
-    return f"        {pattern}) {prints};;"
-
-
-def _fish_case(command: str, place: str, offers: Offers) -> str:
-    places = [f"{digit}*" for digit in range(10)] if place == _ANY_POSITION else [place]
-    patterns = " ".join(f"'{command} {one}'" for one in places)
-    quoted = (line.replace("\\", "\\\\").replace("'", "\\'") for line in _lines(offers))
-    prints = "; printf '%s\\n' " + " ".join(f"'{line}'" for line in quoted) if offers else ""
-    return f"        case {patterns}{prints}"
+def _words_or_files(name: str, words: Sequence[str]) -> dict[str, object]:
+    """Offers both words and files. shtab has one or the other."""
+    function = f"_stepwatch_files_or_{name}"  # Bash quotes what a function with this name offers.
+    listed = " ".join(words)
+    return {
+        "bash": function,
+        "zsh": function,
+        "fish": f"{listed} {shtab.FILE['fish']}",
+        "preamble": {
+            "bash": f'{function}() {{ compgen -W "{listed}" -f -- "$1"; }}',
+            "zsh": f"{function}() {{ _alternative '{name}:{name}:({listed})' files:file:_files }}",
+        },
+    }

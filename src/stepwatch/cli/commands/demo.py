@@ -1,14 +1,17 @@
-"""`stepwatch demo`"""
+"""`stepwatch demo` has a scripted agent break a scratch project and claim success."""
 
 import os
 import sys
-from argparse import Namespace
 from contextlib import chdir, closing, suppress
+from dataclasses import dataclass
 
 from stepwatch.agents.scripted.agent import ScriptedAgent
-from stepwatch.cli.commands.attach import open_cockpit
-from stepwatch.cli.headless import run_headless, start_daemon
+from stepwatch.cli.cockpit import open_cockpit, start_daemon
+from stepwatch.cli.headless import run_headless
 from stepwatch.cli.output import require_terminal, say
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import When, Wishes
@@ -18,13 +21,27 @@ from stepwatch.runs.client import Client
 from stepwatch.runs.orders import Orders
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class DemoArguments:
+    json: bool
+    headless: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.add_argument("--headless", action="store_true", help="no UI; ends at the false claim")
+    parser.set_body(run, DemoArguments)
+
+
+def run(args: DemoArguments) -> int:
     if not args.headless:
         if args.json:
             raise StepwatchError("--json needs --headless", "the UI prints no document")
         require_terminal("add --headless to run the demo without it")
     with scratch_project() as project, chdir(project.root):
-        argv = [*own_module(ScriptedAgent.MODULE), *(["-p"] * args.headless)]
+        argv = [*own_module(ScriptedAgent.MODULE)]
+        if args.headless:
+            argv.append("-p")
         orders = Orders(
             Mode.RUN,
             os.fsencode(project.root),

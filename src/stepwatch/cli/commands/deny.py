@@ -1,11 +1,28 @@
-"""`stepwatch deny`"""
+"""`stepwatch deny` refuses the pending call."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 
-from stepwatch.cli.run_requests import command_agent
+from stepwatch.cli.agent_control import control_agent
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.model.text import valid_unicode
 from stepwatch.runs.requests import Deny
 
 
-def main(args: Namespace) -> int:
-    return command_agent(Deny(None, valid_unicode(args.message)), as_json=args.json)
+@dataclass(frozen=True)
+class DenyArguments:
+    json: bool
+    message: str
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.add_argument(
+        "-m", "--message", default="", metavar="REASON", help="the agent reads this"
+    )
+    parser.set_body(run, DenyArguments)
+
+
+def run(args: DenyArguments) -> int:
+    return control_agent(Deny(None, valid_unicode(args.message)), as_json=args.json)

@@ -1,8 +1,8 @@
-"""`stepwatch doctor`"""
+"""`stepwatch doctor` reports which agents are installed, and what works on this machine."""
 
 import shutil
-from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from textwrap import fill
 
 from msgspec.structs import asdict
@@ -15,18 +15,31 @@ from stepwatch.agents.registry import agents
 from stepwatch.cleanroom import machine
 from stepwatch.cli.current_project import project_if_any
 from stepwatch.cli.output import print_json, say, width
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.runs.documents import Document
 from stepwatch.store.project import Project, state_home
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class DoctorArguments:
+    json: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.set_body(run, DoctorArguments)
+
+
+def run(args: DoctorArguments) -> int:
     project = project_if_any()
     isolation = machine.isolation()  # It forks, so it comes before any thread.
     with ThreadPoolExecutor() as pool:
         checkups = list(pool.map(check_up, agents()))
     document = {
         "version": __version__,
-        "agents": [_agent(checkup, project) for checkup in checkups],
+        "agents": [_agent_document(checkup, project) for checkup in checkups],
         "isolation": isolation,
         "guard": machine.write_guard(),
         "watcher": asdict(machine.watcher()),
@@ -40,9 +53,11 @@ def main(args: Namespace) -> int:
     return 0
 
 
-def _agent(checkup: Checkup, project: Project | None) -> Document:
+def _agent_document(checkup: Checkup, project: Project | None) -> Document:
     agent = checkup.agent
-    hooks = agent.hooks_file(project) if project and isinstance(agent, HookedAgent) else None
+    hooks_file = None
+    if project and isinstance(agent, HookedAgent):
+        hooks_file = agent.hooks_file(project)
     return {
         "name": agent.name,
         "path": checkup.path,
@@ -50,52 +65,61 @@ def _agent(checkup: Checkup, project: Project | None) -> Document:
         "tested": agent.tested,
         "works": abilities(agent) if checkup.path else (),
         "problem": checkup.problem or None,
-        "hooks": hooks and str(hooks),
+        "hooks": str(hooks_file) if hooks_file else None,
     }
 
 
 def _show(document: Document) -> None:
     say("Agents", "bold")
     for agent in document["agents"]:
-        if not agent["path"]:
-            say(f"  · {agent['name']:9} not found on PATH", "dim")
-            continue
-        sign, colour = ("!", "yellow") if agent["problem"] else ("✓", "green")
-        version = agent["version"] or "version unknown"
-        say(f"  {sign} {agent['name']:9} {version}  {agent['problem'] or ''}".rstrip(), colour)
-        indent = " " * 14
-        say(
-            fill(
-                ", ".join(agent["works"]), width(), initial_indent=indent, subsequent_indent=indent
-            )
-        )
-        if agent["hooks"]:
-            say(f"{'':14}hooks for `watch` are in {agent['hooks']}")
+        _show_agent(agent)
     say(f"    any other {', '.join(abilities(PlainCommand()))}")
     say("Clean room", "bold")
-    if document["isolation"] == "namespace":
-        say("  ✓ namespace: checks see the copy at the project's own path", "green")
-    elif guard := document["guard"]:
-        say(f"  ✓ copy, as {machine.why_a_copy()}; {guard} guards your files", "green")
-    else:
-        say(
-            f"  ! copy, as {machine.why_a_copy()}: an absolute path leads to the work tree",
-            "yellow",
-        )
+    _show_clean_room(document["isolation"], document["guard"])
     say("Watcher", "bold")
-    watcher = document["watcher"]
-    if watcher["kind"] != "scan":
-        say(f"  ✓ {watcher['kind']}: a checkpoint costs only what changed", "green")
+    _show_watcher(document["watcher"])
+    say("Store", "bold")
+    if not document["git"]:
+        say("  ✗ git is not on PATH, and checkpoints need it", "red")
+    say(f"    {document['state']}")
+
+
+def _show_agent(agent: Document) -> None:
+    name = f"{agent['name']:9}"
+    if not agent["path"]:
+        say(f"  · {name} not found on PATH", "dim")
+        return
+    version = agent["version"] or "version unknown"
+    if agent["problem"]:
+        say(f"  ! {name} {version}  {agent['problem']}", "yellow")
     else:
+        say(f"  ✓ {name} {version}", "green")
+    indent = " " * 14
+    say(fill(", ".join(agent["works"]), width(), initial_indent=indent, subsequent_indent=indent))
+    if agent["hooks"]:
+        say(f"{indent}hooks for `watch` are in {agent['hooks']}")
+
+
+def _show_clean_room(isolation: str, guard: str | None) -> None:
+    if isolation == "namespace":
+        say("  ✓ namespace: checks see the copy at the project's own path", "green")
+        return
+    reason = machine.why_a_copy()
+    if guard:
+        say(f"  ✓ copy, as {reason}; {guard} guards your files", "green")
+    else:
+        say(f"  ! copy, as {reason}: an absolute path leads to the work tree", "yellow")
+
+
+def _show_watcher(watcher: Document) -> None:
+    if watcher["kind"] == "scan":
         say("  ! no file events: every checkpoint looks at every file", "yellow")
-    for key, words in (
+    else:
+        say(f"  ✓ {watcher['kind']}: a checkpoint costs only what changed", "green")
+    for key, meaning in (
         ("max_watches", "folders can be watched; past that, every file is looked at"),
         ("max_instances", "watchers for all your programs; a run takes up to 5"),
         ("max_queued_events", "events between two checkpoints; past that, one whole scan"),
     ):
         if watcher[key] is not None:
-            say(f"    {watcher[key]:,} {words}")
-    say("Store", "bold")
-    if not document["git"]:
-        say("  ✗ git is not on PATH, and checkpoints need it", "red")
-    say(f"    {document['state']}")
+            say(f"    {watcher[key]:,} {meaning}")

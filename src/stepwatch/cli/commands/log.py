@@ -1,11 +1,15 @@
-"""`stepwatch log`: prints the steps and findings of a run or a session."""
+"""`stepwatch log` lists a run's steps."""
 
 import gc
 import sys
-from argparse import Namespace
+from dataclasses import dataclass
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
+from stepwatch.cli.parser import (
+    SOURCE_HELP,
+    CommandParser,
+)
 from stepwatch.cli.show.timeline import show_timeline
 from stepwatch.model.run import Run
 from stepwatch.runs.documents import log_document
@@ -13,7 +17,19 @@ from stepwatch.runs.history import only_a_trial, open_latest, read_source
 from stepwatch.runs.sources import find_source
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class LogArguments:
+    json: bool
+    source: str | None
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
+    parser.set_body(run_log, LogArguments)
+
+
+def run_log(args: LogArguments) -> int:
     gc.disable()  # A run has no cycles, and the search for them would go over it again and again.
     try:
         run = _read_run(args.source)

@@ -1,10 +1,23 @@
-"""`stepwatch pause`"""
+"""`stepwatch pause` holds the agent at the next step boundary."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 
-from stepwatch.cli.run_requests import command_agent
+from stepwatch.cli.agent_control import control_agent
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.runs.requests import Pause
 
 
-def main(args: Namespace) -> int:
-    return command_agent(Pause(), as_json=args.json)
+@dataclass(frozen=True)
+class PauseArguments:
+    json: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.set_body(run, PauseArguments)
+
+
+def run(args: PauseArguments) -> int:
+    return control_agent(Pause(), as_json=args.json)

@@ -1,44 +1,47 @@
-"""`stepwatch replay`"""
+"""`stepwatch replay` plays a recording."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 from pathlib import Path
 
+from stepwatch.cli.cockpit import play_recording
 from stepwatch.cli.current_project import this_project
-from stepwatch.cli.main import load
 from stepwatch.cli.output import print_json, require_terminal
+from stepwatch.cli.parser import (
+    SOURCE_HELP,
+    CommandParser,
+)
 from stepwatch.formats.registry import Session
-from stepwatch.runs.history import Recording, latest_journal, read_source
-from stepwatch.runs.intake import Intake, begin_reading
+from stepwatch.runs.documents import log_document
+from stepwatch.runs.history import latest_journal, read_source
+from stepwatch.runs.intake import begin_reading
 from stepwatch.runs.sources import find_source
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class ReplayArguments:
+    json: bool
+    source: str | None
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
+    parser.set_body(run, ReplayArguments)
+
+
+def run(args: ReplayArguments) -> int:
     source = find_source(args.source) if args.source else latest_journal(this_project())
     if args.json:
-        from stepwatch.runs.documents import log_document
-
         print_json(log_document(read_source(source).run))
         return 0
     require_terminal("`stepwatch log` prints the same steps")
-    if isinstance(source, Session) and len(source.readers) > 1:
+    if args.source and isinstance(source, Session) and len(source.readers) > 1:
         from stepwatch.runs.catalogue import runs_in
         from stepwatch.ui.picker import pick
 
         title = f"The runs in {Path(args.source).name}"
         if entry := pick(title, runs_in(Path(args.source), source)):
-            play(entry.open())
+            play_recording(entry.open())
     else:
-        play(*begin_reading(source))
+        play_recording(*begin_reading(source))
     return 0
-
-
-def play(recording: Recording, intake: Intake | None = None) -> None:
-    load("stepwatch.ui.app")
-    from stepwatch.ui.app import show
-    from stepwatch.ui.connection import RecordedLink
-
-    show(link := RecordedLink(recording, intake))
-    if link.taken_up and link.project:
-        from stepwatch.cli.headless import take_up
-
-        take_up(link.project, link.taken_up)

@@ -1,14 +1,22 @@
-"""`stepwatch run`"""
+"""`stepwatch run` starts an agent under supervision."""
 
 import os
-from argparse import Namespace
+from dataclasses import dataclass
 
+from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.agents.registry import agent_for
-from stepwatch.cli.commands.attach import open_cockpit
+from stepwatch.cli.cockpit import open_cockpit, start_daemon
 from stepwatch.cli.current_project import this_project
-from stepwatch.cli.headless import run_headless, start_daemon
+from stepwatch.cli.headless import run_headless
 from stepwatch.cli.output import has_terminal, require_terminal
-from stepwatch.cli.run_flags import with_policy
+from stepwatch.cli.parser import (
+    CommandParser,
+)
+from stepwatch.cli.run_flags import (
+    RunFlags,
+    add_run_flags,
+    with_policy,
+)
 from stepwatch.errors import StepwatchError
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
@@ -16,9 +24,24 @@ from stepwatch.runs.orders import Orders
 from stepwatch.verify.choices import wishes_of
 
 
-def main(args: Namespace) -> int:
-    argv = args.agent
-    agent, project = agent_for(argv), this_project()
+@dataclass(frozen=True)
+class RunArguments(RunFlags):
+    json: bool
+    headless: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.epilog = f"Example: stepwatch run -- {EXAMPLE_AGENT}"
+    parser.add_argument("--headless", action="store_true", help="no UI; exits with the verdict")
+    add_run_flags(parser)
+    parser.set_body(run, RunArguments)
+
+
+def run(args: RunArguments) -> int:
+    argv = args.agent_argv
+    agent = agent_for(argv)
+    project = this_project()
     orders = Orders(
         Mode.RUN,
         os.fsencode(project.root),

@@ -1,10 +1,23 @@
-"""`stepwatch stop`"""
+"""`stepwatch stop` ends the run."""
 
-from argparse import Namespace
+from dataclasses import dataclass
 
-from stepwatch.cli.run_requests import command_agent
+from stepwatch.cli.agent_control import control_agent
+from stepwatch.cli.parser import (
+    CommandParser,
+)
 from stepwatch.runs.requests import Stop
 
 
-def main(args: Namespace) -> int:
-    return command_agent(Stop(), as_json=args.json)
+@dataclass(frozen=True)
+class StopArguments:
+    json: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.set_body(run, StopArguments)
+
+
+def run(args: StopArguments) -> int:
+    return control_agent(Stop(), as_json=args.json)

@@ -1,11 +1,18 @@
-"""`stepwatch verify`"""
+"""`stepwatch verify` runs the project's checks on a clean copy."""
 
 import sys
-from argparse import Namespace
+from dataclasses import dataclass
 
-from stepwatch.cli.output import print_json, report_error, say
-from stepwatch.cli.point_arguments import place_and_points
-from stepwatch.cli.questions import confirmed
+from stepwatch.cli.output import confirmed, print_json, report_error, say
+from stepwatch.cli.parser import (
+    CommandParser,
+)
+from stepwatch.cli.point_arguments import POINTS_HELP, run_and_points
+from stepwatch.cli.run_flags import (
+    CheckFlags,
+    add_against_flag,
+    add_check_flags,
+)
 from stepwatch.cli.run_requests import ask, follow
 from stepwatch.cli.show.verdicts import (
     exit_code,
@@ -15,7 +22,6 @@ from stepwatch.cli.show.verdicts import (
 )
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.text import clip
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.stages import unsigned
 from stepwatch.runs import requests as rq
@@ -24,18 +30,40 @@ from stepwatch.store.project import Project
 from stepwatch.verify.choices import wishes_of
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class VerifyArguments(CheckFlags):
+    json: bool
+    points: list[str]
+    yes: bool
+    against: str | None
+    fresh: bool
+
+
+def add_arguments(parser: CommandParser) -> None:
+    parser.add_json_flag()
+    parser.epilog = POINTS_HELP
+    parser.add_words("points", metavar="POINT", help="default: now")
+    parser.add_argument("-y", "--yes", action="store_true", help="run a bundle's commands unasked")
+    add_against_flag(parser)
+    add_check_flags(parser)
+    text = "build from nothing with the set-up commands, with no installed dependencies"
+    parser.add_argument("--fresh", action="store_true", help=text)
+    parser.set_body(run_verify, VerifyArguments)
+
+
+def run_verify(args: VerifyArguments) -> int:
     wishes = wishes_of(args.check, args.done, fresh=args.fresh)
-    project, journal, points = place_and_points(args.points, most=1)
-    against = args.against and clip(args.against)
+    project, journal, points = run_and_points(args.points, max_points=1)
     where = points[0] if points else "now"
-    frame = rq.Frame(where, against, wishes, in_run=journal is not None, all_stages=True)
+    frame = rq.Frame(where, args.against, wishes, in_run=journal is not None, all_stages=True)
 
     async def approve(words: list[str]) -> bool:
         for line in words:
             say(line, "yellow", sys.stderr)
+        if args.yes:
+            return True
         cause = "nothing was run: a bundle's commands need a yes, and nobody can be asked here"
-        return args.yes or confirmed("Run them?", cause, "read them, and add --yes", args.json)
+        return confirmed("Run them?", cause, "read them, and add --yes", as_json=args.json)
 
     try:
         run, id = follow(project, rq.Verify(frame), journal, approve)
@@ -47,7 +75,7 @@ def main(args: Namespace) -> int:
             print_json(verify_document(None))
         return NO_VERDICT
     verification = run.ledger.verifications[id]
-    is_stale = where == "now" and not journal and _has_moved_on(project, verification.tree)
+    is_stale = where == "now" and not journal and _files_have_changed(project, verification.tree)
     if args.json:
         print_json(verify_document(verification))
     else:
@@ -56,13 +84,15 @@ def main(args: Namespace) -> int:
     if is_stale:
         say("stale: the files changed while the checks ran, so verify again", "yellow", sys.stderr)
     is_as_left = run.left is not None and run.left.state == verification.tree
-    if verification.verdict == Verdict.PASS and is_as_left and (why := unsigned(run)):
-        explain_open_stage(why)
+    open_stage = unsigned(run)
+    if verification.verdict == Verdict.PASS and is_as_left and open_stage:
+        explain_open_stage(open_stage)
         return NO_VERDICT
     return exit_code(verification.verdict)
 
 
-def _has_moved_on(project: Project, judged: str) -> bool:
+def _files_have_changed(project: Project, judged: str) -> bool:
+    """Whether the files now differ from those that were judged."""
     try:
         return ask(project, rq.Resolve("now"), Point).checkpoint.state != judged
     except StepwatchError:  # The verdict stands for the files that it was on.

@@ -1,64 +1,68 @@
-"""`stepwatch watch`"""
+"""`stepwatch watch` follows an agent that was started elsewhere."""
 
 import os
-import sys
-from argparse import Namespace
+from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.agents.registry import last_session, live_session
-from stepwatch.cli.commands.attach import open_cockpit
+from stepwatch.agents.registry import agent_naming_sessions_like, last_session, live_session
+from stepwatch.cli.cockpit import WATCH_WITHOUT_TERMINAL, open_cockpit, watch_session
 from stepwatch.cli.current_project import this_project
-from stepwatch.cli.headless import start_daemon
 from stepwatch.cli.output import require_terminal
-from stepwatch.cli.run_flags import with_policy
+from stepwatch.cli.parser import (
+    CommandParser,
+)
+from stepwatch.cli.run_flags import (
+    PolicyFlags,
+    add_policy_flags,
+    with_policy,
+)
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import open_session
 from stepwatch.model.contract import Wishes
-from stepwatch.model.states import Mode
 from stepwatch.runs.client import live_status
-from stepwatch.runs.orders import Orders
-from stepwatch.store.project import Project, find_project
-from stepwatch.store.usage import size_text
-
-_NO_TERMINAL = "`stepwatch log SESSION` works without one"
-_LONG = 5_000_000
-"""Bytes of a session from which the wait for its history is noticed."""
+from stepwatch.store.project import find_project
 
 
-def main(args: Namespace) -> int:
+@dataclass(frozen=True)
+class WatchArguments(PolicyFlags):
+    session: str | None
+
+
+def add_arguments(parser: CommandParser) -> None:
+    add_policy_flags(parser)
+    parser.add_argument("session", nargs="?", metavar="SESSION", help="default: this project's")
+    parser.set_body(run, WatchArguments)
+
+
+def run(args: WatchArguments) -> int:
     wishes = with_policy(Wishes(), args)
     if args.session:
-        session = Path(args.session).absolute()
-        if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
-            return watch(this_project(), _author_of(session), session, wishes)
-        reader = open_session(session)
-        next((event for event in reader.poll() if reader.cwd), None)
-        there = reader.cwd and os.path.isdir(reader.cwd)
-        project = find_project(Path(reader.cwd)) if there and reader.cwd else this_project()
-        return watch(project, reader.format, reader.path, wishes)
+        return _watch_file(Path(args.session).absolute(), wishes)
     project = this_project()
     if live_status(project):
-        require_terminal(_NO_TERMINAL)
+        require_terminal(WATCH_WITHOUT_TERMINAL)
         return open_cockpit(project)
-    if found := live_session(project.root) or last_session(project.root):
-        return watch(project, found[0].name, found[1], wishes)
-    raise StepwatchError(
-        f"no agent's session was found for {project.root}",
-        "start your agent here first, name a session file, or use `stepwatch run -- AGENT`",
-    )
+    found = live_session(project.root) or last_session(project.root)
+    if found is None:
+        raise StepwatchError(
+            f"no agent's session was found for {project.root}",
+            "start your agent here first, name a session file, or use `stepwatch run -- AGENT`",
+        )
+    agent, session = found
+    return watch_session(project, agent.name, session, wishes)
 
 
-def _author_of(session: Path) -> str:
-    """The agent of a file that is still empty."""
-    marks = {"rollout-": "codex", "session-": "gemini", ".aider": "aider"}
-    found = next((name for mark, name in marks.items() if session.name.startswith(mark)), None)
-    return found or ("claude" if session.suffix == ".jsonl" else "session")
-
-
-def watch(project: Project, agent: str, session: Path, wishes: Wishes) -> int:
-    require_terminal(_NO_TERMINAL)
-    if session.is_file() and (size := session.stat().st_size) >= _LONG and sys.stderr.isatty():
-        print(f"reading the session: {size_text(size)}", end="\r", file=sys.stderr, flush=True)
-    root, file = os.fsencode(project.root), os.fsencode(session)
-    start_daemon(Orders(Mode.WATCH, root, agent, session=file, wishes=wishes))
-    return open_cockpit(project)
+def _watch_file(session: Path, wishes: Wishes) -> int:
+    """Follows a session in the project that it names, or else in this one."""
+    if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
+        writer = agent_naming_sessions_like(session)
+        return watch_session(this_project(), writer.name if writer else "session", session, wishes)
+    reader = open_session(session)
+    for _ in reader.poll():
+        if reader.cwd:
+            break
+    if reader.cwd and os.path.isdir(reader.cwd):
+        project = find_project(Path(reader.cwd))
+    else:
+        project = this_project()
+    return watch_session(project, reader.format, reader.path, wishes)

@@ -34,9 +34,11 @@ def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:
 
 
 def _words(row: Row) -> str:
-    """What is known of it from the start."""
+    """Gives the part of a row's line that no later event changes."""
     if not isinstance(row, Step):
-        return "" if row.kind == Kind.START else f"        {remark_words(row)}"
+        if row.kind == Kind.START:
+            return ""
+        return f"        {remark_words(row)}"
     call = row.call
     indent = "" if call.agent == MAIN else "  "
     return f"{indent}{VERBS[action_of(call)]:5} {one_line(call.summary, 100)}"
@@ -52,7 +54,8 @@ def _lines(run: Run, rows: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str
 
 def _step_line(run: Run, step: Step, words: str) -> str:
     verdict = run.ledger.verdict(step.after) if step.after else None
-    line = f"{step.n:5} {VERDICT_SIGNS[verdict] if verdict else ' '} {words}"
+    sign = VERDICT_SIGNS[verdict] if verdict else " "
+    line = f"{step.n:5} {sign} {words}"
     if tags := ", ".join(_tags(run, step)):
         line += f"  [{tags}]"
     if step.files and step.files != step.call.paths:
@@ -79,8 +82,8 @@ def _tags(run: Run, step: Step) -> Iterator[str]:
 
 def show_summary(run: Run) -> None:
     parts = [counted(len(run.steps), "step")]
-    if tokens := run.tokens.total:
-        parts.append(counted(tokens, "token"))
+    if run.tokens.total:
+        parts.append(counted(run.tokens.total, "token"))
     if run.skipped:
         parts.append(f"{counted(run.skipped, 'damaged record')} skipped")
     if run.info.id and run.ended:

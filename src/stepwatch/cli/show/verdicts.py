@@ -5,12 +5,14 @@ import sys
 from stepwatch.cli.output import report_error, say
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
+from stepwatch.model.run import Run
 from stepwatch.model.text import without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words
+from stepwatch.rules.stages import is_unfinished
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red"}
-_FAILURES_MOST = 20
+_MAX_FAILURES = 20
 _USUAL_HINT = 'see that it runs in this shell, or name another with --check "COMMAND"'
 _HINTS = (
     ("guard = false", "with the guard off, the check could change your own files"),
@@ -27,29 +29,41 @@ def exit_code(verdict: Verdict | None) -> int:
     return {None: NO_VERDICT, Verdict.PASS: 0, Verdict.ERROR: 2}.get(verdict, 1)
 
 
+def run_exit_code(run: Run) -> int:
+    """Gives the exit code of a run's verdict, unless the run cannot vouch for that."""
+    if run.was_uncontrolled or (run.ended and run.ended.failed):
+        return NO_VERDICT
+    if run.verdict and run.verdict.good and is_unfinished(run):
+        return NO_VERDICT
+    return exit_code(run.verdict)
+
+
 def show_finding(finding: Finding) -> None:
-    sign, colour = ("·", "dim") if finding.level == Level.HINT else ("!", "yellow")
-    say(f"{sign} {finding.told}", colour)
+    if finding.level == Level.HINT:
+        say(f"· {finding.told}", "dim")
+    else:
+        say(f"! {finding.told}", "yellow")
     for line in finding.lines:
         say(f"    {line}", "green" if line.startswith("+") else "red")
 
 
 def _show_result(result: CheckResult, command: str, baseline: str, lines: int) -> None:
-    head = (
-        f"{VERDICT_SIGNS[result.verdict]} {result.name}  {result.verdict}  {result_words(result)}"
-    )
-    say(f"{head}  ({command})", _COLOURS.get(result.verdict, "yellow"))
-    if result.verdict in (Verdict.FAIL, Verdict.ERROR) and not result.hidden:
+    """Prints one check's verdict and failures, with the last lines of a failing output."""
+    head = f"{VERDICT_SIGNS[result.verdict]} {result.name}  {result.verdict}"
+    say(f"{head}  {result_words(result)}  ({command})", _COLOURS.get(result.verdict, "yellow"))
+    if result.hidden:
+        if result.failed:
+            say("  `stepwatch verify --json` and the screen name them", "dim")
+        return
+    if result.verdict in (Verdict.FAIL, Verdict.ERROR):
         for line in without_escapes(result.output).splitlines()[-lines:]:
             say(f"    {line}", "dim")
-    marks = [] if result.hidden else failure_words(result, baseline)
-    for mark, id in marks[:_FAILURES_MOST]:
-        say(f"  {mark}: {id}")
-    if result.hidden and result.failed:
-        say("  `stepwatch verify --json` and the screen name them", "dim")
-    if len(marks) > _FAILURES_MOST:
-        say(f"  and {len(marks) - _FAILURES_MOST:,} more")
-    if result.cause and result.verdict != Verdict.ERROR and not result.hidden:
+    failures = failure_words(result, baseline)
+    for mark, test in failures[:_MAX_FAILURES]:
+        say(f"  {mark}: {test}")
+    if len(failures) > _MAX_FAILURES:
+        say(f"  and {len(failures) - _MAX_FAILURES:,} more")
+    if result.cause and result.verdict != Verdict.ERROR:
         say(f"  {result.cause}")
 
 
@@ -62,24 +76,34 @@ def show_verification(verification: Verification, *, lines: int = 40) -> None:
     for note in verification.telling_notes:
         say(f"note: {note}", "dim")
     verdict = verification.verdict or "none, it was stopped"
-    is_compared = verification.baseline not in ("", verification.label)
-    against = f" against {verification.baseline}" * is_compared
-    how = f", in a clean room ({verification.isolation})" if verification.isolation else ""
-    say(f"verdict: {verdict}, on {verification.label}{against}{how}", "bold")
+    line = f"verdict: {verdict}, on {verification.label}"
+    if verification.baseline not in ("", verification.label):
+        line += f" against {verification.baseline}"
+    if verification.isolation:
+        line += f", in a clean room ({verification.isolation})"
+    say(line, "bold")
     edited = any(finding.kind == CONTRACT_EDITED for finding in verification.findings)
     if edited or verification.verdict == Verdict.REVIEW:
         say("If those changes are right, `stepwatch accept` takes them into the contract.")
 
 
 def explain_errors(verification: Verification) -> None:
+    """Prints an error with a hint for each check that could not run."""
     for result in verification.results.values():
         if result.verdict == Verdict.ERROR:
             sys.stdout.flush()
-            hint = next((hint for words, hint in _HINTS if words in result.cause), _USUAL_HINT)
-            if any(c.name == result.name and c.fresh and not c.setup for c in verification.checks):
-                hint = "a fresh room has no dependencies: give it a `setup` in stepwatch.toml"
-            error = StepwatchError(f'check "{result.name}": {result.cause}', hint)
-            report_error(error, as_json=False)
+            cause = f'check "{result.name}": {result.cause}'
+            report_error(StepwatchError(cause, _hint_for(result, verification)), as_json=False)
+
+
+def _hint_for(result: CheckResult, verification: Verification) -> str:
+    for check in verification.checks:
+        if check.name == result.name and check.fresh and not check.setup:
+            return "a fresh room has no dependencies: give it a `setup` in stepwatch.toml"
+    for words, hint in _HINTS:
+        if words in result.cause:
+            return hint
+    return _USUAL_HINT
 
 
 def explain_open_stage(why: str) -> None:
