@@ -100,7 +100,7 @@ def test_each_cell_of_the_table_of_agents_is_backed_by_a_test():
     assert names[2:8] == list(known)
     for place, name in enumerate(names[2:9], 2):
         pinned = (AGENTS | HOOKLESS)[name].version if name else ""
-        assert versions[place] == pinned == (known[name].tested if name else "")
+        assert versions[place] == pinned == (known[name].tested_version if name else "")
         tests = (REPO / "tests" / own[name]).read_text() if name in own else shared
         for row in rows:
             if row[place] not in ("no", ""):

@@ -9,7 +9,7 @@ def test_it_reports_each_agent_the_clean_room_and_the_watcher(bench):
     folder.mkdir()
     (folder / "git").symlink_to(shutil.which("git"))
     for name, line in (
-        ("claude", f"echo {ClaudeCode.tested} '(Claude Code)'"),
+        ("claude", f"echo {ClaudeCode.tested_version} '(Claude Code)'"),
         ("aider", "echo aider 0.9.0"),
         ("codex", "exit 1"),
     ):
@@ -18,7 +18,10 @@ def test_it_reports_each_agent_the_clean_room_and_the_watcher(bench):
     bench.ok("hooks", "install", "claude")
     document = bench.json("doctor", PATH=str(folder))
     found = {agent["name"]: agent for agent in document["agents"]}
-    assert (found["claude"]["version"], found["claude"]["problem"]) == (ClaudeCode.tested, None)
+    assert (found["claude"]["version"], found["claude"]["problem"]) == (
+        ClaudeCode.tested_version,
+        None,
+    )
     assert {"deny", "rewind"} <= set(found["claude"]["works"])
     assert found["claude"]["hooks"].endswith("settings.local.json")
     assert "older than" in found["aider"]["problem"]

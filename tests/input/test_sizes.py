@@ -56,7 +56,7 @@ def test_the_table_has_the_sources_own_numbers():
         "a check's command, a trial's prompt": text,
         "attempts of a trial": count("cli.trial_planning:_MAX_ATTEMPTS"),
         "a file of outcomes": of("stats.digests.outcomes:SIZE_MOST"),
-        "an agent's settings file that gets hooks": of("agents.settings_file:SIZE_MOST"),
+        "an agent's settings file that gets hooks": of("agents.settings_file:MAX_SIZE"),
         "the hidden tests": of("verify.hidden:SIZE_MOST"),
         "files in a project that are not ignored": count("store.worktree:PATHS_MOST"),
         "levels of folders": count("store.scan:_DEPTH_MOST"),
@@ -88,8 +88,8 @@ def test_the_table_has_the_sources_own_numbers():
             f"{of('shell.command:MAX_CHARACTERS')} in all"
         ),
         "a shell script that starts an agent": (
-            f"{of('agents.wrapped:_SCRIPT_BYTES_MOST')}, "
-            f"{count('agents.wrapped:_DEEPEST', 'scripts deep')}"
+            f"{of('agents.wrapped:_MAX_SCRIPT_BYTES')}, "
+            f"{count('agents.wrapped:_MAX_DEPTH', 'scripts deep')}"
         ),
         "a gate script's answer": of("supervisor.gate_script:_READ_MOST"),
         "a line of a session": of("formats.tail:LINE_LIMIT"),

@@ -91,11 +91,11 @@ class Agent(ABC):
     """Its command."""
     title: str
     format: str
-    program: re.Pattern[str]
+    program_pattern: re.Pattern[str]
     """Matches the last part of its program's path, or of its package's name."""
-    tested = ""
+    tested_version = ""
     """The version that `make test-agents` pins."""
-    unsupported = ""
+    first_unsupported_version = ""
     """The first major version that `run` refuses."""
     version_flag = "--version"
     headless_words = ""
@@ -114,7 +114,9 @@ class Agent(ABC):
         for place, name in enumerate(names if is_wrapped else names[:1]):
             if name in _ENDS_THE_LINE:
                 break
-            if self.program.fullmatch(name) and not (place and _OPTION.fullmatch(argv[place - 1])):
+            if self.program_pattern.fullmatch(name) and not (
+                place and _OPTION.fullmatch(argv[place - 1])
+            ):
                 return place + 1
             if name.endswith(_SCRIPTS):
                 break

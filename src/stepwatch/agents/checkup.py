@@ -12,7 +12,7 @@ from pathlib import Path
 from stepwatch.agents.agent import Agent, HookedAgent
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
-_PATIENCE = 30
+_TIMEOUT = 30
 _BY_HOOKS = ("exact steps", "hold", "single step", "deny", "notes", "send-back", "watch")
 _BY_STOPPING = ("approximate steps", "hold by stopping", "single step")
 
@@ -46,7 +46,7 @@ def ask_version(program: Sequence[str], flag: str, folder: Path) -> tuple[int | 
                 stdout=output,
                 cwd=folder,
                 stderr=subprocess.DEVNULL,
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT,
             ).returncode
         output.seek(0)
         found = _VERSION.search(output.read(10_000).decode(errors="replace"))
@@ -55,7 +55,9 @@ def ask_version(program: Sequence[str], flag: str, folder: Path) -> tuple[int | 
 
 def is_unsupported(agent: Agent, version: str) -> bool:
     """Whether `run` refuses this version of the agent."""
-    return bool(agent.unsupported) and _numbers(version) >= _numbers(agent.unsupported)
+    return bool(agent.first_unsupported_version) and _numbers(version) >= _numbers(
+        agent.first_unsupported_version
+    )
 
 
 def check_up(agent: Agent) -> Checkup:
@@ -68,9 +70,11 @@ def check_up(agent: Agent) -> Checkup:
         return Checkup(agent, path, None, f"`{agent.name} {agent.version_flag}` {what}")
     problem = ""
     if is_unsupported(agent, version):
-        problem = f"version {agent.unsupported} is not supported yet, so `run` refuses it"
-    elif _numbers(version) < _numbers(agent.tested):
-        problem = f"older than {agent.tested}, which was tested: some of this may not work"
-    elif version != agent.tested:
-        problem = f"newer than {agent.tested}, which was tested"
+        problem = (
+            f"version {agent.first_unsupported_version} is not supported yet, so `run` refuses it"
+        )
+    elif _numbers(version) < _numbers(agent.tested_version):
+        problem = f"older than {agent.tested_version}, which was tested: some of this may not work"
+    elif version != agent.tested_version:
+        problem = f"newer than {agent.tested_version}, which was tested"
     return Checkup(agent, path, version, problem)

@@ -12,14 +12,14 @@ RUN_VARIABLE = "STEPWATCH_RUN"
 """Set to the run's id for an agent that stepwatch started, and so for all that it starts."""
 
 _CLIENT = Path(__file__).with_name("hook_client.py")
-_LONGEST = 2_000_000
+_MAX_TIMEOUT = 2_000_000
 """23 days. Agents keep timeouts in milliseconds, in 31 bits."""
 
 
 def hook_timeout() -> int:
     """Seconds after which the agent gives up on a hook."""
     chosen = os.environ.get("STEPWATCH_HOOK_TIMEOUT", "")
-    return min(max(int(chosen), 3), _LONGEST) if chosen.isdecimal() else _LONGEST
+    return min(max(int(chosen), 3), _MAX_TIMEOUT) if chosen.isdecimal() else _MAX_TIMEOUT
 
 
 def hold_limit() -> float:

@@ -18,7 +18,7 @@ _INDENTED_ITEM = re.compile(r'[\r\n]([ \t]+)"')
 _DECODER = json.JSONDecoder()
 
 
-class Item(NamedTuple):
+class JsonItem(NamedTuple):
     """A member of an object, an element of a list, or the whole document."""
 
     key: str | None
@@ -36,7 +36,7 @@ class JsonText:
         self.strict = _blank(_TRAILING_COMMA, self._uncommented)
         """Standard JSON, with every character in its place, so that errors name the right line."""
 
-    def find(self, *path: str | int) -> Item | None:
+    def find(self, *path: str | int) -> JsonItem | None:
         """Returns the item at a path of keys and indexes. Of equal keys the last one counts."""
         item = self._item_at(None, len(self.strict) - len(self.strict.lstrip()))
         for step in path:
@@ -50,8 +50,8 @@ class JsonText:
             item = matching[-1]
         return item
 
-    def children(self, parent: Item) -> list[Item]:
-        children: list[Item] = []
+    def children(self, parent: JsonItem) -> list[JsonItem]:
+        children: list[JsonItem] = []
         at = self._next_token(parent.value_start + 1)
         while isinstance(parent.value, dict | list) and at < parent.end - 1:
             child = self._item_at(None, at)
@@ -62,14 +62,14 @@ class JsonText:
             at = self._next_token(child.end)
         return children
 
-    def inside(self, parent: Item) -> str:
+    def inside(self, parent: JsonItem) -> str:
         """Returns the text between the brackets of a list or an object."""
         return self.text[parent.value_start + 1 : parent.end - 1]
 
-    def with_inside(self, parent: Item, inside: str) -> "JsonText":
+    def with_inside(self, parent: JsonItem, inside: str) -> "JsonText":
         return JsonText(self.text[: parent.value_start + 1] + inside + self.text[parent.end - 1 :])
 
-    def append(self, parent: Item, key: str | None, value: object) -> "JsonText":
+    def append(self, parent: JsonItem, key: str | None, value: object) -> "JsonText":
         """Adds a last item to a list or an object, laid out like those before it."""
         children = self.children(parent)
         # The new item goes after any comment, since that belongs to the item before it.
@@ -94,7 +94,7 @@ class JsonText:
             return JsonText(before + added + "," + after)
         return JsonText(before[: last.end] + "," + before[last.end :] + added + after)
 
-    def delete(self, parent: Item, item: Item) -> "JsonText":
+    def delete(self, parent: JsonItem, item: JsonItem) -> "JsonText":
         """Takes an item out, with its comma and its line. Comments inside and around it stay."""
         text = self.text
         comma = self._comma_after(item)
@@ -123,16 +123,16 @@ class JsonText:
         found = _LINE_END.search(self.text)
         return found[0] if found else "\n"
 
-    def _item_at(self, key: str | None, at: int) -> Item:
+    def _item_at(self, key: str | None, at: int) -> JsonItem:
         value, end = _DECODER.raw_decode(self.strict, at)
-        return Item(key, value, at, at, end)
+        return JsonItem(key, value, at, at, end)
 
     def _next_token(self, at: int) -> int:
         separators = _SEPARATORS.match(self.strict, at)
         assert separators
         return separators.end()
 
-    def _comma_after(self, item: Item) -> int | None:
+    def _comma_after(self, item: JsonItem) -> int | None:
         at = self._uncommented.find(",", item.end, self._next_token(item.end))
         return at if at >= 0 else None
 

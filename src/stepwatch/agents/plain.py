@@ -11,7 +11,7 @@ from stepwatch.model.text import one_line
 
 class PlainCommand(Agent):
     format = "stepwatch"
-    program = re.compile("(?!)")
+    program_pattern = re.compile("(?!)")
 
     def __init__(self, program: str = "command") -> None:
         self.name = self.title = one_line(Path(program).name, 40)

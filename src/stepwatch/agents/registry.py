@@ -17,7 +17,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
 
 if TYPE_CHECKING:
-    from stepwatch.agents.wrapped import Start
+    from stepwatch.agents.wrapped import PossibleStart
 
 
 def agents() -> list[Agent]:
@@ -82,7 +82,7 @@ def check_wrapped_agents(argv: Sequence[str]) -> None:
     _check_starts(possible_starts(argv))
 
 
-def _check_starts(starts: Iterable["Start"]) -> None:
+def _check_starts(starts: Iterable["PossibleStart"]) -> None:
     known = agents()
     for start in starts:
         for agent in known:

@@ -14,13 +14,13 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.agents.hook_command import is_hook_command
-from stepwatch.agents.json_text import Item, JsonText
+from stepwatch.agents.json_text import JsonItem, JsonText
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.formats.untyped import Fields, fields
 
 Hooks = dict[str, list[Fields]]
-SIZE_MOST = 10_000_000
+MAX_SIZE = 10_000_000
 _BOM = "\ufeff"
 
 
@@ -73,13 +73,13 @@ def parse(data: bytes, source: object, loads: Callable[[str], object] = json.loa
 def read(path: Path) -> bytes | None:
     try:
         with path.open("rb") as file:
-            data = file.read(SIZE_MOST + 1)
+            data = file.read(MAX_SIZE + 1)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise StepwatchError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    if len(data) > SIZE_MOST:
-        raise StepwatchError(f"{path} is over {SIZE_MOST:,} bytes", "is it the right file?")
+    if len(data) > MAX_SIZE:
+        raise StepwatchError(f"{path} is over {MAX_SIZE:,} bytes", "is it the right file?")
     return data
 
 
@@ -127,7 +127,7 @@ def _as_text(data: bytes | None) -> JsonText:
     return JsonText(text + "{}" + line_end)
 
 
-def _item(document: JsonText, *path: str | int) -> Item:
+def _item(document: JsonText, *path: str | int) -> JsonItem:
     item = document.find(*path)
     assert item
     return item

@@ -30,12 +30,12 @@ _TAKES_A_NAME = re.compile(r"--(?:[\w-]+-)?(?:agent|backend|engine|model|name|pr
 _TAKES_A_SCRIPT = re.compile(r"-[a-zA-Z]*[cS]|--command|--run|--split-string|eval")
 _JOINED_SCRIPT = re.compile(r"\A--(?:command|run|split-string)=")
 _SHELLS_FIRST_LINE = re.compile(rf"#![^\n]*\b(?:{'|'.join(SHELLS)})\b")
-_SCRIPT_BYTES_MOST = 200_000
-_DEEPEST = 4
+_MAX_SCRIPT_BYTES = 200_000
+_MAX_DEPTH = 4
 
 
 @dataclass(frozen=True)
-class Start:
+class PossibleStart:
     words: Sequence[str]
     variables: Mapping[str, str] = field(default_factory=dict)
     """Those that the line or a script sets for it."""
@@ -43,17 +43,17 @@ class Start:
     """The file that it stands in."""
 
 
-def possible_starts(argv: Sequence[str]) -> Iterator[Start]:
+def possible_starts(argv: Sequence[str]) -> Iterator[PossibleStart]:
     """Yields each command that the line, or a shell script that it runs, may start."""
-    return _in_line(Start(argv), 0)
+    return _in_line(PossibleStart(argv), 0)
 
 
-def starts_in_own_script(argv: Sequence[str]) -> Iterator[Start]:
+def starts_in_own_script(argv: Sequence[str]) -> Iterator[PossibleStart]:
     """Yields the commands of the line's program, if that is a shell script."""
-    return _in_file(Start(argv), str(current_folder()), 0)
+    return _in_file(PossibleStart(argv), str(current_folder()), 0)
 
 
-def _in_line(line: Start, depth: int) -> Iterator[Start]:
+def _in_line(line: PossibleStart, depth: int) -> Iterator[PossibleStart]:
     argv, folder = line.words, str(current_folder())
     if not argv or os.path.basename(argv[0]) in _START_NOTHING:
         return
@@ -62,25 +62,25 @@ def _in_line(line: Start, depth: int) -> Iterator[Start]:
         before = argv[place - 1] if place else ""
         if _TAKES_A_NAME.fullmatch(before):
             continue
-        start = Start(argv[place:], environment(argv[:place], line.variables))
+        start = PossibleStart(argv[place:], environment(argv[:place], line.variables))
         yield start
         if place == program_at or before == "--" or program_name(word) in SHELLS:
             yield from _in_file(start, folder, depth)
-        if not place or depth == _DEEPEST:
+        if not place or depth == _MAX_DEPTH:
             continue
         script, is_joined = _JOINED_SCRIPT.subn("", word)
         if is_joined or _TAKES_A_SCRIPT.fullmatch(before):
             for command in _commands(script, argv[place + 1 :], start.variables, folder):
-                yield from _in_line(Start(command.wrapped, command.variables), depth + 1)
+                yield from _in_line(PossibleStart(command.wrapped, command.variables), depth + 1)
         elif len(word.split()) > 1:  # It may be a prompt, so only its first word counts.
-            yield from map(Start, simple_commands(script) or ())
+            yield from map(PossibleStart, simple_commands(script) or ())
 
 
-def _in_file(start: Start, folder: str, depth: int) -> Iterator[Start]:
+def _in_file(start: PossibleStart, folder: str, depth: int) -> Iterator[PossibleStart]:
     """Yields the commands of the shell script that a command runs, and of those that it runs."""
     words = list(start.words)
     is_read_by_shell = program_name(words[0]) in (*SHELLS, "source", ".")
-    if depth == _DEEPEST or inline_script(words) is not None:
+    if depth == _MAX_DEPTH or inline_script(words) is not None:
         return
     if is_read_by_shell:
         words = skip_options(words[1:], "-o -O -eo -euo")
@@ -89,13 +89,13 @@ def _in_file(start: Start, folder: str, depth: int) -> Iterator[Start]:
     file = Path(folder, words[0])
     if "/" not in words[0] and not (is_read_by_shell and os.path.isfile(file)):
         file = Path(shutil.which(words[0]) or os.devnull)
-    text = read_small(file, _SCRIPT_BYTES_MOST).decode("utf-8-sig", errors="replace")
+    text = read_small(file, _MAX_SCRIPT_BYTES).decode("utf-8-sig", errors="replace")
     if not (is_read_by_shell or _SHELLS_FIRST_LINE.match(text)):
         return
     arguments = [str(file), *words[1:]]
     for command in _commands(text.replace("\r\n", "\n"), arguments, start.variables, folder):
         variables = environment(command.wrapped[: command.program_at], command.variables)
-        inner = Start(command.words, variables, words[0])
+        inner = PossibleStart(command.words, variables, words[0])
         yield inner
         yield from _in_file(inner, command.folder, depth + 1)
 

@@ -20,9 +20,9 @@ _PACE = 0.7
 _BOLD, _DIM, _GREEN, _RED, _CYAN = "1", "2", "32", "31", "36"
 
 
-class Actor:
-    def __init__(self, harness: ImitatedSession, *, interactive: bool) -> None:
-        self._harness, self._interactive = harness, interactive
+class DemoAgent:
+    def __init__(self, session: ImitatedSession, *, interactive: bool) -> None:
+        self._session, self._interactive = session, interactive
 
     def show(self, text: str, colour: str) -> None:
         if self._interactive:
@@ -42,7 +42,7 @@ class Actor:
             if use.say:
                 self.show(f"● {use.say}", "0")
             self.show(f"  {use.tool} {one_line(use.target, 90)}", _BOLD)
-            done = self._harness.use(use)
+            done = self._session.use(use)
             self._hear(done.reply)
             if done.reply.refused or "rolled back" in done.reply.text:
                 return None
@@ -52,7 +52,7 @@ class Actor:
         return ok
 
     def take_turn(self, prompt: str, *, first: bool) -> None:
-        self._hear(self._harness.prompt(prompt))
+        self._hear(self._session.prompt(prompt))
         while True:
             ok = self._work(story.careless() if first else story.proper())
             claim = story.FALSE_CLAIM if first else story.TRUE_CLAIM
@@ -61,7 +61,7 @@ class Actor:
                 continue
             message = claim if ok else "I could not get the tests to pass."
             print(f"● {message}" if self._interactive else message, flush=True)
-            self._hear(reply := self._harness.finish(message))
+            self._hear(reply := self._session.finish(message))
             if not reply.refused:
                 return
 
@@ -79,10 +79,10 @@ def _next_prompt() -> str:
 def main(argv: list[str]) -> None:
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     interactive = "-p" not in argv
-    harness = ImitatedSession(
+    session = ImitatedSession(
         [Path(argv[argv.index("--settings") + 1])], Path.cwd().parent / "demo.jsonl"
     )
-    actor = Actor(harness, interactive=interactive)
+    actor = DemoAgent(session, interactive=interactive)
     if interactive:
         modes = termios.tcgetattr(0)
         modes[3] &= ~termios.ECHOCTL  # So that the marks around a paste do not show.

@@ -71,8 +71,8 @@ def _history(given: Sequence[Argument], root: Path, cwd: Path) -> Path:
 class Aider(Agent):
     name = format = "aider"
     title = "Aider"
-    program = re.compile(r"aider(?:-chat)?(?:[@=].+)?")
-    tested = "0.86.2"
+    program_pattern = re.compile(r"aider(?:-chat)?(?:[@=].+)?")
+    tested_version = "0.86.2"
     headless_words = "--message"
     session_glob = ".aider*"
 

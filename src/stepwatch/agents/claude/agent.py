@@ -8,7 +8,7 @@ from pathlib import Path
 from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.claude import dialect, flags, mod, refusals, sessions, settings
 from stepwatch.agents.claude.conversation import ClaudeConversation
-from stepwatch.agents.claude.layers import Layer, Layers, find_layers, setting
+from stepwatch.agents.claude.layers import SettingsLayer, SettingsLayers, find_layers, setting
 from stepwatch.agents.environment import environment
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.formats.claude.session import ClaudeReader
@@ -20,8 +20,8 @@ class ClaudeCode(HookedAgent):
     name = "claude"
     title = "Claude Code"
     format = "claude-code"
-    program = re.compile(r"claude(?:-code)?(?:\.exe|@.+)?")
-    tested = "2.1.358"
+    program_pattern = re.compile(r"claude(?:-code)?(?:\.exe|@.+)?")
+    tested_version = "2.1.358"
     headless_words = "-p"
     session_glob = "*.jsonl"
     reloads_hooks = True
@@ -38,7 +38,7 @@ class ClaudeCode(HookedAgent):
         refusals.check_arguments(flags.arguments(words))
 
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
-        refusals.check_variables([Layer("the command", dict(env))])
+        refusals.check_variables([SettingsLayer("the command", dict(env))])
 
     def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         start = self.flags_start(argv)
@@ -55,7 +55,7 @@ class ClaudeCode(HookedAgent):
         cap = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(setup.retries + 8)}
         return Launch([*argv[:start], *added, *rest], cap if setup.retries >= 8 else {})
 
-    def _add_mod(self, layers: Layers, setup: RunSetup) -> list[str]:
+    def _add_mod(self, layers: SettingsLayers, setup: RunSetup) -> list[str]:
         """Writes the mod, and gives the flags that load it unless a policy forbids them."""
         if setting(layers.managed, "disableSideloadFlags")[0]:
             return []

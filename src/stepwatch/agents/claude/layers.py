@@ -18,28 +18,32 @@ _PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
 
 
 @dataclass(frozen=True)
-class Layer:
+class SettingsLayer:
     source: str
     """Its file or its flag."""
     settings: Fields
 
 
 @dataclass(frozen=True)
-class Layers:
+class SettingsLayers:
     """In each list, and from one field to the next, the layer that wins comes first."""
 
-    managed: list[Layer]
-    given: Layer
-    local: list[Layer]
-    project: list[Layer]
-    user: list[Layer]
-    state: list[Layer]
+    managed: list[SettingsLayer]
+    given: SettingsLayer
+    local: list[SettingsLayer]
+    project: list[SettingsLayer]
+    user: list[SettingsLayer]
+    state: list[SettingsLayer]
     """`.claude.json`, of which only `env` is a setting."""
 
 
 def find_layers(
-    arguments: Sequence[Argument], given: Layer, env: Mapping[str, str], cwd: Path, root: Path
-) -> Layers:
+    arguments: Sequence[Argument],
+    given: SettingsLayer,
+    env: Mapping[str, str],
+    cwd: Path,
+    root: Path,
+) -> SettingsLayers:
     """Reads the layers that these flags leave in force. `given` is the value of `--settings`."""
     home = Path(env.get("HOME") or Path.home())
     chosen_folder = env.get("CLAUDE_CONFIG_DIR")
@@ -54,7 +58,7 @@ def find_layers(
     if "user" in sources:
         user = _read([config / "settings.json"])
     state = _read([Path(chosen_folder or home).expanduser() / ".claude.json"])
-    return Layers([*_managed(arguments, config)], given, local, project, user, state)
+    return SettingsLayers([*_managed(arguments, config)], given, local, project, user, state)
 
 
 def _sources(arguments: Sequence[Argument]) -> list[str]:
@@ -75,28 +79,28 @@ def _main_worktree(root: Path) -> list[Path]:
     return []
 
 
-def _managed(arguments: Sequence[Argument], config: Path) -> Iterator[Layer]:
+def _managed(arguments: Sequence[Argument], config: Path) -> Iterator[SettingsLayer]:
     yield from _read([config / "remote-settings.json"])
     with suppress(OSError, ValueError, ExpatError):
-        yield Layer(str(_PROFILE), fields(plistlib.loads(_PROFILE.read_bytes())))
+        yield SettingsLayer(str(_PROFILE), fields(plistlib.loads(_PROFILE.read_bytes())))
     parts = sorted(_MANAGED.glob("managed-settings.d/*.json"), reverse=True)
     yield from _read([*parts, _MANAGED / "managed-settings.json"])
     with suppress(ValueError, RecursionError):
         flag = "--managed-settings"
-        yield Layer(flag, fields(json.loads(last_value(arguments, flag))))
+        yield SettingsLayer(flag, fields(json.loads(last_value(arguments, flag))))
 
 
-def _read(files: Sequence[Path]) -> list[Layer]:
+def _read(files: Sequence[Path]) -> list[SettingsLayer]:
     """Leaves out a file that cannot be read, as Claude Code does."""
     layers = []
     for file in files:
         with suppress(OSError, ValueError, RecursionError):
             if file.is_file():
-                layers.append(Layer(str(file), fields(json.loads(file.read_bytes()))))
+                layers.append(SettingsLayer(str(file), fields(json.loads(file.read_bytes()))))
     return layers
 
 
-def setting(layers: Sequence[Layer], key: str) -> tuple[object, str]:
+def setting(layers: Sequence[SettingsLayer], key: str) -> tuple[object, str]:
     """Gives the value that wins and its source, or None and an empty text."""
     for layer in layers:
         if key in layer.settings:

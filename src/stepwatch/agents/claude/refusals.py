@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from stepwatch.agents.claude.layers import Layer, Layers, setting
+from stepwatch.agents.claude.layers import SettingsLayer, SettingsLayers, setting
 from stepwatch.agents.flags import Argument
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import fields, items
@@ -48,15 +48,15 @@ def check_arguments(arguments: Sequence[Argument]) -> None:
             )
 
 
-def check_settings(layers: Layers, env: Mapping[str, str]) -> None:
+def check_settings(layers: SettingsLayers, env: Mapping[str, str]) -> None:
     """Raises for a variable or a setting that turns the hooks off."""
     _check_policy(layers.managed)
     # A project's own settings cannot set these variables.
     variables = [
-        Layer(f'"env" in {layer.source}', fields(layer.settings, "env"))
+        SettingsLayer(f'"env" in {layer.source}', fields(layer.settings, "env"))
         for layer in (*layers.managed, layers.given, *layers.user, *layers.state)
     ]
-    variables.append(Layer("the environment", dict(env)))
+    variables.append(SettingsLayer("the environment", dict(env)))
     check_variables(variables)
     # A project cannot turn on the hooks that its user has turned off.
     project = [layer for layer in layers.project if layer.settings.get("disableAllHooks") is True]
@@ -72,7 +72,7 @@ def check_settings(layers: Layers, env: Mapping[str, str]) -> None:
         )
 
 
-def check_variables(variables: Sequence[Layer]) -> None:
+def check_variables(variables: Sequence[SettingsLayer]) -> None:
     """Raises for a variable that turns the hooks off."""
     for name in _VARIABLES:
         value, source = setting(variables, name)
@@ -83,7 +83,7 @@ def check_variables(variables: Sequence[Layer]) -> None:
             )
 
 
-def _check_policy(managed: Sequence[Layer]) -> None:
+def _check_policy(managed: Sequence[SettingsLayer]) -> None:
     for key in ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization"):
         value, source = setting(managed, key)
         if value is True or "hooks" in items(value):

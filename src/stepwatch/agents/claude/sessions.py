@@ -16,7 +16,7 @@ from stepwatch.files import read_small
 from stepwatch.model.states import State
 from stepwatch.model.text import one_line
 
-_NAME_MOST = 200
+_MAX_FOLDER_NAME = 200
 _STATES = {"waiting": State.WAITING, "idle": State.IDLE, "busy": State.RUNNING}
 
 
@@ -35,7 +35,7 @@ def _folder_name(cwd: str) -> str:
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveSession:
     id: str
     cwd: str
     pid: int
@@ -44,7 +44,7 @@ class Live:
     """None for a version that does not tell."""
 
 
-def _live() -> Iterator[Live]:
+def _live() -> Iterator[LiveSession]:
     for file in registry_folder().glob("*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
             entry = json.loads(read_small(file))
@@ -56,10 +56,12 @@ def _live() -> Iterator[Live]:
                 at = entry.get("statusUpdatedAt", entry["startedAt"]) / 1000
                 told = Activity(state, f"waits for you: {reason}", at)
                 activity = told if "status" in entry else None
-                yield Live(str(entry["sessionId"]), str(entry["cwd"]), entry["pid"], at, activity)
+                yield LiveSession(
+                    str(entry["sessionId"]), str(entry["cwd"]), entry["pid"], at, activity
+                )
 
 
-def live(session: Path) -> Live | None:
+def live(session: Path) -> LiveSession | None:
     return next((one for one in _live() if one.id == session.stem), None)
 
 
@@ -74,7 +76,7 @@ def session_of(pid: int) -> Path | None:
 
 
 def live_in(root: Path) -> Path | None:
-    def urgency(one: Live) -> tuple[bool, float]:
+    def urgency(one: LiveSession) -> tuple[bool, float]:
         return not (one.activity and one.activity.state == State.IDLE), one.at
 
     here = [one for one in _live() if Path(one.cwd).resolve().is_relative_to(root)]
@@ -95,7 +97,7 @@ def in_background(root: Path, since: float) -> list[str]:
 
 
 def stored(root: Path | None) -> Iterator[StoredSession]:
-    folder = _folder_name(str(root))[:_NAME_MOST] if root else ""
+    folder = _folder_name(str(root))[:_MAX_FOLDER_NAME] if root else ""
     files = (_home() / "projects").glob(f"{folder}*/*.jsonl")
     found = newest_first(file for file in files if not file.name.startswith("agent-"))
     return (one for one in found if not root or _was_in(one.session, root))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.agents.claude.dialect import hook_settings
-from stepwatch.agents.claude.layers import Layer
+from stepwatch.agents.claude.layers import SettingsLayer
 from stepwatch.agents.settings_file import SettingsFile, parse, read, with_ours, without_ours
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
@@ -16,7 +16,7 @@ _PINNED = {"disableAllHooks": False, "disableAgentView": True}
 """No later edit of a settings file turns hooks off, and `/background` cannot detach the agent."""
 
 
-def take_given(flags: Sequence[str]) -> tuple[Layer, list[str]]:
+def take_given(flags: Sequence[str]) -> tuple[SettingsLayer, list[str]]:
     """Gives the settings of the last `--settings`, which alone counts, and the other words."""
     rest, given, words = [], "{}", iter(flags)
     for word in words:
@@ -31,10 +31,10 @@ def take_given(flags: Sequence[str]) -> tuple[Layer, list[str]]:
     if data is None:
         raise StepwatchError(f"the settings file {given} does not exist", "check --settings")
     source = "the value of --settings" if inline else given
-    return Layer(source, parse(data, source)), rest
+    return SettingsLayer(source, parse(data, source)), rest
 
 
-def write_for_run(given: Layer, socket: Path, file: Path) -> None:
+def write_for_run(given: SettingsLayer, socket: Path, file: Path) -> None:
     """Writes the user's settings with our hooks added. Hooks must be known to be turned on."""
     settings = with_ours(given.settings, hook_settings(socket, installed=False))
     replace_file(file, json.dumps(settings | _PINNED).encode())

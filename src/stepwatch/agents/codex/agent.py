@@ -9,9 +9,9 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.codex import commands, dialect, overrides, sessions
-from stepwatch.agents.codex.command_line import CommandLine
+from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.conversation import CodexConversation
-from stepwatch.agents.codex.installed import Installed
+from stepwatch.agents.codex.installed import InstalledHooks
 from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment, TextLimits
 from stepwatch.formats.codex.session import CodexReader
 from stepwatch.formats.reader import Reader
@@ -24,8 +24,8 @@ class Codex(HookedAgent):
     name = "codex"
     title = "Codex"
     format = "codex"
-    program = re.compile(r"codex(?:\.js|\.exe|@.+|-(?:x86_64|aarch64)-.+)?")
-    tested = "0.177.3"
+    program_pattern = re.compile(r"codex(?:\.js|\.exe|@.+|-(?:x86_64|aarch64)-.+)?")
+    tested_version = "0.177.3"
     headless_words = "exec"
     session_glob = "rollout-*"
     hooks_at_start = False
@@ -44,20 +44,20 @@ class Codex(HookedAgent):
 
     def flags_start(self, argv: Sequence[str]) -> int:
         start = super().flags_start(argv)
-        return 0 if start and CommandLine.parse(argv[start:]).is_chore else start
+        return 0 if start and CodexCommand.parse(argv[start:]).holds_no_conversation else start
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
-        return not CommandLine.parse(argv[self.flags_start(argv) :]).is_headless
+        return not CodexCommand.parse(argv[self.flags_start(argv) :]).is_headless
 
     def check_flags(self, words: Sequence[str]) -> None:
-        overrides.check_flags(CommandLine.parse(words))
+        overrides.check_flags(CodexCommand.parse(words))
 
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
         overrides.check_variables(env)
 
     def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
         start = self.flags_start(argv)
-        return Launch(overrides.for_one_run(argv[:start], CommandLine.parse(argv[start:]), setup))
+        return Launch(overrides.for_one_run(argv[:start], CodexCommand.parse(argv[start:]), setup))
 
     def parse(self, payload: bytes, root: str) -> Hook:
         hook = dialect.parse(payload, root)
@@ -116,13 +116,13 @@ class Codex(HookedAgent):
         return not commands.is_command(env)
 
     def install_hooks(self, project: Project) -> Path:
-        return Installed(project).install()
+        return InstalledHooks(project).install()
 
     def remove_hooks(self, project: Project) -> Path | None:
-        return Installed(project).remove()
+        return InstalledHooks(project).remove()
 
     def hooks_file(self, project: Project) -> Path | None:
-        return Installed(project).file()
+        return InstalledHooks(project).file()
 
 
 AGENT = Codex

@@ -17,12 +17,12 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields, objects, string
 from stepwatch.model.text import one_line
 
-_PATIENCE = 120
+_TIMEOUT = 120
 """Seconds. A wrapper such as `npx` may have to fetch it first."""
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedHook:
     key: str
     """Its source, its event and its place there."""
     hash: str
@@ -30,13 +30,13 @@ class Listed:
     is_ours: bool
 
 
-def list_hooks(program: Sequence[str], folder: Path) -> list[Listed]:
+def list_hooks(program: Sequence[str], folder: Path) -> list[ListedHook]:
     """All that would be loaded in that folder, trusted or not."""
     places = objects(ask(program, "hooks/list", {"cwds": [str(folder)]}).get("data"))
     for error in (error for place in places for error in objects(place.get("errors"))):
         raise _failure(string(error.get("message")))
     return [
-        Listed(
+        ListedHook(
             string(hook.get("key")),
             string(hook.get("currentHash")),
             string(hook.get("source")),
@@ -77,7 +77,7 @@ def ask(program: Sequence[str], method: str, params: Fields) -> Fields:
 
 def _converse(server: subprocess.Popen[bytes], messages: str) -> Fields:
     assert server.stdin and server.stdout
-    timer = threading.Timer(_PATIENCE, _kill, [server])
+    timer = threading.Timer(_TIMEOUT, _kill, [server])
     timer.start()
     try:
         with suppress(BrokenPipeError), server:  # It ends when its input does.

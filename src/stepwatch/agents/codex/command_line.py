@@ -14,7 +14,7 @@ _SWITCHES = frozenset({
 })  # fmt: skip
 _LISTS = ("-i", "--image")
 _HEADLESS = ("exec", "e", "review")
-_CHORES = frozenset({
+_NO_CONVERSATION = frozenset({
     "a", "app-server", "apply", "archive", "completion", "debug", "delete", "doctor",
     "exec-server", "features", "help", "login", "logout", "mcp", "mcp-server", "migrate-nfs-db",
     "migrate-rollouts", "plugin", "sandbox", "unarchive", "update",
@@ -27,13 +27,13 @@ _OF_THE_PROMPT = frozenset({
 
 
 @dataclass(frozen=True)
-class CommandLine:
+class CodexCommand:
     arguments: tuple[Argument, ...]
     """All before a `--`."""
     rest: tuple[str, ...]
 
     @classmethod
-    def parse(cls, words: Sequence[str]) -> "CommandLine":
+    def parse(cls, words: Sequence[str]) -> "CodexCommand":
         end = words.index("--") if "--" in words else len(words)
         spelled = [_unglued(word) for word in words[:end]]
         return cls(tuple(split(spelled, _SWITCHES, _LISTS)), tuple(words[end:]))
@@ -53,8 +53,8 @@ class CommandLine:
         return self._first is not None and self._first.words[0] in _HEADLESS
 
     @property
-    def is_chore(self) -> bool:
-        return self._first is not None and self._first.words[0] in _CHORES
+    def holds_no_conversation(self) -> bool:
+        return self._first is not None and self._first.words[0] in _NO_CONVERSATION
 
     def values(self, *flags: str) -> list[str]:
         return [one.value for one in self.arguments if one.flag in flags]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.agents.codex.command_line import CommandLine
+from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.sessions import new_rollout, thread_of
 from stepwatch.agents.conversation import Cut, ReplySpan, write_copy
 from stepwatch.errors import StepwatchError
@@ -115,5 +115,5 @@ class CodexConversation:
 
     def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
         start = self._flags_start(argv)
-        line = CommandLine.parse(argv[start:])
+        line = CodexCommand.parse(argv[start:])
         return [*argv[:start], *line.resuming(thread_of(session), prompt)]

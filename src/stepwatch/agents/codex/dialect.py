@@ -30,7 +30,7 @@ _CONTEXT_EVENTS = {
     Moment.BEFORE_CALL: "PreToolUse",
     Moment.AFTER_CALL: "PostToolUse",
 }
-_REASON_MOST = 8000
+_MAX_REASON = 8000
 """Bytes. A reason is the call's output, of which some models get only 10,000."""
 _MAIN_ONLY = (Moment.SESSION_START, Moment.PROMPT, Moment.TURN_END)
 _NAMESPACE = re.compile(r"^(?:collaboration|multi_agent_v\d+|clock)")
@@ -115,7 +115,7 @@ def render(hook: Hook, answer: Answer) -> bytes:
         details = {"additionalContext": answer.text}
         if answer.refuse and hook.moment == Moment.BEFORE_CALL:
             details = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
-            if len(answer.text.encode(errors="replace")) > _REASON_MOST:
+            if len(answer.text.encode(errors="replace")) > _MAX_REASON:
                 details["permissionDecisionReason"] = f"{PREFIX} See the message about this call."
                 details["additionalContext"] = answer.text
         reply = {"hookSpecificOutput": {"hookEventName": event, **details}}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.codex.app_server import list_hooks
-from stepwatch.agents.codex.command_line import CommandLine
+from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.dialect import hook_settings
 from stepwatch.agents.environment import environment
 from stepwatch.agents.flags import Argument, last_value
@@ -36,7 +36,7 @@ _SUBCOMMANDS = {
 _EXECUTOR = "CODEX_EXEC_SERVER_URL"
 
 
-def for_one_run(program: Sequence[str], line: CommandLine, setup: RunSetup) -> list[str]:
+def for_one_run(program: Sequence[str], line: CodexCommand, setup: RunSetup) -> list[str]:
     """Only the last `-c` for a key counts, so the user's own hooks are merged into ours."""
     env = environment(program, os.environ)
     _check(line, env, setup.root)
@@ -70,7 +70,7 @@ def for_one_run(program: Sequence[str], line: CommandLine, setup: RunSetup) -> l
     return [*program, *flags, *kept, *line.rest]
 
 
-def check_flags(line: CommandLine) -> None:
+def check_flags(line: CodexCommand) -> None:
     """Raises for a subcommand or a flag that has Codex work elsewhere."""
     if trouble := _SUBCOMMANDS.get(line.first_word):
         raise StepwatchError(f"codex {line.first_word} {trouble}", f"leave out {line.first_word}")
@@ -88,7 +88,7 @@ def check_variables(env: Mapping[str, str]) -> None:
         )
 
 
-def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
+def _check(line: CodexCommand, env: Mapping[str, str], root: Path) -> None:
     """Raises if Codex would do its work where the hooks or the checkpoints do not reach."""
     check_flags(line)
     check_variables(env)
@@ -100,7 +100,7 @@ def _check(line: CommandLine, env: Mapping[str, str], root: Path) -> None:
             )
 
 
-def _check_profile(line: CommandLine, env: Mapping[str, str]) -> None:
+def _check_profile(line: CodexCommand, env: Mapping[str, str]) -> None:
     """Raises if a profile turns hooks off. Codex lists no hooks under one, so none can stay off."""
     name = last_value(line.arguments, "-p", "--profile")
     if not name or any(map(_is_switch, line.arguments)):  # A flag outranks the profile.
@@ -119,7 +119,7 @@ def _check_profile(line: CommandLine, env: Mapping[str, str]) -> None:
             )
 
 
-def _check_off_hooks_are_listed(line: CommandLine) -> None:
+def _check_off_hooks_are_listed(line: CodexCommand) -> None:
     """Raises for a flag that brings in hooks which Codex does not list, and so cannot keep off."""
     for flag in ("-p", "--profile", "--trust"):
         if line.values(flag):

@@ -16,7 +16,7 @@ from stepwatch.formats.shapes import unpacked
 from stepwatch.formats.untyped import Fields, fields, moment, string
 from stepwatch.model.states import State
 
-_HEADER_MOST = 2_000_000
+_MAX_HEADER = 2_000_000
 _TAIL = 65_536
 _ID = slice(len("rollout-2000-01-01T00-00-00-"), None)
 
@@ -51,7 +51,7 @@ def stored(root: Path | None) -> Iterator[StoredSession]:
 
 def _header(session: Path) -> Fields:
     with suppress(OSError, ValueError), session.open("rb") as file:
-        record = fields(parse(file.readline(_HEADER_MOST)))
+        record = fields(parse(file.readline(_MAX_HEADER)))
         return fields(record.get("payload", record))
     return {}
 

@@ -9,8 +9,8 @@ from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.environment import environment, require_passed_on
 from stepwatch.agents.gemini import flags, sessions, settings
 from stepwatch.agents.gemini.conversation import GeminiConversation
-from stepwatch.agents.gemini.dialect import NAME, Dialect, hook_settings
-from stepwatch.agents.gemini.overlay import Overlay
+from stepwatch.agents.gemini.dialect import NAME, GeminiDialect, hook_settings
+from stepwatch.agents.gemini.overlay import HomeOverlay
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.reader import Reader
@@ -22,8 +22,8 @@ class GeminiCli(HookedAgent):
     name = "gemini"
     title = "Gemini CLI"
     format = "gemini"
-    program = re.compile(r"gemini(?:-cli)?(?:\.js|@.+)?")
-    tested = "0.72.0"
+    program_pattern = re.compile(r"gemini(?:-cli)?(?:\.js|@.+)?")
+    tested_version = "0.72.0"
     headless_words = "-p"
     session_glob = "session-*"
     reports_every_end = False
@@ -31,8 +31,8 @@ class GeminiCli(HookedAgent):
 
     def __init__(self) -> None:
         self.conversation = GeminiConversation(self.flags_start)
-        self._dialect = Dialect()
-        self._overlay: Overlay | None = None
+        self._dialect = GeminiDialect()
+        self._overlay: HomeOverlay | None = None
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         words = argv[self.flags_start(argv) :]
@@ -54,7 +54,7 @@ class GeminiCli(HookedAgent):
         given = flags.arguments(argv[start:])
         id = next((one.value for one in given if one.flag in flags.RESUME), "")
         hooks = hook_settings(setup.socket, installed=False, resuming=sessions.with_id(id))
-        self._overlay = Overlay(sessions.home(), setup.folder, hooks)
+        self._overlay = HomeOverlay(sessions.home(), setup.folder, hooks)
         # A list of extensions leaves out all others. Beside a name, "none" is passed over.
         listed = ["--extensions", NAME] if flags.has(argv[start:], flags.EXTENSIONS) else []
         return Launch([*argv[:start], *listed, *argv[start:]], self._overlay.env)

@@ -60,7 +60,7 @@ def _until_loaded(session: Path) -> str:
     return f"for _ in {{1..1200}}; do {loaded} && break; sleep 0.05; done 2>/dev/null"
 
 
-class Dialect:
+class GeminiDialect:
     def __init__(self) -> None:
         self._calls = defaultdict[Path | None, OpenCalls](OpenCalls)
         self._stand_ins: dict[Path, Path] = {}

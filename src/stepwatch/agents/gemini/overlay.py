@@ -29,10 +29,10 @@ _OURS = _EXTENSIONS / NAME
 _LOGINS = (
     "oauth_creds.json", "gemini-credentials.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json",
 )  # fmt: skip
-_PASSING = re.compile(r"\.(?:lock|tmp)$|\.tmp[.-]")
+_TEMPORARY_NAME = re.compile(r"\.(?:lock|tmp)$|\.tmp[.-]")
 
 
-class Overlay:
+class HomeOverlay:
     def __init__(self, home: Path, folder: Path, hooks: Hooks) -> None:
         self._home, self._folder = home, folder
         # A name of its own, since one that a crash left may hold the only copy of something.
@@ -123,6 +123,8 @@ def _entries(home: Path) -> list[Path]:
     for level in _LEVELS:
         with suppress(FileNotFoundError):
             found += [
-                level / name for name in os.listdir(home / level) if not _PASSING.search(name)
+                level / name
+                for name in os.listdir(home / level)
+                if not _TEMPORARY_NAME.search(name)
             ]
     return [entry for entry in found if entry not in (*_LEVELS, _OURS)]

@@ -10,7 +10,7 @@ from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.mini import dialect, install, launch, sessions
 from stepwatch.agents.mini.reading import MessageLog, OwnTrajectory
-from stepwatch.agents.mini.sessions import Live
+from stepwatch.agents.mini.sessions import RunningMini
 from stepwatch.formats.mini.session import MiniReader
 from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
@@ -23,9 +23,11 @@ class Mini(HookedAgent):
     name = "mini"
     title = "mini-swe-agent"
     format = MiniReader.format
-    program = re.compile(r"mini|mini-swe-agent(?:[@=<>~\[].+)?|minisweagent(?:\.run\.mini)?")
+    program_pattern = re.compile(
+        r"mini|mini-swe-agent(?:[@=<>~\[].+)?|minisweagent(?:\.run\.mini)?"
+    )
     version_flag = "--help"
-    tested = "2.4.6"
+    tested_version = "2.4.6"
     headless_words = "--exit-immediately"
 
     def __init__(self) -> None:
@@ -70,10 +72,10 @@ class Mini(HookedAgent):
     def pid_of(self, session: Path, root: Path) -> int | None:
         return writer.pid if (writer := self._writer(session, root)) else None
 
-    def _live_in(self, root: Path) -> Iterator[Live]:
+    def _live_in(self, root: Path) -> Iterator[RunningMini]:
         return (one for one in sessions.live(self.flags_start) if one.cwd.is_relative_to(root))
 
-    def _writer(self, session: Path, root: Path) -> Live | None:
+    def _writer(self, session: Path, root: Path) -> RunningMini | None:
         return next((one for one in self._live_in(root) if one.session == session.resolve()), None)
 
     def install_hooks(self, project: Project) -> Path:

@@ -23,7 +23,7 @@ _SHORT_OUTPUT = re.compile(r"(-y*o)(.+)", re.S)
 
 
 @dataclass(frozen=True)
-class Live:
+class RunningMini:
     pid: int
     started: float
     cwd: Path
@@ -47,7 +47,7 @@ def output_of(words: Sequence[str], env: Mapping[str, str], cwd: Path) -> Path:
     return Path(os.path.realpath(cwd / output))
 
 
-def live(flags_start: Callable[[Sequence[str]], int]) -> list[Live]:
+def live(flags_start: Callable[[Sequence[str]], int]) -> list[RunningMini]:
     """Those that the user started by hand, newest first."""
     found = []
     for process in psutil.process_iter():
@@ -62,14 +62,14 @@ def live(flags_start: Callable[[Sequence[str]], int]) -> list[Live]:
 
 def _described(
     process: psutil.Process, python: str, words: Sequence[str], env: Mapping[str, str]
-) -> Live:
+) -> RunningMini:
     cwd, started = Path(process.cwd()), time.time() - processes.age(process)
     # Not `exe`, which is the Python that its environment only links to.
     found = str(cwd / python) if "/" in python else shutil.which(python, path=env.get("PATH"))
-    return Live(process.pid, started, cwd, output_of(words, env, cwd), found or python)
+    return RunningMini(process.pid, started, cwd, output_of(words, env, cwd), found or python)
 
 
-def stored(root: Path | None, running: Iterable[Live]) -> Iterator[StoredSession]:
+def stored(root: Path | None, running: Iterable[RunningMini]) -> Iterator[StoredSession]:
     """A trajectory is a project's if it lies at its top, or its agent is at work there."""
     files = {one.session for one in running if not root or one.cwd.is_relative_to(root)}
     files.update(file.resolve() for file in (root or _home(os.environ)).glob("*.traj.json"))

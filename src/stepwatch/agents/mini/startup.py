@@ -8,8 +8,8 @@ from stepwatch.agents.mini.dialect import render
 BOOT = Path(__file__).parent / "inside/boot.py"
 
 
-def boot_call(function: str, **orders: str | Path) -> str:
+def boot_call(function: str, **settings: str | Path) -> str:
     """An expression, in ASCII since Python reads a .pth file in the locale's encoding."""
-    given = {name: str(value) for name, value in orders.items()}
+    given = {name: str(value) for name, value in settings.items()}
     given["orphaned"] = render(ORPHANED).decode()
     return f"__import__('runpy').run_path({str(BOOT)!a})[{function!a}]({given!a})"

@@ -9,7 +9,7 @@ from stepwatch.agents.checkup import ask_version, is_unsupported
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.opencode import config, dialect, sessions
-from stepwatch.agents.opencode.command import Command
+from stepwatch.agents.opencode.command import OpencodeCommand
 from stepwatch.agents.opencode.conversation import OpencodeConversation
 from stepwatch.agents.opencode.launch import check_start, launch
 from stepwatch.errors import StepwatchError
@@ -33,11 +33,11 @@ def _version_2_refused() -> StepwatchError:
 
 class Opencode(HookedAgent):
     name = title = format = "opencode"
-    program = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
-    tested = "1.19.5"
+    program_pattern = re.compile(r"\.?opencode(?:-ai|2)?(?:\.exe|@.+)?")
+    tested_version = "1.19.5"
     headless_words = "run"
     resumes_elsewhere = True
-    unsupported = "2"
+    first_unsupported_version = "2"
 
     def __init__(self) -> None:
         self.conversation = OpencodeConversation(self._command)
@@ -46,17 +46,17 @@ class Opencode(HookedAgent):
     def flags_start(self, argv: Sequence[str]) -> int:
         return super().flags_start([_PACKAGE_2.sub("opencode", word) for word in argv])
 
-    def _command(self, argv: Sequence[str]) -> Command:
-        return Command.of(argv, self.flags_start(argv))
+    def _command(self, argv: Sequence[str]) -> OpencodeCommand:
+        return OpencodeCommand.of(argv, self.flags_start(argv))
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return self._command(argv).subcommand in ("", "pr")
 
     def check_flags(self, words: Sequence[str]) -> None:
-        check_start(Command.of([self.name, *words], 1), {})
+        check_start(OpencodeCommand.of([self.name, *words], 1), {})
 
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
-        check_start(Command.of([self.name], 1), env)
+        check_start(OpencodeCommand.of([self.name], 1), env)
         if _PACKAGE_2.search(program[-1]) or Path(program[-1]).name == "opencode2":
             raise _version_2_refused()
 
@@ -70,7 +70,7 @@ class Opencode(HookedAgent):
 
     def _check_version(self, program: Sequence[str]) -> None:
         """Raises for opencode 2, which has the same command and would not load the plugin."""
-        version: str | None = self.unsupported
+        version: str | None = self.first_unsupported_version
         if not any(_PACKAGE_2.search(word) for word in program):
             _, version = ask_version(program, self.version_flag, current_folder())
         if version and is_unsupported(self, version):

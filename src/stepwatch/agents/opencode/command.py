@@ -21,7 +21,7 @@ _SUBCOMMANDS = frozenset({
 
 
 @dataclass(frozen=True)
-class Command:
+class OpencodeCommand:
     program: list[str]
     """With its wrappers."""
     subcommand: str
@@ -29,7 +29,7 @@ class Command:
     arguments: list[Argument]
 
     @classmethod
-    def of(cls, argv: Sequence[str], start: int) -> "Command":
+    def of(cls, argv: Sequence[str], start: int) -> "OpencodeCommand":
         arguments = split(argv[start:], _SWITCHES, _LISTS)
         first = next((one for one in arguments if not one.flag), None)
         if first is None or first.words[0] not in _SUBCOMMANDS:

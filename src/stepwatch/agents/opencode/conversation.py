@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepwatch.agents.conversation import Cut
 from stepwatch.agents.flags import without
-from stepwatch.agents.opencode.command import Command
+from stepwatch.agents.opencode.command import OpencodeCommand
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
@@ -25,7 +25,7 @@ _NOT_AGAIN = frozenset({
     "-c", "--continue", "-s", "--session", "--fork", "--prompt", "--command", "-f", "--file",
     "--title",
 })  # fmt: skip
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 def is_copy(id: str) -> bool:
@@ -33,7 +33,7 @@ def is_copy(id: str) -> bool:
 
 
 class OpencodeConversation:
-    def __init__(self, command: Callable[[Sequence[str]], Command]) -> None:
+    def __init__(self, command: Callable[[Sequence[str]], OpencodeCommand]) -> None:
         self._command = command
 
     def replies(self, session: Path) -> list[tuple[str, ...]]:
@@ -172,7 +172,7 @@ def _as_it_was(part: Fields, ids: dict[str, str], at: int) -> Fields:
     return part
 
 
-def _import(command: Command, file: Path, database: Path, folder: str) -> None:
+def _import(command: OpencodeCommand, file: Path, database: Path, folder: str) -> None:
     """The session belongs to the folder that this runs in.
 
     Only with a plugin, here an idle one, does opencode wait for the packages that it installs at
@@ -186,11 +186,11 @@ def _import(command: Command, file: Path, database: Path, folder: str) -> None:
             env=os.environ | variables(os.environ) | {"OPENCODE_DB": str(database)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise StepwatchError(f"`opencode import` did not end in {_PATIENCE} seconds") from None
+        raise StepwatchError(f"`opencode import` did not end in {_TIMEOUT} seconds") from None
     if done.returncode:
         said = (done.stderr or done.stdout).decode(errors="replace")
         raise StepwatchError(f"`opencode import` failed: {one_line(said.strip(), 300)}")

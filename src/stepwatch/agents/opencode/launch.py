@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.agents.agent import Launch, RunSetup
 from stepwatch.agents.environment import require_passed_on
-from stepwatch.agents.opencode.command import Command
+from stepwatch.agents.opencode.command import OpencodeCommand
 from stepwatch.agents.opencode.config import CONTENT, variables
 from stepwatch.agents.opencode.conversation import is_copy
 from stepwatch.errors import StepwatchError
@@ -15,7 +15,7 @@ from stepwatch.files import replace_file
 from stepwatch.model.text import inert
 
 
-def launch(argv: Sequence[str], command: Command, setup: RunSetup) -> Launch:
+def launch(argv: Sequence[str], command: OpencodeCommand, setup: RunSetup) -> Launch:
     env = command.environment(os.environ)
     _check(command, env, setup)
     opening = setup.folder / "opening.json"
@@ -35,7 +35,7 @@ def _is_on(env: Mapping[str, str], name: str) -> bool:
     return env.get(name, "").lower() in ("1", "true", "yes", "on", "y")
 
 
-def check_start(command: Command, env: Mapping[str, str]) -> None:
+def check_start(command: OpencodeCommand, env: Mapping[str, str]) -> None:
     """Raises if opencode would load no plugin, or leave its calls to a server."""
     if command.has("--pure") or _is_on(env, "OPENCODE_PURE"):
         cause = "--pure" if command.has("--pure") else "OPENCODE_PURE"
@@ -49,7 +49,7 @@ def check_start(command: Command, env: Mapping[str, str]) -> None:
         )
 
 
-def _check(command: Command, env: Mapping[str, str], setup: RunSetup) -> None:
+def _check(command: OpencodeCommand, env: Mapping[str, str], setup: RunSetup) -> None:
     check_start(command, env)
     if command.folder and not Path(command.folder).resolve().is_relative_to(setup.root):
         raise StepwatchError(
@@ -64,7 +64,7 @@ def _check(command: Command, env: Mapping[str, str], setup: RunSetup) -> None:
         )
 
 
-def _opening(command: Command) -> dict[str, object] | None:
+def _opening(command: OpencodeCommand) -> dict[str, object] | None:
     """The plugin sees to a copy's prompt, which the UI would drop and `run` would quote."""
     session = command.value("--session")
     text = " ".join(command.words) if command.subcommand else command.value("--prompt")

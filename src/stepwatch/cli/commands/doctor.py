@@ -62,7 +62,7 @@ def _agent_document(checkup: Checkup, project: Project | None) -> Document:
         "name": agent.name,
         "path": checkup.path,
         "version": checkup.version,
-        "tested": agent.tested,
+        "tested": agent.tested_version,
         "works": abilities(agent) if checkup.path else (),
         "problem": checkup.problem or None,
         "hooks": str(hooks_file) if hooks_file else None,

@@ -22,8 +22,8 @@ _MODULES = ("minisweagent.agents", "minisweagent.models", "minisweagent.agents.u
 class _Finder:
     """Sees to it that each module is changed before another can take names from it."""
 
-    def __init__(self, orders: dict[str, str]) -> None:
-        self._orders = orders
+    def __init__(self, settings: dict[str, str]) -> None:
+        self._settings = settings
         self._patches: Any = None
 
     def find_spec(
@@ -36,7 +36,7 @@ class _Finder:
 
             def execute_and_patch(module: ModuleType) -> None:
                 execute(module)
-                self._patches = self._patches or _load("patches").Patches(self._orders)
+                self._patches = self._patches or _load("patches").Patches(self._settings)
                 self._patches.apply(module)
 
             loader.exec_module = execute_and_patch
@@ -50,18 +50,18 @@ def _load(name: str) -> Any:
     return importlib.import_module(f"{_PACKAGE}.{name}")
 
 
-def as_installed(orders: dict[str, str]) -> None:
+def as_installed(settings: dict[str, str]) -> None:
     """From a .pth file, which Python may read twice."""
     with suppress(OSError):
-        is_inside = f"{os.getcwd()}/".startswith(f"{orders['root']}/")
-        if is_inside and not any(getattr(f, "_orders", None) == orders for f in sys.meta_path):
-            sys.meta_path.insert(0, _Finder(orders))
+        is_inside = f"{os.getcwd()}/".startswith(f"{settings['root']}/")
+        if is_inside and not any(getattr(f, "_settings", None) == settings for f in sys.meta_path):
+            sys.meta_path.insert(0, _Finder(settings))
 
 
-def as_sitecustomize(orders: dict[str, str]) -> None:
+def as_sitecustomize(settings: dict[str, str]) -> None:
     """From a folder on PYTHONPATH. The module that this one hides is loaded in its place."""
-    sys.meta_path.insert(0, _Finder(orders))
-    sys.path[:] = [entry for entry in sys.path if entry != orders["folder"]]
+    sys.meta_path.insert(0, _Finder(settings))
+    sys.path[:] = [entry for entry in sys.path if entry != settings["folder"]]
     ours = sys.modules.pop("sitecustomize")
     try:
         if importlib.util.find_spec("sitecustomize"):
@@ -70,12 +70,12 @@ def as_sitecustomize(orders: dict[str, str]) -> None:
         sys.modules.setdefault("sitecustomize", ours)
 
 
-def as_launcher(orders: dict[str, str]) -> None:
+def as_launcher(settings: dict[str, str]) -> None:
     """Stands before the script, or before `-m MODULE`, and runs that as Python would have."""
-    sys.meta_path.insert(0, _Finder(orders))
+    sys.meta_path.insert(0, _Finder(settings))
     is_module = sys.argv[1] == "-m"
     del sys.argv[: 2 if is_module else 1]
-    if sys.path[0] == os.path.realpath(orders["folder"]):
+    if sys.path[0] == os.path.realpath(settings["folder"]):
         sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(sys.argv[0]))
     if is_module:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

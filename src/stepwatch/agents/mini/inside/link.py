@@ -8,11 +8,11 @@ from typing import Any
 Json = dict[str, Any]
 
 
-class Link:
-    def __init__(self, orders: dict[str, str]) -> None:
-        self._socket, self._mode = orders["socket"], orders["mode"]
-        self._orphaned: Json = json.loads(orders["orphaned"])
-        self.session = orders.get("log", "")
+class SupervisorLink:
+    def __init__(self, settings: dict[str, str]) -> None:
+        self._socket, self._mode = settings["socket"], settings["mode"]
+        self._orphaned: Json = json.loads(settings["orphaned"])
+        self.session = settings.get("log", "")
 
     def ask(self, event: str, **details: object) -> Json:
         """Waits for as long as it takes: nothing here times out, so a hold cannot fail open.

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .harness import Harness
-from .link import Link
+from .call_hooks import CallHooks
+from .link import SupervisorLink
 from .questions import Questions
 from .wrapping import wrap
 
 
 class Patches:
-    def __init__(self, orders: dict[str, str]) -> None:
-        self._link, self._log = Link(orders), orders.get("log")
+    def __init__(self, settings: dict[str, str]) -> None:
+        self._link, self._log = SupervisorLink(settings), settings.get("log")
         self._is_built = False
-        _restore_python_path(orders.get("folder"))
+        _restore_python_path(settings.get("folder"))
 
     def apply(self, module: ModuleType) -> None:
         wrap(module, "_multiline_prompt", self._ask_for_task)
@@ -41,7 +41,7 @@ class Patches:
             output = getattr(agent.config, "output_path", None)
             self._link.session = os.path.realpath(output) if output else ""
             self._link.ask("start")
-        Questions(agent, self._link, Harness(agent, self._link, self._log))
+        Questions(agent, self._link, CallHooks(agent, self._link, self._log))
         return agent
 
 

@@ -4,14 +4,14 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .harness import Harness
-from .link import Link
+from .call_hooks import CallHooks
+from .link import SupervisorLink
 from .wrapping import wrap
 
 
 class Questions:
-    def __init__(self, agent: Any, link: Link, harness: Harness) -> None:
-        self._link, self._harness = link, harness
+    def __init__(self, agent: Any, link: SupervisorLink, hooks: CallHooks) -> None:
+        self._link, self._hooks = link, hooks
         self._commands: Sequence[str] = ()
         self._is_open = False
         wrap(agent, "_ask_confirmation_or_interrupt", self._confirm)
@@ -24,8 +24,8 @@ class Questions:
         try:
             return confirm(commands)
         except BaseException:
-            self._harness.take_messages()
-            self._link.ask("rejected", calls=[*map(self._harness.next_call, commands)])
+            self._hooks.take_messages()
+            self._link.ask("rejected", calls=[*map(self._hooks.next_call, commands)])
             raise
         finally:
             self._commands = ()
@@ -34,12 +34,12 @@ class Questions:
         """It is idle only where what is typed goes to the model, since stepwatch may type there."""
         if self._is_open:  # It asks again after /h.
             return prompt(*args, **options)
-        self._harness.take_messages()
+        self._hooks.take_messages()
         cause = {kind.__name__ for kind in type(sys.exc_info()[1]).__mro__}
         if "KeyboardInterrupt" in cause:
             self._link.ask("interrupted")
         elif "Submitted" in cause:
-            self._harness.save_turn()
+            self._hooks.save_turn()
         else:
             self._link.ask("confirm" if self._commands else "human", commands=self._commands)
         self._is_open = True

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .link import Json, Link
+from .link import Json, SupervisorLink
 from .wrapping import wrap
 
-_OUTPUT_MOST = 2000
+_MAX_OUTPUT = 2000
 """The agent's template leaves out the middle of a long output, by default from 10,000 on."""
 
 
-class Harness:
-    def __init__(self, agent: Any, link: Link, log: str | None) -> None:
+class CallHooks:
+    def __init__(self, agent: Any, link: SupervisorLink, log: str | None) -> None:
         """`log` gets each message as a line. The trajectory will not do: all runs share a path."""
         self._agent, self._link, self._log = agent, link, log
         self._flow = importlib.import_module("minisweagent.exceptions")
@@ -88,7 +88,7 @@ class Harness:
         call = self.next_call(command)
         answer = self._wait("before", call=call, cwd=self._folder())
         if answer.get("refuse"):
-            if len(answer["text"]) <= _OUTPUT_MOST or not self._takes_notes:
+            if len(answer["text"]) <= _MAX_OUTPUT or not self._takes_notes:
                 return _output(answer["text"], "denied")
             self._notes.append(answer["text"])
             return _output("Not run: see the next message.", "denied")
