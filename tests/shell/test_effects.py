@@ -79,7 +79,7 @@ def test_simple_commands() -> None:
         ["echo", "a b", 'c"', "d e", "xy", "$HOME", "z"],
         ["ls", "\ufffd"],
     ]
-    assert simple_commands("if (") is None
+    assert simple_commands("if (") == []
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def _in_line(line: PossibleStart, depth: int) -> Iterator[PossibleStart]:
             for command in _commands(script, argv[place + 1 :], start.variables, folder):
                 yield from _in_line(PossibleStart(command.wrapped, command.variables), depth + 1)
         elif len(word.split()) > 1:  # It may be a prompt, so only its first word counts.
-            yield from map(PossibleStart, simple_commands(script) or ())
+            yield from map(PossibleStart, simple_commands(script))
 
 
 def _in_file(start: PossibleStart, folder: str, depth: int) -> Iterator[PossibleStart]:

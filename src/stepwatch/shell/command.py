@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from stepwatch.shell.arguments import program_name
 
@@ -11,8 +12,7 @@ MAX_CHARACTERS = 5_000_000
 SQL_COMMENT_OR_STRING = re.compile(r"--[^\n]*+|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+'", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class KnownText:
+class KnownText(Struct, frozen=True):
     known: str = ""
     unread: str = ""
     """Where the rest comes from, in words. It is empty if all is known."""
@@ -31,14 +31,13 @@ def join_texts(texts: Iterable[KnownText]) -> KnownText:
     return KnownText(";\n".join(filter(None, parts)), unread)
 
 
-@dataclass(frozen=True)
-class SqlInput:
+class SqlInput(Struct, frozen=True):
     """What may reach a database's client, besides its own words."""
 
-    files: KnownText = field(default_factory=KnownText)
+    files: KnownText = KnownText()
     """Those that it names."""
-    fed: KnownText = field(default_factory=KnownText)
-    substituted: KnownText = field(default_factory=KnownText)
+    fed: KnownText = KnownText()
+    substituted: KnownText = KnownText()
 
     @property
     def statements(self) -> str:
@@ -54,12 +53,13 @@ class SqlInput:
         )
 
 
-@dataclass(frozen=True)
-class ShellCommand:
+class ShellCommand(Struct, frozen=True):
+    """One command that would run, with its variables filled in."""
+
     words: list[str]
     """Seen through wrappers. A redirection is a command too: its operator and its path."""
     folder: str
-    wrapped: list[str] = field(default_factory=list)
+    wrapped: list[str] = []
     text: str = ""
     """What it reads, where the line spells that out."""
     fed_by: tuple["ShellCommand", ...] = ()
@@ -70,8 +70,8 @@ class ShellCommand:
     """Where its program stands in `wrapped`, which is the command as it is written."""
     wrapper: "ShellCommand | None" = None
     """The unknown program in whose words it stands and which may run it, or an alias for it."""
-    sql: SqlInput = field(default_factory=SqlInput)
-    variables: dict[str, str] = field(default_factory=dict)
+    sql: SqlInput = SqlInput()
+    variables: dict[str, str] = {}
     """Those that the line has set by then."""
 
     @property

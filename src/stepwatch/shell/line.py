@@ -1,32 +1,47 @@
-"""Each program of a command line in its setting: its folder, its environment and its status."""
+"""Each program of a command line as it is written, with its folder and its status.
+
+Nothing is expanded here, and a loop is read once. `evaluation` works out what would really run.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch.model.text import clip
 from stepwatch.shell.arguments import operands, program_name
-from stepwatch.shell.plain import Chain, Command, Pipeline, Plain, Redirected, plain_statements
-from stepwatch.shell.syntax import arguments_of, parsed, word_of
+from stepwatch.shell.parse import parse
+from stepwatch.shell.syntax import (
+    HEREDOC,
+    Assignment,
+    Background,
+    Block,
+    Chain,
+    Compound,
+    ForLoop,
+    Function,
+    Pipeline,
+    ReadLoop,
+    Redirect,
+    Redirected,
+    SimpleCommand,
+    Statement,
+    Substitution,
+)
 from stepwatch.shell.wrappers import inline_script, unwrapped
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 UNKNOWN_FOLDER = "/?"
 """Where a `cd` leads that only the shell can work out. Like any absolute path, it is outside."""
 
-_DEEPEST = 150
-_SURE = frozenset({"cd", "pushd", "echo", "printf", "pwd", "set", "source", ".", "true", "clear"})
+_MAX_NESTED_SCRIPTS = 8
+_MAX_SETUP = 20
+_INFALLIBLE = frozenset(
+    {"cd", "pushd", "echo", "printf", "pwd", "set", "source", ".", "true", "clear"}
+)
+_WRITING = (">", ">>", ">|", "&>", "&>>")
 _GIT_ROOT = "$(git rev-parse --show-toplevel)"
-
-
-_Part: TypeAlias = "Node | Plain"
 
 
 class Invocation(Struct, frozen=True):
@@ -50,6 +65,9 @@ class Invocation(Struct, frozen=True):
     """If the line failed, this is what failed."""
     filtered: bool = False
     """Its output went through a pipe or into a file, so the log may hold only part of it."""
+    reads_pipe: bool = False
+    wrapped: tuple[str, ...] = ()
+    """Unquoted, with the wrappers."""
 
 
 class ShellLine(Struct, frozen=True):
@@ -59,240 +77,200 @@ class ShellLine(Struct, frozen=True):
 
 
 @lru_cache(maxsize=1024)
-def read_line(command: str) -> ShellLine:
-    """A line that does not parse holds nothing."""
-    walk, shell = _Walk([]), _Shell()
-    walk.script(command, shell, Invocation((), ()), 0)
-    return ShellLine(tuple(walk.found), shell.folder)
-
-
-@lru_cache(maxsize=1024)
 def join_path(folder: str, path: str) -> str:
     if re.search(r"[$`]|^~|^-$", path):
         return UNKNOWN_FOLDER
     return posixpath.normpath(posixpath.join(folder, path))
 
 
+@lru_cache(maxsize=2048)
+def read_line(command: str) -> ShellLine:
+    """Reads the programs of a command line. One that does not parse has none."""
+    shell = _Shell([])
+    _read_script(command, shell, Invocation((), ()))
+    return ShellLine(tuple(shell.invocations), shell.folder)
+
+
+def programs(command: str) -> Iterator[list[str]]:
+    """Yields each program's words, seen through wrappers such as `timeout` and `bash -c`.
+
+    Unlike `read_line`, this includes the programs of the functions that the line defines.
+    """
+    shell = _Shell([], reads_functions=True)
+    _read_script(command, shell, Invocation((), ()))
+    return (list(invocation.words) for invocation in shell.invocations)
+
+
+def simple_commands(command: str) -> list[list[str]]:
+    """Gives each command's words without their quotes, and with its wrappers."""
+    return [list(invocation.wrapped) for invocation in read_line(command).invocations]
+
+
 class _Shell(Struct):
+    """What the commands so far have set. A subshell is a copy that shares `invocations`."""
+
+    invocations: list[Invocation]
+    reads_functions: bool = False
     folder: str = "."
+    previous_folder: str = UNKNOWN_FOLDER
     setup: tuple[str, ...] = ()
     pipefail: bool = False
     errexit: bool = False
-    came_from: str = UNKNOWN_FOLDER
+    nesting: int = 0
+
+    def add_setup(self, command: str) -> None:
+        self.setup = (*self.setup[-_MAX_SETUP:], command)
 
 
-class _Walk(Struct):
-    """`around` carries down what the enclosing syntax settles about a command."""
+def _read_script(script: str, shell: _Shell, context: Invocation) -> None:
+    if block := parse(script):
+        _read(block, shell, context)
 
-    found: list[Invocation]
 
-    def script(self, text: str, shell: _Shell, around: Invocation, depth: int) -> None:
-        if statements := plain_statements(clip(text, len(text))):
-            for statement in statements:
-                status = _status(shell, around, is_last=statement is statements[-1])
-                self.visit(statement, shell, status, depth + 1)
-        elif root := parsed(text):
-            self.visit(root, shell, around, depth)
+def _read(statement: Statement, shell: _Shell, context: Invocation) -> None:
+    """Adds a statement's programs. `context` has what the syntax around it settles about them."""
+    match statement:
+        case SimpleCommand():
+            _read_command(statement, shell, context)
+        case Block():
+            _read_block(statement, shell, context)
+        case Chain():
+            _read_chain(statement, shell, context)
+        case Pipeline():
+            _read_pipeline(statement, shell, context)
+        case Redirected():
+            _read(statement.body, shell, _redirected(statement.redirects, shell, context))
+        case Background():
+            _read(statement.body, replace(shell), _without_status(context))
+        case Substitution():
+            _read_each(statement.body, replace(shell), Invocation((), (), filtered=True))
+        case Function():
+            if shell.reads_functions:
+                _read(statement.body, replace(shell), _without_status(context))
+        case _:
+            if isinstance(statement, Compound) and statement.export:
+                shell.add_setup(statement.export)
+            _read_each(_inner_statements(statement), shell, context)
 
-    def visit(self, node: _Part, shell: _Shell, around: Invocation, depth: int) -> None:
-        if depth > _DEEPEST:
-            return
-        depth += 1
-        if isinstance(node, Command):
-            self._run(node, shell, around, depth)
-        elif isinstance(node, Pipeline):
-            self._pipeline(node.parts, shell, around, depth)
-        elif isinstance(node, Redirected):
-            inner = replace(around, targets=(*around.targets, *node.targets))
-            self.visit(node.body, shell, inner, depth)
-        elif isinstance(node, Chain):
-            self._chain((node.left, node.right), node.operator, shell, around, depth)
-        elif node.named_child_count:
-            self._parsed(node, shell, around, depth)
 
-    def _parsed(self, node: "Node", shell: _Shell, around: Invocation, depth: int) -> None:
-        match node.type:
-            case "command":
-                self._command(node, shell, around, depth)
-            case "program" | "compound_statement":
-                self._sequence(node, shell, around, depth)
-            case "subshell":
-                self._sequence(node, replace(shell), around, depth)
-            case "list":
-                operator = "||" if any(child.type == "||" for child in node.children) else "&&"
-                self._chain(node.named_children, operator, shell, around, depth)
-            case "pipeline":
-                self._pipeline(node.named_children, shell, around, depth)
-            case "redirected_statement":
-                self._redirected(node, shell, around, depth)
-            case "function_definition":
-                pass
-            case _:
-                if node.type == "declaration_command" and _source(node).startswith("export "):
-                    shell.setup = (*shell.setup[-20:], _source(node))
-                elif node.type.endswith("_substitution"):
-                    shell, around = replace(shell), Invocation((), (), filtered=True)
-                hidden = _hidden(around)
-                for child in node.named_children:
-                    self.visit(child, shell, hidden, depth)
+def _inner_statements(statement: Assignment | ForLoop | ReadLoop | Compound) -> list[Statement]:
+    match statement:
+        case Assignment():
+            return [*statement.nested]
+        case ForLoop():
+            return [*(each for word in statement.values for each in word.nested), statement.body]
+        case ReadLoop():
+            return [*statement.condition, statement.body]
+        case Compound():
+            return [*statement.statements]
 
-    def _sequence(self, node: "Node", shell: _Shell, around: Invocation, depth: int) -> None:
-        parts = [child for child in node.children if child.type != "comment"]
-        statements = [n for n, part in enumerate(parts) if part.is_named]
-        for n in statements:
-            if n + 1 < len(parts) and parts[n + 1].type == "&":
-                self.visit(parts[n], replace(shell), _hidden(around), depth)
-            else:
-                status = _status(shell, around, is_last=n == statements[-1])
-                self.visit(parts[n], shell, status, depth)
 
-    def _chain(
-        self, parts: Sequence[_Part], operator: str, shell: _Shell, around: Invocation, depth: int
-    ) -> None:
-        left, right, first = parts[0], parts[-1], len(self.found)
+def _read_each(statements: Iterable[Statement], shell: _Shell, context: Invocation) -> None:
+    """Reads statements about which the line's status says nothing."""
+    for statement in statements:
+        _read(statement, shell, _without_status(context))
+
+
+def _without_status(context: Invocation) -> Invocation:
+    return replace(context, passes_with_line=False, fails_with_line=False)
+
+
+def _read_block(block: Block, shell: _Shell, context: Invocation) -> None:
+    if block.is_subshell:
+        shell = replace(shell)
+    for statement in block.statements:
+        if shell.errexit:
+            _read(statement, shell, replace(context, fails_with_line=False))
+        elif statement is block.statements[-1]:
+            _read(statement, shell, context)
+        else:
+            _read(statement, shell, _without_status(context))
+
+
+def _read_chain(chain: Chain, shell: _Shell, context: Invocation) -> None:
+    first = len(shell.invocations)
+    masked = 0  # An `||` hides the status of all before it, and of the statement after it.
+    for place, operator in enumerate(chain.operators):
         if operator == "||":
-            self.visit(left, shell, _hidden(around), depth)
-            self.visit(right, shell, _hidden(around), depth)
-            return
-        self.visit(left, shell, replace(around, targets=(), text="", filtered=False), depth)
-        self.visit(right, shell, around, depth)
-        self._share_blame(first)
-
-    def _pipeline(
-        self, parts: Sequence[_Part], shell: _Shell, around: Invocation, depth: int
-    ) -> None:
-        *feeding, last = parts
-        piped = Invocation((), (), filtered=True, fails_with_line=False)
-        piped = replace(piped, passes_with_line=shell.pipefail and around.passes_with_line)
-        for child in feeding:  # The grammar reads `a && b > c | d` as a pipe from the whole list.
-            self.visit(child, shell, piped, depth)
-        self.visit(last, shell, around, depth)
-
-    def _redirected(self, node: "Node", shell: _Shell, around: Invocation, depth: int) -> None:
-        redirects, text = node.children_by_field_name("redirect"), around.text
-        following = []
-        for heredoc in [each for each in redirects if each.type == "heredoc_redirect"]:
-            for child in heredoc.named_children:
-                if child.type == "heredoc_body":
-                    text = _source(child)
-                elif child.type == "file_redirect":
-                    redirects.append(child)
-                elif not child.type.startswith("heredoc_"):
-                    following.append(child)
-        targets = (*around.targets, *filter(None, map(_target, redirects)))
-        inner = replace(around, targets=targets, text=text)
-        if body := node.child_by_field_name("body"):
-            self.visit(body, shell, _hidden(inner) if following else inner, depth)
-        for child in following:
-            self.visit(child, shell, _hidden(around), depth)
-
-    def _command(self, node: "Node", shell: _Shell, around: Invocation, depth: int) -> None:
-        name = node.child_by_field_name("name")
-        if name is None:
-            return
-        if "(" in (source := _source(node)) or "`" in source:
-            hidden = _hidden(around)
-            for child in node.named_children:
-                self.visit(child, shell, hidden, depth)
-        parts = [name, *arguments_of(node)]
-        if "=" in source:
-            assigned = [_source(c) for c in node.named_children if c.type == "variable_assignment"]
-            around = replace(around, variables=(*around.variables, *assigned))
-        self._run(Command([*map(word_of, parts)], [*map(_source, parts)]), shell, around, depth)
-
-    def _run(self, command: Command, shell: _Shell, around: Invocation, depth: int) -> None:
-        spelling, words = tuple(command.spelling), unwrapped(command.words)
-        if not words:
-            return
-        if (script := inline_script(words)) is not None:
-            self.script(script, replace(shell, errexit=False), around, depth + _DEEPEST // 8)
-            return
-        self.found.append(
-            replace(
-                around,
-                words=tuple(words),
-                spelling=spelling,
-                folder=shell.folder,
-                setup=shell.setup,
-                filtered=around.filtered or bool(around.targets),
-            )
-        )
-        _obey(shell, words, spelling)
-
-    def _share_blame(self, first: int) -> None:
-        """Of several programs joined by `&&`, the line's status does not say which one failed."""
-        chain = self.found[first:]
-        fallible = [each for each in chain if program_name(each.words[0]) not in _SURE]
-        for n, each in enumerate(chain, first):
-            if each.fails_with_line and (len(fallible) > 1 or each not in fallible):
-                self.found[n] = replace(each, fails_with_line=False)
+            masked = place + 2
+    _read_each(chain.statements[:masked], shell, context)
+    for statement in chain.statements[masked:]:
+        _read(statement, shell, context)
+    # Of several programs that can fail, the line's status does not say which one did.
+    added = list(enumerate(shell.invocations[first:], first))
+    fallible = [place for place, each in added if program_name(each.words[0]) not in _INFALLIBLE]
+    for place, invocation in added:
+        if fallible != [place]:
+            shell.invocations[place] = replace(invocation, fails_with_line=False)
 
 
-def _obey(shell: _Shell, words: list[str], spelling: tuple[str, ...]) -> None:
-    """What a builtin changes for the commands after it."""
-    match words:
+def _read_pipeline(pipeline: Pipeline, shell: _Shell, context: Invocation) -> None:
+    *feeding, last = pipeline.stages
+    passes = shell.pipefail and context.passes_with_line
+    piped = Invocation((), (), passes_with_line=passes, fails_with_line=False, filtered=True)
+    for stage in feeding:
+        _read(stage, shell, replace(piped, reads_pipe=stage is not feeding[0]))
+    _read(last, shell, replace(context, reads_pipe=True))
+
+
+def _redirected(redirects: Iterable[Redirect], shell: _Shell, context: Invocation) -> Invocation:
+    """Gives the context under these redirections, after reading what their words run."""
+    for redirect in redirects:
+        target = redirect.target
+        _read_each(target.nested, shell, context)
+        if redirect.operator == HEREDOC:
+            context = replace(context, text=target.text)
+        elif redirect.operator in _WRITING and redirect.descriptor != "2":
+            targets = (*context.targets, (redirect.operator, target.text))
+            context = replace(context, targets=targets, filtered=True)
+    return context
+
+
+def _read_command(command: SimpleCommand, shell: _Shell, context: Invocation) -> None:
+    context = _redirected(command.redirects, shell, context)
+    for assignment in command.assignments:
+        _read_each(assignment.nested, shell, context)
+        context = replace(context, variables=(*context.variables, assignment.source))
+    for word in command.words:
+        if word.nested:
+            _read_each(word.nested, shell, context)
+    wrapped = [word.text for word in command.words]
+    words = unwrapped(wrapped)
+    if not words:
+        return
+    script = inline_script(words)
+    if script is not None and shell.nesting < _MAX_NESTED_SCRIPTS:
+        _read_script(script, replace(shell, errexit=False, nesting=shell.nesting + 1), context)
+        return
+    invocation = replace(
+        context,
+        words=tuple(words),
+        wrapped=tuple(wrapped),
+        spelling=tuple([word.source for word in command.words]),
+        folder=shell.folder,
+        setup=shell.setup,
+    )
+    shell.invocations.append(invocation)
+    _apply_builtin(shell, invocation)
+
+
+def _apply_builtin(shell: _Shell, invocation: Invocation) -> None:
+    """Changes the shell as a builtin such as `cd` does for the commands after it."""
+    match invocation.words:
         case ["popd", *_] | ["cd", "-"]:
-            shell.folder, shell.came_from = shell.came_from, shell.folder
+            shell.folder, shell.previous_folder = shell.previous_folder, shell.folder
         case ["cd" | "pushd", *rest]:
             to = (operands(rest) or ["~"])[0]
-            shell.came_from = shell.folder
+            shell.previous_folder = shell.folder
             shell.folder = "." if to == _GIT_ROOT else join_path(shell.folder, to)
+        case ["source" | ".", _] if shell.folder == ".":
+            shell.add_setup(f". {invocation.spelling[-1]}")
         case ["source" | ".", path]:
-            path = spelling[-1] if shell.folder == "." else join_path(shell.folder, path)
-            shell.setup = (*shell.setup[-20:], f". {path}")
+            shell.add_setup(f". {join_path(shell.folder, path)}")
         case ["set", *options]:
-            shell.pipefail |= "pipefail" in options and "+o" not in options
-            shell.errexit |= any(re.fullmatch(r"-[a-df-z]*e[a-z]*", option) for option in options)
-            shell.errexit &= "+e" not in options
-
-
-def _status(shell: _Shell, around: Invocation, *, is_last: bool) -> Invocation:
-    """What the status of a sequence says about one of its statements."""
-    if shell.errexit:
-        return replace(around, fails_with_line=False)
-    return around if is_last else _hidden(around)
-
-
-def _hidden(around: Invocation) -> Invocation:
-    return replace(around, passes_with_line=False, fails_with_line=False)
-
-
-def _target(redirect: "Node") -> tuple[str, str] | None:
-    to = redirect.child_by_field_name("destination")
-    operator = next((child.type for child in redirect.children if not child.is_named), "")
-    if to is None or operator not in (">", ">>", ">|", "&>", "&>>"):
-        return None
-    return None if _source(redirect).startswith("2") else (operator, word_of(to))
-
-
-def _source(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def simple_commands(command: str) -> list[list[str]] | None:
-    """Each command's words, unquoted, in source order; None if the line does not parse.
-
-    Leading assignments and redirections are left out. Commands in substitutions are included;
-    the text of a heredoc is not.
-    """
-    root = parsed(command)
-    if root is None:
-        return None
-    commands, stack = [], [root]
-    while stack:
-        node = stack.pop()
-        if node.type == "command" and (name := node.child_by_field_name("name")):
-            commands.append([word_of(word) for word in (name, *arguments_of(node))])
-        stack.extend(reversed(node.named_children))
-    return commands
-
-
-def programs(command: str, depth: int = 0) -> Iterator[list[str]]:
-    """The simple commands, seen through wrappers such as `timeout`, `uv run` and `bash -c`."""
-    for words in simple_commands(command) or ():
-        words = unwrapped(words)
-        script = inline_script(words) if words else None
-        if script is not None and depth < 8:
-            yield from programs(script, depth + 1)
-        elif words:
-            yield words
+            if "pipefail" in options and "+o" not in options:
+                shell.pipefail = True
+            if "+e" in options:
+                shell.errexit = False
+            elif any(re.fullmatch(r"-[a-df-z]*e[a-z]*", option) for option in options):
+                shell.errexit = True

@@ -16,7 +16,7 @@ from stepwatch.shell.destructive import (
     deed_of,
     names_a_wipe,
 )
-from stepwatch.shell.evaluation.evaluator import reads_script
+from stepwatch.shell.evaluation.scripts import reads_script
 from stepwatch.shell.evaluation.sql import (
     FILE_CLIENT_VALUED,
     FILE_CLIENTS,

@@ -6,12 +6,9 @@ such as zsh's.
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from stepwatch.shell.syntax import parsed
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from stepwatch.shell.parse import parse
+from stepwatch.shell.syntax import Block
 
 _TEXT = r"""\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|['"].*|\\.|\$\{[^}\n]*+\}"""
 """Quotes, escapes and variables. A quote that is not closed takes all the rest."""
@@ -22,22 +19,22 @@ _TOKEN = re.compile(
 )
 _GROUPING = re.compile(rf"{_TEXT}|(?P<end>[|()`]|(?<!\S)[{{}}](?!\S))|.", re.DOTALL)
 _KEYWORDS = re.compile(r"\A(?:\s*(?:if|then|elif|else|while|until|do|!|\{)\s)+")
-_MOST_STATEMENTS = 2000
+_MAX_STATEMENTS = 2000
 
 
-def parsed_pieces(script: str) -> Iterator["Node"]:
+def parsed_pieces(script: str) -> Iterator[Block]:
     """Gives the whole script if it parses, and otherwise each command in it that does."""
-    if root := parsed(script):
-        yield root
+    if block := parse(script):
+        yield block
         return
-    for statement, heredocs in _statements(script)[:_MOST_STATEMENTS]:
+    for statement, heredocs in _statements(script)[:_MAX_STATEMENTS]:
         statement = _KEYWORDS.sub("", statement)
-        if root := parsed(f"{statement}\n{heredocs}"):
-            yield root
+        if block := parse(f"{statement}\n{heredocs}"):
+            yield block
             continue
         for part in _ungrouped(statement):
-            if root := parsed(_KEYWORDS.sub("", part)):
-                yield root
+            if block := parse(_KEYWORDS.sub("", part)):
+                yield block
 
 
 def _statements(script: str) -> list[tuple[str, str]]:

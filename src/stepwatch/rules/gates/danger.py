@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from msgspec import structs
+
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import LIMIT, is_clipped, one_line
@@ -84,7 +86,7 @@ def _of_program(
     if not command.wrapped or command.name in DATA_VERBS or takes_data(command.words):
         return
     if known := program_stood_for(command.words):
-        same = replace(command, words=[known, *command.words[1:]])
+        same = structs.replace(command, words=[known, *command.words[1:]])
         for ruling in _of_program(same, earlier, places):
             yield _ask(ruling.kind, f"{ruling.reason}, if {command.name} works as {known} does")
 

@@ -7,7 +7,8 @@ from stepwatch.shell.arguments import Arguments, skip_options
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.destructive import COMMAND_SHELLS, OPENERS
 from stepwatch.shell.evaluation.elsewhere import SSH_VALUED, run_elsewhere
-from stepwatch.shell.evaluation.evaluator import commands_of, reads_script
+from stepwatch.shell.evaluation.evaluator import commands_of
+from stepwatch.shell.evaluation.scripts import reads_script
 from stepwatch.shell.places import Places
 
 OPEN_SHELL = "open_shell"

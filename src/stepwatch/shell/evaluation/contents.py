@@ -8,13 +8,11 @@ from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import MAX_CHARACTERS, KnownText, ShellCommand, join_texts
 from stepwatch.shell.evaluation.line_filters import files_read, only_selects
 from stepwatch.shell.evaluation.listings import matched
-from stepwatch.shell.evaluation.state import ShellState
+from stepwatch.shell.evaluation.state import SUBSTITUTED, ShellState
 from stepwatch.shell.evaluation.stdin import printed
 from stepwatch.shell.places import MAYBE, UNKNOWN, absolute
 
 STANDARD_INPUT = ("-", "/dev/stdin")
-SUBSTITUTED = "/dev/fd/63"
-"""The word that `<(…)` becomes."""
 _PRINT_NOTHING = ("cd", "pushd", "popd", "set", "read", "true", ":", "test", "sleep", "tee")
 """Nothing of their own, that is."""
 

@@ -1,7 +1,8 @@
 """Commands that are handed to another machine or to a container."""
 
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from stepwatch.shell.arguments import skip_options
 from stepwatch.shell.command import ShellCommand

@@ -12,14 +12,9 @@ from stepwatch.shell.command import (
     join_texts,
 )
 from stepwatch.shell.destructive import CLIENTS
-from stepwatch.shell.evaluation.contents import (
-    STANDARD_INPUT,
-    SUBSTITUTED,
-    output_of,
-    text_of_files,
-)
-from stepwatch.shell.evaluation.state import ShellState
-from stepwatch.shell.evaluation.stdin import Feed
+from stepwatch.shell.evaluation.contents import STANDARD_INPUT, output_of, text_of_files
+from stepwatch.shell.evaluation.state import SUBSTITUTED, ShellState
+from stepwatch.shell.evaluation.stdin import Stdin
 from stepwatch.shell.places import UNKNOWN
 from stepwatch.shell.wrappers import inline_code
 
@@ -59,7 +54,7 @@ _OPENS = ("connect", "Database", "DatabaseSync")
 _DATABASE_FILE = re.compile(r"(?:sqlite:///)?(\S+\.(?:db|sqlite3?|duckdb))")
 
 
-def sql_given(command: ShellCommand, fed: Feed, shell: ShellState) -> SqlInput:
+def sql_given(command: ShellCommand, fed: Stdin, shell: ShellState) -> SqlInput:
     """Reads what a command is given or fed, if it may be a database's client."""
     words = [program_name(part) for word in command.words for part in word.split()[:5]]
     if _TAKES_SQL.isdisjoint(words):

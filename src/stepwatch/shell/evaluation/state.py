@@ -2,32 +2,42 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from stepwatch.shell.command import KnownText
 from stepwatch.shell.evaluation.listings import listed_by
 from stepwatch.shell.places import MAYBE, NEW_PATH, NO_HOME, UNKNOWN, Places, absolute
-from stepwatch.shell.syntax import word_of
+from stepwatch.shell.syntax import (
+    HEREDOC,
+    HERESTRING,
+    Assignment,
+    Pipeline,
+    SimpleCommand,
+    Statement,
+    Substitution,
+    Variable,
+    Word,
+    WordPart,
+)
 from stepwatch.shell.wrappers import without_prefix
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-
-_MOST, _LONGEST, _MOST_NESTED = 64, 4096, 5
+_MAX_WORDS = 64
+_MAX_VALUE_LENGTH = 4096
+_MAX_NESTED = 5
+SUBSTITUTED = "/dev/fd/63"
+"""The word that `<(…)` becomes."""
 _VARIABLE = re.compile(r"\$(\w+|[@*])|\$\{(\w+|[@*])(?::?([-=?])([^}]*))?\}")
 _TRIMMED = re.compile(r"\$\{(\w+)(%%?|##?)([^}$\"'`\\]+)\}")
 _WHOLE_ARRAY = re.compile(r'"?\$(?:@|\{(\w+\[@\]|@)\})"?')
-_QUOTED = re.compile(r'\\(?:\n|(["$`\\]))')
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 _UNDER_UNSET = re.compile(r'"?\$\{?(\w+)\}?"?(/\*?)"?')
 
 
-@dataclass
-class ShellState:
+class ShellState(Struct):
     places: Places
     folder: str
     variables: dict[str, str] = field(default_factory=dict)
@@ -50,58 +60,88 @@ class ShellState:
     def child(self) -> Self:
         return replace(self, variables=dict(self.variables), arrays=dict(self.arrays))
 
-    def words(self, node: "Node") -> list[str]:
-        """Braces, and a variable that is not quoted, can make several."""
-        kind = node.type
-        if kind == "command_name" and node.named_children:
-            return self.words(node.named_children[0])
-        if kind == "command_substitution" and (found := self.listed(node)) is not None:
-            return [word for line in found for word in line.split()]
-        if array := _WHOLE_ARRAY.fullmatch(source(node).strip()):
+    def words(self, word: Word) -> list[str]:
+        """Expands a word. Braces, and an expansion that is not quoted, can make several of it."""
+        if not word.parts:
+            return [self.word(word)]
+        if (lines := self._listed_by_word(word)) is not None:
+            return [each for line in lines for each in line.split()]
+        if array := _WHOLE_ARRAY.fullmatch(word.source.strip()):
             return self.arrays.get(array[1] or "@", [UNKNOWN])
-        word = self.word(node)
-        if kind in ("simple_expansion", "expansion"):
-            return word.split()
-        if word.startswith(UNKNOWN) and (under := _UNDER_UNSET.fullmatch(source(node))):
-            return [under[2] if self._is_unset(under[1]) else word]
-        if kind == "concatenation" and any(source(part) == "{" for part in node.children):
-            return [self._at_home(each) for each in _alternatives(word)]
-        return [word]
+        text = self.word(word)
+        if word.splits and isinstance(word.parts[0], Variable):
+            return text.split()
+        under = _UNDER_UNSET.fullmatch(word.source)
+        if under and text.startswith(UNKNOWN) and self._is_unset(under[1]):
+            return [under[2]]
+        if word.has_braces:
+            return [self._at_home(each) for each in _alternatives(text)]
+        return [text]
 
-    def listed(self, substitution: "Node") -> list[str] | None:
+    def _listed_by_word(self, word: Word) -> list[str] | None:
+        """Gives the lines that a word lists, if it is one substitution without quotes."""
+        if word.splits and isinstance(word.parts[0], Substitution):
+            return self.listed(word.parts[0])
+        return None
+
+    def listed(self, substitution: Substitution) -> list[str] | None:
         """Gives the lines that `$(find …)` or `$(cat list)` prints. None if it is no listing."""
-        commands = substitution.named_children
-        if len(commands) != 1 or len(re.findall(r"[$<]\(", source(substitution))) > _MOST_NESTED:
+        nested = len(re.findall(r"[$<]\(", substitution.source))
+        if len(substitution.body) != 1 or nested > _MAX_NESTED:
             return None
-        pipe = self._pipe(commands[0])
-        return listed_by(pipe, self.folder, self.places, self.written) if pipe else None
+        pipe = self._pipe(substitution.body[0])
+        if not pipe:
+            return None
+        return listed_by(pipe, self.folder, self.places, self.written)
 
-    def _pipe(self, node: "Node") -> list[list[str]] | None:
+    def _pipe(self, statement: Statement) -> list[list[str]] | None:
         """Gives the words of each command in a pipe, with `< file` as a `cat` before it."""
-        if node.type == "file_redirect":
-            is_input = source(node).startswith("<")
-            return [["cat", self.word(node.named_children[-1])]] if is_input else []
-        if node.type == "command":
-            program, *parts = node.named_children
-            words = (word for part in parts for word in self.words(part))
-            return [[without_prefix(source(program)), *words]]
-        if node.type == "redirected_statement":
-            body, *redirects = node.named_children
-            stages = [*redirects, body]
-        elif node.type == "pipeline":
-            stages = node.named_children
-        else:
-            return None
+        stages = statement.stages if isinstance(statement, Pipeline) else (statement,)
         pipe = []
-        for stage in map(self._pipe, stages):
-            if stage is None:
+        for stage in stages:
+            if not isinstance(stage, SimpleCommand) or stage.assignments:
                 return None
-            pipe += stage
+            for redirect in stage.redirects:
+                if redirect.operator in (HEREDOC, HERESTRING):
+                    return None
+                if redirect.is_input:
+                    pipe.append(["cat", self.word(redirect.target)])
+            if stage.words:
+                arguments = (each for word in stage.words[1:] for each in self.words(word))
+                pipe.append([without_prefix(stage.words[0].source), *arguments])
         return pipe
 
-    def word(self, node: "Node") -> str:
-        text = self._text(node)
-        return self._at_home(text) if source(node).startswith("~") else text
+    def word(self, word: Word) -> str:
+        """Expands a word into one, as the shell does between double quotes."""
+        text = word.text
+        if word.parts:
+            text = "".join(map(self._part, word.parts))
+        if word.source.startswith("~"):
+            return self._at_home(text)
+        return text
+
+    def _part(self, part: WordPart) -> str:
+        match part:
+            case str():
+                return part
+            case Variable():
+                return self._expanded(part.source)
+            case Substitution(is_file=True):
+                return SUBSTITUTED
+            case Substitution():
+                return self._printed(part)
+        return UNKNOWN
+
+    def assigned_value(self, assignment: Assignment) -> str:
+        """Expands the right side of an assignment."""
+        if assignment.items is not None:
+            return UNKNOWN
+        if assignment.value is None:
+            return ""
+        lines = self._listed_by_word(assignment.value)
+        if lines is None:
+            return self.word(assignment.value)
+        return "\n".join(self.places.lost_first(self.folder, lines)[:_MAX_WORDS]) or NEW_PATH
 
     def _at_home(self, word: str) -> str:
         if not word.startswith("~"):
@@ -112,59 +152,29 @@ class ShellState:
             home = {"+": self.folder, "-": UNKNOWN, "root": "/root"}.get(user, f"/home/{user}")
         return home + slash + rest
 
-    def _text(self, node: "Node") -> str:
-        match node.type:
-            case "concatenation":
-                return "".join(map(self._text, node.children))
-            case "string":
-                return self._string(node)
-            case "simple_expansion" | "expansion":
-                return self._expanded(source(node))
-            case "command_substitution":
-                return self._printed(node)
-            case "variable_assignment":
-                value = node.child_by_field_name("value")
-                return (
-                    source(node).partition("=")[0] + "=" + (self._assigned(value) if value else "")
-                )
-            case "array":
-                return UNKNOWN
-            case "process_substitution":
-                return "/dev/fd/63"
-            case "arithmetic_expansion" | "brace_expression":
-                return UNKNOWN
-        return word_of(node)
-
-    def _assigned(self, value: "Node") -> str:
-        if value.type == "command_substitution" and (found := self.listed(value)) is not None:
-            return "\n".join(self.places.lost_first(self.folder, found)[:_MOST]) or NEW_PATH
-        return self.word(value)
-
-    def assign(self, assignment: "Node") -> None:
-        name, _, value = self.word(assignment).partition("=")
-        is_whole = name.isidentifier()  # Not `a+=` or `a[1]=`.
-        name = re.split(r"[+\[]", name)[0]
-        items = assignment.child_by_field_name("value")
-        if is_whole and items and items.type == "array":
-            words = [word for item in items.named_children for word in self.words(item)]
+    def assign(self, assignment: Assignment) -> None:
+        """Sets a variable or an array. After `a+=` or `a[1]=`, its value is unknown."""
+        value = self.assigned_value(assignment)
+        name = re.split(r"[+\[]", assignment.target)[0]
+        is_whole = assignment.target.isidentifier()
+        if is_whole and assignment.items is not None:
+            words = [word for item in assignment.items for word in self.words(item)]
             self.arrays[f"{name}[@]"] = words
         else:
             self.arrays.pop(f"{name}[@]", None)
         self.variables[name] = value if is_whole else UNKNOWN
 
-    def _string(self, node: "Node") -> str:
-        raw, at, parts = node.text or b"", 1, []
-        for child in node.named_children:
-            if child.type in _EXPANSIONS:
-                text = child.text or b""
-                start = child.end_byte - node.start_byte - len(text.lstrip())
-                parts += [_unquoted(raw[at:start]), self._text(child)]
-                at = child.end_byte - node.start_byte
-        return "".join([*parts, _unquoted(raw[at:-1])])
+    def with_arguments(self, arguments: list[str]) -> Self:
+        """Gives a child shell in which these are `$1`, `$2` and `$@`."""
+        child = self.child()
+        child.variables |= {str(n): value for n, value in enumerate(arguments, 1)}
+        child.variables["@"] = " ".join(arguments) or UNKNOWN
+        child.arrays["@"] = arguments
+        return child
 
     def _expanded(self, text: str) -> str:
         if trimmed := _TRIMMED.fullmatch(text.strip()):
-            return _without(self.value(trimmed[1]) or UNKNOWN, trimmed[2], trimmed[3])
+            return _trimmed(self.value(trimmed[1]) or UNKNOWN, trimmed[2], trimmed[3])
         found = _VARIABLE.fullmatch(text.strip())
         if not found:
             return UNKNOWN
@@ -172,26 +182,33 @@ class ShellState:
         if not value and found[3] in ("-", "="):
             default = _VARIABLE.sub(lambda inner: self._expanded(inner[0]), found[4].strip("\"'"))
             return UNKNOWN if "$" in default else self._at_home(default)
-        return UNKNOWN if value is None or len(value) > _LONGEST else value
+        return UNKNOWN if value is None or len(value) > _MAX_VALUE_LENGTH else value
 
     def value(self, name: str) -> str | None:
+        """Gives a variable's value, or None if it is unset or unknown."""
         if name in self.variables:
             return self.variables[name]
-        if name in ("HOME", "PWD", "OLDPWD"):
-            before = self.came_from[-1] if self.came_from else UNKNOWN
-            return {"HOME": self.places.home, "PWD": self.folder}.get(name, before)
-        if self.places.variables is not None:
-            return self.places.variables.get(name)
-        if name == "USER" and self.places.home != NO_HOME:
-            return posixpath.basename(self.places.home)
-        return "/tmp" if name == "TMPDIR" else None
+        match name:
+            case "HOME":
+                return self.places.home
+            case "PWD":
+                return self.folder
+            case "OLDPWD":
+                return self.came_from[-1] if self.came_from else UNKNOWN
+            case _ if self.places.variables is not None:
+                return self.places.variables.get(name)
+            case "USER" if self.places.home != NO_HOME:
+                return posixpath.basename(self.places.home)
+            case "TMPDIR":
+                return "/tmp"
+        return None
 
     def _is_unset(self, name: str) -> bool:
         is_known = self.places.variables is not None and not self.has_sourced
         return is_known and not name.isdigit() and self.value(name) is None
 
-    def _printed(self, substitution: "Node") -> str:
-        match source(substitution).strip().strip("$()`").split():
+    def _printed(self, substitution: Substitution) -> str:
+        match substitution.source.strip("$()`").split():
             case ["pwd", *_]:
                 return self.folder
             case ["git", "rev-parse", "--show-toplevel"] if self.places.is_ours(self.folder):
@@ -202,26 +219,20 @@ class ShellState:
         return lines[0] if lines and len(lines) == 1 else UNKNOWN
 
     def move(self, to: str) -> None:
-        self.came_from, self.folder = (*self.came_from, self.folder), absolute(self.folder, to)
+        self.came_from = (*self.came_from, self.folder)
+        self.folder = absolute(self.folder, to)
 
     def move_back(self) -> None:
         *earlier, self.folder = self.came_from or (UNKNOWN,)
         self.came_from = tuple(earlier)
 
 
-def source(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _unquoted(raw: bytes) -> str:
-    return _QUOTED.sub(r"\1", raw.decode(errors="replace"))
-
-
-def _without(value: str, operator: str, glob: str) -> str:
+def _trimmed(value: str, operator: str, glob: str) -> str:
     """Takes the start or the end off a value, as `${name#glob}` and `${name%glob}` do."""
-    if UNKNOWN in value.replace(MAYBE, "") or len(value) > _LONGEST:
+    if UNKNOWN in value.replace(MAYBE, "") or len(value) > _MAX_VALUE_LENGTH:
         return UNKNOWN
-    value, maybe = value.replace(MAYBE, ""), MAYBE if MAYBE in value else ""
+    maybe = MAYBE if MAYBE in value else ""
+    value = value.replace(MAYBE, "")
     sizes = range(len(value) + 1)
     for size in reversed(sizes) if operator in ("##", "%%") else sizes:
         end = len(value) - size
@@ -233,12 +244,12 @@ def _without(value: str, operator: str, glob: str) -> str:
 
 
 def _alternatives(word: str) -> list[str]:
-    done, open_ = list[str](), [word]
-    while open_ and len(done) < _MOST:
-        word = open_.pop()
+    done, pending = list[str](), [word]
+    while pending and len(done) < _MAX_WORDS:
+        word = pending.pop()
         if braces := _BRACES.search(word):
             head, tail = word[: braces.start()], word[braces.end() :]
-            open_ += [head + each + tail for each in reversed(braces[1].split(","))]
+            pending += [head + each + tail for each in reversed(braces[1].split(","))]
         else:
             done.append(word)
     return done

@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
 
 from stepwatch.shell.arguments import Arguments, operands, program_name, skip_options
 from stepwatch.shell.command import ShellCommand
@@ -18,8 +19,7 @@ from stepwatch.shell.wrappers import without_prefix
 _XARGS_VALUED = "-n -I -P -L -d -a -s --arg-file"
 
 
-@dataclass(frozen=True)
-class Feed:
+class Stdin(Struct, frozen=True):
     text: str = ""
     """Where the line spells it out."""
     commands: tuple[ShellCommand, ...] = ()
@@ -50,7 +50,7 @@ class Feed:
         return [line.strip() for line in lines if line.strip()]
 
 
-NO_FEED = Feed()
+NO_STDIN = Stdin()
 
 
 def printed(command: ShellCommand) -> str:
@@ -77,7 +77,7 @@ def xargs_options(wrappers: Sequence[str]) -> Arguments | None:
     return None
 
 
-def with_listed(words: list[str], xargs: Arguments, fed: Feed, shell: ShellState) -> list[str]:
+def with_listed(words: list[str], xargs: Arguments, fed: Stdin, shell: ShellState) -> list[str]:
     """Adds the arguments that `xargs` gives."""
     if program_name(words[0]) in READERS:  # Then `find` need not be asked.
         return words
