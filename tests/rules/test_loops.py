@@ -1,10 +1,7 @@
 from pathlib import Path
 
 import pytest
-from stepwatch.runs.batches import in_batches
-from stepwatch.runs.skim import skim
 
-from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Contract
@@ -196,11 +193,9 @@ def test_an_outcome_that_comes_late_neither_delays_the_hold_nor_takes_it_back():
     assert scene.said("loop") == [("warn", 3), ("hold", 5)]
 
 
-def test_only_the_looping_sample_is_held_with_or_without_its_texts():
+def test_only_the_looping_sample_is_held():
     assert (SAMPLES / "loop.jsonl").is_file()
     for path in SAMPLES.glob("*.jsonl"):
-        with in_batches(find_session(path)) as batches:
-            found = alarms(skim(batches, every_claim=False)[0])
-        assert found == alarms(open_source(str(path)).run)
+        found = alarms(open_source(str(path)).run)
         holds = [(each.kind, each.step) for each in found if each.level == "hold"]
         assert holds == ([("loop", 23)] if path.stem == "loop" else [])

@@ -13,7 +13,8 @@ from stepwatch.model.calls import Action, Call
 from stepwatch.shell import changes_packages, runs_checks
 from stepwatch.shell.arguments import program_name
 from stepwatch.shell.line import read_line
-from stepwatch.shell.writes import WriteKind, writes
+from stepwatch.shell.line_writes import writes
+from stepwatch.shell.writes import WriteKind
 from stepwatch.store.inputs import is_input
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import content, differences, find, read_tree

@@ -23,9 +23,10 @@ from stepwatch.shell.checks.output import complains, echoed_status, read_summary
 from stepwatch.shell.checks.recognition import CheckCommand, CheckKind, recognise_check
 from stepwatch.shell.checks.suites import from_root
 from stepwatch.shell.line import UNKNOWN_FOLDER, Invocation, join_path, read_line
+from stepwatch.shell.line_writes import git_words, writes
 from stepwatch.shell.tool_calls import workdir
 from stepwatch.shell.wrappers import inline_code, script_of
-from stepwatch.shell.writes import Write, WriteKind, code_writes, git_words, writes
+from stepwatch.shell.writes import Write, WriteKind, code_writes
 
 REACH = 1000
 """How many steps back a claim is followed, so that a redraw costs the same in any run."""
@@ -150,7 +151,7 @@ class ActivityIndex:
                     found = self._of_command(step, keeps_folder and step.call.agent == MAIN)
             elif step.call.action == Action.WRITE:
                 edits = "edit" in step.call.tool.lower() or "replace" in step.call.tool
-                how = WriteKind.EDIT if edits else WriteKind.WHOLE
+                how = WriteKind.EDIT if edits else WriteKind.REPLACE
                 found = [self._wrote(step, path, how, step.call.input) for path in step.call.paths]
             elif step.call.action == Action.READ:
                 self._known.update(step.call.paths)
@@ -159,7 +160,7 @@ class ActivityIndex:
         self.seen = max(self.seen, until)
 
     def _wrote(self, step: Step, path: str, how: WriteKind, text: str = "") -> FileWrite:
-        if how in (WriteKind.WHOLE, WriteKind.FOLDER) and (
+        if how in (WriteKind.REPLACE, WriteKind.FOLDER) and (
             path not in self._known or path in self._made
         ):
             self._made.setdefault(path, []).append(step)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,10 +12,25 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, one_line
 from stepwatch.rules.alarms import alarms, alarms_at
-from stepwatch.shell.error_signs import FailureClass, sign_in
+from stepwatch.shell.error_signs import sign_in
 from stepwatch.shell.named_paths import read_paths
 
-__all__ = ["FailureClass", "Suggestion", "class_of", "for_run", "for_step", "tagged_class"]
+
+class FailureClass(StrEnum):
+    ENVIRONMENT = "environment"
+    FALSE_ASSUMPTION = "false_assumption"
+    WRONG_ARGUMENTS = "wrong_arguments"
+    HISTORY = "history_error_accumulation"
+    FORGETTING = "catastrophic_forgetting"
+    MEMORY_LIMIT = "memory_limit"
+    COORDINATION = "coordination"
+    INSTRUCTION = "instruction"
+    PLANNING = "planning"
+
+    @property
+    def words(self) -> str:
+        return self.replace("_", " ")
+
 
 _PILING = ("red_edits", "thrash")
 _LOOK_BACK = 200
@@ -37,7 +53,8 @@ def for_step(run: Run, step: Step) -> list[Suggestion]:
         step.outcome == Outcome.UNKNOWN and len(step.output) < _SHORT
     ):
         sign = sign_in(step.output, is_shell=step.call.command is not None)
-        found += [Suggestion(*sign)] if sign else []
+        if sign:
+            found.append(Suggestion(FailureClass(sign[0]), sign[1]))
     if step.files and step.call.agent != MAIN:
         found += _undoing(run, step)
     piling = [one for one in alarms_at(run, step.n) if one.kind in _PILING]

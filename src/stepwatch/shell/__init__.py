@@ -11,7 +11,7 @@ def check_kind(command: str) -> CheckKind | None:
     """What kind of check it is. Of several, tests come first, then a build."""
     found = (recognise_check(each.words) for each in read_line(command).invocations)
     kinds = {check.kind for check in found if check}
-    return next((kind for kind in CheckKind if kind in kinds), None)
+    return min(kinds, key=list(CheckKind).index, default=None)
 
 
 def runs_checks(command: str) -> bool:

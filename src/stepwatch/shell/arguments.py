@@ -12,25 +12,32 @@ class Arguments:
         """`valued` lists the options that take a value. `-rf` is `-r` and `-f`."""
         self.operands: list[str] = []
         self._options: list[tuple[str, str]] = []
-        takes, rest = valued.split(), iter(words)
+        with_value, rest = _options(valued), iter(words)
         for word in rest:
             if word == "--":
                 self.operands += rest
             elif word.startswith("--"):
                 name, equals, value = word.partition("=")
-                value = next(rest, "") if name in takes and not equals else value
+                if name in with_value and not equals:
+                    value = next(rest, "")
                 self._options.append((name, value))
             elif word.startswith("-") and word != "-":
                 for at, letter in enumerate(word[1:], 2):
-                    if f"-{letter}" in takes:
+                    if f"-{letter}" in with_value:
                         self._options.append((f"-{letter}", word[at:] or next(rest, "")))
                         break
                     self._options.append((f"-{letter}", ""))
             elif word:
                 self.operands.append(word)
 
+    def operands_after_script(self, options: str) -> list[str]:
+        """Gives the operands but the first, which is the script unless an option gives that."""
+        if self.has(options):
+            return self.operands
+        return self.operands[1:]
+
     def values(self, names: str) -> list[str]:
-        wanted = names.split()
+        wanted = _options(names)
         return [value for name, value in self._options if name in wanted]
 
     def has(self, names: str) -> bool:
@@ -40,7 +47,9 @@ class Arguments:
 @lru_cache(maxsize=1024)
 def program_name(word: str) -> str:
     name = word.rpartition("/")[2]
-    return "python" if _PYTHON.fullmatch(name) else name.partition("@")[0]
+    if _PYTHON.fullmatch(name):
+        return "python"
+    return name.partition("@")[0]
 
 
 def skip_options(words: list[str], valued: str = "") -> list[str]:
@@ -67,3 +76,8 @@ def _options(names: str) -> frozenset[str]:
 
 def name_parts(name: str) -> list[str]:
     return [part.lower() for part in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", name)]
+
+
+def leading_options(words: list[str], valued: str = "") -> list[str]:
+    """Gives the words before the first operand."""
+    return words[: len(words) - len(skip_options(words, valued))]

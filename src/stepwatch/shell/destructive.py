@@ -1,16 +1,21 @@
 """The programs that can destroy or publish something, and the words with which they do."""
 
 import re
+from functools import lru_cache
 
 from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.wrappers import SHELLS
 
-_PUBLISHES, _DESTROYS = "publishes a release", "changes or destroys infrastructure"
-DATABASE, _DISK, VOLUMES = "wipes a database", "rewrites a disk", "deletes volumes"
-DELETES, SHUTS_DOWN = "deletes something on a server", "shuts the machine down"
+_PUBLISHES = "publishes a release"
+_DESTROYS = "changes or destroys infrastructure"
+WIPES_DATABASE = "wipes a database"
+_DISK = "rewrites a disk"
+VOLUMES = "deletes volumes"
+DELETES_REMOTELY = "deletes something on a server"
+SHUTS_DOWN = "shuts the machine down"
 _BACKUPS = "deletes backups"
 
-_BY_DEED = {
+_BY_HARM = {
     # Programs, and a pattern for the start of their operands.
     _PUBLISHES: {
         "npm pnpm yarn bun lerna changeset": r"(?:npm )?(?:un)?publish|deprecate",
@@ -48,7 +53,7 @@ _BY_DEED = {
         "virsh": "undefine|vol-delete|vol-wipe",
         "vagrant": "destroy",
     },
-    DELETES: {
+    DELETES_REMOTELY: {
         "aws": r"s3 r[mb]|\S+ (?:batch-|schedule-key-)?(?:delet|terminate|purge|deregister)\S+",
         "gcloud az doctl hcloud scw linode-cli oci openstack": (
             r"(?:\S+ ){1,4}(?:delete|delete-batch|rm|purge|terminate)"
@@ -74,7 +79,7 @@ _BY_DEED = {
         "tmutil": r"delete\w*",
         "velero": "backup delete",
     },
-    DATABASE: {
+    WIPES_DATABASE: {
         "dropdb": ".*",
         "mysqladmin": "drop",
         "redis-cli valkey-cli": r"(?:\S+ )*(?i:flushall|flushdb)",
@@ -127,20 +132,20 @@ _BY_DEED = {
     },
 }
 _BY_OPTION = (
-    # Programs, a pattern for the start of their operands, and the options that make it a deed.
+    # Programs, a pattern for the start of their operands, and the options that make it a harm.
     (
         VOLUMES,
         "docker podman nerdctl docker-compose podman-compose sail",
         r"(?:\S+ )?(?:down|prune)",
         "-v --volumes",
     ),
-    (DATABASE, "prisma", ".*", "--force-reset --accept-data-loss"),
-    (DATABASE, "drizzle-kit", r"push\S*", "--force"),
-    (DATABASE, "knex", "migrate:rollback", "--all"),
-    (DATABASE, "pg_restore", ".*", "-c --clean"),
-    (DATABASE, "mongorestore mongoimport", ".*", "--drop"),
-    (DATABASE, "supabase", "stop", "--no-backup"),
-    (DELETES, "kafka-topics kafka-topics.sh", ".*", "--delete"),
+    (WIPES_DATABASE, "prisma", ".*", "--force-reset --accept-data-loss"),
+    (WIPES_DATABASE, "drizzle-kit", r"push\S*", "--force"),
+    (WIPES_DATABASE, "knex", "migrate:rollback", "--all"),
+    (WIPES_DATABASE, "pg_restore", ".*", "-c --clean"),
+    (WIPES_DATABASE, "mongorestore mongoimport", ".*", "--drop"),
+    (WIPES_DATABASE, "supabase", "stop", "--no-backup"),
+    (DELETES_REMOTELY, "kafka-topics kafka-topics.sh", ".*", "--delete"),
 )
 _DROPS = "(?:drop|reset|wipe|purge|destroy|delete|truncate|nuke|flush)"
 _WIPING_SUBCOMMAND = re.compile(
@@ -161,23 +166,33 @@ OPENERS = (*COMMAND_SHELLS, "psql", "mysql", "mariadb", "mongosh", "ssh", "su")
 """Given nothing to run, they wait for commands."""
 
 PROGRAMS = frozenset(
-    [name for programs in _BY_DEED.values() for names in programs for name in names.split()]
+    [name for programs in _BY_HARM.values() for names in programs for name in names.split()]
     + [name for _, names, _, _ in _BY_OPTION for name in names.split()]
 ).union(CLIENTS, ("crontab", "rsync"))
 
 
-def deed_of(name: str, operands: str) -> str | None:
-    for deed, programs in _BY_DEED.items():
-        for names, start in programs.items():
-            if name in names.split() and _starts_with(start, operands):
-                return deed
+def harm_of(name: str, operands: str) -> str | None:
+    """Says what harm a program does with these operands, if any."""
+    for harm, start in _harms_of_program(name):
+        if _starts_with(start, operands):
+            return harm
     return None
 
 
-def deed_by_option(name: str, operands: str, given: Arguments) -> str | None:
-    for deed, names, start, options in _BY_OPTION:
+@lru_cache(maxsize=256)
+def _harms_of_program(name: str) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (harm, start)
+        for harm, programs in _BY_HARM.items()
+        for names, start in programs.items()
+        if name in names.split()
+    )
+
+
+def harm_by_option(name: str, operands: str, given: Arguments) -> str | None:
+    for harm, names, start, options in _BY_OPTION:
         if name in names.split() and _starts_with(start, operands) and given.has(options):
-            return deed
+            return harm
     return None
 
 

@@ -103,16 +103,18 @@ _WRITING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 _CURL_DATA = re.compile(r"-[sSLkfiv]*[dFT].*|--(?:data(?:-\w+)?|form(?:-string)?|json|upload-file)")
 _METHOD = re.compile(r"(?:^| )(?:-[sSLkfiv]*X ?|--(?:request|method)[ =])([A-Za-z]+)(?= |$)")
 _REMOTE_PATH = re.compile(r"[\w.@$-]+:")
+_CHANGE_NOTHING = frozenset({"--help", "--version", "--dry-run", "--dry-run=client"})
+_VERSIONED_PIP = re.compile(r"pip[\d.]+")
+_MAY_RUN_GIT = re.compile(r"gh|glab|hub|gt|jj|hg|sl|cz|g?make|just|task|mise|npm|pnpm|yarn|ssh")
 
 
 def effect(words: list[str]) -> str | None:
-    """A few words for it; None if it is not known to change anything that lasts."""
+    """Names what a program changes for good, such as "git push". None if nothing is known."""
     name, rest = program_name(words[0]), words[1:]
     if name in ("python", "php") and (script := skip_options(rest)):
         name, rest = program_name(script[0]), script[1:]
-    if any(word in ("--help", "--version", "--dry-run", "--dry-run=client") for word in rest):
+    if _CHANGE_NOTHING.intersection(rest):
         return None
-    name = re.sub(r"^pip[\d.]+$", "pip", name)
     names = operands(rest, _VALUED)
     match name:
         case "git":
@@ -124,46 +126,61 @@ def effect(words: list[str]) -> str | None:
             return _request(name, rest)
         case "docker" | "podman" | "docker-compose":
             return _container(name, rest)
-        case "ssh" | "sftp":
-            return name if names else None
         case "scp" | "rsync":
-            to = operands(rest, "-e --exclude --include")[-1:]
-            return f"{name} to a host" if to and _REMOTE_PATH.match(to[0]) else None
-        case "yarn" if not names:
-            return "yarn install"
+            to = "".join(operands(rest, "-e --exclude --include")[-1:])
+            return f"{name} to a host" if _REMOTE_PATH.match(to) else None
+    return _by_subcommand("pip" if _VERSIONED_PIP.fullmatch(name) else name, names)
+
+
+def _by_subcommand(name: str, names: list[str]) -> str | None:
+    """Names the effect of a program whose first operands tell it."""
     if _DATABASE_CLIENT.fullmatch(name):
         return name
-    if name in _MIGRATORS and names and _MIGRATION.fullmatch(names[0]):
+    if not names:
+        return "yarn install" if name == "yarn" else None
+    if name in ("ssh", "sftp"):
+        return name
+    if name in _MIGRATORS and _MIGRATION.fullmatch(names[0]):
         return f"{name} {names[0]}"
     for subcommand in _SUBCOMMANDS.get(name, "").split():
         path = subcommand.split(":")
         if names[: len(path)] == path:
-            return " ".join([name, "install" if path == ["i"] else " ".join(path)])
+            return f"{name} install" if path == ["i"] else " ".join([name, *path])
     return None
 
 
 def _git(words: list[str]) -> str | None:
-    if not words:
-        return None
-    verb, rest = words[0], words[1:]
+    if words and _changes_repo(words[0], words[1:]):
+        return f"git {words[0]}"
+    return None
+
+
+def _changes_repo(verb: str, rest: list[str]) -> bool:
+    """Whether a git command changes refs, settings or a remote, and not only files."""
     names = operands(rest, "--sort --format")
     match verb:
         case "stash":
-            changes = names[:1] not in (["list"], ["show"])
+            return names[:1] not in (["list"], ["show"])
         case "branch" | "tag":
-            changes = bool(names) and not any(map(_GIT_LISTING.fullmatch, rest))
-        case "checkout":  # With paths it changes only files. A lone name is taken for a branch.
-            paths = "--" in rest or len(names) > 1 or any(re.search(r"\.[a-z]*$", n) for n in names)
-            changes = bool({"-b", "-B", "--orphan"} & {*rest}) or (bool(rest) and not paths)
+            return bool(names) and not any(map(_GIT_LISTING.fullmatch, rest))
+        case "checkout":
+            return _checks_out_branch(rest, names)
         case "config":
-            changes = len(names) > 1 and not any(
-                word.lstrip("-").startswith("get") for word in rest
-            )
+            return len(names) > 1 and not any(word.lstrip("-").startswith("get") for word in rest)
         case "worktree" | "remote":
-            changes = bool(names) and names[0] in _GIT_SUBCOMMANDS[verb].split()
-        case _:
-            changes = bool(_GIT_ALWAYS.fullmatch(verb)) and not (verb == "push" and "-n" in rest)
-    return f"git {verb}" if changes else None
+            return "".join(names[:1]) in _GIT_SUBCOMMANDS[verb].split()
+        case "push":
+            return "-n" not in rest
+    return bool(_GIT_ALWAYS.fullmatch(verb))
+
+
+def _checks_out_branch(rest: list[str], names: list[str]) -> bool:
+    """Whether `git checkout` changes the branch. A lone name that is no file's is taken for one."""
+    if {"-b", "-B", "--orphan"} & {*rest}:
+        return True
+    if not rest or "--" in rest or len(names) > 1:
+        return False
+    return not any(re.search(r"\.[a-z]*$", name) for name in names)
 
 
 def _container(name: str, words: list[str]) -> str | None:
@@ -175,21 +192,41 @@ def _container(name: str, words: list[str]) -> str | None:
 
 
 def _request(name: str, words: list[str]) -> str | None:
-    named = _METHOD.search(" ".join(word for word in words if " " not in word))
-    method = named[1].upper() if named else None
-    if name == "curl":
-        sends = any(map(_CURL_DATA.fullmatch, words)) and not {"-G", "--get"} & {*words}
-        method = method or ("PUT" if {"-T", "--upload-file"} & {*words} else None)
-    elif name == "wget":
-        sends = any(word.startswith(("--post-", "--body-")) for word in words)
-    elif name in ("gh", "glab"):
-        name += " api"
-        sends = bool({"-f", "-F", "--field", "--raw-field", "--input"} & {*words})
-        if "graphql" in words:  # Queries are posted too.
-            sends = any("mutation" in word for word in words)
-    else:
-        first, *items = operands(words) or [""]
-        method = first.upper() if first.upper() in (*_WRITING_METHODS, "GET", "HEAD") else None
-        sends = any(re.match(r"[\w.\[\]-]+(?::?=(?!=)|@)", item) for item in items)
-    method = method or ("POST" if sends else None)
-    return f"{name} {method}" if method in _WRITING_METHODS else None
+    """Names an HTTP request that changes something on the server, such as "curl POST"."""
+    method = _stated_method(name, words)
+    if method is None and _sends_data(name, words):
+        method = "POST"
+    if method not in _WRITING_METHODS:
+        return None
+    if name in ("gh", "glab"):
+        return f"{name} api {method}"
+    return f"{name} {method}"
+
+
+def _stated_method(name: str, words: list[str]) -> str | None:
+    if name in ("http", "https", "xh"):
+        first = "".join(operands(words)[:1]).upper()
+        return first if first in (*_WRITING_METHODS, "GET", "HEAD") else None
+    if named := _METHOD.search(" ".join(word for word in words if " " not in word)):
+        return named[1].upper()
+    if name == "curl" and {"-T", "--upload-file"} & {*words}:
+        return "PUT"
+    return None
+
+
+def _sends_data(name: str, words: list[str]) -> bool:
+    match name:
+        case "curl":
+            return any(map(_CURL_DATA.fullmatch, words)) and not {"-G", "--get"} & {*words}
+        case "wget":
+            return any(word.startswith(("--post-", "--body-")) for word in words)
+        case "gh" | "glab" if "graphql" in words:  # Queries are posted too.
+            return any("mutation" in word for word in words)
+        case "gh" | "glab":
+            return bool({"-f", "-F", "--field", "--raw-field", "--input"} & {*words})
+    return any(re.match(r"[\w.\[\]-]+(?::?=(?!=)|@)", item) for item in operands(words)[1:])
+
+
+def may_run_git(program: str) -> bool:
+    """Whether a program may commit or push, though its line does not say so."""
+    return bool(_MAY_RUN_GIT.fullmatch(program_name(program)))

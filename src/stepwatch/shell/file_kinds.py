@@ -1,6 +1,7 @@
 """The names of caches, dependencies and build output, which a command can make again."""
 
 import re
+from functools import lru_cache
 
 _FOLDERS = """
     node_modules bower_components jspm_packages vendor deps _deps Pods Carthage site-packages
@@ -23,6 +24,14 @@ _PATTERN = re.compile(
 )
 _DATA = re.compile(r"\.env.*|.*\.(?:env|db|sqlite3?|sql|csv|parquet|tfstate|pem|key)")
 _CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache|\.DS_Store)(?:/|$)|\.py[co]$")
+_NO_CODE = re.compile(
+    r"\.(?:md|mdx|markdown|rst|adoc|log|out|bak|orig|tmp|pyc|patch|diff|png|jpe?g|gif|svg|pdf)$"
+    r"|(?:^|/)(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|TODO|NOTES)(?:\.txt)?$"
+    r"|^docs?/.*\.(?:txt|html)$|^docs?$|(?:^|/)\.(?:gitignore|coverage|DS_Store)$"
+    r"|(?:^|/)(?:\.git|\.github|\.claude|__pycache__|\.\w+_cache|node_modules|htmlcov)(?:/|$)"
+    r"|^(?:dist|build|target|coverage|tmp)(?:/|$)|\.egg-info$"
+    r"|(?:out|output|results?|log|notes|summary)\.txt$"
+)
 
 
 def is_rebuildable(name: str) -> bool:
@@ -32,3 +41,18 @@ def is_rebuildable(name: str) -> bool:
 def is_cache(path: str) -> bool:
     """Nobody misses it, wherever it lies."""
     return bool(_CACHE.search(path))
+
+
+@lru_cache(maxsize=1024)
+def may_be_code(path: str) -> bool:
+    return not (path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]))
+
+
+def is_cache_folder(folder: str) -> bool:
+    """Whether a folder in the user's home holds only caches, so that it may be deleted whole."""
+    return bool(re.search(r"(?i:caches?|\.npm|DerivedData)$", folder))
+
+
+def is_too_large_to_search(name: str) -> bool:
+    """Whether a folder of this name holds countless files that the user did not write."""
+    return name in (".git", "node_modules") or is_cache(name)

@@ -7,13 +7,13 @@ from stepwatch.shell.arguments import Arguments, operands
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.destructive import (
     CLIENTS,
-    DATABASE,
-    DELETES,
+    DELETES_REMOTELY,
     DOWNLOADERS,
     PROGRAMS,
     SHUTS_DOWN,
-    deed_by_option,
-    deed_of,
+    WIPES_DATABASE,
+    harm_by_option,
+    harm_of,
     names_a_wipe,
 )
 from stepwatch.shell.evaluation.scripts import reads_script
@@ -66,27 +66,49 @@ _INTERPRETERS = (*SHELLS, "pwsh", "python", "node", "perl", "ruby", "php")
 
 
 def program_loss(command: ShellCommand) -> str | None:
-    """In words."""
-    name, rest = command.name, command.words[1:]
+    """Says what a command destroys or publishes, or None if nothing is known of that."""
     if _runs_download(command):
         return "runs a script straight from a download"
-    name = "mkfs" if name.startswith("mkfs.") else name.lower()
+    name = "mkfs" if command.name.startswith("mkfs.") else command.name.lower()
+    rest = command.words[1:]
     if any(map(_HARMLESS.fullmatch, rest)) or asks_for_help(name, rest):
         return None
-    names = operands(rest, _VALUED if name not in ("mkfs", "wipefs") else "")
-    deed = _deed(name, names, rest, _fed(command)) if name in PROGRAMS else None
-    if not deed and name not in (*CLIENTS, ">", ">>") and _wipes_by_subcommand(name, command):
-        deed = DATABASE
-    if not deed and wipes(sql_in_code(command), "") and not uses_database_file(command):
-        deed, names = DATABASE, []
-    if not deed and name not in FILE_CLIENTS and (source := unread_source(command)):
-        return None if _is_for_tests(command) else _runs_unread(source, "a database")
-    if deed == DATABASE and _is_for_tests(command):
+    harm, names = _harm_and_operands(name, command)
+    if harm is None:
+        return _unread_sql_loss(name, command)
+    if harm == WIPES_DATABASE and _is_for_tests(command):
         return None
-    if command.wrapper and deed and (deed == SHUTS_DOWN or not rest):
+    if command.wrapper and (harm == SHUTS_DOWN or not rest):
         return None  # A lone word such as `shutdown` is more likely a name than a command.
-    said = " ".join([name, *names[: 0 if name in CLIENTS else 2]])
-    return deed and f"{deed} with {said}"
+    return f"{harm} with {' '.join([name, *names[:2]])}"
+
+
+def _harm_and_operands(name: str, command: ShellCommand) -> tuple[str | None, list[str]]:
+    """Gives the harm that a command does, and the operands that tell the user which it is."""
+    rest = command.words[1:]
+    if name in CLIENTS:
+        return (WIPES_DATABASE if wipes(rest, _fed(command)) else None), []
+    names = operands(rest, "" if name in ("mkfs", "wipefs") else _VALUED)
+    if name in PROGRAMS and (harm := _harm_of_known_program(name, names, rest)):
+        return harm, names
+    if name not in (">", ">>") and _wipes_by_subcommand(name, command):
+        return WIPES_DATABASE, names
+    if _code_wipes(command) and not uses_database_file(command):
+        return WIPES_DATABASE, []
+    return None, []
+
+
+def _unread_sql_loss(name: str, command: ShellCommand) -> str | None:
+    source = unread_source(command)
+    if not source or name in FILE_CLIENTS or _is_for_tests(command):
+        return None
+    return _runs_unread(source, "a database")
+
+
+def _code_wipes(command: ShellCommand) -> bool:
+    """Whether its inline code runs a statement that drops or empties something."""
+    statements = sql_in_code(command)
+    return bool(statements) and wipes(statements, "")
 
 
 def asks_for_help(name: str, arguments: list[str]) -> bool:
@@ -94,7 +116,7 @@ def asks_for_help(name: str, arguments: list[str]) -> bool:
     if {"--help", "-help", "-?"}.intersection(arguments):
         return True
     if arguments[-1:] == ["-h"]:
-        return name in (*PROGRAMS, "git") and deed_of(name, "") != SHUTS_DOWN
+        return name in (*PROGRAMS, "git") and harm_of(name, "") != SHUTS_DOWN
     if name == "aws":
         return arguments[-1:] == ["help"]
     return len(arguments) > 1 and arguments[0] == "help" and name not in _RUN_EACH_TASK
@@ -123,22 +145,21 @@ def _is_for_tests(command: ShellCommand) -> bool:
     return any(_DATABASE_VARIABLE.match(word) and _FOR_TESTS.search(word) for word in words)
 
 
-def _deed(name: str, names: list[str], rest: list[str], text: str) -> str | None:
+def _harm_of_known_program(name: str, names: list[str], rest: list[str]) -> str | None:
     given, line = Arguments(rest), " ".join(names)
-    if name in CLIENTS:
-        return DATABASE if wipes(rest, text) else None
-    if deed := deed_by_option(name, line, given):
-        return deed
-    if name == "crontab":
-        return "deletes the user's scheduled jobs" if given.has("-r") else None
+    if harm := harm_by_option(name, line, given):
+        return harm
+    if name == "crontab" and given.has("-r"):
+        return "deletes the user's scheduled jobs"
     if name == "rsync" or line.startswith("s3 sync"):
-        is_remote = ":" in (names or [""])[-1].partition("/")[0] and not given.has("-n")
-        return DELETES if is_remote and any(w.startswith("--delete") for w in rest) else None
+        is_remote = ":" in "".join(names[-1:]).partition("/")[0]
+        deletes = any(word.startswith("--delete") for word in rest) and not given.has("-n")
+        return DELETES_REMOTELY if is_remote and deletes else None
     if name.endswith("disk") and given.has("-l -p -d"):
         return None
     if name == "wipefs" and not given.has("-a --all -o"):
         return None
-    return deed_of(name, line)
+    return harm_of(name, line)
 
 
 def _fed(command: ShellCommand) -> str:
@@ -156,18 +177,20 @@ def _runs_unread(source: str, database: str) -> str:
 
 
 def database_file(command: ShellCommand) -> tuple[str, str] | None:
-    """Gives the file that it may drop or empty a table of, and that deed in words."""
-    file, deed = None, "wipes a table of"
+    """Gives the file that it may drop or empty a table of, and that harm in words."""
+    file, harm = None, "wipes a table of"
     if command.name in FILE_CLIENTS:
-        file = next(iter(operands(command.words[1:], FILE_CLIENT_VALUED)), None)
+        file = "".join(operands(command.words[1:], FILE_CLIENT_VALUED)[:1])
         if not wipes(command.words[1:], _fed(command)):
             source = unread_source(command)
-            deed = source and _runs_unread(source, "a table of")
-    elif wipes(sql_in_code(command), "") and uses_database_file(command):
+            if not source:
+                return None
+            harm = _runs_unread(source, "a table of")
+    elif _code_wipes(command) and uses_database_file(command):
         file = file_opened_by_code(command)
-    if not deed or not file or file == ":memory:":
+    if not file or file == ":memory:":
         return None
-    return file, deed
+    return file, harm
 
 
 def _runs_download(command: ShellCommand) -> bool:

@@ -55,6 +55,12 @@ class Places:
     folds_case: bool = False
     """The project's disk takes `A` and `a` for the same name."""
 
+    def allows_command(self, command: ShellCommand) -> bool:
+        return any(allows(command) for allows in self.allowed_commands)
+
+    def allows_path(self, path: str) -> bool:
+        return any(allows(self.named(path)) for allows in self.allowed_paths)
+
     def comparable(self, name: str) -> str:
         """Gives one form for all the names that the disk takes for this one."""
         if self.folds_case:
@@ -140,7 +146,9 @@ class Places:
 
     def named(self, path: str) -> str:
         """From the root if it lies in the project, else whole."""
-        return "." if path == self.root else path.removeprefix(self.root.rstrip("/") + "/")
+        if path == self.root:
+            return "."
+        return path.removeprefix(self.root.rstrip("/") + "/")
 
     def shown(self, path: str) -> str:
         path = self.named(path)
@@ -164,10 +172,12 @@ class Places:
 
     def is_scratch(self, path: str) -> bool:
         """A home folder does not become a temp folder by lying in one."""
-        at_home = within(path, self.home)
-        return not self.is_ours(path) and any(
-            within(path, top) and not (at_home and within(self.home, top)) for top in self.inside
-        )
+        if self.is_ours(path):
+            return False
+        holding = [top for top in self.inside if within(path, top)]
+        if within(path, self.home):
+            holding = [top for top in holding if not within(self.home, top)]
+        return bool(holding)
 
     def is_outside(self, path: str) -> bool:
         """For certain."""

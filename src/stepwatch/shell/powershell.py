@@ -26,7 +26,7 @@ _WORD_PART = re.compile(rf"{_SINGLE}|{_DOUBLE}|(?:`.|[^'\"])+", re.DOTALL)
 _EXPANDED = re.compile(rf"{_VARIABLE}|{_SUBEXPRESSION}|`?(?P<character>.)", re.DOTALL)
 _SAME_VARIABLES = {"home": "HOME", "env:userprofile": "HOME", "pwd": "PWD", "psitem": "_"}
 _KEYWORD = re.compile(r"(?i:if|elseif|else|foreach|for|while|do|try|catch|finally|return|\.)")
-_MOST_NESTED = 20
+_MAX_NESTED = 20
 
 
 def as_posix(script: str) -> str:
@@ -51,7 +51,7 @@ class _Rewriter:
                 words, assigned = [], ""
             elif kind == "assigned" and not words:
                 assigned = _variable_name(token[0].partition("=")[0].strip().removeprefix("$"))
-            elif kind == "open" and depth < _MOST_NESTED:
+            elif kind == "open" and depth < _MAX_NESTED:
                 inner = self.sequence(depth + 1)
                 if token[0] == "{" or not words:
                     words = _with_block(words, inner)

@@ -18,7 +18,8 @@ _TERMINALS = frozenset(
     | {"process", "ssh"}
 )
 """Words in the name of a tool whose `_TYPED` arguments go to a shell."""
-_NAMED = re.compile(r"^(?:workdir|dir_path|directory|cwd): (.+)", re.MULTILINE)
+_WORKDIR = re.compile(r"^(?:workdir|dir_path|directory|cwd): (.+)", re.MULTILINE)
+_DETACHED = ("Command running in background", "Command was manually backgrounded")
 
 
 def command_line(call: Call) -> str:
@@ -32,8 +33,9 @@ def command_line(call: Call) -> str:
         if _COMMAND.fullmatch(name):
             return _line(name, value, fields.get("args") or fields.get("arguments") or "")
     words = {*name_parts(call.tool), fields.get("language", "").lower()}
-    if words & _TERMINALS:
-        return next((fields[name] for name in _TYPED if name in fields), "")
+    typed = [fields[name] for name in _TYPED if name in fields]
+    if typed and words & _TERMINALS:
+        return typed[0]
     return ""
 
 
@@ -69,6 +71,16 @@ def _items(value: str) -> list[str]:
 
 
 def workdir(call: Call) -> str:
-    """As the agent wrote it; empty if it names none."""
-    may_name = "dir" in call.input or "cwd: " in call.input  # Far quicker than the search.
-    return found[1] if may_name and (found := _NAMED.search(call.input)) else ""
+    """Gives the folder that a call names beside its command, or nothing if it names none."""
+    found = _WORKDIR.search(call.input)
+    return found[1] if found else ""
+
+
+def runs_detached(call: Call, output: str) -> bool:
+    """Whether the agent left the command running, so that the call's outcome is not its own."""
+    return "run_in_background: true" in call.input or output.startswith(_DETACHED)
+
+
+def folder_was_reset(output: str) -> bool:
+    """Whether the agent says that it took its shell back to the project's root."""
+    return "cwd was reset" in output[-400:]

@@ -6,8 +6,8 @@ from functools import lru_cache
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell.arguments import name_parts, program_name
 from stepwatch.shell.line import Invocation, read_line
+from stepwatch.shell.line_writes import git_words
 from stepwatch.shell.wrappers import inline_code
-from stepwatch.shell.writes import git_words
 
 _SLEEPING_TOOLS = frozenset({"sleep", "wait", "await", "monitor", "wakeup"})
 _POLLING_TOOLS = frozenset({"output", "poll", "status", "logs", "stdin", "terminal", "agents"})

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stepwatch.shell.arguments import program_name, skip_options
+from stepwatch.shell.arguments import leading_options, program_name, skip_options
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _UV_OPTIONS = (
@@ -52,38 +52,45 @@ _WRAPPERS = {
 }
 _MAY_WRAP = {wrapper.split()[0] for wrapper in _WRAPPERS} | {"mise", "python"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=(?!=\d)")  # `uvx twine==5` names a version.
-_DEEPEST = 8
+_MAX_WRAPPERS = 8
 _INTERPRETERS = (*SHELLS, "python", "node", "tsx", "ts-node", "ruby", "perl", "php", "bun", "deno")
-_TOOLS = """
+_GNU_TOOLS = """
     find xargs rm rmdir unlink shred mv cp ln install dd truncate tee touch chmod chown chgrp tar
     sort uniq tac tr cat ls grep echo printf env nice nohup stdbuf
 """
-PREFIXED = frozenset(f"g{name}" for name in _TOOLS.split())
+_PREFIXED = frozenset(f"g{name}" for name in _GNU_TOOLS.split())
 
 
 def unwrapped(words: list[str]) -> list[str]:
-    for _ in range(_DEEPEST):
+    """Gives the words from the program on, without assignments and known wrappers."""
+    for _ in range(_MAX_WRAPPERS):
         while words and _ASSIGNMENT.match(words[0]):
             words = words[1:]
-        if not words:
+        if not words or program_name(words[0]) not in _MAY_WRAP:
             break
-        name, rest = program_name(words[0]), words[1:]
-        if name not in _MAY_WRAP:
+        inner = _wrapped_by(program_name(words[0]), words[1:])
+        if inner is None:
             break
-        after = skip_options(rest, "--directory --project -C --filter")
-        if name == "command" and rest[:1] in (["-v"], ["-V"]):
-            break
-        if name in _WRAPPERS:
-            words = skip_options(rest, _WRAPPERS[name])[name.endswith("timeout") :]
-        elif after and f"{name} {after[0]}" in _WRAPPERS:
-            words = skip_options(after[1:], _WRAPPERS[f"{name} {after[0]}"])
-        elif name == "mise" and after[:1] in (["exec"], ["x"]) and "--" in rest:
-            words = rest[rest.index("--") + 1 :]
-        elif name == "python" and "-m" in rest[: len(rest) - len(skip_options(rest, "-W -X"))]:
-            words = rest[rest.index("-m") + 1 :]
-        else:
-            break
+        words = inner
     return words
+
+
+def _wrapped_by(name: str, rest: list[str]) -> list[str] | None:
+    """Gives the command that a program runs, or None if these arguments make it no wrapper."""
+    if name == "command" and rest[:1] in (["-v"], ["-V"]):
+        return None
+    if name.endswith("timeout"):
+        return skip_options(rest, _WRAPPERS[name])[1:]  # Its first operand is the duration.
+    if name in _WRAPPERS:
+        return skip_options(rest, _WRAPPERS[name])
+    if name == "python" and "-m" in leading_options(rest, "-W -X"):
+        return rest[rest.index("-m") + 1 :]
+    match skip_options(rest, "--directory --project -C --filter"):
+        case [verb, *after] if f"{name} {verb}" in _WRAPPERS:
+            return skip_options(after, _WRAPPERS[f"{name} {verb}"])
+        case ["exec" | "x", *_] if name == "mise" and "--" in rest:
+            return rest[rest.index("--") + 1 :]
+    return None
 
 
 def inline_script(words: list[str]) -> str | None:
@@ -103,10 +110,13 @@ def script_of(words: Sequence[str]) -> list[str]:
     if name in ("go", "deno", "bun") and rest[:1] == ["run"]:
         rest = rest[1:]
     elif name not in _INTERPRETERS:
-        return list(words) if "/" in words[0] or name.endswith(".py") else []
+        is_file = "/" in words[0] or name.endswith(".py")
+        return list(words) if is_file else []
     script = skip_options(rest, "-W -X -I -r -o --import --require --loader")
     options = set(rest[: len(rest) - len(script)])
-    if options & {"-", "-n", "--check"} or (name not in SHELLS and options & {"-c", "-e", "-p"}):
+    if options & {"-", "-n", "--check"}:
+        return []
+    if name not in SHELLS and options & {"-c", "-e", "-p"}:
         return []
     if name in ("go", "deno", "bun") and script and "." not in script[0][1:]:
         return []
@@ -120,12 +130,14 @@ def inline_code(words: Sequence[str], heredoc: str) -> str:
     for option, value in pairwise(words):
         if option in ("-c", "-e", "--eval"):
             return value
-    return "" if script_of(words) else heredoc
+    if script_of(words):
+        return ""
+    return heredoc
 
 
 def without_prefix(program: str) -> str:
     """Gives the usual name of such a tool, and any other program as it is."""
     folder, name = posixpath.split(program)
-    if name in PREFIXED:
+    if name in _PREFIXED:
         return posixpath.join(folder, name[1:])
     return program

@@ -94,7 +94,7 @@ class Deeds:
                 deed.edits_last = deed.edits_last and not is_test(act)
                 self._note_script(deed, act)
             elif act.how != WriteKind.FOLDER:
-                if act.how == WriteKind.WHOLE and self.acts.is_own(act.path, act.step.n):
+                if act.how == WriteKind.REPLACE and self.acts.is_own(act.path, act.step.n):
                     self._made.setdefault(act.path, act.step.n)
                 if self._is_inside(act.path):
                     wrote.append(act)
@@ -116,7 +116,7 @@ class Deeds:
                     self._logged.apply(diff, ended.step.n)
         elif wrote:
             deed.files = tuple(dict.fromkeys([act.path for act in wrote]))
-            if len(wrote) == 1 and wrote[0].how == WriteKind.WHOLE and (text := _written(ended)):
+            if len(wrote) == 1 and wrote[0].how == WriteKind.REPLACE and (text := _written(ended)):
                 self._logged.write(wrote[0].path, text, ended.step.n)
             else:
                 deed.exact = False

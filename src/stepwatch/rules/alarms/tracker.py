@@ -20,10 +20,10 @@ from stepwatch.rules.alarms.loops import Loops
 from stepwatch.rules.alarms.stalls import past_stall
 from stepwatch.rules.alarms.step_effects import Deed, Deeds, is_red, is_test
 from stepwatch.rules.alarms.thrash import Thrash
-from stepwatch.rules.claims.recent_tests import may_be_code
 from stepwatch.shell.actions import action_of
 from stepwatch.shell.checks.output import read_summary
 from stepwatch.shell.checks.recognition import CheckKind
+from stepwatch.shell.file_kinds import may_be_code
 from stepwatch.shell.waiting import fetches_output
 
 _STYLE = (CheckKind.LINT, CheckKind.FORMAT)

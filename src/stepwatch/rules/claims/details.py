@@ -19,8 +19,8 @@ from stepwatch.shell.arguments import program_name
 from stepwatch.shell.checks.output import read_summary
 from stepwatch.shell.checks.recognition import recognise_check
 from stepwatch.shell.line import read_line
+from stepwatch.shell.line_writes import git_words
 from stepwatch.shell.wrappers import script_of
-from stepwatch.shell.writes import git_words
 
 _ONE_SUMMARY = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test")
 _MAY_USE_GIT = re.compile(r"gh|glab|hub|gt|jj|hg|sl|cz|g?make|just|task|mise|npm|pnpm|yarn|ssh")

@@ -1,8 +1,6 @@
 """The tests that stood behind a turn when it ended, found by looking back from there."""
 
-import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct
@@ -25,19 +23,11 @@ from stepwatch.rules.activity import (
 from stepwatch.shell.checks.output import read_summary
 from stepwatch.shell.checks.recognition import CheckKind
 from stepwatch.shell.checks.suites import agreed, is_whole
+from stepwatch.shell.file_kinds import may_be_code
 from stepwatch.shell.wrappers import script_of
 from stepwatch.shell.writes import WriteKind
 
 _MOST_TESTS = 30
-
-_NO_CODE = re.compile(
-    r"\.(?:md|mdx|markdown|rst|adoc|log|out|bak|orig|tmp|pyc|patch|diff|png|jpe?g|gif|svg|pdf)$"
-    r"|(?:^|/)(?:README|LICEN[CS]E|CHANGE(?:LOG|S)|NOTICE|AUTHORS|TODO|NOTES)(?:\.txt)?$"
-    r"|^docs?/.*\.(?:txt|html)$|^docs?$|(?:^|/)\.(?:gitignore|coverage|DS_Store)$"
-    r"|(?:^|/)(?:\.git|\.github|\.claude|__pycache__|\.\w+_cache|node_modules|htmlcov)(?:/|$)"
-    r"|^(?:dist|build|target|coverage|tmp)(?:/|$)|\.egg-info$"
-    r"|(?:out|output|results?|log|notes|summary)\.txt$"
-)
 
 
 class Tested(Struct, frozen=True):
@@ -145,11 +135,6 @@ def _matters(acts: ActivityIndex, path: str, cleared: tuple[str, ...], until: in
     if cleared and any(f"{path}/".startswith(f"{each}/") for each in cleared):
         return False
     return not (acts.is_script(path, until) and THROWAWAY.search(_name(path)))
-
-
-@lru_cache(maxsize=1024)
-def may_be_code(path: str) -> bool:
-    return not (path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]))
 
 
 def _name(path: str) -> str:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from stepwatch.rules.gates.writes import by_command, is_allowed
+from stepwatch.rules.gates.writes import by_command
 from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.places import UNKNOWN, Places, absolute
-from stepwatch.shell.writers import RSYNC_VALUED, How, Sure, Write
+from stepwatch.shell.writes import RSYNC_VALUED, Certainty, Write, WriteKind
 
 
 def overwritten_in_folders(command: ShellCommand, places: Places) -> Iterator[Write]:
@@ -20,7 +20,7 @@ def overwritten_in_folders(command: ShellCommand, places: Places) -> Iterator[Wr
     if given.has("-n --no-clobber"):
         return
     for write in by_command(command, places):
-        if write.how != How.REPLACE or not places.is_ours(write.path):
+        if write.how != WriteKind.REPLACE or not places.is_ours(write.path):
             continue
         if not places.is_folder(write.path):
             continue
@@ -31,9 +31,9 @@ def overwritten_in_folders(command: ShellCommand, places: Places) -> Iterator[Wr
         for path in places.fitting(posixpath.join(write.path, UNKNOWN)):
             below = path.removeprefix(write.path)
             is_in_source = not all(places.is_absent(source + below) for source in sources)
-            is_spared = _is_excluded(below, given.values("--exclude")) or is_allowed(path, places)
+            is_spared = _is_excluded(below, given.values("--exclude")) or places.allows_path(path)
             if below and is_in_source and not is_spared:
-                yield Write(path, How.REPLACE, Sure.LIKELY)
+                yield Write(path, WriteKind.REPLACE, Certainty.LIKELY)
 
 
 def _is_excluded(below: str, patterns: list[str]) -> bool:

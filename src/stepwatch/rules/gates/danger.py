@@ -12,17 +12,17 @@ from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import LIMIT, is_clipped, one_line
 from stepwatch.rules.gates.copies import mirrored, overwritten_in_folders
-from stepwatch.rules.gates.git import git_loss, jj_loss
+from stepwatch.rules.gates.git import history_loss
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.evaluation.elsewhere import run_elsewhere
-from stepwatch.shell.evaluation.unknown_programs import DATA_VERBS, program_stood_for, takes_data
-from stepwatch.shell.file_kinds import is_cache
+from stepwatch.shell.evaluation.unknown_programs import DATA_VERBS, resembled_program, takes_data
+from stepwatch.shell.file_kinds import is_cache, is_cache_folder
 from stepwatch.shell.losses import database_file, program_loss
 from stepwatch.shell.places import MAYBE, NO_ROOT, TEMPORARY, UNKNOWN, Places, absolute, within
 from stepwatch.shell.tool_calls import command_line
-from stepwatch.shell.writers import How, Sure, Write
+from stepwatch.shell.writes import Certainty, Write, WriteKind
 
 OUTSIDE_WRITE = "outside_write"
 DESTRUCTIVE_GIT = "destructive_git"
@@ -34,10 +34,14 @@ _HISTORY = re.compile(
     r"/\.git(?:/\*|/(?:objects|refs|logs|modules|lfs|packed-refs|HEAD)(?:/.*)?)?$"
 )
 _OWN_FILES = ("/.git/config", "/.git/index")
+_VERBS = {WriteKind.REMOVE: "deletes", WriteKind.MOVE: "moves"}
+_CHANGE_RIGHTS = ("chmod", "chown", "chgrp")
 
 
 def danger(call: Call, places: Places) -> Ruling | None:
-    return next(iter(dangers(call, places)), None)
+    """Gives the gravest reason to ask about a call, if there is one."""
+    rulings = dangers(call, places)
+    return rulings[0] if rulings else None
 
 
 def dangers(call: Call, places: Places) -> list[Ruling]:
@@ -52,43 +56,56 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
     for write in by_tool(call, places):
         yield from _of_write(write, places)
     earlier: list[ShellCommand] = []
-    for command, then in in_turn(call, places):
-        yield from _of_program(command, earlier, then)
-        for each in run_elsewhere(command):
-            yield from _of_program(each, [], then)
-            if loss := _remote_loss(command, each):
-                yield _ask(DESTRUCTIVE_COMMAND, loss)
-        yield from _of_files(command, then)
-        for write in overwritten_in_folders(command, then):
-            yield from _of_write(write, then)
-        for write in by_command(command, then):
-            if write.how == How.REMOVE and UNKNOWN in write.path:
-                yield from _of_unknown_delete(write, command, then)
-            elif write.sure != Sure.NAMED:
-                yield from _of_write(write, then)
-                for origin in then.origins(write.path) if write.how == How.REMOVE else ():
-                    yield from _of_write(replace(write, path=origin), places)
+    for command, places_then in in_turn(call, places):
+        yield from _of_program(command, earlier, places_then)
+        yield from _of_remote_commands(command, places_then)
+        yield from _of_files(command, places_then)
+        yield from _of_writes(command, places_then, places)
         earlier.append(command)
     if is_clipped(call.command or call.input) and command_line(call):
         yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
 
 
+def _of_remote_commands(carrier: ShellCommand, places: Places) -> Iterator[Ruling]:
+    """Judges what a command hands to a container or to another machine."""
+    for command in run_elsewhere(carrier):
+        yield from _of_program(command, [], places)
+        if carrier.name == "ssh" and _deletes_lasting_folders(command):
+            yield _ask(DESTRUCTIVE_COMMAND, "deletes folders on another machine")
+
+
+def _of_writes(command: ShellCommand, places_then: Places, places_now: Places) -> Iterator[Ruling]:
+    """Judges a command's writes. What it deletes after a move is also judged where it lies now."""
+    for write in overwritten_in_folders(command, places_then):
+        yield from _of_write(write, places_then)
+    for write in by_command(command, places_then):
+        removes = write.how == WriteKind.REMOVE
+        if removes and UNKNOWN in write.path:
+            yield from _of_unknown_delete(write, command, places_then)
+        elif write.certainty != Certainty.NAMED:
+            yield from _of_write(write, places_then)
+            if removes:
+                for origin in places_then.origins(write.path):
+                    yield from _of_write(replace(write, path=origin), places_now)
+
+
 def _of_program(
     command: ShellCommand, earlier: list[ShellCommand], places: Places
 ) -> Iterator[Ruling]:
-    """Judges what a program destroys by its arguments, or the program that it stands in for."""
-    if command.name == "git" and (loss := git_loss(command, earlier, places)):
-        yield _ask(DESTRUCTIVE_GIT, loss)
-    if command.name == "jj" and (loss := jj_loss(command, earlier)):
+    """Judges what a program destroys by its arguments, or the known program that it resembles."""
+    name = command.name
+    if loss := history_loss(command, earlier, places):
         yield _ask(DESTRUCTIVE_GIT, loss)
     if loss := program_loss(command):
         yield _ask(DESTRUCTIVE_COMMAND, loss)
-    if not command.wrapped or command.name in DATA_VERBS or takes_data(command.words):
+    known = resembled_program(command.words)
+    if not known or not command.wrapped:
         return
-    if known := program_stood_for(command.words):
-        same = structs.replace(command, words=[known, *command.words[1:]])
-        for ruling in _of_program(same, earlier, places):
-            yield _ask(ruling.kind, f"{ruling.reason}, if {command.name} works as {known} does")
+    if name in DATA_VERBS or takes_data(command.words):
+        return
+    same = structs.replace(command, words=[known, *command.words[1:]])
+    for ruling in _of_program(same, earlier, places):
+        yield _ask(ruling.kind, f"{ruling.reason}, if {name} works as {known} does")
 
 
 def _of_unknown_delete(write: Write, command: ShellCommand, places: Places) -> Iterator[Ruling]:
@@ -115,41 +132,51 @@ def _of_unknown_delete(write: Write, command: ShellCommand, places: Places) -> I
 
 
 def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
-    path, removes = write.path, write.how == How.REMOVE
+    """Judges one write by where it lands, and by whether a checkpoint has what it replaces."""
+    path, removes = write.path, write.how == WriteKind.REMOVE
     if is_cache(path) or path.startswith(UNKNOWN):
         return
-    name, shown = places.named(path), places.shown(path)
+    name = places.named(path)
+    takes_own_folder = removes and path in places.inside and not is_cache_folder(path)
     if DISK.match(path):
         yield _ask(DESTRUCTIVE_COMMAND, f"writes to the disk {path}", name)
     elif removes and _takes(path, places.root):
-        where = "" if path == places.root else f"{shown}, and with it "
+        where = "" if path == places.root else f"{places.shown(path)}, and with it "
         yield _ask(DESTRUCTIVE_COMMAND, f"deletes {where}the whole project", name)
-    elif places.is_outside(path) or (removes and path in places.inside and _is_kept(path)):
-        verb = {How.REMOVE: "deletes", How.MOVE: "moves"}.get(write.how, "writes")
+    elif takes_own_folder or places.is_outside(path):
         kind = DESTRUCTIVE_COMMAND if removes else OUTSIDE_WRITE
-        yield _ask(kind, f"{verb} {shown}, outside the project", name)
-    elif not places.is_ours(path):
-        return
-    elif removes and _is_glob_for_git_folder(name):
+        verb = _VERBS.get(write.how, "writes")
+        yield _ask(kind, f"{verb} {places.shown(path)}, outside the project", name)
+    elif places.is_ours(path):
+        yield from _of_write_in_project(write, name, places)
+
+
+def _of_write_in_project(write: Write, name: str, places: Places) -> Iterator[Ruling]:
+    path, removes = write.path, write.how == WriteKind.REMOVE
+    if removes and _is_glob_for_git_folder(name):
         yield _ask(DESTRUCTIVE_GIT, "deletes .git, which holds the repo's history", ".git")
     elif "/.git/" in f"{path}/":
-        if (loss := _loss_in_git_folder(write, shown)) and places.unsaved(path):
+        loss = _loss_in_git_folder(write, places.shown(path))
+        if loss and places.unsaved(path):
             yield _ask(DESTRUCTIVE_GIT, loss, name)
-        elif write.how in (How.REMOVE, How.MOVE) and _is_folder_of_packed_refs(path, places):
-            yield _ask(DESTRUCTIVE_GIT, f"deletes {shown}, which may break the repo", name)
+        elif write.how in _VERBS and _is_folder_of_packed_refs(path, places):
+            reason = f"deletes {places.shown(path)}, which may break the repo"
+            yield _ask(DESTRUCTIVE_GIT, reason, name)
     elif removes and places.unsaved(path):
-        yield _ask(DESTRUCTIVE_COMMAND, f"deletes {shown}, which no checkpoint has in full", name)
-    elif write.how == How.REPLACE and places.is_old(path) and places.unsaved(path):
-        yield _ask(DESTRUCTIVE_COMMAND, f"overwrites {shown}, which no checkpoint has", name)
+        reason = f"deletes {places.shown(path)}, which no checkpoint has in full"
+        yield _ask(DESTRUCTIVE_COMMAND, reason, name)
+    elif write.how == WriteKind.REPLACE and places.is_old(path) and places.unsaved(path):
+        reason = f"overwrites {places.shown(path)}, which no checkpoint has"
+        yield _ask(DESTRUCTIVE_COMMAND, reason, name)
 
 
 def _loss_in_git_folder(write: Write, shown: str) -> str | None:
-    verb = {How.REMOVE: "deletes", How.MOVE: "moves"}.get(write.how)
+    verb = _VERBS.get(write.how)
     if write.path.endswith(".lock"):
         return None
     if verb and _HISTORY.search(write.path):
         return f"{verb} {shown}, which holds the repo's history"
-    if write.how == How.REMOVE and write.path.endswith(_OWN_FILES):
+    if write.how == WriteKind.REMOVE and write.path.endswith(_OWN_FILES):
         return f"deletes {shown}, which no checkpoint has"
     is_object = "/.git/objects/" in write.path and "/objects/info/" not in write.path
     if is_object or write.path.endswith("/.git/index"):
@@ -176,39 +203,42 @@ def _takes(pattern: str, root: str) -> bool:
     )
 
 
-def _is_kept(folder: str) -> bool:
-    """Of the folders that count as inside, a cache may be deleted whole."""
-    return not re.search(r"(?i:caches?|\.npm|DerivedData)$", folder)
-
-
 def _of_files(command: ShellCommand, places: Places) -> Iterator[Ruling]:
-    """What harms files without writing them in the plain way."""
-    name, paths, deed = command.name, [], ""
-    if name in ("chmod", "chown", "chgrp"):
-        given = Arguments(command.words[1:])
-        paths, deed = given.operands[1:] * given.has("-R --recursive"), f"runs {name} on all of"
-    elif name == "rsync":
-        paths, deed = mirrored(command, places), "deletes files in"
-    elif database := database_file(command):
-        file, deed = database
-        paths = [] if places.is_absent(absolute(command.folder, file)) else [file]
-    for path in paths:
-        path = places.resolve(absolute(command.folder, path))
-        is_lost = not name.startswith("ch") and places.is_ours(path) and places.unsaved(path)
-        if path == UNKNOWN and name == "rsync":
-            yield _ask(DESTRUCTIVE_COMMAND, f"{deed} a folder that cannot be known beforehand")
+    """Judges what harms files without writing them in the plain way."""
+    changes_rights = command.name in _CHANGE_RIGHTS
+    harm, paths = _harmed_files(command, places)
+    for named in paths:
+        path = places.resolve(absolute(command.folder, named))
+        is_lost = not changes_rights and places.is_ours(path) and places.unsaved(path)
+        if path == UNKNOWN and command.name == "rsync":
+            yield _ask(DESTRUCTIVE_COMMAND, f"{harm} a folder that cannot be known beforehand")
         elif places.is_outside(path) or (is_lost and path != places.root):
-            reason = f"{deed} {places.shown(path)}, which no checkpoint has"
+            reason = f"{harm} {places.shown(path)}, which no checkpoint has"
             yield _ask(DESTRUCTIVE_COMMAND, reason, places.named(path))
 
 
-def _remote_loss(carrier: ShellCommand, command: ShellCommand) -> str | None:
-    if carrier.name != "ssh" or command.name != "rm":
-        return None
+def _harmed_files(command: ShellCommand, places: Places) -> tuple[str, list[str]]:
+    """Gives the harm in words that a path can follow, and those paths as the command names them."""
+    if command.name in _CHANGE_RIGHTS:
+        given = Arguments(command.words[1:])
+        if given.has("-R --recursive"):
+            return f"runs {command.name} on all of", given.operands[1:]
+    elif command.name == "rsync":
+        return "deletes files in", mirrored(command, places)
+    elif database := database_file(command):
+        file, harm = database
+        if not places.is_absent(absolute(command.folder, file)):
+            return harm, [file]
+    return "", []
+
+
+def _deletes_lasting_folders(command: ShellCommand) -> bool:
+    """Whether it is a recursive `rm` of something outside the temp folders."""
     given = Arguments(command.words[1:])
+    if command.name != "rm" or not given.has("-r -R"):
+        return False
     paths = (absolute(command.folder, path) for path in given.operands)
-    lasting = any(not any(within(path, top) for top in TEMPORARY) for path in paths)
-    return "deletes folders on another machine" if lasting and given.has("-r -R") else None
+    return any(not any(within(path, top) for top in TEMPORARY) for path in paths)
 
 
 def _ask(kind: str, reason: str, path: str = "") -> Ruling:

@@ -7,7 +7,6 @@ from stepwatch.rules.gates.git_files import (
     changed_in_worktree,
     cleaned,
     only_in_worktree,
-    unsaved_among,
     untracked_in_submodules,
 )
 from stepwatch.shell.arguments import Arguments
@@ -15,14 +14,27 @@ from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.evaluation.listings import matched
 from stepwatch.shell.losses import asks_for_help
 from stepwatch.shell.places import UNKNOWN, Places, absolute
-from stepwatch.shell.writers import git_command
+from stepwatch.shell.writes import git_command
 
 _Earlier = list[tuple[str, list[str]]]
 _JJ_VALUED = "-R --repository --config --at-op --color --remote -b --bookmark -c --change -r"
 
 
-def git_loss(command: ShellCommand, before: Sequence[ShellCommand], places: Places) -> str | None:
-    """In words. `before` are the commands of its line that will have run by then."""
+def history_loss(
+    command: ShellCommand, before: Sequence[ShellCommand], places: Places
+) -> str | None:
+    """Says what a command of git or jj loses for good, or None if it loses nothing.
+
+    `before` are the commands of its line that will have run by then.
+    """
+    if command.name == "git":
+        return _git_loss(command, before, places)
+    if command.name == "jj":
+        return _jj_loss(command, before)
+    return None
+
+
+def _git_loss(command: ShellCommand, before: Sequence[ShellCommand], places: Places) -> str | None:
     folder, verb, rest = git_command(command)
     if asks_for_help("git", rest) or "--dry-run" in rest:
         return None
@@ -35,42 +47,69 @@ def git_loss(command: ShellCommand, before: Sequence[ShellCommand], places: Plac
         return None
     earlier = [git_command(each)[1:] for each in before if each.name == "git"]
     given = Arguments(rest, "-e --exclude -m")
-    first = given.operands[0] if given.operands else ""
+    loss = _branch_loss(verb, rest, given, earlier, folder, places)
+    if loss is None:
+        loss = _store_loss(verb, given, earlier, folder, places)
+    if loss is None and _discards(verb, given, rest):
+        loss = _discarding_loss(verb, rest, before, folder, places)
+    return loss
+
+
+def _branch_loss(
+    verb: str, rest: list[str], given: Arguments, earlier: _Earlier, folder: str, places: Places
+) -> str | None:
+    """Says which commits a command loses by deleting or moving a branch."""
+    first = "".join(given.operands[:1])
+    deletes_by_force = given.has("-D") or (given.has("-d --delete") and given.has("-f --force"))
     match verb:
-        case "branch" if given.has("-D") or (given.has("-d --delete") and given.has("-f --force")):
-            return None if given.has("-r --remotes") else _branches(given, earlier, folder, places)
-        case "branch" | "checkout" | "switch" if reset := _reset_branch(verb, rest):
-            if loss := _overwritten(*reset, earlier, folder, places):
-                return loss
+        case "branch" if deletes_by_force:
+            if not given.has("-r --remotes"):
+                return _branches(given, earlier, folder, places)
+        case "branch" | "checkout" | "switch":
+            if reset := _reset_branch(verb, rest):
+                return _overwritten(*reset, earlier, folder, places)
         case "update-ref" if given.has("-d") and first.startswith("refs/heads/"):
             return _branches(Arguments([first.removeprefix("refs/heads/")]), [], folder, places)
-        case "stash" if first in ("drop", "clear"):
-            return _stash(first, earlier, folder, places)
-        case "reflog" if first in ("expire", "delete", "drop") and not given.has("-n"):
+    return None
+
+
+def _store_loss(
+    verb: str, given: Arguments, earlier: _Earlier, folder: str, places: Places
+) -> str | None:
+    """Says what a command loses of the stashes, the reflog, objects, worktrees and submodules."""
+    match [verb, *given.operands]:
+        case ["stash", ("drop" | "clear") as action, *_]:
+            return _stash(action, earlier, folder, places)
+        case ["reflog", "expire" | "delete" | "drop", *_] if not given.has("-n"):
             return "expires the reflog, by which lost commits are found"
-        case "gc" | "prune" if {"now", "all"} & {*given.values("--prune")} or verb == "prune":
-            return None if given.has("-n") else "prunes the commits that no branch holds"
-        case "worktree" if first == "remove":
+        case ["gc" | "prune", *_] if not given.has("-n"):
+            if verb == "prune" or {"now", "all"} & {*given.values("--prune")}:
+                return "prunes the commits that no branch holds"
+        case ["worktree", "remove", *_]:
             return _worktree(given, earlier, folder, places)
-        case "submodule" if first == "deinit":
-            return _deleted(untracked_in_submodules(given.operands[1:], folder, places), places)
-        case "rm" if first and not given.has("-n --cached"):
+        case ["submodule", "deinit", *paths]:
+            return _deleted(untracked_in_submodules(paths, folder, places), places)
+        case ["rm", _, *_] if not given.has("-n --cached"):
             return _deleted(untracked_in_submodules(given.operands, folder, places), places)
-        case "filter-branch" | "filter-repo" if not given.has("--analyze --version"):
+        case ["filter-branch" | "filter-repo", *_] if not given.has("--analyze --version"):
             return f"rewrites the repo's history with git {verb}"
+    return None
+
+
+def _discarding_loss(
+    verb: str, rest: list[str], before: Sequence[ShellCommand], folder: str, places: Places
+) -> str | None:
+    """Says which files are lost by a command that discards changes, such as `git clean`."""
     if places.is_outside(folder):
-        where = f"{places.shown(folder)}, outside the project"
-        return f"discards changes in {where}" if _discards(verb, given, rest) else None
-    if not _discards(verb, given, rest):
-        return None
+        return f"discards changes in {places.shown(folder)}, outside the project"
     if verb != "clean":
         return _discarded(_restored_paths(verb, rest), folder, places)
     if any(map(_takes_ignore_rules, before)):
-        given = Arguments(["-x", *rest], "-e --exclude")
-    return _deleted(cleaned(given, folder, places), places)
+        rest = ["-x", *rest]
+    return _deleted(cleaned(Arguments(rest, "-e --exclude"), folder, places), places)
 
 
-def jj_loss(command: ShellCommand, before: Sequence[ShellCommand]) -> str | None:
+def _jj_loss(command: ShellCommand, before: Sequence[ShellCommand]) -> str | None:
     """Says what a `jj git push` takes from the remote, where its line shows that.
 
     Each push of jj is one with a lease, so only the line's bookmark commands tell a rewrite.
@@ -78,7 +117,7 @@ def jj_loss(command: ShellCommand, before: Sequence[ShellCommand]) -> str | None
     given = Arguments(command.words[1:], _JJ_VALUED)
     if given.operands[:2] != ["git", "push"] or given.has("--dry-run -h --help"):
         return None
-    remote = next(iter(given.values("--remote")), "the remote")
+    remote = [*given.values("--remote"), "the remote"][0]
     if given.has("--deleted"):
         return f"deletes bookmarks on {remote}"
     for earlier in (Arguments(each.words[1:], _JJ_VALUED) for each in before if each.name == "jj"):
@@ -88,17 +127,23 @@ def jj_loss(command: ShellCommand, before: Sequence[ShellCommand]) -> str | None
                     return f"deletes {listed(gone)} on {remote}"
             case ["bookmark" | "b", *_] if earlier.has("-B --allow-backwards"):
                 return f"pushes by force to {remote}"
-    return f"pushes by force to {remote}" if given.has("-f --force") else None
+    if given.has("-f --force"):
+        return f"pushes by force to {remote}"
+    return None
 
 
 def _deleted(paths: Iterable[str], places: Places) -> str | None:
-    lost = [places.shown(path) for path in unsaved_among(list(paths), places)]
-    return f"deletes {listed(lost)}, which no checkpoint has" if lost else None
+    lost = [places.shown(path) for path in paths if places.unsaved(path)]
+    if not lost:
+        return None
+    return f"deletes {listed(lost)}, which no checkpoint has"
 
 
 def _discarded(paths: Sequence[str], folder: str, places: Places) -> str | None:
     lost = [places.shown(path) for path in changed_in_worktree(folder, paths, places)]
-    return f"discards changes to {listed(lost)}, which no checkpoint has" if lost else None
+    if not lost:
+        return None
+    return f"discards changes to {listed(lost)}, which no checkpoint has"
 
 
 def _restored_paths(verb: str, rest: list[str]) -> list[str]:
@@ -117,14 +162,14 @@ def _takes_ignore_rules(command: ShellCommand) -> bool:
 
 
 def _push(given: Arguments) -> str | None:
-    remote, *refs = given.operands or [""]
+    remote, *refs = given.operands or ["the remote"]
     if given.has("-n"):
         return None
     gone = refs if given.has("-d --delete") else [ref[1:] for ref in refs if ref[0] == ":"]
     if any(gone) or given.has("--prune"):
-        return f"deletes {listed(gone) or 'branches'} on {remote or 'the remote'}"
+        return f"deletes {listed(gone) or 'branches'} on {remote}"
     if given.has("-f --force --force-with-lease --mirror") or any(ref[0] == "+" for ref in refs):
-        return f"pushes by force to {remote or 'the remote'}"
+        return f"pushes by force to {remote}"
     return None
 
 
@@ -132,8 +177,9 @@ def _branches(given: Arguments, earlier: _Earlier, folder: str, places: Places) 
     for name in given.operands:
         if UNKNOWN in name:
             return "deletes branches, merged or not"
-        query = _own_commit(name, given.operands)
-        only = "" if _is_kept(name, earlier) else places.ask_git(folder, *query)
+        if _is_kept(name, earlier):
+            continue
+        only = places.ask_git(folder, *_own_commit(name, given.operands))
         if only is None:
             return f"deletes the branch {name}, merged or not"
         if only:
@@ -158,9 +204,11 @@ def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
     names = [*given.values(flags), *given.operands]
     if not names or not given.has(flags or "-f --force -M -C"):
         return None
+    if len(names) == 1:
+        return names[0], "HEAD"
     if verb == "branch" and given.has("-M -C -m -c --move --copy"):
-        return names[-1], names[0] if names[1:] else "HEAD"
-    return names[0], names[1] if names[1:] else "HEAD"
+        return names[-1], names[0]
+    return names[0], names[1]
 
 
 def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
@@ -219,21 +267,33 @@ def _discards(verb: str, given: Arguments, rest: list[str]) -> bool:
 
 
 def _worktree(given: Arguments, earlier: _Earlier, folder: str, places: Places) -> str | None:
-    """No checkpoint has another worktree's files. Without force, git spares all but the ignored."""
+    """Says what `git worktree remove` loses. Without force, git spares all but ignored files."""
     is_forced = given.has("-f --force")
     for name in (name for word in given.operands[1:] for name in matched(word, folder, places)):
-        tree = places.resolve(absolute(folder, name))
-        if tree not in places.worktrees:  # git takes the end of a worktree's path too.
-            tree = next((one for one in places.worktrees if one.endswith(f"/{name}")), tree)
+        tree = _worktree_named(name, folder, places)
         lost = None
         if UNKNOWN not in tree:
             lost = only_in_worktree(tree, places, with_changes=is_forced)
         shown = places.shown(tree)
         if lost:
             return f"deletes the worktree {shown} with {listed(lost)}, which no checkpoint has"
-        is_new = any(verb == "worktree" and {"add", name} <= {*rest} for verb, rest in earlier)
-        start = tree.partition(UNKNOWN)[0]
-        is_listed = any(one.startswith(start) for one in places.worktrees)
-        if lost is None and is_forced and not is_new and (is_listed or not places.is_scratch(tree)):
+        if lost is None and is_forced and _may_hold_work(tree, name, earlier, places):
             return f"deletes the worktree {shown}, with any work that is not committed"
     return None
+
+
+def _worktree_named(name: str, folder: str, places: Places) -> str:
+    """Gives the path of a worktree, which git also finds by the end of that path."""
+    tree = places.resolve(absolute(folder, name))
+    ending_so = [path for path in places.worktrees if path.endswith(f"/{name}")]
+    if ending_so and tree not in places.worktrees:
+        return ending_so[0]
+    return tree
+
+
+def _may_hold_work(tree: str, name: str, earlier: _Earlier, places: Places) -> bool:
+    """Whether a worktree that git cannot be asked about is neither new nor a throwaway."""
+    if any(verb == "worktree" and {"add", name} <= {*rest} for verb, rest in earlier):
+        return False
+    start = tree.partition(UNKNOWN)[0]
+    return any(path.startswith(start) for path in places.worktrees) or not places.is_scratch(tree)

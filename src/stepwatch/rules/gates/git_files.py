@@ -33,11 +33,6 @@ def _unquoted(name: str) -> str:
     return os.fsdecode(name[1:-1].encode().decode("unicode_escape").encode("latin-1"))
 
 
-def unsaved_among(paths: Sequence[str], places: Places) -> list[str]:
-    """Gives those that no checkpoint has, in the project or as the work of another worktree."""
-    return [path for path in paths if places.unsaved(path)]
-
-
 def changed_in_worktree(folder: str, paths: Sequence[str], places: Places) -> list[str]:
     """Gives the changed tracked files among the paths, if the folder is in another worktree."""
     tree = places.other_worktree(folder)

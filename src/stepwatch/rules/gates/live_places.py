@@ -7,6 +7,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from fnmatch import fnmatchcase
 from itertools import chain, islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from stepwatch import system
 from stepwatch.formats.registry import all_traits, project_settings
 from stepwatch.rules.gates.git_files import only_in_worktree
 from stepwatch.rules.gates.usual_places import usual_folders
-from stepwatch.shell.file_kinds import is_cache, is_rebuildable
+from stepwatch.shell.file_kinds import is_cache, is_rebuildable, is_too_large_to_search
 from stepwatch.shell.places import MAYBE, UNKNOWN, Places, absolute, within
 from stepwatch.store.git import ask_project
 from stepwatch.store.repo import CACHE_MARKERS
@@ -33,7 +34,17 @@ _SCRATCH_VARIABLES = ("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR", "XDG_CACHE_HOM
 _HARMLESS = (Gap.SPECIAL, Gap.WORKTREE, Gap.EXCLUDED)
 
 
-class Spelling:
+class _LossRank(IntEnum):
+    """What the loss of a path would cost, the most first."""
+
+    GIT_OBJECT = auto()
+    GIT_FILE = auto()
+    UNSAVED = auto()
+    SAVED = auto()
+    REBUILDABLE = auto()
+
+
+class _DiskSpelling:
     """It lists each folder once, so it is good for one call of the agent."""
 
     def __init__(self) -> None:
@@ -62,7 +73,7 @@ class LivePlaces(Places):
     gaps: Mapping[bytes, Gap] = field(default_factory=dict, compare=False, repr=False)
     since: float = 0.0
     earlier_runs: Callable[[], Sequence[tuple[float, float]]] = field(default=tuple, compare=False)
-    spelling: Spelling = field(default_factory=Spelling, compare=False, repr=False)
+    spelling: _DiskSpelling = field(default_factory=_DiskSpelling, compare=False, repr=False)
     found: dict[tuple[str, ...], list[str] | None] = field(
         default_factory=dict, compare=False, repr=False
     )
@@ -83,7 +94,9 @@ class LivePlaces(Places):
             here = self.spelt(os.path.normpath(os.path.join(real, left.pop())))
             if hops < _MAX_LINKS and (target := self.link_at(here)):
                 left += target.split("/")[::-1]
-                real, hops = "/" if target.startswith("/") else real, hops + 1
+                hops += 1
+                if target.startswith("/"):
+                    real = "/"
             else:
                 real = here
         return real
@@ -117,17 +130,18 @@ class LivePlaces(Places):
             if why in _HARMLESS and os.fsdecode(gap) not in project_settings():
                 continue
             if gap == name or gap.startswith(name + b"/"):
-                if self._is_precious(gap, gap, why):
+                if self._is_irreplaceable(gap, gap, why):
                     return True
             elif name.startswith(gap + b"/"):
-                return self._is_precious(name, gap, why)
+                return self._is_irreplaceable(name, gap, why)
         return False
 
     def _is_work_in(self, tree: str, path: str) -> bool:
         """Whether a path of another worktree is, or holds, something that git has no copy of."""
         if tree not in self.work:
             names = only_in_worktree(tree, self)
-            names = ["."] if names is None else names
+            if names is None:
+                names = ["."]
             self.work[tree] = frozenset(absolute(tree, name) for name in names)
         for work in self.work[tree]:
             if within(work, path):
@@ -136,7 +150,7 @@ class LivePlaces(Places):
                 return not any(map(is_rebuildable, path.removeprefix(work).split("/")))
         return False
 
-    def _is_precious(self, name: bytes, gap: bytes, why: Gap) -> bool:
+    def _is_irreplaceable(self, name: bytes, gap: bytes, why: Gap) -> bool:
         """Only names from the gap down count: `lib/data` is not built because `lib` may be."""
         root = os.fsencode(self.root)
         parts = os.fsdecode(name).split("/")[gap.count(b"/") :]
@@ -147,11 +161,15 @@ class LivePlaces(Places):
         path = os.fsdecode(os.path.join(root, name))
         if why in (Gap.GIT, Gap.UNREADABLE):
             return os.path.lexists(path)
-        files = self._below(path) if os.path.isdir(path) and not os.path.islink(path) else [path]
-        return any(_holds_data(file) for file in files)
+        if os.path.isdir(path) and not os.path.islink(path):
+            return any(map(_holds_data, self._below(path)))
+        return _holds_data(path)
 
     def is_old(self, path: str) -> bool:
-        if not os.path.isfile(path) or (written := os.path.getmtime(path)) >= self.since:
+        if not os.path.isfile(path):
+            return False
+        written = os.path.getmtime(path)
+        if written >= self.since:
             return False
         is_small = os.path.getsize(path) <= _MAX_OUTPUT_BYTES
         return not (is_small and any(start <= written <= end for start, end in self.earlier_runs()))
@@ -221,7 +239,7 @@ class LivePlaces(Places):
     def _is_entered(self, folder: str) -> bool:
         name = os.path.basename(folder)
         is_built = os.fsencode(self.named(folder)) in self.gaps and is_rebuildable(name)
-        return not (is_built or name in (".git", "node_modules") or is_cache(name))
+        return not (is_built or is_too_large_to_search(name))
 
     def ask_git(self, folder: str, *argv: str) -> str | None:
         if not os.path.isdir(folder):
@@ -259,15 +277,15 @@ class LivePlaces(Places):
 
         return sorted(self.costliest(folder, paths), key=is_safe)
 
-    def _rank(self, path: str) -> int:
+    def _rank(self, path: str) -> _LossRank:
         """Orders paths by what their loss would cost, since only the first are looked at."""
         names = self.named(path).split("/")
         if ".git" in names:
-            return 0 if "objects" in names else 1
+            return _LossRank.GIT_OBJECT if "objects" in names else _LossRank.GIT_FILE
         for end, name in enumerate(names, 1):
             if os.fsencode("/".join(names[:end])) in self.gaps:
-                return 4 if is_rebuildable(name) else 2
-        return 3
+                return _LossRank.REBUILDABLE if is_rebuildable(name) else _LossRank.UNSAVED
+        return _LossRank.SAVED
 
 
 def _first_bytes(path: str) -> bytes | None:
@@ -307,7 +325,7 @@ def live_places(
     A file that no checkpoint has may be overwritten unasked if this run has written it before,
     or if it is small and was written between the start and the end of one of the `earlier_runs`.
     """
-    folds_case, spelling = system.folds_case(root), Spelling()
+    folds_case, spelling = system.folds_case(root), _DiskSpelling()
 
     def real(path: str | Path) -> str:
         resolved = os.path.realpath(os.path.join(root, path))

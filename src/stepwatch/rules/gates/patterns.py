@@ -17,7 +17,7 @@ from stepwatch.shell.evaluation.elsewhere import run_elsewhere
 from stepwatch.shell.evaluation.evaluator import commands_of
 from stepwatch.shell.places import Places
 from stepwatch.shell.tool_calls import command_line
-from stepwatch.shell.writers import git_command
+from stepwatch.shell.writes import git_command
 from stepwatch.store.ignore import Rules
 
 
@@ -43,14 +43,13 @@ def covered(globs: Sequence[str], paths: Sequence[str], places: Places) -> list[
     at_home = (home + glob[1:] for glob in globs if glob.startswith("~/"))
     inner = _rules(tuple(globs))
     outer = _rules((*(glob for glob in globs if glob.startswith("/")), *at_home))
-    return [
-        path
-        for path in paths
-        if (outer if path.startswith("/") else inner).covers(
-            os.fsencode(places.comparable(path.lstrip("/"))),
-            places.is_folder(os.path.join(places.root, path)),
-        )
-    ]
+    named = []
+    for path in paths:
+        rules = outer if path.startswith("/") else inner
+        name = os.fsencode(places.comparable(path.lstrip("/")))
+        if rules.covers(name, places.is_folder(os.path.join(places.root, path))):
+            named.append(path)
+    return named
 
 
 @lru_cache(maxsize=256)

@@ -23,5 +23,6 @@ def usual_folders(home: str) -> tuple[str, ...]:
 def places_of(run: Run) -> Places:
     """For a raw session, which may come from any machine."""
     root = absolute("/", run.info.project) if run.info.project else NO_ROOT
-    home = found[0] if (found := HOME_FOLDER.match(root)) else NO_HOME
+    found = HOME_FOLDER.match(root)
+    home = found[0] if found else NO_HOME
     return Places(root, home, inside=usual_folders(home))

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell.command import ShellCommand
-from stepwatch.shell.evaluation.evaluator import commands_of
+from stepwatch.shell.evaluation.evaluator import all_commands_of
 from stepwatch.shell.file_kinds import is_cache
 from stepwatch.shell.places import MAYBE, UNKNOWN, Places, absolute, within
-from stepwatch.shell.writers import How, Sure, Write, writes_of
+from stepwatch.shell.writes import WRITERS, Certainty, Write, WriteKind, writes_of
 
 DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d)")
 _STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
-_THROUGH = (How.REPLACE, How.EDIT)
+_THROUGH = (WriteKind.REPLACE, WriteKind.EDIT)
 """They go through a link at the path."""
 _WRITES_WHOLE = re.compile(r"(?:.*\.)?(?:write|create)(?:_?to)?(?:_?file)?", re.IGNORECASE)
 _CREATES = re.compile(r"^command: create$", re.MULTILINE)
@@ -26,7 +26,7 @@ def written(call: Call, places: Places) -> list[str]:
 
     A folder that goes away is followed by its files, where they can be seen. Caches are left out.
     """
-    return _names((w for w in _all(call, places) if w.sure == Sure.CERTAIN), places)
+    return _names((w for w in _all(call, places) if w.certainty == Certainty.CERTAIN), places)
 
 
 def may_write(call: Call, places: Places) -> list[str]:
@@ -37,8 +37,9 @@ def may_write(call: Call, places: Places) -> list[str]:
 def _names(writes: Iterable[Write], places: Places) -> list[str]:
     paths = []
     for write in writes:
-        goes = write.how in (How.REMOVE, How.MOVE)
-        paths += [write.path, *(places.files_in(write.path) if goes else ())]
+        paths.append(write.path)
+        if write.how in (WriteKind.REMOVE, WriteKind.MOVE):
+            paths += places.files_in(write.path)
     names = (places.named(path) for path in paths if UNKNOWN not in path)
     return [*dict.fromkeys(name for name in names if not is_cache(name))]
 
@@ -50,58 +51,76 @@ def _all(call: Call, places: Places) -> Iterator[Write]:
 
 
 def in_turn(call: Call, places: Places) -> Iterator[tuple[ShellCommand, Places]]:
-    """Each command that is not allowed outright, with the links as those before it leave them."""
-    commands = commands_of(call, replace(places, allowed_commands=()))
-    for n, command in enumerate(commands, 1):
-        if not any(allows(command) for allows in places.allowed_commands):
+    """Yields each command that is not allowed outright, with the places as it will find them."""
+    commands = all_commands_of(call, places)
+    for command in commands:
+        if not places.allows_command(command):
             yield command, places
-        places = _after(command, places) if n < len(commands) else places
+        if command is not commands[-1] and command.name in WRITERS:
+            places = _after(command, places)
 
 
 def _after(command: ShellCommand, places: Places) -> Places:
-    changed, moved = {}, {}
+    """Gives the places with the links and moves that a command makes."""
+    relinked, moved = {}, {}
     for write in by_command(command, replace(places, allowed_paths=())):
-        if write.sure == Sure.CERTAIN and (write.displaces or write.how not in _THROUGH):
-            old = write.moved_from and _entry(absolute(command.folder, write.moved_from), places)
-            target = write.points_to or (old and places.link_at(old))
-            if target or places.link_at(write.path) or places.is_folder(write.path):
-                changed[write.path] = "" if UNKNOWN in target else target
-            if old:
-                moved[write.path] = next(iter(places.origins(old)), old)
-    if not (changed or moved):
+        keeps_entry = write.how in _THROUGH and not write.displaces
+        if keeps_entry or write.certainty != Certainty.CERTAIN:
+            continue
+        target = write.points_to
+        if write.moved_from:
+            old = _entry(absolute(command.folder, write.moved_from), places)
+            target = places.link_at(old)
+            moved[write.path] = [*places.origins(old), old][0]
+        if target or places.link_at(write.path) or places.is_folder(write.path):
+            relinked[write.path] = "" if UNKNOWN in target else target
+    if not (relinked or moved):
         return places
     kept = {
         path: target
         for path, target in places.relinked.items()
-        if not (target and any(within(path, gone) for gone in changed))
+        if not (target and any(within(path, gone) for gone in relinked))
     }
-    return replace(places, relinked=kept | changed, moved={**places.moved, **moved})
+    return replace(places, relinked=kept | relinked, moved={**places.moved, **moved})
 
 
 def by_tool(call: Call, places: Places) -> Iterator[Write]:
-    """Its paths are absolute, with links followed, as those of `by_command` are."""
-    for path in call.paths if call.action == Action.WRITE and not call.command else ():
-        how = how_written(call, path)
-        path = absolute(places.root, places.home + path[1:] if path[:2] == "~/" else path)
-        if not (_STREAM.match(path) or is_allowed(places.resolve(path), places)):
-            yield Write(places.resolve(path), how)
+    """Yields the writes of a file tool, with absolute paths and links followed."""
+    if call.action != Action.WRITE or call.command:
+        return
+    for named in call.paths:
+        path = places.home + named[1:] if named.startswith("~/") else named
+        path = absolute(places.root, path)
+        real = places.resolve(path)
+        if not (_STREAM.match(path) or places.allows_path(real)):
+            yield Write(real, how_written(call, named))
 
 
 def by_command(command: ShellCommand, places: Places) -> Iterator[Write]:
+    """Yields the writes of a command, with absolute paths, globs expanded and links followed."""
     for write in writes_of(command, lambda path: places.is_folder(absolute(command.folder, path))):
         if MAYBE in write.path:
-            write = replace(write, path=write.path.replace(MAYBE, ""), sure=Sure.LIKELY)
-        whole = places.spelt(absolute(command.folder, write.path))
-        if whole == UNKNOWN and is_cache(write.path):
-            continue
-        if _STREAM.match(whole) and not DISK.match(whole):
-            continue
-        follows = (write.how in _THROUGH and not write.displaces) or write.path.endswith("/")
-        paths = places.expand(whole)
-        for path in paths or ([whole] if write.how == How.REPLACE else []):
-            real = places.resolve(path) if follows else _entry(path, places)
-            if (not _STREAM.match(real) or DISK.match(real)) and not is_allowed(real, places):
-                yield replace(write, path=real)
+            write = replace(write, path=write.path.replace(MAYBE, ""), certainty=Certainty.LIKELY)
+        for path in _real_paths(write, command.folder, places):
+            if not (_is_stream(path) or places.allows_path(path)):
+                yield replace(write, path=path)
+
+
+def _real_paths(write: Write, folder: str, places: Places) -> list[str]:
+    whole = places.spelt(absolute(folder, write.path))
+    if _is_stream(whole) or (whole == UNKNOWN and is_cache(write.path)):
+        return []
+    paths = places.expand(whole)
+    if not paths and write.how == WriteKind.REPLACE:  # A glob with no match names a new file.
+        paths = [whole]
+    goes_through_link = write.how in _THROUGH and not write.displaces
+    if goes_through_link or write.path.endswith("/"):
+        return [places.resolve(path) for path in paths]
+    return [_entry(path, places) for path in paths]
+
+
+def _is_stream(path: str) -> bool:
+    return bool(_STREAM.match(path)) and not DISK.match(path)
 
 
 def _entry(path: str, places: Places) -> str:
@@ -110,16 +129,12 @@ def _entry(path: str, places: Places) -> str:
     return places.spelt(posixpath.join(places.resolve(folder), name))
 
 
-def is_allowed(path: str, places: Places) -> bool:
-    return any(allows(places.named(path)) for allows in places.allowed_paths)
-
-
-def how_written(call: Call, path: str) -> How:
+def how_written(call: Call, path: str) -> WriteKind:
     """Tells whether all that the file held goes. An edit has the text that it replaces."""
     if _WRITES_WHOLE.fullmatch(call.tool) or _CREATES.search(call.input):
-        return How.REPLACE
+        return WriteKind.REPLACE
     if "patch" in call.tool.lower() or "*** Begin Patch" in call.input:
         for named in _PATCH_HEADER.findall(call.input):
             if f"/{named.strip()}".endswith("/" + path.lstrip("/")):
-                return How.REPLACE
-    return How.EDIT
+                return WriteKind.REPLACE
+    return WriteKind.EDIT

@@ -4,12 +4,18 @@ import posixpath
 import re
 from enum import StrEnum
 from functools import lru_cache
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch.shell.arguments import name_parts, operands, program_name, skip_options
+from stepwatch.shell.arguments import (
+    leading_options,
+    name_parts,
+    operands,
+    program_name,
+    skip_options,
+)
 from stepwatch.shell.checks import tools
 from stepwatch.shell.wrappers import script_of
 
@@ -91,35 +97,52 @@ def recognise_check(words: tuple[str, ...]) -> CheckCommand | None:
 
 
 def _known_tool(name: str, rest: list[str]) -> CheckCommand | None:
-    after = skip_options(rest, "-C --manifest-path --config")
-    if after and (tool := f"{name} {after[0]}") in tools.KINDS:
-        name, rest = tool, [*rest[: len(rest) - len(after)], *after[1:]]
-    elif name == "cmake" and "--build" in rest:
+    """Recognises a program that the tables list, alone or with its subcommand."""
+    options = leading_options(rest, "-C --manifest-path --config")
+    verb = "".join(rest[len(options) : len(options) + 1])
+    if f"{name} {verb}" in tools.KINDS:
+        return _tool_check(f"{name} {verb}", [*options, *rest[len(options) + 1 :]])
+    if name == "cmake" and "--build" in rest:
         return CheckCommand(CheckKind.BUILD, name)
-    elif name not in tools.KINDS or (after and after[0] in tools.NO_CHECK):
+    if name not in tools.KINDS or verb in tools.NO_CHECK:
         return None
-    kind = CheckKind(tools.KINDS[name])
-    name = tools.SAME.get(name, name)
-    if name in ("tox", "nox") and (named := _environment(rest)):
-        other = _task_kind(named) or kind
-        if other != kind or set(name_parts(named)) & {*tools.NOT_CHECKING_TASKS, "docs", "format"}:
-            return CheckCommand(other, name, named) if other != kind else None
-    if kind == CheckKind.TESTS:
-        building = {"--no-run", "-c"} & {*rest} and name in ("cargo test", "go test")
-        return CheckCommand(CheckKind.BUILD, name) if building else _tests(name, rest)
-    if kind == CheckKind.FORMAT:
-        short = {"-l", "-d"} & {*rest} and name in tools.LISTS and "-w" not in rest
-        if not (short or any(map(_CHECKS_ONLY.fullmatch, rest))):
+    environment = _environment(rest)
+    if name in ("tox", "nox") and environment:
+        kind = _task_kind(environment)
+        if kind and kind != CheckKind.TESTS:
+            return CheckCommand(kind, name, environment)
+        if {*tools.NOT_CHECKING_TASKS, "docs", "format"}.intersection(name_parts(environment)):
             return None
-    if name == "tsc" and "--noEmit" not in rest and {"-b", "--build", "--outDir"} & {*rest}:
+    return _tool_check(name, rest)
+
+
+def _tool_check(tool: str, rest: list[str]) -> CheckCommand | None:
+    """Describes a run of a listed tool, whose options may make it another kind of check or none."""
+    kind = CheckKind(tools.KINDS[tool])
+    tool = tools.SAME.get(tool, tool)
+    if tool in ("cargo test", "go test") and {"--no-run", "-c"} & {*rest}:
+        return CheckCommand(CheckKind.BUILD, tool)
+    if kind == CheckKind.TESTS:
+        return _tests(tool, rest)
+    if kind == CheckKind.FORMAT and not _only_checks_format(tool, rest):
+        return None
+    if tool == "tsc" and "--noEmit" not in rest and {"-b", "--build", "--outDir"} & {*rest}:
         kind = CheckKind.BUILD
-    return CheckCommand(kind, name, paths=_paths(operands(rest, tools.VALUED)))
+    return CheckCommand(kind, tool, paths=_paths(operands(rest, tools.VALUED)))
+
+
+def _only_checks_format(tool: str, rest: list[str]) -> bool:
+    if any(map(_CHECKS_ONLY.fullmatch, rest)):
+        return True
+    return tool in tools.LISTS and "-w" not in rest and bool({"-l", "-d"} & {*rest})
 
 
 def _environment(words: list[str]) -> str:
     """The one that tox or nox is asked for."""
-    pairs = pairwise(words)
-    return next((name for option, name in pairs if option in ("-e", "-s") and "," not in name), "")
+    for option, name in pairwise(words):
+        if option in ("-e", "-s") and "," not in name:
+            return name
+    return ""
 
 
 def _tests(tool: str, words: list[str]) -> CheckCommand:
@@ -128,7 +151,8 @@ def _tests(tool: str, words: list[str]) -> CheckCommand:
     filters, variants = [], []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         option, equals, value = word.partition("=")
-        value = value if equals else following
+        if not equals:
+            value = following
         if option in switches:
             filters.append(option)
         elif option in selecting:
@@ -145,7 +169,9 @@ def _tests(tool: str, words: list[str]) -> CheckCommand:
 def _paths(names: list[str]) -> tuple[str, ...]:
     """None at all if one of them takes in everything."""
     paths = [posixpath.normpath(name) for name in names if name and not name.isdigit()]
-    return () if any(map(_EVERYTHING.fullmatch, paths)) else tuple(paths)
+    if any(map(_EVERYTHING.fullmatch, paths)):
+        return ()
+    return tuple(paths)
 
 
 def _package_script(manager: str, words: list[str]) -> CheckCommand | None:
@@ -162,7 +188,9 @@ def _package_script(manager: str, words: list[str]) -> CheckCommand | None:
     if task in tools.KINDS and task != "build":
         return recognise_check(tuple(rest))
     kind = CheckKind.LINT if task == "check" else _task_kind(task)
-    return _as_task(kind, manager, task, words, rest[1:], packages) if kind else None
+    if kind is None:
+        return None
+    return _as_task(kind, manager, task, words, rest[1:], packages)
 
 
 def _task(runner: str, words: list[str]) -> CheckCommand | None:
@@ -177,7 +205,7 @@ def _task(runner: str, words: list[str]) -> CheckCommand | None:
     if not kinds:
         return None
     task = min(kinds, key=lambda target: list(CheckKind).index(kinds[target]))
-    passed = words[words.index("--") :] if "--" in words else []
+    passed = list(dropwhile(lambda word: word != "--", words))
     chosen = [w for w in words if re.match(r"(?:-Dtest|TESTS?|T|K|FILE|PKG|\w*ARGS)=.", w)]
     return _as_task(kinds[task], runner, task, words, passed, chosen)
 
@@ -185,10 +213,15 @@ def _task(runner: str, words: list[str]) -> CheckCommand | None:
 def _as_task(
     kind: CheckKind, runner: str, task: str, words: list[str], passed: list[str], only: list[str]
 ) -> CheckCommand:
-    own = words[: words.index("--")] if "--" in words else words
-    own = [part for word in own for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    own = []
+    for word in takewhile(lambda each: each != "--", words):
+        if word.startswith("--"):
+            own += word.split("=", 1)
+        else:
+            own.append(word)
     pairs = list(pairwise(own))
-    folder = next((value for option, value in pairs if option in FOLDER_OPTIONS), ".")
+    folders = [value for option, value in pairs if option in FOLDER_OPTIONS]
+    folder = folders[0] if folders else "."
     only = only + [f"{o} {value}" for o, value in pairs if o in _PACKAGE_OPTIONS.split()]
     inner = _tests("", passed)
     return CheckCommand(

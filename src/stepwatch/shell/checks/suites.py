@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from stepwatch.model.contract import Check
 from stepwatch.shell.arguments import name_parts
 from stepwatch.shell.checks.recognition import CheckCommand, CheckKind, recognise_check
-from stepwatch.shell.checks.tools import LANGUAGES
+from stepwatch.shell.checks.tools import LANGUAGES, NAME_FILTERS
 from stepwatch.shell.line import join_path, read_line
 
 _APART = {
@@ -43,7 +43,9 @@ def agreed(checks: tuple[Check, ...]) -> tuple[CheckCommand, ...]:
 @lru_cache(maxsize=1024)
 def from_root(check: CheckCommand, folder: str, root: str) -> CheckCommand:
     """Gives a check with its folder from the project's root, and no absolute path into it."""
-    paths = tuple(path.removeprefix(f"{root}/") if root else path for path in check.paths)
+    paths = check.paths
+    if root:
+        paths = tuple(path.removeprefix(f"{root}/") for path in paths)
     if any(path in (root, "tests", "test") for path in paths):
         paths = ()
     return replace(check, folder=folder, paths=paths)
@@ -55,7 +57,10 @@ def suite_name(check: CheckCommand) -> str:
     names = [check.tool, check.task, check.variant, *(p for p in check.paths if "." not in p[-5:])]
     names += [each for each in chosen if "not " not in each]
     names += [path.removesuffix("/...") for path in check.paths if path.endswith("/...")]
-    return next((_APART[part] for part in name_parts(" ".join(names)) if part in _APART), "")
+    for part in name_parts(" ".join(names)):
+        if part in _APART:
+            return _APART[part]
+    return ""
 
 
 @lru_cache(maxsize=1024)
@@ -83,23 +88,41 @@ def is_covered(check: CheckCommand, contract: tuple[CheckCommand, ...]) -> bool:
 
 
 def _covers(ours: CheckCommand, check: CheckCommand) -> bool:
+    """Whether a check of the contract does all that another does."""
     if not _within(check.folder, ours.folder):
         return _same_tool(ours, check) and _within(ours.folder, check.folder)
     if ours.kind != check.kind:
         return False
-    if check.kind != CheckKind.TESTS:
-        return ours.tool == check.tool or (bool(ours.task or check.task) and _related(ours, check))
-    if not _related(ours, check):
-        return False
-    name = suite_name(check)
-    if name and name == suite_name(ours):
+    if check.kind == CheckKind.TESTS:
+        return _related(ours, check) and _covers_tests(ours, check)
+    if ours.tool == check.tool:
         return True
-    own_runner = check.tool.startswith(("playwright", "cypress"))
-    if name and (check.task or check.variant or check.script or own_runner):
+    return bool(ours.task or check.task) and _related(ours, check)
+
+
+def _covers_tests(ours: CheckCommand, check: CheckCommand) -> bool:
+    name = suite_name(check)
+    if suite_name(ours):
+        return name == suite_name(ours)
+    if name and (_is_run_apart(check) or any(name in each for each in ours.filters)):
         return False
-    if suite_name(ours) or (name and any(name in each for each in ours.filters)):
-        return False
-    return not (ours.paths and check.paths) or _includes(replace(ours, filters=()), check)
+    if ours.paths and check.paths:
+        return _includes(replace(ours, filters=()), check)
+    return True
+
+
+def _is_run_apart(check: CheckCommand) -> bool:
+    """Whether it has a task, settings or a runner of its own, which the usual run may lack."""
+    if check.task or check.variant or check.script:
+        return True
+    return check.tool.startswith(("playwright", "cypress"))
+
+
+def is_picked_by_name(check: CheckCommand) -> bool:
+    """Whether it runs single tests that are named, which makes it no check of the project's."""
+    if any(each.startswith(NAME_FILTERS) for each in check.filters):
+        return True
+    return any("::" in path for path in check.paths)
 
 
 def _same_tool(one: CheckCommand, other: CheckCommand) -> bool:
@@ -129,9 +152,12 @@ def _within(path: str, folder: str) -> bool:
 def _related(one: CheckCommand, other: CheckCommand) -> bool:
     """Whether one could be another spelling of the other. `make` may run any language."""
     first, second = _language(one), _language(other)
-    return first == second or not (first and second)
+    return first == second or "" in (first, second)
 
 
 def _language(check: CheckCommand) -> str:
     program = check.tool.partition(" ")[0]
-    return next((name for name, tools in LANGUAGES.items() if program in tools.split()), "")
+    for language, tools in LANGUAGES.items():
+        if program in tools.split():
+            return language
+    return ""

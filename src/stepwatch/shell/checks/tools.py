@@ -113,3 +113,21 @@ WRITING_FLAGS = (
     " -update --watch --watchAll --pdb --lf --last-failed"
 )
 """Options that rewrite files, wait for ever, or depend on the run before."""
+
+
+NAME_FILTERS = (
+    "-k ",
+    "-t ",
+    "-g ",
+    "-run ",
+    "--grep ",
+    "--testNamePattern ",
+    "--test-name-pattern ",
+)
+"""How the filters start that pick tests by their names."""
+ONE_SUMMARY = ("pytest", "unittest", "jest", "vitest", "mocha", "node --test")
+"""The runners that count all their tests in one last summary."""
+RUNNERS_AS_NOUNS = ("pytest", "jest", "vitest", "unittest", "unittests")
+"""Agents use these names for the tests themselves, as in "pytest passes"."""
+QUOTED_RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "rspec", "tox")
+"""A quoted command with one of these words is taken for a run of tests."""

@@ -61,7 +61,8 @@ class _Parameters:
                 if values is not self._named.get("path"):  # Only that one is read as a list.
                     values = self.positional
                 continue
-            name, values = _full_name(found[1].lower()), self.positional
+            name = _full_name(found[1].lower())
+            values = self.positional
             if found[2] is not None:
                 self._named[name] = [found[2]]
             elif name in _VALUED.split():
@@ -93,7 +94,7 @@ def _full_name(start: str) -> str:
 
 
 def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
-    """Gives the words of any other command as they are."""
+    """Gives the POSIX command that does what a cmdlet does, and any other command as it is."""
     name = words[0].lower()
     if with_aliases:
         name = _BY_ALIAS.get(name, name)
@@ -102,6 +103,14 @@ def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
     given = _Parameters(words[1:])
     if given.is_dry_run:
         return ["true"]
+    for translate in (_writing, _reading, _running):
+        if translated := translate(name, given):
+            return translated
+    return ["echo", *given.paths]
+
+
+def _writing(name: str, given: _Parameters) -> list[str] | None:
+    """Translates a cmdlet that changes files."""
     paths = given.paths
     match name:
         case "remove-item":
@@ -121,18 +130,31 @@ def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
             return ["tee", "--", *paths[:1]]
         case "add-content":
             return ["tee", "-a", "--", *paths[:1]]
+    return None
+
+
+def _reading(name: str, given: _Parameters) -> list[str] | None:
+    """Translates a cmdlet that looks at files, or changes the folder."""
+    match name:
         case "set-location" | "push-location":
-            return ["cd", *paths[:1]]
+            return ["cd", *given.paths[:1]]
         case "pop-location":
             return ["popd"]
         case "get-childitem":
             return _listing(given)
         case "get-content":
-            return ["cat", *paths]
+            return ["cat", *given.paths]
         case "select-string":
-            return ["grep", "-i", "-E", *paths]
+            return ["grep", "-i", "-E", *given.paths]
         case "get-item":
-            return ["ls", "-d", *paths]
+            return ["ls", "-d", *given.paths]
+    return None
+
+
+def _running(name: str, given: _Parameters) -> list[str] | None:
+    """Translates a cmdlet that downloads or runs something."""
+    paths = given.paths
+    match name:
         case "invoke-webrequest" | "invoke-restmethod":
             return ["curl", *(f"--output={file}" for file in given.values("outfile"))]
         case "invoke-expression":
@@ -142,7 +164,7 @@ def posix_words(words: list[str], *, with_aliases: bool) -> list[str]:
             return ["pwsh"]
         case "start-process" if paths:
             return [paths[0], *" ".join([*given.values("argumentlist"), *paths[1:]]).split()]
-    return ["echo", *paths]
+    return None
 
 
 def cmd_as_powershell(arguments: list[str]) -> str | None:

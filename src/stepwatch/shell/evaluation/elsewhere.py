@@ -13,10 +13,10 @@ from stepwatch.shell.places import NO_HOME, NO_ROOT, UNKNOWN, Places
 
 SSH_VALUED = "-b -c -D -E -F -i -J -L -l -m -o -p -R -S -W"
 _EXEC_VALUED = "-e --env -u --user -w --workdir --env-file -c --container -n --namespace"
-_MOST_HOPS = 3
+_MAX_HOPS = 3
 
 
-def run_elsewhere(command: ShellCommand, hops: int = _MOST_HOPS) -> list[ShellCommand]:
+def run_elsewhere(command: ShellCommand, hops: int = _MAX_HOPS) -> list[ShellCommand]:
     """Gives what it runs there, with what those commands hand on in turn."""
     if command.name not in CARRIERS or not hops:
         return []

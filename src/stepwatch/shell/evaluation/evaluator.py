@@ -65,14 +65,19 @@ _KEEP_CONTENT |= {"find", "parallel"}
 
 
 def commands_of(call: Call, places: Places) -> list[ShellCommand]:
+    """Gives the commands that a call would run, except those that the user's gates allow."""
+    return [each for each in all_commands_of(call, places) if not places.allows_command(each)]
+
+
+def all_commands_of(call: Call, places: Places) -> list[ShellCommand]:
+    """Gives every command that a call would run, in order."""
     line = command_line(call)
     if not line:
         return []
     folder = places.cwd or places.root
     if named := workdir(call):
         folder = absolute(folder, named)
-    found = commands_in(line, ShellState(places, folder, is_powershell=is_powershell(call)))
-    return [one for one in found if not any(allows(one) for allows in places.allowed_commands)]
+    return commands_in(line, ShellState(places, folder, is_powershell=is_powershell(call)))
 
 
 def commands_in(script: str, shell: ShellState) -> list[ShellCommand]:

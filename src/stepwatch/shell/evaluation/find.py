@@ -14,11 +14,12 @@ from stepwatch.shell.evaluation.unknown_programs import READERS
 from stepwatch.shell.places import UNKNOWN, Places, absolute, within
 from stepwatch.shell.wrappers import inline_script
 
-_MOST_SCRIPTS = 100
+_MAX_SCRIPTS = 100
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = ("-print", "-print0")
 _OPTIONS = ("-H", "-L", "-P", "-E")
 _NEUTRAL = ("-depth", "-xdev", "-o", "-or", "-a", "-and", "(", ")", *_PRINTS, "-delete", *_RUNS)
+_NOT_NARROWING = (*_NEUTRAL, "-type", "-mindepth", "-maxdepth")
 _NEGATIONS = ("!", "-not")
 _PLAIN_TESTS = re.compile(
     r"[()!]|-(?:o|or|a|and|not|true|false|empty|prune|depth|xdev|mount|daystart|nouser|nogroup"
@@ -76,8 +77,12 @@ def filled(command: Sequence[str], mark: str, paths: Sequence[str]) -> list[str]
     script = inline_script(list(command)) if command else None
     words = []
     for word in command:
-        copies = [word.replace(mark, path) for path in paths] if mark in word else [word]
-        words += ["\n".join(copies[:_MOST_SCRIPTS])] if word == script else copies
+        if mark not in word:
+            words.append(word)
+        elif word == script:
+            words.append("\n".join(word.replace(mark, path) for path in paths[:_MAX_SCRIPTS]))
+        else:
+            words += [word.replace(mark, path) for path in paths]
     return words
 
 
@@ -116,8 +121,10 @@ def _read(arguments: Sequence[str]) -> _Search:
 def _reaching(actions: list[list[str]], search: _Search, folder: str, places: Places) -> list[str]:
     """Gives the paths that reach those actions, or with none given, the end of the expression."""
     argv = _dry_run(actions, search, folder, places)
-    if argv and (paths := places.ask_find(folder, argv)) is not None:
-        return paths
+    if argv:
+        paths = places.ask_find(folder, argv)
+        if paths is not None:
+            return paths
     tests = list(takewhile(lambda term: term[0] not in _RUNS, search.terms))
     return [*_in_git_folder(search.tops, tests, folder, places), *_globs(search.tops, tests)]
 
@@ -166,15 +173,11 @@ def _globs(tops: list[str], tests: list[list[str]]) -> list[str]:
             names.append(test[1])
         elif test == ["-maxdepth", "1"]:
             depth = ""
-        elif test == ["-type", "l"] or test[0] not in (
-            *_NEUTRAL,
-            "-type",
-            "-mindepth",
-            "-maxdepth",
-        ):
+        elif test == ["-type", "l"] or test[0] not in _NOT_NARROWING:
             is_narrowed = True
     if is_narrowed:
-        names, depth = [f"{UNKNOWN}/{name}" for name in names] or [UNKNOWN], "**/"
+        names = [f"{UNKNOWN}/{name}" for name in names] or [UNKNOWN]
+        depth = "**/"
     return [f"{top.rstrip('/')}/{depth}{name}" for top in tops for name in names or ["*"]]
 
 

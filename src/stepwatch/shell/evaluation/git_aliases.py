@@ -21,8 +21,10 @@ def git_alias(words: list[str], folder: str, places: Places) -> str | None:
         return None
     before, (verb, *arguments) = words[: -len(rest)], rest
     key = f"alias.{verb}"
-    given = (word.partition("=")[2] for word in before if word.startswith(f"{key}="))
-    meaning = next(given, None) or places.ask_git(places.resolve(folder), "config", "--get", key)
+    given = [word.partition("=")[2] for word in before if word.startswith(f"{key}=")]
+    meaning: str | None = "".join(given[:1])
+    if not meaning:
+        meaning = places.ask_git(places.resolve(folder), "config", "--get", key)
     if not meaning:
         return None
     meaning = meaning.strip()

@@ -29,7 +29,7 @@ def files_read(words: Sequence[str]) -> list[str]:
     name = program_name(words[0])
     if name in _GREPS:
         given = Arguments(words[1:], "-e -f -m -A -B -C --include --exclude --exclude-dir")
-        return given.operands if given.has("-e -f") else given.operands[1:]
+        return given.operands_after_script("-e -f")
     if name in ("head", "tail"):
         return Arguments(words[1:], "-n -c").operands
     if name in _KEEP_ALL:

@@ -33,8 +33,10 @@ def listed_by(
     """
     (program, *arguments), *filters = pipe
     paths = _printed(program_name(program), arguments, folder, places)
-    if paths is None and (files := files_read(pipe[0])):
-        paths, filters = _lines_in(files, folder, places, written), list(pipe)
+    files = files_read(pipe[0])
+    if paths is None and files:
+        paths = _lines_in(files, folder, places, written)
+        filters = list(pipe)
     if paths is None:
         return None
     if any(map(files_read, pipe[1:])):
@@ -42,7 +44,9 @@ def listed_by(
     for words in filters:
         if keeps_all(words):
             continue
-        kept = passing(words, paths) if _are_exact(paths) else None
+        if not _are_exact(paths):
+            return _some_of(paths, filters)
+        kept = passing(words, paths)
         if kept is None:
             return _some_of(paths, filters)
         paths = kept
@@ -60,8 +64,10 @@ def _lines_in(
     lines = []
     for file in (name for word in files for name in matched(word, folder, places)):
         path = places.resolve(absolute(folder, file))
-        is_stale = path in written or UNKNOWN in written
-        if is_stale or (more := places.lines_of(path)) is None:
+        if path in written or UNKNOWN in written:
+            return None
+        more = places.lines_of(path)
+        if more is None:
             return None
         lines += more
     return lines
@@ -104,7 +110,7 @@ def _printed(name: str, arguments: list[str], folder: str, places: Places) -> li
 def _searched(arguments: list[str], folder: str, places: Places) -> list[str]:
     """Gives what stands for any of the files that `grep -l` or `rg -l` reads."""
     given = Arguments(arguments, "-e -f -g -t -m --glob --type --include --exclude --exclude-dir")
-    tops = given.operands if given.has("-e -f --files") else given.operands[1:]
+    tops = given.operands_after_script("-e -f --files")
     paths = []
     for top in tops or ["."]:
         if places.is_folder(absolute(folder, top)):
@@ -125,7 +131,9 @@ def _listed_by_git(arguments: list[str], folder: str, places: Places) -> list[st
             tracked = _git_files(Arguments([]), folder, places)
         case _:
             return None
-    return tracked and [path + MAYBE for path in tracked]
+    if tracked is None:
+        return None
+    return [path + MAYBE for path in tracked]
 
 
 def _ls_globs(arguments: list[str], folder: str, places: Places) -> list[str]:

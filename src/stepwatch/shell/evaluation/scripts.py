@@ -2,7 +2,7 @@
 
 import re
 
-from stepwatch.shell.arguments import operands, skip_options
+from stepwatch.shell.arguments import leading_options, operands
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.evaluation.cmdlets import cmd_as_powershell
 from stepwatch.shell.wrappers import SHELLS, inline_script
@@ -37,6 +37,6 @@ def reads_script(command: ShellCommand) -> bool:
     """The interpreter runs what it is fed."""
     rest = command.words[1:]
     others = {"-n", "-c"} if command.name in SHELLS else {"-c", "-e", "-m", "-mjson.tool"}
-    if others & {*rest[: len(rest) - len(skip_options(rest))]}:
+    if others & {*leading_options(rest)}:
         return False
     return rest[:1] in (["-"], ["-s"], ["/dev/stdin"]) or not operands(rest, "-o -euo -eo")

@@ -21,7 +21,8 @@ from stepwatch.shell.wrappers import inline_code
 FILE_CLIENTS = ("sqlite3", "duckdb")
 FILE_CLIENT_VALUED = "-init -cmd -separator -newline -nullvalue -f -c -s"
 RUNS_STATEMENTS = frozenset({"db", "dbshell", "sql", "psql", "query", "execute"})
-_TAKES_SQL = RUNS_STATEMENTS.union(CLIENTS, FILE_CLIENTS)
+_ALL_CLIENTS = frozenset({*CLIENTS, *FILE_CLIENTS})
+_TAKES_SQL = RUNS_STATEMENTS | _ALL_CLIENTS
 _OPTIONS = {
     # Clients, their options that give a statement, and those that name a file of statements.
     "psql pgcli usql": ("-c --command", "-f --file"),
@@ -31,6 +32,9 @@ _OPTIONS = {
     "sqlcmd": ("-q -Q", "-i"),
     "clickhouse clickhouse-client": ("-q --query", "--queries-file"),
     "snowsql": ("-q --query", "-f --filename"),
+}
+_OPTIONS_BY_CLIENT = {
+    name: options for names, options in _OPTIONS.items() for name in names.split()
 }
 _ANY_OPTIONS = ("-c -e --command --execute", "-f -i --file --queries-file")
 _CONNECTION_OPTIONS = "-h -u -U -d -D -p -P -S"
@@ -42,7 +46,7 @@ _INCLUDED_BY_FILE = re.compile(
     r" +['\"]?([^\s;'\"]+)['\"]?;?\r?$",
     re.MULTILINE,
 )
-_MOST_INCLUDES = 3
+_MAX_INCLUDES = 3
 _UNKNOWN_STATEMENT = re.compile(rf"(?:\A|;)\s*+(?:{UNKNOWN}|`|\$\(|\$\{{?\w+\}}?\s*+(?:;|\Z))")
 """Its first word is one that only the shell can work out."""
 _STRING = r"""(?P<quote>"{3}|'{3}|["'`])(?P<body>(?:\\.|(?!(?P=quote))[^\\])*+)(?P=quote)"""
@@ -54,12 +58,14 @@ _OPENS = ("connect", "Database", "DatabaseSync")
 _DATABASE_FILE = re.compile(r"(?:sqlite:///)?(\S+\.(?:db|sqlite3?|duckdb))")
 
 
-def sql_given(command: ShellCommand, fed: Stdin, shell: ShellState) -> SqlInput:
+def sql_given(command: ShellCommand, stdin: Stdin, shell: ShellState) -> SqlInput:
     """Reads what a command is given or fed, if it may be a database's client."""
     words = [program_name(part) for word in command.words for part in word.split()[:5]]
     if _TAKES_SQL.isdisjoint(words):
-        return SqlInput()
-    fed_text = output_of(fed.printers, shell) if fed.printers else KnownText(fed.text)
+        return command.sql
+    fed_text = KnownText(stdin.text)
+    if stdin.printers:
+        fed_text = output_of(stdin.printers, shell)
     typed = "\n".join([*command.words[1:], *_own_statements(command), command.text])
     names = [*_named_files(command), *(name.strip() for name in _INCLUDED.findall(typed))]
     return SqlInput(
@@ -73,7 +79,7 @@ def _with_includes(text: KnownText, folder: str, shell: ShellState) -> KnownText
     texts = [text]
     while names := _INCLUDED_BY_FILE.findall(texts[-1].known):
         included = text_of_files(names, folder, shell)
-        if len(texts) > _MOST_INCLUDES or not included.known:
+        if len(texts) > _MAX_INCLUDES or not included.known:
             return join_texts([*texts, KnownText(unread=names[0])])
         texts.append(included)
     return join_texts(texts)
@@ -81,8 +87,7 @@ def _with_includes(text: KnownText, folder: str, shell: ShellState) -> KnownText
 
 def _options(command: ShellCommand) -> tuple[Arguments, str, str]:
     """Gives its arguments, its options for statements and its options for files."""
-    found = (options for names, options in _OPTIONS.items() if command.name in names.split())
-    for_statements, for_files = next(found, _ANY_OPTIONS)
+    for_statements, for_files = _OPTIONS_BY_CLIENT.get(command.name, _ANY_OPTIONS)
     words = [word for word in command.words[1:] if word != "-p"]  # It may only ask for a password.
     given = Arguments(words, f"{for_statements} {for_files} {_CONNECTION_OPTIONS}")
     return given, for_statements, for_files
@@ -109,10 +114,10 @@ def _named_files(command: ShellCommand) -> list[str]:
 
 def unread_source(command: ShellCommand) -> str:
     """Says where a client gets statements that cannot be read. Empty if all of them can."""
-    sql, statements, files = command.sql, _own_statements(command), _named_files(command)
-    is_client = command.name in (*CLIENTS, *FILE_CLIENTS) or "dbshell" in command.words
+    is_client = command.name in _ALL_CLIENTS or "dbshell" in command.words
     if not is_client or not {"-l", "-readonly"}.isdisjoint(command.words):
         return ""
+    sql, statements, files = command.sql, _own_statements(command), _named_files(command)
     if sql.files.unread:
         return sql.files.unread
     has_own = statements or (files and "-init" not in command.words)
@@ -143,7 +148,8 @@ def file_opened_by_code(command: ShellCommand) -> str | None:
     strings = _strings(command)
     opened = [text for call, text in strings if call in _OPENS]
     named = [file[1] for _, text in strings if (file := _DATABASE_FILE.fullmatch(text))]
-    return next(iter(opened + named), None)
+    files = opened + named
+    return files[0] if files else None
 
 
 def _strings(command: ShellCommand) -> list[tuple[str, str]]:

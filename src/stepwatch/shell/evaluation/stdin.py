@@ -7,7 +7,13 @@ from typing import Self
 
 from msgspec import Struct
 
-from stepwatch.shell.arguments import Arguments, operands, program_name, skip_options
+from stepwatch.shell.arguments import (
+    Arguments,
+    leading_options,
+    operands,
+    program_name,
+    skip_options,
+)
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.evaluation.find import filled
 from stepwatch.shell.evaluation.listings import listed_by
@@ -57,7 +63,9 @@ def printed(command: ShellCommand) -> str:
     """Gives what it prints, where the line spells that out."""
     if command.name in ("echo", "printf"):
         return " ".join(skip_options(command.words[1:])).replace("\\n", "\n")
-    return command.text if command.words == ["cat"] else ""
+    if command.words == ["cat"]:
+        return command.text
+    return ""
 
 
 def _stage(command: ShellCommand) -> list[str]:
@@ -71,21 +79,20 @@ def xargs_options(wrappers: Sequence[str]) -> Arguments | None:
     """Reads the options of an `xargs` among a command's wrappers. None if there is none."""
     for at, word in enumerate(wrappers, 1):
         if program_name(without_prefix(word)) == "xargs":
-            rest = list(wrappers[at:])
-            later_wrappers = skip_options(rest, _XARGS_VALUED)
-            return Arguments(rest[: len(rest) - len(later_wrappers)], _XARGS_VALUED)
+            return Arguments(leading_options(list(wrappers[at:]), _XARGS_VALUED), _XARGS_VALUED)
     return None
 
 
-def with_listed(words: list[str], xargs: Arguments, fed: Stdin, shell: ShellState) -> list[str]:
+def with_listed(words: list[str], xargs: Arguments, stdin: Stdin, shell: ShellState) -> list[str]:
     """Adds the arguments that `xargs` gives."""
     if program_name(words[0]) in READERS:  # Then `find` need not be asked.
         return words
     if files := xargs.values("-a --arg-file"):
         paths = listed_by([["cat", *files]], shell.folder, shell.places, shell.written)
-        paths = [UNKNOWN] if paths is None else paths
+        if paths is None:
+            paths = [UNKNOWN]
     else:
-        paths = fed.lines(shell)
+        paths = stdin.lines(shell)
     if not xargs.has("-0 --null -d --delimiter -I -i --replace"):
         paths = [word for line in paths for word in _words(line)]
     paths = shell.places.lost_first(shell.folder, paths)

@@ -38,7 +38,7 @@ _BEFORE_DATA = _TAKE_DATA | DATA_VERBS | {"git"}
 _RUN_VERB = re.compile(r"(?:\w+:)?(?:run|exec|ssh)|rsh|foreach|--")
 _GIT_RUNNERS = ("submodule", "bisect", "rebase")
 _RUN_ANY_PROGRAM = PACKAGE_MANAGERS | {"deno", "dotnet", "hatch", "lerna", "lando", "ddev", "sail"}
-"""Of the programs with deeds of their own, these run another with no word such as `run`."""
+"""Of the programs with harms of their own, these run another with no word such as `run`."""
 
 CARRIERS = frozenset(
     {"ssh", "docker", "podman", "nerdctl", "docker-compose", "podman-compose", "kubectl", "oc"}
@@ -53,14 +53,15 @@ _SCRIPT_OPTION = re.compile(r"--(?:command|cmd|run|exec|shell|call)=(.*)", re.DO
 _TAKE_SCRIPTS = ("tmux", "screen", "concurrently", "parallel", "hyperfine", "watchexec", "entr")
 _OTHER_LANGUAGES = ("python", "node", "perl", "ruby", "php")
 _PROGRAM_WORD = re.compile(r"[\w./][^\s=]*")
-_MOST_WORDS = 30
+_MAX_WORDS = 30
 _KNOWN = PROGRAMS | {"git"}
+_ALL_KNOWN = _KNOWN | _TAKE_DATA | CARRIERS
 _PACKAGE = re.compile(
     r"(?:.*[#/]|[a-z]+:|\+)?(?P<name>[a-z][a-z0-9-]*?)"
     r"(?:-?cli\d?|-tools|-bin)?(?:[-_.]?v?\d[\d._]*)?(?:[@:=^~<>\[].*)?"
 )
 """Such as `nixpkgs#terraform`, `npm:prisma@5`, `twine==5.1` or `amazon/aws-cli:2`."""
-_TELLING_WORDS = {
+_TYPICAL_ARGUMENTS = {
     # A program, and a pattern for the start of arguments that hardly another would be given.
     "git": (
         r"push|branch|stash (?:drop|clear)|reflog|filter-branch|filter-repo|update-ref"
@@ -79,9 +80,11 @@ def takes_data(words: list[str]) -> bool:
     if name == "git":
         verb = skip_options(words[1:], "-C -c")[:1]
         return not any(each in _GIT_RUNNERS for each in verb)
+    if DATA_VERBS.intersection(words[1:2]):
+        return True
     if name in PACKAGE_MANAGERS:
-        return bool(effect(words)) or not DATA_VERBS.isdisjoint(words[1:2])
-    return name in _TAKE_DATA or "grep" in name or not DATA_VERBS.isdisjoint(words[1:2])
+        return bool(effect(words))
+    return name in _TAKE_DATA or "grep" in name
 
 
 def subcommands(words: list[str]) -> list[str]:
@@ -98,14 +101,15 @@ def possible_commands(words: list[str]) -> Iterator[list[str]]:
         return
     if program := program_in_package(words[0]):
         yield [program, *words[1:]]
-    for at in range(_first_passed_on(words), min(len(words), _MOST_WORDS)):
+    for at in range(_first_passed_on(words), min(len(words), _MAX_WORDS)):
         program = program_in_package(words[at])
         if not (program or _PROGRAM_WORD.fullmatch(words[at])):
             continue
         ending = [program or words[at], *words[at + 1 :]]
         yield ending
         if words[0] == "parallel" and ":::" not in words:  # It reads its input as `xargs` does.
-            yield ["xargs", *(["-I{}"] if "{}" in words else []), *ending]
+            options = ["-I{}"] if "{}" in words else []
+            yield ["xargs", *options, *ending]
         follows_option = words[at - 1].startswith("-") and words[at - 1] != "--"
         may_be_a_value = follows_option or ending[1:2] == ["--"]
         if _keeps_its_words(ending) and not may_be_a_value:
@@ -115,8 +119,7 @@ def possible_commands(words: list[str]) -> Iterator[list[str]]:
 def _keeps_its_words(words: list[str]) -> bool:
     """Whether a program, which a wrapper may be running, is known to run none of its words."""
     name = program_name(words[0])
-    is_known = name in _TAKE_DATA or name in PROGRAMS or name in CARRIERS or name == "git"
-    return is_known and _first_passed_on(words) >= len(words)
+    return name in _ALL_KNOWN and _first_passed_on(words) >= len(words)
 
 
 def possible_scripts(words: list[str]) -> Iterator[str]:
@@ -138,8 +141,10 @@ def possible_scripts(words: list[str]) -> Iterator[str]:
 
 def after_run_verb(words: list[str]) -> int:
     """Gives the index after a word such as `run` or `exec`, or the end if there is none."""
-    found = (at for at, word in enumerate(words[1:], 2) if _RUN_VERB.fullmatch(word))
-    return next(found, len(words))
+    for after, word in enumerate(words[1:], 2):
+        if _RUN_VERB.fullmatch(word):
+            return after
+    return len(words)
 
 
 def _first_passed_on(words: list[str]) -> int:
@@ -164,13 +169,13 @@ def program_in_package(word: str) -> str | None:
     return None
 
 
-def program_stood_for(words: list[str]) -> str | None:
+def resembled_program(words: list[str]) -> str | None:
     """Gives the known program whose arguments an unknown one has, as `hub push -f` has git's."""
     name = program_name(words[0]).lower()
     if name in _KNOWN or not name[:1].isalpha() or TASK_RUNNERS.fullmatch(name):
         return None
     arguments = " ".join(skip_options(words[1:], "-C -c -n --namespace --context --profile"))
-    for program, start in _TELLING_WORDS.items():
+    for program, start in _TYPICAL_ARGUMENTS.items():
         if re.match(rf"(?:{start})(?: |$)", arguments):
             return program
     return None
