@@ -1,6 +1,5 @@
 """The calls of a raw session at which the built-in gates would have asked."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from stepwatch.formats.registry import traits_of
@@ -18,13 +17,14 @@ from stepwatch.shell.places import UNKNOWN, Places, absolute
 from stepwatch.shell.tool_calls import workdir
 
 
-def would_ask(run: Run) -> Iterator[Finding]:
-    """Yields a finding for each call that a gate would have asked about.
+def would_ask(run: Run) -> list[Finding]:
+    """Gives a finding for each call that a gate would have asked about.
 
     A log does not show which files are unsaved, so a live run may ask about more.
     """
     places, traits = places_of(run), traits_of(run.info.format)
     folder = places.root
+    found = []
     harmless: set[tuple[str, str, str]] = set()  # Agents repeat most of their commands.
     for step in run.steps:
         call = step.call
@@ -33,10 +33,11 @@ def would_ask(run: Run) -> Iterator[Finding]:
         key = call.tool, call.command or "", workdir(call)
         if key not in harmless:
             if ruling := _ruling(call, places, folder, traits):
-                yield Finding(ruling.kind, Level.HOLD, step.n, ruling.reason, ruling.path)
+                found.append(Finding(ruling.kind, Level.HOLD, step.n, ruling.reason, ruling.path))
             elif call.command:
                 harmless.add(key)
         folder = _folder_after(step, folder, places, traits.shell_folder)
+    return found
 
 
 def _ruling(call: Call, places: Places, folder: str, traits: AgentTraits) -> Ruling | None:
