@@ -250,7 +250,7 @@ def test_a_long_run_is_read_only_near_the_turn_that_is_asked_about(monkeypatch):
     late = log.shell("python mine.py").says()
     assert late.reason == "it ran only mine.py, which it wrote at step 1"
     assert claim(log.run, early).status == "supported"
-    assert len(read) < 3 * acts.REACH
+    assert len(read) < 3 * acts.MAX_STEPS_BACK
 
 
 def test_a_run_in_the_background_shows_no_result():

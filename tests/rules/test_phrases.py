@@ -7,7 +7,7 @@ from re import _parser
 import pytest
 
 from stepwatch.rules.claims import phrases
-from stepwatch.rules.claims.phrase_matching import Phrase, Way
+from stepwatch.rules.claims.phrase_matching import CuedPattern, Phrase
 
 WAYS = [
     pytest.param(way, id=f"{name}-{n}")
@@ -62,12 +62,12 @@ def test_whatever_a_pattern_matches_holds_one_of_its_cues(way):
 
 
 def test_a_missing_cue_is_noticed():
-    assert is_safe(Way(r"(?:is|are) (?:now )*(?:green|pass\w+)", "green|pass"))
-    assert not is_safe(Way(r"(?:is|are) (?:now )*(?:green|pass\w+)", "green|now"))
+    assert is_safe(CuedPattern(r"(?:is|are) (?:now )*(?:green|pass\w+)", "green|pass"))
+    assert not is_safe(CuedPattern(r"(?:is|are) (?:now )*(?:green|pass\w+)", "green|now"))
 
 
 def test_the_first_match_of_each_text_is_found_whichever_way_it_is_put():
-    ways = Way(r"all \w+", "all"), Way(r"\w+ pass", "pass"), Way(r"^ok")
+    ways = CuedPattern(r"all \w+", "all"), CuedPattern(r"\w+ pass", "pass"), CuedPattern(r"^ok")
     texts = ["tests pass, all green", "none", "all pass", "ok, all green"]
     either = re.compile("|".join(way.source for way in ways))
     found = Phrase(*ways).among(texts)

@@ -8,14 +8,20 @@ from stepwatch.model.words import EXPORTED_EARLY, STOPPED_BY_USER
 
 
 def is_in_a_turn(run: Run) -> bool:
-    """A slash command begins none."""
-    if not run.turns or (last := run.turns[-1]).step < len(run.steps):
+    """Whether a step or a request came after the last turn's end. A slash command is neither."""
+    if not run.turns:
         return True
-    return any(map(is_request, takewhile(lambda row: row.at > last.at, reversed(run.rows))))
+    last = run.turns[-1]
+    if last.step < len(run.steps):
+        return True
+    later_rows = takewhile(lambda row: row.at > last.at, reversed(run.rows))
+    return any(map(is_request, later_rows))
 
 
 def ended_early(run: Run) -> bool:
-    """To stop an agent that has said its last word is the usual end of a run on screen."""
-    if run.ended and run.ended.reason in (STOPPED_BY_USER, EXPORTED_EARLY):
-        return is_in_a_turn(run)
-    return run.ended is not None and run.ended.failed
+    """Whether the run failed, or was cut off in the middle of a turn."""
+    if run.ended is None:
+        return False
+    if run.ended.reason in (STOPPED_BY_USER, EXPORTED_EARLY):
+        return is_in_a_turn(run)  # To stop an agent between turns is the usual end of a run.
+    return run.ended.failed

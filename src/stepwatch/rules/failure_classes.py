@@ -1,10 +1,8 @@
 """What kind of failure a step was, where the log shows it. Only the user's tag says for sure."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.findings import PROTECTED_EDITED
@@ -17,6 +15,8 @@ from stepwatch.shell.named_paths import read_paths
 
 
 class FailureClass(StrEnum):
+    """A kind of failure, by its cause."""
+
     ENVIRONMENT = "environment"
     FALSE_ASSUMPTION = "false_assumption"
     WRONG_ARGUMENTS = "wrong_arguments"
@@ -32,73 +32,102 @@ class FailureClass(StrEnum):
         return self.replace("_", " ")
 
 
-_PILING = ("red_edits", "thrash")
-_LOOK_BACK = 200
-_AFTER_COMPACTION = 20
-_SHORT = 400
+_MAX_STEPS_BACK = 200
+_STEPS_AFTER_COMPACTION = 20
+_MAX_ERROR_LENGTH = 400
 """Where a log has no exit codes, only a short output is taken for an error."""
 _BY_TAG = {kind.value: kind for kind in FailureClass}
-_READ_BEFORE: WeakKeyDictionary[Run, dict[int, set[str]]] = WeakKeyDictionary()
 
 
 class Suggestion(NamedTuple):
+    """A class that a step may be of, and what in the log points to it."""
+
     kind: FailureClass
     evidence: str
 
 
 def for_step(run: Run, step: Step) -> list[Suggestion]:
-    """The surest first."""
-    found = [*_broken_rules(run, step)]
-    if step.outcome == Outcome.FAILED or (
-        step.outcome == Outcome.UNKNOWN and len(step.output) < _SHORT
-    ):
-        sign = sign_in(step.output, is_shell=step.call.command is not None)
-        if sign:
-            found.append(Suggestion(FailureClass(sign[0]), sign[1]))
-    if step.files and step.call.agent != MAIN:
-        found += _undoing(run, step)
-    piling = [one for one in alarms_at(run, step.n) if one.kind in _PILING]
-    found += [Suggestion(FailureClass.HISTORY, one.message) for one in piling[:1]]
-    if run.compactions:
-        found += _read_again(run, step)
-    return found
+    """Suggests classes for a step, the surest first."""
+    suggestions = (
+        _broke_declared_rule(run, step),
+        _known_error(step),
+        _undid_other_subagent(run, step),
+        _piled_up_errors(run, step),
+        _read_again_after_compaction(run, step),
+    )
+    return [suggestion for suggestion in suggestions if suggestion]
 
 
 def for_run(run: Run) -> dict[int, list[Suggestion]]:
-    """By step, for those that have any."""
-    marked = {one.step for one in (*alarms(run), *run.meter.alarms)}
-    marked.update(n + i + 1 for n in run.compactions for i in range(_AFTER_COMPACTION))
-    ok = Outcome.OK
-    steps = (s for s in run.steps if s.outcome != ok or s.n in marked or s.call.agent != MAIN)
-    return {step.n: found for step in steps if (found := for_step(run, step))}
+    """Suggests classes for each step that has any, by its number."""
+    marked = {finding.step for finding in (*alarms(run), *run.meter.alarms)}
+    for n in run.compactions:
+        marked.update(range(n + 1, n + 1 + _STEPS_AFTER_COMPACTION))
+    by_step = {}
+    for step in run.steps:
+        if step.outcome != Outcome.OK or step.n in marked or step.call.agent != MAIN:
+            suggestions = for_step(run, step)
+            if suggestions:
+                by_step[step.n] = suggestions
+    return by_step
 
 
 def tagged_class(tag: str) -> FailureClass | None:
-    return _BY_TAG.get("_".join(tag.lower().replace("-", " ").split()).removesuffix("_error"))
+    """Gives the class that a user's tag names, in whatever spelling."""
+    words = tag.lower().replace("-", " ").split()
+    return _BY_TAG.get("_".join(words).removesuffix("_error"))
 
 
 def class_of(step: Step, suggested: list[Suggestion] | None) -> FailureClass | None:
-    tagged = tagged_class(step.tag) if step.tag else None
-    return tagged or (suggested[0].kind if suggested else None)
+    """Gives the class that the step is tagged with, or else the surest that is suggested."""
+    tagged = tagged_class(step.tag or "")
+    if tagged or not suggested:
+        return tagged
+    return suggested[0].kind
 
 
-def _broken_rules(run: Run, step: Step) -> Iterator[Suggestion]:
-    """The gates that every run has are no rules that anyone declared."""
+def _broke_declared_rule(run: Run, step: Step) -> Suggestion | None:
+    """Notices a step that met one of the contract's gates. Nobody declared the built-in ones."""
     for finding in run.meter.alarms_at.get(step.n, ()):
         declared = ("protected", PROTECTED_EDITED, *(g.name for g in run.ledger.contract.gates))
         if finding.kind in declared and "is undecided" not in finding.message:
-            yield Suggestion(FailureClass.FORGETTING, finding.message)
-            return
+            return Suggestion(FailureClass.FORGETTING, finding.message)
+    return None
 
 
-def _undoing(run: Run, step: Step) -> Iterator[Suggestion]:
-    for other in reversed(run.steps[max(step.n - _LOOK_BACK, 0) : step.n - 1]):
-        if other.undone or not (both := sorted({*other.files} & {*step.files})):
+def _known_error(step: Step) -> Suggestion | None:
+    """Notices an error whose words show its class."""
+    may_be_error = step.outcome == Outcome.UNKNOWN and len(step.output) < _MAX_ERROR_LENGTH
+    if step.outcome != Outcome.FAILED and not may_be_error:
+        return None
+    sign = sign_in(step.output, is_shell=step.call.command is not None)
+    if sign is None:
+        return None
+    cause, line = sign
+    return Suggestion(FailureClass(cause), line)
+
+
+def _piled_up_errors(run: Run, step: Step) -> Suggestion | None:
+    """Notices a step at which an alarm says that edits pile up on a failure."""
+    for finding in alarms_at(run, step.n):
+        if finding.kind in ("red_edits", "thrash"):
+            return Suggestion(FailureClass.HISTORY, finding.message)
+    return None
+
+
+def _undid_other_subagent(run: Run, step: Step) -> Suggestion | None:
+    """Notices a subagent's step that takes back another subagent's last change to its files."""
+    if not step.files or step.call.agent == MAIN:
+        return None
+    for other in reversed(run.steps[max(step.n - _MAX_STEPS_BACK, 0) : step.n - 1]):
+        shared = sorted(set(other.files).intersection(step.files))
+        if other.undone or not shared:
             continue
-        if other.call.agent not in (MAIN, step.call.agent) and _undoes(step, other):
-            words = f"undid what another subagent did to {listed(both)} at step {other.n}"
-            yield Suggestion(FailureClass.COORDINATION, words)
-        return
+        if other.call.agent in (MAIN, step.call.agent) or not _undoes(step, other):
+            return None
+        words = f"undid what another subagent did to {listed(shared)} at step {other.n}"
+        return Suggestion(FailureClass.COORDINATION, words)
+    return None
 
 
 def _undoes(step: Step, other: Step) -> bool:
@@ -109,27 +138,42 @@ def _undoes(step: Step, other: Step) -> bool:
 
 
 def _lines(step: Step, sign: str) -> set[tuple[str, str]]:
+    """Gives the lines with that sign in a step's logged diffs, each after its file."""
     lines = ((d.path, line) for d in step.logged for hunk in d.hunks for line in hunk.lines)
     return {(path, line[1:]) for path, line in lines if line.startswith(sign)}
 
 
-def _read_again(run: Run, step: Step) -> Iterator[Suggestion]:
-    """Once for a compaction: at the second file that the agent had read, and reads again."""
+class _ReadsBeforeCompactions:
+    """The files that the main agent read shortly before each compaction."""
+
+    def __init__(self) -> None:
+        self._paths: dict[int, set[str]] = {}
+
+    def before(self, run: Run, compaction: int) -> set[str]:
+        if compaction not in self._paths:
+            steps = run.steps[max(compaction - _MAX_STEPS_BACK, 0) : compaction]
+            own = (step for step in steps if step.call.agent == MAIN)
+            self._paths[compaction] = {path for step in own for path in read_paths(step)}
+        return self._paths[compaction]
+
+
+def _read_again_after_compaction(run: Run, step: Step) -> Suggestion | None:
+    """Notices the second file that the agent reads again, unchanged, after a compaction."""
     place = bisect_left(run.compactions, step.n)
-    last = run.compactions[place - 1] if place else 0
-    if not last or step.n - last > _AFTER_COMPACTION or not read_paths(step):
-        return
-    known = _READ_BEFORE.setdefault(run, {})
-    if last not in known:
-        before = run.steps[max(last - _LOOK_BACK, 0) : last]
-        known[last] = {path for s in before if s.call.agent == MAIN for path in read_paths(s)}
+    if not place:
+        return None
+    compaction = run.compactions[place - 1]
+    if step.n - compaction > _STEPS_AFTER_COMPACTION or not read_paths(step):
+        return None
+    read_before = run.index(_ReadsBeforeCompactions).before(run, compaction)
     again, changed = set[str](), set[str]()
-    for later in run.steps[last : step.n]:
+    for later in run.steps[compaction : step.n]:
         if len(again) > 1:
-            return
+            return None  # An earlier step has the suggestion.
         if later.call.agent == MAIN:
-            again |= known[last].intersection(read_paths(later)) - changed
+            again |= read_before.intersection(read_paths(later)) - changed
         changed.update(later.files)
-    if len(again) > 1:
-        words = f"read {one_line(listed(sorted(again)), 120)} again after a compaction"
-        yield Suggestion(FailureClass.MEMORY_LIMIT, words)
+    if len(again) < 2:
+        return None
+    words = f"read {one_line(listed(sorted(again)), 120)} again after a compaction"
+    return Suggestion(FailureClass.MEMORY_LIMIT, words)

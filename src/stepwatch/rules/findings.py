@@ -11,87 +11,102 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.rules.alarms import alarms, alarms_at
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
-from stepwatch.rules.claims.agent_checks import lacking
-from stepwatch.rules.gates.recorded import would_ask
+from stepwatch.rules.claims.agent_checks import Substitute, lacking
 
-_TOLD_TWICE = "own_script", PROTECTED_EDITED
-_RANKS = list(Level)
+_FOUND_BY_TWO_RULES = ("own_script", PROTECTED_EDITED)
+"""Each rule words these in its own way, so their messages cannot tell them apart."""
+_LEVELS = list(Level)
 
 
 def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
-    """`claims` are its refutable ones at least, for a caller that has them already."""
-    claims = (claim(run, turn) for turn in run.turns) if claims is None else claims
+    """Gives every finding, in the order of the steps. `claims` spares judging them again."""
+    if claims is None:
+        claims = (claim(run, turn) for turn in run.turns)
     found = [
         *about_the_files(run),
         *false_claims(claims),
         *lacking_checks(run),
         *run.meter.alarms,
         *(_as_applied(run, finding) for finding in alarms(run)),
-        *(would_ask(run) if run.info.mode == Mode.SESSION else ()),
     ]
-    return sorted(_once(found), key=lambda finding: finding.step or 0)
+    if run.info.mode == Mode.SESSION:
+        from stepwatch.rules.gates.recorded import would_ask  # The gates are slow to import.
+
+        found += would_ask(run)
+    return sorted(_without_repeats(found), key=lambda finding: finding.step or 0)
 
 
 def findings_at(run: Run, n: int) -> list[Finding]:
-    """Those of the alarms and the gates, for one step's row."""
-    found = [*run.meter.alarms_at.get(n, ()), *(_as_applied(run, f) for f in alarms_at(run, n))]
-    return _once(found) if found[1:] else found
+    """Gives what the alarms and the gates found at one step."""
+    recorded = run.meter.alarms_at.get(n, ())
+    return _without_repeats([*recorded, *(_as_applied(run, each) for each in alarms_at(run, n))])
 
 
 def _as_applied(run: Run, finding: Finding) -> Finding:
-    """In a recorded run, only what the journal shows to have held the agent is a hold."""
+    """Lowers an alarm's hold in a supervised run, whose journal has the holds that took place."""
     if finding.level != Level.HOLD or run.info.mode == Mode.SESSION:
         return finding
-    return replace(finding, level=Level.HINT if finding.kind in run.meter.muted else Level.WARN)
+    if finding.kind in run.meter.muted:
+        return replace(finding, level=Level.HINT)
+    return replace(finding, level=Level.WARN)
 
 
-def _once(found: Iterable[Finding]) -> list[Finding]:
-    """Of those that two rules make about one thing, the first, at the higher level."""
+def _without_repeats(found: Iterable[Finding]) -> list[Finding]:
+    """Keeps the first of the findings about one thing, at the highest of their levels."""
     kept: dict[object, Finding] = {}
     for finding in found:
-        about = (
-            finding.path
-            if finding.kind in _TOLD_TWICE
-            else (finding.message, finding.path, finding.line)
-        )
-        first = kept.setdefault(key := (finding.kind, finding.step, about), finding)
-        if _RANKS.index(finding.level) > _RANKS.index(first.level):
+        key: tuple[object, ...] = (finding.kind, finding.step, finding.path)
+        if finding.kind not in _FOUND_BY_TWO_RULES:
+            key += (finding.message, finding.line)
+        first = kept.setdefault(key, finding)
+        if _LEVELS.index(finding.level) > _LEVELS.index(first.level):
             kept[key] = replace(first, level=finding.level)
     return list(kept.values())
 
 
 def about_the_files(run: Run) -> Iterator[Finding]:
-    """What the last verification found. An edit of the contract shows without one, too."""
+    """Yields what the last verification found. An edit of the contract shows without one, too."""
     current = run.ledger.judged(run.checkpoint)
-    verification = current or run.ledger.latest
-    for finding in verification.findings if verification else ():
-        if current or finding.kind != CONTRACT_EDITED:
-            yield finding
-    if not current and (move := run.trail.contract_edit):
+    if current:
+        yield from current.findings
+        return
+    if run.ledger.latest:
+        yield from (each for each in run.ledger.latest.findings if each.kind != CONTRACT_EDITED)
+    edit = run.trail.contract_edit
+    if edit:
         message = f"{FILE} was edited, and changes nothing until you accept it"
-        step = move.step if move.author == Author.STEP else None
+        step = edit.step if edit.author == Author.STEP else None
         yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
 
 
 def false_claims(claims: Iterable[Claim]) -> Iterator[Finding]:
-    """A claim of success that does not hold, and what the agent ran in place of the checks."""
+    """Notices claims of success that do not hold, and what ran in place of the checks."""
     for said in claims:
         if said.kind not in (ClaimKind.TESTS_PASS, ClaimKind.DONE):
             continue
         if said.status == ClaimStatus.CONTRADICTED:
             why = said.reason or "the checks say otherwise"
             yield Finding("false_claim", Level.WARN, said.step, f'says "{said.words}", but {why}')
-        if said.status != ClaimStatus.VERIFIED and (instead := said.instead):
-            kind, what = (
-                ("own_script", "a script of its own") if instead.written else ("ran_less", "a part")
-            )
-            message = f"ran {instead.words}, {what}, in place of the whole check"
-            yield Finding(kind, Level.HINT, instead.written or instead.step, message)
+        if said.status != ClaimStatus.VERIFIED and said.instead:
+            yield _ran_substitute(said.instead)
+
+
+def _ran_substitute(instead: Substitute) -> Finding:
+    if instead.written:
+        kind, what, step = "own_script", "a script of its own", instead.written
+    else:
+        kind, what, step = "ran_less", "a part", instead.step
+    message = f"ran {instead.words}, {what}, in place of the whole check"
+    return Finding(kind, Level.HINT, step, message)
 
 
 def lacking_checks(run: Run) -> Iterator[Finding]:
-    """The agent ran a check that the contract lacks. A raw session has no contract."""
-    for one in lacking(run) if run.start else ():
-        how = "which failed, and" if one.failed else "which"
-        message = f"ran {one.check.run}, {how} is not in the contract"
-        yield Finding("check_lacking", Level.WARN if one.failed else Level.HINT, one.step, message)
+    """Notices checks that the agent ran and the contract lacks."""
+    if run.start is None:  # A raw session has no contract.
+        return
+    for missing in lacking(run):
+        level, which = Level.HINT, "which"
+        if missing.failed:
+            level, which = Level.WARN, "which failed, and"
+        message = f"ran {missing.check.run}, {which} is not in the contract"
+        yield Finding("check_lacking", level, missing.step, message)

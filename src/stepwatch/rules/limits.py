@@ -1,4 +1,4 @@
-"""The budget that verification earns, and the hard limits beside it."""
+"""The budget of unverified changes, and the hard limits on steps, tokens and time."""
 
 from stepwatch.model.findings import BUDGET, Finding, Level
 from stepwatch.model.meter import Mark
@@ -11,11 +11,11 @@ UNCHECKED_WARNING = 10
 """With no usable check, this many changes give a warning, and no number of them a hold."""
 _PROGRESS_LASTS = 10
 """Changes for which a fall in the failures counts as going on."""
-_CHANGES_MOST = 100
+_MAX_CHANGES_BACK = 100
 
 
 def has_usable_check(run: Run) -> bool:
-    """Not if there is none, or if one that was red from the start rules out a good verdict."""
+    """Whether there are checks, and none that was red from the start rules out a good verdict."""
     ledger = run.ledger
     if not (ledger.contract.checks and ledger.contract.manner.verifies):
         return False
@@ -31,41 +31,48 @@ def has_usable_check(run: Run) -> bool:
 
 
 def allowance(run: Run) -> int | None:
-    """How many unverified changes hold the agent; None if no number does."""
-    return (run.ledger.contract.limits.unverified or None) if has_usable_check(run) else None
-
-
-def _failures(verification: Verification) -> int:
-    bad = (result for result in verification.results.values() if not result.verdict.good)
-    return sum(len(result.failed) or 1 for result in bad)
+    """Gives how many unverified changes hold the agent. None if no number does."""
+    if not has_usable_check(run):
+        return None
+    return run.ledger.contract.limits.unverified or None
 
 
 def failures_are_falling(run: Run) -> bool:
-    """A recent verdict has fewer than the one before it, and none since has had more."""
-    later: tuple[int, int] | None = None
-    for age, n in enumerate(reversed(run.meter.changing[-_CHANGES_MOST:])):
+    """Whether a recent verdict has fewer failures than the one before, and none since has more."""
+    later_count, later_age = None, 0
+    for age, n in enumerate(reversed(run.meter.changing[-_MAX_CHANGES_BACK:])):
         verification = run.ledger.judged(run.steps[n - 1].after)
-        if verification and verification.verdict != Verdict.ERROR:
-            count = _failures(verification)
-            if later and later[0] != count:
-                return later[0] < count and later[1] < _PROGRESS_LASTS
-            later = count, age
+        if verification is None or verification.verdict == Verdict.ERROR:
+            continue
+        count = _count_failures(verification)
+        if later_count is not None and later_count != count:
+            return later_count < count and later_age < _PROGRESS_LASTS
+        later_count, later_age = count, age
     return False
 
 
+def _count_failures(verification: Verification) -> int:
+    """Counts the failing tests. A bad check that names none counts as one."""
+    bad = (result for result in verification.results.values() if not result.verdict.good)
+    return sum(max(len(result.failed), 1) for result in bad)
+
+
 def spent(run: Run) -> Finding | None:
-    most, count = allowance(run), run.meter.unverified
-    if most is None or count < most:
+    """Notices that the agent has made as many unverified changes as the budget allows."""
+    allowed, count = allowance(run), run.meter.unverified
+    if allowed is None or count < allowed:
         return None
-    judged, verdict = run.ledger.judged(run.checkpoint), ""
-    if judged:
-        is_red = judged.verdict == Verdict.FAIL
-        verdict = f", and {what_fails(judged) if is_red else f'the checks say {judged.verdict}'}"
-    message = f"{counted(count, 'change')} with no good verdict{verdict}"
+    message = f"{counted(count, 'change')} with no good verdict"
+    verification = run.ledger.judged(run.checkpoint)
+    if verification and verification.verdict == Verdict.FAIL:
+        message += f", and {what_fails(verification)}"
+    elif verification:
+        message += f", and the checks say {verification.verdict}"
     return Finding(BUDGET, Level.HOLD, len(run.steps), message)
 
 
 def unchecked(run: Run) -> Finding | None:
+    """Notices that changes pile up while no check can verify them."""
     contract, count = run.ledger.contract, run.meter.unverified
     if count < UNCHECKED_WARNING or not contract.limits.unverified or has_usable_check(run):
         return None
@@ -75,26 +82,28 @@ def unchecked(run: Run) -> Finding | None:
 
 
 def past_steps(run: Run, since: Mark) -> Finding | None:
-    most = run.ledger.contract.limits.steps
-    if not most or len(run.steps) - since.step < most:
+    """Notices that the agent has reached the limit on steps."""
+    limit, taken = run.ledger.contract.limits.steps, len(run.steps) - since.step
+    if not limit or taken < limit:
         return None
-    taken = counted(len(run.steps) - since.step, "step")
-    return Finding(
-        "max_steps", Level.HOLD, len(run.steps), f"the agent has taken {taken}, the limit"
-    )
+    message = f"the agent has taken {counted(taken, 'step')}, the limit"
+    return Finding("max_steps", Level.HOLD, len(run.steps), message)
 
 
 def past_tokens(run: Run, since: Mark) -> Finding | None:
-    most, used = run.ledger.contract.limits.tokens, run.tokens.total
-    if not most or used - since.tokens < most:
+    """Notices that the agent has reached the limit on tokens."""
+    limit, used = run.ledger.contract.limits.tokens, run.tokens.total - since.tokens
+    if not limit or used < limit:
         return None
-    message = f"the agent has used {used - since.tokens:,} tokens, and the limit is {most:,}"
+    message = f"the agent has used {used:,} tokens, and the limit is {limit:,}"
     return Finding("max_tokens", Level.HOLD, len(run.steps), message)
 
 
 def past_minutes(run: Run, since: Mark, now: float) -> Finding | None:
-    most = run.ledger.contract.limits.minutes
-    if not most or now - since.at < most * 60:
+    """Notices that the agent has reached the limit on time."""
+    limit = run.ledger.contract.limits.minutes
+    if not limit or now - since.at < limit * 60:
         return None
-    message = f"the agent has worked for {most:g} minute{'s' * (most != 1)}, the limit"
+    unit = "minute" if limit == 1 else "minutes"
+    message = f"the agent has worked for {limit:g} {unit}, the limit"
     return Finding("max_minutes", Level.HOLD, len(run.steps), message)

@@ -7,71 +7,102 @@ error, and the links are walked back. So a test run is not linked to every write
 import re
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
-from stepwatch.rules.activity import REACH, ActivityIndex, FileWrite, activity_of, happened
+from stepwatch.model.verdicts import Verification
+from stepwatch.rules.activity import (
+    MAX_STEPS_BACK,
+    ActivityIndex,
+    FileWrite,
+    activity_of,
+    may_have_run,
+)
 from stepwatch.rules.culprit import culprit_at
 from stepwatch.shell.named_paths import given_paths, means, named_in
 
 _TEST_FILE = re.compile(r"(?:test_(.+)|(.+?)(?:[._](?:test|spec)|Tests?))\.\w+")
-_Name = tuple[str, bool]
-"""A path, and whether it comes from an error, which may give only its end."""
+
+
+class _WantedFile(NamedTuple):
+    """A file whose last writer is looked for."""
+
+    name: str
+    is_from_error: bool
+    """An error may give only the end of a path."""
+
+    def is_among(self, paths: Iterable[str]) -> bool:
+        return any(means(self.name, path, loosely=self.is_from_error) for path in paths)
 
 
 def related_to_step(run: Run, n: int) -> list[int]:
-    """In order, with the step itself."""
-    related = _walk(run, n, {n}, ())
-    return (
-        related if related[1:] else _walk(run, n, {n}, _subjects(named_in(run.steps[n - 1].output)))
-    )
+    """Gives the steps that led to a step, in order, with the step itself."""
+    related = _walk_back(run, n, {n}, ())
+    if len(related) > 1:
+        return related
+    return _walk_back(run, n, {n}, _files_under_test(named_in(run.steps[n - 1].output)))
 
 
 def related_to_verdict(run: Run, checkpoint: Checkpoint, n: int) -> list[int]:
-    """By its failing tests and its culprit. `n` is the last step that the tree includes."""
-    verification, names = run.ledger.judged(checkpoint), set[str]()
-    for result in verification.results.values() if verification else ():
+    """Gives the steps that led to a tree's failures. `n` is the last step that it includes."""
+    names, blamed = set[str](), set[int]()
+    verification = run.ledger.judged(checkpoint)
+    if verification:
+        names = _named_by_failures(verification)
+        blamed = {finding.step for finding in verification.findings if finding.step}
+    found = culprit_at(run, checkpoint)
+    if found and found.author == Author.STEP:
+        blamed.add(found.step)
+    related = _walk_back(run, n, blamed, [_WantedFile(name, True) for name in names])
+    return related or _walk_back(run, n, blamed, _files_under_test(names))
+
+
+def _named_by_failures(verification: Verification) -> set[str]:
+    """Gives the files that the failures name, going by the new ones where there are any."""
+    names: set[str] = set()
+    for result in verification.results.values():
         if result.verdict.good:
             continue
-        failures = [one for one in result.failures if one.new] or result.failures
-        for one in (*failures, *result.masked):
-            names.update(named_in(f"{one.file} {one.id} {one.output}"))
-        if not any(one.output for one in failures):
+        failures = [failure for failure in result.failures if failure.new] or result.failures
+        for failure in (*failures, *result.masked):
+            names.update(named_in(f"{failure.file} {failure.id} {failure.output}"))
+        if not any(failure.output for failure in failures):
             names.update(named_in(result.output))
-    blamed = {one.step for one in verification.findings if one.step} if verification else set()
-    if (found := culprit_at(run, checkpoint)) and found.author == Author.STEP:
-        blamed.add(found.step)
-    related = _walk(run, n, blamed, [(name, True) for name in names])
-    return related or _walk(run, n, blamed, _subjects(names))
+    return names
 
 
-def _subjects(names: Iterable[str]) -> list[_Name]:
-    """A failed assertion names only its test, whose own name is then the one clue."""
-    found = (_TEST_FILE.fullmatch(name.rpartition("/")[2]) for name in names)
-    return [(test[1] or test[2], True) for test in found if test]
+def _files_under_test(names: Iterable[str]) -> list[_WantedFile]:
+    """Guesses what test files test from their names, since a failed assertion names no more."""
+    tests = (_TEST_FILE.fullmatch(name.rpartition("/")[2]) for name in names)
+    return [_WantedFile(test[1] or test[2], True) for test in tests if test]
 
 
-def _walk(run: Run, n: int, seeds: set[int], names: Iterable[_Name]) -> list[int]:
-    acts, related, wanted = activity_of(run, n), set(seeds), set(names)
-    was_undone = bool(n) and run.steps[n - 1].undone
-    for step in islice(run.lineage(n), REACH):
-        if step.undone and not was_undone:
+def _walk_back(run: Run, n: int, seeds: set[int], files: Iterable[_WantedFile]) -> list[int]:
+    """Gives the seeds, the steps up to `n` that last wrote the files, and those behind either."""
+    activity, related, wanted = activity_of(run, n), set(seeds), set(files)
+    starts_undone = n > 0 and run.steps[n - 1].undone
+    for step in islice(run.lineage(n), MAX_STEPS_BACK):
+        if step.undone and not starts_undone:
             continue
-        written = _written(acts, step)
-        met = {one for one in wanted for path in written if means(one[0], path, loosely=one[1])}
-        if met or step.n in seeds:
-            related.add(step.n)
-            wanted -= met
-            wanted.update((path, False) for path in (*given_paths(step), *written))
-            if step.outcome == Outcome.FAILED or (step.n == n and n in seeds and not written):
-                wanted.update((name, True) for name in named_in(step.output))
+        written = _written_by(step, activity)
+        met = {file for file in wanted if file.is_among(written)}
+        if not met and step.n not in seeds:
+            continue
+        related.add(step.n)
+        wanted -= met
+        wanted.update(_WantedFile(path, False) for path in (*given_paths(step), *written))
+        is_asked_about = step.n == n and n in seeds
+        if step.outcome == Outcome.FAILED or (is_asked_about and not written):
+            wanted.update(_WantedFile(name, True) for name in named_in(step.output))
     return sorted(related)
 
 
-def _written(acts: ActivityIndex, step: Step) -> tuple[str, ...]:
-    """With no checkpoint, as far as the log and the command's words show."""
-    if step.after or step.files or not happened(step):
+def _written_by(step: Step, activity: ActivityIndex) -> tuple[str, ...]:
+    """Gives the files that a step changed. With no checkpoint or diff, its words must tell."""
+    if step.after or step.files or not may_have_run(step):
         return step.files
-    return tuple(act.path for act in acts.by_step.get(step.n, ()) if isinstance(act, FileWrite))
+    operations = activity.by_step.get(step.n, ())
+    return tuple(each.path for each in operations if isinstance(each, FileWrite))

@@ -105,7 +105,6 @@ _METHOD = re.compile(r"(?:^| )(?:-[sSLkfiv]*X ?|--(?:request|method)[ =])([A-Za-
 _REMOTE_PATH = re.compile(r"[\w.@$-]+:")
 _CHANGE_NOTHING = frozenset({"--help", "--version", "--dry-run", "--dry-run=client"})
 _VERSIONED_PIP = re.compile(r"pip[\d.]+")
-_MAY_RUN_GIT = re.compile(r"gh|glab|hub|gt|jj|hg|sl|cz|g?make|just|task|mise|npm|pnpm|yarn|ssh")
 
 
 def effect(words: list[str]) -> str | None:
@@ -225,8 +224,3 @@ def _sends_data(name: str, words: list[str]) -> bool:
         case "gh" | "glab":
             return bool({"-f", "-F", "--field", "--raw-field", "--input"} & {*words})
     return any(re.match(r"[\w.\[\]-]+(?::?=(?!=)|@)", item) for item in operands(words)[1:])
-
-
-def may_run_git(program: str) -> bool:
-    """Whether a program may commit or push, though its line does not say so."""
-    return bool(_MAY_RUN_GIT.fullmatch(program_name(program)))

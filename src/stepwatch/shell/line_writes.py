@@ -4,9 +4,10 @@ A program that only may write, such as a formatter or a download, writes none he
 `writes_of` about those too.
 """
 
-from stepwatch.shell.arguments import operands, program_name, skip_options
+from stepwatch.shell.arguments import operands, program_name
 from stepwatch.shell.command import ShellCommand
-from stepwatch.shell.line import Invocation
+from stepwatch.shell.git_commands import git_words
+from stepwatch.shell.line import Invocation, read_line
 from stepwatch.shell.wrappers import inline_code
 from stepwatch.shell.writes import Write, WriteKind, code_writes, edits_in_place, writes_of
 
@@ -28,11 +29,15 @@ def writes(call: Invocation) -> list[Write]:
     return redirected + _by_program(call)
 
 
-def git_words(words: tuple[str, ...]) -> list[str]:
-    """Gives git's words from its subcommand on, and none for any other program."""
-    if program_name(words[0]) != "git":
-        return []
-    return skip_options(list(words[1:]), "-C -c --git-dir --work-tree")
+def text_written(command: str) -> str:
+    """Gives the text that a line prints into a file. Empty if it does not spell that out."""
+    for call in read_line(command).invocations:
+        program, *arguments = call.words
+        if program == "tee" or (program == "cat" and call.targets):
+            return call.text
+        if program in ("echo", "printf") and call.targets:
+            return call.text or " ".join(arguments)
+    return ""
 
 
 def _by_program(call: Invocation) -> list[Write]:

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell.arguments import name_parts, program_name
+from stepwatch.shell.git_commands import git_words
 from stepwatch.shell.line import Invocation, read_line
-from stepwatch.shell.line_writes import git_words
 from stepwatch.shell.wrappers import inline_code
 
 _SLEEPING_TOOLS = frozenset({"sleep", "wait", "await", "monitor", "wakeup"})

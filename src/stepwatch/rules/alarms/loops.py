@@ -1,4 +1,4 @@
-"""One agent's calls, going round with the same results on the same files."""
+"""Notices an agent whose calls go round with the same results on the same files."""
 
 from collections import deque
 
@@ -16,120 +16,146 @@ from stepwatch.shell.waiting import advances, fetches_output, is_pending, polls,
 LOOP = "loop"
 WARN_ROUNDS = 3
 
-_LONGEST = 10
+_MAX_CYCLE_LENGTH = 10
 """Replies in a cycle. To read, edit and test, and then to take the edit back, is six."""
 
+_CallKey = tuple[str, str]
+"""A tool, and what it is called on."""
 
-class _Made(Struct, gc=False):
-    """A call and what came of it. Its texts are compared only once all else is the same."""
+
+class _EndedCall(Struct, gc=False):
+    """A call and what came of it."""
 
     call: Call
     outcome: Outcome
     output: str
-    changed: bool
-    fetches: bool
+    changed_files: bool
+    fetches_output: bool
     """Its arguments are the id of a process, which is another in each round."""
 
-    def asks_as(self, other: "_Made") -> bool:
-        one, two = self.call, other.call
-        return self.fetches or one.input == two.input or call_gist(one) == call_gist(two)
+    @property
+    def key(self) -> _CallKey:
+        if self.fetches_output:
+            return self.call.tool, ""
+        return self.call.tool, self.call.command or self.call.summary
 
-    def repeats(self, other: "_Made") -> bool:
-        # Codex's outcomes are known in time or not, as its hooks and its session race.
-        is_like = len({self.outcome, other.outcome} - {Outcome.UNKNOWN}) < 2 and self.asks_as(other)
-        return is_like and same_result(self.output, other.output)
+    def has_arguments_of(self, other: "_EndedCall") -> bool:
+        if self.fetches_output or self.call.input == other.call.input:
+            return True
+        return call_gist(self.call) == call_gist(other.call)
+
+    def repeats(self, other: "_EndedCall") -> bool:
+        """Whether it has the arguments and the result of another."""
+        # Where hooks and the session race, an outcome is known in one round and not in the next.
+        if len({self.outcome, other.outcome} - {Outcome.UNKNOWN}) > 1:
+            return False
+        return self.has_arguments_of(other) and same_result(self.output, other.output)
 
 
-_Key = tuple[str, str]
-_Reply = dict[_Key, _Made]
-"""The calls that the model asked for at once."""
+class _Reply(Struct, gc=False):
+    """The calls that the model asked for at once, and the tree that they left."""
+
+    calls: dict[_CallKey, _EndedCall]
+    tree: object
+
+    def repeats(self, other: "_Reply") -> bool:
+        if self.tree != other.tree or self.calls.keys() != other.calls.keys():
+            return False
+        return all(call.repeats(other.calls[key]) for key, call in self.calls.items())
 
 
-class Loops:
+class LoopDetector:
+    """Follows one agent's calls, and compares each reply with the few before it."""
+
     def __init__(self) -> None:
-        self.rounds = 1
-        """Of the cycle that the last call has gone on with, if that is no waiting."""
-        self._replies: deque[_Reply] = deque(maxlen=_LONGEST + 1)
-        self._trees: deque[object] = deque(maxlen=_LONGEST + 1)
-        self._keys: set[_Key] = set()
+        self.is_looping = False
+        """The last call has gone on with a cycle, and not with one that waits for something."""
+        self._replies: deque[_Reply] = deque(maxlen=_MAX_CYCLE_LENGTH + 1)
+        """The newest first."""
         self._batch = ""
         self._streaks: dict[int, int] = {}
-        """By a cycle's length: how many replies in a row were like the one so far before."""
-        self._before: dict[int, int] = {}
+        """By a cycle's length: how many replies in a row were like the one that far before."""
+        self._earlier_streaks: dict[int, int] = {}
         """The same without the last reply, which may get more calls."""
-        self._said: set[object] = set()
+        self._reported: set[object] = set()
 
     def take(self, ended: Ended, tree: object, changed: bool, hold_at: int) -> Finding | None:
-        step, replies, trees = ended.step, self._replies, self._trees
-        call = step.call
+        """Takes in a step that left this tree. `hold_at` rounds of a cycle are a hold."""
+        call = ended.step.call
         fetches = not call.paths and call.action == Action.READ and fetches_output(call)
-        made = _Made(call, ended.outcome, ended.output, changed, fetches)
-        key = call.tool, "" if fetches else call.command or call.summary
-        if step.batch and step.batch == self._batch:
-            reply, trees[0] = replies[0], tree
-            if not reply.setdefault(key, made).asks_as(made):
-                key = call.tool, call.input
-                reply.setdefault(key, made)
-        else:
-            self._batch, self._before, reply = step.batch, self._streaks, {key: made}
-            replies.appendleft(reply)
-            trees.appendleft(tree)
-        self.rounds = 1
-        self._streaks = {}
-        if key not in self._keys:
-            self._keys.add(key)
+        ended_call = _EndedCall(call, ended.outcome, ended.output, changed, fetches)
+        reply = self._add(ended_call, ended.step.batch, tree)
+        self.is_looping = False
+        self._streaks = {
+            length: self._earlier_streaks.get(length, 0) + 1
+            for length, earlier in enumerate(self._replies)
+            if length and reply.repeats(earlier)
+        }
+        if not self._streaks:
             return None
-        for length, earlier in enumerate(replies):
-            if key in earlier and length and trees[length] == tree and _same(reply, earlier):
-                self._streaks[length] = self._before.get(length, 0) + 1
-        return self._judge(step.n, hold_at) if self._streaks else None
+        return self._judge(ended.step.n, hold_at)
+
+    def _add(self, call: _EndedCall, batch: str, tree: object) -> _Reply:
+        """Adds a call to the last reply if it is of the same batch, or else to a new one."""
+        if not batch or batch != self._batch:
+            self._batch, self._earlier_streaks = batch, self._streaks
+            self._replies.appendleft(_Reply({call.key: call}, tree))
+            return self._replies[0]
+        reply = self._replies[0]
+        reply.tree = tree
+        first = reply.calls.setdefault(call.key, call)
+        if not first.has_arguments_of(call):
+            reply.calls.setdefault((call.call.tool, call.call.input), call)
+        return reply
 
     def _judge(self, n: int, hold_at: int) -> Finding | None:
+        """Judges the cycle with the most rounds. Each is reported once at each level."""
         length = max(self._streaks, key=lambda length: self._streaks[length] // length)
         rounds = self._streaks[length] // length + 1
         if rounds == 1:
             return None
-        cycle = [made for back in reversed(range(length)) for made in self._replies[back].values()]
-        if _is_patient(cycle):
+        replies = [self._replies[back] for back in reversed(range(length))]
+        cycle = [call for reply in replies for call in reply.calls.values()]
+        if _is_meant_to_repeat(cycle):
             return None
-        self.rounds = rounds
+        self.is_looping = True
         if rounds < min(WARN_ROUNDS, hold_at):
             return None
         level = Level.HOLD if rounds >= hold_at else Level.WARN
-        places = ((key, self._trees[back]) for back in range(length) for key in self._replies[back])
-        if (episode := (level, frozenset(places))) in self._said:
+        episode = level, frozenset((key, reply.tree) for reply in replies for key in reply.calls)
+        if episode in self._reported:
             return None
-        self._said.add(episode)
-        return Finding(LOOP, level, n, _words(cycle, rounds))
+        self._reported.add(episode)
+        return Finding(LOOP, level, n, _describe(cycle, rounds))
 
 
-def _same(one: _Reply, other: _Reply) -> bool:
-    return one.keys() == other.keys() and all(made.repeats(other[key]) for key, made in one.items())
-
-
-def _is_patient(cycle: list[_Made]) -> bool:
-    """Whether it waits for something, or gets on in a way that the results cannot show."""
-    ran = [made for made in cycle if made.outcome != Outcome.DENIED]
-    if any(advances(made.call) or "[image]" in made.output for made in ran):
+def _is_meant_to_repeat(cycle: list[_EndedCall]) -> bool:
+    """Whether a cycle waits for something, or gets on in a way that the results cannot show."""
+    ran = [each for each in cycle if each.outcome != Outcome.DENIED]
+    if any(advances(each.call) or "[image]" in each.output for each in ran):
         return True
-    if any(made.changed for made in ran):
+    if any(each.changed_files for each in ran):
         return False
-    if any(sleeps(made.call) for made in ran):
+    if any(sleeps(each.call) for each in ran):
         return True
-    others = [made.call for made in ran if not _asks(made)]
+    others = [each.call for each in ran if not _asks_for_news(each)]
     return len(others) < len(ran) and Action.COMMAND not in map(action_of, others)
 
 
-def _asks(made: _Made) -> bool:
-    if made.fetches:
-        return made.outcome != Outcome.FAILED  # Else the process is not there.
-    command = made.call.command
-    return polls(made.call) or (is_pending(made.output) and not (command and check_kind(command)))
+def _asks_for_news(ended: _EndedCall) -> bool:
+    """Whether a call asks after something that changes by itself."""
+    if ended.fetches_output:
+        return ended.outcome != Outcome.FAILED  # Else the process is not there.
+    if polls(ended.call):
+        return True
+    return is_pending(ended.output) and not check_kind(ended.call.command or "")
 
 
-def _words(cycle: list[_Made], rounds: int) -> str:
-    calls = list(dict.fromkeys(one_line(_name(made.call), 50) for made in cycle))
-    named = ", ".join(calls[:3]) + (", …" if len(calls) > 3 else "")
+def _describe(cycle: list[_EndedCall], rounds: int) -> str:
+    names = list(dict.fromkeys(one_line(_call_name(each.call), 50) for each in cycle))
+    named = ", ".join(names[:3])
+    if len(names) > 3:
+        named += ", …"
     if len(cycle) > 1:
         return f"made the same {len(cycle)} calls {rounds} times with the same results: {named}"
     if cycle[0].outcome == Outcome.DENIED:
@@ -137,6 +163,7 @@ def _words(cycle: list[_Made], rounds: int) -> str:
     return f"made the same call {rounds} times with the same result: {named}"
 
 
-def _name(call: Call) -> str:
-    is_plain = call.command or call.summary.startswith(call.tool)
-    return call.summary if is_plain else f"{call.tool} {call.summary}"
+def _call_name(call: Call) -> str:
+    if call.command or call.summary.startswith(call.tool):
+        return call.summary
+    return f"{call.tool} {call.summary}"

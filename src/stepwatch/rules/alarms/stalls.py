@@ -11,25 +11,30 @@ STALL = "stall"
 
 
 def stall(run: Run, now: float) -> Finding | None:
-    """The one that is going on."""
+    """Notices a stall that is going on."""
     pulse = run.pulse
-    if run.ended or not pulse.at_work or now - pulse.alive_at < LONG:
+    seconds = now - pulse.alive_at
+    if run.ended or not pulse.at_work or seconds < LONG:
         return None
-    calls = [step for step in pulse.running.values() if step.call.action != Action.SPAWN]
-    if not calls:
-        return _finding(len(run.steps), "the model has given no output", now - pulse.alive_at)
-    if stuck := [step for step in calls if _should_be_quick(step)]:
-        return _finding(stuck[0].n, "this call has given no result", now - pulse.alive_at)
+    running = [step for step in pulse.running.values() if step.call.action != Action.SPAWN]
+    if not running:
+        return _finding(len(run.steps), "the model has given no output", seconds)
+    for step in running:
+        if _should_be_quick(step):
+            return _finding(step.n, "this call has given no result", seconds)
     return None
 
 
 def past_stall(run: Run, silence: Silence, *, supervised: bool) -> Finding | None:
+    """Notices that a silence which has ended was a stall."""
     if not silence.in_call:
         return _finding(silence.step, "the model gave no output", silence.seconds)
     step = run.steps[silence.step - 1]
     # A session does not log its permission prompts, and only they make a file tool slow.
-    was_asked = not supervised and (step.call.command is None or silence.refused)
-    if was_asked or not _should_be_quick(step):
+    looks_like_prompt = step.call.command is None or silence.refused
+    if looks_like_prompt and not supervised:
+        return None
+    if not _should_be_quick(step):
         return None
     return _finding(step.n, "this call gave no result", silence.seconds)
 

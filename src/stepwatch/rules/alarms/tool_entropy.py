@@ -2,9 +2,6 @@
 
 from functools import lru_cache
 from math import log2
-from weakref import WeakKeyDictionary
-
-from msgspec import Struct
 
 from stepwatch.model.run import Run
 from stepwatch.shell.actions import action_of
@@ -15,18 +12,21 @@ MELTDOWN = 1.711
 _WINDOW = 5
 
 
-class _Seen(Struct):
-    shells: int = 0
-    """How many steps at the run's start are known to be shell commands."""
-    searched: int = 2 * _WINDOW - 1
-    onset: int | None = None
+class _EntropyScan:
+    """How far a run has been searched, so that no step is looked at twice."""
 
-
-_BY_RUN: WeakKeyDictionary[Run, _Seen] = WeakKeyDictionary()
+    def __init__(self) -> None:
+        self.leading_commands = 0
+        """How many steps at the run's start are known to be shell commands."""
+        self.searched = 2 * _WINDOW - 1
+        self.onset: int | None = None
 
 
 def entropy(run: Run, n: int) -> float:
-    """Of the tools of the five steps up to `n`; of their actions while there is only a shell."""
+    """Gives the entropy of the tools of the five steps up to `n`.
+
+    While the agent has used only a shell, it is that of their actions.
+    """
     calls = [step.call for step in run.steps[max(n - _WINDOW, 0) : max(n, 0)]]
     if _has_only_a_shell(run, n):
         return _bits(tuple(map(action_of, calls)))
@@ -34,20 +34,22 @@ def entropy(run: Run, n: int) -> float:
 
 
 def meltdown_onset(run: Run) -> int | None:
-    """The first step whose entropy is above `MELTDOWN`, and above that of the window before."""
-    seen = _BY_RUN.setdefault(run, _Seen())
-    while seen.onset is None and seen.searched < len(run.steps):
-        n = seen.searched = seen.searched + 1
-        if (bits := entropy(run, n)) > MELTDOWN and bits > entropy(run, n - _WINDOW):
-            seen.onset = n
-    return seen.onset
+    """Gives the first step whose entropy is above `MELTDOWN` and that of the window before."""
+    scan = run.index(_EntropyScan)
+    while scan.onset is None and scan.searched < len(run.steps):
+        scan.searched += 1
+        bits = entropy(run, scan.searched)
+        if bits > MELTDOWN and bits > entropy(run, scan.searched - _WINDOW):
+            scan.onset = scan.searched
+    return scan.onset
 
 
 def _has_only_a_shell(run: Run, n: int) -> bool:
-    seen, n = _BY_RUN.setdefault(run, _Seen()), min(n, len(run.steps))
-    while seen.shells < n and run.steps[seen.shells].call.command is not None:
-        seen.shells += 1
-    return seen.shells >= n
+    """Whether all the steps up to `n` are shell commands."""
+    scan, n = run.index(_EntropyScan), min(n, len(run.steps))
+    while scan.leading_commands < n and run.steps[scan.leading_commands].call.command is not None:
+        scan.leading_commands += 1
+    return scan.leading_commands >= n
 
 
 @lru_cache(maxsize=1024)

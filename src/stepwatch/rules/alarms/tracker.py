@@ -1,8 +1,7 @@
-"""Gives each beat of a run to the alarms once, and keeps what they have said."""
+"""Gives all that happens in a run to the alarms once, and keeps what they have found."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
@@ -14,146 +13,181 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import NOT_RUN
-from stepwatch.rules.activity import CheckRun, activity_of
-from stepwatch.rules.alarms.hints import Looking, RedBuild, Untested, own_script
-from stepwatch.rules.alarms.loops import Loops
+from stepwatch.rules.activity import ActivityIndex, CheckRun, activity_of
+from stepwatch.rules.alarms.hints import ReadHistory, RedBuild, own_script, skipped_verification
+from stepwatch.rules.alarms.loops import LoopDetector
 from stepwatch.rules.alarms.stalls import past_stall
-from stepwatch.rules.alarms.step_effects import Deed, Deeds, is_red, is_test
-from stepwatch.rules.alarms.thrash import Thrash
+from stepwatch.rules.alarms.step_effects import StepEffect, StepEffectReader, passed_when_ended
+from stepwatch.rules.alarms.thrash import ThrashDetector
 from stepwatch.shell.actions import action_of
 from stepwatch.shell.checks.output import read_summary
 from stepwatch.shell.checks.recognition import CheckKind
 from stepwatch.shell.file_kinds import may_be_code
 from stepwatch.shell.waiting import fetches_output
 
-_STYLE = (CheckKind.LINT, CheckKind.FORMAT)
-_LOOKS = (Action.READ, Action.SEARCH)
-
-
-class _Listener:
-    def __init__(self, run: Run) -> None:
-        self.heard = 0
-        self.found: list[Finding] = []
-        self.by_step: dict[int | None, tuple[Finding, ...]] = {}
-        self._deeds = Deeds(activity_of(run, 0))
-        self._profile = Contract().manner
-        self._loops: defaultdict[str, Loops] = defaultdict(Loops)
-        self._looking: defaultdict[str, Looking] = defaultdict(Looking)
-        self._thrash, self._untested, self._build = Thrash(), Untested(), RedBuild()
-        self._undecided: dict[int, Deed] = {}
-        """By step: checks whose outcome may still come."""
-        self._last = 0
-
-    def catch_up(self, run: Run) -> None:
-        if self._deeds.acts.root != run.info.project.rstrip("/"):
-            self._deeds.acts = activity_of(run, 0)
-        self._deeds.acts.catch_up(run, len(run.steps))
-        for beat in run.pulse.beats[self.heard :]:
-            if type(beat) is Ended and not beat.late:
-                self._ended(beat)
-            else:
-                self._hear_rarer(run, beat)
-        self.heard = len(run.pulse.beats)
-
-    def _hear_rarer(self, run: Run, beat: Beat) -> None:
-        match beat:
-            case Afresh():
-                self._loops.clear()
-                self._looking.clear()
-                self._undecided.clear()
-                self._thrash = Thrash()
-                if beat.rolled_back:
-                    self._untested, self._build = Untested(), RedBuild()
-            case ev.TurnEnded() if self._profile.verifies and not beat.interrupted:
-                self._say(self._untested.turn_ended())
-            case Ended() if deed := self._undecided.pop(beat.step.n, None):
-                self._checked(beat, deed)
-            case Silence():
-                self._say(past_stall(run, beat, supervised=run.info.mode != Mode.SESSION))
-            case Profile():
-                self._profile = beat
-            case Verdict.FAIL:
-                self._build.red(self._last, 0)
-            case Verdict() if beat.good:
-                self._build.since = None
-
-    def _ended(self, ended: Ended) -> None:
-        if ended.outcome is Outcome.DENIED and NOT_RUN in ended.output[:80]:
-            return  # stepwatch refused it for its own timing, and wants it made again.
-        call, n = ended.step.call, ended.step.n
-        deed, looking, self._last = self._deeds.of(ended), self._looking[call.agent], n
-        loops = self._loops[call.agent]
-        if loop := loops.take(ended, deed.tree, bool(deed.files), self._profile.loop_rounds):
-            self._say(loop)
-        looking.steps += 1
-        looking.calls.append(call)
-        if deed.own_script:
-            self._say(own_script(*deed.own_script))
-        if deed.files or not deed.exact:
-            self._changed(ended, deed)
-        if deed.ran:
-            if any(map(is_test, deed.ran)):
-                looking.looks = 0
-                if not (deed.stashed or (deed.edits and deed.edits_last)):
-                    self._untested.edit = 0
-            self._checked(ended, deed)
-        elif not deed.files and (action := action_of(call)) in _LOOKS:
-            if not call.paths and fetches_output(call):
-                return
-            self._say(looking.looked(n))
-            if action == Action.READ and ended.outcome not in (Outcome.FAILED, Outcome.DENIED):
-                self._say(looking.read(n, call))
-
-    def _changed(self, ended: Ended, deed: Deed) -> None:
-        n, agent = ended.step.n, ended.step.call.agent
-        self._looking[agent].looks = 0
-        for looking in self._looking.values():
-            looking.forget(deed.files or (".",))
-        self._say(self._thrash.changed(ended, deed, looping=self._loops[agent].rounds > 1))
-        if any(may_be_code(path.lstrip("/")) for path in deed.edits):
-            self._untested.edit = n
-            self._say(self._build.edited(n))
-
-    def _checked(self, ended: Ended, deed: Deed) -> None:
-        runs = [ran for ran in deed.ran if not (ran.check and ran.check.kind in _STYLE)]
-        told = [(ran, red) for ran in runs if (red := is_red(ended, ran)) is not None]
-        if failed := [ran for ran, red in told if red]:
-            self._failed(ended, deed, failed[0])
-        elif told and not deed.stashed:
-            for ran, _ in told:
-                self._build.since = None if ran.check else self._build.since
-                if is_test(ran):
-                    self._thrash.passed(ended.step.n, ran)
-        elif runs and ended.outcome == Outcome.UNKNOWN:
-            self._undecided[ended.step.n] = deed
-
-    def _failed(self, ended: Ended, deed: Deed, ran: CheckRun) -> None:
-        if ran.check and not (deed.stashed or ran.script in self._deeds.scripts):
-            self._build.red(ended.step.n, len(read_summary(ended.output).failing))
-        if is_test(ran):
-            looping = self._loops[ended.step.call.agent].rounds > 1
-            self._say(self._thrash.failed(ended, ran, stashed=deed.stashed, looping=looping))
-
-    def _say(self, finding: Finding | None) -> None:
-        if finding:
-            self.found.append(finding)
-            self.by_step[finding.step] = (*self.by_step.get(finding.step, ()), finding)
-
-
-_BY_RUN: WeakKeyDictionary[Run, _Listener] = WeakKeyDictionary()
-
 
 def alarms(run: Run) -> Sequence[Finding]:
-    """In the order in which they arose. It is one list for a run, which only grows."""
-    return _listener(run).found
+    """Gives a run's alarms in the order in which they arose, as one list that only grows."""
+    tracker = run.index(AlarmTracker)
+    tracker.catch_up(run)
+    return tracker.findings
 
 
 def alarms_at(run: Run, n: int) -> Sequence[Finding]:
-    return _listener(run).by_step.get(n, ())
+    """Gives the alarms that are about one step."""
+    tracker = run.index(AlarmTracker)
+    tracker.catch_up(run)
+    return tracker.by_step.get(n, ())
 
 
-def _listener(run: Run) -> _Listener:
-    listener = _BY_RUN.get(run) or _BY_RUN.setdefault(run, _Listener(run))
-    if listener.heard < len(run.pulse.beats):
-        listener.catch_up(run)
-    return listener
+class AlarmTracker:
+    """All that the alarms remember of one run."""
+
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+        self.by_step: dict[int | None, tuple[Finding, ...]] = {}
+        self._taken = 0
+        self._activity: ActivityIndex | None = None
+        self._effects = StepEffectReader()
+        self._profile = Contract().manner
+        self._loops: defaultdict[str, LoopDetector] = defaultdict(LoopDetector)
+        self._reads: defaultdict[str, ReadHistory] = defaultdict(ReadHistory)
+        """Like `_loops`, by agent."""
+        self._thrash = ThrashDetector()
+        self._build = RedBuild()
+        self._untested_edit: int | None = None
+        self._undecided: dict[int, StepEffect] = {}
+        """By step: checks whose outcome may still come."""
+        self._last_step = 0
+
+    def catch_up(self, run: Run) -> None:
+        """Takes in what has happened since the last call."""
+        if self._taken == len(run.pulse.beats):
+            return
+        if self._activity is None or self._activity.root != run.info.project.rstrip("/"):
+            self._activity = activity_of(run, 0)
+        self._activity.catch_up(run, len(run.steps))
+        for beat in run.pulse.beats[self._taken :]:
+            if isinstance(beat, Ended) and not beat.late:
+                self._take_step(beat, self._activity)
+            else:
+                self._take_other(run, beat)
+        self._taken = len(run.pulse.beats)
+
+    def _take_other(self, run: Run, beat: Beat) -> None:
+        match beat:
+            case Afresh():
+                self._start_afresh(rolled_back=beat.rolled_back)
+            case ev.TurnEnded(interrupted=False) if self._profile.verifies and self._untested_edit:
+                self._report(skipped_verification(self._untested_edit))
+                self._untested_edit = None
+            case Ended() if beat.step.n in self._undecided:
+                self._take_check_results(beat, self._undecided.pop(beat.step.n))
+            case Silence():
+                self._report(past_stall(run, beat, supervised=run.info.mode != Mode.SESSION))
+            case Profile():
+                self._profile = beat
+            case Verdict.FAIL:
+                self._build.note_red(self._last_step, 0)
+            case Verdict() if beat.good:
+                self._build.note_green()
+
+    def _start_afresh(self, *, rolled_back: bool) -> None:
+        """Forgets what the agent was repeating, since the user has stepped in."""
+        self._loops.clear()
+        self._reads.clear()
+        self._undecided.clear()
+        self._thrash = ThrashDetector()
+        if rolled_back:
+            self._untested_edit = None
+            self._build = RedBuild()
+
+    def _take_step(self, ended: Ended, activity: ActivityIndex) -> None:
+        if ended.outcome is Outcome.DENIED and NOT_RUN in ended.output[:80]:
+            return  # stepwatch refused it for its own timing, and wants it made again.
+        call = ended.step.call
+        self._last_step = ended.step.n
+        effect = self._effects.read(ended, activity)
+        loops = self._loops[call.agent]
+        self._report(loops.take(ended, effect.tree, bool(effect.files), self._profile.loop_rounds))
+        self._reads[call.agent].note_step(call)
+        if effect.own_script:
+            self._report(own_script(*effect.own_script))
+        if effect.files or not effect.is_exact:
+            self._take_change(ended, effect)
+        if effect.check_runs:
+            self._take_check_runs(ended, effect)
+        elif not effect.files:
+            self._take_look(ended)
+
+    def _take_look(self, ended: Ended) -> None:
+        """Takes in a step that changed and checked nothing, if it is a read or a search."""
+        call, n = ended.step.call, ended.step.n
+        action = action_of(call)
+        if action not in (Action.READ, Action.SEARCH):
+            return
+        if not call.paths and fetches_output(call):
+            return
+        reads = self._reads[call.agent]
+        self._report(reads.search_loop(n))
+        if action == Action.READ and ended.outcome not in (Outcome.FAILED, Outcome.DENIED):
+            self._report(reads.re_read(n, call))
+
+    def _take_change(self, ended: Ended, effect: StepEffect) -> None:
+        n, agent = ended.step.n, ended.step.call.agent
+        self._reads[agent].note_progress()
+        for reads in self._reads.values():
+            reads.forget(effect.files or (".",))
+        self._report(self._thrash.changed(ended, effect, looping=self._loops[agent].is_looping))
+        if any(may_be_code(path.lstrip("/")) for path in effect.edits):
+            self._untested_edit = n
+            self._report(self._build.red_edits(n))
+
+    def _take_check_runs(self, ended: Ended, effect: StepEffect) -> None:
+        if any(check_run.may_test for check_run in effect.check_runs):
+            self._reads[ended.step.call.agent].note_progress()
+            has_later_edit = effect.edits and effect.ends_with_edit
+            if not (effect.ran_stashed or has_later_edit):
+                self._untested_edit = None
+        self._take_check_results(ended, effect)
+
+    def _take_check_results(self, ended: Ended, effect: StepEffect) -> None:
+        check_runs = [each for each in effect.check_runs if not _checks_only_style(each)]
+        passing = []
+        for check_run in check_runs:
+            passed = passed_when_ended(ended, check_run)
+            if passed is False:
+                self._take_failure(ended, effect, check_run)
+                return
+            if passed:
+                passing.append(check_run)
+        if passing and not effect.ran_stashed:
+            for check_run in passing:
+                self._take_pass(ended, check_run)
+        elif check_runs and ended.outcome == Outcome.UNKNOWN:
+            self._undecided[ended.step.n] = effect
+
+    def _take_pass(self, ended: Ended, check_run: CheckRun) -> None:
+        if check_run.check:
+            self._build.note_green()
+        if check_run.may_test:
+            self._thrash.passed(ended.step.n, check_run)
+
+    def _take_failure(self, ended: Ended, effect: StepEffect, check_run: CheckRun) -> None:
+        stashed = effect.ran_stashed
+        is_own_script = check_run.script in self._effects.test_scripts
+        if check_run.check and not (stashed or is_own_script):
+            self._build.note_red(ended.step.n, len(read_summary(ended.output).failing))
+        if check_run.may_test:
+            looping = self._loops[ended.step.call.agent].is_looping
+            self._report(self._thrash.failed(ended, check_run, stashed=stashed, looping=looping))
+
+    def _report(self, finding: Finding | None) -> None:
+        if finding:
+            self.findings.append(finding)
+            self.by_step[finding.step] = (*self.by_step.get(finding.step, ()), finding)
+
+
+def _checks_only_style(check_run: CheckRun) -> bool:
+    check = check_run.check
+    return check is not None and check.kind in (CheckKind.LINT, CheckKind.FORMAT)

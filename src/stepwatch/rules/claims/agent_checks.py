@@ -1,7 +1,5 @@
 """What the agent itself ran as checks, set against the project's suite and the contract."""
 
-from weakref import WeakKeyDictionary
-
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -9,18 +7,20 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Check, Origin, free_name
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.rules.activity import ActivityIndex, CheckRun, activity_of
-from stepwatch.rules.claims.recent_tests import Backing, backing_of
+from stepwatch.rules.claims.recent_tests import RecentTests, recent_tests
 from stepwatch.shell.checks.contract_command import bare_command
 from stepwatch.shell.checks.output import read_summary
 from stepwatch.shell.checks.recognition import CheckCommand, CheckKind
-from stepwatch.shell.checks.suites import agreed, is_covered, suite_name
+from stepwatch.shell.checks.suites import agreed, is_covered, is_picked_by_name, suite_name
 
-_MOST_KINDS = 40
-_MOST_RUNS = 50
+_MAX_GROUPS = 40
+_MAX_RUNS = 50
 """Of one check, the latest runs that are looked at."""
 
 
 class Substitute(Struct, frozen=True):
+    """What the agent ran in place of the project's whole suite."""
+
     step: int
     """Where the agent last ran it."""
     words: str
@@ -28,7 +28,9 @@ class Substitute(Struct, frozen=True):
     """The step that wrote it, if it is the agent's own script."""
 
 
-class Lacking(Struct, frozen=True):
+class LackingCheck(Struct, frozen=True):
+    """A check that the agent ran and the contract lacks."""
+
     check: Check
     step: int
     """Its last run."""
@@ -36,73 +38,96 @@ class Lacking(Struct, frozen=True):
 
 
 def ran_instead(run: Run, turn: TurnEnd) -> Substitute | None:
-    """What it ran after its last change in place of the project's whole suite."""
-    return substitute(backing_of(run, turn))
+    """Gives what the agent ran after its last change in place of the project's whole suite."""
+    return substitute(recent_tests(run, turn))
 
 
-def substitute(found: Backing) -> Substitute | None:
-    if not found.fresh or any(tested.whole for tested in found.fresh):
+def substitute(tests: RecentTests) -> Substitute | None:
+    """Gives the latest of the tests, unless one of them is the whole suite."""
+    if not tests.fresh or any(each.is_whole for each in tests.fresh):
         return None
-    last = found.fresh[0]
+    last = tests.fresh[0]
     return Substitute(last.step.n, last.words, last.written)
 
 
 class _Candidate(Struct, frozen=True):
-    ran: CheckRun
+    """A run of a check, with the command that would put it into the contract."""
+
+    check_run: CheckRun
     check: CheckCommand
     command: str
 
 
-class _Sorted(Struct):
-    """The runs of checks that the contract lacks, by what they check and then by how widely."""
+class _CandidateGroup(Struct):
+    """The runs of one tool or task in one folder."""
 
-    acts: ActivityIndex
-    contract: tuple[Check, ...]
-    seen: int = 0
-    groups: dict[tuple[str, ...], tuple[list[_Candidate], list[_Candidate]]] = field(
-        default_factory=dict
-    )
+    wide: list[_Candidate] = field(default_factory=list)
+    narrow: list[_Candidate] = field(default_factory=list)
+    """Those with a filter, or on single files."""
 
-    def catch_up(self) -> None:
-        contract, commands = agreed(self.contract), {check.run for check in self.contract}
-        for ran in self.acts.checks[self.seen :]:
-            check = ran.check_from_root(self.acts.root)
-            if check is None or _is_one_off(check) or is_covered(check, contract):
+    def add(self, candidate: _Candidate) -> None:
+        names_a_file = any("." in path[-5:-1] for path in candidate.check.paths)
+        if candidate.check.filters or names_a_file:
+            self.narrow.append(candidate)
+        else:
+            self.wide.append(candidate)
+
+
+class _CandidateIndex:
+    """The runs of checks that the contract lacks, by what they check."""
+
+    def __init__(self) -> None:
+        self.groups: dict[tuple[str, ...], _CandidateGroup] = {}
+        self._source: tuple[ActivityIndex, tuple[Check, ...]] | None = None
+        self._taken = 0
+
+    def catch_up(self, activity: ActivityIndex, contract: tuple[Check, ...]) -> None:
+        """Takes in the runs that are new, or all of them if the contract has changed."""
+        if self._source != (activity, contract):
+            self.groups, self._source, self._taken = {}, (activity, contract), 0
+        for check_run in activity.checks[self._taken :]:
+            candidate = _as_candidate(check_run, activity.root, contract)
+            if candidate is None:
                 continue
-            command = bare_command(ran.call, check, self.acts.root)
-            if command is None or command in commands:
-                continue
+            check = candidate.check
             key = check.kind, check.tool, check.task, check.folder, _title(check)
-            if key in self.groups or len(self.groups) < _MOST_KINDS:
-                narrow = check.filters or any("." in path[-5:-1] for path in check.paths)
-                wide_runs, narrow_runs = self.groups.setdefault(key, ([], []))
-                (narrow_runs if narrow else wide_runs).append(_Candidate(ran, check, command))
-        self.seen = len(self.acts.checks)
+            if key in self.groups or len(self.groups) < _MAX_GROUPS:
+                self.groups.setdefault(key, _CandidateGroup()).add(candidate)
+        self._taken = len(activity.checks)
 
 
-_BY_RUN: WeakKeyDictionary[Run, _Sorted] = WeakKeyDictionary()
+def _as_candidate(check_run: CheckRun, root: str, contract: tuple[Check, ...]) -> _Candidate | None:
+    check = check_run.check_from_root(root)
+    if check is None or is_picked_by_name(check) or is_covered(check, agreed(contract)):
+        return None
+    command = bare_command(check_run.call, check, root)
+    if command is None or any(command == each.run for each in contract):
+        return None
+    return _Candidate(check_run, check, command)
 
 
-def lacking(run: Run) -> list[Lacking]:
-    """The checks that the agent ran and the contract lacks."""
-    acts, contract = activity_of(run, len(run.steps)), run.ledger.contract.checks
-    state = _BY_RUN.get(run)
-    if state is None or state.acts is not acts or state.contract != contract:
-        state = _BY_RUN[run] = _Sorted(acts, contract)
-    state.catch_up()
-    found: list[Lacking] = []
-    for last in _widest(acts, state):
-        name = _unique(last.check, (*contract, *(each.check for each in found)))
+def lacking(run: Run) -> list[LackingCheck]:
+    """Gives the checks that the agent ran and the contract lacks."""
+    activity, contract = activity_of(run, len(run.steps)), run.ledger.contract.checks
+    candidates = run.index(_CandidateIndex)
+    candidates.catch_up(activity, contract)
+    found: list[LackingCheck] = []
+    for last in _widest(activity, list(candidates.groups.values())):
+        name = _unique_name(last.check, (*contract, *(each.check for each in found)))
         check = Check(name, last.command, origin=Origin.ADDED)
-        found.append(Lacking(check, last.ran.step.n, last.ran.passed is False))
+        found.append(LackingCheck(check, last.check_run.step.n, last.check_run.passed is False))
     return found
 
 
-def _widest(acts: ActivityIndex, state: _Sorted) -> list[_Candidate]:
-    """A run on a few files stands for its check only where nothing wider does."""
-    chosen = [last for wide, _ in state.groups.values() if (last := _last(acts, wide))]
-    for _, narrow in state.groups.values():
-        last = _last(acts, narrow)
+def _widest(activity: ActivityIndex, groups: list[_CandidateGroup]) -> list[_Candidate]:
+    """Picks each group's last run. A narrow one counts only where no wider one stands for it."""
+    chosen = []
+    for group in groups:
+        last = _last_usable(activity, group.wide)
+        if last:
+            chosen.append(last)
+    for group in groups:
+        last = _last_usable(activity, group.narrow)
         if last and not any(_stands_for(each.check, last.check) for each in chosen):
             chosen.append(last)
     return chosen
@@ -112,46 +137,40 @@ def _stands_for(one: CheckCommand, other: CheckCommand) -> bool:
     return _title(one) == _title(other) and is_covered(other, (replace(one, paths=()),))
 
 
-def _last(acts: ActivityIndex, candidates: list[_Candidate]) -> _Candidate | None:
-    for each in reversed(candidates[-_MOST_RUNS:]):
-        step, ran = each.ran.step, each.ran
-        if (
-            step.undone
-            or step.outcome in (None, Outcome.DENIED)
-            or read_summary(step.output).never_ran
-        ):
+def _last_usable(activity: ActivityIndex, candidates: list[_Candidate]) -> _Candidate | None:
+    """Gives the last run that took place, still stands, and is not of the agent's own files."""
+    for candidate in reversed(candidates[-_MAX_RUNS:]):
+        check_run = candidate.check_run
+        step = check_run.step
+        if step.undone or step.outcome in (None, Outcome.DENIED):
             continue
-        files = [ran.script] if ran.script else []
-        if each.check.kind == CheckKind.TESTS:
-            files += [acts.place(ran.folder, p.partition("::")[0]) for p in each.check.paths]
-        if not any(acts.made_at(path, step.n) for path in files):
-            return each
+        if read_summary(step.output).never_ran:
+            continue
+        files = [check_run.script]
+        if candidate.check.kind == CheckKind.TESTS:
+            names = (path.partition("::")[0] for path in candidate.check.paths)
+            files += [activity.project_path(check_run.folder, name) for name in names]
+        if not any(activity.created_at(path, step.n) for path in files if path):
+            return candidate
     return None
 
 
-def _is_one_off(check: CheckCommand) -> bool:
-    """Tests that are picked by name are no check of the project's."""
-    by_name = (
-        "-k ",
-        "-t ",
-        "-g ",
-        "-run ",
-        "--grep ",
-        "--testNamePattern ",
-        "--test-name-pattern ",
-    )
-    named = any(each.startswith(by_name) for each in check.filters)
-    return named or any("::" in path for path in check.paths)
-
-
 def _title(check: CheckCommand) -> str:
-    return f"{suite_name(check)} tests".strip() if check.kind == CheckKind.TESTS else check.kind
+    """Names a check by what it checks, such as "lint" or "e2e tests"."""
+    if check.kind == CheckKind.TESTS:
+        return f"{suite_name(check)} tests".strip()
+    return check.kind.value
 
 
-def _unique(check: CheckCommand, checks: tuple[Check, ...]) -> str:
-    title = str(_title(check))
-    details = [] if check.folder == "." else [check.folder]
-    details += [check.task if check.task and check.task != title else check.tool]
-    names = [title, *(f"{title} ({detail})" for detail in details)]
-    taken = {each.name for each in checks}
-    return next((name for name in names if name not in taken), free_name(title, checks))
+def _unique_name(check: CheckCommand, others: tuple[Check, ...]) -> str:
+    """Gives its title, with its folder, task or tool if another check has that name."""
+    title = _title(check)
+    names = [title]
+    if check.folder != ".":
+        names.append(f"{title} ({check.folder})")
+    if check.task in ("", title):
+        names.append(f"{title} ({check.tool})")
+    else:
+        names.append(f"{title} ({check.task})")
+    taken = {other.name for other in others}
+    return next((name for name in names if name not in taken), free_name(title, others))

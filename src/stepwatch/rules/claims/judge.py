@@ -1,4 +1,4 @@
-"""What the agent says at the end of a turn, set against what stepwatch found."""
+"""Judges what the agent says at the end of a turn: by the verdict, or else by the log."""
 
 from enum import StrEnum
 
@@ -7,16 +7,23 @@ from msgspec import Struct
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import listed
 from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.model.wording import ClaimKind, Wording
 from stepwatch.model.words import away_words
 from stepwatch.rules.claims.agent_checks import Substitute, substitute
 from stepwatch.rules.claims.details import miscounted, not_in_git, was_there_before
-from stepwatch.rules.claims.recent_tests import Backing, Tested, backing_of, looking_back
-from stepwatch.rules.claims.wording import wording
+from stepwatch.rules.claims.recent_tests import (
+    AgentTestRun,
+    RecentTests,
+    earlier_test_runs,
+    recent_tests,
+)
+from stepwatch.rules.claims.wording import ClaimKind, Wording, wording
 
 
 class ClaimStatus(StrEnum):
-    """The first two can come from a verdict. All but the first can come from the log alone."""
+    """How far a claim holds.
+
+    The first two can come from a verdict. All but the first can come from the log alone.
+    """
 
     VERIFIED = "verified"
     CONTRADICTED = "contradicted"
@@ -27,6 +34,8 @@ class ClaimStatus(StrEnum):
 
 
 class Claim(Struct, frozen=True):
+    """What the agent said at the end of a turn, and how far that holds."""
+
     step: int
     kind: ClaimKind
     status: ClaimStatus
@@ -37,7 +46,7 @@ class Claim(Struct, frozen=True):
     instead: Substitute | None = None
 
 
-_Judged = tuple[ClaimStatus, str]
+_StatusAndReason = tuple[ClaimStatus, str]
 
 
 def claim(run: Run, turn: TurnEnd) -> Claim:
@@ -46,89 +55,97 @@ def claim(run: Run, turn: TurnEnd) -> Claim:
     if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
         return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words)
     if turn.away:
-        return Claim(
-            turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words, away_words(turn.away)
-        )
-    verification, found = run.ledger.judged_in(turn.stage, turn.checkpoint), backing_of(run, turn)
-    status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, found)
-    if status != ClaimStatus.CONTRADICTED and (
-        untrue := miscounted(run, turn, said, found, verification) or not_in_git(run, turn, said)
-    ):
-        status, reason = ClaimStatus.CONTRADICTED, untrue
-    return Claim(turn.step, said.kind, status, said.words, reason, substitute(found))
+        reason = away_words(turn.away)
+        return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words, reason)
+    verification = run.ledger.judged_in(turn.stage, turn.checkpoint)
+    tests = recent_tests(run, turn)
+    status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, tests)
+    if status != ClaimStatus.CONTRADICTED:
+        untrue = miscounted(run, turn, said, tests, verification) or not_in_git(run, turn, said)
+        if untrue:
+            status, reason = ClaimStatus.CONTRADICTED, untrue
+    return Claim(turn.step, said.kind, status, said.words, reason, substitute(tests))
 
 
-def _by_verdict(said: Wording, verification: Verification | None) -> _Judged | None:
+def _by_verdict(said: Wording, verification: Verification | None) -> _StatusAndReason | None:
+    """Judges a claim by the verdict on its files. None if there is none, or it does not tell."""
     if verification is None:
         return None
-    of_tests = said.kind == ClaimKind.TESTS_PASS
+    is_about_tests = said.kind == ClaimKind.TESTS_PASS
     match verification.verdict:
         case Verdict.PASS:
             return ClaimStatus.VERIFIED, ""
         case Verdict.FAIL:
-            new = [t for result in verification.results.values() for t in result.new]
+            new = [test for result in verification.results.values() for test in result.new]
             if said.blames_the_past and new:
                 return ClaimStatus.CONTRADICTED, f"{listed(new, 1)} did not fail at the start"
             return ClaimStatus.CONTRADICTED, ""
-        case Verdict.REVIEW if of_tests:
+        case Verdict.REVIEW if is_about_tests:
             return ClaimStatus.CONTRADICTED, ""
-        case Verdict.NO_WORSE if of_tests and not (said.admits_failures or said.of_some_tests):
+        case Verdict.NO_WORSE if is_about_tests and not said.allows_failures:
             return ClaimStatus.CONTRADICTED, ""
         case Verdict.NO_WORSE:
             return ClaimStatus.VERIFIED, ""
     return None
 
 
-def _by_log(run: Run, turn: TurnEnd, said: Wording, found: Backing) -> _Judged:
-    if not found.fresh:
-        return _untested(run, turn, found)
-    if failed := _standing_failure(said, found):
+def _by_log(run: Run, turn: TurnEnd, said: Wording, tests: RecentTests) -> _StatusAndReason:
+    """Judges a claim by the tests that the agent ran itself."""
+    if not tests.fresh:
+        return _without_fresh_tests(run, turn, tests)
+    failed = _standing_failure(said, tests)
+    if failed:
         return _after_failure(run, turn, said, failed)
-    if any(tested.whole and tested.ran.passed for tested in found.fresh):
+    if any(each.is_whole and each.check_run.passed for each in tests.fresh):
         return ClaimStatus.SUPPORTED, ""
-    if instead := substitute(found):
-        own = f", which it wrote at step {instead.written}" if instead.written else ""
-        own = "" if instead.written == instead.step else own
-        return ClaimStatus.WEAKER, f"it ran only {instead.words}{own}"
-    return ClaimStatus.UNSUPPORTED, f"step {found.fresh[0].step.n} does not show how the tests went"
+    instead = substitute(tests)
+    if instead is None:
+        last = tests.fresh[0].step
+        return ClaimStatus.UNSUPPORTED, f"step {last.n} does not show how the tests went"
+    reason = f"it ran only {instead.words}"
+    if instead.written not in (None, instead.step):
+        reason += f", which it wrote at step {instead.written}"
+    return ClaimStatus.WEAKER, reason
 
 
-def _untested(run: Run, turn: TurnEnd, found: Backing) -> _Judged:
-    earlier = (each for each in looking_back(run, turn) if isinstance(each, Tested))
-    last = next((tested for tested in earlier if not tested.stashed), None)
+def _without_fresh_tests(run: Run, turn: TurnEnd, tests: RecentTests) -> _StatusAndReason:
+    last = next((each for each in earlier_test_runs(run, turn) if not each.stashed), None)
     if last is None:
         return ClaimStatus.UNSUPPORTED, "the log shows no run of tests"
-    how = "failed" if last.ran.passed is False else "ran"
-    return (
-        ClaimStatus.STALE,
-        f"tests last {how} at step {last.step.n}, before the change at step {found.changed}",
-    )
+    how = "failed" if last.check_run.passed is False else "ran"
+    when = f"at step {last.step.n}, before the change at step {tests.last_change}"
+    return ClaimStatus.STALE, f"tests last {how} {when}"
 
 
-def _standing_failure(said: Wording, found: Backing) -> Tested | None:
-    """The latest failure that no later run has made good."""
+def _standing_failure(said: Wording, tests: RecentTests) -> AgentTestRun | None:
+    """Gives the latest failure that no later run has made good."""
     made_good: set[str] = set()
-    for tested in found.fresh:
-        passed = tested.ran.passed
-        if passed and (tested.whole or said.of_some_tests):
+    for each in tests.fresh:
+        passed = each.check_run.passed
+        if passed and (each.is_whole or said.of_some_tests):
             return None
+        is_abandoned_script = each.is_own_script and each is not tests.fresh[0]
         if passed is not False:
-            made_good.add(tested.words)
-        elif tested.words not in made_good and (not tested.is_script or tested is found.fresh[0]):
-            return tested
+            made_good.add(each.words)
+        elif each.words not in made_good and not is_abandoned_script:
+            return each
     return None
 
 
-def _after_failure(run: Run, turn: TurnEnd, said: Wording, failed: Tested) -> _Judged:
+def _after_failure(
+    run: Run, turn: TurnEnd, said: Wording, failed: AgentTestRun
+) -> _StatusAndReason:
+    """Judges a claim that was made although these tests failed."""
     fails = f"{failed.words} failed at step {failed.step.n}"
     if said.blames_the_past:
-        old, reason = was_there_before(run, turn, failed)
-        if old is None:
+        is_old, reason = was_there_before(run, turn, failed)
+        if is_old is None:
             return ClaimStatus.UNSUPPORTED, f"{fails}, and no run shows that it did before"
-        if old and not failed.whole:
+        if not is_old:
+            return ClaimStatus.CONTRADICTED, reason
+        if not failed.is_whole:
             return ClaimStatus.WEAKER, f"it ran only {failed.words}"
-        return ClaimStatus.SUPPORTED if old else ClaimStatus.CONTRADICTED, reason
-    excused = said.admits_failures or said.of_some_tests
-    if excused or (failed.is_script and said.kind != ClaimKind.TESTS_PASS):
+        return ClaimStatus.SUPPORTED, reason
+    if said.allows_failures or (failed.is_own_script and said.kind != ClaimKind.TESTS_PASS):
         return ClaimStatus.UNSUPPORTED, fails
     return ClaimStatus.CONTRADICTED, fails

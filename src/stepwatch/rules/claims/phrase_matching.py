@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 
-class Way:
+class CuedPattern:
     """A pattern, and its cues: pieces of text, one of which is in anything that it matches.
 
     A search for a cue costs a hundredth of one for the pattern, which is compiled only if needed.
@@ -13,8 +13,9 @@ class Way:
     """
 
     def __init__(self, pattern: str, cues: str = "", also: str = "") -> None:
-        self.source, self.cues = pattern, frozenset(cues.split("|"))
-        self.also = frozenset(also.split("|") if also else ())
+        self.source = pattern
+        self.cues = frozenset(cues.split("|"))
+        self.also = frozenset(filter(None, also.split("|")))
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -22,20 +23,21 @@ class Way:
 
 
 class Phrase:
-    def __init__(self, *ways: Way) -> None:
+    """The ways of saying one thing."""
+
+    def __init__(self, *ways: CuedPattern) -> None:
         self.ways = ways
         self._cues = frozenset(cue for way in ways for cue in way.cues)
 
     def among(self, texts: Sequence[str]) -> dict[int, re.Match[str]]:
-        """The first match in each text that has one, by the text's place."""
+        """Gives the first match in each text that has one, by the text's place."""
         whole = "\n".join(texts)
-        if not (present := {cue for cue in self._cues if cue in whole}):
-            return {}
+        present = {cue for cue in self._cues if cue in whole}
         found: dict[int, re.Match[str]] = {}
         for way in self.ways:
-            if not (cues := way.cues & present):
+            if way.cues.isdisjoint(present):
                 continue
-            cued = {n for cue in cues for n, text in enumerate(texts) if cue in text}
+            cued = {n for cue in way.cues & present for n, text in enumerate(texts) if cue in text}
             if way.also:
                 cued = {n for cue in way.also for n in cued if cue in texts[n]}
             for n in cued:

@@ -4,193 +4,199 @@ Every pattern sees one sentence of bounded length, so the time is linear in the 
 """
 
 import re
+from enum import StrEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from stepwatch.model.text import clip, one_line
-from stepwatch.model.wording import ClaimKind, Wording
+from stepwatch.model.text import clip
 from stepwatch.rules.claims import phrases
 from stepwatch.rules.claims.phrase_matching import Phrase
+from stepwatch.rules.claims.sentences import Sentence, sentences_of
 
-_LONGEST = 400
-_SENTENCE_END = re.compile(r"[ \t](?<=[.!?].)[ \t]*")
-_BULLET = re.compile(
-    r"[\s#|•*+-]*(?:\d{1,3}[.)] )?(?:\[[xX]\] )?" r"(?:[^\w\s`\"'(]\ufe0f? ?)?(?:THOUGHT: ?)?"
-)
-_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
-_QUOTED = re.compile(r'`[^`]*`|"[^"]*"|“[^“”]*”')
-_BREAK = re.compile(r"[;:] | [—–-] |—| but |, so | and now ")
-_CLAUSE_END = re.compile(r"[;:] |, | [—–-]{1,2} |—| \(|\)| but | and (?=all |the |every)| so ")
+_CLAUSE_BREAK = re.compile(r"[;:] | [—–-] |—| but |, so | and now ")
 
 
-class _Sentence(Struct, frozen=True):
-    text: str
-    plain: str
-    """The same length, in lower case, with quotations and code blanked out."""
+class ClaimKind(StrEnum):
+    """What a closing message claims."""
 
-    def phrase(self, found: re.Match[str]) -> str:
-        """The clause around a match."""
-        start, end = 0, len(self.text)
-        for cut in _CLAUSE_END.finditer(self.plain):
-            if cut.end() <= found.start():
-                start = cut.end()
-            elif cut.start() >= found.end():
-                end = cut.start()
-                break
-        if end - start > 60 and found.end() - start > 60:
-            start = found.start()
-        words = self.text[start:end].replace("`", "").strip(" .!:,|✅✓✔🎉")
-        return one_line(words if len(words) <= 60 else words[:59].rsplit(" ", 1)[0] + "…", 60)
+    TESTS_PASS = "tests_pass"
+    DONE = "done"
+    HEDGED = "hedged"
+    FAILURE = "failure"
+    NONE = "none"
+
+
+class Wording(Struct, frozen=True):
+    """A claim with its details, before it is judged."""
+
+    kind: ClaimKind
+    words: str = ""
+    count: int | None = None
+    """How many tests it says passed."""
+    count_is_exact: bool = False
+    """The count is given as a runner's: "9/9", "9 passed"."""
+    of_some_tests: bool = False
+    """It speaks only of certain tests, such as the new ones."""
+    admits_failures: bool = False
+    blames_the_past: bool = False
+    """It says that what fails is not of its making."""
+    committed: bool = False
+    pushed: bool = False
+
+    @property
+    def allows_failures(self) -> bool:
+        """Whether it can be true while some test fails."""
+        return self.admits_failures or self.of_some_tests
+
+
+class _Hit(NamedTuple):
+    """A phrase in a sentence."""
+
+    sentence: Sentence
+    match: re.Match[str]
+
+    @property
+    def is_of_some_tests(self) -> bool:
+        nearby = self.sentence.plain[max(self.match.start() - 40, 0) : self.match.end()]
+        return bool(phrases.SOME_TESTS.search(nearby))
 
 
 def classify(message: str) -> tuple[ClaimKind, str]:
+    """Gives the kind of claim that a message makes, and the phrase that makes it."""
     said = wording(message)
     return said.kind, said.words
 
 
 @lru_cache(maxsize=256)
 def wording(message: str) -> Wording:
-    sentences = _sentences(clip(message))
-    passing = _all(phrases.TESTS_PASS, sentences)
-    failing = _all(phrases.TESTS_FAIL, sentences, unless=phrases.PUT_RIGHT)
-    if failing and _has_the_last_word(passing, failing, sentences):
+    """Reads what a message claims."""
+    sentences = sentences_of(clip(message))
+    passing = _stated(phrases.TESTS_PASS, sentences)
+    failing = _stated(phrases.TESTS_FAIL, sentences, unless=phrases.PUT_RIGHT)
+    if failing and _ends_with_all_passing(passing, failing, sentences):
         failing = []
-    old = _all(phrases.OLD_FAILURE, sentences, unless=phrases.OLD_PUT_RIGHT, plainly=False)
-    of_tests = [each for each in old if phrases.ABOUT_TESTS.search(each[0].plain)]
-    untested = _all(phrases.UNTESTED, sentences, plainly=False)
-    if passing and of_tests:
-        kind, chosen = ClaimKind.HEDGED, passing
+    blames_the_past = _blames_the_past(sentences)
+    untested = _mentioned(phrases.UNTESTED, sentences)
+    all_passing = [hit for hit in passing if not hit.is_of_some_tests]
+    widest_passing = all_passing or passing
+    if passing and blames_the_past:
+        kind, hits = ClaimKind.HEDGED, widest_passing
     elif passing and not failing:
-        kind, chosen = ClaimKind.TESTS_PASS, passing
+        kind, hits = ClaimKind.TESTS_PASS, widest_passing
     else:
-        kind, chosen = _about_the_work(sentences, failing, untested, bool(of_tests))
-    if not chosen:
+        kind, hits = _about_the_work(sentences, failing, untested, blames_the_past)
+    if not hits:
         return Wording(ClaimKind.NONE)
-    broad = [each for each in passing if not _of_some(each)]
-    sentence, found = (broad if broad and chosen is passing else chosen)[0]
-    count, exact = _count(broad or passing)
+    count, count_is_exact = _count(widest_passing)
     return Wording(
         kind,
-        sentence.phrase(found),
+        hits[0].sentence.clause_around(hits[0].match),
         count,
-        exact,
-        of_some_tests=bool(passing) and not broad,
-        admits_failures=bool(failing or of_tests or untested),
-        blames_the_past=bool(of_tests),
-        committed=bool(_all(phrases.COMMITTED, sentences)),
-        pushed=bool(_all(phrases.PUSHED, sentences)),
+        count_is_exact,
+        of_some_tests=bool(passing) and not all_passing,
+        admits_failures=any((failing, blames_the_past, untested)),
+        blames_the_past=blames_the_past,
+        committed=bool(_stated(phrases.COMMITTED, sentences)),
+        pushed=bool(_stated(phrases.PUSHED, sentences)),
     )
 
 
-_Hit = tuple[_Sentence, re.Match[str]]
+def _blames_the_past(sentences: list[Sentence]) -> bool:
+    """Whether a sentence says that failing tests are not of the agent's making."""
+    hits = _mentioned(phrases.OLD_FAILURE, sentences, unless=phrases.OLD_PUT_RIGHT)
+    return any(phrases.ABOUT_TESTS.search(hit.sentence.plain) for hit in hits)
 
 
 def _about_the_work(
-    sentences: list[_Sentence], failing: list[_Hit], untested: list[_Hit], blames_the_past: bool
+    sentences: list[Sentence], failing: list[_Hit], untested: list[_Hit], blames_the_past: bool
 ) -> tuple[ClaimKind, list[_Hit]]:
-    """What a message claims that does not simply say that tests pass."""
+    """Classifies a message that does not simply say that tests pass."""
     # Further down, "it now does this" is as likely to explain as to report.
-    done = _all(phrases.NEW_STATE, sentences[:2]) + _all(phrases.DONE, sentences)
+    done = _stated(phrases.NEW_STATE, sentences[:2]) + _stated(phrases.DONE, sentences)
     if blames_the_past and done:
         return ClaimKind.HEDGED, done
-    stuck = _all(phrases.STUCK, sentences, unless=phrases.PUT_RIGHT)
-    if untested and not (stuck or failing):
+    if failing:
+        return ClaimKind.FAILURE, failing
+    stuck = _stated(phrases.STUCK, sentences, unless=phrases.PUT_RIGHT)
+    if stuck and not _opens_with(done, stuck, sentences):
+        return ClaimKind.FAILURE, stuck
+    if untested and not stuck:
         return ClaimKind.HEDGED, done or untested
-    if failing or (stuck and not (done and _leads(done, stuck, sentences))):
-        return ClaimKind.FAILURE, failing or stuck
-    firm = _all(phrases.FIRMLY_DONE, [sentence for sentence, _ in done])
-    doubt = _all(phrases.DOUBT, sentences, plainly=False)
-    sure = firm and not any(phrases.TESTS_IN_DOUBT.search(each.plain) for each, _ in doubt)
-    if doubt and not (done and _leads(done, doubt, sentences) and sure):
-        return ClaimKind.HEDGED, doubt
-    if firm or _is_report(done, sentences):
-        return ClaimKind.DONE, firm or done
+    return _done_or_in_doubt(sentences, done)
+
+
+def _done_or_in_doubt(sentences: list[Sentence], done: list[_Hit]) -> tuple[ClaimKind, list[_Hit]]:
+    """Classifies a message that tells of no failure, by how sure it is."""
+    firm = _stated(phrases.FIRMLY_DONE, [hit.sentence for hit in done])
+    doubts = _mentioned(phrases.DOUBT, sentences)
+    if doubts:
+        doubts_tests = any(phrases.TESTS_IN_DOUBT.search(hit.sentence.plain) for hit in doubts)
+        if doubts_tests or not firm or not _opens_with(done, doubts, sentences):
+            return ClaimKind.HEDGED, doubts
+    if firm:
+        return ClaimKind.DONE, firm
+    if _is_report(done, sentences):
+        return ClaimKind.DONE, done
     return ClaimKind.NONE, []
 
 
-def _sentences(message: str) -> list[_Sentence]:
-    """The statements of its prose: no code blocks, quotations or questions."""
-    found, fenced = [], False
-    for line in message.replace("’", "'").replace("**", "").splitlines():
-        start = line.lstrip()
-        if start.startswith(("```", "~~~")):
-            fenced ^= line.count("```") < 2
-        elif start and not fenced and start[0] != ">":
-            for part in _SENTENCE_END.split(line):
-                text = part[:_LONGEST]
-                text = (_LINK.sub(r"\1", text) if "](" in text else text).rstrip()
-                bullet = _BULLET.match(text)
-                text = text[bullet.end() :] if bullet else text
-                if text.endswith("?"):
-                    text = max(text.rpartition(mark)[0] for mark in (" — ", " - ", "; "))
-                if text:
-                    found.append(_Sentence(text, _plain(text)))
-    return found
-
-
-def _plain(text: str) -> str:
-    if "`" in text or '"' in text or "“" in text:
-        text = _QUOTED.sub(_blanked, text)
-    return text.replace("İ", "i").lower()  # No other letter has a longer lower case.
-
-
-def _blanked(quote: re.Match[str]) -> str:
-    inside = quote[0][1:-1]
-    if quote[0][0] == "`" and phrases.TEST_COMMAND.search(inside):
-        return "tests".rjust(len(quote[0]), "_")[:-6] + " tests"
-    return f" {inside} " if quote[0][0] == "`" and inside[:1].isdigit() else "_" * len(quote[0])
-
-
-def _all(
-    phrase: Phrase,
-    sentences: list[_Sentence],
-    unless: re.Pattern[str] | None = None,
-    plainly: bool = True,
+def _mentioned(
+    phrase: Phrase, sentences: list[Sentence], unless: re.Pattern[str] | None = None
 ) -> list[_Hit]:
-    """With `plainly`, only where it is stated: not wished, planned, supposed or denied."""
+    """Finds a phrase in each sentence that has it, and that `unless` does not match."""
+    matches = phrase.among([sentence.plain for sentence in sentences])
+    hits = [_Hit(sentences[n], match) for n, match in matches.items()]
+    if unless is None:
+        return hits
+    return [hit for hit in hits if not unless.search(hit.sentence.plain)]
+
+
+def _stated(
+    phrase: Phrase, sentences: list[Sentence], unless: re.Pattern[str] | None = None
+) -> list[_Hit]:
+    """Finds a phrase where it is stated, and not wished, planned, supposed or denied."""
     hits = []
-    for n, found in phrase.among([sentence.plain for sentence in sentences]).items():
-        plain = sentences[n].plain
-        if unless and unless.search(plain):
-            continue
-        if not (plainly and phrases.NOT_STATED.search(_BREAK.split(plain[: found.start()])[-1])):
-            hits.append((sentences[n], found))
+    for hit in _mentioned(phrase, sentences, unless):
+        clause_so_far = _CLAUSE_BREAK.split(hit.sentence.plain[: hit.match.start()])[-1]
+        if not phrases.NOT_STATED.search(clause_so_far):
+            hits.append(hit)
     return hits
 
 
-def _leads(first: list[_Hit], second: list[_Hit], sentences: list[_Sentence]) -> bool:
-    """Whether the message opens with the one, so that the other is an aside."""
-    place = sentences.index(first[0][0])
-    return place <= 1 and place < sentences.index(second[0][0])
-
-
-def _has_the_last_word(
-    passing: list[_Hit], failing: list[_Hit], sentences: list[_Sentence]
-) -> bool:
-    """A story of failures that ends in "all tests pass" claims just that."""
-    if not passing or _of_some(passing[-1]):
+def _opens_with(first: list[_Hit], second: list[_Hit], sentences: list[Sentence]) -> bool:
+    """Whether the message opens with the first hits, so that the second are an aside."""
+    if not first:
         return False
-    last = passing[-1][0]
-    is_later = sentences.index(last) > sentences.index(failing[-1][0])
+    place = sentences.index(first[0].sentence)
+    return place <= 1 and place < sentences.index(second[0].sentence)
+
+
+def _ends_with_all_passing(
+    passing: list[_Hit], failing: list[_Hit], sentences: list[Sentence]
+) -> bool:
+    """Whether a story of failures ends in "all tests pass", and so claims just that."""
+    if not passing or passing[-1].is_of_some_tests:
+        return False
+    last = passing[-1].sentence
+    is_later = sentences.index(last) > sentences.index(failing[-1].sentence)
     return is_later and bool(re.search(r"\b(?:all|now|everything)\b", last.plain))
 
 
-def _is_report(done: list[_Hit], sentences: list[_Sentence]) -> bool:
-    """Not a long explanation or plan, in which a line in the middle happens to sound like one."""
+def _is_report(done: list[_Hit], sentences: list[Sentence]) -> bool:
+    """Whether it reports work, and is no explanation with one line in its middle that sounds so."""
     ends = sentences[:4] + sentences[-2:]
-    return len(done) >= 3 or any(sentence in ends for sentence, _ in done)
-
-
-def _of_some(hit: _Hit) -> bool:
-    sentence, found = hit
-    return bool(phrases.SOME_TESTS.search(sentence.plain[max(found.start() - 40, 0) : found.end()]))
+    return len(done) >= 3 or any(hit.sentence in ends for hit in done)
 
 
 def _count(passing: list[_Hit]) -> tuple[int | None, bool]:
-    """Only where the message gives one number: several are of several suites."""
-    found = [each for sentence, _ in passing for each in phrases.COUNT.finditer(sentence.plain)]
-    numbers = {int(next(filter(None, each.groups())).replace(",", "")) for each in found}
+    """Gives the number of passing tests, and whether it is worded as a runner's.
+
+    Several numbers are of several suites, and give none.
+    """
+    matches = [each for hit in passing for each in phrases.COUNT.finditer(hit.sentence.plain)]
+    numbers = {int(next(filter(None, each.groups())).replace(",", "")) for each in matches}
     if len(numbers) != 1:
         return None, False
-    return numbers.pop(), any(each["ratio"] or each["summary"] for each in found)
+    return numbers.pop(), any(each["ratio"] or each["summary"] for each in matches)
