@@ -17,7 +17,6 @@ from stepwatch.shell.syntax import (
     HEREDOC,
     Assignment,
     Background,
-    Block,
     Chain,
     Compound,
     ForLoop,
@@ -28,6 +27,7 @@ from stepwatch.shell.syntax import (
     Redirected,
     SimpleCommand,
     Statement,
+    StatementBlock,
     Substitution,
 )
 from stepwatch.shell.wrappers import inline_script, unwrapped
@@ -132,7 +132,7 @@ def _read(statement: Statement, shell: _Shell, context: Invocation) -> None:
     match statement:
         case SimpleCommand():
             _read_command(statement, shell, context)
-        case Block():
+        case StatementBlock():
             _read_block(statement, shell, context)
         case Chain():
             _read_chain(statement, shell, context)
@@ -175,7 +175,7 @@ def _without_status(context: Invocation) -> Invocation:
     return replace(context, passes_with_line=False, fails_with_line=False)
 
 
-def _read_block(block: Block, shell: _Shell, context: Invocation) -> None:
+def _read_block(block: StatementBlock, shell: _Shell, context: Invocation) -> None:
     if block.is_subshell:
         shell = replace(shell)
     for statement in block.statements:

@@ -13,7 +13,6 @@ from stepwatch.shell.syntax import (
     HERESTRING,
     Assignment,
     Background,
-    Block,
     Chain,
     Compound,
     Computed,
@@ -25,6 +24,7 @@ from stepwatch.shell.syntax import (
     Redirected,
     SimpleCommand,
     Statement,
+    StatementBlock,
     Substitution,
     Variable,
     Word,
@@ -47,7 +47,7 @@ _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|(["$`\\]))')
 
 
 @lru_cache(maxsize=2048)
-def parse(script: str) -> Block | None:
+def parse(script: str) -> StatementBlock | None:
     """Gives a script's statements, or None if it has a syntax error."""
     import tree_sitter
 
@@ -122,14 +122,14 @@ def _compound(node: "Node", depth: int) -> Statement:
     return Compound(_statements(children, depth))
 
 
-def _block(node: "Node", depth: int) -> Block:
+def _block(node: "Node", depth: int) -> StatementBlock:
     statements: list[Statement] = []
     for child in node.children:
         if child.type == "&" and statements:
             statements[-1] = Background(statements[-1])
         elif child.is_named and child.type != "comment":
             statements.append(_statement(child, depth))
-    return Block(tuple(statements), is_subshell=node.type == "subshell")
+    return StatementBlock(tuple(statements), is_subshell=node.type == "subshell")
 
 
 def _chain(top: "Node", depth: int) -> Statement:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from stepwatch.shell.parse import parse
-from stepwatch.shell.syntax import Block
+from stepwatch.shell.syntax import StatementBlock
 
 _TEXT = r"""\$'(?:[^'\\]|\\.)*+'|'[^']*+'|"(?:[^"\\]|\\.)*+"|['"].*|\\.|\$\{[^}\n]*+\}"""
 """Quotes, escapes and variables. A quote that is not closed takes all the rest."""
@@ -22,7 +22,7 @@ _KEYWORDS = re.compile(r"\A(?:\s*(?:if|then|elif|else|while|until|do|!|\{)\s)+")
 _MAX_STATEMENTS = 2000
 
 
-def parsed_pieces(script: str) -> Iterator[Block]:
+def parsed_pieces(script: str) -> Iterator[StatementBlock]:
     """Gives the whole script if it parses, and otherwise each command in it that does."""
     if block := parse(script):
         yield block

@@ -86,7 +86,7 @@ class Chain(Struct, frozen=True):
     operators: tuple[str, ...]
 
 
-class Block(Struct, frozen=True):
+class StatementBlock(Struct, frozen=True):
     """Statements that run one after another: a script, `{ …; }` or `( … )`."""
 
     statements: "tuple[Statement, ...]"
@@ -136,7 +136,7 @@ Statement = (
     | Assignment
     | Pipeline
     | Chain
-    | Block
+    | StatementBlock
     | Background
     | Redirected
     | ForLoop

@@ -12,13 +12,13 @@ from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import LIMIT, is_clipped, one_line
 from stepwatch.rules.gates.copies import mirrored, overwritten_in_folders
-from stepwatch.rules.gates.git import history_loss
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.evaluation.elsewhere import run_elsewhere
 from stepwatch.shell.evaluation.unknown_programs import DATA_VERBS, resembled_program, takes_data
 from stepwatch.shell.file_kinds import is_cache, is_cache_folder
+from stepwatch.shell.git_losses import history_loss
 from stepwatch.shell.losses import database_file, program_loss
 from stepwatch.shell.places import MAYBE, NO_ROOT, TEMPORARY, UNKNOWN, Places, absolute, within
 from stepwatch.shell.tool_calls import command_line

@@ -34,7 +34,6 @@ from stepwatch.shell.syntax import (
     HERESTRING,
     Assignment,
     Background,
-    Block,
     Chain,
     Compound,
     ForLoop,
@@ -45,6 +44,7 @@ from stepwatch.shell.syntax import (
     Redirected,
     SimpleCommand,
     Statement,
+    StatementBlock,
     Substitution,
     Word,
 )
@@ -122,9 +122,9 @@ class _Evaluator:
                 self._command(statement, shell, stdin, depth)
             case Pipeline():
                 self._pipeline(statement, shell, stdin, depth)
-            case Block(is_subshell=True):
+            case StatementBlock(is_subshell=True):
                 self._each(statement.statements, shell.child(), stdin, depth)
-            case Block() | Chain() | Compound():
+            case StatementBlock() | Chain() | Compound():
                 self._each(statement.statements, shell, stdin, depth)
             case Background():
                 self._each([statement.body], shell, stdin, depth)

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 
 from stepwatch.model.text import listed
-from stepwatch.rules.gates.git_files import (
+from stepwatch.shell.arguments import Arguments
+from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.evaluation.listings import matched
+from stepwatch.shell.git_files import (
     changed_in_worktree,
     cleaned,
     only_in_worktree,
     untracked_in_submodules,
 )
-from stepwatch.shell.arguments import Arguments
-from stepwatch.shell.command import ShellCommand
-from stepwatch.shell.evaluation.listings import matched
 from stepwatch.shell.losses import asks_for_help
 from stepwatch.shell.places import UNKNOWN, Places, absolute
 from stepwatch.shell.writes import git_command
