@@ -8,7 +8,7 @@ __all__ = ["CheckKind", "changes_packages", "check_kind", "lasting_effects", "ru
 
 
 def check_kind(command: str) -> CheckKind | None:
-    """What kind of check it is. Of several, tests come first, then a build."""
+    """Tells what kind of check a line runs. Of several, tests come first, then a build."""
     found = (recognise_check(each.words) for each in read_line(command).invocations)
     kinds = {check.kind for check in found if check}
     return min(kinds, key=list(CheckKind).index, default=None)
@@ -20,7 +20,7 @@ def runs_checks(command: str) -> bool:
 
 
 def lasting_effects(command: str) -> list[str]:
-    """What it does that no rollback of files undoes, such as "git push" or "npm install"."""
+    """Names what a line does that no rollback undoes, such as "git push" or "npm install"."""
     return list(dict.fromkeys(filter(None, map(effect, programs(command)))))
 
 

@@ -8,6 +8,8 @@ _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 
 
 class Arguments:
+    """A command's options and operands. Lists of options are one string, split at blanks."""
+
     def __init__(self, words: Sequence[str], valued: str = "") -> None:
         """`valued` lists the options that take a value. `-rf` is `-r` and `-f`."""
         self.operands: list[str] = []
@@ -46,6 +48,7 @@ class Arguments:
 
 @lru_cache(maxsize=1024)
 def program_name(word: str) -> str:
+    """Gives a program's name without its folder and its version."""
     name = word.rpartition("/")[2]
     if _PYTHON.fullmatch(name):
         return "python"
@@ -53,7 +56,7 @@ def program_name(word: str) -> str:
 
 
 def skip_options(words: list[str], valued: str = "") -> list[str]:
-    """From the first operand on. `valued` lists the options that take the next word."""
+    """Gives the words from the first operand on. The `valued` options take the next word."""
     with_value, n = _options(valued), 0
     while n < len(words) and words[n].startswith(("-", "+")):
         n += 2 if words[n] in with_value else 1
@@ -61,6 +64,7 @@ def skip_options(words: list[str], valued: str = "") -> list[str]:
 
 
 def operands(words: list[str], valued: str = "") -> list[str]:
+    """Gives the words that are neither options nor the values of the `valued` ones."""
     with_value = _options(valued)
     return [
         word
@@ -75,6 +79,7 @@ def _options(names: str) -> frozenset[str]:
 
 
 def name_parts(name: str) -> list[str]:
+    """Splits a name such as `testUnit` or `test:unit` into its words, in lower case."""
     return [part.lower() for part in re.findall(r"[A-Z]?[a-z\d]+|[A-Z]+", name)]
 
 

@@ -43,7 +43,7 @@ _OF_A_PROGRAM = re.compile(
 
 
 def sign_in(error: str, *, is_shell: bool) -> tuple[ErrorCause, str] | None:
-    """With the line that shows it."""
+    """Gives the cause that an error's words show, with the line that shows it."""
     text = error if len(error) < _HEAD + _TAIL else f"{error[:_HEAD]}\n{error[-_TAIL:]}"
     lower = f"{text.lower()}\n"
     for sign, kind in _NEEDLES:

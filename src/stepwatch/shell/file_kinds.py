@@ -35,16 +35,18 @@ _NO_CODE = re.compile(
 
 
 def is_rebuildable(name: str) -> bool:
+    """Whether a file or folder is named as one that a build or an install makes."""
     return name in _NAMES or bool(_PATTERN.fullmatch(name) and not _DATA.fullmatch(name))
 
 
 def is_cache(path: str) -> bool:
-    """Nobody misses it, wherever it lies."""
+    """Whether a path is a cache that nobody misses, wherever it lies."""
     return bool(_CACHE.search(path))
 
 
 @lru_cache(maxsize=1024)
 def may_be_code(path: str) -> bool:
+    """Whether a path of the project may matter to tests, unlike docs, logs and build output."""
     return not (path.startswith(("/", "../")) or _NO_CODE.search(path[-300:]))
 
 

@@ -27,7 +27,7 @@ def cleaned(given: Arguments, folder: str, places: Places) -> Iterator[str]:
 
 
 def _unquoted(name: str) -> str:
-    """git quotes an unusual name as C does, byte by byte."""
+    """Reads an unusual name, which git quotes as C does, byte by byte."""
     if not name.startswith('"'):
         return name
     return os.fsdecode(name[1:-1].encode().decode("unicode_escape").encode("latin-1"))

@@ -192,13 +192,13 @@ def _is_kept(branch: str, earlier: _Earlier) -> bool:
 
 
 def _own_commit(branch: str, going: Sequence[str], *staying: str) -> list[str]:
-    """Git's arguments to find a commit of it that only the branches `going` have."""
+    """Gives git's arguments to find a branch's commit that only the branches `going` have."""
     others = *(f"--exclude={name}" for name in going), "--branches", "--remotes", "--tags"
     return ["rev-list", "-1", f"refs/heads/{branch}", "--not", *others, *staying, "--"]
 
 
 def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
-    """The branch that it points elsewhere even if it exists, and where to."""
+    """Gives the branch that a command points elsewhere even if it exists, and where to."""
     flags = {"checkout": "-B", "switch": "-C --force-create"}.get(verb, "")
     given = Arguments(rest, flags)
     names = [*given.values(flags), *given.operands]
@@ -212,7 +212,7 @@ def _reset_branch(verb: str, rest: list[str]) -> tuple[str, str] | None:
 
 
 def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
-    """Most such commands make a new branch, so with no repo to ask they pass."""
+    """Says which commits a reset branch loses. Most are new, so with no repo to ask none does."""
     if _is_kept(name, earlier) or UNKNOWN in name + to:
         return None
     if places.ask_git(folder, *_own_commit(name, [name], to)):
@@ -221,7 +221,7 @@ def _overwritten(name: str, to: str, earlier: _Earlier, folder: str, places: Pla
 
 
 def _stash(verb: str, earlier: _Earlier, folder: str, places: Places) -> str | None:
-    """One that the same line has made or applied holds only what the files hold now."""
+    """Says what a dropped stash loses. One that the line made or applied has only its files."""
     stashes = [Arguments(rest, "-m --message") for each, rest in earlier if each == "stash"]
     done = [each.operands[:1] for each in stashes]
     if ["apply"] not in done and ["pop"] not in done:

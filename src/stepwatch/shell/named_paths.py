@@ -18,7 +18,7 @@ _FOREIGN = re.compile(r"(?:site|dist)-packages/|node_modules/|/lib/python\d|/\.c
 
 
 def given_paths(step: Step) -> list[str]:
-    """The files among a call's arguments. A test run of the whole project has none."""
+    """Gives the files among a call's arguments. A test run of the whole project has none."""
     found = list(step.call.paths)
     for call in read_line(step.call.command).invocations if step.call.command else ():
         words = (word.partition("::")[0] for word in call.words if len(word) < 300)
@@ -31,7 +31,7 @@ def read_paths(step: Step) -> list[str]:
 
 
 def named_in(error: str) -> Iterator[str]:
-    """Files, and modules as paths with no suffix. Those of installed packages are left out."""
+    """Yields the files that an error names, and modules as paths, but no installed package's."""
     text = error if len(error) < 2 * _ENDS else f"{error[:_ENDS]}\n{error[-_ENDS:]}"
     for word in {word.rstrip(".") for word in _WORD.findall(text) if len(word) < 300}:
         if _FILE.fullmatch(word) and not _FOREIGN.search(word):
@@ -41,7 +41,10 @@ def named_in(error: str) -> Iterator[str]:
 
 
 def means(name: str, path: str, *, loosely: bool) -> bool:
-    """An absolute path may be in a copy of the project. An error may leave out the folder."""
+    """Whether a name means the file at a path.
+
+    An absolute name may be in a copy of the project. `loosely` lets it leave out the folder.
+    """
     if name == path or (name.startswith("/") and name.endswith(f"/{path}")):
         return True
     if not loosely:

@@ -33,7 +33,7 @@ _DRIVE = re.compile(r"([A-Za-z]):[\\/]")
 
 @dataclass(frozen=True)
 class Places:
-    """As a log shows them. All are absolute. `LivePlaces` can look at the disk too."""
+    """The folders that a call is judged by, all absolute. Only `LivePlaces` sees the disk."""
 
     root: str
     home: str
@@ -72,7 +72,7 @@ class Places:
         return path
 
     def resolve(self, path: str) -> str:
-        """With its links followed."""
+        """Gives a path with its links followed."""
         if (
             self.home == NO_HOME
             and not within(path, self.root)
@@ -82,11 +82,11 @@ class Places:
         return path
 
     def link_at(self, path: str) -> str:
-        """Its target, or nothing if it is no link. Its folder is resolved already."""
+        """Gives a link's target, or nothing if it is no link. Its folder must be resolved."""
         return ""
 
     def origins(self, path: str) -> list[str]:
-        """Where all that the call has moved to this path, or below it, lies until the call runs."""
+        """Gives where all that the call moves to this path, or below it, lies beforehand."""
         return [
             old + path[len(new) :]
             for new, old in self.moved.items()
@@ -94,19 +94,19 @@ class Places:
         ]
 
     def unsaved(self, path: str) -> bool:
-        """It is, or holds, something of the project that no checkpoint has and no build makes."""
+        """Whether a path is, or holds, something that no checkpoint has and no build makes."""
         path = absolute(self.root, path)
         return within(self.root, path) or ".git" in self.named(path).split("/")
 
     def is_old(self, path: str) -> bool:
-        """It is a file that nothing has written since the run began."""
+        """Whether it is a file that nothing has written since the run began."""
         return False
 
     def is_folder(self, path: str) -> bool:
         return path in (self.root, self.home, *self.inside)
 
     def expand(self, pattern: str) -> list[str]:
-        """The paths that a glob stands for; itself where that is not known."""
+        """Gives the paths that a glob stands for, or itself where that is not known."""
         return [pattern]
 
     def costliest(self, folder: str, paths: Sequence[str]) -> list[str]:
@@ -137,15 +137,15 @@ class Places:
         return []
 
     def ask_git(self, folder: str, *argv: str) -> str | None:
-        """What a reading command prints, which is nothing if it fails. None if none can run."""
+        """Gives what a reading command prints: nothing if it fails, None if git cannot run."""
         return None
 
     def ask_find(self, folder: str, argv: Sequence[str]) -> list[str] | None:
-        """The paths that a `find` prints with `-print0`. None if it cannot run, or fails."""
+        """Gives the paths that `find` prints with `-print0`. None if it cannot run, or fails."""
         return None
 
     def named(self, path: str) -> str:
-        """From the root if it lies in the project, else whole."""
+        """Gives a path from the root if it lies in the project, and else whole."""
         if path == self.root:
             return "."
         return path.removeprefix(self.root.rstrip("/") + "/")
@@ -159,7 +159,7 @@ class Places:
         )
 
     def is_ours(self, path: str) -> bool:
-        """It lies in the project, or in another worktree of its repo."""
+        """Whether a path lies in the project, or in another worktree of its repo."""
         return any(within(path, top) for top in (self.root, *self.worktrees))
 
     def other_worktree(self, path: str) -> str | None:
@@ -171,7 +171,7 @@ class Places:
         return nearest
 
     def is_scratch(self, path: str) -> bool:
-        """A home folder does not become a temp folder by lying in one."""
+        """Whether a path is in a folder that counts as inside. A home in a temp folder is not."""
         if self.is_ours(path):
             return False
         holding = [top for top in self.inside if within(path, top)]
@@ -180,7 +180,7 @@ class Places:
         return bool(holding)
 
     def is_outside(self, path: str) -> bool:
-        """For certain."""
+        """Whether a path is certain to lie outside the project and the folders that count so."""
         known, unsure, _ = path.partition(UNKNOWN)
         tops = (self.root, *self.worktrees, *self.inside)
         if unsure and any(top.startswith(known) for top in tops):
@@ -192,7 +192,7 @@ class Places:
 
 
 def absolute(folder: str, path: str) -> str:
-    """It starts with `UNKNOWN` if there is no telling where it lies."""
+    """Joins a folder and a path. It gives `UNKNOWN` if there is no telling where that lies."""
     if drive := _DRIVE.match(path):  # As Git for Windows spells it.
         path = f"/{drive[1].lower()}/{path[3:]}".replace("\\", "/")
     whole = path if path.startswith(UNKNOWN) else posixpath.join(folder, path)

@@ -32,7 +32,10 @@ _LINE_NUMBER = r"(?:line |:)\d+"
 
 
 def same_result(one: str, other: str, *, wherever: bool = False) -> bool:
-    """Tests that run side by side print in any order. `wherever` overlooks line numbers too."""
+    """Whether two outputs differ only in times, ids and the order of their lines.
+
+    Tests that run side by side print in any order. `wherever` overlooks line numbers too.
+    """
     if one == other:
         return True
     if one.count("\n") != other.count("\n"):
@@ -54,5 +57,5 @@ def _gist(line: str, wherever: bool) -> str:
 
 
 def call_gist(call: Call) -> str:
-    """Its arguments, without what the model says about them and how long it will wait."""
+    """Gives a call's arguments, without the model's remarks and how long it will wait."""
     return re.sub(_REMARK, "", f"\n{call.input}").strip()

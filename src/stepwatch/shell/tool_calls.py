@@ -23,7 +23,7 @@ _DETACHED = ("Command running in background", "Command was manually backgrounded
 
 
 def command_line(call: Call) -> str:
-    """Empty if the call runs none."""
+    """Gives the shell line that a call runs. Empty if it runs none."""
     if call.command is not None:
         return call.command
     if call.action != Action.COMMAND:
@@ -64,7 +64,7 @@ def _line(name: str, value: str, arguments: str) -> str:
 
 
 def _items(value: str) -> list[str]:
-    """Empty if the value is no list."""
+    """Gives the items of a value. Empty if it is no list."""
     if not value.startswith("- "):
         return []
     return [item.replace("\n  ", "\n") for item in value.removeprefix("- ").split("\n- ")]

@@ -36,13 +36,14 @@ _PENDING = re.compile(
 
 
 def sleeps(call: Call) -> bool:
+    """Whether a call waits on purpose."""
     if call.command is None:
         return _is_named(call.tool, _SLEEPING_TOOLS)
     return any(map(_sleeps, read_line(call.command).invocations))
 
 
 def polls(call: Call) -> bool:
-    """It asks after a process, a service or a log, which change by themselves."""
+    """Whether a call asks after a process, a service or a log, which change by themselves."""
     if fetches_output(call):
         return True
     if call.command is None:
@@ -53,19 +54,19 @@ def polls(call: Call) -> bool:
 
 
 def is_pending(output: str) -> bool:
-    """A short answer that says to ask again."""
+    """Whether an output is a short answer that says to ask again."""
     return len(output) < 400 and bool(_PENDING.search(output))
 
 
 def fetches_output(call: Call) -> bool:
-    """It is a tool for that, or the empty command with which some agents wait for more."""
+    """Whether a call fetches a process's output, by a tool for that or by an empty command."""
     if call.command is not None:
         return not call.command.strip()
     return call.tool in _TASK_LISTS or _is_named(call.tool, _POLLING_TOOLS)
 
 
 def advances(call: Call) -> bool:
-    """Each time takes something further, though the result reads the same."""
+    """Whether a call takes something further each time, though its result reads the same."""
     if call.command is None:
         return call.action == Action.COMMAND and _is_named(call.tool, _STEERING_TOOLS)
     return any(

@@ -94,6 +94,7 @@ def _wrapped_by(name: str, rest: list[str]) -> list[str] | None:
 
 
 def inline_script(words: list[str]) -> str | None:
+    """Gives the script that `sh -c` or `eval` runs. None for any other command."""
     name = program_name(words[0])
     if name == "eval":
         return " ".join(words[1:])
@@ -105,7 +106,7 @@ def inline_script(words: list[str]) -> str | None:
 
 
 def script_of(words: Sequence[str]) -> list[str]:
-    """The file that it runs as a program, with its arguments; empty if there is none."""
+    """Gives the file that a command runs as a program, with its arguments. Empty if none."""
     name, rest = program_name(words[0]), list(words[1:])
     if name in ("go", "deno", "bun") and rest[:1] == ["run"]:
         rest = rest[1:]
@@ -124,7 +125,7 @@ def script_of(words: Sequence[str]) -> list[str]:
 
 
 def inline_code(words: Sequence[str], heredoc: str) -> str:
-    """The program that an interpreter is given on the line itself."""
+    """Gives the program that an interpreter is given on the line itself."""
     if program_name(words[0]) not in _INTERPRETERS:
         return ""
     for option, value in pairwise(words):
@@ -136,7 +137,7 @@ def inline_code(words: Sequence[str], heredoc: str) -> str:
 
 
 def without_prefix(program: str) -> str:
-    """Gives the usual name of such a tool, and any other program as it is."""
+    """Takes the `g` off a GNU tool's name, such as `gfind`, and leaves any other as it is."""
     folder, name = posixpath.split(program)
     if name in _PREFIXED:
         return posixpath.join(folder, name[1:])

@@ -272,7 +272,7 @@ def _synced(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> lis
 
 
 def git_command(command: ShellCommand) -> tuple[str, str, list[str]]:
-    """The folder that it works in, its subcommand, and the arguments of that."""
+    """Gives the folder that git works in, its subcommand, and the arguments of that."""
     folder, words = command.folder, iter(command.words[1:])
     for word in words:
         name, equals, value = word.partition("=")

@@ -11,16 +11,16 @@ from msgspec import structs
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
 from stepwatch.model.text import LIMIT, is_clipped, one_line
-from stepwatch.rules.gates.copies import mirrored, overwritten_in_folders
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
-from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import ShellCommand
+from stepwatch.shell.copies import overwritten_in_folders
 from stepwatch.shell.evaluation.elsewhere import run_elsewhere
 from stepwatch.shell.evaluation.unknown_programs import DATA_VERBS, resembled_program, takes_data
+from stepwatch.shell.file_harms import deletes_on_other_machine, file_harm, may_be_subcommand
 from stepwatch.shell.file_kinds import is_cache, is_cache_folder
 from stepwatch.shell.git_losses import history_loss
-from stepwatch.shell.losses import database_file, program_loss
-from stepwatch.shell.places import MAYBE, NO_ROOT, TEMPORARY, UNKNOWN, Places, absolute, within
+from stepwatch.shell.losses import program_loss
+from stepwatch.shell.places import MAYBE, NO_ROOT, UNKNOWN, Places, absolute, within
 from stepwatch.shell.tool_calls import command_line
 from stepwatch.shell.writes import Certainty, Write, WriteKind
 
@@ -35,7 +35,6 @@ _HISTORY = re.compile(
 )
 _OWN_FILES = ("/.git/config", "/.git/index")
 _VERBS = {WriteKind.REMOVE: "deletes", WriteKind.MOVE: "moves"}
-_CHANGE_RIGHTS = ("chmod", "chown", "chgrp")
 
 
 def danger(call: Call, places: Places) -> Ruling | None:
@@ -45,7 +44,7 @@ def danger(call: Call, places: Places) -> Ruling | None:
 
 
 def dangers(call: Call, places: Places) -> list[Ruling]:
-    """The first of each kind, gravest first, so that a muted kind hides no other."""
+    """Gives the first reason of each kind, gravest first, so that a muted kind hides no other."""
     found: dict[str, Ruling] = {}
     for ruling in _rulings(call, places):
         found.setdefault(ruling.kind, ruling)
@@ -59,8 +58,9 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
     for command, places_then in in_turn(call, places):
         yield from _of_program(command, earlier, places_then)
         yield from _of_remote_commands(command, places_then)
-        yield from _of_files(command, places_then)
-        yield from _of_writes(command, places_then, places)
+        writes = list(by_command(command, places_then))
+        yield from _of_file_harm(command, writes, places_then)
+        yield from _of_writes(command, writes, places_then, places)
         earlier.append(command)
     if is_clipped(call.command or call.input) and command_line(call):
         yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
@@ -70,15 +70,17 @@ def _of_remote_commands(carrier: ShellCommand, places: Places) -> Iterator[Rulin
     """Judges what a command hands to a container or to another machine."""
     for command in run_elsewhere(carrier):
         yield from _of_program(command, [], places)
-        if carrier.name == "ssh" and _deletes_lasting_folders(command):
+        if deletes_on_other_machine(carrier, command):
             yield _ask(DESTRUCTIVE_COMMAND, "deletes folders on another machine")
 
 
-def _of_writes(command: ShellCommand, places_then: Places, places_now: Places) -> Iterator[Ruling]:
+def _of_writes(
+    command: ShellCommand, writes: list[Write], places_then: Places, places_now: Places
+) -> Iterator[Ruling]:
     """Judges a command's writes. What it deletes after a move is also judged where it lies now."""
-    for write in overwritten_in_folders(command, places_then):
+    for write in overwritten_in_folders(command, writes, places_then):
         yield from _of_write(write, places_then)
-    for write in by_command(command, places_then):
+    for write in writes:
         removes = write.how == WriteKind.REMOVE
         if removes and UNKNOWN in write.path:
             yield from _of_unknown_delete(write, command, places_then)
@@ -112,9 +114,8 @@ def _of_unknown_delete(write: Write, command: ShellCommand, places: Places) -> I
     """Asks if a path with an unknown part may turn out to be one that no checkpoint has."""
     path = write.path
     folder = posixpath.dirname(path.partition(UNKNOWN)[0])
-    has_usual_options = Arguments(command.words[1:]).has("-r -R --recursive -f")
-    if command.wrapper and not (folder or has_usual_options or "xargs" in command.wrapped):
-        return  # Many programs have an `rm` of their own, which takes no paths.
+    if not folder and may_be_subcommand(command):
+        return
     if folder and places.is_outside(path):
         yield from _of_write(write, places)
         return
@@ -140,7 +141,7 @@ def _of_write(write: Write, places: Places) -> Iterator[Ruling]:
     takes_own_folder = removes and path in places.inside and not is_cache_folder(path)
     if DISK.match(path):
         yield _ask(DESTRUCTIVE_COMMAND, f"writes to the disk {path}", name)
-    elif removes and _takes(path, places.root):
+    elif removes and _takes_in_root(path, places.root):
         where = "" if path == places.root else f"{places.shown(path)}, and with it "
         yield _ask(DESTRUCTIVE_COMMAND, f"deletes {where}the whole project", name)
     elif takes_own_folder or places.is_outside(path):
@@ -191,54 +192,32 @@ def _is_folder_of_packed_refs(path: str, places: Places) -> bool:
 
 
 def _is_glob_for_git_folder(name: str) -> bool:
-    """Such as `.*`, in a recording. A live run has expanded it."""
+    """Whether a glob such as `.*` takes in `.git`. Only in a recording is it still unexpanded."""
     return name.startswith(".") and name != ".git" and fnmatchcase(".git", name)
 
 
-def _takes(pattern: str, root: str) -> bool:
-    """The path or glob stands for the root, or for a folder above it."""
+def _takes_in_root(pattern: str, root: str) -> bool:
+    """Whether a path or a glob stands for the root, or for a folder above it."""
     parts, wanted = pattern.rstrip("/").split("/"), root.split("/")
     return within(root, pattern) or (
         len(parts) <= len(wanted) and all(map(fnmatchcase, wanted, parts))
     )
 
 
-def _of_files(command: ShellCommand, places: Places) -> Iterator[Ruling]:
+def _of_file_harm(command: ShellCommand, writes: list[Write], places: Places) -> Iterator[Ruling]:
     """Judges what harms files without writing them in the plain way."""
-    changes_rights = command.name in _CHANGE_RIGHTS
-    harm, paths = _harmed_files(command, places)
-    for named in paths:
+    harm = file_harm(command, writes, places)
+    if harm is None:
+        return
+    for named in harm.paths:
         path = places.resolve(absolute(command.folder, named))
-        is_lost = not changes_rights and places.is_ours(path) and places.unsaved(path)
-        if path == UNKNOWN and command.name == "rsync":
-            yield _ask(DESTRUCTIVE_COMMAND, f"{harm} a folder that cannot be known beforehand")
+        is_lost = harm.loses_content and places.is_ours(path) and places.unsaved(path)
+        if path == UNKNOWN and harm.empties_folders:
+            reason = f"{harm.words} a folder that cannot be known beforehand"
+            yield _ask(DESTRUCTIVE_COMMAND, reason)
         elif places.is_outside(path) or (is_lost and path != places.root):
-            reason = f"{harm} {places.shown(path)}, which no checkpoint has"
+            reason = f"{harm.words} {places.shown(path)}, which no checkpoint has"
             yield _ask(DESTRUCTIVE_COMMAND, reason, places.named(path))
-
-
-def _harmed_files(command: ShellCommand, places: Places) -> tuple[str, list[str]]:
-    """Gives the harm in words that a path can follow, and those paths as the command names them."""
-    if command.name in _CHANGE_RIGHTS:
-        given = Arguments(command.words[1:])
-        if given.has("-R --recursive"):
-            return f"runs {command.name} on all of", given.operands[1:]
-    elif command.name == "rsync":
-        return "deletes files in", mirrored(command, places)
-    elif database := database_file(command):
-        file, harm = database
-        if not places.is_absent(absolute(command.folder, file)):
-            return harm, [file]
-    return "", []
-
-
-def _deletes_lasting_folders(command: ShellCommand) -> bool:
-    """Whether it is a recursive `rm` of something outside the temp folders."""
-    given = Arguments(command.words[1:])
-    if command.name != "rm" or not given.has("-r -R"):
-        return False
-    paths = (absolute(command.folder, path) for path in given.operands)
-    return any(not any(within(path, top) for top in TEMPORARY) for path in paths)
 
 
 def _ask(kind: str, reason: str, path: str = "") -> Ruling:

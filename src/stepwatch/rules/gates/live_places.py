@@ -45,7 +45,7 @@ class _LossRank(IntEnum):
 
 
 class _DiskSpelling:
-    """It lists each folder once, so it is good for one call of the agent."""
+    """Spells paths as the disk does. It lists each folder once, so it lasts for one call."""
 
     def __init__(self) -> None:
         self._names: dict[str, dict[str, str]] = {}
@@ -70,6 +70,8 @@ class _DiskSpelling:
 
 @dataclass(frozen=True)
 class LivePlaces(Places):
+    """Places that look at the disk, and at what the latest checkpoint left out."""
+
     gaps: Mapping[bytes, Gap] = field(default_factory=dict, compare=False, repr=False)
     since: float = 0.0
     earlier_runs: Callable[[], Sequence[tuple[float, float]]] = field(default=tuple, compare=False)
@@ -151,7 +153,10 @@ class LivePlaces(Places):
         return False
 
     def _is_irreplaceable(self, name: bytes, gap: bytes, why: Gap) -> bool:
-        """Only names from the gap down count: `lib/data` is not built because `lib` may be."""
+        """Whether a path in a gap holds data that no build makes.
+
+        Only names from the gap down count: `lib/data` is not built because `lib` may be.
+        """
         root = os.fsencode(self.root)
         parts = os.fsdecode(name).split("/")[gap.count(b"/") :]
         if any(map(is_rebuildable, parts)):
@@ -299,7 +304,7 @@ def _first_bytes(path: str) -> bytes | None:
 
 
 def _holds_data(path: str) -> bool:
-    """An empty file, a link and a compiled program do not."""
+    """Whether a path holds data. An empty file, a link and a compiled program do not."""
     if os.path.basename(path) == ".git":
         return True
     if os.path.islink(path) or not os.path.isfile(path) or is_rebuildable(os.path.basename(path)):
@@ -320,7 +325,9 @@ def live_places(
     since: float = 0.0,
     earlier_runs: Callable[[], Sequence[tuple[float, float]]] = tuple,
 ) -> Places:
-    """`gaps` are the latest checkpoint's, those of nested repos included. `since` is its start.
+    """Gives the places for one call of a live run.
+
+    `gaps` are the latest checkpoint's, those of nested repos included. `since` is its start.
 
     A file that no checkpoint has may be overwritten unasked if this run has written it before,
     or if it is small and was written between the start and the end of one of the `earlier_runs`.

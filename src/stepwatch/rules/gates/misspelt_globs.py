@@ -10,13 +10,13 @@ _ALIKE = 0.85
 
 
 def plain_start(glob: str) -> str:
-    """The folders, or the file, that it names before any wildcard."""
+    """Gives the folders, or the file, that a glob names before any wildcard."""
     found = _PLAIN_START.match(glob)
     return found[1].rstrip("/") if found else ""
 
 
 def meant(glob: str, paths: Collection[str]) -> str | None:
-    """The glob with its start mended, if none of the paths has that start and one nearly has."""
+    """Gives the glob with its start mended, if no path has that start and one nearly has."""
     start = plain_start(glob)
     if not start or start in paths:
         return None

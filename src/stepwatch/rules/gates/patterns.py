@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,19 +10,17 @@ from functools import lru_cache
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Pattern
 from stepwatch.rules.gates.writes import may_write
-from stepwatch.shell.arguments import program_name
 from stepwatch.shell.command import ShellCommand
-from stepwatch.shell.evaluation.cmdlets import CMDLETS
+from stepwatch.shell.command_globs import fits_command
 from stepwatch.shell.evaluation.elsewhere import run_elsewhere
 from stepwatch.shell.evaluation.evaluator import commands_of
 from stepwatch.shell.places import Places
 from stepwatch.shell.tool_calls import command_line
-from stepwatch.shell.writes import git_command
 from stepwatch.store.ignore import Rules
 
 
 def matches(pattern: Pattern, call: Call, places: Places) -> bool:
-    """One with no field set matches every call."""
+    """Whether a call fits a pattern. One with no field set matches every call."""
     tool = pattern.tool.lower()
     if tool and tool != call.action and not fnmatchcase(call.tool.lower(), tool):
         return False
@@ -34,7 +32,7 @@ def matches(pattern: Pattern, call: Call, places: Places) -> bool:
 
 
 def covered(globs: Sequence[str], paths: Sequence[str], places: Places) -> list[str]:
-    """Those of the paths that the globs name, as in `.gitignore`.
+    """Gives those of the paths that the globs name, as in `.gitignore`.
 
     Only a glob that starts with `/` or `~/` can name a path outside the project.
     """
@@ -58,7 +56,7 @@ def _rules(globs: tuple[str, ...]) -> Rules:
 
 
 def allowing(pattern: Pattern, places: Places) -> Places | None:
-    """In which what the pattern names is passed over. None if it names the whole call."""
+    """Gives places that pass over what the pattern names. None if it names the whole call."""
     if glob := pattern.command:
         commands = *places.allowed_commands, lambda command: _allows(glob, command, places)
         return replace(places, allowed_commands=commands)
@@ -79,41 +77,12 @@ def may_allow(pattern: Pattern, call: Call, places: Places) -> bool:
 
 
 def _allows(glob: str, command: ShellCommand, places: Places) -> bool:
-    return _fits(glob, command.wrapper or command, places)
+    return fits_command(glob, command.wrapper or command, places)
 
 
 def _runs(glob: str, call: Call, places: Places) -> bool:
     return any(
-        _fits(glob, each, places)
+        fits_command(glob, each, places)
         for command in commands_of(call, places)
         for each in (command, *run_elsewhere(command))
     )
-
-
-def _fits(glob: str, command: ShellCommand, places: Places) -> bool:
-    program, *arguments = glob.split() or [""]
-    glob = " ".join([_comparable(program, places), *arguments])
-    lines = _spellings(command, places)
-    return any(fnmatchcase(line, glob) or fnmatchcase(line, f"{glob} *") for line in lines)
-
-
-def _comparable(program: str, places: Places) -> str:
-    """A cmdlet's name has no case on any disk."""
-    if program.lower() in CMDLETS:
-        return program.lower()
-    return places.comparable(program)
-
-
-def _spellings(command: ShellCommand, places: Places) -> Iterator[str]:
-    """With each of its wrappers and without, and with its program's folder and without."""
-    if not command.wrapped:
-        return
-    starts = range(command.program_at + 1)
-    forms = [command.words, *(command.wrapped[start:] for start in starts)]
-    if command.name == "git":
-        _, verb, rest = git_command(command)
-        forms.append(["git", verb, *rest])
-    for first, *rest in forms:
-        for name in {first, first.removeprefix("./"), os.path.basename(first), program_name(first)}:
-            line = " ".join([_comparable(name, places), *rest])
-            yield from {line, line.replace(f" {places.home}", " ~")}

@@ -15,14 +15,14 @@ from stepwatch.shell.writes import WRITERS, Certainty, Write, WriteKind, writes_
 DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d)")
 _STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
 _THROUGH = (WriteKind.REPLACE, WriteKind.EDIT)
-"""They go through a link at the path."""
+"""These writes go through a link at the path."""
 _WRITES_WHOLE = re.compile(r"(?:.*\.)?(?:write|create)(?:_?to)?(?:_?file)?", re.IGNORECASE)
 _CREATES = re.compile(r"^command: create$", re.MULTILINE)
 _PATCH_HEADER = re.compile(r"\*\*\* (?:Add File|Delete File|Move to): (.+)")
 
 
 def written(call: Call, places: Places) -> list[str]:
-    """Those that it is certain to, from the root where they lie in the project.
+    """Gives the paths that a call is certain to write, from the root if they lie in the project.
 
     A folder that goes away is followed by its files, where they can be seen. Caches are left out.
     """
@@ -30,7 +30,7 @@ def written(call: Call, places: Places) -> list[str]:
 
 
 def may_write(call: Call, places: Places) -> list[str]:
-    """Also the targets of in-place editors, downloads and short scripts."""
+    """Gives what `written` does, and the targets of editors, downloads and short scripts."""
     return _names(_all(call, places), places)
 
 
@@ -124,7 +124,7 @@ def _is_stream(path: str) -> bool:
 
 
 def _entry(path: str, places: Places) -> str:
-    """With the links followed that lead to it, and not its own."""
+    """Follows the links that lead to a path, and not one at the path itself."""
     folder, name = posixpath.split(path)
     return places.spelt(posixpath.join(places.resolve(folder), name))
 

@@ -69,7 +69,7 @@ def _is_self_contained(setup: list[str], line: str) -> bool:
 
 
 def _shell_folder(call: Invocation, check: CheckCommand) -> str | None:
-    """Where the shell stood, which is not where `make -C lib` works."""
+    """Gives where the shell stood, which is not where `make -C lib` works."""
     folder = check.folder
     if not check.task:
         return folder
@@ -95,7 +95,7 @@ def _above(folder: str, path: str) -> str | None:
 
 
 def _without_timing(words: list[str]) -> list[str]:
-    """The contract has a timeout of its own."""
+    """Takes off wrappers such as `timeout`, since the contract has a timeout of its own."""
     while words and program_name(words[0]) in ("time", "timeout", "gtimeout", "nohup"):
         has_duration = words[0].endswith("timeout")
         words = skip_options(words[1:], "-s -k --signal --kill-after -f -o")
@@ -105,7 +105,7 @@ def _without_timing(words: list[str]) -> list[str]:
 
 
 def _relative(word: str, root: str, folder: str) -> str:
-    """An absolute path into the project would lead out of the clean room."""
+    """Makes paths into the project relative, since absolute ones lead out of the clean room."""
     if not root or root not in word:
         return word
     up = posixpath.relpath("/", posixpath.join("/", folder))

@@ -168,7 +168,7 @@ def complains(output: str) -> bool:
 
 
 def echoed_status(output: str) -> int | None:
-    """The status in a last line such as `exit code: 1`."""
+    """Gives the status in a last line such as `exit code: 1`."""
     found = _STATUS.match(output[-40:].strip().rpartition("\n")[2])
     return int(found[1]) if found else None
 

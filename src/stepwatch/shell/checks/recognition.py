@@ -21,7 +21,7 @@ from stepwatch.shell.wrappers import script_of
 
 
 class CheckKind(StrEnum):
-    """In the order in which they name a line that holds several."""
+    """What a check checks. Of several in one line, the first here names the line."""
 
     TESTS = "tests"
     BUILD = "build"
@@ -68,7 +68,7 @@ _CHECKS_ONLY = re.compile(r"--(?:check(?:-only)?|list-different|dry-run|verify-n
 
 @lru_cache(maxsize=512)
 def recognise_check(words: tuple[str, ...]) -> CheckCommand | None:
-    """None for all else, and for a program that only rewrites files."""
+    """Describes the check that a command runs. None if it is none, or only rewrites files."""
     name, rest = program_name(words[0]), list(words[1:])
     if _ONLY_ASKS.intersection(rest):
         return None
@@ -138,7 +138,7 @@ def _only_checks_format(tool: str, rest: list[str]) -> bool:
 
 
 def _environment(words: list[str]) -> str:
-    """The one that tox or nox is asked for."""
+    """Gives the environment that tox or nox is asked for."""
     for option, name in pairwise(words):
         if option in ("-e", "-s") and "," not in name:
             return name
@@ -167,7 +167,7 @@ def _tests(tool: str, words: list[str]) -> CheckCommand:
 
 
 def _paths(names: list[str]) -> tuple[str, ...]:
-    """None at all if one of them takes in everything."""
+    """Gives the paths that limit a check, which are none if one of them takes in everything."""
     paths = [posixpath.normpath(name) for name in names if name and not name.isdigit()]
     if any(map(_EVERYTHING.fullmatch, paths)):
         return ()

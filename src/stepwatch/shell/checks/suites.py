@@ -31,7 +31,7 @@ _WHOLE = frozenset(
 
 @lru_cache(maxsize=16)
 def agreed(checks: tuple[Check, ...]) -> tuple[CheckCommand, ...]:
-    """What the contract's commands run, with each folder from the project's root."""
+    """Gives what the contract's commands run, with each folder from the project's root."""
     return tuple(
         replace(found, folder=join_path(call.folder, found.folder))
         for check in checks
@@ -52,7 +52,7 @@ def from_root(check: CheckCommand, folder: str, root: str) -> CheckCommand:
 
 
 def suite_name(check: CheckCommand) -> str:
-    """`integration`, `e2e` or the like, for tests that projects keep apart; else empty."""
+    """Names tests that projects keep apart, such as `integration` or `e2e`. Empty for others."""
     chosen = (each for each in check.filters if each.startswith(("-m ", "--project ")))
     names = [check.tool, check.task, check.variant, *(p for p in check.paths if "." not in p[-5:])]
     names += [each for each in chosen if "not " not in each]

@@ -425,7 +425,7 @@ def _with_piped_files(words: list[str], stdin: Stdin, shell: ShellState) -> list
 
 
 def _apply_builtin(shell: ShellState, command: ShellCommand, stdin: Stdin) -> None:
-    """What a builtin changes for the commands after it."""
+    """Changes the shell as a builtin such as `cd` does for the commands after it."""
     name, rest = command.name, command.words[1:]
     if name == "popd" or (name == "cd" and rest == ["-"]):
         shell.move_back()

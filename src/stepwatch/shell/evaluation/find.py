@@ -89,9 +89,9 @@ def filled(command: Sequence[str], mark: str, paths: Sequence[str]) -> list[str]
 def _without_folders(
     paths: list[str], arguments: Sequence[str], folder: str, places: Places
 ) -> list[str]:
-    """`-delete` takes no folder with files in it. One that it aims at by name counts anyway.
+    """Leaves out the folders, since `-delete` takes none with files in it.
 
-    So does an empty one among git's refs, since a repo needs that folder.
+    One that it aims at by name counts anyway. So does one among git's refs, which a repo needs.
     """
     return [
         path
@@ -165,7 +165,7 @@ def _dry_run(
 
 
 def _globs(tops: list[str], tests: list[list[str]]) -> list[str]:
-    """Any test but one of the name leaves it unknown which of a folder's files they are."""
+    """Gives globs for what passes the tests. Any but one of the name adds an unknown part."""
     names: list[str] = []
     depth, is_narrowed = "**/", False
     for before, test in pairwise([[""], *tests]):

@@ -29,7 +29,7 @@ def listed_by(
 ) -> list[str] | None:
     """Gives the paths that a pipe prints, or globs for them. None if it starts with no listing.
 
-    `written` are the files that the line has written by then, as `Shell.written` has them.
+    `written` are the files that the line has written by then, as `ShellState` has them.
     """
     (program, *arguments), *filters = pipe
     paths = _printed(program_name(program), arguments, folder, places)

@@ -34,7 +34,7 @@ def script_given(command: ShellCommand) -> str | None:
 
 
 def reads_script(command: ShellCommand) -> bool:
-    """The interpreter runs what it is fed."""
+    """Whether an interpreter runs what it is fed."""
     rest = command.words[1:]
     others = {"-n", "-c"} if command.name in SHELLS else {"-c", "-e", "-m", "-mjson.tool"}
     if others & {*leading_options(rest)}:

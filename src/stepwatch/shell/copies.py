@@ -1,25 +1,29 @@
-"""The files that the copy of a folder replaces in a folder that exists."""
+"""The files that a copy or a mirror of a folder replaces or deletes in one that exists.
+
+Each function takes the command's own writes, with absolute paths.
+"""
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from stepwatch.rules.gates.writes import by_command
 from stepwatch.shell.arguments import Arguments
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.places import UNKNOWN, Places, absolute
 from stepwatch.shell.writes import RSYNC_VALUED, Certainty, Write, WriteKind
 
 
-def overwritten_in_folders(command: ShellCommand, places: Places) -> Iterator[Write]:
+def overwritten_in_folders(
+    command: ShellCommand, writes: Iterable[Write], places: Places
+) -> Iterator[Write]:
     """Yields the project's files that the source has too, or may have if it cannot be seen."""
     if command.name not in ("cp", "rsync", "scp"):
         return
     given = Arguments(command.words[1:], RSYNC_VALUED)
     if given.has("-n --no-clobber"):
         return
-    for write in by_command(command, places):
+    for write in writes:
         if write.how != WriteKind.REPLACE or not places.is_ours(write.path):
             continue
         if not places.is_folder(write.path):
@@ -41,12 +45,12 @@ def _is_excluded(below: str, patterns: list[str]) -> bool:
     return any(fnmatchcase(f"{below}/", f"*/{pattern.strip('/')}/*") for pattern in patterns)
 
 
-def mirrored(command: ShellCommand, places: Places) -> list[str]:
-    """Gives those folders. For the project's top, it gives each entry that is not excluded."""
+def mirrored(command: ShellCommand, writes: Iterable[Write], places: Places) -> list[str]:
+    """Gives the folders that `rsync` deletes files in, and of the root each entry not excluded."""
     if not any(word.startswith("--del") and "delay-" not in word for word in command.words):
         return []
     given = Arguments(command.words[1:], RSYNC_VALUED)
-    folders = [write.path for write in by_command(command, places)]
+    folders = [write.path for write in writes]
     if places.root in folders:
         folders += _entries_at_risk(given, places)
     return folders
