@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from stepwatch.runs.client import live_status
 from stepwatch.store.project import Project
 from tests.rig import Tmux
 
@@ -68,9 +69,12 @@ class Commands:
         assert "hint: " in done.stderr
         return done.stderr
 
+    def status(self):
+        return self.json("status")
+
     def reaches(self, state, **fields):
         def there():
-            status = self.json("status")
+            status = self.status()
             return (status | fields | {"state": state}) == status and status
 
         return until(there, f"the state {state} {fields}")
@@ -107,6 +111,12 @@ class Bench(Commands):
             shutil.rmtree(self.project.socket.readlink().parent, ignore_errors=True)
         log = self.project.state / "supervisor.log"
         assert not log.exists() or not log.read_text(), log.read_text()
+
+    def status(self):
+        """Asks the supervisor directly, since polling with the command would take all the CPU."""
+        if "STEPWATCH_HOME" in self.env:
+            return super().status()
+        return live_status(self.project) or {"state": "none", "step": None}
 
     def _reset_puppet(self):
         self._sent = 0

@@ -6,8 +6,9 @@ import pytest
 
 from stepwatch import system
 from stepwatch.model.checkpoints import Author
-from stepwatch.runs import desk, opening
+from stepwatch.runs import opening
 from stepwatch.runs.requests import RollBack
+from stepwatch.runs.rollbacks.rollback import roll_back_files
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import walk
 from stepwatch.store.worktree import WorkTree
@@ -58,8 +59,8 @@ def test_a_rename_to_another_case_leaves_one_file(bench, tree, monkeypatch):
 async def test_a_path_may_be_typed_in_any_case(bench, monkeypatch):
     monkeypatch.setattr(system, "folds_case", lambda folder: True)
     bench.write({"Docs/README.md": "old\n"})
-    async with opening.borrowed(bench.project, None, None) as space:
+    async with opening.open_ended_run(bench.project, None, None) as open_run:
         bench.write({"Docs/README.md": "new\n", "app.txt": "new\n"})
-        await space.save(Author.USER, thorough=True)
-        done = await desk.roll_back(space, RollBack("0", (b"docs/readme.md",)))
+        await open_run.save(Author.USER, thorough=True)
+        done = await roll_back_files(open_run, RollBack("0", (b"docs/readme.md",)))
     assert (done.restored, bench.read("app.txt")) == (("Docs/README.md",), "new\n")

@@ -68,15 +68,15 @@ async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed
         trees = [victim.files_of(int(n)) for n in numbers]
         counts[phase] += 1
         counts["half done on disk"] += phase == "rollback" and on_disk(project.root) not in trees
-        async with opening.borrowed(project, None, None) as space:
-            assert space.run.skipped == 0
+        async with opening.open_ended_run(project, None, None) as open_run:
+            assert open_run.run.skipped == 0
             assert phase == "editing" or on_disk(project.root) in trees
             for n in acknowledged:
-                entries = walk(space.objects, space.run.steps[n - 1].after.tree)
+                entries = walk(open_run.objects, open_run.run.steps[n - 1].after.tree)
                 files = {p.decode(): e.id for p, e in entries if not e.is_folder}
                 assert files.keys() == victim.files_of(n).keys()
                 if n > max(acknowledged) - 8 or n == 1:
-                    saved = {path: space.objects.read(id).decode() for path, id in files.items()}
+                    saved = {path: open_run.objects.read(id).decode() for path, id in files.items()}
                     assert saved == victim.files_of(n)
     assert [picture(repo) for repo in repos] == repos_before
     assert acknowledged

@@ -18,9 +18,10 @@ from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.contract import Contract
 from stepwatch.model.states import Mode
 from stepwatch.model.text import path_text
-from stepwatch.runs import desk, opening
+from stepwatch.runs import opening
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.requests import RollBack
-from stepwatch.runs.workspace import Workspace
+from stepwatch.runs.rollbacks.rollback import roll_back_files
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.store.trees import walk
@@ -33,7 +34,7 @@ ROUNDS = int(os.environ.get("ROUNDS", 60))
 
 
 @pytest.fixture
-def space(tmp_path, request, monkeypatch):
+def open_run(tmp_path, request, monkeypatch):
     if getattr(request, "param", None) == "watchdog":
         monkeypatch.setattr(system, "IS_LINUX", False)
     (tmp_path / "outside").mkdir()
@@ -41,16 +42,16 @@ def space(tmp_path, request, monkeypatch):
     project = Project(tmp_path / "in/project")
     project.prepare()
     recorder = opening.begin_run(project, ev.RunStarted(0, Mode.MANUAL, "stepwatch"), Contract())
-    space = Workspace(project, recorder, Limits(), watch=True)
-    yield space
-    space.close()
+    open_run = OpenRun(project, recorder, Limits(), watch=True)
+    yield open_run
+    open_run.close()
     assert os.listdir(tmp_path / "outside") == []
     assert os.listdir(tmp_path / "in") == ["project"]
 
 
-async def go_back(space, where):
-    await space.save(Author.USER, thorough=True)
-    return await desk.roll_back(space, RollBack(where))
+async def go_back(open_run, where):
+    await open_run.save(Author.USER, thorough=True)
+    return await roll_back_files(open_run, RollBack(where))
 
 
 def outside_of(tree, paths):
@@ -68,21 +69,25 @@ def outside_of(tree, paths):
 
 @pytest.mark.parametrize("rules", [False, True])
 @pytest.mark.parametrize(
-    ("space", "seed"), [*(("inotify", n) for n in range(6)), ("watchdog", 6)], indirect=["space"]
+    ("open_run", "seed"),
+    [*(("inotify", n) for n in range(6)), ("watchdog", 6)],
+    indirect=["open_run"],
 )
-async def test_rollbacks_and_undos_are_exact(space, seed, rules, record_property):
-    random, root, points, counts = Random(seed), space.project.root, [], Counter()
+async def test_rollbacks_and_undos_are_exact(open_run, seed, rules, record_property):
+    random, root, points, counts = Random(seed), open_run.project.root, [], Counter()
     for _ in range(ROUNDS):
         counts.update(change(root, random, rules=rules) for _ in range(random.randint(1, 4)))
-        await space.save(Author.USER)
-        checkpoint, now = space.run.checkpoint, picture(root)
-        scanner = WorkTree(space.project, space.objects, watch=False, size_limit=10**6)
+        await open_run.save(Author.USER)
+        checkpoint, now = open_run.run.checkpoint, picture(root)
+        scanner = WorkTree(open_run.project, open_run.objects, watch=False, size_limit=10**6)
         assert checkpoint == scanner.checkpoint(), "file events missed a change"
-        gaps = [path_text(p) for p, entry in walk(space.objects, checkpoint.ignored) if entry.gap]
+        gaps = [
+            path_text(p) for p, entry in walk(open_run.objects, checkpoint.ignored) if entry.gap
+        ]
         points.append((Point("then", checkpoint, None), now, gaps))
         if random.random() < 0.4:
             point, then, unsaved = random.choice(points)
-            done = await go_back(space, point)
+            done = await go_back(open_run, point)
             kept = [kept.path for kept in done.kept]
             assert rules or not (kept or unsaved)
             assert not done.failed
@@ -90,7 +95,7 @@ async def test_rollbacks_and_undos_are_exact(space, seed, rules, record_property
             assert outside_of(after, kept + unsaved) == outside_of(then, kept + unsaved)
             counts["rollback"] += 1
             if random.random() < 0.6:
-                await go_back(space, None)
+                await go_back(open_run, None)
                 restored = picture(root)
                 assert {path: restored.get(path) for path in now} == now, "something was lost"
                 assert restored == now
@@ -114,31 +119,35 @@ for number in range(1, 10**9):
 
 @pytest.mark.parametrize("is_ignored", [True, False])
 @pytest.mark.parametrize("journal", ["wal", "delete"])
-async def test_a_live_database_loses_no_committed_row(space, journal, is_ignored, record_property):
-    random, root, points = Random(f"{journal} {is_ignored}"), space.project.root, []
+async def test_a_live_database_loses_no_committed_row(
+    open_run, journal, is_ignored, record_property
+):
+    random, root, points = Random(f"{journal} {is_ignored}"), open_run.project.root, []
     (root / "source").mkdir()
     (root / ".gitignore").write_text("app.db*\n" * is_ignored)
-    await space.save(Author.USER)
-    points.append((Point("then", space.run.checkpoint, None), picture(root / "source")))
+    await open_run.save(Author.USER)
+    points.append((Point("then", open_run.run.checkpoint, None), picture(root / "source")))
     counts, argv = Counter(), [sys.executable, "-c", WRITER, journal]
     with tempfile.TemporaryFile() as said, subprocess.Popen(argv, cwd=root, stdout=said) as writer:
         try:
             until(lambda: os.fstat(said.fileno()).st_size)
             for _ in range(ROUNDS):
                 change(root / "source", random, rules=False)
-                await space.save(Author.USER)
-                points.append((Point("then", space.run.checkpoint, None), picture(root / "source")))
+                await open_run.save(Author.USER)
+                points.append(
+                    (Point("then", open_run.run.checkpoint, None), picture(root / "source"))
+                )
                 point, then = random.choice(points)
                 if random.random() < 0.2:  # Even by name, it does not go back while it is open.
-                    await space.save(Author.USER, thorough=True)
-                    await desk.roll_back(space, RollBack(point, (b"app.db",)))
+                    await open_run.save(Author.USER, thorough=True)
+                    await roll_back_files(open_run, RollBack(point, (b"app.db",)))
                     counts["by name"] += 1
                 else:
-                    await go_back(space, point)
+                    await go_back(open_run, point)
                     assert picture(root / "source") == then
                     counts["rollback"] += 1
-                if random.random() < 0.5 and space.run.rollbacks:
-                    await go_back(space, None)
+                if random.random() < 0.5 and open_run.run.rollbacks:
+                    await go_back(open_run, None)
                     counts["undo"] += 1
             assert writer.poll() is None, "the writer has failed"
         finally:
@@ -173,8 +182,8 @@ PIECES = [
 
 
 @pytest.mark.parametrize("seed", range(3))
-async def test_the_same_files_are_ignored_as_by_git(space, seed):
-    random, root = Random(seed), space.project.root
+async def test_the_same_files_are_ignored_as_by_git(open_run, seed):
+    random, root = Random(seed), open_run.project.root
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
     for folder in ("", "a/", "b/", "a/a/", "a/b/", "b/c/a/"):
         (root / folder).mkdir(parents=True, exist_ok=True)
@@ -192,6 +201,6 @@ async def test_the_same_files_are_ignored_as_by_git(space, seed):
         listing = subprocess.check_output(
             ["git", "ls-files", "-zo", "--exclude-standard"], cwd=root
         )
-        tree = (await space.look(thorough=True)).tree
-        ours = {path for path, entry in walk(space.objects, tree) if not entry.is_folder}
+        tree = (await open_run.look(thorough=True)).tree
+        ours = {path for path, entry in walk(open_run.objects, tree) if not entry.is_folder}
         assert ours == set(listing.split(b"\0")[:-1])

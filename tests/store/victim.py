@@ -13,9 +13,10 @@ from random import Random
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author
-from stepwatch.runs import desk, opening
+from stepwatch.runs import opening
 from stepwatch.runs.gc import collect
 from stepwatch.runs.requests import RollBack
+from stepwatch.runs.rollbacks.rollback import roll_back_files
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 
@@ -42,30 +43,32 @@ def tell(*words):
 
 
 async def work(project, random):
-    async with opening.borrowed(project, None, None) as space:
+    async with opening.open_ended_run(project, None, None) as open_run:
         tell("ready")
         while True:
-            n = len(space.run.steps) + 1
+            n = len(open_run.run.steps) + 1
             tell("editing", n)
             lay_out(project.root, n)
             tell("checkpoint", n)
-            before = space.run.checkpoint
-            space.record(ev.CallStarted(time.time(), Call(f"c{n}", "Bash", Action.COMMAND, "edit")))
-            files = await space.save(Author.STEP)
+            before = open_run.run.checkpoint
+            open_run.record(
+                ev.CallStarted(time.time(), Call(f"c{n}", "Bash", Action.COMMAND, "edit"))
+            )
+            files = await open_run.save(Author.STEP)
             tell("journal", n)
             for _ in range(400):
-                space.record(ev.CallEnded(time.time(), f"c{n}", Outcome.OK, "output " * 20))
-            space.record(ev.StepSaved(time.time(), f"c{n}", before, files))
+                open_run.record(ev.CallEnded(time.time(), f"c{n}", Outcome.OK, "output " * 20))
+            open_run.record(ev.StepSaved(time.time(), f"c{n}", before, files))
             tell("acknowledged", n)
             if random.random() < 0.7:
-                target = random.choice([step.n for step in space.run.steps if step.after])
+                target = random.choice([step.n for step in open_run.run.steps if step.after])
                 tell("rollback", n, target)
-                await space.save(Author.USER, thorough=True)
-                await desk.roll_back(space, RollBack(str(target)))
+                await open_run.save(Author.USER, thorough=True)
+                await roll_back_files(open_run, RollBack(str(target)))
             elif random.random() < 0.5:
                 tell("gc", n)
-                collect(project, space.objects, Limits(), space.recorder.journal.path)
-                space.tree.start_afresh()
+                collect(project, open_run.objects, Limits(), open_run.recorder.journal.path)
+                open_run.tree.start_afresh()
 
 
 if __name__ == "__main__":

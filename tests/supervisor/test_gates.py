@@ -136,22 +136,15 @@ for n, (tool, command) in enumerate(json.loads(sys.argv[-1])):
 """
 
 
-def test_the_agents_prompt_is_relied_on_only_where_it_is_sure_to_come(bench):
+def test_a_gate_does_not_rely_on_the_agents_own_prompt(bench):
     agent = bench.folder / "asking/claude"
     agent.parent.mkdir()
     agent.write_text(f"#!{sys.executable}{ASKING_AGENT}")
     agent.chmod(0o755)
-    calls = [
-        ("Monitor", "rm -r /srv/none"),
-        ("PowerShell", "Remove-Item /srv/none"),
-        ("Bash", "rm -r /srv/none\n)"),
-        ("Bash", "git push --force"),
-        ("Bash", "git push --force"),  # The first answer may have been "for this session".
-        ("Bash", "npm publish"),
-    ]
+    calls = [("Bash", "git push --force"), ("Bash", "ls"), ("Bash", "npm publish")]
     done = bench.run("run", "--headless", "--json", "--", str(agent), "-p", json.dumps(calls))
     outcomes = [step["outcome"] for step in json.loads(done.stdout)["steps"]]
-    assert outcomes == ["denied", "denied", "denied", "ok", "denied", "ok"]
+    assert outcomes == ["denied", "ok", "denied"]
 
 
 def test_an_allowed_command_is_not_allowed_behind_an_unknown_wrapper(bench):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from stepwatch.supervisor.hold.agent_messages import ANNOUNCEMENT
-from stepwatch.supervisor.hold.parts import GOES_ON, MORE_FOLLOWS, first_part
+from stepwatch.supervisor.hold.agent_messages import ANNOUNCEMENT, GOES_ON, MORE_FOLLOWS, split_text
 from tests.bench import until
 
 
@@ -19,7 +18,7 @@ def joined(parts):
 def test_the_parts_fit_and_add_up_to_the_text(text):
     parts, rest = [], text
     while rest:
-        part, rest = first_part(rest, 1000)
+        part, rest = split_text(rest, 1000)
         parts.append(part)
     assert all(len(part.encode()) <= 1000 for part in parts)
     assert joined(parts) == text

@@ -31,8 +31,8 @@ from stepwatch.model.words import NO_HOOKS
 from stepwatch.rules.stages import left_open
 from stepwatch.runs.check_scheduler import no_checks
 from stepwatch.runs.documents import Document, log_document
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
-from stepwatch.runs.workspace import Workspace
 from stepwatch.store.project import Project
 from stepwatch.supervisor.process.escapes import hint_for_escape
 from stepwatch.verify.choices import note_shown, unseen_commands
@@ -56,10 +56,10 @@ def run_headless(
     """
     from stepwatch.supervisor.lifecycle import supervise
 
-    def on_ready(workspace: Workspace) -> None:
+    def on_ready(workspace: OpenRun) -> None:
         _show_start(workspace, orders)
         if not quiet:
-            workspace.recorder.listeners.append(HeadlessProgress(workspace.run).on_event)
+            workspace.recorder.subscribe(HeadlessProgress(workspace.run).on_event)
 
     agent_output = 2 if as_json else 1
     run = asyncio.run(
@@ -76,7 +76,7 @@ def run_headless(
     return run_exit_code(run)
 
 
-def _show_start(workspace: Workspace, orders: Orders) -> None:
+def _show_start(workspace: OpenRun, orders: Orders) -> None:
     """Prints what the user should know before the agent's first step."""
     clear_progress()
     show_unseen(workspace.project, workspace.run.ledger.contract)

@@ -11,9 +11,9 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
 from stepwatch.runs.history import Recording, only_a_trial, open_journal, open_latest
-from stepwatch.runs.opening import borrowed
+from stepwatch.runs.open_run import OpenRun
+from stepwatch.runs.opening import open_ended_run
 from stepwatch.runs.sources import find_run
-from stepwatch.runs.workspace import Workspace
 from stepwatch.sharing import atif, report
 from stepwatch.store.detached import is_bundle
 from stepwatch.store.plan import look_up
@@ -67,7 +67,7 @@ def _is_shared_output(file: Path) -> bool:
     return file.is_file() and (report.is_ours(file) or atif.is_ours(file) or is_bundle(file))
 
 
-def _awaits_output(workspace: Workspace, last: Checkpoint, name: str) -> bool:
+def _awaits_output(workspace: OpenRun, last: Checkpoint, name: str) -> bool:
     """Whether the shell has just made this file, as for `report > pr.md` or `| tee pr.md`."""
     file = workspace.project.root / name
     is_empty = file.is_file() and not file.stat().st_size
@@ -78,7 +78,7 @@ def _changed_since(project: Project, recording: Recording) -> tuple[str, ...]:
     """Gives the files that differ from the last that the run knows of. It records nothing."""
 
     async def look(last: Checkpoint) -> tuple[str, ...]:
-        async with borrowed(project, None, None) as workspace:
+        async with open_ended_run(project, None, None) as workspace:
             store = (recording.project or project).store
             is_copy = store != project.store
             if is_copy:

@@ -31,8 +31,7 @@ def ask(project: Project, request: rq.Request, reply: type[T], journal: Path | N
             return msgspec.convert(client.ask(msgspec.to_builtins(request)), reply)
     from stepwatch.runs.offline import Offline
 
-    offline = Offline(project, journal, lambda _: None)
-    offline.on_progress = show_progress
+    offline = Offline(project, journal, lambda _: None, progress=show_progress)
     try:
         answer = asyncio.run(offline.ask(request))
     finally:
@@ -73,9 +72,7 @@ async def _follow_offline(
     from stepwatch.runs.offline import Offline
 
     events: list[ev.Event] = []
-    offline = Offline(project, journal, events.append)
-    offline.consent.approve = approve
-    offline.on_progress = show_progress
+    offline = Offline(project, journal, events.append, approve=approve, progress=show_progress)
     try:
         id = str(await offline.ask(request))
         clear_progress()

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 CONTRACT_EDITED = "contract_edited"
 BUDGET = "budget"
+MAX_MINUTES = "max_minutes"
+FOLDER_GONE = "folder_gone"
 SIGN_OFF = "sign_off"
 BREAKPOINT = "breakpoint"
 UNPROTECTED = "unprotected"

@@ -1,6 +1,6 @@
 """How far a task in stages has come, and what the agent is told of it."""
 
-from stepwatch.model.contract import Origin
+from stepwatch.model.contract import Contract, Origin
 from stepwatch.model.policy import Decision
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, StageState
@@ -54,8 +54,8 @@ def score(run: Run) -> float:
     return earned / total if total else float(not is_unfinished(run))
 
 
-def stage_task(run: Run) -> str:
-    contract = run.ledger.contract
+def stage_task(contract: Contract) -> str:
+    """Gives the prompt for the contract's present stage."""
     stage, count = contract.stages[contract.stage], len(contract.stages)
     lines = [f'Stage {contract.stage + 1} of {count}, "{stage.name}". Do only this, then stop.']
     lines.append(stage.prompt)
@@ -72,7 +72,7 @@ def restatement(run: Run) -> str:
     prompts = run.asked.standing
     lines = [f"The user's first request: {clip(text, _TASK_MOST)}" for text in prompts[:1]]
     lines += [f"Their latest: {clip(text, _TASK_MOST)}" for text in prompts[1:]]
-    lines += [stage_task(run)] if is_unfinished(run) else []
+    lines += [stage_task(contract)] if is_unfinished(run) else []
     checks = [c.run for c in contract.checks if not c.hidden and c.origin != Origin.STAGE]
     if checks and contract.manner.verifies:
         lines.append(f"Your work is checked on a clean copy with: {listed(checks, 8)}")

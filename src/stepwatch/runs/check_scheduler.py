@@ -31,9 +31,22 @@ class CheckScheduler:
     def __init__(self, project: Project, record: Callable[[ev.Event], None]) -> None:
         self._project, self._record = project, record
         self._jobs: dict[Job, asyncio.Task[None]] = {}
-        self.stopped = False
+        self._job_ended = asyncio.Event()
+        self.is_off = False
         """The user has switched the automatic checks off."""
-        self.on_done: Callable[[], None] = lambda: None
+
+    def switch_off(self) -> None:
+        """Stops the running checks, and starts none unasked until `switch_on`."""
+        self.is_off = True
+        self.cancel()
+
+    def switch_on(self) -> None:
+        self.is_off = False
+
+    async def wait_for_an_end(self) -> None:
+        """Returns once a job has ended since the last call."""
+        await self._job_ended.wait()
+        self._job_ended.clear()
 
     def verify(self, subject: orders.Subject) -> str:
         """Gives the verification's id."""
@@ -70,7 +83,7 @@ class CheckScheduler:
     def offer(self, run: Run, *, turn_over: bool) -> None:
         """Does the next thing that is due unasked: a verdict on the newest tree, or a culprit."""
         ledger, point = run.ledger, now_point(run)
-        if self.stopped or point is None or not ledger.contract.checks:
+        if self.is_off or point is None or not ledger.contract.checks:
             return
         when = ledger.contract.when
         due = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
@@ -103,7 +116,7 @@ class CheckScheduler:
         ledger = run.ledger
         self.cancel_outdated(checkpoint, run)
         self.hurry()
-        if self._jobs or self.stopped or not ledger.contract.checks:
+        if self._jobs or self.is_off or not ledger.contract.checks:
             return not self._jobs
         judged = ledger.judged(checkpoint)
         if judged and not tried and has_lent_code_changed(self._project, judged.started):
@@ -140,7 +153,7 @@ class CheckScheduler:
                 await self._carry_out(job)
             finally:
                 del self._jobs[job]
-                self.on_done()
+                self._job_ended.set()
 
         self._record(started)
         self._jobs[job] = asyncio.create_task(run())

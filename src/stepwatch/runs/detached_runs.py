@@ -25,6 +25,7 @@ Approve = Callable[[list[str]], Awaitable[bool]]
 
 
 def refuse_writes(kind: Detached, journal: Path, request: rq.Request) -> None:
+    """Raises if a request needs a work tree, or would add to a bundle."""
     if kind == Detached.BUNDLE:
         cause, hint = "This run came in a bundle", "It can be replayed, diffed and verified"
     else:
@@ -36,8 +37,8 @@ def refuse_writes(kind: Detached, journal: Path, request: rq.Request) -> None:
         raise StepwatchError(f"{cause}, which would not keep a tag", hint)
 
 
-def with_lender(bundle: Project, journal: Path) -> Project:
-    """A bundle has no dependencies. If the user stands in a checkout of its project, that has."""
+def with_users_dependencies(bundle: Project, journal: Path) -> Project:
+    """Gives a bundle the dependencies of the current folder, if that is its project."""
     events = read_journal(journal)
     started = next(e for e in events if isinstance(e, ev.RunStarted))
     start = next((e.checkpoint for e in events if isinstance(e, ev.Checkpointed)), None)
@@ -66,30 +67,39 @@ def redacted_files(bundle: Project, journal: Path) -> list[str]:
 
 
 class Consent:
-    """It lasts as long as the command that asked."""
+    """The user's leave to run a bundle's commands. It lasts as long as the command that asked."""
 
-    def __init__(self, project: Project, journal: Path | None) -> None:
-        self._project, self._journal = project, journal
+    def __init__(self, project: Project, journal: Path | None, approve: Approve | None) -> None:
+        self._project = project
+        self._journal = journal
+        self._approve = approve
         self._approved: set[str] = set()
-        self.approve: Approve | None = None
 
     async def require(self, contract: Contract) -> None:
-        commands = [*dict.fromkeys(c for check in contract.checks for c in check.commands)]
+        """Asks about the contract's commands if that is still to do, and raises at a no."""
+        commands = [*dict.fromkeys(one for check in contract.checks for one in check.commands)]
         if self._approved.issuperset(commands):
             return
+        if self._approve is None or not await self._approve(self._question(commands)):
+            raise StepwatchError("nothing was run", "a bundle is verified only after your yes")
+        self._approved.update(commands)
+
+    def _question(self, commands: list[str]) -> list[str]:
         root = self._project.root
         lines = [
             "Verifying this bundle runs its code, as you, with these commands:",
             *(f"  {inert(line)}" for command in commands for line in command.split("\n")),
-            "It brings no dependencies. From a checkout of its project, it would use yours."
-            if root.is_relative_to(self._project.state)
-            else f"They run on a copy, with the dependencies that are installed in {root}.",
         ]
-        if self._journal and (changed := redacted_files(self._project, self._journal)):
+        if root.is_relative_to(self._project.state):
+            lines.append(
+                "It brings no dependencies. From a checkout of its project, it would use yours."
+            )
+        else:
+            lines.append(f"They run on a copy, with the dependencies that are installed in {root}.")
+        changed = redacted_files(self._project, self._journal) if self._journal else []
+        if changed:
             lines.append(
                 f"Redaction changed {listed(changed, 10)}, so the verdict may differ from that of"
                 " the original files."
             )
-        if not (self.approve and await self.approve(lines)):
-            raise StepwatchError("nothing was run", "a bundle is verified only after your yes")
-        self._approved.update(commands)
+        return lines

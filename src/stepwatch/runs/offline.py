@@ -1,4 +1,4 @@
-"""Serves requests when no supervisor has the run. The lock is held only for each write."""
+"""Carries out requests when no supervisor has the run. The lock is held only for each write."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,17 +12,19 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Point, Preview
 from stepwatch.model.run import Run
-from stepwatch.runs import desk, detached_runs, opening
+from stepwatch.runs import detached_runs, opening, operations
 from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.client import no_live_run
 from stepwatch.runs.gc import Collected, collect
 from stepwatch.runs.history import latest_journal
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.process_tree import describe, leftover_writers
+from stepwatch.runs.recorder import Recorder
 from stepwatch.runs.rollbacks.preview import about_processes
+from stepwatch.runs.rollbacks.rollback import refuse_hazards, roll_back_files
 from stepwatch.runs.subjects import of_run
 from stepwatch.runs.taking_up import with_outlook
-from stepwatch.runs.workspace import Recorder, Workspace
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
@@ -30,63 +32,86 @@ from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
 from stepwatch.verify.orders import Subject
 
-_Served = (
-    rq.Resolve | rq.NameCheckpoint | rq.RollBack | rq.Frame | rq.Verify | rq.Bisect | rq.Accept
-)
+_WRITERS_GRACE = 3.0
+"""Seconds in which a process that the agent left running may end before a rollback."""
 
 
 class Offline:
+    """Takes the supervisor's place for a run that has ended, or for a project with no run."""
+
     def __init__(
-        self, project: Project, journal: Path | None, tell: Callable[[ev.Event], None]
+        self,
+        project: Project,
+        journal: Path | None,
+        tell: Callable[[ev.Event], None],
+        *,
+        approve: detached_runs.Approve | None = None,
+        progress: Callable[[int], None] | None = None,
     ) -> None:
-        """`tell` gets each new event. With no `journal`, it is the latest run."""
-        self._kind = detached(project)
-        if self._kind == Detached.BUNDLE and journal:
-            project = detached_runs.with_lender(project, journal)
-        self._project, self.journal, self._tell = project, journal, tell
-        self.consent = detached_runs.Consent(project, journal)
-        self._verifier = CheckScheduler(project, self._verified)
-        self.on_progress: Callable[[int], None] | None = None
-        """Told how far a first checkpoint has got."""
-        self._verifying: dict[str, list[ev.Event]] = {}
+        """With no `journal`, it is about the latest run.
+
+        `tell` gets each new event, `approve` is asked before a bundle's commands run, and
+        `progress` is told how far a first checkpoint has got.
+        """
+        self._detached = detached(project)
+        if self._detached == Detached.BUNDLE and journal:
+            project = detached_runs.with_users_dependencies(project, journal)
+        self.journal = journal
+        self._project = project
+        self._tell = tell
+        self._progress = progress
+        self._consent = detached_runs.Consent(project, journal, approve)
+        self._scheduler = CheckScheduler(project, self._take_check_event)
+        self._unjournalled: dict[str, list[ev.Event]] = {}
+        """By id: the events of each verification or search that has not ended."""
 
     async def ask(self, request: rq.Request) -> object:
+        """Carries out a request, and gives its reply."""
         if isinstance(request, rq.Tag) and self.journal is None:
             self.journal = latest_journal(self._project)
-        if self._kind and self.journal:
-            detached_runs.refuse_writes(self._kind, self.journal, request)
-        if self._kind == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
+        await self._apply_rules_of_detached_runs(request)
+        match request:
+            case rq.SwitchChecks():
+                self._scheduler.cancel()
+                return ""
+            case rq.Collect():
+                return self._collect(request.limits)
+            case rq.SetContract() | rq.Tag() if self.journal:
+                self._add_to_journal(self.journal, request)
+                return ""
+            case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
+                # This needs no lock, so an old run can be verified beside a live one.
+                run = Run.of(read_journal(self.journal))
+                return self._scheduler.verify(of_run(run, point.checkpoint, point.label))
+        if isinstance(request, operations.FileRequest | rq.RollBack):
+            return await self._with_run_open(request)
+        raise no_live_run()
+
+    async def wait(self) -> None:
+        """Waits until the checks that were asked for have ended."""
+        await self._scheduler.wait()
+
+    async def close(self) -> None:
+        self._scheduler.cancel()
+        await self._scheduler.wait()
+
+    async def _apply_rules_of_detached_runs(self, request: rq.Request) -> None:
+        """Raises if the run cannot take this request, or its commands are not approved."""
+        if self._detached and self.journal:
+            detached_runs.refuse_writes(self._detached, self.journal, request)
+        if self._detached == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
             frame = request.frame if isinstance(request, rq.Verify) else rq.Frame(in_run=True)
             subject = await self.ask(frame)
             assert isinstance(subject, Subject)
-            await self.consent.require(subject.contract)
-        match request:
-            case rq.SwitchChecks():
-                self._verifier.cancel()
-                return ""
-            case rq.SetContract() | rq.Tag() if self.journal:
-                with closing((recorder := Recorder(self.journal)).journal):
-                    recorder.listeners.append(lambda event, _: self._tell(event))
-                    if isinstance(request, rq.Tag):
-                        desk.tag(recorder, request)
-                    else:
-                        desk.set_contract(self._project, recorder, request.contract)
-                return ""
-            case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
-                # Needs no lock, so an old run can be verified beside a live one.
-                run = Run.of(read_journal(self.journal))
-                return self._verifier.verify(of_run(run, point.checkpoint, point.label))
-            case rq.Collect():
-                return await self._collect(request.limits)
-            case _ if isinstance(request, _Served):
-                async with opening.borrowed(self._project, self.journal, self.on_progress) as space:
-                    self.journal = space.recorder.journal.path
-                    space.recorder.listeners.append(lambda event, _: self._tell(event))
-                    space.recorder.hold_back()  # Only to look must leave the record as it is.
-                    return await self._serve(space, request)
-        raise no_live_run()
+            await self._consent.require(subject.contract)
 
-    async def _collect(self, limits: Limits) -> Collected:
+    def _add_to_journal(self, journal: Path, request: operations.JournalRequest) -> None:
+        recorder = Recorder(journal)
+        with closing(recorder.journal):
+            recorder.subscribe(self._pass_on)
+            operations.add_to_journal(self._project, recorder, request)
+
+    def _collect(self, limits: Limits) -> Collected:
         lock = opening.take_lock(self._project)
         try:
             with closing(Objects(self._project.store)) as objects:
@@ -94,69 +119,76 @@ class Offline:
         finally:
             lock.release()
 
-    async def _serve(self, space: Workspace, request: _Served) -> object:
-        match request:
-            case rq.Resolve():
-                return await space.resolve(request.where)
-            case rq.NameCheckpoint():
-                await space.save(Author.USER, thorough=True)
-                return desk.name_checkpoint(space, request)
-            case rq.RollBack():
-                return await _roll_back(space, request)
-            case _:
-                if desk.is_about_now(request):
-                    await space.save(Author.USER, thorough=True)
-                answer = await desk.judge(space, self._verifier, request)
-                has_begun = isinstance(answer, str) and bool(answer)
-                if has_begun or isinstance(request, rq.Accept):
-                    space.recorder.let_through()
-                return answer
+    async def _with_run_open(self, request: operations.FileRequest | rq.RollBack) -> object:
+        async with opening.open_ended_run(self._project, self.journal, self._progress) as open_run:
+            self.journal = open_run.recorder.journal.path
+            open_run.recorder.subscribe(self._pass_on)
+            open_run.recorder.hold_back()  # A request that only looks leaves the journal as it is.
+            if isinstance(request, rq.RollBack):
+                return await _roll_back(open_run, request)
+            if operations.needs_files_saved(request):
+                await open_run.save(Author.USER, thorough=True)
+            reply = await operations.operate(open_run, self._scheduler, request)
+            has_started_checks = isinstance(request, rq.Verify | rq.Bisect) and bool(reply)
+            if has_started_checks or isinstance(request, rq.Accept):
+                open_run.recorder.let_through()
+            return reply
 
-    def _verified(self, event: ev.Event) -> None:
-        """A verification is journalled whole, at its end, so that it locks nobody out meanwhile."""
-        assert isinstance(event, ev.VerifyEvent)
-        if not isinstance(event, ev.Fleeting):
-            self._verifying.setdefault(event.id, []).append(event)
-        if isinstance(event, ev.VerifyEnded | ev.BisectEnded) and self.journal:
-            events = self._verifying.pop(event.id)
-            with suppress(StepwatchError, OSError):
-                recorder = Recorder(self.journal)
-                with closing(recorder.journal):
-                    opening.close_if_dead(recorder)
-                    for earlier in events:
-                        recorder.record(earlier)
+    def _pass_on(self, event: ev.Event, _line: bytes) -> None:
         self._tell(event)
 
-    async def wait(self) -> None:
-        await self._verifier.wait()
+    def _take_check_event(self, event: ev.Event) -> None:
+        """Journals a verification whole, at its end, so that it locks nobody out meanwhile."""
+        assert isinstance(event, ev.VerifyEvent)
+        if not isinstance(event, ev.Fleeting):
+            self._unjournalled.setdefault(event.id, []).append(event)
+        if isinstance(event, ev.VerifyEnded | ev.BisectEnded) and self.journal:
+            with suppress(StepwatchError, OSError):
+                _append(self.journal, self._unjournalled.pop(event.id))
+        self._tell(event)
 
-    async def close(self) -> None:
-        self._verifier.cancel()
-        await self._verifier.wait()
+
+def _append(journal: Path, events: list[ev.Event]) -> None:
+    recorder = Recorder(journal)
+    with closing(recorder.journal):
+        opening.close_if_dead(recorder)
+        for event in events:
+            recorder.record(event)
 
 
-async def _roll_back(space: Workspace, request: rq.RollBack) -> Preview:
-    """The run has ended, but its agent may have left processes behind."""
-    journal = space.recorder.journal.path
-    writers = await asyncio.to_thread(leftover_writers, journal, space.project.root)
-    author, names = Author.OUTSIDE if writers else Author.USER, [*map(describe, writers)]
-    await space.save(author, thorough=True)
-    told, ending = None, [process.pid for process in writers]
+async def _roll_back(open_run: OpenRun, request: rq.RollBack) -> Preview:
+    """Rolls back a run that has ended, after ending what its agent left running in the project."""
+    journal = open_run.recorder.journal.path
+    writers = await asyncio.to_thread(leftover_writers, journal, open_run.project.root)
+    names = [describe(process) for process in writers]
+    pids = [process.pid for process in writers]
+    author = Author.OUTSIDE if writers else Author.USER
+    await open_run.save(author, thorough=True)
+    dry_run = replace(request, dry_run=True)
+    outlook = None
     if request.then:
-        told = await desk.roll_back(space, replace(request, dry_run=True), ending)
-        told = await asyncio.to_thread(with_outlook, space.run, told, whole=request.files_only)
-        is_there = told.target.step == space.run.tip and not (told.restored or told.removed)
-        if is_there and not writers:
-            return told
-    if writers and not request.dry_run:
-        desk.refuse_hazards(await desk.roll_back(space, replace(request, dry_run=True)), request)
-        await asyncio.to_thread(processes.end, writers, 3.0)
-        await space.save(author, thorough=True)
-        request = replace(request, seen=None)  # What they wrote last is saved too.
-    preview = await desk.roll_back(space, request, ending if request.dry_run else ())
-    if told:
-        preview = replace(
-            preview, rewinds=told.rewinds, conversation=told.conversation, warnings=told.warnings
+        outlook = await roll_back_files(open_run, dry_run, pids)
+        outlook = await asyncio.to_thread(
+            with_outlook, open_run.run, outlook, whole=request.files_only
         )
-    notes = [about_processes(names, ended=not request.dry_run)] if writers else []
-    return replace(preview, warnings=(*preview.warnings, *notes))
+        changes_files = outlook.restored or outlook.removed
+        if outlook.target.step == open_run.run.tip and not changes_files and not writers:
+            return outlook
+    if writers and not request.dry_run:
+        refuse_hazards(await roll_back_files(open_run, dry_run), request)
+        await asyncio.to_thread(processes.end, writers, _WRITERS_GRACE)
+        await open_run.save(author, thorough=True)
+        request = replace(request, seen=None)  # What they wrote last is saved too.
+        pids = []
+    preview = await roll_back_files(open_run, request, pids)
+    if outlook:
+        preview = replace(
+            preview,
+            rewinds=outlook.rewinds,
+            conversation=outlook.conversation,
+            warnings=outlook.warnings,
+        )
+    if writers:
+        warning = about_processes(names, ended=not request.dry_run)
+        preview = replace(preview, warnings=(*preview.warnings, warning))
+    return preview

@@ -101,8 +101,8 @@ class ProcessTree:
         return list(self._commands.values())
 
     @property
-    def has_thinned(self) -> bool:
-        """A command of the last list has ended. To ask costs far less than a new list."""
+    def has_a_command_ended(self) -> bool:
+        """Whether one of the last list has ended. To ask costs far less than a new list."""
         return not all(map(processes.is_alive, self._commands.values()))
 
     def _is_command(self, process: psutil.Process) -> bool:

@@ -18,7 +18,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.trail import Move
 from stepwatch.model.words import START
-from stepwatch.runs.workspace import Workspace
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -72,24 +72,26 @@ def _may_write_ignored(step: Step) -> bool:
     return bool(_WRITES_IN_A_FOLDER.search(step.call.command or ""))
 
 
-def unreviewed_in(run: Run, space: Workspace) -> Carried | None:
+def unreviewed_in(run: Run, open_run: OpenRun) -> Carried | None:
     """Gives what a run's agent and those before it left unreviewed in the files as they are now.
 
     The run may be an earlier one than the workspace's. The caller has just saved the tree.
     """
-    carried, now = _left_by(run, space), space.run.checkpoint
+    carried, now = _left_by(run, open_run), open_run.run.checkpoint
     if now is None:
         return carried
-    return with_those_from_elsewhere(carried, Snapshot(space.objects, now), space.project.root)
+    return with_those_from_elsewhere(
+        carried, Snapshot(open_run.objects, now), open_run.project.root
+    )
 
 
-def _left_by(run: Run, space: Workspace) -> Carried | None:
-    now, last = space.run.checkpoint, run.checkpoint
+def _left_by(run: Run, open_run: OpenRun) -> Carried | None:
+    now, last = open_run.run.checkpoint, run.checkpoint
     basis = run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
     if basis is None or now is None or last is None:
         return None
     moves = list(basis.moves)
-    if run is not space.run:
+    if run is not open_run.run:
         moves.append(Move(last, now, Author.USER, run.tip, time.time()))
     if run.died_at_work is not None:  # What was found next may be the agent's last writes.
         after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
@@ -97,7 +99,7 @@ def _left_by(run: Run, space: Workspace) -> Carried | None:
             moves[first] = replace(moves[first], author=Author.OUTSIDE)
     basis = replace(basis, moves=tuple(moves))
     findings, is_green = _standing_findings(run, moves), bool(run.verdict and run.verdict.good)
-    return to_carry(basis, space.objects, space.project.root, findings, is_green=is_green)
+    return to_carry(basis, open_run.objects, open_run.project.root, findings, is_green=is_green)
 
 
 def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
@@ -118,26 +120,26 @@ def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
             remember(basis, run.trail.since_accepted(), objects, root)
 
 
-def carry_over(space: Workspace) -> Carried | None:
+def carry_over(open_run: OpenRun) -> Carried | None:
     """Gives what a run that is just beginning takes over from those before it."""
-    earlier = space.project.journals()[1:2]
+    earlier = open_run.project.journals()[1:2]
     if not earlier:
-        _remember_live_runs(space)
-        return unreviewed_in(space.run, space)
+        _remember_live_runs(open_run)
+        return unreviewed_in(open_run.run, open_run)
     run = Run.of(read_journal(earlier[0]))
     if end := run.end_by_death():
         run.apply(end)
     if run.died_at_work is not None or end:
-        remember_agents_work(run, space.objects, space.project.root)
-    return unreviewed_in(run, space)
+        remember_agents_work(run, open_run.objects, open_run.project.root)
+    return unreviewed_in(run, open_run)
 
 
-def _remember_live_runs(space: Workspace) -> None:
+def _remember_live_runs(open_run: OpenRun) -> None:
     """A new worktree may start from a commit that a step has just made in another."""
-    root = space.project.root
+    root = open_run.project.root
     if (repo := Repo.around(root)) is None:
         return
-    for top in space.tree.all_worktrees():
+    for top in open_run.tree.all_worktrees():
         other = Project(top.resolve() / root.relative_to(repo.top))
         if other.root == root or not (journals := other.journals()):
             continue
@@ -147,7 +149,7 @@ def _remember_live_runs(space: Workspace) -> None:
                 remember_agents_work(run, theirs, other.root)
 
 
-async def as_a_clone_has_it(space: Workspace, commit: Checkpoint) -> Checkpoint:
+async def as_a_clone_has_it(open_run: OpenRun, commit: Checkpoint) -> Checkpoint:
     """Gives a commit's point without the ignored source that an agent wrote, as a clone has it."""
-    carried = await asyncio.to_thread(unreviewed_in, space.run, space)
-    return without_ignored_source(commit, carried, space.objects) if carried else commit
+    carried = await asyncio.to_thread(unreviewed_in, open_run.run, open_run)
+    return without_ignored_source(commit, carried, open_run.objects) if carried else commit

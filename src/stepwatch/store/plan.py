@@ -1,4 +1,4 @@
-"""What has to change on disk to get from one checkpoint to another. It touches nothing."""
+"""Plans what has to change on disk to get from one checkpoint to another. It touches nothing."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -13,13 +13,30 @@ from stepwatch.store.trees import Entry, Gap, content, differences, find, parent
 
 @dataclass(frozen=True)
 class Swap:
+    """What is at a path, and what is to be there. None is nothing."""
+
     path: bytes
     now: Entry | None
     want: Entry | None
 
 
+@dataclass(frozen=True)
+class PlanRules:
+    """What a plan may and may not touch. Whatever they say, it never replaces unsaved bytes."""
+
+    limits: Sequence[bytes] = ()
+    """If there are any, only these paths and what is under them may change."""
+    staying: Mapping[bytes, str] = field(default_factory=dict)
+    """Files and folders that must be left as they are, and why."""
+    stored: Mapping[bytes, Entry] = field(default_factory=dict)
+    """Files that are too large for the current checkpoint, and that the store has all the same."""
+    may_remove_ignored: Callable[[bytes], bool] = lambda _path: False
+
+
 @dataclass
 class Plan:
+    """All that a rollback is going to change, and what it leaves."""
+
     swaps: list[Swap] = field(default_factory=list)
     """A folder comes before its content."""
     kept: dict[bytes, str] = field(default_factory=dict)
@@ -40,13 +57,15 @@ class Plan:
 
 
 def look_up(objects: Objects, checkpoint: Checkpoint, path: bytes) -> tuple[Entry | None, bool]:
-    """What a checkpoint holds at a path, and whether that is ignored."""
-    if entry := find(objects, checkpoint.tree, path):
+    """Gives what a checkpoint holds at a path, and whether that is ignored."""
+    entry = find(objects, checkpoint.tree, path)
+    if entry:
         return entry, False
     return find(objects, checkpoint.ignored, path), True
 
 
 def is_within(path: bytes, limits: Sequence[bytes]) -> bool:
+    """Whether a path is one of these, or lies under one."""
     return any(path == limit or path.startswith(limit + b"/") for limit in limits)
 
 
@@ -65,95 +84,142 @@ def stored_spellings(objects: Objects, trees: Sequence[str], path: bytes) -> lis
 
 
 def differing_paths(objects: Objects, one: Checkpoint, other: Checkpoint) -> list[bytes]:
+    """Gives the paths that differ, ignored ones too, with a folder before its content."""
     pairs = (one.tree, other.tree), (one.ignored, other.ignored)
     found = {path for old, new in pairs for path, _, _ in differences(objects, old, new)}
     return sorted(found, key=lambda path: path.split(b"/"))
 
 
-def blind_spots(objects: Objects, current: Checkpoint, target: Checkpoint) -> list[bytes]:
-    """Paths that the target holds and that are ignored now. They must be saved first."""
+def unsaved_counterparts(objects: Objects, current: Checkpoint, target: Checkpoint) -> list[bytes]:
+    """Gives the paths that the target holds, and that the current checkpoint has not saved."""
     found = []
     for path in differing_paths(objects, current, target):
-        (now, _), (want, _) = look_up(objects, current, path), look_up(objects, target, path)
+        now, _ = look_up(objects, current, path)
+        want, _ = look_up(objects, target, path)
         if now and now.gap and want and not want.gap:
             found.append(path)
     return found
 
 
-def make_plan(
-    objects: Objects,
-    current: Checkpoint,
-    target: Checkpoint,
-    limits: Sequence[bytes],
-    may_remove_ignored: Callable[[bytes], bool],
-    staying: Mapping[bytes, str],
-    stored: Mapping[bytes, Entry],
-) -> Plan:
-    """Plans the way from one checkpoint to another.
-
-    `staying`: files and folders that must be left as they are, and why.
-    `stored`: files that `current` lacks for their size, and whose bytes the store has all the same.
-    """
-    plan = Plan()
-    swaps: dict[bytes, Swap] = {}
-    on_demand: set[bytes] = set()
-    above_limits = {parent for limit in limits for parent in parents(limit)}
+def make_plan(objects: Objects, current: Checkpoint, target: Checkpoint, rules: PlanRules) -> Plan:
+    """Plans the way from one checkpoint to another."""
+    planner = _Planner(objects, current, target, rules)
     for path in differing_paths(objects, current, target):
-        now, now_ignored = look_up(objects, current, path)
-        if path in stored:
-            now, now_ignored = stored[path], False
-        want, want_ignored = look_up(objects, target, path)
-        if now == want or (now and want and now.is_folder and now.mode == want.mode):
-            continue
-        if limits and not is_within(path, limits):
-            if path in above_limits and want and want.is_folder and not (now and now.is_folder):
-                swaps[path] = Swap(path, now, want)
-                on_demand.add(path)
-        elif stays := next((each for each in (path, *parents(path)) if each in staying), None):
-            plan.kept[stays] = staying[stays]
-        elif now and now.gap:
-            if not (want and want.gap):
-                plan.kept[path] = f"not saved: {now.gap.reason}"
-            if now.gap == Gap.TOO_LARGE and want and not want.gap:
-                plan.outgrown.append(path)
-        elif want and want.gap:
-            if now:
-                plan.kept[path] = f"was not saved at that point: {want.gap.reason}"
-            elif not path.endswith(CACHES):
-                plan.lost.append(path)
-        elif now and not want and now_ignored and not now.is_folder:
-            in_the_way = any(p in swaps and swaps[p].want for p in _folders_lost(swaps, path))
-            if in_the_way or may_remove_ignored(path):
-                swaps[path] = Swap(path, now, None)
-            else:
-                plan.kept[path] = "ignored, and not made by the agent"
+        planner.add(path)
+    return planner.finish()
+
+
+class _Planner:
+    """Decides on each differing path, a folder before its content."""
+
+    def __init__(
+        self, objects: Objects, current: Checkpoint, target: Checkpoint, rules: PlanRules
+    ) -> None:
+        self._objects = objects
+        self._current = current
+        self._target = target
+        self._rules = rules
+        self._above_limits = {parent for limit in rules.limits for parent in parents(limit)}
+        self._plan = Plan()
+        self._swaps: dict[bytes, Swap] = {}
+        self._on_demand: set[bytes] = set()
+        """Folders that are made only if something inside them is brought back."""
+
+    def add(self, path: bytes) -> None:
+        now, is_ignored_now = look_up(self._objects, self._current, path)
+        if path in self._rules.stored:
+            now, is_ignored_now = self._rules.stored[path], False
+        want, was_ignored = look_up(self._objects, self._target, path)
+        swap = Swap(path, now, want)
+        if _changes_nothing(swap):
+            return
+        if self._rules.limits and not is_within(path, self._rules.limits):
+            if path in self._above_limits and _makes_folder(swap):
+                self._add_on_demand(swap)
+        elif self._is_told_to_stay(path) or self._has_unsaved_side(swap):
+            return
+        elif is_ignored_now and now and not now.is_folder and want is None:
+            self._remove_ignored_file(swap)
+        elif was_ignored and now is None and _makes_folder(swap):
+            self._add_on_demand(swap)
         else:
-            swaps[path] = Swap(path, now, want)
-            if want and want.is_folder and want_ignored and not now:
-                on_demand.add(path)  # Made only if something in it can be brought back.
-    _drop_blocked(plan, swaps)
-    needed = {parent for path in swaps.keys() - on_demand for parent in parents(path)}
-    plan.swaps = [swap for path, swap in swaps.items() if path not in on_demand or path in needed]
-    for path in needed:
-        now, _ = look_up(objects, current, path)
-        if now and now.is_folder:
-            plan.modes[path] = now.mode
-    plan.modes |= {s.path: s.want.mode for s in plan.swaps if s.want and s.want.is_folder}
-    return plan
+            self._swaps[path] = swap
+
+    def finish(self) -> Plan:
+        plan = self._plan
+        self._keep_folders_with_kept_content()
+        certain = self._swaps.keys() - self._on_demand
+        needed_folders = {parent for path in certain for parent in parents(path)}
+        plan.swaps = [
+            swap for path, swap in self._swaps.items() if path in certain or path in needed_folders
+        ]
+        for path in needed_folders:
+            now, _ = look_up(self._objects, self._current, path)
+            if now and now.is_folder:
+                plan.modes[path] = now.mode
+        for swap in plan.swaps:
+            if swap.want and swap.want.is_folder:
+                plan.modes[swap.path] = swap.want.mode
+        return plan
+
+    def _add_on_demand(self, swap: Swap) -> None:
+        self._swaps[swap.path] = swap
+        self._on_demand.add(swap.path)
+
+    def _is_told_to_stay(self, path: bytes) -> bool:
+        """Whether the rules keep a path or a folder above it. If so, the plan now names that."""
+        for candidate in (path, *parents(path)):
+            if candidate in self._rules.staying:
+                self._plan.kept[candidate] = self._rules.staying[candidate]
+                return True
+        return False
+
+    def _has_unsaved_side(self, swap: Swap) -> bool:
+        """Whether either checkpoint lacks a path's bytes. If so, the plan now says what follows."""
+        gap_now = swap.now.gap if swap.now else None
+        gap_then = swap.want.gap if swap.want else None
+        if gap_now and not gap_then:
+            self._plan.kept[swap.path] = f"not saved: {gap_now.reason}"
+            if gap_now == Gap.TOO_LARGE and swap.want:
+                self._plan.outgrown.append(swap.path)
+        elif gap_then and not gap_now:
+            if swap.now:
+                self._plan.kept[swap.path] = f"was not saved at that point: {gap_then.reason}"
+            elif not swap.path.endswith(CACHES):
+                self._plan.lost.append(swap.path)
+        return bool(gap_now or gap_then)
+
+    def _remove_ignored_file(self, swap: Swap) -> None:
+        """Removes it if the rules allow that, or if a file has to take its folder's place."""
+        is_in_the_way = any(self._swaps[folder].want for folder in self._folders_going(swap.path))
+        if is_in_the_way or self._rules.may_remove_ignored(swap.path):
+            self._swaps[swap.path] = swap
+        else:
+            self._plan.kept[swap.path] = "ignored, and not made by the agent"
+
+    def _folders_going(self, path: bytes) -> list[bytes]:
+        """Gives the folders above a path that are to be removed, or to become files."""
+        going = []
+        for parent in parents(path):
+            swap = self._swaps.get(parent)
+            if swap and not (swap.want and swap.want.is_folder):
+                going.append(parent)
+        return going
+
+    def _keep_folders_with_kept_content(self) -> None:
+        for path in list(self._plan.kept):
+            for folder in self._folders_going(path):
+                if self._swaps.pop(folder).want:
+                    self._plan.kept[folder] = "is now a folder that holds unsaved files"
 
 
-def _folders_lost(swaps: dict[bytes, Swap], path: bytes) -> list[bytes]:
-    """The folders above a path that are to stop being folders."""
-    return [
-        parent
-        for parent in parents(path)
-        if (swap := swaps.get(parent)) and not (swap.want and swap.want.is_folder)
-    ]
+def _changes_nothing(swap: Swap) -> bool:
+    """Whether both sides are the same, but for a folder's content, which has swaps of its own."""
+    if swap.now and swap.want and swap.now.is_folder:
+        return swap.now.mode == swap.want.mode
+    return swap.now == swap.want
 
 
-def _drop_blocked(plan: Plan, swaps: dict[bytes, Swap]) -> None:
-    """A folder that holds something unsaved can neither go nor become a file."""
-    for path in list(plan.kept):
-        for parent in _folders_lost(swaps, path):
-            if swaps.pop(parent).want:
-                plan.kept[parent] = "is now a folder that holds unsaved files"
+def _makes_folder(swap: Swap) -> bool:
+    is_folder_now = swap.now is not None and swap.now.is_folder
+    return swap.want is not None and swap.want.is_folder and not is_folder_now

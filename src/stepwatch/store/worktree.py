@@ -41,7 +41,15 @@ def _file_events(root: Path) -> "Inotify | WatchdogEvents | None":
 
 
 class WorkTree:
-    def __init__(self, project: Project, objects: Objects, *, watch: bool, size_limit: int) -> None:
+    def __init__(
+        self,
+        project: Project,
+        objects: Objects,
+        *,
+        watch: bool,
+        size_limit: int,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
         self._project = project
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
         self._index = project.state / "index"
@@ -60,8 +68,8 @@ class WorkTree:
         if home.is_relative_to(project.root):
             inside = home if home != project.root else project.state.parent
             self._excluded.add(os.fsencode(inside.relative_to(project.root)))
-        self.on_progress: Callable[[int], None] | None = None
-        """Told the number of paths seen so far, during a long scan."""
+        self._progress = progress
+        """Told the number of paths seen so far, during the first scan."""
 
     def leave_out(self, file: Path) -> None:
         """An agent's session is no part of its work, and a rollback must not cut it."""
@@ -97,6 +105,7 @@ class WorkTree:
             raise
         self._contents.commit(whole_tree=kept is None)
         self._has_scanned = True
+        self._progress = None
         scan.needed.clear()
         self._scan = None if scan.is_stretched else scan
         head, branch = self._repo.head() if self._repo else (None, None)
@@ -140,8 +149,8 @@ class WorkTree:
                 f"{self._root} holds over {PATHS_MOST:,} files that are not ignored",
                 "start in the project's own folder, or list its data in .gitignore",
             )
-        if self.on_progress:
-            self.on_progress(seen)
+        if self._progress:
+            self._progress(seen)
 
     def _update(self, scan: Scan, touched: dict[tuple[int, bytes], bool] | None) -> bool:
         """Looks again at what was touched. False if only a whole scan will do."""

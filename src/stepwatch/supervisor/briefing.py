@@ -1,6 +1,6 @@
-"""What the agent is told when it gets control back. Ignored files are never named in it."""
+"""Tells the agent what the user did while it was held. Ignored files are never named."""
 
-from msgspec import Struct
+import asyncio
 
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint
@@ -9,142 +9,189 @@ from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, valid_unicode
 from stepwatch.model.words import PREFIX
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.rollbacks.overlaps import ended_later, ended_sooner, subagents_cut_short
 from stepwatch.runs.rollbacks.preview import lasting
 from stepwatch.store.diff import changed_files, diff, is_ignored
-from stepwatch.store.objects import Objects
+from stepwatch.supervisor.hold.events import NewsGathered
+from stepwatch.supervisor.hold.owner import Hold
+from stepwatch.supervisor.hold.state import News
 
-_FILES_MOST = 30
-_DIFF_MOST = 3000
-
-
-class News(Struct, frozen=True):
-    text: str
-    files: frozenset[str] = frozenset()
-    rolled_back: bool = False
-
-    def __add__(self, later: "News") -> "News":
-        text = f"{self.text}\n\n{later.text}"
-        return News(text, self.files | later.files, self.rolled_back or later.rolled_back)
+_MAX_FILES = 30
+_MAX_DIFF = 3000
+_READ_AGAIN = "Take the files as they are now, and read them again before you edit them."
 
 
 class Briefing:
     """Listens to the run, and keeps what the user did that the agent has not heard of."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._last = run.checkpoint
+    def __init__(self, open_run: OpenRun, hold: Hold) -> None:
+        self._run = open_run.run
+        self._objects = open_run.objects
+        self._hold = hold
+        self._previous = self._run.checkpoint
+        """The files before the event that is being heard."""
         self._known: Checkpoint | None = None
-        """The tree before the first change that is untold."""
+        """The files before the first change that is untold."""
         self._edited: set[str] = set()
-        self._rolled_back = False
-        self._rewound: list[str] = []
-        """What a conversation that was cut has to learn."""
-        self._is_cut = self.held = False
-        self.stopped: list[str] = []
-        """Background processes of the agent's that a rollback has ended."""
+        self._was_rolled_back = False
+        self._was_rewound = False
+        self._about_rewind: list[str] = []
+        self._ended_processes: list[str] = []
+        open_run.recorder.subscribe(self._hear)
 
     @property
     def has_rollback(self) -> bool:
-        return self._rolled_back or bool(self._rewound)
+        return self._was_rolled_back or bool(self._about_rewind)
 
-    def hear(self, event: ev.Event, _line: bytes) -> None:
-        if isinstance(event, ev.RollbackEnded):
-            self._known, self._rolled_back = self._known or self._last, True
-        elif isinstance(event, ev.Rewound):
-            self.forget()
-            standing = (step.after for step in self._run.lineage(event.step) if step.after)
-            self._known = next(standing, self._run.start)
-            self._is_cut, self._rewound = True, _about_the_cut(self._run, event)
-        elif isinstance(event, ev.Checkpointed) and event.files:
-            by_user = event.author == Author.USER or (self.held and event.author != Author.STEP)
-            if by_user:
-                self._known = self._known or self._last
-                self._edited.update(event.files)
-        self._last = self._run.checkpoint
+    async def gather(self, note: str = "") -> None:
+        """Passes all that is untold to the hold, for the agent's next answer."""
+        news = await asyncio.to_thread(self._news, note)
+        self.forget()
+        if news:
+            self._hold.send(NewsGathered(news))
 
     def forget(self) -> None:
-        self._known, self._edited, self._rolled_back, self.stopped = None, set(), False, []
-        self._is_cut, self._rewound = False, []
+        self._known = None
+        self._edited = set()
+        self._was_rolled_back = False
+        self._was_rewound = False
+        self._about_rewind = []
+        self._ended_processes = []
+
+    def add_ended_processes(self, names: list[str]) -> None:
+        """Notes background processes of the agent's that a rollback has ended."""
+        self._ended_processes += names
 
     def recall_rollback(self) -> None:
-        """For a run that is taken up with its whole conversation, after a rollback."""
+        """Notes the last rollback, for a run that is taken up with its whole conversation."""
         if self._run.rollbacks and self._run.tip != self._run.heard:
-            self._rolled_back, self._rewound = True, []
+            self._was_rolled_back = True
+            self._about_rewind = []
 
-    def take(self, objects: Objects, note: str) -> News | None:
-        known, now = self._known, self._run.checkpoint
-        files = changed_files(objects, known, now) if known and now else ()
-        rolled_back = self._rolled_back and bool(files)
-        sides = [side for side in (self._run.start, known, now) if side]
-        files = tuple(f for f in files if not any(is_ignored(objects, side, f) for side in sides))
+    def _hear(self, event: ev.Event, _line: bytes) -> None:
+        if isinstance(event, ev.RollbackEnded):
+            self._known = self._known or self._previous
+            self._was_rolled_back = True
+        elif isinstance(event, ev.Rewound):
+            self.forget()
+            self._known = _files_at(self._run, event.step)
+            self._was_rewound = True
+            self._about_rewind = _describe_rewind(self._run, event)
+        elif isinstance(event, ev.Checkpointed) and event.files and self._is_users(event):
+            self._known = self._known or self._previous
+            self._edited.update(event.files)
+        self._previous = self._run.checkpoint
+
+    def _is_users(self, event: ev.Checkpointed) -> bool:
+        """Whether a change is the user's, as any is that no step makes while the agent is held."""
+        if event.author == Author.USER:
+            return True
+        state = self._hold.state
+        return event.author != Author.STEP and state.pause is not None and not state.busy_calls
+
+    def _news(self, note: str) -> News | None:
+        changed: tuple[str, ...] = ()
+        if self._known and self._run.checkpoint:
+            changed = changed_files(self._objects, self._known, self._run.checkpoint)
+        rolled_back = self._was_rolled_back and bool(changed)
+        files = [file for file in changed if not self._is_ignored(file)]
         parts = [f"Note from the user: {note}"] if note else []
-        parts += self._rewound
-        if rolled_back:
-            parts += self._rollback(files)
-        theirs = files if self._is_cut and not rolled_back else self._edited
-        if edited := [file for file in files if file in theirs]:
-            parts.append(f"The user edited these files meanwhile: {listed(edited, _FILES_MOST)}.")
-            if known and now and not rolled_back:
-                parts += _short_diff(
-                    [d for d in diff(objects, known, now) if d.path in edited and not d.old_path]
-                )
-        if rolled_back or edited:
-            parts.append(
-                "Take the files as they are now, and read them again before you edit them."
-            )
-        if self.stopped:
-            parts.append(f"These processes of yours were ended: {listed(self.stopped, 8)}.")
-        self.forget()
-        text = valid_unicode(f"{PREFIX} " + "\n".join(parts))
-        return News(text, frozenset(files), rolled_back) if parts else None
+        parts += self._about_rewind
+        parts += self._describe_files(files, rolled_back=rolled_back)
+        if self._ended_processes:
+            ended = listed(self._ended_processes, 8)
+            parts.append(f"These processes of yours were ended: {ended}.")
+        if not parts:
+            return None
+        return News(valid_unicode(f"{PREFIX} " + "\n".join(parts)), frozenset(files), rolled_back)
 
-    def _rollback(self, files: tuple[str, ...]) -> list[str]:
-        run = self._run
-        last = run.rollbacks[-1].started if run.rollbacks else None
-        if last is None:
-            return [f"The user undid a rollback. Files that differ: {listed(files, _FILES_MOST)}."]
-        if last.target.adopts:
-            return [f"The user brought in another attempt's work: {listed(files, _FILES_MOST)}."]
-        what = "some files" if last.paths else "the project's files"
-        where, step = last.target.label, last.target.step
-        if step:
-            call = run.steps[step - 1].call
-            where += f" (just after your call {call.tool}: {call.summary})"
-        parts = [f"The user rolled back {what} to {where}."]
-        if last.target.reverts:
-            call = run.steps[last.target.reverts - 1].call
-            parts = [f"The user reverted one call of yours, {call.tool}: {call.summary}"]
-        elif undone := [s for s in run.steps[step or 0 : run.heard] if s.undone and s.files]:
-            first = undone[0].call
-            parts.append(
-                f"The changes of {counted(len(undone), 'later call')} are gone, "
-                f"starting with {first.tool}: {first.summary}"
-            )
-        parts.append(f"Files that differ from what you last saw: {listed(files, _FILES_MOST)}.")
-        if effects := lasting(run, last.target.step, last.target.reverts):
-            parts.append(f"These stay done, so do not repeat them: {listed(effects, 8)}.")
+    def _is_ignored(self, file: str) -> bool:
+        checkpoints = self._run.start, self._known, self._run.checkpoint
+        return any(is_ignored(self._objects, one, file) for one in checkpoints if one)
+
+    def _describe_files(self, files: list[str], *, rolled_back: bool) -> list[str]:
+        """Says how these files came to differ from what the agent knows."""
+        parts = _describe_rollback(self._run, files) if rolled_back else []
+        edited = [file for file in files if file in self._edited]
+        if self._was_rewound and not rolled_back:  # It knows nothing of what came after the cut.
+            edited = files
+        if edited:
+            parts.append(f"The user edited these files meanwhile: {listed(edited, _MAX_FILES)}.")
+        if edited and not rolled_back:
+            assert self._known and self._run.checkpoint
+            diffs = diff(self._objects, self._known, self._run.checkpoint)
+            parts += _short_diff([one for one in diffs if one.path in edited and not one.old_path])
+        if parts:
+            parts.append(_READ_AGAIN)
         return parts
 
 
-def _about_the_cut(run: Run, event: ev.Rewound) -> list[str]:
-    """It names no later call, but for what those did that no rollback undoes."""
-    parts = ["The user took this conversation and the project's files back to this point."]
-    if event.step == len(run.steps):
-        parts = ["You were interrupted here, and the user has started you again."]
-    parts = [] if event.at_rest else [*parts, "Go on with the task from here."]
-    if made := _calls([run.steps[n - 1] for n in event.forgotten]):
+def _files_at(run: Run, n: int) -> Checkpoint | None:
+    """Gives the newest checkpoint of step `n` and those that it built on."""
+    for step in run.lineage(n):
+        if step.after:
+            return step.after
+    return run.start
+
+
+def _describe_rollback(run: Run, files: list[str]) -> list[str]:
+    names = listed(files, _MAX_FILES)
+    if not run.rollbacks:
+        return [f"The user undid a rollback. Files that differ: {names}."]
+    started = run.rollbacks[-1].started
+    target = started.target
+    if target.adopts:
+        return [f"The user brought in another attempt's work: {names}."]
+    if target.reverts:
+        parts = [f"The user reverted one call of yours, {_call(run.steps[target.reverts - 1])}"]
+    else:
+        parts = _describe_return(run, started)
+    parts.append(f"Files that differ from what you last saw: {names}.")
+    if effects := lasting(run, target.step, target.reverts):
+        parts.append(f"These stay done, so do not repeat them: {listed(effects, 8)}.")
+    return parts
+
+
+def _describe_return(run: Run, started: ev.RollbackStarted) -> list[str]:
+    """Says where a rollback went back to, and which calls it undid."""
+    what = "some files" if started.paths else "the project's files"
+    where = started.target.label
+    n = started.target.step or 0
+    if n:
+        where += f" (just after your call {_call(run.steps[n - 1])})"
+    parts = [f"The user rolled back {what} to {where}."]
+    undone = [step for step in run.steps[n : run.heard] if step.undone and step.files]
+    if undone:
+        calls = counted(len(undone), "later call")
+        parts.append(f"The changes of {calls} are gone, starting with {_call(undone[0])}")
+    return parts
+
+
+def _describe_rewind(run: Run, event: ev.Rewound) -> list[str]:
+    """Says what a cut conversation has to learn. Of later calls, only what no rollback undoes."""
+    parts = []
+    if not event.at_rest:
+        if event.step == len(run.steps):
+            parts.append("You were interrupted here, and the user has started you again.")
+        else:
+            parts.append(
+                "The user took this conversation and the project's files back to this point."
+            )
+        parts.append("Go on with the task from here.")
+    if event.forgotten:
+        made = _calls([run.steps[n - 1] for n in event.forgotten])
         parts.append(f"You had also made these calls, and what they changed stands: {made}.")
     for steps in subagents_cut_short(run, event.step, event.forgotten):
-        stands = f" What these calls of its changed stands: {_calls(steps)}." * bool(steps)
-        parts.append(
-            f"A subagent of yours was stopped before its end, and will not report.{stands}"
-        )
-    beside = *ended_later(run, event.step), *ended_sooner(run, event.step)
-    if files := sorted({file for step in beside for file in step.files}):
+        text = "A subagent of yours was stopped before its end, and will not report."
+        if steps:
+            text += f" What these calls of its changed stands: {_calls(steps)}."
+        parts.append(text)
+    side_by_side = *ended_later(run, event.step), *ended_sooner(run, event.step)
+    if files := sorted({file for step in side_by_side for file in step.files}):
         parts.append(
             "Calls ran side by side here, so look at these files again before you rely on them: "
-            f"{listed(files, _FILES_MOST)}."
+            f"{listed(files, _MAX_FILES)}."
         )
     if effects := lasting(run, event.step):
         parts.append(
@@ -153,14 +200,19 @@ def _about_the_cut(run: Run, event: ev.Rewound) -> list[str]:
     return parts
 
 
+def _call(step: Step) -> str:
+    return f"{step.call.tool}: {step.call.summary}"
+
+
 def _calls(steps: list[Step]) -> str:
-    return listed([f"{step.call.tool}: {step.call.summary}" for step in steps], 12)
+    return listed([_call(step) for step in steps], 12)
 
 
 def _short_diff(diffs: list[FileDiff]) -> list[str]:
+    """Gives the diffs as one text, or nothing if that would be long."""
     lines = []
     for file in diffs:
         for hunk in file.hunks:
             lines += [f"@@ {file.path}:{hunk.new_start}", *hunk.lines]
     text = "\n".join(lines)
-    return [text] if 0 < len(text) <= _DIFF_MOST else []
+    return [text] if 0 < len(text) <= _MAX_DIFF else []

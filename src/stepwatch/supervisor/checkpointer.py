@@ -1,12 +1,11 @@
-"""Records steps, and takes the checkpoints on both sides of each so that blame is exact."""
+"""Takes the checkpoints on both sides of each step, so that each change has its author."""
 
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import psutil
-from msgspec import Struct
 
 from stepwatch.agents.hooks import CallResult
 from stepwatch.cleanroom.ignored_source import typed_paths
@@ -15,15 +14,16 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.findings import DENIED_CALL_RAN, Finding, Level
-from stepwatch.model.text import clip, listed, one_line
-from stepwatch.processes import descendants
-from stepwatch.runs.process_tree import ProcessTree, describe
+from stepwatch.model.text import listed, one_line
+from stepwatch.runs.open_run import OpenRun
+from stepwatch.runs.process_tree import ProcessTree
 from stepwatch.runs.rollbacks.rollback import finish_interrupted
-from stepwatch.runs.workspace import Workspace
 from stepwatch.shell import changes_packages
 from stepwatch.store.plan import is_within
-from stepwatch.supervisor.hold.state import Barrier
-from stepwatch.supervisor.refusals import Refusal, Refusals
+from stepwatch.supervisor.hold.events import CallSeen, FindingUrgent, PauseAsked, StepsSaved
+from stepwatch.supervisor.hold.owner import Hold
+from stepwatch.supervisor.open_steps import OpenSteps
+from stepwatch.supervisor.refusals import Refusal
 from stepwatch.verify.needs import Needs
 
 BURST = "changes"
@@ -34,254 +34,220 @@ _EDITS_DEPENDENCY = re.compile(
 )
 
 
-class _Writer(Struct):
-    """A running step that may change files."""
+class Checkpointer:
+    """Its callers have the coordinator's lock."""
 
-    before: Checkpoint | None
-    shared: bool
-
-
-class Steps:
-    def __init__(self, space: Workspace, barrier: Barrier, family: ProcessTree) -> None:
-        self._space, self._barrier, self._family = space, barrier, family
-        self._writers: dict[str, _Writer] = {}
-        self._left_running: dict[str, set[psutil.Process]] = {}
-        """By step: its background processes that lived at the last checkpoint."""
-        self._failed = False
-        self._batches: dict[str, str] = {}
-        self.last_end = 0.0
-        self.by_bursts = False
+    def __init__(
+        self, open_run: OpenRun, hold: Hold, open_steps: OpenSteps, process_tree: ProcessTree
+    ) -> None:
+        self._open_run = open_run
+        self._run = open_run.run
+        self._record = open_run.record
+        self._hold = hold
+        self._open_steps = open_steps
+        self._process_tree = process_tree
+        self.last_step_ended_at = 0.0
+        self.makes_steps_of_bursts = False
         """Neither hooks nor a session tell of calls, so whatever the agent changes is a step."""
-        self._refusals = Refusals()
-        self.alarm: Callable[[Finding], object] = lambda finding: None
-        """Holds the agent, and calls the user."""
-
-    def _author(self) -> Author:
-        """Of changes that are found now."""
-        if self._barrier.stopped:
-            return Author.USER
-        if self._writers:
-            return Author.STEP
-        alone = self._barrier.is_users_turn and not self._left_running and not self._failed
-        return Author.USER if alone else Author.OUTSIDE
 
     async def save(self, *, thorough: bool = False) -> None:
-        """If it fails, the agent is held: no step may go unsaved."""
-        space, author = self._space, self._author()
-        # Looked at first: what one wrote just before it ended is in this checkpoint.
-        living = set(self._family.commands()) if self._left_running else set()
+        """Saves the files. If that fails, the agent is held: no step may go unsaved."""
+        # Listed first: what a process wrote just before it ended is then in this checkpoint.
+        living = set(self._process_tree.commands()) if self._open_steps.background else set()
         try:
-            if space.run.unfinished:  # A full disk stopped it.
-                await finish_interrupted(space)
-            if self.by_bursts and author != Author.USER and not self._failed:
-                files = await self._save_burst(thorough=thorough)
-            else:
-                files = await space.save(author, thorough=thorough)
-            if space.recorder.journal.unwritten:
-                space.recorder.make_durable()
+            files = await self._save_files(thorough=thorough)
         except StepwatchError as error:
-            self._failed = True
-            self._barrier.pause(f"{error.message}; {error.hint}")
+            self._open_steps.has_save_failed = True
+            self._hold.send(PauseAsked(f"{error.message}; {error.hint}"))
             raise
-        self._failed = False
-        named = {path for id in self._writers for path in self._barrier.running[id].paths}
-        unexplained = tuple(file for file in files if file not in named)
-        for id, processes in list(self._left_running.items()):
-            # While the agent is held, a file that this process never wrote is likelier the user's.
-            held = self._barrier.paused and not self._barrier.busy
-            own = tuple(f for f in unexplained if not held or f in space.run.by_call[id].files)
-            if own:
-                space.record(ev.StepExtended(time.time(), id, own))
-            if not processes & living:
-                del self._left_running[id]
-
-    async def _save_burst(self, *, thorough: bool) -> tuple[str, ...]:
-        space, before = self._space, self._space.run.checkpoint
-        assert before
-        after, space.saved_at = await space.look(thorough=thorough), time.time()
-        brings = space.may_bring_commits(after)
-        if files := await space.changed(before, after):
-            now, id = time.time(), f"burst-{len(space.run.steps) + 1}"
-            self._barrier.permits = max(self._barrier.permits - 1, 0)
-            space.record(
-                ev.CallStarted(
-                    now, Call(id, BURST, Action.WRITE, one_line(listed(files)), paths=files)
-                )
-            )
-            space.record(ev.CallEnded(now, id, Outcome.OK))
-            space.record(ev.Checkpointed(now, after, Author.STEP, files, may_bring_commits=brings))
-            space.record(ev.StepSaved(now, id, before, files, approximate=True))
-        elif after != before:
-            space.record(
-                ev.Checkpointed(time.time(), after, Author.OUTSIDE, may_bring_commits=brings)
-            )
-        return files
+        self._open_steps.has_save_failed = False
+        self._credit_background_steps(files, living)
 
     async def try_save(self, *, thorough: bool = False) -> str | None:
-        """Gives the cause if it fails."""
+        """Saves the files, and gives the cause if that fails."""
         try:
             await self.save(thorough=thorough)
         except StepwatchError as error:
             return error.message
         return None
 
-    def was_left_running(self, process: psutil.Process) -> bool:
-        return any(process in left for left in self._left_running.values())
+    def _author(self) -> Author:
+        """Tells who made the changes that are found now."""
+        steps = self._open_steps
+        if self._hold.state.are_processes_stopped:
+            return Author.USER
+        if steps.writing:
+            return Author.STEP
+        if self._hold.state.is_users_turn and not steps.background and not steps.has_save_failed:
+            return Author.USER
+        return Author.OUTSIDE
 
-    def name_processes(self, processes: Sequence[psutil.Process]) -> tuple[str, ...]:
-        """By the step that started them where that is known, since a shell's name says little."""
-        names, named = [], set[psutil.Process]()
-        for id, left in self._left_running.items():
-            if living := [process for process in processes if process in left - named]:
-                step = self._space.run.by_call[id]
-                names.append(
-                    f"{one_line(step.call.summary, 60)} (step {step.n}, pid {living[0].pid})"
-                )
-                named.update(living, *(descendants(process.pid) for process in living))
-        return (*names, *(describe(process) for process in processes if process not in named))
+    async def _save_files(self, *, thorough: bool) -> tuple[str, ...]:
+        """Records a checkpoint, and gives the files that have changed."""
+        author = self._author()
+        if self._run.unfinished:  # A full disk stopped a rollback.
+            await finish_interrupted(self._open_run)
+        is_burst = self.makes_steps_of_bursts and author != Author.USER
+        if is_burst and not self._open_steps.has_save_failed:
+            files = await self._save_burst(thorough=thorough)
+        else:
+            files = await self._open_run.save(author, thorough=thorough)
+        if self._open_run.recorder.journal.unwritten:
+            self._open_run.recorder.make_durable()
+        return files
 
-    def start(self, call: Call, at: float | None = None) -> None:
-        """The tree has just been saved, unless the call is only now known to have started."""
-        step = self._space.run.by_call.get(call.id)
-        if call.id not in self._barrier.running and not (step and step.outcome):
-            self.track(call)
-        if step is None:
-            self._space.record(
-                ev.CallStarted(at or time.time(), call, self._batches.get(call.agent, ""))
-            )
-
-    def begin_batch(self, agent: str) -> None:
-        """Its model is asked, so the calls that follow are those of one reply."""
-        self._batches[agent] = f"{agent} {len(self._space.run.steps)}"
-
-    def untrack(self, call: Call) -> None:
-        """For a call that the session showed before there were hooks, and that has not begun."""
-        self._barrier.running.pop(call.id, None)
-        self._writers.pop(call.id, None)
-
-    def track(self, call: Call) -> None:
-        self._refusals.call_starts(self._space.run.checkpoint)
-        if call.may_write and not (call.worktree and call.action == Action.WRITE):
-            for other in self._writers.values():
-                other.shared = True
-            beside_background = bool(self._left_running) and call.action != Action.WRITE
-            shared = bool(self._writers) or beside_background
-            self._writers[call.id] = _Writer(self._space.run.checkpoint, shared)
-        self._barrier.running[call.id] = call
-
-    def baseline(self) -> None:
-        """Calls that were running when the watch began are judged from its first checkpoint."""
-        for writer in self._writers.values():
-            writer.before = self._space.run.checkpoint
-
-    def refuse(self, call: Call, reason: str) -> None:
+    async def _save_burst(self, *, thorough: bool) -> tuple[str, ...]:
+        """Makes a step of whatever has changed since the last checkpoint."""
+        before = self._run.checkpoint
+        assert before
+        after = await self._open_run.look_to_save(thorough=thorough)
+        files = await self._open_run.changed(before, after)
+        if not files:
+            if after != before:
+                self._open_run.record_checkpoint(after, Author.OUTSIDE)
+            return ()
         now = time.time()
-        self._space.record(ev.CallStarted(now, call))
-        self._space.record(ev.CallEnded(now, call.id, Outcome.DENIED, clip(reason)))
-        self._refusals.add(call.id, self._space.run.checkpoint)
-        if not self._failed:
-            self._space.record(ev.StepSaved(now, call.id))
+        id = f"burst-{len(self._run.steps) + 1}"
+        call = Call(id, BURST, Action.WRITE, one_line(listed(files)), paths=files)
+        self._hold.send(StepsSaved())
+        self._record(ev.CallStarted(now, call))
+        self._record(ev.CallEnded(now, id, Outcome.OK))
+        self._open_run.record_checkpoint(after, Author.STEP, files)
+        self._record(ev.StepSaved(time.time(), id, before, files, approximate=True))
+        return files
 
-    async def catch_refused(self, results: Sequence[CallResult], *, logged: bool) -> None:
-        """Gives each refused call that ran all the same its real end, and raises an alarm.
+    def _credit_background_steps(self, files: tuple[str, ...], living: set[psutil.Process]) -> None:
+        """Adds the changes that no running call names to the steps that left processes behind."""
+        steps = self._open_steps
+        named = {path for step in steps.writing.values() for path in step.call.paths}
+        unexplained = [file for file in files if file not in named]
+        state = self._hold.state
+        is_held = state.pause is not None and not state.busy_calls
+        for id, processes in list(steps.background.items()):
+            own = unexplained
+            if is_held:  # A file that this step never wrote is then likelier the user's.
+                own = [file for file in unexplained if file in self._run.by_call[id].files]
+            if own:
+                self._record(ev.StepExtended(time.time(), id, tuple(own)))
+            if not processes & living:
+                del steps.background[id]
+
+    async def end_steps(self, results: Sequence[CallResult], *, approximate: bool = False) -> None:
+        """Ends and saves these calls' steps. It skips those that have ended already."""
+        if not self._hold.state.is_ended_by_rule:
+            for result in results:  # Its start may never have been reported.
+                self._hold.send(CallSeen(result.call))
+        ending = {r.call.id: r for r in results if self._hold.state.running_call(r.call.id)}
+        if not ending:
+            return
+        for id, result in ending.items():
+            self._record(ev.CallEnded(time.time(), id, result.outcome, result.output))
+            if result.outcome != Outcome.OK and result.call.action == Action.WRITE:
+                self._open_steps.writing.pop(id, None)  # What has changed is not its doing.
+        self.last_step_ended_at = time.time()
+        calls = [result.call for result in ending.values()]
+        background = self._new_background(calls)
+        cause = await self.try_save()
+        self._open_steps.background |= background
+        self._hold.send(StepsSaved(tuple(ending)))
+        for call in calls:
+            await self._record_changes(call, cause, approximate=approximate)
+        has_verdict = self._run.ledger.judged(self._run.checkpoint) or self._run.ledger.running
+        if has_verdict and any(self._changes_unsaved_inputs(call) for call in calls):
+            self._record(ev.DependenciesChanged(time.time()))
+
+    async def end_all_steps(self, agent: str | None = None) -> None:
+        """Ends the calls that will never report, since their agent has gone or has moved on."""
+        calls = [call for call in self._hold.state.running if agent in (None, call.agent)]
+        await self.end_steps([CallResult(call, Outcome.UNKNOWN, "") for call in calls])
+
+    def _new_background(self, calls: Sequence[Call]) -> dict[str, set[psutil.Process]]:
+        """Finds the processes that these calls have left running, by the calls' ids."""
+        commands = [call.id for call in calls if call.action == Action.COMMAND]
+        if not commands or self._hold.state.traits.stops_processes:
+            return {}
+        left = set(self._process_tree.commands()).difference(*self._open_steps.background.values())
+        return dict.fromkeys(commands, left) if left else {}
+
+    async def _record_changes(self, call: Call, cause: str | None, *, approximate: bool) -> None:
+        """Records what an ended call changed, or the cause why that could not be saved."""
+        step = self._open_steps.writing.pop(call.id, None)
+        after = self._run.checkpoint
+        if cause:
+            self._record(ev.StepUnsaved(time.time(), call.id, cause))
+        elif step and step.before and after and step.before != after:
+            files = await self._open_run.changed(step.before, after)
+            is_shared = step.is_shared or _has_others_changes(call, files)
+            self._record(
+                ev.StepSaved(time.time(), call.id, step.before, files, is_shared, approximate)
+            )
+        else:
+            self._record(ev.StepSaved(time.time(), call.id, approximate=approximate))
+
+    def _changes_unsaved_inputs(self, call: Call) -> bool:
+        """Whether a call plainly changes what checks see and no checkpoint has."""
+        if _touches_dependencies(call):
+            return True
+        if not call.may_write:
+            return False
+        needed = list(Needs(self._open_run.project.state).lends)
+        if not needed:
+            return False
+        return any(is_within(os.fsencode(path), needed) for path in typed_paths(call))
+
+    async def catch_ignored_refusals(self, results: Sequence[CallResult], *, logged: bool) -> None:
+        """Gives each refused call that ran all the same its real end, and holds the agent.
 
         `logged`: the results come from the session, which may be several steps behind.
         """
         for result in results:
-            if (refusal := self._refusals.take_if_ignored(result, logged=logged)) is None:
+            refusal = self._open_steps.refusals.take_if_ignored(result, logged=logged)
+            if refusal is None:
                 continue
-            step = self._space.run.by_call[result.call.id]
+            step = self._run.by_call[result.call.id]
             if logged and refusal.before and refusal.until:
                 await self._end_in_the_past(result, refusal.before, refusal.until)
             else:
                 self._reopen(step.call, refusal)
-                await self.end([result], approximate=logged)
+                await self.end_steps([result], approximate=logged)
             message = f"a refused call ran all the same: {step.call.summary}"
-            self.alarm(Finding(DENIED_CALL_RAN, Level.HOLD, step.n, message))
+            self._hold.send(FindingUrgent(Finding(DENIED_CALL_RAN, Level.HOLD, step.n, message)))
 
     def _reopen(self, call: Call, refusal: Refusal) -> None:
         """Makes a refused call a running step, which began with its refusal."""
-        now = self._space.run.checkpoint
-        self._space.record(ev.DeniedCallRan(time.time(), call.id, refusal.before, now))
-        has_company = refusal.until is not None or refusal.before != now
-        self.track(call)
-        if writer := self._writers.get(call.id):
-            writer.before, writer.shared = refusal.before, writer.shared or has_company
+        now = self._run.checkpoint
+        self._record(ev.DeniedCallRan(time.time(), call.id, refusal.before, now))
+        had_company = refusal.until is not None or refusal.before != now
+        self._hold.send(CallSeen(call))
+        if step := self._open_steps.writing.get(call.id):
+            step.before = refusal.before
+            step.is_shared = step.is_shared or had_company
 
     async def _end_in_the_past(
         self, result: CallResult, before: Checkpoint, after: Checkpoint
     ) -> None:
         """Gives a refused call the changes from its refusal to the start of the next call."""
-        space, id = self._space, result.call.id
+        id = result.call.id
         if not result.call.may_write:
             after = before
-        files = await space.changed(before, after)
-        space.record(ev.DeniedCallRan(time.time(), id, before, after))
-        space.record(ev.CallEnded(time.time(), id, result.outcome, result.output))
-        space.record(ev.StepSaved(time.time(), id, before, files, approximate=True, after=after))
-
-    async def end(self, results: Sequence[CallResult], *, approximate: bool = False) -> None:
-        """Also takes calls whose start was never reported, and skips those that have ended."""
-        space, run = self._space, self._space.run
-        if not self._barrier.is_ended_by_rule:
-            for result in results:
-                self.start(result.call)
-        ending = [result for result in results if result.call.id in self._barrier.running]
-        for result in ending:
-            space.record(ev.CallEnded(time.time(), result.call.id, result.outcome, result.output))
-            if result.outcome != Outcome.OK and result.call.action == Action.WRITE:
-                self._writers.pop(result.call.id, None)  # What has changed is not its doing.
-        if not ending:
-            return
-        self.last_end = time.time()
-        shells = [result.call.id for result in ending if result.call.action == Action.COMMAND]
-        left = set(self._family.commands() if shells else ()).difference(
-            *self._left_running.values()
-        )
-        cause = await self.try_save()
-        if self._barrier.brakes:
-            self._barrier.permits = max(self._barrier.permits - 1, 0)
-        elif left:
-            self._left_running |= dict.fromkeys(shells, left)
-        for call in (result.call for result in ending):
-            writer = self._writers.pop(call.id, None)
-            del self._barrier.running[call.id]
-            if cause:
-                space.record(ev.StepUnsaved(time.time(), call.id, cause))
-            elif writer and writer.before and run.checkpoint and writer.before != run.checkpoint:
-                files = await space.changed(writer.before, run.checkpoint)
-                shared = writer.shared or _wrote_beyond(call, files)
-                saved = ev.StepSaved(
-                    time.time(), call.id, writer.before, files, shared, approximate
-                )
-                space.record(saved)
-            else:
-                space.record(ev.StepSaved(time.time(), call.id, approximate=approximate))
-        is_judged = run.ledger.judged(run.checkpoint) or run.ledger.running
-        if is_judged and any(self._changes_what_is_lent(result.call) for result in ending):
-            space.record(ev.DependenciesChanged(time.time()))
-
-    def _changes_what_is_lent(self, call: Call) -> bool:
-        """Whether a call plainly changes what checks see and no checkpoint has."""
-        if _touches_dependencies(call):
-            return True
-        lent = [*Needs(self._space.project.state).lends] if call.may_write else []
-        return bool(lent) and any(is_within(os.fsencode(p), lent) for p in typed_paths(call))
-
-    async def end_all(self, agent: str | None = None) -> None:
-        """For calls that will never report: their agent has gone, or has moved on."""
-        calls = [call for call in self._barrier.running.values() if agent in (None, call.agent)]
-        await self.end([CallResult(call, Outcome.UNKNOWN, "") for call in calls])
+        files = await self._open_run.changed(before, after)
+        self._record(ev.DeniedCallRan(time.time(), id, before, after))
+        self._record(ev.CallEnded(time.time(), id, result.outcome, result.output))
+        self._record(ev.StepSaved(time.time(), id, before, files, approximate=True, after=after))
 
 
-def _wrote_beyond(call: Call, files: tuple[str, ...]) -> bool:
-    """A file tool changes the file that it names. Any other was changed by someone else."""
-    others = [file for file in files if file not in call.paths and not file.endswith("/")]
-    return call.action == Action.WRITE and bool(call.paths) and bool(others)
+def _has_others_changes(call: Call, files: tuple[str, ...]) -> bool:
+    """Whether a file has changed that a file tool does not name, so that someone else wrote it."""
+    if call.action != Action.WRITE or not call.paths:
+        return False
+    return any(file not in call.paths and not file.endswith("/") for file in files)
 
 
 def _touches_dependencies(call: Call) -> bool:
-    """A wrong guess only costs another run of the checks."""
+    """Whether a call seems to change installed packages.
+
+    A wrong guess only costs another run of the checks.
+    """
     if call.action == Action.WRITE:
         return any(re.search(_DEPENDENCY, path) for path in call.paths)
     command = call.command or ""

@@ -19,7 +19,7 @@ def _report(**news: object) -> None:
     print(json.dumps(news), flush=True)
 
 
-def _ready(_space: object) -> None:
+def _ready(_open_run: object) -> None:
     _report(ready=True)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):

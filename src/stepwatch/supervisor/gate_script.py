@@ -16,11 +16,11 @@ from stepwatch.shell.actions import action_of
 from stepwatch.supervisor.process.guard import SCRIPT_VARIABLE
 
 _ANSWER = re.compile(r"(allow|ask|deny)\b[\s:]*(.*)", re.IGNORECASE | re.DOTALL)
-_READ_MOST = 10_000
+_MAX_ANSWER = 10_000
 
 
 async def ask_script(gate: GateRule, call: Call, step: int, root: Path) -> Ruling | None:
-    """None if it has no opinion."""
+    """Gives a script's ruling on a call, or None if it has no opinion."""
 
     def broken(how: str) -> Ruling:
         return Ruling(Decision.ASK, gate.name, f'meets the gate "{gate.name}", whose script {how}')
@@ -38,16 +38,18 @@ async def ask_script(gate: GateRule, call: Call, step: int, root: Path) -> Rulin
         return broken(f"exited with code {code}" + (f" ({last})" if last else ""))
     if not printed.strip():
         return None
-    if (answer := _ANSWER.fullmatch(printed.strip())) is None:
+    answer = _ANSWER.fullmatch(printed.strip())
+    if answer is None:
         return broken(f'printed "{one_line(printed, 60)}", not allow, ask or deny')
     why = (answer[2] or gate.reason).strip().rstrip(".")
-    if len(printed.encode()) > _READ_MOST:
-        why = f"its reason is over {_READ_MOST:,} bytes, and is not passed on"
+    if len(printed.encode()) > _MAX_ANSWER:
+        why = f"its reason is over {_MAX_ANSWER:,} bytes, and is not passed on"
     reason = f'does not pass the gate "{gate.name}"' + (f" ({why})" if why else "")
     return Ruling(Decision(answer[1].lower()), gate.name, reason)
 
 
 async def _run(gate: GateRule, question: bytes, root: Path) -> tuple[int | None, str, str]:
+    """Gives a script's exit code, which is None after a timeout, its output and its errors."""
     # Files, since a process that it leaves behind would keep a pipe open.
     with (
         tempfile.TemporaryFile() as given,
@@ -74,7 +76,7 @@ async def _run(gate: GateRule, question: bytes, root: Path) -> tuple[int | None,
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
         printed, errors = (
-            os.pread(file.fileno(), 2 * _READ_MOST, 0).decode("utf-8-sig", "replace")
+            os.pread(file.fileno(), 2 * _MAX_ANSWER, 0).decode("utf-8-sig", "replace")
             for file in (out, err)
         )
     return code, printed, errors

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from stepwatch.agents.hooks import Hook
 from stepwatch.formats.registry import traits_of
 from stepwatch.model.calls import Call
-from stepwatch.model.policy import Decision, GateRule, Ruling
+from stepwatch.model.policy import Breakpoint, Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
 from stepwatch.rules.gates.danger import dangers
 from stepwatch.rules.gates.live_places import live_places
 from stepwatch.rules.gates.open_shells import open_shell
 from stepwatch.rules.gates.patterns import allowing, matches, may_allow
 from stepwatch.rules.gates.writes import written
-from stepwatch.runs.workspace import Workspace
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.shell.places import Places
 from stepwatch.shell.tool_calls import command_line
 from stepwatch.store.journal import agents_times
@@ -25,64 +25,110 @@ from stepwatch.supervisor.gate_script import ask_script
 from stepwatch.supervisor.protection import Protection
 from stepwatch.verify.choices import unseen_commands
 
+_MAX_EARLIER_RUNS = 20
 
-class Porter:
-    def __init__(self, space: Workspace, protection: Protection) -> None:
-        self._space, self._run, self._protection = space, space.run, protection
-        self._gaps: tuple[str, dict[bytes, Gap]] = "", {}
-        self._earlier_runs = cache(lambda: [*agents_times(space.project.journals()[1:21])])
 
-    def places(self, hook: Hook) -> Places:
-        space, now = self._space, self._run.checkpoint
-        if now and now.ignored != self._gaps[0]:
-            found = {path: one.gap for path, one in walk(space.objects, now.ignored) if one.gap}
-            self._gaps = now.ignored, found
-        root, trees, since = space.project.root, space.tree.all_worktrees(), self._run.info.at
+class Gates:
+    """It changes nothing, and a script may be slow, so its callers need no lock."""
+
+    def __init__(self, open_run: OpenRun, protection: Protection) -> None:
+        self._open_run = open_run
+        self._run = open_run.run
+        self._protection = protection
+        self._gaps_tree = ""
+        self._gaps: dict[bytes, Gap] = {}
+        """What that tree of ignored files leaves unsaved."""
+        self._earlier_runs = cache(self._times_of_earlier_runs)
+
+    async def check_gates(self, hook: Hook) -> Ruling | None:
+        """Gives the gates' objection to a hook's call, or None if they have none."""
+        call = hook.call
+        if call is None or not (call.may_write or call.command or self._run.ledger.contract.gates):
+            return None
+        places = self._places(hook)
+        if denial := await self._by_protection(call, places):
+            return denial
+        ruling, places_left = await self._by_users_gates(call, places)
+        if ruling or places_left is None:
+            return ruling
+        return await asyncio.to_thread(self._by_built_in_gates, call, places_left)
+
+    def matching_breakpoints(self, hook: Hook) -> tuple[Breakpoint, ...]:
+        """Gives the breakpoints whose pattern matches a hook's call."""
+        by_pattern = [one for one in self._run.ledger.contract.breakpoints if not one.step]
+        if hook.call is None or not by_pattern:
+            return ()
+        places = self._places(hook)
+        return tuple(one for one in by_pattern if matches(one.pattern, hook.call, places))
+
+    def _times_of_earlier_runs(self) -> list[tuple[float, float]]:
+        journals = self._open_run.project.journals()
+        return list(agents_times(journals[1 : 1 + _MAX_EARLIER_RUNS]))
+
+    def _places(self, hook: Hook) -> Places:
+        checkpoint = self._run.checkpoint
+        if checkpoint and checkpoint.ignored != self._gaps_tree:
+            entries = walk(self._open_run.objects, checkpoint.ignored)
+            self._gaps = {path: entry.gap for path, entry in entries if entry.gap}
+            self._gaps_tree = checkpoint.ignored
         return live_places(
-            root, hook.cwd, os.environ, trees, self._gaps[1], since, self._earlier_runs
+            self._open_run.project.root,
+            hook.cwd,
+            os.environ,
+            self._open_run.tree.all_worktrees(),
+            self._gaps,
+            self._run.info.at,
+            self._earlier_runs,
         )
 
-    async def rule_on(self, hook: Hook, call: Call) -> Ruling | None:
-        """None if no gate objects. It changes nothing, so it needs no turn."""
-        contract, muted = self._run.ledger.contract, self._run.meter.muted
-        if not (call.may_write or call.command or contract.gates):
+    async def _by_protection(self, call: Call, places: Places) -> Ruling | None:
+        if not self._protection.is_on:
             return None
-        places = self.places(hook)
-        paths = await asyncio.to_thread(written, call, places) if self._protection.is_on else ()
-        for path in paths:
-            if protected := self._protection.covered(path):
+        for path in await asyncio.to_thread(written, call, places):
+            if protected := self._protection.protected_file_at(path):
                 reason = f"changes {one_line(protected, 80)}, which is protected"
                 return Ruling(Decision.DENY, "protected", reason, protected)
+        return None
+
+    async def _by_users_gates(
+        self, call: Call, places: Places
+    ) -> tuple[Ruling | None, Places | None]:
+        """Gives their objection, and what the built-in gates still judge: None if nothing."""
         question = None
-        for gate in contract.gates:
-            if gate.name in muted:
+        for gate in self._run.ledger.contract.gates:
+            ruling = await self._by_gate(gate, call, places)
+            if ruling is None:
                 continue
-            if not await asyncio.to_thread(matches, gate.pattern, call, places):
-                continue
-            ruling = await self._by_script(gate, call) if gate.script else _by_pattern(gate)
-            if ruling and ruling.decision == Decision.DENY:  # No approval may get round it.
-                return ruling
-            if ruling and ruling.decision == Decision.ASK:
+            if ruling.decision == Decision.DENY:  # No approval may get round it.
+                return ruling, places
+            if ruling.decision == Decision.ASK:
                 question = question or ruling
-            elif ruling is None or not may_allow(gate.pattern, call, places):
-                continue
-            elif not gate.script and (rest := allowing(gate.pattern, places)):
+            elif may_allow(gate.pattern, call, places):
+                rest = None if gate.script else allowing(gate.pattern, places)
+                if rest is None:
+                    return question, None
                 places = rest
-            else:
-                return question
-        return question or await asyncio.to_thread(self._by_built_in_gates, call, places)
+        return question, places
+
+    async def _by_gate(self, gate: GateRule, call: Call, places: Places) -> Ruling | None:
+        if gate.name in self._run.meter.muted:
+            return None
+        if not await asyncio.to_thread(matches, gate.pattern, call, places):
+            return None
+        if gate.script:
+            return await self._by_script(gate, call)
+        return _by_pattern(gate)
 
     def _by_built_in_gates(self, call: Call, places: Places) -> Ruling | None:
-        muted = self._run.meter.muted
-        ruling = next((one for one in dangers(call, places) if one.kind not in muted), None)
-        if ruling:
-            return ruling
+        for ruling in dangers(call, places):
+            if ruling.kind not in self._run.meter.muted:
+                return ruling
         if traits_of(self._run.info.format).types_without_hooks:
             return open_shell(call, places)
         return None
 
     async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
-        project = self._space.project
+        project = self._open_run.project
         if gate.script in unseen_commands(project, self._run.ledger.contract):
             reason = f'needs the script of "{gate.name}", which you have not seen yet (C shows it)'
             return Ruling(Decision.ASK, gate.name, reason)

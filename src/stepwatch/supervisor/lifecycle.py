@@ -5,8 +5,8 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,33 +17,107 @@ from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.registry import agent_for, agent_named
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.contract import When
+from stepwatch.model.contract import Contract, When
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs import opening
 from stepwatch.runs.command import Command, keep_command, run_folder
-from stepwatch.runs.gc import is_due
+from stepwatch.runs.gc import collect_beside, is_due
 from stepwatch.runs.neighbours import live_neighbours
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
-from stepwatch.runs.workspace import Recorder, Workspace
+from stepwatch.runs.recorder import Recorder
 from stepwatch.store.project import Project
-from stepwatch.store.settings import load_limits, load_notify_command
-from stepwatch.supervisor import rewind as rewinder
-from stepwatch.supervisor.ending import end_run
+from stepwatch.store.settings import Limits, load_limits, load_notify_command
+from stepwatch.supervisor.assembly import LOG_FILE, SupervisorParts, assemble
+from stepwatch.supervisor.coordinator import Coordinator
 from stepwatch.supervisor.notifier import Notifier
-from stepwatch.supervisor.process.agent_process import HeadlessProcess
 from stepwatch.supervisor.process.guard import Guard
-from stepwatch.supervisor.requests import Service
-from stepwatch.supervisor.supervisor import Supervisor
-from stepwatch.supervisor.ticker import Ticker
+from stepwatch.supervisor.socket_file import SocketFile
 from stepwatch.verify.choices import starting_contract, unseen_commands, written_when
 
-_log = logging.getLogger(__name__)
+
+async def supervise(
+    orders: Orders,
+    *,
+    progress: Callable[[int], None],
+    ready: Callable[[OpenRun], None],
+    output: int = 1,
+) -> Run:
+    """Supervises a run from its beginning to its end.
+
+    `progress` is told how far the first checkpoint has got, and `ready` that the socket is open.
+    `output` is the descriptor that a headless agent prints to.
+    """
+    project = Project(Path(os.fsdecode(orders.root)))
+    if orders.take_up:
+        os.chdir(orders.take_up.cwd if os.path.isdir(orders.take_up.cwd) else project.root)
+    agent = _agent_of(orders)
+    limits = load_limits()
+    notifier = Notifier(project, load_notify_command())
+    with ExitStack() as stack:
+        stack.callback(opening.take_lock(project).release)
+        recorder = await _open_journal(project, orders, agent)
+        recorder.subscribe(notifier.hear)
+        open_run = OpenRun(project, recorder, limits, watch=True, progress=progress)
+        stack.callback(open_run.close)
+        socket_file = SocketFile(project)
+        stack.callback(socket_file.remove)
+        with _removed_if_it_fails(stack, recorder.journal.path, is_new=orders.take_up is None):
+            setup = _setup_for(open_run, socket_file)
+            guard = _guard_own_agent(stack, orders, agent, open_run, setup)
+            parts = assemble(orders, agent, open_run, socket_file, setup, guard, output)
+            stack.callback(parts.tail.close)
+            stack.callback(parts.server.stop_listening)
+            await parts.beginning.prepare()
+            await parts.server.listen()
+            for number in processes.ending_signals():
+                loop = asyncio.get_running_loop()
+                loop.add_signal_handler(number, parts.end_request.make_for_user)
+            ready(open_run)
+            if orders.headless:
+                await parts.beginning.start_agent()
+        await _keep_going(parts)
+        await parts.ending.end_run()
+        if guard:
+            guard.dismiss()
+        await _collect_if_due(open_run, parts.coordinator, limits)
+    parts.end_request.fulfilled.set()
+    await parts.server.close()
+    return open_run.run
+
+
+def _agent_of(orders: Orders) -> Agent:
+    if orders.mode == Mode.RUN:
+        return agent_for([os.fsdecode(word) for word in orders.argv])
+    return agent_named(orders.agent)
+
+
+async def _open_journal(project: Project, orders: Orders, agent: Agent) -> Recorder:
+    """Begins a new run's journal, or opens that of the run which is taken up."""
+    _refuse_overlap(project)
+    log = logging.FileHandler(project.state / LOG_FILE, "w", delay=True)
+    logging.basicConfig(handlers=[log], format="%(asctime)s %(message)s")
+    await opening.recover(project)
+    if orders.take_up:
+        return opening.reopen(project, Path(os.fsdecode(orders.take_up.journal)))
+    contract = _contract_for(project, orders)
+    _refuse_what_cannot_be_kept(contract, orders, agent)
+    started = ev.RunStarted(
+        time.time(),
+        orders.mode,
+        agent.format,
+        agent=agent.name,
+        label=clip(orders.label),
+        scripted=agent.scripted,
+        rewinds=agent.conversation is not None,
+    )
+    return opening.begin_run(project, started, contract.at_stage(0))
 
 
 def _refuse_overlap(project: Project) -> None:
-    """A live run in a subfolder shares files with this one, unless it is a repo of its own."""
+    """Raises if a run is live in a subfolder, unless that is a repo of its own."""
     for other in live_neighbours(project):
         if project.root in other.root.parents and not (other.root / ".git").is_file():
             raise StepwatchError(
@@ -52,113 +126,77 @@ def _refuse_overlap(project: Project) -> None:
             )
 
 
-def _begin(project: Project, orders: Orders, agent: Agent) -> Recorder:
+def _contract_for(project: Project, orders: Orders) -> Contract:
+    """Gives a new run's contract, which also says when its checks may run."""
     contract = orders.contract or starting_contract(project, orders.wishes)
     when = orders.when or contract.when
     if not contract.manner.verifies:
-        when = When.ON_REQUEST if not unseen_commands(project, contract) else None
+        when = None if unseen_commands(project, contract) else When.ON_REQUEST
     elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
         when = written_when(project) or When.BACKGROUND
-    contract = replace(contract, when=when)
+    return replace(contract, when=when)
+
+
+def _refuse_what_cannot_be_kept(contract: Contract, orders: Orders, agent: Agent) -> None:
+    """Raises if the contract has stages or retries that this agent or profile rules out."""
     if orders.mode == Mode.RUN and not isinstance(agent, HookedAgent):
-        for wanted, words in (contract.stages, "stages"), (contract.wishes.retries, "--retries"):
-            if wanted:
-                cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
-                raise StepwatchError(cause, f"leave out {words}")
+        cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
+        if contract.stages:
+            raise StepwatchError(cause, "leave out stages")
+        if contract.wishes.retries:
+            raise StepwatchError(cause, "leave out --retries")
     if not contract.manner.verifies and any(stage.checks for stage in contract.stages):
         cause = f"the profile {contract.profile} runs no checks, so no stage could be verified"
         raise StepwatchError(cause, "choose another profile")
-    contract = contract.at_stage(0)
-    started = ev.RunStarted(time.time(), orders.mode, agent.format, agent=agent.name)
-    started = replace(started, label=clip(orders.label), scripted=agent.scripted)
-    started = replace(started, rewinds=agent.conversation is not None)
-    return opening.begin_run(project, started, contract)
 
 
-async def supervise(
-    orders: Orders,
-    *,
-    progress: Callable[[int], None],
-    ready: Callable[[Workspace], None],
-    output: int = 1,
-) -> Run:
-    """`output` is where a headless agent prints."""
-    project = Project(Path(os.fsdecode(orders.root)))
-    if orders.take_up:
-        os.chdir(orders.take_up.cwd if os.path.isdir(orders.take_up.cwd) else project.root)
-    argv = [os.fsdecode(word) for word in orders.argv]
-    agent = agent_for(argv) if orders.mode == Mode.RUN else agent_named(orders.agent)
-    limits, notify_command = load_limits(), load_notify_command()
-    async with AsyncExitStack() as stack:
-        lock = opening.take_lock(project)
-        stack.callback(lock.release)
-        _refuse_overlap(project)
-        log = logging.FileHandler(project.state / "supervisor.log", "w", delay=True)
-        logging.basicConfig(handlers=[log], format="%(asctime)s %(message)s")
-        await opening.recover(project)
-        recorder = (
-            opening.reopen(project, Path(os.fsdecode(orders.take_up.journal)))
-            if orders.take_up
-            else _begin(project, orders, agent)
-        )
-        journal = recorder.journal.path
-        space = Workspace(project, recorder, limits, watch=True)
-        stack.callback(space.close)
-        supervisor = Supervisor(orders, agent, space)
-        stack.callback(supervisor.lookout.close)
-        recorder.listeners.append(Notifier(project, notify_command).hear)
-        service = Service(supervisor)
-        stack.callback(service.server.stop_listening)
-        launcher, contract = supervisor.launcher, space.run.ledger.contract
-        retries = contract.wishes.retries + sum(stage.retries + 2 for stage in contract.stages)
-        launcher.argv = argv
-        launcher.setup = RunSetup(service.server.path, run_folder(journal), project.root, retries)
-        try:
-            if argv:
-                launcher.guard = Guard(RUN_VARIABLE, space.run.info.id, project.root)
-                stack.callback(launcher.guard.close)
-                keep_command(journal, Command(orders.argv, os.getcwdb(), orders.headless))
-                stack.callback(agent.after_run, launcher.setup)
-            if argv and not orders.take_up:
-                await launcher.prepare(argv)
-            space.tree.on_progress = progress
-            await supervisor.begin()
-            space.tree.on_progress = None
-            if orders.take_up:
-                await rewinder.take_up(supervisor, whole=orders.take_up.whole)
-            await service.server.listen()
-            for number in processes.ending_signals():
-                asyncio.get_running_loop().add_signal_handler(number, service.stop)
-            ready(space)
-            if orders.headless:
-                await service.start_agent(lambda start: HeadlessProcess(start, output))
-        except BaseException:
-            if not orders.take_up:  # Nothing happened, so it must not be the latest run.
-                stack.callback(shutil.rmtree, launcher.setup.folder, ignore_errors=True)
-                journal.unlink()
-            raise
-        await _keep_going(supervisor, service)
-        if launcher.guard:
-            launcher.guard.dismiss()
-        try:
-            if is_due(project, limits):
-                async with supervisor.turn():
-                    await service.collect(limits)
-        except (StepwatchError, OSError):
-            _log.exception("gc failed")
-    service.ended.set()
-    await service.server.close()
-    return space.run
+@contextmanager
+def _removed_if_it_fails(stack: ExitStack, journal: Path, *, is_new: bool) -> Iterator[None]:
+    """Removes a new run that fails to begin. Nothing has happened, so it must not be the latest."""
+    try:
+        yield
+    except BaseException:
+        if is_new:
+            stack.callback(shutil.rmtree, run_folder(journal), ignore_errors=True)
+            journal.unlink()
+        raise
 
 
-async def _keep_going(supervisor: Supervisor, service: Service) -> None:
-    chores = [
-        asyncio.create_task(supervisor.lookout.keep_looking()),
-        asyncio.create_task(supervisor.onlooker.keep_looking()),
-        asyncio.create_task(Ticker(supervisor, service).keep_ticking()),
-    ]
-    await supervisor.stopping.wait()
-    async with supervisor.lookout.reading, supervisor.turn():  # Never in the middle of one.
-        for chore in chores:
-            chore.cancel()
-    await end_run(supervisor, asked=service.asked_to_stop, halt=service.halt)
+def _setup_for(open_run: OpenRun, socket_file: SocketFile) -> RunSetup:
+    contract = open_run.run.ledger.contract
+    # Besides its retries, a stage may send the agent back for a sign-off, and with the next stage.
+    send_backs = contract.wishes.retries + sum(stage.retries + 2 for stage in contract.stages)
+    folder = run_folder(open_run.recorder.journal.path)
+    return RunSetup(socket_file.path, folder, open_run.project.root, send_backs)
+
+
+def _guard_own_agent(
+    stack: ExitStack, orders: Orders, agent: Agent, open_run: OpenRun, setup: RunSetup
+) -> Guard | None:
+    """Starts the guard and keeps the command, if stepwatch is to start the agent."""
+    if not orders.argv:
+        return None
+    guard = Guard(RUN_VARIABLE, open_run.run.info.id, open_run.project.root)
+    stack.callback(guard.close)
+    command = Command(orders.argv, os.getcwdb(), orders.headless)
+    keep_command(open_run.recorder.journal.path, command)
+    stack.callback(agent.after_run, setup)
+    return guard
+
+
+async def _keep_going(parts: SupervisorParts) -> None:
+    """Runs the chores until the run is to end. None is stopped in the middle of a change."""
+    tasks = [asyncio.create_task(chore()) for chore in parts.chores]
+    await parts.end_request.wait()
+    async with parts.tail.reading, parts.coordinator.lock():
+        for task in tasks:
+            task.cancel()
+
+
+async def _collect_if_due(open_run: OpenRun, coordinator: Coordinator, limits: Limits) -> None:
+    try:
+        if is_due(open_run.project, limits):
+            async with coordinator.lock():
+                await collect_beside(open_run, limits)
+    except (StepwatchError, OSError):
+        logging.getLogger(__name__).exception("gc failed")

@@ -123,8 +123,9 @@ class Link:
         self._refuse_while_loading(request)
         from stepwatch.runs.offline import Offline  # It takes as long to load as Textual.
 
-        self._offline = self._offline or Offline(self.project, self.journal, self._hear)
-        self._offline.consent.approve = self.viewer.approves if self.viewer else None
+        if self._offline is None:
+            approve = self.viewer.approves if self.viewer else None
+            self._offline = Offline(self.project, self.journal, self._hear, approve=approve)
         answer = await self._offline.ask(request)
         assert isinstance(answer, reply)
         return answer

@@ -1,4 +1,4 @@
-"""Calls that ran side by side. Steps are numbered as they start, and saved as they end."""
+"""Finds calls that ran side by side. Steps are numbered as they start, and saved as they end."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -7,42 +7,56 @@ from stepwatch.model.calls import MAIN
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 
-_REACH = 200
+_MAX_DISTANCE = 200
 """Steps on each side among which one may have run beside another."""
 
 
 def ended_later(run: Run, n: int) -> list[Step]:
-    """Earlier steps whose changes are not all in the files after step `n`."""
-    if not (n and (step := run.steps[n - 1]).after):
+    """Gives the earlier steps whose changes are not all in the files after step `n`."""
+    if n == 0:
         return []
-    earlier = [*islice(run.lineage(n), _REACH)][::-1]
-    later = (one for one in earlier if one.files and one.saved_at > step.saved_at)
-    return [one for one in later if one.after and one.after.tree != step.after.tree]
+    step = run.steps[n - 1]
+    if step.after is None:
+        return []
+    found = []
+    for earlier in islice(run.lineage(n), _MAX_DISTANCE):
+        ended_after = earlier.files and earlier.saved_at > step.saved_at
+        if ended_after and earlier.after and earlier.after.tree != step.after.tree:
+            found.append(earlier)
+    return found[::-1]
 
 
 def ended_sooner(run: Run, n: int) -> list[Step]:
-    """Later steps whose changes are in those files."""
-    if not (n and (step := run.steps[n - 1]).after):
+    """Gives the later steps whose changes are in the files after step `n`."""
+    if n == 0:
         return []
-    return [
-        one
-        for one in run.steps[n : n + _REACH]
-        if one.files and one.after
-        if one.saved_at < step.saved_at or (one.shared and one.after == step.after)
-    ]
+    step = run.steps[n - 1]
+    if step.after is None:
+        return []
+    found = []
+    for later in run.steps[n : n + _MAX_DISTANCE]:
+        if not later.files or later.after is None:
+            continue
+        was_saved_together = later.shared and later.after == step.after
+        if later.saved_at < step.saved_at or was_saved_together:
+            found.append(later)
+    return found
 
 
 def subagents_cut_short(run: Run, n: int, forgotten: Collection[int]) -> list[list[Step]]:
-    """For each that a conversation cut at step `n` still waits for, its steps that stand."""
-    if not n:
+    """Gives the standing steps of each subagent that a conversation cut at `n` still waits for."""
+    if n == 0:
         return []
     kept = [step for step in run.lineage(n) if step.n not in forgotten][::-1]
-    ids, agents = {step.call.id for step in kept}, {step.call.agent for step in kept}
-    saved_at = run.steps[n - 1].saved_at
-    unfinished = {
-        one.call.agent
-        for one in run.steps[n:]
-        if one.call.agent != MAIN and not 0 < one.saved_at < saved_at
-        if (one.call.parent in ids if one.call.parent else one.call.agent in agents)
-    }
-    return [[s for s in kept if s.call.agent == agent] for agent in sorted(unfinished)]
+    kept_calls = {step.call.id for step in kept}
+    kept_agents = {step.call.agent for step in kept}
+    cut_at = run.steps[n - 1].saved_at
+    unfinished = set()
+    for later in run.steps[n:]:
+        call = later.call
+        if call.agent == MAIN or 0 < later.saved_at < cut_at:
+            continue
+        had_begun = call.parent in kept_calls if call.parent else call.agent in kept_agents
+        if had_begun:
+            unfinished.add(call.agent)
+    return [[step for step in kept if step.call.agent == agent] for agent in sorted(unfinished)]

@@ -1,7 +1,7 @@
-"""What the user should know before a rollback."""
+"""Says what a rollback is going to do, and what the user should know before it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
@@ -9,102 +9,128 @@ from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import listed, one_line, path_text
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.rollbacks.overlaps import ended_later, ended_sooner
-from stepwatch.runs.workspace import Workspace
 from stepwatch.shell import lasting_effects
 from stepwatch.store.diff import changed_files
 from stepwatch.store.plan import Plan, is_within, look_up
 from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, find, walk
 
+_MAX_NAMED = 12
+"""Paths in one warning."""
+
 
 def make_preview(
-    space: Workspace, target: Point, current: Checkpoint, plan: Plan, limits: tuple[bytes, ...]
+    open_run: OpenRun, target: Point, current: Checkpoint, plan: Plan, limits: tuple[bytes, ...]
 ) -> Preview:
-    above = {swap.path.rpartition(b"/")[0] for swap in plan.swaps}
-    restored, removed = list[str](), list[str]()
-    for swap in plan.swaps:
-        entry = swap.want or swap.now
-        assert entry
-        if not (entry.is_folder and swap.path in above):
-            name = path_text(swap.path) + ("/" if entry.is_folder else "")
-            (restored if swap.want else removed).append(name)
-        elif swap.now and not swap.now.is_folder:
-            removed.append(path_text(swap.path))
-    kept = dict(plan.kept)
-    swapped = {swap.path for swap in plan.swaps if swap.now}
-    for path, gap in not_covered(space, current).items():
-        if path not in swapped and (not limits or is_within(path, limits)):
-            kept.setdefault(path, f"not saved: {gap.reason}")
-    theirs, run = _edited_outside_steps(space, target), space.run
-    touched = () if target.builds_on_now else (*restored, *removed)
-    outside = [path for path in touched if path in theirs or _is_unexplained(space, path)]
-    background = {file for step in run.steps if step.until for file in step.files}
-    warnings = _warnings(run, target, current)
-    if unsure := [path for path in outside if path in background]:
-        warnings.append(
-            f"Changed by a background process, or by you meanwhile: {listed(unsure, 12)}"
-        )
-    if plan.outgrown:
-        names = listed([*map(path_text, plan.outgrown)], 12)
-        warnings.append(
-            f"Changed, and now too large to save, so not taken back: {names}. "
-            "Move it away or raise max_file_size, and roll back again."
-        )
-    if plan.lost:
-        names = listed([*map(path_text, plan.lost)], 12)
-        warnings.append(f"Gone, and never saved, so not brought back: {names}")
-    if plan.new_places:
-        names = listed([*map(path_text, plan.new_places)], 12)
-        warnings.append(f"It may only have been moved. Look in what stays: {names}")
-    warnings += plan.warnings
+    restored, removed = _restored_and_removed(plan)
+    not_from_steps = _changed_outside_steps(open_run, target, [*restored, *removed])
+    of_background = {file for step in open_run.run.steps if step.until for file in step.files}
+    warnings = _warnings_about_run(open_run.run, target, current)
+    unsure = [path for path in not_from_steps if path in of_background]
+    if unsure:
+        names = listed(unsure, _MAX_NAMED)
+        warnings.append(f"Changed by a background process, or by you meanwhile: {names}")
+    warnings += _warnings_about_plan(plan)
     return Preview(
         target,
         current,
-        tuple(restored),
-        tuple(removed),
-        tuple(Kept(path_text(path), why, path in plan.data) for path, why in kept.items()),
-        tuple(path for path in outside if path not in background),
-        tuple(warnings),
-        limits,
-        tuple(_hazards(space, target.checkpoint, current)) if plan.swaps else (),
+        restored=tuple(restored),
+        removed=tuple(removed),
+        kept=_kept(open_run, current, plan, limits),
+        user_edits=tuple(path for path in not_from_steps if path not in of_background),
+        warnings=tuple(warnings),
+        paths=limits,
+        hazards=_hazards(open_run, target.checkpoint, current) if plan.swaps else (),
         failed=tuple(map(path_text, plan.refused)),
-        ignored=tuple(_ignored_files(space, plan, current, target.checkpoint)),
+        ignored=tuple(_ignored_files(open_run, plan, current, target.checkpoint)),
     )
 
 
-def _ignored_files(space: Workspace, plan: Plan, *sides: Checkpoint) -> Iterator[str]:
+def not_covered(open_run: OpenRun, checkpoint: Checkpoint) -> dict[bytes, Gap]:
+    """Gives the paths that a checkpoint has not saved, and why, as far as the user may care."""
+    gaps = {
+        path: entry.gap
+        for path, entry in walk(open_run.objects, checkpoint.ignored)
+        if entry.gap and entry.gap not in (Gap.GIT, Gap.EXCLUDED)
+    }
+    return gaps | dict.fromkeys(map(os.fsencode, open_run.tree.worktrees()), Gap.WORKTREE)
+
+
+def lasting(run: Run, after: int | None, only: int | None = None) -> list[str]:
+    """Names what steps did beyond the files: all steps after one, or only one."""
+    steps = [run.steps[only - 1]] if only else run.steps[after or 0 :]
+    effects = []
+    for step in steps:
+        awaits_permission = step.outcome is None and run.status.state == State.WAITING
+        if step.call.command and step.outcome != Outcome.DENIED and not awaits_permission:
+            effects += [f"{one} (step {step.n})" for one in lasting_effects(step.call.command)]
+    return effects
+
+
+def about_processes(names: Sequence[str], *, ended: bool) -> str:
+    """Gives the warning that these processes are going to be ended, or were."""
+    verb = "were ended" if ended else "are ended"
+    return f"These processes of the agent's {verb}: {listed([*names], 5)}."
+
+
+def _restored_and_removed(plan: Plan) -> tuple[list[str], list[str]]:
+    """Names the paths that come back and those that go. A folder is named only if it is empty."""
+    with_content = {swap.path.rpartition(b"/")[0] for swap in plan.swaps}
+    restored = []
+    removed = []
+    for swap in plan.swaps:
+        entry = swap.want or swap.now
+        assert entry
+        name = path_text(swap.path)
+        if entry.is_folder and swap.path in with_content:
+            if swap.now and not swap.now.is_folder:  # The folder takes a file's place.
+                removed.append(name)
+            continue
+        if entry.is_folder:
+            name += "/"
+        if swap.want:
+            restored.append(name)
+        else:
+            removed.append(name)
+    return restored, removed
+
+
+def _kept(
+    open_run: OpenRun, current: Checkpoint, plan: Plan, limits: Sequence[bytes]
+) -> tuple[Kept, ...]:
+    reasons = dict(plan.kept)
+    replaced = {swap.path for swap in plan.swaps if swap.now}
+    for path, gap in not_covered(open_run, current).items():
+        if path not in replaced and (not limits or is_within(path, limits)):
+            reasons.setdefault(path, f"not saved: {gap.reason}")
+    return tuple(Kept(path_text(path), why, path in plan.data) for path, why in reasons.items())
+
+
+def _ignored_files(open_run: OpenRun, plan: Plan, *sides: Checkpoint) -> Iterator[str]:
+    """Names the files that the plan changes, and that are ignored on either side."""
     for swap in plan.swaps:
         for side in sides:
-            entry, is_ignored = look_up(space.objects, side, swap.path)
+            entry, is_ignored = look_up(open_run.objects, side, swap.path)
             if entry and is_ignored and not entry.is_folder and entry.gap != Gap.TOO_LARGE:
                 yield path_text(swap.path)
                 break
 
 
-def not_covered(space: Workspace, checkpoint: Checkpoint) -> dict[bytes, Gap]:
-    gaps = {
-        path: entry.gap
-        for path, entry in walk(space.objects, checkpoint.ignored)
-        if entry.gap and entry.gap not in (Gap.GIT, Gap.EXCLUDED)
-    }
-    return gaps | dict.fromkeys(map(os.fsencode, space.tree.worktrees()), Gap.WORKTREE)
+def _changed_outside_steps(open_run: OpenRun, target: Point, paths: list[str]) -> list[str]:
+    """Gives those of these paths that something other than a step has changed since the target."""
+    if target.builds_on_now:
+        return []
+    edited = _edits_outside_steps(open_run, target)
+    return [path for path in paths if path in edited or _is_unexplained(open_run, path)]
 
 
-def _is_unexplained(space: Workspace, path: str) -> bool:
-    """An ignored file that differs from how the last step left it."""
-    run, name = space.run, path.encode()
-    last = next((step.after for step in run.lineage(run.tip) if step.after), run.start)
-    if last is None or run.checkpoint is None:
-        return False
-    now, then = (find(space.objects, side.ignored, name) for side in (run.checkpoint, last))
-    return now is not None and now != then
-
-
-def _edited_outside_steps(space: Workspace, target: Point) -> set[str]:
-    run, files = space.run, set[str]()
+def _edits_outside_steps(open_run: OpenRun, target: Point) -> set[str]:
+    run = open_run.run
+    files: set[str] = set()
     if target.step is None and run.start:  # The point is older than this run.
-        files.update(changed_files(space.objects, target.checkpoint, run.start))
+        files.update(changed_files(open_run.objects, target.checkpoint, run.start))
     for row in reversed(run.rows):
         if row.after == target.checkpoint and (not isinstance(row, Step) or row.n == target.step):
             break
@@ -113,55 +139,71 @@ def _edited_outside_steps(space: Workspace, target: Point) -> set[str]:
     return files
 
 
-def lasting(run: Run, after: int | None, only: int | None = None) -> list[str]:
-    """What the steps that are taken back did beyond files: those after a step, or only one."""
-    steps = [run.steps[only - 1]] if only else run.steps[after or 0 :]
-    return [
-        f"{effect} (step {step.n})"
-        for step in steps
-        if step.call.command and step.outcome != Outcome.DENIED
-        if step.outcome or run.status.state != State.WAITING
-        for effect in lasting_effects(step.call.command)
-    ]
+def _is_unexplained(open_run: OpenRun, path: str) -> bool:
+    """Whether this is an ignored file that differs from how the last step left it."""
+    run = open_run.run
+    last = next((step.after for step in run.lineage(run.tip) if step.after), run.start)
+    if last is None or run.checkpoint is None:
+        return False
+    now = find(open_run.objects, run.checkpoint.ignored, path.encode())
+    return now is not None and now != find(open_run.objects, last.ignored, path.encode())
 
 
-def _warnings(run: Run, target: Point, current: Checkpoint) -> list[str]:
+def _warnings_about_plan(plan: Plan) -> Iterator[str]:
+    if plan.outgrown:
+        yield (
+            f"Changed, and now too large to save, so not taken back: {_names(plan.outgrown)}. "
+            "Move it away or raise max_file_size, and roll back again."
+        )
+    if plan.lost:
+        yield f"Gone, and never saved, so not brought back: {_names(plan.lost)}"
+    if plan.new_places:
+        yield f"It may only have been moved. Look in what stays: {_names(plan.new_places)}"
+    yield from plan.warnings
+
+
+def _names(paths: Iterable[bytes]) -> str:
+    return listed([path_text(path) for path in paths], _MAX_NAMED)
+
+
+def _warnings_about_run(run: Run, target: Point, current: Checkpoint) -> list[str]:
     warnings = []
     if target.checkpoint.head != current.head:
         was, now = ((side.head or "no commit")[:9] for side in (target.checkpoint, current))
         warnings.append(
             f"HEAD has moved from {was} to {now}. Commits and the index stay as they are."
         )
-    if not target.adopts and (effects := lasting(run, target.step, target.reverts)):
+    effects = lasting(run, target.step, target.reverts)
+    if effects and not target.adopts:
         warnings.append(f"Stays done: {listed(effects, 8)}.")
     if target.reverts and run.steps[target.reverts - 1].shared:
         warnings.append("This step's diff is shared, so others' changes in it go too.")
     if target.step and target.checkpoint == run.steps[target.step - 1].after:
-        warnings += _about_overlaps(run, target.step)
+        warnings += _warnings_about_overlaps(run, target.step)
     return warnings
 
 
-def _about_overlaps(run: Run, n: int) -> Iterator[str]:
-    def named(steps: list[Step]) -> str:
-        return f"Step{'s' * (len(steps) > 1)} {listed([str(step.n) for step in steps], 8)}"
+def _warnings_about_overlaps(run: Run, n: int) -> Iterator[str]:
+    later = ended_later(run, n)
+    if later:
+        yield f"{_name_steps(later)} ended after step {n}, so the last changes made there go too."
+    sooner = ended_sooner(run, n)
+    if sooner:
+        yield f"{_name_steps(sooner)} had ended when step {n} did, so the changes made there stay."
 
-    if later := ended_later(run, n):
-        yield f"{named(later)} ended after step {n}, so the last changes made there go too."
-    if sooner := ended_sooner(run, n):
-        yield f"{named(sooner)} had ended when step {n} did, so the changes made there stay."
+
+def _name_steps(steps: list[Step]) -> str:
+    word = "Steps" if len(steps) > 1 else "Step"
+    return f"{word} {listed([str(step.n) for step in steps], 8)}"
 
 
-def _hazards(space: Workspace, then: Checkpoint, now: Checkpoint) -> list[str]:
-    """States of the user's repo in which old files could be committed to the wrong place."""
-    hazards = []
-    if (repo := Repo.around(space.project.root)) and (operation := repo.operation()):
-        hazards.append(f"A {operation} is in progress, and would go on with these files.")
-    elif then.branch != now.branch and then.head and (now.head or now.branch):
+def _hazards(open_run: OpenRun, then: Checkpoint, now: Checkpoint) -> tuple[str, ...]:
+    """Names a state of the user's repo in which old files could be committed to the wrong place."""
+    repo = Repo.around(open_run.project.root)
+    operation = repo.operation() if repo else None
+    if operation:
+        return (f"A {operation} is in progress, and would go on with these files.",)
+    if then.branch != now.branch and then.head and (now.head or now.branch):
         was, branch = (one_line(side.branch or "no branch") for side in (then, now))
-        hazards.append(f"These files are from {was}, and you stay on {branch}.")
-    return hazards
-
-
-def about_processes(names: Sequence[str], *, ended: bool) -> str:
-    verb = "were ended" if ended else "are ended"
-    return f"These processes of the agent's {verb}: {listed([*names], 5)}."
+        return (f"These files are from {was}, and you stay on {branch}.",)
+    return ()

@@ -24,8 +24,8 @@ from stepwatch.formats.registry import project_settings
 from stepwatch.model import events as ev
 from stepwatch.model.states import Mode
 from stepwatch.model.words import STOPPED_BY_USER
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
-from stepwatch.runs.workspace import Workspace
 from stepwatch.stats.trial.plan import Attempt, Trial
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -84,15 +84,15 @@ def _run(trial: Trial, attempt: Attempt, folder: Path, jobs: int) -> None:
     os.environ["STEPWATCH_PROMPT"] = task.prompts[attempt.wording]
     os.environ["STEPWATCH_ATTEMPT"] = str(attempt.number)
 
-    def ready(space: Workspace) -> None:
+    def ready(open_run: OpenRun) -> None:
         def hear(event: ev.Event, _line: bytes) -> None:
             if isinstance(event, ev.CallStarted):
-                _report(step=len(space.run.steps))
+                _report(step=len(open_run.run.steps))
 
         words = f"attempt {attempt.number} of trial {trial.id}, in a copy ({setting.isolation})"
         for text in (words, *setting.notes):
-            space.record(ev.Noticed(time.time(), text))
-        space.recorder.listeners.append(hear)
+            open_run.record(ev.Noticed(time.time(), text))
+        open_run.recorder.subscribe(hear)
         _report(step=0, notes=setting.notes)
 
     orders = Orders(
@@ -119,7 +119,7 @@ def main() -> None:
     except StepwatchError as error:
         _report(error=[error.message, error.hint])
     except OSError as error:
-        _report(error=[str(error), "check the disk space, and the permissions"])
+        _report(error=[str(error), "check the disk open_run, and the permissions"])
     finally:
         processes.end(processes.descendants(os.getpid()), 2.0)
 

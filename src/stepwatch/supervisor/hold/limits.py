@@ -1,176 +1,182 @@
-"""Applies the profile at each step boundary: goes on, waits for the checks, or holds."""
-
-import time
-from collections import deque
+"""Applies the profile between steps: the agent goes on, waits for the checks, or is held."""
 
 from msgspec.structs import replace
 
 from stepwatch.model import events as ev
 from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
 from stepwatch.model.meter import Mark
-from stepwatch.model.points import now_point
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import limits as budget
-from stepwatch.rules.alarms import alarms
 from stepwatch.rules.headline import what_fails
-from stepwatch.runs.check_scheduler import CheckScheduler
-from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.hold.state import Barrier
+from stepwatch.supervisor.hold.state import CheckWait, Pause
+from stepwatch.supervisor.hold.transition import Transition
 
 _WAITS = "it waits for the checks"
 
 
-class Warden:
-    def __init__(self, space: Workspace, barrier: Barrier, verifier: CheckScheduler) -> None:
-        self._space, self._run, self._barrier, self._verifier = space, space.run, barrier, verifier
-        self._began = Mark()
-        self._heard = 0
-        """How many of the alarms."""
-        self._due: deque[Finding] = deque()
-        self._said: set[object] = set()
-        self._checked = 0
-        """The step after which the agent last waited for a verdict."""
-        self._tried: tuple[str, set[str]] = "", set()
-        self._known_failures: set[tuple[str, str]] = set()
+def start_counting(change: Transition) -> None:
+    """Makes the limits count from now."""
+    steps = len(change.run.steps)
+    change.update(counted_from=Mark(steps, change.now, change.run.tokens.total), checked_step=steps)
 
-    def begin(self) -> None:
-        """What happened before stepwatch came, or before the run was taken up, holds nothing."""
-        run = self._run
-        self._began = Mark(len(run.steps), time.time(), run.tokens.total)
-        self._heard, self._checked = len(alarms(run)), len(run.steps)
 
-    def note(self, finding: Finding) -> None:
-        """Its repeats are only marks."""
-        if not self._run.ledger.contract.manner.holds:
-            finding = replace(finding, level=Level.WARN)
-        if (key := (finding.kind, finding.message)) not in self._said:
-            self._said.add(key)
-        else:
-            finding = replace(finding, level=Level.HINT)
-        self._space.record(ev.Alarmed(time.time(), finding))
+def warn(change: Transition, finding: Finding) -> None:
+    """Records a finding that holds nothing. Its repeats are only hints."""
+    if not _is_first_report(change, (finding.kind, finding.message)):
+        finding = replace(finding, level=Level.HINT)
+    elif not change.contract.manner.holds:
+        finding = replace(finding, level=Level.WARN)
+    change.record(ev.Alarmed(change.now, finding))
 
-    def hold_next(self, finding: Finding) -> None:
-        self._due.append(finding)
 
-    def hold(self, finding: Finding) -> bool:
-        """False if the rule is muted, or if the profile or the agent allows only a warning."""
-        run, barrier = self._run, self._barrier
-        if finding.kind in run.meter.muted:
-            return False
-        if run.ledger.contract.manner.holds and barrier.in_control:
-            self._space.record(ev.Alarmed(time.time(), finding, holds=True))
-            barrier.pause(finding.message, finding.kind)
-            return True
-        if (key := (finding.kind, self._since if finding.is_limit else finding)) not in self._said:
-            self._said.add(key)
-            level = Level.HOLD if run.ledger.contract.manner.holds else Level.WARN
-            self._space.record(ev.Alarmed(time.time(), replace(finding, level=level)))
+def hold_for(change: Transition, finding: Finding) -> bool:
+    """Holds the agent for a finding, and says whether it did.
+
+    A muted rule does nothing. Where the profile or the agent allows no hold, it warns once.
+    """
+    if finding.kind in change.run.meter.muted:
         return False
+    if _can_hold(change):
+        change.record(ev.Alarmed(change.now, finding, holds=True))
+        change.update(pause=Pause(finding.message, finding.kind))
+        return True
+    occasion = _counted_from(change) if finding.is_limit else finding
+    if _is_first_report(change, (finding.kind, occasion)):
+        level = Level.HOLD if change.contract.manner.holds else Level.WARN
+        change.record(ev.Alarmed(change.now, replace(finding, level=level)))
+    return False
 
-    @property
-    def _since(self) -> Mark:
-        return max(self._began, self._run.meter.handed, key=lambda mark: mark.at)
 
-    def lets_pass(self) -> bool:
-        """Before a step. If not, the barrier says whether it is held or waits."""
-        run, since = self._run, self._since
-        if self._is_alarmed() or not self._passes_checks() or not self._is_within_budget():
-            return False
-        limits = (
-            budget.past_steps(run, since),
-            budget.past_tokens(run, since),
-            budget.past_minutes(run, since, time.time()),
-        )
-        return not any(self.hold(finding) for finding in limits if finding)
+def hold_for_protected_edits(change: Transition) -> bool:
+    """Holds for changes to protected files, which matter as much when no call follows them."""
+    due = change.state.due
+    change.update(due=tuple(finding for finding in due if finding.kind != PROTECTED_EDITED))
+    is_held = False
+    for finding in due:
+        if finding.kind == PROTECTED_EDITED and hold_for(change, finding):
+            is_held = True
+    return is_held
 
-    def look(self) -> None:
-        """After anything has happened: what needs no step boundary."""
-        run, barrier = self._run, self._barrier
-        key = "unverified", max(run.meter.verified, run.meter.refilled)
-        if key not in self._said and (finding := budget.unchecked(run)):
-            self._said.add(key)
-            self._space.record(ev.Alarmed(time.time(), finding))
-        if barrier.paused or barrier.closed:
-            return
-        if (
-            not barrier.in_turn and not barrier.parked
-        ):  # The user has control, and needs only telling.
-            self._take_alarms()
-            self.holds_for_protected()
-            while self._due:
-                self._space.record(
-                    ev.Alarmed(time.time(), replace(self._due.popleft(), level=Level.WARN))
-                )
-        elif not barrier.hooked:
-            barrier.judging = ""
-            self.lets_pass()
-        elif not barrier.asking and (finding := budget.past_minutes(run, self._since, time.time())):
-            self.hold(finding)
 
-    def holds_for_protected(self) -> bool:
-        """Unlike a loop, such a change matters as much when no call follows it."""
-        caught = [finding for finding in self._due if finding.kind == PROTECTED_EDITED]
-        for finding in caught:
-            self._due.remove(finding)
-        return sum(map(self.hold, caught)) > 0
-
-    def _take_alarms(self) -> None:
-        found = alarms(self._run)
-        self._due += (finding for finding in found[self._heard :] if finding.level == Level.HOLD)
-        self._heard = len(found)
-
-    def _is_alarmed(self) -> bool:
-        self._take_alarms()
-        while self._due:
-            finding = self._due.popleft()
-            is_undone = finding.step and self._run.steps[finding.step - 1].undone
-            if not is_undone and self.hold(finding):
-                return True
+def check_limits(change: Transition) -> bool:
+    """Whether the next step may start. If not, the agent is now held or waits for the checks."""
+    if _hold_for_due_finding(change):
         return False
-
-    def _has_verdict(self) -> bool:
-        """On the present files, or else no prospect of one. Until then the agent waits."""
-        point, contract = now_point(self._run), self._run.ledger.contract
-        if point is None or not (contract.manner.holds and self._barrier.in_control):
-            return True
-        if self._tried[0] != point.checkpoint.state:
-            self._tried = point.checkpoint.state, set()
-        if self._verifier.settle(self._run, point.checkpoint, point.label, self._tried[1]):
-            return True
-        self._wait()
+    if not _passes_periodic_checks(change) or not _is_within_budget(change):
         return False
-
-    def _wait(self) -> None:
-        self._barrier.judging = _WAITS
-        self._verifier.hurry()
-
-    def _passes_checks(self) -> bool:
-        run, contract = self._run, self._run.ledger.contract
-        every = contract.manner.check_every
-        if not every or len(run.steps) - self._checked < every:
-            return True
-        has_changed = run.meter.changes_since(self._checked)
-        if has_changed and contract.when is not None and not self._has_verdict():
+    run = change.run
+    since = _counted_from(change)
+    for finding in (
+        budget.past_steps(run, since),
+        budget.past_tokens(run, since),
+        budget.past_minutes(run, since, change.now),
+    ):
+        if finding and hold_for(change, finding):
             return False
-        self._checked = len(run.steps)
-        verification = run.ledger.judged(run.checkpoint)
-        if not (contract.manner.is_strict and verification):
-            return True
-        known, self._known_failures = self._known_failures, set(verification.confirmed)
-        if known >= self._known_failures:
-            return True
-        failed = any(r.verdict == Verdict.FAIL for r in verification.results.values())
-        message = f"a new failure: {what_fails(verification) if failed else verification.verdict}"
-        return not self.hold(Finding("new_failure", Level.HOLD, len(run.steps), message))
+    return True
 
-    def _is_within_budget(self) -> bool:
-        run, contract = self._run, self._run.ledger.contract
-        finding = budget.spent(run)
-        if finding is None or finding.kind in run.meter.muted or budget.failures_are_falling(run):
+
+def watch_limits(change: Transition) -> None:
+    """Applies what needs no hook: warnings, the clock, and all limits of an agent with no hooks."""
+    _warn_if_unchecked(change)
+    state = change.state
+    if state.pause or state.is_ending:
+        return
+    if not state.in_turn and not state.pending:
+        _report_due_findings(change)
+    elif not state.hooks_work:
+        check_limits(change)
+    elif not state.asking:
+        finding = budget.past_minutes(change.run, _counted_from(change), change.now)
+        if finding:
+            hold_for(change, finding)
+
+
+def _can_hold(change: Transition) -> bool:
+    return change.contract.manner.holds and change.state.in_control
+
+
+def _counted_from(change: Transition) -> Mark:
+    return max(change.state.counted_from, change.run.meter.handed, key=lambda mark: mark.at)
+
+
+def _is_first_report(change: Transition, key: object) -> bool:
+    """Whether nothing was reported under this key yet. From now on something is."""
+    if key in change.state.reported:
+        return False
+    change.update(reported=change.state.reported | {key})
+    return True
+
+
+def _warn_if_unchecked(change: Transition) -> None:
+    finding = budget.unchecked(change.run)
+    last_good_step = max(change.run.meter.verified, change.run.meter.refilled)
+    if finding and _is_first_report(change, (finding.kind, last_good_step)):
+        change.record(ev.Alarmed(change.now, finding))
+
+
+def _report_due_findings(change: Transition) -> None:
+    """Turns them into warnings: the turn is over, so the user has control anyway."""
+    hold_for_protected_edits(change)
+    for finding in change.state.due:
+        change.record(ev.Alarmed(change.now, replace(finding, level=Level.WARN)))
+    change.update(due=())
+
+
+def _hold_for_due_finding(change: Transition) -> bool:
+    """Holds for the first finding that is due and whose step still stands."""
+    while change.state.due:
+        finding, *later = change.state.due
+        change.update(due=tuple(later))
+        is_undone = finding.step and change.run.steps[finding.step - 1].undone
+        if not is_undone and hold_for(change, finding):
             return True
-        if run.ledger.running and contract.manner.holds and self._barrier.in_control:
-            self._wait()
-            return False
-        if contract.runs_unasked and not self._has_verdict():
-            return False
-        return not self.hold(finding)
+    return False
+
+
+def _waits_for_verdict(change: Transition) -> bool:
+    return _can_hold(change) and not change.has_verdict(_WAITS, change.run.checkpoint)
+
+
+def _passes_periodic_checks(change: Transition) -> bool:
+    """Waits for a verdict as often as the profile says. A strict one holds at a new failure."""
+    run = change.run
+    profile = change.contract.manner
+    checked_step = change.state.checked_step
+    if not profile.check_every or len(run.steps) - checked_step < profile.check_every:
+        return True
+    may_check = change.contract.when is not None
+    if may_check and run.meter.changes_since(checked_step) and _waits_for_verdict(change):
+        return False
+    change.update(checked_step=len(run.steps))
+    return not (profile.is_strict and _hold_for_new_failure(change))
+
+
+def _hold_for_new_failure(change: Transition) -> bool:
+    run = change.run
+    verification = run.ledger.judged(run.checkpoint)
+    if verification is None:
+        return False
+    known = change.state.known_failures
+    change.update(known_failures=frozenset(verification.confirmed))
+    if known.issuperset(verification.confirmed):
+        return False
+    failure = str(verification.verdict)
+    if verification.verdict == Verdict.FAIL:
+        failure = what_fails(verification)
+    finding = Finding("new_failure", Level.HOLD, len(run.steps), f"a new failure: {failure}")
+    return hold_for(change, finding)
+
+
+def _is_within_budget(change: Transition) -> bool:
+    """Holds when too many changes are unverified, once the checks have had their chance."""
+    run = change.run
+    finding = budget.spent(run)
+    if finding is None or finding.kind in run.meter.muted or budget.failures_are_falling(run):
+        return True
+    if run.ledger.running and _can_hold(change):
+        change.update(check_wait=CheckWait(_WAITS, starts_checks=False))
+        return False
+    if change.contract.runs_unasked and _waits_for_verdict(change):
+        return False
+    return not hold_for(change, finding)

@@ -22,7 +22,7 @@ _OUTER_TERMINAL = (
     "COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "STY",
     "KITTY_WINDOW_ID", "LC_TERMINAL", "VTE_VERSION", "ZELLIJ",
 )  # fmt: skip
-_READ_MOST = 1 << 16
+_MAX_READ = 1 << 16
 """A terminal gives a few kB at a time. In a flood they are passed on together."""
 _SUSPEND = re.compile(rb"\x1a|\x1b\[122;5(?::\d)?u|\x1b\[27;5;122~")
 
@@ -42,6 +42,7 @@ def _cannot_start(argv: list[str], error: Exception) -> StepwatchError:
 
 
 def _exit_of(wait: Callable[[], int]) -> asyncio.Future[int]:
+    """Gives the exit code to come, for which a thread waits."""
     loop = asyncio.get_running_loop()
     future: asyncio.Future[int] = loop.create_future()
 
@@ -55,6 +56,8 @@ def _exit_of(wait: Callable[[], int]) -> asyncio.Future[int]:
 
 
 class HeadlessProcess:
+    """An agent that prints to the descriptor `output`."""
+
     terminal = None
 
     def __init__(self, start: ProcessStart, output: int) -> None:
@@ -81,7 +84,7 @@ class HeadlessProcess:
 
 
 class TerminalProcess:
-    """Output is read as fast as it comes, whether or not a UI keeps up."""
+    """An agent in a terminal. Its output is read as it comes, whether or not a UI keeps up."""
 
     def __init__(
         self, start: ProcessStart, size: tuple[int, int], printed: Callable[[bytes], None]
@@ -102,8 +105,11 @@ class TerminalProcess:
         self.pid: int = self._child.pid
         self.backlog = Backlog(size)
         self.printed_at = 0.0
-        self._printed, self._unsent, self._closed = printed, bytearray(), False
-        self._loop, self._handle = asyncio.get_running_loop(), self._child.child_fd
+        self._printed = printed
+        self._unsent = bytearray()
+        self._closed = False
+        self._loop = asyncio.get_running_loop()
+        self._handle = self._child.child_fd
         os.set_blocking(self._handle, False)
         self._loop.add_reader(self._handle, self._read)
         self.exit_code = _exit_of(self._wait)
@@ -114,15 +120,19 @@ class TerminalProcess:
         return self._handle
 
     def _wait(self) -> int:
+        """Waits for the exit code. That of a signal is its negative number."""
         self._child.wait()
-        return -(self._child.signalstatus or 0) or self._child.exitstatus or 0
+        if self._child.signalstatus:
+            return -self._child.signalstatus
+        return self._child.exitstatus or 0
 
     def _read(self) -> bool:
+        """Passes on the output that is ready, and says whether there was any."""
         data = b""
         try:
-            while len(data) < _READ_MOST and (piece := os.read(self._handle, _READ_MOST)):
+            while len(data) < _MAX_READ and (piece := os.read(self._handle, _MAX_READ)):
                 data += piece
-            has_ended = len(data) < _READ_MOST
+            has_ended = len(data) < _MAX_READ
         except OSError as error:
             has_ended = not isinstance(error, BlockingIOError)
         if has_ended:
@@ -135,12 +145,12 @@ class TerminalProcess:
 
     def drain(self) -> None:
         """Reads what an agent that has ended printed last."""
-        for _ in range(0 if self._closed else 64):
-            if not self._read():
+        for _ in range(64):  # A process that it left behind may go on printing.
+            if self._closed or not self._read():
                 return
 
     def close(self) -> None:
-        """For one that has ended, and that another replaces."""
+        """Closes the terminal of an agent that has ended, and that another replaces."""
         self._loop.remove_reader(self._handle)
         self._loop.remove_writer(self._handle)
         self._closed = True
@@ -168,7 +178,7 @@ class TerminalProcess:
             self._loop.remove_writer(self._handle)
 
     def submit(self, text: str) -> None:
-        """As a paste, so that a line break does not send half of it."""
+        """Types a prompt and Enter. It is pasted, so that a line break does not send half."""
         self.write(b"\x1b[200~" + inert(text).encode() + b"\x1b[201~")
         self._loop.call_later(0.15, self.write, b"\r")
 
@@ -179,7 +189,7 @@ class TerminalProcess:
                 self._child.setwinsize(size[1], size[0])
 
     def repaint(self) -> None:
-        """A program draws itself anew only for a real change of size."""
+        """Makes the agent draw itself anew, which it does only for a real change of size."""
         columns, rows = self.backlog.size
         with suppress(OSError, ValueError):
             self._child.setwinsize(rows, max(columns - 1, 1))

@@ -8,8 +8,8 @@ import msgspec
 Pieces = list[tuple[int, int, bytes]]
 """Columns, rows, and the output that was printed at that size."""
 
-_MOST = 1_000_000
-_PIECE = 64_000
+_MAX_SIZE = 1_000_000
+_MAX_PIECE = 64_000
 MODE = re.compile(rb"\x1b\[(?:\?([\d;]{1,40})([hl])|[<>=][\d;]{0,12}u|>4[\d;]{0,12}m)")
 """A private mode or a keyboard protocol, which outlives the text around it."""
 
@@ -19,7 +19,7 @@ class Backlog:
         self.size = size
         self.is_whole = True
         self._pieces: deque[tuple[tuple[int, int], bytearray]] = deque([(size, bytearray())])
-        self._held = 0
+        self._kept_size = 0
         self._modes: dict[bytes, bytes] = {}
         """The last word on each mode in the output that was dropped: mouse, paste, keys."""
 
@@ -32,20 +32,21 @@ class Backlog:
     def add(self, data: bytes) -> None:
         last = self._pieces[-1][1]
         last += data
-        self._held += len(data)
-        if len(last) > _PIECE:  # Cut before an escape sequence, never inside one.
+        self._kept_size += len(data)
+        if len(last) > _MAX_PIECE:  # Cut before an escape sequence, never inside one.
             cut = last.rfind(b"\x1b", -200)
             cut = cut if cut > 0 else len(last)
             self._pieces.append((self.size, last[cut:]))
             del last[cut:]
-        while self._held > _MOST:
+        while self._kept_size > _MAX_SIZE:
             self._drop(self._pieces.popleft()[1])
 
     def tail(self) -> bytes:
+        """Gives the most recent output, enough to hold the last screen."""
         return b"".join(output for _, output in list(self._pieces)[-2:])
 
     def _drop(self, output: bytearray) -> None:
-        self._held -= len(output)
+        self._kept_size -= len(output)
         self.is_whole = False
         for match in MODE.finditer(bytes(output)):
             if match[1]:
@@ -54,6 +55,7 @@ class Backlog:
                 self._modes[match[0][-1:]] = match[0]
 
     def encode(self) -> bytes:
+        """Gives all that is kept, for `decode_backlog`. The dropped modes come first."""
         first = (*self._pieces[0][0], b"".join(self._modes.values()))
         pieces = [first, *((*size, bytes(output)) for size, output in self._pieces)]
         return msgspec.msgpack.encode(pieces)

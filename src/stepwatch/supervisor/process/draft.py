@@ -20,12 +20,18 @@ class Draft:
         self._text = bytearray()
         self._unknown = False
         """Text of unknown length has come from a paste or from history."""
+        self.has_had_enter = False
+        """The user has pressed Enter in the agent's pane, so the agent may have a prompt."""
 
     @property
     def may_exist(self) -> bool:
         return self._unknown or bool(self._text)
 
-    def hear(self, keys: bytes) -> None:
+    def hear(self, keys: bytes, *, answers_question: bool = False) -> None:
+        """Takes in keys for the agent. Those that answer a question of its own type nothing."""
+        self.has_had_enter = self.has_had_enter or b"\r" in keys
+        if answers_question:
+            return
         for key in _KEY.finditer(keys):
             is_command = self._text.startswith((b"/", b"!"))  # Sending one fires no hook.
             if key["clear"] or (key["enter"] and is_command and self._text[-1:] != b"\\"):
@@ -38,4 +44,5 @@ class Draft:
                 self._text += key["text"]
 
     def clear(self) -> None:
-        self._text, self._unknown = bytearray(), False
+        self._text = bytearray()
+        self._unknown = False

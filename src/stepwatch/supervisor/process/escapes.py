@@ -19,8 +19,9 @@ from stepwatch.shell.arguments import operands
 _PATIENCE = 1.0
 """Seconds for an agent's last processes to end after their launcher."""
 _INTERPRETER = re.compile(r"node|python[\d.]*")
-_INTERPRETERS_VALUED = "-X -W -r --require --import"
-_BY_ITSELF, _IN_A_SERVICE = "works on by itself", "works on in its background service"
+_INTERPRETER_FLAGS_WITH_VALUE = "-X -W -r --require --import"
+_BY_ITSELF = "works on by itself"
+_IN_A_SERVICE = "works on in its background service"
 
 
 def left_to_a_service(root: Path, since: float, own_session: Path | None) -> str | None:
@@ -36,22 +37,22 @@ def left_to_a_service(root: Path, since: float, own_session: Path | None) -> str
     return None
 
 
-def left_running(family: ProcessTree) -> str | None:
+def left_running(process_tree: ProcessTree) -> str | None:
     """Says which agent is still among the processes of a command that has ended."""
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
-        if not any(_naming_an_agent(family)):
+        if not any(_naming_an_agent(process_tree)):
             return None
         time.sleep(0.05)
-    for process, agent in _naming_an_agent(family):
+    for process, agent in _naming_an_agent(process_tree):
         with suppress(psutil.Error, OSError):
             if is_agent_itself(process.cmdline(), has_children=bool(process.children())):
                 return f"{agent.title} {_BY_ITSELF}, as {describe(process)}"
     return None
 
 
-def _naming_an_agent(family: ProcessTree) -> Iterator[tuple[psutil.Process, Agent]]:
-    for process in family.members.living():
+def _naming_an_agent(process_tree: ProcessTree) -> Iterator[tuple[psutil.Process, Agent]]:
+    for process in process_tree.members.living():
         with suppress(psutil.Error, OSError):
             if processes.is_alive(process) and (agent := agent_started_by(process.cmdline())):
                 yield process, agent
@@ -67,7 +68,7 @@ def is_agent_itself(argv: Sequence[str], *, has_children: bool) -> bool:
         return False
     place = agent.flags_start(argv) - 1
     if _INTERPRETER.fullmatch(Path(argv[0]).name):
-        return not operands(list(argv[1:place]), _INTERPRETERS_VALUED)
+        return not operands(list(argv[1:place]), _INTERPRETER_FLAGS_WITH_VALUE)
     return place == 0 or not has_children
 
 

@@ -25,7 +25,9 @@ from stepwatch.process_set import ProcessSet
 
 SCRIPT_VARIABLE = "STEPWATCH_SUPERVISOR"
 """Holds the supervisor's process id, for the user's scripts that it starts."""
-_READY, _DISMISSED = b"!", 0
+_READY = b"!"
+_DISMISSED = 0
+"""It is sent in place of a process id."""
 _RESERVE = 'trap "" INT TERM HUP; read -r _ || eval "exec $RESERVE"'
 _PID_SIZE = 8
 _LOOK_EVERY = 0.25
@@ -33,7 +35,7 @@ _LOOK_EVERY = 0.25
 
 
 class Guard:
-    """The supervisor's end."""
+    """The supervisor's link to the guard process."""
 
     def __init__(self, variable: str, name: str, folder: Path) -> None:
         """Starts the guard, for the `ProcessSet` with these arguments."""
@@ -91,7 +93,7 @@ class Guard:
 
 
 def _wait_for_the_end(link: socket.socket, members: ProcessSet) -> bool:
-    """Says whether the supervisor has died."""
+    """Waits until the supervisor dies or dismisses the guard, and says whether it has died."""
     with suppress(OSError):
         link.sendall(_READY)
     terminals: list[int] = []

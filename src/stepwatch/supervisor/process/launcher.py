@@ -1,4 +1,4 @@
-"""Starts the agent, and starts it again when its conversation is taken back."""
+"""Starts the agent's process under the guard, and kills it."""
 
 import asyncio
 import os
@@ -8,48 +8,71 @@ from pathlib import Path
 from stepwatch import processes
 from stepwatch.agents.agent import Agent, Launch, RunSetup
 from stepwatch.runs.process_tree import ProcessTree
+from stepwatch.supervisor.end_request import EndRequest
 from stepwatch.supervisor.process.agent_process import AgentProcess, ProcessStart
 from stepwatch.supervisor.process.guard import Guard
 
 Spawn = Callable[[ProcessStart], AgentProcess]
 
 
-class Launcher:
-    def __init__(self, agent: Agent, family: ProcessTree, exited: Callable[[], None]) -> None:
-        self._agent, self._family, self._exited = agent, family, exited
-        self.guard: Guard | None = None
-        self.argv: list[str] = []
+class AgentLauncher:
+    def __init__(
+        self,
+        agent: Agent,
+        argv: Sequence[str],
+        setup: RunSetup,
+        process_tree: ProcessTree,
+        guard: Guard | None,
+        spawn: Spawn,
+        end_request: EndRequest,
+    ) -> None:
+        """A watched agent has no `argv` and no `guard`, and is never launched."""
+        self._agent = agent
+        self._process_tree = process_tree
+        self._guard = guard
+        self._spawn = spawn
+        self._end_request = end_request
+        self._prepared: Launch | None = None
+        self.argv = argv
         """As the user gave it."""
-        self.setup: RunSetup | None = None
-        self.spawn: Spawn | None = None
-        self.child: AgentProcess | None = None
-        self.life = 0
-        """Changes when the agent is ended or started, so that a late hook is known as such."""
-        self._next: Launch | None = None
+        self.setup = setup
+        self.process: AgentProcess | None = None
+        self.generation = 0
+        """Changes when the agent is started or killed, so that a late hook is known as such."""
 
     @property
     def records(self) -> Sequence[Path]:
-        return self._next.records if self._next else ()
+        """The files that the prepared agent is going to keep about itself."""
+        return self._prepared.records if self._prepared else ()
 
     async def prepare(self, argv: Sequence[str]) -> None:
-        assert self.setup
-        self._next = await asyncio.to_thread(self._agent.launch, argv, self.setup)
+        """Adds the hooks to a command, for the next `start`."""
+        self._prepared = await asyncio.to_thread(self._agent.launch, argv, self.setup)
 
     def start(self) -> None:
-        assert self._next and self.spawn and self.guard
-        env = {**os.environ, **self._next.env, **self._family.members.environment}
-        self.guard.wait_until_ready()
-        start = ProcessStart(self._next.argv, env, self._family.members.mark_this_process)
-        self.child = child = self.spawn(start)
-        self.guard.watch(child.pid, child.terminal)
-        self.life += 1
-        self._family.adopt(child.pid)
-        child.exit_code.add_done_callback(lambda _: self.child is child and self._exited())
+        assert self._prepared and self._guard
+        members = self._process_tree.members
+        env = {**os.environ, **self._prepared.env, **members.environment}
+        self._guard.wait_until_ready()
+        process = self._spawn(ProcessStart(self._prepared.argv, env, members.mark_this_process))
+        self.process = process
+        self._guard.watch(process.pid, process.terminal)
+        self.generation += 1
+        self._process_tree.adopt(process.pid)
+
+        def end_run_unless_replaced(_exit_code: object) -> None:
+            if self.process is process:
+                self._end_request.make()
+
+        process.exit_code.add_done_callback(end_run_unless_replaced)
 
     async def kill(self) -> None:
-        """With no warning: it would run a held call, or add its last words to the session."""
-        if child := self.child:
-            self.child, self.life = None, self.life + 1
-            processes.kill(self._family.everyone)
-            await child.exit_code
-            child.close()
+        """Kills the agent with no warning: it might run a held call, or add to its session."""
+        process = self.process
+        if process is None:
+            return
+        self.process = None
+        self.generation += 1
+        processes.kill(self._process_tree.everyone)
+        await process.exit_code
+        process.close()

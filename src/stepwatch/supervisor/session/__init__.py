@@ -1,1 +1,1 @@
-"""Follows what the agent writes about itself, and an agent that fires no hooks."""
+"""Follows the session that the agent writes, and fills the run in from it."""

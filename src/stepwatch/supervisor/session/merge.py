@@ -12,207 +12,247 @@ from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.rows import Step, is_slash_command
 from stepwatch.model.states import State
 from stepwatch.model.words import PREFIX
-from stepwatch.runs.workspace import Workspace
-from stepwatch.supervisor.checkpointer import Steps
-from stepwatch.supervisor.hold.answers import Control
-from stepwatch.supervisor.hold.state import Barrier
+from stepwatch.runs.recorder import Recorder
+from stepwatch.supervisor.checkpointer import Checkpointer
+from stepwatch.supervisor.hold.events import (
+    AgentAnswered,
+    AgentAsks,
+    CallSeen,
+    CompactionLogged,
+    HooksWentSilent,
+    TurnBegan,
+    TurnInterrupted,
+    TurnOver,
+)
+from stepwatch.supervisor.hold.owner import Hold
 from stepwatch.supervisor.refusals import shows_run
-from stepwatch.supervisor.session.pairs import Pairs
+from stepwatch.supervisor.session.pairs import CallPairs, PromptPairs
 
-_FRESH = 600
+_MAX_CALL_AGE = 600
 """Seconds for which a call with no result may be running, if its agent is not known to live."""
+_HOOK_DELAY = 2
+"""Seconds by which a question's hook may come later than the user's answer."""
 
 
-class Feed:
+class SessionMerger:
+    """Its callers have the coordinator's lock."""
+
     def __init__(
-        self, agent: Agent, space: Workspace, barrier: Barrier, steps: Steps, control: Control
+        self,
+        agent: Agent,
+        recorder: Recorder,
+        hold: Hold,
+        checkpointer: Checkpointer,
+        prompts: PromptPairs,
     ) -> None:
-        self._hooks = agent if isinstance(agent, HookedAgent) else None
-        self._pairs = Pairs(space)
+        self._hooked_agent = agent if isinstance(agent, HookedAgent) else None
+        self._run = recorder.run
+        self._record = recorder.record
+        self._hold = hold
+        self._checkpointer = checkpointer
+        self._prompts = prompts
+        self._pairs = CallPairs(recorder)
+        self._unhooked: dict[str, ev.CallStarted] = {}
+        """Calls in the session that no hook has reported yet. Hooks number the steps."""
         self._late: set[str] = set()
         """Calls that had begun before stepwatch knew."""
-        self._space, self._barrier, self._steps, self._control = space, barrier, steps, control
-        self._planned: dict[str, ev.CallStarted] = {}
-        """Calls in the session that no hook has reported yet. Hooks number the steps."""
-        self.since = self.began = time.time()
+        self.began = time.time()
+        """When the agent's present process came under supervision."""
+        self._ignores_before = self.began
         """What is older belongs to an earlier life of a resumed session."""
-        self.hooked_at = 0.0
-        """When the last hook came."""
-        self.hooks_expected_from = 0.0
-
-    def expect_hooks(self) -> None:
-        """A running agent takes about two seconds to load hooks that were added to its settings."""
-        reloads = self._hooks is not None and self._hooks.reloads_hooks
-        self.hooks_expected_from = time.time() + 3 * reloads
 
     def start_afresh(self) -> None:
-        """The agent is started again, on a copy of what has been read already."""
-        self.since = self.began = time.time()
-        self.hooked_at = 0.0
-        self._planned.clear()
+        """Forgets the last process's calls. The next starts on a copy of what has been read."""
+        self.began = self._ignores_before = time.time()
+        self._unhooked.clear()
+
+    def start_new_session(self) -> None:
+        """Skips what another session holds from before the supervision."""
+        self._ignores_before = self.began
 
     def lose_control(self, evidence: str) -> None:
-        barrier = self._barrier
-        if barrier.hooked:
-            barrier.hooked, barrier.in_turn, barrier.asking = False, True, None
-            barrier.open()
-            text = f"not in control: the agent {evidence}, and its hooks were silent"
-            self._space.record(ev.ControlLost(time.time(), text))
-            for planned in self._planned.values():
-                self._steps.start(planned.call, planned.at)
-            self._planned.clear()
+        """Notes that the hooks are silent, so that from now on the session makes the steps."""
+        if not self._hold.state.hooks_work:
+            return
+        self._hold.send(HooksWentSilent(evidence))
+        for started in self._unhooked.values():
+            self._start_step(started)
+        self._unhooked.clear()
 
     def oldest_unhooked(self) -> float | None:
-        """When the session logged the first call that should have fired a hook, and has not."""
-        calls = (one for one in self._planned.values() if self._fires_hook(one.call))
-        return next((one.at or self.began for one in calls), None)
-
-    def _fires_hook(self, logged: Call) -> bool:
-        return self._hooks is not None and self._hooks.fires_hook(logged)
+        """Tells when the session logged the first call whose hook is still missing."""
+        for started in self._unhooked.values():
+            if self._fires_hook(started.call):
+                return started.at or self.began
+        return None
 
     def take_history(self, events: Iterable[ev.Event]) -> None:
-        """What a watched agent did before stepwatch came. There are no checkpoints of it."""
+        """Records what a watched agent did before stepwatch came. It has no checkpoints."""
+        in_turn = False
         for event in events:
-            self._space.record(event)
+            self._record(event)
             if isinstance(event, ev.Prompted | ev.CallStarted | ev.TurnEnded):
-                self._barrier.in_turn = not isinstance(event, ev.TurnEnded)
+                in_turn = not isinstance(event, ev.TurnEnded)
+        if in_turn:
+            self._hold.send(TurnBegan())
+        self._ignores_before = 0
 
-    def adopt_unfinished(self, *, agent_lives: bool) -> None:
-        """The calls of the turn in progress whose results are still to come."""
-        run = self._space.run
-        recent = time.time() - max((row.at for row in run.steps[-1:]), default=0) < _FRESH
-        self._barrier.in_turn = self._barrier.in_turn and (agent_lives or recent)
+    def adopt_unfinished_calls(self, *, agent_lives: bool) -> None:
+        """Makes running steps of the history's calls whose results are still to come."""
+        run = self._run
+        is_recent = bool(run.steps) and time.time() - run.steps[-1].at < _MAX_CALL_AGE
+        if not (agent_lives or is_recent):
+            self._hold.send(TurnOver())
         turn_start = run.turns[-1].step if run.turns else 0
         for step in run.steps:
-            if step.outcome is None and self._barrier.in_turn and step.n > turn_start:
-                self._steps.track(step.call)
-            elif step.outcome is None:
-                self._space.record(ev.CallEnded(step.at, step.call.id, Outcome.UNKNOWN))
+            if step.outcome is not None:
+                continue
+            if self._hold.state.in_turn and step.n > turn_start:
+                self._hold.send(CallSeen(step.call))
+            else:
+                self._record(ev.CallEnded(step.at, step.call.id, Outcome.UNKNOWN))
 
     async def take(self, events: Iterable[ev.Event]) -> None:
+        """Takes in what the session has gained."""
         ended: list[CallResult] = []
         for event in events:
-            if 0 < event.at < self.since:
+            if 0 < event.at < self._ignores_before:
                 continue
             match event:
                 case ev.CallStarted():
-                    self._started(event)
+                    self._take_start(event)
                 case ev.CallEnded():
-                    await self._catch_refused(event)
-                    ended += self._ended(event)
+                    await self._catch_ignored_refusal(event)
+                    ended += self._take_end(event)
                 case ev.TurnEnded():
-                    await self._end(ended)
-                    await self._turn_ended(event)
+                    await self._end_steps(ended)
+                    ended = []
+                    await self._take_turn_end(event)
                 case ev.Compacted():
-                    self._space.record(event)
-                    self._control.compacted(logged=True)
-                case ev.Prompted() if event.text.startswith(PREFIX):
-                    pass
-                case ev.Prompted() if not self._control.prompts.is_new(event.text, logged=True):
-                    pass
+                    self._record(event)
+                    self._hold.send(CompactionLogged())
+                case ev.Prompted():
+                    self._take_prompt(event)
                 case _:
-                    if isinstance(event, ev.Prompted) and not self._barrier.hooked:
-                        self._barrier.in_turn = (
-                            not is_slash_command(event.text) or self._barrier.in_turn
-                        )
-                    self._space.record(event)
-        await self._end(ended)
+                    self._record(event)
+        await self._end_steps(ended)
 
-    def _started(self, event: ev.CallStarted) -> None:
-        if step := self._pairs.step(event.call.id):
-            if event.call.parent and not step.call.parent:
-                self._space.record(ev.CallLinked(time.time(), step.call.id, event.call.parent))
+    def take_activity(self, activity: Activity) -> None:
+        """Takes in what no hook says: that a question was answered, or a reply cut short."""
+        state = self._hold.state
+        if activity.state == State.WAITING:
+            if state.in_turn or state.running:
+                self._hold.send(AgentAsks(activity.reason))
+        elif activity.at > state.last_hook_at:
+            self._hold.send(AgentAnswered())
+            if activity.state == State.IDLE and state.in_turn:
+                self._hold.send(TurnOver())
+        elif time.time() > state.last_hook_at + _HOOK_DELAY:
+            self._hold.send(AgentAnswered())
+
+    def _fires_hook(self, logged: Call) -> bool:
+        return self._hooked_agent is not None and self._hooked_agent.fires_hook(logged)
+
+    def _start_step(self, started: ev.CallStarted) -> None:
+        self._hold.send(CallSeen(started.call, at=started.at or time.time()))
+
+    def _take_prompt(self, event: ev.Prompted) -> None:
+        if event.text.startswith(PREFIX) or not self._prompts.is_new(event.text, logged=True):
             return
-        if self._barrier.hooked:
-            self._planned[event.call.id] = event
+        if not self._hold.state.hooks_work and not is_slash_command(event.text):
+            self._hold.send(TurnBegan())
+        self._record(event)
+
+    def _take_start(self, event: ev.CallStarted) -> None:
+        step = self._pairs.step(event.call.id)
+        if step:
+            if event.call.parent and not step.call.parent:
+                self._record(ev.CallLinked(time.time(), step.call.id, event.call.parent))
+        elif self._hold.state.hooks_work:
+            self._unhooked[event.call.id] = event
         else:
-            self._barrier.in_turn = self._barrier.in_turn or event.call.agent == MAIN
-            self._steps.start(event.call, event.at)
+            if event.call.agent == MAIN:
+                self._hold.send(TurnBegan())
+            self._start_step(event)
 
     def _step_of(self, event: ev.CallEnded) -> Step | None:
         """Gives the step that the hooks have made of a call in the session, if there is one."""
-        planned, step = self._planned.get(event.id), self._pairs.step(event.id)
-        if planned and not step and self._hooks and not self._hooks.has_hook_id(planned.call):
-            has_run = shows_run(CallResult(planned.call, event.outcome, event.output), logged=True)
-            return self._pairs.pair(planned.call, has_run=has_run)
-        return step
+        step = self._pairs.step(event.id)
+        started = self._unhooked.get(event.id)
+        if step or started is None or self._hooked_agent is None:
+            return step
+        if self._hooked_agent.has_hook_id(started.call):
+            return None
+        has_run = shows_run(CallResult(started.call, event.outcome, event.output), logged=True)
+        return self._pairs.pair(started.call, has_run=has_run)
 
-    async def _catch_refused(self, event: ev.CallEnded) -> None:
-        planned, step = self._planned.get(event.id), self._step_of(event)
-        if not (step and self._hooks):
+    async def _catch_ignored_refusal(self, event: ev.CallEnded) -> None:
+        step = self._step_of(event)
+        if step is None or self._hooked_agent is None:
             return
-        # A call that is only read from a script's text may never have been reached.
-        if not planned or self._hooks.has_hook_id(planned.call) or self._fires_hook(planned.call):
-            result = CallResult(step.call, event.outcome, event.output)
-            await self._steps.catch_refused([result], logged=True)
+        if started := self._unhooked.get(event.id):
+            call = started.call
+            if not (self._hooked_agent.has_hook_id(call) or self._fires_hook(call)):
+                return  # It is only read from a script's text, and may never have been reached.
+        result = CallResult(step.call, event.outcome, event.output)
+        await self._checkpointer.catch_ignored_refusals([result], logged=True)
 
-    def _ended(self, event: ev.CallEnded) -> list[CallResult]:
-        planned, step = self._planned.get(event.id), self._step_of(event)
-        if planned and not step and self._barrier.is_ended_by_rule:
-            return []  # It is the call at which a rule ended the run.
-        if planned and not step:
-            is_silent = max(self.hooked_at, self.hooks_expected_from) < (planned.at or time.time())
-            ran = event.outcome == Outcome.OK or not self.hooked_at
-            if (
-                is_silent
-                and ran
-                and event.outcome != Outcome.DENIED
-                and self._fires_hook(planned.call)
-            ):
-                self.lose_control("made a call")
-            self._late.add(planned.call.id)
-            self._steps.start(planned.call, planned.at)
-        elif planned:
-            self._started(planned)
-        self._planned.pop(event.id, None)
-        event = replace(event, id=step.call.id) if step else event
-        if call := self._barrier.running.get(event.id):
-            if event.logged and not self._barrier.hooked:
-                self._space.record(event)
-            is_cut_short = self._barrier.closed and event.outcome == Outcome.DENIED
-            return [
-                CallResult(call, Outcome.UNKNOWN if is_cut_short else event.outcome, event.output)
-            ]
-        step = self._space.run.by_call.get(event.id)
-        if step and step.outcome == Outcome.UNKNOWN:
-            self._space.record(event)
-        return []
+    def _take_end(self, event: ev.CallEnded) -> list[CallResult]:
+        """Gives the result with which a running step ends, if this event ends one."""
+        step = self._step_of(event)
+        if started := self._unhooked.get(event.id):
+            if step:
+                self._take_start(started)
+            elif self._hold.state.is_ended_by_rule:
+                return []  # It is the call at which a rule ended the run.
+            else:
+                self._start_late_step(started, event.outcome)
+            self._unhooked.pop(event.id, None)
+        if step:
+            event = replace(event, id=step.call.id)
+        state = self._hold.state
+        call = state.running_call(event.id)
+        if call is None:
+            step = self._run.by_call.get(event.id)
+            if step and step.outcome == Outcome.UNKNOWN:
+                self._record(event)
+            return []
+        if event.logged and not state.hooks_work:
+            self._record(event)
+        if state.is_ending and event.outcome == Outcome.DENIED:  # The run's end cut it short.
+            return [CallResult(call, Outcome.UNKNOWN, event.output)]
+        return [CallResult(call, event.outcome, event.output)]
 
-    async def _end(self, ended: list[CallResult]) -> None:
-        if ended:
-            self._barrier.asking = None
-            is_due = self._hooks is None or self._hooks.reports_every_end  # Its hook comes first.
-            ran = any(
-                r.outcome == Outcome.OK and (is_due or r.call.id in self._late) for r in ended
-            )
-            self._late.clear()
-            await self._steps.end(ended, approximate=ran or not self._barrier.hooked)
-            ended.clear()
+    def _start_late_step(self, started: ev.CallStarted, outcome: Outcome) -> None:
+        """Starts the step of a call that has ended with no hook, which may show them silent."""
+        state = self._hold.state
+        is_silent = max(state.last_hook_at, state.hooks_ready_at) < (started.at or time.time())
+        has_run = outcome == Outcome.OK or (outcome != Outcome.DENIED and not state.last_hook_at)
+        if is_silent and has_run and self._fires_hook(started.call):
+            self.lose_control("made a call")
+        self._late.add(started.call.id)
+        self._start_step(started)
 
-    async def _turn_ended(self, event: ev.TurnEnded) -> None:
-        """With hooks, the session is needed for Escape, which fires none.
-
-        A reader may also tell late of an end whose hook came before the watch began.
-        """
-        was_missed = not self.hooked_at and 0 < event.at < self.began
-        if self._barrier.hooked and not (event.interrupted or was_missed):
+    async def _end_steps(self, results: list[CallResult]) -> None:
+        if not results:
             return
-        if event.at >= self.hooked_at or not self._barrier.hooked:
-            self._control.withdraw()
-            await self._steps.end_all(MAIN)
-            self._control.turn_over()
-            await self._steps.try_save()
-        self._space.record(ev.TurnEnded(event.at or time.time(), event.message, event.interrupted))
+        self._hold.send(AgentAnswered())
+        succeeded = {result.call.id for result in results if result.outcome == Outcome.OK}
+        if self._hooked_agent and not self._hooked_agent.reports_every_end:
+            succeeded &= self._late  # For the others, the session is the usual source.
+        self._late.clear()
+        has_missed_hook = bool(succeeded) or not self._hold.state.hooks_work
+        await self._checkpointer.end_steps(results, approximate=has_missed_hook)
 
-    async def take_activity(self, activity: Activity) -> None:
-        """No hook says that a question was answered, or that Escape cut a reply short."""
-        barrier = self._barrier
-        if activity.state == State.WAITING:
-            if barrier.in_turn or barrier.running:
-                barrier.asking = barrier.asking or activity.reason
-        elif activity.at > self.hooked_at:
-            barrier.asking = None
-            if activity.state == State.IDLE and barrier.in_turn:
-                self._control.turn_over()
-        elif time.time() > self.hooked_at + 2:
-            barrier.asking = None  # It was answered before its hook had reached us.
+    async def _take_turn_end(self, event: ev.TurnEnded) -> None:
+        """Ends a turn that no hook ends: with no hooks, at Escape, or from before a watch."""
+        state = self._hold.state
+        was_missed = not state.last_hook_at and 0 < event.at < self.began
+        if state.hooks_work and not (event.interrupted or was_missed):
+            return
+        if event.at >= state.last_hook_at or not state.hooks_work:
+            self._hold.send(TurnInterrupted())
+            await self._checkpointer.end_all_steps(MAIN)
+            self._hold.send(TurnOver())
+            await self._checkpointer.try_save()
+        self._record(ev.TurnEnded(event.at or time.time(), event.message, event.interrupted))

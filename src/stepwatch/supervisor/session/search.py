@@ -15,57 +15,79 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import read_session
 from stepwatch.runs.process_tree import ProcessTree
 
-_ENDINGS = (".json", ".jsonl", ".traj", ".history.md")
-_CANDIDATES_MOST = 50
+_SESSION_ENDINGS = (".json", ".jsonl", ".traj", ".history.md")
+_MAX_CANDIDATES = 50
 
 
-class Finder:
-    def __init__(self, agent: Agent, family: ProcessTree, root: Path, has_twins: bool) -> None:
-        self._agent, self._family, self._root = agent, family, root
-        self._has_twins = has_twins
-        self._refused: dict[Path, int] = {}
-        """Files that were no session, by their size then."""
+class SessionSearch:
+    def __init__(
+        self, agent: Agent, process_tree: ProcessTree, root: Path, *, shares_path: bool
+    ) -> None:
+        """`shares_path`: other agents work at the same path, each in its own namespace."""
+        self._agent = agent
+        self._process_tree = process_tree
+        self._root = root
+        self._shares_path = shares_path
+        self._tried_sizes: dict[Path, int] = {}
+        """The files that were no session, with their size then."""
 
-    def find(self, since: float, changed: Iterable[str]) -> tuple[Path, Agent] | None:
-        """With the agent that writes it, which a script may have started."""
-        family = self._family.everyone()
-        is_plain = isinstance(self._agent, PlainCommand)
-        authors = {} if is_plain else {self._agent.name: self._agent}
-        named = [self._root / name for name in changed]
-        for process in family if is_plain else ():
+    def find(self, since: float, changed_files: Iterable[str]) -> tuple[Path, Agent] | None:
+        """Gives the session and the agent that writes it, which a script may have started."""
+        files = [self._root / name for name in changed_files]
+        if not isinstance(self._agent, PlainCommand):
+            return self._find_stored([self._agent], since, files)
+        authors = {}
+        for process in self._process_tree.everyone():
             with suppress(psutil.Error, OSError):
                 argv = process.cmdline()
                 if author := agent_started_by(argv):
                     authors[author.name] = author
-                named += _files_of(process, argv)
-        for author in authors.values():
-            newest = islice(author.sessions(self._root), _CANDIDATES_MOST if self._has_twins else 1)
-            for stored in newest:
-                if stored.at > since and self._is_ours(author, stored.session, named):
+                files += _files_of(process, argv)
+        return self._find_stored(authors.values(), since, files) or self._find_among(files, since)
+
+    def _find_stored(
+        self, authors: Iterable[Agent], since: float, files: list[Path]
+    ) -> tuple[Path, Agent] | None:
+        """Looks where these agents keep their sessions."""
+        count = _MAX_CANDIDATES if self._shares_path else 1
+        for author in authors:
+            for stored in islice(author.sessions(self._root), count):
+                if stored.at > since and self._is_ours(author, stored.session, files):
                     return stored.session, author
-        files = [file for file in dict.fromkeys(named) if file.name.endswith(_ENDINGS)]
-        sessions = (f for f in files[:_CANDIDATES_MOST] if is_plain and self._is_session(f, since))
-        return next(((session, self._agent) for session in sessions), None)
+        return None
 
-    def _is_ours(self, author: Agent, session: Path, named: list[Path]) -> bool:
-        """Among twins, whose sessions are filed together, being the newest proves nothing."""
-        if (pid := author.pid_of(session, self._root)) is not None:
-            return self._family.includes(pid)
-        return not self._has_twins or session in named or session.is_relative_to(self._root)
+    def _find_among(self, files: list[Path], since: float) -> tuple[Path, Agent] | None:
+        """Looks for a file that reads as a session."""
+        candidates = [file for file in dict.fromkeys(files) if file.name.endswith(_SESSION_ENDINGS)]
+        for file in candidates[:_MAX_CANDIDATES]:
+            if self._is_new_session(file, since):
+                return file, self._agent
+        return None
 
-    def _is_session(self, file: Path, since: float) -> bool:
-        """A recording that was only copied or edited has no time in it since the run began."""
-        with suppress(OSError, StepwatchError):
+    def _is_ours(self, author: Agent, session: Path, files: list[Path]) -> bool:
+        """Whether it is this agent's. Where others share the path, being newest proves nothing."""
+        pid = author.pid_of(session, self._root)
+        if pid is not None:
+            return self._process_tree.includes(pid)
+        return not self._shares_path or session in files or session.is_relative_to(self._root)
+
+    def _is_new_session(self, file: Path, since: float) -> bool:
+        """Whether a file is a session of this run, and no older one that was copied or edited."""
+        try:
             info = file.stat()
-            if info.st_mtime > since and self._refused.get(file) != info.st_size:
-                self._refused[file] = info.st_size
-                return not 0 < max((one.at for one in read_session(file)), default=0) < since
-        return False
+            if info.st_mtime <= since or self._tried_sizes.get(file) == info.st_size:
+                return False
+            self._tried_sizes[file] = info.st_size
+            last_at = max((event.at for event in read_session(file)), default=0)
+        except (OSError, StepwatchError):
+            return False
+        return last_at == 0 or last_at >= since
 
 
 def _files_of(process: psutil.Process, argv: list[str]) -> Iterator[Path]:
-    """Those that its command line names, and those that it has open."""
+    """Gives the files that a process's command line names, and those that it has open."""
     folder = process.cwd()
     for word in argv[1:]:
         yield Path(os.path.normpath(os.path.join(folder, word.rpartition("=")[2])))
-    yield from (Path(file.path) for file in process.open_files())
+    for file in process.open_files():
+        yield Path(file.path)

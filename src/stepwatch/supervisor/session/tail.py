@@ -1,96 +1,145 @@
-"""Keeps an eye on what the agent writes about itself: its session, and whether it is busy."""
+"""Reads the agent's session as it grows, and what the agent says elsewhere of being busy."""
 
 import asyncio
 import logging
-import time
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
+
+from watchdog.events import (
+    FileCreatedEvent,
+    FileModifiedEvent,
+    FileMovedEvent,
+    FileSystemEvent,
+    FileSystemEventHandler,
+)
+from watchdog.observers import Observer
 
 from stepwatch.agents.agent import Agent
 from stepwatch.agents.plain import PlainCommand
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.reader import Reader
 from stepwatch.model import events as ev
-from stepwatch.model.states import Mode
-from stepwatch.model.text import clip
+from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.process_tree import ProcessTree
-from stepwatch.runs.workspace import Workspace
+from stepwatch.supervisor.coordinator import Coordinator
+from stepwatch.supervisor.hold.events import SessionChanged
+from stepwatch.supervisor.hold.owner import Hold
 from stepwatch.supervisor.pace import Pace
-from stepwatch.supervisor.session.follower import Follower
-from stepwatch.supervisor.session.merge import Feed
+from stepwatch.supervisor.session.merge import SessionMerger
 
 _SETTLE = 0.04
-"""Sessions are written in bursts, and one read of a burst costs the agent less than many."""
+"""Seconds. Sessions are written in bursts, and one read of a burst costs less than many."""
+_WRITES: list[type[FileSystemEvent]] = [FileCreatedEvent, FileModifiedEvent, FileMovedEvent]
 
 
-class Lookout:
+class _FolderWatch(FileSystemEventHandler):
+    """Notices writes to the session's folders. That is for speed: it is also read unprompted."""
+
+    def __init__(self) -> None:
+        self.written = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._observer = Observer()
+        self._is_watched: dict[Path, bool] = {}
+
+    def watch(self, folder: Path) -> bool:
+        """Starts to watch a folder, and says whether it does. A missing one can come later."""
+        if folder not in self._is_watched and folder.is_dir():
+            self._is_watched[folder] = False
+            with suppress(OSError):
+                if not self._observer.is_alive():
+                    self._observer.start()
+                self._observer.schedule(self, str(folder), event_filter=_WRITES)
+                self._is_watched[folder] = True
+        return self._is_watched.get(folder, False)
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self.written.set)
+
+    def close(self) -> None:
+        if self._observer.is_alive():
+            self._observer.stop()
+            self._observer.join()
+
+
+class SessionTail:
     def __init__(
         self,
         agent: Agent,
-        space: Workspace,
-        feed: Feed,
-        family: ProcessTree,
-        turn: Callable[[], AbstractAsyncContextManager[None]],
+        open_run: OpenRun,
+        coordinator: Coordinator,
+        hold: Hold,
+        merger: SessionMerger,
+        process_tree: ProcessTree,
     ) -> None:
-        self._agent, self._space, self._feed, self._family = agent, space, feed, family
-        self._turn, self._author = turn, agent
-        self._changed = asyncio.Event()
-        self._follower = Follower(self._changed.set)
-        self._is_followed = False
-        """File events tell when the session grows."""
-        self.reading = asyncio.Lock()
+        self._agent = agent
+        self._author = agent
+        """The agent that writes the session."""
+        self._open_run = open_run
+        self._root = open_run.project.root
+        self._coordinator = coordinator
+        self._hold = hold
+        self._merger = merger
+        self._process_tree = process_tree
+        self._watch = _FolderWatch()
+        self._has_file_events = False
         self._readers: list[Reader] = []
-        """The present session is last. Earlier ones are read once more, and dropped."""
-        self.session: Path | None = None
+        """The present session's is last. Earlier ones are read once more, and dropped."""
+        self.reading = asyncio.Lock()
 
     def follow(self, session: Path, author: Agent | None = None) -> None:
-        """`author` is for an agent that a plain command has started."""
-        if session != self.session:
-            self.session, self._feed.since = session, self._feed.began
-            self._author = author or self._agent
-            self._readers.append(self._author.reader(session, str(self._space.project.root)))
-            # Known only by its look, a file from before the run may be the project's own data.
-            is_guess = isinstance(self._author, PlainCommand)
-            if not (is_guess and self._space.has_saved(self._space.run.start, session)):
-                self._space.tree.leave_out(session)
-            self._space.record(ev.SessionFound(time.time(), clip(str(session))))
-            self._changed.set()
+        """Reads this session from now on. `author` is for an agent that a script has started."""
+        if session == self._hold.state.session:
+            return
+        self._merger.start_new_session()
+        self._author = author or self._agent
+        self._readers.append(self._author.reader(session, str(self._root)))
+        # Known only by its look, a file from before the run may be the project's own data.
+        is_guess = isinstance(self._author, PlainCommand)
+        if not (is_guess and self._open_run.has_saved(self._open_run.run.start, session)):
+            self._open_run.tree.leave_out(session)
+        self._hold.send(SessionChanged(session))
+        self._watch.written.set()
 
     async def read_history(self) -> None:
-        self._feed.take_history(await asyncio.to_thread(self._poll, False))
-        self._feed.since = 0
-        await self._look_at_activity()
-        self._feed.adopt_unfinished(agent_lives=self._family.lives)
+        """Takes in what a watched agent has done so far."""
+        self._merger.take_history(await asyncio.to_thread(self._poll, final=False))
+        await self._read_activity()
+        self._merger.adopt_unfinished_calls(agent_lives=self._process_tree.lives)
 
-    async def keep_looking(self) -> None:
-        run = self._space.run
+    async def keep_reading(self) -> None:
+        run = self._open_run.run
         pace = Pace(run)
         while True:
             try:
-                await asyncio.wait_for(self._changed.wait(), 1.0)
+                await asyncio.wait_for(self._watch.written.wait(), 1.0)
                 await asyncio.sleep(_SETTLE)
             except TimeoutError:
-                if run.status.is_at_rest and self._is_followed and not pace.is_due():
+                if run.status.is_at_rest and self._has_file_events and not pace.is_due():
                     continue
-            self._changed.clear()
+            self._watch.written.clear()
             try:
-                await self.look()
+                await self.read()
             except Exception:
                 logging.getLogger(__name__).exception("reading the session failed")
 
-    async def look(self, *, final: bool = False) -> None:
-        if self.session is None:
+    async def read(self, *, final: bool = False) -> None:
+        """Takes in what the session has gained. The caller must not have the coordinator's lock."""
+        session = self._hold.state.session
+        if session is None:
             return
-        watched = [*map(self._follower.watch, self._author.folders(self.session))]
-        self._is_followed = any(watched[:1])
+        watched = [self._watch.watch(folder) for folder in self._author.folders(session)]
+        self._has_file_events = bool(watched) and watched[0]
         async with self.reading:
-            events = await asyncio.to_thread(self._poll, final)
-            async with self._turn():
-                await self._feed.take(events)
-                await self._look_at_activity()
+            events = await asyncio.to_thread(self._poll, final=final)
+            async with self._coordinator.lock():
+                await self._merger.take(events)
+                await self._read_activity()
 
-    def _poll(self, final: bool) -> list[ev.Event]:
+    def close(self) -> None:
+        self._watch.close()
+
+    def _poll(self, *, final: bool) -> list[ev.Event]:
         readers = list(self._readers)
         del self._readers[: len(readers) - 1]
         events: list[ev.Event] = []
@@ -99,19 +148,20 @@ class Lookout:
                 events.extend(reader.poll(final=final))
         return events
 
-    async def _look_at_activity(self) -> None:
-        agent, family = self._agent, self._family
-        if self.session is None:
-            return
-        if self._space.run.info.mode == Mode.WATCH:
-            if family.agent and family.lives:
-                self.follow(agent.session_of(family.agent.pid) or self.session)
-            elif pid := await asyncio.to_thread(
-                agent.pid_of, self.session, self._space.project.root
-            ):
-                family.adopt(pid)
-        if activity := agent.activity(self.session):
-            await self._feed.take_activity(activity)
+    async def _read_activity(self) -> None:
+        if not self._hold.state.traits.owns_agent:
+            await self._keep_up_with_watched_agent()
+        session = self._hold.state.session
+        if session and (activity := self._agent.activity(session)):
+            self._merger.take_activity(activity)
 
-    def close(self) -> None:
-        self._follower.close()
+    async def _keep_up_with_watched_agent(self) -> None:
+        """Follows its process to another session, or finds the process of its session."""
+        session = self._hold.state.session
+        process = self._process_tree.agent
+        if session is None:
+            return
+        if process and self._process_tree.lives:
+            self.follow(self._agent.session_of(process.pid) or session)
+        elif pid := await asyncio.to_thread(self._agent.pid_of, session, self._root):
+            self._process_tree.adopt(pid)
