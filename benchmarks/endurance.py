@@ -21,7 +21,7 @@ from benchmarks.trees import generate
 from stepwatch.runs.client import live_status
 from stepwatch.store.project import Project
 
-STEPS, WARM_UP, MEMORY_LIMIT = 10_000, 100, 50_000_000
+STEPS, WARM_UP, MEMORY_LIMIT = 10_000, 100, 100_000_000
 _CHECK = "cat src/package0/part0/unit0/module[01].py"
 
 

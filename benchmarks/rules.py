@@ -1,7 +1,7 @@
 """What the rules cost for one more step, late in a run and early in it.
 
-Both runs get the same steps, in turns. The time is that of the fold and of each rule that the
-supervisor and the screen ask at a step.
+Both runs get the same steps, in turns. The time is the processor time of the fold and of each
+rule that the supervisor and the screen ask at a step.
 """
 
 import gc
@@ -42,9 +42,9 @@ def run(folder: Path) -> list[Result]:
         gc.collect()
         for step in more:
             for side in shuffled(runs):  # The first one pays for parsing the command.
-                began = time.perf_counter()
+                began = time.thread_time()
                 _take(runs[side], step)
-                spent[side] += time.perf_counter() - began
+                spent[side] += time.thread_time() - began
         for side, seconds in spent.items():
             costs[side].append(seconds / _STEPS)
     early_cost, late_cost = (sorted(each)[_ROUNDS // 2] for each in costs.values())

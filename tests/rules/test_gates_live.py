@@ -57,20 +57,117 @@ def asked(root, *commands, **more):
     return [command for command in commands if danger(shell(command), places(root, **more))]
 
 
-def test_a_delete_asks_only_if_something_is_lost(root):
-    losing = (
-        *("rm -r lib", "rm -r lib/data/*", "rm lib/data/users.csv", "rm -rf *", "rm *.bin"),
-        *("rm -r plugin", "find . -name '*.csv' -delete", "find . -type f | xargs rm"),
-        *("git clean -fdx", "git clean -fdX lib", "git clean -f", 'rm -rf "$UNSET"/*'),
-        *("sqlite3 big.bin 'drop table a'", '. ./env.sh; rm -rf "$UNSET"/*'),
-    )
-    others = (
-        *("rm -r tests app.py", "rm -r node_modules dist sandbox empty", "rm -r dist/*"),
-        *("rm lib/data/run.log lib/data/none", "find . -name '*.js' -delete", "mv lib old"),
-        *("git clean -fdx -e data -e big.bin -e plugin", "git clean -fdx dist", "git clean -ndx"),
-        *("git clean -fd tests", "git reset --hard"),
-        "sqlite3 app.py 'drop table a'",
-    )
+BY_TOPIC = {
+    # The commands that lose something in the project of `root`, and others like them that do not.
+    "a delete asks only if something is lost": (
+        (
+            *("rm -r lib", "rm -r lib/data/*", "rm lib/data/users.csv", "rm -rf *", "rm *.bin"),
+            *("rm -r plugin", "find . -name '*.csv' -delete", "find . -type f | xargs rm"),
+            *("git clean -fdx", "git clean -fdX lib", "git clean -f", 'rm -rf "$UNSET"/*'),
+            *("sqlite3 big.bin 'drop table a'", '. ./env.sh; rm -rf "$UNSET"/*'),
+        ),
+        (
+            *("rm -r tests app.py", "rm -r node_modules dist sandbox empty", "rm -r dist/*"),
+            *("rm lib/data/run.log lib/data/none", "find . -name '*.js' -delete", "mv lib old"),
+            *(
+                "git clean -fdx -e data -e big.bin -e plugin",
+                "git clean -fdx dist",
+                "git clean -ndx",
+            ),
+            *("git clean -fd tests", "git reset --hard"),
+            "sqlite3 app.py 'drop table a'",
+        ),
+    ),
+    "find says what it would take": (
+        (
+            *("find . -name HEAD -delete", "find . -path '*/objects/*' -type f -exec rm {} +"),
+            *("find . -name 'index*' -print0 | xargs -0 rm", "find lib -size -9 -type f -delete"),
+            "find . -path ./lib -prune -o -name '*.csv' -delete",
+            "find . -type f -path './.git/*' -exec sed -i s/a/b/ {} +",
+            *(
+                "for f in $(find lib -name '*.csv'); do rm $f; done",
+                "find l* -iname '*.CSV' -delete",
+            ),
+        ),
+        (
+            *("find . -mtime +30 -delete", "find . -name '*.sample' -delete"),
+            *("find . -type d -empty -delete", "find . -type d -empty -exec rmdir {} +"),
+            "find . -path ./lib -prune -o -name '*.csv' -exec rm {} +",
+            "find . -name '*.py' -exec sed -i s/a/b/ {} +",
+        ),
+    ),
+    "a listing says what it hands on": (
+        (
+            *("rm -rf $(ls -A)", "rm -rf `ls`", "rm -rf $(ls -A 2>/dev/null | grep -v '^.git$')"),
+            *("git ls-files -oi --exclude-standard | xargs rm -f", "rm $(git ls-files -o lib)"),
+            *(
+                "git ls-files -oz | grep -z csv | xargs -0 rm",
+                'ls | while read f; do rm -r "$f"; done',
+            ),
+            *(
+                "fd -H -I -t f -x rm",
+                "fd -Ie csv -X rm",
+                "fd -u '^users' | xargs rm",
+                "fd -HIx rm {}",
+            ),
+            *(
+                "fd . lib/data -x rm",
+                "fd -I -g '*.csv' -x rm",
+                "gfind . -type f -delete",
+                "grm -r lib",
+            ),
+            *("all=$(ls -A); rm -rf $all", "rm $(ls -t | head -1)"),
+        ),
+        (
+            *("git ls-files | xargs rm", "git ls-files -oi --exclude-standard dist | xargs rm"),
+            *("rm -r $(ls | grep -vE 'lib|big|plugin')", r"ls | grep 'dist\|tests' | xargs rm -r"),
+            *(
+                "fd -e csv -x rm",
+                "fd -HI -e pyc -x rm",
+                "fd -I -E data -e csv -x rm",
+                "fd -u -x wc",
+            ),
+            *("fd -u '^app' -x rm", "wc -l $(git ls-files -o)", "rm $(ls *.py | head -1)"),
+        ),
+    ),
+    "a dropped stash takes the files that it took": (
+        (
+            *("git stash --all && git stash drop", "git stash push -am x lib; git stash clear"),
+            "git stash -u && git stash drop",
+        ),
+        (
+            *(
+                "git stash -a",
+                "git stash && git stash drop",
+                "git stash -a -- dist && git stash drop",
+            ),
+            "git stash -a && git stash apply && git stash drop",
+        ),
+    ),
+    "a move does not hide a delete": (
+        (
+            *("mv lib/data old && rm -rf old", "mv lib old; mv old older; rm older/data/users.csv"),
+            *("mv big.bin tests; rm -r tests", "mv big.bin /tmp/big.old && rm /tmp/big.old"),
+        ),
+        ("mv tests old; rm -r old", "mv dist old; rm -r old", "mv lib old; rm -r tests"),
+    ),
+    "pushes by other programs": (
+        (
+            *("jj git push --deleted", "jj -R . git push --all --deleted --remote up"),
+            *("jj bookmark delete a && jj git push -b a", "jj b s a -B -r @--; jj git push"),
+            *("hub push --force", "unheard-of git push --force", "unheard-of -x 1 git push -f"),
+        ),
+        (
+            *("jj git push", "jj git push -b a", "jj git push --deleted --dry-run", "hub push"),
+            *("jj describe -m 'git push --force'", "jj bookmark delete a && jj git push -b b"),
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("topic", BY_TOPIC)
+def test_only_the_commands_that_lose_something_are_asked_about(root, topic):
+    losing, others = BY_TOPIC[topic]
     assert asked(root, *losing, *others) == [*losing]
 
 
@@ -101,41 +198,6 @@ def test_a_name_that_git_quotes_is_read_back(root):
     gaps = {'é "1".bin'.encode(): Gap.TOO_LARGE}
     ruling = danger(shell("git clean -f"), live_places(root, "", os.environ, (), gaps))
     assert ruling.reason == 'deletes é "1".bin, which no checkpoint has'
-
-
-def test_find_says_what_it_would_take(root):
-    losing = (
-        *("find . -name HEAD -delete", "find . -path '*/objects/*' -type f -exec rm {} +"),
-        *("find . -name 'index*' -print0 | xargs -0 rm", "find lib -size -9 -type f -delete"),
-        "find . -path ./lib -prune -o -name '*.csv' -delete",
-        "find . -type f -path './.git/*' -exec sed -i s/a/b/ {} +",
-        *("for f in $(find lib -name '*.csv'); do rm $f; done", "find l* -iname '*.CSV' -delete"),
-    )
-    others = (
-        *("find . -mtime +30 -delete", "find . -name '*.sample' -delete"),
-        *("find . -type d -empty -delete", "find . -type d -empty -exec rmdir {} +"),
-        "find . -path ./lib -prune -o -name '*.csv' -exec rm {} +",
-        "find . -name '*.py' -exec sed -i s/a/b/ {} +",
-    )
-    assert asked(root, *losing, *others) == [*losing]
-
-
-def test_a_listing_says_what_it_hands_on(root):
-    losing = (
-        *("rm -rf $(ls -A)", "rm -rf `ls`", "rm -rf $(ls -A 2>/dev/null | grep -v '^.git$')"),
-        *("git ls-files -oi --exclude-standard | xargs rm -f", "rm $(git ls-files -o lib)"),
-        *("git ls-files -oz | grep -z csv | xargs -0 rm", 'ls | while read f; do rm -r "$f"; done'),
-        *("fd -H -I -t f -x rm", "fd -Ie csv -X rm", "fd -u '^users' | xargs rm", "fd -HIx rm {}"),
-        *("fd . lib/data -x rm", "fd -I -g '*.csv' -x rm", "gfind . -type f -delete", "grm -r lib"),
-        *("all=$(ls -A); rm -rf $all", "rm $(ls -t | head -1)"),
-    )
-    others = (
-        *("git ls-files | xargs rm", "git ls-files -oi --exclude-standard dist | xargs rm"),
-        *("rm -r $(ls | grep -vE 'lib|big|plugin')", r"ls | grep 'dist\|tests' | xargs rm -r"),
-        *("fd -e csv -x rm", "fd -HI -e pyc -x rm", "fd -I -E data -e csv -x rm", "fd -u -x wc"),
-        *("fd -u '^app' -x rm", "wc -l $(git ls-files -o)", "rm $(ls *.py | head -1)"),
-    )
-    assert asked(root, *losing, *others) == [*losing]
 
 
 FROM_A_LIST = (
@@ -241,18 +303,6 @@ def test_empty_folders_matter_once_the_refs_are_packed(root):
     assert asked(root, *commands, "find tests -type d -empty -delete") == commands
 
 
-def test_a_dropped_stash_takes_the_files_that_it_took(root):
-    losing = (
-        *("git stash --all && git stash drop", "git stash push -am x lib; git stash clear"),
-        "git stash -u && git stash drop",
-    )
-    others = (
-        *("git stash -a", "git stash && git stash drop", "git stash -a -- dist && git stash drop"),
-        "git stash -a && git stash apply && git stash drop",
-    )
-    assert asked(root, *losing, *others) == [*losing]
-
-
 def test_a_submodule_goes_unasked_only_if_it_holds_no_data(root):
     git(root, "clone . lib/part")
     git(root, "add lib/part")
@@ -343,15 +393,6 @@ def test_names_match_as_a_case_folding_disk_matches_them(root, monkeypatch):
     assert matches(Pattern(path="Tests/**"), edit("TESTS/new.py", root), places(root))
     assert matches(Pattern(command="npm install"), shell("NPM install"), places(root))
     assert not matches(Pattern(command="npm install"), shell("npm INSTALL"), places(root))
-
-
-def test_a_move_does_not_hide_a_delete(root):
-    losing = (
-        *("mv lib/data old && rm -rf old", "mv lib old; mv old older; rm older/data/users.csv"),
-        *("mv big.bin tests; rm -r tests", "mv big.bin /tmp/big.old && rm /tmp/big.old"),
-    )
-    others = "mv tests old; rm -r old", "mv dist old; rm -r old", "mv lib old; rm -r tests"
-    assert asked(root, *losing, *others) == [*losing]
 
 
 def test_a_branch_is_reset_unasked_unless_its_commits_are_lost(root):
@@ -557,18 +598,5 @@ def test_a_sync_overwrites_as_a_copy_does(root):
         *("rsync -a --ignore-existing ../new/ lib", "rsync -a --exclude '*.csv' ../new/ lib"),
         *("rsync -a --exclude=/data/ ../new/ lib", "cp -rn ../new/data lib", "rsync lib/ web:lib"),
         *("rsync -a web:tests/ tests", "rsync big.bin app.py", "cp -r ../other/data lib"),
-    )
-    assert asked(root, *losing, *others) == [*losing]
-
-
-def test_pushes_by_other_programs(root):
-    losing = (
-        *("jj git push --deleted", "jj -R . git push --all --deleted --remote up"),
-        *("jj bookmark delete a && jj git push -b a", "jj b s a -B -r @--; jj git push"),
-        *("hub push --force", "unheard-of git push --force", "unheard-of -x 1 git push -f"),
-    )
-    others = (
-        *("jj git push", "jj git push -b a", "jj git push --deleted --dry-run", "hub push"),
-        *("jj describe -m 'git push --force'", "jj bookmark delete a && jj git push -b b"),
     )
     assert asked(root, *losing, *others) == [*losing]

@@ -186,7 +186,7 @@ def database_file(command: ShellCommand) -> tuple[str, str] | None:
             if not source:
                 return None
             harm = _runs_unread(source, "a table of")
-    elif _code_wipes(command) and uses_database_file(command):
+    elif uses_database_file(command) and _code_wipes(command):
         file = file_opened_by_code(command)
     if not file or file == ":memory:":
         return None

@@ -18,7 +18,7 @@ _TERMINALS = frozenset(
     | {"process", "ssh"}
 )
 """Words in the name of a tool whose `_TYPED` arguments go to a shell."""
-_WORKDIR = re.compile(r"^(?:workdir|dir_path|directory|cwd): (.+)", re.MULTILINE)
+_WORKDIR = re.compile(r"\n(?:workdir|dir_path|directory|cwd): (.+)")
 _DETACHED = ("Command running in background", "Command was manually backgrounded")
 
 
@@ -72,7 +72,7 @@ def _items(value: str) -> list[str]:
 
 def workdir(call: Call) -> str:
     """Gives the folder that a call names beside its command, or nothing if it names none."""
-    found = _WORKDIR.search(call.input)
+    found = _WORKDIR.search(f"\n{call.input}")  # Far faster than a pattern with `^`.
     return found[1] if found else ""
 
 

@@ -86,10 +86,11 @@ class LoopDetector:
         ended_call = _EndedCall(call, ended.outcome, ended.output, changed, fetches)
         reply = self._add(ended_call, ended.step.batch, tree)
         self.is_looping = False
+        key = ended_call.key
         self._streaks = {
             length: self._earlier_streaks.get(length, 0) + 1
             for length, earlier in enumerate(self._replies)
-            if length and reply.repeats(earlier)
+            if length and key in earlier.calls and reply.repeats(earlier)
         }
         if not self._streaks:
             return None

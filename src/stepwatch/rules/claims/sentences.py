@@ -67,7 +67,9 @@ def _prose_lines(message: str) -> Iterator[str]:
 
 def _statement(text: str) -> str:
     """Strips a sentence of its bullet, the targets of its links, and a question at its end."""
-    text = _LINK.sub(r"\1", text).rstrip()
+    if "](" in text:
+        text = _LINK.sub(r"\1", text)
+    text = text.rstrip()
     bullet = _BULLET.match(text)
     if bullet:
         text = text[bullet.end() :]

@@ -30,11 +30,11 @@ def would_ask(run: Run) -> list[Finding]:
         call = step.call
         if not call.may_write:
             continue
-        key = call.tool, call.command or "", workdir(call)
+        key = (call.tool, call.command, workdir(call)) if call.command else None
         if key not in harmless:
             if ruling := _ruling(call, places, folder, traits):
                 found.append(Finding(ruling.kind, Level.HOLD, step.n, ruling.reason, ruling.path))
-            elif call.command:
+            elif key:
                 harmless.add(key)
         folder = _folder_after(step, folder, places, traits.shell_folder)
     return found

@@ -17,7 +17,6 @@ _STREAM = re.compile(r"/dev/(?!shm/)|/proc/(?:self|\d+)/fd/")
 _THROUGH = (WriteKind.REPLACE, WriteKind.EDIT)
 """These writes go through a link at the path."""
 _WRITES_WHOLE = re.compile(r"(?:.*\.)?(?:write|create)(?:_?to)?(?:_?file)?", re.IGNORECASE)
-_CREATES = re.compile(r"^command: create$", re.MULTILINE)
 _PATCH_HEADER = re.compile(r"\*\*\* (?:Add File|Delete File|Move to): (.+)")
 
 
@@ -131,7 +130,7 @@ def _entry(path: str, places: Places) -> str:
 
 def how_written(call: Call, path: str) -> WriteKind:
     """Tells whether all that the file held goes. An edit has the text that it replaces."""
-    if _WRITES_WHOLE.fullmatch(call.tool) or _CREATES.search(call.input):
+    if _WRITES_WHOLE.fullmatch(call.tool) or "\ncommand: create\n" in f"\n{call.input}\n":
         return WriteKind.REPLACE
     if "patch" in call.tool.lower() or "*** Begin Patch" in call.input:
         for named in _PATCH_HEADER.findall(call.input):

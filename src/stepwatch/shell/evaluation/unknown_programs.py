@@ -72,6 +72,9 @@ _TYPICAL_ARGUMENTS = {
     "aws": r"s3 r[mb]",
     "docker": r"(?:compose )?down (?:\S+ )*(?:-v|--volumes)|volume (?:rm|prune)",
 }
+_TYPICAL_START = re.compile(
+    "|".join(rf"(?P<{name}>(?:{start})(?: |$))" for name, start in _TYPICAL_ARGUMENTS.items())
+)
 
 
 def takes_data(words: list[str]) -> bool:
@@ -175,7 +178,5 @@ def resembled_program(words: list[str]) -> str | None:
     if name in _KNOWN or not name[:1].isalpha() or TASK_RUNNERS.fullmatch(name):
         return None
     arguments = " ".join(skip_options(words[1:], "-C -c -n --namespace --context --profile"))
-    for program, start in _TYPICAL_ARGUMENTS.items():
-        if re.match(rf"(?:{start})(?: |$)", arguments):
-            return program
-    return None
+    typical = _TYPICAL_START.match(arguments)
+    return typical.lastgroup if typical else None
