@@ -5,23 +5,27 @@ from pathlib import Path
 
 from stepwatch.model.text import one_line
 
-PUSH_TITLE, POP_TITLE = "\x1b[22;0t", "\x1b[23;0t"
+PUSH_TITLE = "\x1b[22;0t"
+POP_TITLE = "\x1b[23;0t"
+BELL = "\a"
 
 
 def title(words: str) -> str:
+    """The sequence that sets the terminal's title."""
     return f"\x1b]2;{one_line(words, 120)}\x07"
 
 
 def call_for_user(project: str, message: str) -> str:
     """The bell, and a desktop notification in the one dialect that this terminal speaks."""
-    head = f"stepwatch: {one_line(Path(project).name, 40)}".replace(";", ",")
-    body, env = one_line(message, 200).replace(";", ","), os.environ
-    if "KITTY_WINDOW_ID" in env or "kitty" in env.get("TERM", ""):
-        note = f"\x1b]99;;{head}: {body}\x1b\\"
-    elif "VTE_VERSION" in env or env.get("TERM", "").startswith(("rxvt", "foot")):
-        note = f"\x1b]777;notify;{head};{body}\x07"
+    heading = f"stepwatch: {one_line(Path(project).name, 40)}".replace(";", ",")
+    body = one_line(message, 200).replace(";", ",")
+    terminal = os.environ.get("TERM", "")
+    if "KITTY_WINDOW_ID" in os.environ or "kitty" in terminal:
+        notification = f"\x1b]99;;{heading}: {body}\x1b\\"
+    elif "VTE_VERSION" in os.environ or terminal.startswith(("rxvt", "foot")):
+        notification = f"\x1b]777;notify;{heading};{body}\x07"
     else:
-        note = f"\x1b]9;{head}: {body}\x07"
-    if "TMUX" in env:  # It passes this on where `allow-passthrough` is set.
-        note = "\x1bPtmux;" + note.replace("\x1b", "\x1b\x1b") + "\x1b\\"
-    return f"\a{note}"
+        notification = f"\x1b]9;{heading}: {body}\x07"
+    if "TMUX" in os.environ:  # It passes this on where `allow-passthrough` is set.
+        notification = "\x1bPtmux;" + notification.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return BELL + notification

@@ -18,7 +18,7 @@ from stepwatch.runs.documents import log_document
 from stepwatch.runs.history import read_source
 from stepwatch.runs.intake import begin_reading
 from stepwatch.store.journal import new_journal
-from stepwatch.ui.connection import RecordedLink
+from stepwatch.ui.connection import RunConnection
 from tests.bench import until
 
 
@@ -76,14 +76,6 @@ def test_a_session_that_is_followed_for_long_still_knows_its_first_records(sessi
     assert (texts(run), run.tokens.output) == (texts(whole), whole.tokens.output)
 
 
-class Screen:
-    def __init__(self, link):
-        self.link, self.shares = link, []
-
-    def read_more(self):
-        self.shares.append(self.link.loading)
-
-
 @pytest.mark.parametrize("kind", ["session", "journal"])
 async def test_a_long_recording_opens_with_its_start_and_ends_up_whole(kind, session, bench):
     def source():
@@ -93,7 +85,7 @@ async def test_a_long_recording_opens_with_its_start_and_ends_up_whole(kind, ses
     started = ev.RunStarted(1, Mode.RUN, "claude-code")
     events = [*find_session(session).events()][1:-1]
     journal = new_journal(bench.project, lambda _: [started, *events])
-    link, whole = RecordedLink(*begin_reading(source())), read_source(source()).run
+    link, whole = RunConnection(*begin_reading(source())), read_source(source()).run
     await link.open()
     assert 0 < len(link.run.steps) < len(whole.steps)
     assert link.loading == pytest.approx(len(link.run.steps) / len(whole.steps), abs=0.1)
@@ -101,13 +93,13 @@ async def test_a_long_recording_opens_with_its_start_and_ends_up_whole(kind, ses
     if kind == "journal":
         with pytest.raises(StepwatchError, match="still being read"):
             await link.ask(rq.Tag(1, "early"), str)
-    link.viewer = screen = Screen(link)
-    link.read_on()
+    following, shares = asyncio.create_task(link.follow()), []
     while link.loading is not None:
-        await asyncio.sleep(0.01)
+        shares.append(link.loading)
+        await link.updates.get()
+    await following
     await link.close()
-    assert screen.shares[-1] is None
-    assert screen.shares[:-1] == sorted(screen.shares[:-1])
+    assert shares == sorted(shares)
     assert log_document(link.run) == log_document(whole)
     assert link.run.ended == whole.ended
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from stepwatch.ui.editor import editor_command
-from stepwatch.ui.places import Place, locate, places_in
+from stepwatch.ui.external_programs import editor_command
+from stepwatch.ui.places import FilePlace, locate, places_in
 from tests.bench import until
 from tests.ui import mouse
 from tests.ui.test_cockpit import breaks_it, open_cockpit
@@ -216,4 +216,4 @@ def test_a_line_is_found_in_what_runners_print(tmp_path, printed):
     (tmp_path / "src").mkdir()
     (file := tmp_path / ("src/c.py" if "c.py" in printed else "src/a b.py")).touch()
     assert (file, 7) in [locate(place, tmp_path, ["src"]) for place in places_in(printed)]
-    assert locate(Place("other.py", 7), tmp_path) is None
+    assert locate(FilePlace("other.py", 7), tmp_path) is None

@@ -6,10 +6,9 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.store.settings import config_path
-from stepwatch.ui.cockpit import Cockpit
-from stepwatch.ui.dialogs.commands import commands
-from stepwatch.ui.keys.keymap import KEYS, USUAL, put_in_force
-from stepwatch.ui.themes.files import Themes
+from stepwatch.ui.actions.registry import USUAL_KEYMAP
+from stepwatch.ui.dialogs.palette import best_first, palette_entries
+from stepwatch.ui.themes.files import ThemeFiles
 from tests.bench import CHECK, until
 from tests.ui import mouse
 from tests.ui.test_step_list import SAMPLES
@@ -22,8 +21,7 @@ def remap():
         config_path().parent.mkdir(parents=True, exist_ok=True)
         config_path().write_bytes(f"[keys]\n{text}\n".encode(encoding))
 
-    yield write
-    KEYS.update(USUAL)
+    return write
 
 
 def replay(bench, size=(160, 45)):
@@ -32,38 +30,34 @@ def replay(bench, size=(160, 45)):
     return screen
 
 
-def test_the_table_has_every_action_of_the_screen_and_no_key_twice():
-    ours = [kind for kind in Cockpit.__mro__ if kind.__module__.startswith("stepwatch")]
-    methods = {name for kind in ours for name in vars(kind) if name.startswith("action_")}
-    assert methods == {f"action_{action}" for action in USUAL}
-    names = [name for key in USUAL.values() for name in key.names]
-    assert len(names) == len({*names})
+def test_no_key_runs_two_actions():
+    names = [name for binding in USUAL_KEYMAP for name in binding.textual_names]
+    assert len(names) == len(set(names))
 
 
 def test_the_palette_finds_each_action_first_by_its_name_and_by_its_key():
-    every = commands(Themes.read(), "dark")
-    for action, key in USUAL.items():
-        for query in (action, key.shown):
-            ranks = {one: rank for one in every if (rank := one.rank(query)) is not None}
-            assert min(ranks, key=ranks.get).action == action, query
+    entries = palette_entries(USUAL_KEYMAP, ThemeFiles.read(), "dark")
+    for binding in USUAL_KEYMAP:
+        for query in (binding.action, binding.shown):
+            assert best_first(entries, query)[0].action == binding.action, query
 
 
 def test_the_help_shows_every_action_at_once_where_there_is_room(bench):
     screen = replay(bench)
     screen.keys("?")
     shown = screen.wait_for("esc close")
-    for key in USUAL.values():
+    for key in USUAL_KEYMAP:
         assert re.search(f"{re.escape(key.shown)} +{re.escape(key.help[:25])}", shown), key
 
 
 def test_at_80x24_the_mouse_alone_gets_from_the_help_to_any_action(bench):
     screen = replay(bench, (80, 24))
     mouse.click(screen, "? keys")
-    mouse.wheel(screen, "The agent", mouse.WHEEL_DOWN, USUAL["quit"].help)
+    mouse.wheel(screen, "The agent", mouse.WHEEL_DOWN, USUAL_KEYMAP["quit"].help)
     mouse.click(screen, "search and run")
     assert "enter run" in screen.wait_for("Commands")
     mouse.wheel(screen, "space ", mouse.WHEEL_DOWN, "theme colour-blind")
-    mouse.click(screen, USUAL["quit"].help)
+    mouse.click(screen, USUAL_KEYMAP["quit"].help)
     assert screen.exit_code() == 0
 
 
@@ -107,8 +101,8 @@ def test_another_key_leaves_the_agents_pane(bench, remap):
 
 def test_the_pages_example_is_sound(remap):
     remap(re.search(r"```toml\n\[keys\]\n(.*?)```", PAGE, re.DOTALL)[1])
-    put_in_force()
-    assert (KEYS["verify"].shown, KEYS["shell"].pressed) == ("f5", ())
+    keymap = USUAL_KEYMAP.with_config()
+    assert (keymap["verify"].shown, keymap["shell"].keys) == ("f5", ())
 
 
 @pytest.mark.parametrize(
@@ -131,9 +125,8 @@ def test_the_pages_example_is_sound(remap):
 def test_a_key_that_cannot_work_is_refused_with_its_line(remap, text, problem, hint):
     remap(f'undo = "U"\n{text}')
     with pytest.raises(StepwatchError, match=f"line 3: .*{re.escape(problem)}") as raised:
-        put_in_force()
+        USUAL_KEYMAP.with_config()
     assert hint in raised.value.hint
-    assert KEYS == USUAL
 
 
 def test_with_a_clash_no_agent_starts_and_no_run_is_left(bench, remap):

@@ -1,31 +1,11 @@
 """Tabs, the two-sided diff and the mouse, in a real terminal."""
 
 import re
-from itertools import combinations, product
 
-from textual.geometry import Size
-
-from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY, arrange
 from tests.bench import until
 from tests.ui import mouse
 from tests.ui.test_cockpit import breaks_it, open_cockpit
 from tests.ui.test_step_list import SAMPLES
-
-
-def test_the_panes_fill_any_screen_and_the_agents_keeps_its_size_behind_the_others():
-    kinds = (STEPS, DIFF), (STEPS, DIFF, VERIFY), (STEPS, DIFF, VERIFY, AGENT)
-    for width, height, names in product(range(20, 260, 7), range(8, 70, 3), kinds):
-        agents = set()
-        for front, banner in product(names, (1, 2, 4)):
-            layout = arrange(Size(width, height), names, front, zoomed=False, banner_rows=banner)
-            agents.add(layout.panes.get(AGENT))
-            on_top = [r for name, r in layout.panes.items() if name != AGENT or not layout.tabs]
-            on_top = on_top or [layout.panes[AGENT]]
-            rows = height - (layout.tabs or layout.banner).bottom - 1
-            assert front in layout.panes
-            assert sum(region.area for region in on_top) == width * rows
-            assert not any(one.overlaps(other) for one, other in combinations(on_top, 2))
-        assert len(agents) == 1
 
 
 def test_at_80x24_the_panes_are_tabs_for_keys_and_for_the_mouse(bench):
@@ -69,7 +49,9 @@ def test_the_mouse_reaches_rows_files_failures_and_the_keys_of_both_bars(bench):
     mouse.click(screen, "seq 101")
     assert "staying put" in screen.wait_for("+ 101")
     mouse.wheel(screen, "+ 101", mouse.WHEEL_DOWN, "+ 150")
-    column, row = mouse.find(screen, "▐")
+    mouse.wheel(screen, "+ 150", mouse.WHEEL_UP, "+ 101")
+    column, row = mouse.find(screen, "╮╭─ Verify")
+    column, row = column - 1, row + 2
     screen.type(mouse.report((column, row)))
     until(lambda: screen.type(mouse.report((column, 30), mouse.DRAG)) or "+ 300" in screen.screen())
     screen.type(mouse.report((column, 0), mouse.DRAG) + mouse.report((column, 0), end="m"))

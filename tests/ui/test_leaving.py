@@ -15,8 +15,8 @@ REPLAY = [*STEPWATCH, "replay", SESSION]
 CRASHING = """
 import sys
 from stepwatch.cli.main import main
-from stepwatch.ui.cockpit import Cockpit
-Cockpit.action_zoom = lambda self: 1 / 0
+from stepwatch.ui.panes.area import PaneArea
+PaneArea.zoom = lambda self, pane: 1 / 0
 sys.exit(main())
 """
 CAN_REPORT_RESIZES = "\x1b[?2048;2$y"

@@ -15,8 +15,8 @@ from textual.geometry import Region
 from textual.pilot import Pilot
 from textual.widgets import Button
 
-from stepwatch.ui.terminal import emulator, playback
-from stepwatch.ui.terminal import output_queue as backlog
+from stepwatch.ui.actions.registry import USUAL_KEYMAP
+from stepwatch.ui.terminal import emulator, output_queue, playback
 from stepwatch.ui.terminal.pane import TerminalPane
 
 KITTY = b"\x1b[>1u"
@@ -34,7 +34,9 @@ class Host(App[None]):
         self.sent = bytearray()
         self.sizes: list[tuple[int, int]] = []
         self.heard: list[str] = []
-        self.pane = TerminalPane(self.sent.extend, lambda *size: self.sizes.append(size))
+        self.pane = TerminalPane(
+            self.sent.extend, lambda *size: self.sizes.append(size), USUAL_KEYMAP["leave_agent"]
+        )
 
     def compose(self) -> ComposeResult:
         yield self.pane
@@ -62,7 +64,7 @@ class Host(App[None]):
 
     async def settle(self) -> None:
         await self.pilot.pause()
-        await self.until(lambda: not self.pane._playback._backlog)
+        await self.until(lambda: not self.pane.is_busy)
         await self.pilot.pause()
 
     async def prints(self, data: bytes | str) -> None:
@@ -219,7 +221,7 @@ async def test_a_key_gets_through_a_flood(piece):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 2000), ("MAX_LINES", 200)])
 async def test_an_overflow_drops_old_text_but_not_its_modes_or_queries(monkeypatch, limit, value):
-    monkeypatch.setattr(backlog, limit, value)
+    monkeypatch.setattr(output_queue, limit, value)
     async with hosted() as host:
         await host.prints(b"\x1b[?1l\x1b[?1h\x1b[5n" + numbered(5000))
         assert host.sent == b"\x1b[0n"
@@ -238,7 +240,7 @@ async def test_a_recorded_flood_is_replayed_from_near_its_end():
 
 
 async def test_history_scrolls_holds_still_and_snaps_back_on_a_key(monkeypatch):
-    monkeypatch.setattr(emulator, "HISTORY_CELLS", 500)
+    monkeypatch.setattr(emulator, "MAX_HISTORY_CELLS", 500)
     async with hosted() as host:
         await host.prints(numbered(100))
         assert await host.types("\x1b[<64;5;5M\x1b[5;2~") == b""
@@ -252,7 +254,7 @@ async def test_history_scrolls_holds_still_and_snaps_back_on_a_key(monkeypatch):
 
 
 async def test_history_is_bounded_in_lines_however_short(monkeypatch):
-    monkeypatch.setattr(emulator, "HISTORY_LINES", 20)
+    monkeypatch.setattr(emulator, "MAX_HISTORY_LINES", 20)
     async with hosted() as host:
         await host.prints(b"".join(b"%d\r\n" % n for n in range(100, 200)))
         top = int(host.rows[0])

@@ -9,7 +9,7 @@ import pytest
 from textual.color import Color, rgb_to_lab
 
 from stepwatch.store.settings import config_path
-from stepwatch.ui.themes.files import SECTIONS, SHIPPED, Themes, own_folder
+from stepwatch.ui.themes.files import SECTIONS, SHIPPED, ThemeFiles, own_folder
 from tests.bench import until
 from tests.ui.test_cockpit import breaks_it, open_cockpit
 from tests.ui.test_step_list import SAMPLES
@@ -50,22 +50,22 @@ def write_theme(name, text, encoding="utf-8"):
 
 def wears(screen, theme):
     """Its background is there, and nothing is left of another theme."""
-    palettes = Themes.read().palettes
+    themes = ThemeFiles.read().themes
 
     def painted():
         found = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", screen.screen(colours=True))
         return {Color(*map(int, parts)).hex6.lower() for parts in found}
 
-    own = {*palettes[theme].colours.values()}
-    others = {colour for one in palettes.values() for colour in one.colours.values()} - own
-    background = palettes[theme].colours["background"]
+    own = {*themes[theme].colours.values()}
+    others = {colour for one in themes.values() for colour in one.colours.values()} - own
+    background = themes[theme].colours["background"]
     until(lambda: background in (now := painted()) and not now & others, f"the theme {theme}")
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_text_has_the_contrast_that_the_page_gives(name):
     least = float(re.search(rf"^\| `{name}` .* ([\d.]+):1 \|", PAGE, re.MULTILINE)[1])
-    colours, code = Themes.read().palettes[name].colours, ("text", *SECTIONS["syntax"])
+    colours, code = ThemeFiles.read().themes[name].colours, ("text", *SECTIONS["syntax"])
     assert {*colours} == {key for keys in SECTIONS.values() for key in keys}
     marks = "added_word", "removed_word", "match"
     wanted = dict.fromkeys(product(INKS, ("background", "panel", "selection")), least)
@@ -80,7 +80,7 @@ def test_text_has_the_contrast_that_the_page_gives(name):
 
 def test_good_and_bad_stay_apart_for_the_colour_blind_as_they_do_not_in_the_usual_theme():
     def nearest(theme):
-        colours = Themes.read().palettes[theme].colours
+        colours = ThemeFiles.read().themes[theme].colours
         pairs = [*combinations(("good", "warn", "bad"), 2), ("added_word", "removed_word")]
         return min(
             math.dist(*(seen_with(blindness, colours[name]) for name in pair))
@@ -94,7 +94,7 @@ def test_good_and_bad_stay_apart_for_the_colour_blind_as_they_do_not_in_the_usua
 def test_the_pages_example_takes_the_rest_from_its_base(encoding):
     example = re.search("```toml\n(.*?)```", PAGE, re.DOTALL)[1]
     write_theme("моя тема.toml", f"# Тема\n{example}".replace("\n", "\r\n"), encoding)
-    mine, light = map(Themes.read().palettes.get, ("моя тема", "light"))
+    mine, light = map(ThemeFiles.read().themes.get, ("моя тема", "light"))
     changed = {"accent": "#008080", "bad": "#b3261e", "fail": "#b3261e"}
     assert mine.colours == light.colours | changed | {"no_worse": light.colours["good"]}
     assert not mine.dark
@@ -114,9 +114,9 @@ def test_the_pages_example_takes_the_rest_from_its_base(encoding):
 )
 def test_a_mistake_is_named_and_costs_only_that_theme(text, words):
     write_theme("mine.toml", text)
-    themes = Themes.read()
+    themes = ThemeFiles.read()
     assert words in f"{themes.broken['mine'].message} {themes.broken['mine'].hint}"
-    assert tuple(themes.palettes) == SHIPPED
+    assert tuple(themes.themes) == SHIPPED
 
 
 def test_a_theme_is_switched_live_and_kept_until_the_config_names_another(bench):

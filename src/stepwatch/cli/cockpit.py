@@ -60,20 +60,20 @@ def open_cockpit(project: Project) -> int:
     """Shows a project's live run until the user leaves, and gives the exit code."""
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show
-    from stepwatch.ui.connection import LiveLink
+    from stepwatch.ui.connection import RunConnection
 
-    link = LiveLink(project)
-    show(link)
-    if link.taken_up:
-        return take_up(project, link.taken_up)
-    run = link.run
+    connection = RunConnection.live(project)
+    show(connection)
+    if connection.taken_up:
+        return take_up(project, connection.taken_up)
+    run = connection.run
     if not run.ended:
         say("The run goes on without the UI: `stepwatch` attaches, and `stepwatch stop` ends it.")
         if not Path.cwd().is_relative_to(project.root):
             say(f"Both work in {project.root}.")
         return 0
     show_summary(run)
-    if run.info.mode != Mode.RUN or link.stopped_here:
+    if run.info.mode != Mode.RUN or connection.stopped_here:
         return 0
     return run_exit_code(run)
 
@@ -82,12 +82,12 @@ def play_recording(recording: Recording, intake: Intake | None = None) -> None:
     """Shows a recording until the user leaves, or takes its run up again from there."""
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show
-    from stepwatch.ui.connection import RecordedLink
+    from stepwatch.ui.connection import RunConnection
 
-    link = RecordedLink(recording, intake)
-    show(link)
-    if link.taken_up and link.project:
-        take_up(link.project, link.taken_up)
+    connection = RunConnection(recording, intake)
+    show(connection)
+    if connection.taken_up and connection.project:
+        take_up(connection.project, connection.taken_up)
 
 
 def watch_session(project: Project, agent: str, session: Path, wishes: Wishes) -> int:

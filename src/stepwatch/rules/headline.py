@@ -1,8 +1,6 @@
 """Claim against verdict, in one line: what was claimed, what is true, what was run in its place."""
 
-from itertools import islice, takewhile
-
-from stepwatch.model.run import Run
+from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.model.words import away_words
@@ -10,7 +8,7 @@ from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
 from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words
 
-_TURNS_MOST = 20
+_MAX_TURNS = 20
 _FROM_THE_LOG = {
     ClaimStatus.SUPPORTED: "Its own run agrees, but that is not verified.",
     ClaimStatus.CONTRADICTED: "The log says otherwise.",
@@ -24,109 +22,175 @@ def standing_claim(run: Run) -> Claim | None:
     A later turn that changed nothing neither makes a new one nor takes it away. A true word
     on another stage says nothing of this one.
     """
-    if not run.turns:
-        return None
-    if run.checkpoint is None:  # A raw session.
-        turns = run.turns[-1:] if run.turns[-1].step == len(run.steps) else []
-    else:
-        now = run.checkpoint.state
-        last = takewhile(lambda t: t.checkpoint and t.checkpoint.state == now, reversed(run.turns))
-        turns = [*islice(last, _TURNS_MOST)][::-1]
-    claims = ((turn, claim(run, turn)) for turn in turns)
-    for turn, said in claims:
+    for turn in _turns_on_present_files(run):
+        said = claim(run, turn)
         if turn.stage != run.ledger.contract.stage and said.status != ClaimStatus.CONTRADICTED:
             continue
-        if said.kind == ClaimKind.TESTS_PASS or (said.kind == ClaimKind.DONE and turn.changed):
+        if claims_success(said, turn):
             return said
     return None
 
 
+def claims_success(said: Claim, turn: TurnEnd) -> bool:
+    """Whether the turn ended by saying that the tests pass, or that its changes are done."""
+    if said.kind == ClaimKind.DONE:
+        return turn.changed
+    return said.kind == ClaimKind.TESTS_PASS
+
+
+def _turns_on_present_files(run: Run) -> list[TurnEnd]:
+    """The last turns that ended with the files as they are now, the oldest first."""
+    if run.checkpoint is None:  # A raw session.
+        return [turn for turn in run.turns[-1:] if turn.step == len(run.steps)]
+    turns: list[TurnEnd] = []
+    for turn in reversed(run.turns[-_MAX_TURNS:]):
+        if turn.checkpoint is None or turn.checkpoint.state != run.checkpoint.state:
+            break
+        turns.insert(0, turn)
+    return turns
+
+
 def what_fails(verification: Verification) -> str:
-    failing = [r for r in verification.results.values() if r.verdict == Verdict.FAIL]
+    """Words the most telling failure, as in "2 tests fail". Some check must have failed."""
+    failing = _results(verification, Verdict.FAIL)
     result = min(failing, key=lambda result: (result.hidden, not result.is_new))
+    if result.hidden and result.failed:
+        return _count_failing(len(result.failed), "hidden test")
     if result.hidden:
-        return (
-            _fail(len(result.failed), "hidden test") if result.failed else "the hidden tests fail"
-        )
+        return "the hidden tests fail"
     tests = result.new or result.failed
-    if broken := [f for f in result.failures if f.broken and f.id in tests]:
-        if len(tests) == 1:
-            return (
-                f"{one_line(broken[0].file.rpartition('/')[2] or broken[0].id, 40)} does not load"
-            )
-        if len(broken) == len(tests):
-            return f"{counted(len(tests), 'test file')} do not load"
+    if not tests:
+        return f'the check "{result.name}" fails'
     if len(tests) == 1:
-        name = next((f.name for f in result.failures if f.id == tests[0]), "")
-        return f"{one_line(name or tests[0], 40)} fails"
-    if tests:
-        return _fail(len(tests), "test")
-    return f'the check "{result.name}" fails'
+        return _one_failure(result, tests[0])
+    unloadable = [failure for failure in result.failures if failure.broken and failure.id in tests]
+    if len(unloadable) == len(tests):
+        return f"{counted(len(tests), 'test file')} do not load"
+    return _count_failing(len(tests), "test")
 
 
-def _fail(number: int, noun: str) -> str:
-    return f"{counted(number, noun)} fail{'s' if number == 1 else ''}"
+def _one_failure(result: CheckResult, test_id: str) -> str:
+    failures = [failure for failure in result.failures if failure.id == test_id]
+    for failure in failures:
+        if failure.broken:
+            file_name = failure.file.rpartition("/")[2]
+            return f"{one_line(file_name or test_id, 40)} does not load"
+    if failures and failures[0].name:
+        return f"{one_line(failures[0].name, 40)} fails"
+    return f"{one_line(test_id, 40)} fails"
 
 
-def _first(verification: Verification, verdict: Verdict) -> CheckResult:
-    return next(result for result in verification.results.values() if result.verdict == verdict)
+def _count_failing(number: int, noun: str) -> str:
+    verb = "fails" if number == 1 else "fail"
+    return f"{counted(number, noun)} {verb}"
 
 
-def _instead(run: Run, said: Claim | None) -> str:
-    turn = next((t for t in reversed(run.turns) if said and t.step == said.step), None)
-    if not (turn and (instead := ran_instead(run, turn))):
-        return ""
-    return (
-        f" It ran {instead.words}{f' from step {instead.written}' if instead.written else ' only'}."
-    )
+def _results(verification: Verification, verdict: Verdict) -> list[CheckResult]:
+    return [result for result in verification.results.values() if result.verdict == verdict]
 
 
 def verdict_line(run: Run) -> str | None:
-    verification, said = run.ledger.judged(run.checkpoint), standing_claim(run)
-    says = f'Says "{said.words}"' if said else ""
-    if run.verdict is None and (away := run.whereabouts.away):
-        return f"{f'{says}, but' if said else 'Not verified:'} {away_words(away)}."
+    """The line for the present files. None if there is neither a claim nor bad news."""
+    verification = run.ledger.judged(run.checkpoint)
+    said = standing_claim(run)
     if verification is None or run.verdict is None:
-        if said is None:
-            return None
-        if said.reason:
-            instead = "" if said.status == ClaimStatus.WEAKER else _instead(run, said)
-            return f"{says}, but {said.reason}.{instead}"
-        log = _FROM_THE_LOG.get(said.status, "That is not verified.")
-        return f"{says}. {log}{_instead(run, said)}"
+        return _unverified_line(run, said)
     if run.verdict == Verdict.ERROR:
-        broken = _first(verification, Verdict.ERROR)
-        cause = "" if broken.hidden else f": {broken.cause}"
-        return f'The check "{broken.name}" gave no verdict{cause}.{_broke(run)}'
+        return _error_line(run, verification)
     if run.verdict == Verdict.REVIEW:
-        found = next(iter(verification.findings), None)
-        why = (
-            found.told.replace(": ", ", ", bool(found.step))
-            if found
-            else _first(verification, Verdict.REVIEW).cause
-        )
-        return f"{f'{says}, but that needs' if said else 'Needs'} your review: {why}."
-    if run.verdict.good:
-        return _about_a_green(verification, said)
-    fails = what_fails(verification)
-    line = f"{says}, but {fails}." if said else f"In a clean copy, {fails}."
-    if all(r.cannot_compare for r in verification.results.values() if r.verdict == Verdict.FAIL):
-        line += f" It failed at {verification.baseline} too: cannot compare."
-    retried = f" Sent back {counted(run.retried, 'time')}." if run.retried else ""
-    return line + _broke(run) + retried + _instead(run, said)
-
-
-def _broke(run: Run) -> str:
-    return f" Broke {culprit_words(run, found)}." if (found := culprit(run)) else ""
-
-
-def _about_a_green(verification: Verification, said: Claim | None) -> str | None:
+        return _review_line(verification, said)
+    if not run.verdict.good:
+        return _failure_line(run, verification, said)
     if said is None:
         return None
-    says, old = f'Says "{said.words}"', sum(len(r.failed) for r in verification.results.values())
-    if old:
-        joint = ", but" if said.status == ClaimStatus.CONTRADICTED else ". No worse:"
-        return f"{says}{joint} {_fail(old, 'test')}, as at {verification.baseline}."
-    if said.status == ClaimStatus.CONTRADICTED:
-        return f"{says}. The checks pass, but {said.reason}."
-    return f"{says}, and the checks agree."
+    return _good_line(verification, said)
+
+
+def _says(said: Claim) -> str:
+    return f'Says "{said.words}"'
+
+
+def _unverified_line(run: Run, said: Claim | None) -> str | None:
+    away = run.whereabouts.away
+    if away and said:
+        return f"{_says(said)}, but {away_words(away)}."
+    if away:
+        return f"Not verified: {away_words(away)}."
+    if said is None:
+        return None
+    if not said.reason:
+        from_the_log = _FROM_THE_LOG.get(said.status, "That is not verified.")
+        return f"{_says(said)}. {from_the_log}{_ran_instead_words(run, said)}"
+    line = f"{_says(said)}, but {said.reason}."
+    if said.status == ClaimStatus.WEAKER:  # The reason already names what it ran.
+        return line
+    return line + _ran_instead_words(run, said)
+
+
+def _error_line(run: Run, verification: Verification) -> str:
+    result = _results(verification, Verdict.ERROR)[0]
+    line = f'The check "{result.name}" gave no verdict'
+    if not result.hidden:
+        line += f": {result.cause}"
+    return f"{line}.{_culprit_sentence(run)}"
+
+
+def _review_line(verification: Verification, said: Claim | None) -> str:
+    if verification.findings:
+        finding = verification.findings[0]
+        reason = finding.told
+        if finding.step:
+            reason = reason.replace(": ", ", ", 1)
+    else:
+        reason = _results(verification, Verdict.REVIEW)[0].cause
+    if said:
+        return f"{_says(said)}, but that needs your review: {reason}."
+    return f"Needs your review: {reason}."
+
+
+def _failure_line(run: Run, verification: Verification, said: Claim | None) -> str:
+    if said:
+        line = f"{_says(said)}, but {what_fails(verification)}."
+    else:
+        line = f"In a clean copy, {what_fails(verification)}."
+    if all(result.cannot_compare for result in _results(verification, Verdict.FAIL)):
+        line += f" It failed at {verification.baseline} too: cannot compare."
+    line += _culprit_sentence(run)
+    if run.retried:
+        line += f" Sent back {counted(run.retried, 'time')}."
+    if said:
+        line += _ran_instead_words(run, said)
+    return line
+
+
+def _good_line(verification: Verification, said: Claim) -> str:
+    old_failures = sum(len(result.failed) for result in verification.results.values())
+    is_contradicted = said.status == ClaimStatus.CONTRADICTED
+    if old_failures:
+        joint = ", but" if is_contradicted else ". No worse:"
+        failing = _count_failing(old_failures, "test")
+        return f"{_says(said)}{joint} {failing}, as at {verification.baseline}."
+    if is_contradicted:
+        return f"{_says(said)}. The checks pass, but {said.reason}."
+    return f"{_says(said)}, and the checks agree."
+
+
+def _culprit_sentence(run: Run) -> str:
+    found = culprit(run)
+    if found is None:
+        return ""
+    return f" Broke {culprit_words(run, found)}."
+
+
+def _ran_instead_words(run: Run, said: Claim) -> str:
+    """What the agent ran in place of the checks, in the turn that made the claim."""
+    for turn in reversed(run.turns):
+        if turn.step != said.step:
+            continue
+        instead = ran_instead(run, turn)
+        if instead is None:
+            return ""
+        if instead.written:
+            return f" It ran {instead.words} from step {instead.written}."
+        return f" It ran {instead.words} only."
+    return ""

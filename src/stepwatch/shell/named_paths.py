@@ -17,6 +17,11 @@ _MODULE = re.compile(r"""(?:No module named|[Mm]odule|from|resolve) ['"`]([\w@./
 _FOREIGN = re.compile(r"(?:site|dist)-packages/|node_modules/|/lib/python\d|/\.cargo/|/pkg/mod/")
 
 
+def is_foreign(path: str) -> bool:
+    """Whether a path lies among installed packages, or in a standard library."""
+    return bool(_FOREIGN.search(path))
+
+
 def given_paths(step: Step) -> list[str]:
     """Gives the files among a call's arguments. A test run of the whole project has none."""
     found = list(step.call.paths)
@@ -34,7 +39,7 @@ def named_in(error: str) -> Iterator[str]:
     """Yields the files that an error names, and modules as paths, but no installed package's."""
     text = error if len(error) < 2 * _ENDS else f"{error[:_ENDS]}\n{error[-_ENDS:]}"
     for word in {word.rstrip(".") for word in _WORD.findall(text) if len(word) < 300}:
-        if _FILE.fullmatch(word) and not _FOREIGN.search(word):
+        if _FILE.fullmatch(word) and not is_foreign(word):
             yield posixpath.normpath(word)
     for module in set(_MODULE.findall(text)):
         yield module.lstrip("./") if "/" in module else module.replace(".", "/")

@@ -1,150 +1,122 @@
-"""The Textual app: it routes what the run and the user send to the one screen."""
+"""The app that shows one run. It routes what the run and the user send to the screen."""
 
 import asyncio
 import gc
 from contextlib import suppress
-from pathlib import Path
 from typing import ClassVar
 
 from textual import events
 
-from stepwatch import alerts
 from stepwatch.errors import StepwatchError
-from stepwatch.model import events as ev
-from stepwatch.model.findings import Level
-from stepwatch.model.states import State
-from stepwatch.rules.stages import has_failed_stage
 from stepwatch.runs import requests as rq
-from stepwatch.supervisor.process.backlog import Pieces
-from stepwatch.ui.cockpit import Cockpit
-from stepwatch.ui.connection import Link
-from stepwatch.ui.dialogs.review import Review
-from stepwatch.ui.keys.keymap import keymap
-from stepwatch.ui.terminal_app import BaseApp
+from stepwatch.ui.actions.registry import USUAL_KEYMAP
+from stepwatch.ui.attention import title_for
+from stepwatch.ui.connection import (
+    AgentPrinted,
+    AgentScreenRestored,
+    ConsentAsked,
+    RunChanged,
+    RunConnection,
+)
+from stepwatch.ui.dialogs.reading import ConfirmDialog
+from stepwatch.ui.screen import CockpitScreen
+from stepwatch.ui.terminal_app import TerminalApp
 from stepwatch.ui.text.lines import prose
 
 
-class Stepwatch(BaseApp[None]):
+class CockpitApp(TerminalApp[None]):
     CSS_PATH: ClassVar = ["app.tcss", "dialogs.tcss"]
 
-    def __init__(self, link: Link) -> None:
-        super().__init__()
-        self.cockpit = Cockpit(link, self.palette)
-        self._state = link.run.status.state
-        link.viewer = self
+    def __init__(self, connection: RunConnection) -> None:
+        super().__init__(USUAL_KEYMAP.with_config())
+        self._connection = connection
+        self.main_screen = CockpitScreen(self, connection)
 
-    def get_default_screen(self) -> Cockpit:
-        return self.cockpit
+    def get_default_screen(self) -> CockpitScreen:
+        return self.main_screen
 
     def on_mount(self) -> None:
-        self.set_keymap(keymap())
+        self.set_keymap(self.keymap.textual_keymap(USUAL_KEYMAP))
 
     def on_ready(self) -> None:
-        # Painting leaves cycles behind. Freed as rarely as Python would, they hold up a key.
-        gc.set_threshold(*gc.get_threshold()[:2], 3)
-        gc.freeze()
-        self.cockpit.link.read_on()
-        self.cockpit.attach()
-        self._show_title()
+        if not self.is_headless:
+            # Painting leaves cycles behind. Freed as rarely as Python would, they hold up a key.
+            gc.set_threshold(*gc.get_threshold()[:2], 3)
+            gc.freeze()
+        self.run_worker(self._connection.follow())
+        self.run_worker(self._show_updates())
+        self.main_screen.start()
+
+    async def _show_updates(self) -> None:
+        terminal_pane = self.main_screen.terminal
+        while True:
+            match await self._connection.updates.get():
+                case RunChanged(alert):
+                    self._call_for_user(alert)
+                    self.main_screen.run_changed()
+                case AgentPrinted(data):
+                    terminal_pane.feed(data)
+                case AgentScreenRestored(pieces):
+                    terminal_pane.restore(pieces)
+                case ConsentAsked() as question:
+                    self.run_worker(self._ask_consent(question))
+
+    def _call_for_user(self, alert: str) -> None:
+        if self.terminal is None:
+            return
+        if alert:
+            self.terminal.write(alert)
+        if self._connection.is_live:
+            self.terminal.set_title(title_for(self._connection.run))
+        else:
+            self.terminal.set_title("")
+
+    async def _ask_consent(self, question: ConsentAsked) -> None:
+        lines = prose("\n".join(question.lines), self.themes.current.fg("text"))
+        dialog = ConfirmDialog("Run this bundle's checks?", "enter run them · esc cancel", lines)
+        is_approved = bool(await self.push_screen_wait(dialog))
+        if not question.answer.done():
+            question.answer.set_result(is_approved)
 
     async def on_event(self, event: events.Event) -> None:
-        """In the agent's pane every key is the agent's, ahead of all bindings."""
-        cockpit = self.cockpit
-        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if typed and self.focused is not cockpit.terminal:
-            cockpit.terminal.give_way()
-            await cockpit.settle()
-        if isinstance(event, events.Key | events.Paste) and self.focused is cockpit.terminal:
-            if cockpit.link.is_live:
-                cockpit.terminal.take(event)
-                if self.focused is None:  # So that a key right behind the leave key finds a pane.
-                    cockpit.leave_agent()
+        """Sees each key first: in the agent's pane it is the agent's, ahead of all bindings."""
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if await self.main_screen.offer_to_agent(event):
                 return
-            cockpit.leave_agent()
-        in_dialog = typed and not cockpit.is_active
-        if not (in_dialog and isinstance(event, events.Key) and await self._press(event)):
-            await super().on_event(event)
+            if isinstance(event, events.Key) and await self._press_in_dialog(event):
+                return
+        await super().on_event(event)
 
-    async def _press(self, event: events.Key) -> bool:
-        """At once. Textual would run a dialog's binding only after all the keys behind it."""
+    async def _press_in_dialog(self, event: events.Key) -> bool:
+        """Runs a dialog's binding at once. Textual would do so only after the keys behind it."""
+        if self.main_screen.is_active:
+            return False
         bound = self.screen.active_bindings.get(event.key)
-        return bound is not None and await self.run_action(bound.binding.action, bound.node)
-
-    def tell(self, words: str, colour: str = "accent") -> None:
-        self.cockpit.notice(words, colour)
-
-    def palette_changed(self) -> None:
-        self.cockpit.use(self.palette)
-
-    async def approves(self, lines: list[str]) -> bool:
-        self.cockpit.player.stop()
-        shown = [line for words in lines for line in prose(words, self.palette.ink("text"))]
-        dialog = Review("Run this bundle's checks?", "enter run them · esc cancel", shown)
-        return bool(await self.push_screen_wait(dialog))
-
-    def heard(self, event: ev.Event) -> None:
-        state = self.cockpit.run.status.state
-        run = self.cockpit.run
-        is_spent = 0 < run.ledger.contract.wishes.retries <= run.retried
-        if state == State.WAITING != self._state or (is_spent and isinstance(event, ev.TurnEnded)):
-            self.bell()
-        if isinstance(event, ev.ControlLost):
-            self.bell()
-        if isinstance(event, ev.Alarmed) and event.finding.level == Level.HOLD:
-            self._send(alerts.call_for_user(run.info.project, event.finding.message))
-        self._state = state
-        self._show_title()
-        if self.cockpit.is_mounted:
-            if isinstance(event, ev.RunEnded) and self.cockpit.focused is self.cockpit.terminal:
-                self.cockpit.leave_agent()
-            self.cockpit.redraw()
-
-    def _send(self, sequence: str) -> None:
-        if self._driver:
-            self._driver.write(sequence)
-
-    def _show_title(self) -> None:
-        """Only while the agent needs the user, so that the title is otherwise their own."""
-        run, words = self.cockpit.run, ""
-        if self.cockpit.link.is_live and (run.status.rule or self._state == State.WAITING):
-            what = "held" if run.status.rule else "waiting"
-            words = f"{what}: {Path(run.info.project).name} · {run.status.reason}"
-        elif self.cockpit.link.is_live and self._state == State.IDLE and has_failed_stage(run):
-            words = f"failed: {Path(run.info.project).name} · a stage has no retry left"
-        if self.terminal:
-            self.terminal.set_title(words)
-
-    def link_closed(self) -> None:
-        self.cockpit.redraw()
-
-    def read_more(self) -> None:
-        self._show_title()
-        self.cockpit.redraw()
-
-    def agent_printed(self, data: bytes) -> None:
-        self.cockpit.terminal.feed(data)
-
-    def agent_restored(self, pieces: Pieces) -> None:
-        self.cockpit.terminal.restore(pieces)
+        if bound is None:
+            return False
+        return await self.run_action(bound.binding.action, bound.node)
 
 
-def show(link: Link) -> None:
+def show(connection: RunConnection) -> None:
+    """Shows the run until the user quits."""
+
     async def main() -> None:
         try:
-            await link.open()
-            app = await _app_for(link)
+            await connection.open()
+            app = await _make_app(connection)
             await app.run_to_end("a live agent is held: `stepwatch` attaches again")
         finally:
-            await link.close()
+            await connection.close()
 
     asyncio.run(main())
 
 
-async def _app_for(link: Link) -> Stepwatch:
+async def _make_app(connection: RunConnection) -> CockpitApp:
+    """Makes the app. If the config forbids that, a new run is stopped, or it would linger."""
     try:
-        return Stepwatch(link)
-    except StepwatchError:  # The config is at fault, and a run that waits for this UI would linger.
-        if link.is_live and link.is_new:
+        return CockpitApp(connection)
+    except StepwatchError:
+        if connection.is_live and connection.is_new:
             with suppress(StepwatchError):
-                await link.ask(rq.Stop(release=True), str)
+                await connection.ask(rq.Stop(release=True), str)
         raise

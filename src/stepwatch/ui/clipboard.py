@@ -4,57 +4,69 @@ import asyncio
 import os
 import shutil
 import subprocess
+from typing import NamedTuple
 
 from textual.app import App
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import inert
 
-TERMINAL_MOST = 700_000
-"""Bytes. In base64 that stays under the megabyte at which tmux and most terminals give up."""
+MAX_TERMINAL_BYTES = 700_000
+"""In base64 that stays under the megabyte at which tmux and most terminals give up."""
+
+
+class _CopyProgram(NamedTuple):
+    command: str
+    variable: str
+    """It is set where the program has a clipboard to reach."""
+    encoding: str = "utf-8"
+
+
 _PROGRAMS = (
-    ("WAYLAND_DISPLAY", "wl-copy", "utf-8"),
-    ("DISPLAY", "xclip -selection clipboard", "utf-8"),
-    ("DISPLAY", "xsel --clipboard --input", "utf-8"),
-    ("WSL_DISTRO_NAME", "clip.exe", "utf-16-le"),
-    ("PATH", "pbcopy", "utf-8"),
+    _CopyProgram("wl-copy", "WAYLAND_DISPLAY"),
+    _CopyProgram("xclip -selection clipboard", "DISPLAY"),
+    _CopyProgram("xsel --clipboard --input", "DISPLAY"),
+    _CopyProgram("clip.exe", "WSL_DISTRO_NAME", "utf-16-le"),
+    _CopyProgram("pbcopy", "PATH"),
 )
-"""Each with the variable that says it has a clipboard to reach."""
 
 
 async def copy(app: App[None], text: str) -> bool:
-    """True if a program took it. A terminal never says whether it has.
+    """Copies the text. Returns whether a program took it: a terminal never says if it has.
 
     Control characters become signs, so that pasting it can type no key. Line ends stay.
     """
     text = "\r\n".join(map(inert, text.split("\r\n")))
-    if fits := len(text.encode()) <= TERMINAL_MOST:
+    fits_terminal = len(text.encode()) <= MAX_TERMINAL_BYTES
+    if fits_terminal:
         app.copy_to_clipboard(text)
-    taken = await asyncio.to_thread(_give_to_a_program, text)
-    if not (taken or fits):
+    was_taken = await asyncio.to_thread(lambda: any(_give_to(one, text) for one in _PROGRAMS))
+    if not was_taken and not fits_terminal:
         raise StepwatchError(
-            f"That is over the {TERMINAL_MOST // 1000} kB that a terminal copies",
+            f"That is over the {MAX_TERMINAL_BYTES // 1000} kB that a terminal copies",
             "Install wl-copy or xclip, or use `stepwatch diff`",
         )
-    return taken
+    return was_taken
 
 
-def _give_to_a_program(text: str) -> bool:
-    for variable, command, encoding in _PROGRAMS:
-        argv, nowhere = command.split(), subprocess.DEVNULL
-        if os.environ.get(variable) and shutil.which(argv[0]):
-            try:
-                subprocess.run(
-                    argv,
-                    input=text.encode(encoding),
-                    stdout=nowhere,
-                    stderr=nowhere,
-                    env=os.environ | {"LC_CTYPE": "UTF-8"} if command == "pbcopy" else None,
-                    start_new_session=True,  # On X11 it stays to serve the text.
-                    timeout=3,
-                    check=True,
-                )
-            except (OSError, subprocess.SubprocessError):
-                continue
-            return True
-    return False
+def _give_to(program: _CopyProgram, text: str) -> bool:
+    argv = program.command.split()
+    if not os.environ.get(program.variable) or not shutil.which(argv[0]):
+        return False
+    environment = dict(os.environ)
+    if program.command == "pbcopy":  # It takes the encoding from the locale.
+        environment["LC_CTYPE"] = "UTF-8"
+    try:
+        subprocess.run(
+            argv,
+            input=text.encode(program.encoding),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            start_new_session=True,  # On X11 it stays to serve the text.
+            timeout=3,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return True

@@ -1,90 +1,48 @@
-"""The main screen: the panes with all their actions, and how it begins and ends."""
+"""The parts of the main screen that an action works with."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from textual.binding import BindingType
-
-from stepwatch.model.states import Mode
-from stepwatch.runs import requests as rq
-from stepwatch.ui.actions.agent import AgentActions
-from stepwatch.ui.actions.lines import LineActions
-from stepwatch.ui.actions.step_list import ListActions
-from stepwatch.ui.actions.view import ViewActions
-from stepwatch.ui.dialogs.commands import CommandPalette
-from stepwatch.ui.dialogs.help import KeyHelp
-from stepwatch.ui.dialogs.questions import Choose
-from stepwatch.ui.jobs import errand
-from stepwatch.ui.keys.keymap import bindings
-from stepwatch.ui.panes.area import AGENT, STEPS
-from stepwatch.ui.terminal_app import BaseApp
+from stepwatch.model.run import Run
+from stepwatch.ui.connection import RunConnection
+from stepwatch.ui.jobs import Jobs
+from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.notices import Notices
+from stepwatch.ui.panes.area import PaneArea
+from stepwatch.ui.panes.diff_pane import DiffPane
+from stepwatch.ui.panes.verify_pane import VerifyPane
+from stepwatch.ui.player import Player
+from stepwatch.ui.search import SearchState
+from stepwatch.ui.selection import Selection
+from stepwatch.ui.terminal_app import TerminalApp
+from stepwatch.ui.themes.theme import Theme
 
 
-class Cockpit(AgentActions, ListActions, LineActions, ViewActions):
-    BINDINGS: ClassVar[list[BindingType]] = bindings()
+@dataclass(frozen=True)
+class Cockpit:
+    """A record with no behaviour of its own. None of its parts knows of it."""
 
-    @errand
-    async def attach(self) -> None:
-        """Once the agent's pane has its size."""
-        self.bring(STEPS)
-        if not self.link.is_live:
-            return
-        if self.link.is_new and not self.run.info.scripted:
-            self.bring(AGENT)
-        columns, rows = self.terminal.size if self.link.has_terminal else (80, 24)
-        await self.link.ask(rq.Attach((max(columns, 1), max(rows, 1))), str)
-        contract = self.run.ledger.contract
-        has_commands = contract.checks or any(gate.script for gate in contract.gates)
-        if has_commands and contract.when is None and self.link.owned:
-            self.action_edit_checks()
-
-    @errand
-    async def action_quit(self) -> None:
-        link = self.link
-        if link.is_live and link.owned:
-            choices = {
-                "s": "Stop the agent and quit",
-                "d": "Detach: the agent is held until you return",
-            }
-            if self.run.info.mode == Mode.WATCH:
-                held = ", with its held call" * bool(self.run.status.pending)
-                choices = {"s": f"Stop watching: the agent goes on freely{held}", "d": choices["d"]}
-                if self.run.status.paused:  # Enter takes the first, and must not end a hold.
-                    choices = dict(reversed(choices.items()))
-            alone = self.run.info.scripted or not (self.run.status.in_control or link.has_terminal)
-            choice = "s" if alone else await self._dialog(Choose("Quit", choices))
-            if choice is None:
-                return
-            if link.is_live and choice == "s":
-                link.stopped_here = True
-                self.notice("Stopping…")
-                await link.ask(rq.Stop(release=True), str)
-            elif link.is_live:
-                await link.ask(rq.Leave(), str)
-        self.app.exit()
+    app: TerminalApp[None]
+    connection: RunConnection
+    selection: Selection
+    player: Player
+    search: SearchState
+    panes: PaneArea
+    diff: DiffPane
+    checks: VerifyPane
+    notices: Notices
+    jobs: Jobs
+    run_action: Callable[[str], None]
+    """Runs another action by its name, as its key would."""
 
     @property
-    def _host(self) -> BaseApp[None]:
-        assert isinstance(self.app, BaseApp)
-        return self.app
+    def run(self) -> Run:
+        return self.connection.run
 
-    @errand
-    async def action_help(self) -> None:
-        if await self._dialog(KeyHelp(self.palette)):
-            self.action_palette()
+    @property
+    def keymap(self) -> Keymap:
+        return self.app.keymap
 
-    @errand
-    async def action_palette(self) -> None:
-        if action := await self._dialog(CommandPalette(self._host)):
-            await self.app.run_action(action, self)
-
-    @errand
-    async def action_stats(self) -> None:
-        from stepwatch.ui.stats_screen import StatsScreen  # Slow to load.
-
-        await self._dialog(StatsScreen(self.palette, self.link.project))
-
-    def action_theme(self) -> None:
-        self._host.action_theme()
-
-    def action_suspend(self) -> None:
-        self._host.action_suspend()
+    @property
+    def theme(self) -> Theme:
+        return self.app.themes.current

@@ -16,16 +16,17 @@ from textual.drivers.linux_driver import LinuxDriver
 
 from stepwatch import alerts
 
-_ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
+_ENDING_SIGNALS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 _PIXELS_OFF = "\x1b[?1016l"
-_SHAPE_OF_POINTER, _USUAL_POINTER = "\x1b]22;", "\x1b]22;\x07"
+_SET_POINTER = "\x1b]22;"
+_USUAL_POINTER = "\x1b]22;\x07"
 _ESCAPE_DELAY = 0.04
 """A key that follows Escape this soon counts as pressed with Alt. Fingers beat Textual's 0.1."""
 _SUSPENDED = "stepwatch: `fg` goes back. An agent that is not held goes on meanwhile."
 
 
-class _Screen(TextIOWrapper):
-    """Writes to a terminal that has gone are dropped. Textual would wait for them for ever."""
+class _ForgivingOutput(TextIOWrapper):
+    """Drops writes to a terminal that has gone. Textual would wait for them for ever."""
 
     def __init__(self) -> None:
         encoding = locale.getpreferredencoding()
@@ -44,43 +45,44 @@ class _Screen(TextIOWrapper):
             super().flush()
 
 
-class Driver(LinuxDriver):
-    """Signals are dealt with between messages. Textual's own handlers can break into a paint."""
+class TerminalDriver(LinuxDriver):
+    """Deals with signals between messages. Textual's own handlers can break into a paint."""
 
     def __init__(self, app: App[Any], **options: Any) -> None:
-        self._handlers = {
+        self._original_handlers = {
             number: signal.getsignal(number)
-            for number in (*_ENDING, signal.SIGTSTP, signal.SIGCONT)
+            for number in (*_ENDING_SIGNALS, signal.SIGTSTP, signal.SIGCONT)
         }
         super().__init__(app, **options)
         if "ESCDELAY" not in os.environ:
             constants.ESCAPE_DELAY = _ESCAPE_DELAY  # type: ignore[misc]
-        self._file = _Screen()
-        self._found = termios.tcgetattr(self.fileno)
-        self._has_terminal = self._changed_pointer = False
+        self._file = _ForgivingOutput()
+        self._original_modes = termios.tcgetattr(self.fileno)
+        self._has_terminal = False
+        self._changed_pointer = False
         self._title = ""
         self.ended_by = 0
         """The signal that ended the app, if one did."""
-        for number in _ENDING:
-            if self._handlers[number] != signal.SIG_IGN:
+        for number in _ENDING_SIGNALS:
+            if self._original_handlers[number] != signal.SIG_IGN:
                 signal.signal(number, self._end)
         # From here on any signal wakes the loop, even one that the kernel gives to another thread.
         self._loop.add_signal_handler(signal.SIGTSTP, self.suspend)
-        self._loop.add_signal_handler(signal.SIGCONT, self._take_again)
+        self._loop.add_signal_handler(signal.SIGCONT, self._redraw_after_stop)
 
     def _end(self, number: int, _: object = None) -> None:
         self.ended_by = number
         self._loop.call_soon_threadsafe(self._app.exit)
 
-    def give_back_signals(self) -> None:
+    def restore_signal_handlers(self) -> None:
         self._loop.remove_signal_handler(signal.SIGTSTP)
         self._loop.remove_signal_handler(signal.SIGCONT)
-        for number, handler in self._handlers.items():
+        for number, handler in self._original_handlers.items():
             signal.signal(number, handler)
 
     def write(self, data: str) -> None:
         if self._has_terminal:
-            self._changed_pointer |= data.startswith(_SHAPE_OF_POINTER)
+            self._changed_pointer |= data.startswith(_SET_POINTER)
             super().write(data)
 
     def start_application_mode(self) -> None:
@@ -88,7 +90,7 @@ class Driver(LinuxDriver):
             signal.raise_signal(signal.SIGSTOP)
         if not self.ended_by:
             with suppress(termios.error):  # An editor that was killed may have left its own modes.
-                termios.tcsetattr(self.fileno, termios.TCSANOW, self._found)
+                termios.tcsetattr(self.fileno, termios.TCSANOW, self._original_modes)
             self._has_terminal = True
             super().start_application_mode()  # type: ignore[no-untyped-call]
             self._send_title("", self._title)
@@ -96,7 +98,10 @@ class Driver(LinuxDriver):
     def stop_application_mode(self) -> None:
         if self._has_terminal:
             self._send_title(self._title, "")
-            self.write(_PIXELS_OFF * self._mouse_pixels + _USUAL_POINTER * self._changed_pointer)
+            if self._mouse_pixels:
+                self.write(_PIXELS_OFF)
+            if self._changed_pointer:
+                self.write(_USUAL_POINTER)
             super().stop_application_mode()
             self._has_terminal = False
 
@@ -115,19 +120,23 @@ class Driver(LinuxDriver):
                 return
 
     def set_title(self, words: str) -> None:
-        """With none, the title is the user's own again."""
+        """Sets the terminal's title. With no words, it is the user's own again."""
         self._send_title(self._title, words)
         self._title = words
 
     def _send_title(self, old: str, new: str) -> None:
-        if new and new != old:
-            self.write(("" if old else alerts.PUSH_TITLE) + alerts.title(new))
-        elif old and not new:  # Not every terminal keeps a stack of titles.
+        if new == old:
+            return
+        if not old:
+            self.write(alerts.PUSH_TITLE)
+        if new:
+            self.write(alerts.title(new))
+        else:  # Not every terminal keeps a stack of titles.
             self.write(alerts.title("stepwatch") + alerts.POP_TITLE)
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
-        """The terminal is as it was found, and Ctrl+C and Ctrl+Z are for whoever has it."""
+    def released(self) -> Iterator[None]:
+        """Leaves the terminal as it was found, with Ctrl+C and Ctrl+Z for whoever has it."""
         self.suspend_application_mode()
         meanwhile: dict[int, Any] = dict.fromkeys((signal.SIGINT, signal.SIGQUIT), lambda *_: None)
         meanwhile |= dict.fromkeys((signal.SIGTSTP, signal.SIGCONT), signal.SIG_DFL)
@@ -135,23 +144,23 @@ class Driver(LinuxDriver):
         try:
             yield
         finally:
-            self._take_over_from_the_dead()
+            self._reclaim_foreground()
             self.start_application_mode()
             for number, handler in ours.items():
                 signal.signal(number, handler)
             self._app.refresh(layout=True)
 
     def suspend(self, *, whole_job: bool = False) -> None:
-        """`whole_job` also stops what started stepwatch, such as `make`, as Ctrl+Z would."""
+        """Stops until `fg`. `whole_job` also stops what started stepwatch, as Ctrl+Z would."""
         if self._has_terminal:
-            with self.lent():
+            with self.released():
                 print(_SUSPENDED, file=self._file, flush=True)
                 os.kill(0 if whole_job else os.getpid(), signal.SIGTSTP)
 
-    def _take_again(self) -> None:
-        """After a stop that gave no warning, in which the shell has used the terminal."""
+    def _redraw_after_stop(self) -> None:
+        """Sets the terminal up anew after a stop with no warning, in which the shell used it."""
         if self._has_terminal and not self.ended_by:
-            with self.lent():
+            with self.released():
                 pass
 
     def _is_in_background(self) -> bool:
@@ -160,8 +169,8 @@ class Driver(LinuxDriver):
         except OSError:
             return False
 
-    def _take_over_from_the_dead(self) -> None:
-        """A shell that is killed does not hand the terminal back."""
+    def _reclaim_foreground(self) -> None:
+        """Takes the terminal back from a shell that was killed, and so could not hand it back."""
         with suppress(OSError):
             try:
                 os.killpg(os.tcgetpgrp(self.fileno), 0)

@@ -1,105 +1,82 @@
-"""What every action of a key needs: a worker, a dialog, and a place for its error."""
+"""Runs the actions that take time, and keeps the keys that are typed meanwhile in order."""
 
 import asyncio
-import functools
 import time
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 
 from textual.screen import Screen
 from textual.worker import Worker, get_current_worker
 
-from stepwatch.errors import StepwatchError
-from stepwatch.model.checkpoints import Point
-from stepwatch.model.rows import Step
-from stepwatch.ui.obstacles import obstacle
-from stepwatch.ui.screen import Panes
-from stepwatch.ui.sentences import sentences
+from stepwatch.ui.notices import Notices
 
-T = TypeVar("T")
-S = TypeVar("S", bound="Errands")
-_TYPEAHEAD_SECONDS = 1.0
+_MAX_TYPEAHEAD_SECONDS = 1.0
+_JUMP_SECONDS = 0.05
+"""For this long the next key waits for a jump, so that it acts on the row that is found."""
+_JUMPS = "jumps"
 
 
-def errand(work: Callable[[S], Awaitable[None]]) -> Callable[[S], None]:
-    """An action that may wait or fail. The screen goes on meanwhile, and shows its error."""
+class Jobs:
+    def __init__(self, screen: Screen[None], notices: Notices) -> None:
+        self._screen = screen
+        self._notices = notices
+        self._awaited: Worker[None] | None = None
+        """The job of the last key, for which the next key waits."""
+        self._jump_lock = asyncio.Lock()
 
-    @functools.wraps(work)
-    def start(self: S) -> None:
-        self.clear_notice()
-        if self.allows(work.__name__.removeprefix("action_")):
-            self.start_errand(work(self))
+    def start(self, work: Awaitable[object]) -> None:
+        """Starts a job. The screen goes on meanwhile, and shows its error."""
 
-    del start.__wrapped__  # Textual would look through it, and take `start` for a coroutine.
-    return start
-
-
-class Errands(Panes):
-    last_errand: Worker[None] | None = None
-
-    def start_errand(self, work: Awaitable[object]) -> None:
         async def guarded() -> None:
-            try:
+            with self._notices.showing_errors():
                 await work
-            except StepwatchError as error:
-                self.notice(sentences(error), "bad")
-            except OSError as error:
-                self.notice(str(error), "bad")
 
-        self.last_errand = self.run_worker(guarded())
+        self._awaited = self._screen.run_worker(guarded())
 
-    async def settle(self) -> None:
-        """Waits for the last key's dialog, so that a note typed at once is not taken for keys."""
-        deadline = time.monotonic() + _TYPEAHEAD_SECONDS
-        if not self.is_active:
-            await self._drain(deadline)
-        while self.last_errand and not self.last_errand.is_finished and time.monotonic() < deadline:
-            if not self.is_active and self.app.focused:
+    async def wait_for_last_key(self) -> None:
+        """Waits for the last key's job or dialog, so that a note typed at once is not keys."""
+        screen = self._screen
+        deadline = time.monotonic() + _MAX_TYPEAHEAD_SECONDS
+        if not screen.is_active:
+            await self._drain_dialog(deadline)
+        while self._is_working() and time.monotonic() < deadline:
+            has_open_dialog = not screen.is_active and screen.app.focused is not None
+            if has_open_dialog:
                 return
             await asyncio.sleep(0.005)
-        if self.is_active:
-            self.last_errand = None
+        if screen.is_active:
+            self._awaited = None
 
-    async def _drain(self, deadline: float) -> None:
-        """Until the dialog has dealt with the last key, which may be the one that closes it."""
-        dialog = self.app.screen
-        for node in (dialog.focused or dialog).ancestors_with_self[:-1]:
+    def _is_working(self) -> bool:
+        return self._awaited is not None and not self._awaited.is_finished
+
+    async def _drain_dialog(self, deadline: float) -> None:
+        """Waits until the dialog has dealt with the last key, which may be what closes it."""
+        dialog = self._screen.app.screen
+        innermost = dialog.focused or dialog
+        for node in innermost.ancestors_with_self[:-1]:
             done = asyncio.Event()
             node.call_later(done.set)
             while not done.is_set() and dialog.is_active and time.monotonic() < deadline:
                 await asyncio.sleep(0.001)
 
-    def run_on(self, group: str = "default", *, after: float = 0) -> None:
-        """For an errand that may take long: keys stop waiting for it, and it joins a group."""
+    def release_keys(self, *, after: float = 0) -> None:
+        """Lets keys stop waiting for the job that calls this, which may take long."""
         worker = get_current_worker()
-        worker.group = group
 
         def release() -> None:
-            if self.last_errand is worker:
-                self.last_errand = None
+            if self._awaited is worker:
+                self._awaited = None
 
         asyncio.get_running_loop().call_later(after, release)
 
-    async def _catch_up(self) -> None:
-        """Until the panes show the selected row, which the key before may just have changed."""
-        self.draw()
-        await self.diff.loaded()
+    @asynccontextmanager
+    async def jumping(self) -> AsyncIterator[None]:
+        """Runs one jump at a time, so that two presses make two. Other keys work meanwhile."""
+        get_current_worker().group = _JUMPS
+        self.release_keys(after=_JUMP_SECONDS)
+        async with self._jump_lock:
+            yield
 
-    def allows(self, action: str) -> bool:
-        """If not, it says why."""
-        if why := obstacle(self.link, action):
-            self.notice(why, "bad")
-        return why is None
-
-    async def _dialog(self, screen: Screen[T]) -> T:
-        self.player.stop()
-        return await self.app.push_screen_wait(screen)
-
-    def _point(self) -> Point:
-        item = self.steps.selected
-        if point := self.selected_point:
-            return point
-        running = isinstance(item, Step) and item.outcome is None
-        raise StepwatchError(
-            "This step is still running" if running else "This row has no checkpoint"
-        )
+    def cancel_jumps(self) -> None:
+        self._screen.workers.cancel_group(self._screen, _JUMPS)

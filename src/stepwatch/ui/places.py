@@ -4,23 +4,28 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from stepwatch.model.text import without_escapes
+from stepwatch.model.verdicts import Failure
+from stepwatch.shell.named_paths import is_foreign
 
-_READ_MOST = 5_000_000
-"""Bytes of a file in which a line that has moved is looked for."""
-_LINE_MOST = 1000
-_NAMED = re.compile(
-    r'File "([^"]+)", line (\d{1,9})'  # Python
-    r"|(?<![^\s(\[\"'=])(?:file://)?([^\s:(\[\"'=]+\.\w+)[:(](\d{1,9})"  # a.py:3, a.ts(3,1)
+MAX_PLACES = 200
+"""Of those that an output names, the ones that are looked for on disk."""
+_MAX_SEARCHED_BYTES = 5_000_000
+"""Of a file in which a line that has moved is looked for."""
+_MAX_LINE_LENGTH = 1000
+_FILE_AND_LINE = re.compile(
+    r'File "([^"]+)", line (\d{1,9})'
+    r"|(?<![^\s(\[\"'=])(?:file://)?([^\s:(\[\"'=]+\.\w+)[:(](\d{1,9})"  # a.x:3, a.x(3,1)
 )
-_BRACKETED = re.compile(r"(?:^|\()(?:file://)?([^:()]+\.\w+):(\d{1,9})")
-"""A name with spaces, at the start of a line or in a stack frame."""
+_FILE_WITH_SPACES_AND_LINE = re.compile(r"(?:^|\()(?:file://)?([^:()]+\.\w+):(\d{1,9})")
+"""At the start of a line, or in a stack frame's brackets."""
 
 
 @dataclass(frozen=True)
-class Place:
+class FilePlace:
     path: str
     line: int = 0
     """From 1; 0 if it is not known."""
@@ -28,32 +33,55 @@ class Place:
     """What stood there."""
 
 
-def places_in(output: str) -> Iterator[Place]:
-    for line in without_escapes(output).split("\n"):
-        for match in _BRACKETED.finditer(line[:_LINE_MOST].strip()):
+def places_in(output: str) -> Iterator[FilePlace]:
+    """Yields each file and line that a program's output names."""
+    for whole_line in without_escapes(output).split("\n"):
+        line = whole_line[:_MAX_LINE_LENGTH]
+        for match in _FILE_WITH_SPACES_AND_LINE.finditer(line.strip()):
             if " " in match[1]:
-                yield Place(match[1], int(match[2]))
-        for match in _NAMED.finditer(line[:_LINE_MOST]):
-            yield Place(match[1] or match[3], int(match[2] or match[4]))
+                yield FilePlace(match[1], int(match[2]))
+        for match in _FILE_AND_LINE.finditer(line):
+            path, number = filter(None, match.groups())
+            yield FilePlace(path, int(number))
 
 
-def locate(place: Place, root: Path, folders: Sequence[str] = ()) -> tuple[Path, int] | None:
-    """The file and its line. Some runners name a file from one of `folders`, not from the root."""
+def places_of_failure(failure: Failure, root: Path) -> Iterator[FilePlace]:
+    """Yields the project's places that a failure names, those in its own file first."""
+    named = islice(places_in(failure.output), MAX_PLACES)
+    in_project = [place for place in named if not _lies_elsewhere(place.path, root)]
+    own_name = os.path.basename(failure.file)
+    yield from (place for place in in_project if os.path.basename(place.path) == own_name)
+    yield from in_project
+    yield FilePlace(failure.file)
+
+
+def _lies_elsewhere(path: str, root: Path) -> bool:
+    """Whether a file is a dependency's, or lies outside the project as a standard library does."""
+    if is_foreign(path):
+        return True
+    return os.path.isfile(root / path) and not (root / path).is_relative_to(root)
+
+
+def locate(place: FilePlace, root: Path, folders: Sequence[str] = ()) -> tuple[Path, int] | None:
+    """Finds the file and its line. Some runners name a file from one of `folders`."""
     path = Path(place.path)
-    files = [root / folder / path for folder in (*folders, "")]
+    candidates = [root / folder / path for folder in (*folders, "")]
     if path.is_absolute():  # It may be that of a clean room, which is gone.
-        files += [root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts))]
-    file = next(filter(os.path.isfile, files), None)
-    return (Path(os.path.normpath(file)), _line_today(file, place)) if file else None
+        candidates += [root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts))]
+    for file in candidates:
+        if os.path.isfile(file):
+            return Path(os.path.normpath(file)), _line_today(file, place)
+    return None
 
 
-def _line_today(file: Path, place: Place) -> int:
-    """Later steps may have moved it: the nearest line with the same text."""
-    if not (wanted := place.text.strip()):
+def _line_today(file: Path, place: FilePlace) -> int:
+    """The nearest line with the same text, since later steps may have moved it."""
+    wanted = place.text.strip()
+    if not wanted:
         return place.line
     try:
         with file.open("rb") as stream:
-            lines = stream.read(_READ_MOST).decode(errors="replace").split("\n")
+            lines = stream.read(_MAX_SEARCHED_BYTES).decode(errors="replace").split("\n")
     except OSError:
         return place.line
     same = (n for n, line in enumerate(lines, 1) if line.strip() == wanted)

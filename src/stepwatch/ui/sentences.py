@@ -4,14 +4,22 @@ import re
 
 from stepwatch.errors import StepwatchError
 
+_STARTS_WITH_A_WORD = re.compile(r"(?!stepwatch|git )[a-z']+[:,;]?( |$)")
+
 
 def capitalised(words: str) -> str:
-    """A name or a path keeps its case."""
-    is_word = re.match(r"(?!stepwatch|git )[a-z']+[:,;]?( |$)", words)
-    return words[0].upper() + words[1:] if is_word else words
+    """Gives the first word a capital, unless it is a name or a path."""
+    if _STARTS_WITH_A_WORD.match(words):
+        return words[0].upper() + words[1:]
+    return words
 
 
 def sentences(error: StepwatchError) -> str:
-    """The cause and the way out."""
-    parts = map(capitalised, filter(None, (error.message, error.hint)))
-    return " ".join(part if part.endswith((".", "?")) else f"{part}." for part in parts)
+    """Words an error as sentences: the cause, and the way out."""
+    return " ".join(_sentence(part) for part in (error.message, error.hint) if part)
+
+
+def _sentence(words: str) -> str:
+    if not words.endswith((".", "?")):
+        words += "."
+    return capitalised(words)

@@ -1,6 +1,6 @@
 """Which rows the step list shows: all, the steps of some actions, or those behind a failure."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from stepwatch.model.calls import Action
@@ -9,15 +9,15 @@ from stepwatch.model.run import Run
 from stepwatch.shell.actions import action_of
 
 
-class Sieve:
+class StepFilter:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.actions: frozenset[Action] = frozenset()
         self.folded_to = ""
         """The failure, in words. A fold lies over the filter, which is back when it ends."""
-        self._fold: list[Step] = []
-        self._kept: list[Step] = []
-        self._seen = 0
+        self._folded_steps: list[Step] = []
+        self._matching_steps: list[Step] = []
+        self._steps_seen = 0
 
     @property
     def is_on(self) -> bool:
@@ -31,30 +31,43 @@ class Sieve:
     def title(self) -> str:
         if self.folded_to:
             return f"Steps · related to {self.folded_to}"
-        names = ", ".join(action for action in Action if action in self.actions)
-        return f"Steps · only {names}" if names else "Steps"
+        if self.actions:
+            names = ", ".join(action for action in Action if action in self.actions)
+            return f"Steps · only {names}"
+        return "Steps"
 
-    def filter(self, actions: frozenset[Action]) -> None:
-        self.actions, self.folded_to, self._kept, self._seen = actions, "", [], 0
+    def show_only(self, actions: frozenset[Action]) -> None:
+        self.unfold()
+        self.actions = actions
+        self._matching_steps = []
+        self._steps_seen = 0
 
-    def fold(self, failure: str, steps: Sequence[int] = ()) -> None:
-        self.folded_to, self._fold = failure, [self._run.steps[n - 1] for n in steps]
+    def fold(self, failure: str, steps: Sequence[int]) -> None:
+        self.folded_to = failure
+        self._folded_steps = [self._run.steps[n - 1] for n in steps]
 
-    def place(self, n: int) -> int:
-        """Of step `n`; if it is not shown, of the last one before it that is."""
+    def unfold(self) -> None:
+        self.fold("", ())
+
+    def index_of(self, n: int) -> int:
+        """The index of step `n` in `rows`; if it is hidden, of the last one shown before it."""
         if self.is_on:
-            return max(bisect_left(self._steps(), n + 1, key=lambda step: step.n) - 1, 0)
-        return self._run.rows.index(self._run.steps[n - 1], n - 1) if n else 0
+            return max(bisect_right(self._steps(), n, key=lambda step: step.n) - 1, 0)
+        if n == 0:
+            return 0
+        return self._run.rows.index(self._run.steps[n - 1], n - 1)
 
     def hides(self, n: int) -> bool:
         if not self.is_on:
             return False
-        return not (steps := self._steps()) or steps[self.place(n)].n != n
+        steps = self._steps()
+        return not steps or steps[self.index_of(n)].n != n
 
     def _steps(self) -> list[Step]:
         if self.folded_to:
-            return self._fold
-        if self._seen < len(self._run.steps):
-            new, self._seen = self._run.steps[self._seen :], len(self._run.steps)
-            self._kept += [step for step in new if action_of(step.call) in self.actions]
-        return self._kept
+            return self._folded_steps
+        for step in self._run.steps[self._steps_seen :]:
+            if action_of(step.call) in self.actions:
+                self._matching_steps.append(step)
+        self._steps_seen = len(self._run.steps)
+        return self._matching_steps

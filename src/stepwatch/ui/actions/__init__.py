@@ -1,1 +1,1 @@
-"""What the keys do, by topic. Each class is a part of the `Cockpit`."""
+"""What the keys do: one file for each group of the help, with one `@action` for each key."""

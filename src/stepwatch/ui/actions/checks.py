@@ -1,132 +1,189 @@
-"""What the keys for checks, culprits and reviews do."""
+"""The actions for checks, their failures and culprits, and changed tests."""
 
 import asyncio
 
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
-from stepwatch.model.bisection import Culprit
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import free_name
+from stepwatch.model.run import Run
+from stepwatch.model.text import one_line
 from stepwatch.rules.claims.agent_checks import lacking
-from stepwatch.rules.culprit import culprit_at, culprit_words
+from stepwatch.rules.culprit import culprit_words
 from stepwatch.runs import requests as rq
-from stepwatch.ui.dialogs.review import Review
-from stepwatch.ui.jobs import Errands, errand
+from stepwatch.ui.actions.action import ENDED, HELD, IN_VERIFY, LIVE, REPLAY, action
+from stepwatch.ui.actions.copying import show_output
+from stepwatch.ui.actions.requirements import needs_agent, needs_checkpoints, needs_recorded_run
+from stepwatch.ui.actions.verifying import find_culprit, verify_and_wait
+from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.dialogs.questions import PickDialog
+from stepwatch.ui.dialogs.reading import ConfirmDialog
 from stepwatch.ui.sentences import capitalised
 from stepwatch.ui.text.diff_lines import diff_lines
 from stepwatch.ui.text.lines import joined, prose
 
+GROUP = "Checks"
 
-class CheckActions(Errands):
-    @errand
-    async def action_verify(self) -> None:
-        where = "now" if self.steps.following else self._point()
-        if not self.run.ledger.contract.checks and not await self._edit_checks():
+
+@action(
+    "verify",
+    "v",
+    "run the checks on the selected step",
+    disabled=needs_checkpoints,
+    bar={LIVE: 40, HELD: 80, ENDED: 10, REPLAY: 120, IN_VERIFY: 20},
+)
+async def verify(cockpit: Cockpit) -> None:
+    where = "now" if cockpit.selection.following else cockpit.selection.require_point()
+    if cockpit.run.ledger.contract.checks or await _ask_for_checks(cockpit):
+        await cockpit.connection.ask(rq.Verify(rq.Frame(where)), str)
+
+
+@action("stop_checks", "x", "stop the checks, or let them run", disabled=needs_checkpoints)
+async def stop_checks(cockpit: Cockpit) -> None:
+    run = cockpit.run
+    all_automatic = all(running.automatic for running in run.ledger.running.values())
+    restarts = run.status.checks_stopped and all_automatic
+    await cockpit.connection.ask(rq.SwitchChecks(restarts), str)
+    cockpit.notices.show("Automatic checks run again." if restarts else "Checks stopped.")
+
+
+@action(
+    "edit_checks",
+    "C",
+    "edit the checks, and when they run",
+    disabled=needs_checkpoints,
+    bar={IN_VERIFY: 70},
+    label="checks",
+)
+async def edit_checks(cockpit: Cockpit) -> None:
+    await _ask_for_checks(cockpit)
+
+
+async def _ask_for_checks(cockpit: Cockpit) -> bool:
+    """Lets the user edit the contract's checks. Returns False if they cancel."""
+    from stepwatch.ui.dialogs.checks import ChecksDialog  # Its editor is slow to load.
+
+    project = cockpit.connection.project
+    assert project
+    contract = cockpit.run.ledger.contract
+    if not contract.checks:  # The agent may have made the project since the run began.
+        from stepwatch.verify.choices import starting_contract  # Slow to load.
+
+        found = await asyncio.to_thread(starting_contract, project, contract.wishes)
+        found = found.at_stage(contract.stage)
+        contract = replace(contract, checks=found.checks, deferred=found.deferred)
+    dialog = ChecksDialog(contract, cockpit.keymap.shown("verify"))
+    edited = await cockpit.app.push_screen_wait(dialog)
+    if edited is None:
+        return False
+    await cockpit.connection.ask(rq.SetContract(edited), str)
+    return True
+
+
+@action("add_check", "L", "add a check that the agent ran", disabled=needs_checkpoints)
+async def add_check(cockpit: Cockpit) -> None:
+    contract = cockpit.run.ledger.contract
+    candidates = lacking(cockpit.run)
+    if not candidates:
+        raise StepwatchError("The agent has run no check that the contract lacks")
+    check = max(candidates, key=lambda candidate: (candidate.failed, candidate.step)).check
+    check = replace(check, name=free_name(check.name, contract.checks))
+    visible = [other for other in contract.checks if not other.hidden]
+    if visible:
+        check = replace(check, wrap=visible[0].wrap)
+    widened = replace(contract, checks=(*contract.checks, check))
+    await cockpit.connection.ask(rq.SetContract(widened), str)
+    cockpit.notices.show(f"Added {check.name}: {check.run}")
+    await cockpit.connection.ask(rq.Verify(), str)
+
+
+@action(
+    "open_failure",
+    "o",
+    "open a failing test's output",
+    disabled=needs_recorded_run,
+    bar={IN_VERIFY: 30},
+    label="output",
+)
+async def open_failure(cockpit: Cockpit) -> None:
+    outputs = cockpit.checks.outputs
+    if not outputs:
+        hint = f"{cockpit.keymap.shown('verify')} runs them"
+        raise StepwatchError("No check has ended here", hint)
+    if len(outputs) == 1:
+        await show_output(cockpit, outputs[0])
+        return
+    titles = [one_line(failure.id) for failure in outputs]
+    was_copied = False
+    while not was_copied:
+        picked = await cockpit.app.push_screen_wait(PickDialog("Output", titles))
+        if picked is None:
             return
-        await self.link.ask(rq.Verify(rq.Frame(where)), str)
+        was_copied = await show_output(cockpit, outputs[picked])
 
-    @errand
-    async def action_stop_checks(self) -> None:
-        asked = any(not running.automatic for running in self.run.ledger.running.values())
-        again = self.run.status.checks_stopped and not asked
-        await self.link.ask(rq.SwitchChecks(again), str)
-        self.notice("Automatic checks run again." if again else "Checks stopped.")
 
-    @errand
-    async def action_edit_checks(self) -> None:
-        await self._edit_checks()
+@action(
+    "bisect",
+    "b",
+    "find the culprit, or go to it",
+    disabled=needs_checkpoints,
+    bar={IN_VERIFY: 60},
+    label="culprit",
+)
+async def bisect(cockpit: Cockpit) -> None:
+    run = cockpit.run
+    if not run.verdict and not run.ledger.symptom(run.last_judged()):
+        await verify_and_wait(cockpit)
+    culprit = await find_culprit(cockpit)
+    if culprit is None:
+        raise StepwatchError(f"No culprit: {_why_no_culprit(run)}")
+    if culprit.author == Author.STEP:
+        cockpit.selection.select_step(culprit.step)
+    cockpit.notices.show(f"It broke {culprit_words(run, culprit)}.")
 
-    async def _edit_checks(self) -> bool:
-        from stepwatch.ui.dialogs.checks import EditChecks  # Its editor is slow to load.
 
-        assert self.link.project
-        contract = self.run.ledger.contract
-        if not contract.checks:  # The agent may have made the project since the run began.
-            from stepwatch.verify.choices import starting_contract  # Slow to load.
+def _why_no_culprit(run: Run) -> str:
+    search = run.search(run.last_judged())
+    if search is None:
+        return "nothing new is broken"
+    return search.cause or "the search was stopped"
 
-            found = await asyncio.to_thread(starting_contract, self.link.project, contract.wishes)
-            found = found.at_stage(contract.stage)
-            contract = replace(contract, checks=found.checks, deferred=found.deferred)
-        if chosen := await self._dialog(EditChecks(contract)):
-            await self.link.ask(rq.SetContract(chosen), str)
-        return chosen is not None
 
-    @errand
-    async def action_bisect(self) -> None:
-        if not self.run.ledger.symptom(self.run.last_judged()) and not self.run.verdict:
-            await self._verify_now()
-        if (found := await self._culprit()) is None:
-            search = self.run.search(self.run.last_judged())
-            why = search.cause or "the search was stopped" if search else "nothing new is broken"
-            raise StepwatchError(f"No culprit: {why}")
-        if found.author == Author.STEP:
-            self.steps.select_step(found.step)
-        self.notice(f"It broke {culprit_words(self.run, found)}.")
+@action("send_evidence", "f", "hand back with what the checks found", disabled=needs_agent)
+async def send_evidence(cockpit: Cockpit) -> None:
+    message = await cockpit.connection.ask(rq.SendEvidence(), str)
+    cockpit.selection.follow_run()
+    if message == "handed back":
+        message = "The agent has been sent the evidence."
+    cockpit.notices.show(capitalised(message))
 
-    async def _verify_now(self) -> None:
-        self.notice("Verifying…")
-        await self._wait_for(await self.link.ask(rq.Verify(rq.Frame(in_run=True)), str))
-        self.clear_notice()
 
-    async def _culprit(self) -> Culprit | None:
-        """Of the last verdict, after a search if that is needed."""
-        red = self.run.last_judged()
-        if self.run.ledger.symptom(red) and not culprit_at(self.run, red):
-            self.notice("Seeking the step that broke it…")
-            id = await self.link.ask(rq.Bisect(stale=True), str)
-            await self._wait_for(id)
-            self.clear_notice()
-            return self.run.ledger.bisections[id].culprit if id else None
-        return culprit_at(self.run, red)
+@action("accept", "A", "review and accept changed tests", disabled=needs_checkpoints)
+async def accept(cockpit: Cockpit) -> None:
+    from stepwatch.verify.orders import Subject  # Slow to load.
+    from stepwatch.verify.reviewing import to_review
 
-    async def _wait_for(self, work: str) -> None:
-        self.run_on()
-        while self.run.ledger.is_at_work(work):
-            await asyncio.sleep(0.05)
-
-    @errand
-    async def action_send_evidence(self) -> None:
-        message = await self.link.ask(rq.SendEvidence(), str)
-        self.steps.action_last()
-        sent = "The agent has been sent the evidence."
-        self.notice(sent if message == "handed back" else capitalised(message))
-
-    @errand
-    async def action_accept(self) -> None:
-        from stepwatch.verify.orders import Subject  # Slow to load.
-        from stepwatch.verify.reviewing import to_review
-
-        subject = await self.link.ask(rq.Frame(), Subject)
-        assert self.link.project
-        ledger = self.run.ledger
-        flagged, judged = ledger.flagged(subject.checkpoint), ledger.judged(subject.checkpoint)
-        files = await asyncio.to_thread(to_review, self.link.project, subject, flagged or set())
-        if not files and flagged is None:
-            raise StepwatchError("Nothing to accept", "The tests and the contract are as they were")
-        muted = self.palette.ink("muted")
-        lines = prose("From now on, the agent is judged by these files as they are here.\n ", muted)
-        for finding in judged.findings if judged else ():
-            lines += prose(f"! {finding.told}", self.palette.ink("warn"))
-        diff = await asyncio.to_thread(diff_lines, files, self.palette)
-        keys = "enter accept · esc cancel"
-        if await self._dialog(Review("Accept into the contract", keys, joined(lines, diff))):
-            await self.link.ask(rq.Accept(subject.checkpoint), str)
-            self.notice("Accepted.")
-            if self.run.ledger.contract.checks:
-                await self.link.ask(rq.Verify(), str)
-
-    @errand
-    async def action_add_check(self) -> None:
-        contract, found = self.run.ledger.contract, lacking(self.run)
-        if not found:
-            raise StepwatchError("The agent has run no check that the contract lacks")
-        check = max(found, key=lambda one: (one.failed, one.step)).check
-        like = next((other for other in contract.checks if not other.hidden), check)
-        name = free_name(check.name, contract.checks)
-        check = replace(check, name=name, wrap=like.wrap)
-        await self.link.ask(
-            rq.SetContract(replace(contract, checks=(*contract.checks, check))), str
-        )
-        self.notice(f"Added {name}: {check.run}")
-        await self.link.ask(rq.Verify(), str)
+    connection = cockpit.connection
+    theme = cockpit.theme
+    assert connection.project
+    subject = await connection.ask(rq.Frame(), Subject)
+    flagged = cockpit.run.ledger.flagged(subject.checkpoint)
+    verification = cockpit.run.ledger.judged(subject.checkpoint)
+    files = await asyncio.to_thread(to_review, connection.project, subject, flagged or set())
+    if not files and flagged is None:
+        raise StepwatchError("Nothing to accept", "The tests and the contract are as they were")
+    meaning = "From now on, the agent is judged by these files as they are here.\n "
+    lines = prose(meaning, theme.fg("muted"))
+    if verification:
+        for finding in verification.findings:
+            lines += prose(f"! {finding.told}", theme.fg("warn"))
+    diff = await asyncio.to_thread(diff_lines, files, theme)
+    buttons = "enter accept · esc cancel"
+    dialog = ConfirmDialog("Accept into the contract", buttons, joined(lines, diff))
+    if not await cockpit.app.push_screen_wait(dialog):
+        return
+    await connection.ask(rq.Accept(subject.checkpoint), str)
+    cockpit.notices.show("Accepted.")
+    if cockpit.run.ledger.contract.checks:
+        await connection.ask(rq.Verify(), str)

@@ -1,49 +1,57 @@
-"""What the keys for limits and for a rule's hold do."""
+"""The actions for limits, and for a rule's hold."""
 
 import os
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.findings import PROTECTED_EDITED
+from stepwatch.model.run import Run
 from stepwatch.runs import requests as rq
-from stepwatch.ui.actions.rollback import RollbackActions
-from stepwatch.ui.dialogs.limits import EditLimits
-from stepwatch.ui.jobs import errand
-from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.actions.action import LIVE, action
+from stepwatch.ui.actions.requirements import needs_agent, needs_checkpoints, refuse_if_hasty
+from stepwatch.ui.actions.rolling_back import preview_and_roll_back
+from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.dialogs.limits import LimitsDialog
+
+GROUP = "Rules"
 
 
-class RuleActions(RollbackActions):
-    @errand
-    async def action_limits(self) -> None:
-        if request := await self._dialog(EditLimits(self.run.ledger.contract)):
-            await self.link.ask(request, str)
-            hold = self.run.meter.hold if self.run.status.rule else None
-            waits = f" The agent is still held: {shown('pause')} goes on."
-            self.notice(f"The limits are set for this run.{waits * bool(hold and hold.is_limit)}")
+@action("limits", "l", "change limits and breakpoints", disabled=needs_agent, bar={LIVE: 180})
+async def edit_limits(cockpit: Cockpit) -> None:
+    run = cockpit.run
+    request = await cockpit.app.push_screen_wait(LimitsDialog(run.ledger.contract))
+    if request is None:
+        return
+    await cockpit.connection.ask(request, str)
+    words = "The limits are set for this run."
+    if run.status.rule and run.meter.hold and run.meter.hold.is_limit:
+        words += f" The agent is still held: {cockpit.keymap.shown('pause')} goes on."
+    cockpit.notices.show(words)
 
-    @errand
-    async def action_mute(self) -> None:
-        if not (rule := self.run.status.rule):
-            raise StepwatchError("No rule holds the agent, so there is none to mute")
-        self._refuse_if_hasty()
-        await self.link.ask(rq.Resume(mute=True), str)
-        self.steps.action_last()
-        self.notice(f"The rule {rule} is muted for this run.")
 
-    def _refuse_if_hasty(self) -> None:
-        """A key that was on its way when a gate asked must not approve the call."""
-        if self.run.status.question and self.link.question_age() < 0.8:
-            raise StepwatchError(
-                "A gate has just asked about this call", "Read it, and press again"
-            )
+@action("mute", "m", "go on, and mute the rule that holds", disabled=needs_agent)
+async def mute(cockpit: Cockpit) -> None:
+    rule = cockpit.run.status.rule
+    if not rule:
+        raise StepwatchError("No rule holds the agent, so there is none to mute")
+    refuse_if_hasty(cockpit)
+    await cockpit.connection.ask(rq.Resume(mute=True), str)
+    cockpit.selection.follow_run()
+    cockpit.notices.show(f"The rule {rule} is muted for this run.")
 
-    @errand
-    async def action_restore(self) -> None:
-        alarms = reversed(self.run.meter.alarms)
-        finding = next((one for one in alarms if one.kind == PROTECTED_EDITED), None)
-        step = self.run.steps[finding.step - 1] if finding and finding.step else None
-        if not (finding and step and step.before):
-            raise StepwatchError("No protected file has been changed")
-        point = Point(f"before step {step.n}", step.before, step.previous)
-        paths = tuple(map(os.fsencode, (finding.path, *finding.others)))
-        await self._go_back(rq.RollBack(point, paths))
+
+@action("restore", "P", "put changed protected files back", disabled=needs_checkpoints)
+async def restore(cockpit: Cockpit) -> None:
+    await preview_and_roll_back(cockpit, _restoring_protected_files(cockpit.run))
+
+
+def _restoring_protected_files(run: Run) -> rq.RollBack:
+    """The request that undoes the last edit of protected files, and nothing else."""
+    edits = [finding for finding in run.meter.alarms if finding.kind == PROTECTED_EDITED]
+    if edits and edits[-1].step:
+        step = run.steps[edits[-1].step - 1]
+        if step.before:
+            point = Point(f"before step {step.n}", step.before, step.previous)
+            paths = edits[-1].path, *edits[-1].others
+            return rq.RollBack(point, tuple(map(os.fsencode, paths)))
+    raise StepwatchError("No protected file has been changed")

@@ -1,56 +1,85 @@
-"""The bars, and the large step counter."""
+"""A bar of text, and keys in it that can be clicked."""
 
+from collections.abc import Iterable
 from functools import cache
 
-from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.renderables.digits import Digits
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-_ROWS_MOST = 4
+from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.themes.theme import Theme
+
+KeyOffer = tuple[str, str]
+"""An action's name, and the words that stand beside its key."""
+
+
+class ActionClicked(Message):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
 
 
 @cache
-def clicks(action: str) -> Style:
-    """For text in a bar that runs an action when it is clicked."""
+def clickable(action: str) -> Style:
+    """The style for text that runs an action when it is clicked."""
     return Style(meta={"action": action})
 
 
-class _Clickable(Widget):
-    async def on_click(self, event: events.Click) -> None:
-        if action := event.style.meta.get("action"):
-            event.stop()
-            self.screen.call_later(self.app.run_action, action, self.screen)
+def post_clicked_action(widget: Widget, event: events.Click) -> None:
+    """Tells the screen, if the click was on text in the style `clickable`."""
+    action = event.style.meta.get("action")
+    if action:
+        event.stop()
+        widget.post_message(ActionClicked(action))
 
 
-class Bar(_Clickable):
-    """A left part that wraps and then gives way, and a right part that does not."""
+def key_text(offers: Iterable[KeyOffer], keymap: Keymap, theme: Theme) -> Text:
+    """Writes each offer as its key and its words."""
+    text = Text()
+    for action, words in offers:
+        text.append(f" {keymap.shown(action)} ", theme.fg("accent", bold=True) + clickable(action))
+        text.append(f"{words} ", theme.fg("text") + clickable(action))
+    return text
 
-    def __init__(self, *, id: str) -> None:
+
+class Bar(Widget):
+    """A left part that wraps and is then cut off, and a right part that is always whole."""
+
+    def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._parts = Text(), Text()
+        self._left = Text()
+        self._right = Text()
 
     def show(self, left: Text, right: Text | None = None) -> None:
-        if (parts := (left, right or Text())) != self._parts:
-            self._parts = parts
+        right = right or Text()
+        if left != self._left or right != self._right:
+            self._left = left
+            self._right = right
             self.refresh()
 
-    def _rows(self, width: int, most: int) -> list[Text]:
-        """The words get the upper rows to themselves, and go on beside the right part."""
-        (rest, right), rows = self._parts, list[Text]()
-        while len(rows) < most - 1 and rest.cell_len > max(width - right.cell_len, 1):
+    def fit_height(self, min_rows: int, max_rows: int) -> None:
+        """Takes as many rows as the text needs, within these limits."""
+        rows = max(len(self._rows(self.app.size.width, max_rows)), min_rows)
+        if self.styles.height is None or self.styles.height.value != rows:
+            self.styles.height = rows
+
+    def _rows(self, width: int, max_rows: int) -> list[Text]:
+        """Wraps the left part: it has the upper rows to itself, and ends beside the right part."""
+        room_in_last_row = max(width - self._right.cell_len, 1)
+        rows: list[Text] = []
+        rest = self._left
+        while len(rows) < max_rows - 1 and rest.cell_len > room_in_last_row:
             rows.append(rest.wrap(self.app.console, max(width, 2))[0])
             rest = rest[len(rows[-1]) :]
-            rest = rest if rest.plain.startswith(" ") else Text(" ") + rest
+            if not rest.plain.startswith(" "):
+                rest = Text(" ") + rest
         last = rest.copy()
-        last.truncate(max(width - right.cell_len, 1), overflow="ellipsis", pad=True)
-        return [*rows, last + right]
-
-    def rows_needed(self, width: int) -> int:
-        return len(self._rows(width, _ROWS_MOST))
+        last.truncate(room_in_last_row, overflow="ellipsis", pad=True)
+        return [*rows, last + self._right]
 
     def render_line(self, y: int) -> Strip:
         rows = self._rows(*self.size)
@@ -58,24 +87,5 @@ class Bar(_Clickable):
         strip = Strip(segments).apply_style(self.rich_style)
         return strip.adjust_cell_length(self.size.width, self.rich_style)
 
-
-class Counter(_Clickable):
-    def __init__(self) -> None:
-        super().__init__(id="counter")
-        self._shown: tuple[int, tuple[Text, ...]] = 0, ()
-
-    def show(self, number: int, *beside: Text) -> None:
-        if (number, beside) != self._shown:
-            self._shown = number, beside
-            self.refresh()
-
-    def render_line(self, y: int) -> Strip:
-        (number, beside), console = self._shown, self.app.console
-        digits = Digits(str(number), self.rich_style)
-        options = console.options.update_width(len(str(number)) * 3)
-        rows = console.render_lines(digits, options, pad=False)
-        segments = [Segment(" "), *(rows[y] if y < len(rows) else ()), Segment("  ")]
-        if y < len(beside):
-            segments += Segment.apply_style(beside[y].render(console), Style(bold=False))
-        strip = Strip(segments).apply_style(self.rich_style)
-        return strip.adjust_cell_length(self.size.width, self.rich_style)
+    def on_click(self, event: events.Click) -> None:
+        post_clicked_action(self, event)

@@ -1,93 +1,96 @@
-"""Keys as text that can be clicked, and which of them the key bar offers."""
-
-from collections.abc import Iterable
+"""The bottom row: the keys that are of most use now, or a notice."""
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.states import State
-from stepwatch.ui.bars.bar import clicks
-from stepwatch.ui.connection import Link
-from stepwatch.ui.keys.keymap import KEYS, shown
-from stepwatch.ui.obstacles import obstacle
-from stepwatch.ui.panes.area import DIFF, VERIFY
-from stepwatch.ui.themes.theme import Palette
+from stepwatch.model.text import counted, one_line
+from stepwatch.ui.actions.action import BarMode
+from stepwatch.ui.actions.registry import ACTIONS
+from stepwatch.ui.bars.bar import Bar, KeyOffer, key_text
+from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.notices import ScreenNotice
+from stepwatch.ui.panes.area import Pane
+from stepwatch.ui.search import TextSearch
+from stepwatch.ui.themes.theme import Theme
 
-Keys = tuple[tuple[str, str], ...]
-"""Actions, each with its words."""
-
-_LOOKING = "palette next_change next_failure copy filter widen zoom"
-_LIVE = (
-    "install_hooks pause step verify roll_back search checkpoint undo hand_back agent"
-    f" {_LOOKING} limits"
-)
-_HELD = f"pause step deny hand_back roll_back editor shell verify search checkpoint undo {_LOOKING}"
-_ENDED = f"verify roll_back hand_back search undo checkpoint {_LOOKING} jump"
-_REPLAY = (
-    "pause back forth search next_change next_failure next_finding jump filter faster"
-    " slower verify copy widen zoom palette tag"
-)
-_IN_PANES = {
-    DIFF: "pause editor next_change next_file copy split search widen zoom next_pane palette",
-    VERIFY: "pause verify open_failure editor copy bisect edit_checks search zoom palette",
-}
-
-_LABELS = {
-    "editor": "edit",
-    "open_failure": "output",
-    "bisect": "culprit",
-    "edit_checks": "checks",
-    "palette": "commands",
-    "help": "keys",
-}
+_MAX_NOTICE_ROWS = 4
 
 
-def key_text(keys: Keys, palette: Palette) -> Text:
-    text = Text()
-    for action, words in keys:
-        text.append(f" {shown(action)} ", palette.ink("accent", bold=True) + clicks(action))
-        text.append(f"{words} ", palette.ink("text") + clicks(action))
-    return text
+class KeyBar(Bar):
+    def __init__(self, cockpit: Cockpit) -> None:
+        super().__init__()
+        self._cockpit = cockpit
+
+    def draw(self) -> None:
+        cockpit = self._cockpit
+        notice = cockpit.notices.current
+        if notice:
+            self.show(_notice_text(notice, cockpit.theme))
+        elif cockpit.panes.active == Pane.AGENT:
+            leave = "leave_agent", "leave; every other key is the agent's"
+            self.show(key_text([leave], cockpit.keymap, cockpit.theme))
+        else:
+            self._show_keys()
+        self.fit_height(1, _MAX_NOTICE_ROWS if notice else 1)
+
+    def _show_keys(self) -> None:
+        cockpit = self._cockpit
+        modes = [_mode(cockpit)]
+        left = Text()
+        if cockpit.search.current:
+            modes.append(BarMode.SEARCHING)
+            left = _search_text(cockpit.search.current, cockpit.theme)
+        corner = key_text(_offers(cockpit, [BarMode.CORNER]), cockpit.keymap, cockpit.theme)
+        room = self.app.size.width - left.cell_len - corner.cell_len
+        offers = _as_many_as_fit(_offers(cockpit, modes), cockpit.keymap, room)
+        self.show(left + key_text(offers, cockpit.keymap, cockpit.theme), corner)
 
 
-def labelled(actions: Iterable[str]) -> Keys:
-    """Most go by their name."""
-    return tuple(
-        (action, _LABELS.get(action) or action.removeprefix("next_").replace("_", " "))
-        for action in actions
-    )
+def _mode(cockpit: Cockpit) -> BarMode:
+    if cockpit.panes.active == Pane.DIFF:
+        return BarMode.IN_DIFF
+    if cockpit.panes.active == Pane.VERIFY:
+        return BarMode.IN_VERIFY
+    if cockpit.connection.is_replay:
+        return BarMode.REPLAY
+    if not cockpit.connection.is_live:
+        return BarMode.ENDED
+    if cockpit.run.status.state == State.HELD:
+        return BarMode.HELD
+    return BarMode.LIVE
 
 
-def offered(link: Link, pane: str, *, playing: bool) -> Keys:
-    """The most useful first."""
-    status = link.run.status
-    live = _HELD if status.state == State.HELD else _LIVE
-    order = _IN_PANES.get(pane, _REPLAY if link.is_replay else live if link.is_live else _ENDED)
-    go_on = "allow once" if status.question else "sign off" if status.rule == SIGN_OFF else "go on"
-    words = {"pause": go_on} if status.paused else {}
-    if not link.is_live:
-        words = {"pause": "stop" if playing else "play", "hand_back": "take up"}
-    actions = (action for action in order.split() if _is_of_use(link, action))
-    return tuple((action, words.get(action, label)) for action, label in labelled(actions))
+def _offers(cockpit: Cockpit, modes: list[BarMode]) -> list[KeyOffer]:
+    """The actions that these modes offer and that are of use now, by their rank."""
+    ranked = []
+    for action in ACTIONS.values():
+        ranks = [action.bar[mode] for mode in modes if mode in action.bar]
+        if ranks:
+            ranked.append((min(ranks), action.name, action.bar_label(cockpit)))
+    return [(name, label) for _, name, label in sorted(ranked) if label]
 
 
-def _is_of_use(link: Link, action: str) -> bool:
-    run = link.run
-    if obstacle(link, action) or not KEYS[action].pressed:
-        return False
-    if link.is_live and not run.status.in_control and action in ("pause", "step", "hand_back"):
-        return False
-    if action == "install_hooks":
-        return not (run.status.in_control or run.status.awaits_restart or run.status.approximate)
-    if action == "hand_back":
-        return not run.status.approximate and (link.is_live or run.info.rewinds)
-    return action != "undo" or bool(run.rollbacks)
-
-
-def as_many_as_fit(keys: Keys, width: int) -> Keys:
-    fitting: Keys = ()
-    for action, words in keys:
-        if (length := cell_len(f" {shown(action)} {words} ")) <= width:
-            fitting, width = (*fitting, (action, words)), width - length
+def _as_many_as_fit(offers: list[KeyOffer], keymap: Keymap, room: int) -> list[KeyOffer]:
+    fitting = []
+    for action, words in offers:
+        width = cell_len(f" {keymap.shown(action)} {words} ")
+        if width <= room:
+            fitting.append((action, words))
+            room -= width
     return fitting
+
+
+def _notice_text(notice: ScreenNotice, theme: Theme) -> Text:
+    if notice.is_problem:
+        return Text(" ").append(f"! {notice.text}", theme.fg("bad", bold=True))
+    return Text(" ").append(notice.text, theme.fg("accent", bold=True))
+
+
+def _search_text(search: TextSearch, theme: Theme) -> Text:
+    found = counted(len(search.rows), "row")
+    if search.progress is not None:
+        found += f" so far, {search.progress:.0%}"
+    text = Text(" ").append(f'"{one_line(search.words, 20)}"', theme.fg("text", bold=True))
+    return text.append(f" in {found} ", theme.fg("muted"))

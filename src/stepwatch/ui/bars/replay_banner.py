@@ -1,7 +1,7 @@
 """A replay's banner: what was true at the selected row, and nothing that came later."""
 
-from stepwatch.model.checkpoints import Author
-from stepwatch.model.findings import Level
+from stepwatch.model.bisection import Culprit
+from stepwatch.model.checkpoints import Author, Point
 from stepwatch.model.points import point_of
 from stepwatch.model.rows import Row, Step
 from stepwatch.model.run import Run
@@ -9,85 +9,108 @@ from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.claims import ClaimStatus
 from stepwatch.rules.culprit import culprit, culprit_at, culprit_words
-from stepwatch.rules.findings import findings_at
 from stepwatch.rules.headline import what_fails
-from stepwatch.ui.bars.banner import Banner, about_the_verdict, damage, unless_in_doubt
-from stepwatch.ui.connection import Link
+from stepwatch.rules.needs_user import NeedKind, Urgency, needs_of_a_recording, warning_at
+from stepwatch.ui.bars.need_wording import BannerText, NeedWording, damage_note
 from stepwatch.ui.jump_targets import claim_in
 
 _CLAIMS = {
-    ClaimStatus.VERIFIED: (", and the checks agree", "good"),
-    ClaimStatus.SUPPORTED: (". Its own run agrees, but that is not verified", "muted"),
-    ClaimStatus.CONTRADICTED: (", but the checks say otherwise", "bad"),
-    ClaimStatus.STALE: (". Files changed after its last test run", "warn"),
+    ClaimStatus.VERIFIED: (", and the checks agree", Urgency.GOOD_NEWS),
+    ClaimStatus.SUPPORTED: (". Its own run agrees, but that is not verified", Urgency.NEWS),
+    ClaimStatus.CONTRADICTED: (", but the checks say otherwise", Urgency.URGENT),
+    ClaimStatus.STALE: (". Files changed after its last test run", Urgency.ATTENTION),
 }
+_OTHER_CLAIMS = ". That is not verified", Urgency.ATTENTION
+_FROM_ELSEWHERE = {Urgency.GOOD_NEWS: Urgency.NEWS, Urgency.URGENT: Urgency.URGENT}
+"""What becomes of a pass and of a failure that came in a bundle."""
+_NEXT_FINDING = "next_finding", "next finding"
 
 
-def replay_banner(link: Link, row: Row | None) -> Banner:
-    """A verdict that came in a bundle is the sender's word, so it is never green."""
-    run, banner = link.run, _at_row(link, row)
-    point = point_of(run, row) if row and run.info.bundled else None
-    verification = run.ledger.judged(point.checkpoint) if point else None
-    is_green = banner.colour == "good"
-    is_foreign = verification.is_foreign if verification else run.info.bundled
-    if not (is_foreign and (is_green or banner.colour == "bad")):
+def replay_banner(run: Run, row: Row | None, wording: NeedWording) -> BannerText:
+    """The banner at a row. A verdict in a bundle is the sender's word, so it is never green."""
+    banner = _at_row(run, row, wording)
+    if banner.urgency not in _FROM_ELSEWHERE or not _was_judged_elsewhere(run, row):
         return banner
-    text = f"As recorded elsewhere: {banner.text}"
-    return Banner(text, "muted" if is_green else "bad", (("verify", "verify here"),))
+    words = f"As recorded elsewhere: {banner.text}"
+    return BannerText(words, [("verify", "verify here")], _FROM_ELSEWHERE[banner.urgency])
 
 
-def _at_row(link: Link, row: Row | None) -> Banner:
-    run = link.run
-    if row is None:
-        text = "Nothing to replay: there is no step here. `stepwatch` lists other sessions."
-        return Banner(text, keys=(("quit", "quit"),)) if not run.rows else _otherwise(link)
-    if row is run.rows[-1] and link.loading is None:
-        ended = f": {run.ended.reason}" if run.ended and run.ended.reason else ""
-        again = Banner(f"The end of the recording{ended}.", keys=(("pause", "play again"),))
-        told = about_the_verdict(link) or _about_a_finding(run, row)
-        return unless_in_doubt(run, told) or again
-    return (
-        _about_a_claim(run, row)
-        or _about_a_finding(run, row)
-        or _about_the_checks(run, row)
-        or _otherwise(link)
-    )
-
-
-def _about_a_claim(run: Run, row: Row) -> Banner | None:
-    if (said := claim_in(run, row)) is None:
-        return None
-    words, colour = _CLAIMS.get(said.status, (". That is not verified", "warn"))
-    return Banner(f'Says "{said.words}"{f", but {said.reason}" if said.reason else words}.', colour)
-
-
-def _about_a_finding(run: Run, row: Row) -> Banner | None:
-    for finding in reversed(findings_at(run, row.n)) if isinstance(row, Step) else ():
-        if finding.level != Level.HINT:
-            keys = (("next_finding", "next finding"),)
-            return Banner(f"! Step {finding.step}: {finding.message}.", "warn", keys)
-    return None
-
-
-def _about_the_checks(run: Run, row: Row) -> Banner | None:
-    point = point_of(run, row)
+def _was_judged_elsewhere(run: Run, row: Row | None) -> bool:
+    if not run.info.bundled:
+        return False
+    point = point_of(run, row) if row else None
     verification = run.ledger.judged(point.checkpoint) if point else None
-    if not (point and verification and (verdict := verification.verdict)) or verdict.good:
+    return verification is None or verification.is_foreign
+
+
+def _at_row(run: Run, row: Row | None, wording: NeedWording) -> BannerText:
+    if not run.rows:
+        words = "Nothing to replay: there is no step here. `stepwatch` lists other sessions."
+        return BannerText(words, [("quit", "quit")])
+    if row is run.rows[-1]:
+        return _at_the_end(run, wording)
+    if row:
+        for about in (_about_a_claim, _about_a_warning, _about_the_checks):
+            banner = about(run, row)
+            if banner:
+                return banner
+    words = "Replay."
+    if not run.start:
+        words += " A raw session: it has only the diffs that it logged."
+    return BannerText(words + damage_note(run), [("latest", "how it ended")])
+
+
+def _at_the_end(run: Run, wording: NeedWording) -> BannerText:
+    for need in needs_of_a_recording(run):
+        banner = wording.of(need)
+        if need.kind == NeedKind.WARNING:
+            return BannerText(banner.text, [_NEXT_FINDING], banner.urgency)
+        return banner
+    words = "The end of the recording"
+    if run.ended and run.ended.reason:
+        words += f": {run.ended.reason}"
+    return BannerText(f"{words}.", [("pause", "play again")])
+
+
+def _about_a_claim(run: Run, row: Row) -> BannerText | None:
+    said = claim_in(run, row)
+    if said is None:
         return None
-    start = f"{VERDICT_SIGNS[verdict]} At {point.label},"
-    if verdict != Verdict.FAIL:
-        what = (
-            "the tests need your review" if verdict == Verdict.REVIEW else "a check could not run"
-        )
-        return Banner(f"{start} {what}.", "warn", (("verify_pane", "see why"),))
+    judgement, urgency = _CLAIMS.get(said.status, _OTHER_CLAIMS)
+    if said.reason:
+        judgement = f", but {said.reason}"
+    return BannerText(f'Says "{said.words}"{judgement}.', urgency=urgency)
+
+
+def _about_a_warning(run: Run, row: Row) -> BannerText | None:
+    warning = warning_at(run, row.n) if isinstance(row, Step) else None
+    if warning is None:
+        return None
+    return BannerText(f"! Step {warning.step}: {warning.detail}.", [_NEXT_FINDING], warning.urgency)
+
+
+def _about_the_checks(run: Run, row: Row) -> BannerText | None:
+    point = point_of(run, row)
+    if point is None:
+        return None
+    verification = run.ledger.judged(point.checkpoint)
+    if verification is None or verification.verdict is None or verification.verdict.good:
+        return None
+    start = f"{VERDICT_SIGNS[verification.verdict]} At {point.label},"
+    see_why = [("verify_pane", "see why")]
+    if verification.verdict == Verdict.REVIEW:
+        return BannerText(f"{start} the tests need your review.", see_why, Urgency.ATTENTION)
+    if verification.verdict == Verdict.ERROR:
+        return BannerText(f"{start} a check could not run.", see_why, Urgency.ATTENTION)
+    words = f"{start} {what_fails(verification)}."
     found = culprit_at(run, point.checkpoint) or culprit(run)
-    is_past = found and found.step + (found.author != Author.STEP) <= (point.step or 0)
-    broke = f" Broke {culprit_words(run, found)}." if found and is_past else ""
-    keys = (("open_failure", "output"),)
-    return Banner(f"{start} {what_fails(verification)}.{broke}", "bad", keys)
+    if found and _had_happened_by(found, point):
+        words += f" Broke {culprit_words(run, found)}."
+    return BannerText(words, [("open_failure", "output")], Urgency.URGENT)
 
 
-def _otherwise(link: Link) -> Banner:
-    run = link.run
-    raw = " A raw session: it has only the diffs that it logged." * (not run.start)
-    return Banner(f"Replay.{raw}{damage(run)}", keys=(("latest", "how it ended"),))
+def _had_happened_by(found: Culprit, point: Point) -> bool:
+    step = point.step or 0
+    if found.author == Author.STEP:
+        return found.step <= step
+    return found.step < step  # An edit by hand comes after the step whose number it has.

@@ -2,40 +2,62 @@
 
 from rich.text import Text
 
+from stepwatch.model.run import Run
 from stepwatch.model.states import State
-from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.ui.bars.bar import clicks
-from stepwatch.ui.keys.keymap import shown
-from stepwatch.ui.panes.area import AGENT, DIFF, STEPS, VERIFY
-from stepwatch.ui.themes.theme import Palette, verdict_colour
+from stepwatch.ui.bars.bar import Bar, clickable, key_text
+from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.panes.area import Pane, PaneArea
+from stepwatch.ui.panes.verify_pane import VerifyPane
+from stepwatch.ui.themes.theme import Theme, verdict_colour
 
-_ACTIONS = {STEPS: "steps_pane", DIFF: "diff_pane", VERIFY: "verify_pane", AGENT: "agent"}
+_ACTIONS = {
+    Pane.STEPS: "steps_pane",
+    Pane.DIFF: "diff_pane",
+    Pane.VERIFY: "verify_pane",
+    Pane.AGENT: "agent",
+}
 
 
-def tabs(
-    names: tuple[str, ...],
-    front: str,
-    verification: Verification | None,
-    state: State,
-    palette: Palette,
-) -> Text:
-    """`verification` is that of the selected row's own files."""
-    signs = {AGENT: ("? asks", "bad")} if state == State.WAITING else {}
-    if verification and verification.verdict:
-        signs[VERIFY] = VERDICT_SIGNS[verification.verdict], verdict_colour(verification.verdict)
-    elif verification and verification.running:
-        signs[VERIFY] = "…", "accent"
-    text = Text(" ")
-    for name in names:
-        action, (sign, colour) = _ACTIONS[name], signs.get(name, ("", "text"))
-        title, sign = f" {name.title()}", f" {sign}" if sign else ""
-        if name == front:  # The brackets are for a terminal with no colours.
-            tab = Text().append(f"[{shown(action)}{title}{sign}]", palette.chip("accent"))
+class TabBar(Bar):
+    def __init__(self, run: Run, panes: PaneArea, checks: VerifyPane, keymap: Keymap) -> None:
+        super().__init__()
+        self._run = run
+        self._panes = panes
+        self._checks = checks
+        self._keymap = keymap
+
+    def draw(self, theme: Theme) -> None:
+        self.display = self._panes.has_tabs
+        if not self.display:
+            return
+        tabs = Text(" ")
+        for pane in self._panes.names:
+            tabs += self._tab(pane, theme) + Text(" ")
+        offers = [("zoom", "unzoom")] if self._panes.is_zoomed else []
+        self.show(tabs, key_text(offers, self._keymap, theme))
+
+    def _tab(self, pane: Pane, theme: Theme) -> Text:
+        key = self._keymap.shown(_ACTIONS[pane])
+        sign, colour = self._sign(pane)
+        if pane == self._panes.active:  # The brackets are for a terminal with no colours.
+            tab = Text().append(f"[{key} {pane.title()}{sign}]", theme.chip("accent"))
         else:
-            tab = Text(" ").append(shown(action), palette.ink("accent", bold=True))
-            tab.append(title, palette.ink("text"))
-            tab.append(f"{sign} ", palette.ink(colour, bold=True))
-        tab.stylize(clicks(action))
-        text += tab + Text(" ")
-    return text
+            tab = Text(" ").append(key, theme.fg("accent", bold=True))
+            tab.append(f" {pane.title()}", theme.fg("text"))
+            tab.append(f"{sign} ", theme.fg(colour, bold=True))
+        tab.stylize(clickable(_ACTIONS[pane]))
+        return tab
+
+    def _sign(self, pane: Pane) -> tuple[str, str]:
+        """What follows the tab's name, and its colour."""
+        if pane == Pane.AGENT and self._run.status.state == State.WAITING:
+            return " ? asks", "bad"
+        verification = self._checks.verification
+        if pane == Pane.VERIFY and verification and not self._checks.is_stale:
+            verdict = verification.verdict
+            if verdict:
+                return f" {VERDICT_SIGNS[verdict]}", verdict_colour(verdict)
+            if verification.running:
+                return " …", "accent"
+        return "", "text"

@@ -1,94 +1,99 @@
-"""The words of the top bar and the counter: how far it has gone, and whether it still works."""
+"""The top bar and the large counter: how far the run has gone, and whether it still works."""
 
 import time
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from rich.text import Text
 
 from stepwatch.model.policy import DEFAULT_PROFILE
-from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
-from stepwatch.model.text import counted, one_line, percent
+from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.limits import UNCHECKED_WARNING, allowance
 from stepwatch.rules.stages import score
-from stepwatch.ui.bars.bar import clicks
-from stepwatch.ui.connection import Link
-from stepwatch.ui.search import Search
-from stepwatch.ui.themes.theme import Palette, verdict_colour
+from stepwatch.ui.bars.bar import Bar, clickable
+from stepwatch.ui.connection import RunConnection
+from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.panes.steps_pane import StepCounter
+from stepwatch.ui.player import Player
+from stepwatch.ui.selection import Selection
+from stepwatch.ui.themes.theme import STATE_CHIPS, Theme, verdict_colour
 
-_RESTS_AFTER = 10.0
-STATES = {
-    State.RUNNING: ("▶ RUNNING", "accent"),
-    State.PAUSING: ("◐ PAUSING", "warn"),
-    State.HELD: ("‖ HELD", "warn"),
-    State.WAITING: ("? WAITING", "bad"),
-    State.IDLE: ("● IDLE", "muted"),
-    State.NONE: ("■ ENDED", "muted"),
-}
+_SECONDS_UNTIL_REST = 10.0
+_MAX_TREES_SEARCHED = 200
 
 
-def is_resting(run: Run) -> bool:
-    """The clock then shows no seconds, so that an idle screen is not painted each second."""
-    may_rest = run.status.is_at_rest or run.status.approximate  # With no hooks, nothing tells.
-    return may_rest and time.time() > run.touched_at + _RESTS_AFTER
+class TopBar(Bar):
+    """It also fills the counter, which shows the same facts in the steps' pane."""
+
+    def __init__(
+        self, connection: RunConnection, selection: Selection, player: Player, counter: StepCounter
+    ) -> None:
+        super().__init__()
+        self._connection = connection
+        self._run = connection.run
+        self._selection = selection
+        self._player = player
+        self._counter = counter
+
+    def draw(self, theme: Theme, keymap: Keymap, *, is_typing: bool) -> None:
+        """Draws both. `is_typing` says that the agent's pane has the keys."""
+        if self._connection.is_replay:
+            self._draw_replay(theme)
+            return
+        run = self._run
+        number = len(run.steps)
+        signs = [_state_chip(run, theme), _live_verdict(run, theme)]
+        hint = Text()
+        if self._connection.is_live and not is_typing:
+            hint.append(self._follow_hint(keymap), theme.fg("muted") + clickable("follow"))
+        self._show_row(str(number), signs, _live_usage(run), theme)
+        self._counter.show(number, *signs, hint)
+
+    def _follow_hint(self, keymap: Keymap) -> str:
+        if self._selection.following:
+            return f"{keymap.shown('follow')} stays put"
+        return f"{keymap.shown('latest')} follows the run"
+
+    def _draw_replay(self, theme: Theme) -> None:
+        run = self._run
+        number = self._selection.step_number
+        total = str(len(run.steps))
+        if self._connection.loading is not None:
+            total += "…"
+        verdict = Text()
+        if self._connection.has_checks:
+            point = self._selection.point
+            verdict = _verdict_text(run.ledger.judged(point.checkpoint) if point else None, theme)
+        signs = [_replay_chip(self._player, theme), verdict]
+        self._show_row(f"{number}/{total}", signs, _usage_at(run, number), theme)
+        noun = "step" if total == "1" else "steps"
+        self._counter.show(number, *signs, Text().append(f"of {total} {noun}", theme.fg("muted")))
+
+    def _show_row(self, count: str, signs: list[Text], usage: str, theme: Theme) -> None:
+        run = self._run
+        width = self.app.size.width
+        meters = _meters(run, theme, is_wide=width >= 120) if self._connection.is_live else []
+        parts = [Text().append(f"STEP {count}", theme.fg("accent", bold=True)), *meters, *signs]
+        is_crowded = bool(run.ledger.latest or meters) and width < 100 + 20 * len(meters)
+        if not is_crowded:
+            parts.append(Text().append(usage, theme.fg("muted")))
+        right = Text("  ").join([Text(), *filter(None, parts)]) + Text(" ")
+        self.show(_identity(run, theme), right)
 
 
-def duration(seconds: float, *, roughly: bool = False) -> str:
-    minutes, seconds = divmod(int(max(seconds, 0)), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}h{minutes:02}m" if hours else f"{minutes}m" + f"{seconds:02}s" * (not roughly)
-
-
-def short_count(number: int) -> str:
-    if number < 1000:
-        return str(number)
-    return f"{number / 1000:.0f}k" if number < 999_500 else f"{number / 1e6:.1f}M"
-
-
-def verdict_text(verification: Verification | None, palette: Palette) -> Text:
-    if not (verification and (verdict := verification.verdict)):
-        return Text().append("not verified", palette.ink("muted"))
-    if verification.is_foreign:
-        return Text().append(f"{verdict} elsewhere", palette.ink("muted"))
-    style = palette.ink(verdict_colour(verdict), bold=True)
-    return Text().append(f"{VERDICT_SIGNS[verdict]} {verdict}", style)
-
-
-def _nearest_verification(run: Run) -> Verification | None:
-    """The latest may be of files that a rollback has left behind. This is asked at every redraw."""
-    nearby = map(run.ledger.judged, islice(run.trail.back(), 200))
-    return next(filter(None, nearby), run.ledger.latest)
-
-
-def live_verdict(run: Run, palette: Palette) -> Text:
-    older = _nearest_verification(run) if run.verdict is None else None
-    if older and older.verdict and not run.whereabouts.away:
-        return Text().append(
-            f"stale: {older.verdict} at {one_line(older.label)}", palette.ink("muted")
-        )
-    text = verdict_text(run.ledger.judged(run.checkpoint) if run.verdict else None, palette)
-    if run.verdict and (failed := next((one for one in lacking(run) if one.failed), None)):
-        text.append(f" ! {one_line(failed.check.name, 12)} failed", palette.ink("warn"))
-    return text
-
-
-def replay_chip(playing: bool, speed: float, palette: Palette) -> Text:
-    words = f" {'▶' if playing else '‖'} REPLAY ×{speed:g} "
-    return Text().append(words, palette.chip("accent") + clicks("pause"))
-
-
-def state_chip(run: Run, palette: Palette) -> Text:
-    words, colour = STATES[run.status.state]
-    if run.status.state == State.NONE and not run.ended:
-        words = "○ STARTING"
-    if not run.status.in_control and run.info.mode == Mode.RUN:
-        words, colour = "! NOT IN CONTROL", "bad"
-    return Text().append(f" {words} ", palette.chip(colour))
+def _identity(run: Run, theme: Theme) -> Text:
+    info = run.info
+    agent = "scripted agent" if info.scripted else info.agent
+    profile = run.ledger.contract.profile.replace(DEFAULT_PROFILE, "")
+    facts = agent, Path(info.project).name, info.label, profile, _mode_words(run)
+    names = (one_line(fact, 30) for fact in facts)
+    return Text(" ").append(" · ".join(filter(None, names)), theme.fg("text", bold=True))
 
 
 def _mode_words(run: Run) -> str:
@@ -98,66 +103,138 @@ def _mode_words(run: Run) -> str:
         return "bundle"
     if run.info.mode != Mode.WATCH:
         return ""
-    return "watching" if run.status.in_control or run.ended else "no hooks"
+    if run.status.in_control or run.ended:
+        return "watching"
+    return "no hooks"
 
 
-def identity(run: Run, palette: Palette) -> Text:
-    info = run.info
-    agent = "scripted agent" if info.scripted else info.agent
-    profile = run.ledger.contract.profile.replace(DEFAULT_PROFILE, "")
-    words = agent, Path(info.project).name, info.label, profile, _mode_words(run)
-    names = (one_line(name, 30) for name in words)
-    return Text(" ").append(" · ".join(filter(None, names)), palette.ink("text", bold=True))
+def _replay_chip(player: Player, theme: Theme) -> Text:
+    sign = "▶" if player.is_playing else "‖"
+    words = f" {sign} REPLAY ×{player.speed:g} "
+    return Text().append(words, theme.chip("accent") + clickable("pause"))
 
 
-def _usage(run: Run, step: Step | None, *, replay: bool) -> str:
-    """Time and tokens: so far, or in a replay, up to the step."""
-    start, tokens = run.info.at, run.tokens.total
+def _state_chip(run: Run, theme: Theme) -> Text:
+    if not run.status.in_control and run.info.mode == Mode.RUN:
+        return Text().append(" ! NOT IN CONTROL ", theme.chip("bad"))
+    words, colour = STATE_CHIPS[run.status.state]
+    if run.status.state == State.NONE and not run.ended:
+        words = "○ STARTING"
+    return Text().append(f" {words} ", theme.chip(colour))
+
+
+def _verdict_text(verification: Verification | None, theme: Theme) -> Text:
+    if verification is None or verification.verdict is None:
+        return Text().append("not verified", theme.fg("muted"))
+    verdict = verification.verdict
+    if verification.is_foreign:
+        return Text().append(f"{verdict} elsewhere", theme.fg("muted"))
+    style = theme.fg(verdict_colour(verdict), bold=True)
+    return Text().append(f"{VERDICT_SIGNS[verdict]} {verdict}", style)
+
+
+def _live_verdict(run: Run, theme: Theme) -> Text:
+    """The verdict on the present files, or else the nearest older one, marked as stale."""
+    if run.verdict is None:
+        older = _nearest_verification(run)
+        if older and older.verdict and not run.whereabouts.away:
+            words = f"stale: {older.verdict} at {one_line(older.label)}"
+            return Text().append(words, theme.fg("muted"))
+        return _verdict_text(None, theme)
+    text = _verdict_text(run.ledger.judged(run.checkpoint), theme)
+    failed = [own.check for own in lacking(run) if own.failed]
+    if failed:
+        text.append(f" ! {one_line(failed[0].name, 12)} failed", theme.fg("warn"))
+    return text
+
+
+def _nearest_verification(run: Run) -> Verification | None:
+    """The newest one of files that still stand. The latest may be of some that were rolled back."""
+    for checkpoint in islice(run.trail.back(), _MAX_TREES_SEARCHED):
+        verification = run.ledger.judged(checkpoint)
+        if verification:
+            return verification
+    return run.ledger.latest
+
+
+def _live_usage(run: Run) -> str:
+    """The time and the tokens so far. At rest it has no seconds, so that nothing is painted."""
     now = run.last_at if run.ended else time.time()
-    if replay:
-        is_last = step is not None and step.n == len(run.steps)
-        now, tokens = (step.at, tokens if is_last else step.tokens) if step else (start, 0)
-    clock = duration(now - start, roughly=not replay and is_resting(run)) if start else ""
-    parts = [clock, f"{short_count(tokens)} tokens" * bool(tokens)]
-    return "  ".join(filter(None, parts))
+    may_rest = run.status.is_at_rest or run.status.approximate  # With no hooks, nothing tells.
+    is_resting = may_rest and time.time() > run.touched_at + _SECONDS_UNTIL_REST
+    return _usage(run, now, run.tokens.total, with_seconds=not is_resting)
 
 
-def _meters(run: Run, palette: Palette, *, wide: bool) -> list[Text]:
-    """The stage, and how much is used of the budget and of a limit on steps."""
-    contract, meter, found = run.ledger.contract, run.meter, []
-    if contract.stages:
-        words = f"stage {contract.stage + 1}/{len(contract.stages)}"
-        found.append(Text().append(f"{words} {percent(score(run))}", palette.ink("accent")))
-    used = {}
+def _usage_at(run: Run, n: int) -> str:
+    """The time and the tokens up to step `n`."""
+    if n == 0:
+        return _usage(run, run.info.at, 0)
+    step = run.steps[n - 1]
+    return _usage(run, step.at, run.tokens.total if n == len(run.steps) else step.tokens)
+
+
+def _usage(run: Run, now: float, tokens: int, *, with_seconds: bool = True) -> str:
+    parts = []
+    if run.info.at:
+        parts.append(_duration(now - run.info.at, with_seconds=with_seconds))
+    if tokens:
+        parts.append(f"{_short_count(tokens)} tokens")
+    return "  ".join(parts)
+
+
+def _duration(seconds: float, *, with_seconds: bool) -> str:
+    minutes, seconds = divmod(int(max(seconds, 0)), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    if with_seconds:
+        return f"{minutes}m{seconds:02}s"
+    return f"{minutes}m"
+
+
+def _short_count(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    if number < 999_500:
+        return f"{number / 1000:.0f}k"
+    return f"{number / 1e6:.1f}M"
+
+
+@dataclass(frozen=True)
+class _Quota:
+    name: str
+    used: int
+    limit: int
+    """0 for none."""
+
+    @property
+    def share(self) -> float:
+        return self.used / self.limit if self.limit else 0
+
+    def text(self, theme: Theme) -> Text:
+        if self.limit:
+            words = f"{self.name} {self.used}/{self.limit}"
+            is_near_limit = self.share >= 0.8
+        else:
+            words = f"{self.name} {self.used}"
+            is_near_limit = self.used >= UNCHECKED_WARNING
+        if is_near_limit:
+            return Text().append(words, theme.fg("warn", bold=True))
+        return Text().append(words, theme.fg("muted"))
+
+
+def _meters(run: Run, theme: Theme, *, is_wide: bool) -> list[Text]:
+    """The stage, and how much is used of each quota. A narrow screen has room for only one."""
+    contract = run.ledger.contract
+    quotas = []
     if contract.manner.verifies:
-        used["unverified"] = meter.unverified, allowance(run)
+        quotas.append(_Quota("unverified", run.meter.unverified, allowance(run) or 0))
     if contract.limits.steps:
-        used["steps"] = len(run.steps) - meter.handed.step, contract.limits.steps
-    shown = [(name, *one) for name, one in used.items() if wide or one[0]]
-    shown.sort(key=lambda one: one[1] / one[2] if one[2] else 0, reverse=True)
-    for name, count, most in shown if wide else shown[: 1 - len(found)]:
-        is_near = count >= (0.8 * most if most else UNCHECKED_WARNING)
-        words = f"{name} {count}/{most}" if most else f"{name} {count}"
-        ink = palette.ink("warn", bold=True) if is_near else palette.ink("muted")
-        found.append(Text().append(words, ink))
-    return found
-
-
-def top_right(
-    link: Link, number: int, count: str, signs: tuple[Text, Text], width: int, palette: Palette
-) -> Text:
-    """`signs` are the state and the verdict, and `count` is step `number` in words."""
-    run = link.run
-    usage = _usage(run, run.steps[number - 1] if number else None, replay=link.is_replay)
-    meters = _meters(run, palette, wide=width >= 120) if link.is_live else []
-    parts = [Text().append(f"STEP {count}", palette.ink("accent", bold=True)), *meters, *signs]
-    if width >= 100 + 20 * len(meters) or not (run.ledger.latest or meters):
-        parts.append(Text().append(usage, palette.ink("muted")))
-    return Text("  ").join([Text(), *filter(None, parts)]) + Text(" ")
-
-
-def search_state(search: Search, palette: Palette) -> Text:
-    rows = counted(len(search.rows), "row")
-    state = rows if search.progress is None else f"{rows} so far, {search.progress:.0%}"
-    text = Text(" ").append(f'"{one_line(search.words, 20)}"', palette.ink("text", bold=True))
-    return text.append(f" in {state} ", palette.ink("muted"))
+        steps_taken = len(run.steps) - run.meter.handed.step
+        quotas.append(_Quota("steps", steps_taken, contract.limits.steps))
+    quotas.sort(key=lambda quota: quota.share, reverse=True)
+    meters = [quota.text(theme) for quota in quotas if is_wide or quota.used]
+    if contract.stages:
+        words = f"stage {contract.stage + 1}/{len(contract.stages)} {percent(score(run))}"
+        meters.insert(0, Text().append(words, theme.fg("accent")))
+    return meters if is_wide else meters[:1]

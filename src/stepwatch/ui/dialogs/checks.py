@@ -2,60 +2,49 @@
 
 import re
 from collections.abc import Iterable
-from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import OptionList, TextArea
 
 from stepwatch.model.contract import FILE, Check, Contract, Origin, When, free_name
 from stepwatch.model.text import inert
-from stepwatch.ui.dialogs.controls import Button, Menu, Words
-from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.dialogs.controls import KeyButton, Menu, PlainLabel
+from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
+
+_LINE_BREAK = " ⏎ "
+_NAME_AND_COMMAND = re.compile(r"([\w ()./,-]{1,60}):\s+(.+)")
 
 
-class EditChecks(Dialog[Contract]):
-    _WHEN: ClassVar[dict[When, str]] = {
-        When.BACKGROUND: "In the background, whenever the files change",
-        When.TURN_END: "At the end of each turn",
-        When.ON_REQUEST: "Only when I press {key}",
-    }
+class ChecksDialog(Dialog[Contract]):
     AUTO_FOCUS = "OptionList"
 
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, verify_key: str) -> None:
         super().__init__()
         self._contract = contract
+        self._times = {
+            When.BACKGROUND: "In the background, whenever the files change",
+            When.TURN_END: "At the end of each turn",
+            When.ON_REQUEST: f"Only when I press {verify_key}",
+        }
 
     def compose(self) -> ComposeResult:
-        key = shown("verify")
-        options = Menu(*(Content(words.format(key=key)) for words in self._WHEN.values()))
-        options.highlighted = list(self._WHEN).index(self._contract.when or When.BACKGROUND)
-        lead = "These run" if self._contract.checks else "None was found. Yours run"
-        yield self._frame(
-            "Checks",
-            "tab edit the checks · enter choose · esc not now",
-            Words(f"{lead} on a clean copy. One a line, as name: command"),
-            TextArea(self._text(), highlight_cursor_line=False, placeholder="tests: make test"),
-            *(Words(words, classes="question") for words in self._also()),
-            Words("When may they run? Ports and databases are not isolated."),
-            options,
-        )
-
-    def _text(self) -> str:
-        return "\n".join(_line(check) for check in self._contract.checks if not check.hidden)
-
-    def _also(self) -> list[str]:
-        """All else that would run, since this is where a stranger's commands are first seen."""
-        checks = self._contract.checks
-        words = [f"Set-up: {check.setup}" for check in checks if check.setup]
-        words += [f"Through: {check.wrap}" for check in checks if check.wrap]
-        later = self._contract.stages[self._contract.stage + 1 :]
-        words += [f"Later: {c}" for stage in later for one in stage.checks for c in one.commands]
-        words += [f"Before calls: {gate.script}" for gate in self._contract.gates if gate.script]
-        words += [f"They come from {FILE}." for check in checks if check.origin == Origin.FILE]
-        return ["\n".join(dict.fromkeys(words))] if words else []
+        contract = self._contract
+        lead = "These run" if contract.checks else "None was found. Yours run"
+        text = "\n".join(_as_line(check) for check in contract.checks if not check.hidden)
+        content: list[Widget] = [
+            PlainLabel(f"{lead} on a clean copy. One a line, as name: command"),
+            TextArea(text, highlight_cursor_line=False, placeholder="tests: make test"),
+        ]
+        others = _other_commands(contract)
+        if others:
+            content.append(PlainLabel(others, classes="question"))
+        menu = Menu(*map(Content, self._times.values()))
+        menu.highlighted = list(self._times).index(contract.when or When.BACKGROUND)
+        content += [PlainLabel("When may they run? Ports and databases are not isolated."), menu]
+        yield DialogFrame("Checks", "tab edit the checks · enter choose · esc not now", *content)
 
     def on_mount(self) -> None:
         editor = self.query_one(TextArea)
@@ -64,47 +53,62 @@ class EditChecks(Dialog[Contract]):
         if not self._contract.checks:
             editor.focus()
 
-    def on_button_pressed(self, event: Button.Pressed) -> None:
+    def on_key_button_pressed(self, event: KeyButton.Pressed) -> None:
         if event.key == "enter":  # In the editor it would be a line break.
             self.set_focus(self.query_one(Menu))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        text = self.query_one(TextArea).text
-        checks, when = (
-            parse_checks(text, self._contract.checks),
-            list(self._WHEN)[event.option_index],
-        )
-        deferred = _following(self._contract.deferred, self._contract.checks, checks)
-        self.answer(replace(self._contract, checks=checks, deferred=deferred, when=when))
+        contract = self._contract
+        checks = parse_checks(self.query_one(TextArea).text, contract.checks)
+        deferred = _with_edited_commands(contract.deferred, contract.checks, checks)
+        when = list(self._times)[event.option_index]
+        self.answer(replace(contract, checks=checks, deferred=deferred, when=when))
 
 
-def _line(check: Check) -> str:
-    return inert(f"{check.name}: {check.run}".strip().replace("\n", " ⏎ "))
+def _other_commands(contract: Contract) -> str:
+    """Lists all else that would run, since this is where a stranger's commands are first seen."""
+    lines = [f"Set-up: {check.setup}" for check in contract.checks if check.setup]
+    lines += [f"Through: {check.wrap}" for check in contract.checks if check.wrap]
+    for stage in contract.stages[contract.stage + 1 :]:
+        lines += [f"Later: {command}" for check in stage.checks for command in check.commands]
+    lines += [f"Before calls: {gate.script}" for gate in contract.gates if gate.script]
+    if any(check.origin == Origin.FILE for check in contract.checks):
+        lines.append(f"They come from {FILE}.")
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _as_line(check: Check) -> str:
+    return inert(f"{check.name}: {check.run}".strip().replace("\n", _LINE_BREAK))
 
 
 def parse_checks(text: str, before: tuple[Check, ...]) -> tuple[Check, ...]:
-    """A check that keeps its name keeps its timeout and the rest. A bare command gets a name."""
+    """Reads the edited lines. The hidden checks, which have none, are kept."""
     checks: tuple[Check, ...] = ()
     for line in filter(None, map(str.strip, text.split("\n"))):
-        check = next((check for check in before if _line(check) == line), None)
-        if check is None:
-            named = re.fullmatch(r"([\w ()./,-]{1,60}):\s+(.+)", line)
-            name, run = named.groups() if named else ("check", line)
-            like = next((check for check in before if check.name == name), Check(name, run))
-            check = replace(like, run=run.replace(" ⏎ ", "\n"), origin=Origin.GIVEN, hidden="")
+        check = _parse_check(line, before)
         checks += (replace(check, name=free_name(check.name, checks)),)
-    return (*checks, *_following((c for c in before if c.hidden), before, checks))
+    hidden = [check for check in before if check.hidden]
+    return checks + _with_edited_commands(hidden, before, checks)
 
 
-def _following(
+def _parse_check(line: str, before: tuple[Check, ...]) -> Check:
+    """Reads one line. A check that keeps its name keeps its timeout and the rest."""
+    for check in before:
+        if _as_line(check) == line:
+            return check
+    named = _NAME_AND_COMMAND.fullmatch(line)
+    name, command = named.groups() if named else ("check", line)
+    namesake = next((check for check in before if check.name == name), Check(name, command))
+    return replace(namesake, run=command.replace(_LINE_BREAK, "\n"), origin=Origin.GIVEN, hidden="")
+
+
+def _with_edited_commands(
     hidden: Iterable[Check], before: tuple[Check, ...], after: tuple[Check, ...]
 ) -> tuple[Check, ...]:
-    """Hidden tests go with their check, when its command is edited."""
+    """Gives hidden checks the new command of the visible one whose command they shared."""
+    commands = {check.name: check.run for check in after}
     edited = {
-        old.run: new.run
-        for old in before
-        for new in after
-        if old.name == new.name and not old.hidden
+        old.run: commands[old.name] for old in before if not old.hidden and old.name in commands
     }
     return tuple(
         replace(check, name=free_name(check.name, after), run=edited.get(check.run, check.run))

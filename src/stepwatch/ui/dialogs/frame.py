@@ -12,15 +12,20 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from stepwatch.model.text import one_line
-from stepwatch.ui.dialogs.controls import Button, Buttons
+from stepwatch.ui.dialogs.controls import ButtonRow, KeyButton
 
 T = TypeVar("T")
-_ROOMY = 30
+_MIN_ROOMY_HEIGHT = 30
 """Rows from which a dialog keeps a margin to the screen's edge."""
 
 
-class Frame(Vertical):
-    pass
+class DialogFrame(Vertical):
+    """A border around the content and the buttons, which are as in "enter save · esc cancel"."""
+
+    def __init__(self, title: str, buttons: str, *content: Widget, classes: str = "") -> None:
+        body = VerticalScroll(*content, can_focus=False, classes="body")
+        super().__init__(body, ButtonRow(buttons), classes=classes)
+        self.border_title = Content(one_line(title))
 
 
 class Dialog(ModalScreen[T | None]):
@@ -32,31 +37,26 @@ class Dialog(ModalScreen[T | None]):
         Binding("shift+tab", "app.focus_previous", priority=True),
     ]
 
-    def _frame(self, title: str, buttons: str, *content: Widget) -> Frame:
-        """`buttons` is as in "enter save · esc cancel"."""
-        body = VerticalScroll(*content, can_focus=False, classes="body")
-        frame = Frame(body, Buttons(buttons))
-        frame.border_title = Content(one_line(title))
-        return frame
-
     def on_mount(self) -> None:
         self.on_resize()  # Or it would be painted once at another size.
 
     def on_resize(self) -> None:
-        """What does not fit scrolls, so that the buttons stay in view."""
+        """Makes what does not fit scroll, so that the buttons stay in view."""
         height = self.app.size.height
-        self.set_class(height >= _ROOMY, "roomy")
-        room = max(height - (9 if height >= _ROOMY else 4), 1)
+        is_roomy = height >= _MIN_ROOMY_HEIGHT
+        self.set_class(is_roomy, "roomy")
+        rows_around = 9 if is_roomy else 4
+        room = max(height - rows_around, 1)
         for part in self.query(".body, .long, LinesView"):
             part.styles.max_height = room
         for part in self.query(".under-a-field"):
             part.styles.max_height = clamp(room - 5, 1, 24)
 
-    def on_button_pressed(self, event: Button.Pressed) -> None:
+    def on_key_button_pressed(self, event: KeyButton.Pressed) -> None:
         self.app.simulate_key(event.key)
 
     def on_click(self, event: events.Click) -> None:
-        """A click beside it closes it, unless that would lose what was typed."""
+        """Closes it on a click beside it, unless that would lose what was typed."""
         has_text = self.query("TextArea") or any(field.value for field in self.query(Input))
         if event.widget is self and not has_text:
             self.action_cancel()

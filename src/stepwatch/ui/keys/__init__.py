@@ -1,1 +1,1 @@
-"""The table of actions, the keys in force, and the list that is made from them."""
+"""Keys: their names, the user's keymap, and the manual's page that lists them."""

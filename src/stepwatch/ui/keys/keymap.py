@@ -1,6 +1,6 @@
-"""The keys in force: those of the table, with the user's `[keys]` laid over them."""
+"""Which keys run which action: the usual ones, with the user's `[keys]` laid over them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from textual.binding import Binding, BindingType
@@ -9,89 +9,120 @@ from stepwatch.errors import StepwatchError
 from stepwatch.store.settings import config_table
 from stepwatch.store.toml_file import Table
 from stepwatch.ui.keys.names import KeyName
-from stepwatch.ui.keys.table import TABLE
 
-LEAVE_AGENT = "leave_agent"
-"""The one action that works in the agent's pane, and only there."""
-_NEED_A_KEY = LEAVE_AGENT, "palette"
+_LEAVE_AGENT = "leave_agent"
+"""The one action whose key works in the agent's pane, and only there."""
+_NEED_A_KEY = _LEAVE_AGENT, "palette"
 _MOVE_IN_PANES = "up", "down", "pageup", "pagedown", "home", "end"
 
 
 @dataclass(frozen=True)
-class Key:
+class KeyBinding:
+    """An action's keys, and how lists of keys present it."""
+
     action: str
-    pressed: tuple[KeyName, ...]
+    keys: tuple[KeyName, ...]
     """Empty if the user has taken them all away."""
     help: str
+    group: str
 
     @property
-    def names(self) -> list[str]:
-        """Textual's."""
-        return [name for key in self.pressed for name in key.names]
+    def textual_names(self) -> list[str]:
+        return [name for key in self.keys for name in key.textual_names]
 
     @property
     def shown(self) -> str:
-        return self.pressed[0].shown if self.pressed else ""
+        """Its first key, as the screen writes it."""
+        return self.keys[0].shown if self.keys else ""
 
 
-USUAL = {
-    action: Key(action, tuple(map(KeyName.parse, written.split())), help)
-    for group in TABLE.values()
-    for action, (written, help) in group.items()
-}
-KEYS = dict(USUAL)
-"""Those in force, once `put_in_force` has run."""
+class Keymap:
+    def __init__(self, bindings: Iterable[KeyBinding]) -> None:
+        self._bindings = {binding.action: binding for binding in bindings}
+
+    def __getitem__(self, action: str) -> KeyBinding:
+        return self._bindings[action]
+
+    def __iter__(self) -> Iterator[KeyBinding]:
+        return iter(self._bindings.values())
+
+    def shown(self, action: str) -> str:
+        """The key that text on screen must name. For an action with none, it is the palette's."""
+        return self[action].shown or self["palette"].shown
+
+    def by_group(self) -> dict[str, list[KeyBinding]]:
+        groups: dict[str, list[KeyBinding]] = {}
+        for binding in self:
+            groups.setdefault(binding.group, []).append(binding)
+        return groups
+
+    def textual_bindings(self, handler: str) -> list[BindingType]:
+        """Bindings that call Textual's action `handler` with the name of ours.
+
+        They have priority, since a scrolling pane would otherwise take the arrows and Tab.
+        """
+        return [
+            Binding(keys, f"{handler}({action!r})", id=action, priority=True)
+            for action, keys in self._textual_keys().items()
+        ]
+
+    def textual_keymap(self, usual: "Keymap") -> dict[str, str]:
+        """What Textual must lay over the bindings of `usual`, to arrive at these keys."""
+        changed = self._textual_keys().items() - usual._textual_keys().items()
+        return dict(changed)
+
+    def _textual_keys(self) -> dict[str, str]:
+        """Each action's keys. Textual cannot say "no key", except by naming one that is none."""
+        return {
+            binding.action: ",".join(binding.textual_names) or "unbound"
+            for binding in self
+            if binding.action != _LEAVE_AGENT
+        }
+
+    def with_config(self) -> "Keymap":
+        """This keymap with the user's keys laid over it. Raises if they cannot be used."""
+        table = config_table("keys", tuple(self._bindings))
+        remapped = [_remapped(self[action], table) for action in table.data]
+        keymap = Keymap([*self, *remapped])
+        for binding in reversed(remapped):
+            _refuse_clash(binding, keymap, table)
+        return keymap
 
 
-def bindings() -> list[BindingType]:
-    """With priority, since a scrolling pane would otherwise take the arrows and Tab."""
-    keys = (key for key in USUAL.values() if key.action != LEAVE_AGENT)
-    return [Binding(",".join(k.names), k.action, id=k.action, priority=True) for k in keys]
-
-
-def keymap() -> dict[str, str]:
-    """What Textual lays over `bindings`. It has no way to say "no key" but to name none that is."""
-    return {a: ",".join(key.names) or "unbound" for a, key in KEYS.items() if key != USUAL[a]}
-
-
-def shown(action: str) -> str:
-    """The key that text on screen must name. For an action with none, it is the palette's."""
-    return KEYS[action].shown or KEYS["palette"].shown
-
-
-def put_in_force() -> None:
-    """Reads the config, and raises if its keys cannot be used."""
-    table = config_table("keys", tuple(USUAL))
-    keys = USUAL | {action: _remapped(USUAL[action], table) for action in table.data}
-    _refuse_clashes(table, keys)
-    KEYS.update(keys)
-
-
-def _remapped(usual: Key, table: Table) -> Key:
-    action, pressed = usual.action, []
+def _remapped(usual: KeyBinding, table: Table) -> KeyBinding:
+    action = usual.action
     value = table.data[action]
-    for text in [str(value)] if type(value) is int else filter(None, table.texts(action)):
-        try:
-            pressed.append(key := KeyName.parse(text))
-        except StepwatchError as error:
-            raise table.error(action, error.message, error.hint, text) from None
-        if action == LEAVE_AGENT and key.is_for_typing:
-            problem = f'the agent needs "{key.shown}", so it cannot leave its pane'
-            raise table.error(action, problem, 'try "ctrl+g" or "f12"', text)
-        if key.names[0] in _MOVE_IN_PANES:
-            problem = f'"{key.shown}" already moves in every pane'
-            raise table.error(action, problem, "choose another key", text)
-    if not pressed and action in _NEED_A_KEY:
+    texts = [str(value)] if type(value) is int else table.texts(action)
+    keys = [_parse_key(text, action, table) for text in texts if text]
+    if not keys and action in _NEED_A_KEY:
         raise table.error(action, f'"{action}" needs a key', f'its usual one is "{usual.shown}"')
-    return replace(usual, pressed=tuple(dict.fromkeys(pressed)))
+    return replace(usual, keys=tuple(dict.fromkeys(keys)))
 
 
-def _refuse_clashes(table: Table, keys: Mapping[str, Key]) -> None:
-    outside = {action: key for action, key in keys.items() if action != LEAVE_AGENT}
-    for action in reversed(table.data):
-        for other in outside if action in outside else ():
-            shared = [key for key in keys[action].pressed if key in keys[other].pressed]
-            if shared and other != action:
-                problem = f'"{shared[0].shown}" is the key of both {action} and {other}'
-                way_out = f", or none with: {other} = []" * (other not in _NEED_A_KEY)
-                raise table.error(action, problem, f"give {other} another key{way_out}")
+def _parse_key(text: str, action: str, table: Table) -> KeyName:
+    try:
+        key = KeyName.parse(text)
+    except StepwatchError as error:
+        raise table.error(action, error.message, error.hint, text) from None
+    if action == _LEAVE_AGENT and key.is_for_typing:
+        problem = f'the agent needs "{key.shown}", so it cannot leave its pane'
+        raise table.error(action, problem, 'try "ctrl+g" or "f12"', text)
+    if key.textual_names[0] in _MOVE_IN_PANES:
+        problem = f'"{key.shown}" already moves in every pane'
+        raise table.error(action, problem, "choose another key", text)
+    return key
+
+
+def _refuse_clash(binding: KeyBinding, keymap: Keymap, table: Table) -> None:
+    """Raises if another action has one of these keys. The agent's pane has keys of its own."""
+    for other in keymap:
+        if other.action == binding.action or _LEAVE_AGENT in (other.action, binding.action):
+            continue
+        shared = [key for key in binding.keys if key in other.keys]
+        if not shared:
+            continue
+        problem = f'"{shared[0].shown}" is the key of both {binding.action} and {other.action}'
+        hint = f"give {other.action} another key"
+        if other.action not in _NEED_A_KEY:
+            hint += f", or none with: {other.action} = []"
+        raise table.error(binding.action, problem, hint)

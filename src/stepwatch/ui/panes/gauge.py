@@ -7,25 +7,31 @@ from rich.text import Text
 from stepwatch.model.run import Run
 from stepwatch.model.words import BARS
 from stepwatch.rules.alarms import MELTDOWN, entropy, meltdown_onset
-from stepwatch.ui.themes.theme import Palette
+from stepwatch.ui.panes.step_marks import ONSET
+from stepwatch.ui.themes.theme import Theme
 
-ONSET = "▲"
-_MOST_BITS = log2(5)
-_MOST_STEPS = 24
+_MAX_BITS = log2(5)
+_MAX_STEPS = 24
 
 
-def gauge(run: Run, n: int, width: int, palette: Palette) -> Text:
-    """An onset that has left the sparkline is given by its number."""
-    if not n:
+def entropy_gauge(run: Run, n: int, width: int, theme: Theme) -> Text:
+    """Draws the gauge up to step `n`. An onset that has left it is given by its number."""
+    if n == 0:
         return Text()
-    onset, muted, warn = meltdown_onset(run), palette.ink("muted"), palette.ink("warn")
-    onset = onset if onset and onset <= n else None
-    figure, mark = f" {entropy(run, n):.1f}", f" {ONSET}{onset}" if onset else ""
-    room = min(width - len(f"entropy {figure}{mark}"), _MOST_STEPS)
+    muted = theme.fg("muted")
+    warn = theme.fg("warn")
+    onset = meltdown_onset(run) or 0
+    onset_words = f" {ONSET}{onset}" if 0 < onset <= n else ""
+    figure = f" {entropy(run, n):.1f}"
+    room = min(width - len(f"entropy {figure}{onset_words}"), _MAX_STEPS)
     text = Text().append("entropy ", muted)
     for step in range(max(n - room, 0) + 1, n + 1):
         bits = entropy(run, step)
-        bar = ONSET if step == onset else BARS[round(bits / _MOST_BITS * (len(BARS) - 1))]
+        bar = BARS[round(bits / _MAX_BITS * (len(BARS) - 1))]
+        if step == onset:
+            bar = ONSET
         text.append(bar, warn if bits > MELTDOWN else muted)
     text.append(figure, muted)
-    return text.append(mark, warn) if onset and onset <= n - room else text
+    if onset <= n - room:
+        text.append(onset_words, warn)
+    return text

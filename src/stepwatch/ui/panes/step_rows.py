@@ -4,27 +4,21 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
-from stepwatch.model.findings import Level
 from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
 from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
-from stepwatch.rules.alarms import meltdown_onset
 from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import is_culprit
-from stepwatch.rules.findings import findings_at
 from stepwatch.shell.actions import action_of
-from stepwatch.ui.panes.gauge import ONSET
-from stepwatch.ui.themes.theme import Palette, verdict_colour
+from stepwatch.ui.panes.step_marks import row_marks
+from stepwatch.ui.selection import ListItem
+from stepwatch.ui.themes.theme import Theme, verdict_colour
 
-Item = Row | Call
-"""A bare call is pending: it waits for the user."""
+_ColouredWord = tuple[str, str]
 
-LEVEL_MARKS = {Level.HINT: ("∘", "muted"), Level.WARN: ("⚠", "warn"), Level.HOLD: ("■", "bad")}
-TAGGED = "#"
-
-_OUTCOMES = {
+_OUTCOME_WORDS: dict[Outcome | None, _ColouredWord] = {
     None: ("running", "accent"),
     Outcome.FAILED: ("failed", "bad"),
     Outcome.DENIED: ("denied", "warn"),
@@ -43,62 +37,71 @@ _REMARK_COLOURS = {
 }
 
 
-def row_text(run: Run, item: Item, width: int, palette: Palette) -> Text:
+def row_text(run: Run, item: ListItem, width: int, theme: Theme) -> Text:
+    """Draws a row: what happened on the left, and how it went on the right."""
     digits = max(len(str(len(run.steps))), 2)
+    right = Text()
     if isinstance(item, Remark):
-        left, right = _remark(run, item, digits, palette), Text()
+        left = _remark_text(run, item, digits, theme)
     elif isinstance(item, Step):
-        left, right = _step(run, item, digits, palette), Text()
-        for sign, colour in _marks(run, item):
-            right.append(f" {sign}", palette.ink(colour))
-        right += _state(run, item, palette)
+        left = _step_text(run, item, digits, theme)
+        for mark in row_marks(run, item):
+            right.append(f" {mark.sign}", theme.fg(mark.colour))
+        word, colour = _state_word(run, item)
+        right.append(f" {word}", theme.fg(colour))
     else:
-        left = Text().append(f"{'':{digits}} ‖ ", palette.ink("warn", bold=True))
-        left += _call(item, palette, palette.ink("warn"))
-        right = Text().append(" pending", palette.ink("warn", bold=True))
+        left = Text().append(f"{'':{digits}} ‖ ", theme.fg("warn", bold=True))
+        left += _call_text(item, theme, theme.fg("warn"))
+        right.append(" pending", theme.fg("warn", bold=True))
     room = max(width - right.cell_len, 1)
-    if (
-        isinstance(item, Step)
-        and item.call.command is None
-        and item.call.action in (Action.READ, Action.WRITE)
-        and left.cell_len > room
-    ):
-        start = len(left) - len(one_line(item.call.summary))  # Of a path, the end matters most.
-        left = left[:start] + Text("…") + left[min(start + left.cell_len - room + 1, len(left)) :]
+    if isinstance(item, Step) and left.cell_len > room and _names_a_path(item.call):
+        left = _with_start_of_path_cut(left, item.call, room)
     left.truncate(room, overflow="ellipsis", pad=True)
     return left + right
 
 
-def row_look(run: Run, item: Item) -> object:
+def _names_a_path(call: Call) -> bool:
+    return call.command is None and call.action in (Action.READ, Action.WRITE)
+
+
+def _with_start_of_path_cut(text: Text, call: Call, room: int) -> Text:
+    """Shortens a text that ends in the call's path. Of a path, the end matters most."""
+    start = len(text) - len(one_line(call.summary))
+    kept_from = min(start + text.cell_len - room + 1, len(text))
+    return text[:start] + Text("…") + text[kept_from:]
+
+
+def row_cache_key(run: Run, item: ListItem) -> object:
     """All that decides `row_text`, and far cheaper than it."""
     if isinstance(item, Call):
         return item
-    checked = item.after and any(v.tree == item.after.state for v in run.ledger.running.values())
-    mark = len(str(len(run.steps))), run.ledger.verdict(item.after), checked, bool(item.files)
+    common = len(str(len(run.steps))), _verdict_sign(run, item), bool(item.files)
     if isinstance(item, Remark):
-        return mark, item.kind, item.text
-    outcome = item.outcome or run.status.state
-    return (
-        mark,
-        item.n,
-        item.call,
-        outcome,
-        item.unsaved,
-        item.undone,
-        item.shared,
-        _blame(run, item),
-        _marks(run, item),
-    )
+        return common, item.kind, item.text
+    return common, item.n, item.call, item.undone, _state_word(run, item), row_marks(run, item)
 
 
-def _marks(run: Run, step: Step) -> list[tuple[str, str]]:
-    levels = {finding.level for finding in findings_at(run, step.n)}
-    marks = [mark for level, mark in LEVEL_MARKS.items() if level in levels][-1:]
-    marks += [(ONSET, "muted")] * (meltdown_onset(run) == step.n)
-    return marks + [(TAGGED, "accent")] * bool(step.tag)
+def _state_word(run: Run, step: Step) -> _ColouredWord:
+    """The one word that says most about how the step went."""
+    if step.outcome is None and run.status.state == State.WAITING:
+        return "waiting", "warn"
+    if step.unsaved:
+        return "not saved", "bad"
+    if step.undone:
+        return "undone", "muted"
+    blame = _blame_word(run, step)
+    if blame:
+        return blame
+    if step.outcome in _OUTCOME_WORDS:
+        return _OUTCOME_WORDS[step.outcome]
+    if step.call.worktree:
+        return "worktree", "muted"
+    if step.files and step.shared:
+        return "shared", "warn"
+    return "ok", "muted"
 
 
-def _blame(run: Run, step: Step) -> tuple[str, str] | None:
+def _blame_word(run: Run, step: Step) -> _ColouredWord | None:
     if not step.files:
         return None
     if is_culprit(run, step.n):
@@ -107,61 +110,52 @@ def _blame(run: Run, step: Step) -> tuple[str, str] | None:
     if verification and any(finding.step == step.n for finding in verification.findings):
         return "? review", "warn"
     instead = ran_instead(run, run.turns[-1]) if run.turns else None
-    return ("own script", "muted") if instead and instead.written == step.n else None
+    if instead and instead.written == step.n:
+        return "own script", "muted"
+    return None
 
 
-def _verdict_mark(run: Run, row: Row, palette: Palette) -> Text:
-    if verdict := run.ledger.verdict(row.after):
-        return Text().append(
-            VERDICT_SIGNS[verdict], palette.ink(verdict_colour(verdict), bold=True)
-        )
-    if row.after and any(v.tree == row.after.state for v in run.ledger.running.values()):
-        return Text().append("…", palette.ink("accent"))
-    return Text().append("·" if row.files else " ", palette.ink("muted"))
+def _verdict_sign(run: Run, row: Row) -> tuple[str, str, bool]:
+    """The sign for the verdict on the row's files, its colour, and whether it is bold."""
+    verdict = run.ledger.verdict(row.after)
+    if verdict:
+        return VERDICT_SIGNS[verdict], verdict_colour(verdict), True
+    if row.after and any(one.tree == row.after.state for one in run.ledger.running.values()):
+        return "…", "accent", False
+    return "·" if row.files else " ", "muted", False
 
 
-def _call(call: Call, palette: Palette, style: Style) -> Text:
+def _verdict_text(run: Run, row: Row, theme: Theme) -> Text:
+    sign, colour, is_bold = _verdict_sign(run, row)
+    return Text().append(sign, theme.fg(colour, bold=is_bold)).append(" ")
+
+
+def _call_text(call: Call, theme: Theme, style: Style) -> Text:
     text = Text()
     if call.agent != MAIN:
-        text.append("└ ", palette.ink("muted"))
+        text.append("└ ", theme.fg("muted"))
     action = action_of(call)
-    verb = palette.ink("warn" if action == Action.WRITE else "muted")
-    return text.append(f"{VERBS[action]:5} ", verb).append(one_line(call.summary), style)
+    text.append(f"{VERBS[action]:5} ", theme.fg("warn" if action == Action.WRITE else "muted"))
+    return text.append(one_line(call.summary), style)
 
 
-def _step(run: Run, step: Step, digits: int, palette: Palette) -> Text:
-    text = Text().append(f"{step.n:{digits}} ", palette.ink("muted"))
-    text += _verdict_mark(run, step, palette) + Text(" ")
-    call = _call(step.call, palette, palette.ink("text", bold=bool(step.files)))
+def _step_text(run: Run, step: Step, digits: int, theme: Theme) -> Text:
+    number = Text().append(f"{step.n:{digits}} ", theme.fg("muted"))
+    call = _call_text(step.call, theme, theme.fg("text", bold=bool(step.files)))
     if step.undone:
-        call.stylize(palette.ink("muted") + Style(strike=True, bold=False))
-    return text + call
+        call.stylize(theme.fg("muted") + Style(strike=True, bold=False))
+    return number + _verdict_text(run, step, theme) + call
 
 
-def _state(run: Run, step: Step, palette: Palette) -> Text:
-    tag = _OUTCOMES.get(step.outcome) if step.outcome != Outcome.OK else None
-    if step.outcome is None and run.status.state == State.WAITING:
-        tag = "waiting", "warn"
-    elif step.unsaved:
-        tag = "not saved", "bad"
-    elif step.undone:
-        tag = "undone", "muted"
-    elif blame := _blame(run, step):
-        tag = blame
-    elif not tag and step.call.worktree:
-        tag = "worktree", "muted"
-    elif not tag and step.files and step.shared:
-        tag = "shared", "warn"
-    word, colour = tag or ("ok", "muted")
-    return Text().append(f" {word}", palette.ink(colour))
-
-
-def _remark(run: Run, remark: Remark, digits: int, palette: Palette) -> Text:
-    style = palette.ink(_REMARK_COLOURS.get(remark.kind, "muted"))
-    number = "0" if remark.kind == Kind.START else ""
-    text = Text().append(f"{number:>{digits}} ", palette.ink("muted"))
-    if remark.files or number:
-        text += _verdict_mark(run, remark, palette) + Text(" ")
-    start = "the watch began" if run.info.mode == Mode.WATCH else remark.text
-    italic = Style(italic=remark.kind == Kind.MESSAGE or None)
-    return text.append(start if number else remark_words(remark), style + italic)
+def _remark_text(run: Run, remark: Remark, digits: int, theme: Theme) -> Text:
+    style = theme.fg(_REMARK_COLOURS.get(remark.kind, "muted"))
+    if remark.kind == Kind.START:
+        words = "the watch began" if run.info.mode == Mode.WATCH else remark.text
+        number = Text().append(f"{0:{digits}} ", theme.fg("muted"))
+        return (number + _verdict_text(run, remark, theme)).append(words, style)
+    text = Text().append(" " * (digits + 1), theme.fg("muted"))
+    if remark.files:
+        text += _verdict_text(run, remark, theme)
+    if remark.kind == Kind.MESSAGE:
+        style += Style(italic=True)
+    return text.append(remark_words(remark), style)

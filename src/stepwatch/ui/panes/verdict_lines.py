@@ -13,17 +13,26 @@ from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, score_bar, stage_name
 from stepwatch.rules.stages import score
-from stepwatch.ui.places import Place
-from stepwatch.ui.text.lines import Line, fit, joined, program_output, prose, styled
-from stepwatch.ui.themes.theme import Palette, verdict_colour
+from stepwatch.ui.places import FilePlace
+from stepwatch.ui.text.lines import ScreenLine, displayable, joined, program_output, prose, styled
+from stepwatch.ui.themes.theme import Theme, verdict_colour
 
-_FAILURES_MOST = 50
-_MARK_COLOURS = {"new": "bad", "fails": "bad", "masked": "warn", "flaky": "warn"}
-_LOOKED_AT = 20
-"""Steps that are looked at for one bar of a long run."""
+_MAX_FAILURES = 50
+_MAX_STEPS_IN_A_BAR = 20
+"""Of a long run, the steps that are looked at for one bar."""
+_FAILURE_COLOURS = {"new": "bad", "fails": "bad", "masked": "warn", "flaky": "warn"}
+_STAGE_LOOKS = {
+    StageState.WAITING: ("○", "muted", ""),
+    StageState.ACTIVE: ("◆", "accent", "under way"),
+    StageState.RETRYING: ("◆", "warn", "under way"),
+    StageState.AWAITS_SIGN_OFF: ("?", "warn", "awaits your sign-off"),
+    StageState.PASSED: ("✓", "good", ""),
+    StageState.FAILED: ("✗", "bad", "failed"),
+}
 
 
-def in_order(verification: Verification) -> list[Check]:
+def checks_in_order(verification: Verification) -> list[Check]:
+    """The checks, the worst first. While they run, they keep the contract's order."""
     if verification.running:
         return list(verification.checks)
     ranks = {name: list(Verdict).index(r.verdict) for name, r in verification.results.items()}
@@ -37,95 +46,109 @@ def outputs_of(result: CheckResult) -> list[Failure]:
 
 
 def check_lines(
-    verification: Verification, check: Check, palette: Palette, *, stale: bool
-) -> list[Line]:
-    name, result = one_line(check.name), verification.results.get(check.name)
+    verification: Verification, check: Check, theme: Theme, *, is_stale: bool
+) -> list[ScreenLine]:
+    """A check's verdict, its failing tests, and the cause of an error."""
+    name = one_line(check.name)
+    result = verification.results.get(check.name)
     if result is None:
         state = "running" if check.name in verification.output else "waiting"
-        return [Line(f"… {name}  {one_line(verification.stage) or state}", palette.ink("accent"))]
-    colour = "muted" if stale and result.verdict.good else verdict_colour(result.verdict)
+        words = f"… {name}  {one_line(verification.stage) or state}"
+        return [ScreenLine(words, theme.fg("accent"))]
+    colour = verdict_colour(result.verdict)
+    head_colour = "muted" if is_stale and result.verdict.good else colour
     words = f"{VERDICT_SIGNS[result.verdict]} {name}  {result.verdict}"
-    head = Text().append(words, palette.ink(colour, bold=True))
-    head.append(f"  {result_words(result)}", palette.ink("muted"))
-    *failures, whole = outputs_of(result)
-    lines, by_id = [styled(head, target=whole)], {failure.id: failure for failure in failures}
-    marks = failure_words(result, verification.baseline)
-    for mark, id in marks[:_FAILURES_MOST]:
-        ink = palette.ink(_MARK_COLOURS.get(mark, "muted"))
-        lines.append(Line(f"{mark}: {one_line(id)}", ink, gutter="  ", target=by_id.get(id, whole)))
-    if marks[_FAILURES_MOST:]:
-        lines += prose(f"and {len(marks) - _FAILURES_MOST:,} more", palette.ink("muted"), "  ")
+    head = Text().append(words, theme.fg(head_colour, bold=True))
+    head.append(f"  {result_words(result)}", theme.fg("muted"))
+    outputs = outputs_of(result)
+    lines = [styled(head, target=outputs[-1])]
+    lines += _failure_lines(failure_words(result, verification.baseline), outputs, theme)
     if result.cause:
-        lines += prose(
-            result.cause, palette.ink(verdict_colour(result.verdict)), "  ", [*failures, whole][0]
-        )
+        lines += prose(result.cause, theme.fg(colour), "  ", outputs[0])
     return lines
 
 
-def finding_lines(finding: Finding, palette: Palette) -> list[Line]:
-    warn, place = palette.ink("warn"), Place(finding.path, finding.line) if finding.path else None
-    lines = [Line(fit(finding.told), warn, gutter="! ", gutter_style=warn, target=place)]
+def _failure_lines(
+    failures: Sequence[tuple[str, str]], outputs: list[Failure], theme: Theme
+) -> list[ScreenLine]:
+    """A line for each word and test id. It leads to that test's output, or to the check's."""
+    by_id = {output.id: output for output in outputs}
+    lines = []
+    for word, test_id in failures[:_MAX_FAILURES]:
+        style = theme.fg(_FAILURE_COLOURS.get(word, "muted"))
+        target = by_id.get(test_id, outputs[-1])
+        lines.append(ScreenLine(f"{word}: {one_line(test_id)}", style, gutter="  ", target=target))
+    if len(failures) > _MAX_FAILURES:
+        lines += prose(f"and {len(failures) - _MAX_FAILURES:,} more", theme.fg("muted"), "  ")
+    return lines
+
+
+def finding_lines(finding: Finding, theme: Theme) -> list[ScreenLine]:
+    warn = theme.fg("warn")
+    place = FilePlace(finding.path, finding.line) if finding.path else None
+    words = displayable(finding.told)
+    lines = [ScreenLine(words, warn, gutter="! ", gutter_style=warn, target=place)]
     for line in finding.lines:
-        ink = palette.ink("good" if line.startswith("+") else "bad")
-        lines.append(Line(fit(line), ink, gutter="  ", is_code=True, target=place))
+        style = theme.fg("good" if line.startswith("+") else "bad")
+        lines.append(ScreenLine(displayable(line), style, gutter="  ", is_code=True, target=place))
     return lines
 
 
-def output_lines(verification: Verification, palette: Palette) -> Sequence[Line]:
-    parts: list[Sequence[Line]] = []
-    for check in in_order(verification):
-        if check.name in verification.output and not check.hidden:
-            parts.append([Line(f"$ {one_line(check.run, 1000)}", palette.paper("panel"))])
-            if output := verification.output[check.name]:
-                parts.append(program_output(output))
+def output_lines(verification: Verification, theme: Theme) -> Sequence[ScreenLine]:
+    """Each visible check's command, and what it printed."""
+    parts: list[Sequence[ScreenLine]] = []
+    for check in checks_in_order(verification):
+        if check.hidden or check.name not in verification.output:
+            continue
+        parts.append([ScreenLine(f"$ {one_line(check.run, 1000)}", theme.bg("panel"))])
+        if verification.output[check.name]:
+            parts.append(program_output(verification.output[check.name]))
     return joined(*parts)
 
 
-def score_bars(run: Run, width: int, palette: Palette) -> Text:
+def score_bars(run: Run, width: int, theme: Theme) -> Text:
     """A bar for each step, or for each span of a long run. A dot stands for no verdict.
 
     The present files come last, if an edit or a rollback has changed them since the last step.
     """
-
-    def files_at(n: int) -> Checkpoint | None:
-        return run.checkpoint if n > len(run.steps) else run.steps[n - 1].after if n else run.start
-
-    text, last, now = Text(), files_at(len(run.steps)), run.checkpoint
-    points = len(run.steps) + 1 + bool(last and now and last.state != now.state)
+    points = len(run.steps) + 1
+    last = _files_after(run, len(run.steps))
+    if last and run.checkpoint and last.state != run.checkpoint.state:
+        points += 1
     bars = max(min(width, points), 1)
+    text = Text()
     for bar in range(bars):
-        span = range(bar * points // bars, (bar + 1) * points // bars)[-_LOOKED_AT:]
-        judged = (run.ledger.judged(files_at(n)) for n in span)
-        worst = min(filter(None, judged), key=lambda v: v.score or 0, default=None)
+        span = range(bar * points // bars, (bar + 1) * points // bars)[-_MAX_STEPS_IN_A_BAR:]
+        judged = (run.ledger.judged(_files_after(run, n)) for n in span)
+        worst = min(filter(None, judged), key=lambda one: one.score or 0, default=None)
         if worst and worst.verdict:
-            text.append(score_bar(worst.score or 0), palette.ink(verdict_colour(worst.verdict)))
+            text.append(score_bar(worst.score or 0), theme.fg(verdict_colour(worst.verdict)))
         else:
-            text.append("·", palette.ink("muted"))
+            text.append("·", theme.fg("muted"))
     return text
 
 
-_STAGE_LOOKS = {
-    StageState.WAITING: ("○", "muted", ""),
-    StageState.ACTIVE: ("◆", "accent", "under way"),
-    StageState.RETRYING: ("◆", "warn", "under way"),
-    StageState.AWAITS_SIGN_OFF: ("?", "warn", "awaits your sign-off"),
-    StageState.PASSED: ("✓", "good", ""),
-    StageState.FAILED: ("✗", "bad", "failed"),
-}
+def _files_after(run: Run, n: int) -> Checkpoint | None:
+    """The files after step `n`. Past the last step, they are the present ones."""
+    if n > len(run.steps):
+        return run.checkpoint
+    if n == 0:
+        return run.start
+    return run.steps[n - 1].after
 
 
-def stage_lines(run: Run, palette: Palette) -> list[Line]:
+def stage_lines(run: Run, theme: Theme) -> list[ScreenLine]:
+    contract = run.ledger.contract
     lines = []
-    for place in range(len(run.ledger.contract.stages)):
-        record = run.meter.stage(place)
+    for index in range(len(contract.stages)):
+        record = run.meter.stage(index)
         sign, colour, state = _STAGE_LOOKS[record.state]
-        attempt = f"attempt {record.attempts}" * (
-            record.attempts > 1 and record.state != StageState.WAITING
-        )
-        words = "  ".join(
-            filter(None, [f"{sign} {stage_name(run.ledger.contract, place)}", state, attempt])
-        )
-        lines += prose(words, palette.ink(colour))
+        words = f"{sign} {stage_name(contract, index)}"
+        if state:
+            words += f"  {state}"
+        if record.attempts > 1 and record.state != StageState.WAITING:
+            words += f"  attempt {record.attempts}"
+        lines += prose(words, theme.fg(colour))
     if lines:
-        lines += prose(f"all stages: {percent(score(run))}", palette.ink("muted"))
+        lines += prose(f"all stages: {percent(score(run))}", theme.fg("muted"))
     return lines

@@ -1,4 +1,4 @@
-"""Each check's output and verdict, and the step that they belong to."""
+"""The pane with each check's verdict and output, for the selected row's files."""
 
 from collections.abc import Sequence
 
@@ -12,22 +12,24 @@ from stepwatch.rules.claims.agent_checks import lacking, ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words, is_culprit
 from stepwatch.rules.headline import standing_claim, what_fails
 from stepwatch.rules.stages import is_unfinished
-from stepwatch.ui.connection import Link
-from stepwatch.ui.keys.keymap import shown
+from stepwatch.ui.connection import RunConnection
+from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.panes.verdict_lines import (
     check_lines,
+    checks_in_order,
     finding_lines,
-    in_order,
     output_lines,
     outputs_of,
     score_bars,
     stage_lines,
 )
+from stepwatch.ui.selection import Selection
 from stepwatch.ui.text.cursor_view import CursorView
-from stepwatch.ui.text.lines import Line, joined, prose, styled
-from stepwatch.ui.themes.theme import Palette
+from stepwatch.ui.text.lines import ScreenLine, joined, prose, styled
+from stepwatch.ui.themes.choice import ThemeChoice
+from stepwatch.ui.themes.theme import Theme
 
-_WHEN = {
+_WHEN_WORDS = {
     When.BACKGROUND: "in the background",
     When.TURN_END: "at each turn's end",
     When.ON_REQUEST: "on request",
@@ -35,165 +37,226 @@ _WHEN = {
 }
 
 
-class VerifyPane(CursorView):
-    def __init__(self, link: Link, palette: Palette) -> None:
-        super().__init__(palette, id="verify")
-        self._link = link
-        self._look: object = None
-        self._subject: str | None = None
-        self._bars: tuple[object, Text] = None, Text()
-        self._point: Point | None = None
-        self._newest = False
+class VerifyPane:
+    """Decides what `view` shows."""
+
+    def __init__(
+        self, connection: RunConnection, selection: Selection, themes: ThemeChoice, keymap: Keymap
+    ) -> None:
+        self._connection = connection
+        self._run = connection.run
+        self._selection = selection
+        self._themes = themes
+        self._keymap = keymap
+        self.view = CursorView(themes.current, id="verify")
         self.verification: Verification | None = None
+        self._point: Point | None = None
+        self._drawn_for: object = None
+        self._subject: object = None
+        """While it stays the same, so do the cursor and the scroll position."""
+        self._bars = Text()
+        self._bars_drawn_for: object = None
+
+    @property
+    def _theme(self) -> Theme:
+        return self._themes.current
+
+    @property
+    def _tree(self) -> str | None:
+        return self._point.checkpoint.state if self._point else None
 
     @property
     def is_stale(self) -> bool:
-        """It shows the checks of other files than the selected row's."""
-        tree = self._point.checkpoint.state if self._point else None
-        return self.verification is not None and self.verification.tree != tree
+        """Whether it shows the checks of other files than the selected row's."""
+        return self.verification is not None and self.verification.tree != self._tree
 
     @property
     def outputs(self) -> list[Failure]:
         """What can be opened, the worst check's first."""
-        if (verification := self.verification) is None:
+        verification = self.verification
+        if verification is None:
             return []
-        results = (verification.results.get(check.name) for check in in_order(verification))
+        results = (verification.results.get(one.name) for one in checks_in_order(verification))
         return [output for result in results if result for output in outputs_of(result)]
 
-    def resized(self) -> None:
-        super().resized()
-        self.follow(self._point, newest=self._newest)
-
-    def follow(self, point: Point | None, *, newest: bool) -> None:
-        """`newest`: the user follows the run, so checks on older trees are shown too."""
-        run, ledger = self._link.run, self._link.run.ledger
-        self._point, self._newest = point, newest
-        one = self.verification = self._choose()
-        notes = self._about_the_run()
-        progress = one and (
-            one.id,
-            one.running,
-            one.stage,
-            len(one.results),
-            [*one.output.values()],
-        )
-        drawn = len(run.steps), len(ledger.verifications), ledger.latest, self.room.width
-        look = (
-            progress,
-            notes,
-            drawn,
-            point,
-            ledger.contract,
-            run.status.checks_stopped,
-            self.palette,
-        )
-        if look == self._look:
+    def draw(self) -> None:
+        if not self._connection.has_checks:
             return
-        self._look = look
-        self._draw_frame()
-        lines = self._verification(one, notes) if one else notes + self._unverified()
-        subject = f"{one.id} {one.running}" if one else None
-        self.show(lines, same_subject=subject == self._subject, tail=bool(one and one.running))
+        self._point = self._selection.point
+        verification = self.verification = self._choose_verification()
+        notes = self._notes()
+        drawn_for = self._cache_key(notes)
+        if drawn_for == self._drawn_for:
+            return
+        self._drawn_for = drawn_for
+        self.view.border_title = Text(self._title())
+        self.view.border_subtitle = Text(self._footer())
+        if verification is None:
+            self.view.show(notes + self._unverified_lines(), same_subject=self._subject is None)
+            self._subject = None
+            return
+        subject = verification.id, verification.running
+        lines = self._verification_lines(verification, notes)
+        self.view.show(lines, same_subject=subject == self._subject, tail=verification.running)
         self._subject = subject
 
-    def _choose(self) -> Verification | None:
-        ledger, checkpoint = self._link.run.ledger, self._point.checkpoint if self._point else None
-        tree = checkpoint.state if checkpoint else None
-        running = [v for v in ledger.running.values() if self._newest or v.tree == tree]
-        asked = [v for v in running if not v.automatic]
-        choices = *asked, ledger.judged(checkpoint), *running, *[ledger.latest] * self._newest
-        return next(filter(None, choices), None)
+    def _cache_key(self, notes: list[ScreenLine]) -> object:
+        """All that decides what the pane shows, so that an unchanged one is not drawn again."""
+        run = self._run
+        shown = self.verification
+        progress = None
+        if shown:
+            outputs = list(shown.output.values())
+            progress = shown.id, shown.running, shown.stage, len(shown.results), outputs
+        history = len(run.steps), len(run.ledger.verifications), run.ledger.latest
+        settings = run.ledger.contract, run.status.checks_stopped, self._connection.is_live
+        return progress, notes, history, self._point, settings, self.view.room.width, self._theme
 
-    def _draw_frame(self) -> None:
-        run, one, point = self._link.run, self.verification, self._point
-        own = one and (self.is_stale or one.running or not point)
-        label = one_line(one.label if one and own else point.label if point else "")
-        title = ["Verify", label, "stale" if self.is_stale and one and not one.running else ""]
-        self.border_title = Text(" · ".join(filter(None, title)))
-        foot = f"checks run {_WHEN[run.ledger.contract.when]}"
-        if run.status.checks_stopped:
-            foot = f"stopped: {shown('stop_checks')} restarts"
-        self.border_subtitle = Text(foot * bool(self._link.is_live and run.ledger.contract.checks))
+    def _choose_verification(self) -> Verification | None:
+        """Picks one that was asked for, else the row's own. While following, any other will do."""
+        ledger = self._run.ledger
+        following = self._selection.following
+        running = [one for one in ledger.running.values() if following or one.tree == self._tree]
+        for one in running:
+            if not one.automatic:
+                return one
+        own = ledger.judged(self._point.checkpoint) if self._point else None
+        if own:
+            return own
+        if running:
+            return running[0]
+        return ledger.latest if following else None
 
-    def _unverified(self) -> list[Line]:
-        muted, checks = self.palette.ink("muted"), self._link.run.ledger.contract.checks
-        if self._link.project is None:
+    def _title(self) -> str:
+        shown = self.verification
+        parts = ["Verify"]
+        if shown and (self.is_stale or shown.running):
+            parts.append(one_line(shown.label))
+        elif self._point:
+            parts.append(one_line(self._point.label))
+        if shown and self.is_stale and not shown.running:
+            parts.append("stale")
+        return " · ".join(filter(None, parts))
+
+    def _footer(self) -> str:
+        contract = self._run.ledger.contract
+        if not self._connection.is_live or not contract.checks:
+            return ""
+        if self._run.status.checks_stopped:
+            return f"stopped: {self._keymap.shown('stop_checks')} restarts"
+        return f"checks run {_WHEN_WORDS[contract.when]}"
+
+    def _unverified_lines(self) -> list[ScreenLine]:
+        muted = self._theme.fg("muted")
+        checks = self._run.ledger.contract.checks
+        if self._connection.project is None:
             return prose("Not verified, and this recording has no checkpoints to verify.", muted)
         if not checks:
-            words = (
-                f"Not verified: no build or tests were found.\n{shown('edit_checks')} adds a check."
-            )
+            key = self._keymap.shown("edit_checks")
+            words = f"Not verified: no build or tests were found.\n{key} adds a check."
             return prose(words, muted, target="edit_checks")
         if self._point is None:
             return prose("This row has no checkpoint to verify. Select another.", muted)
-        words = f"Not verified. {shown('verify')} runs these on a clean copy:"
+        words = f"Not verified. {self._keymap.shown('verify')} runs these on a clean copy:"
         lines = prose(words, muted, target="verify")
-        return lines + [Line(f"{one_line(c.name)}: {one_line(c.run)}", gutter="  ") for c in checks]
+        for check in checks:
+            lines.append(ScreenLine(f"{one_line(check.name)}: {one_line(check.run)}", gutter="  "))
+        return lines
 
-    def _verification(self, verification: Verification, notes: list[Line]) -> Sequence[Line]:
-        palette, lines = self.palette, list[Line]()
-        if self.is_stale and not verification.running:
-            words = f"The files have changed since. {shown('verify')} verifies them."
-            lines += prose(words, palette.ink("warn"), target="verify")
-        last = self._link.run.ledger.latest
-        if verification.running and verification.automatic and last and last.verdict:
-            lines += prose(f"Last: {last.verdict}, at {one_line(last.label)}", palette.ink("muted"))
-        for check in in_order(verification):
-            lines += check_lines(verification, check, palette, stale=self.is_stale)
+    def _verification_lines(
+        self, verification: Verification, notes: list[ScreenLine]
+    ) -> Sequence[ScreenLine]:
+        theme = self._theme
+        lines = self._caveat_lines(verification)
+        for check in checks_in_order(verification):
+            lines += check_lines(verification, check, theme, is_stale=self.is_stale)
         for finding in verification.findings:
-            lines += finding_lines(finding, palette)
+            lines += finding_lines(finding, theme)
         lines += notes
         if verification.verdict:
             lines.append(self._score_line(verification))
         if verification.isolation and not verification.running:
             for note in (f"clean room: {verification.isolation}", *verification.telling_notes):
-                lines += prose(note, palette.ink("muted"))
-        return joined(lines, output_lines(verification, palette))
+                lines += prose(note, theme.fg("muted"))
+        return joined(lines, output_lines(verification, theme))
 
-    def _score_line(self, verification: Verification) -> Line:
-        """The bars are the same for every row, and cost more in a long run."""
-        run, palette = self._link.run, self.palette
+    def _caveat_lines(self, verification: Verification) -> list[ScreenLine]:
+        """Says that the verification is stale, or what the last verdict was while it runs."""
+        if self.is_stale and not verification.running:
+            words = f"The files have changed since. {self._keymap.shown('verify')} verifies them."
+            return prose(words, self._theme.fg("warn"), target="verify")
+        last = self._run.ledger.latest
+        if verification.running and verification.automatic and last and last.verdict:
+            words = f"Last: {last.verdict}, at {one_line(last.label)}"
+            return prose(words, self._theme.fg("muted"))
+        return []
+
+    def _score_line(self, verification: Verification) -> ScreenLine:
+        """The score and its bars. Those are the same for every row, and dear in a long run."""
+        run = self._run
         name = "score so far" if is_unfinished(run) else "score"
         words = f"{name} {percent(verification.score or 0)} · by step "
-        text = Text().append(words, palette.ink("muted"))
-        width = self.room.width - self.MARGIN - len(text)
-        look = len(run.steps), run.checkpoint, run.ledger.latest, width, palette
-        if self._bars[0] != look:
-            self._bars = look, score_bars(run, width, palette)
-        return styled(text + self._bars[1])
+        width = self.view.text_width - len(words)
+        drawn_for = len(run.steps), run.checkpoint, run.ledger.latest, width, self._theme
+        if drawn_for != self._bars_drawn_for:
+            self._bars_drawn_for = drawn_for
+            self._bars = score_bars(run, width, self._theme)
+        return styled(Text().append(words, self._theme.fg("muted")) + self._bars)
 
-    def _about_the_run(self) -> list[Line]:
-        """The stages, the culprit, warnings that are no step's, and what the agent ran."""
-        run, ink, one = self._link.run, self.palette.ink, self.verification
-        is_now = not self._link.is_replay or (self._point and self._point.step == run.tip)
-        lines = stage_lines(run, self.palette) if is_now else []
-        search = run.search(Checkpoint(one.tree, "")) if one else None
+    def _notes(self) -> list[ScreenLine]:
+        """The lines about the whole run. Before a replay's end, only the culprit is one."""
+        run = self._run
+        is_at_tip = self._point is not None and self._point.step == run.tip
+        if self._connection.is_replay and not is_at_tip:
+            return self._culprit_lines()
+        lines = stage_lines(run, self._theme) + self._culprit_lines()
+        for finding in run.meter.alarms_at.get(None, ()):
+            lines += finding_lines(finding, self._theme)
+        return lines + self._agents_checks_lines()
+
+    def _culprit_lines(self) -> list[ScreenLine]:
+        run = self._run
+        theme = self._theme
+        search = run.search(Checkpoint(self.verification.tree, "")) if self.verification else None
         found = search.culprit if search else None
-        if self._point and not found and is_culprit(run, self._point.step or 0):
+        if not found and self._point and is_culprit(run, self._point.step or 0):
             found = culprit(run)  # The search began at a later tree.
         if found:
             words = f"broke {culprit_words(run, found)}"
-            lines += prose(words, ink("bad", bold=True), target="bisect")
-            if (
-                not one
-                and (red := run.ledger.judged(run.last_judged()))
-                and red.verdict == Verdict.FAIL
-            ):
-                lines += prose(what_fails(red), ink("bad"), "  ", "latest")
-        elif search and search.running:
+            lines = prose(words, theme.fg("bad", bold=True), target="bisect")
+            return lines + self._later_failure_lines()
+        if search is None:
+            return []
+        if search.running:
             words = f"… seeking the step that broke it, run {search.runs + 1}"
-            lines += prose(words, ink("accent"))
-        elif search and search.cause:
-            lines += prose(f"no culprit: {search.cause}", ink("muted"))
-        if not is_now:
+            return prose(words, theme.fg("accent"))
+        if search.cause:
+            return prose(f"no culprit: {search.cause}", theme.fg("muted"))
+        return []
+
+    def _later_failure_lines(self) -> list[ScreenLine]:
+        """Says what a culprit broke, if its own files have no verification to show that."""
+        last = self._run.ledger.judged(self._run.last_judged())
+        if self.verification or last is None or last.verdict != Verdict.FAIL:
+            return []
+        return prose(what_fails(last), self._theme.fg("bad"), "  ", "latest")
+
+    def _agents_checks_lines(self) -> list[ScreenLine]:
+        """Says what the agent ran in place of the checks, and which of its own they lack."""
+        run = self._run
+        theme = self._theme
+        lines = []
+        if run.turns and standing_claim(run):
+            instead = ran_instead(run, run.turns[-1])
+            if instead:
+                lines += prose(f"agent ran: {instead.words}", theme.fg("muted"))
+        if self._connection.project is None:
             return lines
-        for finding in run.meter.alarms_at.get(None, ()):
-            lines += finding_lines(finding, self.palette)
-        if run.turns and standing_claim(run) and (instead := ran_instead(run, run.turns[-1])):
-            lines += prose(f"agent ran: {instead.words}", ink("muted"))
-        for each in lacking(run) if self._link.project else ():
-            how = f"failed at step {each.step}" if each.failed else "ran"
-            words = f"not in the contract: {one_line(each.check.run)} ({how})."
-            colour = ink("warn" if each.failed else "muted")
-            lines += prose(f"{words} {shown('add_check')} adds it", colour, target="add_check")
+        key = self._keymap.shown("add_check")
+        for own in lacking(run):
+            how, colour = "ran", "muted"
+            if own.failed:
+                how, colour = f"failed at step {own.step}", "warn"
+            words = f"not in the contract: {one_line(own.check.run)} ({how}). {key} adds it"
+            lines += prose(words, theme.fg(colour), target="add_check")
         return lines

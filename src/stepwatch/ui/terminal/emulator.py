@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from math import ceil
 from typing import Any, Literal
 
 from bittty import Board, options
@@ -22,8 +23,9 @@ Cell = tuple[Hashable, str]
 Rgb = tuple[int, int, int]
 MouseAction = Literal["press", "release", "move"]
 
-HISTORY_CELLS, HISTORY_LINES = 1_000_000, 6_000
-_LONGEST_SEQUENCE = 4096
+MAX_HISTORY_CELLS = 1_000_000
+MAX_HISTORY_LINES = 6_000
+_MAX_SEQUENCE_LENGTH = 4096
 
 # Other modes would resize the page, lock or remap the keyboard, or make the wheel type keys.
 _MODES = {
@@ -48,7 +50,7 @@ _REFUSED = ("DECSCPP", "MC", "DECMC", "DECRQSS", "XTGETTCAP", "OSC_CLIPBOARD", "
 _REPORT_SIZE = 18
 
 
-class _Wire:
+class _FakePty:
     """Stands where bittty expects a pty, and collects what it writes."""
 
     def __init__(self) -> None:
@@ -70,12 +72,24 @@ class _Wire:
 
 
 class _History(MemoryScrollback):  # type: ignore[misc]
-    """Bounded in lines too: many short ones would make each search for garbage outlast a key."""
+    """A history bounded in lines too: many short ones make garbage collection outlast a key."""
 
     def append(self, row: ScrollbackLine, wrapped: bool = False) -> None:
-        is_full = self.end - self.first >= HISTORY_LINES
-        self.max_cells = min(self.cells, HISTORY_CELLS) if is_full else HISTORY_CELLS
+        is_full = self.end - self.first >= MAX_HISTORY_LINES
+        self.max_cells = min(self.cells, MAX_HISTORY_CELLS) if is_full else MAX_HISTORY_CELLS
         super().append(row, wrapped)
+
+
+class _View(Terminal):  # type: ignore[misc]
+    """The part of the screen and its history that shows."""
+
+    def __init__(self, board: Board, frame_begins: Callable[[], None]) -> None:
+        super().__init__(board, _History())
+        self._frame_begins = frame_begins
+
+    def on_sync_output(self, begins: bool) -> None:
+        if begins:
+            self._frame_begins()
 
 
 class Emulator:
@@ -87,17 +101,16 @@ class Emulator:
     def __init__(self, columns: int, rows: int, frame_begins: Callable[[], None]) -> None:
         self.bells = 0
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._wire = _Wire()
+        self._pty = _FakePty()
         self._board = board = Board(width=columns, height=rows, model=_MODEL)
-        board.host.attach(self._wire)
+        board.host.attach(self._pty)
         # Rich measures whole graphemes. Unlike mode 2027, this setting survives a reset.
         board.set_caps(TerminalCaps(grapheme_mode="permanently-set"))
         for name in _REFUSED:
             board.registry.pop(name, None)
         board.registry["XTWINOPS"] = self._window_operation
         board.registry["C0_BEL"] = self._ring
-        self._view = Terminal(board, _History())
-        self._view.on_sync_output = lambda begins: frame_begins() if begins else None
+        self._view = _View(board, frame_begins)
         self._view.attach()
 
     def _window_operation(self, operation: Any) -> None:
@@ -113,23 +126,24 @@ class Emulator:
             parser.feed(self._decode(data))
         except Exception:  # A sequence that bittty chokes on must cost this piece, not the app.
             parser.reset()
-        if len(parser.buffer) > _LONGEST_SEQUENCE:
+        if len(parser.buffer) > _MAX_SEQUENCE_LENGTH:
             if parser.mode == "csi":
                 parser.reset()
             else:  # An image or a clipboard: only its end matters, and ESC may have begun it.
                 parser.buffer = parser.buffer[:8] + parser.buffer[-1]
-        return self._wire.drain()
+        return self._pty.drain()
 
     def resize(self, columns: int, rows: int) -> None:
         board = self._board
         if (columns, rows) == (board.width, board.height):
             return
-        if not self.alternate:
+        if not self.is_on_alternate_screen:
             self._resize_main(columns, rows)
             return
         # bittty would cut the bottom off the hidden main screen, where the newest lines are.
         cursor = board.cursor
-        position, saved = (cursor.display_x, cursor.y), cursor.saved[False]
+        position = cursor.display_x, cursor.y
+        saved = cursor.saved[False]
         board.blitter.switch_screen(False)
         cursor.set_position(saved.x, saved.y)
         self._resize_main(columns, rows)
@@ -138,16 +152,18 @@ class Emulator:
         cursor.set_position(*position)
 
     def _resize_main(self, columns: int, rows: int) -> None:
-        board, cursor = self._board, self._board.cursor
+        board = self._board
+        cursor = board.cursor
         # bittty keeps the cursor's row on the page only when the width changes too.
         if columns == board.width and cursor.y >= rows:
             board.blitter.set_scroll_region(0, board.height - 1)
             board.blitter.scroll(cursor.y + 1 - rows)
-        cursor.tab_stops.update(range(-(-board.width // 8) * 8, columns, 8))
+        first_new_stop = ceil(board.width / 8) * 8
+        cursor.tab_stops.update(range(first_new_stop, columns, 8))
         board.resize(columns, rows)
 
     def set_default_colours(self, foreground: Rgb, background: Rgb) -> None:
-        """What colour queries report. Agents choose a light or a dark theme from it."""
+        """Sets what colour queries report. Agents choose a light or a dark theme from it."""
         colours = {"foreground": foreground, "background": background, "cursor": foreground}
         if colours != self._board.palette_overrides:
             self._board.palette_overrides = colours
@@ -158,7 +174,7 @@ class Emulator:
         return int(self._board.height)
 
     @property
-    def alternate(self) -> bool:
+    def is_on_alternate_screen(self) -> bool:
         return bool(self._board.blitter.in_alt_screen)
 
     @property
@@ -166,7 +182,7 @@ class Emulator:
         return bool(self._board.mouse.capture() != "off")
 
     @property
-    def mid_frame(self) -> bool:
+    def is_mid_frame(self) -> bool:
         return bool(self._board.modes.synchronized_output)
 
     def end_frame(self) -> None:
@@ -176,12 +192,14 @@ class Emulator:
     def cursor(self) -> tuple[int, int] | None:
         """Its column and row in the view, unless the agent has hidden it."""
         position = self._view.port.cursor
-        return (position[0], position[1] + self._view.view_offset()) if position else None
+        if not position:
+            return None
+        return position[0], position[1] + self._view.view_offset()
 
-    def damage(self) -> Iterable[tuple[int, Sequence[Cell]]]:
+    def changed_rows(self) -> Iterable[tuple[int, Sequence[Cell]]]:
         """Copies of the rows in view that may have changed since the last call."""
         view = self._view
-        if self.alternate:
+        if self.is_on_alternate_screen:
             view.scroll_to_bottom()
         if view.view_top is not None:
             return enumerate(map(list, view.view_rows()))
@@ -191,8 +209,8 @@ class Emulator:
     def scroll(self, rows: int) -> None:
         self._view.scroll_view(rows)
 
-    def snap_back(self) -> bool:
-        """Leaves the history. Returns whether the view moved."""
+    def leave_history(self) -> bool:
+        """Scrolls back to the live screen. Returns whether the view moved."""
         scrolled = self._view.view_top is not None
         self._view.scroll_to_bottom()
         return scrolled
@@ -201,26 +219,29 @@ class Emulator:
         kitty = self._board.keyboard.kitty_flags
         if not kitty and stroke.modifiers & {"super", "hyper"}:
             return b""
-        key, shifted = stroke.key, None
+        key = stroke.key
+        shifted = None
         modifiers = KeyModifiers(sum(KeyModifiers[name.upper()] for name in stroke.modifiers))
         if len(key) == 1 and "shift" in stroke.modifiers and len(key.upper()) == 1:
             shifted = key.upper()
         elif kitty and len(key.lower()) == 1 and key != key.lower():
-            key, shifted, modifiers = key.lower(), key, modifiers | KeyModifiers.SHIFT
+            shifted = key
+            key = key.lower()
+            modifiers |= KeyModifiers.SHIFT
         self._board.input_key_event(KeyEvent(key, modifiers, "press", stroke.text, shifted))
-        return self._wire.drain()
+        return self._pty.drain()
 
     def paste(self, text: str) -> bytes:
         self._board.input_paste(text)
-        return self._wire.drain()
+        return self._pty.drain()
 
     def mouse(self, x: int, y: int, button: int, action: MouseAction, held: set[str]) -> bytes:
         self._board.input_mouse(x + 1, y + 1, button, action, held)
-        return self._wire.drain()
+        return self._pty.drain()
 
     def focus(self, focused: bool) -> bytes:
         self._board.set_focus(focused)
-        return self._wire.drain()
+        return self._pty.drain()
 
 
 @lru_cache(4096)
@@ -246,4 +267,6 @@ def _colour(colour: Any) -> Color | None:
         return None
     if colour.mode == "indexed":
         return Color.from_ansi(colour.value) if 0 <= colour.value <= 255 else None
-    return Color.from_rgb(*colour.value) if all(0 <= part <= 255 for part in colour.value) else None
+    if all(0 <= part <= 255 for part in colour.value):
+        return Color.from_rgb(*colour.value)
+    return None

@@ -57,7 +57,7 @@ class Keystroke:
 
 
 def keystrokes(name: str, character: str | None = None) -> Iterator[Keystroke]:
-    """The keystrokes in one key event: none for a lone Shift, several for composed text.
+    """Yields the keystrokes in one key event: none for a lone Shift, several for composed text.
 
     A key has one value here, whichever protocol the outer terminal used to report it.
     """
@@ -69,9 +69,11 @@ def keystrokes(name: str, character: str | None = None) -> Iterator[Keystroke]:
     if _NAMED.fullmatch(base):
         yield Keystroke(base, modifiers)
         return
-    typed = character if modifiers <= {"shift"} else None
-    for key in typed or key_to_character(REPLACED_KEYS.get(base, base)) or "":
-        if stroke := _character_key(key, modifiers):
+    if not character or not modifiers <= {"shift"}:  # With Ctrl it would be a control character.
+        character = key_to_character(REPLACED_KEYS.get(base, base))
+    for key in character or "":
+        stroke = _character_key(key, modifiers)
+        if stroke:
             yield stroke
 
 
@@ -79,7 +81,8 @@ def _character_key(key: str, modifiers: frozenset[str]) -> Keystroke | None:
     if key in _ALIASES:
         return Keystroke(_ALIASES[key], modifiers)
     if key < " ":
-        key, modifiers = chr(ord(key) + 0x40).lower(), modifiers | {"ctrl"}
+        key = chr(ord(key) + 0x40).lower()
+        modifiers |= {"ctrl"}
     if CONTROLS.match(key):
         return None
     if modifiers == {"shift"}:

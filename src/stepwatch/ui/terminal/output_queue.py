@@ -20,79 +20,83 @@ _CANCEL = b"\x18"
 
 
 @dataclass(frozen=True, slots=True)
-class Resize:
+class QueuedResize:
     columns: int
     rows: int
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class QueuedOutput:
     data: bytearray
     live: bool
+    """It is not from before this screen attached, so its queries are answered."""
 
 
-class Backlog:
+class OutputQueue:
     def __init__(self) -> None:
-        self._items: deque[Resize | Output] = deque()
-        self._live = self._lines = 0
-        self._replayed = 0
+        self._items: deque[QueuedResize | QueuedOutput] = deque()
+        self._live_bytes = 0
+        self._live_lines = 0
+        self._replayed_bytes = 0
 
     def __bool__(self) -> bool:
         return bool(self._items)
 
     @property
-    def replaying(self) -> bool:
-        return self._replayed > 0
+    def is_replaying(self) -> bool:
+        return self._replayed_bytes > 0
 
     def resize(self, columns: int, rows: int) -> None:
-        if self._items and isinstance(self._items[-1], Resize):
+        if self._items and isinstance(self._items[-1], QueuedResize):
             self._items.pop()
-        self._items.append(Resize(columns, rows))
+        self._items.append(QueuedResize(columns, rows))
 
     def replay(self, data: bytes) -> None:
         if data:
             data = _without_floods(data)
-            self._items.append(Output(bytearray(data), live=False))
-            self._replayed += len(data)
+            self._items.append(QueuedOutput(bytearray(data), live=False))
+            self._replayed_bytes += len(data)
 
     def add(self, data: bytes) -> None:
         last = self._items[-1] if self._items else None
-        if isinstance(last, Output) and last.live:
+        if isinstance(last, QueuedOutput) and last.live:
             last.data.extend(data)
         else:
-            self._items.append(Output(bytearray(data), live=True))
-        self._live += len(data)
-        self._lines += data.count(b"\n")
-        if self._live > MAX_BYTES or self._lines > MAX_LINES:
-            self._shed()
+            self._items.append(QueuedOutput(bytearray(data), live=True))
+        self._live_bytes += len(data)
+        self._live_lines += data.count(b"\n")
+        if self._live_bytes > MAX_BYTES or self._live_lines > MAX_LINES:
+            self._drop_oldest()
 
-    def take(self, limit: int) -> Resize | Output:
-        """The next change of size, or up to `limit` bytes and a few lines."""
+    def take(self, limit: int) -> QueuedResize | QueuedOutput:
+        """Takes the next change of size, or up to `limit` bytes and a few lines."""
         item = self._items[0]
-        if isinstance(item, Resize):
+        if isinstance(item, QueuedResize):
             return self._items.popleft()
         lines = _FEW_LINES.match(item.data, 0, limit)
         size = lines.end() if lines else limit
-        piece = Output(item.data[:size], item.live)
+        piece = QueuedOutput(item.data[:size], item.live)
         del item.data[:size]
         if not item.data:
             self._items.popleft()
         if item.live:
-            self._live -= len(piece.data)
-            self._lines -= piece.data.count(b"\n")
+            self._live_bytes -= len(piece.data)
+            self._live_lines -= piece.data.count(b"\n")
         else:
-            self._replayed -= len(piece.data)
+            self._replayed_bytes -= len(piece.data)
         return piece
 
-    def _shed(self) -> None:
-        """Goes down to half the limits, keeping the modes so that keys are still encoded right."""
+    def _drop_oldest(self) -> None:
+        """Drops output down to half the limits. Its modes stay, so that keys are encoded right."""
         for item in self._items:
-            if isinstance(item, Resize) or not item.live:
+            if isinstance(item, QueuedResize) or not item.live:
                 continue
             data = item.data
-            size, lines = len(data), data.count(b"\n")
-            cut = _start_of_last(data, lines - (self._lines - MAX_LINES // 2))
-            if (excess := self._live - MAX_BYTES // 2) > cut:
+            size = len(data)
+            lines = data.count(b"\n")
+            cut = _start_of_last(data, lines - (self._live_lines - MAX_LINES // 2))
+            excess = self._live_bytes - MAX_BYTES // 2
+            if excess > cut:
                 boundary = _BOUNDARY.search(data, excess, excess + 4096)
                 cut = boundary.start() if boundary else excess
             if not cut:
@@ -100,8 +104,8 @@ class Backlog:
             lasting = [match[0] for match in _LASTING.finditer(bytes(data[:cut]))]
             newest_first = dict.fromkeys(reversed(lasting))
             data[:cut] = _CANCEL + b"".join(reversed(list(newest_first)[:_MAX_LASTING]))
-            self._live += len(data) - size
-            self._lines += data.count(b"\n") - lines
+            self._live_bytes += len(data) - size
+            self._live_lines += data.count(b"\n") - lines
 
 
 def _without_floods(data: bytes) -> bytes:

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rich.color import Color
+from rich.text import Text
 from textual import events
 from textual.geometry import Offset, Region, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from stepwatch.ui.keys.keymap import KEYS, LEAVE_AGENT
+from stepwatch.ui.keys.keymap import KeyBinding
 from stepwatch.ui.terminal.keys import Keystroke, keystrokes, pastable, read_alt_keys_exactly
 
 if TYPE_CHECKING:
@@ -39,14 +40,13 @@ class TerminalPane(Widget, can_focus=True):
         self,
         send: Callable[[bytes], None],
         resized: Callable[[int, int], None],
-        *,
-        id: str | None = None,
+        leave: KeyBinding,
     ) -> None:
-        super().__init__(id=id)
+        super().__init__(id="agent")
         self._send_to_agent = send
         self._report_size = resized
-        names = KEYS[LEAVE_AGENT].names
-        self._leave_keys = {stroke for name in names for stroke in keystrokes(name)}
+        self._leave_keys = {stroke for name in leave.textual_names for stroke in keystrokes(name)}
+        self._frame_texts = "", ""
         self._leaving = False
         self._attached = False
         self._agent_has_focus = False
@@ -55,10 +55,21 @@ class TerminalPane(Widget, can_focus=True):
 
     @cached_property
     def _playback(self) -> "Playback":
-        """The emulator is slow to load, and a screen with no agent's pane never needs it."""
+        """Made on first use: the emulator is slow to load, and most replays never need it."""
         from stepwatch.ui.terminal.playback import Playback
 
         return Playback(self._send_to_agent, self._ring, self._repaint)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether some of the agent's output has yet to be shown."""
+        return self.is_mounted and self._playback.is_busy
+
+    def set_frame(self, title: str, footer: str) -> None:
+        if (title, footer) != self._frame_texts:  # Textual would repaint all even for the same.
+            self._frame_texts = title, footer
+            self.border_title = Text(title)
+            self.border_subtitle = Text(footer)
 
     def feed(self, data: bytes) -> None:
         """Shows live output, and answers the queries in it."""
@@ -68,10 +79,10 @@ class TerminalPane(Widget, can_focus=True):
         """Starts afresh from recorded (columns, rows, output), with replies and bells muted."""
         self._playback.restore(pieces)
 
-    def give_way(self) -> None:
-        """To a key that is meant for another pane."""
+    def yield_to_key(self) -> None:
+        """Lets a key that is meant for another pane go ahead of the agent's output."""
         if self.is_mounted:
-            self._playback.give_way()
+            self._playback.yield_to_key()
 
     def take(self, event: events.Key | events.Paste) -> None:
         """Gives a key or a paste to the agent. The app calls this ahead of all bindings."""
@@ -82,7 +93,7 @@ class TerminalPane(Widget, can_focus=True):
             emulator = self._playback.emulator
             if stroke in self._leave_keys:
                 self._leave()
-            elif stroke in _HISTORY_PAGES and not emulator.alternate:
+            elif stroke in _HISTORY_PAGES and not emulator.is_on_alternate_screen:
                 self.scroll_history(_HISTORY_PAGES[stroke] * max(1, emulator.height - 1))
             else:
                 self._type(emulator.key(stroke))
@@ -97,11 +108,16 @@ class TerminalPane(Widget, can_focus=True):
         return self._playback.picture.strip(y, self.size.width, base, cursor=self.has_focus)
 
     def _repaint(self) -> None:
-        if changed := self._playback.picture.take_changed():
-            # The border too: a terminal that measured an emoji differently has displaced it.
-            x, width, height = -self.gutter.left, self.outer_size.width, self.size.height
-            if regions := [Region(x, y, width, 1) for y in changed if y < height]:
-                self.refresh(*regions)
+        changed = self._playback.picture.take_changed()
+        if not changed:
+            return
+        # The border too: a terminal that measured an emoji differently has displaced it.
+        x = -self.gutter.left
+        width = self.outer_size.width
+        height = self.size.height
+        regions = [Region(x, y, width, 1) for y in changed if y < height]
+        if regions:
+            self.refresh(*regions)
 
     def _ring(self) -> None:
         self.post_message(self.Rang())
@@ -109,12 +125,12 @@ class TerminalPane(Widget, can_focus=True):
     def _type(self, data: bytes) -> None:
         if data and not self._leaving:
             self._send_to_agent(data)
-            if self._playback.emulator.snap_back():
+            if self._playback.emulator.leave_history():
                 self._playback.show()
 
     def _report(self, data: bytes) -> None:
         # Halfway through a replay, the modes are those of the past.
-        if data and not self._playback.replaying:
+        if data and not self._playback.is_replaying:
             self._send_to_agent(data)
 
     def _leave(self) -> None:
@@ -139,7 +155,8 @@ class TerminalPane(Widget, can_focus=True):
         read_alt_keys_exactly(False)
 
     def _share_colours(self) -> None:
-        style, theme = self.visual_style.rich_style, self.app.ansi_theme
+        style = self.visual_style.rich_style
+        theme = self.app.ansi_theme
         self._playback.set_default_colours(
             (style.color or Color.default()).get_truecolor(theme, foreground=True),
             (style.bgcolor or Color.default()).get_truecolor(theme, foreground=False),
@@ -165,25 +182,25 @@ class TerminalPane(Widget, can_focus=True):
         self._agent_has_focus = focused
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if self._agent_gets(event):
+        if self._is_for_agent(event):
             self._buttons.add(event.button)
             self.capture_mouse()  # The release must arrive even if the drag ends outside.
-            self._point(event, event.button - 1, "press")
+            self._report_mouse(event, event.button - 1, "press")
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         if event.button in self._buttons:
             self._buttons.remove(event.button)
             if not self._buttons:
                 self.release_mouse()
-            self._point(event, event.button - 1, "release")
+            self._report_mouse(event, event.button - 1, "release")
 
     def on_mouse_release(self) -> None:
         self._buttons.clear()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         # Some terminals report every pixel of a move.
-        if (self._buttons or self._agent_gets(event)) and self._cell(event) != self._pointer:
-            self._point(event, 0, "move")
+        if (self._buttons or self._is_for_agent(event)) and self._cell(event) != self._pointer:
+            self._report_mouse(event, 0, "move")
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self._wheel(event, _WHEEL_UP, -_WHEEL_ROWS)
@@ -199,12 +216,12 @@ class TerminalPane(Widget, can_focus=True):
 
     def _wheel(self, event: events.MouseEvent, button: int, rows: int) -> None:
         event.stop()
-        if self._agent_gets(event):
-            self._point(event, button, "press")
+        if self._is_for_agent(event):
+            self._report_mouse(event, button, "press")
         elif not self._playback.emulator.wants_mouse:
             self.scroll_history(rows)
 
-    def _agent_gets(self, event: events.MouseEvent) -> bool:
+    def _is_for_agent(self, event: events.MouseEvent) -> bool:
         inside = self.content_region.contains(*event.screen_offset)
         return inside and self._playback.emulator.wants_mouse
 
@@ -213,7 +230,7 @@ class TerminalPane(Widget, can_focus=True):
         at = event.screen_offset
         return Offset(clamp(at.x - x, 0, width - 1), clamp(at.y - y, 0, height - 1))
 
-    def _point(self, event: events.MouseEvent, button: int, action: "MouseAction") -> None:
+    def _report_mouse(self, event: events.MouseEvent, button: int, action: "MouseAction") -> None:
         self._pointer = x, y = self._cell(event)
         held = {name for name in ("shift", "meta", "ctrl") if getattr(event, name)}
         self._report(self._playback.emulator.mouse(x, y, button, action, held))

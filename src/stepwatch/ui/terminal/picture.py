@@ -13,27 +13,31 @@ from stepwatch.ui.terminal.emulator import Cell, Emulator, style_of
 from stepwatch.ui.terminal.keys import CONTROLS
 
 
-class Picture:
+class TerminalPicture:
     def __init__(self) -> None:
         self._rows: list[Sequence[Cell]] = []
         self._cursor: tuple[int, int] | None = None
         self._changed: set[int] = set()
 
     def capture(self, emulator: Emulator) -> None:
-        rows, height = self._rows, emulator.height
+        rows = self._rows
+        height = emulator.height
         self._changed.update(range(height, len(rows)))
         rows[height:] = []
         rows.extend([()] * (height - len(rows)))
-        for y, cells in emulator.damage():
+        for y, cells in emulator.changed_rows():
             if cells != rows[y]:
                 rows[y] = cells
                 self._changed.add(y)
-        if (cursor := emulator.cursor) != self._cursor:
+        cursor = emulator.cursor
+        if cursor != self._cursor:
             self._changed.update(at[1] for at in (cursor, self._cursor) if at)
             self._cursor = cursor
 
     def take_changed(self) -> set[int]:
-        changed, self._changed = self._changed, set()
+        """Returns the rows that have changed since the last call."""
+        changed = self._changed
+        self._changed = set()
         return changed
 
     def strip(self, y: int, width: int, base: Style, *, cursor: bool) -> Strip:
@@ -47,8 +51,9 @@ class Picture:
 
 
 def _with_cursor(cells: Sequence[Cell], x: int, base: Style) -> Iterator[Segment]:
-    start = x - 1 if x and not cells[x][1] else x
-    end = start + _span(cells, start)
+    is_right_half = x > 0 and not cells[x][1]
+    start = x - 1 if is_right_half else x
+    end = start + _glyph_width(cells, start)
     style = base + style_of(cells[start][0])
     yield from _segments(cells[:start], base)
     yield Segment(_text(cells[start:end]), style + Style(reverse=not style.reverse))
@@ -65,22 +70,24 @@ def _text(cells: Sequence[Cell]) -> str:
     text = "".join(map(itemgetter(1), cells))
     if not CONTROLS.search(text) and cell_len(text) == len(cells):
         return text
-    glyphs, x = [], 0
+    glyphs = []
+    x = 0
     while x < len(cells):
-        span = _span(cells, x)
-        glyphs.append(_fit(cells[x][1], span))
+        span = _glyph_width(cells, x)
+        glyphs.append(_fit_glyph(cells[x][1], span))
         x += span
     return "".join(glyphs)
 
 
-def _span(cells: Sequence[Cell], x: int) -> int:
+def _glyph_width(cells: Sequence[Cell], x: int) -> int:
     return 2 if x + 1 < len(cells) and not cells[x + 1][1] else 1
 
 
-def _fit(glyph: str, columns: int) -> str:
+def _fit_glyph(glyph: str, columns: int) -> str:
     # Rich would count the next cell as part of a glyph that ends in a joiner.
     glyph = CONTROLS.sub("", glyph).rstrip("\u200d")
     for shown in (glyph, glyph[:1]):
-        if (width := cell_len(shown)) <= columns:
+        width = cell_len(shown)
+        if width <= columns:
             return shown + " " * (columns - width)
     return "\ufffd"

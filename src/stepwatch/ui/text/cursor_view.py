@@ -1,6 +1,7 @@
-"""A pane of lines with a cursor, and with a search's matches marked."""
+"""A view of lines with a cursor, and with a search's matches marked."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,157 +14,216 @@ from textual.message import Message
 from textual.strip import Strip
 
 from stepwatch.model.text import one_line
-from stepwatch.ui.places import Place
-from stepwatch.ui.text.lines import Line, LinesView
-from stepwatch.ui.themes.theme import Palette
+from stepwatch.ui.places import FilePlace
+from stepwatch.ui.text.lines import ScreenLine
+from stepwatch.ui.text.lines_view import LinesView, WrappedRow
+from stepwatch.ui.themes.theme import Theme
 
 CURSOR = "▸"
 _CONTEXT = 40
 """Characters shown on each side of a match in the part of a line that is cut off."""
 
 
-def mark_matches(text: Text, needle: re.Pattern[str] | None, palette: Palette) -> None:
-    for match in needle.finditer(text.plain) if needle else ():
-        style = palette.ink("text", bold=True) + palette.paper("match") + Style(underline=True)
+class LineOpened(Message):
+    """The line under the cursor was clicked, in the way that opens it."""
+
+
+def mark_matches(text: Text, pattern: re.Pattern[str] | None, theme: Theme) -> None:
+    if pattern is None:
+        return
+    style = theme.fg("text", bold=True) + theme.bg("match") + Style(underline=True)
+    for match in pattern.finditer(text.plain):
         text.stylize(style, *match.span())
 
 
 class CursorView(LinesView):
     MARGIN = 1
 
-    class Opened(Message):
-        """The line under the cursor was clicked, in the way that opens it."""
-
-    def __init__(self, palette: Palette, *, id: str) -> None:
+    def __init__(self, theme: Theme, *, id: str) -> None:
         super().__init__(id=id)
-        self.palette = palette
         self.cursor = 0
         self.is_placed = False
         """The cursor has been moved since these lines came."""
-        self.needle: re.Pattern[str] | None = None
+        self._theme = theme
+        self._pattern: re.Pattern[str] | None = None
         self._was_pressed = False
 
     @property
-    def line(self) -> Line | None:
+    def line(self) -> ScreenLine | None:
+        """The line under the cursor."""
         return self.lines[self.cursor] if self.lines else None
 
+    @property
+    def _shows_cursor(self) -> bool:
+        return bool(self.in_view) and self.in_view[0].line <= self.cursor <= self.in_view[-1].line
+
     def show(
-        self, lines: Sequence[Line], *, same_subject: bool = False, tail: bool = False
+        self, lines: Sequence[ScreenLine], *, same_subject: bool = False, tail: bool = False
     ) -> None:
-        self.cursor = clamp(self.cursor, 0, max(len(lines) - 1, 0)) if same_subject else 0
-        self.is_placed &= same_subject
+        if same_subject:
+            self.cursor = clamp(self.cursor, 0, max(len(lines) - 1, 0))
+        else:
+            self.cursor = 0
+            self.is_placed = False
         super().show(lines, same_subject=same_subject, tail=tail)
 
-    def mark(self, needle: re.Pattern[str] | None) -> None:
-        if needle != self.needle:
-            self.needle = needle
-            self.start_afresh()
+    def set_look(self, theme: Theme, pattern: re.Pattern[str] | None) -> None:
+        """Sets the cursor's colours, and what is marked as a match."""
+        if theme is not self._theme or pattern != self._pattern:
+            self._theme = theme
+            self._pattern = pattern
+            self.wrap_anew()
 
-    def place(self, index: int, *, above: int | None = None) -> None:
-        """Moves the cursor. If the view must move, it leaves `above` rows above it."""
-        if not self.lines:
-            return
-        self.cursor = index = clamp(index, 0, len(self.lines) - 1)
+    def _put_cursor(self, index: int) -> None:
+        self.cursor = index
         self.is_placed = True
-        last = index, min(self.height_of(index), self.room.height) - 1
-        if (index, 0) < self.spots[0]:
-            self.put_at_top(self.spot_after((index, 0), -(above or 0)))
-        elif last > self.spots[-1]:
-            most = self.room.height - 1 - last[1]
-            self.put_at_top(self.spot_after((index, 0), -min(above or most, most)))
         self.refresh()
 
+    def _move_cursor(self, index: int, *, rows_above: int = 0) -> None:
+        """Moves the cursor. If the view must follow, `rows_above` says where it is to stand."""
+        if not self.lines:
+            return
+        index = clamp(index, 0, len(self.lines) - 1)
+        self._put_cursor(index)
+        first = WrappedRow(index)
+        last = WrappedRow(index, min(self.height_of(index), self.room.height) - 1)
+        if first < self.in_view[0]:
+            self.put_at_top(self.row_after(first, -rows_above))
+        elif last > self.in_view[-1]:
+            max_above = self.room.height - 1 - last.row
+            self.put_at_top(self.row_after(first, -min(rows_above or max_above, max_above)))
+
     def go_to(self, index: int) -> None:
-        self.place(index, above=self.room.height // 3)
+        """Moves the cursor to a line, with some of what leads up to it in view."""
+        self._move_cursor(index, rows_above=self.room.height // 3)
+
+    def go_to_next(self, stops: Sequence[int], direction: int) -> bool:
+        """Goes to the nearest of these lines in a direction. Returns False if there is none."""
+        if direction > 0:
+            place = bisect_right(stops, self.cursor)
+        else:
+            place = bisect_left(stops, self.cursor) - 1
+        if not 0 <= place < len(stops):
+            return False
+        self.go_to(stops[place])
+        return True
+
+    def go_to_first(self, stops: Sequence[int], direction: int) -> None:
+        """Goes to the first of these lines, or to the last if the direction is backwards."""
+        if stops:
+            self.go_to(stops[0] if direction > 0 else stops[-1])
 
     def go_to_match(self, index: int) -> None:
-        """In a line that is taller than the pane, the row of its first match is what counts."""
+        """Goes to a line. If it is taller than the pane, its first match is brought into view."""
         self.go_to(index)
-        if self.needle and (height := self.height_of(index)) > self.room.height:
-            found = (self.needle.search(half.text) for half in self.line_at(index).halves)
-            if match := next(filter(None, found), None):
-                row = match.start() * height // len(match.string)
-                self.put_at_top((index, max(row - self.room.height // 2, 0)))
+        height = self.height_of(index)
+        if self._pattern is None or height <= self.room.height:
+            return
+        for half in self.line_at(index).halves:
+            match = self._pattern.search(half.text)
+            if match:
+                row = match.start() * height // len(half.text)
+                self.put_at_top(WrappedRow(index, max(row - self.room.height // 2, 0)))
+                return
+
+    def scroll_cursor_to_top(self) -> None:
+        self.put_at_top(WrappedRow(self.cursor))
 
     def resized(self) -> None:
-        was_in_view = self.is_placed and self.shows_cursor
+        was_in_view = self.is_placed and self._shows_cursor
         super().resized()
-        if was_in_view and not self.shows_cursor:
+        if was_in_view and not self._shows_cursor:
             self.go_to(self.cursor)
 
-    @property
-    def shows_cursor(self) -> bool:
-        return bool(self.spots) and self.spots[0][0] <= self.cursor <= self.spots[-1][0]
-
     def action_move(self, rows: int) -> None:
-        if not self.spots:
+        if not self.in_view:
             return
-        index, row = self.spots[-1 if rows > 0 else 0]
-        if not self.shows_cursor:
-            self.cursor, self.is_placed = self.spots[0 if rows > 0 else -1][0], True
-            self.refresh()
-        elif index == self.cursor and 0 <= row + rows < self.height_of(index):
+        behind, ahead = self.in_view[0], self.in_view[-1]
+        if rows < 0:
+            behind, ahead = ahead, behind
+        if not self._shows_cursor:
+            self._put_cursor(behind.line)
+        elif ahead.line == self.cursor and 0 <= ahead.row + rows < self.height_of(ahead.line):
             self.scroll_rows(rows)  # The rest of a tall line comes first.
         elif 0 <= self.cursor + rows < len(self.lines):
-            self.place(self.cursor + rows)
+            self._move_cursor(self.cursor + rows)
 
     def action_page(self, pages: int) -> None:
-        before = self.spots
+        before = self.in_view
         super().action_page(pages)
-        if self.spots:
-            stuck_at_end = self.spots == before and pages > 0
-            self.cursor, self.is_placed = self.spots[-1 if stuck_at_end else 0][0], True
+        if not self.in_view:
+            return
+        if self.in_view == before and pages > 0:
+            self._put_cursor(self.in_view[-1].line)
+        else:
+            self._put_cursor(self.in_view[0].line)
 
     def action_first(self) -> None:
-        self.place(0)
+        self._move_cursor(0)
 
     def action_end(self) -> None:
-        self.place(len(self.lines) - 1)
-        self.scroll_share(1)
+        self._move_cursor(len(self.lines) - 1)
+        self.scroll_to_share(1)
 
     def pressed(self, y: int) -> None:
-        self._was_pressed = y < len(self.spots)
+        self._was_pressed = y < len(self.in_view)
         if self._was_pressed:
-            self.cursor, self.is_placed = self.spots[y][0], True
-            self.refresh()
+            self._put_cursor(self.in_view[y].line)
 
     def on_click(self, event: events.Click) -> None:
-        """An editor takes over the terminal, so that needs two clicks."""
-        was_pressed, self._was_pressed = self._was_pressed, False
-        if was_pressed and (line := self.line):
-            leads_out = isinstance(line.halves[-1].target or line.target, Place | None)
-            if event.chain == (2 if leads_out else 1):
-                self.post_message(self.Opened())
+        """Opens the clicked line. An editor takes over the terminal, so that needs two clicks."""
+        was_pressed = self._was_pressed
+        self._was_pressed = False
+        if not was_pressed or self.line is None:
+            return
+        target = self.line.halves[-1].target or self.line.target
+        clicks_needed = 2 if isinstance(target, FilePlace | None) else 1
+        if event.chain == clicks_needed:
+            self.post_message(LineOpened())
 
-    def as_shown(self, line: Line) -> Line:
+    def as_shown(self, line: ScreenLine) -> ScreenLine:
         line = self._with_cut_match(line)
-        return replace(line, beside=self._with_cut_match(line.beside)) if line.beside else line
+        if line.beside:
+            return replace(line, beside=self._with_cut_match(line.beside))
+        return line
 
-    def _with_cut_match(self, line: Line) -> Line:
-        if not self.needle or self.needle.search(line.text):
+    def _with_cut_match(self, line: ScreenLine) -> ScreenLine:
+        """Appends the surroundings of a match that lies in the part which is cut off."""
+        if self._pattern is None or self._pattern.search(line.text):
             return line
-        if (match := self.needle.search(line.whole)) is None:
+        match = self._pattern.search(line.whole)
+        if match is None:
             return line
         around = line.whole[max(match.start() - _CONTEXT, 0) : match.end() + _CONTEXT]
         return replace(line, text=f"{line.text}, with: …{one_line(around, 400)}…")
 
-    def painted(self, line: Line) -> Text:
+    def painted(self, line: ScreenLine) -> Text:
         text = super().painted(line)
-        mark_matches(text, self.needle, self.palette)
+        mark_matches(text, self._pattern, self._theme)
         return text
 
     def row(self, y: int) -> Strip:
-        strip, base = super().row(y), self.rich_style
-        if y >= len(self.spots):
+        strip = super().row(y)
+        if y >= len(self.in_view):
             return strip
-        index, row = self.spots[y]
-        if index != self.cursor or not (self.has_focus or self.is_placed):
+        base = self.rich_style
+        index, row = self.in_view[y]
+        has_visible_cursor = self.has_focus or self.is_placed
+        if index != self.cursor or not has_visible_cursor:
             return Strip([Segment(" ", base), *strip])
-        sign = Segment("│" if row else CURSOR, base + self.palette.ink("accent", bold=True))
-        if not self.has_focus:
-            return Strip([sign, *strip])
-        chosen = Style(bgcolor=self.palette.colours["selection"])
-        return Strip(
-            Segment(text, style + chosen if style and style.bgcolor == base.bgcolor else style)
-            for text, style, _ in (sign, *strip)
-        )
+        sign = Segment("│" if row else CURSOR, base + self._theme.fg("accent", bold=True))
+        strip = Strip([sign, *strip])
+        if self.has_focus:
+            return self._as_selected(strip)
+        return strip
+
+    def _as_selected(self, strip: Strip) -> Strip:
+        """Gives the selection's background to all that has no background of its own."""
+        usual = self.rich_style.bgcolor
+        selected = Style(bgcolor=self._theme.colours["selection"])
+        segments = []
+        for text, style, _ in strip:
+            if style and style.bgcolor == usual:
+                style += selected
+            segments.append(Segment(text, style))
+        return Strip(segments)

@@ -29,20 +29,22 @@ _COLOURS = (
     (Name.Builtin, "builtin"),
 )
 _WORD = re.compile(r"\w+|\s+|.")
-_COMPARED_MOST = 20_000
+_MAX_WORD_PAIRS = 20_000
 """Pairs of words, between the parts that two lines start and end with."""
-_LEXED_MOST = 300
+_MAX_LEXED_LENGTH = 300
 """Longer lines are minified or data, and some lexers take very long over them."""
 
 
 def lexer_for(path: str) -> "Lexer | None":
-    """Pygments is slow to find one, so it is asked once for each kind of file."""
+    """Finds a file's lexer. Pygments is slow at that, so it is asked once for each kind."""
     file = PurePosixPath(path)
-    return _lexer_for(file.name if file.suffix in ("", ".txt") else f"a{file.suffix}")
+    if file.suffix in ("", ".txt"):  # Such a file is known by its whole name.
+        return _lexer_by_name(file.name)
+    return _lexer_by_name(f"a{file.suffix}")
 
 
 @lru_cache(maxsize=256)
-def _lexer_for(name: str) -> "Lexer | None":
+def _lexer_by_name(name: str) -> "Lexer | None":
     from pygments.lexers import get_lexer_for_filename  # Slow to load.
     from pygments.util import ClassNotFound
 
@@ -52,18 +54,19 @@ def _lexer_for(name: str) -> "Lexer | None":
         return None
 
 
-def syntax(lexer: "Lexer | None", lines: Sequence[str]) -> list[Spans]:
-    """Lexed together, so that a string or comment over several lines keeps its colour."""
+def syntax_spans(lexer: "Lexer | None", lines: Sequence[str]) -> list[Spans]:
+    """Colours lines together, so that a string or comment over several keeps its colour."""
     spans: list[Spans] = [[] for _ in lines]
     if lexer is None:
         return spans
-    source = "".join(f"{line}\n" if len(line) <= _LEXED_MOST else "\n" for line in lines)
+    source = "".join(f"{line}\n" if len(line) <= _MAX_LEXED_LENGTH else "\n" for line in lines)
     row = column = 0
     for _, token, text in lexer.get_tokens_unprocessed(source):
         colour = next((name for kind, name in _COLOURS if is_token_subtype(token, kind)), None)
         for number, piece in enumerate(text.split("\n")):
             if number:
-                row, column = row + 1, 0
+                row += 1
+                column = 0
             if colour and piece and row < len(spans):
                 spans[row].append((column, column + len(piece), colour))
             column += len(piece)
@@ -72,11 +75,13 @@ def syntax(lexer: "Lexer | None", lines: Sequence[str]) -> list[Spans]:
 
 def changed_words(line: str, other: str) -> list[tuple[int, int]]:
     """The stretches of `line` that `other` lacks; none if the two have little in common."""
-    words, others = _WORD.findall(line), _WORD.findall(other)
-    start = _alike(words, others)
-    end = _alike(words[start:][::-1], others[start:][::-1])
-    middle, theirs = words[start : len(words) - end], others[start : len(others) - end]
-    if len(middle) * len(theirs) > _COMPARED_MOST:
+    words = _WORD.findall(line)
+    others = _WORD.findall(other)
+    start = _common_start(words, others)
+    end = _common_start(words[start:][::-1], others[start:][::-1])
+    middle = words[start : len(words) - end]
+    theirs = others[start : len(others) - end]
+    if len(middle) * len(theirs) > _MAX_WORD_PAIRS:
         return []
     matcher = SequenceMatcher(None, middle, theirs, autojunk=False)
     shared = start + end + sum(block.size for block in matcher.get_matching_blocks())
@@ -87,8 +92,8 @@ def changed_words(line: str, other: str) -> list[tuple[int, int]]:
     return [(starts[first], starts[last]) for _, first, last, _, _ in changes]
 
 
-def _alike(words: list[str], others: list[str]) -> int:
-    """How many they start with in common."""
+def _common_start(words: list[str], others: list[str]) -> int:
+    """How many words both start with."""
     pairs = enumerate(zip(words, others, strict=False))
     return next((n for n, (a, b) in pairs if a != b), min(len(words), len(others)))
 

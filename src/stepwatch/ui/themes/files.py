@@ -17,7 +17,7 @@ from stepwatch.shipped import shipped
 from stepwatch.store.project import state_home
 from stepwatch.store.settings import config_path, config_table
 from stepwatch.store.toml_file import Table, TomlFile, read_bytes
-from stepwatch.ui.themes.theme import Palette
+from stepwatch.ui.themes.theme import Theme
 
 SHIPPED = "dark", "light", "high-contrast", "colour-blind"
 SECTIONS = {
@@ -29,52 +29,62 @@ SECTIONS = {
     "diff": ("added", "added_word", "removed", "removed_word"),
     "syntax": ("keyword", "string", "number", "comment", "definition", "builtin"),
 }
-_MAIN = SECTIONS["colours"]
+_MAIN_COLOURS = SECTIONS["colours"]
 
 
 @dataclass(frozen=True)
-class _Written:
-    """A colour may still be the name of a main one, so that it follows a change to that."""
+class _ThemeFile:
+    """A theme as written: a colour may name a main one, and so follow a change to that."""
 
     dark: bool = True
     colours: dict[str, str] = field(default_factory=dict)
 
-    def palette(self, name: str) -> Palette:
+    def resolve(self, name: str) -> Theme:
         colours = {key: self.colours.get(value, value) for key, value in self.colours.items()}
-        return Palette(name, self.dark, colours, plain=bool(os.environ.get("NO_COLOR")))
+        return Theme(name, self.dark, colours, no_colour=bool(os.environ.get("NO_COLOR")))
 
 
 @dataclass(frozen=True)
-class Themes:
-    palettes: dict[str, Palette]
+class ThemeFiles:
+    themes: dict[str, Theme]
     broken: dict[str, StepwatchError]
 
     @classmethod
     def read(cls) -> Self:
-        """A file of the user's takes the place of a shipped one with the same name."""
-        bases = {name: _read(shipped("themes") / f"{name}.toml", {}) for name in SHIPPED}
-        written, broken = dict(bases), {}
+        """Reads all themes. The user's file takes the place of a shipped one of its name."""
+        bases = {name: _read_file(shipped("themes") / f"{name}.toml", {}) for name in SHIPPED}
+        written = dict(bases)
+        broken = {}
         for path in _own_files():
             name = one_line(path.stem, 60)
             try:
-                written[name] = _read(path, bases)
+                written[name] = _read_file(path, bases)
             except StepwatchError as error:
                 broken[name] = error
-        return cls({name: one.palette(name) for name, one in written.items()}, broken)
+        return cls({name: one.resolve(name) for name, one in written.items()}, broken)
 
     def chosen(self) -> str:
-        """The last choice on screen, unless the config has named another theme since."""
-        ui, names = config_table("ui"), [*self.palettes, *self.broken]
-        configured = ui.text("theme").strip()
-        name = next((one for one in (configured, configured.lower()) if one in names), "")
-        if configured and not name:
-            near = get_close_matches(configured.lower(), names, 1)
-            hint = f'did you mean "{near[0]}"?' if near else f"the themes are {', '.join(names)}"
-            raise ui.error("theme", f'unknown theme "{one_line(configured, 60)}"', hint)
-        kept = _kept()
-        if kept.get("configured") == configured and kept.get("chosen") in names:
+        """The name of the last choice on screen, unless the config has named another since."""
+        names = [*self.themes, *self.broken]
+        ui = config_table("ui")
+        configured = _configured_name(ui, names)
+        kept = _kept_choice()
+        if kept.get("configured") == ui.text("theme").strip() and kept.get("chosen") in names:
             return str(kept["chosen"])
-        return name or SHIPPED[0]
+        return configured
+
+
+def _configured_name(ui: Table, names: list[str]) -> str:
+    """The theme that the config names, or else the usual one. Raises if there is no such."""
+    written = ui.text("theme").strip()
+    if not written:
+        return SHIPPED[0]
+    for name in (written, written.lower()):
+        if name in names:
+            return name
+    near = get_close_matches(written.lower(), names, 1)
+    hint = f'did you mean "{near[0]}"?' if near else f"the themes are {', '.join(names)}"
+    raise ui.error("theme", f'unknown theme "{one_line(written, 60)}"', hint)
 
 
 def own_folder() -> Path:
@@ -91,35 +101,42 @@ def _choice_file() -> Path:
     return state_home() / "theme.json"
 
 
-def _kept() -> dict[str, Any]:
+def _kept_choice() -> dict[str, Any]:
     with suppress(StepwatchError, ValueError, RecursionError):  # Damage costs only the choice.
-        if isinstance(kept := json.loads(read_bytes(_choice_file()) or b"{}"), dict):
+        kept = json.loads(read_bytes(_choice_file()) or b"{}")
+        if isinstance(kept, dict):
             return kept
     return {}
 
 
 def _own_files() -> list[Path]:
-    """Hidden files are left out: editors and macOS put their own beside a theme."""
+    """Lists the user's themes, but no hidden file: editors and macOS put theirs beside them."""
     with suppress(OSError):
         files = sorted(own_folder().iterdir())
         return [f for f in files if f.suffix.lower() == ".toml" and not f.name.startswith(".")]
     return []
 
 
-def _read(path: Path, bases: dict[str, _Written]) -> _Written:
-    if (file := TomlFile.read(path)) is None:
+def _read_file(path: Path, bases: dict[str, _ThemeFile]) -> _ThemeFile:
+    file = TomlFile.read(path)
+    if file is None:
         raise StepwatchError(f"{path} leads to no file", "mend the link, or remove it")
     top = file.top(("base", "dark", *SECTIONS))
-    usual = path.stem if path.stem in bases else "dark" if top.flag("dark", True) else "light"
-    base = bases.get(top.choice("base", SHIPPED) or usual, _Written())
+    if path.stem in bases:
+        usual_base = path.stem
+    elif top.flag("dark", True):
+        usual_base = "dark"
+    else:
+        usual_base = "light"
+    base = bases.get(top.choice("base", SHIPPED) or usual_base, _ThemeFile())
     tables = [top.table(section, keys) for section, keys in SECTIONS.items()]
-    colours = {key: _colour(table, key) for table in tables for key in table.data}
-    return _Written(top.flag("dark", base.dark), base.colours | colours)
+    colours = {key: _parse_colour(table, key) for table in tables for key in table.data}
+    return _ThemeFile(top.flag("dark", base.dark), base.colours | colours)
 
 
-def _colour(table: Table, key: str) -> str:
+def _parse_colour(table: Table, key: str) -> str:
     text = table.text(key).strip().lower()
-    if text in _MAIN and key not in _MAIN:
+    if text in _MAIN_COLOURS and key not in _MAIN_COLOURS:
         return text
     with suppress(ColorParseError, ValueError, OverflowError):
         colour = Color.parse(text)

@@ -3,10 +3,20 @@
 from dataclasses import dataclass
 
 from rich.style import Style
-from textual.theme import Theme
+from textual.theme import Theme as TextualTheme
 
+from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verdict
 
+STATE_CHIPS = {
+    State.RUNNING: ("▶ RUNNING", "accent"),
+    State.PAUSING: ("◐ PAUSING", "warn"),
+    State.HELD: ("‖ HELD", "warn"),
+    State.WAITING: ("? WAITING", "bad"),
+    State.IDLE: ("● IDLE", "muted"),
+    State.NONE: ("■ ENDED", "muted"),
+}
+"""The words for each state, and the name of their colour."""
 _MARKED = Style(underline=True, bold=True)
 _WITHOUT_COLOUR = {
     "muted": Style(dim=True),
@@ -18,30 +28,33 @@ _WITHOUT_COLOUR = {
 
 
 @dataclass(frozen=True)
-class Palette:
+class Theme:
     name: str
     dark: bool
     colours: dict[str, str]
-    plain: bool = False
-    """Under `NO_COLOR`. What a background alone would tell is then told by the type."""
+    no_colour: bool = False
+    """Under `NO_COLOR`. What a colour alone would tell is then told by the type."""
 
-    def ink(self, name: str, *, bold: bool = False) -> Style:
-        return Style(color=self.colours[name], bold=bold or None) + self._instead(name)
+    def fg(self, name: str, *, bold: bool = False) -> Style:
+        """The style for text in a colour."""
+        return Style(color=self.colours[name], bold=bold or None) + self._substitute(name)
 
-    def paper(self, name: str) -> Style:
-        return Style(bgcolor=self.colours[name]) + self._instead(name)
+    def bg(self, name: str) -> Style:
+        """The style for text on a colour."""
+        return Style(bgcolor=self.colours[name]) + self._substitute(name)
 
     def chip(self, name: str) -> Style:
-        if self.plain:
+        """The style for a word that stands out on a patch of colour."""
+        if self.no_colour:
             return Style(reverse=True, bold=True)
         return Style(color=self.colours["background"], bgcolor=self.colours[name], bold=True)
 
-    def _instead(self, name: str) -> Style | None:
-        return _WITHOUT_COLOUR.get(name) if self.plain else None
+    def _substitute(self, name: str) -> Style | None:
+        return _WITHOUT_COLOUR.get(name) if self.no_colour else None
 
-    def for_textual(self) -> Theme:
+    def for_textual(self) -> TextualTheme:
         colours = self.colours
-        return Theme(
+        return TextualTheme(
             "stepwatch",
             primary=colours["accent"],
             foreground=colours["text"],
@@ -68,5 +81,5 @@ class Palette:
 
 
 def verdict_colour(verdict: Verdict) -> str:
-    """Each has a colour of its own name."""
+    """The name of a verdict's colour, which is its own."""
     return verdict.value

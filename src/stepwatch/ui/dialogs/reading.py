@@ -7,11 +7,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from stepwatch.model.verdicts import Failure
-from stepwatch.ui.dialogs.frame import Dialog
-from stepwatch.ui.text.lines import Line, LinesView, program_output
+from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
+from stepwatch.ui.text.lines import ScreenLine, program_output
+from stepwatch.ui.text.lines_view import LinesView
 
 
-class Review(Dialog[bool]):
+class ConfirmDialog(Dialog[bool]):
     """Something to read, which Enter accepts."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -19,22 +20,25 @@ class Review(Dialog[bool]):
         Binding("n,q", "cancel"),
     ]
 
-    def __init__(self, title: str, buttons: str, lines: Sequence[Line]) -> None:
+    def __init__(self, title: str, buttons: str, lines: Sequence[ScreenLine]) -> None:
         super().__init__()
-        self._title, self._buttons, self._lines = title, buttons, lines
+        self._heading = title
+        self._buttons = buttons
+        self._lines = lines
+        self.view = LinesView()
 
     def compose(self) -> ComposeResult:
-        yield self._frame(self._title, self._buttons, LinesView()).add_class("wide")
+        yield DialogFrame(self._heading, self._buttons, self.view, classes="wide")
 
     def on_mount(self) -> None:
-        self.query_one(LinesView).show(self._lines)
+        self.view.show(self._lines)
 
     def action_accept(self) -> None:
         self.answer(True)
 
 
-class Rewind(Review):
-    """A rollback's preview. It answers False for the files alone."""
+class RewindDialog(ConfirmDialog):
+    """The preview of a rollback that rewinds the conversation. It answers False for files only."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "files_only")]
 
@@ -42,8 +46,8 @@ class Rewind(Review):
         self.answer(False)
 
 
-class Output(Review):
-    """What a test or a check printed. It answers True for a copy of that."""
+class OutputDialog(ConfirmDialog):
+    """What a test or a check printed. It answers True if the user wants a copy."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "cancel")]
 
