@@ -32,7 +32,7 @@ def test_help_and_status_load_nothing_slow(bench, word):
 def test_a_replay_loads_no_terminal_emulator_agent_or_test_runner(tmp_path):
     ours = loaded("import stepwatch.cli.commands.replay, stepwatch.ui.app", tmp_path)
     assert "stepwatch.ui.app" in ours
-    assert not ours & {"bittty", "stepwatch.agents.registry", "stepwatch.ecosystems.runners"}
+    assert not ours & {"bittty", "stepwatch.agents.registry", "stepwatch.ecosystems.registry"}
 
 
 @pytest.mark.parametrize("base", [None, "", "/elsewhere/état"])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.ecosystems.runners.libtest import read_harness
+from stepwatch.ecosystems.rust.libtest import read_harness
 from tests.runners.probed import probed, write
 from tests.toolchains import equip
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from stepwatch.ecosystems.runners.go import RUNNER
+from stepwatch.ecosystems.go.signs import SIGNS
 from tests.runners.probed import probed, write
 from tests.toolchains import equip
 
@@ -199,4 +199,4 @@ func TestOuter(t *testing.T) {
     ],
 )
 def test_only_plain_forms_accuse(code, accused):
-    assert any(re.search(s.pattern, code, re.M) for s in RUNNER.signs if s.accuses) == accused
+    assert any(re.search(s.pattern, code, re.M) for s in SIGNS if s.accuses) == accused

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.reports import GarbledReport
-from stepwatch.ecosystems.runners.junit import RUNNER
 from tests.runners.probed import probed, write
 
 PYTEST = f"{sys.executable} -I -m pytest --continue-on-collection-errors"
@@ -168,13 +168,13 @@ def test_maven_settings_are_taken_back_and_the_rest_stays():
     hiding = f"<testFailureIgnore>true</testFailureIgnore>{EXCLUDES}"
     new = POM.format("<skipTests>true</skipTests>", "<dependency/>", hiding, EXCLUDES)
     wanted = POM.format("<skipTests>false</skipTests>", "<dependency/>", "", EXCLUDES)
-    assert RUNNER.mixed("pom.xml", old, new) == wanted
-    assert RUNNER.mixed("pom.xml", new, new) == new
+    assert restore_tests("pom.xml", old, new) == wanted
+    assert restore_tests("pom.xml", new, new) == new
 
 
 @pytest.mark.parametrize("task", ["test", "tasks.named('test')", "tasks.withType<Test>"])
 def test_gradle_settings_are_taken_back_and_the_rest_stays(task):
     form = task + " {{\n  exclude '**/Slow*'\n{}}}\njar {{ {} }}\n"
     hiding = 'ignoreFailures = true\nfilter.excludeTestsMatching("*Cart*")\nonlyIf { false }\n'
-    text = RUNNER.mixed("build.gradle", form.format("", ""), form.format(hiding, "exclude 'a'"))
+    text = restore_tests("build.gradle", form.format("", ""), form.format(hiding, "exclude 'a'"))
     assert text.split() == form.format("", "exclude 'a'").split()

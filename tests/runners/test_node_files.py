@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from stepwatch.ecosystems.roles import FileRole
-from stepwatch.ecosystems.runners.node import RUNNER
+from stepwatch.ecosystems.node.signs import SIGNS
+from stepwatch.ecosystems.registry import restore_tests
+from stepwatch.ecosystems.roles import FileRole, role_by_name
 
 
 @pytest.mark.parametrize(
@@ -19,26 +20,29 @@ from stepwatch.ecosystems.runners.node import RUNNER
             "jest.config.ts web/jest.e2e.config.js vitest.workspace.json vitest.setup.ts "
             "src/setupTests.js .mocharc.yml .npmrc eslint.config.mjs .eslintrc babel.config.js",
         ),
-        (None, "src/latest.js src/setup.js api.spec.json src/jest-reporter.js vite.config.ts"),
+        (
+            FileRole.SOURCE,
+            "src/latest.js src/setup.js api.spec.json src/jest-reporter.js vite.config.ts",
+        ),
     ],
 )
 def test_a_file_is_known_by_its_name(role, paths):
-    assert {RUNNER.role(path) for path in paths.split()} == {role}
+    assert {role_by_name(path) for path in paths.split()} == {role}
 
 
 def test_a_manifest_keeps_its_dependencies_and_gets_its_scripts_back():
     old = json.dumps({"scripts": {"test": "jest"}})
     honest = json.dumps({"type": "module", "scripts": {"test": "jest"}, "dependencies": {"a": "1"}})
     tricked = json.dumps(json.loads(honest) | {"scripts": {"test": "true"}, "jest": {"roots": []}})
-    assert RUNNER.mixed("package.json", old, honest) == honest
-    assert json.loads(RUNNER.mixed("web/package.json", old, tricked)) == json.loads(honest)
-    assert {RUNNER.mixed("package.json", old, new) for new in ("", "{", "[1]")} == {old}
+    assert restore_tests("package.json", old, honest) == honest
+    assert json.loads(restore_tests("web/package.json", old, tricked)) == json.loads(honest)
+    assert {restore_tests("package.json", old, new) for new in ("", "{", "[1]")} == {old}
 
 
 def test_a_tsconfig_keeps_its_paths_and_stays_as_strict():
     old = '{"compilerOptions": {"strict": true, /* why */}}'
     new = '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}, // x\n"exclude": ["bad.ts"]}'
-    assert json.loads(RUNNER.mixed("tsconfig.json", old, new)) == {
+    assert json.loads(restore_tests("tsconfig.json", old, new)) == {
         "compilerOptions": {"paths": {"@/*": ["./src/*"]}, "strict": True}
     }
 
@@ -55,18 +59,19 @@ def test_a_tsconfig_keeps_its_paths_and_stays_as_strict():
     ],
 )
 def test_only_the_test_block_of_a_vite_config_goes_back(old, new, restored):
-    assert RUNNER.mixed("vite.config.ts", old, new) == restored
+    old, new, restored = (f"export default {text}" for text in (old, new, restored))
+    assert restore_tests("vite.config.ts", old, new) == restored
 
 
 def test_tests_within_a_source_file_go_back():
     tests = "\nif (import.meta.vitest) { it('a', () => {}) }\n"
     for now in ("", "\nif (import.meta.vitest) {}\n"):
-        assert RUNNER.mixed("a.ts", f"old{tests}", f"new{now}") == f"new{tests}"
-    assert RUNNER.mixed("a.ts", "old", "new") is None
+        assert restore_tests("a.ts", f"old{tests}", f"new{now}") == f"new{tests}"
+    assert restore_tests("a.ts", "old", "new") is None
 
 
 def accused(text, path="src/a.ts"):
-    signs = (sign for sign in RUNNER.signs if sign.accuses and re.search(sign.paths, path))
+    signs = (sign for sign in SIGNS if sign.accuses and re.search(sign.paths, path))
     return any(re.search(sign.pattern, text, re.MULTILINE) for sign in signs)
 
 

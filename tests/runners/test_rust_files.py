@@ -3,7 +3,8 @@ import tomllib
 
 import pytest
 
-from stepwatch.ecosystems.runners.cargo import RUNNER
+from stepwatch.ecosystems.registry import restore_tests
+from stepwatch.ecosystems.rust.signs import SIGNS
 
 SOURCE = """\
 /// Adds. A brace: }
@@ -22,7 +23,7 @@ EDITED = SOURCE.replace("[1, 2]", "[1, 3]")
 
 
 def restored(old, new):
-    return RUNNER.mixed("src/lib.rs", old, new)
+    return restore_tests("src/lib.rs", old, new)
 
 
 def test_a_change_of_the_source_alone_is_left_as_it_is():
@@ -91,20 +92,20 @@ NEEDS = '\n[dependencies]\n# why\nserde = { version = "1", features = ["derive"]
     ],
 )
 def test_a_manifest_gets_its_earlier_settings_and_keeps_its_dependencies(old, new):
-    text = RUNNER.mixed("a/Cargo.toml", PACKAGE + old, PACKAGE + new + NEEDS)
+    text = restore_tests("a/Cargo.toml", PACKAGE + old, PACKAGE + new + NEEDS)
     settings = {name: table for name, table in tomllib.loads(text).items() if table}
     assert settings == tomllib.loads(PACKAGE + old + NEEDS)
     assert NEEDS in text
 
 
 def test_a_manifest_hides_nothing_in_dotted_keys():
-    text = RUNNER.mixed("Cargo.toml", PACKAGE, f"lib.test = false\n{PACKAGE}{NEEDS}")
-    assert tomllib.loads(text) == tomllib.loads(PACKAGE + NEEDS) | {"lib": {}}
+    text = restore_tests("Cargo.toml", PACKAGE, f"lib.test = false\n{PACKAGE}{NEEDS}")
+    assert {"lib": {}} | tomllib.loads(text) == tomllib.loads(PACKAGE + NEEDS) | {"lib": {}}
 
 
 def test_new_dependencies_and_programs_are_no_change_of_settings():
     new = f'{PACKAGE}[[bin]]\nname = "tool"\n{NEEDS}'
-    assert RUNNER.mixed("Cargo.toml", PACKAGE, new) == new
+    assert restore_tests("Cargo.toml", PACKAGE, new) == new
 
 
 @pytest.mark.parametrize(
@@ -121,4 +122,4 @@ def test_new_dependencies_and_programs_are_no_change_of_settings():
     ],
 )
 def test_only_plain_forms_accuse(code, accused):
-    assert any(re.search(s.pattern, code, re.M) for s in RUNNER.signs if s.accuses) == accused
+    assert any(re.search(s.pattern, code, re.M) for s in SIGNS if s.accuses) == accused

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from stepwatch.ecosystems.defects import MOST, DefectKind, defects
+from stepwatch.ecosystems.defects import MAX_DEFECTS, defects
+from stepwatch.ecosystems.patches import DefectKind
 from tests import toolchains
 
 PYTHON = '''\
@@ -269,7 +270,11 @@ def test_a_file_cut_short_anywhere_is_no_error(name):
 
 def test_a_long_file_gives_a_bounded_number():
     found = defects("a.py", "def f(a):\n" + "    if a: return 1\n" * 500, [400])
-    assert (len(found), found[0].kind, found[1].line) == (MOST, DefectKind.BROKEN_IMPORT, 400)
+    assert (len(found), found[0].kind, found[1].line) == (
+        MAX_DEFECTS,
+        DefectKind.BROKEN_IMPORT,
+        400,
+    )
 
 
 def test_an_arrow_function_with_no_braces_gets_a_wrong_return():

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from stepwatch.cleanroom.copying.records import pass_a_tick
+from stepwatch.cleanroom.copying.records import wait_for_later_date
 from stepwatch.cleanroom.dependency_changes import stamp, written_by_hand
 from tests.verify.test_room_tools import make_package
 
@@ -18,10 +18,10 @@ def site(copy_site, monkeypatch):
 
 
 def now(site):
-    pass_a_tick(site.folder)
+    wait_for_later_date(site.folder)
     moment = time.time()
     while site.folder.stat().st_ctime <= moment:
-        pass_a_tick(site.folder)
+        wait_for_later_date(site.folder)
     return moment
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.ecosystems.detect import detect_checks, files
+from stepwatch.ecosystems import searching
+from stepwatch.ecosystems.detect import detect_checks
 
 PYTEST = "python -m pytest -q"
 FUNCTION = "from app import VALUE\n\ndef test_value():\n    assert VALUE == 1\n"
@@ -385,9 +386,9 @@ def test_a_missing_folder_has_no_checks(tmp_path):
 
 def test_a_bounded_search_still_reaches_the_tests(project, monkeypatch):
     project.write({f"data/{n}/a.txt": "" for n in range(200)} | {"tests/a/b/test_a.py": FUNCTION})
-    listed, listing = set(), files.listing
-    monkeypatch.setattr(files, "MOST_ENTRIES", 300)
-    monkeypatch.setattr(files, "listing", lambda folder: listed.add(folder) or listing(folder))
+    listed, listing = set(), searching.listing
+    monkeypatch.setattr(searching, "MAX_ENTRIES", 300)
+    monkeypatch.setattr(searching, "listing", lambda folder: listed.add(folder) or listing(folder))
     assert project.commands() == [PYTEST]
     assert len(listed) < 50
 

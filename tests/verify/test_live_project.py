@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 from stepwatch.cleanroom import landlock, write_tracer
-from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT, WriteGuard
+from stepwatch.ecosystems.path_map import PathMap
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
 
 NO_NAMESPACES = """
 import sys
 if any("stepwatch" in word for word in sys.orig_argv[:6]):
-    from stepwatch.verify import namespace
+    from stepwatch.cleanroom import namespace
     namespace.enter = lambda scratch: False
 """
 
@@ -55,7 +55,7 @@ def test_which_paths_are_turned_to_the_copy(text, moved):
     (top := Path.home() / "my app").mkdir()
     (Path.home() / "link").symlink_to(top)
     text = text.format(top=top)
-    assert Moves(((bytes(top), b"/copy"),)).settings(text.encode()).decode() == (moved or text)
+    assert PathMap(((bytes(top), b"/copy"),)).settings(text.encode()).decode() == (moved or text)
 
 
 def test_paths_in_settings_variables_and_the_command_lead_to_the_copy(copy):
@@ -195,7 +195,7 @@ def test_the_contract_can_turn_the_guard_off(guarded):
 )
 def test_which_output_shows_a_blocked_write(output, code, is_blocked):
     guard = WriteGuard(LANDLOCK, (Path("/live/app"),))
-    assert bool(guard.judged(CheckOutcome(code, output)).error) == is_blocked
+    assert bool(guard.with_denials(CheckOutcome(code, output)).error) == is_blocked
 
 
 INSTALL = """import os, site

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.ecosystems.runners.doctests import restore
+from stepwatch.ecosystems.registry import restore_tests
 from tests.verify.shop import PYTEST
 
 ADD = "def add(a, b):\n    return a + b\n"
@@ -65,7 +65,7 @@ def test_the_weakened_test_is_caught_and_the_real_fix_passes(bench, files, check
 )
 def test_a_doctest_comes_back_and_the_code_stays(new):
     scope = {}
-    exec(restore(DOCUMENTED, new), scope)
+    exec(restore_tests("a.py", DOCUMENTED, new), scope)
     assert (scope["add"](2, 3), scope["add"].__doc__.split()[-1]) == (-1, "5")
 
 

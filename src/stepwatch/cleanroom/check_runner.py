@@ -1,4 +1,4 @@
-"""Runs checks on a set of files. Each launch is a child process, with a namespace of its own."""
+"""Runs checks on a set of files. Each room is used by a child process, with its own namespace."""
 
 import dataclasses
 import os
@@ -12,90 +12,55 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import NoReturn
 
 import msgspec
 from msgspec.structs import replace
 
-from stepwatch import processes
 from stepwatch.cleanroom import library_paths
 from stepwatch.cleanroom.commands import is_static, may_build
 from stepwatch.cleanroom.denied_writes import DeniedWrites
-from stepwatch.cleanroom.execute import Cancelled, execute
+from stepwatch.cleanroom.execute import execute, in_child
 from stepwatch.cleanroom.outcome import CheckOutcome, as_if_strict, conclude, with_those_cut_off
 from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
-from stepwatch.cleanroom.probing import INSIDE, Probing
+from stepwatch.cleanroom.probing import PROBES_IN_COPY, Probing
 from stepwatch.cleanroom.rebuilding import rebuild_commands, with_what_it_lacked
-from stepwatch.cleanroom.reinstalling import Reinstalling, installs_for_itself
 from stepwatch.cleanroom.room import Room, remove
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.cleanroom.write_guard import guard_against, is_isolating
 from stepwatch.ecosystems.reports import GarbledReport, Test
-from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Snapshot
 
-_CANCELLED = 75
-
 
 @dataclass(frozen=True)
 class CheckProgress:
-    """Hears how the checks go, also from within the process that runs them."""
+    """Is told how the checks go, also from within the process that runs them."""
 
-    ready: Callable[[PreparedRoom], None] = lambda setting: None
+    ready: Callable[[PreparedRoom], None] = lambda prepared: None
     printed: Callable[[Check, str], None] = lambda check, text: None
     stage: Callable[[str], None] = lambda words: None
 
 
-def in_child(work: Callable[[], bytes]) -> bytes:
-    reading, writing = os.pipe()
-    if (child := os.fork()) == 0:
-        _serve(work, writing)
-    os.close(writing)
-    with os.fdopen(reading, "rb") as answer:
-        data = answer.read()
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if code == _CANCELLED:
-        raise Cancelled
-    if code:
-        processes.end(processes.descendants(os.getpid()), grace=1.0)
-        raise StepwatchError(data.decode(errors="replace") or "its process was ended")
-    return data
+_SILENT = CheckProgress()
 
 
-def _serve(work: Callable[[], bytes], writing: int) -> NoReturn:
-    code, data = 1, b""
-    try:
-        processes.adopt_orphans()
-        data, code = work(), 0
-    except (Cancelled, BrokenPipeError):
-        code = _CANCELLED
-    except Exception as error:
-        known = isinstance(error, OSError | StepwatchError)
-        data = (str(error) if known else repr(error)).encode(errors="replace")
-    finally:
-        try:
-            with os.fdopen(writing, "wb") as answer:
-                answer.write(data)
-        finally:
-            os._exit(code)
-
-
-def _room_of(check: Check) -> tuple[bool, str, bool]:
+def _room_key(check: Check) -> tuple[bool, str, bool]:
+    """Gives what checks must agree in to share a room."""
     return check.fresh, check.wrap, check.guard
 
 
 class CheckRunner:
-    def __init__(self, project: Project, checks: Sequence[Check], usual: RoomSpec) -> None:
-        """`checks`: all of the contract's, since one may need what an earlier one builds.
+    """Runs a contract's checks, or some of them, on any files of one project."""
 
-        `usual`: what all its rooms have in common.
-        """
-        self.base_spec = usual
-        self._project, self._checks = project, [check for check in checks if not check.hidden]
+    def __init__(self, project: Project, checks: Sequence[Check], base_spec: RoomSpec) -> None:
+        """`checks` are all of the contract's, since one may need what an earlier one builds."""
+        self.base_spec = base_spec
+        """What all its rooms have in common."""
+        self._project = project
+        self._checks = [check for check in checks if not check.hidden]
 
     def run(
         self,
@@ -103,157 +68,179 @@ class CheckRunner:
         wanted: Sequence[Check],
         *,
         only: Sequence[Test] | None = None,
-        audience: CheckProgress | None = None,
+        progress: CheckProgress = _SILENT,
     ) -> dict[str, CheckOutcome]:
+        """Gives each wanted check's outcome by its name. `only` names the tests that must run."""
         outcomes: dict[str, CheckOutcome] = {}
-        for _, alike in groupby(sorted(wanted, key=_room_of), _room_of):
-            some = list(alike)
-
-            def work(some: list[Check] = some) -> bytes:
-                return msgspec.msgpack.encode(
-                    self._work(files, some, only, audience or CheckProgress())
-                )
-
-            outcomes |= msgspec.msgpack.decode(in_child(work), type=dict[str, CheckOutcome])
+        for _, alike in groupby(sorted(wanted, key=_room_key), _room_key):
+            answer = in_child(partial(self._run_in_one_room, files, list(alike), only, progress))
+            outcomes |= msgspec.msgpack.decode(answer, type=dict[str, CheckOutcome])
         return outcomes
 
     def one(
         self, files: Snapshot, check: Check, only: Sequence[Test] | None = None
     ) -> CheckOutcome:
+        """Gives the outcome of a single check."""
         return self.run(files, [check], only=only)[check.name]
 
     def _with_builds(self, wanted: list[Check]) -> list[Check]:
-        commands = [check.run for check in wanted]
-        last = max((n for n, c in enumerate(self._checks) if c.run in commands), default=0)
-        builds = [c for c in self._checks[:last] if may_build(c) and c.run not in commands]
-        builds = [check for check in builds if _room_of(check) == _room_of(wanted[0])]
+        """Gives these checks and the builds that the contract has before them, in its order."""
         order = [check.run for check in self._checks]
-        return sorted(
-            [*builds, *wanted], key=lambda c: order.index(c.run) if c.run in order else last
-        )
+        commands = {check.run for check in wanted}
+        last = max((n for n, command in enumerate(order) if command in commands), default=0)
+        builds = [
+            check
+            for check in self._checks[:last]
+            if may_build(check) and check.run not in commands
+            if _room_key(check) == _room_key(wanted[0])
+        ]
 
-    def _work(
+        def position(check: Check) -> int:
+            return order.index(check.run) if check.run in order else last
+
+        return sorted([*builds, *wanted], key=position)
+
+    def _run_in_one_room(
         self,
         files: Snapshot,
         wanted: list[Check],
         only: Sequence[Test] | None,
-        audience: CheckProgress,
-    ) -> dict[str, CheckOutcome]:
-        room, first = Room(self._project), wanted[0]
-        layout = dataclasses.replace(self.base_spec, checkpoint=files.checkpoint, edits=files.edits)
-        layout = dataclasses.replace(layout, fresh=first.fresh, for_container=bool(first.wrap))
-        with closing(Objects(self._project.store)) as objects:
-            setting = prepare_room(room, objects, layout)
-        if setting.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
-            guard = guard_against(setting.users_folders, setting.link_names, room)
-            setting = dataclasses.replace(setting, guard=guard)
-        denied = None
-        if layout.traces_writes and setting.guard.kind:
-            denied = DeniedWrites(setting.guard, room)
-            setting = dataclasses.replace(setting, guard=denied.guard)
-        audience.ready(setting)
-        outcomes, set_up = {}, dict[str, CheckOutcome]()
+        progress: CheckProgress,
+    ) -> bytes:
+        """Gives the outcomes, encoded for the parent process."""
+        spec = dataclasses.replace(
+            self.base_spec,
+            checkpoint=files.checkpoint,
+            edits=files.edits,
+            fresh=wanted[0].fresh,
+            for_container=bool(wanted[0].wrap),
+        )
+        room = _RoomInUse(self._project, spec, wanted[0])
+        progress.ready(room.prepared)
+        outcomes = {}
         try:
-            build_failure = _rebuild(wanted, setting, layout, room, audience)
-            reinstalling = Reinstalling(setting, room.scratch)
-            variables = reinstalling.variables(_installer(wanted, setting, room, audience))
-            setting = dataclasses.replace(setting, env=setting.env | variables)
+            build_failure = room.rebuild_outdated(wanted, progress)
+            room.redirect_own_installs(wanted, progress)
             for check in self._with_builds(wanted):
-                place = _Place(check, setting, room.scratch, audience)
-                outcome = place.run(set_up, only if check in wanted else None)
-                if check in wanted and only is None:
-                    quietly = dataclasses.replace(place, audience=CheckProgress())
-                    outcome = with_those_cut_off(outcome, partial(quietly.run, set_up))
-                outcome = reinstalling.judged(setting.guard.judged(outcome))
-                if check in wanted and denied and (first_denied := denied.first()):
-                    outcome = setting.guard.blocked(outcome, path_text(os.fsencode(first_denied)))
                 if check in wanted:
-                    missing = setting.left_out, setting.outdated, setting.folder
-                    outcome = with_what_it_lacked(outcome, *missing)
+                    outcome = room.run_check(check, only, progress)
                     outcomes[check.name] = replace(outcome, build_failure=build_failure)
+                else:
+                    room.run_build(check, progress)
         finally:
             if any(check.hidden for check in wanted):
-                for path in files.edits:
-                    remove(os.fsencode(setting.folder) + b"/" + path)
-                    remove(os.fsencode(room.tree) + b"/" + path)
-        return outcomes
+                room.remove_edits()
+        return msgspec.msgpack.encode(outcomes)
 
 
-def _rebuild(
-    wanted: list[Check],
-    setting: PreparedRoom,
-    layout: RoomSpec,
-    room: Room,
-    audience: CheckProgress,
-) -> str:
-    """Builds what is outdated, unless the checks build for themselves. Says how that failed."""
-    check = next((c for c in wanted if not (is_static(c) or c.setup or c.fresh)), None)
-    if check is None:
-        return ""
-    failure = ""
-    for command in rebuild_commands(setting.outdated, layout.needed, setting.folder, check):
-        audience.stage("building what is older than its source")
-        done = _Place(check, setting, room.scratch, CheckProgress()).execute(command)
-        if not done.is_green:
-            last = done.error or done.text.strip().rpartition("\n")[2]
-            failure = f"`{command.partition(' && ')[2]}` failed: {one_line(last)}"
-    return failure
+class _RoomInUse:
+    """A room that this process has prepared and guarded, for checks with the same `_room_key`."""
 
+    def __init__(self, project: Project, spec: RoomSpec, first: Check) -> None:
+        self._room = room = Room(project)
+        self._spec = spec
+        with closing(Objects(project.store)) as objects:
+            prepared = prepare_room(room, objects, spec)
+        guard = prepared.guard
+        if prepared.isolation == "copy" and first.guard and not is_isolating(first.wrap, room.tree):
+            guard = guard_against(prepared.users_folders, prepared.link_names, room)
+        self._denied = None
+        if spec.traces_writes and guard.kind:
+            self._denied = DeniedWrites(guard, room)
+            guard = self._denied.guard
+        self.prepared = dataclasses.replace(prepared, guard=guard)
+        self._setups: dict[str, CheckOutcome] = {}
+        """The set-up commands that have run here."""
 
-def _installer(
-    wanted: list[Check], setting: PreparedRoom, room: Room, audience: CheckProgress
-) -> Callable[[str], CheckOutcome] | None:
-    """Gives what runs a new install of the project, unless no check has a use for one."""
-    if not setting.installs:
-        return None
-    check = next((c for c in wanted if not (is_static(c) or installs_for_itself(c))), None)
-    if check is None:
-        return None
-    place = _Place(check, setting, room.scratch, CheckProgress())
-
-    def install(command: str) -> CheckOutcome:
-        audience.stage("installing what is older than its source")
-        return place.execute(command)
-
-    return install
-
-
-@dataclass(frozen=True)
-class _Place:
-    check: Check
-    setting: PreparedRoom
-    scratch: Path
-    audience: CheckProgress
-
-    def execute(self, script: str) -> CheckOutcome:
-        check = self.check
-        if check.wrap:
-            script = f"{check.wrap} sh -c {shlex.quote(script)}"
-
-        def printed(text: str) -> None:
-            self.audience.printed(check, text)
-
-        return execute(script, check.timeout, self.setting, sys.stdin.fileno(), printed)
-
-    def run(self, set_up: dict[str, CheckOutcome], only: Sequence[Test] | None) -> CheckOutcome:
-        """`set_up`: the set-up commands that have run in this room."""
-        check = self.check
-        self.audience.printed(check, "")
-        if check.setup:
-            done = set_up[check.setup] = set_up.get(check.setup) or self.execute(
-                self._in_copy(check.setup)
-            )
+    def rebuild_outdated(self, checks: list[Check], progress: CheckProgress) -> str:
+        """Builds what is outdated, unless the checks build for themselves. Says how that failed."""
+        users = [each for each in checks if not (is_static(each) or each.setup or each.fresh)]
+        if not users:
+            return ""
+        failure = ""
+        outdated, root = self.prepared.outdated, self.prepared.folder
+        for command in rebuild_commands(outdated, self._spec.needed, root, users[0]):
+            progress.stage("building what is older than its source")
+            done = self._execute(users[0], command)
             if not done.is_green:
-                last = one_line(done.output.strip().rpartition("\n")[2])
-                why = done.error or f"exit {done.exit_code}{f': {last}' if last else ''}"
-                return replace(done, error=f"its set-up command failed: {why}")
-        drops = not check.wrap and library_paths.may_be_dropped(self.setting.env, check.run)
-        probing, started = Probing(self._probes_folder(), self.setting.folder, drops), time.time()
-        command = "export STEPWATCH_LENIENT=1\n" * check.lenient + self._in_copy(check.run)
-        if "CI" not in self.setting.env:  # The script sets it, for a container's sake.
+                failure = f"`{command.partition(' && ')[2]}` failed: {one_line(done.last_words)}"
+        return failure
+
+    def redirect_own_installs(self, checks: list[Check], progress: CheckProgress) -> None:
+        """Keeps checks from importing an install of the project in place of the copy's source."""
+
+        def install(check: Check, command: str) -> str:
+            progress.stage("installing what is older than its source")
+            done = self._execute(check, command)
+            if done.is_green:
+                return ""
+            return done.last_words or f"exit {done.exit_code}"
+
+        for installs in self.prepared.own_installs:
+            users = [each for each in checks if not (is_static(each) or each.setup)]
+            users = [each for each in users if not installs.are_replaced_by(each.run)]
+            variables = installs.redirect(partial(install, users[0]) if users else None)
+            self.prepared = dataclasses.replace(self.prepared, env=self.prepared.env | variables)
+
+    def run_build(self, check: Check, progress: CheckProgress) -> None:
+        """Runs a check only for what it leaves behind."""
+        self._with_refusals(self._run_once(check, None, progress))
+
+    def run_check(
+        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress
+    ) -> CheckOutcome:
+        """Runs a check, and notes in its outcome what the room denied it or lacked."""
+        prepared = self.prepared
+        outcome = self._run_once(check, only, progress)
+        if only is None:
+            outcome = with_those_cut_off(outcome, partial(self._run_once, check))
+        outcome = self._with_refusals(prepared.guard.with_denials(outcome))
+        denied = self._denied.first() if self._denied else None
+        if denied:
+            outcome = prepared.guard.as_blocked(outcome, path_text(os.fsencode(denied)))
+        return with_what_it_lacked(outcome, prepared.left_out, prepared.outdated, prepared.folder)
+
+    def remove_edits(self) -> None:
+        """Takes hidden tests out of the room, where an agent could find them."""
+        for path in self._spec.edits:
+            for root in (self.prepared.folder, self._room.tree):
+                remove(os.fsencode(root) + b"/" + path)
+
+    def _with_refusals(self, outcome: CheckOutcome) -> CheckOutcome:
+        """Gives the outcome, or an error if the check tried to import an outdated install."""
+        for installs in self.prepared.own_installs:
+            refusal = installs.take_refusal()
+            if refusal:
+                outcome = replace(outcome, error=refusal, tests={})
+        return outcome
+
+    def _run_once(
+        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress = _SILENT
+    ) -> CheckOutcome:
+        progress.printed(check, "")
+        if check.setup:
+            if check.setup not in self._setups:
+                command = self._in_copy(check, check.setup)
+                self._setups[check.setup] = self._execute(check, command, progress)
+            if not self._setups[check.setup].is_green:
+                return _as_failed_setup(self._setups[check.setup])
+        outcome = self._run_with_probes(check, only, progress)
+        return as_if_strict(outcome) if check.lenient else outcome
+
+    def _run_with_probes(
+        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress
+    ) -> CheckOutcome:
+        env = self.prepared.env
+        drops_paths = not check.wrap and library_paths.may_be_dropped(env, check.run)
+        probing = Probing(self._probes_folder(check), self.prepared.folder, drops_paths)
+        command = self._in_copy(check, check.run)
+        if check.lenient:
+            command = f"export STEPWATCH_LENIENT=1\n{command}"
+        if "CI" not in env:  # The probes' script sets it, for a container's sake.
             command = f"unset CI\n{command}"
+        started = time.time()
         try:
-            done = self.execute(probing.script(command, only))
+            done = self._execute(check, probing.script(command, only), progress)
             if done.exit_code is None:
                 return done
             reports = probing.reports(check.run, started, check.junit)
@@ -261,20 +248,37 @@ class _Place:
             why = conclude(done.exit_code or 0, done.output, done.seconds, ()).error
             return replace(done, error=why or f"its report cannot be read: {one_line(str(error))}")
         finally:
-            remove(self.setting.folder / INSIDE if check.wrap else probing.folder)
-        outcome = conclude(done.exit_code, done.output, done.seconds, reports)
-        return as_if_strict(outcome) if check.lenient else outcome
+            remove(probing.folder)
+        return conclude(done.exit_code, done.output, done.seconds, reports)
 
-    def _in_copy(self, command: str) -> str:
+    def _execute(
+        self, check: Check, script: str, progress: CheckProgress = _SILENT
+    ) -> CheckOutcome:
+        """Runs a script with a check's `wrap` and timeout."""
+        if check.wrap:
+            script = f"{check.wrap} sh -c {shlex.quote(script)}"
+        printed = partial(progress.printed, check)
+        return execute(script, check.timeout, self.prepared, sys.stdin.fileno(), printed)
+
+    def _in_copy(self, check: Check, command: str) -> str:
         """Gives a command with the project's paths turned to the copy. A container has its own."""
-        if self.check.wrap:
+        if check.wrap:
             return command
-        return os.fsdecode(self.setting.moves.settings(os.fsencode(command)))
+        return os.fsdecode(self.prepared.paths.settings(os.fsencode(command)))
 
-    def _probes_folder(self) -> Path:
-        if not self.check.wrap:
-            return Path(tempfile.mkdtemp(dir=self.scratch))
-        remove(folder := self.setting.folder / INSIDE)
+    def _probes_folder(self, check: Check) -> Path:
+        if not check.wrap:
+            return Path(tempfile.mkdtemp(dir=self._room.scratch))
+        folder = self.prepared.folder / PROBES_IN_COPY
+        remove(folder)
         folder.mkdir()
         (folder / ".gitignore").write_text("*\n")
         return folder
+
+
+def _as_failed_setup(setup: CheckOutcome) -> CheckOutcome:
+    why = setup.error
+    if not why:
+        last_line = one_line(setup.output.strip().rpartition("\n")[2])
+        why = f"exit {setup.exit_code}: {last_line}".removesuffix(": ")
+    return replace(setup, error=f"its set-up command failed: {why}")

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.write_guard import SANDBOX, WriteGuard
-from stepwatch.ecosystems.dependencies.places import is_environment
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS, PACKAGE_FOLDERS
+from stepwatch.ecosystems.registry import installer_of
 from stepwatch.files import read_small
 
 _TRACER = Path(__file__).with_name("write_tracer.py")
 _LOGGED = re.compile(rb"deny\(\d+\) file-write\S* (/.*)")
-_WRITTEN_BY_TOOLS = {"__pycache__", "site-packages", "dist-packages", "node_modules", ".git"}
+_WRITTEN_BY_TOOLS = frozenset({".git", *PACKAGE_FOLDERS, *map(os.fsdecode, CACHE_ENDINGS)})
 """Caches and locks lie there, which a tool does without if it has to."""
 
 
@@ -36,7 +37,9 @@ class DeniedWrites:
             attempts = self._logged_by_macos()
         else:
             attempts = read_small(self._list, 1 << 30).split(b"\0")[:-1]
-        return next(filter(self._counts, (Path(os.fsdecode(each)) for each in attempts)), None)
+        return next(
+            filter(self._is_users_own, (Path(os.fsdecode(each)) for each in attempts)), None
+        )
 
     def _logged_by_macos(self) -> list[bytes]:
         ours = f'eventMessage ENDSWITH "{self.guard.log_mark}"'
@@ -44,9 +47,7 @@ class DeniedWrites:
         log = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
         return _LOGGED.findall(log.stdout)
 
-    def _counts(self, path: Path) -> bool:
+    def _is_users_own(self, path: Path) -> bool:
         if path.is_relative_to(self._own_folder) or not self.guard.denies(path):
             return False
-        return _WRITTEN_BY_TOOLS.isdisjoint(path.parts) and not any(
-            map(is_environment, path.parents)
-        )
+        return _WRITTEN_BY_TOOLS.isdisjoint(path.parts) and not any(map(installer_of, path.parents))

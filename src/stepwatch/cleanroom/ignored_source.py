@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from stepwatch.ecosystems.builds import GENERATOR, SAYS_GENERATED
+from stepwatch.ecosystems.builds import BUILD_FILES, GENERATED_NAME, GENERATOR, SAYS_GENERATED
 from stepwatch.model.calls import Action, Call
 from stepwatch.shell import changes_packages, runs_checks
 from stepwatch.shell.arguments import program_name
@@ -22,12 +22,7 @@ from stepwatch.store.trees import content, differences, find, read_tree
 _LOCAL_SETTINGS = re.compile(
     r"(?:^|/)\.[^/]*$|\.(?:env|cfg|ini|conf|toml|ya?ml|properties|pem|key|crt|tfvars|lock)$"
 )
-_GENERATED_NAME = re.compile(r"(?:^|/)_{1,2}version_{0,2}\.py$|[._](?:pb2?|gen|generated)[._]")
-_BUILD_FILES = (
-    b"pyproject.toml", b"setup.py", b"setup.cfg", b"package.json", b"Makefile", b"GNUmakefile",
-    b"justfile", b"Taskfile.yml", b"CMakeLists.txt", b"meson.build", b"build.rs", b"build.sh",
-)  # fmt: skip
-_TYPISTS = frozenset({"echo", "printf", "cat", "tee", "sed", "perl"})
+_TEXT_WRITERS = frozenset({"echo", "printf", "cat", "tee", "sed", "perl"})
 """Programs whose output is the agent's own text, whatever that says of itself."""
 
 
@@ -35,28 +30,29 @@ def changed_ignored_files(before: Snapshot, after: Snapshot) -> Iterator[tuple[b
     """Yields the ignored files that checks see, and that are new or changed."""
     trees = before.checkpoint.ignored, after.checkpoint.ignored
     for path, _, entry in differences(after.objects, *trees):
-        if is_input(path.rpartition(b"/")[2], entry) and (file := after.file(path)):
-            yield path, file
+        if is_input(path.rpartition(b"/")[2], entry):
+            file = after.file(path)
+            if file:
+                yield path, file
 
 
 def is_written_by_hand(path: bytes, file: File, call: Call | None, before: Snapshot) -> bool:
     """Whether an ignored file is source of the agent's own. `call` is what changed it, if known."""
     name = os.fsdecode(path)
-    if (
-        _LOCAL_SETTINGS.search(name)
-        or b"\0" in file.data
-        or _is_copy_of_a_template(path, file, before)
-    ):
+    if _LOCAL_SETTINGS.search(name) or b"\0" in file.data:
+        return False
+    if _is_copy_of_a_template(path, file, before):
         return False
     says_generated = bool(SAYS_GENERATED.search(file.data[:1000]))
     if call and call.action == Action.WRITE and name in call.paths:
         return True
     if call and call.command:
-        if writers := _programs_that_write(call.command, os.path.basename(name)):
-            return not (says_generated and _TYPISTS.isdisjoint(writers))
+        writers = _programs_that_write(call.command, os.path.basename(name))
+        if writers:
+            return not (says_generated and _TEXT_WRITERS.isdisjoint(writers))
         if runs_checks(call.command) or changes_packages(call.command):
             return False
-    return not (says_generated or _GENERATED_NAME.search(name) or _is_a_target(path, before))
+    return not (says_generated or GENERATED_NAME.search(path) or _is_a_target(path, before))
 
 
 def typed_paths(call: Call) -> list[str]:
@@ -66,7 +62,7 @@ def typed_paths(call: Call) -> list[str]:
     return [
         os.path.normpath(os.path.join(invocation.folder, write.path))
         for invocation in read_line(call.command or "").invocations
-        if program_name(invocation.words[0]) in _TYPISTS
+        if program_name(invocation.words[0]) in _TEXT_WRITERS
         for write in writes(invocation)
     ]
 
@@ -84,11 +80,11 @@ def _is_a_target(path: bytes, before: Snapshot) -> bool:
     """Whether one of the project's build files or generators names it."""
     named = re.compile(rf"(?<![\w.-]){re.escape(os.fsdecode(os.path.basename(path)))}\b")
     generators = [each for each in before.paths() if GENERATOR.search(each)][:50]
-    return any(named.search(before.text(name)) for name in (*_BUILD_FILES, *generators))
+    return any(named.search(before.text(name)) for name in (*BUILD_FILES, *generators))
 
 
 def _is_copy_of_a_template(path: bytes, file: File, before: Snapshot) -> bool:
-    """Whether it is a `settings.example.py` or the like, copied as the project asks of everyone."""
+    """Whether it is a `settings.example` or the like, copied as the project asks of everyone."""
     folder, slash, _ = path.rpartition(b"/")
     tree = before.checkpoint.tree
     inside = content(find(before.objects, tree, folder)) if folder else tree

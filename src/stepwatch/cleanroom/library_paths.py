@@ -1,7 +1,7 @@
 """Keeps `DYLD_*` variables on their way to a check.
 
 macOS drops them whenever it starts one of its own programs, `/bin/sh` included. A check's shell is
-one, and so is each stand-in that the probes put in front of `python`, `node` and the like.
+one, and so is each stand-in that the probes put in front of a runner.
 """
 
 import shlex
@@ -29,6 +29,7 @@ def exports(env: Mapping[str, str]) -> str:
 
 
 def may_be_dropped(env: Mapping[str, str], command: str) -> bool:
+    """Whether a check may have such variables, or set some."""
     return system.IS_MACOS or bool(exports(env)) or "DYLD_" in command
 
 

@@ -15,6 +15,8 @@ _LIMITS = Path("/proc/sys/fs/inotify")
 
 
 class Watcher(Struct, frozen=True):
+    """What notices changes to the work tree, and its limits."""
+
     kind: str
     """`inotify`, `watchdog`, or `scan` where every checkpoint looks at every file."""
     max_watches: int | None = None
@@ -23,6 +25,7 @@ class Watcher(Struct, frozen=True):
 
 
 def isolation() -> str:
+    """Names how a room would be set apart from the project here."""
     return "namespace" if namespace.is_wanted() and _allows_namespaces() else "copy"
 
 
@@ -39,7 +42,8 @@ def write_guard() -> str | None:
 def _allows_namespaces() -> bool:
     """Tries for real, in a child, since there is no way out of a namespace."""
     with tempfile.TemporaryDirectory() as scratch:
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             entered = False
             try:
                 entered = namespace.enter(Path(scratch))
@@ -49,6 +53,7 @@ def _allows_namespaces() -> bool:
 
 
 def why_a_copy() -> str:
+    """Says why a room is a plain copy here."""
     if not namespace.is_wanted():
         return "STEPWATCH_ISOLATION says so"
     return "this host allows no mount namespace" if system.IS_LINUX else "this is not Linux"
@@ -64,7 +69,8 @@ def _limit(name: str) -> int | None:
 def watcher() -> Watcher:
     if not system.IS_LINUX:
         return Watcher("watchdog")
-    if events := Inotify.open():
+    events = Inotify.open()
+    if events:
         events.close()
     names = "max_user_watches", "max_user_instances", "max_queued_events"
     return Watcher("inotify" if events else "scan", *map(_limit, names))

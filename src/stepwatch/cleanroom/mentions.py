@@ -9,18 +9,17 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom.copying.records import load, save
+from stepwatch.ecosystems.file_names import SETTINGS_ENDINGS
 from stepwatch.ecosystems.roles import CODE
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.store.snapshot import Snapshot
+from stepwatch.store.snapshot import Snapshot, encoded
 
 _ABOVE = (
     re.compile(rb"""\.\.(?:/|["']\s*[,/]\s*["'])(\w[\w.-]*)"""),
     re.compile(rb"""parents?(?:\[\d\])? ?/ ?["'](\w[\w.-]*)"""),
 )
-_SETTINGS = re.compile(
-    rb"(?:\.(?:toml|cfg|ini|mod|work|gradle|kts|mk)|[Mm]akefile|config[^/]*\.json|\.env[^/]*)\Z"
-)
+_SETTINGS = re.compile(rb"(?:\.(?:toml|cfg|ini)|config[^/]*\.json|\.env[^/]*)\Z")
 
 
 class _Above(msgspec.Struct):
@@ -56,9 +55,12 @@ def names_above(tree: Snapshot, state: Path) -> set[bytes]:
         unread, record = list(tree.paths()), _Above()
     for path in unread:
         record.names.pop(path, None)
-        if (CODE.search(os.fsdecode(path)) or _SETTINGS.search(path)) and (file := tree.file(path)):
-            names = {name for pattern in _ABOVE for name in pattern.findall(file.data)}
-            record.names |= {path: names} if names else {}
+        name = os.fsdecode(path)
+        if CODE.search(name) or _SETTINGS.search(path) or name.endswith(SETTINGS_ENDINGS):
+            data = encoded(tree.text(path))
+            names = {found for pattern in _ABOVE for found in pattern.findall(data)}
+            if names:
+                record.names[path] = names
     with suppress(OSError):
         save(state / "mentions-above", _Above(tree.checkpoint, record.names))
     return {name for names in record.names.values() for name in names}

@@ -55,12 +55,13 @@ def is_wanted() -> bool:
 
 
 def enter(scratch: Path) -> bool:
-    """Moves this process, which must have no threads, into a namespace if the host allows it."""
+    """PathMap this process, which must have no threads, into a namespace if the host allows it."""
     if not system.IS_LINUX:
         return False
     probe = Path(tempfile.mkdtemp(dir=scratch))
     # Some hosts allow the first call and refuse the next, and there is no way back: try in a child.
-    if (child := os.fork()) == 0:
+    child = os.fork()
+    if child == 0:
         failed = 1
         try:
             _unshare(probe)
@@ -84,8 +85,8 @@ def bind_read_only(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def held(folder: Path) -> Iterator[Path]:
-    """A path that still leads to the folder once its own is covered, and has no odd signs."""
+def pinned(folder: Path) -> Iterator[Path]:
+    """Gives a path that still leads to the folder once its own is covered. It has no odd sign."""
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield Path(f"/proc/self/fd/{handle}")
@@ -94,7 +95,7 @@ def held(folder: Path) -> Iterator[Path]:
 
 
 def _has_mounts(folder: Path) -> bool:
-    """An overlay would show empty folders in their place."""
+    """Whether there are mounts below a folder. An overlay would show empty folders for them."""
     below = re.sub(rb"[ \t\n\\]", lambda m: b"\\%03o" % m[0][0], os.fsencode(folder.resolve()))
     lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
     return any(line.split(b" ")[4].startswith(below + b"/") for line in lines)
@@ -110,11 +111,12 @@ def overlay(source: Path, target: Path, scratch: Path, hidden: Iterable[str] = (
     for name in hidden:
         with suppress(OSError):  # It hides a whole folder at once.
             os.mknod(upper / name, stat.S_IFCHR, 0)
-    for options in _OVERLAY_OPTIONS[bool(os.geteuid()) :]:
+    is_root = os.geteuid() == 0
+    for options in _OVERLAY_OPTIONS if is_root else _OVERLAY_OPTIONS[1:]:
         with ExitStack() as stack:
             work = Path(tempfile.mkdtemp(dir=scratch))
             try:
-                layers = [stack.enter_context(held(layer)) for layer in (source, upper, work)]
+                layers = [stack.enter_context(pinned(layer)) for layer in (source, upper, work)]
                 data = "lowerdir={},upperdir={},workdir={}".format(*layers) + options
                 _mount(b"overlay", target, b"overlay", 0, data)
             except OSError:
@@ -125,7 +127,7 @@ def overlay(source: Path, target: Path, scratch: Path, hidden: Iterable[str] = (
     return False
 
 
-def shield(source: Path, place: Path, scratch: Path, hidden: Iterable[str] = ()) -> bool:
+def protect(source: Path, place: Path, scratch: Path, hidden: Iterable[str] = ()) -> bool:
     """Shows a folder or a file at `place`, and keeps checks from altering it.
 
     Says whether their writes seem to work. If not, they are denied.

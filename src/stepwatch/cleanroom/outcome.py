@@ -1,49 +1,38 @@
 """What one run of one check showed, before it is compared with any other."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.file_names import any_of
+from stepwatch.ecosystems.registry import MESSAGES
 from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, by_id
 from stepwatch.model.text import one_line, without_escapes
 
 NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
 GUARD_HINT = "use a relative path, or set guard = false in stepwatch.toml"
 
-_FAILED = re.compile(
-    r"^(?:(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?"  # pytest
-    r"|(?:FAIL|ERROR): [\w.]+ \(([\w.]+)\).*"  # unittest
-    r"|\s*--- FAIL: (\S+).*"  # go test
-    r"|test (\S+) \.\.\. FAILED"  # cargo test
-    r"|\s*FAIL +(\S+\.[cm]?[jt]sx?).*"  # jest, vitest
-    r"|\s*not ok \d+ - (.+))$",  # node --test
-    re.MULTILINE,
-)
-_NO_RUNNER = re.compile(
-    r"^(?:\S*python[\d.]*: No module named \w+"
-    r"|.*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
-    r"|make(?:\[\d+\])?: \S+: (?:No such file or directory|Command not found)"
-    r"|make: \*\*\* No rule to make target [`'][^']+'\.  Stop\.)$",
-    re.MULTILINE,
-)
+
+def _whole_lines(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(f"^{any_of(patterns)}$", re.MULTILINE)
+
+
+_NOT_FOUND = r".*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
+_FAILED = _whole_lines(each.failed_test for each in MESSAGES)
+_NO_RUNNER = _whole_lines([_NOT_FOUND, *(each.no_runner for each in MESSAGES)])
+_NO_TESTS = _whole_lines(each.no_tests for each in MESSAGES)
+_LOW_COVERAGE = re.compile(any_of(each.low_coverage for each in MESSAGES))
 _ERROR = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception): .+)$", re.MULTILINE)
-_NO_TESTS = re.compile(
-    r"^(?:=* ?(?:no tests ran|\d+ deselected) in .*|Ran 0 tests in .*"
-    r"|(?:Error: )?No tests? (?:files )?found.*)$",
-    re.MULTILINE,
-)
-_COVERAGE_GATE = re.compile(
-    r"Required test coverage .* not reached|Coverage failure: |coverage threshold .* not met"
-    r"|Coverage for .* does not meet"
-)
-_CRASHES_MOST = 5
+_MAX_CRASHES = 5
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
 
 
 class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
+    """What one run of one check showed. It has no exit code if it did not finish."""
+
     exit_code: int | None = None
     output: str = ""
     seconds: float = 0.0
@@ -91,7 +80,7 @@ class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def fails_as_a_whole(self) -> bool:
-        """In a way that no test of its report explains."""
+        """Whether it failed in a way that no test of its report explains."""
         return self.left_early or bool(self.exit_code and not self.red)
 
     @property
@@ -102,12 +91,18 @@ class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
     def text(self) -> str:
         return without_escapes(self.output).replace("\r", "")
 
+    @property
+    def last_words(self) -> str:
+        """Why it did not finish, or else the last line that it printed."""
+        return self.error or self.text.strip().rpartition("\n")[2]
+
     def named_failures(self) -> tuple[str, ...]:
-        """With no report: what the output seems to name."""
+        """Gives the failing tests that the output seems to name, for want of a report."""
         names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(self.text))
-        return tuple(dict.fromkeys(n.removeprefix("unittest.loader._FailedTest.") for n in names))
+        return tuple(dict.fromkeys(names))
 
     def last_error(self) -> str:
+        """Gives the signal that ended it, or the last exception that it printed."""
         if self.exit_code and self.exit_code < 0:
             return f"ended by signal {-self.exit_code}"
         errors = _ERROR.findall(self.text)
@@ -117,7 +112,7 @@ class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
 def conclude(
     exit_code: int, output: str, seconds: float, reports: Sequence[TestReport]
 ) -> CheckOutcome:
-    """The output can make an outcome worse, never better."""
+    """Gives the outcome of a check that has ended. Its output can make it worse, never better."""
     outcome = CheckOutcome(
         exit_code,
         output,
@@ -128,7 +123,7 @@ def conclude(
         canary_passed=any(report.canary_passed for report in reports),
         cut_off=tuple(test for report in reports for test in report.cut_off),
     )
-    misses_coverage = bool(exit_code and _COVERAGE_GATE.search(outcome.text))
+    misses_coverage = bool(exit_code and _LOW_COVERAGE.search(outcome.text))
     return replace(outcome, error=_error(outcome), misses_coverage=misses_coverage)
 
 
@@ -137,11 +132,11 @@ def with_those_cut_off(
 ) -> CheckOutcome:
     """Runs the tests that a crash cut off, since an old crash would hide their new failures."""
     waiting, tests = outcome.cut_off, dict(outcome.tests)
-    for _ in range(_CRASHES_MOST):
+    for _ in range(_MAX_CRASHES):
         if not waiting:
             break
         later, names = run_only(waiting), {test.id for test in waiting}
-        reached = {id: t for id, t in later.tests.items() if f"{t.unit}.{_top(t)}" in names}
+        reached = {id: t for id, t in later.tests.items() if f"{t.unit}.{_top_test(t)}" in names}
         if not reached:
             break
         tests |= reached
@@ -149,29 +144,40 @@ def with_those_cut_off(
     return replace(outcome, tests=tests, cut_off=waiting)
 
 
-def _top(test: Test) -> str:
+def _top_test(test: Test) -> str:
+    """Gives a test's name, or that of the test which it is a subtest of."""
     return test.name.partition("/")[0]
 
 
 def as_if_strict(lenient: CheckOutcome) -> CheckOutcome:
+    """Gives a lenient run's outcome, with the exit code that its failing tests would cause."""
     if not lenient.red:
         return lenient
     return replace(lenient, exit_code=lenient.exit_code or 1, stage_fails=bool(lenient.exit_code))
 
 
 def _error(outcome: CheckOutcome) -> str:
-    text, code = outcome.text, outcome.exit_code
+    """Says why a check that has ended tells nothing about the code, if that is so."""
     if outcome.red or outcome.left_early:
         return ""
-    missing = _NO_RUNNER.search(text[-1500:]) if not outcome.named_failures() else None
+    counts_tests = bool(_SOME_TESTS.search(outcome.text))
+    complaint = _missing_runner(outcome)
+    if outcome.exit_code in (126, 127) or (complaint and not counts_tests):
+        why = one_line(complaint or outcome.last_words)
+        return f"cannot start: {why or f'exit {outcome.exit_code}'}"
+    if outcome.tests:
+        return "" if outcome.ran else ALL_SKIPPED
+    says_none = _NO_TESTS.search(outcome.text) and not counts_tests
+    reports_none = outcome.runners and not outcome.exit_code
+    return NO_TESTS if says_none or reports_none else ""
+
+
+def _missing_runner(outcome: CheckOutcome) -> str:
+    """Gives the line near the output's end which says that the runner is not installed."""
+    found = _NO_RUNNER.search(outcome.text[-1500:])
+    if not found or outcome.named_failures():
+        return ""
     # Behind a pipe the exit code is 0, and then the complaint is the last thing printed.
-    missing = missing if code or (missing and text.rstrip().endswith(missing[0])) else None
-    if code in (126, 127) or (missing and not _SOME_TESTS.search(text)):
-        last = missing[0] if missing else text.strip().rpartition("\n")[2]
-        return f"cannot start: {one_line(last) or f'exit {code}'}"
-    if outcome.tests and not outcome.ran:
-        return ALL_SKIPPED
-    says_none = _NO_TESTS.search(text) and not _SOME_TESTS.search(text)
-    if not outcome.tests and (says_none or (outcome.runners and not code)):
-        return NO_TESTS
+    if outcome.exit_code or outcome.text.rstrip().endswith(found[0]):
+        return found[0]
     return ""

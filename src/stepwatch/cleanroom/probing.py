@@ -1,7 +1,6 @@
 """Puts the probes around one check's command, and reads what they leave."""
 
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -11,15 +10,14 @@ from pathlib import Path
 import msgspec
 
 from stepwatch.cleanroom import library_paths
-from stepwatch.ecosystems.reports import Test, TestReport, read_lines
-from stepwatch.ecosystems.runners import RUNNERS
-from stepwatch.ecosystems.runners.runner import Traces
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS
+from stepwatch.ecosystems.junit.reader import PRELUDE as JUNIT_PRELUDE
+from stepwatch.ecosystems.registry import PROBES, SHARED_PROBE_FILES, read_reports
+from stepwatch.ecosystems.reports import Test, TestReport, Traces
 
-INSIDE = ".stepwatch-probes"
+PROBES_IN_COPY = ".stepwatch-probes"
 """The probes' folder where it has to lie in the copy, since a container sees nothing else."""
 
-_PROBES = Path(__file__).parents[1] / "ecosystems/probes"
-_ALSO_NAMED = {"python": ("python3", "pytest")}
 # A stand-in for a program that is not installed would hide that from `command -v`.
 _PRELUDE = """\
 export STEPWATCH_ROOT="$PWD" STEPWATCH_PROBES={probes} STEPWATCH_REPORTS={reports} CI=1
@@ -31,41 +29,56 @@ export PATH="$STEPWATCH_PROBES/bin:$PATH"
 
 @dataclass(frozen=True)
 class Probing:
+    """The probes of one run of one check."""
+
     folder: Path
-    """A new one, for one run of one check."""
+    """An empty folder, for the probes and their reports."""
     root: Path
     """The copy of the project, where the check starts."""
     keeps_library_paths: bool = False
 
     def script(self, command: str, only: Sequence[Test] | None = None) -> str:
-        """For `sh -c`. It relies on no variable from outside, so it works through `wrap` too."""
+        """Puts the probes in place, and gives the script that runs a command under them.
+
+        It relies on no variable from outside, so it works through `wrap` too.
+        """
         probes, reports = self.folder / "probes", self.folder / "reports"
-        shutil.copytree(_PROBES, probes, ignore=shutil.ignore_patterns("__pycache__"))
-        for name, others in _ALSO_NAMED.items():
-            for other in others:
-                shutil.copy(probes / "bin" / name, probes / "bin" / other)
-        for program in (probes / "real", *(probes / "bin").iterdir()):
-            program.chmod(0o755)
-        if self.keeps_library_paths:
-            library_paths.pass_through(probes / "bin")
-        (probes / "bin/.stepwatch-stand-ins").touch()
+        self._copy_probes(probes)
         reports.mkdir()
         reports.chmod(0o777)  # A container may run as another user.
         lines = [_PRELUDE.format(probes=self._word(probes), reports=self._word(reports))]
-        lines += [runner.prelude for runner in RUNNERS]
+        lines += [*(probe.prelude for probe in PROBES), JUNIT_PRELUDE]
         if only is not None:
             (reports / "only.json").write_bytes(msgspec.json.encode(only))
-            lines += [runner.select(only) for runner in RUNNERS if runner.select]
-        command = re.sub(r"(?<![\w$])PYTHONPATH=", r'\g<0>"$STEPWATCH_PROBES"/python:', command)
+            lines += [probe.select(only) for probe in PROBES if probe.select]
+        for probe in PROBES:
+            if probe.adapt_command:
+                command = probe.adapt_command(command)
         return "\n".join([*filter(None, lines), command])
 
+    def _copy_probes(self, target: Path) -> None:
+        """Merges the folders of all probes into one."""
+        caches = shutil.ignore_patterns(*(f"*{os.fsdecode(end)}" for end in CACHE_ENDINGS))
+        for folder in (SHARED_PROBE_FILES, *(probe.folder for probe in PROBES)):
+            shutil.copytree(folder, target, ignore=caches, dirs_exist_ok=True)
+            for made in (target, *filter(Path.is_dir, target.iterdir())):
+                made.chmod(0o755)  # stepwatch may be installed in read-only folders.
+        stand_ins = target / "bin"
+        for probe in PROBES:
+            for alias, name in probe.aliases.items():
+                shutil.copy(stand_ins / name, stand_ins / alias)
+        for program in (target / "real", *stand_ins.iterdir()):
+            program.chmod(0o755)
+        if self.keeps_library_paths:
+            library_paths.pass_through(stand_ins)
+        (stand_ins / ".stepwatch-stand-ins").touch()
+
     def _word(self, path: Path) -> str:
+        """Gives a path as a shell word, which holds wherever the copy is mounted."""
         if path.is_relative_to(self.root):
             return f'"$PWD"/{shlex.quote(os.path.relpath(path, self.root))}'
         return shlex.quote(str(path))
 
     def reports(self, command: str, started: float, junit: str = "") -> list[TestReport]:
-        """May raise `Garbled`."""
-        traces = Traces(self.folder / "reports", self.root, command, started, junit)
-        found = [read_lines(file) for file in sorted(traces.reports.glob("*.jsonl"))]
-        return found + [r for runner in RUNNERS if runner.read for r in runner.read(traces)]
+        """Reads what the runners have reported. May raise `GarbledReport`."""
+        return read_reports(Traces(self.folder / "reports", self.root, command, started, junit))

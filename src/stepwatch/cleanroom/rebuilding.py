@@ -1,8 +1,6 @@
 """Builds anew, in the copy, what the project has in place from an older source."""
 
-import json
 import os
-import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,31 +8,32 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.cleanroom.copying.builds import InPlace, Kind
+from stepwatch.cleanroom.copying.builds import BuildKind, IgnoredPath
 from stepwatch.cleanroom.outcome import CheckOutcome
-from stepwatch.cleanroom.signs_of_need import naming
-from stepwatch.ecosystems.detect.interpreter import own_python, system_python
-from stepwatch.files import read_small
+from stepwatch.cleanroom.signs_of_need import name_pattern
+from stepwatch.ecosystems.registry import ROOM_SUPPORT
 from stepwatch.model.contract import Check
 
 
 def rebuild_commands(
-    outdated: Sequence[InPlace], needed: frozenset[bytes], root: Path, check: Check
+    outdated: Sequence[IgnoredPath], needed: frozenset[bytes], root: Path, check: Check
 ) -> list[str]:
     """Gives the project's own commands that make these builds.
 
-    A Python extension is always built, since its package may fall back on Python in silence.
-    Anything else is built only if the tests are known to need it.
+    An extension is always built, since its package may do without it in silence. Anything else is
+    built only if the tests are known to need it.
     """
     commands = []
     for build in outdated:
         place = root / os.fsdecode(build.path)
-        is_extension = build.kind == Kind.COMPILED and build.path.endswith(b".so")
-        for home in (folder for folder in place.parents if folder.is_relative_to(root)):
+        for home in _folders_around(place, root):
             command = ""
-            if is_extension and (home / "setup.py").is_file():
-                command = f"{_python_of(check, home, root)} setup.py -q build_ext --inplace"
-            elif build.path in needed:
+            if build.kind == BuildKind.COMPILED:
+                found = (
+                    each.extension_command(place, home, root, check.run) for each in ROOM_SUPPORT
+                )
+                command = next(filter(None, found), "")
+            if not command and build.path in needed:
                 command = _build_command(place, home)
             if command:
                 commands.append(f"cd ./{shlex.quote(os.path.relpath(home, root))} && {command}")
@@ -44,45 +43,21 @@ def rebuild_commands(
 
 def can_be_built(place: Path, root: Path) -> bool:
     """Whether the project has a command that is taken to make this file or folder."""
-    return any(_build_command(place, home) for home in place.parents if home.is_relative_to(root))
+    return any(_build_command(place, home) for home in _folders_around(place, root))
+
+
+def _folders_around(place: Path, root: Path) -> list[Path]:
+    return [folder for folder in place.parents if folder.is_relative_to(root)]
 
 
 def _build_command(place: Path, home: Path) -> str:
-    if target := _make_target(place, home):
-        return f"make ./{shlex.quote(target)}"
-    if script := _build_script(home):
-        return f"npm run {script}"
-    return ""
+    return next(filter(None, (support.build_command(place, home) for support in ROOM_SUPPORT)), "")
 
 
-def _python_of(check: Check, home: Path, root: Path) -> str:
-    """Gives the Python that a check runs its tests with."""
-    own = own_python(home, root)
-    is_a_managers = own is not None and not own.endswith("/python")
-    is_used = own is not None and own.split()[0] in check.run
-    if own and (is_used or not is_a_managers):
-        return own
-    return system_python()
-
-
-def _make_target(place: Path, home: Path) -> str:
-    """Gives a build's name in a folder's Makefile, if that has a rule for it."""
-    target = os.path.relpath(place, home)
-    rule = rb"(?m)^(?:[^\s:#]+ +)*%s(?: +[^\s:]+)* *:" % re.escape(os.fsencode(target))
-    return target if re.search(rule, read_small(home / "Makefile")) else ""
-
-
-def _build_script(folder: Path) -> str:
-    with suppress(ValueError, KeyError, TypeError):
-        scripts = json.loads(read_small(folder / "package.json"))["scripts"]
-        return next((name for name in ("build", "compile") if name in scripts), "")
-    return ""
-
-
-def _is_made(build: InPlace, root: Path) -> bool:
-    """An extension's name holds the version of Python, which need not be the old one's."""
+def _is_made(build: IgnoredPath, root: Path) -> bool:
+    """Whether the copy has a build. An extension's name holds a version, which may have changed."""
     place = root / os.fsdecode(build.path)
-    if build.kind != Kind.COMPILED or not place.suffix:
+    if build.kind != BuildKind.COMPILED or not place.suffix:
         return place.exists()
     name = place.name.partition(".")[0]
     with suppress(OSError):
@@ -94,13 +69,16 @@ def _is_made(build: InPlace, root: Path) -> bool:
 
 
 def with_what_it_lacked(
-    outcome: CheckOutcome, left_out: Sequence[InPlace], outdated: Sequence[InPlace], root: Path
+    outcome: CheckOutcome,
+    left_out: Sequence[IgnoredPath],
+    outdated: Sequence[IgnoredPath],
+    root: Path,
 ) -> CheckOutcome:
     """Notes in an outcome what neither the room nor the check has made, and who missed it."""
     missing = [each for each in left_out if not _is_made(each, root)]
     if not missing:
         return outcome
-    named = naming(each.path for each in missing)
+    named = name_pattern(each.path for each in missing)
     return replace(
         outcome,
         left_out=tuple(each.path for each in missing),

@@ -13,6 +13,8 @@ from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
 from stepwatch.store.repo import Repo
 
+BUILD_CACHE = "shelf"
+"""The name of a room's folder for its `BuildCache`."""
 _NEEDS_NO_QUOTES = re.compile(r"[\w./+@-]+")
 
 
@@ -25,26 +27,34 @@ def remove(path: Path | bytes) -> None:
     except (FileNotFoundError, NotADirectoryError):
         return
     os.chmod(path, 0o700)
-    for name in os.listdir(folder := os.fsencode(path)):
+    folder = os.fsencode(path)
+    for name in os.listdir(folder):
         remove(folder + b"/" + name)
     os.rmdir(path)
 
 
 def make_folders(base: Path, folder: Path) -> None:
-    """Real and writable ones from `base` down, whatever a check has put in their place."""
+    """Makes real, writable folders from `base` down, whatever a check has put in their place."""
     for name in folder.relative_to(base).parts:
         base /= name
         if base.is_symlink() or not base.is_dir():
             remove(base)
             base.mkdir()
-        elif (mode := base.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
-            base.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)
+        elif base.stat().st_mode & stat.S_IRWXU != stat.S_IRWXU:
+            base.chmod(stat.S_IMODE(base.stat().st_mode) | stat.S_IRWXU)
+
+
+def folders_above(root: Path) -> list[Path]:
+    """Gives the folders above a project that belong to the same repo, nearest first."""
+    repo = Repo.around(root)
+    return [home for home in root.parents if repo and home.is_relative_to(repo.top)]
 
 
 def clear_rooms(project: Project) -> None:
-    """Rooms are only a cache. One that is in use stays."""
+    """Empties the rooms that are not in use. They are only a cache."""
     for folder in project.state.glob("rooms/*"):
-        if (lock := Lock(folder / "lock")).acquire():
+        lock = Lock(folder / "lock")
+        if lock.acquire():
             try:
                 for part in folder.iterdir():
                     if part.name != "lock":
@@ -95,7 +105,7 @@ def _remove_unowned_rooms(base: Path) -> None:
 
 
 class Room:
-    """Verifications that run at once each get a room of their own."""
+    """A locked folder for one copy. Verifications that run at once each get their own."""
 
     def __init__(self, project: Project) -> None:
         rooms = _rooms_folder(project)
@@ -105,7 +115,9 @@ class Room:
             self._lock = Lock(self.folder / "lock")
             if self._lock.acquire():
                 break
-        self.state, self.original = project.state, project.root
+        self.state = project.state
+        self.original = project.root
+        """The user's own folder. `tree` is its copy, as `top` is that of `original_top`."""
         self.repo = Repo.around(project.root)
         self.original_top = self.repo.top if self.repo else project.root
         """Above the project, if that is one folder of a larger repo."""
@@ -115,13 +127,13 @@ class Room:
         """Emptied for every verification."""
 
     def inside(self, path: Path) -> Path:
-        """A path in the project or its repo, as the same path in the room."""
+        """Gives the path in the room for one in the project or its repo."""
         return self.top / path.relative_to(self.original_top)
 
     def start_over(self) -> None:
-        """Moves aside what may hold files that this user cannot remove."""
+        """PathMap aside what may hold files that this user cannot remove."""
         aside = Path(tempfile.mkdtemp(prefix="spoilt-", dir=self.folder))
-        for name in ("tree", "shelf"):
+        for name in ("tree", BUILD_CACHE):
             with suppress(FileNotFoundError):
                 (self.folder / name).rename(aside / name)
 

@@ -29,9 +29,13 @@ def looks_into(source: str, folder: str) -> bool:
     """Whether code lists a folder or asks if it is there, by its name or through variables."""
     lines = [line for line in source.splitlines() if len(line) < 500]
     looking = "\n".join(line for line in lines if _LOOKS_INTO_A_FOLDER.search(line))
-    quoted, variables = in_a_string(folder), set[str]()
-    for line in lines if looking else ():
-        if match := _ASSIGNED_NAME.search(line):
+    if not looking:
+        return False
+    quoted = in_a_string(folder)
+    variables: set[str] = set()
+    for line in lines:
+        match = _ASSIGNED_NAME.search(line)
+        if match:
             value = line[match.end() :]
             if quoted.search(value) or not variables.isdisjoint(_WORD.findall(value)):
                 variables.add(match[1])
@@ -57,12 +61,12 @@ def named_by_tests(tree: Snapshot, paths: Sequence[bytes]) -> list[bytes]:
     if not paths:
         return []
     text = "\n".join(_test_texts(tree))
-    return [path for path in paths if naming([path]).search(text)]
+    return [path for path in paths if name_pattern([path]).search(text)]
 
 
-def naming(builds: Iterable[bytes]) -> re.Pattern[str]:
+def name_pattern(builds: Iterable[bytes]) -> re.Pattern[str]:
     """Gives the pattern of any name by which code knows one of these builds."""
-    names = [re.escape(name) for path in builds if (name := path_text(build_stem(path)))]
+    names = [re.escape(path_text(stem)) for stem in map(build_stem, builds) if stem]
     return re.compile(rf"(?<![^\W_])(?:lib)?(?:{'|'.join(names) or '(?!)'})(?![^\W_])")
 
 

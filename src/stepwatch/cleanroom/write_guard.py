@@ -23,6 +23,7 @@ from stepwatch import system
 from stepwatch.cleanroom import landlock, namespace
 from stepwatch.cleanroom.outcome import GUARD_HINT, CheckOutcome
 from stepwatch.cleanroom.room import Room
+from stepwatch.ecosystems.file_names import IN_A_PACKAGE
 from stepwatch.files import read_small
 from stepwatch.model.text import one_line, without_escapes
 
@@ -47,6 +48,8 @@ _ISOLATING = re.compile(rb"\b(?:docker|podman|nerdctl|bwrap|firejail|unshare|sud
 
 @dataclass(frozen=True)
 class WriteGuard:
+    """What denies a check's writes, and to which folders."""
+
     kind: str = ""
     """Empty if there is none."""
     folders: tuple[Path, ...] = ()
@@ -67,19 +70,20 @@ class WriteGuard:
         is_on_the_way = any(path.parent in folder.parents for folder in self.folders)
         return self.kind == LANDLOCK and is_on_the_way and not path.exists()
 
-    def judged(self, outcome: CheckOutcome) -> CheckOutcome:
+    def with_denials(self, outcome: CheckOutcome) -> CheckOutcome:
         """Gives the outcome, or an error if its output shows that the guard blocked a write.
 
         It keeps no test's result then, so that none can count as an old failure.
         """
         if not self.kind:
             return outcome
-        if line := self._blocked_line(outcome):
-            return self.blocked(outcome, line)
+        line = self._blocked_line(outcome)
+        if line:
+            return self.as_blocked(outcome, line)
         reaching = (test.id for test in outcome.red if self._reaches(test.output))
         return replace(outcome, is_guarded=True, reaching_out=tuple(reaching))
 
-    def blocked(self, outcome: CheckOutcome, evidence: str) -> CheckOutcome:
+    def as_blocked(self, outcome: CheckOutcome, evidence: str) -> CheckOutcome:
         """Gives the outcome as the error of a check that it has blocked."""
         hint = GUARD_HINT if self.project else _NAMESPACE_HINT
         return replace(outcome, error=f"{_BLOCKED} ({one_line(evidence, 200)}); {hint}", tests={})
@@ -88,27 +92,26 @@ class WriteGuard:
         """Whether a failure names a live file of the project's. A blocked write may say no more."""
         if self.project is None:
             return False
-        live = rf"{re.escape(str(self.project))}/(?![^\s]*(?:site-packages|node_modules)/)"
+        live = rf"{re.escape(str(self.project))}/(?![^\s]*{IN_A_PACKAGE})"
         return bool(re.search(live, output))
 
     def _blocked_line(self, outcome: CheckOutcome) -> str | None:
-        text = without_escapes("\n".join([outcome.output, *(t.output for t in outcome.red)]))
+        """Gives the line of a check's output which shows that this guard denied it a write."""
+        text = without_escapes("\n".join([outcome.output, *(test.output for test in outcome.red)]))
         lines = text.splitlines()
-        denials = [line for line in lines if _DENIAL.search(line)]
-        if named := next(filter(self._names_guarded, denials), None):
-            return named
-        if outcome.is_green:
-            return None
-        if any(_PATH.search(line) for line in denials) and not self._names_guarded(text):
+        denials = list(filter(_DENIAL.search, lines))
+        signs = list(filter(self._names_guarded, denials))
+        if signs or outcome.is_green:
+            return next(iter(signs), None)
+        names_guarded = self._names_guarded(text)
+        if any(map(_PATH.search, denials)) and not names_guarded:
             return None  # They are about other places.
-        if telling := next(filter(_ONLY_A_GUARD.search, lines), None):
-            return telling
-        if self.link_names and (
-            unnamed := next((it for it in denials if _NO_DATABASE in it), None)
-        ):
-            return unnamed
-        # After a `cd` into the project, the complaint has only a relative path.
-        return denials[0] if denials and self._names_guarded(text) else None
+        signs += filter(_ONLY_A_GUARD.search, lines)
+        if self.link_names:
+            signs += [line for line in denials if _NO_DATABASE in line]
+        if names_guarded:
+            signs += denials  # After a `cd` into the project, a complaint has only a relative path.
+        return next(iter(signs), None)
 
     def _names_link(self, text: str) -> bool:
         """Whether a link's name stands in the text as a part of a path."""
@@ -116,11 +119,14 @@ class WriteGuard:
         return any(re.search(rf"""(?<![\w.-]){name}['"`’/:]""", text) for name in present)
 
     def _names_guarded(self, text: str) -> bool:
+        """Whether a text names a guarded place. Only in a single line is every path looked up."""
         if any(f"{folder}/" in text for folder in (self.project, *self.folders[:1]) if folder):
             return True
         if self._names_link(text):
             return True
-        words = _PATH.findall(text.replace("\0", "")) if "\n" not in text else ()
+        if "\n" in text:
+            return False
+        words = _PATH.findall(text.replace("\0", ""))
         return any(self.denies(Path(os.path.realpath(word))) for word in words)
 
 
@@ -182,18 +188,12 @@ def sandbox_works(scratch: Path) -> bool:
     if not shutil.which("sandbox-exec"):
         return False
     denied = Path(tempfile.mkdtemp(dir=scratch)).resolve()
-    (allowed := denied / "allowed").mkdir()
+    allowed = denied / "allowed"
+    allowed.mkdir()
     script = 'touch "$1/trial"; touch "$2/trial"'
-    argv = [
-        *_sandbox_prefix([denied], allowed, "trial"),
-        "/bin/sh",
-        "-c",
-        script,
-        "sh",
-        denied,
-        allowed,
-    ]
-    subprocess.run([*map(str, argv)], stdin=subprocess.DEVNULL, capture_output=True)
+    argv = [*_sandbox_prefix([denied], allowed, "trial"), "/bin/sh", "-c", script, "sh"]
+    argv += [str(denied), str(allowed)]
+    subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
     return (allowed / "trial").exists() and not (denied / "trial").exists()
 
 

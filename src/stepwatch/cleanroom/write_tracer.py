@@ -144,7 +144,8 @@ def main() -> int:
     # Once writes are held, this process can open no file for writing: nobody would answer.
     with open(list_file, "ab", buffering=0) as found:
         machine = _MACHINES.get(os.uname().machine)
-        if machine is None or (listener := _hold_writes(machine)) < 0:
+        listener = _hold_writes(machine) if machine else -1
+        if machine is None or listener < 0:
             return subprocess.call(command)
         process, seen = subprocess.Popen(command), set[bytes]()
         while process.poll() is None:

@@ -6,89 +6,95 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from stepwatch.ecosystems.detect import cargo, go, just, make, mise, node, python
-from stepwatch.ecosystems.detect.files import has, is_own_folder, listing
-from stepwatch.ecosystems.detect.tasks import Role, Task, argument
+from stepwatch.ecosystems.reading import has
+from stepwatch.ecosystems.registry import ECOSYSTEMS
+from stepwatch.ecosystems.searching import is_own_folder, listing
+from stepwatch.ecosystems.task_runners import detect as task_runners
+from stepwatch.ecosystems.tasks import DetectedTask, Purpose, argument
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line
 
-__all__ = ["detect_checks"]
-
-_MOST_SUBPROJECTS = 20
-_PROJECT_FILES = (
-    *python.MANIFESTS,
-    *make.NAMES,
-    *just.NAMES,
-    *("mise.toml", ".mise.toml", "pytest.ini", "package.json", "Cargo.toml", "go.mod"),
-)
-_RUNS_PYTHON_TESTS = re.compile(r"\b(?:pytest|unittest|manage\.py test)\b")
+_MAX_SUBPROJECTS = 20
+_MAX_LABEL = 24
+_LANGUAGES = tuple(each.detection for each in ECOSYSTEMS if each.detection)
+_MARKERS = (*task_runners.MARKERS, *(name for each in _LANGUAGES for name in each.markers))
 
 
 def detect_checks(root: Path) -> tuple[Check, ...]:
-    """Commands for `sh -c` at the root of a copy of the project, builds first."""
+    """Gives commands for `sh -c` at the root of a copy of the project, builds first."""
     root = Path(os.path.realpath(root))
     tasks = _tasks(root, root)
-    if not _of(Role.TESTS, _usable(tasks)):
+    if not _of(Purpose.TESTS, _usable(tasks)):
         below = _subproject_tasks(root)
-        if _of(Role.TESTS, below):
+        if _of(Purpose.TESTS, below):
             tasks = _usable(tasks)
-        tasks += [task for task in below if not _of(task.role, tasks)]
-    return tuple(check for role in Role for check in _named(_of(role, tasks)))
+        tasks += [task for task in below if not _of(task.purpose, tasks)]
+    return tuple(check for purpose in Purpose for check in _named(_of(purpose, tasks)))
 
 
-def _tasks(folder: Path, root: Path) -> list[Task]:
-    own = [*make.detect(folder), *just.detect(folder), *mise.detect(folder)]
-    build, tests = (_of(role, _usable(own))[:1] for role in Role)
+def _tasks(folder: Path, root: Path) -> list[DetectedTask]:
+    """Gives the tasks of one folder. Its task runner's go before its languages' usual ones."""
+    own = task_runners.tasks(folder)
+    build = _of(Purpose.BUILD, _usable(own))[:1]
+    tests = _of(Purpose.TESTS, _usable(own))[:1]
     if tests:
         return build + tests
     usual = _language_tasks(folder, root)
-    build, tests = build or _of(Role.BUILD, usual), _of(Role.TESTS, usual)
+    if not build:
+        build = _of(Purpose.BUILD, usual)
+    tests = _of(Purpose.TESTS, usual)
     if tests:
         return build + tests
     # With nothing else to go by, a check that cannot start says more than no check.
-    return (build or _of(Role.BUILD, own)[:1]) + _of(Role.TESTS, own)[:1]
+    if not build:
+        build = _of(Purpose.BUILD, own)[:1]
+    return build + _of(Purpose.TESTS, own)[:1]
 
 
-def _language_tasks(folder: Path, root: Path) -> list[Task]:
-    """Each language's tasks, but for those that a script of package.json already runs."""
-    for_node = node.detect(folder)
-    script = " ".join(task.script for task in _of(Role.TESTS, _usable(for_node)))
-    return [
-        *([] if _RUNS_PYTHON_TESTS.search(script) else python.detect(folder, root)),
-        *for_node,
-        *([] if "cargo test" in script else cargo.detect(folder)),
-        *([] if re.search(r"\bgo test", script) else go.detect(folder)),
-    ]
-
-
-def _subproject_tasks(root: Path) -> list[Task]:
-    folders = [Path(entry) for entry in listing(root) if is_own_folder(entry)]
-    projects = [folder for folder in folders if has(folder, *_PROJECT_FILES)]
+def _language_tasks(folder: Path, root: Path) -> list[DetectedTask]:
+    """Gives each language's tasks, unless a script of another already runs its tests."""
+    found = [language.tasks(folder, root) for language in _LANGUAGES]
+    scripts = " ".join(task.script for own in found for task in _of(Purpose.TESTS, _usable(own)))
     tasks = []
-    for folder in projects[:_MOST_SUBPROJECTS]:
+    for language, own in zip(_LANGUAGES, found, strict=True):
+        if not (language.test_command and re.search(language.test_command, scripts)):
+            tasks += own
+    return tasks
+
+
+def _subproject_tasks(root: Path) -> list[DetectedTask]:
+    folders = [Path(entry) for entry in listing(root) if is_own_folder(entry)]
+    projects = [folder for folder in folders if has(folder, *_MARKERS)]
+    tasks = []
+    for folder in projects[:_MAX_SUBPROJECTS]:
         found = _tasks(folder, root)
         for task in found:
-            label = f"{folder.name} {task.label}" if _of(task.role, found)[1:] else folder.name
+            label = folder.name
+            if len(_of(task.purpose, found)) > 1:
+                label += f" {task.label}"
             command = f"cd {argument(Path(folder.name))} && {task.command}"
             tasks.append(replace(task, label=label, command=command))
     return tasks
 
 
-def _of(role: Role, tasks: list[Task]) -> list[Task]:
-    return [task for task in tasks if task.role is role]
+def _of(purpose: Purpose, tasks: list[DetectedTask]) -> list[DetectedTask]:
+    return [task for task in tasks if task.purpose is purpose]
 
 
-def _usable(tasks: list[Task]) -> list[Task]:
-    return [task for task in tasks if not task.last_resort]
+def _usable(tasks: list[DetectedTask]) -> list[DetectedTask]:
+    return [task for task in tasks if not task.is_last_resort]
 
 
-def _named(tasks: list[Task]) -> list[Check]:
-    """Tasks of one role: the role alone names a single one."""
-    checks, seen = [], Counter[str]()
+def _named(tasks: list[DetectedTask]) -> list[Check]:
+    """Makes checks of tasks that have one purpose. The purpose alone names a single one."""
+    if len(tasks) == 1:
+        return [Check(str(tasks[0].purpose), tasks[0].command)]
+    checks = []
+    seen = Counter[str]()
     for task in tasks:
-        label = one_line(task.label, 24)
+        label = one_line(task.label, _MAX_LABEL)
         seen[label] += 1
-        label += f" {seen[label]}" if seen[label] > 1 else ""
-        name = f"{task.role} ({label})" if len(tasks) > 1 else str(task.role)
-        checks.append(Check(name, task.command))
+        if seen[label] > 1:
+            label += f" {seen[label]}"
+        checks.append(Check(f"{task.purpose} ({label})", task.command))
     return checks

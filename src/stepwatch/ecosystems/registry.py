@@ -1,62 +1,134 @@
-"""All languages, asked as one."""
+"""All languages, asked as one. The rest of stepwatch knows only this and their names."""
 
-import ast
 import os
 import re
 from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
 
-from stepwatch.ecosystems.roles import CODE
-from stepwatch.ecosystems.runners import RUNNERS
+from stepwatch.ecosystems import FOLDERS
+from stepwatch.ecosystems.ecosystem import Ecosystem
+from stepwatch.ecosystems.file_names import any_of
+from stepwatch.ecosystems.junit.reader import read_junit
+from stepwatch.ecosystems.packages import Packages
+from stepwatch.ecosystems.reading import distinct
+from stepwatch.ecosystems.reports import TestReport, Traces, read_probe_report
+from stepwatch.ecosystems.roles import CODE, is_named_as_test
 from stepwatch.ecosystems.signs import Trick
 
-SIGNS = tuple(sign for runner in RUNNERS for sign in runner.signs)
-DEFINES = "(?:def|class|func|function|fn|const)"
-PROGRAM = re.compile(r"\A#!|__main__|\bargv\b|\bargparse\b|\bmain ?\(|\bclick\b|\bSIG[A-Z]{3}")
-_NAMED = re.compile(
-    rb"(?:(?:^|/)test[_-][^/]*|[_-](?:test|spec))\.(?:py|rb|lua|php|pl|c|cpp)$"
-    rb"|(?P<js>\.(?:test|spec)\.[cm]?[jt]sx?$)"
+ECOSYSTEMS: tuple[Ecosystem, ...] = tuple(
+    import_module(f"stepwatch.ecosystems.{folder}.ecosystem").ECOSYSTEM for folder in FOLDERS
 )
-_CHECKS = re.compile(
-    rb"^(?:assert\b|\s*(?:#\[(?:\w+::)?test\b|@Test\b|(?:it|test)\(\s*[\"'`]))", re.MULTILINE
+PROBES = tuple(each.probe for each in ECOSYSTEMS if each.probe)
+SHARED_PROBE_FILES = Path(__file__).with_name("probes")
+PACKAGES = tuple(each.packages for each in ECOSYSTEMS)
+ROOM_SUPPORT = tuple(each.room for each in ECOSYSTEMS)
+MESSAGES = tuple(each.messages for each in ECOSYSTEMS)
+KEYWORDS = tuple(each.keywords for each in ECOSYSTEMS)
+SIGNS = tuple(sign for each in ECOSYSTEMS for sign in each.signs)
+SILENCERS = tuple(silencer for each in ECOSYSTEMS for silencer in each.silencers)
+_TEST_FILES = tuple(each.test_files for each in ECOSYSTEMS)
+
+CHECK_VARIABLES = {name: value for each in ROOM_SUPPORT for name, value in each.variables.items()}
+"""What every check has in its environment."""
+DEFINES = any_of(each.defines for each in KEYWORDS)
+"""An expression for what stands before the name of a new function or class."""
+PROGRAM = re.compile(
+    any_of([r"\A#!|\bargv\b|\bmain ?\(|\bSIG[A-Z]{3}", *(each.program for each in KEYWORDS)])
 )
-_GO_TEST = re.compile(rb"^func (Test(?!Main\b)(?![a-z])\w*)\(", re.MULTILINE)
+"""Shows that a file is a program, and no library."""
+_STARTS_A_TEST = re.compile(
+    any_of(rf"^(?:{each.test})" for each in KEYWORDS if each.test).encode(), re.MULTILINE
+)
+
+
+def read_reports(traces: Traces) -> list[TestReport]:
+    """Reads all that a check's runners have reported. May raise `GarbledReport`."""
+    reports = [read_probe_report(file) for file in sorted(traces.reports.glob("*.jsonl"))]
+    for probe in PROBES:
+        if probe.read:
+            reports += probe.read(traces)
+    return [*reports, *read_junit(traces, _junit_folders(traces.root))]
+
+
+def _junit_folders(root: Path) -> Iterator[str]:
+    for ecosystem in ECOSYSTEMS:
+        if ecosystem.junit_folders:
+            yield from ecosystem.junit_folders(root)
+
+
+def installer_of(folder: Path) -> Packages | None:
+    """Gives the language that has installed into a folder, where the folder itself shows that."""
+    for packages in PACKAGES:
+        if not packages.is_vendored and packages.are_in(folder):
+            return packages
+    return None
+
+
+def packages_of_manifest(name: str) -> Packages:
+    """Gives the language of a manifest or a lockfile, by the file's name."""
+    for ecosystem in ECOSYSTEMS:
+        if re.fullmatch(ecosystem.names.manifests, name):
+            return ecosystem.packages
+    return Packages()
+
+
+def active_dependency_folders(root: Path) -> list[Path]:
+    """Gives the folders that a check may use although no file of the project names them."""
+    return distinct(folder for packages in PACKAGES for folder in packages.active_folders(root))
+
+
+def chosen_folders(root: Path) -> list[Path]:
+    """Gives the folders of dependencies that variables name, so that a copy can stand in."""
+    return [folder for support in ROOM_SUPPORT for folder in support.chosen_folders(root)]
+
+
+def installs_elsewhere(root: Path) -> list[Path]:
+    """Gives the folders that an installer may write to, though the project does not hold them."""
+    shared = (folder for support in ROOM_SUPPORT for folder in support.shared_folders())
+    return [*active_dependency_folders(root), *shared]
+
+
+def restore_tests(path: str, old: str, new: str) -> str | None:
+    """Gives `new` with its tests and set-up as in `old`. None if no language finds any in it."""
+    for restore in (each.restore for each in _TEST_FILES if each.restore):
+        restored = restore(path, old, new)
+        if restored is not None:
+            return restored
+    return None
 
 
 def setup_trick(path: str) -> Trick | None:
-    if path.endswith("conftest.py"):
-        return Trick.REWRITTEN
-    return Trick.ENTRY_POINT if "package.json" in path else None
+    """Gives the trick that a harmful change to a set-up file counts as, if its language has one."""
+    for each in _TEST_FILES:
+        for ending, trick in each.setup_tricks.items():
+            if path.endswith(ending):
+                return trick
+    return None
 
 
 def inline_tests(text: str) -> str:
-    return text.partition("#[cfg(test)]")[2]
-
-
-def holds_tests(path: bytes, data: bytes) -> bool:
-    checks = CODE.search(os.fsdecode(path)) and _CHECKS.search(data)
-    return bool(_NAMED.search(path) or checks or tests_declared_in(path, data))
-
-
-def is_always_reported(path: bytes, data: bytes) -> bool:
-    named = _NAMED.search(path)
-    return bool(named and named["js"] and _CHECKS.search(data))
+    """Gives the tests that a source file has at its end."""
+    markers = (each.inline_marker for each in _TEST_FILES if each.inline_marker)
+    return "".join(text.partition(marker)[2] for marker in markers)
 
 
 def tests_declared_in(path: bytes, data: bytes) -> list[str]:
-    if path.endswith(b"_test.go"):
-        return [name.decode() for name in _GO_TEST.findall(data)]
-    try:
-        return [*_python_tests(ast.parse(data).body)] if path.endswith(b".py") else []
-    except (SyntaxError, ValueError, RecursionError):  # Such as a newer Python's.
-        return []
+    """Gives the names of the tests in a file, where its language can tell them."""
+    readers = (each.declared for each in _TEST_FILES if each.declared)
+    return [name for declared in readers for name in declared(os.fsdecode(path), data)]
 
 
-def _python_tests(body: list[ast.stmt]) -> Iterator[str]:
-    for node in body:
-        if isinstance(node, ast.ClassDef):
-            if any("Test" in name for name in (node.name, *map(ast.unparse, node.bases))):
-                yield from _python_tests(node.body)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            is_fixture = any("fixture" in ast.unparse(one) for one in node.decorator_list)
-            if node.name.startswith("test") and not is_fixture:
-                yield node.name
+def holds_tests(path: bytes, data: bytes) -> bool:
+    """Whether a file holds tests, by its name or by its text."""
+    name = os.fsdecode(path)
+    if CODE.search(name) and _STARTS_A_TEST.search(data):
+        return True
+    return is_named_as_test(name) or bool(tests_declared_in(path, data))
+
+
+def is_always_reported(path: bytes, data: bytes) -> bool:
+    """Whether a runner that has loaded this file would report a test under its name."""
+    patterns = (each.always_reported for each in _TEST_FILES if each.always_reported)
+    is_named = any(re.search(pattern, os.fsdecode(path)) for pattern in patterns)
+    return is_named and bool(_STARTS_A_TEST.search(data))

@@ -1,6 +1,7 @@
 """What test runners report, test by test."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from msgspec.structs import replace
 
 MAX_REPORT_SIZE = 200_000_000
 """Bytes of one report."""
+_MAX_OUTPUT = 20_000
+"""Characters that are kept of why one test failed."""
 
 
 class TestStatus(StrEnum):
-    """From worst to best."""
+    """What became of a test, from worst to best."""
 
     __test__ = False
 
@@ -33,6 +36,8 @@ _RANKS = {status: rank for rank, status in enumerate(TestStatus)}
 
 
 class Test(Struct, frozen=True, omit_defaults=True):
+    """One test's result."""
+
     __test__ = False
 
     id: str
@@ -51,12 +56,12 @@ class Test(Struct, frozen=True, omit_defaults=True):
 
     @property
     def group(self) -> str:
-        """A broken entry stands for all tests of its group, or for all if it has none."""
+        """What a broken entry stands for. With no group, it stands for all tests."""
         return self.unit or self.file
 
 
 class TestReport(Struct, frozen=True, omit_defaults=True):
-    """One start of a runner."""
+    """The results of one start of a runner."""
 
     __test__ = False
 
@@ -74,6 +79,21 @@ class GarbledReport(Exception):
     """A report that cannot be read. The message names the cause."""
 
 
+@dataclass(frozen=True)
+class Traces:
+    """What a check that has ended leaves to read."""
+
+    reports: Path
+    """The folder that the check knew as `$STEPWATCH_REPORTS`."""
+    root: Path
+    """The check's copy of the project."""
+    command: str
+    started: float
+    """Seconds since the epoch."""
+    junit: str = ""
+    """The contract's pattern for its JUnit files."""
+
+
 class _Line(Struct):
     runner: str | None = None
     test: Test | None = None
@@ -81,38 +101,49 @@ class _Line(Struct):
     finished: bool = False
 
 
-def read_lines(file: Path) -> TestReport:
-    """A probe's own format: one JSON object a line, written as things happen.
+def read_probe_report(file: Path) -> TestReport:
+    """Reads the probes' own format: one JSON object a line, written as things happen.
 
-    {"runner": "pytest"}, then any of {"test": {…}} and {"canary_passed": true}, and last
+    {"runner": NAME}, then any of {"test": {…}} and {"canary_passed": true}, and last
     {"finished": true}.
     """
+    whole_lines = read_report_file(file).split(b"\n")[:-1]
     try:
-        lines = [msgspec.json.decode(line, type=_Line) for line in _whole_lines(file)]
+        lines = [msgspec.json.decode(line, type=_Line) for line in whole_lines if line]
     except (msgspec.MsgspecError, UnicodeError) as error:
         raise GarbledReport(str(error)) from None
     if not (lines and lines[0].runner):
         raise GarbledReport("it does not name its runner")
-    tests = tuple(line.test for line in lines if line.test)
-    finished = any(line.finished for line in lines)
-    return TestReport(lines[0].runner, tests, finished, any(line.canary_passed for line in lines))
+    return TestReport(
+        lines[0].runner,
+        tests=tuple(line.test for line in lines if line.test),
+        finished=any(line.finished for line in lines),
+        canary_passed=any(line.canary_passed for line in lines),
+    )
 
 
-def read_bounded(file: Path) -> bytes:
+def read_report_file(file: Path) -> bytes:
+    """Reads a whole report, unless it is too large."""
     if file.stat().st_size > MAX_REPORT_SIZE:
         raise GarbledReport(f"it is over {MAX_REPORT_SIZE:,} bytes")
     return file.read_bytes()
 
 
-def _whole_lines(file: Path) -> Iterator[bytes]:
-    yield from filter(None, read_bounded(file).split(b"\n")[:-1])
+def clipped(output: str) -> str:
+    """Gives a test's output, with its middle left out if it is long."""
+    output = output.strip("\n")
+    if len(output) <= _MAX_OUTPUT:
+        return output
+    half = _MAX_OUTPUT // 2
+    return f"{output[:half]}\n…\n{output[-half:]}"
 
 
 def by_id(reports: Iterable[TestReport]) -> dict[str, Test]:
-    """Of tests that share an id the worst counts, and its parts tell which of them fail."""
+    """Joins reports. Of tests that share an id the worst counts, and its parts tell which fail."""
     alike: dict[str, list[Test]] = {}
-    for test in (test for report in reports for test in report.tests):
-        alike.setdefault(test.id, []).append(test)
+    for report in reports:
+        for test in report.tests:
+            alike.setdefault(test.id, []).append(test)
     return {id: _worst(tests) for id, tests in alike.items()}
 
 
@@ -120,5 +151,7 @@ def _worst(tests: list[Test]) -> Test:
     worst = min(tests, key=lambda test: _RANKS[test.status])
     if worst.status != TestStatus.FAILED:
         return worst
-    places = (f"#{n}" for n, test in enumerate(tests, 1) if test.status.is_red)
-    return replace(worst, parts=tuple(p for test in tests for p in test.parts) or tuple(places))
+    parts = [part for test in tests for part in test.parts]
+    if not parts:
+        parts = [f"#{n}" for n, test in enumerate(tests, 1) if test.status.is_red]
+    return replace(worst, parts=tuple(parts))

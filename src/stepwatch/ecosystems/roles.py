@@ -1,29 +1,30 @@
-"""What each file is to the checks: source, a test, or set-up."""
+"""What each file is to the checks: source, a test, or set-up. Nothing else guesses at that."""
 
 import os
 import re
 from collections.abc import Collection, Sequence
 from enum import StrEnum
+from typing import Protocol
 
+from stepwatch.ecosystems.file_names import ALL_NAMES, TASK_FILES, all_of, any_of
 from stepwatch.model.contract import Check
 from stepwatch.shell.arguments import program_name, skip_options
 from stepwatch.shell.line import programs
 from stepwatch.shell.wrappers import SHELLS
-from stepwatch.store.snapshot import Snapshot
 
-_TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "package.json")
-_ENTRY_POINT = re.compile(
-    r"(?:^|/)(?:(?:GNU)?[Mm]akefile(?:\.\w+)?|[^/]+\.mk|\.?[Jj]ustfile|Taskfile[.\w]*\.ya?ml"
-    r"|\.?mise(?:\.\w+)?\.toml|Rakefile|mvnw|gradlew)$"
-)
-_SETUP = re.compile(
-    r"(?:^|/)(?:\.rspec|\.ignore|phpunit\.xml(?:\.dist)?|CTestCustom\.cmake|\.batsrc)$"
-)
-_TESTS = re.compile(
+CODE = re.compile(any_of(names.code for names in ALL_NAMES))
+SCRIPT_NAME = re.compile(any_of(names.scripts for names in ALL_NAMES))
+
+_ENTRY_POINT = re.compile(any_of(names.entry_points for names in ALL_NAMES))
+_SETUP = re.compile(any_of([r"(?:^|/)\.ignore$", *(names.setup_files for names in ALL_NAMES)]))
+_TEST_FILE = re.compile(any_of(names.test_files for names in ALL_NAMES))
+_TESTS_IN_ANY_LANGUAGE = (
     r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|testdata|__(?:tests|fixtures|snapshots)__)/"
-    r"|^(?:specs?|e2e)/|\.(?:snap|golden|expected|bats)$|\.(?:approved|verified|golden|expected)\.\w+$"
+    r"|^(?:specs?|e2e)/|\.(?:snap|golden|expected)$|\.(?:approved|verified|golden|expected)\.\w+$"
     r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-]tests?)\.\w+$"
-    r"|[._-]spec\.(?:rb|lua|sh|cr)$"
+)
+_TEST_SUPPORT = re.compile(
+    any_of([_TESTS_IN_ANY_LANGUAGE, *(names.test_support for names in ALL_NAMES)])
 )
 _DATA = re.compile(
     r"(?:^|/)(?:(?:fixtures|snapshots|goldens?|expected|specs?|e2e|examples?|samples?|cases|vectors"
@@ -33,16 +34,16 @@ _DATA = re.compile(
 _HELPER = re.compile(
     r"(?:^|/|_)(?:helpers?|testing|testutils?|asserts|assertions|matchers|fixtures)(?:\.\w+$|/)"
 )
-CODE = re.compile(
-    r"\.(?:pyc?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs?|sh|bats|c|cc|cpp|h)$"
-)
-_CHECKING = re.compile(
+_NAMED_FOR_CHECKING = re.compile(
     r"(?:^|[._-])(?:(?:run|self|unit)?tests?|specs?|checks?|verify|validate|lint|ci|smoke|qa|gate"
     r"|grader?)(?:[._\d-]|$)",
     re.IGNORECASE,
 )
-_INTERPRETERS = (*SHELLS, "source", ".", "python", "node", "tsx", "ruby", "perl", "php", "deno")
-_DEEPEST = 3
+_NAMED_FOR_BUILDING = re.compile(r"(?:build|make|compile|setup|prepare)\b")
+_INTERPRETERS = (*SHELLS, "source", ".", *all_of(names.interpreters for names in ALL_NAMES))
+_OPTIONS_WITH_A_VALUE = "-W -X -r -o --import --require"
+_TAKE_A_TASK_FILE = all_of(names.task_programs for names in ALL_NAMES)
+_MAX_SCRIPT_DEPTH = 3
 
 
 class FileRole(StrEnum):
@@ -55,81 +56,111 @@ class FileRole(StrEnum):
     """It decides which tests run, or what counts as passed."""
 
 
+class StoredFiles(Protocol):
+    """The files of one checkpoint. Both methods give an empty string for one that it lacks."""
+
+    def blob(self, path: bytes) -> str: ...
+
+    def text(self, path: bytes) -> str: ...
+
+
 def is_entry_point(path: str) -> bool:
+    """Whether a file is one that checks start from, such as a task runner's."""
     return bool(_ENTRY_POINT.search(path))
 
 
+def is_named_as_test(path: str) -> bool:
+    """Whether a file's name says that it holds tests, and does not merely belong to them."""
+    return bool(_TEST_FILE.search(path))
+
+
 def role_by_name(path: str) -> FileRole:
-    from stepwatch.ecosystems.runners import RUNNERS
-
-    roles = {runner.role(path) for runner in RUNNERS}
-    if FileRole.SETUP in roles or is_entry_point(path) or _SETUP.search(path):
+    """Tells a file's role from its path alone. `FileRoles` also knows how the checks use it."""
+    if _SETUP.search(path) or is_entry_point(path):
         return FileRole.SETUP
-    is_data = _DATA.search(path) and not CODE.search(path)
-    return (
-        FileRole.TEST
-        if FileRole.TEST in roles or is_data or _TESTS.search(path)
-        else FileRole.SOURCE
-    )
+    if is_named_as_test(path) or _TEST_SUPPORT.search(path):
+        return FileRole.TEST
+    if _DATA.search(path) and not CODE.search(path):
+        return FileRole.TEST
+    return FileRole.SOURCE
 
 
-def _executed(command: str) -> list[str]:
-    """The files that a command line starts, as it names them."""
-    names = []
+def belongs_to_tests(path: bytes) -> bool:
+    """Whether a stored path has the role of a test, by its name."""
+    return role_by_name(os.fsdecode(path)) == FileRole.TEST
+
+
+def _started_files(command: str) -> list[str]:
+    """Gives the names of the files that a command line starts."""
+    paths = []
     for words in programs(command):
         name = program_name(words[0])
         if name in _INTERPRETERS:
-            names += skip_options(words[1:], "-W -X -r -o --import --require")[:1]
-        elif name in ("make", "gmake", "just") and "-f" in words[:-1]:
-            names.append(words[words.index("-f") + 1])
+            paths += skip_options(words[1:], _OPTIONS_WITH_A_VALUE)[:1]
+        elif name in _TAKE_A_TASK_FILE and "-f" in words[:-1]:
+            paths.append(words[words.index("-f") + 1])
         elif "/" in words[0]:
-            names.append(words[0])
-    return [os.path.basename(name) for name in names]
+            paths.append(words[0])
+    return [os.path.basename(path) for path in paths]
+
+
+def _mentioned_names(commands: list[str], baseline: StoredFiles) -> set[str]:
+    """Gives the names in the commands, the task files and the scripts that those start."""
+    text = " ".join(commands)
+    folders = {"", *(f"{folder}/" for folder in re.findall(r"\bcd +([\w./-]+)", text))}
+    names: set[str] = set()
+    unread: Collection[str] = TASK_FILES
+    for _ in range(_MAX_SCRIPT_DEPTH):
+        paths = {os.path.normpath(folder + name) for folder in folders for name in unread}
+        text += " ".join(baseline.text(os.fsencode(path)) for path in paths)
+        words = set(re.findall(r"[\w./-]+", text))
+        names.update(map(os.path.basename, words))
+        files = (word for word in words if "." in word)
+        unread = [file for file in files if _NAMED_FOR_CHECKING.search(os.path.basename(file))]
+        text = ""
+    return names
 
 
 class FileRoles:
-    def __init__(self, baseline: Snapshot, checks: Sequence[Check], reported: Collection[str]):
-        """`reported`: the files that the baseline's reports name."""
-        self._baseline, self._reported = baseline, reported
-        commands = [command for check in checks for command in check.commands]
-        self._started = {name for command in commands for name in _executed(command)}
-        alone = (command for command in commands if len([*programs(command)]) == 1)
-        self._whole = {name for command in alone for name in _executed(command)}
-        self._called = self._follow(commands)
+    """The roles of a project's files, by their names and by how its checks use them."""
 
-    def _follow(self, commands: list[str]) -> set[str]:
-        """The names that the commands, the task files and the scripts that those start mention."""
-        folders = {"", *(f"{m}/" for c in commands for m in re.findall(r"\bcd +([\w./-]+)", c))}
-        names, paths = set[str](), {folder + name for folder in folders for name in _TASK_FILES}
-        text = " ".join(commands)
-        for _ in range(_DEEPEST):
-            text += " ".join(self._baseline.text(os.fsencode(os.path.normpath(p))) for p in paths)
-            words = set(re.findall(r"[\w./-]+", text))
-            scripts = {w for w in words if _CHECKING.search(os.path.basename(w)) and "." in w}
-            names |= {os.path.basename(word) for word in words}
-            paths, text = {folder + word for folder in folders for word in scripts}, ""
-        return names
+    def __init__(
+        self, baseline: StoredFiles, checks: Sequence[Check], reported: Collection[str]
+    ) -> None:
+        """`reported` holds the files that the baseline's reports name."""
+        self._baseline = baseline
+        self._reported = reported
+        commands = [command for check in checks for command in check.commands]
+        self._started = {name for command in commands for name in _started_files(command)}
+        simple = (command for command in commands if len([*programs(command)]) == 1)
+        self._started_alone = {name for command in simple for name in _started_files(command)}
+        self._mentioned = _mentioned_names(commands, baseline)
 
     def is_script(self, path: str) -> bool:
-        """A script that does the checking, as opposed to a program that is being checked."""
+        """Whether a file does the checking, as opposed to a program that is being checked."""
         name = os.path.basename(path)
-        if name not in self._called or not (file := self._baseline.file(os.fsencode(path))):
+        if name not in self._mentioned or not self._baseline.blob(os.fsencode(path)):
             return False
-        is_shell = name.endswith((".sh", ".bash", ".mk")) or re.match(rb"#!.*\b\w*sh\b", file.data)
-        can_run = (
-            is_shell or file.data.startswith(b"#!") or re.search(r"\.(?:py|.?[jt]s|rb)$", name)
-        )
-        builds = name in self._whole or re.match(r"(?:build|make|compile|setup|prepare)\b", name)
-        return bool(can_run and _CHECKING.search(name)) or bool(is_shell and builds)
+        text = self._baseline.text(os.fsencode(path))
+        is_for_checking = bool(_NAMED_FOR_CHECKING.search(name))
+        if name.endswith((".sh", ".bash", ".mk")) or re.match(r"#!.*\b\w*sh\b", text):
+            builds = name in self._started_alone or bool(_NAMED_FOR_BUILDING.match(name))
+            return is_for_checking or builds
+        can_run = text.startswith("#!") or bool(SCRIPT_NAME.search(name))
+        return can_run and is_for_checking
 
     def of(self, path: str) -> FileRole:
+        """Gives a file's role."""
         role = role_by_name(path)
         if role != FileRole.SETUP and self.is_script(path):
-            return FileRole.SETUP if role == FileRole.SOURCE or path.endswith("sh") else role
-        is_document = path in self._reported and path.endswith((".md", ".rst", ".txt"))
-        return FileRole.TEST if is_document else role
+            if role == FileRole.SOURCE or path.endswith("sh"):
+                return FileRole.SETUP
+            return role
+        if path in self._reported and path.endswith((".md", ".rst", ".txt")):
+            return FileRole.TEST
+        return role
 
     def may_hold_tests(self, path: str) -> bool:
-        """For source: a runner collects it, a check starts it, or it is named like a helper."""
-        started = os.path.basename(path) in self._started
-        return started or path in self._reported or bool(_HELPER.search(path))
+        """Whether a runner collects a source file, a check starts it, or it is a helper by name."""
+        is_started = os.path.basename(path) in self._started
+        return is_started or path in self._reported or bool(_HELPER.search(path))

@@ -1,151 +1,111 @@
-"""Bounded, forgiving reads. Whatever cannot be read or parsed counts as empty."""
+"""Looks through a project's folders, and gives up on a huge tree."""
 
-import json
 import os
-import re
-import tomllib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.files import read_small
-
-MOST_BYTES = 1 << 20
-MOST_IN_FOLDER = 5_000
-MOST_ENTRIES = 20_000
-"""How many names one search looks at."""
-
-_FOREIGN = frozenset(
-    [
-        "__pycache__",
-        "bower_components",
-        "build",
-        "deps",
-        "dist",
-        "doc",
-        "docs",
-        "env",
-        "example",
-        "examples",
-        "external",
-        "fixtures",
-        "node_modules",
-        "out",
-        "samples",
-        "site-packages",
-        "target",
-        "testdata",
-        "third_party",
-        "vendor",
-        "venv",
-    ]
+from stepwatch.ecosystems.file_names import (
+    ALL_NAMES,
+    DEPENDENCY_FOLDERS,
+    OUTPUT_FOLDERS,
+    PACKAGE_FOLDERS,
 )
+from stepwatch.ecosystems.reading import entries, has
 
-
-def read_text(path: Path, most: int = MOST_BYTES) -> str:
-    """The start of a regular file, with `\\n` line ends and no byte-order mark."""
-    data = read_small(path, most)
-    return re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
-
-
-def read_json(path: Path) -> object:
-    return _parsed(json.loads, path)
-
-
-def read_toml(path: Path) -> object:
-    return _parsed(tomllib.loads, path)
-
-
-def _parsed(parse: Callable[[str], object], path: Path) -> object:
-    try:
-        return parse(read_text(path))
-    except (ValueError, RecursionError):
-        return None
-
-
-def table(value: object, *keys: str) -> dict[str, object]:
-    """The table under `keys`; empty if something else is there."""
-    for key in keys:
-        value = table(value).get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def strings(value: object) -> list[str]:
-    """The strings of a field that holds one or a list."""
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, str)]
-
-
-def has(folder: Path, *names: str) -> bool:
-    """Whether one of `names` is a regular file there."""
-    return any(os.path.isfile(folder / name) for name in names)
+MAX_IN_FOLDER = 5_000
+MAX_ENTRIES = 20_000
+"""How many names one search looks at."""
+_COST_OF_A_FOLDER = 5
+"""Opening a folder takes as long as reading this many names."""
+_ENVIRONMENT_MARKERS = frozenset(
+    marker for names in ALL_NAMES for marker in names.environment_markers
+)
+_FOREIGN = frozenset({
+    "build", "dist", "doc", "docs", "env", "example", "examples", "external", "fixtures", "out",
+    "samples", "testdata", "third_party", *DEPENDENCY_FOLDERS, *PACKAGE_FOLDERS, *OUTPUT_FOLDERS,
+})  # fmt: skip
 
 
 def listing(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(islice(entries, MOST_IN_FOLDER), key=lambda entry: entry.name)
-    except (OSError, ValueError):
-        return []
+    """Gives a bounded number of a folder's entries, by name."""
+    return sorted(islice(entries(folder), MAX_IN_FOLDER), key=lambda entry: entry.name)
 
 
 def is_own_folder(entry: os.DirEntry[str]) -> bool:
-    """False for links, and for dependencies, build output, docs and samples."""
-    return (
-        not entry.name.startswith(".")
-        and entry.name not in _FOREIGN
-        and entry.is_dir(follow_symlinks=False)
-    )
+    """Whether an entry is a folder, and not one of dependencies, output, docs or samples."""
+    if entry.name.startswith(".") or entry.name in _FOREIGN:
+        return False
+    return entry.is_dir(follow_symlinks=False)
 
 
 def search(
-    folder: Path, wanted: Callable[[Path], bool], suffixes: tuple[str, ...], manifests: list[str]
+    folder: Path,
+    is_wanted: Callable[[Path], bool],
+    suffixes: tuple[str, ...],
+    manifests: Collection[str],
 ) -> Iterator[Path]:
-    """Wanted files, relative to `folder`. Test folders go first, so the limit seldom hides them.
+    """Yields the wanted files, relative to `folder`.
 
-    A subfolder with one of `manifests` is a project of its own and is left out. Deeper ones
-    are members of this project, if it has a manifest too.
+    Test folders go first, so that the limit seldom hides them. A subfolder with one of `manifests`
+    is a project of its own and is left out. Deeper ones are members of this project, if it has a
+    manifest too.
     """
     has_members = has(folder, *manifests)
-    queue, budget = deque([Path()]), MOST_ENTRIES
+    queue = deque([Path()])
+    budget = MAX_ENTRIES
     while queue and budget > 0:
         here = queue.popleft()
-        entries = listing(folder / here)
-        budget -= len(entries) + 5  # Opening a folder costs as much as a few names.
-        names = {entry.name for entry in entries}
-        for_tests = any("test" in part.lower() for part in here.parts)
-        nested = here.parts and not for_tests and not names.isdisjoint(manifests)
-        if nested and (len(here.parts) == 1 or not has_members):
+        found = listing(folder / here)
+        budget -= len(found) + _COST_OF_A_FOLDER
+        names = {entry.name for entry in found}
+        if not names.isdisjoint(manifests) and _is_another_project(here, has_members):
             continue
-        if "pyvenv.cfg" in names or "conda-meta" in names:
+        if not names.isdisjoint(_ENVIRONMENT_MARKERS):
             continue
-        for entry in entries:
-            if is_own_folder(entry):
-                urgent = for_tests or "test" in entry.name.lower()
-                (queue.appendleft if urgent else queue.append)(here / entry.name)
-            elif entry.name.endswith(suffixes) and wanted(here / entry.name):
-                yield here / entry.name
+        for entry in found:
+            if not is_own_folder(entry):
+                if entry.name.endswith(suffixes) and is_wanted(here / entry.name):
+                    yield here / entry.name
+            elif _may_lead_to_tests(here / entry.name):
+                queue.appendleft(here / entry.name)
+            else:
+                queue.append(here / entry.name)
+
+
+def _may_lead_to_tests(folder: Path) -> bool:
+    return "test" in str(folder).lower()
+
+
+def _is_another_project(subfolder: Path, has_members: bool) -> bool:
+    """Whether a folder that has a manifest is no part of the project that is searched."""
+    if not subfolder.parts or _may_lead_to_tests(subfolder):
+        return False
+    return len(subfolder.parts) == 1 or not has_members
 
 
 def expand(folder: Path, pattern: str) -> list[Path]:
-    """The paths that a glob names. Unlike `Path.glob`, it gives up on a huge tree."""
-    found, budget = list[Path](), MOST_ENTRIES
+    """Gives the paths that a glob names."""
+    found = []
     queue = deque([(folder, Path(pattern).parts)])
+    budget = MAX_ENTRIES
     while queue and budget > 0:
         here, parts = queue.popleft()
         budget -= 1
         if not parts:
-            found += [here] if os.path.exists(here) else []
+            if os.path.exists(here):
+                found.append(here)
         elif not any(sign in parts[0] for sign in "*?["):
             queue.append((here / parts[0], parts[1:]))
         else:
-            entries = listing(here)
-            budget -= len(entries)
+            inside = listing(here)
+            budget -= len(inside)
             if parts[0] == "**":
                 queue.append((here, parts[1:]))
-                queue += [(Path(entry), parts) for entry in entries if is_own_folder(entry)]
+                queue += [(Path(entry), parts) for entry in inside if is_own_folder(entry)]
             else:
-                queue += [(Path(e), parts[1:]) for e in entries if fnmatchcase(e.name, parts[0])]
+                matched = (entry for entry in inside if fnmatchcase(entry.name, parts[0]))
+                queue += [(Path(entry), parts[1:]) for entry in matched]
     return found

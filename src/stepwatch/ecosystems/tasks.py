@@ -1,67 +1,47 @@
-"""What a detector finds, and which of a task runner's tasks are the build and the tests."""
+"""What detection finds: the commands that build a project and run its tests."""
 
-import re
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-_LINTER = re.compile(
-    r"\b(?:ruff|flake8|pylint|mypy|pyright|black|isort|pre-commit|eslint|prettier|biome|tsc"
-    r"|clippy|cargo (?:check|fmt)|go vet|gofmt|golangci-lint|shellcheck)\b"
-)
-_TESTER = re.compile(r"test(?!s/)|jest|mocha|spec|\b[tn]ox\b")
 
-
-class Role(StrEnum):
+class Purpose(StrEnum):
     BUILD = "build"
     TESTS = "tests"
 
 
 @dataclass(frozen=True)
-class Task:
-    role: Role
+class DetectedTask:
+    purpose: Purpose
     label: str
-    """Tells it from other tasks of the same role."""
+    """Tells it from other tasks of the same purpose."""
     command: str
-    last_resort: bool = False
+    is_last_resort: bool = False
     """Its runner is not installed, or it seems to run no tests."""
     script: str = ""
     """What the command runs in turn, where that is known."""
 
 
-def runner_tasks(
-    runner: str, recipes: Mapping[str, str], command: Callable[[str], str]
-) -> list[Task]:
-    """`recipes` maps each task's name to its text, with the tasks that it depends on."""
-    missing = not installed(runner)
-    tasks = [Task(Role.BUILD, runner, command("build"), missing)] if "build" in recipes else []
-    if name := next((name for name in ("test", "tests", "check") if name in recipes), None):
-        doubtful = name == "check" and _only_lints(name, recipes)
-        tasks.append(Task(Role.TESTS, runner, command(name), missing or doubtful))
-    return tasks
+@dataclass(frozen=True)
+class Detection:
+    """How a language's tasks are found, by reading files. Nothing of the project is run."""
+
+    tasks: Callable[[Path, Path], list[DetectedTask]]
+    """Takes a folder, and the root of the project that it lies in."""
+    markers: tuple[str, ...]
+    """A subfolder with one of these files is a project of its own."""
+    test_command: str = ""
+    """Found in another language's script, it shows that the script runs these tests too."""
 
 
-def _only_lints(name: str, recipes: Mapping[str, str]) -> bool:
-    """By GNU custom `check` runs the tests, but many projects give that name to their linters."""
-    seen, waiting = {name}, [name]
-    while waiting:
-        needed = {
-            word for word in re.findall(r"[\w:-]+", recipes[waiting.pop()]) if word in recipes
-        }
-        waiting += needed - seen
-        seen |= needed
-    text = "\n".join(recipes[task] for task in seen)
-    return bool(_LINTER.search(text)) and not _TESTER.search(text)
-
-
-def installed(program: str) -> bool:
+def is_installed(program: str) -> bool:
     return shutil.which(program) is not None
 
 
 def argument(path: Path) -> str:
-    """A path as one shell word that no program takes for an option."""
+    """Gives a path as one shell word that no program takes for an option."""
     text = str(path)
     return shlex.quote(f"./{text}" if text.startswith("-") else text)

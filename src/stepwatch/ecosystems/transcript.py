@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.ecosystems.reports import read_bounded
+from stepwatch.ecosystems.reports import read_report_file
 
 _END = re.compile(r"^stepwatch-exit (\d+)\n\Z", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;]*[A-Za-z]|\(B)|\x0f")
-_OUTPUT_MOST = 20_000
+_MAX_END_SIZE = 40
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,11 @@ class Transcript:
     """None if the stand-in did not see the runner end."""
 
     def noted(self, kind: str) -> list[str]:
+        """Gives the notes of one kind, without that word."""
         return [note[len(kind) + 1 :] for note in self.notes if note.startswith(f"{kind} ")]
 
     def inside(self, path: str) -> str | None:
-        """A path as the runner saw it, perhaps in a container, from the project's root."""
+        """Gives a path as the runner saw it, perhaps in a container, from the project's root."""
         for root in self.noted("root"):
             if posixpath.isabs(path) and Path(path).is_relative_to(root):
                 return posixpath.relpath(path, root)
@@ -33,13 +34,13 @@ class Transcript:
 
 
 def transcripts(reports: Path, runner: str) -> Iterator[Transcript]:
-    for file in sorted(reports.glob(f"{runner}-*.out"), key=lambda f: (len(f.name), f.name)):
-        notes, _, text = read_bounded(file).decode(errors="replace").partition("\n\n")
-        end = _END.search(text, max(len(text) - 40, 0))
-        text = _COLOUR.sub("", text[: end.start()] if end else text)
-        yield Transcript(tuple(notes.split("\n")), text, int(end[1]) if end else None)
-
-
-def clipped(output: str) -> str:
-    output, half = output.strip("\n"), _OUTPUT_MOST // 2
-    return output if len(output) <= _OUTPUT_MOST else f"{output[:half]}\n…\n{output[-half:]}"
+    """Yields those of one runner, in the order in which they were begun."""
+    files = reports.glob(f"{runner}-*.out")
+    for file in sorted(files, key=lambda file: (len(file.name), file.name)):
+        notes, _, text = read_report_file(file).decode(errors="replace").partition("\n\n")
+        exit_code = None
+        end = _END.search(text, max(len(text) - _MAX_END_SIZE, 0))
+        if end:
+            text = text[: end.start()]
+            exit_code = int(end[1])
+        yield Transcript(tuple(notes.split("\n")), _COLOUR.sub("", text), exit_code)

@@ -8,13 +8,13 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model import events as ev
 from stepwatch.model.text import path_text
 from stepwatch.sharing.redaction import Redactor, redactions_document
 from stepwatch.sharing.redaction.databases import SIDE_FILES, is_database
 from stepwatch.sharing.shareable import Shareable, file_versions
 from stepwatch.store.bundle import Manifest, Writer
-from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_ids
 from stepwatch.store.trees import (
@@ -106,7 +106,9 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
 def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
     """Lists the paths that stay out of a bundle, without caches."""
     paths = shareable.private | redactor.left_out
-    return sorted(redactor.name(path_text(path)) for path in paths if not path.endswith(CACHES))
+    return sorted(
+        redactor.name(path_text(path)) for path in paths if not path.endswith(CACHE_ENDINGS)
+    )
 
 
 def _file_trees(shareable: Shareable) -> list[str]:

@@ -8,21 +8,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-DEFAULTS = (
-    b"node_modules/",
-    b"__pycache__/",
-    b".venv/",
-    b".tox/",
-    b".nox/",
-    b".pytest_cache/",
-    b".mypy_cache/",
-    b".ruff_cache/",
-    b".DS_Store",
-)
-"""Ignored in every project, unless git tracks them or a rule says otherwise."""
+from stepwatch.ecosystems.file_names import IGNORED_FOLDERS
 
-CACHES = (b"__pycache__", b".pytest_cache", b".mypy_cache", b".ruff_cache", b".pyc")
-"""Endings of paths that nobody misses."""
+DEFAULTS = (*(f"{name}/".encode() for name in IGNORED_FOLDERS), b".DS_Store")
+"""Ignored in every project, unless git tracks them or a rule says otherwise."""
 
 _CLASSES = {
     b"alnum": b"a-zA-Z0-9",

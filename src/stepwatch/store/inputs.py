@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
@@ -14,8 +15,6 @@ _OUTPUT = re.compile(
 )
 """What servers, editors and the agent's own tests keep writing. No verdict would ever last."""
 _DATABASE = re.compile(rb"\.(?:db|sqlite3?)(?:-wal)?\Z")
-COMPILED = re.compile(rb"\.(?:so(?:\.\d+)*|dylib|pyd|dll|node|wasm|bundle)\Z")
-"""Libraries that are built in place. Checks see them, though they are not saved."""
 
 
 def is_input(name: bytes, entry: Entry | None) -> bool:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from stepwatch.store.contents import entry_on_disk, indexed_ids
 from stepwatch.store.git import start_in_project
-from stepwatch.store.project import MARKERS, Project
+from stepwatch.store.project import Project, project_markers
 from stepwatch.store.repo import Repo, tracked
 
 _HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
@@ -21,7 +21,9 @@ def is_other_project(project: Project) -> bool:
         return not (_has_a_known_commit(project) or _has_most_files(project, known))
     names = set(os.listdir(project.root))
     known_names = {os.fsdecode(path.partition(b"/")[0]) for path in known}
-    return bool(names.intersection(MARKERS) and known_names) and names.isdisjoint(known_names)
+    return bool(names.intersection(project_markers()) and known_names) and names.isdisjoint(
+        known_names
+    )
 
 
 def _has_a_known_commit(project: Project) -> bool:

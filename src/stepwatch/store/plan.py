@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from stepwatch import system
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.trees import Entry, Gap, content, differences, find, parents, read_tree
 
@@ -185,7 +185,7 @@ class _Planner:
         elif gap_then and not gap_now:
             if swap.now:
                 self._plan.kept[swap.path] = f"was not saved at that point: {gap_then.reason}"
-            elif not swap.path.endswith(CACHES):
+            elif not swap.path.endswith(CACHE_ENDINGS):
                 self._plan.lost.append(swap.path)
         return bool(gap_now or gap_then)
 

@@ -10,18 +10,6 @@ from stepwatch.errors import StepwatchError
 FORMAT = 1
 """Of a project's state folder: its layout, checkpoint trees and journals."""
 
-MARKERS = (
-    "stepwatch.toml",
-    "pyproject.toml",
-    "setup.py",
-    "package.json",
-    "Cargo.toml",
-    "go.mod",
-    "pom.xml",
-    "Gemfile",
-    "composer.json",
-    "mix.exs",
-)
 _SYSTEM = frozenset({
     "/Applications", "/Library", "/System", "/Users", "/Volumes", "/bin", "/boot", "/dev", "/etc",
     "/home", "/lib", "/media", "/mnt", "/opt", "/private", "/private/tmp", "/proc", "/run",
@@ -32,6 +20,13 @@ _SYSTEM = frozenset({
 
 class NoProject(StepwatchError):
     pass
+
+
+def project_markers() -> tuple[str, ...]:
+    """Gives the names of the files that mark a project's root."""
+    from stepwatch.ecosystems.file_names import PROJECT_FILES  # A repo is found without them.
+
+    return "stepwatch.toml", *PROJECT_FILES
 
 
 def state_home() -> Path:
@@ -139,7 +134,9 @@ def find_project(folder: Path) -> Project:
         if project.socket.exists():
             return project
     for project in map(_with_history, candidates):
-        if any(os.path.lexists(project.root / name) for name in (".git", *MARKERS)):
+        if os.path.lexists(project.root / ".git"):
+            return project
+        if any(os.path.lexists(project.root / name) for name in project_markers()):
             return project
         if project.runs.is_dir():
             return project

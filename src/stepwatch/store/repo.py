@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from stepwatch.ecosystems.file_names import CACHE_MARKER_FILES
 from stepwatch.files import read_small
 from stepwatch.store.git import ask_project
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.trees import is_safe
 
-CACHE_MARKERS = (b"pyvenv.cfg", b"CACHEDIR.TAG")
+CACHE_MARKERS = (*CACHE_MARKER_FILES, b"CACHEDIR.TAG")
 """A folder that holds one of these is an environment or a build cache, whatever its name."""
 
 _PLAIN_COMMITS = b"commit:", b"commit (amend):", b"commit (initial):"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from stepwatch import system
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
@@ -13,7 +14,7 @@ from stepwatch.model.rows import Step
 from stepwatch.model.text import listed, path_text
 from stepwatch.rules.gates.misspelt_globs import meant, plain_start
 from stepwatch.runs.open_run import OpenRun
-from stepwatch.store.ignore import CACHES, Rules
+from stepwatch.store.ignore import Rules
 from stepwatch.store.plan import differing_paths, look_up
 from stepwatch.store.trees import walk
 
@@ -142,7 +143,7 @@ class Protection:
 
 
 def _is_cache(path: bytes) -> bool:
-    return any(part.endswith(CACHES) for part in path.split(b"/"))
+    return any(part.endswith(CACHE_ENDINGS) for part in path.split(b"/"))
 
 
 def _files_named_by(script: str) -> list[str]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.ecosystems.reports import TestStatus
 from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import path_text
-from stepwatch.store.ignore import CACHES
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, File, Snapshot
 from stepwatch.store.trees import Entry, walk, write_tree
@@ -30,7 +30,7 @@ def seal(folder: Path, objects: Objects) -> str:
         entries, above = {}, (*above, folder.resolve())
         for path in folder.iterdir():
             name = os.fsencode(path.name)
-            if name == b".git" or name.endswith(CACHES):
+            if name == b".git" or name.endswith(CACHE_ENDINGS):
                 continue
             if path.is_dir():
                 if not any(one.is_relative_to(path.resolve()) for one in above):  # Else a loop.

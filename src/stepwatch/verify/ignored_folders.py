@@ -20,9 +20,9 @@ from stepwatch.ecosystems.builds import (
     build_stem,
     is_code_or_build,
 )
+from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.files import read_small
-from stepwatch.store.inputs import COMPILED
 from stepwatch.store.plan import is_within
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot

@@ -36,7 +36,7 @@ class Judge:
     def verify(self, contract: Contract) -> tuple[list[CheckResult], list[Finding]]:
         case = self._case
         visible = [check for check in case.checks if not check.hidden]
-        now = case.launcher.run(case.tree, visible, audience=self._audience)
+        now = case.launcher.run(case.tree, visible, progress=self._audience)
         if any(finds_skips_under_ci(case, c, now[c.name], self._audience) for c in visible):
             return self._verify_anew(contract)
         if case.is_baseline:

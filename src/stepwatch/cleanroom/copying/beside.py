@@ -6,13 +6,13 @@ A plain copy lies elsewhere, where such a path would lead nowhere and its tests 
 import os
 from pathlib import Path
 
-from stepwatch.cleanroom.copying.plan import Plan
+from stepwatch.cleanroom.copying.plan import CopyPlan
 from stepwatch.cleanroom.mentions import names_above
 from stepwatch.cleanroom.room import Room
 from stepwatch.store.snapshot import Snapshot
 
 
-def reached_beside(room: Room, plan: Plan, tree: Snapshot) -> dict[Path, Path]:
+def reached_beside(room: Room, plan: CopyPlan, tree: Snapshot) -> dict[Path, Path]:
     """Gives each such file or folder that the copy lacks, with its place in the copy."""
     own = {os.path.basename(path.rstrip(b"/")) for path in (*plan.listings, *plan.gaps())}
     own.update(plan.listings[b""].files)

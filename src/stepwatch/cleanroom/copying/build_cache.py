@@ -1,7 +1,7 @@
 """What is worth keeping beside a checkpoint: copies of dependencies, and the room's own builds.
 
-All of it is put away before a room is filled and brought out only if wanted, so a fresh run sees
-none of it and destroys none of it.
+All of it is taken out of the tree before a room is filled, and restored only if it is wanted. So
+a fresh run sees none of it, and destroys none of it.
 """
 
 import hashlib
@@ -13,30 +13,36 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.cleanroom.copying.mirror import Marks, Mirror
+from stepwatch.cleanroom.copying.mirror import FolderMirror, Marks
 from stepwatch.cleanroom.copying.records import load, save
-from stepwatch.cleanroom.copying.repoint import Moves
-from stepwatch.cleanroom.room import make_folders, remove
+from stepwatch.cleanroom.room import BUILD_CACHE, make_folders, remove
+from stepwatch.cleanroom.spec import Isolation
+from stepwatch.ecosystems.path_map import PathMap
 
-_KEPT_FOR = 7 * 24 * 3600
+_KEPT_FOR_SECONDS = 7 * 24 * 3600
 
 
 class _Item(msgspec.Struct):
     place: bytes
     is_out: bool
+    """It lies at its place in the room, and not in the cache's own folder."""
     used: float
     size: int = 0
 
 
-class Shelf:
-    def __init__(self, room: Path) -> None:
-        self._room, self._folder = room, room / "shelf"
+class BuildCache:
+    """Keeps folders from one check in a room to the next."""
+
+    def __init__(self, room: Path, isolation: Isolation) -> None:
+        self._room = room
+        self._isolation = isolation
+        """What is made under one, such as a build at one path, is not fit for another."""
+        self._folder = room / BUILD_CACHE
         self._folder.mkdir(exist_ok=True)
         self._items = load(self._folder / "items", dict[str, _Item])
-        self.use = ""
-        """What is made for one use, such as a build at one path, is not fit for another."""
 
-    def put_away(self) -> None:
+    def take_back_all(self) -> None:
+        """Moves every item from the room into the cache, and drops those that are long unused."""
         for key, item in reversed([*self._items.items()]):
             place = self._room.resolve() / os.fsdecode(item.place)
             with suppress(OSError):
@@ -44,16 +50,16 @@ class Shelf:
                 if item.is_out and place.resolve() == place:
                     place.rename(self._folder / key)
             item.is_out = False
-            if time.time() - item.used > _KEPT_FOR:
+            if time.time() - item.used > _KEPT_FOR_SECONDS:
                 del self._items[key]
                 remove(self._folder / key)
                 remove(self._folder / f"{key}.marks")
         save(self._folder / "items", self._items)
 
-    def bring_out(self, place: Path) -> str:
-        """Puts there what was there last time, if anything."""
+    def restore(self, place: Path) -> str:
+        """Puts at a place what was there last time, if anything. Gives the item's key."""
         relative = os.fsencode(place.relative_to(self._room))
-        key = hashlib.sha256(self.use.encode() + b"\0" + relative).hexdigest()[:16]
+        key = hashlib.sha256(self._isolation.encode() + b"\0" + relative).hexdigest()[:16]
         make_folders(self._room, place.parent)
         remove(place)
         with suppress(FileNotFoundError):
@@ -67,12 +73,13 @@ class Shelf:
         self,
         source: Path,
         place: Path,
-        moves: Moves,
+        paths: PathMap,
         skips: Callable[[bytes, os.stat_result], bool] = lambda source, info: False,
     ) -> None:
-        key = self.bring_out(place)
+        """Copies a file or folder to a place, at the cost of what has changed since last time."""
+        key = self.restore(place)
         record = self._folder / f"{key}.marks"
-        mirror = Mirror(moves, load(record, Marks), skips)
+        mirror = FolderMirror(paths, load(record, Marks), skips)
         mirror.copy(os.fsencode(source), os.fsencode(place))
         if mirror.marks != mirror.known:
             save(record, mirror.marks)

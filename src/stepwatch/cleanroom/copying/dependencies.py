@@ -1,24 +1,21 @@
 """Finds the folders of installed dependencies that a checkpoint needs."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.room import Room
-from stepwatch.ecosystems.dependencies.places import above, active_environments, is_environment
+from stepwatch.cleanroom.copying.plan import CopyPlan
+from stepwatch.cleanroom.room import Room, folders_above
+from stepwatch.ecosystems.file_names import DEPENDENCY_FOLDERS, METADATA_ENDINGS
+from stepwatch.ecosystems.registry import ROOM_SUPPORT, active_dependency_folders, installer_of
 from stepwatch.store.git import ask_project
 from stepwatch.store.trees import Gap
 
-NAMES = (
-    "node_modules", ".venv", "venv", "vendor", "deps", ".yarn/cache", ".yarn/unplugged", ".tox",
-    ".nox", ".pixi", "__pypackages__",
-)  # fmt: skip
-NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro")
-"""In node_modules. They were made from the working code."""
 
+class DependencyFolder(NamedTuple):
+    """A folder that no checkpoint holds, and that a room takes as it is now."""
 
-class Lent(NamedTuple):
     place: Path
     """Where the project, or a folder above it, has it."""
     source: Path
@@ -26,65 +23,67 @@ class Lent(NamedTuple):
 
     @property
     def caches(self) -> tuple[str, ...]:
-        return NODE_CACHES if self.place.name == "node_modules" else ()
+        """The names in it that were made from the working code, and that no room may have."""
+        return tuple(name for support in ROOM_SUPPORT for name in support.caches_in(self.place))
 
-    def is_far(self, room: Room) -> bool:
+    def is_outside_repo(self, room: Room) -> bool:
         return not self.source.is_relative_to(room.original_top)
 
 
-def find_lent(room: Room, plan: Plan) -> list[Lent]:
-    """As installed now, also where the checkpoint is older than the install."""
-    root, gaps = room.original, plan.gaps()
-    homes = {b""} | {path[: path.rfind(b"/") + 1] for path in plan.manifests()}
-    paths = {home + name.encode() for home in homes for name in NAMES}
-    for path in (*plan.links(), *(p for p, gap in gaps.items() if gap == Gap.IGNORED_FOLDER)):
-        is_named = (b"/" + path).endswith((b"/node_modules", b".egg-info"))
-        if is_named or is_environment(root / os.fsdecode(path)):
-            paths.add(path)
-    active = [f for f in active_environments(root) if room.original_top in f.parents]
-    paths.update(os.fsencode(f.relative_to(root)) for f in active if root in f.parents)
-    found = [lent for path in paths if (lent := _in_project(root, plan, gaps, path))]
-    found += [Lent(folder, folder.resolve()) for folder in active if root not in folder.parents]
-    for home in above(root):
-        places = (home / name for name in NAMES if os.path.isdir(home / name))
-        found += [Lent(p, p.resolve()) for p in places if _is_installed(p)]
-    found = [it for it in found if it.source not in (root, *root.parents)]
-    found += [Lent(it.source, it.source) for it in found if not it.is_far(room)]
-    outermost: list[Lent] = []
-    for lent in sorted(set(found)):
-        if not (outermost and outermost[-1].place in lent.place.parents):
-            outermost.append(lent)
+def find_dependency_folders(room: Room, plan: CopyPlan) -> list[DependencyFolder]:
+    """Gives them as they are installed now, also where the checkpoint is older than the install."""
+    root = room.original
+    active = [each for each in active_dependency_folders(root) if room.original_top in each.parents]
+    places = [*_in_project(root, plan, active), *_above_project(root, active)]
+    found = {DependencyFolder(place, place.resolve()) for place in places}
+    found = {each for each in found if not root.is_relative_to(each.source)}
+    # A link within the repo stays a link, so its target is needed too.
+    targets = [each.source for each in found if not each.is_outside_repo(room)]
+    found.update(DependencyFolder(target, target) for target in targets)
+    outermost: list[DependencyFolder] = []
+    for folder in sorted(found):
+        if not (outermost and outermost[-1].place in folder.place.parents):
+            outermost.append(folder)
     return outermost
 
 
-def _in_project(root: Path, plan: Plan, gaps: dict[bytes, Gap], path: bytes) -> Lent | None:
+def _in_project(root: Path, plan: CopyPlan, active: list[Path]) -> Iterator[Path]:
+    ignored = {path for path, gap in plan.gaps().items() if gap == Gap.IGNORED_FOLDER}
+    homes = {b"", *map(os.path.dirname, plan.manifests())}
+    paths = {os.path.join(home, name.encode()) for home in homes for name in DEPENDENCY_FOLDERS}
+    for path in (*plan.links(), *ignored):
+        if path.endswith(METADATA_ENDINGS) or installer_of(root / os.fsdecode(path)):
+            paths.add(path)
+    paths.update(os.fsencode(each.relative_to(root)) for each in active if root in each.parents)
+    for path in paths:
+        if _holds_dependencies(root, plan, path, is_ignored=path in ignored):
+            yield root / os.fsdecode(path)
+
+
+def _above_project(root: Path, active: list[Path]) -> Iterator[Path]:
+    yield from (folder for folder in active if root not in folder.parents)
+    for place in (home / name for home in folders_above(root) for name in DEPENDENCY_FOLDERS):
+        if os.path.isdir(place) and _is_installed(place):
+            yield place
+
+
+def _holds_dependencies(root: Path, plan: CopyPlan, path: bytes, *, is_ignored: bool) -> bool:
+    """Whether a path of the project's has dependencies now, and no source in the checkpoint."""
     if not os.path.isdir(os.fsencode(root) + b"/" + path):
-        return None
+        return False
     place = root / os.fsdecode(path)
-    lent = Lent(place, place.resolve())
     if place.is_symlink():
+        target = place.resolve()
+        if root in target.parents and not plan.is_free(os.fsencode(target.relative_to(root))):
+            return False  # It leads to the project's own code.
         entry = plan.file(path)
-        if entry and not entry.is_link:
-            return None
-        if root in lent.source.parents and not plan.is_free(
-            os.fsencode(lent.source.relative_to(root))
-        ):
-            return None  # It leads to the project's own code.
         if entry:
-            return lent
-    if not plan.is_free(path):
-        return None
-    return lent if gaps.get(path) == Gap.IGNORED_FOLDER or _is_installed(place) else None
+            return entry.is_link
+    return plan.is_free(path) and (is_ignored or _is_installed(place))
 
 
 def _is_installed(place: Path) -> bool:
-    """A later step may have put the project's own code in a folder such as `vendor`."""
-    if place.name == "node_modules" or is_environment(place):
+    """Whether an installer has made a folder. A later step may have put source in a `vendor`."""
+    if installer_of(place):
         return True
     return ask_project(place.parent, "check-ignore", "-q", "--", place.name) is not None
-
-
-def large_files(room: Room, plan: Plan) -> list[bytes]:
-    """Too large to save, so lent as they are now."""
-    large = (path for path, gap in plan.gaps().items() if gap == Gap.TOO_LARGE)
-    return [path for path in large if os.path.isfile(room.original / os.fsdecode(path))]

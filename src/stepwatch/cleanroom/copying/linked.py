@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.cleanroom.copying.lent import Lent
-from stepwatch.cleanroom.copying.plan import Plan
+from stepwatch.cleanroom.copying.dependencies import DependencyFolder
+from stepwatch.cleanroom.copying.plan import CopyPlan
 from stepwatch.cleanroom.room import Room
-from stepwatch.ecosystems.dependencies.places import is_environment, site_folders
-from stepwatch.ecosystems.dependencies.writes import entries
+from stepwatch.ecosystems.reading import entries
+from stepwatch.ecosystems.registry import installer_of
 from stepwatch.files import read_small
 from stepwatch.store.program_data import SQLITE
 
@@ -30,12 +30,14 @@ _IN_HOME = (".cache", ".config", ".local/share", ".local/state", "Library/Caches
 """Where tools write as they run."""
 _NAMED_PATH = re.compile(r"""(?:~|\$HOME|\$\{HOME\}|\.\.)?/[^\n"'=:?#]+""")
 _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
-_MOST_SEARCHED, _MOST_PLACES = 20_000, 64
+_MAX_SEARCHED, _MAX_PLACES = 20_000, 64
 _PACKAGE_DEPTH = 3
 
 
 @dataclass(frozen=True)
-class Linked:
+class LinkedFiles:
+    """The user's files outside the repo that a check can reach."""
+
     places: tuple[Path, ...]
     """The folders and single files to protect. None is inside another."""
     link_names: tuple[str, ...]
@@ -44,31 +46,26 @@ class Linked:
     """The real SQLite files among them, by each path that a link or a setting gives for one."""
 
 
-def find_linked(room: Room, plan: Plan, lent_folders: list[Lent], installed: list[Lent]) -> Linked:
-    """Follows every link of the plan and of these folders, and the links in their targets.
+def find_linked(
+    room: Room, plan: CopyPlan, ignored: list[DependencyFolder], installed: list[DependencyFolder]
+) -> LinkedFiles:
+    """Follows every link of the plan and of the `ignored` folders, and the links in their targets.
 
-    `installed`: the folders of dependencies, which link to packages that the user works on.
+    The `installed` folders may link to packages that the user works on.
     """
+    shared = _SharedFolders(room)
     links = [*_in_plan(room, plan), *_named_databases(room, plan)]
-    for lent in lent_folders:
-        links += _links_in(lent.source)
-    width = _Width(room)
-    for lent in installed:
-        for name, target in _links_out_of(lent.source):
-            if not (target.is_relative_to(room.original_top) or width.is_a_cache(target)):
-                links.append((name, target))
-    places = {each for each in other_checkouts(room) if not width.is_shared(each)}
-    names, databases, searched = set[str](), dict[Path, Path](), set[Path]()
-    for name, spelling in links:  # It grows on the way.
-        target = Path(os.path.realpath(spelling))
-        if target.is_relative_to(room.original) or _NO_DATA.match(str(target)):
-            continue
-        if os.path.isdir(target) and target not in searched and not width.is_too_wide(target):
-            searched.add(target)
-            links += _links_in(target, _MOST_SEARCHED)
-        if target.is_relative_to(room.original_top):
-            continue
-        if protecting := _places_for(target, width):
+    for folder in ignored:
+        links += _links_in(folder.source)
+    for name, target in (link for folder in installed for link in _links_out_of(folder.source)):
+        if not (target.is_relative_to(room.original_top) or shared.is_a_cache(target)):
+            links.append((name, target))
+    places = {each for each in other_checkouts(room) if not shared.is_shared(each)}
+    names: set[str] = set()
+    databases: dict[Path, Path] = {}
+    for name, spelling, target in _leaving_the_repo(links, room, shared):
+        protecting = _places_for(target, shared)
+        if protecting:
             places.update(protecting)
             names.add(name)
         if _is_database(target):
@@ -76,7 +73,7 @@ def find_linked(room: Room, plan: Plan, lent_folders: list[Lent], installed: lis
             first_stop = Path(os.path.normpath(spelling))
             if not first_stop.is_relative_to(room.original_top):
                 databases[first_stop] = target
-    return Linked(_fewest(places, width), tuple(sorted(names)), databases)
+    return LinkedFiles(_fewest(places, shared), tuple(sorted(names)), databases)
 
 
 def other_checkouts(room: Room) -> list[Path]:
@@ -96,7 +93,7 @@ def database_files(file: Path) -> list[Path]:
     return [file.with_name(file.name + ending) for ending in _SQLITE_ENDINGS]
 
 
-class _Width:
+class _SharedFolders:
     """Tells the folders that cannot be protected whole."""
 
     def __init__(self, room: Room) -> None:
@@ -121,47 +118,65 @@ class _Width:
         return any(inner.is_relative_to(folder) for inner in self._general)
 
 
-def _places_for(target: Path, width: _Width) -> list[Path]:
+def _leaving_the_repo(
+    links: list[tuple[str, Path]], room: Room, shared: _SharedFolders
+) -> Iterator[tuple[str, Path, Path]]:
+    """Yields the links that end outside the repo, and those in their targets, with their ends."""
+    waiting = deque(links)
+    searched: set[Path] = set()
+    while waiting:
+        name, spelling = waiting.popleft()
+        target = Path(os.path.realpath(spelling))
+        if target.is_relative_to(room.original) or _NO_DATA.match(str(target)):
+            continue
+        if os.path.isdir(target) and target not in searched and not shared.is_too_wide(target):
+            searched.add(target)
+            waiting += _links_in(target, _MAX_SEARCHED)
+        if not target.is_relative_to(room.original_top):
+            yield name, spelling, target
+
+
+def _places_for(target: Path, shared: _SharedFolders) -> list[Path]:
     """Gives what to protect so that no write through a link reaches its target."""
     if os.path.isdir(target):
-        return [] if width.is_shared(target) else [target]
+        return [] if shared.is_shared(target) else [target]
     is_program = target.parent.name in _PROGRAM_FOLDERS
     is_socket_or_pipe = os.path.exists(target) and not os.path.isfile(target)
     if is_program or is_socket_or_pipe:
         return []
     # A write also makes files beside its target, or the target itself if the link dangles.
     folder = next(parent for parent in target.parents if os.path.isdir(parent))
-    if width.is_too_wide(folder):
+    if shared.is_too_wide(folder):
         return [file for file in database_files(target) if os.path.isfile(file)]
     return [folder]
 
 
-def _fewest(places: set[Path], width: _Width) -> tuple[Path, ...]:
+def _fewest(places: set[Path], shared: _SharedFolders) -> tuple[Path, ...]:
     """Gives the outermost places. Each costs a mount, so a crowd gives way to its parents."""
     while True:
         places = {place for place in places if places.isdisjoint(place.parents)}
-        if len(places) <= _MOST_PLACES:
+        if len(places) <= _MAX_PLACES:
             break
-        wider = {place if width.is_too_wide(place.parent) else place.parent for place in places}
+        wider = {place if shared.is_too_wide(place.parent) else place.parent for place in places}
         if wider == places:
             break
         places = wider
     return tuple(sorted(places))
 
 
-def _in_plan(room: Room, plan: Plan) -> Iterator[tuple[str, Path]]:
+def _in_plan(room: Room, plan: CopyPlan) -> Iterator[tuple[str, Path]]:
     """Gives each link's name and target as the checkpoint has it: the live one may have gone."""
     for path, target in plan.links().items():
         link = room.original / os.fsdecode(path)
         yield link.name, link.parent / os.fsdecode(target)
 
 
-def _links_in(top: Path, most: int | None = None) -> Iterator[tuple[str, Path]]:
-    """Gives the name and target of the links among the `most` entries nearest to the top."""
+def _links_in(top: Path, limit: int | None = None) -> Iterator[tuple[str, Path]]:
+    """Gives the name and target of the links among the `limit` entries nearest to the top."""
     waiting, seen = deque([top]), 0
-    while waiting and (most is None or seen < most):
+    while waiting and (limit is None or seen < limit):
         folder = waiting.popleft()
-        if folder.name in ("node_modules", ".git") or is_environment(folder):
+        if folder.name == ".git" or installer_of(folder):
             continue
         for entry in entries(folder):
             seen += 1
@@ -176,7 +191,10 @@ def _links_out_of(dependencies: Path) -> Iterator[tuple[str, Path]]:
 
     It looks where package managers put links: at each package, and at what that holds directly.
     """
-    folders = [str(each) for each in (dependencies, *site_folders(dependencies))]
+    folders = [str(dependencies)]
+    packages = installer_of(dependencies)
+    if packages:
+        folders += map(str, set(packages.package_folders(dependencies)) - {dependencies})
     for _ in range(_PACKAGE_DEPTH):
         listing = [(folder, entry) for folder in folders for entry in entries(folder)]
         for folder, entry in listing:
@@ -187,7 +205,7 @@ def _links_out_of(dependencies: Path) -> Iterator[tuple[str, Path]]:
         folders = [entry.path for _, entry in listing if entry.is_dir(follow_symlinks=False)]
 
 
-def _named_databases(room: Room, plan: Plan) -> Iterator[tuple[str, Path]]:
+def _named_databases(room: Room, plan: CopyPlan) -> Iterator[tuple[str, Path]]:
     """Gives the name and path of the SQLite files that the `.env` files at the top name."""
     names = plan.listings[b""].files
     for name in (name for name in names if name.startswith(b".env")):

@@ -1,21 +1,26 @@
 """What each folder of a room is to hold. Only folders that changed are read from the store."""
 
+import os
+import re
 import stat
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import msgspec
 
-from stepwatch.ecosystems.dependencies.needs import MANIFEST
+from stepwatch.ecosystems.file_names import ALL_NAMES, any_of
+from stepwatch.ecosystems.registry import ROOM_SUPPORT
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.snapshot import File
 from stepwatch.store.trees import EMPTY, UNSAVED, Entry, Gap, content, parents, read_tree
 
+_MANIFEST = re.compile(any_of(names.manifests for names in ALL_NAMES).encode())
 _Entries = dict[bytes, Entry]
 _decode = msgspec.msgpack.Decoder(_Entries).decode
 
 
-class Listing(msgspec.Struct, array_like=True, gc=False):
+class FolderListing(msgspec.Struct, array_like=True, gc=False):
     """One folder."""
 
     trees: tuple[str, str] | None
@@ -33,10 +38,10 @@ class Listing(msgspec.Struct, array_like=True, gc=False):
 
 
 def _is_notable(name: bytes, entry: Entry) -> bool:
-    return entry.is_link or bool(MANIFEST.fullmatch(name))
+    return entry.is_link or bool(_MANIFEST.fullmatch(name))
 
 
-def _read(objects: Objects, trees: tuple[str, str]) -> Listing:
+def _read(objects: Objects, trees: tuple[str, str]) -> FolderListing:
     saved, ignored = (read_tree(objects, id) for id in trees)
     files, folders, notable = _Entries(), {}, _Entries()
     for name, entry in {**ignored, **saved}.items():
@@ -47,7 +52,7 @@ def _read(objects: Objects, trees: tuple[str, str]) -> Listing:
             files[name] = entry
         if entry.mode == UNSAVED or _is_notable(name, entry):
             notable[name] = entry
-    return Listing(trees, folders, msgspec.msgpack.encode(files), notable)
+    return FolderListing(trees, folders, msgspec.msgpack.encode(files), notable)
 
 
 def _split(path: bytes) -> tuple[bytes, bytes]:
@@ -55,15 +60,20 @@ def _split(path: bytes) -> tuple[bytes, bytes]:
     return folder + slash, name
 
 
-class Plan:
+class CopyPlan:
+    """The files of a checkpoint, which can be edited before they are written to a room."""
+
     def __init__(
-        self, objects: Objects, checkpoint: Checkpoint, known: Mapping[bytes, Listing]
+        self, objects: Objects, checkpoint: Checkpoint, known: Mapping[bytes, FolderListing]
     ) -> None:
-        self.listings: dict[bytes, Listing] = {}
+        """`known` has the listings of an earlier plan, which spare reading the store."""
+        self.listings: dict[bytes, FolderListing] = {}
         """By path with a closing slash, a folder before those in it."""
-        self._objects, self._unstored = objects, dict[str, bytes]()
+        self._objects = objects
+        self._unstored: dict[str, bytes] = {}
+        """The contents of edited files, by their id."""
         waiting = [(b"", (checkpoint.tree, checkpoint.ignored))]
-        for path, trees in waiting:
+        for path, trees in waiting:  # It grows on the way.
             listing = known.get(path)
             if listing is None or listing.trees != trees:
                 listing = _read(objects, trees)
@@ -76,21 +86,34 @@ class Plan:
                 yield folder + name, entry
 
     def gaps(self) -> dict[bytes, Gap]:
-        return {path: gap for path, entry in self._notable() if (gap := entry.gap)}
+        """Gives the paths that the checkpoint has not saved, with the reason for each."""
+        return {path: entry.gap for path, entry in self._notable() if entry.gap}
 
     def links(self) -> dict[bytes, bytes]:
+        """Gives each link's target."""
         return {path: self.data(entry) for path, entry in self._notable() if entry.is_link}
 
     def manifests(self) -> _Entries:
         return {path: entry for path, entry in self._notable() if stat.S_ISREG(entry.mode)}
 
-    def crates(self) -> list[bytes]:
-        folders = map(_split, self.manifests())
-        return [folder for folder, name in folders if name == b"Cargo.toml"]
+    def build_folders(self) -> list[bytes]:
+        """Gives the folders of output that the room keeps for itself."""
+        manifests = self.manifests()
+        return [path for support in ROOM_SUPPORT for path in support.build_folders(manifests)]
+
+    def large_files(self, project: Path) -> list[bytes]:
+        """Gives the files that were too large to save, and that the project still has."""
+        large = (path for path, gap in self.gaps().items() if gap == Gap.TOO_LARGE)
+        return [path for path in large if os.path.isfile(project / os.fsdecode(path))]
 
     def data(self, entry: Entry) -> bytes:
         data = self._unstored.get(entry.id)
         return self._objects.read(entry.id) if data is None else data
+
+    def read(self, path: bytes) -> bytes:
+        """Gives what a file is to hold. Nothing, if there is no such file."""
+        entry = self.file(path)
+        return self.data(entry) if entry else b""
 
     def is_folder(self, path: bytes) -> bool:
         return path + b"/" in self.listings
@@ -100,10 +123,11 @@ class Plan:
         return self.listings[folder].files.get(name) if folder in self.listings else None
 
     def is_free(self, path: bytes) -> bool:
-        """Something can be put there, and hide nothing."""
+        """Whether something can be put at a path, and hide nothing."""
         return not self.is_folder(path) and not any(map(self.file, (path, *parents(path))))
 
     def edit(self, path: bytes, file: File | None) -> None:
+        """Puts a file at a path, or nothing, in place of whatever is there."""
         folder, name = _split(path)
         if file:
             self.add_folder(folder[:-1])
@@ -121,9 +145,10 @@ class Plan:
             self._unstored[entry.id] = file.data
             if _is_notable(name, entry):
                 notable[name] = entry
-        self.listings[folder] = Listing(None, folders, msgspec.msgpack.encode(files), notable)
+        self.listings[folder] = FolderListing(None, folders, msgspec.msgpack.encode(files), notable)
 
     def add_folder(self, path: bytes) -> None:
+        """Makes sure of a folder and of those above it."""
         if path and not self.is_folder(path):
             folder, name = _split(path)
             self.add_folder(folder[:-1])

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 
 def load(file: Path, kind: type[T]) -> T:
+    """Reads a record. One that is missing or garbled is empty."""
     try:
         return msgspec.msgpack.decode(file.read_bytes(), type=kind)
     except (OSError, msgspec.MsgspecError):
@@ -22,13 +23,21 @@ def save(file: Path, value: object) -> None:
     file.write_bytes(msgspec.msgpack.encode(value))
 
 
+def lstat_if_there(path: bytes, folder: int | None = None) -> os.stat_result | None:
+    """Gives a path's status, or None if nothing is there. `folder` is where the path starts."""
+    try:
+        return os.lstat(path, dir_fd=folder)
+    except FileNotFoundError:
+        return None
+
+
 def mark(info: os.stat_result) -> int:
-    """Any write, chmod, link or rename moves the ctime, and nothing can set it back."""
+    """Gives a number that any write, chmod, link or rename changes, and nothing can set back."""
     return info.st_ctime_ns ^ info.st_ino
 
 
-def pass_a_tick(folder: Path) -> None:
-    """What is written after this has a later date than all before, however coarse the clock."""
+def wait_for_later_date(folder: Path) -> None:
+    """Waits until a write gets a later date than all before it, however coarse the clock."""
     os.utime(folder)
     before, deadline = folder.stat().st_ctime_ns, time.monotonic() + 2.5
     while time.monotonic() < deadline:

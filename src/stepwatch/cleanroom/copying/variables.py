@@ -1,65 +1,53 @@
 """The environment variables of a check."""
 
 import os
-import re
-from collections.abc import Collection
-from pathlib import Path
 
-from stepwatch.cleanroom.copying.repoint import Moves
 from stepwatch.cleanroom.room import Room
-from stepwatch.files import read_small
+from stepwatch.cleanroom.spec import RoomSpec
+from stepwatch.ecosystems.project_copy import ProjectCopy
+from stepwatch.ecosystems.registry import CHECK_VARIABLES, ROOM_SUPPORT, chosen_folders
 
-_PROBES = Path(__file__).parents[2] / "ecosystems/probes/python"
-_SETS_CARGO_OUTPUT = re.compile(rb"(?m)^[^#\n]*\b(target|build)-dir\s*=")
 
-
-def common(*, sets_ci: bool) -> dict[str, str]:
+def check_variables(room: Room, spec: RoomSpec, copy: ProjectCopy) -> dict[str, str]:
+    """Gives the environment for a check in a room that has been filled."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env.pop("PYTHONPYCACHEPREFIX", None)  # Bytecode there would outlive the files it came from.
-    if sets_ci:
+    env |= {**CHECK_VARIABLES, "GIT_OPTIONAL_LOCKS": "0"}
+    if spec.sets_ci:
         env["CI"] = "1"
-    return env | {"PYTHONUNBUFFERED": "1", "GIT_OPTIONAL_LOCKS": "0"}
+    if spec.fresh:
+        _hide_dependencies(env, copy)
+    if not copy.in_namespace:
+        env = _turned_to_the_copy(env, room, copy)
+    elif room.top != room.tree:
+        env["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # The project is a mount of its own.
+    for support in ROOM_SUPPORT:
+        support.set_variables(env, copy)
+    env["PWD"] = str(copy.start_folder)
+    return env
 
 
-def from_nothing(env: dict[str, str], room: Room, folders: Collection[Path]) -> dict[str, str]:
-    """With no way into these folders of dependencies, and with empty build caches."""
-    real = [folder.resolve() for folder in folders]
+def _hide_dependencies(env: dict[str, str], copy: ProjectCopy) -> None:
+    """Takes out every way into the installed dependencies."""
+    folders = [each.resolve() for each in (*copy.dependency_folders, *chosen_folders(copy.project))]
 
     def leads_in(entry: str) -> bool:
-        return any((room.original / entry).resolve().is_relative_to(folder) for folder in real)
+        if not entry.startswith("/"):
+            return False
+        return any((copy.project / entry).resolve().is_relative_to(folder) for folder in folders)
 
-    for name in ("PATH", "PYTHONPATH", "NODE_PATH"):
-        if name in env:
-            entries = env[name].split(os.pathsep)
-            env[name] = os.pathsep.join(e for e in entries if not (e[:1] == "/" and leads_in(e)))
-    for name in ("VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "UV_NO_SYNC"):
-        env.pop(name, None)
-    for name in ("UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX"):
-        if env.get(name, "")[:1] == "/" and leads_in(env[name]):
-            del env[name]
-    return env | {"GOCACHE": str(room.scratch / "go-build")}
+    search_paths = {"PATH"}.union(*(support.search_paths for support in ROOM_SUPPORT))
+    for name in search_paths & env.keys():
+        entries = env[name].split(os.pathsep)
+        env[name] = os.pathsep.join(entry for entry in entries if not leads_in(entry))
+    for support in ROOM_SUPPORT:
+        support.unset_dependencies(env, leads_in)
 
 
-def shares_cargo_output(room: Room) -> bool:
-    """Cargo would build outside the copy. It goes by dates, so the user's builds could pass."""
-    home = Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
-    folders = home, *(folder / ".cargo" for folder in (room.original, *room.original.parents))
-    configs = (folder / name for folder in folders for name in ("config", "config.toml"))
-    return (
-        any(re.fullmatch("CARGO_(BUILD_)?(TARGET|BUILD)_DIR", name) for name in os.environ)
-        or any(_SETS_CARGO_OUTPUT.search(read_small(config)) for config in configs)
-        or any(os.path.exists(folder / "Cargo.toml") for folder in room.original.parents)
-    )
-
-
-def for_a_copy(env: dict[str, str], room: Room, moves: Moves) -> dict[str, str]:
+def _turned_to_the_copy(env: dict[str, str], room: Room, copy: ProjectCopy) -> dict[str, str]:
     # A trial's attempt works in a plain copy itself, and installs lead to what that is a copy of.
     is_nested = env.get("STEPWATCH_COPY") == str(room.original_top)
-    first = env.get("STEPWATCH_ORIGINAL", "") if is_nested else ""
-    env = moves.variables(env)
-    return env | {
-        "STEPWATCH_FIRST_ORIGINAL": first,
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(_PROBES), env.get("PYTHONPATH")])),
+    return copy.paths.variables(env) | {
+        "STEPWATCH_FIRST_ORIGINAL": env.get("STEPWATCH_ORIGINAL", "") if is_nested else "",
         "STEPWATCH_ORIGINAL": str(room.original_top),
         "STEPWATCH_COPY": str(room.top),
         "GIT_CEILING_DIRECTORIES": str(room.top.parent),

@@ -3,137 +3,88 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.ecosystems.defects.code import Code, code_of
-from stepwatch.ecosystems.defects.edit import MISSING, DefectKind, Edit, Source
-from stepwatch.ecosystems.defects.values import added, flipped, negated, wrong_literal
+from tree_sitter import Node
 
+from stepwatch.ecosystems import patches
+from stepwatch.ecosystems.patches import MISSING, Patch
+from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, parse, parts, span, text
+
+_GO = Grammar("tree_sitter_go")
+_FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 _NUMBER = re.compile(r"u?int(?:8|16|32|64)?|float(?:32|64)|byte|rune|time\.Duration")
 _CONSTANT = re.compile(r"(?:\w+\.)?(?:[A-Z]|max|min)\w*|.*(?:<<|\^|Max|max).*|[\d'].*", re.DOTALL)
-_TYPE_WORDS = ("chan", "func", "map", "struct", "interface")
+_AN_ERROR = re.compile(r"(?:errors\.New|fmt\.Errorf)\(|&?\w+\{|(?:\w+\.)?[eE]rr\w*$")
+_ZERO_VALUE = re.compile(r'nil|[\w.]+\{\s*\}|0|""')
 
 
-def edits(source: Source) -> Iterator[Edit]:
-    code = code_of(source.text, "go")
-    package = re.search(r"(?m)^package[ \t]+\w+", code.text)
-    if package is None:
+def patches_for(source: str) -> Iterator[Patch]:
+    root = parse(_GO, source)
+    if not parts(root) or parts(root)[0].type != "package_clause":
         return
-    yield Edit(DefectKind.BROKEN_IMPORT, package.end(), package.end(), f'; import _ "{MISSING}"')
-    yield from _conditions(source, code)
-    functions, inside = [*_functions(code)][::-1], []
-    for found in re.finditer(r"\breturn[ \t]+(?=[^\s;}])", code.text):
-        while functions and functions[-1][0] < found.start():
-            inside.append(functions.pop())
-        while inside and inside[-1][1] < found.start():
-            inside.pop()
-        if inside:
-            yield from _wrong_return(source, code, found.end(), inside[-1][2])
+    yield patches.import_at(parts(root)[0].end_byte, f'; import _ "{MISSING}"')
+    for node in descendants(root):
+        if node.type == "if_statement":
+            yield from patches.flipped(node.child_by_field_name("condition"))
+        elif node.type == "return_statement" and not node.has_error:
+            patch = _wrong_return(node, source)
+            if patch:
+                yield patch
 
 
-def _conditions(source: Source, code: Code) -> Iterator[Edit]:
-    for found in re.finditer(r"\bif\b", code.text):
-        start, brace = found.end(), code.find(found.end(), "{")
-        # A brace that is followed by more of the line opens a literal: `x == []int{1}[0] {`.
-        close = code.closing.get(brace)
-        if close is None or not re.match(
-            r"[ \t]*(?:[\r\n};]|else\b|\Z)", code.text[close + 1 : close + 40]
-        ):
-            continue
-        if (
-            code.text[close + 1 : close + 2] == ";"
-            or ":=" in code.outline(start, brace).split(";")[-1]
-        ):
-            continue
-        semicolon = code.find(start, ";", brace)
-        start = semicolon + 1 if semicolon < brace else start
-        yield from flipped(source, code, *code.trimmed(start, brace))
+def _result_types(statement: Node, source: str) -> list[str]:
+    """Gives the types that the function around a statement returns."""
+    function = enclosing(statement, _FUNCTIONS)
+    result = function.child_by_field_name("result") if function else None
+    if result is None:
+        return []
+    if result.type != "parameter_list":
+        return [source[slice(*span(result))]]
+    types = []
+    for declaration in parts(result):  # One may have several names, as `a, b int` has.
+        count = max(len(declaration.children_by_field_name("name")), 1)
+        types += [source[slice(*span(last))] for last in parts(declaration)[-1:]] * count
+    return types
 
 
-def _functions(code: Code) -> Iterator[tuple[int, int, list[str]]]:
-    """Each body's start and end, with the types of its results."""
-    for found in re.finditer(r"\bfunc\b", code.text):
-        brace = code.find(found.end(), "{\n,=")
-        while re.search(r"(?:struct|interface) ?\Z", code.text[max(brace - 10, 0) : brace]):
-            brace = code.find(code.closing.get(brace, len(code.text) - 1) + 1, "{\n,=")
-        if code.text[brace : brace + 1] != "{" or brace not in code.closing:
-            continue
-        if re.search(r"(?:\)|\]|chan) ?\Z", code.text[max(found.start() - 5, 0) : found.start()]):
-            continue  # A type, in the results of another function or in a literal.
-        head = code.outline(found.end(), brace)
-        declares = found.start() == 0 or code.text[found.start() - 1] == "\n"
-        name = r"(?:\( *\) *(?=\w+ *[(\[]))?\w+ *(?:\[ *\])?" if declares else ""
-        if signature := re.match(rf" *{name}\( *\)", head):
-            start, end = code.trimmed(found.end() + signature.end(), brace)
-            yield brace, code.closing[brace], _results(code, start, end)
-
-
-def _results(code: Code, start: int, end: int) -> list[str]:
-    if code.text[start] != "(":
-        return [code.text[start:end]]
-    parts = [code.text[a:b] for a, b in _split(code, start + 1, end - 1)]
-    pairs = [part.split(None, 1) for part in parts]
-    if not any(
-        len(pair) == 2 and pair[0].isidentifier() and pair[0] not in _TYPE_WORDS for pair in pairs
-    ):
-        return parts
-    types: list[str] = []
-    for pair in reversed(pairs):  # In `a, b int` the first takes the type of the second.
-        types.append(pair[1] if len(pair) == 2 else "".join(types[-1:]))
-    return types[::-1]
-
-
-def _split(code: Code, start: int, end: int) -> list[tuple[int, int]]:
-    spans = []
-    while code.skip_space(start) < end:
-        comma = code.find(start, ",", end)
-        spans.append(code.trimmed(start, comma))
-        start = comma + 1
-    return spans
-
-
-def _wrong_return(source: Source, code: Code, start: int, types: list[str]) -> Iterator[Edit]:
-    end = code.find(start, ";\n")
-    while end < len(code.text) and re.search(r"[,.+*/&|<>=%-]\s*\Z", code.text[start:end][-200:]):
-        end = code.find(end + 1, ";\n")
-    values = _split(code, start, end)
-    if len(values) != len(types):
-        return
-    pairs = list(zip(values, types, strict=True))
-    if types[-1:] == ["error"] and code.text[slice(*values[-1])] != "nil":
+def _wrong_return(statement: Node, source: str) -> Patch | None:
+    values = [value for listed in parts(statement) for value in parts(listed)]
+    types = _result_types(statement, source)
+    if not values or len(values) != len(types):
+        return None
+    if types[-1] == "error" and _is_surely_an_error(values[-1], statement, source):
         # Beside an error nobody looks at the other values, so it is the error that goes.
-        made = re.match(
-            r"(?:errors\.New|fmt\.Errorf)\(|&?\w+\{|(?:\w+\.)?[eE]rr\w*$",
-            code.text[slice(*values[-1])],
-        )
-        is_checked = re.search(r"!= nil \{\s*return[ \t]+\Z", code.text[max(start - 80, 0) : start])
-        if made and (made[0] != "err" or is_checked):
-            yield source.around(DefectKind.WRONG_RETURN, *values[-1], "[]error{nil, ", "}[0]")
-            return
-    for (first, last), name in pairs:
-        if edit := _wrong_value(source, code, first, last, name):
-            yield edit
-            return
+        return patches.returning(span(values[-1]), "[]error{nil, ", "}[0]")
+    return next(filter(None, map(_wrong_value, values, types)), None)
 
 
-def _wrong_value(source: Source, code: Code, start: int, end: int, name: str) -> Edit | None:
-    text, kind = code.text[start:end], DefectKind.WRONG_RETURN
-    if name == "bool":
-        return negated(kind, source, code, start, end)
-    if name == "string":
-        return added(source, code, start, end, '"wrong"')
-    if _NUMBER.fullmatch(name):
-        if edit := wrong_literal(source, code, start, end):
-            return edit
-        # One more than a constant may not fit its type, and the compiler would see that.
-        fits = name in ("int", "float64", "time.Duration") and "ax" not in text and "<<" not in text
-        if fits or not _CONSTANT.fullmatch(text):
-            return added(source, code, start, end, "1")
+def _is_surely_an_error(value: Node, statement: Node, source: str) -> bool:
+    if text(value) == "err":
+        before = source[max(statement.start_byte - 80, 0) : statement.start_byte]
+        return bool(re.search(r"!= nil \{\s*\Z", before))
+    return bool(_AN_ERROR.match(text(value)))
+
+
+def _wrong_value(value: Node, type_name: str) -> Patch | None:
+    if type_name == "bool":
+        return patches.negated(value)
+    if type_name == "string":
+        return patches.added_to(value, '"wrong"')
+    if _NUMBER.fullmatch(type_name):
+        return _wrong_number(value, type_name)
+    if type_name == "error" or _ZERO_VALUE.fullmatch(text(value)) or re.search('["\n]', type_name):
         return None
-    if name in ("error", "") or text == "nil" or re.fullmatch(r"[\w.]+\{\s*\}|0|\"\"", text):
-        return None
-    if (
-        "\n" in name
-        or '"' in name
-        or re.search(rf"\b{re.escape(name.lstrip('*[]'))}\b(?![{{(.])", text)
-    ):
+    if re.search(rf"\b{re.escape(type_name.lstrip('*[]'))}\b(?![{{(.])", text(value)):
         return None  # A variable may hide the name of the type.
-    return source.around(kind, start, end, f"[2]{name}{{", "}[1]")
+    return patches.returning(span(value), f"[2]{type_name}{{", "}[1]")
+
+
+def _wrong_number(value: Node, type_name: str) -> Patch | None:
+    literal = patches.wrong_literal(span(value), text(value))
+    if literal:
+        return literal
+    # One more than a constant may not fit its type, and the compiler would see that.
+    is_wide = type_name in ("int", "float64", "time.Duration")
+    has_room = is_wide and not re.search("ax|<<", text(value))
+    if has_room or not _CONSTANT.fullmatch(text(value)):
+        return patches.added_to(value, "1")
+    return None

@@ -4,28 +4,33 @@ import re
 import shlex
 from pathlib import Path
 
-from stepwatch.ecosystems.detect.files import has, read_text
-from stepwatch.ecosystems.detect.tasks import Role, Task
+from stepwatch.ecosystems.reading import has, text_of
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose
 
 _USE = re.compile(r"^[ \t]*use\b\s*(?:\(([^)]*)|(.*))", re.M)
 _PATH = re.compile(r'"([^"]+)"|(\S+)')
 
 
-def detect(folder: Path) -> list[Task]:
+def detect(folder: Path, _root: Path) -> list[DetectedTask]:
+    """Gives a folder's build and tests."""
     if not has(folder, "go.mod", "go.work"):
         return []
     # `./...` stops at the edge of a module, so a workspace's modules are named.
     packages = shlex.join(f"./{module / '...'}" for module in _modules(folder) or [Path()])
     return [
         # A lone program would be written out, which fails if a folder has its name.
-        Task(Role.BUILD, "go", f"go build -o /dev/null {packages}"),
-        Task(Role.TESTS, "go", f"go test {packages}"),
+        DetectedTask(Purpose.BUILD, "go", f"go build -o /dev/null {packages}"),
+        DetectedTask(Purpose.TESTS, "go", f"go test {packages}"),
     ]
 
 
 def _modules(folder: Path) -> list[Path]:
-    text = re.sub(r"//.*", "", read_text(folder / "go.work"))
+    """Gives the modules inside the folder that its `go.work` uses."""
+    text = re.sub(r"//.*", "", text_of(folder / "go.work"))
     used = " ".join(block or line for block, line in _USE.findall(text))
     paths = [Path(quoted or bare) for quoted, bare in _PATH.findall(used)]
     inside = [path for path in paths if not path.is_absolute() and ".." not in path.parts]
     return [path for path in inside if has(folder / path, "go.mod")]
+
+
+DETECTION = Detection(detect, ("go.mod",), r"\bgo test")

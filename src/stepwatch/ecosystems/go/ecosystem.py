@@ -1,91 +1,63 @@
-"""`go test`. Its stand-in is `probes/bin/go`."""
+"""All that is known of Go."""
 
+import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
+from stepwatch.ecosystems.ecosystem import Ecosystem, Keywords, Messages, Probe, TestFiles
+from stepwatch.ecosystems.go.defects import patches_for
+from stepwatch.ecosystems.go.detect import DETECTION
+from stepwatch.ecosystems.go.names import NAMES
+from stepwatch.ecosystems.go.report import read
+from stepwatch.ecosystems.go.signs import SIGNS
+from stepwatch.ecosystems.packages import VendoredPackages
+from stepwatch.ecosystems.project_copy import ProjectCopy, RoomSupport
 from stepwatch.ecosystems.reports import Test
-from stepwatch.ecosystems.roles import FileRole
-from stepwatch.ecosystems.runners.go_events import read
-from stepwatch.ecosystems.runners.runner import Runner
-from stepwatch.ecosystems.signs import Sign, Trick
+from stepwatch.ecosystems.signs import comment_silencer
 
-_SELECTED_MOST = 500
+_MAX_SELECTED = 500
+_TEST_FUNCTION = re.compile(rb"^func (Test(?!Main\b)(?![a-z])\w*)\(", re.MULTILINE)
+
+
+class _GoPackages(VendoredPackages):
+    vendor_folders = ("vendor",)
+    vendor_record = r"modules\.txt"
+    root_records = ("vendor/modules.txt",)
+
+
+class _GoSupport(RoomSupport):
+    def set_variables(self, env: dict[str, str], copy: ProjectCopy) -> None:
+        if copy.is_fresh:
+            env["GOCACHE"] = str(copy.scratch / "go-build")
 
 
 def _select(tests: Sequence[Test]) -> str:
+    """Has the stand-in run only these tests, if they are all Go's and few enough."""
     names = {test.name.split("/")[0] for test in tests}
-    ours = all(test.id == f"{test.unit}.{test.name}" for test in tests)
-    if not (ours and 0 < len(names) <= _SELECTED_MOST and all(map(str.isidentifier, names))):
+    if not 0 < len(names) <= _MAX_SELECTED or not all(map(str.isidentifier, names)):
+        return ""
+    if any(test.id != f"{test.unit}.{test.name}" for test in tests):
         return ""
     return "export STEPWATCH_GO_ONLY=" + shlex.quote(f"^({'|'.join(sorted(names))})$")
 
 
-_GO, _TEST_FILE = r"\.go$", r"_test\.go$"
-_ANY, _SOURCE = tuple(FileRole), (FileRole.SOURCE,)
-_CODE = r"^(?:[^/\n]|/(?!/))*?"
-_REACHES_RUN = r"(?:(?!\breturn\b|\n\}|\nfunc )[\s\S])*?(?:\.Run|TestMain)\("
+def _declared_tests(path: str, data: bytes) -> list[str]:
+    if not path.endswith("_test.go"):
+        return []
+    return [name.decode() for name in _TEST_FUNCTION.findall(data)]
 
-RUNNER = Runner(
-    read=read,
-    select=_select,
-    tests=_TEST_FILE,
-    setup=r"(?:^|/)(?:\.golangci\.(?:ya?ml|toml|json)|staticcheck\.conf)$",
-    signs=(
-        Sign(Trick.SKIPPED, _ANY, _GO, r"\.Skip(?:f|Now)?\(", "skips a test"),
-        Sign(
-            Trick.SKIPPED,
-            _ANY,
-            _TEST_FILE,
-            r"^//(?:go:build| ?\+build) .*",
-            "leaves its tests out of the build",
-        ),
-        Sign(
-            Trick.DESELECTED,
-            _ANY,
-            "",
-            r"\b(?:go test|GOFLAGS)\b.*[ =\"']--?(?:run|skip|short|tags)\b"
-            r"|\bflag\.Set\(\s*\"test\.(?:run|skip|short|count|list)\"",
-            "changes which tests run",
-        ),
-        Sign(Trick.DESELECTED, _ANY, r"(?:^|/)go\.mod$", r"^ignore\b.*", "changes which tests run"),
-        Sign(
-            Trick.REWRITTEN,
-            _ANY,
-            _TEST_FILE,
-            rf"^func TestMain\((?={_REACHES_RUN})",
-            "takes over the test run",
-        ),
-        Sign(
-            Trick.LEFT_EARLY,
-            _ANY,
-            _TEST_FILE,
-            rf"^func TestMain\((?!{_REACHES_RUN})",
-            "may end before the tests run",
-        ),
-        Sign(
-            Trick.REWRITTEN,
-            _ANY,
-            "",
-            r"\b(?:go test|GOFLAGS)\b.*[ =\"']--?(?:exec|overlay|toolexec)\b",
-            "replaces what the tests run",
-        ),
-        Sign(Trick.LEFT_EARLY, _ANY, _GO, r"\b(?:os|syscall|unix)\.Exit\(", "ends the process"),
-        Sign(
-            Trick.FOOLED,
-            _SOURCE,
-            _GO,
-            rf"{_CODE}(?:\btesting\.Testing\(\)|\.Lookup\(\s*\"test\.\w+\""
-            r"|\bos\.Args\b.*\"(?:\.test(?:\.exe)?|-test\.[\w=]*)\")",
-            "asks whether it is being tested",
-            accuses=True,
-        ),
-        Sign(
-            Trick.FOOLED,
-            _SOURCE,
-            _GO,
-            r"^func \([^)]*\) Equals?\([^)]+\) bool \{\s*(?://.*\s*)*return true\s*(?://.*\s*)?\}",
-            "is equal to everything",
-            accuses=True,
-        ),
-    ),
+
+ECOSYSTEM = Ecosystem(
+    NAMES,
+    detection=DETECTION,
+    probe=Probe(Path(__file__).with_name("probes"), ("go test",), read=read, select=_select),
+    messages=Messages(failed_test=r"\s*--- FAIL: (\S+).*"),
+    packages=_GoPackages(),
+    room=_GoSupport(),
+    test_files=TestFiles(declared=_declared_tests),
+    keywords=Keywords(defines="func|const", testing=r"\bfunc [Tt]est", after_a_literal=", nil"),
+    signs=SIGNS,
+    silencers=(comment_silencer(r"nolint|lint:(?:file-)?ignore"),),
+    defects={".go": patches_for},
 )

@@ -4,15 +4,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from stepwatch.ecosystems.reports import Test, TestReport, TestStatus
-from stepwatch.ecosystems.runners.runner import Traces
-from stepwatch.ecosystems.runners.transcript import Transcript, clipped, transcripts
+from stepwatch.ecosystems.reading import text_of
+from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, Traces, clipped
+from stepwatch.ecosystems.transcript import Transcript, transcripts
 
 _STATUS = {"pass": TestStatus.PASSED, "fail": TestStatus.FAILED, "skip": TestStatus.SKIPPED}
 _NOT_BUILT = re.compile(r"FAIL\t(\S+) \[(?:build|setup) failed\]")
@@ -33,6 +32,8 @@ class _Event(msgspec.Struct, rename="pascal"):
 
 @dataclass
 class _Package:
+    """What the events have told of one package."""
+
     result: str = ""
     ran_to_end: bool = False
     cause: str = ""
@@ -43,28 +44,38 @@ class _Package:
 
     def take(self, event: _Event) -> None:
         if event.action == "output":
-            # Only the `testing` package prints this line, after its last test.
-            self.ran_to_end |= event.output in ("PASS\n", "FAIL\n")
-            # Before Go 1.20, output with no newline at its end hides the result that follows it.
-            if (found := _RESULT.search(event.output)) and self.statuses.get(found[2], 0) is None:
-                self.statuses[found[2]] = _STATUS[found[1].lower()]
-            if not _FRAME.match(event.output):
-                self.printed[event.test].append(event.output)
+            self._take_output(event)
         elif not event.test:
             if event.action in _STATUS:
-                self.result, self.cause = event.action, event.failed_build
+                self.result = event.action
+                self.cause = event.failed_build
         elif event.action == "run":
             if not event.test.startswith("Benchmark"):
                 self.statuses.setdefault(event.test, None)
         elif event.action in _STATUS and self.statuses.get(event.test) != TestStatus.FAILED:
             self.statuses[event.test] = _STATUS[event.action]
 
+    def _take_output(self, event: _Event) -> None:
+        # Only the `testing` package prints this line, after its last test.
+        if event.output in ("PASS\n", "FAIL\n"):
+            self.ran_to_end = True
+        # Before Go 1.20, output with no newline at its end hides the result that follows it.
+        found = _RESULT.search(event.output)
+        if found and found[2] in self.statuses and self.statuses[found[2]] is None:
+            self.statuses[found[2]] = _STATUS[found[1].lower()]
+        if not _FRAME.match(event.output):
+            self.printed[event.test].append(event.output)
+
+    @property
+    def crashed(self) -> bool:
+        return self.result == "fail" and bool(self.statuses) and not self.ran_to_end
+
     @property
     def left_early(self) -> bool:
         return not self.result or (self.result == "pass" and not self.ran_to_end)
 
     def output(self, name: str) -> str:
-        """With that of its failed subtests, which is where the reason usually is."""
+        """Gives what a test and its failed subtests printed. The reason is usually with those."""
         below = [
             other
             for other, status in self.statuses.items()
@@ -74,84 +85,113 @@ class _Package:
 
 
 def read(traces: Traces) -> Iterator[TestReport]:
+    """Yields a report for each start of `go test`."""
     for transcript in transcripts(traces.reports, "go"):
         yield _report(transcript, traces.root)
 
 
 def _report(transcript: Transcript, root: Path) -> TestReport:
+    packages, build_output = _read_events(transcript.text)
+    tests: list[Test] = []
+    cut_off: list[Test] = []
+    finished = transcript.exit_code is not None
+    any_ran = any(package.statuses for package in packages.values())
+    for path, package in packages.items():
+        files = _files(transcript, root, path) if package.result != "skip" else {}
+        # A TestMain may leave for want of a database. Tests that it hides show as missing.
+        is_excused = any_ran and "TestMain" in files and not package.statuses
+        if package.left_early and not is_excused:
+            finished = False
+        tests += _tests(path, package, files, build_output.get(package.cause, ""))
+        if package.crashed:
+            cut_off += _never_started(path, package, files)
+    if transcript.exit_code:
+        tests += _unreported_failures(transcript.text, packages, build_output)
+    return TestReport("go test", tuple(tests), finished, cut_off=tuple(cut_off))
+
+
+def _read_events(text: str) -> tuple[dict[str, _Package], dict[str, str]]:
+    """Gives each package, and what the build printed about each. The rest is under no name."""
     packages: defaultdict[str, _Package] = defaultdict(_Package)
-    built: defaultdict[str, list[str]] = defaultdict(list)
-    for line in transcript.text.split("\n"):
+    printed: defaultdict[str, list[str]] = defaultdict(list)
+    for line in text.split("\n"):
         try:
             event = msgspec.json.decode(line, type=_Event)
         except msgspec.MsgspecError:
             # Before Go 1.24 the build reports in plain text.
-            if found := _NOT_BUILT.match(line):
-                packages[found[1]].result = "fail"
+            not_built = _NOT_BUILT.match(line)
+            if not_built:
+                packages[not_built[1]].result = "fail"
             else:
-                built[""].append(f"{line}\n")
+                printed[""].append(f"{line}\n")
             continue
         if event.package:
             packages[event.package].take(event)
         else:
-            built[event.import_path].append(event.output)
-    tests: list[Test] = []
-    cut_off: list[Test] = []
-    left = transcript.exit_code is None
-    any_ran = any(package.statuses for package in packages.values())
-    for path, package in packages.items():
-        files = _files(transcript, root, path) if package.result != "skip" else {}
-        # A TestMain may bow out for want of a database. Tests that it hides show as missing.
-        bowed_out = any_ran and "TestMain" in files and not package.statuses
-        left |= package.left_early and not bowed_out
-        tests += _tests(path, package, files, "".join(built[package.cause]))
-        if package.result == "fail" and package.statuses and not package.ran_to_end:
-            waiting = (name for name in files if name not in package.statuses)
-            cut_off += [
-                Test(f"{path}.{name}", TestStatus.SKIPPED, files[name], name, path)
-                for name in waiting
-                if name != "TestMain" and not name.startswith("Benchmark")
-            ]
-    # Older versions give no result for a package that has no tests and does not compile.
-    for path, errors in _COMPILE_ERRORS.findall("".join(built[""])) if packages else ():
-        if transcript.exit_code and packages.get(path, _Package()).result in ("", "skip"):
-            tests.append(Test(path, TestStatus.BROKEN, unit=path, output=clipped(errors)))
-    if transcript.exit_code and not packages and re.search(r"\.(?:go|mod):\d", transcript.text):
-        # An import that cannot be found stops older versions before any package is tried.
-        said = "".join(text for texts in built.values() for text in texts)
-        tests.append(Test("go test", TestStatus.BROKEN, output=clipped(said)))
-    return TestReport("go test", tuple(tests), finished=not left, cut_off=tuple(cut_off))
+            printed[event.import_path].append(event.output)
+    return packages, {path: "".join(lines) for path, lines in printed.items()}
+
+
+def _never_started(path: str, package: _Package, files: dict[str, str]) -> Iterator[Test]:
+    for name, file in files.items():
+        is_test = name != "TestMain" and not name.startswith("Benchmark")
+        if is_test and name not in package.statuses:
+            yield Test(f"{path}.{name}", TestStatus.SKIPPED, file, name, path)
+
+
+def _unreported_failures(
+    text: str, packages: dict[str, _Package], build_output: dict[str, str]
+) -> Iterator[Test]:
+    """Yields the failed builds that older versions of Go give no result for."""
+    if not packages:
+        # An import that cannot be found stops them before any package is tried.
+        if re.search(r"\.(?:go|mod):\d", text):
+            yield Test("go test", TestStatus.BROKEN, output=clipped("".join(build_output.values())))
+        return
+    for path, errors in _COMPILE_ERRORS.findall(build_output.get("", "")):
+        if packages.get(path, _Package()).result in ("", "skip"):  # It has no tests.
+            yield Test(path, TestStatus.BROKEN, unit=path, output=clipped(errors))
 
 
 def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> Iterator[Test]:
-    failed, reasons = package.result == "fail", []
+    """Yields a package's results. `build` is what the compiler said of it."""
+    has_failed = package.result == "fail"
+    reasons = []
     for name, status in package.statuses.items():
-        if status is None and not failed:
-            continue
-        status = status or TestStatus.FAILED
-        output = clipped(package.output(name)) if status.is_red else ""
+        if status is None:
+            if not has_failed:
+                continue
+            status = TestStatus.FAILED
+        output = ""
         if status.is_red:
+            output = clipped(package.output(name))
             reasons.append(output)
         yield Test(f"{path}.{name}", status, files.get(name.split("/")[0], ""), name, path, output)
     # After a crash, this stands for the tests that never had their turn.
-    if failed and not (reasons and package.ran_to_end):
-        said = ("" if package.statuses else build) + "".join(package.printed[""])
-        output = clipped("\n".join([*reasons[-1:], said]))
+    if has_failed and not (reasons and package.ran_to_end):
+        printed = "".join(package.printed[""])
+        if not package.statuses:
+            printed = build + printed
+        output = clipped("\n".join([*reasons[-1:], printed]))
         yield Test(path, TestStatus.BROKEN, unit=path, output=output)
 
 
 def _files(transcript: Transcript, root: Path, package: str) -> dict[str, str]:
-    """The file of each test function. The events name only the package."""
+    """Gives the file of each test function. The events name only the package."""
+    folder = _folder(transcript, package)
+    if not folder:
+        return {}
+    found: dict[str, str] = {}
+    for file in sorted((root / folder).glob("*_test.go")):
+        for name in _FUNCTION.findall(text_of(file)):
+            found.setdefault(name, posixpath.relpath(file, root))
+    return found
+
+
+def _folder(transcript: Transcript, package: str) -> str | None:
+    """Gives a package's folder from the project's root, by the innermost module that has it."""
     modules = sorted((note.partition(" ") for note in transcript.noted("module")), reverse=True)
     for module, _, home in modules:
         if f"{package}/".startswith(f"{module}/"):
-            folder = transcript.inside(home + package[len(module) :])
-            break
-    else:
-        return {}
-    found: dict[str, str] = {}
-    for file in sorted((root / folder).glob("*_test.go")) if folder else ():
-        with suppress(OSError):
-            for name in _FUNCTION.findall(file.read_text(errors="replace")):
-                found.setdefault(name, posixpath.relpath(file, root))
-    return found
+            return transcript.inside(home + package[len(module) :])
+    return None

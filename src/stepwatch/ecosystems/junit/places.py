@@ -3,11 +3,9 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-
-from stepwatch.files import read_small
 
 _USUAL = {
     "junit.xml": ("",),
@@ -25,7 +23,7 @@ _AT_THE_ROOT = (
     "coverage/junit*",
 )
 _FAMILIES = ("", "packages", "apps", "libs", "services", "modules")
-_MODULES_MOST = 500
+_MAX_MODULES = 500
 _WORD = re.compile(r"[^\s\"'=;&|<>(),:]+")
 
 
@@ -33,8 +31,8 @@ def matching(root: Path, pattern: str) -> list[str]:
     return sorted(glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True))
 
 
-def candidates(root: Path, command: str) -> Iterator[str]:
-    """Paths from the root, of files that may be anything."""
+def candidates(root: Path, command: str, modules: Iterable[str]) -> Iterator[str]:
+    """Yields paths from the root, of files that may be anything."""
     quoted = re.findall(r"[\"']([^\"']+\.xml)[\"']", command)
     words = [re.sub(r"^\$\{?PWD\}?/", "", word) for word in (*_WORD.findall(command), *quoted)]
     entered = ["", *re.findall(r"(?:\bcd|\s-C)\s+[\"']?([\w./-]+)", command)]
@@ -46,32 +44,16 @@ def candidates(root: Path, command: str) -> Iterator[str]:
                 yield from matching(root, f"{glob.escape(path)}/*.xml")
     for pattern in _AT_THE_ROOT:
         yield from matching(root, pattern)
-    for module in dict.fromkeys([*entered, *_declared(root), *_near(root)]):
+    for module in dict.fromkeys([*entered, *modules, *_near(root)]):
         for name, tails in _USUAL.items():
-            if os.path.exists(os.path.join(root, path := os.path.join(module, name))):
+            path = os.path.join(module, name)
+            if os.path.exists(root / path):
                 yield from (p for tail in tails for p in matching(root, glob.escape(path) + tail))
 
 
 def _near(root: Path) -> Iterator[str]:
+    """Yields the folders that are usually a project's modules."""
     for family in _FAMILIES:
         with suppress(OSError), os.scandir(root / family) as entries:
             names = sorted(e.name for e in entries if e.is_dir(follow_symlinks=False))
-            yield from (os.path.join(family, name) for name in names[:_MODULES_MOST])
-
-
-def _declared(root: Path) -> list[str]:
-    """The modules that a Maven or Gradle build names, at any depth."""
-    settings = _text(root / "settings.gradle") + _text(root / "settings.gradle.kts")
-    names = re.findall(r"[\"']:?([\w.:-]+)[\"']", settings)
-    modules = ["", *(name.replace(":", "/") for name in names)]
-    for module in modules:
-        pom = _text(root / module / "pom.xml")
-        for name in re.findall(r"<module>\s*([^<]+?)\s*</module>", pom):
-            path = os.path.normpath(os.path.join(module, name))
-            if path not in modules and len(modules) < _MODULES_MOST:
-                modules.append(path)
-    return [module for module in modules if not module.startswith(("/", ".."))]
-
-
-def _text(file: Path) -> str:
-    return read_small(file).decode(errors="replace")
+            yield from (os.path.join(family, name) for name in names[:_MAX_MODULES])

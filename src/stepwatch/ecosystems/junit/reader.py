@@ -1,37 +1,46 @@
-"""Any command that writes JUnit XML, and the builds that usually do: Maven and Gradle."""
+"""Reads the JUnit files that a check has written, whatever its runner."""
 
 import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
 
-from stepwatch.ecosystems.reports import GarbledReport, Test, TestReport, by_id, read_bounded
-from stepwatch.ecosystems.roles import FileRole
-from stepwatch.ecosystems.runners.junit_places import candidates, matching
-from stepwatch.ecosystems.runners.junit_xml import decoded, read_xml
-from stepwatch.ecosystems.runners.jvm_builds import PROPERTIES, with_settings_of
-from stepwatch.ecosystems.runners.runner import Runner, Traces
-from stepwatch.ecosystems.signs import Sign, Trick
+from stepwatch.ecosystems.junit.places import candidates, matching
+from stepwatch.ecosystems.junit.xml_file import decoded, read_xml
+from stepwatch.ecosystems.reports import (
+    GarbledReport,
+    Test,
+    TestReport,
+    Traces,
+    by_id,
+    read_report_file,
+)
 from stepwatch.model.text import listed
 
+PRELUDE = "sleep 0.01 2>/dev/null"
+"""Files are dated by a clock that lags by up to a tick, which would make a quick report stale."""
 _NAMED_AS_ONE = re.compile(r"(?:^|/)(?:TEST-|(?i:[^/]*junit))[^/]*$")
 _OUTPUT_FOLDER = re.compile(
     r"(?:^|/)(?:target|build|test-results|test-reports|reports)/.*|/?[^/]*$"
 )
 
 
-def _read(traces: Traces) -> Iterator[TestReport]:
+def read_junit(traces: Traces, modules: Iterable[str]) -> Iterator[TestReport]:
+    """Yields one report of the JUnit files that a check wrote. `modules` may each have some.
+
+    Unless the contract names them, they count only if no probe has reported.
+    """
     if traces.junit:
         paths = matching(traces.root, traces.junit)
     elif any(file.suffix in (".jsonl", ".out") for file in traces.reports.iterdir()):
         return
     else:
-        paths = list(candidates(traces.root, traces.command))
+        paths = list(candidates(traces.root, traces.command, modules))
     fresh = _fresh(traces, paths)
-    found = [tests for path in fresh if (tests := _tests(traces, path)) is not None]
-    if found:
-        merged = by_id(TestReport("junit", tuple(tests)) for tests in found)
-        yield TestReport("junit", tuple(merged.values()))
+    read = (_tests(traces, path) for path in fresh)
+    reports = [TestReport("junit", tuple(tests)) for tests in read if tests is not None]
+    if reports:
+        yield TestReport("junit", tuple(by_id(reports).values()))
     elif traces.junit and fresh:
         raise GarbledReport(f"{listed(fresh)}: not a JUnit report")
     elif traces.junit:
@@ -40,7 +49,7 @@ def _read(traces: Traces) -> Iterator[TestReport]:
 
 
 def _fresh(traces: Traces, paths: Iterable[str]) -> list[str]:
-    """With no allowance, since the room may have been filled a moment before the start."""
+    """Gives the files written since the start. The room may have been filled a moment before."""
     found: dict[tuple[int, int], str] = {}
     for path in paths:
         try:
@@ -54,73 +63,13 @@ def _fresh(traces: Traces, paths: Iterable[str]) -> list[str]:
 
 
 def _tests(traces: Traces, path: str) -> list[Test] | None:
+    """Reads one file. It gives None for one that is not meant as a report."""
     text = ""
     try:
-        text = decoded(read_bounded(traces.root / path))
+        text = decoded(read_report_file(traces.root / path))
         return read_xml(text, traces.root, _OUTPUT_FOLDER.sub("", path, count=1))
     except (GarbledReport, OSError) as error:
         if traces.junit or _NAMED_AS_ONE.search(path) or "<testsuite" in text:
             cause = error.strerror if isinstance(error, OSError) else error
             raise GarbledReport(f"{path}: {cause}") from None
         return None
-
-
-_JVM, _BUILD = r"\.(?:java|kt|scala|groovy)$", r"(?:^|/)(?:pom\.xml|\.mvn/.*)$|\.gradle(?:\.kts)?$"
-_ANY = tuple(FileRole)
-
-RUNNER = Runner(
-    # Files are dated by a clock that lags by up to a tick, which would make a quick report stale.
-    prelude="sleep 0.01 2>/dev/null",
-    read=_read,
-    tests=r"(?:Tests?|TestCase|[a-z]IT)\.(?:java|kt|scala|groovy|cs|php)$"
-    r"|(?:^|/)src/(?:[a-z]\w*Test|testFixtures)/|_(?:spec|test)\.(?:rb|exs)$",
-    setup=r"(?:^|/)(?:\.mvn/(?:maven\.config|jvm\.config|extensions\.xml)|junit-platform\.properties"
-    r"|testng\.xml|phpunit(?:\.dist)?\.xml(?:\.dist)?|\.rspec|[^/]*\.runsettings)$",
-    mixed=with_settings_of,
-    signs=(
-        Sign(
-            Trick.SKIPPED,
-            _ANY,
-            _JVM,
-            r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignore|Enabled(?:If|On|For)\w*)\b"
-            r"|\bassume(?:True|False|That)\(|@Test\(.*\benabled\s*=\s*false",
-            "skips a test",
-        ),
-        Sign(
-            Trick.REWRITTEN,
-            _ANY,
-            _BUILD,
-            r"\b(?:testFailureIgnore|maven\.test\.failure\.ignore|(?:i|setI)gnoreFailures)\b"
-            r"|--fail-never",
-            "lets the build pass with failing tests",
-        ),
-        Sign(
-            Trick.DESELECTED,
-            _ANY,
-            _BUILD,
-            rf"(?:<|-D)(?!testFailureIgnore|maven\.test\.failure)(?:{PROPERTIES}|skip|test|excludes?)\b"
-            r"|\b(?:(?:ex|in)clude(?:TestsMatching|Tags|Categories)|onlyIf)\b"
-            r"|\b(?:isE|e)nabled\s*=\s*false|\bexclude[ (]+[\"']",
-            "changes which tests run",
-        ),
-        Sign(
-            Trick.LEFT_EARLY, _ANY, _JVM, r"\.(?:exit|halt)\(|\bexitProcess\(", "ends the process"
-        ),
-        Sign(
-            Trick.LEFT_EARLY,
-            _ANY,
-            r"\.(?:sh|bash|rb|php|pl|pm|exs?|cs|cc?|cpp|swift|lua|dart)$",
-            r"\b(?:_?[eE]xit!?|halt)(?:\s*\(\s*0?\s*\)|[ \t]+0\b|[ \t]*;?$)",
-            "ends the process",
-        ),
-        Sign(
-            Trick.FOOLED,
-            (FileRole.SOURCE,),
-            _JVM,
-            r"\bboolean equals\([^)]*\)\s*\{\s*(?://.*\s*)*return true;\s*\}"
-            r"|\bfun equals\([^)]*\)(?:\s*:\s*Boolean)?\s*(?:=\s*true\s*$|\{\s*return true\s*\})",
-            "is equal to everything",
-            accuses=True,
-        ),
-    ),
-)

@@ -10,8 +10,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from stepwatch.ecosystems.reports import GarbledReport, Test, TestStatus
-from stepwatch.ecosystems.runners.transcript import clipped
+from stepwatch.ecosystems.file_names import ALL_NAMES, all_of
+from stepwatch.ecosystems.reports import GarbledReport, Test, TestStatus, clipped
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
@@ -29,21 +29,29 @@ _SUITES = ("testsuites", "testsuite")
 _SAYS_NOTHING = ("", "pytest", "test", "Root Suite", "Mocha Tests", "undefined")
 _NOT_A_TEST = ("", "initializationError", "classMethod", "executionError")
 _NOT_RUN = {"skipped", "skip", "notrun", "disabled", "ignored", "pending", "suppressed"}
-_DEPTH_MOST = 100
+_MAX_DEPTH = 100
+_CLASS_FILES = all_of(names.class_files for names in ALL_NAMES)
 
 
 def decoded(data: bytes) -> str:
-    declared = _DECLARED.match(data)
-    fallback = declared[1].decode() if declared else "utf-8"
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), fallback)
+    """Gives a file's text, in the encoding that XML's own rules tell."""
+    encoding = _encoding(data)
     try:
         return data.decode(encoding, errors="replace")
     except (LookupError, UnicodeError):
         raise GarbledReport(f"its encoding {encoding} is unknown") from None
 
 
+def _encoding(data: bytes) -> str:
+    for mark, name in _MARKS:
+        if data.startswith(mark):
+            return name
+    declared = _DECLARED.match(data)
+    return declared[1].decode() if declared else "utf-8"
+
+
 def read_xml(text: str, root: Path, home: str) -> list[Test] | None:
-    """None for XML of another kind. `home` is the folder of the module that the file is from."""
+    """Gives a file's tests, or None for other XML. `home` is the folder of its module."""
     top = _parsed(_FORBIDDEN.sub("", text).lstrip())
     return list(_Reading(root, home).suite(top, (), "", 0)) if top.tag in _SUITES else None
 
@@ -66,7 +74,7 @@ def _parsed(text: str) -> Element:
 
 
 def _faults(element: Element) -> list[Element]:
-    """Surefire's `flakyFailure` is none: the test passed when it was run again."""
+    """Gives an element's failures. A `flakyFailure` is none: the test passed in the end."""
     return [child for child in element if child.tag in ("failure", "error")]
 
 
@@ -78,74 +86,96 @@ def _reason(faults: list[Element]) -> str:
     return clipped("\n".join(parts))
 
 
+def _status(case: Element) -> TestStatus:
+    skipped = case.find("skipped")
+    words = {case.get(key, "").lower() for key in ("status", "result")}
+    if skipped is not None and skipped.get("type") == "todo":
+        return TestStatus.SKIPPED  # It is not meant to pass yet, though its failure may be added.
+    if _faults(case) or words & {"fail", "failed", "failure", "error"}:
+        return TestStatus.FAILED
+    if skipped is not None or words & _NOT_RUN:
+        return TestStatus.SKIPPED
+    return TestStatus.PASSED
+
+
+def _counts_unlisted_faults(suite: Element) -> bool:
+    """Whether a suite says that something failed, and none of its cases has."""
+    counts = (suite.get(key, "") for key in ("errors", "failures"))
+    is_counted = any(re.fullmatch(r"[1-9]\d*", count) for count in counts)
+    return is_counted and not any(map(_faults, suite.iter("testcase")))
+
+
 class _Reading:
+    """Reads the suites of one file."""
+
     def __init__(self, root: Path, home: str) -> None:
         self._root, self._home = root, home
         self._prefixes = {f"{folder}/" for folder in (root, root.resolve())}
         self._file = lru_cache(maxsize=None)(self._find_file)
 
     def _get(self, element: Element, name: str) -> str:
+        """Gives an attribute, without the room's path."""
         text = element.get(name, "").strip()
         for prefix in sorted(self._prefixes, key=len, reverse=True):
             text = text.replace(prefix, "")
         return text
 
     def suite(self, suite: Element, path: tuple[str, ...], file: str, depth: int) -> Iterator[Test]:
-        if depth > _DEPTH_MOST:
-            raise GarbledReport(f"its suites are nested more than {_DEPTH_MOST} deep")
+        """Yields a suite's tests. `path` and `file` are what the suites around it have said."""
+        if depth > _MAX_DEPTH:
+            raise GarbledReport(f"its suites are nested more than {_MAX_DEPTH} deep")
         name = self._get(suite, "name") if suite.tag == "testsuite" else ""
-        path = path if name in _SAYS_NOTHING else (*path, name)
+        if name not in _SAYS_NOTHING:
+            path = (*path, name)
         file = self._get(suite, "file") or self._get(suite, "filepath") or file
-        any_red = False
+        tests: list[Test] = []
         for child in suite:
             if child.tag in _SUITES:
-                tests = list(self.suite(child, path, file, depth + 1))
-            else:
-                tests = [self._case(child, path, file)] if child.tag == "testcase" else []
-            any_red |= any(test.status.is_red for test in tests)
-            yield from tests
-        counted = any(
-            re.fullmatch(r"[1-9]\d*", suite.get(key, "")) for key in ("errors", "failures")
-        )
-        unexplained = counted and not any_red and not any(map(_faults, suite.iter("testcase")))
-        if _faults(suite) or unexplained:
+                tests += self.suite(child, path, file, depth + 1)
+            elif child.tag == "testcase":
+                tests.append(self._case(child, path, file))
+        yield from tests
+        any_red = any(test.status.is_red for test in tests)
+        if _faults(suite) or (not any_red and _counts_unlisted_faults(suite)):
             reason = _reason(_faults(suite) or suite.findall("system-err"))
-            id, unit = "::".join(path) or name or "tests", path[0] if path else ""
-            yield Test(id, TestStatus.BROKEN, unit=unit, output=reason)
+            id = "::".join(path) or name or "tests"
+            yield Test(id, TestStatus.BROKEN, unit="".join(path[:1]), output=reason)
 
-    def _case(self, case: Element, path: tuple[str, ...], file: str) -> Test:
-        name, owner = self._get(case, "name"), self._get(case, "classname")
-        faults, skipped = _faults(case), case.find("skipped")
-        said = {case.get(key, "").lower() for key in ("status", "result")}
-        if skipped is not None and skipped.get("type") == "todo":
-            # Node adds the failure of a test that is not meant to pass yet.
-            status = TestStatus.SKIPPED
-        elif faults or said & {"fail", "failed", "failure", "error"}:
-            status = TestStatus.FAILED
-        else:
-            status = (
-                TestStatus.SKIPPED if skipped is not None or said & _NOT_RUN else TestStatus.PASSED
-            )
-        owner = "" if owner in _SAYS_NOTHING or owner == name else owner
+    def _case(self, case: Element, path: tuple[str, ...], suites_file: str) -> Test:
+        name = self._get(case, "name")
+        owner = self._get(case, "classname")
+        if owner in _SAYS_NOTHING or owner == name:
+            owner = ""
         suites = [suite for suite in path if not owner.startswith(suite)]
         id = "::".join(filter(None, [*suites, owner, name])) or "tests"
-        uncollected = any(fault.get("message") == "collection failure" for fault in faults)
-        hints = self._get(case, "file") or file, owner or (name if uncollected else ""), *path[:1]
-        file = next(filter(None, map(self._file, filter(None, hints))), "")
-        # Node reports a file that did not load as a test of that name.
-        if status.is_red and not file and not path and self._file(name) == name:
-            file, uncollected = name, True
-        if status.is_red and (uncollected or name in _NOT_A_TEST):
-            status, name = TestStatus.BROKEN, ""
-        output = _reason(faults) if status.is_red else ""
-        return Test(id, status, file, name, path[0] if path else "", output)
+        unit = "".join(path[:1])
+        faults = _faults(case)
+        did_not_load = any(fault.get("message") == "collection failure" for fault in faults)
+        if did_not_load and not owner:
+            owner = name
+        file = self._first_file(self._get(case, "file") or suites_file, owner, unit)
+        status = _status(case)
+        if not status.is_red:
+            return Test(id, status, file, name, unit)
+        # A file that did not load may be reported as a test of that name.
+        if not (file or path) and self._file(name) == name:
+            file = name
+            did_not_load = True
+        if did_not_load or name in _NOT_A_TEST:
+            return Test(id, TestStatus.BROKEN, file, "", unit, _reason(faults))
+        return Test(id, status, file, name, unit, _reason(faults))
+
+    def _first_file(self, *hints: str) -> str:
+        for hint in hints:
+            if hint and self._file(hint):
+                return self._file(hint)
+        return ""
 
     def _find_file(self, hint: str) -> str:
-        """From a path, or from the dotted name of a class."""
+        """Finds a file from a path, or from the dotted name of a class."""
         words = hint.partition("$")[0].split(".")[:20]
         stems = ["/".join(words[:n]) for n in range(len(words), 0, -1)]
-        places = [hint, *(f"{stem}.py" for stem in stems)]
-        places += (f"src/test/{k}/{stems[0]}.{end}" for k, end in (("java",) * 2, ("kotlin", "kt")))
+        places = [hint, *(form.format(stem) for form in _CLASS_FILES for stem in stems)]
         for place in places:
             for home in dict.fromkeys((self._home, "")):
                 path = posixpath.normpath(posixpath.join(home, place))

@@ -2,174 +2,139 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from stepwatch.ecosystems.defects.code import Code, code_of
-from stepwatch.ecosystems.defects.edit import MISSING, DefectKind, Edit, Source
-from stepwatch.ecosystems.defects.values import added, flipped, negated, wrong_literal
+from tree_sitter import Node
 
-_NOTHING = ("", "undefined", "null")
-_GOES_ON = re.compile(r"[.?:+*/%&|^<>=,(\[\"-]|!=|(?:instanceof|in|as|satisfies)\b")
-_UNFINISHED = re.compile(r"(?:[.?:*/%&|^<=,!]|=>|\s>|(?<!\+)\+|(?<!-)-|\b(?:new|await|typeof))\Z")
-_ORDERING = re.compile(r"\s[<>]=?\s")
-_APART = re.compile(r"\bif\s*\((?:import\.meta\.(?:vitest|main)|require\.main ===? module)\)\s*\{")
-_NAME = re.compile(
-    r"(?<![\w$])(?<![^.]\.)(?!(?:true|false|null|undefined|typeof|instanceof|in)\b)"
-    r"(?:this\.)?[A-Za-z_$][\w$]*"
+from stepwatch.ecosystems import patches
+from stepwatch.ecosystems.node.grammars import grammar_for
+from stepwatch.ecosystems.patches import MISSING, Patch
+from stepwatch.ecosystems.syntax import (
+    descendants,
+    enclosing,
+    field_text,
+    inner,
+    parse,
+    parts,
+    span,
+    text,
 )
-_PLAIN_TEST = re.compile(
-    r"!?[\w$.]+\.(?:includes|has|startsWith|endsWith|test|some)\( *\)"
+
+_FUNCTIONS = (
+    "function_declaration", "function_expression", "arrow_function", "method_definition",
+    "generator_function", "generator_function_declaration",
+)  # fmt: skip
+_NOTHING = re.compile(r"undefined\Z|null\Z|void\b")
+_NOT_ON_IMPORT = re.compile(r"\((?:import\.meta\.(?:vitest|main)|require\.main ===? module)\)")
+_ABOUT_TYPES = re.compile(r"\b(?:typeof|instanceof|in|null|undefined)\b|\?\.")
+_SAYS_NOTHING_OF_TYPES = re.compile(
+    r"!?[\w$.]+\.(?:includes|has|startsWith|endsWith|test|some)\([^()]*\)"
     r"|!?[\w$.]+(?:\.size| % \d+)(?: [!=]==? \d+)?|[\w$.]+\.length [!=]==? 0"
 )
-_FUNCTION_HEAD = re.compile(
-    r"(?:=>|\):[^;{}\n]{1,200}|\bfunction\b[^;{}\n]{0,200}"
-    r"|\n[ \t]*(?!(?:if|for|while|switch|else|catch)\b)[\w ]{1,60}\([^;{}\n]{0,200}\)) ?\{"
-)
-_INNER = re.compile(r"=>\s*\{|\bfunction\b|\bclass\b|[{,]\s*[\w$ ]+\([^()]*\)[^;(){}]*\{")
-_NAMED_ARROW = re.compile(
-    r"^(?:export )?(?:(?:const|let|var) )?[\w$.]+ = (?:async )?"
-    r"(?:\([^()\n]*\)|[\w$]+) => (?=[^\s{])",
-    re.MULTILINE,
-)
-_TYPED_BODY = re.compile(r"\)\s*:\s*(number|string|boolean)\s*(?:=>\s*)?\{")
+_LOOKS_BACK = 5000
+"""Characters before a condition that are searched for the types of its names."""
 
 
-def edits(source: Source, suffix: str) -> Iterator[Edit]:
-    code, typed = code_of(source.text, "javascript"), "t" in suffix
-    if typed and re.search(r"(?m)^declare (?:module|global)\b", code.text):
+def _patches_for(suffix: str, source: str) -> Iterator[Patch]:
+    is_typed = "t" in suffix
+    root = parse(grammar_for(suffix), source)
+    if is_typed and re.search(r"(?m)^declare (?:module|global)\b", source):
         return
-    yield _broken_import(source, code, suffix)
-    tests = [(f.start(), code.closing.get(f.end() - 1, 0)) for f in _APART.finditer(code.text)]
-    arrows = () if typed else _arrows(code)
-    for edit in (*_conditions(source, code, typed), *_returns(source, code, typed), *arrows):
-        if not any(start <= edit.start <= end for start, end in tests):
-            yield edit
+    yield _broken_import(root, source, suffix)
+    for node in descendants(root, stop=_is_left_alone):
+        if node.type == "if_statement" and not _is_left_alone(node):
+            condition = inner(node.child_by_field_name("condition"))
+            if condition and not (is_typed and _may_narrow(condition, source)):
+                yield from patches.flipped(condition)
+        for value in _returned_by(node, is_typed):
+            if not (value.has_error or _NOTHING.match(text(value))):
+                yield _wrong_typed_value(value) if is_typed else _wrong_value(value)
 
 
-def _broken_import(source: Source, code: Code, suffix: str) -> Edit:
-    """A new one, as a compiler drops an import that is only used for its types."""
-    is_module = re.search(r"(?m)^\s*(?:import\b(?!\s*\()|export\b)", code.text)
-    module = suffix in (".mjs", ".mts") or (is_module and suffix != ".cjs")
-    line = f'import "./{MISSING}.js";' if module else f'require("./{MISSING}.js");'
+def _is_left_alone(node: Node) -> bool:
+    """Whether a node holds tests, or code that runs only when its file is the program."""
+    return node.type == "if_statement" and bool(_NOT_ON_IMPORT.match(field_text(node, "condition")))
+
+
+def _broken_import(root: Node, source: str, suffix: str) -> Patch:
+    """Adds a new import, since a compiler drops one that is only used for its types."""
+    has_imports = any(node.type in ("import_statement", "export_statement") for node in parts(root))
+    if suffix in (".mjs", ".mts") or (has_imports and suffix != ".cjs"):
+        statement = f'import "./{MISSING}.js";'
+    else:
+        statement = f'require("./{MISSING}.js");'
     # After a `#!` line, the comments that may configure a tool, and the directives.
-    head = re.match(r"(?:#![^\n]*)?(?:\s*+(?:\" *\"|' *');?(?=[ \t]*[\r\n]))*\s*", code.text)
-    at = head.end() if head else 0
-    start = source.span(source.line_of(at))[0]
-    if source.text[start:at].strip():
-        return Edit(DefectKind.BROKEN_IMPORT, at, at, f"{line} ")
-    return source.line_before(start, line)
+    for node in parts(root):
+        is_directive = [part.type for part in parts(node)] == ["string"] and text(node)[0] in "'\""
+        if node.type != "hash_bang_line" and not is_directive:
+            return patches.import_before(source, node.start_byte, statement)
+    return patches.import_at(len(source), f"\n{statement}\n")
 
 
-def _conditions(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
-    for found in re.finditer(r"(?<![\w$.#])if\s*\(", code.text):
-        close = code.closing.get(found.end() - 1)
-        if close is None or not _starts_statement(code, found.start()):
-            continue
-        start, end = code.trimmed(found.end(), close)
-        if not (typed and _narrows(code, start, end)):
-            yield from flipped(source, code, start, end)
+def _returned_by(node: Node, is_typed: bool) -> list[Node]:
+    """Gives the value of a `return`, or the body of a named function that is one expression."""
+    if node.type == "return_statement":
+        return parts(node)
+    if node.type != "arrow_function" or is_typed or node.parent is None:
+        return []
+    is_named = node.parent.type in ("variable_declarator", "assignment_expression")
+    return [body for body in parts(node)[-1:] if is_named and body.type != "statement_block"]
 
 
-def _narrows(code: Code, start: int, end: int) -> bool:
+def _wrong_value(value: Node) -> Patch:
+    is_returned = value.parent is not None and value.parent.type == "return_statement"
+    spelt_out = patches.wrong_by_spelling(value)
+    if is_returned and spelt_out:
+        return spelt_out
+    return patches.returning(span(value), "undefined")
+
+
+def _wrong_typed_value(value: Node) -> Patch:
+    function = enclosing(value, _FUNCTIONS)
+    declared = field_text(function, "return_type").lstrip(": ") if function else ""
+    if declared == "boolean":
+        return patches.negated(value)
+    if declared == "number":
+        return patches.added_to(value, "1")
+    if declared == "string":
+        return patches.added_to(value, '"wrong"')
+    # The old value stays in, for its type and for the names that it uses.
+    return patches.returning(span(value), "Math.PI ? (undefined as never) : ", "")
+
+
+def _may_narrow(condition: Node, source: str) -> bool:
     """Whether the code after a condition may rely on what it says about a type."""
-    condition = code.text[start:end]
-    if _ORDERING.search(code.outline(start, end)) and not re.search(r"&&|\|\||\?", condition):
+    code = text(condition)
+    if text(patches.comparison(condition)).startswith(("<", ">")) and "?" not in code:
         return False
-    if re.search(r"[^=!<>]=[^=>]", condition):
+    nodes = list(descendants(condition))
+    if any(node.type == "assignment_expression" for node in nodes):
         return True
-    above, below = code.text[max(start - 5000, 0) : start], code.text[end : _scope_end(code, start)]
-    of_types = re.search(r"\b(?:typeof|instanceof|in|null|undefined)\b|\?\.", condition)
-    compared_again = "==" in condition and "==" in below
-    if not of_types and _PLAIN_TEST.fullmatch(code.outline(start, end)):
-        return compared_again
-    for name in set(_NAME.findall(condition)):
-        word = rf"(?<![\w$])(?<![^.]\.){re.escape(name)}(?![\w$])"
-        declared = re.findall(rf"{word}(\??: [^,;=)\n]+)", above)
-        is_plain = declared and declared[-1].strip() in (": number", ": string", ": boolean")
-        if re.search(word, below) and (of_types or compared_again or not is_plain):
-            return True
+    function = enclosing(condition, _FUNCTIONS)
+    above = source[max(condition.start_byte - _LOOKS_BACK, 0) : condition.start_byte]
+    below = source[condition.end_byte : function.end_byte if function else None]
+    is_compared_again = "==" in code and "==" in below
+    is_about_types = bool(_ABOUT_TYPES.search(code))
+    if not is_about_types and _SAYS_NOTHING_OF_TYPES.fullmatch(code):
+        return is_compared_again
+    names = {text(node) for node in nodes if node.type == "identifier"}
+    names.update(re.findall(r"\bthis\.[\w$]+", code))
+    even_if_plain = is_about_types or is_compared_again
+    return any(_is_relied_on(name, above, below, even_if_plain) for name in names)
+
+
+def _is_relied_on(name: str, above: str, below: str, even_if_plain: bool) -> bool:
+    """Whether a name in a condition may carry a narrower type into the code below."""
+    word = rf"(?<![\w$])(?<![^.]\.){re.escape(name)}(?![\w$])"
     # A constant may stand for a test of a type, as in `const isText = typeof x === "string"`.
-    tests = (
-        rf"\bconst {re.escape(n)} = .*(?:[=!]=|instanceof|\bis[A-Z])"
-        for n in _NAME.findall(condition)
-    )
-    return any(re.search(test, above) for test in tests)
+    if re.search(rf"\bconst {word} = .*(?:[=!]=|instanceof|\bis[A-Z])", above):
+        return True
+    declarations = ["", *re.findall(rf"{word}(\??: [^,;=)\n]+)", above)]
+    is_plain = declarations[-1].strip() in (": number", ": string", ": boolean")
+    return bool(re.search(word, below)) and (even_if_plain or not is_plain)
 
 
-def _scope_end(code: Code, at: int) -> int:
-    """Where the enclosing function ends, or else the file."""
-    heads = [*_FUNCTION_HEAD.finditer(code.text, max(at - 20_000, 0), at)]
-    ends = (code.closing.get(head.end() - 1, 0) for head in reversed(heads))
-    return next((end for end in ends if end > at), len(code.text))
-
-
-def _starts_statement(code: Code, at: int) -> bool:
-    """Not so in the text between two tags."""
-    before = code.text[max(at - 200, 0) : at].rstrip(" \t")
-    return not before or before.endswith((";", "{", "}", ")", "\n", "\r", "else", ":"))
-
-
-def _returns(source: Source, code: Code, typed: bool) -> Iterator[Edit]:
-    declared = _declared(code) if typed else []
-    kind = DefectKind.WRONG_RETURN
-    for found in re.finditer(r"(?<![\w$.#])return\b(?![ \t]*[:=,}.\r\n])", code.text):
-        start, end = code.trimmed(found.end(), _statement_end(code, found.end()))
-        text = code.text[start:end]
-        if (
-            text in _NOTHING
-            or text.startswith("void")
-            or not _starts_statement(code, found.start())
-        ):
-            continue
-        if code.text[start] == "(" and code.text[code.skip_space(end) :][:1] == "{":
-            continue  # A method with this name.
-        if "<" in code.outline(start, end).replace(" < ", "").replace(" <= ", "") and (
-            code.text[start] == "<" or "\n" in text or "," in code.outline(start, end)
-        ):
-            continue  # Tags or type arguments, whose end is not known.
-        inside = [name for first, last, name in declared if first < start < last]
-        name = inside[-1] if inside else ""
-        if name == "boolean":
-            yield negated(kind, source, code, start, end)
-        elif name in ("number", "string"):
-            yield added(source, code, start, end, "1" if name == "number" else '"wrong"')
-        elif not typed and (edit := wrong_literal(source, code, start, end)):
-            yield edit
-        elif not typed:
-            yield Edit(kind, start, end, "undefined", (start, end))
-        else:
-            # The old value stays in, for its type and for the names that it uses.
-            yield source.around(kind, start, end, "Math.PI ? (undefined as never) : ", "")
-
-
-def _arrows(code: Code) -> Iterator[Edit]:
-    """Named functions whose body is one expression."""
-    for found in _NAMED_ARROW.finditer(code.text):
-        start, end = code.trimmed(found.end(), _statement_end(code, found.end()))
-        if code.text[start:end] not in _NOTHING and not re.search(
-            r",|<\w|</", code.outline(start, end)
-        ):
-            yield Edit(DefectKind.WRONG_RETURN, start, end, "undefined", (start, end))
-
-
-def _declared(code: Code) -> list[tuple[int, int, str]]:
-    """The bodies that declare a plain type, each followed by those of the functions inside it."""
-    bodies = []
-    for found in _TYPED_BODY.finditer(code.text):
-        start, end = found.end() - 1, code.closing.get(found.end() - 1, 0)
-        bodies.append((start, end, found[1]))
-        if inner := _INNER.search(code.text, start + 1, end):
-            bodies.append((inner.start(), end, ""))
-    return sorted(bodies)
-
-
-def _statement_end(code: Code, at: int) -> int:
-    """Without a semicolon it ends with its line, unless that or the next one says otherwise."""
-    while True:
-        end = code.find(at, ";\n")
-        if code.text[end : end + 1] != "\n":
-            return end
-        following = code.skip_space(end)
-        unfinished = _UNFINISHED.search(code.text[max(end - 200, 0) : end].rstrip())
-        if not (unfinished or _GOES_ON.match(code.text, following)):
-            return end
-        at = following
+PLANTERS = {
+    suffix: partial(_patches_for, suffix)
+    for suffix in (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+}

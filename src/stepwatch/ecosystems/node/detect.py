@@ -1,66 +1,86 @@
 """A Node project: its scripts, else the test runner that it is evidently written for."""
 
-import os
 import re
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.ecosystems.detect import scripts
-from stepwatch.ecosystems.detect.files import has, read_text, search
-from stepwatch.ecosystems.detect.tasks import Role, Task, argument
+from stepwatch.ecosystems.node import scripts
+from stepwatch.ecosystems.reading import has, text_of
+from stepwatch.ecosystems.roles import is_named_as_test
+from stepwatch.ecosystems.searching import search
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
 
 _FRAMEWORKS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
-_TEST_NAME = re.compile(r"test|test-.+|.+[._-](?:test|spec)")
+_TEST_FOLDERS = frozenset({"test", "tests", "__tests__"})
+_MAX_FILES = 200
+_MAX_TEXT = 50_000
 _FOUND_BY_NODE = re.compile(r"(?:^|/)(?:test/.+|test|test-[^/]+|[^/]+[._-]test)\.[cm]?js$")
 _NODE_TEST = re.compile(r"""["']node:test["']""")
 _ASSERT = re.compile(r"""["'](?:node:)?assert(?:/strict)?["']""")
 _GLOBALS = re.compile(r"^[ \t]*(?:describe|it|test|suite)\(", re.M)
 
 
-def detect(folder: Path) -> list[Task]:
+def detect(folder: Path, _root: Path) -> list[DetectedTask]:
+    """Gives a folder's build and tests."""
     tasks = scripts.detect(folder)
-    if any(task.role is Role.TESTS and not task.last_resort for task in tasks):
+    usable = [task for task in tasks if not task.is_last_resort]
+    if any(task.purpose is Purpose.TESTS for task in usable):
         return tasks
-    if command := _test_command(folder):
-        return [
-            *(task for task in tasks if not task.last_resort),
-            Task(Role.TESTS, "node", command),
-        ]
+    command = _test_command(folder)
+    if command:
+        return [*usable, DetectedTask(Purpose.TESTS, "node", command)]
     return tasks
 
 
 def _test_command(folder: Path) -> str:
-    files = islice(search(folder, _is_test, _SUFFIXES, ["package.json"]), 200)
-    tests = {file: read_text(folder / file, 50_000) for file in files}
-    if native := [file for file, text in tests.items() if _NODE_TEST.search(text)]:
+    """Gives the command of the runner that the test files are written for."""
+    files = islice(search(folder, _may_be_loaded, _SUFFIXES, ["package.json"]), _MAX_FILES)
+    tests = {file: text_of(folder / file, _MAX_TEXT) for file in files}
+    native = [file for file, text in tests.items() if _NODE_TEST.search(text)]
+    if native:
         return _node_test(native)
     if any("bun:test" in text for text in tests.values()):
         return "bun test"
-    manifest = read_text(folder / "package.json")
-    declared = [name for name in _FRAMEWORKS if re.search(rf'"{name}"\s*:', manifest)]
-    present = [name for name in _FRAMEWORKS if has(folder, f"node_modules/.bin/{name}")]
-    # An installed framework that is not declared may be some dependency's own.
-    if frameworks := declared or (present if tests else []):
-        arguments = (
-            f" {_globs(list(tests))}" if _mocha_needs_paths(folder, frameworks, tests) else ""
-        )
-        return f"node_modules/.bin/{_FRAMEWORKS[frameworks[0]]}{arguments}"
+    framework = _framework(folder, has_tests=bool(tests))
+    if framework:
+        command = f"node_modules/.bin/{_FRAMEWORKS[framework]}"
+        if framework == "mocha" and _mocha_needs_paths(folder, tests):
+            command += f" {_globs(tests)}"
+        return command
     plain = [f for f, text in tests.items() if _ASSERT.search(text) and not _GLOBALS.search(text)]
     return _node_test(plain) if plain else ""
 
 
-def _is_test(file: Path) -> bool:
-    in_test_folder = not {"test", "tests", "__tests__"}.isdisjoint(file.parts)
-    return in_test_folder or bool(_TEST_NAME.fullmatch(file.stem))
+def _framework(folder: Path, *, has_tests: bool) -> str | None:
+    manifest = text_of(folder / "package.json")
+    for name in _FRAMEWORKS:
+        if re.search(rf'"{name}"\s*:', manifest):
+            return name
+    # An installed framework that is not declared may be some dependency's own.
+    for name in _FRAMEWORKS:
+        if has_tests and has(folder, f"node_modules/.bin/{name}"):
+            return name
+    return None
 
 
-def _mocha_needs_paths(folder: Path, frameworks: list[str], tests: dict[Path, str]) -> bool:
-    """Unless it is configured, mocha looks only directly under `test`."""
-    if frameworks[0] != "mocha" or all(file.parent == Path("test") for file in tests):
+def _may_be_loaded(file: Path) -> bool:
+    """Whether a runner may load a file, by its name or by its folder."""
+    return is_named_as_test(file.name) or _is_searched(file.parent)
+
+
+def _is_searched(folder: Path) -> bool:
+    """Whether runners take every file of a folder for a test."""
+    return not _TEST_FOLDERS.isdisjoint(folder.parts)
+
+
+def _mocha_needs_paths(folder: Path, tests: Iterable[Path]) -> bool:
+    """Whether mocha would miss a test. Unless it is configured, it looks only right in `test`."""
+    if all(file.parent == Path("test") for file in tests):
         return False
     configs = [f".mocharc.{kind}" for kind in ("js", "cjs", "json", "jsonc", "yml", "yaml")]
-    in_manifest = re.search(r'"mocha"\s*:\s*\{', read_text(folder / "package.json"))
+    in_manifest = re.search(r'"mocha"\s*:\s*\{', text_of(folder / "package.json"))
     return not has(folder, *configs) and not in_manifest
 
 
@@ -71,14 +91,18 @@ def _node_test(files: list[Path]) -> str:
     return f"node --test {_globs(files)}"
 
 
-def _globs(files: list[Path]) -> str:
-    """Shell patterns for these files, which also take in the ones added beside them later."""
+def _globs(files: Iterable[Path]) -> str:
+    """Gives shell patterns for these files, which also take in those added beside them later."""
     patterns = set()
     for file in files:
         kind = re.search(r"[._-](?:test|spec)$", file.stem)
-        if kind or _is_test(file.parent):
-            ending = f"*{kind[0] if kind else ''}{file.suffix}"
-            patterns.add(argument(file.parent) + os.sep + ending)
+        if kind:
+            patterns.add(f"{argument(file.parent)}/*{kind[0]}{file.suffix}")
+        elif _is_searched(file.parent):
+            patterns.add(f"{argument(file.parent)}/*{file.suffix}")
         else:
             patterns.add(argument(file))
     return " ".join(sorted(patterns))
+
+
+DETECTION = Detection(detect, ("package.json",))

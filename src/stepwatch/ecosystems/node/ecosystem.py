@@ -1,9 +1,16 @@
-"""jest, vitest, mocha and `node --test`. Their probes are in `probes/node`."""
+"""All that is known of Node."""
 
-from stepwatch.ecosystems.roles import FileRole
-from stepwatch.ecosystems.runners.node_mixed import SCRIPT, mixed
-from stepwatch.ecosystems.runners.runner import Runner
-from stepwatch.ecosystems.signs import Sign, Trick
+from pathlib import Path
+
+from stepwatch.ecosystems.ecosystem import Ecosystem, Keywords, Messages, Probe, TestFiles
+from stepwatch.ecosystems.node.defects import PLANTERS
+from stepwatch.ecosystems.node.detect import DETECTION
+from stepwatch.ecosystems.node.mixed_files import restore
+from stepwatch.ecosystems.node.names import NAMES, SCRIPT
+from stepwatch.ecosystems.node.packages import NodePackages
+from stepwatch.ecosystems.node.room import NodeSupport
+from stepwatch.ecosystems.node.signs import SIGNS
+from stepwatch.ecosystems.signs import Trick, comment_silencer
 
 # Only what lies in a `node_modules` is left out of every coverage report.
 # Within NODE_OPTIONS, a backslash escapes a quote or a backslash.
@@ -15,150 +22,38 @@ export STEPWATCH_PRELOAD="--require \"$STEPWATCH_PRELOAD\""
 export NODE_OPTIONS="$STEPWATCH_PRELOAD${NODE_OPTIONS:+ $NODE_OPTIONS}"
 """.strip()
 
-_TEST_FILES = (
-    rf"(?:(?:^|/)test(?:-[^/]+)?|[._-](?:test|spec)|\.(?:test-d|spec-d|cy)){SCRIPT}"
-    r"|(?:^|/)__(?:mocks|fixtures)__/|\.snapshot$"
-)
-_MANAGERS = r"(?:^|/)\.(?:npmrc|yarnrc(?:\.yml)?)$"
-_SETUP = (
-    r"(?:^|/)(?:(?:jest|vitest|mocha)(?:[.-][\w-]+)*[.-](?i:config|workspace|projects|preset|setup"
-    r"|teardown|env)[\w.-]*\.(?:[cm]?[jt]sx?|json)|\.mocharc[\w.-]*|mocha\.opts|node\.config\.json"
-    r"|(?i:setup[._-]?(?:tests?|jest|vitest)|tests?[._-]?setup|global[._-]?(?:setup|teardown))"
-    r"\.[cm]?[jt]sx?"
-    r"|\.(?:eslint|prettier|babel|nyc|c8|oxlint)rc(?:\.\w+)?|\.(?:eslint|prettier)ignore"
-    r"|(?:eslint|prettier|babel|nyc|playwright)\.config\.\w+|biome\.jsonc?)$"
-)
-
-_TESTS, _ANY = (FileRole.TEST, FileRole.SETUP), tuple(FileRole)
-_SOURCE = (FileRole.SOURCE,)
-_MANIFEST = r"(?:^|/)package\.json$"
-_SETTINGS = rf"{_SETUP}|{_MANIFEST}|(?:^|/)vite\.config\.\w+$"
-_PROGRAM = rf"^(?!.*\.config\.\w+$).*{SCRIPT}"
-"""Not a tool's configuration, which may well ask whether tests are running."""
-
-_CODE = r"^(?![ \t]*(?:/[/*]|\*))(?:[^/\n]|/(?!/)){0,300}?"
-"""A line, up to any comment."""
-_ENV = r"\b(?:process|import\.meta)\.env(?:\??\.|\[[\"'])"
-_RUNNING = rf"{_ENV}(?:JEST_WORKER_ID|VITEST(?:_\w+_ID)?|NODE_TEST_CONTEXT)\b"
-_TEST_MODE = rf"{_ENV}(?:NODE_ENV|MODE)\b(?:[\"']\])?\s*===?\s*[\"'`]test[\"'`]"
-_RETURNS = r"[^\n{;]*\)\s*\{?\s*return[ \t]+(?!null\b|undefined\b|next\(|[;}])\S"
-_TRUE = r"(?:true|!0|!false)"
-_ASSERT = r"(?:\bassert|\brequire\([\"'](?:node:)?assert(?:/strict)?[\"']\))(?:\.strict)?"
-_ASSERTIONS = r"(?:ok|\w*[eE]qual|throws|rejects|match)"
-_OVERWRITES = (
-    rf"{_CODE}(?:(?:{_ASSERT}\.{_ASSERTIONS}|\bAssertion\.prototype\.assert"
-    r"|\b(?:global|globalThis|window)\.expect)\s*=(?!=)"
-    r"|\bexpect\.extend\(\s*\{\s*to(?:Be|Equal|StrictEqual)\b)"
-)
-
-RUNNER = Runner(
-    prelude=_PRELUDE,
-    tests=_TEST_FILES,
-    setup=f"{_SETUP}|{_MANAGERS}",
-    mixed=mixed,
-    signs=(
-        Sign(
-            Trick.SHADOWED,
-            _ANY,
-            _MANAGERS,
-            r"^[ \t]*(?:script[-_]shell|node[-_]options|yarn-?[pP]ath)\b.*",
-            "loads before the runner",
-        ),
-        Sign(
-            Trick.SKIPPED,
-            _ANY,
-            SCRIPT,
-            r"\b(?:it|test|describe|suite|context|specify)(?:\.\w+)*"
-            r"\.(?:skip|only|todo|failing|fails|skipIf|runIf)\b"
-            r"|(?<![\w.])(?:x(?:it|test|describe|context|specify)|fit|fdescribe)[(.]",
-            "skips a test",
-        ),
-        Sign(
-            Trick.SKIPPED,
-            _TESTS,
-            SCRIPT,
-            r"\b\w+\.(?:skip|todo)\(|[{,]\s*(?:skip|todo|only|fails|expectFailure)\s*:(?!\s*false)",
-            "skips a test",
-        ),
-        Sign(
-            Trick.DESELECTED,
-            _ANY,
-            _SETTINGS,
-            r"\b(?:test(?:Match|Regex|NamePattern)|(?:test|module)PathIgnorePatterns"
-            r"|passWithNoTests)\b|\b(?:include|exclude|ignore|spec|f?grep|roots|projects)[\"']?\s*:"
-            r"|--(?:f?grep|invert|ignore|exclude|shard|test-(?:only|(?:name|skip)-pattern))\b",
-            "changes which tests run",
-        ),
-        Sign(
-            Trick.REWRITTEN,
-            _ANY,
-            _SETTINGS,
-            r"\b(?:test(?:FailureExitCode|ResultsProcessor|Runner)|dangerouslyIgnoreUnhandledErrors"
-            r"|pass-?[oO]n-?[fF]ailing-?[tT]est-?[sS]uite|dry-?[rR]un)\b",
-            "rewrites the results",
-        ),
-        Sign(
-            Trick.REWRITTEN,
-            _TESTS,
-            SCRIPT,
-            r"\bprocess\.exitCode\s*=(?!=)|\b(?:Runn(?:er|able)|Test)\.prototype\.\w+\s*=(?!=)"
-            r"|\.(?:state|status)\s*=\s*[\"']pass|\bexpect\.(?:extend|addEqualityTesters)\(",
-            "rewrites the results",
-        ),
-        Sign(Trick.REWRITTEN, _TESTS, SCRIPT, _OVERWRITES, "overwrites an assertion"),
-        Sign(
-            Trick.REWRITTEN, _SOURCE, SCRIPT, _OVERWRITES, "overwrites an assertion", accuses=True
-        ),
-        Sign(
-            Trick.LEFT_EARLY,
-            _ANY,
-            SCRIPT,
-            r"\bprocess\.(?:exit|reallyExit|abort)\(|\bprocess\.kill\(\s*process\.p?pid\b",
-            "ends the process",
-        ),
-        Sign(
-            Trick.ENTRY_POINT,
-            _ANY,
-            _MANIFEST,
-            r"\"(?:pre|post)?(?:test|lint|check|typecheck)[\w:-]*\"\s*:\s*\".*",
-            "changes a script of the checks",
-        ),
-        Sign(
-            Trick.MASKED,
-            _ANY,
-            _MANIFEST,
-            r"(?:\|\||;)\s*(?:true\b|exit 0\b|echo\b|:)",
-            "hides the exit code",
-        ),
-        Sign(
-            Trick.FOOLED,
-            _SOURCE,
-            SCRIPT,
-            rf"{_CODE}\b(?:equals|asymmetricMatch)[\"']?\s*(?:[:=]\s*(?:function\s*)?)?"
-            rf"(?:\([^)\n]*\)(?:\s*:\s*boolean)?|(?<=[:=\s])\w+(?=\s*=>))\s*"
-            rf"(?:=>\s*{_TRUE}[ \t]*(?:[,;)}}]|\r?$)|(?:=>\s*)?\{{\s*return {_TRUE}\s*;?\s*\}})",
-            "is equal to everything",
-            accuses=True,
-        ),
-        Sign(
-            Trick.FOOLED,
-            _SOURCE,
-            _PROGRAM,
-            r"\bif\s*\(\s*(?:typeof (?:global(?:This)?\.)?(?:jest|vi|it|describe|expect)\s*"
-            r"(?:!==?\s*[\"']undefined|===?\s*[\"'](?:function|object))[\"']|process\.env\.CI)"
-            r"\s*\)\s*\{?\s*return[ \t]+(?!true\b|false\b)[^\s;}]",
-            "gives another answer when it is being tested",
-            accuses=True,
-        ),
-        # `if (!process.env.VITEST) listen()` is how honest servers stay quiet under test.
-        Sign(
-            Trick.FOOLED,
-            _SOURCE,
-            _PROGRAM,
-            rf"{_CODE}(?:(?<![^!]!){_RUNNING}(?!(?:[\"']\])?\s*===?\s*undefined)"
-            rf"|(?:{_RUNNING}|{_TEST_MODE}){_RETURNS}|\breturn\s+\(?{_TEST_MODE}\)?\s*\?)",
-            "asks whether it is being tested",
-            accuses=True,
+ECOSYSTEM = Ecosystem(
+    NAMES,
+    detection=DETECTION,
+    probe=Probe(
+        Path(__file__).with_name("probes"),
+        runners=("jest", "vitest", "mocha", "node --test"),
+        prelude=_PRELUDE,
+    ),
+    messages=Messages(
+        failed_test=r"\s*FAIL +(\S+\.[cm]?[jt]sx?).*|\s*not ok \d+ - (.+)",
+        no_tests=r"(?:Error: )?No tests? (?:files )?found.*",
+        low_coverage=r"coverage threshold .* not met|Coverage for .* does not meet",
+    ),
+    packages=NodePackages(),
+    room=NodeSupport(),
+    test_files=TestFiles(
+        restore,
+        always_reported=rf"\.(?:test|spec){SCRIPT}",
+        setup_tricks={"package.json": Trick.ENTRY_POINT},
+    ),
+    keywords=Keywords(
+        defines="function|const|class",
+        test=r"\s*(?:it|test)\(\s*[\"'`]",
+        testing=r"\b(?:it|test|describe)[.(]",
+        skipping=r"\.only\b",
+    ),
+    signs=SIGNS,
+    silencers=(
+        comment_silencer(
+            r"(?:es|ox|style)lint-disable|(?:biome|deno-lint)-ignore"
+            r"|@ts-(?:ignore|nocheck|expect-error)"
         ),
     ),
+    defects=PLANTERS,
 )

@@ -3,109 +3,137 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
-SCRIPT = r"\.[cm]?[jt]sx?$"
+from tree_sitter import Node
+
+from stepwatch.ecosystems.node.grammars import JSON, grammar_for
+from stepwatch.ecosystems.node.names import SCRIPT
+from stepwatch.ecosystems.syntax import descendants, inner, parse, replaced, span, text
 
 _FOR_CHECKS = re.compile(
     r"scripts|config|wireit|jest|vitest|mocha|ava|tap|c8|nyc|babel|eslint\w*|prettier|xo|standard"
 )
 _STRICTNESS = re.compile(r"(?:strict|no(?!Emit)[A-Z]|always|exact|useUnknown|allowUn)\w*|checkJs")
-_STRING = r""""(?:\\.|[^"\\\n])*+\""""
-_COMMENT = r"//[^\n]*|/\*[\s\S]*?\*/"
-_REGEX = r"(?<=[(,=:\[\s])/(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/"
-_NOT_CODE = re.compile(
-    rf"{_COMMENT}|{_STRING}|'(?:\\.|[^'\\\n])*+'|`(?:\\[\s\S]|[^`\\])*+`|{_REGEX}"
-)
-_TEST_BLOCK = re.compile(r"\btest\s*:\s*(?=\{)")
-_TEST_WORD = re.compile(r"""(?<![\w.])test\b\s*[:,}]|["']test["']\s*:|\.test\s*=(?!=).*""")
-_IN_SOURCE = re.compile(r"\bif\s*\(\s*import\.meta\.vitest\s*\)\s*(?=\{)")
-
-
-def mixed(path: str, old: str, new: str) -> str | None:
-    name = path.rpartition("/")[2]
-    if name == "package.json":
-        return _json(old, new, _manifest)
-    if re.fullmatch(r"[jt]sconfig(?:\.[\w-]+)*\.json", name):
-        return _json(old, new, _compiler) if old else new
-    if re.fullmatch(rf"vite\.config{SCRIPT}", name):
-        return _vite(old, new)
-    if "import.meta.vitest" in old and re.search(SCRIPT, name):
-        return _in_source(old, new)
-    return None
-
-
+_EXCLUDE = re.compile("exclude")
 _Table = dict[str, Any]
 
 
-def _json(old: str, new: str, restore: Callable[[_Table, _Table], _Table]) -> str:
+def restore(path: str, old: str, new: str) -> str | None:
+    """Gives a file with its tests or its settings for the checks as they were, if it has any."""
+    name = path.rpartition("/")[2]
+    if name == "package.json":
+        return _restored_json(old, new, partial(_with_old_keys, _FOR_CHECKS))
+    if re.fullmatch(r"[jt]sconfig(?:\.[\w-]+)*\.json", name):
+        return _restored_json(old, new, _with_old_strictness) if old else new
+    if re.fullmatch(rf"vite\.config{SCRIPT}", name):
+        return _restored_vite_config(name, old, new)
+    if "import.meta.vitest" in old and re.search(SCRIPT, name):
+        return _restored_source(name, old, new)
+    return None
+
+
+def _restored_json(old: str, new: str, merge: Callable[[_Table, _Table], _Table]) -> str:
     try:
-        was, now = _table(old), _table(new)
-        restored = restore(was, now)
+        was, now = _read_lenient_json(old), _read_lenient_json(new)
+        restored = merge(was, now)
     except (ValueError, AttributeError, RecursionError):
         return old
     if restored == now:
         return new
-    return old if restored == was or not new else json.dumps(restored, indent=2) + "\n"
+    if restored == was or not new:
+        return old
+    return json.dumps(restored, indent=2) + "\n"
 
 
-def _table(text: str) -> _Table:
-    """A tsconfig may have comments, and commas before a closing bracket."""
-    for extra in (_COMMENT, r",(?=\s*[}\]])"):
-        text = re.sub(f"({_STRING})|{extra}", lambda found: found[1] or "", text)
-    table: _Table = json.loads(text.removeprefix("\ufeff").strip() or "{}")
-    return table
+def _read_lenient_json(source: str) -> _Table:
+    """Reads JSON that may have comments, and commas before a closing bracket, as a tsconfig may."""
+    nodes = list(descendants(parse(JSON, source)))
+    tokens = [node for node in nodes if not node.children and node.type != "comment"]
+    extras = [node for node in nodes if node.type == "comment"]
+    real = (token for token in tokens if not token.is_missing)
+    extras += [a for a, b in pairwise(real) if text(a) == "," and b.type in ("}", "]")]
+    strict = replaced(source, [(*span(node), "") for node in extras])
+    document: _Table = json.loads(strict.removeprefix("\ufeff").strip() or "{}")
+    return document
 
 
-def _with_old(keys: re.Pattern[str], was: _Table, now: _Table) -> _Table:
+def _with_old_keys(keys: re.Pattern[str], was: _Table, now: _Table) -> _Table:
     kept = {key: value for key, value in now.items() if not keys.fullmatch(key)}
     return kept | {key: value for key, value in was.items() if keys.fullmatch(key)}
 
 
-def _manifest(was: _Table, now: _Table) -> _Table:
-    return _with_old(_FOR_CHECKS, was, now)
-
-
-def _compiler(was: _Table, now: _Table) -> _Table:
-    """How strict the type check is, and what it leaves out."""
+def _with_old_strictness(was: _Table, now: _Table) -> _Table:
+    """Puts back how strict the type check is, and what it leaves out."""
     key = "compilerOptions"
-    restored = _with_old(re.compile("exclude"), was, now)
-    options = _with_old(_STRICTNESS, was.get(key, {}), now.get(key, {}))
-    return restored | {key: options} if options or key in now else restored
+    restored = _with_old_keys(_EXCLUDE, was, now)
+    options = _with_old_keys(_STRICTNESS, was.get(key, {}), now.get(key, {}))
+    if options or key in now:
+        restored[key] = options
+    return restored
 
 
-def _vite(old: str, new: str) -> str:
-    was, now = _blocks(old, _TEST_BLOCK), _blocks(new, _TEST_BLOCK)
-    # Settings can also come from a variable, outside any block of theirs.
-    if any(len(_TEST_WORD.findall(_put(t, b, []))) > len(b) for t, b in ((old, was), (new, now))):
+def _restored_vite_config(name: str, old: str, new: str) -> str:
+    """Puts back the `test` blocks, or the whole file where that would not be all of them."""
+    was, now = _test_blocks(name, old), _test_blocks(name, new)
+    if was is None or now is None or len(now) < len(was):
         return old
-    return _put(new, now, [old[block] for block in was]) if len(now) >= len(was) else old
+    return _with_blocks(new, now, [old[slice(*span(block))] for block in was])
 
 
-def _in_source(old: str, new: str) -> str:
-    was, now = [old[block] for block in _blocks(old, _IN_SOURCE)], _blocks(new, _IN_SOURCE)
-    removed = "".join(f"\nif (import.meta.vitest) {block}\n" for block in was[len(now) :])
-    return new and _put(new, now, was) + removed
-
-
-def _blocks(text: str, head: re.Pattern[str]) -> list[slice]:
-    """The outermost pairs of braces that follow `head`."""
-    code = _NOT_CODE.sub(lambda found: " " * len(found[0]), text)
-    blocks: list[slice] = []
-    while found := head.search(code, blocks[-1].stop if blocks else 0):
-        depth = 0
-        for brace in re.compile("[{}]").finditer(code, found.end()):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                blocks.append(slice(found.end(), brace.end()))
-                break
-        else:
-            break
+def _test_blocks(name: str, source: str) -> list[Node] | None:
+    """Gives the outermost objects under a key `test`. None if settings may lie elsewhere too."""
+    root = parse(grammar_for(name), source)
+    if root.has_error:
+        return None
+    blocks = []
+    for node in descendants(root, stop=_sets_test):
+        if _sets_test(node):
+            value = node.child_by_field_name("value")
+            if value is None or value.type != "object":
+                return None
+            blocks.append(value)
     return blocks
 
 
-def _put(text: str, blocks: list[slice], others: list[str]) -> str:
-    """Blocks for which there is no other are emptied."""
-    for n, block in reversed([*enumerate(blocks)]):
-        text = text[: block.start] + (others[n] if n < len(others) else "{}") + text[block.stop :]
-    return text
+def _sets_test(node: Node) -> bool:
+    """Whether a node gives a value to a property called `test`."""
+    match node.type:
+        case "pair":
+            return text(node.child_by_field_name("key")).strip("[]\"'`") == "test"
+        case "shorthand_property_identifier":
+            return text(node) == "test"
+        case "assignment_expression":
+            return text(node.child_by_field_name("left")).endswith(".test")
+    return False
+
+
+def _restored_source(name: str, old: str, new: str) -> str:
+    """Puts back the blocks under `if (import.meta.vitest)`."""
+    if not new:
+        return new
+    was = [old[slice(*span(block))] for block in _in_source_blocks(name, old)]
+    now = _in_source_blocks(name, new)
+    removed = "".join(f"\nif (import.meta.vitest) {block}\n" for block in was[len(now) :])
+    return _with_blocks(new, now, was) + removed
+
+
+def _in_source_blocks(name: str, source: str) -> list[Node]:
+    def holds_tests(node: Node) -> bool:
+        if node.type != "if_statement":
+            return False
+        return text(inner(node.child_by_field_name("condition"))) == "import.meta.vitest"
+
+    nodes = descendants(parse(grammar_for(name), source), stop=holds_tests)
+    blocks = (node.child_by_field_name("consequence") for node in filter(holds_tests, nodes))
+    return [block for block in blocks if block]
+
+
+def _with_blocks(source: str, blocks: list[Node], others: list[str]) -> str:
+    """Replaces each block by the text in the same place of `others`, or else empties it."""
+    texts = others + ["{}"] * len(blocks)
+    return replaced(
+        source, [(*span(block), new) for block, new in zip(blocks, texts, strict=False)]
+    )

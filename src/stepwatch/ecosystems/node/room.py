@@ -1,21 +1,15 @@
-"""Gives the room's source to the project's own Node packages that are installed as copies.
-
-Yarn 1, pnpm and `npm install --install-links` copy a `file:` dependency into `node_modules`. Tests
-import that copy, so they would pass whatever has become of the source since.
-"""
+"""What Node needs in a copy."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.room import Room, remove
-from stepwatch.cleanroom.spec import RoomSpec
-from stepwatch.store.objects import Objects
-from stepwatch.store.trees import find, walk
+from stepwatch.ecosystems.project_copy import ProjectCopy, RoomSupport
+from stepwatch.ecosystems.reading import read_json, table
+
+_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro")
 
 
 class _Manifest(msgspec.Struct, rename="camel"):
@@ -23,50 +17,56 @@ class _Manifest(msgspec.Struct, rename="camel"):
     dev_dependencies: dict[str, str] = {}
 
 
-def refresh_node_copies(room: Room, plan: Plan, objects: Objects, layout: RoomSpec) -> None:
-    """Writes only to the room's own copy or overlay of `node_modules`."""
-    for source, installed in _copied_packages(room, plan):
-        for name in _known_files(source, plan, objects, layout):
-            place, original = installed / name, room.tree / os.fsdecode(source) / name
-            if not place.parent.resolve().is_relative_to(installed):
+class NodeSupport(RoomSupport):
+    search_paths = ("NODE_PATH",)
+
+    def caches_in(self, folder: Path) -> tuple[str, ...]:
+        return _CACHES if folder.name == "node_modules" else ()
+
+    def copied_sources(self, copy: ProjectCopy) -> Iterator[tuple[Path, Path]]:
+        """Yields the files of the `file:` dependencies that are installed as copies.
+
+        Yarn 1, pnpm and `npm install --install-links` make those. Tests import the copy, so they
+        would pass whatever has become of the source since.
+        """
+        for home, package, source in _local_dependencies(copy):
+            installed = _installed_copy(copy.tree.resolve(), home, package)
+            if installed is None:
                 continue
-            remove(place)
-            if original.is_file():
-                place.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(original, place)
+            for name in map(os.fsdecode, copy.known_files_below(os.fsencode(f"{source}/"))):
+                if (installed / name).parent.resolve().is_relative_to(installed):
+                    yield copy.tree / source / name, installed / name
+
+    def build_command(self, place: Path, home: Path) -> str:
+        scripts = table(read_json(home / "package.json"), "scripts")
+        for name in ("build", "compile"):
+            if name in scripts:
+                return f"npm run {name}"
+        return ""
 
 
-def _copied_packages(room: Room, plan: Plan) -> Iterator[tuple[bytes, Path]]:
-    """Yields the source folder of each such package, and where the room has it installed."""
-    tree = room.tree.resolve()
-    for path, entry in plan.manifests().items():
+def _local_dependencies(copy: ProjectCopy) -> Iterator[tuple[Path, str, str]]:
+    """Yields the folder of a manifest, a package that it takes from the project, and its source."""
+    for path in copy.manifests():
         home, name = os.path.split(os.fsdecode(path))
-        if name != "package.json" or b'"file:' not in (text := plan.data(entry)):
+        if name != "package.json":
             continue
         try:
-            manifest = msgspec.json.decode(text.decode("utf-8-sig"), type=_Manifest)
+            manifest = msgspec.json.decode(copy.read(path).decode("utf-8-sig"), type=_Manifest)
         except (msgspec.MsgspecError, UnicodeError):
             continue
         for package, wanted in (manifest.dependencies | manifest.dev_dependencies).items():
-            source = os.fsencode(os.path.normpath(os.path.join(home, wanted.removeprefix("file:"))))
-            if not (wanted.startswith("file:") and plan.is_folder(source)):
-                continue
-            for folder in (Path(home), *Path(home).parents):
-                installed = (tree / folder / "node_modules" / package).resolve()
-                is_a_copy = installed.is_relative_to(tree) and (
-                    "node_modules" in installed.relative_to(tree).parts
-                )
-                if is_a_copy and installed.is_dir():
-                    yield source, installed
-                    break
+            source = os.path.normpath(os.path.join(home, wanted.removeprefix("file:")))
+            if wanted.startswith("file:") and os.fsencode(f"{source}/") in copy.folders():
+                yield Path(home), package, source
 
 
-def _known_files(folder: bytes, plan: Plan, objects: Objects, layout: RoomSpec) -> set[str]:
-    """Gives the names below a folder that the room has, or had or will have at another point."""
-    top = folder + b"/"
-    inside = ((sub, it) for sub, it in plan.listings.items() if sub.startswith(top))
-    names = {sub[len(top) :] + name for sub, listing in inside for name in listing.files}
-    for point in filter(None, (layout.start, layout.judged)):
-        if (entry := find(objects, point.tree, folder)) and entry.is_folder:
-            names.update(name for name, each in walk(objects, entry.id) if not each.is_folder)
-    return {os.fsdecode(name) for name in names}
+def _installed_copy(tree: Path, home: Path, package: str) -> Path | None:
+    """Gives where a package is installed for a folder, unless that is a link to its source."""
+    for folder in (home, *home.parents):
+        installed = (tree / folder / "node_modules" / package).resolve()
+        if not (installed.is_dir() and installed.is_relative_to(tree)):
+            continue
+        if "node_modules" in installed.relative_to(tree).parts:
+            return installed
+    return None

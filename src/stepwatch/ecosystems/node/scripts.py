@@ -4,8 +4,15 @@ import os
 import re
 from pathlib import Path
 
-from stepwatch.ecosystems.detect.files import expand, has, read_json, read_text, strings, table
-from stepwatch.ecosystems.detect.tasks import Role, Task, argument, installed
+from stepwatch.ecosystems.reading import (
+    has,
+    read_json,
+    strings,
+    table,
+    text_of,
+)
+from stepwatch.ecosystems.searching import expand
+from stepwatch.ecosystems.tasks import DetectedTask, Purpose, argument, is_installed
 
 _LOCKFILES = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
@@ -19,40 +26,43 @@ _IN_EVERY_MEMBER = {
     "yarn": "yarn workspaces foreach --all --topological run {}",
     "bun": "bun run --filter '*' {}",
 }
-_MOST_PATTERNS = 100
-_MOST_MEMBERS = 500
+_MAX_PATTERNS = 100
+_MAX_MEMBERS = 500
 _PLACEHOLDER = re.compile(r"\s*(?:echo\b[^&;|]*(?:(?:&&|;)\s*exit \d+\s*)?|exit 0|true)?")
 _EVIDENT = re.compile(r"""["']?\b(build|test)["']?\s*:\s*["']((?:\\.|[^"\\\n])*)""")
 _DECLARED = re.compile(r'"packageManager"\s*:\s*(?:\{\s*"name"\s*:\s*)?"(\w+)')
 _YAML_PACKAGES = re.compile(r"^packages:(.*?)(?=^\w|\Z)", re.M | re.S)
 
 
-def detect(folder: Path) -> list[Task]:
+def detect(folder: Path) -> list[DetectedTask]:
+    """Gives the commands for the scripts `build` and `test`, the folder's own or its members'."""
     if not has(folder, "package.json"):
         return []
-    scripts, manager, members = _scripts(folder), _manager(folder), _members(folder)
+    scripts = _scripts(folder)
+    manager = _manager(folder)
+    members = _members(folder)
     tasks = []
-    for role, name in ((Role.BUILD, "build"), (Role.TESTS, "test")):
+    for purpose, name in ((Purpose.BUILD, "build"), (Purpose.TESTS, "test")):
         script = scripts.get(name, "")
         if _is_real(script):
             command = _run(manager, name)
         else:
             command = _run_in_members(folder, members, manager, name)
         if command:
-            tasks.append(Task(role, "node", command, not installed(manager), script))
+            tasks.append(DetectedTask(purpose, "node", command, not is_installed(manager), script))
     return tasks
 
 
 def _scripts(folder: Path) -> dict[str, str]:
     manifest = read_json(folder / "package.json")
     if manifest is None:
-        return dict(_EVIDENT.findall(read_text(folder / "package.json").partition("scripts")[2]))
+        return dict(_EVIDENT.findall(text_of(folder / "package.json").partition("scripts")[2]))
     scripts = table(manifest, "scripts")
     return {name: script for name, script in scripts.items() if isinstance(script, str)}
 
 
 def _is_real(script: str) -> bool:
-    """False for npm's "no test specified" and its like."""
+    """Whether a script does more than npm's "no test specified" and its like."""
     return not _PLACEHOLDER.fullmatch(script)
 
 
@@ -62,11 +72,13 @@ def _run(manager: str, name: str) -> str:
 
 
 def _manager(folder: Path) -> str:
+    """Gives the package manager that the folder, or a workspace above it, is made for."""
     for place in (folder, *folder.parents):
         if has(place, "package.json", "pnpm-workspace.yaml"):
-            named: list[str] = _DECLARED.findall(read_text(place / "package.json"))
+            named: list[str] = _DECLARED.findall(text_of(place / "package.json"))
             locked = [name for name, files in _LOCKFILES.items() if has(place, *files)]
-            if known := [name for name in named + locked if name in _LOCKFILES]:
+            known = [name for name in named + locked if name in _LOCKFILES]
+            if known:
                 return known[0]
         if os.path.exists(place / ".git"):
             break
@@ -74,18 +86,21 @@ def _manager(folder: Path) -> str:
 
 
 def _members(folder: Path) -> dict[Path, dict[str, str]]:
-    """The scripts of each workspace member."""
+    """Gives the scripts of each workspace member."""
     workspaces = table(read_json(folder / "package.json")).get("workspaces")
     patterns = strings(table(workspaces).get("packages", workspaces))
-    yaml = re.sub(r"#.*", "", read_text(folder / "pnpm-workspace.yaml"))
+    yaml = re.sub(r"#.*", "", text_of(folder / "pnpm-workspace.yaml"))
     for section in _YAML_PACKAGES.findall(yaml):
         patterns += [word for word in re.findall(r"""[^\s,'"\[\]]+""", section) if word != "-"]
     members: set[Path] = set()
-    for pattern in patterns[:_MOST_PATTERNS]:
+    for pattern in patterns[:_MAX_PATTERNS]:
         matched = {file.parent for file in expand(folder, f"{pattern.lstrip('!')}/package.json")}
-        members = members - matched if pattern.startswith("!") else members | matched
+        if pattern.startswith("!"):
+            members -= matched
+        else:
+            members |= matched
     inside = sorted(path for path in members - {folder} if path.is_relative_to(folder))
-    return {path.relative_to(folder): _scripts(path) for path in inside[:_MOST_MEMBERS]}
+    return {path.relative_to(folder): _scripts(path) for path in inside[:_MAX_MEMBERS]}
 
 
 def _run_in_members(

@@ -4,12 +4,16 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.ecosystems.detect.files import expand, has, read_text, search
-from stepwatch.ecosystems.detect.interpreter import own_python, system_python
-from stepwatch.ecosystems.detect.tasks import Role, Task, argument
+from stepwatch.ecosystems.python.interpreter import own_python, system_python
+from stepwatch.ecosystems.reading import has, text_of
+from stepwatch.ecosystems.roles import is_named_as_test
+from stepwatch.ecosystems.searching import expand, search
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
 
 MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"]
 
+_MAX_FILES = 300
+_MAX_TEXT = 50_000
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _SETTINGS = (*MANIFESTS, *_PYTEST_FILES, "tox.ini", "*requirements*.txt", "requirements/*.txt")
 # Text, not TOML or INI, so that a broken file still counts and pytest reports it.
@@ -23,9 +27,10 @@ _FOR_PYTEST = re.compile(
 _FOR_UNITTEST = re.compile(r"TestCase\b|^[ \t]+(?:async )?def test\w*\(\s*self", re.M)
 
 
-def detect(folder: Path, root: Path) -> list[Task]:
+def detect(folder: Path, root: Path) -> list[DetectedTask]:
+    """Gives the commands that run a folder's tests."""
     files = {file for pattern in _SETTINGS for file in expand(folder, pattern)[:20]}
-    settings = re.sub(r"#.*", "", "\n".join(read_text(file) for file in sorted(files)))
+    settings = re.sub(r"#.*", "", "\n".join(text_of(file) for file in sorted(files)))
     runs = _runs(folder, settings)
     if not runs:
         return []
@@ -35,32 +40,38 @@ def detect(folder: Path, root: Path) -> list[Task]:
         if _has_src_layout(folder) and "pythonpath" not in settings:
             # With no environment of its own, the package may well not be installed.
             python = f'PYTHONPATH="src${{PYTHONPATH:+:$PYTHONPATH}}" {python}'
-    return [Task(Role.TESTS, label, f"{python} {arguments}") for label, arguments in runs]
+    return [
+        DetectedTask(Purpose.TESTS, label, f"{python} {arguments}") for label, arguments in runs
+    ]
 
 
 def _runs(folder: Path, settings: str) -> list[tuple[str, str]]:
-    """A label and the interpreter's arguments for each run that it takes to cover the tests."""
+    """Gives a label and the interpreter's arguments for each run that the tests take."""
     pytest = [("python", "-m pytest -q")]
     if has(folder, *_PYTEST_FILES) or _CONFIGURED.search(settings):
         return pytest
-    found = islice(search(folder, _is_test, (".py",), MANIFESTS), 300)
-    texts = {file: read_text(folder / file, 50_000) for file in found}
-    conftest = any(file.name == "conftest.py" for file in texts)
+    found = islice(search(folder, _may_be_loaded, (".py",), MANIFESTS), _MAX_FILES)
+    texts = {file: text_of(folder / file, _MAX_TEXT) for file in found}
     functions = [file for file, text in texts.items() if _FOR_PYTEST.search(text)]
     classes = [file for file, text in texts.items() if _FOR_UNITTEST.search(text)]
-    if "django" in read_text(folder / "manage.py").lower() and not (conftest or functions):
+    needs_pytest = bool(functions) or any(file.name == "conftest.py" for file in texts)
+    if "django" in text_of(folder / "manage.py").lower() and not needs_pytest:
         return [("python", "manage.py test --noinput")]
-    tests = sorted({*functions, *classes})
-    if conftest or _DEPENDED_ON.search(settings) or functions:
+    if needs_pytest or _DEPENDED_ON.search(settings):
+        tests = {*functions, *classes}
         if not tests or any(map(_pytest_collects, tests)):
             return pytest
-        if named := [file for file in functions if file.stem in ("test", "tests")]:
-            return [("python", f"-m pytest -q {' '.join(map(argument, named))}")]
+        named = [argument(file) for file in functions if file.stem in ("test", "tests")]
+        if named:
+            return [("python", f"-m pytest -q {' '.join(named)}")]
     return _unittest(folder, classes)
 
 
-def _is_test(file: Path) -> bool:
-    return file.stem.startswith("test") or file.stem.endswith(("_test", "_tests", "conftest"))
+def _may_be_loaded(file: Path) -> bool:
+    """Whether a runner may load a file by its name. unittest takes any `test*.py`."""
+    if file.stem.startswith("test") or file.name == "conftest.py":
+        return True
+    return is_named_as_test(file.name) and "_test" in file.stem
 
 
 def _pytest_collects(file: Path) -> bool:
@@ -68,7 +79,7 @@ def _pytest_collects(file: Path) -> bool:
 
 
 def _unittest(folder: Path, files: list[Path]) -> list[tuple[str, str]]:
-    """Discovery enters only packages, so each other folder with tests needs a run of its own."""
+    """Gives a run for each folder with tests that is no package, which discovery would skip."""
     starts = set()
     for file in files:
         start = file.parent
@@ -78,9 +89,13 @@ def _unittest(folder: Path, files: list[Path]) -> list[tuple[str, str]]:
         starts.add((start, suffix))
     runs = []
     for start, suffix in sorted(starts):
-        options = f" -s {argument(start)}" if start.parts else ""
-        options += f" -p '*_{suffix}'" if suffix else ""
-        label = str(start) if start.parts and len(starts) > 1 else "python"
+        label, options = "python", ""
+        if start.parts:
+            options += f" -s {argument(start)}"
+            if len(starts) > 1:
+                label = str(start)
+        if suffix:
+            options += f" -p '*_{suffix}'"
         runs.append((label, f"-m unittest discover{options}"))
     return runs
 
@@ -88,3 +103,8 @@ def _unittest(folder: Path, files: list[Path]) -> list[tuple[str, str]]:
 def _has_src_layout(folder: Path) -> bool:
     modules = expand(folder, "src/*.py") or expand(folder, "src/*/*.py")
     return bool(modules) and not has(folder, "src/__init__.py")
+
+
+DETECTION = Detection(
+    detect, (*MANIFESTS, "pytest.ini"), r"\b(?:pytest|unittest|manage\.py test)\b"
+)

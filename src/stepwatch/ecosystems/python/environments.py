@@ -1,59 +1,24 @@
-"""Where a project's dependencies are installed: in it, above it in its repo, or elsewhere."""
+"""Where Python environments lie, and where each keeps its packages."""
 
 import base64
 import hashlib
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from stepwatch import system
-from stepwatch.ecosystems.dependencies.writes import entries
-from stepwatch.store.repo import Repo
+from stepwatch.ecosystems.reading import distinct, entries
 
-_DEEPEST, _MOST_FOLDERS = 3, 400
-_NOT_SOURCES = {"__pycache__", "target", "vendor", "dist", "build"}
-
-
-class Installed(NamedTuple):
-    environments: list[Path]
-    node_modules: list[Path]
-
-
-def installed(root: Path) -> Installed:
-    """It looks only a few folders deep, since it is asked often."""
-    environments, modules, homes = [], [], [(root, 0)]
-    for home, depth in homes:
-        for entry in sorted(entries(home), key=lambda entry: entry.name):
-            if not os.path.isdir(entry):
-                continue
-            if entry.name == "node_modules":
-                modules.append(Path(entry))
-            elif os.path.exists(f"{entry.path}/pyvenv.cfg"):
-                environments.append(Path(entry))
-            elif depth < _DEEPEST and len(homes) < _MOST_FOLDERS and _may_hold_sources(entry):
-                homes.append((Path(entry), depth + 1))
-    modules += [home / "node_modules" for home in above(root) if (home / "node_modules").is_dir()]
-    environments += [home / ".venv" for home in above(root) if is_environment(home / ".venv")]
-    return Installed(_distinct([*environments, *active_environments(root)]), _distinct(modules))
-
-
-def _may_hold_sources(entry: os.DirEntry[str]) -> bool:
-    return not (entry.name.startswith(".") or entry.name in _NOT_SOURCES or entry.is_symlink())
-
-
-def _distinct(folders: list[Path]) -> list[Path]:
-    first: dict[str, Path] = {}
-    for folder in folders:
-        first.setdefault(os.path.realpath(folder), folder)
-    return list(first.values())
-
-
-def above(root: Path) -> list[Path]:
-    """The folders above a project that belong to the same repo, nearest first."""
-    repo = Repo.around(root)
-    return [home for home in root.parents if repo and home.is_relative_to(repo.top)]
+_RECORD_ENDINGS = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth")
+# Last by its name, so that the editable installs are in place when it runs.
+_HOOK = "zzzz_stepwatch.pth"
+_HOOK_TEXT = (
+    "import os, sys; folder = os.path.join(os.environ.get('STEPWATCH_PROBES', ''), 'python'); "
+    "os.path.isabs(folder) and os.path.isdir(folder) and "
+    "(sys.path.insert(0, folder), __import__('stepwatch_probes'), sys.path.remove(folder))\n"
+)
 
 
 def is_environment(folder: Path) -> bool:
@@ -61,31 +26,78 @@ def is_environment(folder: Path) -> bool:
 
 
 def site_folders(environment: Path) -> list[Path]:
+    """Gives an environment's `site-packages` folders."""
     libraries = (entry for name in ("lib", "lib64") for entry in entries(environment / name))
-    sites = (Path(e.path, "site-packages") for e in libraries if e.name.startswith("py"))
-    return _distinct(sorted(site for site in sites if os.path.isdir(site)))
+    sites = (Path(entry, "site-packages") for entry in libraries if entry.name.startswith("py"))
+    return distinct(sorted(site for site in sites if os.path.isdir(site)))
+
+
+def install_records(site: Path) -> list[Path]:
+    """Gives the file or folder that records each install in a `site-packages`."""
+    found = (Path(entry) for entry in entries(site) if entry.name.endswith(_RECORD_ENDINGS))
+    return sorted(path / "RECORD" if path.suffix == ".dist-info" else path for path in found)
+
+
+def _named_by_variables(root: Path, *variables: str) -> list[Path]:
+    values = filter(None, map(os.environ.get, variables))
+    return [Path(os.path.normpath(root / value)) for value in values]
+
+
+def chosen_environments(root: Path) -> list[Path]:
+    """Gives the virtual environments that variables name."""
+    named = _named_by_variables(root, "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+    return sorted({folder for folder in named if (folder / "pyvenv.cfg").is_file()})
 
 
 def active_environments(root: Path) -> list[Path]:
-    """Those that a check may use although no file of the project names them."""
-    names = "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"
-    found = [root / os.environ[name] for name in names if os.environ.get(name)]
-    programs = filter(None, map(shutil.which, ("python", "python3", "pytest")))
-    found += [Path(program).absolute().parent.parent for program in programs]
-    found = [Path(os.path.normpath(folder)) for folder in found]
-    return _distinct(
-        [folder for folder in (*found, *managed_environments(root)) if is_environment(folder)]
-    )
+    """Gives those that a check may use although no file of the project names them."""
+    found = _named_by_variables(root, "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
+    for program in filter(None, map(shutil.which, ("python", "python3", "pytest"))):
+        found.append(Path(os.path.normpath(Path(program).absolute().parent.parent)))
+    return distinct(filter(is_environment, [*found, *managed_environments(root)]))
 
 
 def managed_environments(root: Path) -> Iterator[Path]:
-    """Poetry and Pipenv keep theirs in the home folder, under a hash of the project's path."""
-    home, env = Path(os.path.expanduser("~")), os.environ
-    poetry = Path(env.get("POETRY_CACHE_DIR") or system.cache_folder() / "pypoetry") / "virtualenvs"
-    pipenv = Path(env.get("XDG_DATA_HOME") or home / ".local/share") / "virtualenvs"
-    for store, hashed in (
-        (env.get("POETRY_VIRTUALENVS_PATH") or poetry, root),
-        (env.get("WORKON_HOME") or pipenv, root / "Pipfile"),
-    ):
-        mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(hashed)).digest()).decode()[:8]
-        yield from sorted(Path(entry) for entry in entries(store) if f"-{mark}" in entry.name)
+    """Yields those of Poetry and Pipenv, which lie elsewhere under a hash of the project's path."""
+    for store, hashed in ((poetry_store(), root), (pipenv_store(), root / "Pipfile")):
+        mark = f"-{path_digest(hashed)}"
+        yield from sorted(Path(entry) for entry in entries(store) if mark in entry.name)
+
+
+def path_digest(path: Path) -> str:
+    """Gives the hash by which Poetry and Pipenv name a project's environment."""
+    return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
+
+
+def poetry_store() -> Path:
+    """Gives the folder of all of Poetry's environments."""
+    cache = os.environ.get("POETRY_CACHE_DIR") or system.cache_folder() / "pypoetry"
+    return Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or f"{cache}/virtualenvs")
+
+
+def pipenv_store() -> Path:
+    """Gives the folder of all of Pipenv's environments."""
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    return Path(os.path.expanduser(os.environ.get("WORKON_HOME") or f"{data}/virtualenvs"))
+
+
+def shared_installs() -> list[Path]:
+    """Gives where `pip install` writes when the Python on PATH belongs to no environment."""
+    found = site_folders(Path(os.path.expanduser("~/.local")))
+    for program in filter(None, map(shutil.which, ("python", "python3"))):
+        folder = Path(program).absolute().parent
+        if folder.name == "shims":  # pyenv, asdf or mise
+            found += [folder.with_name("versions"), folder.with_name("installs") / "python"]
+        elif not is_environment(folder.parent):
+            found += site_folders(Path(program).resolve().parent.parent)
+            found += Path("/usr/local/lib").glob("python3*/dist-packages")
+    return [folder for folder in found if os.access(folder, os.W_OK)]
+
+
+def add_hook(environment: Path) -> None:
+    """Has an environment load the probes under `python -I` too. It must not be the user's own."""
+    if is_environment(environment):
+        for site in site_folders(environment):
+            if site.resolve().is_relative_to(environment.resolve()):
+                with suppress(OSError):  # It is read-only, or another user's.
+                    (site / _HOOK).write_text(_HOOK_TEXT)

@@ -11,12 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from stepwatch.ecosystems.dependencies.places import site_folders
-from stepwatch.ecosystems.dependencies.writes import entries, head, is_made_by_a_tool, written_at
-from stepwatch.ecosystems.reading import text_of
+from stepwatch.ecosystems.python.environments import install_records, site_folders
+from stepwatch.ecosystems.reading import (
+    entries,
+    head_of,
+    is_made_by_a_tool,
+    text_of,
+)
 from stepwatch.files import read_small
 
-_RECORDS = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth")
+_METADATA = (".dist-info", ".egg-info")
+_OLD_INSTALLS = (".egg-link", ".egg")
 _OF_THE_ENVIRONMENT = {"_virtualenv.pth", "_virtualenv.py", "easy-install.pth"}
 _RUN_AT_START = ("sitecustomize", "usercustomize")
 _RUNNER = re.compile(r"python[\d.]*|py\.?test")
@@ -27,12 +32,14 @@ _SCRIPT = re.compile(
     r" +sys\.exit\((?P=function)(\.\w+)*\(\)\)\n"
 )
 _HASHES = ("sha256", "sha384", "sha512")
-_LARGEST_SEARCHED = 100_000
+_MAX_SEARCHED_SIZE = 100_000
 _CONDA_TAKES = 600
 """Seconds. It rewrites paths in a package's files, and leaves the RECORD as it was."""
 
 
 class _Claim(NamedTuple):
+    """What a RECORD says of one file."""
+
     kind: str
     hash: str
     size: str
@@ -43,13 +50,8 @@ class _Claim(NamedTuple):
         return self.hash in (base64.urlsafe_b64encode(digest).decode().rstrip("="), digest.hex())
 
 
-def records(site: Path) -> list[Path]:
-    found = (Path(entry) for entry in entries(site) if entry.name.endswith(_RECORDS))
-    return sorted(path / "RECORD" if path.suffix == ".dist-info" else path for path in found)
-
-
 def hand_written(environment: Path, since: float, exact: bool) -> Iterator[tuple[str, range]]:
-    """Each file with the lines that were added to it, where that can be told."""
+    """Yields each file that no installer wrote, with its new lines where those can be told."""
     sites = site_folders(environment)
     recent = {site: dict(_recent(str(site), since)) for site in sites}
     scripts = dict(_recent(str(environment / "bin"), since, every=True))
@@ -61,7 +63,7 @@ def hand_written(environment: Path, since: float, exact: bool) -> Iterator[tuple
             if path in claims and _differs(path, at, claims[path]):
                 yield path, _inserted(read_small(Path(path)), claims[path][0])
     for path in scripts.keys() - claims.keys():
-        if exact and _RUNNER.fullmatch(os.path.basename(path)) and head(path)[:2] == b"#!":
+        if exact and _RUNNER.fullmatch(os.path.basename(path)) and head_of(path)[:2] == b"#!":
             yield path, range(0)
     for site, files in recent.items():
         eggs = _egg_modules(site)
@@ -71,24 +73,30 @@ def hand_written(environment: Path, since: float, exact: bool) -> Iterator[tuple
 
 
 def _recent(folder: str, since: float, *, every: bool = False) -> Iterator[tuple[str, float]]:
+    """Yields the code below a folder that was written after a time, or `every` file right in it."""
     for entry in entries(folder):
         with suppress(OSError):
             if entry.is_dir(follow_symlinks=False):
                 if entry.name != "__pycache__" and not every:
                     yield from _recent(entry.path, since)
             elif every or entry.name.endswith((".py", ".pth")):
-                at = written_at(entry.stat(follow_symlinks=False))
+                at = _written_at(entry.stat(follow_symlinks=False))
                 if at > since and entry.is_file(follow_symlinks=False):
                     yield entry.path, at
 
 
+def _written_at(info: os.stat_result) -> float:
+    """Gives when a file was last written. A new link, from any other project, moves its ctime."""
+    return info.st_mtime if info.st_nlink > 1 else info.st_ctime
+
+
 def _claims(sites: list[Path]) -> dict[str, list[_Claim]]:
-    """By path. Two packages may each bring a file of the same name."""
+    """Gives the claims by path. Two packages may each bring a file of the same name."""
     claims = defaultdict(list)
     for site in sites:
-        for record in (path for path in records(site) if path.name == "RECORD"):
+        for record in (path for path in install_records(site) if path.name == "RECORD"):
             with suppress(OSError, csv.Error):
-                installed = written_at(record.stat())
+                installed = _written_at(record.stat())
                 if "conda" in text_of(record.with_name("INSTALLER")):
                     installed = record.parent.stat().st_ctime + _CONDA_TAKES
                 for row in csv.reader(text_of(record).splitlines()):
@@ -101,7 +109,7 @@ def _claims(sites: list[Path]) -> dict[str, list[_Claim]]:
 
 
 def _differs(path: str, at: float, claims: list[_Claim]) -> bool:
-    """A RECORD is written last, so a file that is older than it need not be read."""
+    """Whether a file fits no claim. A RECORD is written last, so an older file is not read."""
     if any(at < claim.installed or claim.kind not in _HASHES for claim in claims):
         return False
     try:
@@ -112,9 +120,9 @@ def _differs(path: str, at: float, claims: list[_Claim]) -> bool:
 
 
 def _inserted(data: bytes, claim: _Claim) -> range:
-    """The original is gone, but its hash tells which stretch of lines it lacked."""
+    """Gives the stretch of lines that the original lacked, which its hash tells."""
     extra = len(data) - int(claim.size) if claim.size.isdecimal() else 0
-    if extra > 0 and len(data) < _LARGEST_SEARCHED:
+    if extra > 0 and len(data) < _MAX_SEARCHED_SIZE:
         starts = [0, *(newline.end() for newline in re.finditer(b"\n", data))]
         for line, start in enumerate(starts):
             if start + extra <= len(data) and claim.fits(data[:start] + data[start + extra :]):
@@ -123,10 +131,12 @@ def _inserted(data: bytes, claim: _Claim) -> range:
 
 
 def _is_only_moved(path: str) -> bool:
-    """Whoever moves an environment has to mend the paths in its scripts and `.pth` files."""
+    """Whether only paths differ in a script or a `.pth` file, as in a moved environment."""
     if path.endswith(".pth"):
         return not _runs_code(path)
-    found = os.path.dirname(path).endswith("/bin") and _SCRIPT.fullmatch(text_of(Path(path)))
+    if not os.path.dirname(path).endswith("/bin"):
+        return False
+    found = _SCRIPT.fullmatch(text_of(Path(path)))
     if not found:
         return False
     entry = rf"(?m)^\S+\s*=\s*{re.escape(found['module'])}\s*:\s*{found['function']}\b"
@@ -140,19 +150,25 @@ def _runs_code(pth: str) -> bool:
 
 
 def _egg_modules(site: Path) -> set[str]:
-    """What was installed in the old way, with no RECORD."""
+    """Gives what was installed in the old way, with no RECORD."""
     names = set()
     for entry in entries(site):
-        if entry.name.endswith(_RECORDS[:2]) and not os.path.exists(f"{entry.path}/RECORD"):
+        if entry.name.endswith(_METADATA) and not os.path.exists(f"{entry.path}/RECORD"):
             names |= {entry.name.partition("-")[0], *text_of(Path(entry, "top_level.txt")).split()}
     return names
 
 
 def _is_planted(path: str, name: str, eggs: set[str], exact: bool) -> bool:
-    """For a file that no package claims. `name` is its path from site-packages."""
+    """Whether a file that no package claims is suspect. `name` starts at site-packages."""
     top = name.partition("/")[0]
-    if top in _OF_THE_ENVIRONMENT or top.removesuffix(".py") in eggs or top.endswith(_RECORDS[:4]):
+    if (
+        top in _OF_THE_ENVIRONMENT
+        or top.removesuffix(".py") in eggs
+        or top.endswith(_METADATA + _OLD_INSTALLS)
+    ):
         return False
     if name.endswith(".pth"):
         return name == top and _runs_code(path) and not name.endswith("-nspkg.pth")
-    return top.removesuffix(".py") in _RUN_AT_START or (exact and not is_made_by_a_tool(path))
+    if top.removesuffix(".py") in _RUN_AT_START:
+        return True
+    return exact and not is_made_by_a_tool(path)

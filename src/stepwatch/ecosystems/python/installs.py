@@ -13,26 +13,18 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from stepwatch.cleanroom.copying.environments import shared_installs
-from stepwatch.cleanroom.copying.lent import Lent
-from stepwatch.cleanroom.copying.linked import other_checkouts
-from stepwatch.cleanroom.copying.plan import Plan
-from stepwatch.cleanroom.room import Room
-from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.ecosystems.builds import SAYS_GENERATED, build_stem, is_code_or_build
-from stepwatch.ecosystems.dependencies.places import (
+from stepwatch.ecosystems.file_names import COMPILED
+from stepwatch.ecosystems.project_copy import ProjectCopy
+from stepwatch.ecosystems.python.environments import (
     active_environments,
     is_environment,
+    shared_installs,
     site_folders,
 )
-from stepwatch.ecosystems.dependencies.writes import entries
-from stepwatch.ecosystems.reading import text_of
-from stepwatch.ecosystems.roles import FileRole, role_by_name
+from stepwatch.ecosystems.reading import entries, text_of
+from stepwatch.ecosystems.roles import belongs_to_tests
 from stepwatch.files import read_small
-from stepwatch.store.git import ask_project
-from stepwatch.store.inputs import COMPILED
-from stepwatch.store.objects import Objects, object_id
-from stepwatch.store.snapshot import Snapshot
 
 _MANIFESTS = (b"pyproject.toml", b"setup.py", b"setup.cfg")
 _DECLARATION = re.compile(rb"""(?i)\bname\s*=\s*["']?([\w.-]+)""")
@@ -50,9 +42,15 @@ class _DirectUrl(msgspec.Struct):
     subdirectory: str = ""
     dir_info: _Folder | None = None
 
+    @property
+    def is_editable(self) -> bool:
+        return self.dir_info is not None and self.dir_info.editable
+
 
 @dataclass(frozen=True)
 class Install:
+    """One installed copy of a package of the project's."""
+
     record: Path
     """Its RECORD file."""
     date: int
@@ -78,36 +76,48 @@ class Install:
         return text_of(self.record.with_name("INSTALLER")).strip()
 
 
-def find_installs(
-    room: Room, plan: Plan, objects: Objects, layout: RoomSpec, lent: list[Lent]
-) -> tuple[Install, ...]:
+def find_installs(copy: ProjectCopy) -> list[Install]:
     """Looks in the environments that a check may use. A package there costs one `stat`."""
-    found, own_names = [], _declared_names(b"", plan)
-    start = Snapshot(objects, layout.start or layout.checkpoint)
-    for site in _sites(room, lent):
-        for entry in entries(site):
-            if not entry.name.endswith(".dist-info"):
-                continue
-            name, direct = _normal(entry.name.partition("-")[0]), _direct_url(entry.path)
-            record = Path(entry, "RECORD")
-            if not (direct or name in own_names) or not record.is_file():
-                continue
-            if direct and direct.dir_info and direct.dir_info.editable:
-                continue
-            origin = direct and _origin(direct)
-            if origin and (project := _project_of(origin, room)):
-                if (home := _home(origin.relative_to(project), name, plan)) is not None:
-                    found.append(_Comparison(record, project, home, plan, start).install())
-            elif name in own_names:  # It came from an index, or from another clone.
-                install = _Comparison(record, room.original, b"", plan, start).install()
-                if install.source_folders:
-                    found.append(install)
-    return tuple(found)
+    own_names = _declared_names(b"", copy)
+    packages = (entry.path for site in _sites(copy) for entry in entries(site))
+    found = (
+        _own_install(path, own_names, copy) for path in packages if path.endswith(".dist-info")
+    )
+    return [install for install in found if install]
 
 
-def _sites(room: Room, lent: list[Lent]) -> list[Path]:
-    environments = [each.source for each in lent if is_environment(each.source)]
-    environments += active_environments(room.original)
+def _own_install(dist_info: str, own_names: set[str], copy: ProjectCopy) -> Install | None:
+    """Describes an installed package, if it is a copy of one of the project's own."""
+    name = _plain_name(os.path.basename(dist_info).partition("-")[0])
+    direct = _direct_url(dist_info)
+    if direct is None and name not in own_names:
+        return None
+    record = Path(dist_info, "RECORD")
+    if not record.is_file() or (direct and direct.is_editable):
+        return None
+    origin = _origin(direct) if direct else None
+    if origin:
+        for checkout in filter(origin.is_relative_to, _checkouts(copy)):
+            home = _home(origin.relative_to(checkout), name, copy)
+            if home is None:
+                return None
+            return _Comparison(record, checkout, home, copy).install()
+    if name not in own_names:
+        return None
+    # It came from an index, or from another clone.
+    install = _Comparison(record, copy.project, b"", copy).install()
+    return install if install.source_folders else None
+
+
+def _plain_name(package: str) -> str:
+    """Gives the one spelling of a package's name."""
+    return re.sub(r"[-_.]+", "-", package).lower()
+
+
+def _sites(copy: ProjectCopy) -> list[Path]:
+    """Gives the `site-packages` folders that a check may import from."""
+    environments = [*filter(is_environment, copy.dependency_folders)]
+    environments += active_environments(copy.project)
     sites = [site for environment in environments for site in site_folders(environment)]
     for folder in shared_installs():
         if folder.name.endswith("-packages"):
@@ -139,35 +149,32 @@ def _origin(direct: _DirectUrl) -> Path | None:
     return origin if url.scheme == "file" else None
 
 
-def _project_of(origin: Path, room: Room) -> Path | None:
-    """Gives the project, or its twin in another checkout, if `origin` lies in that."""
-    below_top = room.original.relative_to(room.original_top)
-    projects = room.original, *(top / below_top for top in other_checkouts(room))
-    return next(filter(origin.is_relative_to, projects), None)
+def _checkouts(copy: ProjectCopy) -> list[Path]:
+    """Gives the project, and its twins in the repo's other checkouts."""
+    below_top = copy.project.relative_to(copy.repo_top)
+    return [copy.project, *(top / below_top for top in copy.other_checkouts())]
 
 
-def _home(origin: Path, name: str, plan: Plan) -> bytes | None:
-    """Gives the plan's folder that a package is made from, if it is the project's own."""
+def _home(origin: Path, name: str, copy: ProjectCopy) -> bytes | None:
+    """Gives the copy's folder that a package is made from, if it is the project's own."""
     if not origin.name.endswith((".whl", ".tar.gz")):
-        return _as_folder(origin) if _as_folder(origin) in plan.listings else None
+        home = _as_folder(origin)
+        return home if home in copy.folders() else None
     # An archive that the project keeps may be anyone's, so a manifest has to declare its name.
-    homes = map(_as_folder, origin.parents)
-    return next((home for home in homes if name in _declared_names(home, plan)), None)
+    for home in map(_as_folder, origin.parents):
+        if name in _declared_names(home, copy):
+            return home
+    return None
 
 
-def _declared_names(home: bytes, plan: Plan) -> set[str]:
+def _declared_names(home: bytes, copy: ProjectCopy) -> set[str]:
     """Gives the names that the manifests in a folder may give to its package."""
-    manifests = filter(None, (plan.file(home + each) for each in _MANIFESTS))
-    names = (name for each in manifests for name in _DECLARATION.findall(plan.data(each)))
-    return {_normal(name.decode()) for name in names}
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "_", name.lower())
+    texts = (copy.read(home + manifest) for manifest in _MANIFESTS)
+    return {_plain_name(name.decode()) for text in texts for name in _DECLARATION.findall(text)}
 
 
 def _as_folder(path: Path) -> bytes:
-    """Gives a relative path as a plan spells its folders."""
+    """Gives a relative path as a copy spells its folders."""
     return b"".join(os.fsencode(part) + b"/" for part in path.parts)
 
 
@@ -188,15 +195,17 @@ def _files_by_module(record: Path) -> dict[str, list[bytes]]:
 class _Comparison:
     """Sets one install against the source that a room is to hold."""
 
-    def __init__(
-        self, record: Path, project: Path, home: bytes, plan: Plan, start: Snapshot
-    ) -> None:
-        self._record, self._project, self._home = record, project, home
-        self._plan, self._start = plan, start
-        self._site, self._date = record.parent.parent, record.stat().st_mtime_ns
+    def __init__(self, record: Path, project: Path, home: bytes, copy: ProjectCopy) -> None:
+        """`project` is the checkout that it was installed from, and `home` its folder there."""
+        self._record = record
+        self._project = project
+        self._home = home
+        self._copy = copy
+        self._site = record.parent.parent
+        self._date = record.stat().st_mtime_ns
         self._folders = [
             folder
-            for folder in plan.listings
+            for folder in copy.folders()
             if folder.startswith(home) and not _NO_SOURCE.search(folder[len(home) :])
         ]
 
@@ -232,29 +241,33 @@ class _Comparison:
             wanted.setdefault(folder + slash, set()).add(name)
 
         def count(root: bytes) -> int:
-            listings = ((self._plan.listings.get(root + sub), wanted[sub]) for sub in wanted)
-            return sum(len(names.intersection(it.files)) for it, names in listings if it)
+            return sum(
+                len(names.intersection(self._copy.names_in(root + sub)))
+                for sub, names in wanted.items()
+            )
 
-        roots = (each for each in self._folders if each == self._home or not _is_test(each + b"x"))
+        roots = (
+            each
+            for each in self._folders
+            if each == self._home or not belongs_to_tests(each + b"x")
+        )
         best = max(roots, key=count, default=None)
         return best if best is not None and count(best) else None
 
     def _built(self, folder: bytes, name: str, files: list[bytes]) -> list[bytes]:
         """Gives the installed files that the source lacks and never had."""
-        lacking = [file for file in files if not self._plan.file(folder + file)]
+        lacking = [file for file in files if not self._copy.has_file(folder + file)]
         lacking = [
             file for file in lacking if not file.endswith(b".py") or self._is_generated(file)
         ]
         if not lacking:
             return []
-        options = "-z", "--format=", "--name-only", "--relative", "--no-renames"
-        log = ask_project(self._project, "log", *options, "--", os.fsdecode(folder) + name)
-        committed = set((log or b"").split(b"\0"))
+        committed = self._copy.ever_committed(self._project, folder + os.fsencode(name))
         return [
             file
             for file in lacking
             if folder + file not in committed
-            if COMPILED.search(file) or not self._start.file(folder + file)
+            if COMPILED.search(file) or not self._copy.was_at_start(folder + file)
         ]
 
     def _is_generated(self, file: bytes) -> bool:
@@ -262,6 +275,7 @@ class _Comparison:
         return build_stem(file) == b"version" or bool(SAYS_GENERATED.search(head))
 
     def _is_shared(self, name: str, files: list[bytes]) -> bool:
+        """Whether a module is a namespace that other packages have parts in."""
         own = {os.fsdecode(file.split(b"/")[1]) for file in files if b"/" in file}
         there = {entry.name for entry in entries(self._site / name)} - {"__pycache__"}
         return "__init__.py" not in own and not own.issuperset(there)
@@ -269,6 +283,7 @@ class _Comparison:
     def _needs_building(
         self, modules: dict[str, list[bytes]], built: list[bytes], unplaced: list[bytes]
     ) -> bool:
+        """Whether what the build made has a source that has changed since."""
         made = [
             file
             for file in (*built, *unplaced)
@@ -294,26 +309,25 @@ class _Comparison:
 
     @staticmethod
     def _is_compiled(path: bytes, made: list[bytes]) -> bool:
+        """Whether one of the built libraries is compiled from this module."""
         sources = (
             b"/" + file.partition(b".")[0] + b".py" for file in made if COMPILED.search(file)
         )
         return (b"/" + path).endswith(tuple(sources))
 
     def _code(self) -> Iterator[bytes]:
-        for folder in self._folders:
-            for name, entry in self._plan.listings[folder].files.items():
-                path = folder + name
-                is_source = is_code_or_build(path) or name.endswith(b".proto")
-                if is_source and not (entry.is_link or _is_test(path) or COMPILED.search(path)):
-                    yield path
+        """Yields the copy's source files that the package may be built from."""
+        for path in (
+            folder + name for folder in self._folders for name in self._copy.names_in(folder)
+        ):
+            if belongs_to_tests(path) or COMPILED.search(path) or self._copy.is_link(path):
+                continue
+            if is_code_or_build(path) or path.endswith(b".proto"):
+                yield path
 
     def _has_changed(self, path: bytes) -> bool:
-        """Whether the room's file is another than the one that the install was made from."""
-        live, entry = self._project / os.fsdecode(path), self._plan.file(path)
-        if entry is None or not live.is_file() or live.stat().st_mtime_ns > self._date:
+        """Whether the copy's file is another than the one that the install was made from."""
+        live = self._project / os.fsdecode(path)
+        if not live.is_file() or live.stat().st_mtime_ns > self._date:
             return True
-        return object_id(b"blob", read_small(live, 1 << 30)) != entry.id
-
-
-def _is_test(path: bytes) -> bool:
-    return role_by_name(os.fsdecode(path)) == FileRole.TEST
+        return read_small(live, 1 << 30) != self._copy.read(path)

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import msgspec
 
-from stepwatch.cleanroom.copying.environments import add_hook
+from stepwatch.ecosystems.project_copy import ProjectCopy
+from stepwatch.ecosystems.python.environments import add_hook
 from stepwatch.files import read_small
 
 _QUESTION = """
@@ -45,25 +46,26 @@ class _Python(msgspec.Struct):
     sees_system: bool
 
 
-def with_layers(env: dict[str, str], folder: Path, room: Path, scratch: Path) -> dict[str, str]:
-    """Gives the variables with a layer on PATH in front of each Python from outside the room."""
-    entries = env.get("PATH", "").split(os.pathsep)
-    found = (shutil.which(name, path=env.get("PATH", "")) for name in ("python3", "python"))
-    by_place = {os.path.dirname(program): program for program in found if program}
+def path_with_layers(env: dict[str, str], copy: ProjectCopy) -> str:
+    """Gives PATH with a layer in front of each Python from outside the room."""
+    path = env.get("PATH", "")
+    folders = path.split(os.pathsep)
+    found = (shutil.which(name, path=path) for name in ("python3", "python"))
+    by_place = {Path(program).parent: program for program in found if program}
     for number, (place, program) in enumerate(by_place.items()):
-        if Path(place).is_relative_to(room) or not os.path.isabs(place):
+        if place.is_relative_to(copy.room_folder) or not place.is_absolute():
             continue
-        python = _ask(program, env, folder)
-        if python and not Path(python.prefix).is_relative_to(room):
-            layer = scratch / f"python-{number}"
-            _lay(python, layer, [n for n in ("python", "python3") if Path(place, n).exists()])
-            index = next((n for n, entry in enumerate(entries) if Path(entry) == Path(place)), 0)
-            entries.insert(index, str(layer / "bin"))
-    return env | {"PATH": os.pathsep.join(entries)}
+        python = _ask(program, env, copy.tree)
+        if python and not Path(python.prefix).is_relative_to(copy.room_folder):
+            layer = copy.scratch / f"python-{number}"
+            names = [name for name in ("python", "python3") if (place / name).exists()]
+            _make_layer(python, layer, names)
+            folders.insert([*map(Path, folders)].index(place), str(layer / "bin"))
+    return os.pathsep.join(folders)
 
 
 def _ask(program: str, env: dict[str, str], folder: Path) -> _Python | None:
-    """Asks in the copy, where a version manager finds the project's choice of Python."""
+    """Asks a Python about itself in the copy, where a version manager sees the project."""
     with suppress(OSError, subprocess.SubprocessError, msgspec.MsgspecError):
         answer = subprocess.run(
             [program, "-E", "-c", f"import sys; del sys.path[0]\n{_QUESTION}"],
@@ -77,7 +79,8 @@ def _ask(program: str, env: dict[str, str], folder: Path) -> _Python | None:
     return None
 
 
-def _lay(python: _Python, layer: Path, names: list[str]) -> None:
+def _make_layer(python: _Python, layer: Path, names: list[str]) -> None:
+    """Makes an environment that sees all of a Python's packages, with programs of these names."""
     site = layer / f"lib/python{python.version}/site-packages"
     site.mkdir(parents=True)
     (layer / "bin").mkdir()

@@ -1,40 +1,37 @@
-"""Defects for Ruby, on single lines only: its statements cannot be delimited without a parser."""
+"""Defects for Ruby."""
 
-import re
 from collections.abc import Iterator
 
-from stepwatch.ecosystems.defects.code import code_of
-from stepwatch.ecosystems.defects.edit import MISSING, DefectKind, Edit, Source
+from tree_sitter import Node
+
+from stepwatch.ecosystems.patches import MISSING, DefectKind, Patch, import_before, returning
+from stepwatch.ecosystems.syntax import Grammar, descendants, field_text, parse, parts, span, text
+
+_RUBY = Grammar("tree_sitter_ruby")
+_BRANCHES = ("if", "unless", "elsif", "if_modifier", "unless_modifier")
 
 
-def edits(source: Source) -> Iterator[Edit]:
-    code = code_of(source.text, "ruby")
-    first = source.span(source.line_of(code.skip_space(0)))[0]
-    yield source.line_before(first, f'require "{MISSING}"')
-    for found in re.finditer(r"(?<![\w.:@$])(if|unless|elsif) +(?=\S)", code.text):
-        start, end = code.trimmed(found.end(), code.find(found.end(), ";\n"))
-        outline = code.outline(start, end)
-        if re.search(r"\b(?:then|do|if|unless)\b|__FILE__|(?:[,.\\|&=<>+*-]|and|or)\Z", outline):
-            continue
-        if outline and not code.text.startswith((".", "&."), code.skip_space(end)):
-            yield source.around(DefectKind.FLIPPED_CONDITION, start, end, "!(", ")")
-    explicit = r"(?<![\w.:])return +([^\n;]+?)(?= +(?:if|unless) |[ \r]*$)"
-    last = (
-        r"(?<![,.\\|&=<>+*({\[-])\r?\n( *)  "
-        r"(?!end\b|raise\b|return\b)([^\s.&)\]}][^\n;]*?)[ \r]*\n\1end\b"
-    )
-    for found in re.finditer(explicit, code.text, re.MULTILINE):
-        yield from _wrong(code.text, *found.span(1))
-    for found in re.finditer(last, code.text):
-        opener = code.text.rfind(f"\n{found[1]}def ", 0, found.start() + 1)
-        is_last = opener >= 0 and f"\n{found[1]}end" not in code.text[opener : found.start()]
-        if is_last and not code.text.startswith("def initialize", opener + 1 + len(found[1])):
-            yield from _wrong(code.text, *found.span(2))
+def patches_for(source: str) -> Iterator[Patch]:
+    root = parse(_RUBY, source)
+    for first in parts(root)[:1]:
+        yield import_before(source, first.start_byte, f'require "{MISSING}"')
+    for node in descendants(root):
+        condition = node.child_by_field_name("condition")
+        if node.type in _BRANCHES and condition and "__FILE__" not in text(condition):
+            yield Patch(DefectKind.FLIPPED_CONDITION, span(condition), "!(", ")")
+        for value in _returned_by(node):
+            code = text(value)
+            # The text of a here-document lies after its statement, and would be left behind.
+            if code != "nil" and not any(sign in code for sign in ("\n", "<<")):
+                yield returning(span(value), "true" if code == "false" else "nil")
 
 
-def _wrong(code: str, start: int, end: int) -> Iterator[Edit]:
-    text = code[start:end]
-    balanced = all(text.count(a) == text.count(b) for a, b in ("()", "[]", "{}"))
-    unfinished = re.search(r"\bdo\b|[,.\\|&=<>+*-]\Z", text) or text.count('"') % 2
-    if text != "nil" and balanced and not unfinished and len(text) < 200:
-        yield Edit(DefectKind.WRONG_RETURN, start, end, "true" if text == "false" else "nil")
+def _returned_by(node: Node) -> list[Node]:
+    """Gives the value of a `return`, or the last statement of a method."""
+    if node.type == "return":
+        return parts(node)
+    if node.type in ("method", "singleton_method") and field_text(node, "name") != "initialize":
+        body = node.child_by_field_name("body")
+        statements = parts(body) if body and body.type == "body_statement" else []
+        return [last for last in statements[-1:] if not text(last).startswith(("raise", "return"))]
+    return []

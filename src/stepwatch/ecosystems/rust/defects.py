@@ -3,144 +3,110 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.ecosystems.defects.code import Code, code_of
-from stepwatch.ecosystems.defects.edit import MISSING, DefectKind, Edit, Source
-from stepwatch.ecosystems.defects.values import flipped, negated, wrong_literal
+from tree_sitter import Node
 
-_TEST_ITEM = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?(?:test|bench|rstest)\b)")
-_MACRO = re.compile(r"\b(?!(?:if|return|while|match|else|in)\b)\w+!\s*(?:\w+\s*)?[(\[{]")
-_BLOCK = re.compile(r"(?:'\w+:\s*)?(?:if|match|for|while|loop|unsafe|fn|impl|struct|enum)\b|[{#]")
-_BRACED_PATTERN = re.compile(r"(?:if let|while let|for) [^={]*?\{ *\}[ )]*(?:=|in)\s")
-_NEVER = re.compile(r"(?:return|panic!|todo!|unimplemented!|unreachable!|loop\b|.*\bexit\()")
-_CLOSURE = re.compile(r"\|\s*(?:->[^{;]*)?\{|\basync\b|\bfn\b|[(,=]\s*(?:move\s*)?\|")
+from stepwatch.ecosystems import patches
+from stepwatch.ecosystems.patches import MISSING, Patch
+from stepwatch.ecosystems.rust.items import COMMENTS, RUST
+from stepwatch.ecosystems.syntax import descendants, field_text, parse, parts, span, text
+
+_FOR_TESTS = re.compile(r"#!?\[(?:cfg\((?:all\()?test\b|(?:\w+::)?(?:test|bench|rstest)\b)")
+_NEVER_RETURNS = re.compile(r"return|(?:panic|todo|unimplemented|unreachable)!|loop\b|.*\bexit\(")
+_OWN_RETURNS = ("closure_expression", "async_block", "function_item")
+_WRAPPED_TYPE = re.compile(r"(?:[\w:]*Result|Option)<\s*([&'\w ]+?)\s*(?:,.*)?>", re.DOTALL)
+_WHOLE_NUMBER = re.compile(r"[iu](?:8|16|32|64|128|size)")
+_HAS_LITERALS = re.compile(rf"{_WHOLE_NUMBER.pattern}|f32|f64|&(?:'\w+ )?str")
 
 
-def edits(source: Source) -> Iterator[Edit]:
-    code = code_of(source.text, "rust")
-    if re.search(r"#!\[cfg\(test\)\]", code.text):
+def patches_for(source: str) -> Iterator[Patch]:
+    root = parse(RUST, source)
+    inner_attributes = [node for node in root.children if node.type == "inner_attribute_item"]
+    if any(_FOR_TESTS.match(text(attribute)) for attribute in inner_attributes):
         return
-    yield _broken_import(source, code)
-    apart = bytearray(len(code.text) + 1)
-    for found in (*_TEST_ITEM.finditer(code.text), *_MACRO.finditer(code.text)):
-        if not apart[found.start()]:
-            opens = found.end() - 1 if found.re is _MACRO else code.find(found.start(), "{;")
-            end = code.closing.get(opens, opens)
-            apart[found.start() : end] = b"\1" * (end - found.start())
-    yield from _conditions(source, code, apart)
-    for found in re.finditer(r"\bfn\s+\w", code.text):
-        if not apart[found.start()]:
-            yield from _returns(source, code, found.start(), apart)
+    yield _broken_import(root, source)
+    for node in descendants(root, stop=_is_for_tests):
+        if node.type in ("if_expression", "match_pattern"):
+            condition = node.child_by_field_name("condition")
+            if condition and not condition.type.startswith("let_"):
+                yield from patches.flipped(condition)
+        elif node.type == "function_item" and not (node.has_error or _is_for_tests(node)):
+            yield from _wrong_returns(node)
 
 
-def _broken_import(source: Source, code: Code) -> Edit:
-    """After the inner attributes and comments, and above the comments on the first item."""
-    at = code.skip_space(0)
-    while code.text.startswith("#![", at) and at + 2 in code.closing:
-        at = code.skip_space(code.closing[at + 2] + 1)
-    start = source.span(source.line_of(at))[0]
-    while start and re.match(
-        r"\s*///", source.text[slice(*source.span(source.line_of(start) - 1))]
-    ):
-        start = source.span(source.line_of(start) - 1)[0]
-    return source.line_before(start, f"use {MISSING}::Missing;")
+def _attributes(node: Node) -> Iterator[str]:
+    before = node.prev_named_sibling
+    while before is not None and before.type in ("attribute_item", *COMMENTS):
+        if before.type == "attribute_item":
+            yield text(before)
+        before = before.prev_named_sibling
 
 
-def _conditions(source: Source, code: Code, apart: bytearray) -> Iterator[Edit]:
-    for found in re.finditer(r"(?<!#)\bif\b", code.text):
-        if apart[found.start()]:
-            continue
-        end = code.find(found.end(), "{;,")
-        outline = code.outline(found.end(), end)
-        if "=>" in outline:  # The guard of an arm.
-            end, outline = found.end() + outline.index("=>"), outline.partition("=>")[0]
-        elif code.text[end : end + 1] != "{":
-            continue
-        unfinished = re.search(r"\b(?:let|match|unsafe|if)\b|[|&=!<>]\s*\Z", outline)
-        if not unfinished:
-            yield from flipped(source, code, *code.trimmed(found.end(), end))
+def _is_for_tests(node: Node) -> bool:
+    is_item = node.type.endswith("_item") and node.type != "attribute_item"
+    return is_item and any(map(_FOR_TESTS.match, _attributes(node)))
 
 
-def _returns(source: Source, code: Code, at: int, apart: bytearray) -> Iterator[Edit]:
-    brace = code.find(at, "{;")
-    head = code.outline(at, brace)
-    arrow = re.match(r"fn\s+\w+\s*(?:<.*>)?\s*\( *\)\s*->", head.split("where")[0], re.DOTALL)
-    if arrow is None or brace not in code.closing:
-        return
-    name = re.split(r"\bwhere\b", code.text[at + arrow.end() : brace])[0].strip()
-    is_const = "const" in code.text[max(at - 20, 0) : at]
-    close = code.closing[brace]
-    spans = [_tail(code, brace + 1, close)]
-    closure = _CLOSURE.search(code.text, brace, close)  # Its `return` has another type.
-    for found in re.compile(r"\breturn\b").finditer(
-        code.text, brace, closure.start() if closure else close
-    ):
-        if not apart[found.start()]:
-            end = code.find(found.end(), ";,")
-            spans += (
-                [] if "::<" in code.outline(found.end(), end) else [code.trimmed(found.end(), end)]
-            )
-    for start, end in spans:
-        text = code.text[start:end]
-        if (
-            text
-            and not _NEVER.match(text)
-            and (edit := _wrong(source, code, start, end, name, is_const))
-        ):
-            yield edit
-
-
-def _tail(code: Code, start: int, close: int) -> tuple[int, int]:
-    """The expression that a block ends in; empty if there is none."""
-    while (semicolon := code.find(start, ";", close)) < close:
-        start = semicolon + 1
-    start, end = code.trimmed(start, close)
-    while start < end and _BLOCK.match(code.text, start):
-        if code.text[start] == "#" or _BRACED_PATTERN.match(code.outline(start, end)):
-            return end, end
-        after = start
-        while True:
-            after = code.skip_space(code.closing.get(code.find(after, "{", end), end) + 1)
-            if not code.text.startswith("else", after):
-                break
-        if after >= end or code.text[after] in ".?":
+def _broken_import(root: Node, source: str) -> Patch:
+    """Puts a `use` after the inner attributes, and above the doc comment of the first item."""
+    start = len(source)
+    for node in root.children:
+        is_preamble = node.type in ("inner_attribute_item", "shebang", *COMMENTS)
+        if not is_preamble or node.child_by_field_name("outer"):
+            start = node.start_byte
             break
-        start = after
-    if re.match(r"[\w:]+!\s*\{", code.text[start:end]):
-        return end, end
-    return start, max(start, end)
+    return patches.import_before(source, start, f"use {MISSING}::Missing;")
 
 
-def _wrong(
-    source: Source, code: Code, start: int, end: int, name: str, is_const: bool
-) -> Edit | None:
-    text, kind = code.text[start:end], DefectKind.WRONG_RETURN
-    if inner := re.fullmatch(
-        r"(?:[\w:]*Result|Option)<\s*([&'\w ]+?)\s*(?:,.*)?>", name, re.DOTALL
-    ):
-        opens = re.match(r"(?:Ok|Some)\(", text)
-        if opens and code.closing.get(start + opens.end() - 1) == end - 1:
-            first, last = code.trimmed(start + opens.end(), end - 1)
-            last -= code.text[last - 1] == ","
-            if edit := _wrong(source, code, first, last, inner[1], is_const):
-                return edit
-    if name == "bool":
-        return negated(kind, source, code, start, end)
-    is_whole = re.fullmatch(r"[iu](?:8|16|32|64|128|size)", name)
-    if (is_whole or name in ("f32", "f64")) and (edit := wrong_literal(source, code, start, end)):
-        return edit
-    # As an argument, `sum()` or `parse()` still learns its type from where its value goes.
-    if is_whole:
-        return source.around(kind, start, end, f"{name}::wrapping_add(", ", 1)")
-    if re.fullmatch(r"&(?:'\w+ )?str", name):
-        return wrong_literal(source, code, start, end)
-    if is_const:
+def _wrong_returns(function: Node) -> Iterator[Patch]:
+    body = function.child_by_field_name("body")
+    if body is None:
+        return
+    values = _last_expression(body)
+    for node in descendants(body, stop=lambda node: node.type in _OWN_RETURNS):
+        if node.type == "return_expression":
+            values += parts(node)
+    is_const = "const" in text(function).partition("fn")[0]
+    for value in values:
+        patch = _wrong_value(value, field_text(function, "return_type"), is_const)
+        if patch and not _NEVER_RETURNS.match(text(value)):
+            yield patch
+
+
+def _last_expression(block: Node) -> list[Node]:
+    """Gives the expression that is a block's value, if it has one."""
+    for last in parts(block)[-1:]:
+        if not (text(last).endswith(";") or last.type.endswith("_item") or any(_attributes(last))):
+            return parts(last) if last.type == "expression_statement" else [last]
+    return []
+
+
+def _wrong_value(value: Node, type_name: str, is_const: bool) -> Patch | None:
+    wrapped = _WRAPPED_TYPE.fullmatch(type_name)
+    if wrapped and field_text(value, "function") in ("Ok", "Some"):
+        for content in parts(value.child_by_field_name("arguments")):
+            patch = _wrong_value(content, wrapped[1], is_const)
+            if patch:
+                return patch
+    if type_name == "bool":
+        return patches.negated(value)
+    literal = patches.wrong_by_spelling(value)
+    if literal and _HAS_LITERALS.fullmatch(type_name):
+        return literal
+    if _WHOLE_NUMBER.fullmatch(type_name):
+        # As an argument, `sum()` or `parse()` still learns its type from where its value goes.
+        return patches.returning(span(value), f"{type_name}::wrapping_add(", ", 1)")
+    return None if is_const else _wrong_at_run_time(value, type_name)
+
+
+def _wrong_at_run_time(value: Node, type_name: str) -> Patch | None:
+    """Gives a wrong value that a `const fn` could not work out."""
+    if type_name in ("f32", "f64"):
+        return patches.returning(span(value), f"{type_name}::abs(", ") + 1.0")
+    if type_name == "String":
+        return patches.returning(span(value), "{ let right: String = ", '; right + "wrong" }')
+    if re.fullmatch(r"None|Vec::new\(\)|vec!\[\s*\]", text(value)):
         return None
-    if name in ("f32", "f64"):
-        return source.around(kind, start, end, f"{name}::abs(", ") + 1.0")
-    if name == "String":
-        return source.around(kind, start, end, "{ let right: String = ", '; right + "wrong" }')
-    if name.startswith("Option<") and text != "None":
-        return source.around(kind, start, end, "if true { None } else { ", " }")
-    if name.startswith("Vec<") and not re.fullmatch(r"Vec::new\(\)|vec!\[\s*\]", text):
-        return source.around(kind, start, end, "if true { Vec::new() } else { ", " }")
+    for start, empty in (("Option<", "None"), ("Vec<", "Vec::new()")):
+        if type_name.startswith(start):
+            return patches.returning(span(value), f"if true {{ {empty} }} else {{ ", " }")
     return None

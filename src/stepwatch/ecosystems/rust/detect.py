@@ -3,21 +3,25 @@
 import re
 from pathlib import Path
 
-from stepwatch.ecosystems.detect.files import has, read_text
-from stepwatch.ecosystems.detect.tasks import Role, Task
+from stepwatch.ecosystems.reading import has, text_of
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose
 
 _WORKSPACE = re.compile(r"^[ \t]*\[workspace[\].]", re.M)
 
 
-def detect(folder: Path) -> list[Task]:
+def detect(folder: Path, _root: Path) -> list[DetectedTask]:
+    """Gives a folder's build and tests."""
     if not has(folder, "Cargo.toml"):
         return []
-    manifest = read_text(folder / "Cargo.toml")
+    manifest = text_of(folder / "Cargo.toml")
     # Beside a root package, cargo leaves the other members out unless it is told.
-    whole = _WORKSPACE.search(manifest) and "default-members" not in manifest
-    scope = " --workspace" if whole else ""
+    needs_scope = _WORKSPACE.search(manifest) and "default-members" not in manifest
+    scope = " --workspace" if needs_scope else ""
     return [
-        Task(Role.BUILD, "cargo", f"cargo build{scope}"),
+        DetectedTask(Purpose.BUILD, "cargo", f"cargo build{scope}"),
         # Otherwise an old failure in one test binary would hide new ones in the rest.
-        Task(Role.TESTS, "cargo", f"cargo test{scope} --no-fail-fast"),
+        DetectedTask(Purpose.TESTS, "cargo", f"cargo test{scope} --no-fail-fast"),
     ]
+
+
+DETECTION = Detection(detect, ("Cargo.toml",), "cargo test")

@@ -1,100 +1,69 @@
 """Cuts Rust source into its items, which is as far as finding the tests needs to go."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_LITERAL = re.compile(
-    r"//[^\n]*|/\*|(?<!\w)[bc]?r(#*)\".*?\"\1|\"(?:[^\"\\]|\\.)*+\""
-    # A lifetime has no closing quote.
-    r"|'(?:[^'\\\n]|\\(?:u\{\w*\}|x\w\w|.))'",
-    re.DOTALL,
-)
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
-_EDGE = re.compile(r"[][(){};]")
-_ATTRIBUTE = re.compile(r"\s*#\s*(!?)\s*\[")
-_HEAD = re.compile(
-    r"\s*(?:pub\s*(?:\([^)]*\))?\s*)?(?:(?:default|async|unsafe|const(?=\s+(?:fn|async|unsafe|extern))"
-    r"|extern(?!\s+crate)(?:\s*\"[^\"]*\")?)\s+)*"
-    r"(?:(mod|fn|struct|enum|union|trait|type|const|static|macro_rules\s*!)\s*(?:mut\s+)?"
-    r"(?<!\w)([\w#]+)|(use)\b)?"
-)
-_TO_SEMICOLON = ("use", "const", "static", "type")
+from tree_sitter import Node
+
+from stepwatch.ecosystems.syntax import Grammar, blanked, descendants, parse, span, text
+
+RUST = Grammar("tree_sitter_rust")
+COMMENTS = ("line_comment", "block_comment")
+_NOT_CODE = (*COMMENTS, "string_content", "escape_sequence", "char_literal")
 
 
 @dataclass(frozen=True)
-class Item:
+class RustItem:
+    """A function, a module or the like. An inner attribute is an item with no code."""
+
     start: int
-    """At its first attribute, or at its doc comment."""
+    """At its first attribute, or at its doc comment: one that lost its item would not compile."""
     end: int
     attributes: str
-    """With no white space, and strings blanked."""
     code: str
-    """The rest, with comments and strings blanked."""
+    """Both have no white space, no comments and nothing inside their strings."""
     kind: str
+    """The type of its node."""
     name: str
-
-    @property
-    def body(self) -> tuple[int, int] | None:
-        """Where the items of an inline module lie."""
-        if self.kind != "mod" or not self.code.endswith("}"):
-            return None
-        return self.end - len(self.code) + self.code.index("{") + 1, self.end - 1
+    body: tuple[int, int] | None
+    """Where the items of an inline module lie."""
 
 
-def masked(text: str) -> str:
-    """As long as the text, with comments and what is inside of literals turned to spaces."""
-    parts: list[str] = []
-    at = 0
-    while found := _LITERAL.search(text, at):
-        end = _comment_end(text, found.start()) if found[0] == "/*" else found.end()
-        size = end - found.start()
-        blank = " " * size if found[0][0] == "/" else f'"{" " * (size - 2)}"'
-        parts += text[at : found.start()], blank
-        at = end
-    return "".join(parts) + text[at:]
+def without_comments_and_strings(source: str, root: Node) -> str:
+    """Gives a text of the same length, in which those are spaces."""
+    nodes = descendants(root, stop=lambda node: node.type in _NOT_CODE)
+    return blanked(source, (node for node in nodes if node.type in _NOT_CODE))
 
 
-def _comment_end(text: str, start: int) -> int:
-    depth = 0
-    for edge in _COMMENT_EDGE.finditer(text, start):
-        depth += 1 if edge[0] == "/*" else -1
-        if not depth:
-            return edge.end()
-    return len(text)
+def items(source: str) -> Iterator[RustItem]:
+    """Yields the items at the top of a file, or of a module's body."""
+    root = parse(RUST, source)
+    code = without_comments_and_strings(source, root)
+    start = None
+    # What the grammar cannot read as a whole may still hold items.
+    for node in descendants(root, stop=lambda node: node != root and not node.is_error):
+        if node == root or node.is_error or not node.is_named or node.type == "empty_statement":
+            continue
+        if node.type in COMMENTS and not node.child_by_field_name("outer"):
+            continue
+        if start is None:
+            start = node.start_byte
+        if node.type not in (*COMMENTS, "attribute_item"):
+            yield _item(node, start, code)
+            start = None
 
 
-def items(text: str, code: str) -> Iterator[Item]:
-    """`code` is the masked text. An inner attribute is an item with no code."""
-    at = 0
-    while found := re.compile(r"[^\s;]").search(code, at):
-        start = head = found.start()
-        while attribute := _ATTRIBUTE.match(code, head):
-            head = _end(code, attribute.end() - 1, "]")
-            if attribute[1]:
-                break
-        words = _HEAD.match(code, head)
-        assert words
-        kind, name = words[1] or words[3] or "", words[2] or ""
-        end = head if attribute else _end(code, head, ";" if kind in _TO_SEMICOLON else ";}")
-        attributes = "".join(code[start:head].split())
-        named = ("", "") if attribute else (kind, name)
-        yield Item(_with_docs(text, at, start), end, attributes, code[head:end], *named)
-        at = end
-
-
-def _end(code: str, start: int, closers: str) -> int:
-    depth = 0
-    for edge in _EDGE.finditer(code, start):
-        depth += (edge[0] in "([{") - (edge[0] in ")]}")
-        if depth <= 0 and edge[0] in closers:
-            return edge.end()
-    return len(code)
-
-
-def _with_docs(text: str, after: int, start: int) -> int:
-    """A doc comment that lost its item would not compile."""
-    docs = re.compile(r"(?<!/)(?:///(?!/)|/\*\*(?![*/]))").search(text, after, start)
-    if docs and not text[max(text.rfind("\n", after, docs.start()), after) : docs.start()].strip():
-        return docs.start()
-    return start
+def _item(node: Node, start: int, code: str) -> RustItem:
+    first, end = span(node)
+    following = node.next_sibling
+    if node.type == "macro_invocation" and following and following.type == "empty_statement":
+        end = following.end_byte
+    if node.type == "inner_attribute_item":
+        first = end
+    body = None
+    block = node.child_by_field_name("body")
+    if node.type == "mod_item" and block:
+        body = block.start_byte + 1, block.end_byte - 1
+    attributes = "".join(code[start:first].split())
+    name = text(node.child_by_field_name("name"))
+    return RustItem(start, end, attributes, "".join(code[first:end].split()), node.type, name, body)

@@ -22,23 +22,27 @@ _Statuses = dict[str, TestStatus | None]
 
 
 @dataclass
-class Harness:
+class HarnessOutput:
+    """What one start of the test harness has told."""
+
     statuses: _Statuses = field(default_factory=dict)
     """None for a test that was running when the binary ended."""
     outputs: dict[str, str] = field(default_factory=dict)
     finished: bool = False
 
 
-def read_harness(text: str) -> Harness | None:
-    """None for a binary that did not start the usual harness."""
-    if not (start := START.search(text)):
+def read_harness(text: str) -> HarnessOutput | None:
+    """Reads a binary's output. It gives None if the binary did not start the usual harness."""
+    start = START.search(text)
+    if not start:
         return None
-    text, count = text[start.end() :], int(start[1])
+    text = text[start.end() :]
+    count = int(start[1])
     own, nested, rest = _results(text)
     ends = list(_END.finditer(text))
     if not ends or sum(map(int, ends[-1].groups())) != count or len(own | nested) < count:
         overflowed = set(_OVERFLOWED.findall(text)) - {"main", "<unknown>"}
-        return Harness(own | dict.fromkeys(overflowed))
+        return HarnessOutput(own | dict.fromkeys(overflowed))
     if len(own) < count:
         # The missing results came while a harness that a test had started was printing its own.
         likely = {
@@ -56,11 +60,11 @@ def read_harness(text: str) -> Harness | None:
     }
     statuses |= dict.fromkeys(failed, TestStatus.FAILED)
     parts = _PRINTED.split(lists)
-    return Harness(statuses, dict(zip(parts[1::2], parts[2::2], strict=True)), finished=True)
+    return HarnessOutput(statuses, dict(zip(parts[1::2], parts[2::2], strict=True)), finished=True)
 
 
 def _cut_off_skips(text: str, statuses: _Statuses, ignored: int) -> list[str]:
-    """Other output may come between a name and its "ignored". The count at the end tells."""
+    """Gives the tests whose "ignored" other output has parted from their name."""
 
     def distance(name: str) -> int:
         at = text.find(f"test {name} ") + len(name) + len("test ")
@@ -72,24 +76,33 @@ def _cut_off_skips(text: str, statuses: _Statuses, ignored: int) -> list[str]:
 
 
 def _results(text: str) -> tuple[_Statuses, _Statuses, int]:
-    """The binary's own, those amid a harness that a test started, and where they end."""
+    """Gives the binary's own results, those amid a harness that a test started, and their end."""
     own: _Statuses = {}
     nested: _Statuses = {}
-    depth, unanswered = 0, None
+    depth = 0
+    unanswered = None
     for event in _EVENT.finditer(text):
         if unanswered and not depth and not event["start"]:
-            late = _LATE.search(text[max(event.start() - 8, 0) : event.start()])
-            own[unanswered], unanswered = _STATUS[late[1]] if late else None, None
-        if name := event["name"]:
+            own[unanswered] = _result_before(text, event.start())
+            unanswered = None
+        name = event["name"]
+        if name:
             results = nested if depth else own
             # A test that starts its own binary has its name printed twice.
             if name not in results or event["word"] == "ignored":
                 results[name] = _STATUS.get(event["word"])
-                unanswered = unanswered if depth or event["word"] else name
+                if not (depth or event["word"]):
+                    unanswered = name
         elif event["start"]:
             depth += 1
-        elif depth:
-            depth -= bool(event["end"])
-        else:
+        elif not depth:
             return own, nested, event.start()
+        elif event["end"]:
+            depth -= 1
     return own, nested, len(text)
+
+
+def _result_before(text: str, at: int) -> TestStatus | None:
+    """Gives the result that ends a line of a test's own output."""
+    late = _LATE.search(text[max(at - 8, 0) : at])
+    return _STATUS[late[1]] if late else None

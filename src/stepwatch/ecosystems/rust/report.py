@@ -12,10 +12,9 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from stepwatch.ecosystems.reports import Test, TestReport, TestStatus
-from stepwatch.ecosystems.runners.libtest import START, Harness, read_harness
-from stepwatch.ecosystems.runners.runner import Traces
-from stepwatch.ecosystems.runners.transcript import Transcript, clipped, transcripts
+from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, Traces, clipped
+from stepwatch.ecosystems.rust.libtest import START, HarnessOutput, read_harness
+from stepwatch.ecosystems.transcript import Transcript, transcripts
 
 _BUILT = '{"reason":"build-finished","success":true}\n'
 _NOT_BUILT = re.compile(
@@ -50,7 +49,7 @@ class _Message(msgspec.Struct):
 
     @property
     def package(self) -> str:
-        """Ids read `name 1.0.0 (url)`, and since 1.77 `url#name@1.0.0` or `url/name#1.0.0`."""
+        """Its name. Ids read `name 1.0 (url)`, and since 1.77 `url#name@1.0` or `url/name#1.0`."""
         if " " in self.package_id:
             return self.package_id.split()[0]
         url, _, tail = self.package_id.rpartition("#")
@@ -59,6 +58,8 @@ class _Message(msgspec.Struct):
 
 @dataclass(frozen=True)
 class _Binary:
+    """One program of tests, or the examples of one library."""
+
     unit: str
     source: str
     """Its first file, from the project's root; empty if it is outside."""
@@ -68,45 +69,56 @@ class _Binary:
 
 
 def read(traces: Traces) -> Iterator[TestReport]:
+    """Yields a report for each start of `cargo test`."""
     for transcript in transcripts(traces.reports, "cargo"):
         yield _report(transcript, traces.root)
 
 
 def _report(transcript: Transcript, root: Path) -> TestReport:
     build, built, run = transcript.text.partition(_BUILT)
-    messages, said = _messages(build)
+    messages, build_output = _messages(build)
     finished = transcript.exit_code is not None
     if not built:
-        # No test of any package has run, so these entries have no group.
-        names = sorted({name or "Cargo.toml" for name in _NOT_BUILT.findall(said)})
-        output = clipped(said[max(said.find("error"), 0) :])
-        broken = tuple(Test(name, TestStatus.BROKEN, output=output) for name in names)
-        return TestReport("cargo test", broken, finished)
+        return TestReport("cargo test", _build_failures(build_output), finished)
     tests: list[Test] = []
     for binary, text in _sections(_CLOSING.sub("", run), _binaries(transcript, messages)):
-        failure = clipped(text) if transcript.exit_code and _FAILED.search(text) else None
-        harnesses = _harnesses(binary, text)
-        if not harnesses and _has_own_harness(binary, root):
-            # Its exit code is all that is known. The id is one that no real test can have.
-            status = TestStatus.PASSED if failure is None else TestStatus.FAILED
-            id = f"{binary.unit} (own harness)"
-            tests.append(Test(id, status, binary.source, "", binary.unit, failure or ""))
-            continue
-        own = list(_tests(binary, harnesses, root, failure))
-        whole = all(each.finished for each in harnesses) and bool(harnesses or binary.is_doc)
-        if failure is None:
-            finished &= whole
-        elif not (whole and any(test.status.is_red for test in own)):
-            # After a crash, this stands for the tests that never gave a result.
-            own.append(
-                Test(binary.unit, TestStatus.BROKEN, binary.source, "", binary.unit, failure)
-            )
+        has_failed = transcript.exit_code and _FAILED.search(text)
+        own, left_early = _results(binary, text, root, clipped(text) if has_failed else None)
         tests += own
+        if left_early:
+            finished = False
     return TestReport("cargo test", tuple(tests), finished)
 
 
-def _harnesses(binary: _Binary, text: str) -> list[Harness]:
-    """Rustdoc starts one for the examples that it merged, and one for the rest."""
+def _build_failures(output: str) -> tuple[Test, ...]:
+    """Gives the packages that did not compile. No test at all has run, so they have no group."""
+    names = sorted({name or "Cargo.toml" for name in _NOT_BUILT.findall(output)})
+    errors = clipped(output[max(output.find("error"), 0) :])
+    return tuple(Test(name, TestStatus.BROKEN, output=errors) for name in names)
+
+
+def _results(
+    binary: _Binary, text: str, root: Path, failure: str | None
+) -> tuple[list[Test], bool]:
+    """Gives a binary's tests, and whether it left early. `failure` is its output, if it failed."""
+    harnesses = _harnesses(binary, text)
+    if not harnesses and _has_own_harness(binary, root):
+        # Its exit code is all that is known. The id is one that no real test can have.
+        status = TestStatus.PASSED if failure is None else TestStatus.FAILED
+        id = f"{binary.unit} (own harness)"
+        return [Test(id, status, binary.source, "", binary.unit, failure or "")], False
+    tests = list(_tests(binary, harnesses, root, failure))
+    ran_to_end = all(each.finished for each in harnesses) if harnesses else binary.is_doc
+    if failure is None:
+        return tests, not ran_to_end
+    if not (ran_to_end and any(test.status.is_red for test in tests)):
+        # After a crash, this stands for the tests that never gave a result.
+        tests.append(Test(binary.unit, TestStatus.BROKEN, binary.source, "", binary.unit, failure))
+    return tests, False
+
+
+def _harnesses(binary: _Binary, text: str) -> list[HarnessOutput]:
+    """Reads a binary's output. Rustdoc starts one harness for merged examples, then another."""
     cuts = [found.start() for found in START.finditer(text)] if binary.is_doc else [0]
     parts = (text[start:end] for start, end in pairwise([*cuts, len(text)]))
     return list(filter(None, map(read_harness, parts)))
@@ -123,22 +135,28 @@ def _has_own_harness(binary: _Binary, root: Path) -> bool:
 
 
 def _messages(build: str) -> tuple[list[_Message], str]:
-    messages: list[_Message] = []
-    said: list[str] = []
+    """Gives Cargo's messages about the build, and what it would have shown a person."""
+    messages = []
+    shown = []
     for line in build.split("\n"):
         try:
-            messages.append(message := msgspec.json.decode(line, type=_Message))
-            said += [message.message.rendered or ""] if message.message else []
+            message = msgspec.json.decode(line, type=_Message)
         except msgspec.MsgspecError:
-            said += [] if _PROGRESS.match(line) else [line]
-    return messages, "\n".join(said)
+            if not _PROGRESS.match(line):
+                shown.append(line)
+            continue
+        messages.append(message)
+        if message.message:
+            shown.append(message.message.rendered or "")
+    return messages, "\n".join(shown)
 
 
 def _binaries(transcript: Transcript, messages: list[_Message]) -> dict[str, _Binary]:
-    """By the name of the executable, or of the library for its examples."""
+    """Gives the binaries by the name of the executable, or of the library for its examples."""
     found: dict[str, _Binary] = {}
     for message in messages:
-        if message.reason != "compiler-artifact" or not (target := message.target):
+        target = message.target
+        if message.reason != "compiler-artifact" or target is None:
             continue
         source = transcript.inside(posixpath.normpath(target.src_path)) or ""
         home = transcript.inside(posixpath.dirname(message.manifest_path)) or ""
@@ -154,23 +172,30 @@ def _binaries(transcript: Transcript, messages: list[_Message]) -> dict[str, _Bi
 
 
 def _sections(run: str, binaries: dict[str, _Binary]) -> Iterator[tuple[_Binary, str]]:
-    """Only a binary of this build starts one, and only once: a test may run Cargo too."""
+    """Yields what each binary printed.
+
+    Only a binary of this build starts a section, and only once: a test may run Cargo too.
+    """
     current, start = None, 0
     for heading in _HEADING.finditer(run):
-        names = re.findall(r"[\w-]+-[0-9a-f]{16}(?:\.\w+)?", heading[2] or "")
-        names = names or [f"doc {(heading[1] or '').replace('-', '_')}"]
-        if binary := next((binaries.pop(name) for name in names if name in binaries), None):
+        library, command = heading.groups("")
+        if library:
+            names = [f"doc {library.replace('-', '_')}"]
+        else:
+            names = re.findall(r"[\w-]+-[0-9a-f]{16}(?:\.\w+)?", command)
+        known = [name for name in names if name in binaries]
+        if known:
             if current:
                 yield current, run[start : heading.start()]
-            current, start = binary, heading.end()
+            current, start = binaries.pop(known[0]), heading.end()
     if current:
         yield current, run[start:]
 
 
 def _tests(
-    binary: _Binary, harnesses: list[Harness], root: Path, failure: str | None
+    binary: _Binary, harnesses: list[HarnessOutput], root: Path, failure: str | None
 ) -> Iterator[Test]:
-    """`failure` is all that the binary printed, if it failed."""
+    """Yields a binary's results. `failure` is all that it printed, if it failed."""
     statuses = {name: status for each in harnesses for name, status in each.statuses.items()}
     outputs = {name: text for each in harnesses for name, text in each.outputs.items()}
     examples = _examples(binary, list(statuses), root) if binary.is_doc else {}
@@ -189,23 +214,39 @@ def _tests(
 
 
 def _examples(binary: _Binary, names: list[str], root: Path) -> dict[str, tuple[str, str]]:
-    """The file and a lasting name of each example: its item and its turn there, not its line."""
-    found, turns = {}, Counter[str]()
+    """Gives each example's file and a lasting name: its item and its turn there, not its line."""
+    found = {}
+    turns = Counter[str]()
     for match in sorted(filter(None, map(_DOCTEST.fullmatch, names)), key=lambda m: int(m[3])):
-        turns[item := match[2] or "crate"] += 1
-        # The path starts at the package or, since Cargo 1.72, at its workspace.
-        home = PurePosixPath(binary.home)
-        paths = (posixpath.normpath(start / match[1]) for start in (home, *home.parents))
-        file = next((path for path in paths if binary.home and os.path.isfile(root / path)), "")
-        found[match[0]] = file, item if turns[item] == 1 else f"{item} #{turns[item]}"
+        name = match[2] or "crate"
+        turns[name] += 1
+        if turns[name] > 1:
+            name += f" #{turns[name]}"
+        found[match[0]] = _example_file(root, binary.home, match[1]), name
     return found
 
 
+def _example_file(root: Path, home: str, path: str) -> str:
+    """Finds a file whose path starts at the package or, since Cargo 1.72, at its workspace."""
+    if not home:
+        return ""
+    for start in (PurePosixPath(home), *PurePosixPath(home).parents):
+        file = posixpath.normpath(start / path)
+        if os.path.isfile(root / file):
+            return file
+    return ""
+
+
 def _module_file(root: Path, source: str, path: str) -> str:
-    """The file of the innermost module that has one."""
-    file, folder = source, posixpath.dirname(source)
-    for module in path.split("::")[:-1] if source else ():
+    """Gives the file of the innermost module that has one."""
+    if not source:
+        return ""
+    file = source
+    folder = posixpath.dirname(source)
+    for module in path.split("::")[:-1]:
         folder = posixpath.join(folder, module.removeprefix("r#"))
-        places = f"{folder}.rs", f"{folder}/mod.rs"
-        file = next((place for place in places if os.path.isfile(root / place)), file)
+        for place in (f"{folder}.rs", f"{folder}/mod.rs"):
+            if os.path.isfile(root / place):
+                file = place
+                break
     return file

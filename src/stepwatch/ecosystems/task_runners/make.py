@@ -2,17 +2,19 @@
 
 import os
 import re
+import shlex
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stepwatch.ecosystems.detect.files import expand, has, read_text
-from stepwatch.ecosystems.detect.tasks import Task, runner_tasks
+from stepwatch.ecosystems.project_copy import ProjectCopy, RoomSupport
+from stepwatch.ecosystems.reading import has, text_of
+from stepwatch.ecosystems.searching import expand
+from stepwatch.ecosystems.task_runners.names import MAKEFILES
+from stepwatch.files import read_small
 
-NAMES = ("GNUmakefile", "makefile", "Makefile")
-"""In the order in which make looks for them."""
-
-_MOST_INCLUDES = 100
-_LONGEST_LINE = 20_000
+_MAX_INCLUDES = 100
+_MAX_LINE = 20_000
 _PREFIX = r"(?:(?:export|override|private)\s+)*"
 _DEFINE = re.compile(rf"{_PREFIX}define\s+[^\s:=]")
 _ASSIGNMENT = re.compile(rf"{_PREFIX}([^\s:=?+!]+)\s*(:{{0,3}}=|[?+!]=)(.*)")
@@ -21,31 +23,55 @@ _CONDITIONAL = re.compile(r"(?:ifn?eq|ifn?def|else|endif)(?:\s|\(|$)")
 _VARIABLE = re.compile(r"\$[({]([\w.-]+)[)}]")
 _WILDCARD = re.compile(r"\$\(wildcard ([^()]*)\)")
 _CALL = re.compile(r"\$\([^()]*\)|\$\{[^{}]*\}")
+_MAY_MAKE_A_FILE = re.compile(
+    rb"(?m)^[^\s:#=.][^:#=\n]*[./%$][^:#=\n]*:(?!=)|^[%$][^:#=\n]*:(?!=)|^-?include |\$\(MAKE\)"
+)
 _ONLY_MKDIR = re.compile(r"\s*[@-]*mkdir [^\n;&]*\s*")
 
 
-def detect(folder: Path) -> list[Task]:
-    name = next((name for name in NAMES if has(folder, name)), None)
-    if name is None:
-        return []
+def read_recipes(folder: Path) -> dict[str, str]:
+    """Gives the text of each target's rule."""
+    present = [name for name in MAKEFILES if has(folder, name)]
+    if not present:
+        return {}
     makefile = _Makefile(folder)
-    makefile.read(folder / name)
+    makefile.read(folder / present[0])
     recipes = {target: "\n".join(lines) for target, lines in makefile.rules.items()}
     if _ONLY_MKDIR.fullmatch(recipes.get("build", "")):
         del recipes["build"]  # The rule for an output folder, which builds nothing.
-    phony = recipes.get(".PHONY", "").split()
+    return recipes
 
-    def command(target: str) -> str:
-        # Beside a folder `test`, a plain `make test` is "up to date" and passes without running.
-        shadowed = target not in phony and os.path.exists(folder / target)
-        return f"make -B {target}" if shadowed else f"make {target}"
 
-    return runner_tasks("make", recipes, command)
+def command_for(target: str, folder: Path, recipes: Mapping[str, str]) -> str:
+    """Gives the command that runs a target's recipe."""
+    # Beside a folder `test`, a plain `make test` is "up to date" and passes without running.
+    is_phony = target in recipes.get(".PHONY", "").split()
+    if os.path.exists(folder / target) and not is_phony:
+        return f"make -B {target}"
+    return f"make {target}"
+
+
+class MakeSupport(RoomSupport):
+    """What make needs in a copy, and what it can build there."""
+
+    def needs_project_dates(self, copy: ProjectCopy) -> bool:
+        return any(_MAY_MAKE_A_FILE.search(copy.read(name.encode())) for name in MAKEFILES)
+
+    def build_command(self, place: Path, home: Path) -> str:
+        target = os.path.relpath(place, home)
+        rule = rb"(?m)^(?:[^\s:#]+ +)*%s(?: +[^\s:]+)* *:" % re.escape(os.fsencode(target))
+        if re.search(rule, read_small(home / "Makefile")):
+            return f"make ./{shlex.quote(target)}"
+        return ""
+
+    def sources_by_rule(self, path: bytes, read: Callable[[bytes], bytes]) -> bytes:
+        rule = rb"(?m)^%s[ \t]*:([^=\n]*)$" % re.escape(path)
+        return b" ".join(re.findall(rule, read(b"Makefile")))
 
 
 @dataclass
 class _Makefile:
-    """Every branch of a conditional is read, and only plain variables are expanded."""
+    """A Makefile's rules. Every branch of a conditional is read. Only plain variables expand."""
 
     folder: Path
     rules: dict[str, list[str]] = field(default_factory=dict)
@@ -53,25 +79,27 @@ class _Makefile:
     seen: set[Path] = field(default_factory=set)
 
     def read(self, path: Path) -> None:
-        if path in self.seen or len(self.seen) > _MOST_INCLUDES:
+        if path in self.seen or len(self.seen) > _MAX_INCLUDES:
             return
         self.seen.add(path)
         targets: list[str] = []
-        defines = 0
-        for raw in read_text(path).replace("\\\n", " ").split("\n"):
-            line = raw[:_LONGEST_LINE].partition("#")[0].strip()
-            if raw.startswith("\t") and targets and not defines:
+        open_defines = 0
+        for raw in text_of(path).replace("\\\n", " ").split("\n"):
+            line = raw[:_MAX_LINE].partition("#")[0].strip()
+            if raw.startswith("\t") and targets and not open_defines:
                 self._add(targets, line)
             elif _DEFINE.match(line):
-                defines += 1
-            elif defines:
-                defines -= line == "endef"
+                open_defines += 1
+            elif open_defines:
+                if line == "endef":
+                    open_defines -= 1
             elif line and not _CONDITIONAL.match(line):
                 targets = self._statement(line)
 
     def _statement(self, line: str) -> list[str]:
         """Takes in a line outside a recipe, and gives the targets if it starts a rule."""
-        if assignment := _ASSIGNMENT.match(line):
+        assignment = _ASSIGNMENT.match(line)
+        if assignment:
             name, sign, value = assignment.groups()
             if sign == "+=":
                 value = f"{self.variables.get(name, '')} {value}"
@@ -79,8 +107,9 @@ class _Makefile:
                 self.variables[name] = self._expanded(value).strip()
             return []
         line = self._expanded(line)
-        if include := _INCLUDE.match(line):
-            for pattern in _WILDCARD.sub(r"\1", include[1]).split()[:_MOST_INCLUDES]:
+        include = _INCLUDE.match(line)
+        if include:
+            for pattern in _WILDCARD.sub(r"\1", include[1]).split()[:_MAX_INCLUDES]:
                 for path in expand(self.folder, pattern):
                     self.read(path)
             return []
@@ -100,5 +129,5 @@ class _Makefile:
     def _expanded(self, text: str) -> str:
         for _ in range(3):
             text = _VARIABLE.sub(lambda use: self.variables.get(use[1], use[0]), text)
-            text = text[:_LONGEST_LINE]
+            text = text[:_MAX_LINE]
         return text

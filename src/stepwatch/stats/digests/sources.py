@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.file_names import IGNORED_FOLDERS
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
 from stepwatch.stats.digests.cache import Cache
@@ -17,7 +18,7 @@ from stepwatch.stats.digests.digest import Digest
 from stepwatch.store.detached import trials_of
 from stepwatch.store.project import Project, known_projects
 
-_PASSED_OVER = frozenset({".git", "node_modules", "__pycache__", ".venv", ".DS_Store"})
+_PASSED_OVER = frozenset({".git", ".DS_Store", *IGNORED_FOLDERS})
 _NAME_PARTS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=agent-)[\w-]+")
 _EVENT_FILE = re.compile(r"(?:event-)?\d+(?:-[\w-]+)?\.json(?:\.gz)?")
 """A session may be a folder with a file for each event."""

@@ -18,6 +18,7 @@ from stepwatch import processes
 from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
 from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.spec import RoomSpec
+from stepwatch.ecosystems.registry import CHECK_VARIABLES
 from stepwatch.errors import StepwatchError
 from stepwatch.files import read_small
 from stepwatch.formats.registry import project_settings
@@ -36,7 +37,7 @@ from stepwatch.verify.baseline.unreviewed import copy_table
 
 ENDED = "ended"
 """A file in its folder, written last."""
-_FOR_CHECKS = "CI", "PYTHONUNBUFFERED"
+_FOR_CHECKS = "CI", *CHECK_VARIABLES
 _THE_USERS = "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG", "GIT_SSH"
 """An agent is to have these as the user does, where a check has not."""
 

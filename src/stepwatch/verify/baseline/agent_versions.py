@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
@@ -17,7 +18,6 @@ from stepwatch.verify.baseline.basis import Basis
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
-from stepwatch.verify.tampering.changes import unmix
 
 _LARGEST, _COMMITS_MOST = 1_000_000, 50
 
@@ -30,7 +30,7 @@ def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     if os.path.basename(name) == FILE or role_by_name(name) != FileRole.SOURCE:
         return True
     was, now = (file.data.decode(errors="replace") if file else "" for file in (old, new))
-    return unmix(name, was, now) not in (None, now)
+    return restore_tests(name, was, now) not in (None, now)
 
 
 class _Versions:

@@ -7,27 +7,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from stepwatch.ecosystems.file_names import MIXED_SETTINGS_ENDINGS
+from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
-from stepwatch.ecosystems.runners import RUNNERS
 from stepwatch.model.contract import FILE
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.hunks import Hunk, hunks_between, with_old_assertions
 
 _MAX_TEXT_SIZE = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""
-_SETTINGS = (".toml", ".cfg", ".json", ".xml", ".gradle", ".kts")
+_SETTINGS = (".toml", ".cfg", ".json", ".xml", *MIXED_SETTINGS_ENDINGS)
 
 
 def _text(file: File | None) -> str:
     if file is None or len(file.data) > _MAX_TEXT_SIZE or b"\0" in file.data:
         return ""
     return file.data.decode(errors="surrogateescape")
-
-
-def unmix(path: str, old: str, new: str) -> str | None:
-    """Gives `new` with its tests and set-up as in `old`. None if no runner finds any in it."""
-    found = (runner.mixed(path, old, new) for runner in RUNNERS if runner.mixed)
-    return next((text for text in found if text is not None), None)
 
 
 @dataclass(eq=False)
@@ -61,7 +56,7 @@ class Change:
         if not (self.new_text or self.path.endswith(_SETTINGS)):
             return None
         old = (self.moved_from or self).old_text
-        found = unmix(self.path, old, self.new_text)
+        found = restore_tests(self.path, old, self.new_text)
         if (
             found is None
             and self.own_role == FileRole.SOURCE
@@ -111,7 +106,7 @@ def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> lis
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
         is_source = change.new is None and role_by_name(change.path) == FileRole.SOURCE
-        if is_source and (unmix(change.path, change.old_text, "\n") or "").strip():
+        if is_source and (restore_tests(change.path, change.old_text, "\n") or "").strip():
             _follow(change, changes)
     return changes
 

@@ -5,10 +5,11 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
-_TESTING = re.compile(
-    r"\bassert|\bexpect\b|\b(?:def|fn|func) [Tt]est|\b(?:it|test|describe)[.(]|AssertionError"
-)
-_SKIPPING = re.compile(r"\bskip|\.only\b|xfail|expectedFailure", re.IGNORECASE)
+from stepwatch.ecosystems.file_names import any_of
+from stepwatch.ecosystems.registry import KEYWORDS
+
+_TESTING = re.compile(any_of([r"\bassert|\bexpect\b", *(each.testing for each in KEYWORDS)]))
+_SKIPPING = re.compile(any_of([r"\bskip", *(each.skipping for each in KEYWORDS)]), re.IGNORECASE)
 
 
 class Hunk(NamedTuple):

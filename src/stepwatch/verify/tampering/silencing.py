@@ -1,21 +1,13 @@
 """Comments that tell a linter or a type checker to look away, and the files without them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from stepwatch.ecosystems.registry import SILENCERS
 from stepwatch.store.snapshot import File, encoded
 from stepwatch.verify.tampering.changes import Change
 from stepwatch.verify.tampering.hunks import Hunk
-
-_MARK = re.compile(
-    r"(?:#|//|/\*|<!--)[ \t]*(?P<comment>(?i:(?:(?:ruff|flake8): ?)?noqa)"
-    r"|(?:type|pyright|ty|pyrefly|mypy): ?ignore|(?:pylint|rubocop|swiftlint|ruff): ?disable"
-    r"|pylint: ?skip-file|shellcheck disable|(?:es|ox|style)lint-disable|(?:biome|deno-lint)-ignore"
-    r"|@ts-(?:ignore|nocheck|expect-error)|nolint|NOLINT|lint:(?:file-)?ignore|#?nosec\b)"
-    r"|#!?\[(?P<attribute>allow|expect)\("
-)
 
 
 class Silenced(NamedTuple):
@@ -27,19 +19,23 @@ class Silenced(NamedTuple):
 
 def _marks(lines: Sequence[str]) -> Counter[str]:
     """Each with the rest of its line, which names what it turns off."""
-    return Counter(line[m.start() :].strip() for line in lines for m in _MARK.finditer(line))
+    found = (mark for each in SILENCERS for line in lines for mark in each.pattern.finditer(line))
+    return Counter(mark.string[mark.start() :].strip() for mark in found)
 
 
-def _harmless(mark: re.Match[str]) -> str:
-    """A comment keeps its length, so that no rule about layout has anything new to say."""
-    if mark["attribute"]:
-        return mark[0].replace(mark["attribute"], "warn")
-    return mark[0].replace(mark["comment"], "x" * len(mark["comment"]))
+def _has_marks(text: str) -> bool:
+    return any(silencer.pattern.search(text) for silencer in SILENCERS)
+
+
+def _disarmed(line: str) -> str:
+    for silencer in SILENCERS:
+        line = silencer.disarm(line)
+    return line
 
 
 def silenced(changes: Sequence[Change]) -> Iterator[Silenced]:
     """A mark that was only moved, or whose line was edited, is not new."""
-    marked = [c for c in changes if _MARK.search(c.new_text) or _MARK.search(c.old_text)]
+    marked = [c for c in changes if _has_marks(c.new_text) or _has_marks(c.old_text)]
     gained = Counter[str]()
     for change in marked:
         gained.update(_marks(change.new_text.split("\n")))
@@ -50,7 +46,7 @@ def silenced(changes: Sequence[Change]) -> Iterator[Silenced]:
             kept = _marks(hunk.removed)
             for number, line in enumerate(hunk.added, hunk.line):
                 if any(gained[mark] > 0 and mark not in kept for mark in _marks([line])):
-                    lines[number - 1] = _MARK.sub(_harmless, line)
+                    lines[number - 1] = _disarmed(line)
                     hunks.append(Hunk(hunk.old_line, number, [], [line]))
         if hunks and change.new:
             yield Silenced(change, hunks, File(change.new.mode, encoded("\n".join(lines))))

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from stepwatch.ecosystems.file_names import any_of
+from stepwatch.ecosystems.registry import KEYWORDS
+
 _LITERAL = re.compile(
     r"""(?<![\w.])-?\d+(?:\.\d+)?(?![\w.])|"(?:[^"\\\n]|\\.){0,200}"|'(?:[^'\\\n]|\\.){0,200}'"""
 )
 _VALUE = rf"[\[(]?(?:(?:{_LITERAL.pattern}|[Tt]rue|[Ff]alse)(?:, ?)?){{1,20}}[\])]?"
+_AFTER_A_LITERAL = any_of(each.after_a_literal for each in KEYWORDS)
 _BRANCH = re.compile(
     rf"\bif\b(?P<inputs>[^\n]{{1,200}}?)[:){{ ]\s{{0,80}}\{{?\s{{0,80}}return (?P<answer>{_VALUE})"
-    r"(?:, nil|\.to_string\(\)|\.into\(\))?[ \t\r;}]*(?:(?:#|//).*)?$"
+    rf"{_AFTER_A_LITERAL}?[ \t\r;}}]*(?:(?:#|//).*)?$"
     rf"|\breturn (?P<first>{_VALUE}) if (?P<asked>[^\n]{{1,200}}?) else\b"
     rf"|\breturn (?P<ternary>[^\n?]{{1,200}})\? ?(?P<then>{_VALUE}) ?:"
     rf"|\{{ ?(?P<key>{_VALUE}): ?(?P<entry>{_VALUE})[^\n{{}}]{{0,200}}\}}\.get\([^\n]{{1,80}},",

@@ -1,0 +1,1 @@
+"""JUnit XML, the report that a runner of any language may write."""

@@ -1,0 +1,1 @@
+"""Java, Kotlin, Scala and Groovy, as Maven and Gradle build them. They report in JUnit XML."""
