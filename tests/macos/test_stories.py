@@ -14,9 +14,9 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.worktree import WorkTree
 from tests.bench import until, until_ended
+from tests.cleanroom.test_live_project import hiding_test
 from tests.macos.as_macos import macos_variables
 from tests.verify.shop import BUG, PYTEST, TEST_TAX, WEAKEN, shop
-from tests.verify.test_live_project import hiding_test
 
 
 @pytest.fixture

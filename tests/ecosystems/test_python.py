@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.runners.probed import probed, write
+from tests.ecosystems.probed import probed, write
 
 PYTEST = {
     "tests/test_a.py": """\

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT
+from tests.cleanroom.test_live_project import NO_NAMESPACES
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
-from tests.verify.test_live_project import NO_NAMESPACES
 
 EMPTY_THE_TABLE = """import sqlite3
 def test_db():

@@ -7,7 +7,7 @@ import pytest
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.ecosystems.reports import Test, TestStatus
 from tests import toolchains
-from tests.runners.probed import probed, write
+from tests.ecosystems.probed import probed, write
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 
 from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.reports import GarbledReport
-from tests.runners.probed import probed, write
+from tests.ecosystems.probed import probed, write
 
 PYTEST = f"{sys.executable} -I -m pytest --continue-on-collection-errors"
 ONE = '<testsuite name="s"><testcase classname="s" name="a"/></testsuite>'

@@ -7,7 +7,7 @@ import pytest
 
 from stepwatch.cleanroom.copying.records import wait_for_later_date
 from stepwatch.cleanroom.dependency_changes import stamp, written_by_hand
-from tests.verify.test_room_tools import make_package
+from tests.cleanroom.test_room_tools import make_package
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.verify.sites import make_site
+from tests.cleanroom.sites import make_site
 
 LOOK = "find . -name .git -prune -o -print | sort | xargs ls -ld | cut -c1-10; grep -r . * | sort"
 

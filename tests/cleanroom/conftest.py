@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from tests.verify.sites import ISOLATIONS, make_site
+from tests.cleanroom.sites import ISOLATIONS, make_site
 
 
 @pytest.fixture(params=[*product(ISOLATIONS, ("root", "ordinary"))], ids="-".join)

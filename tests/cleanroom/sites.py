@@ -15,8 +15,8 @@ import pytest
 
 from stepwatch.cleanroom.room import remove
 from tests import toolchains
+from tests.cleanroom.as_user import USER
 from tests.trees import picture
-from tests.verify.as_user import USER
 
 HERE = Path(__file__).parent
 ISOLATIONS = ("namespace", "copy")

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from stepwatch.ecosystems.go.signs import SIGNS
-from tests.runners.probed import probed, write
+from tests.ecosystems.probed import probed, write
 from tests.toolchains import equip
 
 HEAD = 'package shop\nimport ("os"; "testing")\nvar _ = os.Args\n'

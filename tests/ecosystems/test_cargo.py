@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from stepwatch.ecosystems.rust.libtest import read_harness
-from tests.runners.probed import probed, write
+from tests.ecosystems.probed import probed, write
 from tests.toolchains import equip
 
 
