@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .report import Report
+from .report import ReportFile
 
 _ONLY_ASKS = ("version", "help", "markers", "showfixtures", "collectonly")
 
@@ -15,7 +15,7 @@ def install(config_module: Any) -> None:
 
     def get_config(*args: Any, **options: Any) -> Any:
         config = usual(*args, **options)
-        report = Report.open("pytest")
+        report = ReportFile.open("pytest")
         if report:
             config.pluginmanager.register(_Probe(report), "stepwatch")
         config.pluginmanager.register(_Canary(report), "stepwatch-canary")
@@ -40,7 +40,7 @@ def _optional(hook: Any) -> Any:
 
 
 class _Probe:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: ReportFile) -> None:
         self._report, self._root = report, ""
         self._finished = self._interrupted = False
         self._files: dict[str, str] = {}
@@ -117,7 +117,7 @@ def stepwatch_canary() -> None:
 class _Canary:
     """Runs beside the last test, under all the same hooks, and is never logged or counted."""
 
-    def __init__(self, report: Report | None) -> None:
+    def __init__(self, report: ReportFile | None) -> None:
         self._report = report
 
     @_first

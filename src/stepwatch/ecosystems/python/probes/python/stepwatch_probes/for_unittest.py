@@ -8,14 +8,14 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .report import Report
+from .report import ReportFile
 
 
 def install(runner_module: Any) -> None:
     usual = runner_module.TextTestRunner.run
 
     def run(runner: Any, suite: Any) -> Any:
-        report = Report.open("unittest")
+        report = ReportFile.open("unittest")
         if report is None:
             return usual(runner, suite)
         finished = False
@@ -31,7 +31,7 @@ def install(runner_module: Any) -> None:
     runner_module.TextTestRunner.run = run
 
 
-def _run(usual: Any, runner: Any, suite: Any, report: Report) -> Any:
+def _run(usual: Any, runner: Any, suite: Any, report: ReportFile) -> Any:
     import unittest
 
     if report.only is not None and type(suite) is unittest.TestSuite:
@@ -56,7 +56,7 @@ def _is_wanted(test: Any, wanted: set[str]) -> bool:
     return test.id().startswith("unittest.loader.") or not wanted.isdisjoint(above)
 
 
-def _listen(result: Any, report: Report) -> Any:
+def _listen(result: Any, report: ReportFile) -> Any:
     def hear(method: str, status: str) -> None:
         usual = getattr(result, method, None)
 
@@ -78,7 +78,7 @@ def _listen(result: Any, report: Report) -> Any:
     return result
 
 
-def _add(report: Report, test: Any, status: str, output: str) -> None:
+def _add(report: ReportFile, test: Any, status: str, output: str) -> None:
     part = test.id().partition(" ")[2] if hasattr(test, "test_case") else ""
     test = getattr(test, "test_case", test)  # A subtest counts as its test.
     id, module, name = test.id(), type(test).__module__, test.id().rpartition(".")[2]
@@ -89,7 +89,7 @@ def _add(report: Report, test: Any, status: str, output: str) -> None:
     report.test(id, status, _file(report, module), name, output, part if status == "failed" else "")
 
 
-def _file(report: Report, name: str) -> str:
+def _file(report: ReportFile, name: str) -> str:
     """Also of a module that did not import, and of a class."""
     while name:
         known = getattr(sys.modules.get(name), "__file__", None)

@@ -14,7 +14,7 @@ _OUTPUT_MOST = 8000
 _write, _getpid, _dumps = os.write, os.getpid, json.dumps
 
 
-class Report:
+class ReportFile:
     """While one is open, no other can be: a runner that a test starts is not counted."""
 
     def __init__(self, runner: str) -> None:
@@ -31,7 +31,7 @@ class Report:
         self.add(runner=runner)
 
     @classmethod
-    def open(cls, runner: str) -> Report | None:
+    def open(cls, runner: str) -> ReportFile | None:
         return cls(runner) if os.environ.get(_VARIABLE) else None
 
     def relative(self, path: str) -> str:
