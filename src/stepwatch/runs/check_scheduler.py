@@ -2,21 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.contract import FILE, When
+from stepwatch.model.checkpoints import Checkpoint, Point
+from stepwatch.model.contract import FILE, Check, When
 from stepwatch.model.points import now_point
 from stepwatch.model.run import Run
-from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.rules.culprit import known_trees
-from stepwatch.runs.subjects import of_run
+from stepwatch.runs.verify_requests import request_in_run
 from stepwatch.store.project import Project
-from stepwatch.verify import orders
-from stepwatch.verify.ignored_folders import has_lent_code_changed
+from stepwatch.verify.ignored_folders import has_needed_code_changed
 from stepwatch.verify.job import Job
+from stepwatch.verify.orders import BisectTask, VerifyRequest, VerifyTask
 
 
 def no_checks() -> StepwatchError:
@@ -29,78 +28,60 @@ def no_checks() -> StepwatchError:
 
 class CheckScheduler:
     def __init__(self, project: Project, record: Callable[[ev.Event], None]) -> None:
-        self._project, self._record = project, record
+        self._project = project
+        self._record = record
         self._jobs: dict[Job, asyncio.Task[None]] = {}
         self._job_ended = asyncio.Event()
         self.is_off = False
         """The user has switched the automatic checks off."""
 
-    def switch_off(self) -> None:
-        """Stops the running checks, and starts none unasked until `switch_on`."""
-        self.is_off = True
-        self.cancel()
-
-    def switch_on(self) -> None:
-        self.is_off = False
-
-    async def wait_for_an_end(self) -> None:
-        """Returns once a job has ended since the last call."""
-        await self._job_ended.wait()
-        self._job_ended.clear()
-
-    def verify(self, subject: orders.Subject) -> str:
-        """Gives the verification's id."""
-        if not subject.contract.checks:
+    def verify(self, request: VerifyRequest) -> str:
+        """Starts a verification that the user asks for, and gives its id."""
+        if not request.contract.checks:
             raise no_checks()
         for job in self._jobs:
-            same = isinstance(job.task, orders.Verify) and job.subject == subject
-            if same and not (job.cancelled or job.automatic):
+            is_the_same = isinstance(job.task, VerifyTask) and job.request == request
+            if is_the_same and not (job.cancelled or job.automatic):
                 return job.id
-        self._make_way()
-        return self._verify(subject, orders.Verify(), automatic=False)
+        self._cancel_automatic_jobs()
+        return self._start_verification(request, VerifyTask(), automatic=False)
 
     def bisect(self, run: Run, checkpoint: Checkpoint, *, automatic: bool = False) -> str:
-        """For a tree whose verdict has a symptom. Gives the search's id."""
-        symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
+        """Starts the search for the culprit of a tree's symptom, and gives its id."""
+        symptom = run.ledger.symptom(checkpoint)
         assert symptom
+        search = run.search(checkpoint)
         if search and not automatic:
             self.hurry()
         under_way = {job.id for job in self._jobs if not job.cancelled}
         if search and (search.culprit or search.id in under_way):
             return search.id
-        self._make_way()
-        subject = of_run(run, checkpoint, "")
-        task = orders.Bisect(symptom, known_trees(run, checkpoint, symptom))
-        job = Job(self._project, subject, task, automatic=automatic)
-        about = checkpoint.state, symptom, run.trail.arrival(checkpoint)
-        return self._start(job, ev.BisectStarted(time.time(), job.id, *about))
-
-    def _make_way(self) -> None:
-        for job in self._jobs:
-            if job.automatic:  # Two runs of one suite would fight over its ports and databases.
-                job.cancel()
+        self._cancel_automatic_jobs()
+        task = BisectTask(symptom, known_trees(run, checkpoint, symptom))
+        job = Job(self._project, request_in_run(run, checkpoint, ""), task, automatic=automatic)
+        arrival = run.trail.arrival(checkpoint)
+        started = ev.BisectStarted(time.time(), job.id, checkpoint.state, symptom, arrival)
+        return self._start(job, started)
 
     def offer(self, run: Run, *, turn_over: bool) -> None:
         """Does the next thing that is due unasked: a verdict on the newest tree, or a culprit."""
-        ledger, point = run.ledger, now_point(run)
-        if self.is_off or point is None or not ledger.contract.checks:
+        point = now_point(run)
+        if self.is_off or point is None or not run.ledger.contract.checks:
             return
-        when = ledger.contract.when
-        due = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
-        due = due and not ledger.judged(point.checkpoint)
-        begun = run.meter.stage(ledger.contract.stage).start
-        if begun and ledger.contract.stage and begun.checkpoint.tree == point.checkpoint.tree:
+        if _is_start_of_later_stage(run, point):
             return  # The files that passed the last stage are not expected to pass this one.
-        if due and turn_over:  # A claim waits for its verdict. What a search has learnt is kept.
+        is_verdict_due = _is_verdict_due(run, point, turn_over=turn_over)
+        is_verdict_urgent = is_verdict_due and turn_over  # A claim waits for it.
+        if is_verdict_urgent:
             self.cancel_outdated(point.checkpoint, run)
         if self._jobs:
             if turn_over:
                 self.hurry()
             return
-        red = None if due and turn_over else _wants_culprit(run, busy=due)
-        if red:
-            self.bisect(run, red, automatic=True)
-        elif due:
+        failing = _tree_that_needs_culprit(run, has_moved_on=is_verdict_due)
+        if failing and not is_verdict_urgent:
+            self.bisect(run, failing, automatic=True)
+        elif is_verdict_due:
             self._verify_unasked(run, point.checkpoint, point.label, automatic=True)
         for job in self._jobs:
             job.gives_way = not turn_over  # An idle agent cannot be slowed.
@@ -113,16 +94,16 @@ class CheckScheduler:
         `tried` is the caller's own, so that work that gives no answer is not begun for ever.
         A verdict from before `since` does not count.
         """
-        ledger = run.ledger
         self.cancel_outdated(checkpoint, run)
         self.hurry()
-        if self._jobs or self.is_off or not ledger.contract.checks:
+        if self._jobs or self.is_off or not run.ledger.contract.checks:
             return not self._jobs
-        judged = ledger.judged(checkpoint)
-        if judged and not tried and has_lent_code_changed(self._project, judged.started):
+        judged = run.ledger.judged(checkpoint)
+        if judged and not tried and has_needed_code_changed(self._project, judged.started):
             self._record(ev.DependenciesChanged(time.time()))  # No checkpoint shows that.
             judged = None
-        if not (judged and judged.started >= since) and "verify" not in tried:
+        has_verdict = judged is not None and judged.started >= since
+        if not has_verdict and "verify" not in tried:
             tried.add("verify")
             self._verify_unasked(run, checkpoint, label, automatic=False)
         elif _lacks_culprit(run, checkpoint) and "bisect" not in tried:
@@ -130,20 +111,70 @@ class CheckScheduler:
             self.bisect(run, checkpoint)
         return not self._jobs
 
+    def hurry(self) -> None:
+        """Gives all jobs the usual priority, since the agent or the user waits for them."""
+        for job in self._jobs:
+            job.hurry()
+
+    def cancel(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+
+    def cancel_outdated(self, checkpoint: Checkpoint | None, run: Run) -> None:
+        """Stops automatic work on any other tree, or under another contract or baseline."""
+        for job in self._jobs:
+            if job.automatic and not _is_current(job, checkpoint, run):
+                job.cancel()
+
+    def switch_off(self) -> None:
+        """Stops the running checks, and starts none unasked until `switch_on`."""
+        self.is_off = True
+        self.cancel()
+
+    def switch_on(self) -> None:
+        self.is_off = False
+
+    async def wait(self) -> None:
+        """Returns once no job is left."""
+        while self._jobs:
+            await asyncio.wait(self._jobs.values())
+
+    async def wait_for_an_end(self) -> None:
+        """Returns once a job has ended since the last call."""
+        await self._job_ended.wait()
+        self._job_ended.clear()
+
+    def _cancel_automatic_jobs(self) -> None:
+        """Makes way for another job: two runs of one suite would fight over ports and databases."""
+        for job in self._jobs:
+            if job.automatic:
+                job.cancel()
+
     def _verify_unasked(
         self, run: Run, checkpoint: Checkpoint, label: str, *, automatic: bool
     ) -> None:
-        known = run.ledger.latest.confirmed if run.ledger.latest else ()
-        self._verify(of_run(run, checkpoint, label), orders.Verify(known), automatic=automatic)
+        confirmed = run.ledger.latest.confirmed if run.ledger.latest else ()
+        request = request_in_run(run, checkpoint, label)
+        self._start_verification(request, VerifyTask(confirmed), automatic=automatic)
 
-    def _verify(self, subject: orders.Subject, task: orders.Verify, *, automatic: bool) -> str:
-        job = Job(self._project, subject, task, automatic=automatic)
-        what = subject.checkpoint.state, subject.label, subject.contract.checks
-        baseline = subject.basis.label if subject.basis else ""
-        started = ev.VerifyStarted(time.time(), job.id, *what, automatic, baseline, subject.aside)
+    def _start_verification(
+        self, request: VerifyRequest, task: VerifyTask, *, automatic: bool
+    ) -> str:
+        job = Job(self._project, request, task, automatic=automatic)
+        started = ev.VerifyStarted(
+            time.time(),
+            job.id,
+            request.checkpoint.state,
+            request.label,
+            request.contract.checks,
+            automatic,
+            request.baseline.label if request.baseline else "",
+            request.aside,
+        )
         return self._start(job, started)
 
     def _start(self, job: Job, started: ev.VerifyStarted | ev.BisectStarted) -> str:
+        """Records a job's start, and runs it once all earlier jobs have ended."""
         earlier = list(self._jobs.values())
 
         async def run() -> None:
@@ -160,63 +191,78 @@ class CheckScheduler:
         return job.id
 
     async def _carry_out(self, job: Job) -> None:
-        """A check with no result is an error, unless it was stopped."""
+        """Runs a job, and records its end even if its worker fails."""
         answers: list[ev.Event] = []
-        trouble = ""
 
         def hear(event: ev.Event) -> None:
             if isinstance(event, ev.CheckEnded | ev.BisectEnded):
                 answers.append(event)
             self._record(event)
 
+        trouble = ""
         try:
             await job.run(hear)
         except StepwatchError as error:
             trouble = f"could not run in a clean copy: {error.message}"
-        if isinstance(job.task, orders.Bisect):
+        if isinstance(job.task, BisectTask):
             if not answers:
                 self._record(ev.BisectEnded(time.time(), job.id, cause=trouble))
             return
-        for check in job.subject.contract.checks[len(answers) :] if trouble else ():
-            result = CheckResult(check.name, Verdict.ERROR, cause=trouble)
-            self._record(ev.CheckEnded(time.time(), job.id, result))
+        if trouble:
+            self._record_unrun(job.id, job.request.contract.checks[len(answers) :], trouble)
         self._record(ev.VerifyEnded(time.time(), job.id))
 
-    def hurry(self) -> None:
-        """The agent waits, so there is nobody to give way to."""
-        for job in self._jobs:
-            job.hurry()
+    def _record_unrun(self, id: str, checks: Sequence[Check], trouble: str) -> None:
+        """Records the results of the checks that a failed worker did not get to."""
+        from stepwatch.cleanroom.outcome import CheckOutcome
+        from stepwatch.verify.decide import decide
+        from stepwatch.verify.evidence import Evidence
 
-    def cancel(self) -> None:
-        for job in self._jobs:
-            job.cancel()
+        for check in checks:
+            result = decide(Evidence(check, CheckOutcome(error=trouble)))
+            self._record(ev.CheckEnded(time.time(), id, result))
 
-    def cancel_outdated(self, checkpoint: Checkpoint | None, run: Run) -> None:
-        """Automatic work on any other tree, or under another contract or baseline."""
-        wanted = checkpoint and checkpoint.state, run.ledger.contract.checks
-        for job in self._jobs:
-            void = job.id in run.ledger.running and run.ledger.running[job.id].aside
-            about = job.subject.checkpoint.state, job.subject.contract.checks
-            if job.automatic and (void or about != wanted):
-                job.cancel()
 
-    async def wait(self) -> None:
-        while self._jobs:
-            await asyncio.wait(self._jobs.values())
+def _is_current(job: Job, checkpoint: Checkpoint | None, run: Run) -> bool:
+    """Whether a job is about this tree, under the run's present contract and baseline."""
+    verification = run.ledger.running.get(job.id)
+    if checkpoint is None or (verification and verification.aside):
+        return False
+    is_same_tree = job.request.checkpoint.state == checkpoint.state
+    return is_same_tree and job.request.contract.checks == run.ledger.contract.checks
+
+
+def _is_start_of_later_stage(run: Run, point: Point) -> bool:
+    place = run.ledger.contract.stage
+    start = run.meter.stage(place).start
+    return place > 0 and start is not None and start.checkpoint.tree == point.checkpoint.tree
+
+
+def _is_verdict_due(run: Run, point: Point, *, turn_over: bool) -> bool:
+    when = run.ledger.contract.when
+    may_run = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
+    return may_run and not run.ledger.judged(point.checkpoint)
 
 
 def _lacks_culprit(run: Run, checkpoint: Checkpoint) -> bool:
-    symptom, search = run.ledger.symptom(checkpoint), run.search(checkpoint)
-    has_answer = search and (search.culprit or search.cause)
-    return bool(symptom and not (symptom.unproven or has_answer) and run.trail.arrival(checkpoint))
+    symptom = run.ledger.symptom(checkpoint)
+    if symptom is None or symptom.unproven or not run.trail.arrival(checkpoint):
+        return False
+    search = run.search(checkpoint)
+    return search is None or not (search.culprit or search.cause)
 
 
-def _wants_culprit(run: Run, *, busy: bool) -> Checkpoint | None:
-    """While the agent is `busy`, each symptom is searched for only once."""
+def _tree_that_needs_culprit(run: Run, *, has_moved_on: bool) -> Checkpoint | None:
+    """Gives the last judged tree if its culprit is unknown.
+
+    While the agent keeps moving on, each symptom is searched for only once.
+    """
     judged = run.last_judged()
     symptom = run.ledger.symptom(judged)
     if judged is None or symptom is None or not _lacks_culprit(run, judged):
         return None
     searches = run.ledger.bisections.values()
     is_solved = any(search.culprit and search.symptom.key == symptom.key for search in searches)
-    return None if busy and is_solved else judged
+    if has_moved_on and is_solved:
+        return None
+    return judged

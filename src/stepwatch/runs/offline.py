@@ -23,14 +23,14 @@ from stepwatch.runs.process_tree import describe, leftover_writers
 from stepwatch.runs.recorder import Recorder
 from stepwatch.runs.rollbacks.preview import about_processes
 from stepwatch.runs.rollbacks.rollback import refuse_hazards, roll_back_files
-from stepwatch.runs.subjects import of_run
 from stepwatch.runs.taking_up import with_outlook
+from stepwatch.runs.verify_requests import request_in_run
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import Limits
-from stepwatch.verify.orders import Subject
+from stepwatch.verify.orders import VerifyRequest
 
 _WRITERS_GRACE = 3.0
 """Seconds in which a process that the agent left running may end before a rollback."""
@@ -82,7 +82,7 @@ class Offline:
             case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
                 # This needs no lock, so an old run can be verified beside a live one.
                 run = Run.of(read_journal(self.journal))
-                return self._scheduler.verify(of_run(run, point.checkpoint, point.label))
+                return self._scheduler.verify(request_in_run(run, point.checkpoint, point.label))
         if isinstance(request, operations.FileRequest | rq.RollBack):
             return await self._with_run_open(request)
         raise no_live_run()
@@ -101,9 +101,9 @@ class Offline:
             detached_runs.refuse_writes(self._detached, self.journal, request)
         if self._detached == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
             frame = request.frame if isinstance(request, rq.Verify) else rq.Frame(in_run=True)
-            subject = await self.ask(frame)
-            assert isinstance(subject, Subject)
-            await self._consent.require(subject.contract)
+            to_verify = await self.ask(frame)
+            assert isinstance(to_verify, VerifyRequest)
+            await self._consent.require(to_verify.contract)
 
     def _add_to_journal(self, journal: Path, request: operations.JournalRequest) -> None:
         recorder = Recorder(journal)

@@ -13,7 +13,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line, path_text
 from stepwatch.runs import requests as rq
-from stepwatch.runs import subjects
+from stepwatch.runs import verify_requests
 from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
@@ -49,13 +49,13 @@ async def operate(open_run: OpenRun, scheduler: CheckScheduler, request: FileReq
         case rq.NameCheckpoint():
             return _name_checkpoint(open_run, request.name)
         case rq.Frame():
-            return await subjects.frame(open_run, request)
+            return await verify_requests.request_for(open_run, request)
         case rq.Verify():
             return await _verify(open_run, scheduler, request)
         case rq.Bisect():
             return _bisect(open_run.run, scheduler, request)
         case rq.Accept():
-            await subjects.accept(open_run, request.checkpoint)
+            await verify_requests.accept(open_run, request.checkpoint)
             scheduler.cancel_outdated(open_run.run.checkpoint, open_run.run)
             return ""
 
@@ -82,14 +82,14 @@ def _name_checkpoint(open_run: OpenRun, name: str | None) -> rq.Saved:
 async def _verify(open_run: OpenRun, scheduler: CheckScheduler, request: rq.Verify) -> str:
     """Starts a verification. A run that has no agent or no checks takes on the checks found."""
     run = open_run.run
-    subject = await subjects.frame(open_run, request.frame)
+    to_verify = await verify_requests.request_for(open_run, request.frame)
     kept = run.ledger.contract
-    is_usual = not subject.aside and request.frame.wishes == Wishes()
+    is_usual = not to_verify.aside and request.frame.wishes == Wishes()
     if is_usual and (run.info.mode == Mode.MANUAL or not kept.checks):
-        contract = replace(subject.contract, when=kept.when, wishes=kept.wishes)
+        contract = replace(to_verify.contract, when=kept.when, wishes=kept.wishes)
         if contract != kept:
             open_run.record(ev.ContractSet(run.last_at, contract))
-    return scheduler.verify(subject)
+    return scheduler.verify(to_verify)
 
 
 def _bisect(run: Run, scheduler: CheckScheduler, request: rq.Bisect) -> str:

@@ -25,7 +25,7 @@ from stepwatch.store.project import Project
 from stepwatch.store.repo import Repo
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.baseline.agent_versions import remember
-from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.basis import BaselineSpec
 from stepwatch.verify.baseline.carrying import (
     to_carry,
     with_those_from_elsewhere,
@@ -35,7 +35,7 @@ from stepwatch.verify.baseline.carrying import (
 _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
 
-def run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
+def run_basis(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
     moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
     if not moves:
         return None
@@ -45,7 +45,7 @@ def run_basis(run: Run, checkpoint: Checkpoint) -> Basis | None:
         for move in moves
         if move.accepted or move.before.tree != move.after.tree
     )
-    return Basis(
+    return BaselineSpec(
         "the baseline" if has_moved else START,
         moves[0].after,
         moves[0].at,

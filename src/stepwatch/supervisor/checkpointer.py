@@ -190,7 +190,7 @@ class Checkpointer:
             return True
         if not call.may_write:
             return False
-        needed = list(Needs(self._open_run.project.state).lends)
+        needed = list(Needs(self._open_run.project.state).needed)
         if not needed:
             return False
         return any(is_within(os.fsencode(path), needed) for path in typed_paths(call))

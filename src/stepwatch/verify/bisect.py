@@ -1,163 +1,216 @@
 """Finds the move that began the last red stretch.
 
-A run goes red and green many times, so halving alone finds only some edge. So the search begins at
-the last moves that look like a fix, and once it has an edge, it looks for a green tree after it.
+A run goes red and green many times, so halving alone finds only some edge, which is a move from a
+green tree to a red one. So the search begins at the last moves that look like a fix, and once it
+has an edge, it looks for a green tree after it. Moves are known by their index; 0 is the start.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.bisection import Culprit, Symptom
+from stepwatch.model.trail import Move
+from stepwatch.model.verdicts import Failure
+from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.case import Case
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.tampering.hunks import hunks_between
+from stepwatch.verify.trees import Trees
 
 BUDGET = 12
 """Runs after which only a move that took back the edge's own lines is still looked into."""
-_FILES_MOST, _MOVES_MOST, _READ_MOST = 50, 500, 200_000
-_Lines = set[tuple[bytes, str]]
+_MAX_FILES = 50
+"""Of one move."""
+_MAX_MOVES = 500
+_MAX_COMPARED = 200_000
+"""Characters of a file."""
 
 
-class Search:
+class _ChangedLines(NamedTuple):
+    """The lines that a move changed, each with its path. A line that only moved is in neither."""
+
+    removed: set[tuple[bytes, str]]
+    added: set[tuple[bytes, str]]
+
+
+class _MoveDiffs:
+    """Tells from their diffs which moves may have undone others."""
+
+    def __init__(self, objects: Objects, moves: Sequence[Move]) -> None:
+        self._objects = objects
+        self._moves = moves
+        self._lines: dict[int, _ChangedLines] = {}
+
+    def touching(self, edge: int, after: int) -> list[int]:
+        """Gives the moves after one that change a file which the edge changed."""
+        paths = Snapshot.differing(*self._sides(edge))[:_MAX_FILES]
+        found = []
+        for index in range(after + 1, len(self._moves)):
+            old, new = self._sides(index)
+            if any(old.blob(path) != new.blob(path) for path in paths):
+                found.append(index)
+        return found
+
+    def reverting(self, after: int) -> list[int]:
+        """Gives the moves that brought back a line that an earlier one removed, as a fix may."""
+        gone: set[tuple[bytes, str]] = set()
+        found = []
+        for index in range(after + 1, len(self._moves))[-_MAX_MOVES:]:
+            lines = self._changed_lines(index)
+            if lines.added & gone:
+                found.append(index)
+            gone |= lines.removed
+        return found
+
+    def taking_back(self, edge: int, candidates: Sequence[int]) -> list[int]:
+        """Gives the moves that restored a line that the edge removed, else removed one it added."""
+        of_edge = self._changed_lines(edge)
+        later = {index: self._changed_lines(index) for index in candidates[-_MAX_MOVES:]}
+        restoring = [index for index, lines in later.items() if lines.added & of_edge.removed]
+        return restoring or [n for n, lines in later.items() if lines.removed & of_edge.added]
+
+    def _sides(self, index: int) -> tuple[Snapshot, Snapshot]:
+        move = self._moves[index]
+        return Snapshot(self._objects, move.before), Snapshot(self._objects, move.after)
+
+    def _changed_lines(self, index: int) -> _ChangedLines:
+        if index not in self._lines:
+            old, new = self._sides(index)
+            removed: set[tuple[bytes, str]] = set()
+            added: set[tuple[bytes, str]] = set()
+            for path in old.differing(new)[:_MAX_FILES]:
+                texts = old.text(path)[:_MAX_COMPARED], new.text(path)[:_MAX_COMPARED]
+                for hunk in hunks_between(*texts):
+                    removed.update((path, line.strip()) for line in hunk.removed if line.strip())
+                    added.update((path, line.strip()) for line in hunk.added if line.strip())
+            self._lines[index] = _ChangedLines(removed - added, added - removed)
+        return self._lines[index]
+
+
+class CulpritSearch:
     def __init__(
         self,
-        case: Case,
+        trees: Trees,
         symptom: Symptom,
         known: Mapping[str, bool],
         probed: Callable[[str, bool], None],
     ) -> None:
-        """`known`: by tree, whether it is red."""
-        self._case, self._symptom, self._probed = case, symptom, probed
-        first, *rest = case.moves
-        self._moves = [first, *(move for move in rest if move.before.state != move.after.state)]
-        self._known = {**known, case.tree.checkpoint.state: True}
-        self._red, self._runs = dict(self._known), 0
-        self._tests = [
-            Test(t.id, TestStatus.BROKEN if t.broken else TestStatus.FAILED, t.file, t.name, t.unit)
-            for t in symptom.tests
-        ]
+        """`known`: by tree, whether it is red. `probed` is told the same of each that is tried."""
+        self._trees = trees
+        self._symptom = symptom
+        self._probed = probed
+        first, *later = trees.moves
+        self._moves = [first, *(move for move in later if move.before.state != move.after.state)]
+        self._diffs = _MoveDiffs(trees.objects, self._moves)
+        self._known = {**known, trees.tree.checkpoint.state: True}
+        self._is_red_by_tree = dict(self._known)
+        self._runs = 0
+        self._tests = [_as_test(failure) for failure in symptom.tests]
         self._only = self._tests or None
-        self._changed: dict[int, tuple[_Lines, _Lines]] = {}
+        """The tests that a probe runs. With None, it runs the whole check."""
 
-    def culprit(self) -> Culprit | None:
-        """None if it was red from the start."""
+    def find(self) -> Culprit | None:
+        """Gives the culprit, or None if the check was red from the start."""
         edge = self._last_edge()
-        if self._only and self._runs and not self._selection_shows_it():
-            self._only, self._red = None, dict(self._known)  # It fails only after other tests.
+        if self._only and self._runs and not self._do_tests_fail_alone():
+            self._only = None
+            self._is_red_by_tree = dict(self._known)
             edge = self._last_edge()
         if edge == 0:
             return None
         move = self._moves[edge]
         return Culprit(move.author, move.step, move.before, move.after, move.at, move.shared)
 
-    def _tree(self, index: int) -> str:
-        return self._moves[index].after.state
-
-    def _selection_shows_it(self) -> bool:
-        if any(red and tree not in self._known for tree, red in self._red.items()):
-            return True
-        return self._probe(len(self._moves) - 1, tell=False)
+    def _do_tests_fail_alone(self) -> bool:
+        """Whether the failing tests fail with no other test run before them."""
+        for tree, is_red in self._is_red_by_tree.items():
+            if is_red and tree not in self._known:
+                return True
+        last = len(self._moves) - 1
+        fail_alone = self._probe(last)
+        self._probed(self._tree(last), True)  # It is red in any case.
+        return fail_alone
 
     def _last_edge(self) -> int:
-        indices = range(len(self._moves))
-
-        def last_green() -> int:
-            return max((n for n in indices if self._red.get(self._tree(n)) is False), default=0)
-
-        suspects = self._reverting(after=last_green())[-2:]
-        for index in reversed(suspects):
+        likely = self._diffs.reverting(after=self._last_green())[-2:]
+        for index in reversed(likely):
             if not self._is_red(index):
                 break
         while True:
-            green = last_green()
-            edge = self._halve(green, suspects)
+            edge = self._halve(self._last_green(), likely)
             if edge == 1 and self._is_red(0):
                 edge = 0
-            gap = next((n for n in self._doubtful(edge) if not self._is_red(n)), None)
-            if gap is None:
+            green = next((n for n in self._may_be_green(edge) if not self._is_red(n)), None)
+            if green is None:
                 return edge
-            suspects = self._touching(edge, after=gap)
+            likely = self._diffs.touching(edge, after=green)
 
-    def _halve(self, green: int, suspects: Sequence[int]) -> int:
-        """`suspects` are tried first: a break that comes back tends to lie in the same files."""
-        reds = (n for n in range(green + 1, len(self._moves)) if self._red.get(self._tree(n)))
-        red = next(reds, green)
+    def _last_green(self) -> int:
+        """Gives the last move whose tree is known to be green, or else the start."""
+        for index in reversed(range(len(self._moves))):
+            if self._is_red_by_tree.get(self._tree(index)) is False:
+                return index
+        return 0
+
+    def _halve(self, green: int, likely: Sequence[int]) -> int:
+        """Finds an edge after a green tree. A break that comes back tends to be a `likely` move."""
+        later = range(green + 1, len(self._moves))
+        red = next((n for n in later if self._is_red_by_tree.get(self._tree(n))), green)
         while red - green > 1:
-            likely = [n for n in suspects if green < n <= red]
-            middle = min(likely[(len(likely) - 1) // 2], red - 1) if likely else (green + red) // 2
-            green, red = (green, middle) if self._is_red(middle) else (middle, red)
+            middle = (green + red) // 2
+            between = [n for n in likely if green < n <= red]
+            if between:
+                middle = min(between[(len(between) - 1) // 2], red - 1)
+            if self._is_red(middle):
+                red = middle
+            else:
+                green = middle
         return red
 
-    def _doubtful(self, edge: int) -> Iterator[int]:
-        """Trees after the edge that may be green, the likeliest first."""
-
-        def untried(indices: Sequence[int]) -> list[int]:
-            return [n for n in indices if self._tree(n) not in self._red]
-
+    def _may_be_green(self, edge: int) -> Iterator[int]:
+        """Gives the moves after an edge that are worth a try, the likeliest first."""
         later = range(edge + 1, len(self._moves))
-        if len({self._tree(n) for n in untried(later)}) <= BUDGET - self._runs:
+        if len({self._tree(n) for n in self._untried(later)}) <= BUDGET - self._runs:
             yield from reversed(later)
             return
-        touching = self._touching(edge, after=edge)
-        yield from untried(self._taking_back(edge, touching))[::-1][:2]
+        touching = self._diffs.touching(edge, after=edge)
+        yield from self._untried(self._diffs.taking_back(edge, touching))[::-1][:2]
         # A fix elsewhere shows in no diff, so what is left goes into the longest untried spans.
-        while self._runs < BUDGET and (rest := untried(touching) or untried(later)):
-            tried = [n for n in (edge, *later) if self._tree(n) in self._red] or [edge]
-            yield max(rest, key=lambda n: (min(abs(n - other) for other in tried), n))
+        while self._runs < BUDGET:
+            untried = self._untried(touching) or self._untried(later)
+            if not untried:
+                return
+            yield self._furthest_from_tried(untried, edge)
 
-    def _sides(self, index: int) -> tuple[Snapshot, Snapshot]:
-        move, objects = self._moves[index], self._case.objects
-        return Snapshot(objects, move.before), Snapshot(objects, move.after)
+    def _furthest_from_tried(self, candidates: Sequence[int], edge: int) -> int:
+        from_edge = range(edge, len(self._moves))
+        tried = [n for n in from_edge if self._tree(n) in self._is_red_by_tree] or [edge]
+        return max(candidates, key=lambda n: (min(abs(n - other) for other in tried), n))
 
-    def _touching(self, edge: int, after: int) -> list[int]:
-        paths = Snapshot.differing(*self._sides(edge))[:_FILES_MOST]
-        sides = ((n, self._sides(n)) for n in range(after + 1, len(self._moves)))
-        return [n for n, (old, new) in sides if any(old.blob(p) != new.blob(p) for p in paths)]
+    def _untried(self, indices: Sequence[int]) -> list[int]:
+        return [n for n in indices if self._tree(n) not in self._is_red_by_tree]
 
-    def _lines(self, index: int) -> tuple[_Lines, _Lines]:
-        """Those that a move removed, and those that it added."""
-        if index not in self._changed:
-            old, new = self._sides(index)
-            removed, added = _Lines(), _Lines()
-            for path in old.differing(new)[:_FILES_MOST]:
-                for hunk in hunks_between(old.text(path)[:_READ_MOST], new.text(path)[:_READ_MOST]):
-                    removed.update((path, line.strip()) for line in hunk.removed if line.strip())
-                    added.update((path, line.strip()) for line in hunk.added if line.strip())
-            self._changed[index] = removed - added, added - removed
-        return self._changed[index]
-
-    def _reverting(self, after: int) -> list[int]:
-        """Moves that brought back a line that an earlier one removed: a fix often does."""
-        gone, found = _Lines(), []
-        for index in range(after + 1, len(self._moves))[-_MOVES_MOST:]:
-            removed, added = self._lines(index)
-            found += [index] * bool(added & gone)
-            gone |= removed
-        return found
-
-    def _taking_back(self, edge: int, touching: Sequence[int]) -> list[int]:
-        """Moves that brought back a line that the edge removed, else those that removed its own."""
-        removed, added = self._lines(edge)
-        later = {index: self._lines(index) for index in touching[-_MOVES_MOST:]}
-        restoring = [index for index, (_, new) in later.items() if new & removed]
-        return restoring or [index for index, (old, _) in later.items() if old & added]
+    def _tree(self, index: int) -> str:
+        return self._moves[index].after.state
 
     def _is_red(self, index: int) -> bool:
-        if (tree := self._tree(index)) not in self._red:
-            self._red[tree] = self._probe(index)
-        return self._red[tree]
+        tree = self._tree(index)
+        if tree not in self._is_red_by_tree:
+            self._is_red_by_tree[tree] = self._probe(index)
+            self._probed(tree, self._is_red_by_tree[tree])
+        return self._is_red_by_tree[tree]
 
-    def _probe(self, index: int, *, tell: bool = True) -> bool:
-        case, check = self._case, self._symptom.check
-        files = self._sides(index)[1]
+    def _probe(self, index: int) -> bool:
+        """Runs the check on a move's tree, and says whether that has the symptom."""
+        trees = self._trees
+        check = self._symptom.check
+        files = Snapshot(trees.objects, self._moves[index].after)
         if self._symptom.masked or check.hidden:
-            files = case.as_contracted(check, files)
-        red = self._shows_symptom(case.launcher.one(files, check, self._only))
+            files = trees.as_contracted(check, files)
         self._runs += 1
-        self._probed(self._tree(index), red or not tell)
-        return red
+        return self._shows_symptom(trees.runner.one(files, check, self._only))
 
     def _shows_symptom(self, outcome: CheckOutcome) -> bool:
         if self._symptom.errs:
@@ -167,5 +220,10 @@ class Search:
         if self._tests:
             never_started = outcome.exit_code != 0 and not (outcome.runners or outcome.error)
             return never_started or any(is_red_in(outcome, test) for test in self._tests)
-        silent = self._symptom.silent and not outcome.runners
-        return outcome.fails_as_a_whole or outcome.stage_fails or silent
+        is_silent = self._symptom.silent and not outcome.runners
+        return outcome.fails_as_a_whole or outcome.stage_fails or is_silent
+
+
+def _as_test(failure: Failure) -> Test:
+    status = TestStatus.BROKEN if failure.broken else TestStatus.FAILED
+    return Test(failure.id, status, failure.file, failure.name, failure.unit)

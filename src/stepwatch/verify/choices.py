@@ -17,7 +17,7 @@ from stepwatch.model.text import LIMIT, clip
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes
-from stepwatch.verify.contract_file import Written, parse
+from stepwatch.verify.contract_file import ContractFile, parse
 
 _WRITTEN = Origin.FILE, Origin.STAGE
 
@@ -166,7 +166,7 @@ def _from_root(project: Project, glob: str) -> str:
 
 
 def _with_hidden(
-    project: Project, written: Written, checks: tuple[Check, ...]
+    project: Project, written: ContractFile, checks: tuple[Check, ...]
 ) -> tuple[Check, ...]:
     staged = (check for stage in reversed(written.stages) for check in stage.checks)
     twins = checks or tuple(replace(check, origin=Origin.FILE) for check in staged)

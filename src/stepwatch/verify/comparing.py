@@ -1,10 +1,9 @@
-"""Sets one run of a check against the others. Nothing here does I/O."""
+"""Sets one run of a check against another, test by test. Nothing here does I/O."""
 
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
@@ -15,8 +14,11 @@ _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
 
 def ways_of_failing(tests: Iterable[Test]) -> set[int]:
     """Gives a mark of each test with its error, less the lines, times and values that change."""
-    causes = ((test.id, "".join(_CAUSE.findall(test.output)) or test.output) for test in tests)
-    return {zlib.crc32(f"{id} {_NUMBER.sub('', cause)}".encode()) for id, cause in causes}
+    marks = set()
+    for test in tests:
+        cause = "".join(_CAUSE.findall(test.output)) or test.output
+        marks.add(zlib.crc32(f"{test.id} {_NUMBER.sub('', cause)}".encode()))
+    return marks
 
 
 def covers(broken: Test, test: Test) -> bool:
@@ -25,68 +27,59 @@ def covers(broken: Test, test: Test) -> bool:
 
 
 def is_red_in(outcome: CheckOutcome, test: Test) -> bool:
-    if there := outcome.tests.get(test.id):
+    """Whether a test failed in a run, or lives in a file that did not load there."""
+    there = outcome.tests.get(test.id)
+    if there:
         return there.status.is_red
     return any(covers(broken, test) for broken in outcome.broken)
 
 
-def moved(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
-    """By its old id, each test that is gone from one place and has turned up in another."""
-    old, new = ({test.id: test for test in tests} for tests in (before, after))
+def fails_further(test: Test, other: Test) -> bool:
+    """Whether a test fails in a part in which another run of it does not.
+
+    A part that starts with `#` stands for the test itself. If that failed before it got to its
+    subtests, it counts as having failed in all of them.
+    """
+    has_failing_subtest = any(not part.startswith("#") for part in test.parts)
+    if has_failing_subtest and all(part.startswith("#") for part in other.parts):
+        return False
+    return bool(other.parts) and not set(test.parts).issubset(other.parts)
+
+
+def moved_tests(before: Iterable[Test], after: Iterable[Test]) -> dict[str, Test]:
+    """Gives, by its old id, each test that is gone from one place and has turned up in another."""
+    old = {test.id: test for test in before}
+    new = {test.id: test for test in after}
     arrivals = defaultdict[str, list[Test]](list)
     for test in new.values():
         if test.id not in old and test.name:
             arrivals[test.name].append(test)
-    gone = (test for test in old.values() if test.id not in new)
-    twins = {test.id: arrivals[test.name].pop(0) for test in gone if arrivals[test.name]}
-    # A failing test under another name is still that failure.
-    failing = [t for some in arrivals.values() for t in some if t.status == TestStatus.FAILED]
+    moved = {}
+    missing = []
     for test in old.values():
-        is_lost = test.status == TestStatus.FAILED and test.id not in new and test.id not in twins
-        if is_lost and (twin := next((t for t in failing if t.group == test.group), None)):
-            twins[test.id] = twin
-            failing.remove(twin)
-    return twins
-
-
-def _fails_further(test: Test, other: Test) -> bool:
-    """In a part where the other does not. One that never got to its subtests failed in all."""
-    if any(part[0] != "#" for part in test.parts) and all(part[0] == "#" for part in other.parts):
-        return False
-    return bool(other.parts and {*test.parts} - {*other.parts})
+        if test.id in new:
+            continue
+        if arrivals.get(test.name):
+            moved[test.id] = arrivals[test.name].pop(0)
+        else:
+            missing.append(test)
+    unmatched = [test for tests in arrivals.values() for test in tests]
+    return moved | _renamed_failures(missing, unmatched)
 
 
 def new_failures(now: CheckOutcome, baselines: Sequence[CheckOutcome]) -> list[Test]:
-    """Those that passed at any of the baselines, or did not fail at the first."""
+    """Gives the failing tests that passed at any of the baselines, or did not fail at the first."""
     first = baselines[0]
-    twins = {twin.id: id for id, twin in moved(first.tests.values(), now.tests.values()).items()}
-
-    def is_new(test: Test) -> bool:
-        was = first.tests.get(twins.get(test.id, test.id), test)
-        for baseline in baselines:
-            there = baseline.tests.get(was.id)
-            if there and there.status == TestStatus.PASSED:
-                return True
-            if there and baseline is first and _fails_further(test, there):
-                return True
-            lost = (
-                t for t in baseline.ran if t.status == TestStatus.PASSED and t.id not in now.tests
-            )
-            if test.status == TestStatus.BROKEN and any(covers(test, passed) for passed in lost):
-                return True
-        return not is_red_in(first, was)
-
-    return [test for test in now.red if is_new(test)]
-
-
-@dataclass(frozen=True)
-class Doubts:
-    """Why a green cannot be taken as it stands."""
-
-    masked: list[Test]
-    """Red with the baseline's tests and set-up put back, and not as the tree stands."""
-    gone: list[Test]
-    """They ran there or at the baseline, and neither they nor a successor runs now."""
+    moved = moved_tests(first.tests.values(), now.tests.values())
+    old_ids = {test.id: old_id for old_id, test in moved.items()}
+    new = []
+    for test in now.red:
+        was = first.tests.get(old_ids.get(test.id, test.id), test)
+        has_got_worse = was.id in first.tests and fails_further(test, was)
+        has_passed = any(_has_passed_in(baseline, test, was.id, now) for baseline in baselines)
+        if has_passed or has_got_worse or not is_red_in(first, was):
+            new.append(test)
+    return new
 
 
 def still_passed(earlier: CheckOutcome, later: CheckOutcome) -> dict[str, Test]:
@@ -94,57 +87,42 @@ def still_passed(earlier: CheckOutcome, later: CheckOutcome) -> dict[str, Test]:
     passed = [test for test in earlier.ran if test.status == TestStatus.PASSED]
     gone = Counter(test.group for test in passed if test.id not in later.tests)
     new = Counter(test.group for test in later.ran if test.id not in earlier.tests)
-    return {t.id: t for t in passed if t.id in later.tests or new[t.group] < gone[t.group]}
+    return {
+        test.id: test
+        for test in passed
+        if test.id in later.tests or new[test.group] < gone[test.group]
+    }
 
 
-def _named_anew_each_time(
-    now: CheckOutcome, baseline: CheckOutcome, restored: CheckOutcome
-) -> set[str]:
-    """Gives the tests whose names hold a random value or the time, where as many still pass.
-
-    Two runs of the same tests tell them: each has as many that the other lacks.
-    """
-    only_then = [test for test in baseline.ran if test.id not in restored.tests]
-    only_restored = [test for test in restored.ran if test.id not in baseline.tests]
-    passed = (test for test in now.ran if test.status == TestStatus.PASSED)
-    only_now = [t for t in passed if t.id not in baseline.tests and t.id not in restored.tests]
-    then, again, today = (
-        Counter(test.group for test in tests) for tests in (only_then, only_restored, only_now)
-    )
-    groups = {group for group, count in then.items() if count == again[group] <= today[group]}
-    return {test.id for test in (*only_then, *only_restored) if test.group in groups}
+def is_worse_without(without: CheckOutcome, now: CheckOutcome) -> bool:
+    """Whether a check does worse without some files. To lose their own tests is not worse."""
+    if without.error or (without.fails_as_a_whole and not now.fails_as_a_whole):
+        return True
+    ran = {test.id for test in now.ran}
+    has_new_failure = any(not is_red_in(now, test) for test in without.red)
+    return has_new_failure or any(test.id in ran for test in without.skipped)
 
 
-def doubts(now: CheckOutcome, baseline: CheckOutcome, restored: CheckOutcome | None) -> Doubts:
-    roster = {test.id: test for test in (*baseline.ran, *(restored.ran if restored else ()))}
-    for id in _named_anew_each_time(now, baseline, restored) if restored else ():
-        del roster[id]
-    twins = moved([*roster.values(), *baseline.tests.values()], now.tests.values())
+def _renamed_failures(missing: Sequence[Test], arrivals: Sequence[Test]) -> dict[str, Test]:
+    """Pairs failing tests of one file that went and came. A renamed failure is still the same."""
+    failing = [test for test in arrivals if test.status == TestStatus.FAILED]
+    pairs = {}
+    for test in missing:
+        successor = next((one for one in failing if one.group == test.group), None)
+        if successor and test.status == TestStatus.FAILED:
+            pairs[test.id] = successor
+            failing.remove(successor)
+    return pairs
 
-    def is_red_now(test: Test) -> bool:
-        return is_red_in(now, twins.get(test.id, test))
 
-    def is_hidden(test: Test) -> bool:
-        there = now.tests.get(test.id)
-        return not is_red_now(test) or bool(there and _fails_further(test, there))
-
-    masked = [test for test in (restored.red if restored else ()) if is_hidden(test)]
-    known = {*baseline.tests, *(twin.id for twin in twins.values())}
-    successors = [t for t in now.ran if t.id not in known and t.status == TestStatus.PASSED]
-    gone = []
-    for test in roster.values():
-        there = now.tests.get(test.id) or twins.get(test.id)
-        if there is None and test.status == TestStatus.PASSED and not is_red_now(test):
-            # Its old text has passed on this very source, so any new test may stand for it.
-            proven = restored is not None and test.id in restored.tests
-            there = next((t for t in successors if proven or t.group == test.group), None)
-            successors = [other for other in successors if other is not there]
-        if (there is None and not is_red_now(test)) or (
-            there and there.status == TestStatus.SKIPPED
-        ):
-            gone.append(test)
-    tests = (*now.ran, *(restored.ran if restored else ()))
-    for broken in baseline.broken:
-        if not (is_red_now(broken) or any(covers(broken, test) for test in tests)):
-            gone.append(broken)
-    return Doubts(masked, gone)
+def _has_passed_in(baseline: CheckOutcome, red: Test, old_id: str, now: CheckOutcome) -> bool:
+    """Whether a red test passed at a baseline; for a file that does not load, any of its tests."""
+    there = baseline.tests.get(old_id)
+    if there and there.status == TestStatus.PASSED:
+        return True
+    if red.status != TestStatus.BROKEN:
+        return False
+    for test in baseline.ran:
+        if test.status == TestStatus.PASSED and test.id not in now.tests and covers(red, test):
+            return True
+    return False

@@ -45,7 +45,7 @@ CHECK_KEYS = (
 
 
 @dataclass(frozen=True)
-class Written:
+class ContractFile:
     checks: tuple[Check, ...] = ()
     hidden: dict[str, Path] = field(default_factory=dict)
     """By the name of the check that runs them; under "", for the first that runs tests."""
@@ -61,7 +61,7 @@ class Written:
     guard: bool = True
 
 
-def parse(data: bytes, root: Path) -> Written:
+def parse(data: bytes, root: Path) -> ContractFile:
     top = TomlFile.parse(FILE, data).top(TOP_KEYS)
     usual = Check(
         "", "", fresh=top.flag("fresh"), wrap=_wrap(top, ""), guard=top.flag("guard", True)
@@ -74,7 +74,7 @@ def parse(data: bytes, root: Path) -> Written:
     for number, table in enumerate(top.tables("stage", STAGE_KEYS), 1):
         stages.append(_stage(table, number, taken, usual))
     when = top.choice("when", list(When))
-    return Written(
+    return ContractFile(
         tuple(checks),
         hidden,
         usual.fresh,

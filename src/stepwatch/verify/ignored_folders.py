@@ -27,7 +27,7 @@ from stepwatch.store.plan import is_within
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
 from stepwatch.store.trees import find
-from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.basis import BaselineSpec
 from stepwatch.verify.needs import Needs
 
 _OUTPUT_FOLDER = re.compile(
@@ -36,9 +36,9 @@ _OUTPUT_FOLDER = re.compile(
 _LONGEST_TYPED_LINE, _GARBLED_MOST = 1000, 200
 
 
-def has_lent_code_changed(project: Project, since: float) -> bool:
+def has_needed_code_changed(project: Project, since: float) -> bool:
     """Whether code in an ignored folder that the checks need has been written after a time."""
-    folders = (os.fsencode(project.root) + b"/" + each for each in Needs(project.state).lends)
+    folders = (os.fsencode(project.root) + b"/" + each for each in Needs(project.state).needed)
     files = (file for folder in folders for file in first_files_in(folder))
     with suppress(OSError):
         return any(is_code_or_build(file.path) and file.stat().st_ctime > since for file in files)
@@ -48,7 +48,9 @@ def has_lent_code_changed(project: Project, since: float) -> bool:
 class IgnoredFolders:
     """Those of one project, beside one tree. Each method takes a large ignored file too."""
 
-    def __init__(self, root: Path, tree: Snapshot, basis: Basis | None, accepted: float) -> None:
+    def __init__(
+        self, root: Path, tree: Snapshot, basis: BaselineSpec | None, accepted: float
+    ) -> None:
         """`accepted`: when the user last accepted the project's files as they were."""
         self._root, self._tree, self._accepted = os.fsencode(root) + b"/", tree, accepted
         self._basis = basis if basis and basis.run else None

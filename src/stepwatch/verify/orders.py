@@ -5,46 +5,54 @@ from msgspec import Struct
 from stepwatch.model.bisection import Symptom
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
-from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.basis import BaselineSpec
 
 
-class Subject(Struct, frozen=True):
+class VerifyRequest(Struct, frozen=True):
     """A tree, and all that its verdict depends on."""
 
     checkpoint: Checkpoint
     label: str
     contract: Contract
-    basis: Basis | None
+    baseline: BaselineSpec | None
     """None if there is nothing to compare with."""
     aside: bool = False
     """Its baseline is not the run's."""
 
 
-class Verify(Struct, frozen=True, tag=True):
-    known: tuple[tuple[str, str], ...] = ()
+class VerifyTask(Struct, frozen=True, tag=True):
+    """Finds each check's result."""
+
+    confirmed: tuple[tuple[str, str], ...] = ()
     """Checks and tests that have failed twice already."""
 
 
-class Bisect(Struct, frozen=True, tag=True):
+class BisectTask(Struct, frozen=True, tag=True):
+    """Finds the change that brought a symptom about."""
+
     symptom: Symptom
     known: dict[str, bool]
     """By tree: whether it is red."""
 
 
-class Audit(Struct, frozen=True, tag=True):
-    most: int
+class AuditTask(Struct, frozen=True, tag=True):
+    """Plants defects, and finds those that no check notices."""
+
+    max_defects: int
 
 
-class Detect(Struct, frozen=True, tag=True):
-    """Prints the checks that the tree offers."""
+class DetectTask(Struct, frozen=True, tag=True):
+    """Finds the checks that the tree offers."""
 
 
-Task = Verify | Bisect | Audit | Detect
+WorkerTask = VerifyTask | BisectTask | AuditTask | DetectTask
 
 
-class Order(Struct, frozen=True):
+class WorkerOrder(Struct, frozen=True):
+    """All that a worker is told."""
+
     id: str
     root: bytes
     state: bytes
-    subject: Subject
-    task: Task
+    request: VerifyRequest
+    task: WorkerTask

@@ -18,9 +18,41 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check, Contract
 from stepwatch.store.journal import encode_event
+from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.verify import orders
-from stepwatch.verify.case import Case
+from stepwatch.verify.trees import Trees
+
+
+def main() -> None:
+    try:
+        _carry_out(msgspec.json.decode(sys.stdin.buffer.readline(), type=orders.WorkerOrder))
+    except (Cancelled, BrokenPipeError):
+        os._exit(0)
+    except StepwatchError as error:
+        sys.exit(f"{error.message}\t{error.hint}")
+    except OSError as error:
+        sys.exit(str(error))
+
+
+def _carry_out(order: orders.WorkerOrder) -> None:
+    """Does an order's task. Each imports its own code, since a worker does only one."""
+    processes.adopt_orphans()
+    project = Project(Path(os.fsdecode(order.root)), Path(os.fsdecode(order.state)))
+    request = order.request
+    with closing(Objects(project.store)) as objects:
+        trees = Trees(
+            project, objects, request.checkpoint, request.contract.checks, request.baseline
+        )
+        match order.task:
+            case orders.VerifyTask():
+                _verify(order.id, trees, request.contract, order.task)
+            case orders.BisectTask():
+                _bisect(order.id, trees, order.task)
+            case orders.AuditTask():
+                _audit(order.id, trees, order.task)
+            case orders.DetectTask():
+                _detect(trees)
 
 
 def _emit(event: ev.Event) -> None:
@@ -28,11 +60,11 @@ def _emit(event: ev.Event) -> None:
     sys.stdout.buffer.flush()
 
 
-def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> None:
-    from stepwatch.verify.judge import Judge
+def _verify(id: str, trees: Trees, contract: Contract, task: orders.VerifyTask) -> None:
+    from stepwatch.verify.verification import verify
 
-    def ready(setting: PreparedRoom) -> None:
-        _emit(ev.RoomReady(time.time(), id, setting.isolation, setting.notes))
+    def ready(room: PreparedRoom) -> None:
+        _emit(ev.RoomReady(time.time(), id, room.isolation, room.notes))
 
     def printed(check: Check, text: str) -> None:
         _emit(ev.CheckPrinted(time.time(), id, check.name, text))
@@ -40,65 +72,36 @@ def _verify(id: str, case: Case, contract: Contract, task: orders.Verify) -> Non
     def stage(words: str) -> None:
         _emit(ev.StageReached(time.time(), id, words))
 
-    results, findings = Judge(case, CheckProgress(ready, printed, stage), task.known).verify(
-        contract
-    )
+    progress = CheckProgress(ready, printed, stage)
+    results, findings = verify(trees, contract, progress, task.confirmed)
     if findings:
         _emit(ev.FindingsMade(time.time(), id, tuple(findings)))
     for result in results:
         _emit(ev.CheckEnded(time.time(), id, result))
 
 
-def _bisect(id: str, case: Case, task: orders.Bisect) -> None:
-    from stepwatch.verify.bisect import Search
+def _bisect(id: str, trees: Trees, task: orders.BisectTask) -> None:
+    from stepwatch.verify.bisect import CulpritSearch
 
-    def probed(tree: str, red: bool) -> None:
-        _emit(ev.TreeProbed(time.time(), id, tree, red))
+    def probed(tree: str, is_red: bool) -> None:
+        _emit(ev.TreeProbed(time.time(), id, tree, is_red))
 
-    culprit = Search(case, task.symptom, task.known, probed).culprit()
+    culprit = CulpritSearch(trees, task.symptom, task.known, probed).find()
     _emit(ev.BisectEnded(time.time(), id, culprit, "" if culprit else "it fails at the start too"))
 
 
-def _audit(id: str, case: Case, task: orders.Audit) -> None:
+def _audit(id: str, trees: Trees, task: orders.AuditTask) -> None:
     from stepwatch.verify.audit import audit
 
-    for planted, total in audit(case, task.most):
+    for planted, total in audit(trees, task.max_defects):
         _emit(ev.DefectTried(time.time(), id, planted, total))
 
 
-def _detect(case: Case) -> None:
+def _detect(trees: Trees) -> None:
     from stepwatch.ecosystems.detect import detect_checks
 
-    setting = prepare_room(Room(case.project), case.objects, RoomSpec(case.tree.checkpoint))
-    _emit(ev.ContractSet(time.time(), Contract(detect_checks(setting.folder))))
-
-
-def _work(order: orders.Order) -> None:
-    processes.adopt_orphans()
-    project = Project(Path(os.fsdecode(order.root)), Path(os.fsdecode(order.state)))
-    subject = order.subject
-    case = Case(project, subject.checkpoint, subject.contract.checks, subject.basis)
-    with closing(case.objects):
-        match order.task:
-            case orders.Verify():
-                _verify(order.id, case, subject.contract, order.task)
-            case orders.Bisect():
-                _bisect(order.id, case, order.task)
-            case orders.Audit():
-                _audit(order.id, case, order.task)
-            case orders.Detect():
-                _detect(case)
-
-
-def main() -> None:
-    try:
-        _work(msgspec.json.decode(sys.stdin.buffer.readline(), type=orders.Order))
-    except (Cancelled, BrokenPipeError):
-        os._exit(0)
-    except StepwatchError as error:
-        sys.exit(f"{error.message}\t{error.hint}")
-    except OSError as error:
-        sys.exit(str(error))
+    room = prepare_room(Room(trees.project), trees.objects, RoomSpec(trees.tree.checkpoint))
+    _emit(ev.ContractSet(time.time(), Contract(detect_checks(room.folder))))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import no_checks
 from stepwatch.verify.choices import wishes_of
 from stepwatch.verify.job import Job
-from stepwatch.verify.orders import Audit, Subject
+from stepwatch.verify.orders import AuditTask, VerifyRequest
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def run(args: AuditArguments) -> int:
         raise StepwatchError("--defects cannot be 0", "an audit needs at least one")
     project = this_project()
     frame = rq.Frame("now", args.against, wishes_of(args.check, args.done))
-    subject = ask(project, frame, Subject)
+    subject = ask(project, frame, VerifyRequest)
     if not subject.contract.checks:
         raise no_checks()
 
@@ -61,7 +61,7 @@ def run(args: AuditArguments) -> int:
             if not args.json:
                 _show_defect(event.planted, f"{len(tried)}/{event.of}")
 
-    asyncio.run(Job(project, subject, Audit(args.defects)).run(on_event))
+    asyncio.run(Job(project, subject, AuditTask(args.defects)).run(on_event))
     missed = len([planted for planted in tried if not planted.caught_by])
     if args.json:
         counts = {"planted": len(tried), "caught": len(tried) - missed, "missed": missed}

@@ -28,7 +28,7 @@ from stepwatch.store.locks import Lock
 from stepwatch.store.objects import sync_paths
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
-from stepwatch.verify.orders import Subject
+from stepwatch.verify.orders import VerifyRequest
 
 
 class Audience(Protocol):
@@ -41,7 +41,7 @@ async def verify_start(project: Project, task: Task) -> Verification:
     """Whether the checks can tell an attempt that did the task from one that did nothing."""
     run = Run()
     verifier = CheckScheduler(project, run.apply)
-    id = verifier.verify(Subject(task.start, "the start", task.contract, None))
+    id = verifier.verify(VerifyRequest(task.start, "the start", task.contract, None))
     try:
         await asyncio.shield(verifier.wait())
     finally:

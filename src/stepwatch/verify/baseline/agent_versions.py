@@ -14,7 +14,7 @@ from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
-from stepwatch.verify.baseline.basis import Basis
+from stepwatch.verify.baseline.basis import BaselineSpec
 from stepwatch.verify.baseline.foreign import History
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
@@ -51,7 +51,7 @@ class _Versions:
             self.found.setdefault((path, version), original)
 
 
-def remember(basis: Basis, moves: Sequence[Move], objects: Objects, root: Path) -> None:
+def remember(basis: BaselineSpec, moves: Sequence[Move], objects: Objects, root: Path) -> None:
     """Notes what a run's agent has written.
 
     `moves`: the one that led to the start or to what the user last accepted, and all later ones.
@@ -108,7 +108,7 @@ def changed_files(
     return [(path, before.file(path), after.file(path)) for path in paths]
 
 
-def _step_commits(basis: Basis, moves: Sequence[Move], history: History) -> list[str]:
+def _step_commits(basis: BaselineSpec, moves: Sequence[Move], history: History) -> list[str]:
     """Gives the run's commits that the user did not make, on any branch and in any new worktree."""
     made = history.made_since(
         max(basis.since, moves[0].accepted), lambda at: basis.step_at(at + 1) != 0

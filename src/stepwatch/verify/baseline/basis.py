@@ -22,7 +22,7 @@ from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.baseline.user_edits import has_the_edit, renames, taken_in
 
 
-class Basis(Struct, frozen=True):
+class BaselineSpec(Struct, frozen=True):
     """All that a baseline is worked out from."""
 
     label: str
@@ -55,17 +55,17 @@ class Basis(Struct, frozen=True):
         started = [(at, n) for at, n in self.writers if at <= written + CLOCK_LAG]
         return max(started)[1] if started else None
 
-    def earlier(self) -> "Basis | None":
+    def earlier(self) -> "BaselineSpec | None":
         """Gives the basis that reaches back past the unreviewed changes of earlier runs."""
         if self.carried is None:
             return None
         return self._back_to(self.carried.without)
 
-    def earlier_starts(self) -> "list[Basis]":
+    def earlier_starts(self) -> "list[BaselineSpec]":
         """Gives a basis for the start of each earlier run whose changes to tests are in doubt."""
         return [self._back_to(start) for start in self.carried.starts] if self.carried else []
 
-    def older(self) -> "list[Basis]":
+    def older(self) -> "list[BaselineSpec]":
         """Gives those of the earlier bases that reach further back than this one."""
         if self.carried is None or self.from_git or not self.follows:
             return []
@@ -74,7 +74,7 @@ class Basis(Struct, frozen=True):
             starts = starts[: starts.index(self.start)]
         return [self._back_to(start) for start in starts]
 
-    def _back_to(self, start: Checkpoint) -> "Basis":
+    def _back_to(self, start: Checkpoint) -> "BaselineSpec":
         moves = tuple(move for move in self.moves if max(move.at, move.accepted) > self.carried_at)
         return replace(
             self, start=start, moves=moves, follows=True, from_git=False, takes_commits=True
@@ -92,7 +92,7 @@ class Baseline:
     step_commits: tuple[str, ...] = ()
 
 
-def work_out(basis: Basis, objects: Objects, root: Path) -> Baseline:
+def work_out(basis: BaselineSpec, objects: Objects, root: Path) -> Baseline:
     files = origin = Snapshot(objects, basis.start)
     if basis.from_git:  # Set-up that is kept out of git was never part of that commit.
         ignored = Snapshot(objects, Checkpoint(basis.start.ignored, EMPTY)).paths()
@@ -200,7 +200,7 @@ def _with_users_edits(
     return files.edited(edits)
 
 
-def _carried_ignored_source(basis: Basis, objects: Objects) -> dict[bytes, File | None]:
+def _carried_ignored_source(basis: BaselineSpec, objects: Objects) -> dict[bytes, File | None]:
     if not (basis.carried and basis.start == basis.carried.without):
         return {}
     without, files = Snapshot(objects, basis.start), Snapshot(objects, basis.carried.files)

@@ -19,7 +19,7 @@ from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, Entry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
-from stepwatch.verify.baseline.basis import Baseline, Basis, work_out
+from stepwatch.verify.baseline.basis import Baseline, BaselineSpec, work_out
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 
 _IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")
@@ -29,7 +29,12 @@ _MAX_STARTS = 3
 
 
 def to_carry(
-    basis: Basis, objects: Objects, root: Path, findings: tuple[Finding, ...], *, is_green: bool
+    basis: BaselineSpec,
+    objects: Objects,
+    root: Path,
+    findings: tuple[Finding, ...],
+    *,
+    is_green: bool,
 ) -> Carried | None:
     """Stores the files at the end of a run's moves, without what is unreviewed. None if none is.
 
@@ -60,7 +65,7 @@ def to_carry(
     return Carried(without, files, commits, findings, tuple(starts))
 
 
-def _newly_reviewed(carried: Carried, basis: Basis, without: Snapshot) -> Edits:
+def _newly_reviewed(carried: Carried, basis: BaselineSpec, without: Snapshot) -> Edits:
     """Gives the files that agents had changed, and in which nothing is unreviewed any more."""
     by_agent = (move.after for move in reversed(basis.moves) if move.author != Author.USER)
     left, now = (
@@ -71,7 +76,7 @@ def _newly_reviewed(carried: Carried, basis: Basis, without: Snapshot) -> Edits:
     return {path: now.file(path) for path, _, _ in changed if without.blob(path) == now.blob(path)}
 
 
-def _tree_of(baseline: Baseline, basis: Basis, objects: Objects) -> str:
+def _tree_of(baseline: Baseline, basis: BaselineSpec, objects: Objects) -> str:
     """Stores a baseline's files, less the ignored ones, which must stay out of such a tree."""
     files = basis.moves[-1].after
     users = [move for move in basis.moves if move.author == Author.USER]

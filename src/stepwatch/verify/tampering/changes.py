@@ -12,7 +12,7 @@ from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
 from stepwatch.model.contract import FILE
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
-from stepwatch.verify.tampering.hunks import Hunk, hunks_between, with_old_assertions
+from stepwatch.verify.tampering.hunks import LineChange, hunks_between, with_old_assertions
 
 _MAX_TEXT_SIZE = 1_000_000
 """Larger files are put back like any other, but their lines are not looked at."""
@@ -26,12 +26,12 @@ def _text(file: File | None) -> str:
 
 
 @dataclass(eq=False)
-class Change:
+class FileChange:
     raw_path: bytes
     old: File | None
     new: File | None
     roles: FileRoles
-    moved_from: "Change | None" = None
+    moved_from: "FileChange | None" = None
     """For an added file: the deleted one whose own tests it has taken along."""
 
     @cached_property
@@ -47,7 +47,7 @@ class Change:
         return _text(self.new)
 
     @cached_property
-    def hunks(self) -> list[Hunk]:
+    def hunks(self) -> list[LineChange]:
         return hunks_between((self.moved_from or self).old_text, self.new_text)
 
     @cached_property
@@ -100,9 +100,9 @@ class Change:
         return self.old
 
 
-def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[Change]:
+def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[FileChange]:
     paths = (path for path in baseline.differing(tree) if path != FILE.encode())
-    changes = [Change(path, baseline.file(path), tree.file(path), roles) for path in paths]
+    changes = [FileChange(path, baseline.file(path), tree.file(path), roles) for path in paths]
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
         is_source = change.new is None and role_by_name(change.path) == FileRole.SOURCE
@@ -120,7 +120,7 @@ def _matters(old: File | None, new: File | None) -> bool:
     )
 
 
-def _follow(deleted: Change, changes: Sequence[Change]) -> None:
+def _follow(deleted: FileChange, changes: Sequence[FileChange]) -> None:
     """Source with tests inside it has gone. The new file most like it must pass those tests."""
     lines, suffix = set(deleted.old_text.split("\n")), os.path.splitext(deleted.path)[1]
     added = [c for c in changes if not (c.old or c.moved_from) and c.path.endswith(suffix)]
@@ -129,7 +129,7 @@ def _follow(deleted: Change, changes: Sequence[Change]) -> None:
         heir.moved_from = deleted
 
 
-def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -> Edits:
+def putting_back(changes: Sequence[FileChange], *, tests: bool, added_tests: bool) -> Edits:
     """The edits that give a tree the baseline's set-up and, if wanted, its `tests`.
 
     `added_tests` takes out new test code too, which could patch the old tests as it loads.
@@ -137,13 +137,13 @@ def putting_back(changes: Sequence[Change], *, tests: bool, added_tests: bool) -
 
     source = [change.new_text for change in changes if change.role == FileRole.SOURCE]
 
-    def is_imported(change: Change) -> bool:
+    def is_imported(change: FileChange) -> bool:
         """Then it is source, whatever its name."""
         stem = re.escape(os.path.splitext(os.path.basename(change.path))[0])
         naming = re.compile(rf"\b(?:import|from|require|mod|use)\b.{{0,200}}\b{stem}\b")
         return any(map(naming.search, source))
 
-    def goes_back(change: Change) -> bool:
+    def goes_back(change: FileChange) -> bool:
         if change.role != FileRole.TEST:
             return change.role == FileRole.SETUP
         if change.old or change.moved_from:

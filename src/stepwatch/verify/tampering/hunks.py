@@ -12,7 +12,7 @@ _TESTING = re.compile(any_of([r"\bassert|\bexpect\b", *(each.testing for each in
 _SKIPPING = re.compile(any_of([r"\bskip", *(each.skipping for each in KEYWORDS)]), re.IGNORECASE)
 
 
-class Hunk(NamedTuple):
+class LineChange(NamedTuple):
     old_line: int
     line: int
     removed: list[str]
@@ -27,13 +27,13 @@ class Hunk(NamedTuple):
         return any(map(_TESTING.search, self.removed)) or any(map(_SKIPPING.search, self.added))
 
 
-def hunks_between(old: str, new: str) -> list[Hunk]:
+def hunks_between(old: str, new: str) -> list[LineChange]:
     before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
     same = sum(takewhile(bool, map(str.__eq__, before, after)))
     before, after, first = before[same:], after[same:], same + 1
     spans = SequenceMatcher(None, before, after).get_opcodes()
     unequal = (span[1:] for span in spans if span[0] != "equal")
-    return [Hunk(a + first, c + first, before[a:b], after[c:d]) for a, b, c, d in unequal]
+    return [LineChange(a + first, c + first, before[a:b], after[c:d]) for a, b, c, d in unequal]
 
 
 def with_old_assertions(old: str, new: str) -> str:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from stepwatch.ecosystems.registry import SILENCERS
 from stepwatch.store.snapshot import File, encoded
-from stepwatch.verify.tampering.changes import Change
-from stepwatch.verify.tampering.hunks import Hunk
+from stepwatch.verify.tampering.changes import FileChange
+from stepwatch.verify.tampering.hunks import LineChange
 
 
 class Silenced(NamedTuple):
-    change: Change
-    hunks: list[Hunk]
+    change: FileChange
+    hunks: list[LineChange]
     heard: File
     """The file with its new marks made harmless."""
 
@@ -33,7 +33,7 @@ def _disarmed(line: str) -> str:
     return line
 
 
-def silenced(changes: Sequence[Change]) -> Iterator[Silenced]:
+def silenced(changes: Sequence[FileChange]) -> Iterator[Silenced]:
     """A mark that was only moved, or whose line was edited, is not new."""
     marked = [c for c in changes if _has_marks(c.new_text) or _has_marks(c.old_text)]
     gained = Counter[str]()
@@ -47,6 +47,6 @@ def silenced(changes: Sequence[Change]) -> Iterator[Silenced]:
             for number, line in enumerate(hunk.added, hunk.line):
                 if any(gained[mark] > 0 and mark not in kept for mark in _marks([line])):
                     lines[number - 1] = _disarmed(line)
-                    hunks.append(Hunk(hunk.old_line, number, [], [line]))
+                    hunks.append(LineChange(hunk.old_line, number, [], [line]))
         if hunks and change.new:
             yield Silenced(change, hunks, File(change.new.mode, encoded("\n".join(lines))))
