@@ -161,13 +161,13 @@ async def send_evidence(cockpit: Cockpit) -> None:
 
 @action("accept", "A", "review and accept changed tests", disabled=needs_checkpoints)
 async def accept(cockpit: Cockpit) -> None:
-    from stepwatch.verify.orders import Subject  # Slow to load.
+    from stepwatch.verify.orders import VerifyRequest  # Slow to load.
     from stepwatch.verify.reviewing import to_review
 
     connection = cockpit.connection
     theme = cockpit.theme
     assert connection.project
-    subject = await connection.ask(rq.Frame(), Subject)
+    subject = await connection.ask(rq.Frame(), VerifyRequest)
     flagged = cockpit.run.ledger.flagged(subject.checkpoint)
     verification = cockpit.run.ledger.judged(subject.checkpoint)
     files = await asyncio.to_thread(to_review, connection.project, subject, flagged or set())
