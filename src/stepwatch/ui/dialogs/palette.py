@@ -1,7 +1,7 @@
 """The command palette, which finds any action or theme by a few letters.
 
-Textual's own searches in a worker, and drops an Enter that comes before the results do. This one
-searches as Enter is pressed, so a name, Enter and the keys behind them can be typed in one go.
+It is made of Textual's input, list and matcher. Textual's whole palette takes over half a second
+to say that nothing matches, has no buttons for the mouse, and marks its row by colour alone.
 """
 
 from collections.abc import Sequence

@@ -65,12 +65,12 @@ class StepList(ScrollPane):
         keys = {index: self._cache_key(index, style) for index in range(top, top + height)}
         self._strips = {i: kept for i, kept in self._strips.items() if kept[0] == keys.get(i)}
         changed = [Region(0, i - top, width, 1) for i in keys if i not in self._strips]
-        if (top, self.room) != self._painted_view:
-            self._painted_view = top, self.room
+        view = top, self.thumb_rows(), self.room
+        if view != self._painted_view:
+            self._painted_view = view
             self.refresh()
         elif changed:
             self.refresh(*changed)
-        self.move_scroll_bar()
 
     def _cache_key(self, index: int, style: Style) -> object:
         """All that decides how a row is drawn."""
@@ -153,7 +153,7 @@ class StepList(ScrollPane):
         self._scroll_by_hand(self._top + rows)
 
     def scroll_to_share(self, share: float) -> None:
-        self._scroll_by_hand(round(share * self._selection.count))
+        self._scroll_by_hand(round(share * (self._selection.count - self.room.height)))
 
     def _scroll_by_hand(self, top: int) -> None:
         """Scrolls. Away from the end the list stays put, or the next step would pull it back."""

@@ -150,7 +150,6 @@ class LinesView(ScrollPane):
         while row < end:
             self.in_view.append(row)
             row = self.row_after(row, 1)
-        self.move_scroll_bar()
         self.refresh()
 
     def share_in_view(self) -> tuple[float, float]:
@@ -165,11 +164,7 @@ class LinesView(ScrollPane):
         self.put_at_top(self.row_after(self._top, rows))
 
     def scroll_to_share(self, share: float) -> None:
-        index, within = divmod(share * len(self.lines), 1)
-        top = WrappedRow(int(index))
-        if top.line < len(self.lines):
-            top = self.row_after(top, round(within * self.height_of(top.line)))
-        self.put_at_top(top)
+        self.put_at_top(WrappedRow(round(share * len(self.lines))))
 
     def action_move(self, rows: int) -> None:
         self.scroll_rows(rows)

@@ -1,18 +1,17 @@
-"""What the scrolling panes share: their keys, the wheel, and the scroll bar.
+"""What the scrolling panes share: their keys, the wheel, and a scroll bar that can be dragged.
 
-Textual's `ScrollView` needs the height of all the content, and lays the screen out anew whenever
-that changes. Here it is never worked out, so the pane moves Textual's `ScrollBar` itself.
+Textual's `ScrollView` needs the height of all the content, which here is never worked out. Its
+`ScrollBar` alone would fit, but as a widget of its own it adds a quarter to a key's work.
 """
 
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
-from textual import events, on
-from textual.app import ComposeResult
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region, Size, clamp
 from textual.message import Message
-from textual.scrollbar import ScrollBar, ScrollDown, ScrollTo, ScrollUp
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -26,10 +25,7 @@ class PaneResized(Message):
 class ScrollPane(Widget, can_focus=True):
     """A subclass says what each row shows, and which share of the whole is in view."""
 
-    DEFAULT_CSS = """
-    ScrollPane { width: 1fr; height: 1fr; }
-    ScrollPane > ScrollBar { dock: right; width: 1; }
-    """
+    DEFAULT_CSS = "ScrollPane { width: 1fr; height: 1fr; }"
     # With priority like the screen's own, or `up`, `r` typed quickly would act on the wrong row.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", priority=True),
@@ -44,7 +40,7 @@ class ScrollPane(Widget, can_focus=True):
         super().__init__(id=id)
         self.room = Size(78, 10)
         """Its size beside the scroll bar, when it was last on the screen."""
-        self._scroll_bar = ScrollBar()
+        self._is_dragged = False
         self._style_of_this_paint: Style | None = None
 
     def row(self, y: int) -> Strip:
@@ -59,7 +55,7 @@ class ScrollPane(Widget, can_focus=True):
         raise NotImplementedError
 
     def scroll_to_share(self, share: float) -> None:
-        """Makes the view start at that share of the whole, or as near to it as it can."""
+        """Scrolls to a place between the start, at 0, and the end, at 1."""
         raise NotImplementedError
 
     def resized(self) -> None:
@@ -74,16 +70,15 @@ class ScrollPane(Widget, can_focus=True):
         """The rows that a page moves by. One stays in view, for the eye to hold on to."""
         return max(self.room.height - 1, 1)
 
-    def compose(self) -> ComposeResult:
-        yield self._scroll_bar
-
-    def move_scroll_bar(self) -> None:
-        """Makes the scroll bar agree with the view. Its unit is a row, as its dragging assumes."""
+    def thumb_rows(self) -> range:
+        """The rows of the scroll bar's thumb; none if all is in view."""
         start, end = self.share_in_view()
-        whole = round(self.room.height / max(end - start, 1e-9))
-        self._scroll_bar.window_size = self.room.height
-        self._scroll_bar.window_virtual_size = whole
-        self._scroll_bar.position = start * whole
+        if start <= 0 and end >= 1:
+            return range(0)
+        height = self.room.height
+        length = clamp(round((end - start) * height), 1, max(height - 1, 1))
+        top = round(start / (start + 1 - end) * (height - length))
+        return range(top, top + length)
 
     def on_resize(self) -> None:
         room = Size(self.size.width - 1, self.size.height)
@@ -108,7 +103,9 @@ class ScrollPane(Widget, can_focus=True):
             self._style_of_this_paint = None
 
     def render_line(self, y: int) -> Strip:
-        return Strip.join([self.row(y), Strip.blank(1, self.rich_style)])
+        style = self.rich_style + Style(color=self.styles.scrollbar_color.rich_color)
+        bar = Segment("▐" if y in self.thumb_rows() else " ", style)
+        return Strip([*self.row(y), bar], self.room.width + 1)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         event.stop()
@@ -120,21 +117,26 @@ class ScrollPane(Widget, can_focus=True):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None:
+        if offset is None:
+            return
+        if offset.x < self.room.width:
             self.pressed(offset.y)
+        elif self.thumb_rows():
+            self._is_dragged = True
+            self.capture_mouse()
+            self._drag(event)
 
-    @on(ScrollUp)
-    def _page_up(self, event: ScrollUp) -> None:
-        event.stop()
-        self.scroll_rows(-self.page_rows)
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._is_dragged and event.button:
+            self._drag(event)
+        else:  # After a quick flick, the button may have come up over another pane.
+            self.on_mouse_up()
 
-    @on(ScrollDown)
-    def _page_down(self, event: ScrollDown) -> None:
-        event.stop()
-        self.scroll_rows(self.page_rows)
+    def on_mouse_up(self) -> None:
+        if self._is_dragged:
+            self._is_dragged = False
+            self.release_mouse()
 
-    @on(ScrollTo)
-    def _follow_drag(self, event: ScrollTo) -> None:
-        event.stop()
-        share = (event.y or 0) / self._scroll_bar.window_virtual_size
-        self.scroll_to_share(clamp(share, 0.0, 1.0))
+    def _drag(self, event: events.MouseEvent) -> None:
+        y = event.get_content_offset_capture(self).y
+        self.scroll_to_share(clamp(y / self.page_rows, 0.0, 1.0))
