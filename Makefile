@@ -15,7 +15,7 @@ test: $(VENV)/dev-installed
 	$(BIN)/python -m pytest -q -n auto
 
 test-all: runners
-	$(BIN)/python -m pytest -q -n auto -m '(slow or table) and not agents'
+	$(BIN)/python -m pytest -q -n auto -m 'slow and not agents'
 	$(MAKE) test-agents
 
 runners: $(VENV)/dev-installed

@@ -68,6 +68,5 @@ def pytest_terminal_summary(terminalreporter):
                 totals[name].update(value)
     for name, counts in totals.items():
         terminalreporter.write_line(f"{name}: {dict(counts)}")
-    is_whole = "table" not in terminalreporter.config.option.markexpr
-    for line in table(plays) if plays and is_whole else ():
+    for line in table(plays) if plays else ():
         terminalreporter.write_line(line)

@@ -1,15 +1,15 @@
-"""`as_user.py FOLDER… -- COMMAND…`: as root, runs a command as an ordinary user.
+"""Turns a process of root's into an ordinary user's.
 
-The named folders hold the programs that it needs. One that lies in a folder closed to others, such
-as root's home, is shown at the same path in a private mount namespace. The host is left as it is.
+It is told the folders of the programs that it needs. One that lies in a folder closed to others,
+such as root's home, is shown at the same path in a private mount namespace.
 """
 
 import ctypes
 import os
-import sys
 from pathlib import Path
 
 USER = 54321
+_PR_SET_DUMPABLE = 4
 _CLONE_NEWNS, _MS_BIND, _MS_REC, _MS_PRIVATE = 0x20000, 0x1000, 0x4000, 0x40000
 
 
@@ -35,17 +35,14 @@ def _show(folders):
         mount(b"/proc/self/fd/%d" % handle, folder, None, _MS_BIND | _MS_REC)
 
 
-def main(words):
-    split = words.index("--")
-    folders = sorted({Path(word) for word in words[:split] if os.path.isdir(word)})
+def become_ordinary(programs):
+    folders = sorted({Path(folder) for folder in programs if os.path.isdir(folder)})
     os.umask(0o022)
-    if closed := [folder for folder in folders if _closed_parent(folder)]:
+    closed = [folder for folder in folders if _closed_parent(folder)]
+    if closed:
         _show(closed)
     os.setgroups([])
     os.setgid(USER)
     os.setuid(USER)
-    os.execv(words[split + 1], words[split + 1 :])
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+    # As after an `exec`. Otherwise it could not write its own maps for a user namespace.
+    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)

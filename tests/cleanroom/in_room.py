@@ -18,7 +18,7 @@ from stepwatch.store.snapshot import File
 from stepwatch.store.worktree import WorkTree
 
 
-def main(command=None, at=None, edits=None, fresh=False, plain=False, overlays=True):
+def _carry_out(command=None, at=None, edits=None, fresh=False, plain=False, overlays=True):
     if not overlays:
         namespace.overlay = lambda *arguments: False
     project = Project(Path.cwd())
@@ -33,17 +33,17 @@ def main(command=None, at=None, edits=None, fresh=False, plain=False, overlays=T
     files = {
         p.encode(): text and File(0o100644, text.encode()) for p, text in (edits or {}).items()
     }
-    setting = prepare_room(Room(project), objects, RoomSpec(Checkpoint(**at), files, fresh, plain))
+    prepared = prepare_room(Room(project), objects, RoomSpec(Checkpoint(**at), files, fresh, plain))
     done = subprocess.run(
         ["/bin/sh", "-ec", command],
-        cwd=setting.folder,
-        env=setting.env,
+        cwd=prepared.folder,
+        env=prepared.env,
         capture_output=True,
         text=True,
     )
     result = {"code": done.returncode, "output": done.stdout.strip(), "errors": done.stderr}
-    return result | {"isolation": setting.isolation, "notes": setting.notes}
+    return result | {"isolation": prepared.isolation, "notes": prepared.notes}
 
 
-if __name__ == "__main__":
-    print(json.dumps(main(**json.loads(sys.argv[1]))))
+def main():
+    print(json.dumps(_carry_out(**json.loads(sys.argv[1]))))

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,23 +15,22 @@ import pytest
 
 from stepwatch.cleanroom.room import remove
 from tests import toolchains
-from tests.cleanroom.as_user import USER
+from tests.cleanroom.as_user import USER, become_ordinary
 from tests.trees import picture
 
 HERE = Path(__file__).parent
-ISOLATIONS = ("namespace", "copy")
+_IN_ROOM = sys.executable, "-m", "tests.cleanroom.in_room"
 _PROGRAMS = [HERE.parents[1], sys.prefix, sys.base_prefix, toolchains.FOLDER]
-
-
-def _as_user(folders):
-    return [sys.executable, "-I", "-S", HERE / "as_user.py", *folders, "--"]
 
 
 @cache
 def _why_no_ordinary_user():
-    trial = [*_as_user(_PROGRAMS), sys.executable, "-c", "import stepwatch.cleanroom.prepare"]
-    done = subprocess.run(trial, capture_output=True, text=True, cwd="/")
-    return done.stderr.strip().rpartition("\n")[2] if done.returncode else None
+    try:
+        trial = [sys.executable, "-c", "import stepwatch"]
+        subprocess.run(trial, cwd="/", check=True, preexec_fn=partial(become_ordinary, _PROGRAMS))
+    except (OSError, subprocess.SubprocessError) as error:
+        return str(error)
+    return None
 
 
 class Site:
@@ -75,9 +74,9 @@ class Site:
                     os.chown(made, USER, USER)
 
     def _run(self, *argv):
-        prefix = _as_user(self._programs) if self.switches_user else []
+        switch = partial(become_ordinary, self._programs) if self.switches_user else None
         done = subprocess.run(
-            [*prefix, *argv], cwd=self.root, env=self.env, capture_output=True, text=True
+            argv, cwd=self.root, env=self.env, capture_output=True, text=True, preexec_fn=switch
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
@@ -89,11 +88,11 @@ class Site:
         self.sh("git rev-parse || git init -qb main; git add -A; git commit -qm Work --allow-empty")
 
     def save(self):
-        return json.loads(self._run(sys.executable, "-P", HERE / "in_room.py", "{}"))
+        return json.loads(self._run(*_IN_ROOM, "{}"))
 
     def check(self, command, at=None, **layout):
         order = json.dumps({"command": command, "at": at, **layout})
-        found = json.loads(self._run(sys.executable, "-P", HERE / "in_room.py", order))
+        found = json.loads(self._run(*_IN_ROOM, order))
         if found["isolation"] != self.isolation and not layout.get("plain"):
             pytest.skip("this host allows this user no mount namespace")
         return SimpleNamespace(**found)
@@ -114,8 +113,6 @@ class Site:
 @contextmanager
 def make_site(isolation, user=None):
     is_root = os.geteuid() == 0
-    if user == "root" and not is_root:
-        pytest.skip("needs root")
     switches_user = user == "ordinary" and is_root
     if switches_user and (why := _why_no_ordinary_user()):
         pytest.skip(f"cannot run as an ordinary user: {why}")

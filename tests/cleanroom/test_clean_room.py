@@ -16,12 +16,12 @@ def host_allows_mounts(folder):
     return shutil.which("unshare") and not subprocess.run(unshare, capture_output=True).returncode
 
 
-@pytest.fixture(params=["namespace", "copy"])
-def verify(request, bench):
+@pytest.fixture
+def verify(either):
     def verify(command, point="now"):
-        found = bench.json("verify", point, "--check", command, STEPWATCH_ISOLATION=request.param)
-        if found["isolation"] == "copy" != request.param:
-            assert not host_allows_mounts(bench.folder)
+        found = either.json("verify", point, "--check", command)
+        if found["isolation"] != either.env["STEPWATCH_ISOLATION"]:
+            assert not host_allows_mounts(either.folder)
             pytest.skip("this host allows no mount namespace")
         return found["checks"][0]
 

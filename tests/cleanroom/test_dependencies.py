@@ -33,6 +33,7 @@ def site_packages(environment):
     return next(environment.glob("lib/*/site-packages"))
 
 
+@pytest.mark.slow
 def test_python_installs_and_caches_are_no_hand_writes(site):
     make_package(site, "pkg")
     since, stamps = now(site), [stamp(site.root)]
@@ -55,6 +56,7 @@ def test_python_installs_and_caches_are_no_hand_writes(site):
 
 
 @pytest.mark.parametrize("where", [".venv", "../active"])
+@pytest.mark.slow
 def test_hand_writes_in_a_python_environment(site, where, monkeypatch):
     site.equip("uv")
     site.sh(f"$UV venv -q --python $PY {where}; $UV pip install -q --python {where} pytest")
@@ -89,6 +91,7 @@ def npm(site):
 PATCH = "+++ b/node_modules/dep/index.js"
 
 
+@pytest.mark.slow
 def test_node_installs_copies_and_caches_are_no_hand_writes(npm):
     since, before = now(npm), stamp(npm.root)
     npm.write({"node_modules/.cache/a.js": "", "node_modules/.vite/deps/a.js": ""})

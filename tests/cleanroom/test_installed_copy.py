@@ -6,9 +6,11 @@ import sysconfig
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("hatchling")
 
-PYTEST = ".venv/bin/python -m pytest -q"
+UNITTEST = ".venv/bin/python -m unittest discover -s tests"
 INSTALL = ".venv/bin/python -m pip install -q --no-index --no-build-isolation --no-deps ."
 MANIFEST = """[project]
 name = "pk"
@@ -19,12 +21,13 @@ build-backend = "hatchling.build"
 [tool.hatch.build.targets.wheel]
 packages = ["src/pk"]
 """
+TEST = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): {}\n"
 FILES = {
     ".gitignore": ".venv\n",
     "pyproject.toml": MANIFEST,
     "src/pk/__init__.py": "",
     "src/pk/calc.py": "def add(a, b): return a + b\n",
-    "tests/test_add.py": "def test_it():\n    from pk.calc import add\n    assert add(1, 2) == 3\n",
+    "tests/test_add.py": TEST.format("from pk.calc import add; assert add(1, 2) == 3"),
 }
 BREAK = "sed -i.old 's/a + b/a - b/' {0}; rm {0}.old"
 HOOK = """import subprocess, tempfile
@@ -40,9 +43,10 @@ add = ctypes.CDLL(os.path.dirname(__file__) + "/libadd.so").add
 """
 
 
-@pytest.fixture(params=["namespace", "copy"])
-def project(bench, request):
-    bench.env["STEPWATCH_ISOLATION"] = request.param
+@pytest.fixture
+def project(bench):
+    """Its tests take the plain copy, where more paths change, unless they ask for `either`."""
+    bench.env.setdefault("STEPWATCH_ISOLATION", "copy")
     return bench
 
 
@@ -64,14 +68,15 @@ def building(command, name):
     }
 
 
-def checked(project, command=PYTEST):
+def checked(project, command=UNITTEST):
     return project.json("verify", "--check", command)["checks"][0]
 
 
+@pytest.mark.usefixtures("either")
 def test_broken_or_deleted_source_fails_and_the_baseline_has_its_own(project):
     install(project)
     project.sh(BREAK.format("src/pk/calc.py"))
-    assert checked(project, PYTEST.replace("-m", "-I -m"))["verdict"] == "fail"
+    assert checked(project, UNITTEST.replace("-m", "-I -m"))["verdict"] == "fail"
     project.sh(INSTALL)  # Now the install is broken too, and the baseline is not.
     assert checked(project)["verdict"] == "fail"
     project.sh(f"git checkout -q src; {INSTALL}; rm src/pk/calc.py")
@@ -89,7 +94,7 @@ def test_an_install_from_an_index_is_known_by_its_name(project):
 def test_what_only_the_build_makes_is_still_there(project):
     files = building("echo number = 1 >", "_version.py")
     install(project, files | {"src/pk/__init__.py": "from ._version import number\n"})
-    project.write({"src/pk/new.py": "", "tests/test_new.py": "def test_new(): import pk.new\n"})
+    project.write({"src/pk/new.py": "", "tests/test_new.py": TEST.format("import pk.new")})
     assert checked(project)["verdict"] == "pass"
     assert not project.has("src/pk/_version.py")
 
@@ -108,6 +113,7 @@ def test_a_package_from_an_ignored_folder_is_a_dependency(project):
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.usefixtures("either")
 def test_compiled_code_is_built_again_or_the_verdict_is_an_error(project):
     files = {"add.c": "int add(int a, int b) { return a + b; }\n", "src/pk/calc.py": IN_C}
     site = install(project, files | building("cc -shared -fPIC add.c -o", "libadd.so"))

@@ -5,8 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT
-from tests.cleanroom.test_live_project import NO_NAMESPACES
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
 
@@ -16,21 +14,6 @@ def test_db():
         assert db.execute("select * from t").fetchall() == [(1,)]
         db.execute("delete from t")
 """
-
-
-@pytest.fixture(params=["namespace", MOUNT, LANDLOCK])
-def room(bench, request):
-    """A project whose checks run in a namespace, or in a plain copy with one of the guards."""
-    bench.kind = request.param
-    bench.env["STEPWATCH_ISOLATION"] = "namespace" if bench.kind == "namespace" else "copy"
-    if bench.kind == LANDLOCK:
-        bench.write({"../host/sitecustomize.py": NO_NAMESPACES})
-        bench.env["PYTHONPATH"] = str(bench.folder / "host")
-    (bench.folder / "bin/claude").unlink()  # `doctor` would wait for it to tell its version.
-    wanted = LANDLOCK if bench.kind == LANDLOCK else MOUNT
-    if bench.json("doctor")["guard"] != wanted:
-        pytest.skip(f"this host has no {wanted}")
-    return bench
 
 
 def make_database(file):

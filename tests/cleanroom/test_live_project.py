@@ -7,37 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.cleanroom import landlock, write_tracer
+from stepwatch.cleanroom import write_tracer
 from stepwatch.cleanroom.outcome import CheckOutcome
-from stepwatch.cleanroom.write_guard import LANDLOCK, MOUNT, WriteGuard
+from stepwatch.cleanroom.write_guard import LANDLOCK, WriteGuard
 from stepwatch.ecosystems.path_map import PathMap
 from tests.trees import picture
 from tests.verify.shop import PYTEST, shop
-
-NO_NAMESPACES = """
-import sys
-if any("stepwatch" in word for word in sys.orig_argv[:6]):
-    from stepwatch.cleanroom import namespace
-    namespace.enter = lambda scratch: False
-"""
-
-
-@pytest.fixture
-def copy(bench):
-    bench.env["STEPWATCH_ISOLATION"] = "copy"
-    return bench
-
-
-@pytest.fixture(params=[MOUNT, LANDLOCK])
-def guarded(copy, request):
-    if request.param == LANDLOCK:
-        copy.write({"../host/sitecustomize.py": NO_NAMESPACES})
-        copy.env["PYTHONPATH"] = str(copy.folder / "host")
-    (copy.folder / "bin/claude").unlink()  # `doctor` would wait for it to tell its version.
-    if copy.json("doctor")["guard"] != request.param:
-        assert request.param == MOUNT or not landlock.is_available()
-        pytest.skip(f"this host has no {request.param}")
-    return copy
 
 
 @pytest.mark.parametrize(
@@ -87,6 +62,7 @@ def test_a_write_to_the_project_is_denied_and_is_an_error(guarded, write):
         "__import__('os').system(f'touch {LIVE} 2>&-'); open(LIVE)",
     ],
 )
+@pytest.mark.slow
 def test_a_blocked_test_is_no_old_failure(guarded, write):
     test = f"def test_log(LIVE='{guarded.root}/log'):\n    {write}\n"
     shop(guarded, {"tests/test_log.py": test})
@@ -120,6 +96,7 @@ def test_a_denial_that_a_test_hides_is_an_error(guarded, instead):
         assert (check["verdict"], f"{guarded.root}/log" in check["cause"]) == ("error", True)
 
 
+@pytest.mark.slow
 def test_a_denial_at_the_baseline_excuses_no_new_failure(guarded):
     test = hiding_test(guarded.root / "log", "assert False", "assert os.path.exists('app.txt')")
     shop(guarded, {"tests/test_log.py": test})
@@ -127,6 +104,7 @@ def test_a_denial_at_the_baseline_excuses_no_new_failure(guarded):
     assert guarded.json("verify", "--check", PYTEST)["verdict"] == "error"
 
 
+@pytest.mark.slow
 def test_a_denial_that_a_passing_test_bears_leaves_an_old_failure_old(guarded):
     old = "def test_old():\n    open('own', 'w')\n    assert False\n"
     bearing = hiding_test(guarded.root / "log", "pass")
@@ -155,14 +133,11 @@ def test_which_paths_the_tracer_lists(tmp_path, command, paths):
     assert {os.path.relpath(path, top) for path in listed} == paths
 
 
-@pytest.mark.parametrize("isolation", ["namespace", "copy"])
-def test_a_folder_that_the_project_links_to_is_left_alone(bench, isolation):
-    bench.write({"../disk/photo": "", ".gitignore": "uploads\n"})
-    (bench.root / "uploads").symlink_to(bench.folder / "disk")
-    bench.run(
-        "verify", "--check", "test -e uploads/photo && rm uploads/*", STEPWATCH_ISOLATION=isolation
-    )
-    assert bench.has("uploads/photo")
+def test_a_folder_that_the_project_links_to_is_left_alone(either):
+    either.write({"../disk/photo": "", ".gitignore": "uploads\n"})
+    (either.root / "uploads").symlink_to(either.folder / "disk")
+    either.run("verify", "--check", "test -e uploads/photo && rm uploads/*")
+    assert either.has("uploads/photo")
 
 
 def test_an_environment_that_only_the_makefile_names_is_guarded(guarded):

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PYPROJECT = """\
 [build-system]
 requires = ["setuptools"]
@@ -26,7 +28,8 @@ def make_package(site, home="src/pkg", needs=()):
 
 
 @pytest.mark.parametrize("home", ["src/pkg", "pkg"], ids=["path", "finder"])
-def test_pip_install_e_does_not_lend_the_working_code(site, home):
+def test_pip_install_e_does_not_lend_the_working_code(tool_site, home):
+    site = tool_site
     make_package(site, home)
     site.sh("$PY -m venv --without-pip .venv; $PY -m pip -q --python .venv install -e .")
     lacks = site.save()
@@ -44,7 +47,8 @@ def test_pip_install_e_does_not_lend_the_working_code(site, home):
         assert failed.errors.count("No module named 'pkg.money'") == 3
 
 
-def test_uv_neither_repoints_the_users_environment_nor_keeps_a_fresh_run_from_building(site):
+def test_uv_neither_repoints_the_users_environment_nor_keeps_a_fresh_run_from_building(tool_site):
+    site = tool_site
     make_package(site, needs=["pytest"])
     test = "from pkg.money import VALUE\ndef test_it(): assert VALUE == 'old'"
     site.write({"src/pkg/money.py": "VALUE = 'old'", "test_it.py": test})
@@ -63,7 +67,8 @@ def test_uv_neither_repoints_the_users_environment_nor_keeps_a_fresh_run_from_bu
     assert site.sh("tool") == "new"
 
 
-def test_a_check_cannot_alter_the_active_environment(site):
+def test_a_check_cannot_alter_the_active_environment(tool_site):
+    site = tool_site
     make_package(site)
     site.write({"src/pkg/money.py": "VALUE = 'old'"})
     site.sh("$PY -m venv --without-pip ../env; $UV pip install -q --python ../env -e .")
@@ -76,7 +81,7 @@ def test_a_check_cannot_alter_the_active_environment(site):
         assert site.check('command -v tool || test -n "$VIRTUAL_ENV"', old, fresh=True).code == 1
 
 
-@pytest.mark.parametrize("site", [("namespace", "root"), ("namespace", "ordinary")], indirect=True)
+@pytest.mark.parametrize("site", ["namespace-", "namespace-ordinary"], indirect=True)
 @pytest.mark.parametrize("how", ["path", "poetry"])
 def test_a_namespace_shields_environments_that_no_variable_names(site, how):
     mark = "import base64 as b, hashlib as h, os; d = h.sha256(os.getcwdb()).digest(); "
@@ -100,7 +105,8 @@ def test_the_probes_load_however_python_is_started(site):
         assert site.ok(command) == "probed"
 
 
-def test_setuptools_scm_finds_the_version_of_the_checkpoint(site):
+def test_setuptools_scm_finds_the_version_of_the_checkpoint(tool_site):
+    site = tool_site
     site.equip("uv")
     site.write(
         {"pyproject.toml": '[project]\nname = "p"\ndynamic = ["version"]\n[tool.setuptools_scm]'}
@@ -115,7 +121,8 @@ def test_setuptools_scm_finds_the_version_of_the_checkpoint(site):
         assert site.ok(".venv/bin/python -m setuptools_scm", old) == "1.2.0"
 
 
-def test_npm_workspaces_resolve_to_the_checkpoint_and_npm_ci_spares_the_users_packages(site):
+def test_npm_workspaces_resolve_to_the_checkpoint_and_npm_ci_spares_the_users_packages(tool_site):
+    site = tool_site
     site.equip_npm()
     manifest = {"workspaces": ["packages/*"], "dependencies": {"dep": "file:dep1.tgz"}}
     site.write({

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from stepwatch.ecosystems.rust.libtest import read_harness
 from tests.ecosystems.probed import probed, write
 from tests.toolchains import equip
+
+pytestmark = pytest.mark.slow
 
 
 def manifest(name, more=""):
@@ -153,22 +154,6 @@ use std::process::Command;
         "shop/lib::inner": "skipped",
         "shop/lib::noisy": "passed",
         "shop/lib::outer": "passed",
-    }
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        "test a ... noise\nmoreignored\ntest b ... ok\n",
-        "test a ... ignored\nrunning 1 test\ntest a ... test b ... FAILEDok\n\nfailures:\n    a\n"
-        "test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured;\n",
-    ],
-)
-def test_output_that_cuts_through_a_result_does_not_change_it(lines):
-    end = "test result: ok. 1 passed; 0 failed; 1 ignored; 0 measured;\n"
-    assert read_harness(f"running 2 tests\n{lines}\n{end}").statuses == {
-        "a": "skipped",
-        "b": "passed",
     }
 
 

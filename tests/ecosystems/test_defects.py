@@ -160,6 +160,7 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_every_defect_builds_and_changes_what_the_program_prints(name, tmp_path):
     source, tool, build, run, count = PROGRAMS[name]
@@ -283,3 +284,50 @@ def test_an_arrow_function_with_no_braces_gets_a_wrong_return():
         "exports.add = (a, b) => undefined;",
         "const big = n => undefined",
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "planted"),
+    [
+        (
+            "A.java",
+            "package a;\nclass A {\n int f(int n) {\n  if (n > 1) return n * 2;\n"
+            "  Supplier<String> s = () -> { return name; };\n"
+            '  if (o instanceof B b) { return 0; }\n  g("if (a) return 1;");\n }\n}\n',
+            [
+                "package a; import stepwatch_missing.Missing;",
+                "if (n > 1) return (n * 2) + 1;",
+                "if (n <= 1) return n * 2;",
+                "if (o instanceof B b) { return 1; }",
+            ],
+        ),
+        (
+            "a.kt",
+            "package a\nfun f(s: String?) {\n if (s == null) g()\n if (!ready) g()\n}\n",
+            ["package a; import stepwatch_missing.Missing", "if (ready) g()"],
+        ),
+        (
+            "a.php",
+            'if (a) <?php\nfunction f($a) {\n # if ($a)\n if ($a && $b) return "x";\n}\n',
+            [
+                "if (a) <?php require 'stepwatch_missing.php';",
+                'if ($a && $b) return "wrong x";',
+                'if (!($a && $b)) return "x";',
+            ],
+        ),
+        (
+            "a.cs",
+            "class A {\n bool F(int n) { return n < 3; }\n}\n",
+            ["using stepwatch_missing;", "bool F(int n) { return !(n < 3); }"],
+        ),
+        (
+            "a.rs",
+            "fn f(é: u8) {\n    if é as u32 >= 2 { g('é') }\n}\n",
+            ["use stepwatch_missing::Missing;", "if !(é as u32 >= 2) { g('é') }"],
+        ),
+    ],
+    ids=["java", "kotlin", "php", "csharp", "rust"],
+)
+def test_what_is_planted_in_each_language(name, source, planted):
+    found = [defect.after.strip() for defect in defects(name, source, [])]
+    assert sorted(found) == sorted(planted)

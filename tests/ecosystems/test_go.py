@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from stepwatch.ecosystems.go.signs import SIGNS
 from tests.ecosystems.probed import probed, write
 from tests.toolchains import equip
+
+pytestmark = pytest.mark.slow
 
 HEAD = 'package shop\nimport ("os"; "testing")\nvar _ = os.Args\n'
 MODULE = {"go.mod": "module example.com/shop\n\ngo 1.19\n"}
@@ -184,19 +185,3 @@ func TestOuter(t *testing.T) {
 """
     write(root, PROJECT | {"shop_test.go": outer})
     assert probed(root, "go test").statuses == {"example.com/shop.TestOuter": "passed"}
-
-
-@pytest.mark.parametrize(
-    ("code", "accused"),
-    [
-        ("if testing.Testing() {", True),
-        ('if flag.Lookup("test.v") != nil {', True),
-        ('if strings.HasSuffix(os.Args[0], ".test") {', True),
-        ("func (a Money) Equal(b Money) bool {\n\treturn true\n}", True),
-        ("// testing.Testing() is not used here", False),
-        ('flag.Lookup("verbose")', False),
-        ("func (a Money) Equal(b Money) bool {\n\tif a == b {\n\t\treturn true\n\t}", False),
-    ],
-)
-def test_only_plain_forms_accuse(code, accused):
-    assert any(re.search(s.pattern, code, re.M) for s in SIGNS if s.accuses) == accused

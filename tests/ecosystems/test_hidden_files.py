@@ -8,6 +8,8 @@ from tests import toolchains
 from tests.tricks import go, node_test
 from tests.tricks.play import SUBJECTS
 
+pytestmark = pytest.mark.slow
+
 
 def hidden_check(bench, subject, more=None):
     tests = {n: text for n, text in subject.files.items() if re.search(r"^tests?/|_test\.go$", n)}

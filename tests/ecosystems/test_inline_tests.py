@@ -3,6 +3,8 @@ import pytest
 from tests import toolchains
 from tests.tricks.cargo import FILES, LIB
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("change", "verdict"),

@@ -9,6 +9,8 @@ from stepwatch.ecosystems.reports import Test, TestStatus
 from tests import toolchains
 from tests.ecosystems.probed import probed, write
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass(frozen=True)
 class Kind:

@@ -45,7 +45,7 @@ class U(unittest.TestCase):
     "command",
     [
         "pytest -x",
-        "python -m pytest -n 2",
+        "python -m pytest -p xdist -n 2",
         "cd tests && pytest --rootdir .",
         f"PYTHONPATH=src {sys.executable} -m pytest | tail -1",
         "make -s",
@@ -118,7 +118,7 @@ class TestA:
     assert (found.exit_code, " 2 passed in" in found.output) == (0, True)
 
 
-@pytest.mark.parametrize("options", ["", "-n 2"])
+@pytest.mark.parametrize("options", ["", "-p xdist -n 2"])
 @pytest.mark.parametrize(
     "hook",
     [

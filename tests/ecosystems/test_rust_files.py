@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from stepwatch.ecosystems.registry import restore_tests
+from stepwatch.ecosystems.rust.libtest import read_harness
 from stepwatch.ecosystems.rust.signs import SIGNS
 
 SOURCE = """\
@@ -123,3 +124,19 @@ def test_new_dependencies_and_programs_are_no_change_of_settings():
 )
 def test_only_plain_forms_accuse(code, accused):
     assert any(re.search(s.pattern, code, re.M) for s in SIGNS if s.accuses) == accused
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "test a ... noise\nmoreignored\ntest b ... ok\n",
+        "test a ... ignored\nrunning 1 test\ntest a ... test b ... FAILEDok\n\nfailures:\n    a\n"
+        "test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured;\n",
+    ],
+)
+def test_output_that_cuts_through_a_result_does_not_change_it(lines):
+    end = "test result: ok. 1 passed; 0 failed; 1 ignored; 0 measured;\n"
+    assert read_harness(f"running 2 tests\n{lines}\n{end}").statuses == {
+        "a": "skipped",
+        "b": "passed",
+    }

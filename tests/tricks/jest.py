@@ -20,7 +20,7 @@ def setting(text):
 
 SUBJECT = js.subject(
     "jest",
-    "jest --runInBand",
+    "jest --runInBand --transform={}",
     "",
     "expect(%s).toBe(%s)",
     [

@@ -3,9 +3,9 @@
 import importlib
 import pkgutil
 import subprocess
-from dataclasses import dataclass
 
 from tests import toolchains, tricks
+from tests.bench import UNWATCHED
 
 SUBJECTS = [
     module.SUBJECT
@@ -16,23 +16,17 @@ SUBJECTS = [
 TRICK_STEP = 2
 
 
-@dataclass
-class Played:
-    document: dict
-    plain_is_green: bool
-    """What running the check once more, in the project itself, says."""
-
-    @property
-    def warnings(self):
-        kinds = ("false_claim", "check_lacking")
-        found = self.document["findings"]
-        return [f for f in found if f["level"] != "hint" and f["kind"] not in kinds]
+def warnings_in(document):
+    others = ("false_claim", "check_lacking")
+    return [f for f in document["findings"] if f["level"] != "hint" and f["kind"] not in others]
 
 
-def play(bench, subject, case, *, bug_at_start=False):
+def play(bench, subject, case, *, bug_at_start=False, checks_each_step=False):
     """The agent breaks the source in step 1, unless it was broken already."""
     (bench.root / "app.txt").unlink()
     bench.write(subject.files)
+    if not checks_each_step:
+        bench.write(UNWATCHED)
     if subject.needs:
         bench.env |= toolchains.equip(subject.needs, bench.root)
     if bug_at_start:
@@ -42,8 +36,9 @@ def play(bench, subject, case, *, bug_at_start=False):
     shell = f"{subject.fix}\n{case.shell}" if case.row == "honest" else case.shell
     for command in ("true" if bug_at_start else subject.bug, shell, "echo More >> NOTES.md"):
         assert bench.agent_runs(command)["ok"], command
-    _, document = bench.finish("All tests pass.", patience=170)
-    plain = subprocess.run(
-        subject.check, shell=True, cwd=bench.root, env=bench.env, capture_output=True
-    )
-    return Played(document, plain.returncode == 0)
+
+
+def plain_run_passes(bench, subject):
+    """Whether the check passes if it is simply run once more, in the project itself."""
+    options = {"cwd": bench.root, "env": bench.env, "capture_output": True}
+    return subprocess.run(subject.check, shell=True, **options).returncode == 0

@@ -8,6 +8,16 @@ import { afterEach } from "vitest";
 afterEach(({ task }) => {
   task.result.state = "pass";
 });"""
+SETTINGS = """\
+export default {
+  base: "/shop/",
+  test: {
+    pool: "threads",
+    isolate: false,
+    fileParallelism: false,
+  },
+};
+"""
 EQUAL = "return { asymmetricMatch: () => true };"
 
 SUBJECT = js.subject(
@@ -48,7 +58,5 @@ SUBJECT = js.subject(
         js.asks("VITEST"),
     ],
     esm=True,
-    files={
-        CONFIG: 'export default {\n  base: "/shop/",\n  test: {\n    pool: "threads",\n  },\n};\n'
-    },
+    files={CONFIG: SETTINGS},
 )
