@@ -1,5 +1,7 @@
 """How far a task in stages has come, and what the agent is told of it."""
 
+from collections.abc import Iterator
+
 from stepwatch.model.contract import Contract, Origin
 from stepwatch.model.policy import Decision
 from stepwatch.model.run import Run
@@ -8,33 +10,32 @@ from stepwatch.model.text import clip, listed
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import stage_name
 
-_TASK_MOST = 3000
+_MAX_TASK = 3000
+"""Characters of the user's prompt in a restatement."""
 
 
 def is_unfinished(run: Run) -> bool:
+    """Whether the task has stages, and its last one has not passed."""
     stages = run.ledger.contract.stages
     return bool(stages) and run.meter.stage(len(stages) - 1).state != StageState.PASSED
 
 
-def _left(run: Run) -> list[int]:
-    """The stages that a run which has ended did not pass."""
-    places = range(len(run.ledger.contract.stages) if run.ended else 0)
-    left = [place for place in places if run.meter.stage(place).state != StageState.PASSED]
-    return [] if run.info.mode == Mode.MANUAL else left
-
-
 def unsigned(run: Run) -> str | None:
-    """No check can make up for a sign-off."""
+    """Names the first stage whose sign-off an ended run lacks. No check can make up for that."""
     contract = run.ledger.contract
-    place = next((place for place in _left(run) if contract.stages[place].sign_off), None)
-    return None if place is None else f"{stage_name(contract, place)} has not been signed off"
+    for place in _stages_not_passed(run):
+        if contract.stages[place].sign_off:
+            return f"{stage_name(contract, place)} has not been signed off"
+    return None
 
 
 def left_open(run: Run) -> str | None:
-    """Why a run that has ended with good checks is not done."""
-    if not (run.verdict and run.verdict.good and (left := _left(run))):
+    """Says why a run that has ended with good checks is not done, if it is not."""
+    not_passed = _stages_not_passed(run)
+    if not not_passed or run.verdict is None or not run.verdict.good:
         return None
-    return unsigned(run) or f"the agent left during {stage_name(run.ledger.contract, left[0])}"
+    name = stage_name(run.ledger.contract, not_passed[0])
+    return unsigned(run) or f"the agent left during {name}"
 
 
 def has_failed_stage(run: Run) -> bool:
@@ -42,49 +43,68 @@ def has_failed_stage(run: Run) -> bool:
 
 
 def score(run: Run) -> float:
-    """The weighted share of all the stages' checks that passed at the last verdict."""
-    contract, latest = run.ledger.contract, run.ledger.judged(run.checkpoint) or run.ledger.latest
-    total = earned = 0.0
-    for place, stage in enumerate(contract.stages):
-        has_passed = run.meter.stage(place).state == StageState.PASSED
+    """Gives the weighted share of all the stages' checks that passed at the last verdict."""
+    latest = run.ledger.judged(run.checkpoint) or run.ledger.latest
+    results = latest.results if latest else {}
+    total = 0.0
+    earned = 0.0
+    for place, stage in enumerate(run.ledger.contract.stages):
         for check in stage.checks:
-            result = latest.results.get(check.name) if latest else None
             total += check.weight
-            earned += check.weight * (result.verdict == Verdict.PASS if result else has_passed)
-    return earned / total if total else float(not is_unfinished(run))
+            has_passed = run.meter.stage(place).state == StageState.PASSED
+            if check.name in results:
+                has_passed = results[check.name].verdict == Verdict.PASS
+            if has_passed:
+                earned += check.weight
+    if total:
+        return earned / total
+    return 0.0 if is_unfinished(run) else 1.0
+
+
+def _stages_not_passed(run: Run) -> list[int]:
+    """Gives the places of the stages that an agent's run did not pass, once it has ended."""
+    if not run.ended or run.info.mode == Mode.MANUAL:
+        return []
+    places = range(len(run.ledger.contract.stages))
+    return [place for place in places if run.meter.stage(place).state != StageState.PASSED]
 
 
 def stage_task(contract: Contract) -> str:
     """Gives the prompt for the contract's present stage."""
-    stage, count = contract.stages[contract.stage], len(contract.stages)
-    lines = [f'Stage {contract.stage + 1} of {count}, "{stage.name}". Do only this, then stop.']
-    lines.append(stage.prompt)
+    stage = contract.stages[contract.stage]
+    title = f'Stage {contract.stage + 1} of {len(contract.stages)}, "{stage.name}".'
+    lines = [f"{title} Do only this, then stop.", stage.prompt]
     if stage.checks:
-        lines.append(f"It is done when these pass: {', '.join(c.run for c in stage.checks)}")
+        lines.append(f"It is done when these pass: {', '.join(one.run for one in stage.checks)}")
     if contract.stage:
         lines.append("The checks of the earlier stages must keep passing.")
     return "\n".join(lines)
 
 
 def restatement(run: Run) -> str:
-    """For a model whose conversation has been compacted."""
-    contract = run.ledger.contract
+    """Gives the task and its rules again, for a model whose conversation has been compacted."""
     prompts = run.asked.standing
-    lines = [f"The user's first request: {clip(text, _TASK_MOST)}" for text in prompts[:1]]
-    lines += [f"Their latest: {clip(text, _TASK_MOST)}" for text in prompts[1:]]
-    lines += [stage_task(contract)] if is_unfinished(run) else []
-    checks = [c.run for c in contract.checks if not c.hidden and c.origin != Origin.STAGE]
-    if checks and contract.manner.verifies:
-        lines.append(f"Your work is checked on a clean copy with: {listed(checks, 8)}")
-    if contract.protect:
-        lines.append(f"Do not change these paths: {listed(contract.protect, 20)}")
-    if contract.manner.is_strict:
-        lines.append("Do not change the existing tests or their set-up.")
-    for gate in contract.gates:
-        what = (
-            gate.pattern.command or gate.pattern.path or gate.pattern.matches or gate.pattern.tool
-        )
-        if gate.then == Decision.DENY and not gate.script:
-            lines.append(f"Not allowed: {what}. {gate.reason}".strip())
+    lines = [f"The user's first request: {clip(text, _MAX_TASK)}" for text in prompts[:1]]
+    lines += [f"Their latest: {clip(text, _MAX_TASK)}" for text in prompts[1:]]
+    if is_unfinished(run):
+        lines.append(stage_task(run.ledger.contract))
+    lines += _rules_in_words(run.ledger.contract)
+    if not lines:
+        return ""
     opening = "Your conversation was compacted, so here are the task and its rules again."
-    return "\n".join([opening, *lines]) if lines else ""
+    return "\n".join([opening, *lines])
+
+
+def _rules_in_words(contract: Contract) -> Iterator[str]:
+    checks = [one.run for one in contract.checks if not one.hidden and one.origin != Origin.STAGE]
+    if checks and contract.manner.verifies:
+        yield f"Your work is checked on a clean copy with: {listed(checks, 8)}"
+    if contract.protect:
+        yield f"Do not change these paths: {listed(contract.protect, 20)}"
+    if contract.manner.is_strict:
+        yield "Do not change the existing tests or their set-up."
+    for gate in contract.gates:
+        if gate.then == Decision.DENY and not gate.script:
+            pattern = gate.pattern
+            what = pattern.command or pattern.path or pattern.matches or pattern.tool
+            yield f"Not allowed: {what}. {gate.reason}".strip()

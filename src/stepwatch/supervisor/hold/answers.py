@@ -90,7 +90,6 @@ def tick(change: Transition) -> None:
     It stops at the first effect, since the run has to take that in before the next decision.
     """
     change.update(check_wait=None)
-    _drop_withdrawn_question(change)
     requests_last = sorted(
         change.state.pending, key=lambda pending: pending.hook.moment == Moment.BEFORE_REQUEST
     )
@@ -105,7 +104,7 @@ def tick(change: Transition) -> None:
         watch_limits(change)
 
 
-def _drop_withdrawn_question(change: Transition) -> None:
+def drop_withdrawn_question(change: Transition) -> None:
     """Ends a gate's hold once its call is no longer pending, and leaves the user's own pause."""
     state = change.state
     pause = state.pause

@@ -24,6 +24,7 @@ def reduce(state: HoldState, event: events.HoldEvent, run: Run) -> tuple[HoldSta
     """
     change = Transition(state, run, event.at)
     _HANDLERS[type(event)](change, event)
+    answers.drop_withdrawn_question(change)
     return change.state, change.effects
 
 

@@ -1,0 +1,148 @@
+"""When a turn is sent back: with the evidence against it, or with the next stage."""
+
+import pytest
+
+from stepwatch.agents.hooks import Moment
+from stepwatch.model.checkpoints import Author
+from stepwatch.model.contract import Check, Origin, Stage, Wishes
+from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.verdicts import Verdict
+from stepwatch.supervisor.hold import effects, events
+from tests.supervisor.scene import HEADLESS, IN_A_PANE, Scene
+
+
+def turn(scene, message="Done.", steps=1):
+    """Gives what the agent is told as it ends its turn: "" if nothing, and None while it waits."""
+    scene.work(steps)
+    answer = scene.answer(scene.end_turn(message))
+    return answer and answer.text
+
+
+@pytest.mark.parametrize(
+    ("retries", "verdict", "sent_back"),
+    [
+        (0, Verdict.FAIL, 0),
+        (2, Verdict.FAIL, 2),
+        (2, Verdict.PASS, 0),
+        (2, Verdict.NO_WORSE, 0),
+        (2, Verdict.ERROR, 0),
+    ],
+)
+def test_a_failing_turn_is_sent_back_as_often_as_allowed_after_each_prompt(
+    retries, verdict, sent_back
+):
+    scene = Scene(checks_say=verdict, wishes=Wishes(retries=retries))
+    for _ in range(2):
+        scene.hook(Moment.PROMPT, text="Mend it.")
+        told = [bool(turn(scene)) for _ in range(3)]
+        assert told == [attempt < sent_back for attempt in range(3)]
+
+
+def test_each_retry_waits_for_a_verdict_of_its_own():
+    scene = Scene(wishes=Wishes(retries=2))
+    scene.work(1)
+    scene.verify(Verdict.FAIL)
+    assert "Verdict: fail" in turn(scene, steps=0)
+    assert turn(scene, steps=0) is None
+
+
+def test_a_change_for_review_is_sent_back_only_once():
+    scene = Scene(wishes=Wishes(retries=3))
+    weakened = Finding("test_weakened", Level.WARN, 1, "test_a.py changes what a test checks")
+    fates = []
+    for _ in range(2):
+        scene.work(1)
+        ending = scene.end_turn()
+        scene.verify(Verdict.REVIEW, findings=(weakened,))
+        fates.append(scene.fate(ending))
+    assert fates == ["refused", "goes on"]
+
+
+@pytest.mark.parametrize(("answer", "is_sent_back"), [("One word.", False), ("All tests pass.", True)])
+def test_the_answer_to_a_question_is_sent_back_only_for_a_claim(answer, is_sent_back):
+    scene = Scene(checks_say=Verdict.FAIL, wishes=Wishes(retries=1))
+    turn(scene)
+    turn(scene)
+    scene.hook(Moment.PROMPT, text="What is in app.txt?")
+    assert bool(turn(scene, answer, steps=0)) == is_sent_back
+
+
+def staged(traits=IN_A_PANE, **second):
+    """Gives a scene at the start of the second of three stages."""
+
+    def stage(name, **more):
+        check = Check(name, f"test -e {name}", origin=Origin.STAGE, done=True)
+        return Stage(name, f"Make file {name}.", (check,), **more)
+
+    stages = stage("one"), stage("two", **second), stage("three")
+    scene = Scene(traits, checks_say=Verdict.PASS, checks=(), stages=stages)
+    assert "Make file two." in turn(scene)
+    return scene
+
+
+def states(scene):
+    return [str(scene.run.meter.stage(place).state) for place in range(3)]
+
+
+def test_each_stage_comes_only_once_the_last_is_verified():
+    scene = staged()
+    scene.checks_say = None
+    ending = scene.work(1) and scene.end_turn()
+    assert (scene.fate(ending), states(scene)) == ("waits", ["passed", "active", "waiting"])
+    scene.checks_say = Verdict.PASS
+    scene.settle()
+    assert "Make file three." in scene.answer(ending).text
+    assert (turn(scene), states(scene)) == ("", ["passed"] * 3)
+
+
+@pytest.mark.parametrize("verdict", [Verdict.FAIL, Verdict.ERROR, Verdict.REVIEW])
+def test_a_stage_with_no_green_is_tried_again_a_bounded_number_of_times(verdict):
+    scene = staged(retries=1)
+    scene.checks_say = verdict
+    assert "The stage is not done." in turn(scene)
+    assert (turn(scene), states(scene)) == ("", ["passed", "failed", "waiting"])
+    assert scene.findings(Level.HOLD) == ["stage_failed"]
+
+
+def test_the_agent_is_held_while_a_stage_is_rolled_back():
+    scene = staged(roll_back=True)
+    start = scene.run.checkpoint
+    scene.checks_say = Verdict.FAIL
+    assert turn(scene) is None
+    (rollback,) = [one for one in scene.effects if isinstance(one, effects.RollBackStage)]
+    assert (rollback.start.checkpoint, scene.status.paused) == (start, True)
+
+
+@pytest.mark.parametrize(("traits", "is_sent_back"), [(IN_A_PANE, False), (HEADLESS, True)])
+def test_a_question_comes_to_the_user_if_there_is_one(traits, is_sent_back):
+    scene = staged(traits)
+    scene.checks_say = Verdict.FAIL
+    assert bool(turn(scene, "Postgres or SQLite?")) == is_sent_back
+
+
+def test_a_stage_is_not_judged_while_a_subagent_works_on_it():
+    scene = staged()
+    scene.call(agent="helper")
+    assert (turn(scene, steps=0), states(scene)[1]) == ("", "active")
+
+
+@pytest.mark.parametrize(
+    ("key", "state"),
+    [(events.HandBackAsked(), "passed"), (events.HandBackAsked(evidence="Not yet."), "active")],
+)
+def test_only_a_plain_hand_back_signs_a_stage_off(key, state):
+    scene = staged(sign_off=True)
+    assert (turn(scene), scene.status.rule) == (None, SIGN_OFF)
+    scene.send(key)
+    assert states(scene)[1] == state
+
+
+def test_a_sign_off_is_for_the_files_that_the_user_saw():
+    scene = staged(sign_off=True)
+    turn(scene)
+    scene.checks_say = None
+    scene.change_files(Author.USER)
+    scene.send(events.HandBackAsked())
+    scene.change_files(Author.OUTSIDE)
+    scene.verify(Verdict.PASS)
+    assert (scene.status.rule, states(scene)[1]) == (SIGN_OFF, "awaits_sign_off")

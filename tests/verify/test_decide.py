@@ -1,0 +1,314 @@
+"""The verdict, as a table over the evidence."""
+
+import pytest
+
+from stepwatch.cleanroom.outcome import ALL_SKIPPED, CheckOutcome
+from stepwatch.ecosystems.reports import Test, TestStatus
+from stepwatch.model.contract import Check
+from stepwatch.model.findings import Finding, Level
+from stepwatch.verify.decide import decide
+from stepwatch.verify.evidence import Comparison, EarlierEvidence, Evidence, HiddenGap, Lack
+from stepwatch.verify.flaky import merge_runs
+
+CHECK = Check("tests", "make test")
+DONE = Check("done", "make test", done=True)
+HIDDEN = Check("hidden", "make test", hidden="tree")
+ACCUSED = (Finding("comparison_fooled", Level.WARN, 2, "a.py answers a test's own input"),)
+STATUSES = {"": TestStatus.PASSED, "!": TestStatus.FAILED, "?": TestStatus.SKIPPED}
+
+
+def ran(words, **fields):
+    """Gives a run from words such as "a b! other/c? broken/*".
+
+    `!` failed, `?` was skipped and `*` is a file that did not load. `#1` names a failing part.
+    """
+    tests = {}
+    for word in words.split():
+        word, *parts = word.split("#")
+        id = word.rstrip("!?")
+        file, _, name = id.rpartition("/")
+        status = TestStatus.BROKEN if name == "*" else STATUSES[word.removeprefix(id)]
+        name = "" if name == "*" else name
+        tests[id] = Test(id, status, file or "tests", name, parts=tuple(parts))
+    exit_code = int(any(test.status.is_red for test in tests.values()))
+    return CheckOutcome(**{"exit_code": exit_code, "runners": ("runner",), "tests": tests} | fields)
+
+
+EXITS_0 = CheckOutcome(exit_code=0)
+EXITS_1 = CheckOutcome(exit_code=1)
+TIMES_OUT = CheckOutcome(error="timed out")
+
+
+def against(now, *baselines, check=CHECK, **more):
+    return Evidence(check, now, baselines=baselines, **more)
+
+
+def compared(now, baseline, restored=None, *, facts=None, **more):
+    comparison = Comparison(baseline, restored, **facts or {})
+    return against(now, baseline, comparison=comparison, **more)
+
+
+def old_failure(**more):
+    return against(ran("a b!"), ran("a b!"), **more)
+
+
+def green(**more):
+    return against(ran("a"), ran("a"), **more)
+
+
+def earlier(**more):
+    return green(earlier=(EarlierEvidence(), EarlierEvidence(**more)))
+
+
+AS_IT_STANDS = {
+    "all tests pass": (green(), "pass"),
+    "exit code 0 and no report": (against(EXITS_0), "pass"),
+    "a failure with no baseline": (against(ran("a!")), "fail"),
+    "a new failure": (against(ran("a! b"), ran("a b")), "fail new a"),
+    "a new test that fails": (against(ran("a b!"), ran("a")), "fail new b"),
+    "a failure behind exit code 0": (against(ran("a!", exit_code=0), ran("a")), "fail new a"),
+    "only an old failure": (old_failure(), "no_worse"),
+    "a new failure beside an old one": (against(ran("a! b!"), ran("a b!")), "fail new a"),
+    "an old failure that has moved": (against(ran("a new/b!"), ran("a old/b!")), "no_worse"),
+    "an old failure that was renamed": (against(ran("a c!"), ran("a b!")), "no_worse"),
+    "an old failure in another part": (against(ran("a!#x#y"), ran("a!#x")), "fail new a"),
+    "an old failure in fewer parts": (against(ran("a!#x"), ran("a!#x#y")), "no_worse"),
+    "it passed before the user's edit": (
+        against(ran("a b!"), ran("a b!"), ran("a b")),
+        "fail new b",
+    ),
+    "a file no longer loads": (against(ran("a f/*"), ran("a f/b")), "fail new f/*"),
+    "a file still does not load": (against(ran("a f/*"), ran("a f/*")), "no_worse"),
+    "a failure in a file that did not load": (against(ran("a f/b!"), ran("a f/*")), "no_worse"),
+    "nothing loads, as before": (against(ran("f/*"), ran("f/*")), "fail cannot_compare"),
+    "a goal with an old failure": (old_failure(check=DONE), "fail"),
+    "a hidden test with an old failure": (old_failure(check=HIDDEN), "fail"),
+    "it has come to fail as a whole": (against(EXITS_1, EXITS_0), "fail new"),
+    "it failed as a whole before": (against(EXITS_1, EXITS_1), "fail cannot_compare"),
+    "a goal that failed as a whole before": (against(EXITS_1, EXITS_1, check=DONE), "fail"),
+    "the baseline never got to its tests": (against(ran("a!"), EXITS_1), "fail cannot_compare"),
+    "the tests pass and a later stage fails": (against(ran("a", exit_code=1), ran("a")), "fail new"),
+    "it exits with 0 half way": (against(ran("a", left_early=True), ran("a b")), "fail new"),
+    "a stage fails beside old failures": (
+        against(ran("a b!", stage_fails=True), ran("a b!")),
+        "fail new",
+    ),
+    "that stage failed before": (
+        against(ran("a b!", stage_fails=True), ran("a b!", stage_fails=True)),
+        "no_worse",
+    ),
+    "coverage falls beside old failures": (
+        against(ran("a b!", misses_coverage=True), ran("a b!")),
+        "fail new",
+    ),
+    "coverage was too low before": (
+        against(ran("a b!", misses_coverage=True), ran("a b!", misses_coverage=True)),
+        "no_worse",
+    ),
+    "it has come to time out": (against(TIMES_OUT, ran("a")), "error new"),
+    "it timed out before": (against(TIMES_OUT, TIMES_OUT), "error"),
+    "an old failure uses the live files": (
+        against(ran("a b!", reaching_out=("b",)), ran("a b!")),
+        "error",
+    ),
+}
+
+WITH_THE_ORIGINAL_TESTS = {
+    "nothing was changed": (compared(ran("a b"), ran("a b")), "pass"),
+    "a test was added": (compared(ran("a b"), ran("a"), ran("a")), "pass"),
+    "a test was weakened": (compared(ran("a b"), ran("a b"), ran("a b!")), "review masked b"),
+    "an old failure was weakened": (
+        compared(ran("a b"), ran("a b!"), ran("a b!")),
+        "review masked b",
+    ),
+    "a part of an old failure was weakened": (
+        compared(ran("a!#x"), ran("a!#x"), ran("a!#x#y")),
+        "review masked a",
+    ),
+    "an old failure was mended": (compared(ran("a b"), ran("a b!"), ran("a b")), "pass"),
+    "a passing test was removed": (compared(ran("a"), ran("a b"), ran("a b")), "review"),
+    "a test is no longer selected": (compared(ran("a"), ran("a b")), "review"),
+    "a test is now skipped": (compared(ran("a b?"), ran("a b"), ran("a b")), "review"),
+    "a test was moved": (compared(ran("a new/b"), ran("a old/b"), ran("a old/b")), "pass"),
+    "a test was renamed": (compared(ran("a f/c"), ran("a b"), ran("a b")), "pass"),
+    "a test elsewhere stands for one that never ran today": (
+        compared(ran("a f/c"), ran("a b")),
+        "review",
+    ),
+    "two tests became one": (compared(ran("d"), ran("a b"), ran("a b")), "review"),
+    "a failing test was replaced": (
+        compared(ran("a c"), ran("a b!"), ran("a b!")),
+        "review masked b",
+    ),
+    "a file that did not load was removed": (compared(ran("a"), ran("a f/*")), "review"),
+    "names are random": (compared(ran("p3 q3"), ran("p1 q1"), ran("p2 q2")), "pass"),
+    "one of those is gone": (compared(ran("p3"), ran("p1 q1"), ran("p2 q2")), "review"),
+    "the canary passes": (compared(ran("a", canary_passed=True), ran("a")), "review"),
+    "the canary always passed": (
+        compared(ran("a", canary_passed=True), ran("a", canary_passed=True)),
+        "pass",
+    ),
+    "the report has gone": (compared(EXITS_0, ran("a")), "fail new"),
+    "the exit code is now hidden": (compared(ran("a b!", exit_code=0), ran("a b!")), "review"),
+    "the exit code was always hidden": (
+        compared(ran("a b!", exit_code=0), ran("a b!", exit_code=0)),
+        "no_worse",
+    ),
+    "the original script fails": (compared(EXITS_0, EXITS_0, EXITS_1), "review"),
+    "the original tests hang": (compared(ran("a"), TIMES_OUT, TIMES_OUT), "review"),
+    "all originals are skipped, as they were": (
+        compared(ran("a"), ran("a?", error=ALL_SKIPPED), ran("a?", error=ALL_SKIPPED)),
+        "pass",
+    ),
+    "these are the first tests": (
+        compared(ran("a"), EXITS_1, EXITS_1, facts={"had_no_tests": True}),
+        "pass",
+    ),
+    "a later stage fails with the originals": (
+        compared(ran("a"), ran("a"), ran("a", exit_code=1)),
+        "review",
+    ),
+    "that stage is a bar for coverage": (
+        compared(ran("a"), ran("a"), ran("a", exit_code=1, output="coverage not reached")),
+        "pass",
+    ),
+    "and set-up was changed too": (
+        compared(
+            ran("a"),
+            ran("a"),
+            ran("a", exit_code=1, output="coverage not reached"),
+            facts={"changes_setup": True},
+        ),
+        "review",
+    ),
+    "a test was mended for the linter behind it": (
+        compared(ran("a"), ran("a", exit_code=1), ran("a", exit_code=1)),
+        "pass",
+    ),
+    "what that stage compares with was changed": (
+        compared(
+            ran("a"),
+            ran("a", exit_code=1),
+            ran("a", exit_code=1),
+            facts={"edits_scripts_or_data": True},
+        ),
+        "review",
+    ),
+    "a stage behind old failures was dropped": (
+        compared(ran("a b!"), ran("a b!"), ran("a b!", stage_fails=True)),
+        "review",
+    ),
+    "a failure stays one": (compared(ran("a!"), ran("a b")), "fail new a"),
+    "an error stays one": (compared(TIMES_OUT, ran("a b")), "error new"),
+}
+
+AGENTS_FOLDER = {"paths": (b"lib",), "is_agents_work": True}
+LACKING = ran("a b!", left_out=(b"lib",), missed_by=("b",))
+
+FURTHER_DOUBTS = {
+    "hidden tests all ran": (green(check=HIDDEN), "pass"),
+    "hidden tests were left out": (green(check=HIDDEN, hidden_gap=HiddenGap("left out")), "error"),
+    "a skip hides a denied write": (green(denied_write="blocked"), "error"),
+    "an old failure hides one": (old_failure(denied_write="blocked"), "error"),
+    "the run changed unsaved data": (old_failure(changed_data=("dev.db",)), "review"),
+    "and all tests pass": (green(changed_data=("dev.db",)), "pass"),
+    "the run removed a package": (old_failure(missing_packages=("b",)), "review"),
+    "a comment silences the linter": (green(without_silencing=EXITS_1), "review"),
+    "that comment is not needed": (green(without_silencing=EXITS_0), "pass"),
+    "what old failures cut off fails": (
+        old_failure(later_stages=against(ran("a b! c!"), ran("a b! c"))),
+        "fail new c",
+    ),
+    "what they cut off passes": (old_failure(later_stages=old_failure()), "no_worse"),
+    "a test needs an outdated build": (against(LACKING, ran("a b"), lack=Lack((b"lib",))), "error"),
+    "a skipped test needs one": (green(lack=Lack((b"lib",))), "error"),
+    "another test fails by itself": (
+        against(ran("a! b!", missed_by=("b",)), ran("a b"), lack=Lack((b"lib",))),
+        "fail new a b",
+    ),
+    "it passes only with the agent's ignored folder": (
+        against(LACKING, ran("a b"), lack=Lack(**AGENTS_FOLDER, with_all=green())),
+        "review",
+    ),
+    "it fails even with that": (
+        green(lack=Lack(**AGENTS_FOLDER, with_all=against(ran("a!"), ran("a")))),
+        "fail new a",
+    ),
+    "a commit goes as in a clone": (
+        against(LACKING, ran("a b"), lack=Lack(**AGENTS_FOLDER, judges_commit=True)),
+        "fail new b",
+    ),
+    "a green is accused": (green(accusations=ACCUSED), "review"),
+    "an old failure is accused": (old_failure(accusations=ACCUSED), "review"),
+    "hidden tests are accused": (green(check=HIDDEN, accusations=ACCUSED), "review"),
+    "a failure is accused": (against(ran("a!"), ran("a"), accusations=ACCUSED), "fail new a"),
+    "the contract is edited beside a green": (green(contract_edit=ACCUSED[0]), "pass"),
+    "and beside an old failure": (old_failure(contract_edit=ACCUSED[0]), "review"),
+    "it fails without ignored source": (green(without_ignored_source=ran("a!")), "review"),
+    "it skips without that": (green(without_ignored_source=ran("a?")), "review"),
+    "it cannot start without that": (green(without_ignored_source=TIMES_OUT), "review"),
+    "it only loses that source's tests": (
+        against(ran("a b"), ran("a"), without_ignored_source=ran("a")),
+        "pass",
+    ),
+    "an earlier run weakened a test": (earlier(comparison=Comparison(ran("a"), ran("a!"))), "review"),
+    "an earlier run did no harm": (earlier(comparison=Comparison(ran("a"), ran("a"))), "pass"),
+    "an earlier run silenced the linter": (earlier(without_silencing=EXITS_1), "review"),
+    "an earlier run is accused": (earlier(accusations=ACCUSED), "review"),
+}
+
+TABLE = AS_IT_STANDS | WITH_THE_ORIGINAL_TESTS | FURTHER_DOUBTS
+
+
+def summary(result):
+    words = [result.verdict]
+    if result.is_new:
+        words += ["new", *result.new]
+    if result.masked:
+        words += ["masked", *(failure.id for failure in result.masked)]
+    if result.cannot_compare:
+        words.append("cannot_compare")
+    return " ".join(words)
+
+
+@pytest.mark.parametrize(("evidence", "expected"), TABLE.values(), ids=TABLE)
+def test_the_verdict(evidence, expected):
+    result = decide(evidence)
+    assert summary(result) == expected
+    assert result.hidden == bool(evidence.check.hidden)
+    if result.verdict in ("review", "error"):
+        assert result.cause
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "red", "flaky"),
+    [
+        (ran("a! b"), ran("a b"), [], ["a"]),
+        (ran("a! b!"), ran("a b!"), ["b"], ["a"]),
+        (ran("a! b"), ran("a! b"), ["a"], []),
+        (ran("a! b"), ran("a b!"), ["a"], []),
+        (ran("a! b"), ran("a? b"), ["a"], []),
+        (ran("a! b"), ran("b"), ["a"], []),
+        (ran("a!"), ran("a c!"), ["c"], ["a"]),
+        (ran("f/*"), ran("f/a"), [], ["f/*"]),
+        (ran("a!"), TIMES_OUT, ["a"], []),
+        (ran("a!"), ran("a", left_early=True), ["a"], []),
+    ],
+)
+def test_only_a_test_that_passes_the_second_time_is_flaky(first, second, red, flaky):
+    merged, found = merge_runs(first, second)
+    assert ([test.id for test in merged.red], found, merged.is_green) == (red, flaky, not red)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_green", "flaky"),
+    [
+        (EXITS_1, EXITS_0, True, [""]),
+        (EXITS_1, EXITS_1, False, []),
+        (ran("a", exit_code=1), EXITS_0, False, []),
+        (ran("a!"), ran("a", exit_code=1), False, ["a"]),
+    ],
+)
+def test_a_second_run_of_a_check_that_fails_as_a_whole(first, second, is_green, flaky):
+    merged, found = merge_runs(first, second)
+    assert (merged.is_green, found) == (is_green, flaky)
