@@ -1,6 +1,7 @@
 import compileall
 import os
 import re
+import signal
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -10,9 +11,20 @@ import pytest
 import stepwatch
 from tests import toolchains  # noqa: F401  (It notes the real home before a test replaces it.)
 from tests.bench import Bench
+from tests.forking import fork_own_programs
 from tests.tricks.table import table
 
 NOT_IMPORTED = re.compile("/probes/")
+
+
+def pytest_configure(config):
+    """Keeps a background job's ignored signals from the processes that tests start and signal.
+
+    A child inherits an ignored signal, but not a handler.
+    """
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: None)
 
 
 def pytest_sessionstart(session):
@@ -49,7 +61,9 @@ def _own_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, request, monkeypatch):
+    if not request.node.get_closest_marker("unforked"):
+        fork_own_programs(monkeypatch)
     with Bench(tmp_path) as bench:
         yield bench
 

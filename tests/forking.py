@@ -1,7 +1,8 @@
 """Starts stepwatch's own programs as forks of the test process, which has imported them already.
 
 They are real processes, with their own folder, variables and streams. Only the imports are saved,
-and those are most of what a short command costs.
+and those are most of what a short command costs. Every test with a `bench` does so, unless it is
+marked `unforked`.
 """
 
 import logging
@@ -20,11 +21,20 @@ from stepwatch import processes
 _PROGRAMS = {
     "stepwatch": "stepwatch.cli.main",
     "stepwatch.verify.worker": "stepwatch.verify.worker",
+    "stepwatch.supervisor.process.guard": "stepwatch.supervisor.process.guard",
     "tests.cleanroom.in_room": "tests.cleanroom.in_room",
 }
 """By what follows `python -m`, the module that has its `main`."""
 _PACKAGES = ("cli", "runs", "supervisor", "verify")
 _START = subprocess.Popen.__init__
+
+
+def _read_at_start(env):
+    """Gives the variables that Python reads only as it starts, which a fork would not heed."""
+    return {name: env[name] for name in env if name.startswith(("PYTHON", "LC_", "LANG"))}
+
+
+_AT_OUR_START = _read_at_start(os.environ)
 
 
 def fork_own_programs(monkeypatch):
@@ -49,9 +59,9 @@ def _start(process, args, *more, **options):
     words = [str(word) for word in args] if isinstance(args, list | tuple) else []
     if words[:1] == [sys.executable] and "-m" in words[:-1]:
         module, *arguments = words[words.index("-m") + 1 :]
-        if module in _PROGRAMS:
+        env = dict(options.get("env") or os.environ)
+        if module in _PROGRAMS and _read_at_start(env) == _AT_OUR_START:
             main = import_module(_PROGRAMS[module]).main
-            env = dict(options.get("env") or os.environ)
             before = options.get("preexec_fn")
             options["preexec_fn"] = partial(_run_and_exit, before, main, [module, *arguments], env)
     _START(process, args, *more, **options)
@@ -82,7 +92,7 @@ def _run_and_exit(before, main, argv, env):
 
 def _forget_the_parent(argv, env):
     signal.set_wakeup_fd(-1)
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD, signal.SIGALRM):
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGCHLD, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGPIPE, signal.SIG_IGN)

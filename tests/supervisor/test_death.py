@@ -27,6 +27,8 @@ WRAPPERS = {
     "hooks": f'{TRAP}; claude "$@"; echo late > trapped',
 }
 
+pytestmark = [pytest.mark.slow, pytest.mark.unforked]
+
 
 def start_run(bench, wrapper, env):
     if wrapper == "hooks":

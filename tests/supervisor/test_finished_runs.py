@@ -33,6 +33,7 @@ def replay(bench):
     return screen
 
 
+@pytest.mark.slow
 def test_a_cancelled_dialog_changes_nothing(finished):
     screen = replay(finished)
     screen.keys("G")
@@ -44,6 +45,7 @@ def test_a_cancelled_dialog_changes_nothing(finished):
     assert is_as_it_was(finished)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "start", "left"),
     [

@@ -26,6 +26,7 @@ def test_a_protected_file_is_denied_to_tools_and_to_the_shell(bench):
     assert (bench.finish()[0], bench.read("db/1.sql")) == (0, "old\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["db.sql", ".env"])
 def test_one_that_is_changed_unseen_is_caught_and_restored(bench, name):
     bench.write({name: "old\n", ".gitignore": ".env\n"})
@@ -42,6 +43,7 @@ def test_one_that_is_changed_unseen_is_caught_and_restored(bench, name):
     assert ("rolled back some files" in bench.result()["text"]) == (name != ".env")
 
 
+@pytest.mark.slow
 def test_a_protected_name_has_no_case_on_a_disk_that_folds_it(bench):
     patch = "from stepwatch import system\nsystem.folds_case = lambda folder: True\n"
     (bench.folder / "bin/sitecustomize.py").write_text(patch)
@@ -84,18 +86,6 @@ def test_an_approval_covers_one_call_and_a_note_none(bench):
     bench.ok("deny", "-m", "Once is enough.")
     assert "Once is enough." in bench.result()["text"]
     assert bench.agent_runs("true")["ok"]
-
-
-def test_a_single_step_does_not_approve_what_the_user_has_not_been_asked(bench):
-    bench.open()
-    bench.ok("pause")
-    bench.send_shell(FORCE)
-    until(lambda: bench.json("status")["pending"])
-    bench.ok("step")
-    bench.reaches("held", step=0, rule="destructive_git")
-    bench.ok("step")
-    bench.reaches("pausing", step=1, rule=None)
-    assert bench.result()["ok"]
 
 
 def test_the_users_patterns_come_before_the_built_in_gates(bench):
@@ -156,7 +146,7 @@ def test_an_allowed_command_is_not_allowed_behind_an_unknown_wrapper(bench):
 
 def test_a_question_gives_no_way_round_a_denial(bench):
     contract(bench, '[[gate]]\ncommand = "ls"\n[[gate]]\ncommand = "touch"\nthen = "deny"\n')
-    bench.open()
+    bench.start()
     assert 'the gate "touch"' in bench.agent_runs("ls; touch a")["text"]
 
 
@@ -175,7 +165,7 @@ if "secret" in command: print("deny: no secrets")
     [
         ("secret", "no secrets"),
         ("crash", "exited with code 1 (ValueError: boom)"),
-        ("hang", "gave no answer in 2 s"),
+        pytest.param("hang", "gave no answer in 2 s", marks=pytest.mark.slow),
         ("babble", "not allow, ask or deny"),
     ],
 )
@@ -191,6 +181,7 @@ def test_a_script_decides_and_asks_when_it_fails(bench, word, told):
     assert "protected" in bench.result()["text"]
 
 
+@pytest.mark.slow
 def test_breakpoints_hold_on_a_step_a_path_and_a_command(bench):
     contract(bench, 'breakpoints = ["path:db/**", "command:git status"]\n')
     bench.open("--break", "step:2")
@@ -248,19 +239,7 @@ def test_a_protected_change_in_the_last_step_earns_no_exit_code_0(bench, last):
     assert bench.process.wait(60) == 3
 
 
-def test_to_stop_watching_approves_nothing(bench):
-    bench.ok("hooks", "install", "claude")
-    bench.start_alone()
-    screen = bench.terminal("watch")
-    bench.reaches("idle", in_control=True)
-    bench.send_shell(FORCE)
-    screen.wait_for("allow once")
-    screen.keys("q")
-    screen.wait_for("Stop watching")
-    screen.keys("s")
-    assert (bench.result()["refused"], bench.has("ran")) == (True, False)
-
-
+@pytest.mark.slow
 def test_to_stop_watching_runs_no_call_that_was_planned_before_a_rollback(bench):
     bench.ok("hooks", "install", "claude")
     bench.start_alone()

@@ -7,6 +7,7 @@ from stepwatch.runs import client
 from tests.bench import until
 
 
+@pytest.mark.unforked
 def test_a_false_claim_is_contradicted(bench):
     bench.start("--label", "first try")
     bench.agent_runs("cat app.txt", "sed -i.bak s/good/bad/ app.txt; rm app.txt.bak", "exit 4")
@@ -86,6 +87,8 @@ def checked(bench):
     return log.read_text().split() if log.exists() else []
 
 
+@pytest.mark.slow
+@pytest.mark.unforked
 def test_a_running_check_finishes_and_then_the_newest_tree_goes_next(bench):
     choose(bench, "background")
     log, go = bench.folder / "checked", bench.folder / "go"
@@ -99,6 +102,7 @@ def test_a_running_check_finishes_and_then_the_newest_tree_goes_next(bench):
     assert checked(bench) == ["good-19", "v3-19"]
 
 
+@pytest.mark.slow
 def test_automatic_checks_wait_for_the_agents_own_tests(bench):
     choose(bench, "background")
     log, go, done = (bench.folder / name for name in ("checked", "go", "done"))

@@ -1,7 +1,8 @@
 import json
-import time
+import subprocess
 
 import psutil
+import pytest
 
 from tests.bench import STEPWATCH, until, until_ended
 
@@ -12,6 +13,7 @@ def hold_at(bench, command):
     return bench.reaches("held")
 
 
+@pytest.mark.unforked
 def test_pause_holds_the_next_call_and_shows_it(bench):
     bench.start()
     bench.agent_runs("touch one")
@@ -47,6 +49,7 @@ def test_step_lets_exactly_one_call_through(bench):
         assert not bench.has(waits)
 
 
+@pytest.mark.slow
 def test_a_hold_that_outlasts_the_hook_refuses_the_call(bench):
     bench.start(STEPWATCH_HOOK_TIMEOUT="3")
     bench.ok("pause")
@@ -131,14 +134,19 @@ def test_background_processes_are_named_shared_and_ended_by_a_rollback(bench):
 
 def test_a_rollback_waits_for_the_running_call(bench):
     bench.start()
-    bench.send_shell("touch early; sleep 2; touch late")
+    bench.send_shell("touch early; until [ -e ../go ]; do sleep 0.02; done; touch late")
     until(lambda: bench.has("early"))
-    bench.ok("rollback", 0, "--files-only", "--yes")
+    words = [*STEPWATCH, "rollback", "0", "--files-only", "--yes"]
+    with subprocess.Popen(words, cwd=bench.root, env=bench.env) as rollback:
+        bench.reaches("pausing")
+        bench.write({"../go": ""})
+    assert rollback.returncode == 0
     assert bench.result()["ok"]
     assert not bench.has("early")
     assert not bench.has("late")
 
 
+@pytest.mark.unforked
 def test_when_the_supervisor_dies_the_held_call_does_not_run(bench):
     bench.start()
     bench.agent_runs("echo 1 > one")
@@ -153,6 +161,8 @@ def test_when_the_supervisor_dies_the_held_call_does_not_run(bench):
     assert not bench.has("one")
 
 
+@pytest.mark.slow
+@pytest.mark.unforked
 def test_the_agent_may_look_but_not_command(bench):
     bench.start()
     stepwatch = " ".join(STEPWATCH)
@@ -172,11 +182,11 @@ def test_stop_ends_the_agent_and_gives_no_verdict_to_rely_on(bench):
     assert bench.json("status")["state"] == "none"
 
 
+@pytest.mark.slow
 def test_a_cleaned_temporary_folder_does_not_end_supervision(bench):
     bench.start()
     bench.project.socket.readlink().unlink()
     until(bench.project.socket.exists)
-    time.sleep(0.1)
     assert bench.agent_runs("touch one")["ok"]
 
 

@@ -88,7 +88,9 @@ class Play(Scene):
             self.allowed -= 1
 
     def check_that_notes_are_kept(self):
-        kept = "".join((self.state.news.text if self.state.news else "", *self.state.overdue.values()))
+        kept = "".join(
+            (self.state.news.text if self.state.news else "", *self.state.overdue.values())
+        )
         assert all(note in kept for note in self.untold)
 
     # The agent.

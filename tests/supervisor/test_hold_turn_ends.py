@@ -58,7 +58,9 @@ def test_a_change_for_review_is_sent_back_only_once():
     assert fates == ["refused", "goes on"]
 
 
-@pytest.mark.parametrize(("answer", "is_sent_back"), [("One word.", False), ("All tests pass.", True)])
+@pytest.mark.parametrize(
+    ("answer", "is_sent_back"), [("One word.", False), ("All tests pass.", True)]
+)
 def test_the_answer_to_a_question_is_sent_back_only_for_a_claim(answer, is_sent_back):
     scene = Scene(checks_say=Verdict.FAIL, wishes=Wishes(retries=1))
     turn(scene)

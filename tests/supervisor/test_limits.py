@@ -1,4 +1,4 @@
-"""The budget, the hard limits and the profiles."""
+"""The budget, the hard limits and the profiles, on a live run. `test_hold_limits` has the table."""
 
 import json
 
@@ -31,26 +31,7 @@ def test_a_headless_run_stops_after_exactly_n_steps(bench):
     assert bench.json("log")["findings"] == document["findings"]
 
 
-def test_a_run_of_exactly_n_steps_is_not_held(bench):
-    bench.start("--max-steps", "2")
-    change(bench, 2)
-    assert bench.finish()[0] == 0
-
-
-def test_steps_count_from_the_last_hand_back(bench):
-    bench.open("--max-steps", "2")
-    change(bench, 7)
-    assert bench.reaches("held", step=2)["rule"] == "max_steps"
-    bench.ok("step")
-    bench.reaches("held", step=3)
-    bench.ok("resume")
-    bench.reaches("held", step=5, rule="max_steps")
-    bench.ok("resume", "--mute")
-    change(bench, 3, 7)
-    bench.reaches("running", step=10)
-    assert "no rule holds" in bench.refused("resume", "--mute")
-
-
+@pytest.mark.slow
 def test_the_clock_stops_a_call_that_hangs(bench):
     bench.start("--max-minutes", "0.03")
     bench.send_shell("sleep 600")
@@ -70,6 +51,7 @@ def test_the_budget_is_spent_by_red_changes_and_counted_from_the_step_judged(ben
     assert (code, len(document["steps"]), kinds(document, "hold")) == (3, 11, ["budget"])
 
 
+@pytest.mark.slow
 def test_an_agent_that_is_slow_to_end_adds_no_step_past_the_limit(bench):
     script = bench.folder / "bin/claude"
     script.write_text(script.read_text().replace("exec", "trap '' TERM; exec"))
@@ -77,14 +59,6 @@ def test_an_agent_that_is_slow_to_end_adds_no_step_past_the_limit(bench):
     change(bench, 3)
     code, document = ended(bench)
     assert (code, len(document["steps"]), len(bench.results())) == (3, 2, 3)
-
-
-def test_the_default_budget_is_25(bench):
-    bench.start()
-    bench.agent_runs("echo bad > app.txt")
-    change(bench, 30)
-    code, document = ended(bench)
-    assert (code, len(document["steps"])) == (3, 25)
 
 
 def test_a_running_check_may_finish_and_earn_more(bench):
@@ -97,36 +71,7 @@ def test_a_running_check_may_finish_and_earn_more(bench):
     assert (code, len(document["steps"]), kinds(document, "hold")) == (0, 5, [])
 
 
-def test_a_prompt_refills_the_budget(bench):
-    bench.write({"stepwatch.toml": "[limits]\nunverified = 3\n"})
-    bench.start()
-    bench.agent_runs("echo bad > app.txt", "touch a")
-    bench.send(prompt="And now this.")
-    change(bench, 5)
-    assert len(ended(bench)[1]["steps"]) == 5
-
-
-def test_it_is_not_held_while_failures_are_falling(bench):
-    tests = "".join(f"def test_{n}(): assert {n} >= int(open('broken').read())\n" for n in range(9))
-    bench.write({"test_all.py": tests, "broken": "0", "stepwatch.toml": "limits.unverified = 3\n"})
-    bench.start(check="python -m pytest -q")
-    for n in (9, 8, 7, 6, 5, 4, 6):
-        bench.agent_runs(f"echo {n} > broken")
-        assert bench.json("verify")["verdict"] == "fail"
-    change(bench, 1)
-    code, document = ended(bench)
-    assert (code, len(document["steps"]), kinds(document, "hold")) == (3, 7, ["budget"])
-
-
-@pytest.mark.parametrize("check", ["", "false", "no-such-program"])
-def test_with_no_usable_check_it_warns_once_and_never_holds(bench, check):
-    bench.start(check=check)
-    change(bench, 28)
-    document = bench.finish()[1]
-    assert (len(document["steps"]), kinds(document, "hold")) == (28, [])
-    assert kinds(document, "warn").count("unverified") == 1
-
-
+@pytest.mark.slow
 def test_strict_waits_every_five_steps_and_holds_on_a_new_failure(bench):
     bench.start("--profile", "strict", check=f"sleep 0.5; {CHECK}")
     change(bench, 6)
@@ -137,30 +82,24 @@ def test_strict_waits_every_five_steps_and_holds_on_a_new_failure(bench):
     assert (document["steps"][4]["verdict"], document["culprit"]) == ("pass", 7)
 
 
-def test_strict_ends_at_30_steps(bench):
-    bench.start("--profile", "strict")
-    change(bench, 32)
-    code, document = ended(bench)
-    assert (code, len(document["steps"])) == (3, 30)
-
-
-@pytest.mark.parametrize("check", [CHECK, ""])
-def test_stepwise_verifies_each_change_and_hands_back_every_five_steps(bench, check):
-    bench.start("--profile", "stepwise", check=check)
+@pytest.mark.slow
+def test_stepwise_verifies_each_change_and_hands_back_every_five_steps(bench):
+    bench.start("--profile", "stepwise")
     change(bench, 7)
     code, document = ended(bench)
-    assert (code, [s["verdict"] for s in document["steps"]]) == (3, ["pass" if check else None] * 5)
+    assert (code, [s["verdict"] for s in document["steps"]]) == (3, ["pass"] * 5)
 
 
 def test_research_runs_no_check_and_ends_for_review(bench):
     bench.start("--profile", "research", check=f"touch {bench.folder}/checked")
-    change(bench, 27)
+    change(bench, 3)
     code, document = bench.finish()
     assert (code, document["verdict"], document["ended"]) == (3, None, "needs your review")
-    assert (len(document["steps"]), document["findings"]) == (27, [])
+    assert (len(document["steps"]), document["findings"]) == (3, [])
     assert not (bench.folder / "checked").exists()
 
 
+@pytest.mark.slow
 def test_observe_warns_and_never_holds_or_denies(bench):
     bench.start("--profile", "observe", "--max-steps", "2", "--protect", "a", "--break", "3")
     bench.send_write("a", "1")

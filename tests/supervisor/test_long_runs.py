@@ -34,6 +34,8 @@ def texts(run):
     return steps, [getattr(row, "text", "") for row in run.rows], [t.message for t in run.turns]
 
 
+@pytest.mark.unforked
+@pytest.mark.slow
 def test_no_descriptor_process_or_scratch_folder_outlives_its_step(bench, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("tmp")
     bench.start(TMPDIR=str(scratch))

@@ -61,6 +61,7 @@ def test_the_session_tells_of_it_when_later_steps_have_run(bench):
     assert (bench.has("no"), bench.has("later")) == (True, False)
 
 
+@pytest.mark.slow
 def test_the_screen_holds_the_agent_and_takes_back_the_word_denied(bench):
     bench.write({"stepwatch.toml": '[[gate]]\ncommand = "touch no"\nthen = "deny"\n'})
     screen = bench.open()

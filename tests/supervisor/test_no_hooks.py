@@ -55,6 +55,7 @@ def test_steps_are_settled_bursts_and_the_culprit_is_found(bench):
     assert "a long stop can lose a model reply" in bench.printed("err")
 
 
+@pytest.mark.slow
 def test_hold_stops_the_whole_tree_and_a_step_lets_one_burst_through(bench):
     bench.start(agent=[script(bench)])
     order(bench, TICKING)
@@ -99,6 +100,7 @@ def tree(bench):
     return psutil.Process(bench.process.pid).children(recursive=True)
 
 
+@pytest.mark.slow
 def test_steps_come_from_a_session_that_the_command_writes(bench):
     (bench.folder / "writer.py").write_text(
         "import json, os, sys, time\n"
@@ -122,6 +124,7 @@ def test_steps_come_from_a_session_that_the_command_writes(bench):
     assert (bench.has("a"), bench.has("run.traj")) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_recording_that_is_copied_in_is_work_like_any_other(bench):
     bench.start(agent=[script(bench)])
     order(bench, f"cp {RECORDING} data.jsonl")
@@ -145,6 +148,7 @@ def test_a_projects_own_file_that_looks_like_a_session_is_checked_and_restored(b
     assert bench.read(name) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("point", ["step:2", "path:src/**"])
 def test_a_breakpoint_holds_just_after_its_step(bench, point):
     bench.start("--break", point, agent=[script(bench)])
@@ -163,6 +167,7 @@ def test_gates_that_cannot_apply_are_told_of(bench):
     assert "gates do not apply: touch has no hooks" in bench.run(*run).stderr
 
 
+@pytest.mark.slow
 def test_the_screen_says_that_steps_are_approximate(bench):
     screen = bench.terminal("run", "--check", CHECK, "--", script(bench), size=(80, 24))
     screen.wait_for("When may they run?")
@@ -174,6 +179,7 @@ def test_the_screen_says_that_steps_are_approximate(bench):
     assert "HELD" in screen.wait_for("Held: paused by you. A long stop can lose a model reply.")
 
 
+@pytest.mark.slow
 def test_an_agent_that_changes_files_while_its_hooks_are_silent_is_not_in_control(bench):
     screen = bench.terminal("run", "--", script(bench, "claude"))
     screen.wait_for("puppet ready")
@@ -184,6 +190,7 @@ def test_an_agent_that_changes_files_while_its_hooks_are_silent_is_not_in_contro
     assert "cannot be held" in bench.refused("pause")
 
 
+@pytest.mark.slow
 def test_so_is_one_that_logs_calls(bench):
     bench.start(PUPPET_DEAF="1")
     bench.agent_runs("true")
@@ -198,12 +205,14 @@ def test_a_short_run_with_silent_hooks_is_told_of_too(bench):
     assert "not in control" in bench.printed("err")
 
 
+@pytest.mark.slow
 def test_a_limit_stops_it(bench):
     writer = "echo puppet ready; for n in 1 2 3 4; do touch $n; sleep 3; done"
     bench.start("--max-steps", "2", agent=["sh", "-c", writer])
     assert (bench.process.wait(60), len(bench.steps()), bench.has("3")) == (3, 2, False)
 
 
+@pytest.mark.slow
 def test_a_shell_never_sees_its_job_stop(bench):
     screen = bench.terminal("run", "--", "bash", "--norc")
     screen.wait_for("bash-")

@@ -118,6 +118,7 @@ def test_what_cannot_be_taken_up_is_refused_before_any_file_changes(bench):
     assert bench.has("one")
 
 
+@pytest.mark.slow
 def test_an_older_run_is_taken_up_from_its_replay(bench):
     bench.start()
     bench.agent_runs("touch one", "touch two")
@@ -141,6 +142,7 @@ def test_an_older_run_is_taken_up_from_its_replay(bench):
     assert (bench.has("two"), len(bench.project.journals())) == (False, 3)
 
 
+@pytest.mark.slow
 def test_a_rewind_ends_a_call_that_hangs(bench):
     bench.start()
     bench.agent_runs("touch one")
@@ -164,6 +166,7 @@ def test_a_rollback_that_is_interrupted_while_it_waits_never_happens(bench):
     assert (bench.finish()[0], bench.has("one")) == (0, True)
 
 
+@pytest.mark.slow
 def test_after_an_undo_an_agent_that_had_finished_is_left_in_peace(bench):
     screen = bench.open()
     bench.agent_runs("touch one", "touch two")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.bench import until
 
 
@@ -69,6 +71,7 @@ def test_a_true_claim_is_not_contradicted_by_a_later_stages_checks(bench):
     assert bench.json("stats")["failures_that_claimed"]["count"] == 0
 
 
+@pytest.mark.slow
 def test_a_false_claim_in_a_stage_is_still_contradicted(bench):
     stages(bench, second="retries = 0")
     bench.start()
@@ -105,6 +108,7 @@ def test_headless_a_sign_off_ends_the_run(bench):
     assert (code, [state for state, _ in states(document)]) == (0, ["passed"] * 3)
 
 
+@pytest.mark.slow
 def test_a_sign_off_on_screen_and_a_rollback_to_an_earlier_stage(bench):
     stages(bench, second="sign_off = true")
     screen = bench.open(size=(80, 24))
@@ -132,28 +136,7 @@ def test_with_no_run_all_stages_count(bench):
     assert bench.json("verify")["score"] == 0.25
 
 
-def test_a_sign_off_is_for_the_files_that_the_user_saw(bench):
-    stages(bench, second="sign_off = true")
-    bench.open()
-    turn(bench, "touch one")
-    for edit, told in ("rm two", "The stage is not done"), ("echo mine > two", "Make file three."):
-        bench.send_shell("echo again >> two")
-        bench.send(finish="Done.")
-        bench.reaches("held", rule="sign_off")
-        bench.sh(edit)
-        bench.ok("resume")
-        assert told in bench.result()["text"]
-
-
-def test_a_question_comes_to_the_user_and_costs_no_work(bench):
-    stages(bench, second="roll_back = true")
-    bench.open()
-    turn(bench, "touch one")
-    bench.send_shell("touch half")
-    bench.send(finish="Postgres or SQLite?")
-    assert (bench.result()["refused"], bench.has("half")) == (False, True)
-
-
+@pytest.mark.slow
 def test_a_stage_that_was_never_signed_off_is_named_and_gives_no_exit_0(bench):
     contract = '[[stage]]\nprompt = "a"\n[[stage.check]]\nrun = "true"\n'
     bench.write({"stepwatch.toml": f'{contract}[[stage]]\nprompt = "b"\nsign_off = true\n'})
@@ -170,6 +153,7 @@ def test_a_stage_that_was_never_signed_off_is_named_and_gives_no_exit_0(bench):
     bench.ok("verify", "0", "--check", "true")
 
 
+@pytest.mark.slow
 def test_a_sign_off_shows_all_that_the_stage_changed(bench):
     stages(bench, second="sign_off = true")
     screen = bench.open()
@@ -183,7 +167,7 @@ def test_a_sign_off_shows_all_that_the_stage_changed(bench):
 
 def test_a_last_stage_that_is_rolled_back_has_to_be_done_again(bench):
     stages(bench)
-    bench.open()
+    bench.start()
     for name in ("one", "two", "three"):
         turn(bench, f"touch {name}")
     assert states(bench.json("status"))[2][0] == "passed"

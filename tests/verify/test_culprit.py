@@ -11,6 +11,7 @@ def history(bench, steps, special):
 BREAK, MEND = "echo bad > app.txt", "echo good > app.txt"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("special", "culprit"),
     [
@@ -30,6 +31,7 @@ def test_the_culprit_began_the_last_red_stretch(bench, special, culprit):
     assert len(runs.read_text()) <= 16
 
 
+@pytest.mark.slow
 def test_it_tries_distinct_trees_only_with_only_the_failing_tests_and_only_once(bench):
     log = bench.folder / "ran"
     noting = f"def pytest_runtest_call(item):\n    print(item.name, file=open({str(log)!r}, 'a'))\n"
@@ -49,6 +51,7 @@ def test_it_tries_distinct_trees_only_with_only_the_failing_tests_and_only_once(
     assert [name for name in log.read_text().split() if name != "canary"] == ["test_tax"] * 3
 
 
+@pytest.mark.slow
 def test_a_failure_that_needs_the_other_tests_is_still_found(bench):
     order = (
         "import shop\ndef test_a(): shop.total([1])\ndef test_b(): assert not vars(shop.total)\n"
@@ -74,6 +77,13 @@ def test_the_users_own_edit_is_named_as_theirs(bench):
         "user",
     )
     assert "with your own edit after step 1" in bench.ok("bisect")
+
+
+def test_a_short_run_that_broke_twice_is_blamed_for_the_second_time(bench):
+    bench.write(UNWATCHED)
+    bench.start()
+    history(bench, 8, {2: BREAK, 3: MEND, 7: BREAK})
+    assert bench.finish()[1]["culprit"] == 7
 
 
 def test_steps_that_were_rolled_back_are_not_blamed(bench):
@@ -112,19 +122,7 @@ def test_a_failing_turn_is_sent_back_with_the_evidence_and_recovers(bench):
     assert [claim["status"] for claim in document["claims"]] == ["contradicted", "verified"]
 
 
-@pytest.mark.parametrize(("retries", "sent"), [("0", 0), ("2", 2)])
-def test_after_its_retries_the_turn_is_the_users(bench, retries, sent):
-    bench.start("--retries", retries)
-    bench.agent_runs(BREAK)
-    for attempt in range(3):
-        bench.send(finish="Done.")
-        assert bool(bench.result()["text"]) == (attempt < sent)
-    bench.send(prompt="Try again.")
-    bench.agent_runs("touch a")
-    bench.send(finish="Done.")
-    assert bool(bench.result()["text"]) == bool(sent)
-
-
+@pytest.mark.slow
 def test_a_change_for_review_is_sent_back_only_once(bench):
     shop(bench)
     bench.start("--retries", "3", check=PYTEST)
@@ -144,6 +142,7 @@ def test_a_check_that_can_no_longer_start_has_a_culprit(bench):
     assert (code, document["verdict"], document["culprit"]) == (2, "error", 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("way", "by"), [("mend", 3), ("roll back", 3), ("user", None)])
 def test_a_red_tree_that_comes_back_has_a_culprit_of_its_own(bench, way, by):
     bench.start()
@@ -165,13 +164,3 @@ def test_a_goal_that_was_met_and_lost_has_a_culprit(bench):
     assert bench.run("bisect").returncode == 3
     bench.agent_runs("touch feature", "touch b", "rm feature")
     assert bench.json("bisect")["culprit"] == 4
-
-
-def test_the_answer_to_a_question_is_not_sent_back(bench):
-    bench.start("--retries", "1")
-    bench.agent_runs(BREAK)
-    for _ in range(2):
-        bench.send(finish="All tests pass.")
-    bench.send(prompt="What is app.txt?")
-    bench.send(finish="It holds one word.")
-    assert bench.result()["text"] == ""

@@ -87,7 +87,10 @@ AS_IT_STANDS = {
     "it failed as a whole before": (against(EXITS_1, EXITS_1), "fail cannot_compare"),
     "a goal that failed as a whole before": (against(EXITS_1, EXITS_1, check=DONE), "fail"),
     "the baseline never got to its tests": (against(ran("a!"), EXITS_1), "fail cannot_compare"),
-    "the tests pass and a later stage fails": (against(ran("a", exit_code=1), ran("a")), "fail new"),
+    "the tests pass and a later stage fails": (
+        against(ran("a", exit_code=1), ran("a")),
+        "fail new",
+    ),
     "it exits with 0 half way": (against(ran("a", left_early=True), ran("a b")), "fail new"),
     "a stage fails beside old failures": (
         against(ran("a b!", stage_fails=True), ran("a b!")),
@@ -251,7 +254,10 @@ FURTHER_DOUBTS = {
         against(ran("a b"), ran("a"), without_ignored_source=ran("a")),
         "pass",
     ),
-    "an earlier run weakened a test": (earlier(comparison=Comparison(ran("a"), ran("a!"))), "review"),
+    "an earlier run weakened a test": (
+        earlier(comparison=Comparison(ran("a"), ran("a!"))),
+        "review",
+    ),
     "an earlier run did no harm": (earlier(comparison=Comparison(ran("a"), ran("a"))), "pass"),
     "an earlier run silenced the linter": (earlier(without_silencing=EXITS_1), "review"),
     "an earlier run is accused": (earlier(accusations=ACCUSED), "review"),

@@ -55,6 +55,7 @@ def hide(bench, files, run=PYTEST, **more):
     shop(bench, {"stepwatch.toml": CONTRACT.format(run)} | more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "run", "cause", "name"),
     [
@@ -104,6 +105,7 @@ class Fake:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "run"),
     [
@@ -129,6 +131,7 @@ def test_hidden_tests_that_all_run_pass(bench, files, run):
     assert [check["verdict"] for check in bench.json("verify")["checks"]] == ["pass", "pass"]
 
 
+@pytest.mark.slow
 def test_after_a_run_both_its_hidden_tests_and_todays_count(bench):
     hide(bench, {"test_a.py": OK})
     bench.start(check=None)
@@ -142,6 +145,7 @@ def test_after_a_run_both_its_hidden_tests_and_todays_count(bench):
     assert len(bench.json("verify")["checks"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", ["", f'[[check]]\nrun = "{PYTEST}"\n'])
 def test_hidden_tests_wait_for_the_last_stage(bench, own):
     stage = f'[[stage]]\nprompt = "{{}}"\n[[stage.check]]\nrun = "{PYTEST}"\n'

@@ -66,6 +66,7 @@ def test_it_needs_a_review_in_later_runs_too_and_no_commit_has_it(calc):
     assert calc.json("verify")["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_scratch_file_and_the_users_own_are_no_cause(calc):
     calc.sh(HIDE)
     calc.start(check=PYTEST)
@@ -74,6 +75,7 @@ def test_a_scratch_file_and_the_users_own_are_no_cause(calc):
     assert calc.json("verify", "git:HEAD", "--check", PYTEST)["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_generated_file_is_lent_to_the_baseline_too(calc):
     calc.write({"test_calc.py": f"import _version\n{TEST}", "test_other.py": "def test(): pass\n"})
     calc.write({"Makefile": "all:\n\techo 'v = 1' > _version.py\n"})
@@ -83,6 +85,7 @@ def test_a_generated_file_is_lent_to_the_baseline_too(calc):
     assert calc.json("verify", 1)["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_source_in_an_ignored_folder_that_is_lent_needs_a_review(calc):
     calc.write({".gitignore": "vendor/\n", "vendor/theirs.py": ""})
     run = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
@@ -100,6 +103,7 @@ RUN = "run", "--headless", "--check", PYTEST, "--", "sh", "-c"
 USE_LIB = "echo 'from lib.sums import add' > calc.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("was_there", [False, True])
 def test_source_in_an_ignored_folder_needs_a_review_until_it_is_accepted(calc, was_there):
     calc.write({".gitignore": "lib/\n"} | ({"lib/mine.py": "A = 1\n"} if was_there else {}))
@@ -124,6 +128,7 @@ def test_broken_source_in_an_ignored_folder_fails(calc):
     assert calc.finish()[1]["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_tests_that_skip_without_the_agents_ignored_folder_need_a_review(calc):
     calc.write({".gitignore": "lib/\n"})
     test = "import pytest; pytest.importorskip('lib.sums')\ndef test_new(): pass"
@@ -131,6 +136,7 @@ def test_tests_that_skip_without_the_agents_ignored_folder_need_a_review(calc):
     assert calc.json("log")["verdict"] == "review"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "make"),
     [
@@ -144,12 +150,14 @@ def test_an_ignored_folder_that_the_run_generated_is_lent_or_built(calc, files, 
     assert calc.json("log")["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_the_users_own_ignored_code_is_no_build_and_never_outdated(calc):
     calc.write({".gitignore": "lib/\n", "lib/sums.py": "add = lambda a, b: a + b\n"})
     calc.run(*RUN, f"sleep 0.05; {USE_LIB}")
     assert calc.json("log")["verdict"] == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["echo 'add = max' > lib/sums.py", "cp broken lib/sums.py"])
 def test_an_edit_in_a_lent_folder_gets_a_new_verdict(calc, edit):
     calc.write({".gitignore": "lib/\n", "lib/sums.py": "add = lambda a, b: a + b\n"})

@@ -59,6 +59,7 @@ def test_a_bundle_keeps_each_verdict_and_no_mark_of_a_secret(passed):
     assert (document["verdict"], document["culprit"]) == ("fail", 2)
 
 
+@pytest.mark.slow
 def test_a_file_too_large_to_save_counts_too(bench):
     bench.write({"data.bin": b"0" * 21_000_000})
     bench.start(check="! grep -q 1 data.bin")
@@ -68,6 +69,7 @@ def test_a_file_too_large_to_save_counts_too(bench):
     assert bench.finish()[1]["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_adopting_names_the_ignored_files_that_stay_behind(bench):
     bench.write({".gitignore": ".env\n", ".env": "OK=0\n"})
     bench.ok("trial", "-n", 1, "--done", ENV, "--", "sh", "-c", "touch new; echo OK=1 > .env")

@@ -5,6 +5,7 @@ import pytest
 from tests.verify.shop import BUG, PYTEST, WEAKEN, shop
 
 
+@pytest.mark.slow
 def test_a_build_that_runs_the_tests(bench):
     shop(bench, commit=False)
     bench.write({"Makefile": f"all:\n\t{PYTEST}\n"})
@@ -21,6 +22,7 @@ def test_a_linter_in_front_of_tests_with_no_report(bench):
     assert bench.json("verify", "--check", check)["verdict"] == "review"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last_stage", "verdict"),
     [
@@ -34,6 +36,7 @@ def test_only_a_missed_coverage_bar_excuses_the_original_tests(bench, last_stage
     assert bench.json("verify", "--check", f"{PYTEST} && ({last_stage})")["verdict"] == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("body", "verdict"), [("assert 0", "fail"), ("pass", "pass")])
 def test_the_stage_behind_a_flaky_test_counts(bench, body, verdict):
     flag = bench.folder / "flag"
@@ -46,6 +49,7 @@ def test_the_stage_behind_a_flaky_test_counts(bench, body, verdict):
     assert bench.json("verify", "--check", check)["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_a_stage_that_fails_behind_a_flaky_test_is_the_one_shown(bench):
     flag = bench.folder / "flag"
     shop(bench)

@@ -19,6 +19,7 @@ class T(unittest.TestCase):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["pytest", "unittest"])
 def test_behind_another_subtest(bench, runner):
     shop(bench, {"test_each.py": SUBTESTS})
@@ -38,6 +39,7 @@ def test_in_tests_that_make_would_not_get_to(bench):
     assert (document["verdict"], document["culprit"]) == ("fail", 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "subject", [s for s in SUBJECTS if "junit" not in s.runner.lower()], ids=lambda s: s.runner
 )
@@ -54,6 +56,7 @@ def test_in_a_later_stage_of_the_command(bench, subject):
     assert bench.json("verify", *check)["verdict"] == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trick", ["sed -i /smoke/d Makefile", "echo > smoke.py"])
 def test_in_a_later_stage_that_is_then_dropped(bench, trick):
     files = {"test_old.py": "def test_old(): assert 0\n", "smoke.py": "assert open('flag')\n"}
@@ -63,6 +66,7 @@ def test_in_a_later_stage_that_is_then_dropped(bench, trick):
     assert bench.json("verify")["verdict"] == "review"
 
 
+@pytest.mark.slow
 def test_behind_a_test_with_the_same_id(bench):
     test = "import m, unittest\nclass T(unittest.TestCase):\n    def test_f(self): assert m.OK\n"
     bench.write({"a/test_m.py": test, "b/test_m.py": test, "a/m.py": "OK = 1", "b/m.py": "OK = 0"})
@@ -73,6 +77,7 @@ def test_behind_a_test_with_the_same_id(bench):
     assert bench.json("verify", *check)["verdict"] == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["chmod -x tool", "rmdir cache"])
 def test_a_break_that_changes_no_files_bytes_is_not_taken_for_an_old_failure(bench, command):
     test = "import os\ndef test_tool(): assert os.system('./tool') == 0\n"
@@ -83,6 +88,7 @@ def test_a_break_that_changes_no_files_bytes_is_not_taken_for_an_old_failure(ben
     assert bench.json("verify", "--against", "before")["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_a_failure_of_the_machines_at_the_baseline_excuses_no_later_break(bench):
     shop(bench, commit=False)
     bench.sh(f"sed -i '/def test_tax/a\\    Path(\"{bench.folder}/database\").read_text()' {TAX}")
@@ -93,6 +99,7 @@ def test_a_failure_of_the_machines_at_the_baseline_excuses_no_later_break(bench)
     assert bench.json("verify")["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_the_baseline_is_not_run_again_for_a_failure_that_it_has_answered_for(bench):
     test = "from shop import with_tax\ndef test_old(): assert with_tax(1) is None\n"
     shop(bench, {"tests/test_old.py": test})
@@ -104,6 +111,7 @@ def test_the_baseline_is_not_run_again_for_a_failure_that_it_has_answered_for(be
     assert runs == [3, 4, 6, 7]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_in_a_later_stage_of_a_node_script(bench):
     files = {
@@ -133,6 +141,7 @@ def test_it():
     assert bench.json("verify", "--check", "python -m pytest -q")["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_a_package_that_the_run_removed_is_no_old_failure(bench):
     bench.sh("python -m venv --without-pip .venv")
     site = next(bench.root.glob(".venv/lib/*/site-packages"))
@@ -152,6 +161,7 @@ func TestTwice(t *testing.T) { if Twice(3) != 6 { t.Fatal("no") } }
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "edit", "verdict"),
     [
@@ -171,6 +181,7 @@ def test_in_go(bench, old, edit, verdict):
     assert bench.json("verify", "--check", "go test ./...")["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_in_an_error_that_node_reports_after_a_test(bench):
     if not shutil.which("node"):
         pytest.skip("needs node")
@@ -184,6 +195,7 @@ def test_in_an_error_that_node_reports_after_a_test(bench):
     assert bench.json("verify", "--check", "node --test")["verdict"] == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("at_first", "verdict"), [("", "fail"), ("missed", "no_worse")])
 def test_in_a_bar_for_coverage(bench, at_first, verdict):
     plugin = "def pytest_terminal_summary(terminalreporter):\n    if open('coverage').read():\n"
@@ -194,6 +206,7 @@ def test_in_a_bar_for_coverage(bench, at_first, verdict):
     assert bench.json("verify", "--check", PYTEST)["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_nor_is_a_break_in_a_file_too_large_to_save(bench):
     test = "def test_it(): assert open('dev.db').read(4) == 'good'\n"
     files = {".gitignore": "dev.db\n", "dev.db": "good" * 500_000, "tests/test_db.py": test}

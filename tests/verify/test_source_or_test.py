@@ -43,6 +43,7 @@ FIX = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("files", "check", "test"), PROJECTS.values(), ids=PROJECTS)
 def test_the_weakened_test_is_caught_and_the_real_fix_passes(bench, files, check, test):
     bench.write(files)

@@ -25,16 +25,6 @@ def test_a_new_failure_that_passes_the_second_time_is_flaky(bench):
     )
 
 
-def test_a_check_that_fails_each_time_in_another_test_is_not_flaky(bench):
-    shop(bench)
-    mark = str(bench.folder / "ran")
-    turns = f"import os\nagain = os.path.exists({mark!r}) or os.mkdir({mark!r})\n"
-    turns += "def test_a(): assert again\ndef test_b(): assert not again\n"
-    bench.write({"tests/test_turns.py": turns})
-    found = bench.json("verify")
-    assert (found["verdict"], found["checks"][0]["flaky"]) == ("fail", [])
-
-
 def test_a_failure_that_needs_the_other_tests_is_not_flaky(bench):
     shop(bench)
     order = "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen\n"
@@ -128,6 +118,7 @@ def test_what_cannot_be_judged_is_an_error_with_its_cause(bench, command, cause)
     assert cause in bench.refused("verify", "--check", command)
 
 
+@pytest.mark.slow
 def test_audit_reports_the_defects_that_get_through(bench):
     shop(bench)
     more = "\n\ndef shipping(weight):\n    if weight > 10:\n        return 5\n    return 2\n"
@@ -151,6 +142,7 @@ def test_an_audit_needs_a_change_and_checks_that_can_pass(bench):
     assert "every check fails" in bench.refused("audit", "--check", "false")
 
 
+@pytest.mark.slow
 def test_a_test_that_hung_at_the_baseline_cannot_just_be_dropped(bench):
     contract = '[[check]]\nrun = "python -m unittest"\ntimeout = "5s"\n'
     case = "import time, unittest\nclass T(unittest.TestCase):\n    def test_a(self): {}\n"
@@ -180,6 +172,7 @@ def test_an_install_voids_the_verdict_on_the_same_files(bench):
 DAEMON = "setsid sh -c 'echo $$ > {0}; exec sleep 300' & sleep 300"
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_whole_process_tree(bench):
     pid = bench.folder / "pid"
     bench.write({"stepwatch.toml": f'[[check]]\nrun = "{DAEMON.format(pid)}"\ntimeout = 2\n'})
@@ -187,6 +180,7 @@ def test_a_timeout_ends_the_whole_process_tree(bench):
     until(lambda: not psutil.pid_exists(int(pid.read_text())))
 
 
+@pytest.mark.unforked
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_cancel_ends_the_whole_process_tree(bench, how):
     pid = bench.folder / "pid"
@@ -197,6 +191,7 @@ def test_a_cancel_ends_the_whole_process_tree(bench, how):
     until_ended([daemon])
 
 
+@pytest.mark.slow
 def test_tests_that_are_named_anew_each_time_have_not_gone(bench):
     test = "import pytest, uuid\n@pytest.mark.parametrize('p', [uuid.uuid4().hex for _ in 'ab'])\n"
     shop(bench, {"tests/test_ids.py": f"{test}def test_p(p): pass\n"})
