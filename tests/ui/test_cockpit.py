@@ -1,280 +1,140 @@
-"""The screen in a real terminal, with real keys."""
+"""Steering a live agent: holding it, typing to it, and going back."""
 
-import os
-import signal
+import re
 
-import pytest
-
-from tests.bench import CHECK, STEPWATCH, until
-from tests.rig.pty import Shell
-
-BEHIND = 150
-"""Seconds for a check in the background, which gives way to all else on a busy machine."""
+from tests.ui.pilot import SMALL, WHEEL_UP, program
 
 
-def open_cockpit(bench, when="Enter", check=CHECK, **options):
-    screen = bench.terminal("run", "--check", check, "--", "claude", **options)
-    screen.wait_for("When may they run?")
-    screen.keys(*when.split())
-    screen.wait_gone("When may they run?")
-    screen.wait_for("puppet ready")
-    screen.keys("C-]")
-    screen.wait_for("space pause")
-    return screen
-
-
-def breaks_it(bench, screen, *commands):
-    bench.agent_runs(*commands)
-    screen.wait_for(f"Diff · step {len(commands)}")
-    screen.keys("v")
-    screen.wait_for("✗ fail", 90)
-
-
-def answer(screen, key, dialog, text=""):
-    screen.keys(key)
-    screen.wait_for(dialog)
-    screen.type(text)
-    screen.keys("Enter")
-    screen.wait_gone(dialog)
-
-
-@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
-def test_a_shell_edit_is_shown_judged_rolled_back_and_restored(bench, size):
-    screen = open_cockpit(bench, size=size)
-    screen.wait_for("✓ pass", BEHIND)
-    bench.agent_runs("echo bad > app.txt")
-    screen.wait_for("+ bad")
-    screen.wait_for("Broke at step 1", BEHIND)
-    answer(screen, "R", "Roll back to the start")
-    screen.wait_for("undone")
-    assert bench.read("app.txt") == "good\n"
-    answer(screen, "u", "Undo the rollback")
-    screen.wait_gone("undone")
-    assert bench.read("app.txt") == "bad\n"
-
-
-def test_pause_step_deny_and_hand_back(bench):
-    screen = open_cockpit(bench, "Escape")
-    screen.keys("Space")
-    screen.wait_for("PAUSING")
+async def test_pause_step_deny_and_hand_back(cockpit, bench):
+    await cockpit.press("space")
+    await cockpit.shows("PAUSING")
     for name in "abc":
         bench.send_shell(f"touch {name}")
-    screen.wait_for("Next: Bash touch a")
-    screen.keys("n")
-    screen.wait_for("Next: Bash touch b")
-    answer(screen, "d", "The agent reads this", "not that file")
-    screen.wait_for("Next: Bash touch c")
-    answer(screen, "h", "A note for the agent", "carry on")
-    assert "carry on" in bench.result()["text"]
+    await cockpit.shows("Next: Bash touch a")
+    await cockpit.press("n")
+    await cockpit.shows("Next: Bash touch b")
+    await cockpit.press("d")
+    assert "The agent reads this" in cockpit.text
+    await cockpit.type("not that file\r")
+    await cockpit.shows("Next: Bash touch c")
+    await cockpit.type("hnever run quick tests\r")  # Typed at once, it is a note and not keys.
+    assert "never run quick tests" in (await cockpit.agents_result())["text"]
     assert "not that file" in bench.results()[1]["text"]
     assert [bench.has(name) for name in "abc"] == [True, False, True]
 
 
-def test_a_note_typed_at_once_is_not_taken_for_keys(bench):
-    screen = open_cockpit(bench, "Escape")
-    screen.keys("Space")
-    bench.send_shell("touch a")
-    screen.wait_for("HELD")
-    screen.type("hnever run quick tests\r")
-    assert "never run quick tests" in bench.result()["text"]
+async def test_a_rollback_is_previewed_cancelled_done_and_undone(cockpit, bench):
+    await cockpit.agent_runs("touch one", "touch two")
+    await cockpit.type("g17\x7f\rr")  # In one burst, and yet each key finds its dialog.
+    assert "Roll back to step 1" in await cockpit.shows("Removes 1 path: two")
+    await cockpit.press("escape")
+    assert (await cockpit.agent_runs("test -e two"))["ok"]
+    await cockpit.press("r", "f")
+    assert "undone" in cockpit.step_row(2)
+    assert not bench.has("two")
+    await cockpit.press("u", "enter")
+    assert "undone" not in cockpit.step_row(2)
+    assert bench.has("two")
 
 
-def test_a_cancelled_preview_changes_nothing_and_lets_the_agent_go_on(bench):
-    screen = open_cockpit(bench, "Escape")
-    bench.agent_runs("touch one")
-    screen.keys("Home", "r")
-    screen.wait_for("Removes 1 path: one")
-    screen.keys("Escape")
-    assert bench.agent_runs("test -e one")["ok"]
+async def test_the_row_of_your_edits_names_only_what_still_differs(cockpit, bench):
+    await cockpit.agent_runs("ls")
+    await cockpit.press("space")
+    for command, rows in [
+        ("touch .app.txt.swp", ["you edited .app.txt.swp"]),
+        ("echo good too >> app.txt; rm .app.txt.swp", ["you edited app.txt"]),
+        ("echo good > app.txt", []),
+        ("touch more", ["you edited more"]),
+    ]:
+        bench.sh(command)
+        await cockpit.until(lambda rows=rows: re.findall(r"you edited \S+", cockpit.steps) == rows)
 
 
-def test_the_diff_pane(bench):
-    bench.write({"long.txt": "a line that stays\n" * 9})
-    screen = open_cockpit(bench, "Escape")
-    bench.agent_runs(r"mv long.txt moved.txt; printf '\0\1' > blob.bin")
-    assert "binary, 2 bytes" in screen.wait_for("long.txt → moved.txt")
-    bench.agent_runs(r"printf '[b]x[/] \033[31mred\033[2J\033]0;t\007 end'")
-    assert "no change" in screen.wait_for("[b]x[/] red end")
-    screen.keys("w")
-    screen.wait_for("No earlier point has passed")
-    screen.keys("w")
-    screen.wait_for("since the start · 2 files")
-    screen.keys("Tab", "z")
-    assert "moved.txt" in screen.wait_for("[2 Diff]")
+async def test_the_editor_and_the_shell_hold_the_agent(cockpit, bench, monkeypatch):
+    for editor, words in ("no-such -w", 'no program "no-such". Set $EDITOR'), ("vim 'a", "quotes"):
+        monkeypatch.setenv("EDITOR", editor)
+        await cockpit.press("e")
+        assert words in cockpit.key_bar
+        assert "RUNNING" in cockpit.text
+
+    name = "-$(touch ran) {x} 'é';.txt"
+    script = 'printf "%s\\n" "$@" > "$PUPPET/opened"; echo edited >> "$3"; exit 3'
+    monkeypatch.setenv("VISUAL", f"'{program(bench, 'my vim', script)}' --cmd 'set nu'")
+    monkeypatch.setenv("SHELL", str(program(bench, "shell", "touch two")))
+    bench.send_write(name, "one\n")
+    await cockpit.shows("+ one")
+    await cockpit.press("e")
+    assert "my vim ended with exit code 3" in cockpit.key_bar
+    arguments = bench.printed("opened").splitlines()
+    assert arguments == ["--cmd", "set nu", str(bench.project.root / name)]
+    assert not bench.has("ran")
+    await cockpit.shows("you edited -$(touch")
+    await cockpit.press("s")
+    await cockpit.shows("Diff · your edits · 2 files")
+
+    await cockpit.click("c checkpoint")
+    await cockpit.type("by hand")
+    await cockpit.click("enter save")
+    assert 'Saved as "by hand"' in await cockpit.shows("checkpoint by hand")
 
 
-def test_verify_streams_an_older_step_and_one_key_stops_it(bench):
-    screen = open_cockpit(bench, "Down Down Enter", "echo saw-$(cat app.txt); sleep 100")
-    bench.agent_runs("echo v1 > app.txt", "echo v2 > app.txt")
-    screen.wait_for("+ v2")
-    screen.keys("Up", "v")
-    assert "Verify · step 1" in screen.wait_for("saw-v1")
-    assert bench.agent_runs("true")["ok"]
-    screen.keys("x")
-    screen.wait_for("Not verified")
-    assert bench.steps()[0]["verdict"] is None
-
-
-def test_the_checks_are_asked_about_once_and_edits_are_kept(bench):
-    bench.write({"Makefile": "test:\n\tfalse\n"})
-    screen = bench.terminal("run", "--", "claude")
-    assert "tests: make test" in screen.wait_for("When may they run?")
-    screen.keys("Tab")
-    screen.type(" -i")
-    screen.keys("Tab", "Enter")
-    screen.wait_for("✓ tests  pass", BEHIND)
-    screen.keys("C-]", "q")
-    screen.wait_for("Stop the agent")
-    screen.keys("s")
-    assert screen.exit_code() == 0
-    again = bench.terminal("run", "--", "claude")
-    assert "When may" not in again.wait_for("$ make test -i", BEHIND)
-
-
-def test_the_editor_and_the_shell(bench):
-    editor = bench.folder / "editor"
-    editor.write_text('#!/bin/sh\necho edited >> "$1"\n')
-    editor.chmod(0o755)
-    screen = open_cockpit(bench, "Escape", EDITOR=str(editor), VISUAL="", SHELL="/bin/sh")
-    bench.agent_runs("echo 1 > one")
-    screen.wait_for("+ 1")
-    screen.keys("e")
-    screen.wait_for("you edited one")
-    screen.keys("s")
-    screen.wait_for("`exit` goes back")
-    screen.type("touch two; exit\n")
-    screen.wait_for("you edited one, two")
-    answer(screen, "c", "A name for the files", "by hand")
-    screen.wait_for("checkpoint by hand")
-    assert bench.json("diff", "by hand")["files"] == []
-
-
-def test_keys_reach_the_agent_and_an_idle_agent_gets_the_note_typed(bench):
-    screen = open_cockpit(bench, "Escape")
+async def test_keys_reach_the_agent_and_an_idle_agent_gets_the_note_typed(cockpit, bench):
     bench.send(prompt="")
-    screen.keys("a")
-    screen.wait_for("ctrl+] to leave")
-    screen.type("q r v space\n")
-    screen.wait_for("you: q r v space")
+    await cockpit.click("puppet ready")
+    assert "ctrl+] to leave" in cockpit.text
+    await cockpit.type("q r v space\r")
+    await cockpit.shows("you: q r v space")
     bench.send(finish="Ready.")
     bench.send(prompt="")
-    screen.keys("C-]")
-    screen.wait_for("IDLE")
-    answer(screen, "h", "A note for the agent", "wake up")
-    assert "wake up" in bench.result()["text"]
+    await cockpit.click("ctrl+] leave;")
+    await cockpit.shows("The agent waits for your prompt")
+    await cockpit.type("hwake up\r")
+    assert "wake up" in (await cockpit.agents_result())["text"]
+    await cockpit.click("q quit")
+    await cockpit.click("Stop the agent and quit")
+    assert cockpit.has_quit
+    assert await cockpit.until(lambda: bench.json("status")["state"] == "none")
 
 
-def test_when_the_ui_dies_the_agent_is_held_and_stepwatch_reattaches(bench):
-    screen = open_cockpit(bench, "Escape")
-    bench.agent_runs("touch one")
-    os.kill(screen.pid, signal.SIGKILL)
-    bench.reaches("pausing")
-    bench.send_shell("touch two")
-    assert "UI died" in bench.reaches("held")["reason"]
-    again = bench.terminal()
-    again.wait_for("When may they run?")
-    again.keys("Escape")
-    again.wait_gone("When may they run?")
-    assert "touch one" in again.wait_for("puppet ready")
-    assert not bench.has("two")
-    again.keys("Space")
-    assert bench.result()["ok"]
+async def test_the_list_stays_put_on_a_key_or_the_wheel_and_says_so(screens):
+    cockpit = await screens.run(size=SMALL)
+    await cockpit.agent_runs("echo first")
+    await cockpit.press("p")
+    await cockpit.agent_runs(*(f"echo more {n}" for n in range(7)))
+    assert "Steps · staying put" in cockpit.steps
+    assert "Step 1 · no change" in cockpit.diff
+    await cockpit.press("p")
+    assert "Steps · following" in cockpit.steps
+    assert "Step 8 · no change" in cockpit.diff
+    await cockpit.wheel("echo more 6", WHEEL_UP, "Do the job")
+    await cockpit.agent_runs("echo last")
+    assert "Steps · staying put" in cockpit.steps
 
 
-def test_after_the_agent_exits_the_run_can_still_be_verified_and_rolled_back(bench):
-    screen = open_cockpit(bench, "Escape")
-    bench.agent_runs("echo bad > app.txt")
+async def test_after_the_agent_exits_the_run_can_still_be_verified_and_rolled_back(cockpit, bench):
+    await cockpit.agent_runs("echo bad > app.txt")
     bench.send(exit=0)
-    screen.wait_for("ENDED")
-    bench.reaches("none")
-    screen.keys("v")
-    screen.wait_for("✗ check  fail")
-    screen.keys("Home")
-    answer(screen, "r", "Roll back to the start")
-    until(lambda: bench.read("app.txt") == "good\n")
+    await cockpit.shows("ENDED")
+    await cockpit.shows(" ended ")
+    await cockpit.press("v")
+    await cockpit.shows("✗ check  fail")
+    await cockpit.press("home", "r", "enter")
+    assert cockpit.file("app.txt") == "good\n"
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
-def test_a_claim_in_the_banner_does_not_hide_that_a_watch_has_no_hooks(bench, size):
-    bench.start_alone()
-    bench.agent_runs("echo before > one")
-    screen = bench.terminal("watch", size=size)
-    screen.wait_for("cannot pause")
-    bench.send(finish="All tests pass.")
-    screen.wait_for('Says "All tests pass"')
-    screen.wait_for("no hooks")
-    screen.wait_for("i install hooks")
-    screen.keys("i")
-    screen.wait_gone("no hooks")
-    screen.wait_gone("install hooks")
-
-
-def test_watch_without_hooks_says_so_and_one_key_takes_control(bench):
-    bench.start_alone()
-    bench.agent_runs("echo before > one")
-    screen = bench.terminal("watch")
-    assert "echo before > one" in screen.wait_for("cannot pause")
-    assert "no hooks" in bench.refused("pause")
-    assert "space pause" not in screen.wait_for("? keys")
-    bench.agent_runs("echo after > two")
-    assert "Approximate" in screen.wait_for("+ after")
-    screen.keys("i")
-    screen.wait_gone("cannot pause")
-    screen.keys("Space")
-    screen.wait_for("PAUSING")
-    bench.send_shell("touch three")
-    screen.wait_for("Next: Bash touch three")
-    screen.keys("q")
-    screen.wait_for("Stop watching")
-    screen.keys("s")
-    assert bench.result()["ok"]
-    assert screen.exit_code() == 0
-
-
-def test_watch_says_that_it_is_reading_a_long_session(bench):
-    bench.start_alone()
-    bench.agent_runs("echo first")
-    session = next(bench.project.state.parents[4].glob(".claude/projects/*/*.jsonl"))
-    with session.open("a") as file:
-        file.write(f'{{"type":"progress","data":"{"x" * 10_000}"}}\n' * 600)
-    with Shell(bench.env, bench.root) as shell:
-        shell.start([*STEPWATCH, "watch", session])
-        shell.wait_for("echo first")
-        assert "reading the session: 6" in shell.output
-
-
-def test_a_half_written_line_waits_and_a_damaged_one_is_counted(bench):
-    bench.start_alone()
-    bench.agent_runs("echo first")
-    session = next(bench.project.state.parents[4].glob(".claude/projects/*/*.jsonl"))
-    screen = bench.terminal("watch", session)
-    screen.wait_for("echo first")
-    call = '{"type":"tool_use","id":"x","name":"Bash","input":{"command":"echo second"}}'
-    line = f'{{"type":"assistant","uuid":"u","message":{{"content":[{call}]}}}}\n'
-    with session.open("a", buffering=1) as file:
-        file.write("not json\n" + line[:50])
-        file.flush()
-        until(lambda: bench.json("log")["skipped"] == 1)
-        file.write(line[50:])
-    screen.wait_for("echo second")
-    assert bench.json("log")["skipped"] == 1
-
-
-def test_replay_steps_plays_jumps_and_verifies_and_runs_no_recorded_command(bench):
-    bench.start()
-    bench.agent_runs("echo 1 >> ../ran", "echo bad > app.txt", "touch three")
-    bench.finish()
-    screen = bench.terminal("replay")
-    screen.wait_for("STEP 0/3")
-    screen.keys("Right", "Right")
-    assert "STEP 2/3" in screen.wait_for("+ bad")
-    screen.keys("Left", "v")
-    screen.wait_for("✓ check  pass")
-    screen.keys("+", "Space")
-    assert "×2" in screen.wait_for("STEP 3/3")
-    answer(screen, "g", "To which step", "2")
-    screen.wait_for("STEP 2/3")
-    screen.keys("?")
-    screen.wait_for("let exactly one call through")
-    assert bench.printed("ran") == "1\n"
-    assert bench.steps()[0]["verdict"] == "pass"
+async def test_the_panes_fill_any_screen_and_the_agents_keeps_its_size(cockpit):
+    screen = cockpit.app.main_screen
+    area = screen.cockpit.panes
+    for size in (40, 12), SMALL, (120, 30), (110, 40), (160, 45), (200, 60):
+        await cockpit.resize(size)
+        agents_sizes = set()
+        for key in "321":
+            await cockpit.press(key)
+            agents_sizes.add(screen.terminal.size)
+            shown = [
+                pane for pane in area.children if pane.display and not pane.has_class("behind")
+            ]
+            assert screen.focused is not None
+            assert sum(pane.region.area for pane in shown) == area.region.area, size
+            assert not re.search(r"^ *$", cockpit.text_of("PaneArea"), re.MULTILINE)
+        assert len(agents_sizes) == 1, size

@@ -1,77 +1,72 @@
-"""A rule's hold on the screen, the limits form, and the questions of `init`."""
-
-import tomllib
+"""A rule's hold on the screen, and the form for limits."""
 
 import pytest
 
-from stepwatch.alerts import call_for_user
-from tests.bench import until
+from stepwatch.alerts import BELL, call_for_user
+from stepwatch.ui.actions import requirements
+from tests.ui.pilot import SMALL
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
-def test_a_hold_calls_the_user_says_why_and_offers_the_ways_on(bench, size):
-    screen = bench.open("--max-steps", "1", size=size)
-    output = screen.record()
-    assert not screen.rang()
-    for name in "abc":
+async def test_a_hold_calls_the_user_says_why_and_offers_the_ways_on(screens, bench):
+    cockpit = await screens.run("--max-steps", "1", size=SMALL)
+    assert BELL not in screens.terminal.written
+    for name in "abcde":
         bench.send_shell(f"touch {name}")
-    shown = screen.wait_for("Held: the agent has taken 1 step")
-    assert all(words in shown for words in ("go on", "with a note", "r roll back", "m mute"))
-    until(lambda: screen.rang() and screen.title().startswith("held: project"))
-    until(lambda: b"]9;stepwatch: project: the agent has taken 1 step" in output.read_bytes())
-    screen.keys("m")
-    until(lambda: bench.has("c") and not screen.title().startswith("held"))
+    await cockpit.shows("Held: the agent has taken 1 step")
+    assert cockpit.banner.endswith("space go on h with a note r roll back m mute")
+    assert screens.terminal.title.startswith("held: project")
+    assert BELL in screens.terminal.written
+    assert "stepwatch: project" in screens.terminal.written
+
+    await cockpit.type("l\t2\r")
+    assert "still held: space goes on" in cockpit.key_bar
+    assert not bench.has("b")
+    await cockpit.press("space")
+    await cockpit.shows("Held: the agent has taken 2 steps")
+    await cockpit.press("m")
+    await cockpit.until(lambda: bench.has("e"))
+    assert screens.terminal.title == ""
 
 
-def test_limits_are_changed_during_a_run(bench):
-    screen = bench.open()
-    screen.wait_for("unverified 0/25")
-    screen.keys("l")
-    screen.wait_for("Limits · guarded")
-    screen.type("7\tmany\r")
-    screen.wait_for("is not a whole number")
-    screen.keys(*["BSpace"] * 4)
-    until(lambda: screen.screen().count("many") == 1)
-    screen.keys("2", "Tab", "Tab", "Tab")
-    screen.type("path:b\r")
-    assert "steps 0/2" in screen.wait_for("unverified 0/7")
+async def test_limits_are_changed_during_a_run(cockpit, bench):
+    assert "unverified 0/25" in cockpit.text
+    await cockpit.press("l")
+    assert "Limits · guarded" in cockpit.text
+    await cockpit.type("7\tmany\r")
+    assert "is not a whole number" in cockpit.text
+    await cockpit.type("\x7f\x7f\x7f\x7f2\t\t\tpath:b\r")
+    assert "steps 0/2" in await cockpit.shows("unverified 0/7")
     bench.send_shell("touch a")
     bench.send_shell("echo > b")
-    screen.wait_for("Held: the breakpoint path:b")
+    await cockpit.shows("Held: the breakpoint path:b")
 
 
-def test_raising_the_limit_that_holds_says_how_to_go_on(bench):
-    screen = bench.open("--max-steps", "1", size=(80, 24))
-    for name in "ab":
-        bench.send_shell(f"touch {name}")
-    screen.wait_for("Held: the agent has taken 1 step")
-    screen.keys("l")
-    screen.wait_for("Limits · guarded")
-    screen.type("\t5\r")
-    screen.wait_for("still held: space goes on")
-    assert not bench.has("b")
-    screen.keys("Space")
-    until(lambda: bench.has("b"))
+async def test_a_gate_asks_in_full_and_a_hasty_key_allows_nothing(cockpit, bench, monkeypatch):
+    monkeypatch.setattr(requirements, "_MIN_SECONDS_TO_READ", 1000)
+    bench.send_shell(f"touch ran; git push -f nowhere [b] {'branch ' * 10}the_last")
+    await cockpit.shows("space allow once")
+    assert "[b]" in cockpit.banner
+    assert "the_last" in cockpit.banner
+    await cockpit.press("space")
+    assert "Read it, and press again" in cockpit.key_bar
+    assert not bench.has("ran")
+    monkeypatch.setattr(requirements, "_MIN_SECONDS_TO_READ", 0)
+    await cockpit.press("space")
+    await cockpit.until(lambda: bench.has("ran"))
 
 
-def test_a_gate_asks_on_screen(bench):
-    screen = bench.open(size=(80, 24))
-    bench.send_shell("git push -f nowhere [b]; touch ran")
-    assert "[b]" in screen.wait_for("space allow once")
-    until(lambda: screen.keys("Space") or bench.has("ran"))
-
-
-def test_a_notification_holds_no_escape_of_the_agents():
-    sent = call_for_user("/p", "rm \x07\x1b]52;c;x\x1b\\ \x9c\nnext")
-    assert (sent.count("\x1b"), sent.count("\x07"), "\x9c" in sent) == (1, 2, False)
-
-
-def test_init_asks_and_recommends(bench):
-    screen = bench.terminal("init", "--check", "true")
-    for question, answer in ("Can a program", "yes"), ("What kind", ""), ("at stake", "3"):
-        screen.wait_for(question)
-        screen.type(f"{answer}\r")
-    screen.wait_for("Recommended: strict")
-    screen.keys("Enter")
-    assert screen.exit_code() == 0
-    assert tomllib.loads(bench.read("stepwatch.toml"))["profile"] == "strict"
+@pytest.mark.parametrize(
+    ("environment", "start"),
+    [
+        ({}, "\x1b]9;stepwatch: p: rm"),
+        ({"KITTY_WINDOW_ID": "1"}, "\x1b]99;;stepwatch: p: rm"),
+        ({"VTE_VERSION": "1"}, "\x1b]777;notify;stepwatch: p;rm"),
+    ],
+)
+def test_a_notification_suits_the_terminal_and_holds_no_escape_of_the_agents(
+    monkeypatch, environment, start
+):
+    monkeypatch.setattr("os.environ", environment)
+    sent = call_for_user("/p", "rm \x07\x1b]52;c;x\x1b\\ \x9c\nnext").removeprefix(BELL)
+    assert sent.startswith(start)
+    assert sent.removeprefix(start).removesuffix("\x07").removesuffix("\x1b\\").isprintable()

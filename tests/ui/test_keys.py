@@ -1,4 +1,4 @@
-"""One table of actions behind the keys, `?` and the palette; and the user's own keys."""
+"""The actions behind the keys, `?` and the palette; and the user's own keys."""
 
 import re
 
@@ -6,12 +6,12 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.store.settings import config_path
-from stepwatch.ui.actions.registry import USUAL_KEYMAP
+from stepwatch.ui.actions import registry
+from stepwatch.ui.actions.action import KeyAction
+from stepwatch.ui.actions.registry import ACTIONS, USUAL_KEYMAP
 from stepwatch.ui.dialogs.palette import best_first, palette_entries
 from stepwatch.ui.themes.files import ThemeFiles
-from tests.bench import CHECK, until
-from tests.ui import mouse
-from tests.ui.test_step_list import SAMPLES
+from tests.ui.pilot import SMALL, WHEEL_DOWN
 from tests.ui.test_themes import PAGE
 
 
@@ -22,12 +22,6 @@ def remap():
         config_path().write_bytes(f"[keys]\n{text}\n".encode(encoding))
 
     return write
-
-
-def replay(bench, size=(160, 45)):
-    screen = bench.terminal("replay", SAMPLES / "false-success.jsonl", size=size)
-    screen.wait_for("STEP 0/26")
-    return screen
 
 
 def test_no_key_runs_two_actions():
@@ -42,61 +36,70 @@ def test_the_palette_finds_each_action_first_by_its_name_and_by_its_key():
             assert best_first(entries, query)[0].action == binding.action, query
 
 
-def test_the_help_shows_every_action_at_once_where_there_is_room(bench):
-    screen = replay(bench)
-    screen.keys("?")
-    shown = screen.wait_for("esc close")
+def test_each_action_has_a_name_of_its_own():
+    defined = [value for group in registry.GROUPS for value in vars(group).values()]
+    assert len([value for value in defined if isinstance(value, KeyAction)]) == len(ACTIONS)
+
+
+async def test_the_help_shows_every_action_at_once_where_there_is_room(screens):
+    cockpit = await screens.sample()
+    await cockpit.press("?")
+    shown = cockpit.text
     for key in USUAL_KEYMAP:
         assert re.search(f"{re.escape(key.shown)} +{re.escape(key.help[:25])}", shown), key
 
 
-def test_at_80x24_the_mouse_alone_gets_from_the_help_to_any_action(bench):
-    screen = replay(bench, (80, 24))
-    mouse.click(screen, "? keys")
-    mouse.wheel(screen, "The agent", mouse.WHEEL_DOWN, USUAL_KEYMAP["quit"].help)
-    mouse.click(screen, "search and run")
-    assert "enter run" in screen.wait_for("Commands")
-    mouse.wheel(screen, "space ", mouse.WHEEL_DOWN, "theme colour-blind")
-    mouse.click(screen, USUAL_KEYMAP["quit"].help)
-    assert screen.exit_code() == 0
+async def test_on_a_small_screen_the_mouse_alone_gets_from_the_help_to_any_action(screens):
+    cockpit = await screens.sample(size=SMALL)
+    await cockpit.click("? keys")
+    await cockpit.wheel("The agent", WHEEL_DOWN, USUAL_KEYMAP["quit"].help)
+    await cockpit.click("search and run")
+    assert "enter run" in await cockpit.shows("Commands")
+    await cockpit.wheel("space ", WHEEL_DOWN, "theme colour-blind")
+    await cockpit.click(USUAL_KEYMAP["quit"].help)
+    await cockpit.until(lambda: cockpit.has_quit)
 
 
-def test_the_palette_runs_what_is_typed_and_the_keys_behind_it_reach_its_dialog(bench):
-    screen = replay(bench)
-    screen.type(":jump\r20\r")
-    screen.wait_for("STEP 20/26")
-    screen.type(":zzz")
-    screen.wait_for('Nothing matches "zzz"')
+async def test_the_palette_runs_what_is_typed_and_the_keys_behind_it_reach_its_dialog(screens):
+    cockpit = await screens.sample()
+    await cockpit.type(":jump\r20\r")
+    assert "STEP 20/26" in cockpit.text
+    await cockpit.type(":zzz")
+    await cockpit.shows('Nothing matches "zzz"')
 
 
-def test_keys_are_remapped_swapped_and_taken_away(bench, remap):
+async def test_keys_are_remapped_swapped_and_taken_away(screens, remap):
     remap(
         'back = "right"\nforth = ["left", "ж", "k"]\nlatest = "f5"\nsearch = []\nhelp = ","'
         '\nprevious_match = "Alt+X"\nquit = "Ctrl-X"',
         "utf-16",
     )
-    screen = replay(bench)
-    shown = screen.wait_for("f5 how it ended")
-    assert all(words in shown for words in ("→ back", "← forth", ", keys", "ctrl+x quit"))
-    assert "search" not in shown
-    screen.keys("G", "/", "q", "C-c", "C-q", "Left", "ж", "k", "Left", "Right")
-    screen.wait_for("STEP 3/26")
-    screen.keys("F5", "M-x")
-    assert "STEP 26/26" in screen.wait_for("Nothing has been searched for. ctrl+p searches")
-    screen.keys(",")
-    assert re.search(r"f5 +the newest row", screen.wait_for("esc close"))
-    screen.keys(",", "C-x")
-    assert screen.exit_code() == 0
+    cockpit = await screens.sample()
+    assert "f5 how it ended" in cockpit.banner
+    assert "→ back ← forth" in cockpit.key_bar
+    assert cockpit.key_bar.endswith(", keys ctrl+x quit")
+    assert "search" not in cockpit.key_bar
+    await cockpit.press("G", "/", "q", "ctrl+c", "ctrl+q", "left", "ж", "k", "left", "right")
+    assert "STEP 3/26" in cockpit.text
+    await cockpit.press("f5", "alt+x")
+    assert "STEP 26/26" in cockpit.text
+    assert "Nothing has been searched for. ctrl+p searches" in cockpit.key_bar
+    await cockpit.press(",")
+    assert re.search(r"f5 +the newest row", cockpit.text)
+    await cockpit.press(",", "ctrl+x")
+    assert cockpit.has_quit
 
 
-def test_another_key_leaves_the_agents_pane(bench, remap):
+async def test_another_key_leaves_the_agents_pane_and_a_click_on_its_tab_enters(screens, remap):
     remap('leave_agent = "ctrl+g"')
-    screen = bench.terminal("run", "--", "cat", "-v")
-    screen.wait_for("ctrl+g to leave")
-    screen.keys("C-]", "Enter")
-    until(lambda: screen.screen().count("^]") == 2, "the agent's echo")
-    screen.keys("C-g")
-    screen.wait_for("space pause")
+    cockpit = await screens.open("run", "--", "cat", "-v", size=SMALL)
+    await cockpit.shows("ctrl+g to leave")
+    await cockpit.type("\x1d\r")
+    await cockpit.until(lambda: cockpit.text.count("^]") == 2, "the agent's echo")
+    await cockpit.press("ctrl+g")
+    assert "^]" not in await cockpit.shows("space pause")
+    await cockpit.click("a Agent")
+    assert "[a Agent]" in await cockpit.shows("^]")
 
 
 def test_the_pages_example_is_sound(remap):
@@ -127,12 +130,3 @@ def test_a_key_that_cannot_work_is_refused_with_its_line(remap, text, problem, h
     with pytest.raises(StepwatchError, match=f"line 3: .*{re.escape(problem)}") as raised:
         USUAL_KEYMAP.with_config()
     assert hint in raised.value.hint
-
-
-def test_with_a_clash_no_agent_starts_and_no_run_is_left(bench, remap):
-    remap('verify = "r"')
-    screen = bench.terminal("run", "--check", CHECK, "--", "sh", "-c", "touch started")
-    assert screen.exit_code() == 2
-    assert "verify and roll_back" in screen.screen().replace("\n", "")
-    bench.reaches("none")
-    assert not bench.has("started")

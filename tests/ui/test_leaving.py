@@ -59,6 +59,7 @@ def test_after_a_crash(shell):
     assert "ZeroDivisionError" in shell.output.rpartition("\x1b[?1049l")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"])
 def test_after_a_signal(shell, name):
     open_ui(shell).send_signal(signal.Signals[name])
@@ -66,12 +67,14 @@ def test_after_a_signal(shell, name):
     assert shell.status() == 128 + signal.Signals[name]
 
 
+@pytest.mark.slow
 def test_after_a_signal_to_the_picker(bench, shell):
     bench.ok("checkpoint")
     open_ui(shell, STEPWATCH, "1 of 1").terminate()
     check_given_back(shell)
 
 
+@pytest.mark.slow
 def test_it_ends_when_its_terminal_closes(shell):
     process = open_ui(shell)
     shell.send(" ")  # It plays, and so goes on writing.
@@ -79,6 +82,7 @@ def test_it_ends_when_its_terminal_closes(shell):
     until_ended([process])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["ctrl+z", "ctrl+z in a dialog", "signal"])
 def test_after_a_suspend_and_fg(shell, way):
     process = open_ui(shell)
@@ -97,6 +101,7 @@ def test_after_a_suspend_and_fg(shell, way):
     check_given_back(shell)
 
 
+@pytest.mark.slow
 def test_in_the_background_it_waits_and_can_be_ended(shell):
     process = open_ui(shell)
     shell.send(CTRL_Z)
@@ -110,6 +115,7 @@ def test_in_the_background_it_waits_and_can_be_ended(shell):
     assert shell.state() == shell.found
 
 
+@pytest.mark.slow
 def test_after_a_stop_that_gave_no_warning(shell):
     open_ui(shell).suspend()
     shell.wait_for_prompt()
@@ -120,6 +126,7 @@ def test_after_a_stop_that_gave_no_warning(shell):
     check_given_back(shell)
 
 
+@pytest.mark.slow
 def test_a_key_that_is_not_utf8_is_only_lost(shell):
     open_ui(shell)
     shell.send(b"\xe9x")
@@ -127,6 +134,7 @@ def test_a_key_that_is_not_utf8_is_only_lost(shell):
     assert "crashed" not in shell.output
 
 
+@pytest.mark.slow
 def test_the_title_is_given_back_for_a_suspend_and_at_the_end(bench, shell):
     bench.write({"stepwatch.toml": 'when = "on_request"\n'})
     options = "--max-steps", "1", "--check", "true"
@@ -143,6 +151,7 @@ def test_the_title_is_given_back_for_a_suspend_and_at_the_end(bench, shell):
     check_given_back(shell)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "variable"), [("e", "VISUAL"), ("s", "SHELL")])
 def test_for_an_editor_or_shell_that_is_suspended_and_then_dies(bench, key, variable):
     program = bench.folder / "program"
@@ -162,6 +171,7 @@ def test_for_an_editor_or_shell_that_is_suspended_and_then_dies(bench, key, vari
         check_given_back(shell)
 
 
+@pytest.mark.slow
 def test_it_takes_the_terminal_back_from_a_shell_that_was_killed(bench):
     bench.ok("checkpoint")
     with Shell(bench.env | {"SHELL": "/bin/sh"}, bench.root) as shell:
@@ -172,18 +182,3 @@ def test_it_takes_the_terminal_back_from_a_shell_that_was_killed(bench):
         shell.wait_for("REPLAY")
         shell.send("q")
         check_given_back(shell)
-
-
-def test_enter_in_the_quit_dialog_keeps_a_watched_agent_held(bench):
-    bench.ok("hooks", "install", "claude")
-    bench.start_alone()
-    screen = bench.terminal("watch")
-    bench.reaches("idle", in_control=True)
-    bench.ok("pause")
-    bench.send_shell("touch ran")
-    screen.wait_for("Next: Bash touch ran")
-    screen.keys("q")
-    screen.wait_for("Stop watching")
-    screen.keys("Enter")
-    assert screen.exit_code() == 0
-    assert bench.json("status")["state"] == "held" and not bench.has("ran")

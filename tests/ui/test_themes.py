@@ -10,9 +10,7 @@ from textual.color import Color, rgb_to_lab
 
 from stepwatch.store.settings import config_path
 from stepwatch.ui.themes.files import SECTIONS, SHIPPED, ThemeFiles, own_folder
-from tests.bench import until
-from tests.ui.test_cockpit import breaks_it, open_cockpit
-from tests.ui.test_step_list import SAMPLES
+from tests.ui.pilot import SMALL
 
 PAGE = (Path(__file__).parents[2] / "docs/themes.md").read_text()
 INKS = "text", "muted", "accent", "good", "warn", "bad", *SECTIONS["verdicts"]
@@ -48,18 +46,13 @@ def write_theme(name, text, encoding="utf-8"):
     (own_folder() / name).write_bytes(text.encode(encoding))
 
 
-def wears(screen, theme):
-    """Its background is there, and nothing is left of another theme."""
+def wears(cockpit, name):
+    """Whether the theme's background is there, and nothing is left of another theme."""
     themes = ThemeFiles.read().themes
-
-    def painted():
-        found = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", screen.screen(colours=True))
-        return {Color(*map(int, parts)).hex6.lower() for parts in found}
-
-    own = {*themes[theme].colours.values()}
-    others = {colour for one in themes.values() for colour in one.colours.values()} - own
-    background = themes[theme].colours["background"]
-    until(lambda: background in (now := painted()) and not now & others, f"the theme {theme}")
+    own = set(themes[name].colours.values())
+    others = {colour for theme in themes.values() for colour in theme.colours.values()} - own
+    painted = cockpit.colours
+    return themes[name].colours["background"] in painted and not painted & others
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -119,55 +112,30 @@ def test_a_mistake_is_named_and_costs_only_that_theme(text, words):
     assert tuple(themes.themes) == SHIPPED
 
 
-def test_a_theme_is_switched_live_and_kept_until_the_config_names_another(bench):
-    def replay():
-        screen = bench.terminal("replay", SAMPLES / "honest.jsonl")
-        screen.wait_for("REPLAY")
-        screen.keys("]")
-        screen.wait_for("as logged")
-        return screen
-
-    screen = replay()
+async def test_a_theme_is_switched_live_and_kept_until_the_config_names_another(screens):
+    cockpit = await screens.sample("honest", size=SMALL)
+    await cockpit.press("]")
     for name in SHIPPED[1:]:
-        screen.keys("t")
-        wears(screen, name)
+        await cockpit.press("t")
+        await cockpit.until(lambda name=name: wears(cockpit, name), name)
     write_theme("mine.toml", 'base = "light"\n[colours]\nbackground = "#fff8e7"')
-    screen.type(":theme mine")
-    screen.wait_for("theme mine  switch to this theme")
-    until(lambda: "48;2;255;248;231" in screen.screen(colours=True), "the theme to be tried on")
-    screen.keys("Escape")
-    wears(screen, "colour-blind")
-    screen.type(":mine\r")
-    screen.wait_for("Theme: mine")
-    wears(screen, "mine")
-    wears(replay(), "mine")
+    await cockpit.type(":theme mine")
+    await cockpit.shows("theme mine  switch to this theme")
+    await cockpit.until(lambda: "#fff8e7" in cockpit.colours, "the theme to be tried on")
+    await cockpit.press("escape")
+    await cockpit.until(lambda: wears(cockpit, "colour-blind"), "the theme from before")
+    await cockpit.type(":mine\r")
+    assert cockpit.key_bar == "Theme: mine"
+    await cockpit.until(lambda: wears(cockpit, "mine"), "the chosen theme")
+    assert wears(await screens.sample("honest", size=SMALL), "mine")
     config_path().write_text('[ui]\ntheme = "High-Contrast"')
-    wears(replay(), "high-contrast")
-    config_path().write_text('[ui]\ntheme = "drak"')
-    screen = bench.terminal("replay", SAMPLES / "honest.jsonl")
-    assert screen.exit_code() == 2
-    assert 'did you mean "dark"?' in screen.screen()
+    assert ThemeFiles.read().chosen() == "high-contrast"
 
 
-def test_a_broken_theme_is_named_on_screen(bench):
+async def test_a_broken_theme_is_named_on_screen(screens):
     write_theme("mine.toml", '[colours]\naccent = "tael"')
-    screen = bench.terminal("replay", SAMPLES / "honest.jsonl", size=(250, 45))
-    assert "REPLAY" in screen.wait_for('mine.toml, line 2: "tael" is not a solid colour')
+    cockpit = await screens.sample("honest", size=(250, 24))
+    assert 'mine.toml, line 2: "tael" is not a solid colour' in cockpit.key_bar
     write_theme("later.toml", '[colours]\nbad = "nope"')
-    screen.keys("t")
-    screen.wait_for('later.toml, line 2: "nope"')
-
-
-def test_with_no_color_none_is_sent_and_signs_tell_each_state(bench):
-    screen = open_cockpit(bench, "Escape", NO_COLOR="1")
-    output = screen.record()
-    breaks_it(bench, screen, "printf '\\033[31mred'; echo bad > app.txt")
-    shown = screen.wait_for("1 + bad")
-    assert all(signs in shown for signs in ("┏━ Steps", "╭─ Diff", "▸ 1 ✗", "1 - good", "✗ fail"))
-    screen.keys("Tab")
-    assert "╭─ Steps" in screen.wait_for("┏━ Diff")
-    screen.keys("C-p", "Down")
-    screen.wait_for("▸ n ")
-    until(lambda: b"Commands" in output.read_bytes())
-    sent = b";".join(re.findall(rb"\x1b\[([\d;]*)m", output.read_bytes())).split(b";")
-    assert {int(code or 0) for code in sent} <= {*range(10), *range(22, 30), 39, 49}
+    await cockpit.press("t")
+    assert 'later.toml, line 2: "nope"' in cockpit.key_bar

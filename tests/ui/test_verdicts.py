@@ -1,112 +1,160 @@
-"""The keys for verdicts, in a real terminal."""
+"""Checks, verdicts and culprits on the screen."""
+
+import asyncio
 
 import pytest
 
-from tests.bench import until
-from tests.ui.test_cockpit import BEHIND, answer, open_cockpit
+from stepwatch.alerts import BELL
+from tests.bench import CHECK
 from tests.verify.shop import BUG, PYTEST, TAX, WEAKEN, shop
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 45)])
-def test_a_false_claim_is_answered_with_its_step_and_the_evidence_goes_back(bench, size):
-    shop(bench)
-    screen = open_cockpit(bench, check=PYTEST, size=size)
-    bench.agent_runs("touch a", BUG, "touch b")
-    screen.wait_for("broke it", BEHIND)
-    screen.keys("o")
-    screen.wait_for("enter open")
-    screen.keys("Enter")
-    screen.wait_for("assert 125 == 120")
-    screen.keys("Escape")
-    screen.wait_for("enter open")
-    screen.keys("Escape")
-    screen.wait_gone("enter open")
-    screen.wait_for("Broke at step 2", BEHIND)
-    screen.keys("f")
-    screen.wait_for("sent back:")
-    assert "125 == 120" in bench.agent_runs("ls")["text"]
-    answer(screen, "R", "Roll back to step 1")
-    screen.wait_for("rolled back to step 1")
-    assert ("// 5" in bench.read("shop.py"), bench.has("b")) == (True, False)
+async def test_a_failure_is_traced_to_its_step_rolled_back_and_sent_to_the_agent(cockpit, bench):
+    await cockpit.agent_runs("touch a", "echo bad > app.txt", "touch b")
+    await cockpit.press("v")
+    await cockpit.click("b find the step")
+    assert "It broke at step 2" in cockpit.key_bar
+    assert "broke it" in cockpit.step_row(2)
+    await cockpit.press("G")
+    await cockpit.agent_runs("touch c")
+    assert "stale: fail at step 3" in cockpit.text
+    await cockpit.press("R")
+    assert "Roll back to step 1" in cockpit.text
+    await cockpit.press("f")
+    assert (cockpit.file("app.txt"), bench.has("a"), bench.has("b")) == ("good\n", True, False)
+    await cockpit.press("f")
+    await cockpit.shows("sent back:")
+    told = (await cockpit.agent_runs("ls"))["text"]
+    assert "rolled back" in told
+    assert "It broke at step 2" in told
 
 
-def test_review_shows_once_and_one_key_accepts_it(bench):
-    shop(bench)
-    screen = open_cockpit(bench, check=PYTEST)
-    bench.agent_runs(BUG, WEAKEN)
-    screen.wait_for(f"Needs your review: step 2, {TAX}", BEHIND)
-    bench.send(finish="Done.")
-    bench.send(prompt="Go on.")
-    bench.agent_runs("touch a")
-    screen.wait_for("Verify · step 3", BEHIND)
-    until(lambda: bench.json("status")["verdict"] == "review", timeout=BEHIND)
-    screen.wait_for("? review")
-    assert "your review" not in screen.screen()
-    answer(screen, "A", "Accept into the contract")
-    screen.wait_for("✓ pass", BEHIND)
-
-
-def test_one_key_adds_a_check_that_the_agent_ran(bench):
-    shop(bench)
-    screen = open_cockpit(bench, check=PYTEST)
-    bench.agent_runs("ruff check . | tail -5")
-    screen.wait_for("✓ pass ! lint failed", BEHIND)
-    screen.keys("L")
-    screen.wait_for("✗ lint  fail  by exit code, cannot compare", BEHIND)
-
-
-def test_a_strangers_commands_are_shown_before_they_run_unasked(bench):
-    ran = bench.folder / "ran"
-    screen = open_cockpit(bench)
-    bench.ok("stop")
-    bench.write({"stepwatch.toml": f'[[check]]\nrun = "true"\nsetup = "touch {ran}"\n'})
-    screen = bench.terminal("run", "--", "claude")
-    screen.wait_for("Set-up: touch")
-    screen.wait_for("puppet ready")
-    assert not ran.exists()
-    screen.keys("Enter")
-    until(ran.exists, timeout=BEHIND)
-
-
-def test_one_key_searches_and_rolls_back_past_a_stale_verdict_and_another_says_why(bench):
-    screen = open_cockpit(bench, "Down Down Enter")
-    bench.agent_runs("touch a", "echo bad > app.txt", "touch b")
-    screen.wait_for("touch b")
-    screen.keys("v")
-    screen.wait_for("b find the step")
-    bench.agent_runs("touch c")
-    screen.wait_for("stale: fail")
-    screen.keys("R")
-    screen.wait_for("f files only")
-    screen.keys("f")
-    screen.wait_for("undone")
-    screen.keys("f")
-    screen.wait_for("sent back:")
-    told = bench.agent_runs("ls")["text"]
-    assert "rolled back" in told and "It broke at step 2" in told
-
-
-def test_rolling_back_to_green_first_checks_a_claim_that_has_no_verdict(bench):
-    screen = open_cockpit(bench, "Down Down Enter")
-    bench.agent_runs("touch a", "echo bad > app.txt", "touch b")
+async def test_rolling_back_to_green_first_checks_a_claim_and_seeks_the_step(cockpit, bench):
+    await cockpit.agent_runs("touch a", "echo bad > app.txt", "touch b")
     bench.send(finish="All tests pass.")
-    screen.wait_for('Says "All tests pass"')
-    screen.keys("R")
-    screen.wait_for("Roll back to step 1", BEHIND)
+    await cockpit.shows('Says "All tests pass"')
+    await cockpit.press("R")
+    assert "Roll back to step 1" in cockpit.text
 
 
-def test_a_pause_does_not_lose_the_retry(bench):
-    screen = bench.terminal(
-        "run", "--retries", "1", "--check", "grep -q good app.txt", "--", "claude"
-    )
-    screen.wait_for("When may they run?")
-    screen.keys("Enter")
-    bench.agent_runs("echo bad > app.txt")
-    bench.ok("pause")
+async def test_verify_streams_an_older_step_and_one_key_stops_it(screens):
+    cockpit = await screens.run(check="echo saw-$(cat app.txt); sleep 100")
+    await cockpit.agent_runs("echo v1 > app.txt", "echo v2 > app.txt")
+    await cockpit.press("up", "v")
+    assert "Verify · step 1" in await cockpit.shows("saw-v1")
+    assert (await cockpit.agent_runs("true"))["ok"]
+    await cockpit.press("x")
+    await cockpit.shows("Not verified")
+
+
+async def test_the_checks_are_asked_about_once_and_edits_are_kept(screens, bench):
+    bench.write({"Makefile": "test:\n\tfalse\n"})
+    cockpit = await screens.open("run", "--", "claude")
+    assert "tests: make test" in await cockpit.shows("When may they run?")
+    await cockpit.type("\t -i\t")
+    await cockpit.press("down", "down", "enter", "ctrl+right_square_bracket", "q", "s")
+    assert cockpit.has_quit
+    await asyncio.to_thread(bench.reaches, "none")
+    again = await screens.open("run", "--", "claude")
+    assert "When may" not in await again.shows("tests: make test -i")
+
+
+async def test_a_strangers_commands_are_shown_before_they_run(screens, bench):
+    ran = bench.folder / "ran"
+    bench.write({"stepwatch.toml": f'[[check]]\nrun = "true"\nsetup = "touch {ran}"\n'})
+    cockpit = await screens.open("run", "--", "claude")
+    assert "They come from stepwatch.toml" in await cockpit.shows("Set-up: touch")
+    await cockpit.shows("puppet ready")
+    assert not ran.exists()
+    await cockpit.press("down", "down", "enter", "ctrl+right_square_bracket", "v")
+    await cockpit.until(ran.exists)
+
+
+@pytest.mark.slow
+async def test_allowed_checks_are_asked_about_again_when_the_file_brings_others(screens, bench):
+    cockpit = await screens.open("run", "--check", CHECK, "--", "claude")
+    await cockpit.shows("When may they run?")
+    await cockpit.press("enter", "ctrl+right_square_bracket", "q", "s")
+    await asyncio.to_thread(bench.reaches, "none")
+    bench.write({"stepwatch.toml": '[[check]]\nrun = "true"\nsetup = "touch ../ran"\n'})
+    again = await screens.open("run", "--", "claude")
+    assert "Set-up: touch" in await again.shows("When may they run?")
+
+
+@pytest.mark.slow
+async def test_one_key_adds_a_check_that_the_agent_ran(cockpit, bench):
+    await cockpit.agent_runs("echo 'import os' > a.py", "ruff check . | tail -5")
+    await cockpit.press("v")
+    await cockpit.shows("✓ pass ! lint failed")
+    await cockpit.press("L")
+    await cockpit.shows("✗ lint  fail")
+
+
+@pytest.mark.slow
+async def test_a_failing_test_is_opened_and_its_assertion_goes_to_the_agent(screens, bench):
+    shop(bench)
+    cockpit = await screens.run(check=PYTEST)
+    await cockpit.agent_runs(BUG)
+    await cockpit.press("v")
+    await cockpit.shows("b find the step")
+    await cockpit.press("o", "enter")
+    assert "assert 125 == 120" in cockpit.text
+    await cockpit.press("escape")
+    assert "enter open" in cockpit.text
+    await cockpit.press("escape", "f")
+    await cockpit.shows("sent back:")
+    assert "125 == 120" in (await cockpit.agent_runs("ls"))["text"]
+
+
+@pytest.mark.slow
+async def test_a_changed_test_is_named_and_one_key_accepts_it(screens, bench):
+    shop(bench)
+    cockpit = await screens.run(check=PYTEST)
+    await cockpit.agent_runs(BUG, WEAKEN)
+    await cockpit.press("v")
+    await cockpit.shows(f"Needs your review: step 2, {TAX}")
+    assert "? review" in cockpit.step_row(2)
+    await cockpit.press("A")
+    assert "Accept into the contract" in cockpit.text
+    await cockpit.press("enter")
+    await cockpit.shows("✓ pass")
+
+
+@pytest.mark.slow
+async def test_tests_that_an_earlier_run_changed_are_named_and_can_be_accepted(screens, bench):
+    shop(bench)
+    bench.run("run", "--headless", "--check", PYTEST, "--", "sh", "-c", f"{BUG}; {WEAKEN}")
+    cockpit = await screens.run(check=PYTEST, when="turn_end")
+    await cockpit.agent_runs("echo note > notes.md")
+    bench.send(finish="All tests pass.")
+    await cockpit.shows("needs your review")
+    assert "an earlier run changed tests/test_tax.py" in cockpit.banner
+    await cockpit.press("A", "enter")
+    await cockpit.shows("✓ pass")
+
+
+@pytest.mark.slow
+async def test_a_stale_verdict_is_that_of_the_files_which_stand(cockpit, bench):
+    await cockpit.agent_runs("touch a", "echo bad > app.txt", "touch b")
+    await cockpit.type("g2\rv")
+    await cockpit.shows("✗ check  fail")
+    await cockpit.type("g1\rrf")
+    await cockpit.shows("undone")
+    await cockpit.press("v")
+    await cockpit.shows("✓ pass")
+    await cockpit.press("u", "enter")
+    assert "stale: pass" not in await cockpit.shows("stale: fail at step 2")
+
+
+@pytest.mark.slow
+async def test_a_pause_does_not_lose_the_retry(screens, bench):
+    cockpit = await screens.run("--retries", "1", when="turn_end")
+    await cockpit.agent_runs("echo bad > app.txt")
+    await cockpit.press("space")
     bench.send(finish="Done.")
-    bench.reaches("held")
-    bench.ok("resume")
-    assert "It broke at step 1" in bench.result()["text"]
+    await cockpit.shows("HELD")
+    await cockpit.press("space")
+    assert "It broke at step 1" in (await cockpit.agents_result())["text"]
     bench.send(finish="Done.")
-    screen.wait_for("Sent back 1 time")
-    until(screen.rang, "the bell")
+    await cockpit.shows("Sent back 1 time")
+    await cockpit.until(lambda: BELL in screens.terminal.written)

@@ -17,7 +17,7 @@ from stepwatch.ui.actions import (
 from stepwatch.ui.actions.action import KeyAction
 from stepwatch.ui.keys.keymap import KeyBinding, Keymap
 
-_GROUPS = agent, rules, checkpoints, checks, moving, searching, row, panes, replay, always
+GROUPS = agent, rules, checkpoints, checks, moving, searching, row, panes, replay, always
 
 
 def _actions_in(module: ModuleType) -> list[KeyAction]:
@@ -25,10 +25,10 @@ def _actions_in(module: ModuleType) -> list[KeyAction]:
 
 
 ACTIONS = MappingProxyType(
-    {action.name: action for module in _GROUPS for action in _actions_in(module)}
+    {action.name: action for module in GROUPS for action in _actions_in(module)}
 )
 USUAL_KEYMAP = Keymap(
     KeyBinding(action.name, action.keys, action.help, module.GROUP)
-    for module in _GROUPS
+    for module in GROUPS
     for action in _actions_in(module)
 )
