@@ -105,7 +105,14 @@ class Story:
 
     def is_being_checked(self):
         self._work = f"work {self.now}"
-        self._add(ev.VerifyStarted, self._work, self.run.checkpoint.state, "now", (_CHECK,), baseline="HEAD")
+        self._add(
+            ev.VerifyStarted,
+            self._work,
+            self.run.checkpoint.state,
+            "now",
+            (_CHECK,),
+            baseline="HEAD",
+        )
 
     def passes(self):
         self._verdict(Verdict.PASS)
@@ -132,7 +139,9 @@ class Story:
     def is_traced(self):
         self.is_searched()
         step = self.run.steps[-1]
-        self._add(ev.BisectEnded, "search", Culprit(Author.STEP, step.n, step.before, step.after, 0))
+        self._add(
+            ev.BisectEnded, "search", Culprit(Author.STEP, step.n, step.before, step.after, 0)
+        )
 
     def is_warned(self):
         self._add(ev.Alarmed, Finding("odd", Level.WARN, len(self.run.steps), "that was odd"))
