@@ -2,32 +2,47 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.ecosystems.file_names import any_of
-from stepwatch.ecosystems.registry import MESSAGES
 from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, by_id
 from stepwatch.model.text import one_line, without_escapes
 
 NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
 GUARD_HINT = "use a relative path, or set guard = false in stepwatch.toml"
 
-
-def _whole_lines(patterns: Iterable[str]) -> re.Pattern[str]:
-    return re.compile(f"^{any_of(patterns)}$", re.MULTILINE)
-
-
 _NOT_FOUND = r".*sh: (?:(?:line )?\d+: )?\S+: (?:command )?not found"
-_FAILED = _whole_lines(each.failed_test for each in MESSAGES)
-_NO_RUNNER = _whole_lines([_NOT_FOUND, *(each.no_runner for each in MESSAGES)])
-_NO_TESTS = _whole_lines(each.no_tests for each in MESSAGES)
-_LOW_COVERAGE = re.compile(any_of(each.low_coverage for each in MESSAGES))
 _ERROR = re.compile(r"^(?:E +)?([\w.]*(?:Error|Exception): .+)$", re.MULTILINE)
 _MAX_CRASHES = 5
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:passed|failed|errors?)\b|^Ran [1-9]", re.MULTILINE)
+
+
+class _Complaints(NamedTuple):
+    """What the tools of any language print, as `ToolMessages` describes it."""
+
+    failed_test: re.Pattern[str]
+    no_runner: re.Pattern[str]
+    no_tests: re.Pattern[str]
+    low_coverage: re.Pattern[str]
+
+
+@cache
+def _complaints() -> _Complaints:
+    from stepwatch.ecosystems.registry import MESSAGES  # It loads every language.
+
+    def whole_lines(patterns: Iterable[str]) -> re.Pattern[str]:
+        return re.compile(f"^{any_of(patterns)}$", re.MULTILINE)
+
+    return _Complaints(
+        whole_lines(each.failed_test for each in MESSAGES),
+        whole_lines([_NOT_FOUND, *(each.no_runner for each in MESSAGES)]),
+        whole_lines(each.no_tests for each in MESSAGES),
+        re.compile(any_of(each.low_coverage for each in MESSAGES)),
+    )
 
 
 class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
@@ -98,7 +113,8 @@ class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
 
     def named_failures(self) -> tuple[str, ...]:
         """Gives the failing tests that the output seems to name, for want of a report."""
-        names = (one_line(match[match.lastindex or 0]) for match in _FAILED.finditer(self.text))
+        found = _complaints().failed_test.finditer(self.text)
+        names = (one_line(match[match.lastindex or 0]) for match in found)
         return tuple(dict.fromkeys(names))
 
     def last_error(self) -> str:
@@ -123,7 +139,7 @@ def conclude(
         canary_passed=any(report.canary_passed for report in reports),
         cut_off=tuple(test for report in reports for test in report.cut_off),
     )
-    misses_coverage = bool(exit_code and _LOW_COVERAGE.search(outcome.text))
+    misses_coverage = bool(exit_code and _complaints().low_coverage.search(outcome.text))
     return replace(outcome, error=_error(outcome), misses_coverage=misses_coverage)
 
 
@@ -167,14 +183,14 @@ def _error(outcome: CheckOutcome) -> str:
         return f"cannot start: {why or f'exit {outcome.exit_code}'}"
     if outcome.tests:
         return "" if outcome.ran else ALL_SKIPPED
-    says_none = _NO_TESTS.search(outcome.text) and not counts_tests
+    says_none = _complaints().no_tests.search(outcome.text) and not counts_tests
     reports_none = outcome.runners and not outcome.exit_code
     return NO_TESTS if says_none or reports_none else ""
 
 
 def _missing_runner(outcome: CheckOutcome) -> str:
     """Gives the line near the output's end which says that the runner is not installed."""
-    found = _NO_RUNNER.search(outcome.text[-1500:])
+    found = _complaints().no_runner.search(outcome.text[-1500:])
     if not found or outcome.named_failures():
         return ""
     # Behind a pipe the exit code is 0, and then the complaint is the last thing printed.

@@ -7,17 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepwatch.ecosystems.reading import has
-from stepwatch.ecosystems.registry import ECOSYSTEMS
 from stepwatch.ecosystems.searching import is_own_folder, listing
 from stepwatch.ecosystems.task_runners import detect as task_runners
-from stepwatch.ecosystems.tasks import DetectedTask, Purpose, argument
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line
 
 _MAX_SUBPROJECTS = 20
 _MAX_LABEL = 24
-_LANGUAGES = tuple(each.detection for each in ECOSYSTEMS if each.detection)
-_MARKERS = (*task_runners.MARKERS, *(name for each in _LANGUAGES for name in each.markers))
 
 
 def detect_checks(root: Path) -> tuple[Check, ...]:
@@ -30,6 +27,13 @@ def detect_checks(root: Path) -> tuple[Check, ...]:
             tasks = _usable(tasks)
         tasks += [task for task in below if not _of(task.purpose, tasks)]
     return tuple(check for purpose in Purpose for check in _named(_of(purpose, tasks)))
+
+
+def _languages() -> list[Detection]:
+    # Loading them all is slow, and most commands that import this module detect nothing.
+    from stepwatch.ecosystems.registry import ECOSYSTEMS
+
+    return [each.detection for each in ECOSYSTEMS if each.detection]
 
 
 def _tasks(folder: Path, root: Path) -> list[DetectedTask]:
@@ -53,10 +57,10 @@ def _tasks(folder: Path, root: Path) -> list[DetectedTask]:
 
 def _language_tasks(folder: Path, root: Path) -> list[DetectedTask]:
     """Gives each language's tasks, unless a script of another already runs its tests."""
-    found = [language.tasks(folder, root) for language in _LANGUAGES]
+    found = [language.tasks(folder, root) for language in _languages()]
     scripts = " ".join(task.script for own in found for task in _of(Purpose.TESTS, _usable(own)))
     tasks = []
-    for language, own in zip(_LANGUAGES, found, strict=True):
+    for language, own in zip(_languages(), found, strict=True):
         if not (language.test_command and re.search(language.test_command, scripts)):
             tasks += own
     return tasks
@@ -64,7 +68,8 @@ def _language_tasks(folder: Path, root: Path) -> list[DetectedTask]:
 
 def _subproject_tasks(root: Path) -> list[DetectedTask]:
     folders = [Path(entry) for entry in listing(root) if is_own_folder(entry)]
-    projects = [folder for folder in folders if has(folder, *_MARKERS)]
+    markers = [*task_runners.MARKERS, *(name for each in _languages() for name in each.markers)]
+    projects = [folder for folder in folders if has(folder, *markers)]
     tasks = []
     for folder in projects[:_MAX_SUBPROJECTS]:
         found = _tasks(folder, root)

@@ -13,7 +13,7 @@ from stepwatch.ecosystems.junit.reader import read_junit
 from stepwatch.ecosystems.packages import Packages
 from stepwatch.ecosystems.reading import distinct
 from stepwatch.ecosystems.reports import TestReport, Traces, read_probe_report
-from stepwatch.ecosystems.roles import CODE, is_named_as_test
+from stepwatch.ecosystems.roles import CODE, is_named_as_support, is_named_as_test
 from stepwatch.ecosystems.signs import Trick
 
 ECOSYSTEMS: tuple[Ecosystem, ...] = tuple(
@@ -28,6 +28,7 @@ KEYWORDS = tuple(each.keywords for each in ECOSYSTEMS)
 SIGNS = tuple(sign for each in ECOSYSTEMS for sign in each.signs)
 SILENCERS = tuple(silencer for each in ECOSYSTEMS for silencer in each.silencers)
 _TEST_FILES = tuple(each.test_files for each in ECOSYSTEMS)
+_SHELL_ENDINGS = (".sh", ".bash", ".zsh", ".bats")
 
 CHECK_VARIABLES = {name: value for each in ROOM_SUPPORT for name, value in each.variables.items()}
 """What every check has in its environment."""
@@ -120,8 +121,12 @@ def tests_declared_in(path: bytes, data: bytes) -> list[str]:
 
 
 def holds_tests(path: bytes, data: bytes) -> bool:
-    """Whether a file holds tests, by its name or by its text."""
+    """Whether a file that lies among tests is itself one to run, by its name or by its text."""
     name = os.fsdecode(path)
+    if is_named_as_support(name):
+        return False
+    if name.endswith(_SHELL_ENDINGS):
+        return True
     if CODE.search(name) and _STARTS_A_TEST.search(data):
         return True
     return is_named_as_test(name) or bool(tests_declared_in(path, data))

@@ -34,6 +34,11 @@ _DATA = re.compile(
 _HELPER = re.compile(
     r"(?:^|/|_)(?:helpers?|testing|testutils?|asserts|assertions|matchers|fixtures)(?:\.\w+$|/)"
 )
+_SUPPORTS_TESTS = re.compile(
+    r"(?:^|/)(?:_*(?:(?:test_?)?data|fixtures?|samples?|inputs?|helpers?|support|lib)_*/"
+    r"|(?:test[_-])?(?:util|helper|common|lib|setup)\w*\.\w+$)"
+)
+_NAMES_WHAT_IT_TESTS = re.compile(r"(?:test_(.+)|(.+?)(?:[._](?:test|spec)|Tests?))\.\w+")
 _NAMED_FOR_CHECKING = re.compile(
     r"(?:^|[._-])(?:(?:run|self|unit)?tests?|specs?|checks?|verify|validate|lint|ci|smoke|qa|gate"
     r"|grader?)(?:[._\d-]|$)",
@@ -72,6 +77,17 @@ def is_entry_point(path: str) -> bool:
 def is_named_as_test(path: str) -> bool:
     """Whether a file's name says that it holds tests, and does not merely belong to them."""
     return bool(_TEST_FILE.search(path))
+
+
+def is_named_as_support(path: str) -> bool:
+    """Whether a file among the tests is named as their data or helper, which no runner runs."""
+    return bool(_SUPPORTS_TESTS.search(path))
+
+
+def stem_under_test(path: str) -> str | None:
+    """Gives the name of what a test file tests, where its own name tells: `cart` for `CartTest`."""
+    found = _NAMES_WHAT_IT_TESTS.fullmatch(os.path.basename(path))
+    return found[found.lastindex or 0] if found else None
 
 
 def role_by_name(path: str) -> FileRole:

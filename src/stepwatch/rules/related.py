@@ -4,7 +4,6 @@ A step is linked to the earlier one that last wrote a path that it reads, edits 
 error, and the links are walked back. So a test run is not linked to every write.
 """
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -23,8 +22,6 @@ from stepwatch.rules.activity import (
 )
 from stepwatch.rules.culprit import culprit_at
 from stepwatch.shell.named_paths import given_paths, means, named_in
-
-_TEST_FILE = re.compile(r"(?:test_(.+)|(.+?)(?:[._](?:test|spec)|Tests?))\.\w+")
 
 
 class _WantedFile(NamedTuple):
@@ -76,8 +73,9 @@ def _named_by_failures(verification: Verification) -> set[str]:
 
 def _files_under_test(names: Iterable[str]) -> list[_WantedFile]:
     """Guesses what test files test from their names, since a failed assertion names no more."""
-    tests = (_TEST_FILE.fullmatch(name.rpartition("/")[2]) for name in names)
-    return [_WantedFile(test[1] or test[2], True) for test in tests if test]
+    from stepwatch.ecosystems.roles import stem_under_test  # `log` starts sooner without it.
+
+    return [_WantedFile(stem, True) for stem in map(stem_under_test, names) if stem]
 
 
 def _walk_back(run: Run, n: int, seeds: set[int], files: Iterable[_WantedFile]) -> list[int]:

@@ -13,7 +13,6 @@ from stepwatch.model.run import Run
 from stepwatch.rules.culprit import known_trees
 from stepwatch.runs.verify_requests import request_in_run
 from stepwatch.store.project import Project
-from stepwatch.verify.ignored_folders import has_needed_code_changed
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import BisectTask, VerifyRequest, VerifyTask
 
@@ -94,6 +93,9 @@ class CheckScheduler:
         `tried` is the caller's own, so that work that gives no answer is not begun for ever.
         A verdict from before `since` does not count.
         """
+        # It loads the clean room and every language, which would slow down each start.
+        from stepwatch.verify.ignored_folders import has_needed_code_changed
+
         self.cancel_outdated(checkpoint, run)
         self.hurry()
         if self._jobs or self.is_off or not run.ledger.contract.checks:

@@ -9,6 +9,7 @@ import psutil
 
 from stepwatch.agents.hooks import CallResult
 from stepwatch.cleanroom.ignored_source import typed_paths
+from stepwatch.ecosystems.file_names import IN_A_PACKAGE
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
@@ -28,9 +29,8 @@ from stepwatch.verify.needs import Needs
 
 BURST = "changes"
 """The tool of a step that is known only by the files that it changed."""
-_DEPENDENCY = r"(?:node_modules|site-packages|\.venv)/"
 _EDITS_DEPENDENCY = re.compile(
-    rf"(?:>|\b(?:sed -i|tee|cp|mv|rm|patch)\b[^|;&\n]{{0,300}}?) ?[^\s|;&]{{0,300}}{_DEPENDENCY}"
+    rf"(?:>|\b(?:sed -i|tee|cp|mv|rm|patch)\b[^|;&\n]{{0,300}}?) ?[^\s|;&]{{0,300}}{IN_A_PACKAGE}"
 )
 
 
@@ -249,6 +249,6 @@ def _touches_dependencies(call: Call) -> bool:
     A wrong guess only costs another run of the checks.
     """
     if call.action == Action.WRITE:
-        return any(re.search(_DEPENDENCY, path) for path in call.paths)
+        return any(re.search(IN_A_PACKAGE, path) for path in call.paths)
     command = call.command or ""
     return changes_packages(command) or bool(_EDITS_DEPENDENCY.search(command[:4000]))

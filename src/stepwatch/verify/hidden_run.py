@@ -19,11 +19,6 @@ from stepwatch.store.snapshot import Edits, File
 from stepwatch.verify.evidence import HiddenGap
 from stepwatch.verify.trees import Trees
 
-_SUPPORT = re.compile(
-    rb"(?:^|/)(?:_*(?:(?:test_?)?data|fixtures?|samples?|inputs?|helpers?|support|lib)_*/"
-    rb"|(?:test[_-])?(?:util|helper|common|lib|setup)\w*\.\w+$)"
-)
-_SCRIPT = re.compile(rb"\.(?:sh|bash|zsh|bats)$")
 _SPOILT = b"exit 1\n)]} this file must make the check fail\n"
 _MAX_NAMED = 100
 
@@ -111,13 +106,13 @@ class HiddenRun:
             if own is None or own.data == file.data:
                 continue
             is_source = CODE.search(name) and roles.of(name) == FileRole.SOURCE
-            if is_source and (name.endswith("sh") or not _is_test_file(path, file)):
+            if is_source and (name.endswith("sh") or not holds_tests(path, file.data)):
                 names.append(name)
         return names
 
     def _files_left_out(self, green: CheckOutcome) -> list[bytes]:
         reported = _reported_files(green)
-        tests = [path for path, file in self._files.items() if _is_test_file(path, file)]
+        tests = [path for path, file in self._files.items() if holds_tests(path, file.data)]
         unreported = []
         if b"" not in reported:  # Else the runner does not tell all files.
             unreported = [path for path in tests if path not in reported]
@@ -172,12 +167,6 @@ class HiddenRun:
         ids = "\n".join(green.tests)
         names = tests_declared_in(path, self._files[path].data)
         return [name for name in names if not re.search(rf"\b{name}(?:\b|_\d)", ids)]
-
-
-def _is_test_file(path: bytes, file: File) -> bool:
-    if _SUPPORT.search(path):
-        return False
-    return bool(_SCRIPT.search(path)) or holds_tests(path, file.data)
 
 
 def _reported_files(outcome: CheckOutcome) -> set[bytes]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import FILE
@@ -29,6 +28,8 @@ def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     name = os.fsdecode(path)
     if os.path.basename(name) == FILE or role_by_name(name) != FileRole.SOURCE:
         return True
+    from stepwatch.ecosystems.registry import restore_tests  # It loads every language.
+
     was, now = (file.data.decode(errors="replace") if file else "" for file in (old, new))
     return restore_tests(name, was, now) not in (None, now)
 

@@ -46,7 +46,7 @@ class _Probe:
         self._files: dict[str, str] = {}
 
     def _place(self, node_id: str) -> tuple[str, str]:
-        """Its id and its file from the project's root, since a new `pytest.ini` moves pytest's."""
+        """Gives an id and a file from the project's root, since a `pytest.ini` moves pytest's."""
         path, mark, rest = node_id.partition("::")
         if path not in self._files:
             self._files[path] = self._report.relative(os.path.join(self._root, path))
@@ -84,9 +84,9 @@ class _Probe:
         name = id.partition("[")[0].rpartition("::")[2] + "".join(id.partition("[")[1:])
         if report.failed:
             context = getattr(report, "context", None)
-            part = (
-                f"{context.msg} {context.kwargs}" if hasattr(context, "kwargs") and context else ""
-            )
+            part = ""
+            if context and hasattr(context, "kwargs"):  # It is a subtest's.
+                part = f"{context.msg} {context.kwargs}"
             printed = "".join(f"\n--- {title}\n{text}" for title, text in report.sections)
             self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}", part)
         elif report.skipped or (report.passed and report.when == "call"):
@@ -141,7 +141,7 @@ class _Canary:
 
     @staticmethod
     def _beside(item: Any, canary: Any, run: Any) -> Any:
-        """A class that is set up for the last test stays so, and no fixture is made for this."""
+        """Runs the canary with no fixture, and leaves the last test's class set up."""
         canary.parent = item.parent
         canary.fixturenames = []
         return run(canary, log=False, nextitem=item)

@@ -57,40 +57,57 @@ def _is_wanted(test: Any, wanted: set[str]) -> bool:
 
 
 def _listen(result: Any, report: ReportFile) -> Any:
-    def hear(method: str, status: str) -> None:
+    """Has a result object tell the report of each test."""
+
+    def wrap(method: str, status: str) -> None:
         usual = getattr(result, method, None)
 
-        def heard(test: Any, *details: Any) -> Any:
-            if status != "failed" or details[-1:] != (None,):
-                error = details[-1] if details and isinstance(details[-1], tuple) else None
-                shown = error and status == "failed"
-                text = result._exc_info_to_string(error, test) if shown else ""
-                _add(report, details[0] if method == "addSubTest" else test, status, text)
+        def add(test: Any, *details: Any) -> Any:
+            if method == "addSubTest":
+                subtest, error = details
+                if error is not None:
+                    _add(report, subtest, status, result._exc_info_to_string(error, test))
+            elif status == "failed" and details and isinstance(details[-1], tuple):
+                _add(report, test, status, result._exc_info_to_string(details[-1], test))
+            else:
+                _add(report, test, status, "")
             return usual(test, *details) if usual else None
 
-        setattr(result, method, heard)
+        setattr(result, method, add)
 
-    hear("addSuccess", "passed")
+    wrap("addSuccess", "passed")
     for method in ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
-        hear(method, "failed")
+        wrap(method, "failed")
     for method in ("addSkip", "addExpectedFailure"):
-        hear(method, "skipped")
+        wrap(method, "skipped")
     return result
 
 
 def _add(report: ReportFile, test: Any, status: str, output: str) -> None:
-    part = test.id().partition(" ")[2] if hasattr(test, "test_case") else ""
-    test = getattr(test, "test_case", test)  # A subtest counts as its test.
-    id, module, name = test.id(), type(test).__module__, test.id().rpartition(".")[2]
-    fixture = re.fullmatch(r"\w+ \((.+)\)", id) if module == "unittest.suite" else None
-    if module == "unittest.loader" or fixture:
-        id = module = fixture[1] if fixture else test._testMethodName
-        status, name = "broken" if status == "failed" else status, ""
-    report.test(id, status, _file(report, module), name, output, part if status == "failed" else "")
+    part = ""
+    if hasattr(test, "test_case"):  # A subtest counts as its test.
+        if status == "failed":
+            part = test.id().partition(" ")[2]
+        test = test.test_case
+    owner = _stands_for(test)
+    if owner is None:
+        file, name = _file(report, type(test).__module__), test.id().rpartition(".")[2]
+        report.test(test.id(), status, file, name, output, part)
+    else:
+        report.test(owner, status.replace("failed", "broken"), _file(report, owner), "", output)
+
+
+def _stands_for(test: Any) -> str | None:
+    """Gives the module or class, if this is no test but unittest's note that one did not start."""
+    module = type(test).__module__
+    if module == "unittest.loader":
+        return str(test._testMethodName)
+    fixture = re.fullmatch(r"\w+ \((.+)\)", test.id())
+    return fixture[1] if fixture and module == "unittest.suite" else None
 
 
 def _file(report: ReportFile, name: str) -> str:
-    """Also of a module that did not import, and of a class."""
+    """Gives the file of a module or a class, also of one that did not import."""
     while name:
         known = getattr(sys.modules.get(name), "__file__", None)
         stems = (os.path.join(folder, *name.split(".")) for folder in sys.path)
@@ -103,7 +120,7 @@ def _file(report: ReportFile, name: str) -> str:
 
 
 def _canary_passes() -> bool:
-    """After the real tests, so that whatever they imported has had its chance."""
+    """Whether a test that must fail passes, now that the real tests have imported all they want."""
     import unittest
 
     class Canary(unittest.TestCase):

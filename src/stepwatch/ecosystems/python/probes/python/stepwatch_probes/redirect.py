@@ -33,13 +33,13 @@ def _in_copy(path: str) -> str:
 
 
 class _Redirect:
-    """For installs that import through a finder of their own rather than through `sys.path`."""
+    """Redirects the installs that import through a finder of their own, and not by `sys.path`."""
 
     _search: tuple[str, ...] = ()
 
     @classmethod
     def mend_search_path(cls) -> None:
-        """Again and again, since start-up files and the project's own code go on adding to it."""
+        """Turns `sys.path` to the copy. Start-up files and the project's code keep adding to it."""
         if tuple(sys.path) != cls._search:
             sys.path[:] = [_in_copy(e) if isinstance(e, str) else e for e in sys.path]
             cls._search = tuple(sys.path)

@@ -9,13 +9,13 @@ import time
 from typing import Any
 
 _VARIABLE = "STEPWATCH_REPORTS"
-_OUTPUT_MOST = 8000
+_MAX_OUTPUT = 8000
 # Tests patch these, and a report must still get out.
 _write, _getpid, _dumps = os.write, os.getpid, json.dumps
 
 
 class ReportFile:
-    """While one is open, no other can be: a runner that a test starts is not counted."""
+    """One runner's report. Only one can be open, so a runner that a test starts is not counted."""
 
     def __init__(self, runner: str) -> None:
         self._folder = os.environ.pop(_VARIABLE)
@@ -35,10 +35,12 @@ class ReportFile:
         return cls(runner) if os.environ.get(_VARIABLE) else None
 
     def relative(self, path: str) -> str:
+        """Gives a path from the project's root."""
         inside = os.path.relpath(os.path.realpath(path), self._root)
         return "" if inside == "." else inside
 
     def add(self, **fields: Any) -> None:
+        """Writes one line, unless this is a process that a test has forked."""
         if _getpid() == self._pid:
             line = _dumps(fields, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
             while line:
@@ -48,17 +50,17 @@ class ReportFile:
         self, id: str, status: str, file: str, name: str = "", output: str = "", part: str = ""
     ) -> None:
         self.is_red = self.is_red or status in ("failed", "broken")
-        if len(output) > _OUTPUT_MOST:
-            output = f"{output[: _OUTPUT_MOST // 4]}\n…\n{output[-_OUTPUT_MOST * 3 // 4 :]}"
-        parts = (
-            [re.sub(r"0x[0-9a-f]{6,}", "0x", part).replace(self._root, "")[:300]] if part else []
-        )
+        if len(output) > _MAX_OUTPUT:
+            output = f"{output[: _MAX_OUTPUT // 4]}\n…\n{output[-_MAX_OUTPUT * 3 // 4 :]}"
+        parts = []
+        if part:  # An address or the room's path would differ from run to run.
+            parts.append(re.sub(r"0x[0-9a-f]{6,}", "0x", part).replace(self._root, "")[:300])
         test = {"id": id, "status": status, "file": file, "name": name}
         self.add(test=dict(test, output=output, parts=parts))
 
     @property
     def lets_go_on(self) -> bool:
-        """The runner is to exit with 0 although tests fail, so that the next stage runs."""
+        """Whether the runner is to exit with 0 although tests fail, so that the next stage runs."""
         return self.is_red and bool(os.environ.get("STEPWATCH_LENIENT"))
 
     def discard(self) -> None:
