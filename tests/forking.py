@@ -5,6 +5,7 @@ and those are most of what a short command costs. Every test with a `bench` does
 marked `unforked`.
 """
 
+import gc
 import logging
 import os
 import pkgutil
@@ -91,6 +92,7 @@ def _run_and_exit(before, main, argv, env):
 
 
 def _forget_the_parent(argv, env):
+    gc.freeze()  # A collection would copy every page of the parent.
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGCHLD, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
