@@ -43,4 +43,4 @@ def test_the_wheel_holds_the_themes_the_samples_and_the_styles(tmp_path):
     shipped = [*REPO.glob("themes/*"), *REPO.glob("sample_sessions/*")]
     assert any(file.suffix == ".jsonl" for file in shipped)
     assert {f"stepwatch/data/{file.relative_to(REPO)}" for file in shipped} <= set(names)
-    assert {"stepwatch/ui/app.tcss", "stepwatch/ecosystems/probes/bin/python"} <= set(names)
+    assert {"stepwatch/ui/app.tcss", "stepwatch/ecosystems/python/probes/bin/python"} <= set(names)

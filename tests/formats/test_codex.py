@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.formats.codex.script import nested_calls
+from stepwatch.formats.codex.script import script_calls
 from stepwatch.formats.codex.session import CodexReader
 from stepwatch.formats.codex.tools import describe_call
 from stepwatch.model import events as ev
@@ -104,7 +104,7 @@ def test_a_script_is_read_for_its_calls():
         await Promise.all([tools.exec_command({cmd: 'a\'\u00e9', n: 5}), tools.apply_patch(patch)]);
         await tools.exec_command({"cmd": `x ${y}`, workdir: f(1, 2), note});
     """
-    assert [(call.tool, call.arguments) for call in nested_calls(script)] == [
+    assert [(call.tool, call.arguments) for call in script_calls(script)] == [
         ("exec_command", {"cmd": "a'é", "n": 5}),
         ("apply_patch", "a\n`b"),
         ("exec_command", {"cmd": None, "workdir": None, "note": "tools.no()"}),

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from stepwatch.errors import StepwatchError
+from stepwatch.formats.model_api import usage_of
 from stepwatch.formats.registry import formats, open_session, read_session
-from stepwatch.formats.shapes import usage_of
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.run import Run

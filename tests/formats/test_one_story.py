@@ -13,7 +13,7 @@ import pytest
 from stepwatch.errors import StepwatchError
 from stepwatch.formats import codex, gemini, opencode
 from stepwatch.formats.codex.session import CodexReader
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
 from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.opencode.session import ExportReader
 from stepwatch.formats.registry import read_session
@@ -162,9 +162,9 @@ def test_a_value_of_the_wrong_type_is_no_crash(session, name):
 def test_no_other_format_claims_it_and_it_claims_no_other_json(session, name):
     ours, records = STORIES[name][1], story(name)
     for module in (codex, gemini, opencode):
-        assert module.FORMAT.recognises(Head(save(session, records))) == (module is ours)
+        assert module.FORMAT.recognises(FileHead(save(session, records))) == (module is ours)
     for other in ({"wrapped": records}, {"info": {"id": "session"}, "messages": []}, [{"id": 1}]):
-        assert not ours.FORMAT.recognises(Head(save(session, other)))
+        assert not ours.FORMAT.recognises(FileHead(save(session, other)))
 
 
 @pytest.mark.skipif(not RECORDED.is_dir(), reason="needs the corpus")

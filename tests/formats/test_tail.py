@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.formats.tail import DAMAGED, Tail
+from stepwatch.formats.tail import DAMAGED_LINE, Tail
 
 TEXT = "één\n\n \n🙂 two\nthree\n"
 LINES = ["één".encode(), "🙂 two".encode(), b"three"]
@@ -60,7 +60,7 @@ def test_a_line_past_the_limit_is_never_held(session: Path, zipped: bool) -> Non
     session.write_bytes(gzip.compress(data, 1) if zipped else data)
     tracemalloc.start()
     try:
-        assert list(Tail(session, limit=100_000)) == [b"one", DAMAGED, b"two"]
+        assert list(Tail(session, limit=100_000)) == [b"one", DAMAGED_LINE, b"two"]
         assert tracemalloc.get_traced_memory()[1] < 3_000_000
     finally:
         tracemalloc.stop()
@@ -68,4 +68,4 @@ def test_a_line_past_the_limit_is_never_held(session: Path, zipped: bool) -> Non
 
 def test_a_broken_gzip_file_is_damaged_once(session: Path) -> None:
     session.write_bytes(gzip.compress(b"one\n") + b"not gzip" * 10_000)
-    assert list(Tail(session)) == [b"one", DAMAGED]
+    assert list(Tail(session)) == [b"one", DAMAGED_LINE]

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
 from stepwatch.formats.registry import formats, open_session, read_session
 from stepwatch.model import events as ev
 from stepwatch.model.run import Run
@@ -46,7 +46,7 @@ def text_of(shape, **words):
 @each_shape
 def test_only_its_own_format_knows_it_and_tells_the_story(session, shape):
     run = read(session, text_of(shape))
-    assert [f.name for f in formats() if f.recognises(Head(session))] == [SHAPES[shape][0]]
+    assert [f.name for f in formats() if f.recognises(FileHead(session))] == [SHAPES[shape][0]]
     assert (remarks(run), run.turns[-1].message, len(run.steps)) == (["Fix it"], "Done.", 2)
     assert (run.steps[0].call.command, run.steps[0].output) == ("pytest", "1 failed")
     assert run.info.project == ("" if shape == "aider" else "/app")

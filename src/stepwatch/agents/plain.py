@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from stepwatch.agents.agent import Agent
-from stepwatch.formats.late import LateReader
+from stepwatch.formats.late_reader import LateReader
 from stepwatch.formats.reader import Reader
 from stepwatch.model.text import one_line
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Protocol
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.reader import identity
-from stepwatch.formats.repeats import Repeats
+from stepwatch.formats.reader import event_key
+from stepwatch.formats.repeats import RepeatFilter
 from stepwatch.formats.tail import Tail
 from stepwatch.model import events as ev
 from stepwatch.model.text import inert
 
 
 @dataclass
-class Part:
+class RunStart:
     """The start of a run."""
 
     key: str
@@ -23,8 +23,8 @@ class Part:
     cwd: str | None = None
 
 
-class Parser(Protocol):
-    def read(self, line: bytes) -> Iterable[ev.Event | Part]:
+class LineParser(Protocol):
+    def read(self, line: bytes) -> Iterable[ev.Event | RunStart]:
         """A line as it stands, with its newline; empty for one that cannot be read."""
         ...
 
@@ -32,24 +32,24 @@ class Parser(Protocol):
         """Whether to take a last line that has no newline."""
         ...
 
-    def finish(self) -> Iterable[ev.Event | Part]: ...
+    def finish(self) -> Iterable[ev.Event | RunStart]: ...
 
 
-class _Follower:
-    def __init__(self, path: Path, parser: Callable[[], Parser]) -> None:
+class _LineFollower:
+    def __init__(self, path: Path, parser: Callable[[], LineParser]) -> None:
         self._tail, self._new_parser, self._parser = Tail(path, verbatim=True), parser, parser()
         self._restarts, self._key = 0, ""
-        self._repeats = Repeats()
+        self._repeats = RepeatFilter()
 
-    def news(self, final: bool) -> Iterator[ev.Event | Part]:
+    def news(self, final: bool) -> Iterator[ev.Event | RunStart]:
         for item in self._items(final):
-            if isinstance(item, Part):
+            if isinstance(item, RunStart):
                 self._key = item.key
-            key = self._key, None if isinstance(item, Part) else identity(item)
+            key = self._key, None if isinstance(item, RunStart) else event_key(item)
             if self._repeats.is_new(key, self._restarts):
                 yield item
 
-    def _items(self, final: bool) -> Iterator[ev.Event | Part]:
+    def _items(self, final: bool) -> Iterator[ev.Event | RunStart]:
         for line in self._tail:
             yield from self._current().read(line)
         if (line := self._tail.unfinished()) and self._current().is_whole(line, final):
@@ -58,7 +58,7 @@ class _Follower:
         if final:
             yield from self._current().finish()
 
-    def _current(self) -> Parser:
+    def _current(self) -> LineParser:
         if self._restarts != self._tail.restarts:
             self._restarts, self._parser, self._key = self._tail.restarts, self._new_parser(), ""
         return self._parser
@@ -67,15 +67,15 @@ class _Follower:
 class AppendedRun:
     """The last run of a file goes on with whatever is added to it."""
 
-    def __init__(self, format: str, path: Path, part: Part) -> None:
+    def __init__(self, format: str, path: Path, part: RunStart) -> None:
         self.format, self.path, self.cwd = format, path, part.cwd
         self.part = part
         self.ready: deque[ev.Event] = deque()
-        self.follower: _Follower | None = None
+        self.follower: _LineFollower | None = None
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         for item in self.follower.news(final) if self.follower else ():
-            if not isinstance(item, Part):
+            if not isinstance(item, RunStart):
                 self.ready.append(item)
                 continue
             if self.part.key:
@@ -89,10 +89,10 @@ class AppendedRun:
             yield self.ready.popleft()
 
 
-def appended_runs(format: str, path: Path, parser: Callable[[], Parser]) -> list[AppendedRun]:
-    follower, runs = _Follower(path, parser), [AppendedRun(format, path, Part(""))]
+def appended_runs(format: str, path: Path, parser: Callable[[], LineParser]) -> list[AppendedRun]:
+    follower, runs = _LineFollower(path, parser), [AppendedRun(format, path, RunStart(""))]
     for item in follower.news(final=False):
-        if not isinstance(item, Part):
+        if not isinstance(item, RunStart):
             runs[-1].ready.append(item)
         elif runs[-1].part.key:
             runs.append(AppendedRun(format, path, item))

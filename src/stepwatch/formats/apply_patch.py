@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from stepwatch.formats import logged
+from stepwatch.formats import file_diffs
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 
 _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.M)
@@ -30,18 +30,18 @@ def patch_diffs(patch: str, place: Callable[[str], str]) -> tuple[FileDiff, ...]
         lines = body.removesuffix("\n").split("\n") if body else []
         if verb == "Add":
             content = "".join(line[1:] + "\n" for line in lines if line.startswith("+"))
-            diffs.append(logged.created(place(path), content))
+            diffs.append(file_diffs.created(place(path), content))
         elif verb == "Delete":
-            diffs.append(logged.missing(place(path), Change.DELETED))
+            diffs.append(file_diffs.missing(place(path), Change.DELETED))
         else:
-            diffs.append(updated(place(path), moved and place(moved), _hunks(lines)))
+            diffs.append(update_diff(place(path), moved and place(moved), _hunks(lines)))
     return tuple(diffs)
 
 
-def updated(path: str, moved: str, hunks: list[Hunk]) -> FileDiff:
+def update_diff(path: str, moved: str, hunks: list[Hunk]) -> FileDiff:
     if moved:
-        return replace(logged.bounded(moved, Change.RENAMED, hunks), old_path=path)
-    return logged.bounded(path, Change.MODIFIED, hunks) if hunks else logged.missing(path)
+        return replace(file_diffs.clipped(moved, Change.RENAMED, hunks), old_path=path)
+    return file_diffs.clipped(path, Change.MODIFIED, hunks) if hunks else file_diffs.missing(path)
 
 
 def _hunks(lines: list[str]) -> list[Hunk]:

@@ -13,10 +13,10 @@ from typing import Any
 import msgspec
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.tail import DAMAGED, GZIP, LINE_LIMIT, Decoder, Tail
+from stepwatch.formats.tail import DAMAGED_LINE, GZIP, MAX_LINE_BYTES, Decoder, Tail
 from stepwatch.model.text import inert
 
-SIZE_MOST = 256 * 2**20
+MAX_DOCUMENT_BYTES = 256 * 2**20
 """Bytes of one document, and of any gzip file once it is unpacked."""
 _BARE_UTF16 = re.compile(rb"\0?(?:[\t-~]\0){8}")
 _HEAD_BYTES, _HEAD_LINES = 2**18, 20
@@ -51,9 +51,9 @@ def check_unpacked_size(path: Path) -> None:
     """Before any of it is parsed, since a small gzip file can hold hours of work."""
     with suppress(zlib.error):  # What comes before the damage can still be read.
         sizes = accumulate(map(len, _pieces(path))) if _is_packed(path) else ()
-        if any(size > SIZE_MOST for size in sizes):
+        if any(size > MAX_DOCUMENT_BYTES for size in sizes):
             raise StepwatchError(
-                f"{inert(str(path))} unpacks to over {SIZE_MOST >> 20} MB",
+                f"{inert(str(path))} unpacks to over {MAX_DOCUMENT_BYTES >> 20} MB",
                 "if it is the right file, unpack it with gunzip first",
             )
 
@@ -62,9 +62,9 @@ def read_bytes(path: Path) -> bytes:
     name, pieces, size = inert(str(path)), [], 0
     try:
         for piece in _pieces(path):
-            if (size := size + len(piece)) > SIZE_MOST:
+            if (size := size + len(piece)) > MAX_DOCUMENT_BYTES:
                 raise StepwatchError(
-                    f"{name} holds over {SIZE_MOST >> 20} MB", "is it the right file?"
+                    f"{name} holds over {MAX_DOCUMENT_BYTES >> 20} MB", "is it the right file?"
                 )
             pieces.append(piece)
     except zlib.error:
@@ -93,7 +93,7 @@ def read_json(path: Path) -> Any:
         ) from None
 
 
-class Head:
+class FileHead:
     """The start of a file, by which its format is told. Each view is read once for all formats."""
 
     def __init__(self, path: Path) -> None:
@@ -116,8 +116,8 @@ class Head:
             return "is empty" if len(self.data) < _HEAD_BYTES else "starts with nothing but blanks"
         if _BARE_UTF16.match(self.data):
             return "looks like UTF-16 with no byte order mark, so save it as UTF-8"
-        if next(iter(Tail(self.path)), None) == DAMAGED:
-            return f"starts with a line of over {LINE_LIMIT >> 20} MB"
+        if next(iter(Tail(self.path)), None) == DAMAGED_LINE:
+            return f"starts with a line of over {MAX_LINE_BYTES >> 20} MB"
         return ""
 
     @cached_property

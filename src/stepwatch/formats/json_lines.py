@@ -6,25 +6,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.formats.document import parse
-from stepwatch.formats.repeats import Repeats
+from stepwatch.formats.repeats import RepeatFilter
 from stepwatch.formats.tail import Tail
 from stepwatch.formats.untyped import Fields
 
-DAMAGED: Fields = {}
+DAMAGED_RECORD: Fields = {}
 """Stands for a line that could not be read."""
 
 
 class JsonLines:
     def __init__(self, path: Path) -> None:
         self._tail = Tail(path)
-        self._repeats = Repeats()
+        self._repeats = RepeatFilter()
 
     def records(self, final: bool) -> Iterator[Fields]:
         """Those that are new. It is safe to stop early."""
         for line in self._tail:
             if self._is_new(line, record := _decode(line)):
                 yield record
-        if final and (record := _decode(line := self._tail.unfinished())) is not DAMAGED:
+        if final and (record := _decode(line := self._tail.unfinished())) is not DAMAGED_RECORD:
             self._tail.drop_unfinished()
             if self._is_new(line, record):
                 yield record
@@ -47,5 +47,5 @@ def _decode(line: bytes) -> Fields:
     try:
         record = parse(line)
     except ValueError:
-        return DAMAGED
-    return record if isinstance(record, dict) else DAMAGED
+        return DAMAGED_RECORD
+    return record if isinstance(record, dict) else DAMAGED_RECORD

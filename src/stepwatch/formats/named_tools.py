@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from stepwatch.formats import logged
+from stepwatch.formats import file_diffs
 from stepwatch.formats.apply_patch import patch_diffs
-from stepwatch.formats.calls import make_call, relative
+from stepwatch.formats.calls import make_call, relative_path
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.diffs import Change, FileDiff
@@ -98,7 +98,7 @@ def _command(arguments: Fields) -> str | None:
 def _patched(arguments: Fields, root: str) -> tuple[FileDiff, ...]:
     patch = string(*map(arguments.get, ("patch", "patchText", "input")))
     is_patch = "*** Begin Patch" in patch[:200]
-    return patch_diffs(patch, lambda path: relative(path, root)) if is_patch else ()
+    return patch_diffs(patch, lambda path: relative_path(path, root)) if is_patch else ()
 
 
 def asked_diff(arguments: Fields, output: str, root: str) -> tuple[FileDiff, ...]:
@@ -107,16 +107,20 @@ def asked_diff(arguments: Fields, output: str, root: str) -> tuple[FileDiff, ...
         return diffs
     if not _path(arguments):
         return ()
-    path, hunks = relative(_path(arguments), root), []
+    path, hunks = relative_path(_path(arguments), root), []
     if output.startswith(("File created successfully", "Successfully created")):
         content = arguments.get("file_text", arguments.get("content"))
         known = isinstance(content, str)
         return (
-            logged.created(path, string(content)) if known else logged.missing(path, Change.ADDED),
+            file_diffs.created(path, string(content))
+            if known
+            else file_diffs.missing(path, Change.ADDED),
         )
     for edit in map(fields, items(arguments.get("edits")) or [arguments]):
         old = string(*map(edit.get, ("old_str", "old_string", "oldString")))
         new = string(*map(edit.get, ("new_str", "new_string", "newString", "insert_text")))
         if old != new:
-            hunks.append(logged.replacement(old, new))
-    return (logged.bounded(path, Change.MODIFIED, hunks) if hunks else logged.missing(path),)
+            hunks.append(file_diffs.replacement_hunk(old, new))
+    return (
+        file_diffs.clipped(path, Change.MODIFIED, hunks) if hunks else file_diffs.missing(path),
+    )

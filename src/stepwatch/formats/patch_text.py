@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from stepwatch.formats import logged
+from stepwatch.formats import file_diffs
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.text import clip, path_text
 
@@ -24,7 +24,7 @@ def _git_diff(part: str) -> FileDiff:
         change, path = Change.DELETED, _name(names[len(names) // 2 + 1 :]).removeprefix("b/")
     elif renamed := _after("rename to ", head):
         change, path, old = Change.RENAMED, _name(renamed), _name(_after("rename from ", head))
-    diff = logged.bounded(path, change, logged.unified(part))
+    diff = file_diffs.clipped(path, change, file_diffs.unified_hunks(part))
     binary = "\nBinary files " in head or "\nGIT binary patch" in head
     mode = _after("new mode ", head)
     note = diff.note or (clip(f"mode {mode}") if mode else "")

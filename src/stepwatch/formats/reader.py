@@ -8,8 +8,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head
-from stepwatch.formats.repeats import Repeats
+from stepwatch.formats.document import FileHead
+from stepwatch.formats.repeats import RepeatFilter
 from stepwatch.formats.tail import version_of
 from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
@@ -33,7 +33,7 @@ class Reader(Protocol):
 class Format(Struct, frozen=True):
     name: str
     agent: str
-    recognises: Callable[[Head], bool]
+    recognises: Callable[[FileHead], bool]
     runs: Callable[[Path], Sequence[Reader]]
     """A reader for each run that the file holds, oldest first."""
     recognises_folder: Callable[[Path], bool] = lambda folder: False
@@ -41,7 +41,7 @@ class Format(Struct, frozen=True):
     traits: AgentTraits = AgentTraits()
 
 
-class Rereading(ABC):
+class RereadingReader(ABC):
     """For a file that its agent writes anew each time. What was told before is not told again."""
 
     format: str
@@ -49,7 +49,7 @@ class Rereading(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cwd: str | None = None
-        self._repeats, self._readings = Repeats(), 0
+        self._repeats, self._readings = RepeatFilter(), 0
         self._read: object = None
 
     @abstractmethod
@@ -71,12 +71,12 @@ class Rereading(ABC):
             return
         self._readings += 1
         for event in events:
-            if self._repeats.is_new(identity(event), self._readings):
+            if self._repeats.is_new(event_key(event), self._readings):
                 yield event
         self._read = version
 
 
-def identity(event: ev.Event) -> object:
+def event_key(event: ev.Event) -> object:
     """Without its time, which some agents change as they rewrite a record."""
     match event:
         case ev.CallStarted():

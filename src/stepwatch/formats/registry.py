@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head, check_unpacked_size
+from stepwatch.formats.document import FileHead, check_unpacked_size
 from stepwatch.formats.reader import Format, Reader
 from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
@@ -32,9 +32,9 @@ _MODULES = (
     "mini",
 )
 
-_LOOKAHEAD = 1000
+_MAX_EARLY_EVENTS = 1000
 """Events that may wait for the session to name its folder and its time."""
-_FOLDER_MOST = 200
+_MAX_FOLDER_ENTRIES = 200
 
 
 class Session(Struct, frozen=True):
@@ -49,7 +49,7 @@ class Session(Struct, frozen=True):
         for event in events:
             early.append(event)
             at = at or event.at
-            if (at and readers[0].cwd) or len(early) == _LOOKAHEAD:
+            if (at and readers[0].cwd) or len(early) == _MAX_EARLY_EVENTS:
                 break
         folder = clip(readers[0].cwd or "")
         yield ev.RunStarted(at, Mode.SESSION, self.format.name, folder, self.format.agent)
@@ -61,16 +61,16 @@ class Session(Struct, frozen=True):
 
 
 def _joined(readers: Sequence[Reader]) -> Iterator[ev.Event]:
-    return readers[0].poll(final=True) if len(readers) == 1 else _in_turn(readers)
+    return readers[0].poll(final=True) if len(readers) == 1 else _one_after_another(readers)
 
 
-def _in_turn(readers: Sequence[Reader]) -> Iterator[ev.Event]:
+def _one_after_another(readers: Sequence[Reader]) -> Iterator[ev.Event]:
     for number, reader in enumerate(readers, 1):
         yield ev.Noticed(0, f"run {number} of {len(readers)}")
-        yield from (_apart(event, f"{number}:") for event in reader.poll(final=True))
+        yield from (_with_id_prefix(event, f"{number}:") for event in reader.poll(final=True))
 
 
-def _apart(event: ev.Event, prefix: str) -> ev.Event:
+def _with_id_prefix(event: ev.Event, prefix: str) -> ev.Event:
     """Each run counts its ids from the start."""
     match event:
         case ev.CallStarted(call=call):
@@ -116,7 +116,7 @@ def find_session(path: Path) -> Session:
                 return Session(opencode.FORMAT, [reader])
     path, format = _format_of(path)
     if not (readers := format.runs(path)):
-        raise StepwatchError(f"{inert(str(path))} holds no run", _supported())
+        raise StepwatchError(f"{inert(str(path))} holds no run", _formats_hint())
     return Session(format, readers)
 
 
@@ -129,7 +129,7 @@ def read_session(path: Path) -> Iterator[ev.Event]:
     return find_session(path).events()
 
 
-def _supported() -> str:
+def _formats_hint() -> str:
     return f"give a session of: {', '.join(sorted(format.name for format in formats()))}"
 
 
@@ -137,7 +137,7 @@ def _recognised(path: Path) -> Format | None:
     if path.is_dir():
         return next((format for format in formats() if format.recognises_folder(path)), None)
     check_unpacked_size(path)
-    head = Head(path)
+    head = FileHead(path)
     if head.data.isspace():
         return None
     return next((format for format in formats() if format.recognises(head)), None)
@@ -156,26 +156,28 @@ def _format_of(path: Path) -> tuple[Path, Format]:
         if stat.S_ISDIR(mode):
             return _only_session_in(path)
     except FileNotFoundError:
-        raise StepwatchError(f"{name} does not exist", _supported()) from None
+        raise StepwatchError(f"{name} does not exist", _formats_hint()) from None
     except OSError as error:
         cause = f"cannot read {name}: {error.strerror}"
         raise StepwatchError(cause, "check the path and its permissions") from None
-    flaw = Head(path).flaw() or "is not in a known session format"
-    raise StepwatchError(f"{name} {flaw}", _supported())
+    flaw = FileHead(path).flaw() or "is not in a known session format"
+    raise StepwatchError(f"{name} {flaw}", _formats_hint())
 
 
 def _only_session_in(folder: Path) -> tuple[Path, Format]:
     name = inert(str(folder))
     inside = (path for path in sorted(folder.iterdir()) if path.is_file() or path.is_dir())
     found, refusal = [], None
-    for path in islice(inside, _FOLDER_MOST):
+    for path in islice(inside, _MAX_FOLDER_ENTRIES):
         try:
             if format := _recognised(path):
                 found.append((path, format))
         except StepwatchError as error:  # A large archive must not hide the session beside it.
             refusal = error
     if not found:
-        raise refusal or StepwatchError(f"{name} is a folder with no session in it", _supported())
+        raise refusal or StepwatchError(
+            f"{name} is a folder with no session in it", _formats_hint()
+        )
     if len(found) > 1:
         names = listed([clip(path.name) for path, _ in found])
         raise StepwatchError(f"{name} is a folder with several sessions", f"name one: {names}")

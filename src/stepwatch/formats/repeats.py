@@ -3,7 +3,7 @@
 from collections import Counter
 
 
-class Repeats:
+class RepeatFilter:
     """A thing with no id may rightly repeat, so it counts as often as one reading has it."""
 
     def __init__(self) -> None:

@@ -12,10 +12,10 @@ from pathlib import Path
 
 GZIP = b"\x1f\x8b"
 
-LINE_LIMIT = 64 * 2**20
+MAX_LINE_BYTES = 64 * 2**20
 """Bytes in the longest line that is read."""
 
-DAMAGED = b""
+DAMAGED_LINE = b""
 """Stands for a line past the limit, or the rest of a broken gzip file. No real line is empty."""
 
 # Reads start small because a session may have hundreds of files, each waiting for its turn.
@@ -35,7 +35,7 @@ class Tail:
     It is safe to stop iterating early, and no file stays open between reads.
     """
 
-    def __init__(self, path: Path, limit: int = LINE_LIMIT, *, verbatim: bool = False) -> None:
+    def __init__(self, path: Path, limit: int = MAX_LINE_BYTES, *, verbatim: bool = False) -> None:
         """`verbatim` keeps blank lines, and each line's spaces and newline."""
         self.path = path
         self.restarts = 0
@@ -64,7 +64,7 @@ class Tail:
                 text = self._decoder.take()
             except zlib.error:
                 self._partial.clear()
-                self._ready.append(DAMAGED)
+                self._ready.append(DAMAGED_LINE)
                 break
             if text:
                 self._split(text)
@@ -74,7 +74,7 @@ class Tail:
 
     def first(self, count: int) -> Iterator[bytes]:
         """Enough to tell a format by. A line past the limit ends them: it may have no end."""
-        return takewhile(lambda line: line != DAMAGED, islice(self, count))
+        return takewhile(lambda line: line != DAMAGED_LINE, islice(self, count))
 
     def unfinished(self) -> bytes:
         """The last line so far, which has no newline yet."""
@@ -144,7 +144,7 @@ class Tail:
         if len(self._partial) + len(piece) > self._limit:
             self._partial.clear()
             self._dropping = True
-            self._ready.append(DAMAGED)
+            self._ready.append(DAMAGED_LINE)
         else:
             self._partial += piece
 

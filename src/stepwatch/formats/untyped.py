@@ -23,7 +23,7 @@ def string(*values: object) -> str:
     return next((value for value in values if value and isinstance(value, str)), "")
 
 
-def whole(*values: object) -> int | None:
+def whole_number(*values: object) -> int | None:
     """The first that is a whole number, which a data frame may have saved as 1.0 or as text."""
     values = tuple(int(v) if isinstance(v, str) and _DIGITS.fullmatch(v) else v for v in values)
     numbers = (v for v in values if isinstance(v, int | float) and not isinstance(v, bool))
@@ -55,7 +55,7 @@ def seconds(value: object) -> float:
     return float(value) if isinstance(value, int | float) and 2**20 < value < _LAST_SECOND else 0
 
 
-def moment(value: object) -> float:
+def utc_time(value: object) -> float:
     """As `seconds`, for the programs that log milliseconds, or mean UTC where there is no zone."""
     seconds = count(value) / 1000
     if isinstance(value, str):

@@ -10,7 +10,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch.formats.arguments import placed
+from stepwatch.formats.calls import project_path
 from stepwatch.formats.registry import traits_of
 from stepwatch.formats.traits import ShellFolder
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
@@ -263,7 +263,7 @@ class ActivityIndex:
             return "."
         if named.startswith("/") and not self.root:
             return "."  # The log does not say where the project is, so this is taken for its root.
-        return self.project_path(".", placed(named, self.root))
+        return self.project_path(".", project_path(named, self.root))
 
     def _kept_folder(self) -> str:
         """Gives where the last line that succeeded left the shell, or the root if outside."""

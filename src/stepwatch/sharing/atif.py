@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stepwatch import __version__
-from stepwatch.formats.calls import readable
+from stepwatch.formats.calls import readable_text
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Kind, Remark, Step
@@ -204,7 +204,7 @@ class _Writer:
             "paths": call.paths,
             "parent": f"step-{parent.n}" if parent else None,
         }
-        own |= {} if readable(arguments) == call.input else {"input": call.input}
+        own |= {} if readable_text(arguments) == call.input else {"input": call.input}
         named = {"tool_call_id": id, "function_name": call.tool, "arguments": arguments}
         return named | {"extra": {"stepwatch": own}}
 

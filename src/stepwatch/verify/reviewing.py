@@ -5,7 +5,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from stepwatch.ecosystems.roles import FileRole
-from stepwatch.formats.logged import rewritten
+from stepwatch.formats.file_diffs import rewritten
 from stepwatch.model.contract import FILE
 from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.model.text import path_text

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from stepwatch.agents.agent import Agent, StoredSession, newest_first
 from stepwatch.agents.flags import Argument, last_value, split
-from stepwatch.formats.late import LateReader
+from stepwatch.formats.late_reader import LateReader
 from stepwatch.formats.reader import Reader
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome

@@ -11,7 +11,7 @@ from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, Stor
 from stepwatch.agents.codex import commands, dialect, overrides, sessions
 from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.conversation import CodexConversation
-from stepwatch.agents.codex.installed import InstalledHooks
+from stepwatch.agents.codex.installed import CodexInstallation
 from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment, TextLimits
 from stepwatch.formats.codex.session import CodexReader
 from stepwatch.formats.reader import Reader
@@ -116,13 +116,13 @@ class Codex(HookedAgent):
         return not commands.is_command(env)
 
     def install_hooks(self, project: Project) -> Path:
-        return InstalledHooks(project).install()
+        return CodexInstallation(project).install()
 
     def remove_hooks(self, project: Project) -> Path | None:
-        return InstalledHooks(project).remove()
+        return CodexInstallation(project).remove()
 
     def hooks_file(self, project: Project) -> Path | None:
-        return InstalledHooks(project).file()
+        return CodexInstallation(project).file()
 
 
 AGENT = Codex

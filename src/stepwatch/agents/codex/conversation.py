@@ -8,8 +8,8 @@ from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.sessions import new_rollout, thread_of
 from stepwatch.agents.conversation import Cut, ReplySpan, write_copy
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.codex.files import MOST_FORKS, find_rollout, is_past_fork
-from stepwatch.formats.codex.thread import CALLS, HOSTED, OUTPUTS, Shared, Thread
+from stepwatch.formats.codex.files import MAX_FORKS, find_rollout, is_past_fork
+from stepwatch.formats.codex.thread import CALLS, HOSTED, OUTPUTS, SharedState, Thread
 from stepwatch.formats.json_lines import JsonLines
 from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model import events as ev
@@ -19,7 +19,7 @@ _TURN_MARKS = ("task_started", "task_complete", "turn_aborted")
 _OF_A_FORK = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
 
 
-def _records(session: Path, forks: int = MOST_FORKS) -> Iterator[Fields]:
+def _records(session: Path, forks: int = MAX_FORKS) -> Iterator[Fields]:
     """A fork only points at the part of its parent's file that it goes on from."""
     session.stat()  # To be followed, a file need not exist.
     for number, record in enumerate(filter(None, JsonLines(session).records(True))):
@@ -40,7 +40,7 @@ def _replies(session: Path) -> list[ReplySpan]:
     A script that has only been started has no calls yet: they count for the reply that awaits it.
     """
     events: list[ev.Event] = []
-    thread = Thread(Shared(events.append, lambda thread, call: None, ""))
+    thread = Thread(SharedState(events.append, lambda thread, call: None, ""))
     replies: list[ReplySpan] = []
     begun: int | None = None
     reply: ReplySpan | None = None

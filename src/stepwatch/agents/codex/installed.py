@@ -27,7 +27,7 @@ class _Trust(msgspec.Struct):
     """The digest of the config as the install left it."""
 
 
-class InstalledHooks:
+class CodexInstallation:
     def __init__(self, project: Project) -> None:
         self._root = project.root
         self._record = project.state / "codex-trust.json"

@@ -12,8 +12,8 @@ from stepwatch.agents.agent import Activity, StoredSession, newest_first
 from stepwatch.formats.codex.tools import describe_call
 from stepwatch.formats.document import parse
 from stepwatch.formats.json_lines import last_records
-from stepwatch.formats.shapes import unpacked
-from stepwatch.formats.untyped import Fields, fields, moment, string
+from stepwatch.formats.model_api import json_object
+from stepwatch.formats.untyped import Fields, fields, string, utc_time
 from stepwatch.model.states import State
 
 _MAX_HEADER = 2_000_000
@@ -59,11 +59,11 @@ def _header(session: Path) -> Fields:
 def activity(session: Path) -> Activity | None:
     """No hook says that a turn has failed, or that a call is a question for the user."""
     for record in last_records(session, _TAIL):
-        payload, at = fields(record.get("payload")), moment(record.get("timestamp"))
+        payload, at = fields(record.get("payload")), utc_time(record.get("timestamp"))
         if payload.get("type") == "task_complete":
             return Activity(State.IDLE, "", at)
         if payload.get("type") == "function_call" and payload.get("name") == "request_user_input":
-            call = describe_call("", payload["name"], unpacked(payload.get("arguments")), "")
+            call = describe_call("", payload["name"], json_object(payload.get("arguments")), "")
             return Activity(State.WAITING, f"asks you a question: {call.summary}", at)
         if record.get("type") == "response_item" or payload.get("type") == "task_started":
             break

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
+from stepwatch.formats.harness_text import outcome_of_exit_code
 from stepwatch.formats.mini.messages import call_id, describe_call, prompt_of, words_of
-from stepwatch.formats.templates import by_code
-from stepwatch.formats.untyped import Fields, fields, items, objects, seconds, string, whole
+from stepwatch.formats.untyped import Fields, fields, items, objects, seconds, string, whole_number
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
 
@@ -61,7 +61,7 @@ def parse(payload: bytes) -> Hook:
 def _call(data: Fields) -> Call:
     """A command that submits may do more than that, and what it changes is then its doing."""
     command = string(data.get("command"))
-    id = call_id(seconds(data.get("at")), whole(data.get("n")) or 0)
+    id = call_id(seconds(data.get("at")), whole_number(data.get("n")) or 0)
     call = describe_call(id, command)
     return call if _ONLY_SUBMITS.fullmatch(command) else replace(call, action=Action.COMMAND)
 
@@ -69,7 +69,7 @@ def _call(data: Fields) -> Call:
 def _result(data: Fields) -> CallResult:
     output = fields(data, "output")
     texts = string(output.get("output")), string(output.get("exception_info"))
-    outcome = by_code(whole(output.get("returncode")))
+    outcome = outcome_of_exit_code(whole_number(output.get("returncode")))
     return CallResult(_call(fields(data, "call")), outcome, clip("\n".join(filter(None, texts))))
 
 

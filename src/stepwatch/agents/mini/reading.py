@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.formats.json_lines import JsonLines
-from stepwatch.formats.mini.chat import Chat
+from stepwatch.formats.mini.chat import MiniChat
 from stepwatch.formats.mini.session import MiniReader, messages_of
 from stepwatch.formats.untyped import fields, string
 from stepwatch.model import events as ev
@@ -18,7 +18,7 @@ class MessageLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.cwd: str | None = None
-        self._lines, self._chat = JsonLines(path), Chat({})
+        self._lines, self._chat = JsonLines(path), MiniChat({})
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         for message in self._lines.records(final):

@@ -15,7 +15,7 @@ from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.formats.opencode.database import Database
-from stepwatch.formats.opencode.messages import STAMP, call_id
+from stepwatch.formats.opencode.messages import ID_TIME_LENGTH, call_id
 from stepwatch.formats.untyped import Fields, count, fields, objects, string
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.words import PREFIX
@@ -140,7 +140,7 @@ def _info(row: Fields) -> Fields:
 
 def _new_id(id: str, place: int) -> str:
     """Ids are unique in the whole database. The new ones sort as the old ones do."""
-    return f"{id[:STAMP]}{place:04x}{secrets.token_hex(5)}"
+    return f"{id[:ID_TIME_LENGTH]}{place:04x}{secrets.token_hex(5)}"
 
 
 def _renewed(messages: list[Fields], session: str) -> list[Fields]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepwatch.formats.aider.chat import Chat
-from stepwatch.formats.aider.entries import Entries
-from stepwatch.formats.appended import AppendedRun, Part, appended_runs
-from stepwatch.formats.document import Head
+from stepwatch.formats.aider.chat import AiderChat
+from stepwatch.formats.aider.entries import EntrySplitter
+from stepwatch.formats.appended import AppendedRun, RunStart, appended_runs
+from stepwatch.formats.document import FileHead
 from stepwatch.formats.reader import Format
 from stepwatch.formats.traits import AgentTraits
 from stepwatch.model import events as ev
@@ -18,9 +18,9 @@ _EXCERPT = re.compile(rb"(?m)^> (?:Aider v\d|Applied edit to |Tokens: \S+ sent).
 
 class _History:
     def __init__(self, cwd: str | None) -> None:
-        self._entries, self._chat = Entries(), Chat(cwd)
+        self._entries, self._chat = EntrySplitter(), AiderChat(cwd)
 
-    def read(self, line: bytes) -> Iterator[ev.Event | Part]:
+    def read(self, line: bytes) -> Iterator[ev.Event | RunStart]:
         if not line:
             yield ev.Skipped(0)
             return
@@ -30,7 +30,7 @@ class _History:
     def is_whole(self, line: bytes, final: bool) -> bool:
         return final and self._entries.is_whole(line.decode(errors="replace").rstrip("\r"))
 
-    def finish(self) -> Iterator[ev.Event | Part]:
+    def finish(self) -> Iterator[ev.Event | RunStart]:
         for entry in self._entries.flush():
             yield from self._chat.read(entry)
         yield from self._chat.end_turn(final=True)
@@ -43,7 +43,7 @@ def _runs(path: Path) -> list[AppendedRun]:
     return appended_runs("aider", path, lambda: _History(str(folder) if at_home else None))
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     data = head.data.replace(b"\r", b"\n")
     is_excerpt = data.lstrip().startswith((b"> ", b"#### ")) and _EXCERPT.search(data)
     return bool(_STARTS.match(data) or is_excerpt)

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from stepwatch.formats import shapes, untyped
-from stepwatch.formats.aider.entries import By, Entry
+from stepwatch.formats import model_api, untyped
+from stepwatch.formats.aider.entries import Author, HistoryEntry
 from stepwatch.formats.aider.reply import Edit, Reply, diff_of, read_reply
-from stepwatch.formats.appended import Part
-from stepwatch.formats.calls import make_call, relative
+from stepwatch.formats.appended import RunStart
+from stepwatch.formats.calls import make_call, relative_path
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.text import clip, one_line
@@ -37,9 +37,9 @@ _ABOUT_OUTPUT = re.compile(r"Add .*output to the chat\?")
 _INSTRUCTIONS = re.compile(r"(?i)y/n/instructions[])]:? (?![yn]$|yes$|no$)(.+)")
 
 
-class Chat:
+class AiderChat:
     def __init__(self, cwd: str | None) -> None:
-        self._cwd, self._part, self._at = cwd, Part("", cwd), 0.0
+        self._cwd, self._part, self._at = cwd, RunStart("", cwd), 0.0
         self._ids = Counter[str]()
         self._model, self._whole_files = "", False
         self._reply, self._created = Reply(), set[str]()
@@ -54,31 +54,33 @@ class Chat:
         self._running: tuple[str, bool] | None = None
         """The user's own command, and whether it is a test whose failure goes to the model."""
 
-    def read(self, entry: Entry) -> Iterator[ev.Event | Part]:
-        if entry.by == By.START:
+    def read(self, entry: HistoryEntry) -> Iterator[ev.Event | RunStart]:
+        if entry.by == Author.START:
             yield from self.end_turn()
-            self._part, self._at = Part(entry.text, self._cwd), untyped.seconds(entry.text)
+            self._part, self._at = RunStart(entry.text, self._cwd), untyped.seconds(entry.text)
             self._reply, self._model, self._whole_files, self._asked = Reply(), "", False, ""
             yield self._part
             return
         if not self._part.key:  # An excerpt.
             self._part.key = "excerpt"
             yield self._part
-        if entry.by == By.USER and "? (Y)es/(N)o" in entry.text and "\n" not in entry.text:
+        if entry.by == Author.USER and "? (Y)es/(N)o" in entry.text and "\n" not in entry.text:
             return  # An answer for a whole group of questions is echoed as if it were typed.
-        if entry.by == By.USER:
+        if entry.by == Author.USER:
             yield from self.end_turn()
             yield from self._user(entry.text.strip())
-        elif entry.by == By.MODEL:
+        elif entry.by == Author.MODEL:
             yield from self._settle(answered=True)
-            yield from shapes.said(self._at, self._closing or "")
+            yield from model_api.said_events(self._at, self._closing or "")
             self._reply, self._created = read_reply(entry.text, self._whole_files), set()
             self._before, self._closing, self._asked = self._reply.before, self._reply.after, ""
             # With the reply, since older versions print no count of tokens after it.
-            yield from shapes.tokens(self._at, self._id("reply", entry.text), (0, 0), self._model)
-            yield from shapes.said(self._at, self._reply.before)
+            yield from model_api.token_events(
+                self._at, self._id("reply", entry.text), (0, 0), self._model
+            )
+            yield from model_api.said_events(self._at, self._reply.before)
             if self._interrupted:
-                yield from shapes.said(self._at, self._closing)
+                yield from model_api.said_events(self._at, self._closing)
                 yield ev.TurnEnded(self._at, interrupted=True)
                 self._closing, self._interrupted = None, False
         else:
@@ -88,14 +90,14 @@ class Chat:
         yield from self._settle(cut_short=final)
         if self._closing is not None:
             # It has no turn of its own after its edits, so its words before them count too.
-            yield from shapes.said(self._at, self._closing)
+            yield from model_api.said_events(self._at, self._closing)
             words = f"{self._before}\n\n{self._closing}".strip()
             yield ev.TurnEnded(self._at, clip(words), has_rows=True)
         self._closing, self._interrupted = None, False
 
     def _id(self, *content: str) -> str:
         """Not by its place alone, which another takes once the history has been cut short."""
-        self._ids[key := f"{self._part.key} {shapes.mark(*content)}"] += 1
+        self._ids[key := f"{self._part.key} {model_api.content_id(*content)}"] += 1
         return f"{key} {self._ids[key]}"
 
     def _user(self, text: str) -> Iterator[ev.Event]:
@@ -116,7 +118,7 @@ class Chat:
                 round(float(found[n].replace(",", "")) * _SCALES[found[n + 1]]) for n in (1, 3)
             )
             yield from self._settle(answered=True)
-            yield from shapes.tokens(self._at, self._id(text), (sent, received))
+            yield from model_api.token_events(self._at, self._id(text), (sent, received))
         elif text.startswith("^C"):  # If it cuts a reply short, that is saved after it.
             self._interrupted = True
             yield from self._settle(cut_short=True)
@@ -150,7 +152,9 @@ class Chat:
         elif text.startswith("Git working dir: "):
             self._part.cwd = text.partition(": ")[2]
         elif found := _MODEL.match(text):
-            self._model = self._model if found[1] == "Editor model" else shapes.model_name(found[2])
+            self._model = (
+                self._model if found[1] == "Editor model" else model_api.model_name(found[2])
+            )
             self._whole_files = "whole edit format" in text or " edit format" not in text
         elif text.startswith(("Commit ", "You can use /undo")):
             yield from self._settle()
@@ -226,7 +230,7 @@ class Chat:
         self, name: str, edits: list[Edit], outcome: Outcome, output: str = ""
     ) -> Iterator[ev.Event]:
         id = self._id(name, *(edit.new for edit in edits))
-        path = relative(name, self._part.cwd or "")
+        path = relative_path(name, self._part.cwd or "")
         asked = [{"search": e.old or "", "replace": e.new} for e in edits if not e.diff]
         arguments = {"path": path, "edits": asked}
         yield ev.CallStarted(

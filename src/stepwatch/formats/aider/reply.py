@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from stepwatch.formats import logged
+from stepwatch.formats import file_diffs
 from stepwatch.formats.apply_patch import patch_diffs
 from stepwatch.formats.patch_text import unplaced_hunks
 from stepwatch.model.diffs import Change, FileDiff, Hunk
@@ -135,7 +135,7 @@ def diff_of(path: str, edits: list[Edit], is_new: bool) -> FileDiff:
             hunks += edit.diff.hunks
             change = change if edit.diff.change == Change.MODIFIED else edit.diff.change
         elif edit.old is not None:
-            hunks.append(logged.replacement(edit.old, edit.new))
+            hunks.append(file_diffs.replacement_hunk(edit.old, edit.new))
         elif is_new and len(edits) == 1:
-            return logged.created(path, edit.new)
-    return logged.bounded(path, change, hunks) if hunks else logged.missing(path, change)
+            return file_diffs.created(path, edit.new)
+    return file_diffs.clipped(path, change, hunks) if hunks else file_diffs.missing(path, change)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats import shapes
-from stepwatch.formats.atif.own import is_own, own_events
-from stepwatch.formats.atif.steps import Steps, Subagent
-from stepwatch.formats.document import Head, read_json
-from stepwatch.formats.reader import Format, Rereading
+from stepwatch.formats.atif.exported import exported_events, is_exported
+from stepwatch.formats.atif.steps import AgentSteps, SubagentReference
+from stepwatch.formats.document import FileHead, read_json
+from stepwatch.formats.json_keys import has_keys
+from stepwatch.formats.reader import Format, RereadingReader
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, one_line
 
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
-_DEEPEST = 20
+_MAX_SUBAGENT_DEPTH = 20
 _IN_FOLDER = "trajectory.json", "agent/trajectory.json"
 
 
-class AtifReader(Rereading):
+class AtifReader(RereadingReader):
     format = "atif"
 
     def __init__(self, path: Path) -> None:
@@ -39,21 +39,23 @@ class AtifReader(Rereading):
         document = fields(read_json(self.path))
         self._final, self._visited, self._agents = final, {self.path.resolve()}, {MAIN}
         self.cwd = _folder(document) or None
-        if is_own(document):
-            yield from own_events(document)
+        if is_exported(document):
+            yield from exported_events(document)
         else:
-            yield from self._agent(document, Steps(self.cwd or "", MAIN, None), 0)
+            yield from self._agent(document, AgentSteps(self.cwd or "", MAIN, None), 0)
 
-    def _agent(self, document: Fields, steps: Steps, depth: int) -> Iterator[ev.Event]:
+    def _agent(self, document: Fields, steps: AgentSteps, depth: int) -> Iterator[ev.Event]:
         while document:
             embedded = [fields(each) for each in items(document.get("subagent_trajectories"))]
             for item in steps.read(document):
-                if isinstance(item, Subagent):
+                if isinstance(item, SubagentReference):
                     yield from self._subagent(item, embedded, steps, depth)
                 else:
                     yield item
             while embedded and self._final:
-                yield from self._subagent(Subagent(embedded[0], None), embedded, steps, depth)
+                yield from self._subagent(
+                    SubagentReference(embedded[0], None), embedded, steps, depth
+                )
             totals, following = document, string(document.get("continued_trajectory_ref"))
             if not following or not (document := self._beside(following)):
                 yield from steps.totals(fields(totals, "final_metrics"))
@@ -65,14 +67,14 @@ class AtifReader(Rereading):
                 return
 
     def _subagent(
-        self, sub: Subagent, embedded: list[Fields], above: Steps, depth: int
+        self, sub: SubagentReference, embedded: list[Fields], above: AgentSteps, depth: int
     ) -> Iterator[ev.Event]:
         ref, file = sub.ref, string(sub.ref.get("trajectory_path"))
         id = string(ref.get("trajectory_id"))
         found = (n for n, e in enumerate(embedded) if e is ref or e.get("trajectory_id") == id)
         place = next(found, None)
         document = self._beside(file) if place is None else embedded.pop(place)
-        if not document or depth >= _DEEPEST:
+        if not document or depth >= _MAX_SUBAGENT_DEPTH:
             if self._final and file and not sub.internal:
                 yield ev.Noticed(above.at, f"a subagent's {one_line(file)} cannot be read here")
             return
@@ -80,7 +82,7 @@ class AtifReader(Rereading):
         while name in self._agents:
             name = f"{first} {len(self._agents)}" if name == first else name + "+"
         self._agents.add(name)
-        for event in self._agent(document, Steps(self.cwd or "", name, sub.parent), depth + 1):
+        for event in self._agent(document, AgentSteps(self.cwd or "", name, sub.parent), depth + 1):
             if not (sub.internal and isinstance(event, ev.Said)):
                 yield event
 
@@ -107,15 +109,15 @@ def _folder(document: Fields) -> str:
     return string(*(v for e in extras for v in (e.get("cwd"), *items(e.get("cwds")))))
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     return head.data.lstrip().startswith(b"{") and bool(
-        _VERSION.search(head.data) or shapes.has_keys(head, "steps", "step_id", "source", "message")
+        _VERSION.search(head.data) or has_keys(head, "steps", "step_id", "source", "message")
     )
 
 
 def _main_file(folder: Path) -> Path | None:
     files = (folder / name for name in _IN_FOLDER)
-    return next((file for file in files if file.is_file() and _recognises(Head(file))), None)
+    return next((file for file in files if file.is_file() and _recognises(FileHead(file))), None)
 
 
 FORMAT = Format(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stepwatch.formats import shapes, untyped
-from stepwatch.formats.calls import readable
+from stepwatch.formats import model_api, untyped
+from stepwatch.formats.calls import readable_text
 from stepwatch.formats.claude.tools import error_outcome
+from stepwatch.formats.harness_text import command_result, outcome_of_exit_code, task_of
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.named_tools import asked_diff, ends_turn, named_call, tool_failed
-from stepwatch.formats.shapes import content_text
-from stepwatch.formats.templates import by_code, command_result, task_of
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
@@ -26,14 +26,14 @@ _INJECTED = (
 
 
 @dataclass(frozen=True)
-class Subagent:
+class SubagentReference:
     ref: Fields
     parent: str | None
     internal: bool = False
     """The harness started it, to sum up the conversation."""
 
 
-class Steps:
+class AgentSteps:
     def __init__(self, root: str, agent: str, parent: str | None) -> None:
         self.at = 0.0
         self._root, self._agent, self._parent = root, agent, parent
@@ -46,7 +46,7 @@ class Steps:
         """What the turn ends with, if nothing more comes of the agent."""
         self._prompted = self._counted = False
 
-    def read(self, document: Fields) -> Iterator[ev.Event | Subagent]:
+    def read(self, document: Fields) -> Iterator[ev.Event | SubagentReference]:
         for step in items(document.get("steps")):
             if not isinstance(step, dict):
                 yield ev.Skipped(self.at)
@@ -54,20 +54,20 @@ class Steps:
             source, text = string(step.get("source")), content_text(step.get("message"))
             calls = [fields(call) for call in items(step.get("tool_calls"))]
             ids = [string(call.get("tool_call_id")) for call in calls]
-            number = untyped.whole(step.get("step_id"))
+            number = untyped.whole_number(step.get("step_id"))
             key = number, source, hash(text), string(step.get("timestamp")), *ids
             copied = step.get("is_copied_context") and (self._prompted or source != "user")
             if copied or (number is not None and key in self._seen):
                 continue
             self._seen.add(key)
             self.at = untyped.seconds(step.get("timestamp")) or self.at
-            self._mark = shapes.mark(self._mark, text, *ids)
+            self._mark = model_api.content_id(self._mark, text, *ids)
             compacts = "context_management" in fields(step, "extra") or (
                 source == "system" and text.startswith("Performed context summarization")
             )
             if source == "agent":
                 names = step.get("model_name"), fields(document, "agent").get("model_name")
-                model = shapes.model_name(*names) if self._agent == MAIN else ""
+                model = model_api.model_name(*names) if self._agent == MAIN else ""
                 yield from self._reply(step, text, calls, model)
             elif source == "user" and text.strip() and not text.lstrip().startswith(_INJECTED):
                 yield from self.finish()
@@ -82,12 +82,12 @@ class Steps:
     def _reply(
         self, step: Fields, text: str, calls: list[Fields], model: str
     ) -> Iterator[ev.Event]:
-        used = shapes.usage_of(fields(step, "metrics"))
+        used = model_api.usage_of(fields(step, "metrics"))
         self._counted |= any(used)
-        yield from shapes.tokens(self.at, self._mark, used, model)
+        yield from model_api.token_events(self.at, self._mark, used, model)
         text, goes_on = _words(text)
         self._closing = None if calls or goes_on else text or self._closing
-        yield from shapes.said(self.at, text, self._agent)
+        yield from model_api.said_events(self.at, text, self._agent)
         if calls:
             self._latest = []
         for n, given in enumerate(calls):
@@ -98,8 +98,8 @@ class Steps:
             if id in self._latest:
                 continue
             raw = given.get("arguments")
-            arguments = shapes.unpacked(raw) or ({"input": raw} if raw else {})
-            own = f"{shapes.mark(self._mark, readable(arguments))}.{n}"
+            arguments = model_api.json_object(raw) or ({"input": raw} if raw else {})
+            own = f"{model_api.content_id(self._mark, readable_text(arguments))}.{n}"
             call = named_call(own, tool, arguments, self._root, self._agent, self._parent)
             self._open[id] = call, arguments
             self._latest.append(id)
@@ -107,7 +107,7 @@ class Steps:
             if ends_turn(tool) or "COMPLETE_TASK_AND_SUBMIT" in (call.command or ""):
                 self._closing = string(arguments.get("message"), arguments.get("result"), text)
 
-    def _observe(self, step: Fields, compacts: bool) -> Iterator[ev.Event | Subagent]:
+    def _observe(self, step: Fields, compacts: bool) -> Iterator[ev.Event | SubagentReference]:
         results = [fields(each) for each in items(fields(step, "observation").get("results"))]
         ids = [string(result.get("source_call_id")) for result in results]
         unclaimed = [id for id in self._latest if id in self._open and id not in ids] * (
@@ -129,7 +129,7 @@ class Steps:
             parent = self._open[id][0].id if id in self._open else None
             for result in group:
                 for ref in items(result.get("subagent_trajectory_ref")):
-                    yield Subagent(fields(ref), parent, compacts)
+                    yield SubagentReference(fields(ref), parent, compacts)
             if parent:
                 yield self._end(id, group, fields(step, "extra") if len(grouped) == 1 else {})
 
@@ -141,11 +141,11 @@ class Steps:
         if call.command:
             code, output = command_result(output.removeprefix("New Terminal Output:\n"))
         flag = extra.get("is_error", extra.get("tool_result_is_error"))
-        code = untyped.whole(extra.get("exit_code"), extra.get("returncode"), code)
+        code = untyped.whole_number(extra.get("exit_code"), extra.get("returncode"), code)
         if flag is True or output.endswith("[error] tool reported failure"):
             outcome = error_outcome(output)
         elif code is not None or (call.action == Action.COMMAND and flag is not False):
-            outcome = by_code(code)
+            outcome = outcome_of_exit_code(code)
         else:
             outcome = Outcome.FAILED if tool_failed(output) and flag is None else Outcome.OK
         wrote = call.action == Action.WRITE and outcome == Outcome.OK
@@ -156,7 +156,7 @@ class Steps:
         """Some agents count tokens only for the whole run."""
         if not self._counted and self._agent == MAIN:
             usage = {key.removeprefix("total_"): value for key, value in metrics.items()}
-            yield from shapes.tokens(self.at, "total", shapes.usage_of(usage))
+            yield from model_api.token_events(self.at, "total", model_api.usage_of(usage))
 
     def finish(self, cut_short: bool = False) -> Iterator[ev.Event]:
         if self._closing is not None and not cut_short:
@@ -169,7 +169,7 @@ class Steps:
 
 def _words(text: str) -> tuple[str, bool]:
     """Terminus may keep its raw reply. Gives the words in it, and whether the work goes on."""
-    reply = shapes.unpacked(text)
+    reply = model_api.json_object(text)
     if "analysis" not in reply or "commands" not in reply:
         return text.strip(), False
     keys = (string(fields(each).get("keystrokes")).strip() for each in items(reply["commands"]))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from stepwatch.formats.claude.records import Record, decode, session_id
 from stepwatch.formats.document import check_unpacked_size
-from stepwatch.formats.repeats import Repeats
+from stepwatch.formats.repeats import RepeatFilter
 from stepwatch.formats.tail import Tail
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip
@@ -26,7 +26,7 @@ _CLOCK_TICK_NS = 2 * 10**9
 """The coarsest file times. A folder that changed this recently may change again unnoticed."""
 
 
-class Source:
+class RecordFile:
     """One file, with a record of lookahead."""
 
     def __init__(self, path: Path, agent: str) -> None:
@@ -38,7 +38,7 @@ class Source:
         self.at = 0.0
         """The time of the record last read, or of the last before it that had one."""
         self._tail = Tail(path, verbatim=True)  # To strip each line would copy the whole file.
-        self._repeats = Repeats()
+        self._repeats = RepeatFilter()
 
     def peek(self, final: bool) -> bool:
         """Whether there is a next record, which is then in `head`."""
@@ -93,7 +93,7 @@ def _matters(record: Record) -> bool:
 
 class SessionFiles:
     def __init__(self, path: Path) -> None:
-        self.main = Source(path, MAIN)
+        self.main = RecordFile(path, MAIN)
         self._path = path
         self._name = Path(path.name.removesuffix(".gz")).stem
         self._id = self._name if _UUID.fullmatch(self._name) else None
@@ -113,7 +113,7 @@ class SessionFiles:
         named = self._name.startswith("agent-")
         return named or (first.agent_id is not None and first.session_id != self._name)
 
-    def records(self, final: bool) -> Iterator[tuple[Source, Record]]:
+    def records(self, final: bool) -> Iterator[tuple[RecordFile, Record]]:
         self.main.peek(final)
         if self._id is None and self.main.head:  # A copy may go by any name.
             self._id = session_id(self._path) or self._name
@@ -158,7 +158,7 @@ class SessionFiles:
         if name := _AGENT_FILE.fullmatch(os.path.basename(path)):
             if path.endswith(".gz") and os.path.isfile(path):
                 check_unpacked_size(Path(path))
-            self._sources.append(Source(Path(path), clip(name[1])))
+            self._sources.append(RecordFile(Path(path), clip(name[1])))
 
     def _new_entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
@@ -176,6 +176,6 @@ class SessionFiles:
         return sorted(new, key=lambda entry: entry.name)
 
 
-def _rank(source: Source, n: int) -> tuple[float, bool, int]:
+def _rank(source: RecordFile, n: int) -> tuple[float, bool, int]:
     """A progress record is a poorer copy of one in a subagent's file, so it loses a tie."""
     return source.at, source.head is not None and source.head.type == "progress", n

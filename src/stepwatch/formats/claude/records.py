@@ -42,7 +42,7 @@ class Message(Struct, gc=False):
     usage: Usage | None = None
 
 
-class Patch(Struct, rename="camel", gc=False):
+class PatchHunk(Struct, rename="camel", gc=False):
     old_start: int = 0
     new_start: int = 0
     lines: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Patch(Struct, rename="camel", gc=False):
 
 class ShellEdit(Struct, rename="camel", gc=False):
     file_path: str = ""
-    hunks: tuple[Patch, ...] = ()
+    hunks: tuple[PatchHunk, ...] = ()
     created: bool = False
     deleted: bool = False
 
@@ -59,18 +59,18 @@ class ShellEdits(Struct, gc=False):
     files: tuple[ShellEdit, ...] = ()
 
 
-class Result(Struct, rename="camel", gc=False):
+class ToolDetails(Struct, rename="camel", gc=False):
     """What a tool reported beyond the text that the model saw."""
 
     type: str | None = None
     file_path: str | None = None
     content: Any = None
-    structured_patch: tuple[Patch, ...] | None = None
+    structured_patch: tuple[PatchHunk, ...] | None = None
     bash_edit_diff: ShellEdits | None = None
     agent_id: str | None = None
 
 
-class Origin(Struct, gc=False):
+class PromptOrigin(Struct, gc=False):
     kind: str = "human"
 
 
@@ -78,7 +78,7 @@ class Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     prompt: Content = None
     command_mode: str | None = None
-    origin: Origin | None = None
+    origin: PromptOrigin | None = None
     is_meta: bool | None = None
 
 
@@ -101,9 +101,9 @@ class Record(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     prompt_id: str | None = None
-    origin: Origin | None = None
+    origin: PromptOrigin | None = None
     message: Message | None = None
-    tool_use_result: Result | str | list[Any] | None = None
+    tool_use_result: ToolDetails | str | list[Any] | None = None
     tool_denial_kind: str | None = None
     attachment: Attachment | None = None
     operation: str | None = None
@@ -122,7 +122,7 @@ class Record(Struct, rename="camel", gc=False):
 
 _DECODER = msgspec.json.Decoder(Record)
 _ERROR_PATH = re.compile(r"at `\$([^`]+)`$")
-_MOST_REPAIRS = 32
+_MAX_REPAIRS = 32
 _SNIFFED_LINES = 10_000
 _BOOKKEEPING = ("queue-operation", "permission-mode", "last-prompt", "progress", "attachment")
 
@@ -145,7 +145,7 @@ def _decode_leniently(line: bytes) -> Record | None:
             json.loads(line.strip().decode("utf-8-sig", "replace")), ensure_ascii=False
         )
         fields = json.loads(clip(text, len(text)))
-        for _ in range(_MOST_REPAIRS):
+        for _ in range(_MAX_REPAIRS):
             try:
                 return msgspec.convert(fields, Record, strict=False)
             except msgspec.ValidationError as error:
@@ -174,10 +174,12 @@ def _drop_field(fields: Any, error: str) -> bool:
 def is_session(path: Path) -> bool:
     """Whether any early line is a record that only Claude Code writes."""
     tail = Tail(path)
-    return any(map(_is_ours, tail.first(_SNIFFED_LINES))) or _is_ours(tail.unfinished())
+    return any(map(_is_session_line, tail.first(_SNIFFED_LINES))) or _is_session_line(
+        tail.unfinished()
+    )
 
 
-def _is_ours(line: bytes) -> bool:
+def _is_session_line(line: bytes) -> bool:
     record = decode(line) if b'"type"' in line else None
     if record is None:
         return False

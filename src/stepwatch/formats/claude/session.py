@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from stepwatch.formats.claude.diffs import edit_diff, shell_diff
-from stepwatch.formats.claude.files import DAMAGED, SessionFiles, Source
-from stepwatch.formats.claude.records import Block, Content, Message, Record, Result, Usage
+from stepwatch.formats.claude.files import DAMAGED, RecordFile, SessionFiles
+from stepwatch.formats.claude.records import Block, Content, Message, Record, ToolDetails, Usage
 from stepwatch.formats.claude.subagents import Subagents
 from stepwatch.formats.claude.tools import describe_call, error_outcome, result_text
-from stepwatch.formats.claude.turns import INTERRUPT, Turns
-from stepwatch.formats.shapes import model_name
+from stepwatch.formats.claude.turns import INTERRUPT, ClaudeTurns
+from stepwatch.formats.model_api import model_name
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 
-_NO_RESULT, _NO_USAGE = Result(), Usage()
+_NO_RESULT, _NO_USAGE = ToolDetails(), Usage()
 _RECENT = 2000
 _model = lru_cache(maxsize=16)(model_name)
 
@@ -38,7 +38,7 @@ class ClaudeReader:
         self._files = SessionFiles(path)
         self._ready: deque[ev.Event] = deque()
         self._emit = self._ready.append
-        self._turns = Turns(self._emit)
+        self._turns = ClaudeTurns(self._emit)
         self._subagents = Subagents()
         self._seen: set[int] = set()
         """Hashes of texts and of the ids of records and calls. The ids would take far more room."""
@@ -71,7 +71,7 @@ class ClaudeReader:
         self._seen = set()
         self._tokens = dict(islice(self._tokens.items(), max(len(self._tokens) - _RECENT, 0), None))
 
-    def _read(self, source: Source, record: Record, agent: str, copy: bool = False) -> None:
+    def _read(self, source: RecordFile, record: Record, agent: str, copy: bool = False) -> None:
         if record is DAMAGED:
             self._emit(ev.Skipped(source.at))
             return
@@ -103,7 +103,7 @@ class ClaudeReader:
         self._seen.add(key)
         return True
 
-    def _progress(self, source: Source, record: Record) -> None:
+    def _progress(self, source: RecordFile, record: Record) -> None:
         """Some versions copy a subagent's records into the main file as they happen."""
         data, call = record.data, record.parent_tool_use_id
         if data and isinstance(data.message, Record):
@@ -112,7 +112,7 @@ class ClaudeReader:
                 self._subagents.link(call, agent)
             self._read(source, data.message, agent, copy=True)
 
-    def _assistant(self, source: Source, message: Message, agent: str, copy: bool) -> None:
+    def _assistant(self, source: RecordFile, message: Message, agent: str, copy: bool) -> None:
         at, (text, calls) = source.at, _parts(message.content, "tool_use")
         text = text.strip()
         if message.model == "<synthetic>" and text == "No response requested.":
@@ -147,7 +147,7 @@ class ClaudeReader:
             self._tokens[id] = now
             self._emit(ev.TokensUsed(at, id, *now, model))
 
-    def _start(self, source: Source, block: Block, agent: str, reply: str) -> None:
+    def _start(self, source: RecordFile, block: Block, agent: str, reply: str) -> None:
         parent = None if agent == MAIN else self._subagents.parent(agent, source)
         call = describe_call(block.id, block.name, block.input, self._base(), agent, parent)
         arguments = block.input if isinstance(block.input, dict) else {}
@@ -156,11 +156,11 @@ class ClaudeReader:
         self._running[block.id] = call, arguments
         self._emit(ev.CallStarted(source.at, call, reply))
 
-    def _user(self, source: Source, record: Record, message: Message, agent: str) -> None:
+    def _user(self, source: RecordFile, record: Record, message: Message, agent: str) -> None:
         text, results = _parts(message.content, "tool_result")
         details = record.tool_use_result
         # A record has one `toolUseResult`, so among several results it is nobody's.
-        result = details if isinstance(details, Result) and len(results) == 1 else _NO_RESULT
+        result = details if isinstance(details, ToolDetails) and len(results) == 1 else _NO_RESULT
         for block in results:
             if block.tool_use_id and self._is_new(("ended", block.tool_use_id)):
                 self._end(source.at, block, result, denied=bool(record.tool_denial_kind))
@@ -169,7 +169,7 @@ class ClaudeReader:
         elif not results or text.startswith(INTERRUPT):
             self._turns.user(record, message.content, source.at)
 
-    def _end(self, at: float, block: Block, result: Result, denied: bool) -> None:
+    def _end(self, at: float, block: Block, result: ToolDetails, denied: bool) -> None:
         id = block.tool_use_id
         call, arguments = self._running.pop(id, (None, {}))
         output = result_text(call.tool if call else "", block.content)

@@ -1,6 +1,6 @@
 """Which subagent a record of a Claude Code session belongs to, and which call spawned it."""
 
-from stepwatch.formats.claude.files import Source
+from stepwatch.formats.claude.files import RecordFile
 from stepwatch.formats.claude.records import Content, Record
 from stepwatch.formats.claude.turns import plain_text
 
@@ -43,7 +43,7 @@ class Subagents:
             ("acompact-", "aprompt_suggestion-")
         )
 
-    def parent(self, agent: str, source: Source) -> str | None:
+    def parent(self, agent: str, source: RecordFile) -> str | None:
         if agent not in self._parents:
             meta = source.meta() if source.agent == agent else {}
             call = meta.get("toolUseId")

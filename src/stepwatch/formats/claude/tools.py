@@ -3,7 +3,7 @@
 import re
 from sys import intern
 
-from stepwatch.formats.calls import readable, relative
+from stepwatch.formats.calls import readable_text, relative_path
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
 
@@ -80,8 +80,8 @@ def describe_call(
     paths = {}
     for name in _PATH_ARGUMENTS:
         if name in named and (path := named[name]) and isinstance(path, str):
-            paths[name] = relative(path, root)
-    text = clip(readable({**named, **paths} if paths else arguments))
+            paths[name] = relative_path(path, root)
+    text = clip(readable_text({**named, **paths} if paths else arguments))
     target = paths.get(key) or named.get(key)
     command = clip(target) if tool == "Bash" and isinstance(target, str) else None
     if isinstance(target, list):
@@ -141,7 +141,7 @@ def _output(value: object, depth: int) -> str:
     if isinstance(value, list):
         return "\n".join(_output(block, depth + 1) for block in value)
     if not isinstance(value, dict):
-        return readable(value)
+        return readable_text(value)
     kind = value.get("type")
     if kind == "image" or value.get("isImage"):
         return "[image]"
@@ -153,4 +153,4 @@ def _output(value: object, depth: int) -> str:
     for key in ("text", "file", "content", "result", "filenames", "tool_name"):
         if value.get(key) is not None:
             return _output(value[key], depth + 1)
-    return readable(value)
+    return readable_text(value)

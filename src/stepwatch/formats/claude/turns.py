@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from stepwatch.formats.claude.records import Attachment, Content, Origin, Record
+from stepwatch.formats.claude.records import Attachment, Content, PromptOrigin, Record
 from stepwatch.model import events as ev
 from stepwatch.model.rows import is_slash_command
 from stepwatch.model.text import clip
@@ -52,7 +52,7 @@ def _tag(text: str, name: str) -> str:
     return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
 
 
-def _from_user(origin: Origin | None) -> bool:
+def _from_user(origin: PromptOrigin | None) -> bool:
     return origin is None or origin.kind == "human"
 
 
@@ -61,7 +61,7 @@ class _Queued(Struct):
     shown: bool = False
 
 
-class Turns:
+class ClaudeTurns:
     """Versions differ in how a turn ends: a stop reason, a system record, both or neither.
 
     The first sign ends it. With none, a reply that made no call is held back until the next

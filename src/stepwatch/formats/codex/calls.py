@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from stepwatch.formats.codex.results import (
-    Result,
+    ToolResult,
     content_parts,
     failure,
     item_result,
     process_result,
     result_of,
 )
-from stepwatch.formats.codex.script import Nested, nested_calls
-from stepwatch.formats.codex.steps import Steps
+from stepwatch.formats.codex.script import ScriptCall, script_calls
+from stepwatch.formats.codex.steps import ThreadSteps
 from stepwatch.formats.codex.tools import SHELLS, TOOLS, command_of, patch_of
-from stepwatch.formats.shapes import unpacked
+from stepwatch.formats.model_api import json_object
 from stepwatch.formats.untyped import Fields, fields, items, objects, string
 from stepwatch.model.calls import Outcome
 
@@ -36,16 +36,16 @@ _PROCESS_TOOLS = (*SHELLS, "write_stdin")
 class _Script:
     id: str
     in_order: bool
-    waiting: list[Nested]
+    waiting: list[ScriptCall]
     """Those that no event has told of."""
-    started: list[Nested] = field(default_factory=list)
+    started: list[ScriptCall] = field(default_factory=list)
     """Those without an event that a later call has shown to be over."""
-    told: list[Result] = field(default_factory=list)
+    told: list[ToolResult] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
 
 
-class Calls:
-    def __init__(self, steps: Steps, spawned: Callable[[str, str], None]) -> None:
+class ThreadCalls:
+    def __init__(self, steps: ThreadSteps, spawned: Callable[[str, str], None]) -> None:
         self._steps, self._spawned = steps, spawned
         self._scripts: dict[str, _Script] = {}
         """By the id of the call that awaits it, or else by its cell's."""
@@ -54,12 +54,12 @@ class Calls:
     def called(self, at: float, id: str, record: Fields) -> None:
         kind, name = record["type"], string(record.get("name"))
         given = record.get("arguments", record.get("input", record.get("action")))
-        arguments = (kind != "custom_tool_call" and unpacked(given)) or given
+        arguments = (kind != "custom_tool_call" and json_object(given)) or given
         cell = f"cell {fields(arguments).get('cell_id')}"
         if kind == "custom_tool_call" and name == "exec":
             if id not in self._steps.known:
                 script = string(given)
-                self._scripts[id] = _Script(id, "Promise." not in script, nested_calls(script))
+                self._scripts[id] = _Script(id, "Promise." not in script, script_calls(script))
             self._steps.known.add(id)
         elif name == "wait" and "cell_id" in fields(arguments):
             if cell in self._scripts:
@@ -85,7 +85,7 @@ class Calls:
         elif step := self._steps.running.get(id):
             result = result_of(output)
             if step.call.tool == "spawn_agent":
-                self._spawned(string(unpacked(result.output).get("agent_id")), id)
+                self._spawned(string(json_object(result.output).get("agent_id")), id)
             self._steps.answer(at, id, result)
 
     def event(self, at: float, started: float, kind: str, item: Fields) -> None:
@@ -106,9 +106,11 @@ class Calls:
             return
         # With nothing to show, it is better to wait for what the model will be told.
         if result.output or changes or nested or step.outlived or result.outcome == Outcome.DENIED:
-            self._steps.end(at, id, Result(result.outcome, result.output or step.printed), changes)
+            self._steps.end(
+                at, id, ToolResult(result.outcome, result.output or step.printed), changes
+            )
 
-    def _nested(self, at: float, id: str, tool: str, arguments: object, result: Result) -> str:
+    def _nested(self, at: float, id: str, tool: str, arguments: object, result: ToolResult) -> str:
         """Starts the step of an event that no call of the model's has announced."""
         command = command_of(arguments)
         for earlier, step in self._steps.running.items():
@@ -128,7 +130,7 @@ class Calls:
         self._steps.start(at, id, tool, arguments)
         return id
 
-    def _start(self, at: float, script: _Script, nested: Nested) -> str:
+    def _start(self, at: float, script: _Script, nested: ScriptCall) -> str:
         id = f"{script.id}#{nested.number}"
         space, _, name = nested.tool.rpartition("__")
         self._steps.start(at, id, _tool_name(space, name), nested.arguments)
@@ -146,7 +148,7 @@ class Calls:
         else:
             self._close(at, script, printed + error, None)
 
-    def _close(self, at: float, script: _Script, printed: str, error: Result | None) -> None:
+    def _close(self, at: float, script: _Script, printed: str, error: ToolResult | None) -> None:
         """A result is given to a call only where it cannot be another's."""
         results = [found for line in printed.split("\n") if (found := process_result(line))]
         for told in script.told:
@@ -167,7 +169,7 @@ class Calls:
                 break  # The rest never ran.
             else:
                 output = printed if len(untold) == 1 and not script.told else ""
-                self._steps.answer(at, id, Result(_unseen(nested), output))
+                self._steps.answer(at, id, ToolResult(_unseen(nested), output))
 
     def finish(self, at: float) -> None:
         """Shows what the scripts that never ended were about to do."""
@@ -176,12 +178,12 @@ class Calls:
                 self._start(at, script, nested)
 
 
-def _unseen(nested: Nested) -> Outcome:
+def _unseen(nested: ScriptCall) -> Outcome:
     """A script goes on after a command that failed, and a patch that applied leaves an event."""
     return Outcome.UNKNOWN if nested.tool in (*_PROCESS_TOOLS, "apply_patch") else Outcome.OK
 
 
-def _match(waiting: list[Nested], tool: str, command: str | None) -> Nested | None:
+def _match(waiting: list[ScriptCall], tool: str, command: str | None) -> ScriptCall | None:
     if tool == "apply_patch":  # It may have been sent through the shell.
         return next(
             (n for n in waiting if n.tool == tool or patch_of(n.tool, n.arguments)[0]), None

@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
 from stepwatch.formats.untyped import Fields, count, fields
 
-MOST_FORKS = 100
+MAX_FORKS = 100
 """How far back a chain of forks is followed."""
 
 _THREAD = re.compile(r"[\w-]{1,80}", re.ASCII)
@@ -16,12 +16,12 @@ _TIMED = re.compile(r"(0[0-9a-f]{7})-([0-9a-f]{4})-7")
 _OLDEST_HEADER = {"id", "timestamp", "instructions"}
 
 
-def is_rollout(head: Head) -> bool:
+def is_rollout(head: FileHead) -> bool:
     marks = b'"payload"', b'"session_meta"', b'"instructions"', b'"record_type"'
-    return any(mark in head.data for mark in marks) and any(map(_is_ours, head.records))
+    return any(mark in head.data for mark in marks) and any(map(_is_rollout_record, head.records))
 
 
-def _is_ours(record: Fields) -> bool:
+def _is_rollout_record(record: Fields) -> bool:
     payload = fields(record.get("payload"))
     if record.get("type") == "session_meta":
         return "id" in payload

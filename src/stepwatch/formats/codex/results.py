@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stepwatch.formats import logged
-from stepwatch.formats.apply_patch import updated
-from stepwatch.formats.calls import readable
-from stepwatch.formats.shapes import unpacked
+from stepwatch.formats import file_diffs
+from stepwatch.formats.apply_patch import update_diff
+from stepwatch.formats.calls import readable_text
+from stepwatch.formats.model_api import json_object
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model.calls import Outcome
 from stepwatch.model.diffs import Change, FileDiff, Hunk
@@ -36,7 +36,7 @@ _FAILURE = re.compile(
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolResult:
     outcome: Outcome | None
     """None if the text does not say."""
     output: str
@@ -45,7 +45,7 @@ class Result:
     exited: bool = False
 
 
-def result_of(output: object) -> Result:
+def result_of(output: object) -> ToolResult:
     if isinstance(output, dict) and "content" in output:
         whole = content_text(output["content"])
         return failure(whole) if output.get("success") is False else result_of(whole)
@@ -55,12 +55,14 @@ def result_of(output: object) -> Result:
         return _exited(code, whole[header.end() :], header["process"] or "")
     if result := process_result(whole):
         return result
-    return failure(whole) if _DENIAL.match(whole) or _FAILURE.match(whole) else Result(None, whole)
+    return (
+        failure(whole) if _DENIAL.match(whole) or _FAILURE.match(whole) else ToolResult(None, whole)
+    )
 
 
-def process_result(whole: str) -> Result | None:
+def process_result(whole: str) -> ToolResult | None:
     """A command's result as JSON, which the oldest versions and code mode's scripts give."""
-    found = unpacked(whole)
+    found = json_object(whole)
     code = found.get("exit_code", fields(found.get("metadata")).get("exit_code"))
     process = found.get("session_id")
     if isinstance(found.get("output"), str) and int in (type(code), type(process)):
@@ -68,18 +70,18 @@ def process_result(whole: str) -> Result | None:
     return None
 
 
-def failure(error: str) -> Result:
+def failure(error: str) -> ToolResult:
     """Only the start counts: a failed command may print anything, a refusal's words included."""
-    return Result(Outcome.DENIED if _DENIAL.match(error) else Outcome.FAILED, error)
+    return ToolResult(Outcome.DENIED if _DENIAL.match(error) else Outcome.FAILED, error)
 
 
-def _exited(code: object, output: str, process: str) -> Result:
+def _exited(code: object, output: str, process: str) -> ToolResult:
     if type(code) is int:
-        return Result(Outcome.FAILED if code else Outcome.OK, output, exited=True)
-    return Result(Outcome.UNKNOWN if process else None, output, process)
+        return ToolResult(Outcome.FAILED if code else Outcome.OK, output, exited=True)
+    return ToolResult(Outcome.UNKNOWN if process else None, output, process)
 
 
-def item_result(item: Fields) -> Result:
+def item_result(item: Fields) -> ToolResult:
     """From the event that Codex records for its own screen when a call ends."""
     result = fields(item.get("result"))
     answer = fields(result.get("Ok")) or result
@@ -91,13 +93,13 @@ def item_result(item: Fields) -> Result:
         or content_text(answer.get("content") or item.get("content_items"))
     )
     if item.get("status") == "declined":
-        return Result(Outcome.DENIED, output)
+        return ToolResult(Outcome.DENIED, output)
     if error:
         return failure(error)
     failed = item.get("status") == "failed" or item.get("success") is False
     failed = failed or bool(answer.get("isError"))
     failed = failed or item.get("exit_code") not in (None, 0, "0")
-    return Result(Outcome.FAILED if failed else Outcome.OK, output)
+    return ToolResult(Outcome.FAILED if failed else Outcome.OK, output)
 
 
 def change_diffs(changes: Fields, place: Callable[[str], str]) -> tuple[FileDiff, ...]:
@@ -107,15 +109,15 @@ def change_diffs(changes: Fields, place: Callable[[str], str]) -> tuple[FileDiff
 def _diff(path: str, change: Fields, place: Callable[[str], str]) -> FileDiff:
     content, moved = change.get("content"), string(change.get("move_path"))
     if change.get("type") not in ("add", "delete"):
-        hunks = logged.unified(string(change.get("unified_diff")))
-        return updated(path, moved and place(moved), hunks)
+        hunks = file_diffs.unified_hunks(string(change.get("unified_diff")))
+        return update_diff(path, moved and place(moved), hunks)
     kind = Change.ADDED if change["type"] == "add" else Change.DELETED
     if not isinstance(content, str):
-        return logged.missing(path, kind)
+        return file_diffs.missing(path, kind)
     if kind == Change.ADDED:
-        return logged.created(path, content)
+        return file_diffs.created(path, content)
     lines = tuple("-" + line for line in content.removesuffix("\n").split("\n"))
-    return logged.bounded(path, kind, [Hunk(1, 0, lines)] if content else [])
+    return file_diffs.clipped(path, kind, [Hunk(1, 0, lines)] if content else [])
 
 
 def content_text(content: object) -> str:
@@ -123,10 +125,10 @@ def content_text(content: object) -> str:
 
 
 def content_parts(content: object) -> list[str]:
-    return [_part(part) for part in items(content)] or [readable(content)]
+    return [_part(part) for part in items(content)] or [readable_text(content)]
 
 
 def _part(part: object) -> str:
     if "image" in string(fields(part).get("type")).lower():
         return "[image]"
-    return readable(fields(part).get("text", part))
+    return readable_text(fields(part).get("text", part))

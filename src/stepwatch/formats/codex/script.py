@@ -11,42 +11,44 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "0": "\0", "\n": ""}
-_DEEPEST = 6
-_LONGEST = 1000
+_MAX_DEPTH = 6
+_MAX_ARGUMENT_TOKENS = 1000
 """Tokens that are read of one call's arguments."""
-_MOST = 500
+_MAX_CALLS = 500
 """Calls that are read of one script. Those that leave an event are steps all the same."""
 
 
 @dataclass(frozen=True, eq=False)
-class Nested:
+class ScriptCall:
     number: int
     tool: str
     arguments: object
     """With None for whatever the script computes."""
 
 
-def nested_calls(script: str) -> list[Nested]:
+def script_calls(script: str) -> list[ScriptCall]:
     tokens = [token for token in _TOKEN.findall(script) if token]
     constants: dict[str, object] = {}
-    calls: list[Nested] = []
+    calls: list[ScriptCall] = []
     for at, token in enumerate(tokens):
-        if len(calls) == _MOST:
+        if len(calls) == _MAX_CALLS:
             break
         if token not in ("const", "tools"):
             continue
         match tokens[at : at + 4]:
-            case ["const", name, "=", first] if len(constants) < _MOST and first[0] in "\"'`{S":
-                constants[name] = _value(tokens[at + 3 : at + _LONGEST], constants)
+            case ["const", name, "=", first] if (
+                len(constants) < _MAX_CALLS and first[0] in "\"'`{S"
+            ):
+                constants[name] = _value(tokens[at + 3 : at + _MAX_ARGUMENT_TOKENS], constants)
             case ["tools", ".", tool, "("]:
-                arguments = _value(tokens[at + 4 : at + _LONGEST], constants)
-                calls.append(Nested(len(calls) + 1, tool, arguments))
+                arguments = _value(tokens[at + 4 : at + _MAX_ARGUMENT_TOKENS], constants)
+                calls.append(ScriptCall(len(calls) + 1, tool, arguments))
     return calls
 
 
 def _value(tokens: list[str], constants: dict[str, object], depth: int = 0) -> object:
     """The literal that the tokens start with."""
-    if not tokens or depth > _DEEPEST:
+    if not tokens or depth > _MAX_DEPTH:
         return None
     first = tokens[0]
     if first == "[":

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepwatch.formats.codex.files import MOST_FORKS, find_rollout, is_past_fork
-from stepwatch.formats.codex.thread import Shared, Thread
+from stepwatch.formats.codex.files import MAX_FORKS, find_rollout, is_past_fork
+from stepwatch.formats.codex.thread import SharedState, Thread
 from stepwatch.formats.json_lines import JsonLines
-from stepwatch.formats.untyped import Fields, fields, moment, string
+from stepwatch.formats.untyped import Fields, fields, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip
 
@@ -24,7 +24,7 @@ class _Source:
     def peek(self, final: bool) -> bool:
         if self._next is None:
             self._next = next(self._lines.records(final), None)
-            self.at = moment(fields(self._next).get("timestamp")) or self.at
+            self.at = utc_time(fields(self._next).get("timestamp")) or self.at
         return self._next is not None
 
     def take(self) -> Fields:
@@ -41,7 +41,7 @@ class CodexReader:
         self.path = path
         self.cwd: str | None = None
         self._ready: deque[ev.Event] = deque()
-        self._shared = Shared(self._ready.append, self._spawned, root or "")
+        self._shared = SharedState(self._ready.append, self._spawned, root or "")
         self._main = _Source(path, Thread(self._shared))
         self._sources = [self._main]
         self._active: list[_Source] = []
@@ -66,7 +66,7 @@ class CodexReader:
             source.thread.read(record)
             if not self._begun and record.get("type") == "session_meta":
                 self._begun = True
-                self._inherit(self.path, record, MOST_FORKS)
+                self._inherit(self.path, record, MAX_FORKS)
             self.cwd = self._main.thread.cwd
         for source in reversed(self._sources) if final else ():
             source.thread.finish()
@@ -82,7 +82,7 @@ class CodexReader:
             return
         if (earlier := find_rollout(string(base.get("thread_id")), path)) is None:
             words = "it goes on from an earlier session, whose file was not found"
-            self._ready.append(ev.Noticed(moment(header.get("timestamp")), words))
+            self._ready.append(ev.Noticed(utc_time(header.get("timestamp")), words))
             return
         for n, record in enumerate(JsonLines(earlier).records(True)):
             if n == 0:

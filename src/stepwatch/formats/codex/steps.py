@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from stepwatch.formats.apply_patch import patch_diffs
-from stepwatch.formats.arguments import placed
-from stepwatch.formats.codex.results import Result, change_diffs, failure
+from stepwatch.formats.calls import project_path
+from stepwatch.formats.codex.results import ToolResult, change_diffs, failure
 from stepwatch.formats.codex.tools import SHELLS, describe_call, patch_of
 from stepwatch.formats.untyped import Fields, fields
 from stepwatch.model import events as ev
@@ -16,7 +16,7 @@ from stepwatch.model.text import clip
 
 
 @dataclass
-class Running:
+class RunningStep:
     call: Call
     arguments: object
     outlived: bool = False
@@ -24,14 +24,14 @@ class Running:
     printed: str = ""
 
 
-class Steps:
+class ThreadSteps:
     def __init__(
         self, emit: Callable[[ev.Event], None], known: set[str], agent: str, parent: str | None
     ) -> None:
         self.root = self.cwd = ""
         self.known = known
         """The ids of all calls in the session, as a subagent's file may copy its parent's."""
-        self.running: dict[str, Running] = {}
+        self.running: dict[str, RunningStep] = {}
         self._emit, self._agent, self._parent = emit, agent, parent
         self._processes: dict[str, str] = {}
 
@@ -41,16 +41,16 @@ class Steps:
             call = describe_call(
                 id, tool, arguments, self.root, self._agent, self._parent, self.cwd
             )
-            self.running[id] = Running(call, arguments)
+            self.running[id] = RunningStep(call, arguments)
             self._emit(ev.CallStarted(at, call))
 
-    def answer(self, at: float, id: str, result: Result) -> None:
+    def answer(self, at: float, id: str, result: ToolResult) -> None:
         """With what the model was told, which for a long command is only the next piece."""
         if (step := self.running.get(id)) is None:
             return
         if step.call.tool == "write_stdin":
             self._go_on(at, str(fields(step.arguments).get("session_id")), result)
-            result = Result(Outcome.OK, result.output) if result.process else result
+            result = ToolResult(Outcome.OK, result.output) if result.process else result
         elif result.process:
             self._processes[result.process] = id
             step.outlived, step.printed = True, clip(result.output)
@@ -59,26 +59,26 @@ class Steps:
         elif result.outcome is None and step.call.action == Action.WRITE:
             result = result if result.output.startswith("Success") else failure(result.output)
         elif result.outcome is None and step.call.tool in SHELLS:
-            result = Result(Outcome.UNKNOWN, result.output)
+            result = ToolResult(Outcome.UNKNOWN, result.output)
         self.end(at, id, result)
 
-    def _go_on(self, at: float, process: str, result: Result) -> None:
+    def _go_on(self, at: float, process: str, result: ToolResult) -> None:
         id = self._processes.get(process, "")
         if (step := self.running.get(id)) and (result.process or result.exited):
             step.printed = clip(step.printed + result.output)
             if result.exited:
-                self.end(at, id, Result(result.outcome, step.printed))
+                self.end(at, id, ToolResult(result.outcome, step.printed))
 
-    def end(self, at: float, id: str, result: Result, changes: Fields | None = None) -> None:
+    def end(self, at: float, id: str, result: ToolResult, changes: Fields | None = None) -> None:
         if step := self.running.pop(id, None):
             outcome = result.outcome or Outcome.OK
             diffs = self._diffs(step, changes) if outcome == Outcome.OK else ()
             self._emit(ev.CallEnded(at, step.call.id, outcome, clip(result.output), diffs))
 
-    def _diffs(self, step: Running, changes: Fields | None) -> tuple[FileDiff, ...]:
+    def _diffs(self, step: RunningStep, changes: Fields | None) -> tuple[FileDiff, ...]:
         patch, folder = patch_of(step.call.tool, step.arguments)
 
         def place(path: str) -> str:
-            return placed(path, self.root, posixpath.join(self.cwd, folder))
+            return project_path(path, self.root, posixpath.join(self.cwd, folder))
 
         return change_diffs(changes, place) if changes else patch_diffs(patch, place)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stepwatch.formats.codex.calls import Calls
+from stepwatch.formats.codex.calls import ThreadCalls
 from stepwatch.formats.codex.results import content_text
-from stepwatch.formats.codex.steps import Steps
-from stepwatch.formats.codex.turns import Turns
-from stepwatch.formats.json_lines import DAMAGED
-from stepwatch.formats.shapes import model_name
-from stepwatch.formats.untyped import Fields, count, fields, moment, string
+from stepwatch.formats.codex.steps import ThreadSteps
+from stepwatch.formats.codex.turns import CodexTurns
+from stepwatch.formats.json_lines import DAMAGED_RECORD
+from stepwatch.formats.model_api import model_name
+from stepwatch.formats.untyped import Fields, count, fields, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip
@@ -20,7 +20,7 @@ OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_outpu
 
 
 @dataclass
-class Shared:
+class SharedState:
     """What all threads of a session have in common."""
 
     emit: Callable[[ev.Event], None]
@@ -34,13 +34,13 @@ class Shared:
 
 
 class Thread:
-    def __init__(self, shared: Shared, agent: str = MAIN, parent: str | None = None) -> None:
+    def __init__(self, shared: SharedState, agent: str = MAIN, parent: str | None = None) -> None:
         self.cwd: str | None = None
         self._shared, self._agent, self._emit = shared, agent, shared.emit
-        self._steps = Steps(self._emit, shared.calls, agent, parent)
+        self._steps = ThreadSteps(self._emit, shared.calls, agent, parent)
         self._steps.root = shared.root
-        self._calls = Calls(self._steps, shared.spawned)
-        self._turns = Turns(self._emit if agent == MAIN else lambda event: None)
+        self._calls = ThreadCalls(self._steps, shared.spawned)
+        self._turns = CodexTurns(self._emit if agent == MAIN else lambda event: None)
         self._at = 0.0
         self._own_from = 0
         self._copied = False
@@ -50,9 +50,11 @@ class Thread:
         self._model = ""
 
     def read(self, record: Fields) -> None:
-        at = self._at = moment(record.get("timestamp")) or self._at
+        at = self._at = utc_time(record.get("timestamp")) or self._at
         kind, payload = string(record.get("type")), record.get("payload")
-        if record is DAMAGED or (kind in ("response_item", "event_msg") and not fields(payload)):
+        if record is DAMAGED_RECORD or (
+            kind in ("response_item", "event_msg") and not fields(payload)
+        ):
             self._emit(ev.Skipped(at))
             return
         if "payload" not in record:  # The oldest versions wrap nothing.
@@ -131,7 +133,7 @@ class Thread:
             self._count(at, fields(event.get("info")))
         else:
             self._turns.event(at, kind, event)
-            self._calls.event(at, moment(payload.get("started_at_ms")), kind, event)
+            self._calls.event(at, utc_time(payload.get("started_at_ms")), kind, event)
 
     def _count(self, at: float, info: Fields) -> None:
         """The counts repeat whenever a rate limit changes; only a reply moves their total.

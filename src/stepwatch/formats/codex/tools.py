@@ -5,8 +5,7 @@ import re
 import shlex
 
 from stepwatch.formats.apply_patch import patch_paths
-from stepwatch.formats.arguments import placed, target
-from stepwatch.formats.calls import make_call
+from stepwatch.formats.calls import make_call, project_path, target_summary
 from stepwatch.formats.untyped import fields, string
 from stepwatch.model.calls import MAIN, Action, Call
 
@@ -73,15 +72,18 @@ def describe_call(
     paths = [string(named.get(name)) for name in _PATH_ARGUMENTS if key != "input"]
     if patch:
         action, command, paths = Action.WRITE, None, patch_paths(patch)
-    paths = [placed(path, root, posixpath.join(cwd, folder)) for path in paths if path]
-    words = target(action, named, key, paths)
+    paths = [project_path(path, root, posixpath.join(cwd, folder)) for path in paths if path]
+    words = target_summary(action, named, key, paths)
     if tool == "write_stdin":
         typed, process = string(named.get("chars")), named.get("session_id")
         action = action if typed else Action.READ
         words = f"type into process {process}: {typed}" if typed else f"output of process {process}"
     elif tool == "web_search":
         words = (
-            words or target(action, named, "queries", []) or string(named.get("url")) or "the web"
+            words
+            or target_summary(action, named, "queries", [])
+            or string(named.get("url"))
+            or "the web"
         )
     elif tool == "spawn_agent":
         words = string(named.get("task_name")) or words

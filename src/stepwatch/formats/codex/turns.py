@@ -17,7 +17,7 @@ _NOT_TYPED = re.compile(
 _EDITOR_CONTEXT = re.compile(r"\A# .*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 
 
-class Turns:
+class CodexTurns:
     """A prompt is recorded twice: among the context that Codex injects, and as an event.
 
     The event is the sure sign, but the oldest versions have none. Nor do they record the end of a

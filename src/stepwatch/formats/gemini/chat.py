@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from stepwatch.formats.gemini.parts import parts, plain_text, response_of
 from stepwatch.formats.gemini.tools import describe_call, edit_diff, result_of
-from stepwatch.formats.shapes import model_name
-from stepwatch.formats.untyped import Fields, count, fields, moment, objects, string
+from stepwatch.formats.model_api import model_name
+from stepwatch.formats.untyped import Fields, count, fields, objects, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip
@@ -35,7 +35,7 @@ def is_typed(words: str) -> bool:
     return bool(words) and not _NOT_TYPED.match(words)
 
 
-class Chat:
+class GeminiChat:
     def __init__(
         self,
         emit: Callable[[ev.Event], None],
@@ -61,7 +61,7 @@ class Chat:
         """After a compaction, the messages that were kept may come again under new ids."""
 
     def read(self, id: str, message: Fields) -> None:
-        self.at = moment(message.get("timestamp")) or self.at
+        self.at = utc_time(message.get("timestamp")) or self.at
         new = id not in self._messages
         self._messages.add(id)
         if message.get("type") == "gemini":
@@ -180,5 +180,5 @@ class Chat:
             outcome = status
         edited = call.paths[:1] if call.action == Action.WRITE and outcome == Outcome.OK else ()
         diffs = tuple(edit_diff(path, arguments, fields(display), output) for path in edited)
-        at = moment(record.get("timestamp")) or self.at
+        at = utc_time(record.get("timestamp")) or self.at
         self._emit(ev.CallEnded(at, call.id, outcome, output, diffs))

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head, read_json
+from stepwatch.formats.document import FileHead, read_json
+from stepwatch.formats.json_keys import outer_keys
 from stepwatch.formats.json_lines import JsonLines
-from stepwatch.formats.outline import outer_keys
 from stepwatch.formats.tail import version_of
 from stepwatch.formats.untyped import Fields, fields
 
 _PAUSE = 1.0
 
 
-def is_session(head: Head) -> bool:
+def is_session(head: FileHead) -> bool:
     if b'"projectHash"' not in head.data and b'"gemini"' not in head.data:
         return False
     keys = outer_keys(head.data)
@@ -54,7 +54,7 @@ class SessionFile:
             return False
 
     def _choose(self, final: bool) -> None:
-        start = Head(self._path).data.lstrip().replace(b"\r", b"\n")
+        start = FileHead(self._path).data.lstrip().replace(b"\r", b"\n")
         first, newline, rest = start.partition(b"\n")
         if b"messages" in outer_keys(start) and not rest.lstrip().startswith(b'{"'):
             self._whole = True

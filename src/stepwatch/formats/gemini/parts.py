@@ -1,6 +1,6 @@
 """Content as Gemini's API has it: a text, a part, or a list of either."""
 
-from stepwatch.formats.calls import readable
+from stepwatch.formats.calls import readable_text
 from stepwatch.formats.untyped import Fields, fields, items, string
 
 
@@ -18,6 +18,6 @@ def response_of(result: object) -> tuple[str, str]:
     for part in parts(result):
         if response := fields(fields(part.get("functionResponse")).get("response")):
             if error := response.get("error"):
-                return "", readable(error)
-            return readable(response.get("output", response)), ""
+                return "", readable_text(error)
+            return readable_text(response.get("output", response)), ""
     return plain_text(result), ""

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.gemini.chat import Chat
+from stepwatch.formats.gemini.chat import GeminiChat
 from stepwatch.formats.gemini.files import SessionFile
 from stepwatch.formats.gemini.folder import noted_folder, shown_folder
-from stepwatch.formats.json_lines import DAMAGED
+from stepwatch.formats.json_lines import DAMAGED_RECORD
 from stepwatch.formats.untyped import Fields, fields, items, objects, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action
@@ -43,9 +43,9 @@ class GeminiReader:
         self._root = root
         self._ready: deque[ev.Event] = deque()
         self._file = SessionFile(path)
-        self._chat = Chat(self._ready.append, self._spawned)
+        self._chat = GeminiChat(self._ready.append, self._spawned)
         self._id = self._digest = ""
-        self._subagents: dict[str, tuple[SessionFile, Chat]] = {}
+        self._subagents: dict[str, tuple[SessionFile, GeminiChat]] = {}
         self._told: set[object] = set()
         self._final = False
 
@@ -67,10 +67,10 @@ class GeminiReader:
         while self._ready:
             yield self._ready.popleft()
 
-    def _read(self, chat: Chat, record: Fields) -> None:
+    def _read(self, chat: GeminiChat, record: Fields) -> None:
         changed = fields(record.get("$set"))
         messages = items((changed or record).get("messages"))
-        if record is DAMAGED:
+        if record is DAMAGED_RECORD:
             self._ready.append(ev.Skipped(chat.at))
         elif record.get("type") in ("user", "gemini", "info", "error"):
             messages = [record]
@@ -99,7 +99,7 @@ class GeminiReader:
         if agent not in self._subagents and (
             path := subagent_files(self.path, self._id).get(agent)
         ):
-            chat = Chat(self._ready.append, self._spawned, clip(agent), call)
+            chat = GeminiChat(self._ready.append, self._spawned, clip(agent), call)
             self._subagents[agent] = SessionFile(path), chat
             self._follow(*self._subagents[agent])
 
@@ -116,7 +116,7 @@ class GeminiReader:
         for file, chat in list(self._subagents.values()):
             self._follow(file, chat)
 
-    def _follow(self, file: SessionFile, chat: Chat) -> None:
+    def _follow(self, file: SessionFile, chat: GeminiChat) -> None:
         with suppress(OSError, StepwatchError):  # The session is worth reading without it.
             for record in file.records(self._final):
                 self._read(chat, record)

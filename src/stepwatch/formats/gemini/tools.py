@@ -2,9 +2,8 @@
 
 import re
 
-from stepwatch.formats import logged
-from stepwatch.formats.arguments import placed, target
-from stepwatch.formats.calls import make_call
+from stepwatch.formats import file_diffs
+from stepwatch.formats.calls import make_call, project_path, target_summary
 from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change, FileDiff
@@ -71,10 +70,10 @@ def describe_call(
     action, key = TOOLS.get(tool, (Action.PLAN if tool.startswith("tracker_") else None, "title"))
     named = fields(arguments)
     names = _PATH_ARGUMENTS if action and tool != SHELL else ()
-    paths = [placed(path, root, cwd) for name in names if (path := string(named.get(name)))]
+    paths = [project_path(path, root, cwd) for name in names if (path := string(named.get(name)))]
     return make_call(
         id, tool, action or Action.COMMAND, arguments, root,
-        target=action and target(action, named, key, paths),
+        target=action and target_summary(action, named, key, paths),
         command=named.get("command") if tool == SHELL else None,
         paths=paths, agent=agent, parent=parent,
     )  # fmt: skip
@@ -117,11 +116,11 @@ def edit_diff(path: str, arguments: Fields, display: Fields, output: str) -> Fil
     new = display.get("isNewFile") is True
     new = new or output.startswith(("Successfully created", "Created new file"))
     change = Change.ADDED if new else Change.MODIFIED
-    if hunks := logged.unified(string(display.get("fileDiff"))):
-        return logged.bounded(path, change, hunks)
+    if hunks := file_diffs.unified_hunks(string(display.get("fileDiff"))):
+        return file_diffs.clipped(path, change, hunks)
     match arguments:
         case {"content": str(content)} | {"new_string": str(content)} if new:
-            return logged.created(path, content)
+            return file_diffs.created(path, content)
         case {"old_string": str(before), "new_string": str(after)} if before != after:
-            return logged.bounded(path, change, [logged.replacement(before, after)])
-    return logged.missing(path, change)
+            return file_diffs.clipped(path, change, [file_diffs.replacement_hunk(before, after)])
+    return file_diffs.missing(path, change)

@@ -2,15 +2,15 @@
 
 import re
 
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
+from stepwatch.formats.json_keys import has_keys
 from stepwatch.formats.mini.messages import SUBMITS
 from stepwatch.formats.mini.session import MiniReader
 from stepwatch.formats.reader import Format
-from stepwatch.formats.shapes import has_keys
 from stepwatch.formats.traits import AgentTraits
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     data = head.data
     if re.match(rb"\s*\[\s*\{", data) or (re.match(rb"\s*\{", data) and has_keys(head, "messages")):
         marks = *SUBMITS, "<returncode>", "mswea_bash_command", '"mini-swe-agent-'

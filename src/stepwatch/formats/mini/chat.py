@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from stepwatch.formats import shapes, untyped
+from stepwatch.formats import model_api, untyped
+from stepwatch.formats.harness_text import command_result, outcome_of_exit_code
 from stepwatch.formats.mini.messages import (
     FROM_USER,
     call_id,
@@ -14,9 +15,8 @@ from stepwatch.formats.mini.messages import (
     without_label,
     words_and_commands,
 )
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.patch_text import git_diffs
-from stepwatch.formats.shapes import content_text
-from stepwatch.formats.templates import by_code, command_result
 from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
@@ -28,20 +28,20 @@ _MARKED = {"denied": Outcome.DENIED, "sent_back": Outcome.OK}
 
 
 @dataclass(frozen=True)
-class _Open:
+class _OpenCall:
     id: str
     tool_id: str
     submits: bool
 
 
-class Chat:
+class MiniChat:
     def __init__(self, info: Fields) -> None:
         self._info = info
         self._configured = fields(info, "config", "model").get("model_name")
         self._at = 0.0
         self._mark = ""
         """Of the chat so far: the next run overwrites the file, and needs other ids."""
-        self._open: list[_Open] = []
+        self._open: list[_OpenCall] = []
         self._closing = ""
         self._has_submitted = False
         self._seen: set[object] = set()
@@ -76,18 +76,20 @@ class Chat:
                 return
             self._seen.add(key)
         yield from self._abandon()
-        self._mark = shapes.mark(self._mark, text, *(command for _, command in commands))
+        self._mark = model_api.content_id(self._mark, text, *(command for _, command in commands))
         # Hooks know a call by its reply's time. That also tells two runs of the same steps apart.
         is_timed = at not in self._times
         self._times.add(at)
-        used = shapes.usage_of(fields(response, "usage"))
-        model = shapes.model_name(response.get("model"), self._configured) if response else ""
-        yield from shapes.tokens(self._at, f"{at:.6f}" if is_timed else self._mark, used, model)
+        used = model_api.usage_of(fields(response, "usage"))
+        model = model_api.model_name(response.get("model"), self._configured) if response else ""
+        yield from model_api.token_events(
+            self._at, f"{at:.6f}" if is_timed else self._mark, used, model
+        )
         self._closing = without_label(text)
         calls = []
         for n, (tool_id, command) in enumerate(commands):
             call = describe_call(call_id(at, n) if is_timed else f"{self._mark}.{n}", command)
-            self._open.append(_Open(call.id, tool_id, call.action == Action.PLAN))
+            self._open.append(_OpenCall(call.id, tool_id, call.action == Action.PLAN))
             calls.append(call)
         if not any(call.submits for call in self._open):
             yield from self._say()
@@ -97,7 +99,7 @@ class Chat:
             yield from self._exit("Submitted", "")
 
     def _say(self) -> Iterator[ev.Event]:
-        yield from shapes.said(self._at, self._closing)
+        yield from model_api.said_events(self._at, self._closing)
         self._closing = ""
 
     def _abandon(self) -> Iterator[ev.Event]:
@@ -105,11 +107,11 @@ class Chat:
         self._open.clear()
         yield from self._say()
 
-    def _result(self, call: _Open, text: str, extra: Fields) -> Iterator[ev.Event]:
+    def _result(self, call: _OpenCall, text: str, extra: Fields) -> Iterator[ev.Event]:
         code, output = command_result(text)
         if isinstance(raw := extra.get("raw_output"), str):
             output = "\n".join(filter(None, [raw, string(extra.get("exception_info"))]))
-        code = untyped.whole(extra.get("returncode"), code)
+        code = untyped.whole_number(extra.get("returncode"), code)
         if code == -1 and output.strip() == _NOT_RUN:
             return  # Also said of the command that submits. The next message tells which.
         if text.startswith("The last command <command>"):
@@ -117,7 +119,9 @@ class Chat:
             code, output = -1, f"{printed}\ntimed out".lstrip()
         self._open.remove(call)
         mark = string(extra.get("stepwatch"))
-        yield ev.CallEnded(self._at, call.id, _MARKED.get(mark) or by_code(code), clip(output))
+        yield ev.CallEnded(
+            self._at, call.id, _MARKED.get(mark) or outcome_of_exit_code(code), clip(output)
+        )
         if mark == "sent_back":
             closing, self._closing = self._closing, ""
             yield ev.TurnEnded(self._at, clip(closing))
@@ -126,7 +130,7 @@ class Chat:
         status, extra = string(self._info.get("exit_status")), fields(message, "extra")
         is_result = command_result(text)[0] is not None or "returncode" in extra
         if not self._mark:
-            self._mark = shapes.mark(text)
+            self._mark = model_api.content_id(text)
             yield replace(prompt_of(message, is_task=True), at=self._at)
         elif extra.get("stepwatch") == "note":
             yield ev.Prompted(self._at, clip(text))
@@ -147,9 +151,9 @@ class Chat:
                 {"extra": extra, "content": text.removeprefix("User command:")}, {}
             )
         elif extra.get("interrupt_type") == "FormatError":
-            used = shapes.usage_of(fields(extra, "response", "usage"))
-            self._mark = shapes.mark(self._mark, text)
-            yield from shapes.tokens(self._at, self._mark, used)
+            used = model_api.usage_of(fields(extra, "response", "usage"))
+            self._mark = model_api.content_id(self._mark, text)
+            yield from model_api.token_events(self._at, self._mark, used)
         elif is_last and not is_result and (status or any(call.submits for call in self._open)):
             yield from self._exit(status or "Submitted", text)
         elif self._open and not self._open[0].tool_id:

@@ -2,10 +2,10 @@
 
 import re
 
-from stepwatch.formats import shapes, untyped
+from stepwatch.formats import model_api, untyped
 from stepwatch.formats.calls import make_call
-from stepwatch.formats.shapes import content_text
-from stepwatch.formats.templates import task_of
+from stepwatch.formats.harness_text import task_of
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call
@@ -65,7 +65,7 @@ def words_and_commands(message: Fields) -> tuple[str, list[tuple[str, str]]]:
     for call in calls:
         given = (fields(call, "function") or call).get("arguments")
         id = string(call.get("call_id"), call.get("id"))
-        commands.append((id, string(shapes.unpacked(given).get("command"), given)))
+        commands.append((id, string(model_api.json_object(given).get("command"), given)))
     if commands:
         return text, list(dict.fromkeys(commands))
     words, command = _only_block(text)

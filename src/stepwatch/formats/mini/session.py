@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from stepwatch.formats.document import read_json
-from stepwatch.formats.mini.chat import Chat
-from stepwatch.formats.reader import Rereading
+from stepwatch.formats.mini.chat import MiniChat
+from stepwatch.formats.reader import RereadingReader
 from stepwatch.formats.untyped import fields, items, string
 from stepwatch.model import events as ev
 
@@ -13,7 +13,7 @@ def messages_of(document: object) -> list[object]:
     return items(document) or items(fields(document).get("messages"))
 
 
-class MiniReader(Rereading):
+class MiniReader(RereadingReader):
     format = "mini-swe-agent"
 
     def events(self, *, final: bool) -> Iterator[ev.Event]:
@@ -22,6 +22,6 @@ class MiniReader(Rereading):
     def read(self, document: object) -> Iterator[ev.Event]:
         messages, info = messages_of(document), fields(document, "info")
         self.cwd = string(fields(info, "config", "environment").get("cwd")) or None
-        chat = Chat(info)
+        chat = MiniChat(info)
         for n, message in enumerate(messages, 1):
             yield from chat.read(message, n == len(messages))

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
 from stepwatch.formats.opencode.files import SQLITE, is_export
 from stepwatch.formats.reader import Format, Reader
 from stepwatch.formats.traits import AgentTraits
 from stepwatch.model.text import inert
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     if not head.data.startswith(SQLITE):
         return is_export(head)
     from stepwatch.formats.opencode.database import Database
@@ -22,7 +22,7 @@ def _runs(path: Path) -> list[Reader]:
     from stepwatch.formats.opencode.database import Database
     from stepwatch.formats.opencode.session import DatabaseReader, ExportReader
 
-    if not Head(path).data.startswith(SQLITE):
+    if not FileHead(path).data.startswith(SQLITE):
         return [ExportReader(path)]
     database = Database(path)
     return [DatabaseReader(database, id) for id in database.top_sessions()]
@@ -30,7 +30,7 @@ def _runs(path: Path) -> list[Reader]:
 
 def session_in(path: Path) -> Reader | None:
     """For a path that names one session of a database: `…/opencode.db/ses_…`."""
-    if not (head := Head(path.parent)).data.startswith(SQLITE):
+    if not (head := FileHead(path.parent)).data.startswith(SQLITE):
         return None
     from stepwatch.formats.opencode.database import Database
     from stepwatch.formats.opencode.session import DatabaseReader

@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats.document import Head, parse, read_bytes
+from stepwatch.formats.document import FileHead, parse, read_bytes
 from stepwatch.formats.opencode.files import SQLITE
 from stepwatch.formats.tail import version_of
-from stepwatch.formats.untyped import Fields, moment
+from stepwatch.formats.untyped import Fields, utc_time
 from stepwatch.model.text import inert
 
 _COLUMNS = {
@@ -62,7 +62,7 @@ class Database:
                 for table, columns in _COLUMNS.items()
             )
         except StepwatchError:
-            if b"CREATE TABLE `session`" in Head(self.path).data:
+            if b"CREATE TABLE `session`" in FileHead(self.path).data:
                 raise
             return False
 
@@ -73,7 +73,7 @@ class Database:
     def listing(self) -> list[tuple[str, str, float]]:
         """The id and the folder of each top session, and when it was last written."""
         rows = self._rows(f"SELECT id, directory, time_updated {_TOP}")
-        return [(str(id), str(folder), moment(at)) for id, folder, at in rows]
+        return [(str(id), str(folder), utc_time(at)) for id, folder, at in rows]
 
     def row(self, id: str) -> Fields:
         """A session's own columns; none if there is no such session."""

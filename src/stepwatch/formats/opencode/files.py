@@ -2,15 +2,15 @@
 
 import re
 
-from stepwatch.formats.document import Head
-from stepwatch.formats.outline import outer_keys
+from stepwatch.formats.document import FileHead
+from stepwatch.formats.json_keys import outer_keys
 
 SQLITE = b"SQLite format 3\0"
 BANNER = re.compile(rb"\A\s*Exporting session: ?[\w-]*")
 """Some versions print it where the export goes."""
 
 
-def is_export(head: Head) -> bool:
+def is_export(head: FileHead) -> bool:
     keys = outer_keys(BANNER.sub(b"", head.data)) if b'"ses' in head.data else set()
     return b"info.id" in keys and bool(
         keys & {b"info.projectID", b"info.slug"}

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stepwatch.formats.arguments import placed
+from stepwatch.formats.calls import project_path
+from stepwatch.formats.model_api import model_name
 from stepwatch.formats.opencode.tools import (
     describe_call,
     edit_diffs,
@@ -12,16 +13,15 @@ from stepwatch.formats.opencode.tools import (
     is_unique,
     result_of,
 )
-from stepwatch.formats.shapes import model_name
-from stepwatch.formats.untyped import Fields, count, fields, items, moment, objects, string
+from stepwatch.formats.untyped import Fields, count, fields, items, objects, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action
 from stepwatch.model.text import clip
 
-Keyed = Iterator[tuple[object, ev.Event]]
+KeyedEvents = Iterator[tuple[object, ev.Event]]
 
 _STAMPED = re.compile(r"prt_[0-9a-f]{12}")
-STAMP = len("prt_") + 12
+ID_TIME_LENGTH = len("prt_") + 12
 """So much of an id tells when it was made. The rest is random, and changes in a copy."""
 
 
@@ -31,11 +31,11 @@ def call_id(part: Fields, key: str, owners: dict[str, str], agent: str = MAIN) -
     may_own = bool(id) and (agent == MAIN or is_unique(id))
     if may_own and owners.setdefault(id, key) == key:
         return id
-    return key[:STAMP] if _STAMPED.match(key) else key
+    return key[:ID_TIME_LENGTH] if _STAMPED.match(key) else key
 
 
 @dataclass
-class Messages:
+class MessageReader:
     agent: str
     root: str
     cwd: str
@@ -47,12 +47,12 @@ class Messages:
     counted_from: float = 0
     """What is older was copied from the session that this one is a fork of."""
 
-    def events(self, messages: list[object]) -> Keyed:
+    def events(self, messages: list[object]) -> KeyedEvents:
         at = 0.0
         for n, message in enumerate(messages):
             info, parts = fields(fields(message).get("info")), items(fields(message).get("parts"))
             id = string(info.get("id")) or f"{self.agent}#{n}"
-            at = moment(fields(info.get("time")).get("created")) or at
+            at = utc_time(fields(info.get("time")).get("created")) or at
             if not info or not all(isinstance(part, dict) for part in parts):
                 yield ("damaged", id), ev.Skipped(at)
             if info.get("role") == "user" and self.agent == MAIN:
@@ -62,7 +62,7 @@ class Messages:
                 last = after == ["user"] or (self.final and not after)
                 yield from self._reply(at, id, info, objects(parts), last)
 
-    def _user(self, at: float, id: str, parts: list[Fields]) -> Keyed:
+    def _user(self, at: float, id: str, parts: list[Fields]) -> KeyedEvents:
         if any(part.get("type") == "compaction" for part in parts):
             return
         typed = "\n".join(filter(None, map(_words, parts)))
@@ -71,8 +71,10 @@ class Messages:
         if typed := typed or next(tasks, "") or next(files, ""):
             yield ("prompt", id), ev.Prompted(at, clip(typed), clip(id))
 
-    def _reply(self, at: float, id: str, info: Fields, parts: list[Fields], last: bool) -> Keyed:
-        completed = moment(fields(info.get("time")).get("completed"))
+    def _reply(
+        self, at: float, id: str, info: Fields, parts: list[Fields], last: bool
+    ) -> KeyedEvents:
+        completed = utc_time(fields(info.get("time")).get("completed"))
         over = bool(completed or info.get("error")) or self.final
         tokens = _tokens(info, parts)
         model = model_name(info.get("modelID")) if self.agent == MAIN else ""
@@ -94,7 +96,7 @@ class Messages:
                 closing.append(words)
                 yield (
                     ("said", key),
-                    ev.Said(moment(time.get("start")) or at, clip(words), self.agent),
+                    ev.Said(utc_time(time.get("start")) or at, clip(words), self.agent),
                 )
         if over and self.agent == MAIN:
             called = any(part.get("type") == "tool" for part in parts)
@@ -103,18 +105,18 @@ class Messages:
             ends = ends or bool(last and closing and completed and finish != "tool-calls")
             yield from _turn_end(completed or at, id, fields(info.get("error")), ends, closing)
 
-    def _call(self, at: float, key: str, part: Fields, reply: str) -> Keyed:
+    def _call(self, at: float, key: str, part: Fields, reply: str) -> KeyedEvents:
         state, tool = fields(part.get("state")), string(part.get("tool"))
         status, time = state.get("status"), fields(state.get("time"))
         if status == "pending" and not self.final:  # Its arguments are still on their way.
             return
         id = call_id(part, key, self.owners, self.agent)
-        at, arguments = moment(time.get("start")) or at, fields(state.get("input"))
+        at, arguments = utc_time(time.get("start")) or at, fields(state.get("input"))
         earlier = [call for since, call in self.spawns if since <= at]
         parent = earlier[-1] if earlier else next((call for _, call in self.spawns), None)
         call = describe_call(id, tool, arguments, self.root, self.agent, parent, self.cwd)
         yield ("started", key), ev.CallStarted(at, call, reply)
-        at, metadata = moment(time.get("end")) or at, fields(state.get("metadata"))
+        at, metadata = utc_time(time.get("end")) or at, fields(state.get("metadata"))
         if status == "error":
             error = string(state.get("error"))
             yield ("ended", key), ev.CallEnded(at, call.id, error_outcome(error), clip(error))
@@ -125,10 +127,10 @@ class Messages:
             yield ("ended", key), ev.CallEnded(at, call.id, outcome, output, diffs)
 
     def _place(self, path: str) -> str:
-        return placed(path, self.root, self.cwd)
+        return project_path(path, self.root, self.cwd)
 
 
-def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str]) -> Keyed:
+def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str]) -> KeyedEvents:
     name = string(error.get("name"))
     if name == "MessageAbortedError":
         yield ("turn", id), ev.TurnEnded(at, interrupted=True)

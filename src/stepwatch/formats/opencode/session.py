@@ -9,15 +9,15 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.document import parse, read_bytes
 from stepwatch.formats.opencode.database import Database
 from stepwatch.formats.opencode.files import BANNER
-from stepwatch.formats.opencode.messages import Messages
-from stepwatch.formats.reader import Rereading
-from stepwatch.formats.untyped import Fields, fields, items, moment, objects, string
+from stepwatch.formats.opencode.messages import MessageReader
+from stepwatch.formats.reader import RereadingReader
+from stepwatch.formats.untyped import Fields, fields, items, objects, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, inert
 
 
-class _Sessions(Rereading):
+class _Sessions(RereadingReader):
     format = "opencode"
     _counts_copies = True
 
@@ -40,9 +40,9 @@ class _Sessions(Rereading):
             id, cwd = string(info.get("id")), string(info.get("directory"))
             self.cwd = self.cwd or cwd or None
             agent, root = clip(id) if n else MAIN, self._root or self.cwd or ""
-            messages = Messages(agent, root, cwd, final, spawns[id] if n else [], self._owners)
+            messages = MessageReader(agent, root, cwd, final, spawns[id] if n else [], self._owners)
             if not self._counts_copies:
-                messages.counted_from = moment(fields(info.get("time")).get("created"))
+                messages.counted_from = utc_time(fields(info.get("time")).get("created"))
             children = _children(session)
             clock = min((at for at, _ in messages.spawns), default=0.0)
             for key, event in messages.events(items(session.get("messages"))):

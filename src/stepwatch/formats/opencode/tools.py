@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable
 
-from stepwatch.formats import logged
-from stepwatch.formats.apply_patch import patch_diffs, patch_paths, updated
-from stepwatch.formats.arguments import placed, target
-from stepwatch.formats.calls import make_call
+from stepwatch.formats import file_diffs
+from stepwatch.formats.apply_patch import patch_diffs, patch_paths, update_diff
+from stepwatch.formats.calls import make_call, project_path, target_summary
 from stepwatch.formats.untyped import Fields, fields, objects, string
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change, FileDiff
@@ -66,10 +65,10 @@ def describe_call(
     named = fields(arguments)
     names = [string(named.get("filePath")), string(named.get("path"))]
     names += patch_paths(string(named.get("patchText")))
-    paths = [placed(name, root, cwd) for name in names if name and tool in TOOLS]
+    paths = [project_path(name, root, cwd) for name in names if name and tool in TOOLS]
     return make_call(
         id, tool, action, arguments, root,
-        target=target(action, named, key, paths),
+        target=target_summary(action, named, key, paths),
         command=named.get("command") if tool in SHELLS else None,
         paths=paths, agent=agent, parent=parent,
     )  # fmt: skip
@@ -102,19 +101,23 @@ def edit_diffs(
     path, new = place(name), metadata.get("exists") is False or arguments.get("oldString") == ""
     change = Change.ADDED if new else Change.MODIFIED
     results = objects(metadata.get("results")) or [metadata]
-    if hunks := [hunk for each in results for hunk in logged.unified(string(each.get("diff")))]:
-        return (logged.bounded(path, change, hunks),)
+    if hunks := [
+        hunk for each in results for hunk in file_diffs.unified_hunks(string(each.get("diff")))
+    ]:
+        return (file_diffs.clipped(path, change, hunks),)
     match arguments:
         case {"content": str(content)} | {"newString": str(content)} if new:
-            return (logged.created(path, content),)
+            return (file_diffs.created(path, content),)
         case {"oldString": str(before), "newString": str(after)} if before != after:
-            return (logged.bounded(path, change, [logged.replacement(before, after)]),)
-    return (logged.missing(path, change),)
+            return (file_diffs.clipped(path, change, [file_diffs.replacement_hunk(before, after)]),)
+    return (file_diffs.missing(path, change),)
 
 
 def _patched(file: Fields, place: Callable[[str], str]) -> FileDiff:
     path, moved = place(string(file.get("filePath"))), string(file.get("movePath"))
-    hunks = logged.unified(string(file.get("patch")) or string(file.get("diff")))
+    hunks = file_diffs.unified_hunks(string(file.get("patch")) or string(file.get("diff")))
     if change := {"add": Change.ADDED, "delete": Change.DELETED}.get(string(file.get("type"))):
-        return logged.bounded(path, change, hunks) if hunks else logged.missing(path, change)
-    return updated(path, moved and place(moved), hunks)
+        return (
+            file_diffs.clipped(path, change, hunks) if hunks else file_diffs.missing(path, change)
+        )
+    return update_diff(path, moved and place(moved), hunks)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stepwatch.formats.appended import appended_runs
-from stepwatch.formats.document import Head
+from stepwatch.formats.document import FileHead
+from stepwatch.formats.json_keys import has_keys
 from stepwatch.formats.openhands.sources import (
     NAME,
+    EventLines,
     FolderReader,
-    Lines,
     ListReader,
     event_files,
     listed_runs,
 )
 from stepwatch.formats.reader import Format, Reader
-from stepwatch.formats.shapes import has_keys
 from stepwatch.formats.traits import AgentTraits, ShellFolder
 
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
@@ -24,7 +24,7 @@ _OBJECTS = re.compile(rb'\A\s*\{|(?<![^\r\n])(?:--JSON Event--|\{"(?:id|kind)")'
 _TRIED_FILES = 5
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     data = head.data
     if not (_LIST.match(data) or _OBJECTS.search(data)):
         return False
@@ -42,7 +42,7 @@ def _recognises(head: Head) -> bool:
 
 def _recognises_folder(folder: Path) -> bool:
     try:
-        heads = map(Head, event_files(folder)[:_TRIED_FILES])
+        heads = map(FileHead, event_files(folder)[:_TRIED_FILES])
         return any(
             head.data.lstrip().startswith(b"{") and _recognises(head) and not _is_run(head)
             for head in heads
@@ -51,7 +51,7 @@ def _recognises_folder(folder: Path) -> bool:
         return False
 
 
-def _is_run(head: Head) -> bool:
+def _is_run(head: FileHead) -> bool:
     several = re.search(rb"\}\s*[\r\n]\{", head.data)
     return bool(several) or any(has_keys(head, key) for key in ("history", "git_patch"))
 
@@ -59,9 +59,9 @@ def _is_run(head: Head) -> bool:
 def _runs(path: Path) -> Sequence[Reader]:
     if path.is_dir():
         return [FolderReader(path)]
-    head = Head(path)
+    head = FileHead(path)
     if not _LIST.match(head.data):
-        return appended_runs(NAME, path, Lines)
+        return appended_runs(NAME, path, EventLines)
     return (listed_runs(path) if _is_run(head) else []) or [ListReader(path)]
 
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from stepwatch.formats import shapes, untyped
+from stepwatch.formats import model_api, untyped
+from stepwatch.formats.harness_text import task_of
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.named_tools import ends_turn, named_call
 from stepwatch.formats.openhands.results import result_of
 from stepwatch.formats.openhands.skills import skill_call
-from stepwatch.formats.shapes import content_text
-from stepwatch.formats.templates import task_of
 from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
@@ -28,12 +28,14 @@ _UPLOADED = re.compile(r"\s*<uploaded_files>\s*(/\S+)\s*</")
 _MOVES = re.compile(r"\b(?:cd|pushd)\s")
 
 
-def label(record: object) -> str:
+def record_id(record: object) -> str:
     """Tells an event from others, whichever conversation they are of."""
     found = fields(record)
     own = found.get("id")
     names = "timestamp", "action", "observation", "message", "command", "content"
-    return shapes.mark(string(own, str(untyped.whole(own))), *(string(found.get(n)) for n in names))
+    return model_api.content_id(
+        string(own, str(untyped.whole_number(own))), *(string(found.get(n)) for n in names)
+    )
 
 
 def folder_in(record: object) -> str:
@@ -65,11 +67,11 @@ class Conversation:
         if not isinstance(record, dict):
             yield ev.Skipped(self.at)
             return
-        own, id = label(record), _id(record.get("id"))
+        own, id = record_id(record), _id(record.get("id"))
         if id is not None and id != -1 and own in self._seen:
             return
         self._seen.add(own)
-        self._first, self._mark = self._first or own, shapes.mark(self._mark, own)
+        self._first, self._mark = self._first or own, model_api.content_id(self._mark, own)
         self.at = untyped.seconds(record.get("timestamp")) or self.at
         if kind := string(record.get("kind")):
             yield from self._v1(kind, record)
@@ -80,13 +82,15 @@ class Conversation:
 
     def totals(self, metrics: Iterable[object], llm: Fields) -> Iterator[ev.Event]:
         """The tokens that no event accounts for, and the model that the agent was set up with."""
-        counts = [shapes.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
+        counts = [model_api.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
         sent, received = (
             max(sum(c[n] for c in counts), self._total[n]) - sum(u[n] for u in self._used.values())
             for n in (0, 1)
         )
-        model = shapes.model_name(llm.get("model"))
-        yield from shapes.tokens(self.at, self._first, (max(sent, 0), max(received, 0)), model)
+        model = model_api.model_name(llm.get("model"))
+        yield from model_api.token_events(
+            self.at, self._first, (max(sent, 0), max(received, 0)), model
+        )
 
     def _agent(self) -> str:
         return f"delegate {self._delegate.id}" if self._delegate else MAIN
@@ -100,8 +104,8 @@ class Conversation:
                 yield ev.TurnEnded(self.at, clip(text.strip()))
         elif kind == "ActionEvent":
             asked = fields(record, "tool_call", "function") or fields(record, "tool_call")
-            arguments = fields(record, "action") or shapes.unpacked(asked.get("arguments"))
-            yield from shapes.said(self.at, content_text(record.get("thought")))
+            arguments = fields(record, "action") or model_api.json_object(asked.get("arguments"))
+            yield from model_api.said_events(self.at, content_text(record.get("thought")))
             id = _id(record.get("tool_call_id")) or _id(record.get("id"))
             yield from self._start(id, string(record.get("tool_name")), arguments)
         elif kind in ("ObservationEvent", "UserRejectObservation", "AgentErrorEvent"):
@@ -131,7 +135,7 @@ class Conversation:
             elif waits and not self._delegate:
                 yield ev.TurnEnded(self.at, clip(text.strip()))
             else:
-                yield from shapes.said(self.at, text, self._agent())
+                yield from model_api.said_events(self.at, text, self._agent())
         elif action == "condensation":
             yield ev.Compacted(self.at)
         elif source in (None, "agent") and (action in _V0_TOOLS or "tool_call_metadata" in record):
@@ -159,7 +163,7 @@ class Conversation:
             tool, arguments = skill_call(string(arguments.get("code"))) or (tool, arguments)
         elif tool == "delegate":
             arguments = {**arguments, **fields(arguments, "inputs"), "inputs": None}
-        yield from shapes.said(self.at, thought, self._agent())
+        yield from model_api.said_events(self.at, thought, self._agent())
         yield from self._start(id, tool, arguments)
         if tool == "delegate":
             self._delegate = self._open[id][0]
@@ -182,13 +186,13 @@ class Conversation:
             yield from self._end(id, {**record, **fields(record, "extras")})
 
     def _count(self, record: Fields) -> Iterator[ev.Event]:
-        so_far = shapes.usage_of(fields(record, "llm_metrics", "accumulated_token_usage"))
+        so_far = model_api.usage_of(fields(record, "llm_metrics", "accumulated_token_usage"))
         self._total = max(self._total, so_far)
         response = fields(record, "tool_call_metadata", "model_response")
         if (id := string(response.get("id"), self._mark)) not in self._used:
-            self._used[id] = shapes.usage_of(fields(response, "usage"))
-            model = "" if self._delegate else shapes.model_name(response.get("model"))
-            yield from shapes.tokens(self.at, f"reply {self._mark}", self._used[id], model)
+            self._used[id] = model_api.usage_of(fields(response, "usage"))
+            model = "" if self._delegate else model_api.model_name(response.get("model"))
+            yield from model_api.token_events(self.at, f"reply {self._mark}", self._used[id], model)
 
     def _prompt(self, text: str) -> Iterator[ev.Event]:
         if text.startswith(_NUDGES):
@@ -207,7 +211,7 @@ class Conversation:
         yield ev.CallEnded(self.at, call.id, Outcome.OK)
         closing = string(arguments.get("message")).strip()
         if self._delegate:
-            yield from shapes.said(self.at, closing, self._agent())
+            yield from model_api.said_events(self.at, closing, self._agent())
         else:
             yield ev.TurnEnded(self.at, clip(closing))
 
@@ -224,4 +228,4 @@ class Conversation:
 
 
 def _id(value: object) -> str | int | None:
-    return string(value) or untyped.whole(value)
+    return string(value) or untyped.whole_number(value)

@@ -2,11 +2,11 @@
 
 import re
 
-from stepwatch.formats import logged
+from stepwatch.formats import file_diffs
+from stepwatch.formats.harness_text import outcome_of_exit_code
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.named_tools import asked_diff, tool_failed
-from stepwatch.formats.shapes import content_text
-from stepwatch.formats.templates import by_code
-from stepwatch.formats.untyped import Fields, fields, string, whole
+from stepwatch.formats.untyped import Fields, fields, string, whole_number
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.diffs import Change, FileDiff
@@ -21,11 +21,11 @@ def result_of(at: float, call: Call, arguments: Fields, result: Fields, root: st
     content = content_text(result.get("content"))
     output = string(result.get("formatted_output_and_error"), content, result.get("output"))
     output = _CELL_FOOTER.sub("", output)
-    code = whole(result.get("exit_code"), fields(result, "metadata").get("exit_code"))
+    code = whole_number(result.get("exit_code"), fields(result, "metadata").get("exit_code"))
     if result.get("is_error") is True or result.get("error"):
         outcome, output = Outcome.FAILED, output or string(result.get("error"))
     elif code is not None or call.command:
-        outcome = by_code(None if code == -1 else code)  # At -1 it was left running.
+        outcome = outcome_of_exit_code(None if code == -1 else code)  # At -1 it was left running.
     elif result.get("observation") == "run_ipython":
         failed = _CELL_FAILED.search(without_escapes(output)) or _SKILL_FAILED.match(output)
         outcome = Outcome.FAILED if failed else Outcome.OK
@@ -40,12 +40,12 @@ def result_of(at: float, call: Call, arguments: Fields, result: Fields, root: st
 
 def _shown_diff(path: str, result: Fields, content: str) -> FileDiff | None:
     patch = string(result.get("diff"), content if content.startswith("--- ") else "")
-    if hunks := logged.unified(patch):
+    if hunks := file_diffs.unified_hunks(patch):
         is_new = result.get("prev_exist") is False and "\n@@ -0,0 " in "\n" + patch
-        return logged.bounded(path, Change.ADDED if is_new else Change.MODIFIED, hunks)
+        return file_diffs.clipped(path, Change.ADDED if is_new else Change.MODIFIED, hunks)
     old, new = result.get("old_content"), result.get("new_content")
     if result.get("impl_source") == "oh_aci" or not isinstance(new, str):
         return None  # There the two are only the pieces that were asked for.
     if result.get("prev_exist") is False:
-        return logged.created(path, new)
-    return logged.rewritten(path, old, new) if isinstance(old, str) else None
+        return file_diffs.created(path, new)
+    return file_diffs.rewritten(path, old, new) if isinstance(old, str) else None

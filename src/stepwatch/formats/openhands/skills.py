@@ -20,13 +20,13 @@ _SKILLS = {
     "find_file": ("find_file", ("file_name", "path")),
 }
 _RENAMED = {"to_replace": "old_str", "new_content": "new_str", "content": "new_str"}
-_LONGEST = 200_000
+_MAX_CELL_LENGTH = 200_000
 
 
 def skill_call(code: str) -> tuple[str, Fields] | None:
     """For a cell that is one call of such a function, with plain values. Nothing is run."""
     code = code.strip()
-    if len(code) > _LONGEST or not code.startswith((*_SKILLS, "print(file_editor(**")):
+    if len(code) > _MAX_CELL_LENGTH or not code.startswith((*_SKILLS, "print(file_editor(**")):
         return None
     try:
         with warnings.catch_warnings(action="ignore"):

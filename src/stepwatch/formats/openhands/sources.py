@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats import shapes, untyped
-from stepwatch.formats.appended import Part
-from stepwatch.formats.document import SIZE_MOST, parse, read_json
-from stepwatch.formats.openhands.conversation import Conversation, folder_in, label
-from stepwatch.formats.reader import Rereading
+from stepwatch.formats import model_api, untyped
+from stepwatch.formats.appended import RunStart
+from stepwatch.formats.document import MAX_DOCUMENT_BYTES, parse, read_json
+from stepwatch.formats.harness_text import task_of
+from stepwatch.formats.openhands.conversation import Conversation, folder_in, record_id
+from stepwatch.formats.reader import RereadingReader
 from stepwatch.formats.tail import version_of
-from stepwatch.formats.templates import task_of
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.text import clip, one_line
@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"(?:event[-_])?(\d{1,9})[-_.]")
 _HISTORIES = "history", "events", "items", "trajectory"
 
 
-def _whole(history: list[object], root: str = "") -> tuple[Conversation, list[ev.Event]]:
+def _read_history(history: list[object], root: str = "") -> tuple[Conversation, list[ev.Event]]:
     """Old evaluations keep each action and its observation as a pair."""
     records = [each for entry in history for each in items(entry) or [entry]]
     talk = Conversation(root or string(*map(folder_in, records), *map(_workspace, records)))
@@ -47,7 +47,7 @@ def _history(run: Fields) -> list[object]:
 
 def _read_run(run: Fields) -> tuple[str | None, list[ev.Event]]:
     """Its folder and its events."""
-    talk, events = _whole(_history(run))
+    talk, events = _read_history(_history(run))
     task, error = string(run.get("instruction")), string(run.get("error"))
     if task and not any(isinstance(event, ev.Prompted) for event in events):
         events.insert(0, ev.Prompted(0, clip(task_of(task))))
@@ -57,7 +57,7 @@ def _read_run(run: Fields) -> tuple[str | None, list[ev.Event]]:
     return talk.root or None, events
 
 
-class ListReader(Rereading):
+class ListReader(RereadingReader):
     format = NAME
 
     def __init__(self, path: Path, run: Fields | None = None) -> None:
@@ -81,7 +81,7 @@ def event_files(folder: Path) -> list[Path]:
     return [path for _, path in sorted(numbered)] or sorted(files)
 
 
-class FolderReader(Rereading):
+class FolderReader(RereadingReader):
     format = NAME
 
     def __init__(self, path: Path) -> None:
@@ -93,10 +93,12 @@ class FolderReader(Rereading):
         return (folder.parent if folder.name == "events" else folder) / "base_state.json"
 
     def version(self) -> object:
-        return [(path, _stamp(path)) for path in (*event_files(self.path), self._state_file())]
+        return [
+            (path, _file_version(path)) for path in (*event_files(self.path), self._state_file())
+        ]
 
     def _record(self, path: Path) -> object:
-        stamp = _stamp(path)
+        stamp = _file_version(path)
         if path not in self._parsed or self._parsed[path][0] != stamp:
             try:
                 self._parsed[path] = stamp, read_json(path) if stamp else None
@@ -111,7 +113,7 @@ class FolderReader(Rereading):
             records.pop()  # It is being written.
         if files and not _NUMBERED.match(files[0].name):
             records.sort(key=lambda record: untyped.seconds(fields(record).get("timestamp")))
-        talk, events = _whole(records, string(fields(state, "workspace").get("working_dir")))
+        talk, events = _read_history(records, string(fields(state, "workspace").get("working_dir")))
         self.cwd = talk.root or None
         yield from events
         stats = fields(state, "stats")
@@ -119,16 +121,16 @@ class FolderReader(Rereading):
         yield from talk.totals(by_use.values(), fields(state, "agent", "llm"))
 
 
-def _stamp(path: Path) -> object:
+def _file_version(path: Path) -> object:
     return version_of(path.stat()) if path.is_file() else None
 
 
-class Lines:
+class EventLines:
     """JSON objects, each on a line or indented over several, and each an event or a whole run."""
 
     def __init__(self) -> None:
         self._block: bytearray | None = None
-        self._talk: tuple[Conversation, Part] | None = None
+        self._talk: tuple[Conversation, RunStart] | None = None
         self._runs: set[str] = set()
         self._last: tuple[bytes, object] = b"", None
 
@@ -145,10 +147,14 @@ class Lines:
             return line.rstrip() == b"}"
         return line.rstrip().endswith(b"}") and self._parse(line.strip()) is not None
 
-    def read(self, line: bytes) -> Iterator[ev.Event | Part]:
+    def read(self, line: bytes) -> Iterator[ev.Event | RunStart]:
         text = line.rstrip()
         if self._block is not None:
-            if text in (b"{", b"--JSON Event--") or not line or len(self._block) > SIZE_MOST:
+            if (
+                text in (b"{", b"--JSON Event--")
+                or not line
+                or len(self._block) > MAX_DOCUMENT_BYTES
+            ):
                 self._block = None
                 yield ev.Skipped(0)
             elif text == b"}":
@@ -165,27 +171,27 @@ class Lines:
         if self._talk:
             yield from self._talk[0].totals([], {})
 
-    def _record(self, record: object) -> Iterator[ev.Event | Part]:
+    def _record(self, record: object) -> Iterator[ev.Event | RunStart]:
         if not isinstance(record, dict):
             yield ev.Skipped(0)
         elif _is_run(record):
             yield from self._run(record)
         elif any(key in record for key in ("kind", "action", "observation")):
             if not self._talk:
-                self._talk = Conversation(""), Part(label(record))
+                self._talk = Conversation(""), RunStart(record_id(record))
                 yield self._talk[1]
             talk, part = self._talk
             talk.root = talk.root or folder_in(record)
             part.cwd = talk.root or None
             yield from talk.read(record)
 
-    def _run(self, run: Fields) -> Iterator[ev.Event | Part]:
+    def _run(self, run: Fields) -> Iterator[ev.Event | RunStart]:
         history = _history(run)
         names = string(run.get("instance_id")), string(run.get("instruction"))
-        key = shapes.mark(*names, *map(label, history[:2]))
-        content = shapes.mark(key, string(run.get("error")), *map(label, history))
+        key = model_api.content_id(*names, *map(record_id, history[:2]))
+        content = model_api.content_id(key, string(run.get("error")), *map(record_id, history))
         if content not in self._runs:
             self._runs.add(content)
             cwd, events = _read_run(run)
-            yield Part(key, cwd)
+            yield RunStart(key, cwd)
             yield from events

@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 
-from stepwatch.formats.document import Head, parse
-from stepwatch.formats.untyped import Fields, fields, string, whole
+from stepwatch.formats.document import parse
+from stepwatch.formats.untyped import Fields, fields, string, whole_number
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.text import clip, one_line
@@ -14,7 +14,7 @@ from stepwatch.model.text import clip, one_line
 _NO_MODEL = re.compile(r"<.*>|default|unknown|auto|none|null|n/a", re.IGNORECASE)
 
 
-def unpacked(value: object) -> Fields:
+def json_object(value: object) -> Fields:
     """An object, which may have been saved as text."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
@@ -37,27 +37,29 @@ def _part_text(part: object) -> str:
     return string(part, fields(part).get("text"), medium)
 
 
-def mark(*texts: str) -> str:
+def content_id(*texts: str) -> str:
     """An id for what has none, the same each time that it is read."""
     return f"{zlib.crc32(chr(0).join(texts).encode(errors='replace')):08x}"
 
 
-def said(at: float, text: str, agent: str = MAIN) -> Iterator[ev.Said]:
+def said_events(at: float, text: str, agent: str = MAIN) -> Iterator[ev.Said]:
     if text := text.strip():
         yield ev.Said(at, clip(text), agent)
 
 
 def usage_of(usage: Fields) -> tuple[int, int]:
     """Tokens in and out. Only Anthropic's own count leaves the cached ones out."""
-    sent = whole(usage.get("prompt_tokens"))
+    sent = whole_number(usage.get("prompt_tokens"))
     if sent is None:
         parts = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-        sent = sum(whole(usage.get(part)) or 0 for part in parts)
-    received = whole(usage.get("completion_tokens"), usage.get("output_tokens")) or 0
+        sent = sum(whole_number(usage.get(part)) or 0 for part in parts)
+    received = whole_number(usage.get("completion_tokens"), usage.get("output_tokens")) or 0
     return max(sent, 0), max(received, 0)
 
 
-def tokens(at: float, id: str, used: tuple[int, int], model: str = "") -> Iterator[ev.TokensUsed]:
+def token_events(
+    at: float, id: str, used: tuple[int, int], model: str = ""
+) -> Iterator[ev.TokensUsed]:
     if any(used) or model:
         yield ev.TokensUsed(at, clip(id), *used, model)
 
@@ -74,12 +76,3 @@ def model_name(*values: object) -> str:
 def _model_name(text: str) -> str:
     name = one_line(text)
     return "" if _NO_MODEL.fullmatch(name) else name
-
-
-def has_keys(head: Head, *keys: str) -> bool:
-    """Whether the start of a file has each as a JSON key. Within a text, quotes are escaped."""
-    data = head.data
-    return all(
-        (quoted := f'"{key}"'.encode()) in data and re.search(quoted + rb"\s*:", data)
-        for key in keys
-    )

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.formats import logged, shapes
+from stepwatch.formats import file_diffs, model_api
 from stepwatch.formats.calls import make_call
-from stepwatch.formats.document import Head, read_json
+from stepwatch.formats.document import FileHead, read_json
+from stepwatch.formats.harness_text import task_of
+from stepwatch.formats.json_keys import has_keys
+from stepwatch.formats.model_api import content_text
 from stepwatch.formats.named_tools import asked_diff, named_call, tool_failed
 from stepwatch.formats.patch_text import git_diffs
-from stepwatch.formats.reader import Format, Rereading
-from stepwatch.formats.shapes import content_text, has_keys
-from stepwatch.formats.templates import task_of
+from stepwatch.formats.reader import Format, RereadingReader
 from stepwatch.formats.traits import AgentTraits, ShellFolder
 from stepwatch.formats.untyped import Fields, count, fields, items, string
 from stepwatch.model import events as ev
@@ -50,11 +51,11 @@ _SHELL_FAILED = re.compile(
     r"|The command (?s:.*) was cancelled because it took more than)"
 )
 _BLOCKED = re.compile(r"Operation '.*' is not supported by this environment")
-_LONGEST_SPLIT = 200_000
+_MAX_SPLIT_LENGTH = 200_000
 """Characters of an action that is taken apart: `shlex` is slow."""
 
 
-class SweAgentReader(Rereading):
+class SweAgentReader(RereadingReader):
     format = "swe-agent"
 
     def __init__(self, path: Path, attempt: int = 0) -> None:
@@ -67,12 +68,12 @@ class SweAgentReader(Rereading):
 
     def _run(self, run: Fields) -> Iterator[ev.Event]:
         steps, info = items(run.get("trajectory")), fields(run, "info")
-        states = [shapes.unpacked(fields(step).get("state")) for step in steps]
+        states = [model_api.json_object(fields(step).get("state")) for step in steps]
         self.cwd = string(*(state.get("working_dir") for state in states)) or None
         root, status = self.cwd or "", string(info.get("exit_status"))
         if task := _task(run):
             yield ev.Prompted(0, clip(task))
-        first = mark = shapes.mark(task)
+        first = mark = model_api.content_id(task)
         closing = ""
         for n, (step, state) in enumerate(zip(steps, states, strict=True), 1):
             if not isinstance(step, dict):
@@ -83,10 +84,10 @@ class SweAgentReader(Rereading):
             if submits and status == "submitted":
                 closing = thought.strip()
             else:
-                yield from shapes.said(0, thought)
+                yield from model_api.said_events(0, thought)
             if not action:
                 continue
-            mark = shapes.mark(mark, action)
+            mark = model_api.content_id(mark, action)
             call, arguments = _call(mark, action, state, root)
             output = string(step.get("observation")).replace("\r\n", "\n")
             outcome = Outcome.OK if submits and call.tool == "submit" else _outcome(call, output)
@@ -94,14 +95,14 @@ class SweAgentReader(Rereading):
             if call.tool == "submit" and submits:
                 diffs = git_diffs(string(info.get("submission")))
             elif call.action == Action.WRITE and outcome == Outcome.OK and call.paths:
-                made = (logged.created(call.paths[0], ""),) if call.tool == "create" else ()
+                made = (file_diffs.created(call.paths[0], ""),) if call.tool == "create" else ()
                 diffs = made or asked_diff(arguments, output, root)
             yield ev.CallStarted(0, call)
             yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
         stats = fields(info, "model_stats")
         used = count(stats.get("tokens_sent")), count(stats.get("tokens_received"))
-        model = shapes.model_name(fields(_config(run), "agent", "model").get("name"))
-        yield from shapes.tokens(0, first, used, model)
+        model = model_api.model_name(fields(_config(run), "agent", "model").get("name"))
+        yield from model_api.token_events(0, first, used, model)
         if status == "submitted":
             yield ev.TurnEnded(0, clip(closing))
         elif status:
@@ -121,7 +122,7 @@ def _task(run: Fields) -> str:
 
 def _config(run: Fields) -> Fields:
     """Only version 1 saves it."""
-    return shapes.unpacked(run.get("replay_config"))
+    return model_api.json_object(run.get("replay_config"))
 
 
 def _call(id: str, action: str, state: Fields, root: str) -> tuple[Call, Fields]:
@@ -140,7 +141,7 @@ def _arguments(tool: str, action: str) -> Fields:
     if found := _LINE_EDIT.match(action):
         return {"lines": found[1] or "", "text": action[found.end() :].strip("\n")}
     try:
-        words = shlex.split(action)[1:] if len(action) < _LONGEST_SPLIT else action.split()[1:3]
+        words = shlex.split(action)[1:] if len(action) < _MAX_SPLIT_LENGTH else action.split()[1:3]
     except ValueError:
         words = action.split()[1:3] if tool == "str_replace_editor" else []
     arguments: Fields = dict(zip(_TOOLS[tool], words, strict=False))
@@ -168,7 +169,7 @@ def _runs(path: Path) -> list[SweAgentReader]:
     return [SweAgentReader(path, attempt) for attempt in range(attempts)]
 
 
-def _recognises(head: Head) -> bool:
+def _recognises(head: FileHead) -> bool:
     if not re.match(rb"\s*\{", head.data):
         return False
     return bool(

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import TypeVar
 
-from stepwatch.formats import shapes
-from stepwatch.formats.calls import readable
+from stepwatch.formats import model_api
+from stepwatch.formats.calls import readable_text
 from stepwatch.formats.untyped import Fields, count, fields, items, objects, seconds, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
@@ -20,12 +20,12 @@ from stepwatch.model.words import remark_words
 E = TypeVar("E", bound=StrEnum)
 
 
-def is_own(document: Fields) -> bool:
+def is_exported(document: Fields) -> bool:
     """Not if another tool has added steps since."""
-    return bool(_own(document)) and all(map(_own, items(document.get("steps"))))
+    return bool(_our_extra(document)) and all(map(_our_extra, items(document.get("steps"))))
 
 
-def own_events(document: Fields) -> Iterator[ev.Event]:
+def exported_events(document: Fields) -> Iterator[ev.Event]:
     steps, waiting = list[tuple[str, Fields]](), [(MAIN, document)]
     while waiting:
         agent, trajectory = waiting.pop()
@@ -35,24 +35,24 @@ def own_events(document: Fields) -> Iterator[ev.Event]:
     used, at = 0, 0.0
     totals = fields(document, "final_metrics")
     sent, received = (count(totals.get(f"total_{way}_tokens")) for way in ("prompt", "completion"))
-    model = shapes.model_name(fields(document, "agent").get("model_name"))
-    for agent, step in sorted(steps, key=lambda pair: count(_own(pair[1]).get("order"))):
+    model = model_api.model_name(fields(document, "agent").get("model_name"))
+    for agent, step in sorted(steps, key=lambda pair: count(_our_extra(pair[1]).get("order"))):
         at = seconds(step.get("timestamp"))
         yield from _remark(at, agent, step)
         results = objects(fields(step, "observation").get("results"))
         by_call = {string(result.get("source_call_id")): result for result in results}
         calls = objects(step.get("tool_calls"))
-        batch = f"reply-{count(_own(step).get('order'))}" * (len(calls) > 1)
+        batch = f"reply-{count(_our_extra(step).get('order'))}" * (len(calls) > 1)
         for given in calls:
             result = by_call.get(string(given.get("tool_call_id")), {})
-            if (so_far := count(_own(result).get("tokens"))) != used:
+            if (so_far := count(_our_extra(result).get("tokens"))) != used:
                 yield ev.TokensUsed(at, "total", used := so_far, 0, model)
             yield ev.CallStarted(at, call := _call(given, agent), batch)
             yield _end(at, call, result)
-    yield from shapes.tokens(at, "total", (sent, received), model)
+    yield from model_api.token_events(at, "total", (sent, received), model)
 
 
-def _own(value: object) -> Fields:
+def _our_extra(value: object) -> Fields:
     return fields(value, "extra", "stepwatch")
 
 
@@ -70,7 +70,7 @@ def _text(value: object) -> str:
 
 
 def _remark(at: float, agent: str, step: Fields) -> Iterator[ev.Event]:
-    own, text = _own(step), _text(shapes.content_text(step.get("message")))
+    own, text = _our_extra(step), _text(model_api.content_text(step.get("message")))
     match own.get("kind"):
         case Kind.PROMPT:
             yield ev.Prompted(at, text)
@@ -88,13 +88,13 @@ def _remark(at: float, agent: str, step: Fields) -> Iterator[ev.Event]:
 
 
 def _call(given: Fields, agent: str) -> Call:
-    own = _own(given)
+    own = _our_extra(given)
     return Call(
         clip(string(given.get("tool_call_id"))),
         clip(string(given.get("function_name"))),
         _member(own.get("action"), Action.COMMAND),
         one_line(string(own.get("summary")), 400) or "?",
-        _text(own["input"] if "input" in own else readable(given.get("arguments"))),
+        _text(own["input"] if "input" in own else readable_text(given.get("arguments"))),
         _text(own["command"]) if isinstance(own.get("command"), str) else None,
         _texts(own.get("paths")),
         agent,
@@ -103,7 +103,7 @@ def _call(given: Fields, agent: str) -> Call:
 
 
 def _end(at: float, call: Call, result: Fields) -> ev.CallEnded:
-    own, output = _own(result), _text(shapes.content_text(result.get("content")))
+    own, output = _our_extra(result), _text(model_api.content_text(result.get("content")))
     diffs = tuple(map(_file, objects(own.get("diff"))))
     return ev.CallEnded(at, call.id, _member(own.get("outcome"), Outcome.UNKNOWN), output, diffs)
 

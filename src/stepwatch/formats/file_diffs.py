@@ -9,10 +9,10 @@ from stepwatch.model.text import LIMIT, clip, counted
 
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
-_LARGEST_DIFF = 8 * LIMIT
+_MAX_DIFF_CHARACTERS = 8 * LIMIT
 """Characters kept of one file's diff."""
 
-_LARGEST_MATCH = 250_000
+_MAX_LINE_PAIRS = 250_000
 """Pairs of lines beyond which an edit is shown as one replacement: matching is quadratic."""
 
 
@@ -22,10 +22,10 @@ def missing(path: str, change: Change = Change.MODIFIED) -> FileDiff:
 
 def created(path: str, content: str) -> FileDiff:
     lines = tuple("+" + line for line in _lines(content))
-    return bounded(path, Change.ADDED, [Hunk(0, 1, lines)] if lines else [])
+    return clipped(path, Change.ADDED, [Hunk(0, 1, lines)] if lines else [])
 
 
-def replacement(old: str, new: str) -> Hunk:
+def replacement_hunk(old: str, new: str) -> Hunk:
     """Of a piece of a file, whose place in it is not known."""
     return Hunk(0, 0, tuple(_compare(_lines(old), _lines(new))))
 
@@ -33,10 +33,10 @@ def replacement(old: str, new: str) -> Hunk:
 def rewritten(path: str, old: str, new: str) -> FileDiff:
     """From the whole file, before and after."""
     patch = "\n".join(unified_diff(_lines(old), _lines(new), lineterm=""))
-    return bounded(path, Change.MODIFIED, unified(patch))
+    return clipped(path, Change.MODIFIED, unified_hunks(patch))
 
 
-def unified(patch: str) -> list[Hunk]:
+def unified_hunks(patch: str) -> list[Hunk]:
     """The hunks of one file's unified diff, whatever stands before and after them."""
     hunks, lines = [], iter(patch.split("\n"))
     for header in filter(None, map(_HEADER.match, lines)):
@@ -49,7 +49,7 @@ def unified(patch: str) -> list[Hunk]:
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[str]:
-    small = len(old) * len(new) <= _LARGEST_MATCH
+    small = len(old) * len(new) <= _MAX_LINE_PAIRS
     blocks = SequenceMatcher(None, old, new).get_matching_blocks() if small else []
     i = j = 0
     for old_at, new_at, size in [*blocks, (len(old), len(new), 0)]:
@@ -63,11 +63,11 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def bounded(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
+def clipped(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
     text = "".join(["".join(hunk.lines) for hunk in hunks])
     if len(text) <= LIMIT and (text.isascii() or ("\n" not in text and clip(text) is text)):
         return FileDiff(path, change, tuple(hunks))
-    kept, room, cut = [], _LARGEST_DIFF, 0
+    kept, room, cut = [], _MAX_DIFF_CHARACTERS, 0
     for hunk in hunks:
         lines = []
         for line in hunk.lines:

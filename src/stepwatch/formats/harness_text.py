@@ -2,8 +2,8 @@
 
 import re
 
-from stepwatch.formats.shapes import unpacked
-from stepwatch.formats.untyped import fields, string, whole
+from stepwatch.formats.model_api import json_object
+from stepwatch.formats.untyped import fields, string, whole_number
 from stepwatch.model.calls import Outcome
 
 _AROUND_TASK = (
@@ -44,8 +44,8 @@ def command_result(text: str) -> tuple[int | None, str]:
             return int(found[2]), _joined(_tagged(rest, "output"), "", "", found[1] or "")
         head, tail = _tagged(rest, "output_head"), _tagged(rest, "output_tail")
         return int(found[2]), _joined("", head or rest, tail, found[1] or "")
-    data = unpacked(text)
-    code = whole(data.get("returncode"), fields(data, "metadata").get("exit_code"))
+    data = json_object(text)
+    code = whole_number(data.get("returncode"), fields(data, "metadata").get("exit_code"))
     if code is not None and ("output" in data or "output_head" in data):
         keys = "output", "output_head", "output_tail", "exception_info"
         return code, _joined(*(string(data.get(key)) for key in keys))
@@ -63,5 +63,5 @@ def _joined(output: str, head: str, tail: str, error: str) -> str:
     return "\n".join(filter(None, [output, head, tail and "…", tail, error]))
 
 
-def by_code(code: int | None) -> Outcome:
+def outcome_of_exit_code(code: int | None) -> Outcome:
     return Outcome.UNKNOWN if code is None else Outcome.FAILED if code else Outcome.OK
