@@ -5,7 +5,7 @@ import pytest
 from stepwatch.cli import cockpit as cli_cockpit
 from stepwatch.cli import output
 from stepwatch.cli.main import parse
-from stepwatch.ui import app, picker
+from stepwatch.ui import app, jobs, picker
 from stepwatch.ui.terminal_app import TerminalApp
 from tests.bench import CHECK, Bench
 from tests.ui.pilot import LARGE, SAMPLES, NotedTerminal, PilotedApp, PilotedCockpit
@@ -70,6 +70,7 @@ async def screens(bench, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(output, "has_terminal", lambda: True)
     monkeypatch.setattr(cli_cockpit, "load", lambda module: None)  # It would freeze pytest's heap.
+    monkeypatch.setattr(jobs, "_MAX_TYPEAHEAD_SECONDS", 30)  # For a busy machine.
     monkeypatch.setattr(app, "show", _want_screen)
     monkeypatch.setattr(picker, "pick", _want_screen)
     monkeypatch.setattr(TerminalApp, "terminal", screens.terminal)

@@ -43,10 +43,12 @@ async def test_limits_are_changed_during_a_run(cockpit, bench):
 
 async def test_a_gate_asks_in_full_and_a_hasty_key_allows_nothing(cockpit, bench, monkeypatch):
     monkeypatch.setattr(requirements, "_MIN_SECONDS_TO_READ", 1000)
+    agents_size = cockpit.app.main_screen.terminal.size
     bench.send_shell(f"touch ran; git push -f nowhere [b] {'branch ' * 10}the_last")
     await cockpit.shows("space allow once")
     assert "[b]" in cockpit.banner
     assert "the_last" in cockpit.banner
+    assert cockpit.app.main_screen.terminal.size == agents_size
     await cockpit.press("space")
     assert "Read it, and press again" in cockpit.key_bar
     assert not bench.has("ran")

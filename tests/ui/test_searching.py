@@ -40,7 +40,8 @@ async def test_a_search_finds_what_a_check_printed_and_brings_its_tab(replay):
 
 
 async def test_jumps_to_changes_failures_and_the_files_of_a_diff(replay):
-    await replay.type("]]]JJ")
+    await replay.type("]]]")
+    await replay.press("J", "J")
     assert replay.has_cursor_on("b  new")
     await replay.press("}")
     assert "Step 6 · no change" in replay.diff

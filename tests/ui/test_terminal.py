@@ -63,9 +63,9 @@ class Host(App[None]):
             await asyncio.sleep(0.005)
 
     async def settle(self) -> None:
-        await self.pilot.pause()
+        await self.pilot.pause(0)
         await self.until(lambda: not self.pane.is_busy)
-        await self.pilot.pause()
+        await self.pilot.pause(0)
 
     async def prints(self, data: bytes | str) -> None:
         self.pane.feed(data.encode() if isinstance(data, str) else data)

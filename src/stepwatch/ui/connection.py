@@ -111,6 +111,12 @@ class RunConnection:
         return self._socket is not None and self._socket.is_open
 
     @property
+    def can_pause(self) -> bool:
+        """Whether a live agent is at liberty, and could be held."""
+        status = self.run.status
+        return self.is_live and status.in_control and not status.paused
+
+    @property
     def has_checks(self) -> bool:
         """Whether the run has verdicts to show, or could get them. A raw session has none."""
         return self.project is not None or self.run.info.mode != Mode.SESSION

@@ -199,8 +199,7 @@ async def _hold_and_run(
     root = project_root(cockpit.connection)
     assert root
     require_program(argv[0], variable)  # Before the agent is held for nothing.
-    status = cockpit.run.status
-    if cockpit.connection.is_live and status.in_control and not status.paused:
+    if cockpit.connection.can_pause:
         await cockpit.connection.ask(rq.Pause(), str)
     return run_in_terminal(cockpit.app.terminal, argv, root, greeting)
 

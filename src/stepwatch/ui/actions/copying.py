@@ -74,8 +74,8 @@ def _error(cockpit: Cockpit) -> str:
     is_in_checks = cockpit.panes.active == Pane.VERIFY
     if not is_in_checks and isinstance(step, Step) and has_failed(cockpit.run, step):
         return step.output
-    verification = cockpit.checks.verification
-    if verification and verification.verdict and not verification.verdict.good:
+    verdict = cockpit.checks.verdict
+    if verdict and not verdict.good:
         return cockpit.checks.outputs[0].output
     return ""
 

@@ -1,6 +1,7 @@
 """The actions that move the selection: by a step, to a number, or to what is worth a look."""
 
 import asyncio
+import re
 import time
 
 from stepwatch.errors import StepwatchError
@@ -19,7 +20,7 @@ from stepwatch.ui.jump_targets import RowTest, failure_test, finding_test, is_ch
 from stepwatch.ui.panes.area import Pane
 
 GROUP = "Moving"
-_MAX_DIGITS = 12
+_NUMBER = re.compile(r"\d{1,12}")
 _BURST_SECONDS = 0.002
 """The rules are not for threads, so a long way is gone in bursts that let keys through."""
 
@@ -39,10 +40,12 @@ async def jump(cockpit: Cockpit) -> None:
     last = len(cockpit.run.steps)
     dialog = AskDialog("Jump", f"To which step, 0 to {last}?", "go")
     typed = await cockpit.app.push_screen_wait(dialog)
-    if typed is None or not typed.strip():
+    if typed is None:
         return
     number = typed.strip()
-    if not number.isdecimal() or len(number) > _MAX_DIGITS or int(number) > last:
+    if not number:
+        return
+    if not _NUMBER.fullmatch(number) or int(number) > last:
         raise StepwatchError(f'There is no step "{number}"', f"This run has {last}")
     cockpit.selection.select_step(int(number))
 

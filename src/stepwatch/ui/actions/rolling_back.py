@@ -36,8 +36,7 @@ async def preview_and_roll_back(cockpit: Cockpit, request: rq.RollBack) -> None:
     The agent is held while the user reads, or the preview would be out of date at once.
     """
     connection = cockpit.connection
-    status = cockpit.run.status
-    holds_agent = connection.is_live and status.in_control and not status.paused
+    holds_agent = connection.can_pause
     if holds_agent:
         await connection.ask(rq.Pause(for_rollback=True), str)
     done = None

@@ -185,10 +185,10 @@ def _steps_behind_step(run: Run, step: Step) -> list[int]:
     """The steps related to a failed one; and if it ran checks, those related to the culprit."""
     steps = set(related_to_step(run, step.n))
     found = culprit_at(run, step.after) or culprit(run)
-    if found and step.call.command and runs_checks(step.call.command):
-        is_earlier_step = found.author == Author.STEP and found.step <= step.n
-        if is_earlier_step:
-            steps.update(related_to_step(run, found.step))
+    if found is None or found.author != Author.STEP:
+        return sorted(steps)
+    if found.step <= step.n and runs_checks(step.call.command or ""):
+        steps.update(related_to_step(run, found.step))
     return sorted(steps)
 
 

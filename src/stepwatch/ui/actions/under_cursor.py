@@ -26,9 +26,10 @@ def line_under_cursor(cockpit: Cockpit) -> ScreenLine | None:
     if active == Pane.STEPS and not view.is_placed:
         return None
     line = view.line
-    if line and line.beside and line.beside.target:
-        return line.beside
-    return line
+    if line is None:
+        return None
+    newer = line.halves[-1]
+    return newer if newer.target else line
 
 
 def project_root(connection: RunConnection) -> Path | None:

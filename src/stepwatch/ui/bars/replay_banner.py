@@ -94,7 +94,9 @@ def _about_the_checks(run: Run, row: Row) -> BannerText | None:
     if point is None:
         return None
     verification = run.ledger.judged(point.checkpoint)
-    if verification is None or verification.verdict is None or verification.verdict.good:
+    if verification is None:
+        return None
+    if verification.verdict is None or verification.verdict.good:
         return None
     start = f"{VERDICT_SIGNS[verification.verdict]} At {point.label},"
     see_why = [("verify_pane", "see why")]

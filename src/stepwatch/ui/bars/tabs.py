@@ -11,6 +11,7 @@ from stepwatch.ui.panes.area import Pane, PaneArea
 from stepwatch.ui.panes.verify_pane import VerifyPane
 from stepwatch.ui.themes.theme import Theme, verdict_colour
 
+_NO_SIGN = "", "text"
 _ACTIONS = {
     Pane.STEPS: "steps_pane",
     Pane.DIFF: "diff_pane",
@@ -51,13 +52,19 @@ class TabBar(Bar):
 
     def _sign(self, pane: Pane) -> tuple[str, str]:
         """What follows the tab's name, and its colour."""
+        if pane == Pane.VERIFY:
+            return self._verify_sign()
         if pane == Pane.AGENT and self._run.status.state == State.WAITING:
             return " ? asks", "bad"
+        return _NO_SIGN
+
+    def _verify_sign(self) -> tuple[str, str]:
         verification = self._checks.verification
-        if pane == Pane.VERIFY and verification and not self._checks.is_stale:
-            verdict = verification.verdict
-            if verdict:
-                return f" {VERDICT_SIGNS[verdict]}", verdict_colour(verdict)
-            if verification.running:
-                return " …", "accent"
-        return "", "text"
+        if verification is None or self._checks.is_stale:
+            return _NO_SIGN
+        verdict = verification.verdict
+        if verdict:
+            return f" {VERDICT_SIGNS[verdict]}", verdict_colour(verdict)
+        if verification.running:
+            return " …", "accent"
+        return _NO_SIGN

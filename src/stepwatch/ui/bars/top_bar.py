@@ -78,7 +78,9 @@ class TopBar(Bar):
     def _show_row(self, count: str, signs: list[Text], usage: str, theme: Theme) -> None:
         run = self._run
         width = self.app.size.width
-        meters = _meters(run, theme, is_wide=width >= 120) if self._connection.is_live else []
+        meters = []
+        if self._connection.is_live:
+            meters = _meters(run, theme, is_wide=width >= 120)
         parts = [Text().append(f"STEP {count}", theme.fg("accent", bold=True)), *meters, *signs]
         is_crowded = bool(run.ledger.latest or meters) and width < 100 + 20 * len(meters)
         if not is_crowded:
@@ -136,16 +138,21 @@ def _verdict_text(verification: Verification | None, theme: Theme) -> Text:
 def _live_verdict(run: Run, theme: Theme) -> Text:
     """The verdict on the present files, or else the nearest older one, marked as stale."""
     if run.verdict is None:
-        older = _nearest_verification(run)
-        if older and older.verdict and not run.whereabouts.away:
-            words = f"stale: {older.verdict} at {one_line(older.label)}"
-            return Text().append(words, theme.fg("muted"))
-        return _verdict_text(None, theme)
+        return _stale_verdict(run, theme)
     text = _verdict_text(run.ledger.judged(run.checkpoint), theme)
     failed = [own.check for own in lacking(run) if own.failed]
     if failed:
         text.append(f" ! {one_line(failed[0].name, 12)} failed", theme.fg("warn"))
     return text
+
+
+def _stale_verdict(run: Run, theme: Theme) -> Text:
+    if run.whereabouts.away:
+        return _verdict_text(None, theme)
+    older = _nearest_verification(run)
+    if older is None or older.verdict is None:
+        return _verdict_text(None, theme)
+    return Text().append(f"stale: {older.verdict} at {one_line(older.label)}", theme.fg("muted"))
 
 
 def _nearest_verification(run: Run) -> Verification | None:
@@ -170,7 +177,9 @@ def _usage_at(run: Run, n: int) -> str:
     if n == 0:
         return _usage(run, run.info.at, 0)
     step = run.steps[n - 1]
-    return _usage(run, step.at, run.tokens.total if n == len(run.steps) else step.tokens)
+    if n == len(run.steps):
+        return _usage(run, step.at, run.tokens.total)
+    return _usage(run, step.at, step.tokens)
 
 
 def _usage(run: Run, now: float, tokens: int, *, with_seconds: bool = True) -> str:

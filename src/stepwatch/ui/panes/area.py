@@ -20,7 +20,9 @@ class Pane(StrEnum):
 
 def usual_banner_rows(screen: Size) -> int:
     """The rows that the banner has however short it is."""
-    return 1 if screen.width >= 150 or screen.height < 16 else 2
+    if screen.width >= 150 or screen.height < 16:
+        return 1
+    return 2
 
 
 def _page_height(screen: Size) -> int:
@@ -113,16 +115,20 @@ class PaneArea(Widget):
         shown = {self.active}
         if self.is_small:
             shown.add(Pane.AGENT)
+        if self.is_zoomed:
+            return shown
         has_room_for_two = self.app.size.width >= 110 or _page_height(self.app.size) >= 16
-        if self.active == Pane.STEPS and has_room_for_two and not self.is_zoomed:
+        if self.active == Pane.STEPS and has_room_for_two:
             shown.add(Pane.DIFF)  # What the step changed stays in sight.
         return shown
 
     def on_descendant_focus(self) -> None:
         """Notes which pane a click has given the keys to."""
         focused = self.screen.focused
+        if focused is None:
+            return
         for pane, widget in self._widgets.items():
-            if focused and widget in focused.ancestors_with_self and pane != self.active:
+            if pane != self.active and widget in focused.ancestors_with_self:
                 self.active = pane
                 self.lay_out()
         self._changed()

@@ -5,11 +5,11 @@ from enum import Enum
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Call, Outcome
-from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.points import now_point, point_of, verified_point
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Kind, Remark, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import one_line
@@ -27,6 +27,7 @@ _REMARK_TITLES = {
     Kind.EVIDENCE: "Sent back",
 }
 _NO_CHANGES_YET = "Each step's changes will show here."
+_UNKNOWN = "changes unknown"
 
 
 class DiffScope(Enum):
@@ -57,7 +58,9 @@ class RowDetails:
     @property
     def input(self) -> str:
         """The call's input, unless it is that of an edit, which would only repeat its diff."""
-        if self.call is None or (self.has_diff and not self.call.command):
+        if self.call is None:
+            return ""
+        if self.has_diff and not self.call.command:
             return ""
         return self.call.input or self.call.summary
 
@@ -161,15 +164,19 @@ def _of_step_without_diff(connection: RunConnection, step: Step) -> RowDetails:
     if step.outcome is None or _is_being_saved(connection, step):
         state = "waiting" if connection.run.status.state == State.WAITING else "running"
         return RowDetails(f"Step {step.n} · {state}", tuple(notes), call=step.call)
-    if step.before and step.after and step.before.ignored != step.after.ignored:
-        state = "only ignored or unsaved files changed"
-    elif step.after or not step.call.may_write or step.outcome == Outcome.DENIED:
-        state = "no change"
-    else:
-        state = "changes unknown"
-        if not step.unsaved:
-            notes.append("The session does not say what this changed on disk.")
+    state = _words_for_no_diff(step)
+    if state == _UNKNOWN and not step.unsaved:
+        notes.append("The session does not say what this changed on disk.")
     return RowDetails(f"Step {step.n} · {state}", tuple(notes), call=step.call, text=step.output)
+
+
+def _words_for_no_diff(step: Step) -> str:
+    if step.after is None:
+        may_have_written = step.call.may_write and step.outcome != Outcome.DENIED
+        return _UNKNOWN if may_have_written else "no change"
+    if step.before and step.before.ignored != step.after.ignored:
+        return "only ignored or unsaved files changed"
+    return "no change"
 
 
 def _is_being_saved(connection: RunConnection, step: Step) -> bool:
@@ -179,15 +186,21 @@ def _is_being_saved(connection: RunConnection, step: Step) -> bool:
     return connection.is_live and step.at > connection.run.info.at
 
 
+def _point_after(run: Run, row: Row | None) -> Point | None:
+    """The files after a row; for one that has not ended, the files as they are now."""
+    if row is None:
+        return now_point(run)
+    if isinstance(row, Step) and row.outcome is None:
+        return now_point(run)
+    return point_of(run, row)
+
+
 def _widened(run: Run, keymap: Keymap, item: ListItem | None, scope: DiffScope) -> RowDetails:
     """All that changed up to the item, since the start or since the last verified point."""
     title = f"Diff · {scope.value}"
     onward = f"{keymap.shown('widen')} goes on."
     row = None if isinstance(item, Call) else item
-    if row is None or (isinstance(row, Step) and row.outcome is None):
-        end = now_point(run)
-    else:
-        end = point_of(run, row)
+    end = _point_after(run, row)
     if end is None or run.start is None:
         return RowDetails(title, hint=f"That needs a checkpoint, and this row has none. {onward}")
     if scope == DiffScope.START:

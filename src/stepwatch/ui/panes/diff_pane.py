@@ -59,13 +59,13 @@ class DiffPane:
         self._folded: frozenset[str] = frozenset()
         self._subject: object = None
         """While it stays the same, so do the cursor and the folded files."""
-        self._content: _Content | None = None
+        self._content = _Content(NO_DETAILS, (), DiffForm(), 0, themes.current)
         self._last_read: tuple[RowDetails, list[FileDiff]] | None = None
         self._loading: asyncio.Task[None] | None = None
 
     @property
     def details(self) -> RowDetails:
-        return self._content.details if self._content else NO_DETAILS
+        return self._content.details
 
     @property
     def is_loading(self) -> bool:
@@ -137,7 +137,7 @@ class DiffPane:
     async def _load(self) -> None:
         """Reads one diff at a time, and then the newest, so that a held key piles up no work."""
         try:
-            while self._content and self._content.details.has_diff and self.view.is_attached:
+            while self._content.details.has_diff and self.view.is_attached:
                 content = self._content
                 title, drawn, cursor = await self._build_in_thread(content)
                 if content is self._content:
@@ -150,7 +150,9 @@ class DiffPane:
 
     async def _build_in_thread(self, content: _Content) -> tuple[str, DrawnDiff, int | None]:
         """Returns the title, the diff, and where the line under the cursor is in its new form."""
-        cursor_line = self.view.line if self.view.is_placed and self.drawn.files else None
+        cursor_line = None
+        if self.view.is_placed and self.drawn.files:
+            cursor_line = self.view.line
         cursor = self.view.cursor
 
         def build() -> tuple[str, DrawnDiff, int | None]:
@@ -168,7 +170,7 @@ class DiffPane:
 
     def _say_loading(self) -> None:
         content = self._content
-        if content and content.details.has_diff and not self.drawn.files:
+        if content.details.has_diff and not self.drawn.files:
             self.view.show(_head(content) + prose("Reading the diff…", content.theme.fg("muted")))
 
     def _read_files(self, details: RowDetails) -> list[FileDiff]:
@@ -199,11 +201,15 @@ class DiffPane:
 
 def _find_again(line: ScreenLine, lines: Sequence[ScreenLine], old_index: int) -> int | None:
     """The index of the nearest line that leads to the same place, or else has the same text."""
-    wanted = {half.target or half.text for half in line.halves if half.text}
+    wanted = {_identity(half) for half in line.halves if half.text}
     for index in sorted(range(len(lines)), key=lambda index: abs(index - old_index)):
-        if any((half.target or half.text) in wanted for half in lines[index].halves):
+        if any(_identity(half) in wanted for half in lines[index].halves):
             return index
     return None
+
+
+def _identity(line: ScreenLine) -> object:
+    return line.target or line.text
 
 
 def _head(content: _Content) -> list[ScreenLine]:

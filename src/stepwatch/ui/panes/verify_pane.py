@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from stepwatch.model.bisection import Bisection, Culprit
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import When
 from stepwatch.model.text import one_line, percent
@@ -71,6 +72,11 @@ class VerifyPane:
         return self.verification is not None and self.verification.tree != self._tree
 
     @property
+    def verdict(self) -> Verdict | None:
+        """The verdict that it shows."""
+        return self.verification.verdict if self.verification else None
+
+    @property
     def outputs(self) -> list[Failure]:
         """What can be opened, the worst check's first."""
         verification = self.verification
@@ -129,14 +135,13 @@ class VerifyPane:
 
     def _title(self) -> str:
         shown = self.verification
-        parts = ["Verify"]
-        if shown and (self.is_stale or shown.running):
-            parts.append(one_line(shown.label))
-        elif self._point:
-            parts.append(one_line(self._point.label))
-        if shown and self.is_stale and not shown.running:
-            parts.append("stale")
-        return " · ".join(filter(None, parts))
+        if shown and shown.running:
+            return f"Verify · {one_line(shown.label)}"
+        if shown and self.is_stale:
+            return f"Verify · {one_line(shown.label)} · stale"
+        if self._point:
+            return f"Verify · {one_line(self._point.label)}"
+        return "Verify"
 
     def _footer(self) -> str:
         contract = self._run.ledger.contract
@@ -182,14 +187,18 @@ class VerifyPane:
 
     def _caveat_lines(self, verification: Verification) -> list[ScreenLine]:
         """Says that the verification is stale, or what the last verdict was while it runs."""
-        if self.is_stale and not verification.running:
+        if verification.running:
+            return self._last_verdict_lines() if verification.automatic else []
+        if self.is_stale:
             words = f"The files have changed since. {self._keymap.shown('verify')} verifies them."
             return prose(words, self._theme.fg("warn"), target="verify")
-        last = self._run.ledger.latest
-        if verification.running and verification.automatic and last and last.verdict:
-            words = f"Last: {last.verdict}, at {one_line(last.label)}"
-            return prose(words, self._theme.fg("muted"))
         return []
+
+    def _last_verdict_lines(self) -> list[ScreenLine]:
+        last = self._run.ledger.latest
+        if last is None or last.verdict is None:
+            return []
+        return prose(f"Last: {last.verdict}, at {one_line(last.label)}", self._theme.fg("muted"))
 
     def _score_line(self, verification: Verification) -> ScreenLine:
         """The score and its bars. Those are the same for every row, and dear in a long run."""
@@ -217,10 +226,10 @@ class VerifyPane:
     def _culprit_lines(self) -> list[ScreenLine]:
         run = self._run
         theme = self._theme
-        search = run.search(Checkpoint(self.verification.tree, "")) if self.verification else None
-        found = search.culprit if search else None
-        if not found and self._point and is_culprit(run, self._point.step or 0):
-            found = culprit(run)  # The search began at a later tree.
+        search = None
+        if self.verification:
+            search = run.search(Checkpoint(self.verification.tree, ""))
+        found = self._culprit(search)
         if found:
             words = f"broke {culprit_words(run, found)}"
             lines = prose(words, theme.fg("bad", bold=True), target="bisect")
@@ -234,10 +243,20 @@ class VerifyPane:
             return prose(f"no culprit: {search.cause}", theme.fg("muted"))
         return []
 
+    def _culprit(self, search: Bisection | None) -> Culprit | None:
+        """What the search found; or else the run's culprit, if that is the selected step."""
+        if search and search.culprit:
+            return search.culprit
+        if self._point is None or self._point.step is None:
+            return None
+        return culprit(self._run) if is_culprit(self._run, self._point.step) else None
+
     def _later_failure_lines(self) -> list[ScreenLine]:
         """Says what a culprit broke, if its own files have no verification to show that."""
+        if self.verification:
+            return []
         last = self._run.ledger.judged(self._run.last_judged())
-        if self.verification or last is None or last.verdict != Verdict.FAIL:
+        if last is None or last.verdict != Verdict.FAIL:
             return []
         return prose(what_fails(last), self._theme.fg("bad"), "  ", "latest")
 

@@ -163,9 +163,8 @@ class TerminalPane(Widget, can_focus=True):
         )
 
     def on_resize(self) -> None:
-        columns, rows = self.size
-        if columns and rows and self._playback.resize(columns, rows):
-            self._report_size(columns, rows)
+        if self.size.area and self._playback.resize(*self.size):
+            self._report_size(*self.size)
 
     def on_focus(self) -> None:
         self._focus_moved(True)
@@ -198,8 +197,9 @@ class TerminalPane(Widget, can_focus=True):
         self._buttons.clear()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        # Some terminals report every pixel of a move.
-        if (self._buttons or self._is_for_agent(event)) and self._cell(event) != self._pointer:
+        if self._cell(event) == self._pointer:  # Some terminals report every pixel of a move.
+            return
+        if self._buttons or self._is_for_agent(event):
             self._report_mouse(event, 0, "move")
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:

@@ -42,8 +42,9 @@ class TerminalPicture:
 
     def strip(self, y: int, width: int, base: Style, *, cursor: bool) -> Strip:
         cells = self._rows[y] if y < len(self._rows) else ()
-        if cursor and self._cursor and self._cursor[1] == y and self._cursor[0] < len(cells):
-            segments = list(_with_cursor(cells, self._cursor[0], base))
+        cursor_x, cursor_y = self._cursor or (0, None)
+        if cursor and cursor_y == y and cursor_x < len(cells):
+            segments = list(_with_cursor(cells, cursor_x, base))
         else:
             segments = list(_segments(cells, base))
         # The sizes differ while output from before a resize is still being parsed.
@@ -80,7 +81,8 @@ def _text(cells: Sequence[Cell]) -> str:
 
 
 def _glyph_width(cells: Sequence[Cell], x: int) -> int:
-    return 2 if x + 1 < len(cells) and not cells[x + 1][1] else 1
+    has_right_half = x + 1 < len(cells) and not cells[x + 1][1]
+    return 2 if has_right_half else 1
 
 
 def _fit_glyph(glyph: str, columns: int) -> str:

@@ -116,8 +116,9 @@ class _HunkLines:
         number = ""
         place = FilePlace(self._path, 0, whole)
         if self._hunk.old_start or self._hunk.new_start:  # A session may log a diff with neither.
-            numbers = self._old_numbers if is_old_side or sign == "-" else self._new_numbers
-            number = str(numbers[index])
+            number = str(self._new_numbers[index])
+            if is_old_side or sign == "-":
+                number = str(self._old_numbers[index])
             place = self._place(index)
         return ScreenLine(
             displayable(whole),

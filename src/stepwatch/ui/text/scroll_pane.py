@@ -82,7 +82,7 @@ class ScrollPane(Widget, can_focus=True):
 
     def on_resize(self) -> None:
         room = Size(self.size.width - 1, self.size.height)
-        if room.width > 0 and room.height > 0 and room != self.room:
+        if min(room) > 0 and room != self.room:
             self.room = room
             self.resized()
             self.post_message(PaneResized())
