@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from stepwatch import system
+from stepwatch.repo.repository import Repo
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
-from stepwatch.store.repo import Repo
 
 BUILD_CACHE = "shelf"
 """The name of a room's folder for its `BuildCache`."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from stepwatch.repo.repository import Repo
 from stepwatch.runs.client import connect
 from stepwatch.store.project import Project, known_projects
-from stepwatch.store.repo import Repo
 
 
 def live_neighbours(project: Project) -> Iterator[Project]:

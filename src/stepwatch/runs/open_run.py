@@ -17,6 +17,7 @@ from stepwatch.model.points import now_point, step_point, verified_point
 from stepwatch.model.rows import Remark
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, inert, one_line
+from stepwatch.repo.repository import Repo
 from stepwatch.runs.recorder import Recorder, store_error
 from stepwatch.store.detached import detached
 from stepwatch.store.diff import changed_files
@@ -25,7 +26,6 @@ from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
-from stepwatch.store.repo import Repo
 from stepwatch.store.revisions import import_revision
 from stepwatch.store.settings import Limits
 from stepwatch.store.usage import note_store_size

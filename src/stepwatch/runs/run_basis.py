@@ -18,19 +18,19 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.trail import Move
 from stepwatch.model.words import START
+from stepwatch.repo.repository import Repo
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.repo import Repo
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.baseline.agent_versions import remember
-from stepwatch.verify.baseline.basis import BaselineSpec
 from stepwatch.verify.baseline.carrying import (
     to_carry,
     with_those_from_elsewhere,
     without_ignored_source,
 )
+from stepwatch.verify.baseline.spec import BaselineSpec
 
 _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 

@@ -22,7 +22,7 @@ from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, differences, find
 from stepwatch.verify import choices
-from stepwatch.verify.baseline.basis import BaselineSpec
+from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.contract_file import parse
 from stepwatch.verify.needs import Needs

@@ -4,10 +4,10 @@ import os
 import re
 from itertools import islice
 
+from stepwatch.repo.repository import Repo, tracked
 from stepwatch.store.contents import entry_on_disk, indexed_ids
 from stepwatch.store.git import start_in_project
 from stepwatch.store.project import Project, project_markers
-from stepwatch.store.repo import Repo, tracked
 
 _HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
 _FILES_COMPARED = 200

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.store.checkout import SUBMODULE, Checkout, Recorded, checkout, untouched_files
+from stepwatch.repo.checkout import SUBMODULE, Checkout, Recorded, checkout, untouched_files
+from stepwatch.repo.repository import Repo
 from stepwatch.store.git import ask_project
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
-from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Entry, Gap, content, find, parents, walk, write_tree
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.files import read_small
+from stepwatch.repo.repository import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
 from stepwatch.store.contents import Contents, stamp
 from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
 from stepwatch.store.inputs import input_mark, is_input
 from stepwatch.store.objects import Objects
-from stepwatch.store.repo import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
 from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
 
 IGNORED_SIZE_LIMIT = 1_000_000

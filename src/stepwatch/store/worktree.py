@@ -10,12 +10,12 @@ from stepwatch import system
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import all_traits
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.repo.repository import CACHE_MARKERS, Repo
 from stepwatch.store.contents import Contents
 from stepwatch.store.inotify import Inotify
 from stepwatch.store.moved import note_identity
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.repo import CACHE_MARKERS, Repo
 from stepwatch.store.scan import Folder, Scan
 
 if TYPE_CHECKING:

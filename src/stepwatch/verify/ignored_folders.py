@@ -27,7 +27,7 @@ from stepwatch.store.plan import is_within
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
 from stepwatch.store.trees import find
-from stepwatch.verify.baseline.basis import BaselineSpec
+from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.needs import Needs
 
 _OUTPUT_FOLDER = re.compile(

@@ -5,7 +5,7 @@ from msgspec import Struct
 from stepwatch.model.bisection import Symptom
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
-from stepwatch.verify.baseline.basis import BaselineSpec
+from stepwatch.verify.baseline.spec import BaselineSpec
 
 
 class VerifyRequest(Struct, frozen=True):

@@ -13,8 +13,8 @@ from stepwatch.cleanroom.room import remove
 from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.repo.repository import Repo
 from stepwatch.store.git import ask_project
-from stepwatch.store.repo import Repo
 
 _SHARED = ("refs", "packed-refs", "reftable", "shallow", "info/exclude", "info/attributes")
 _ABOUT_THE_PLACE = re.compile(rb"(?im)^\s*(worktree|bare|fsmonitor|hookspath)\s*=.*$")

@@ -18,7 +18,7 @@ from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.spec import Isolation, RoomSpec
 from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.ecosystems.registry import ROOM_SUPPORT, installs_elsewhere
-from stepwatch.store.repo import Repo
+from stepwatch.repo.repository import Repo
 from stepwatch.store.trees import Gap
 
 

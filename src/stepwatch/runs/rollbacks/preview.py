@@ -9,12 +9,12 @@ from stepwatch.model.rows import Kind, Remark, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import listed, one_line, path_text
+from stepwatch.repo.repository import Repo
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.rollbacks.overlaps import ended_later, ended_sooner
 from stepwatch.shell import lasting_effects
 from stepwatch.store.diff import changed_files
 from stepwatch.store.plan import Plan, is_within, look_up
-from stepwatch.store.repo import Repo
 from stepwatch.store.trees import Gap, find, walk
 
 _MAX_NAMED = 12

@@ -20,6 +20,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
 from stepwatch.model.text import path_text
 from stepwatch.model.verdicts import Verdict
+from stepwatch.repo.repository import Repo
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import store_error
 from stepwatch.runs.requests import RollBack
@@ -32,7 +33,6 @@ from stepwatch.runs.rollbacks.planning import (
 from stepwatch.runs.rollbacks.preview import make_preview
 from stepwatch.runs.rollbacks.targets import aim_at, aim_of_undo, point_without_step
 from stepwatch.store.plan import Plan, is_within, look_up
-from stepwatch.store.repo import Repo
 from stepwatch.store.restore import restore
 
 

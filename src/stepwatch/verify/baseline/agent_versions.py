@@ -13,8 +13,8 @@ from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
-from stepwatch.verify.baseline.basis import BaselineSpec
 from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
 

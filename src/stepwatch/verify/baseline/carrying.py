@@ -19,7 +19,7 @@ from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, Entry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
-from stepwatch.verify.baseline.basis import Baseline, BaselineSpec, work_out
+from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, work_out
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 
 _IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")

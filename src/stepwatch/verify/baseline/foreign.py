@@ -10,9 +10,9 @@ from typing import NamedTuple
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.trail import Move
-from stepwatch.store.checkout import Checkout, Recorded, checkout, is_file
+from stepwatch.repo.checkout import Checkout, Recorded, checkout, is_file
+from stepwatch.repo.repository import Repo
 from stepwatch.store.git import ask_project
-from stepwatch.store.repo import Repo
 from stepwatch.store.snapshot import File
 from stepwatch.store.trees import is_safe
 

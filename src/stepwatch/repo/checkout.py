@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
+from stepwatch.repo.repository import Repo
 from stepwatch.store.git import ask_project, run_with_users_tools
-from stepwatch.store.repo import Repo
 from stepwatch.store.trees import is_safe
 
 SUBMODULE = 0o160000
