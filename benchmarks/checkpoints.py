@@ -15,7 +15,7 @@ from benchmarks.results import Result, shuffled
 from benchmarks.trees import add_node_modules, disk_size, generate
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.store.worktree import WorkTree
 
 SMALL, LARGE, IGNORED = 1_000, 50_000, 100_000
@@ -28,7 +28,9 @@ class Ours:
         project.prepare()
         self._objects = Objects(project.store)
         self._objects.create()
-        self._tree = WorkTree(project, self._objects, watch=True, size_limit=Limits().max_file_size)
+        self._tree = WorkTree(
+            project, self._objects, watch=True, size_limit=StoreLimits().max_file_size
+        )
 
     @staticmethod
     def store(root: Path) -> Path:

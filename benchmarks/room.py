@@ -20,7 +20,7 @@ from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.store.worktree import WorkTree
 
 FILES, ROUNDS, EDITED, SPOILT = 20_000, 9, 3, 20
@@ -70,7 +70,7 @@ def run(folder: Path) -> list[Result]:
     times, allowed = defaultdict(list), set(ISOLATIONS)
     with closing(Objects(project.store)) as objects:
         objects.create()
-        tree = WorkTree(project, objects, watch=False, size_limit=Limits().max_file_size)
+        tree = WorkTree(project, objects, watch=False, size_limit=StoreLimits().max_file_size)
         with closing(tree):
             _in_room(project, tree.checkpoint(), "copy", {})
             for number in range(ROUNDS):

@@ -43,13 +43,14 @@ def fork_own_programs(monkeypatch):
     _import_all()
     monkeypatch.setattr(subprocess.Popen, "__init__", _start)
     # At the lowest priority a check would starve on a busy machine.
-    monkeypatch.setattr(processes, "give_way", lambda pid: None)
+    monkeypatch.setattr(processes, "lower_priority", lambda pid: None)
     # The plugins of these tests would take a third of the time of each pytest that a check runs.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
 @cache
 def _import_all():
+    import_module("git")
     for name in _PACKAGES:
         package = import_module(f"stepwatch.{name}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from stepwatch.store.settings import Limits, load_limits
+from stepwatch.store.settings import StoreLimits, load_limits
 from stepwatch.ui.keys.reference import page
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -18,4 +18,4 @@ def test_the_config_shows_the_defaults(tmp_path, monkeypatch):
     text = (DOCS / "config.md").read_text()
     (tmp_path / "config").write_text(re.search("```toml\n(.*?)```", text, re.DOTALL)[1])
     monkeypatch.setenv("STEPWATCH_CONFIG", str(tmp_path / "config"))
-    assert load_limits() == Limits()
+    assert load_limits() == StoreLimits()

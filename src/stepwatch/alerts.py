@@ -15,17 +15,17 @@ def title(words: str) -> str:
     return f"\x1b]2;{one_line(words, 120)}\x07"
 
 
-def call_for_user(project: str, message: str) -> str:
+def notification(project: str, message: str) -> str:
     """The bell, and a desktop notification in the one dialect that this terminal speaks."""
     heading = f"stepwatch: {one_line(Path(project).name, 40)}".replace(";", ",")
     body = one_line(message, 200).replace(";", ",")
     terminal = os.environ.get("TERM", "")
     if "KITTY_WINDOW_ID" in os.environ or "kitty" in terminal:
-        notification = f"\x1b]99;;{heading}: {body}\x1b\\"
+        sequence = f"\x1b]99;;{heading}: {body}\x1b\\"
     elif "VTE_VERSION" in os.environ or terminal.startswith(("rxvt", "foot")):
-        notification = f"\x1b]777;notify;{heading};{body}\x07"
+        sequence = f"\x1b]777;notify;{heading};{body}\x07"
     else:
-        notification = f"\x1b]9;{heading}: {body}\x07"
+        sequence = f"\x1b]9;{heading}: {body}\x07"
     if "TMUX" in os.environ:  # It passes this on where `allow-passthrough` is set.
-        notification = "\x1bPtmux;" + notification.replace("\x1b", "\x1b\x1b") + "\x1b\\"
-    return BELL + notification
+        sequence = "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return BELL + sequence

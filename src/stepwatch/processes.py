@@ -40,15 +40,15 @@ def ending_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *hang_up]
 
 
-def give_way(pid: int) -> None:
+def lower_priority(pid: int) -> None:
     """Gives the lowest priority to a process that leads a session of its own."""
     with suppress(OSError, psutil.Error):
         psutil.Process(pid).nice(19)
         system.lower_session_priority(pid)
 
 
-def catch_up(pid: int) -> bool:
-    """Takes `give_way` back, for its descendants too. False where only root may do that."""
+def restore_priority(pid: int) -> bool:
+    """Takes `lower_priority` back, for its descendants too. False where only root may do that."""
     usual, is_done = psutil.Process().nice(), True
     for member in (pid, *(child.pid for child in descendants(pid))):
         with suppress(OSError):

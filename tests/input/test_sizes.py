@@ -48,24 +48,26 @@ def test_the_table_has_the_sources_own_numbers():
     def count(name, noun=""):
         return f"{limit(name):,} {noun}".strip()
 
-    text, parts = count("model.text:LIMIT", "characters"), limit("store.bundle:MOST")
+    text, parts = count("model.text:LIMIT", "characters"), limit("store.bundle:MAX_PART_BYTES")
     page = (REPO / "docs/limits.md").read_text().partition("## Sizes")[2].partition("## ")[0]
     assert dict(re.findall(r"(?m)^\| (.+?) \| (\d.*?) \|", page)) == {
-        "`stepwatch.toml`, the config, a theme, a file of tasks": of("store.toml_file:SIZE_MOST"),
-        "checks, gates, stages or tasks in one file": count("store.toml_file:TABLES_MOST", "each"),
+        "`stepwatch.toml`, the config, a theme, a file of tasks": of(
+            "store.toml_file:MAX_FILE_BYTES"
+        ),
+        "checks, gates, stages or tasks in one file": count("store.toml_file:MAX_TABLES", "each"),
         "a check's command, a trial's prompt": text,
         "attempts of a trial": count("cli.trial_planning:_MAX_ATTEMPTS"),
         "a file of outcomes": of("stats.digests.outcomes:SIZE_MOST"),
         "an agent's settings file that gets hooks": of("agents.settings_file:MAX_SIZE"),
         "the hidden tests": of("verify.hidden:SIZE_MOST"),
-        "files in a project that are not ignored": count("store.worktree:PATHS_MOST"),
-        "levels of folders": count("store.scan:_DEPTH_MOST"),
-        "a project's file, by default": size(limit("store.settings:Limits")().max_file_size),
-        "an ignored file that is saved, such as `.env`": of("store.scan:IGNORED_SIZE_LIMIT"),
+        "files in a project that are not ignored": count("store.worktree:MAX_PATHS"),
+        "levels of folders": count("store.scan:_MAX_DEPTH"),
+        "a project's file, by default": size(limit("store.settings:StoreLimits")().max_file_size),
+        "an ignored file that is saved, such as `.env`": of("store.scan:MAX_IGNORED_SIZE"),
         "a changed file whose lines a finding can name": of(
             "verify.tampering.changes:_MAX_TEXT_SIZE"
         ),
-        "one diff": of("store.diff:PATCH_MOST"),
+        "one diff": of("store.diff:MAX_PATCH_BYTES"),
         "a step's input or output, a message, a check's output": text,
         "a command that a gate reads": text,
         "a gate's dry run of `find` and other listings": (
@@ -94,13 +96,13 @@ def test_the_table_has_the_sources_own_numbers():
         "a gate script's answer": of("supervisor.gate_script:_READ_MOST"),
         "a line of a session": of("formats.tail:LINE_LIMIT"),
         "a session that is one document, or gzipped, unpacked": of("formats.document:SIZE_MOST"),
-        "a line of a journal": of("store.journal:LINE_MOST"),
+        "a line of a journal": of("store.journal:MAX_LINE_BYTES"),
         "a bundle's manifest, journal and objects, unpacked": ", ".join(map(size, parts.values())),
-        "a file in a bundle": of("store.bundle:OBJECT_MOST"),
-        "versions of files and folders in a bundle": count("store.bundle:OBJECTS_MOST"),
-        "a line of a bundle's journal": of("store.unpack:_LINE_MOST"),
-        "a checkpoint in a bundle": f"{count('store.unpack:_PATHS_MOST', 'paths')}, "
-        f"{count('store.unpack:_DEPTH_MOST', 'levels')}, {of('store.unpack:_TREE_BYTES_MOST')}",
+        "a file in a bundle": of("store.bundle:MAX_OBJECT_BYTES"),
+        "versions of files and folders in a bundle": count("store.bundle:MAX_OBJECTS"),
+        "a line of a bundle's journal": of("store.unpack:_MAX_LINE_BYTES"),
+        "a checkpoint in a bundle": f"{count('store.unpack:_MAX_PATHS', 'paths')}, "
+        f"{count('store.unpack:_MAX_DEPTH', 'levels')}, {of('store.unpack:_MAX_TREE_BYTES')}",
         "a line on screen": count("ui.text.lines:LONGEST", "characters"),
         "the history of the agent's pane": f"{count('ui.terminal.emulator:HISTORY_LINES', 'lines')}"
         f", or {count('ui.terminal.emulator:HISTORY_CELLS', 'cells')}",
@@ -210,7 +212,7 @@ def test_too_much_in_a_trial(bench, options, cause):
 
 def test_too_many_files(bench):
     bench.write({f"data/{n}": "" for n in range(3000)})
-    cause = refusal(bench, "checkpoint", lowered="store.worktree:PATHS_MOST")
+    cause = refusal(bench, "checkpoint", lowered="store.worktree:MAX_PATHS")
     assert "over 3 files that are not ignored" in cause
 
 
@@ -257,7 +259,7 @@ def test_deep_nesting_in_a_session(bench):
 
 @pytest.mark.parametrize("part", ["manifest.json", "journal.jsonl", "objects"])
 def test_a_bundle_that_states_a_huge_part(bench, part):
-    most = limit("store.bundle:MOST")[part]
+    most = limit("store.bundle:MAX_PART_BYTES")[part]
     with zipfile.ZipFile(BUNDLE) as old, zipfile.ZipFile(bench.root / "b.stepwatch", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name))
@@ -267,7 +269,7 @@ def test_a_bundle_that_states_a_huge_part(bench, part):
 
 def test_a_bundle_of_too_many_objects(bench):
     """`test_bundles.py` has those with a huge file, line or checkpoint."""
-    assert "over 3 objects" in refusal(bench, "log", BUNDLE, lowered="store.bundle:OBJECTS_MOST")
+    assert "over 3 objects" in refusal(bench, "log", BUNDLE, lowered="store.bundle:MAX_OBJECTS")
 
 
 def test_a_flood_from_a_check_keeps_its_head_and_tail(bench):

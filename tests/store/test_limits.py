@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.store.settings import Limits, load_limits
+from stepwatch.store.settings import StoreLimits, load_limits
 
 
 def configure(bench, text):
@@ -80,7 +80,7 @@ def test_the_config_however_it_was_saved(tmp_path, monkeypatch, encoding):
     text += "max_file_size = 100"
     (tmp_path / "c").write_bytes(text.encode(encoding))
     monkeypatch.setenv("STEPWATCH_CONFIG", str(tmp_path / "c"))
-    assert load_limits() == Limits(3 << 29, 9 * 86_400, 100)
+    assert load_limits() == StoreLimits(3 << 29, 9 * 86_400, 100)
 
 
 @pytest.mark.parametrize(

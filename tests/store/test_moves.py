@@ -7,7 +7,7 @@ import pytest
 from stepwatch import system
 from stepwatch.model.previews import MOVED_IN
 from stepwatch.runs.rollbacks.moves import moves_from_outside
-from stepwatch.store.arrivals import Signs, was_moved_in
+from stepwatch.store.arrivals import ArrivalSigns, was_moved_in
 from tests.store.test_exact import limit_files_to
 from tests.store.test_program_data import add_rows, rows
 from tests.trees import picture
@@ -32,7 +32,7 @@ from tests.trees import picture
 )
 def test_what_shows_a_move(true, expected):
     names = ("born", "written", "saved", "bytes", "linked", "logged")
-    signs = Signs(*(name in true for name in names))
+    signs = ArrivalSigns(*(name in true for name in names))
     assert was_moved_in(signs, is_source_gone="gone" in true) == expected
 
 

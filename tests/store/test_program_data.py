@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, nullcontext
 import pytest
 
 from stepwatch import system
-from stepwatch.store.program_data import SQLITE, Kind, data_sets
+from stepwatch.store.program_data import SQLITE, DataKind, data_sets
 
 WAL = b"\x37\x7f\x06\x82"
 STATE = b'{\n "version": 4,\n "terraform_version": "1.9.0",\n "serial": 3,\n "lineage": "x"}'
@@ -17,19 +17,29 @@ STATE = b'{\n "version": 4,\n "terraform_version": "1.9.0",\n "serial": 3,\n "li
 @pytest.mark.parametrize(
     ("files", "changed", "kind", "main"),
     [
-        ({"store": SQLITE}, "store", Kind.DATABASE, "store"),
-        ({"a.db": SQLITE, "a.db-shm": b"x"}, "a.db-shm", Kind.DATABASE, "a.db"),
-        ({"cipher": b"noise", "cipher-wal": WAL}, "cipher", Kind.DATABASE, "cipher"),
-        ({"a.duck": b"12345678DUCK", "a.duck.wal": b""}, "a.duck.wal", Kind.DATABASE, "a.duck"),
-        ({"dump.rdb": b"REDIS0011"}, "dump.rdb", Kind.DATABASE, "dump.rdb"),
-        ({"pg/global/pg_control": b"", "pg/base/1/2": b""}, "pg/base/1/2", Kind.DATABASE, "pg"),
-        ({"kv/CURRENT": b"MANIFEST-01\n", "kv/3.log": b""}, "kv/3.log", Kind.DATABASE, "kv"),
-        ({"a.tfstate.backup": b"{}"}, "a.tfstate.backup", Kind.INFRASTRUCTURE, "a.tfstate.backup"),
-        ({"prod.json": STATE}, "prod.json", Kind.INFRASTRUCTURE, "prod.json"),
-        ({".pulumi/stacks/a": b"{}"}, ".pulumi/stacks/a", Kind.INFRASTRUCTURE, ".pulumi/stacks/a"),
-        ({"new.db": b""}, "new.db", Kind.DATABASE, "new.db"),
-        ({"cipher.db": b"\x91\xf3noise"}, "cipher.db", Kind.DATABASE, "cipher.db"),
-        ({"s.dir": b"'k', (0, 15)\n", "s.dat": b"x"}, "s.dat", Kind.DATABASE, "s.dir"),
+        ({"store": SQLITE}, "store", DataKind.DATABASE, "store"),
+        ({"a.db": SQLITE, "a.db-shm": b"x"}, "a.db-shm", DataKind.DATABASE, "a.db"),
+        ({"cipher": b"noise", "cipher-wal": WAL}, "cipher", DataKind.DATABASE, "cipher"),
+        ({"a.duck": b"12345678DUCK", "a.duck.wal": b""}, "a.duck.wal", DataKind.DATABASE, "a.duck"),
+        ({"dump.rdb": b"REDIS0011"}, "dump.rdb", DataKind.DATABASE, "dump.rdb"),
+        ({"pg/global/pg_control": b"", "pg/base/1/2": b""}, "pg/base/1/2", DataKind.DATABASE, "pg"),
+        ({"kv/CURRENT": b"MANIFEST-01\n", "kv/3.log": b""}, "kv/3.log", DataKind.DATABASE, "kv"),
+        (
+            {"a.tfstate.backup": b"{}"},
+            "a.tfstate.backup",
+            DataKind.INFRASTRUCTURE,
+            "a.tfstate.backup",
+        ),
+        ({"prod.json": STATE}, "prod.json", DataKind.INFRASTRUCTURE, "prod.json"),
+        (
+            {".pulumi/stacks/a": b"{}"},
+            ".pulumi/stacks/a",
+            DataKind.INFRASTRUCTURE,
+            ".pulumi/stacks/a",
+        ),
+        ({"new.db": b""}, "new.db", DataKind.DATABASE, "new.db"),
+        ({"cipher.db": b"\x91\xf3noise"}, "cipher.db", DataKind.DATABASE, "cipher.db"),
+        ({"s.dir": b"'k', (0, 15)\n", "s.dat": b"x"}, "s.dat", DataKind.DATABASE, "s.dir"),
         ({"image/PG_VERSION": b"16\n", "image/Dockerfile": b""}, "image/Dockerfile", None, None),
         ({"notes.db": b"plain text"}, "notes.db", None, None),
         ({"yarn.lock": b"# yarn"}, "yarn.lock", None, None),

@@ -23,7 +23,7 @@ from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.requests import RollBack
 from stepwatch.runs.rollbacks.rollback import roll_back_files
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.store.trees import walk
 from stepwatch.store.worktree import WorkTree
 from tests.bench import until
@@ -42,7 +42,7 @@ def open_run(tmp_path, request, monkeypatch):
     project = Project(tmp_path / "in/project")
     project.prepare()
     recorder = opening.begin_run(project, ev.RunStarted(0, Mode.MANUAL, "stepwatch"), Contract())
-    open_run = OpenRun(project, recorder, Limits(), watch=True)
+    open_run = OpenRun(project, recorder, StoreLimits(), watch=True)
     yield open_run
     open_run.close()
     assert os.listdir(tmp_path / "outside") == []

@@ -18,7 +18,7 @@ from stepwatch.runs.gc import collect
 from stepwatch.runs.requests import RollBack
 from stepwatch.runs.rollbacks.rollback import roll_back_files
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 
 FILES = 40
 
@@ -67,7 +67,7 @@ async def work(project, random):
                 await roll_back_files(open_run, RollBack(str(target)))
             elif random.random() < 0.5:
                 tell("gc", n)
-                collect(project, open_run.objects, Limits(), open_run.recorder.journal.path)
+                collect(project, open_run.objects, StoreLimits(), open_run.recorder.journal.path)
                 open_run.tree.start_afresh()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.alerts import BELL, call_for_user
+from stepwatch.alerts import BELL, notification
 from stepwatch.ui.actions import requirements
 from tests.ui.pilot import SMALL
 
@@ -69,6 +69,6 @@ def test_a_notification_suits_the_terminal_and_holds_no_escape_of_the_agents(
     monkeypatch, environment, start
 ):
     monkeypatch.setattr("os.environ", environment)
-    sent = call_for_user("/p", "rm \x07\x1b]52;c;x\x1b\\ \x9c\nnext").removeprefix(BELL)
+    sent = notification("/p", "rm \x07\x1b]52;c;x\x1b\\ \x9c\nnext").removeprefix(BELL)
     assert sent.startswith(start)
     assert sent.removeprefix(start).removesuffix("\x07").removesuffix("\x1b\\").isprintable()

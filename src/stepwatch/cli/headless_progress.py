@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from stepwatch.alerts import call_for_user
+from stepwatch.alerts import notification
 from stepwatch.cli.output import say
 from stepwatch.cli.show import timeline
 from stepwatch.model import events as ev
@@ -58,7 +58,7 @@ class HeadlessProgress:
 
     def _call_user(self, message: str) -> None:
         if sys.stderr.isatty():
-            sys.stderr.write(call_for_user(self._run.info.project, message))
+            sys.stderr.write(notification(self._run.info.project, message))
 
 
 def _notice(run: Run, event: ev.Event) -> str:

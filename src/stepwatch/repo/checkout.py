@@ -17,18 +17,17 @@ from typing import NamedTuple
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
-from stepwatch.repo.repository import Repo
-from stepwatch.store.git import ask_project, run_with_users_tools
-from stepwatch.store.trees import is_safe
+from stepwatch.repo.git import ask_git, run_with_users_tools
+from stepwatch.repo.repository import Repo, is_safe_path
 
 SUBMODULE = 0o160000
 _SETTINGS = r"^(filter\.|core\.sparsecheckout$|lfs\.storage$|remote\..*\.promisor$)"
-_OURS_ALONE = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY"
+_SCRATCH_VARIABLES = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY"
 """A filter may start git on another repo, such as a remote on this machine."""
 _BATCH = 500
 
 
-class Recorded(NamedTuple):
+class CommittedFile(NamedTuple):
     """A file or a submodule, as a commit has it."""
 
     mode: int
@@ -39,7 +38,7 @@ class Recorded(NamedTuple):
 
 
 def _settings(repo: Repo) -> dict[str, str]:
-    listing = ask_project(repo.top, "config", "-z", "--get-regexp", _SETTINGS) or b""
+    listing = ask_git(repo.top, "config", "-z", "--get-regexp", _SETTINGS) or b""
     entries = (os.fsdecode(entry).partition("\n") for entry in listing.split(b"\0")[:-1])
     return {key: value for key, _, value in entries}
 
@@ -61,8 +60,8 @@ def untouched_files(folder: Path, *, with_skipped: bool = False) -> dict[bytes, 
             options += ["-c", f"{name}.clean=", "-c", f"{name}.process="]
             options += ["-c", f"{name}.required=false"]
     words = "diff-files", "-z", "--name-only", "--relative", "--ignore-submodules"
-    listing = ask_project(folder, "ls-files", "-z", "-s", "-v")
-    touched = ask_project(folder, *options, *words)
+    listing = ask_git(folder, "ls-files", "-z", "-s", "-v")
+    touched = ask_git(folder, *options, *words)
     if listing is None or touched is None:
         return {}
     changed = set(touched.split(b"\0"))
@@ -125,7 +124,7 @@ class Checkout:
             if key.startswith("filter.") and key.endswith((".smudge", ".process")) and command:
                 place = shlex.quote(str(top))
                 place = place.replace("%", "%%") if key.endswith(".smudge") else place
-                filters[key] = f"cd {place} && unset {_OURS_ALONE} && {command}"
+                filters[key] = f"cd {place} && unset {_SCRATCH_VARIABLES} && {command}"
         return filters
 
     def _git(self, *argv: str | bytes, given: bytes = b"") -> bytes:
@@ -133,7 +132,7 @@ class Checkout:
         done = run_with_users_tools(self._tree, [*options, *argv], self._env, given)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().splitlines()
-            lines = [line for line in said if line.strip() and _OURS_ALONE not in line]
+            lines = [line for line in said if line.strip() and _SCRATCH_VARIABLES not in line]
             cause = one_line(" ".join(lines[:2] + lines[2:][-1:]), 400)
             raise StepwatchError(
                 f"git cannot check out {self._commit[:9]}: {cause}",
@@ -141,18 +140,18 @@ class Checkout:
             )
         return done.stdout
 
-    def listing(self) -> list[Recorded]:
+    def listing(self) -> list[CommittedFile]:
         """Gives all that the commit has below the folder."""
         if self._settings.get("core.sparsecheckout", "false").lower() not in ("false", "no", "0"):
             self._git("sparse-checkout", "reapply")
         listing = self._git("ls-files", "-z", "-s", "-v", "--", self._prefix or ".")
         return [
-            Recorded(mode, id, path.removeprefix(self._prefix), tag.upper() == b"S")
+            CommittedFile(mode, id, path.removeprefix(self._prefix), tag.upper() == b"S")
             for tag, mode, id, path in _index_entries(listing)
-            if is_safe(path)
+            if is_safe_path(path)
         ]
 
-    def contents(self, files: Sequence[Recorded]) -> Iterator[tuple[Recorded, bytes]]:
+    def contents(self, files: Sequence[CommittedFile]) -> Iterator[tuple[CommittedFile, bytes]]:
         """Yields each file with its bytes. They may be of any commit, but of only one."""
         if not files:
             return

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from stepwatch.ecosystems.file_names import CACHE_MARKER_FILES
 from stepwatch.files import read_small
-from stepwatch.store.git import ask_project
-from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
-from stepwatch.store.trees import is_safe
+from stepwatch.repo.git import ask_git
+from stepwatch.repo.ignore import ALWAYS_IGNORED, IgnoreRules, rule_lines
 
 CACHE_MARKERS = (*CACHE_MARKER_FILES, b"CACHEDIR.TAG")
 """A folder that holds one of these is an environment or a build cache, whatever its name."""
@@ -82,7 +81,7 @@ class Repo:
         return packed[packed.rfind(b"\n", 0, end) + 1 : end].decode() if end >= 0 else ""
 
     def _ask(self, *argv: str) -> str:
-        return (ask_project(self.top, *argv) or b"").decode(errors="replace").strip()
+        return (ask_git(self.top, *argv) or b"").decode(errors="replace").strip()
 
     def worktrees(self) -> list[Path]:
         links = (read_small(file).strip() for file in self.common_dir.glob("worktrees/*/gitdir"))
@@ -93,36 +92,41 @@ class Repo:
         found = (kind for name, kind in _OPERATIONS.items() if (self.git_dir / name).exists())
         return next(found, None)
 
-    def rules(self, base: bytes, down_to: Path) -> Rules:
+    def rules(self, base: bytes, down_to: Path) -> IgnoreRules:
         """All that applies from outside `down_to`. Paths asked about start with `base`."""
-        chosen = ask_project(self.top, "config", "--path", "--get", "core.excludesFile")
+        chosen = ask_git(self.top, "config", "--path", "--get", "core.excludesFile")
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
         personal = self.top / os.fsdecode(chosen.strip()) if chosen else config / "git/ignore"
-        lines = [*DEFAULTS]
+        lines = [*ALWAYS_IGNORED]
         for file in (personal, self.common_dir / "info/exclude"):
             lines += rule_lines(read_small(file))
-        folds_case = ask_project(self.top, "config", "--bool", "core.ignoreCase") == b"true\n"
-        rules, folder = Rules(lines, base, folds_case=folds_case), self.top
+        folds_case = ask_git(self.top, "config", "--bool", "core.ignoreCase") == b"true\n"
+        rules, folder = IgnoreRules(lines, base, folds_case=folds_case), self.top
         for part in down_to.relative_to(self.top).parts:
-            rules = Rules(rule_lines(read_small(folder / ".gitignore")), base, rules)
+            rules = IgnoreRules(rule_lines(read_small(folder / ".gitignore")), base, rules)
             folder, base = folder / part, base + os.fsencode(part) + b"/"
         return rules
 
 
 def committed(folder: Path, commit: str) -> Iterator[tuple[int, str, str, bytes]]:
     """The mode, kind, id and path of each file and submodule that a commit has below a folder."""
-    for record in (ask_project(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
+    for record in (ask_git(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
         details, _, path = record.partition(b"\t")
         mode, kind, id = details.decode().split()
-        if is_safe(path):
+        if is_safe_path(path):
             yield int(mode, 8), kind, id, path
 
 
 def tracked(folder: Path, *options: str) -> list[bytes]:
-    return (ask_project(folder, "ls-files", "-z", "-c", *options) or b"").split(b"\0")[:-1]
+    return (ask_git(folder, "ls-files", "-z", "-c", *options) or b"").split(b"\0")[:-1]
 
 
 def tracked_but_ignored(folder: Path) -> list[bytes]:
     """Paths below a folder in a repo that git tracks although a rule would ignore them."""
-    extra = [f"--exclude={pattern.decode()}" for pattern in (*DEFAULTS, *CACHE_MARKERS)]
+    extra = [f"--exclude={pattern.decode()}" for pattern in (*ALWAYS_IGNORED, *CACHE_MARKERS)]
     return tracked(folder, "-i", "--exclude-standard", *extra)
+
+
+def is_safe_path(path: bytes) -> bool:
+    """Whether a path from a commit or a bundle stays in the project, and out of `.git`."""
+    return {b".git", b"..", b"."}.isdisjoint(path.lower().split(b"/"))

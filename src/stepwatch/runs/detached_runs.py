@@ -11,10 +11,10 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Contract
 from stepwatch.model.text import inert, listed, path_text
+from stepwatch.repo.git import ask_git
 from stepwatch.runs import requests as rq
 from stepwatch.store.bundle import Manifest
 from stepwatch.store.detached import Detached
-from stepwatch.store.git import ask_project
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder, find_project
@@ -48,7 +48,7 @@ def with_users_dependencies(bundle: Project, journal: Path) -> Project:
             return bundle
         theirs = set(read_tree(objects, start.tree))
         is_alike = len(theirs.intersection(os.listdir(os.fsencode(root)))) * 2 > len(theirs)
-        has_commit = start.head and ask_project(root, "cat-file", "-e", start.head) is not None
+        has_commit = start.head and ask_git(root, "cat-file", "-e", start.head) is not None
         if is_alike and (has_commit or root.name == Path(started.project).name):
             return Project(root, bundle.state)
     return bundle

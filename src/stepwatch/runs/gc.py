@@ -20,13 +20,13 @@ from stepwatch.model.run import Run
 from stepwatch.runs.command import run_folder
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
-from stepwatch.store.contents import trim_index
 from stepwatch.store.detached import RUNNING, Detached, bundles_folder, trials_folder, trials_of
+from stepwatch.store.file_index import trim_index
 from stepwatch.store.journal import read_journal
 from stepwatch.store.locks import Lock
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.store.sweep import object_sizes, reachable, sweep
 from stepwatch.store.usage import disk_use, folder_size, rooms_size
 
@@ -80,7 +80,7 @@ class _KeptObjects:
         self.ids |= ids
 
 
-def is_due(project: Project, limits: Limits) -> bool:
+def is_due(project: Project, limits: StoreLimits) -> bool:
     """Whether to collect after a run. Within a day of the last time, only growth makes it due."""
     earlier_journals = project.journals()[1:]
     if not earlier_journals:
@@ -93,7 +93,7 @@ def is_due(project: Project, limits: Limits) -> bool:
     return size > limits.max_size or _age(earlier_journals[-1]) > limits.max_age
 
 
-async def collect_beside(open_run: OpenRun, limits: Limits) -> Collected:
+async def collect_beside(open_run: OpenRun, limits: StoreLimits) -> Collected:
     """Collects while a run is open, which is kept whole."""
     await asyncio.to_thread(open_run.tree.remember)
     journal = open_run.recorder.journal.path
@@ -103,7 +103,9 @@ async def collect_beside(open_run: OpenRun, limits: Limits) -> Collected:
         open_run.tree.start_afresh()
 
 
-def collect(project: Project, objects: Objects, limits: Limits, spare: Path | None) -> Collected:
+def collect(
+    project: Project, objects: Objects, limits: StoreLimits, spare: Path | None
+) -> Collected:
     """Removes what is past the limits, but for the run of the journal `spare`.
 
     The caller is the project's one writer.
@@ -132,7 +134,7 @@ def collect(project: Project, objects: Objects, limits: Limits, spare: Path | No
     return Collected(size_before, _total_size(project), tuple(removed), tuple(pruned))
 
 
-def _read_run(journal: Path, limits: Limits) -> _StoredRun:
+def _read_run(journal: Path, limits: StoreLimits) -> _StoredRun:
     run = Run.of(read_journal(journal))
     return _StoredRun(
         journal,
@@ -144,7 +146,7 @@ def _read_run(journal: Path, limits: Limits) -> _StoredRun:
 
 
 def _keep_newest(
-    runs: list[_StoredRun], kept: _KeptObjects, limits: Limits
+    runs: list[_StoredRun], kept: _KeptObjects, limits: StoreLimits
 ) -> tuple[list[_StoredRun], bool]:
     """Keeps runs until the size limit is reached. Gives the others, and whether it was reached."""
     dropped = []
@@ -203,7 +205,7 @@ def _remove_run(journal: Path) -> str:
     return journal.stem
 
 
-def _collect_trials(project: Project, limits: Limits) -> list[str]:
+def _collect_trials(project: Project, limits: StoreLimits) -> list[str]:
     """Removes old trials, each as a whole, and gives their ids.
 
     Together they may take `max_size` beside the runs. The newest stays, whatever its size.

@@ -29,7 +29,7 @@ from stepwatch.store.detached import Detached, detached
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.verify.orders import VerifyRequest
 
 _WRITERS_GRACE = 3.0
@@ -111,7 +111,7 @@ class Offline:
             recorder.subscribe(self._pass_on)
             operations.add_to_journal(self._project, recorder, request)
 
-    def _collect(self, limits: Limits) -> Collected:
+    def _collect(self, limits: StoreLimits) -> Collected:
         lock = opening.take_lock(self._project)
         try:
             with closing(Objects(self._project.store)) as objects:

@@ -27,7 +27,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.revisions import import_revision
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 from stepwatch.store.usage import note_store_size
 from stepwatch.store.worktree import WorkTree
 
@@ -48,7 +48,7 @@ class OpenRun:
         self,
         project: Project,
         recorder: Recorder,
-        limits: Limits,
+        limits: StoreLimits,
         *,
         watch: bool,
         progress: Callable[[int], None] | None = None,

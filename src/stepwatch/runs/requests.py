@@ -5,7 +5,7 @@ from msgspec import Struct
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point
 from stepwatch.model.contract import Contract, Wishes
 from stepwatch.model.policy import Bounds, Breakpoint
-from stepwatch.store.settings import Limits
+from stepwatch.store.settings import StoreLimits
 
 Where = str | Point
 """A point as the user typed it, or one that is resolved already."""
@@ -100,7 +100,7 @@ class RollBack(_Request, frozen=True):
 class Collect(_Request, frozen=True):
     """Gives `Collected`."""
 
-    limits: Limits
+    limits: StoreLimits
 
 
 class Frame(_Request, frozen=True):

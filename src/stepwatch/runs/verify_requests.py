@@ -13,11 +13,11 @@ from stepwatch.model.contract import FILE, Contract, Wishes
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.trail import Move
+from stepwatch.repo.git import ask_git
 from stepwatch.runs.open_run import OpenRun, is_revision
 from stepwatch.runs.requests import Frame
-from stepwatch.runs.run_basis import as_a_clone_has_it, run_basis, unreviewed_in
+from stepwatch.runs.run_baseline import as_a_clone_has_it, baseline_spec, unreviewed_in
 from stepwatch.runs.stored_contracts import contract_at
-from stepwatch.store.git import ask_project
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, differences, find
@@ -31,7 +31,7 @@ from stepwatch.verify.orders import VerifyRequest
 
 def request_in_run(run: Run, checkpoint: Checkpoint, label: str) -> VerifyRequest:
     """Gives a tree under the run's own contract, and the run's baseline as it stood then."""
-    return VerifyRequest(checkpoint, label, run.ledger.contract, run_basis(run, checkpoint))
+    return VerifyRequest(checkpoint, label, run.ledger.contract, baseline_spec(run, checkpoint))
 
 
 async def request_for(open_run: OpenRun, frame: Frame) -> VerifyRequest:
@@ -163,9 +163,9 @@ async def _baseline_at(open_run: OpenRun, where: str, judged: Checkpoint) -> Bas
     start = point.checkpoint
     if is_revision(where):
         words = "show", "-s", "--format=%ct", "--no-show-signature", str(start.head), "--"
-        committed = await asyncio.to_thread(ask_project, open_run.project.root, *words)
+        committed = await asyncio.to_thread(ask_git, open_run.project.root, *words)
         return BaselineSpec(point.label, start, float(committed or 0), from_git=True)
-    runs_own = run_basis(open_run.run, judged)
+    runs_own = baseline_spec(open_run.run, judged)
     trees = [move.after.tree for move in runs_own.moves] if runs_own else []
     if runs_own is None or start.tree not in trees:
         return BaselineSpec(point.label, start, time.time())
@@ -184,7 +184,7 @@ async def _default_baseline(open_run: OpenRun, judged: Checkpoint) -> BaselineSp
     elif accepted:
         spec = BaselineSpec("", accepted.after, accepted.accepted)
     elif run.left and run.info.mode != Mode.MANUAL:
-        return run_basis(run, run.left)
+        return baseline_spec(run, run.left)
     else:
         return None
     if accepted is None:

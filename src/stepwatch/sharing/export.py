@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model import events as ev
 from stepwatch.model.text import path_text
+from stepwatch.repo.repository import is_safe_path
 from stepwatch.sharing.redaction import Redactor, redactions_document
 from stepwatch.sharing.redaction.databases import SIDE_FILES, is_database
 from stepwatch.sharing.shareable import Shareable, file_versions
-from stepwatch.store.bundle import Manifest, Writer
+from stepwatch.store.bundle import BundleWriter, Manifest
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_ids
 from stepwatch.store.trees import (
-    Entry,
     Gap,
-    is_safe,
+    TreeEntry,
     parents,
     read_tree,
     tree_bytes,
@@ -70,7 +70,7 @@ class _Trees:
             entries = {
                 self._name(name): entry._replace(id=self.names(entry.id))
                 if entry.is_folder
-                else Entry.marker(entry.gap or Gap.IGNORED_FILE)
+                else TreeEntry.marker(entry.gap or Gap.IGNORED_FILE)
                 for name, entry in self._entries(tree)
             }
             self._done[key] = self.add(b"tree", tree_bytes(entries))
@@ -81,13 +81,13 @@ class _Trees:
         redacted = self.redactor.name(text)
         return name if redacted == text else redacted.encode()
 
-    def _entries(self, tree: str) -> Iterator[tuple[bytes, Entry]]:
-        return (item for item in read_tree(self.objects, tree).items() if is_safe(item[0]))
+    def _entries(self, tree: str) -> Iterator[tuple[bytes, TreeEntry]]:
+        return (item for item in read_tree(self.objects, tree).items() if is_safe_path(item[0]))
 
 
 def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> None:
     replacements: dict[object, object] = {}
-    with closing(Writer(file)) as writer:
+    with closing(BundleWriter(file)) as writer:
         with writer.objects() as add:
             if project := shareable.recording.project:
                 with closing(Objects(project.store)) as objects:

@@ -22,7 +22,7 @@ from stepwatch.runs.history import Recording, open_journal
 from stepwatch.sharing.redaction import is_secret_file, secret_files
 from stepwatch.sharing.redaction.archives import may_hold_private_file
 from stepwatch.shell.named_paths import read_paths
-from stepwatch.store.diff import was_hidden
+from stepwatch.store.diff import is_ignored_entry
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.sweep import object_sizes
@@ -132,7 +132,7 @@ def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) 
     last = Checkpoint(EMPTY, EMPTY)
     for checkpoint in checkpoints:
         for path, _, entry in differences(objects, last.ignored, checkpoint.ignored):
-            if entry and was_hidden(entry) and path not in found:
+            if entry and is_ignored_entry(entry) and path not in found:
                 is_own = path in own or find(objects, last.tree, path) is not None
                 (own if is_own else found).add(path)
         last = checkpoint

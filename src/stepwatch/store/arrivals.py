@@ -14,12 +14,12 @@ from stepwatch import system
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.readings import Readings, entry_mark
-from stepwatch.store.trees import Entry, walk
+from stepwatch.store.read_log import ReadLog, entry_mark
+from stepwatch.store.trees import TreeEntry, walk
 
 
 @dataclass(frozen=True)
-class Signs:
+class ArrivalSigns:
     """What is known of a file, against the time at which a point was saved."""
 
     is_born_before: bool
@@ -33,7 +33,7 @@ class Signs:
     """The log of readings goes back to the point. If not, `was_saved` may be wrongly False."""
 
 
-def was_moved_in(signs: Signs, *, is_source_gone: bool) -> bool:
+def was_moved_in(signs: ArrivalSigns, *, is_source_gone: bool) -> bool:
     """Whether a file existed at a point, somewhere that the point did not save.
 
     `is_source_gone`: something unsaved is known to have left its place. Only that tells a move from
@@ -88,7 +88,7 @@ class Arrivals:
         """Gives `earlier_paths`, and whether the log goes back far enough to know them all."""
         files = self._on_disk(paths)
         inodes = {info.st_ino for info, _ in files.values()}
-        readings, begins = Readings(self._project.state).of(inodes)
+        readings, begins = ReadLog(self._project.state).of(inodes)
         by_mark = {entry_mark(path, id): path for path, id in self._saved.items()}
         earlier = {}
         for path, (info, born) in files.items():
@@ -102,7 +102,7 @@ class Arrivals:
         """Gives, for each of these files that the checkpoint holds, its path there."""
         return self._trace(paths)[0]
 
-    def moved_in(self, files: dict[bytes, Entry], *, is_source_gone: bool) -> list[bytes]:
+    def moved_in(self, files: dict[bytes, TreeEntry], *, is_source_gone: bool) -> list[bytes]:
         """Gives those of these saved files that existed then, and that the checkpoint lacks."""
         born, written = set(self.born_before(files)), set(self.written_before(files))
         suspects = (born | written) if is_source_gone else born
@@ -112,7 +112,7 @@ class Arrivals:
         saved_ids = set(self._saved.values())
         moved = []
         for path, (info, _) in self._on_disk(sorted(suspects)).items():
-            signs = Signs(
+            signs = ArrivalSigns(
                 is_born_before=path in born,
                 is_written_before=path in written,
                 was_saved=path in earlier,

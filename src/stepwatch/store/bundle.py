@@ -20,10 +20,10 @@ from stepwatch.store.objects import object_id
 
 FORMAT = 1
 MANIFEST, JOURNAL, OBJECTS = "manifest.json", "journal.jsonl", "objects"
-MOST = {MANIFEST: 10_000_000, JOURNAL: 500_000_000, OBJECTS: 4_000_000_000}
+MAX_PART_BYTES = {MANIFEST: 10_000_000, JOURNAL: 500_000_000, OBJECTS: 4_000_000_000}
 """Bytes of each part, unpacked."""
-OBJECT_MOST = 250_000_000
-OBJECTS_MOST = 1_000_000
+MAX_OBJECT_BYTES = 250_000_000
+MAX_OBJECTS = 1_000_000
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -33,7 +33,7 @@ class Manifest(msgspec.Struct, frozen=True):
     left_out: list[str] = []
 
 
-class Writer:
+class BundleWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._archive = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
         self._archive.writestr(BUNDLE_MARK, b"")
@@ -46,7 +46,7 @@ class Writer:
         def add(kind: bytes, data: bytes) -> str:
             if (id := object_id(kind, data)) not in written:
                 written.add(id)
-                if len(data) > OBJECT_MOST or len(written) > OBJECTS_MOST:
+                if len(data) > MAX_OBJECT_BYTES or len(written) > MAX_OBJECTS:
                     raise _too_large("it has too large a file, or too many")
                 part.write(b"%s %d\n" % (kind, len(data)))
                 part.write(data)
@@ -65,8 +65,8 @@ class Writer:
     def _part(self, name: str) -> Iterator[IO[bytes]]:
         with self._archive.open(name, "w", force_zip64=True) as part:
             yield part
-        if self._archive.getinfo(name).file_size > MOST[name]:
-            raise _too_large(f"its {name} would be over {MOST[name]:,} bytes")
+        if self._archive.getinfo(name).file_size > MAX_PART_BYTES[name]:
+            raise _too_large(f"its {name} would be over {MAX_PART_BYTES[name]:,} bytes")
 
     def close(self) -> None:
         self._archive.close()

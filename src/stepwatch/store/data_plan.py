@@ -15,11 +15,11 @@ from stepwatch import system
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import one_line
-from stepwatch.store.contents import entry_on_disk
+from stepwatch.store.file_index import entry_on_disk
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import differing_paths, is_within, look_up
-from stepwatch.store.program_data import HEAD_SIZE, SQLITE, DataSet, Head, Kind, data_sets
-from stepwatch.store.trees import Entry, walk
+from stepwatch.store.program_data import HEAD_SIZE, SQLITE, DataKind, DataSet, ReadHead, data_sets
+from stepwatch.store.trees import TreeEntry, walk
 
 _UNLESS_NAMED = "only --path takes it back"
 _UNSEEN = "another user's program"
@@ -60,14 +60,14 @@ class DataPlanner:
         heads = self._heads(current, is_on_disk=True), self._heads(target, is_on_disk=False)
         self._sets = [each for each in data_sets(self._differing, *heads) if self._is_reached(each)]
 
-    def _entry(self, checkpoint: Checkpoint, path: bytes) -> Entry | None:
+    def _entry(self, checkpoint: Checkpoint, path: bytes) -> TreeEntry | None:
         return look_up(self._objects, checkpoint, path)[0]
 
     def _is_a_file(self, path: bytes) -> bool:
         entries = (self._entry(side, path) for side in (self._current, self._target))
         return any(entry and not entry.is_folder for entry in entries)
 
-    def _heads(self, checkpoint: Checkpoint, *, is_on_disk: bool) -> Head:
+    def _heads(self, checkpoint: Checkpoint, *, is_on_disk: bool) -> ReadHead:
         @cache
         def head(path: bytes) -> bytes | None:
             entry = self._entry(checkpoint, path)
@@ -94,9 +94,9 @@ class DataPlanner:
         is_inside = any(is_within(path, self._limits) for path in data.paths)
         return not self._limits or is_inside or self._is_named(data)
 
-    def _files(self, data: DataSet, checkpoint: Checkpoint) -> dict[bytes, Entry]:
+    def _files(self, data: DataSet, checkpoint: Checkpoint) -> dict[bytes, TreeEntry]:
         """Gives a set's files at a checkpoint, with a marker for each that was not saved."""
-        files: dict[bytes, Entry] = {}
+        files: dict[bytes, TreeEntry] = {}
         for path in data.paths:
             for tree in (checkpoint.tree, checkpoint.ignored):
                 entry = look_up(self._objects, Checkpoint(tree, tree), path)[0]
@@ -162,7 +162,7 @@ class DataPlanner:
         """Says why a set cannot go back. Empty if it can."""
         now, then = self._files(data, self._current), self._files(data, self._target)
         what = data.kind.value
-        if data.kind == Kind.DATABASE:
+        if data.kind == DataKind.DATABASE:
             if users := self._users(now, ending, only_writers=False):
                 return f"{what} that {next(iter(users.values()))} has open: close it first"
             if not ending and any(system.is_locked(self._root + path) for path in now):
@@ -176,7 +176,7 @@ class DataPlanner:
             return f"{what} that was being written when that point was saved"
         return ""
 
-    def _is_torn(self, data: DataSet, files: dict[bytes, Entry]) -> bool:
+    def _is_torn(self, data: DataSet, files: dict[bytes, TreeEntry]) -> bool:
         """Whether SQLite finds fault with a saved set, whose files were read one after another."""
         import sqlite3
 
@@ -195,7 +195,7 @@ class DataPlanner:
                 return error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
-def _id(entry: Entry | None) -> str | None:
+def _id(entry: TreeEntry | None) -> str | None:
     return entry.id if entry else None
 
 

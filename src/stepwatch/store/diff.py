@@ -12,9 +12,9 @@ from stepwatch.model.rows import Step
 from stepwatch.model.text import path_text
 from stepwatch.store.git import start_in_store
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY, Entry, Gap, differences, find
+from stepwatch.store.trees import EMPTY, Gap, TreeEntry, differences, find
 
-PATCH_MOST = 50_000_000
+MAX_PATCH_BYTES = 50_000_000
 """Bytes of patch that are read. Files past that are listed without their lines."""
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -29,7 +29,7 @@ class _Patch(Struct, frozen=True):
 
 def _changes(
     objects: Objects, old: str, new: str
-) -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
+) -> Iterator[tuple[bytes, TreeEntry | None, TreeEntry | None]]:
     """Files, and folders only where no file would tell: if empty, or given another mode."""
     for path, before, after in differences(objects, old, new):
         files = [entry if entry and not entry.is_folder else None for entry in (before, after)]
@@ -63,7 +63,7 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
         if not after and (there := find(objects, new.ignored, path)) and not there.is_folder:
             change = Change.MODIFIED
             notes = [f"still there, but {there.gap.reason if there.gap else 'now ignored'}"]
-        elif not before and (there := find(objects, old.ignored, path)) and was_hidden(there):
+        elif not before and (there := find(objects, old.ignored, path)) and is_ignored_entry(there):
             change, notes = Change.MODIFIED, ["was ignored until now, so it is not shown"]
         elif ids[0] == ids[1]:
             modes = _git_modes(before, after)
@@ -90,13 +90,13 @@ def diff(objects: Objects, old: Checkpoint, new: Checkpoint) -> list[FileDiff]:
     return sorted(diffs, key=lambda file: file.old_path is None)  # A move explains the edits.
 
 
-def was_hidden(entry: Entry) -> bool:
+def is_ignored_entry(entry: TreeEntry) -> bool:
     return not entry.is_folder and entry.gap in (None, Gap.IGNORED_FILE, Gap.IGNORED_FOLDER)
 
 
 def is_ignored(objects: Objects, checkpoint: Checkpoint, path: str) -> bool:
     entry = find(objects, checkpoint.ignored, path.rstrip("/").encode())
-    return entry is not None and was_hidden(entry)
+    return entry is not None and is_ignored_entry(entry)
 
 
 def preview_diff(objects: Objects, preview: Preview) -> list[FileDiff]:
@@ -122,8 +122,8 @@ def _find_patch(patches: dict[tuple[str, str], _Patch], old: str, new: str) -> _
     return None
 
 
-def _git_modes(before: Entry | None, after: Entry | None) -> tuple[int, int] | None:
-    def mode(entry: Entry | None) -> int:
+def _git_modes(before: TreeEntry | None, after: TreeEntry | None) -> tuple[int, int] | None:
+    def mode(entry: TreeEntry | None) -> int:
         if entry is None or entry.is_link:
             return stat.S_IFLNK if entry else 0
         return stat.S_IFREG | (0o755 if entry.mode & stat.S_IXUSR else 0o644)
@@ -131,7 +131,7 @@ def _git_modes(before: Entry | None, after: Entry | None) -> tuple[int, int] | N
     return None if any(e and e.is_folder for e in (before, after)) else (mode(before), mode(after))
 
 
-def _notes(before: Entry | None, after: Entry | None) -> list[str]:
+def _notes(before: TreeEntry | None, after: TreeEntry | None) -> list[str]:
     if before and after and before.is_link != after.is_link:
         return ["file → link" if after.is_link else "link → file"]
     if before and after and before.mode != after.mode:
@@ -148,7 +148,7 @@ def _ask_git(
     options = "-r", "-z", "--raw", "-p", "--full-index", "-M", "--no-ext-diff", "--no-textconv"
     with start_in_store(objects.folder, "diff-tree", *options, old, new) as process:
         assert process.stdout
-        output = process.stdout.read(PATCH_MOST)
+        output = process.stdout.read(MAX_PATCH_BYTES)
         process.kill()
     listing, _, text = output.partition(b"\0\0")
     renames, fields = {}, iter(listing.split(b"\0"))
@@ -157,7 +157,7 @@ def _ask_git(
         if record.rpartition(b" ")[2].startswith(b"R"):
             renames[next(fields, b"")] = first
     sections = text.decode(errors="replace").split("\ndiff --git ")
-    if len(output) == PATCH_MOST:
+    if len(output) == MAX_PATCH_BYTES:
         sections.pop()
     patches = {}
     for section in sections:

@@ -1,26 +1,26 @@
-"""Runs git so that no setting or variable of the user's changes what it does."""
+"""Runs git on stepwatch's own checkpoint store."""
 
 import os
 import subprocess
 from pathlib import Path
 
-from stepwatch.errors import StepwatchError
-
-_FOR_FETCHING = "GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY_COMMAND"
-_PATIENCE = 600
+from stepwatch.repo.git import SAFE_VARIABLES, git_is_missing
 
 
-def _environment() -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    return env | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-
-
-def _start(argv: list[str], folder: Path, env: dict[str, str]) -> subprocess.Popen[bytes]:
+def start_in_store(store: Path, *words: str) -> subprocess.Popen[bytes]:
+    """Starts git on a store, so that no setting or variable of the user's changes what it does."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    without_config = {
+        "GIT_DIR": str(store),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_ATTR_NOSYSTEM": "1",
+    }
     try:
         return subprocess.Popen(
-            ["git", *argv],
-            cwd=folder,
-            env=env,
+            ["git", "-c", f"core.attributesFile={os.devnull}", *words],
+            cwd=store,
+            env=inherited | SAFE_VARIABLES | without_config,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -29,53 +29,7 @@ def _start(argv: list[str], folder: Path, env: dict[str, str]) -> subprocess.Pop
     except FileNotFoundError as error:
         if error.filename != "git":
             raise
-        raise StepwatchError("git is not installed", "install git, and put it on PATH") from None
-
-
-def start_in_store(store: Path, *argv: str) -> subprocess.Popen[bytes]:
-    """git on stepwatch's own object store, blind to the user's config."""
-    blind = {
-        "GIT_DIR": str(store),
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_ATTR_NOSYSTEM": "1",
-    }
-    options = ["-c", f"core.attributesFile={os.devnull}"]
-    return _start([*options, *argv], store, _environment() | blind)
-
-
-def start_in_project(folder: Path, *argv: str) -> subprocess.Popen[bytes]:
-    """git on the user's repo. Only for commands that read, and that run no filter or hook."""
-    return _start(["-c", "core.fsmonitor=false", *argv], folder, _environment())
-
-
-def ask_project(folder: Path, *argv: str) -> bytes | None:
-    """The output of a reading command; None if it fails."""
-    process = start_in_project(folder, *argv)
-    output, _ = process.communicate()
-    return output if process.returncode == 0 else None
-
-
-def run_with_users_tools(
-    folder: Path, argv: list[str | bytes], env: dict[str, str], given: bytes
-) -> subprocess.CompletedProcess[bytes]:
-    """Runs git so that it may start the user's filters, and fetch. It can ask for no password."""
-    theirs = {name: value for name, value in os.environ.items() if name.startswith(_FOR_FETCHING)}
-    env = _environment() | theirs | env | {"GIT_NO_LAZY_FETCH": "0", "GIT_TERMINAL_PROMPT": "0"}
-    try:
-        return subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", *argv],
-            cwd=folder,
-            env=env,
-            input=given,
-            capture_output=True,
-            start_new_session=True,
-            timeout=_PATIENCE,
-        )
-    except subprocess.TimeoutExpired:
-        raise StepwatchError(
-            f"git gave no answer in {_PATIENCE} s", "a filter or a remote may be waiting for input"
-        ) from None
+        raise git_is_missing() from None
 
 
 class BatchReader:
@@ -85,6 +39,7 @@ class BatchReader:
         self._process = process
 
     def read(self, name: str) -> bytes | None:
+        """Gives an object's bytes, or None if git does not have it."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         requests.write(name.encode() + b"\n")

@@ -7,7 +7,7 @@ from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, Gap, differences, walk
+from stepwatch.store.trees import Gap, TreeEntry, differences, walk
 
 _OUTPUT = re.compile(
     rb"(?:\.(?:log(?:\.\d+)?|out|pid|tmp|bak|orig|sw[a-p]|prof|lcov|DS_Store|\w*cache|\w*history)"
@@ -17,7 +17,7 @@ _OUTPUT = re.compile(
 _DATABASE = re.compile(rb"\.(?:db|sqlite3?)(?:-wal)?\Z")
 
 
-def is_input(name: bytes, entry: Entry | None) -> bool:
+def is_input(name: bytes, entry: TreeEntry | None) -> bool:
     """For an entry of the tree `ignored`."""
     if entry is None or entry.is_folder:
         return False
@@ -26,7 +26,7 @@ def is_input(name: bytes, entry: Entry | None) -> bool:
     return is_seen and not _OUTPUT.search(name)
 
 
-def input_mark(path: bytes, entry: Entry) -> int:
+def input_mark(path: bytes, entry: TreeEntry) -> int:
     """Those of many files are joined with XOR, so that a step costs only what it changed."""
     text = b"%o %s %s" % (entry.mode, entry.id.encode(), path)
     return int.from_bytes(hashlib.sha256(text).digest()[:8])

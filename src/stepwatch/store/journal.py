@@ -17,7 +17,7 @@ from stepwatch.store.project import FORMAT, Project, newer_format
 
 CLOCK_LAG = 0.02
 """Files are dated by a coarser clock than steps are."""
-LINE_MOST = 200_000_000
+MAX_LINE_BYTES = 200_000_000
 """Far more than the longest event, a checkpoint that names every file of the largest project."""
 encode_event = msgspec.json.Encoder().encode
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -49,16 +49,16 @@ def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
     """The events in the first `size` bytes. A last line that is still being written waits."""
     try:
         with path.open("rb") as file:
-            header = file.readline(LINE_MOST)
+            header = file.readline(MAX_LINE_BYTES)
             found, offset = _format(header), len(header)
             if found is None:
                 yield Skipped(0)
             elif found > FORMAT:
                 raise newer_format(f"the journal {path}", found)
-            while line := file.readline(LINE_MOST):
+            while line := file.readline(MAX_LINE_BYTES):
                 offset += len(line)
-                if len(line) == LINE_MOST:
-                    cause = f"the journal {path} has a line of over {LINE_MOST:,} bytes"
+                if len(line) == MAX_LINE_BYTES:
+                    cause = f"the journal {path} has a line of over {MAX_LINE_BYTES:,} bytes"
                     raise StepwatchError(cause, "it is damaged: use another copy of it")
                 if not line.endswith(b"\n") or (size is not None and offset > size):
                     return

@@ -16,13 +16,13 @@ import msgspec
 
 from stepwatch import system
 from stepwatch.files import read_small, replace_file
-from stepwatch.store.contents import indexed_stamps, stamp
+from stepwatch.store.file_index import indexed_stamps, stamp
 from stepwatch.store.locks import Lock
 from stepwatch.store.other_project import is_other_project
 from stepwatch.store.project import Project, folder_mark, known_projects
 
 _FILE = "identity"
-_KEPT = 5
+_MAX_EARLIER_IDENTITIES = 5
 _NEVER_REWRITTEN = (b".git/description", b".git")
 """git writes these once: in a repo, and in a linked worktree or a submodule."""
 _NOT_COPIED = shutil.ignore_patterns("rooms", "socket", "lock", "paused", "inode", _FILE)
@@ -82,7 +82,10 @@ def note_identity(project: Project, some_files: list[bytes]) -> None:
         latest = next(iter(project.journals()), None)
         history = (latest.name, latest.stat().st_size) if latest else ("", 0)
         others = [each for each in _identities(project) if not each.is_at(root)]
-        identities = [_Identity(_folder_identity(root), dates, *history), *others[:_KEPT]]
+        identities = [
+            _Identity(_folder_identity(root), dates, *history),
+            *others[:_MAX_EARLIER_IDENTITIES],
+        ]
         replace_file(project.state / _FILE, msgspec.msgpack.encode(identities))
         if others:
             project.had_others.touch()

@@ -12,9 +12,9 @@ from stepwatch.errors import StepwatchError
 from stepwatch.store.git import BatchReader, start_in_store
 from stepwatch.store.packs import PackWriter
 
-_LOOSE_MOST = 256
+_MAX_LOOSE = 256
 """A batch with more new objects than this puts the rest in one pack."""
-_KNOWN_MOST, _RECENT_MOST = 200_000, 1000
+_MAX_KNOWN, _MAX_RECENT = 200_000, 1000
 
 
 def object_id(kind: bytes, data: bytes) -> str:
@@ -82,7 +82,7 @@ class Objects:
             self._pack.add(id, kind, data)
             self._known.add(id)
             return id
-        for ids, most in (self._known, _KNOWN_MOST), (self._recent, _RECENT_MOST):
+        for ids, most in (self._known, _MAX_KNOWN), (self._recent, _MAX_RECENT):
             if len(ids) >= most:
                 ids.clear()
         self._write_loose(id, kind, data)
@@ -105,7 +105,7 @@ class Objects:
             self._unsynced.append(path)
         if self._batch_size is not None:
             self._batch_size += 1
-            if self._batch_size >= _LOOSE_MOST:
+            if self._batch_size >= _MAX_LOOSE:
                 self._pack = PackWriter(self.folder / "objects/pack")
 
     @contextmanager

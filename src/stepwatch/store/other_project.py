@@ -4,9 +4,9 @@ import os
 import re
 from itertools import islice
 
+from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import Repo, tracked
-from stepwatch.store.contents import entry_on_disk, indexed_ids
-from stepwatch.store.git import start_in_project
+from stepwatch.store.file_index import entry_on_disk, indexed_ids
 from stepwatch.store.project import Project, project_markers
 
 _HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
@@ -28,9 +28,9 @@ def is_other_project(project: Project) -> bool:
 
 def _has_a_known_commit(project: Project) -> bool:
     commits = {id for journal in project.journals() for id in _HEAD.findall(journal.read_bytes())}
-    git = start_in_project(project.root, "cat-file", "--batch-check=%(objecttype)")
-    answers, _ = git.communicate(b"".join(id + b"\n" for id in commits))
-    return git.returncode != 0 or b"commit" in answers.splitlines()
+    asked = b"".join(id + b"\n" for id in commits)
+    kinds = ask_git(project.root, "cat-file", "--batch-check=%(objecttype)", given=asked)
+    return kinds is None or b"commit" in kinds.splitlines()
 
 
 def _has_most_files(project: Project, known: dict[bytes, str]) -> bool:

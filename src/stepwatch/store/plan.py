@@ -8,7 +8,7 @@ from stepwatch import system
 from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, Gap, content, differences, find, parents, read_tree
+from stepwatch.store.trees import Gap, TreeEntry, content, differences, find, parents, read_tree
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class Swap:
     """What is at a path, and what is to be there. None is nothing."""
 
     path: bytes
-    now: Entry | None
-    want: Entry | None
+    now: TreeEntry | None
+    want: TreeEntry | None
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class PlanRules:
     """If there are any, only these paths and what is under them may change."""
     staying: Mapping[bytes, str] = field(default_factory=dict)
     """Files and folders that must be left as they are, and why."""
-    stored: Mapping[bytes, Entry] = field(default_factory=dict)
+    stored: Mapping[bytes, TreeEntry] = field(default_factory=dict)
     """Files that are too large for the current checkpoint, and that the store has all the same."""
     may_remove_ignored: Callable[[bytes], bool] = lambda _path: False
 
@@ -56,7 +56,7 @@ class Plan:
     """What each folder that is touched must end up with."""
 
 
-def look_up(objects: Objects, checkpoint: Checkpoint, path: bytes) -> tuple[Entry | None, bool]:
+def look_up(objects: Objects, checkpoint: Checkpoint, path: bytes) -> tuple[TreeEntry | None, bool]:
     """Gives what a checkpoint holds at a path, and whether that is ignored."""
     entry = find(objects, checkpoint.tree, path)
     if entry:

@@ -13,7 +13,7 @@ from functools import cache
 from stepwatch.store.trees import parents
 
 HEAD_SIZE = 1024
-Head = Callable[[bytes], bytes | None]
+ReadHead = Callable[[bytes], bytes | None]
 """Gives the first bytes of the file at a path. None if there is no such file."""
 
 SQLITE = b"SQLite format 3\0"
@@ -67,7 +67,7 @@ _STATE_TEXT = re.compile(
 )
 
 
-class Kind(Enum):
+class DataKind(Enum):
     DATABASE = "a database"
     INFRASTRUCTURE = "infrastructure state"
 
@@ -76,7 +76,7 @@ class Kind(Enum):
 class DataSet:
     """Paths that go back together or not at all."""
 
-    kind: Kind
+    kind: DataKind
     paths: tuple[bytes, ...]
     """Its main file and the companions that it may have, or else its one folder."""
     is_there: bool
@@ -104,7 +104,7 @@ def _dumb_store(path: bytes) -> tuple[bytes, ...]:
     return tuple(stem + ending for ending in _DUMB_ENDINGS)
 
 
-def _holds_database(paths: tuple[bytes, ...], head: Head) -> bool:
+def _holds_database(paths: tuple[bytes, ...], head: ReadHead) -> bool:
     main = head(paths[0])
     if main is None:
         return False
@@ -116,7 +116,7 @@ def _holds_database(paths: tuple[bytes, ...], head: Head) -> bool:
     return any(is_database(head(path)) for path in paths)
 
 
-def _is_database_folder(folder: bytes, head: Head) -> bool:
+def _is_database_folder(folder: bytes, head: ReadHead) -> bool:
     for name, start in _FOLDER_MARKERS.items():
         found = head(folder + b"/" + name)
         if found is not None and start.match(found):
@@ -124,19 +124,19 @@ def _is_database_folder(folder: bytes, head: Head) -> bool:
     return False
 
 
-def _is_state(path: bytes, head: Head) -> bool:
+def _is_state(path: bytes, head: ReadHead) -> bool:
     found = head(path)
     return found is not None and bool(_STATE_NAME.search(path) or _STATE_TEXT.match(found))
 
 
-def data_sets(paths: Iterable[bytes], now: Head, then: Head) -> list[DataSet]:
+def data_sets(paths: Iterable[bytes], now: ReadHead, then: ReadHead) -> list[DataSet]:
     """Gives the sets that any of these files belongs to, now or at the other point."""
 
     @cache
     def folder_set(folder: bytes) -> DataSet | None:
         is_there = _is_database_folder(folder, now)
         if is_there or _is_database_folder(folder, then):
-            return DataSet(Kind.DATABASE, (folder,), is_there)
+            return DataSet(DataKind.DATABASE, (folder,), is_there)
         return None
 
     def set_of(path: bytes) -> DataSet | None:
@@ -146,13 +146,13 @@ def data_sets(paths: Iterable[bytes], now: Head, then: Head) -> list[DataSet]:
         for together in (_with_companions(path), _dumb_store(path)):
             is_there = _holds_database(together, now)
             if path in together and (is_there or _holds_database(together, then)):
-                return DataSet(Kind.DATABASE, together, is_there)
+                return DataSet(DataKind.DATABASE, together, is_there)
         if now(path) == b"" and _DATABASE_NAME.search(path):
-            return DataSet(Kind.DATABASE, _with_companions(path), is_there=True)
+            return DataSet(DataKind.DATABASE, _with_companions(path), is_there=True)
         # A lock that was released must not come back.
         is_there = _is_state(path, now) or path.endswith(b".tfstate.lock.info")
         if is_there or _is_state(path, then):
-            return DataSet(Kind.INFRASTRUCTURE, (path,), is_there)
+            return DataSet(DataKind.INFRASTRUCTURE, (path,), is_there)
         return None
 
     sets = {path: set_of(path) for path in paths}
@@ -166,7 +166,7 @@ def _with_indexes(data: DataSet, indexes: list[bytes]) -> DataSet:
     Vector stores such as Chroma keep theirs so. At the project's top, any folder may be below it,
     so there it takes only those that a program has named.
     """
-    if data.kind != Kind.DATABASE:
+    if data.kind != DataKind.DATABASE:
         return data
     folder = data.paths[0][: data.paths[0].rfind(b"/") + 1]
     below = rb"[^/]+" if folder else rb"[0-9a-f-]{32,}"

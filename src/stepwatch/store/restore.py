@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.store.contents import read_entry
+from stepwatch.store.file_index import read_entry
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import Plan, Swap
-from stepwatch.store.trees import Entry, Gap
+from stepwatch.store.trees import Gap, TreeEntry
 
 _PARTIAL = b".stepwatch-restoring"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -70,20 +70,20 @@ def _must_clear(swap: Swap) -> bool:
     return swap.now is not None and (not swap.want or swap.now.is_folder != swap.want.is_folder)
 
 
-def _on_disk(folder: int, name: bytes) -> Entry | None:
+def _on_disk(folder: int, name: bytes) -> TreeEntry | None:
     try:
         info = os.lstat(name, dir_fd=folder)
         if stat.S_ISDIR(info.st_mode):
-            return Entry(info.st_mode, "")
+            return TreeEntry(info.st_mode, "")
         found = read_entry(name, info, 1 << 31, folder)
     except FileNotFoundError:
         return None
     if isinstance(found, Gap):
-        return Entry.marker(found)
-    return Entry(found[0], object_id(b"blob", found[1]))
+        return TreeEntry.marker(found)
+    return TreeEntry(found[0], object_id(b"blob", found[1]))
 
 
-def _same(found: Entry, entry: Entry | None) -> bool:
+def _same(found: TreeEntry, entry: TreeEntry | None) -> bool:
     return entry is not None and (found == entry or (found.is_folder and entry.is_folder))
 
 
@@ -129,7 +129,7 @@ def _keep_owner(folder: int, name: bytes) -> None:
             os.chown(_PARTIAL, old.st_uid, old.st_gid, dir_fd=folder, follow_symlinks=False)
 
 
-def write_entry(name: bytes, entry: Entry, data: bytes, folder: int | None = None) -> None:
+def write_entry(name: bytes, entry: TreeEntry, data: bytes, folder: int | None = None) -> None:
     """Makes a new file or link. It is dated now, so that `make` and its like see a change."""
     if entry.is_link:
         os.symlink(data, name, dir_fd=folder)

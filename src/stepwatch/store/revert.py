@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.git import start_in_store
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY, Entry, content, read_tree, write_tree
+from stepwatch.store.trees import EMPTY, TreeEntry, content, read_tree, write_tree
 
 
 class _Merge:
@@ -28,8 +28,8 @@ class _Merge:
         return write_tree(self._objects, merged)
 
     def _entry(
-        self, before: Entry | None, after: Entry | None, now: Entry | None, path: bytes
-    ) -> Entry | None:
+        self, before: TreeEntry | None, after: TreeEntry | None, now: TreeEntry | None, path: bytes
+    ) -> TreeEntry | None:
         if now in (after, before):
             return before
         sides = [side for side in (before, after, now) if side]
@@ -40,11 +40,11 @@ class _Merge:
             if tree == EMPTY and not (before and now):
                 return None
             untouched = before and after and now and now.mode == after.mode
-            return Entry(before.mode if before and untouched else (now or sides[0]).mode, tree)
+            return TreeEntry(before.mode if before and untouched else (now or sides[0]).mode, tree)
         if before and after and now and all(stat.S_ISREG(side.mode) for side in sides):
             mode = before.mode if now.mode == after.mode else now.mode
             if id := self._content(before.id, after.id, now.id):
-                return Entry(mode, id)
+                return TreeEntry(mode, id)
         self.conflicts.append(path)
         return now
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.repo.checkout import SUBMODULE, Checkout, Recorded, checkout, untouched_files
+from stepwatch.repo.checkout import SUBMODULE, Checkout, CommittedFile, checkout, untouched_files
+from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import Repo
-from stepwatch.store.git import ask_project
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
-from stepwatch.store.trees import Entry, Gap, content, find, parents, walk, write_tree
+from stepwatch.store.trees import Gap, TreeEntry, content, find, parents, walk, write_tree
 
 
 def import_revision(
@@ -26,13 +26,13 @@ def import_revision(
     is marked `--skip-worktree`, and submodules unless `submodule.recurse` is set.
     """
     name = f"{revision}^{{commit}}"
-    commit = ask_project(root, "rev-parse", "-q", "--verify", "--end-of-options", name)
+    commit = ask_git(root, "rev-parse", "-q", "--verify", "--end-of-options", name)
     if not commit:
         raise StepwatchError(
             f'git knows no commit "{revision}" here', "`git log --oneline` lists the commits"
         )
     head = commit.decode().strip()
-    folders: dict[bytes, dict[bytes, Entry]] = {b"": {}}
+    folders: dict[bytes, dict[bytes, TreeEntry]] = {b"": {}}
     with checkout(root, head) as files:
         untouched = untouched_files(root, with_skipped=for_rollback)
         listing = files.listing()
@@ -52,7 +52,7 @@ def import_revision(
             there = find(objects, now.tree, path)
             bits = there.mode if there and there.is_folder else stat.S_IFDIR | 0o755
             above, _, leaf = path.rpartition(b"/")
-            folders[above][leaf] = Entry(bits, write_tree(objects, folders[path]))
+            folders[above][leaf] = TreeEntry(bits, write_tree(objects, folders[path]))
         tree = write_tree(objects, folders[b""])
     return Checkpoint(tree, now.ignored, head, now.branch, now.inputs)
 
@@ -60,10 +60,10 @@ def import_revision(
 def _entries(
     objects: Objects,
     files: Checkout,
-    listing: list[Recorded],
+    listing: list[CommittedFile],
     now: Checkpoint,
     untouched: dict[bytes, str],
-) -> Iterator[tuple[bytes, Entry]]:
+) -> Iterator[tuple[bytes, TreeEntry]]:
     """Yields the commit's files. As in a checkout, one that is untouched stays as it is."""
     to_write = []
     for recorded in listing:
@@ -75,34 +75,34 @@ def _entries(
         elif is_untouched and there and there.gap == Gap.TOO_LARGE:
             continue  # The marker in `now` stands for it.
         elif is_untouched and there and stat.S_IFMT(there.mode) == stat.S_IFMT(recorded.mode):
-            yield recorded.path, Entry(_mode(recorded, there), there.id)
+            yield recorded.path, TreeEntry(_mode(recorded, there), there.id)
         elif there or not recorded.is_outside_cone:
             to_write.append(recorded)
     for recorded, data in files.contents(to_write):
         mode = _mode(recorded, find(objects, now.tree, recorded.path))
-        yield recorded.path, Entry(mode, objects.write(b"blob", data))
+        yield recorded.path, TreeEntry(mode, objects.write(b"blob", data))
 
 
 def _checkout_recurses(root: Path) -> bool:
-    return (ask_project(root, "config", "--bool", "submodule.recurse") or b"").strip() == b"true"
+    return (ask_git(root, "config", "--bool", "submodule.recurse") or b"").strip() == b"true"
 
 
 def _as_recorded(
-    root: Path, objects: Objects, submodule: Recorded, now: Checkpoint, there: Entry
-) -> Entry:
+    root: Path, objects: Objects, submodule: CommittedFile, now: Checkpoint, there: TreeEntry
+) -> TreeEntry:
     """Gives a submodule's folder at the recorded commit. Without that commit, it stays as it is."""
     folder = root / os.fsdecode(submodule.path)
     if there.is_folder and Repo.at(folder):
         inside = Checkpoint(there.id, content(find(objects, now.ignored, submodule.path)))
         with suppress(StepwatchError):
             point = import_revision(folder, objects, submodule.id, inside, for_rollback=False)
-            return Entry(there.mode, point.tree)
+            return TreeEntry(there.mode, point.tree)
     return there
 
 
 def _nested_repos(
-    objects: Objects, now: Checkpoint, entries: dict[bytes, Entry]
-) -> Iterator[tuple[bytes, Entry]]:
+    objects: Objects, now: Checkpoint, entries: dict[bytes, TreeEntry]
+) -> Iterator[tuple[bytes, TreeEntry]]:
     """Yields the outermost repos in `now` that the commit lacks. A checkout leaves them alone."""
     markers = (path for path, entry in walk(objects, now.ignored) if entry.gap == Gap.GIT)
     repos = {path.rpartition(b"/")[0] for path in markers}
@@ -113,7 +113,7 @@ def _nested_repos(
             yield repo, entry
 
 
-def _mode(recorded: Recorded, there: Entry | None) -> int:
+def _mode(recorded: CommittedFile, there: TreeEntry | None) -> int:
     """Gives today's permission bits, unless git's differ in what git records."""
     if there is None or stat.S_IFMT(there.mode) != stat.S_IFMT(recorded.mode):
         return recorded.mode

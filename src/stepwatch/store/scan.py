@@ -10,35 +10,45 @@ from pathlib import Path
 from stepwatch import system
 from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.files import read_small
+from stepwatch.repo.ignore import ALWAYS_IGNORED, IgnoreRules, rule_lines
 from stepwatch.repo.repository import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
-from stepwatch.store.contents import Contents, stamp
-from stepwatch.store.ignore import DEFAULTS, Rules, rule_lines
+from stepwatch.store.file_index import FileIndex, stamp
 from stepwatch.store.inputs import input_mark, is_input
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY, Entry, Gap, parents, write_tree
+from stepwatch.store.trees import EMPTY, Gap, TreeEntry, parents, write_tree
 
-IGNORED_SIZE_LIMIT = 1_000_000
-_IGNORED_MOST = 100
+MAX_IGNORED_SIZE = 1_000_000
+_MAX_IGNORED_FILES = 100
 """A folder with more ignored files than this is a folder of output, not one of sources."""
-_BUILT = (b".o", b".obj", b".a", b".so", b".pyc", b".pyo", b".class", b".tsbuildinfo", b".swp")
+_BUILD_ENDINGS = (
+    b".o",
+    b".obj",
+    b".a",
+    b".so",
+    b".pyc",
+    b".pyo",
+    b".class",
+    b".tsbuildinfo",
+    b".swp",
+)
 """An old one of these, put back with a new date, would pass for an up-to-date build."""
-_DEPTH_MOST = 200
+_MAX_DEPTH = 200
 
 
 @dataclass(slots=True, eq=False)
-class Folder:
+class ScannedFolder:
     path: bytes
     """From the root, with a closing slash; empty for the root."""
-    parent: "Folder | None"
+    parent: "ScannedFolder | None"
     mode: int
-    rules: Rules
+    rules: IgnoreRules
     is_ignored: bool
     """It was entered only for some paths that git tracks or a rollback needs."""
     watch: int = -1
-    files: dict[bytes, Entry] = field(default_factory=dict)
-    folders: dict[bytes, "Folder"] = field(default_factory=dict)
-    gaps: dict[bytes, Entry] = field(default_factory=dict)
-    ignored: dict[bytes, Entry | None] = field(default_factory=dict)
+    files: dict[bytes, TreeEntry] = field(default_factory=dict)
+    folders: dict[bytes, "ScannedFolder"] = field(default_factory=dict)
+    gaps: dict[bytes, TreeEntry] = field(default_factory=dict)
+    ignored: dict[bytes, TreeEntry | None] = field(default_factory=dict)
     """Ignored files; None for one that has not been read."""
     trees: tuple[str, str] | None = None
     """Its files and its ignored files as stored; None after a change in or below it."""
@@ -46,29 +56,29 @@ class Folder:
     """The mark of the inputs in and below it, as of `trees`."""
 
     def changed(self) -> None:
-        folder: Folder | None = self
+        folder: ScannedFolder | None = self
         while folder and folder.trees:
             folder.trees, folder = None, folder.parent
 
-    def all_folders(self) -> Iterator["Folder"]:
+    def all_folders(self) -> Iterator["ScannedFolder"]:
         yield self
         for folder in self.folders.values():
             yield from folder.all_folders()
 
 
-class Scan:
+class TreeScan:
     """One scan of the whole tree, kept up to date afterwards by `look`."""
 
     def __init__(
         self,
         root: Path,
         objects: Objects,
-        contents: Contents,
+        contents: FileIndex,
         *,
         size_limit: int,
         excluded: frozenset[bytes],
         needed: Iterable[bytes],
-        entered: Callable[[Folder], None],
+        entered: Callable[[ScannedFolder], None],
         counted: Callable[[int], None],
     ) -> None:
         """`needed` paths are saved even if ignored. `entered` sees a folder before it is read."""
@@ -78,18 +88,18 @@ class Scan:
         self._counted = counted
         self._tracked: set[bytes] = set()
         self.needed = {above for path in needed for above in (path, *parents(path))}
-        self.hard_linked: set[tuple[Folder, bytes]] = set()
+        self.hard_linked: set[tuple[ScannedFolder, bytes]] = set()
         """These can change through another name, with no event under this one."""
         self.seen = 0
         self.is_stretched = False
         """It has saved something only because it was needed this once."""
         self.folds_case = system.folds_case(root)
-        rules, self._prefix = Rules(DEFAULTS, folds_case=self.folds_case), b""
+        rules, self._prefix = IgnoreRules(ALWAYS_IGNORED, folds_case=self.folds_case), b""
         if repo := Repo.around(root):
             rules = repo.rules(b"", root)
             self._prefix = b"".join(os.fsencode(p) + b"/" for p in root.relative_to(repo.top).parts)
             self._track(b"", tracked_but_ignored(root))
-        self.top = Folder(b"", None, stat.S_IFDIR, rules, is_ignored=False)
+        self.top = ScannedFolder(b"", None, stat.S_IFDIR, rules, is_ignored=False)
 
     def _track(self, folder: bytes, paths: Iterable[bytes]) -> None:
         for path in paths:
@@ -102,7 +112,7 @@ class Scan:
     def _spelling(self, path: bytes) -> bytes:
         return os.fsencode(system.folded(os.fsdecode(path))) if self.folds_case else path
 
-    def read(self, folder: Folder) -> Gap | None:
+    def read(self, folder: ScannedFolder) -> Gap | None:
         """Fills in a new folder; or says why it is not saved."""
         place = self.root + folder.path
         self._entered(folder)
@@ -114,12 +124,12 @@ class Scan:
             names.remove(b".git")
         if b".gitignore" in names:
             lines = rule_lines(read_small(Path(os.fsdecode(place + b".gitignore"))))
-            folder.rules = Rules(lines, self._prefix + folder.path, folder.rules)
+            folder.rules = IgnoreRules(lines, self._prefix + folder.path, folder.rules)
         for name in names:
             self.look(folder, name)
         return None
 
-    def _mind_markers(self, folder: Folder, names: list[bytes]) -> Gap | None:
+    def _mind_markers(self, folder: ScannedFolder, names: list[bytes]) -> Gap | None:
         place = Path(os.fsdecode(self.root + folder.path))
         if b".git" in names and (repo := Repo.at(place)):
             if repo.is_linked_worktree:
@@ -140,7 +150,7 @@ class Scan:
         self.is_stretched = self.is_stretched or path in self.needed
         return path in self.needed
 
-    def look(self, folder: Folder, name: bytes) -> None:
+    def look(self, folder: ScannedFolder, name: bytes) -> None:
         """Adds what is on disk under a name that the folder does not hold."""
         path = folder.path + name
         self.seen += 1
@@ -173,22 +183,22 @@ class Scan:
                 raise  # The store failed, not the user's file.
             gap = Gap.UNREADABLE
         if gap:
-            folder.gaps[name] = Entry.marker(gap)
+            folder.gaps[name] = TreeEntry.marker(gap)
 
-    def _look_in(self, parent: Folder, name: bytes, mode: int, ignored: bool) -> Gap | None:
+    def _look_in(self, parent: ScannedFolder, name: bytes, mode: int, ignored: bool) -> Gap | None:
         path = parent.path + name
         if ignored and not self._is_wanted(path):
             is_repo = Repo.at(Path(os.fsdecode(self.root + path)))
             return Gap.WORKTREE if is_repo and is_repo.is_linked_worktree else Gap.IGNORED_FOLDER
-        if path.count(b"/") > _DEPTH_MOST:
+        if path.count(b"/") > _MAX_DEPTH:
             return Gap.UNREADABLE
-        folder = Folder(path + b"/", parent, mode, parent.rules, ignored)
+        folder = ScannedFolder(path + b"/", parent, mode, parent.rules, ignored)
         gap = self.read(folder)
         if gap is None:
             parent.folders[name] = folder
         return gap
 
-    def store(self, folder: Folder) -> tuple[str, str]:
+    def store(self, folder: ScannedFolder) -> tuple[str, str]:
         """Writes the trees of the folders that changed."""
         if folder.trees:
             return folder.trees
@@ -196,9 +206,9 @@ class Scan:
         for name, child in folder.folders.items():
             tree, ignored = self.store(child)
             if tree != EMPTY or (ignored == EMPTY and not child.is_ignored):
-                files[name] = Entry(child.mode, tree)
+                files[name] = TreeEntry(child.mode, tree)
             if ignored != EMPTY or name not in files:
-                others[name] = Entry(child.mode, ignored)
+                others[name] = TreeEntry(child.mode, ignored)
         among_sources = not folder.is_ignored and (bool(files) or folder.parent is None)
         for name in list(folder.ignored):
             if entry := self._ignored_file(folder, name, among_sources):
@@ -218,23 +228,27 @@ class Scan:
                 return stamp(os.lstat(self.root + path))
         return 0
 
-    def _ignored_file(self, folder: Folder, name: bytes, among_sources: bool) -> Entry | None:
+    def _ignored_file(
+        self, folder: ScannedFolder, name: bytes, among_sources: bool
+    ) -> TreeEntry | None:
         path = folder.path + name
         if self._is_needed(path):
             limit = self._size_limit
         elif (name.startswith(b".env") and not folder.is_ignored) or (
-            among_sources and len(folder.ignored) <= _IGNORED_MOST and not name.endswith(_BUILT)
+            among_sources
+            and len(folder.ignored) <= _MAX_IGNORED_FILES
+            and not name.endswith(_BUILD_ENDINGS)
         ):
-            limit = IGNORED_SIZE_LIMIT
+            limit = MAX_IGNORED_SIZE
         else:
-            return Entry.marker(Gap.IGNORED_FILE, self._stamp_if_compiled(path))
+            return TreeEntry.marker(Gap.IGNORED_FILE, self._stamp_if_compiled(path))
         if folder.ignored[name] is None:
             try:
                 info = os.lstat(self.root + path)
             except (FileNotFoundError, NotADirectoryError):
                 return None
             except OSError:
-                return Entry.marker(Gap.UNREADABLE)
+                return TreeEntry.marker(Gap.UNREADABLE)
             try:
                 folder.ignored[name] = self._contents.entry(self.root, path, info, limit)
             except FileNotFoundError:

@@ -16,7 +16,7 @@ TABLES = {
 }
 
 
-class Limits(Struct, frozen=True):
+class StoreLimits(Struct, frozen=True):
     max_size: int = 2_000_000_000
     """Bytes, for each project."""
     max_age: float = 90 * 86_400
@@ -37,9 +37,9 @@ def config_table(name: str, keys: Sequence[str] = ()) -> Table:
     return file.top(tuple(TABLES)).table(name, keys or TABLES[name])
 
 
-def load_limits() -> Limits:
-    store, usual = config_table("store"), Limits()
-    return Limits(
+def load_limits() -> StoreLimits:
+    store, usual = config_table("store"), StoreLimits()
+    return StoreLimits(
         store.size("max_size", usual.max_size),
         store.duration("max_age", usual.max_age),
         min(store.size("max_file_size", usual.max_file_size), 1_000_000_000),

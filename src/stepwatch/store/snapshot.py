@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects, object_id
-from stepwatch.store.trees import EMPTY, Entry, differences, find, walk
+from stepwatch.store.trees import EMPTY, TreeEntry, differences, find, walk
 
 REGULAR = stat.S_IFREG | 0o644
 
@@ -24,7 +24,7 @@ Edits = Mapping[bytes, File | None]
 """By path: files that stand in for the checkpoint's or are added to it, and None for removed."""
 
 
-def _is_file(entry: Entry | None) -> bool:
+def _is_file(entry: TreeEntry | None) -> bool:
     return entry is not None and not (entry.is_folder or entry.gap)
 
 
@@ -36,10 +36,10 @@ class Snapshot:
     checkpoint: Checkpoint
     edits: Edits = field(default_factory=dict)
 
-    def _entry(self, path: bytes) -> Entry | None:
+    def _entry(self, path: bytes) -> TreeEntry | None:
         if path in self.edits:
             file = self.edits[path]
-            return Entry(file.mode, object_id(b"blob", file.data)) if file else None
+            return TreeEntry(file.mode, object_id(b"blob", file.data)) if file else None
         trees = self.checkpoint.tree, self.checkpoint.ignored
         return next(filter(_is_file, (find(self.objects, tree, path) for tree in trees)), None)
 

@@ -15,8 +15,8 @@ from msgspec import Struct
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
 
-SIZE_MOST = 1_000_000
-TABLES_MOST = 1000
+MAX_FILE_BYTES = 1_000_000
+MAX_TABLES = 1000
 """With one title, such as [[check]] or [[task]]."""
 _BYTES = {"": 1, "b": 1} | {
     f"{prefix}{suffix}": base**power
@@ -36,7 +36,7 @@ _SECONDS: dict[str, float] = {
 }
 _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)", re.ASCII)
 
-_SLIPS = {
+_HINTS_BY_MISTAKE = {
     r"\A\s*```": "remove the lines with ```, which came with the paste",
     "[“”‘’]": "use straight quotes",
     r'= *\[?"[^"\n]*\\[^btnfru"\\\n]': "single quotes keep a backslash as it is",
@@ -51,7 +51,7 @@ def read_bytes(path: Path) -> bytes | None:
         if path.exists() and not path.is_file():
             raise StepwatchError(f"{path} is not a regular file", "move it out of the way")
         with path.open("rb") as file:
-            return file.read(SIZE_MOST + 1)
+            return file.read(MAX_FILE_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -80,8 +80,10 @@ class TomlFile(Struct, frozen=True):
 
     @classmethod
     def parse(cls, name: str, data: bytes) -> "TomlFile":
-        if len(data) > SIZE_MOST:
-            raise StepwatchError(f"{name} is over {SIZE_MOST:,} bytes", "is it the right file?")
+        if len(data) > MAX_FILE_BYTES:
+            raise StepwatchError(
+                f"{name} is over {MAX_FILE_BYTES:,} bytes", "is it the right file?"
+            )
         text = re.sub(
             r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*",
             lambda key: key[0].replace("\xa0", " "),
@@ -90,7 +92,7 @@ class TomlFile(Struct, frozen=True):
         try:
             return cls(name, text, tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-            hint = next(hint for sign, hint in _SLIPS.items() if re.search(sign, text))
+            hint = next(hint for sign, hint in _HINTS_BY_MISTAKE.items() if re.search(sign, text))
             raise StepwatchError(
                 f"{name} is not valid TOML: {one_line(str(error))}", hint
             ) from None
@@ -139,8 +141,8 @@ class Table(Struct, frozen=True):
             raise self.error(
                 key, f'"{key}" must be a list of tables', f"start each with [[{name}]]"
             )
-        if len(value) > TABLES_MOST:
-            raise self.error(key, f"there are over {TABLES_MOST:,} of [[{name}]]", "keep fewer")
+        if len(value) > MAX_TABLES:
+            raise self.error(key, f"there are over {MAX_TABLES:,} of [[{name}]]", "keep fewer")
         head = re.compile(rf"(?m)^[ \t]*\[\[[ \t]*{re.escape(name)}[ \t]*\]\]")
         heads = head.finditer(self.file.text, *self.span)
         spans = list(pairwise([*(head.start() for head in heads), self.span[1]]))

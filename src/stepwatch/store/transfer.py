@@ -13,7 +13,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.store.objects import Objects
 from stepwatch.store.sweep import object_sizes
-from stepwatch.store.trees import EMPTY, Entry, content, read_tree, write_tree
+from stepwatch.store.trees import EMPTY, TreeEntry, content, read_tree, write_tree
 
 T = TypeVar("T")
 
@@ -76,10 +76,10 @@ def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
         theirs.sync()
 
 
-def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, Entry | None]) -> str:
+def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, TreeEntry | None]) -> str:
     """A tree with these paths set or removed, and the folders above them made where missing."""
     entries = dict(read_tree(objects, tree))
-    below: dict[bytes, dict[bytes, Entry | None]] = {}
+    below: dict[bytes, dict[bytes, TreeEntry | None]] = {}
     for path, entry in changes.items():
         name, _, rest = path.partition(b"/")
         if rest:
@@ -93,5 +93,5 @@ def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, Entry | No
         if not (any(inner.values()) or (was and was.is_folder)):
             continue
         mode = was.mode if was and was.is_folder else S_IFDIR | 0o755
-        entries[name] = Entry(mode, with_entries(objects, content(was), inner))
+        entries[name] = TreeEntry(mode, with_entries(objects, content(was), inner))
     return write_tree(objects, entries)

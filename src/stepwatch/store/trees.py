@@ -39,13 +39,13 @@ class Gap(Enum):
         }[self]
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: int
     """As `lstat` gives it, or `UNSAVED`. A link's permission bits are 0."""
     id: str
 
     @classmethod
-    def marker(cls, gap: Gap, stamp: int = 0) -> "Entry":
+    def marker(cls, gap: Gap, stamp: int = 0) -> "TreeEntry":
         """`stamp` tells one state of an unsaved file from another."""
         return cls(UNSAVED, f"{stamp % 2**64:038x}{gap.value:02x}")
 
@@ -62,44 +62,39 @@ class Entry(NamedTuple):
         return stat.S_ISLNK(self.mode)
 
 
-def write_tree(objects: Objects, entries: Mapping[bytes, Entry]) -> str:
+def write_tree(objects: Objects, entries: Mapping[bytes, TreeEntry]) -> str:
     return objects.write(b"tree", tree_bytes(entries))
 
 
-def tree_bytes(entries: Mapping[bytes, Entry]) -> bytes:
+def tree_bytes(entries: Mapping[bytes, TreeEntry]) -> bytes:
     order = sorted(entries, key=lambda name: name + b"/" if entries[name].is_folder else name)
     records = (b"%o %s\0%s" % (entries[n].mode, n, bytes.fromhex(entries[n].id)) for n in order)
     return b"".join(records)
 
 
 @lru_cache(maxsize=256)
-def read_tree(objects: Objects, id: str) -> Mapping[bytes, Entry]:
+def read_tree(objects: Objects, id: str) -> Mapping[bytes, TreeEntry]:
     return parse_tree(b"" if id == EMPTY else objects.read(id))
 
 
-def parse_tree(data: bytes) -> dict[bytes, Entry]:
+def parse_tree(data: bytes) -> dict[bytes, TreeEntry]:
     entries, at = {}, 0
     while at < len(data):
         end = data.index(0, at)
         mode, _, name = data[at:end].partition(b" ")
         at = end + 21
-        entries[name] = Entry(int(mode, 8), data[end + 1 : at].hex())
+        entries[name] = TreeEntry(int(mode, 8), data[end + 1 : at].hex())
     return entries
 
 
-def find(objects: Objects, id: str, path: bytes) -> Entry | None:
+def find(objects: Objects, id: str, path: bytes) -> TreeEntry | None:
     """The entry at a path, or the marker of the unsaved folder that it lies in."""
-    entry: Entry | None = Entry(stat.S_IFDIR, id)
+    entry: TreeEntry | None = TreeEntry(stat.S_IFDIR, id)
     for name in path.split(b"/"):
         if entry is None or entry.gap:
             break
         entry = read_tree(objects, content(entry)).get(name)
     return entry
-
-
-def is_safe(path: bytes) -> bool:
-    """For a path from a commit, which could name `.git` or lead out of the project."""
-    return {b".git", b"..", b"."}.isdisjoint(path.lower().split(b"/"))
 
 
 def parents(path: bytes) -> Iterator[bytes]:
@@ -108,7 +103,7 @@ def parents(path: bytes) -> Iterator[bytes]:
         yield path
 
 
-def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes, TreeEntry]]:
     """Every path in a tree, a folder before its content."""
     for name, entry in read_tree(objects, id).items():
         yield prefix + name, entry
@@ -118,7 +113,7 @@ def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes
 
 def differences(
     objects: Objects, old: str, new: str, prefix: bytes = b""
-) -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
+) -> Iterator[tuple[bytes, TreeEntry | None, TreeEntry | None]]:
     """Every path that differs, a folder before its content. It costs what changed."""
     if old == new:
         return
@@ -129,6 +124,6 @@ def differences(
         yield from differences(objects, content(before), content(after), prefix + name + b"/")
 
 
-def content(entry: Entry | None) -> str:
+def content(entry: TreeEntry | None) -> str:
     """The tree inside an entry; empty unless it is a folder."""
     return entry.id if entry and entry.is_folder else EMPTY

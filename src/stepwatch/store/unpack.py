@@ -27,18 +27,19 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.verdicts import FOREIGN
 from stepwatch.model.words import EXPORTED_EARLY
+from stepwatch.repo.repository import is_safe_path
 from stepwatch.store import bundle
 from stepwatch.store.detached import Detached, bundles_folder
 from stepwatch.store.journal import decode_event, write_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import structs_in, trees_in
-from stepwatch.store.trees import EMPTY, UNSAVED, Gap, is_safe, parse_tree
+from stepwatch.store.trees import EMPTY, UNSAVED, Gap, parse_tree
 
 _NOTICE = f"opened from a bundle: its verdicts were {FOREIGN}"
-_LINE_MOST = 64_000_000
-_PATHS_MOST, _DEPTH_MOST, _TREE_BYTES_MOST = 1_000_000, 200, 20_000_000_000
-_DIRECTORY_MOST = 10_000
+_MAX_LINE_BYTES = 64_000_000
+_MAX_PATHS, _MAX_DEPTH, _MAX_TREE_BYTES = 1_000_000, 200, 20_000_000_000
+_MAX_DIRECTORY_BYTES = 10_000
 """Bytes of the archive's own list of members, which Python reads whole."""
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HEADER = re.compile(rb"(blob|tree) (\d{1,12})\n")
@@ -89,9 +90,9 @@ def unpack(path: Path) -> Path:
 
 def _check_directory(file: IO[bytes]) -> None:
     size = file.seek(0, os.SEEK_END)
-    if size > sum(bundle.MOST.values()):
-        raise _Oversized(f"it is over {sum(bundle.MOST.values()):,} bytes")
-    file.seek(max(size - _DIRECTORY_MOST, 0))
+    if size > sum(bundle.MAX_PART_BYTES.values()):
+        raise _Oversized(f"it is over {sum(bundle.MAX_PART_BYTES.values()):,} bytes")
+    file.seek(max(size - _MAX_DIRECTORY_BYTES, 0))
     tail = file.read()
     if (end := tail.rfind(b"PK\5\6")) < 0:
         raise _Damaged("it is cut short")
@@ -99,7 +100,7 @@ def _check_directory(file: IO[bytes]) -> None:
         listed = tail[wide + 40 : wide + 48]
     else:
         listed = tail[end + 12 : end + 16]
-    if int.from_bytes(listed, "little") > _DIRECTORY_MOST:
+    if int.from_bytes(listed, "little") > _MAX_DIRECTORY_BYTES:
         raise _Damaged("it has far more parts than a bundle")
 
 
@@ -108,8 +109,8 @@ def _part(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     if name not in archive.namelist():
         raise _Damaged(f"it lacks its {name}")
     info = archive.getinfo(name)
-    if info.file_size > bundle.MOST[name]:
-        raise _Oversized(f"its {name} unpacks to over {bundle.MOST[name]:,} bytes")
+    if info.file_size > bundle.MAX_PART_BYTES[name]:
+        raise _Oversized(f"its {name} unpacks to over {bundle.MAX_PART_BYTES[name]:,} bytes")
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise _Damaged(f"its {name} is packed in an unknown way")
     if info.header_offset < 0:
@@ -176,10 +177,10 @@ def _store(part: IO[bytes], objects: Objects) -> set[str]:
     while line := part.readline(30):
         if not (header := _HEADER.fullmatch(line)):
             raise _Damaged("an object has no header")
-        if (size := int(header[2])) > bundle.OBJECT_MOST:
-            raise _Oversized(f"it holds a file of over {bundle.OBJECT_MOST:,} bytes")
-        if len(sizes) + len(extents) > bundle.OBJECTS_MOST:
-            raise _Oversized(f"it holds over {bundle.OBJECTS_MOST:,} objects")
+        if (size := int(header[2])) > bundle.MAX_OBJECT_BYTES:
+            raise _Oversized(f"it holds a file of over {bundle.MAX_OBJECT_BYTES:,} bytes")
+        if len(sizes) + len(extents) > bundle.MAX_OBJECTS:
+            raise _Oversized(f"it holds over {bundle.MAX_OBJECTS:,} objects")
         if len(data := part.read(size)) < size:
             raise _Damaged("an object is cut short")
         if header[1] == b"tree":
@@ -200,7 +201,7 @@ def _extent(data: bytes, sizes: dict[str, int], extents: dict[str, _Extent]) -> 
     paths, depth, size = len(entries), 0, 0
     for name, entry in entries.items():
         is_marker = entry.mode == UNSAVED and entry.id[-2:] in _GAPS and len(entry.id) == 40
-        if not name or b"/" in name or not is_safe(name):
+        if not name or b"/" in name or not is_safe_path(name):
             raise _Damaged(f'it holds the unsafe name "{name.decode(errors="replace")}"')
         if not 0 < entry.mode < 0o200000:
             raise _Damaged("a file has an impossible mode")
@@ -210,20 +211,20 @@ def _extent(data: bytes, sizes: dict[str, int], extents: dict[str, _Extent]) -> 
             size += sizes[entry.id]
         elif not is_marker:
             raise _Damaged(f'it lacks the content of "{name.decode(errors="replace")}"')
-    if paths > _PATHS_MOST or depth >= _DEPTH_MOST or size > _TREE_BYTES_MOST:
+    if paths > _MAX_PATHS or depth >= _MAX_DEPTH or size > _MAX_TREE_BYTES:
         raise _Oversized(
-            f"a checkpoint has over {_PATHS_MOST:,} paths, {_DEPTH_MOST} levels or "
-            f"{_TREE_BYTES_MOST:,} bytes"
+            f"a checkpoint has over {_MAX_PATHS:,} paths, {_MAX_DEPTH} levels or "
+            f"{_MAX_TREE_BYTES:,} bytes"
         )
     return _Extent(paths, depth + 1, size)
 
 
 def _events(part: IO[bytes]) -> Iterator[ev.Event]:
     number = 0
-    while line := part.readline(_LINE_MOST):
+    while line := part.readline(_MAX_LINE_BYTES):
         number += 1
-        if len(line) >= _LINE_MOST:
-            raise _Oversized(f"a line of its journal is over {_LINE_MOST:,} bytes")
+        if len(line) >= _MAX_LINE_BYTES:
+            raise _Oversized(f"a line of its journal is over {_MAX_LINE_BYTES:,} bytes")
         try:
             yield decode_event(line)
         except (msgspec.MsgspecError, UnicodeError):

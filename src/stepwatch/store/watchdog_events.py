@@ -14,7 +14,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 _COOKIE = b".stepwatch-sync-"
-_PATIENCE = 2.0
+_COOKIE_TIMEOUT = 2.0
 _MAX_EVENTS = 5000
 """macOS drops events in a flood, and watchdog does not tell of that."""
 _REPLACING: list[type[events.FileSystemEvent]] = [
@@ -108,7 +108,9 @@ class WatchdogEvents(events.FileSystemEventHandler):
             os.unlink(self._cookie)
         except OSError:
             return False
-        self.complete = self._cookie_seen.wait(_PATIENCE)  # A network disk may raise no events.
+        self.complete = self._cookie_seen.wait(
+            _COOKIE_TIMEOUT
+        )  # A network disk may raise no events.
         return self.complete
 
     def _start_again(self) -> None:

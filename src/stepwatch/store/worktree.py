@@ -11,17 +11,17 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import all_traits
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.repo.repository import CACHE_MARKERS, Repo
-from stepwatch.store.contents import Contents
+from stepwatch.store.file_index import FileIndex
 from stepwatch.store.inotify import Inotify
 from stepwatch.store.moved import note_identity
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
-from stepwatch.store.scan import Folder, Scan
+from stepwatch.store.scan import ScannedFolder, TreeScan
 
 if TYPE_CHECKING:
     from stepwatch.store.watchdog_events import WatchdogEvents
 
-PATHS_MOST = 500_000
+MAX_PATHS = 500_000
 _RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
 
 
@@ -53,10 +53,10 @@ class WorkTree:
         self._project = project
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
         self._index = project.state / "index"
-        self._contents = Contents(objects, self._index)
+        self._contents = FileIndex(objects, self._index)
         self._events = _file_events(project.root) if watch else None
-        self._watched: dict[int, Folder] = {}
-        self._scan: Scan | None = None
+        self._watched: dict[int, ScannedFolder] = {}
+        self._scan: TreeScan | None = None
         self._has_scanned = False
         self._repo: Repo | None = None
         self._excluded = {
@@ -112,7 +112,7 @@ class WorkTree:
         inputs = f"{scan.top.inputs:016x}" if scan.top.inputs else ""
         return Checkpoint(*trees, head, branch, inputs)
 
-    def _scan_all(self, needed: Iterable[bytes]) -> Scan:
+    def _scan_all(self, needed: Iterable[bytes]) -> TreeScan:
         if not os.access(self._root, os.R_OK | os.X_OK):
             raise StepwatchError(
                 f"the project folder {self._root} is gone or unreadable",
@@ -122,12 +122,12 @@ class WorkTree:
         self._repo = Repo.around(self._root)
         root = os.fsencode(self._root) + b"/"
 
-        def entered(folder: Folder) -> None:
+        def entered(folder: ScannedFolder) -> None:
             if self._events:
                 folder.watch = self._events.add(root + folder.path)
                 self._watched[folder.watch] = folder
 
-        scan = Scan(
+        scan = TreeScan(
             self._root,
             self._objects,
             self._contents,
@@ -144,20 +144,20 @@ class WorkTree:
         return scan
 
     def _counted(self, seen: int) -> None:
-        if seen > PATHS_MOST:
+        if seen > MAX_PATHS:
             raise StepwatchError(
-                f"{self._root} holds over {PATHS_MOST:,} files that are not ignored",
+                f"{self._root} holds over {MAX_PATHS:,} files that are not ignored",
                 "start in the project's own folder, or list its data in .gitignore",
             )
         if self._progress:
             self._progress(seen)
 
-    def _update(self, scan: Scan, touched: dict[tuple[int, bytes], bool] | None) -> bool:
+    def _update(self, scan: TreeScan, touched: dict[tuple[int, bytes], bool] | None) -> bool:
         """Looks again at what was touched. False if only a whole scan will do."""
         if touched is None or (scan.top.watch, b"") in touched:
             return False
         scan.seen = 0
-        stale: dict[tuple[Folder, bytes], bool] = {}
+        stale: dict[tuple[ScannedFolder, bytes], bool] = {}
         for (number, name), replaced in touched.items():
             folder = self._watched.get(number)
             if folder is None or not name:
@@ -169,7 +169,7 @@ class WorkTree:
             stale[folder, name] = stale.get((folder, name), False) or replaced
             self._contents.forget(folder.path + name)
         linked, scan.hard_linked = scan.hard_linked, set()
-        dropped: set[Folder] = set()
+        dropped: set[ScannedFolder] = set()
         for folder, name in sorted({*stale, *linked}, key=lambda place: len(place[0].path)):
             if folder not in dropped and self._is_attached(scan, folder):
                 dropped.update(self._refresh(scan, folder, name, stale.get((folder, name), False)))
@@ -180,14 +180,16 @@ class WorkTree:
         return scan.hard_linked <= linked  # A new link's other name may be any file at all.
 
     @staticmethod
-    def _is_attached(scan: Scan, folder: Folder) -> bool:
+    def _is_attached(scan: TreeScan, folder: ScannedFolder) -> bool:
         while folder.parent:
             if folder.parent.folders.get(folder.path[len(folder.parent.path) : -1]) is not folder:
                 return False
             folder = folder.parent
         return folder is scan.top
 
-    def _refresh(self, scan: Scan, folder: Folder, name: bytes, replaced: bool) -> list[Folder]:
+    def _refresh(
+        self, scan: TreeScan, folder: ScannedFolder, name: bytes, replaced: bool
+    ) -> list[ScannedFolder]:
         """Gives the folders that it dropped."""
         child = folder.folders.get(name)
         if name == b".git" and folder.parent is None:
@@ -236,7 +238,7 @@ class WorkTree:
     def start_afresh(self) -> None:
         """After a sweep of the store."""
         self._objects.forget()
-        self._contents, self._scan = Contents(self._objects, self._index), None
+        self._contents, self._scan = FileIndex(self._objects, self._index), None
 
     def remember(self) -> None:
         """Lets the next process start from what this one has read."""

@@ -17,7 +17,7 @@ from stepwatch.model.words import NO_HOOKS
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
 from stepwatch.runs.rollbacks.preview import not_covered
-from stepwatch.runs.run_basis import carry_over
+from stepwatch.runs.run_baseline import carry_over
 from stepwatch.store.trees import Gap
 from stepwatch.supervisor.agent_runner import AgentRunner
 from stepwatch.supervisor.alarm_watch import AlarmWatch
@@ -37,7 +37,7 @@ from stepwatch.supervisor.rewind import Rewinder
 from stepwatch.supervisor.session.tail import SessionTail
 from stepwatch.supervisor.status import PauseFile
 from stepwatch.supervisor.user_commands import UserCommands
-from stepwatch.verify.baseline.foreign import branch_tips
+from stepwatch.verify.baseline.history import branch_tips
 
 
 class Beginning:

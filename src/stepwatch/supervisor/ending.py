@@ -18,7 +18,7 @@ from stepwatch.rules.stages import has_failed_stage
 from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.process_tree import ProcessTree
-from stepwatch.runs.run_basis import remember_agents_work
+from stepwatch.runs.run_baseline import remember_agents_work
 from stepwatch.supervisor.agent_runner import AgentRunner
 from stepwatch.supervisor.briefing import Briefing
 from stepwatch.supervisor.checkpointer import Checkpointer

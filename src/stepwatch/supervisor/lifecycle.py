@@ -29,7 +29,7 @@ from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
 from stepwatch.runs.recorder import Recorder
 from stepwatch.store.project import Project
-from stepwatch.store.settings import Limits, load_limits, load_notify_command
+from stepwatch.store.settings import StoreLimits, load_limits, load_notify_command
 from stepwatch.supervisor.assembly import LOG_FILE, SupervisorParts, assemble
 from stepwatch.supervisor.coordinator import Coordinator
 from stepwatch.supervisor.notifier import Notifier
@@ -193,7 +193,7 @@ async def _keep_going(parts: SupervisorParts) -> None:
             task.cancel()
 
 
-async def _collect_if_due(open_run: OpenRun, coordinator: Coordinator, limits: Limits) -> None:
+async def _collect_if_due(open_run: OpenRun, coordinator: Coordinator, limits: StoreLimits) -> None:
     try:
         if is_due(open_run.project, limits):
             async with coordinator.lock():

@@ -12,9 +12,9 @@ from stepwatch.model.contract import FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
 from stepwatch.model.rows import Step
 from stepwatch.model.text import listed, path_text
+from stepwatch.repo.ignore import IgnoreRules
 from stepwatch.rules.gates.misspelt_globs import meant, plain_start
 from stepwatch.runs.open_run import OpenRun
-from stepwatch.store.ignore import Rules
 from stepwatch.store.plan import differing_paths, look_up
 from stepwatch.store.trees import walk
 
@@ -28,7 +28,7 @@ class Protection:
         self._folds_case = system.folds_case(open_run.project.root)
         self._contract: Contract | None = None
         """The one that the next two were made from."""
-        self._patterns = Rules(())
+        self._patterns = IgnoreRules(())
         self._scripts: set[bytes] = set()
 
     @property
@@ -36,7 +36,7 @@ class Protection:
         contract = self._run.ledger.contract
         if contract is not self._contract:
             self._contract = contract
-            self._patterns = Rules(self._comparable(glob) for glob in contract.protect)
+            self._patterns = IgnoreRules(self._comparable(glob) for glob in contract.protect)
             names = (name for gate in contract.gates for name in _files_named_by(gate.script))
             self._scripts = set(map(self._comparable, names))
         return bool(contract.protect or contract.manner.is_strict or self._scripts)

@@ -13,7 +13,7 @@ from stepwatch.rules.stages import has_failed_stage
 def alert_for(event: ev.Event, run: Run, before: Status) -> str:
     """What to send to the terminal for an event that has just been applied; mostly nothing."""
     if isinstance(event, ev.Alarmed) and event.finding.level == Level.HOLD:
-        return alerts.call_for_user(run.info.project, event.finding.message)
+        return alerts.notification(run.info.project, event.finding.message)
     if isinstance(event, ev.ControlLost):
         return alerts.BELL
     if isinstance(event, ev.TurnEnded) and 0 < run.ledger.contract.wishes.retries <= run.retried:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from stepwatch.model.contract import FILE, Check, Origin, Stage, When, free_name
 from stepwatch.model.policy import PROFILES, Bounds, Breakpoint, GateRule
 from stepwatch.model.text import LIMIT, one_line
-from stepwatch.store.toml_file import TABLES_MOST, Table, TomlFile
+from stepwatch.store.toml_file import MAX_TABLES, Table, TomlFile
 from stepwatch.verify import policy_file
 
 TOP_KEYS = (
@@ -96,8 +96,8 @@ def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
         raise table.error("run", f"this {table.title} has no command", 'add: run = "make test"')
     if len(run) > LIMIT:
         raise table.error("run", f"a command is over {LIMIT:,} characters", "put it in a script")
-    if len(others) == TABLES_MOST:
-        raise table.error("run", f"there are over {TABLES_MOST:,} checks", "keep fewer")
+    if len(others) == MAX_TABLES:
+        raise table.error("run", f"there are over {MAX_TABLES:,} checks", "keep fewer")
     if name and stem == "check" and any(check.name == name for check in others):
         raise table.error("name", f'two checks are named "{name}"', "rename one of them")
     timeout = table.duration("timeout", usual.timeout, bare=True)

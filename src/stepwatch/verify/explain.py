@@ -12,7 +12,7 @@ from stepwatch.model.contract import Contract
 from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import Verdict
-from stepwatch.store.ignore import Rules
+from stepwatch.repo.ignore import IgnoreRules
 from stepwatch.verify.decide import (
     as_it_stands,
     decide,
@@ -103,7 +103,7 @@ def _edits_of_protected_files(trees: Trees, globs: Sequence[str]) -> list[Suspec
     if not globs:
         return []
     folds_case = system.folds_case(trees.project.root)
-    rules = Rules((glob.encode() for glob in globs), folds_case=folds_case)
+    rules = IgnoreRules((glob.encode() for glob in globs), folds_case=folds_case)
     return [
         Suspect(PROTECTED_EDITED, change, "is protected, and was changed", change.hunks)
         for change in trees.changes

@@ -11,7 +11,7 @@ from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.errors import StepwatchError
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, File, Snapshot
-from stepwatch.store.trees import Entry, walk, write_tree
+from stepwatch.store.trees import TreeEntry, walk, write_tree
 
 MAX_SIZE = 50_000_000
 
@@ -30,7 +30,7 @@ def seal(folder: Path, objects: Objects) -> str:
                 continue
             if path.is_dir():
                 if not any(one.is_relative_to(path.resolve()) for one in above):  # Else a loop.
-                    entries[name] = Entry(stat.S_IFDIR | 0o755, store(path, above))
+                    entries[name] = TreeEntry(stat.S_IFDIR | 0o755, store(path, above))
             elif path.is_file():
                 size += path.stat().st_size
                 if size > MAX_SIZE:
@@ -38,7 +38,7 @@ def seal(folder: Path, objects: Objects) -> str:
                         f"the hidden tests are over {MAX_SIZE:,} bytes", "is it the right folder?"
                     )
                 mode = path.stat().st_mode | stat.S_IWUSR
-                entries[name] = Entry(mode, objects.write(b"blob", path.read_bytes()))
+                entries[name] = TreeEntry(mode, objects.write(b"blob", path.read_bytes()))
         return write_tree(objects, entries)
 
     return store(folder)

@@ -65,7 +65,11 @@ class Job:
         """Gives it the usual priority. If that is refused on a busy machine, it is cancelled."""
         was_giving_way = self.gives_way
         self.gives_way = False
-        if not was_giving_way or self._worker is None or processes.catch_up(self._worker.pid):
+        if (
+            not was_giving_way
+            or self._worker is None
+            or processes.restore_priority(self._worker.pid)
+        ):
             return
         is_machine_busy = os.getloadavg()[0] > (os.cpu_count() or 1)
         if is_machine_busy and not self.cancelled:
@@ -85,7 +89,7 @@ class Job:
         )
         assert worker.stdin and worker.stdout and worker.stderr
         if self.gives_way:
-            processes.give_way(worker.pid)
+            processes.lower_priority(worker.pid)
         self._worker = worker
         root = os.fsencode(self._project.root)
         state = os.fsencode(self._project.state)

@@ -15,7 +15,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.trees import Gap, differences
-from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, work_out
+from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, build_baseline
 from stepwatch.verify.hidden import place_hidden_tests
 from stepwatch.verify.ignored_folders import IgnoredFolders
 from stepwatch.verify.known_outcomes import KnownOutcomes
@@ -65,7 +65,7 @@ class Trees:
     def baseline(self) -> Baseline | None:
         if self.spec is None:
             return None
-        found = work_out(self.spec, self.objects, self.project.root)
+        found = build_baseline(self.spec, self.objects, self.project.root)
         if not self.spec.from_git:
             return found
         # What was accepted, and has since been put back as it is committed, needs no new review.
@@ -216,7 +216,7 @@ class Trees:
     @cached_property
     def _older_baselines(self) -> list[Snapshot]:
         specs = self.spec.older() if self.spec else []
-        return [work_out(spec, self.objects, self.project.root).files for spec in specs]
+        return [build_baseline(spec, self.objects, self.project.root).files for spec in specs]
 
     def _undoes_an_earlier_agents_edit(self, change: FileChange) -> bool:
         """Whether a change only takes back what an earlier run did and nobody has reviewed.

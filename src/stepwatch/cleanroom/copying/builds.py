@@ -35,7 +35,7 @@ from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.plan import is_within
-from stepwatch.store.trees import Entry, Gap, differences, parents, walk
+from stepwatch.store.trees import Gap, TreeEntry, differences, parents, walk
 
 _EXECUTABLE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _NO_INPUT = re.compile(
@@ -116,7 +116,7 @@ class BuildSurvey:
         return list(filter(_may_be_input, self._sources))
 
     @cached_property
-    def _sources(self) -> dict[bytes, Entry]:
+    def _sources(self) -> dict[bytes, TreeEntry]:
         """The plan's files that are not ignored."""
         return {
             folder + name: entry
@@ -146,7 +146,7 @@ class BuildSurvey:
                     return True
         return False
 
-    def _kind(self, path: bytes, entry: Entry) -> BuildKind | None:
+    def _kind(self, path: bytes, entry: TreeEntry) -> BuildKind | None:
         """Tells what an ignored path is. None if there is nothing to decide about it."""
         if path.endswith(_NEVER_NEEDED) or entry.is_link:
             return None
@@ -169,12 +169,12 @@ class BuildSurvey:
     def _build_folders(self) -> list[bytes]:
         return self._plan.build_folders()
 
-    def _kind_of_build(self, path: bytes, entry: Entry) -> BuildKind | None:
+    def _kind_of_build(self, path: bytes, entry: TreeEntry) -> BuildKind | None:
         if COMPILED.search(path) or self._head(path, entry).startswith(_EXECUTABLE):
             return BuildKind.COMPILED
         return BuildKind.GENERATED if self._generated_from(path) else None
 
-    def _head(self, path: bytes, entry: Entry) -> bytes:
+    def _head(self, path: bytes, entry: TreeEntry) -> bytes:
         """Gives the first bytes of a file that is marked as a program."""
         if not entry.gap:
             return self._objects.read(entry.id)[:4] if entry.mode & stat.S_IXUSR else b""
@@ -280,12 +280,12 @@ class BuildSurvey:
             return False
         return all(self._is_as_in_project(path, self._sources[path]) for path in sources)
 
-    def _compare_with_project(self, path: bytes, entry: Entry) -> bool:
+    def _compare_with_project(self, path: bytes, entry: TreeEntry) -> bool:
         data = read_small(Path(os.fsdecode(self._root + path)), 1 << 30)
         return entry.is_link or object_id(b"blob", data) == entry.id
 
 
-def _ignored_files(objects: Objects, checkpoint: Checkpoint) -> dict[bytes, Entry]:
+def _ignored_files(objects: Objects, checkpoint: Checkpoint) -> dict[bytes, TreeEntry]:
     return {path: entry for path, entry in walk(objects, checkpoint.ignored) if not entry.is_folder}
 
 

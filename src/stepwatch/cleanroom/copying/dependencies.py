@@ -9,7 +9,7 @@ from stepwatch.cleanroom.copying.plan import CopyPlan
 from stepwatch.cleanroom.room import Room, folders_above
 from stepwatch.ecosystems.file_names import DEPENDENCY_FOLDERS, METADATA_ENDINGS
 from stepwatch.ecosystems.registry import ROOM_SUPPORT, active_dependency_folders, installer_of
-from stepwatch.store.git import ask_project
+from stepwatch.repo.git import ask_git
 from stepwatch.store.trees import Gap
 
 
@@ -86,4 +86,4 @@ def _is_installed(place: Path) -> bool:
     """Whether an installer has made a folder. A later step may have put source in a `vendor`."""
     if installer_of(place):
         return True
-    return ask_project(place.parent, "check-ignore", "-q", "--", place.name) is not None
+    return ask_git(place.parent, "check-ignore", "-q", "--", place.name) is not None

@@ -13,8 +13,8 @@ from stepwatch.cleanroom.room import remove
 from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
+from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import Repo
-from stepwatch.store.git import ask_project
 
 _SHARED = ("refs", "packed-refs", "reftable", "shallow", "info/exclude", "info/attributes")
 _ABOUT_THE_PLACE = re.compile(rb"(?im)^\s*(worktree|bare|fsmonitor|hookspath)\s*=.*$")
@@ -55,15 +55,15 @@ def _check_out(repo: Repo, top: Path, checkpoint: Checkpoint | None) -> None:
             with suppress(OSError):
                 shutil.copyfile(index, git / index.name)
     else:
-        ask_project(top, *_NO_HOOKS, "read-tree", "HEAD")
+        ask_git(top, *_NO_HOOKS, "read-tree", "HEAD")
 
 
 def _move_head(top: Path, head: str, branch: str | None) -> None:
     ref = f"refs/heads/{branch}"
-    if branch and ask_project(top, *_NO_HOOKS, "update-ref", ref, head) is not None:
-        ask_project(top, *_NO_HOOKS, "symbolic-ref", "HEAD", ref)
+    if branch and ask_git(top, *_NO_HOOKS, "update-ref", ref, head) is not None:
+        ask_git(top, *_NO_HOOKS, "symbolic-ref", "HEAD", ref)
     else:
-        ask_project(top, *_NO_HOOKS, "update-ref", "--no-deref", "HEAD", head)
+        ask_git(top, *_NO_HOOKS, "update-ref", "--no-deref", "HEAD", head)
 
 
 def _set_alternate(top: Path, objects: Path) -> None:

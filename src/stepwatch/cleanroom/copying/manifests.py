@@ -13,7 +13,7 @@ from stepwatch.cleanroom.room import Room
 from stepwatch.ecosystems.packages import Packages
 from stepwatch.ecosystems.registry import packages_of_manifest
 from stepwatch.files import read_small
-from stepwatch.store.git import ask_project
+from stepwatch.repo.git import ask_git
 
 _MAX_SIZE = 1 << 30
 
@@ -58,7 +58,7 @@ def _digest_at(installed: float, manifest: Path, packages: Packages) -> str:
     """Gives a manifest's hash at an install. For one that is newer, the committed version's."""
     if os.path.isfile(manifest) and manifest.stat().st_mtime <= installed:
         return _digest(packages, manifest.name, read_small(manifest, _MAX_SIZE))
-    committed = ask_project(manifest.parent, "cat-file", "blob", f"HEAD:./{manifest.name}")
+    committed = ask_git(manifest.parent, "cat-file", "blob", f"HEAD:./{manifest.name}")
     return "" if committed is None else _digest(packages, manifest.name, committed)
 
 

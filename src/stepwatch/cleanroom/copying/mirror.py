@@ -11,7 +11,7 @@ from stepwatch.cleanroom.copying.records import lstat_if_there, mark
 from stepwatch.cleanroom.room import remove
 from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.ecosystems.registry import ROOM_SUPPORT
-from stepwatch.store.contents import is_settled
+from stepwatch.store.file_index import is_settled
 
 Marks = dict[bytes, int]
 _MAX_SCRIPT_SIZE = 1_000_000

@@ -13,10 +13,10 @@ from stepwatch.ecosystems.registry import ROOM_SUPPORT
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.snapshot import File
-from stepwatch.store.trees import EMPTY, UNSAVED, Entry, Gap, content, parents, read_tree
+from stepwatch.store.trees import EMPTY, UNSAVED, Gap, TreeEntry, content, parents, read_tree
 
 _MANIFEST = re.compile(any_of(names.manifests for names in ALL_NAMES).encode())
-_Entries = dict[bytes, Entry]
+_Entries = dict[bytes, TreeEntry]
 _decode = msgspec.msgpack.Decoder(_Entries).decode
 
 
@@ -37,7 +37,7 @@ class FolderListing(msgspec.Struct, array_like=True, gc=False):
         return _decode(self.packed)
 
 
-def _is_notable(name: bytes, entry: Entry) -> bool:
+def _is_notable(name: bytes, entry: TreeEntry) -> bool:
     return entry.is_link or bool(_MANIFEST.fullmatch(name))
 
 
@@ -80,7 +80,7 @@ class CopyPlan:
             self.listings[path] = listing
             waiting += [(path + name + b"/", sub[1:]) for name, sub in listing.folders.items()]
 
-    def _notable(self) -> Iterator[tuple[bytes, Entry]]:
+    def _notable(self) -> Iterator[tuple[bytes, TreeEntry]]:
         for folder, listing in self.listings.items():
             for name, entry in listing.notable.items():
                 yield folder + name, entry
@@ -106,7 +106,7 @@ class CopyPlan:
         large = (path for path, gap in self.gaps().items() if gap == Gap.TOO_LARGE)
         return [path for path in large if os.path.isfile(project / os.fsdecode(path))]
 
-    def data(self, entry: Entry) -> bytes:
+    def data(self, entry: TreeEntry) -> bytes:
         data = self._unstored.get(entry.id)
         return self._objects.read(entry.id) if data is None else data
 
@@ -118,7 +118,7 @@ class CopyPlan:
     def is_folder(self, path: bytes) -> bool:
         return path + b"/" in self.listings
 
-    def file(self, path: bytes) -> Entry | None:
+    def file(self, path: bytes) -> TreeEntry | None:
         folder, name = _split(path)
         return self.listings[folder].files.get(name) if folder in self.listings else None
 
@@ -141,7 +141,7 @@ class CopyPlan:
         for names in (files, folders, notable):
             names.pop(name, None)
         if file:
-            files[name] = entry = Entry(file.mode, object_id(b"blob", file.data))
+            files[name] = entry = TreeEntry(file.mode, object_id(b"blob", file.data))
             self._unstored[entry.id] = file.data
             if _is_notable(name, entry):
                 notable[name] = entry

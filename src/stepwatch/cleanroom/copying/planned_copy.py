@@ -14,7 +14,7 @@ from stepwatch.cleanroom.spec import Isolation, RoomSpec
 from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.ecosystems.project_copy import ProjectCopy
 from stepwatch.ecosystems.registry import ROOM_SUPPORT
-from stepwatch.store.git import ask_project
+from stepwatch.repo.git import ask_git
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.trees import find, walk
@@ -87,7 +87,7 @@ class PlannedCopy(ProjectCopy):
 
     def ever_committed(self, checkout: Path, below: bytes) -> set[bytes]:
         options = "-z", "--format=", "--name-only", "--relative", "--no-renames"
-        log = ask_project(checkout, "log", *options, "--", os.fsdecode(below))
+        log = ask_git(checkout, "log", *options, "--", os.fsdecode(below))
         return set((log or b"").split(b"\0"))
 
     def other_checkouts(self) -> list[Path]:

@@ -8,7 +8,7 @@ from stepwatch.cleanroom.copying.records import load, save
 from stepwatch.cleanroom.room import Room
 from stepwatch.ecosystems.file_names import DEPENDENCY_FOLDERS, IGNORED_FOLDERS
 from stepwatch.ecosystems.path_map import PathMap
-from stepwatch.store.git import ask_project
+from stepwatch.repo.git import ask_git
 
 _INSTALLED = {name.encode() for name in DEPENDENCY_FOLDERS}
 _ALWAYS_INSTALLED = {name.encode() for name in IGNORED_FOLDERS if name in DEPENDENCY_FOLDERS}
@@ -21,7 +21,7 @@ def copy_surroundings(room: Room, paths: PathMap, skipped: set[bytes], *, fresh:
     """Copies them, and gives their size. Of ignored folders it takes those that code may import."""
     top, project = os.fsencode(room.original_top) + b"/", os.fsencode(room.original)
     options = "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    listed = (ask_project(room.original_top, "ls-files", *options) or b"").split(b"\0")
+    listed = (ask_git(room.original_top, "ls-files", *options) or b"").split(b"\0")
     ignored = {top + path[:-1] for path in listed if path.endswith(b"/")}
     wanted = set() if fresh else _INSTALLED | _BUILT
     left_out = {top + b".git", os.fsencode(room.state.parent), *skipped}

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from stepwatch import system
 from stepwatch.formats.registry import all_traits, project_settings
+from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import CACHE_MARKERS
 from stepwatch.rules.gates.usual_places import usual_folders
 from stepwatch.shell.file_kinds import is_cache, is_rebuildable, is_too_large_to_search
 from stepwatch.shell.git_files import only_in_worktree
 from stepwatch.shell.places import MAYBE, UNKNOWN, Places, absolute, within
-from stepwatch.store.git import ask_project
 from stepwatch.store.trees import Gap
 
 _MAX_PATHS = 5000
@@ -249,7 +249,7 @@ class LivePlaces(Places):
     def ask_git(self, folder: str, *argv: str) -> str | None:
         if not os.path.isdir(folder):
             return ""
-        return os.fsdecode(ask_project(Path(folder), *argv) or b"")
+        return os.fsdecode(ask_git(Path(folder), *argv) or b"")
 
     def ask_find(self, folder: str, argv: Sequence[str]) -> list[str] | None:
         key = (folder, *argv)

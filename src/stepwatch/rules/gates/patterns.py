@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Pattern
+from stepwatch.repo.ignore import IgnoreRules
 from stepwatch.rules.gates.writes import may_write
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.command_globs import fits_command
@@ -16,7 +17,6 @@ from stepwatch.shell.evaluation.elsewhere import run_elsewhere
 from stepwatch.shell.evaluation.evaluator import commands_of
 from stepwatch.shell.places import Places
 from stepwatch.shell.tool_calls import command_line
-from stepwatch.store.ignore import Rules
 
 
 def matches(pattern: Pattern, call: Call, places: Places) -> bool:
@@ -51,8 +51,8 @@ def covered(globs: Sequence[str], paths: Sequence[str], places: Places) -> list[
 
 
 @lru_cache(maxsize=256)
-def _rules(globs: tuple[str, ...]) -> Rules:
-    return Rules(map(os.fsencode, globs))
+def _rules(globs: tuple[str, ...]) -> IgnoreRules:
+    return IgnoreRules(map(os.fsencode, globs))
 
 
 def allowing(pattern: Pattern, places: Places) -> Places | None:

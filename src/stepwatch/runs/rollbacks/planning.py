@@ -12,8 +12,8 @@ from stepwatch.model.previews import MOVED_IN
 from stepwatch.runs.neighbours import live_neighbours
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.rollbacks.moves import MovedFiles
-from stepwatch.store.contents import entry_on_disk
 from stepwatch.store.data_plan import DataPlan, DataPlanner
+from stepwatch.store.file_index import entry_on_disk
 from stepwatch.store.plan import (
     Plan,
     PlanRules,
@@ -23,7 +23,7 @@ from stepwatch.store.plan import (
     unsaved_counterparts,
 )
 from stepwatch.store.project import Project
-from stepwatch.store.trees import Entry, Gap, find, walk
+from stepwatch.store.trees import Gap, TreeEntry, find, walk
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _rules_for(
     )
 
 
-def _large_files_restored(open_run: OpenRun, current: Checkpoint) -> dict[bytes, Entry]:
+def _large_files_restored(open_run: OpenRun, current: Checkpoint) -> dict[bytes, TreeEntry]:
     """Gives the files over the size limit that the last rollback wrote, if they are unchanged."""
     if not open_run.run.rollbacks:
         return {}

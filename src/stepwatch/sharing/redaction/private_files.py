@@ -41,7 +41,7 @@ from stepwatch.sharing.redaction.values import Grade, grade, is_plain_name, kind
 from stepwatch.shell.actions import action_of
 from stepwatch.shell.line import Invocation, read_line
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import Entry, Gap, read_tree
+from stepwatch.store.trees import Gap, TreeEntry, read_tree
 
 _WORD = re.compile(r"[^\s\"'<>|;&()=:]++")
 _ONE_PIPE = re.compile(r"(?:cd \S+ && )?[^;&\n]*+")
@@ -156,7 +156,7 @@ class PrivateFiles:
 
     def _read_store(self, objects: Objects) -> None:
         checkpoints = list(dict.fromkeys(_checkpoints(self._run)))
-        seen: set[tuple[str, Entry]] = set()
+        seen: set[tuple[str, TreeEntry]] = set()
         for tree in dict.fromkeys(point.ignored for point in checkpoints):
             with suppress(StepwatchError):  # gc may have removed it.
                 self._read_ignored(objects, tree, "", seen)
@@ -167,7 +167,7 @@ class PrivateFiles:
                     self._add_text(path_text(name), objects.read(id))
 
     def _read_ignored(
-        self, objects: Objects, tree: str, folder: str, seen: set[tuple[str, Entry]]
+        self, objects: Objects, tree: str, folder: str, seen: set[tuple[str, TreeEntry]]
     ) -> None:
         for name, entry in read_tree(objects, tree).items():
             if (path := folder + path_text(name), entry) in seen:

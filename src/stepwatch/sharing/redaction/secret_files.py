@@ -9,7 +9,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects
-from stepwatch.store.trees import EMPTY, Entry, differences, find
+from stepwatch.store.trees import EMPTY, TreeEntry, differences, find
 
 _ENV = re.compile(
     r"\.env(?:rc)?(?:[._-].*)?|.+\.env(?:rc)?(?:\.(?:local|dev\w*|prod\w*|stag\w+|test|json|ya?ml))*"
@@ -103,7 +103,9 @@ def secret_files(objects: Objects, points: Iterable[Checkpoint]) -> dict[bytes, 
     return found
 
 
-def _written(objects: Objects, old: str, new: str) -> list[tuple[bytes, Entry | None, Entry]]:
+def _written(
+    objects: Objects, old: str, new: str
+) -> list[tuple[bytes, TreeEntry | None, TreeEntry]]:
     """Gives each saved file that is new or changed, as it was and as it is."""
     return [
         (path, before, entry)
@@ -113,8 +115,8 @@ def _written(objects: Objects, old: str, new: str) -> list[tuple[bytes, Entry | 
 
 
 def _link_target(
-    objects: Objects, tree: str, path: bytes, entry: Entry
-) -> tuple[bytes, Entry] | None:
+    objects: Objects, tree: str, path: bytes, entry: TreeEntry
+) -> tuple[bytes, TreeEntry] | None:
     if not entry.is_link:
         return None
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), objects.read(entry.id)))

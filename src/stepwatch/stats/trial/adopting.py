@@ -18,7 +18,7 @@ from stepwatch.store.project import Project
 from stepwatch.store.revert import without_step
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.transfer import copy_trees, trees_in, with_entries
-from stepwatch.store.trees import Entry, differences, find
+from stepwatch.store.trees import TreeEntry, differences, find
 from stepwatch.verify.baseline.agent_versions import remember_adopted
 
 
@@ -70,7 +70,7 @@ def merged(
 
 def _with_newly_ignored(objects: Objects, start: Checkpoint, end: Checkpoint) -> str:
     """A file that the attempt only came to ignore has not been deleted."""
-    kept: dict[bytes, Entry] = {}
+    kept: dict[bytes, TreeEntry] = {}
     for path, before, after in differences(objects, start.tree, end.tree):
         if (
             before

@@ -8,8 +8,8 @@ from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.model.text import LIMIT, one_line
 from stepwatch.store.toml_file import (
-    SIZE_MOST,
-    TABLES_MOST,
+    MAX_FILE_BYTES,
+    MAX_TABLES,
     Table,
     TomlFile,
     decode_text,
@@ -55,15 +55,15 @@ def _is_plain(path: Path) -> bool:
 
 
 def _lines(path: Path, data: bytes) -> list[Written]:
-    if len(data) > SIZE_MOST:
-        raise StepwatchError(f"{path} is over {SIZE_MOST:,} bytes", "is it the right file?")
+    if len(data) > MAX_FILE_BYTES:
+        raise StepwatchError(f"{path} is over {MAX_FILE_BYTES:,} bytes", "is it the right file?")
     tasks: list[Written] = []
     for number, line in enumerate(map(str.strip, decode_text(data).split("\n")), 1):
         if line and not line.startswith("#"):
             if flaw := flaw_in(line):
                 raise StepwatchError(f"{path}, line {number}: {flaw}", "give one prompt a line")
-            if len(tasks) == TABLES_MOST:
-                raise StepwatchError(f"{path} holds over {TABLES_MOST:,} tasks", "keep fewer")
+            if len(tasks) == MAX_TABLES:
+                raise StepwatchError(f"{path} holds over {MAX_TABLES:,} tasks", "keep fewer")
             tasks.append(Written(_free_name(line, tasks), (line,)))
     return tasks
 

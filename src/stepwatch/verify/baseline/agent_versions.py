@@ -13,17 +13,17 @@ from stepwatch.model.trail import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
-from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.history import History
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
 from stepwatch.verify.baseline.user_edits import taken_in
 
-_LARGEST, _COMMITS_MOST = 1_000_000, 50
+_MAX_FILE_BYTES, _MAX_COMMITS = 1_000_000, 50
 
 
 def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     """Whether a change is to a test, to set-up, or to such a part of another file."""
-    if any(file and len(file.data) > _LARGEST for file in (old, new)):
+    if any(file and len(file.data) > _MAX_FILE_BYTES for file in (old, new)):
         return False
     name = os.fsdecode(path)
     if os.path.basename(name) == FILE or role_by_name(name) != FileRole.SOURCE:
@@ -78,7 +78,7 @@ def remember(basis: BaselineSpec, moves: Sequence[Move], objects: Objects, root:
             versions.add_agents(path, with_others_work.file(path), new)
     commits = _step_commits(basis, moves, history)
     seen = {move.after.head for move in moves}
-    for commit in [each for each in commits if each not in seen][-_COMMITS_MOST:]:
+    for commit in [each for each in commits if each not in seen][-_MAX_COMMITS:]:
         for change in history.changed_by(commit):
             versions.add_agents(*change)
     base = basis.start.head or ""

@@ -17,9 +17,9 @@ from stepwatch.store.inputs import inputs_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
-from stepwatch.store.trees import EMPTY, Entry, find
+from stepwatch.store.trees import EMPTY, TreeEntry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
-from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, work_out
+from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, build_baseline
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 
 _IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")
@@ -42,13 +42,13 @@ def to_carry(
     `is_green`: the run's last verdict was good, so only a start whose lines have gone is kept.
     """
     files, own = basis.moves[-1].after, replace(basis, takes_commits=True)
-    baseline = work_out(basis.earlier() or own, objects, root)
+    baseline = build_baseline(basis.earlier() or own, objects, root)
     tree = _tree_of(baseline, basis, objects)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
     starts = []
     if basis.carried:
         bases = *basis.earlier_starts(), own
-        trees = (_tree_of(work_out(each, objects, root), basis, objects) for each in bases)
+        trees = (_tree_of(build_baseline(each, objects, root), basis, objects) for each in bases)
         reviewed = _newly_reviewed(basis.carried, basis, baseline.files)
         trees = (_edited(objects, each, reviewed) for each in trees)
         starts = [
@@ -134,7 +134,7 @@ def without_ignored_source(
 
 def _edited(objects: Objects, tree: str, edits: Edits) -> str:
     entries = {
-        path: Entry(file.mode, objects.write(b"blob", file.data)) if file else None
+        path: TreeEntry(file.mode, objects.write(b"blob", file.data)) if file else None
         for path, file in edits.items()
     }
     return with_entries(objects, tree, entries) if entries else tree

@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
 from stepwatch.store.snapshot import Edits, File
-from stepwatch.verify.baseline.foreign import Commit, History
+from stepwatch.verify.baseline.history import Commit, History
 from stepwatch.verify.baseline.user_edits import taken_in
 
 _MAIN_LINE = "--first-parent", "-m", "--sparse"
 """A merge then shows all that it took in. Without `--sparse`, git drops some merges."""
-_NAMED_MOST = 500
+_MAX_NAMED_PATHS = 500
 """Paths on git's command line. Past that, it lists all."""
 
 
-class Committed:
+class PeoplesCommits:
     """A person's commit counts for the lines that it changes, and a merge for all it takes in."""
 
     def __init__(self, history: History, by_steps: Collection[str]) -> None:
@@ -37,7 +37,7 @@ class Committed:
     def _newest_first(
         self, head: str, paths: Collection[bytes], limits: Sequence[str]
     ) -> Iterator[Commit]:
-        named = paths if len(paths) <= _NAMED_MOST else ()
+        named = paths if len(paths) <= _MAX_NAMED_PATHS else ()
         literal = (f":(literal){os.fsdecode(path)}" for path in named)
         for commit in self._history.log(*_MAIN_LINE, head, *limits, "--", *literal):
             changed = commit.paths.intersection(paths)

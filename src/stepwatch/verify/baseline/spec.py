@@ -16,8 +16,8 @@ from stepwatch.store.journal import CLOCK_LAG
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, File, Snapshot
 from stepwatch.store.trees import EMPTY, find
-from stepwatch.verify.baseline.committed import Committed
-from stepwatch.verify.baseline.foreign import History
+from stepwatch.verify.baseline.committed import PeoplesCommits
+from stepwatch.verify.baseline.history import History
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 from stepwatch.verify.baseline.user_edits import has_the_edit, renames, taken_in
 
@@ -92,7 +92,7 @@ class Baseline:
     step_commits: tuple[str, ...] = ()
 
 
-def work_out(basis: BaselineSpec, objects: Objects, root: Path) -> Baseline:
+def build_baseline(basis: BaselineSpec, objects: Objects, root: Path) -> Baseline:
     files = origin = Snapshot(objects, basis.start)
     if basis.from_git:  # Set-up that is kept out of git was never part of that commit.
         ignored = Snapshot(objects, Checkpoint(basis.start.ignored, EMPTY)).paths()
@@ -115,7 +115,7 @@ def work_out(basis: BaselineSpec, objects: Objects, root: Path) -> Baseline:
         committed, settled = None, dict[bytes, File | None]()
         has_commits = move.before.head != move.after.head and move.author != Author.ROLLBACK
         if basis.takes_commits and has_commits:
-            committed = Committed(history, unreviewed.step_commits().union(step_commits))
+            committed = PeoplesCommits(history, unreviewed.step_commits().union(step_commits))
         if move.accepted:
             files, by_hand = after, {}
         elif move.author == Author.USER:
@@ -141,7 +141,7 @@ def work_out(basis: BaselineSpec, objects: Objects, root: Path) -> Baseline:
 
 
 def _with_peoples_commits(
-    files: Snapshot, paths: list[bytes], move: Move, committed: Committed
+    files: Snapshot, paths: list[bytes], move: Move, committed: PeoplesCommits
 ) -> Edits:
     """Gives these files of the baseline with the changes that people committed in a move."""
     old, new = move.before.head, move.after.head
@@ -152,7 +152,7 @@ def _with_peoples_commits(
 
 
 def _wholly_committed(
-    files: Snapshot, move: Move, before: Snapshot, committed: Committed
+    files: Snapshot, move: Move, before: Snapshot, committed: PeoplesCommits
 ) -> dict[bytes, File | None]:
     """Gives the agent's files of which a move's commits cover every change.
 

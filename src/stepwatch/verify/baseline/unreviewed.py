@@ -19,8 +19,8 @@ from stepwatch.model.trail import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
-from stepwatch.verify.baseline.committed import Committed
-from stepwatch.verify.baseline.foreign import Brought, History
+from stepwatch.verify.baseline.committed import PeoplesCommits
+from stepwatch.verify.baseline.history import FileChange, History
 from stepwatch.verify.baseline.user_edits import has_the_edit, taken_in
 
 _FILE = "unreviewed.db"
@@ -156,7 +156,7 @@ class Unreviewed:
         at_head = self._history.files_at(head, paths)
         found = self._found_in(files, paths, at_head)
         marks = self.step_commits().union(by_steps)
-        committed = Committed(self._history, marks)
+        committed = PeoplesCommits(self._history, marks)
         commits = committed.main_line(head, paths, _since()) if marks else []
         last = {path: commit for commit in commits for path in commit.paths}
 
@@ -173,7 +173,7 @@ class Unreviewed:
                     edits[path] = file
         return edits
 
-    def brought(self, move: Move, after: Snapshot, history: History) -> list[Brought]:
+    def brought(self, move: Move, after: Snapshot, history: History) -> list[FileChange]:
         """Gives what a move took from others' commits, less earlier agents' unreviewed work."""
         brought = list(history.brought(move.before, move.after))
         if not brought:

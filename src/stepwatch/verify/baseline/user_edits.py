@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 
 from stepwatch.store.snapshot import File, Snapshot
 
-_MERGED_MOST = 300_000
-_COMPARED_MOST = 200
+_MAX_MERGED_BYTES = 300_000
+_MAX_COMPARED_FILES = 200
 _TOKEN = re.compile(rb"\w+|\S")
 _LAYOUT = re.compile(rb"""[\s'",;]+""")
 """What a formatter changes within a line."""
@@ -47,7 +47,7 @@ def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
 
     git's own merge takes changes in neighbouring lines for a conflict.
     """
-    if b"\0" in new or len(new) > _MERGED_MOST:
+    if b"\0" in new or len(new) > _MAX_MERGED_BYTES:
         return new, False
     mine, base, theirs = (data.splitlines(keepends=True) for data in (ours, old, new))
     was, now = ([_without_layout(line) for line in lines] for lines in (base, theirs))
@@ -78,7 +78,9 @@ def _without_layout(line: bytes) -> tuple[int, bytes]:
 
 def _passes_over(ours: bytes, old: bytes, new: bytes) -> bool:
     """Whether an edit keeps most of the agent's words and signs, and stays nearer to its text."""
-    mine, agents, edited = (Counter(_TOKEN.findall(it[:_MERGED_MOST])) for it in (ours, old, new))
+    mine, agents, edited = (
+        Counter(_TOKEN.findall(it[:_MAX_MERGED_BYTES])) for it in (ours, old, new)
+    )
     added = agents - mine
     if added and (added & (edited - mine)).total() * 2 <= added.total():
         return False
@@ -105,6 +107,8 @@ def renames(
 def _most_like(text: str, files: Snapshot, paths: Sequence[bytes]) -> bytes | None:
     """Gives the file that has most of these lines, if that is at least half of them."""
     lines = set(text.split("\n")) - {""}
-    shared = {p: len(lines.intersection(files.text(p).split("\n"))) for p in paths[:_COMPARED_MOST]}
+    shared = {
+        p: len(lines.intersection(files.text(p).split("\n"))) for p in paths[:_MAX_COMPARED_FILES]
+    }
     best = max(shared, key=shared.__getitem__, default=None)
     return best if best and lines and shared[best] * 2 >= len(lines) else None

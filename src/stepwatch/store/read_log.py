@@ -15,7 +15,7 @@ from typing import NamedTuple
 _RECORD = struct.Struct("<Qd8s")
 
 
-class Reading(NamedTuple):
+class FileRead(NamedTuple):
     inode: int
     at: float
     mark: bytes
@@ -26,7 +26,7 @@ def entry_mark(path: bytes, id: str) -> bytes:
     return hashlib.blake2b(path + id.encode(), digest_size=8).digest()
 
 
-class Readings:
+class ReadLog:
     def __init__(self, state: Path) -> None:
         self._file = state / "readings"
         self._unwritten = bytearray()
@@ -48,16 +48,16 @@ class Readings:
             self._unwritten.clear()
             self.is_new = False
 
-    def of(self, inodes: Collection[int]) -> tuple[dict[int, list[Reading]], float]:
+    def of(self, inodes: Collection[int]) -> tuple[dict[int, list[FileRead]], float]:
         """Gives the readings of these inodes, and the time at which the log begins."""
         try:
             data = self._file.read_bytes()
         except FileNotFoundError:
             data = b""
-        found: dict[int, list[Reading]] = {inode: [] for inode in inodes}
+        found: dict[int, list[FileRead]] = {inode: [] for inode in inodes}
         for record in _RECORD.iter_unpack(data[: len(data) - len(data) % _RECORD.size]):
             if record[0] in found:
-                found[record[0]].append(Reading(*record))
+                found[record[0]].append(FileRead(*record))
         if len(data) < _RECORD.size:
             return found, time.time()
-        return found, Reading(*_RECORD.unpack_from(data)).at
+        return found, FileRead(*_RECORD.unpack_from(data)).at

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from stepwatch.ecosystems.file_names import IGNORED_FOLDERS
 
-DEFAULTS = (*(f"{name}/".encode() for name in IGNORED_FOLDERS), b".DS_Store")
+ALWAYS_IGNORED = (*(f"{name}/".encode() for name in IGNORED_FOLDERS), b".DS_Store")
 """Ignored in every project, unless git tracks them or a rule says otherwise."""
 
 _CLASSES = {
@@ -57,14 +57,14 @@ class _Patterns:
         return self._numbers[match.lastindex - 1] if match and match.lastindex else -1
 
 
-class Rules:
+class IgnoreRules:
     """The rules of one file, over those of the folders above it."""
 
     def __init__(
         self,
         lines: Iterable[bytes],
         base: bytes = b"",
-        outer: "Rules | None" = None,
+        outer: "IgnoreRules | None" = None,
         *,
         folds_case: bool = False,
     ) -> None:

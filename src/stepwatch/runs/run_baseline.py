@@ -35,7 +35,7 @@ from stepwatch.verify.baseline.spec import BaselineSpec
 _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
 
-def run_basis(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
+def baseline_spec(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
     moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
     if not moves:
         return None
@@ -87,7 +87,7 @@ def unreviewed_in(run: Run, open_run: OpenRun) -> Carried | None:
 
 def _left_by(run: Run, open_run: OpenRun) -> Carried | None:
     now, last = open_run.run.checkpoint, run.checkpoint
-    basis = run_basis(run, last) if last and run.info.mode != Mode.MANUAL else None
+    basis = baseline_spec(run, last) if last and run.info.mode != Mode.MANUAL else None
     if basis is None or now is None or last is None:
         return None
     moves = list(basis.moves)
@@ -115,7 +115,7 @@ def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
 def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
     """Notes the tests and set-up that a run's agent wrote, to know them wherever they turn up."""
     is_agents = run.info.mode != Mode.MANUAL and not run.pruned
-    if is_agents and run.checkpoint and (basis := run_basis(run, run.checkpoint)):
+    if is_agents and run.checkpoint and (basis := baseline_spec(run, run.checkpoint)):
         with suppress(StepwatchError, OSError):
             remember(basis, run.trail.since_accepted(), objects, root)
 

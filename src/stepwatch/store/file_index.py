@@ -12,8 +12,8 @@ import msgspec
 
 from stepwatch.files import replace_file
 from stepwatch.store.objects import Objects, object_id
-from stepwatch.store.readings import Readings
-from stepwatch.store.trees import Entry, Gap
+from stepwatch.store.read_log import ReadLog
+from stepwatch.store.trees import Gap, TreeEntry
 
 
 def stamp(info: os.stat_result) -> int:
@@ -54,27 +54,27 @@ def read_entry(
     return info.st_mode, data
 
 
-def entry_on_disk(path: bytes) -> Entry | None:
+def entry_on_disk(path: bytes) -> TreeEntry | None:
     """Gives the entry that a file of any size would have, and stores nothing."""
     try:
         found = read_entry(path, os.lstat(path), 1 << 31)
     except OSError:
         return None
     if isinstance(found, Gap):
-        return Entry.marker(found)
-    return Entry(found[0], object_id(b"blob", found[1]))
+        return TreeEntry.marker(found)
+    return TreeEntry(found[0], object_id(b"blob", found[1]))
 
 
-class _Index(msgspec.Struct):
+class _StoredIndex(msgspec.Struct):
     files: dict[bytes, tuple[int, str]] = {}
     trees: list[str] = []
 
 
-def _load(index: Path) -> _Index:
+def _load(index: Path) -> _StoredIndex:
     try:
-        return msgspec.msgpack.decode(index.read_bytes(), type=_Index)
+        return msgspec.msgpack.decode(index.read_bytes(), type=_StoredIndex)
     except (OSError, msgspec.MsgspecError):
-        return _Index()
+        return _StoredIndex()
 
 
 def indexed_stamps(index: Path) -> Iterator[tuple[bytes, int]]:
@@ -94,11 +94,11 @@ def trim_index(index: Path, kept: set[str]) -> None:
     index.unlink(missing_ok=True)
     files = {path: known for path, known in loaded.files.items() if known[1] in kept}
     with suppress(OSError):
-        trimmed = _Index(files, [tree for tree in loaded.trees if tree in kept])
+        trimmed = _StoredIndex(files, [tree for tree in loaded.trees if tree in kept])
         replace_file(index, msgspec.msgpack.encode(trimmed))
 
 
-class Contents:
+class FileIndex:
     """The index on disk is only a cache, and names only objects that are safely stored."""
 
     def __init__(self, objects: Objects, index: Path) -> None:
@@ -107,7 +107,7 @@ class Contents:
         self._files = loaded.files
         self._fresh: dict[bytes, tuple[int, str]] = {}
         self._changed = False
-        self._readings = Readings(index.parent)
+        self._readings = ReadLog(index.parent)
         objects.assume(id for _, id in loaded.files.values())
         objects.assume(iter(loaded.trees))
 
@@ -118,22 +118,22 @@ class Contents:
     def some_paths(self, most: int) -> list[bytes]:
         return list(islice(self._files, most))
 
-    def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> Entry:
+    def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> TreeEntry:
         mark, known = stamp(info), self._files.get(path)
         if known and known[0] == mark and info.st_size <= limit:
             self._fresh[path] = known
             if self._readings.is_new:
                 self._readings.add(info.st_ino, path, known[1])
-            return Entry(stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode, known[1])
+            return TreeEntry(stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode, known[1])
         settled = is_settled(info)
         found = read_entry(root + path, info, limit)
         if isinstance(found, Gap):
-            return Entry.marker(found, mark if found == Gap.TOO_LARGE else 0)
+            return TreeEntry.marker(found, mark if found == Gap.TOO_LARGE else 0)
         id = self._objects.write(b"blob", found[1])
         self._fresh[path] = (mark if settled else 0), id
         self._readings.add(info.st_ino, path, id)
         self._changed = True
-        return Entry(found[0], id)
+        return TreeEntry(found[0], id)
 
     def forget(self, path: bytes) -> None:
         self._files.pop(path, None)
@@ -154,5 +154,5 @@ class Contents:
         if self._changed:
             with suppress(OSError):
                 self._objects.sync()
-                replace_file(self._path, msgspec.msgpack.encode(_Index(self._files, trees)))
+                replace_file(self._path, msgspec.msgpack.encode(_StoredIndex(self._files, trees)))
                 self._changed = False

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.trail import Move
-from stepwatch.repo.checkout import Checkout, Recorded, checkout, is_file
-from stepwatch.repo.repository import Repo
-from stepwatch.store.git import ask_project
+from stepwatch.repo.checkout import Checkout, CommittedFile, checkout, is_file
+from stepwatch.repo.git import ask_git
+from stepwatch.repo.repository import Repo, is_safe_path
 from stepwatch.store.snapshot import File
-from stepwatch.store.trees import is_safe
 
 _MADE_HERE = re.compile(
     rb"^\S+ (\S+) [^\t\n]*\t(?:commit|cherry-pick|revert|am\b|.*Merge made by"
@@ -25,7 +24,7 @@ _MADE_ANEW = re.compile(
     rb"^\S+ (\S+) [^\t\n]*\t(?:commit(?: \((?:merge|initial)\))?:|.*Merge made by)", re.MULTILINE
 )
 _LOG_LINE = re.compile(rb"^\S+ (\S+) [^\t\n]* (\d+) [-+]\d+(?:\t.*)?$", re.MULTILINE)
-_REFS_MOST = 2000
+_MAX_REFS = 2000
 _LOG = (
     "log",
     "-z",
@@ -34,7 +33,7 @@ _LOG = (
     "--ignore-missing",
 )
 
-Brought = tuple[bytes, File | None, File | None]
+FileChange = tuple[bytes, File | None, File | None]
 """A path from the project's root, and the file before and after."""
 
 
@@ -51,9 +50,9 @@ class Commit(NamedTuple):
 def branch_tips(root: Path) -> tuple[str, ...]:
     if Repo.around(root) is None:
         return ()
-    options = "--format=%(objectname)", "--sort=-committerdate", f"--count={_REFS_MOST}"
-    found = ask_project(root, "for-each-ref", *options, "refs/heads", "refs/remotes") or b""
-    head = ask_project(root, "rev-parse", "-q", "--verify", "HEAD") or b""
+    options = "--format=%(objectname)", "--sort=-committerdate", f"--count={_MAX_REFS}"
+    found = ask_git(root, "for-each-ref", *options, "refs/heads", "refs/remotes") or b""
+    head = ask_git(root, "rev-parse", "-q", "--verify", "HEAD") or b""
     return tuple(dict.fromkeys((found + head).decode().split()))
 
 
@@ -73,7 +72,7 @@ class History:
         return "".join(f"{part}/" for part in parts)
 
     def _commits(self, *words: str) -> list[str]:
-        found = ask_project(self._root, "rev-list", "--ignore-missing", *words, "--")
+        found = ask_git(self._root, "rev-list", "--ignore-missing", *words, "--")
         return (found or b"").decode().split()
 
     def _logged(self, action: re.Pattern[bytes]) -> set[str]:
@@ -107,11 +106,11 @@ class History:
             return set()
         others = *self._refs, "--remotes", *self._fetched(), "--not", *known_from
         picked = set()
-        for original, label in self._labels(f"-{_REFS_MOST}", *others):
+        for original, label in self._labels(f"-{_MAX_REFS}", *others):
             copy = copies.get(label)
             if copy is None or copy == original or original in self._own(original):
                 continue
-            compared = ask_project(self._root, "cherry", original, copy, f"{copy}^") or b""
+            compared = ask_git(self._root, "cherry", original, copy, f"{copy}^") or b""
             if compared.startswith(b"-"):  # They make the same change.
                 picked.add(copy)
         return picked
@@ -119,15 +118,15 @@ class History:
     def _labels(self, *words: str) -> list[tuple[str, bytes]]:
         """Gives each commit of a log with what a cherry-pick keeps: date, author and subject."""
         options = "--format=%H %at %ae %s", "--no-merges", "--no-show-signature", "--ignore-missing"
-        lines = (ask_project(self._root, "log", *options, *words, "--") or b"").splitlines()
+        lines = (ask_git(self._root, "log", *options, *words, "--") or b"").splitlines()
         return [(id.decode(), label) for id, _, label in (it.partition(b" ") for it in lines)]
 
     def _fetched(self) -> list[str]:
         """For a pull from a path or a URL, which leaves no remote branch."""
         text = read_small(self._repo.git_dir / "FETCH_HEAD") if self._repo else b""
-        return [id.decode() for id in re.findall(rb"(?m)^[0-9a-f]{40,64}", text)][:_REFS_MOST]
+        return [id.decode() for id in re.findall(rb"(?m)^[0-9a-f]{40,64}", text)][:_MAX_REFS]
 
-    def brought(self, before: Checkpoint, after: Checkpoint) -> Iterator[Brought]:
+    def brought(self, before: Checkpoint, after: Checkpoint) -> Iterator[FileChange]:
         old, new = before.head, after.head
         if not (old and new) or old == new:
             return
@@ -150,8 +149,8 @@ class History:
 
     def log(self, *words: str) -> Iterator[Commit]:
         """Yields each commit that `git log` gives for these words."""
-        options = "--name-only", "--relative", "--no-renames", "--root", f"-{_REFS_MOST}"
-        for record in (ask_project(self._root, *_LOG, *options, *words) or b"").split(b"\1")[1:]:
+        options = "--name-only", "--relative", "--no-renames", "--root", f"-{_MAX_REFS}"
+        for record in (ask_git(self._root, *_LOG, *options, *words) or b"").split(b"\1")[1:]:
             head, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
             ids, committed_at, author = head.split(b"\t", 2)
             id, *parents = ids.decode().split()
@@ -169,7 +168,7 @@ class History:
 
     def marks(self, commits: Sequence[str]) -> list[str]:
         """Gives what these commits are known by: each one's id and its authorship."""
-        found = self.log("--no-walk", *commits[-_REFS_MOST:], "--") if commits else ()
+        found = self.log("--no-walk", *commits[-_MAX_REFS:], "--") if commits else ()
         return [mark for commit in found for mark in (commit.id, commit.authorship)]
 
     def is_first_version(self, commit: Commit) -> bool:
@@ -212,7 +211,7 @@ class History:
         original = made.keys() - self._picked(made.keys() & new)
         return {commit: made[commit] for commit in new if commit in original}
 
-    def changed_by(self, commit: str) -> Iterator[Brought]:
+    def changed_by(self, commit: str) -> Iterator[FileChange]:
         """Gives what a commit changed. Of a merge, only the files that neither side had so."""
         changes = self._changes([(f"{commit}^", commit)], commit)
         if not self._commits("--no-walk", "--merges", commit):
@@ -230,7 +229,7 @@ class History:
             recorded = [each for each in files.listing() if each.path in paths]
             return _checked_out(files, [each for each in recorded if not each.is_outside_cone])
 
-    def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[Brought]:
+    def _changes(self, pairs: list[tuple[str, str]], head: str) -> Iterator[FileChange]:
         """Yields what changes from each commit to its partner, as a checkout of `head` has it."""
         if not pairs:
             return
@@ -243,17 +242,17 @@ class History:
                 for was, _ in sides:
                     yield was.path, before.get(was.path), after.get(was.path)
 
-    def _differing(self, old: str, new: str) -> Iterator[tuple[Recorded, Recorded]]:
+    def _differing(self, old: str, new: str) -> Iterator[tuple[CommittedFile, CommittedFile]]:
         options = "-r", "-z", "--relative", "--no-renames"
-        listing = ask_project(self._root, "diff-tree", *options, old, new, "--") or b""
+        listing = ask_git(self._root, "diff-tree", *options, old, new, "--") or b""
         fields = listing.split(b"\0")
         for record, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()
-            if is_safe(path):
-                was = Recorded(int(old_mode, 8), old_id, path)
-                yield was, Recorded(int(new_mode, 8), new_id, path)
+            if is_safe_path(path):
+                was = CommittedFile(int(old_mode, 8), old_id, path)
+                yield was, CommittedFile(int(new_mode, 8), new_id, path)
 
 
-def _checked_out(files: Checkout, wanted: list[Recorded]) -> dict[bytes, File]:
+def _checked_out(files: Checkout, wanted: list[CommittedFile]) -> dict[bytes, File]:
     contents = files.contents([each for each in wanted if is_file(each.mode)])
     return {each.path: File(each.mode, data) for each, data in contents}
