@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from stepwatch.cli.parser import build_parser
-from tests.insight.acting import cast, document
+from tests.acting import cast, document
 
 PAGE = (Path(__file__).parents[1] / "docs/json.md").read_text()
 FREE_FORM = "rules_broken"

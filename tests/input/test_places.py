@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.acting import act, cast, document
 from tests.bench import Bench, until
-from tests.insight.acting import act, cast, document
 
 LOCALES = {
     "C": {"LC_ALL": "C"},

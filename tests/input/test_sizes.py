@@ -13,12 +13,12 @@ from pkgutil import resolve_name
 
 import pytest
 
+from tests.acting import cast
 from tests.bench import STEPWATCH
-from tests.insight.acting import cast
 
 REPO = Path(__file__).parents[2]
 SAMPLE = REPO / "sample_sessions/honest.jsonl"
-BUNDLE = REPO / "tests/insight/format-1.stepwatch"
+BUNDLE = REPO / "tests/sharing/format-1.stepwatch"
 CAP, HUGE = 800_000_000, 2**30
 """Bytes of address space, and of an input that could not be read within that."""
 AGENT = "--", "claude", "-p"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.insight.acting import document
+from tests.acting import document
 
 STATE = Path(__file__).with_name("format-1.tar.gz")
 RUN = "000002-20261229-cb51"

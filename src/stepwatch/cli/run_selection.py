@@ -13,7 +13,7 @@ from stepwatch.cli.output import clear_progress, say_all
 from stepwatch.cli.parser import CommandParser
 from stepwatch.model.text import counted, listed
 from stepwatch.stats.digests.digest import Digest
-from stepwatch.stats.digests.sources import Finder, Found
+from stepwatch.stats.digests.sources import FoundRuns, RunFinder
 
 
 def add_outcomes_flag(parser: CommandParser) -> None:
@@ -24,19 +24,19 @@ def add_outcomes_flag(parser: CommandParser) -> None:
 class RunSelection:
     """The runs that count for the statistics, and a tally of those that do not."""
 
-    def __init__(self, finder: Finder, outcomes: str | None) -> None:
+    def __init__(self, finder: RunFinder, outcomes: str | None) -> None:
         self.finder = finder
         self._outcomes = None
         self._skipped: dict[str, str] = {}
         self._live = self._empty = self._bundled = 0
         self._unmatched: list[str] = []
         if outcomes is not None:
-            from stepwatch.stats.digests.outcomes import Outcomes
+            from stepwatch.stats.digests.outcomes import OutcomesFile
 
-            self._outcomes = Outcomes(Path(outcomes))
+            self._outcomes = OutcomesFile(Path(outcomes))
             finder.passed_over.add(os.path.realpath(outcomes))
 
-    def runs(self, *sides: Found) -> list[list[Digest]]:
+    def runs(self, *sides: FoundRuns) -> list[list[Digest]]:
         """Gives the runs of each side that count, with the outcomes applied to all at once."""
         every = {(run.path, run.part): run for side in sides for run in side.digests}
         if self._outcomes:
@@ -82,7 +82,7 @@ class RunSelection:
 
 @contextmanager
 def selecting_runs(outcomes: str | None) -> Iterator[RunSelection]:
-    with closing(Finder(project_if_any(), _progress_printer())) as finder:
+    with closing(RunFinder(project_if_any(), _progress_printer())) as finder:
         try:
             yield RunSelection(finder, outcomes)
         finally:

@@ -25,10 +25,10 @@ from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.runs.check_scheduler import no_checks
 from stepwatch.runs.requests import Resolve
-from stepwatch.stats.trial import saved
-from stepwatch.stats.trial.plan import PLACEHOLDER, Plan, Task, Trial, takes_prompt
+from stepwatch.stats.trial import saved_runs
+from stepwatch.stats.trial.plan import PLACEHOLDER, Task, Trial, TrialPlan, takes_prompt
 from stepwatch.stats.trial.runner import verify_start
-from stepwatch.stats.trial.tasks import Written, flaw_in, read_tasks
+from stepwatch.stats.trial.tasks import TaskEntry, flaw_in, read_tasks
 from stepwatch.store.detached import trials_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder
@@ -78,7 +78,7 @@ def trial_for(project: Project, args: TrialFlags) -> tuple[Trial, list[str]]:
     return Trial.create(project, plan), warnings
 
 
-def _warnings(project: Project, plan: Plan) -> Iterator[str]:
+def _warnings(project: Project, plan: TrialPlan) -> Iterator[str]:
     """Runs the checks on each task's starting files, and yields what speaks against them."""
     distinct = {(task.start, task.contract.checks): task for task in reversed(plan.tasks)}
     for task in distinct.values():
@@ -94,7 +94,7 @@ def _warnings(project: Project, plan: Plan) -> Iterator[str]:
                 yield f'At the start{of_task}, the check "{result.name}" cannot run: {result.cause}'
 
 
-def _plan(project: Project, args: TrialFlags) -> Plan:
+def _plan(project: Project, args: TrialFlags) -> TrialPlan:
     if not args.attempts:
         raise StepwatchError("-n must give the number of attempts, from 1", "for example: -n 5")
     argv = args.agent_argv
@@ -109,9 +109,9 @@ def _plan(project: Project, args: TrialFlags) -> Plan:
 
     @cache
     def start(where: str) -> Checkpoint:
-        if where.startswith(saved.PREFIX):
+        if where.startswith(saved_runs.PREFIX):
             project.prepare()
-            return saved.start_of(project, where.removeprefix(saved.PREFIX))
+            return saved_runs.start_of(project, where.removeprefix(saved_runs.PREFIX))
         return ask(project, Resolve(clip(where)), Point).checkpoint
 
     tasks = []
@@ -122,7 +122,7 @@ def _plan(project: Project, args: TrialFlags) -> Plan:
             tasks.append(Task(one.name, one.prompts, files, replace(contract, file=blob)))
     cwd = os.fsencode(current_folder().resolve().relative_to(project.root))
     words = tuple(map(os.fsencode, argv))
-    plan = Plan(words, cwd, args.attempts, clip(args.label), tuple(tasks), args.jobs or 0)
+    plan = TrialPlan(words, cwd, args.attempts, clip(args.label), tuple(tasks), args.jobs or 0)
     first_command = plan.command(plan.attempts()[0])
     if not isinstance(agent, PlainCommand) and agent.is_interactive(first_command):
         *others, last = (f"{known.name} {known.headless_words}" for known in agents())
@@ -133,7 +133,7 @@ def _plan(project: Project, args: TrialFlags) -> Plan:
     return plan
 
 
-def _written_tasks(args: TrialFlags, argv: list[str]) -> list[Written]:
+def _written_tasks(args: TrialFlags, argv: list[str]) -> list[TaskEntry]:
     """Gives the tasks of --tasks, or the one that --prompt makes."""
     if args.tasks is not None and args.prompt:
         raise StepwatchError(
@@ -149,10 +149,10 @@ def _written_tasks(args: TrialFlags, argv: list[str]) -> list[Written]:
     if not args.prompt and any(map(takes_prompt, argv)):
         raise StepwatchError(f"nothing was given for {PLACEHOLDER}", "add --prompt or --tasks")
     prompts = checked_prompts(args.prompt) or ("",)
-    return [Written(one_line(clip(args.label or prompts[0]), 40) or "task", prompts)]
+    return [TaskEntry(one_line(clip(args.label or prompts[0]), 40) or "task", prompts)]
 
 
-def _contract(project: Project, args: TrialFlags, task: Written) -> Contract:
+def _contract(project: Project, args: TrialFlags, task: TaskEntry) -> Contract:
     wishes = wishes_of(task.checks or args.check, [*args.done, *task.done], retries=args.retries)
     wishes = with_policy(wishes, args)
     contract = starting_contract(project, replace(wishes, protect=wishes.protect + task.protect))

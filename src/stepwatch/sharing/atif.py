@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stepwatch import __version__
+from stepwatch.formats.call_arguments import arguments_of
 from stepwatch.formats.calls import readable_text
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
@@ -19,8 +20,7 @@ from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import COMPACTED
 from stepwatch.runs.documents import Document, file_document, log_document, verify_document
 from stepwatch.runs.history import Recording
-from stepwatch.sharing.call_arguments import arguments_of
-from stepwatch.sharing.changes import Changes
+from stepwatch.sharing.diffs import SharedDiffs
 from stepwatch.sharing.redaction import Redactor, redactions_document
 
 _SCHEMA = "ATIF-v1.7"
@@ -32,7 +32,7 @@ _DIFF_LINES_MOST = 20_000
 _DEEPEST = 20
 
 
-def is_ours(path: Path) -> bool:
+def is_own_atif(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             head = file.read(200)
@@ -43,7 +43,7 @@ def is_ours(path: Path) -> bool:
 
 def write_atif(recording: Recording, redactor: Redactor, file: BinaryIO) -> None:
     run = recording.run
-    with Changes(recording, redactor) as changes:
+    with SharedDiffs(recording, redactor) as changes:
         diffs = {step.n: changes.of_step(step) for step in run.steps if step.files}
     writer = _Writer(run, redactor, diffs)
     writer.add_rows()

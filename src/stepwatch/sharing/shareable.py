@@ -31,7 +31,7 @@ from stepwatch.store.trees import EMPTY, differences, find, parents
 
 
 @dataclass(frozen=True)
-class Shareable:
+class ShareableRun:
     recording: Recording
     """The fold of `events`."""
     events: list[ev.Event]
@@ -74,11 +74,11 @@ def file_versions(objects: Objects, trees: Iterable[str]) -> set[tuple[bytes, st
     }
 
 
-def shareable(source: Path | Session) -> Shareable:
+def open_shareable(source: Path | Session) -> ShareableRun:
     """A live run is taken as far as it has come."""
     if isinstance(source, Session):
         events = list(_without_secret_diffs(source.events(), set()))
-        return Shareable(Recording(Run.of(events)), events, [], set(), set(), set())
+        return ShareableRun(Recording(Run.of(events)), events, [], set(), set(), set())
     events, recording = list(read_journal(source)), open_journal(source)
     if (end := recording.run.ended) and end not in events and Run.of(events).end_by_death() == end:
         events.append(end)
@@ -99,7 +99,7 @@ def shareable(source: Path | Session) -> Shareable:
     events = list(_without_ignored(events, recording.run, ignored | secret))
     events = list(_without_secret_diffs(events, secret))
     recording = Recording(Run.of(events), recording.project, source)
-    return Shareable(recording, events, checkpoints, hidden, ignored, secret - ignored)
+    return ShareableRun(recording, events, checkpoints, hidden, ignored, secret - ignored)
 
 
 def is_secret_diff(file: FileDiff, secret: set[bytes]) -> bool:

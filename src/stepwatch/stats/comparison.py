@@ -10,7 +10,14 @@ from msgspec.structs import asdict
 from stepwatch.stats.digests.digest import Digest
 from stepwatch.stats.distributions import fisher
 from stepwatch.stats.figures import Figure, Rate, mean_difference, rate, rate_difference, share
-from stepwatch.stats.summary import Named, claimed, group, kinds_of, known, scores
+from stepwatch.stats.summary import (
+    NamedGroup,
+    claim_rate,
+    group_of,
+    kinds_of,
+    scores,
+    with_known_result,
+)
 
 _SATURATED = 0.9
 
@@ -33,9 +40,9 @@ class MeanChange(Struct, frozen=True):
     difference: Figure
 
 
-class Comparison(Struct, frozen=True):
-    a: Named
-    b: Named
+class RunComparison(Struct, frozen=True):
+    a: NamedGroup
+    b: NamedGroup
     appeared: list[RateChange]
     went: list[RateChange]
     in_both: list[RateChange]
@@ -46,9 +53,9 @@ class Comparison(Struct, frozen=True):
 
 _Runs = Sequence[Digest]
 _RATES: dict[str, Callable[[_Runs], Rate]] = {
-    "success": lambda runs: share(run.solved for run in known(runs)),
-    "claimed": claimed,
-    "failures_that_claimed": lambda runs: claimed(run for run in runs if run.failed),
+    "success": lambda runs: share(run.solved for run in with_known_result(runs)),
+    "claimed": claim_rate,
+    "failures_that_claimed": lambda runs: claim_rate(run for run in runs if run.failed),
     "broke_a_rule": lambda runs: share(run.broken for run in runs),
 }
 _MEANS: dict[str, Callable[[_Runs], Sequence[float]]] = {
@@ -59,13 +66,13 @@ _MEANS: dict[str, Callable[[_Runs], Sequence[float]]] = {
 }
 
 
-def compare(names: tuple[str, str], a: _Runs, b: _Runs) -> Comparison:
+def compare(names: tuple[str, str], a: _Runs, b: _Runs) -> RunComparison:
     was, now = (Counter(kind for run in runs for kind in kinds_of(run)) for runs in (a, b))
     kinds = [_change(k, rate(was[k], len(a)), rate(now[k], len(b))) for k in sorted(was | now)]
     kinds.sort(key=lambda one: -abs(one.b.count / len(b) - one.a.count / len(a)))
-    return Comparison(
-        Named(names[0], **asdict(group(a))),
-        Named(names[1], **asdict(group(b))),
+    return RunComparison(
+        NamedGroup(names[0], **asdict(group_of(a))),
+        NamedGroup(names[1], **asdict(group_of(b))),
         [kind for kind in kinds if not kind.a.count],
         [kind for kind in kinds if not kind.b.count],
         [kind for kind in kinds if kind.a.count and kind.b.count],

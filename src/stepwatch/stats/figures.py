@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from stepwatch.stats.distributions import Z, t_quantile
 
-FEWEST = 5
+MIN_RUNS = 5
 """Runs below which there is no figure."""
 NOT_ENOUGH = "not enough runs"
 
@@ -36,7 +36,7 @@ def wilson(count: float, of: int) -> tuple[float, float]:
 
 
 def rate(count: int, of: int) -> Rate:
-    if of < FEWEST:
+    if of < MIN_RUNS:
         return Rate(count, of, note=NOT_ENOUGH)
     low, high = wilson(count, of)
     return Rate(count, of, value=count / of, low=low, high=high)
@@ -56,7 +56,7 @@ def moments(values: Sequence[float]) -> tuple[float, float]:
 
 def mean(values: Sequence[float]) -> Mean:
     """With Student's interval."""
-    if len(values) < FEWEST:
+    if len(values) < MIN_RUNS:
         return Mean(len(values), note=NOT_ENOUGH)
     middle, variance = moments(values)
     half = t_quantile(len(values) - 1) * sqrt(variance / len(values))
@@ -68,7 +68,7 @@ def mean_score(values: Sequence[float]) -> Mean:
 
     Wilson's interval therefore covers it, where Student's would have no width for five 1s.
     """
-    if len(values) < FEWEST:
+    if len(values) < MIN_RUNS:
         return Mean(len(values), note=NOT_ENOUGH)
     low, high = wilson(total := fsum(values), len(values))
     return Mean(len(values), value=total / len(values), low=low, high=high)
@@ -89,7 +89,7 @@ def rate_difference(before: Rate, after: Rate) -> Figure:
 
 def mean_difference(before: Sequence[float], after: Sequence[float]) -> Figure:
     """With Welch's interval."""
-    if min(len(before), len(after)) < FEWEST:
+    if min(len(before), len(after)) < MIN_RUNS:
         return Figure(note=NOT_ENOUGH)
     (was, spread_was), (now, spread_now) = moments(before), moments(after)
     a, b, half = spread_was / len(before), spread_now / len(after), 0.0
@@ -130,7 +130,9 @@ def spread(numbers: Iterable[int]) -> Spread:
         edge = span[1] + 1
     for number in ordered:
         counts[bin_of(number)] += 1
-    median, p90 = (_quantile(ordered, at) if len(ordered) >= FEWEST else None for at in (0.5, 0.9))
+    median, p90 = (
+        _quantile(ordered, at) if len(ordered) >= MIN_RUNS else None for at in (0.5, 0.9)
+    )
     bins = [Bin(*span, count) for span, count in counts.items()]
     return Spread(len(ordered), median, p90, mean(ordered), bins)
 

@@ -6,7 +6,7 @@ from math import exp, log2, sqrt
 from typing import NamedTuple
 
 from stepwatch.stats.distributions import Z
-from stepwatch.stats.figures import FEWEST, NOT_ENOUGH, Figure
+from stepwatch.stats.figures import MIN_RUNS, NOT_ENOUGH, Figure
 
 _FEWEST_RUNS = 20
 
@@ -33,7 +33,7 @@ def horizon(runs: Sequence[tuple[int, bool]]) -> Horizon:
     """From each run's steps, and whether it succeeded."""
     runs = [run for run in runs if run[0]]
     solved, failed = ([n for n, success in runs if success == side] for side in (True, False))
-    lacking = sum(max(FEWEST - len(side), 0) for side in (solved, failed))
+    lacking = sum(max(MIN_RUNS - len(side), 0) for side in (solved, failed))
     if more := max(_FEWEST_RUNS - len(runs), lacking):
         return Horizon(len(runs), more, note=NOT_ENOUGH)
     no_fall = Horizon(len(runs), note="success does not fall with length")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from stepwatch.stats.digests.digest import Digest
 from stepwatch.stats.distributions import Z
 from stepwatch.stats.figures import NOT_ENOUGH, Figure, Rate, moments, share, wilson
-from stepwatch.stats.summary import known
+from stepwatch.stats.summary import with_known_result
 
 _PAIRED_MOST = 100
 """Attempts of one task whose action mixes are compared, each with each."""
@@ -80,7 +80,11 @@ def reliability(tasks: Sequence[Sequence[Sequence[Digest]]]) -> Reliability:
     return Reliability(
         _consistency([wording for task in tasks for wording in task if len(wording) > 1]),
         _robustness([task for task in tasks if len(task) > 1]),
-        share(run.claimed == run.solved for run in known(attempts) if run.claimed is not None),
+        share(
+            run.claimed == run.solved
+            for run in with_known_result(attempts)
+            if run.claimed is not None
+        ),
         share(not run.broken for run in attempts),
         dict(Counter(rule for run in attempts for rule in run.broken).most_common()),
     )

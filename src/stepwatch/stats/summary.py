@@ -8,12 +8,12 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from stepwatch.stats.calibration import Budget, calibrate
-from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.digests.digest import Digest, RunResult
 from stepwatch.stats.figures import Mean, Rate, Spread, bin_of, mean_score, rate, share, spread
 from stepwatch.stats.horizon import Horizon, horizon
 
 K = TypeVar("K", str, tuple[int, int])
-SPARE = 0.9
+DEFAULT_SPARE = 0.9
 UNEXPLAINED = "unexplained"
 
 
@@ -29,11 +29,11 @@ class Group(Struct, frozen=True, kw_only=True):
     score: Mean
 
 
-class Named(Group, frozen=True):
+class NamedGroup(Group, frozen=True):
     name: str
 
 
-class Length(Group, frozen=True):
+class LengthGroup(Group, frozen=True):
     least: int
     most: int
 
@@ -60,29 +60,29 @@ class Budgets(Struct, frozen=True):
     unverified: Budget
 
 
-class Summary(Group, frozen=True, kw_only=True):
+class StatsSummary(Group, frozen=True, kw_only=True):
     success_of_all: Rate
     success_alone: Rate
     claimed_of_known: Rate
     claims_that_held: Rate
     failures_that_claimed: Rate
     steps_per_turn: Spread
-    by_length: list[Length]
+    by_length: list[LengthGroup]
     first_break: Spread
     failure_kinds: list[KindCount]
     rules: list[RuleCount]
-    by_agent: list[Named]
-    by_model: list[Named]
-    by_label: list[Named]
+    by_agent: list[NamedGroup]
+    by_model: list[NamedGroup]
+    by_label: list[NamedGroup]
     horizon: Horizon
     budget: Budgets
 
 
-def known(runs: Sequence[Digest]) -> list[Digest]:
-    return [run for run in runs if run.result != Result.UNVERIFIED]
+def with_known_result(runs: Sequence[Digest]) -> list[Digest]:
+    return [run for run in runs if run.result != RunResult.UNVERIFIED]
 
 
-def claimed(runs: Iterable[Digest]) -> Rate:
+def claim_rate(runs: Iterable[Digest]) -> Rate:
     return share(run.claimed for run in runs if run.claimed is not None)
 
 
@@ -92,32 +92,34 @@ def scores(runs: Sequence[Digest]) -> list[float]:
     return [score for score in found if score is not None]
 
 
-def group(runs: Sequence[Digest]) -> Group:
+def group_of(runs: Sequence[Digest]) -> Group:
     results = Counter(run.result for run in runs)
-    solved, failed = results[Result.SOLVED], results[Result.FAILED]
+    solved, failed = results[RunResult.SOLVED], results[RunResult.FAILED]
     return Group(
         runs=len(runs),
         solved=solved,
         failed=failed,
-        unverified=results[Result.UNVERIFIED],
-        claimed=claimed(runs),
+        unverified=results[RunResult.UNVERIFIED],
+        claimed=claim_rate(runs),
         success=rate(solved, solved + failed),
         score=mean_score(scores(runs)),
     )
 
 
-def summarise(runs: Sequence[Digest], spare: float) -> Summary:
-    judged = known(runs)
+def summarise(runs: Sequence[Digest], spare: float) -> StatsSummary:
+    judged = with_known_result(runs)
     by_length = _split(runs, lambda run: bin_of(run.steps))
-    return Summary(
-        **asdict(group(runs)),
+    return StatsSummary(
+        **asdict(group_of(runs)),
         success_of_all=share(run.solved for run in runs),
         success_alone=share(run.solved and not run.helped for run in judged),
-        claimed_of_known=claimed(judged),
+        claimed_of_known=claim_rate(judged),
         claims_that_held=share(run.solved for run in judged if run.claimed),
-        failures_that_claimed=claimed(run for run in runs if run.failed),
+        failures_that_claimed=claim_rate(run for run in runs if run.failed),
         steps_per_turn=spread(steps for run in runs for steps in run.turns),
-        by_length=[Length(*span, **asdict(group(by_length[span]))) for span in sorted(by_length)],
+        by_length=[
+            LengthGroup(*span, **asdict(group_of(by_length[span]))) for span in sorted(by_length)
+        ],
         first_break=spread(run.first_break for run in runs if run.first_break),
         failure_kinds=failure_kinds(runs),
         rules=_rules(runs),
@@ -152,9 +154,9 @@ def _split(runs: Sequence[Digest], key: Callable[[Digest], K]) -> dict[K, list[D
     return groups
 
 
-def _named(runs: Sequence[Digest], name: Callable[[Digest], str]) -> list[Named]:
+def _named(runs: Sequence[Digest], name: Callable[[Digest], str]) -> list[NamedGroup]:
     groups = sorted(_split(runs, name).items(), key=lambda item: (-len(item[1]), item[0]))
-    return [Named(name, **asdict(group(members))) for name, members in groups]
+    return [NamedGroup(name, **asdict(group_of(members))) for name, members in groups]
 
 
 def kinds_of(run: Digest) -> set[str]:
@@ -163,7 +165,7 @@ def kinds_of(run: Digest) -> set[str]:
 
 def failure_kinds(runs: Sequence[Digest]) -> list[KindCount]:
     """The commonest among failed runs first."""
-    sides = Result.FAILED, Result.SOLVED, Result.UNVERIFIED
+    sides = RunResult.FAILED, RunResult.SOLVED, RunResult.UNVERIFIED
     totals = Counter(run.result for run in runs)
     counts = Counter((kind, run.result) for run in runs for kind in kinds_of(run))
     found = [

@@ -21,10 +21,10 @@ from stepwatch.cli.parser import (
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, listed
 from stepwatch.runs.sources import find_source
-from stepwatch.sharing.atif import is_ours, write_atif
-from stepwatch.sharing.export import left_out, write_bundle
+from stepwatch.sharing.atif import is_own_atif, write_atif
+from stepwatch.sharing.bundle import left_out, write_bundle
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
-from stepwatch.sharing.shareable import Shareable, shareable
+from stepwatch.sharing.shareable import ShareableRun, open_shareable
 from stepwatch.store.detached import is_bundle
 from stepwatch.store.usage import size_text
 
@@ -51,7 +51,7 @@ def run(args: ExportArguments) -> int:
     redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
 
     def may_replace(existing: Path) -> bool:
-        return args.force or is_bundle(existing) or is_ours(existing)
+        return args.force or is_bundle(existing) or is_own_atif(existing)
 
     with open_output(path, may_replace=may_replace) as file:
         if format == "atif":
@@ -94,13 +94,13 @@ def _chosen_format(args: ExportArguments, path: Path | None) -> str:
     return format
 
 
-def _find_run(source: str | None, format: str) -> Shareable:
+def _find_run(source: str | None, format: str) -> ShareableRun:
     if source:
-        shared = shareable(find_source(source))
+        shared = open_shareable(find_source(source))
     else:
         latest, _ = latest_run_to_share(this_project(), "export")
         assert latest.journal
-        shared = shareable(latest.journal)
+        shared = open_shareable(latest.journal)
     if shared.checkpoints and shared.recording.project is None and format == "bundle":
         raise StepwatchError(
             f"{source} is a journal with no store beside it, so its checkpoints are missing",
@@ -110,7 +110,7 @@ def _find_run(source: str | None, format: str) -> Shareable:
 
 
 def _show_written(
-    path: Path | None, format: str, size: int, shared: Shareable, redactor: Redactor
+    path: Path | None, format: str, size: int, shared: ShareableRun, redactor: Redactor
 ) -> None:
     private = left_out(shared, redactor)
     stream = sys.stderr if is_stream(path) else sys.stdout

@@ -12,7 +12,7 @@ from stepwatch.cli.parser import (
 )
 from stepwatch.cli.run_selection import add_outcomes_flag, selecting_runs
 from stepwatch.errors import StepwatchError
-from stepwatch.stats.summary import SPARE, summarise
+from stepwatch.stats.summary import DEFAULT_SPARE, summarise
 from stepwatch.stats.text.summary import summary_lines
 from stepwatch.store.project import current_folder, find_project, known_projects
 
@@ -58,7 +58,7 @@ def run(args: StatsArguments) -> int:
         else:
             found = selection.finder.recorded([find_project(current_folder())])
         (runs,) = selection.runs(found)
-    summary = summarise(runs, args.spare or SPARE)
+    summary = summarise(runs, args.spare or DEFAULT_SPARE)
     if args.json:
         print_json(msgspec.to_builtins(summary) | selection.document())
     else:

@@ -39,9 +39,9 @@ from stepwatch.stats.digests.digest import Digest
 from stepwatch.stats.text.trial import trial_lines
 from stepwatch.stats.trial import adopting
 from stepwatch.stats.trial.plan import Trial, find_trial
-from stepwatch.stats.trial.results import digest_of, results
-from stepwatch.stats.trial.runner import Runner
-from stepwatch.stats.trial.saved import as_task
+from stepwatch.stats.trial.results import digest_of, trial_results
+from stepwatch.stats.trial.runner import TrialRunner
+from stepwatch.stats.trial.saved_runs import as_task
 from stepwatch.stats.trial.tasks import add_task
 from stepwatch.store.project import Project
 
@@ -115,10 +115,10 @@ def _run_attempts(trial: Trial, args: TrialArguments, warnings: list[str]) -> in
         default_jobs = trial.plan.jobs or min(os.cpu_count() or 1, 4)
         jobs = min(args.jobs or default_jobs, len(trial.left()))
         with TrialProgress(trial, jobs) as progress:
-            asyncio.run(Runner(trial, jobs, progress).run())
+            asyncio.run(TrialRunner(trial, jobs, progress).run())
         if has_terminal():
             say()
-    found = results(trial)
+    found = trial_results(trial)
     if args.json:
         print_json(msgspec.to_builtins(found) | {"warnings": warnings})
     else:
@@ -132,10 +132,10 @@ def _run_attempts(trial: Trial, args: TrialArguments, warnings: list[str]) -> in
 
 def _adopt(project: Project, name: str, args: TrialArguments) -> int:
     """Brings an attempt's work into the work tree, as a rollback that can be undone."""
-    trial, attempt = adopting.chosen(project, name)
+    trial, attempt = adopting.attempt_to_adopt(project, name)
     digest = digest_of(trial, attempt)
     now = ask(project, Resolve("now"), Point).checkpoint
-    files, behind = adopting.merged(project, trial, attempt, now)
+    files, behind = adopting.merge_attempt(project, trial, attempt, now)
     command = _verify_command(trial.plan.tasks[attempt.task].contract.wishes)
     if behind:
         words = f"Its changes to {listed(behind)} stay behind, as they are ignored or very large."

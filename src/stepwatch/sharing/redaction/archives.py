@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterator
 from io import BytesIO
 from typing import IO
 
-from stepwatch.sharing.redaction.secret_files import COPY_LEAST, is_secret_file
+from stepwatch.sharing.redaction.secret_files import MIN_COPY_BYTES, is_secret_file
 from stepwatch.store.objects import object_id
 
-BYTES_MOST = 256 * 2**20
-MEMBERS_MOST = 50_000
-_DEPTH_MOST = 6
+MAX_BYTES = 256 * 2**20
+MAX_MEMBERS = 50_000
+MAX_DEPTH = 6
 
 _GZIP = b"\x1f\x8b\x08"
 _GZIP_NAME = re.compile(rb"\x1f\x8b\x08[\x08-\x0b].{6}([^\0]{1,4096})", re.DOTALL)
@@ -43,7 +43,7 @@ def may_hold_private_file(data: bytes, path: str, private_ids: Collection[str]) 
         for name, content in _Unpacker().all_members(data, path):
             if is_secret_file(name):
                 return True
-            if len(content) >= COPY_LEAST and object_id(b"blob", content) in private_ids:
+            if len(content) >= MIN_COPY_BYTES and object_id(b"blob", content) in private_ids:
                 return True
     except Exception:  # The readers raise errors of a dozen types for a damaged archive.
         return True
@@ -54,14 +54,14 @@ class _Unpacker:
     """Unpacks one archive in memory, within limits that the archives inside it share."""
 
     def __init__(self) -> None:
-        self._bytes_left = BYTES_MOST
-        self._members_left = MEMBERS_MOST
+        self._bytes_left = MAX_BYTES
+        self._members_left = MAX_MEMBERS
 
     def all_members(self, data: bytes, path: str, depth: int = 0) -> Iterator[tuple[str, bytes]]:
         """Yields the name and the content of each file, at any depth."""
         for name, content in self._members(data, path):
             self._members_left -= 1
-            if self._members_left < 0 or depth >= _DEPTH_MOST:
+            if self._members_left < 0 or depth >= MAX_DEPTH:
                 raise _UnreadableError
             yield name, content
             yield from self.all_members(content, name, depth + 1)

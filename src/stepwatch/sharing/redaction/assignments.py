@@ -6,10 +6,10 @@ Such a value needs no quotes, so it takes more care than a literal to tell it fr
 import re
 
 from stepwatch.sharing.redaction.hits import Hit, Reach, is_cut
-from stepwatch.sharing.redaction.literals import Role, judge_literal
-from stepwatch.sharing.redaction.names import Name
+from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
+from stepwatch.sharing.redaction.names import SecretName
 from stepwatch.sharing.redaction.references import is_scrambled
-from stepwatch.sharing.redaction.scan import NEXT_LINE, Scan, Setting, Value
+from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, TextKind, ValueSpan
 from stepwatch.sharing.redaction.values import (
     Grade,
     grade,
@@ -60,13 +60,13 @@ _NAMES_A_SECRET = re.compile(r"(?i)existing|pull_?secret|tls_?secret")
 _SHELL_VARIABLE = re.compile(r"\$\{[\w.]*\Z")
 
 
-def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
+def find_assigned(scan: ScannedText, name: SecretName) -> tuple[Hit | None, int]:
     """Returns the secret after a name, if there is one, and where the value ends."""
     text, is_flag = scan.text, name.text.startswith("--")
     if variable := _SHELL_VARIABLE.search(name.before[-60:]):
         default = scan.shell_default(name.start - len(variable[0]))
         if default:
-            return judge_literal(scan, name, default, Role.DEFAULT), default.end
+            return judge_literal(scan, name, default, LiteralRole.DEFAULT), default.end
 
     if is_flag and (item := _NEXT_ITEM.match(text, name.end)):
         at, sign = item.end(), " "
@@ -77,17 +77,17 @@ def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
     if sign.strip() == ":" and (prefix := _BLOCK.match(text, at) or _ANCHOR.match(text, at)):
         at = prefix.end()
     if (apart := _SET_APART.match(text, at)) and is_made_up(apart[1] or apart[2]):
-        literal = Value(*apart.span(apart.lastindex or 0), quoted=True)
-        return judge_literal(scan, name, literal, Role.NEARBY), literal.end
+        literal = ValueSpan(*apart.span(apart.lastindex or 0), quoted=True)
+        return judge_literal(scan, name, literal, LiteralRole.NEARBY), literal.end
     value = scan.value_at(at)
     if not value:
         return None, name.end
     if sign.isspace() and not _is_setting_without_sign(scan, name, value):
         return None, name.end
     if name.kind == "pin":
-        return judge_literal(scan, name, value, Role.VALUE), value.end
+        return judge_literal(scan, name, value, LiteralRole.VALUE), value.end
 
-    if sign.strip() == ":" and scan.setting == Setting.CONFIG and not value.quoted:
+    if sign.strip() == ":" and scan.setting == TextKind.CONFIG and not value.quoted:
         value = _to_end_of_word(scan, name, value)
     hit = _judge(scan, name, sign, value)
     if name.kind in ("password", "secret") and (whole := _with_more_words(scan, name, sign, value)):
@@ -95,12 +95,12 @@ def find_assigned(scan: Scan, name: Name) -> tuple[Hit | None, int]:
             return hit._replace(end=whole.end), whole.end
         words = text[whole.start : whole.end]
         is_label = words[0].isupper() or not set(words_of(words)).isdisjoint(words_of(name.text))
-        if scan.setting == Setting.CONFIG and not is_label:
+        if scan.setting == TextKind.CONFIG and not is_label:
             return scan.hit(whole.start, whole.end, name.kind, Grade.WORDS), whole.end
     return hit, value.end
 
 
-def _to_end_of_word(scan: Scan, name: Name, value: Value) -> Value:
+def _to_end_of_word(scan: ScannedText, name: SecretName, value: ValueSpan) -> ValueSpan:
     """Extends a value past signs such as `&&`, which end it in a shell but not in YAML."""
     word = _LAST_WORD.match(scan.text, value.start)
     if word and _STARTS_LINE.search(name.before) and is_scrambled(word[0]):
@@ -108,10 +108,12 @@ def _to_end_of_word(scan: Scan, name: Name, value: Value) -> Value:
     return value
 
 
-def _with_more_words(scan: Scan, name: Name, sign: str, value: Value) -> Value | None:
+def _with_more_words(
+    scan: ScannedText, name: SecretName, sign: str, value: ValueSpan
+) -> ValueSpan | None:
     """Extends a value to the end of its line, as YAML and INI files read it."""
     is_shell = sign == "=" and name.text.isupper()  # There the next word is a command.
-    if value.quoted or is_shell or sign.strip() not in (":", "=") or scan.setting == Setting.CODE:
+    if value.quoted or is_shell or sign.strip() not in (":", "=") or scan.setting == TextKind.CODE:
         return None
     more = _MORE_WORDS.match(scan.text, value.end)
     if more and _STARTS_LINE.search(name.before):
@@ -119,13 +121,13 @@ def _with_more_words(scan: Scan, name: Name, sign: str, value: Value) -> Value |
     return None
 
 
-def _is_setting_without_sign(scan: Scan, name: Name, value: Value) -> bool:
+def _is_setting_without_sign(scan: ScannedText, name: SecretName, value: ValueSpan) -> bool:
     """With only a space between them, most words after a secret's name are just the next word."""
     if name.text.startswith("--") or name.text == "requirepass":
         return True
     if _SPACED.search(name.before[-100:]):
         return True
-    if scan.setting == Setting.CODE:
+    if scan.setting == TextKind.CODE:
         return False
     text = scan.text[value.start : value.end]
     is_compound = "_" in name.text or name.before.endswith(".")
@@ -135,7 +137,7 @@ def _is_setting_without_sign(scan: Scan, name: Name, value: Value) -> bool:
     return is_compound and (is_random or (name.kind != "key" and is_generated(text)))
 
 
-def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
+def _judge(scan: ScannedText, name: SecretName, sign: str, value: ValueSpan) -> Hit | None:
     text, kind = scan.text[value.start : value.end], name.kind
     is_flag, is_upper = name.text.startswith("--"), name.text.isupper()
     is_one_of_many = sign == "=" and name.before.endswith(("?", "&", ";"))
@@ -151,7 +153,7 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     is_test_result = name.text.lower() == "pass" and "=" not in sign
     if (
         is_test_result
-        and scan.setting != Setting.CONFIG
+        and scan.setting != TextKind.CONFIG
         and scan.text[value.start - 1] not in "'\""
     ):
         return None
@@ -160,8 +162,8 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     if is_flag and (text.startswith("-") or _METAVARIABLE.fullmatch(text)) and not value.quoted:
         return None
     is_stated = (
-        (is_upper and sign in ("=", ":-") and scan.setting != Setting.CODE)
-        or (scan.setting == Setting.CONFIG and (not value.quoted or kind == "password"))
+        (is_upper and sign in ("=", ":-") and scan.setting != TextKind.CODE)
+        or (scan.setting == TextKind.CONFIG and (not value.quoted or kind == "password"))
         or (is_flag and kind == "password" and sign == "=")
     )
     is_literal = value.quoted or is_flag or is_one_of_many
@@ -177,9 +179,9 @@ def _judge(scan: Scan, name: Name, sign: str, value: Value) -> Hit | None:
     return hit
 
 
-def _is_given_by_option(scan: Scan, name: Name) -> bool:
+def _is_given_by_option(scan: ScannedText, name: SecretName) -> bool:
     """Whether `NAME=` is an argument in a command line, where what follows is never code."""
-    if scan.setting == Setting.CODE or name.kind == "key":
+    if scan.setting == TextKind.CODE or name.kind == "key":
         return False
     return bool(_JOINED_OPTION.match(name.text) or _SETTING_OPTION.search(name.before))
 
@@ -195,7 +197,7 @@ def _is_dotted_phrase(bare: str) -> bool:
     return not any(map(kind_of_name, bare.split(".")))
 
 
-def _is_literal(bare: str, sign: str, setting: Setting, is_stated: bool) -> bool:
+def _is_literal(bare: str, sign: str, setting: TextKind, is_stated: bool) -> bool:
     """Whether a value without quotes is no expression."""
     name = _NAME_IN_CODE.match(bare)
     rest = bare[name.end() :] if name else bare
@@ -203,13 +205,13 @@ def _is_literal(bare: str, sign: str, setting: Setting, is_stated: bool) -> bool
         return True
     if rest.startswith(("(", "[", "{", "<", "!(", "?[", "/>")):
         return False
-    if setting == Setting.CODE:  # It can only be inside a string or a comment.
+    if setting == TextKind.CODE:  # It can only be inside a string or a comment.
         if not re.fullmatch(r"[A-Za-z0-9+/=!#@-]{8,}", bare):
             return False
         is_long_and_random = len(bare) >= 20 and grade(bare) == Grade.RANDOM
         return is_long_and_random or (sign == "=" and is_generated(bare))
     if name and not rest.strip("!?:") and re.search(r"\.|::|->|\A[&*!@:$]", bare):
-        if setting == Setting.CONFIG and is_stated and _is_dotted_phrase(bare):
+        if setting == TextKind.CONFIG and is_stated and _is_dotted_phrase(bare):
             return True
         return grade(bare) == Grade.RANDOM and (is_stated or len(bare) > 40)
     return is_stated or not _NOT_A_VALUE.search(bare)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.keys import find_keys
-from stepwatch.sharing.redaction.known import Known
+from stepwatch.sharing.redaction.known_values import KnownValues
 from stepwatch.sharing.redaction.shapes import has_token_anywhere
 
 _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
@@ -30,7 +30,7 @@ def is_binary(data: bytes) -> bool:
     return len(data.translate(None, _CONTROLS)) < len(data)
 
 
-def has_secret(data: bytes, known: Known) -> bool:
+def has_secret(data: bytes, known: KnownValues) -> bool:
     """Whether a known value, a token or a private key stands anywhere in these bytes."""
     return any(
         known.is_anywhere_in(text) or has_token_anywhere(text) or any(find_keys(text))

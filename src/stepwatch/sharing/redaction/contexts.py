@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from stepwatch.sharing.redaction.assignments import find_assigned
+from stepwatch.sharing.redaction.commands import listed_commands
 from stepwatch.sharing.redaction.escapes import unescaped_lines
 from stepwatch.sharing.redaction.hits import Hit, starts_word
-from stepwatch.sharing.redaction.listed_commands import listed_commands
 from stepwatch.sharing.redaction.names import find_names
 from stepwatch.sharing.redaction.pairs import find_in_pair
 from stepwatch.sharing.redaction.phrases import is_phrase_with_number
-from stepwatch.sharing.redaction.scan import Scan, Setting
+from stepwatch.sharing.redaction.scan import ScannedText, TextKind
 from stepwatch.sharing.redaction.statements import find_arguments, find_in_statement
 from stepwatch.sharing.redaction.urls import find_url_passwords
 from stepwatch.sharing.redaction.uses import find_in_use, find_inserted
@@ -110,9 +110,9 @@ _STORED = re.compile(r"(?:--from-literal[ =]|\s)[\"']?(\w[\w.-]{0,80}+)=")
 _NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
 
 
-def find_in_context(text: str, setting: Setting, levels: int = _ESCAPE_LEVELS) -> Iterator[Hit]:
+def find_in_context(text: str, setting: TextKind, levels: int = _ESCAPE_LEVELS) -> Iterator[Hit]:
     """Searches a text, and then what its escaped lines stand for, up to `levels` deep."""
-    scan = Scan(text, setting)
+    scan = ScannedText(text, setting)
     yield from find_url_passwords(scan)
     for find in _in_queries, _in_headers, _in_cookies, _in_commands, _in_calls, _by_name:
         yield from filter(None, find(scan))
@@ -131,7 +131,7 @@ def _matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Mat
             yield from pattern.finditer(text)
 
 
-def _by_name(scan: Scan) -> Iterator[Hit | None]:
+def _by_name(scan: ScannedText) -> Iterator[Hit | None]:
     done = 0
     for name in find_names(scan):
         if name.end <= done:
@@ -145,28 +145,30 @@ def _by_name(scan: Scan) -> Iterator[Hit | None]:
         yield from find_in_use(scan, name)
 
 
-def _in_listed_commands(scan: Scan) -> Iterator[Hit | None]:
+def _in_listed_commands(scan: ScannedText) -> Iterator[Hit | None]:
     for command in listed_commands(scan):
-        line = Scan(command.text, Setting.TEXT if scan.setting == Setting.TEXT else Setting.FILE)
+        line = ScannedText(
+            command.text, TextKind.TEXT if scan.setting == TextKind.TEXT else TextKind.FILE
+        )
         for find in _in_commands, _in_stores, _in_options:
             yield from map(command.placed, filter(None, find(line)))
 
 
-def _in_options(scan: Scan) -> Iterator[Hit | None]:
+def _in_options(scan: ScannedText) -> Iterator[Hit | None]:
     """Yields the values of `--password …` and `PASSWORD=…` in a command line."""
     for name in find_names(scan):
         if name.text.startswith("--") or scan.text.startswith("=", name.end):
             yield find_assigned(scan, name)[0]
 
 
-def _in_calls(scan: Scan) -> Iterator[Hit | None]:
+def _in_calls(scan: ScannedText) -> Iterator[Hit | None]:
     for match in _matches(_TAKES_A_KEY, scan.lower):
         for value in find_arguments(scan, match.end()):
             if is_made_up(scan.text[value.start : value.end]):
                 yield scan.hit(value.start, value.end, "secret", Grade.MIXED)
 
 
-def _in_stores(scan: Scan) -> Iterator[Hit | None]:
+def _in_stores(scan: ScannedText) -> Iterator[Hit | None]:
     for command in _matches(_STORES_SECRETS, scan.text):
         for name in _STORED.finditer(scan.text, *command.span()):
             is_named = name[1].lower() == "key" or kind_of_name(name[1])
@@ -176,12 +178,12 @@ def _in_stores(scan: Scan) -> Iterator[Hit | None]:
                 yield scan.hit(value.start, value.end, "secret", least)
 
 
-def _in_queries(scan: Scan) -> Iterator[Hit | None]:
+def _in_queries(scan: ScannedText) -> Iterator[Hit | None]:
     for match in _matches(_SIGNED, scan.lower) if "?" in scan.text else ():
         yield scan.hit(*match.span(1), "token", Grade.RANDOM)
 
 
-def _in_headers(scan: Scan) -> Iterator[Hit | None]:
+def _in_headers(scan: ScannedText) -> Iterator[Hit | None]:
     for match in _matches(_HEADERS, scan.lower):
         start, end = match.start(2), match.start(2) + len(match[2].rstrip(".:"))
         password = basic_password(scan.text[start:end]) if match[1] == "basic" else None
@@ -202,7 +204,7 @@ def basic_password(credentials: str) -> str | None:
     return None
 
 
-def _in_cookies(scan: Scan) -> Iterator[Hit | None]:
+def _in_cookies(scan: ScannedText) -> Iterator[Hit | None]:
     for match in _matches({"cookie": _COOKIES}, scan.lower):
         for pair in _COOKIE.finditer(scan.text[match.start(1) : match.end(1)]):
             start, end = (match.start(1) + at for at in pair.span(2))
@@ -210,8 +212,8 @@ def _in_cookies(scan: Scan) -> Iterator[Hit | None]:
                 yield scan.hit(start, end, "cookie", Grade.MIXED)
 
 
-def _in_commands(scan: Scan) -> Iterator[Hit | None]:
-    least = Grade.MIXED if scan.setting == Setting.CODE else scan.stated
+def _in_commands(scan: ScannedText) -> Iterator[Hit | None]:
+    least = Grade.MIXED if scan.setting == TextKind.CODE else scan.stated
     flags = _matches(_FLAGS, scan.text) if " -" in scan.text else ()
     ends = [(m.end(), least) for m in flags if m[0][0] == "z" or starts_word(scan.text, m.start())]
     ends += [(match.end(), least) for match in _matches({"echo ": _PIPED}, scan.text)]

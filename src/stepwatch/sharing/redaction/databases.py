@@ -30,7 +30,7 @@ _AMBIGUOUS_NAMES = "token", "pass", "pwd", "pin", "mnemonic"
 """Parsers have tokens, tests pass, `pwd` is a folder, and chips have pins and mnemonics."""
 
 
-class Contents(NamedTuple):
+class DatabaseRows(NamedTuple):
     text: str
     """Every text and blob once, set apart so that no value reads as part of the next."""
     secrets: dict[str, str]
@@ -41,7 +41,7 @@ def is_database(data: bytes) -> bool:
     return data.startswith(SQLITE)
 
 
-def read_database(data: bytes) -> Contents | None:
+def read_database(data: bytes) -> DatabaseRows | None:
     """Returns what the tables hold, or None if they cannot be read to their end."""
     image = bytearray(data)
     image[_JOURNAL_MODE] = b"\1\1"  # A database in memory cannot be in WAL mode.
@@ -59,7 +59,7 @@ def read_database(data: bytes) -> Contents | None:
                 secrets.update(_in_named_rows(columns, rows))
     except (sqlite3.Error, UnicodeError):
         return None
-    return Contents("\n\0\n".join(values), secrets)
+    return DatabaseRows("\n\0\n".join(values), secrets)
 
 
 def joined_pages(data: bytes) -> bytes:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.settings import all_values
+from stepwatch.sharing.redaction.private_values import all_values
 
 _PATCH = re.compile(
     r"(?m)^[ \t]*+(?:(?:---|\+\+\+) (?:[ab]/)?|\*\*\* (?:Add|Update) File: )([^\t\r\n]{1,300}+).*+"

@@ -4,10 +4,10 @@ import re
 from enum import IntEnum
 
 from stepwatch.sharing.redaction.hits import Hit, is_cut
-from stepwatch.sharing.redaction.names import Name
+from stepwatch.sharing.redaction.names import SecretName
 from stepwatch.sharing.redaction.phrases import is_phrase_with_number, is_secret_phrase
 from stepwatch.sharing.redaction.references import has_only_names, is_scrambled
-from stepwatch.sharing.redaction.scan import Scan, Value
+from stepwatch.sharing.redaction.scan import ScannedText, ValueSpan
 from stepwatch.sharing.redaction.values import (
     Grade,
     grade,
@@ -34,7 +34,7 @@ _AMBIGUOUS_NAMES = "token", "pass", "pw", "pwd", "credential", "credentials", "m
 _WALLET_WORDS_LEAST = 12
 
 
-class Role(IntEnum):
+class LiteralRole(IntEnum):
     """How a literal belongs to a name. The surer that is, the plainer a secret may look."""
 
     NEARBY = 0
@@ -46,10 +46,12 @@ class Role(IntEnum):
     """It is in a list or a table that is the value."""
 
 
-def judge_literal(scan: Scan, name: Name, value: Value, role: Role) -> Hit | None:
+def judge_literal(
+    scan: ScannedText, name: SecretName, value: ValueSpan, role: LiteralRole
+) -> Hit | None:
     text = scan.text[value.start : value.end]
     if name.kind == "pin":
-        if role == Role.NEARBY or not text.isdigit():
+        if role == LiteralRole.NEARBY or not text.isdigit():
             return None
         return scan.hit(value.start, value.end, name.kind, Grade.STAND_IN)
     if name.kind != "password" and len(text) < 8 and not is_cut(scan.text, value.end):
@@ -58,22 +60,24 @@ def judge_literal(scan: Scan, name: Name, value: Value, role: Role) -> Hit | Non
         return None
     if _CONSTANT.fullmatch(text) and grade(text) < Grade.RANDOM:
         return None  # The name of a variable to look up.
-    if role == Role.NEARBY and text.isidentifier() and _shares_a_word(name, text):
+    if role == LiteralRole.NEARBY and text.isidentifier() and _shares_a_word(name, text):
         return None
 
     if name.text.lower() == "tokens" and _SIGN_OF_PATTERN.search(text):
         return None  # A lexer's table.
-    if role == Role.MEMBER:
+    if role == LiteralRole.MEMBER:
         return _judge_member(scan, name, value)
     is_docstring = _AFTER_DOCSTRING_QUOTES.search(scan.text, max(value.start - 200, 0), value.start)
     if _is_phrase_for(name, text, role) and not is_docstring:
         least = Grade.STAND_IN
     elif name.kind == "key":
-        is_doubtful = _HASH.fullmatch(text) or (role == Role.NEARBY and not is_generated(text))
+        is_doubtful = _HASH.fullmatch(text) or (
+            role == LiteralRole.NEARBY and not is_generated(text)
+        )
         if is_doubtful and not name.text.isupper():
             return None
         least = Grade.RANDOM
-    elif role == Role.NEARBY or name.text.lower() in _AMBIGUOUS_NAMES:
+    elif role == LiteralRole.NEARBY or name.text.lower() in _AMBIGUOUS_NAMES:
         if not is_made_up(text):
             return None
         least = Grade.MIXED
@@ -84,13 +88,15 @@ def judge_literal(scan: Scan, name: Name, value: Value, role: Role) -> Hit | Non
     return scan.hit(value.start, value.end, name.kind, least)
 
 
-def _judge_member(scan: Scan, name: Name, value: Value) -> Hit | None:
+def _judge_member(scan: ScannedText, name: SecretName, value: ValueSpan) -> Hit | None:
     """Judges a member of a collection, which may also be a label or a setting about the secret."""
     text = scan.text[value.start : value.end]
     if _AFTER_PUBLIC_LABEL.search(scan.text, max(value.start - 30, 0), value.start):
         return None
     if "passwords" in words_of(name.text):
-        is_words = _is_plain_secret(name, text, Role.VALUE) or is_secret_phrase(name.text, text)
+        is_words = _is_plain_secret(name, text, LiteralRole.VALUE) or is_secret_phrase(
+            name.text, text
+        )
         if is_scrambled(text) or is_made_up(text) or is_words:
             return scan.hit(value.start, value.end, "password", Grade.WORDS)
         return None
@@ -103,9 +109,9 @@ def _judge_member(scan: Scan, name: Name, value: Value) -> Hit | None:
     return scan.hit(value.start, value.end, name.kind, least)
 
 
-def _is_phrase_for(name: Name, text: str, role: Role) -> bool:
+def _is_phrase_for(name: SecretName, text: str, role: LiteralRole) -> bool:
     """Whether several words are the secret that a name stands for."""
-    if role == Role.NEARBY:
+    if role == LiteralRole.NEARBY:
         return name.kind == "password" and is_phrase_with_number(text)
     if name.kind == "key" or name.text.lower() == "token":
         return False
@@ -116,9 +122,9 @@ def _is_phrase_for(name: Name, text: str, role: Role) -> bool:
     return is_secret_phrase(name.text, text)
 
 
-def _is_plain_secret(name: Name, text: str, role: Role) -> bool:
+def _is_plain_secret(name: SecretName, text: str, role: LiteralRole) -> bool:
     """Whether mere words are the secret itself, and not a label or the name of a field."""
-    if role == Role.DEFAULT:
+    if role == LiteralRole.DEFAULT:
         return name.text.isupper() or not (" " in text or "_" in text)
     if name.kind == "password" and text.isascii() and text.isalpha() and not has_only_names(text):
         return not _shares_a_word(name, text)
@@ -127,6 +133,6 @@ def _is_plain_secret(name: Name, text: str, role: Role) -> bool:
     return not _shares_a_word(name, text)
 
 
-def _shares_a_word(name: Name, text: str) -> bool:
+def _shares_a_word(name: SecretName, text: str) -> bool:
     shared = set(words_of(name.text)).intersection(words_of(text))
     return any(len(word) > 2 for word in shared)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stepwatch.sharing.redaction.scan import Scan
+from stepwatch.sharing.redaction.scan import ScannedText
 from stepwatch.sharing.redaction.values import kind_of_name
 
 CUES = "pass pw secret token key credential auth salt pepper _pat psk mnemonic pin"
@@ -16,7 +16,7 @@ _BEFORE_DEFAULT = re.compile(r"[A-Z0-9_]+(?=-)")
 _BEFORE_MOST = 200
 
 
-class Name(NamedTuple):
+class SecretName(NamedTuple):
     text: str
     kind: str
     start: int
@@ -25,7 +25,7 @@ class Name(NamedTuple):
     """The text just before it."""
 
 
-def find_names(scan: Scan) -> Iterator[Name]:
+def find_names(scan: ScannedText) -> Iterator[SecretName]:
     """Yields each name once, in the order of the text."""
     cues: dict[int, int] = {}
     for cue, pattern in _TO_END_OF_NAME.items():
@@ -43,4 +43,4 @@ def find_names(scan: Scan) -> Iterator[Name]:
         if name.lower() == "key" and (word := _QUALIFIER.search(text, max(start - 9, 0), start)):
             kind = kind_of_name(word[0] + name)
         if kind:
-            yield Name(name, kind, start, end, text[max(start - _BEFORE_MOST, 0) : start])
+            yield SecretName(name, kind, start, end, text[max(start - _BEFORE_MOST, 0) : start])

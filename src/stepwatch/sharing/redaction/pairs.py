@@ -4,9 +4,15 @@ import re
 from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.literals import Role, judge_literal
-from stepwatch.sharing.redaction.names import Name
-from stepwatch.sharing.redaction.scan import NEXT_LINE, VALUE_LABEL, Scan, Setting, Value
+from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
+from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.scan import (
+    NEXT_LINE,
+    VALUE_LABEL,
+    ScannedText,
+    TextKind,
+    ValueSpan,
+)
 from stepwatch.sharing.redaction.values import is_plural
 
 _SIGN = r"[\"']?[ \t]{0,20}(?:=>|[=:>])[ \t]{0,20}"
@@ -37,18 +43,18 @@ _BLOCK_LINE = re.compile(
 _BLOCK_LINES_MOST = 100
 
 
-def find_in_pair(scan: Scan, name: Name) -> Iterator[Hit | None]:
+def find_in_pair(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
     for value in _values(scan, name):
         if value:
-            yield judge_literal(scan, name, value, Role.VALUE)
+            yield judge_literal(scan, name, value, LiteralRole.VALUE)
     if is_plural(name.text):
         for member in _block_members(scan, name):
-            yield judge_literal(scan, name, member, Role.MEMBER)
+            yield judge_literal(scan, name, member, LiteralRole.MEMBER)
 
 
-def _block_members(scan: Scan, name: Name) -> Iterator[Value]:
+def _block_members(scan: ScannedText, name: SecretName) -> Iterator[ValueSpan]:
     """Yields the values on the lines that belong to a name: YAML's block, or TOML's table."""
-    if scan.setting == Setting.CODE or not (start := _BLOCK_START.match(scan.text, name.end)):
+    if scan.setting == TextKind.CODE or not (start := _BLOCK_START.match(scan.text, name.end)):
         return
     is_table = start[0] == "]"
     before = name.before.rpartition("\n")[2]
@@ -68,12 +74,12 @@ def _block_members(scan: Scan, name: Name) -> Iterator[Value]:
         at = line.end()
 
 
-def _values(scan: Scan, name: Name) -> Iterator[Value | None]:
+def _values(scan: ScannedText, name: SecretName) -> Iterator[ValueSpan | None]:
     text = scan.text
     label = _AFTER_NAME_LABEL.search(name.before, max(len(name.before) - 100, 0))
     is_element = _AFTER_BRACKET.search(name.before[-60:])
     if (label or is_element) and (element := _ELEMENT_TEXT.match(text, name.end)):
-        yield Value(*element.span(1), quoted=True)
+        yield ValueSpan(*element.span(1), quoted=True)
     if is_element and (attribute := _ATTRIBUTE_VALUE.match(text, name.end)):
         yield _literal_at(scan, attribute.end())
     if nested := _NESTED_VALUE.match(text, name.end):
@@ -88,7 +94,7 @@ def _values(scan: Scan, name: Name) -> Iterator[Value | None]:
         yield _literal_at(scan, name.start - len(name.before) + earlier.end())
 
 
-def _literal_at(scan: Scan, at: int) -> Value | None:
+def _literal_at(scan: ScannedText, at: int) -> ValueSpan | None:
     value = scan.value_at(at)
     if value and (value.quoted or not scan.is_expression(value)):
         return value

@@ -17,16 +17,10 @@ from stepwatch.model.text import path_text
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.excerpts import find_excerpts, find_in_patches
+from stepwatch.sharing.redaction.fields import Field
 from stepwatch.sharing.redaction.hits import Hit, Reach
-from stepwatch.sharing.redaction.known import Known
-from stepwatch.sharing.redaction.scan import Setting, setting_of
-from stepwatch.sharing.redaction.secret_files import (
-    is_env_file,
-    is_secret_file,
-    is_template,
-    secret_files,
-)
-from stepwatch.sharing.redaction.settings import (
+from stepwatch.sharing.redaction.known_values import KnownValues
+from stepwatch.sharing.redaction.private_values import (
     IGNORED,
     all_values,
     assigned_values,
@@ -36,7 +30,13 @@ from stepwatch.sharing.redaction.settings import (
     telling_lines,
     variables,
 )
-from stepwatch.sharing.redaction.strings import Field
+from stepwatch.sharing.redaction.scan import TextKind, text_kind_of
+from stepwatch.sharing.redaction.secret_files import (
+    is_env_file,
+    is_secret_file,
+    is_template,
+    secret_files,
+)
 from stepwatch.sharing.redaction.values import Grade, grade, is_plain_name, kind_of_name
 from stepwatch.shell.actions import action_of
 from stepwatch.shell.line import Invocation, read_line
@@ -77,7 +77,7 @@ class PrivateFiles:
         """By path, each version that was saved."""
         self._unsaved: set[str] = set()
         self._secret: set[str] = set()
-        self._values: dict[str, Known] = {}
+        self._values: dict[str, KnownValues] = {}
         self._touches: dict[Call, _Touch] = {}
         if recording and recording.project:
             with closing(Objects(recording.project.store)) as objects:
@@ -85,7 +85,7 @@ class PrivateFiles:
         self._by_name = {posixpath.basename(path): path for path in self.texts}
 
         self._variables: dict[tuple[str, str], str] = {}
-        self._lines = Known()
+        self._lines = KnownValues()
         self._name_sizes: dict[str, int] = {}
 
     def is_secret(self, path: str) -> bool:
@@ -239,9 +239,9 @@ class PrivateFiles:
         is_secret = self.is_secret(path) and not is_word_in_code
         return path if is_unsaved or is_secret else None
 
-    def _values_of(self, path: str) -> Known:
+    def _values_of(self, path: str) -> KnownValues:
         if path not in self._values:
-            known = self._values[path] = Known()
+            known = self._values[path] = KnownValues()
             for text in self.texts[path]:
                 for value in own_values(text):
                     known.add(value, IGNORED, Reach.TEXT, path)
@@ -251,7 +251,7 @@ class PrivateFiles:
 def _has_own_settings(path: str) -> bool:
     """Whether a file is code, a script or a template, which is written and not copied."""
     is_script = _SCRIPT.search(path) is not None
-    return is_script or is_template(path) or setting_of(path) == Setting.CODE
+    return is_script or is_template(path) or text_kind_of(path) == TextKind.CODE
 
 
 def _unknown_tools_input(call: Call) -> str:

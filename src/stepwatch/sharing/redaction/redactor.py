@@ -12,17 +12,22 @@ from stepwatch.model.calls import Call
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.redaction.binaries import has_secret, is_binary
 from stepwatch.sharing.redaction.contexts import basic_password, find_in_context
-from stepwatch.sharing.redaction.databases import Contents, is_database, joined_pages, read_database
+from stepwatch.sharing.redaction.databases import (
+    DatabaseRows,
+    is_database,
+    joined_pages,
+    read_database,
+)
 from stepwatch.sharing.redaction.encodings import decode
+from stepwatch.sharing.redaction.fields import Field, map_strings
 from stepwatch.sharing.redaction.hits import MARK, PLACEHOLDER, Hit
 from stepwatch.sharing.redaction.keys import find_keys
-from stepwatch.sharing.redaction.known import Known
+from stepwatch.sharing.redaction.known_values import KnownValues
 from stepwatch.sharing.redaction.listing import Redaction
 from stepwatch.sharing.redaction.private_files import PrivateFiles
-from stepwatch.sharing.redaction.scan import Setting, setting_of
-from stepwatch.sharing.redaction.settings import holds_settings, secret_words, secrets_in
+from stepwatch.sharing.redaction.private_values import holds_settings, secret_words, secrets_in
+from stepwatch.sharing.redaction.scan import TextKind, text_kind_of
 from stepwatch.sharing.redaction.shapes import find_shapes
-from stepwatch.sharing.redaction.strings import Field, map_strings
 from stepwatch.sharing.redaction.values import Grade, grade, is_generated, kind_of_name, reach_of
 from stepwatch.store.journal import read_journal
 
@@ -43,8 +48,8 @@ class _Secret:
 class Redactor:
     def __init__(self, *, is_on: bool = True) -> None:
         self.is_on = is_on
-        self._known, self._private = Known(), PrivateFiles()
-        self._clean: set[tuple[int, int, Setting]] = set()
+        self._known, self._private = KnownValues(), PrivateFiles()
+        self._clean: set[tuple[int, int, TextKind]] = set()
         """Most texts are seen twice, to learn and to redact, and most have nothing to find."""
         self._secrets: dict[str, _Secret] = {}
         self._databases: dict[tuple[int, int], bool] = {}
@@ -65,13 +70,13 @@ class Redactor:
         redactor._private = PrivateFiles(recording)
         for path, texts in redactor._private.texts.items():
             for text in texts:
-                redactor._discover(text, setting_of(path))
+                redactor._discover(text, text_kind_of(path))
                 redactor._learn_private(text, path)
         journal = recording.journal
         for part in read_journal(journal) if journal else recording.run.rows:
             map_strings(part, redactor._learn_field)
         for name, value in sorted(os.environ.items()):
-            redactor._discover(f"{name}={value}", Setting.CONFIG)
+            redactor._discover(f"{name}={value}", TextKind.CONFIG)
             kind = kind_of_name(name)
             if kind and grade(value) >= (Grade.RANDOM if kind == "key" else Grade.WORDS):
                 redactor._known.add(value, kind, reach_of(value))
@@ -92,7 +97,7 @@ class Redactor:
         if is_database(data):
             self._database_has_secret(data)
         elif decoded := decode(data):
-            self._discover(decoded.text, setting_of(path))
+            self._discover(decoded.text, text_kind_of(path))
 
     def must_leave_out(self, data: bytes) -> bool:
         """Whether this is a binary file with a secret, which no placeholder can safely replace."""
@@ -114,7 +119,7 @@ class Redactor:
         """
         if not self.is_on or not (decoded := decode(data)):
             return data
-        hits = self._discover(decoded.text, setting_of(path))
+        hits = self._discover(decoded.text, text_kind_of(path))
         hits = [*self._known.find(decoded.text, in_file=True), *hits]
         hits += self._private.find_in_file(decoded.text, path)
         text = self._replace(decoded.text, hits, path)
@@ -156,7 +161,7 @@ class Redactor:
             self._remember(text, secret_words(text))
             self._private.learn_lines(text, path)
 
-    def _discover(self, text: str, setting: Setting) -> list[Hit]:
+    def _discover(self, text: str, setting: TextKind) -> list[Hit]:
         if MARK in text:
             self._number = max([self._number, *map(int, PLACEHOLDER.findall(text))])
         if (key := (hash(text), len(text), setting)) in self._clean:
@@ -180,12 +185,12 @@ class Redactor:
             self._databases[key] = not contents or self._learn_rows(contents)
         return self._databases[key]
 
-    def _learn_rows(self, contents: Contents) -> bool:
+    def _learn_rows(self, contents: DatabaseRows) -> bool:
         """Notes the secrets in a database's rows, and returns whether there are any."""
         for value, kind in islice(contents.secrets.items(), _LEARNT_MOST):
             if is_generated(value):
                 self._known.add(value, kind, reach_of(value))
-        if self._discover(contents.text, Setting.FILE) or contents.secrets:
+        if self._discover(contents.text, TextKind.FILE) or contents.secrets:
             return True
         return has_secret(contents.text.encode(errors="surrogateescape"), self._known)
 
@@ -209,8 +214,8 @@ class Redactor:
         return self._secrets[value]
 
 
-def _setting(field: Field) -> Setting:
-    return Setting.FILE if field.is_exact else Setting.TEXT
+def _setting(field: Field) -> TextKind:
+    return TextKind.FILE if field.is_exact else TextKind.TEXT
 
 
 def _apart(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:

@@ -9,7 +9,7 @@ from stepwatch.sharing.redaction.hits import Hit, Reach, is_cut
 from stepwatch.sharing.redaction.values import Grade, grade, is_generated, is_passphrase, reach_of
 
 
-class Setting(Enum):
+class TextKind(Enum):
     """What a text is. It tells whether a bare word is a value, and what a slip costs."""
 
     CODE = "code"
@@ -51,25 +51,25 @@ VALUE_LABEL = (
 )
 
 
-def setting_of(path: str) -> Setting:
+def text_kind_of(path: str) -> TextKind:
     name = PurePosixPath(path).name
     if _CODE.search(name):
-        return Setting.CODE
-    return Setting.CONFIG if _CONFIG.search(name) else Setting.FILE
+        return TextKind.CODE
+    return TextKind.CONFIG if _CONFIG.search(name) else TextKind.FILE
 
 
-class Value(NamedTuple):
+class ValueSpan(NamedTuple):
     start: int
     end: int
     quoted: bool
 
 
-class Scan:
-    def __init__(self, text: str, setting: Setting) -> None:
+class ScannedText:
+    def __init__(self, text: str, setting: TextKind) -> None:
         self.text, self.setting = text, setting
         # Unlike `str.lower` alone, this keeps every character in its place.
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
-        self.stated = Grade.STAND_IN if setting == Setting.TEXT else Grade.WORDS
+        self.stated = Grade.STAND_IN if setting == TextKind.TEXT else Grade.WORDS
         """The least that a value must be, where the context leaves no doubt."""
         self.statements: dict[int, int] = {}
         """Where the statements around the present place end, by where they start."""
@@ -82,24 +82,24 @@ class Scan:
             return Hit(start, end, kind, reach_of(value))
         return None
 
-    def shell_default(self, at: int) -> Value | None:
+    def shell_default(self, at: int) -> ValueSpan | None:
         """Returns the default in a `${NAME:-default}` that starts here."""
         match = _SHELL_DEFAULT.match(self.text, at)
-        return Value(*match.span(1), quoted=True) if match else None
+        return ValueSpan(*match.span(1), quoted=True) if match else None
 
-    def is_expression(self, bare: Value) -> bool:
+    def is_expression(self, bare: ValueSpan) -> bool:
         """Whether a value without quotes is code to evaluate."""
-        if self.setting == Setting.CODE and self.text[bare.start - 1] != ">":
+        if self.setting == TextKind.CODE and self.text[bare.start - 1] != ">":
             return not is_generated(self.text[bare.start : bare.end])
         return _EXPRESSION.search(self.text[bare.start : bare.end]) is not None
 
-    def value_at(self, at: int) -> Value | None:
+    def value_at(self, at: int) -> ValueSpan | None:
         if default := self.shell_default(at):
             return default
         if not (match := _VALUE.match(self.text, at)):
             return None
         start, end = match.span(match.lastindex or 0)
         if (bare := match["bare"]) is None:
-            return Value(start, end, True)
+            return ValueSpan(start, end, True)
         unopened = (pair[1] for pair in ("()", "[]", "{}", "<>") if pair[0] not in bare)
-        return Value(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)
+        return ValueSpan(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)

@@ -50,7 +50,7 @@ _SOURCE = re.compile(
     r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|dart|vue"
     r"|svelte|tf|sh|sql|proto|html|css|mdx?|rst)\Z"
 )
-COPY_LEAST = 8
+MIN_COPY_BYTES = 8
 """Shorter files, such as `{}`, are equal by chance."""
 
 
@@ -92,7 +92,7 @@ def secret_files(objects: Objects, points: Iterable[Checkpoint]) -> dict[bytes, 
         for path, before, entry in changed:
             name = path_text(path)
             is_copy = not before and entry.id in contents and not is_template(name)
-            is_copy = is_copy and len(objects.read(entry.id)) >= COPY_LEAST
+            is_copy = is_copy and len(objects.read(entry.id)) >= MIN_COPY_BYTES
             if path in found or is_copy or is_secret_file(name):
                 found.setdefault(path, []).append(entry.id)
                 if target := _link_target(objects, point.tree, path, entry):

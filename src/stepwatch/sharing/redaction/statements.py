@@ -13,9 +13,9 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.literals import Role, judge_literal
-from stepwatch.sharing.redaction.names import Name
-from stepwatch.sharing.redaction.scan import NEXT_LINE, VALUE_LABEL, Scan, Value
+from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
+from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.scan import NEXT_LINE, VALUE_LABEL, ScannedText, ValueSpan
 from stepwatch.sharing.redaction.values import is_plural
 
 _TOKENS_MOST = 60
@@ -75,10 +75,10 @@ _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 class _Token(NamedTuple):
     text: str
     """`"` for a string, and a line feed for the end of a line."""
-    literal: Value | None = None
+    literal: ValueSpan | None = None
 
 
-def find_in_statement(scan: Scan, name: Name) -> Iterator[Hit | None]:
+def find_in_statement(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
     """Yields the secrets among the literals that the statement around a name gives to it."""
     if start := _start_of_value(scan.text, name):
         at, statement = start
@@ -87,13 +87,13 @@ def find_in_statement(scan: Scan, name: Name) -> Iterator[Hit | None]:
             yield judge_literal(scan, name, value, role)
 
 
-def find_arguments(scan: Scan, at: int) -> Iterator[Value]:
+def find_arguments(scan: ScannedText, at: int) -> Iterator[ValueSpan]:
     """Yields the literals without a label in the call whose bracket is at this place."""
-    for value, _ in _Statement(Role.NEARBY).literals(_tokens(scan, at)):
+    for value, _ in _Statement(LiteralRole.NEARBY).literals(_tokens(scan, at)):
         yield value
 
 
-def _start_of_value(text: str, name: Name) -> "tuple[int, _Statement] | None":
+def _start_of_value(text: str, name: SecretName) -> "tuple[int, _Statement] | None":
     """Finds what gives a value to the name. Returns where that value starts, and its reader."""
     at, before = name.end, name.before[-80:]
     is_quoted = text[at : at + 1] in ("'", '"')
@@ -104,30 +104,32 @@ def _start_of_value(text: str, name: Name) -> "tuple[int, _Statement] | None":
 
     is_constant = name.text.isupper() and _FIRST_ARGUMENT.search(before)
     if is_quoted or is_constant or _SYMBOL.search(before):
-        role = Role.DEFAULT if _SETTINGS_CALL.search(before) else Role.NEARBY
+        role = LiteralRole.DEFAULT if _SETTINGS_CALL.search(before) else LiteralRole.NEARBY
         if comma := _ARGUMENT_FOLLOWS.match(text, at):
             return comma.end(), _Statement(
-                Role.NEARBY if comma["closer"] else role, is_in_call=True
+                LiteralRole.NEARBY if comma["closer"] else role, is_in_call=True
             )
         if is_quoted and (block := _BLOCK.match(text, at)):
             return block.end(), _Statement(role)
     if text.startswith(("(", '{"'), at):
         if _GETTER.match(name.text):
             return None  # Its arguments say which secret to get.
-        return at, _Statement(Role.NEARBY)
+        return at, _Statement(LiteralRole.NEARBY)
 
     if not (gives := _GIVES.match(text, at)):
         is_looked_up = _LOOKUP.search(before) and (is_quoted or name.text.isupper())
         return (at, _Statement(None)) if is_looked_up else None
     operator = gives["assigns"] or ""
     if operator == "=" and _EARLIER_TARGETS.search(before):
-        return gives.end(), _Statement(Role.VALUE, previous=operator, has_many_values=True)
+        return gives.end(), _Statement(LiteralRole.VALUE, previous=operator, has_many_values=True)
     is_branch = operator == ":" and _BRANCH.search(before)
     is_assigned = (operator and not is_branch) or _DEFINE.search(before)
-    return gives.end(), _Statement(Role.VALUE if is_assigned else Role.NEARBY, previous=operator)
+    return gives.end(), _Statement(
+        LiteralRole.VALUE if is_assigned else LiteralRole.NEARBY, previous=operator
+    )
 
 
-def _tokens(scan: Scan, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
+def _tokens(scan: ScannedText, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
     start = at
     around = {first: end for first, end in scan.statements.items() if first <= start < end}
     is_reread = len(around) >= _REREADS_MOST
@@ -139,7 +141,9 @@ def _tokens(scan: Scan, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
         if not is_reread:
             around[start] = at
         if match["string"]:
-            literal = scan.shell_default(match.start("body")) or Value(*match.span("body"), True)
+            literal = scan.shell_default(match.start("body")) or ValueSpan(
+                *match.span("body"), True
+            )
             yield _Token('"', literal)
         else:
             yield _Token(match["other"] or "\n")
@@ -149,10 +153,10 @@ def _tokens(scan: Scan, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
 class _Level:
     """The statement itself, or one pair of brackets in it."""
 
-    role: Role | None
+    role: LiteralRole | None
     """That of a literal at the present place. None where it is another name's value."""
-    role_after_comma: Role | None = None
-    role_after_label: Role | None = None
+    role_after_comma: LiteralRole | None = None
+    role_after_label: LiteralRole | None = None
 
 
 class _Statement:
@@ -160,7 +164,7 @@ class _Statement:
 
     def __init__(
         self,
-        role: Role | None,
+        role: LiteralRole | None,
         *,
         previous: str = "",
         is_in_call: bool = False,
@@ -171,12 +175,14 @@ class _Statement:
         `is_in_call`: the name is an argument, and the value the next one or a labelled one.
         `has_many_values`: the statement assigns to several names, as in `a, b = 1, 2`.
         """
-        self._levels = [_Level(Role.NEARBY, Role.NEARBY) if has_many_values else _Level(role)]
+        self._levels = [
+            _Level(LiteralRole.NEARBY, LiteralRole.NEARBY) if has_many_values else _Level(role)
+        ]
         self._is_in_call = is_in_call
         self._previous = previous
         self._open_conditions = 0
 
-    def literals(self, tokens: Iterator[_Token]) -> Iterator[tuple[Value, Role]]:
+    def literals(self, tokens: Iterator[_Token]) -> Iterator[tuple[ValueSpan, LiteralRole]]:
         for token, following in pairwise(chain(tokens, [_Token(";")])):
             if self._ends_at(token, following.text):
                 return
@@ -215,17 +221,17 @@ class _Statement:
             return False
         return following in ("=", "=>") or (following == ":" and not self._open_conditions)
 
-    def _role_of_literal(self, following: str) -> Role | None:
+    def _role_of_literal(self, following: str) -> LiteralRole | None:
         role = self._levels[-1].role
         is_operand = self._previous in _COMPUTING or following in _COMPUTING
         follows_word = self._previous.isidentifier() and self._previous not in _JOINING
         if role is not None and (is_operand or follows_word):
-            return Role.NEARBY
+            return LiteralRole.NEARBY
         return role
 
     def _follow_label(self, label: str) -> None:
         level = self._levels[-1]
-        level.role = Role.VALUE if _GIVES_VALUE.fullmatch(label) else level.role_after_label
+        level.role = LiteralRole.VALUE if _GIVES_VALUE.fullmatch(label) else level.role_after_label
 
     def _follow(self, text: str) -> None:
         """Takes in a token that is no literal and no label."""
@@ -239,14 +245,14 @@ class _Statement:
         elif text == ",":
             level.role = level.role_after_comma
         elif _DEFAULTING.fullmatch(text):
-            if level.role == Role.MEMBER:
+            if level.role == LiteralRole.MEMBER:
                 return
             if level.role is not None or (is_outermost and not self._is_in_call):
-                level.role = Role.DEFAULT
+                level.role = LiteralRole.DEFAULT
         elif text == "?":
             self._open_conditions += 1
             if level.role is not None:
-                level.role = Role.NEARBY
+                level.role = LiteralRole.NEARBY
         elif text == ":" and self._open_conditions:
             self._open_conditions -= 1
 
@@ -254,15 +260,17 @@ class _Statement:
         outside = self._levels[-1].role
         if outside is None:
             return _Level(None)
-        if outside in (Role.VALUE, Role.MEMBER) and self._starts_collection(bracket):
-            return _Level(Role.MEMBER, Role.MEMBER, role_after_label=Role.MEMBER)
+        if outside in (LiteralRole.VALUE, LiteralRole.MEMBER) and self._starts_collection(bracket):
+            return _Level(
+                LiteralRole.MEMBER, LiteralRole.MEMBER, role_after_label=LiteralRole.MEMBER
+            )
         is_grouping = bracket == "(" and self._previous in _JOINING
         is_block = bracket == "{" and not self._previous
         if is_grouping or is_block or _DEFAULTING.fullmatch(self._previous):
-            return _Level(outside, Role.NEARBY)
-        if outside != Role.NEARBY and _READS_SETTING.fullmatch(self._previous):
-            return _Level(Role.NEARBY, Role.DEFAULT)
-        return _Level(Role.NEARBY, Role.NEARBY)
+            return _Level(outside, LiteralRole.NEARBY)
+        if outside != LiteralRole.NEARBY and _READS_SETTING.fullmatch(self._previous):
+            return _Level(LiteralRole.NEARBY, LiteralRole.DEFAULT)
+        return _Level(LiteralRole.NEARBY, LiteralRole.NEARBY)
 
     def _starts_collection(self, bracket: str) -> bool:
         if bracket == "(":

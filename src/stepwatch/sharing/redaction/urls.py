@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import MARK, Hit, is_cut
-from stepwatch.sharing.redaction.scan import Scan
+from stepwatch.sharing.redaction.scan import ScannedText
 from stepwatch.sharing.redaction.values import Grade, grade, is_generated, reach_of
 
 _USER = r"[^\s:/\"'`<>\[\]…]{0,200}+"
@@ -32,7 +32,7 @@ _PLACEHOLDER = re.compile(
 _LOCAL_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|[\w-]+)(?![\w.-])")
 
 
-def find_url_passwords(scan: Scan) -> Iterator[Hit]:
+def find_url_passwords(scan: ScannedText) -> Iterator[Hit]:
     text = scan.text
     for cue, pattern in _WITHOUT_SCHEME.items():
         if cue in text:

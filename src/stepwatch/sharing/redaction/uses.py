@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.literals import Role, judge_literal
-from stepwatch.sharing.redaction.names import Name
-from stepwatch.sharing.redaction.scan import NEXT_LINE, Scan, Value
+from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
+from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, ValueSpan
 from stepwatch.sharing.redaction.values import kind_of_name, words_of
 
 _LITERAL_NEXT = r"(?=[bru]?[\"'`])"
@@ -27,25 +27,25 @@ _ROW_PART = re.compile(r"'(?P<text>(?:[^'\n]|'')*+)'|\"(?P<other>[^\"\n]*+)\"|[(
 _ROW_LONGEST = 20_000
 
 
-def find_in_use(scan: Scan, name: Name) -> Iterator[Hit | None]:
+def find_in_use(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
     """Yields the literal that a name is compared with, or that is typed into its field."""
     if not _TYPE_OF.search(name.before[-60:]):
-        role = Role.VALUE if name.kind == "password" else Role.NEARBY
+        role = LiteralRole.VALUE if name.kind == "password" else LiteralRole.NEARBY
         compared = _COMPARED.match(scan.text, name.end)
         if compared and (value := scan.value_at(compared.end())):
             yield judge_literal(scan, name, value, role)
         is_whole = scan.text[name.end : name.end + 1] not in (".", "[", "(")
         if is_whole and (earlier := _COMPARED_BEFORE.search(name.before)):
             start, end = (name.start - len(name.before) + at for at in earlier.span(2))
-            yield judge_literal(scan, name, Value(start, end, quoted=True), Role.NEARBY)
+            yield judge_literal(scan, name, ValueSpan(start, end, quoted=True), LiteralRole.NEARBY)
     typed = _TYPED.match(scan.text, name.end)
     if typed and (value := scan.value_at(typed.end())):
         if "password" in words_of(name.text):  # Such as `passwordInput`.
             name = name._replace(kind="password")
-        yield judge_literal(scan, name, value, Role.VALUE)
+        yield judge_literal(scan, name, value, LiteralRole.VALUE)
 
 
-def find_inserted(scan: Scan) -> Iterator[Hit | None]:
+def find_inserted(scan: ScannedText) -> Iterator[Hit | None]:
     """Yields what SQL's `INSERT` puts into the columns that have a secret's name."""
     if "values" not in scan.lower:
         return
@@ -54,20 +54,20 @@ def find_inserted(scan: Scan) -> Iterator[Hit | None]:
         for place, column in enumerate(scan.text[slice(*insert.span(1))].split(",")):
             words = re.findall(r"\w+", column)
             if words and (kind := kind_of_name(words[-1])):
-                names[place] = Name(words[-1], kind, *insert.span(1), before="")
+                names[place] = SecretName(words[-1], kind, *insert.span(1), before="")
         for place, value, role in _cells(scan.text, insert.end()) if names else ():
             if place in names:
                 yield judge_literal(scan, names[place], value, role)
 
 
-def _cells(text: str, at: int) -> Iterator[tuple[int, Value, Role]]:
+def _cells(text: str, at: int) -> Iterator[tuple[int, ValueSpan, LiteralRole]]:
     """Yields the strings in the rows that start here, each with the number of its column."""
     while row := _ROW_START.match(text, at):
         place, depth = 0, 1
         for part in _ROW_PART.finditer(text, row.end(), row.end() + _ROW_LONGEST):
             if part.lastgroup:
-                role = Role.VALUE if depth == 1 else Role.NEARBY
-                yield place, Value(*part.span(part.lastgroup), quoted=True), role
+                role = LiteralRole.VALUE if depth == 1 else LiteralRole.NEARBY
+                yield place, ValueSpan(*part.span(part.lastgroup), quoted=True), role
             elif part[0] == "," and depth == 1:
                 place += 1
             depth += {"(": 1, ")": -1}.get(part[0], 0)

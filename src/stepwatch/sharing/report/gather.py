@@ -20,7 +20,7 @@ from stepwatch.rules.culprit import culprit, culprit_words
 from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim, verdict_line
 from stepwatch.runs.history import Recording
-from stepwatch.sharing.changes import Changes
+from stepwatch.sharing.diffs import SharedDiffs
 from stepwatch.sharing.redaction import Redactor
 from stepwatch.sharing.report import facts, standing
 from stepwatch.sharing.report.interventions import interventions
@@ -37,7 +37,7 @@ def gather(
     """`changed_since` counts the files that are no longer as the run has them; None if unknown."""
     run, worth = recording.run, standing.standing_of(recording)
     verification, found = standing.last_verification(run), _last_culprit(run)
-    with Changes(recording, redactor) as changes:
+    with SharedDiffs(recording, redactor) as changes:
         broken = changes.between(found.before, found.after) if found else None
         changed = changes.between(run.start, run.checkpoint)
     hide = redactor.struct

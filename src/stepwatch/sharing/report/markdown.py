@@ -10,7 +10,7 @@ from stepwatch.model.words import VERDICT_SIGNS, score_bar
 from stepwatch.sharing.report import words
 from stepwatch.sharing.report.columns import Column, columns
 from stepwatch.sharing.report.facts import CheckFacts, FileFacts, Report, Standing
-from stepwatch.sharing.report.literal import code, fence, prose
+from stepwatch.sharing.report.quoting import code, fence, prose
 
 OPENING = "## stepwatch report: "
 LIMIT = 60_000

@@ -29,7 +29,7 @@ class _Stored(msgspec.Struct):
     entries: dict[bytes, tuple[_Stamp, msgspec.Raw]]
 
 
-class Cache:
+class DigestCache:
     def __init__(self) -> None:
         self._file, self._is_changed = state_home() / "digests", False
         self._stored = _Stored(_code_stamp(), {})

@@ -7,13 +7,13 @@ from msgspec import Struct
 FALSE_CLAIM = "false_claim"
 
 
-class Result(StrEnum):
+class RunResult(StrEnum):
     SOLVED = "solved"
     FAILED = "failed"
     UNVERIFIED = "unverified"
 
 
-class Firing(Struct, frozen=True, array_like=True, gc=False):
+class RuleFirings(Struct, frozen=True, array_like=True, gc=False):
     """How often one rule spoke in one run."""
 
     fired: int = 0
@@ -41,7 +41,7 @@ class Digest(Struct, frozen=True, kw_only=True, gc=False):
     is_empty: bool = False
     """No agent did or said anything in it."""
 
-    result: Result = Result.UNVERIFIED
+    result: RunResult = RunResult.UNVERIFIED
     is_given: bool = False
     """The result comes from `--outcomes`."""
     verdict: str | None = None
@@ -55,7 +55,7 @@ class Digest(Struct, frozen=True, kw_only=True, gc=False):
     """Why its verdict was no success."""
     signs: tuple[str, ...] = ()
     """What went wrong on the way, whatever the end."""
-    rules: dict[str, Firing] = {}
+    rules: dict[str, RuleFirings] = {}
     broken: tuple[str, ...] = ()
     """The rules that it broke, or tried to."""
 
@@ -82,11 +82,11 @@ class Digest(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def solved(self) -> bool:
-        return self.result == Result.SOLVED
+        return self.result == RunResult.SOLVED
 
     @property
     def failed(self) -> bool:
-        return self.result == Result.FAILED
+        return self.result == RunResult.FAILED
 
     @property
     def kinds(self) -> set[str]:

@@ -29,19 +29,19 @@ from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim
 from stepwatch.rules.stages import is_unfinished
 from stepwatch.shell.actions import action_of
-from stepwatch.stats.digests.digest import FALSE_CLAIM, Digest, Firing, Result
+from stepwatch.stats.digests.digest import FALSE_CLAIM, Digest, RuleFirings, RunResult
 from stepwatch.store.journal import read_journal
 
 _GATES = "protected", "outside_write", "destructive_git", "destructive_command", "open_shell"
 _HINDSIGHT = ev.VerifyEvent | ev.Tagged | ev.Accepted | ev.ContractSet
 
 
-def of_journal(journal: Path, path: Path) -> Digest:
+def digest_journal(journal: Path, path: Path) -> Digest:
     """`path` is the journal, or the bundle that it came in."""
     return _Digester(_as_left(read_journal(journal))).digest(path)
 
 
-def of_session(session: Session, path: Path) -> list[Digest]:
+def digest_session(session: Session, path: Path) -> list[Digest]:
     several = len(session.readers) > 1
     return [
         replace(
@@ -107,7 +107,7 @@ class _Digester:
             is_bundled=info.bundled,
             is_manual=info.mode == Mode.MANUAL,
             is_empty=not (run.steps or (not is_raw and (run.turns or run.verdict))),
-            result=Result.FAILED if causes else _result(run),
+            result=RunResult.FAILED if causes else _result(run),
             verdict=run.verdict and run.verdict.value,
             score=judged.score if judged and run.verdict else None,
             claimed=_claimed(run, claims),
@@ -129,10 +129,10 @@ class _Digester:
             changed_files=bool(run.start and run.left and run.start.tree != run.left.tree),
         )
 
-    def _rules(self, found: list[Finding]) -> dict[str, Firing]:
+    def _rules(self, found: list[Finding]) -> dict[str, RuleFirings]:
         fired = Counter(finding.kind for finding in found)
         return {
-            kind: Firing(max(fired[kind], held), held, min(self._overridden[kind], held))
+            kind: RuleFirings(max(fired[kind], held), held, min(self._overridden[kind], held))
             for kind in (*fired, *self._held)
             for held in [self._held[kind]]
         }
@@ -163,11 +163,11 @@ def _has_had_help(run: Run) -> bool:
     return any(row.kind in helps for row in remarks if row.step or row.kind == Kind.ROLLBACK)
 
 
-def _result(run: Run) -> Result:
+def _result(run: Run) -> RunResult:
     """For a run with no cause of failure. One that was cut off in a turn has not done its job."""
     is_cut_off = run.ended is None or ended_early(run)
     is_solved = run.verdict == Verdict.PASS and not (is_cut_off or is_unfinished(run))
-    return Result.SOLVED if is_solved else Result.UNVERIFIED
+    return RunResult.SOLVED if is_solved else RunResult.UNVERIFIED
 
 
 def _causes(run: Run) -> Iterator[str]:

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import listed, one_line
-from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.digests.digest import Digest, RunResult
 from stepwatch.store.toml_file import decode_text
 
-SIZE_MOST = 50_000_000
+MAX_BYTES = 50_000_000
 _NAMES = "path", "file", "filename", "session", "run", "instance_id", "id", "name"
 _RESULTS = "resolved", "solved", "success", "passed", "outcome", "result", "status", "reward"
 _LISTS = {
@@ -36,20 +36,20 @@ _ENDINGS = re.compile(r"(?:\.(?:traj|jsonl?|gz|md|stepwatch))+$")
 _FORM = 'give a list such as [{"path": "a.jsonl", "resolved": true}], or CSV with those columns'
 
 
-class Outcome(NamedTuple):
+class GivenResult(NamedTuple):
     name: str
     solved: bool | None
     label: str
 
 
-class Outcomes:
+class OutcomesFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._outcomes = [self._outcome(place, row) for place, row in _rows(path, _text(path))]
         if not self._outcomes:
             raise StepwatchError(f"{path} gives no outcome", _FORM)
 
-    def _outcome(self, place: str, row: object) -> Outcome:
+    def _outcome(self, place: str, row: object) -> GivenResult:
         if not isinstance(row, Mapping):
             raise StepwatchError(f"{self.path}, {place}: that is no entry", _FORM)
         fields = {_key(key): value for key, value in row.items()}
@@ -62,7 +62,7 @@ class Outcomes:
             cause = f'{self.path}, {place}: "{result}" cannot be "{one_line(word, 60)}"'
             raise StepwatchError(cause, "it takes true or false, or nothing where that is unknown")
         label = one_line(str(fields.get("label") or ""))
-        return Outcome(_name(name), _WORDS[word], label)
+        return GivenResult(_name(name), _WORDS[word], label)
 
     def apply(self, digests: Sequence[Digest]) -> tuple[list[Digest], list[str]]:
         """Also gives the entries that fit no run."""
@@ -70,7 +70,7 @@ class Outcomes:
         for place, digest in enumerate(digests):
             for name in _names_of(digest):
                 places.setdefault(normalize("NFC", name), []).append(place)
-        given: dict[int, Outcome] = {}
+        given: dict[int, GivenResult] = {}
         unmatched, folder = [], os.path.dirname(os.path.realpath(self.path))
         for outcome in self._outcomes:
             # macOS may keep an accent in a file's name apart from its letter.
@@ -90,13 +90,13 @@ class Outcomes:
         return [_with(digest, given.get(n)) for n, digest in enumerate(digests)], unmatched
 
 
-def _with(digest: Digest, outcome: Outcome | None) -> Digest:
+def _with(digest: Digest, outcome: GivenResult | None) -> Digest:
     if outcome is None:
         return digest
     digest = replace(digest, label=outcome.label or digest.label)
     if outcome.solved is None:
         return digest
-    result = Result.SOLVED if outcome.solved else Result.FAILED
+    result = RunResult.SOLVED if outcome.solved else RunResult.FAILED
     return replace(digest, result=result, is_given=True, is_empty=False)
 
 
@@ -138,11 +138,11 @@ def _key(name: object) -> str:
 def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            data = file.read(SIZE_MOST + 1)
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise StepwatchError(f"cannot read {path}: {error.strerror}", "check --outcomes") from None
-    if len(data) > SIZE_MOST:
-        raise StepwatchError(f"{path} is over {SIZE_MOST:,} bytes", "is it the right file?")
+    if len(data) > MAX_BYTES:
+        raise StepwatchError(f"{path} is over {MAX_BYTES:,} bytes", "is it the right file?")
     return decode_text(data)
 
 

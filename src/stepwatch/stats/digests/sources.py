@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from stepwatch.ecosystems.file_names import IGNORED_FOLDERS
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
-from stepwatch.stats.digests.cache import Cache
+from stepwatch.stats.digests.cache import DigestCache
 from stepwatch.stats.digests.digest import Digest
 from stepwatch.store.detached import trials_of
 from stepwatch.store.project import Project, known_projects
@@ -25,7 +25,7 @@ _EVENT_FILE = re.compile(r"(?:event-)?\d+(?:-[\w-]+)?\.json(?:\.gz)?")
 
 
 @dataclass
-class Found:
+class FoundRuns:
     digests: list[Digest] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """By path: why it could not be read."""
@@ -35,29 +35,33 @@ class Found:
 
 def _read(path: Path) -> list[Digest]:
     from stepwatch.runs.sources import find_source
-    from stepwatch.stats.digests.digesting import of_journal, of_session
+    from stepwatch.stats.digests.digesting import digest_journal, digest_session
 
     try:
         source = find_source(os.path.abspath(path))
-        return [of_journal(source, path)] if isinstance(source, Path) else of_session(source, path)
+        return (
+            [digest_journal(source, path)]
+            if isinstance(source, Path)
+            else digest_session(source, path)
+        )
     except OSError as error:
         raise StepwatchError(f"cannot read {path}: {error.strerror}") from None
 
 
-class Finder:
+class RunFinder:
     def __init__(self, project: Project | None, progress: Callable[[int], None]) -> None:
         """`progress` is told the number of files that have had to be read."""
         self._project, self._progress = project, progress
-        self._cache, self._read_so_far = Cache(), 0
+        self._cache, self._read_so_far = DigestCache(), 0
         self.passed_over: set[str] = set()
         """Files that are known to be no sessions."""
 
     def close(self) -> None:
         self._cache.save()
 
-    def recorded(self, projects: Iterable[Project]) -> Found:
+    def recorded(self, projects: Iterable[Project]) -> FoundRuns:
         """Their runs, and their trials' attempts."""
-        found = Found()
+        found = FoundRuns()
         for project in projects:
             try:
                 live = _live_run(project)
@@ -71,8 +75,8 @@ class Finder:
                 found.skipped[str(project.state)] = error.message
         return _once(found)
 
-    def named(self, words: Iterable[str]) -> Found:
-        found = Found()
+    def named(self, words: Iterable[str]) -> FoundRuns:
+        found = FoundRuns()
         for word in words:
             if os.path.isdir(word):
                 self._add_folder(found, os.path.realpath(word))
@@ -104,12 +108,12 @@ class Finder:
             f'did you mean "{near[0]}"?' if near else "`stepwatch stats` lists the labels",
         )
 
-    def _add_folder(self, found: Found, top: str) -> None:
+    def _add_folder(self, found: FoundRuns, top: str) -> None:
         for path in _walk(top, found.skipped):
             if path not in self.passed_over:
                 self._add(found, path)
 
-    def _add(self, found: Found, path: str, trial: str = "") -> None:
+    def _add(self, found: FoundRuns, path: str, trial: str = "") -> None:
         read = self._cache.get(path, self._read)
         if isinstance(read, str):
             found.skipped[path] = read
@@ -161,7 +165,7 @@ def _is_one_session(folder: str) -> bool:
     return False
 
 
-def _once(found: Found) -> Found:
+def _once(found: FoundRuns) -> FoundRuns:
     """A run may also be there as its session, as a bundle, or as the copy that took it up."""
     runs: dict[object, Digest] = {}
     for digest in sorted(found.digests, key=lambda d: (not d.is_bundled, d.steps, d.id)):

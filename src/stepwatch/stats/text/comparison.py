@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from stepwatch.model.text import one_line, percent
-from stepwatch.stats.comparison import Comparison, MeanChange, RateChange
+from stepwatch.stats.comparison import MeanChange, RateChange, RunComparison
 from stepwatch.stats.figures import Figure, Rate
 from stepwatch.stats.text.layout import (
     BLANK,
@@ -20,7 +20,7 @@ from stepwatch.stats.text.summary import tally
 _FOOT = "In brackets are 95% intervals. * marks one that leaves out 0, as 1 in 20 does by chance."
 
 
-def comparison_lines(found: Comparison, width: int) -> Iterator[Line]:
+def comparison_lines(found: RunComparison, width: int) -> Iterator[Line]:
     for letter, side in ("A", found.a), ("B", found.b):
         yield from paragraph(f"{one_line(side.name)}, {tally(side)}", width, "bold", f"{letter}  ")
     changed = {"that appeared in B": found.appeared, "that went": found.went}

@@ -6,7 +6,7 @@ from stepwatch.model.text import counted, percent
 from stepwatch.stats.calibration import Budget
 from stepwatch.stats.figures import NOT_ENOUGH, Spread
 from stepwatch.stats.horizon import Horizon
-from stepwatch.stats.summary import Group, KindCount, Named, Summary
+from stepwatch.stats.summary import Group, KindCount, NamedGroup, StatsSummary
 from stepwatch.stats.text.layout import (
     BLANK,
     Line,
@@ -36,7 +36,7 @@ def tally(runs: Group) -> str:
     )
 
 
-def summary_lines(summary: Summary, width: int) -> Iterator[Line]:
+def summary_lines(summary: StatsSummary, width: int) -> Iterator[Line]:
     if not summary.runs:
         yield f"0 runs: {NOT_ENOUGH}", "bold"
         start = (
@@ -67,7 +67,7 @@ def summary_lines(summary: Summary, width: int) -> Iterator[Line]:
     yield from paragraph(_FOOT, width, "dim", "")
 
 
-def _claims(summary: Summary, width: int) -> Iterator[Line]:
+def _claims(summary: StatsSummary, width: int) -> Iterator[Line]:
     rates = {"claimed success": summary.claimed}
     if 0 < summary.unverified < summary.runs:
         rates = {
@@ -148,7 +148,7 @@ def _groups(
     return table(rows, ">>><~<" if charted else "<>><><", width, header)
 
 
-def _named(title: str, groups: list[Named], width: int) -> Iterator[Line]:
+def _named(title: str, groups: list[NamedGroup], width: int) -> Iterator[Line]:
     if any(one.name for one in groups):
         yield from heading(f"By {title}")
         shown = [(one.name or "(none)", one) for one in groups[:_ROWS_MOST]]
@@ -179,7 +179,7 @@ def kind_lines(kinds: list[KindCount], width: int) -> Iterator[Line]:
     yield from _more(kinds)
 
 
-def _rules(summary: Summary, width: int) -> Iterator[Line]:
+def _rules(summary: StatsSummary, width: int) -> Iterator[Line]:
     yield from heading("Rules" if summary.rules else "Rules: none fired")
     rows = [
         [one.rule, f"{one.fired:,}", *rate_cells(one.runs), *rate_cells(one.overridden)]

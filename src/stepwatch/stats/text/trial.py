@@ -18,7 +18,7 @@ from stepwatch.stats.text.layout import (
     table,
 )
 from stepwatch.stats.text.summary import kind_lines
-from stepwatch.stats.trial.results import AttemptResult, Results
+from stepwatch.stats.trial.results import AttemptResult, TrialResults
 
 _SHOWN_K = 1, 2, 3, 4, 5, 10, 20, 50, 100
 
@@ -30,7 +30,7 @@ def attempt_words(one: AttemptResult) -> str:
     return f"{sign} {'unfinished' if verdict == 'pass' and sign != '✓' else verdict}"
 
 
-def trial_lines(found: Results, width: int) -> Iterator[Line]:
+def trial_lines(found: TrialResults, width: int) -> Iterator[Line]:
     name = f"trial {found.trial}" + (f" ({one_line(found.label)})" if found.label else "")
     unverified = f", {found.unverified:,} with no verdict" if found.unverified else ""
     yield f"{name}: {found.solved:,} of {counted(found.runs, 'attempt')} passed{unverified}", "bold"
@@ -63,7 +63,7 @@ def trial_lines(found: Results, width: int) -> Iterator[Line]:
             yield f"To take the best{of}: stepwatch trial --adopt {task.best}", None
 
 
-def _attempts(found: Results, width: int) -> Iterator[Line]:
+def _attempts(found: TrialResults, width: int) -> Iterator[Line]:
     places = {task.name: n for n, task in enumerate(found.tasks, 1)}
     is_varied = len(found.tasks) > 1 or len(found.tasks[0].wordings) > 1
     rows = [
@@ -83,7 +83,7 @@ def _attempts(found: Results, width: int) -> Iterator[Line]:
     yield from table(rows, "<<<<>>~", width, header)
 
 
-def _tasks(found: Results, width: int) -> Iterator[Line]:
+def _tasks(found: TrialResults, width: int) -> Iterator[Line]:
     def row(name: str, passed: Rate) -> list[str]:
         return [name, *rate_cells(passed), bar(passed.value)]
 

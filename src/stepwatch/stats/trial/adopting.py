@@ -10,7 +10,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
 from stepwatch.stats.trial.plan import Attempt, Trial, find_trial
-from stepwatch.stats.trial.results import results
+from stepwatch.stats.trial.results import trial_results
 from stepwatch.store.inputs import changed_inputs
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
@@ -22,12 +22,12 @@ from stepwatch.store.trees import TreeEntry, differences, find
 from stepwatch.verify.baseline.agent_versions import remember_adopted
 
 
-def chosen(home: Project, name: str) -> tuple[Trial, Attempt]:
+def attempt_to_adopt(home: Project, name: str) -> tuple[Trial, Attempt]:
     """An attempt by its id, or a trial's best."""
     trial, attempt = find_trial(home, name)
     if attempt:
         return trial, attempt
-    found = results(trial)
+    found = trial_results(trial)
     if not (best := [task.best for task in found.tasks if task.best]):
         raise StepwatchError(
             f"no attempt of trial {trial.id} has passed, so none is the best",
@@ -37,10 +37,10 @@ def chosen(home: Project, name: str) -> tuple[Trial, Attempt]:
         raise StepwatchError(
             f"trial {trial.id} has several tasks", f"name the best of one: {listed(best, 10)}"
         )
-    return chosen(home, best[0])
+    return attempt_to_adopt(home, best[0])
 
 
-def merged(
+def merge_attempt(
     home: Project, trial: Trial, attempt: Attempt, now: Checkpoint
 ) -> tuple[Checkpoint, list[str]]:
     """It is in `home`'s store. What the user has changed since the trial began stays.

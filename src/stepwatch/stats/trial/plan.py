@@ -37,7 +37,7 @@ class Attempt(NamedTuple):
     wording: int
 
 
-class Plan(msgspec.Struct, frozen=True):
+class TrialPlan(msgspec.Struct, frozen=True):
     argv: tuple[bytes, ...]
     cwd: bytes
     """From the project's root."""
@@ -63,10 +63,10 @@ class Plan(msgspec.Struct, frozen=True):
             return [*argv, whole]
         return [whole if word == PLACEHOLDER else filled.get(word, word) for word in argv]
 
-    def is_same(self, other: "Plan") -> bool:
+    def is_same(self, other: "TrialPlan") -> bool:
         """Ignored files, such as logs, change all the time."""
 
-        def essence(plan: Plan) -> Plan:
+        def essence(plan: TrialPlan) -> TrialPlan:
             tasks = (
                 replace(
                     t, start=Checkpoint(t.start.tree, ""), contract=replace(t.contract, when=None)
@@ -89,20 +89,20 @@ def takes_prompt(word: str) -> bool:
 class Trial:
     project: Project
     """Its own detached state, with the user's project as its root."""
-    plan: Plan
+    plan: TrialPlan
 
     @classmethod
     def open(cls, project: Project) -> "Trial":
         project.check_format()
         file = project.state / Detached.TRIAL
         try:
-            return cls(project, msgspec.json.decode(file.read_bytes(), type=Plan))
+            return cls(project, msgspec.json.decode(file.read_bytes(), type=TrialPlan))
         except msgspec.MsgspecError:
             cause = f"the plan of trial {project.state.name} is damaged: {file}"
             raise StepwatchError(cause, "its attempts still replay; start a new trial") from None
 
     @classmethod
-    def create(cls, home: Project, plan: Plan) -> "Trial":
+    def create(cls, home: Project, plan: TrialPlan) -> "Trial":
         """The trees that it starts from are in `home`'s store, where `gc` may drop them."""
         numbers = (trial.state.name[1:].partition("-")[0] for trial in trials_of(home))
         number = max(map(int, filter(str.isdecimal, numbers)), default=0) + 1

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from stepwatch.stats.digests.digest import Digest, Result
-from stepwatch.stats.digests.digesting import of_journal
+from stepwatch.stats.digests.digest import Digest, RunResult
+from stepwatch.stats.digests.digesting import digest_journal
 from stepwatch.stats.figures import Rate, share
 from stepwatch.stats.reliability import AtK, Reliability, pass_at_k, reliability
-from stepwatch.stats.summary import Group, KindCount, failure_kinds, group, kinds_of
+from stepwatch.stats.summary import Group, KindCount, failure_kinds, group_of, kinds_of
 from stepwatch.stats.trial.plan import Attempt, Trial
 
 
@@ -18,7 +18,7 @@ class AttemptResult(Struct, frozen=True):
     task: str
     wording: int
     """From 1."""
-    result: Result
+    result: RunResult
     verdict: str | None
     score: float | None
     claimed: bool | None
@@ -41,7 +41,7 @@ class TaskResult(Struct, frozen=True):
     """None unless an attempt passed."""
 
 
-class Results(Group, frozen=True, kw_only=True):
+class TrialResults(Group, frozen=True, kw_only=True):
     trial: str
     label: str | None
     left: int
@@ -56,7 +56,7 @@ class Results(Group, frozen=True, kw_only=True):
 
 
 def digest_of(trial: Trial, attempt: Attempt) -> Digest:
-    return of_journal(trial.journal(attempt), trial.journal(attempt))
+    return digest_journal(trial.journal(attempt), trial.journal(attempt))
 
 
 def attempt_result(trial: Trial, attempt: Attempt, run: Digest) -> AttemptResult:
@@ -82,7 +82,7 @@ def best_of(runs: Sequence[Digest]) -> Digest | None:
     return min((run for run in runs if run.solved), key=flaws, default=None)
 
 
-def results(trial: Trial) -> Results:
+def trial_results(trial: Trial) -> TrialResults:
     ended = {attempt: digest_of(trial, attempt) for attempt in trial.ended()}
     runs = [*ended.values()]
     by_task = [
@@ -100,8 +100,8 @@ def results(trial: Trial) -> Results:
         tasks.append(
             TaskResult(task.name, share(r.solved for r in own), each, best.id if best else None)
         )
-    return Results(
-        **asdict(group(runs)),
+    return TrialResults(
+        **asdict(group_of(runs)),
         trial=trial.id,
         label=trial.plan.label or None,
         left=len(trial.plan.attempts()) - len(runs),

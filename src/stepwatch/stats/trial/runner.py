@@ -31,7 +31,7 @@ from stepwatch.store.transfer import copy_trees, trees_in
 from stepwatch.verify.orders import VerifyRequest
 
 
-class Audience(Protocol):
+class TrialListener(Protocol):
     def at_step(self, attempt: Attempt, step: int) -> None: ...
     def noted(self, note: str) -> None: ...
     def ended(self, attempt: Attempt) -> None: ...
@@ -50,8 +50,8 @@ async def verify_start(project: Project, task: Task) -> Verification:
     return run.ledger.verifications[id]
 
 
-class Runner:
-    def __init__(self, trial: Trial, jobs: int, audience: Audience) -> None:
+class TrialRunner:
+    def __init__(self, trial: Trial, jobs: int, audience: TrialListener) -> None:
         self._trial, self._jobs, self._audience = trial, jobs, audience
         self._copies = trial.project.state / "copies"
         self._children: set[int] = set()

@@ -22,7 +22,7 @@ _EXAMPLE = 'start each with the line [[task]], and give it a prompt = "…"'
 
 
 @dataclass(frozen=True)
-class Written:
+class TaskEntry:
     name: str
     prompts: tuple[str, ...]
     checks: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ def flaw_in(prompt: str) -> str:
     return f"a prompt is over {LIMIT:,} characters" if len(prompt) > LIMIT else ""
 
 
-def read_tasks(path: Path) -> list[Written]:
+def read_tasks(path: Path) -> list[TaskEntry]:
     if (data := read_bytes(path)) is None:
         raise StepwatchError(f"{path} does not exist", "check --tasks")
     tasks = _lines(path, data) if _is_plain(path) else _tables(path, data)
@@ -54,28 +54,28 @@ def _is_plain(path: Path) -> bool:
     return path.suffix.lower() == ".txt"
 
 
-def _lines(path: Path, data: bytes) -> list[Written]:
+def _lines(path: Path, data: bytes) -> list[TaskEntry]:
     if len(data) > MAX_FILE_BYTES:
         raise StepwatchError(f"{path} is over {MAX_FILE_BYTES:,} bytes", "is it the right file?")
-    tasks: list[Written] = []
+    tasks: list[TaskEntry] = []
     for number, line in enumerate(map(str.strip, decode_text(data).split("\n")), 1):
         if line and not line.startswith("#"):
             if flaw := flaw_in(line):
                 raise StepwatchError(f"{path}, line {number}: {flaw}", "give one prompt a line")
             if len(tasks) == MAX_TABLES:
                 raise StepwatchError(f"{path} holds over {MAX_TABLES:,} tasks", "keep fewer")
-            tasks.append(Written(_free_name(line, tasks), (line,)))
+            tasks.append(TaskEntry(_free_name(line, tasks), (line,)))
     return tasks
 
 
-def _tables(path: Path, data: bytes) -> list[Written]:
-    tasks: list[Written] = []
+def _tables(path: Path, data: bytes) -> list[TaskEntry]:
+    tasks: list[TaskEntry] = []
     for table in TomlFile.parse(str(path), data).top(["task"]).tables("task", KEYS):
         tasks.append(_task(table, tasks))
     return tasks
 
 
-def _task(table: Table, earlier: list[Written]) -> Written:
+def _task(table: Table, earlier: list[TaskEntry]) -> TaskEntry:
     prompts = tuple(prompt.strip() for prompt in table.texts("prompt"))
     if flaw := next(filter(None, map(flaw_in, prompts)), "" if prompts else "a task has no prompt"):
         raise table.error("prompt", flaw, 'give prompt = "…", or a list of wordings')
@@ -89,7 +89,7 @@ def _task(table: Table, earlier: list[Written]) -> Written:
         protect = tuple(map(checked_glob, table.texts("protect")))
     except StepwatchError as error:
         raise table.error("protect", error.message, error.hint) from None
-    return Written(
+    return TaskEntry(
         name or _free_name(prompts[0], earlier),
         prompts,
         table.texts("check"),
@@ -99,13 +99,13 @@ def _task(table: Table, earlier: list[Written]) -> Written:
     )
 
 
-def _free_name(prompt: str, earlier: list[Written]) -> str:
+def _free_name(prompt: str, earlier: list[TaskEntry]) -> str:
     name, taken = one_line(prompt, 40), {task.name for task in earlier}
     names = (f"{name} {n}" if n > 1 else name for n in range(1, len(taken) + 2))
     return next(candidate for candidate in names if candidate not in taken)
 
 
-def add_task(path: Path, task: Written) -> str:
+def add_task(path: Path, task: TaskEntry) -> str:
     """At the end of the file, in the encoding and line ends that it has. Gives the task's name."""
     if _is_plain(path):
         raise StepwatchError(f"{path} can hold only prompts", "name a .toml file")

@@ -10,8 +10,8 @@ from textual.binding import Binding, BindingType
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, inert
 from stepwatch.runs.catalogue import sessions_of
-from stepwatch.stats.digests.sources import Finder, Found
-from stepwatch.stats.summary import SPARE, Summary, summarise
+from stepwatch.stats.digests.sources import FoundRuns, RunFinder
+from stepwatch.stats.summary import DEFAULT_SPARE, StatsSummary, summarise
 from stepwatch.stats.text import layout
 from stepwatch.stats.text.summary import summary_lines
 from stepwatch.store.detached import Detached, detached
@@ -47,7 +47,7 @@ class StatsDialog(ConfirmDialog):
             self._project = Project(project.root)
             self._scopes.insert(0, _OWN_RUNS)
         self._scope = self._scopes[0]
-        self._results: dict[str, tuple[Summary, Found] | str] = {}
+        self._results: dict[str, tuple[StatsSummary, FoundRuns] | str] = {}
         """By scope. A text says why it could not be read."""
         self._files_read = 0
 
@@ -82,16 +82,16 @@ class StatsDialog(ConfirmDialog):
             self._files_read = files
 
         try:
-            with closing(Finder(self._project, progress)) as finder:
+            with closing(RunFinder(self._project, progress)) as finder:
                 found = self._find(finder, scope)
             runs = [run for run in found.digests if run.counts]
-            self._results[scope] = summarise(runs, SPARE), found
+            self._results[scope] = summarise(runs, DEFAULT_SPARE), found
         except (StepwatchError, OSError) as error:
             self._results[scope] = f"{error}. `stepwatch stats` takes any other folder."
         except _Abandoned:
             pass
 
-    def _find(self, finder: Finder, scope: str) -> Found:
+    def _find(self, finder: RunFinder, scope: str) -> FoundRuns:
         if scope == _SESSIONS:
             return finder.named(str(entry.path) for entry in sessions_of(self._project))
         if scope == _OWN_RUNS and self._project:

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from stepwatch.sharing.redaction import Redactor
-from tests.insight.acting import act, cast
+from tests.acting import act, cast
 
 RANDOM = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
 TOKEN, KNOWN = "ghp_" + RANDOM, "Zq81kkPw03x"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.insight.acting import act, cast
+from tests.acting import act, cast
 
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"
 OUTCOMES = Path(__file__).parents[3] / "shared/corpus/outcomes"

@@ -14,8 +14,8 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.runs.history import open_source
+from tests.acting import act, cast
 from tests.bench import STEPWATCH, Commands, until
-from tests.insight.acting import act, cast
 from tests.trees import picture
 
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"

@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from stepwatch.stats import distributions, figures
 from stepwatch.stats.calibration import calibrate, runs_needed
-from stepwatch.stats.digests.digest import Digest, Result
+from stepwatch.stats.digests.digest import Digest, RunResult
 from stepwatch.stats.horizon import horizon
 from stepwatch.stats.reliability import distance, pass_at_k, reliability
 
@@ -130,7 +130,7 @@ def test_the_measures_of_reliability():
     mixes = {"read": 5, "write": 1}, {"read": 1, "command": 2}
     assert distance(*mixes) == approx(jensenshannon([5, 1, 0], [1, 0, 2], base=2))
     runs = [
-        Digest(path="", steps=n, result=Result.SOLVED if n < 9 else Result.FAILED)
+        Digest(path="", steps=n, result=RunResult.SOLVED if n < 9 else RunResult.FAILED)
         for n in (2, 3, 4, 5, 9, 6, 7, 10, 11, 12)
     ]
     cost = reliability([[runs]]).consistency.cost

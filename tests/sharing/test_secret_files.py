@@ -10,7 +10,7 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.run import Run
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.redaction import Redactor, is_secret_file
-from tests.insight.acting import act, cast
+from tests.acting import act, cast
 
 SECRET_FILES = """
     .env api/.env.production .env.local.bak .env~ .ENV .env-prod prod.env .envrc .dev.vars .npmrc

@@ -43,7 +43,7 @@ class _Sieve:
         return sorted({value for piece in shared for value in self._by_piece[piece]})
 
 
-class Known:
+class KnownValues:
     def __init__(self) -> None:
         self._hits: dict[str, Hit] = {}
         self._short, self._long = _Sieve(3), _Sieve(8)

@@ -19,7 +19,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.trees import find, parents
 
 
-class Changes:
+class SharedDiffs:
     """The redactor learns from each whole file, as a hunk may show a secret without its context.
 
     So ask for all diffs first, and redact afterwards. None stands for one that the store lacks.

@@ -14,7 +14,7 @@ from stepwatch.model.text import path_text
 from stepwatch.repo.repository import is_safe_path
 from stepwatch.sharing.redaction import Redactor, redactions_document
 from stepwatch.sharing.redaction.databases import SIDE_FILES, is_database
-from stepwatch.sharing.shareable import Shareable, file_versions
+from stepwatch.sharing.shareable import ShareableRun, file_versions
 from stepwatch.store.bundle import BundleWriter, Manifest
 from stepwatch.store.objects import Objects
 from stepwatch.store.transfer import with_ids
@@ -85,7 +85,7 @@ class _Trees:
         return (item for item in read_tree(self.objects, tree).items() if is_safe_path(item[0]))
 
 
-def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> None:
+def write_bundle(shareable: ShareableRun, redactor: Redactor, file: BinaryIO) -> None:
     replacements: dict[object, object] = {}
     with closing(BundleWriter(file)) as writer:
         with writer.objects() as add:
@@ -103,7 +103,7 @@ def write_bundle(shareable: Shareable, redactor: Redactor, file: BinaryIO) -> No
         )
 
 
-def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
+def left_out(shareable: ShareableRun, redactor: Redactor) -> list[str]:
     """Lists the paths that stay out of a bundle, without caches."""
     paths = shareable.private | redactor.left_out
     return sorted(
@@ -111,12 +111,12 @@ def left_out(shareable: Shareable, redactor: Redactor) -> list[str]:
     )
 
 
-def _file_trees(shareable: Shareable) -> list[str]:
+def _file_trees(shareable: ShareableRun) -> list[str]:
     return [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
 
 
 def _binaries_with_secrets(
-    objects: Objects, shareable: Shareable, redactor: Redactor
+    objects: Objects, shareable: ShareableRun, redactor: Redactor
 ) -> set[bytes]:
     """Has the redactor learn every file, then returns the binary files that hold a secret."""
     versions = sorted(file_versions(objects, _file_trees(shareable)))
@@ -140,7 +140,7 @@ def _binaries_with_secrets(
     return found | {path for path, _ in versions if path in side_files}
 
 
-def _write_trees(trees: _Trees, shareable: Shareable) -> dict[object, object]:
+def _write_trees(trees: _Trees, shareable: ShareableRun) -> dict[object, object]:
     """Writes all trees. Returns what stands in the bundle for each checkpoint, state and id."""
     for tree in _file_trees(shareable):
         trees.ids[tree] = trees.files(tree)

@@ -22,10 +22,10 @@ from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.runs.history import Recording, open_source
 from stepwatch.sharing.redaction import Redactor
 from stepwatch.sharing.report import RENDERERS, gather
-from stepwatch.sharing.report.literal import code, fence, prose
+from stepwatch.sharing.report.quoting import code, fence, prose
+from tests.acting import act, cast, document
 from tests.bench import CHECK, UNWATCHED, until
-from tests.insight.acting import act, cast, document
-from tests.insight.every_format import one_of_each_format
+from tests.sharing.every_format import one_of_each_format
 
 SAMPLE = Path(__file__).parents[2] / "sample_sessions/false-success.jsonl"
 TOKEN = "ghp_" + "a1B2c3" * 6

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from stepwatch.store.locks import Lock
+from tests.acting import act, cast, document
 from tests.bench import STEPWATCH, until
-from tests.insight.acting import act, cast, document
 from tests.trees import picture
 
 DONE = "--check", "grep -q good app.txt", "--done", "grep -q fixed app.txt"

@@ -12,11 +12,11 @@ from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.rows import Kind, Remark
 from stepwatch.model.run import Run
 from stepwatch.runs.history import Recording, open_latest, open_source
-from stepwatch.sharing.atif import is_ours, write_atif
+from stepwatch.sharing.atif import is_own_atif, write_atif
 from stepwatch.sharing.redaction import Redactor
 from tests import toolchains
 from tests.bench import UNWATCHED
-from tests.insight.every_format import one_of_each_format
+from tests.sharing.every_format import one_of_each_format
 
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus"
@@ -183,7 +183,7 @@ def test_only_its_own_files_are_ours(tmp_path):
     del document["notes"]
     (tmp_path / "theirs.json").write_text(json.dumps(document, indent=2))
     names = "ours.json", "theirs.json", "missing.json"
-    assert [is_ours(tmp_path / name) for name in names] == [True, False, False]
+    assert [is_own_atif(tmp_path / name) for name in names] == [True, False, False]
 
 
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="needs the corpus")

@@ -13,7 +13,7 @@ from stepwatch.model.text import one_line
 from stepwatch.runs.history import Recording, open_journal
 from stepwatch.runs.sources import find_run
 from stepwatch.stats.trial.plan import find_trial
-from stepwatch.stats.trial.tasks import Written
+from stepwatch.stats.trial.tasks import TaskEntry
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.project import Project
 from stepwatch.store.transfer import copy_trees, trees_in
@@ -26,7 +26,7 @@ def _folder(home: Project) -> Path:
     return home.state / "starts"
 
 
-def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Written:
+def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> TaskEntry:
     """`prompts` stand in for the run's own."""
     run = recording.run
     if recording.is_foreign or recording.project is None or recording.project.root != home.root:
@@ -50,7 +50,7 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Wr
     given = [
         check for check in contract.checks if check.origin == Origin.GIVEN and not check.hidden
     ]
-    return Written(
+    return TaskEntry(
         run.info.label or one_line(prompts[0], 40),
         prompts,
         tuple(check.run for check in given if not check.done),

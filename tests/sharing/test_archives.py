@@ -11,7 +11,7 @@ import pytest
 
 from stepwatch.sharing.redaction import archives
 from stepwatch.sharing.redaction.archives import may_hold_private_file
-from tests.insight.acting import act, cast
+from tests.acting import act, cast
 
 
 def tar(files):
@@ -64,7 +64,7 @@ def test_an_archive_that_cannot_be_read_stays_out(data):
     assert may_hold_private_file(data, "a.bin", ())
 
 
-@pytest.mark.parametrize("limit", ["BYTES_MOST", "MEMBERS_MOST"])
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_MEMBERS"])
 def test_an_archive_over_a_limit_stays_out(monkeypatch, limit):
     monkeypatch.setattr(archives, limit, 1)
     assert may_hold_private_file(zipped(ORDINARY), "a.zip", ())

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.scan import NEXT_LINE, Scan, Setting
+from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, TextKind
 
 _QUOTED = r"""[bfr]?(?:"(?:[^"\\\n]|\\.){0,400}+"|'(?:[^'\\\n]|\\.){0,400}+'|`[^`\n]{0,400}+`)"""
 _BARE = r"""[^\s,"'`()\[\]{}]{1,200}+(?:\([^()\n]{0,100}+\)|\[[^\[\]\n]{0,100}+\])?"""
@@ -32,12 +32,12 @@ _UNKNOWN_WORD = "$WORD"
 class ListedCommand:
     """A list's words as one shell line, and the way back to their places in the text."""
 
-    def __init__(self, scan: Scan, items: list[re.Match[str]]) -> None:
+    def __init__(self, scan: ScannedText, items: list[re.Match[str]]) -> None:
         self.text = ""
         self._starts: list[int] = []
         self._spans: list[tuple[int, int]] = []
         has_bare_option = any(_OPTION.match(item["item"]) for item in items)
-        is_yaml = scan.setting == Setting.CONFIG or has_bare_option or items[0].re is _BLOCK_START
+        is_yaml = scan.setting == TextKind.CONFIG or has_bare_option or items[0].re is _BLOCK_START
         for item in items:
             if string := _STRING.fullmatch(scan.text, *item.span("item")):
                 self._add_word(scan.text, *string.span(1))
@@ -76,7 +76,7 @@ class ListedCommand:
         self.text += text[start:end]
 
 
-def listed_commands(scan: Scan) -> Iterator[ListedCommand]:
+def listed_commands(scan: ScannedText) -> Iterator[ListedCommand]:
     """Yields each list with an option in it: in brackets, as a call's arguments, or in YAML."""
     if not _HAS_OPTION.search(scan.text):
         return
