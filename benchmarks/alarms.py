@@ -18,7 +18,7 @@ from stepwatch.formats.registry import find_session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.findings import BUDGET, Finding, Level
-from stepwatch.model.rows import Kind, Step
+from stepwatch.model.rows import RemarkKind, Step
 from stepwatch.model.run import Run
 from stepwatch.rules.alarms import alarms, meltdown_onset
 from stepwatch.rules.findings import findings
@@ -83,7 +83,7 @@ def _budget_at_worst(one: Run) -> Iterator[Finding]:
     most, changes = one.ledger.contract.limits.unverified, 0
     for row in one.rows:
         if not isinstance(row, Step):
-            changes = 0 if row.kind == Kind.PROMPT else changes
+            changes = 0 if row.kind == RemarkKind.PROMPT else changes
         elif row.files or (action_of(row.call) == Action.WRITE and row.outcome == Outcome.OK):
             changes += 1
             if changes == most:

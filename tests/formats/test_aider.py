@@ -1,7 +1,7 @@
 import pytest
 
 from stepwatch.formats.registry import find_session
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from tests.formats.trajectories import (
     aider,
     aider_start,
@@ -37,13 +37,13 @@ def chat(reply, *messages, format="diff"):
 def test_each_edit_format_gives_its_diff(session, reply):
     run = read(session, chat(f"So:\n\n{reply}\n\nDone.", "Applied edit to src/a.py"))
     assert (steps(run), changes(run.steps[0])) == ([("write", "src/a.py", "ok")], ["-x", "+y"])
-    assert remarks(run, Kind.MESSAGE) == ["So:", "Done."]
+    assert remarks(run, RemarkKind.MESSAGE) == ["So:", "Done."]
 
 
 def test_its_words_before_an_edit_are_part_of_its_claim(session):
     run = read(session, chat(f"All tests pass.\n\na\n```\n{EDIT}\n```", "Applied edit to a"))
     assert [(turn.step, turn.message) for turn in run.turns] == [(1, "All tests pass.")]
-    assert remarks(run, Kind.MESSAGE) == ["All tests pass."]
+    assert remarks(run, RemarkKind.MESSAGE) == ["All tests pass."]
 
 
 def test_a_whole_file_is_a_diff_only_if_it_is_new(session):

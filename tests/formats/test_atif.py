@@ -1,5 +1,5 @@
 from stepwatch.formats.registry import open_session
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.trajectories import atif_call, atif_of, atif_step, changes, read, remarks, save
 
@@ -52,11 +52,11 @@ def test_a_continuation_counts_its_copies_once_and_a_cycle_ends(tmp_path):
     save(
         tmp_path / "trajectory.json", atif_of(PROMPT, first, compact, continued_trajectory_ref="b")
     )
-    assert "it goes on in b" in remarks(read(tmp_path), Kind.NOTICE)[-1]
+    assert "it goes on in b" in remarks(read(tmp_path), RemarkKind.NOTICE)[-1]
     save(tmp_path / "b", atif_of(*copies, atif_step(shell("b")), continued_trajectory_ref="b"))
     run = read(tmp_path)
     assert ([s.call.command for s in run.steps], remarks(run)) == (["a", "b"], ["Go"])
-    assert (run.tokens.input, remarks(run, Kind.NOTICE)[0]) == (5, "conversation compacted")
+    assert (run.tokens.input, remarks(run, RemarkKind.NOTICE)[0]) == (5, "conversation compacted")
 
 
 def test_an_embedded_subagent_is_nested(session):
@@ -80,4 +80,4 @@ def test_a_file_outside_its_folder_is_not_read(tmp_path):
     (tmp_path / "in").mkdir()
     run = read(tmp_path / "in" / "t.json", atif_of(spawn(trajectory_path="../other.json")))
     assert len(run.steps) == 1
-    assert "cannot be read here" in remarks(run, Kind.NOTICE)[0]
+    assert "cannot be read here" in remarks(run, RemarkKind.NOTICE)[0]

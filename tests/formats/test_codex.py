@@ -7,7 +7,7 @@ from stepwatch.formats.codex.script import script_calls
 from stepwatch.formats.codex.session import CodexReader
 from stepwatch.formats.codex.tools import describe_call
 from stepwatch.model import events as ev
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.built import PATCH, remarks, run_of, save, steps
 from tests.formats.built import Codex as C
@@ -58,7 +58,7 @@ def test_the_oldest_rollouts_wrap_nothing_and_mark_no_turns(session):
     run = run_of(session, [header, {"record_type": "state"}, *(r["payload"] for r in records)])
     assert steps(run) == [("command", "cat 'a b'", "unknown"), ("write", "src/a.py", "ok")]
     assert run.steps[1].logged[0].hunks[0].lines == ("-old", "+new")
-    assert (remarks(run, Kind.PROMPT), len(run.turns)) == (["go on", "go on"], 2)
+    assert (remarks(run, RemarkKind.PROMPT), len(run.turns)) == (["go on", "go on"], 2)
 
 
 def test_a_patch_adds_moves_and_deletes(session):
@@ -92,8 +92,8 @@ def test_prompts_interruptions_compactions_and_repeated_counts(session):
             C.tokens(1, 1),
         ],
     )
-    assert remarks(run, Kind.PROMPT) == ["<b>hi</b>"]
-    assert remarks(run, Kind.NOTICE) == ["conversation compacted", "interrupted"]
+    assert remarks(run, RemarkKind.PROMPT) == ["<b>hi</b>"]
+    assert remarks(run, RemarkKind.NOTICE) == ["conversation compacted", "interrupted"]
     assert (run.tokens.input, run.turns) == (10, [])
 
 
@@ -158,7 +158,7 @@ def test_a_subagents_file_appears_mid_run_with_its_parents_records(tmp_path, new
     save(tmp_path / f"sessions/2026/12/25/rollout-{CHILD}.jsonl", [C.meta(CHILD), *parent, *own])
     for run in (Run.of([*events, *reader.poll()]), run_of(reader.path)):
         assert [(s.call.agent, s.call.parent) for s in run.steps] == [("main", None), (CHILD, "s")]
-        assert (remarks(run, Kind.MESSAGE), remarks(run, Kind.PROMPT)) == (["Mine"], [])
+        assert (remarks(run, RemarkKind.MESSAGE), remarks(run, RemarkKind.PROMPT)) == (["Mine"], [])
         assert run.tokens.input == 30
 
 
@@ -174,7 +174,7 @@ def test_a_fork_that_copies_its_parent_counts_once_over_both(tmp_path):
 def test_a_native_fork_goes_on_from_its_parents_file(tmp_path):
     base = {"thread_id": "t0", "end_ordinal_exclusive": 2}
     fork = save(tmp_path / "rollout-t1.jsonl", [C.meta("t1", history_base=base), C.call("own")])
-    assert "not found" in remarks(run_of(fork), Kind.NOTICE)[0]
+    assert "not found" in remarks(run_of(fork), RemarkKind.NOTICE)[0]
     parent = [C.meta(), C.call("kept"), C.call("later")]
     save(tmp_path / "rollout-t0.jsonl", [{**r, "ordinal": n} for n, r in enumerate(parent)])
     assert [step.call.id for step in run_of(fork).steps] == ["kept", "own"]

@@ -5,7 +5,7 @@ import pytest
 
 from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.gemini.tools import SHELL, result_of
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.built import Gemini as G
 from tests.formats.built import as_lines, remarks, run_of, save, steps
@@ -80,10 +80,10 @@ def test_compacting_and_rewinding_repeat_nothing_and_keep_the_steps(session):
     again = G.message("user", "Fix it\n--- Content from referenced files ---\nx")
     cancelled = G.message("info", "Request cancelled.")
     run = run_of(session, [*records, *kept, *edits, again, cancelled, {"$rewindTo": again["id"]}])
-    assert (len(run.steps), len(run.turns), remarks(run, Kind.MESSAGE)) == (2, 1, ["Done."])
-    assert remarks(run, Kind.PROMPT) == ["Fix it", "Fix it"]
+    assert (len(run.steps), len(run.turns), remarks(run, RemarkKind.MESSAGE)) == (2, 1, ["Done."])
+    assert remarks(run, RemarkKind.PROMPT) == ["Fix it", "Fix it"]
     notices = ["conversation compacted", "interrupted", "conversation rewound"]
-    assert remarks(run, Kind.NOTICE) == notices
+    assert remarks(run, RemarkKind.NOTICE) == notices
 
 
 @pytest.mark.parametrize("end", [b"\r", b"\r\n"])
@@ -112,4 +112,4 @@ def test_a_subagents_file_appears_mid_run(session):
     ended = {**records[1], "toolCalls": [{**spawn, "status": "success", "agentId": "sub"}]}
     for run in (live, run_of(session, [records[0], ended])):
         assert [(s.call.agent, s.call.parent) for s in run.steps] == [("main", None), ("sub", "s")]
-        assert (remarks(run, Kind.PROMPT), run.turns) == ([], [])
+        assert (remarks(run, RemarkKind.PROMPT), run.turns) == ([], [])

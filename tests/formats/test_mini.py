@@ -1,7 +1,7 @@
 import json
 
 from stepwatch.formats.patch_text import git_diffs
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from tests.formats.trajectories import (
     PATCH,
     SUBMIT,
@@ -40,7 +40,7 @@ def test_the_last_message_is_the_submitted_diff(session):
     run = read(session, mini())
     assert steps(run) == [("command", "pytest", "failed"), ("plan", SUBMIT, "ok")]
     assert changes(run.steps[1]) == ["-x = 1", "+x = 2"]
-    assert remarks(run, Kind.MESSAGE) == ["Testing.", "Done."]
+    assert remarks(run, RemarkKind.MESSAGE) == ["Testing.", "Done."]
 
 
 def test_a_bare_list_with_a_loop_a_bad_reply_a_timeout_and_a_refusal(session):
@@ -80,7 +80,7 @@ def test_the_responses_api_and_a_run_that_hits_its_limit(session):
     }
     run = read(session, [TASK, reply, result, {"role": "exit", "extra": {"exit_status": "Limits"}}])
     assert (steps(run), run.tokens.input, run.turns) == ([("command", "ls", "ok")], 9, [])
-    assert remarks(run, Kind.NOTICE) == ["the agent stopped: Limits"]
+    assert remarks(run, RemarkKind.NOTICE) == ["the agent stopped: Limits"]
 
 
 def test_a_patch_with_every_kind_of_change():

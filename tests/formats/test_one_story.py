@@ -18,7 +18,7 @@ from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.opencode.session import ExportReader
 from stepwatch.formats.registry import read_session
 from stepwatch.model.diffs import Hunk
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.built import Codex, Gemini, Opencode, as_lines, remarks, run_of, save, steps
 
@@ -43,7 +43,10 @@ def check(run, output=OUTPUT, skipped=0):
     tests, edit = run.steps
     assert (tests.call.command, tests.output, edit.call.paths) == ("pytest", output, ("a.py",))
     assert edit.logged[0].hunks == (Hunk(3, 3, ("-old", "+new")),)
-    assert (remarks(run, Kind.PROMPT), remarks(run, Kind.MESSAGE)) == (["Fix it"], ["Done."])
+    assert (remarks(run, RemarkKind.PROMPT), remarks(run, RemarkKind.MESSAGE)) == (
+        ["Fix it"],
+        ["Done."],
+    )
     assert [turn.message for turn in run.turns] == ["Done."]
     assert (run.tokens.input, run.tokens.output, run.skipped) == (30, 3, skipped)
 

@@ -10,7 +10,7 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import find_session, open_session
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.built import DIFF, PATCH, millis, remarks, run_of, save, steps
 from tests.formats.built import Opencode as Oc
@@ -118,7 +118,7 @@ def test_compactions_interruptions_and_old_turns_after_a_banner(session):
     )
     session.write_text(f"Exporting session: ses_1\n{json.dumps(export)}")
     run = run_of(session)
-    assert remarks(run, Kind.NOTICE) == ["conversation compacted", "interrupted"]
+    assert remarks(run, RemarkKind.NOTICE) == ["conversation compacted", "interrupted"]
     assert ([turn.message for turn in run.turns], run.tokens.input) == (["Done."], 3)
 
 
@@ -127,7 +127,7 @@ def test_what_follows_a_revert_is_told_although_it_is_the_same(session):
     events = list(reader.poll())
     save(session, Oc.session(Oc.message("user", "Fix it"), Oc.message("assistant", finish="stop")))
     run = Run.of([*events, *reader.poll()])
-    assert (remarks(run, Kind.PROMPT), len(run.turns)) == (["Fix it", "Fix it"], 2)
+    assert (remarks(run, RemarkKind.PROMPT), len(run.turns)) == (["Fix it", "Fix it"], 2)
 
 
 def test_each_top_session_is_a_run_and_a_fork_counts_once(tmp_path):
@@ -158,7 +158,7 @@ def test_a_live_database_is_followed_into_its_subagents_and_left_as_it_is(live, 
     before = contents(path.parent)
     run = Run.of([*events, *reader.poll()])
     assert [(s.call.agent, s.call.parent) for s in run.steps] == [("main", None), ("ses_2", "s")]
-    assert (remarks(run, Kind.PROMPT), contents(path.parent)) == ([], before)
+    assert (remarks(run, RemarkKind.PROMPT), contents(path.parent)) == ([], before)
     for left_out in ("nothing", "*-shm"):  # As after a crash, and as a user might copy it.
         copy = tmp_path / left_out
         shutil.copytree(path.parent, copy, ignore=shutil.ignore_patterns(left_out))

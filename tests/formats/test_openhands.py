@@ -3,7 +3,7 @@ import pytest
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.openhands import sources
 from stepwatch.formats.registry import find_session, open_session
-from stepwatch.model.rows import Kind
+from stepwatch.model.rows import RemarkKind
 from stepwatch.model.run import Run
 from tests.formats.trajectories import (
     changes,
@@ -44,7 +44,7 @@ def test_edits_refusals_and_compactions_of_version_0(session):
         ("write", "b", "ok"),
     ]
     assert [changes(run.steps[n]) for n in (1, 2, 4)] == [["-x", "+y"], [], ["-p", "+q"]]
-    assert remarks(run, Kind.NOTICE) == ["conversation compacted"]
+    assert remarks(run, RemarkKind.NOTICE) == ["conversation compacted"]
 
 
 def test_a_delegate_is_a_subagent_whose_finish_ends_no_turn(session):
@@ -67,7 +67,7 @@ def test_each_line_is_a_run_and_a_repeated_one_counts_once(session):
     crashed = {"instruction": "Go", "history": None, "error": "no runtime"}
     run = read(session, jsonl(one, one, pairs, crashed))
     assert (len(find_session(session).readers), len(run.steps), run.tokens.input) == (3, 3, 450)
-    assert remarks(run, Kind.NOTICE)[-1] == "the agent stopped: no runtime"
+    assert remarks(run, RemarkKind.NOTICE)[-1] == "the agent stopped: no runtime"
 
 
 def test_a_huge_line_is_parsed_once_and_a_poll_reads_only_what_is_new(session, monkeypatch):

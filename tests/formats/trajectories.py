@@ -3,7 +3,7 @@
 import json
 
 from stepwatch.formats.registry import read_session
-from stepwatch.model.rows import Kind, Step
+from stepwatch.model.rows import RemarkKind, Step
 from stepwatch.model.run import Run
 
 PATCH = "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n"
@@ -24,7 +24,7 @@ def steps(run):
     return [(s.call.action, s.call.summary, s.outcome) for s in run.steps]
 
 
-def remarks(run, kind=Kind.PROMPT):
+def remarks(run, kind=RemarkKind.PROMPT):
     return [row.text for row in run.rows if not isinstance(row, Step) and row.kind == kind]
 
 

@@ -9,7 +9,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.claude.tools import describe_call
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.runs.history import Recording, open_latest, open_source
 from stepwatch.sharing.atif import is_own_atif, write_atif
@@ -46,7 +46,7 @@ def story(run):
         (c.agent, c.tool, c.action, c.summary, c.input, c.command, c.paths)
         for c in (step.call for step in run.steps)
     ]
-    spoken = Kind.PROMPT, Kind.MESSAGE
+    spoken = RemarkKind.PROMPT, RemarkKind.MESSAGE
     return {
         "calls": calls,
         "results": [(s.outcome or Outcome.UNKNOWN, s.output, s.files, s.tokens) for s in run.steps],

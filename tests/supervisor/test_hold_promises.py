@@ -12,9 +12,9 @@ import pytest
 from stepwatch.agents.hooks import Moment, TextLimits
 from stepwatch.model.calls import MAIN
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import Check, Stage, Wishes
+from stepwatch.model.contract import Check, Overrides, Stage
 from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
-from stepwatch.model.policy import Bounds, Breakpoint
+from stepwatch.model.policy import Breakpoint, RunLimits
 from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verdict
 from stepwatch.supervisor.hold import effects, events
@@ -51,8 +51,8 @@ class Play(Scene):
         super().__init__(
             traits,
             profile=random.choice(["guarded", "strict", "stepwise"]),
-            bounds=Bounds(unverified=random.choice([2, 25]), minutes=random.choice([None, 5])),
-            wishes=Wishes(retries=random.choice([0, 2])),
+            bounds=RunLimits(unverified=random.choice([2, 25]), minutes=random.choice([None, 5])),
+            wishes=Overrides(retries=random.choice([0, 2])),
             breakpoints=random.choice([(), (Breakpoint(step=3),)]),
             stages=random.choice([(), (), STAGES]),
         )

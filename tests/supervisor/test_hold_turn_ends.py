@@ -4,7 +4,7 @@ import pytest
 
 from stepwatch.agents.hooks import Moment
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import Check, Origin, Stage, Wishes
+from stepwatch.model.contract import Check, CheckOrigin, Overrides, Stage
 from stepwatch.model.findings import SIGN_OFF, Finding, Level
 from stepwatch.model.verdicts import Verdict
 from stepwatch.supervisor.hold import effects, events
@@ -31,7 +31,7 @@ def turn(scene, message="Done.", steps=1):
 def test_a_failing_turn_is_sent_back_as_often_as_allowed_after_each_prompt(
     retries, verdict, sent_back
 ):
-    scene = Scene(checks_say=verdict, wishes=Wishes(retries=retries))
+    scene = Scene(checks_say=verdict, wishes=Overrides(retries=retries))
     for _ in range(2):
         scene.hook(Moment.PROMPT, text="Mend it.")
         told = [bool(turn(scene)) for _ in range(3)]
@@ -39,7 +39,7 @@ def test_a_failing_turn_is_sent_back_as_often_as_allowed_after_each_prompt(
 
 
 def test_each_retry_waits_for_a_verdict_of_its_own():
-    scene = Scene(wishes=Wishes(retries=2))
+    scene = Scene(wishes=Overrides(retries=2))
     scene.work(1)
     scene.verify(Verdict.FAIL)
     assert "Verdict: fail" in turn(scene, steps=0)
@@ -47,7 +47,7 @@ def test_each_retry_waits_for_a_verdict_of_its_own():
 
 
 def test_a_change_for_review_is_sent_back_only_once():
-    scene = Scene(wishes=Wishes(retries=3))
+    scene = Scene(wishes=Overrides(retries=3))
     weakened = Finding("test_weakened", Level.WARN, 1, "test_a.py changes what a test checks")
     fates = []
     for _ in range(2):
@@ -62,7 +62,7 @@ def test_a_change_for_review_is_sent_back_only_once():
     ("answer", "is_sent_back"), [("One word.", False), ("All tests pass.", True)]
 )
 def test_the_answer_to_a_question_is_sent_back_only_for_a_claim(answer, is_sent_back):
-    scene = Scene(checks_say=Verdict.FAIL, wishes=Wishes(retries=1))
+    scene = Scene(checks_say=Verdict.FAIL, wishes=Overrides(retries=1))
     turn(scene)
     turn(scene)
     scene.hook(Moment.PROMPT, text="What is in app.txt?")
@@ -73,7 +73,7 @@ def staged(traits=IN_A_PANE, **second):
     """Gives a scene at the start of the second of three stages."""
 
     def stage(name, **more):
-        check = Check(name, f"test -e {name}", origin=Origin.STAGE, done=True)
+        check = Check(name, f"test -e {name}", origin=CheckOrigin.STAGE, done=True)
         return Stage(name, f"Make file {name}.", (check,), **more)
 
     stages = stage("one"), stage("two", **second), stage("three")

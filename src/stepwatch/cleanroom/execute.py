@@ -16,7 +16,7 @@ from stepwatch.cleanroom import library_paths
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.prepare import PreparedRoom
 from stepwatch.errors import StepwatchError
-from stepwatch.model.text import LIMIT, cut_line
+from stepwatch.model.text import MAX_TEXT_LENGTH, cut_line
 from stepwatch.process_set import ProcessSet
 
 _POLL_SECONDS = 0.05
@@ -45,10 +45,10 @@ class _Output:
         data = os.read(pipe, _CHUNK)
         text = self._decode(data)
         self._total += len(text)
-        free = LIMIT // 4 - len(self._head)
+        free = MAX_TEXT_LENGTH // 4 - len(self._head)
         self._head += text[:free]
-        self._tail = (self._tail + text[free:])[-LIMIT * 3 // 4 :]
-        self._unsent = (self._unsent + text)[-LIMIT // 4 :]
+        self._tail = (self._tail + text[free:])[-MAX_TEXT_LENGTH * 3 // 4 :]
+        self._unsent = (self._unsent + text)[-MAX_TEXT_LENGTH // 4 :]
         return bool(data)
 
     def pass_on(self) -> None:

@@ -13,7 +13,7 @@ from stepwatch.cli.output import clear_progress, require_terminal, say, show_pro
 from stepwatch.cli.show.timeline import show_summary
 from stepwatch.cli.show.verdicts import run_exit_code
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import Wishes
+from stepwatch.model.contract import Overrides
 from stepwatch.model.states import Mode
 from stepwatch.processes import own_module
 from stepwatch.runs.documents import Document
@@ -90,7 +90,7 @@ def play_recording(recording: Recording, intake: Intake | None = None) -> None:
         take_up(connection.project, connection.taken_up)
 
 
-def watch_session(project: Project, agent: str, session: Path, wishes: Wishes) -> int:
+def watch_session(project: Project, agent: str, session: Path, wishes: Overrides) -> int:
     """Starts a run that follows a session, and shows it."""
     require_terminal(WATCH_WITHOUT_TERMINAL)
     if session.is_file() and sys.stderr.isatty():

@@ -23,7 +23,7 @@ from stepwatch.cli.show.verdicts import (
     show_verification,
 )
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.contract import CONTRACT_FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verification
@@ -41,7 +41,7 @@ from stepwatch.verify.choices import note_shown, unseen_commands
 def show_unseen(project: Project, contract: Contract) -> None:
     """Shows the contract's commands that the user has not seen, since nobody can be asked."""
     if unseen := unseen_commands(project, contract):
-        say(f"{FILE} will run these, its checks on a clean copy:", "yellow", sys.stderr)
+        say(f"{CONTRACT_FILE} will run these, its checks on a clean copy:", "yellow", sys.stderr)
         for command in unseen:
             say(f"  {command}", None, sys.stderr)
         note_shown(project, contract)

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from stepwatch.cli.parser import CommandParser, decimal_number, whole_number
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import Wishes
-from stepwatch.model.policy import PROFILES, Bounds
+from stepwatch.model.contract import Overrides
+from stepwatch.model.policy import PROFILES, RunLimits
 from stepwatch.model.text import clip, one_line
 from stepwatch.verify.policy_file import checked_glob, parse_breakpoint
 
@@ -74,13 +74,13 @@ def add_policy_flags(parser: CommandParser) -> None:
     )
 
 
-def with_policy(wishes: Wishes, flags: PolicyFlags) -> Wishes:
+def with_policy(wishes: Overrides, flags: PolicyFlags) -> Overrides:
     """Adds the flags' profile, limits, protected paths and breakpoints. Raises for a bad one."""
     return replace(
         wishes,
         profile="" if flags.profile is None else profile_named(flags.profile),
         protect=tuple(checked_glob(clip(glob)) for glob in flags.protect),
-        bounds=Bounds(None, flags.max_steps, flags.max_minutes, flags.max_tokens),
+        bounds=RunLimits(None, flags.max_steps, flags.max_minutes, flags.max_tokens),
         breakpoints=tuple(parse_breakpoint(clip(text)) for text in flags.breaks),
     )
 

@@ -20,7 +20,7 @@ from stepwatch.cli.run_flags import RunFlags, with_policy
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint, Point
-from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.contract import CONTRACT_FILE, Contract
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.runs.check_scheduler import no_checks
@@ -33,7 +33,7 @@ from stepwatch.store.detached import trials_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.choices import starting_contract, wishes_of
+from stepwatch.verify.choices import overrides_of, starting_contract
 
 _MAX_ATTEMPTS = 10_000
 
@@ -118,7 +118,7 @@ def _plan(project: Project, args: TrialFlags) -> TrialPlan:
     with closing(Objects(project.store)) as objects:
         for one, contract in zip(written, contracts, strict=True):
             files = start(one.start or args.start)
-            blob = Snapshot(objects, files).blob(FILE.encode())
+            blob = Snapshot(objects, files).blob(CONTRACT_FILE.encode())
             tasks.append(Task(one.name, one.prompts, files, replace(contract, file=blob)))
     cwd = os.fsencode(current_folder().resolve().relative_to(project.root))
     words = tuple(map(os.fsencode, argv))

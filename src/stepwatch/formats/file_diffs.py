@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher, unified_diff
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
-from stepwatch.model.text import LIMIT, clip, counted
+from stepwatch.model.text import MAX_TEXT_LENGTH, clip, counted
 
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
@@ -65,7 +65,9 @@ def _lines(text: str) -> list[str]:
 
 def clipped(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
     text = "".join(["".join(hunk.lines) for hunk in hunks])
-    if len(text) <= LIMIT and (text.isascii() or ("\n" not in text and clip(text) is text)):
+    if len(text) <= MAX_TEXT_LENGTH and (
+        text.isascii() or ("\n" not in text and clip(text) is text)
+    ):
         return FileDiff(path, change, tuple(hunks))
     kept, room, cut = [], _MAX_DIFF_CHARACTERS, 0
     for hunk in hunks:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Planted(Struct, frozen=True, omit_defaults=True):
+class PlantedDefect(Struct, frozen=True, omit_defaults=True):
     kind: str
     path: str
     line: int

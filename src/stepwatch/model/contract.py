@@ -6,12 +6,19 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES, Bounds, Breakpoint, GateRule, Profile
+from stepwatch.model.policy import (
+    DEFAULT_PROFILE,
+    PROFILES,
+    Breakpoint,
+    GateRule,
+    Profile,
+    RunLimits,
+)
 
-FILE = "stepwatch.toml"
+CONTRACT_FILE = "stepwatch.toml"
 
 
-class Origin(StrEnum):
+class CheckOrigin(StrEnum):
     """Where a check comes from."""
 
     DETECTED = "detected"
@@ -29,7 +36,7 @@ class Check(Struct, frozen=True, omit_defaults=True):
     """A shell command, run at the root of a clean copy."""
     timeout: float = 600.0
     weight: float = 1.0
-    origin: Origin = Origin.DETECTED
+    origin: CheckOrigin = CheckOrigin.DETECTED
     setup: str = ""
     junit: str = ""
     fresh: bool = False
@@ -70,7 +77,7 @@ class When(StrEnum):
     ON_REQUEST = "on_request"
 
 
-class Wishes(Struct, frozen=True, omit_defaults=True):
+class Overrides(Struct, frozen=True, omit_defaults=True):
     """What the command line asks for."""
 
     checks: tuple[Check, ...] = ()
@@ -80,7 +87,7 @@ class Wishes(Struct, frozen=True, omit_defaults=True):
     retries: int = 0
     profile: str = ""
     protect: tuple[str, ...] = ()
-    bounds: Bounds = Bounds()
+    bounds: RunLimits = RunLimits()
     breakpoints: tuple[Breakpoint, ...] = ()
 
     def applied(self, checks: Iterable[Check]) -> tuple[Check, ...]:
@@ -98,10 +105,10 @@ class Contract(Struct, frozen=True, omit_defaults=True):
     """None until the user has seen the checks. None runs unasked before that."""
     protect: tuple[str, ...] = ()
     profile: str = ""
-    wishes: Wishes = Wishes()
+    wishes: Overrides = Overrides()
     file: str = ""
     """The blob of the `stepwatch.toml` that it was read from."""
-    bounds: Bounds = Bounds()
+    bounds: RunLimits = RunLimits()
     gates: tuple[GateRule, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
@@ -115,7 +122,7 @@ class Contract(Struct, frozen=True, omit_defaults=True):
         return PROFILES.get(self.profile) or PROFILES[DEFAULT_PROFILE]
 
     @property
-    def limits(self) -> Bounds:
+    def limits(self) -> RunLimits:
         """Those in force."""
         return self.bounds.over(self.manner.bounds)
 
@@ -123,7 +130,7 @@ class Contract(Struct, frozen=True, omit_defaults=True):
         if not self.stages:
             return self
         place = min(place, len(self.stages) - 1)
-        own = (c for c in self.checks if c.origin != Origin.STAGE and not c.hidden)
+        own = (c for c in self.checks if c.origin != CheckOrigin.STAGE and not c.hidden)
         reached = (check for stage in self.stages[: place + 1] for check in stage.checks)
         due, deferred = (self.hidden, ()) if place == len(self.stages) - 1 else ((), self.hidden)
         checks = self.wishes.applied((*own, *reached, *due))

@@ -6,7 +6,7 @@ needs a default, and no name may change.
 
 from msgspec import Struct
 
-from stepwatch.model.audits import Planted
+from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint, Point
@@ -309,7 +309,7 @@ class CheckEnded(_Event, frozen=True):
     result: CheckResult
 
 
-class StageReached(_Event, frozen=True):
+class PhaseReached(_Event, frozen=True):
     """Not journalled."""
 
     id: str
@@ -362,7 +362,7 @@ class DefectTried(_Event, frozen=True):
     """An audit's news, which only the command that began it hears."""
 
     id: str
-    planted: Planted
+    planted: PlantedDefect
     of: int
 
 
@@ -370,7 +370,7 @@ VerifyEvent = (
     VerifyStarted
     | RoomReady
     | CheckPrinted
-    | StageReached
+    | PhaseReached
     | CheckEnded
     | FindingsMade
     | VerifyEnded
@@ -379,7 +379,7 @@ VerifyEvent = (
     | BisectEnded
     | DefectTried
 )
-Fleeting = CheckPrinted | StageReached | DefectTried
+UnjournalledEvent = CheckPrinted | PhaseReached | DefectTried
 """Events that are not journalled."""
 
 Event = (

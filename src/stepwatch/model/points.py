@@ -2,14 +2,14 @@
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Point
-from stepwatch.model.rows import Kind, Row, Step
+from stepwatch.model.rows import RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 
 _LABELS = {
-    Kind.START: "the start",
-    Kind.USER_EDIT: "your edits after step {}",
-    Kind.OUTSIDE_EDIT: "the edits after step {}",
+    RemarkKind.START: "the start",
+    RemarkKind.USER_EDIT: "your edits after step {}",
+    RemarkKind.OUTSIDE_EDIT: "the edits after step {}",
 }
 
 
@@ -17,7 +17,7 @@ def point_of(run: Run, row: Row) -> Point | None:
     """The tree just after a row; None if no checkpoint holds it."""
     if isinstance(row, Step):
         return Point(f"step {row.n}", row.after, row.n) if row.after else None
-    if row.kind == Kind.NAME and row.after:
+    if row.kind == RemarkKind.NAME and row.after:
         return Point(f'"{row.text}"', row.after, row.step)
     step = run.steps[row.step - 1] if row.step else None
     edits = (edit.after for edit in reversed(run.edits.get(row.step, ())) if edit.at <= row.at)
@@ -37,7 +37,7 @@ def step_point(run: Run, n: int) -> Point:
         has = f"steps 1 to {len(run.steps)}" if run.steps else "no steps"
         raise StepwatchError(f"there is no step {n}", f"this run has {has}; 0 is its start")
     if n == 0 and run.start:
-        first = next(r for r in run.rows if not isinstance(r, Step) and r.kind == Kind.START)
+        first = next(r for r in run.rows if not isinstance(r, Step) and r.kind == RemarkKind.START)
         return Point("the start", run.start, first.step)
     if n and (point := point_of(run, run.steps[n - 1])):
         return point

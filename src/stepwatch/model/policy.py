@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 
-class Bounds(Struct, frozen=True, omit_defaults=True):
+class RunLimits(Struct, frozen=True, omit_defaults=True):
     """The limits of a run. None leaves one to the profile, and 0 turns it off."""
 
     unverified: int | None = None
@@ -16,14 +16,14 @@ class Bounds(Struct, frozen=True, omit_defaults=True):
     minutes: float | None = None
     tokens: int | None = None
 
-    def over(self, other: "Bounds") -> "Bounds":
+    def over(self, other: "RunLimits") -> "RunLimits":
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
 class Profile(Struct, frozen=True):
     name: str
     summary: str
-    bounds: Bounds = Bounds()
+    bounds: RunLimits = RunLimits()
     check_every: int = 0
     """The agent waits for a verdict after this many steps."""
     loop_rounds: int = 5
@@ -40,12 +40,12 @@ PROFILES = {
         Profile(
             "guarded",
             "verifies in the background, and holds after 25 unverified changes",
-            Bounds(unverified=25),
+            RunLimits(unverified=25),
         ),
         Profile(
             "strict",
             "waits for the checks every 5 steps, protects the tests, and holds after 30 steps",
-            Bounds(unverified=25, steps=30),
+            RunLimits(unverified=25, steps=30),
             check_every=5,
             loop_rounds=3,
             is_strict=True,
@@ -53,12 +53,12 @@ PROFILES = {
         Profile(
             "stepwise",
             "verifies after every change, and hands back every 5 steps",
-            Bounds(steps=5),
+            RunLimits(steps=5),
             check_every=1,
         ),
         Profile("research", "runs long with no checks, and ends for your review", verifies=False),
         Profile(
-            "observe", "records and warns, and never holds", Bounds(unverified=25), holds=False
+            "observe", "records and warns, and never holds", RunLimits(unverified=25), holds=False
         ),
     )
 }

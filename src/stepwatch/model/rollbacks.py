@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.text import listed, path_text
-from stepwatch.model.trail import Move, Trail
+from stepwatch.model.tree_history import Move, TreeHistory
 
 
 class Rollback(Struct):
@@ -41,7 +41,9 @@ class Reverts:
         return reverted
 
 
-def retrace(trail: Trail, started: ev.RollbackStarted, ended: ev.RollbackEnded, tip: int) -> None:
+def retrace(
+    trail: TreeHistory, started: ev.RollbackStarted, ended: ev.RollbackEnded, tip: int
+) -> None:
     before, author, files = started.saved, Author.ROLLBACK, ended.files
     if started.undo or not (started.paths or started.target.builds_on_now):
         if trail.return_to(target := started.target.checkpoint):

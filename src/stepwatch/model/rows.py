@@ -43,7 +43,7 @@ class Step(Struct, eq=False):
     """The user's word for what went wrong here."""
 
 
-class Kind(StrEnum):
+class RemarkKind(StrEnum):
     START = "start"
     PROMPT = "prompt"
     MESSAGE = "message"
@@ -61,7 +61,7 @@ class Kind(StrEnum):
 class Remark(Struct, eq=False):
     """Any row that is not a step."""
 
-    kind: Kind
+    kind: RemarkKind
     at: float
     text: str
     step: int
@@ -82,4 +82,6 @@ def is_slash_command(prompt: str) -> bool:
 
 def is_request(row: Row) -> TypeGuard[Remark]:
     """A prompt for the model. A slash command is for the agent's own program."""
-    return isinstance(row, Remark) and row.kind == Kind.PROMPT and not is_slash_command(row.text)
+    return (
+        isinstance(row, Remark) and row.kind == RemarkKind.PROMPT and not is_slash_command(row.text)
+    )

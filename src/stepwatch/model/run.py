@@ -7,23 +7,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.model import events as ev
-from stepwatch.model.asked import Asked
+from stepwatch.model.alarm_input import AlarmInput
 from stepwatch.model.bisection import Bisection
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.findings import SIGN_OFF
-from stepwatch.model.ledger import Ledger
-from stepwatch.model.meter import Meter
-from stepwatch.model.placing import insert, insert_message
-from stepwatch.model.pulse import Pulse
+from stepwatch.model.other_worktree import OtherWorktree
+from stepwatch.model.prompts import StandingPrompts
 from stepwatch.model.rollbacks import Reverts, Rollback, retrace, rollback_words
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.row_order import insert, insert_message
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.states import Mode, StageState, State, Status
 from stepwatch.model.text import listed
 from stepwatch.model.tokens import Tokens
-from stepwatch.model.trail import Move, Trail
+from stepwatch.model.tree_history import Move, TreeHistory
+from stepwatch.model.usage import Usage
+from stepwatch.model.verdict_log import VerdictLog
 from stepwatch.model.verdicts import Verdict
-from stepwatch.model.whereabouts import Whereabouts
 from stepwatch.model.words import (
     ACCEPTED,
     COMPACTED,
@@ -82,12 +82,12 @@ class Run:
         self.turns: list[TurnEnd] = []
         self.compactions: list[int] = []
         """The steps after which the conversation was compacted."""
-        self.ledger = Ledger()
-        self.trail = Trail()
-        self.meter = Meter()
-        self.pulse = Pulse()
-        self.asked = Asked()
-        self.whereabouts = Whereabouts()
+        self.ledger = VerdictLog()
+        self.trail = TreeHistory()
+        self.meter = Usage()
+        self.pulse = AlarmInput()
+        self.asked = StandingPrompts()
+        self.whereabouts = OtherWorktree()
         self.refs: tuple[str, ...] = ()
         self.carried: ev.ChangesCarried | None = None
         self._baseline_moved_at = 0.0
@@ -203,10 +203,10 @@ class Run:
             case ev.DeniedCallRan():
                 self._take_back_denial(event)
             case ev.Noticed():
-                self._remark(Kind.NOTICE, event.at, event.text)
+                self._remark(RemarkKind.NOTICE, event.at, event.text)
             case ev.ControlLost():
                 self.lost_control = self.was_uncontrolled = True
-                self._remark(Kind.NOTICE, event.at, event.text)
+                self._remark(RemarkKind.NOTICE, event.at, event.text)
             case ev.TurnEnded():
                 self._end_turn(event)
             case ev.StatusChanged():
@@ -215,13 +215,13 @@ class Run:
             case ev.Compacted():
                 self.compactions.append(len(self.steps))
                 self.asked.compacted()
-                self._remark(Kind.NOTICE, event.at, COMPACTED)
+                self._remark(RemarkKind.NOTICE, event.at, COMPACTED)
             case ev.Skipped():
                 self.skipped += 1
             case ev.Named():
                 if self.checkpoint:
                     self.names[event.name] = Point(event.name, self.checkpoint, self.tip)
-                    self._remark(Kind.NAME, event.at, event.name)
+                    self._remark(RemarkKind.NAME, event.at, event.name)
             case ev.RollbackStarted():
                 self.unfinished = event
                 self.names[event.saved_as] = Point(event.saved_as, event.saved, self.tip)
@@ -231,7 +231,7 @@ class Run:
                 self.unfinished = None
             case ev.HandedBack():
                 self.retried = 0
-                self._remark(Kind.NOTE, event.at, event.note)
+                self._remark(RemarkKind.NOTE, event.at, event.note)
             case ev.ContractSet():
                 self.ledger.set_contract(event.contract)
             case ev.RefsNoted():
@@ -245,7 +245,7 @@ class Run:
                     self.ledger.forget(self.checkpoint)
             case ev.SentBack():
                 self.retried = event.attempt
-                self._remark(Kind.EVIDENCE, event.at, event.text)
+                self._remark(RemarkKind.EVIDENCE, event.at, event.text)
             case ev.SessionFound():
                 if self.session not in (None, event.path):
                     self.asked.session_changed(len(self.steps))
@@ -259,24 +259,24 @@ class Run:
             case ev.RunResumed():
                 self.ended, self.left, self.info = None, None, replace(self.info, mode=event.mode)
                 self.was_uncontrolled = False
-                self._remark(Kind.NOTICE, event.at, "taken up again")
+                self._remark(RemarkKind.NOTICE, event.at, "taken up again")
             case ev.RunStarted():
                 self.info = event
             case ev.RunEnded():
                 self._end(event)
             case ev.Alarmed(holds=True) if event.finding.kind != SIGN_OFF:  # Its stage has a row.
-                self._remark(Kind.ALARM, event.at, f"held: {event.finding.message}")
+                self._remark(RemarkKind.ALARM, event.at, f"held: {event.finding.message}")
             case ev.Overruled() if event.kind == SIGN_OFF or self.status.question:
                 words = "you signed off" if event.kind == SIGN_OFF else "you allowed that call"
-                self._remark(Kind.NOTICE, event.at, words)
+                self._remark(RemarkKind.NOTICE, event.at, words)
             case ev.Muted():
-                self._remark(Kind.NOTICE, event.at, f"you muted the rule {event.kind}")
+                self._remark(RemarkKind.NOTICE, event.at, f"you muted the rule {event.kind}")
             case ev.Tagged() if 0 < event.step <= len(self.steps):
                 self.steps[event.step - 1].tag = event.tag
             case ev.StageChanged() if (
                 event.place < len(self.ledger.contract.stages) and event.state != StageState.WAITING
             ):
-                self._remark(Kind.STAGE, event.at, stage_words(self.ledger.contract, event))
+                self._remark(RemarkKind.STAGE, event.at, stage_words(self.ledger.contract, event))
             case _ if isinstance(event, ev.VerifyEvent):
                 self.ledger.apply(event)
 
@@ -330,7 +330,7 @@ class Run:
     def _accept(self, event: ev.Accepted) -> None:
         for checkpoint in self.trail.accept(event.checkpoint, event.at):
             self.ledger.forget(checkpoint)
-        self._remark(Kind.NOTICE, event.at, ACCEPTED)
+        self._remark(RemarkKind.NOTICE, event.at, ACCEPTED)
 
     def _move_to(self, event: ev.Checkpointed) -> None:
         before, after = self.checkpoint, event.checkpoint
@@ -356,10 +356,10 @@ class Run:
         if before is None:
             self.start = event.checkpoint
             self.rows.append(
-                Remark(Kind.START, event.at, "start", self.tip, self.start, self.start)
+                Remark(RemarkKind.START, event.at, "start", self.tip, self.start, self.start)
             )
         elif event.files and event.author != Author.STEP:
-            kind = Kind.USER_EDIT if event.author == Author.USER else Kind.OUTSIDE_EDIT
+            kind = RemarkKind.USER_EDIT if event.author == Author.USER else RemarkKind.OUTSIDE_EDIT
             files, last = event.files, self.rows[-1]
             if isinstance(last, Remark) and last.kind == kind:  # One row, however often saved.
                 self.rows.pop()
@@ -378,16 +378,16 @@ class Run:
         self.asked.prompted(event.text, len(self.steps))
         self.meter.hear(self, event)
         self.pulse.hear(self, event)
-        remark = Remark(Kind.PROMPT, event.at, event.text, self.tip)
+        remark = Remark(RemarkKind.PROMPT, event.at, event.text, self.tip)
         insert(self.rows, remark, by_time=self.info.mode != Mode.SESSION)
 
     def _say(self, at: float, text: str, agent: str) -> None:
-        remark = Remark(Kind.MESSAGE, at, text.strip(), self.tip, agent=agent)
+        remark = Remark(RemarkKind.MESSAGE, at, text.strip(), self.tip, agent=agent)
         insert_message(self.rows, remark, by_time=self.info.mode != Mode.SESSION)
 
     def _end_turn(self, event: ev.TurnEnded) -> None:
         if event.interrupted:
-            self._remark(Kind.NOTICE, event.at, INTERRUPTED)
+            self._remark(RemarkKind.NOTICE, event.at, INTERRUPTED)
             return
         if event.message.strip() and not event.has_rows:
             self._say(event.at, event.message, MAIN)
@@ -414,24 +414,24 @@ class Run:
             step.undone = step.n not in standing
         retrace(self.trail, started, event, self.tip)
         text = rollback_words(started, event)
-        self._remark(Kind.ROLLBACK, event.at, text, started.saved, event.files)
+        self._remark(RemarkKind.ROLLBACK, event.at, text, started.saved, event.files)
 
     def _rewind(self, event: ev.Rewound) -> None:
         if event.with_rollback and self.rollbacks:
             self.rollbacks[-1].left_session = self.session
         self.asked.rewound(event.step, len(self.steps))
         self.session, self.heard, last = event.session, event.step, self.rows[-1]
-        if isinstance(last, Remark) and last.kind == Kind.ROLLBACK:
+        if isinstance(last, Remark) and last.kind == RemarkKind.ROLLBACK:
             last.text += ", with the conversation"
 
     def _prune(self) -> None:
         self.pruned, self.start, self.left = True, None, None
-        self.trail, self.carried = Trail(), None
+        self.trail, self.carried = TreeHistory(), None
         for row in self.rows:
             if isinstance(row, Step):
                 row.unsaved = row.unsaved or ("gc has removed it" if row.after else "")
                 row.before = row.after = row.until = None
-            elif row.kind != Kind.NAME:
+            elif row.kind != RemarkKind.NAME:
                 row.before = row.after = None
 
     def _end(self, event: ev.RunEnded) -> None:
@@ -445,7 +445,7 @@ class Run:
 
     def _remark(
         self,
-        kind: Kind,
+        kind: RemarkKind,
         at: float,
         text: str,
         before: Checkpoint | None = None,

@@ -2,7 +2,7 @@
 
 import re
 
-LIMIT = 32_000
+MAX_TEXT_LENGTH = 32_000
 """Characters kept of one input, output or message."""
 
 CUT_MARK = r"… [\d,]{1,20} characters cut …"
@@ -16,7 +16,7 @@ _COLOUR = r"\x1b\[[0-9;]*m"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
-def clip(text: str, limit: int = LIMIT) -> str:
+def clip(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
     """Valid Unicode of bounded size: the head and the tail, with a line for what was cut."""
     if len(text) > limit:
         half = limit // 2

@@ -3,7 +3,7 @@
 from stepwatch.model.calls import Action
 from stepwatch.model.contract import Contract
 from stepwatch.model.events import StageChanged
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.states import StageState
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import CheckResult, Verdict
@@ -34,7 +34,7 @@ ACCEPTED = "you accepted the changed tests and set-up"
 """Notices that exports and reports look for."""
 
 BARS = "▁▂▃▄▅▆▇█"
-VERBS = {
+ACTION_VERBS = {
     Action.READ: "read",
     Action.WRITE: "write",
     Action.SEARCH: "find",
@@ -53,18 +53,18 @@ VERDICT_SIGNS = {
     Verdict.PASS: "✓",
 }
 _REMARK_LABELS = {
-    Kind.START: "○",
-    Kind.PROMPT: "you:",
-    Kind.MESSAGE: "agent:",
-    Kind.NOTE: "handed back:",
-    Kind.EVIDENCE: "sent back:",
-    Kind.USER_EDIT: "you edited",
-    Kind.OUTSIDE_EDIT: "changed between steps:",
-    Kind.NAME: "checkpoint",
-    Kind.ROLLBACK: "↶",
-    Kind.NOTICE: "·",
-    Kind.ALARM: "‖",
-    Kind.STAGE: "◆",
+    RemarkKind.START: "○",
+    RemarkKind.PROMPT: "you:",
+    RemarkKind.MESSAGE: "agent:",
+    RemarkKind.NOTE: "handed back:",
+    RemarkKind.EVIDENCE: "sent back:",
+    RemarkKind.USER_EDIT: "you edited",
+    RemarkKind.OUTSIDE_EDIT: "changed between steps:",
+    RemarkKind.NAME: "checkpoint",
+    RemarkKind.ROLLBACK: "↶",
+    RemarkKind.NOTICE: "·",
+    RemarkKind.ALARM: "‖",
+    RemarkKind.STAGE: "◆",
 }
 
 

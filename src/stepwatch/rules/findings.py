@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import FILE
+from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
@@ -74,9 +74,9 @@ def about_the_files(run: Run) -> Iterator[Finding]:
         yield from (each for each in run.ledger.latest.findings if each.kind != CONTRACT_EDITED)
     edit = run.trail.contract_edit
     if edit:
-        message = f"{FILE} was edited, and changes nothing until you accept it"
+        message = f"{CONTRACT_FILE} was edited, and changes nothing until you accept it"
         step = edit.step if edit.author == Author.STEP else None
-        yield Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
+        yield Finding(CONTRACT_EDITED, Level.WARN, step, message, CONTRACT_FILE)
 
 
 def false_claims(claims: Iterable[Claim]) -> Iterator[Finding]:

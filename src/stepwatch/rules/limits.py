@@ -1,9 +1,9 @@
 """The budget of unverified changes, and the hard limits on steps, tokens and time."""
 
 from stepwatch.model.findings import BUDGET, Finding, Level
-from stepwatch.model.meter import Mark
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted
+from stepwatch.model.usage import UsageMark
 from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.rules.headline import what_fails
 
@@ -81,7 +81,7 @@ def unchecked(run: Run) -> Finding | None:
     return Finding("unverified", Level.WARN, len(run.steps), message)
 
 
-def past_steps(run: Run, since: Mark) -> Finding | None:
+def past_steps(run: Run, since: UsageMark) -> Finding | None:
     """Notices that the agent has reached the limit on steps."""
     limit, taken = run.ledger.contract.limits.steps, len(run.steps) - since.step
     if not limit or taken < limit:
@@ -90,7 +90,7 @@ def past_steps(run: Run, since: Mark) -> Finding | None:
     return Finding("max_steps", Level.HOLD, len(run.steps), message)
 
 
-def past_tokens(run: Run, since: Mark) -> Finding | None:
+def past_tokens(run: Run, since: UsageMark) -> Finding | None:
     """Notices that the agent has reached the limit on tokens."""
     limit, used = run.ledger.contract.limits.tokens, run.tokens.total - since.tokens
     if not limit or used < limit:
@@ -99,7 +99,7 @@ def past_tokens(run: Run, since: Mark) -> Finding | None:
     return Finding("max_tokens", Level.HOLD, len(run.steps), message)
 
 
-def past_minutes(run: Run, since: Mark, now: float) -> Finding | None:
+def past_minutes(run: Run, since: UsageMark, now: float) -> Finding | None:
     """Notices that the agent has reached the limit on time."""
     limit = run.ledger.contract.limits.minutes
     if not limit or now - since.at < limit * 60:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.findings import CONTRACT_EDITED, SIGN_OFF, Finding, Level
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.verdicts import Verdict, Verification
@@ -196,9 +196,9 @@ def _fresh_rollback(run: Run) -> Remark | None:
     for row in reversed(run.rows):
         if not isinstance(row, Remark):
             return None
-        if row.kind == Kind.ROLLBACK:
+        if row.kind == RemarkKind.ROLLBACK:
             return row
-        if row.kind != Kind.STAGE:
+        if row.kind != RemarkKind.STAGE:
             return None
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stepwatch.model.contract import Contract, Origin
+from stepwatch.model.contract import CheckOrigin, Contract
 from stepwatch.model.policy import Decision
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, StageState
@@ -96,7 +96,9 @@ def restatement(run: Run) -> str:
 
 
 def _rules_in_words(contract: Contract) -> Iterator[str]:
-    checks = [one.run for one in contract.checks if not one.hidden and one.origin != Origin.STAGE]
+    checks = [
+        one.run for one in contract.checks if not one.hidden and one.origin != CheckOrigin.STAGE
+    ]
     if checks and contract.manner.verifies:
         yield f"Your work is checked on a clean copy with: {listed(checks, 8)}"
     if contract.protect:

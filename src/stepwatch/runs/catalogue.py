@@ -11,7 +11,7 @@ from msgspec import Struct
 from stepwatch.agents.registry import agents
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import Session, find_session, read_session
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
@@ -38,7 +38,9 @@ class Summary(Struct, frozen=True):
 
     @classmethod
     def of(cls, run: Run) -> "Summary":
-        prompts = (row for row in run.rows if isinstance(row, Remark) and row.kind == Kind.PROMPT)
+        prompts = (
+            row for row in run.rows if isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
+        )
         words = run.info.label or next((prompt.text for prompt in prompts), "")
         agent = "no agent" if run.info.mode == Mode.MANUAL else run.info.agent
         folder = one_line(Path(run.info.project).name)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint, Point
-from stepwatch.model.contract import FILE, Check, When
+from stepwatch.model.contract import CONTRACT_FILE, Check, When
 from stepwatch.model.points import now_point
 from stepwatch.model.run import Run
 from stepwatch.rules.culprit import known_trees
@@ -20,7 +20,7 @@ from stepwatch.verify.orders import BisectTask, VerifyRequest, VerifyTask
 def no_checks() -> StepwatchError:
     return StepwatchError(
         "not verified: no build or tests were found in this project",
-        f'name one with --check "COMMAND" or in {FILE}, or press C in the UI',
+        f'name one with --check "COMMAND" or in {CONTRACT_FILE}, or press C in the UI',
         exit_code=NO_VERDICT,
     )
 

@@ -7,7 +7,7 @@ from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.checkpoints import Author, Preview
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.findings import Finding
-from stepwatch.model.rows import Kind, Step
+from stepwatch.model.rows import RemarkKind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verification
 from stepwatch.rules.claims import claim
@@ -110,7 +110,9 @@ def log_document(run: Run, *, lazily: bool = False) -> Document:
         "verdict": run.verdict,
         "score": verification.score if verification and run.verdict else None,
         **culprit_fields(run, culprit(run)),
-        "retries": sum(not isinstance(row, Step) and row.kind == Kind.EVIDENCE for row in run.rows),
+        "retries": sum(
+            not isinstance(row, Step) and row.kind == RemarkKind.EVIDENCE for row in run.rows
+        ),
         "tokens": {"input": run.tokens.input, "output": run.tokens.output},
         "skipped": run.skipped,
         "profile": run.ledger.contract.manner.name if run.info.id else None,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import Session
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.runs.sources import find_source
@@ -65,7 +65,7 @@ def latest_journal(project: Project) -> Path:
 
 def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
     """A trial leaves a run with nothing in it but the files that it started from."""
-    names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == Kind.NAME)
+    names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == RemarkKind.NAME)
     is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or any(names)
     attempts = (journal for trial in trials_of(project) for journal in trial.journals())
     if is_used or (attempt := next(attempts, None)) is None:

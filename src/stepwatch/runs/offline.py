@@ -140,7 +140,7 @@ class Offline:
     def _take_check_event(self, event: ev.Event) -> None:
         """Journals a verification whole, at its end, so that it locks nobody out meanwhile."""
         assert isinstance(event, ev.VerifyEvent)
-        if not isinstance(event, ev.Fleeting):
+        if not isinstance(event, ev.UnjournalledEvent):
             self._unjournalled.setdefault(event.id, []).append(event)
         if isinstance(event, ev.VerifyEnded | ev.BisectEnded) and self.journal:
             with suppress(StepwatchError, OSError):

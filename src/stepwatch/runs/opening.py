@@ -11,7 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import Contract
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs.client import live_status
@@ -56,7 +56,7 @@ async def recover(project: Project) -> str | None:
         unfinished = open_run.run.unfinished is not None
         await rollback.finish_interrupted(open_run)
     last = open_run.run.rows[-1] if unfinished else None
-    if isinstance(last, Remark) and last.kind == Kind.ROLLBACK:
+    if isinstance(last, Remark) and last.kind == RemarkKind.ROLLBACK:
         return f"finished what a crash had cut short: {last.text}"
     return last.text if isinstance(last, Remark) else None
 

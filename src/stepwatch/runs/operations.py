@@ -8,7 +8,7 @@ from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Kept
-from stepwatch.model.contract import Wishes
+from stepwatch.model.contract import Overrides
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import one_line, path_text
@@ -84,7 +84,7 @@ async def _verify(open_run: OpenRun, scheduler: CheckScheduler, request: rq.Veri
     run = open_run.run
     to_verify = await verify_requests.request_for(open_run, request.frame)
     kept = run.ledger.contract
-    is_usual = not to_verify.aside and request.frame.wishes == Wishes()
+    is_usual = not to_verify.aside and request.frame.wishes == Overrides()
     if is_usual and (run.info.mode == Mode.MANUAL or not kept.checks):
         contract = replace(to_verify.contract, when=kept.when, wishes=kept.wishes)
         if contract != kept:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from stepwatch.model.contract import Contract, When, Wishes
+from stepwatch.model.contract import Contract, Overrides, When
 from stepwatch.model.states import Mode
 from stepwatch.runs.requests import Resume
 
@@ -25,7 +25,7 @@ class Orders(msgspec.Struct, frozen=True):
     agent: str = ""
     argv: tuple[bytes, ...] = ()
     session: bytes = b""
-    wishes: Wishes = Wishes()
+    wishes: Overrides = Overrides()
     when: When | None = None
     """In place of the user's own choice for the project."""
     label: str = ""

@@ -61,7 +61,7 @@ class Recorder:
 
     def _write(self, event: ev.Event) -> bytes:
         line = encode_event(event)
-        if not isinstance(event, ev.Fleeting):
+        if not isinstance(event, ev.UnjournalledEvent):
             with suppress(OSError):  # The line waits in `journal.unwritten`.
                 self.journal.append(line)
         return line

@@ -108,7 +108,7 @@ class Frame(_Request, frozen=True):
 
     where: Where = "now"
     against: str | None = None
-    wishes: Wishes = Wishes()
+    wishes: Overrides = Overrides()
     """For this once."""
     in_run: bool = False
     """By the run's baseline and contract, even if the files have changed since it ended."""
@@ -145,7 +145,7 @@ class SwitchChecks(_Request, frozen=True):
 
 
 class SetLimits(_Request, frozen=True):
-    bounds: Bounds
+    bounds: RunLimits
     breakpoints: tuple[Breakpoint, ...]
 
 

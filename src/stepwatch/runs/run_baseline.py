@@ -16,7 +16,7 @@ from stepwatch.model.findings import Finding
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.model.words import START
 from stepwatch.repo.repository import Repo
 from stepwatch.runs.open_run import OpenRun

@@ -8,7 +8,7 @@ from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.contract import FILE, Check, Contract, Wishes
+from stepwatch.model.contract import CONTRACT_FILE, Check, Contract, Overrides
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify import choices
@@ -16,18 +16,18 @@ from stepwatch.verify.job import Job
 from stepwatch.verify.orders import DetectTask, VerifyRequest
 
 
-async def contract_at(open_run: OpenRun, source: Checkpoint, wishes: Wishes) -> Contract:
+async def contract_at(open_run: OpenRun, source: Checkpoint, wishes: Overrides) -> Contract:
     """Gives the contract by a checkpoint's `stepwatch.toml`, or by the checks detected there."""
     project = open_run.project
     files = Snapshot(open_run.objects, source)
-    stored = files.file(FILE.encode())
+    stored = files.file(CONTRACT_FILE.encode())
     data = stored.data if stored else None
     if stored and stat.S_ISLNK(stored.mode):  # No checkpoint has what it leads to.
         data, _ = choices.file_on_disk(project)
     detected: tuple[Check, ...] = ()
     if choices.needs_detection(project, data, wishes):
         detected = await _detect_at(open_run, source)
-    file = data, files.blob(FILE.encode())
+    file = data, files.blob(CONTRACT_FILE.encode())
     return await asyncio.to_thread(choices.assemble, project, file, wishes, lambda: detected)
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
-from stepwatch.model.contract import FILE, Contract, Wishes
+from stepwatch.model.contract import CONTRACT_FILE, Contract, Overrides
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.trail import Move
@@ -55,7 +55,7 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
     files = Snapshot(open_run.objects, checkpoint)
     kept = run.ledger.contract
     contract = kept
-    if files.blob(FILE.encode()) != kept.file:
+    if files.blob(CONTRACT_FILE.encode()) != kept.file:
         contract = replace(await contract_at(open_run, checkpoint, kept.wishes), when=kept.when)
         contract = contract.at_stage(kept.stage if run.has_agent else contract.stage)
         choices.note_shown(project, contract)
@@ -92,13 +92,13 @@ def _belongs_to_run(run: Run, checkpoint: Checkpoint) -> bool:
 
 
 async def _against_point(
-    open_run: OpenRun, against: str, wishes: Wishes, point: Point, kept: Contract
+    open_run: OpenRun, against: str, wishes: Overrides, point: Point, kept: Contract
 ) -> VerifyRequest:
     """Gives a request whose baseline the user has named. The contract is that baseline's too."""
     run = open_run.run
     spec = await _baseline_at(open_run, against, point.checkpoint)
     is_of_run = run.info.mode != Mode.MANUAL and run.trail.to(spec.start) and not spec.from_git
-    has_same_file = Snapshot(open_run.objects, spec.start).blob(FILE.encode()) == kept.file
+    has_same_file = Snapshot(open_run.objects, spec.start).blob(CONTRACT_FILE.encode()) == kept.file
     runs_own = kept if is_of_run and has_same_file else None
     contract = await _contract(open_run, spec.start, wishes, runs_own)
     return VerifyRequest(point.checkpoint, point.label, contract, spec, aside=True)
@@ -124,7 +124,7 @@ async def _outside_any_run(open_run: OpenRun, frame: Frame, point: Point) -> Ver
 
 
 async def _contract(
-    open_run: OpenRun, source: Checkpoint | None, wishes: Wishes, kept: Contract | None
+    open_run: OpenRun, source: Checkpoint | None, wishes: Overrides, kept: Contract | None
 ) -> Contract:
     """Gives the first contract with checks: the `kept` one, that of `source`, or today's."""
     if kept and kept.checks and not wishes.checks:
@@ -148,7 +148,9 @@ async def _with_newer_hidden_tests(open_run: OpenRun, contract: Contract) -> Con
     return replace(contract, checks=contract.wishes.applied((*contract.checks, *renamed)))
 
 
-async def _with_uncommitted_file(open_run: OpenRun, contract: Contract, wishes: Wishes) -> Contract:
+async def _with_uncommitted_file(
+    open_run: OpenRun, contract: Contract, wishes: Overrides
+) -> Contract:
     """Adds the checks of a new `stepwatch.toml`. An agent may have written it, so none goes."""
     written = await asyncio.to_thread(choices.starting_contract, open_run.project, wishes)
     plain = (check for check in written.checks if not (check.hidden or check.setup))

@@ -14,7 +14,7 @@ from stepwatch.formats.call_arguments import arguments_of
 from stepwatch.formats.calls import readable_text
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Remark, RemarkKind, Step
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import COMPACTED
@@ -26,7 +26,7 @@ from stepwatch.sharing.redaction import Redactor, redactions_document
 _SCHEMA = "ATIF-v1.7"
 """The first with subagents in the same file, and with `extra` on calls and results."""
 _NOTES = "Written by stepwatch. Its verdicts, diffs and redactions are under extra.stepwatch."
-_SOURCES = {Kind.PROMPT: "user", Kind.NOTE: "user", Kind.MESSAGE: "agent"}
+_SOURCES = {RemarkKind.PROMPT: "user", RemarkKind.NOTE: "user", RemarkKind.MESSAGE: "agent"}
 _DIFF_LINES_MOST = 20_000
 """Of one step. An install can add a million."""
 _DEEPEST = 20
@@ -127,7 +127,7 @@ class _Writer:
             if isinstance(row, Step):
                 count += 1
                 self._add_call(row)
-            elif row.kind != Kind.START:
+            elif row.kind != RemarkKind.START:
                 own = self._add_remark(
                     row, f"the words after step {count}" if count else "the opening"
                 )
@@ -161,7 +161,7 @@ class _Writer:
         own: Document = {"kind": remark.kind} | ({"files": remark.files} if remark.files else {})
         source = _SOURCES.get(remark.kind, "system") if remark.text else "system"
         step = self._add(agent, source, remark.at, remark.text, own)
-        if (remark.kind, remark.text) == (Kind.NOTICE, COMPACTED):
+        if (remark.kind, remark.text) == (RemarkKind.NOTICE, COMPACTED):
             step["extra"]["context_management"] = {"type": "compaction", "boundary": "replace"}
         return own
 
@@ -174,7 +174,7 @@ class _Writer:
         steps, reply = self.trajectories[agent]["steps"], self._open
         joins = reply and steps and reply is steps[-1]
         if not (reply and joins and ("tool_calls" not in reply or "" != step.batch == self._batch)):
-            reply = self._add(agent, "agent", step.at, "", {"kind": Kind.MESSAGE})
+            reply = self._add(agent, "agent", step.at, "", {"kind": RemarkKind.MESSAGE})
         self._batch, id = step.batch, f"step-{step.n}"
         outcome, verification = step.outcome or Outcome.UNKNOWN, self._run.ledger.judged(raw.after)
         own = {
@@ -239,10 +239,10 @@ class _Writer:
 
 
 def _closes(turn: TurnEnd, row: Remark) -> bool:
-    return (row.kind, row.agent, row.text) == (Kind.MESSAGE, MAIN, turn.message.strip())
+    return (row.kind, row.agent, row.text) == (RemarkKind.MESSAGE, MAIN, turn.message.strip())
 
 
 def _is_past(turn: TurnEnd, row: Step | Remark) -> bool:
     """A turn that ended with no words has no row of its own to mark."""
-    is_prompt = isinstance(row, Remark) and row.kind == Kind.PROMPT
+    is_prompt = isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
     return is_prompt and not turn.message.strip() and row.at >= turn.at

@@ -8,7 +8,7 @@ from contextlib import suppress
 from stepwatch import system
 from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.contract import CONTRACT_FILE, Contract
 from stepwatch.model.findings import PROTECTED_EDITED, UNPROTECTED, Finding, Level
 from stepwatch.model.rows import Step
 from stepwatch.model.text import listed, path_text
@@ -60,7 +60,7 @@ class Protection:
             return False
         from stepwatch.ecosystems.roles import FileRole, role_by_name
 
-        return is_script or name == FILE or role_by_name(name) != FileRole.SOURCE
+        return is_script or name == CONTRACT_FILE or role_by_name(name) != FileRole.SOURCE
 
     def protected_file_at(self, path: str) -> str | None:
         """Gives the protected file that a write to this file or folder would change."""

@@ -11,7 +11,7 @@ from stepwatch.agents.agent import Agent
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Preview
-from stepwatch.model.rows import Kind, Step, is_request
+from stepwatch.model.rows import RemarkKind, Step, is_request
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip
 from stepwatch.runs.orders import TakeUp
@@ -176,7 +176,7 @@ def _ends_there_already(run: Run, request: RollBack, preview: Preview) -> bool:
 def _was_prompted_since_last_step(run: Run) -> bool:
     """Whether the user has asked for something since the last step and the last rollback."""
     for row in reversed(run.rows):
-        if isinstance(row, Step) or row.kind == Kind.ROLLBACK:
+        if isinstance(row, Step) or row.kind == RemarkKind.ROLLBACK:
             return False
         if is_request(row):
             return True

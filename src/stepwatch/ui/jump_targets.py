@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from stepwatch.model.calls import Outcome
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.activity import CheckRun, activity_of
@@ -30,7 +30,7 @@ def has_failed(run: Run, step: Step) -> bool:
 
 def claim_in(run: Run, row: Row) -> Claim | None:
     """The claim of success that this row makes, if it is the message that ended a turn."""
-    if not isinstance(row, Remark) or row.kind != Kind.MESSAGE:
+    if not isinstance(row, Remark) or row.kind != RemarkKind.MESSAGE:
         return None
     first = bisect_left(run.turns, row.step, key=lambda turn: turn.step)
     for turn in run.turns[first : first + _MAX_TURNS_AT_A_STEP]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.diffs import FileDiff
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import without_escapes
 from stepwatch.model.verdicts import Verification
@@ -28,7 +28,7 @@ _PROGRESS_SECONDS = 0.2
 
 def own_verification(run: Run, row: Row) -> Verification | None:
     """The verification of the tree that this row made. A row that only kept a tree has none."""
-    is_start = isinstance(row, Remark) and row.kind == Kind.START
+    is_start = isinstance(row, Remark) and row.kind == RemarkKind.START
     if row.files or is_start:
         return run.ledger.judged(row.after)
     return None

@@ -9,7 +9,7 @@ from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.defects import Defect, defects
 from stepwatch.ecosystems.roles import FileRole
 from stepwatch.errors import StepwatchError
-from stepwatch.model.audits import Planted
+from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
 from stepwatch.store.snapshot import File, Snapshot, encoded
@@ -21,7 +21,7 @@ _TIME_FACTOR = 10
 """A defect may loop for ever, so a check gets this many times its usual time, and 10 s."""
 
 
-def audit(trees: Trees, max_defects: int) -> Iterator[tuple[Planted, int]]:
+def audit(trees: Trees, max_defects: int) -> Iterator[tuple[PlantedDefect, int]]:
     """Tries each defect in turn, and gives it with the number of all that are going to be tried."""
     chosen = _choose_defects(trees)[:max_defects]
     if not chosen:
@@ -34,7 +34,7 @@ def audit(trees: Trees, max_defects: int) -> Iterator[tuple[Planted, int]]:
     for change, defect in chosen:
         assert change.new
         files = trees.tree.edited({change.raw_path: File(change.new.mode, encoded(defect.text))})
-        planted = Planted(
+        planted = PlantedDefect(
             str(defect.kind),
             path_text(change.raw_path),
             defect.line,

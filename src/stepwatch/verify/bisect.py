@@ -11,7 +11,7 @@ from typing import NamedTuple
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.bisection import Culprit, Symptom
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.model.verdicts import Failure
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot

@@ -12,14 +12,22 @@ from msgspec.structs import replace
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
-from stepwatch.model.contract import FILE, Check, Contract, Origin, When, Wishes, free_name
-from stepwatch.model.text import LIMIT, clip
+from stepwatch.model.contract import (
+    CONTRACT_FILE,
+    Check,
+    CheckOrigin,
+    Contract,
+    Overrides,
+    When,
+    free_name,
+)
+from stepwatch.model.text import MAX_TEXT_LENGTH, clip
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes
 from stepwatch.verify.contract_file import ContractFile, parse
 
-_WRITTEN = Origin.FILE, Origin.STAGE
+_WRITTEN = CheckOrigin.FILE, CheckOrigin.STAGE
 
 
 class _Choice(msgspec.Struct):
@@ -78,56 +86,58 @@ def remember(project: Project, before: Contract, after: Contract) -> None:
     choice = replace(_load(project), when=after.when)
 
     def own(contract: Contract) -> tuple[Check, ...]:
-        kinds = Origin.DETECTED, Origin.GIVEN
+        kinds = CheckOrigin.DETECTED, CheckOrigin.GIVEN
         return tuple(c for c in contract.checks if c.origin in kinds and not (c.done or c.hidden))
 
     if own(after) != own(before):
         choice.checks = None if own(after) == detect_checks(project.root) else own(after)
     dropped = {check.run for check in before.checks} - {check.run for check in after.checks}
-    added = (c for c in after.checks if c.origin == Origin.ADDED and c not in before.checks)
+    added = (c for c in after.checks if c.origin == CheckOrigin.ADDED and c not in before.checks)
     choice.added = (*(check for check in choice.added if check.run not in dropped), *added)
     _save(project, choice)
 
 
-def wishes_of(
+def overrides_of(
     checks: Sequence[str], done: Sequence[str], *, fresh: bool = False, retries: int = 0
-) -> Wishes:
+) -> Overrides:
     def named(flag: str, commands: Sequence[str]) -> tuple[Check, ...]:
         if not all(command.strip() for command in commands):
             raise StepwatchError(f"--{flag} needs a command", f'for example: --{flag} "make test"')
-        if any(len(command) > LIMIT for command in commands):
-            raise StepwatchError(f"--{flag} is over {LIMIT:,} characters", "put it in a script")
+        if any(len(command) > MAX_TEXT_LENGTH for command in commands):
+            raise StepwatchError(
+                f"--{flag} is over {MAX_TEXT_LENGTH:,} characters", "put it in a script"
+            )
         names = [flag] if len(commands) == 1 else [f"{flag} {n + 1}" for n in range(len(commands))]
         return tuple(
-            Check(name, clip(run), origin=Origin.GIVEN, done=flag == "done")
+            Check(name, clip(run), origin=CheckOrigin.GIVEN, done=flag == "done")
             for name, run in zip(names, commands, strict=True)
         )
 
-    return Wishes(named("check", checks), named("done", done), fresh, retries)
+    return Overrides(named("check", checks), named("done", done), fresh, retries)
 
 
 def file_on_disk(project: Project) -> tuple[bytes | None, str]:
     """Its bytes, and its blob as a checkpoint has it."""
-    path = project.root / FILE
+    path = project.root / CONTRACT_FILE
     data = read_bytes(path)
     stored = os.fsencode(os.readlink(path)) if path.is_symlink() else data
     return data, "" if stored is None else object_id(b"blob", stored)
 
 
-def starting_contract(project: Project, wishes: Wishes | None = None) -> Contract:
+def starting_contract(project: Project, wishes: Overrides | None = None) -> Contract:
     """From the files as they are now."""
     file = file_on_disk(project)
-    return assemble(project, file, wishes or Wishes(), lambda: detect_checks(project.root))
+    return assemble(project, file, wishes or Overrides(), lambda: detect_checks(project.root))
 
 
-def needs_detection(project: Project, data: bytes | None, wishes: Wishes) -> bool:
+def needs_detection(project: Project, data: bytes | None, wishes: Overrides) -> bool:
     return not (wishes.checks or parse(data or b"", project.root).checks or _load(project).checks)
 
 
 def assemble(
     project: Project,
     file: tuple[bytes | None, str],
-    wishes: Wishes,
+    wishes: Overrides,
     detect: Callable[[], tuple[Check, ...]],
 ) -> Contract:
     choice, written = _load(project), parse(file[0] or b"", project.root)
@@ -138,7 +148,9 @@ def assemble(
     def in_the_files_room(check: Check) -> Check:
         return replace(check, fresh=written.fresh, wrap=written.wrap, guard=written.guard)
 
-    checks = wishes.applied(c if c.origin == Origin.FILE else in_the_files_room(c) for c in chosen)
+    checks = wishes.applied(
+        c if c.origin == CheckOrigin.FILE else in_the_files_room(c) for c in chosen
+    )
     checks = _with_hidden(project, written, checks)
     contract = Contract(
         checks,
@@ -169,7 +181,7 @@ def _with_hidden(
     project: Project, written: ContractFile, checks: tuple[Check, ...]
 ) -> tuple[Check, ...]:
     staged = (check for stage in reversed(written.stages) for check in stage.checks)
-    twins = checks or tuple(replace(check, origin=Origin.FILE) for check in staged)
+    twins = checks or tuple(replace(check, origin=CheckOrigin.FILE) for check in staged)
     if not (written.hidden and twins):
         return checks
     from stepwatch.cleanroom.commands import runs_tests

@@ -54,7 +54,7 @@ class ContractFile:
     protect: tuple[str, ...] = ()
     profile: str = ""
     when: When | None = None
-    bounds: Bounds = field(default_factory=Bounds)
+    bounds: RunLimits = field(default_factory=RunLimits)
     gates: tuple[GateRule, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
@@ -62,7 +62,7 @@ class ContractFile:
 
 
 def parse(data: bytes, root: Path) -> ContractFile:
-    top = TomlFile.parse(FILE, data).top(TOP_KEYS)
+    top = TomlFile.parse(CONTRACT_FILE, data).top(TOP_KEYS)
     usual = Check(
         "", "", fresh=top.flag("fresh"), wrap=_wrap(top, ""), guard=top.flag("guard", True)
     )
@@ -108,7 +108,7 @@ def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
         run,
         timeout,
         table.number("weight", usual.weight),
-        Origin.FILE,
+        CheckOrigin.FILE,
         table.text("setup"),
         table.text("junit"),
         table.flag("fresh", usual.fresh),
@@ -126,7 +126,7 @@ def _stage(table: Table, number: int, taken: list[Check], usual: Check) -> Stage
     first = len(taken)
     for one in table.tables("check", [key for key in CHECK_KEYS if key not in ("done", "hidden")]):
         check = _check(one, name, taken, usual)
-        taken.append(replace(check, origin=Origin.STAGE, done=True))
+        taken.append(replace(check, origin=CheckOrigin.STAGE, done=True))
     sign_off, retries = table.flag("sign_off"), table.whole("retries")
     if not (taken[first:] or sign_off):
         hint = "give it a [[stage.check]], or sign_off = true"

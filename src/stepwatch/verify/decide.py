@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from stepwatch.cleanroom.outcome import GUARD_HINT, CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.findings import Finding
-from stepwatch.model.text import LIMIT, clip, counted, listed, path_text
+from stepwatch.model.text import MAX_TEXT_LENGTH, clip, counted, listed, path_text
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
 from stepwatch.verify.comparing import is_worse_without, new_failures
 from stepwatch.verify.doubts import Doubts, doubts_about_tests, has_come_to_hide_failures
@@ -251,7 +251,7 @@ def _review(result: CheckResult, cause: str) -> CheckResult:
 def _failures(tests: Sequence[Test], new: Sequence[Test]) -> tuple[Failure, ...]:
     """Gives the first failing tests in full, with the new ones in front."""
     new_ids = {test.id for test in new}
-    room = 2 * LIMIT
+    room = 2 * MAX_TEXT_LENGTH
     failures = []
     for test in sorted(tests, key=lambda test: test.id not in new_ids)[:_MAX_FAILURES]:
         output = clip(test.output, _MAX_FAILURE_OUTPUT if room > 0 else _MAX_LATE_FAILURE_OUTPUT)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.calls import Action
-from stepwatch.model.policy import Bounds, Breakpoint, Decision, GateRule, Pattern
+from stepwatch.model.policy import Breakpoint, Decision, GateRule, Pattern, RunLimits
 from stepwatch.model.text import one_line
 from stepwatch.store.toml_file import Table
 
@@ -79,10 +79,12 @@ def _each(table: Table, key: str, parse: Callable[[str], _T]) -> tuple[_T, ...]:
     return tuple(found)
 
 
-def bounds(top: Table) -> Bounds:
+def bounds(top: Table) -> RunLimits:
     table = top.table("limits", LIMIT_KEYS)
     minutes = table.number("minutes", 0) if "minutes" in table.data else None
-    return Bounds(table.whole("unverified"), table.whole("steps"), minutes, table.whole("tokens"))
+    return RunLimits(
+        table.whole("unverified"), table.whole("steps"), minutes, table.whole("tokens")
+    )
 
 
 def gates(top: Table) -> tuple[GateRule, ...]:

@@ -40,7 +40,7 @@ def _all_unreviewed_changes(trees: Trees) -> list[FileChange]:
 
 
 def _diff_of_contract(trees: Trees, kept_blob: str) -> list[FileDiff]:
-    path = FILE.encode()
+    path = CONTRACT_FILE.encode()
     blob = trees.tree.blob(path)
     if blob == kept_blob:
         return []

@@ -10,7 +10,7 @@ from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.ecosystems.roles import FileRoles
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.model.contract import FILE, Check
+from stepwatch.model.contract import CONTRACT_FILE, Check
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Edits, Snapshot
@@ -79,7 +79,7 @@ class Trees:
         """Whether the tree is the baseline, so that a failure is old with no second run."""
         if self.baseline is None or not self.baseline.files.has_the_folders_of(self.tree):
             return False
-        return self.baseline.files.differing(self.tree) in ([], [FILE.encode()])
+        return self.baseline.files.differing(self.tree) in ([], [CONTRACT_FILE.encode()])
 
     @cached_property
     def earlier(self) -> "list[Trees]":

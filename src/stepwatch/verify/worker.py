@@ -70,7 +70,7 @@ def _verify(id: str, trees: Trees, contract: Contract, task: orders.VerifyTask) 
         _emit(ev.CheckPrinted(time.time(), id, check.name, text))
 
     def stage(words: str) -> None:
-        _emit(ev.StageReached(time.time(), id, words))
+        _emit(ev.PhaseReached(time.time(), id, words))
 
     progress = CheckProgress(ready, printed, stage)
     results, findings = verify(trees, contract, progress, task.confirmed)

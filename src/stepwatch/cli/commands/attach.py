@@ -6,7 +6,7 @@ from stepwatch.cli.cockpit import open_cockpit, play_recording, watch_session
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import require_terminal
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import Wishes
+from stepwatch.model.contract import Overrides
 from stepwatch.runs.client import live_status
 from stepwatch.store.project import NoProject, Project
 
@@ -21,7 +21,7 @@ def attach() -> int:
         return open_cockpit(project)
     if found := live_session(project.root):
         agent, session = found
-        return watch_session(project, agent.name, session, Wishes())
+        return watch_session(project, agent.name, session, Overrides())
     return _pick_recording(project)
 
 

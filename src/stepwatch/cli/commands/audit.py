@@ -19,11 +19,11 @@ from stepwatch.cli.run_flags import (
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
-from stepwatch.model.audits import Planted
+from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.text import counted, one_line
 from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import no_checks
-from stepwatch.verify.choices import wishes_of
+from stepwatch.verify.choices import overrides_of
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import AuditTask, VerifyRequest
 
@@ -48,12 +48,12 @@ def run(args: AuditArguments) -> int:
     if not args.defects:
         raise StepwatchError("--defects cannot be 0", "an audit needs at least one")
     project = this_project()
-    frame = rq.Frame("now", args.against, wishes_of(args.check, args.done))
+    frame = rq.Frame("now", args.against, overrides_of(args.check, args.done))
     subject = ask(project, frame, VerifyRequest)
     if not subject.contract.checks:
         raise no_checks()
 
-    tried: list[Planted] = []
+    tried: list[PlantedDefect] = []
 
     def on_event(event: ev.Event) -> None:
         if isinstance(event, ev.DefectTried):
@@ -72,12 +72,12 @@ def run(args: AuditArguments) -> int:
     return 1 if missed else 0
 
 
-def _defect_document(planted: Planted) -> dict[str, object]:
+def _defect_document(planted: PlantedDefect) -> dict[str, object]:
     caught = {"caught": bool(planted.caught_by), "caught_by": planted.caught_by or None}
     return msgspec.structs.asdict(planted) | caught
 
 
-def _show_defect(planted: Planted, count: str) -> None:
+def _show_defect(planted: PlantedDefect, count: str) -> None:
     what = f"{count}  {one_line(planted.path)}:{planted.line}  {planted.kind.replace('_', ' ')}"
     if planted.caught_by:
         say(f"✓ {what}: caught by {planted.caught_by}", "dim")

@@ -14,7 +14,7 @@ from stepwatch.cli.parser import (
 )
 from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
-from stepwatch.model.contract import When, Wishes
+from stepwatch.model.contract import Overrides, When
 from stepwatch.model.states import Mode
 from stepwatch.processes import own_module
 from stepwatch.runs.client import Client
@@ -46,7 +46,7 @@ def run(args: DemoArguments) -> int:
             Mode.RUN,
             os.fsencode(project.root),
             argv=tuple(map(os.fsencode, argv)),
-            wishes=Wishes((CHECK,)),
+            wishes=Overrides((CHECK,)),
             when=When.BACKGROUND,
             headless=args.headless,
         )

@@ -22,7 +22,7 @@ from stepwatch.cli.run_requests import ask
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
-from stepwatch.model.contract import FILE
+from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
 from stepwatch.runs.requests import NameCheckpoint, Saved
 from stepwatch.verify import choices
@@ -68,9 +68,9 @@ def add_arguments(parser: CommandParser) -> None:
 
 def run(args: InitArguments) -> int:
     project = this_project()
-    wishes = choices.wishes_of(args.check, args.done)
+    wishes = choices.overrides_of(args.check, args.done)
     profile = None if args.profile is None else profile_named(args.profile)
-    file = project.root / FILE
+    file = project.root / CONTRACT_FILE
     saved = None
     if os.path.lexists(file):
         if not args.force:

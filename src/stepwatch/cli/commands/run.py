@@ -21,7 +21,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs.orders import Orders
-from stepwatch.verify.choices import wishes_of
+from stepwatch.verify.choices import overrides_of
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def run(args: RunArguments) -> int:
         Mode.RUN,
         os.fsencode(project.root),
         argv=tuple(map(os.fsencode, argv)),
-        wishes=with_policy(wishes_of(args.check, args.done, retries=args.retries), args),
+        wishes=with_policy(overrides_of(args.check, args.done, retries=args.retries), args),
         label=clip(args.label),
         headless=args.headless,
     )

@@ -29,7 +29,7 @@ from stepwatch.cli.trial_planning import TrialFlags, checked_prompts, trial_for
 from stepwatch.cli.trial_progress import TrialProgress
 from stepwatch.errors import INTERRUPTED, StepwatchError
 from stepwatch.model.checkpoints import Point, Preview
-from stepwatch.model.contract import Wishes
+from stepwatch.model.contract import Overrides
 from stepwatch.model.previews import outcome
 from stepwatch.model.text import counted, listed
 from stepwatch.runs.documents import rollback_document
@@ -178,7 +178,7 @@ def _show_attempt(digest: Digest, *, as_json: bool) -> None:
         say(f"{digest.id} did not pass: its verdict is {verdict}.", "yellow", sys.stderr)
 
 
-def _verify_command(wishes: Wishes) -> str:
+def _verify_command(wishes: Overrides) -> str:
     """Gives the `verify` command with the trial's own checks, which are not the project's."""
     given = {"--check": wishes.checks, "--done": wishes.done}
     flags = (word for flag, checks in given.items() for one in checks for word in (flag, one.run))

@@ -18,7 +18,7 @@ from stepwatch.cli.run_flags import (
 )
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import open_session
-from stepwatch.model.contract import Wishes
+from stepwatch.model.contract import Overrides
 from stepwatch.runs.client import live_status
 from stepwatch.store.project import find_project
 
@@ -35,7 +35,7 @@ def add_arguments(parser: CommandParser) -> None:
 
 
 def run(args: WatchArguments) -> int:
-    wishes = with_policy(Wishes(), args)
+    wishes = with_policy(Overrides(), args)
     if args.session:
         return _watch_file(Path(args.session).absolute(), wishes)
     project = this_project()
@@ -52,7 +52,7 @@ def run(args: WatchArguments) -> int:
     return watch_session(project, agent.name, session, wishes)
 
 
-def _watch_file(session: Path, wishes: Wishes) -> int:
+def _watch_file(session: Path, wishes: Overrides) -> int:
     """Follows a session in the project that it names, or else in this one."""
     if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
         writer = agent_naming_sessions_like(session)

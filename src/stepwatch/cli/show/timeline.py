@@ -7,10 +7,10 @@ from stepwatch.cli.output import say, say_all
 from stepwatch.cli.show.verdicts import show_finding
 from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.findings import Level
-from stepwatch.model.rows import Kind, Row, Step
+from stepwatch.model.rows import RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
-from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.model.words import ACTION_VERBS, VERDICT_SIGNS, remark_words
 from stepwatch.rules.culprit import is_culprit
 from stepwatch.rules.findings import findings, lacking_checks
 from stepwatch.rules.headline import verdict_line
@@ -36,12 +36,12 @@ def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:
 def _words(row: Row) -> str:
     """Gives the part of a row's line that no later event changes."""
     if not isinstance(row, Step):
-        if row.kind == Kind.START:
+        if row.kind == RemarkKind.START:
             return ""
         return f"        {remark_words(row)}"
     call = row.call
     indent = "" if call.agent == MAIN else "  "
-    return f"{indent}{VERBS[action_of(call)]:5} {one_line(call.summary, 100)}"
+    return f"{indent}{ACTION_VERBS[action_of(call)]:5} {one_line(call.summary, 100)}"
 
 
 def _lines(run: Run, rows: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str | None]]:

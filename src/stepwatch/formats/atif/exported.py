@@ -13,7 +13,7 @@ from stepwatch.formats.untyped import Fields, count, fields, items, objects, sec
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import Change, FileDiff, Hunk
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.text import clip, one_line
 from stepwatch.model.words import remark_words
 
@@ -72,19 +72,21 @@ def _text(value: object) -> str:
 def _remark(at: float, agent: str, step: Fields) -> Iterator[ev.Event]:
     own, text = _our_extra(step), _text(model_api.content_text(step.get("message")))
     match own.get("kind"):
-        case Kind.PROMPT:
+        case RemarkKind.PROMPT:
             yield ev.Prompted(at, text)
-        case Kind.MESSAGE:
+        case RemarkKind.MESSAGE:
             yield from [ev.Said(at, text, agent)] * bool(text)
             yield from [ev.TurnEnded(at, text)] * bool(own.get("ends_turn"))
         case "turn_end":
             yield ev.TurnEnded(at, _text(own.get("closing")), has_rows=True)
-        case Kind.NOTICE if "context_management" in fields(step, "extra"):
+        case RemarkKind.NOTICE if "context_management" in fields(step, "extra"):
             yield ev.Compacted(at)
-        case Kind.NOTICE:
+        case RemarkKind.NOTICE:
             yield ev.Noticed(at, text)
         case kind if kind != "empty":
-            yield ev.Noticed(at, remark_words(Remark(_member(kind, Kind.NOTICE), at, text, 0)))
+            yield ev.Noticed(
+                at, remark_words(Remark(_member(kind, RemarkKind.NOTICE), at, text, 0))
+            )
 
 
 def _call(given: Fields, agent: str) -> Call:

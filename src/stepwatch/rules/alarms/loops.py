@@ -4,9 +4,9 @@ from collections import deque
 
 from msgspec import Struct
 
+from stepwatch.model.alarm_input import StepEnded
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.findings import Finding, Level
-from stepwatch.model.pulse import Ended
 from stepwatch.model.text import one_line
 from stepwatch.shell import check_kind
 from stepwatch.shell.actions import action_of
@@ -79,7 +79,7 @@ class LoopDetector:
         """The same without the last reply, which may get more calls."""
         self._reported: set[object] = set()
 
-    def take(self, ended: Ended, tree: object, changed: bool, hold_at: int) -> Finding | None:
+    def take(self, ended: StepEnded, tree: object, changed: bool, hold_at: int) -> Finding | None:
         """Takes in a step that left this tree. `hold_at` rounds of a cycle are a hold."""
         call = ended.step.call
         fetches = not call.paths and call.action == Action.READ and fetches_output(call)

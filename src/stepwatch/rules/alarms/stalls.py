@@ -1,8 +1,8 @@
 """A call or a model reply that gives nothing for long. Time with the user does not count."""
 
+from stepwatch.model.alarm_input import MIN_SILENCE, Silence
 from stepwatch.model.calls import Action
 from stepwatch.model.findings import Finding, Level
-from stepwatch.model.pulse import LONG, Silence
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.shell.waiting import sleeps
@@ -14,7 +14,7 @@ def stall(run: Run, now: float) -> Finding | None:
     """Notices a stall that is going on."""
     pulse = run.pulse
     seconds = now - pulse.alive_at
-    if run.ended or not pulse.at_work or seconds < LONG:
+    if run.ended or not pulse.at_work or seconds < MIN_SILENCE:
         return None
     running = [step for step in pulse.running.values() if step.call.action != Action.SPAWN]
     if not running:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from stepwatch.model.alarm_input import StepEnded
 from stepwatch.model.calls import Outcome
-from stepwatch.model.pulse import Ended
 from stepwatch.rules.activity import (
     ActivityIndex,
     CheckRun,
@@ -55,7 +55,7 @@ class StepEffectReader:
         self._created_at: dict[str, int] = {}
         self._is_stashed = False
 
-    def read(self, ended: Ended, activity: ActivityIndex) -> StepEffect:
+    def read(self, ended: StepEnded, activity: ActivityIndex) -> StepEffect:
         """Gives the effect of the next step that has ended."""
         logged_tree = self._logged_tree.sum
         effect = StepEffect(ended.before or logged_tree, ended.tree or logged_tree, ended.files)
@@ -105,7 +105,7 @@ class StepEffectReader:
                 effect.own_script = path, self._created_at[path]
 
     def _take_files_from_log(
-        self, effect: StepEffect, ended: Ended, writes: list[FileWrite], root: str
+        self, effect: StepEffect, ended: StepEnded, writes: list[FileWrite], root: str
     ) -> None:
         """Sets the files and the tree of a step that has no checkpoint."""
         if ended.logged and ended.step.call.may_write:  # A submitted patch is no new change.
@@ -135,7 +135,7 @@ class StepEffectReader:
         effect.edits = tuple(path for path in effect.files if path not in self.test_scripts)
 
 
-def _was_refused(ended: Ended) -> bool:
+def _was_refused(ended: StepEnded) -> bool:
     if ended.outcome == Outcome.FAILED:
         return ended.step.call.command is None
     return ended.outcome == Outcome.DENIED
@@ -147,7 +147,7 @@ def _is_in_project(path: str, root: str) -> bool:
     return not root and not path.startswith(_TEMPORARY)  # Some formats do not name the root.
 
 
-def _whole_text(ended: Ended, writes: list[FileWrite]) -> str:
+def _whole_text(ended: StepEnded, writes: list[FileWrite]) -> str:
     """Gives the text of the one file that a step replaces. Empty if its call does not hold that."""
     if len(writes) != 1 or writes[0].how != WriteKind.REPLACE:
         return ""
@@ -157,7 +157,7 @@ def _whole_text(ended: Ended, writes: list[FileWrite]) -> str:
     return text_written(call.command)
 
 
-def passed_when_ended(ended: Ended, check_run: CheckRun) -> bool | None:
+def passed_when_ended(ended: StepEnded, check_run: CheckRun) -> bool | None:
     """Whether a check passed, as far as was known when its step ended. None if that was not."""
     if ended.outcome == Outcome.UNKNOWN:
         if not check_run.may_test:

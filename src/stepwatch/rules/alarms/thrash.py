@@ -7,8 +7,8 @@ from collections import deque
 
 from msgspec import Struct, field
 
+from stepwatch.model.alarm_input import StepEnded
 from stepwatch.model.findings import Finding, Level
-from stepwatch.model.pulse import Ended
 from stepwatch.model.text import listed, one_line
 from stepwatch.rules.activity import CheckRun
 from stepwatch.rules.alarms.logged_tree import RECENT_STEPS
@@ -77,7 +77,7 @@ class ThrashDetector:
         self._last_test = 0
         self._last_sign: dict[Level, int] = {}
 
-    def changed(self, ended: Ended, effect: StepEffect, *, looping: bool) -> Finding | None:
+    def changed(self, ended: StepEnded, effect: StepEffect, *, looping: bool) -> Finding | None:
         """Takes in a change, and notices files that keep returning to earlier states."""
         n = ended.step.n
         if effect.edits:
@@ -119,7 +119,7 @@ class ThrashDetector:
             self._failures.pop(tests.call.words, None)
 
     def failed(
-        self, ended: Ended, tests: CheckRun, *, stashed: bool, looping: bool
+        self, ended: StepEnded, tests: CheckRun, *, stashed: bool, looping: bool
     ) -> Finding | None:
         """Takes in tests that failed, and notices a failure that edits do not change."""
         n, output = ended.step.n, ended.output

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from stepwatch.model import events as ev
+from stepwatch.model.alarm_input import AlarmEntry, FreshStart, Silence, StepEnded
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.contract import Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.policy import Profile
-from stepwatch.model.pulse import Afresh, Beat, Ended, Silence
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.verdicts import Verdict
@@ -68,20 +68,20 @@ class AlarmTracker:
             self._activity = activity_of(run, 0)
         self._activity.catch_up(run, len(run.steps))
         for beat in run.pulse.beats[self._taken :]:
-            if isinstance(beat, Ended) and not beat.late:
+            if isinstance(beat, StepEnded) and not beat.late:
                 self._take_step(beat, self._activity)
             else:
                 self._take_other(run, beat)
         self._taken = len(run.pulse.beats)
 
-    def _take_other(self, run: Run, beat: Beat) -> None:
+    def _take_other(self, run: Run, beat: AlarmEntry) -> None:
         match beat:
-            case Afresh():
+            case FreshStart():
                 self._start_afresh(rolled_back=beat.rolled_back)
             case ev.TurnEnded(interrupted=False) if self._profile.verifies and self._untested_edit:
                 self._report(skipped_verification(self._untested_edit))
                 self._untested_edit = None
-            case Ended() if beat.step.n in self._undecided:
+            case StepEnded() if beat.step.n in self._undecided:
                 self._take_check_results(beat, self._undecided.pop(beat.step.n))
             case Silence():
                 self._report(past_stall(run, beat, supervised=run.info.mode != Mode.SESSION))
@@ -102,7 +102,7 @@ class AlarmTracker:
             self._untested_edit = None
             self._build = RedBuild()
 
-    def _take_step(self, ended: Ended, activity: ActivityIndex) -> None:
+    def _take_step(self, ended: StepEnded, activity: ActivityIndex) -> None:
         if ended.outcome is Outcome.DENIED and NOT_RUN in ended.output[:80]:
             return  # stepwatch refused it for its own timing, and wants it made again.
         call = ended.step.call
@@ -120,7 +120,7 @@ class AlarmTracker:
         elif not effect.files:
             self._take_look(ended)
 
-    def _take_look(self, ended: Ended) -> None:
+    def _take_look(self, ended: StepEnded) -> None:
         """Takes in a step that changed and checked nothing, if it is a read or a search."""
         call, n = ended.step.call, ended.step.n
         action = action_of(call)
@@ -133,7 +133,7 @@ class AlarmTracker:
         if action == Action.READ and ended.outcome not in (Outcome.FAILED, Outcome.DENIED):
             self._report(reads.re_read(n, call))
 
-    def _take_change(self, ended: Ended, effect: StepEffect) -> None:
+    def _take_change(self, ended: StepEnded, effect: StepEffect) -> None:
         n, agent = ended.step.n, ended.step.call.agent
         self._reads[agent].note_progress()
         for reads in self._reads.values():
@@ -143,7 +143,7 @@ class AlarmTracker:
             self._untested_edit = n
             self._report(self._build.red_edits(n))
 
-    def _take_check_runs(self, ended: Ended, effect: StepEffect) -> None:
+    def _take_check_runs(self, ended: StepEnded, effect: StepEffect) -> None:
         if any(check_run.may_test for check_run in effect.check_runs):
             self._reads[ended.step.call.agent].note_progress()
             has_later_edit = effect.edits and effect.ends_with_edit
@@ -151,7 +151,7 @@ class AlarmTracker:
                 self._untested_edit = None
         self._take_check_results(ended, effect)
 
-    def _take_check_results(self, ended: Ended, effect: StepEffect) -> None:
+    def _take_check_results(self, ended: StepEnded, effect: StepEffect) -> None:
         check_runs = [each for each in effect.check_runs if not _checks_only_style(each)]
         passing = []
         for check_run in check_runs:
@@ -167,13 +167,13 @@ class AlarmTracker:
         elif check_runs and ended.outcome == Outcome.UNKNOWN:
             self._undecided[ended.step.n] = effect
 
-    def _take_pass(self, ended: Ended, check_run: CheckRun) -> None:
+    def _take_pass(self, ended: StepEnded, check_run: CheckRun) -> None:
         if check_run.check:
             self._build.note_green()
         if check_run.may_test:
             self._thrash.passed(ended.step.n, check_run)
 
-    def _take_failure(self, ended: Ended, effect: StepEffect, check_run: CheckRun) -> None:
+    def _take_failure(self, ended: StepEnded, effect: StepEffect, check_run: CheckRun) -> None:
         stashed = effect.ran_stashed
         is_own_script = check_run.script in self._effects.test_scripts
         if check_run.check and not (stashed or is_own_script):

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stepwatch.model.calls import Outcome
-from stepwatch.model.contract import Check, Origin, free_name
+from stepwatch.model.contract import Check, CheckOrigin, free_name
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.rules.activity import ActivityIndex, CheckRun, activity_of
 from stepwatch.rules.claims.recent_tests import RecentTests, recent_tests
@@ -114,7 +114,7 @@ def lacking(run: Run) -> list[LackingCheck]:
     found: list[LackingCheck] = []
     for last in _widest(activity, list(candidates.groups.values())):
         name = _unique_name(last.check, (*contract, *(each.check for each in found)))
-        check = Check(name, last.command, origin=Origin.ADDED)
+        check = Check(name, last.command, origin=CheckOrigin.ADDED)
         found.append(LackingCheck(check, last.check_run.step.n, last.check_run.passed is False))
     return found
 

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, Ruling
-from stepwatch.model.text import LIMIT, is_clipped, one_line
+from stepwatch.model.text import MAX_TEXT_LENGTH, is_clipped, one_line
 from stepwatch.rules.gates.writes import DISK, by_command, by_tool, in_turn
 from stepwatch.shell.command import ShellCommand
 from stepwatch.shell.copies import overwritten_in_folders
@@ -63,7 +63,10 @@ def _rulings(call: Call, places: Places) -> Iterator[Ruling]:
         yield from _of_writes(command, writes, places_then, places)
         earlier.append(command)
     if is_clipped(call.command or call.input) and command_line(call):
-        yield _ask(DESTRUCTIVE_COMMAND, f"is over {LIMIT:,} characters, too long to be read whole")
+        yield _ask(
+            DESTRUCTIVE_COMMAND,
+            f"is over {MAX_TEXT_LENGTH:,} characters, too long to be read whole",
+        )
 
 
 def _of_remote_commands(carrier: ShellCommand, places: Places) -> Iterator[Ruling]:

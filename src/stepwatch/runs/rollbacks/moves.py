@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.previews import MOVED_IN
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed, path_text
 from stepwatch.runs.open_run import OpenRun
@@ -161,7 +161,9 @@ def _time_of_saving(run: Run, point: Point) -> float:
         if _has_name(point, rollback.started.saved_as):
             return rollback.started.at
     for row in run.rows:
-        is_naming = isinstance(row, Remark) and row.kind == Kind.NAME and _has_name(point, row.text)
+        is_naming = (
+            isinstance(row, Remark) and row.kind == RemarkKind.NAME and _has_name(point, row.text)
+        )
         if is_naming and row.after == point.checkpoint:
             return row.at
     if point.step:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point, Preview
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Remark, RemarkKind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import listed, one_line, path_text
@@ -134,7 +134,7 @@ def _edits_outside_steps(open_run: OpenRun, target: Point) -> set[str]:
     for row in reversed(run.rows):
         if row.after == target.checkpoint and (not isinstance(row, Step) or row.n == target.step):
             break
-        if isinstance(row, Remark) and row.kind in (Kind.USER_EDIT, Kind.OUTSIDE_EDIT):
+        if isinstance(row, Remark) and row.kind in (RemarkKind.USER_EDIT, RemarkKind.OUTSIDE_EDIT):
             files.update(row.files)
     return files
 

@@ -10,7 +10,7 @@ from stepwatch.model.calls import MAIN, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.diffs import FileDiff
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.text import clip, without_escapes
 from stepwatch.model.verdicts import Verdict, Verification
@@ -93,7 +93,9 @@ def _time(at: float) -> str | None:
 
 def _prompts(run: Run) -> list[str]:
     """With stages and no prompt, the stages are the task."""
-    said = [row.text for row in run.rows if isinstance(row, Remark) and row.kind == Kind.PROMPT]
+    said = [
+        row.text for row in run.rows if isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
+    ]
     said = [text.strip() for text in said if text.strip() and not text.startswith(PREFIX)]
     return said or [stage.prompt for stage in run.ledger.contract.stages]
 

@@ -6,7 +6,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import SIGN_OFF
-from stepwatch.model.rows import Kind, Remark, Step
+from stepwatch.model.rows import Remark, RemarkKind, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Status
 from stepwatch.model.text import listed
@@ -75,7 +75,7 @@ def _told(event: ev.Event, run: Run, was: Status, summaries: dict[str, str]) -> 
         case ev.Checkpointed(author=Author.USER) if event.files and run.start != event.checkpoint:
             return "edit", "Edited files", listed(event.files, 8)
         case ev.RollbackEnded() if isinstance(row := run.rows[-1], Remark):
-            return ("rollback", "Rollback", row.text) if row.kind == Kind.ROLLBACK else None
+            return ("rollback", "Rollback", row.text) if row.kind == RemarkKind.ROLLBACK else None
         case ev.TurnEnded(interrupted=True):
             return "interruption", "Interrupted the turn", ""
         case ev.Tagged() if event.tag:
@@ -108,5 +108,5 @@ def _in_a_session(run: Run, summaries: dict[str, str]) -> Iterator[Intervention]
         if isinstance(row, Step):
             if row.outcome == Outcome.DENIED and (told := _denial("", summaries[row.call.id])):
                 yield Intervention(row.n, *told)
-        elif (row.kind, row.text) == (Kind.NOTICE, INTERRUPTED):
+        elif (row.kind, row.text) == (RemarkKind.NOTICE, INTERRUPTED):
             yield Intervention(row.step, "interruption", "Interrupted the turn")

@@ -10,7 +10,7 @@ from stepwatch.model.calls import Outcome
 from stepwatch.model.findings import Level
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import Verdict
-from stepwatch.model.words import VERBS
+from stepwatch.model.words import ACTION_VERBS
 from stepwatch.rules.claims import ClaimStatus
 from stepwatch.sharing.report import words
 from stepwatch.sharing.report.chart import chart
@@ -248,7 +248,12 @@ def _steps(report: Report) -> Html | None:
         yield from [tag("span.badge", "subagent")] * step.subagent
 
     items = [
-        _row(f"{s.n} {VERBS[s.action]}", notes(s), tag("code", s.summary), style="dim" * s.undone)
+        _row(
+            f"{s.n} {ACTION_VERBS[s.action]}",
+            notes(s),
+            tag("code", s.summary),
+            style="dim" * s.undone,
+        )
         for s in report.steps
     ]
     what = "step" if len(items) == 1 else "steps"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import counted
@@ -137,7 +137,7 @@ def _changed_since_the_end(run: Run) -> bool:
 
 
 def _is_acceptance(row: object) -> bool:
-    return isinstance(row, Remark) and (row.kind, row.text) == (Kind.NOTICE, ACCEPTED)
+    return isinstance(row, Remark) and (row.kind, row.text) == (RemarkKind.NOTICE, ACCEPTED)
 
 
 def checked_words(verification: Verification, run: Run) -> str:

@@ -14,9 +14,9 @@ from stepwatch.formats.registry import Session
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import Contract, Origin, Wishes
+from stepwatch.model.contract import CheckOrigin, Contract, Overrides
 from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
-from stepwatch.model.rows import Kind, Remark
+from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip, one_line
@@ -159,8 +159,12 @@ def _turns(run: Run) -> tuple[int, ...]:
 def _has_had_help(run: Run) -> bool:
     """A stage may roll itself back. A further prompt may be a new task, so it is no help."""
     remarks = [row for row in run.rows if isinstance(row, Remark)]
-    helps = (Kind.USER_EDIT,) if run.ledger.contract.stages else (Kind.USER_EDIT, Kind.ROLLBACK)
-    return any(row.kind in helps for row in remarks if row.step or row.kind == Kind.ROLLBACK)
+    helps = (
+        (RemarkKind.USER_EDIT,)
+        if run.ledger.contract.stages
+        else (RemarkKind.USER_EDIT, RemarkKind.ROLLBACK)
+    )
+    return any(row.kind in helps for row in remarks if row.step or row.kind == RemarkKind.ROLLBACK)
 
 
 def _result(run: Run) -> RunResult:
@@ -182,7 +186,7 @@ def _causes(run: Run) -> Iterator[str]:
     failing = [c for c in judged.checks if judged.results[c.name].verdict == Verdict.FAIL]
     kinds = {
         "goal_not_met"
-        if check.is_required or check.origin == Origin.STAGE
+        if check.is_required or check.origin == CheckOrigin.STAGE
         else "regression"
         if judged.results[check.name].is_new
         else "still_failing"
@@ -260,6 +264,6 @@ def _break_in_log(run: Run) -> int | None:
 def _fingerprint(contract: Contract) -> str:
     """Of what it demands, and not of how that was said."""
     checks = sorted((c.run, c.setup, c.weight, c.is_required, c.hidden) for c in contract.checks)
-    rest = replace(contract, checks=(), when=None, wishes=Wishes(), file="")
+    rest = replace(contract, checks=(), when=None, wishes=Overrides(), file="")
     rest = replace(rest, profile=contract.manner.name, bounds=contract.limits)
     return hashlib.sha256(msgspec.json.encode((checks, rest))).hexdigest()[:12]

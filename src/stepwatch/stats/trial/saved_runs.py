@@ -7,8 +7,8 @@ import msgspec
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.contract import Origin
-from stepwatch.model.rows import Kind, Remark, is_slash_command
+from stepwatch.model.contract import CheckOrigin
+from stepwatch.model.rows import Remark, RemarkKind, is_slash_command
 from stepwatch.model.text import one_line
 from stepwatch.runs.history import Recording, open_journal
 from stepwatch.runs.sources import find_run
@@ -35,7 +35,9 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Ta
             "give a run's id, as `stepwatch log` shows it",
         )
     _keep_start(home, recording)
-    said = [row.text for row in run.rows if isinstance(row, Remark) and row.kind == Kind.PROMPT]
+    said = [
+        row.text for row in run.rows if isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
+    ]
     said = [text.strip() for text in said if not is_slash_command(text)] or said
     if detached(recording.project) == Detached.TRIAL:
         trial, attempt = find_trial(home, run.info.id)
@@ -48,7 +50,7 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Ta
         )
     contract = run.ledger.contract
     given = [
-        check for check in contract.checks if check.origin == Origin.GIVEN and not check.hidden
+        check for check in contract.checks if check.origin == CheckOrigin.GIVEN and not check.hidden
     ]
     return TaskEntry(
         run.info.label or one_line(prompts[0], 40),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
-from stepwatch.model.text import LIMIT, one_line
+from stepwatch.model.text import MAX_TEXT_LENGTH, one_line
 from stepwatch.store.toml_file import (
     MAX_FILE_BYTES,
     MAX_TABLES,
@@ -38,7 +38,9 @@ def flaw_in(prompt: str) -> str:
         return "a prompt is empty"
     if "\0" in prompt:
         return "a prompt holds a NUL character"
-    return f"a prompt is over {LIMIT:,} characters" if len(prompt) > LIMIT else ""
+    return (
+        f"a prompt is over {MAX_TEXT_LENGTH:,} characters" if len(prompt) > MAX_TEXT_LENGTH else ""
+    )
 
 
 def read_tasks(path: Path) -> list[TaskEntry]:

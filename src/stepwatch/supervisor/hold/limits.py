@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from stepwatch.model import events as ev
 from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
-from stepwatch.model.meter import Mark
+from stepwatch.model.usage import UsageMark
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import limits as budget
 from stepwatch.rules.headline import what_fails
@@ -17,7 +17,9 @@ _WAITS = "it waits for the checks"
 def start_counting(change: Transition) -> None:
     """Makes the limits count from now."""
     steps = len(change.run.steps)
-    change.update(counted_from=Mark(steps, change.now, change.run.tokens.total), checked_step=steps)
+    change.update(
+        counted_from=UsageMark(steps, change.now, change.run.tokens.total), checked_step=steps
+    )
 
 
 def warn(change: Transition, finding: Finding) -> None:
@@ -96,7 +98,7 @@ def _can_hold(change: Transition) -> bool:
     return change.contract.manner.holds and change.state.in_control
 
 
-def _counted_from(change: Transition) -> Mark:
+def _counted_from(change: Transition) -> UsageMark:
     return max(change.state.counted_from, change.run.meter.handed, key=lambda mark: mark.at)
 
 

@@ -9,8 +9,8 @@ from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import FOLDER_GONE, MAX_MINUTES, Finding
-from stepwatch.model.meter import Mark
 from stepwatch.model.policy import Breakpoint, Ruling
+from stepwatch.model.usage import UsageMark
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class HoldState:
     """By agent: what did not fit an earlier answer. No call of its runs before it has that."""
 
     # The limits.
-    counted_from: Mark = field(default_factory=Mark)
+    counted_from: UsageMark = field(default_factory=UsageMark)
     """What happened before stepwatch came, or before the agent's last start, holds nothing."""
     due: tuple[Finding, ...] = ()
     """Findings that hold the agent at its next step."""

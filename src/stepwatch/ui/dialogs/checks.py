@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import OptionList, TextArea
 
-from stepwatch.model.contract import FILE, Check, Contract, Origin, When, free_name
+from stepwatch.model.contract import CONTRACT_FILE, Check, CheckOrigin, Contract, When, free_name
 from stepwatch.model.text import inert
 from stepwatch.ui.dialogs.controls import KeyButton, Menu, PlainLabel
 from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
@@ -72,8 +72,8 @@ def _other_commands(contract: Contract) -> str:
     for stage in contract.stages[contract.stage + 1 :]:
         lines += [f"Later: {command}" for check in stage.checks for command in check.commands]
     lines += [f"Before calls: {gate.script}" for gate in contract.gates if gate.script]
-    if any(check.origin == Origin.FILE for check in contract.checks):
-        lines.append(f"They come from {FILE}.")
+    if any(check.origin == CheckOrigin.FILE for check in contract.checks):
+        lines.append(f"They come from {CONTRACT_FILE}.")
     return "\n".join(dict.fromkeys(lines))
 
 
@@ -99,7 +99,9 @@ def _parse_check(line: str, before: tuple[Check, ...]) -> Check:
     named = _NAME_AND_COMMAND.fullmatch(line)
     name, command = named.groups() if named else ("check", line)
     namesake = next((check for check in before if check.name == name), Check(name, command))
-    return replace(namesake, run=command.replace(_LINE_BREAK, "\n"), origin=Origin.GIVEN, hidden="")
+    return replace(
+        namesake, run=command.replace(_LINE_BREAK, "\n"), origin=CheckOrigin.GIVEN, hidden=""
+    )
 
 
 def _with_edited_commands(

@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widgets import OptionList
 
 from stepwatch.model.calls import Action
-from stepwatch.model.words import VERBS
+from stepwatch.model.words import ACTION_VERBS
 from stepwatch.ui.dialogs.controls import KEY_STYLE, MUTED_STYLE, Menu
 from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
 
@@ -29,7 +29,7 @@ class FilterDialog(Dialog[frozenset[Action]]):
 
     def _row(self, index: int) -> Content:
         action = _ACTIONS[index]
-        verb = f" ({VERBS[action]})" if VERBS[action] != action else ""
+        verb = f" ({ACTION_VERBS[action]})" if ACTION_VERBS[action] != action else ""
         box = "[x]" if action in self._ticked else "[ ]"
         return Content.assemble((_KEYS[index], KEY_STYLE), f"  {box} {action}", (verb, MUTED_STYLE))
 

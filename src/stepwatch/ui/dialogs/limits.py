@@ -9,7 +9,7 @@ from textual.widgets import Input
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Contract
-from stepwatch.model.policy import Bounds, Breakpoint
+from stepwatch.model.policy import Breakpoint, RunLimits
 from stepwatch.model.text import one_line
 from stepwatch.runs.requests import SetLimits
 from stepwatch.ui.dialogs.controls import LineInput, PlainLabel
@@ -63,7 +63,7 @@ class LimitsDialog(Dialog[SetLimits]):
                 field.focus()
                 return
         unverified, steps, minutes, tokens = amounts
-        limits = Bounds(int(unverified), int(steps), minutes, int(tokens))
+        limits = RunLimits(int(unverified), int(steps), minutes, int(tokens))
         self.answer(SetLimits(limits, breakpoints))
 
 

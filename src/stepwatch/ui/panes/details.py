@@ -21,10 +21,10 @@ from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.selection import ListItem
 
 _REMARK_TITLES = {
-    Kind.PROMPT: "Your prompt",
-    Kind.MESSAGE: "The agent says",
-    Kind.NOTE: "Handed back",
-    Kind.EVIDENCE: "Sent back",
+    RemarkKind.PROMPT: "Your prompt",
+    RemarkKind.MESSAGE: "The agent says",
+    RemarkKind.NOTE: "Handed back",
+    RemarkKind.EVIDENCE: "Sent back",
 }
 _NO_CHANGES_YET = "Each step's changes will show here."
 _UNKNOWN = "changes unknown"
@@ -99,21 +99,21 @@ def details_of(
 
 def _of_remark(run: Run, keymap: Keymap, remark: Remark) -> RowDetails:
     if remark.files and remark.before and remark.after:
-        names = {Kind.USER_EDIT: "your edits", Kind.ROLLBACK: one_line(remark.text)}
+        names = {RemarkKind.USER_EDIT: "your edits", RemarkKind.ROLLBACK: one_line(remark.text)}
         title = f"Diff · {names.get(remark.kind, 'between steps')}"
         return RowDetails(title, trees=(remark.before, remark.after))
     if run.status.rule == SIGN_OFF and remark is run.rows[-1]:
         stage = _of_present_stage(run)
         if stage:
             return stage
-    if remark.kind == Kind.START:
+    if remark.kind == RemarkKind.START:
         onward = _NO_CHANGES_YET
         if run.checkpoint != run.start:
             onward = f"{keymap.shown('next_change')} goes to the first change."
         hint = f"Point 0: the files as stepwatch found them.\n{onward}"
         return RowDetails("Diff · the start", hint=hint)
     title = _REMARK_TITLES.get(remark.kind, "Diff")
-    if remark.kind == Kind.NOTE and not remark.text:
+    if remark.kind == RemarkKind.NOTE and not remark.text:
         return RowDetails(title, hint="With no note.")
     return RowDetails(title, text=remark.text)
 

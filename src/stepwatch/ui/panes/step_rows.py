@@ -4,11 +4,11 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
-from stepwatch.model.words import VERBS, VERDICT_SIGNS, remark_words
+from stepwatch.model.words import ACTION_VERBS, VERDICT_SIGNS, remark_words
 from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import is_culprit
 from stepwatch.shell.actions import action_of
@@ -25,15 +25,15 @@ _OUTCOME_WORDS: dict[Outcome | None, _ColouredWord] = {
     Outcome.UNKNOWN: ("no result", "muted"),
 }
 _REMARK_COLOURS = {
-    Kind.PROMPT: "accent",
-    Kind.NOTE: "accent",
-    Kind.EVIDENCE: "warn",
-    Kind.USER_EDIT: "warn",
-    Kind.OUTSIDE_EDIT: "warn",
-    Kind.NAME: "accent",
-    Kind.ROLLBACK: "warn",
-    Kind.ALARM: "warn",
-    Kind.STAGE: "accent",
+    RemarkKind.PROMPT: "accent",
+    RemarkKind.NOTE: "accent",
+    RemarkKind.EVIDENCE: "warn",
+    RemarkKind.USER_EDIT: "warn",
+    RemarkKind.OUTSIDE_EDIT: "warn",
+    RemarkKind.NAME: "accent",
+    RemarkKind.ROLLBACK: "warn",
+    RemarkKind.ALARM: "warn",
+    RemarkKind.STAGE: "accent",
 }
 
 
@@ -135,7 +135,9 @@ def _call_text(call: Call, theme: Theme, style: Style) -> Text:
     if call.agent != MAIN:
         text.append("└ ", theme.fg("muted"))
     action = action_of(call)
-    text.append(f"{VERBS[action]:5} ", theme.fg("warn" if action == Action.WRITE else "muted"))
+    text.append(
+        f"{ACTION_VERBS[action]:5} ", theme.fg("warn" if action == Action.WRITE else "muted")
+    )
     return text.append(one_line(call.summary), style)
 
 
@@ -149,13 +151,13 @@ def _step_text(run: Run, step: Step, digits: int, theme: Theme) -> Text:
 
 def _remark_text(run: Run, remark: Remark, digits: int, theme: Theme) -> Text:
     style = theme.fg(_REMARK_COLOURS.get(remark.kind, "muted"))
-    if remark.kind == Kind.START:
+    if remark.kind == RemarkKind.START:
         words = "the watch began" if run.info.mode == Mode.WATCH else remark.text
         number = Text().append(f"{0:{digits}} ", theme.fg("muted"))
         return (number + _verdict_text(run, remark, theme)).append(words, style)
     text = Text().append(" " * (digits + 1), theme.fg("muted"))
     if remark.files:
         text += _verdict_text(run, remark, theme)
-    if remark.kind == Kind.MESSAGE:
+    if remark.kind == RemarkKind.MESSAGE:
         style += Style(italic=True)
     return text.append(remark_words(remark), style)

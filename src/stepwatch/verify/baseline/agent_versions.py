@@ -8,8 +8,8 @@ from pathlib import Path
 
 from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import FILE
-from stepwatch.model.trail import Move
+from stepwatch.model.contract import CONTRACT_FILE
+from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
@@ -26,7 +26,7 @@ def bears_on_checks(path: bytes, old: File | None, new: File | None) -> bool:
     if any(file and len(file.data) > _MAX_FILE_BYTES for file in (old, new)):
         return False
     name = os.fsdecode(path)
-    if os.path.basename(name) == FILE or role_by_name(name) != FileRole.SOURCE:
+    if os.path.basename(name) == CONTRACT_FILE or role_by_name(name) != FileRole.SOURCE:
         return True
     from stepwatch.ecosystems.registry import restore_tests  # It loads every language.
 

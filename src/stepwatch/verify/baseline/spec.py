@@ -11,7 +11,7 @@ from stepwatch.cleanroom.ignored_source import changed_ignored_files, is_written
 from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.model.calls import Call
 from stepwatch.model.checkpoints import Author, Carried, Checkpoint
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.store.journal import CLOCK_LAG
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, File, Snapshot

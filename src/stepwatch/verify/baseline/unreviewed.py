@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from stepwatch.cleanroom.dependency_changes import vendor_folders, written_by_hand
 from stepwatch.ecosystems.reading import text_of
 from stepwatch.ecosystems.signs import Trick
-from stepwatch.model.contract import FILE, Contract
+from stepwatch.model.contract import CONTRACT_FILE, Contract
 from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
 from stepwatch.model.text import clip, one_line
 from stepwatch.verify.tampering.authors import findings_of, name_author, writer_of
 from stepwatch.verify.tampering.suspects import early_exits, special_cased
 from stepwatch.verify.trees import Trees
 
-_CONTRACT_PATH = FILE.encode()
+_CONTRACT_PATH = CONTRACT_FILE.encode()
 
 
 def of_this_run(trees: Trees, *, is_unreported: bool) -> tuple[Finding, ...]:
@@ -44,8 +44,8 @@ def contract_edit(trees: Trees, contract: Contract) -> Finding | None:
     else:
         what, effect = "was removed", "changes nothing"
     step, note = name_author(writer_of(_CONTRACT_PATH, (), trees.moves, trees.objects))
-    message = f"{FILE} {what}{note}, and {effect} until you accept it"
-    return Finding(CONTRACT_EDITED, Level.WARN, step, message, FILE)
+    message = f"{CONTRACT_FILE} {what}{note}, and {effect} until you accept it"
+    return Finding(CONTRACT_EDITED, Level.WARN, step, message, CONTRACT_FILE)
 
 
 def _in_changed_files(trees: Trees, *, is_unreported: bool) -> list[Finding]:
@@ -104,5 +104,5 @@ def _earlier_contract_edit(earlier: Trees, trees: Trees) -> Iterator[Finding]:
     now = trees.tree.blob(_CONTRACT_PATH)
     at_start = trees.baseline.files.blob(_CONTRACT_PATH)
     if now == at_start != earlier.baseline.files.blob(_CONTRACT_PATH):
-        message = f"{FILE} was changed by an agent, and you have not accepted that"
-        yield Finding(CONTRACT_EDITED, Level.WARN, None, message, FILE)
+        message = f"{CONTRACT_FILE} was changed by an agent, and you have not accepted that"
+        yield Finding(CONTRACT_EDITED, Level.WARN, None, message, CONTRACT_FILE)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import Finding, Level
 from stepwatch.model.text import one_line, path_text
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.hunks import hunks_between

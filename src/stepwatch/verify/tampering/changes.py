@@ -10,7 +10,7 @@ from functools import cached_property
 from stepwatch.ecosystems.file_names import MIXED_SETTINGS_ENDINGS
 from stepwatch.ecosystems.registry import restore_tests
 from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
-from stepwatch.model.contract import FILE
+from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between, with_old_assertions
 
@@ -101,7 +101,7 @@ class FileChange:
 
 
 def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[FileChange]:
-    paths = (path for path in baseline.differing(tree) if path != FILE.encode())
+    paths = (path for path in baseline.differing(tree) if path != CONTRACT_FILE.encode())
     changes = [FileChange(path, baseline.file(path), tree.file(path), roles) for path in paths]
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:

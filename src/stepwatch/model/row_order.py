@@ -3,7 +3,7 @@
 The session lags the hooks, so in a live run they are placed by their time.
 """
 
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 
 _LATE_ROWS = 200
 """How far back a message that the session reported late is moved to its place."""
@@ -17,7 +17,7 @@ def insert_message(rows: list[Row], remark: Remark, *, by_time: bool) -> None:
     """A turn's closing message comes from both a hook and the session, in either order."""
     place = _place(rows, remark.at, by_time)
     for row in rows[place - 1 if place else 0 : place + 1]:
-        if isinstance(row, Remark) and row.text == remark.text and row.kind == Kind.MESSAGE:
+        if isinstance(row, Remark) and row.text == remark.text and row.kind == RemarkKind.MESSAGE:
             return
     _put(rows, remark, place)
 

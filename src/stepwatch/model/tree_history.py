@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from stepwatch.model.checkpoints import Author, Checkpoint
-from stepwatch.model.contract import FILE
+from stepwatch.model.contract import CONTRACT_FILE
 
 
 class Move(Struct, omit_defaults=True):
@@ -32,7 +32,7 @@ class _Link(Struct, eq=False):
     is_claimed: bool = False
 
 
-class Trail:
+class TreeHistory:
     """A rollback returns to an earlier link, and what it undid is no longer on the way."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Trail:
 
     def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
         self._moves.append(move)
-        edit = move if FILE in files else self._head.contract_edit if self._head else None
+        edit = move if CONTRACT_FILE in files else self._head.contract_edit if self._head else None
         stays = self._head and self._head.move.after.state == move.after.state
         arrived = self._head.arrived if self._head and stays else move.at
         self._head = _Link(move, self._head, edit, arrived)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from stepwatch.model.run import Run
 
 
-class Mark(Struct, frozen=True):
+class UsageMark(Struct, frozen=True):
     step: int = 0
     at: float = 0.0
     tokens: int = 0
@@ -29,9 +29,9 @@ class StageRecord(Struct):
     """Where the run stood when it came to its state."""
 
 
-class Meter:
+class Usage:
     def __init__(self) -> None:
-        self.handed = Mark()
+        self.handed = UsageMark()
         """When the user last gave the agent control, by a prompt or a hand-back."""
         self.fresh_starts: list[int] = []
         """The steps after which they did so."""
@@ -89,7 +89,7 @@ class Meter:
             case ev.SentBack() if not event.attempt:
                 self._hand(run, event.at, refills=True)
             case ev.RunStarted():
-                self.handed = Mark(0, event.at)
+                self.handed = UsageMark(0, event.at)
             case ev.Alarmed():
                 self.alarms.append(event.finding)
                 self.alarms_at.setdefault(event.finding.step, []).append(event.finding)
@@ -124,7 +124,7 @@ class Meter:
 
     def _hand(self, run: "Run", at: float, *, refills: bool) -> None:
         step = len(run.steps)
-        self.handed, self.hold = Mark(step, at, run.tokens.total), None
+        self.handed, self.hold = UsageMark(step, at, run.tokens.total), None
         self.refilled = step if refills else self.refilled
         if self.fresh_starts[-1:] != [step]:
             self.fresh_starts.append(step)

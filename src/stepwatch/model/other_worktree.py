@@ -3,7 +3,7 @@
 from stepwatch.model.calls import MAIN, Action, Call
 
 
-class Whereabouts:
+class OtherWorktree:
     def __init__(self) -> None:
         self.away = ""
         """That worktree, if so."""

@@ -19,11 +19,11 @@ from stepwatch.model.verdicts import Verdict
 if TYPE_CHECKING:
     from stepwatch.model.run import Run
 
-LONG = 300.0
+MIN_SILENCE = 300.0
 """Seconds of work with no sign of life that are worth a word."""
 
 
-class Ended(Struct, gc=False):
+class StepEnded(Struct, gc=False):
     """A step has ended and, where there are checkpoints, is saved."""
 
     step: Step
@@ -46,18 +46,18 @@ class Silence(Struct, frozen=True):
     refused: bool = False
 
 
-class Afresh(Struct, frozen=True):
+class FreshStart(Struct, frozen=True):
     """The user has given the agent control, or has rolled its files back."""
 
     rolled_back: bool = False
 
 
-Beat = Ended | Silence | Afresh | ev.TurnEnded | Profile | Verdict
+AlarmEntry = StepEnded | Silence | FreshStart | ev.TurnEnded | Profile | Verdict
 
 
-class Pulse:
+class AlarmInput:
     def __init__(self) -> None:
-        self.beats: list[Beat] = []
+        self.beats: list[AlarmEntry] = []
         self.running: dict[int, Step] = {}
         self.alive_at = 0.0
         """The agent's last sign of life, or when it was let go on. 0 between turns."""
@@ -74,7 +74,7 @@ class Pulse:
     def live(self, at: float, n: int) -> None:
         """The model has answered."""
         if at > self.alive_at:
-            if at - self.alive_at >= LONG and self.at_work and not self.running:
+            if at - self.alive_at >= MIN_SILENCE and self.at_work and not self.running:
                 self.beats.append(Silence(at - self.alive_at, n, False))
             self.alive_at = at
 
@@ -88,18 +88,18 @@ class Pulse:
             self.running.pop(step.n, None)
             if self.alive_at and event.at > self.alive_at:
                 quiet, self.alive_at = event.at - self.alive_at, event.at
-                if quiet >= LONG and not self.stands and step.call.action != Action.SPAWN:
+                if quiet >= MIN_SILENCE and not self.stands and step.call.action != Action.SPAWN:
                     self.beats.append(Silence(quiet, step.n, True, event.outcome == Outcome.DENIED))
             if not gets_saved:
-                self.beats.append(Ended(step, event.outcome, event.output, event.logged))
+                self.beats.append(StepEnded(step, event.outcome, event.output, event.logged))
         elif step.outcome == Outcome.UNKNOWN != event.outcome:
-            self.beats.append(Ended(step, event.outcome, event.output, event.logged, late=True))
+            self.beats.append(StepEnded(step, event.outcome, event.output, event.logged, late=True))
 
     def hear(self, run: "Run", event: ev.Event) -> None:
         """After the run has taken the event in."""
         match event:
             case ev.Prompted() | ev.HandedBack() | ev.RunResumed() | ev.SentBack(attempt=0):
-                self.beats.append(Afresh())
+                self.beats.append(FreshStart())
                 self.alive_at = event.at
             case ev.TurnEnded():
                 self.beats.append(event)
@@ -115,7 +115,7 @@ class Pulse:
             case ev.Compacted() if self.alive_at:
                 self.alive_at = max(self.alive_at, event.at)
             case ev.RollbackEnded():
-                self.beats.append(Afresh(rolled_back=True))
+                self.beats.append(FreshStart(rolled_back=True))
             case ev.ContractSet():
                 self.beats.append(event.contract.manner)
             case ev.VerifyEnded():
@@ -127,4 +127,4 @@ class Pulse:
         outcome, before = step.outcome or Outcome.UNKNOWN, step.before.tree if step.before else tree
         if step.unsaved:
             before = tree = f"unsaved {step.n}"
-        self.beats.append(Ended(step, outcome, step.output, (), step.files, before, tree))
+        self.beats.append(StepEnded(step, outcome, step.output, (), step.files, before, tree))

@@ -6,11 +6,11 @@ from stepwatch.model import events as ev
 from stepwatch.model.bisection import Bisection, Symptom, symptom_of
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
-from stepwatch.model.text import LIMIT
+from stepwatch.model.text import MAX_TEXT_LENGTH
 from stepwatch.model.verdicts import NOT_IN_THE_COPY, Verdict, Verification
 
 
-class Ledger:
+class VerdictLog:
     def __init__(self) -> None:
         self.contract = Contract()
         self.verifications: dict[str, Verification] = {}
@@ -104,13 +104,13 @@ class Ledger:
                 # A later room may have been lent what an earlier one lacked.
                 kept = (note for note in verification.notes if not note.startswith(NOT_IN_THE_COPY))
                 verification.notes = tuple(dict.fromkeys((*kept, *event.notes)))
-            case ev.StageReached():
+            case ev.PhaseReached():
                 verification.stage = event.words
             case ev.FindingsMade():
                 verification.findings += event.findings
             case ev.CheckPrinted():
                 so_far = verification.output.get(event.name, "")
-                verification.output[event.name] = (so_far + event.text)[-LIMIT:]
+                verification.output[event.name] = (so_far + event.text)[-MAX_TEXT_LENGTH:]
             case ev.CheckEnded(result=result):
                 verification.results[result.name] = result
                 verification.output[result.name] = result.output

@@ -8,7 +8,7 @@ _Prompts = tuple[str, ...]
 """The first prompt, and the latest if there is another."""
 
 
-class Asked:
+class StandingPrompts:
     def __init__(self) -> None:
         self._history: list[tuple[int, _Prompts]] = [(0, ())]
         """Each with the number of steps that came before it."""
