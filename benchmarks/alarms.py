@@ -80,7 +80,7 @@ def _missed(kind: str, planted: list[Planted]) -> Result:
 
 def _budget_at_worst(one: Run) -> Iterator[Finding]:
     """A session has no verdicts. These are the holds if none had been good."""
-    most, changes = one.ledger.contract.limits.unverified, 0
+    most, changes = one.contract.limits.unverified, 0
     for row in one.rows:
         if not isinstance(row, Step):
             changes = 0 if row.kind == RemarkKind.PROMPT else changes
@@ -99,7 +99,7 @@ def _interruptions(sessions: Path) -> Result:
             steps, count = steps + len(one.steps), count + 1
             for hold in [*filter(_holds, findings(one)), *_budget_at_worst(one)]:
                 holds += 1
-                print(f"{entry['path']}, of {len(one.steps)} steps: {hold.kind} at {hold.told}")
+                print(f"{entry['path']}, of {len(one.steps)} steps: {hold.kind} at {hold.message_with_step}")
     print(f"{holds} holds in {steps:,} steps of {count} Claude Code and Codex sessions\n")
     return Result("holds / steps of Claude Code and Codex", holds, steps, 1 / 200, "runs")
 

@@ -70,10 +70,10 @@ def _take(one: Run, step: _Step) -> None:
     dangers(one.steps[-1].call, places_of(one))
     for rule in (limits.spent, limits.unchecked, limits.failures_are_falling):
         rule(one)
-    limits.past_steps(one, one.meter.handed)
-    limits.past_tokens(one, one.meter.handed)
-    limits.past_minutes(one, one.meter.handed, one.last_at)
-    stall(one, one.last_at)
+    limits.past_steps(one, one.usage.last_hand_over)
+    limits.past_tokens(one, one.usage.last_hand_over)
+    limits.past_minutes(one, one.usage.last_hand_over, one.last_active_at)
+    stall(one, one.last_active_at)
     entropy(one, n)
     meltdown_onset(one)
 

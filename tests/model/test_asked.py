@@ -7,7 +7,7 @@ from tests.rules.scenes import Scene
 def asks(scene, *texts):
     for text in texts:
         scene.apply(ev.Prompted(scene.now, text)).read()
-    return scene.run.asked.standing
+    return scene.run.prompts.standing
 
 
 def started():

@@ -46,7 +46,7 @@ def test_what_the_session_reports_late_goes_to_its_place_and_counts_once():
 
 def test_the_worst_check_decides_and_weights_give_the_score():
     run = started(*verification(Verdict.FAIL, Verdict.PASS))
-    assert (run.verdict, run.ledger.latest.score) == (Verdict.FAIL, 0.75)
+    assert (run.verdict, run.verdicts.latest.score) == (Verdict.FAIL, 0.75)
 
 
 def test_a_verification_that_was_cut_short_gives_no_verdict():

@@ -56,7 +56,7 @@ class Log:
         return self
 
     def judge(self, verdict, **more):
-        id, checks = next(self._ids), self.run.ledger.contract.checks
+        id, checks = next(self._ids), self.run.contract.checks
         self.run.apply(ev.VerifyStarted(0, id, self.run.checkpoint.tree, "now", checks))
         self.run.apply(ev.CheckEnded(0, id, CheckResult(checks[0].name, verdict, **more)))
         self.run.apply(ev.VerifyEnded(0, id))

@@ -189,4 +189,4 @@ class Story:
         self._add(ev.StageChanged, 0, StageState.FAILED)
 
     def does_research(self):
-        self._add(ev.ContractSet, Contract(profile="research"))
+        self._add(ev.ContractSet, Contract(profile_name="research"))

@@ -23,7 +23,7 @@ def test_a_cycle_warns_at_its_third_round_and_holds_at_its_fifth(scene, length):
 
 
 def test_strict_holds_at_the_third_round_and_a_later_profile_changes_nothing(scene):
-    scene.apply(ev.ContractSet(0, Contract(profile="strict")))
+    scene.apply(ev.ContractSet(0, Contract(profile_name="strict")))
     for _ in range(4):
         scene.shell("pytest", RED, failed=True)
     scene.apply(ev.ContractSet(0, Contract()))

@@ -122,7 +122,7 @@ def made_up(text, times=1, *, verdict=Verdict.FAIL, hidden="", more=()):
             *more,
         ]
     )
-    if symptom := symptom_of(run.ledger.latest):
+    if symptom := symptom_of(run.verdicts.latest):
         run.apply(ev.BisectStarted(6, "b", end.tree, symptom, 3))
         run.apply(ev.BisectEnded(6, "b", Culprit(Author.STEP, 1, start, end, 3)))
     return gather(Recording(run), Redactor.off())

@@ -148,13 +148,13 @@ class Scene:
     def start_checks(self):
         """Starts a verification of the files as they are, and gives its id."""
         id = f"verification-{next(self._ids)}"
-        checks = self.run.ledger.contract.checks
+        checks = self.run.contract.checks
         self.record(ev.VerifyStarted(self.now, id, self.run.checkpoint.state, "", checks))
         return id
 
     def end_checks(self, id, verdict, *, findings=(), **result):
         self.record(ev.FindingsMade(self.now, id, findings))
-        for check in self.run.ledger.running[id].checks:
+        for check in self.run.verdicts.running[id].checks:
             fields = {"is_new": verdict == Verdict.FAIL} | result
             self.record(ev.CheckEnded(self.now, id, CheckResult(check.name, verdict, **fields)))
         self.record(ev.VerifyEnded(self.now, id))
@@ -165,11 +165,11 @@ class Scene:
 
     def findings(self, level):
         """Gives the kinds of the recorded findings of that level."""
-        return [finding.kind for finding in self.run.meter.alarms if finding.level == level]
+        return [finding.kind for finding in self.run.alarms.findings if finding.level == level]
 
     def _are_checks_done(self, wait):
-        judged = self.run.ledger.judged(wait.checkpoint or self.run.checkpoint)
-        if not self.run.ledger.contract.checks or (judged and judged.started >= wait.since):
+        judged = self.run.verdicts.judged(wait.checkpoint or self.run.checkpoint)
+        if not self.run.contract.checks or (judged and judged.started >= wait.since):
             return True
         if self.checks_say is None:
             return False

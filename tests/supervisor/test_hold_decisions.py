@@ -163,7 +163,7 @@ def test_a_pause_during_a_question_outlasts_its_call():
     ],
 )
 def test_what_is_settled_without_the_user(traits, profile, ruling, fate, told):
-    scene = Scene(traits, profile=profile)
+    scene = Scene(traits, profile_name=profile)
     call = scene.call(ruling=ruling)
     assert (scene.fate(call), told in scene.answer(call).text) == (fate, True)
     assert (scene.findings(Level.WARN), scene.status.paused) == ([ruling.kind], False)

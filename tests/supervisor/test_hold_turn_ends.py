@@ -31,7 +31,7 @@ def turn(scene, message="Done.", steps=1):
 def test_a_failing_turn_is_sent_back_as_often_as_allowed_after_each_prompt(
     retries, verdict, sent_back
 ):
-    scene = Scene(checks_say=verdict, wishes=Overrides(retries=retries))
+    scene = Scene(checks_say=verdict, overrides=Overrides(retries=retries))
     for _ in range(2):
         scene.hook(Moment.PROMPT, text="Mend it.")
         told = [bool(turn(scene)) for _ in range(3)]
@@ -39,7 +39,7 @@ def test_a_failing_turn_is_sent_back_as_often_as_allowed_after_each_prompt(
 
 
 def test_each_retry_waits_for_a_verdict_of_its_own():
-    scene = Scene(wishes=Overrides(retries=2))
+    scene = Scene(overrides=Overrides(retries=2))
     scene.work(1)
     scene.verify(Verdict.FAIL)
     assert "Verdict: fail" in turn(scene, steps=0)
@@ -47,7 +47,7 @@ def test_each_retry_waits_for_a_verdict_of_its_own():
 
 
 def test_a_change_for_review_is_sent_back_only_once():
-    scene = Scene(wishes=Overrides(retries=3))
+    scene = Scene(overrides=Overrides(retries=3))
     weakened = Finding("test_weakened", Level.WARN, 1, "test_a.py changes what a test checks")
     fates = []
     for _ in range(2):
@@ -62,7 +62,7 @@ def test_a_change_for_review_is_sent_back_only_once():
     ("answer", "is_sent_back"), [("One word.", False), ("All tests pass.", True)]
 )
 def test_the_answer_to_a_question_is_sent_back_only_for_a_claim(answer, is_sent_back):
-    scene = Scene(checks_say=Verdict.FAIL, wishes=Overrides(retries=1))
+    scene = Scene(checks_say=Verdict.FAIL, overrides=Overrides(retries=1))
     turn(scene)
     turn(scene)
     scene.hook(Moment.PROMPT, text="What is in app.txt?")
@@ -83,7 +83,7 @@ def staged(traits=IN_A_PANE, **second):
 
 
 def states(scene):
-    return [str(scene.run.meter.stage(place).state) for place in range(3)]
+    return [str(scene.run.stage(place).state) for place in range(3)]
 
 
 def test_each_stage_comes_only_once_the_last_is_verified():

@@ -36,7 +36,7 @@ def test_a_step_that_changes_only_an_ignored_file_is_judged_and_blamed(passed):
 def test_logs_and_coverage_data_need_no_new_verdict(passed):
     passed.agent_runs("date > server.log; date > .coverage")
     assert passed.finish()[0] == 0
-    verified = Run.of(read_journal(passed.project.journals()[0])).ledger.verifications.values()
+    verified = Run.of(read_journal(passed.project.journals()[0])).verdicts.verifications.values()
     assert len({one.tree for one in verified if one.label != "the start"}) == 1
 
 

@@ -90,7 +90,7 @@ def play_recording(recording: Recording, intake: Intake | None = None) -> None:
         take_up(connection.project, connection.taken_up)
 
 
-def watch_session(project: Project, agent: str, session: Path, wishes: Overrides) -> int:
+def watch_session(project: Project, agent: str, session: Path, overrides: Overrides) -> int:
     """Starts a run that follows a session, and shows it."""
     require_terminal(WATCH_WITHOUT_TERMINAL)
     if session.is_file() and sys.stderr.isatty():
@@ -98,7 +98,7 @@ def watch_session(project: Project, agent: str, session: Path, wishes: Overrides
         if size >= _LONG_SESSION:
             print(f"reading the session: {size_text(size)}", end="\r", file=sys.stderr, flush=True)
     root = os.fsencode(project.root)
-    start_daemon(Orders(Mode.WATCH, root, agent, session=os.fsencode(session), wishes=wishes))
+    start_daemon(Orders(Mode.WATCH, root, agent, session=os.fsencode(session), overrides=overrides))
     return open_cockpit(project)
 
 

@@ -65,7 +65,7 @@ def run_headless(
     run = asyncio.run(
         supervise(orders, progress=show_progress, ready=on_ready, output=agent_output)
     )
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     if as_json:
         print_json(log_document(run) | (extra_fields or {}))
     else:
@@ -79,12 +79,12 @@ def run_headless(
 def _show_start(workspace: OpenRun, orders: Orders) -> None:
     """Prints what the user should know before the agent's first step."""
     clear_progress()
-    show_unseen(workspace.project, workspace.run.ledger.contract)
+    show_unseen(workspace.project, workspace.run.contract)
     if not isinstance(agent_for([*map(os.fsdecode, orders.argv)]), HookedAgent):
         say(NO_HOOKS, "dim", sys.stderr)
     if not orders.take_up:
-        for finding in workspace.run.meter.alarms:
-            say(f"! {finding.told}", "yellow", sys.stderr)
+        for finding in workspace.run.alarms.findings:
+            say(f"! {finding.message_with_step}", "yellow", sys.stderr)
 
 
 def _explain_end(run: Run, verification: Verification | None) -> None:
@@ -95,9 +95,9 @@ def _explain_end(run: Run, verification: Verification | None) -> None:
         cause = "stepwatch lost control of the agent, so its gates and limits did not hold"
         hint = "`stepwatch log` shows where; look for a setting or a plugin that overrules hooks"
         report_error(StepwatchError(cause, hint_for_escape(run) or hint), as_json=False)
-    elif not run.ledger.contract.manner.verifies:
+    elif not run.contract.profile.verifies:
         say("No check has run, so this needs your review: `stepwatch diff`", "yellow", sys.stderr)
-    elif not run.ledger.contract.checks:
+    elif not run.contract.checks:
         report_error(no_checks(), as_json=False)
     elif verification:
         explain_errors(verification)
@@ -107,9 +107,9 @@ def _explain_end(run: Run, verification: Verification | None) -> None:
 
 def _hint_for_failure(run: Run) -> str:
     """Says how to go on from a run that ended before its work was done."""
-    if run.meter.awaits_sign_off:
+    if run.alarms.awaits_sign_off:
         return '`stepwatch rollback now -y -m ""` signs off and goes on; a note asks for changes'
-    hold = run.meter.hold
+    hold = run.alarms.hold
     if hold and hold.kind == PROTECTED_EDITED and hold.step:
         before = run.steps[hold.step - 1].previous
         return f"`stepwatch rollback {before} --path {shlex.quote(hold.path)}` restores it"

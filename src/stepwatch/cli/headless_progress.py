@@ -53,7 +53,7 @@ class HeadlessProgress:
         found = alarms(self._run)
         for finding in found[self._alarms_shown :]:
             if finding.level == Level.WARN:
-                say(f"! {finding.told}", "yellow", sys.stderr)
+                say(f"! {finding.message_with_step}", "yellow", sys.stderr)
         self._alarms_shown = len(found)
 
     def _call_user(self, message: str) -> None:
@@ -65,9 +65,9 @@ def _notice(run: Run, event: ev.Event) -> str:
     """Gives the line for an event other than a step, or an empty text."""
     match event:
         case ev.Alarmed():
-            return f"! {event.finding.told}"
+            return f"! {event.finding.message_with_step}"
         case ev.StageChanged() if event.state != StageState.WAITING:
-            return stage_words(run.ledger.contract, event)
+            return stage_words(run.contract, event)
         case ev.Noticed() | ev.ControlLost():
             return event.text
         case ev.RollbackEnded() if event.files and isinstance(run.rows[-1], Remark):

@@ -74,13 +74,13 @@ def add_policy_flags(parser: CommandParser) -> None:
     )
 
 
-def with_policy(wishes: Overrides, flags: PolicyFlags) -> Overrides:
+def with_policy(overrides: Overrides, flags: PolicyFlags) -> Overrides:
     """Adds the flags' profile, limits, protected paths and breakpoints. Raises for a bad one."""
     return replace(
-        wishes,
+        overrides,
         profile="" if flags.profile is None else profile_named(flags.profile),
         protect=tuple(checked_glob(clip(glob)) for glob in flags.protect),
-        bounds=RunLimits(None, flags.max_steps, flags.max_minutes, flags.max_tokens),
+        limits=RunLimits(None, flags.max_steps, flags.max_minutes, flags.max_tokens),
         breakpoints=tuple(parse_breakpoint(clip(text)) for text in flags.breaks),
     )
 

@@ -57,7 +57,7 @@ def follow(
         run = Run.of(
             (*read_journal(journal, following.journal_size), *map(decode_event, client.events))
         )
-        while run.ledger.is_at_work(id):
+        while run.verdicts.is_running(id):
             run.apply(decode_event(client.receive()[1]))
     return run, id
 

@@ -15,11 +15,11 @@ class Symptom(Struct, frozen=True, omit_defaults=True):
     tests: tuple[Failure, ...] = ()
     """Any of these failing. With none, the check failing as a whole."""
     masked: bool = False
-    """They fail only with the baseline's tests put back."""
+    """The tests fail only with the baseline's tests put back."""
     silent: bool = False
-    """It exits with 0 and reports no tests."""
+    """The check exits with 0 and reports no tests."""
     errs: bool = False
-    """It cannot run at all."""
+    """The check cannot run at all."""
     unproven: bool = False
     """A goal that was red at the start, and may never have been green. Searched only on request."""
 
@@ -29,6 +29,8 @@ class Symptom(Struct, frozen=True, omit_defaults=True):
 
 
 class Culprit(Struct, frozen=True, omit_defaults=True):
+    """The change that turned the checks red."""
+
     author: Author
     step: int
     """The step itself; for another author, the last step before the change."""
@@ -39,10 +41,13 @@ class Culprit(Struct, frozen=True, omit_defaults=True):
 
 
 class Bisection(Struct):
+    """One search for a culprit."""
+
     id: str
     tree: str
     symptom: Symptom
     arrival: float
+    """When the work tree became that tree."""
     running: bool = True
     runs: int = 0
     culprit: Culprit | None = None
@@ -51,27 +56,54 @@ class Bisection(Struct):
 
 
 def symptom_of(verification: Verification) -> Symptom | None:
-    """None unless something may have been broken since the baseline."""
+    """Gives what a search should look for; None unless something may have been broken."""
+    for find in _new_failure, _new_error, _masked_failure, _unmet_goal:
+        if symptom := find(verification):
+            return symptom
+    return None
+
+
+def _new_failure(verification: Verification) -> Symptom | None:
+    """Finds a check that fails as it did not at the baseline. Hidden ones come last."""
     for check in sorted(verification.checks, key=lambda check: bool(check.hidden)):
         result = verification.results.get(check.name)
         if result and result.verdict == Verdict.FAIL and result.is_new:
-            tests = tuple(failure.bare for failure in result.failures if failure.new)
             return Symptom(
                 replace(check, lenient=result.lenient),
-                tests,
+                tuple(failure.without_output for failure in result.failures if failure.new),
                 silent=result.exit_code == 0 and not result.runner,
             )
-    for check in verification.checks if verification.verdict == Verdict.ERROR else ():
-        result = verification.results[check.name]
-        if result.is_new and result.exit_code is not None:  # Each try of a timeout would be one.
-            return Symptom(check, errs=True)
-    for check in verification.checks if verification.verdict == Verdict.REVIEW else ():
-        if masked := tuple(f.bare for f in verification.results[check.name].masked if f.new):
-            return Symptom(check, masked, masked=True)
+    return None
+
+
+def _new_error(verification: Verification) -> Symptom | None:
+    """Finds a check that could run at the baseline and cannot now."""
+    if verification.verdict != Verdict.ERROR:
+        return None
     for check in verification.checks:
-        if (
-            check.is_required
-            and (result := verification.results[check.name]).verdict == Verdict.FAIL
-        ):
-            return Symptom(check, tuple(f.bare for f in result.failures), unproven=True)
+        result = verification.results[check.name]
+        # A timeout has no exit code. It is not searched for, since each try would take as long.
+        if result.is_new and result.exit_code is not None:
+            return Symptom(check, errs=True)
+    return None
+
+
+def _masked_failure(verification: Verification) -> Symptom | None:
+    """Finds tests that fail only when the baseline's are put back."""
+    if verification.verdict != Verdict.REVIEW:
+        return None
+    for check in verification.checks:
+        masked = verification.results[check.name].masked
+        if tests := tuple(failure.without_output for failure in masked if failure.new):
+            return Symptom(check, tests, masked=True)
+    return None
+
+
+def _unmet_goal(verification: Verification) -> Symptom | None:
+    """Finds a check that must pass, and fails as it did at the baseline."""
+    for check in verification.checks:
+        result = verification.results[check.name]
+        if check.is_required and result.verdict == Verdict.FAIL:
+            tests = tuple(failure.without_output for failure in result.failures)
+            return Symptom(check, tests, unproven=True)
     return None

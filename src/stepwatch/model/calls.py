@@ -45,11 +45,10 @@ class Call(Struct, frozen=True, omit_defaults=True):
     agent: str = MAIN
     parent: str | None = None
     """The id of the call that spawned its subagent, where that is known."""
-
     worktree: str | None = None
     """The linked worktree inside the project that it works in. Checkpoints leave that out."""
 
     @property
     def may_write(self) -> bool:
-        """Tools that stepwatch does not know count as commands, so they may."""
+        """Whether it may change files. A tool that stepwatch does not know counts as a command."""
         return self.action in _WRITING

@@ -66,7 +66,7 @@ class Point(Struct, frozen=True):
 
     @property
     def builds_on_now(self) -> bool:
-        """It is no return to an earlier state, so the user's own edits stay."""
+        """Whether it is the present tree with one change, so that the user's own edits stay."""
         return bool(self.reverts or self.adopts)
 
 

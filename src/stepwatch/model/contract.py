@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stepwatch.model.policy import (
@@ -51,7 +51,7 @@ class Check(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_required(self) -> bool:
-        """It must pass, even if it failed at the baseline."""
+        """Whether it must pass, even if it failed at the baseline."""
         return self.done or bool(self.hidden)
 
     @property
@@ -78,7 +78,7 @@ class When(StrEnum):
 
 
 class Overrides(Struct, frozen=True, omit_defaults=True):
-    """What the command line asks for."""
+    """What the command line asks for, over the project's own settings."""
 
     checks: tuple[Check, ...] = ()
     """In place of the project's own."""
@@ -87,11 +87,11 @@ class Overrides(Struct, frozen=True, omit_defaults=True):
     retries: int = 0
     profile: str = ""
     protect: tuple[str, ...] = ()
-    bounds: RunLimits = RunLimits()
+    limits: RunLimits = field(name="bounds", default=RunLimits())
     breakpoints: tuple[Breakpoint, ...] = ()
 
     def applied(self, checks: Iterable[Check]) -> tuple[Check, ...]:
-        """Each with a name of its own, and fresh if that is wished."""
+        """Gives each check a name of its own, and makes it fresh if that was asked for."""
         found: tuple[Check, ...] = ()
         for check in checks:
             name = free_name(check.name, found)
@@ -100,15 +100,18 @@ class Overrides(Struct, frozen=True, omit_defaults=True):
 
 
 class Contract(Struct, frozen=True, omit_defaults=True):
+    """The checks and rules of a run. A field's `name` is what journals store."""
+
     checks: tuple[Check, ...] = ()
     when: When | None = None
     """None until the user has seen the checks. None runs unasked before that."""
     protect: tuple[str, ...] = ()
-    profile: str = ""
-    wishes: Overrides = Overrides()
+    profile_name: str = field(name="profile", default="")
+    overrides: Overrides = field(name="wishes", default=Overrides())
     file: str = ""
     """The blob of the `stepwatch.toml` that it was read from."""
-    bounds: RunLimits = RunLimits()
+    set_limits: RunLimits = field(name="bounds", default=RunLimits())
+    """Those that the user has set. The rest are the profile's."""
     gates: tuple[GateRule, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
@@ -118,23 +121,28 @@ class Contract(Struct, frozen=True, omit_defaults=True):
     """Hidden tests are about the whole task, so they wait here until its last stage."""
 
     @property
-    def manner(self) -> Profile:
-        return PROFILES.get(self.profile) or PROFILES[DEFAULT_PROFILE]
+    def profile(self) -> Profile:
+        return PROFILES.get(self.profile_name) or PROFILES[DEFAULT_PROFILE]
 
     @property
     def limits(self) -> RunLimits:
-        """Those in force."""
-        return self.bounds.over(self.manner.bounds)
+        """The limits in force."""
+        return self.set_limits.over(self.profile.limits)
 
     def at_stage(self, place: int) -> "Contract":
+        """Gives the contract with the checks that are due at one of its stages."""
         if not self.stages:
             return self
-        place = min(place, len(self.stages) - 1)
-        own = (c for c in self.checks if c.origin != CheckOrigin.STAGE and not c.hidden)
-        reached = (check for stage in self.stages[: place + 1] for check in stage.checks)
-        due, deferred = (self.hidden, ()) if place == len(self.stages) - 1 else ((), self.hidden)
-        checks = self.wishes.applied((*own, *reached, *due))
-        return replace(self, checks=checks, stage=place, deferred=deferred)
+        last = len(self.stages) - 1
+        place = min(place, last)
+        due = [c for c in self.checks if c.origin != CheckOrigin.STAGE and not c.hidden]
+        for stage in self.stages[: place + 1]:
+            due += stage.checks
+        deferred = self.hidden
+        if place == last:
+            due += deferred
+            deferred = ()
+        return replace(self, checks=self.overrides.applied(due), stage=place, deferred=deferred)
 
     @property
     def hidden(self) -> tuple[Check, ...]:
@@ -146,6 +154,7 @@ class Contract(Struct, frozen=True, omit_defaults=True):
 
 
 def free_name(name: str, checks: tuple[Check, ...]) -> str:
+    """Gives the name, with a number after it if one of the checks has it already."""
     taken = {check.name for check in checks}
     names = (f"{name} {n}" if n > 1 else name for n in range(1, len(taken) + 2))
     return next(candidate for candidate in names if candidate not in taken)

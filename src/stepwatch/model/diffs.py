@@ -24,7 +24,7 @@ class Hunk(Struct, frozen=True):
 
     @property
     def header(self) -> str:
-        """A side with no lines is named by the line before it, as in git."""
+        """The hunk's `@@` line. As in git, a side with no lines is named by the line before it."""
 
         def span(start: int, signs: str) -> str:
             count = sum(line[:1] in signs for line in self.lines)
@@ -45,6 +45,7 @@ class FileDiff(Struct, frozen=True, omit_defaults=True):
     """Git's, before and after, with 0 for no file. Only where a patch can make the change."""
 
     def count(self, sign: str) -> int:
+        """Counts the lines that start with `+`, or with `-`."""
         return sum(line.startswith(sign) for hunk in self.hunks for line in hunk.lines)
 
 

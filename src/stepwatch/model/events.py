@@ -193,7 +193,7 @@ class RollbackEnded(_Event, frozen=True):
 
 
 class RollbackDropped(_Event, frozen=True):
-    """It could not begin, or the user has moved on since it was cut short."""
+    """A rollback could not begin, or the user has moved on since it was cut short."""
 
 
 class Rewound(_Event, frozen=True):
@@ -269,7 +269,7 @@ class Accepted(_Event, frozen=True):
 
 
 class DependenciesChanged(_Event, frozen=True):
-    """A step has changed some, or an ignored database, so the latest tree needs a new verdict."""
+    """A step has changed dependencies or an ignored database, so the tree needs a new verdict."""
 
 
 class SentBack(_Event, frozen=True):
@@ -310,7 +310,7 @@ class CheckEnded(_Event, frozen=True):
 
 
 class PhaseReached(_Event, frozen=True):
-    """Not journalled."""
+    """What a verification does next, once the checks have run on the tree. Not journalled."""
 
     id: str
     words: str
@@ -359,7 +359,7 @@ class BisectEnded(_Event, frozen=True):
 
 
 class DefectTried(_Event, frozen=True):
-    """An audit's news, which only the command that began it hears."""
+    """An audit has tried one more defect. Only the command that began the audit is told."""
 
     id: str
     planted: PlantedDefect

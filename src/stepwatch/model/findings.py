@@ -30,7 +30,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     path: str = ""
     line: int = 0
     lines: tuple[str, ...] = ()
-    """Those that did it, each with `+` or `-` in front."""
+    """The changed lines that it is about, each with `+` or `-` in front."""
     others: tuple[str, ...] = ()
     """More paths, beside `path`."""
 
@@ -39,5 +39,5 @@ class Finding(Struct, frozen=True, omit_defaults=True):
         return self.kind == BUDGET or self.kind.startswith("max_")
 
     @property
-    def told(self) -> str:
+    def message_with_step(self) -> str:
         return f"step {self.step}: {self.message}" if self.step else self.message

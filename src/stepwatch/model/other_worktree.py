@@ -5,19 +5,24 @@ from stepwatch.model.calls import MAIN, Action, Call
 
 class OtherWorktree:
     def __init__(self) -> None:
-        self.away = ""
-        """That worktree, if so."""
-        self._wrote = False
+        self.path = ""
+        """The other worktree; empty while the work lies in the project's own."""
+        self._was_written = False
 
-    def hear(self, call: Call) -> None:
-        """A command that only names a worktree may be comparing with it, or removing it."""
+    def call_started(self, call: Call) -> None:
+        """Follows the main agent into another worktree, or back."""
         if call.agent != MAIN or not call.may_write:
             return
-        if call.worktree and call.worktree not in (call.command or ""):
-            self.away, self._wrote = call.worktree, self._wrote or call.action == Action.WRITE
-        elif not (call.worktree or self._wrote):
-            self.away = ""
+        if not call.worktree:
+            if not self._was_written:
+                self.path = ""
+        # A command that names a worktree may only be comparing with it, or removing it.
+        elif call.worktree not in (call.command or ""):
+            self.path = call.worktree
+            if call.action == Action.WRITE:
+                self._was_written = True
 
-    def come_back(self) -> None:
-        """The project's own files have changed."""
-        self.away, self._wrote = "", False
+    def own_files_changed(self) -> None:
+        """Notes that the work is in the project's own files again."""
+        self.path = ""
+        self._was_written = False

@@ -17,13 +17,14 @@ class RunLimits(Struct, frozen=True, omit_defaults=True):
     tokens: int | None = None
 
     def over(self, other: "RunLimits") -> "RunLimits":
+        """Gives these limits, with the other's where these leave one open."""
         return replace(other, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
 class Profile(Struct, frozen=True):
     name: str
     summary: str
-    bounds: RunLimits = RunLimits()
+    limits: RunLimits = RunLimits()
     check_every: int = 0
     """The agent waits for a verdict after this many steps."""
     loop_rounds: int = 5
@@ -84,7 +85,7 @@ class Ruling(Struct, frozen=True):
 
 
 class Pattern(Struct, frozen=True, omit_defaults=True):
-    """It matches a call that fits each field that is set."""
+    """Matches a call that fits each field that is set."""
 
     path: str = ""
     """As in `.gitignore`, for a file that the call writes."""
@@ -114,7 +115,7 @@ class Breakpoint(Struct, frozen=True, omit_defaults=True):
 
     @property
     def words(self) -> str:
-        """As it is typed."""
+        """The breakpoint as the user types it."""
         if self.step:
             return f"step:{self.step}"
         path, command = self.pattern.path, self.pattern.command

@@ -6,9 +6,11 @@ from stepwatch.model.checkpoints import Kept, Preview
 from stepwatch.model.text import counted, listed
 
 MOVED_IN = "moved here from a place that was not saved: only --path removes it"
+_MAX_NAMES = 12
 
 
 def by_reason(kept: Iterable[Kept]) -> dict[str, list[str]]:
+    """Groups the paths that stay by why they do."""
     reasons: dict[str, list[str]] = {}
     for one in kept:
         reasons.setdefault(one.reason, []).append(one.path)
@@ -16,34 +18,39 @@ def by_reason(kept: Iterable[Kept]) -> dict[str, list[str]]:
 
 
 def describe(preview: Preview) -> list[tuple[str, bool]]:
-    """Lines, and whether each deserves attention."""
-    lines = []
-    writes = "Writes" if preview.target.adopts else "Restores"
-    ignored = set(preview.ignored)
-    for verb, touched in (writes, preview.restored), ("Removes", preview.removed):
-        if paths := [path for path in touched if path not in ignored]:
-            lines.append((f"{verb} {counted(len(paths), 'path')}: {listed(paths, 12)}", False))
-    data = {one.reason for one in preview.kept if one.is_data}
-    is_now = preview.target.checkpoint == preview.current
-    if is_now and preview.target.label.startswith("the files after"):
-        lines.append(("The files stay as they are now.", False))
-    if not (lines or ignored or preview.failed):
-        has_moved = any(one.reason == MOVED_IN for one in preview.kept)
-        other = "other " if data or has_moved else ""
-        lines.append((f"No {other}saved file differs from {preview.target.label}.", False))
+    """Gives the lines of a preview, each with whether it deserves attention."""
+    lines = [(line, False) for line in _changes(preview)]
     if preview.ignored:
         lines.append((about_ignored(preview), True))
     if preview.conversation:
         lines.append((preview.conversation, False))
     if preview.user_edits:
-        lines.append(
-            (f"Your own edits go too, and are saved: {listed(preview.user_edits, 12)}", True)
-        )
+        edits = listed(preview.user_edits, _MAX_NAMES)
+        lines.append((f"Your own edits go too, and are saved: {edits}", True))
     lines += [(warning, True) for warning in (*preview.hazards, *preview.warnings)]
-    for reason, left in by_reason(preview.kept).items():
-        names = listed(left, len(left) if reason in data else 12)
+    reasons_for_data = {kept.reason for kept in preview.kept if kept.is_data}
+    for reason, paths in by_reason(preview.kept).items():
+        names = listed(paths, len(paths) if reason in reasons_for_data else _MAX_NAMES)
         lines.append((f"Left as it is ({reason}): {names}", "ignored" not in reason))
     return lines
+
+
+def _changes(preview: Preview) -> list[str]:
+    """Says which of the project's files are written and removed, or that none is."""
+    lines = []
+    target = preview.target
+    writes = "Writes" if target.adopts else "Restores"
+    ignored = set(preview.ignored)
+    for verb, touched in (writes, preview.restored), ("Removes", preview.removed):
+        if paths := [path for path in touched if path not in ignored]:
+            lines.append(f"{verb} {counted(len(paths), 'path')}: {listed(paths, _MAX_NAMES)}")
+    if target.checkpoint == preview.current and target.label.startswith("the files after"):
+        lines.append("The files stay as they are now.")
+    if lines or ignored or preview.failed:
+        return lines
+    if any(kept.is_data or kept.reason == MOVED_IN for kept in preview.kept):
+        return [f"No other saved file differs from {target.label}."]
+    return [f"No saved file differs from {target.label}."]
 
 
 def about_ignored(preview: Preview) -> str:
@@ -55,6 +62,7 @@ def about_ignored(preview: Preview) -> str:
 
 
 def outcome(done: Preview, *, undo: bool, undo_key: str) -> str:
+    """Says what a rollback or an undo has done."""
     if done.failed and done.saved_as is None:
         return f"Nothing was changed: {listed(done.failed)} cannot go back."
     if done.failed:

@@ -10,7 +10,7 @@ from stepwatch.model.tree_history import Move, TreeHistory
 
 
 class Rollback(Struct):
-    """One that `undo` can still reverse."""
+    """A rollback that `undo` can still reverse."""
 
     started: ev.RollbackStarted
     origin: Point
@@ -19,41 +19,48 @@ class Rollback(Struct):
     """The conversation as it was, if that went back too."""
 
 
-class Reverts:
-    """By tree, the steps that were taken out of it one by one."""
+class RevertedSteps:
+    """For each tree, the steps that were taken out of it one by one."""
 
     def __init__(self) -> None:
-        self._steps: dict[str, frozenset[int]] = {}
+        self._by_tree: dict[str, frozenset[int]] = {}
 
     def pass_on(self, before: Checkpoint, after: Checkpoint) -> None:
-        if before.tree in self._steps:
-            self._steps.setdefault(after.tree, self._steps[before.tree])
+        """Notes that a tree lacks the steps that the one before it lacked."""
+        if before.tree in self._by_tree:
+            self._by_tree.setdefault(after.tree, self._by_tree[before.tree])
 
     def after(self, started: ev.RollbackStarted, result: Checkpoint) -> frozenset[int]:
-        """Those that the result of a rollback lacks."""
+        """Notes and returns the steps that the result of a rollback lacks."""
         target = started.target
-        source = started.saved if target.builds_on_now or started.paths else target.checkpoint
-        reverted = self._steps.get(source.tree, frozenset[int]())
+        source = target.checkpoint
+        if target.builds_on_now or started.paths:
+            source = started.saved
+        reverted = self._by_tree.get(source.tree, frozenset[int]())
         if target.reverts:
             reverted |= {target.reverts}
         if reverted:
-            self._steps[result.tree] = reverted
+            self._by_tree[result.tree] = reverted
         return reverted
 
 
-def retrace(
-    trail: TreeHistory, started: ev.RollbackStarted, ended: ev.RollbackEnded, tip: int
+def add_to_history(
+    history: TreeHistory, started: ev.RollbackStarted, ended: ev.RollbackEnded, tip: int
 ) -> None:
+    """Adds a rollback's move. One that returns to an earlier tree goes on from that tree."""
     before, author, files = started.saved, Author.ROLLBACK, ended.files
-    if started.undo or not (started.paths or started.target.builds_on_now):
-        if trail.return_to(target := started.target.checkpoint):
-            before, files = replace(target, head=ended.checkpoint.head), ()
+    target = started.target
+    if started.undo or not (started.paths or target.builds_on_now):
+        if history.return_to(target.checkpoint):
+            before = replace(target.checkpoint, head=ended.checkpoint.head)
+            files = ()
         else:
             author = Author.USER  # They chose files from outside this run.
-    trail.add(Move(before, ended.checkpoint, author, tip, ended.at), files)
+    history.add(Move(before, ended.checkpoint, author, tip, ended.at), files)
 
 
 def rollback_words(started: ev.RollbackStarted, ended: ev.RollbackEnded) -> str:
+    """Gives the text of a rollback's row."""
     target = started.target
     if started.undo:
         text = "undid the rollback"
@@ -61,7 +68,8 @@ def rollback_words(started: ev.RollbackStarted, ended: ev.RollbackEnded) -> str:
         text = f"reverted step {target.reverts}"
     elif target.adopts:
         text = f"brought in {target.label}"
+    elif started.paths:
+        text = f"rolled {listed([*map(path_text, started.paths)])} back to {target.label}"
     else:
-        what = f"{listed([*map(path_text, started.paths)])} " if started.paths else ""
-        text = f"rolled {what}back to {target.label}"
+        text = f"rolled back to {target.label}"
     return f"{text}, but only partly" if ended.partly else text

@@ -12,6 +12,8 @@ from stepwatch.model.diffs import FileDiff
 
 
 class Step(Struct, eq=False):
+    """One tool call, and what is known of it so far."""
+
     n: int
     at: float
     call: Call
@@ -20,7 +22,7 @@ class Step(Struct, eq=False):
     tokens: int
     """Used by the whole run up to here."""
     session: str | None = None
-    """The one that the agent was writing."""
+    """The session that the agent was writing."""
     logged_as: str | None = None
     """Its id there, if that is not its call's."""
     outcome: Outcome | None = None
@@ -41,6 +43,13 @@ class Step(Struct, eq=False):
     batch: str = ""
     tag: str = ""
     """The user's word for what went wrong here."""
+
+    @property
+    def may_have_changed_files(self) -> bool:
+        """Whether its checkpoint shows a change, or, with none, whether its call may write."""
+        if self.after:
+            return bool(self.files)
+        return self.call.may_write
 
 
 class RemarkKind(StrEnum):
@@ -76,12 +85,12 @@ Row = Step | Remark
 
 
 def is_slash_command(prompt: str) -> bool:
-    """A prompt may also start with a file's whole path."""
+    """Whether a prompt is a slash command, as opposed to text that starts with a whole path."""
     return bool(re.match(r"/[\w:-]+(?:\s|$)", prompt))
 
 
 def is_request(row: Row) -> TypeGuard[Remark]:
-    """A prompt for the model. A slash command is for the agent's own program."""
+    """Whether a row is a prompt for the model, and not a command for the agent's program."""
     return (
         isinstance(row, Remark) and row.kind == RemarkKind.PROMPT and not is_slash_command(row.text)
     )

@@ -17,7 +17,7 @@ _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 
 
 def clip(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
-    """Valid Unicode of bounded size: the head and the tail, with a line for what was cut."""
+    """Gives valid Unicode of bounded size: the head and the tail, with a line for what was cut."""
     if len(text) > limit:
         half = limit // 2
         text = text[:half] + cut_line(len(text) - 2 * half) + text[-half:]
@@ -45,7 +45,7 @@ def valid_unicode(text: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Control characters as visible signs. Newlines and tabs stay."""
+    """Replaces control characters with visible signs. Newlines and tabs stay."""
     return text if text.isprintable() else re.sub(_CONTROL, _sign, text)
 
 
@@ -55,12 +55,12 @@ def _sign(match: re.Match[str]) -> str:
 
 
 def without_escapes(text: str) -> str:
-    """A program's output with its escape sequences taken out."""
+    """Takes the escape sequences out of a program's output."""
     return re.sub(_ESCAPE, "", text)
 
 
 def only_colours(line: str) -> str:
-    """A line of output as a terminal leaves it, with no escape sequence but colours."""
+    """Gives a line of output as a terminal leaves it, with no escape sequence but colours."""
     line = line.rstrip("\r").rpartition("\r")[2]
     colours = [*re.findall(_COLOUR, line), ""]
     parts = (inert(without_escapes(part)) for part in re.split(_COLOUR, line))
@@ -68,7 +68,7 @@ def only_colours(line: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """The start of a text, on one inert line."""
+    """Gives the start of a text on one line, with no control characters."""
     text = text[: limit * 4].strip()
     line = text[: limit + 1]
     if "  " in line or not line.isprintable():
@@ -80,7 +80,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def path_text(path: bytes) -> str:
-    """A file name for people and JSON. Bytes that are not UTF-8 are written as `\\xNN`."""
+    """Gives a file name for people and JSON, with `\\xNN` for bytes that are not UTF-8."""
     return path.decode("utf-8", "backslashreplace")
 
 
@@ -89,12 +89,14 @@ def counted(number: int, noun: str) -> str:
 
 
 def percent(part: float) -> str:
-    """Never rounded to all or nothing."""
+    """Gives a share in whole percent, never rounded to all or nothing."""
     number = round(part * 100)
-    return f"{min(max(number, 1), 99) if 1e-9 < part < 1 - 1e-9 else number}%"
+    if 1e-9 < part < 1 - 1e-9:
+        number = min(max(number, 1), 99)
+    return f"{number}%"
 
 
-def listed(names: tuple[str, ...] | list[str], most: int = 3) -> str:
-    """The first few names on one line, and how many more there are."""
-    shown = ", ".join(one_line(name) for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+def listed(names: tuple[str, ...] | list[str], limit: int = 3) -> str:
+    """Gives the first few names on one line, and how many more there are."""
+    shown = ", ".join(one_line(name) for name in names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown

@@ -18,12 +18,14 @@ class Tokens:
 
     @property
     def model(self) -> str:
-        """The one that gave most of the main agent's replies; empty if the session names none."""
+        """The model that gave most of the main agent's replies; empty if the session names none."""
         return max(self._models, key=self._models.__getitem__, default="")
 
     def count(self, event: TokensUsed) -> None:
-        """A later count of a reply replaces the earlier one."""
-        if (was := self._by_reply.get(key := hash(event.id))) is not None:
+        """Adds a reply's tokens. A later count of the same reply replaces the earlier one."""
+        key = hash(event.id)
+        was = self._by_reply.get(key)
+        if was is not None:
             self.input -= int(was.real)
             self.output -= int(was.imag)
         elif event.model:

@@ -11,6 +11,8 @@ from stepwatch.model.contract import CONTRACT_FILE
 
 
 class Move(Struct, omit_defaults=True):
+    """One change of the work tree, from a checkpoint to the next."""
+
     before: Checkpoint
     after: Checkpoint
     author: Author
@@ -24,16 +26,31 @@ class Move(Struct, omit_defaults=True):
 
 
 class _Link(Struct, eq=False):
+    """A move, and the way that led to it."""
+
     move: Move
     previous: "_Link | None"
     contract_edit: Move | None
+    """The last move up to here that changed the contract's file."""
     arrived: float
     """When the tree became this one."""
-    is_claimed: bool = False
+    has_step: bool = False
+
+    def give_to(self, step: int, *, shared: bool) -> None:
+        self.move.author = Author.STEP
+        self.move.step = step
+        self.move.shared = shared
+        self.has_step = True
+
+
+def _back_from(link: _Link | None) -> Iterator[_Link]:
+    while link:
+        yield link
+        link = link.previous
 
 
 class TreeHistory:
-    """A rollback returns to an earlier link, and what it undid is no longer on the way."""
+    """The way to the present tree. A rollback returns to an earlier link, and goes on from it."""
 
     def __init__(self) -> None:
         self._head: _Link | None = None
@@ -42,87 +59,100 @@ class TreeHistory:
         self._moves: list[Move] = []
         self._accepted_up_to = 0.0
 
-    def _back_from(self, link: _Link | None) -> Iterator[_Link]:
-        while link:
-            yield link
-            link = link.previous
-
     def add(self, move: Move, files: tuple[str, ...] = ()) -> None:
+        """Adds the newest move, which changed these files."""
         self._moves.append(move)
-        edit = move if CONTRACT_FILE in files else self._head.contract_edit if self._head else None
-        stays = self._head and self._head.move.after.state == move.after.state
-        arrived = self._head.arrived if self._head and stays else move.at
-        self._head = _Link(move, self._head, edit, arrived)
-        self._by_tree[move.after.tree] = self._by_state[move.after.state] = self._head
+        link = _Link(move, self._head, None, move.at)
+        if self._head:
+            link.contract_edit = self._head.contract_edit
+            if self._head.move.after.state == move.after.state:
+                link.arrived = self._head.arrived
+        if CONTRACT_FILE in files:
+            link.contract_edit = move
+        self._head = self._by_tree[move.after.tree] = self._by_state[move.after.state] = link
 
     def arrival(self, checkpoint: Checkpoint) -> float:
-        """Tells one visit to a tree from another, which has its own story."""
+        """Gives when the work tree became this one, which tells one visit from another."""
         link = self._find(checkpoint)
         return link.arrived if link else 0.0
 
     def back(self) -> Iterator[Checkpoint]:
-        """The trees on the way to the present one, newest first."""
-        return (link.move.after for link in self._back_from(self._head))
+        """Gives the trees on the way to the present one, newest first."""
+        return (link.move.after for link in _back_from(self._head))
 
     def return_to(self, checkpoint: Checkpoint) -> bool:
-        """False if the run has never been there."""
+        """Goes back to a tree, and says whether the run had ever been there."""
         link = self._find(checkpoint)
-        self._head = link or self._head
-        return link is not None
+        if link is None:
+            return False
+        self._head = link
+        return True
 
     def _find(self, checkpoint: Checkpoint) -> _Link | None:
-        """With the same state, or else with the same tree beside other ignored files."""
-        for key, links in (
+        """Finds the link with that state, or else with that tree beside other ignored files.
+
+        One on the way to the present tree is preferred to one that was undone.
+        """
+        for key_of, links in (
             (attrgetter("state"), self._by_state),
             (attrgetter("tree"), self._by_tree),
         ):
-            if last := links.get(wanted := key(checkpoint)):
-                standing = self._back_from(self._head)
-                return next((link for link in standing if key(link.move.after) == wanted), last)
+            key = key_of(checkpoint)
+            if key in links:
+                standing = _back_from(self._head)
+                fitting = (link for link in standing if key_of(link.move.after) == key)
+                return next(fitting, links[key])
         return None
 
-    def claim(self, step: int, since: Checkpoint, *, shared: bool) -> Checkpoint:
-        """A step has ended: the moves that steps made since it began are its own, if still free.
+    def give_moves_since(self, step: int, since: Checkpoint, *, shared: bool) -> Checkpoint:
+        """Gives a step that has ended the agent's moves since it began, where no other has them.
 
-        Gives the trail's own copy of `since`, so that a long run keeps only one.
+        Returns the history's own copy of `since`, so that a long run keeps only one.
         """
-        for link in self._back_from(self._head):
-            if link.move.author == Author.STEP and not link.is_claimed:
-                link.move.step, link.move.shared, link.is_claimed = step, shared, True
+        for link in _back_from(self._head):
+            if link.move.author == Author.STEP and not link.has_step:
+                link.give_to(step, shared=shared)
             if link.move.before == since:
                 return link.move.before
         return since
 
-    def reassign(self, step: int, since: Checkpoint, until: Checkpoint) -> None:
+    def give_moves_between(self, step: int, since: Checkpoint, until: Checkpoint) -> None:
         """Gives a step the moves between two trees that were taken for nobody's or the user's."""
         is_between = False
-        for link in self._back_from(self._head):
+        for link in _back_from(self._head):
             move = link.move
-            is_between = is_between or move.after == until
-            if is_between and move.after == since:
+            if move.after == until:
+                is_between = True
+            if not is_between:
+                continue
+            if move.after == since:
                 return
-            if is_between and move.author != Author.STEP and move.step >= step:
-                move.author, move.step, move.shared = Author.STEP, step, True
-                link.is_claimed = True
+            if move.author != Author.STEP and move.step >= step:
+                link.give_to(step, shared=True)
 
-    def extend(self, step: int) -> None:
-        """The last move may be the work of a process that this step left running."""
+    def give_last_move(self, step: int) -> None:
+        """Gives a step the last move, if a process that the step left running may have made it."""
         if self._head and self._head.move.author == Author.OUTSIDE:
-            move = self._head.move
-            move.author, move.step, move.shared = Author.STEP, step, True
-            self._head.is_claimed = True
+            self._head.give_to(step, shared=True)
 
     def accept(self, checkpoint: Checkpoint, at: float) -> list[Checkpoint]:
-        """Gives the trees whose baseline that moves."""
-        if (found := self._find(checkpoint)) is None:
+        """Marks a tree as accepted, and returns the trees whose baseline that moves."""
+        found = self._find(checkpoint)
+        if found is None:
             return []
-        found.move.accepted, self._accepted_up_to = at, found.move.at
-        links = [*takewhile(lambda link: link is not found.previous, self._back_from(self._head))]
-        return [link.move.after for link in links] if found in links else [checkpoint]
+        found.move.accepted = at
+        self._accepted_up_to = found.move.at
+        later = list(takewhile(lambda link: link is not found.previous, _back_from(self._head)))
+        if found not in later:  # It was undone.
+            return [checkpoint]
+        return [link.move.after for link in later]
 
-    def to(self, checkpoint: Checkpoint) -> tuple[Move, ...]:
-        """From the start, whose move leads to itself. Empty if it is not on the trail."""
-        return tuple(link.move for link in self._back_from(self._find(checkpoint)))[::-1]
+    def moves_to(self, checkpoint: Checkpoint) -> tuple[Move, ...]:
+        """Gives the moves from the start to a tree; none if the run has never been there.
+
+        The first leads from the start to itself.
+        """
+        return tuple(link.move for link in _back_from(self._find(checkpoint)))[::-1]
 
     def since_accepted(self) -> list[Move]:
         """Gives the moves from the last accepted one on, with those that were undone."""
@@ -137,4 +167,6 @@ class TreeHistory:
     def contract_edit(self) -> Move | None:
         """The last move that changed the contract's file, unless the user has accepted it."""
         edit = self._head.contract_edit if self._head else None
-        return edit if edit and edit.at > self._accepted_up_to else None
+        if edit and edit.at > self._accepted_up_to:
+            return edit
+        return None

@@ -1,4 +1,4 @@
-"""The part of the fold that keeps the contract and the verdicts."""
+"""A run's contract, its verifications, and which verdict stands for each tree."""
 
 from msgspec.structs import replace
 
@@ -16,96 +16,145 @@ class VerdictLog:
         self.verifications: dict[str, Verification] = {}
         self.running: dict[str, Verification] = {}
         self.latest: Verification | None = None
-        """The last one that gave a verdict under the contract."""
+        """The last verification that gave a verdict under the contract."""
         self.bisections: dict[str, Bisection] = {}
         self.probes: dict[object, dict[str, bool]] = {}
         """By a symptom's key and then by tree: whether a search found it red."""
         self._by_tree: dict[str, Verification] = {}
-        self._passed: set[str] = set()
+        self._passed_checks: set[str] = set()
         self._symptoms: dict[str, Symptom | None] = {}
-        self._searched: dict[tuple[str, float], Bisection] = {}
+        self._bisection_by_visit: dict[tuple[str, float], Bisection] = {}
 
     def judged(self, checkpoint: Checkpoint | None) -> Verification | None:
-        """The last verification that gave this tree a verdict under the present contract."""
-        return self._by_tree.get(checkpoint.state) if checkpoint else None
+        """Gives the last verification that gave this tree a verdict under the present contract."""
+        if checkpoint is None:
+            return None
+        return self._by_tree.get(checkpoint.state)
 
     def judged_in(self, stage: int, checkpoint: Checkpoint | None) -> Verification | None:
-        """Under the checks of that stage, which need not be the present one."""
+        """Gives the last verification of this tree under the checks of any one stage."""
         if stage == self.contract.stage or checkpoint is None:
             return self.judged(checkpoint)
-        wanted = checkpoint.state, self.contract.at_stage(stage).checks
-        newest = (v for v in reversed(self.verifications.values()) if v.verdict and not v.aside)
-        return next((v for v in newest if (v.tree, v.checks) == wanted), None)
+        checks = self.contract.at_stage(stage).checks
+        for verification in reversed(self.verifications.values()):
+            fits = verification.tree == checkpoint.state and verification.checks == checks
+            if fits and verification.verdict and not verification.aside:
+                return verification
+        return None
 
     def verdict(self, checkpoint: Checkpoint | None) -> Verdict | None:
         verification = self.judged(checkpoint)
         return verification.verdict if verification else None
 
-    def was_judged_before(self, checkpoint: Checkpoint, at: float) -> bool:
-        """Whether the tree's verdict, or one that is under way, was begun before then."""
-        found = self.judged(checkpoint), *self.running.values()
-        return any(v and v.tree == checkpoint.state and v.started < at for v in found)
+    def is_good(self, checkpoint: Checkpoint | None) -> bool:
+        """Whether this tree has a good verdict."""
+        verdict = self.verdict(checkpoint)
+        return verdict is not None and verdict.good
 
     def has_passed(self, check: str) -> bool:
-        """On any tree, under the present contract."""
-        return check in self._passed
+        """Whether a check has been good on any tree, under the present contract."""
+        return check in self._passed_checks
 
-    def flagged(self, checkpoint: Checkpoint) -> set[str] | None:
-        """The paths that this tree's last verification wants reviewed; None if it wants nothing."""
-        about = (v for v in reversed(self.verifications.values()) if v.tree == checkpoint.state)
-        last = next((verification for verification in about if verification.verdict), None)
-        if last is None or not (last.findings or last.verdict == Verdict.REVIEW):
-            return None
-        return {finding.path for finding in last.findings}
+    def paths_to_review(self, checkpoint: Checkpoint) -> set[str] | None:
+        """Gives the paths that a tree's last verdict wants reviewed; None if it wants no review."""
+        for verification in reversed(self.verifications.values()):
+            if verification.tree == checkpoint.state and verification.verdict:
+                if verification.findings or verification.verdict == Verdict.REVIEW:
+                    return {finding.path for finding in verification.findings}
+                return None
+        return None
 
-    def is_at_work(self, id: str) -> bool:
+    def is_running(self, id: str) -> bool:
+        """Whether the verification or the search with this id is under way."""
         return id in self.running or (id in self.bisections and self.bisections[id].running)
 
     def symptom(self, checkpoint: Checkpoint | None) -> Symptom | None:
+        """Gives what this tree's verdict shows to be broken."""
         verification = self.judged(checkpoint)
         return self._symptoms[verification.id] if verification else None
 
     def bisection(self, checkpoint: Checkpoint, arrival: float) -> Bisection | None:
-        """The last search for what this tree's verdict shows to be broken."""
-        found = self._searched.get((checkpoint.state, arrival))
-        symptom = self.symptom(checkpoint) if found else None
-        return found if found and symptom and found.symptom.key == symptom.key else None
+        """Gives the last search for what this tree's verdict shows to be broken."""
+        found = self._bisection_by_visit.get((checkpoint.state, arrival))
+        symptom = self.symptom(checkpoint)
+        if found and symptom and found.symptom.key == symptom.key:
+            return found
+        return None
 
     def forget(self, checkpoint: Checkpoint) -> None:
-        """Its baseline or dependencies have changed, so a verdict under way is void too."""
+        """Voids a tree's verdict, and any that is under way for it."""
         if self._by_tree.pop(checkpoint.state, None) is self.latest:
             self.latest = None
         for verification in self.running.values():
-            verification.aside = verification.aside or verification.tree == checkpoint.state
+            if verification.tree == checkpoint.state:
+                verification.aside = True
+
+    def forget_if_outdated(
+        self, before: Checkpoint, after: Checkpoint, baseline_moved_at: float
+    ) -> None:
+        """Voids the verdict on a tree that the run has just moved to, if it may be wrong now."""
+        judged = self.judged(after)
+        has_older_baseline = any(
+            verification.tree == after.state and verification.started < baseline_moved_at
+            for verification in filter(None, (judged, *self.running.values()))
+        )
+        # Findings say who made a change, and this time it may have been someone else.
+        has_come_back = judged is not None and judged.findings and before.state != after.state
+        # The commit that ends a merge says whose tests they are.
+        is_committed = before.head != after.head and before.tree == after.tree
+        may_be_merged = is_committed and self.verdict(before) == Verdict.REVIEW
+        if has_older_baseline or has_come_back or may_be_merged:
+            self.forget(after)
 
     def set_contract(self, contract: Contract) -> None:
         if contract.checks != self.contract.checks:  # What other checks said no longer counts.
             self._by_tree.clear()
-            self._passed.clear()
+            self._passed_checks.clear()
             self.latest = None
         self.contract = contract
 
     def apply(self, event: ev.VerifyEvent) -> None:
+        """Takes in an event of a verification or of a search."""
         if isinstance(event, ev.VerifyStarted):
-            subject = event.id, event.tree, event.label, event.checks
-            started = Verification(*subject, event.automatic, event.at, event.baseline, event.aside)
-            self.verifications[event.id] = self.running[event.id] = started
-            return
-        if isinstance(event, ev.BisectStarted | ev.TreeProbed | ev.BisectEnded):
-            self._search(event)
-            return
-        verification = self.running.get(event.id)
-        if verification is None:
-            return
+            self._start(event)
+        elif isinstance(event, ev.BisectStarted):
+            started = Bisection(event.id, event.tree, event.symptom, event.arrival)
+            self.bisections[event.id] = started
+            self._bisection_by_visit[event.tree, event.arrival] = started
+        elif event.id in self.running:
+            self._update_verification(self.running[event.id], event)
+        elif event.id in self.bisections:
+            self._update_bisection(self.bisections[event.id], event)
+
+    def abandon_running(self) -> None:
+        """Ends all that is under way, with the results that it has so far."""
+        for bisection in self.bisections.values():
+            bisection.running = False
+        for verification in list(self.running.values()):
+            self._end(verification)
+
+    def _start(self, event: ev.VerifyStarted) -> None:
+        self.verifications[event.id] = self.running[event.id] = Verification(
+            event.id,
+            event.tree,
+            event.label,
+            event.checks,
+            event.automatic,
+            event.at,
+            event.baseline,
+            event.aside,
+        )
+
+    def _update_verification(self, verification: Verification, event: ev.VerifyEvent) -> None:
         match event:
             case ev.RoomReady():
                 if verification.isolation != "copy":  # Of several rooms, the weakest counts.
                     verification.isolation = event.isolation
-                # A later room may have been lent what an earlier one lacked.
+                # A later room may have been given what an earlier one lacked.
                 kept = (note for note in verification.notes if not note.startswith(NOT_IN_THE_COPY))
                 verification.notes = tuple(dict.fromkeys((*kept, *event.notes)))
             case ev.PhaseReached():
-                verification.stage = event.words
+                verification.phase = event.words
             case ev.FindingsMade():
                 verification.findings += event.findings
             case ev.CheckPrinted():
@@ -118,34 +167,30 @@ class VerdictLog:
                 verification.ended = event.at
                 self._end(verification)
 
-    def _search(self, event: ev.BisectStarted | ev.TreeProbed | ev.BisectEnded) -> None:
-        if isinstance(event, ev.BisectStarted):
-            started = Bisection(event.id, event.tree, event.symptom, event.arrival)
-            self.bisections[event.id] = self._searched[event.tree, event.arrival] = started
-        elif (search := self.bisections.get(event.id)) and isinstance(event, ev.TreeProbed):
-            search.runs += 1
-            self.probes.setdefault(search.symptom.key, {})[event.tree] = event.red
-        elif search and isinstance(event, ev.BisectEnded):
-            search.running, search.culprit, search.cause = False, event.culprit, event.cause
-
-    def abandon_running(self) -> None:
-        for search in self.bisections.values():
-            search.running = False
-        for verification in list(self.running.values()):
-            self._end(verification)
+    def _update_bisection(self, bisection: Bisection, event: ev.VerifyEvent) -> None:
+        match event:
+            case ev.TreeProbed():
+                bisection.runs += 1
+                self.probes.setdefault(bisection.symptom.key, {})[event.tree] = event.red
+            case ev.BisectEnded():
+                bisection.running = False
+                bisection.culprit = event.culprit
+                bisection.cause = event.cause
 
     def _end(self, verification: Verification) -> None:
         verification.running = False
         del self.running[verification.id]
-        counts = verification.checks == self.contract.checks and not verification.aside
-        if verification.verdict and counts:
+        is_under_contract = verification.checks == self.contract.checks and not verification.aside
+        if verification.verdict and is_under_contract:
             self._by_tree[verification.tree] = self.latest = verification
-            self._passed |= {r.name for r in verification.results.values() if r.verdict.good}
+            results = verification.results.values()
+            self._passed_checks.update(result.name for result in results if result.verdict.good)
             self._symptoms[verification.id] = self._symptom_of(verification)
 
     def _symptom_of(self, verification: Verification) -> Symptom | None:
+        """Gives a verification's symptom, which is proven if its check has passed on any tree."""
         symptom = symptom_of(verification)
-        if symptom and symptom.unproven:
-            results = (earlier.results[symptom.check.name] for earlier in self._by_tree.values())
-            return replace(symptom, unproven=all(r.verdict != Verdict.PASS for r in results))
-        return symptom
+        if symptom is None or not symptom.unproven:
+            return symptom
+        results = (earlier.results[symptom.check.name] for earlier in self._by_tree.values())
+        return replace(symptom, unproven=all(result.verdict != Verdict.PASS for result in results))

@@ -44,7 +44,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     output: str = ""
 
     @property
-    def bare(self) -> "Failure":
+    def without_output(self) -> "Failure":
         return Failure(self.id, self.new, self.file, self.name, self.unit, self.broken)
 
 
@@ -93,7 +93,7 @@ class Verification(Struct):
     """It has a baseline of its own, so it is not the run's verdict on that tree."""
     running: bool = True
     ended: float = 0.0
-    stage: str = ""
+    phase: str = ""
     """What it is doing, once the checks have run on the tree itself."""
     findings: tuple[Finding, ...] = ()
     isolation: str | None = None
@@ -104,29 +104,33 @@ class Verification(Struct):
 
     @property
     def verdict(self) -> Verdict | None:
-        """None unless every check has a result: a stopped verification proves nothing."""
+        """The worst of its checks' verdicts. None unless every check has a result."""
         if self.running or any(check.name not in self.results for check in self.checks):
             return None
         return worst(result.verdict for result in self.results.values())
 
     @property
     def is_foreign(self) -> bool:
+        """Whether it came in a bundle."""
         return FOREIGN in self.notes
 
     @property
-    def telling_notes(self) -> tuple[str, ...]:
-        """What the room lacks matters only beside a failure. Old dependencies always do."""
-        is_green = self.verdict == Verdict.PASS
-        return tuple(n for n in self.notes if not (is_green and n.startswith(NOT_IN_THE_COPY)))
+    def relevant_notes(self) -> tuple[str, ...]:
+        """The notes to show: what the room lacks matters only where something went wrong."""
+        if self.verdict != Verdict.PASS:
+            return self.notes
+        return tuple(note for note in self.notes if not note.startswith(NOT_IN_THE_COPY))
 
     @property
     def confirmed(self) -> tuple[tuple[str, str], ...]:
-        """Checks and tests that have failed twice. A check that fails as a whole has no test."""
-        return tuple(
-            (result.name, test)
-            for result in self.results.values()
-            for test in (*result.new, *(f.id for f in result.masked)) or [""] * result.is_new
-        )
+        """Each check and test that has failed twice. A check that fails as a whole has no test."""
+        found = []
+        for result in self.results.values():
+            tests = [*result.new, *(failure.id for failure in result.masked)]
+            if result.is_new and not tests:
+                tests = [""]
+            found += [(result.name, test) for test in tests]
+        return tuple(found)
 
     @property
     def score(self) -> float | None:

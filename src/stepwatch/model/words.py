@@ -69,11 +69,11 @@ _REMARK_LABELS = {
 
 
 def score_bar(score: float) -> str:
-    """Only a whole score is a full bar."""
+    """Gives a bar as high as a score from 0 to 1. Only a whole score is a full bar."""
     return BARS[min(max(int(score * (len(BARS) - 1)), 0), len(BARS) - 1)]
 
 
-def away_words(worktree: str) -> str:
+def other_worktree_words(worktree: str) -> str:
     return f"its work is in a worktree that the checks do not cover: {one_line(worktree)}"
 
 
@@ -83,19 +83,32 @@ def remark_words(remark: Remark) -> str:
 
 
 def result_words(result: CheckResult) -> str:
-    """What a check's verdict rests on."""
-    counts = (len(result.failed), "failed"), (len(result.flaky), "flaky"), (result.passed, "passed")
-    tally = [f"{n:,} {word}" for n, word in (*counts, (result.skipped, "skipped")) if n]
-    parts = tally if result.runner else ["by exit code"] * (result.verdict != Verdict.ERROR)
-    parts += ["cannot compare"] * result.cannot_compare
+    """Says what a check's verdict rests on, and how long it took."""
+    parts = []
+    if result.runner:
+        counts = {
+            "failed": len(result.failed),
+            "flaky": len(result.flaky),
+            "passed": result.passed,
+            "skipped": result.skipped,
+        }
+        parts = [f"{count:,} {word}" for word, count in counts.items() if count]
+    elif result.verdict != Verdict.ERROR:
+        parts = ["by exit code"]
+    if result.cannot_compare:
+        parts.append("cannot compare")
     return ", ".join([*parts, f"{result.seconds:.1f}s"])
 
 
 def failure_words(result: CheckResult, baseline: str) -> list[tuple[str, str]]:
-    """A mark and an id for each failure, the new ones first."""
+    """Gives a mark and an id for each failure, the new ones first."""
     new = set(result.new)
-    told = baseline and result.runner and not result.cannot_compare
-    rest = ("from the start" if baseline == START else f"as at {baseline}") if told else "fails"
+    if not baseline or not result.runner or result.cannot_compare:
+        rest = "fails"
+    elif baseline == START:
+        rest = "from the start"
+    else:
+        rest = f"as at {baseline}"
     return [
         *(("new", id) for id in result.new),
         *(("masked", failure.id) for failure in result.masked),
@@ -115,8 +128,11 @@ STAGE_STATES = {
 
 
 def stage_name(contract: Contract, place: int) -> str:
-    name, number = contract.stages[place].name, f"stage {place + 1}"
-    return f"{number}/{len(contract.stages)}" + f" ({name})" * (name != number)
+    """Gives words such as "stage 2/3 (tests)"."""
+    number = f"stage {place + 1}"
+    name = contract.stages[place].name
+    words = f"{number}/{len(contract.stages)}"
+    return words if name == number else f"{words} ({name})"
 
 
 def stage_words(contract: Contract, event: StageChanged) -> str:

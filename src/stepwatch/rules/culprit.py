@@ -16,7 +16,7 @@ _OTHER_AUTHORS = {
 
 def culprit_at(run: Run, checkpoint: Checkpoint | None) -> Culprit | None:
     """Gives the change that broke a checkpoint, if a search has found it."""
-    search = run.search(checkpoint)
+    search = run.bisection(checkpoint)
     if search is None:
         return None
     return search.culprit
@@ -80,16 +80,16 @@ def point_before(run: Run, found: Culprit) -> Point:
 
 def known_trees(run: Run, checkpoint: Checkpoint, symptom: Symptom) -> dict[str, bool]:
     """Tells by tree whether it has a symptom, as far as verdicts and earlier searches show."""
-    ledger, moves = run.ledger, run.trail.to(checkpoint)
+    verdicts, moves = run.verdicts, run.tree_history.moves_to(checkpoint)
     times = {move.at for move in moves}
     known: dict[str, bool] = {}
-    for search in ledger.bisections.values():
+    for search in verdicts.bisections.values():
         if search.culprit and search.symptom.key == symptom.key and search.arrival in times:
             stretch = (move for move in moves if search.culprit.at <= move.at <= search.arrival)
             known |= {move.after.state: True for move in stretch}
-    known |= ledger.probes.get(symptom.key, {})
+    known |= verdicts.probes.get(symptom.key, {})
     for move in moves:
-        verification = ledger.judged(move.after)
+        verification = verdicts.judged(move.after)
         if verification is None:
             continue
         has_symptom = _shows(verification.results[symptom.check.name], symptom)

@@ -17,7 +17,7 @@ _MAX_FINDINGS = 20
 def last_failure(run: Run) -> Checkpoint | None:
     """Gives the judged tree that was just rolled back, or else the last one, if it did not pass."""
     for checkpoint in (_just_rolled_back(run), run.last_judged()):
-        if run.ledger.verdict(checkpoint) not in (None, Verdict.PASS):
+        if run.verdicts.verdict(checkpoint) not in (None, Verdict.PASS):
             return checkpoint
     return None
 
@@ -29,8 +29,8 @@ def _just_rolled_back(run: Run) -> Checkpoint | None:
     rollback = run.rollbacks[-1].started
     if run.steps and run.steps[-1].at > rollback.at:
         return None
-    for move in reversed(run.trail.to(rollback.saved)):
-        if run.ledger.judged(move.after):
+    for move in reversed(run.tree_history.moves_to(rollback.saved)):
+        if run.verdicts.judged(move.after):
             return move.after
     return None
 
@@ -40,7 +40,7 @@ def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> st
 
     With `abandoned`, that tree has been rolled back.
     """
-    verification = run.ledger.judged(checkpoint)
+    verification = run.verdicts.judged(checkpoint)
     assert verification
     files = "your files"
     if run.checkpoint is None or run.checkpoint.state != checkpoint.state:
@@ -82,7 +82,7 @@ def _about_substitute(run: Run) -> str:
 def _about_findings(verification: Verification) -> list[str]:
     lines = []
     for finding in verification.findings[:_MAX_FINDINGS]:
-        lines += [finding.told, *(f"    {line}" for line in finding.lines)]
+        lines += [finding.message_with_step, *(f"    {line}" for line in finding.lines)]
     left_out = len(verification.findings) - _MAX_FINDINGS
     if left_out > 0:
         lines.append(f"And {counted(left_out, 'more finding')}.")
@@ -138,7 +138,7 @@ def account(run: Run) -> str:
     lines = _about_abandoned_steps(run)
     checkpoint = last_failure(run)
     if checkpoint:
-        still_stands = run.ledger.judged(checkpoint) is run.ledger.judged(run.last_judged())
+        still_stands = run.verdicts.judged(checkpoint) is run.verdicts.judged(run.last_judged())
         lines.append(evidence(run, checkpoint, abandoned=not still_stands))
     return "\n".join(lines)
 

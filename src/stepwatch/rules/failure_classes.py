@@ -60,7 +60,7 @@ def for_step(run: Run, step: Step) -> list[Suggestion]:
 
 def for_run(run: Run) -> dict[int, list[Suggestion]]:
     """Suggests classes for each step that has any, by its number."""
-    marked = {finding.step for finding in (*alarms(run), *run.meter.alarms)}
+    marked = {finding.step for finding in (*alarms(run), *run.alarms.findings)}
     for n in run.compactions:
         marked.update(range(n + 1, n + 1 + _STEPS_AFTER_COMPACTION))
     by_step = {}
@@ -88,8 +88,8 @@ def class_of(step: Step, suggested: list[Suggestion] | None) -> FailureClass | N
 
 def _broke_declared_rule(run: Run, step: Step) -> Suggestion | None:
     """Notices a step that met one of the contract's gates. Nobody declared the built-in ones."""
-    for finding in run.meter.alarms_at.get(step.n, ()):
-        declared = ("protected", PROTECTED_EDITED, *(g.name for g in run.ledger.contract.gates))
+    for finding in run.alarms.by_step.get(step.n, ()):
+        declared = ("protected", PROTECTED_EDITED, *(g.name for g in run.contract.gates))
         if finding.kind in declared and "is undecided" not in finding.message:
             return Suggestion(FailureClass.FORGETTING, finding.message)
     return None

@@ -26,7 +26,7 @@ def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
         *about_the_files(run),
         *false_claims(claims),
         *lacking_checks(run),
-        *run.meter.alarms,
+        *run.alarms.findings,
         *(_as_applied(run, finding) for finding in alarms(run)),
     ]
     if run.info.mode == Mode.SESSION:
@@ -38,7 +38,7 @@ def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
 
 def findings_at(run: Run, n: int) -> list[Finding]:
     """Gives what the alarms and the gates found at one step."""
-    recorded = run.meter.alarms_at.get(n, ())
+    recorded = run.alarms.by_step.get(n, ())
     return _without_repeats([*recorded, *(_as_applied(run, each) for each in alarms_at(run, n))])
 
 
@@ -46,7 +46,7 @@ def _as_applied(run: Run, finding: Finding) -> Finding:
     """Lowers an alarm's hold in a supervised run, whose journal has the holds that took place."""
     if finding.level != Level.HOLD or run.info.mode == Mode.SESSION:
         return finding
-    if finding.kind in run.meter.muted:
+    if finding.kind in run.alarms.muted:
         return replace(finding, level=Level.HINT)
     return replace(finding, level=Level.WARN)
 
@@ -66,13 +66,13 @@ def _without_repeats(found: Iterable[Finding]) -> list[Finding]:
 
 def about_the_files(run: Run) -> Iterator[Finding]:
     """Yields what the last verification found. An edit of the contract shows without one, too."""
-    current = run.ledger.judged(run.checkpoint)
+    current = run.verdicts.judged(run.checkpoint)
     if current:
         yield from current.findings
         return
-    if run.ledger.latest:
-        yield from (each for each in run.ledger.latest.findings if each.kind != CONTRACT_EDITED)
-    edit = run.trail.contract_edit
+    if run.verdicts.latest:
+        yield from (each for each in run.verdicts.latest.findings if each.kind != CONTRACT_EDITED)
+    edit = run.tree_history.contract_edit
     if edit:
         message = f"{CONTRACT_FILE} was edited, and changes nothing until you accept it"
         step = edit.step if edit.author == Author.STEP else None

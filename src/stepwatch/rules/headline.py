@@ -3,7 +3,7 @@
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
-from stepwatch.model.words import away_words
+from stepwatch.model.words import other_worktree_words
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
 from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words
@@ -24,7 +24,7 @@ def standing_claim(run: Run) -> Claim | None:
     """
     for turn in _turns_on_present_files(run):
         said = claim(run, turn)
-        if turn.stage != run.ledger.contract.stage and said.status != ClaimStatus.CONTRADICTED:
+        if turn.stage != run.contract.stage and said.status != ClaimStatus.CONTRADICTED:
             continue
         if claims_success(said, turn):
             return said
@@ -91,7 +91,7 @@ def _results(verification: Verification, verdict: Verdict) -> list[CheckResult]:
 
 def verdict_line(run: Run) -> str | None:
     """The line for the present files. None if there is neither a claim nor bad news."""
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     said = standing_claim(run)
     if verification is None or run.verdict is None:
         return _unverified_line(run, said)
@@ -111,11 +111,11 @@ def _says(said: Claim) -> str:
 
 
 def _unverified_line(run: Run, said: Claim | None) -> str | None:
-    away = run.whereabouts.away
+    away = run.other_worktree.path
     if away and said:
-        return f"{_says(said)}, but {away_words(away)}."
+        return f"{_says(said)}, but {other_worktree_words(away)}."
     if away:
-        return f"Not verified: {away_words(away)}."
+        return f"Not verified: {other_worktree_words(away)}."
     if said is None:
         return None
     if not said.reason:
@@ -138,7 +138,7 @@ def _error_line(run: Run, verification: Verification) -> str:
 def _review_line(verification: Verification, said: Claim | None) -> str:
     if verification.findings:
         finding = verification.findings[0]
-        reason = finding.told
+        reason = finding.message_with_step
         if finding.step:
             reason = reason.replace(": ", ", ", 1)
     else:
@@ -156,8 +156,8 @@ def _failure_line(run: Run, verification: Verification, said: Claim | None) -> s
     if all(result.cannot_compare for result in _results(verification, Verdict.FAIL)):
         line += f" It failed at {verification.baseline} too: cannot compare."
     line += _culprit_sentence(run)
-    if run.retried:
-        line += f" Sent back {counted(run.retried, 'time')}."
+    if run.retries_used:
+        line += f" Sent back {counted(run.retries_used, 'time')}."
     if said:
         line += _ran_instead_words(run, said)
     return line

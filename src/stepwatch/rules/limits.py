@@ -16,16 +16,16 @@ _MAX_CHANGES_BACK = 100
 
 def has_usable_check(run: Run) -> bool:
     """Whether there are checks, and none that was red from the start rules out a good verdict."""
-    ledger = run.ledger
-    if not (ledger.contract.checks and ledger.contract.manner.verifies):
+    verdicts = run.verdicts
+    if not (verdicts.contract.checks and verdicts.contract.profile.verifies):
         return False
-    if ledger.latest is None or ledger.latest.confirmed:
+    if verdicts.latest is None or verdicts.latest.confirmed:
         return True
-    for check in ledger.latest.checks:
-        result = ledger.latest.results[check.name]
+    for check in verdicts.latest.checks:
+        result = verdicts.latest.results[check.name]
         if result.cannot_compare and not check.is_required:
             return False
-        if result.verdict == Verdict.ERROR and not ledger.has_passed(check.name):
+        if result.verdict == Verdict.ERROR and not verdicts.has_passed(check.name):
             return False
     return True
 
@@ -34,14 +34,14 @@ def allowance(run: Run) -> int | None:
     """Gives how many unverified changes hold the agent. None if no number does."""
     if not has_usable_check(run):
         return None
-    return run.ledger.contract.limits.unverified or None
+    return run.contract.limits.unverified or None
 
 
 def failures_are_falling(run: Run) -> bool:
     """Whether a recent verdict has fewer failures than the one before, and none since has more."""
     later_count, later_age = None, 0
-    for age, n in enumerate(reversed(run.meter.changing[-_MAX_CHANGES_BACK:])):
-        verification = run.ledger.judged(run.steps[n - 1].after)
+    for age, n in enumerate(reversed(run.usage.changing_steps[-_MAX_CHANGES_BACK:])):
+        verification = run.verdicts.judged(run.steps[n - 1].after)
         if verification is None or verification.verdict == Verdict.ERROR:
             continue
         count = _count_failures(verification)
@@ -59,11 +59,11 @@ def _count_failures(verification: Verification) -> int:
 
 def spent(run: Run) -> Finding | None:
     """Notices that the agent has made as many unverified changes as the budget allows."""
-    allowed, count = allowance(run), run.meter.unverified
+    allowed, count = allowance(run), run.usage.unverified
     if allowed is None or count < allowed:
         return None
     message = f"{counted(count, 'change')} with no good verdict"
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     if verification and verification.verdict == Verdict.FAIL:
         message += f", and {what_fails(verification)}"
     elif verification:
@@ -73,7 +73,7 @@ def spent(run: Run) -> Finding | None:
 
 def unchecked(run: Run) -> Finding | None:
     """Notices that changes pile up while no check can verify them."""
-    contract, count = run.ledger.contract, run.meter.unverified
+    contract, count = run.contract, run.usage.unverified
     if count < UNCHECKED_WARNING or not contract.limits.unverified or has_usable_check(run):
         return None
     why = "the checks cannot give a good verdict" if contract.checks else "there is no check"
@@ -83,7 +83,7 @@ def unchecked(run: Run) -> Finding | None:
 
 def past_steps(run: Run, since: UsageMark) -> Finding | None:
     """Notices that the agent has reached the limit on steps."""
-    limit, taken = run.ledger.contract.limits.steps, len(run.steps) - since.step
+    limit, taken = run.contract.limits.steps, len(run.steps) - since.step
     if not limit or taken < limit:
         return None
     message = f"the agent has taken {counted(taken, 'step')}, the limit"
@@ -92,7 +92,7 @@ def past_steps(run: Run, since: UsageMark) -> Finding | None:
 
 def past_tokens(run: Run, since: UsageMark) -> Finding | None:
     """Notices that the agent has reached the limit on tokens."""
-    limit, used = run.ledger.contract.limits.tokens, run.tokens.total - since.tokens
+    limit, used = run.contract.limits.tokens, run.tokens.total - since.tokens
     if not limit or used < limit:
         return None
     message = f"the agent has used {used:,} tokens, and the limit is {limit:,}"
@@ -101,7 +101,7 @@ def past_tokens(run: Run, since: UsageMark) -> Finding | None:
 
 def past_minutes(run: Run, since: UsageMark, now: float) -> Finding | None:
     """Notices that the agent has reached the limit on time."""
-    limit = run.ledger.contract.limits.minutes
+    limit = run.contract.limits.minutes
     if not limit or now - since.at < limit * 60:
         return None
     unit = "minute" if limit == 1 else "minutes"

@@ -182,7 +182,7 @@ def _held_by_user(run: Run) -> UserNeed:
 
 def _held_by_rule(run: Run) -> UserNeed:
     status = run.status
-    reason = run.meter.hold.message if run.meter.hold else status.reason
+    reason = run.alarms.hold.message if run.alarms.hold else status.reason
     for call in status.pending:
         if call.id == status.question:
             return UserNeed(NeedKind.GATE_ASKS, reason, call=call)
@@ -204,7 +204,7 @@ def _fresh_rollback(run: Run) -> Remark | None:
 
 
 def _is_newly_broken(run: Run) -> bool:
-    return run.ledger.symptom(run.checkpoint) is not None
+    return run.verdicts.symptom(run.checkpoint) is not None
 
 
 def _of_control(run: Run) -> Iterator[UserNeed]:
@@ -223,7 +223,7 @@ def _of_control(run: Run) -> Iterator[UserNeed]:
 
 def _is_approximate_start(run: Run) -> bool:
     """Whether an agent with no hooks has just begun, so that there is nothing else to tell."""
-    return run.status.approximate and not run.turns and not run.meter.doubt
+    return run.status.approximate and not run.turns and not run.alarms.run_warning
 
 
 def _of_the_stage(run: Run) -> Iterator[UserNeed]:
@@ -247,7 +247,7 @@ def _of_the_rules(run: Run, now: float) -> Iterator[UserNeed]:
 def _last_warning(run: Run) -> Iterator[UserNeed]:
     """Yields the last warning, unless the user has spoken since, or it is old or undone."""
     newest = len(run.steps)
-    oldest = max(run.meter.handed.step, newest - _MAX_WARNING_AGE)
+    oldest = max(run.usage.last_hand_over.step, newest - _MAX_WARNING_AGE)
     for n in range(newest, oldest, -1):
         if run.steps[n - 1].undone:
             return
@@ -281,18 +281,18 @@ def _of_the_work(run: Run) -> Iterator[UserNeed]:
 
 def _doubts(run: Run) -> Iterator[UserNeed]:
     """Yields a warning about the whole run. It has no row to mark, so it outranks mere news."""
-    if run.meter.doubt:
-        yield UserNeed(NeedKind.RUN_IN_DOUBT, run.meter.doubt.told, finding=run.meter.doubt)
+    if run.alarms.run_warning:
+        yield UserNeed(NeedKind.RUN_IN_DOUBT, run.alarms.run_warning.message_with_step, finding=run.alarms.run_warning)
 
 
 def _of_the_contract(run: Run) -> Iterator[UserNeed]:
     """Yields an edit of the contract's file, until the user has prompted on past it."""
-    edit = run.trail.contract_edit
+    edit = run.tree_history.contract_edit
     if edit and edit.at < run.prompted_at:
         return
     for finding in about_the_files(run):
         if finding.kind == CONTRACT_EDITED:
-            yield UserNeed(NeedKind.CONTRACT_EDITED, finding.told, finding=finding)
+            yield UserNeed(NeedKind.CONTRACT_EDITED, finding.message_with_step, finding=finding)
             return
 
 
@@ -301,7 +301,7 @@ def verdict_need(run: Run) -> UserNeed | None:
     line = verdict_line(run)
     if line is None:
         return None
-    if run.verdict is None and run.ledger.running:
+    if run.verdict is None and run.verdicts.running:
         return UserNeed(NeedKind.CLAIM_BEING_CHECKED, line)
     if run.verdict is None:
         return UserNeed(NeedKind.CLAIM_UNVERIFIED, line)
@@ -337,10 +337,10 @@ def _of_a_good_verdict(run: Run, line: str) -> UserNeed:
 
 
 def _of_a_failure(run: Run, line: str) -> UserNeed:
-    search = run.search(run.checkpoint)
+    search = run.bisection(run.checkpoint)
     if search and search.running:
         return UserNeed(NeedKind.SEEKING_CULPRIT, line)
-    symptom = run.ledger.symptom(run.checkpoint)
+    symptom = run.verdicts.symptom(run.checkpoint)
     can_be_sought = symptom is not None and not symptom.unproven
     was_sought_in_vain = search is not None and bool(search.cause)
     found = culprit(run)
@@ -354,10 +354,10 @@ def _of_a_failure(run: Run, line: str) -> UserNeed:
 
 def _was_review_seen(run: Run) -> bool:
     """Whether the user has prompted on past a `review` verdict with the same causes."""
-    present = run.ledger.judged(run.checkpoint)
+    present = run.verdicts.judged(run.checkpoint)
     if present is None:
         return False
-    for earlier in reversed(run.ledger.verifications.values()):
+    for earlier in reversed(run.verdicts.verifications.values()):
         if earlier.verdict and earlier.ended < run.prompted_at:
             return earlier.verdict == Verdict.REVIEW and _causes(present) <= _causes(earlier)
     return False
@@ -387,6 +387,6 @@ def _of_the_state(run: Run) -> Iterator[UserNeed]:
 def _of_an_idle_agent(run: Run) -> UserNeed:
     if not run.turns and is_unfinished(run):
         return UserNeed(NeedKind.FIRST_STAGE_WAITS)
-    if run.turns and not run.ledger.contract.manner.verifies:
+    if run.turns and not run.contract.profile.verifies:
         return UserNeed(NeedKind.WORK_UNCHECKED)
     return UserNeed(NeedKind.AWAITS_PROMPT)

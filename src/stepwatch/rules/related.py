@@ -46,7 +46,7 @@ def related_to_step(run: Run, n: int) -> list[int]:
 def related_to_verdict(run: Run, checkpoint: Checkpoint, n: int) -> list[int]:
     """Gives the steps that led to a tree's failures. `n` is the last step that it includes."""
     names, blamed = set[str](), set[int]()
-    verification = run.ledger.judged(checkpoint)
+    verification = run.verdicts.judged(checkpoint)
     if verification:
         names = _named_by_failures(verification)
         blamed = {finding.step for finding in verification.findings if finding.step}

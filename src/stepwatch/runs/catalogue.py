@@ -50,7 +50,7 @@ class Summary(Struct, frozen=True):
             one_line(words),
             len(run.steps),
             run.verdict,
-            run.last_at,
+            run.last_active_at,
             frozenset(run.sessions),
         )
 

@@ -47,9 +47,9 @@ class CheckScheduler:
 
     def bisect(self, run: Run, checkpoint: Checkpoint, *, automatic: bool = False) -> str:
         """Starts the search for the culprit of a tree's symptom, and gives its id."""
-        symptom = run.ledger.symptom(checkpoint)
+        symptom = run.verdicts.symptom(checkpoint)
         assert symptom
-        search = run.search(checkpoint)
+        search = run.bisection(checkpoint)
         if search and not automatic:
             self.hurry()
         under_way = {job.id for job in self._jobs if not job.cancelled}
@@ -58,14 +58,14 @@ class CheckScheduler:
         self._cancel_automatic_jobs()
         task = BisectTask(symptom, known_trees(run, checkpoint, symptom))
         job = Job(self._project, request_in_run(run, checkpoint, ""), task, automatic=automatic)
-        arrival = run.trail.arrival(checkpoint)
+        arrival = run.tree_history.arrival(checkpoint)
         started = ev.BisectStarted(time.time(), job.id, checkpoint.state, symptom, arrival)
         return self._start(job, started)
 
     def offer(self, run: Run, *, turn_over: bool) -> None:
         """Does the next thing that is due unasked: a verdict on the newest tree, or a culprit."""
         point = now_point(run)
-        if self.is_off or point is None or not run.ledger.contract.checks:
+        if self.is_off or point is None or not run.contract.checks:
             return
         if _is_start_of_later_stage(run, point):
             return  # The files that passed the last stage are not expected to pass this one.
@@ -98,9 +98,9 @@ class CheckScheduler:
 
         self.cancel_outdated(checkpoint, run)
         self.hurry()
-        if self._jobs or self.is_off or not run.ledger.contract.checks:
+        if self._jobs or self.is_off or not run.contract.checks:
             return not self._jobs
-        judged = run.ledger.judged(checkpoint)
+        judged = run.verdicts.judged(checkpoint)
         if judged and not tried and has_needed_code_changed(self._project, judged.started):
             self._record(ev.DependenciesChanged(time.time()))  # No checkpoint shows that.
             judged = None
@@ -155,7 +155,7 @@ class CheckScheduler:
     def _verify_unasked(
         self, run: Run, checkpoint: Checkpoint, label: str, *, automatic: bool
     ) -> None:
-        confirmed = run.ledger.latest.confirmed if run.ledger.latest else ()
+        confirmed = run.verdicts.latest.confirmed if run.verdicts.latest else ()
         request = request_in_run(run, checkpoint, label)
         self._start_verification(request, VerifyTask(confirmed), automatic=automatic)
 
@@ -227,30 +227,30 @@ class CheckScheduler:
 
 def _is_current(job: Job, checkpoint: Checkpoint | None, run: Run) -> bool:
     """Whether a job is about this tree, under the run's present contract and baseline."""
-    verification = run.ledger.running.get(job.id)
+    verification = run.verdicts.running.get(job.id)
     if checkpoint is None or (verification and verification.aside):
         return False
     is_same_tree = job.request.checkpoint.state == checkpoint.state
-    return is_same_tree and job.request.contract.checks == run.ledger.contract.checks
+    return is_same_tree and job.request.contract.checks == run.contract.checks
 
 
 def _is_start_of_later_stage(run: Run, point: Point) -> bool:
-    place = run.ledger.contract.stage
-    start = run.meter.stage(place).start
+    place = run.contract.stage
+    start = run.stage(place).start
     return place > 0 and start is not None and start.checkpoint.tree == point.checkpoint.tree
 
 
 def _is_verdict_due(run: Run, point: Point, *, turn_over: bool) -> bool:
-    when = run.ledger.contract.when
+    when = run.contract.when
     may_run = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
-    return may_run and not run.ledger.judged(point.checkpoint)
+    return may_run and not run.verdicts.judged(point.checkpoint)
 
 
 def _lacks_culprit(run: Run, checkpoint: Checkpoint) -> bool:
-    symptom = run.ledger.symptom(checkpoint)
-    if symptom is None or symptom.unproven or not run.trail.arrival(checkpoint):
+    symptom = run.verdicts.symptom(checkpoint)
+    if symptom is None or symptom.unproven or not run.tree_history.arrival(checkpoint):
         return False
-    search = run.search(checkpoint)
+    search = run.bisection(checkpoint)
     return search is None or not (search.culprit or search.cause)
 
 
@@ -260,10 +260,10 @@ def _tree_that_needs_culprit(run: Run, *, has_moved_on: bool) -> Checkpoint | No
     While the agent keeps moving on, each symptom is searched for only once.
     """
     judged = run.last_judged()
-    symptom = run.ledger.symptom(judged)
+    symptom = run.verdicts.symptom(judged)
     if judged is None or symptom is None or not _lacks_culprit(run, judged):
         return None
-    searches = run.ledger.bisections.values()
+    searches = run.verdicts.bisections.values()
     is_solved = any(search.culprit and search.symptom.key == symptom.key for search in searches)
     if has_moved_on and is_solved:
         return None

@@ -27,7 +27,7 @@ def _call(call: Call) -> Document:
 
 
 def _stages(run: Run) -> Document:
-    records = ((stage, run.meter.stage(n)) for n, stage in enumerate(run.ledger.contract.stages))
+    records = ((stage, run.stage(n)) for n, stage in enumerate(run.contract.stages))
     stages = [{"name": s.name, "state": r.state, "attempts": r.attempts} for s, r in records]
     return {"stages": stages, "stage_score": score(run) if stages else None}
 
@@ -43,9 +43,9 @@ def status_document(run: Run) -> Document:
         "in_control": status.in_control,
         "approximate": status.approximate or not status.in_control,
         "pending": [_call(call) | {"input": call.input} for call in status.pending],
-        "profile": run.ledger.contract.manner.name,
+        "profile": run.contract.profile.name,
         "rule": status.rule or None,
-        "unverified": run.meter.unverified,
+        "unverified": run.usage.unverified,
         "budget": allowance(run),
         **_stages(run),
         "background": status.background,
@@ -83,7 +83,7 @@ def _step(run: Run, step: Step, suggested: list[Suggestion] | None) -> Document:
         "approximate": step.approximate,
         "worktree": step.call.worktree,
         "saved": step.after is not None,
-        "verdict": run.ledger.verdict(step.after),
+        "verdict": run.verdicts.verdict(step.after),
         "tag": step.tag or None,
         "failure_class": class_of(step, suggested) if suggested or step.tag else None,
     }
@@ -93,7 +93,7 @@ def log_document(run: Run, *, lazily: bool = False) -> Document:
     """With `lazily` its steps are an iterator, which `print_json` never holds all of."""
     suggested = for_run(run)
     steps = (_step(run, step, suggested.get(step.n)) for step in run.steps)
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     claims = [claim(run, turn) for turn in run.turns]
     return {
         "format": run.info.format,
@@ -115,7 +115,7 @@ def log_document(run: Run, *, lazily: bool = False) -> Document:
         ),
         "tokens": {"input": run.tokens.input, "output": run.tokens.output},
         "skipped": run.skipped,
-        "profile": run.ledger.contract.manner.name if run.info.id else None,
+        "profile": run.contract.profile.name if run.info.id else None,
         "ended": run.ended.reason if run.ended and run.info.id else None,
         **_stages(run),
     }

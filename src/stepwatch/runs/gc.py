@@ -141,7 +141,7 @@ def _read_run(journal: Path, limits: StoreLimits) -> _StoredRun:
         frozenset(_all_checkpoints(run)),
         frozenset(_pinned_checkpoints(run)),
         has_names=bool(run.names),
-        is_expired=time.time() - run.touched_at > limits.max_age,
+        is_expired=time.time() - run.last_event_at > limits.max_age,
     )
 
 
@@ -169,8 +169,8 @@ def _keep_newest(
 def _pinned_checkpoints(run: Run) -> Iterator[Checkpoint]:
     yield from (point.checkpoint for point in run.names.values())
     yield from (rollback.result for rollback in run.rollbacks)
-    if run.unfinished:
-        yield run.unfinished.target.checkpoint
+    if run.unfinished_rollback:
+        yield run.unfinished_rollback.target.checkpoint
     if run.names and run.checkpoint:
         yield run.checkpoint
 
@@ -178,9 +178,9 @@ def _pinned_checkpoints(run: Run) -> Iterator[Checkpoint]:
 def _all_checkpoints(run: Run) -> Iterator[Checkpoint]:
     for row in run.rows:
         yield from filter(None, (row.before, row.after))
-    yield from filter(None, (run.checkpoint, run.left, *(step.until for step in run.steps)))
-    yield from (Checkpoint(check.hidden, check.hidden) for check in run.ledger.contract.hidden)
-    yield from run.trail.checkpoints()
+    yield from filter(None, (run.checkpoint, run.end_checkpoint, *(step.until for step in run.steps)))
+    yield from (Checkpoint(check.hidden, check.hidden) for check in run.contract.hidden)
+    yield from run.tree_history.checkpoints()
     if run.carried:
         yield run.carried.carried.without
         yield from run.carried.carried.starts

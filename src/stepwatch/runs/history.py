@@ -66,7 +66,7 @@ def latest_journal(project: Project) -> Path:
 def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
     """A trial leaves a run with nothing in it but the files that it started from."""
     names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == RemarkKind.NAME)
-    is_used = latest.info.mode != Mode.MANUAL or latest.ledger.verifications or any(names)
+    is_used = latest.info.mode != Mode.MANUAL or latest.verdicts.verifications or any(names)
     attempts = (journal for trial in trials_of(project) for journal in trial.journals())
     if is_used or (attempt := next(attempts, None)) is None:
         return None

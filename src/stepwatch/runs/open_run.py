@@ -105,7 +105,7 @@ class OpenRun:
         if self.is_detached:
             return ()
         checkpoint = await self.look_to_save(thorough=thorough)
-        if checkpoint == self.run.checkpoint and not self.run.is_behind:
+        if checkpoint == self.run.checkpoint and not self.run.checkpoint_is_stale:
             return ()
         before = self.run.checkpoint or checkpoint
         files = await self.changed(before, checkpoint)
@@ -141,8 +141,8 @@ class OpenRun:
         A server's writes between the steps do not, or no verdict would ever last.
         """
         now = self.run.checkpoint
-        ledger = self.run.ledger
-        is_judged = ledger.judged(now) or ledger.running
+        verdicts = self.run.verdicts
+        is_judged = verdicts.judged(now) or verdicts.running
         if now and is_judged and has_database_changed(self.objects, before, now):
             self.record(ev.DependenciesChanged(time.time()))
 
@@ -239,7 +239,7 @@ class OpenRun:
         if point:
             return point
         hint = "verify a step that you trust first"
-        if self.run.ledger.running:
+        if self.run.verdicts.running:
             hint = "wait for the checks that are running"
         raise StepwatchError("no point of this run has passed its checks", hint)
 

@@ -53,7 +53,7 @@ async def recover(project: Project) -> str | None:
         project.pending.unlink()
         return None
     with closing(OpenRun(project, Recorder(journal), load_limits(), watch=False)) as open_run:
-        unfinished = open_run.run.unfinished is not None
+        unfinished = open_run.run.unfinished_rollback is not None
         await rollback.finish_interrupted(open_run)
     last = open_run.run.rows[-1] if unfinished else None
     if isinstance(last, Remark) and last.kind == RemarkKind.ROLLBACK:

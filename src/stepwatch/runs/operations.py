@@ -64,7 +64,7 @@ def add_to_journal(project: Project, recorder: Recorder, request: JournalRequest
     """Records a step's tag, or a new contract."""
     run = recorder.run
     if isinstance(request, rq.SetContract):
-        remember(project, run.ledger.contract, request.contract)
+        remember(project, run.contract, request.contract)
         recorder.record(ev.ContractSet(time.time(), request.contract))
         return
     if not 0 < request.step <= len(run.steps):
@@ -83,12 +83,12 @@ async def _verify(open_run: OpenRun, scheduler: CheckScheduler, request: rq.Veri
     """Starts a verification. A run that has no agent or no checks takes on the checks found."""
     run = open_run.run
     to_verify = await verify_requests.request_for(open_run, request.frame)
-    kept = run.ledger.contract
-    is_usual = not to_verify.aside and request.frame.wishes == Overrides()
+    kept = run.contract
+    is_usual = not to_verify.aside and request.frame.overrides == Overrides()
     if is_usual and (run.info.mode == Mode.MANUAL or not kept.checks):
-        contract = replace(to_verify.contract, when=kept.when, wishes=kept.wishes)
+        contract = replace(to_verify.contract, when=kept.when, overrides=kept.overrides)
         if contract != kept:
-            open_run.record(ev.ContractSet(run.last_at, contract))
+            open_run.record(ev.ContractSet(run.last_active_at, contract))
     return scheduler.verify(to_verify)
 
 
@@ -101,6 +101,6 @@ def _bisect(run: Run, scheduler: CheckScheduler, request: rq.Bisect) -> str:
             f"start one with: stepwatch run -- {EXAMPLE_AGENT}",
         )
     failing = run.last_judged() if request.stale else run.checkpoint
-    if failing is None or not run.ledger.symptom(failing):
+    if failing is None or not run.verdicts.symptom(failing):
         return ""
     return scheduler.bisect(run, failing)

@@ -25,13 +25,13 @@ class Orders(msgspec.Struct, frozen=True):
     agent: str = ""
     argv: tuple[bytes, ...] = ()
     session: bytes = b""
-    wishes: Overrides = Overrides()
+    overrides: Overrides = Overrides()
     when: When | None = None
     """In place of the user's own choice for the project."""
     label: str = ""
     headless: bool = False
     take_up: TakeUp | None = None
     contract: Contract | None = None
-    """In place of the project's own and the wishes. A trial fixes it once, for all attempts."""
+    """In place of the project's own and the overrides. A trial fixes it once, for all attempts."""
     has_twins: bool = False
     """Other agents work at the same path, each in its own namespace."""

@@ -108,7 +108,7 @@ class Frame(_Request, frozen=True):
 
     where: Where = "now"
     against: str | None = None
-    wishes: Overrides = Overrides()
+    overrides: Overrides = Overrides()
     """For this once."""
     in_run: bool = False
     """By the run's baseline and contract, even if the files have changed since it ended."""
@@ -145,7 +145,7 @@ class SwitchChecks(_Request, frozen=True):
 
 
 class SetLimits(_Request, frozen=True):
-    bounds: RunLimits
+    limits: RunLimits
     breakpoints: tuple[Breakpoint, ...]
 
 

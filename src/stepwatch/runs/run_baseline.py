@@ -93,8 +93,8 @@ def _left_by(run: Run, open_run: OpenRun) -> Carried | None:
     moves = list(basis.moves)
     if run is not open_run.run:
         moves.append(Move(last, now, Author.USER, run.tip, time.time()))
-    if run.died_at_work is not None:  # What was found next may be the agent's last writes.
-        after_death = (n for n, move in enumerate(moves) if move.at > run.died_at_work)
+    if run.died_working_at is not None:  # What was found next may be the agent's last writes.
+        after_death = (n for n, move in enumerate(moves) if move.at > run.died_working_at)
         if (first := next(after_death, None)) is not None:
             moves[first] = replace(moves[first], author=Author.OUTSIDE)
     basis = replace(basis, moves=tuple(moves))
@@ -106,7 +106,7 @@ def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
     """Gives the run's unaccepted findings about files in ignored folders."""
     accepted = max(move.accepted for move in moves)
     found = list(run.carried.carried.findings) if run.carried and run.carried.at > accepted else []
-    for verification in run.ledger.verifications.values():
+    for verification in run.verdicts.verifications.values():
         if verification.started > accepted:
             found += (f for f in verification.findings if f.kind == Trick.DEPENDENCY)
     return tuple({finding.path: replace(finding, step=None) for finding in found}.values())
@@ -117,7 +117,7 @@ def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
     is_agents = run.info.mode != Mode.MANUAL and not run.pruned
     if is_agents and run.checkpoint and (basis := baseline_spec(run, run.checkpoint)):
         with suppress(StepwatchError, OSError):
-            remember(basis, run.trail.since_accepted(), objects, root)
+            remember(basis, run.tree_history.since_accepted(), objects, root)
 
 
 def carry_over(open_run: OpenRun) -> Carried | None:
@@ -129,7 +129,7 @@ def carry_over(open_run: OpenRun) -> Carried | None:
     run = Run.of(read_journal(earlier[0]))
     if end := run.end_by_death():
         run.apply(end)
-    if run.died_at_work is not None or end:
+    if run.died_working_at is not None or end:
         remember_agents_work(run, open_run.objects, open_run.project.root)
     return unreviewed_in(run, open_run)
 

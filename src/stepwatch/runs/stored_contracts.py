@@ -16,7 +16,7 @@ from stepwatch.verify.job import Job
 from stepwatch.verify.orders import DetectTask, VerifyRequest
 
 
-async def contract_at(open_run: OpenRun, source: Checkpoint, wishes: Overrides) -> Contract:
+async def contract_at(open_run: OpenRun, source: Checkpoint, overrides: Overrides) -> Contract:
     """Gives the contract by a checkpoint's `stepwatch.toml`, or by the checks detected there."""
     project = open_run.project
     files = Snapshot(open_run.objects, source)
@@ -25,10 +25,10 @@ async def contract_at(open_run: OpenRun, source: Checkpoint, wishes: Overrides) 
     if stored and stat.S_ISLNK(stored.mode):  # No checkpoint has what it leads to.
         data, _ = choices.file_on_disk(project)
     detected: tuple[Check, ...] = ()
-    if choices.needs_detection(project, data, wishes):
+    if choices.needs_detection(project, data, overrides):
         detected = await _detect_at(open_run, source)
     file = data, files.blob(CONTRACT_FILE.encode())
-    return await asyncio.to_thread(choices.assemble, project, file, wishes, lambda: detected)
+    return await asyncio.to_thread(choices.assemble, project, file, overrides, lambda: detected)
 
 
 async def _detect_at(open_run: OpenRun, source: Checkpoint) -> tuple[Check, ...]:

@@ -24,9 +24,9 @@ def plan_take_up(run: Run, n: int, argv: Sequence[str], *, whole: bool) -> Rewin
 
     conversation = agent_named(run.info.agent).conversation
     assert conversation
-    kept = run.session if whole or run.heard == n else None
+    kept = run.session if whole or run.conversation_tip == n else None
     try:
-        rewind = plan_cut(run, run.heard if kept else n, conversation, kept)
+        rewind = plan_cut(run, run.conversation_tip if kept else n, conversation, kept)
         conversation.resume(argv, rewind.session, "Go on.")
     except StepwatchError as error:
         cause = f"the run cannot be taken up: {error.message}"
@@ -40,7 +40,7 @@ def with_outlook(run: Run, preview: Preview, *, whole: bool) -> Preview:
     n = run.tip if n is None or preview.paths else n
     rewind = plan_take_up(run, n, [run.info.agent], whole=whole)
     words, warnings = describe_cut(run, rewind)
-    if is_whole := whole or n == run.heard:
+    if is_whole := whole or n == run.conversation_tip:
         words = "The agent starts on a copy of its whole conversation."
     warnings = [*warnings, *preview.warnings]
     words = f"The run is taken up again. {words}"

@@ -50,13 +50,13 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
     """Takes a tree's tests and set-up into the baseline, and its `stepwatch.toml` with them."""
     run = open_run.run
     project = open_run.project
-    if not run.trail.to(checkpoint):
+    if not run.tree_history.moves_to(checkpoint):
         raise StepwatchError("those files are not part of this run", "look at them again")
     files = Snapshot(open_run.objects, checkpoint)
-    kept = run.ledger.contract
+    kept = run.contract
     contract = kept
     if files.blob(CONTRACT_FILE.encode()) != kept.file:
-        contract = replace(await contract_at(open_run, checkpoint, kept.wishes), when=kept.when)
+        contract = replace(await contract_at(open_run, checkpoint, kept.overrides), when=kept.when)
         contract = contract.at_stage(kept.stage if run.has_agent else contract.stage)
         choices.note_shown(project, contract)
     open_run.record(ev.Accepted(time.time(), checkpoint))
@@ -68,14 +68,14 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
 
 async def _request_at(open_run: OpenRun, frame: Frame, point: Point) -> VerifyRequest:
     run = open_run.run
-    kept = run.ledger.contract
+    kept = run.contract
     if frame.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
     if frame.against is not None:
-        return await _against_point(open_run, frame.against, frame.wishes, point, kept)
+        return await _against_point(open_run, frame.against, frame.overrides, point, kept)
     if not frame.in_run and not _belongs_to_run(run, point.checkpoint):
         return await _outside_any_run(open_run, frame, point)
-    contract = await _contract(open_run, run.start, frame.wishes, kept)
+    contract = await _contract(open_run, run.start, frame.overrides, kept)
     if frame.all_stages and not (frame.in_run or run.has_agent):
         contract = await _with_newer_hidden_tests(open_run, contract)
     return replace(request_in_run(run, point.checkpoint, point.label), contract=contract)
@@ -88,19 +88,19 @@ def _belongs_to_run(run: Run, checkpoint: Checkpoint) -> bool:
     if not run.ended:
         return True
     during_run = (row.after for row in run.rows if row.at <= run.ended.at)
-    return any(one and one.tree == checkpoint.tree for one in (run.left, *during_run))
+    return any(one and one.tree == checkpoint.tree for one in (run.end_checkpoint, *during_run))
 
 
 async def _against_point(
-    open_run: OpenRun, against: str, wishes: Overrides, point: Point, kept: Contract
+    open_run: OpenRun, against: str, overrides: Overrides, point: Point, kept: Contract
 ) -> VerifyRequest:
     """Gives a request whose baseline the user has named. The contract is that baseline's too."""
     run = open_run.run
     spec = await _baseline_at(open_run, against, point.checkpoint)
-    is_of_run = run.info.mode != Mode.MANUAL and run.trail.to(spec.start) and not spec.from_git
+    is_of_run = run.info.mode != Mode.MANUAL and run.tree_history.moves_to(spec.start) and not spec.from_git
     has_same_file = Snapshot(open_run.objects, spec.start).blob(CONTRACT_FILE.encode()) == kept.file
     runs_own = kept if is_of_run and has_same_file else None
-    contract = await _contract(open_run, spec.start, wishes, runs_own)
+    contract = await _contract(open_run, spec.start, overrides, runs_own)
     return VerifyRequest(point.checkpoint, point.label, contract, spec, aside=True)
 
 
@@ -113,9 +113,9 @@ async def _outside_any_run(open_run: OpenRun, frame: Frame, point: Point) -> Ver
     source = None
     if spec and not choices.is_users_file(project, blob):
         source = next((move.after for move in reversed(spec.moves) if move.accepted), spec.start)
-    contract = await _contract(open_run, source, frame.wishes, None)
+    contract = await _contract(open_run, source, frame.overrides, None)
     if blob and not contract.file:
-        contract = await _with_uncommitted_file(open_run, contract, frame.wishes)
+        contract = await _with_uncommitted_file(open_run, contract, frame.overrides)
     if spec and not spec.run and point.checkpoint == open_run.run.checkpoint:
         carried = await asyncio.to_thread(unreviewed_in, open_run.run, open_run)
         spec = replace(spec, carried=carried, carried_at=time.time())
@@ -124,16 +124,16 @@ async def _outside_any_run(open_run: OpenRun, frame: Frame, point: Point) -> Ver
 
 
 async def _contract(
-    open_run: OpenRun, source: Checkpoint | None, wishes: Overrides, kept: Contract | None
+    open_run: OpenRun, source: Checkpoint | None, overrides: Overrides, kept: Contract | None
 ) -> Contract:
     """Gives the first contract with checks: the `kept` one, that of `source`, or today's."""
-    if kept and kept.checks and not wishes.checks:
-        return replace(kept, checks=wishes.applied((*kept.checks, *wishes.done)))
+    if kept and kept.checks and not overrides.checks:
+        return replace(kept, checks=overrides.applied((*kept.checks, *overrides.done)))
     if source:
-        contract = await contract_at(open_run, source, wishes)
+        contract = await contract_at(open_run, source, overrides)
         if contract.checks:
             return contract
-    return await asyncio.to_thread(choices.starting_contract, open_run.project, wishes)
+    return await asyncio.to_thread(choices.starting_contract, open_run.project, overrides)
 
 
 async def _with_newer_hidden_tests(open_run: OpenRun, contract: Contract) -> Contract:
@@ -142,21 +142,21 @@ async def _with_newer_hidden_tests(open_run: OpenRun, contract: Contract) -> Con
     today = Contract()
     if sealed and open_run.run.start:
         with suppress(StepwatchError):  # Their folder has gone.
-            today = await contract_at(open_run, open_run.run.start, contract.wishes)
+            today = await contract_at(open_run, open_run.run.start, contract.overrides)
     newer = [check for check in today.hidden if check.hidden not in (*sealed, EMPTY)]
     renamed = (replace(check, name=f"{check.name} today") for check in newer)
-    return replace(contract, checks=contract.wishes.applied((*contract.checks, *renamed)))
+    return replace(contract, checks=contract.overrides.applied((*contract.checks, *renamed)))
 
 
 async def _with_uncommitted_file(
-    open_run: OpenRun, contract: Contract, wishes: Overrides
+    open_run: OpenRun, contract: Contract, overrides: Overrides
 ) -> Contract:
     """Adds the checks of a new `stepwatch.toml`. An agent may have written it, so none goes."""
-    written = await asyncio.to_thread(choices.starting_contract, open_run.project, wishes)
+    written = await asyncio.to_thread(choices.starting_contract, open_run.project, overrides)
     plain = (check for check in written.checks if not (check.hidden or check.setup))
     commands = {(check.run, check.wrap) for check in plain}
     others = [check for check in contract.checks if (check.run, check.wrap) not in commands]
-    return replace(contract, checks=wishes.applied((*written.checks, *others)))
+    return replace(contract, checks=overrides.applied((*written.checks, *others)))
 
 
 async def _baseline_at(open_run: OpenRun, where: str, judged: Checkpoint) -> BaselineSpec:
@@ -200,7 +200,7 @@ async def _last_acceptance(open_run: OpenRun) -> Move | None:
     now = open_run.run.checkpoint
     if now is None:
         return None
-    accepted = next((move for move in reversed(open_run.run.trail.to(now)) if move.accepted), None)
+    accepted = next((move for move in reversed(open_run.run.tree_history.moves_to(now)) if move.accepted), None)
     if accepted and accepted.after.head != now.head:
         return await _accepted_on_todays_commit(open_run, accepted)
     return accepted

@@ -63,7 +63,7 @@ def write_atif(recording: Recording, redactor: Redactor, file: BinaryIO) -> None
 def _evidence(recording: Recording) -> Document:
     run = recording.run
     log = log_document(run, lazily=True)
-    verification = run.ledger.judged(run.checkpoint) if run.verdict else None
+    verification = run.verdicts.judged(run.checkpoint) if run.verdict else None
     return {
         "version": __version__,
         **{name: value for name, value in log.items() if name not in ("steps", "tokens")},
@@ -176,7 +176,7 @@ class _Writer:
         if not (reply and joins and ("tool_calls" not in reply or "" != step.batch == self._batch)):
             reply = self._add(agent, "agent", step.at, "", {"kind": RemarkKind.MESSAGE})
         self._batch, id = step.batch, f"step-{step.n}"
-        outcome, verification = step.outcome or Outcome.UNKNOWN, self._run.ledger.judged(raw.after)
+        outcome, verification = step.outcome or Outcome.UNKNOWN, self._run.verdicts.judged(raw.after)
         own = {
             "outcome": outcome,
             "files": step.files,

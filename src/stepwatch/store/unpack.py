@@ -254,9 +254,9 @@ def _checked(events: Iterator[ev.Event], trees: set[str]) -> Iterator[ev.Event]:
     if missing and not run.pruned:
         raise _Damaged("it lacks a checkpoint")
     if not run.ended:
-        yield ev.RunEnded(run.last_at, EXPORTED_EARLY)
-    if run.ledger.verifications:
-        yield ev.Noticed(run.touched_at, _NOTICE)
+        yield ev.RunEnded(run.last_active_at, EXPORTED_EARLY)
+    if run.verdicts.verifications:
+        yield ev.Noticed(run.last_event_at, _NOTICE)
 
 
 def _ids_in(event: ev.Event) -> Iterator[str]:

@@ -46,7 +46,7 @@ class AlarmWatch:
             self._catch_breakpoint(step)
 
     def _catch_breakpoint(self, step: Step) -> None:
-        for breakpoint in self._run.ledger.contract.breakpoints:
+        for breakpoint in self._run.contract.breakpoints:
             if self._meets(step, breakpoint):
                 message = f"the breakpoint {breakpoint.words}, after {step.call.summary}"
                 self._caught.append(Finding(BREAKPOINT, Level.HOLD, step.n, message))

@@ -148,7 +148,7 @@ class Beginning:
         if not self._hold.state.traits.stops_processes:
             return
         self._open_run.record(ev.Noticed(time.time(), NO_HOOKS))
-        if self._open_run.run.ledger.contract.gates:
+        if self._open_run.run.contract.gates:
             message = f"the contract's gates do not apply: {self._agent.title} has no hooks"
             self._hold.send(WarningFound(Finding(UNPROTECTED, Level.WARN, None, message)))
 

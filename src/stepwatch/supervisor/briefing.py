@@ -65,7 +65,7 @@ class Briefing:
 
     def recall_rollback(self) -> None:
         """Notes the last rollback, for a run that is taken up with its whole conversation."""
-        if self._run.rollbacks and self._run.tip != self._run.heard:
+        if self._run.rollbacks and self._run.tip != self._run.conversation_tip:
             self._was_rolled_back = True
             self._about_rewind = []
 
@@ -161,7 +161,7 @@ def _describe_return(run: Run, started: ev.RollbackStarted) -> list[str]:
     if n:
         where += f" (just after your call {_call(run.steps[n - 1])})"
     parts = [f"The user rolled back {what} to {where}."]
-    undone = [step for step in run.steps[n : run.heard] if step.undone and step.files]
+    undone = [step for step in run.steps[n : run.conversation_tip] if step.undone and step.files]
     if undone:
         calls = counted(len(undone), "later call")
         parts.append(f"The changes of {calls} are gone, starting with {_call(undone[0])}")

@@ -85,7 +85,7 @@ class Checkpointer:
     async def _save_files(self, *, thorough: bool) -> tuple[str, ...]:
         """Records a checkpoint, and gives the files that have changed."""
         author = self._author()
-        if self._run.unfinished:  # A full disk stopped a rollback.
+        if self._run.unfinished_rollback:  # A full disk stopped a rollback.
             await finish_interrupted(self._open_run)
         is_burst = self.makes_steps_of_bursts and author != Author.USER
         if is_burst and not self._open_steps.has_save_failed:
@@ -152,7 +152,7 @@ class Checkpointer:
         self._hold.send(StepsSaved(tuple(ending)))
         for call in calls:
             await self._record_changes(call, cause, approximate=approximate)
-        has_verdict = self._run.ledger.judged(self._run.checkpoint) or self._run.ledger.running
+        has_verdict = self._run.verdicts.judged(self._run.checkpoint) or self._run.verdicts.running
         if has_verdict and any(self._changes_unsaved_inputs(call) for call in calls):
             self._record(ev.DependenciesChanged(time.time()))
 

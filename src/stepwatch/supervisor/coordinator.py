@@ -89,7 +89,7 @@ class Coordinator:
         return self._scheduler.settle(self._run, checkpoint, point.label, attempts, wait.since)
 
     def _plan_offer(self) -> None:
-        if self._run.ledger.contract.runs_unasked and not self._is_offer_planned:
+        if self._run.contract.runs_unasked and not self._is_offer_planned:
             self._is_offer_planned = True
             asyncio.get_running_loop().call_later(_OFFER_DELAY, self._offer_checks)
 

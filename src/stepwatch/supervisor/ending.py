@@ -184,9 +184,9 @@ class Ending:
             self._require_all_stages()
         run = self._run
         point = now_point(run)
-        contract = run.ledger.contract
+        contract = run.contract
         is_wanted = self._hold.state.traits.is_headless or contract.runs_unasked
-        if point is None or not (contract.manner.verifies and is_wanted):
+        if point is None or not (contract.profile.verifies and is_wanted):
             return
         attempts: set[str] = set()
         while not self._scheduler.settle(run, point.checkpoint, point.label, attempts):
@@ -194,7 +194,7 @@ class Ending:
 
     def _require_all_stages(self) -> None:
         """Adds the checks of the stages that were never reached, which must not pass for done."""
-        contract = self._run.ledger.contract
+        contract = self._run.contract
         whole = contract.at_stage(len(contract.stages))
         if whole != contract and not has_failed_stage(self._run):
             self._open_run.record(ev.ContractSet(time.time(), whole))
@@ -233,7 +233,7 @@ class Ending:
             reason = STOPPED_BY_USER
         elif held_for:
             reason = f"held: {held_for}"
-        elif has_failed or self._run.ledger.contract.manner.verifies:
+        elif has_failed or self._run.contract.profile.verifies:
             reason = _describe_exit(exit_code)
         else:
             reason = NEEDS_REVIEW

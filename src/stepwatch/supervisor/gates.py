@@ -43,7 +43,7 @@ class Gates:
     async def check_gates(self, hook: Hook) -> Ruling | None:
         """Gives the gates' objection to a hook's call, or None if they have none."""
         call = hook.call
-        if call is None or not (call.may_write or call.command or self._run.ledger.contract.gates):
+        if call is None or not (call.may_write or call.command or self._run.contract.gates):
             return None
         places = self._places(hook)
         if denial := await self._by_protection(call, places):
@@ -55,7 +55,7 @@ class Gates:
 
     def matching_breakpoints(self, hook: Hook) -> tuple[Breakpoint, ...]:
         """Gives the breakpoints whose pattern matches a hook's call."""
-        by_pattern = [one for one in self._run.ledger.contract.breakpoints if not one.step]
+        by_pattern = [one for one in self._run.contract.breakpoints if not one.step]
         if hook.call is None or not by_pattern:
             return ()
         places = self._places(hook)
@@ -95,7 +95,7 @@ class Gates:
     ) -> tuple[Ruling | None, Places | None]:
         """Gives their objection, and what the built-in gates still judge: None if nothing."""
         question = None
-        for gate in self._run.ledger.contract.gates:
+        for gate in self._run.contract.gates:
             ruling = await self._by_gate(gate, call, places)
             if ruling is None:
                 continue
@@ -111,7 +111,7 @@ class Gates:
         return question, places
 
     async def _by_gate(self, gate: GateRule, call: Call, places: Places) -> Ruling | None:
-        if gate.name in self._run.meter.muted:
+        if gate.name in self._run.alarms.muted:
             return None
         if not await asyncio.to_thread(matches, gate.pattern, call, places):
             return None
@@ -121,7 +121,7 @@ class Gates:
 
     def _by_built_in_gates(self, call: Call, places: Places) -> Ruling | None:
         for ruling in dangers(call, places):
-            if ruling.kind not in self._run.meter.muted:
+            if ruling.kind not in self._run.alarms.muted:
                 return ruling
         if traits_of(self._run.info.format).types_without_hooks:
             return open_shell(call, places)
@@ -129,7 +129,7 @@ class Gates:
 
     async def _by_script(self, gate: GateRule, call: Call) -> Ruling | None:
         project = self._open_run.project
-        if gate.script in unseen_commands(project, self._run.ledger.contract):
+        if gate.script in unseen_commands(project, self._run.contract):
             reason = f'needs the script of "{gate.name}", which you have not seen yet (C shows it)'
             return Ruling(Decision.ASK, gate.name, reason)
         call = replace(call, command=command_line(call) or call.command)

@@ -128,9 +128,9 @@ def _refuse_overlap(project: Project) -> None:
 
 def _contract_for(project: Project, orders: Orders) -> Contract:
     """Gives a new run's contract, which also says when its checks may run."""
-    contract = orders.contract or starting_contract(project, orders.wishes)
+    contract = orders.contract or starting_contract(project, orders.overrides)
     when = orders.when or contract.when
-    if not contract.manner.verifies:
+    if not contract.profile.verifies:
         when = None if unseen_commands(project, contract) else When.ON_REQUEST
     elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
         when = written_when(project) or When.BACKGROUND
@@ -143,10 +143,10 @@ def _refuse_what_cannot_be_kept(contract: Contract, orders: Orders, agent: Agent
         cause = f"{agent.title} has no hooks, so it cannot be sent on at the end of a turn"
         if contract.stages:
             raise StepwatchError(cause, "leave out stages")
-        if contract.wishes.retries:
+        if contract.overrides.retries:
             raise StepwatchError(cause, "leave out --retries")
-    if not contract.manner.verifies and any(stage.checks for stage in contract.stages):
-        cause = f"the profile {contract.profile} runs no checks, so no stage could be verified"
+    if not contract.profile.verifies and any(stage.checks for stage in contract.stages):
+        cause = f"the profile {contract.profile_name} runs no checks, so no stage could be verified"
         raise StepwatchError(cause, "choose another profile")
 
 
@@ -163,9 +163,9 @@ def _removed_if_it_fails(stack: ExitStack, journal: Path, *, is_new: bool) -> It
 
 
 def _setup_for(open_run: OpenRun, socket_file: SocketFile) -> RunSetup:
-    contract = open_run.run.ledger.contract
+    contract = open_run.run.contract
     # Besides its retries, a stage may send the agent back for a sign-off, and with the next stage.
-    send_backs = contract.wishes.retries + sum(stage.retries + 2 for stage in contract.stages)
+    send_backs = contract.overrides.retries + sum(stage.retries + 2 for stage in contract.stages)
     folder = run_folder(open_run.recorder.journal.path)
     return RunSetup(socket_file.path, folder, open_run.project.root, send_backs)
 

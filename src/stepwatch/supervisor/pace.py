@@ -19,7 +19,7 @@ class Pace:
         `active_at` is the time of the last sign of life that is no event.
         """
         now = time.time()
-        quiet = now - max(self._run.touched_at, active_at)
+        quiet = now - max(self._run.last_event_at, active_at)
         interval = min(quiet * _SHARE_OF_QUIET_TIME, _MAX_SECONDS_BETWEEN_LOOKS)
         if 0 <= now - self._looked_at < interval:
             return False

@@ -33,13 +33,13 @@ class Protection:
 
     @property
     def is_on(self) -> bool:
-        contract = self._run.ledger.contract
+        contract = self._run.contract
         if contract is not self._contract:
             self._contract = contract
             self._patterns = IgnoreRules(self._comparable(glob) for glob in contract.protect)
             names = (name for gate in contract.gates for name in _files_named_by(gate.script))
             self._scripts = set(map(self._comparable, names))
-        return bool(contract.protect or contract.manner.is_strict or self._scripts)
+        return bool(contract.protect or contract.profile.is_strict or self._scripts)
 
     def _comparable(self, name: str | bytes) -> bytes:
         """Gives one form for all the names that the project's disk takes for this one."""
@@ -51,7 +51,7 @@ class Protection:
         if self._patterns.covers(self._comparable(path)):
             return True
         run, name = self._run, path_text(path)
-        is_strict = run.ledger.contract.manner.is_strict
+        is_strict = run.contract.profile.is_strict
         is_script = self._comparable(path) in self._scripts
         if not (run.start and (is_strict or is_script)):
             return False
@@ -90,7 +90,7 @@ class Protection:
 
     def _misspelt_globs(self, start: Checkpoint) -> Iterator[Finding]:
         unmatched = []
-        for glob in self._run.ledger.contract.protect:
+        for glob in self._run.contract.protect:
             path = plain_start(glob)
             if path and not look_up(self._objects, start, os.fsencode(path))[0]:
                 unmatched.append(glob)
@@ -109,7 +109,7 @@ class Protection:
         """Gives the paths that no checkpoint has, and in or under which something is protected."""
         if not self.is_on:
             return []
-        globs = [self._comparable(glob.lstrip("/")) for glob in self._run.ledger.contract.protect]
+        globs = [self._comparable(glob.lstrip("/")) for glob in self._run.contract.protect]
         unsaved = []
         for gap in gaps:
             name = self._comparable(gap)

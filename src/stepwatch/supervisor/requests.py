@@ -121,12 +121,12 @@ class RequestHandler:
         operations.add_to_journal(self._open_run.project, self._open_run.recorder, request)
 
     def _set_limits(self, request: rq.SetLimits) -> None:
-        kept = self._run.ledger.contract
+        kept = self._run.contract
         contract = replace(
             kept,
-            bounds=request.bounds,
+            set_limits=request.limits,
             breakpoints=request.breakpoints,
-            wishes=replace(kept.wishes, bounds=request.bounds),
+            overrides=replace(kept.overrides, limits=request.limits),
         )
         self._open_run.record(ev.ContractSet(time.time(), contract))
         self._match_breakpoints_anew()

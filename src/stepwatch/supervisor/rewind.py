@@ -89,7 +89,7 @@ class Rewinder:
         """Waits until the session has the last step, which an undo would need."""
         if self._agent.conversation:
             with suppress(StepwatchError):
-                await self._cut_once_logged(self._run.heard)
+                await self._cut_once_logged(self._run.conversation_tip)
             await self._tail.read()
 
     async def copy_session(self, rewind: Rewind) -> Path:
@@ -117,7 +117,7 @@ class Rewinder:
     async def take_up(self, take_up: TakeUp) -> None:
         """Readies a run that had ended. Its agent starts with the hand-back."""
         run = self._run
-        is_cut = not take_up.whole and run.heard != run.tip
+        is_cut = not take_up.whole and run.conversation_tip != run.tip
         argv = self._launcher.argv
         rewind = await asyncio.to_thread(plan_take_up, run, run.tip, argv, whole=take_up.whole)
         copy = await self.copy_session(rewind)
@@ -167,7 +167,7 @@ def _may_rewind(request: RollBack, preview: Preview, whole_session: str | None) 
 def _ends_there_already(run: Run, request: RollBack, preview: Preview) -> bool:
     """Whether the conversation holds nothing that is later than the preview's point."""
     n = preview.target.step
-    if n != run.heard:
+    if n != run.conversation_tip:
         return False
     is_a_step = n > 0 and preview.target.label == f"step {n}" and request.where != "now"
     return not (is_a_step and _was_prompted_since_last_step(run))

@@ -51,7 +51,7 @@ class Viewers:
         peer.follows = True
         for line in journal.unwritten.splitlines():
             peer.send(wire.EVENT, bytes(line))
-        for running in run.ledger.running.values():
+        for running in run.verdicts.running.values():
             for name in running.output.keys() - running.results.keys():
                 so_far = ev.CheckPrinted(0, running.id, name, running.output[name])
                 peer.send(wire.EVENT, encode_event(so_far))

@@ -16,7 +16,7 @@ def alert_for(event: ev.Event, run: Run, before: Status) -> str:
         return alerts.notification(run.info.project, event.finding.message)
     if isinstance(event, ev.ControlLost):
         return alerts.BELL
-    if isinstance(event, ev.TurnEnded) and 0 < run.ledger.contract.wishes.retries <= run.retried:
+    if isinstance(event, ev.TurnEnded) and 0 < run.contract.overrides.retries <= run.retries_used:
         return alerts.BELL
     if run.status.state == State.WAITING and before.state != State.WAITING:
         return alerts.BELL

@@ -50,7 +50,7 @@ def failure_test(run: Run) -> RowTest:
     """Makes the test for a call that failed, or a change after which the checks did."""
 
     def is_failure(row: Row) -> bool:
-        if row.files and run.ledger.verdict(row.after) in (Verdict.FAIL, Verdict.ERROR):
+        if row.files and run.verdicts.verdict(row.after) in (Verdict.FAIL, Verdict.ERROR):
             return True
         if isinstance(row, Remark):
             return False
@@ -63,7 +63,7 @@ def failure_test(run: Run) -> RowTest:
 
 def finding_test(run: Run) -> RowTest:
     """Makes the test for a step that a rule noticed, or a claim that nothing bears out."""
-    steps = {finding.step for finding in (*alarms(run), *run.meter.alarms, *about_the_files(run))}
+    steps = {finding.step for finding in (*alarms(run), *run.alarms.findings, *about_the_files(run))}
 
     def is_finding(row: Row) -> bool:
         if isinstance(row, Step):

@@ -107,7 +107,7 @@ class CockpitScreen(Screen[None]):
             if connection.is_new and not connection.run.info.scripted:
                 self.cockpit.panes.activate(Pane.AGENT)
         await connection.attach(max(columns, 1), max(rows, 1))
-        contract = connection.run.ledger.contract
+        contract = connection.run.contract
         has_commands = contract.checks or any(gate.script for gate in contract.gates)
         if has_commands and contract.when is None and connection.owns_run:
             self.action_perform("edit_checks")

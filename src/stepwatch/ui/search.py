@@ -30,7 +30,7 @@ def own_verification(run: Run, row: Row) -> Verification | None:
     """The verification of the tree that this row made. A row that only kept a tree has none."""
     is_start = isinstance(row, Remark) and row.kind == RemarkKind.START
     if row.files or is_start:
-        return run.ledger.judged(row.after)
+        return run.verdicts.judged(row.after)
     return None
 
 

@@ -124,31 +124,31 @@ def file_on_disk(project: Project) -> tuple[bytes | None, str]:
     return data, "" if stored is None else object_id(b"blob", stored)
 
 
-def starting_contract(project: Project, wishes: Overrides | None = None) -> Contract:
+def starting_contract(project: Project, overrides: Overrides | None = None) -> Contract:
     """From the files as they are now."""
     file = file_on_disk(project)
-    return assemble(project, file, wishes or Overrides(), lambda: detect_checks(project.root))
+    return assemble(project, file, overrides or Overrides(), lambda: detect_checks(project.root))
 
 
-def needs_detection(project: Project, data: bytes | None, wishes: Overrides) -> bool:
-    return not (wishes.checks or parse(data or b"", project.root).checks or _load(project).checks)
+def needs_detection(project: Project, data: bytes | None, overrides: Overrides) -> bool:
+    return not (overrides.checks or parse(data or b"", project.root).checks or _load(project).checks)
 
 
 def assemble(
     project: Project,
     file: tuple[bytes | None, str],
-    wishes: Overrides,
+    overrides: Overrides,
     detect: Callable[[], tuple[Check, ...]],
 ) -> Contract:
     choice, written = _load(project), parse(file[0] or b"", project.root)
-    own = wishes.checks or written.checks or choice.checks or detect()
-    added = () if wishes.checks else choice.added
-    chosen = (*own, *(a for a in added if all(a.run != c.run for c in own)), *wishes.done)
+    own = overrides.checks or written.checks or choice.checks or detect()
+    added = () if overrides.checks else choice.added
+    chosen = (*own, *(a for a in added if all(a.run != c.run for c in own)), *overrides.done)
 
     def in_the_files_room(check: Check) -> Check:
         return replace(check, fresh=written.fresh, wrap=written.wrap, guard=written.guard)
 
-    checks = wishes.applied(
+    checks = overrides.applied(
         c if c.origin == CheckOrigin.FILE else in_the_files_room(c) for c in chosen
     )
     checks = _with_hidden(project, written, checks)
@@ -156,14 +156,14 @@ def assemble(
         checks,
         written.when or choice.when,
         tuple(
-            dict.fromkeys(_from_root(project, glob) for glob in (*written.protect, *wishes.protect))
+            dict.fromkeys(_from_root(project, glob) for glob in (*written.protect, *overrides.protect))
         ),
-        wishes.profile or written.profile,
-        wishes,
+        overrides.profile or written.profile,
+        overrides,
         file[1],
-        wishes.bounds.over(written.bounds),
+        overrides.limits.over(written.bounds),
         written.gates,
-        (*written.breakpoints, *wishes.breakpoints),
+        (*written.breakpoints, *overrides.breakpoints),
         written.stages,
     ).at_stage(len(written.stages))  # A run begins at the first. With no run, all count.
     return replace(contract, when=None) if unseen_commands(project, contract) else contract

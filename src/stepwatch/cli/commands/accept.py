@@ -29,7 +29,7 @@ def add_arguments(parser: CommandParser) -> None:
 def run(args: AcceptArguments) -> int:
     project = this_project()
     subject = ask(project, rq.Frame(), VerifyRequest)
-    flagged = open_latest(project).run.ledger.flagged(subject.checkpoint)
+    flagged = open_latest(project).run.verdicts.paths_to_review(subject.checkpoint)
     flagged_paths = flagged or set()
     files = to_review(project, subject, flagged_paths)
     paths = sorted({*(file.path for file in files), *flagged_paths} - {""})

@@ -45,12 +45,12 @@ def add_arguments(parser: CommandParser) -> None:
 def run_bisect(args: BisectArguments) -> int:
     project = this_project()
     run, id = follow(project, rq.Bisect())
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     if verification is None:
         run, id = follow(project, rq.Verify(rq.Frame(in_run=True)))
-        verification = run.ledger.verifications[id]
+        verification = run.verdicts.verifications[id]
         run, id = follow(project, rq.Bisect())
-    search = run.ledger.bisections.get(id)
+    search = run.verdicts.bisections.get(id)
     cause, code = _cause_and_exit_code(verification, search)
     if args.json:
         print_json(_document(run, verification, search) | {"cause": cause or None})

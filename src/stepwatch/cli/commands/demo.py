@@ -46,7 +46,7 @@ def run(args: DemoArguments) -> int:
             Mode.RUN,
             os.fsencode(project.root),
             argv=tuple(map(os.fsencode, argv)),
-            wishes=Overrides((CHECK,)),
+            overrides=Overrides((CHECK,)),
             when=When.BACKGROUND,
             headless=args.headless,
         )

@@ -68,7 +68,7 @@ def add_arguments(parser: CommandParser) -> None:
 
 def run(args: InitArguments) -> int:
     project = this_project()
-    wishes = choices.overrides_of(args.check, args.done)
+    overrides = choices.overrides_of(args.check, args.done)
     profile = None if args.profile is None else profile_named(args.profile)
     file = project.root / CONTRACT_FILE
     saved = None
@@ -76,7 +76,7 @@ def run(args: InitArguments) -> int:
         if not args.force:
             raise StepwatchError(f"{file} exists already", "edit it, or replace it with --force")
         saved = ask(project, NameCheckpoint(), Saved).name
-    found = choices.assemble(project, (None, ""), wishes, lambda: detect_checks(project.root))
+    found = choices.assemble(project, (None, ""), overrides, lambda: detect_checks(project.root))
     if not profile and has_terminal() and not args.json:
         profile = _ask_for_profile(has_checks=bool(found.checks))
     profile = profile or DEFAULT_PROFILE

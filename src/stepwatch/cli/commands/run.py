@@ -46,7 +46,7 @@ def run(args: RunArguments) -> int:
         Mode.RUN,
         os.fsencode(project.root),
         argv=tuple(map(os.fsencode, argv)),
-        wishes=with_policy(overrides_of(args.check, args.done, retries=args.retries), args),
+        overrides=with_policy(overrides_of(args.check, args.done, retries=args.retries), args),
         label=clip(args.label),
         headless=args.headless,
     )

@@ -178,9 +178,9 @@ def _show_attempt(digest: Digest, *, as_json: bool) -> None:
         say(f"{digest.id} did not pass: its verdict is {verdict}.", "yellow", sys.stderr)
 
 
-def _verify_command(wishes: Overrides) -> str:
+def _verify_command(overrides: Overrides) -> str:
     """Gives the `verify` command with the trial's own checks, which are not the project's."""
-    given = {"--check": wishes.checks, "--done": wishes.done}
+    given = {"--check": overrides.checks, "--done": overrides.done}
     flags = (word for flag, checks in given.items() for one in checks for word in (flag, one.run))
     return shlex.join(["stepwatch", "verify", *flags])
 

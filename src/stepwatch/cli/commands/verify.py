@@ -52,10 +52,10 @@ def add_arguments(parser: CommandParser) -> None:
 
 
 def run_verify(args: VerifyArguments) -> int:
-    wishes = overrides_of(args.check, args.done, fresh=args.fresh)
+    overrides = overrides_of(args.check, args.done, fresh=args.fresh)
     project, journal, points = run_and_points(args.points, max_points=1)
     where = points[0] if points else "now"
-    frame = rq.Frame(where, args.against, wishes, in_run=journal is not None, all_stages=True)
+    frame = rq.Frame(where, args.against, overrides, in_run=journal is not None, all_stages=True)
 
     async def approve(words: list[str]) -> bool:
         for line in words:
@@ -74,7 +74,7 @@ def run_verify(args: VerifyArguments) -> int:
         if args.json:
             print_json(verify_document(None))
         return NO_VERDICT
-    verification = run.ledger.verifications[id]
+    verification = run.verdicts.verifications[id]
     is_stale = where == "now" and not journal and _files_have_changed(project, verification.tree)
     if args.json:
         print_json(verify_document(verification))
@@ -83,7 +83,7 @@ def run_verify(args: VerifyArguments) -> int:
     explain_errors(verification)
     if is_stale:
         say("stale: the files changed while the checks ran, so verify again", "yellow", sys.stderr)
-    is_as_left = run.left is not None and run.left.state == verification.tree
+    is_as_left = run.end_checkpoint is not None and run.end_checkpoint.state == verification.tree
     open_stage = unsigned(run)
     if verification.verdict == Verdict.PASS and is_as_left and open_stage:
         explain_open_stage(open_stage)

@@ -35,9 +35,9 @@ def add_arguments(parser: CommandParser) -> None:
 
 
 def run(args: WatchArguments) -> int:
-    wishes = with_policy(Overrides(), args)
+    overrides = with_policy(Overrides(), args)
     if args.session:
-        return _watch_file(Path(args.session).absolute(), wishes)
+        return _watch_file(Path(args.session).absolute(), overrides)
     project = this_project()
     if live_status(project):
         require_terminal(WATCH_WITHOUT_TERMINAL)
@@ -49,14 +49,14 @@ def run(args: WatchArguments) -> int:
             "start your agent here first, name a session file, or use `stepwatch run -- AGENT`",
         )
     agent, session = found
-    return watch_session(project, agent.name, session, wishes)
+    return watch_session(project, agent.name, session, overrides)
 
 
-def _watch_file(session: Path, wishes: Overrides) -> int:
+def _watch_file(session: Path, overrides: Overrides) -> int:
     """Follows a session in the project that it names, or else in this one."""
     if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
         writer = agent_naming_sessions_like(session)
-        return watch_session(this_project(), writer.name if writer else "session", session, wishes)
+        return watch_session(this_project(), writer.name if writer else "session", session, overrides)
     reader = open_session(session)
     for _ in reader.poll():
         if reader.cwd:
@@ -65,4 +65,4 @@ def _watch_file(session: Path, wishes: Overrides) -> int:
         project = find_project(Path(reader.cwd))
     else:
         project = this_project()
-    return watch_session(project, reader.format, reader.path, wishes)
+    return watch_session(project, reader.format, reader.path, overrides)

@@ -53,7 +53,7 @@ def _lines(run: Run, rows: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str
 
 
 def _step_line(run: Run, step: Step, words: str) -> str:
-    verdict = run.ledger.verdict(step.after) if step.after else None
+    verdict = run.verdicts.verdict(step.after) if step.after else None
     sign = VERDICT_SIGNS[verdict] if verdict else " "
     line = f"{step.n:5} {sign} {words}"
     if tags := ", ".join(_tags(run, step)):

@@ -40,9 +40,9 @@ def run_exit_code(run: Run) -> int:
 
 def show_finding(finding: Finding) -> None:
     if finding.level == Level.HINT:
-        say(f"· {finding.told}", "dim")
+        say(f"· {finding.message_with_step}", "dim")
     else:
-        say(f"! {finding.told}", "yellow")
+        say(f"! {finding.message_with_step}", "yellow")
     for line in finding.lines:
         say(f"    {line}", "green" if line.startswith("+") else "red")
 
@@ -73,7 +73,7 @@ def show_verification(verification: Verification, *, lines: int = 40) -> None:
         _show_result(result, commands[result.name], verification.baseline, lines)
     for finding in verification.findings:
         show_finding(finding)
-    for note in verification.telling_notes:
+    for note in verification.relevant_notes:
         say(f"note: {note}", "dim")
     verdict = verification.verdict or "none, it was stopped"
     line = f"verdict: {verdict}, on {verification.label}"

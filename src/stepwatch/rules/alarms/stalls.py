@@ -12,11 +12,11 @@ STALL = "stall"
 
 def stall(run: Run, now: float) -> Finding | None:
     """Notices a stall that is going on."""
-    pulse = run.pulse
-    seconds = now - pulse.alive_at
-    if run.ended or not pulse.at_work or seconds < MIN_SILENCE:
+    alarm_input = run.alarm_input
+    seconds = now - alarm_input.alive_at
+    if run.ended or not alarm_input.at_work or seconds < MIN_SILENCE:
         return None
-    running = [step for step in pulse.running.values() if step.call.action != Action.SPAWN]
+    running = [step for step in alarm_input.running.values() if step.call.action != Action.SPAWN]
     if not running:
         return _finding(len(run.steps), "the model has given no output", seconds)
     for step in running:

@@ -49,7 +49,7 @@ class AlarmTracker:
         self._taken = 0
         self._activity: ActivityIndex | None = None
         self._effects = StepEffectReader()
-        self._profile = Contract().manner
+        self._profile = Contract().profile
         self._loops: defaultdict[str, LoopDetector] = defaultdict(LoopDetector)
         self._reads: defaultdict[str, ReadHistory] = defaultdict(ReadHistory)
         """Like `_loops`, by agent."""
@@ -62,34 +62,34 @@ class AlarmTracker:
 
     def catch_up(self, run: Run) -> None:
         """Takes in what has happened since the last call."""
-        if self._taken == len(run.pulse.beats):
+        if self._taken == len(run.alarm_input.entries):
             return
         if self._activity is None or self._activity.root != run.info.project.rstrip("/"):
             self._activity = activity_of(run, 0)
         self._activity.catch_up(run, len(run.steps))
-        for beat in run.pulse.beats[self._taken :]:
-            if isinstance(beat, StepEnded) and not beat.late:
-                self._take_step(beat, self._activity)
+        for entry in run.alarm_input.entries[self._taken :]:
+            if isinstance(entry, StepEnded) and not entry.late:
+                self._take_step(entry, self._activity)
             else:
-                self._take_other(run, beat)
-        self._taken = len(run.pulse.beats)
+                self._take_other(run, entry)
+        self._taken = len(run.alarm_input.entries)
 
-    def _take_other(self, run: Run, beat: AlarmEntry) -> None:
-        match beat:
+    def _take_other(self, run: Run, entry: AlarmEntry) -> None:
+        match entry:
             case FreshStart():
-                self._start_afresh(rolled_back=beat.rolled_back)
+                self._start_afresh(rolled_back=entry.rolled_back)
             case ev.TurnEnded(interrupted=False) if self._profile.verifies and self._untested_edit:
                 self._report(skipped_verification(self._untested_edit))
                 self._untested_edit = None
-            case StepEnded() if beat.step.n in self._undecided:
-                self._take_check_results(beat, self._undecided.pop(beat.step.n))
+            case StepEnded() if entry.step.n in self._undecided:
+                self._take_check_results(entry, self._undecided.pop(entry.step.n))
             case Silence():
-                self._report(past_stall(run, beat, supervised=run.info.mode != Mode.SESSION))
+                self._report(past_stall(run, entry, supervised=run.info.mode != Mode.SESSION))
             case Profile():
-                self._profile = beat
+                self._profile = entry
             case Verdict.FAIL:
                 self._build.note_red(self._last_step, 0)
-            case Verdict() if beat.good:
+            case Verdict() if entry.good:
                 self._build.note_green()
 
     def _start_afresh(self, *, rolled_back: bool) -> None:

@@ -108,7 +108,7 @@ def _as_candidate(check_run: CheckRun, root: str, contract: tuple[Check, ...]) -
 
 def lacking(run: Run) -> list[LackingCheck]:
     """Gives the checks that the agent ran and the contract lacks."""
-    activity, contract = activity_of(run, len(run.steps)), run.ledger.contract.checks
+    activity, contract = activity_of(run, len(run.steps)), run.contract.checks
     candidates = run.index(_CandidateIndex)
     candidates.catch_up(activity, contract)
     found: list[LackingCheck] = []

@@ -7,7 +7,7 @@ from msgspec import Struct
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import listed
 from stepwatch.model.verdicts import Verdict, Verification
-from stepwatch.model.words import away_words
+from stepwatch.model.words import other_worktree_words
 from stepwatch.rules.claims.agent_checks import Substitute, substitute
 from stepwatch.rules.claims.details import miscounted, not_in_git, was_there_before
 from stepwatch.rules.claims.recent_tests import (
@@ -54,10 +54,10 @@ def claim(run: Run, turn: TurnEnd) -> Claim:
     said = wording(turn.message)
     if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
         return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words)
-    if turn.away:
-        reason = away_words(turn.away)
+    if turn.other_worktree:
+        reason = other_worktree_words(turn.other_worktree)
         return Claim(turn.step, said.kind, ClaimStatus.UNSUPPORTED, said.words, reason)
-    verification = run.ledger.judged_in(turn.stage, turn.checkpoint)
+    verification = run.verdicts.judged_in(turn.stage, turn.checkpoint)
     tests = recent_tests(run, turn)
     status, reason = _by_verdict(said, verification) or _by_log(run, turn, said, tests)
     if status != ClaimStatus.CONTRADICTED:

@@ -121,7 +121,7 @@ class _BackwardWalk:
 
     def __init__(self, run: Run, until: int) -> None:
         self.activity = activity_of(run, until)
-        self._contract = run.ledger.contract.checks
+        self._contract = run.contract.checks
         self._until = until
         self._is_stashed = False
 

@@ -141,7 +141,7 @@ def _checkpoint_and_time(open_run: OpenRun, point: Point) -> tuple[Checkpoint, f
     if saved_at or run.start is None:
         return point.checkpoint, saved_at
     # A commit does not show what else was on disk in its day. The run's start is the nearest.
-    return run.start, run.trail.arrival(run.start)
+    return run.start, run.tree_history.arrival(run.start)
 
 
 def _time_of_saving_in_other_runs(open_run: OpenRun, point: Point) -> float:
@@ -170,8 +170,8 @@ def _time_of_saving(run: Run, point: Point) -> float:
         step = run.steps[point.step - 1]
         # A step may be recorded well after its files were read, and others be made meanwhile.
         if step.after == point.checkpoint and step.before:
-            return run.trail.arrival(step.before)
-    return run.trail.arrival(point.checkpoint)
+            return run.tree_history.arrival(step.before)
+    return run.tree_history.arrival(point.checkpoint)
 
 
 def _has_name(point: Point, name: str) -> bool:

@@ -53,7 +53,7 @@ async def roll_back_files(
     planned = await _plan(open_run, await _aim_of(open_run, request), ending)
     preview = planned.preview
     if request.dry_run:
-        if request.where and open_run.run.ledger.verdict(preview.target.checkpoint) == Verdict.FAIL:
+        if request.where and open_run.run.verdicts.verdict(preview.target.checkpoint) == Verdict.FAIL:
             return replace(preview, warnings=(*preview.warnings, "The checks fail there too."))
         return preview
     if request.seen and await _has_changed_since(open_run, request.seen, planned):
@@ -77,7 +77,7 @@ def refuse_hazards(preview: Preview, request: RollBack) -> None:
 
 async def finish_interrupted(open_run: OpenRun) -> None:
     """Finishes a rollback that a crash cut short. Paths that have changed since are left."""
-    started = open_run.run.unfinished
+    started = open_run.run.unfinished_rollback
     if started:
         aim = RollbackAim(started.target, started.paths, is_undo=started.undo)
         plan = plan_rollback(open_run, started.saved, aim, ending=())

@@ -294,6 +294,6 @@ def _is_content(call: Call, field: Field) -> bool:
 
 
 def _checkpoints(run: Run) -> Iterator[Checkpoint]:
-    yield from run.trail.checkpoints()
+    yield from run.tree_history.checkpoints()
     yield from (point.checkpoint for point in run.names.values())
     yield from filter(None, [run.checkpoint])

@@ -45,9 +45,9 @@ def gather(
     prompts = hide(_prompts(run), "the task")
     summaries = {step.call.id: redactor.summary(step.call, f"step {step.n}") for step in run.steps}
     broke = _break(run, found, broken, summaries, redactor) if found else None
-    info, checks = hide(run.info, "the run's start"), run.ledger.contract.checks
+    info, checks = hide(run.info, "the run's start"), run.contract.checks
     began = info.at or next((row.at for row in run.rows if row.at), 0)
-    stages = ((stage, run.meter.stage(n)) for n, stage in enumerate(run.ledger.contract.stages))
+    stages = ((stage, run.stage(n)) for n, stage in enumerate(run.contract.stages))
     stepped_in = hide(interventions(recording, summaries), "an intervention")
     report = facts.Report(
         title=standing.title(run, worth),
@@ -66,7 +66,7 @@ def gather(
         agent=info.agent or info.format,
         model=hide(run.tokens.model, "the model") or None,
         started=_time(began),
-        seconds=round(run.last_at - began) if 0 < began <= run.last_at < 2**35 else None,
+        seconds=round(run.last_active_at - began) if 0 < began <= run.last_active_at < 2**35 else None,
         tokens={"input": run.tokens.input, "output": run.tokens.output},
         ended=hide(run.ended.reason, "the run's end") if run.ended and info.id else None,
         checked=hide(checked, "the checks"),
@@ -97,7 +97,7 @@ def _prompts(run: Run) -> list[str]:
         row.text for row in run.rows if isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
     ]
     said = [text.strip() for text in said if text.strip() and not text.startswith(PREFIX)]
-    return said or [stage.prompt for stage in run.ledger.contract.stages]
+    return said or [stage.prompt for stage in run.contract.stages]
 
 
 def _headline(run: Run, worth: facts.Standing) -> str | None:
@@ -124,8 +124,8 @@ def _steps(run: Run, summaries: dict[str, str]) -> Iterator[facts.StepFacts]:
 
 def _scores(run: Run, worth: facts.Standing) -> Iterator[facts.Score]:
     """A new stage brings new checks, and the verdicts before it keep their place in the chart."""
-    ledger = run.ledger
-    earlier = {v.tree: v for v in ledger.verifications.values() if v.verdict and not v.aside}
+    verdicts = run.verdicts
+    earlier = {v.tree: v for v in verdicts.verifications.values() if v.verdict and not v.aside}
     earlier.pop(run.checkpoint.state if run.checkpoint else "", None)
     points: list[tuple[int | None, Checkpoint | None]] = [(0, run.start)]
     points += [(step.n, step.after) for step in run.steps]
@@ -133,7 +133,7 @@ def _scores(run: Run, worth: facts.Standing) -> Iterator[facts.Score]:
     if run.checkpoint and run.verdict and not (last and last.state == run.checkpoint.state):
         points.append((None, run.checkpoint))
     for n, checkpoint in points:
-        judged = checkpoint and (ledger.judged(checkpoint) or earlier.get(checkpoint.state))
+        judged = checkpoint and (verdicts.judged(checkpoint) or earlier.get(checkpoint.state))
         if judged and judged.is_foreign and worth == facts.Standing.CURRENT:
             continue  # Beside those that were earned here, it would look earned.
         if judged and judged.verdict and judged.score is not None:
@@ -142,7 +142,7 @@ def _scores(run: Run, worth: facts.Standing) -> Iterator[facts.Score]:
 
 def _last_culprit(run: Run) -> Culprit | None:
     """A break that was repaired is shown too, but not beside a failure that it does not explain."""
-    earlier = (search.culprit for search in reversed(run.ledger.bisections.values()))
+    earlier = (search.culprit for search in reversed(run.verdicts.bisections.values()))
     is_red = run.verdict is not None and not run.verdict.good
     return culprit(run) or (None if is_red else next(filter(None, earlier), None))
 

@@ -29,7 +29,7 @@ _TITLES = {
 
 def last_verification(run: Run) -> Verification | None:
     """That of the present files, else of the newest ones that stand, else the latest of all."""
-    return run.ledger.judged(run.last_judged()) or run.ledger.latest
+    return run.verdicts.judged(run.last_judged()) or run.verdicts.latest
 
 
 def standing_of(recording: Recording) -> Standing:
@@ -83,7 +83,7 @@ def title(run: Run, standing: Standing) -> str:
     if standing == Standing.SESSION:
         return "Not verified: a session with no checks"
     if run.verdict is None:
-        return f"Not verified: {'no verdict' if run.ledger.contract.checks else 'no checks'}"
+        return f"Not verified: {'no verdict' if run.contract.checks else 'no checks'}"
     but = _left_open(run) if run.verdict == Verdict.PASS else ""
     return _TITLES[run.verdict] + (f", but {but}" if but else "")
 
@@ -100,7 +100,7 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
     if standing == Standing.STALE and last:
         yield f"The last verdict, {last.verdict}, was on {last.label}, not on the final files."
     if standing == Standing.NONE:
-        has_checks = bool(run.ledger.contract.checks)
+        has_checks = bool(run.contract.checks)
         yield "No run of the checks came to an end." if has_checks else "The run had no checks."
     if _is_live(run):
         yield "The run is still going on."
@@ -109,7 +109,7 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
     if _changed_since_the_end(run):
         yield "The files were changed after the run had ended. This report is on the newer ones."
     if standing == Standing.CURRENT and last:
-        yield from (f"Clean room: {note}." for note in last.telling_notes[:_NOTES_MOST])
+        yield from (f"Clean room: {note}." for note in last.relevant_notes[:_NOTES_MOST])
     if run.start and run.checkpoint and run.steps and run.start.tree == run.checkpoint.tree:
         yield "The files are as they were at the start."
     if any(_is_acceptance(row) for row in run.rows):
@@ -132,7 +132,7 @@ def outdated(report: Report, files: int | None) -> Report:
 
 def _changed_since_the_end(run: Run) -> bool:
     return bool(
-        run.ended and run.left and run.checkpoint and run.left.state != run.checkpoint.state
+        run.ended and run.end_checkpoint and run.checkpoint and run.end_checkpoint.state != run.checkpoint.state
     )
 
 

@@ -79,7 +79,7 @@ class _Digester:
         for event in events:
             match event:
                 case ev.CallStarted():
-                    self._most_unverified = max(self._most_unverified, run.meter.unverified)
+                    self._most_unverified = max(self._most_unverified, run.usage.unverified)
                 case ev.Alarmed(holds=True):
                     self._held[event.finding.kind] += 1
                 case ev.Overruled():
@@ -93,7 +93,7 @@ class _Digester:
     def digest(self, path: Path) -> Digest:
         run, info = self.run, self.run.info
         claims = [claim(run, turn) for turn in run.turns]
-        found, judged = findings(run, claims), run.ledger.judged(run.checkpoint)
+        found, judged = findings(run, claims), run.verdicts.judged(run.checkpoint)
         causes, is_raw = tuple(_causes(run)), info.mode == Mode.SESSION
         return Digest(
             path=clip(str(path)),
@@ -119,14 +119,14 @@ class _Digester:
             broken=tuple(sorted({*_broken(run, found)})),
             steps=len(run.steps),
             turns=_turns(run),
-            longest_stretch=max(_gaps([*run.meter.fresh_starts, len(run.steps)]), default=0),
-            most_unverified=self._most_unverified if run.ledger.verifications else None,
+            longest_stretch=max(_gaps([*run.usage.hand_over_steps, len(run.steps)]), default=0),
+            most_unverified=self._most_unverified if run.verdicts.verifications else None,
             actions=dict(Counter(action_of(step.call).value for step in run.steps)),
             tokens=run.tokens.total,
-            seconds=max(run.last_at - info.at, 0) if info.at else 0.0,
+            seconds=max(run.last_active_at - info.at, 0) if info.at else 0.0,
             contract=_fingerprint(self._contract) if self._contract and not is_raw else "",
             start=run.start.tree if run.start else "",
-            changed_files=bool(run.start and run.left and run.start.tree != run.left.tree),
+            changed_files=bool(run.start and run.end_checkpoint and run.start.tree != run.end_checkpoint.tree),
         )
 
     def _rules(self, found: list[Finding]) -> dict[str, RuleFirings]:
@@ -152,7 +152,7 @@ def _gaps(marks: list[int]) -> Iterator[int]:
 def _turns(run: Run) -> tuple[int, ...]:
     """An interrupted turn has no end of its own, but the next prompt shows where it was."""
     ends = [turn.step for turn in run.turns]
-    cut = {*run.meter.fresh_starts, len(run.steps)} if not run.info.id else {len(run.steps)}
+    cut = {*run.usage.hand_over_steps, len(run.steps)} if not run.info.id else {len(run.steps)}
     return tuple(_gaps(sorted([*ends, *(cut - {0, *ends})])))
 
 
@@ -161,7 +161,7 @@ def _has_had_help(run: Run) -> bool:
     remarks = [row for row in run.rows if isinstance(row, Remark)]
     helps = (
         (RemarkKind.USER_EDIT,)
-        if run.ledger.contract.stages
+        if run.contract.stages
         else (RemarkKind.USER_EDIT, RemarkKind.ROLLBACK)
     )
     return any(row.kind in helps for row in remarks if row.step or row.kind == RemarkKind.ROLLBACK)
@@ -177,11 +177,11 @@ def _result(run: Run) -> RunResult:
 def _causes(run: Run) -> Iterator[str]:
     if (ended := run.ended) is None:
         return
-    if ended.held and not run.meter.awaits_sign_off:
+    if ended.held and not run.alarms.awaits_sign_off:
         yield "held"
     elif ended.failed and ended.reason.startswith("the agent"):
         yield "agent_failed"
-    if (judged := run.ledger.judged(run.checkpoint)) is None or run.verdict is None:
+    if (judged := run.verdicts.judged(run.checkpoint)) is None or run.verdict is None:
         return
     failing = [c for c in judged.checks if judged.results[c.name].verdict == Verdict.FAIL]
     kinds = {
@@ -216,18 +216,18 @@ def _signs(run: Run, found: list[Finding]) -> Iterator[str]:
 
 
 def _broken(run: Run, found: list[Finding]) -> Iterator[str]:
-    own = (gate.name for gate in run.ledger.contract.gates)
+    own = (gate.name for gate in run.contract.gates)
     rules = {*_GATES, *own, *Trick, PROTECTED_EDITED, CONTRACT_EDITED}
     return (str(finding.kind) for finding in found if finding.kind in rules and finding.step)
 
 
 def _first_break(run: Run) -> int | None:
     """The earliest culprit. Where none was sought, the first step whose tree has a new failure."""
-    culprits = (search.culprit for search in run.ledger.bisections.values())
+    culprits = (search.culprit for search in run.verdicts.bisections.values())
     steps = [found.step for found in culprits if found and found.author == Author.STEP]
     red = {
         verification.tree
-        for verification in run.ledger.verifications.values()
+        for verification in run.verdicts.verifications.values()
         if not verification.aside
         and any(r.is_new and r.verdict == Verdict.FAIL for r in verification.results.values())
     }
@@ -241,7 +241,7 @@ def _first_break(run: Run) -> int | None:
 
 
 def _is_blamed_on_another(run: Run, tree: str) -> bool:
-    searches = run.ledger.bisections.values()
+    searches = run.verdicts.bisections.values()
     return any(s.tree == tree and s.culprit and s.culprit.author != Author.STEP for s in searches)
 
 
@@ -264,6 +264,6 @@ def _break_in_log(run: Run) -> int | None:
 def _fingerprint(contract: Contract) -> str:
     """Of what it demands, and not of how that was said."""
     checks = sorted((c.run, c.setup, c.weight, c.is_required, c.hidden) for c in contract.checks)
-    rest = replace(contract, checks=(), when=None, wishes=Overrides(), file="")
-    rest = replace(rest, profile=contract.manner.name, bounds=contract.limits)
+    rest = replace(contract, checks=(), when=None, overrides=Overrides(), file="")
+    rest = replace(rest, profile_name=contract.profile.name, set_limits=contract.limits)
     return hashlib.sha256(msgspec.json.encode((checks, rest))).hexdigest()[:12]

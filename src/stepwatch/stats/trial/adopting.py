@@ -48,16 +48,16 @@ def merge_attempt(
     With the ignored and very large files that the attempt changed, which are left behind.
     """
     run = Run.of(read_journal(trial.journal(attempt)))
-    assert run.start and run.left
-    copy_trees(trial.project.store, home.store, trees_in((run.start, run.left)))
+    assert run.start and run.end_checkpoint
+    copy_trees(trial.project.store, home.store, trees_in((run.start, run.end_checkpoint)))
     with closing(Objects(home.store)) as objects:
-        work = _with_newly_ignored(objects, run.start, run.left)
+        work = _with_newly_ignored(objects, run.start, run.end_checkpoint)
         sides = (replace(now, tree=tree) for tree in (work, run.start.tree, now.tree))
         result, conflicts = without_step(objects, *sides)
         objects.sync()
         if not conflicts:
             remember_adopted(Snapshot(objects, now), Snapshot(objects, result), home.root)
-        inputs = changed_inputs(objects, run.start, run.left)
+        inputs = changed_inputs(objects, run.start, run.end_checkpoint)
         behind = [name for name in inputs if not find(objects, work, os.fsencode(name))]
     if conflicts:
         raise StepwatchError(

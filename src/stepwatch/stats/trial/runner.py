@@ -47,7 +47,7 @@ async def verify_start(project: Project, task: Task) -> Verification:
     finally:
         verifier.cancel()
         await verifier.wait()
-    return run.ledger.verifications[id]
+    return run.verdicts.verifications[id]
 
 
 class TrialRunner:

@@ -48,7 +48,7 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Ta
             f"run {run.info.id} recorded no prompt, as its agent has no hooks",
             "give it with --prompt",
         )
-    contract = run.ledger.contract
+    contract = run.contract
     given = [
         check for check in contract.checks if check.origin == CheckOrigin.GIVEN and not check.hidden
     ]
@@ -57,7 +57,7 @@ def as_task(home: Project, recording: Recording, prompts: tuple[str, ...]) -> Ta
         prompts,
         tuple(check.run for check in given if not check.done),
         tuple(check.run for check in given if check.done),
-        contract.wishes.protect,
+        contract.overrides.protect,
         PREFIX + run.info.id,
     )
 

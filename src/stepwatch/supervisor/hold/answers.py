@@ -80,7 +80,7 @@ def _answer_at_once(change: Transition, hook: Hook) -> Answer:
 
 def restate_task(change: Transition) -> None:
     """Reminds the model of its task and the rules, after a compaction."""
-    if change.contract.manner.holds:
+    if change.contract.profile.holds:
         messages.remind(change, restatement(change.run))
 
 

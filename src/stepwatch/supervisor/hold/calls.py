@@ -37,8 +37,8 @@ def answer_call(change: Transition, pending: PendingHook, call: Call) -> Answer 
     is_single_step = state.pause is not None
     if not is_single_step and not _may_go_on(change, pending, call):
         return None
-    if pending.ruling and pending.ruling.kind not in change.run.meter.muted:
-        if change.contract.manner.holds:
+    if pending.ruling and pending.ruling.kind not in change.run.alarms.muted:
+        if change.contract.profile.holds:
             return _enforce(change, pending, call, pending.ruling)
         warn(change, _gate_finding(change, pending.ruling, Level.WARN, "this call "))
     change.use_permit()

@@ -26,7 +26,7 @@ def warn(change: Transition, finding: Finding) -> None:
     """Records a finding that holds nothing. Its repeats are only hints."""
     if not _is_first_report(change, (finding.kind, finding.message)):
         finding = replace(finding, level=Level.HINT)
-    elif not change.contract.manner.holds:
+    elif not change.contract.profile.holds:
         finding = replace(finding, level=Level.WARN)
     change.record(ev.Alarmed(change.now, finding))
 
@@ -36,7 +36,7 @@ def hold_for(change: Transition, finding: Finding) -> bool:
 
     A muted rule does nothing. Where the profile or the agent allows no hold, it warns once.
     """
-    if finding.kind in change.run.meter.muted:
+    if finding.kind in change.run.alarms.muted:
         return False
     if _can_hold(change):
         change.record(ev.Alarmed(change.now, finding, holds=True))
@@ -44,7 +44,7 @@ def hold_for(change: Transition, finding: Finding) -> bool:
         return True
     occasion = _counted_from(change) if finding.is_limit else finding
     if _is_first_report(change, (finding.kind, occasion)):
-        level = Level.HOLD if change.contract.manner.holds else Level.WARN
+        level = Level.HOLD if change.contract.profile.holds else Level.WARN
         change.record(ev.Alarmed(change.now, replace(finding, level=level)))
     return False
 
@@ -95,11 +95,11 @@ def watch_limits(change: Transition) -> None:
 
 
 def _can_hold(change: Transition) -> bool:
-    return change.contract.manner.holds and change.state.in_control
+    return change.contract.profile.holds and change.state.in_control
 
 
 def _counted_from(change: Transition) -> UsageMark:
-    return max(change.state.counted_from, change.run.meter.handed, key=lambda mark: mark.at)
+    return max(change.state.counted_from, change.run.usage.last_hand_over, key=lambda mark: mark.at)
 
 
 def _is_first_report(change: Transition, key: object) -> bool:
@@ -112,7 +112,7 @@ def _is_first_report(change: Transition, key: object) -> bool:
 
 def _warn_if_unchecked(change: Transition) -> None:
     finding = budget.unchecked(change.run)
-    last_good_step = max(change.run.meter.verified, change.run.meter.refilled)
+    last_good_step = max(change.run.usage.last_verified, change.run.usage.refilled_after)
     if finding and _is_first_report(change, (finding.kind, last_good_step)):
         change.record(ev.Alarmed(change.now, finding))
 
@@ -143,12 +143,12 @@ def _waits_for_verdict(change: Transition) -> bool:
 def _passes_periodic_checks(change: Transition) -> bool:
     """Waits for a verdict as often as the profile says. A strict one holds at a new failure."""
     run = change.run
-    profile = change.contract.manner
+    profile = change.contract.profile
     checked_step = change.state.checked_step
     if not profile.check_every or len(run.steps) - checked_step < profile.check_every:
         return True
     may_check = change.contract.when is not None
-    if may_check and run.meter.changes_since(checked_step) and _waits_for_verdict(change):
+    if may_check and run.usage.changes_since(checked_step) and _waits_for_verdict(change):
         return False
     change.update(checked_step=len(run.steps))
     return not (profile.is_strict and _hold_for_new_failure(change))
@@ -156,7 +156,7 @@ def _passes_periodic_checks(change: Transition) -> bool:
 
 def _hold_for_new_failure(change: Transition) -> bool:
     run = change.run
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     if verification is None:
         return False
     known = change.state.known_failures
@@ -174,9 +174,9 @@ def _is_within_budget(change: Transition) -> bool:
     """Holds when too many changes are unverified, once the checks have had their chance."""
     run = change.run
     finding = budget.spent(run)
-    if finding is None or finding.kind in run.meter.muted or budget.failures_are_falling(run):
+    if finding is None or finding.kind in run.alarms.muted or budget.failures_are_falling(run):
         return True
-    if run.ledger.running and _can_hold(change):
+    if run.verdicts.running and _can_hold(change):
         change.update(check_wait=CheckWait(_WAITS, starts_checks=False))
         return False
     if change.contract.runs_unasked and _waits_for_verdict(change):

@@ -37,7 +37,7 @@ def reopen_unsigned_stage(change: Transition) -> None:
 def find_stage(change: Transition, *, is_task_forgotten: bool) -> None:
     """Enters the stage that the files belong to, at the start or after a rollback."""
     run = change.run
-    records = [run.meter.stage(place) for place in range(len(change.contract.stages))]
+    records = [run.stage(place) for place in range(len(change.contract.stages))]
     if not records:
         return
     standing = {0, *(step.n for step in run.lineage(run.tip))}
@@ -88,7 +88,7 @@ def _stage_and_tree(change: Transition) -> tuple[int, str]:
 
 
 def _awaits_sign_off(change: Transition) -> bool:
-    return change.run.meter.stage(change.contract.stage).state == StageState.AWAITS_SIGN_OFF
+    return change.run.stage(change.contract.stage).state == StageState.AWAITS_SIGN_OFF
 
 
 def _record(change: Transition, place: int, state: StageState, *, again: bool = False) -> None:
@@ -109,7 +109,7 @@ def _enter(change: Transition, place: int, *, again: bool = False) -> str:
 def _hold_for_sign_off(change: Transition) -> bool:
     contract = change.contract
     stage = contract.stages[contract.stage]
-    if not stage.sign_off or is_signed_off(change) or not contract.manner.holds:
+    if not stage.sign_off or is_signed_off(change) or not contract.profile.holds:
         return False
     _record(change, contract.stage, StageState.AWAITS_SIGN_OFF)
     message = f"{stage_name(contract, contract.stage)} awaits your sign-off"
@@ -130,7 +130,7 @@ def _retry_stage(change: Transition, checkpoint: Checkpoint) -> str | None:
     run = change.run
     place = change.contract.stage
     stage = change.contract.stages[place]
-    record = run.meter.stage(place)
+    record = run.stage(place)
     change.update(signed_off=None)
     if record.state == StageState.FAILED or _is_talking_with_user(change):
         return ""
@@ -165,7 +165,7 @@ def _fail_stage(change: Transition) -> None:
     place = change.contract.stage
     _record(change, place, StageState.FAILED)
     message = f"{stage_name(change.contract, place)} has failed, with no retry left"
-    verification = run.ledger.judged(run.checkpoint)
+    verification = run.verdicts.judged(run.checkpoint)
     if verification and run.verdict == Verdict.FAIL:
         message += f": {what_fails(verification)}"
     warn(change, Finding("stage_failed", Level.HOLD, len(run.steps), message))

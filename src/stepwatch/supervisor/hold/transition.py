@@ -29,7 +29,7 @@ class Transition:
         self.state = state
         self.effects: list[Effect] = []
         self.run = run
-        self.contract = run.ledger.contract
+        self.contract = run.contract
         self.now = now
         self.finished_wait: CheckWait | None = None
 

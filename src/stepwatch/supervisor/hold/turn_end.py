@@ -41,7 +41,7 @@ def answer_turn_end(change: Transition, hook: Hook) -> Answer | None:
 
 
 def _has_retries_left(change: Transition) -> bool:
-    return change.run.retried < change.contract.wishes.retries
+    return change.run.retries_used < change.contract.overrides.retries
 
 
 def _may_be_sent_back(change: Transition) -> bool:
@@ -74,12 +74,12 @@ def _retry(change: Transition) -> str | None:
     # The cause may have been mended outside the files since the last retry, so checks run anew.
     if not change.has_verdict(stages.WAITS_AT_TURN_END, checkpoint, change.state.sent_back_at):
         return None
-    verification = run.ledger.judged(checkpoint)
+    verification = run.verdicts.judged(checkpoint)
     if verification is None or not _is_the_agents_to_mend(change, verification):
         return ""
     text = evidence(run, checkpoint)
     change.update(sent_back_at=change.now)
-    change.record(ev.SentBack(change.now, text, run.retried + 1))
+    change.record(ev.SentBack(change.now, text, run.retries_used + 1))
     return text
 
 
@@ -87,7 +87,7 @@ def _only_answered(change: Transition) -> bool:
     """Whether the turn only answered a question: it had no goal, no changes and no claim."""
     run = change.run
     turn = run.turns[-1]
-    if turn.changed or run.retried:
+    if turn.changed or run.retries_used:
         return False
     if len(run.turns) == 1 and any(check.is_required for check in change.contract.checks):
         return False

@@ -44,7 +44,7 @@ async def roll_back(cockpit: Cockpit) -> None:
 @action("roll_back_to_green", "R", "roll back to before the break", disabled=needs_checkpoints)
 async def roll_back_to_green(cockpit: Cockpit) -> None:
     run = cockpit.run
-    if standing_claim(run) and run.ledger.contract.checks and not run.verdict:
+    if standing_claim(run) and run.contract.checks and not run.verdict:
         await verify_and_wait(cockpit)  # The break may lie after the last verdict.
     culprit = await find_culprit(cockpit)
     where = point_before(run, culprit) if culprit else "verified"

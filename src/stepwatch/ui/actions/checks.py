@@ -35,14 +35,14 @@ GROUP = "Checks"
 )
 async def verify(cockpit: Cockpit) -> None:
     where = "now" if cockpit.selection.following else cockpit.selection.require_point()
-    if cockpit.run.ledger.contract.checks or await _ask_for_checks(cockpit):
+    if cockpit.run.contract.checks or await _ask_for_checks(cockpit):
         await cockpit.connection.ask(rq.Verify(rq.Frame(where)), str)
 
 
 @action("stop_checks", "x", "stop the checks, or let them run", disabled=needs_checkpoints)
 async def stop_checks(cockpit: Cockpit) -> None:
     run = cockpit.run
-    all_automatic = all(running.automatic for running in run.ledger.running.values())
+    all_automatic = all(running.automatic for running in run.verdicts.running.values())
     restarts = run.status.checks_stopped and all_automatic
     await cockpit.connection.ask(rq.SwitchChecks(restarts), str)
     cockpit.notices.show("Automatic checks run again." if restarts else "Checks stopped.")
@@ -66,11 +66,11 @@ async def _ask_for_checks(cockpit: Cockpit) -> bool:
 
     project = cockpit.connection.project
     assert project
-    contract = cockpit.run.ledger.contract
+    contract = cockpit.run.contract
     if not contract.checks:  # The agent may have made the project since the run began.
         from stepwatch.verify.choices import starting_contract  # Slow to load.
 
-        found = await asyncio.to_thread(starting_contract, project, contract.wishes)
+        found = await asyncio.to_thread(starting_contract, project, contract.overrides)
         found = found.at_stage(contract.stage)
         contract = replace(contract, checks=found.checks, deferred=found.deferred)
     dialog = ChecksDialog(contract, cockpit.keymap.shown("verify"))
@@ -83,7 +83,7 @@ async def _ask_for_checks(cockpit: Cockpit) -> bool:
 
 @action("add_check", "L", "add a check that the agent ran", disabled=needs_checkpoints)
 async def add_check(cockpit: Cockpit) -> None:
-    contract = cockpit.run.ledger.contract
+    contract = cockpit.run.contract
     candidates = lacking(cockpit.run)
     if not candidates:
         raise StepwatchError("The agent has run no check that the contract lacks")
@@ -133,7 +133,7 @@ async def open_failure(cockpit: Cockpit) -> None:
 )
 async def bisect(cockpit: Cockpit) -> None:
     run = cockpit.run
-    if not run.verdict and not run.ledger.symptom(run.last_judged()):
+    if not run.verdict and not run.verdicts.symptom(run.last_judged()):
         await verify_and_wait(cockpit)
     culprit = await find_culprit(cockpit)
     if culprit is None:
@@ -144,7 +144,7 @@ async def bisect(cockpit: Cockpit) -> None:
 
 
 def _why_no_culprit(run: Run) -> str:
-    search = run.search(run.last_judged())
+    search = run.bisection(run.last_judged())
     if search is None:
         return "nothing new is broken"
     return search.cause or "the search was stopped"
@@ -168,8 +168,8 @@ async def accept(cockpit: Cockpit) -> None:
     theme = cockpit.theme
     assert connection.project
     subject = await connection.ask(rq.Frame(), VerifyRequest)
-    flagged = cockpit.run.ledger.flagged(subject.checkpoint)
-    verification = cockpit.run.ledger.judged(subject.checkpoint)
+    flagged = cockpit.run.verdicts.paths_to_review(subject.checkpoint)
+    verification = cockpit.run.verdicts.judged(subject.checkpoint)
     files = await asyncio.to_thread(to_review, connection.project, subject, flagged or set())
     if not files and flagged is None:
         raise StepwatchError("Nothing to accept", "The tests and the contract are as they were")
@@ -177,7 +177,7 @@ async def accept(cockpit: Cockpit) -> None:
     lines = prose(meaning, theme.fg("muted"))
     if verification:
         for finding in verification.findings:
-            lines += prose(f"! {finding.told}", theme.fg("warn"))
+            lines += prose(f"! {finding.message_with_step}", theme.fg("warn"))
     diff = await asyncio.to_thread(diff_lines, files, theme)
     buttons = "enter accept · esc cancel"
     dialog = ConfirmDialog("Accept into the contract", buttons, joined(lines, diff))
@@ -185,5 +185,5 @@ async def accept(cockpit: Cockpit) -> None:
         return
     await connection.ask(rq.Accept(subject.checkpoint), str)
     cockpit.notices.show("Accepted.")
-    if cockpit.run.ledger.contract.checks:
+    if cockpit.run.contract.checks:
         await connection.ask(rq.Verify(), str)

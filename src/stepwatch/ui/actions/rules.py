@@ -19,12 +19,12 @@ GROUP = "Rules"
 @action("limits", "l", "change limits and breakpoints", disabled=needs_agent, bar={LIVE: 180})
 async def edit_limits(cockpit: Cockpit) -> None:
     run = cockpit.run
-    request = await cockpit.app.push_screen_wait(LimitsDialog(run.ledger.contract))
+    request = await cockpit.app.push_screen_wait(LimitsDialog(run.contract))
     if request is None:
         return
     await cockpit.connection.ask(request, str)
     words = "The limits are set for this run."
-    if run.status.rule and run.meter.hold and run.meter.hold.is_limit:
+    if run.status.rule and run.alarms.hold and run.alarms.hold.is_limit:
         words += f" The agent is still held: {cockpit.keymap.shown('pause')} goes on."
     cockpit.notices.show(words)
 
@@ -47,7 +47,7 @@ async def restore(cockpit: Cockpit) -> None:
 
 def _restoring_protected_files(run: Run) -> rq.RollBack:
     """The request that undoes the last edit of protected files, and nothing else."""
-    edits = [finding for finding in run.meter.alarms if finding.kind == PROTECTED_EDITED]
+    edits = [finding for finding in run.alarms.findings if finding.kind == PROTECTED_EDITED]
     if edits and edits[-1].step:
         step = run.steps[edits[-1].step - 1]
         if step.before:

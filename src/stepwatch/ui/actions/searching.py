@@ -202,7 +202,7 @@ def _steps_behind_verdict(cockpit: Cockpit) -> list[int]:
     if selection.following or is_culprit(run, last_step):
         last_step = run.tip
         checkpoint = run.last_judged()
-    verdict = run.ledger.verdict(checkpoint)
+    verdict = run.verdicts.verdict(checkpoint)
     if checkpoint is None or verdict is None or verdict.good:
         hint = f"{shown('previous_failure')} and {shown('next_failure')} go to one"
         raise StepwatchError("Select a failed step, or one with a red verdict, first", hint)

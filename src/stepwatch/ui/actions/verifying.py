@@ -22,17 +22,17 @@ async def find_culprit(cockpit: Cockpit) -> Culprit | None:
     run = cockpit.run
     judged = run.last_judged()
     known = culprit_at(run, judged)
-    if known or not run.ledger.symptom(judged):
+    if known or not run.verdicts.symptom(judged):
         return known
     cockpit.notices.show("Seeking the step that broke it…")
     work_id = await cockpit.connection.ask(rq.Bisect(stale=True), str)
     await _wait_for(cockpit, work_id)
-    return run.ledger.bisections[work_id].culprit if work_id else None
+    return run.verdicts.bisections[work_id].culprit if work_id else None
 
 
 async def _wait_for(cockpit: Cockpit, work_id: str) -> None:
     """Waits for a verification or a search to end, and then clears its notice."""
     cockpit.jobs.release_keys()
-    while cockpit.run.ledger.is_at_work(work_id):
+    while cockpit.run.verdicts.is_running(work_id):
         await asyncio.sleep(_POLL_SECONDS)
     cockpit.notices.clear()

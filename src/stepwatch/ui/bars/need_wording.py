@@ -181,7 +181,7 @@ class NeedWording:
         return self._checks_fail(need) if need else None
 
     def _stage_failed(self, need: UserNeed) -> BannerText:
-        number = self._run.ledger.contract.stage + 1
+        number = self._run.contract.stage + 1
         words = f"✗ Stage {number} has failed, with no retry left. {need.detail}"
         offers = [_SEND_EVIDENCE, ("hand_back", "note"), ("roll_back_to_green", "roll back")]
         return BannerText(words, offers)
@@ -196,7 +196,7 @@ class NeedWording:
 
     def _claim_unverified(self, need: UserNeed) -> BannerText:
         run = self._run
-        if self._connection.project and run.ledger.contract.checks and not run.whereabouts.away:
+        if self._connection.project and run.contract.checks and not run.other_worktree.path:
             return BannerText(need.detail, [_VERIFY])
         return BannerText(need.detail)
 
@@ -234,9 +234,9 @@ class NeedWording:
     def _verified_point(self) -> Point | None:
         """The last point that passed. It may lie far back, so it is sought only after a change."""
         run = self._run
-        ledger = run.ledger
-        verdicts = len(ledger.verifications), len(ledger.running), ledger.latest is None
-        state = len(run.rows), run.checkpoint, ledger.contract.stage, verdicts
+        verdicts = run.verdicts
+        counts = len(verdicts.verifications), len(verdicts.running), verdicts.latest is None
+        state = len(run.rows), run.checkpoint, verdicts.contract.stage, counts
         if state != self._verified_for:
             self._verified = verified_point(run)
             self._verified_for = state

@@ -39,7 +39,7 @@ def _was_judged_elsewhere(run: Run, row: Row | None) -> bool:
     if not run.info.bundled:
         return False
     point = point_of(run, row) if row else None
-    verification = run.ledger.judged(point.checkpoint) if point else None
+    verification = run.verdicts.judged(point.checkpoint) if point else None
     return verification is None or verification.is_foreign
 
 

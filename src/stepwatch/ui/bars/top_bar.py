@@ -69,7 +69,7 @@ class TopBar(Bar):
         verdict = Text()
         if self._connection.has_checks:
             point = self._selection.point
-            verdict = _verdict_text(run.ledger.judged(point.checkpoint) if point else None, theme)
+            verdict = _verdict_text(run.verdicts.judged(point.checkpoint) if point else None, theme)
         signs = [_replay_chip(self._player, theme), verdict]
         self._show_row(f"{number}/{total}", signs, _usage_at(run, number), theme)
         noun = "step" if total == "1" else "steps"
@@ -82,7 +82,7 @@ class TopBar(Bar):
         if self._connection.is_live:
             meters = _meters(run, theme, is_wide=width >= 120)
         parts = [Text().append(f"STEP {count}", theme.fg("accent", bold=True)), *meters, *signs]
-        is_crowded = bool(run.ledger.latest or meters) and width < 100 + 20 * len(meters)
+        is_crowded = bool(run.verdicts.latest or meters) and width < 100 + 20 * len(meters)
         if not is_crowded:
             parts.append(Text().append(usage, theme.fg("muted")))
         right = Text("  ").join([Text(), *filter(None, parts)]) + Text(" ")
@@ -92,7 +92,7 @@ class TopBar(Bar):
 def _identity(run: Run, theme: Theme) -> Text:
     info = run.info
     agent = "scripted agent" if info.scripted else info.agent
-    profile = run.ledger.contract.profile.replace(DEFAULT_PROFILE, "")
+    profile = run.contract.profile_name.replace(DEFAULT_PROFILE, "")
     facts = agent, Path(info.project).name, info.label, profile, _mode_words(run)
     names = (one_line(fact, 30) for fact in facts)
     return Text(" ").append(" · ".join(filter(None, names)), theme.fg("text", bold=True))
@@ -157,18 +157,18 @@ def _stale_verdict(run: Run, theme: Theme) -> Text:
 
 def _nearest_verification(run: Run) -> Verification | None:
     """The newest one of files that still stand. The latest may be of some that were rolled back."""
-    for checkpoint in islice(run.trail.back(), _MAX_TREES_SEARCHED):
-        verification = run.ledger.judged(checkpoint)
+    for checkpoint in islice(run.tree_history.back(), _MAX_TREES_SEARCHED):
+        verification = run.verdicts.judged(checkpoint)
         if verification:
             return verification
-    return run.ledger.latest
+    return run.verdicts.latest
 
 
 def _live_usage(run: Run) -> str:
     """The time and the tokens so far. At rest it has no seconds, so that nothing is painted."""
-    now = run.last_at if run.ended else time.time()
+    now = run.last_active_at if run.ended else time.time()
     may_rest = run.status.is_at_rest or run.status.approximate  # With no hooks, nothing tells.
-    is_resting = may_rest and time.time() > run.touched_at + _SECONDS_UNTIL_REST
+    is_resting = may_rest and time.time() > run.last_event_at + _SECONDS_UNTIL_REST
     return _usage(run, now, run.tokens.total, with_seconds=not is_resting)
 
 
@@ -234,12 +234,12 @@ class _Quota:
 
 def _meters(run: Run, theme: Theme, *, is_wide: bool) -> list[Text]:
     """The stage, and how much is used of each quota. A narrow screen has room for only one."""
-    contract = run.ledger.contract
+    contract = run.contract
     quotas = []
-    if contract.manner.verifies:
-        quotas.append(_Quota("unverified", run.meter.unverified, allowance(run) or 0))
+    if contract.profile.verifies:
+        quotas.append(_Quota("unverified", run.usage.unverified, allowance(run) or 0))
     if contract.limits.steps:
-        steps_taken = len(run.steps) - run.meter.handed.step
+        steps_taken = len(run.steps) - run.usage.last_hand_over.step
         quotas.append(_Quota("steps", steps_taken, contract.limits.steps))
     quotas.sort(key=lambda quota: quota.share, reverse=True)
     meters = [quota.text(theme) for quota in quotas if is_wide or quota.used]

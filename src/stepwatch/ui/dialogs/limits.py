@@ -46,7 +46,7 @@ class LimitsDialog(Dialog[SetLimits]):
         for name, label in _LABELS.items():
             field = LineInput(texts.get(name, ""), "none", name=name)
             rows.append(Horizontal(PlainLabel(label), field, classes="labelled"))
-        title = f"Limits · {self._contract.manner.name}"
+        title = f"Limits · {self._contract.profile.name}"
         yield DialogFrame(title, "tab next · enter set · esc cancel", *rows, self._note)
 
     def on_input_submitted(self) -> None:

@@ -120,8 +120,8 @@ def _of_remark(run: Run, keymap: Keymap, remark: Remark) -> RowDetails:
 
 def _of_present_stage(run: Run) -> RowDetails | None:
     """All that the stage changed, which is what the user is to sign off."""
-    contract = run.ledger.contract
-    start = run.meter.stage(contract.stage).start
+    contract = run.contract
+    start = run.stage(contract.stage).start
     if start is None or run.checkpoint is None:
         return None
     title = f"Diff · all of {one_line(stage_name(contract, contract.stage))}"

@@ -106,7 +106,7 @@ def _blame_word(run: Run, step: Step) -> _ColouredWord | None:
         return None
     if is_culprit(run, step.n):
         return "broke it", "bad"
-    verification = run.ledger.judged(run.checkpoint) or run.ledger.latest
+    verification = run.verdicts.judged(run.checkpoint) or run.verdicts.latest
     if verification and any(finding.step == step.n for finding in verification.findings):
         return "? review", "warn"
     instead = ran_instead(run, run.turns[-1]) if run.turns else None
@@ -117,10 +117,10 @@ def _blame_word(run: Run, step: Step) -> _ColouredWord | None:
 
 def _verdict_sign(run: Run, row: Row) -> tuple[str, str, bool]:
     """The sign for the verdict on the row's files, its colour, and whether it is bold."""
-    verdict = run.ledger.verdict(row.after)
+    verdict = run.verdicts.verdict(row.after)
     if verdict:
         return VERDICT_SIGNS[verdict], verdict_colour(verdict), True
-    if row.after and any(one.tree == row.after.state for one in run.ledger.running.values()):
+    if row.after and any(one.tree == row.after.state for one in run.verdicts.running.values()):
         return "…", "accent", False
     return "·" if row.files else " ", "muted", False
 

@@ -53,7 +53,7 @@ def check_lines(
     result = verification.results.get(check.name)
     if result is None:
         state = "running" if check.name in verification.output else "waiting"
-        words = f"… {name}  {one_line(verification.stage) or state}"
+        words = f"… {name}  {one_line(verification.phase) or state}"
         return [ScreenLine(words, theme.fg("accent"))]
     colour = verdict_colour(result.verdict)
     head_colour = "muted" if is_stale and result.verdict.good else colour
@@ -86,7 +86,7 @@ def _failure_lines(
 def finding_lines(finding: Finding, theme: Theme) -> list[ScreenLine]:
     warn = theme.fg("warn")
     place = FilePlace(finding.path, finding.line) if finding.path else None
-    words = displayable(finding.told)
+    words = displayable(finding.message_with_step)
     lines = [ScreenLine(words, warn, gutter="! ", gutter_style=warn, target=place)]
     for line in finding.lines:
         style = theme.fg("good" if line.startswith("+") else "bad")
@@ -119,7 +119,7 @@ def score_bars(run: Run, width: int, theme: Theme) -> Text:
     text = Text()
     for bar in range(bars):
         span = range(bar * points // bars, (bar + 1) * points // bars)[-_MAX_STEPS_IN_A_BAR:]
-        judged = (run.ledger.judged(_files_after(run, n)) for n in span)
+        judged = (run.verdicts.judged(_files_after(run, n)) for n in span)
         worst = min(filter(None, judged), key=lambda one: one.score or 0, default=None)
         if worst and worst.verdict:
             text.append(score_bar(worst.score or 0), theme.fg(verdict_colour(worst.verdict)))
@@ -138,10 +138,10 @@ def _files_after(run: Run, n: int) -> Checkpoint | None:
 
 
 def stage_lines(run: Run, theme: Theme) -> list[ScreenLine]:
-    contract = run.ledger.contract
+    contract = run.contract
     lines = []
     for index in range(len(contract.stages)):
-        record = run.meter.stage(index)
+        record = run.stage(index)
         sign, colour, state = _STAGE_LOOKS[record.state]
         words = f"{sign} {stage_name(contract, index)}"
         if state:

@@ -113,25 +113,25 @@ class VerifyPane:
         progress = None
         if shown:
             outputs = list(shown.output.values())
-            progress = shown.id, shown.running, shown.stage, len(shown.results), outputs
-        history = len(run.steps), len(run.ledger.verifications), run.ledger.latest
-        settings = run.ledger.contract, run.status.checks_stopped, self._connection.is_live
+            progress = shown.id, shown.running, shown.phase, len(shown.results), outputs
+        history = len(run.steps), len(run.verdicts.verifications), run.verdicts.latest
+        settings = run.contract, run.status.checks_stopped, self._connection.is_live
         return progress, notes, history, self._point, settings, self.view.room.width, self._theme
 
     def _choose_verification(self) -> Verification | None:
         """Picks one that was asked for, else the row's own. While following, any other will do."""
-        ledger = self._run.ledger
+        verdicts = self._run.verdicts
         following = self._selection.following
-        running = [one for one in ledger.running.values() if following or one.tree == self._tree]
+        running = [one for one in verdicts.running.values() if following or one.tree == self._tree]
         for one in running:
             if not one.automatic:
                 return one
-        own = ledger.judged(self._point.checkpoint) if self._point else None
+        own = verdicts.judged(self._point.checkpoint) if self._point else None
         if own:
             return own
         if running:
             return running[0]
-        return ledger.latest if following else None
+        return verdicts.latest if following else None
 
     def _title(self) -> str:
         shown = self.verification
@@ -144,7 +144,7 @@ class VerifyPane:
         return "Verify"
 
     def _footer(self) -> str:
-        contract = self._run.ledger.contract
+        contract = self._run.contract
         if not self._connection.is_live or not contract.checks:
             return ""
         if self._run.status.checks_stopped:
@@ -153,7 +153,7 @@ class VerifyPane:
 
     def _unverified_lines(self) -> list[ScreenLine]:
         muted = self._theme.fg("muted")
-        checks = self._run.ledger.contract.checks
+        checks = self._run.contract.checks
         if self._connection.project is None:
             return prose("Not verified, and this recording has no checkpoints to verify.", muted)
         if not checks:
@@ -181,7 +181,7 @@ class VerifyPane:
         if verification.verdict:
             lines.append(self._score_line(verification))
         if verification.isolation and not verification.running:
-            for note in (f"clean room: {verification.isolation}", *verification.telling_notes):
+            for note in (f"clean room: {verification.isolation}", *verification.relevant_notes):
                 lines += prose(note, theme.fg("muted"))
         return joined(lines, output_lines(verification, theme))
 
@@ -206,7 +206,7 @@ class VerifyPane:
         name = "score so far" if is_unfinished(run) else "score"
         words = f"{name} {percent(verification.score or 0)} · by step "
         width = self.view.text_width - len(words)
-        drawn_for = len(run.steps), run.checkpoint, run.ledger.latest, width, self._theme
+        drawn_for = len(run.steps), run.checkpoint, run.verdicts.latest, width, self._theme
         if drawn_for != self._bars_drawn_for:
             self._bars_drawn_for = drawn_for
             self._bars = score_bars(run, width, self._theme)
@@ -219,7 +219,7 @@ class VerifyPane:
         if self._connection.is_replay and not is_at_tip:
             return self._culprit_lines()
         lines = stage_lines(run, self._theme) + self._culprit_lines()
-        for finding in run.meter.alarms_at.get(None, ()):
+        for finding in run.alarms.by_step.get(None, ()):
             lines += finding_lines(finding, self._theme)
         return lines + self._agents_checks_lines()
 
