@@ -99,7 +99,8 @@ def _interruptions(sessions: Path) -> Result:
             steps, count = steps + len(one.steps), count + 1
             for hold in [*filter(_holds, findings(one)), *_budget_at_worst(one)]:
                 holds += 1
-                print(f"{entry['path']}, of {len(one.steps)} steps: {hold.kind} at {hold.message_with_step}")
+                told = hold.message_with_step
+                print(f"{entry['path']}, of {len(one.steps)} steps: {hold.kind} at {told}")
     print(f"{holds} holds in {steps:,} steps of {count} Claude Code and Codex sessions\n")
     return Result("holds / steps of Claude Code and Codex", holds, steps, 1 / 200, "runs")
 

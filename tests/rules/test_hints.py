@@ -71,7 +71,8 @@ def test_a_silent_call_stalls_on_the_screen_and_then_in_the_list():
     assert stall(scene.run, scene.now + 60) is None
     scene.now += 600
     assert (
-        stall(scene.run, scene.now).message_with_step == "step 1: this call has given no result for 10 minutes"
+        stall(scene.run, scene.now).message_with_step
+        == "step 1: this call has given no result for 10 minutes"
     )
     scene.finish(id)
     assert stall(scene.run, scene.now) is None

@@ -146,7 +146,9 @@ def test_stepwise_waits_for_a_verdict_on_each_change():
 
 
 def test_observe_gives_each_warning_once():
-    scene = Scene(profile_name="observe", set_limits=RunLimits(steps=2), breakpoints=(Breakpoint(step=3),))
+    scene = Scene(
+        profile_name="observe", set_limits=RunLimits(steps=2), breakpoints=(Breakpoint(step=3),)
+    )
     scene.work(8)
     assert sorted(scene.findings(Level.WARN)) == ["breakpoint", "max_steps"]
     assert scene.findings(Level.HOLD) == []

@@ -51,7 +51,9 @@ class Play(Scene):
         super().__init__(
             traits,
             profile_name=random.choice(["guarded", "strict", "stepwise"]),
-            set_limits=RunLimits(unverified=random.choice([2, 25]), minutes=random.choice([None, 5])),
+            set_limits=RunLimits(
+                unverified=random.choice([2, 25]), minutes=random.choice([None, 5])
+            ),
             overrides=Overrides(retries=random.choice([0, 2])),
             breakpoints=random.choice([(), (Breakpoint(step=3),)]),
             stages=random.choice([(), (), STAGES]),

@@ -153,10 +153,14 @@ def _written_tasks(args: TrialFlags, argv: list[str]) -> list[TaskEntry]:
 
 
 def _contract(project: Project, args: TrialFlags, task: TaskEntry) -> Contract:
-    wishes = wishes_of(task.checks or args.check, [*args.done, *task.done], retries=args.retries)
-    wishes = with_policy(wishes, args)
-    contract = starting_contract(project, replace(wishes, protect=wishes.protect + task.protect))
-    if not contract.manner.verifies:
+    overrides = overrides_of(
+        task.checks or args.check, [*args.done, *task.done], retries=args.retries
+    )
+    overrides = with_policy(overrides, args)
+    contract = starting_contract(
+        project, replace(overrides, protect=overrides.protect + task.protect)
+    )
+    if not contract.profile.verifies:
         cause = f"the profile {contract.profile} runs no checks, so no attempt could pass"
         raise StepwatchError(cause, "choose another, such as --profile observe")
     if not contract.checks:

@@ -9,7 +9,7 @@ from stepwatch.model.text import MAX_TEXT_LENGTH, clip, counted
 
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 
-_MAX_DIFF_CHARACTERS = 8 * LIMIT
+_MAX_DIFF_CHARACTERS = 8 * MAX_TEXT_LENGTH
 """Characters kept of one file's diff."""
 
 _MAX_LINE_PAIRS = 250_000

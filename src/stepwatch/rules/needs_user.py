@@ -282,7 +282,11 @@ def _of_the_work(run: Run) -> Iterator[UserNeed]:
 def _doubts(run: Run) -> Iterator[UserNeed]:
     """Yields a warning about the whole run. It has no row to mark, so it outranks mere news."""
     if run.alarms.run_warning:
-        yield UserNeed(NeedKind.RUN_IN_DOUBT, run.alarms.run_warning.message_with_step, finding=run.alarms.run_warning)
+        yield UserNeed(
+            NeedKind.RUN_IN_DOUBT,
+            run.alarms.run_warning.message_with_step,
+            finding=run.alarms.run_warning,
+        )
 
 
 def _of_the_contract(run: Run) -> Iterator[UserNeed]:

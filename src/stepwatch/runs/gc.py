@@ -178,7 +178,9 @@ def _pinned_checkpoints(run: Run) -> Iterator[Checkpoint]:
 def _all_checkpoints(run: Run) -> Iterator[Checkpoint]:
     for row in run.rows:
         yield from filter(None, (row.before, row.after))
-    yield from filter(None, (run.checkpoint, run.end_checkpoint, *(step.until for step in run.steps)))
+    yield from filter(
+        None, (run.checkpoint, run.end_checkpoint, *(step.until for step in run.steps))
+    )
     yield from (Checkpoint(check.hidden, check.hidden) for check in run.contract.hidden)
     yield from run.tree_history.checkpoints()
     if run.carried:

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from stepwatch.model.checkpoints import Checkpoint, Kept, Point
-from stepwatch.model.contract import Contract, Wishes
-from stepwatch.model.policy import Bounds, Breakpoint
+from stepwatch.model.contract import Contract, Overrides
+from stepwatch.model.policy import Breakpoint, RunLimits
 from stepwatch.store.settings import StoreLimits
 
 Where = str | Point

@@ -36,7 +36,9 @@ _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
 
 def baseline_spec(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
-    moves = run.trail.to(checkpoint) or (run.trail.to(run.start) if run.start else ())
+    moves = run.tree_history.moves_to(checkpoint) or (
+        run.tree_history.moves_to(run.start) if run.start else ()
+    )
     if not moves:
         return None
     writers = [(step.at, step.n) for step in run.steps if step.call.may_write]

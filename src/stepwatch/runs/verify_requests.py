@@ -12,7 +12,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import CONTRACT_FILE, Contract, Overrides
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.repo.git import ask_git
 from stepwatch.runs.open_run import OpenRun, is_revision
 from stepwatch.runs.requests import Frame
@@ -31,7 +31,7 @@ from stepwatch.verify.orders import VerifyRequest
 
 def request_in_run(run: Run, checkpoint: Checkpoint, label: str) -> VerifyRequest:
     """Gives a tree under the run's own contract, and the run's baseline as it stood then."""
-    return VerifyRequest(checkpoint, label, run.ledger.contract, baseline_spec(run, checkpoint))
+    return VerifyRequest(checkpoint, label, run.contract, baseline_spec(run, checkpoint))
 
 
 async def request_for(open_run: OpenRun, frame: Frame) -> VerifyRequest:
@@ -97,7 +97,9 @@ async def _against_point(
     """Gives a request whose baseline the user has named. The contract is that baseline's too."""
     run = open_run.run
     spec = await _baseline_at(open_run, against, point.checkpoint)
-    is_of_run = run.info.mode != Mode.MANUAL and run.tree_history.moves_to(spec.start) and not spec.from_git
+    is_of_run = (
+        run.info.mode != Mode.MANUAL and run.tree_history.moves_to(spec.start) and not spec.from_git
+    )
     has_same_file = Snapshot(open_run.objects, spec.start).blob(CONTRACT_FILE.encode()) == kept.file
     runs_own = kept if is_of_run and has_same_file else None
     contract = await _contract(open_run, spec.start, overrides, runs_own)
@@ -185,8 +187,8 @@ async def _default_baseline(open_run: OpenRun, judged: Checkpoint) -> BaselineSp
         spec = await _baseline_at(open_run, "git:HEAD", judged)
     elif accepted:
         spec = BaselineSpec("", accepted.after, accepted.accepted)
-    elif run.left and run.info.mode != Mode.MANUAL:
-        return baseline_spec(run, run.left)
+    elif run.end_checkpoint and run.info.mode != Mode.MANUAL:
+        return baseline_spec(run, run.end_checkpoint)
     else:
         return None
     if accepted is None:
@@ -200,7 +202,9 @@ async def _last_acceptance(open_run: OpenRun) -> Move | None:
     now = open_run.run.checkpoint
     if now is None:
         return None
-    accepted = next((move for move in reversed(open_run.run.tree_history.moves_to(now)) if move.accepted), None)
+    accepted = next(
+        (move for move in reversed(open_run.run.tree_history.moves_to(now)) if move.accepted), None
+    )
     if accepted and accepted.after.head != now.head:
         return await _accepted_on_todays_commit(open_run, accepted)
     return accepted

@@ -176,7 +176,10 @@ class _Writer:
         if not (reply and joins and ("tool_calls" not in reply or "" != step.batch == self._batch)):
             reply = self._add(agent, "agent", step.at, "", {"kind": RemarkKind.MESSAGE})
         self._batch, id = step.batch, f"step-{step.n}"
-        outcome, verification = step.outcome or Outcome.UNKNOWN, self._run.verdicts.judged(raw.after)
+        outcome, verification = (
+            step.outcome or Outcome.UNKNOWN,
+            self._run.verdicts.judged(raw.after),
+        )
         own = {
             "outcome": outcome,
             "files": step.files,

@@ -32,7 +32,9 @@ class SharedDiffs:
         self._private: set[bytes] = set()
         self._secret: set[bytes] = set()
         if self._objects:
-            self._secret = set(secret_files(self._objects, recording.run.tree_history.checkpoints()))
+            self._secret = set(
+                secret_files(self._objects, recording.run.tree_history.checkpoints())
+            )
             with suppress(StepwatchError):  # Where gc has been, there are no diffs to show either.
                 self._private = ignored_from_the_first(
                     self._objects, recording.run.tree_history.checkpoints()

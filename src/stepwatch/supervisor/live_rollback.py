@@ -139,7 +139,11 @@ class LiveRollback:
     def _lift_own_pause(self) -> None:
         """Ends a pause that was only for a rollback, unless the files are half rolled back."""
         pause = self._hold.state.pause
-        if pause and pause.reason == PAUSED_FOR_ROLLBACK and not self._open_run.run.unfinished_rollback:
+        if (
+            pause
+            and pause.reason == PAUSED_FOR_ROLLBACK
+            and not self._open_run.run.unfinished_rollback
+        ):
             self._hold.send(PauseLifted())
 
     async def _roll_back_once_quiet(

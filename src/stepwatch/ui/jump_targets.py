@@ -63,7 +63,9 @@ def failure_test(run: Run) -> RowTest:
 
 def finding_test(run: Run) -> RowTest:
     """Makes the test for a step that a rule noticed, or a claim that nothing bears out."""
-    steps = {finding.step for finding in (*alarms(run), *run.alarms.findings, *about_the_files(run))}
+    steps = {
+        finding.step for finding in (*alarms(run), *run.alarms.findings, *about_the_files(run))
+    }
 
     def is_finding(row: Row) -> bool:
         if isinstance(row, Step):

@@ -131,7 +131,9 @@ def starting_contract(project: Project, overrides: Overrides | None = None) -> C
 
 
 def needs_detection(project: Project, data: bytes | None, overrides: Overrides) -> bool:
-    return not (overrides.checks or parse(data or b"", project.root).checks or _load(project).checks)
+    return not (
+        overrides.checks or parse(data or b"", project.root).checks or _load(project).checks
+    )
 
 
 def assemble(
@@ -156,7 +158,9 @@ def assemble(
         checks,
         written.when or choice.when,
         tuple(
-            dict.fromkeys(_from_root(project, glob) for glob in (*written.protect, *overrides.protect))
+            dict.fromkeys(
+                _from_root(project, glob) for glob in (*written.protect, *overrides.protect)
+            )
         ),
         overrides.profile or written.profile,
         overrides,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stepwatch.model.contract import FILE, Check, Origin, Stage, When, free_name
-from stepwatch.model.policy import PROFILES, Bounds, Breakpoint, GateRule
-from stepwatch.model.text import LIMIT, one_line
+from stepwatch.model.contract import CONTRACT_FILE, Check, CheckOrigin, Stage, When, free_name
+from stepwatch.model.policy import PROFILES, Breakpoint, GateRule, RunLimits
+from stepwatch.model.text import MAX_TEXT_LENGTH, one_line
 from stepwatch.store.toml_file import MAX_TABLES, Table, TomlFile
 from stepwatch.verify import policy_file
 
@@ -94,8 +94,10 @@ def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
     run, name = table.text("run"), one_line(table.text("name"), 60)
     if not run.strip():
         raise table.error("run", f"this {table.title} has no command", 'add: run = "make test"')
-    if len(run) > LIMIT:
-        raise table.error("run", f"a command is over {LIMIT:,} characters", "put it in a script")
+    if len(run) > MAX_TEXT_LENGTH:
+        raise table.error(
+            "run", f"a command is over {MAX_TEXT_LENGTH:,} characters", "put it in a script"
+        )
     if len(others) == MAX_TABLES:
         raise table.error("run", f"there are over {MAX_TABLES:,} checks", "keep fewer")
     if name and stem == "check" and any(check.name == name for check in others):

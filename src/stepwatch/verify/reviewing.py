@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stepwatch.ecosystems.roles import FileRole
 from stepwatch.formats.file_diffs import rewritten
-from stepwatch.model.contract import FILE
+from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.model.diffs import Change, FileDiff
 from stepwatch.model.text import path_text
 from stepwatch.store.objects import Objects

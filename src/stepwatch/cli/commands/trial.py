@@ -136,7 +136,7 @@ def _adopt(project: Project, name: str, args: TrialArguments) -> int:
     digest = digest_of(trial, attempt)
     now = ask(project, Resolve("now"), Point).checkpoint
     files, behind = adopting.merge_attempt(project, trial, attempt, now)
-    command = _verify_command(trial.plan.tasks[attempt.task].contract.wishes)
+    command = _verify_command(trial.plan.tasks[attempt.task].contract.overrides)
     if behind:
         words = f"Its changes to {listed(behind)} stay behind, as they are ignored or very large."
         say(f"{words} Its verdict may rest on them, so verify: {command}", "yellow", sys.stderr)

@@ -56,7 +56,9 @@ def _watch_file(session: Path, overrides: Overrides) -> int:
     """Follows a session in the project that it names, or else in this one."""
     if session.is_file() and not session.stat().st_size:  # Its first line is on its way.
         writer = agent_naming_sessions_like(session)
-        return watch_session(this_project(), writer.name if writer else "session", session, overrides)
+        return watch_session(
+            this_project(), writer.name if writer else "session", session, overrides
+        )
     reader = open_session(session)
     for _ in reader.poll():
         if reader.cwd:

@@ -53,7 +53,10 @@ async def roll_back_files(
     planned = await _plan(open_run, await _aim_of(open_run, request), ending)
     preview = planned.preview
     if request.dry_run:
-        if request.where and open_run.run.verdicts.verdict(preview.target.checkpoint) == Verdict.FAIL:
+        if (
+            request.where
+            and open_run.run.verdicts.verdict(preview.target.checkpoint) == Verdict.FAIL
+        ):
             return replace(preview, warnings=(*preview.warnings, "The checks fail there too."))
         return preview
     if request.seen and await _has_changed_since(open_run, request.seen, planned):

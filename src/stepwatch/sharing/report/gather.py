@@ -66,7 +66,9 @@ def gather(
         agent=info.agent or info.format,
         model=hide(run.tokens.model, "the model") or None,
         started=_time(began),
-        seconds=round(run.last_active_at - began) if 0 < began <= run.last_active_at < 2**35 else None,
+        seconds=round(run.last_active_at - began)
+        if 0 < began <= run.last_active_at < 2**35
+        else None,
         tokens={"input": run.tokens.input, "output": run.tokens.output},
         ended=hide(run.ended.reason, "the run's end") if run.ended and info.id else None,
         checked=hide(checked, "the checks"),

@@ -132,7 +132,10 @@ def outdated(report: Report, files: int | None) -> Report:
 
 def _changed_since_the_end(run: Run) -> bool:
     return bool(
-        run.ended and run.end_checkpoint and run.checkpoint and run.end_checkpoint.state != run.checkpoint.state
+        run.ended
+        and run.end_checkpoint
+        and run.checkpoint
+        and run.end_checkpoint.state != run.checkpoint.state
     )
 
 

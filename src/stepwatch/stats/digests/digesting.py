@@ -126,7 +126,9 @@ class _Digester:
             seconds=max(run.last_active_at - info.at, 0) if info.at else 0.0,
             contract=_fingerprint(self._contract) if self._contract and not is_raw else "",
             start=run.start.tree if run.start else "",
-            changed_files=bool(run.start and run.end_checkpoint and run.start.tree != run.end_checkpoint.tree),
+            changed_files=bool(
+                run.start and run.end_checkpoint and run.start.tree != run.end_checkpoint.tree
+            ),
         )
 
     def _rules(self, found: list[Finding]) -> dict[str, RuleFirings]:

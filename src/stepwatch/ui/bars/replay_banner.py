@@ -93,7 +93,7 @@ def _about_the_checks(run: Run, row: Row) -> BannerText | None:
     point = point_of(run, row)
     if point is None:
         return None
-    verification = run.ledger.judged(point.checkpoint)
+    verification = run.verdicts.judged(point.checkpoint)
     if verification is None:
         return None
     if verification.verdict is None or verification.verdict.good:

@@ -139,7 +139,7 @@ def _live_verdict(run: Run, theme: Theme) -> Text:
     """The verdict on the present files, or else the nearest older one, marked as stale."""
     if run.verdict is None:
         return _stale_verdict(run, theme)
-    text = _verdict_text(run.ledger.judged(run.checkpoint), theme)
+    text = _verdict_text(run.verdicts.judged(run.checkpoint), theme)
     failed = [own.check for own in lacking(run) if own.failed]
     if failed:
         text.append(f" ! {one_line(failed[0].name, 12)} failed", theme.fg("warn"))
@@ -147,7 +147,7 @@ def _live_verdict(run: Run, theme: Theme) -> Text:
 
 
 def _stale_verdict(run: Run, theme: Theme) -> Text:
-    if run.whereabouts.away:
+    if run.other_worktree.path:
         return _verdict_text(None, theme)
     older = _nearest_verification(run)
     if older is None or older.verdict is None:

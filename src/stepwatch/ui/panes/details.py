@@ -9,7 +9,7 @@ from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.findings import SIGN_OFF
 from stepwatch.model.points import now_point, point_of, verified_point
-from stepwatch.model.rows import Kind, Remark, Row, Step
+from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import one_line

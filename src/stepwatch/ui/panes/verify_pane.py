@@ -195,7 +195,7 @@ class VerifyPane:
         return []
 
     def _last_verdict_lines(self) -> list[ScreenLine]:
-        last = self._run.ledger.latest
+        last = self._run.verdicts.latest
         if last is None or last.verdict is None:
             return []
         return prose(f"Last: {last.verdict}, at {one_line(last.label)}", self._theme.fg("muted"))
@@ -228,7 +228,7 @@ class VerifyPane:
         theme = self._theme
         search = None
         if self.verification:
-            search = run.search(Checkpoint(self.verification.tree, ""))
+            search = run.bisection(Checkpoint(self.verification.tree, ""))
         found = self._culprit(search)
         if found:
             words = f"broke {culprit_words(run, found)}"
@@ -255,7 +255,7 @@ class VerifyPane:
         """Says what a culprit broke, if its own files have no verification to show that."""
         if self.verification:
             return []
-        last = self._run.ledger.judged(self._run.last_judged())
+        last = self._run.verdicts.judged(self._run.last_judged())
         if last is None or last.verdict != Verdict.FAIL:
             return []
         return prose(what_fails(last), self._theme.fg("bad"), "  ", "latest")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
-from stepwatch.model.trail import Move
+from stepwatch.model.tree_history import Move
 from stepwatch.repo.checkout import Checkout, CommittedFile, checkout, is_file
 from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import Repo, is_safe_path
