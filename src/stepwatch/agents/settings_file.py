@@ -15,6 +15,7 @@ import msgspec
 
 from stepwatch.agents.hook_command import is_hook_command
 from stepwatch.agents.json_text import JsonItem, JsonText
+from stepwatch.decoding import unicode_encoding_of
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.formats.untyped import Fields, fields
@@ -35,11 +36,9 @@ class _Original(msgspec.Struct):
 
 def _codec(data: bytes) -> tuple[str, str]:
     """Returns an encoding and an error handler that give the same bytes back, a BOM included."""
-    encoding: str = json.detect_encoding(data)
-    if encoding.startswith("utf-8"):
+    encoding = unicode_encoding_of(data)
+    if encoding == "utf-8":
         return "utf-8", "surrogateescape"
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(b"\xff") else "-be"
     return encoding, "surrogatepass"
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.agents.environment import environment
+from stepwatch.decoding import decode_unicode
 from stepwatch.files import read_small
 from stepwatch.shell.arguments import program_name, skip_options
 from stepwatch.shell.command import ShellCommand
@@ -89,7 +90,7 @@ def _in_file(start: PossibleStart, folder: str, depth: int) -> Iterator[Possible
     file = Path(folder, words[0])
     if "/" not in words[0] and not (is_read_by_shell and os.path.isfile(file)):
         file = Path(shutil.which(words[0]) or os.devnull)
-    text = read_small(file, _MAX_SCRIPT_BYTES).decode("utf-8-sig", errors="replace")
+    text = decode_unicode(read_small(file, _MAX_SCRIPT_BYTES))
     if not (is_read_by_shell or _SHELLS_FIRST_LINE.match(text)):
         return
     arguments = [str(file), *words[1:]]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from stepwatch.decoding import decode_unicode
 from stepwatch.files import read_small
 
 MAX_TEXT_SIZE = 4_000_000
@@ -18,7 +19,7 @@ _SAYS_GENERATED = re.compile(rb"(auto(matically)?[- ]?|code |is |was |@)generate
 def text_of(path: Path, max_size: int = MAX_TEXT_SIZE) -> str:
     """Reads the start of a regular file, with `\\n` line ends and no byte-order mark."""
     data = read_small(path, max_size)
-    return re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
+    return re.sub("\r\n?", "\n", decode_unicode(data))
 
 
 def head_of(path: str) -> bytes:

@@ -32,8 +32,8 @@ def config_path() -> Path:
 
 
 def config_table(name: str, keys: Sequence[str] = ()) -> Table:
-    """It is empty if the file lacks it, or if there is no file."""
-    file = TomlFile.read(config_path()) or TomlFile.parse(str(config_path()), b"")
+    """Gives one table of the config. It is empty if the file lacks it, or if there is no file."""
+    file = TomlFile.read(config_path()) or TomlFile(str(config_path()), "", {})
     return file.top(tuple(TABLES)).table(name, keys or TABLES[name])
 
 
@@ -47,5 +47,5 @@ def load_limits() -> StoreLimits:
 
 
 def load_notify_command() -> str:
-    """What runs when a rule holds the agent."""
+    """Gives the command that runs when a rule holds the agent."""
     return config_table("notify").text("command").strip()

@@ -1,23 +1,21 @@
 """A TOML file that a person wrote: read however it was saved, with errors that name the line."""
 
-import json
 import re
-import sys
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from stepwatch.decoding import decode
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
 
 MAX_FILE_BYTES = 1_000_000
 MAX_TABLES = 1000
-"""With one title, such as [[check]] or [[task]]."""
+"""Tables with one title, such as [[check]] or [[task]]."""
 _BYTES = {"": 1, "b": 1} | {
     f"{prefix}{suffix}": base**power
     for power, prefix in enumerate("kmgt", 1)
@@ -38,6 +36,7 @@ _AMOUNT = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([a-z]*)", re.ASCII)
 
 _HINTS_BY_MISTAKE = {
     r"\A\s*```": "remove the lines with ```, which came with the paste",
+    "\0": "save it as UTF-8",
     "[“”‘’]": "use straight quotes",
     r'= *\[?"[^"\n]*\\[^btnfru"\\\n]': "single quotes keep a backslash as it is",
     "": 'text needs quotes, as in: key = "value"',
@@ -46,7 +45,7 @@ _HINTS_BY_MISTAKE = {
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """None if there is no such file. One byte more than the limit is all that is ever read."""
+    """Reads a file, up to one byte past the limit. None if there is no such file."""
     try:
         if path.exists() and not path.is_file():
             raise StepwatchError(f"{path} is not a regular file", "move it out of the way")
@@ -59,12 +58,25 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def decode_text(data: bytes) -> str:
-    """However an editor saved it."""
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeError:
-        text = data.decode("cp1252", "replace")  # What Windows editors call ANSI.
-    return re.sub("\r\n?", "\n", text).rstrip("\x1a")
+    """Gives a saved file's text with `\\n` line ends, and without DOS's end-of-file sign."""
+    return re.sub("\r\n?", "\n", decode(data)).rstrip("\x1a")
+
+
+def _without_hard_spaces(text: str) -> str:
+    """Replaces the no-break spaces around keys, which come with a paste from a web page."""
+    return re.sub(r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*", lambda key: key[0].replace("\xa0", " "), text)
+
+
+def _hint_for(word: str, known: Sequence[str], otherwise: str) -> str:
+    """Suggests the known word that is nearest to a wrong one, or else lists them all."""
+    near = get_close_matches(word, known, 1)
+    if near:
+        return f'did you mean "{near[0]}"?'
+    return f"{otherwise} {', '.join(known)}"
+
+
+def _is_list_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(one, kind) for one in value)
 
 
 class TomlFile(Struct, frozen=True):
@@ -74,9 +86,11 @@ class TomlFile(Struct, frozen=True):
 
     @classmethod
     def read(cls, path: Path) -> "TomlFile | None":
-        """None if there is no such file."""
+        """Reads and parses a file. None if there is no such file."""
         data = read_bytes(path)
-        return None if data is None else cls.parse(str(path), data)
+        if data is None:
+            return None
+        return cls.parse(str(path), data)
 
     @classmethod
     def parse(cls, name: str, data: bytes) -> "TomlFile":
@@ -84,11 +98,7 @@ class TomlFile(Struct, frozen=True):
             raise StepwatchError(
                 f"{name} is over {MAX_FILE_BYTES:,} bytes", "is it the right file?"
             )
-        text = re.sub(
-            r"(?m)^[\w.\xa0 \t-]+=[\xa0 \t]*",
-            lambda key: key[0].replace("\xa0", " "),
-            decode_text(data),
-        )
+        text = _without_hard_spaces(decode_text(data))
         try:
             return cls(name, text, tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
@@ -98,57 +108,54 @@ class TomlFile(Struct, frozen=True):
             ) from None
 
     def top(self, keys: Sequence[str]) -> "Table":
+        """Gives the file's outermost table, which may have only these keys."""
         return Table(self, self.data, "").known(keys)
 
 
 class Table(Struct, frozen=True):
+    """One table of a file. Each getter checks its value, and raises an error with the line."""
+
     file: TomlFile
     data: dict[str, Any]
     title: str
-    span: tuple[int, int] = 0, sys.maxsize
-    """Where in the text it stands, for one of several tables with the same title."""
+    path: tuple[str | int, ...] = ()
+    """The keys that lead to it, with a position for each list of tables."""
 
     def error(self, key: str, problem: str, hint: str, item: str = "") -> StepwatchError:
-        """`item` is the text in a list that is at fault."""
-        pattern = rf"(?m)(?:^|[{{,.])[ \t\[\"']*({re.escape(key)})[\"' \t]*[=\].]"
-        found = re.compile(pattern).search(self.file.text, *self.span)
-        place = found.start(1) if found else self.span[0]
-        quoted = re.compile(f"[\"']{re.escape(item)}[\"']").search(self.file.text, place)
-        line = self.file.text.count("\n", 0, quoted.start() if item and quoted else place) + 1
+        """Makes an error that names a key's line. `item` is the text in a list that is at fault."""
+        from stepwatch.store.toml_lines import line_of
+
+        line = line_of(self.file.text, (*self.path, key), item)
         return StepwatchError(f"{self.file.name}, line {line}: {problem}", hint)
 
     def known(self, keys: Sequence[str]) -> "Table":
+        """Gives this table, once it is sure that it has no other keys than these."""
         for key in self.data:
             if key not in keys:
-                near = get_close_matches(key.lower(), keys, 1)
-                hint = f'did you mean "{near[0]}"?' if near else f"the keys are {', '.join(keys)}"
                 where = f" in {self.title}" if self.title else ""
-                raise self.error(key, f'unknown key "{one_line(key, 60)}"{where}', hint)
+                problem = f'unknown key "{one_line(key, 60)}"{where}'
+                raise self.error(key, problem, _hint_for(key.lower(), keys, "the keys are"))
         return self
 
     def table(self, key: str, keys: Sequence[str]) -> "Table":
         value = self.data.get(key, {})
         if not isinstance(value, dict):
             raise self.error(key, f'"{key}" must be a table', f"start it with the line [{key}]")
-        head = re.search(rf"(?m)^[ \t]*\[?[ \t]*{key}[ \t]*[\]=.]", self.file.text)
-        span = (head.start(), sys.maxsize) if head else self.span
-        return Table(self.file, value, f"[{key}]", span).known(keys)
+        return Table(self.file, value, f"[{key}]", (*self.path, key)).known(keys)
 
     def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
         value = self.data.get(key, [])
         name = f"{self.title.strip('[]')}.{key}".lstrip(".")
-        if not (isinstance(value, list) and all(isinstance(one, dict) for one in value)):
+        if not _is_list_of(value, dict):
             raise self.error(
                 key, f'"{key}" must be a list of tables', f"start each with [[{name}]]"
             )
         if len(value) > MAX_TABLES:
             raise self.error(key, f"there are over {MAX_TABLES:,} of [[{name}]]", "keep fewer")
-        head = re.compile(rf"(?m)^[ \t]*\[\[[ \t]*{re.escape(name)}[ \t]*\]\]")
-        heads = head.finditer(self.file.text, *self.span)
-        spans = list(pairwise([*(head.start() for head in heads), self.span[1]]))
-        spans = spans if len(spans) == len(value) else [self.span] * len(value)
-        pairs = zip(value, spans, strict=True)
-        return [Table(self.file, one, f"[[{name}]]", span).known(keys) for one, span in pairs]
+        return [
+            Table(self.file, one, f"[[{name}]]", (*self.path, key, position)).known(keys)
+            for position, one in enumerate(value)
+        ]
 
     def _wrong(self, key: str, kind: str) -> StepwatchError:
         shown = one_line(repr(self.data[key]), 60)
@@ -162,21 +169,22 @@ class Table(Struct, frozen=True):
 
     def texts(self, key: str) -> tuple[str, ...]:
         value = self.data.get(key, [])
-        value = [value] if isinstance(value, str) else value
-        if not (isinstance(value, list) and all(isinstance(one, str) for one in value)):
+        if isinstance(value, str):
+            return (value,)
+        if not _is_list_of(value, str):
             raise self._wrong(key, 'a list, such as ["a", "b"]')
         return tuple(value)
 
     def choice(self, key: str, words: Sequence[str]) -> str:
         word = self.text(key).strip().lower()
         if key in self.data and word not in words:
-            near = get_close_matches(word, words, 1)
-            hint = f'did you mean "{near[0]}"?' if near else f"it takes {', '.join(words)}"
+            hint = _hint_for(word, words, "it takes")
             raise self.error(key, f'unknown {key} "{one_line(word, 60)}"', hint)
         return word
 
     def flag(self, key: str, default: bool = False) -> bool:
-        if not isinstance(value := self.data.get(key, default), bool):
+        value = self.data.get(key, default)
+        if not isinstance(value, bool):
             raise self._wrong(key, "true or false, with no quotes")
         return value
 
@@ -196,13 +204,11 @@ class Table(Struct, frozen=True):
         return int(self._amount(key, default, _BYTES, 'a size, such as "500MB" or "2GB"'))
 
     def duration(self, key: str, default: float, *, bare: bool = False) -> float:
-        """`bare`: a number with no unit counts as seconds."""
-        return self._amount(
-            key,
-            default,
-            _SECONDS | ({"": 1, "ms": 0.001} if bare else {}),
-            'a time, such as "90s", "10m" or "30d"',
-        )
+        """Gives a time in seconds. With `bare`, a number with no unit counts as seconds."""
+        units = _SECONDS
+        if bare:
+            units = _SECONDS | {"": 1, "ms": 0.001}
+        return self._amount(key, default, units, 'a time, such as "90s", "10m" or "30d"')
 
     def _amount(self, key: str, default: float, units: Mapping[str, float], kind: str) -> float:
         if key not in self.data:

@@ -9,6 +9,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from stepwatch.decoding import decode_unicode
 from stepwatch.model.calls import Call
 from stepwatch.model.policy import Decision, GateRule, Ruling
 from stepwatch.model.text import one_line
@@ -76,7 +77,6 @@ async def _run(gate: GateRule, question: bytes, root: Path) -> tuple[int | None,
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
         printed, errors = (
-            os.pread(file.fileno(), 2 * _MAX_ANSWER, 0).decode("utf-8-sig", "replace")
-            for file in (out, err)
+            decode_unicode(os.pread(file.fileno(), 2 * _MAX_ANSWER, 0)) for file in (out, err)
         )
     return code, printed, errors

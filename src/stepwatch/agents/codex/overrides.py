@@ -15,6 +15,7 @@ from stepwatch.agents.codex.dialect import hook_settings
 from stepwatch.agents.environment import environment
 from stepwatch.agents.flags import Argument, last_value
 from stepwatch.agents.settings_file import with_ours
+from stepwatch.decoding import decode_unicode
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields
 
@@ -109,7 +110,7 @@ def _check_profile(line: CodexCommand, env: Mapping[str, str]) -> None:
     file = home / f"{name}.config.toml"
     features: Fields = {}
     with suppress(OSError, ValueError):  # Codex itself reports a profile that it cannot read.
-        features = fields(tomllib.loads(file.read_text("utf-8-sig")), "features")
+        features = fields(tomllib.loads(decode_unicode(file.read_bytes())), "features")
     for key in _FEATURE:
         if features.get(key) is False:
             raise StepwatchError(

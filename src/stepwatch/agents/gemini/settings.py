@@ -13,6 +13,7 @@ from stepwatch.agents.gemini import flags
 from stepwatch.agents.gemini.dialect import NAME, hook_settings
 from stepwatch.agents.gemini.sessions import home
 from stepwatch.agents.settings_file import SettingsFile, loads_with_comments
+from stepwatch.decoding import decode_unicode
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields, items
 from stepwatch.store.project import Project
@@ -34,7 +35,7 @@ def layers(folder: Path, env: Mapping[str, str] = os.environ) -> Iterator[tuple[
     own = (place / ".gemini/settings.json" for place in (folder, home()))
     for path in (system, *own, Path(defaults or system.parent / "system-defaults.json")):
         with suppress(OSError, ValueError, RecursionError):
-            yield path, fields(loads(path.read_text("utf-8-sig", "replace")))
+            yield path, fields(loads(decode_unicode(path.read_bytes())))
 
 
 def _setting(
@@ -104,7 +105,7 @@ def _sandbox_variable(folder: Path, env: Mapping[str, str]) -> tuple[str, str]:
     files = (place / name for place in places for name in (".gemini/.env", ".env"))
     with suppress(OSError):
         file = next(filter(Path.is_file, files), None)
-        if file and (values := _SANDBOX_LINE.findall(file.read_text("utf-8-sig", "replace"))):
+        if file and (values := _SANDBOX_LINE.findall(decode_unicode(file.read_bytes()))):
             return values[-1], f"GEMINI_SANDBOX in {file}"
     return "", ""
 

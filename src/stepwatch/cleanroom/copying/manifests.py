@@ -10,6 +10,7 @@ from stepwatch.cleanroom.copying.dependencies import DependencyFolder
 from stepwatch.cleanroom.copying.plan import CopyPlan
 from stepwatch.cleanroom.copying.records import load, save
 from stepwatch.cleanroom.room import Room
+from stepwatch.decoding import decode
 from stepwatch.ecosystems.packages import Packages
 from stepwatch.ecosystems.registry import packages_of_manifest
 from stepwatch.files import read_small
@@ -64,5 +65,5 @@ def _digest_at(installed: float, manifest: Path, packages: Packages) -> str:
 
 def _digest(packages: Packages, name: str, data: bytes) -> str:
     with suppress(ValueError, RecursionError):  # All of a garbled file counts.
-        data = ascii(packages.dependency_part(name, data.decode("utf-8-sig"))).encode()
+        data = ascii(packages.dependency_part(name, decode(data))).encode()
     return hashlib.sha256(data).hexdigest()

@@ -1,6 +1,5 @@
 """Reads one JUnit file. There is no standard, so this follows what the producers write."""
 
-import codecs
 import os
 import posixpath
 import re
@@ -10,14 +9,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from stepwatch.decoding import decode_unicode
 from stepwatch.ecosystems.file_names import ALL_NAMES, all_of
 from stepwatch.ecosystems.reports import GarbledReport, Test, TestStatus, clipped
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
-    (b"<\0", "utf-16-le"), (b"\0<", "utf-16-be"), (codecs.BOM_UTF8, "utf-8-sig"),
-)  # fmt: skip
+_UNMARKED = {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 _DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding=[\"'](?!(?i:utf))([\w.-]+)")
 # Producers copy a test's output as it is, though XML forbids these.
 _FORBIDDEN = re.compile(
@@ -35,19 +31,14 @@ _CLASS_FILES = all_of(names.class_files for names in ALL_NAMES)
 
 def decoded(data: bytes) -> str:
     """Gives a file's text, in the encoding that XML's own rules tell."""
-    encoding = _encoding(data)
+    declared = _DECLARED.match(data)
+    encoding = declared[1].decode() if declared else _UNMARKED.get(data[:2])
+    if encoding is None:
+        return decode_unicode(data)
     try:
         return data.decode(encoding, errors="replace")
     except (LookupError, UnicodeError):
         raise GarbledReport(f"its encoding {encoding} is unknown") from None
-
-
-def _encoding(data: bytes) -> str:
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    declared = _DECLARED.match(data)
-    return declared[1].decode() if declared else "utf-8"
 
 
 def read_xml(text: str, root: Path, home: str) -> list[Test] | None:

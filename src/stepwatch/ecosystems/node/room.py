@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from stepwatch.decoding import decode_unicode
 from stepwatch.ecosystems.project_copy import ProjectCopy, RoomSupport
 from stepwatch.ecosystems.reading import read_json, table
 
@@ -52,8 +53,8 @@ def _local_dependencies(copy: ProjectCopy) -> Iterator[tuple[Path, str, str]]:
         if name != "package.json":
             continue
         try:
-            manifest = msgspec.json.decode(copy.read(path).decode("utf-8-sig"), type=_Manifest)
-        except (msgspec.MsgspecError, UnicodeError):
+            manifest = msgspec.json.decode(decode_unicode(copy.read(path)), type=_Manifest)
+        except msgspec.MsgspecError:
             continue
         for package, wanted in (manifest.dependencies | manifest.dev_dependencies).items():
             source = os.path.normpath(os.path.join(home, wanted.removeprefix("file:")))

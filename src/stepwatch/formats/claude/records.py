@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from stepwatch.decoding import decode_unicode
 from stepwatch.formats.tail import Tail
 from stepwatch.model.text import clip
 
@@ -141,9 +142,7 @@ def decode(line: bytes) -> Record | None:
 def _decode_leniently(line: bytes) -> Record | None:
     """Takes lone surrogates and invalid UTF-8, which msgspec rejects, as U+FFFD, and "5" as 5."""
     try:
-        text = json.dumps(
-            json.loads(line.strip().decode("utf-8-sig", "replace")), ensure_ascii=False
-        )
+        text = json.dumps(json.loads(decode_unicode(line.strip())), ensure_ascii=False)
         fields = json.loads(clip(text, len(text)))
         for _ in range(_MAX_REPAIRS):
             try:

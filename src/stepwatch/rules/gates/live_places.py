@@ -1,6 +1,5 @@
 """The places of a live run, where the disk and the repo can be asked."""
 
-import codecs
 import glob
 import os
 import re
@@ -13,6 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from stepwatch import system
+from stepwatch.decoding import decode_unicode
 from stepwatch.formats.registry import all_traits, project_settings
 from stepwatch.repo.git import ask_git
 from stepwatch.repo.repository import CACHE_MARKERS
@@ -221,9 +221,7 @@ class LivePlaces(Places):
         data = _first_bytes(self.resolve(path))
         if data is None:
             return "", not os.path.exists(path) or os.path.isdir(path)
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-        return text, len(data) <= _MAX_LIST_BYTES
+        return decode_unicode(data), len(data) <= _MAX_LIST_BYTES
 
     def is_absent(self, path: str) -> bool:
         return UNKNOWN not in path and not os.path.lexists(path)

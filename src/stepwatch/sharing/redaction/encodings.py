@@ -1,14 +1,9 @@
 """A file's bytes as text that gives the same bytes back."""
 
-import codecs
 from typing import NamedTuple
 
-_WIDE = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+from stepwatch.decoding import unicode_encoding_of
+
 _SAMPLE = 8000
 
 
@@ -24,7 +19,8 @@ class Decoded(NamedTuple):
 def decode(data: bytes) -> Decoded | None:
     """None for a binary file."""
     sample = data[:_SAMPLE]
-    wide = next((name for mark, name in _WIDE if sample.startswith(mark)), None)
+    marked = unicode_encoding_of(sample)
+    wide = None if marked == "utf-8" else marked
     if not wide and 0 not in sample:
         return Decoded(data.decode(errors="surrogateescape"))
     for name, high, low in ("utf-16-le", 1, 0), ("utf-16-be", 0, 1):

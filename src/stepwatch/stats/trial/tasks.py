@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from stepwatch.decoding import encoding_of
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.model.text import MAX_TEXT_LENGTH, one_line
@@ -121,7 +122,8 @@ def add_task(path: Path, task: TaskEntry) -> str:
     values = (name,), task.prompts, task.checks, task.done, task.protect, (task.start,)
     lines = [f"{key} = {_value(texts)}" for key, texts in zip(KEYS, values, strict=True) if texts]
     text = "\n".join([*[""] * bool(data.strip()), "[[task]]", *lines, ""])
-    old, encoding = _decoded(data)
+    encoding = encoding_of(data)
+    old = data.decode(encoding)
     text = "\n" * (old[-1:] not in ("", "\n", "\ufeff")) + text
     text = text.replace("\n", "\r\n") if "\r\n" in old else text
     new = data + b"".join(_encoded(char, encoding) for char in text)
@@ -137,17 +139,6 @@ def _value(texts: tuple[str, ...]) -> str:
     """A JSON string is a TOML string, but for DEL."""
     written = json.dumps(texts if texts[1:] else texts[0], ensure_ascii=False)
     return written.replace("\x7f", "\\u007f")
-
-
-def _decoded(data: bytes) -> tuple[str, str]:
-    """With the name of an encoding that writes no mark of its own."""
-    encoding = json.detect_encoding(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(b"\xff") else "-be"
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeError:
-        return data.decode("cp1252", "replace"), "cp1252"
 
 
 def _encoded(char: str, encoding: str) -> bytes:
