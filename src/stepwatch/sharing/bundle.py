@@ -13,7 +13,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.text import path_text
 from stepwatch.repo.repository import is_safe_path
 from stepwatch.sharing.redaction import Redactor, redactions_document
-from stepwatch.sharing.redaction.databases import SIDE_FILES, is_database
+from stepwatch.sharing.redaction.binaries import SIDE_FILES, is_database
 from stepwatch.sharing.shareable import ShareableRun, file_versions
 from stepwatch.store.bundle import BundleWriter, Manifest
 from stepwatch.store.objects import Objects

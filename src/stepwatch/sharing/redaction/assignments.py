@@ -7,17 +7,10 @@ import re
 
 from stepwatch.sharing.redaction.hits import Hit, Reach, is_cut
 from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
-from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.names import SecretName, kind_of_name
 from stepwatch.sharing.redaction.references import is_scrambled
 from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, TextKind, ValueSpan
-from stepwatch.sharing.redaction.values import (
-    Grade,
-    grade,
-    is_generated,
-    is_made_up,
-    kind_of_name,
-    words_of,
-)
+from stepwatch.sharing.redaction.values import Grade, grade, is_generated, is_made_up, words_of
 
 _AFTER_NAME = re.compile(
     r"(?:\\{0,7}+[\"']\]?|[*`]{1,2}+)?(?P<sign>"

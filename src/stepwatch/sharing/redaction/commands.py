@@ -4,8 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from stepwatch.sharing.redaction.hits import Hit
-from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, TextKind
+from stepwatch.sharing.redaction.assignments import find_assigned
+from stepwatch.sharing.redaction.hits import Hit, starts_word
+from stepwatch.sharing.redaction.literals import is_phrase_with_number
+from stepwatch.sharing.redaction.names import find_names, kind_of_name
+from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, TextKind, find_matches
+from stepwatch.sharing.redaction.values import Grade
 
 _QUOTED = r"""[bfr]?(?:"(?:[^"\\\n]|\\.){0,400}+"|'(?:[^'\\\n]|\\.){0,400}+'|`[^`\n]{0,400}+`)"""
 _BARE = r"""[^\s,"'`()\[\]{}]{1,200}+(?:\([^()\n]{0,100}+\)|\[[^\[\]\n]{0,100}+\])?"""
@@ -27,6 +31,64 @@ _STRING = re.compile(r"[bfr]?[\"'`](.*)[\"'`]")
 _BEFORE_VALUE = re.compile(r"[\w.-]+=|-\w")
 _NEEDS_QUOTES = re.compile(r"[\s;&|]")
 _UNKNOWN_WORD = "$WORD"
+
+_FLAGS = {
+    program: re.compile(rf"{program}[\w-]{{0,10}}+(?:[^\n|;&]|(?<=\\)\n){{0,300}}?\s{flag}")
+    for program, flag in {
+        "mysql": r"-p(?=\S)",
+        "mariadb": r"-p(?=\S)",
+        "sshpass": r"-p ?",
+        "mongo": r"-p ?",
+        "login": r"-p ",
+        "twine": r"-p ",
+        "7z": r"-p(?=\S)",
+        "redis-cli": r"-a ",
+        "redis-server": r"--requirepass ",
+        "ldap": r"-w ",
+        "ssh-keygen": r"-[NP] ",
+        "mosquitto": r"-P ",
+        "smbclient": r"-U ?[^\s%]{1,100}%",
+        "htpasswd": r"-\w{0,3}b\w{0,3} (?:-\w )*+\S{1,200} \S{1,100} ",
+        "gh secret": r"(?:-b|--body)[ =]",
+        "sqlcmd": r"-P ?",
+        "openssl": r"(?:-pass(?:in|out)? pass:|-k )",
+        "zip": r"-P ",
+        "curl": r"(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])[\"']?[^\s:\"']{0,100}:",
+    }.items()
+}
+_KEYWORDS = {
+    "pass ": re.compile(r"pass (?:(?<=-storepass )|(?<=-keypass ))"),
+    "redis-cli": re.compile(r"redis-cli[^\n|;&]{0,200}? auth (?:default )?"),
+    "identified ": re.compile(r"identified (?:with \S{1,40} )?by (?:password )?"),
+    "password '": re.compile(r"password (?=')"),
+}
+_ARGUMENT = r"(?:\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|[\w$.]{1,40}),\s{0,40}"
+_CALLS = {
+    name: re.compile(rf"{name} ?=? ?\(\s{{0,40}}{_ARGUMENT}(?=[\"'])")
+    for name in ("auth", "login", "credential", "credentials", "authentication")
+} | {
+    name: re.compile(rf"{name}\(\s{{0,40}}{_ARGUMENT}{_ARGUMENT}(?=[\"'])")
+    for name in (
+        *("connect", "getconnection", "new pdo", "new mysqli", "new sequelize"),
+        *("create_superuser", "objects.create_user"),
+    )
+}
+"""A password as the argument after a user, or after an address and a user."""
+_PIPED = re.compile(
+    r"echo (?:-n )?(?:[\"']?\w{1,40}:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))?(?=[^|\n]{4,400}\|"
+    r"[^|;&\n]{0,200}?(?:-stdin\b|--with-token|sudo -S|chpasswd|secret set|--passphrase-fd))"
+)
+_STORES_SECRETS = {
+    cue: re.compile(rf"{cue}{rest}\b(?:[^\n|;&]|(?<=\\)\n){{0,2000}}+")
+    for cue, rest in {
+        "create secret ": "generic",
+        "secrets": "[ :](?:set|create)",
+        "kv p": "(?:ut|atch)",
+    }.items()
+}
+_STORED = re.compile(r"(?:--from-literal[ =]|\s)[\"']?(\w[\w.-]{0,80}+)=")
+"""In a command that stores secrets, a value is one whatever its name."""
+_NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
 
 
 class ListedCommand:
@@ -101,3 +163,45 @@ def _lists(
         at = items[-1].end()
         if len(items) > 1:
             yield items
+
+
+def find_in_listed_commands(scan: ScannedText) -> Iterator[Hit | None]:
+    for command in listed_commands(scan):
+        line = ScannedText(
+            command.text, TextKind.TEXT if scan.setting == TextKind.TEXT else TextKind.FILE
+        )
+        for find in find_in_commands, find_in_stores, _in_options:
+            yield from map(command.placed, filter(None, find(line)))
+
+
+def _in_options(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the values of `--password …` and `PASSWORD=…` in a command line."""
+    for name in find_names(scan):
+        if name.text.startswith("--") or scan.text.startswith("=", name.end):
+            yield find_assigned(scan, name)[0]
+
+
+def find_in_stores(scan: ScannedText) -> Iterator[Hit | None]:
+    for command in find_matches(_STORES_SECRETS, scan.text):
+        for name in _STORED.finditer(scan.text, *command.span()):
+            is_named = name[1].lower() == "key" or kind_of_name(name[1])
+            least = scan.stated if is_named else Grade.MIXED
+            value = scan.value_at(name.end())
+            if value and not scan.text.startswith("@", value.start):  # That names a file.
+                yield scan.hit(value.start, value.end, "secret", least)
+
+
+def find_in_commands(scan: ScannedText) -> Iterator[Hit | None]:
+    least = Grade.MIXED if scan.setting == TextKind.CODE else scan.stated
+    flags = find_matches(_FLAGS, scan.text) if " -" in scan.text else ()
+    ends = [(m.end(), least) for m in flags if m[0][0] == "z" or starts_word(scan.text, m.start())]
+    ends += [(match.end(), least) for match in find_matches({"echo ": _PIPED}, scan.text)]
+    ends += [(match.end(), Grade.MIXED) for match in find_matches(_KEYWORDS | _CALLS, scan.lower)]
+    done = 0
+    for at, needed in sorted(ends):
+        if at >= done and (value := scan.value_at(at)):
+            done = value.end
+            if is_phrase_with_number(scan.text[value.start : value.end]):
+                needed = Grade.STAND_IN
+            if not _NO_PASSWORD.fullmatch(scan.text, value.start, value.end):  # A flag, or a port.
+                yield scan.hit(value.start, value.end, "password", needed)

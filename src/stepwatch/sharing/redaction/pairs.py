@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
 from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
-from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.names import SecretName, is_plural
 from stepwatch.sharing.redaction.scan import (
     NEXT_LINE,
     VALUE_LABEL,
@@ -13,7 +13,6 @@ from stepwatch.sharing.redaction.scan import (
     TextKind,
     ValueSpan,
 )
-from stepwatch.sharing.redaction.values import is_plural
 
 _SIGN = r"[\"']?[ \t]{0,20}(?:=>|[=:>])[ \t]{0,20}"
 _NAME_LABEL = r"(?i:(?<![a-z])(?:parameter|option|env|variable)?_?(?:name|key|id))"

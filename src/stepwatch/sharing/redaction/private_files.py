@@ -16,15 +16,17 @@ from stepwatch.model.run import Run
 from stepwatch.model.text import path_text
 from stepwatch.runs.history import Recording
 from stepwatch.sharing.redaction.encodings import decode
-from stepwatch.sharing.redaction.excerpts import find_excerpts, find_in_patches
 from stepwatch.sharing.redaction.fields import Field
 from stepwatch.sharing.redaction.hits import Hit, Reach
 from stepwatch.sharing.redaction.known_values import KnownValues
+from stepwatch.sharing.redaction.names import kind_of_name
 from stepwatch.sharing.redaction.private_values import (
     IGNORED,
     all_values,
     assigned_values,
     copied_files,
+    find_excerpts,
+    find_in_patches,
     known_variables,
     own_values,
     telling_lines,
@@ -37,7 +39,7 @@ from stepwatch.sharing.redaction.secret_files import (
     is_template,
     secret_files,
 )
-from stepwatch.sharing.redaction.values import Grade, grade, is_plain_name, kind_of_name
+from stepwatch.sharing.redaction.values import Grade, grade, is_plain_name
 from stepwatch.shell.actions import action_of
 from stepwatch.shell.line import Invocation, read_line
 from stepwatch.store.objects import Objects

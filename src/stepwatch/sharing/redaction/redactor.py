@@ -2,33 +2,37 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
+
+from msgspec import Struct
 
 from stepwatch.model.calls import Call
+from stepwatch.model.text import counted, listed
 from stepwatch.runs.history import Recording
-from stepwatch.sharing.redaction.binaries import has_secret, is_binary
-from stepwatch.sharing.redaction.contexts import basic_password, find_in_context
-from stepwatch.sharing.redaction.databases import (
+from stepwatch.sharing.redaction.binaries import (
     DatabaseRows,
+    has_secret,
+    is_binary,
     is_database,
     joined_pages,
     read_database,
 )
+from stepwatch.sharing.redaction.contexts import basic_password, find_in_context
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.fields import Field, map_strings
 from stepwatch.sharing.redaction.hits import MARK, PLACEHOLDER, Hit
-from stepwatch.sharing.redaction.keys import find_keys
 from stepwatch.sharing.redaction.known_values import KnownValues
-from stepwatch.sharing.redaction.listing import Redaction
+from stepwatch.sharing.redaction.names import kind_of_name
 from stepwatch.sharing.redaction.private_files import PrivateFiles
+from stepwatch.sharing.redaction.private_keys import find_keys
 from stepwatch.sharing.redaction.private_values import holds_settings, secret_words, secrets_in
 from stepwatch.sharing.redaction.scan import TextKind, text_kind_of
 from stepwatch.sharing.redaction.shapes import find_shapes
-from stepwatch.sharing.redaction.values import Grade, grade, is_generated, kind_of_name, reach_of
+from stepwatch.sharing.redaction.values import Grade, grade, is_generated, reach_of
 from stepwatch.store.journal import read_journal
 
 T = TypeVar("T")
@@ -36,6 +40,17 @@ T = TypeVar("T")
 _SHORTEST = 6
 _LEARNT_MOST = 1000
 """So many values of one database are looked for elsewhere."""
+
+_PLACES_MOST = 50
+
+
+class Redaction(Struct, frozen=True):
+    """One secret that was replaced. It tells nothing of the secret but its kind and its places."""
+
+    kind: str
+    placeholder: str
+    count: int
+    where: tuple[str, ...]
 
 
 @dataclass
@@ -235,3 +250,26 @@ def _apart(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
         last = hit
     if last:
         yield last
+
+
+def redactions_document(found: Sequence[Redaction]) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": one.kind,
+            "placeholder": one.placeholder,
+            "count": one.count,
+            "where": [*one.where[:_PLACES_MOST]],
+        }
+        for one in found
+    ]
+
+
+def redaction_lines(found: Sequence[Redaction], most: int = 20) -> list[str]:
+    if not found:
+        return ["no secrets found to redact"]
+    lines = [
+        f"  {one.placeholder}: {counted(one.count, 'time')}, in {listed(one.where)}"
+        for one in found[:most]
+    ]
+    rest = [f"  and {len(found) - most:,} more; --json lists all"] * (len(found) > most)
+    return [f"redacted {counted(len(found), 'secret')}:", *lines, *rest]

@@ -1,12 +1,19 @@
 """One text, as the finders of contexts see it."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from stepwatch.sharing.redaction.hits import Hit, Reach, is_cut
-from stepwatch.sharing.redaction.values import Grade, grade, is_generated, is_passphrase, reach_of
+from stepwatch.sharing.redaction.values import (
+    Grade,
+    grade,
+    is_generated,
+    is_passphrase,
+    reach_of,
+)
 
 
 class TextKind(Enum):
@@ -103,3 +110,10 @@ class ScannedText:
             return ValueSpan(start, end, True)
         unopened = (pair[1] for pair in ("()", "[]", "{}", "<>") if pair[0] not in bare)
         return ValueSpan(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)
+
+
+def find_matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
+    """`in` is several times faster than a pattern's own search for its start."""
+    for cue, pattern in patterns.items():
+        if cue in text:
+            yield from pattern.finditer(text)

@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 from stepwatch.sharing.redaction.hits import Hit
 from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
-from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.names import SecretName, is_plural
 from stepwatch.sharing.redaction.scan import NEXT_LINE, VALUE_LABEL, ScannedText, ValueSpan
-from stepwatch.sharing.redaction.values import is_plural
 
 _TOKENS_MOST = 60
 """Tokens that are read for one name, which keeps the cost linear."""

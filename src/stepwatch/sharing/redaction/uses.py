@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from stepwatch.sharing.redaction.hits import Hit
 from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
-from stepwatch.sharing.redaction.names import SecretName
+from stepwatch.sharing.redaction.names import SecretName, kind_of_name
 from stepwatch.sharing.redaction.scan import NEXT_LINE, ScannedText, ValueSpan
-from stepwatch.sharing.redaction.values import kind_of_name, words_of
+from stepwatch.sharing.redaction.values import words_of
 
 _LITERAL_NEXT = r"(?=[bru]?[\"'`])"
 _COMPARED = re.compile(

@@ -2,7 +2,6 @@
 
 import re
 from enum import IntEnum
-from functools import lru_cache
 
 from stepwatch.sharing.redaction.hits import MARK, Reach
 from stepwatch.sharing.redaction.references import is_pattern, is_reference
@@ -19,32 +18,15 @@ class Grade(IntEnum):
     RANDOM = 4
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PASSWORDS = "password", "passwd", "passphrase", "passcode", "requirepass"
-_SHORT_FOR_PASSWORD = re.compile(
-    r"(?:db|pg|my|sql|mysql|root|admin|user|smtp|mail|ftp|ssh|key|store|bind|redis)?(?:pass|pwd?)|psk"
-)
-_KEYS = "apikey", "secretkey", "accesskey", "privatekey", "accountkey", "masterkey", "authkey"
-_SECRET_KEYS = _words("""
-    api secret private access signing encryption encrypt master license licence auth app client
-    account service admin subscription shared session hmac jwt deploy consumer write role""")
-_OPEN = _words("""
-    public pub publishable cache primary foreign sort partition idempotency row object hash lookup
-    storage map dict index gpg host site page next continuation pagination sync cancel cancellation
-    pad eos bos unk sep cls mask start end hashed is has use no""")
-"""Before `key` or `token` these name no secret. A `GPG_PASSPHRASE` or `SITE_PASSWORD` is one."""
-_ABOUT_A_SECRET = _words("hash hashed mask is has use no")
-_TRAILING = _words("""
-    prod production dev development staging stage live test local value base b base64 hex str
-    string old new plain raw data default fallback bytes""")
-_STAND_INS = _words("""
+_STAND_INS = word_set("""
     test testing tests example dummy fake sample mock placeholder changeme change your yours foo
     bar baz foobar todo redacted hidden masked invalid wrong bad insecure none null nil undefined
     here xxx xxxx""")
-_COMMON = _STAND_INS | _words("""
+_COMMON = _STAND_INS | word_set("""
     password passwd pass pwd pw secret secrets token key api apikey user username admin root guest
     default my the a some new old true false yes no on off empty required optional string str
     bytes int uint array bool boolean number any value text utf base sha md oauth auth basic bearer
@@ -72,45 +54,6 @@ _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 
 def words_of(text: str) -> list[str]:
     return [word.lower() for word in _PIECE.findall(text) if not word.isdigit()]
-
-
-@lru_cache(maxsize=4096)
-def kind_of_name(name: str) -> str | None:
-    """`key` stands for a name that leaves it open, so that the value must decide."""
-    words = words_of(name)
-    while len(words) > 1 and words[-1] in _TRAILING:
-        words.pop()
-    if not words or MARK in name:
-        return None
-    last, before = words[-1], words[-2] if len(words) > 1 else ""
-    is_always_secret = last.endswith((*_PASSWORDS, "secret")) and before not in _ABOUT_A_SECRET
-    if (before in _OPEN and not is_always_secret) or "public" in words:
-        return None
-    if last.endswith(_PASSWORDS) or _SHORT_FOR_PASSWORD.fullmatch(last):
-        return "password"
-    if last in ("pin", "pincode") or (before, last) == ("pin", "code"):
-        return "pin"
-    if last in ("passwords", "secrets", "tokens") or (last == "keys" and before in _SECRET_KEYS):
-        return "key"
-    if last.endswith("secret") or last in ("credential", "credentials"):
-        return "secret"
-    if last.endswith("token") or (last == "pat" and before in ("github", "gh", "gitlab", "azure")):
-        return "token"
-    if last.endswith(_KEYS) or (last == "key" and before in _SECRET_KEYS):
-        return "api_key"
-    if (last == "key" and before) or last in ("auth", "salt", "pepper"):
-        return "key"
-    if last == "mnemonic":  # A wallet's twelve words, or an assembler's one.
-        return "secret"
-    inner = {"secret", "password", "token"}.intersection(words[:-1])
-    if not inner or last in ("id", "hash", "sha"):
-        return None
-    return "key" if name.isupper() or words[0] in ("secret", "password") else None
-
-
-def is_plural(name: str) -> bool:
-    """Whether a name is that of several secrets, such as `API_TOKENS`."""
-    return not {"passwords", "secrets", "tokens", "keys"}.isdisjoint(words_of(name))
 
 
 def is_filler(body: str) -> bool:
