@@ -11,7 +11,7 @@ from stepwatch.cli.parser import build_parser
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.stats.trial.tasks import KEYS as TASK_KEYS
 from stepwatch.stats.trial.tasks import read_tasks
-from stepwatch.verify.contract_file import CHECK_KEYS, TOP_KEYS, parse
+from stepwatch.verify.contract.file import CHECK_KEYS, TOP_KEYS, parse
 from tests.rig.rig import AGENTS, HOOKLESS
 
 REPO = Path(__file__).parents[1]

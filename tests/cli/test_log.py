@@ -9,7 +9,7 @@ from stepwatch.cli.main import main
 from stepwatch.cli.output import print_json, say_all
 from stepwatch.cli.show.timeline import Timeline
 from stepwatch.runs.documents import log_document
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from tests.formats.sessions import append, call, result, say, user
 
 ROOT = Path(__file__).parents[2]

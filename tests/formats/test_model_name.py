@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from stepwatch.runs.history import open_latest
+from stepwatch.runs.recordings import open_latest
 from tests.formats import sessions as claude
 from tests.formats import trajectories as t
 from tests.formats.built import Codex, Gemini, Opencode, run_of

@@ -8,7 +8,7 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.stats.trial.tasks import read_tasks
-from stepwatch.verify.contract_file import parse
+from stepwatch.verify.contract.file import parse
 
 SAMPLE = Path(__file__).parents[2] / "sample_sessions/honest.jsonl"
 SAVED = {

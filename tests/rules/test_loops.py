@@ -6,7 +6,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.contract import Contract
 from stepwatch.rules.alarms import alarms, alarms_at
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from tests.rules.logs import GREEN, RED
 from tests.rules.scenes import Scene
 

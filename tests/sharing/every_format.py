@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from stepwatch.formats.registry import formats
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from tests.formats import trajectories as made
 from tests.formats.built import Codex, Gemini, Opencode, save
 

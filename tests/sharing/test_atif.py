@@ -11,7 +11,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
-from stepwatch.runs.history import Recording, open_latest, open_source
+from stepwatch.runs.recordings import Recording, open_latest, open_source
 from stepwatch.sharing.atif import is_own_atif, write_atif
 from stepwatch.sharing.redaction import Redactor
 from tests import toolchains

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.errors import StepwatchError
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from tests.acting import act, cast
 from tests.bench import STEPWATCH, Commands, until
 from tests.trees import picture

@@ -18,7 +18,7 @@ from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.run import Run
 from stepwatch.model.states import State, Status
 from stepwatch.model.text import clip, one_line
-from stepwatch.runs.history import Recording, open_latest
+from stepwatch.runs.recordings import Recording, open_latest
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document, statements
 from stepwatch.store.journal import read_journal
 from tests.bench import UNWATCHED

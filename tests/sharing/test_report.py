@@ -19,7 +19,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, StageState
 from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.model.words import STOPPED_BY_USER
-from stepwatch.runs.history import Recording, open_source
+from stepwatch.runs.recordings import Recording, open_source
 from stepwatch.sharing.redaction import Redactor
 from stepwatch.sharing.report import RENDERERS, gather
 from stepwatch.sharing.report.quoting import code, fence, prose

@@ -8,7 +8,7 @@ import pytest
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.run import Run
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.redaction import Redactor, is_secret_file
 from tests.acting import act, cast
 

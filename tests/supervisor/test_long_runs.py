@@ -15,8 +15,8 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.runs import requests as rq
 from stepwatch.runs.documents import log_document
-from stepwatch.runs.history import read_source
-from stepwatch.runs.intake import begin_reading
+from stepwatch.runs.gradual_reading import begin_reading
+from stepwatch.runs.recordings import read_source
 from stepwatch.store.journal import new_journal
 from stepwatch.ui.connection import RunConnection
 from tests.bench import until

@@ -3,7 +3,7 @@
 import pytest
 
 from stepwatch.rules.needs_user import Urgency, needs
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.ui.actions.registry import ACTIONS
 from stepwatch.ui.bars.need_wording import NeedWording
 from stepwatch.ui.connection import RunConnection

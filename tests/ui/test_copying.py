@@ -2,7 +2,7 @@
 
 import subprocess
 
-from stepwatch.runs.history import open_latest
+from stepwatch.runs.recordings import open_latest
 from stepwatch.store.diff import diff
 from stepwatch.store.objects import Objects
 from stepwatch.ui.text.patch import patch_of

@@ -17,9 +17,9 @@ from stepwatch.model.contract import Overrides
 from stepwatch.model.states import Mode
 from stepwatch.processes import own_module
 from stepwatch.runs.documents import Document
-from stepwatch.runs.history import Recording
-from stepwatch.runs.intake import Intake
+from stepwatch.runs.gradual_reading import GradualReading
 from stepwatch.runs.orders import Orders
+from stepwatch.runs.recordings import Recording
 from stepwatch.store.project import Project
 from stepwatch.store.usage import size_text
 
@@ -78,7 +78,7 @@ def open_cockpit(project: Project) -> int:
     return run_exit_code(run)
 
 
-def play_recording(recording: Recording, intake: Intake | None = None) -> None:
+def play_recording(recording: Recording, intake: GradualReading | None = None) -> None:
     """Shows a recording until the user leaves, or takes its run up again from there."""
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show

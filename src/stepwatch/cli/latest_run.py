@@ -10,9 +10,9 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
 from stepwatch.model.text import listed
-from stepwatch.runs.history import Recording, only_a_trial, open_journal, open_latest
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.opening import open_ended_run
+from stepwatch.runs.recordings import Recording, error_if_only_a_trial, open_journal, open_latest
 from stepwatch.runs.sources import find_run
 from stepwatch.sharing import atif, report
 from stepwatch.store.detached import is_bundle
@@ -29,7 +29,7 @@ def latest_run_to_share(project: Project, output_name: str) -> tuple[Recording, 
     latest = open_latest(project)
     adopted = _adopted_attempt(latest.run)
     if adopted is None:
-        error = only_a_trial(project, latest.run)
+        error = error_if_only_a_trial(project, latest.run)
         if error:
             raise error
     recording = adopted or latest

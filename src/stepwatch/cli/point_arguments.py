@@ -8,7 +8,7 @@ from stepwatch.cli.current_project import this_project
 from stepwatch.cli.parser import POINT_HELP
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import clip
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from stepwatch.store.detached import ATTEMPT_ID, is_bundle
 from stepwatch.store.project import Project
 

@@ -13,8 +13,8 @@ from stepwatch.cli.show.diffs import show_diffs
 from stepwatch.model.checkpoints import Preview
 from stepwatch.model.events import RunStarted
 from stepwatch.model.previews import about_ignored, describe, outcome
+from stepwatch.runs.agent_command import saved_command
 from stepwatch.runs.client import live_status
-from stepwatch.runs.command import kept_command
 from stepwatch.runs.documents import rollback_document
 from stepwatch.runs.requests import RollBack
 from stepwatch.store.diff import preview_diff
@@ -112,4 +112,4 @@ def _can_be_taken_up(journal: Path) -> bool:
     started = next(read_journal(journal), None)
     if not isinstance(started, RunStarted) or not started.rewinds:
         return False
-    return bool(kept_command(journal))
+    return bool(saved_command(journal))

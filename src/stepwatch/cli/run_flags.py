@@ -11,7 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Overrides
 from stepwatch.model.policy import PROFILES, RunLimits
 from stepwatch.model.text import clip, one_line
-from stepwatch.verify.policy_file import checked_glob, parse_breakpoint
+from stepwatch.verify.contract.policy import checked_glob, parse_breakpoint
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from stepwatch.store.detached import trials_of
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project, current_folder
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.choices import overrides_of, starting_contract
+from stepwatch.verify.contract.assembly import overrides_of, starting_contract
 
 _MAX_ATTEMPTS = 10_000
 

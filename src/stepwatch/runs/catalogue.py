@@ -17,16 +17,16 @@ from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line
 from stepwatch.model.verdicts import Verdict
 from stepwatch.runs.client import live_status
-from stepwatch.runs.history import Recording, open_journal
+from stepwatch.runs.recordings import Recording, open_journal
 from stepwatch.store.detached import trials_of
 from stepwatch.store.project import Project, known_projects
 
-MOST = 300
+MAX_ENTRIES = 300
 """Recordings of this project, and as many of all the others."""
 _WAITING = (State.WAITING, State.HELD, State.IDLE)
 
 
-class Summary(Struct, frozen=True):
+class RunSummary(Struct, frozen=True):
     agent: str
     folder: str
     prompt: str
@@ -55,7 +55,7 @@ class Summary(Struct, frozen=True):
         )
 
 
-class Entry(Struct, frozen=True, eq=False):
+class CatalogueEntry(Struct, frozen=True, eq=False):
     path: Path
     at: float
     open: Callable[[], Recording]
@@ -64,55 +64,59 @@ class Entry(Struct, frozen=True, eq=False):
     summarise: Callable[[], Run] | None = None
     """A quicker way to its run than `open`, which works only once."""
 
-    def summary(self) -> Summary:
+    def summary(self) -> RunSummary:
         """May raise."""
-        return Summary.of(self.summarise() if self.summarise else self.open().run)
+        return RunSummary.of(self.summarise() if self.summarise else self.open().run)
 
 
 def _raw(path: Path) -> Recording:
     return Recording(Run.of(read_session(path)))
 
 
-def _runs(project: Project) -> Iterator[Entry]:
+def _runs(project: Project) -> Iterator[CatalogueEntry]:
     with suppress(StepwatchError, OSError):  # Another version's project must not hide the rest.
         status = live_status(project)
-        for journal in project.journals()[:MOST]:
+        for journal in project.journals()[:MAX_ENTRIES]:
             live = project if status and status["run"] == journal.stem else None
             state = State(status["state"]) if status and live else State.NONE
-            yield Entry(
+            yield CatalogueEntry(
                 journal, journal.stat().st_mtime, partial(open_journal, journal), live, state
             )
-        for journal in islice((j for trial in trials_of(project) for j in trial.journals()), MOST):
-            yield Entry(journal, journal.stat().st_mtime, partial(open_journal, journal))
+        for journal in islice(
+            (j for trial in trials_of(project) for j in trial.journals()), MAX_ENTRIES
+        ):
+            yield CatalogueEntry(journal, journal.stat().st_mtime, partial(open_journal, journal))
 
 
-def sessions_of(project: Project | None) -> Iterator[Entry]:
+def sessions_of(project: Project | None) -> Iterator[CatalogueEntry]:
     """With none, those of every project."""
     root = project.root if project else None
     for agent in agents():
         with suppress(StepwatchError, OSError):  # One agent's damaged store must not hide the rest.
-            for stored in islice(agent.sessions(root), MOST):
-                yield Entry(stored.session, stored.at, partial(_raw, stored.session))
+            for stored in islice(agent.sessions(root), MAX_ENTRIES):
+                yield CatalogueEntry(stored.session, stored.at, partial(_raw, stored.session))
 
 
-def everything(project: Project | None) -> list[Entry]:
+def all_entries(project: Project | None) -> list[CatalogueEntry]:
     """Live runs, those that wait for the user on top; then this project's; then the others'."""
     own = [*_runs(project), *sessions_of(project)] if project else []
     taken = {entry.path for entry in own}
     others = [e for other in known_projects() for e in _runs(other)] + [*sessions_of(None)]
     others = [entry for entry in others if entry.path not in taken]
 
-    def newest(entries: list[Entry]) -> list[Entry]:
-        return sorted((e for e in entries if not e.live), key=lambda e: e.at, reverse=True)[:MOST]
+    def newest(entries: list[CatalogueEntry]) -> list[CatalogueEntry]:
+        return sorted((e for e in entries if not e.live), key=lambda e: e.at, reverse=True)[
+            :MAX_ENTRIES
+        ]
 
-    def urgency(entry: Entry) -> tuple[int, float]:
+    def urgency(entry: CatalogueEntry) -> tuple[int, float]:
         return (*_WAITING, entry.state).index(entry.state), -entry.at
 
     live = sorted((entry for entry in (*own, *others) if entry.live), key=urgency)
     return [*live, *newest(own), *newest(others)]
 
 
-def runs_in(path: Path, session: Session) -> list[Entry]:
+def runs_in(path: Path, session: Session) -> list[CatalogueEntry]:
     """Of a file that holds several, the last first."""
 
     def opened(number: int) -> Recording:
@@ -122,4 +126,6 @@ def runs_in(path: Path, session: Session) -> list[Entry]:
         return Run.of(session.events(number))
 
     numbers = reversed(range(len(session.readers)))
-    return [Entry(path, 0, partial(opened, n), summarise=partial(read, n)) for n in numbers]
+    return [
+        CatalogueEntry(path, 0, partial(opened, n), summarise=partial(read, n)) for n in numbers
+    ]

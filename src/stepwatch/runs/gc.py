@@ -17,7 +17,7 @@ from stepwatch.cleanroom.room import clear_rooms, remove
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.run import Run
-from stepwatch.runs.command import run_folder
+from stepwatch.runs.agent_command import run_folder
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
 from stepwatch.store.detached import RUNNING, Detached, bundles_folder, trials_folder, trials_of

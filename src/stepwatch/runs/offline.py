@@ -17,13 +17,13 @@ from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import CheckScheduler
 from stepwatch.runs.client import no_live_run
 from stepwatch.runs.gc import Collected, collect
-from stepwatch.runs.history import latest_journal
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.process_tree import describe, leftover_writers
 from stepwatch.runs.recorder import Recorder
+from stepwatch.runs.recordings import latest_journal
 from stepwatch.runs.rollbacks.preview import about_processes
 from stepwatch.runs.rollbacks.rollback import refuse_hazards, roll_back_files
-from stepwatch.runs.taking_up import with_outlook
+from stepwatch.runs.taking_up import with_take_up_words
 from stepwatch.runs.verify_requests import request_in_run
 from stepwatch.store.detached import Detached, detached
 from stepwatch.store.journal import read_journal
@@ -74,12 +74,12 @@ class Offline:
             case rq.SwitchChecks():
                 self._scheduler.cancel()
                 return ""
-            case rq.Collect():
+            case rq.CollectGarbage():
                 return self._collect(request.limits)
             case rq.SetContract() | rq.Tag() if self.journal:
                 self._add_to_journal(self.journal, request)
                 return ""
-            case rq.Verify(frame=rq.Frame(where=Point() as point)) if self.journal:
+            case rq.Verify(frame=rq.PrepareVerify(where=Point() as point)) if self.journal:
                 # This needs no lock, so an old run can be verified beside a live one.
                 run = Run.of(read_journal(self.journal))
                 return self._scheduler.verify(request_in_run(run, point.checkpoint, point.label))
@@ -100,7 +100,9 @@ class Offline:
         if self._detached and self.journal:
             detached_runs.refuse_writes(self._detached, self.journal, request)
         if self._detached == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
-            frame = request.frame if isinstance(request, rq.Verify) else rq.Frame(in_run=True)
+            frame = (
+                request.frame if isinstance(request, rq.Verify) else rq.PrepareVerify(in_run=True)
+            )
             to_verify = await self.ask(frame)
             assert isinstance(to_verify, VerifyRequest)
             await self._consent.require(to_verify.contract)
@@ -169,7 +171,7 @@ async def _roll_back(open_run: OpenRun, request: rq.RollBack) -> Preview:
     if request.then:
         outlook = await roll_back_files(open_run, dry_run, pids)
         outlook = await asyncio.to_thread(
-            with_outlook, open_run.run, outlook, whole=request.files_only
+            with_take_up_words, open_run.run, outlook, whole=request.files_only
         )
         changes_files = outlook.restored or outlook.removed
         if outlook.target.step == open_run.run.tip and not changes_files and not writers:

@@ -19,9 +19,9 @@ from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
 from stepwatch.runs.rollbacks.preview import not_covered
 from stepwatch.store.project import Project
-from stepwatch.verify.choices import remember
+from stepwatch.verify.contract.assembly import remember
 
-FileRequest = rq.Resolve | rq.NameCheckpoint | rq.Frame | rq.Verify | rq.Bisect | rq.Accept
+FileRequest = rq.Resolve | rq.NameCheckpoint | rq.PrepareVerify | rq.Verify | rq.Bisect | rq.Accept
 """These need the project's checkpoints, and so its lock."""
 JournalRequest = rq.Tag | rq.SetContract
 """These only add to a run's journal."""
@@ -34,7 +34,7 @@ def needs_files_saved(request: FileRequest) -> bool:
     match request:
         case rq.Resolve():
             return False
-        case rq.Frame():
+        case rq.PrepareVerify():
             return request.where == "now"
         case rq.Verify():
             return request.frame.where == "now"
@@ -48,7 +48,7 @@ async def operate(open_run: OpenRun, scheduler: CheckScheduler, request: FileReq
             return await open_run.resolve(request.where)
         case rq.NameCheckpoint():
             return _name_checkpoint(open_run, request.name)
-        case rq.Frame():
+        case rq.PrepareVerify():
             return await verify_requests.request_for(open_run, request)
         case rq.Verify():
             return await _verify(open_run, scheduler, request)

@@ -14,7 +14,7 @@ from stepwatch.agents.hook_command import RUN_VARIABLE, is_hook_command
 from stepwatch.files import read_small, replace_file
 from stepwatch.model.text import one_line
 from stepwatch.process_set import ProcessSet
-from stepwatch.runs.command import run_folder
+from stepwatch.runs.agent_command import run_folder
 
 _LEFTOVERS = "leftovers.json"
 

@@ -33,7 +33,7 @@ class Leave(_Request, frozen=True):
     """A UI is closing on purpose."""
 
 
-class Pause(_Request, frozen=True):
+class PauseAgent(_Request, frozen=True):
     for_rollback: bool = False
 
 
@@ -97,13 +97,13 @@ class RollBack(_Request, frozen=True):
     """Hands back at once."""
 
 
-class Collect(_Request, frozen=True):
+class CollectGarbage(_Request, frozen=True):
     """Gives `Collected`."""
 
     limits: StoreLimits
 
 
-class Frame(_Request, frozen=True):
+class PrepareVerify(_Request, frozen=True):
     """Gives the `Subject`: a tree with its baseline and its contract."""
 
     where: Where = "now"
@@ -119,7 +119,7 @@ class Frame(_Request, frozen=True):
 class Verify(_Request, frozen=True):
     """Gives the verification's id, once it has started."""
 
-    frame: Frame = Frame()
+    frame: PrepareVerify = PrepareVerify()
 
 
 class Bisect(_Request, frozen=True):
@@ -163,7 +163,7 @@ Request = (
     | Follow
     | Attach
     | Leave
-    | Pause
+    | PauseAgent
     | StepOnce
     | Resume
     | Deny
@@ -172,8 +172,8 @@ Request = (
     | Resolve
     | NameCheckpoint
     | RollBack
-    | Collect
-    | Frame
+    | CollectGarbage
+    | PrepareVerify
     | Verify
     | Bisect
     | Accept

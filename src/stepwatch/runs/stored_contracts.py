@@ -11,7 +11,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import CONTRACT_FILE, Check, Contract, Overrides
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify import choices
+from stepwatch.verify.contract import assembly
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import DetectTask, VerifyRequest
 
@@ -23,12 +23,12 @@ async def contract_at(open_run: OpenRun, source: Checkpoint, overrides: Override
     stored = files.file(CONTRACT_FILE.encode())
     data = stored.data if stored else None
     if stored and stat.S_ISLNK(stored.mode):  # No checkpoint has what it leads to.
-        data, _ = choices.file_on_disk(project)
+        data, _ = assembly.file_on_disk(project)
     detected: tuple[Check, ...] = ()
-    if choices.needs_detection(project, data, overrides):
+    if assembly.needs_detection(project, data, overrides):
         detected = await _detect_at(open_run, source)
     file = data, files.blob(CONTRACT_FILE.encode())
-    return await asyncio.to_thread(choices.assemble, project, file, overrides, lambda: detected)
+    return await asyncio.to_thread(assembly.assemble, project, file, overrides, lambda: detected)
 
 
 async def _detect_at(open_run: OpenRun, source: Checkpoint) -> tuple[Check, ...]:

@@ -11,7 +11,7 @@ from stepwatch.model.checkpoints import Preview
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
-from stepwatch.runs.command import Command, kept_command
+from stepwatch.runs.agent_command import AgentCommand, saved_command
 from stepwatch.runs.orders import Orders, TakeUp
 from stepwatch.runs.requests import Resume
 from stepwatch.runs.rollbacks.cuts import Rewind, describe_cut, plan_cut
@@ -34,7 +34,7 @@ def plan_take_up(run: Run, n: int, argv: Sequence[str], *, whole: bool) -> Rewin
     return rewind
 
 
-def with_outlook(run: Run, preview: Preview, *, whole: bool) -> Preview:
+def with_take_up_words(run: Run, preview: Preview, *, whole: bool) -> Preview:
     """Says what becomes of the conversation of a run that is taken up after this rollback."""
     n = preview.target.step
     n = run.tip if n is None or preview.paths else n
@@ -56,7 +56,7 @@ def orders_to_take_up(
     run = Run.of(read_journal(journal)) if journal else None
     if journal is None or run is None or run.info.mode == Mode.MANUAL:
         raise StepwatchError("no agent's run has been recorded here to take up", "leave out -m")
-    command = kept_command(journal) or Command((os.fsencode(run.info.agent),), b"")
+    command = saved_command(journal) or AgentCommand((os.fsencode(run.info.agent),), b"")
     agent = agent_named(run.info.agent)
     if agent.conversation is None or run.session is None or run.lost_control:
         why = "ran no hooks" if agent.conversation else "cannot go on from a copy of a session"

@@ -15,16 +15,16 @@ from stepwatch.model.states import Mode
 from stepwatch.model.tree_history import Move
 from stepwatch.repo.git import ask_git
 from stepwatch.runs.open_run import OpenRun, is_revision
-from stepwatch.runs.requests import Frame
+from stepwatch.runs.requests import PrepareVerify
 from stepwatch.runs.run_baseline import as_a_clone_has_it, baseline_spec, unreviewed_in
 from stepwatch.runs.stored_contracts import contract_at
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, differences, find
-from stepwatch.verify import choices
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
-from stepwatch.verify.contract_file import parse
+from stepwatch.verify.contract import assembly
+from stepwatch.verify.contract.file import parse
 from stepwatch.verify.needs import Needs
 from stepwatch.verify.orders import VerifyRequest
 
@@ -34,7 +34,7 @@ def request_in_run(run: Run, checkpoint: Checkpoint, label: str) -> VerifyReques
     return VerifyRequest(checkpoint, label, run.contract, baseline_spec(run, checkpoint))
 
 
-async def request_for(open_run: OpenRun, frame: Frame) -> VerifyRequest:
+async def request_for(open_run: OpenRun, frame: PrepareVerify) -> VerifyRequest:
     """Gives the tree that a frame means, with what it is judged by. `now` has just been saved."""
     point = await open_run.resolve_saved(frame.where)
     if not is_revision(frame.where):
@@ -58,7 +58,7 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
     if files.blob(CONTRACT_FILE.encode()) != kept.file:
         contract = replace(await contract_at(open_run, checkpoint, kept.overrides), when=kept.when)
         contract = contract.at_stage(kept.stage if run.has_agent else contract.stage)
-        choices.note_shown(project, contract)
+        assembly.note_shown(project, contract)
     open_run.record(ev.Accepted(time.time(), checkpoint))
     Needs(project.state).note_accepted(time.time())
     Unreviewed(project.root).note_accepted(files)
@@ -66,7 +66,7 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
         open_run.record(ev.ContractSet(time.time(), contract))
 
 
-async def _request_at(open_run: OpenRun, frame: Frame, point: Point) -> VerifyRequest:
+async def _request_at(open_run: OpenRun, frame: PrepareVerify, point: Point) -> VerifyRequest:
     run = open_run.run
     kept = run.contract
     if frame.all_stages and not run.has_agent:
@@ -106,14 +106,14 @@ async def _against_point(
     return VerifyRequest(point.checkpoint, point.label, contract, spec, aside=True)
 
 
-async def _outside_any_run(open_run: OpenRun, frame: Frame, point: Point) -> VerifyRequest:
+async def _outside_any_run(open_run: OpenRun, frame: PrepareVerify, point: Point) -> VerifyRequest:
     """Gives a request for files that no agent's run has left as they are."""
     project = open_run.project
     spec = await _default_baseline(open_run, point.checkpoint)
-    data, blob = choices.file_on_disk(project)
+    data, blob = assembly.file_on_disk(project)
     parse(data or b"", project.root)  # The user has to hear of a slip in it, even if it is unused.
     source = None
-    if spec and not choices.is_users_file(project, blob):
+    if spec and not assembly.is_users_file(project, blob):
         source = next((move.after for move in reversed(spec.moves) if move.accepted), spec.start)
     contract = await _contract(open_run, source, frame.overrides, None)
     if blob and not contract.file:
@@ -135,7 +135,7 @@ async def _contract(
         contract = await contract_at(open_run, source, overrides)
         if contract.checks:
             return contract
-    return await asyncio.to_thread(choices.starting_contract, open_run.project, overrides)
+    return await asyncio.to_thread(assembly.starting_contract, open_run.project, overrides)
 
 
 async def _with_newer_hidden_tests(open_run: OpenRun, contract: Contract) -> Contract:
@@ -154,7 +154,7 @@ async def _with_uncommitted_file(
     open_run: OpenRun, contract: Contract, overrides: Overrides
 ) -> Contract:
     """Adds the checks of a new `stepwatch.toml`. An agent may have written it, so none goes."""
-    written = await asyncio.to_thread(choices.starting_contract, open_run.project, overrides)
+    written = await asyncio.to_thread(assembly.starting_contract, open_run.project, overrides)
     plain = (check for check in written.checks if not (check.hidden or check.setup))
     commands = {(check.run, check.wrap) for check in plain}
     others = [check for check in contract.checks if (check.run, check.wrap) not in commands]

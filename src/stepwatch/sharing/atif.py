@@ -19,7 +19,7 @@ from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.verdicts import Verification
 from stepwatch.model.words import COMPACTED
 from stepwatch.runs.documents import Document, file_document, log_document, verify_document
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.diffs import SharedDiffs
 from stepwatch.sharing.redaction import Redactor, redactions_document
 

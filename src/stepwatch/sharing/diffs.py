@@ -11,7 +11,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.rows import Step
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.redaction import Redactor, secret_files
 from stepwatch.sharing.shareable import ignored_from_the_first, is_secret_diff, without_secret_lines
 from stepwatch.store.diff import diff, is_ignored, step_diff

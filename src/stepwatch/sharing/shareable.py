@@ -18,7 +18,7 @@ from stepwatch.model.contract import Check
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.run import Run
 from stepwatch.model.text import path_text
-from stepwatch.runs.history import Recording, open_journal
+from stepwatch.runs.recordings import Recording, open_journal
 from stepwatch.sharing.redaction import is_secret_file, secret_files
 from stepwatch.sharing.redaction.archives import may_hold_private_file
 from stepwatch.shell.named_paths import read_paths

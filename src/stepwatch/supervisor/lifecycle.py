@@ -22,7 +22,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs import opening
-from stepwatch.runs.command import Command, keep_command, run_folder
+from stepwatch.runs.agent_command import AgentCommand, run_folder, save_command
 from stepwatch.runs.gc import collect_beside, is_due
 from stepwatch.runs.neighbours import live_neighbours
 from stepwatch.runs.open_run import OpenRun
@@ -35,7 +35,7 @@ from stepwatch.supervisor.coordinator import Coordinator
 from stepwatch.supervisor.notifier import Notifier
 from stepwatch.supervisor.process.guard import Guard
 from stepwatch.supervisor.socket_file import SocketFile
-from stepwatch.verify.choices import starting_contract, unseen_commands, written_when
+from stepwatch.verify.contract.assembly import starting_contract, unseen_commands, when_in_file
 
 
 async def supervise(
@@ -133,7 +133,7 @@ def _contract_for(project: Project, orders: Orders) -> Contract:
     if not contract.profile.verifies:
         when = None if unseen_commands(project, contract) else When.ON_REQUEST
     elif orders.headless and when is None:  # Nobody can be asked, so the file's word holds.
-        when = written_when(project) or When.BACKGROUND
+        when = when_in_file(project) or When.BACKGROUND
     return replace(contract, when=when)
 
 
@@ -178,8 +178,8 @@ def _guard_own_agent(
         return None
     guard = Guard(RUN_VARIABLE, open_run.run.info.id, open_run.project.root)
     stack.callback(guard.close)
-    command = Command(orders.argv, os.getcwdb(), orders.headless)
-    keep_command(open_run.recorder.journal.path, command)
+    command = AgentCommand(orders.argv, os.getcwdb(), orders.headless)
+    save_command(open_run.recorder.journal.path, command)
     stack.callback(agent.after_run, setup)
     return guard
 

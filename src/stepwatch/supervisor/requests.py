@@ -99,7 +99,7 @@ class RequestHandler:
                 await self._checkpointer.save(thorough=True)
             return await operations.operate(self._open_run, self._scheduler, request)
         match request:
-            case rq.Collect():
+            case rq.CollectGarbage():
                 return await collect_beside(self._open_run, request.limits)
             case rq.SwitchHooks():
                 return await self._installed_hooks.switch(request)

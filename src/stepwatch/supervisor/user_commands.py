@@ -20,7 +20,7 @@ from stepwatch.supervisor.process.agent_process import TerminalProcess
 from stepwatch.supervisor.process.draft import Draft
 from stepwatch.supervisor.process.launcher import AgentLauncher
 
-HoldRequest = rq.Pause | rq.StepOnce | rq.Deny | rq.Resume | rq.SendEvidence
+HoldRequest = rq.PauseAgent | rq.StepOnce | rq.Deny | rq.Resume | rq.SendEvidence
 
 _ENTER_AGAIN_AFTER = 1.5, 3, 6
 """Seconds. A busy agent may read the first Enter with the paste, and take it for a line break."""
@@ -52,7 +52,7 @@ class UserCommands:
     async def carry_out(self, request: HoldRequest) -> str:
         """Carries out a request, and gives a line for the user if there is one."""
         match request:
-            case rq.Pause():
+            case rq.PauseAgent():
                 self.pause(PAUSED_FOR_ROLLBACK if request.for_rollback else PAUSED_BY_USER)
             case rq.StepOnce():
                 await self._step(request.call)

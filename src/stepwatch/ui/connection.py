@@ -12,9 +12,9 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.runs import requests as rq
 from stepwatch.runs import wire
-from stepwatch.runs.history import Recording
-from stepwatch.runs.intake import Intake, of_journal
+from stepwatch.runs.gradual_reading import GradualReading, reading_of_journal
 from stepwatch.runs.orders import Orders
+from stepwatch.runs.recordings import Recording
 from stepwatch.store.journal import decode_event
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -30,7 +30,7 @@ _READ_SECONDS = 0.008
 _PAUSE_SECONDS = 0.001
 """A long run is read in slices, with pauses that let keys through."""
 _REDRAW_SECONDS = 0.2
-_ALLOWED_WHILE_LOADING = rq.Attach | rq.Pause | rq.Leave | rq.Stop
+_ALLOWED_WHILE_LOADING = rq.Attach | rq.PauseAgent | rq.Leave | rq.Stop
 """Any other request might rest on a part of the run that the rest outdates."""
 
 
@@ -70,7 +70,7 @@ class RunConnection:
     """
 
     def __init__(
-        self, recording: Recording, intake: Intake | None = None, *, is_replay: bool = True
+        self, recording: Recording, intake: GradualReading | None = None, *, is_replay: bool = True
     ) -> None:
         """`intake` is for a recording that has not been read yet."""
         self.run = recording.run
@@ -140,7 +140,9 @@ class RunConnection:
         self.owns_run = following.owned
         self.is_new = following.is_new
         self.journal = self.project.runs / f"{following.run}.jsonl"
-        self._intake = of_journal(self.run, self.journal, following.journal_size, is_live=True)
+        self._intake = reading_of_journal(
+            self.run, self.journal, following.journal_size, is_live=True
+        )
 
     async def follow(self) -> None:
         """Reads the rest of the run, and then waits for the supervisor's end, if there is one."""
@@ -153,7 +155,7 @@ class RunConnection:
                 self._apply(death)
             self.updates.put_nowait(RunChanged())
 
-    async def _read_rest(self, intake: Intake) -> None:
+    async def _read_rest(self, intake: GradualReading) -> None:
         try:
             while not intake.is_whole:
                 self.loading = intake.share()

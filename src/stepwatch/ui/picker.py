@@ -16,7 +16,7 @@ from textual.screen import Screen
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.runs.catalogue import Entry, Summary
+from stepwatch.runs.catalogue import CatalogueEntry, RunSummary
 from stepwatch.ui.actions.registry import USUAL_KEYMAP
 from stepwatch.ui.bars.bar import Bar
 from stepwatch.ui.dialogs.controls import ButtonRow, KeyButton, LineInput, Menu, PlainLabel
@@ -70,14 +70,14 @@ class PickerScreen(Screen[None]):
         Binding("enter", "open", priority=True),
     ]
 
-    def __init__(self, title: str, entries: Sequence[Entry], themes: ThemeChoice) -> None:
+    def __init__(self, title: str, entries: Sequence[CatalogueEntry], themes: ThemeChoice) -> None:
         super().__init__(id="picker")
         self._heading = title
         self._entries = entries
         self._themes = themes
-        self._listed: list[Entry] = []
-        self._summaries: dict[Entry, Summary] = {}
-        self._errors: dict[Entry, StepwatchError] = {}
+        self._listed: list[CatalogueEntry] = []
+        self._summaries: dict[CatalogueEntry, RunSummary] = {}
+        self._errors: dict[CatalogueEntry, StepwatchError] = {}
         self._has_notice = False
         """A notice stands in place of the words on the chosen row, until the user moves on."""
         self._top_bar = Bar(id="top")
@@ -163,7 +163,7 @@ class PickerScreen(Screen[None]):
         await self.app.push_screen(StatsDialog(self._themes.current, None))
 
     @property
-    def _chosen(self) -> Entry | None:
+    def _chosen(self) -> CatalogueEntry | None:
         if self._menu.highlighted is None:
             return None
         return self._listed[self._menu.highlighted]
@@ -199,7 +199,7 @@ class PickerScreen(Screen[None]):
         self._draw_labels(len(entries))
         self._describe_chosen()
 
-    def _entries_without_doubles(self) -> list[Entry]:
+    def _entries_without_doubles(self) -> list[CatalogueEntry]:
         """Leaves out each session that a recorded run has covered."""
         covered = {session for one in self._summaries.values() for session in one.sessions}
         return [entry for entry in self._entries if os.fspath(entry.path) not in covered]
@@ -219,7 +219,7 @@ class PickerScreen(Screen[None]):
         titles = "".join(_TITLES.padded(self.app.size.width))
         self._titles.show(Text("  ").append(titles, theme.fg("muted", bold=True)))
 
-    def _searched_text(self, entry: Entry) -> str:
+    def _searched_text(self, entry: CatalogueEntry) -> str:
         """What a search looks in: all of each column, also where the screen cuts it."""
         summary = self._summaries.get(entry)
         if summary is None:
@@ -227,7 +227,7 @@ class PickerScreen(Screen[None]):
         state, _ = _state_and_colour(entry, summary)
         return f"{state} {summary.agent} {summary.folder} {summary.prompt}".casefold()
 
-    def _row(self, entry: Entry) -> Text:
+    def _row(self, entry: CatalogueEntry) -> Text:
         summary = self._summaries.get(entry)
         if summary:
             state, colour = _state_and_colour(entry, summary)
@@ -245,7 +245,7 @@ class PickerScreen(Screen[None]):
         return row
 
 
-def _state_and_colour(entry: Entry, summary: Summary) -> tuple[str, str]:
+def _state_and_colour(entry: CatalogueEntry, summary: RunSummary) -> tuple[str, str]:
     if entry.live:
         return STATE_CHIPS[entry.state]
     verdict = summary.verdict
@@ -278,10 +278,10 @@ def _cell(words: str, width: int) -> str:
     return f"{cell.plain} "
 
 
-class PickerApp(TerminalApp[Entry]):
+class PickerApp(TerminalApp[CatalogueEntry]):
     CSS_PATH: ClassVar = ["dialogs.tcss", "picker.tcss"]
 
-    def __init__(self, title: str, entries: Sequence[Entry]) -> None:
+    def __init__(self, title: str, entries: Sequence[CatalogueEntry]) -> None:
         super().__init__(USUAL_KEYMAP.with_config())
         self._picker = PickerScreen(title, entries, self.themes)
 
@@ -289,7 +289,7 @@ class PickerApp(TerminalApp[Entry]):
         return self._picker
 
 
-def pick(title: str, entries: Sequence[Entry]) -> Entry | None:
+def pick(title: str, entries: Sequence[CatalogueEntry]) -> CatalogueEntry | None:
     """Lets the user choose one. Returns None if they quit."""
     app = PickerApp(title, entries)
     return asyncio.run(app.run_to_end("`stepwatch replay` opens a run without it"))

@@ -20,7 +20,7 @@ from stepwatch.verify.hidden import place_hidden_tests
 from stepwatch.verify.ignored_folders import IgnoredFolders
 from stepwatch.verify.known_outcomes import KnownOutcomes
 from stepwatch.verify.needs import Needs
-from stepwatch.verify.tampering.changes import FileChange, changes_between, putting_back
+from stepwatch.verify.tampering.changes import FileChange, changes_between, edits_that_put_back
 from stepwatch.verify.tampering.silencing import Silenced, silenced
 from stepwatch.verify.tampering.suspects import Suspect, signs_in
 
@@ -204,7 +204,7 @@ class Trees:
         known = self.known_outcomes.if_known(self.baseline.files, check) if self.baseline else None
         has_per_test_results = bool(check.hidden or (known and known.tests))
         may_run_tests = has_per_test_results or not is_static(check)  # A build may run them too.
-        return putting_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
+        return edits_that_put_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
 
     def _edits_to_put_back(self, check: Check, changes: Sequence[FileChange]) -> Edits:
         edits = dict(self._original_tests(check, changes))

@@ -11,7 +11,7 @@ from stepwatch.cli.run_requests import ask
 from stepwatch.cli.show.diffs import show_diffs
 from stepwatch.model.text import counted
 from stepwatch.runs import requests as rq
-from stepwatch.runs.history import open_latest
+from stepwatch.runs.recordings import open_latest
 from stepwatch.verify.orders import VerifyRequest
 from stepwatch.verify.reviewing import to_review
 
@@ -28,7 +28,7 @@ def add_arguments(parser: CommandParser) -> None:
 
 def run(args: AcceptArguments) -> int:
     project = this_project()
-    subject = ask(project, rq.Frame(), VerifyRequest)
+    subject = ask(project, rq.PrepareVerify(), VerifyRequest)
     flagged = open_latest(project).run.verdicts.paths_to_review(subject.checkpoint)
     flagged_paths = flagged or set()
     files = to_review(project, subject, flagged_paths)

@@ -26,10 +26,10 @@ def attach() -> int:
 
 
 def _pick_recording(project: Project | None) -> int:
-    from stepwatch.runs.catalogue import everything
+    from stepwatch.runs.catalogue import all_entries
     from stepwatch.ui.picker import pick
 
-    entries = everything(project)
+    entries = all_entries(project)
     if not entries:
         raise StepwatchError(
             "nothing is live, and no run or session has been recorded",

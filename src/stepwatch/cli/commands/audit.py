@@ -23,7 +23,7 @@ from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.text import counted, one_line
 from stepwatch.runs import requests as rq
 from stepwatch.runs.check_scheduler import no_checks
-from stepwatch.verify.choices import overrides_of
+from stepwatch.verify.contract.assembly import overrides_of
 from stepwatch.verify.job import Job
 from stepwatch.verify.orders import AuditTask, VerifyRequest
 
@@ -48,7 +48,7 @@ def run(args: AuditArguments) -> int:
     if not args.defects:
         raise StepwatchError("--defects cannot be 0", "an audit needs at least one")
     project = this_project()
-    frame = rq.Frame("now", args.against, overrides_of(args.check, args.done))
+    frame = rq.PrepareVerify("now", args.against, overrides_of(args.check, args.done))
     subject = ask(project, frame, VerifyRequest)
     if not subject.contract.checks:
         raise no_checks()

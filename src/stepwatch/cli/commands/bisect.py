@@ -47,7 +47,7 @@ def run_bisect(args: BisectArguments) -> int:
     run, id = follow(project, rq.Bisect())
     verification = run.verdicts.judged(run.checkpoint)
     if verification is None:
-        run, id = follow(project, rq.Verify(rq.Frame(in_run=True)))
+        run, id = follow(project, rq.Verify(rq.PrepareVerify(in_run=True)))
         verification = run.verdicts.verifications[id]
         run, id = follow(project, rq.Bisect())
     search = run.verdicts.bisections.get(id)

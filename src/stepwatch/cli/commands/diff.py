@@ -13,7 +13,7 @@ from stepwatch.cli.show.diffs import show_diffs
 from stepwatch.model.checkpoints import Point
 from stepwatch.model.diffs import summary
 from stepwatch.runs.documents import file_document
-from stepwatch.runs.history import open_journal, open_latest
+from stepwatch.runs.recordings import open_journal, open_latest
 from stepwatch.runs.requests import Resolve
 from stepwatch.store.diff import diff, step_diff
 from stepwatch.store.objects import Objects

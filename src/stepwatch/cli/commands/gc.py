@@ -10,7 +10,7 @@ from stepwatch.cli.parser import (
 from stepwatch.cli.run_requests import ask
 from stepwatch.model.text import counted
 from stepwatch.runs.gc import Collected
-from stepwatch.runs.requests import Collect
+from stepwatch.runs.requests import CollectGarbage
 from stepwatch.store.project import known_projects
 from stepwatch.store.settings import config_path, load_limits
 from stepwatch.store.usage import size_text
@@ -32,7 +32,7 @@ def run(args: GcArguments) -> int:
     limits = load_limits()
     projects = list(known_projects()) if args.all else [this_project()]
     with_store = [project for project in projects if project.store.is_dir()]
-    results = [ask(project, Collect(limits), Collected) for project in with_store]
+    results = [ask(project, CollectGarbage(limits), Collected) for project in with_store]
     before = sum(result.before for result in results)
     after = sum(result.after for result in results)
     removed = [id for result in results for id in result.removed]

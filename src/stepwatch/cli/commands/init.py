@@ -25,8 +25,8 @@ from stepwatch.files import replace_file
 from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
 from stepwatch.runs.requests import NameCheckpoint, Saved
-from stepwatch.verify import choices
-from stepwatch.verify.contract_file import first_text
+from stepwatch.verify.contract import assembly
+from stepwatch.verify.contract.file import first_file_text
 
 _Answer = TypeVar("_Answer", bound=Enum)
 
@@ -68,7 +68,7 @@ def add_arguments(parser: CommandParser) -> None:
 
 def run(args: InitArguments) -> int:
     project = this_project()
-    overrides = choices.overrides_of(args.check, args.done)
+    overrides = assembly.overrides_of(args.check, args.done)
     profile = None if args.profile is None else profile_named(args.profile)
     file = project.root / CONTRACT_FILE
     saved = None
@@ -76,13 +76,13 @@ def run(args: InitArguments) -> int:
         if not args.force:
             raise StepwatchError(f"{file} exists already", "edit it, or replace it with --force")
         saved = ask(project, NameCheckpoint(), Saved).name
-    found = choices.assemble(project, (None, ""), overrides, lambda: detect_checks(project.root))
+    found = assembly.assemble(project, (None, ""), overrides, lambda: detect_checks(project.root))
     if not profile and has_terminal() and not args.json:
         profile = _ask_for_profile(has_checks=bool(found.checks))
     profile = profile or DEFAULT_PROFILE
-    replace_file(file, first_text(found.checks, profile).encode(), 0o644)
+    replace_file(file, first_file_text(found.checks, profile).encode(), 0o644)
     if not os.environ.get(RUN_VARIABLE):  # What a supervised agent writes is not the user's word.
-        choices.note_shown(project, choices.starting_contract(project))
+        assembly.note_shown(project, assembly.starting_contract(project))
     if args.json:
         checks = [{"name": check.name, "run": check.run} for check in found.checks]
         print_json({"file": str(file), "profile": profile, "checks": checks, "saved_as": saved})

@@ -13,7 +13,7 @@ from stepwatch.cli.parser import (
 from stepwatch.cli.show.timeline import show_timeline
 from stepwatch.model.run import Run
 from stepwatch.runs.documents import log_document
-from stepwatch.runs.history import only_a_trial, open_latest, read_source
+from stepwatch.runs.recordings import error_if_only_a_trial, open_latest, read_source
 from stepwatch.runs.sources import find_source
 
 
@@ -49,6 +49,6 @@ def _read_run(source: str | None) -> Run:
         return read_source(find_source(source)).run
     project = this_project()
     run = open_latest(project).run
-    if trial := only_a_trial(project, run):
+    if trial := error_if_only_a_trial(project, run):
         say(f"note: {trial.message}\nhint: {trial.hint}", None, sys.stderr)
     return run

@@ -6,7 +6,7 @@ from stepwatch.cli.agent_control import control_agent
 from stepwatch.cli.parser import (
     CommandParser,
 )
-from stepwatch.runs.requests import Pause
+from stepwatch.runs.requests import PauseAgent
 
 
 @dataclass(frozen=True)
@@ -20,4 +20,4 @@ def add_arguments(parser: CommandParser) -> None:
 
 
 def run(args: PauseArguments) -> int:
-    return control_agent(Pause(), as_json=args.json)
+    return control_agent(PauseAgent(), as_json=args.json)

@@ -12,8 +12,8 @@ from stepwatch.cli.parser import (
 )
 from stepwatch.formats.registry import Session
 from stepwatch.runs.documents import log_document
-from stepwatch.runs.history import latest_journal, read_source
-from stepwatch.runs.intake import begin_reading
+from stepwatch.runs.gradual_reading import begin_reading
+from stepwatch.runs.recordings import latest_journal, read_source
 from stepwatch.runs.sources import find_source
 
 

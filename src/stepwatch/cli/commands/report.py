@@ -20,7 +20,7 @@ from stepwatch.cli.parser import (
     CommandParser,
 )
 from stepwatch.errors import StepwatchError
-from stepwatch.runs.history import open_source
+from stepwatch.runs.recordings import open_source
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
 from stepwatch.sharing.report import RENDERERS, gather, is_ours
 

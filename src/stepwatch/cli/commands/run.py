@@ -21,7 +21,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip
 from stepwatch.runs.orders import Orders
-from stepwatch.verify.choices import overrides_of
+from stepwatch.verify.contract.assembly import overrides_of
 
 
 @dataclass(frozen=True)

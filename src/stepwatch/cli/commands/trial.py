@@ -33,7 +33,7 @@ from stepwatch.model.contract import Overrides
 from stepwatch.model.previews import outcome
 from stepwatch.model.text import counted, listed
 from stepwatch.runs.documents import rollback_document
-from stepwatch.runs.history import open_latest, open_source
+from stepwatch.runs.recordings import open_latest, open_source
 from stepwatch.runs.requests import Resolve, RollBack
 from stepwatch.stats.digests.digest import Digest
 from stepwatch.stats.text.trial import trial_lines

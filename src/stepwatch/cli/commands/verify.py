@@ -27,7 +27,7 @@ from stepwatch.rules.stages import unsigned
 from stepwatch.runs import requests as rq
 from stepwatch.runs.documents import verify_document
 from stepwatch.store.project import Project
-from stepwatch.verify.choices import overrides_of
+from stepwatch.verify.contract.assembly import overrides_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ def run_verify(args: VerifyArguments) -> int:
     overrides = overrides_of(args.check, args.done, fresh=args.fresh)
     project, journal, points = run_and_points(args.points, max_points=1)
     where = points[0] if points else "now"
-    frame = rq.Frame(where, args.against, overrides, in_run=journal is not None, all_stages=True)
+    frame = rq.PrepareVerify(
+        where, args.against, overrides, in_run=journal is not None, all_stages=True
+    )
 
     async def approve(words: list[str]) -> bool:
         for line in words:

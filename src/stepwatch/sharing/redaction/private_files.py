@@ -14,7 +14,7 @@ from stepwatch.model.events import CallEnded
 from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import path_text
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.fields import Field
 from stepwatch.sharing.redaction.hits import Hit, Reach

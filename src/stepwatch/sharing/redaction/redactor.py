@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from stepwatch.model.calls import Call
 from stepwatch.model.text import counted, listed
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.redaction.binaries import (
     DatabaseRows,
     has_secret,

@@ -19,7 +19,7 @@ from stepwatch.rules.claims import claim
 from stepwatch.rules.culprit import culprit, culprit_words
 from stepwatch.rules.findings import findings
 from stepwatch.rules.headline import standing_claim, verdict_line
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.diffs import SharedDiffs
 from stepwatch.sharing.redaction import Redactor
 from stepwatch.sharing.report import facts, standing

@@ -19,7 +19,7 @@ from stepwatch.model.words import (
     PAUSED_FOR_ROLLBACK,
     STOPPED_BY_USER,
 )
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.report.facts import Intervention
 from stepwatch.store.journal import read_journal
 

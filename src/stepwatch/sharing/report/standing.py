@@ -14,7 +14,7 @@ from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
 from stepwatch.rules.endings import ended_early, is_in_a_turn
 from stepwatch.rules.headline import standing_claim
 from stepwatch.rules.stages import is_unfinished
-from stepwatch.runs.history import Recording
+from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.report.facts import Report, Standing
 
 _NOTES_MOST = 3

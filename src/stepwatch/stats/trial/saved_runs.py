@@ -10,7 +10,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import CheckOrigin
 from stepwatch.model.rows import Remark, RemarkKind, is_slash_command
 from stepwatch.model.text import one_line
-from stepwatch.runs.history import Recording, open_journal
+from stepwatch.runs.recordings import Recording, open_journal
 from stepwatch.runs.sources import find_run
 from stepwatch.stats.trial.plan import find_trial
 from stepwatch.stats.trial.tasks import TaskEntry

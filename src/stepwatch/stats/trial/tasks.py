@@ -16,7 +16,7 @@ from stepwatch.store.toml_file import (
     decode_text,
     read_bytes,
 )
-from stepwatch.verify.policy_file import checked_glob
+from stepwatch.verify.contract.policy import checked_glob
 
 KEYS = "name", "prompt", "check", "done", "protect", "from"
 _EXAMPLE = 'start each with the line [[task]], and give it a prompt = "…"'

@@ -69,7 +69,7 @@ async def pause(cockpit: Cockpit) -> None:
         refuse_if_hasty(cockpit)
         await _resume(cockpit, "")
     else:
-        await cockpit.connection.ask(rq.Pause(), str)
+        await cockpit.connection.ask(rq.PauseAgent(), str)
 
 
 async def _resume(cockpit: Cockpit, note: str) -> None:
@@ -200,7 +200,7 @@ async def _hold_and_run(
     assert root
     require_program(argv[0], variable)  # Before the agent is held for nothing.
     if cockpit.connection.can_pause:
-        await cockpit.connection.ask(rq.Pause(), str)
+        await cockpit.connection.ask(rq.PauseAgent(), str)
     return run_in_terminal(cockpit.app.terminal, argv, root, greeting)
 
 

@@ -36,7 +36,7 @@ GROUP = "Checks"
 async def verify(cockpit: Cockpit) -> None:
     where = "now" if cockpit.selection.following else cockpit.selection.require_point()
     if cockpit.run.contract.checks or await _ask_for_checks(cockpit):
-        await cockpit.connection.ask(rq.Verify(rq.Frame(where)), str)
+        await cockpit.connection.ask(rq.Verify(rq.PrepareVerify(where)), str)
 
 
 @action("stop_checks", "x", "stop the checks, or let them run", disabled=needs_checkpoints)
@@ -68,7 +68,7 @@ async def _ask_for_checks(cockpit: Cockpit) -> bool:
     assert project
     contract = cockpit.run.contract
     if not contract.checks:  # The agent may have made the project since the run began.
-        from stepwatch.verify.choices import starting_contract  # Slow to load.
+        from stepwatch.verify.contract.assembly import starting_contract  # Slow to load.
 
         found = await asyncio.to_thread(starting_contract, project, contract.overrides)
         found = found.at_stage(contract.stage)
@@ -167,7 +167,7 @@ async def accept(cockpit: Cockpit) -> None:
     connection = cockpit.connection
     theme = cockpit.theme
     assert connection.project
-    subject = await connection.ask(rq.Frame(), VerifyRequest)
+    subject = await connection.ask(rq.PrepareVerify(), VerifyRequest)
     flagged = cockpit.run.verdicts.paths_to_review(subject.checkpoint)
     verification = cockpit.run.verdicts.judged(subject.checkpoint)
     files = await asyncio.to_thread(to_review, connection.project, subject, flagged or set())

@@ -38,7 +38,7 @@ async def preview_and_roll_back(cockpit: Cockpit, request: rq.RollBack) -> None:
     connection = cockpit.connection
     holds_agent = connection.can_pause
     if holds_agent:
-        await connection.ask(rq.Pause(for_rollback=True), str)
+        await connection.ask(rq.PauseAgent(for_rollback=True), str)
     done = None
     try:
         done = await _roll_back_if_confirmed(cockpit, request)

@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.05
 async def verify_and_wait(cockpit: Cockpit) -> None:
     """Runs the checks on the run's newest files, to their end."""
     cockpit.notices.show("Verifying…")
-    work_id = await cockpit.connection.ask(rq.Verify(rq.Frame(in_run=True)), str)
+    work_id = await cockpit.connection.ask(rq.Verify(rq.PrepareVerify(in_run=True)), str)
     await _wait_for(cockpit, work_id)
 
 

@@ -15,7 +15,7 @@ from stepwatch.runs.requests import SetLimits
 from stepwatch.ui.dialogs.controls import LineInput, PlainLabel
 from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
 from stepwatch.ui.sentences import sentences
-from stepwatch.verify.policy_file import parse_breakpoint
+from stepwatch.verify.contract.policy import parse_breakpoint
 
 _LABELS = {
     "unverified": "Unverified changes",

@@ -129,7 +129,7 @@ def _follow(deleted: FileChange, changes: Sequence[FileChange]) -> None:
         heir.moved_from = deleted
 
 
-def putting_back(changes: Sequence[FileChange], *, tests: bool, added_tests: bool) -> Edits:
+def edits_that_put_back(changes: Sequence[FileChange], *, tests: bool, added_tests: bool) -> Edits:
     """The edits that give a tree the baseline's set-up and, if wanted, its `tests`.
 
     `added_tests` takes out new test code too, which could patch the old tests as it loads.

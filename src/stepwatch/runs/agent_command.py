@@ -7,7 +7,7 @@ import msgspec
 from stepwatch.files import replace_file
 
 
-class Command(msgspec.Struct, frozen=True):
+class AgentCommand(msgspec.Struct, frozen=True):
     """In bytes, since paths and arguments need not be Unicode."""
 
     argv: tuple[bytes, ...]
@@ -20,14 +20,14 @@ def run_folder(journal: Path) -> Path:
     return journal.with_suffix(".agent")
 
 
-def keep_command(journal: Path, command: Command) -> None:
+def save_command(journal: Path, command: AgentCommand) -> None:
     run_folder(journal).mkdir(mode=0o700, exist_ok=True)
     replace_file(run_folder(journal) / "command.json", msgspec.json.encode(command))
 
 
-def kept_command(journal: Path) -> Command | None:
+def saved_command(journal: Path) -> AgentCommand | None:
     try:
         data = (run_folder(journal) / "command.json").read_bytes()
-        return msgspec.json.decode(data, type=Command)
+        return msgspec.json.decode(data, type=AgentCommand)
     except (OSError, msgspec.MsgspecError):
         return None

@@ -12,7 +12,7 @@ from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN
 from stepwatch.model.run import Run
 from stepwatch.rules.alarms import alarms, meltdown_onset
-from stepwatch.runs.history import Recording, store_of
+from stepwatch.runs.recordings import Recording, store_of
 from stepwatch.store.journal import read_journal
 
 _FIRST_EVENTS, _FIRST_STEPS = 2000, 100
@@ -21,7 +21,7 @@ _BATCH = 20
 _PIECE, _SEARCHED_MOST = 1 << 18, 1 << 26
 
 
-class Intake:
+class GradualReading:
     def __init__(self, run: Run, events: Iterator[ev.Event], share: Callable[[], float]) -> None:
         self._run, self._events, self.share = run, events, share
         self.is_whole = False
@@ -48,17 +48,19 @@ class Intake:
         self.is_whole = taken < _BATCH
 
 
-def begin_reading(source: Path | Session) -> tuple[Recording, Intake]:
+def begin_reading(source: Path | Session) -> tuple[Recording, GradualReading]:
     """The recording's run is empty until the intake fills it."""
     run = Run()
     if isinstance(source, Session):
         place = _Place(run, source.readers[0].path)
-        return Recording(run), Intake(run, source.events(), place.share)
+        return Recording(run), GradualReading(run, source.events(), place.share)
     project, is_live = store_of(source)
-    return Recording(run, project, source), of_journal(run, source, is_live=is_live)
+    return Recording(run, project, source), reading_of_journal(run, source, is_live=is_live)
 
 
-def of_journal(run: Run, journal: Path, size: int | None = None, *, is_live: bool) -> Intake:
+def reading_of_journal(
+    run: Run, journal: Path, size: int | None = None, *, is_live: bool
+) -> GradualReading:
     """Of its first `size` bytes."""
     done, total = 0, size or journal.stat().st_size
 
@@ -71,7 +73,7 @@ def of_journal(run: Run, journal: Path, size: int | None = None, *, is_live: boo
         if not is_live and (end := run.end_by_death()):
             yield end
 
-    return Intake(run, events(), lambda: min(done / (total or 1), 1.0))
+    return GradualReading(run, events(), lambda: min(done / (total or 1), 1.0))
 
 
 class _Place:

@@ -25,7 +25,7 @@ from stepwatch.model.text import MAX_TEXT_LENGTH, clip
 from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.project import Project
 from stepwatch.store.toml_file import read_bytes
-from stepwatch.verify.contract_file import ContractFile, parse
+from stepwatch.verify.contract.file import ContractFile, parse
 
 _WRITTEN = CheckOrigin.FILE, CheckOrigin.STAGE
 
@@ -203,6 +203,6 @@ def _with_hidden(
     return checks
 
 
-def written_when(project: Project) -> When | None:
+def when_in_file(project: Project) -> When | None:
     """The file's own choice, which counts only once its commands have been shown."""
     return parse(file_on_disk(project)[0] or b"", project.root).when

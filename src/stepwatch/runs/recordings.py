@@ -63,7 +63,7 @@ def latest_journal(project: Project) -> Path:
     )
 
 
-def only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
+def error_if_only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
     """A trial leaves a run with nothing in it but the files that it started from."""
     names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == RemarkKind.NAME)
     is_used = latest.info.mode != Mode.MANUAL or latest.verdicts.verifications or any(names)

@@ -12,7 +12,7 @@ from stepwatch.model.contract import CONTRACT_FILE, Check, CheckOrigin, Stage, W
 from stepwatch.model.policy import PROFILES, Breakpoint, GateRule, RunLimits
 from stepwatch.model.text import MAX_TEXT_LENGTH, one_line
 from stepwatch.store.toml_file import MAX_TABLES, Table, TomlFile
-from stepwatch.verify import policy_file
+from stepwatch.verify.contract import policy
 
 TOP_KEYS = (
     "check",
@@ -79,12 +79,12 @@ def parse(data: bytes, root: Path) -> ContractFile:
         hidden,
         usual.fresh,
         usual.wrap,
-        policy_file.globs(top, "protect"),
+        policy.globs(top, "protect"),
         top.choice("profile", list(PROFILES)),
         When(when) if when else None,
-        policy_file.bounds(top),
-        policy_file.gates(top),
-        policy_file.breakpoints(top),
+        policy.bounds(top),
+        policy.gates(top),
+        policy.breakpoints(top),
         tuple(stages),
         usual.guard,
     )
@@ -161,7 +161,7 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def first_text(checks: tuple[Check, ...], profile: str) -> str:
+def first_file_text(checks: tuple[Check, ...], profile: str) -> str:
     lines = [f"# This profile {PROFILES[profile].summary}.", f'profile = "{profile}"', ""]
     lines += ['# What "done" means here. stepwatch runs these on a clean copy, in this order.']
     for check in checks or (Check("tests", "make test"),):
