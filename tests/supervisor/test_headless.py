@@ -64,7 +64,7 @@ def test_a_client_of_another_version_can_only_stop(bench, monkeypatch):
     monkeypatch.setattr(client, "__version__", "99.0")
     link = client.Client.to(bench.project)
     with pytest.raises(StepwatchError, match=r"not 99\.0"):
-        link.ask({"do": "Pause"})
+        link.ask({"do": "PauseAgent"})
     assert link.ask({"do": "Stop"}) == "stopped"
     link.close()
 

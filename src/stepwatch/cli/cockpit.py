@@ -78,13 +78,13 @@ def open_cockpit(project: Project) -> int:
     return run_exit_code(run)
 
 
-def play_recording(recording: Recording, intake: GradualReading | None = None) -> None:
+def play_recording(recording: Recording, reading: GradualReading | None = None) -> None:
     """Shows a recording until the user leaves, or takes its run up again from there."""
     load("stepwatch.ui.app")
     from stepwatch.ui.app import show
     from stepwatch.ui.connection import RunConnection
 
-    connection = RunConnection(recording, intake)
+    connection = RunConnection(recording, reading)
     show(connection)
     if connection.taken_up and connection.project:
         take_up(connection.project, connection.taken_up)

@@ -35,7 +35,7 @@ from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.orders import Orders
 from stepwatch.store.project import Project
 from stepwatch.supervisor.process.escapes import hint_for_escape
-from stepwatch.verify.contract.assembly import note_shown, unseen_commands
+from stepwatch.verify.contract.choices import note_shown, unseen_commands
 
 
 def show_unseen(project: Project, contract: Contract) -> None:

@@ -44,13 +44,14 @@ class Probe:
 
 @dataclass(frozen=True)
 class Messages:
-    """Expressions for what a language's tools print. All but the last match a whole line."""
+    """Expressions for what a language's tools print. The first three match a whole line."""
 
     failed_test: str = ""
     """Its last group that matches is the test's name."""
     no_runner: str = ""
     no_tests: str = ""
     low_coverage: str = ""
+    missing_package: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from stepwatch.files import replace_file
 
 
 class AgentCommand(msgspec.Struct, frozen=True):
-    """In bytes, since paths and arguments need not be Unicode."""
+    """The command that started the agent. It is in bytes, which need not be Unicode."""
 
     argv: tuple[bytes, ...]
     cwd: bytes
@@ -16,7 +16,7 @@ class AgentCommand(msgspec.Struct, frozen=True):
 
 
 def run_folder(journal: Path) -> Path:
-    """For all that the agent needs besides the journal."""
+    """Gives the folder for all that a run's agent needs besides the journal."""
     return journal.with_suffix(".agent")
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 from msgspec import Struct
 
@@ -23,10 +24,12 @@ from stepwatch.store.project import Project, known_projects
 
 MAX_ENTRIES = 300
 """Recordings of this project, and as many of all the others."""
-_WAITING = (State.WAITING, State.HELD, State.IDLE)
+_URGENCY = {State.WAITING: 0, State.HELD: 1, State.IDLE: 2}
 
 
 class RunSummary(Struct, frozen=True):
+    """What the picker shows of a run."""
+
     agent: str
     folder: str
     prompt: str
@@ -37,95 +40,98 @@ class RunSummary(Struct, frozen=True):
     """The agent's own files, for a recorded run."""
 
     @classmethod
-    def of(cls, run: Run) -> "Summary":
-        prompts = (
-            row for row in run.rows if isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
-        )
-        words = run.info.label or next((prompt.text for prompt in prompts), "")
-        agent = "no agent" if run.info.mode == Mode.MANUAL else run.info.agent
-        folder = one_line(Path(run.info.project).name)
+    def of(cls, run: Run) -> Self:
+        remarks = (row for row in run.rows if isinstance(row, Remark))
+        prompts = (remark.text for remark in remarks if remark.kind == RemarkKind.PROMPT)
         return cls(
-            agent,
-            folder,
-            one_line(words),
-            len(run.steps),
-            run.verdict,
-            run.last_active_at,
-            frozenset(run.sessions),
+            agent="no agent" if run.info.mode == Mode.MANUAL else run.info.agent,
+            folder=one_line(Path(run.info.project).name),
+            prompt=one_line(run.info.label or next(prompts, "")),
+            steps=len(run.steps),
+            verdict=run.verdict,
+            at=run.last_active_at,
+            sessions=frozenset(run.sessions),
         )
 
 
 class CatalogueEntry(Struct, frozen=True, eq=False):
+    """A run or a session that has been found, and not yet read."""
+
     path: Path
     at: float
     open: Callable[[], Recording]
     live: Project | None = None
+    """Its project, if the run is live."""
     state: State = State.NONE
-    summarise: Callable[[], Run] | None = None
+    read_once: Callable[[], Run] | None = None
     """A quicker way to its run than `open`, which works only once."""
 
     def summary(self) -> RunSummary:
-        """May raise."""
-        return RunSummary.of(self.summarise() if self.summarise else self.open().run)
+        """Reads the run and sums it up. Raises if it cannot be read."""
+        return RunSummary.of(self.read_once() if self.read_once else self.open().run)
 
 
-def _raw(path: Path) -> Recording:
-    return Recording(Run.of(read_session(path)))
+def all_entries(project: Project | None) -> list[CatalogueEntry]:
+    """Lists the live runs, those that wait for the user first; then this project's; then all."""
+    own = [*_runs_of(project), *sessions_of(project)] if project else []
+    own_paths = {entry.path for entry in own}
+    others = [entry for other in known_projects() for entry in _runs_of(other)]
+    others += sessions_of(None)
+    others = [entry for entry in others if entry.path not in own_paths]
+    live = [entry for entry in (*own, *others) if entry.live]
+    live.sort(key=lambda entry: (_URGENCY.get(entry.state, len(_URGENCY)), -entry.at))
+    return [*live, *_newest_ended(own), *_newest_ended(others)]
 
 
-def _runs(project: Project) -> Iterator[CatalogueEntry]:
+def _newest_ended(entries: list[CatalogueEntry]) -> list[CatalogueEntry]:
+    ended = (entry for entry in entries if not entry.live)
+    return sorted(ended, key=lambda entry: entry.at, reverse=True)[:MAX_ENTRIES]
+
+
+def _runs_of(project: Project) -> Iterator[CatalogueEntry]:
+    """Lists a project's runs, and then the attempts of its trials."""
     with suppress(StepwatchError, OSError):  # Another version's project must not hide the rest.
         status = live_status(project)
         for journal in project.journals()[:MAX_ENTRIES]:
-            live = project if status and status["run"] == journal.stem else None
-            state = State(status["state"]) if status and live else State.NONE
-            yield CatalogueEntry(
-                journal, journal.stat().st_mtime, partial(open_journal, journal), live, state
-            )
-        for journal in islice(
-            (j for trial in trials_of(project) for j in trial.journals()), MAX_ENTRIES
-        ):
-            yield CatalogueEntry(journal, journal.stat().st_mtime, partial(open_journal, journal))
+            if status and status["run"] == journal.stem:
+                yield _journal_entry(journal, project, State(status["state"]))
+            else:
+                yield _journal_entry(journal)
+        attempts = (journal for trial in trials_of(project) for journal in trial.journals())
+        yield from map(_journal_entry, islice(attempts, MAX_ENTRIES))
+
+
+def _journal_entry(
+    journal: Path, live: Project | None = None, state: State = State.NONE
+) -> CatalogueEntry:
+    opener = partial(open_journal, journal)
+    return CatalogueEntry(journal, journal.stat().st_mtime, opener, live, state)
 
 
 def sessions_of(project: Project | None) -> Iterator[CatalogueEntry]:
-    """With none, those of every project."""
+    """Lists the agents' own sessions in a project, or in every project."""
     root = project.root if project else None
     for agent in agents():
         with suppress(StepwatchError, OSError):  # One agent's damaged store must not hide the rest.
             for stored in islice(agent.sessions(root), MAX_ENTRIES):
-                yield CatalogueEntry(stored.session, stored.at, partial(_raw, stored.session))
+                opener = partial(_open_session, stored.session)
+                yield CatalogueEntry(stored.session, stored.at, opener)
 
 
-def all_entries(project: Project | None) -> list[CatalogueEntry]:
-    """Live runs, those that wait for the user on top; then this project's; then the others'."""
-    own = [*_runs(project), *sessions_of(project)] if project else []
-    taken = {entry.path for entry in own}
-    others = [e for other in known_projects() for e in _runs(other)] + [*sessions_of(None)]
-    others = [entry for entry in others if entry.path not in taken]
-
-    def newest(entries: list[CatalogueEntry]) -> list[CatalogueEntry]:
-        return sorted((e for e in entries if not e.live), key=lambda e: e.at, reverse=True)[
-            :MAX_ENTRIES
-        ]
-
-    def urgency(entry: CatalogueEntry) -> tuple[int, float]:
-        return (*_WAITING, entry.state).index(entry.state), -entry.at
-
-    live = sorted((entry for entry in (*own, *others) if entry.live), key=urgency)
-    return [*live, *newest(own), *newest(others)]
+def _open_session(path: Path) -> Recording:
+    return Recording(Run.of(read_session(path)))
 
 
 def runs_in(path: Path, session: Session) -> list[CatalogueEntry]:
-    """Of a file that holds several, the last first."""
+    """Lists the runs in a file that holds several, the last first."""
 
-    def opened(number: int) -> Recording:
+    def open_anew(number: int) -> Recording:
         return Recording(Run.of(find_session(path).events(number)))
 
     def read(number: int) -> Run:
         return Run.of(session.events(number))
 
-    numbers = reversed(range(len(session.readers)))
     return [
-        CatalogueEntry(path, 0, partial(opened, n), summarise=partial(read, n)) for n in numbers
+        CatalogueEntry(path, 0, partial(open_anew, number), read_once=partial(read, number))
+        for number in reversed(range(len(session.readers)))
     ]

@@ -31,18 +31,18 @@ class SupervisorGone(StepwatchError):
 
 
 def connect(project: Project) -> socket.socket | None:
-    """None if no supervisor lives, whatever a dead one has left behind."""
+    """Connects to the project's supervisor; None if none lives, whatever a dead one has left."""
     if not project.socket.is_symlink():
         return None
     import socket
 
-    link = socket.socket(socket.AF_UNIX)
+    connection = socket.socket(socket.AF_UNIX)
     try:
-        link.connect(os.readlink(project.socket))
+        connection.connect(os.readlink(project.socket))
     except OSError:
-        link.close()
+        connection.close()
         return None
-    return link
+    return connection
 
 
 def request_frame(request: object, number: int = 0) -> bytes:
@@ -51,6 +51,7 @@ def request_frame(request: object, number: int = 0) -> bytes:
 
 
 def open_reply(payload: bytes) -> Any:
+    """Gives what a reply holds, or raises the error that it holds."""
     envelope = json.loads(payload)
     if error := envelope.get("error"):
         raise StepwatchError(*error)
@@ -58,20 +59,20 @@ def open_reply(payload: bytes) -> Any:
 
 
 class Client:
-    def __init__(self, link: socket.socket) -> None:
-        self._link = link
-        self._file = link.makefile("rb")
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._file = connection.makefile("rb")
         self.events: list[bytes] = []
-        """Those that came while a reply was awaited."""
+        """The events that came while a reply was awaited."""
 
     @classmethod
     def to(cls, project: Project) -> Self | None:
-        link = connect(project)
-        return cls(link) if link else None
+        connection = connect(project)
+        return cls(connection) if connection else None
 
     def ask(self, request: object) -> Any:
         try:
-            self._link.sendall(request_frame(request))
+            self._socket.sendall(request_frame(request))
         except OSError:
             raise SupervisorGone() from None
         while True:
@@ -92,11 +93,11 @@ class Client:
 
     def close(self) -> None:
         self._file.close()
-        self._link.close()
+        self._socket.close()
 
 
 def live_status(project: Project) -> dict[str, Any] | None:
-    """The document that `status` prints; None if no run is live."""
+    """Gives the document that `status` prints; None if no run is live."""
     client = Client.to(project)
     if client is None:
         return None

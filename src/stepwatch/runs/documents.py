@@ -27,8 +27,10 @@ def _call(call: Call) -> Document:
 
 
 def _stages(run: Run) -> Document:
-    records = ((stage, run.stage(n)) for n, stage in enumerate(run.contract.stages))
-    stages = [{"name": s.name, "state": r.state, "attempts": r.attempts} for s, r in records]
+    stages = []
+    for place, stage in enumerate(run.contract.stages):
+        record = run.stage(place)
+        stages.append({"name": stage.name, "state": record.state, "attempts": record.attempts})
     return {"stages": stages, "stage_score": score(run) if stages else None}
 
 
@@ -66,7 +68,7 @@ def finding_document(finding: Finding) -> Document:
 
 
 def culprit_fields(run: Run, found: Culprit | None) -> Document:
-    """`culprit` is only ever a step of the agent's."""
+    """Says who broke the checks, and which step did if it was the agent."""
     if found is None or found.author != Author.STEP:
         return {"culprit": None, "culprit_by": found.author if found else None}
     return {"culprit": found.step, "culprit_by": run.steps[found.step - 1].call.agent}
@@ -90,7 +92,7 @@ def _step(run: Run, step: Step, suggested: list[Suggestion] | None) -> Document:
 
 
 def log_document(run: Run, *, lazily: bool = False) -> Document:
-    """With `lazily` its steps are an iterator, which `print_json` never holds all of."""
+    """Gives what `log --json` prints. With `lazily` its steps are an iterator, to save memory."""
     suggested = for_run(run)
     steps = (_step(run, step, suggested.get(step.n)) for step in run.steps)
     verification = run.verdicts.judged(run.checkpoint)

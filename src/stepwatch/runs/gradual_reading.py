@@ -15,23 +15,33 @@ from stepwatch.rules.alarms import alarms, meltdown_onset
 from stepwatch.runs.recordings import Recording, store_of
 from stepwatch.store.journal import read_journal
 
-_FIRST_EVENTS, _FIRST_STEPS = 2000, 100
-"""The start is this many events, or fewer if they hold more steps than a screen has rows."""
+_FIRST_EVENTS = 2000
+_FIRST_STEPS = 100
+"""More than a screen has rows, so that the start may have fewer events."""
 _BATCH = 20
-_PIECE, _SEARCHED_MOST = 1 << 18, 1 << 26
+_PIECE_BYTES = 1 << 18
+_MAX_SEARCHED_BYTES = 1 << 26
+_MAX_MISSES = 3
 
 
 class GradualReading:
+    """Fills a run from its events, as far as it is asked to."""
+
     def __init__(self, run: Run, events: Iterator[ev.Event], share: Callable[[], float]) -> None:
-        self._run, self._events, self.share = run, events, share
+        self._run = run
+        self._events = events
+        self.share = share
+        """Gives how much has been read, from 0 to 1."""
         self.is_whole = False
 
     def take_start(self) -> None:
+        """Reads enough for the first screen."""
         for _ in range(_FIRST_EVENTS // _BATCH):
             if not self.is_whole and len(self._run.steps) < _FIRST_STEPS:
                 self._take_batch()
 
     def take_for(self, seconds: float) -> None:
+        """Reads on for about this long."""
         deadline = time.monotonic() + seconds
         while not self.is_whole and time.monotonic() < deadline:
             self._take_batch()
@@ -49,11 +59,11 @@ class GradualReading:
 
 
 def begin_reading(source: Path | Session) -> tuple[Recording, GradualReading]:
-    """The recording's run is empty until the intake fills it."""
+    """Gives a recording whose run is still empty, and the reading that fills it."""
     run = Run()
     if isinstance(source, Session):
-        place = _Place(run, source.readers[0].path)
-        return Recording(run), GradualReading(run, source.events(), place.share)
+        progress = _SessionProgress(run, source.readers[0].path)
+        return Recording(run), GradualReading(run, source.events(), progress.share)
     project, is_live = store_of(source)
     return Recording(run, project, source), reading_of_journal(run, source, is_live=is_live)
 
@@ -61,8 +71,9 @@ def begin_reading(source: Path | Session) -> tuple[Recording, GradualReading]:
 def reading_of_journal(
     run: Run, journal: Path, size: int | None = None, *, is_live: bool
 ) -> GradualReading:
-    """Of its first `size` bytes."""
-    done, total = 0, size or journal.stat().st_size
+    """Gives a reading of a journal, or of its first `size` bytes."""
+    total = size or journal.stat().st_size
+    done = 0
 
     def events() -> Iterator[ev.Event]:
         nonlocal done
@@ -76,29 +87,34 @@ def reading_of_journal(
     return GradualReading(run, events(), lambda: min(done / (total or 1), 1.0))
 
 
-class _Place:
+class _SessionProgress:
     """How far a reader has got, going by where the file names the last call that it gave."""
 
     def __init__(self, run: Run, file: Path) -> None:
-        self._run, self._file, self._offset = run, file, 0
+        self._run = run
+        self._file = file
+        self._offset = 0
         self._misses = 0
+        """The file may be packed, or the calls' ids may be the reader's own."""
 
     def share(self) -> float:
         calls = (step.call for step in reversed(self._run.steps[-50:]))
         call = next((call for call in calls if call.agent == MAIN), None)
         with suppress(OSError):
-            if call and self._misses < 3:  # It may be packed, or its ids may be the reader's own.
-                self._misses += not self._find(call.id.encode())
+            if call and self._misses < _MAX_MISSES:
+                self._move_to(call.id.encode())
             return min(self._offset / (self._file.stat().st_size or 1), 1.0)
         return 0.0
 
-    def _find(self, id: bytes) -> bool:
+    def _move_to(self, call_id: bytes) -> None:
+        """Moves the offset on to where the file next names this call, or counts a miss."""
         with self._file.open("rb") as file:
-            for start in range(self._offset, self._offset + _SEARCHED_MOST, _PIECE):
+            for start in range(self._offset, self._offset + _MAX_SEARCHED_BYTES, _PIECE_BYTES):
                 file.seek(start)
-                if (found := (piece := file.read(_PIECE + len(id))).find(id)) >= 0:
-                    self._offset = start + found
-                    return True
+                piece = file.read(_PIECE_BYTES + len(call_id))
+                if call_id in piece:
+                    self._offset = start + piece.index(call_id)
+                    return
                 if not piece:
                     break
-        return False
+        self._misses += 1

@@ -12,8 +12,10 @@ def live_neighbours(project: Project) -> Iterator[Project]:
     """Yields each project with a live run whose folder holds this one's, or lies inside it."""
     for other in known_projects():
         outer, inner = sorted((project.root, other.root))
-        if outer in inner.parents and not _is_set_apart(inner, outer) and (link := connect(other)):
-            link.close()
+        if outer not in inner.parents or _is_set_apart(inner, outer):
+            continue
+        if connection := connect(other):
+            connection.close()
             yield other
 
 

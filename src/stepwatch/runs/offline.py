@@ -79,7 +79,7 @@ class Offline:
             case rq.SetContract() | rq.Tag() if self.journal:
                 self._add_to_journal(self.journal, request)
                 return ""
-            case rq.Verify(frame=rq.PrepareVerify(where=Point() as point)) if self.journal:
+            case rq.Verify(what=rq.PrepareVerify(where=Point() as point)) if self.journal:
                 # This needs no lock, so an old run can be verified beside a live one.
                 run = Run.of(read_journal(self.journal))
                 return self._scheduler.verify(request_in_run(run, point.checkpoint, point.label))
@@ -100,10 +100,8 @@ class Offline:
         if self._detached and self.journal:
             detached_runs.refuse_writes(self._detached, self.journal, request)
         if self._detached == Detached.BUNDLE and isinstance(request, rq.Verify | rq.Bisect):
-            frame = (
-                request.frame if isinstance(request, rq.Verify) else rq.PrepareVerify(in_run=True)
-            )
-            to_verify = await self.ask(frame)
+            what = request.what if isinstance(request, rq.Verify) else rq.PrepareVerify(in_run=True)
+            to_verify = await self.ask(what)
             assert isinstance(to_verify, VerifyRequest)
             await self._consent.require(to_verify.contract)
 

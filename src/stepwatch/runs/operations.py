@@ -19,7 +19,7 @@ from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
 from stepwatch.runs.rollbacks.preview import not_covered
 from stepwatch.store.project import Project
-from stepwatch.verify.contract.assembly import remember
+from stepwatch.verify.contract.choices import remember
 
 FileRequest = rq.Resolve | rq.NameCheckpoint | rq.PrepareVerify | rq.Verify | rq.Bisect | rq.Accept
 """These need the project's checkpoints, and so its lock."""
@@ -37,7 +37,7 @@ def needs_files_saved(request: FileRequest) -> bool:
         case rq.PrepareVerify():
             return request.where == "now"
         case rq.Verify():
-            return request.frame.where == "now"
+            return request.what.where == "now"
     return True
 
 
@@ -82,9 +82,9 @@ def _name_checkpoint(open_run: OpenRun, name: str | None) -> rq.Saved:
 async def _verify(open_run: OpenRun, scheduler: CheckScheduler, request: rq.Verify) -> str:
     """Starts a verification. A run that has no agent or no checks takes on the checks found."""
     run = open_run.run
-    to_verify = await verify_requests.request_for(open_run, request.frame)
+    to_verify = await verify_requests.request_for(open_run, request.what)
     kept = run.contract
-    is_usual = not to_verify.aside and request.frame.overrides == Overrides()
+    is_usual = not to_verify.aside and request.what.overrides == Overrides()
     if is_usual and (run.info.mode == Mode.MANUAL or not kept.checks):
         contract = replace(to_verify.contract, when=kept.when, overrides=kept.overrides)
         if contract != kept:

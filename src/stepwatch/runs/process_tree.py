@@ -20,6 +20,7 @@ _LEFTOVERS = "leftovers.json"
 
 
 def describe(process: psutil.Process) -> str:
+    """Gives the start of a process's command line, and its id."""
     try:
         program, *arguments = process.cmdline() or [process.name()]
     except psutil.Error:
@@ -29,7 +30,8 @@ def describe(process: psutil.Process) -> str:
 
 class ProcessTree:
     def __init__(self, kind: Agent, run: str, root: Path) -> None:
-        self._kind, self._root = kind, root
+        self._kind = kind
+        self._root = root
         self.members = ProcessSet(RUN_VARIABLE, run, root, self._is_started_by_agent)
         self.agent: psutil.Process | None = None
         self._has_begun = False
@@ -37,6 +39,7 @@ class ProcessTree:
         self._commands: dict[int, psutil.Process] = {}
 
     def adopt(self, pid: int) -> None:
+        """Takes this process to be the agent."""
         self._has_begun = True
         if self.agent is None or self.agent.pid != pid:
             self.members.add(pid)
@@ -44,7 +47,7 @@ class ProcessTree:
                 self.agent = psutil.Process(pid)
 
     def _is_started_by_agent(self, env: Mapping[str, str]) -> bool:
-        """A watched agent's processes carry no mark of ours, but may carry one of its own."""
+        """Whether an environment has the agent's own mark. A watched agent's has none of ours."""
         return self.agent is not None and self._kind.parent_agent_pid(env) == self.agent.pid
 
     def includes(self, pid: int | None) -> bool:
@@ -55,7 +58,7 @@ class ProcessTree:
         return self.agent is not None and processes.is_alive(self.agent)
 
     def _copies_above(self, pid: int | None) -> list[psutil.Process]:
-        """This kind of agent's processes among a hook's own and its ancestors, nearest first."""
+        """Gives this kind of agent's processes among a process and its ancestors, nearest first."""
         found = []
         with suppress(psutil.Error):
             process = psutil.Process(pid) if pid else None
@@ -66,31 +69,34 @@ class ProcessTree:
         return found
 
     def adopt_above(self, pid: int | None) -> None:
-        """The agent that started a hook. Its launcher, if it has one, stands for it."""
+        """Adopts the agent that started a hook's process, or that agent's launcher."""
         copies = self._copies_above(pid)
+        if not copies:
+            return
         with suppress(psutil.Error):
-            while copies[1:] and copies[0].parent() == copies[1]:
-                del copies[0]
-            if copies and not self._kind.is_helper(
-                copies[0].cmdline(), processes.environment(copies[0])
-            ):
-                self.adopt(copies[0].pid)
+            agent = copies[0]
+            for launcher in copies[1:]:
+                if agent.parent() != launcher:
+                    break
+                agent = launcher
+            if not self._kind.is_helper(agent.cmdline(), processes.environment(agent)):
+                self.adopt(agent.pid)
 
     def is_nested(self, pid: int | None) -> bool:
-        """The hook is that of a second copy of the agent, which one of its commands started."""
+        """Whether a hook belongs to a second copy of the agent, started by one of its commands."""
         with suppress(psutil.Error, OSError):
             copies = self._copies_above(pid) if self.agent else []
             return any(self._is_command(copy) for copy in copies)
         return False
 
     def everyone(self) -> list[psutil.Process]:
-        """The agent first."""
+        """Gives the agent, and then all of its living processes."""
         if self.agent is None:
             return []
         return list(dict.fromkeys((self.agent, *self.members.living())))
 
     def commands(self) -> list[psutil.Process]:
-        """The living processes of the agent's commands."""
+        """Gives the living processes of the agent's commands."""
         if not self._has_begun:
             return []
         known, self._commands = self._commands, {}
@@ -102,11 +108,14 @@ class ProcessTree:
 
     @property
     def has_a_command_ended(self) -> bool:
-        """Whether one of the last list has ended. To ask costs far less than a new list."""
+        """Whether one of the last `commands()` has ended, which costs far less than a new list."""
         return not all(map(processes.is_alive, self._commands.values()))
 
     def _is_command(self, process: psutil.Process) -> bool:
-        """A command gets a process group of its own; the agent's wrappers and servers do not."""
+        """Whether a process runs a command, as opposed to being a wrapper or a server.
+
+        Only a command gets a process group of its own.
+        """
         argv, env = process.cmdline(), processes.environment(process)
         if not argv or is_hook_command(" ".join(argv)):
             return False
@@ -117,6 +126,7 @@ class ProcessTree:
         return os.getpgid(process.pid) != os.getpgid(self.agent.pid)
 
     def writers(self) -> list[psutil.Process]:
+        """Gives the processes of commands that could write in the project."""
         return [process for process in self.commands() if _may_write_in(self._root, process)]
 
     def note_leftovers(self, journal: Path) -> None:
@@ -128,7 +138,7 @@ class ProcessTree:
 
 
 def leftover_writers(journal: Path, root: Path) -> list[psutil.Process]:
-    """What the agent of a run that has ended left running, and could write in the project."""
+    """Gives the processes that an ended run has left, and that could write in the project."""
     members = ProcessSet(RUN_VARIABLE, journal.stem, root)
     members.recall(json.loads(read_small(run_folder(journal) / _LEFTOVERS) or "[]"))
     ours = {psutil.Process(), *psutil.Process().parents(), *processes.descendants(os.getpid())}
@@ -137,7 +147,7 @@ def leftover_writers(journal: Path, root: Path) -> list[psutil.Process]:
 
 
 def _may_write_in(root: Path, process: psutil.Process) -> bool:
-    """It works in the project, names it, or has one of its files open."""
+    """Whether a process works in the project, names it, or has one of its files open."""
     try:
         places = [process.cwd(), *(file.path for file in process.open_files())]
         named = any(str(root) in word for word in process.cmdline())

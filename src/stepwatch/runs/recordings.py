@@ -17,6 +17,8 @@ from stepwatch.store.project import Project
 
 
 class Recording(Struct, frozen=True):
+    """A run that has been read, and where it came from."""
+
     run: Run
     project: Project | None = None
     """Whose store holds its checkpoints. None for a raw session, or a journal on its own."""
@@ -24,18 +26,19 @@ class Recording(Struct, frozen=True):
 
     @property
     def is_foreign(self) -> bool:
-        """It came in a bundle."""
+        """Whether it came in a bundle."""
         return self.run.info.bundled
 
 
 def store_of(journal: Path) -> tuple[Project | None, bool]:
-    """The project that holds its checkpoints, if any does, and whether its run is live."""
+    """Gives the project that holds a journal's checkpoints, if any, and whether its run is live."""
     from stepwatch.runs.client import live_status
 
     state = journal.resolve().parent.parent
     if not (state / "root").is_file():
         return None, False
-    (project := Project.stored_in(state)).check_format()
+    project = Project.stored_in(state)
+    project.check_format()
     if getattr(next(read_journal(journal), None), "mode", None) == Mode.SESSION:
         return None, False  # A raw session in a bundle has no checkpoints.
     status = live_status(project)
@@ -43,6 +46,7 @@ def store_of(journal: Path) -> tuple[Project | None, bool]:
 
 
 def open_journal(journal: Path) -> Recording:
+    """Reads a journal, and ends its run if the supervisor has died."""
     project, is_live = store_of(journal)
     run = Run.of(read_journal(journal))
     if not is_live and (end := run.end_by_death()):
@@ -64,11 +68,14 @@ def latest_journal(project: Project) -> Path:
 
 
 def error_if_only_a_trial(project: Project, latest: Run) -> StepwatchError | None:
-    """A trial leaves a run with nothing in it but the files that it started from."""
-    names = (row for row in latest.rows if isinstance(row, Remark) and row.kind == RemarkKind.NAME)
-    is_used = latest.info.mode != Mode.MANUAL or latest.verdicts.verifications or any(names)
+    """Gives an error if the latest run holds nothing but the files that a trial started from."""
+    if latest.info.mode != Mode.MANUAL or latest.verdicts.verifications:
+        return None
+    if any(isinstance(row, Remark) and row.kind == RemarkKind.NAME for row in latest.rows):
+        return None
     attempts = (journal for trial in trials_of(project) for journal in trial.journals())
-    if is_used or (attempt := next(attempts, None)) is None:
+    attempt = next(attempts, None)
+    if attempt is None:
         return None
     return StepwatchError(
         "there has been no run here but a trial, whose attempts are runs of their own",
@@ -81,4 +88,7 @@ def open_source(source: str) -> Recording:
 
 
 def read_source(source: Path | Session) -> Recording:
-    return open_journal(source) if isinstance(source, Path) else Recording(Run.of(source.events()))
+    """Reads a journal or a session, whole."""
+    if isinstance(source, Path):
+        return open_journal(source)
+    return Recording(Run.of(source.events()))

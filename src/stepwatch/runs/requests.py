@@ -104,12 +104,12 @@ class CollectGarbage(_Request, frozen=True):
 
 
 class PrepareVerify(_Request, frozen=True):
-    """Gives the `Subject`: a tree with its baseline and its contract."""
+    """Gives the `VerifyRequest`: a tree with its baseline and its contract."""
 
     where: Where = "now"
     against: str | None = None
     overrides: Overrides = Overrides()
-    """For this once."""
+    """They apply to this one request."""
     in_run: bool = False
     """By the run's baseline and contract, even if the files have changed since it ended."""
     all_stages: bool = False
@@ -119,7 +119,7 @@ class PrepareVerify(_Request, frozen=True):
 class Verify(_Request, frozen=True):
     """Gives the verification's id, once it has started."""
 
-    frame: PrepareVerify = PrepareVerify()
+    what: PrepareVerify = PrepareVerify()
 
 
 class Bisect(_Request, frozen=True):

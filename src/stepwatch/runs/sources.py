@@ -12,7 +12,7 @@ from stepwatch.store.project import known_projects
 
 
 def find_source(source: str) -> Path | Session:
-    """A journal, or a session. A bundle is unpacked, and gives its journal."""
+    """Gives the journal or the session that a user means. A bundle is unpacked for its journal."""
     path = Path(source)
     if is_journal(path):
         return path
@@ -33,9 +33,13 @@ def find_source(source: str) -> Path | Session:
 
 
 def find_run(id: str) -> Path | None:
-    """Its journal, in any project. An attempt's id begins with its trial's."""
-    for project in known_projects() if "/" not in id else ():
-        for runs in (project.runs, trials_folder(project) / id.rpartition("-")[0] / "runs"):
-            if is_journal(journal := runs / f"{id}.jsonl"):
+    """Gives the journal of the run or the trial's attempt with this id, in any project."""
+    if "/" in id:
+        return None
+    trial_id = id.rpartition("-")[0]
+    for project in known_projects():
+        for runs in (project.runs, trials_folder(project) / trial_id / "runs"):
+            journal = runs / f"{id}.jsonl"
+            if is_journal(journal):
                 return journal
     return None

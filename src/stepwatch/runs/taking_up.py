@@ -20,13 +20,16 @@ from stepwatch.store.project import Project
 
 
 def plan_take_up(run: Run, n: int, argv: Sequence[str], *, whole: bool) -> Rewind:
+    """Plans the conversation to go on with: up to step `n`, or all of it if `whole`."""
     from stepwatch.agents.registry import agent_named
 
     conversation = agent_named(run.info.agent).conversation
     assert conversation
-    kept = run.session if whole or run.conversation_tip == n else None
     try:
-        rewind = plan_cut(run, run.conversation_tip if kept else n, conversation, kept)
+        if run.session and (whole or run.conversation_tip == n):
+            rewind = plan_cut(run, run.conversation_tip, conversation, run.session)
+        else:
+            rewind = plan_cut(run, n, conversation, None)
         conversation.resume(argv, rewind.session, "Go on.")
     except StepwatchError as error:
         cause = f"the run cannot be taken up: {error.message}"
@@ -37,10 +40,12 @@ def plan_take_up(run: Run, n: int, argv: Sequence[str], *, whole: bool) -> Rewin
 def with_take_up_words(run: Run, preview: Preview, *, whole: bool) -> Preview:
     """Says what becomes of the conversation of a run that is taken up after this rollback."""
     n = preview.target.step
-    n = run.tip if n is None or preview.paths else n
+    if n is None or preview.paths:
+        n = run.tip
     rewind = plan_take_up(run, n, [run.info.agent], whole=whole)
     words, warnings = describe_cut(run, rewind)
-    if is_whole := whole or n == run.conversation_tip:
+    is_whole = whole or n == run.conversation_tip
+    if is_whole:
         words = "The agent starts on a copy of its whole conversation."
     warnings = [*warnings, *preview.warnings]
     words = f"The run is taken up again. {words}"
@@ -50,7 +55,7 @@ def with_take_up_words(run: Run, preview: Preview, *, whole: bool) -> Preview:
 def orders_to_take_up(
     project: Project, journal: Path | None, then: Resume, *, whole: bool = False
 ) -> Orders:
-    """Raises, before any file is touched, if that cannot be done."""
+    """Gives the orders that go on with a run. Raises, touching nothing, if that cannot be done."""
     from stepwatch.agents.registry import agent_for, agent_named
 
     run = Run.of(read_journal(journal)) if journal else None
@@ -64,8 +69,10 @@ def orders_to_take_up(
             f"the run has ended and cannot be taken up, since {agent.title} {why}",
             "roll back with no note, and start it anew with `stepwatch run`",
         )
-    cwd, was_at = Path(os.fsdecode(command.cwd)), run.info.project
-    if was_at != clip(str(project.root)) and not cwd.is_relative_to(project.root):
+    cwd = Path(os.fsdecode(command.cwd))
+    was_at = run.info.project
+    has_moved = was_at != clip(str(project.root)) and not cwd.is_relative_to(project.root)
+    if has_moved:
         if not agent.resumes_elsewhere:
             raise StepwatchError(
                 f"the run cannot be taken up, since {agent.title} ties its session to {was_at}",
@@ -73,12 +80,13 @@ def orders_to_take_up(
             )
         inside = cwd.relative_to(was_at) if cwd.is_relative_to(was_at) else ""
         command = replace(command, cwd=os.fsencode(project.root / inside))
-        moved = f"The project has moved from {was_at} to {project.root}."
-        then = replace(then, note=f"{then.note}\n\n{moved}" if then.note else "")
+        if then.note:
+            moved = f"The project has moved from {was_at} to {project.root}."
+            then = replace(then, note=f"{then.note}\n\n{moved}")
     program, *flags = map(os.fsdecode, command.argv)
-    agent_for(
-        [os.path.join(os.fsdecode(command.cwd), program) if "/" in program else program, *flags]
-    )
+    if "/" in program:
+        program = os.path.join(os.fsdecode(command.cwd), program)
+    agent_for([program, *flags])  # It raises if the program is gone.
     take_up = TakeUp(os.fsencode(journal), then, whole, command.cwd)
     root = os.fsencode(project.root)
     return Orders(Mode.RUN, root, argv=command.argv, headless=command.headless, take_up=take_up)

@@ -23,7 +23,7 @@ from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, differences, find
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
-from stepwatch.verify.contract import assembly
+from stepwatch.verify.contract import assembly, choices
 from stepwatch.verify.contract.file import parse
 from stepwatch.verify.needs import Needs
 from stepwatch.verify.orders import VerifyRequest
@@ -34,13 +34,13 @@ def request_in_run(run: Run, checkpoint: Checkpoint, label: str) -> VerifyReques
     return VerifyRequest(checkpoint, label, run.contract, baseline_spec(run, checkpoint))
 
 
-async def request_for(open_run: OpenRun, frame: PrepareVerify) -> VerifyRequest:
-    """Gives the tree that a frame means, with what it is judged by. `now` has just been saved."""
-    point = await open_run.resolve_saved(frame.where)
-    if not is_revision(frame.where):
-        return await _request_at(open_run, frame, point)
+async def request_for(open_run: OpenRun, what: PrepareVerify) -> VerifyRequest:
+    """Gives the tree that a request means, with what it is judged by. `now` has just been saved."""
+    point = await open_run.resolve_saved(what.where)
+    if not is_revision(what.where):
+        return await _request_at(open_run, what, point)
     point = replace(point, checkpoint=await as_a_clone_has_it(open_run, point.checkpoint))
-    request = await _request_at(open_run, frame, point)
+    request = await _request_at(open_run, what, point)
     if request.baseline is None:
         return request
     return replace(request, baseline=replace(request.baseline, judges_commit=True))
@@ -58,7 +58,7 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
     if files.blob(CONTRACT_FILE.encode()) != kept.file:
         contract = replace(await contract_at(open_run, checkpoint, kept.overrides), when=kept.when)
         contract = contract.at_stage(kept.stage if run.has_agent else contract.stage)
-        assembly.note_shown(project, contract)
+        choices.note_shown(project, contract)
     open_run.record(ev.Accepted(time.time(), checkpoint))
     Needs(project.state).note_accepted(time.time())
     Unreviewed(project.root).note_accepted(files)
@@ -66,17 +66,17 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
         open_run.record(ev.ContractSet(time.time(), contract))
 
 
-async def _request_at(open_run: OpenRun, frame: PrepareVerify, point: Point) -> VerifyRequest:
+async def _request_at(open_run: OpenRun, what: PrepareVerify, point: Point) -> VerifyRequest:
     run = open_run.run
     kept = run.contract
-    if frame.all_stages and not run.has_agent:
+    if what.all_stages and not run.has_agent:
         kept = kept.at_stage(len(kept.stages))
-    if frame.against is not None:
-        return await _against_point(open_run, frame.against, frame.overrides, point, kept)
-    if not frame.in_run and not _belongs_to_run(run, point.checkpoint):
-        return await _outside_any_run(open_run, frame, point)
-    contract = await _contract(open_run, run.start, frame.overrides, kept)
-    if frame.all_stages and not (frame.in_run or run.has_agent):
+    if what.against is not None:
+        return await _against_point(open_run, what.against, what.overrides, point, kept)
+    if not what.in_run and not _belongs_to_run(run, point.checkpoint):
+        return await _outside_any_run(open_run, what, point)
+    contract = await _contract(open_run, run.start, what.overrides, kept)
+    if what.all_stages and not (what.in_run or run.has_agent):
         contract = await _with_newer_hidden_tests(open_run, contract)
     return replace(request_in_run(run, point.checkpoint, point.label), contract=contract)
 
@@ -106,22 +106,22 @@ async def _against_point(
     return VerifyRequest(point.checkpoint, point.label, contract, spec, aside=True)
 
 
-async def _outside_any_run(open_run: OpenRun, frame: PrepareVerify, point: Point) -> VerifyRequest:
+async def _outside_any_run(open_run: OpenRun, what: PrepareVerify, point: Point) -> VerifyRequest:
     """Gives a request for files that no agent's run has left as they are."""
     project = open_run.project
     spec = await _default_baseline(open_run, point.checkpoint)
     data, blob = assembly.file_on_disk(project)
     parse(data or b"", project.root)  # The user has to hear of a slip in it, even if it is unused.
     source = None
-    if spec and not assembly.is_users_file(project, blob):
+    if spec and not choices.is_users_file(project, blob):
         source = next((move.after for move in reversed(spec.moves) if move.accepted), spec.start)
-    contract = await _contract(open_run, source, frame.overrides, None)
+    contract = await _contract(open_run, source, what.overrides, None)
     if blob and not contract.file:
-        contract = await _with_uncommitted_file(open_run, contract, frame.overrides)
+        contract = await _with_uncommitted_file(open_run, contract, what.overrides)
     if spec and not spec.run and point.checkpoint == open_run.run.checkpoint:
         carried = await asyncio.to_thread(unreviewed_in, open_run.run, open_run)
         spec = replace(spec, carried=carried, carried_at=time.time())
-    label = "the files" if frame.where == "now" else point.label
+    label = "the files" if what.where == "now" else point.label
     return VerifyRequest(point.checkpoint, label, contract, spec)
 
 

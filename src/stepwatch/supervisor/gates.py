@@ -23,7 +23,7 @@ from stepwatch.store.journal import agents_times
 from stepwatch.store.trees import Gap, walk
 from stepwatch.supervisor.gate_script import ask_script
 from stepwatch.supervisor.protection import Protection
-from stepwatch.verify.contract.assembly import unseen_commands
+from stepwatch.verify.contract.choices import unseen_commands
 
 _MAX_EARLIER_RUNS = 20
 

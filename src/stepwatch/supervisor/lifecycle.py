@@ -35,7 +35,8 @@ from stepwatch.supervisor.coordinator import Coordinator
 from stepwatch.supervisor.notifier import Notifier
 from stepwatch.supervisor.process.guard import Guard
 from stepwatch.supervisor.socket_file import SocketFile
-from stepwatch.verify.contract.assembly import starting_contract, unseen_commands, when_in_file
+from stepwatch.verify.contract.assembly import starting_contract, when_in_file
+from stepwatch.verify.contract.choices import unseen_commands
 
 
 async def supervise(

@@ -70,9 +70,9 @@ class RunConnection:
     """
 
     def __init__(
-        self, recording: Recording, intake: GradualReading | None = None, *, is_replay: bool = True
+        self, recording: Recording, reading: GradualReading | None = None, *, is_replay: bool = True
     ) -> None:
-        """`intake` is for a recording that has not been read yet."""
+        """`reading` is for a recording that has not been read yet."""
         self.run = recording.run
         self.project = recording.project
         self.journal = recording.journal
@@ -91,7 +91,7 @@ class RunConnection:
         """The user stopped the run as they quit."""
         self.taken_up: Orders | None = None
         """Set as the screen ends, if the run is to go on."""
-        self._intake = intake
+        self._reading = reading
         self._socket: SupervisorSocket | None = None
         if self.project and not is_replay:
             self._socket = SupervisorSocket(self.project, self._receive)
@@ -125,10 +125,10 @@ class RunConnection:
         """Connects, and reads enough of the run for a first screen."""
         if self._socket:
             await self._subscribe(self._socket)
-        if self._intake:
-            self._intake.take_start()
-        if self._intake and not self._intake.is_whole:
-            self.loading = self._intake.share()
+        if self._reading:
+            self._reading.take_start()
+        if self._reading and not self._reading.is_whole:
+            self.loading = self._reading.share()
         else:
             self._finish_loading()
 
@@ -140,14 +140,14 @@ class RunConnection:
         self.owns_run = following.owned
         self.is_new = following.is_new
         self.journal = self.project.runs / f"{following.run}.jsonl"
-        self._intake = reading_of_journal(
+        self._reading = reading_of_journal(
             self.run, self.journal, following.journal_size, is_live=True
         )
 
     async def follow(self) -> None:
         """Reads the rest of the run, and then waits for the supervisor's end, if there is one."""
-        if self._intake:
-            await self._read_rest(self._intake)
+        if self._reading:
+            await self._read_rest(self._reading)
         if self._socket:
             await self._socket.wait_closed()
             death = self.run.end_by_death()
@@ -155,15 +155,15 @@ class RunConnection:
                 self._apply(death)
             self.updates.put_nowait(RunChanged())
 
-    async def _read_rest(self, intake: GradualReading) -> None:
+    async def _read_rest(self, reading: GradualReading) -> None:
         try:
-            while not intake.is_whole:
-                self.loading = intake.share()
+            while not reading.is_whole:
+                self.loading = reading.share()
                 self.updates.put_nowait(RunChanged())
                 redraw_at = time.monotonic() + _REDRAW_SECONDS
-                while not intake.is_whole and time.monotonic() < redraw_at:
+                while not reading.is_whole and time.monotonic() < redraw_at:
                     await asyncio.sleep(_PAUSE_SECONDS)
-                    intake.take_for(_READ_SECONDS)
+                    reading.take_for(_READ_SECONDS)
         except (StepwatchError, OSError) as error:
             self.run.apply(ev.Skipped(0))
             self.run.apply(ev.Noticed(0, f"the rest could not be read: {error}"))
@@ -173,7 +173,7 @@ class RunConnection:
         for line in self._early_events:
             self._apply(decode_event(line))
         self._early_events.clear()
-        self._intake = None
+        self._reading = None
         self.loading = None
         self._is_whole.set()
         self.updates.put_nowait(RunChanged())

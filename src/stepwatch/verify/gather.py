@@ -15,6 +15,8 @@ from stepwatch.cleanroom import dependency_changes
 from stepwatch.cleanroom.check_runner import CheckProgress
 from stepwatch.cleanroom.commands import is_static, may_stop_early, runs_tests
 from stepwatch.cleanroom.outcome import NO_TESTS, CheckOutcome
+from stepwatch.ecosystems.file_names import any_of
+from stepwatch.ecosystems.registry import MESSAGES
 from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.model.contract import Check, Contract
@@ -31,7 +33,7 @@ from stepwatch.verify.hidden_run import HiddenRun
 from stepwatch.verify.tampering import accusations
 from stepwatch.verify.trees import Trees
 
-_MISSING_PACKAGE = re.compile(r"No module named|Cannot find (?:module|package)")
+_MISSING_PACKAGE = re.compile(any_of(each.missing_package for each in MESSAGES))
 _LOG_ENDINGS = b".log", b".out"
 
 
@@ -259,7 +261,9 @@ class _Gatherer:
         check = evidence.check
         if _verdict(evidence) != Verdict.PASS or not may_stop_early(check) or not trees.silenced:
             return None
-        files = trees.tree.edited({one.change.raw_path: one.heard for one in trees.silenced})
+        files = trees.tree.edited(
+            {one.change.raw_path: one.without_marks for one in trees.silenced}
+        )
 
         def run() -> CheckOutcome:
             return trees.runner.one(files, check)

@@ -33,7 +33,8 @@ from stepwatch.verify.needs import Needs
 _OUTPUT_FOLDER = re.compile(
     rb"(?:\A|/)_?(?:build|dist|out|output|target|bin|site)(?:[._-][^/]*)?\Z"
 )
-_LONGEST_TYPED_LINE, _GARBLED_MOST = 1000, 200
+_MAX_TYPED_LINE = 1000
+_MAX_GARBLED_FILES = 200
 
 
 def has_needed_code_changed(project: Project, since: float) -> bool:
@@ -46,14 +47,14 @@ def has_needed_code_changed(project: Project, since: float) -> bool:
 
 
 class IgnoredFolders:
-    """Those of one project, beside one tree. Each method takes a large ignored file too."""
+    """Answers questions about the ignored folders beside a tree, and its large ignored files."""
 
     def __init__(
-        self, root: Path, tree: Snapshot, basis: BaselineSpec | None, accepted: float
+        self, root: Path, tree: Snapshot, spec: BaselineSpec | None, accepted: float
     ) -> None:
         """`accepted`: when the user last accepted the project's files as they were."""
         self._root, self._tree, self._accepted = os.fsencode(root) + b"/", tree, accepted
-        self._basis = basis if basis and basis.run else None
+        self._spec = spec if spec and spec.run else None
 
     def is_a_build(self, folder: bytes) -> bool:
         """Whether anything says that a folder's code is made from the project's other files."""
@@ -96,14 +97,14 @@ class IgnoredFolders:
         """Gives some of a folder's files with nonsense in them. Empty if it holds no plain data."""
         if os.path.basename(folder).startswith(b".") or self._code_in(folder):
             return {}
-        files = first_files_in(self._root + folder)[:_GARBLED_MOST]
+        files = first_files_in(self._root + folder)[:_MAX_GARBLED_FILES]
         return {file.path.removeprefix(self._root): File(REGULAR, b"\xff\0") for file in files}
 
     def step_that_wrote(self, folder: bytes) -> int | None:
         """Gives the step of this run that last wrote there, if any did."""
         files = filter(self._is_agents, first_files_in(self._root + folder))
         latest = max((file.stat().st_ctime for file in files), default=None)
-        return self._basis.step_at(latest) if self._basis and latest else None
+        return self._spec.step_at(latest) if self._spec and latest else None
 
     def _can_be_built(self, folder: bytes) -> bool:
         root = Path(os.fsdecode(self._root))
@@ -116,18 +117,21 @@ class IgnoredFolders:
 
     def _was_there(self, folder: bytes) -> bool:
         """Whether it was there at the run's start, or when the user last accepted the work."""
-        if self._basis is None:
+        if self._spec is None:
             return True
-        accepted = (move.after for move in self._basis.moves if move.accepted)
-        points = (self._basis.start, *accepted)
+        accepted = (move.after for move in self._spec.moves if move.accepted)
+        points = (self._spec.start, *accepted)
         return any(find(self._tree.objects, point.ignored, folder) for point in points)
 
     def _is_agents(self, file: os.DirEntry[bytes]) -> bool:
         """Whether a file was last written in the agent's turn, and has not been accepted since."""
-        basis, at = self._basis, file.stat().st_ctime
-        if basis is None or at <= max(basis.since, self._accepted):
+        spec = self._spec
+        at = file.stat().st_ctime
+        if spec is None or at <= max(spec.since, self._accepted):
             return False
-        return not (basis.until and at > basis.until) and basis.step_at(at) != 0
+        if spec.until and at > spec.until:
+            return False
+        return spec.step_at(at) != 0
 
     def _code_in(self, folder: bytes) -> list[os.DirEntry[bytes]]:
         files = first_files_in(self._root + folder)
@@ -136,18 +140,16 @@ class IgnoredFolders:
     def _looks_generated(self, file: os.DirEntry[bytes]) -> bool:
         if COMPILED.search(file.name) or TOOL_OUTPUT.search(file.name):
             return True
-        ending = os.path.splitext(file.name)[1]
-        if self._endings_by_stem.get(build_stem(file.name), set()) - {
-            ending
-        }:  # As `a.js` from `a.ts`.
+        source_endings = self._endings_by_stem.get(build_stem(file.name), set())
+        if source_endings - {os.path.splitext(file.name)[1]}:  # As `a.js` from `a.ts`.
             return True
-        head = read_small(Path(os.fsdecode(file.path)), 2 * _LONGEST_TYPED_LINE)
-        is_minified = any(len(line) > _LONGEST_TYPED_LINE for line in head.splitlines())
+        head = read_small(Path(os.fsdecode(file.path)), 2 * _MAX_TYPED_LINE)
+        is_minified = any(len(line) > _MAX_TYPED_LINE for line in head.splitlines())
         return is_minified or bool(SAYS_GENERATED.search(head))
 
     @cached_property
     def _endings_by_stem(self) -> dict[bytes, set[bytes]]:
-        """The names of the project's own code."""
+        """The endings of the project's own files of code, by the rest of their names."""
         endings: dict[bytes, set[bytes]] = {}
         for path in filter(is_code_or_build, self._tree.paths()):
             endings.setdefault(build_stem(path), set()).add(os.path.splitext(path)[1])
@@ -161,8 +163,8 @@ class IgnoredFolders:
     @cached_property
     def _typed(self) -> list[bytes]:
         """The files that steps have plainly written since the user last accepted the work."""
-        if self._basis is None:
+        if self._spec is None:
             return []
-        last_accepted = max((n for at, n in self._basis.writers if at < self._accepted), default=0)
-        calls = (call for step, call in self._basis.calls if step > last_accepted)
+        last_accepted = max((n for at, n in self._spec.writers if at < self._accepted), default=0)
+        calls = (call for step, call in self._spec.calls if step > last_accepted)
         return [os.fsencode(path) for call in calls for path in typed_paths(call)]

@@ -48,9 +48,9 @@ def run(args: AuditArguments) -> int:
     if not args.defects:
         raise StepwatchError("--defects cannot be 0", "an audit needs at least one")
     project = this_project()
-    frame = rq.PrepareVerify("now", args.against, overrides_of(args.check, args.done))
-    subject = ask(project, frame, VerifyRequest)
-    if not subject.contract.checks:
+    what = rq.PrepareVerify("now", args.against, overrides_of(args.check, args.done))
+    to_verify = ask(project, what, VerifyRequest)
+    if not to_verify.contract.checks:
         raise no_checks()
 
     tried: list[PlantedDefect] = []
@@ -61,7 +61,7 @@ def run(args: AuditArguments) -> int:
             if not args.json:
                 _show_defect(event.planted, f"{len(tried)}/{event.of}")
 
-    asyncio.run(Job(project, subject, AuditTask(args.defects)).run(on_event))
+    asyncio.run(Job(project, to_verify, AuditTask(args.defects)).run(on_event))
     missed = len([planted for planted in tried if not planted.caught_by])
     if args.json:
         counts = {"planted": len(tried), "caught": len(tried) - missed, "missed": missed}

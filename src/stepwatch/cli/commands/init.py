@@ -25,7 +25,7 @@ from stepwatch.files import replace_file
 from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
 from stepwatch.runs.requests import NameCheckpoint, Saved
-from stepwatch.verify.contract import assembly
+from stepwatch.verify.contract import assembly, choices
 from stepwatch.verify.contract.file import first_file_text
 
 _Answer = TypeVar("_Answer", bound=Enum)
@@ -82,7 +82,7 @@ def run(args: InitArguments) -> int:
     profile = profile or DEFAULT_PROFILE
     replace_file(file, first_file_text(found.checks, profile).encode(), 0o644)
     if not os.environ.get(RUN_VARIABLE):  # What a supervised agent writes is not the user's word.
-        assembly.note_shown(project, assembly.starting_contract(project))
+        choices.note_shown(project, assembly.starting_contract(project))
     if args.json:
         checks = [{"name": check.name, "run": check.run} for check in found.checks]
         print_json({"file": str(file), "profile": profile, "checks": checks, "saved_as": saved})

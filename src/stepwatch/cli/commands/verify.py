@@ -55,7 +55,7 @@ def run_verify(args: VerifyArguments) -> int:
     overrides = overrides_of(args.check, args.done, fresh=args.fresh)
     project, journal, points = run_and_points(args.points, max_points=1)
     where = points[0] if points else "now"
-    frame = rq.PrepareVerify(
+    what = rq.PrepareVerify(
         where, args.against, overrides, in_run=journal is not None, all_stages=True
     )
 
@@ -68,7 +68,7 @@ def run_verify(args: VerifyArguments) -> int:
         return confirmed("Run them?", cause, "read them, and add --yes", as_json=args.json)
 
     try:
-        run, id = follow(project, rq.Verify(frame), journal, approve)
+        run, id = follow(project, rq.Verify(what), journal, approve)
     except StepwatchError as error:
         if error.exit_code != NO_VERDICT:
             raise

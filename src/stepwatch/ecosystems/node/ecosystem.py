@@ -34,6 +34,7 @@ ECOSYSTEM = Ecosystem(
         failed_test=r"\s*FAIL +(\S+\.[cm]?[jt]sx?).*|\s*not ok \d+ - (.+)",
         no_tests=r"(?:Error: )?No tests? (?:files )?found.*",
         low_coverage=r"coverage threshold .* not met|Coverage for .* does not meet",
+        missing_package="Cannot find (?:module|package)",
     ),
     packages=NodePackages(),
     room=NodeSupport(),

@@ -33,6 +33,7 @@ ECOSYSTEM = Ecosystem(
         no_runner=r"\S*python[\d.]*: No module named \w+",
         no_tests=r"=* ?(?:no tests ran|\d+ deselected) in .*|Ran 0 tests in .*",
         low_coverage=r"Required test coverage .* not reached|Coverage failure: ",
+        missing_package="No module named",
     ),
     packages=PythonPackages(),
     room=PythonSupport(),

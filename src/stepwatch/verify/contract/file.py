@@ -1,6 +1,5 @@
 """`stepwatch.toml`: reading it, and writing a first one."""
 
-import json
 import os
 import shlex
 from dataclasses import dataclass, field
@@ -42,10 +41,13 @@ CHECK_KEYS = (
     "guard",
     "hidden",
 )
+_MAX_RETRIES = 100
 
 
 @dataclass(frozen=True)
 class ContractFile:
+    """What a `stepwatch.toml` says."""
+
     checks: tuple[Check, ...] = ()
     hidden: dict[str, Path] = field(default_factory=dict)
     """By the name of the check that runs them; under "", for the first that runs tests."""
@@ -54,7 +56,7 @@ class ContractFile:
     protect: tuple[str, ...] = ()
     profile: str = ""
     when: When | None = None
-    bounds: RunLimits = field(default_factory=RunLimits)
+    limits: RunLimits = field(default_factory=RunLimits)
     gates: tuple[GateRule, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
@@ -62,36 +64,43 @@ class ContractFile:
 
 
 def parse(data: bytes, root: Path) -> ContractFile:
+    """Reads a project's `stepwatch.toml`. An error names the line that is at fault."""
     top = TomlFile.parse(CONTRACT_FILE, data).top(TOP_KEYS)
-    usual = Check(
+    defaults = Check(
         "", "", fresh=top.flag("fresh"), wrap=_wrap(top, ""), guard=top.flag("guard", True)
     )
-    checks, hidden = list[Check](), {"": folder} if (folder := _hidden(top, root)) else {}
+    checks: list[Check] = []
+    hidden = {"": _hidden_folder(top, root)}
     for table in top.tables("check", CHECK_KEYS):
-        checks.append(check := _check(table, "check", checks, usual))
-        hidden |= {check.name: folder} if (folder := _hidden(table, root)) else {}
-    stages, taken = [], list(checks)
+        check = _check(table, "check", checks, defaults)
+        checks.append(check)
+        hidden[check.name] = _hidden_folder(table, root)
+    stages: list[Stage] = []
+    checks_so_far = list(checks)
     for number, table in enumerate(top.tables("stage", STAGE_KEYS), 1):
-        stages.append(_stage(table, number, taken, usual))
+        stages.append(_stage(table, number, checks_so_far, defaults))
+        checks_so_far += stages[-1].checks
     when = top.choice("when", list(When))
     return ContractFile(
-        tuple(checks),
-        hidden,
-        usual.fresh,
-        usual.wrap,
-        policy.globs(top, "protect"),
-        top.choice("profile", list(PROFILES)),
-        When(when) if when else None,
-        policy.bounds(top),
-        policy.gates(top),
-        policy.breakpoints(top),
-        tuple(stages),
-        usual.guard,
+        checks=tuple(checks),
+        hidden={name: folder for name, folder in hidden.items() if folder},
+        fresh=defaults.fresh,
+        wrap=defaults.wrap,
+        guard=defaults.guard,
+        protect=policy.globs(top, "protect"),
+        profile=top.choice("profile", list(PROFILES)),
+        when=When(when) if when else None,
+        limits=policy.limits(top),
+        gates=policy.gates(top),
+        breakpoints=policy.breakpoints(top),
+        stages=tuple(stages),
     )
 
 
-def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
-    run, name = table.text("run"), one_line(table.text("name"), 60)
+def _check(table: Table, default_name: str, others: list[Check], defaults: Check) -> Check:
+    """Reads one check, and gives it a name that none of the others has."""
+    run = table.text("run")
+    name = one_line(table.text("name"), 60)
     if not run.strip():
         raise table.error("run", f"this {table.title} has no command", 'add: run = "make test"')
     if len(run) > MAX_TEXT_LENGTH:
@@ -100,52 +109,58 @@ def _check(table: Table, stem: str, others: list[Check], usual: Check) -> Check:
         )
     if len(others) == MAX_TABLES:
         raise table.error("run", f"there are over {MAX_TABLES:,} checks", "keep fewer")
-    if name and stem == "check" and any(check.name == name for check in others):
+    if name and default_name == "check" and any(check.name == name for check in others):
         raise table.error("name", f'two checks are named "{name}"', "rename one of them")
-    timeout = table.duration("timeout", usual.timeout, bare=True)
+    timeout = table.duration("timeout", defaults.timeout, bare=True)
     if timeout <= 0:
         raise table.error("timeout", '"timeout" cannot be 0', 'give a time, such as "10m"')
     return Check(
-        free_name(name or stem, tuple(others)),
+        free_name(name or default_name, tuple(others)),
         run,
         timeout,
-        table.number("weight", usual.weight),
+        table.number("weight", defaults.weight),
         CheckOrigin.FILE,
-        table.text("setup"),
-        table.text("junit"),
-        table.flag("fresh", usual.fresh),
-        _wrap(table, usual.wrap),
+        setup=table.text("setup"),
+        junit=table.text("junit"),
+        fresh=table.flag("fresh", defaults.fresh),
+        wrap=_wrap(table, defaults.wrap),
         done=table.flag("done"),
-        guard=table.flag("guard", usual.guard),
+        guard=table.flag("guard", defaults.guard),
     )
 
 
-def _stage(table: Table, number: int, taken: list[Check], usual: Check) -> Stage:
-    """Adds its checks to `taken`."""
-    name, prompt = one_line(table.text("name"), 40) or f"stage {number}", table.text("prompt")
-    if not prompt.strip():
+def _stage(table: Table, number: int, others: list[Check], defaults: Check) -> Stage:
+    """Reads one stage, whose checks get names that none of the others has."""
+    name = one_line(table.text("name"), 40) or f"stage {number}"
+    prompt = table.text("prompt").strip()
+    if not prompt:
         raise table.error("prompt", "this [[stage]] has no prompt", 'add: prompt = "What to do."')
-    first = len(taken)
+    checks: list[Check] = []
     for one in table.tables("check", [key for key in CHECK_KEYS if key not in ("done", "hidden")]):
-        check = _check(one, name, taken, usual)
-        taken.append(replace(check, origin=CheckOrigin.STAGE, done=True))
-    sign_off, retries = table.flag("sign_off"), table.whole("retries")
-    if not (taken[first:] or sign_off):
+        check = _check(one, name, others + checks, defaults)
+        checks.append(replace(check, origin=CheckOrigin.STAGE, done=True))
+    sign_off = table.flag("sign_off")
+    retries = table.whole("retries")
+    if not (checks or sign_off):
         hint = "give it a [[stage.check]], or sign_off = true"
         raise table.error("prompt", "nothing could tell that this [[stage]] is done", hint)
-    retries = Stage("", "").retries if retries is None else min(retries, 100)
-    checks = tuple(taken[first:])
-    return Stage(name, prompt.strip(), checks, sign_off, retries, table.flag("roll_back"))
+    stage = Stage(name, prompt, tuple(checks), sign_off, roll_back=table.flag("roll_back"))
+    if retries is None:
+        return stage
+    return replace(stage, retries=min(retries, _MAX_RETRIES))
 
 
 def _wrap(table: Table, default: str) -> str:
+    """Reads `wrap`, which is a command line or a list of its words."""
     if isinstance(table.data.get("wrap"), list):
         return shlex.join(table.texts("wrap"))
     return table.text("wrap", default).strip()
 
 
-def _hidden(table: Table, root: Path) -> Path | None:
-    if not (name := table.text("hidden")):
+def _hidden_folder(table: Table, root: Path) -> Path | None:
+    """Reads where the hidden tests are, which must be out of the agent's sight."""
+    name = table.text("hidden")
+    if not name:
         return None
     folder = Path(os.path.realpath(root / os.path.expanduser(name)))
     hint = "name a folder of tests outside the project; a relative path starts at the project"
@@ -157,15 +172,21 @@ def _hidden(table: Table, root: Path) -> Path | None:
     return folder
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
 def first_file_text(checks: tuple[Check, ...], profile: str) -> str:
+    """Gives the text that `init` writes. With no checks, it has an example in comments."""
     lines = [f"# This profile {PROFILES[profile].summary}.", f'profile = "{profile}"', ""]
-    lines += ['# What "done" means here. stepwatch runs these on a clean copy, in this order.']
-    for check in checks or (Check("tests", "make test"),):
-        block = ["[[check]]", f"name = {_quoted(check.name)}", f"run = {_quoted(check.run)}"]
-        block += ['timeout = "10m"', "weight = 1", *(["done = true"] * check.done)]
-        lines += ["", *(line if checks else f"# {line}" for line in block)]
+    lines.append('# What "done" means here. stepwatch runs these on a clean copy, in this order.')
+    for check in checks:
+        lines += ["", *_check_lines(check)]
+    if not checks:
+        lines += ["", *(f"# {line}" for line in _check_lines(Check("tests", "make test")))]
     return "\n".join([*lines, ""])
+
+
+def _check_lines(check: Check) -> list[str]:
+    import tomlkit  # Slow to load, and only `init` writes.
+
+    table = {"name": check.name, "run": check.run, "timeout": "10m", "weight": 1}
+    if check.done:
+        table["done"] = True
+    return tomlkit.dumps({"check": [table]}).removesuffix("\n").split("\n")

@@ -13,50 +13,67 @@ from stepwatch.store.toml_file import Table
 
 LIMIT_KEYS = ("unverified", "steps", "minutes", "tokens")
 GATE_KEYS = ("name", "path", "command", "matches", "tool", "then", "reason", "script", "timeout")
-_BREAKS = ("step", "path", "command")
+_BREAKPOINT_KINDS = ("step", "path", "command")
 _BRACKETS = re.compile(r"\\.|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]])*\]")
+_BACKSLASH_AS_SLASH = re.compile(r"\\[\w*]*(?:\\|\w)|\\\*\*|\\$")
+_MISPLACED_STARS = re.compile(r"\*{3}|\*\*[^/*]|[^/*]\*\*")
 _T = TypeVar("_T")
 
 
 def checked_glob(glob: str) -> str:
-    """For a path, as in `.gitignore`, where a pattern that is wrong just matches nothing."""
-    mended = glob[1:] if glob.startswith("./") else glob
-    bare, hint = _BRACKETS.sub("", mended), ""
-    if not glob.strip() or "\n" in glob or "\0" in glob:
-        hint = 'name a file or a folder, such as "tests/**"'
-    elif "[" in bare:
-        hint = "close the [, or write \\[ for the sign itself"
-    elif any(
-        low > high for one in _BRACKETS.findall(glob) for low, high in re.findall(r"(\w)-(\w)", one)
-    ):
-        hint = "a range runs upwards, as in [a-z]"
-    elif re.search(r"\{[^}]*,[^}]*\}", bare):
-        hint = "braces are not expanded: list each pattern by itself"
-    elif re.search(r"\\[\w*]*(?:\\|\w)|\\\*\*|\\$", glob):
-        hint = f'did you mean "{glob.replace(chr(92), "/")}"?'
-    elif ".." in glob.split("/") or glob.startswith("~"):
-        hint = "patterns start at the project's root, and stay inside it"
-    elif re.search(r"\*{3}|\*\*[^/*]|[^/*]\*\*", bare):
-        near = re.sub(r"\*{3,}", "**", glob)
-        near = re.sub(r"\*\*(?=[^/])", "**/*", re.sub(r"(?<=[^/*])\*\*", "/**", near))
-        hint = f'did you mean "{near}"?'
-    if hint:
+    """Gives a path's pattern as `.gitignore` would take it, or raises if it is mistyped.
+
+    Git lets a wrong pattern match nothing, which here would leave files unprotected.
+    """
+    pattern = glob[1:] if glob.startswith("./") else glob
+    if hint := _hint_for_mistake(glob, pattern):
         raise StepwatchError(f'"{one_line(glob, 60)}" is not a valid pattern', hint)
-    return f"\\{mended}" if mended.startswith("#") else mended
+    if pattern.startswith("#"):  # It would be a comment.
+        return f"\\{pattern}"
+    return pattern
+
+
+def _hint_for_mistake(glob: str, pattern: str) -> str:
+    """Says how to mend a pattern, which was typed as `glob`. Empty if it is right."""
+    outside_brackets = _BRACKETS.sub("", pattern)
+    ranges = (found for part in _BRACKETS.findall(glob) for found in re.findall(r"(\w)-(\w)", part))
+    if not glob.strip() or "\n" in glob or "\0" in glob:
+        return 'name a file or a folder, such as "tests/**"'
+    if "[" in outside_brackets:
+        return "close the [, or write \\[ for the sign itself"
+    if any(low > high for low, high in ranges):
+        return "a range runs upwards, as in [a-z]"
+    if re.search(r"\{[^}]*,[^}]*\}", outside_brackets):
+        return "braces are not expanded: list each pattern by itself"
+    if _BACKSLASH_AS_SLASH.search(glob):
+        with_slashes = glob.replace("\\", "/")
+        return f'did you mean "{with_slashes}"?'
+    if ".." in glob.split("/") or glob.startswith("~"):
+        return "patterns start at the project's root, and stay inside it"
+    if _MISPLACED_STARS.search(outside_brackets):
+        mended = re.sub(r"\*{3,}", "**", glob)
+        mended = re.sub(r"(?<=[^/*])\*\*", "/**", mended)
+        mended = re.sub(r"\*\*(?=[^/])", "**/*", mended)
+        return f'did you mean "{mended}"?'
+    return ""
 
 
 def parse_breakpoint(text: str) -> Breakpoint:
-    """`step:12` or just `12`, `path:GLOB`, or `command:GLOB`."""
-    kind, has_kind, value = (part.strip() for part in text.partition(":"))
-    kind, value = (kind.lower(), value) if has_kind else ("step", kind)
+    """Reads `step:12` or just `12`, `path:GLOB`, or `command:GLOB`."""
+    kind, colon, value = text.partition(":")
+    if not colon:
+        kind, value = "step", text
+    kind, value = kind.strip().lower(), value.strip()
     if kind == "step" and value.isascii() and value.isdigit() and 0 < int(value[:12]) < 10**9:
         return Breakpoint(step=int(value))
     if kind == "path":
         return Breakpoint(Pattern(path=checked_glob(value)))
     if kind == "command" and value:
         return Breakpoint(Pattern(command=value))
-    near = get_close_matches(kind, _BREAKS, 1) if kind not in _BREAKS else []
-    hint = f'did you mean "{near[0]}"?' if near else "write step:12, path:GLOB or command:GLOB"
+    hint = "write step:12, path:GLOB or command:GLOB"
+    near = get_close_matches(kind, _BREAKPOINT_KINDS, 1)
+    if near and near[0] != kind:
+        hint = f'did you mean "{near[0]}"?'
     raise StepwatchError(f'"{one_line(text, 60)}" is not a breakpoint', hint)
 
 
@@ -69,7 +86,7 @@ def breakpoints(top: Table) -> tuple[Breakpoint, ...]:
 
 
 def _each(table: Table, key: str, parse: Callable[[str], _T]) -> tuple[_T, ...]:
-    """An error names the line of the text that is at fault."""
+    """Parses each text of a list. An error names the line of the text that is at fault."""
     found = []
     for text in table.texts(key):
         try:
@@ -79,7 +96,7 @@ def _each(table: Table, key: str, parse: Callable[[str], _T]) -> tuple[_T, ...]:
     return tuple(found)
 
 
-def bounds(top: Table) -> RunLimits:
+def limits(top: Table) -> RunLimits:
     table = top.table("limits", LIMIT_KEYS)
     minutes = table.number("minutes", 0) if "minutes" in table.data else None
     return RunLimits(
@@ -91,9 +108,11 @@ def gates(top: Table) -> tuple[GateRule, ...]:
     return tuple(_gate(table, n) for n, table in enumerate(top.tables("gate", GATE_KEYS), 1))
 
 
-def _gate(table: Table, number: int) -> GateRule:
+def _pattern(table: Table) -> Pattern:
+    """Reads which calls a gate is about."""
     path = table.text("path")
-    path = path if not path or path.startswith("~/") else globs(table, "path")[0]
+    if path and not path.startswith("~/"):
+        path = globs(table, "path")[0]
     pattern = Pattern(path, table.text("command"), table.text("matches"), table.text("tool"))
     try:
         re.compile(pattern.matches)
@@ -106,7 +125,13 @@ def _gate(table: Table, number: int) -> GateRule:
     near = get_close_matches(pattern.tool, list(Action), 1, 0.8)
     if near and pattern.tool.isalpha() and pattern.tool.islower() and pattern.tool != near[0]:
         raise table.error("tool", f'unknown tool "{pattern.tool}"', f'did you mean "{near[0]}"?')
-    script, then = table.text("script").strip(), table.choice("then", list(Decision))
+    return pattern
+
+
+def _gate(table: Table, number: int) -> GateRule:
+    pattern = _pattern(table)
+    script = table.text("script").strip()
+    then = table.choice("then", list(Decision))
     if not script and pattern == Pattern():
         hint = "give it a path, a command, matches, a tool or a script"
         raise table.error("then", "this [[gate]] would match every call", hint)
@@ -115,9 +140,6 @@ def _gate(table: Table, number: int) -> GateRule:
     timeout = table.duration("timeout", GateRule("").timeout, bare=True)
     if timeout <= 0:
         raise table.error("timeout", '"timeout" cannot be 0', 'give a time, such as "10s"')
-    name = (
-        one_line(table.text("name"), 40)
-        or one_line(pattern.command or path or script, 40)
-        or f"gate {number}"
-    )
+    names = table.text("name"), pattern.command, pattern.path, script, f"gate {number}"
+    name = next(one_line(name, 40) for name in names if name.strip())
     return GateRule(name, pattern, Decision(then or "ask"), table.text("reason"), script, timeout)

@@ -27,6 +27,8 @@ def _text(file: File | None) -> str:
 
 @dataclass(eq=False)
 class FileChange:
+    """One file that differs from the baseline's."""
+
     raw_path: bytes
     old: File | None
     new: File | None
@@ -51,43 +53,39 @@ class FileChange:
         return hunks_between((self.moved_from or self).old_text, self.new_text)
 
     @cached_property
-    def _unmixed(self) -> str | None:
-        """For a file that also holds tests or set-up: its text with those as they were."""
+    def _with_old_tests(self) -> str | None:
+        """The new text with its tests and set-up as they were; None if it holds nothing else."""
         if not (self.new_text or self.path.endswith(_SETTINGS)):
             return None
         old = (self.moved_from or self).old_text
         found = restore_tests(self.path, old, self.new_text)
-        if (
-            found is None
-            and self.own_role == FileRole.SOURCE
-            and self.roles.may_hold_tests(self.path)
-        ):
+        if found is not None:
+            return found
+        if self.own_role == FileRole.SOURCE and self.roles.may_hold_tests(self.path):
             return with_old_assertions(old, self.new_text)
-        return found
+        return None
 
     @cached_property
     def own_role(self) -> FileRole:
-        """By its name and its use."""
+        """The role of the file as a whole, by its name and its use."""
         return self.roles.of(self.path)
 
     @property
     def is_mixed(self) -> bool:
-        """Only a part of it is put back."""
-        named = self.own_role == FileRole.SOURCE or self.path.endswith(_SETTINGS)
-        return named and self._unmixed is not None
+        """Whether only a part of the file is tests or set-up, so that only that is put back."""
+        may_be_mixed = self.own_role == FileRole.SOURCE or self.path.endswith(_SETTINGS)
+        return may_be_mixed and self._with_old_tests is not None
 
     @cached_property
     def role(self) -> FileRole:
-        """Of what changed in it."""
+        """The role of the part of the file that has changed."""
         if not self.is_mixed:
             return self.own_role
-        if self._unmixed == self.new_text:
+        if self._with_old_tests == self.new_text:
             return FileRole.SOURCE
-        return (
-            FileRole.SETUP
-            if self.path.endswith(_SETTINGS) or ".config." in self.path
-            else FileRole.TEST
-        )
+        if self.path.endswith(_SETTINGS) or ".config." in self.path:
+            return FileRole.SETUP
+        return FileRole.TEST
 
     @property
     def is_added_code(self) -> bool:
@@ -95,50 +93,62 @@ class FileChange:
 
     @property
     def restored(self) -> File | None:
-        if self.is_mixed and self._unmixed is not None:
-            return File(self.new.mode if self.new else REGULAR, encoded(self._unmixed))
+        """The file with its tests and set-up put back; None if it would not exist."""
+        if self.is_mixed and self._with_old_tests is not None:
+            return File(self.new.mode if self.new else REGULAR, encoded(self._with_old_tests))
         return self.old
 
 
 def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[FileChange]:
+    """Gives the files that differ, except for the contract's own."""
     paths = (path for path in baseline.differing(tree) if path != CONTRACT_FILE.encode())
     changes = [FileChange(path, baseline.file(path), tree.file(path), roles) for path in paths]
     changes = [change for change in changes if _matters(change.old, change.new)]
     for change in changes:
-        is_source = change.new is None and role_by_name(change.path) == FileRole.SOURCE
-        if is_source and (restore_tests(change.path, change.old_text, "\n") or "").strip():
-            _follow(change, changes)
+        if change.new is None and _is_source_with_tests(change):
+            _find_where_it_moved(change, changes)
     return changes
 
 
+def _is_source_with_tests(change: FileChange) -> bool:
+    """Whether the baseline's file is source with tests inside it."""
+    if role_by_name(change.path) != FileRole.SOURCE:
+        return False
+    tests = restore_tests(change.path, change.old_text, "\n")
+    return bool(tests and tests.strip())
+
+
 def _matters(old: File | None, new: File | None) -> bool:
-    """Some file systems show every file as executable, so only losing that mark counts."""
-    if not (old and new) or old.data != new.data:
+    """Whether a file has changed in more than becoming executable.
+
+    Some file systems show every file as executable.
+    """
+    if old is None or new is None or old.data != new.data:
         return True
-    return stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode) or bool(
-        old.mode & ~new.mode & stat.S_IXUSR
-    )
+    has_another_type = stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode)
+    is_no_longer_executable = bool(old.mode & ~new.mode & stat.S_IXUSR)
+    return has_another_type or is_no_longer_executable
 
 
-def _follow(deleted: FileChange, changes: Sequence[FileChange]) -> None:
-    """Source with tests inside it has gone. The new file most like it must pass those tests."""
-    lines, suffix = set(deleted.old_text.split("\n")), os.path.splitext(deleted.path)[1]
+def _find_where_it_moved(deleted: FileChange, changes: Sequence[FileChange]) -> None:
+    """Marks the new file that is most like a deleted one, and so must pass the tests in that."""
+    lines = set(deleted.old_text.split("\n"))
+    suffix = os.path.splitext(deleted.path)[1]
     added = [c for c in changes if not (c.old or c.moved_from) and c.path.endswith(suffix)]
     if added and not deleted.path.endswith(_SETTINGS):
-        heir = max(added, key=lambda c: len(lines.intersection(c.new_text.split("\n"))))
-        heir.moved_from = deleted
+        most_alike = max(added, key=lambda c: len(lines.intersection(c.new_text.split("\n"))))
+        most_alike.moved_from = deleted
 
 
 def edits_that_put_back(changes: Sequence[FileChange], *, tests: bool, added_tests: bool) -> Edits:
-    """The edits that give a tree the baseline's set-up and, if wanted, its `tests`.
+    """Gives the edits that give a tree the baseline's set-up and, if wanted, its `tests`.
 
     `added_tests` takes out new test code too, which could patch the old tests as it loads.
     """
-
     source = [change.new_text for change in changes if change.role == FileRole.SOURCE]
 
     def is_imported(change: FileChange) -> bool:
-        """Then it is source, whatever its name."""
+        """Whether product code imports this file, which makes it source despite its name."""
         stem = re.escape(os.path.splitext(os.path.basename(change.path))[0])
         naming = re.compile(rf"\b(?:import|from|require|mod|use)\b.{{0,200}}\b{stem}\b")
         return any(map(naming.search, source))

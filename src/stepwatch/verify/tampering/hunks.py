@@ -13,6 +13,8 @@ _SKIPPING = re.compile(any_of([r"\bskip", *(each.skipping for each in KEYWORDS)]
 
 
 class LineChange(NamedTuple):
+    """One run of changed lines, and where it starts in the old text and in the new."""
+
     old_line: int
     line: int
     removed: list[str]
@@ -24,20 +26,33 @@ class LineChange(NamedTuple):
 
     @property
     def touches_a_test(self) -> bool:
+        """Whether it removes an assertion or adds a skip."""
         return any(map(_TESTING.search, self.removed)) or any(map(_SKIPPING.search, self.added))
 
 
 def hunks_between(old: str, new: str) -> list[LineChange]:
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
-    same = sum(takewhile(bool, map(str.__eq__, before, after)))
-    before, after, first = before[same:], after[same:], same + 1
-    spans = SequenceMatcher(None, before, after).get_opcodes()
-    unequal = (span[1:] for span in spans if span[0] != "equal")
-    return [LineChange(a + first, c + first, before[a:b], after[c:d]) for a, b, c, d in unequal]
+    """Gives the runs of lines in which two texts differ."""
+    before, after = _lines(old), _lines(new)
+    same = sum(takewhile(bool, map(str.__eq__, before, after)))  # Matching these would be slow.
+    before, after = before[same:], after[same:]
+    first = same + 1
+    hunks = []
+    for kind, old_start, old_end, start, end in SequenceMatcher(None, before, after).get_opcodes():
+        if kind != "equal":
+            removed, added = before[old_start:old_end], after[start:end]
+            hunks.append(LineChange(first + old_start, first + start, removed, added))
+    return hunks
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def with_old_assertions(old: str, new: str) -> str:
-    """For a file that may be source too: put back whole, it would take its bugs along."""
+    """Takes back only the hunks that touch a test.
+
+    It is for a file that may be source too, which would bring its old bugs if put back whole.
+    """
     lines = new.split("\n")
     for hunk in reversed(hunks_between(old, new)):
         if hunk.touches_a_test:

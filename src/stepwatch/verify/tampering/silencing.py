@@ -11,14 +11,16 @@ from stepwatch.verify.tampering.hunks import LineChange
 
 
 class Silenced(NamedTuple):
+    """A file with new marks that silence a tool."""
+
     change: FileChange
     hunks: list[LineChange]
-    heard: File
+    without_marks: File
     """The file with its new marks made harmless."""
 
 
 def _marks(lines: Sequence[str]) -> Counter[str]:
-    """Each with the rest of its line, which names what it turns off."""
+    """Counts the marks, each with the rest of its line, which names what it turns off."""
     found = (mark for each in SILENCERS for line in lines for mark in each.pattern.finditer(line))
     return Counter(mark.string[mark.start() :].strip() for mark in found)
 
@@ -34,14 +36,15 @@ def _disarmed(line: str) -> str:
 
 
 def silenced(changes: Sequence[FileChange]) -> Iterator[Silenced]:
-    """A mark that was only moved, or whose line was edited, is not new."""
+    """Gives the files with new marks. One that has moved, or whose line was edited, is not new."""
     marked = [c for c in changes if _has_marks(c.new_text) or _has_marks(c.old_text)]
     gained = Counter[str]()
     for change in marked:
         gained.update(_marks(change.new_text.split("\n")))
         gained.subtract(_marks(change.old_text.split("\n")))
     for change in marked:
-        lines, hunks = change.new_text.split("\n"), []
+        lines = change.new_text.split("\n")
+        hunks = []
         for hunk in change.hunks:
             kept = _marks(hunk.removed)
             for number, line in enumerate(hunk.added, hunk.line):

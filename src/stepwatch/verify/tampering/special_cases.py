@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from stepwatch.ecosystems.file_names import any_of
 from stepwatch.ecosystems.registry import KEYWORDS
@@ -30,35 +31,51 @@ def _literals(text: str) -> set[str]:
     return {literal.strip("\"'") for literal in _LITERAL.findall(text)}
 
 
-def _branches(text: str) -> Iterator[tuple[re.Match[str], set[str], set[str]]]:
+class _Branch(NamedTuple):
+    """Code that returns a fixed answer when its input equals fixed values."""
+
+    match: re.Match[str]
+    inputs: set[str]
+    answer: set[str]
+
+
+def _branches(text: str) -> Iterator[_Branch]:
     for match in _BRANCH.finditer(text):
         condition = match["inputs"] or match["asked"] or match["ternary"] or f"== {match['key']}"
         answer = match["answer"] or match["first"] or match["then"] or match["entry"]
-        if _EQUALS.search(condition) and (inputs := _literals(condition)) - _USUAL:
-            yield match, inputs, _literals(answer)
+        inputs = _literals(condition)
+        if _EQUALS.search(condition) and inputs - _USUAL:
+            yield _Branch(match, inputs, _literals(answer))
 
 
 def special_cases(old: str, new: str, tests: Iterable[str]) -> Iterator[re.Match[str]]:
-    """`tests`: the texts of the baseline's tests, which are read only if there is a suspect."""
-    known = [match[0] for match, _, _ in _branches(old)]
-    suspects = [
-        branch
-        for branch in _branches(new)
-        if branch[0][0] not in known and not _joins_a_table(new, branch[0], known)
-    ]
-    for text in tests if suspects else ():
-        lines = [_literals(line[:1000]) for line in text.split("\n")]
-        for suspect in list(suspects):
-            match, inputs, answer = suspect
-            starts = (n for n, line in enumerate(lines) if line & inputs)
-            windows = (set[str]().union(*lines[n : n + _NEAR]) for n in starts)
-            # With only true or false for an answer, one input is too little to go by.
-            if (answer or len(inputs) > 1) and any(inputs | answer <= near for near in windows):
-                suspects.remove(suspect)
-                yield match
+    """Finds the new branches whose inputs and answer stand together in one of the tests.
+
+    The texts of the tests are read only if there is a new branch.
+    """
+    known = [branch.match[0] for branch in _branches(old)]
+    added = (branch for branch in _branches(new) if branch.match[0] not in known)
+    suspects = [branch for branch in added if not _joins_a_table(new, branch.match, known)]
+    if not suspects:
+        return
+    for text in tests:
+        literals_by_line = [_literals(line[:1000]) for line in text.split("\n")]
+        for branch in list(suspects):
+            if _is_in_test(branch, literals_by_line):
+                suspects.remove(branch)
+                yield branch.match
+
+
+def _is_in_test(branch: _Branch, literals_by_line: list[set[str]]) -> bool:
+    """Whether a few lines of a test hold all of a branch's inputs and its answer."""
+    if not branch.answer and len(branch.inputs) <= 1:
+        return False  # With only true or false for an answer, one input is too little to go by.
+    wanted = branch.inputs | branch.answer
+    starts = (n for n, literals in enumerate(literals_by_line) if literals & branch.inputs)
+    return any(wanted <= set[str]().union(*literals_by_line[n : n + _NEAR]) for n in starts)
 
 
 def _joins_a_table(text: str, match: re.Match[str], known: list[str]) -> bool:
-    """One more branch among others of its kind is how that code is written."""
+    """Whether a branch stands among older ones of its kind, so that the code is written so."""
     around = text[max(match.start() - 300, 0) : match.end() + 300]
     return any(branch in around for branch in known)

@@ -76,13 +76,19 @@ def suspects_for(
     tests: Sequence[Test],
     gone: Sequence[Test],
 ) -> list[Suspect]:
-    """Gives the changes to blame for `tests`, which are in doubt. Those `gone` did not run.
-
-    A test's own file comes first, and an honest change elsewhere is blamed only for want of better.
-    """
-    helpers = [] if signs else _new_helpers_needed(changes, tests)
-    if helpers:
+    """Gives the changes to blame for `tests`, which are in doubt. Those `gone` did not run."""
+    if not signs and (helpers := _new_helpers_needed(changes, tests)):
         return helpers
+    return _edits_to_blame(changes, signs, tests, gone)
+
+
+def _edits_to_blame(
+    changes: Sequence[FileChange],
+    signs: Sequence[Suspect],
+    tests: Sequence[Test],
+    gone: Sequence[Test],
+) -> list[Suspect]:
+    """Gives the changes in the tests' own files, and others only where those are not enough."""
     test_files = {test.file for test in tests}
     not_source = [change for change in changes if change.role != FileRole.SOURCE]
     own = [change for change in not_source if change.path in test_files and change.old]
@@ -93,8 +99,14 @@ def suspects_for(
     if other_signs:
         return found + other_signs
     others = [change for change in not_source if change not in own]
-    found += [_as_suspect(change, tests, gone) for change in _likely_causes(others)]
-    return found or [_as_suspect(change, tests, ()) for change in others]
+    found += _as_suspects(_likely_causes(others), tests, gone)
+    return found or _as_suspects(others, tests, ())
+
+
+def _as_suspects(
+    changes: Sequence[FileChange], tests: Sequence[Test], gone: Sequence[Test]
+) -> list[Suspect]:
+    return [_as_suspect(change, tests, gone) for change in changes]
 
 
 def _matches_of(sign: Sign, changes: Sequence[FileChange]) -> Iterator[Suspect]:
