@@ -12,7 +12,7 @@ _FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to:
 
 
 def _sections(patch: str) -> Iterator[tuple[str, str, str, str]]:
-    """What is done, to which file, where it moves, and the lines."""
+    """Gives for each file of a patch: what is done, its path, where it moves, and the lines."""
     parts = _FILE.split(patch.replace("\r\n", "\n"))
     for at in range(1, len(parts), 4):
         verb, path, moved, body = parts[at : at + 4]
@@ -24,7 +24,10 @@ def patch_paths(patch: str) -> list[str]:
 
 
 def patch_diffs(patch: str, place: Callable[[str], str]) -> tuple[FileDiff, ...]:
-    """A patch has no line numbers, and does not say what a deleted file held."""
+    """Gives a patch's diffs, with each path passed through `place`.
+
+    A patch has no line numbers, and does not say what a deleted file held.
+    """
     diffs = []
     for verb, path, moved, body in _sections(patch):
         lines = body.removesuffix("\n").split("\n") if body else []
@@ -34,14 +37,15 @@ def patch_diffs(patch: str, place: Callable[[str], str]) -> tuple[FileDiff, ...]
         elif verb == "Delete":
             diffs.append(file_diffs.missing(place(path), Change.DELETED))
         else:
-            diffs.append(update_diff(place(path), moved and place(moved), _hunks(lines)))
+            diffs.append(update_diff(place(path), moved, _hunks(lines), place))
     return tuple(diffs)
 
 
-def update_diff(path: str, moved: str, hunks: list[Hunk]) -> FileDiff:
+def update_diff(path: str, moved: str, hunks: list[Hunk], place: Callable[[str], str]) -> FileDiff:
+    """Gives the diff of a file that was changed, and renamed too if `moved` names a path."""
     if moved:
-        return replace(file_diffs.clipped(moved, Change.RENAMED, hunks), old_path=path)
-    return file_diffs.clipped(path, Change.MODIFIED, hunks) if hunks else file_diffs.missing(path)
+        return replace(file_diffs.clipped(place(moved), Change.RENAMED, hunks), old_path=path)
+    return file_diffs.clipped_or_missing(path, Change.MODIFIED, hunks)
 
 
 def _hunks(lines: list[str]) -> list[Hunk]:

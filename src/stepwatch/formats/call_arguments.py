@@ -14,17 +14,21 @@ _SWITCH = re.compile(r"replace_?[aA]ll|(?:is|run|case|allow)_\w+|multi\w+|login|
 
 
 def arguments_of(call: Call) -> dict[str, Any]:
-    """The text does not tell 5 from "5", so only well-known names get numbers and lists."""
-    fields = _fields(call.input) if call.input != call.command else None
+    """Reads a call's arguments back from their text.
+
+    The text does not tell 5 from "5", so only well-known names get numbers and lists.
+    """
+    fields = None
+    if call.input != call.command:
+        fields = _fields(call.input)
     if fields is None:
         if call.command is not None:
             return {"command": call.command}
         return {"input": call.input} if call.input else {}
-    for name in "command", "cmd":
-        text = fields.get(name)
-        if call.command and isinstance(text, str):
-            is_list = text.startswith("- ") and not call.command.startswith("- ")
-            fields[name] = _items(text, name) if is_list else text
+    if call.command and not call.command.startswith("- "):
+        for name in "command", "cmd":
+            if fields.get(name, "").startswith("- "):
+                fields[name] = _items(fields[name], name)
     return fields
 
 
@@ -32,7 +36,8 @@ def _fields(text: str) -> dict[str, Any] | None:
     blocks: dict[str, list[str]] = {}
     lines: list[str] | None = None
     for line in text.split("\n"):
-        if (field := _FIELD.fullmatch(line)) and field[1] not in blocks:
+        field = _FIELD.fullmatch(line)
+        if field and field[1] not in blocks:
             lines = blocks[field[1]] = [] if field[2] is None else [field[2]]
         elif lines is None:
             return None
@@ -46,11 +51,14 @@ def _value(text: str, name: str) -> Any:
         return _items(text, name)
     if _NUMBER.fullmatch(name) and re.fullmatch(r"-?\d{1,12}(?:\.\d{1,6})?", text, re.ASCII):
         return float(text) if "." in text else int(text)
-    return text == "true" if text in ("true", "false") and _SWITCH.fullmatch(name) else text
+    if _SWITCH.fullmatch(name) and text in ("true", "false"):
+        return text == "true"
+    return text
 
 
 def _items(text: str, name: str) -> list[Any]:
     items = [item.replace("\n  ", "\n") for item in f"\n{text}".split("\n- ")[1:]]
     if name in ("command", "cmd", "paths", "prefix_rule"):
         return items
-    return [_fields(item) or _value(item, "range" * (name == "view_range")) for item in items]
+    item_name = "range" if name == "view_range" else ""
+    return [_fields(item) or _value(item, item_name) for item in items]

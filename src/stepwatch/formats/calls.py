@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stepwatch.formats.untyped import Fields, fields, items, objects, string
+from stepwatch.formats.untyped import Fields, fields, first_string, items, objects, string
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip, one_line
 
@@ -18,26 +18,23 @@ def make_call(
     arguments: object,
     root: str,
     *,
-    target: object = None,
+    target: str = "",
     command: object = None,
-    paths: Iterable[object] = (),
+    paths: Iterable[str] = (),
     agent: str = MAIN,
     parent: str | None = None,
 ) -> Call:
-    """Its summary is the first that it has of `target`, `command`, its paths and its arguments."""
-    named = tuple(dict.fromkeys(relative_path(p, root) for p in paths if p and isinstance(p, str)))
-    shell, text = (
-        clip(command) if isinstance(command, str) else None,
-        clip(readable_text(arguments)),
-    )
-    words = target if isinstance(target, str) else ""
-    summary = one_line(words or shell or ", ".join(named) or f"{tool} {text}") or "?"
-    return Call(clip(id), clip(tool), action, summary, text, shell, named, clip(agent), parent)
+    """Builds a call. Its summary is its target, or else its command, paths or arguments."""
+    files = tuple(dict.fromkeys(relative_path(path, root) for path in paths if path))
+    shell = clip(command) if isinstance(command, str) else None
+    text = clip(readable_text(arguments))
+    summary = one_line(string(target, shell, ", ".join(files), f"{tool} {text}")) or "?"
+    return Call(clip(id), clip(tool), action, summary, text, shell, files, clip(agent), parent)
 
 
 @lru_cache(maxsize=1024)
 def relative_path(path: str, root: str) -> str:
-    """A path from the project's root if it lies in there, else whole."""
+    """Gives a path from the project's root if it lies in there, and else whole."""
     if root[1:3] == ":\\":  # Recorded on Windows.
         path, root = path.replace("\\", "/"), root.replace("\\", "/")
     path = posixpath.normpath(path)
@@ -48,50 +45,52 @@ def relative_path(path: str, root: str) -> str:
 
 
 def readable_text(value: object, depth: int = 0) -> str:
-    """Like YAML, with no quoting or escapes: it is for people only."""
+    """Writes a value for people only: like YAML, with no quoting or escapes."""
     if isinstance(value, str):
         return value
     if depth > MAX_DEPTH:
         return "…"
     if isinstance(value, dict):
-        fields = []
-        for key, item in value.items():
-            if isinstance(item, str):
-                text, nested = item, False
-            else:
-                text, nested = readable_text(item, depth + 1), isinstance(item, (dict, list))
-            if "\n" in text or (text and nested):
-                fields.append(f"{key}:\n  " + text.removesuffix("\n").replace("\n", "\n  "))
-            else:
-                fields.append(f"{key}: {text}")
-        return "\n".join(fields)
+        return "\n".join([_readable_field(key, item, depth + 1) for key, item in value.items()])
     if isinstance(value, list):
-        return "\n".join(
-            "- " + readable_text(item, depth + 1).replace("\n", "\n  ") for item in value
-        )
-    return "" if value is None else str(value).lower()
+        entries = [readable_text(item, depth + 1).replace("\n", "\n  ") for item in value]
+        return "\n".join([f"- {entry}" for entry in entries])
+    if value is None:
+        return ""
+    return str(value).lower()
+
+
+def _readable_field(key: str, value: object, depth: int) -> str:
+    """Writes a value beside its key, or indented below it if it has lines or parts."""
+    text = readable_text(value, depth)
+    if "\n" in text or (isinstance(value, (dict, list)) and text):
+        return f"{key}:\n  " + text.removesuffix("\n").replace("\n", "\n  ")
+    return f"{key}: {text}"
 
 
 _TEXT_KEYS = ("question", "title", "step", "content", "description", "q", "ref_id", "text")
 
 
 def project_path(path: str, root: str, cwd: str = "") -> str:
-    """A path that an agent in `cwd` gave, from the project's root."""
-    whole = path[1:3] in (":\\", ":/") or path.startswith("\\\\")
-    return relative_path(path if whole else posixpath.join(cwd, path), root)
+    """Gives, from the project's root, a path that an agent in `cwd` named."""
+    is_absolute_on_windows = path[1:3] in (":\\", ":/") or path.startswith("\\\\")
+    if not is_absolute_on_windows:
+        path = posixpath.join(cwd, path)
+    return relative_path(path, root)
 
 
 def target_summary(action: Action, named: Fields, key: str, paths: list[str]) -> str:
-    """What a call's summary says, given the argument that matters most."""
+    """Sums up a call by its argument `key`. For a search it also says where that looked."""
     value = named.get(key)
     words = _list_summary(value) if isinstance(value, list) else string(value)
-    if action == Action.SEARCH and words and paths and paths[0] != ".":
+    names_folder = paths[:1] not in ([], ["."])
+    if action == Action.SEARCH and words and names_folder:
         return f"{words} in {paths[0]}"
     return words
 
 
 def _list_summary(values: list[object]) -> str:
-    """How far a plan is and its item in hand, or else the entries."""
+    """Says how far a plan is and which item is in hand, or else lists the entries."""
     states = [entry.get("status") for entry in objects(values)]
     if not any(states):
         return ", ".join(filter(None, map(_entry_text, items(values))))
@@ -102,6 +101,4 @@ def _list_summary(values: list[object]) -> str:
 
 
 def _entry_text(entry: object) -> str:
-    return string(entry) or next(
-        filter(None, (string(fields(entry).get(key)) for key in _TEXT_KEYS)), ""
-    )
+    return string(entry, first_string(fields(entry), *_TEXT_KEYS))

@@ -22,8 +22,8 @@ _BARE_UTF16 = re.compile(rb"\0?(?:[\t-~]\0){8}")
 _HEAD_BYTES, _HEAD_LINES = 2**18, 20
 
 
-def _pieces(path: Path) -> Iterator[bytes]:
-    """Unpacked, as UTF-8. Raises `zlib.error` where a gzip file is damaged."""
+def _utf8_pieces(path: Path) -> Iterator[bytes]:
+    """Yields a file's content, unpacked and as UTF-8. A damaged gzip file raises `zlib.error`."""
     decoder = Decoder()
     with path.open("rb") as file:
         while raw := file.read(2**16):
@@ -36,7 +36,7 @@ def _is_packed(path: Path) -> bool:
         return file.read(len(GZIP)) == GZIP
 
 
-def _unpacks(path: Path) -> bool:
+def _start_unpacks(path: Path) -> bool:
     import gzip
 
     try:
@@ -48,9 +48,11 @@ def _unpacks(path: Path) -> bool:
 
 
 def check_unpacked_size(path: Path) -> None:
-    """Before any of it is parsed, since a small gzip file can hold hours of work."""
+    """Refuses a gzip file that unpacks to too much. A small one can take hours to parse."""
+    if not _is_packed(path):
+        return
     with suppress(zlib.error):  # What comes before the damage can still be read.
-        sizes = accumulate(map(len, _pieces(path))) if _is_packed(path) else ()
+        sizes = accumulate(map(len, _utf8_pieces(path)))
         if any(size > MAX_DOCUMENT_BYTES for size in sizes):
             raise StepwatchError(
                 f"{inert(str(path))} unpacks to over {MAX_DOCUMENT_BYTES >> 20} MB",
@@ -61,8 +63,9 @@ def check_unpacked_size(path: Path) -> None:
 def read_bytes(path: Path) -> bytes:
     name, pieces, size = inert(str(path)), [], 0
     try:
-        for piece in _pieces(path):
-            if (size := size + len(piece)) > MAX_DOCUMENT_BYTES:
+        for piece in _utf8_pieces(path):
+            size += len(piece)
+            if size > MAX_DOCUMENT_BYTES:
                 raise StepwatchError(
                     f"{name} holds over {MAX_DOCUMENT_BYTES >> 20} MB", "is it the right file?"
                 )
@@ -73,7 +76,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def parse(data: bytes | str) -> Any:
-    """Raises `ValueError`. Real sessions have lone surrogates, which only `json` takes."""
+    """Parses JSON or raises `ValueError`. Real sessions have lone surrogates, which need `json`."""
     try:
         try:
             return msgspec.json.decode(data)
@@ -103,14 +106,15 @@ class FileHead:
     def data(self) -> bytes:
         data = b""
         with suppress(zlib.error):
-            for piece in _pieces(self.path):
-                if len(data := data + piece) >= _HEAD_BYTES:
+            for piece in _utf8_pieces(self.path):
+                data += piece
+                if len(data) >= _HEAD_BYTES:
                     break
         return data[:_HEAD_BYTES]
 
     def flaw(self) -> str:
-        """What keeps a file that no format knows from being read, if that shows at its start."""
-        if _is_packed(self.path) and not _unpacks(self.path):
+        """Says what keeps a file that no format knows from being read, if its start shows that."""
+        if _is_packed(self.path) and not _start_unpacks(self.path):
             return "is a damaged gzip file"
         if not self.data.strip():
             return "is empty" if len(self.data) < _HEAD_BYTES else "starts with nothing but blanks"
@@ -125,7 +129,9 @@ class FileHead:
         """Those of its first lines that are JSON objects, however long."""
         tail, found = Tail(self.path), []
         lines = list(tail.first(_HEAD_LINES))
-        for line in (*lines, *[tail.unfinished()][: len(lines) < _HEAD_LINES]):
+        if len(lines) < _HEAD_LINES:
+            lines.append(tail.unfinished())
+        for line in lines:
             if line.startswith(b"{") and line.endswith(b"}"):
                 try:
                     found.append(parse(line))

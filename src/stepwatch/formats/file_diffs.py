@@ -17,6 +17,7 @@ _MAX_LINE_PAIRS = 250_000
 
 
 def missing(path: str, change: Change = Change.MODIFIED) -> FileDiff:
+    """Gives a diff that says that the session does not hold the change."""
     return FileDiff(path, change, note="the session does not show this change")
 
 
@@ -26,26 +27,41 @@ def created(path: str, content: str) -> FileDiff:
 
 
 def replacement_hunk(old: str, new: str) -> Hunk:
-    """Of a piece of a file, whose place in it is not known."""
+    """Gives the hunk that replaces a piece of a file, whose place in it is not known."""
     return Hunk(0, 0, tuple(_compare(_lines(old), _lines(new))))
 
 
 def rewritten(path: str, old: str, new: str) -> FileDiff:
-    """From the whole file, before and after."""
+    """Gives the diff between a whole file before and after."""
     patch = "\n".join(unified_diff(_lines(old), _lines(new), lineterm=""))
     return clipped(path, Change.MODIFIED, unified_hunks(patch))
 
 
 def unified_hunks(patch: str) -> list[Hunk]:
-    """The hunks of one file's unified diff, whatever stands before and after them."""
+    """Reads the hunks of one file's unified diff, whatever stands before and after them."""
     hunks, lines = [], iter(patch.split("\n"))
     for header in filter(None, map(_HEADER.match, lines)):
-        old, new, body = int(header[2] or 1), int(header[4] or 1), []
-        while (old > 0 or new > 0) and (line := next(lines, None)) is not None:
-            body.append(line := line or " ")
-            old, new = old - (line[0] in " -"), new - (line[0] in " +")
+        old_left, new_left = int(header[2] or 1), int(header[4] or 1)
+        body = []
+        while old_left > 0 or new_left > 0:
+            line = next(lines, None)
+            if line is None:
+                break
+            line = line or " "
+            body.append(line)
+            if line[0] in " -":
+                old_left -= 1
+            if line[0] in " +":
+                new_left -= 1
         hunks.append(Hunk(max(int(header[1]), 1), max(int(header[3]), 1), tuple(body)))
     return hunks
+
+
+def clipped_or_missing(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
+    """Gives the diff of these hunks. With none, it says that the change is not shown."""
+    if hunks:
+        return clipped(path, change, hunks)
+    return missing(path, change)
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[str]:
@@ -64,6 +80,7 @@ def _lines(text: str) -> list[str]:
 
 
 def clipped(path: str, change: Change, hunks: list[Hunk]) -> FileDiff:
+    """Gives a diff of bounded size and valid Unicode, with a note on the lines that were cut."""
     text = "".join(["".join(hunk.lines) for hunk in hunks])
     if len(text) <= MAX_TEXT_LENGTH and (
         text.isascii() or ("\n" not in text and clip(text) is text)

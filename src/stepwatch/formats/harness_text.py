@@ -27,32 +27,41 @@ _CODE_LAST = re.compile(
 
 
 def task_of(prompt: str) -> str:
+    """Gives the task in a prompt, without the instructions that a harness put around it."""
     text = prompt.replace("\r\n", "\n")
     for opening, closing in _AROUND_TASK:
         before, found, rest = text.partition(opening)
-        if found and (closing in rest or (not before and opening.endswith(":"))):
+        if not found:
+            continue
+        starts_with_label = not before and opening.endswith(":")
+        if closing in rest or starts_with_label:
             task = rest.rpartition(closing)[0] or rest
             return task.strip().removeprefix("Consider the following PR description:").strip()
     return text.strip()
 
 
 def command_result(text: str) -> tuple[int | None, str]:
-    """The exit code, if the text gives one, and the output alone."""
-    if found := _RETURN_CODE.match(text):
+    """Splits a command's result into its exit code, if the text gives one, and its output."""
+    found = _RETURN_CODE.match(text)
+    if found:
+        code, error = int(found[2]), string(found[1])
         rest = text[found.end() :].removeprefix("/returncode>").strip()
         if rest.startswith("<output>"):
-            return int(found[2]), _joined(_tagged(rest, "output"), "", "", found[1] or "")
+            return code, _joined(_tagged(rest, "output"), "", "", error)
         head, tail = _tagged(rest, "output_head"), _tagged(rest, "output_tail")
-        return int(found[2]), _joined("", head or rest, tail, found[1] or "")
+        return code, _joined("", head or rest, tail, error)
     data = json_object(text)
-    code = whole_number(data.get("returncode"), fields(data, "metadata").get("exit_code"))
-    if code is not None and ("output" in data or "output_head" in data):
+    saved_code = whole_number(data.get("returncode"), fields(data, "metadata").get("exit_code"))
+    if saved_code is not None and data.keys() & {"output", "output_head"}:
         keys = "output", "output_head", "output_tail", "exception_info"
-        return code, _joined(*(string(data.get(key)) for key in keys))
-    if found := _CODE_FIRST.match(text):
+        return saved_code, _joined(*(string(data.get(key)) for key in keys))
+    found = _CODE_FIRST.match(text)
+    if found:
         return int(found[1]), text[found.end() :]
     codes = _CODE_LAST.findall(text[-500:])
-    return int(codes[-1]) if codes else None, text
+    if codes:
+        return int(codes[-1]), text
+    return None, text
 
 
 def _tagged(text: str, tag: str) -> str:
@@ -60,8 +69,13 @@ def _tagged(text: str, tag: str) -> str:
 
 
 def _joined(output: str, head: str, tail: str, error: str) -> str:
-    return "\n".join(filter(None, [output, head, tail and "…", tail, error]))
+    """Joins the parts of an output, with a mark where its middle was cut out."""
+    if tail:
+        tail = f"…\n{tail}"
+    return "\n".join(filter(None, [output, head, tail, error]))
 
 
 def outcome_of_exit_code(code: int | None) -> Outcome:
-    return Outcome.UNKNOWN if code is None else Outcome.FAILED if code else Outcome.OK
+    if code is None:
+        return Outcome.UNKNOWN
+    return Outcome.OK if code == 0 else Outcome.FAILED

@@ -20,11 +20,16 @@ class JsonLines:
         self._repeats = RepeatFilter()
 
     def records(self, final: bool) -> Iterator[Fields]:
-        """Those that are new. It is safe to stop early."""
+        """Yields the records that are new. It is safe to stop early."""
         for line in self._tail:
-            if self._is_new(line, record := _decode(line)):
+            record = _decode(line)
+            if self._is_new(line, record):
                 yield record
-        if final and (record := _decode(line := self._tail.unfinished())) is not DAMAGED_RECORD:
+        if not final:
+            return
+        line = self._tail.unfinished()
+        record = _decode(line)
+        if record is not DAMAGED_RECORD:
             self._tail.drop_unfinished()
             if self._is_new(line, record):
                 yield record
@@ -35,7 +40,7 @@ class JsonLines:
 
 
 def last_records(path: Path, size: int) -> Iterator[Fields]:
-    """The whole ones in the file's last `size` bytes, newest first. None if it cannot be read."""
+    """Gives the whole records in a file's last `size` bytes, newest first, if it can be read."""
     lines = []
     with suppress(OSError), path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - size, 0))

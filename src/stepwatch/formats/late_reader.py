@@ -20,6 +20,7 @@ class LateReader:
         if self._reader is None:
             with suppress(StepwatchError):
                 self._reader = open_session(self.path)
-        if reader := self._reader:
+        reader = self._reader
+        if reader:
             yield from reader.poll(final=final)
             self.format, self.cwd = reader.format, reader.cwd

@@ -15,7 +15,7 @@ _NO_MODEL = re.compile(r"<.*>|default|unknown|auto|none|null|n/a", re.IGNORECASE
 
 
 def json_object(value: object) -> Fields:
-    """An object, which may have been saved as text."""
+    """Gives an object that may have been saved as JSON text, or else an empty one."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
             value = parse(value)
@@ -25,7 +25,7 @@ def json_object(value: object) -> Fields:
 
 
 def content_text(content: object) -> str:
-    """A message's content: a text or a list of parts."""
+    """Gives the text of a message's content, which is a text or a list of parts."""
     if not isinstance(content, list):
         return string(content)
     return "\n".join(filter(None, map(_part_text, content)))
@@ -38,17 +38,19 @@ def _part_text(part: object) -> str:
 
 
 def content_id(*texts: str) -> str:
-    """An id for what has none, the same each time that it is read."""
+    """Makes an id for what has none, the same each time that it is read."""
     return f"{zlib.crc32(chr(0).join(texts).encode(errors='replace')):08x}"
 
 
 def said_events(at: float, text: str, agent: str = MAIN) -> Iterator[ev.Said]:
-    if text := text.strip():
+    """Yields the event for an agent's words, unless they are blank."""
+    text = text.strip()
+    if text:
         yield ev.Said(at, clip(text), agent)
 
 
 def usage_of(usage: Fields) -> tuple[int, int]:
-    """Tokens in and out. Only Anthropic's own count leaves the cached ones out."""
+    """Gives the tokens in and out. Only Anthropic's own count leaves the cached ones out."""
     sent = whole_number(usage.get("prompt_tokens"))
     if sent is None:
         parts = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
@@ -60,14 +62,16 @@ def usage_of(usage: Fields) -> tuple[int, int]:
 def token_events(
     at: float, id: str, used: tuple[int, int], model: str = ""
 ) -> Iterator[ev.TokensUsed]:
+    """Yields the event for a reply's tokens, unless it would tell nothing."""
     if any(used) or model:
         yield ev.TokensUsed(at, clip(id), *used, model)
 
 
 def model_name(*values: object) -> str:
-    """The first that names a model, and is no placeholder such as `<synthetic>`."""
+    """Gives the first value that names a model, and is no placeholder such as `<synthetic>`."""
     for value in values:
-        if isinstance(value, str) and (name := _model_name(value)):
+        name = _model_name(string(value))
+        if name:
             return name
     return ""
 

@@ -6,7 +6,7 @@ import shlex
 from stepwatch.formats import file_diffs
 from stepwatch.formats.apply_patch import patch_diffs
 from stepwatch.formats.calls import make_call, relative_path
-from stepwatch.formats.untyped import Fields, fields, items, string
+from stepwatch.formats.untyped import Fields, fields, first_string, items, string
 from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.diffs import Change, FileDiff
 
@@ -46,28 +46,27 @@ _REFUSED = re.compile(
 )
 
 
-def _plain(tool: str) -> str:
+def _normalised(tool: str) -> str:
     return tool.rpartition(".")[2].replace("_", "").lower()
 
 
 def ends_turn(tool: str) -> bool:
-    return _plain(tool) in _ENDINGS
+    return _normalised(tool) in _ENDINGS
 
 
 def tool_failed(output: str) -> bool:
-    """For a tool that is not a shell, where the session has only its words."""
+    """Whether the output of a tool that is no shell reads as a failure."""
     return bool(_REFUSED.match(output))
 
 
 def named_call(
     id: str, tool: str, arguments: Fields, root: str, agent: str = MAIN, parent: str | None = None
 ) -> Call:
-    name = _plain(tool)
-    action = _ACTIONS.get(name, Action.FETCH if name.startswith("browser") else Action.COMMAND)
-    if name in _EDITORS:
-        action = Action.READ if arguments.get("command") == "view" else Action.WRITE
-    paths = [diff.path for diff in _patched(arguments, root)] or [_path(arguments)]
-    target = tool if name in _ENDINGS else string(*map(arguments.get, _TARGETS.get(action, ())))
+    """Builds the call of a tool that is known only by its name."""
+    name = _normalised(tool)
+    action = _action(name, arguments)
+    paths = [diff.path for diff in _patch_diffs(arguments, root)] or [_path(arguments)]
+    target = tool if name in _ENDINGS else first_string(arguments, *_TARGETS.get(action, ()))
     return make_call(
         id,
         tool,
@@ -82,45 +81,53 @@ def named_call(
     )
 
 
+def _action(name: str, arguments: Fields) -> Action:
+    if name in _EDITORS:
+        return Action.READ if arguments.get("command") == "view" else Action.WRITE
+    if name.startswith("browser"):
+        return Action.FETCH
+    return _ACTIONS.get(name, Action.COMMAND)
+
+
 def _path(arguments: Fields) -> str:
-    return string(*map(arguments.get, _PATHS))
+    return first_string(arguments, *_PATHS)
 
 
 def _command(arguments: Fields) -> str | None:
     if arguments.get("is_input") in (True, "true"):  # Keys for a program that is running.
         return None
     given = arguments.get("command") or arguments.get("cmd") or arguments.get("keystrokes")
-    if words := [word for word in items(given) if isinstance(word, str)]:
-        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
-    return string(given).strip() or None
+    match [word for word in items(given) if isinstance(word, str)]:
+        case []:
+            return string(given).strip() or None
+        case [_, "-c" | "-lc", script]:
+            return script
+        case words:
+            return shlex.join(words)
 
 
-def _patched(arguments: Fields, root: str) -> tuple[FileDiff, ...]:
-    patch = string(*map(arguments.get, ("patch", "patchText", "input")))
-    is_patch = "*** Begin Patch" in patch[:200]
-    return patch_diffs(patch, lambda path: relative_path(path, root)) if is_patch else ()
+def _patch_diffs(arguments: Fields, root: str) -> tuple[FileDiff, ...]:
+    patch = first_string(arguments, "patch", "patchText", "input")
+    if "*** Begin Patch" not in patch[:200]:
+        return ()
+    return patch_diffs(patch, lambda path: relative_path(path, root))
 
 
 def asked_diff(arguments: Fields, output: str, root: str) -> tuple[FileDiff, ...]:
-    """For an editing tool that succeeded: as much of its change as its arguments tell."""
-    if diffs := _patched(arguments, root):
+    """Gives as much of a successful edit's change as its arguments tell."""
+    diffs = _patch_diffs(arguments, root)
+    if diffs or not _path(arguments):
         return diffs
-    if not _path(arguments):
-        return ()
-    path, hunks = relative_path(_path(arguments), root), []
+    path = relative_path(_path(arguments), root)
     if output.startswith(("File created successfully", "Successfully created")):
         content = arguments.get("file_text", arguments.get("content"))
-        known = isinstance(content, str)
-        return (
-            file_diffs.created(path, string(content))
-            if known
-            else file_diffs.missing(path, Change.ADDED),
-        )
+        if isinstance(content, str):
+            return (file_diffs.created(path, content),)
+        return (file_diffs.missing(path, Change.ADDED),)
+    hunks = []
     for edit in map(fields, items(arguments.get("edits")) or [arguments]):
-        old = string(*map(edit.get, ("old_str", "old_string", "oldString")))
-        new = string(*map(edit.get, ("new_str", "new_string", "newString", "insert_text")))
+        old = first_string(edit, "old_str", "old_string", "oldString")
+        new = first_string(edit, "new_str", "new_string", "newString", "insert_text")
         if old != new:
             hunks.append(file_diffs.replacement_hunk(old, new))
-    return (
-        file_diffs.clipped(path, Change.MODIFIED, hunks) if hunks else file_diffs.missing(path),
-    )
+    return (file_diffs.clipped_or_missing(path, Change.MODIFIED, hunks),)

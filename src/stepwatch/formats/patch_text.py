@@ -14,29 +14,34 @@ def git_diffs(patch: str) -> tuple[FileDiff, ...]:
 
 
 def _git_diff(part: str) -> FileDiff:
+    """Reads one file's diff, from the text that follows its `diff --git`."""
     head = part.partition("\n@@ ")[0]
-    names = head.partition("\n")[0]
-    path = _name(_after("+++ ", head) or names[len(names) // 2 + 1 :]).removeprefix("b/")
-    change, old = Change.MODIFIED, None
+    both_names = head.partition("\n")[0]
+    second_name = both_names[len(both_names) // 2 + 1 :]
+    path = _unquoted(_rest_of_line("+++ ", head) or second_name).removeprefix("b/")
+    renamed = _rest_of_line("rename to ", head)
+    change, old_path = Change.MODIFIED, None
     if "\nnew file mode" in head:
         change = Change.ADDED
     elif "\ndeleted file mode" in head:
-        change, path = Change.DELETED, _name(names[len(names) // 2 + 1 :]).removeprefix("b/")
-    elif renamed := _after("rename to ", head):
-        change, path, old = Change.RENAMED, _name(renamed), _name(_after("rename from ", head))
+        change, path = Change.DELETED, _unquoted(second_name).removeprefix("b/")
+    elif renamed:
+        change, path = Change.RENAMED, _unquoted(renamed)
+        old_path = _unquoted(_rest_of_line("rename from ", head))
     diff = file_diffs.clipped(path, change, file_diffs.unified_hunks(part))
     binary = "\nBinary files " in head or "\nGIT binary patch" in head
-    mode = _after("new mode ", head)
-    note = diff.note or (clip(f"mode {mode}") if mode else "")
-    return FileDiff(path, change, diff.hunks, old, binary, note)
+    note, mode = diff.note, _rest_of_line("new mode ", head)
+    if mode and not note:
+        note = clip(f"mode {mode}")
+    return FileDiff(path, change, diff.hunks, old_path, binary, note)
 
 
-def _after(start: str, head: str) -> str:
+def _rest_of_line(start: str, head: str) -> str:
     return head.partition("\n" + start)[2].partition("\n")[0]
 
 
-def _name(name: str) -> str:
-    """Git quotes a name that is not plain ASCII."""
+def _unquoted(name: str) -> str:
+    """Reads a name in a diff. Git quotes one that is not plain ASCII."""
     name = name.rstrip("\t")
     if name.startswith('"') and name.isascii():
         try:
@@ -47,7 +52,7 @@ def _name(name: str) -> str:
 
 
 def unplaced_hunks(text: str) -> list[Hunk]:
-    """Of one file. A model's line numbers, where it gives any, are not to be trusted."""
+    """Reads one file's hunks without line numbers, since a model's are not to be trusted."""
     hunks = []
     for piece in re.split(r"(?m)^@@.*\n?", text):
         lines = [line or " " for line in piece.strip("\n").split("\n") if line[:1] in " +-"]

@@ -38,11 +38,13 @@ class Format(Struct, frozen=True):
     """A reader for each run that the file holds, oldest first."""
     recognises_folder: Callable[[Path], bool] = lambda folder: False
     """For a format whose session is a folder of files."""
+    session_inside: Callable[[Path], Reader | None] = lambda path: None
+    """Opens `FILE/NAME`, for a format that keeps named sessions in one file."""
     traits: AgentTraits = AgentTraits()
 
 
 class RereadingReader(ABC):
-    """For a file that its agent writes anew each time. What was told before is not told again."""
+    """Reads a file that its agent writes anew each time, and tells each event only once."""
 
     format: str
 
@@ -57,12 +59,13 @@ class RereadingReader(ABC):
         """All that the file holds now. May raise `StepwatchError` while it is half written."""
 
     def version(self) -> object:
-        """Changes when the session does."""
+        """Gives a value that changes when the session does."""
         return version_of(self.path.stat())
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         try:
-            if (version := (self.version(), final)) == self._read:
+            version = self.version(), final
+            if version == self._read:
                 return
             events = list(self.events(final=final))
         except (OSError, StepwatchError):
@@ -77,7 +80,7 @@ class RereadingReader(ABC):
 
 
 def event_key(event: ev.Event) -> object:
-    """Without its time, which some agents change as they rewrite a record."""
+    """Identifies an event without its time, which some agents change as they rewrite a record."""
     match event:
         case ev.CallStarted():
             return "started", event.call.id

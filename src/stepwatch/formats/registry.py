@@ -43,7 +43,7 @@ class Session(Struct, frozen=True):
     """One for each run that it holds. Each can be read only once."""
 
     def events(self, only: int | None = None) -> Iterator[ev.Event]:
-        """As one run: all that it holds, one after another, or only one of them."""
+        """Yields one run's events: of all that it holds, one after another, or of only one."""
         readers = self.readers if only is None else [self.readers[only]]
         events, early, at = _joined(readers), [], 0.0
         for event in events:
@@ -71,7 +71,7 @@ def _one_after_another(readers: Sequence[Reader]) -> Iterator[ev.Event]:
 
 
 def _with_id_prefix(event: ev.Event, prefix: str) -> ev.Event:
-    """Each run counts its ids from the start."""
+    """Makes an event's ids unique among runs, each of which counts them from the start."""
     match event:
         case ev.CallStarted(call=call):
             parent = call.parent and prefix + call.parent
@@ -82,7 +82,7 @@ def _with_id_prefix(event: ev.Event, prefix: str) -> ev.Event:
 
 
 def formats() -> Iterator[Format]:
-    """Each is imported only once those before it have been asked."""
+    """Yields the known formats. Each is imported only once those before it have been asked."""
     return (import_module(f"stepwatch.formats.{name}").FORMAT for name in _MODULES)
 
 
@@ -107,21 +107,22 @@ def project_settings() -> list[str]:
 
 
 def find_session(path: Path) -> Session:
-    """What is no session raises at once."""
+    """Opens the session at a path, or raises at once if there is none."""
     with suppress(OSError):  # The cause is told below.
         if path.parent.is_file():
-            from stepwatch.formats import opencode
-
-            if reader := opencode.session_in(path):
-                return Session(opencode.FORMAT, [reader])
+            for format in formats():
+                reader = format.session_inside(path)
+                if reader:
+                    return Session(format, [reader])
     path, format = _format_of(path)
-    if not (readers := format.runs(path)):
+    readers = format.runs(path)
+    if not readers:
         raise StepwatchError(f"{inert(str(path))} holds no run", _formats_hint())
     return Session(format, readers)
 
 
 def open_session(path: Path) -> Reader:
-    """Its latest run."""
+    """Gives the reader of a session's latest run."""
     return find_session(path).readers[-1]
 
 
@@ -151,7 +152,8 @@ def _format_of(path: Path) -> tuple[Path, Format]:
             raise StepwatchError(f"{name} is not a regular file", "save the session to a file")
         if stat.S_ISREG(mode):
             path.open("rb").close()
-        if format := _recognised(path):
+        format = _recognised(path)
+        if format:
             return path, format
         if stat.S_ISDIR(mode):
             return _only_session_in(path)
@@ -170,7 +172,8 @@ def _only_session_in(folder: Path) -> tuple[Path, Format]:
     found, refusal = [], None
     for path in islice(inside, _MAX_FOLDER_ENTRIES):
         try:
-            if format := _recognised(path):
+            format = _recognised(path)
+            if format:
                 found.append((path, format))
         except StepwatchError as error:  # A large archive must not hide the session beside it.
             refusal = error

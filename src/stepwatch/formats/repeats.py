@@ -4,7 +4,7 @@ from collections import Counter
 
 
 class RepeatFilter:
-    """A thing with no id may rightly repeat, so it counts as often as one reading has it."""
+    """Filters out repeats. What has no id may rightly come as often as one reading has it."""
 
     def __init__(self) -> None:
         self._ever = Counter[object]()
@@ -12,11 +12,18 @@ class RepeatFilter:
         self._reading = 0
 
     def is_new(self, key: object, reading: int, *, may_repeat: bool = True) -> bool:
-        """`reading` is a number that changes whenever the file is read from its start."""
+        """Counts a key, and tells whether it is new.
+
+        `reading` is a number that changes whenever the file is read from its start.
+        """
         if reading != self._reading:
             self._reading = reading
             self._now.clear()
-        self._now[key] = self._now[key] + 1 if may_repeat else 1
-        new = self._now[key] > self._ever[key]
-        self._ever[key] += new
-        return new
+        if may_repeat:
+            self._now[key] += 1
+        else:
+            self._now[key] = 1
+        if self._now[key] <= self._ever[key]:
+            return False
+        self._ever[key] += 1
+        return True

@@ -19,8 +19,8 @@ DAMAGED_LINE = b""
 """Stands for a line past the limit, or the rest of a broken gzip file. No real line is empty."""
 
 # Reads start small because a session may have hundreds of files, each waiting for its turn.
-_FIRST_READ, _LARGEST_READ = 2**13, 2**18
-_MARK = 256
+_FIRST_READ, _MAX_READ = 2**13, 2**18
+_FINGERPRINT_BYTES = 256
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -55,10 +55,10 @@ class Tail:
 
     def __iter__(self) -> Iterator[bytes]:
         ready = self._ready
-        while ready or self._fill():
+        while ready or self._fill_ready():
             yield ready.popleft()
 
-    def _fill(self) -> bool:
+    def _fill_ready(self) -> bool:
         while not self._ready:
             try:
                 text = self._decoder.take()
@@ -73,7 +73,7 @@ class Tail:
         return True
 
     def first(self, count: int) -> Iterator[bytes]:
-        """Enough to tell a format by. A line past the limit ends them: it may have no end."""
+        """Gives the first lines, up to one that is past the limit and so may have no end."""
         return takewhile(lambda line: line != DAMAGED_LINE, islice(self, count))
 
     def unfinished(self) -> bytes:
@@ -100,14 +100,14 @@ class Tail:
             self._exhausted = version
             return False
         self._offset += len(data)
-        self._first = (self._first + data[:_MARK])[:_MARK]
-        self._last = (self._last + data[-_MARK:])[-_MARK:]
-        self._read_size = min(self._read_size * 2, _LARGEST_READ)
+        self._first = (self._first + data[:_FINGERPRINT_BYTES])[:_FINGERPRINT_BYTES]
+        self._last = (self._last + data[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]
+        self._read_size = min(self._read_size * 2, _MAX_READ)
         self._decoder.feed(data)
         return True
 
     def _continues(self, fd: int) -> bool:
-        """Judged by content, as a file that is rewritten in place keeps its inode and may grow."""
+        """Whether the file still holds what was read. One rewritten in place keeps its inode."""
         return (
             os.pread(fd, len(self._first), 0) == self._first
             and os.pread(fd, len(self._last), self._offset - len(self._last)) == self._last
@@ -118,6 +118,7 @@ class Tail:
             text = self._with_newlines(text)
         lines = BytesIO(text).readlines()  # `split` looks at each byte by itself.
         rest = b"" if text.endswith(b"\n") else lines.pop()
+        # These may go on from an unfinished line, or be past the limit.
         doubtful = 1 if len(text) <= self._limit else len(lines)
         for line in lines[:doubtful]:
             self._extend(line[:-1])
@@ -131,7 +132,7 @@ class Tail:
         self._ready.extend(lines if self._verbatim else filter(None, map(bytes.strip, lines)))
 
     def _with_newlines(self, text: bytes) -> bytes:
-        """CR alone ends a line, until one that is not blank has ended in LF."""
+        """Turns CR into LF, until a line that is not blank has ended in LF."""
         blanks = 0 if self._had_text else len(text) - len(text.lstrip())
         newline = text.find(b"\n", blanks)
         self._had_text, self._had_newline = blanks < len(text), newline >= 0
@@ -139,6 +140,7 @@ class Tail:
         return text[:end].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + text[end:]
 
     def _extend(self, piece: bytes) -> None:
+        """Adds to the unfinished line, and gives that line up once it is past the limit."""
         if self._dropping:
             return
         if len(self._partial) + len(piece) > self._limit:
@@ -181,7 +183,7 @@ class Decoder:
             if self._inflater.eof:  # Appending to a gzip file adds a member.
                 self._inflater = zlib.decompressobj(wbits=31)
             try:
-                data = self._inflater.decompress(self._raw, _LARGEST_READ)
+                data = self._inflater.decompress(self._raw, _MAX_READ)
             except zlib.error:
                 self._broken = True
                 raise

@@ -37,7 +37,7 @@ class _History:
 
 
 def _runs(path: Path) -> list[AppendedRun]:
-    """The history does not name its project, but Aider keeps it at the root of the repo."""
+    """Gives the history's runs. It names no project, but Aider keeps it at the repo's root."""
     folder = path.resolve().parent
     at_home = path.name == ".aider.chat.history.md" and (folder / ".git").exists()
     return appended_runs("aider", path, lambda: _History(str(folder) if at_home else None))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from stepwatch.formats import model_api, untyped
-from stepwatch.formats.aider.entries import Author, HistoryEntry
+from stepwatch.formats.aider.entries import EntryKind, HistoryEntry
 from stepwatch.formats.aider.reply import Edit, Reply, diff_of, read_reply
 from stepwatch.formats.appended import RunStart
 from stepwatch.formats.calls import make_call, relative_path
@@ -39,7 +39,7 @@ _INSTRUCTIONS = re.compile(r"(?i)y/n/instructions[])]:? (?![yn]$|yes$|no$)(.+)")
 
 class AiderChat:
     def __init__(self, cwd: str | None) -> None:
-        self._cwd, self._part, self._at = cwd, RunStart("", cwd), 0.0
+        self._cwd, self._start, self._at = cwd, RunStart("", cwd), 0.0
         self._ids = Counter[str]()
         self._model, self._whole_files = "", False
         self._reply, self._created = Reply(), set[str]()
@@ -55,39 +55,38 @@ class AiderChat:
         """The user's own command, and whether it is a test whose failure goes to the model."""
 
     def read(self, entry: HistoryEntry) -> Iterator[ev.Event | RunStart]:
-        if entry.by == Author.START:
+        if entry.kind == EntryKind.START:
             yield from self.end_turn()
-            self._part, self._at = RunStart(entry.text, self._cwd), untyped.seconds(entry.text)
+            self._start, self._at = RunStart(entry.text, self._cwd), untyped.seconds(entry.text)
             self._reply, self._model, self._whole_files, self._asked = Reply(), "", False, ""
-            yield self._part
+            yield self._start
             return
-        if not self._part.key:  # An excerpt.
-            self._part.key = "excerpt"
-            yield self._part
-        if entry.by == Author.USER and "? (Y)es/(N)o" in entry.text and "\n" not in entry.text:
-            return  # An answer for a whole group of questions is echoed as if it were typed.
-        if entry.by == Author.USER:
+        if not self._start.key:  # An excerpt.
+            self._start.key = "excerpt"
+            yield self._start
+        if entry.kind == EntryKind.MODEL:
+            yield from self._model_reply(entry.text)
+        elif entry.kind == EntryKind.AIDER:
+            yield from self._aider_message(entry.text)
+        elif not _is_echoed_answer(entry.text):
             yield from self.end_turn()
             yield from self._user(entry.text.strip())
-        elif entry.by == Author.MODEL:
-            yield from self._settle(answered=True)
-            yield from model_api.said_events(self._at, self._closing or "")
-            self._reply, self._created = read_reply(entry.text, self._whole_files), set()
-            self._before, self._closing, self._asked = self._reply.before, self._reply.after, ""
-            # With the reply, since older versions print no count of tokens after it.
-            yield from model_api.token_events(
-                self._at, self._id("reply", entry.text), (0, 0), self._model
-            )
-            yield from model_api.said_events(self._at, self._reply.before)
-            if self._interrupted:
-                yield from model_api.said_events(self._at, self._closing)
-                yield ev.TurnEnded(self._at, interrupted=True)
-                self._closing, self._interrupted = None, False
-        else:
-            yield from self._aider(entry.text)
+
+    def _model_reply(self, text: str) -> Iterator[ev.Event]:
+        yield from self._end_pending(answered=True)
+        yield from model_api.said_events(self._at, self._closing or "")
+        self._reply, self._created = read_reply(text, self._whole_files), set()
+        self._before, self._closing, self._asked = self._reply.before, self._reply.after, ""
+        # The model is named here, since older versions print no count of tokens after a reply.
+        yield from model_api.token_events(self._at, self._id("reply", text), (0, 0), self._model)
+        yield from model_api.said_events(self._at, self._reply.before)
+        if self._interrupted:
+            yield from model_api.said_events(self._at, self._closing)
+            yield ev.TurnEnded(self._at, interrupted=True)
+            self._closing, self._interrupted = None, False
 
     def end_turn(self, final: bool = False) -> Iterator[ev.Event]:
-        yield from self._settle(cut_short=final)
+        yield from self._end_pending(cut_short=final)
         if self._closing is not None:
             # It has no turn of its own after its edits, so its words before them count too.
             yield from model_api.said_events(self._at, self._closing)
@@ -96,74 +95,95 @@ class AiderChat:
         self._closing, self._interrupted = None, False
 
     def _id(self, *content: str) -> str:
-        """Not by its place alone, which another takes once the history has been cut short."""
-        self._ids[key := f"{self._part.key} {model_api.content_id(*content)}"] += 1
+        """Makes an id from content too, since places shift once the history has been cut short."""
+        key = f"{self._start.key} {model_api.content_id(*content)}"
+        self._ids[key] += 1
         return f"{key} {self._ids[key]}"
 
     def _user(self, text: str) -> Iterator[ev.Event]:
-        if found := _RUNS.match(text):
-            command = ("git " if found[1] == "git" else "") + text[found.end() :].strip()
-            self._running = self._id(command), found[1] == "test" and bool(command)
+        """Reads what the user typed: a command to run, or a prompt."""
+        runs = _RUNS.match(text)
+        if runs:
+            command = text[runs.end() :].strip()
+            if runs[1] == "git":
+                command = f"git {command}"
+            self._running = self._id(command), runs[1] == "test" and bool(command)
             yield self._shell(self._running[0], command)
-        elif (found := _ASKS.match(text)) or not text.startswith(("/", "<blank>")):
-            text = text[found.end() :] if found else text
-            if text and text != self._asked:  # `/ask` saves its question twice.
-                yield ev.Prompted(self._at, clip(text))
-            self._asked = text if found else ""
+            return
+        asks = _ASKS.match(text)
+        if asks:
+            text = text[asks.end() :]
+        elif text.startswith(("/", "<blank>")):
+            return
+        if text not in ("", self._asked):  # `/ask` saves its question twice.
+            yield ev.Prompted(self._at, clip(text))
+        self._asked = text if asks else ""
 
-    def _aider(self, text: str) -> Iterator[ev.Event]:
-        last = self._notes[-1] if self._notes else ""
-        if found := _TOKENS.match(text):
-            sent, received = (
-                round(float(found[n].replace(",", "")) * _SCALES[found[n + 1]]) for n in (1, 3)
-            )
-            yield from self._settle(answered=True)
-            yield from model_api.token_events(self._at, self._id(text), (sent, received))
+    def _aider_message(self, text: str) -> Iterator[ev.Event]:
+        """Reads what Aider printed."""
+        tokens = _TOKENS.match(text)
+        if tokens:
+            used = _scaled(tokens[1], tokens[2]), _scaled(tokens[3], tokens[4])
+            yield from self._end_pending(answered=True)
+            yield from model_api.token_events(self._at, self._id(text), used)
         elif text.startswith("^C"):  # If it cuts a reply short, that is saved after it.
             self._interrupted = True
-            yield from self._settle(cut_short=True)
+            yield from self._end_pending(cut_short=True)
         elif self._running:
             self._notes.append(text)
-        elif found := _EDITED.match(text):
-            yield from self._settle()
-            outcome = Outcome.OK if found[1] == "Applied edit" else Outcome.DENIED
-            yield from self._edit(found[2], self._reply.edits_of(found[2]), outcome)
-            self._reply.edits = [edit for edit in self._reply.edits if edit.path != found[2]]
-        elif found := _CREATES.match(text):
-            self._created.add(found[1] or found[2] or last)
+        else:
+            yield from self._step_message(text)
+
+    def _step_message(self, text: str) -> Iterator[ev.Event]:
+        """Reads a message on an edit or a command, and passes any other on."""
+        previous = self._notes[-1] if self._notes else ""
+        edited, created = _EDITED.match(text), _CREATES.match(text)
+        if edited:
+            yield from self._end_pending()
+            verb, name = edited.groups()
+            outcome = Outcome.OK if verb == "Applied edit" else Outcome.DENIED
+            yield from self._edit(name, self._reply.edits_of(name), outcome)
+            self._reply.edits = [edit for edit in self._reply.edits if edit.path != name]
+        elif created:
+            self._created.add(untyped.string(*created.groups(), previous))
         elif text.startswith(_MALFORMED):
-            yield from self._settle()
+            yield from self._end_pending()
             self._malformed = True
         elif text.startswith("Run shell command"):
-            yield from self._settle()
+            yield from self._end_pending()
             if text.lower().endswith((" y", " yes", " a", "]", ":")):
-                self._approved = last
-            elif last:
-                yield from self._command(last, Outcome.DENIED)
+                self._approved = previous
+            elif previous:
+                yield from self._command(previous, Outcome.DENIED)
         elif text.startswith("Running ") and self._approved is not None:
             self._notes, self._approved = [], ""
-            yield from self._command(text[8:].strip(), Outcome.UNKNOWN)
+            yield from self._command(text.removeprefix("Running ").strip(), Outcome.UNKNOWN)
         elif text.startswith(("Attempt to fix lint errors", "Attempt to fix test errors")):
             yield from self._check_failed("lint" if "lint" in text else "test")
+        else:
+            yield from self._session_message(text)
+
+    def _session_message(self, text: str) -> Iterator[ev.Event]:
+        """Reads a message on the session as a whole, and keeps an unknown one as a note."""
+        model = _MODEL.match(text)
+        if model:
+            if model[1] != "Editor model":
+                self._model = model_api.model_name(model[2])
+            self._whole_files = "whole edit format" in text or " edit format" not in text
         elif text.startswith("Removed: "):
-            yield ev.Noticed(self._at, f"undid commit {one_line(text[9:])}")
+            yield ev.Noticed(self._at, f"undid commit {one_line(text.removeprefix('Removed: '))}")
         elif text == "Finished summarizing chat history.":
             yield ev.Compacted(self._at)
         elif text.startswith("Git working dir: "):
-            self._part.cwd = text.partition(": ")[2]
-        elif found := _MODEL.match(text):
-            self._model = (
-                self._model if found[1] == "Editor model" else model_api.model_name(found[2])
-            )
-            self._whole_files = "whole edit format" in text or " edit format" not in text
+            self._start.cwd = text.partition(": ")[2]
         elif text.startswith(("Commit ", "You can use /undo")):
-            yield from self._settle()
+            yield from self._end_pending()
         elif text.startswith(("litellm.", "Unexpected error:")):
             yield ev.Noticed(self._at, one_line(text))
         else:
             self._notes.append(text)
 
-    def _settle(self, answered: bool = False, cut_short: bool = False) -> Iterator[ev.Event]:
+    def _end_pending(self, answered: bool = False, cut_short: bool = False) -> Iterator[ev.Event]:
         """Ends what was waiting for the rest of Aider's lines."""
         notes, self._notes = self._notes, []
         if self._running:
@@ -177,21 +197,26 @@ class AiderChat:
     def _end_command(
         self, id: str, is_test: bool, notes: list[str], answered: bool, cut_short: bool
     ) -> Iterator[ev.Event]:
+        """Ends the user's own command. A test failed if its output went to the model."""
         asked = next((n for n, note in enumerate(notes) if _ABOUT_OUTPUT.match(note)), len(notes))
         printed = [note for note in notes[:asked] if not _ADDED.match(note)]
-        # Some versions save the output whole, and then again line by line.
-        output = printed[0] if printed and "\n" in printed[0] else "\n".join(printed)
+        output = "\n".join(printed)
+        if printed and "\n" in printed[0]:  # Some versions save it whole, and then line by line.
+            output = printed[0]
         outcome = Outcome.UNKNOWN
-        if is_test and (answered or any(map(_ADDED.match, notes))):
-            outcome = Outcome.FAILED
-        elif is_test and not cut_short and output == "".join(printed):
-            outcome = Outcome.OK
+        if is_test:
+            if answered or any(map(_ADDED.match, notes)):
+                outcome = Outcome.FAILED
+            elif not cut_short and output == "".join(printed):
+                outcome = Outcome.OK
         yield ev.CallEnded(self._at, id, outcome, clip(output))
-        if asked < len(notes) and (found := _INSTRUCTIONS.search(notes[asked])):
-            yield ev.Prompted(self._at, clip(found[1].strip()))
+        if asked < len(notes):
+            instructions = _INSTRUCTIONS.search(notes[asked])
+            if instructions:
+                yield ev.Prompted(self._at, clip(instructions[1].strip()))
 
     def _failed_edits(self, error: str) -> Iterator[ev.Event]:
-        """Aider names only the blocks that failed, though it has applied the others."""
+        """Yields the edits of a reply that went wrong. Aider names only those that failed."""
         edits, packed = self._reply.edits, "".join(error.split())
         named = [found[1] or found[2] for found in _NO_MATCH.finditer(error)]
         if "applied successfully" in error:
@@ -207,7 +232,7 @@ class AiderChat:
             yield ev.Noticed(self._at, "Aider could not read the model's edit")
 
     def _check_failed(self, kind: str) -> Iterator[ev.Event]:
-        """Of the checks that Aider runs by itself, only those that fail leave a trace."""
+        """Yields a check that Aider ran by itself. Only those that fail leave a trace."""
         output = "\n".join(self._notes)
         self._notes = []
         found = re.search(r"(?m)^## Running: (.+)", output)
@@ -223,14 +248,15 @@ class AiderChat:
         return ev.CallStarted(self._at, call)
 
     def _command(self, command: str, outcome: Outcome) -> Iterator[ev.Event]:
-        yield self._shell(id := self._id(command), command)
+        id = self._id(command)
+        yield self._shell(id, command)
         yield ev.CallEnded(self._at, id, outcome)
 
     def _edit(
         self, name: str, edits: list[Edit], outcome: Outcome, output: str = ""
     ) -> Iterator[ev.Event]:
         id = self._id(name, *(edit.new for edit in edits))
-        path = relative_path(name, self._part.cwd or "")
+        path = relative_path(name, self._start.cwd or "")
         asked = [{"search": e.old or "", "replace": e.new} for e in edits if not e.diff]
         arguments = {"path": path, "edits": asked}
         yield ev.CallStarted(
@@ -238,3 +264,13 @@ class AiderChat:
         )
         diffs = (diff_of(path, edits, name in self._created),) if outcome == Outcome.OK else ()
         yield ev.CallEnded(self._at, id, outcome, clip(output), diffs)
+
+
+def _is_echoed_answer(text: str) -> bool:
+    """Whether this is an answer to a group of questions, which is saved as if it were typed."""
+    return "? (Y)es/(N)o" in text and "\n" not in text
+
+
+def _scaled(number: str, unit: str) -> int:
+    """Reads a count such as `1,234` or `2.5k`."""
+    return round(float(number.replace(",", "")) * _SCALES[unit])

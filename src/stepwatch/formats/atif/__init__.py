@@ -45,26 +45,33 @@ class AtifReader(RereadingReader):
             yield from self._agent(document, AgentSteps(self.cwd or "", MAIN, None), 0)
 
     def _agent(self, document: Fields, steps: AgentSteps, depth: int) -> Iterator[ev.Event]:
-        while document:
-            embedded = [fields(each) for each in items(document.get("subagent_trajectories"))]
-            for item in steps.read(document):
-                if isinstance(item, SubagentReference):
-                    yield from self._subagent(item, embedded, steps, depth)
-                else:
-                    yield item
-            while embedded and self._final:
-                yield from self._subagent(
-                    SubagentReference(embedded[0], None), embedded, steps, depth
-                )
-            totals, following = document, string(document.get("continued_trajectory_ref"))
-            if not following or not (document := self._beside(following)):
-                yield from steps.totals(fields(totals, "final_metrics"))
-                if self._final:
-                    yield from steps.finish(cut_short=bool(following))
-                if self._final and following:
-                    name = one_line(following)
-                    yield ev.Noticed(steps.at, f"it goes on in {name}, which cannot be read here")
-                return
+        """Yields one agent's events, from its trajectory and the files that continue it."""
+        if not document:
+            return
+        while True:
+            yield from self._trajectory(document, steps, depth)
+            following = string(document.get("continued_trajectory_ref"))
+            continuation = self._beside(following) if following else {}
+            if not continuation:
+                break
+            document = continuation
+        yield from steps.totals(fields(document, "final_metrics"))
+        if self._final:
+            yield from steps.finish(cut_short=bool(following))
+            if following:
+                name = one_line(following)
+                yield ev.Noticed(steps.at, f"it goes on in {name}, which cannot be read here")
+
+    def _trajectory(self, document: Fields, steps: AgentSteps, depth: int) -> Iterator[ev.Event]:
+        """Yields one file's events. Embedded subagents that no step refers to come last."""
+        embedded = [fields(each) for each in items(document.get("subagent_trajectories"))]
+        for item in steps.read(document):
+            if isinstance(item, SubagentReference):
+                yield from self._subagent(item, embedded, steps, depth)
+            else:
+                yield item
+        while embedded and self._final:
+            yield from self._subagent(SubagentReference(embedded[0], None), embedded, steps, depth)
 
     def _subagent(
         self, sub: SubagentReference, embedded: list[Fields], above: AgentSteps, depth: int
@@ -87,7 +94,7 @@ class AtifReader(RereadingReader):
                 yield event
 
     def _beside(self, name: str) -> Fields:
-        """A session is not trusted to name a file outside its own folder."""
+        """Reads a file that the session names, unless it lies outside the session's own folder."""
         folder = self.path.resolve().parent
         for guess in dict.fromkeys([name, name.rpartition("/")[2]]):
             try:

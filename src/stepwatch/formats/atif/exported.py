@@ -21,7 +21,7 @@ E = TypeVar("E", bound=StrEnum)
 
 
 def is_exported(document: Fields) -> bool:
-    """Not if another tool has added steps since."""
+    """Whether stepwatch wrote a trajectory, and no other tool has added steps since."""
     return bool(_our_extra(document)) and all(map(_our_extra, items(document.get("steps"))))
 
 
@@ -42,12 +42,17 @@ def exported_events(document: Fields) -> Iterator[ev.Event]:
         results = objects(fields(step, "observation").get("results"))
         by_call = {string(result.get("source_call_id")): result for result in results}
         calls = objects(step.get("tool_calls"))
-        batch = f"reply-{count(_our_extra(step).get('order'))}" * (len(calls) > 1)
+        batch = ""
+        if len(calls) > 1:
+            batch = f"reply-{count(_our_extra(step).get('order'))}"
         for given in calls:
             result = by_call.get(string(given.get("tool_call_id")), {})
-            if (so_far := count(_our_extra(result).get("tokens"))) != used:
-                yield ev.TokensUsed(at, "total", used := so_far, 0, model)
-            yield ev.CallStarted(at, call := _call(given, agent), batch)
+            so_far = count(_our_extra(result).get("tokens"))
+            if so_far != used:
+                used = so_far
+                yield ev.TokensUsed(at, "total", used, 0, model)
+            call = _call(given, agent)
+            yield ev.CallStarted(at, call, batch)
             yield _end(at, call, result)
     yield from model_api.token_events(at, "total", (sent, received), model)
 
@@ -65,7 +70,7 @@ def _texts(value: object) -> tuple[str, ...]:
 
 
 def _text(value: object) -> str:
-    """What was clipped once, or has grown by its placeholders, is not clipped again."""
+    """Gives a text, without clipping again what was clipped once or has grown by placeholders."""
     return clip(string(value), 2**17)
 
 
@@ -75,8 +80,10 @@ def _remark(at: float, agent: str, step: Fields) -> Iterator[ev.Event]:
         case RemarkKind.PROMPT:
             yield ev.Prompted(at, text)
         case RemarkKind.MESSAGE:
-            yield from [ev.Said(at, text, agent)] * bool(text)
-            yield from [ev.TurnEnded(at, text)] * bool(own.get("ends_turn"))
+            if text:
+                yield ev.Said(at, text, agent)
+            if own.get("ends_turn"):
+                yield ev.TurnEnded(at, text)
         case "turn_end":
             yield ev.TurnEnded(at, _text(own.get("closing")), has_rows=True)
         case RemarkKind.NOTICE if "context_management" in fields(step, "extra"):

@@ -12,6 +12,7 @@ from stepwatch.formats.named_tools import asked_diff, ends_turn, named_call, too
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 
 _INJECTED = (
@@ -37,7 +38,7 @@ class AgentSteps:
     def __init__(self, root: str, agent: str, parent: str | None) -> None:
         self.at = 0.0
         self._root, self._agent, self._parent = root, agent, parent
-        self._mark = agent
+        self._history_id = agent
         self._open: dict[str, tuple[Call, Fields]] = {}
         self._latest: list[str] = []
         """The calls of the last step that had any. A result with no id is theirs."""
@@ -47,59 +48,72 @@ class AgentSteps:
         self._prompted = self._counted = False
 
     def read(self, document: Fields) -> Iterator[ev.Event | SubagentReference]:
+        default_model = fields(document, "agent").get("model_name")
         for step in items(document.get("steps")):
-            if not isinstance(step, dict):
+            if isinstance(step, dict):
+                yield from self._step(step, default_model)
+            else:
                 yield ev.Skipped(self.at)
-                continue
-            source, text = string(step.get("source")), content_text(step.get("message"))
-            calls = [fields(call) for call in items(step.get("tool_calls"))]
-            ids = [string(call.get("tool_call_id")) for call in calls]
-            number = untyped.whole_number(step.get("step_id"))
-            key = number, source, hash(text), string(step.get("timestamp")), *ids
-            copied = step.get("is_copied_context") and (self._prompted or source != "user")
-            if copied or (number is not None and key in self._seen):
-                continue
-            self._seen.add(key)
-            self.at = untyped.seconds(step.get("timestamp")) or self.at
-            self._mark = model_api.content_id(self._mark, text, *ids)
-            compacts = "context_management" in fields(step, "extra") or (
-                source == "system" and text.startswith("Performed context summarization")
-            )
-            if source == "agent":
-                names = step.get("model_name"), fields(document, "agent").get("model_name")
-                model = model_api.model_name(*names) if self._agent == MAIN else ""
-                yield from self._reply(step, text, calls, model)
-            elif source == "user" and text.strip() and not text.lstrip().startswith(_INJECTED):
-                yield from self.finish()
-                self._prompted = True
-                if self._agent == MAIN:
-                    yield ev.Prompted(self.at, clip(task_of(text)))
-            if compacts and self._agent == MAIN:
-                self._closing = None
-                yield ev.Compacted(self.at)
-            yield from self._observe(step, compacts)
+
+    def _step(self, step: Fields, default_model: object) -> Iterator[ev.Event | SubagentReference]:
+        source, text = string(step.get("source")), content_text(step.get("message"))
+        calls = [fields(call) for call in items(step.get("tool_calls"))]
+        ids = [string(call.get("tool_call_id")) for call in calls]
+        may_be_task = source == "user" and not self._prompted
+        if step.get("is_copied_context") and not may_be_task:
+            return
+        number = untyped.whole_number(step.get("step_id"))
+        key = number, source, hash(text), string(step.get("timestamp")), *ids
+        if number is not None and key in self._seen:
+            return
+        self._seen.add(key)
+        self.at = untyped.seconds(step.get("timestamp")) or self.at
+        self._history_id = model_api.content_id(self._history_id, text, *ids)
+        if source == "agent":
+            model = ""
+            if self._agent == MAIN:
+                model = model_api.model_name(step.get("model_name"), default_model)
+            yield from self._reply(step, text, calls, model)
+        elif source == "user":
+            yield from self._prompt(text)
+        compacts = _is_compaction(step, text)
+        if compacts and self._agent == MAIN:
+            self._closing = None
+            yield ev.Compacted(self.at)
+        yield from self._observe(step, compacts)
+
+    def _prompt(self, text: str) -> Iterator[ev.Event]:
+        if not text.strip() or text.lstrip().startswith(_INJECTED):
+            return
+        yield from self.finish()
+        self._prompted = True
+        if self._agent == MAIN:
+            yield ev.Prompted(self.at, clip(task_of(text)))
 
     def _reply(
         self, step: Fields, text: str, calls: list[Fields], model: str
     ) -> Iterator[ev.Event]:
         used = model_api.usage_of(fields(step, "metrics"))
         self._counted |= any(used)
-        yield from model_api.token_events(self.at, self._mark, used, model)
+        yield from model_api.token_events(self.at, self._history_id, used, model)
         text, goes_on = _words(text)
-        self._closing = None if calls or goes_on else text or self._closing
+        if calls or goes_on:
+            self._closing = None
+        elif text:
+            self._closing = text
         yield from model_api.said_events(self.at, text, self._agent)
         if calls:
             self._latest = []
         for n, given in enumerate(calls):
-            id, tool = (
-                string(given.get("tool_call_id"), f"#{n}"),
-                string(given.get("function_name")),
-            )
+            id = string(given.get("tool_call_id"), f"#{n}")
+            tool = string(given.get("function_name"))
             if id in self._latest:
                 continue
             raw = given.get("arguments")
-            arguments = model_api.json_object(raw) or ({"input": raw} if raw else {})
-            own = f"{model_api.content_id(self._mark, readable_text(arguments))}.{n}"
+            arguments = model_api.json_object(raw)
+            if raw and not arguments:
+                arguments = {"input": raw}
+            own = f"{model_api.content_id(self._history_id, readable_text(arguments))}.{n}"
             call = named_call(own, tool, arguments, self._root, self._agent, self._parent)
             self._open[id] = call, arguments
             self._latest.append(id)
@@ -108,52 +122,58 @@ class AgentSteps:
                 self._closing = string(arguments.get("message"), arguments.get("result"), text)
 
     def _observe(self, step: Fields, compacts: bool) -> Iterator[ev.Event | SubagentReference]:
+        """Ends the calls that a step has results for."""
         results = [fields(each) for each in items(fields(step, "observation").get("results"))]
         ids = [string(result.get("source_call_id")) for result in results]
-        unclaimed = [id for id in self._latest if id in self._open and id not in ids] * (
-            not compacts
-        )
-        if len(unclaimed) == ids.count(""):
-            ids = [id or unclaimed.pop(0) for id in ids]
-        elif unclaimed and "" in ids:  # One screen for several commands: it is shown once.
-            shells = [id for id in unclaimed if self._open[id][0].command]
-            last = (shells or unclaimed)[-1]
-            for id in unclaimed:
-                if id != last:
-                    yield self._end(id, [], {})
-            ids = [id or last for id in ids]
+        unanswered: list[str] = []
+        if not compacts:
+            ids, unanswered = self._guess_missing_ids(ids)
+        for id in unanswered:
+            yield self._end(id, [], {})
         grouped: dict[str, list[Fields]] = {}
         for id, result in zip(ids, results, strict=True):
             grouped.setdefault(id, []).append(result)
+        about_step = fields(step, "extra") if len(grouped) == 1 else {}
         for id, group in grouped.items():
             parent = self._open[id][0].id if id in self._open else None
             for result in group:
                 for ref in items(result.get("subagent_trajectory_ref")):
                     yield SubagentReference(fields(ref), parent, compacts)
             if parent:
-                yield self._end(id, group, fields(step, "extra") if len(grouped) == 1 else {})
+                yield self._end(id, group, about_step)
+
+    def _guess_missing_ids(self, ids: list[str]) -> tuple[list[str], list[str]]:
+        """Gives each result's call, with a guess where it names none, and the calls left over."""
+        unclaimed = [id for id in self._latest if id in self._open and id not in ids]
+        if len(unclaimed) == ids.count(""):
+            return [id or unclaimed.pop(0) for id in ids], []
+        if not unclaimed or "" not in ids:
+            return ids, []
+        # There is one screen for several commands, and it is shown once.
+        shells = [id for id in unclaimed if self._open[id][0].command]
+        last = (shells or unclaimed)[-1]
+        unclaimed.remove(last)
+        return [id or last for id in ids], unclaimed
 
     def _end(self, id: str, results: list[Fields], about_step: Fields) -> ev.CallEnded:
         call, arguments = self._open.pop(id)
         output = "\n".join(content_text(result.get("content")) for result in results)
-        extra = {**about_step, **fields(results[-1] if results else None, "extra")}
+        extra = dict(about_step)
+        if results:
+            extra.update(fields(results[-1], "extra"))
         code = None
         if call.command:
             code, output = command_result(output.removeprefix("New Terminal Output:\n"))
-        flag = extra.get("is_error", extra.get("tool_result_is_error"))
         code = untyped.whole_number(extra.get("exit_code"), extra.get("returncode"), code)
-        if flag is True or output.endswith("[error] tool reported failure"):
-            outcome = error_outcome(output)
-        elif code is not None or (call.action == Action.COMMAND and flag is not False):
-            outcome = outcome_of_exit_code(code)
-        else:
-            outcome = Outcome.FAILED if tool_failed(output) and flag is None else Outcome.OK
-        wrote = call.action == Action.WRITE and outcome == Outcome.OK
-        diffs = asked_diff(arguments, output, self._root) if wrote else ()
+        is_error = extra.get("is_error", extra.get("tool_result_is_error"))
+        outcome = _outcome(call, output, code, is_error)
+        diffs: tuple[FileDiff, ...] = ()
+        if call.action == Action.WRITE and outcome == Outcome.OK:
+            diffs = asked_diff(arguments, output, self._root)
         return ev.CallEnded(self.at, call.id, outcome, clip(output), diffs)
 
     def totals(self, metrics: Fields) -> Iterator[ev.Event]:
-        """Some agents count tokens only for the whole run."""
+        """Yields the whole run's tokens, for an agent that counts none for its steps."""
         if not self._counted and self._agent == MAIN:
             usage = {key.removeprefix("total_"): value for key, value in metrics.items()}
             yield from model_api.token_events(self.at, "total", model_api.usage_of(usage))
@@ -168,10 +188,29 @@ class AgentSteps:
 
 
 def _words(text: str) -> tuple[str, bool]:
-    """Terminus may keep its raw reply. Gives the words in it, and whether the work goes on."""
+    """Gives a reply's words, and whether the work goes on. Terminus may keep its raw JSON."""
     reply = model_api.json_object(text)
     if "analysis" not in reply or "commands" not in reply:
         return text.strip(), False
     keys = (string(fields(each).get("keystrokes")).strip() for each in items(reply["commands"]))
     lines = string(reply["analysis"]), string(reply.get("plan")), *(f"$ {k}" for k in keys if k)
     return "\n".join(filter(None, lines)), not reply.get("task_complete")
+
+
+def _is_compaction(step: Fields, text: str) -> bool:
+    if "context_management" in fields(step, "extra"):
+        return True
+    return step.get("source") == "system" and text.startswith("Performed context summarization")
+
+
+def _outcome(call: Call, output: str, code: int | None, is_error: object) -> Outcome:
+    """Judges a call by its result's flag, or else by its exit code, or else by its words."""
+    if is_error is True or output.endswith("[error] tool reported failure"):
+        return error_outcome(output)
+    if code is not None:
+        return outcome_of_exit_code(code)
+    if call.action == Action.COMMAND and is_error is not False:
+        return Outcome.UNKNOWN
+    if is_error is None and tool_failed(output):
+        return Outcome.FAILED
+    return Outcome.OK

@@ -5,14 +5,14 @@ from typing import Any
 
 from stepwatch.formats import file_diffs
 from stepwatch.formats.calls import relative_path
-from stepwatch.formats.claude.records import PatchHunk, ToolDetails
+from stepwatch.formats.claude.records import PatchHunk, ShellEdits, ToolDetails
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 
 
 def edit_diff(
     arguments: dict[str, Any], result: ToolDetails, output: str, root: str
 ) -> tuple[FileDiff, ...]:
-    """For a call of one of the editing tools that succeeded."""
+    """Gives the diff of a call of one of the editing tools that succeeded."""
     path = result.file_path or arguments.get("file_path") or arguments.get("notebook_path")
     if not isinstance(path, str):
         return ()
@@ -24,22 +24,23 @@ def edit_diff(
         return (file_diffs.clipped(path, change, _hunks(result.structured_patch)),)
     if created and isinstance(content, str):
         return (file_diffs.created(path, content),)
-    if hunks := list(_replacements(arguments)):
-        return (file_diffs.clipped(path, change, hunks),)
-    return (file_diffs.missing(path, change),)
+    return (file_diffs.clipped_or_missing(path, change, list(_replacements(arguments))),)
 
 
-def shell_diff(result: ToolDetails, root: str) -> tuple[FileDiff, ...]:
-    """For a command. It is recorded only with the `bashEditDiffEnabled` setting."""
-    return tuple(
-        file_diffs.clipped(
-            relative_path(edit.file_path, root),
-            Change.ADDED if edit.created else Change.DELETED if edit.deleted else Change.MODIFIED,
-            _hunks(edit.hunks),
-        )
-        for edit in (result.bash_edit_diff.files if result.bash_edit_diff else ())
-        if edit.file_path
-    )
+def shell_diff(edits: ShellEdits, root: str) -> tuple[FileDiff, ...]:
+    """Gives a command's diff, which is recorded only with the `bashEditDiffEnabled` setting."""
+    diffs = []
+    for edit in edits.files:
+        if not edit.file_path:
+            continue
+        change = Change.MODIFIED
+        if edit.created:
+            change = Change.ADDED
+        elif edit.deleted:
+            change = Change.DELETED
+        path = relative_path(edit.file_path, root)
+        diffs.append(file_diffs.clipped(path, change, _hunks(edit.hunks)))
+    return tuple(diffs)
 
 
 def _hunks(patches: Iterable[PatchHunk]) -> list[Hunk]:

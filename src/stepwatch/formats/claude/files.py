@@ -47,16 +47,24 @@ class RecordFile:
         return self.head is not None
 
     def rest(self, final: bool) -> Iterator[Record]:
-        """The records after `head`."""
+        """Yields the records after `head`."""
         for line in self._tail:
-            if not line.isspace() and self._takes(line, record := decode(line) or DAMAGED):
+            if line.isspace():
+                continue
+            record = decode(line) or DAMAGED
+            if self._accept(line, record):
                 yield record
-        if final and (line := self._tail.unfinished()) and (last := decode(line)):
+        if not final:
+            return
+        line = self._tail.unfinished()
+        last = decode(line)
+        if last:
             self._tail.drop_unfinished()
-            if self._takes(line, last):
+            if self._accept(line, last):
                 yield last
 
-    def _takes(self, line: bytes, record: Record) -> bool:
+    def _accept(self, line: bytes, record: Record) -> bool:
+        """Notes a record's folder and time, and tells whether it is one to read."""
         self.cwd = self.cwd or record.cwd
         if record.type not in _ALWAYS_READ and not _matters(record):
             return False
@@ -105,19 +113,20 @@ class SessionFiles:
         self._sources = [self.main]
 
     @property
-    def alone(self) -> bool:
-        """The main file is itself a subagent's."""
+    def is_subagent_file(self) -> bool:
+        """Whether the main file is itself a subagent's."""
         first = self.main.first
         if first is None or not first.is_sidechain:
             return False
-        named = self._name.startswith("agent-")
-        return named or (first.agent_id is not None and first.session_id != self._name)
+        if self._name.startswith("agent-"):
+            return True
+        return first.agent_id is not None and first.session_id != self._name
 
     def records(self, final: bool) -> Iterator[tuple[RecordFile, Record]]:
         self.main.peek(final)
         if self._id is None and self.main.head:  # A copy may go by any name.
             self._id = session_id(self._path) or self._name
-        if not self._name.startswith("agent-") and not self.alone:
+        if not self._name.startswith("agent-") and not self.is_subagent_file:
             self._discover()
         waiting = [_rank(s, n) for n, s in enumerate(self._sources) if s.peek(final)]
         heapq.heapify(waiting)
@@ -136,6 +145,7 @@ class SessionFiles:
                 heapq.heapreplace(waiting, _rank(source, n))
 
     def _discover(self) -> None:
+        """Adds the subagents' files that have appeared in the session's folders or beside it."""
         if self._id and _UUID.fullmatch(self._id) and self._id != self._name:
             self._subfolders.add(os.path.join(self._folder, self._id, "subagents"))
         folders = sorted(self._subfolders)
@@ -148,14 +158,18 @@ class SessionFiles:
                     self._add(entry.path)
         beside = self._new_entries(self._folder)
         self._undecided.update(e.path for e in beside if _AGENT_FILE.fullmatch(e.name))
-        for path in sorted(self._undecided) if self._id else ():
-            if owner := session_id(Path(path)):
+        if not self._id:
+            return
+        for path in sorted(self._undecided):
+            owner = session_id(Path(path))
+            if owner:
                 self._undecided.remove(path)
                 if owner in (self._name, self._id):
                     self._add(path)
 
     def _add(self, path: str) -> None:
-        if name := _AGENT_FILE.fullmatch(os.path.basename(path)):
+        name = _AGENT_FILE.fullmatch(os.path.basename(path))
+        if name:
             if path.endswith(".gz") and os.path.isfile(path):
                 check_unpacked_size(Path(path))
             self._sources.append(RecordFile(Path(path), clip(name[1])))
@@ -177,5 +191,5 @@ class SessionFiles:
 
 
 def _rank(source: RecordFile, n: int) -> tuple[float, bool, int]:
-    """A progress record is a poorer copy of one in a subagent's file, so it loses a tie."""
+    """Orders files by their next record. A progress record is a poorer copy, so it loses a tie."""
     return source.at, source.head is not None and source.head.type == "progress", n

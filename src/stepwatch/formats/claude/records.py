@@ -124,18 +124,20 @@ class Record(Struct, rename="camel", gc=False):
 _DECODER = msgspec.json.Decoder(Record)
 _ERROR_PATH = re.compile(r"at `\$([^`]+)`$")
 _MAX_REPAIRS = 32
-_SNIFFED_LINES = 10_000
+_MAX_SNIFFED_LINES = 10_000
 _BOOKKEEPING = ("queue-operation", "permission-mode", "last-prompt", "progress", "attachment")
 
 
 def decode(line: bytes) -> Record | None:
-    """None if the line is damaged. A field of the wrong shape costs only that field."""
+    """Reads a line, or gives None if it is damaged. A field of the wrong shape is dropped."""
     try:
         record: Record | None = _DECODER.decode(line)
     except (ValueError, msgspec.MsgspecError, RecursionError):
         record = _decode_leniently(line)
-    if record and record.type in ("user", "assistant"):
-        return record if record.message and record.message.content is not None else None
+    if record is None or record.type not in ("user", "assistant"):
+        return record
+    if record.message is None or record.message.content is None:
+        return None
     return record
 
 
@@ -156,7 +158,10 @@ def _decode_leniently(line: bytes) -> Record | None:
 
 
 def _drop_field(fields: Any, error: str) -> bool:
-    """msgspec names the field only in its message, as in "… - at `$.message.content[0].id`"."""
+    """Deletes the field that an error is about, and tells whether there was one.
+
+    msgspec names it only in its message, as in "… - at `$.message.content[0].id`".
+    """
     path = _ERROR_PATH.search(error)
     if path is None:
         return False
@@ -173,27 +178,28 @@ def _drop_field(fields: Any, error: str) -> bool:
 def is_session(path: Path) -> bool:
     """Whether any early line is a record that only Claude Code writes."""
     tail = Tail(path)
-    return any(map(_is_session_line, tail.first(_SNIFFED_LINES))) or _is_session_line(
-        tail.unfinished()
-    )
+    if any(map(_is_session_line, tail.first(_MAX_SNIFFED_LINES))):
+        return True
+    return _is_session_line(tail.unfinished())
 
 
 def _is_session_line(line: bytes) -> bool:
     record = decode(line) if b'"type"' in line else None
     if record is None:
         return False
-    return (
-        record.type in ("user", "assistant", "file-history-snapshot")
-        or (record.type == "summary" and b'"leafUuid"' in line)
-        or (record.type in _BOOKKEEPING and record.session_id is not None)
-    )
+    if record.type == "summary":
+        return b'"leafUuid"' in line
+    if record.type in _BOOKKEEPING:
+        return record.session_id is not None
+    return record.type in ("user", "assistant", "file-history-snapshot")
 
 
 def session_id(path: Path) -> str | None:
-    """The first one that a file names, if it names one yet."""
+    """Gives the first session id that a file names, if it names one yet."""
     tail = Tail(path)
-    for line in tail.first(_SNIFFED_LINES):
-        if (record := decode(line)) and record.session_id:
+    for line in tail.first(_MAX_SNIFFED_LINES):
+        record = decode(line)
+        if record and record.session_id:
             return record.session_id
     record = decode(tail.unfinished())
     return record.session_id if record else None

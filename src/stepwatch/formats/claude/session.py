@@ -22,7 +22,8 @@ from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 
 _NO_RESULT, _NO_USAGE = ToolDetails(), Usage()
-_RECENT = 2000
+_UNKNOWN_CALL = Call("", "", Action.COMMAND, "")
+_MAX_RECENT = 2000
 _model = lru_cache(maxsize=16)(model_name)
 
 
@@ -48,28 +49,32 @@ class ClaudeReader:
         self._tokens: dict[str, tuple[int, int]] = {}
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
-        """A caller that stops early gets the rest from its next poll."""
+        """Yields the new events. A caller that stops early gets the rest from its next poll."""
         ready, main = self._ready, self._files.main
         for source, record in self._files.records(final):
             self.cwd = main.cwd
-            inline = record.is_sidechain and source is main and not self._files.alone
-            self._read(source, record, self._subagents.inline(record) if inline else source.agent)
+            agent = source.agent
+            if record.is_sidechain and source is main and not self._files.is_subagent_file:
+                agent = self._subagents.inline(record)
+            self._read(source, record, agent)
             while ready:
                 yield ready.popleft()
         self.cwd = main.cwd
         if final:
             self._turns.finish()
-        elif len(self._seen) > _RECENT:
+        elif len(self._seen) > _MAX_RECENT:
             self._shrink()
         self._turns.settle()
         while ready:
             yield ready.popleft()
 
     def _shrink(self) -> None:
-        """For a session that is followed for long. Only a recent reply's tokens still change."""
+        """Saves memory in a session that is followed for long. Only recent tokens still change."""
         self._seen_earlier = array("q", sorted([*self._seen_earlier, *self._seen]))
         self._seen = set()
-        self._tokens = dict(islice(self._tokens.items(), max(len(self._tokens) - _RECENT, 0), None))
+        self._tokens = dict(
+            islice(self._tokens.items(), max(len(self._tokens) - _MAX_RECENT, 0), None)
+        )
 
     def _read(self, source: RecordFile, record: Record, agent: str, copy: bool = False) -> None:
         if record is DAMAGED:
@@ -95,7 +100,8 @@ class ClaudeReader:
             self._turns.attached(record.attachment, record.prompt_id, source.at)
 
     def _is_new(self, identity: Hashable) -> bool:
-        if (key := hash(identity)) in self._seen:
+        key = hash(identity)
+        if key in self._seen:
             return False
         earlier = self._seen_earlier
         if earlier and earlier[bisect_left(earlier, key) % len(earlier)] == key:
@@ -104,7 +110,7 @@ class ClaudeReader:
         return True
 
     def _progress(self, source: RecordFile, record: Record) -> None:
-        """Some versions copy a subagent's records into the main file as they happen."""
+        """Reads a subagent's record that some versions copy into the main file as it happens."""
         data, call = record.data, record.parent_tool_use_id
         if data and isinstance(data.message, Record):
             agent = data.agent_id or call or "subagent"
@@ -119,7 +125,7 @@ class ClaudeReader:
             return
         if message.id:
             model = _model(message.model) if agent == MAIN else ""
-            self._count(at, message.id, message.usage or _NO_USAGE, model, copy)
+            self._count_tokens(at, message.id, message.usage or _NO_USAGE, model, copy)
         if text and (agent == MAIN or self._worth_saying(agent, message, text)):
             self._emit(ev.Said(at, clip(text), agent))
         for block in calls:
@@ -131,15 +137,16 @@ class ClaudeReader:
             self._turns.replied(at, message.id, text, bool(calls), message.stop_reason)
 
     def _worth_saying(self, agent: str, message: Message, text: str) -> bool:
-        """A subagent's words may come twice, as its copies in the main file get new ids."""
+        """Whether a subagent's words are for the user and new. Their copies get new ids."""
         internal = self._subagents.is_internal(agent)
         return not internal and self._is_new((agent, message.id, text))
 
-    def _count(self, at: float, id: str, usage: Usage, model: str, copy: bool) -> None:
+    def _count_tokens(self, at: float, id: str, usage: Usage, model: str, copy: bool) -> None:
         cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
         now = (usage.input_tokens or 0) + cached, usage.output_tokens or 0
         before = self._tokens.get(id)
-        if now == before or (now == (0, 0) and (before or not model)):
+        names_model_first = model and before is None
+        if now == before or (now == (0, 0) and not names_model_first):
             return
         if copy and before and now < before:  # It was taken before the reply was complete.
             return
@@ -149,7 +156,7 @@ class ClaudeReader:
 
     def _start(self, source: RecordFile, block: Block, agent: str, reply: str) -> None:
         parent = None if agent == MAIN else self._subagents.parent(agent, source)
-        call = describe_call(block.id, block.name, block.input, self._base(), agent, parent)
+        call = describe_call(block.id, block.name, block.input, self._project_root(), agent, parent)
         arguments = block.input if isinstance(block.input, dict) else {}
         if call.action == Action.SPAWN:
             self._subagents.spawned(block.id, arguments)
@@ -171,26 +178,26 @@ class ClaudeReader:
 
     def _end(self, at: float, block: Block, result: ToolDetails, denied: bool) -> None:
         id = block.tool_use_id
-        call, arguments = self._running.pop(id, (None, {}))
-        output = result_text(call.tool if call else "", block.content)
+        call, arguments = self._running.pop(id, (_UNKNOWN_CALL, {}))
+        output = result_text(call.tool, block.content)
         outcome = Outcome.OK
         if block.is_error:
             outcome = Outcome.DENIED if denied else error_outcome(output)
         logged: tuple[FileDiff, ...] = ()
         if result.bash_edit_diff:
-            logged = shell_diff(result, self._base())
-        elif call and call.action == Action.WRITE and outcome == Outcome.OK:
-            logged = edit_diff(arguments, result, output, self._base())
-        elif call and call.action == Action.SPAWN and (result.agent_id or block.is_error):
+            logged = shell_diff(result.bash_edit_diff, self._project_root())
+        elif call.action == Action.WRITE and outcome == Outcome.OK:
+            logged = edit_diff(arguments, result, output, self._project_root())
+        elif call.action == Action.SPAWN and (result.agent_id or block.is_error):
             self._subagents.link(id, result.agent_id)
         self._emit(ev.CallEnded(at, clip(id), outcome, output, logged))
 
-    def _base(self) -> str:
+    def _project_root(self) -> str:
         return self._root or self.cwd or ""
 
 
 def _parts(content: Content, kind: str) -> tuple[str, list[Block]]:
-    """Its text, and its blocks of one other kind."""
+    """Gives a message's text, and its blocks of one other kind."""
     if not isinstance(content, list):
         return content or "", []
     texts, blocks = [], []

@@ -3,12 +3,14 @@
 from stepwatch.formats.claude.files import RecordFile
 from stepwatch.formats.claude.records import Content, Record
 from stepwatch.formats.claude.turns import plain_text
+from stepwatch.formats.untyped import string
 
 
 class Subagents:
-    """A spawning call's result names its agent, but mostly only after the agent's last step.
+    """Links each subagent to the call that spawned it.
 
-    Until then, the prompt that the agent was given tells which call it came from.
+    That call's result names its agent, but mostly only after the agent's last step. Until then,
+    the prompt that the agent was given tells which call it came from.
     """
 
     def __init__(self) -> None:
@@ -19,9 +21,9 @@ class Subagents:
         self._chains: dict[str, str] = {}
 
     def inline(self, record: Record) -> str:
-        """The oldest versions mix subagents into the main file, each as a chain with no id."""
-        agent = record.agent_id or self._chains.get(record.parent_uuid or "")
-        agent = agent or record.parent_uuid or record.uuid or "subagent"
+        """Gives a record's subagent where old versions mix them into the main file, as chains."""
+        chain = self._chains.get(string(record.parent_uuid))
+        agent = string(record.agent_id, chain, record.parent_uuid, record.uuid, "subagent")
         if record.uuid:
             self._chains[record.uuid] = agent
         return agent
@@ -38,7 +40,7 @@ class Subagents:
         self._prompts.setdefault(agent, plain_text(content))
 
     def is_internal(self, agent: str) -> bool:
-        """Claude Code's own errands, whose replies the user never sees."""
+        """Whether Claude Code started an agent for itself, so that the user never sees it."""
         return self._prompts.get(agent) == "Warmup" or agent.startswith(
             ("acompact-", "aprompt_suggestion-")
         )

@@ -3,7 +3,7 @@
 import re
 from sys import intern
 
-from stepwatch.formats.calls import readable_text, relative_path
+from stepwatch.formats.calls import MAX_DEPTH, readable_text, relative_path
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.text import clip, one_line
 
@@ -50,7 +50,7 @@ _TOOLS: dict[str, tuple[Action, str]] = {
     "StructuredOutput": (Action.REASON, ""),
 }
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "filePath", "path")
-_DEEPEST = 12
+
 
 _DENIAL = re.compile(
     r"""\s*(?:<tool_use_error>)?(?:Error:\ )?(?:
@@ -79,7 +79,8 @@ def describe_call(
     named = arguments if isinstance(arguments, dict) else {}
     paths = {}
     for name in _PATH_ARGUMENTS:
-        if name in named and (path := named[name]) and isinstance(path, str):
+        path = named.get(name)
+        if path and isinstance(path, str):
             paths[name] = relative_path(path, root)
     text = clip(readable_text({**named, **paths} if paths else arguments))
     target = paths.get(key) or named.get(key)
@@ -117,7 +118,7 @@ def result_text(tool: str, response: object) -> str:
 
 
 def error_outcome(text: str) -> Outcome:
-    """Only the start counts: a failed command may print anything, a refusal's words included."""
+    """Tells a refusal from a failure by its start: a failed command may print any words."""
     return Outcome.DENIED if _DENIAL.match(text) else Outcome.FAILED
 
 
@@ -136,7 +137,7 @@ def _list_summary(items: list[object]) -> object:
 def _output(value: object, depth: int) -> str:
     if isinstance(value, str):
         return value
-    if depth > _DEEPEST:
+    if depth > MAX_DEPTH:
         return "…"
     if isinstance(value, list):
         return "\n".join(_output(block, depth + 1) for block in value)

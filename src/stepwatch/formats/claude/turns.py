@@ -62,7 +62,9 @@ class _Queued(Struct):
 
 
 class ClaudeTurns:
-    """Versions differ in how a turn ends: a stop reason, a system record, both or neither.
+    """Finds the prompts and the ends of turns.
+
+    Versions differ in how a turn ends: a stop reason, a system record, both or neither.
 
     The first sign ends it. With none, a reply that made no call is held back until the next
     prompt or the end of the file shows that it was the last.
@@ -97,7 +99,7 @@ class ClaudeTurns:
             self._end()
 
     def finish(self) -> None:
-        """Nothing more can come of this turn."""
+        """Ends the turn with its last reply, since nothing more can come of it."""
         if self._closing:
             self._end()
 
@@ -126,7 +128,7 @@ class ClaudeTurns:
                 self._prompt(at, text, record.prompt_id)
 
     def attached(self, attachment: Attachment, id: str | None, at: float) -> None:
-        """A prompt that was typed in mid-turn, as newer versions record it."""
+        """Reads a prompt that was typed in mid-turn, as newer versions record it."""
         text = typed_text(attachment.prompt)
         typed = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         if typed and _from_user(attachment.origin):
@@ -137,7 +139,7 @@ class ClaudeTurns:
                 break
 
     def queue(self, record: Record, at: float) -> None:
-        """In older versions a `remove` is the only trace of a prompt delivered in mid-turn."""
+        """Follows the queue. In older versions a `remove` is a mid-turn prompt's only trace."""
         text = typed_text(record.content)
         if record.operation == "enqueue":
             self._queue.append(_Queued(text))
@@ -145,7 +147,10 @@ class ClaudeTurns:
             self._queue.clear()
         elif record.operation in ("dequeue", "remove") and self._queue:
             texts = [queued.text for queued in self._queue]
-            left = self._queue.pop(texts.index(text) if record.content and text in texts else 0)
+            place = 0
+            if record.content and text in texts:
+                place = texts.index(text)
+            left = self._queue.pop(place)
             delivered = record.operation == "remove" and record.reason in _DELIVERED
             # A slash command gets a record of its own when it runs.
             if delivered and not (left.shown or is_slash_command(left.text)):

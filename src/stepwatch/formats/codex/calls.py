@@ -52,65 +52,81 @@ class ThreadCalls:
         self._search: Fields = {}
 
     def called(self, at: float, id: str, record: Fields) -> None:
+        """Reads a call that the model made."""
         kind, name = record["type"], string(record.get("name"))
-        given = record.get("arguments", record.get("input", record.get("action")))
-        arguments = (kind != "custom_tool_call" and json_object(given)) or given
-        cell = f"cell {fields(arguments).get('cell_id')}"
+        arguments = record.get("arguments", record.get("input", record.get("action")))
+        if kind != "custom_tool_call":
+            arguments = json_object(arguments) or arguments
         if kind == "custom_tool_call" and name == "exec":
             if id not in self._steps.known:
-                script = string(given)
+                script = string(arguments)
                 self._scripts[id] = _Script(id, "Promise." not in script, script_calls(script))
             self._steps.known.add(id)
         elif name == "wait" and "cell_id" in fields(arguments):
+            cell = f"cell {fields(arguments)['cell_id']}"
             if cell in self._scripts:
                 self._scripts[id] = self._scripts.pop(cell)
-        elif kind in ("web_search_call", "image_generation_call"):  # The vendor's server ran it.
-            search, self._search = self._search, {}
-            if not record.get("id"):
-                id = string(search.get("call_id")) or id
-            prompt = (
-                {"revised_prompt": record["revised_prompt"]} if "revised_prompt" in record else {}
-            )
-            arguments = arguments or prompt or search.get("action")
-            self._steps.start(at, id, kind.removesuffix("_call"), arguments)
-            self._steps.end(at, id, item_result({"status": record.get("status")}))
+        elif kind in ("web_search_call", "image_generation_call"):
+            self._hosted_call(at, id, record, arguments)
         else:
             tool = _tool_name(string(record.get("namespace")), name) or kind.removesuffix("_call")
             self._steps.start(at, id, tool, arguments)
 
+    def _hosted_call(self, at: float, id: str, record: Fields, arguments: object) -> None:
+        """Starts and ends a call that the vendor's server ran."""
+        search, self._search = self._search, {}
+        if not record.get("id"):
+            id = string(search.get("call_id"), id)
+        if not arguments:
+            if "revised_prompt" in record:
+                arguments = {"revised_prompt": record["revised_prompt"]}
+            else:
+                arguments = search.get("action")
+        self._steps.start(at, id, record["type"].removesuffix("_call"), arguments)
+        self._steps.end(at, id, item_result({"status": record.get("status")}))
+
     def answered(self, at: float, id: str, record: Fields) -> None:
+        """Reads the answer that the model got to a call."""
         output = record.get("output", [tool.get("name") for tool in objects(record.get("tools"))])
-        if script := self._scripts.pop(id, None):
-            self._script_answered(at, script, content_parts(output))
-        elif step := self._steps.running.get(id):
+        if id in self._scripts:
+            self._script_answered(at, self._scripts.pop(id), content_parts(output))
+        elif id in self._steps.running:
             result = result_of(output)
-            if step.call.tool == "spawn_agent":
+            if self._steps.running[id].call.tool == "spawn_agent":
                 self._spawned(string(json_object(result.output).get("agent_id")), id)
             self._steps.answer(at, id, result)
 
     def event(self, at: float, started: float, kind: str, item: Fields) -> None:
+        """Reads an event that Codex recorded for its own screen, which may end a call."""
         id = string(item.get("call_id") or item.get("id") or item.get("event_id"))
         if kind == "collab_agent_spawn_end":
             self._spawned(string(item.get("new_thread_id")), id)
         elif kind in ("web_search_end", "WebSearch"):
             self._search = {**item, "call_id": id}
-        if not id or (told := _told_by(kind, item)) is None:
+        call = _call_of_event(kind, item)
+        if not id or call is None:
             return
-        result, changes = item_result(item), fields(item.get("changes"))
-        if nested := id not in self._steps.known:
-            id = self._nested(started or at, id, *told, result)
-        if told[0] == "spawn_agent":
+        tool, arguments = call
+        result, changes = item_result(item), fields(item, "changes")
+        unannounced = id not in self._steps.known
+        if unannounced:
+            id = self._start_unannounced(started or at, id, tool, arguments, result)
+        if tool == "spawn_agent":
             for thread in (item.get("agent_thread_id"), *items(item.get("receiver_thread_ids"))):
                 self._spawned(string(thread), id)
-        if (step := self._steps.running.get(id)) is None:
+        step = self._steps.running.get(id)
+        if step is None:
             return
         # With nothing to show, it is better to wait for what the model will be told.
-        if result.output or changes or nested or step.outlived or result.outcome == Outcome.DENIED:
-            self._steps.end(
-                at, id, ToolResult(result.outcome, result.output or step.printed), changes
-            )
+        has_news = result.output or changes or result.outcome == Outcome.DENIED
+        no_answer_follows = unannounced or step.outlived
+        if has_news or no_answer_follows:
+            output = result.output or step.printed
+            self._steps.end(at, id, ToolResult(result.outcome, output), changes)
 
-    def _nested(self, at: float, id: str, tool: str, arguments: object, result: ToolResult) -> str:
+    def _start_unannounced(
+        self, at: float, id: str, tool: str, arguments: object, result: ToolResult
+    ) -> str:
         """Starts the step of an event that no call of the model's has announced."""
         command = command_of(arguments)
         for earlier, step in self._steps.running.items():
@@ -118,12 +134,14 @@ class ThreadCalls:
                 self._steps.known.add(id)
                 return earlier  # It has outlived its script.
         for script in reversed(self._scripts.values()):
-            if nested := _match(script.waiting, tool, command):
+            nested = _matching_call(script.waiting, tool, command)
+            if nested:
                 while script.in_order and script.waiting[0] is not nested:
                     script.started.append(script.waiting.pop(0))
                     self._start(at, script, script.started[-1])
                 script.waiting.remove(nested)
-                script.told += [result] if command else []
+                if command:
+                    script.told.append(result)
                 if tool == "apply_patch" and nested.arguments:
                     tool, arguments = nested.tool, nested.arguments
                 break
@@ -137,29 +155,31 @@ class ThreadCalls:
         return id
 
     def _script_answered(self, at: float, script: _Script, parts: list[str]) -> None:
-        header = _SCRIPT.match(parts[0])
-        script.printed += filter(None, [parts[0][header.end() if header else 0 :], *parts[1:]])
-        if header and header[1]:
-            self._scripts[f"cell {header[1]}"] = script
+        """Reads what a script printed, and ends it unless it is still running in a cell."""
+        first, cell, completed = parts[0], None, None
+        header = _SCRIPT.match(first)
+        if header:
+            first = first[header.end() :]
+            cell, completed = header.groups()
+        script.printed += filter(None, [first, *parts[1:]])
+        if cell:
+            self._scripts[f"cell {cell}"] = script
             return
         printed, _, error = "\n".join(script.printed).partition(_SCRIPT_ERROR)
-        if not (header and header[2]):
-            self._close(at, script, printed, failure(error or printed))
+        if completed:
+            self._end_script(at, script, printed + error, None)
         else:
-            self._close(at, script, printed + error, None)
+            self._end_script(at, script, printed, failure(error or printed))
 
-    def _close(self, at: float, script: _Script, printed: str, error: ToolResult | None) -> None:
-        """A result is given to a call only where it cannot be another's."""
-        results = [found for line in printed.split("\n") if (found := process_result(line))]
-        for told in script.told:
-            same = (r for r in results if (r.outcome, r.output) == (told.outcome, told.output))
-            if repeated := next(same, None):
-                results.remove(repeated)
+    def _end_script(
+        self, at: float, script: _Script, printed: str, error: ToolResult | None
+    ) -> None:
+        """Makes steps of a script's calls that left no event."""
         untold = [*script.started, *script.waiting]
-        commands = [nested for nested in untold if nested.tool in _PROCESS_TOOLS]
-        certain = len(results) == len(commands) or (error and len(results) < len(commands))
-        answers = dict(zip(commands, results, strict=False)) if certain else {}
+        answers = _printed_answers(script, printed, failed=error is not None)
         last_over = max((nested.number for nested in (*answers, *script.started)), default=0)
+        is_only_call = len(untold) == 1 and not script.told
+        output = printed if is_only_call else ""
         for nested in untold:
             id = self._start(at, script, nested)
             if nested in answers:
@@ -168,8 +188,7 @@ class ThreadCalls:
                 self._steps.end(at, id, error)
                 break  # The rest never ran.
             else:
-                output = printed if len(untold) == 1 and not script.told else ""
-                self._steps.answer(at, id, ToolResult(_unseen(nested), output))
+                self._steps.answer(at, id, ToolResult(_outcome_without_event(nested), output))
 
     def finish(self, at: float) -> None:
         """Shows what the scripts that never ended were about to do."""
@@ -178,12 +197,32 @@ class ThreadCalls:
                 self._start(at, script, nested)
 
 
-def _unseen(nested: ScriptCall) -> Outcome:
-    """A script goes on after a command that failed, and a patch that applied leaves an event."""
-    return Outcome.UNKNOWN if nested.tool in (*_PROCESS_TOOLS, "apply_patch") else Outcome.OK
+def _printed_answers(script: _Script, printed: str, failed: bool) -> dict[ScriptCall, ToolResult]:
+    """Gives a script's commands the results that it printed, where none can be another's."""
+    results = list(filter(None, map(process_result, printed.split("\n"))))
+    for told in script.told:
+        for result in results:
+            if (result.outcome, result.output) == (told.outcome, told.output):
+                results.remove(result)
+                break
+    untold = [*script.started, *script.waiting]
+    commands = [nested for nested in untold if nested.tool in _PROCESS_TOOLS]
+    stopped_early = failed and len(results) < len(commands)
+    if len(results) == len(commands) or stopped_early:
+        return dict(zip(commands, results, strict=False))
+    return {}
 
 
-def _match(waiting: list[ScriptCall], tool: str, command: str | None) -> ScriptCall | None:
+def _outcome_without_event(nested: ScriptCall) -> Outcome:
+    """Gives the outcome of a script's call that left no trace."""
+    # A script goes on after a command that failed, and a patch that applied leaves an event.
+    if nested.tool in (*_PROCESS_TOOLS, "apply_patch"):
+        return Outcome.UNKNOWN
+    return Outcome.OK
+
+
+def _matching_call(waiting: list[ScriptCall], tool: str, command: str | None) -> ScriptCall | None:
+    """Finds the call in a script that an event tells of."""
     if tool == "apply_patch":  # It may have been sent through the shell.
         return next(
             (n for n in waiting if n.tool == tool or patch_of(n.tool, n.arguments)[0]), None
@@ -199,11 +238,14 @@ def _match(waiting: list[ScriptCall], tool: str, command: str | None) -> ScriptC
 
 
 def _tool_name(namespace: str, name: str) -> str:
-    own = not namespace or (name in TOOLS and not namespace.startswith("mcp"))
-    return name if own else f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+    """Gives a tool's name, with its namespace unless it is one of Codex's own."""
+    is_built_in = name in TOOLS and not namespace.startswith("mcp")
+    if is_built_in or not namespace:
+        return name
+    return f"{namespace.rstrip('_')}__{name.lstrip('_')}"
 
 
-def _told_by(kind: str, item: Fields) -> tuple[str, object] | None:
+def _call_of_event(kind: str, item: Fields) -> tuple[str, object] | None:
     """The tool and the arguments of the call whose end an event tells."""
     match kind:
         case "CommandExecution" | "exec_command_end":
@@ -214,9 +256,8 @@ def _told_by(kind: str, item: Fields) -> tuple[str, object] | None:
             return "apply_patch", "\n".join(f"*** Update File: {path}" for path in files)
         case "McpToolCall" | "mcp_tool_call_end":
             call = fields(item.get("invocation")) or item
-            return f"mcp__{string(call.get('server'))}__{string(call.get('tool'))}", call.get(
-                "arguments"
-            )
+            tool = f"mcp__{string(call.get('server'))}__{string(call.get('tool'))}"
+            return tool, call.get("arguments")
         case "DynamicToolCall":
             return string(item.get("tool")), item.get("arguments")
         case "ImageView":

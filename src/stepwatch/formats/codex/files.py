@@ -31,7 +31,7 @@ def _is_rollout_record(record: Fields) -> bool:
 
 
 def find_rollout(thread: str, near: Path) -> Path | None:
-    """Beside the given one, or where Codex keeps it: under the local date that it began on."""
+    """Finds a thread's rollout beside another, or in Codex's folder for the day that it began."""
     if not _THREAD.fullmatch(thread):
         return None
     near = near.absolute()
@@ -56,7 +56,9 @@ def is_past_fork(record: Fields, place: int, base: Fields) -> bool:
 
 
 def _days(thread: str) -> list[str]:
-    if not (timed := _TIMED.match(thread)):
+    """Gives the folders of the local dates that a thread may have begun on."""
+    timed = _TIMED.match(thread)
+    if not timed:
         return []
     made = datetime.fromtimestamp(int(timed[1] + timed[2], 16) / 1000, UTC)
     return [f"{made + timedelta(days):%Y/%m/%d}" for days in (0, -1, 1)]

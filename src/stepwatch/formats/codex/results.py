@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from stepwatch.formats import file_diffs
 from stepwatch.formats.apply_patch import update_diff
 from stepwatch.formats.calls import readable_text
+from stepwatch.formats.harness_text import outcome_of_exit_code
 from stepwatch.formats.model_api import json_object
 from stepwatch.formats.untyped import Fields, fields, items, string
 from stepwatch.model.calls import Outcome
@@ -46,18 +47,23 @@ class ToolResult:
 
 
 def result_of(output: object) -> ToolResult:
+    """Reads a result from what the model was told."""
     if isinstance(output, dict) and "content" in output:
         whole = content_text(output["content"])
-        return failure(whole) if output.get("success") is False else result_of(whole)
+        if output.get("success") is False:
+            return failure(whole)
+        return result_of(whole)
     whole = content_text(output)
-    if header := _HEADER.match(whole):
-        code = header["code"] and int(header["code"])
-        return _exited(code, whole[header.end() :], header["process"] or "")
-    if result := process_result(whole):
+    header = _HEADER.match(whole)
+    if header:
+        code = int(header["code"]) if header["code"] else None
+        return _command_result(code, whole[header.end() :], string(header["process"]))
+    result = process_result(whole)
+    if result:
         return result
-    return (
-        failure(whole) if _DENIAL.match(whole) or _FAILURE.match(whole) else ToolResult(None, whole)
-    )
+    if _DENIAL.match(whole) or _FAILURE.match(whole):
+        return failure(whole)
+    return ToolResult(None, whole)
 
 
 def process_result(whole: str) -> ToolResult | None:
@@ -66,40 +72,43 @@ def process_result(whole: str) -> ToolResult | None:
     code = found.get("exit_code", fields(found.get("metadata")).get("exit_code"))
     process = found.get("session_id")
     if isinstance(found.get("output"), str) and int in (type(code), type(process)):
-        return _exited(code, found["output"], "" if process is None else str(process))
+        return _command_result(code, found["output"], "" if process is None else str(process))
     return None
 
 
 def failure(error: str) -> ToolResult:
-    """Only the start counts: a failed command may print anything, a refusal's words included."""
+    """Tells a refusal from a failure by its start: a failed command may print any words."""
     return ToolResult(Outcome.DENIED if _DENIAL.match(error) else Outcome.FAILED, error)
 
 
-def _exited(code: object, output: str, process: str) -> ToolResult:
+def _command_result(code: object, output: str, process: str) -> ToolResult:
     if type(code) is int:
-        return ToolResult(Outcome.FAILED if code else Outcome.OK, output, exited=True)
-    return ToolResult(Outcome.UNKNOWN if process else None, output, process)
+        return ToolResult(outcome_of_exit_code(code), output, exited=True)
+    if process:
+        return ToolResult(Outcome.UNKNOWN, output, process)
+    return ToolResult(None, output)
 
 
 def item_result(item: Fields) -> ToolResult:
-    """From the event that Codex records for its own screen when a call ends."""
-    result = fields(item.get("result"))
-    answer = fields(result.get("Ok")) or result
-    error = string(fields(item.get("error")).get("message")) or string(result.get("Err"))
-    output = (
-        string(item.get("aggregated_output"))
-        or string(item.get("stdout")) + string(item.get("stderr"))
-        or error
-        or content_text(answer.get("content") or item.get("content_items"))
-    )
+    """Reads a result from the event that Codex records for its own screen when a call ends."""
+    result = fields(item, "result")
+    answer = fields(result, "Ok") or result
+    error = string(fields(item, "error").get("message"), result.get("Err"))
+    streams = string(item.get("stdout")) + string(item.get("stderr"))
+    output = string(item.get("aggregated_output"), streams, error)
+    if not output:
+        output = content_text(answer.get("content") or item.get("content_items"))
     if item.get("status") == "declined":
         return ToolResult(Outcome.DENIED, output)
     if error:
         return failure(error)
-    failed = item.get("status") == "failed" or item.get("success") is False
-    failed = failed or bool(answer.get("isError"))
-    failed = failed or item.get("exit_code") not in (None, 0, "0")
-    return ToolResult(Outcome.FAILED if failed else Outcome.OK, output)
+    signs_of_failure = (
+        item.get("status") == "failed",
+        item.get("success") is False,
+        answer.get("isError"),
+        item.get("exit_code") not in (None, 0, "0"),
+    )
+    return ToolResult(Outcome.FAILED if any(signs_of_failure) else Outcome.OK, output)
 
 
 def change_diffs(changes: Fields, place: Callable[[str], str]) -> tuple[FileDiff, ...]:
@@ -110,7 +119,7 @@ def _diff(path: str, change: Fields, place: Callable[[str], str]) -> FileDiff:
     content, moved = change.get("content"), string(change.get("move_path"))
     if change.get("type") not in ("add", "delete"):
         hunks = file_diffs.unified_hunks(string(change.get("unified_diff")))
-        return update_diff(path, moved and place(moved), hunks)
+        return update_diff(path, moved, hunks, place)
     kind = Change.ADDED if change["type"] == "add" else Change.DELETED
     if not isinstance(content, str):
         return file_diffs.missing(path, kind)

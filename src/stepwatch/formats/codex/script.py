@@ -47,7 +47,7 @@ def script_calls(script: str) -> list[ScriptCall]:
 
 
 def _value(tokens: list[str], constants: dict[str, object], depth: int = 0) -> object:
-    """The literal that the tokens start with."""
+    """Reads the literal that the tokens start with. What the script computes is None."""
     if not tokens or depth > _MAX_DEPTH:
         return None
     first = tokens[0]
@@ -60,20 +60,27 @@ def _value(tokens: list[str], constants: dict[str, object], depth: int = 0) -> o
         }
     if tokens[:3] == ["String", ".", "raw"] and len(tokens) > 3:
         return None if "${" in tokens[3] else tokens[3][1:-1]
-    if tokens[1:2] in (["+"], ["."], ["("], ["["]) or (first[0] == "`" and "${" in first):
+    is_expression = tokens[1:2] in (["+"], ["."], ["("], ["["])
+    is_template = first[0] == "`" and "${" in first
+    if is_expression or is_template:
         return None
     if first[0] in "\"'`":
         plain = _ESCAPE.sub(_unescaped, first[1:-1])
         return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return int(first) if first.isdecimal() and len(first) < 16 else constants.get(first)
+    if first.isdecimal() and len(first) < 16:
+        return int(first)
+    return constants.get(first)
 
 
 def _entries(tokens: list[str]) -> list[list[str]]:
-    """Of the object or array that the tokens start with."""
+    """Splits the object or array that the tokens start with into the tokens of each entry."""
     entries: list[list[str]] = [[]]
     depth = 0
     for token in tokens[1:]:
-        depth += (token in ("{", "[", "(")) - (token in ("}", "]", ")"))
+        if token in ("{", "[", "("):
+            depth += 1
+        elif token in ("}", "]", ")"):
+            depth -= 1
         if depth < 0:
             break
         if token == "," and not depth:

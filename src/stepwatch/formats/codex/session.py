@@ -33,7 +33,7 @@ class _Source:
 
 
 class CodexReader:
-    """None of the files has to exist yet."""
+    """Reads a rollout and those that it refers to. None of the files has to exist yet."""
 
     format = "codex"
 
@@ -51,7 +51,7 @@ class CodexReader:
         self._begun = False
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
-        """A caller that stops early gets the rest from its next poll."""
+        """Yields the new events. A caller that stops early gets the rest from its next poll."""
         self._active = self._sources.copy()
         for thread in list(self._awaited):
             self._open(thread)
@@ -68,19 +68,21 @@ class CodexReader:
                 self._begun = True
                 self._inherit(self.path, record, MAX_FORKS)
             self.cwd = self._main.thread.cwd
-        for source in reversed(self._sources) if final else ():
-            source.thread.finish()
+        if final:
+            for source in reversed(self._sources):
+                source.thread.finish()
         while self._ready:
             yield self._ready.popleft()
 
     def _inherit(self, path: Path, header: Fields, forks: int) -> None:
-        """A native fork only points at the part of its parent's file that it goes on from."""
+        """Reads the part of the parent's file that a fork goes on from. It only points there."""
         meta = fields(header.get("payload"))
         base = fields(meta.get("history_base"))
         self._threads.add(string(meta.get("id")))
         if not base or not forks or "subagent" in fields(meta.get("source")):
             return
-        if (earlier := find_rollout(string(base.get("thread_id")), path)) is None:
+        earlier = find_rollout(string(base.get("thread_id")), path)
+        if earlier is None:
             words = "it goes on from an earlier session, whose file was not found"
             self._ready.append(ev.Noticed(utc_time(header.get("timestamp")), words))
             return
@@ -99,7 +101,8 @@ class CodexReader:
             self._open(thread)
 
     def _open(self, thread: str) -> None:
-        if path := find_rollout(thread, self.path):
+        path = find_rollout(thread, self.path)
+        if path:
             source = _Source(path, Thread(self._shared, thread, self._awaited.pop(thread) or None))
             self._sources.append(source)
             self._active.append(source)

@@ -45,32 +45,40 @@ class ThreadSteps:
             self._emit(ev.CallStarted(at, call))
 
     def answer(self, at: float, id: str, result: ToolResult) -> None:
-        """With what the model was told, which for a long command is only the next piece."""
-        if (step := self.running.get(id)) is None:
+        """Takes what the model was told of a call. Of a long command that is only a piece."""
+        step = self.running.get(id)
+        if step is None:
             return
         if step.call.tool == "write_stdin":
-            self._go_on(at, str(fields(step.arguments).get("session_id")), result)
-            result = ToolResult(Outcome.OK, result.output) if result.process else result
+            self._add_output(at, str(fields(step.arguments).get("session_id")), result)
+            if result.process:
+                result = ToolResult(Outcome.OK, result.output)
         elif result.process:
             self._processes[result.process] = id
             step.outlived, step.printed = True, clip(result.output)
             self._emit(ev.CallEnded(at, step.call.id, Outcome.UNKNOWN, step.printed))
             return
         elif result.outcome is None and step.call.action == Action.WRITE:
-            result = result if result.output.startswith("Success") else failure(result.output)
+            if not result.output.startswith("Success"):
+                result = failure(result.output)
         elif result.outcome is None and step.call.tool in SHELLS:
             result = ToolResult(Outcome.UNKNOWN, result.output)
         self.end(at, id, result)
 
-    def _go_on(self, at: float, process: str, result: ToolResult) -> None:
+    def _add_output(self, at: float, process: str, result: ToolResult) -> None:
+        """Adds to the step that started a process, and ends it if the process has exited."""
         id = self._processes.get(process, "")
-        if (step := self.running.get(id)) and (result.process or result.exited):
+        step = self.running.get(id)
+        if step is None:
+            return
+        if result.process or result.exited:
             step.printed = clip(step.printed + result.output)
-            if result.exited:
-                self.end(at, id, ToolResult(result.outcome, step.printed))
+        if result.exited:
+            self.end(at, id, ToolResult(result.outcome, step.printed))
 
     def end(self, at: float, id: str, result: ToolResult, changes: Fields | None = None) -> None:
-        if step := self.running.pop(id, None):
+        step = self.running.pop(id, None)
+        if step:
             outcome = result.outcome or Outcome.OK
             diffs = self._diffs(step, changes) if outcome == Outcome.OK else ()
             self._emit(ev.CallEnded(at, step.call.id, outcome, clip(result.output), diffs))

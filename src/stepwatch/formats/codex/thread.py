@@ -52,9 +52,8 @@ class Thread:
     def read(self, record: Fields) -> None:
         at = self._at = utc_time(record.get("timestamp")) or self._at
         kind, payload = string(record.get("type")), record.get("payload")
-        if record is DAMAGED_RECORD or (
-            kind in ("response_item", "event_msg") and not fields(payload)
-        ):
+        lacks_payload = kind in ("response_item", "event_msg") and not fields(payload)
+        if record is DAMAGED_RECORD or lacks_payload:
             self._emit(ev.Skipped(at))
             return
         if "payload" not in record:  # The oldest versions wrap nothing.
@@ -73,7 +72,7 @@ class Thread:
         match kind:
             case "session_meta" | "turn_context":
                 self._move_to(string(payload.get("cwd")))
-                self._use(at, model_name(payload.get("model")))
+                self._set_model(at, model_name(payload.get("model")))
                 if self._agent != MAIN and not self._own_from:
                     self._own_from = count(payload.get("subagent_history_start_ordinal"))
             case "response_item":
@@ -82,23 +81,24 @@ class Thread:
                 self._event(at, payload)
             case "compacted" if self._agent == MAIN:
                 self._emit(ev.Compacted(at))
-            case "token_usage_record" if id := string(payload.get("response_id")):
+            case "token_usage_record" if string(payload.get("response_id")):
                 self._has_usage_records = True
-                self._emit(ev.TokensUsed(at, clip(id), *_tokens(payload.get("usage")), self._model))
+                id = clip(payload["response_id"])
+                self._emit(ev.TokensUsed(at, id, *_tokens(payload.get("usage")), self._model))
 
     def _move_to(self, cwd: str) -> None:
         if cwd:
             self.cwd, self._steps.cwd = self.cwd or cwd, cwd
             self._steps.root = self._shared.root = self._shared.root or cwd
 
-    def _use(self, at: float, model: str) -> None:
-        """It is told at once, since some providers count no tokens."""
+    def _set_model(self, at: float, model: str) -> None:
+        """Tells of a new model at once, since some providers count no tokens."""
         if self._agent == MAIN and model not in ("", self._model):
             self._model = model
             self._emit(ev.TokensUsed(at, model, 0, 0, model))
 
     def _item(self, at: float, kind: str, item: Fields) -> None:
-        id = string(item.get("call_id")) or string(item.get("id"))
+        id = string(item.get("call_id"), item.get("id"))
         if kind == "message":
             self._message(at, item)
         elif kind in CALLS and (id or kind in HOSTED):
@@ -113,7 +113,8 @@ class Thread:
         if item.get("role") not in ("user", "assistant"):
             return
         words = content_text(item.get("content")).strip()
-        if id := string(item.get("id")):
+        id = string(item.get("id"))
+        if id:
             if (id, hash(words)) in self._shared.messages:
                 return
             self._shared.messages.add((id, hash(words)))
@@ -130,15 +131,15 @@ class Thread:
         event = fields(payload.get("item")) if payload.get("type") == "item_completed" else payload
         kind = string(event.get("type"))
         if kind == "token_count":
-            self._count(at, fields(event.get("info")))
+            self._count_tokens(at, fields(event.get("info")))
         else:
             self._turns.event(at, kind, event)
             self._calls.event(at, utc_time(payload.get("started_at_ms")), kind, event)
 
-    def _count(self, at: float, info: Fields) -> None:
-        """The counts repeat whenever a rate limit changes; only a reply moves their total.
+    def _count_tokens(self, at: float, info: Fields) -> None:
+        """Tells of a reply's tokens, under an id made of what a fork copies unchanged.
 
-        The id is made of what a fork copies unchanged.
+        The counts repeat whenever a rate limit changes; only a reply moves their total.
         """
         total = _tokens(info.get("total_token_usage"))
         if any(total) and total != self._total and not self._has_usage_records:
@@ -154,5 +155,5 @@ class Thread:
 
 
 def _tokens(usage: object) -> tuple[int, int]:
-    """The input includes what was cached, and the output the reasoning."""
+    """Gives the tokens in and out, which include what was cached and the reasoning."""
     return count(fields(usage).get("input_tokens")), count(fields(usage).get("output_tokens"))

@@ -6,7 +6,7 @@ import shlex
 
 from stepwatch.formats.apply_patch import patch_paths
 from stepwatch.formats.calls import make_call, project_path, target_summary
-from stepwatch.formats.untyped import fields, string
+from stepwatch.formats.untyped import fields, first_string, string
 from stepwatch.model.calls import MAIN, Action, Call
 
 SHELLS = ("Bash", "exec_command", "shell_command", "shell", "local_shell", "container.exec")
@@ -76,17 +76,15 @@ def describe_call(
     words = target_summary(action, named, key, paths)
     if tool == "write_stdin":
         typed, process = string(named.get("chars")), named.get("session_id")
-        action = action if typed else Action.READ
-        words = f"type into process {process}: {typed}" if typed else f"output of process {process}"
+        if typed:
+            words = f"type into process {process}: {typed}"
+        else:
+            action, words = Action.READ, f"output of process {process}"
     elif tool == "web_search":
-        words = (
-            words
-            or target_summary(action, named, "queries", [])
-            or string(named.get("url"))
-            or "the web"
-        )
+        queries = target_summary(action, named, "queries", [])
+        words = string(words, queries, named.get("url"), "the web")
     elif tool == "spawn_agent":
-        words = string(named.get("task_name")) or words
+        words = string(named.get("task_name"), words)
     elif tool == "wait_agent":
         words = "wait for subagents"
     elif tool not in TOOLS:
@@ -98,7 +96,7 @@ def describe_call(
 
 
 def command_of(arguments: object) -> str | None:
-    """What the model wrote, without the shell that runs it."""
+    """Gives the command that the model wrote, without the shell that runs it."""
     named = fields(arguments)
     command = named.get("cmd") or named.get("command")
     if not isinstance(command, list):
@@ -110,15 +108,17 @@ def command_of(arguments: object) -> str | None:
 
 
 def patch_of(tool: str, arguments: object) -> tuple[str, str]:
-    """The patch that a call applies, if any, and in which folder. Models also use the shell."""
+    """Gives the patch that a call applies, if any, and its folder. Models also use the shell."""
     named = fields(arguments)
     folder = string(named.get("workdir"))
     if tool == "apply_patch":
-        sources = arguments, named.get("input"), named.get("command"), named.get("patch")
-        return next(filter(None, map(string, sources)), ""), folder
-    match named.get("command") if tool in SHELLS else None:
+        return string(arguments, first_string(named, "input", "command", "patch")), folder
+    if tool not in SHELLS:
+        return "", folder
+    match named.get("command"):
         case ["apply_patch" | "applypatch", str(patch)]:
             return patch, folder
-    if tool in SHELLS and (found := _SHELL_PATCH.fullmatch(command_of(arguments) or "")):
-        return found["patch"], posixpath.join(folder, (found["folder"] or "").strip("'\""))
+    found = _SHELL_PATCH.fullmatch(string(command_of(arguments)))
+    if found:
+        return found["patch"], posixpath.join(folder, string(found["folder"]).strip("'\""))
     return "", folder

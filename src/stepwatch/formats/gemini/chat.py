@@ -11,6 +11,7 @@ from stepwatch.formats.model_api import model_name
 from stepwatch.formats.untyped import Fields, count, fields, objects, string, utc_time
 from stepwatch.model import events as ev
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 
 _NOT_TYPED = re.compile(
@@ -27,7 +28,7 @@ _ENDS = {"success": Outcome.OK, "error": Outcome.FAILED, "cancelled": Outcome.DE
 
 
 def typed_words(prompt: str) -> str:
-    """Without the files and the context that were added to it."""
+    """Gives a prompt without the files and the context that were added to it."""
     return _ADDED.split(prompt)[0].strip()
 
 
@@ -69,14 +70,14 @@ class GeminiChat:
         elif new and message.get("type") == "user":
             self._user(id, message)
         elif new and self._agent == MAIN:
-            self._aside(message.get("type"), plain_text(message.get("content")).strip())
+            self._notice(message.get("type"), plain_text(message.get("content")).strip())
 
-    def settle(self) -> None:
-        """Gemini CLI has finished putting its history on record."""
+    def end_repeats(self) -> None:
+        """Notes that Gemini CLI has finished putting its history on record."""
         self._repeating = False
 
     def finish(self) -> None:
-        """Nothing marks the end of a turn: it is a reply that no call has followed."""
+        """Ends the turn if its last reply made no call, since nothing else marks the end."""
         if self._closing and self._agent == MAIN:
             self._emit(self._closing)
             self._open = False
@@ -108,7 +109,7 @@ class GeminiChat:
         self._texts.add(hash(words))
         return known and self._repeating
 
-    def _aside(self, kind: object, words: str) -> None:
+    def _notice(self, kind: object, words: str) -> None:
         if kind == "info" and words.startswith(_CUT_SHORT) and self._open:
             self._open, self._closing = False, None
             self._emit(ev.TurnEnded(self.at, interrupted=True))
@@ -120,13 +121,13 @@ class GeminiChat:
     def _reply(self, id: str, message: Fields, new: bool) -> None:
         words, calls = plain_text(message.get("content")).strip(), objects(message.get("toolCalls"))
         if new and "model" in message:
-            self.settle()
+            self.end_repeats()
         elif new and not calls:  # Put on record from the model's history.
             if self._repeating or _NOT_SAID.match(words):
                 return
             asked = (fields(part.get("functionCall")) for part in parts(message.get("content")))
             calls = [call for call in asked if call.get("id")]
-        self._count(id, message)
+        self._count_tokens(id, message)
         if new:
             self._latest, self._said = id, ""
         if id == self._latest:
@@ -136,17 +137,18 @@ class GeminiChat:
             if calls:
                 self._closing = None
         for n, call in enumerate(calls):
-            self._call(string(call.get("id")) or f"{id}#{n}", call, clip(id))
+            self._call(string(call.get("id"), f"{id}#{n}"), call, clip(id))
 
-    def _count(self, id: str, message: Fields) -> None:
-        """The input includes what was cached."""
+    def _count_tokens(self, id: str, message: Fields) -> None:
+        """Tells of a reply's tokens when they change. The input includes what was cached."""
         tokens = fields(message, "tokens")
         model = model_name(message.get("model")) if self._agent == MAIN else ""
         now = (
             count(tokens.get("input")) + count(tokens.get("tool")),
             count(tokens.get("output")) + count(tokens.get("thoughts")),
         )
-        if now != self._tokens.get(id) and (any(now) or (model and id not in self._tokens)):
+        names_model_first = model and id not in self._tokens
+        if names_model_first or (any(now) and now != self._tokens.get(id)):
             self._tokens[id] = now
             self._emit(ev.TokensUsed(self.at, clip(id), *now, model))
 
@@ -159,7 +161,8 @@ class GeminiChat:
             call = describe_call(
                 id, tool, arguments, self.root, self._agent, self._parent, self.cwd
             )
-            call = replace(call, action=Action.SPAWN) if subagent else call
+            if subagent:
+                call = replace(call, action=Action.SPAWN)
             self.running[id] = call, arguments
             self._emit(ev.CallStarted(self.at, call, reply))
         if subagent:
@@ -174,11 +177,12 @@ class GeminiChat:
         display, status = record.get("resultDisplay"), _ENDS.get(string(record.get("status")))
         output, error = response_of(record.get("result"))
         if status == Outcome.FAILED:
-            error = error or output or string(display)
-        outcome, output = result_of(call.tool, output or string(display), error)
-        if status and status != Outcome.OK and outcome != Outcome.DENIED:
+            error = string(error, output, display)
+        outcome, output = result_of(call.tool, string(output, display), error)
+        if status in (Outcome.FAILED, Outcome.DENIED) and outcome != Outcome.DENIED:
             outcome = status
-        edited = call.paths[:1] if call.action == Action.WRITE and outcome == Outcome.OK else ()
-        diffs = tuple(edit_diff(path, arguments, fields(display), output) for path in edited)
+        diffs: tuple[FileDiff, ...] = ()
+        if call.action == Action.WRITE and outcome == Outcome.OK and call.paths:
+            diffs = (edit_diff(call.paths[0], arguments, fields(display), output),)
         at = utc_time(record.get("timestamp")) or self.at
         self._emit(ev.CallEnded(at, call.id, outcome, output, diffs))

@@ -11,7 +11,7 @@ from stepwatch.formats.json_lines import JsonLines
 from stepwatch.formats.tail import version_of
 from stepwatch.formats.untyped import Fields, fields
 
-_PAUSE = 1.0
+_QUIET_SECONDS = 1.0
 
 
 def is_session(head: FileHead) -> bool:
@@ -34,10 +34,10 @@ class SessionFile:
         self._read: object = None
 
     def records(self, final: bool) -> Iterator[Fields]:
-        """A document is one record, given again when it changes. Lines are given once."""
+        """Yields each new line's record, or the whole document again whenever it has changed."""
         try:
             if not (self._lines or self._whole):
-                self._choose(final)
+                self._detect_layout(final)
             if self._whole:
                 yield from self._document()
         except (OSError, StepwatchError):
@@ -47,22 +47,25 @@ class SessionFile:
             yield from self._lines.records(final)
 
     def is_quiet(self) -> bool:
-        """A reply's calls follow its text at once. After a pause, none is still to come."""
+        """Whether the file has rested so long that no call of the last reply is still to come."""
         try:
-            return bool(self._lines) and time.time() - self._path.stat().st_mtime > _PAUSE
+            return bool(self._lines) and time.time() - self._path.stat().st_mtime > _QUIET_SECONDS
         except OSError:
             return False
 
-    def _choose(self, final: bool) -> None:
+    def _detect_layout(self, final: bool) -> None:
         start = FileHead(self._path).data.lstrip().replace(b"\r", b"\n")
         first, newline, rest = start.partition(b"\n")
+        starts_with_record = newline and first.strip() != b"{"
+        cannot_wait = final or len(start) > 2**17
         if b"messages" in outer_keys(start) and not rest.lstrip().startswith(b'{"'):
             self._whole = True
-        elif (newline and first.strip() != b"{") or final or len(start) > 2**17:
+        elif starts_with_record or cannot_wait:
             self._lines = JsonLines(self._path)
 
     def _document(self) -> Iterator[Fields]:
-        if (version := version_of(self._path.stat())) != self._read:
+        version = version_of(self._path.stat())
+        if version != self._read:
             document = fields(read_json(self._path))
             self._read = version
             yield document

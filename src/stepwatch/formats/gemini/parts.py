@@ -14,10 +14,11 @@ def plain_text(content: object) -> str:
 
 
 def response_of(result: object) -> tuple[str, str]:
-    """A tool's output and its error."""
+    """Gives a tool's output and its error."""
     for part in parts(result):
-        if response := fields(fields(part.get("functionResponse")).get("response")):
-            if error := response.get("error"):
-                return "", readable_text(error)
+        response = fields(part, "functionResponse", "response")
+        if response.get("error"):
+            return "", readable_text(response["error"])
+        if response:
             return readable_text(response.get("output", response)), ""
     return plain_text(result), ""

@@ -11,7 +11,7 @@ from stepwatch.formats.gemini.chat import GeminiChat
 from stepwatch.formats.gemini.files import SessionFile
 from stepwatch.formats.gemini.folder import noted_folder, shown_folder
 from stepwatch.formats.json_lines import DAMAGED_RECORD
-from stepwatch.formats.untyped import Fields, fields, items, objects, string
+from stepwatch.formats.untyped import Fields, fields, first_string, items, objects, string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action
 from stepwatch.model.text import clip
@@ -20,17 +20,23 @@ _SUBAGENT_FILE = re.compile(r"(.+)\.jsonl?(?:\.gz)?")
 
 
 def subagent_files(session: Path, id: str) -> dict[str, Path]:
-    """They lie in a folder that is named after the session."""
+    """Gives each subagent's file. They lie in a folder that is named after the session."""
+    if not id:
+        return {}
     folder = session.parent / re.sub(r"[^\w-]", "_", id, flags=re.ASCII)
+    files = {}
     try:
-        paths = sorted(folder.iterdir()) if id else []
-        return {n[1]: p for p in paths if (n := _SUBAGENT_FILE.fullmatch(p.name)) and p.is_file()}
+        for path in sorted(folder.iterdir()):
+            name = _SUBAGENT_FILE.fullmatch(path.name)
+            if name and path.is_file():
+                files[name[1]] = path
     except OSError:
         return {}
+    return files
 
 
 class GeminiReader:
-    """None of the files has to exist yet.
+    """Reads a session and its subagents' files. None of them has to exist yet.
 
     A `$patch` or a `$rewindTo` changes what the model remembers, not what it did: the steps stay.
     """
@@ -50,14 +56,15 @@ class GeminiReader:
         self._final = False
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
-        """A caller that stops early gets the rest from its next poll."""
+        """Yields the new events. A caller that stops early gets the rest from its next poll."""
         self._final = final
         self._follow_subagents()
         for record in self._file.records(final):
-            if not self._id and (id := string(record.get("sessionId"))):
+            id = string(record.get("sessionId"))
+            if id and not self._id:
                 self._id, self._digest = id, string(record.get("projectHash"))
                 self.cwd = self.cwd or noted_folder(self.path)
-            self._id = string(fields(record.get("$set")).get("sessionId")) or self._id
+            self._id = string(fields(record, "$set").get("sessionId"), self._id)
             self._read(self._chat, record)
             while self._ready:
                 yield self._ready.popleft()
@@ -70,25 +77,25 @@ class GeminiReader:
     def _read(self, chat: GeminiChat, record: Fields) -> None:
         changed = fields(record.get("$set"))
         messages = items((changed or record).get("messages"))
+        rewound_to = string(record.get("$rewindTo"))
         if record is DAMAGED_RECORD:
             self._ready.append(ev.Skipped(chat.at))
         elif record.get("type") in ("user", "gemini", "info", "error"):
             messages = [record]
-        elif (
-            (mark := string(record.get("$rewindTo"))) and chat is self._chat and self._is_new(mark)
-        ):
+        elif rewound_to and chat is self._chat and self._is_new(rewound_to):
             chat.finish()
             self._ready.append(ev.Noticed(chat.at, "conversation rewound"))
         for message in objects(messages):
             self.cwd = self.cwd or shown_folder(message, self._digest)
-        chat.cwd, chat.root = self.cwd or "", self._root or self.cwd or ""
+        chat.cwd, chat.root = string(self.cwd), string(self._root, self.cwd)
         for n, message in enumerate(messages):
-            if id := string(fields(message).get("id")) or string(fields(message).get("timestamp")):
+            id = first_string(fields(message), "id", "timestamp")
+            if id:
                 chat.read(id, message)
             elif message is record or self._is_new((chat, n)):
                 self._ready.append(ev.Skipped(chat.at))
         if changed or "$patch" in record:
-            chat.settle()
+            chat.end_repeats()
 
     def _is_new(self, key: object) -> bool:
         new = key not in self._told
@@ -96,15 +103,19 @@ class GeminiReader:
         return new
 
     def _spawned(self, agent: str, call: str | None) -> None:
-        if agent not in self._subagents and (
-            path := subagent_files(self.path, self._id).get(agent)
-        ):
+        if agent in self._subagents:
+            return
+        path = subagent_files(self.path, self._id).get(agent)
+        if path:
             chat = GeminiChat(self._ready.append, self._spawned, clip(agent), call)
             self._subagents[agent] = SessionFile(path), chat
             self._follow(*self._subagents[agent])
 
     def _adopt_subagents(self) -> None:
-        """A call names its subagent only once it has ended. Until then it must be the only one."""
+        """Follows the subagents that no call has named yet, as a call does only once it ends.
+
+        Until then, the call that spawned one is known only if it is the only one running.
+        """
         calls = [call.id for call, _ in self._chat.running.values() if call.action == Action.SPAWN]
         if len(calls) == 1 or self._final:
             for agent in sorted(

@@ -67,28 +67,43 @@ def describe_call(
     cwd: str = "",
 ) -> Call:
     """A call as a step shows it. Relative paths start at `cwd`, which is the root unless given."""
-    action, key = TOOLS.get(tool, (Action.PLAN if tool.startswith("tracker_") else None, "title"))
+    if tool in TOOLS:
+        action, key = TOOLS[tool]
+    elif tool.startswith("tracker_"):
+        action, key = Action.PLAN, "title"
+    else:
+        return make_call(id, tool, Action.COMMAND, arguments, root, agent=agent, parent=parent)
     named = fields(arguments)
-    names = _PATH_ARGUMENTS if action and tool != SHELL else ()
-    paths = [project_path(path, root, cwd) for name in names if (path := string(named.get(name)))]
+    command, paths = None, []
+    if tool == SHELL:
+        command = named.get("command")
+    else:
+        given = [string(named.get(name)) for name in _PATH_ARGUMENTS]
+        paths = [project_path(path, root, cwd) for path in given if path]
     return make_call(
-        id, tool, action or Action.COMMAND, arguments, root,
-        target=action and target_summary(action, named, key, paths),
-        command=named.get("command") if tool == SHELL else None,
-        paths=paths, agent=agent, parent=parent,
+        id, tool, action, arguments, root,
+        target=target_summary(action, named, key, paths),
+        command=command, paths=paths, agent=agent, parent=parent,
     )  # fmt: skip
 
 
 def result_of(tool: str, output: str, error: str = "") -> tuple[Outcome, str]:
-    """From what the model was told. A command that fails is no error to Gemini CLI."""
+    """Reads a result from what the model was told. To Gemini CLI a failed command is no error."""
     words = error or output
-    if words.endswith("</hook_context>") and (added := words.rfind("\n<hook_context>")) > 0:
-        words = words[:added].rstrip("\n")
+    if words.endswith("</hook_context>"):
+        added_at = words.rfind("\n<hook_context>")
+        if added_at > 0:
+            words = words[:added_at].rstrip("\n")
     words = words.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    if (error or tool == SHELL) and _DENIAL.match(words):
+    may_be_denial = error or tool == SHELL
+    if may_be_denial and _DENIAL.match(words):
         return Outcome.DENIED, clip(words)
-    outcome, words = _shell_result(words) if tool == SHELL else (Outcome.OK, words)
-    return Outcome.FAILED if error else outcome, clip(words)
+    outcome = Outcome.OK
+    if tool == SHELL:
+        outcome, words = _shell_result(words)
+    if error:
+        outcome = Outcome.FAILED
+    return outcome, clip(words)
 
 
 def _shell_result(words: str) -> tuple[Outcome, str]:
@@ -98,25 +113,34 @@ def _shell_result(words: str) -> tuple[Outcome, str]:
         return Outcome.UNKNOWN, words
     if words.startswith("<tool_output_masked>"):  # Cut down later, to save tokens.
         return Outcome.FAILED if _MASKED_FAILURE.search(words) else Outcome.UNKNOWN, words
-    start = _OLD_START.match(words)
-    lines, footer = words[start.end() if start else 0 :].split("\n"), dict[str, str]()
-    while len(lines) > 1 and (field := _FOOTER.fullmatch(lines[-1])) and field[1] not in footer:
-        if field[1] == "Error" and not start:  # Most likely the command's own last line.
+    old_start = _OLD_START.match(words)
+    if old_start:
+        words = words[old_start.end() :]
+    lines, footer = words.split("\n"), dict[str, str]()
+    while len(lines) > 1:
+        field = _FOOTER.fullmatch(lines[-1])
+        if not field or field[1] in footer:
+            break
+        if field[1] == "Error" and not old_start:  # Most likely the command's own last line.
             break
         footer[field[1]] = field[2]
         lines.pop()
     output = "\n".join(lines).removeprefix("Output: ").removeprefix("Stdout: ")
     signs = (footer.get(name, "0") for name in ("Error", "Exit Code", "Signal"))
-    failed = any(sign not in ("0", "(none)") for sign in signs)
-    return Outcome.FAILED if failed else Outcome.OK, "" if output == "(empty)" else output
+    if output == "(empty)":
+        output = ""
+    if any(sign not in ("0", "(none)") for sign in signs):
+        return Outcome.FAILED, output
+    return Outcome.OK, output
 
 
 def edit_diff(path: str, arguments: Fields, display: Fields, output: str) -> FileDiff:
-    """For an edit that succeeded, with what the user was shown of it."""
+    """Gives the diff of an edit that succeeded, from what the user was shown if there is that."""
     new = display.get("isNewFile") is True
     new = new or output.startswith(("Successfully created", "Created new file"))
     change = Change.ADDED if new else Change.MODIFIED
-    if hunks := file_diffs.unified_hunks(string(display.get("fileDiff"))):
+    hunks = file_diffs.unified_hunks(string(display.get("fileDiff")))
+    if hunks:
         return file_diffs.clipped(path, change, hunks)
     match arguments:
         case {"content": str(content)} | {"new_string": str(content)} if new:

@@ -11,16 +11,20 @@ from stepwatch.formats.traits import AgentTraits
 
 
 def _recognises(head: FileHead) -> bool:
-    data = head.data
-    if re.match(rb"\s*\[\s*\{", data) or (re.match(rb"\s*\{", data) and has_keys(head, "messages")):
-        marks = *SUBMITS, "<returncode>", "mswea_bash_command", '"mini-swe-agent-'
-        if has_keys(head, "role") and any(mark.encode() in data for mark in marks):
-            return not has_keys(head, "parts") and not has_keys(head, "sessionId")
+    is_object = re.match(rb"\s*\{", head.data)
+    is_list = re.match(rb"\s*\[\s*\{", head.data)
+    holds_messages = is_list or (is_object and has_keys(head, "messages"))
+    if holds_messages and _has_mini_messages(head):
+        return not any(has_keys(head, key) for key in ("parts", "sessionId"))
     # The submission comes first, and may be longer than all that is looked at.
-    start = rb'\s*\{\s*"info"\s*:\s*\{\s*"exit_status"\s*:[^,]*,\s*"submission"'
-    return bool(
-        re.match(start, data) or (re.match(rb"\s*\{", data) and has_keys(head, "mini_version"))
-    )
+    if re.match(rb'\s*\{\s*"info"\s*:\s*\{\s*"exit_status"\s*:[^,]*,\s*"submission"', head.data):
+        return True
+    return bool(is_object) and has_keys(head, "mini_version")
+
+
+def _has_mini_messages(head: FileHead) -> bool:
+    marks = *SUBMITS, "<returncode>", "mswea_bash_command", '"mini-swe-agent-'
+    return has_keys(head, "role") and any(mark.encode() in head.data for mark in marks)
 
 
 _TRAITS = AgentTraits(

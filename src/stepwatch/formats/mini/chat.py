@@ -39,7 +39,7 @@ class MiniChat:
         self._info = info
         self._configured = fields(info, "config", "model").get("model_name")
         self._at = 0.0
-        self._mark = ""
+        self._history_id = ""
         """Of the chat so far: the next run overwrites the file, and needs other ids."""
         self._open: list[_OpenCall] = []
         self._closing = ""
@@ -60,7 +60,8 @@ class MiniChat:
             yield from self._reply(message, response)
         elif role == "tool" or message.get("type") == "function_call_output":
             id = string(message.get("tool_call_id"), message.get("call_id"))
-            if call := next((call for call in self._open if call.tool_id == id), None):
+            call = next((call for call in self._open if call.tool_id == id), None)
+            if call:
                 yield from self._result(call, text or content_text(message.get("output")), extra)
         elif role == "exit":
             yield from self._exit(string(extra.get("exit_status")), string(extra.get("submission")))
@@ -72,23 +73,26 @@ class MiniChat:
         at = untyped.seconds(fields(message, "extra").get("timestamp"))
         stamp = string(response.get("id")), at
         if any(stamp) or any(id for id, _ in commands):
-            if (key := (stamp, hash(text), *commands)) in self._seen:
+            key = stamp, hash(text), *commands
+            if key in self._seen:
                 return
             self._seen.add(key)
-        yield from self._abandon()
-        self._mark = model_api.content_id(self._mark, text, *(command for _, command in commands))
+        yield from self._end_open_calls()
+        self._history_id = model_api.content_id(
+            self._history_id, text, *(command for _, command in commands)
+        )
         # Hooks know a call by its reply's time. That also tells two runs of the same steps apart.
         is_timed = at not in self._times
         self._times.add(at)
         used = model_api.usage_of(fields(response, "usage"))
         model = model_api.model_name(response.get("model"), self._configured) if response else ""
         yield from model_api.token_events(
-            self._at, f"{at:.6f}" if is_timed else self._mark, used, model
+            self._at, f"{at:.6f}" if is_timed else self._history_id, used, model
         )
         self._closing = without_label(text)
         calls = []
         for n, (tool_id, command) in enumerate(commands):
-            call = describe_call(call_id(at, n) if is_timed else f"{self._mark}.{n}", command)
+            call = describe_call(call_id(at, n) if is_timed else f"{self._history_id}.{n}", command)
             self._open.append(_OpenCall(call.id, tool_id, call.action == Action.PLAN))
             calls.append(call)
         if not any(call.submits for call in self._open):
@@ -102,14 +106,15 @@ class MiniChat:
         yield from model_api.said_events(self._at, self._closing)
         self._closing = ""
 
-    def _abandon(self) -> Iterator[ev.Event]:
+    def _end_open_calls(self) -> Iterator[ev.Event]:
         yield from (ev.CallEnded(self._at, call.id, Outcome.UNKNOWN) for call in self._open)
         self._open.clear()
         yield from self._say()
 
     def _result(self, call: _OpenCall, text: str, extra: Fields) -> Iterator[ev.Event]:
         code, output = command_result(text)
-        if isinstance(raw := extra.get("raw_output"), str):
+        raw = extra.get("raw_output")
+        if isinstance(raw, str):
             output = "\n".join(filter(None, [raw, string(extra.get("exception_info"))]))
         code = untyped.whole_number(extra.get("returncode"), code)
         if code == -1 and output.strip() == _NOT_RUN:
@@ -127,41 +132,47 @@ class MiniChat:
             yield ev.TurnEnded(self._at, clip(closing))
 
     def _user(self, message: Fields, text: str, is_last: bool) -> Iterator[ev.Event]:
+        """Reads a message in the user's role, which older versions also give to results."""
         status, extra = string(self._info.get("exit_status")), fields(message, "extra")
         is_result = command_result(text)[0] is not None or "returncode" in extra
-        if not self._mark:
-            self._mark = model_api.content_id(text)
+        has_exited = status or any(call.submits for call in self._open)
+        from_user = FROM_USER.match(text)
+        if not self._history_id:
+            self._history_id = model_api.content_id(text)
             yield replace(prompt_of(message, is_task=True), at=self._at)
         elif extra.get("stepwatch") == "note":
             yield ev.Prompted(self._at, clip(text))
-        elif found := FROM_USER.match(text):
-            if text.startswith("The user added"):
-                yield from self._exit("Submitted", "")
-            for call in self._open:
-                yield ev.CallEnded(
-                    self._at, call.id, Outcome.UNKNOWN if found[1] else Outcome.DENIED
-                )
-            self._open.clear()
-            if text.startswith("Interrupted"):
-                yield ev.TurnEnded(self._at, interrupted=True)
-            if (prompt := prompt_of(message, is_task=False)).text:
-                yield replace(prompt, at=self._at)
+        elif from_user:
+            outcome = Outcome.UNKNOWN if from_user[1] else Outcome.DENIED
+            yield from self._interruption(message, text, outcome)
         elif text.startswith("User command:"):
-            yield from self._reply(
-                {"extra": extra, "content": text.removeprefix("User command:")}, {}
-            )
+            as_reply = {"extra": extra, "content": text.removeprefix("User command:")}
+            yield from self._reply(as_reply, {})
         elif extra.get("interrupt_type") == "FormatError":
             used = model_api.usage_of(fields(extra, "response", "usage"))
-            self._mark = model_api.content_id(self._mark, text)
-            yield from model_api.token_events(self._at, self._mark, used)
-        elif is_last and not is_result and (status or any(call.submits for call in self._open)):
+            self._history_id = model_api.content_id(self._history_id, text)
+            yield from model_api.token_events(self._at, self._history_id, used)
+        elif is_last and has_exited and not is_result:
             yield from self._exit(status or "Submitted", text)
         elif self._open and not self._open[0].tool_id:
             yield from self._result(self._open[0], text, extra)
 
+    def _interruption(self, message: Fields, text: str, outcome: Outcome) -> Iterator[ev.Event]:
+        """Ends the open calls, where the user has stopped or refused them or added a task."""
+        if text.startswith("The user added"):
+            yield from self._exit("Submitted", "")
+        for call in self._open:
+            yield ev.CallEnded(self._at, call.id, outcome)
+        self._open.clear()
+        if text.startswith("Interrupted"):
+            yield ev.TurnEnded(self._at, interrupted=True)
+        prompt = prompt_of(message, is_task=False)
+        if prompt.text:
+            yield replace(prompt, at=self._at)
+
     def _exit(self, status: str, submission: str) -> Iterator[ev.Event]:
         if status != "Submitted":
-            yield from self._abandon()
+            yield from self._end_open_calls()
             yield ev.Noticed(
                 self._at, f"the agent stopped: {one_line(status) or 'no reason given'}"
             )
@@ -176,5 +187,5 @@ class MiniChat:
                 self._at, call.id, Outcome.OK, clip(submission), git_diffs(submission)
             )
         closing, self._closing = self._closing, ""
-        yield from self._abandon()
+        yield from self._end_open_calls()
         yield ev.TurnEnded(self._at, clip(closing))

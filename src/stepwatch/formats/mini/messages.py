@@ -43,14 +43,19 @@ def without_label(words: str) -> str:
 
 
 def prompt_of(message: Fields, *, is_task: bool) -> ev.Prompted:
-    """Its text is empty if the user typed none."""
+    """Gives the prompt in a message. Its text is empty if the user typed none."""
     text = content_text(message.get("content"))
+    label = FROM_USER.match(text)
     if is_task:
         text = task_of(text)
-    elif found := FROM_USER.match(text):
-        text = text[found.end() :].strip() if found[0].rstrip().endswith(":") else ""
+    elif label and label[0].rstrip().endswith(":"):
+        text = text[label.end() :].strip()
+    elif label:
+        text = ""
+    if text in _NOT_TYPED:
+        text = ""
     at = untyped.seconds(fields(message, "extra").get("timestamp"))
-    return ev.Prompted(at, clip("" if text in _NOT_TYPED else text), f"{at:.6f}" if at else None)
+    return ev.Prompted(at, clip(text), f"{at:.6f}" if at else None)
 
 
 def words_and_commands(message: Fields) -> tuple[str, list[tuple[str, str]]]:
@@ -71,15 +76,22 @@ def words_and_commands(message: Fields) -> tuple[str, list[tuple[str, str]]]:
     words, command = _only_block(text)
     for action in map(fields, items(fields(message, "extra").get("actions"))):
         commands.append((string(action.get("tool_call_id")), string(action.get("command"))))
-    return words, commands or ([("", command)] if command is not None else [])
+    if not commands and command is not None:
+        commands.append(("", command))
+    return words, commands
 
 
 def _only_block(text: str) -> tuple[str, str | None]:
-    """A reply with no command, or with several, is sent back and nothing runs."""
+    """Splits a reply into its words and its one command. With none or several, nothing runs."""
     for opening, closing in _BLOCKS:
-        if (found := opening.search(text)) and (end := text.find(closing, found.end())) >= 0:
-            rest = text[end + len(closing) :]
-            if (second := opening.search(rest)) and closing in rest[second.end() :]:
-                break
-            return text[: found.start()] + rest, text[found.end() : end].strip()
+        found = opening.search(text)
+        if not found:
+            continue
+        command, closed, rest = text[found.end() :].partition(closing)
+        if not closed:
+            continue
+        second = opening.search(rest)
+        if second and closing in rest[second.end() :]:
+            break
+        return text[: found.start()] + rest, command.strip()
     return text, None

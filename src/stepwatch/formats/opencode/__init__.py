@@ -28,16 +28,16 @@ def _runs(path: Path) -> list[Reader]:
     return [DatabaseReader(database, id) for id in database.top_sessions()]
 
 
-def session_in(path: Path) -> Reader | None:
-    """For a path that names one session of a database: `…/opencode.db/ses_…`."""
-    if not (head := FileHead(path.parent)).data.startswith(SQLITE):
+def _session_inside(path: Path) -> Reader | None:
+    """Opens a path that names one session of a database: `…/opencode.db/ses_…`."""
+    head = FileHead(path.parent)
+    if not head.data.startswith(SQLITE) or not _recognises(head):
         return None
     from stepwatch.formats.opencode.database import Database
     from stepwatch.formats.opencode.session import DatabaseReader
 
-    if not _recognises(head):
-        return None
-    if not (database := Database(path.parent)).row(path.name):
+    database = Database(path.parent)
+    if not database.row(path.name):
         raise StepwatchError(
             f"{inert(str(path.parent))} holds no session {inert(path.name)}",
             "`opencode session list` shows their ids",
@@ -59,4 +59,6 @@ _TRAITS = AgentTraits(
         ("XDG_STATE_HOME", "opencode"),
     ),
 )
-FORMAT = Format("opencode", "opencode", _recognises, _runs, traits=_TRAITS)
+FORMAT = Format(
+    "opencode", "opencode", _recognises, _runs, session_inside=_session_inside, traits=_TRAITS
+)

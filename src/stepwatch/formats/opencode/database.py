@@ -40,7 +40,7 @@ _TOP = (
     " (parent_id IS NULL OR parent_id NOT IN (SELECT id FROM session))"
 )
 """The sessions that are no subagent's, and not empty. One whose parent was deleted counts too."""
-_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 
 
 class Database:
@@ -67,7 +67,7 @@ class Database:
             return False
 
     def top_sessions(self) -> list[str]:
-        """Oldest first."""
+        """Gives the ids of the sessions that are no subagent's, oldest first."""
         return [str(id) for (id,) in self._rows(f"SELECT id {_TOP} ORDER BY time_created, id")]
 
     def listing(self) -> list[tuple[str, str, float]]:
@@ -92,7 +92,7 @@ class Database:
         ]
 
     def messages(self, session: object, known: Collection[str] = ()) -> list[Fields]:
-        """Of those that are `known` it gives only the ids.
+        """Gives a session's messages, but only the ids of those that are `known`.
 
         Messages are asked for first, so one that says it is complete has all of its parts.
         """
@@ -110,7 +110,7 @@ class Database:
 
     def _rows(self, query: str, *values: object) -> list[tuple[object, ...]]:
         cause = "it keeps changing"
-        for _ in range(_ATTEMPTS):
+        for _ in range(_MAX_ATTEMPTS):
             try:
                 before, live = self.version(), self._is_live()
                 with self._connection(live) as connection:
@@ -125,7 +125,7 @@ class Database:
         )
 
     def _is_live(self) -> bool:
-        """Its latest changes are in the write-ahead log, which has its index beside it."""
+        """Whether the latest changes are in the write-ahead log, with its index beside it."""
         return self._has_log() and Path(f"{self._file}-shm").exists()
 
     def _has_log(self) -> bool:
@@ -133,7 +133,10 @@ class Database:
 
     @contextmanager
     def _connection(self, live: bool) -> Iterator[sqlite3.Connection]:
-        """`immutable` takes no lock but misses the log; a plain `mode=ro` writes to the index."""
+        """Opens the database without writing anything.
+
+        `immutable` takes no lock but misses the log; a plain `mode=ro` writes to the index.
+        """
         with self._file.open("rb") as file:
             packed = file.read(len(SQLITE)) != SQLITE
         if live:
@@ -147,7 +150,7 @@ class Database:
             yield connection
 
     def _private_copy(self, packed: bool) -> Path:
-        """For one that is gzipped, or was moved with its log but without the log's index."""
+        """Copies a database that is gzipped, or was moved with its log but not the log's index."""
         if self._copy is None or self._copy[0] != self.version():
             version, folder = self.version(), TemporaryDirectory(prefix="stepwatch-")
             if packed:

@@ -11,8 +11,11 @@ BANNER = re.compile(rb"\A\s*Exporting session: ?[\w-]*")
 
 
 def is_export(head: FileHead) -> bool:
-    keys = outer_keys(BANNER.sub(b"", head.data)) if b'"ses' in head.data else set()
-    return b"info.id" in keys and bool(
-        keys & {b"info.projectID", b"info.slug"}
-        or (b"messages" in keys and re.search(rb'"id"\s*:\s*"ses_', head.data))
-    )
+    if b'"ses' not in head.data:
+        return False
+    keys = outer_keys(BANNER.sub(b"", head.data))
+    if b"info.id" not in keys:
+        return False
+    if keys & {b"info.projectID", b"info.slug"}:
+        return True
+    return b"messages" in keys and bool(re.search(rb'"id"\s*:\s*"ses_', head.data))

@@ -26,7 +26,7 @@ ID_TIME_LENGTH = len("prt_") + 12
 
 
 def call_id(part: Fields, key: str, owners: dict[str, str], agent: str = MAIN) -> str:
-    """The provider's id, unless another call has it. The main agent's never depend on others'."""
+    """Gives the provider's id, unless another call has it. The main agent's depend on no other."""
     id = string(part.get("callID"))
     may_own = bool(id) and (agent == MAIN or is_unique(id))
     if may_own and owners.setdefault(id, key) == key:
@@ -51,15 +51,16 @@ class MessageReader:
         at = 0.0
         for n, message in enumerate(messages):
             info, parts = fields(fields(message).get("info")), items(fields(message).get("parts"))
-            id = string(info.get("id")) or f"{self.agent}#{n}"
+            id = string(info.get("id"), f"{self.agent}#{n}")
             at = utc_time(fields(info.get("time")).get("created")) or at
             if not info or not all(isinstance(part, dict) for part in parts):
                 yield ("damaged", id), ev.Skipped(at)
             if info.get("role") == "user" and self.agent == MAIN:
                 yield from self._user(at, id, objects(parts))
             elif info.get("role") == "assistant":
-                after = [fields(fields(m).get("info")).get("role") for m in messages[n + 1 : n + 2]]
-                last = after == ["user"] or (self.final and not after)
+                last = self.final
+                if n + 1 < len(messages):
+                    last = fields(messages[n + 1], "info").get("role") == "user"
                 yield from self._reply(at, id, info, objects(parts), last)
 
     def _user(self, at: float, id: str, parts: list[Fields]) -> KeyedEvents:
@@ -68,42 +69,47 @@ class MessageReader:
         typed = "\n".join(filter(None, map(_words, parts)))
         tasks = (string(part.get("prompt")) for part in parts if part.get("type") == "subtask")
         files = ("[file]" for part in parts if part.get("type") == "file")
-        if typed := typed or next(tasks, "") or next(files, ""):
+        typed = string(typed, next(tasks, ""), next(files, ""))
+        if typed:
             yield ("prompt", id), ev.Prompted(at, clip(typed), clip(id))
 
     def _reply(
         self, at: float, id: str, info: Fields, parts: list[Fields], last: bool
     ) -> KeyedEvents:
-        completed = utc_time(fields(info.get("time")).get("completed"))
-        over = bool(completed or info.get("error")) or self.final
-        tokens = _tokens(info, parts)
-        model = model_name(info.get("modelID")) if self.agent == MAIN else ""
-        if over and at >= self.counted_from and (any(tokens) or model):
-            # A fork's copy has a new id, but the same time.
-            reply = f"{at}:{tokens[0]}:{tokens[1]}" if self.agent == MAIN and at else clip(id)
-            yield ("tokens", id, tokens), ev.TokensUsed(at, reply, *tokens, model)
+        """Yields a reply's events. `last` says that no other reply follows it in its turn."""
+        completed = utc_time(fields(info, "time").get("completed"))
+        is_over = any((completed, info.get("error"), self.final))
+        may_end_turn = is_over and self.agent == MAIN
+        if is_over and at >= self.counted_from:
+            yield from self._usage(at, id, info, parts)
         if info.get("summary") is True:
-            if over and self.agent == MAIN and not info.get("error"):
+            if may_end_turn and not info.get("error"):
                 yield ("compacted", id), ev.Compacted(at)
             return
         closing: list[str] = []
         for n, part in enumerate(parts):
-            key, time = string(part.get("id")) or f"{id}#{n}", fields(part.get("time"))
+            key, time = string(part.get("id"), f"{id}#{n}"), fields(part, "time")
+            words = _words(part)
             if part.get("type") == "tool":
                 closing = []
                 yield from self._call(at, key, part, clip(id))
-            elif (words := _words(part)) and (over or time.get("end")):
+            elif words and (is_over or time.get("end")):
                 closing.append(words)
-                yield (
-                    ("said", key),
-                    ev.Said(utc_time(time.get("start")) or at, clip(words), self.agent),
-                )
-        if over and self.agent == MAIN:
-            called = any(part.get("type") == "tool" for part in parts)
-            finish = info.get("finish")
-            ends = finish not in (None, "tool-calls", "unknown") and not called
-            ends = ends or bool(last and closing and completed and finish != "tool-calls")
-            yield from _turn_end(completed or at, id, fields(info.get("error")), ends, closing)
+                said_at = utc_time(time.get("start")) or at
+                yield ("said", key), ev.Said(said_at, clip(words), self.agent)
+        if may_end_turn:
+            has_last_word = all((last, closing, completed))
+            ends = _ends_turn(info.get("finish"), parts, has_last_word)
+            yield from _turn_end(completed or at, id, fields(info, "error"), ends, closing)
+
+    def _usage(self, at: float, id: str, info: Fields, parts: list[Fields]) -> KeyedEvents:
+        tokens, model, reply = _tokens(info, parts), "", clip(id)
+        if self.agent == MAIN:
+            model = model_name(info.get("modelID"))
+            if at:  # A fork's copy has a new id, but the same time.
+                reply = f"{at}:{tokens[0]}:{tokens[1]}"
+        if any(tokens) or model:
+            yield ("tokens", id, tokens), ev.TokensUsed(at, reply, *tokens, model)
 
     def _call(self, at: float, key: str, part: Fields, reply: str) -> KeyedEvents:
         state, tool = fields(part.get("state")), string(part.get("tool"))
@@ -130,12 +136,22 @@ class MessageReader:
         return project_path(path, self.root, self.cwd)
 
 
+def _ends_turn(finish: object, parts: list[Fields], has_last_word: bool) -> bool:
+    """Whether a reply ends its turn, by the reason that it gives or else by coming last."""
+    if finish == "tool-calls":
+        return False
+    if has_last_word:
+        return True
+    made_call = any(part.get("type") == "tool" for part in parts)
+    return finish not in (None, "unknown") and not made_call
+
+
 def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str]) -> KeyedEvents:
     name = string(error.get("name"))
     if name == "MessageAbortedError":
         yield ("turn", id), ev.TurnEnded(at, interrupted=True)
     elif name and name != "ContextOverflowError":  # After that one it compacts and goes on.
-        message = string(fields(error.get("data")).get("message")) or name
+        message = string(fields(error, "data").get("message"), name)
         yield ("error", id), ev.Noticed(at, clip(message))
         yield ("turn", id), ev.TurnEnded(at)
     elif ends:
@@ -143,12 +159,14 @@ def _turn_end(at: float, id: str, error: Fields, ends: bool, closing: list[str])
 
 
 def _words(part: Fields) -> str:
-    own = part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored"))
-    return string(part.get("text")).strip() if own else ""
+    """Gives a part's text, unless opencode itself added it."""
+    if part.get("type") != "text" or part.get("synthetic") or part.get("ignored"):
+        return ""
+    return string(part.get("text")).strip()
 
 
 def _tokens(info: Fields, parts: list[Fields]) -> tuple[int, int]:
-    """In older versions a message has many replies, and counts only the last."""
+    """Sums the tokens in and out. An older message has many replies, and counts only the last."""
     input = output = 0
     for reply in [part for part in parts if part.get("type") == "step-finish"] or [info]:
         tokens = fields(reply.get("tokens"))
@@ -156,6 +174,7 @@ def _tokens(info: Fields, parts: list[Fields]) -> tuple[int, int]:
         read = count(tokens.get("input")) + count(cache.get("read")) + count(cache.get("write"))
         written, reasoned = count(tokens.get("output")), count(tokens.get("reasoning"))
         # Only the total tells whether the output includes the reasoning.
-        included = count(tokens.get("total")) == read + written
-        input, output = input + read, output + written + (0 if included else reasoned)
+        if count(tokens.get("total")) != read + written:
+            written += reasoned
+        input, output = input + read, output + written
     return input, output

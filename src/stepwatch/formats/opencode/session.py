@@ -38,9 +38,12 @@ class _Sessions(RereadingReader):
         for n, session in enumerate(self.sessions()):
             info = fields(session.get("info"))
             id, cwd = string(info.get("id")), string(info.get("directory"))
-            self.cwd = self.cwd or cwd or None
-            agent, root = clip(id) if n else MAIN, self._root or self.cwd or ""
-            messages = MessageReader(agent, root, cwd, final, spawns[id] if n else [], self._owners)
+            self.cwd = string(self.cwd, cwd) or None
+            root = string(self._root, self.cwd)
+            if n == 0:
+                messages = MessageReader(MAIN, root, cwd, final, [], self._owners)
+            else:
+                messages = MessageReader(clip(id), root, cwd, final, spawns[id], self._owners)
             if not self._counts_copies:
                 messages.counted_from = utc_time(fields(info.get("time")).get("created"))
             children = _children(session)
@@ -57,17 +60,18 @@ class _Sessions(RereadingReader):
 
 
 def _children(session: Fields) -> dict[object, str]:
-    """By the key of a call's start, the session of the subagent that it gave work to."""
-    return {
-        ("started", string(part.get("id"))): child
-        for message in objects(session.get("messages"))
-        for part in objects(message.get("parts"))
-        if (child := string(fields(fields(part.get("state")).get("metadata")).get("sessionId")))
-    }
+    """Gives, by the key of a call's start, the session of the subagent that it gave work to."""
+    children: dict[object, str] = {}
+    for message in objects(session.get("messages")):
+        for part in objects(message.get("parts")):
+            child = string(fields(part, "state", "metadata").get("sessionId"))
+            if child:
+                children["started", string(part.get("id"))] = child
+    return children
 
 
 class ExportReader(_Sessions):
-    """An export holds nothing of its subagents but their answers."""
+    """Reads an export, which holds nothing of its subagents but their answers."""
 
     def __init__(self, path: Path, root: str | None = None) -> None:
         super().__init__(path, root)
@@ -103,8 +107,12 @@ class DatabaseReader(_Sessions):
 
 
 def _settled(messages: list[Fields]) -> Iterator[str]:
-    """Those before a complete reply. One that starts a subagent is needed again for its steps."""
+    """Yields the ids of the messages before a complete reply, which need no second reading.
+
+    One that starts a subagent is needed again for that subagent's steps.
+    """
     complete = [n for n, one in enumerate(messages) if fields(one, "info", "time").get("completed")]
     for message in messages[: max(complete, default=0)]:
-        if (info := fields(message, "info")) and not _children({"messages": [message]}):
+        info = fields(message, "info")
+        if info and not _children({"messages": [message]}):
             yield string(info.get("id"))

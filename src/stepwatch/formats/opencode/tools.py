@@ -47,7 +47,7 @@ _RANDOM = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{8}-[0-9a-f]{4}-")
 
 
 def is_unique(id: str) -> bool:
-    """Some providers number their calls, and start again in each reply or conversation."""
+    """Whether a call's id is random. Some providers number calls, and start again each reply."""
     return bool(_RANDOM.search(id)) and not id.startswith("prt_")
 
 
@@ -75,15 +75,26 @@ def describe_call(
 
 
 def result_of(tool: str, output: str, metadata: Fields) -> tuple[Outcome, str]:
-    """Of a call that opencode calls completed, as it does a command that failed."""
+    """Reads the result of a call that opencode calls completed, as it does a failed command."""
     if tool in SHELLS:
-        code = metadata.get("exit", 0)  # Null if it was killed.
-        stopped = code is None and "User aborted the command" in output[-200:]
-        outcome = Outcome.DENIED if stopped else Outcome.OK if code == 0 else Outcome.FAILED
-        return outcome, "" if output == "(no output)" else clip(_NOTES.sub("", output))
-    if tool in ("read", "task") and (wrapped := _WRAPPED.match(output)):
-        output = wrapped[2].removesuffix("\n")
-    return Outcome.FAILED if tool == "invalid" else Outcome.OK, clip(output)
+        return _shell_result(output, metadata.get("exit", 0))
+    if tool == "invalid":
+        return Outcome.FAILED, clip(output)
+    if tool in ("read", "task"):
+        wrapped = _WRAPPED.match(output)
+        if wrapped:
+            output = wrapped[2].removesuffix("\n")
+    return Outcome.OK, clip(output)
+
+
+def _shell_result(output: str, code: object) -> tuple[Outcome, str]:
+    """Reads a command's result. Its code is None if it was killed."""
+    shown = "" if output == "(no output)" else clip(_NOTES.sub("", output))
+    if code == 0:
+        return Outcome.OK, shown
+    if code is None and "User aborted the command" in output[-200:]:
+        return Outcome.DENIED, shown
+    return Outcome.FAILED, shown
 
 
 def error_outcome(error: str) -> Outcome:
@@ -93,17 +104,20 @@ def error_outcome(error: str) -> Outcome:
 def edit_diffs(
     arguments: Fields, metadata: Fields, place: Callable[[str], str]
 ) -> tuple[FileDiff, ...]:
-    """For a call of one of the editing tools that succeeded."""
-    if files := objects(metadata.get("files")):
+    """Gives the diffs of a call of one of the editing tools that succeeded."""
+    files = objects(metadata.get("files"))
+    if files:
         return tuple(_patched(file, place) for file in files)
-    if not (name := string(arguments.get("filePath"))):
+    name = string(arguments.get("filePath"))
+    if not name:
         return patch_diffs(string(arguments.get("patchText")), place)
     path, new = place(name), metadata.get("exists") is False or arguments.get("oldString") == ""
     change = Change.ADDED if new else Change.MODIFIED
     results = objects(metadata.get("results")) or [metadata]
-    if hunks := [
-        hunk for each in results for hunk in file_diffs.unified_hunks(string(each.get("diff")))
-    ]:
+    hunks = []
+    for result in results:
+        hunks += file_diffs.unified_hunks(string(result.get("diff")))
+    if hunks:
         return (file_diffs.clipped(path, change, hunks),)
     match arguments:
         case {"content": str(content)} | {"newString": str(content)} if new:
@@ -114,10 +128,11 @@ def edit_diffs(
 
 
 def _patched(file: Fields, place: Callable[[str], str]) -> FileDiff:
-    path, moved = place(string(file.get("filePath"))), string(file.get("movePath"))
-    hunks = file_diffs.unified_hunks(string(file.get("patch")) or string(file.get("diff")))
-    if change := {"add": Change.ADDED, "delete": Change.DELETED}.get(string(file.get("type"))):
-        return (
-            file_diffs.clipped(path, change, hunks) if hunks else file_diffs.missing(path, change)
-        )
-    return update_diff(path, moved and place(moved), hunks)
+    """Gives the diff of one file of a patch."""
+    path = place(string(file.get("filePath")))
+    hunks = file_diffs.unified_hunks(string(file.get("patch"), file.get("diff")))
+    if file.get("type") == "add":
+        return file_diffs.clipped_or_missing(path, Change.ADDED, hunks)
+    if file.get("type") == "delete":
+        return file_diffs.clipped_or_missing(path, Change.DELETED, hunks)
+    return update_diff(path, string(file.get("movePath")), hunks, place)

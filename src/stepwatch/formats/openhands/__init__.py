@@ -21,7 +21,15 @@ from stepwatch.formats.traits import AgentTraits, ShellFolder
 _V1_KIND = re.compile(rb'"kind"\s*:\s*"(?:SystemPrompt|Message|Action|Observation)Event"')
 _LIST = re.compile(rb"\s*\[\s*[\[{]")
 _OBJECTS = re.compile(rb'\A\s*\{|(?<![^\r\n])(?:--JSON Event--|\{"(?:id|kind)")')
-_TRIED_FILES = 5
+_MAX_TRIED_FILES = 5
+_V0_KEYS = (
+    ("action", "wait_for_response"),
+    ("source", "action", "args", "message", "timestamp"),
+    ("source", "observation", "extras", "content"),
+    # The patch comes before the history, and may be longer than all that is looked at.
+    ("instance_id", "test_result", "git_patch"),
+    ("issue", "instruction", "base_commit", "git_patch"),
+)
 
 
 def _recognises(head: FileHead) -> bool:
@@ -30,28 +38,21 @@ def _recognises(head: FileHead) -> bool:
         return False
     if _V1_KIND.search(data) or has_keys(head, "llm_message"):
         return has_keys(head, "source")
-    return (
-        has_keys(head, "action", "wait_for_response")
-        or has_keys(head, "source", "action", "args", "message", "timestamp")
-        or has_keys(head, "source", "observation", "extras", "content")
-        # The patch comes before the history, and may be longer than all that is looked at.
-        or has_keys(head, "instance_id", "test_result", "git_patch")
-        or has_keys(head, "issue", "instruction", "base_commit", "git_patch")
-    )
+    return any(has_keys(head, *keys) for keys in _V0_KEYS)
 
 
 def _recognises_folder(folder: Path) -> bool:
     try:
-        heads = map(FileHead, event_files(folder)[:_TRIED_FILES])
+        heads = map(FileHead, event_files(folder)[:_MAX_TRIED_FILES])
         return any(
-            head.data.lstrip().startswith(b"{") and _recognises(head) and not _is_run(head)
+            head.data.lstrip().startswith(b"{") and _recognises(head) and not _holds_runs(head)
             for head in heads
         )
     except OSError:
         return False
 
 
-def _is_run(head: FileHead) -> bool:
+def _holds_runs(head: FileHead) -> bool:
     several = re.search(rb"\}\s*[\r\n]\{", head.data)
     return bool(several) or any(has_keys(head, key) for key in ("history", "git_patch"))
 
@@ -62,7 +63,9 @@ def _runs(path: Path) -> Sequence[Reader]:
     head = FileHead(path)
     if not _LIST.match(head.data):
         return appended_runs(NAME, path, EventLines)
-    return (listed_runs(path) if _is_run(head) else []) or [ListReader(path)]
+    if _holds_runs(head):
+        return listed_runs(path) or [ListReader(path)]
+    return [ListReader(path)]
 
 
 _TRAITS = AgentTraits(shell_folder=ShellFolder.KEPT, home_folders=(".openhands",))

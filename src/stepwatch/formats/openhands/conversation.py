@@ -29,7 +29,7 @@ _MOVES = re.compile(r"\b(?:cd|pushd)\s")
 
 
 def record_id(record: object) -> str:
-    """Tells an event from others, whichever conversation they are of."""
+    """Makes an id that tells an event from others, whichever conversation they are of."""
     found = fields(record)
     own = found.get("id")
     names = "timestamp", "action", "observation", "message", "command", "content"
@@ -42,7 +42,8 @@ def folder_in(record: object) -> str:
     """The project's folder, if this event tells it."""
     found = fields(record)
     message = fields(found, "llm_message") or fields(found, "args") or found
-    if uploaded := _UPLOADED.match(content_text(message.get("content"))):
+    uploaded = _UPLOADED.match(content_text(message.get("content")))
+    if uploaded:
         return uploaded[1]
     result = fields(found, "observation") or fields(found, "extras")
     if string(result.get("repo_directory")).startswith("/"):
@@ -54,7 +55,7 @@ def folder_in(record: object) -> str:
 class Conversation:
     def __init__(self, root: str) -> None:
         self.root, self.at = root, 0.0
-        self._first = self._mark = ""
+        self._first = self._history_id = ""
         self._seen: set[str] = set()
         self._open: dict[object, tuple[Call, Fields]] = {}
         """By the id of its event, oldest first."""
@@ -68,17 +69,20 @@ class Conversation:
             yield ev.Skipped(self.at)
             return
         own, id = record_id(record), _id(record.get("id"))
-        if id is not None and id != -1 and own in self._seen:
+        if id not in (None, -1) and own in self._seen:
             return
         self._seen.add(own)
-        self._first, self._mark = self._first or own, model_api.content_id(self._mark, own)
+        self._first, self._history_id = (
+            self._first or own,
+            model_api.content_id(self._history_id, own),
+        )
         self.at = untyped.seconds(record.get("timestamp")) or self.at
-        if kind := string(record.get("kind")):
-            yield from self._v1(kind, record)
-        elif action := string(record.get("action")):
-            yield from self._v0_action(action, record)
-        elif observation := string(record.get("observation")):
-            yield from self._v0_observation(observation, record)
+        if string(record.get("kind")):
+            yield from self._v1(record["kind"], record)
+        elif string(record.get("action")):
+            yield from self._v0_action(record["action"], record)
+        elif string(record.get("observation")):
+            yield from self._v0_observation(record["observation"], record)
 
     def totals(self, metrics: Iterable[object], llm: Fields) -> Iterator[ev.Event]:
         """The tokens that no event accounts for, and the model that the agent was set up with."""
@@ -125,38 +129,49 @@ class Conversation:
             yield ev.Noticed(self.at, f"the agent stopped: {cause}")
 
     def _v0_action(self, action: str, record: Fields) -> Iterator[ev.Event]:
-        """The resolver's old output has its arguments at the top, and no source or ids."""
+        # The resolver's old output has its arguments at the top, and no source or ids.
         arguments, source = fields(record, "args") or record, record.get("source")
-        yield from self._count(record)
+        is_tool = action in _V0_TOOLS or "tool_call_metadata" in record
+        yield from self._count_tokens(record)
         if action == "message":
-            text, waits = string(arguments.get("content")), arguments.get("wait_for_response")
-            if source == "user" or (source is None and not waits):
-                yield from self._prompt(text)
-            elif waits and not self._delegate:
-                yield ev.TurnEnded(self.at, clip(text.strip()))
-            else:
-                yield from model_api.said_events(self.at, text, self._agent())
+            yield from self._v0_message(source, arguments)
         elif action == "condensation":
             yield ev.Compacted(self.at)
-        elif source in (None, "agent") and (action in _V0_TOOLS or "tool_call_metadata" in record):
-            id = self._mark if (own := _id(record.get("id"))) in (None, -1) else own
-            state = arguments.get("confirmation_state", arguments.get("is_confirmed"))
-            if self._unconfirmed in self._open and state in ("confirmed", "rejected"):
-                self._open[id] = self._open.pop(self._unconfirmed)  # It is saved again, answered.
-            else:
-                yield from self._v0_start(id, action, arguments)
-            self._unconfirmed = id if state == "awaiting_confirmation" else None
-            if state == "rejected":
-                yield from self._refuse(id, Outcome.DENIED, "")
+        elif is_tool and source in (None, "agent"):
+            yield from self._v0_call(_id(record.get("id")), action, arguments)
+
+    def _v0_message(self, source: object, arguments: Fields) -> Iterator[ev.Event]:
+        text, waits = string(arguments.get("content")), arguments.get("wait_for_response")
+        if source == "user" or (source is None and not waits):
+            yield from self._prompt(text)
+        elif waits and not self._delegate:
+            yield ev.TurnEnded(self.at, clip(text.strip()))
+        else:
+            yield from model_api.said_events(self.at, text, self._agent())
+
+    def _v0_call(self, id: object, tool: str, arguments: Fields) -> Iterator[ev.Event]:
+        """Starts a call, unless it is one that was saved again with the user's answer."""
+        if id in (None, -1):
+            id = self._history_id
+        state = arguments.get("confirmation_state", arguments.get("is_confirmed"))
+        if self._unconfirmed in self._open and state in ("confirmed", "rejected"):
+            self._open[id] = self._open.pop(self._unconfirmed)
+        else:
+            yield from self._v0_start(id, tool, arguments)
+        self._unconfirmed = id if state == "awaiting_confirmation" else None
+        if state == "rejected":
+            yield from self._refuse(id, Outcome.DENIED, "")
 
     def _v0_start(self, id: object, tool: str, arguments: Fields) -> Iterator[ev.Event]:
         arguments, thought = dict(arguments), ""
         if tool != "think":
             thought = string(arguments.pop("thought", ""))
         if ends_turn(tool):
-            closing = string(arguments.pop("final_thought", ""))
-            closing = closing or string(fields(arguments, "outputs").get("content"))
-            arguments["message"], thought = (closing, thought) if closing else (thought, "")
+            final_thought = arguments.pop("final_thought", "")
+            closing = string(final_thought, fields(arguments, "outputs").get("content"))
+            if not closing:
+                closing, thought = thought, ""
+            arguments["message"] = closing
         elif tool == "call_tool_mcp":
             tool, arguments = string(arguments.get("name"), tool), fields(arguments, "arguments")
         elif tool == "run_ipython":
@@ -185,14 +200,17 @@ class Conversation:
         else:
             yield from self._end(id, {**record, **fields(record, "extras")})
 
-    def _count(self, record: Fields) -> Iterator[ev.Event]:
+    def _count_tokens(self, record: Fields) -> Iterator[ev.Event]:
         so_far = model_api.usage_of(fields(record, "llm_metrics", "accumulated_token_usage"))
         self._total = max(self._total, so_far)
         response = fields(record, "tool_call_metadata", "model_response")
-        if (id := string(response.get("id"), self._mark)) not in self._used:
+        id = string(response.get("id"), self._history_id)
+        if id not in self._used:
             self._used[id] = model_api.usage_of(fields(response, "usage"))
             model = "" if self._delegate else model_api.model_name(response.get("model"))
-            yield from model_api.token_events(self.at, f"reply {self._mark}", self._used[id], model)
+            yield from model_api.token_events(
+                self.at, f"reply {self._history_id}", self._used[id], model
+            )
 
     def _prompt(self, text: str) -> Iterator[ev.Event]:
         if text.startswith(_NUDGES):
@@ -203,7 +221,7 @@ class Conversation:
     def _start(self, id: object, tool: str, given: Fields) -> Iterator[ev.Event]:
         arguments = {k: v for k, v in given.items() if k not in _BOOKKEEPING and v is not None}
         parent = self._delegate.id if self._delegate else None
-        call = named_call(self._mark, tool, arguments, self.root, self._agent(), parent)
+        call = named_call(self._history_id, tool, arguments, self.root, self._agent(), parent)
         yield ev.CallStarted(self.at, call)
         if not ends_turn(tool):
             self._open[id] = call, arguments

@@ -18,19 +18,14 @@ _CELL_FOOTER = re.compile(r"^\[Jupyter (?:current working directory|Python inter
 
 
 def result_of(at: float, call: Call, arguments: Fields, result: Fields, root: str) -> ev.CallEnded:
+    """Gives the end of a call from its observation."""
     content = content_text(result.get("content"))
     output = string(result.get("formatted_output_and_error"), content, result.get("output"))
     output = _CELL_FOOTER.sub("", output)
-    code = whole_number(result.get("exit_code"), fields(result, "metadata").get("exit_code"))
     if result.get("is_error") is True or result.get("error"):
-        outcome, output = Outcome.FAILED, output or string(result.get("error"))
-    elif code is not None or call.command:
-        outcome = outcome_of_exit_code(None if code == -1 else code)  # At -1 it was left running.
-    elif result.get("observation") == "run_ipython":
-        failed = _CELL_FAILED.search(without_escapes(output)) or _SKILL_FAILED.match(output)
-        outcome = Outcome.FAILED if failed else Outcome.OK
+        outcome, output = Outcome.FAILED, string(output, result.get("error"))
     else:
-        outcome = Outcome.FAILED if "is_error" not in result and tool_failed(output) else Outcome.OK
+        outcome = _unflagged_outcome(call, result, output)
     diffs: tuple[FileDiff, ...] = ()
     if call.action == Action.WRITE and outcome == Outcome.OK and call.paths:
         shown = _shown_diff(call.paths[0], result, content)
@@ -38,9 +33,28 @@ def result_of(at: float, call: Call, arguments: Fields, result: Fields, root: st
     return ev.CallEnded(at, call.id, outcome, clip(output), diffs)
 
 
+def _unflagged_outcome(call: Call, result: Fields, output: str) -> Outcome:
+    """Judges a result that is not marked as an error, by its exit code or else its words."""
+    code = whole_number(result.get("exit_code"), fields(result, "metadata").get("exit_code"))
+    if code == -1:  # It was left running.
+        return Outcome.UNKNOWN
+    if code is not None or call.command:
+        return outcome_of_exit_code(code)
+    if result.get("observation") == "run_ipython":
+        if _CELL_FAILED.search(without_escapes(output)) or _SKILL_FAILED.match(output):
+            return Outcome.FAILED
+    elif "is_error" not in result and tool_failed(output):
+        return Outcome.FAILED
+    return Outcome.OK
+
+
 def _shown_diff(path: str, result: Fields, content: str) -> FileDiff | None:
-    patch = string(result.get("diff"), content if content.startswith("--- ") else "")
-    if hunks := file_diffs.unified_hunks(patch):
+    """Gives the diff that an observation holds, if it holds one."""
+    patch = string(result.get("diff"))
+    if not patch and content.startswith("--- "):
+        patch = content
+    hunks = file_diffs.unified_hunks(patch)
+    if hunks:
         is_new = result.get("prev_exist") is False and "\n@@ -0,0 " in "\n" + patch
         return file_diffs.clipped(path, Change.ADDED if is_new else Change.MODIFIED, hunks)
     old, new = result.get("old_content"), result.get("new_content")

@@ -24,7 +24,7 @@ _MAX_CELL_LENGTH = 200_000
 
 
 def skill_call(code: str) -> tuple[str, Fields] | None:
-    """For a cell that is one call of such a function, with plain values. Nothing is run."""
+    """Reads the tool and arguments of a cell that is one such call. Nothing is run."""
     code = code.strip()
     if len(code) > _MAX_CELL_LENGTH or not code.startswith((*_SKILLS, "print(file_editor(**")):
         return None

@@ -23,14 +23,14 @@ _HISTORIES = "history", "events", "items", "trajectory"
 
 
 def _read_history(history: list[object], root: str = "") -> tuple[Conversation, list[ev.Event]]:
-    """Old evaluations keep each action and its observation as a pair."""
+    """Reads a list of records. Old evaluations pair each action with its observation."""
     records = [each for entry in history for each in items(entry) or [entry]]
-    talk = Conversation(root or string(*map(folder_in, records), *map(_workspace, records)))
-    return talk, [event for record in records for event in talk.read(record)]
+    conversation = Conversation(root or string(*map(folder_in, records), *map(_workspace, records)))
+    return conversation, [event for record in records for event in conversation.read(record)]
 
 
 def _workspace(record: object) -> str:
-    """Where version 0 puts the project unless it is told otherwise."""
+    """Gives version 0's default folder for the project, if a record names a path in it."""
     arguments = fields(record, "args") or fields(record)
     named = string(*map(arguments.get, ("path", "code", "command")))
     return "/workspace" if "/workspace/" in named else ""
@@ -46,15 +46,15 @@ def _history(run: Fields) -> list[object]:
 
 
 def _read_run(run: Fields) -> tuple[str | None, list[ev.Event]]:
-    """Its folder and its events."""
-    talk, events = _read_history(_history(run))
+    """Gives a saved run's folder and its events."""
+    conversation, events = _read_history(_history(run))
     task, error = string(run.get("instruction")), string(run.get("error"))
     if task and not any(isinstance(event, ev.Prompted) for event in events):
         events.insert(0, ev.Prompted(0, clip(task_of(task))))
-    events += talk.totals([run.get("metrics")], fields(run, "metadata", "llm_config"))
+    events += conversation.totals([run.get("metrics")], fields(run, "metadata", "llm_config"))
     if error:
-        events.append(ev.Noticed(talk.at, f"the agent stopped: {one_line(error)}"))
-    return talk.root or None, events
+        events.append(ev.Noticed(conversation.at, f"the agent stopped: {one_line(error)}"))
+    return conversation.root or None, events
 
 
 class ListReader(RereadingReader):
@@ -70,14 +70,18 @@ class ListReader(RereadingReader):
 
 
 def listed_runs(path: Path) -> list[ListReader]:
-    """For a list that may hold whole runs, not events."""
+    """Gives a reader for each whole run in a list. A list of events has none."""
     return [ListReader(path, run) for run in items(read_json(path)) if _is_run(run)]
 
 
 def event_files(folder: Path) -> list[Path]:
     inside = folder / "events" if (folder / "events").is_dir() else folder
     files = [p for p in inside.iterdir() if p.name.endswith((".json", ".json.gz")) and p.is_file()]
-    numbered = [(int(found[1]), p) for p in files if (found := _NUMBERED.match(p.name))]
+    numbered = []
+    for path in files:
+        number = _NUMBERED.match(path.name)
+        if number:
+            numbered.append((int(number[1]), path))
     return [path for _, path in sorted(numbered)] or sorted(files)
 
 
@@ -113,12 +117,14 @@ class FolderReader(RereadingReader):
             records.pop()  # It is being written.
         if files and not _NUMBERED.match(files[0].name):
             records.sort(key=lambda record: untyped.seconds(fields(record).get("timestamp")))
-        talk, events = _read_history(records, string(fields(state, "workspace").get("working_dir")))
-        self.cwd = talk.root or None
+        conversation, events = _read_history(
+            records, string(fields(state, "workspace").get("working_dir"))
+        )
+        self.cwd = conversation.root or None
         yield from events
         stats = fields(state, "stats")
         by_use = fields(stats, "usage_to_metrics") or fields(stats, "service_to_metrics")
-        yield from talk.totals(by_use.values(), fields(state, "agent", "llm"))
+        yield from conversation.totals(by_use.values(), fields(state, "agent", "llm"))
 
 
 def _file_version(path: Path) -> object:
@@ -130,7 +136,7 @@ class EventLines:
 
     def __init__(self) -> None:
         self._block: bytearray | None = None
-        self._talk: tuple[Conversation, RunStart] | None = None
+        self._conversation: tuple[Conversation, RunStart] | None = None
         self._runs: set[str] = set()
         self._last: tuple[bytes, object] = b"", None
 
@@ -150,11 +156,8 @@ class EventLines:
     def read(self, line: bytes) -> Iterator[ev.Event | RunStart]:
         text = line.rstrip()
         if self._block is not None:
-            if (
-                text in (b"{", b"--JSON Event--")
-                or not line
-                or len(self._block) > MAX_DOCUMENT_BYTES
-            ):
+            is_cut_off = text in (b"{", b"--JSON Event--") or not line
+            if is_cut_off or len(self._block) > MAX_DOCUMENT_BYTES:
                 self._block = None
                 yield ev.Skipped(0)
             elif text == b"}":
@@ -168,8 +171,8 @@ class EventLines:
             self._block = bytearray(line)
 
     def finish(self) -> Iterator[ev.Event]:
-        if self._talk:
-            yield from self._talk[0].totals([], {})
+        if self._conversation:
+            yield from self._conversation[0].totals([], {})
 
     def _record(self, record: object) -> Iterator[ev.Event | RunStart]:
         if not isinstance(record, dict):
@@ -177,13 +180,13 @@ class EventLines:
         elif _is_run(record):
             yield from self._run(record)
         elif any(key in record for key in ("kind", "action", "observation")):
-            if not self._talk:
-                self._talk = Conversation(""), RunStart(record_id(record))
-                yield self._talk[1]
-            talk, part = self._talk
-            talk.root = talk.root or folder_in(record)
-            part.cwd = talk.root or None
-            yield from talk.read(record)
+            if not self._conversation:
+                self._conversation = Conversation(""), RunStart(record_id(record))
+                yield self._conversation[1]
+            conversation, part = self._conversation
+            conversation.root = conversation.root or folder_in(record)
+            part.cwd = conversation.root or None
+            yield from conversation.read(record)
 
     def _run(self, run: Fields) -> Iterator[ev.Event | RunStart]:
         history = _history(run)

@@ -68,45 +68,62 @@ class SweAgentReader(RereadingReader):
 
     def _run(self, run: Fields) -> Iterator[ev.Event]:
         steps, info = items(run.get("trajectory")), fields(run, "info")
-        states = [model_api.json_object(fields(step).get("state")) for step in steps]
-        self.cwd = string(*(state.get("working_dir") for state in states)) or None
-        root, status = self.cwd or "", string(info.get("exit_status"))
-        if task := _task(run):
+        self.cwd = string(*(_state(step).get("working_dir") for step in steps)) or None
+        task = _task(run)
+        if task:
             yield ev.Prompted(0, clip(task))
-        first = mark = model_api.content_id(task)
-        closing = ""
-        for n, (step, state) in enumerate(zip(steps, states, strict=True), 1):
-            if not isinstance(step, dict):
-                yield ev.Skipped(0)
-                continue
-            action, thought = string(step.get("action")).strip(), string(step.get("thought"))
-            submits = n == len(steps) and status.startswith("submitted")
-            if submits and status == "submitted":
-                closing = thought.strip()
-            else:
-                yield from model_api.said_events(0, thought)
-            if not action:
-                continue
-            mark = model_api.content_id(mark, action)
-            call, arguments = _call(mark, action, state, root)
-            output = string(step.get("observation")).replace("\r\n", "\n")
-            outcome = Outcome.OK if submits and call.tool == "submit" else _outcome(call, output)
-            diffs: tuple[FileDiff, ...] = ()
-            if call.tool == "submit" and submits:
-                diffs = git_diffs(string(info.get("submission")))
-            elif call.action == Action.WRITE and outcome == Outcome.OK and call.paths:
-                made = (file_diffs.created(call.paths[0], ""),) if call.tool == "create" else ()
-                diffs = made or asked_diff(arguments, output, root)
-            yield ev.CallStarted(0, call)
-            yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
+        task_id = model_api.content_id(task)
+        yield from _step_events(steps, info, task_id, string(self.cwd))
         stats = fields(info, "model_stats")
         used = count(stats.get("tokens_sent")), count(stats.get("tokens_received"))
         model = model_api.model_name(fields(_config(run), "agent", "model").get("name"))
-        yield from model_api.token_events(0, first, used, model)
+        yield from model_api.token_events(0, task_id, used, model)
+        status = string(info.get("exit_status"))
         if status == "submitted":
-            yield ev.TurnEnded(0, clip(closing))
+            last_step = fields(steps[-1]) if steps else {}
+            yield ev.TurnEnded(0, clip(string(last_step.get("thought")).strip()))
         elif status:
             yield ev.Noticed(0, f"the agent stopped: {one_line(status)}")
+
+
+def _step_events(steps: list[object], info: Fields, id: str, root: str) -> Iterator[ev.Event]:
+    """Yields the steps' thoughts and calls. Each id is made from the one before, first `id`."""
+    status = string(info.get("exit_status"))
+    for n, step in enumerate(steps, 1):
+        if not isinstance(step, dict):
+            yield ev.Skipped(0)
+            continue
+        is_last = n == len(steps)
+        if not (is_last and status == "submitted"):  # That thought is the closing message.
+            yield from model_api.said_events(0, string(step.get("thought")))
+        action = string(step.get("action")).strip()
+        if not action:
+            continue
+        id = model_api.content_id(id, action)
+        call, arguments = _call(id, action, _state(step), root)
+        output = string(step.get("observation")).replace("\r\n", "\n")
+        if is_last and call.tool == "submit" and status.startswith("submitted"):
+            outcome, diffs = Outcome.OK, git_diffs(string(info.get("submission")))
+        else:
+            outcome, diffs = _outcome(call, output), ()
+            if outcome == Outcome.OK:
+                diffs = _edit_diffs(call, arguments, output, root)
+        yield ev.CallStarted(0, call)
+        yield ev.CallEnded(0, call.id, outcome, clip(output), diffs)
+
+
+def _edit_diffs(call: Call, arguments: Fields, output: str, root: str) -> tuple[FileDiff, ...]:
+    """Gives the diffs of a call that succeeded, if it is an edit."""
+    if call.action != Action.WRITE or not call.paths:
+        return ()
+    if call.tool == "create":
+        return (file_diffs.created(call.paths[0], ""),)
+    return asked_diff(arguments, output, root)
+
+
+def _state(step: object) -> Fields:
+    """Gives the shell's folder and open file at a step."""
+    return model_api.json_object(fields(step).get("state"))
 
 
 def _attempts(document: object) -> list[object]:
@@ -121,7 +138,7 @@ def _task(run: Fields) -> str:
 
 
 def _config(run: Fields) -> Fields:
-    """Only version 1 saves it."""
+    """Gives the run's configuration, which only version 1 saves."""
     return model_api.json_object(run.get("replay_config"))
 
 
@@ -131,14 +148,17 @@ def _call(id: str, action: str, state: Fields, root: str) -> tuple[Call, Fields]
         return make_call(id, "bash", Action.COMMAND, {"command": action}, root, command=action), {}
     arguments = _arguments(tool, action)
     on_open_file = "path" not in _TOOLS[tool] or tool == "search_file"
-    path = string(arguments.get("path"), state.get("open_file") if on_open_file else "")
-    if path and path != "n/a" and tool != "submit":
+    path = string(arguments.get("path"))
+    if on_open_file:
+        path = string(path, state.get("open_file"))
+    if path not in ("", "n/a") and tool != "submit":
         arguments["path"] = posixpath.join(string(state.get("working_dir")), path)
     return named_call(id, tool, arguments, root), arguments
 
 
 def _arguments(tool: str, action: str) -> Fields:
-    if found := _LINE_EDIT.match(action):
+    found = _LINE_EDIT.match(action)
+    if found:
         return {"lines": found[1] or "", "text": action[found.end() :].strip("\n")}
     try:
         words = shlex.split(action)[1:] if len(action) < _MAX_SPLIT_LENGTH else action.split()[1:3]
@@ -172,15 +192,14 @@ def _runs(path: Path) -> list[SweAgentReader]:
 def _recognises(head: FileHead) -> bool:
     if not re.match(rb"\s*\{", head.data):
         return False
-    return bool(
-        re.match(
-            rb'\s*\{\s*"environment"\s*:\s*"[^"]*"\s*,\s*"trajectory"\s*:\s*\[\s*[]{]', head.data
-        )
-        and (has_keys(head, "action", "observation") or has_keys(head, "history", "info"))
-    ) or (
-        has_keys(head, "trajectory", "action", "observation", "response", "thought")
-        or has_keys(head, "history", "role", "agent", "thought", "action")
-    )
+    key_sets: list[tuple[str, ...]] = [
+        ("trajectory", "action", "observation", "response", "thought"),
+        ("history", "role", "agent", "thought", "action"),
+    ]
+    usual_start = rb'\s*\{\s*"environment"\s*:\s*"[^"]*"\s*,\s*"trajectory"\s*:\s*\[\s*[]{]'
+    if re.match(usual_start, head.data):
+        key_sets += [("action", "observation"), ("history", "info")]
+    return any(has_keys(head, *keys) for keys in key_sets)
 
 
 _TRAITS = AgentTraits(shell_folder=ShellFolder.KEPT)
