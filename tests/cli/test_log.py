@@ -7,7 +7,7 @@ import pytest
 from benchmarks.session import write_session
 from stepwatch.cli.main import main
 from stepwatch.cli.output import print_json, say_all
-from stepwatch.cli.show.timeline import Timeline
+from stepwatch.cli.show.timeline import show_timeline
 from stepwatch.runs.documents import log_document
 from stepwatch.runs.recordings import open_source
 from tests.formats.sessions import append, call, result, say, user
@@ -20,8 +20,7 @@ RECORDINGS = [
 
 
 def assert_tells_what_the_whole_run_does(path, capsys):
-    """`log` drops the texts that no rule reads, so a rule that begins to read them shows here."""
-    Timeline().show(run := open_source(str(path)).run, None)
+    show_timeline(run := open_source(str(path)).run)
     whole = capsys.readouterr().out
     assert (main(["log", str(path)]), capsys.readouterr().out) == (0, whole)
     assert main(["log", "--json", str(path)]) == 0

@@ -1,5 +1,5 @@
 from stepwatch.model import events as ev
-from stepwatch.model.calls import Action, Call
+from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.rows import Step
@@ -58,3 +58,13 @@ def test_other_checks_do_not_inherit_a_verdict():
     assert run.verdict == Verdict.PASS
     run.apply(ev.ContractSet(2, Contract((Check("tests", "other"),))))
     assert run.verdict is None
+
+
+def test_old_outputs_read_the_same_once_they_are_compressed():
+    run, outputs = started(), [f"{n} → \udc80 passed\n" * 50 for n in range(150)]
+    for n, output in enumerate(outputs):
+        for event in call(n, str(n)), ev.CallEnded(n, str(n), Outcome.OK, output):
+            run.apply(event)
+            run.compress_one_output()
+    assert [step.output for step in run.steps] == outputs
+    assert run.steps[0].output is not outputs[0] and run.steps[-1].output is outputs[-1]

@@ -9,6 +9,7 @@ from msgspec import Struct
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.output import CallOutput
 from stepwatch.model.policy import Profile
 from stepwatch.model.rows import Step
 from stepwatch.model.states import State
@@ -23,7 +24,7 @@ class StepEnded(Struct, gc=False):
 
     step: Step
     outcome: Outcome
-    output: str
+    printed: CallOutput
     logged: tuple[FileDiff, ...] = ()
     files: tuple[str, ...] = ()
     before: str | None = None
@@ -31,6 +32,10 @@ class StepEnded(Struct, gc=False):
     """Like `before`, None in a raw session."""
     late: bool = False
     """The step has an entry already, whose outcome was unknown."""
+
+    @property
+    def output(self) -> str:
+        return self.printed.text
 
 
 class Silence(Struct, frozen=True):
@@ -80,16 +85,18 @@ class AlarmInput:
             self.entries.append(Silence(at - self.alive_at, step, in_call=False))
         self.alive_at = at
 
-    def step_ended(self, step: Step, event: ev.CallEnded, *, gets_saved: bool) -> None:
-        """Notes the end of a call. The step must not have its new outcome yet."""
+    def step_ended(
+        self, step: Step, event: ev.CallEnded, printed: CallOutput, *, gets_saved: bool
+    ) -> None:
+        """Notes the end of a call, which printed this. The step must not have its outcome yet."""
         if step.outcome is None:
             self.running.pop(step.n, None)
             if 0 < self.alive_at < event.at:
                 self._end_silence_of_call(step, event)
             if not gets_saved:
-                self.entries.append(StepEnded(step, event.outcome, event.output, event.logged))
+                self.entries.append(StepEnded(step, event.outcome, printed, event.logged))
         elif step.outcome == Outcome.UNKNOWN and event.outcome != Outcome.UNKNOWN:
-            ended = StepEnded(step, event.outcome, event.output, event.logged, late=True)
+            ended = StepEnded(step, event.outcome, printed, event.logged, late=True)
             self.entries.append(ended)
 
     def _end_silence_of_call(self, step: Step, event: ev.CallEnded) -> None:
@@ -105,7 +112,7 @@ class AlarmInput:
         if step.unsaved:
             before = tree = f"unsaved {step.n}"
         outcome = step.outcome or Outcome.UNKNOWN
-        self.entries.append(StepEnded(step, outcome, step.output, (), step.files, before, tree))
+        self.entries.append(StepEnded(step, outcome, step.printed, (), step.files, before, tree))
 
     def handed_over(self, at: float) -> None:
         self.entries.append(FreshStart())

@@ -4,11 +4,12 @@ import re
 from enum import StrEnum
 from typing import TypeGuard
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stepwatch.model.calls import MAIN, Call, Outcome
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.output import CallOutput
 
 
 class Step(Struct, eq=False):
@@ -27,7 +28,7 @@ class Step(Struct, eq=False):
     """Its id there, if that is not its call's."""
     outcome: Outcome | None = None
     """None while it runs."""
-    output: str = ""
+    printed: CallOutput = field(default_factory=CallOutput)
     logged: tuple[FileDiff, ...] = ()
     before: Checkpoint | None = None
     after: Checkpoint | None = None
@@ -43,6 +44,10 @@ class Step(Struct, eq=False):
     batch: str = ""
     tag: str = ""
     """The user's word for what went wrong here."""
+
+    @property
+    def output(self) -> str:
+        return self.printed.text
 
     @property
     def may_have_changed_files(self) -> bool:

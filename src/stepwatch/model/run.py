@@ -15,6 +15,7 @@ from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import Contract
 from stepwatch.model.findings import BUDGET, SIGN_OFF
 from stepwatch.model.other_worktree import OtherWorktree
+from stepwatch.model.output import CallOutput
 from stepwatch.model.prompts import StandingPrompts
 from stepwatch.model.rollbacks import RevertedSteps, Rollback, add_to_history, rollback_words
 from stepwatch.model.row_order import insert, insert_message
@@ -30,6 +31,8 @@ from stepwatch.model.words import ACCEPTED, COMPACTED, INTERRUPTED, stage_words
 
 _DIED = "the supervisor died"
 _Index = TypeVar("_Index")
+_UNCOMPRESSED_STEPS = 100
+"""The latest steps, whose outputs the rules read again and again."""
 
 
 class TurnEnd(Struct, frozen=True):
@@ -126,6 +129,7 @@ class Run:
         self._reverted = RevertedSteps()
         self._seen_prompts: set[tuple[str, str]] = set()
         self._indexes: dict[object, Any] = {}
+        self._compressed_steps = 0
 
     @classmethod
     def of(cls, events: Iterable[ev.Event]) -> Self:
@@ -133,6 +137,15 @@ class Run:
         for event in events:
             run.apply(event)
         return run
+
+    def compress_one_output(self) -> None:
+        """Compresses the oldest output that is not compressed yet. It reads as before.
+
+        Those who keep a run for long call this at each event, so no event waits for many.
+        """
+        if self._compressed_steps < len(self.steps) - _UNCOMPRESSED_STEPS:
+            self.steps[self._compressed_steps].printed.compress()
+            self._compressed_steps += 1
 
     def index(self, kind: type[_Index]) -> _Index:
         """Gives this run's index of that kind, which starts empty when it is first asked for.
@@ -364,10 +377,12 @@ class Run:
         step = self.by_call.get(event.id)
         if step is None:
             return
-        self.alarm_input.step_ended(step, event, gets_saved=self.checkpoint is not None)
+        printed = CallOutput(event.output)
+        self.alarm_input.step_ended(step, event, printed, gets_saved=self.checkpoint is not None)
         if step.outcome in (None, Outcome.UNKNOWN):
             step.outcome = event.outcome
-            step.output = event.output or step.output
+            if event.output:
+                step.printed = printed
         if event.logged and not step.after:
             step.logged = event.logged
             step.files = tuple(diff.path for diff in event.logged)
@@ -384,7 +399,7 @@ class Run:
         step = self.by_call.get(event.id)
         if step is None:
             return
-        step.outcome, step.output = None, ""
+        step.outcome, step.printed = None, CallOutput()
         self.was_uncontrolled = True
         if event.before and event.until:
             self.tree_history.give_moves_between(step.n, event.before, event.until)

@@ -38,6 +38,7 @@ class Recorder:
         else:
             self._held_back.append(event)
             self.run.apply(event)
+        self.run.compress_one_output()
 
     def hold_back(self) -> None:
         """Lets later events into the fold alone. They are dropped unless `let_through` follows."""

@@ -191,6 +191,7 @@ class RunConnection:
     def _apply(self, event: ev.Event) -> None:
         before = self.run.status
         self.run.apply(event)
+        self.run.compress_one_output()
         if self.run.status.question != before.question:
             self._question_asked_at = time.monotonic()
         self.updates.put_nowait(RunChanged(alert_for(event, self.run, before)))
