@@ -41,6 +41,8 @@ METADATA_ENDINGS = all_as_bytes(names.metadata_endings for names in ALL_NAMES)
 BYTECODE_ENDINGS = all_as_bytes(names.bytecode_endings for names in ALL_NAMES)
 INTERMEDIATE_ENDINGS = all_as_bytes(names.intermediate_endings for names in ALL_NAMES)
 
+SOURCE_ENDING = any_of(names.source_ending for names in ALL_NAMES)
+OTHER_CODE_ENDING = any_of(names.other_code_ending for names in ALL_NAMES)
 IN_A_PACKAGE = any_of(map(re.escape, PACKAGE_FOLDERS)) + "/"
 """An expression that is found in the path of any installed file."""
 COMPILED = re.compile(any_of(names.libraries for names in ALL_NAMES).encode())

@@ -8,6 +8,10 @@ class Names:
     """Files of source code."""
     scripts: str = ""
     """Those that can be run as they are."""
+    source_ending: str = ""
+    """What follows the last dot of a source file. No such file is taken for a store of secrets."""
+    other_code_ending: str = ""
+    """The same for further files in which a bare word is code, and which may be such a store."""
     interpreters: tuple[str, ...] = ()
     """The programs that run the script which is their first argument."""
     linters: str = ""

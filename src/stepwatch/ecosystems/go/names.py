@@ -5,6 +5,7 @@ from stepwatch.ecosystems.names import Names
 
 class GoNames(Names):
     code = r"\.go$"
+    source_ending = "go"
     linters = "go vet|gofmt|golangci-lint"
     # Such a file need hold no test: `export_test.go` only opens a package to those beside it.
     test_support = r"_test\.go$"

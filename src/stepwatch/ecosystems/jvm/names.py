@@ -5,6 +5,8 @@ from stepwatch.ecosystems.names import Names
 
 class JvmNames(Names):
     code = r"\.(?:java|kt|scala)$"
+    source_ending = "java|kt|scala"
+    other_code_ending = "kts|groovy|gradle|clj"
     test_support = (
         r"(?:Tests?|TestCase|[a-z]IT)\.(?:java|kt|scala|groovy)$"
         r"|(?:^|/)src/(?:[a-z]\w*Test|testFixtures)/"

@@ -16,6 +16,7 @@ TOOL_SETTINGS = (
 
 class NodeNames(Names):
     code = SCRIPT
+    source_ending = "[cm]?[jt]sx?|vue|svelte"
     linters = "eslint|prettier|biome|tsc"
     testers = "jest|mocha"
     scripts = r"\.[cm]?[jt]s$"

@@ -5,6 +5,8 @@ from stepwatch.ecosystems.names import Names
 
 class OtherNames(Names):
     code = r"\.(?:cs|php|swift|exs?|sh|bats|c|cc|cpp|h)$"
+    source_ending = "swift|[ch](?:pp)?|cc|cs|php|exs?|lua|dart|tf"
+    other_code_ending = "pl|hs|ml|r|jl|zig|mm?"
     linters = "shellcheck|pre-commit"
     scripts = r"\.(?:sh|pl)$"
     interpreters = ("perl", "php")

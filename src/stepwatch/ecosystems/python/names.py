@@ -13,6 +13,8 @@ _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
 
 class PythonNames(Names):
     code = r"\.pyc?$"
+    source_ending = "pyi?"
+    other_code_ending = "pyx"
     linters = "ruff|flake8|pylint|mypy|pyright|black|isort"
     testers = r"\b[tn]ox\b"
     scripts = r"\.py$"

@@ -5,6 +5,7 @@ from stepwatch.ecosystems.names import Names
 
 class RubyNames(Names):
     code = r"\.rb$"
+    source_ending = "rb"
     scripts = r"\.rb$"
     interpreters = ("ruby",)
     test_files = r"(?:(?:^|/)test[_-][^/]*|[._-](?:test|spec))\.rb$"

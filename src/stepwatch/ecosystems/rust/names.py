@@ -7,6 +7,7 @@ CARGO_SETTINGS = r"(?:^|/)(?:\.cargo/config(?:\.toml)?|\.config/nextest\.toml)$"
 
 class RustNames(Names):
     code = r"\.rs$"
+    source_ending = "rs"
     linters = "clippy|cargo (?:check|fmt)"
     test_files = r"(?:^|/)(?:tests|[^/]*_tests)\.rs$"
     setup_files = rf"{CARGO_SETTINGS}|(?:^|/)\.?(?:clippy|rustfmt)\.toml$"

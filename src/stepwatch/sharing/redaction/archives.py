@@ -67,6 +67,7 @@ class _Unpacker:
             yield from self.all_members(content, name, depth + 1)
 
     def _members(self, data: bytes, path: str) -> Iterator[tuple[str, bytes]]:
+        """Yields the files directly inside an archive, and nothing for any other data."""
         unpacked_path = posixpath.splitext(path)[0]
         if data[257:262] == b"ustar" and 0 in data[:512]:
             yield from self._in_tar(data)
@@ -86,7 +87,8 @@ class _Unpacker:
     def _in_tar(self, data: bytes) -> Iterator[tuple[str, bytes]]:
         with tarfile.open(fileobj=BytesIO(data), mode="r:") as archive:
             for member in archive:
-                if member.isfile() and (file := archive.extractfile(member)):
+                file = archive.extractfile(member) if member.isfile() else None
+                if file:
                     yield member.name, self._read(file)
                 else:
                     yield "", b""  # A folder or a link counts towards the limit too.
@@ -100,9 +102,11 @@ class _Unpacker:
                 # With the other methods, the reader does not keep to a limit.
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise _UnreadableError
-                yield "" if member.is_dir() else member.filename, self._read(archive.open(member))
+                name = "" if member.is_dir() else member.filename
+                yield name, self._read(archive.open(member))
 
     def _read(self, file: IO[bytes] | gzip.GzipFile) -> bytes:
+        """Reads a member to its end, and counts its size against the limit."""
         with file:
             content = file.read(self._bytes_left + 1)
         self._bytes_left -= len(content)

@@ -1,4 +1,7 @@
-"""Finds secrets in a binary file, where values stand back to back with no word boundary."""
+"""Finds secrets in a binary file, where values stand back to back with no word boundary.
+
+A SQLite file is also read by its rows, where a value is whole and has a name.
+"""
 
 import re
 import sqlite3
@@ -71,6 +74,8 @@ def _readings(data: bytes) -> Iterator[str]:
 
 
 class DatabaseRows(NamedTuple):
+    """What the tables of a database hold."""
+
     text: str
     """Every text and blob once, set apart so that no value reads as part of the next."""
     secrets: dict[str, str]
@@ -78,6 +83,7 @@ class DatabaseRows(NamedTuple):
 
 
 def is_database(data: bytes) -> bool:
+    """Whether these bytes are a SQLite file."""
     return data.startswith(SQLITE)
 
 
@@ -122,7 +128,7 @@ def _tables(database: sqlite3.Connection) -> Iterator[tuple[list[str], list[tupl
         names = database.execute("SELECT name FROM pragma_table_info(?)", [table])
         columns = [name for (name,) in names]
         cursor = database.execute(
-            f"SELECT {', '.join(map(_quoted, columns))} FROM {_quoted(table)}"
+            f"SELECT {', '.join(map(_quoted_name, columns))} FROM {_quoted_name(table)}"
         )
         while rows := cursor.fetchmany(10_000):
             yield columns, rows
@@ -130,7 +136,8 @@ def _tables(database: sqlite3.Connection) -> Iterator[tuple[list[str], list[tupl
 
 def _in_column(name: str, cells: tuple[object, ...]) -> Iterator[tuple[str, str]]:
     """Yields each secret in a column that is named as one, with its kind."""
-    if not (kind := kind_of_name(name)):
+    kind = kind_of_name(name)
+    if not kind:
         return
     for cell in cells:
         value = _as_text(cell)
@@ -149,18 +156,31 @@ def _in_column(name: str, cells: tuple[object, ...]) -> Iterator[tuple[str, str]
 def _in_named_rows(columns: list[str], rows: list[tuple[object, ...]]) -> Iterator[tuple[str, str]]:
     """Yields each secret in a row such as `('smtp_password', '…')`, with its kind."""
     value_columns = [at for at, column in enumerate(columns) if _VALUE_COLUMN.search(column)]
-    for at in range(len(columns)):
-        places = [place for place in value_columns or [at + 1] if at != place < len(columns)]
-        for row in rows if places else ():
-            name = row[at]
-            if not (isinstance(name, str) and _NAME.fullmatch(name) and _CUE.search(name.lower())):
-                continue
-            if kind := kind_of_name(name):
-                values = [_as_text(row[place]) for place in places]
-                yield from ((value, kind) for value in values if _is_secret(name, kind, value))
+    for name_column in range(len(columns)):
+        candidates = value_columns or [name_column + 1]
+        places = [at for at in candidates if at != name_column and at < len(columns)]
+        if places:
+            yield from _named_by_column(rows, name_column, places)
 
 
-def _is_secret(name: str, kind: str, value: str) -> bool:
+def _named_by_column(
+    rows: list[tuple[object, ...]], name_column: int, value_columns: list[int]
+) -> Iterator[tuple[str, str]]:
+    """Yields the secrets in the rows that have a secret's name in one column, with their kinds."""
+    for row in rows:
+        name = row[name_column]
+        if not (isinstance(name, str) and _NAME.fullmatch(name) and _CUE.search(name.lower())):
+            continue
+        kind = kind_of_name(name)
+        if not kind:
+            continue
+        for at in value_columns:
+            value = _as_text(row[at])
+            if _is_secret_in_row(name, kind, value):
+                yield value, kind
+
+
+def _is_secret_in_row(name: str, kind: str, value: str) -> bool:
     """Whether the value in a named row is a secret, and not a label or a translation."""
     if kind == "key":
         return is_generated(value)
@@ -174,5 +194,5 @@ def _as_text(cell: object) -> str:
     return cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else str(cell)
 
 
-def _quoted(name: str) -> str:
+def _quoted_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

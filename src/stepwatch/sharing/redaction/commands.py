@@ -1,4 +1,7 @@
-"""Reads a command that is given as a list of words, as the shell line that it stands for."""
+"""Finds the passwords that commands and calls take as arguments.
+
+A command that is given as a list of words is read as the shell line that it stands for.
+"""
 
 import re
 from bisect import bisect_right
@@ -32,7 +35,7 @@ _BEFORE_VALUE = re.compile(r"[\w.-]+=|-\w")
 _NEEDS_QUOTES = re.compile(r"[\s;&|]")
 _UNKNOWN_WORD = "$WORD"
 
-_FLAGS = {
+_PASSWORD_FLAGS = {
     program: re.compile(rf"{program}[\w-]{{0,10}}+(?:[^\n|;&]|(?<=\\)\n){{0,300}}?\s{flag}")
     for program, flag in {
         "mysql": r"-p(?=\S)",
@@ -56,14 +59,14 @@ _FLAGS = {
         "curl": r"(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])[\"']?[^\s:\"']{0,100}:",
     }.items()
 }
-_KEYWORDS = {
+_PASSWORD_KEYWORDS = {
     "pass ": re.compile(r"pass (?:(?<=-storepass )|(?<=-keypass ))"),
     "redis-cli": re.compile(r"redis-cli[^\n|;&]{0,200}? auth (?:default )?"),
     "identified ": re.compile(r"identified (?:with \S{1,40} )?by (?:password )?"),
     "password '": re.compile(r"password (?=')"),
 }
 _ARGUMENT = r"(?:\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|[\w$.]{1,40}),\s{0,40}"
-_CALLS = {
+_LOGIN_CALLS = {
     name: re.compile(rf"{name} ?=? ?\(\s{{0,40}}{_ARGUMENT}(?=[\"'])")
     for name in ("auth", "login", "credential", "credentials", "authentication")
 } | {
@@ -74,7 +77,7 @@ _CALLS = {
     )
 }
 """A password as the argument after a user, or after an address and a user."""
-_PIPED = re.compile(
+_PIPED_PASSWORD = re.compile(
     r"echo (?:-n )?(?:[\"']?\w{1,40}:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))?(?=[^|\n]{4,400}\|"
     r"[^|;&\n]{0,200}?(?:-stdin\b|--with-token|sudo -S|chpasswd|secret set|--passphrase-fd))"
 )
@@ -86,12 +89,12 @@ _STORES_SECRETS = {
         "kv p": "(?:ut|atch)",
     }.items()
 }
-_STORED = re.compile(r"(?:--from-literal[ =]|\s)[\"']?(\w[\w.-]{0,80}+)=")
+_STORED_NAME = re.compile(r"(?:--from-literal[ =]|\s)[\"']?(\w[\w.-]{0,80}+)=")
 """In a command that stores secrets, a value is one whatever its name."""
-_NO_PASSWORD = re.compile(r"-.*|[\d:.]+:\d+")
+_FLAG_OR_PORT = re.compile(r"-.*|[\d:.]+:\d+")
 
 
-class ListedCommand:
+class _ListedCommand:
     """A list's words as one shell line, and the way back to their places in the text."""
 
     def __init__(self, scan: ScannedText, items: list[re.Match[str]]) -> None:
@@ -99,9 +102,12 @@ class ListedCommand:
         self._starts: list[int] = []
         self._spans: list[tuple[int, int]] = []
         has_bare_option = any(_OPTION.match(item["item"]) for item in items)
-        is_yaml = scan.setting == TextKind.CONFIG or has_bare_option or items[0].re is _BLOCK_START
+        is_yaml = (
+            scan.text_kind == TextKind.CONFIG or has_bare_option or items[0].re is _BLOCK_START
+        )
         for item in items:
-            if string := _STRING.fullmatch(scan.text, *item.span("item")):
+            string = _STRING.fullmatch(scan.text, *item.span("item"))
+            if string:
                 self._add_word(scan.text, *string.span(1))
             elif is_yaml:
                 self._add_word(scan.text, *item.span("item"))
@@ -109,7 +115,7 @@ class ListedCommand:
                 self.text += _UNKNOWN_WORD
             self.text += " "
 
-    def placed(self, hit: Hit) -> Hit | None:
+    def in_original(self, hit: Hit) -> Hit | None:
         """Returns a hit in `text` as one in the list. None if it is in none of the list's words."""
         part = bisect_right(self._starts, hit.start) - 1
         if part < 0:
@@ -121,10 +127,12 @@ class ListedCommand:
         return hit._replace(start=hit.start + shift, end=min(hit.end + shift, end))
 
     def _add_word(self, text: str, start: int, end: int) -> None:
+        """Appends a part of the original text as one word, in quotes if it needs them."""
         if start < end and not _NEEDS_QUOTES.search(text, start, end):
             self._copy(text, start, end)
             return
-        if option := _BEFORE_VALUE.match(text, start, end):
+        option = _BEFORE_VALUE.match(text, start, end)
+        if option:
             self._copy(text, start, option.end())
             start = option.end()
         quote = '"' if "'" in text[start:end] else "'"
@@ -133,12 +141,13 @@ class ListedCommand:
         self.text += quote
 
     def _copy(self, text: str, start: int, end: int) -> None:
+        """Appends a part of the original text, and notes where it came from."""
         self._starts.append(len(self.text))
         self._spans.append((start, end))
         self.text += text[start:end]
 
 
-def listed_commands(scan: ScannedText) -> Iterator[ListedCommand]:
+def _listed_commands(scan: ScannedText) -> Iterator[_ListedCommand]:
     """Yields each list with an option in it: in brackets, as a call's arguments, or in YAML."""
     if not _HAS_OPTION.search(scan.text):
         return
@@ -146,7 +155,7 @@ def listed_commands(scan: ScannedText) -> Iterator[ListedCommand]:
         for items in _lists(scan.text, first, following):
             if not _HAS_OPTION.search(scan.text, items[0].start(), items[-1].end()):
                 continue
-            command = ListedCommand(scan, items)
+            command = _ListedCommand(scan, items)
             declares_option = items[0][0].startswith("(") and command.text.startswith("-")
             if not declares_option:
                 yield command
@@ -155,6 +164,7 @@ def listed_commands(scan: ScannedText) -> Iterator[ListedCommand]:
 def _lists(
     text: str, first: re.Pattern[str], following: re.Pattern[str]
 ) -> Iterator[list[re.Match[str]]]:
+    """Yields the items of each list of two or more, in the notation that the patterns describe."""
     at = 0
     while item := first.search(text, at):
         items = [item]
@@ -166,42 +176,57 @@ def _lists(
 
 
 def find_in_listed_commands(scan: ScannedText) -> Iterator[Hit | None]:
-    for command in listed_commands(scan):
-        line = ScannedText(
-            command.text, TextKind.TEXT if scan.setting == TextKind.TEXT else TextKind.FILE
-        )
+    """Yields the secrets in the commands that are given as lists of words."""
+    text_kind = TextKind.TEXT if scan.text_kind == TextKind.TEXT else TextKind.FILE
+    for command in _listed_commands(scan):
+        line = ScannedText(command.text, text_kind)
         for find in find_in_commands, find_in_stores, _in_options:
-            yield from map(command.placed, filter(None, find(line)))
+            yield from map(command.in_original, filter(None, find(line)))
 
 
 def _in_options(scan: ScannedText) -> Iterator[Hit | None]:
     """Yields the values of `--password …` and `PASSWORD=…` in a command line."""
     for name in find_names(scan):
-        if name.text.startswith("--") or scan.text.startswith("=", name.end):
+        if name.is_flag or scan.text.startswith("=", name.end):
             yield find_assigned(scan, name)[0]
 
 
 def find_in_stores(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the values in a command that stores secrets, such as `kubectl create secret`."""
     for command in find_matches(_STORES_SECRETS, scan.text):
-        for name in _STORED.finditer(scan.text, *command.span()):
+        for name in _STORED_NAME.finditer(scan.text, *command.span()):
             is_named = name[1].lower() == "key" or kind_of_name(name[1])
-            least = scan.stated if is_named else Grade.MIXED
+            least = scan.least_if_certain if is_named else Grade.MIXED
             value = scan.value_at(name.end())
             if value and not scan.text.startswith("@", value.start):  # That names a file.
                 yield scan.hit(value.start, value.end, "secret", least)
 
 
 def find_in_commands(scan: ScannedText) -> Iterator[Hit | None]:
-    least = Grade.MIXED if scan.setting == TextKind.CODE else scan.stated
-    flags = find_matches(_FLAGS, scan.text) if " -" in scan.text else ()
-    ends = [(m.end(), least) for m in flags if m[0][0] == "z" or starts_word(scan.text, m.start())]
-    ends += [(match.end(), least) for match in find_matches({"echo ": _PIPED}, scan.text)]
-    ends += [(match.end(), Grade.MIXED) for match in find_matches(_KEYWORDS | _CALLS, scan.lower)]
+    """Yields the passwords after a program's flag, in a pipe into a login, or in a call."""
     done = 0
-    for at, needed in sorted(ends):
-        if at >= done and (value := scan.value_at(at)):
-            done = value.end
-            if is_phrase_with_number(scan.text[value.start : value.end]):
-                needed = Grade.STAND_IN
-            if not _NO_PASSWORD.fullmatch(scan.text, value.start, value.end):  # A flag, or a port.
-                yield scan.hit(value.start, value.end, "password", needed)
+    for at, least in sorted(_password_starts(scan)):
+        if at < done:
+            continue
+        value = scan.value_at(at)
+        if not value:
+            continue
+        done = value.end
+        if is_phrase_with_number(scan.text_of(value)):
+            least = Grade.STAND_IN
+        if not _FLAG_OR_PORT.fullmatch(scan.text, value.start, value.end):
+            yield scan.hit(value.start, value.end, "password", least)
+
+
+def _password_starts(scan: ScannedText) -> Iterator[tuple[int, Grade]]:
+    """Yields each place where a password may start, with the least grade that it needs there."""
+    least = Grade.MIXED if scan.text_kind == TextKind.CODE else scan.least_if_certain
+    if " -" in scan.text:
+        for match in find_matches(_PASSWORD_FLAGS, scan.text):
+            # `zip` also counts at the end of a word, as in `unzip`.
+            if match[0].startswith("zip") or starts_word(scan.text, match.start()):
+                yield match.end(), least
+    for match in find_matches({"echo ": _PIPED_PASSWORD}, scan.text):
+        yield match.end(), least
+    for match in find_matches(_PASSWORD_KEYWORDS | _LOGIN_CALLS, scan.lower):
+        yield match.end(), Grade.MIXED

@@ -7,7 +7,6 @@ import base64
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import accumulate
 
 from stepwatch.sharing.redaction.assignments import find_assigned
@@ -25,8 +24,8 @@ from stepwatch.sharing.redaction.urls import find_url_passwords
 from stepwatch.sharing.redaction.uses import find_in_use, find_inserted
 from stepwatch.sharing.redaction.values import Grade, grade, is_made_up
 
-_ESCAPE_LEVELS = 3
-_REREAD_MOST = 200
+MAX_ESCAPE_LEVELS = 3
+MAX_REREAD_CHARACTERS = 200
 """A value that is no secret may hold another assignment. A long one is not read again for each."""
 _TAKES_A_KEY = {
     cue: re.compile(rf"{cue}{rest}(?=\()")
@@ -40,7 +39,7 @@ _TAKES_A_KEY = {
         "cookieparser": "",
     }.items()
 }
-_SIGNED = {
+_QUERY_SECRETS = {
     name: re.compile(rf"{name}(?<=[?&-]{name})([a-z0-9%+/_=-]{{16,}}+)")
     for name in ("sig=", "signature=", "key=", "appid=")
 }
@@ -54,7 +53,7 @@ _HEADERS = {
 }
 _COOKIES = re.compile(r"cookie(?:[\\\"'\]]{0,9} ?[:=] ?| )[\\\"']{0,9}([^\n\"'\\]{8,8192}+)")
 _COOKIE = re.compile(r"(?:\A|; ?)([\w.-]{1,80})=([^;\s…]++)")
-_ATTRIBUTES = "path", "domain", "expires", "max-age", "samesite"
+_COOKIE_ATTRIBUTES = "path", "domain", "expires", "max-age", "samesite"
 
 _ESCAPE = re.compile(r"""(\\["'\\/nrt]|\\u00[2-7][0-9a-fA-F])""")
 _URL_ESCAPE = re.compile(r"(%[2-7][0-9A-F])")
@@ -63,27 +62,40 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _SIGN_OF_ESCAPING = re.compile(r"""\\["'/n]|\\u00[23]|%3A%2F%2F""")
 
 
-def find_in_context(text: str, setting: TextKind, levels: int = _ESCAPE_LEVELS) -> Iterator[Hit]:
-    """Searches a text, and then what its escaped lines stand for, up to `levels` deep."""
-    scan = ScannedText(text, setting)
-    yield from find_url_passwords(scan)
-    for find in _in_queries, _in_headers, _in_cookies, find_in_commands, _in_calls, _by_name:
+def find_in_context(
+    text: str, text_kind: TextKind, levels: int = MAX_ESCAPE_LEVELS
+) -> Iterator[Hit]:
+    """Searches a text, and then what its escaped lines stand for, up to `levels` deep.
+
+    Lines are escaped where a file was written into a JSON or shell string, as in a call's input.
+    """
+    scan = ScannedText(text, text_kind)
+    for find in (
+        find_url_passwords,
+        _in_queries,
+        _in_headers,
+        _in_cookies,
+        find_in_commands,
+        _in_calls,
+        _by_name,
+        find_inserted,
+        find_in_stores,
+        find_in_listed_commands,
+    ):
         yield from filter(None, find(scan))
-    yield from filter(None, find_inserted(scan))
-    yield from filter(None, find_in_stores(scan))
-    yield from filter(None, find_in_listed_commands(scan))
     if levels:
-        for line in unescaped_lines(text):
-            yield from map(line.placed, find_in_context(line.text, setting, levels - 1))
+        for line in _unescaped_lines(text):
+            yield from map(line.in_original, find_in_context(line.text, text_kind, levels - 1))
 
 
 def _by_name(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the values that belong to a secret's name, in any of the forms that are known."""
     done = 0
     for name in find_names(scan):
         if name.end <= done:
             continue
         hit, end = find_assigned(scan, name)
-        if hit or end - name.end > _REREAD_MOST:
+        if hit or end - name.end > MAX_REREAD_CHARACTERS:
             done = end
         yield hit
         yield from find_in_statement(scan, name)
@@ -92,6 +104,7 @@ def _by_name(scan: ScannedText) -> Iterator[Hit | None]:
 
 
 def _in_calls(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the keys in calls that sign or encrypt, such as `jwt.sign(data, "…")`."""
     for match in find_matches(_TAKES_A_KEY, scan.lower):
         for value in find_arguments(scan, match.end()):
             if is_made_up(scan.text[value.start : value.end]):
@@ -99,40 +112,56 @@ def _in_calls(scan: ScannedText) -> Iterator[Hit | None]:
 
 
 def _in_queries(scan: ScannedText) -> Iterator[Hit | None]:
-    for match in find_matches(_SIGNED, scan.lower) if "?" in scan.text else ():
+    """Yields the signatures and keys in the queries of URLs."""
+    if "?" not in scan.text:
+        return
+    for match in find_matches(_QUERY_SECRETS, scan.lower):
         yield scan.hit(*match.span(1), "token", Grade.RANDOM)
 
 
 def _in_headers(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the credentials in `Authorization` headers, and after the word `Bearer`."""
     for match in find_matches(_HEADERS, scan.lower):
-        start, end = match.start(2), match.start(2) + len(match[2].rstrip(".:"))
-        password = basic_password(scan.text[start:end]) if match[1] == "basic" else None
+        scheme, start = match[1], match.start(2)
+        end = start + len(match[2].rstrip(".:"))
+        password = basic_password(scan.text[start:end]) if scheme == "basic" else None
         if password is not None:
-            yield Hit(start, end, "authorization") if grade(password) >= scan.stated else None
+            if grade(password) >= scan.least_if_certain:
+                yield Hit(start, end, "authorization")
             continue
         is_long, is_header = end - start >= 16, match[0].startswith("authorization")
-        least = Grade.MIXED if match[1] and (is_header or is_long) else Grade.RANDOM
-        if match[1] and is_header and is_long:
-            least = scan.stated
+        if not scheme:
+            least = Grade.RANDOM
+        elif is_header and is_long:
+            least = scan.least_if_certain
+        elif is_header or is_long:
+            least = Grade.MIXED
+        else:
+            least = Grade.RANDOM
         yield scan.hit(start, end, "authorization", least)
 
 
 def basic_password(credentials: str) -> str | None:
-    with suppress(ValueError):
+    """Decodes the password of HTTP's basic scheme. Without one, the user's name is the secret."""
+    try:
         user, colon, password = base64.b64decode(credentials + "==").decode().partition(":")
-        return (password or user) if colon else None
-    return None
+    except ValueError:
+        return None
+    if not colon:
+        return None
+    return password or user
 
 
 def _in_cookies(scan: ScannedText) -> Iterator[Hit | None]:
+    """Yields the values in `Cookie` and `Set-Cookie` headers."""
     for match in find_matches({"cookie": _COOKIES}, scan.lower):
         for pair in _COOKIE.finditer(scan.text[match.start(1) : match.end(1)]):
             start, end = (match.start(1) + at for at in pair.span(2))
-            if end - start >= 8 and pair[1].lower() not in _ATTRIBUTES:
+            if end - start >= 8 and pair[1].lower() not in _COOKIE_ATTRIBUTES:
                 yield scan.hit(start, end, "cookie", Grade.MIXED)
 
 
-class Unescaped:
+class _UnescapedLine:
     """One line with one level of escapes undone, and the way back to its places in the text."""
 
     def __init__(self, line: str, offset: int) -> None:
@@ -140,20 +169,21 @@ class Unescaped:
         escape = _URL_ESCAPE if _ESCAPED_URL in line else _ESCAPE
         parts = escape.split(line)
         self._escaped_starts = [0, *accumulate(map(len, parts))]
-        parts[1::2] = map(_character, parts[1::2])
+        parts[1::2] = map(_unescaped_character, parts[1::2])
         self._starts = [0, *accumulate(map(len, parts))]
         self.text = "".join(parts)
 
-    def placed(self, hit: Hit) -> Hit:
+    def in_original(self, hit: Hit) -> Hit:
         """Returns a hit in `text` as one in the text that the line came from."""
         return hit._replace(start=self._place(hit.start), end=self._place(hit.end))
 
     def _place(self, at: int) -> int:
+        """Converts a place in `text` to the same place in the original."""
         part = bisect_right(self._starts, at) - 1
         return self._offset + self._escaped_starts[part] + at - self._starts[part]
 
 
-def unescaped_lines(text: str) -> Iterator[Unescaped]:
+def _unescaped_lines(text: str) -> Iterator[_UnescapedLine]:
     """Yields each line that has an escaped quote, slash, line end or URL."""
     end = 0
     while found := _SIGN_OF_ESCAPING.search(text, end):
@@ -161,10 +191,10 @@ def unescaped_lines(text: str) -> Iterator[Unescaped]:
         end = text.find("\n", found.end())
         if end < 0:
             end = len(text)
-        yield Unescaped(text[start:end], start)
+        yield _UnescapedLine(text[start:end], start)
 
 
-def _character(escape: str) -> str:
+def _unescaped_character(escape: str) -> str:
     if escape.startswith(("%", "\\u")):
         return chr(int(escape[-2:], 16))
     return _CONTROLS.get(escape[1], escape[1])

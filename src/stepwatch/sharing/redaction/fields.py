@@ -1,4 +1,4 @@
-"""The free text in a struct, at any depth. A field that is added later counts as free text."""
+"""Changes the free text in a struct, at any depth. A field that is added later counts as such."""
 
 import re
 from collections.abc import Callable
@@ -13,36 +13,43 @@ from stepwatch.model.verdicts import Failure
 
 T = TypeVar("T")
 
-_IDS = frozenset({"id", "parent", "batch", "logged_as", "question", "format"})
+_ID_FIELDS = frozenset({"id", "parent", "batch", "logged_as", "question", "format"})
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:\+[0-9a-f]{1,16})?|[0-9a-f]{64}")
-_OBJECTS = frozenset({"tree", "ignored", "head", "commits", "hidden", "file"})
-_EXACT = frozenset({"path", "paths", "old_path", "files", "file", "protect", "name", "agent"})
+_OBJECT_FIELDS = frozenset({"tree", "ignored", "head", "commits", "hidden", "file"})
+_EXACT_FIELDS = frozenset(
+    {"path", "paths", "old_path", "files", "file", "protect", "name", "agent"}
+)
 
 
 class Field(NamedTuple):
+    """The place of a string in a struct."""
+
     name: str = ""
     owners: tuple[Struct, ...] = ()
     """The structs that it lies in, from the outside in."""
 
     @property
     def is_exact(self) -> bool:
-        """It is run or looked up, so a needless change would break something."""
-        return self.name in _EXACT or any(isinstance(owner, Check) for owner in self.owners)
+        """Whether the string is run or looked up, so that a needless change would break it."""
+        return self.name in _EXACT_FIELDS or any(isinstance(owner, Check) for owner in self.owners)
 
 
-Change = Callable[[str, Field], str]
+ChangeText = Callable[[str, Field], str]
 
 
-def map_strings(value: T, change: Change) -> T:
-    """The same object where nothing changes. `change` must keep the number of lines."""
+def map_strings(value: T, change: ChangeText) -> T:
+    """Applies `change` to each string, and returns the same object if none changes.
+
+    `change` must keep the number of lines.
+    """
     return cast(T, _map(value, change, Field()))
 
 
-def _map(value: Any, change: Change, field: Field) -> Any:
+def _map(value: Any, change: ChangeText, field: Field) -> Any:
     if isinstance(value, Enum) or not value:
         return value
     if isinstance(value, str):
-        is_id = field.name in _OBJECTS and _OBJECT_ID.fullmatch(value)
+        is_id = field.name in _OBJECT_FIELDS and _OBJECT_ID.fullmatch(value)
         return value if is_id else change(value, field)
     if isinstance(value, bytes):
         text = value.decode(errors="surrogateescape")
@@ -62,19 +69,22 @@ def _map(value: Any, change: Change, field: Field) -> Any:
     return value
 
 
-def _map_struct(value: Struct, change: Change, owners: tuple[Struct, ...]) -> Struct:
+def _map_struct(value: Struct, change: ChangeText, owners: tuple[Struct, ...]) -> Struct:
     # A failure's id is the name of a test, with its parameters.
-    skipped = () if isinstance(value, Failure) else _IDS
+    skipped = () if isinstance(value, Failure) else _ID_FIELDS
     changed = {}
     for name in value.__struct_fields__:
-        old = None if name in skipped else getattr(value, name)
-        if old and (new := _map(old, change, Field(name, owners))) is not old:
+        old = getattr(value, name)
+        if not old or name in skipped:
+            continue
+        new = _map(old, change, Field(name, owners))
+        if new is not old:
             changed[name] = new
     return replace(value, **changed) if changed else value
 
 
-def _map_lines(lines: list[str], change: Change, field: Field) -> list[str]:
-    """Those of a diff go together and without their signs, since a key spans many."""
+def _map_lines(lines: list[str], change: ChangeText, field: Field) -> list[str]:
+    """Changes the lines of a diff as one text without their signs, since a key spans many."""
     signs = [line[:1] if line[:1] in "+- " else "" for line in lines]
     text = "\n".join(line[len(sign) :] for sign, line in zip(signs, lines, strict=True))
     changed = change(text, field).split("\n")

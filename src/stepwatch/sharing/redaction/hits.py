@@ -1,4 +1,4 @@
-"""A secret's place in a text, and what all the finders share."""
+"""A secret's place in a text, and the marks that all finders must know: placeholders and cuts."""
 
 import re
 from enum import IntEnum
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stepwatch.model.text import CUT_MARK
 
-MARK = "REDACTED_"
+PLACEHOLDER_START = "REDACTED_"
 PLACEHOLDER = re.compile(r"REDACTED_(?:[A-Z]{1,20}_){1,5}(\d{1,9})")
 """One word, so that it can stand in a string, a URL, YAML or a shell line."""
 
@@ -28,6 +28,8 @@ class Reach(IntEnum):
 
 
 class Hit(NamedTuple):
+    """Where a secret stands in a text, and what kind it is."""
+
     start: int
     end: int
     kind: str
@@ -37,11 +39,12 @@ class Hit(NamedTuple):
 
 
 def starts_word(text: str, at: int) -> bool:
-    """An escape such as `\\n` or `%3D` ends in a letter, and is no part of the next word."""
+    """Whether a word starts here. The letter that ends an escape such as `%3D` is none."""
     if at == 0 or not (text[at - 1].isalnum() and text[at - 1].isascii()):
         return True
     return _ESCAPE.search(text, max(at - 16, 0), at) is not None
 
 
 def is_cut(text: str, at: int) -> bool:
+    """Whether the text was cut short at this place."""
     return CUT.match(text, at) is not None

@@ -9,16 +9,16 @@ from urllib.parse import quote, quote_plus, unquote
 
 from stepwatch.sharing.redaction.hits import CUT, Hit, Reach, starts_word
 
-_FEW = 48
+MAX_SEARCHED_SINGLY = 48
 """Up to so many values are each searched for."""
-_EDGE = 4
+MIN_CUT_PART = 4
 """So much of a value's start or end, beside a cut, counts as that value."""
-_EDGE_MOST = 400
-_UNMISTAKABLE = 12
+MAX_CUT_PART = 400
+UNMISTAKABLE_LENGTH = 12
 """A value of this length counts even in the middle of a word."""
 
 
-class _Sieve:
+class _PieceIndex:
     """Finds which of many values a text may hold, at a cost that does not grow with them.
 
     The text is cut into pieces of one size. A value of twice that size, less one, covers a piece.
@@ -37,43 +37,58 @@ class _Sieve:
             self._by_piece[tail[at : at + self._size]].append(value)
 
     def candidates(self, text: str) -> list[str]:
-        if len(self._values) <= _FEW:
+        """Returns the values that the text may hold, and all that it does."""
+        if len(self._values) <= MAX_SEARCHED_SINGLY:
             return self._values
         shared = self._by_piece.keys() & self._pieces.findall(text)
         return sorted({value for piece in shared for value in self._by_piece[piece]})
 
 
 class KnownValues:
+    """A set of secrets that can be searched for in a text, in each form that they may take."""
+
     def __init__(self) -> None:
         self._hits: dict[str, Hit] = {}
-        self._short, self._long = _Sieve(3), _Sieve(8)
+        self._short, self._long = _PieceIndex(3), _PieceIndex(8)
         self._by_start: defaultdict[str, list[str]] = defaultdict(list)
         self._by_end: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, value: str, kind: str, reach: Reach, part_of: str = "") -> None:
-        was = self._hits.get(value)
-        if reach == Reach.HERE or (was and was.reach >= reach):
+        """Notes a secret with its encoded forms, or widens the reach of one that is known."""
+        if reach == Reach.HERE:
             return
-        whole = was.part_of if was else self.whole(part_of or value)
-        for form in (value,) if part_of else _forms(value):
+        earlier = self._hits.get(value)
+        if earlier is None:
+            whole = self.whole(part_of or value)
+        elif earlier.reach < reach:
+            whole, kind = earlier.part_of, earlier.kind
+        else:
+            return
+        forms = [value] if part_of else _forms(value)
+        for form in forms:
             if form not in self._hits:
-                (self._long if len(form) >= 15 else self._short).add(form)
-                self._by_start[form[:_EDGE]].append(form)
-                self._by_end[form[-_EDGE:]].append(form)
+                self._index(form)
             elif form != value and self._hits[form].part_of != whole:
-                continue
-            self._hits[form] = Hit(0, 0, was.kind if was else kind, reach, whole)
+                continue  # It is another secret, or a form of one.
+            self._hits[form] = Hit(0, 0, kind, reach, whole)
+
+    def _index(self, form: str) -> None:
+        index = self._long if len(form) >= 15 else self._short
+        index.add(form)
+        self._by_start[form[:MIN_CUT_PART]].append(form)
+        self._by_end[form[-MIN_CUT_PART:]].append(form)
 
     def whole(self, value: str) -> str:
-        """The secret that this is a form or a piece of."""
+        """Returns the secret that a value is a form or a piece of, or else the value itself."""
         return self._hits[value].part_of if value in self._hits else value
 
     def find(self, text: str, *, in_file: bool) -> Iterator[Hit]:
+        """Yields each known value in a text. `in_file` spares what could be the project's code."""
         for value in (*self._long.candidates(text), *self._short.candidates(text)):
             at = text.find(value)
             while at >= 0:
                 hit, end = self._hits[value], at + len(value)
-                if _stands_alone(text, at, end, hit.reach, in_file):
+                if _counts_here(text, at, end, hit.reach, in_file):
                     yield hit._replace(start=at, end=end)
                 at = text.find(value, end)
 
@@ -83,49 +98,57 @@ class KnownValues:
         return any(self._hits[value].reach > Reach.TEXT and value in text for value in values)
 
     def find_cut(self, text: str) -> Iterator[Hit]:
-        """The start of a value just before a cut, and its end just after one."""
+        """Yields the start of a value just before a cut, and its end just after one."""
+        if not self._hits or "…" not in text:
+            return
         last = 0
-        for cut in CUT.finditer(text) if self._hits and "…" in text else ():
+        for cut in CUT.finditer(text):
             start, end = cut.span()
-            yield from self._before(text, max(last, start - _EDGE_MOST), start)
-            yield from self._after(text, end)
+            yield from self._before_cut(text, max(last, start - MAX_CUT_PART), start)
+            yield from self._after_cut(text, end)
             last = end
 
-    def _before(self, text: str, earliest: int, cut: int) -> Iterator[Hit]:
-        for at in range(earliest, cut - _EDGE + 1):
-            for value in self._by_start.get(text[at : at + _EDGE], ()):
+    def _before_cut(self, text: str, earliest: int, cut: int) -> Iterator[Hit]:
+        """Yields the longest start of a known value that ends at a cut."""
+        for at in range(earliest, cut - MIN_CUT_PART + 1):
+            for value in self._by_start.get(text[at : at + MIN_CUT_PART], ()):
                 if value.startswith(text[at:cut]) and (cut - at > 8 or starts_word(text, at)):
                     yield self._hits[value]._replace(start=at, end=cut)
                     return
 
-    def _after(self, text: str, cut: int) -> Iterator[Hit]:
-        rest = text[cut : cut + _EDGE_MOST].partition("…")[0]
-        for size in range(len(rest), _EDGE - 1, -1):
-            for value in self._by_end.get(rest[size - _EDGE : size], ()):
+    def _after_cut(self, text: str, cut: int) -> Iterator[Hit]:
+        """Yields the longest end of a known value that starts at a cut."""
+        rest = text[cut : cut + MAX_CUT_PART].partition("…")[0]
+        for size in range(len(rest), MIN_CUT_PART - 1, -1):
+            for value in self._by_end.get(rest[size - MIN_CUT_PART : size], ()):
                 if value.endswith(rest[:size]):
                     yield self._hits[value]._replace(start=cut, end=cut + size)
                     return
 
 
 def _forms(value: str) -> list[str]:
-    """As it is, and as JSON, a URL, a shell and base64 would have it."""
+    """Returns a value as it is, and as JSON, a URL, a shell and base64 would write it."""
     data = value.encode(errors="replace")
     forms = [value, json.dumps(value)[1:-1], quote(data, safe=""), quote_plus(data), unquote(value)]
     forms += [value.replace("/", "\\/"), value.replace("'", "'\\''")]
-    if len(data) >= _UNMISTAKABLE:
+    if len(data) >= UNMISTAKABLE_LENGTH:
         forms += [base64.b64encode(one).decode().rstrip("=") for one in (data, data + b"\n")]
     return [form for form in dict.fromkeys(forms) if len(form) >= 6 and "\n" not in form]
 
 
-def _stands_alone(text: str, start: int, end: int, reach: Reach, in_file: bool) -> bool:
+def _counts_here(text: str, start: int, end: int, reach: Reach, in_file: bool) -> bool:
+    """Whether a known value is the secret at this place, and not part of a word or of code."""
     if reach == Reach.TEXT and in_file:
         return False
-    if reach != Reach.WORDS and end - start >= _UNMISTAKABLE:
-        return True
     before, after = text[start - 1 : start], text[end : end + 1]
-    if reach == Reach.WORDS and in_file:
-        return before == after and before in ("'", '"')
-    if reach == Reach.WORDS and "_" in (before, after):
+    if reach == Reach.WORDS:
+        if in_file:
+            return before == after and before in ("'", '"')
+        if "_" in (before, after):
+            return False
+    elif end - start >= UNMISTAKABLE_LENGTH:
+        return True
+    if after.isalnum() and after.isascii():
         return False
-    is_flag = text[max(start - 2, 0) : start] == "-p"
-    return (is_flag or starts_word(text, start)) and not (after.isalnum() and after.isascii())
+    follows_flag = text[max(start - 2, 0) : start] == "-p"
+    return follows_flag or starts_word(text, start)

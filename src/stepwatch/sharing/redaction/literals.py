@@ -1,4 +1,4 @@
-"""Decides whether a literal that belongs to a secret's name is a secret, or only a label."""
+"""Decides whether a literal that belongs to a secret's name is a secret, a label or a message."""
 
 import re
 from enum import IntEnum
@@ -9,7 +9,7 @@ from stepwatch.sharing.redaction.references import has_only_names, is_scrambled
 from stepwatch.sharing.redaction.scan import ScannedText, ValueSpan
 from stepwatch.sharing.redaction.values import Grade, grade, is_generated, is_made_up, words_of
 
-_HASH = re.compile("[0-9a-f-]+")
+HASH = re.compile("[0-9a-f-]+")
 _CONSTANT = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]*+)+")
 _PATTERN_OR_BYTES = re.compile(r"\[(?:A-Z|a-z|0-9)|\\[xuU][0-9a-f]{2}")
 _CODE = re.compile(r"\A[,;.>)\]]|\$\{|\(\?:|\|\w+\|")
@@ -22,7 +22,7 @@ _AFTER_DOCSTRING_QUOTES = re.compile(r"\n[\s\d→|:+]*+[ru]?(?:\"{3}|'{3})[\s\d�
 _ONE_WORD = re.compile(r"[a-z]{6,}|\d{6,}|(?:[A-Z][a-z]+){2,}")
 _AMBIGUOUS_NAMES = "token", "pass", "pw", "pwd", "credential", "credentials", "mnemonic"
 """Parsers have tokens, tests pass, and `pwd` is a folder."""
-_WALLET_WORDS_LEAST = 12
+MIN_WALLET_WORDS = 12
 
 _MESSAGE_WORDS = """
     enter type provide choose confirm repeat retype forgot forgotten reset show hide change update
@@ -37,8 +37,8 @@ _PLAIN_WORDS = """
     character use used set found given up user account database api access client private
     personal app admin tests secret key token password passwords passphrase credentials"""
 _OF_MESSAGES = frozenset(_MESSAGE_WORDS.split())
-_KNOWN = _OF_MESSAGES.union(_PLAIN_WORDS.split())
-_NAMES_OF_VALUES = frozenset({"test", "example", "sample", "login", "sign", "log", "confirm"})
+_COMMON_WORDS = _OF_MESSAGES.union(_PLAIN_WORDS.split())
+_HARMLESS_IN_NAMES = frozenset({"test", "example", "sample", "login", "sign", "log", "confirm"})
 """In a name these do not tell of a message: `LOGIN_PASSWORD` holds a password."""
 _SAYS_PASSWORD = re.compile(
     r"(?i)pass ?(?:w?ord|wort|phrase|code)|kennwort|mots? de passe|contrase|senha|palavra-passe"
@@ -47,7 +47,7 @@ _SAYS_PASSWORD = re.compile(
 )
 _PHRASE = re.compile(r"(?![,;.>)\]+%|])[^\s\\]++(?: {1,2}[^\s\\]++){1,30}")
 """What starts with a space or one of these signs is the code between two strings."""
-_SHORTEST = 6
+MIN_PHRASE_LENGTH = 6
 _NUMBER = re.compile(r"\d")
 
 
@@ -66,64 +66,88 @@ class LiteralRole(IntEnum):
 def judge_literal(
     scan: ScannedText, name: SecretName, value: ValueSpan, role: LiteralRole
 ) -> Hit | None:
-    text = scan.text[value.start : value.end]
+    """Returns a literal as a hit if it is the secret that the name stands for."""
+    text = scan.text_of(value)
     if name.kind == "pin":
         if role == LiteralRole.NEARBY or not text.isdigit():
             return None
         return scan.hit(value.start, value.end, name.kind, Grade.STAND_IN)
-    if name.kind != "password" and len(text) < 8 and not is_cut(scan.text, value.end):
+    if is_too_short(scan, name, value) or _is_code(name, text, role):
         return None
-    if _PATTERN_OR_BYTES.search(text) or (_CODE.search(text) and has_only_names(text)):
-        return None
-    if _CONSTANT.fullmatch(text) and grade(text) < Grade.RANDOM:
-        return None  # The name of a variable to look up.
-    if role == LiteralRole.NEARBY and text.isidentifier() and _shares_a_word(name, text):
-        return None
-
-    if name.text.lower() == "tokens" and _SIGN_OF_PATTERN.search(text):
-        return None  # A lexer's table.
     if role == LiteralRole.MEMBER:
         return _judge_member(scan, name, value)
+    least = _least_grade(scan, name, value, role)
+    if least is None:
+        return None
+    return scan.hit(value.start, value.end, name.kind, least)
+
+
+def is_too_short(scan: ScannedText, name: SecretName, value: ValueSpan) -> bool:
+    """Whether a whole value is too short for a token or a key. A password may have any length."""
+    if name.kind == "password" or value.end - value.start >= 8:
+        return False
+    return not is_cut(scan.text, value.end)
+
+
+def _is_code(name: SecretName, text: str, role: LiteralRole) -> bool:
+    """Whether a literal is a pattern, a template, or the name of something to look up."""
+    if _PATTERN_OR_BYTES.search(text):
+        return True
+    if _CODE.search(text) and has_only_names(text):
+        return True
+    if _CONSTANT.fullmatch(text) and grade(text) < Grade.RANDOM:
+        return True
+    if role == LiteralRole.NEARBY and text.isidentifier() and _shares_a_word(name, text):
+        return True
+    is_in_a_lexers_table = name.text.lower() == "tokens"
+    return is_in_a_lexers_table and bool(_SIGN_OF_PATTERN.search(text))
+
+
+def _least_grade(
+    scan: ScannedText, name: SecretName, value: ValueSpan, role: LiteralRole
+) -> Grade | None:
+    """Returns the grade that a literal needs to be this name's secret, or None if it is none."""
+    text = scan.text_of(value)
+    is_nearby = role == LiteralRole.NEARBY
     is_docstring = _AFTER_DOCSTRING_QUOTES.search(scan.text, max(value.start - 200, 0), value.start)
     if _is_phrase_for(name, text, role) and not is_docstring:
-        least = Grade.STAND_IN
-    elif name.kind == "key":
-        is_doubtful = _HASH.fullmatch(text) or (
-            role == LiteralRole.NEARBY and not is_generated(text)
-        )
+        return Grade.STAND_IN
+    if name.kind == "key":
+        is_doubtful = HASH.fullmatch(text) or (is_nearby and not is_generated(text))
         if is_doubtful and not name.text.isupper():
             return None
-        least = Grade.RANDOM
-    elif role == LiteralRole.NEARBY or name.text.lower() in _AMBIGUOUS_NAMES:
-        if not is_made_up(text):
-            return None
-        least = Grade.MIXED
-    elif _is_plain_secret(name, text, role):
-        least = Grade.WORDS
-    else:
-        least = Grade.MIXED
-    return scan.hit(value.start, value.end, name.kind, least)
+        return Grade.RANDOM
+    if is_nearby or name.text.lower() in _AMBIGUOUS_NAMES:
+        return Grade.MIXED if is_made_up(text) else None
+    if _is_plain_secret(name, text, role):
+        return Grade.WORDS
+    return Grade.MIXED
 
 
 def _judge_member(scan: ScannedText, name: SecretName, value: ValueSpan) -> Hit | None:
     """Judges a member of a collection, which may also be a label or a setting about the secret."""
-    text = scan.text[value.start : value.end]
+    text = scan.text_of(value)
     if _AFTER_PUBLIC_LABEL.search(scan.text, max(value.start - 30, 0), value.start):
         return None
     if "passwords" in words_of(name.text):
-        is_words = _is_plain_secret(name, text, LiteralRole.VALUE) or is_secret_phrase(
-            name.text, text
-        )
-        if is_scrambled(text) or is_made_up(text) or is_words:
+        if _is_one_of_passwords(name, text):
             return scan.hit(value.start, value.end, "password", Grade.WORDS)
         return None
     if is_plural(name.text) and name.text != "tokens":
-        least = Grade.MIXED if is_scrambled(text) else Grade.RANDOM
+        may_be_typed = True
     elif is_generated(text) or (name.kind != "key" and name.text.isupper()):
-        least = Grade.MIXED if is_scrambled(text) and name.kind != "key" else Grade.RANDOM
+        may_be_typed = name.kind != "key"
     else:
         return None
+    least = Grade.MIXED if may_be_typed and is_scrambled(text) else Grade.RANDOM
     return scan.hit(value.start, value.end, name.kind, least)
+
+
+def _is_one_of_passwords(name: SecretName, text: str) -> bool:
+    """Whether a member of a collection of passwords is one of them, and no label."""
+    if is_scrambled(text) or is_made_up(text):
+        return True
+    return _is_plain_secret(name, text, LiteralRole.VALUE) or _is_secret_phrase(name.text, text)
 
 
 def _is_phrase_for(name: SecretName, text: str, role: LiteralRole) -> bool:
@@ -134,16 +158,17 @@ def _is_phrase_for(name: SecretName, text: str, role: LiteralRole) -> bool:
         return False
     if name.text.lower() in _AMBIGUOUS_NAMES and _shares_a_word(name, text):
         return False
-    if name.text.lower() == "mnemonic" and text.count(" ") < _WALLET_WORDS_LEAST - 1:
+    if name.text.lower() == "mnemonic" and text.count(" ") < MIN_WALLET_WORDS - 1:
         return False
-    return is_secret_phrase(name.text, text)
+    return _is_secret_phrase(name.text, text)
 
 
 def _is_plain_secret(name: SecretName, text: str, role: LiteralRole) -> bool:
     """Whether mere words are the secret itself, and not a label or the name of a field."""
     if role == LiteralRole.DEFAULT:
         return name.text.isupper() or not (" " in text or "_" in text)
-    if name.kind == "password" and text.isascii() and text.isalpha() and not has_only_names(text):
+    is_letters = text.isascii() and text.isalpha()
+    if name.kind == "password" and is_letters and not has_only_names(text):
         return not _shares_a_word(name, text)
     if name.kind == "token" or kind_of_name(text) or not _ONE_WORD.fullmatch(text):
         return False
@@ -151,42 +176,47 @@ def _is_plain_secret(name: SecretName, text: str, role: LiteralRole) -> bool:
 
 
 def _shares_a_word(name: SecretName, text: str) -> bool:
+    """Whether a value repeats a word of its name, as labels and names of fields do."""
     shared = set(words_of(name.text)).intersection(words_of(text))
     return any(len(word) > 2 for word in shared)
 
 
-def is_secret_phrase(name: str, text: str) -> bool:
+def _is_secret_phrase(name: str, text: str) -> bool:
     """Whether a name's value is several words that do not read as a message or a label."""
-    if len(text) < _SHORTEST or not _PHRASE.fullmatch(text):
+    if len(text) < MIN_PHRASE_LENGTH or not _PHRASE.fullmatch(text):
         return False
     return not _is_message(name, text)
 
 
 def is_phrase_with_number(text: str) -> bool:
     """Whether it looks like `Blue Heron 88#`, which is a password in a less certain place too."""
-    is_short = text.count(" ") <= 6 and not re.search(r"[(){}<>=:,/]", text)
-    has_both = _NUMBER.search(text) and re.search("[a-z]{3}", text)
-    words = words_of(text)
-    if _SAYS_PASSWORD.search(text) or sum(word in _KNOWN for word in words) * 2 >= len(words):
+    if text.count(" ") > 6 or re.search(r"[(){}<>=:,/]", text):
         return False
-    return bool(is_short and has_both) and is_secret_phrase("", text)
+    if not (_NUMBER.search(text) and re.search("[a-z]{3}", text)):
+        return False
+    words = words_of(text)
+    is_mostly_common = sum(word in _COMMON_WORDS for word in words) * 2 >= len(words)
+    if is_mostly_common or _SAYS_PASSWORD.search(text):
+        return False
+    return _is_secret_phrase("", text)
 
 
 def _is_message(name: str, text: str) -> bool:
+    """Whether several words under this name are meant for a reader, as "Enter your password" is."""
     words = words_of(text)
-    known = sum(word in _KNOWN for word in words)
-    if not _OF_MESSAGES.isdisjoint(words) and known * 3 >= len(words) * 2:
+    common = sum(word in _COMMON_WORDS for word in words)
+    if not _OF_MESSAGES.isdisjoint(words) and common * 3 >= len(words) * 2:
         return True
     if text.endswith((":", "…")):
         return True
     if _NUMBER.search(text):
         return False
-    if known == len(words) and text.isascii():
+    if common == len(words) and text.isascii():
         return True
-    if _OF_MESSAGES.intersection(words_of(name)) - _NAMES_OF_VALUES:
+    if _OF_MESSAGES.intersection(words_of(name)) - _HARMLESS_IN_NAMES:
         return True
     is_sentence = not text[0].islower()
     if _SAYS_PASSWORD.search(text):
-        return is_sentence or known * 2 > len(words)
+        return is_sentence or common * 2 > len(words)
     names_itself = len(words_of(name)) > 1 and words[-2:] == words_of(name)[-2:]
     return is_sentence and names_itself

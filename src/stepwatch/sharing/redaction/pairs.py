@@ -39,11 +39,12 @@ _BLOCK_START = re.compile(r"[\"']?:[ \t]*+(?=\r?\n)|\](?=\r?\n)")
 _BLOCK_LINE = re.compile(
     r"\r?\n(?P<indent>[ \t]*+(?:- )?)(?:[\"']?[\w.@-]{1,80}+[\"']?(?:: | ?= ?))?(?P<rest>[^\r\n]*+)"
 )
-_BLOCK_LINES_MOST = 100
+MAX_BLOCK_LINES = 100
 
 
 def find_in_pair(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
-    for value in _values(scan, name):
+    """Yields the secrets among the values that a record, an element or a block gives to a name."""
+    for value in _paired_values(scan, name):
         if value:
             yield judge_literal(scan, name, value, LiteralRole.VALUE)
     if is_plural(name.text):
@@ -53,47 +54,62 @@ def find_in_pair(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
 
 def _block_members(scan: ScannedText, name: SecretName) -> Iterator[ValueSpan]:
     """Yields the values on the lines that belong to a name: YAML's block, or TOML's table."""
-    if scan.setting == TextKind.CODE or not (start := _BLOCK_START.match(scan.text, name.end)):
+    start = _BLOCK_START.match(scan.text, name.end)
+    if scan.text_kind == TextKind.CODE or not start:
         return
     is_table = start[0] == "]"
     before = name.before.rpartition("\n")[2]
     if is_table and not before.startswith("["):
         return
     at = start.end()
-    for _ in range(_BLOCK_LINES_MOST):
-        if not (line := _BLOCK_LINE.match(scan.text, at)):
+    for _ in range(MAX_BLOCK_LINES):
+        line = _BLOCK_LINE.match(scan.text, at)
+        if not line:
             return
-        is_outside = line[0].lstrip().startswith("[")
-        if not is_table:
+        if is_table:
+            is_outside = line[0].lstrip().startswith("[")
+        else:
             is_outside = bool(line[0].strip()) and len(line["indent"]) <= len(before)
         if is_outside:
             return
-        if value := _literal_at(scan, line.start("rest")):
+        value = _literal_at(scan, line.start("rest"))
+        if value:
             yield value
         at = line.end()
 
 
-def _values(scan: ScannedText, name: SecretName) -> Iterator[ValueSpan | None]:
-    text = scan.text
+def _paired_values(scan: ScannedText, name: SecretName) -> Iterator[ValueSpan | None]:
+    """Yields each value that stands apart from a name and belongs to it."""
     label = _AFTER_NAME_LABEL.search(name.before, max(len(name.before) - 100, 0))
     is_element = _AFTER_BRACKET.search(name.before[-60:])
-    if (label or is_element) and (element := _ELEMENT_TEXT.match(text, name.end)):
-        yield ValueSpan(*element.span(1), quoted=True)
-    if is_element and (attribute := _ATTRIBUTE_VALUE.match(text, name.end)):
-        yield _literal_at(scan, attribute.end())
-    if nested := _NESTED_VALUE.match(text, name.end):
-        yield _literal_at(scan, nested.end())
-    if tag := _FIELD_TAG.match(text, name.end):
-        yield _literal_at(scan, tag.end())
-    if not label:
-        return
-    if later := _LATER_VALUE.match(text, name.end):
-        yield _literal_at(scan, later.end())
-    elif earlier := _EARLIER_VALUE.search(name.before[: label.start()]):
-        yield _literal_at(scan, name.start - len(name.before) + earlier.end())
+    if label or is_element:
+        element = _ELEMENT_TEXT.match(scan.text, name.end)
+        if element:
+            yield ValueSpan(*element.span(1), quoted=True)
+    leads = [_NESTED_VALUE, _FIELD_TAG]
+    if is_element:
+        leads.insert(0, _ATTRIBUTE_VALUE)
+    for lead in leads:
+        match = lead.match(scan.text, name.end)
+        if match:
+            yield _literal_at(scan, match.end())
+    if label:
+        yield _value_in_record(scan, name, label.start())
+
+
+def _value_in_record(scan: ScannedText, name: SecretName, label_start: int) -> ValueSpan | None:
+    """Returns the `value` of a record with this `name`. `label_start` is a place in `before`."""
+    later = _LATER_VALUE.match(scan.text, name.end)
+    if later:
+        return _literal_at(scan, later.end())
+    earlier = _EARLIER_VALUE.search(name.before[:label_start])
+    if earlier:
+        return _literal_at(scan, name.start - len(name.before) + earlier.end())
+    return None
 
 
 def _literal_at(scan: ScannedText, at: int) -> ValueSpan | None:
+    """Returns the value that starts here, unless it is an expression."""
     value = scan.value_at(at)
     if value and (value.quoted or not scan.is_expression(value)):
         return value

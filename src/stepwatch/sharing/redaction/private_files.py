@@ -21,15 +21,15 @@ from stepwatch.sharing.redaction.hits import Hit, Reach
 from stepwatch.sharing.redaction.known_values import KnownValues
 from stepwatch.sharing.redaction.names import kind_of_name
 from stepwatch.sharing.redaction.private_values import (
-    IGNORED,
+    IGNORED_KIND,
     all_values,
     assigned_values,
     copied_files,
     find_excerpts,
     find_in_patches,
     known_variables,
-    own_values,
-    telling_lines,
+    revealing_lines,
+    revealing_values,
     variables,
 )
 from stepwatch.sharing.redaction.scan import TextKind, text_kind_of
@@ -47,13 +47,13 @@ from stepwatch.store.trees import Gap, TreeEntry, read_tree
 
 _WORD = re.compile(r"[^\s\"'<>|;&()=:]++")
 _ONE_PIPE = re.compile(r"(?:cd \S+ && )?[^;&\n]*+")
-_ATTRIBUTE = re.compile(r"(?:process|import|self|this|os|cls|ctx|c|Deno|Rails)\.")
+_ATTRIBUTE_IN_CODE = re.compile(r"(?:process|import|self|this|os|cls|ctx|c|Deno|Rails)\.")
 _INTO_ENV = re.compile(r"> ?(\.env[\w.]*)")
-_QUOTE_MOST = 1000
+MAX_QUOTED_COMMAND = 1000
 """A finding or a reason for a hold may quote a command."""
 _LOG = re.compile(r"\.(?:log|out)\Z")
 _SCRIPT = re.compile(r"(?i)(?:\.(?:sh|bash|mk|ya?ml)|makefile|justfile)\Z")
-_OUTPUTS = "output", "_output", "lines"
+_OUTPUT_FIELDS = "output", "_output", "lines"
 _PRINTS_FILES = re.compile(
     r"cat|bat|tac|nl|head|tail|less|more|sort|uniq|cut|tr|rev|strings|base64|xxd|od|hexdump"
     r"|diff|sed|g?awk|[ef]?grep|rg|jq|yq|openssl"
@@ -62,7 +62,7 @@ _TAKES_A_PATTERN = re.compile(r"sed|g?awk|[ef]?grep|rg|jq|yq")
 
 
 @dataclass(frozen=True)
-class _Touch:
+class _FileUse:
     """The private files that a call names."""
 
     paths: tuple[str, ...]
@@ -73,6 +73,8 @@ class _Touch:
 
 
 class PrivateFiles:
+    """Knows the content of a run's private files, and finds it in the run's texts."""
+
     def __init__(self, recording: Recording | None = None) -> None:
         self._run = recording.run if recording else Run()
         self.texts: defaultdict[str, list[str]] = defaultdict(list)
@@ -80,7 +82,7 @@ class PrivateFiles:
         self._unsaved: set[str] = set()
         self._secret: set[str] = set()
         self._values: dict[str, KnownValues] = {}
-        self._touches: dict[Call, _Touch] = {}
+        self._uses: dict[Call, _FileUse] = {}
         if recording and recording.project:
             with closing(Objects(recording.project.store)) as objects:
                 self._read_store(objects)
@@ -91,13 +93,14 @@ class PrivateFiles:
         self._name_sizes: dict[str, int] = {}
 
     def is_secret(self, path: str) -> bool:
+        """Whether a file holds secrets: by its name, or as a copy or target of one that does."""
         return path in self._secret or is_secret_file(path)
 
     def learn_lines(self, text: str, path: str) -> None:
         """Notes a secret file's lines, since a call may print them and never name the file."""
         self._variables.update(dict.fromkeys(variables(text), path))
-        for line, value_start in telling_lines(text):
-            self._lines.add(line, IGNORED, Reach.TEXT, path)
+        for line, value_start in revealing_lines(text):
+            self._lines.add(line, IGNORED_KIND, Reach.TEXT, path)
             self._name_sizes[line] = value_start
 
     def find(self, text: str, field: Field) -> Iterator[Hit]:
@@ -108,10 +111,13 @@ class PrivateFiles:
         yield from find_excerpts(text, self.is_secret)
         for hit in self._lines.find(text, in_file=False):
             yield hit._replace(start=hit.start + self._name_sizes[text[hit.start : hit.end]])
-        if call := self._call_of(field):
+        call = self._call_of(field)
+        if call:
             yield from self._find_in_call(text, field, call)
-        elif len(text) < _QUOTE_MOST and (named := _INTO_ENV.search(text)):
-            yield from assigned_values(text[: named.start()], named[1])
+        elif len(text) < MAX_QUOTED_COMMAND:
+            target = _INTO_ENV.search(text)
+            if target:
+                yield from assigned_values(text[: target.start()], target[1])
 
     def find_in_file(self, text: str, path: str) -> Iterator[Hit]:
         """Finds the lines of a secret file that were copied into one of the project's own.
@@ -133,30 +139,35 @@ class PrivateFiles:
 
     def content_of(self, field: Field) -> str | None:
         """Returns the path of the private file whose content this field has, and nothing else."""
-        if not (call := self._call_of(field)):
+        call = self._call_of(field)
+        if not call:
             return None
-        touch = self._touch(call)
-        return touch.paths[0] if touch.is_whole and _is_content(call, field) else None
+        use = self._use_by(call)
+        if use.is_whole and _is_content(call, field):
+            return use.paths[0]
+        return None
 
     def values_in(self, text: str, field: Field) -> Iterator[str]:
         """Yields the values of secret files that a text has among other things."""
         hits = [*find_excerpts(text, self.is_secret)]
         call = self._call_of(field)
-        if path := self._printed_in(field):
-            hits += assigned_values(text, path)
+        printed = self._printed_in(field)
+        if printed:
+            hits += assigned_values(text, printed)
         elif call and field.name == "command":
-            for path in filter(is_env_file, self._touch(call).paths):
+            for path in filter(is_env_file, self._use_by(call).paths):
                 hits += assigned_values(text, path)
         return (text[hit.start : hit.end] for hit in hits)
 
     def _printed_in(self, field: Field) -> str | None:
         """Returns the path of a secret file whose content is part of this field."""
         call = self._call_of(field)
-        if call and field.name in _OUTPUTS and _is_content(call, field):
-            return self._touch(call).printed
+        if call and field.name in _OUTPUT_FIELDS and _is_content(call, field):
+            return self._use_by(call).printed
         return None
 
     def _read_store(self, objects: Objects) -> None:
+        """Reads each saved version of the run's ignored and secret files."""
         checkpoints = list(dict.fromkeys(_checkpoints(self._run)))
         seen: set[tuple[str, TreeEntry]] = set()
         for tree in dict.fromkeys(point.ignored for point in checkpoints):
@@ -172,7 +183,8 @@ class PrivateFiles:
         self, objects: Objects, tree: str, folder: str, seen: set[tuple[str, TreeEntry]]
     ) -> None:
         for name, entry in read_tree(objects, tree).items():
-            if (path := folder + path_text(name), entry) in seen:
+            path = folder + path_text(name)
+            if (path, entry) in seen:
                 continue
             seen.add((path, entry))
             if entry.is_folder:
@@ -187,66 +199,84 @@ class PrivateFiles:
             self.texts[path].append(re.sub(r"\r\n?", "\n", decoded.text.removeprefix("\ufeff")))
 
     def _find_in_call(self, text: str, field: Field, call: Call) -> Iterator[Hit]:
-        touch, is_output = self._touch(call), field.name in _OUTPUTS
-        if path := self.content_of(field):
-            spared = tuple(map(posixpath.basename, touch.paths)) * (call.action == Action.WRITE)
-            yield from all_values(text, path, spared)
+        """Finds the values of the private files that a call names, in one of its fields."""
+        use, is_output = self._use_by(call), field.name in _OUTPUT_FIELDS
+        whole_file = self.content_of(field)
+        if whole_file:
+            spared: tuple[str, ...] = ()
+            if call.action == Action.WRITE:  # The lines that name the file are not its content.
+                spared = tuple(map(posixpath.basename, use.paths))
+            yield from all_values(text, whole_file, spared)
             return
-        if path := self._printed_in(field):
-            yield from all_values(text, path)
+        printed = self._printed_in(field)
+        if printed:
+            yield from all_values(text, printed)
             return
-        for path in touch.paths:
+        for path in use.paths:
             if is_env_file(path) or (self.is_secret(path) and not is_output):
                 yield from assigned_values(text, path)
-            if path in self.texts and not (is_output and _LOG.search(path)):  # It tees its output.
+            is_copy_of_output = is_output and _LOG.search(path)  # As `tee` makes one.
+            if path in self.texts and not is_copy_of_output:
                 values = self._values_of(path)
-                yield from (*values.find(text, in_file=False), *values.find_cut(text))
+                yield from values.find(text, in_file=False)
+                yield from values.find_cut(text)
 
     def _call_of(self, field: Field) -> Call | None:
+        """Returns the call that a field belongs to, as its input or its result."""
         for owner in field.owners:
-            if isinstance(owner, Call | Step):
-                return owner if isinstance(owner, Call) else owner.call
-            if isinstance(owner, CallEnded) and (step := self._run.by_call.get(owner.id)):
-                return step.call
+            if isinstance(owner, Call):
+                return owner
+            if isinstance(owner, Step):
+                return owner.call
+            if isinstance(owner, CallEnded) and owner.id in self._run.by_call:
+                return self._run.by_call[owner.id].call
         return None
 
-    def _touch(self, call: Call) -> _Touch:
-        if call not in self._touches:
-            words = call.paths or tuple(_WORD.findall(call.command or _unknown_tools_input(call)))
-            found = [self._private_path(word, by_name=not call.paths) for word in words]
-            paths = tuple(dict.fromkeys(filter(None, found)))
-            if call.command is None:
-                is_whole = (
-                    bool(call.paths) and all(found) and call.action in (Action.READ, Action.WRITE)
-                )
-            else:
-                others = (w for w, path in zip(words, found, strict=True) if not path and "." in w)
-                is_plain = bool(paths and _ONE_PIPE.fullmatch(call.command)) and not any(others)
-                is_whole = is_plain and action_of(call) == Action.READ and "git" not in words
-            printed = next(filter(self.is_secret, _printed_files(call)), None) if paths else None
-            self._touches[call] = _Touch(paths, bool(paths) and is_whole, printed)
-        return self._touches[call]
+    def _use_by(self, call: Call) -> _FileUse:
+        """Returns which private files a call names, and what it does with them."""
+        if call not in self._uses:
+            self._uses[call] = self._find_use(call)
+        return self._uses[call]
+
+    def _find_use(self, call: Call) -> _FileUse:
+        words = call.paths or _WORD.findall(call.command or _unknown_tools_input(call))
+        found = {word: self._private_path(word, by_name=not call.paths) for word in words}
+        paths = tuple(dict.fromkeys(filter(None, found.values())))
+        if not paths:
+            return _FileUse((), is_whole=False)
+        printed = next(filter(self.is_secret, _printed_files(call)), None)
+        other_words = [word for word, path in found.items() if not path]
+        if call.command is None:
+            reads_or_writes = bool(call.paths) and call.action in (Action.READ, Action.WRITE)
+            return _FileUse(paths, reads_or_writes and not other_words, printed)
+        may_name_other_files = "git" in words or any("." in word for word in other_words)
+        if may_name_other_files or not _ONE_PIPE.fullmatch(call.command):
+            return _FileUse(paths, False, printed)
+        return _FileUse(paths, action_of(call) == Action.READ, printed)
 
     def _private_path(self, word: str, *, by_name: bool) -> str | None:
         """Returns the private file that a word names. In a command a file's name is enough."""
         path = posixpath.normpath(word).removeprefix(self._run.info.project.rstrip("/") + "/")
         if path in self.texts:
             return path
-        if by_name and (found := self._by_name.get(posixpath.basename(path))):
-            return found
+        if by_name and posixpath.basename(path) in self._by_name:
+            return self._by_name[posixpath.basename(path)]
         parts = path.split("/", 20)
         folders = ("/".join(parts[: n + 1]) for n in range(len(parts)))
-        is_unsaved = bool(self._unsaved) and not self._unsaved.isdisjoint(folders)
-        is_word_in_code = by_name and (_ATTRIBUTE.match(path) or path.isalpha())
-        is_secret = self.is_secret(path) and not is_word_in_code
-        return path if is_unsaved or is_secret else None
+        if self._unsaved and not self._unsaved.isdisjoint(folders):
+            return path
+        is_word_in_code = by_name and (_ATTRIBUTE_IN_CODE.match(path) or path.isalpha())
+        if self.is_secret(path) and not is_word_in_code:
+            return path
+        return None
 
     def _values_of(self, path: str) -> KnownValues:
+        """Returns the values in all versions of a private file, ready to be searched for."""
         if path not in self._values:
             known = self._values[path] = KnownValues()
             for text in self.texts[path]:
-                for value in own_values(text):
-                    known.add(value, IGNORED, Reach.TEXT, path)
+                for value in revealing_values(text):
+                    known.add(value, IGNORED_KIND, Reach.TEXT, path)
         return self._values[path]
 
 
@@ -258,7 +288,9 @@ def _has_own_settings(path: str) -> bool:
 
 def _unknown_tools_input(call: Call) -> str:
     """Returns the input of a tool that stepwatch does not know, since it may name a file."""
-    return call.input if call.action == Action.COMMAND and call.command is None else ""
+    if call.action == Action.COMMAND and call.command is None:
+        return call.input
+    return ""
 
 
 def _printed_files(call: Call) -> Iterator[str]:
@@ -276,12 +308,15 @@ def _printed_files(call: Call) -> Iterator[str]:
         if program == "git" and operands[:1] in (["show"], ["blame"], ["cat-file"]):
             yield from (word.rpartition(":")[2] for word in operands)
         elif _PRINTS_FILES.fullmatch(program) and not _prints_nothing(invocation):
-            yield from operands[1:] if _TAKES_A_PATTERN.fullmatch(program) else operands
+            if _TAKES_A_PATTERN.fullmatch(program):
+                operands = operands[1:]
+            yield from operands
             # The parser keeps no redirection of the input.
             yield from re.findall(r"(?<!<)< *([^\s<>|;&()]+)", call.command)
 
 
 def _prints_nothing(invocation: Invocation) -> bool:
+    """Whether a program that can print a file is told to be quiet, or to write elsewhere."""
     is_redirected = any(operator in (">", ">>") for operator, _ in invocation.targets)
     is_quiet = any(word in ("-q", "--quiet") for word in invocation.words)
     edits_in_place = invocation.words[0] == "sed" and "-i" in invocation.words
@@ -289,13 +324,17 @@ def _prints_nothing(invocation: Invocation) -> bool:
 
 
 def _is_content(call: Call, field: Field) -> bool:
-    if field.name not in _OUTPUTS:
+    """Whether a field holds what a call read or wrote, and no error or refusal."""
+    if field.name not in _OUTPUT_FIELDS:
         return field.name == "input" and call.action == Action.WRITE
     outcome = next((o.outcome for o in field.owners if isinstance(o, CallEnded | Step)), None)
-    return outcome != Outcome.DENIED and (outcome != Outcome.FAILED or call.action != Action.READ)
+    if outcome == Outcome.FAILED:
+        return call.action != Action.READ
+    return outcome != Outcome.DENIED
 
 
 def _checkpoints(run: Run) -> Iterator[Checkpoint]:
+    """Yields every checkpoint that a run knows, some more than once."""
     yield from run.tree_history.checkpoints()
     yield from (point.checkpoint for point in run.names.values())
     yield from filter(None, [run.checkpoint])

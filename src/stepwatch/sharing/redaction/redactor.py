@@ -24,7 +24,7 @@ from stepwatch.sharing.redaction.binaries import (
 from stepwatch.sharing.redaction.contexts import basic_password, find_in_context
 from stepwatch.sharing.redaction.encodings import decode
 from stepwatch.sharing.redaction.fields import Field, map_strings
-from stepwatch.sharing.redaction.hits import MARK, PLACEHOLDER, Hit
+from stepwatch.sharing.redaction.hits import PLACEHOLDER, PLACEHOLDER_START, Hit
 from stepwatch.sharing.redaction.known_values import KnownValues
 from stepwatch.sharing.redaction.names import kind_of_name
 from stepwatch.sharing.redaction.private_files import PrivateFiles
@@ -37,11 +37,11 @@ from stepwatch.store.journal import read_journal
 
 T = TypeVar("T")
 
-_SHORTEST = 6
-_LEARNT_MOST = 1000
+MIN_TEXT_LENGTH = 6
+MAX_DATABASE_VALUES = 1000
 """So many values of one database are looked for elsewhere."""
 
-_PLACES_MOST = 50
+MAX_PLACES = 50
 
 
 class Redaction(Struct, frozen=True):
@@ -61,6 +61,8 @@ class _Secret:
 
 
 class Redactor:
+    """Replaces secrets in texts and files. The same secret gets the same placeholder in all."""
+
     def __init__(self, *, is_on: bool = True) -> None:
         self.is_on = is_on
         self._known, self._private = KnownValues(), PrivateFiles()
@@ -76,11 +78,15 @@ class Redactor:
 
     @classmethod
     def off(cls) -> Self:
+        """Returns a redactor that changes nothing, for `--no-redact`."""
         return cls(is_on=False)
 
     @classmethod
     def for_recording(cls, recording: Recording) -> Self:
-        """It knows the run's secrets already, so it also finds them before their first context."""
+        """Returns a redactor that has learnt the secrets of a run and of the environment.
+
+        It then also finds a secret where it stands before the first context that gives it away.
+        """
         redactor = cls()
         redactor._private = PrivateFiles(recording)
         for path, texts in redactor._private.texts.items():
@@ -88,17 +94,20 @@ class Redactor:
                 redactor._discover(text, text_kind_of(path))
                 redactor._learn_private(text, path)
         journal = recording.journal
-        for part in read_journal(journal) if journal else recording.run.rows:
+        parts = read_journal(journal) if journal else recording.run.rows
+        for part in parts:
             map_strings(part, redactor._learn_field)
         for name, value in sorted(os.environ.items()):
             redactor._discover(f"{name}={value}", TextKind.CONFIG)
             kind = kind_of_name(name)
-            if kind and grade(value) >= (Grade.RANDOM if kind == "key" else Grade.WORDS):
+            least = Grade.RANDOM if kind == "key" else Grade.WORDS
+            if kind and grade(value) >= least:
                 redactor._known.add(value, kind, reach_of(value))
         return redactor
 
     @property
     def found(self) -> list[Redaction]:
+        """The secrets that have been replaced so far."""
         return [
             Redaction(one.kind, one.placeholder, one.places.total(), tuple(one.places))
             for one in self._secrets.values()
@@ -125,7 +134,8 @@ class Redactor:
         return self._database_has_secret(data) or has_secret(joined_pages(data), self._known)
 
     def text(self, text: str, where: str) -> str:
-        return self._field(text, Field(), where) if self.is_on else text
+        """Redacts a text that only people read. `where` names its place, for `found`."""
+        return self._redact_field(text, Field(), where)
 
     def file(self, data: bytes, path: str) -> bytes:
         """Redacts a text file. Returns the same object if nothing changes.
@@ -142,28 +152,31 @@ class Redactor:
 
     def name(self, name: str) -> str:
         """Redacts the name of a file, as `struct` does in a path."""
-        return self._field(name, Field("path"), "a file's name") if self.is_on else name
+        return self._redact_field(name, Field("path"), "a file's name")
 
     def summary(self, call: Call, where: str) -> str:
-        """For one who shows nothing else of the call."""
-        field = Field("summary", (call,))
-        return self._field(call.summary, field, where) if self.is_on else call.summary
+        """Redacts a call's summary, with what is known of the files that the call names."""
+        return self._redact_field(call.summary, Field("summary", (call,)), where)
 
     def struct(self, value: T, where: str) -> T:
-        """Any struct, or a tuple, list or dict of them."""
-        return map_strings(value, partial(self._field, where=where)) if self.is_on else value
+        """Redacts every string in a struct, or in a tuple, list or dict of them."""
+        if not self.is_on:
+            return value
+        return map_strings(value, partial(self._redact_field, where=where))
 
-    def _field(self, text: str, field: Field, where: str) -> str:
-        if len(text) < _SHORTEST:
+    def _redact_field(self, text: str, field: Field, where: str) -> str:
+        if not self.is_on or len(text) < MIN_TEXT_LENGTH:
             return text
-        hits = self._discover(text, _setting(field))
+        hits = self._discover(text, _text_kind_of_field(field))
         known = *self._known.find(text, in_file=field.is_exact), *self._known.find_cut(text)
         return self._replace(text, [*known, *hits, *self._private.find(text, field)], where)
 
     def _learn_field(self, text: str, field: Field) -> str:
-        if len(text) >= _SHORTEST:
-            self._discover(text, _setting(field))
-            if (path := self._private.content_of(field)) and holds_settings(path):
+        """Notes the secrets in one string of the run, and returns the string unchanged."""
+        if len(text) >= MIN_TEXT_LENGTH:
+            self._discover(text, _text_kind_of_field(field))
+            path = self._private.content_of(field)
+            if path and holds_settings(path):
                 self._learn_private(text, path)
             for value in self._private.values_in(text, field):
                 self._remember(value, secret_words(value))
@@ -176,33 +189,38 @@ class Redactor:
             self._remember(text, secret_words(text))
             self._private.learn_lines(text, path)
 
-    def _discover(self, text: str, setting: TextKind) -> list[Hit]:
-        if MARK in text:
+    def _discover(self, text: str, text_kind: TextKind) -> list[Hit]:
+        """Finds the secrets that a text gives away by shape or context, and notes them."""
+        if PLACEHOLDER_START in text:
             self._number = max([self._number, *map(int, PLACEHOLDER.findall(text))])
-        if (key := (hash(text), len(text), setting)) in self._clean:
+        key = hash(text), len(text), text_kind
+        if key in self._clean:
             return []
-        hits = [*find_keys(text), *find_shapes(text), *find_in_context(text, setting)]
+        hits = [*find_keys(text), *find_shapes(text), *find_in_context(text, text_kind)]
         if not hits:
             self._clean.add(key)
         self._remember(text, hits)
         return hits
 
     def _remember(self, text: str, hits: Iterable[Hit]) -> None:
+        """Adds the values of hits to the known ones."""
         for start, end, kind, reach, part_of in hits:
             self._known.add(text[start:end], kind, reach, part_of)
-            if kind == "authorization" and (password := basic_password(text[start:end])):
+            password = basic_password(text[start:end]) if kind == "authorization" else None
+            if password:
                 self._known.add(password, "password", reach_of(password))
 
     def _database_has_secret(self, data: bytes) -> bool:
         """Whether a row has a secret, or the rows cannot be read. Reads each database once."""
-        if (key := (hash(data), len(data))) not in self._databases:
+        key = hash(data), len(data)
+        if key not in self._databases:
             contents = read_database(data)
             self._databases[key] = not contents or self._learn_rows(contents)
         return self._databases[key]
 
     def _learn_rows(self, contents: DatabaseRows) -> bool:
         """Notes the secrets in a database's rows, and returns whether there are any."""
-        for value, kind in islice(contents.secrets.items(), _LEARNT_MOST):
+        for value, kind in islice(contents.secrets.items(), MAX_DATABASE_VALUES):
             if is_generated(value):
                 self._known.add(value, kind, reach_of(value))
         if self._discover(contents.text, TextKind.FILE) or contents.secrets:
@@ -210,34 +228,38 @@ class Redactor:
         return has_secret(contents.text.encode(errors="surrogateescape"), self._known)
 
     def _replace(self, text: str, hits: list[Hit], where: str) -> str:
-        """With no `where`, nothing is counted."""
-        if hits and where:  # A file may be named after a token.
+        """Puts placeholders in the place of hits. With no `where`, nothing is counted."""
+        if not hits:
+            return text
+        if where:  # A file may be named after a token.
             inside = [*self._known.find(where, in_file=True), *find_shapes(where)]
             where = self._replace(where, inside, "")
         parts, done = [], 0
-        for start, end, kind, _, part_of in _apart(text, hits):
+        for start, end, kind, _, part_of in _without_overlaps(text, hits):
             secret = self._secret(self._known.whole(part_of or text[start:end]), kind)
-            secret.places.update([where] * bool(where))
+            if where:
+                secret.places[where] += 1
             parts += [text[done:start], secret.placeholder]
             done = end
         return "".join([*parts, text[done:]]) if parts else text
 
     def _secret(self, value: str, kind: str) -> _Secret:
+        """Returns the record of a secret, and gives a new one the next number."""
         if value not in self._secrets:
             self._number += 1
-            self._secrets[value] = _Secret(kind, f"{MARK}{kind.upper()}_{self._number}")
+            placeholder = f"{PLACEHOLDER_START}{kind.upper()}_{self._number}"
+            self._secrets[value] = _Secret(kind, placeholder)
         return self._secrets[value]
 
 
-def _setting(field: Field) -> TextKind:
+def _text_kind_of_field(field: Field) -> TextKind:
     return TextKind.FILE if field.is_exact else TextKind.TEXT
 
 
-def _apart(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
-    """In order, with those that overlap made one, and none inside a placeholder."""
+def _without_overlaps(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
+    """Yields the hits in order, with those that overlap made one, and none inside a placeholder."""
     ordered = sorted(hits, key=lambda hit: (hit.start, -hit.end))
-    taken = PLACEHOLDER.finditer(text) if ordered and MARK in text else ()
-    inside = {at for match in taken for at in range(*match.span())}
+    inside = {at for match in PLACEHOLDER.finditer(text) for at in range(*match.span())}
     last: Hit | None = None
     for hit in ordered:
         if hit.start in inside or hit.end - 1 in inside:
@@ -253,23 +275,26 @@ def _apart(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
 
 
 def redactions_document(found: Sequence[Redaction]) -> list[dict[str, Any]]:
+    """Lists what was redacted, for JSON."""
     return [
         {
             "kind": one.kind,
             "placeholder": one.placeholder,
             "count": one.count,
-            "where": [*one.where[:_PLACES_MOST]],
+            "where": [*one.where[:MAX_PLACES]],
         }
         for one in found
     ]
 
 
 def redaction_lines(found: Sequence[Redaction], most: int = 20) -> list[str]:
+    """Lists what was redacted, for the terminal."""
     if not found:
         return ["no secrets found to redact"]
     lines = [
         f"  {one.placeholder}: {counted(one.count, 'time')}, in {listed(one.where)}"
         for one in found[:most]
     ]
-    rest = [f"  and {len(found) - most:,} more; --json lists all"] * (len(found) > most)
-    return [f"redacted {counted(len(found), 'secret')}:", *lines, *rest]
+    if len(found) > most:
+        lines.append(f"  and {len(found) - most:,} more; --json lists all")
+    return [f"redacted {counted(len(found), 'secret')}:", *lines]

@@ -5,7 +5,7 @@
 
 import re
 
-_RUN = re.compile(r"[A-Za-z0-9]+")
+_LETTERS_AND_DIGITS = re.compile(r"[A-Za-z0-9]+")
 _NAME = re.compile(
     r"(?:[A-Z]?[a-z]++|[A-Z]++|[A-Z]{2,5}[a-z]{3,}+)\d{0,4}+"
     r"|[A-Z]?[a-z]{2,}+(?:[A-Z][a-z]{2,}+|[A-Z]{2,5}(?![a-z])|Id|Db|Pw|64|256)++\d?"
@@ -72,4 +72,4 @@ def is_scrambled(value: str) -> bool:
 
 def has_only_names(value: str) -> bool:
     """Whether its letters and digits make words, names and numbers, as they do in code."""
-    return all(_NAME.fullmatch(run) for run in _RUN.findall(value))
+    return all(_NAME.fullmatch(run) for run in _LETTERS_AND_DIGITS.findall(value))

@@ -1,4 +1,4 @@
-"""One text, as the finders of contexts see it."""
+"""A text that is searched for secrets, and how to read and grade a value in it."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from enum import Enum
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from stepwatch.ecosystems.file_names import OTHER_CODE_ENDING, SOURCE_ENDING
 from stepwatch.sharing.redaction.hits import Hit, Reach, is_cut
 from stepwatch.sharing.redaction.values import (
     Grade,
@@ -30,10 +31,7 @@ _CONFIG = re.compile(
     r"(?i)(?:\A|\.)(?:env|envrc|ya?ml|ini|cfg|conf|cnf|properties|npmrc|pypirc|netrc|credentials)"
     r"(?:\.(?:local|dev\w*|prod\w*|staging|test|bak|old))*\Z"
 )
-_CODE = re.compile(
-    r"\.(?:pyi?|pyx|[cm]?[jt]sx?|go|rs|rb|java|kts?|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|pl"
-    r"|dart|vue|svelte|tf|hs|ml|clj|r|jl|zig|groovy|gradle|m|mm)\Z"
-)
+_CODE = re.compile(rf"\.(?:{SOURCE_ENDING}|{OTHER_CODE_ENDING})\Z")
 _BARE_END = r"[&;,](?=[\w.-]{1,40}=)|</|&amp;|&&|\|\||\)\]\("
 _BARE = r"""[^\s"'`\\…\x00-\x1f]"""
 _VALUE = re.compile(
@@ -59,6 +57,7 @@ VALUE_LABEL = (
 
 
 def text_kind_of(path: str) -> TextKind:
+    """Tells by a file's name whether it is code, settings or something else."""
     name = PurePosixPath(path).name
     if _CODE.search(name):
         return TextKind.CODE
@@ -66,26 +65,37 @@ def text_kind_of(path: str) -> TextKind:
 
 
 class ValueSpan(NamedTuple):
+    """Where a value stands in a text, without its quotes."""
+
     start: int
     end: int
     quoted: bool
 
 
 class ScannedText:
-    def __init__(self, text: str, setting: TextKind) -> None:
-        self.text, self.setting = text, setting
+    """One text, with what all finders need to know of it."""
+
+    def __init__(self, text: str, text_kind: TextKind) -> None:
+        self.text, self.text_kind = text, text_kind
         # Unlike `str.lower` alone, this keeps every character in its place.
         self.lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
-        self.stated = Grade.STAND_IN if setting == TextKind.TEXT else Grade.WORDS
+        self.least_if_certain = Grade.STAND_IN if text_kind == TextKind.TEXT else Grade.WORDS
         """The least that a value must be, where the context leaves no doubt."""
         self.statements: dict[int, int] = {}
         """Where the statements around the present place end, by where they start."""
 
+    def text_of(self, value: ValueSpan) -> str:
+        return self.text[value.start : value.end]
+
     def hit(self, start: int, end: int, kind: str, least: Grade) -> Hit | None:
-        found = grade(value := self.text[start:end])
-        if found and is_cut(self.text, end):  # Too little is left to judge it by.
+        """Returns a part of the text as a hit, if it has at least this grade."""
+        value = self.text[start:end]
+        found = grade(value)
+        if found == Grade.NONE:
+            return None
+        if is_cut(self.text, end):  # Too little is left to judge it by.
             return Hit(start, end, kind, Reach.HERE)
-        if found >= least or (found and kind != "key" and is_passphrase(value)):
+        if found >= least or (kind != "key" and is_passphrase(value)):
             return Hit(start, end, kind, reach_of(value))
         return None
 
@@ -96,24 +106,31 @@ class ScannedText:
 
     def is_expression(self, bare: ValueSpan) -> bool:
         """Whether a value without quotes is code to evaluate."""
-        if self.setting == TextKind.CODE and self.text[bare.start - 1] != ">":
-            return not is_generated(self.text[bare.start : bare.end])
-        return _EXPRESSION.search(self.text[bare.start : bare.end]) is not None
+        if self.text_kind == TextKind.CODE and self.text[bare.start - 1] != ">":
+            return not is_generated(self.text_of(bare))
+        return _EXPRESSION.search(self.text_of(bare)) is not None
 
     def value_at(self, at: int) -> ValueSpan | None:
-        if default := self.shell_default(at):
+        """Reads the string or the bare word that starts here, without its quotes."""
+        default = self.shell_default(at)
+        if default:
             return default
-        if not (match := _VALUE.match(self.text, at)):
+        match = _VALUE.match(self.text, at)
+        if not match:
             return None
         start, end = match.span(match.lastindex or 0)
-        if (bare := match["bare"]) is None:
-            return ValueSpan(start, end, True)
+        bare = match["bare"]
+        if bare is None:
+            return ValueSpan(start, end, quoted=True)
         unopened = (pair[1] for pair in ("()", "[]", "{}", "<>") if pair[0] not in bare)
-        return ValueSpan(start, start + len(bare.rstrip(",;." + "".join(unopened))), False)
+        return ValueSpan(start, start + len(bare.rstrip(",;." + "".join(unopened))), quoted=False)
 
 
 def find_matches(patterns: dict[str, re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
-    """`in` is several times faster than a pattern's own search for its start."""
+    """Yields the matches of each pattern whose key is in the text.
+
+    `in` is several times faster than a pattern's own search for its start.
+    """
     for cue, pattern in patterns.items():
         if cue in text:
             yield from pattern.finditer(text)

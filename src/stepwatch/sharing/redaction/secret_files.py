@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from stepwatch.ecosystems.file_names import SOURCE_ENDING
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.text import path_text
@@ -46,10 +47,7 @@ _TEMPLATE = re.compile(
     r"(?:\.(?:env|json|ya?ml|toml|ini|properties|xml|txt|tfvars))?\Z"
 )
 _PUBLIC = re.compile(r"(?:\A|[._-])pub(?:lic)?(?:[_-]?key)?(?:\.\w+)?\Z|\A\.git(?:ignore|keep)\Z")
-_SOURCE = re.compile(
-    r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|swift|[ch](?:pp)?|cc|cs|php|exs?|lua|dart|vue"
-    r"|svelte|tf|sh|sql|proto|html|css|mdx?|rst)\Z"
-)
+_SOURCE = re.compile(rf"\.(?:{SOURCE_ENDING}|sh|sql|proto|html|css|mdx?|rst)\Z")
 MIN_COPY_BYTES = 8
 """Shorter files, such as `{}`, are equal by chance."""
 
@@ -60,6 +58,7 @@ def is_template(path: str) -> bool:
 
 
 def is_env_file(path: str) -> bool:
+    """Whether this is `.env` or one of its kind, and no template for it."""
     return _ENV.fullmatch(_plain_name(path)) is not None and not is_template(path)
 
 
@@ -91,16 +90,23 @@ def secret_files(objects: Objects, points: Iterable[Checkpoint]) -> dict[bytes, 
             continue
         for path, before, entry in changed:
             name = path_text(path)
-            is_copy = not before and entry.id in contents and not is_template(name)
-            is_copy = is_copy and len(objects.read(entry.id)) >= MIN_COPY_BYTES
+            is_copy = not before and _is_copy(objects, name, entry.id, contents)
             if path in found or is_copy or is_secret_file(name):
                 found.setdefault(path, []).append(entry.id)
-                if target := _link_target(objects, point.tree, path, entry):
+                target = _link_target(objects, point.tree, path, entry)
+                if target:
                     found.setdefault(target[0], []).append(target[1].id)
         contents.update(id for path, _, _ in changed for id in found.get(path, ()))
         contents.update(entry.id for path, _, entry in ignored if is_secret_file(path_text(path)))
         earlier = point
     return found
+
+
+def _is_copy(objects: Objects, name: str, id: str, secret_ids: set[str]) -> bool:
+    """Whether a new file has a secret file's content, and neither by chance nor as a template."""
+    if id not in secret_ids or is_template(name):
+        return False
+    return len(objects.read(id)) >= MIN_COPY_BYTES
 
 
 def _written(
@@ -117,6 +123,7 @@ def _written(
 def _link_target(
     objects: Objects, tree: str, path: bytes, entry: TreeEntry
 ) -> tuple[bytes, TreeEntry] | None:
+    """Returns the saved file that a link leads to, unless that is a template."""
     if not entry.is_link:
         return None
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), objects.read(entry.id)))

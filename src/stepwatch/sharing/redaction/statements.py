@@ -17,10 +17,10 @@ from stepwatch.sharing.redaction.literals import LiteralRole, judge_literal
 from stepwatch.sharing.redaction.names import SecretName, is_plural
 from stepwatch.sharing.redaction.scan import NEXT_LINE, VALUE_LABEL, ScannedText, ValueSpan
 
-_TOKENS_MOST = 60
+MAX_TOKENS = 60
 """Tokens that are read for one name, which keeps the cost linear."""
-_TOKENS_MOST_OF_PLURAL = 600
-_REREADS_MOST, _TOKENS_MOST_OF_REREAD = 6, 8
+MAX_TOKENS_OF_PLURAL = 600
+MAX_REREADS, MAX_TOKENS_OF_REREAD = 6, 8
 """A name inside so many other names' statements is read only as far as its own first values."""
 
 _FALLBACK = r"\|\||\?\?|\?:|//(?= ?[\"'])|or\b|\| ?default\b|\.(?:unwrap_or|[oO]r_?[eE]lse)"
@@ -79,11 +79,13 @@ class _Token(NamedTuple):
 
 def find_in_statement(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
     """Yields the secrets among the literals that the statement around a name gives to it."""
-    if start := _start_of_value(scan.text, name):
-        at, statement = start
-        most = _TOKENS_MOST_OF_PLURAL if is_plural(name.text) else _TOKENS_MOST
-        for value, role in statement.literals(_tokens(scan, at, most)):
-            yield judge_literal(scan, name, value, role)
+    start = _start_of_value(scan.text, name)
+    if not start:
+        return
+    at, statement = start
+    most = MAX_TOKENS_OF_PLURAL if is_plural(name.text) else MAX_TOKENS
+    for value, role in statement.literals(_tokens(scan, at, most)):
+        yield judge_literal(scan, name, value, role)
 
 
 def find_arguments(scan: ScannedText, at: int) -> Iterator[ValueSpan]:
@@ -103,38 +105,60 @@ def _start_of_value(text: str, name: SecretName) -> "tuple[int, _Statement] | No
 
     is_constant = name.text.isupper() and _FIRST_ARGUMENT.search(before)
     if is_quoted or is_constant or _SYMBOL.search(before):
-        role = LiteralRole.DEFAULT if _SETTINGS_CALL.search(before) else LiteralRole.NEARBY
-        if comma := _ARGUMENT_FOLLOWS.match(text, at):
-            return comma.end(), _Statement(
-                LiteralRole.NEARBY if comma["closer"] else role, is_in_call=True
-            )
-        if is_quoted and (block := _BLOCK.match(text, at)):
-            return block.end(), _Statement(role)
+        start = _start_after_argument(text, at, before, is_quoted=is_quoted)
+        if start:
+            return start
     if text.startswith(("(", '{"'), at):
         if _GETTER.match(name.text):
             return None  # Its arguments say which secret to get.
         return at, _Statement(LiteralRole.NEARBY)
 
-    if not (gives := _GIVES.match(text, at)):
-        is_looked_up = _LOOKUP.search(before) and (is_quoted or name.text.isupper())
-        return (at, _Statement(None)) if is_looked_up else None
-    operator = gives["assigns"] or ""
+    gives = _GIVES.match(text, at)
+    if gives:
+        return gives.end(), _statement_after(gives["assigns"] or "", before)
+    is_looked_up = _LOOKUP.search(before) and (is_quoted or name.text.isupper())
+    if is_looked_up:
+        return at, _Statement(None)
+    return None
+
+
+def _start_after_argument(
+    text: str, at: int, before: str, *, is_quoted: bool
+) -> "tuple[int, _Statement] | None":
+    """Finds the value of a name that is a call's argument: the next argument, or a block."""
+    role = LiteralRole.DEFAULT if _SETTINGS_CALL.search(before) else LiteralRole.NEARBY
+    comma = _ARGUMENT_FOLLOWS.match(text, at)
+    if comma:
+        if comma["closer"]:  # The next argument is that of an outer call.
+            role = LiteralRole.NEARBY
+        return comma.end(), _Statement(role, is_in_call=True)
+    block = _BLOCK.match(text, at)
+    if is_quoted and block:
+        return block.end(), _Statement(role)
+    return None
+
+
+def _statement_after(operator: str, before: str) -> "_Statement":
+    """Returns the reader for what follows a name and its operator, which may be empty."""
     if operator == "=" and _EARLIER_TARGETS.search(before):
-        return gives.end(), _Statement(LiteralRole.VALUE, previous=operator, has_many_values=True)
+        return _Statement(LiteralRole.VALUE, previous=operator, has_many_values=True)
     is_branch = operator == ":" and _BRANCH.search(before)
-    is_assigned = (operator and not is_branch) or _DEFINE.search(before)
-    return gives.end(), _Statement(
-        LiteralRole.VALUE if is_assigned else LiteralRole.NEARBY, previous=operator
-    )
+    if (operator and not is_branch) or _DEFINE.search(before):
+        return _Statement(LiteralRole.VALUE, previous=operator)
+    return _Statement(LiteralRole.NEARBY, previous=operator)
 
 
-def _tokens(scan: ScannedText, at: int, most: int = _TOKENS_MOST) -> Iterator[_Token]:
+def _tokens(scan: ScannedText, at: int, most: int = MAX_TOKENS) -> Iterator[_Token]:
+    """Yields the tokens from this place on, and notes in `scan` how far they were read."""
     start = at
     around = {first: end for first, end in scan.statements.items() if first <= start < end}
-    is_reread = len(around) >= _REREADS_MOST
+    is_reread = len(around) >= MAX_REREADS
     scan.statements = around
-    for _ in range(_TOKENS_MOST_OF_REREAD if is_reread else most):
-        if not (match := _TOKEN.match(scan.text, at)):
+    if is_reread:
+        most = MAX_TOKENS_OF_REREAD
+    for _ in range(most):
+        match = _TOKEN.match(scan.text, at)
+        if not match:
             return
         at = match.end()
         if not is_reread:
@@ -169,7 +193,7 @@ class _Statement:
         is_in_call: bool = False,
         has_many_values: bool = False,
     ) -> None:
-        """With no `role`, only a default that follows counts.
+        """Starts with the role of a first literal. With none, only a default that follows counts.
 
         `is_in_call`: the name is an argument, and the value the next one or a labelled one.
         `has_many_values`: the statement assigns to several names, as in `a, b = 1, 2`.
@@ -182,20 +206,24 @@ class _Statement:
         self._open_conditions = 0
 
     def literals(self, tokens: Iterator[_Token]) -> Iterator[tuple[ValueSpan, LiteralRole]]:
+        """Yields the literals that belong to the name, each with its role."""
         for token, following in pairwise(chain(tokens, [_Token(";")])):
             if self._ends_at(token, following.text):
                 return
             if token.text == "\n":
                 continue
             if self._is_label(token, following.text):
-                self._follow_label(token.text)
+                self._take_label(token.text)
             elif not token.literal:
-                self._follow(token.text)
-            elif (role := self._role_of_literal(following.text)) is not None:
-                yield token.literal, role
+                self._take_token(token.text)
+            else:
+                role = self._role_of_literal(following.text)
+                if role is not None:
+                    yield token.literal, role
             self._previous = token.text
 
     def _ends_at(self, token: _Token, following: str) -> bool:
+        """Whether the statement ends at this token."""
         if token.text == ";":
             return True
         if len(self._levels) > 1:
@@ -216,11 +244,15 @@ class _Statement:
         return self._previous not in _JOINING and following not in _JOINING
 
     def _is_label(self, token: _Token, following: str) -> bool:
+        """Whether a token names what follows it, as `help` does in `help="…"`."""
         if token.text == "lambda" or not (token.literal or token.text.isidentifier()):
             return False
-        return following in ("=", "=>") or (following == ":" and not self._open_conditions)
+        if following == ":":
+            return not self._open_conditions
+        return following in ("=", "=>")
 
     def _role_of_literal(self, following: str) -> LiteralRole | None:
+        """Returns the role of the literal at the present place. An operand is only nearby."""
         role = self._levels[-1].role
         is_operand = self._previous in _COMPUTING or following in _COMPUTING
         follows_word = self._previous.isidentifier() and self._previous not in _JOINING
@@ -228,11 +260,11 @@ class _Statement:
             return LiteralRole.NEARBY
         return role
 
-    def _follow_label(self, label: str) -> None:
+    def _take_label(self, label: str) -> None:
         level = self._levels[-1]
         level.role = LiteralRole.VALUE if _GIVES_VALUE.fullmatch(label) else level.role_after_label
 
-    def _follow(self, text: str) -> None:
+    def _take_token(self, text: str) -> None:
         """Takes in a token that is no literal and no label."""
         level, is_outermost = self._levels[-1], len(self._levels) == 1
         if text in _OPENING:
@@ -256,6 +288,7 @@ class _Statement:
             self._open_conditions -= 1
 
     def _level_inside(self, bracket: str) -> _Level:
+        """Returns the roles that literals have inside a bracket that opens here."""
         outside = self._levels[-1].role
         if outside is None:
             return _Level(None)
@@ -272,7 +305,8 @@ class _Statement:
         return _Level(LiteralRole.NEARBY, LiteralRole.NEARBY)
 
     def _starts_collection(self, bracket: str) -> bool:
+        """Whether a bracket that opens here starts a list or a table."""
         if bracket == "(":
             return self._previous in ("dict", "array")
-        follows_go_type = bracket == "{" and self._previous == "string"
-        return follows_go_type or self._previous in ("=", ":=", ":", "=>", ",", "[")
+        follows_element_type = bracket == "{" and self._previous == "string"
+        return follows_element_type or self._previous in ("=", ":=", ":", "=>", ",", "[")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from stepwatch.sharing.redaction.hits import MARK, Hit, is_cut
-from stepwatch.sharing.redaction.scan import ScannedText
+from stepwatch.sharing.redaction.hits import PLACEHOLDER_START, Hit, is_cut
+from stepwatch.sharing.redaction.scan import ScannedText, find_matches
 from stepwatch.sharing.redaction.values import Grade, grade, is_generated, reach_of
 
 _USER = r"[^\s:/\"'`<>\[\]…]{0,200}+"
@@ -26,19 +26,16 @@ _REFERENCE = re.compile(
     r"\$[{(]|\{\{|#\{|\{[\w.\[\]'\"!:()]*\}|%\(\w+\)|\A(?:\$[A-Za-z_]+\d?|%[sv]|%\w+%)(?:/|\Z)"
     r"|\A(?:<.*>|\[.*\]|\(.*\)[?*]?)\Z|\A\(?\[\^"
 )
-_PLACEHOLDER = re.compile(
-    r"(?i)(?:(?:my|your|db|the)[_-]?)?(?:pass(?:word|wd)?|pwd?)|x+|\W+|.{1,2}"
-)
+_STAND_IN = re.compile(r"(?i)(?:(?:my|your|db|the)[_-]?)?(?:pass(?:word|wd)?|pwd?)|x+|\W+|.{1,2}")
 _LOCAL_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|[\w-]+)(?![\w.-])")
 
 
 def find_url_passwords(scan: ScannedText) -> Iterator[Hit]:
+    """Yields the passwords in addresses, and the tokens that stand in a URL as its user."""
     text = scan.text
-    for cue, pattern in _WITHOUT_SCHEME.items():
-        if cue in text:
-            for match in pattern.finditer(text):
-                if _is_password(match[1]):
-                    yield Hit(*match.span(1), "password", reach_of(match[1]))
+    for match in find_matches(_WITHOUT_SCHEME, text):
+        if _is_password(match[1]):
+            yield Hit(*match.span(1), "password", reach_of(match[1]))
     if "://" not in text:
         return
     for match in _TOKEN_AS_USER.finditer(text):
@@ -46,8 +43,9 @@ def find_url_passwords(scan: ScannedText) -> Iterator[Hit]:
             yield Hit(*match.span(1), "token")
     for match in _USER_AND_REST.finditer(text):
         user, rest, start = match[1], match[2], match.start(2)
-        if default := scan.shell_default(start):
-            start, password = default.start, text[default.start : default.end]
+        default = scan.shell_default(start)
+        if default:
+            start, password = default.start, scan.text_of(default)
             if text[default.end + 1 : default.end + 2] != "@":
                 continue
         else:
@@ -67,20 +65,26 @@ def _password_in(scheme: str, user: str, rest: str, is_cut_short: bool) -> str:
     password = rest[:end]
     if _END_OF_STRING.search(password):
         return ""
-    if not re.search(r"[/?#]", password):
-        return password
-
     # With these characters, `user:password` may as well be a host with a port or a path.
-    if scheme.endswith(("file", "webpack")) or ("@" in user and re.search("git|ssh", scheme)):
+    if re.search(r"[/?#]", password) and _is_host_and_path(scheme, user, password):
         return ""
-    if _PORT.match(password):
-        is_host = ("." in user and "@" not in user) or user == "localhost"
-        is_path = password.endswith("/") or not is_generated(password.replace("/", ""))
-        if is_host or _QUERY.search(password):
-            return ""
-        if is_path and re.search(r"(?:http|ws)s?\Z", scheme):
-            return ""
     return password
+
+
+def _is_host_and_path(scheme: str, user: str, password: str) -> bool:
+    """Whether what reads as a user and a password is a host and its port, path or query."""
+    if scheme.endswith(("file", "webpack")):
+        return True
+    if "@" in user and re.search("git|ssh", scheme):
+        return True
+    if not _PORT.match(password):
+        return False
+    is_domain = "." in user and "@" not in user
+    if is_domain or user == "localhost" or _QUERY.search(password):
+        return True
+    if not re.search(r"(?:http|ws)s?\Z", scheme):
+        return False
+    return password.endswith("/") or not is_generated(password.replace("/", ""))
 
 
 def _end_of_password(rest: str) -> int | None:
@@ -88,19 +92,22 @@ def _end_of_password(rest: str) -> int | None:
     end = None
     for at_sign in re.finditer("@", rest):
         at = at_sign.start()
-        if end is not None:
-            between = rest[end + 1 : at]
-            has_left_host = _SURE_HOST.match(between) and re.search(r"[/?\"'`,;)]", between)
-            if has_left_host or between.endswith("/") or _QUERY.search(between):
-                break
-            if _END_OF_STRING.search(between):
-                break
+        if end is not None and _is_past_the_host(rest[end + 1 : at]):
+            break
         if _HOST.match(rest, at + 1):
             end = at
     return end
 
 
+def _is_past_the_host(between: str) -> bool:
+    """Whether the text between two `@` shows that the first of them came before the host."""
+    if _SURE_HOST.match(between) and re.search(r"[/?\"'`,;)]", between):
+        return True
+    return bool(between.endswith("/") or _QUERY.search(between) or _END_OF_STRING.search(between))
+
+
 def _is_password(text: str) -> bool:
-    if not text or MARK in text or _PLACEHOLDER.fullmatch(text):
+    """Whether the text in a password's place is one, and no reference or stand-in."""
+    if not text or PLACEHOLDER_START in text or _STAND_IN.fullmatch(text):
         return False
     return not _REFERENCE.search(text)

@@ -24,25 +24,38 @@ _TYPED = re.compile(
 _INSERT = re.compile(r"into\s[^();]{1,200}+\(([^();]{1,4000}+)\)[^();]{0,40}?values")
 _ROW_START = re.compile(rf"[ \t,]*+{NEXT_LINE}{{0,3}}[\s,]*+\(")
 _ROW_PART = re.compile(r"'(?P<text>(?:[^'\n]|'')*+)'|\"(?P<other>[^\"\n]*+)\"|[(),;]")
-_ROW_LONGEST = 20_000
+MAX_ROW_LENGTH = 20_000
 
 
 def find_in_use(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
     """Yields the literal that a name is compared with, or that is typed into its field."""
     if not _TYPE_OF.search(name.before[-60:]):
-        role = LiteralRole.VALUE if name.kind == "password" else LiteralRole.NEARBY
-        compared = _COMPARED.match(scan.text, name.end)
-        if compared and (value := scan.value_at(compared.end())):
-            yield judge_literal(scan, name, value, role)
-        is_whole = scan.text[name.end : name.end + 1] not in (".", "[", "(")
-        if is_whole and (earlier := _COMPARED_BEFORE.search(name.before)):
-            start, end = (name.start - len(name.before) + at for at in earlier.span(2))
-            yield judge_literal(scan, name, ValueSpan(start, end, quoted=True), LiteralRole.NEARBY)
-    typed = _TYPED.match(scan.text, name.end)
-    if typed and (value := scan.value_at(typed.end())):
+        yield from _find_compared(scan, name)
+    typed = _value_after(_TYPED, scan, name)
+    if typed:
         if "password" in words_of(name.text):  # Such as `passwordInput`.
             name = name._replace(kind="password")
-        yield judge_literal(scan, name, value, LiteralRole.VALUE)
+        yield judge_literal(scan, name, typed, LiteralRole.VALUE)
+
+
+def _find_compared(scan: ScannedText, name: SecretName) -> Iterator[Hit | None]:
+    """Yields the literal that a name is compared with, on either side of it."""
+    later = _value_after(_COMPARED, scan, name)
+    if later:
+        role = LiteralRole.VALUE if name.kind == "password" else LiteralRole.NEARBY
+        yield judge_literal(scan, name, later, role)
+    if scan.text[name.end : name.end + 1] in (".", "[", "("):
+        return  # Only a part of it is compared.
+    earlier = _COMPARED_BEFORE.search(name.before)
+    if earlier:
+        start, end = (name.start - len(name.before) + at for at in earlier.span(2))
+        yield judge_literal(scan, name, ValueSpan(start, end, quoted=True), LiteralRole.NEARBY)
+
+
+def _value_after(lead: re.Pattern[str], scan: ScannedText, name: SecretName) -> ValueSpan | None:
+    """Returns the value that follows a name and a match of `lead`."""
+    match = lead.match(scan.text, name.end)
+    return scan.value_at(match.end()) if match else None
 
 
 def find_inserted(scan: ScannedText) -> Iterator[Hit | None]:
@@ -53,9 +66,12 @@ def find_inserted(scan: ScannedText) -> Iterator[Hit | None]:
         names = {}
         for place, column in enumerate(scan.text[slice(*insert.span(1))].split(",")):
             words = re.findall(r"\w+", column)
-            if words and (kind := kind_of_name(words[-1])):
+            kind = kind_of_name(words[-1]) if words else None
+            if kind:
                 names[place] = SecretName(words[-1], kind, *insert.span(1), before="")
-        for place, value, role in _cells(scan.text, insert.end()) if names else ():
+        if not names:
+            continue
+        for place, value, role in _cells(scan.text, insert.end()):
             if place in names:
                 yield judge_literal(scan, names[place], value, role)
 
@@ -64,7 +80,7 @@ def _cells(text: str, at: int) -> Iterator[tuple[int, ValueSpan, LiteralRole]]:
     """Yields the strings in the rows that start here, each with the number of its column."""
     while row := _ROW_START.match(text, at):
         place, depth = 0, 1
-        for part in _ROW_PART.finditer(text, row.end(), row.end() + _ROW_LONGEST):
+        for part in _ROW_PART.finditer(text, row.end(), row.end() + MAX_ROW_LENGTH):
             if part.lastgroup:
                 role = LiteralRole.VALUE if depth == 1 else LiteralRole.NEARBY
                 yield place, ValueSpan(*part.span(part.lastgroup), quoted=True), role

@@ -1,13 +1,15 @@
-"""Whether a name is a secret's, and whether a value could be one."""
+"""Tells how much a value looks like a secret."""
 
 import re
 from enum import IntEnum
 
-from stepwatch.sharing.redaction.hits import MARK, Reach
+from stepwatch.sharing.redaction.hits import PLACEHOLDER_START, Reach
 from stepwatch.sharing.redaction.references import is_pattern, is_reference
 
 
 class Grade(IntEnum):
+    """How much a value looks like a secret. The surer its context, the lower a grade will do."""
+
     NONE = 0
     """A reference, a path, a hash or a default that everybody knows."""
     STAND_IN = 1
@@ -36,9 +38,8 @@ _COMMON = _STAND_INS | word_set("""
     testpassword testuser testtoken testkey testsecret mypassword mypass mysecret mytoken""")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _FILLER = re.compile(r"(?i)placeholder|your[_-]|x{8}|redacted")
-_GENERATED = 32
 _SEPARATED = re.compile(r"[A-Za-z]+(?:[-_. :/]+[A-Za-z]+)*[.:]?")
-_LONGEST = 8192
+MAX_VALUE_LENGTH = 8192
 _NAME_WITH_NUMBERS = re.compile(
     r"[-_./#@]*[A-Za-z]*\d{0,4}(?:[-_./:@=,+]++[A-Za-z]*+\d{0,4}+)+|[a-z]+\d"
 )
@@ -53,23 +54,27 @@ _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}")
 
 
 def words_of(text: str) -> list[str]:
+    """Splits a name or a text into its words, in lower case and without numbers."""
     return [word.lower() for word in _PIECE.findall(text) if not word.isdigit()]
 
 
 def is_filler(body: str) -> bool:
-    """As manuals write a token."""
+    """Whether a token is written as manuals do, with `xxxxxxxx` or `your-key`."""
     return _FILLER.search(body) is not None
 
 
 def is_wordy(body: str) -> bool:
-    """Made of words, like `sk-learn-is-a-library`."""
+    """Whether a token is made of words, like `sk-learn-is-a-library`."""
     pieces = _PIECE.findall(body)
     is_long = any(len(piece) >= (6 if piece.isdigit() else 16) for piece in pieces)
     return not is_long and not _is_random(body, pieces)
 
 
 def _is_random(value: str, pieces: list[str]) -> bool:
-    """Names change case or go over to digits once a word, and random text every other character."""
+    """Whether a value is random text, by how often it changes case or goes over to digits.
+
+    Names do that once a word, and random text every other character.
+    """
     letters = sum(map(len, pieces))
     if letters < 12 or " " in value:
         return False
@@ -81,29 +86,55 @@ def _is_random(value: str, pieces: list[str]) -> bool:
 
 
 def grade(value: str) -> Grade:
-    if not 4 <= len(value) <= _LONGEST or MARK in value or is_filler(value):
+    """Tells how much a value looks like a secret, whatever its name."""
+    if not 4 <= len(value) <= MAX_VALUE_LENGTH or PLACEHOLDER_START in value or is_filler(value):
         return Grade.NONE
     pieces = _PIECE.findall(value)
-    words = [piece.lower() for piece in pieces if not piece.isdigit()]
-    is_random = _is_random(value, pieces)
-    if len(value) >= 48 and len(set(value)) >= 40 and max(map(len, pieces), default=0) < 7:
-        is_random = _is_random(value.replace(" ", ""), pieces)  # A salt may have any character.
-    if is_random and len(value) >= _GENERATED and len(set(value) & set("!#%&*@^")) > 1:
-        return Grade.RANDOM if "://" not in value else Grade.NONE
-    if is_reference(value) or (not is_random and is_pattern(value)):
+    if _is_salt(value, pieces):
+        is_random = _is_random(value.replace(" ", ""), pieces)
+    else:
+        is_random = _is_random(value, pieces)
+    if is_random and _has_many_signs(value):  # Then it only resembles a reference by chance.
+        return Grade.NONE if "://" in value else Grade.RANDOM
+    if is_reference(value):
         return Grade.NONE
     if is_random:
         return Grade.RANDOM
-    if value.lower() in _COMMON or len(set(value)) < 3:
+    if is_pattern(value) or value.lower() in _COMMON or len(set(value)) < 3:
         return Grade.NONE
+    return _grade_of_typed(value, pieces)
+
+
+def _is_salt(value: str, pieces: list[str]) -> bool:
+    """Whether a value is so long and varied that it may have any character, even a space."""
+    return len(value) >= 48 and len(set(value)) >= 40 and all(len(piece) < 7 for piece in pieces)
+
+
+def _has_many_signs(value: str) -> bool:
+    """Whether a long value has several of the signs that password generators use."""
+    return len(value) >= 32 and len(set(value) & set("!#%&*@^")) > 1
+
+
+def _grade_of_typed(value: str, pieces: list[str]) -> Grade:
+    """Grades a value that a person has chosen."""
+    words = [piece.lower() for piece in pieces if not piece.isdigit()]
     digits = "".join(piece for piece in pieces if piece.isdigit())
-    is_plain = digits in "01234567890" or digits in ("8", "16", "32", "64", "256", "512")
-    is_plain = is_plain and value.isascii() and not (digits and len(value) >= 20)
-    if is_plain and (_COMMON.issuperset(words) or not _STAND_INS.isdisjoint(words)):
+    if _is_stand_in(value, words, digits):
         return Grade.STAND_IN
-    if not words or len(value) < 6 or _SEPARATED.fullmatch(value.strip("_-")):
+    if not words or len(value) < 6:
         return Grade.WORDS
-    return Grade.WORDS if " " in value or value.isalpha() else Grade.MIXED
+    if " " in value or value.isalpha() or _SEPARATED.fullmatch(value.strip("_-")):
+        return Grade.WORDS
+    return Grade.MIXED
+
+
+def _is_stand_in(value: str, words: list[str], digits: str) -> bool:
+    """Whether a value is common words, with at most a count such as 123 or a size such as 256."""
+    if digits not in "01234567890" and digits not in ("8", "16", "32", "64", "256", "512"):
+        return False
+    if not value.isascii() or (digits and len(value) >= 20):
+        return False
+    return _COMMON.issuperset(words) or not _STAND_INS.isdisjoint(words)
 
 
 def is_made_up(value: str) -> bool:
@@ -122,7 +153,7 @@ def is_generated(value: str) -> bool:
 
 
 def is_passphrase(value: str) -> bool:
-    """Several words that say nothing about passwords, unlike a label or the name of a field."""
+    """Whether it is several words that say nothing about passwords, as a label would."""
     words = [piece.lower() for piece in _PIECE.findall(value)]
     is_joined = re.fullmatch(r"[a-z]+(?:[- ][a-z]+){3,}|[a-z]{20,}", value) is not None
     return is_joined and len(value) >= 16 and _COMMON.isdisjoint(words)
@@ -139,11 +170,17 @@ def is_plain_name(value: str) -> bool:
 
 
 def reach_of(value: str, *, is_private: bool = False) -> Reach:
-    """`is_private`: it stood under a secret's name in an ignored file or in the environment."""
+    """Tells where else a secret can be redacted without taking ordinary words with it.
+
+    `is_private`: it stood under a secret's name in an ignored file or in the environment.
+    """
     found = grade(value)
-    if found < (Grade.STAND_IN if is_private else Grade.WORDS) or len(value) < 6:
+    least = Grade.STAND_IN if is_private else Grade.WORDS
+    if found < least or len(value) < 6:
         return Reach.HERE
     is_long = len(value) >= 16 and not value.isupper()
     if found > Grade.WORDS or is_long:
         return Reach.EVERYWHERE
-    return Reach.TEXT if found == Grade.STAND_IN else Reach.WORDS
+    if found == Grade.STAND_IN:
+        return Reach.TEXT
+    return Reach.WORDS
