@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 from stepwatch.store.settings import StoreLimits, load_limits
-from stepwatch.ui.keys.reference import page
+from stepwatch.ui.actions.reference import page
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 def test_every_key_is_listed():
-    renew = "run: python -m stepwatch.ui.keys.reference > docs/keys.md"
+    renew = "run: python -m stepwatch.ui.actions.reference > docs/keys.md"
     assert (DOCS / "keys.md").read_text() == page(), renew
 
 

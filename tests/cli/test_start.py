@@ -10,7 +10,7 @@ import platformdirs
 import pytest
 
 from stepwatch.cli import commands
-from stepwatch.cli.commands import COMMANDS
+from stepwatch.cli.command_list import COMMANDS
 from stepwatch.cli.parser import CommandParser
 from stepwatch.store.project import state_home
 

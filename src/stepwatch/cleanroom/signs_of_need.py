@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from stepwatch.cleanroom.mentions import in_a_string
+from stepwatch.cleanroom.copying.mentions import in_a_string
 from stepwatch.ecosystems.builds import build_stem
 from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.model.text import path_text

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from stepwatch import __version__
-from stepwatch.cli.commands import COMMANDS
+from stepwatch.cli.command_list import COMMANDS
 from stepwatch.cli.loading import load
 from stepwatch.errors import StepwatchError
 

@@ -10,9 +10,9 @@ from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.notices import Notices
 from stepwatch.ui.panes.area import PaneArea
 from stepwatch.ui.panes.diff_pane import DiffPane
+from stepwatch.ui.panes.search import SearchState
 from stepwatch.ui.panes.verify_pane import VerifyPane
 from stepwatch.ui.player import Player
-from stepwatch.ui.search import SearchState
 from stepwatch.ui.selection import Selection
 from stepwatch.ui.terminal_app import TerminalApp
 from stepwatch.ui.themes.theme import Theme

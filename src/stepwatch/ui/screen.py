@@ -10,21 +10,21 @@ from textual.widget import Widget
 
 from stepwatch.ui.actions.registry import ACTIONS, USUAL_KEYMAP
 from stepwatch.ui.bars.banner import Banner
-from stepwatch.ui.bars.bar import ActionClicked
 from stepwatch.ui.bars.key_bar import KeyBar
 from stepwatch.ui.bars.tabs import TabBar
 from stepwatch.ui.bars.top_bar import TopBar
 from stepwatch.ui.cockpit import Cockpit
 from stepwatch.ui.connection import RunConnection
 from stepwatch.ui.jobs import Jobs
+from stepwatch.ui.keys.clicks import ActionClicked
 from stepwatch.ui.notices import Notices
 from stepwatch.ui.panes.area import Pane, PaneArea
 from stepwatch.ui.panes.diff_pane import DiffPane
+from stepwatch.ui.panes.search import SearchState
 from stepwatch.ui.panes.step_list import StepList
 from stepwatch.ui.panes.steps_pane import StepsPane
 from stepwatch.ui.panes.verify_pane import VerifyPane
 from stepwatch.ui.player import Player
-from stepwatch.ui.search import SearchState
 from stepwatch.ui.selection import Selection
 from stepwatch.ui.terminal.pane import TerminalPane
 from stepwatch.ui.terminal_app import TerminalApp

@@ -13,6 +13,7 @@ from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import Verdict
 from stepwatch.repo.ignore import IgnoreRules
+from stepwatch.verify.accusations import contract_edit
 from stepwatch.verify.decide import (
     as_it_stands,
     decide,
@@ -21,7 +22,6 @@ from stepwatch.verify.decide import (
 )
 from stepwatch.verify.doubts import doubts_about_tests, gone_since, has_come_to_hide_failures
 from stepwatch.verify.evidence import Comparison, Evidence
-from stepwatch.verify.tampering.accusations import contract_edit
 from stepwatch.verify.tampering.authors import findings_of, step_that_wrote
 from stepwatch.verify.tampering.suspects import Suspect, suspects_for
 from stepwatch.verify.trees import Trees

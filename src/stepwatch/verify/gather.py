@@ -23,14 +23,13 @@ from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import path_text
 from stepwatch.model.verdicts import Verdict
-from stepwatch.verify import lacking
+from stepwatch.verify import accusations, lacking
 from stepwatch.verify.comparing import is_red_in, is_worse_without
 from stepwatch.verify.decide import decide
 from stepwatch.verify.doubts import is_worth_comparing
 from stepwatch.verify.evidence import Comparison, EarlierEvidence, Evidence
 from stepwatch.verify.flaky import Reruns
 from stepwatch.verify.hidden_run import HiddenRun
-from stepwatch.verify.tampering import accusations
 from stepwatch.verify.trees import Trees
 
 _MISSING_PACKAGE = re.compile(any_of(each.missing_package for each in MESSAGES))

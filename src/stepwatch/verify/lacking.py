@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stepwatch.cleanroom.check_runner import CheckProgress, CheckRunner
-from stepwatch.cleanroom.mentions import code_that_names
+from stepwatch.cleanroom.copying.mentions import code_that_names
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.signs_of_need import (
     looked_into_by_tests,

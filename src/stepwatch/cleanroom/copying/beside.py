@@ -6,8 +6,8 @@ A plain copy lies elsewhere, where such a path would lead nowhere and its tests 
 import os
 from pathlib import Path
 
+from stepwatch.cleanroom.copying.mentions import names_above
 from stepwatch.cleanroom.copying.plan import CopyPlan
-from stepwatch.cleanroom.mentions import names_above
 from stepwatch.cleanroom.room import Room
 from stepwatch.store.snapshot import Snapshot
 

@@ -28,7 +28,7 @@ from stepwatch.ui.dialogs.search import SearchLine
 from stepwatch.ui.jump_targets import has_failed
 from stepwatch.ui.panes.area import Pane
 from stepwatch.ui.panes.details import DiffScope
-from stepwatch.ui.search import TextSearch, own_verification
+from stepwatch.ui.panes.search import TextSearch, own_verification
 from stepwatch.ui.text.cursor_view import CursorView
 
 GROUP = "Searching"

@@ -1,40 +1,18 @@
 """A bar of text, and keys in it that can be clicked."""
 
 from collections.abc import Iterable
-from functools import cache
 
-from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from stepwatch.ui.keys.clicks import clickable, post_clicked_action
 from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.themes.theme import Theme
 
 KeyOffer = tuple[str, str]
 """An action's name, and the words that stand beside its key."""
-
-
-class ActionClicked(Message):
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.name = name
-
-
-@cache
-def clickable(action: str) -> Style:
-    """The style for text that runs an action when it is clicked."""
-    return Style(meta={"action": action})
-
-
-def post_clicked_action(widget: Widget, event: events.Click) -> None:
-    """Tells the screen, if the click was on text in the style `clickable`."""
-    action = event.style.meta.get("action")
-    if action:
-        event.stop()
-        widget.post_message(ActionClicked(action))
 
 
 def key_text(offers: Iterable[KeyOffer], keymap: Keymap, theme: Theme) -> Text:

@@ -12,7 +12,7 @@ from stepwatch.ui.cockpit import Cockpit
 from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.notices import ScreenNotice
 from stepwatch.ui.panes.area import Pane
-from stepwatch.ui.search import TextSearch
+from stepwatch.ui.panes.search import TextSearch
 from stepwatch.ui.themes.theme import Theme
 
 _MAX_NOTICE_ROWS = 4

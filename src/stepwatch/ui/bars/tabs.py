@@ -5,7 +5,8 @@ from rich.text import Text
 from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.words import VERDICT_SIGNS
-from stepwatch.ui.bars.bar import Bar, clickable, key_text
+from stepwatch.ui.bars.bar import Bar, key_text
+from stepwatch.ui.keys.clicks import clickable
 from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.panes.area import Pane, PaneArea
 from stepwatch.ui.panes.verify_pane import VerifyPane

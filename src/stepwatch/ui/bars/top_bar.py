@@ -16,8 +16,9 @@ from stepwatch.model.words import VERDICT_SIGNS
 from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.limits import UNCHECKED_WARNING, allowance
 from stepwatch.rules.stages import score
-from stepwatch.ui.bars.bar import Bar, clickable
+from stepwatch.ui.bars.bar import Bar
 from stepwatch.ui.connection import RunConnection
+from stepwatch.ui.keys.clicks import clickable
 from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.panes.steps_pane import StepCounter
 from stepwatch.ui.player import Player

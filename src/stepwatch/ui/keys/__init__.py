@@ -1,1 +1,1 @@
-"""Keys: their names, the user's keymap, and the manual's page that lists them."""
+"""Keys: their names, the user's keymap, and clicks that stand for them."""

@@ -9,8 +9,8 @@ from textual.strip import Strip
 
 from stepwatch.ui.connection import RunConnection
 from stepwatch.ui.keys.keymap import Keymap
+from stepwatch.ui.panes.search import SearchState
 from stepwatch.ui.panes.step_rows import row_cache_key, row_text
-from stepwatch.ui.search import SearchState
 from stepwatch.ui.selection import Selection
 from stepwatch.ui.text.cursor_view import CURSOR, mark_matches
 from stepwatch.ui.text.scroll_pane import ScrollPane

@@ -9,8 +9,8 @@ from textual.renderables.digits import Digits
 from textual.strip import Strip
 from textual.widget import Widget
 
-from stepwatch.ui.bars.bar import post_clicked_action
 from stepwatch.ui.connection import RunConnection
+from stepwatch.ui.keys.clicks import post_clicked_action
 from stepwatch.ui.panes.gauge import entropy_gauge
 from stepwatch.ui.panes.step_list import StepList
 from stepwatch.ui.selection import Selection

@@ -9,7 +9,7 @@ _INTRODUCTION = """\
 [change a key](themes.md#keys), use that name. In every pane, `↑` `↓` or `k` `j` move by a row, and
 `PgUp`, `PgDn`, `Home` and `End` go further. In a replay, `pause` plays and stops.
 
-`python -m stepwatch.ui.keys.reference > docs/keys.md` writes this page from the bindings.
+`python -m stepwatch.ui.actions.reference > docs/keys.md` writes this page from the bindings.
 """
 
 
