@@ -48,6 +48,15 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
 
 
+def test_every_file_that_the_architecture_names_is_there():
+    page = (REPO / "docs/architecture.md").read_text()
+    paths = re.findall(r"`([\w*]+/[\w/.*]*|\w+\.py)`", page)
+    places = REPO, REPO / "src/stepwatch"
+    in_any_folder = {"agent.py", "names.py", "ecosystem.py"}
+    found = {path for path in paths for place in places if any(place.glob(path))}
+    assert set(paths) - found == in_any_folder
+
+
 def test_the_readme_leads_to_every_page():
     readme = (REPO / "README.md").read_text()
     assert [p.name for p in REPO.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
