@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stepwatch import system
 from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
-from stepwatch.agents.codex import commands, dialect, overrides, sessions
+from stepwatch.agents.codex import command_processes, dialect, overrides, sessions
 from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.conversation import CodexConversation
 from stepwatch.agents.codex.installed import CodexInstallation
@@ -85,12 +85,12 @@ class Codex(HookedAgent):
 
     def may_act_unhooked(self, hook: Hook) -> bool:
         """No hook comes before the model types into a command that is still running."""
-        if system.IS_MACOS and commands.any_is_hidden():
+        if system.IS_MACOS and command_processes.any_is_hidden():
             return True
         if hook.agent != MAIN:
-            return commands.any_lives(commands.THREAD, hook.agent)
+            return command_processes.any_lives(command_processes.THREAD, hook.agent)
         thread = hook.session and sessions.thread_of(hook.session)
-        return not thread or commands.any_lives(commands.THREAD, thread)
+        return not thread or command_processes.any_lives(command_processes.THREAD, thread)
 
     def reader(self, session: Path, root: str) -> Reader:
         return CodexReader(session, root)
@@ -104,16 +104,16 @@ class Codex(HookedAgent):
         return pid
 
     def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
-        return self._pids.get(env.get(commands.SESSION, ""))
+        return self._pids.get(env.get(command_processes.SESSION, ""))
 
     def activity(self, session: Path) -> Activity | None:
-        if self._asked_for and commands.any_lives(commands.CALL, self._asked_for):
+        if self._asked_for and command_processes.any_lives(command_processes.CALL, self._asked_for):
             self._asked_for = ""  # No hook says that permission was given.
             return Activity(State.RUNNING, "", time.time())
         return sessions.activity(session)
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
-        return not commands.is_command(env)
+        return not command_processes.is_command(env)
 
     def install_hooks(self, project: Project) -> Path:
         return CodexInstallation(project).install()

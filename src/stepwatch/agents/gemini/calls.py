@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from secrets import token_hex
 
-from stepwatch.agents.gemini.recent import subagents_asking
+from stepwatch.agents.gemini.last_message import subagents_asking
 from stepwatch.formats.gemini.tools import describe_call
 from stepwatch.formats.untyped import Fields, fields, string
 from stepwatch.model.calls import MAIN, Action, Call

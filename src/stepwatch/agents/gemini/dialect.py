@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepwatch.agents.gemini.calls import OpenCalls
-from stepwatch.agents.gemini.recent import closing_words
+from stepwatch.agents.gemini.last_message import closing_words
 from stepwatch.agents.gemini.sessions import resumed
 from stepwatch.agents.hook_command import hook_command, hook_timeout
 from stepwatch.agents.hooks import ORPHANED, Answer, CallResult, Hook, Moment

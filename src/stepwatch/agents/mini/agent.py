@@ -9,7 +9,7 @@ from stepwatch.agents import flags
 from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.mini import dialect, install, launch, sessions
-from stepwatch.agents.mini.reading import MessageLog, OwnTrajectory
+from stepwatch.agents.mini.readers import MessageLog, OwnTrajectory
 from stepwatch.agents.mini.sessions import RunningMini
 from stepwatch.formats.mini.session import MiniReader
 from stepwatch.formats.reader import Reader

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stepwatch.agents.hook_command import RUN_VARIABLE
-from stepwatch.agents.mini.programs import python_of
+from stepwatch.agents.mini.interpreter import python_of
 from stepwatch.agents.mini.startup import BOOT, boot_call
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.agents.agent import Launch, RunSetup
 from stepwatch.agents.environment import require_passed_on
-from stepwatch.agents.mini.programs import interpreter, is_python
+from stepwatch.agents.mini.interpreter import interpreter, is_python
 from stepwatch.agents.mini.sessions import output_of
 from stepwatch.agents.mini.startup import boot_call
 from stepwatch.files import replace_file

@@ -16,7 +16,7 @@ from stepwatch import processes
 from stepwatch.agents import flags
 from stepwatch.agents.agent import StoredSession, newest_first
 from stepwatch.agents.hook_command import RUN_VARIABLE
-from stepwatch.agents.mini.programs import is_python
+from stepwatch.agents.mini.interpreter import is_python
 
 SWITCHES = ("-y", "--yolo", "--exit-immediately")
 _SHORT_OUTPUT = re.compile(r"(-y*o)(.+)", re.S)

@@ -9,7 +9,7 @@ from stepwatch.agents.checkup import ask_version, is_unsupported
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.agents.opencode import config, dialect, sessions
-from stepwatch.agents.opencode.command import OpencodeCommand
+from stepwatch.agents.opencode.command_line import OpencodeCommand
 from stepwatch.agents.opencode.conversation import OpencodeConversation
 from stepwatch.agents.opencode.launch import check_start, launch
 from stepwatch.errors import StepwatchError

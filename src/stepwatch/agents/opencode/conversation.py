@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepwatch.agents.conversation import Cut
 from stepwatch.agents.flags import without
-from stepwatch.agents.opencode.command import OpencodeCommand
+from stepwatch.agents.opencode.command_line import OpencodeCommand
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.agents.agent import Launch, RunSetup
 from stepwatch.agents.environment import require_passed_on
-from stepwatch.agents.opencode.command import OpencodeCommand
+from stepwatch.agents.opencode.command_line import OpencodeCommand
 from stepwatch.agents.opencode.config import CONTENT, variables
 from stepwatch.agents.opencode.conversation import is_copy
 from stepwatch.errors import StepwatchError
