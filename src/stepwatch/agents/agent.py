@@ -29,19 +29,21 @@ _WRAPPERS = re.compile(
 )
 """Programs that pass the words after a command's name on to it, on this machine."""
 _OPTION = re.compile(r"--(?!yes|quiet|no-|bun|max-old)[\w-]+")
-"""What follows is its value, as in `--model gemini`."""
+"""A wrapper's option that takes the next word for its value, as in `--model gemini`."""
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts")
-_ENDS_THE_LINE = ("sh", "bash", "zsh", "dash", "ksh", "fish", "ssh", "docker", "podman")
+_OPAQUE_PROGRAMS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "ssh", "docker", "podman")
 """Flags that are added after one of these would not bring hooks to an agent."""
 
 
 def _is_variable(word: str) -> bool:
-    """Whether a word sets one, as in `env CLAUDE_CONFIG_DIR=~/claude`, and so names no program."""
+    """Whether a word sets a variable, as in `env NAME=value`, and so names no program."""
     return bool(ASSIGNMENT.fullmatch(word))
 
 
 @dataclass(frozen=True)
 class RunSetup:
+    """What a run gives to an agent's `launch`."""
+
     socket: Path
     folder: Path
     """For this run's own files. It exists, is private, and is removed with the run."""
@@ -51,6 +53,8 @@ class RunSetup:
 
 @dataclass(frozen=True)
 class Launch:
+    """The command that starts an agent under supervision."""
+
     argv: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
     """Added to the user's."""
@@ -66,13 +70,20 @@ class StoredSession:
 
 
 def newest_first(sessions: Iterable[Path]) -> list[StoredSession]:
-    """Those that are files."""
+    """Gives the sessions that exist as files, the last written first."""
     found = []
     for session in sessions:
         with suppress(OSError):
-            if stat.S_ISREG((info := session.stat()).st_mode):
+            info = session.stat()
+            if stat.S_ISREG(info.st_mode):
                 found.append(StoredSession(session, info.st_mtime))
     return sorted(found, key=lambda one: (one.at, one.session), reverse=True)
+
+
+def pid_in(env: Mapping[str, str], variable: str) -> int | None:
+    """Gives the pid that a variable holds, if it holds one."""
+    value = env.get(variable, "")
+    return int(value) if value.isdecimal() else None
 
 
 @dataclass(frozen=True)
@@ -108,22 +119,22 @@ class Agent(ABC):
     """It can go on with a session in another folder than the one where that began."""
 
     def flags_start(self, argv: Sequence[str]) -> int:
-        """Past its program and any wrapper such as `npx`; 0 if that is not this agent."""
+        """Gives the place after its program and any wrapper such as `npx`; 0 if it is absent."""
         names = ["" if _is_variable(word) else os.path.basename(word) for word in argv]
-        is_wrapped = bool(names) and _WRAPPERS.fullmatch(names[0])
-        for place, name in enumerate(names if is_wrapped else names[:1]):
-            if name in _ENDS_THE_LINE:
+        if names and not _WRAPPERS.fullmatch(names[0]):
+            names = names[:1]
+        for place, name in enumerate(names):
+            if name in _OPAQUE_PROGRAMS:
                 break
-            if self.program_pattern.fullmatch(name) and not (
-                place and _OPTION.fullmatch(argv[place - 1])
-            ):
+            is_option_value = place > 0 and _OPTION.fullmatch(argv[place - 1])
+            if self.program_pattern.fullmatch(name) and not is_option_value:
                 return place + 1
             if name.endswith(_SCRIPTS):
                 break
         return 0
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
-        """It draws its own UI, and waits for prompts there."""
+        """Whether this command has it draw its own UI, and wait for prompts there."""
         return True
 
     def check_flags(self, words: Sequence[str]) -> None:  # noqa: B027
@@ -133,63 +144,69 @@ class Agent(ABC):
         """Raises if the words up to its program, or these variables, ask for such a start."""
 
     def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
-        """The user's command with hooks added. It changes no file of the user's.
+        """Gives the user's command with hooks added. It changes no file of the user's.
 
         It runs in a thread, again for each restart, and raises for flags that defeat the hooks.
         """
         return Launch(list(argv))
 
     def after_run(self, setup: RunSetup) -> None:  # noqa: B027
-        """Also after a launch that failed."""
+        """Cleans up what `launch` prepared. It is also called after a launch that failed."""
 
     @abstractmethod
     def reader(self, session: Path, root: str) -> Reader:
-        """For a session that may not exist yet."""
+        """Makes the reader of a session, which may not exist yet."""
 
     def session_for(self, argv: Sequence[str], root: Path) -> Path | None:
-        """Where a command is going to write its session, if no hook will tell."""
+        """Gives the place where a command will write its session, if no hook will tell."""
         return None
 
     def state_on_screen(self, output: bytes) -> State | None:
-        """With no hooks, what the end of its terminal's output shows it to be doing."""
+        """Tells what an agent with no hooks is doing, by the end of its terminal's output."""
         return None
 
     def sessions(self, root: Path | None) -> Iterator[StoredSession]:
-        """A project's sessions, or all of them, newest first. None of a subagent's."""
+        """Yields a project's sessions, or all of them, newest first. None is a subagent's."""
         return iter(())
 
     def folders(self, session: Path) -> Sequence[Path]:
-        """A file directly in one of them is written when the session or `activity` changes."""
+        """Gives the folders in which a file is written when the session or `activity` changes."""
         return [session.parent]
 
     def find_session(self, root: Path) -> Path | None:
-        """The project's live session, else its latest."""
+        """Finds the project's live session, or else its latest."""
         return next((stored.session for stored in self.sessions(root)), None)
 
     def pid_of(self, session: Path, root: Path) -> int | None:
-        """The process that writes a session, unless stepwatch started it.
+        """Finds the process that writes a session, unless stepwatch started it.
 
         Where the agent does not tell, it is the newest in the project, if the session has been
         written since that started.
         """
         pid, started = max(self._processes_in(root), key=lambda one: one[1], default=(0, 0.0))
-        latest = next(self.sessions(root), None) if pid else None
-        return pid if latest and latest.session == session and latest.at > started - 2 else None
+        if not pid:
+            return None
+        latest = next(self.sessions(root), None)
+        if latest and latest.session == session and latest.at > started - 2:
+            return pid
+        return None
 
     def _processes_in(self, root: Path) -> Iterator[tuple[int, float]]:
+        """Yields the pid and start time of each such agent that the user started in a project."""
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if self.flags_start(process.cmdline()) and Path(process.cwd()).is_relative_to(root):
-                    env, parent = processes.environment(process), process.parent()
-                    is_top = not (parent and self.flags_start(parent.cmdline()))
-                    is_free = RUN_VARIABLE not in env
-                    # macOS hides the environment of a launcher that is a shell script.
-                    is_users = not env or env.get("HOME") == os.environ.get("HOME")
-                    if is_top and is_free and is_users:
-                        yield process.pid, process.create_time()
+                is_this_agent = self.flags_start(process.cmdline())
+                if not (is_this_agent and Path(process.cwd()).is_relative_to(root)):
+                    continue
+                env, parent = processes.environment(process), process.parent()
+                is_outermost = not (parent and self.flags_start(parent.cmdline()))
+                # macOS hides the environment of a launcher that is a shell script.
+                is_users = not env or env.get("HOME") == os.environ.get("HOME")
+                if is_outermost and is_users and RUN_VARIABLE not in env:
+                    yield process.pid, process.create_time()
 
     def session_of(self, pid: int) -> Path | None:
-        """A live agent's present session, which changes when the user clears or resumes one."""
+        """Gives a live agent's present session. It changes when the user clears or resumes one."""
         return None
 
     def background_sessions(self, root: Path, since: float) -> list[str]:
@@ -197,14 +214,15 @@ class Agent(ABC):
         return []
 
     def activity(self, session: Path) -> Activity | None:
+        """Gives what the live agent of a session says that it is doing, if it tells."""
         return None
 
     def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
-        """The pid of the agent that started the process with this environment, if it tells."""
+        """Gives the pid of the agent that started the process with this environment, if known."""
         return None
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
-        """The process is a hook or a server of the agent's, and not one of its commands."""
+        """Whether a process is a hook or a server of the agent's, and not one of its commands."""
         return False
 
 
@@ -222,14 +240,18 @@ class HookedAgent(Agent):
     text_limits = TextLimits()
 
     @abstractmethod
-    def parse(self, payload: bytes, root: str) -> Hook: ...
+    def parse(self, payload: bytes, root: str) -> Hook:
+        """Reads what one of its hooks sent."""
 
     @abstractmethod
     def render(self, hook: Hook, answer: Answer) -> bytes:
-        """It never says "allow", which would skip the user's own permission prompt."""
+        """Writes an answer as the agent understands it.
+
+        It never says "allow", which would skip the user's own permission prompt.
+        """
 
     def may_act_unhooked(self, hook: Hook) -> bool:
-        """Before a request: the reply could act with no hook first, so a hold begins here."""
+        """Whether the reply to a request could act with no hook first. A hold then begins here."""
         return False
 
     def has_hook_id(self, logged: Call) -> bool:
@@ -242,11 +264,15 @@ class HookedAgent(Agent):
 
     @abstractmethod
     def install_hooks(self, project: Project) -> Path:
-        """For `watch`. They must do nothing when nobody watches, and under `run`."""
+        """Installs hooks for `watch`, and gives their file.
+
+        They must do nothing when nobody watches, and under `run`.
+        """
 
     @abstractmethod
-    def remove_hooks(self, project: Project) -> Path | None: ...
+    def remove_hooks(self, project: Project) -> Path | None:
+        """Takes out the installed hooks, and gives their file if there were any."""
 
     @abstractmethod
     def hooks_file(self, project: Project) -> Path | None:
-        """The file that `install_hooks` wrote, if the hooks are in it now."""
+        """Gives the file that `install_hooks` wrote, if the hooks are in it now."""

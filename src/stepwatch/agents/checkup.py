@@ -26,8 +26,11 @@ class Checkup:
 
 
 def abilities(agent: Agent) -> tuple[str, ...]:
+    """Names what stepwatch can do with an agent."""
     live = _BY_HOOKS if isinstance(agent, HookedAgent) else _BY_STOPPING
-    return (*live, *["rewind"] * bool(agent.conversation))
+    if agent.conversation:
+        return (*live, "rewind")
+    return live
 
 
 def _numbers(version: str) -> list[int]:
@@ -55,16 +58,18 @@ def ask_version(program: Sequence[str], flag: str, folder: Path) -> tuple[int | 
 
 def is_unsupported(agent: Agent, version: str) -> bool:
     """Whether `run` refuses this version of the agent."""
-    return bool(agent.first_unsupported_version) and _numbers(version) >= _numbers(
-        agent.first_unsupported_version
-    )
+    if not agent.first_unsupported_version:
+        return False
+    return _numbers(version) >= _numbers(agent.first_unsupported_version)
 
 
 def check_up(agent: Agent) -> Checkup:
-    if (path := shutil.which(agent.name)) is None:
+    """Looks for an agent's program, and compares its version with the tested one."""
+    path = shutil.which(agent.name)
+    if path is None:
         return Checkup(agent, None)
-    with tempfile.TemporaryDirectory() as nowhere:
-        code, version = ask_version([path], agent.version_flag, Path(nowhere))
+    with tempfile.TemporaryDirectory() as empty_folder:
+        code, version = ask_version([path], agent.version_flag, Path(empty_folder))
     if code != 0 or version is None:
         what = "told no version" if code == 0 else "failed"
         return Checkup(agent, path, None, f"`{agent.name} {agent.version_flag}` {what}")

@@ -11,6 +11,8 @@ from stepwatch.files import replace_file
 
 
 class Cut(Struct, frozen=True):
+    """Where a copy of a conversation ends."""
+
     replies: int
     """How many of `Conversation.replies` the copy keeps, with their results and all before them."""
     onward: bool = False
@@ -29,7 +31,7 @@ class ReplySpan(Struct):
 
 
 def records_kept(replies: Sequence[ReplySpan], cut: Cut) -> int | None:
-    """How many of a session's first records a copy gets; None for all."""
+    """Counts the first records of a session that a copy gets. None stands for all."""
     kept = [reply for reply in replies if not reply.open][: cut.replies]
     end = kept[-1].end if kept else 0
     if cut.onward:
@@ -43,10 +45,13 @@ def write_copy(copy: Path, records: Iterable[object]) -> None:
 
 
 class ConversationCutter(Protocol):
-    """Each method runs in a thread, and may raise `StepwatchError` or `OSError`."""
+    """Cuts one agent's conversations.
+
+    Each method runs in a thread, and may raise `StepwatchError` or `OSError`.
+    """
 
     def replies(self, session: Path) -> list[tuple[str, ...]]:
-        """The main agent's replies that made calls and have all their results, oldest first.
+        """Gives the main agent's replies that made calls and have all results, oldest first.
 
         Each is the ids of its calls, as the agent's reader gives them.
         """
@@ -59,7 +64,7 @@ class ConversationCutter(Protocol):
         """
 
     def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
-        """The user's command, changed to go on from a copy. It does no I/O.
+        """Gives the user's command, changed to go on from a copy. It does no I/O.
 
         Their flags stay, but not their prompt or their own choice of a session. The agent sends
         `prompt` at once; with none, which only an interactive one gets, it waits for the user.

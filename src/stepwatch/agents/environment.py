@@ -1,4 +1,4 @@
-"""The variables that an agent starts with, once a wrapper such as `env` has had its say."""
+"""The variables that an agent starts with, after a wrapper such as `env` has changed them."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from stepwatch.errors import StepwatchError
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _UNSET = re.compile(r"(?:-u|--unset=)(.+)")
-_CLEARS = ("-i", "-", "--ignore-environment")
+_CLEARING_FLAGS = ("-i", "-", "--ignore-environment")
 
 
 def environment(program: Sequence[str], inherited: Mapping[str, str]) -> dict[str, str]:
@@ -21,7 +21,7 @@ def environment(program: Sequence[str], inherited: Mapping[str, str]) -> dict[st
             env[assigned[1]] = assigned[2]
         elif not is_in_env or not word.startswith("-"):
             is_in_env = os.path.basename(word) == "env"
-        elif word in _CLEARS:
+        elif word in _CLEARING_FLAGS:
             env.clear()
         elif word in ("-u", "--unset"):
             env.pop(next(words, ""), None)

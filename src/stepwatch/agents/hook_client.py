@@ -52,21 +52,22 @@ def _is_still_paused(socket: str, payload: bytes) -> bool:
 
 
 def _ask(path: str, mode: str, seconds: float, fallback: bytes) -> bytes:
+    """Sends the hook's input to the supervisor, and gives its answer or else the fallback."""
     given = sys.stdin.buffer.read()
     payload = mode.encode() + b"\n" + given
-    bound = mode == "run"
+    is_supervised = mode == "run"
     try:
         for number in (_signal.SIGTERM, _signal.SIGHUP, _signal.SIGINT):
             _signal.signal(number, _give_up)  # To die in silence would let the call run.
         link = _socket.socket(_socket.AF_UNIX)
         link.settimeout(seconds)
-        link.connect(path if bound else posix.readlink(path))
+        link.connect(path if is_supervised else posix.readlink(path))
         link.sendall(b"H" + len(payload).to_bytes(4, "big") + payload)
         while (header := _read(link, 5))[:1] == b"P":
-            bound = True
+            is_supervised = True
         return _read(link, int.from_bytes(header[1:], "big"))
     except OSError:
-        return fallback if bound or _is_still_paused(path, given) else b""
+        return fallback if is_supervised or _is_still_paused(path, given) else b""
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from stepwatch.model.calls import MAIN, Call, Outcome
 
 
 class Moment(Enum):
+    """When in the agent's work a hook comes."""
+
     SESSION_START = auto()
     PROMPT = auto()
     BEFORE_CALL = auto()
@@ -35,6 +37,8 @@ class CallResult:
 
 @dataclass(frozen=True)
 class Hook:
+    """What one hook reports."""
+
     moment: Moment
     session: Path | None = None
     agent: str = MAIN
@@ -68,7 +72,7 @@ class TextLimits:
 
 @dataclass(frozen=True)
 class Answer:
-    """The default lets the agent go on as it would have, its own permission prompts included."""
+    """The answer to a hook. The default lets the agent go on, to its own permission prompts too."""
 
     text: str = ""
     """For the model to read."""

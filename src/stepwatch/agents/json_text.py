@@ -2,6 +2,9 @@
 
 The text may have comments, trailing commas and a BOM. `append` and `delete` undo each other
 exactly, unless the list or object was empty.
+
+Python's own decoder finds the items. The grammar of tree-sitter-json would not do: it rejects
+trailing commas and the valid `1e+5`, and reads a comment past a line that ends in CR.
 """
 
 import json
@@ -30,10 +33,13 @@ class JsonItem(NamedTuple):
 
 
 class JsonText:
+    """A JSON document's text. Each edit gives a new one."""
+
     def __init__(self, text: str) -> None:
         self.text = text
-        self._uncommented = _blank(_COMMENT, text)
-        self.strict = _blank(_TRAILING_COMMA, self._uncommented)
+        self.uncommented = _blank(_COMMENT, text)
+        """The text with spaces for its comments."""
+        self.strict = _blank(_TRAILING_COMMA, self.uncommented)
         """Standard JSON, with every character in its place, so that errors name the right line."""
 
     def find(self, *path: str | int) -> JsonItem | None:
@@ -51,9 +57,12 @@ class JsonText:
         return item
 
     def children(self, parent: JsonItem) -> list[JsonItem]:
-        children: list[JsonItem] = []
+        """Returns the items of a list or an object. Any other value has none."""
+        if not isinstance(parent.value, dict | list):
+            return []
+        children = []
         at = self._next_token(parent.value_start + 1)
-        while isinstance(parent.value, dict | list) and at < parent.end - 1:
+        while at < parent.end - 1:
             child = self._item_at(None, at)
             if isinstance(parent.value, dict):
                 key = str(child.value)
@@ -67,6 +76,7 @@ class JsonText:
         return self.text[parent.value_start + 1 : parent.end - 1]
 
     def with_inside(self, parent: JsonItem, inside: str) -> "JsonText":
+        """Replaces the text between the brackets of a list or an object."""
         return JsonText(self.text[: parent.value_start + 1] + inside + self.text[parent.end - 1 :])
 
     def append(self, parent: JsonItem, key: str | None, value: object) -> "JsonText":
@@ -115,11 +125,12 @@ class JsonText:
 
         earlier = [child for child in self.children(parent) if child.start < item.start]
         if comma is None and earlier:
-            previous_comma = self._uncommented.index(",", earlier[-1].end)
+            previous_comma = self.uncommented.index(",", earlier[-1].end)
             before = before[:previous_comma] + before[previous_comma + 1 :]
         return JsonText(before + after)
 
     def line_end(self) -> str:
+        """Returns the line ending that the text uses."""
         found = _LINE_END.search(self.text)
         return found[0] if found else "\n"
 
@@ -133,7 +144,7 @@ class JsonText:
         return separators.end()
 
     def _comma_after(self, item: JsonItem) -> int | None:
-        at = self._uncommented.find(",", item.end, self._next_token(item.end))
+        at = self.uncommented.find(",", item.end, self._next_token(item.end))
         return at if at >= 0 else None
 
     def _indent_at(self, at: int) -> str:

@@ -26,7 +26,7 @@ def agents() -> list[Agent]:
 
 
 def agent_named(name: str) -> Agent:
-    """By its command, or by its sessions' format."""
+    """Finds an agent by its command or its sessions' format. Any other is a plain command."""
     known = (agent for agent in agents() if name == agent.format or agent.flags_start([name]))
     return next(known, PlainCommand(name))
 
@@ -42,20 +42,24 @@ def hooked_agent_names() -> list[str]:
 
 
 def hooked_agent_named(name: str) -> HookedAgent:
-    if isinstance(agent := agent_named(name), HookedAgent):
+    """Finds an agent that has hooks, and raises for any other name."""
+    agent = agent_named(name)
+    if isinstance(agent, HookedAgent):
         return agent
-    names = ", ".join(hooked_agent_names())
-    cause = f'unknown agent "{name}"' if isinstance(agent, PlainCommand) else f"{name} has no hooks"
-    raise StepwatchError(cause, f"agents with hooks: {names}")
+    hint = f"agents with hooks: {', '.join(hooked_agent_names())}"
+    if isinstance(agent, PlainCommand):
+        raise StepwatchError(f'unknown agent "{name}"', hint)
+    raise StepwatchError(f"{name} has no hooks", hint)
 
 
 def agent_started_by(argv: Sequence[str]) -> Agent | None:
-    """The agent that a command line starts, directly or through a wrapper such as `npx`."""
+    """Finds the agent that a command line starts, directly or through a wrapper such as `npx`."""
     starting = (agent for agent in (*agents(), ScriptedAgent()) if agent.flags_start(argv))
     return min(starting, key=lambda agent: agent.flags_start(argv), default=None)
 
 
 def agent_for(argv: Sequence[str]) -> Agent:
+    """Gives the agent for a run of this command. It raises if that cannot be supervised."""
     if not argv:
         raise StepwatchError("no agent was given", f"for example: stepwatch run -- {EXAMPLE_AGENT}")
     if not shutil.which(argv[0]):
@@ -66,7 +70,8 @@ def agent_for(argv: Sequence[str]) -> Agent:
         raise StepwatchError(
             f'cannot start "{argv[0]}": no such program', "install it, or give its full path"
         )
-    if agent := agent_started_by(argv):
+    agent = agent_started_by(argv)
+    if agent:
         from stepwatch.agents.wrapped import starts_in_own_script
 
         _check_starts(starts_in_own_script(argv))
@@ -83,10 +88,12 @@ def check_wrapped_agents(argv: Sequence[str]) -> None:
 
 
 def _check_starts(starts: Iterable["PossibleStart"]) -> None:
+    """Raises for the first start that its agent refuses, and names the script that it is in."""
     known = agents()
     for start in starts:
         for agent in known:
-            if not (at := agent.flags_start(start.words)):
+            at = agent.flags_start(start.words)
+            if not at:
                 continue
             program = start.words[:at]
             try:
@@ -115,10 +122,11 @@ def _last_written(found: Iterable[tuple[Agent, Path]], root: Path) -> tuple[Agen
 
 
 def live_session(root: Path) -> tuple[Agent, Path] | None:
-    """Of several, the one that was written last."""
+    """Finds a project's live session and its agent. Of several, it is the last written."""
     live = (found for found in _latest_sessions(root) if found[0].pid_of(found[1], root))
     return _last_written(live, root)
 
 
 def last_session(root: Path) -> tuple[Agent, Path] | None:
+    """Finds the session in a project that any agent wrote last."""
     return _last_written(_latest_sessions(root), root)

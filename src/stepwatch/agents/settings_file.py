@@ -18,7 +18,7 @@ from stepwatch.agents.json_text import JsonItem, JsonText
 from stepwatch.decoding import unicode_encoding_of
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
-from stepwatch.formats.untyped import Fields, fields
+from stepwatch.formats.untyped import Fields, fields, items
 
 Hooks = dict[str, list[Fields]]
 MAX_SIZE = 10_000_000
@@ -53,6 +53,7 @@ def loads_with_comments(text: str) -> object:
 
 
 def parse(data: bytes, source: object, loads: Callable[[str], object] = json.loads) -> Fields:
+    """Reads an agent's settings. It raises, naming `source`, if they cannot take hooks."""
     try:
         text = _decode(data).removeprefix(_BOM)
         settings = loads(text) if text.strip() else {}
@@ -70,6 +71,7 @@ def parse(data: bytes, source: object, loads: Callable[[str], object] = json.loa
 
 
 def read(path: Path) -> bytes | None:
+    """Reads a file of the user's. It gives None if there is no such file."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_SIZE + 1)
@@ -83,7 +85,7 @@ def read(path: Path) -> bytes | None:
 
 
 def write(path: Path, data: bytes) -> None:
-    """A file of the user's keeps its mode, and a link stays a link."""
+    """Replaces a file of the user's. It keeps its mode, and a link stays a link."""
     try:
         path.parent.mkdir(exist_ok=True)
         mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644
@@ -93,26 +95,36 @@ def write(path: Path, data: bytes) -> None:
 
 
 def with_ours(settings: Fields, ours: Hooks) -> Fields:
-    hooks = settings.get("hooks", {})
-    return settings | {"hooks": hooks | {e: [*hooks.get(e, []), *g] for e, g in ours.items()}}
+    """Returns the settings with our hooks after the user's."""
+    hooks = dict(settings.get("hooks", {}))
+    for event, groups in ours.items():
+        hooks[event] = [*hooks.get(event, []), *groups]
+    return settings | {"hooks": hooks}
 
 
 def without_ours(settings: Fields) -> Fields:
+    """Returns the settings without our hooks, and without the lists that only they were in."""
+    if not settings.get("hooks"):
+        return settings
     hooks = {}
-    for event, groups in settings.get("hooks", {}).items():
+    for event, groups in settings["hooks"].items():
         kept = [group for group in map(_their_group, groups) if group is not None]
         if kept or not groups:
             hooks[event] = kept
-    if hooks or not settings.get("hooks", True):
+    if hooks:
         return settings | {"hooks": hooks}
     return {key: value for key, value in settings.items() if key != "hooks"}
 
 
 def _their_group(group: object) -> object | None:
-    if not (isinstance(group, dict) and isinstance(group.get("hooks"), list) and group["hooks"]):
+    """Returns a group of hooks without ours, or None if it had only ours."""
+    hooks = items(fields(group).get("hooks"))
+    if not hooks:
         return group
-    theirs = [hook for hook in group["hooks"] if not is_hook_command(str(hook))]
-    return group | {"hooks": theirs} if theirs else None
+    theirs = [hook for hook in hooks if not is_hook_command(str(hook))]
+    if not theirs:
+        return None
+    return fields(group) | {"hooks": theirs}
 
 
 def _as_text(data: bytes | None) -> JsonText:
@@ -194,6 +206,8 @@ def _is_as_rewritten(data: bytes, settings: Fields) -> bool:
 
 @dataclass(frozen=True)
 class SettingsFile:
+    """One of an agent's settings files, in which hooks are installed."""
+
     path: Path
     record: Path
     """Where its bytes from before the install are kept."""
@@ -205,6 +219,7 @@ class SettingsFile:
         return parse(data or b"", self.path, loads_with_comments)
 
     def installed(self) -> Path | None:
+        """Returns the file's path if our hooks are in it."""
         try:
             settings = parse(read(self.path) or b"", self.path, self.loads)
         except StepwatchError:
@@ -212,6 +227,7 @@ class SettingsFile:
         return self.path if without_ours(settings) != settings else None
 
     def install(self) -> Path:
+        """Adds our hooks, in the place of any that an earlier install left."""
         data = read(self.path)
         settings = parse(data or b"", self.path, self.loads)
         if without_ours(settings) == settings:
@@ -251,6 +267,7 @@ class SettingsFile:
         return self.path
 
     def _original(self) -> _Original:
+        """Reads the record of the install. With none, the file counts as having been empty."""
         try:
             return msgspec.json.decode(self.record.read_bytes(), type=_Original)
         except (OSError, msgspec.MsgspecError):

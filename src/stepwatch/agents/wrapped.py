@@ -55,6 +55,7 @@ def starts_in_own_script(argv: Sequence[str]) -> Iterator[PossibleStart]:
 
 
 def _in_line(line: PossibleStart, depth: int) -> Iterator[PossibleStart]:
+    """Yields each ending of a line's words, and the commands of the scripts that it names."""
     argv, folder = line.words, str(current_folder())
     if not argv or os.path.basename(argv[0]) in _START_NOTHING:
         return

@@ -4,7 +4,6 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,26 +12,29 @@ from stepwatch.agents.agent import Agent, StoredSession, newest_first
 from stepwatch.agents.flags import Argument, last_value, split
 from stepwatch.formats.late_reader import LateReader
 from stepwatch.formats.reader import Reader
+from stepwatch.formats.untyped import string
 from stepwatch.model import events as ev
 from stepwatch.model.calls import Outcome
 from stepwatch.model.states import State
 
-_HISTORY, _FLAG = ".aider.chat.history.md", "--chat-history-file"
+_HISTORY = ".aider.chat.history.md"
 _CONFIGURED = re.compile(r"""(?m)^\W?chat[-_]history[-_]file["']?\s*:\s*["']?([^"'#\r\n]+)""")
-_ONE_SHOT = {"-m", "--message", "--msg", "-f", "--message-file"}
-_READS, _HAS_READ = b"\x1b[?2004h", b"\x1b[?2004l"
+_CONFIGURED_IN_JSON = re.compile(r'"chat-history-file":\s*"([^"]+)')
+_HEADLESS_FLAGS = {"-m", "--message", "--msg", "-f", "--message-file"}
+_PASTE_ON, _PASTE_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
 """It asks for bracketed paste while it reads a line, and at no other time."""
 
 
 class _LiveHistory(LateReader):
-    """The history has no times, and tells of a command before that has run."""
+    """Reads a growing history, which has no times and tells of a command before that has run."""
 
     def __init__(self, path: Path, *, from_now: bool) -> None:
         super().__init__(path)
         self._running: list[ev.Event] = []
         self._is_live = from_now
-        for _ in super().poll(final=True) if from_now else ():
-            pass
+        if from_now:
+            for _ in super().poll(final=True):
+                pass
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
         if not self._is_live:
@@ -51,21 +53,37 @@ class _LiveHistory(LateReader):
             yield from self._ended()
 
     def _ended(self) -> Iterator[ev.Event]:
+        """Yields the ends of the commands that were held back while they ran."""
         while self._running:
             yield replace(self._running.pop(), at=time.time())
 
 
 def _history(given: Sequence[Argument], root: Path, cwd: Path) -> Path:
-    """A flag outranks the environment, and that its config files, the nearest first."""
+    """Gives the history's path. A flag outranks the environment, and that the config files."""
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
-    named = last_value(given, _FLAG) or os.environ.get("AIDER_CHAT_HISTORY_FILE")
-    configs = [folder / ".aider.conf.yml" for folder in (cwd, top or root, Path.home())]
-    for config in [Path(chosen)] if (chosen := last_value(given, "-c", "--config")) else configs:
-        with suppress(OSError):
-            text = config.read_text(errors="replace")
-            found = _CONFIGURED.search(text) or re.search(r'"chat-history-file":\s*"([^"]+)', text)
-            named = named or (found[1].strip() if found else None)
-    return cwd / named if named else (top or cwd) / _HISTORY
+    chosen = last_value(given, "-c", "--config")
+    if chosen:
+        configs = [Path(chosen)]
+    else:
+        configs = [folder / ".aider.conf.yml" for folder in (cwd, top or root, Path.home())]
+    named = string(
+        last_value(given, "--chat-history-file"),
+        os.environ.get("AIDER_CHAT_HISTORY_FILE"),
+        *map(_history_named_in, configs),
+    )
+    if named:
+        return cwd / named
+    return (top or cwd) / _HISTORY
+
+
+def _history_named_in(config: Path) -> str:
+    """Gives the history file that a config file names, or an empty text."""
+    try:
+        text = config.read_text(errors="replace")
+    except OSError:
+        return ""
+    found = _CONFIGURED.search(text) or _CONFIGURED_IN_JSON.search(text)
+    return found[1].strip() if found else ""
 
 
 class Aider(Agent):
@@ -80,10 +98,10 @@ class Aider(Agent):
         self._is_launched = False
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
-        return not any(one.flag in _ONE_SHOT for one in self._arguments(argv))
+        return not any(one.flag in _HEADLESS_FLAGS for one in self._arguments(argv))
 
     def _arguments(self, argv: Sequence[str]) -> list[Argument]:
-        """Its switches need not be known: at worst one takes a file's name for its value."""
+        """Splits its flags. With no list of switches, at worst one takes a file for its value."""
         return split(argv[self.flags_start(argv) :], ())
 
     def session_for(self, argv: Sequence[str], root: Path) -> Path:
@@ -91,16 +109,19 @@ class Aider(Agent):
         return _history(self._arguments(argv), root, Path.cwd())
 
     def state_on_screen(self, output: bytes) -> State:
-        if output.rfind(_READS) <= output.rfind(_HAS_READ):
+        if output.rfind(_PASTE_ON) <= output.rfind(_PASTE_OFF):
             return State.RUNNING
-        asks = b"(Y)es/(N)o" in output.rpartition(_READS)[2]
+        asks = b"(Y)es/(N)o" in output.rpartition(_PASTE_ON)[2]
         return State.WAITING if asks else State.IDLE
 
     def reader(self, session: Path, root: str) -> Reader:
         return _LiveHistory(session, from_now=self._is_launched)
 
     def sessions(self, root: Path | None) -> Iterator[StoredSession]:
-        """It keeps no list of its projects. A history outside this one may be any project's."""
+        """Yields the histories inside a project.
+
+        Aider keeps no list of its projects, and a history elsewhere may be any project's.
+        """
         if root is None:
             return iter(())
         files = {root / _HISTORY, Path(os.path.normpath(_history((), root, root)))}

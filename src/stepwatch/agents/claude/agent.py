@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession
+from stepwatch.agents.agent import Activity, HookedAgent, Launch, RunSetup, StoredSession, pid_in
 from stepwatch.agents.claude import dialect, flags, mod, refusals, sessions, settings
 from stepwatch.agents.claude.conversation import ClaudeConversation
 from stepwatch.agents.claude.layers import SettingsLayer, SettingsLayers, find_layers, setting
@@ -14,6 +14,9 @@ from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.formats.claude.session import ClaudeReader
 from stepwatch.formats.reader import Reader
 from stepwatch.store.project import Project, current_folder
+
+_MAX_SEND_BACKS = 8
+"""By default it ends a turn by itself once hooks have refused that so often in a row."""
 
 
 class ClaudeCode(HookedAgent):
@@ -51,9 +54,10 @@ class ClaudeCode(HookedAgent):
             refusals.check_settings(layers, env)
         settings.write_for_run(given, setup.socket, setup.folder / "settings.json")
         added = [*self._add_mod(layers, setup), "--settings", str(setup.folder / "settings.json")]
-        # It ends a turn by itself once hooks have refused that 8 times in a row.
-        cap = {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": str(setup.retries + 8)}
-        return Launch([*argv[:start], *added, *rest], cap if setup.retries >= 8 else {})
+        variables = {}
+        if setup.retries >= _MAX_SEND_BACKS:
+            variables["CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"] = str(setup.retries + _MAX_SEND_BACKS)
+        return Launch([*argv[:start], *added, *rest], variables)
 
     def _add_mod(self, layers: SettingsLayers, setup: RunSetup) -> list[str]:
         """Writes the mod, and gives the flags that load it unless a policy forbids them."""
@@ -85,19 +89,21 @@ class ClaudeCode(HookedAgent):
         return sessions.live_in(root) or super().find_session(root)
 
     def pid_of(self, session: Path, root: Path) -> int | None:
-        return live.pid if (live := sessions.live(session)) else None
+        live = sessions.live(session)
+        return live.pid if live else None
 
     def session_of(self, pid: int) -> Path | None:
         return sessions.session_of(pid)
 
     def activity(self, session: Path) -> Activity | None:
-        return live.activity if (live := sessions.live(session)) else None
+        live = sessions.live(session)
+        return live.activity if live else None
 
     def background_sessions(self, root: Path, since: float) -> list[str]:
         return sessions.in_background(root, since)
 
     def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
-        return int(pid) if (pid := env.get("CLAUDE_PID", "")).isdecimal() else None
+        return pid_in(env, "CLAUDE_PID")
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
         return env.get("CLAUDE_PROJECT_DIR") not in (None, os.environ.get("CLAUDE_PROJECT_DIR"))

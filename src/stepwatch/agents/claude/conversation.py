@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stepwatch.agents.claude import flags
 from stepwatch.agents.conversation import Cut, ReplySpan, records_kept, write_copy
-from stepwatch.agents.flags import without
+from stepwatch.agents.flags import prompt_words, without
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields, objects, string
 
@@ -32,21 +32,31 @@ def _records(session: Path) -> Iterator[Fields]:
 
 
 def _replies(session: Path) -> list[ReplySpan]:
-    """One reply spans several lines, and the results of its first calls may stand among them."""
+    """Finds the replies that made calls.
+
+    One reply spans several lines, and the results of its first calls may stand among them.
+    """
     replies: dict[str, ReplySpan] = {}
     by_call: dict[str, ReplySpan] = {}
     for number, record in enumerate(_records(session)):
-        message = fields(record.get("message")) if not record.get("isSidechain") else {}
-        if record.get("type") == "assistant" and message:
-            reply = replies.setdefault(string(message.get("id")) or str(number), ReplySpan(number))
+        message = fields(record, "message")
+        if record.get("isSidechain") or not message:
+            continue
+        reply = None
+        if record.get("type") == "assistant":
+            reply = replies.setdefault(string(message.get("id"), str(number)), ReplySpan(number))
         for block in objects(message.get("content")):
-            if block.get("type") == "tool_use" and record.get("type") == "assistant":
-                if by_call.setdefault(id := string(block.get("id")), reply) is reply:
+            if reply and block.get("type") == "tool_use":
+                id = string(block.get("id"))
+                if by_call.setdefault(id, reply) is reply:
                     reply.calls.append(id)
                     reply.open.add(id)
-            elif owner := by_call.get(id := string(block.get("tool_use_id"))):
-                owner.end = number + 1 if id in owner.open else owner.end
-                owner.open.discard(id)
+                continue
+            id = string(block.get("tool_use_id"))
+            owner = by_call.get(id)
+            if owner and id in owner.open:
+                owner.end = number + 1
+                owner.open.remove(id)
     return [reply for reply in replies.values() if reply.calls]
 
 
@@ -75,5 +85,5 @@ class ClaudeConversation:
         arguments = flags.arguments(argv[start:])
         if any(one.flag == "--input-format" and one.value != "text" for one in arguments):
             raise StepwatchError("its prompts come from another program (--input-format)")
-        last = ["--", prompt] if prompt else []
-        return [*argv[:start], *without(arguments, _SESSION_FLAGS), "--resume", session.stem, *last]
+        kept = without(arguments, _SESSION_FLAGS)
+        return [*argv[:start], *kept, "--resume", session.stem, *prompt_words(prompt)]

@@ -26,7 +26,7 @@ class SettingsLayer:
 
 @dataclass(frozen=True)
 class SettingsLayers:
-    """In each list, and from one field to the next, the layer that wins comes first."""
+    """All settings in force. In each list, and among the fields, the one that wins is first."""
 
     managed: list[SettingsLayer]
     given: SettingsLayer
@@ -62,6 +62,7 @@ def find_layers(
 
 
 def _sources(arguments: Sequence[Argument]) -> list[str]:
+    """Names the user's and the project's layers that these flags have it read."""
     flags = {one.flag for one in arguments}
     if "--restricted" in flags:
         return []
@@ -74,12 +75,14 @@ def _main_worktree(root: Path) -> list[Path]:
     """Gives the checkout that a linked worktree belongs to, whose local settings it shares."""
     with suppress(OSError):
         named = read_small(root / ".git").decode(errors="replace").removeprefix("gitdir:").strip()
-        if (folder := root / named).parent.name == "worktrees":
+        folder = root / named
+        if folder.parent.name == "worktrees":
             return [folder.resolve().parents[2]]
     return []
 
 
 def _managed(arguments: Sequence[Argument], config: Path) -> Iterator[SettingsLayer]:
+    """Yields the layers that an administrator sets, the one that wins first."""
     yield from _read([config / "remote-settings.json"])
     with suppress(OSError, ValueError, ExpatError):
         yield SettingsLayer(str(_PROFILE), fields(plistlib.loads(_PROFILE.read_bytes())))
@@ -91,7 +94,7 @@ def _managed(arguments: Sequence[Argument], config: Path) -> Iterator[SettingsLa
 
 
 def _read(files: Sequence[Path]) -> list[SettingsLayer]:
-    """Leaves out a file that cannot be read, as Claude Code does."""
+    """Reads settings files. It leaves out one that cannot be read, as Claude Code does."""
     layers = []
     for file in files:
         with suppress(OSError, ValueError, RecursionError):

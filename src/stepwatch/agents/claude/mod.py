@@ -20,7 +20,7 @@ _SKILLS = ".claude/skills"
 
 
 def write_for_run(setup: RunSetup) -> Path:
-    """Gives the folder for `--plugin-dir`."""
+    """Writes the mod for one run, and gives the folder for `--plugin-dir`."""
     folder = setup.folder / _FOR_RUN
     _write(folder, setup.socket, installed=False)
     return folder

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from stepwatch.agents.claude.layers import SettingsLayer, SettingsLayers, setting
-from stepwatch.agents.flags import Argument
+from stepwatch.agents.flags import Argument, first_positional
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import fields, items
 
@@ -39,8 +39,9 @@ _ON = ("1", "true", "yes", "on")
 def check_arguments(arguments: Sequence[Argument]) -> None:
     """Raises for a flag or a subcommand with which the agent could not be held."""
     found = [(one.flag, _FLAGS.get(one.flag)) for one in arguments]
-    if first := next((one.words[0] for one in arguments if not one.flag), None):
-        found.append((first, _SUBCOMMANDS.get(first)))
+    first = first_positional(arguments)
+    if first:
+        found.append((first.words[0], _SUBCOMMANDS.get(first.words[0])))
     for word, trouble in found:
         if trouble:
             raise StepwatchError(
@@ -84,6 +85,7 @@ def check_variables(variables: Sequence[SettingsLayer]) -> None:
 
 
 def _check_policy(managed: Sequence[SettingsLayer]) -> None:
+    """Raises for an administrator's setting that keeps our hooks from running."""
     for key in ("disableAllHooks", "allowManagedHooksOnly", "strictPluginOnlyCustomization"):
         value, source = setting(managed, key)
         if value is True or "hooks" in items(value):

@@ -25,11 +25,12 @@ def _home() -> Path:
 
 
 def registry_folder() -> Path:
-    """Holds one small file for each live process."""
+    """Gives the folder that holds one small file for each live process."""
     return _home() / "sessions"
 
 
 def _folder_name(cwd: str) -> str:
+    """Gives the name of the folder for the sessions that began in `cwd`."""
     # JavaScript counts UTF-16 units, so an emoji becomes two dashes.
     return re.sub("[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", cwd)
 
@@ -45,20 +46,22 @@ class LiveSession:
 
 
 def _live() -> Iterator[LiveSession]:
+    """Yields the session of each process in the registry that still runs."""
     for file in registry_folder().glob("*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
             entry = json.loads(read_small(file))
-            started = entry["startedAt"] / 1000
             # A file left by a crash may name a pid that another process has now.
-            if psutil.Process(entry["pid"]).create_time() <= started + 60:
-                state = _STATES.get(entry.get("status"), State.RUNNING)
+            if psutil.Process(entry["pid"]).create_time() > entry["startedAt"] / 1000 + 60:
+                continue
+            at = entry.get("statusUpdatedAt", entry["startedAt"]) / 1000
+            activity = None
+            if "status" in entry:
+                state = _STATES.get(entry["status"], State.RUNNING)
                 reason = one_line(str(entry.get("waitingFor") or "input"))
-                at = entry.get("statusUpdatedAt", entry["startedAt"]) / 1000
-                told = Activity(state, f"waits for you: {reason}", at)
-                activity = told if "status" in entry else None
-                yield LiveSession(
-                    str(entry["sessionId"]), str(entry["cwd"]), entry["pid"], at, activity
-                )
+                activity = Activity(state, f"waits for you: {reason}", at)
+            yield LiveSession(
+                str(entry["sessionId"]), str(entry["cwd"]), entry["pid"], at, activity
+            )
 
 
 def live(session: Path) -> LiveSession | None:
@@ -66,7 +69,7 @@ def live(session: Path) -> LiveSession | None:
 
 
 def _session_path(id: str, cwd: str) -> Path:
-    """The file is not there before the first prompt."""
+    """Gives a session's file, or where it will be once there is a first prompt."""
     projects = _home() / "projects"
     return next(projects.glob(f"*/{id}.jsonl"), projects / _folder_name(cwd) / f"{id}.jsonl")
 
@@ -76,11 +79,13 @@ def session_of(pid: int) -> Path | None:
 
 
 def live_in(root: Path) -> Path | None:
-    def urgency(one: LiveSession) -> tuple[bool, float]:
+    """Finds a project's live session: one at work before an idle one, and then the latest."""
+
+    def rank(one: LiveSession) -> tuple[bool, float]:
         return not (one.activity and one.activity.state == State.IDLE), one.at
 
     here = [one for one in _live() if Path(one.cwd).resolve().is_relative_to(root)]
-    found = max(here, key=urgency, default=None)
+    found = max(here, key=rank, default=None)
     return _session_path(found.id, found.cwd) if found else None
 
 
@@ -97,6 +102,7 @@ def in_background(root: Path, since: float) -> list[str]:
 
 
 def stored(root: Path | None) -> Iterator[StoredSession]:
+    """Yields a project's sessions, or all of them, newest first."""
     folder = _folder_name(str(root))[:_MAX_FOLDER_NAME] if root else ""
     files = (_home() / "projects").glob(f"{folder}*/*.jsonl")
     found = newest_first(file for file in files if not file.name.startswith("agent-"))
@@ -104,10 +110,11 @@ def stored(root: Path | None) -> Iterator[StoredSession]:
 
 
 def _was_in(session: Path, root: Path) -> bool:
-    """Folder names are lossy: `a.b` and `a-b` share one. So the records decide."""
+    """Whether a session began in a project, by its records: `a.b` and `a-b` share one folder."""
     with suppress(OSError), session.open("rb") as file:
         for _ in range(50):
-            if found := re.search(rb'"cwd":\s*("(?:[^"\\]|\\.)*")', file.readline(20_000_000)):
+            found = re.search(rb'"cwd":\s*("(?:[^"\\]|\\.)*")', file.readline(20_000_000))
+            if found:
                 with suppress(ValueError):
                     return Path(json.loads(found[1])).resolve().is_relative_to(root)
     return session.parent.name == _folder_name(str(root))

@@ -26,22 +26,27 @@ def take_given(flags: Sequence[str]) -> tuple[SettingsLayer, list[str]]:
             given = word.partition("=")[2] or next(words, "{}")
         else:
             rest.append(word)
-    inline = given.lstrip().startswith("{")
-    data = given.encode(errors="replace") if inline else read(Path(given).expanduser())
+    data: bytes | None
+    if given.lstrip().startswith("{"):
+        source, data = "the value of --settings", given.encode(errors="replace")
+    else:
+        source, data = given, read(Path(given).expanduser())
     if data is None:
         raise StepwatchError(f"the settings file {given} does not exist", "check --settings")
-    source = "the value of --settings" if inline else given
     return SettingsLayer(source, parse(data, source)), rest
 
 
 def write_for_run(given: SettingsLayer, socket: Path, file: Path) -> None:
-    """Writes the user's settings with our hooks added. Hooks must be known to be turned on."""
+    """Writes the user's settings with our hooks added. The caller has checked that hooks are on."""
     settings = with_ours(given.settings, hook_settings(socket, installed=False))
     replace_file(file, json.dumps(settings | _PINNED).encode())
 
 
 def after_run(file: Path) -> None:
-    """The file stays, since the command that Claude Code offers for resuming names it."""
+    """Takes our hooks out of a run's settings.
+
+    The file stays, since the command that Claude Code offers for resuming names it.
+    """
     with suppress(OSError, StepwatchError):
         settings = without_ours(parse(file.read_bytes(), file))
         for key in _PINNED:
@@ -50,6 +55,7 @@ def after_run(file: Path) -> None:
 
 
 def local(project: Project) -> SettingsFile:
+    """Gives the project's local settings file, in which hooks are installed for `watch`."""
     return SettingsFile(
         project.root / ".claude/settings.local.json",
         project.state / "claude-settings.json",

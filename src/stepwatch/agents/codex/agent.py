@@ -40,11 +40,16 @@ class Codex(HookedAgent):
         self._asked_for = ""
         """The call that may be waiting for permission."""
         self._patches: dict[tuple[str, str | None], Call] = {}
-        """By agent and turn. One that fails has no hook, but the next call waits for its end."""
+        """The patch that runs, by agent and turn.
+
+        One that fails has no hook at its end, but the next call's hook shows that it is over.
+        """
 
     def flags_start(self, argv: Sequence[str]) -> int:
         start = super().flags_start(argv)
-        return 0 if start and CodexCommand.parse(argv[start:]).holds_no_conversation else start
+        if start and CodexCommand.parse(argv[start:]).holds_no_conversation:
+            return 0
+        return start
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         return not CodexCommand.parse(argv[self.flags_start(argv) :]).is_headless
@@ -61,12 +66,14 @@ class Codex(HookedAgent):
 
     def parse(self, payload: bytes, root: str) -> Hook:
         hook = dialect.parse(payload, root)
-        self._last_call = hook.call.id if hook.call else self._last_call
+        if hook.call:
+            self._last_call = hook.call.id
         self._asked_for = self._last_call if hook.moment == Moment.ASKING else ""
-        if hook.call and (patch := self._patches.pop((hook.agent, hook.prompt_id), None)):
+        if not (hook.call or hook.results):
+            return hook
+        patch = self._patches.pop((hook.agent, hook.prompt_id), None)
+        if patch and hook.call:
             return replace(hook, results=(CallResult(patch, Outcome.UNKNOWN, ""),))
-        if hook.results:
-            self._patches.pop((hook.agent, hook.prompt_id), None)
         return hook
 
     def render(self, hook: Hook, answer: Answer) -> bytes:
@@ -75,16 +82,18 @@ class Codex(HookedAgent):
         return dialect.render(hook, answer)
 
     def has_hook_id(self, logged: Call) -> bool:
-        """A script's call that leaves no event is known only by its place in the script."""
+        """Whether hooks know a call's id. One with no event has only its place in a script."""
         return "#" not in logged.id
 
     def fires_hook(self, logged: Call) -> bool:
-        """What is read from a script's text may stand in a branch that never ran."""
-        is_gated = logged.command is not None or (logged.action == Action.WRITE and logged.paths)
-        return bool(is_gated) and self.has_hook_id(logged)
+        """Whether a call is a command or an edit that is sure to have run."""
+        if not self.has_hook_id(logged):
+            return False  # It was read from a script, perhaps in a branch that never ran.
+        is_edit = logged.action == Action.WRITE and bool(logged.paths)
+        return is_edit or logged.command is not None
 
     def may_act_unhooked(self, hook: Hook) -> bool:
-        """No hook comes before the model types into a command that is still running."""
+        """Whether a command still runs, which the model could type into with no hook first."""
         if system.IS_MACOS and command_processes.any_is_hidden():
             return True
         if hook.agent != MAIN:
@@ -99,7 +108,8 @@ class Codex(HookedAgent):
         return sessions.stored(root)
 
     def pid_of(self, session: Path, root: Path) -> int | None:
-        if pid := super().pid_of(session, root):
+        pid = super().pid_of(session, root)
+        if pid:
             self._pids[sessions.thread_of(session)] = pid
         return pid
 

@@ -23,6 +23,8 @@ _TIMEOUT = 120
 
 @dataclass(frozen=True)
 class ListedHook:
+    """A hook that Codex would load."""
+
     key: str
     """Its source, its event and its place there."""
     hash: str
@@ -31,10 +33,11 @@ class ListedHook:
 
 
 def list_hooks(program: Sequence[str], folder: Path) -> list[ListedHook]:
-    """All that would be loaded in that folder, trusted or not."""
+    """Gives all hooks that Codex would load in a folder, trusted or not."""
     places = objects(ask(program, "hooks/list", {"cwds": [str(folder)]}).get("data"))
-    for error in (error for place in places for error in objects(place.get("errors"))):
-        raise _failure(string(error.get("message")))
+    errors = [error for place in places for error in objects(place.get("errors"))]
+    if errors:
+        raise _failure(string(errors[0].get("message")))
     return [
         ListedHook(
             string(hook.get("key")),
@@ -48,6 +51,7 @@ def list_hooks(program: Sequence[str], folder: Path) -> list[ListedHook]:
 
 
 def ask(program: Sequence[str], method: str, params: Fields) -> Fields:
+    """Starts Codex's app server, calls one method, and gives its result."""
     client = {"name": "stepwatch", "version": stepwatch.__version__}
     messages = (
         {"id": 1, "method": "initialize", "params": {"clientInfo": client}},
@@ -66,7 +70,7 @@ def ask(program: Sequence[str], method: str, params: Fields) -> Fields:
         except OSError as error:
             cause = f'cannot start "{program[0]}": {error.strerror}'
             raise StepwatchError(cause, "install Codex, or put it on PATH") from None
-        reply = _converse(server, "".join(json.dumps(one) + "\n" for one in messages))
+        reply = _send_and_read_reply(server, "".join(json.dumps(one) + "\n" for one in messages))
         if "result" in reply:
             return fields(reply["result"])
         errors.seek(0)
@@ -75,7 +79,7 @@ def ask(program: Sequence[str], method: str, params: Fields) -> Fields:
         raise _failure(string(fields(reply, "error").get("message"), said, "it gave no answer"))
 
 
-def _converse(server: subprocess.Popen[bytes], messages: str) -> Fields:
+def _send_and_read_reply(server: subprocess.Popen[bytes], messages: str) -> Fields:
     assert server.stdin and server.stdout
     timer = threading.Timer(_TIMEOUT, _kill, [server])
     timer.start()

@@ -1,9 +1,10 @@
 """A Codex command line: its subcommands, its flags and its prompt."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from stepwatch.agents.flags import Argument, split, without
+from stepwatch.agents.flags import Argument, first_positional, prompt_words, split, without
 
 _SWITCHES = frozenset({
     "--all", "--approve-for-me", "--cloud", "--dangerously-bypass-approvals-and-sandbox",
@@ -20,7 +21,7 @@ _NO_CONVERSATION = frozenset({
     "migrate-rollouts", "plugin", "sandbox", "unarchive", "update",
 })  # fmt: skip
 """The subcommands that hold no conversation."""
-_OF_THE_PROMPT = frozenset({
+_PROMPT_FLAGS = frozenset({
     *_LISTS, "--all", "--base", "--commit", "--include-non-interactive", "--last", "--title",
     "--uncommitted",
 })  # fmt: skip
@@ -35,40 +36,43 @@ class CodexCommand:
     @classmethod
     def parse(cls, words: Sequence[str]) -> "CodexCommand":
         end = words.index("--") if "--" in words else len(words)
-        spelled = [_unglued(word) for word in words[:end]]
+        spelled = [_with_equals_sign(word) for word in words[:end]]
         return cls(tuple(split(spelled, _SWITCHES, _LISTS)), tuple(words[end:]))
-
-    @property
-    def _first(self) -> Argument | None:
-        """Its subcommand, or else its prompt."""
-        return next((one for one in self.arguments if not one.flag), None)
 
     @property
     def first_word(self) -> str:
         """Its subcommand, or else its prompt."""
-        return self._first.words[0] if self._first else ""
+        first = first_positional(self.arguments)
+        return first.words[0] if first else ""
 
     @property
     def is_headless(self) -> bool:
-        return self._first is not None and self._first.words[0] in _HEADLESS
+        return self.first_word in _HEADLESS
 
     @property
     def holds_no_conversation(self) -> bool:
-        return self._first is not None and self._first.words[0] in _NO_CONVERSATION
+        return self.first_word in _NO_CONVERSATION
 
     def values(self, *flags: str) -> list[str]:
         return [one.value for one in self.arguments if one.flag in flags]
 
     def resuming(self, thread: str, prompt: str | None) -> list[str]:
-        """`exec resume` takes fewer flags than `exec`, so they all go before `resume`."""
-        place = self.arguments.index(self._first) if self._first and self.is_headless else None
-        words = without(self.arguments[:place], _OF_THE_PROMPT)
-        if place is not None:
-            words += ["exec", *without(self.arguments[place:], _OF_THE_PROMPT)]
-        return [*words, "resume", thread, *(["--", prompt] if prompt else [])]
+        """Gives the words that go on with a thread.
+
+        `exec resume` takes fewer flags than `exec`, so they all go before `resume`.
+        """
+        first = first_positional(self.arguments)
+        if first and self.is_headless:
+            place = self.arguments.index(first)
+            before, after = self.arguments[:place], self.arguments[place:]
+            words = [*without(before, _PROMPT_FLAGS), "exec", *without(after, _PROMPT_FLAGS)]
+        else:
+            words = without(self.arguments, _PROMPT_FLAGS)
+        return [*words, "resume", thread, *prompt_words(prompt)]
 
 
-def _unglued(word: str) -> str:
-    """As in `-mNAME` and `-ckey=value`."""
-    is_glued = len(word) > 2 and word[0] == "-" and word[1] in "Cacimops" and word[2] != "="
-    return f"{word[:2]}={word[2:]}" if is_glued else word
+def _with_equals_sign(word: str) -> str:
+    """Writes `-mNAME` as `-m=NAME`, and so for each short flag that takes a value."""
+    if re.match(r"-[Cacimops][^=]", word):
+        return f"{word[:2]}={word[2:]}"
+    return word

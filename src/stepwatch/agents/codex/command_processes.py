@@ -14,11 +14,12 @@ CALL = "CODEX_TOOL_CALL_ID"
 
 
 def is_command(env: Mapping[str, str]) -> bool:
-    """stepwatch may itself have been started by another Codex."""
+    """Whether a process is a command of a Codex other than one that started stepwatch."""
     return env.get(THREAD) not in (None, os.environ.get(THREAD))
 
 
 def any_lives(variable: str, value: str) -> bool:
+    """Whether any process has this value in its environment."""
     for pid in reversed(psutil.pids()):
         with suppress(psutil.Error, OSError):
             if psutil.Process(pid).environ().get(variable) == value:

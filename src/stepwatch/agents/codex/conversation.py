@@ -16,14 +16,15 @@ from stepwatch.model import events as ev
 
 _THINKING = ("reasoning", "Reasoning", "agent_reasoning")
 _TURN_MARKS = ("task_started", "task_complete", "turn_aborted")
-_OF_A_FORK = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
+_FORK_KEYS = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
 
 
 def _records(session: Path, forks: int = MAX_FORKS) -> Iterator[Fields]:
-    """A fork only points at the part of its parent's file that it goes on from."""
-    session.stat()  # To be followed, a file need not exist.
+    """Yields a rollout's records, after those that it inherits if it is a fork."""
+    session.stat()  # This raises for a missing file, which `JsonLines` would read as empty.
     for number, record in enumerate(filter(None, JsonLines(session).records(True))):
-        if not number and (base := fields(record, "payload", "history_base")):
+        base = fields(record, "payload", "history_base")
+        if number == 0 and base:
             earlier = find_rollout(string(base.get("thread_id")), session)
             if earlier is None or not forks:
                 raise StepwatchError("the session that it was forked from was not found")
@@ -35,8 +36,9 @@ def _records(session: Path, forks: int = MAX_FORKS) -> Iterator[Fields]:
 
 
 def _replies(session: Path) -> list[ReplySpan]:
-    """Also those that lack a result. The model's thoughts and words before a call belong to it.
+    """Finds the replies that made calls, also those that lack a result.
 
+    The model's thoughts and words before a call belong to its reply.
     A script that has only been started has no calls yet: they count for the reply that awaits it.
     """
     events: list[ev.Event] = []
@@ -51,8 +53,10 @@ def _replies(session: Path) -> list[ReplySpan]:
         is_item = record.get("type") == "response_item"
         if is_item and kind in CALLS:
             if reply is None:
-                replies.append(reply := ReplySpan(number if begun is None else begun))
-            reply.open |= set() if kind in HOSTED else {id}
+                reply = ReplySpan(number if begun is None else begun)
+                replies.append(reply)
+            if kind not in HOSTED:
+                reply.open.add(id)
         elif is_item and kind in OUTPUTS and reply:
             reply.open.discard(id)
         elif kind in _TURN_MARKS:
@@ -70,15 +74,35 @@ def _replies(session: Path) -> list[ReplySpan]:
 
 
 def _is_the_models(item: Fields) -> bool:
+    """Whether a record holds the model's words or thoughts."""
     kind = fields(item.get("item")).get("type", item.get("type"))
-    is_said = kind == "AgentMessage" or (kind == "agent_message" and "author" not in item)
-    return is_said or kind in _THINKING or item.get("role") == "assistant"
+    if kind == "agent_message" and "author" not in item:
+        return True
+    return kind in ("AgentMessage", *_THINKING) or item.get("role") == "assistant"
 
 
-def _renamed(record: Fields, thread: str) -> Fields:
+def _in_thread(record: Fields, thread: str) -> Fields:
+    """Gives a record that names this thread wherever it named its own."""
     payload = fields(record.get("payload"))
+    if not payload:
+        return record
     owners = {key: thread for key in ("thread_id", "session_id") if string(payload.get(key))}
-    return record | {"payload": payload | owners} if payload else record
+    return record | {"payload": payload | owners}
+
+
+def _kept_records(session: Path, cut: Cut) -> list[Fields]:
+    """Gives the records before a cut, with no header."""
+    replies = _replies(session)
+    kept = [reply for reply in replies if reply.calls][: cut.replies]
+    last = kept[-1].end if kept else 1
+    end: int | None = last
+    if cut.onward:
+        end = next((reply.first for reply in replies if reply.first >= last), None)
+    records = list(islice(_records(session), end))
+    while records and fields(records[-1], "payload").get("type") in _THINKING:
+        records.pop()  # The API refuses a thought with nothing after it.
+    # At a second header Codex would forget all that came before.
+    return [record for record in records if record.get("type") != "session_meta"]
 
 
 class CodexConversation:
@@ -89,24 +113,17 @@ class CodexConversation:
         return [tuple(reply.calls) for reply in _replies(session) if reply.calls]
 
     def copy(self, session: Path, cut: Cut, argv: Sequence[str], folder: Path) -> Path:
-        replies = _replies(session)
-        kept = [reply for reply in replies if reply.calls][: cut.replies]
-        last = kept[-1].end if kept else 1
-        later = (reply.first for reply in replies if reply.first >= last)
-        records = list(islice(_records(session), next(later, None) if cut.onward else last))
-        while records and fields(records[-1], "payload").get("type") in _THINKING:
-            records.pop()  # The API refuses a thought with nothing after it.
+        kept = _kept_records(session, cut)
         header = next(JsonLines(session).records(True), {})
         if header.get("type") != "session_meta":
             raise StepwatchError("its session does not begin as a rollout of this Codex does")
         copy = new_rollout(session)
-        meta = {k: v for k, v in fields(header.get("payload")).items() if k not in _OF_A_FORK}
-        # At a second header Codex would forget all that came before.
-        rest = (record for record in records if record.get("type") != "session_meta")
         thread = thread_of(copy)
-        records = [
-            _renamed(one, thread) for one in (header | {"payload": meta | {"id": thread}}, *rest)
-        ]
+        meta = {
+            key: value for key, value in fields(header, "payload").items() if key not in _FORK_KEYS
+        }
+        new_header = header | {"payload": meta | {"id": thread}}
+        records = [_in_thread(record, thread) for record in (new_header, *kept)]
         if "ordinal" in header:
             records = [record | {"ordinal": number} for number, record in enumerate(records)]
         copy.parent.mkdir(parents=True, exist_ok=True)

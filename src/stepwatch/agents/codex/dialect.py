@@ -30,14 +30,15 @@ _CONTEXT_EVENTS = {
     Moment.BEFORE_CALL: "PreToolUse",
     Moment.AFTER_CALL: "PostToolUse",
 }
-_MAX_REASON = 8000
-"""Bytes. A reason is the call's output, of which some models get only 10,000."""
+_MAX_REASON_BYTES = 8000
+"""A reason is the call's output, of which some models get only 10,000."""
 _MAIN_ONLY = (Moment.SESSION_START, Moment.PROMPT, Moment.TURN_END)
 _NAMESPACE = re.compile(r"^(?:collaboration|multi_agent_v\d+|clock)")
 """Hooks join it to the tool's name with nothing between."""
 
 
 def hook_settings(socket: Path, *, installed: bool) -> Hooks:
+    """Gives the value of `hooks` in Codex's config."""
     settings = {}
     for event, moment in _MOMENTS.items():
         hook = command_hook(socket, moment, render, installed=installed)
@@ -73,18 +74,25 @@ def parse(payload: bytes, root: str) -> Hook:
 
 
 def _moment(data: Fields) -> Moment:
-    """A patch that is sent through the shell is announced twice, and its end only once."""
+    """Gives a hook's moment, or `OTHER` for one that is to be passed over."""
     moment = _MOMENTS.get(string(data.get("hook_event_name")), Moment.OTHER)
-    if moment == Moment.BEFORE_CALL and (data.get("parent_tool_use_id") or data.get("review_only")):
+    # A patch that is sent through the shell is announced twice, and its end only once.
+    is_repeat = data.get("parent_tool_use_id") or data.get("review_only")
+    if moment == Moment.BEFORE_CALL and is_repeat:
         return Moment.OTHER
-    return Moment.OTHER if moment in _MAIN_ONLY and data.get("agent_id") else moment
+    if moment in _MAIN_ONLY and data.get("agent_id"):
+        return Moment.OTHER
+    return moment
 
 
 def _session(data: Fields) -> Path | None:
-    if not (path := string(data.get("transcript_path"))):
+    """Gives the main agent's rollout. A subagent's hook names the subagent's own."""
+    path = string(data.get("transcript_path"))
+    if not path:
         return None
-    main = string(data.get("session_id"))
-    return _main_rollout(main, Path(path)) if data.get("agent_id") else Path(path)
+    if data.get("agent_id"):
+        return _main_rollout(string(data.get("session_id")), Path(path))
+    return Path(path)
 
 
 _main_rollout = lru_cache(maxsize=64)(find_rollout)
@@ -98,26 +106,32 @@ def _call(data: Fields, root: str, agent: str) -> Call:
 
 
 def _result(data: Fields, call: Call) -> CallResult:
-    """A command has this hook whatever its exit code. Codex's other tools, only if they worked."""
+    """Reads a call's result, whose outcome the hook does not give.
+
+    A command has this hook whatever its exit code. Codex's other tools, only if they worked.
+    """
     is_unsure = call.command is not None or call.tool.startswith("mcp__")
     outcome = Outcome.UNKNOWN if is_unsure else Outcome.OK
     return CallResult(call, outcome, clip(content_text(data.get("tool_response"))))
 
 
 def render(hook: Hook, answer: Answer) -> bytes:
-    """No answer to a call's hook can halt the agent: Codex would take that for a broken hook."""
+    """Writes an answer for Codex.
+
+    No answer to a call's hook can halt the agent: Codex would take that for a broken hook.
+    """
     reply: Fields = {}
     if hook.moment == Moment.TURN_END and answer.halt:
         reply = {"continue": False, "stopReason": answer.text}
     elif hook.moment == Moment.TURN_END and answer.refuse:
         reply = {"decision": "block", "reason": answer.text}
-    elif answer.text and (event := _CONTEXT_EVENTS.get(hook.moment)):
+    elif answer.text and hook.moment in _CONTEXT_EVENTS:
         details = {"additionalContext": answer.text}
         if answer.refuse and hook.moment == Moment.BEFORE_CALL:
             details = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
-            if len(answer.text.encode(errors="replace")) > _MAX_REASON:
+            if len(answer.text.encode(errors="replace")) > _MAX_REASON_BYTES:
                 details["permissionDecisionReason"] = f"{PREFIX} See the message about this call."
                 details["additionalContext"] = answer.text
-        reply = {"hookSpecificOutput": {"hookEventName": event, **details}}
+        reply = {"hookSpecificOutput": {"hookEventName": _CONTEXT_EVENTS[hook.moment], **details}}
     # It rejects half a surrogate pair, which a file's name may hold, even as an escape.
     return json.dumps(reply, ensure_ascii=False).encode(errors="replace") if reply else b""

@@ -20,6 +20,8 @@ _PROGRAM = ("codex",)
 
 
 class _Trust(msgspec.Struct):
+    """The record of what an install added to the user's config."""
+
     keys: list[str]
     config: str
     before: bytes | None
@@ -56,6 +58,7 @@ class CodexInstallation:
         return path
 
     def _trust(self) -> None:
+        """Has the user's config trust the installed hooks, and records how it was before."""
         listed = list_hooks(_PROGRAM, self._root)
         ours = {
             hook.key: hook.hash
@@ -75,7 +78,7 @@ class CodexInstallation:
         replace_file(self._record, msgspec.json.encode(trust))
 
     def _distrust(self) -> None:
-        """Gives back the very bytes, unless the config was changed since: those changes stay."""
+        """Gives the config its old bytes back. If it has changed since, only the trust goes."""
         try:
             trust = msgspec.json.decode(self._record.read_bytes(), type=_Trust)
         except (OSError, msgspec.MsgspecError):

@@ -1,11 +1,11 @@
 """Adds hooks to one run of Codex, with `-c` flags that trust these hooks and no others."""
 
-import json
 import os
 import subprocess
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from stepwatch.agents.agent import RunSetup
@@ -13,7 +13,7 @@ from stepwatch.agents.codex.app_server import list_hooks
 from stepwatch.agents.codex.command_line import CodexCommand
 from stepwatch.agents.codex.dialect import hook_settings
 from stepwatch.agents.environment import environment
-from stepwatch.agents.flags import Argument, last_value
+from stepwatch.agents.flags import Argument, last_value, words_of
 from stepwatch.agents.settings_file import with_ours
 from stepwatch.decoding import decode_unicode
 from stepwatch.errors import StepwatchError
@@ -38,42 +38,54 @@ _EXECUTOR = "CODEX_EXEC_SERVER_URL"
 
 
 def for_one_run(program: Sequence[str], line: CodexCommand, setup: RunSetup) -> list[str]:
-    """Only the last `-c` for a key counts, so the user's own hooks are merged into ours."""
+    """Gives the user's command with our hooks added and trusted.
+
+    Only the last `-c` for a key counts, so the user's own hooks are merged into ours.
+    """
     env = environment(program, os.environ)
     _check(line, env, setup.root)
     _check_profile(line, env)
-    theirs = [one for one in line.arguments if _is_about_hooks(one)]
     given = their_hooks(line.values(*_CONFIG))
-    state = fields(given.pop("state", None))
+    their_states = fields(given.pop("state", None))
     if not all(isinstance(groups, list) for groups in given.values()):
         raise StepwatchError("-c hooks… should map events to lists", "mend it and try again")
     hooks = with_ours({"hooks": given}, hook_settings(setup.socket, installed=False))["hooks"]
-    others = [one for one in line.arguments if one.flag in _CONFIG and one not in theirs]
-    asking = [*program, *(word for one in others for word in one.words), *_flags(hooks)]
-    switches = [word for one in theirs if _is_switch(one) for word in one.words]
+    states = their_states | _hook_states(program, line, hooks)
+    flags = ["--enable", "hooks", *_flags(hooks | {"state": states})]
+    may_use_daemon = not (line.is_headless or line.values("--no-daemon"))
+    if may_use_daemon and _has_daemon(program):
+        flags.append("--no-daemon")  # That one would outlive the run, and not know its flags.
+    kept = words_of(filterfalse(_is_about_hooks, line.arguments))
+    return [*program, *flags, *kept, *line.rest]
+
+
+def _hook_states(program: Sequence[str], line: CodexCommand, hooks: Fields) -> Fields:
+    """Asks Codex for its hooks, and gives the entries of `hooks.state` that trust ours.
+
+    If the user has turned hooks off, further entries keep each of theirs off.
+    """
+    config = [one for one in line.arguments if one.flag in _CONFIG and not _is_about_hooks(one)]
+    asking = [*program, *words_of(config), *_flags(hooks)]
     folder = Path(last_value(line.arguments, "-C", "--cd")).resolve()
-    listed = list_hooks([*asking, *switches], folder)
-    if not listed:  # The user has turned hooks off. Theirs stay so.
+    states: Fields = {}
+    listed = list_hooks([*asking, *words_of(filter(_is_switch, line.arguments))], folder)
+    if not listed:
         _check_off_hooks_are_listed(line)
         listed = list_hooks([*asking, "--enable", "hooks"], folder)
-        state |= {hook.key: {"enabled": False} for hook in listed}
+        states = {hook.key: {"enabled": False} for hook in listed}
     ours = [hook for hook in listed if hook.is_ours and hook.source == "sessionFlags"]
     if not any(":pre_tool_use:" in hook.key for hook in ours):
         raise StepwatchError(
             "this Codex loads no hooks from its flags, so it could not be held",
             "update it, or see whether your organisation allows only its own hooks",
         )
-    state |= {hook.key: {"enabled": True, "trusted_hash": hook.hash} for hook in ours}
-    flags = ["--enable", "hooks", *_flags(hooks | {"state": state})]
-    if not (line.is_headless or line.values("--no-daemon")) and _has_daemon(program):
-        flags.append("--no-daemon")  # That one would outlive the run, and not know its flags.
-    kept = (word for one in line.arguments if one not in theirs for word in one.words)
-    return [*program, *flags, *kept, *line.rest]
+    return states | {hook.key: {"enabled": True, "trusted_hash": hook.hash} for hook in ours}
 
 
 def check_flags(line: CodexCommand) -> None:
     """Raises for a subcommand or a flag that has Codex work elsewhere."""
-    if trouble := _SUBCOMMANDS.get(line.first_word):
+    trouble = _SUBCOMMANDS.get(line.first_word)
+    if trouble:
         raise StepwatchError(f"codex {line.first_word} {trouble}", f"leave out {line.first_word}")
     for flag, trouble in _ELSEWHERE.items():
         if line.values(flag):
@@ -132,10 +144,12 @@ def _check_off_hooks_are_listed(line: CodexCommand) -> None:
 
 
 def _key(override: str) -> list[str]:
+    """Gives the parts of the dotted key in `key=value`."""
     return override.partition("=")[0].strip().split(".")
 
 
 def _is_switch(one: Argument) -> bool:
+    """Whether an argument turns the feature of hooks on or off."""
     if one.flag in _CONFIG:
         return any(_key(one.value) == ["features", name] for name in _FEATURE)
     return one.flag in ("--enable", "--disable") and one.value in _FEATURE
@@ -146,13 +160,14 @@ def _is_about_hooks(one: Argument) -> bool:
 
 
 def their_hooks(overrides: Sequence[str]) -> Fields:
-    """As Codex reads them: a value that is not TOML is a text."""
+    """Reads the `hooks` that the values of `-c` set. As for Codex, what is not TOML is a text."""
     config: Fields = {}
     for override in (one for one in overrides if _key(one)[0] == "hooks"):
         *tables, last = _key(override)
         table, value = config, override.partition("=")[2]
         for name in tables:
-            table[name] = table = fields(table.get(name))
+            table[name] = fields(table.get(name))
+            table = table[name]
         table[last] = value
         with suppress(tomllib.TOMLDecodeError):
             table[last] = tomllib.loads(f"value = {value}")["value"]
@@ -160,20 +175,17 @@ def their_hooks(overrides: Sequence[str]) -> Fields:
 
 
 def _flags(hooks: Fields) -> Iterator[str]:
+    """Yields the `-c` flags that set these keys of `hooks`."""
+    import tomlkit  # Every command that knows the agents loads this module.
+
     for name, value in hooks.items():
-        yield from ("-c", f"hooks.{name}={_toml(value)}")
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+        holder = tomlkit.array()  # In an array, tables at any depth are written inline.
+        holder.append(value)
+        yield from ("-c", f"hooks.{name}={holder[0].as_string()}")
 
 
 def _has_daemon(program: Sequence[str]) -> bool:
-    """Older versions refuse the flag."""
+    """Whether this Codex knows `--no-daemon`. Older versions refuse the flag."""
     with suppress(OSError, subprocess.TimeoutExpired):
         argv = [*program, "--help"]
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)

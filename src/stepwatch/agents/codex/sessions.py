@@ -16,8 +16,8 @@ from stepwatch.formats.model_api import json_object
 from stepwatch.formats.untyped import Fields, fields, string, utc_time
 from stepwatch.model.states import State
 
-_MAX_HEADER = 2_000_000
-_TAIL = 65_536
+_MAX_HEADER_BYTES = 2_000_000
+_TAIL_BYTES = 65_536
 _ID = slice(len("rollout-2000-01-01T00-00-00-"), None)
 
 
@@ -26,12 +26,12 @@ def home() -> Path:
 
 
 def thread_of(session: Path) -> str:
-    """A thread that was reverted goes on in a file with a second id in its name."""
+    """Gives the id in a rollout's name. A thread that was reverted has a second one after it."""
     return session.stem[_ID].partition("_")[0]
 
 
 def new_rollout(near: Path) -> Path:
-    """Named as Codex would, among the same sessions. Its id is a version 7 UUID."""
+    """Gives a path for a new rollout, as Codex would. Its id is a version 7 UUID."""
     now = time.time()
     bits = int(now * 1000) << 80 | 7 << 76 | secrets.randbits(12) << 64
     thread = uuid.UUID(int=bits | 2 << 62 | secrets.randbits(62))
@@ -41,24 +41,29 @@ def new_rollout(near: Path) -> Path:
 
 
 def stored(root: Path | None) -> Iterator[StoredSession]:
+    """Yields a project's rollouts, or all of them, newest first. None is a subagent's."""
     for one in newest_first((home() / "sessions").glob("**/rollout-*.jsonl")):
         header = _header(one.session)
-        if header and not {"subagent", "internal"} & fields(header.get("source")).keys():
-            cwd = string(header.get("cwd"))
-            if root is None or (cwd and Path(cwd).resolve().is_relative_to(root)):
-                yield one
+        if not header or {"subagent", "internal"} & fields(header, "source").keys():
+            continue
+        cwd = string(header.get("cwd"))
+        if root is None or (cwd and Path(cwd).resolve().is_relative_to(root)):
+            yield one
 
 
 def _header(session: Path) -> Fields:
     with suppress(OSError, ValueError), session.open("rb") as file:
-        record = fields(parse(file.readline(_MAX_HEADER)))
+        record = fields(parse(file.readline(_MAX_HEADER_BYTES)))
         return fields(record.get("payload", record))
     return {}
 
 
 def activity(session: Path) -> Activity | None:
-    """No hook says that a turn has failed, or that a call is a question for the user."""
-    for record in last_records(session, _TAIL):
+    """Tells from the end of a rollout whether its agent is idle, or asks the user.
+
+    No hook says that a turn has failed, or that a call is a question for the user.
+    """
+    for record in last_records(session, _TAIL_BYTES):
         payload, at = fields(record.get("payload")), utc_time(record.get("timestamp"))
         if payload.get("type") == "task_complete":
             return Activity(State.IDLE, "", at)

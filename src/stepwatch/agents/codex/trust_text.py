@@ -1,8 +1,8 @@
 """Adds and removes the entries of `hooks.state` in `config.toml`, which make Codex trust a hook.
 
-Codex's own editor may drop comments, so it is not used. Each entry is a table after the last
-line, which leaves every other byte alone. TOML allows no such table under an inline one, and
-there tomlkit makes the edit.
+Codex's own editor may drop comments, and tomlkit deletes those that follow a table along with it.
+So each entry is a table after the last line, which leaves every other byte alone. TOML allows no
+such table under an inline one, and there tomlkit makes the edit.
 """
 
 import json
@@ -38,7 +38,8 @@ def without_trust(text: str, keys: Collection[str]) -> str:
     """Removes these hooks' entries, but no comment. Raises ValueError if the text is not TOML."""
     for key in keys:
         header = re.escape(_header(key))
-        if table := re.search(rf"{_LINE_END}{{0,2}}{header}(.*(?:\n(?![ \t]*\[).*)*)", text):
+        table = re.search(rf"{_LINE_END}{{0,2}}{header}(.*(?:\n(?![ \t]*\[).*)*)", text)
+        if table:
             text = text[: table.start()] + _TRUST_SETTING.sub("", table[1]) + text[table.end() :]
     inline = hook_states(text).keys() & keys
     if inline:

@@ -36,14 +36,16 @@ class GeminiCli(HookedAgent):
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         words = argv[self.flags_start(argv) :]
+        if flags.has(words, flags.FIRST_PROMPT):
+            return True
         in_ci = "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS"))
-        return flags.has(words, flags.FIRST_PROMPT) or not (in_ci or flags.has(words, flags.PROMPT))
+        return not (in_ci or flags.has(words, flags.PROMPT))
 
     def check_flags(self, words: Sequence[str]) -> None:
         settings.refuse_sandbox(settings.sandbox_flag(words))
 
     def check_program(self, program: Sequence[str], env: Mapping[str, str]) -> None:
-        if env.get("GEMINI_SANDBOX", "").strip().lower() not in ("", "0", "false"):
+        if settings.turns_sandbox_on(env.get("GEMINI_SANDBOX", "")):
             settings.refuse_sandbox("GEMINI_SANDBOX")
 
     def launch(self, argv: Sequence[str], setup: RunSetup) -> Launch:
@@ -80,9 +82,10 @@ class GeminiCli(HookedAgent):
         return sessions.stored(root)
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
-        """Servers get the first variable and hooks the second. Only commands get the third."""
-        marked = "GEMINI_CLI" in env or "GEMINI_PROJECT_DIR" in env
-        return marked and "GEMINI_CLI_IN_SHELL" not in env
+        if "GEMINI_CLI_IN_SHELL" in env:  # Only its commands get this.
+            return False
+        is_server, is_hook = "GEMINI_CLI" in env, "GEMINI_PROJECT_DIR" in env
+        return is_server or is_hook
 
     def install_hooks(self, project: Project) -> Path:
         settings.check_hooks(project.root)

@@ -1,8 +1,10 @@
 """Gives ids to calls. Gemini CLI's hooks name neither the call nor the agent that makes it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from secrets import token_hex
+from typing import NamedTuple
 
 from stepwatch.agents.gemini.last_message import subagents_asking
 from stepwatch.formats.gemini.tools import describe_call
@@ -11,59 +13,70 @@ from stepwatch.model.calls import MAIN, Action, Call
 from stepwatch.model.text import clip
 
 
+class _OpenCall(NamedTuple):
+    call: Call
+    arguments: Fields
+
+
 class OpenCalls:
-    """Those of one session. A call that is denied stays here until the turn ends."""
+    """The calls of one session that have not ended. A denied one stays until the turn ends."""
 
     def __init__(self) -> None:
-        self._open: list[tuple[Call, Fields]] = []
-        self._refused: list[tuple[Call, Fields]] = []
+        self._open: dict[str, _OpenCall] = {}
+        self._refused: dict[str, _OpenCall] = {}
         """Those that stepwatch refused. No hook reports their end, unless they ran all the same."""
 
     def begin(self, payload: Fields, session: Path | None, root: str) -> Call:
-        call = _describe(payload, root, *self._maker(payload, session))
-        self._open.append((call, fields(payload.get("tool_input"))))
+        """Gives the call that a hook announces, with a new id."""
+        call = _describe(payload, root, *self._caller(payload, session))
+        self._open[call.id] = _OpenCall(call, fields(payload, "tool_input"))
         return call
 
     def end(self, payload: Fields, root: str) -> Call:
-        """The likest, since the user, their hooks and the tool itself may change its arguments.
+        """Gives the open call that is most like the one whose end a hook reports.
 
-        Of equals it is the newest: an older one may have been denied, which no hook reports.
+        The user, their hooks and the tool itself may have changed its arguments. Of equals it is
+        the newest: an older one may have been denied, which no hook reports.
         """
-        ended, arguments = _describe(payload, root, MAIN, None), fields(payload.get("tool_input"))
+        ended, arguments = _describe(payload, root, MAIN, None), fields(payload, "tool_input")
 
-        def likeness(entry: tuple[Call, Fields]) -> tuple[bool, int]:
-            same = [name for name, value in entry[1].items() if arguments.get(name) == value]
-            return entry[1] == arguments, len(same)
+        def likeness(one: _OpenCall) -> tuple[bool, int]:
+            same = [name for name, value in one.arguments.items() if arguments.get(name) == value]
+            return one.arguments == arguments, len(same)
 
-        candidates = [entry for entry in reversed(self._open) if entry[0].tool == ended.tool]
+        candidates = [one for one in self._open.values() if one.call.tool == ended.tool]
         if not candidates:
-            candidates = [
-                (call, given)
-                for call, given in reversed(self._refused)
-                if call.tool == ended.tool and given == arguments
-            ]
-        call = max(candidates, key=likeness)[0] if candidates else ended
-        self._open = [entry for entry in self._open if entry[0].id != call.id]
-        self._refused = [entry for entry in self._refused if entry[0].id != call.id]
+            candidates = _same_calls(self._refused.values(), ended.tool, arguments)
+        if not candidates:
+            return ended
+        call = max(reversed(candidates), key=likeness).call
+        self._open.pop(call.id, None)
+        self._refused.pop(call.id, None)
         return call
 
     def refuse(self, call: Call) -> None:
-        self._refused += [entry for entry in self._open if entry[0].id == call.id]
-        self._open = [entry for entry in self._open if entry[0].id != call.id]
+        if call.id in self._open:
+            self._refused[call.id] = self._open.pop(call.id)
 
-    def _maker(self, payload: Fields, session: Path | None) -> tuple[str, str | None]:
-        """The agent, and the call that spawned it if only one can have."""
-        spawns = [call.id for call, _ in self._open if call.action == Action.SPAWN]
+    def _caller(self, payload: Fields, session: Path | None) -> tuple[str, str | None]:
+        """Gives the agent that makes a call, and the call that spawned it if only one can have."""
+        spawns = [id for id, one in self._open.items() if one.call.action == Action.SPAWN]
         if not (spawns and session):
             return MAIN, None
-        tool, arguments = string(payload.get("tool_name")), fields(payload.get("tool_input"))
+        tool, arguments = string(payload.get("tool_name")), fields(payload, "tool_input")
         asking = subagents_asking(session, string(payload.get("session_id")), tool, arguments)
-        asked = Counter(map(clip, asking))
-        asked.subtract(c.agent for c, given in self._open if (c.tool, given) == (tool, arguments))
-        for agent, left in asked.most_common(1):
-            if left > 0:
-                return agent, spawns[0] if len(spawns) == 1 else None
-        return MAIN, None
+        unannounced = Counter(map(clip, asking))
+        unannounced -= Counter(
+            one.call.agent for one in _same_calls(self._open.values(), tool, arguments)
+        )
+        if not unannounced:
+            return MAIN, None
+        agent, _ = unannounced.most_common(1)[0]
+        return agent, spawns[0] if len(spawns) == 1 else None
+
+
+def _same_calls(calls: Iterable[_OpenCall], tool: str, arguments: Fields) -> list[_OpenCall]:
+    return [one for one in calls if one.call.tool == tool and one.arguments == arguments]
 
 
 def _describe(payload: Fields, root: str, agent: str, parent: str | None) -> Call:

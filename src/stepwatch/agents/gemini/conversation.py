@@ -27,7 +27,10 @@ _MENTION = re.compile(r"(?<![\w\\])@(?=\S)")
 
 
 def _records(session: Path) -> Iterator[Fields]:
-    """Messages that stand in a list come as records of their own, after one that empties it."""
+    """Yields a session's records, with one message in each.
+
+    Messages that stand in a list come as records of their own, after one that empties it.
+    """
     for record in SessionFile(session).records(final=True):
         holder = fields(record.get("$set")) or record
         if "messages" in holder:
@@ -39,16 +42,28 @@ def _records(session: Path) -> Iterator[Fields]:
 
 
 def _in_content(message: Fields, kind: str) -> list[Fields]:
+    """Gives the parts of one kind in a message's content."""
     return [fields(part[kind]) for part in parts(message.get("content")) if kind in part]
 
 
+def _logged_calls(record: Fields, key: str) -> Iterator[tuple[str, bool]]:
+    """Yields the id of each call in a message of the model's, and whether it has a result."""
+    asked = [call for call in _in_content(record, "functionCall") if call.get("id")]
+    for n, call in enumerate(objects(record.get("toolCalls")) or asked):
+        yield string(call.get("id"), f"{key}#{n}"), bool(call.get("result"))
+
+
 def _replies(session: Path) -> list[ReplySpan]:
-    """After a compaction, calls come again in messages with new ids. The first one counts."""
+    """Finds the replies that made calls.
+
+    After a compaction, calls come again in messages with new ids. The first one counts.
+    """
     replies: dict[str, ReplySpan] = {}
     by_call: dict[str, ReplySpan] = {}
     ended: ReplySpan | None = None
     for number, record in enumerate(_records(session)):
-        if not (key := string(record.get("id"))):
+        key = string(record.get("id"))
+        if not key:
             continue
         answered = [string(part.get("id")) for part in _in_content(record, "functionResponse")]
         if ended and answered and set(answered) <= set(ended.calls):
@@ -56,22 +71,23 @@ def _replies(session: Path) -> list[ReplySpan]:
         ended = None
         if record.get("type") == "gemini":
             reply = replies.setdefault(key, ReplySpan(number))
-            asked = [call for call in _in_content(record, "functionCall") if call.get("id")]
-            for n, call in enumerate(objects(record.get("toolCalls")) or asked):
-                if (id := string(call.get("id")) or f"{key}#{n}") not in by_call:
+            for id, has_result in _logged_calls(record, key):
+                if id not in by_call:
                     by_call[id] = reply
                     reply.calls.append(id)
                     reply.open.add(id)
-                if call.get("result"):
+                if has_result:
                     answered.append(id)
         for id in answered:
-            if (owner := by_call.get(id)) and id in owner.open:
+            owner = by_call.get(id)
+            if owner and id in owner.open:
                 owner.open.remove(id)
                 owner.end, ended = number + 1, owner
     return [reply for reply in replies.values() if reply.calls]
 
 
 def _is_content(record: Fields) -> bool:
+    """Whether a record is a typed prompt or a reply, without which a session counts as empty."""
     if record.get("type") == "user":
         return is_typed(plain_text(record.get("content")).strip())
     return record.get("type") == "gemini" and bool(record.get("content") or record.get("toolCalls"))
@@ -93,7 +109,8 @@ class GeminiConversation:
         else:  # Gemini CLI resumes no empty session, so it will begin one of its own.
             copy = folder / f"empty-{id}.jsonl"
         for record in records:
-            if "sessionId" in (holder := fields(record.get("$set")) or record):
+            holder = fields(record.get("$set")) or record
+            if "sessionId" in holder:
                 holder["sessionId"] = id
         updated = {"$set": {"lastUpdated": f"{now:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z"}}
         write_copy(copy, [*records, updated])
@@ -105,7 +122,8 @@ class GeminiConversation:
         if flags.has(words, flags.WORKTREE):
             raise StepwatchError("its session belongs to another worktree (--worktree)")
         kept = without(flags.arguments(words), flags.SESSION | flags.PROMPT | flags.FIRST_PROMPT)
-        if named := _COPY.fullmatch(session.stem):
+        named = _COPY.fullmatch(session.stem)
+        if named:
             kept += ["--resume", named[1]]
         if prompt is None:
             return [*argv[:start], *kept]

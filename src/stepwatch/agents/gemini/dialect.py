@@ -34,9 +34,10 @@ _EVENTS = {moment: event for event, moment in _MOMENTS.items()}
 
 
 def hook_settings(socket: Path, *, installed: bool, resuming: Path | None = None) -> Hooks:
-    """A client that is killed would let its call run, so the shell answers in its place.
+    """Gives the value of `hooks` in Gemini CLI's settings.
 
-    One that cannot start would refuse whatever it was asked about, a prompt or a turn's end too.
+    A client that is killed would let its call run, and one that cannot start would refuse whatever
+    it was asked about, a prompt or a turn's end too. So the shell answers in its place.
     """
     settings: Hooks = {}
     for event, moment in _MOMENTS.items():
@@ -51,9 +52,10 @@ def hook_settings(socket: Path, *, installed: bool, resuming: Path | None = None
 
 
 def _until_loaded(session: Path) -> str:
-    """Its UI sends a first prompt while it still loads the session, and so with no history.
+    """Gives a shell command that waits until Gemini CLI has loaded a resumed session.
 
-    Once it has loaded a session, it adds a record with the session's id.
+    Its UI sends a first prompt while it still loads the session, and so with no history. Once it
+    has loaded a session, it adds a record with the session's id.
     """
     added = f"tail -c +{session.stat().st_size + 1} {shlex.quote(str(session))}"
     loaded = f"{added} | grep -qF '{{\"sessionId\"'"
@@ -61,9 +63,12 @@ def _until_loaded(session: Path) -> str:
 
 
 class GeminiDialect:
+    """Reads the hooks of one run and answers them. It keeps what their payloads leave out."""
+
     def __init__(self) -> None:
         self._calls = defaultdict[Path | None, OpenCalls](OpenCalls)
-        self._stand_ins: dict[Path, Path] = {}
+        self._resumed: dict[Path, Path] = {}
+        """The session that was resumed, by the new file that hooks name in its place."""
         self._sent_back: set[Path | None] = set()
 
     def parse(self, payload: bytes, root: str) -> Hook:
@@ -100,12 +105,13 @@ class GeminiDialect:
         return _reply(hook, answer)
 
     def _session(self, data: Fields) -> Path | None:
-        if not (named := string(data.get("transcript_path"))):
+        named = string(data.get("transcript_path"))
+        if not named:
             return None
         session = Path(named).parent.resolve() / Path(named).name
         if data.get("source") == "resume":
-            self._stand_ins[session] = resumed(session, string(data.get("session_id")))
-        return self._stand_ins.get(session, session)
+            self._resumed[session] = resumed(session, string(data.get("session_id")))
+        return self._resumed.get(session, session)
 
     def _after_call(self, hook: Hook, data: Fields, root: str) -> Hook:
         response = fields(data.get("tool_response"))

@@ -22,7 +22,7 @@ _SWITCHES = SANDBOX | {
 
 
 def arguments(words: Sequence[str]) -> list[Argument]:
-    """Each flag has the spelling that the help shows."""
+    """Splits the words after the program. Each flag gets the spelling that the help shows."""
     plain = list(_spelled_out(words))
     switches = _SWITCHES | {word for word in plain if word.startswith("--no-")}
     joined = plain[:1]
@@ -39,7 +39,7 @@ def has(words: Sequence[str], flags: frozenset[str]) -> bool:
 
 
 def _spelled_out(words: Sequence[str]) -> Iterator[str]:
-    """It takes `-yp` for `-y -p`, and `--skipTrust` for `--skip-trust`."""
+    """Yields `-y -p` for `-yp`, and `--skip-trust` for `--skipTrust`, as Gemini CLI reads them."""
     for word in words:
         name, sign, value = word.partition("=")
         if re.fullmatch("-[a-z]{2,}", name):

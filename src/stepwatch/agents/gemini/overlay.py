@@ -48,8 +48,8 @@ class HomeOverlay:
                 f"check that folder, and {HOME_VARIABLE} if it is set",
             ) from None
         self._closed = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, daemon=True)
-        self._keeper.start()
+        self._copier = threading.Thread(target=self._copy_until_closed, daemon=True)
+        self._copier.start()
 
     @property
     def env(self) -> dict[str, str]:
@@ -68,8 +68,8 @@ class HomeOverlay:
             (self.path / entry).symlink_to(self._home / entry)
             self._shared.add(entry)
 
-    def _keep(self) -> None:
-        """As it goes, so that a crash loses nothing and another `gemini` sees a new login."""
+    def _copy_until_closed(self) -> None:
+        """Copies saved files during the run, so a crash loses none and a new login is shared."""
         while not self._closed.wait(0.5):
             with suppress(OSError):
                 for entry in _entries(self.path):
@@ -77,6 +77,7 @@ class HomeOverlay:
                         self._copy_file(entry)
 
     def _copy_file(self, entry: Path) -> None:
+        """Copies a file of the overlay to the real home, if it has changed."""
         info = (self.path / entry).lstat()
         version = version_of(info)
         if stat.S_ISREG(info.st_mode) and self._copied.get(entry) != version:
@@ -88,9 +89,9 @@ class HomeOverlay:
             self._shared.add(entry)
 
     def close(self) -> None:
-        """Gemini CLI has ended. If something cannot be copied, the overlay stays."""
+        """Copies the rest once Gemini CLI has ended, and removes the overlay unless that fails."""
         self._closed.set()
-        self._keeper.join()
+        self._copier.join()
         if not (self.path / _OURS).is_dir():  # Then it is not Gemini CLI that removed the rest.
             return
         try:
@@ -109,7 +110,10 @@ class HomeOverlay:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def _remove_what_it_removed(self) -> None:
-        """A login that the user ended, and an extension that was uninstalled or updated."""
+        """Removes from the real home each login that ended, and each extension that was replaced.
+
+        An extension that was uninstalled or updated is only moved to the run's folder.
+        """
         for entry in self._shared:
             own, real = self.path / entry, self._home / entry
             if entry.parent == _CONFIG and entry.name in _LOGINS and not os.path.lexists(own):
@@ -119,6 +123,7 @@ class HomeOverlay:
 
 
 def _entries(home: Path) -> list[Path]:
+    """Lists what lies in the overlay's own folders, or in the same folders of the real home."""
     found = []
     for level in _LEVELS:
         with suppress(FileNotFoundError):

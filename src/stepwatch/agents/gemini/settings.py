@@ -12,41 +12,40 @@ from stepwatch import system
 from stepwatch.agents.gemini import flags
 from stepwatch.agents.gemini.dialect import NAME, hook_settings
 from stepwatch.agents.gemini.sessions import home
+from stepwatch.agents.json_text import JsonText
 from stepwatch.agents.settings_file import SettingsFile, loads_with_comments
 from stepwatch.decoding import decode_unicode
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.untyped import Fields, fields, items
 from stepwatch.store.project import Project
 
-_TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SANDBOX_LINE = re.compile(r"""^\s*(?:export +)?GEMINI_SANDBOX *= *["']?([\w-]*)""", re.MULTILINE)
 SYSTEM = system.managed_settings_folder("gemini-cli", "GeminiCli")
 
 
-def loads(text: str) -> object:
-    """Comments become spaces, so that an error names the right place."""
-    return json.loads(_TEXT_OR_COMMENT.sub(lambda m: m[1] or re.sub(".", " ", m[0]), text))
-
-
 def layers(folder: Path, env: Mapping[str, str] = os.environ) -> Iterator[tuple[Path, Fields]]:
-    """The one that wins comes first. Gemini CLI itself reports a file that it cannot read."""
+    """Yields each settings file, the one that wins first. Gemini CLI reports a broken one."""
     system = Path(env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or SYSTEM / "settings.json")
     defaults = env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
     own = (place / ".gemini/settings.json" for place in (folder, home()))
     for path in (system, *own, Path(defaults or system.parent / "system-defaults.json")):
         with suppress(OSError, ValueError, RecursionError):
-            yield path, fields(loads(decode_unicode(path.read_bytes())))
+            yield path, fields(json.loads(JsonText(decode_unicode(path.read_bytes())).uncommented))
 
 
 def _setting(
     folder: Path, env: Mapping[str, str], group: str, key: str
 ) -> tuple[object, Path | None]:
+    """Gives a setting's value that wins and its file, or None for both."""
     values = ((fields(layer, group).get(key), path) for path, layer in layers(folder, env))
     return next((found for found in values if found[0] is not None), (None, None))
 
 
 def check_hooks(folder: Path, env: Mapping[str, str] = os.environ) -> None:
-    """To turn hooks on for the user would also start those that they have turned off."""
+    """Raises if a setting turns off all hooks, or ours.
+
+    To turn hooks on for the user would also start those that they have turned off.
+    """
     enabled, path = _setting(folder, env, "hooksConfig", "enabled")
     if enabled in (False, "false"):
         raise StepwatchError(
@@ -62,6 +61,7 @@ def check_hooks(folder: Path, env: Mapping[str, str] = os.environ) -> None:
 
 
 def check_run(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
+    """Raises for a flag, a variable or a setting that would keep a run's hooks from working."""
     check_hooks(folder, env)
     if not flags.has(words, flags.EXTENSIONS):
         _check_extension(folder)
@@ -105,8 +105,10 @@ def _sandbox_variable(folder: Path, env: Mapping[str, str]) -> tuple[str, str]:
     files = (place / name for place in places for name in (".gemini/.env", ".env"))
     with suppress(OSError):
         file = next(filter(Path.is_file, files), None)
-        if file and (values := _SANDBOX_LINE.findall(decode_unicode(file.read_bytes()))):
-            return values[-1], f"GEMINI_SANDBOX in {file}"
+        if file:
+            values = _SANDBOX_LINE.findall(decode_unicode(file.read_bytes()))
+            if values:
+                return values[-1], f"GEMINI_SANDBOX in {file}"
     return "", ""
 
 
@@ -119,25 +121,32 @@ def sandbox_flag(words: Sequence[str]) -> str | None:
 
 
 def _sandbox(words: Sequence[str], folder: Path, env: Mapping[str, str]) -> str | None:
-    """What turns it on, if anything does."""
+    """Names the flag, variable or setting that turns the sandbox on, if one does."""
     if env.get("SANDBOX"):  # It is in one already, and so is stepwatch.
         return None
-    if flag := sandbox_flag(words):
+    flag = sandbox_flag(words)
+    if flag:
         return flag
-    given = any(one.flag in flags.SANDBOX for one in flags.arguments(words))
-    chosen, source = _sandbox_variable(folder, env)
-    if chosen := chosen.strip().lower():
-        return None if chosen in ("0", "false") else source
+    variable, source = _sandbox_variable(folder, env)
+    if variable.strip():
+        return source if turns_sandbox_on(variable) else None
+    if flags.has(words, flags.SANDBOX):  # The flag turns it off, and outranks the settings.
+        return None
     value, path = _setting(folder, env, "tools", "sandbox")
-    value = value.get("enabled") if isinstance(value, dict) else value
-    return (
-        f'"tools.sandbox" in {path}'
-        if value and value not in ("0", "false") and not given
-        else None
-    )
+    if isinstance(value, dict):
+        value = value.get("enabled")
+    if value and value not in ("0", "false"):
+        return f'"tools.sandbox" in {path}'
+    return None
+
+
+def turns_sandbox_on(value: str) -> bool:
+    """Whether GEMINI_SANDBOX turns the sandbox on with this value."""
+    return value.strip().lower() not in ("", "0", "false")
 
 
 def of_project(project: Project) -> SettingsFile:
+    """Gives the project's settings file, in which hooks are installed for `watch`."""
     return SettingsFile(
         project.root / ".gemini/settings.json",
         project.state / "gemini-settings.json",

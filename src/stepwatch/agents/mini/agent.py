@@ -16,7 +16,7 @@ from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
 from stepwatch.store.project import Project
 
-_FOR_JAVASCRIPT = ("bun", "bunx", "node", "npm", "npx", "pnpm", "pnpx", "yarn")
+_JAVASCRIPT_RUNNERS = ("bun", "bunx", "node", "npm", "npx", "pnpm", "pnpx", "yarn")
 
 
 class Mini(HookedAgent):
@@ -34,9 +34,9 @@ class Mini(HookedAgent):
         self._has_reported = False
 
     def flags_start(self, argv: Sequence[str]) -> int:
-        """`npm run mini` is some project's own script."""
-        is_other = bool(argv) and os.path.basename(argv[0]) in _FOR_JAVASCRIPT
-        return 0 if is_other else super().flags_start(argv)
+        if argv and os.path.basename(argv[0]) in _JAVASCRIPT_RUNNERS:
+            return 0  # `npm run mini` is some project's own script.
+        return super().flags_start(argv)
 
     def is_interactive(self, argv: Sequence[str]) -> bool:
         given = flags.split(argv[self.flags_start(argv) :], sessions.SWITCHES)
@@ -50,7 +50,10 @@ class Mini(HookedAgent):
         return dialect.parse(payload)
 
     def fires_hook(self, logged: Call) -> bool:
-        """Hooks inside its process cannot fall silent. A call with none is another agent's."""
+        """Whether no hook has come yet. Those inside its process cannot fall silent later.
+
+        After the first hook, a call with none is another agent's.
+        """
         return not self._has_reported
 
     def render(self, hook: Hook, answer: Answer) -> bytes:
@@ -60,7 +63,9 @@ class Mini(HookedAgent):
         if session.name == launch.LOG:
             return MessageLog(session)
         writer = self._writer(session, Path(root))
-        return OwnTrajectory(session, Path(root), writer.started) if writer else MiniReader(session)
+        if writer:
+            return OwnTrajectory(session, Path(root), writer.started)
+        return MiniReader(session)
 
     def sessions(self, root: Path | None) -> Iterator[StoredSession]:
         return sessions.stored(root, sessions.live(self.flags_start))
@@ -70,12 +75,14 @@ class Mini(HookedAgent):
         return live.session if live else super().find_session(root)
 
     def pid_of(self, session: Path, root: Path) -> int | None:
-        return writer.pid if (writer := self._writer(session, root)) else None
+        writer = self._writer(session, root)
+        return writer.pid if writer else None
 
     def _live_in(self, root: Path) -> Iterator[RunningMini]:
         return (one for one in sessions.live(self.flags_start) if one.cwd.is_relative_to(root))
 
     def _writer(self, session: Path, root: Path) -> RunningMini | None:
+        """Finds the live agent in a project that writes this session."""
         return next((one for one in self._live_in(root) if one.session == session.resolve()), None)
 
     def install_hooks(self, project: Project) -> Path:

@@ -31,7 +31,8 @@ _ONLY_SUBMITS = re.compile(r"""\s*echo\s+["']?\w+["']?\s*""")
 def parse(payload: bytes) -> Hook:
     data = fields(json.loads(payload))
     event, message = string(data.get("event")), fields(data, "message")
-    session = Path(path) if (path := string(data.get("session"))) else None
+    path = string(data.get("session"))
+    session = Path(path) if path else None
     match event:
         case "before":
             call = _call(fields(data, "call"))
@@ -59,7 +60,10 @@ def parse(payload: bytes) -> Hook:
 
 
 def _call(data: Fields) -> Call:
-    """A command that submits may do more than that, and what it changes is then its doing."""
+    """Describes a command. It counts as a submit only if it does nothing else.
+
+    A command that submits may do more than that, and what it changes is then its doing.
+    """
     command = string(data.get("command"))
     id = call_id(seconds(data.get("at")), whole_number(data.get("n")) or 0)
     call = describe_call(id, command)

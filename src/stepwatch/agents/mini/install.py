@@ -16,7 +16,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
 from stepwatch.store.project import Project
 
-_WHERE = """
+_PRINT_PACKAGES_FOLDER = """
 import importlib.metadata, os, sys
 folder = importlib.metadata.distribution("mini-swe-agent").locate_file("")
 sys.stdout.buffer.write(b"\\0" + os.fsencode(folder))
@@ -24,10 +24,12 @@ sys.stdout.buffer.write(b"\\0" + os.fsencode(folder))
 
 
 def _record(project: Project) -> Path:
+    """Gives the file that names the installed .pth file."""
     return project.state / "mini-hooks"
 
 
 def installed(project: Project) -> Path | None:
+    """Gives the project's .pth file, if it is installed."""
     try:
         file = Path(os.fsdecode(_record(project).read_bytes()))
     except OSError:
@@ -40,7 +42,10 @@ def _name(project: Project) -> str:
 
 
 def install(project: Project, running: Iterable[str]) -> Path:
-    """`running` are the Pythons of the agents at work in the project, which come before PATH's."""
+    """Writes the project's .pth file, and gives its path.
+
+    `running` are the Pythons of the agents at work in the project, which come before PATH's.
+    """
     file = _packages(running) / _name(project)
     before = installed(project)
     # Every program of that Python reads the line, and it must outlive stepwatch in silence.
@@ -65,7 +70,8 @@ def install(project: Project, running: Iterable[str]) -> Path:
 
 def remove(project: Project) -> Path | None:
     try:
-        if file := installed(project):
+        file = installed(project)
+        if file:
             file.unlink()
         _record(project).unlink(missing_ok=True)
     except OSError as error:
@@ -75,11 +81,16 @@ def remove(project: Project) -> Path | None:
 
 
 def _packages(running: Iterable[str]) -> Path:
+    """Finds the folder of packages in the first Python that has mini-swe-agent."""
     scripts = filter(None, map(shutil.which, ("mini", "mini-swe-agent")))
     for python in dict.fromkeys([*running, *map(python_of, scripts), "python3"]):
         try:
             done = subprocess.run(
-                [python, "-E", "-c", _WHERE], cwd="/", capture_output=True, timeout=30, check=True
+                [python, "-E", "-c", _PRINT_PACKAGES_FOLDER],
+                cwd="/",
+                capture_output=True,
+                timeout=30,
+                check=True,
             )
         except (OSError, subprocess.SubprocessError):
             continue

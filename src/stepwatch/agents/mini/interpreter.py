@@ -13,18 +13,25 @@ def is_python(program: str) -> bool:
 
 
 def interpreter(script: str) -> list[str]:
-    """With its flags, from the first line. Empty if that names no Python."""
+    """Gives the Python that a script's first line names, with its flags. Empty for no Python."""
     try:
         with open(script, "rb") as file:
             line = os.fsdecode(file.readline(4096))
     except OSError:
         return []
-    words = line[2:].split() if line.startswith("#!") else []
+    if not line.startswith("#!"):
+        return []
+    words = line[2:].split()
     if words and os.path.basename(words[0]) == "env":
         words = words[2:] if words[1:2] == ["-S"] else words[1:]
-    return words if words and is_python(words[0]) and shutil.which(words[0]) else []
+    if words and is_python(words[0]) and shutil.which(words[0]):
+        return words
+    return []
 
 
 def python_of(script: str) -> str:
-    """A version manager's shim, or a script with a long path, is shell. Python lies beside it."""
+    """Gives a script's Python. If its first line names none, it is the one beside it.
+
+    A version manager's shim, or a script with a long path, begins as a shell script.
+    """
     return next(iter(interpreter(script)), str(Path(script).resolve().with_name("python3")))

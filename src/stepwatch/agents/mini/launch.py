@@ -13,14 +13,18 @@ from stepwatch.agents.mini.startup import boot_call
 from stepwatch.files import replace_file
 
 LOG = "mini-messages.jsonl"
-_KEEP_THE_PATH = (
+_WRAPPERS_THAT_KEEP_PATH = (
     *("arch", "caffeinate", "chrt", "env", "gstdbuf", "gtimeout", "ionice", "nice", "nohup"),
     *("prlimit", "stdbuf", "taskset", "time", "timeout", "xvfb-run"),
 )
 
 
 def hooked(argv: Sequence[str], start: int, setup: RunSetup) -> Launch:
-    """A launcher where the Python is known, since pipx makes its scripts ignore PYTHONPATH."""
+    """Gives the user's command with stepwatch's code loaded into its Python.
+
+    Where that Python is known it runs a launcher, since pipx makes its scripts ignore PYTHONPATH.
+    Any other finds a `sitecustomize` on that path.
+    """
     folder = setup.folder / "python"
     folder.mkdir(exist_ok=True)
 
@@ -31,9 +35,11 @@ def hooked(argv: Sequence[str], start: int, setup: RunSetup) -> Launch:
         return folder / name
 
     records = [output_of(argv[start:], os.environ, Path.cwd())]
-    if parts := _around_launcher(argv, start):
+    parts = _around_launcher(argv, start)
+    if parts:
+        before, after = parts
         launcher = str(write("launcher.py", "as_launcher"))
-        return Launch([*parts[0], launcher, *parts[1]], records=records)
+        return Launch([*before, launcher, *after], records=records)
     write("sitecustomize.py", "as_sitecustomize")
     entries = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
     added = {"PYTHONPATH": os.pathsep.join(entries)}
@@ -42,14 +48,19 @@ def hooked(argv: Sequence[str], start: int, setup: RunSetup) -> Launch:
 
 
 def _around_launcher(argv: Sequence[str], start: int) -> tuple[list[str], list[str]] | None:
+    """Gives the words before and after the launcher, or None if the Python is not known."""
     before, program, flags = list(argv[: start - 1]), argv[start - 1], list(argv[start:])
     if before[-1:] == ["-m"] and any(map(is_python, before)):
         return before[:-1], ["-m", program, *flags]
     if before and is_python(before[-1]) and before[-2:-1] not in (["-p"], ["--python"]):
         return before, [program, *flags]
     wrappers = [word for word in before if shutil.which(word) or word.startswith("PATH=")]
-    if any(os.path.basename(word) not in _KEEP_THE_PATH for word in wrappers):
+    if any(os.path.basename(word) not in _WRAPPERS_THAT_KEEP_PATH for word in wrappers):
         return None
     script = shutil.which(program)
-    python = interpreter(script) if script else []
-    return ([*before, *python], [script, *flags]) if script and python else None
+    if not script:
+        return None
+    python = interpreter(script)
+    if not python:
+        return None
+    return [*before, *python], [script, *flags]

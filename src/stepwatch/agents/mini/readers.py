@@ -34,12 +34,12 @@ class OwnTrajectory(MiniReader):
 
     def __init__(self, path: Path, root: Path, started: float) -> None:
         super().__init__(path)
-        self._root, self._started, self._is_signed = root, started, False
+        self._root, self._started, self._names_its_folder = root, started, False
 
     def read(self, document: object) -> Iterator[ev.Event]:
         first = next(iter(messages_of(document)), None)
         folder = string(fields(first, "extra").get("stepwatch_cwd"))
-        is_own = Path(folder).is_relative_to(self._root) if folder else not self._is_signed
+        is_own = Path(folder).is_relative_to(self._root) if folder else not self._names_its_folder
         if is_own and self.path.stat().st_mtime >= self._started:
-            self._is_signed = bool(folder)
+            self._names_its_folder = bool(folder)
             yield from super().read(document)

@@ -37,7 +37,10 @@ def _home(env: Mapping[str, str]) -> Path:
 
 
 def output_of(words: Sequence[str], env: Mapping[str, str], cwd: Path) -> Path:
-    """The flag has a default, so `output_path` in a config file never counts."""
+    """Gives the path of the trajectory that a command writes.
+
+    The flag has a default, so `output_path` in a config file never counts.
+    """
     output = _home(env) / "last_mini_run.traj.json"
     for argument in flags.split(words, SWITCHES):
         if argument.flag in ("-o", "-yo", "--output") and argument.value:
@@ -48,15 +51,19 @@ def output_of(words: Sequence[str], env: Mapping[str, str], cwd: Path) -> Path:
 
 
 def live(flags_start: Callable[[Sequence[str]], int]) -> list[RunningMini]:
-    """Those that the user started by hand, newest first."""
+    """Finds the agents that the user started by hand, newest first."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             argv = process.cmdline()
-            if argv and is_python(argv[0]) and (start := flags_start(["python", *argv[1:]])):
-                env = process.environ()
-                if RUN_VARIABLE not in env and env.get("HOME") == os.environ.get("HOME"):
-                    found.append(_described(process, argv[0], argv[start:], env))
+            if not (argv and is_python(argv[0])):
+                continue
+            start = flags_start(["python", *argv[1:]])
+            if not start:
+                continue
+            env = process.environ()
+            if RUN_VARIABLE not in env and env.get("HOME") == os.environ.get("HOME"):
+                found.append(_described(process, argv[0], argv[start:], env))
     return sorted(found, key=lambda one: one.started, reverse=True)
 
 
@@ -70,7 +77,10 @@ def _described(
 
 
 def stored(root: Path | None, running: Iterable[RunningMini]) -> Iterator[StoredSession]:
-    """A trajectory is a project's if it lies at its top, or its agent is at work there."""
+    """Yields a project's trajectories, or all that are known, newest first.
+
+    A trajectory is a project's if it lies at its top, or its agent is at work there.
+    """
     files = {one.session for one in running if not root or one.cwd.is_relative_to(root)}
     files.update(file.resolve() for file in (root or _home(os.environ)).glob("*.traj.json"))
     return iter(newest_first(files))

@@ -9,7 +9,10 @@ BOOT = Path(__file__).parent / "inside/boot.py"
 
 
 def boot_call(function: str, **settings: str | Path) -> str:
-    """An expression, in ASCII since Python reads a .pth file in the locale's encoding."""
+    """Gives an expression that calls a function of `boot.py` with these settings.
+
+    It is in ASCII, since Python reads a .pth file in the locale's encoding.
+    """
     given = {name: str(value) for name, value in settings.items()}
     given["orphaned"] = render(ORPHANED).decode()
     return f"__import__('runpy').run_path({str(BOOT)!a})[{function!a}]({given!a})"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession
+from stepwatch.agents.agent import HookedAgent, Launch, RunSetup, StoredSession, pid_in
 from stepwatch.agents.checkup import ask_version, is_unsupported
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.agents.hooks import Answer, Hook
@@ -86,7 +86,7 @@ class Opencode(HookedAgent):
         return dialect.is_shared(logged.id)
 
     def fires_hook(self, logged: Call) -> bool:
-        """A tool that is not known may be one that the provider runs."""
+        """Whether the model called a known tool. Another may be one that the provider runs."""
         is_hooked = logged.tool in TOOLS and logged.tool != "StructuredOutput"
         return is_hooked and not dialect.is_users_own(logged.id)
 
@@ -102,10 +102,10 @@ class Opencode(HookedAgent):
         return [session.parent if session.is_file() else session.parent.parent]
 
     def parent_agent_pid(self, env: Mapping[str, str]) -> int | None:
-        return int(pid) if (pid := env.get("OPENCODE_PID", "")).isdecimal() else None
+        return pid_in(env, "OPENCODE_PID")
 
     def is_helper(self, argv: Sequence[str], env: Mapping[str, str]) -> bool:
-        """Its own `git` and `rg` get process groups too. Under `run` the plugin marks commands."""
+        """Whether a process is its own `git` or `rg`. Under `run` the plugin marks commands."""
         if RUN_VARIABLE in env:
             return "STEPWATCH_OPENCODE_COMMAND" not in env
         return any("/opencode/snapshot/" in word for word in argv)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from stepwatch.agents.environment import environment
-from stepwatch.agents.flags import Argument, last_value, split
+from stepwatch.agents.flags import Argument, first_positional, last_value, split
 
 _SWITCHES = frozenset({
     "-c", "--continue", "--fork", "--pure", "--no-pure", "--print-logs", "--auto", "--yolo",
@@ -31,7 +31,7 @@ class OpencodeCommand:
     @classmethod
     def of(cls, argv: Sequence[str], start: int) -> "OpencodeCommand":
         arguments = split(argv[start:], _SWITCHES, _LISTS)
-        first = next((one for one in arguments if not one.flag), None)
+        first = first_positional(arguments)
         if first is None or first.words[0] not in _SUBCOMMANDS:
             return cls(list(argv[:start]), "", arguments)
         arguments.remove(first)
@@ -50,8 +50,11 @@ class OpencodeCommand:
 
     @property
     def folder(self) -> str:
-        return self.value("--dir") if self.subcommand else next(iter(self.words), "")
+        """The folder that it is told to work in, or an empty text."""
+        if self.subcommand:
+            return self.value("--dir")
+        return next(iter(self.words), "")
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        """With what a wrapper such as `env` sets."""
+        """Gives its variables, with what a wrapper such as `env` sets."""
         return environment(self.program, inherited)

@@ -39,29 +39,37 @@ _NAMES = ("opencode.jsonc", "opencode.json")
 
 
 def variables(env: Mapping[str, str], **options: object) -> dict[str, str]:
-    """What makes opencode load the plugin, beside all that the user has it load."""
+    """Gives the variables that have opencode load the plugin, beside all of the user's."""
     theirs = env.get(CONTENT, "")
     # With a plugin it waits for a package that it installs at each start: offline, for 70 s.
-    hasty = {} if _RETRIES in map(str.lower, env) else {_RETRIES: "0"}
-    content = with_plugin(theirs, CONTENT, **options, unset=list(hasty))
-    return {CONTENT: content, "STEPWATCH_OPENCODE_CONFIG": theirs, **hasty}
+    no_retries = {} if _RETRIES in map(str.lower, env) else {_RETRIES: "0"}
+    content = with_plugin(theirs, CONTENT, **options, unset=list(no_retries))
+    return {CONTENT: content, "STEPWATCH_OPENCODE_CONFIG": theirs, **no_retries}
 
 
 def with_plugin(text: str, source: object, **options: object) -> str:
+    """Adds the plugin with these options to a config's text. `source` names that in an error."""
     settings = json.dumps([_PLUGIN.as_uri(), options | {"orphaned": asdict(ORPHANED)}])
+    # A path must not be taken for a placeholder of opencode's, or for the end of a comment.
     settings = re.sub(r"\{(?=env:|file:)", r"\\u007b", settings).replace("*", r"\u002a")
-    entry, text = f"{_OPEN}{settings},{_CLOSE}", without_plugin(text)
+    entry = f"{_OPEN}{settings},{_CLOSE}"
+    own_list = _OUR_LIST.replace("[", f"[{entry}")
+    text = without_plugin(text)
     tokens = [token for token in _TOKEN.finditer(text) if not token["blank"]]
     if not tokens:
-        return text + _OUR_OBJECT.replace("{", "{" + _OUR_LIST.replace("[", f"[{entry}"))
+        return text + _OUR_OBJECT.replace("{", "{" + own_list)
     lists = list(_values_of('"plugin"', tokens))
-    if (tokens[0][0], tokens[-1][0]) != ("{", "}") or (lists and lists[-1][0] != "["):
+    is_object = tokens[0][0] == "{" and tokens[-1][0] == "}"
+    if not is_object or (lists and lists[-1][0] != "["):
         raise StepwatchError(
             f"{source} does not have the shape of opencode's config",
             'it should be an object, whose "plugin" is a list; it was not changed',
         )
-    place = (lists[-1] if lists else tokens[0]).end()
-    return text[:place] + (entry if lists else _OUR_LIST.replace("[", f"[{entry}")) + text[place:]
+    if lists:
+        place, added = lists[-1].end(), entry
+    else:
+        place, added = tokens[0].end(), own_list
+    return text[:place] + added + text[place:]
 
 
 def without_plugin(text: str) -> str:
@@ -69,10 +77,13 @@ def without_plugin(text: str) -> str:
 
 
 def _values_of(key: str, tokens: list[re.Match[str]]) -> Iterator[re.Match[str]]:
-    """The first token of each, in the outermost object."""
+    """Yields the first token of each value that the outermost object has under a key."""
     depth = 0
     for token, colon, value in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if token[0] in ("{", "["):
+            depth += 1
+        elif token[0] in ("}", "]"):
+            depth -= 1
         if depth == 1 and (token[0], colon[0]) == (key, ":"):
             yield value
 
@@ -86,6 +97,7 @@ def _write(path: Path, text: str) -> None:
 
 
 def installed(project: Project) -> Path | None:
+    """Gives the project's config file that names the plugin, if one does."""
     for path in (project.root / name for name in _NAMES):
         with suppress(StepwatchError):
             if _ENTRY.search(_text(path)):
@@ -94,9 +106,10 @@ def installed(project: Project) -> Path | None:
 
 
 def install(project: Project) -> Path:
-    """opencode reads both files, so the plugin gets one to itself if it can.
+    """Names the plugin in a config file of the project's, and gives that file.
 
-    A folder `.opencode` would make opencode install packages in the project.
+    opencode reads both files, so the plugin gets one to itself if it can. A folder `.opencode`
+    would make opencode install packages in the project.
     """
     paths = [project.root / name for name in _NAMES]
     path = installed(project) or next((path for path in paths if not path.exists()), paths[0])
@@ -106,9 +119,13 @@ def install(project: Project) -> Path:
 
 
 def remove(project: Project) -> Path | None:
-    if path := installed(project):
-        if (theirs := without_plugin(_text(path))) == _NEW_FILE:
-            path.resolve().unlink()
-        else:
-            _write(path, theirs)
+    """Takes the plugin out of its config file, and deletes a file that was made only for it."""
+    path = installed(project)
+    if path is None:
+        return None
+    theirs = without_plugin(_text(path))
+    if theirs == _NEW_FILE:
+        path.resolve().unlink()
+    else:
+        _write(path, theirs)
     return path

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from stepwatch.agents.conversation import Cut
-from stepwatch.agents.flags import without
+from stepwatch.agents.flags import prompt_words, without
 from stepwatch.agents.opencode.command_line import OpencodeCommand
 from stepwatch.agents.opencode.config import variables
 from stepwatch.errors import StepwatchError
@@ -20,8 +20,8 @@ from stepwatch.formats.untyped import Fields, count, fields, objects, string
 from stepwatch.model.text import inert, one_line
 from stepwatch.model.words import PREFIX
 
-_MARK = "stepwatch"
-_NOT_AGAIN = frozenset({
+_COPY_SUFFIX = "stepwatch"
+_SESSION_FLAGS = frozenset({
     "-c", "--continue", "-s", "--session", "--fork", "--prompt", "--command", "-f", "--file",
     "--title",
 })  # fmt: skip
@@ -29,7 +29,8 @@ _TIMEOUT = 120
 
 
 def is_copy(id: str) -> bool:
-    return id.endswith(_MARK)
+    """Whether this is the id of a session that stepwatch made."""
+    return id.endswith(_COPY_SUFFIX)
 
 
 class OpencodeConversation:
@@ -46,8 +47,8 @@ class OpencodeConversation:
 
     def copy(self, session: Path, cut: Cut, argv: Sequence[str], folder: Path) -> Path:
         row, messages = _read(session)
-        info, file = _info(row), folder / "session.json"
-        document = {"info": info, "messages": _renewed(_kept(messages, cut), info["id"])}
+        info, file = _new_session_info(row), folder / "session.json"
+        document = {"info": info, "messages": _with_new_ids(_kept(messages, cut), info["id"])}
         replace_file(file, json.dumps(document).encode())
         try:
             _import(self._command(argv), file, session.parent, string(row.get("directory")))
@@ -60,29 +61,38 @@ class OpencodeConversation:
 
     def resume(self, argv: Sequence[str], session: Path, prompt: str | None) -> list[str]:
         command = self._command(argv)
-        flags = [*without(command.arguments, _NOT_AGAIN), "--session", session.name]
+        flags = [*without(command.arguments, _SESSION_FLAGS), "--session", session.name]
         if command.subcommand == "run":
-            return [*command.program, "run", *flags, *(["--", prompt] if prompt else [])]
+            return [*command.program, "run", *flags, *prompt_words(prompt)]
         if command.subcommand:
             raise StepwatchError(f"`opencode {command.subcommand}` cannot be given a session")
-        return [*command.program, *command.words, *flags, *([f"--prompt={prompt}"] * bool(prompt))]
+        if prompt:
+            flags.append(f"--prompt={prompt}")
+        return [*command.program, *command.words, *flags]
 
 
 def _read(session: Path) -> tuple[Fields, list[Fields]]:
-    """Without what the user has undone, which opencode deletes only at the next prompt."""
+    """Reads a session's row and its messages.
+
+    It leaves out what the user has undone, which opencode deletes only at the next prompt.
+    """
     database = Database(session.parent)
-    if not (row := database.row(session.name)):
+    row = database.row(session.name)
+    if not row:
         raise StepwatchError(f"opencode no longer has the session {inert(session.name)}")
-    undone, messages = fields(_loaded(row.get("revert"))).get("messageID"), []
+    first_undone = fields(_json_column(row.get("revert"))).get("messageID")
+    messages = []
     for message in database.messages(session.name):
-        if info := fields(message.get("info")):
-            if info["id"] == undone:
-                break
-            messages.append({"info": info, "parts": objects(message.get("parts"))})
+        info = fields(message, "info")
+        if not info:
+            continue
+        if info["id"] == first_undone:
+            break
+        messages.append({"info": info, "parts": objects(message.get("parts"))})
     return row, messages
 
 
-def _loaded(column: object) -> object:
+def _json_column(column: object) -> object:
     try:
         return json.loads(string(column))
     except ValueError:
@@ -94,11 +104,13 @@ def _calls(message: Fields) -> list[Fields]:
 
 
 def _is_whole(message: Fields) -> bool:
+    """Whether a message made calls, and has the results of all."""
     states = {fields(part.get("state")).get("status") for part in _calls(message)}
     return bool(states) and states <= {"completed", "error"}
 
 
 def _kept(messages: list[Fields], cut: Cut) -> list[Fields]:
+    """Gives the messages before a cut, but no reply that was broken off with no call."""
     ends = [0, *(place + 1 for place, message in enumerate(messages) if _is_whole(message))]
     end = ends[: cut.replies + 1][-1]
     last_reply = messages[end - 1] if end else None
@@ -122,16 +134,18 @@ def _is_note_during(message: Fields, reply: Fields) -> bool:
 
 
 def _is_over(info: Fields) -> bool:
+    """Whether the model has finished a message."""
     return "completed" in fields(info.get("time")) or "finish" in info
 
 
-def _info(row: Fields) -> Fields:
+def _new_session_info(row: Fields) -> Fields:
+    """Describes a new session that has the title and the settings of this row."""
     now = int(time.time() * 1000)
     stamp = ~(now * 4096) & (2**48 - 1)  # Later sessions sort first.
-    optional = {name: _loaded(row.get(name)) for name in ("model", "metadata", "permission")}
+    optional = {name: _json_column(row.get(name)) for name in ("model", "metadata", "permission")}
     optional["agent"] = row.get("agent")
     return {
-        "id": f"ses_{stamp:012x}{secrets.token_hex(3)[:5]}{_MARK}",
+        "id": f"ses_{stamp:012x}{secrets.token_hex(3)[:5]}{_COPY_SUFFIX}",
         **{name: string(row.get(name)) for name in ("slug", "title", "version")},
         **{name: value for name, value in optional.items() if value is not None},
         "time": {"created": now, "updated": now},
@@ -139,11 +153,12 @@ def _info(row: Fields) -> Fields:
 
 
 def _new_id(id: str, place: int) -> str:
-    """Ids are unique in the whole database. The new ones sort as the old ones do."""
+    """Makes an id that sorts as the old one does. Ids are unique in the whole database."""
     return f"{id[:ID_TIME_LENGTH]}{place:04x}{secrets.token_hex(5)}"
 
 
-def _renewed(messages: list[Fields], session: str) -> list[Fields]:
+def _with_new_ids(messages: list[Fields], session: str) -> list[Fields]:
+    """Gives copies of these messages and their parts for a new session."""
     ids = {one["info"]["id"]: _new_id(one["info"]["id"], 0) for one in messages}
     times = [fields(one["info"].get("time")) for one in messages[-1:]]
     last = max((count(at) for each in times for at in each.values()), default=0)
@@ -163,7 +178,7 @@ def _renewed(messages: list[Fields], session: str) -> list[Fields]:
 
 
 def _as_it_was(part: Fields, ids: dict[str, str], at: int) -> Fields:
-    """opencode hides old results from the model as a session grows."""
+    """Gives a part as it was at a time. opencode hides old results as a session grows."""
     if part.get("tail_start_id") in ids:
         return part | {"tail_start_id": ids[part["tail_start_id"]]}
     times = dict(fields(fields(part.get("state")).get("time")))
@@ -173,12 +188,12 @@ def _as_it_was(part: Fields, ids: dict[str, str], at: int) -> Fields:
 
 
 def _import(command: OpencodeCommand, file: Path, database: Path, folder: str) -> None:
-    """The session belongs to the folder that this runs in.
+    """Runs `opencode import` in the folder that the session is to belong to.
 
     Only with a plugin, here an idle one, does opencode wait for the packages that it installs at
     each start. Else it may leave a lock behind, for which its next start would wait a minute.
     """
-    program = [os.path.abspath(w) if "=" not in w and _is_local(w) else w for w in command.program]
+    program = map(_absolute_if_path, command.program)
     try:
         done = subprocess.run(
             [*program, "import", str(file)],
@@ -196,5 +211,8 @@ def _import(command: OpencodeCommand, file: Path, database: Path, folder: str) -
         raise StepwatchError(f"`opencode import` failed: {one_line(said.strip(), 300)}")
 
 
-def _is_local(word: str) -> bool:
-    return os.sep in word and os.path.exists(word)
+def _absolute_if_path(word: str) -> str:
+    """Makes a word that names a file hold in any folder."""
+    if "=" not in word and os.sep in word and os.path.exists(word):
+        return os.path.abspath(word)
+    return word

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from stepwatch.agents.hooks import Answer, CallResult, Hook, Moment
@@ -28,32 +28,36 @@ _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}")
 
 
 def is_users_own(id: str) -> bool:
-    """opencode makes up the id of a call that the user makes: `!ls`, or a command's subagent."""
+    """Whether opencode made up this id, as for the user's `!ls` or a command's subagent."""
     return bool(_OWN_ID.fullmatch(id))
 
 
 def is_shared(id: str) -> bool:
-    """The plugin and the session know a call by this id, and no other call has it."""
+    """Whether the plugin and the session know a call by this id, and no other call has it."""
     return is_unique(id) and not is_users_own(id)
 
 
 def parse(payload: bytes, root: str) -> Hook:
     data = fields(json.loads(payload.decode(errors="replace")))
     moment = _MOMENTS.get(string(data.get("event")), Moment.OTHER)
-    agent, text = clip(string(data.get("subagent"))) or MAIN, clip(string(data.get("text")))
-    call = _call(data, root, agent) if data.get("call") else None
-    return Hook(
+    hook = Hook(
         moment,
-        _session(data),
-        agent,
-        call if moment == Moment.BEFORE_CALL else None,
-        (_result(call, data),) if call and moment == Moment.AFTER_CALL else (),
-        _question(call, data) if moment == Moment.ASKING else text.strip(),
-        clip(string(data.get("id"))) or None,
-        string(data.get("cwd")),
+        session=_session(data),
+        agent=clip(string(data.get("subagent"), MAIN)),
+        text=clip(string(data.get("text"))).strip(),
+        prompt_id=clip(string(data.get("id"))) or None,
+        cwd=string(data.get("cwd")),
         alone=data.get("alone") is True,
         reaches_model=moment in _REACH_MODEL,
     )
+    call = _call(data, root, hook.agent) if data.get("call") else None
+    if moment == Moment.BEFORE_CALL:
+        return replace(hook, call=call)
+    if moment == Moment.AFTER_CALL and call:
+        return replace(hook, results=(_result(call, data),))
+    if moment == Moment.ASKING:
+        return replace(hook, text=_question(call, data))
+    return hook
 
 
 def render(answer: Answer) -> bytes:
@@ -69,19 +73,22 @@ def _session(data: Fields) -> Path | None:
 def _call(data: Fields, root: str, agent: str) -> Call:
     call = fields(data.get("call"))
     id, tool, cwd = string(call.get("id")), string(call.get("tool")), string(data.get("cwd"))
-    id = id if is_shared(id) and not call.get("again") else string(call.get("nonce"))
+    if call.get("again") or not is_shared(id):
+        id = string(call.get("nonce"))
     return describe_call(id, tool, call.get("args"), root, agent, cwd=cwd)
 
 
 def _result(call: Call, data: Fields) -> CallResult:
-    if isinstance(error := data.get("error"), str):
+    error = data.get("error")
+    if isinstance(error, str):
         return CallResult(call, error_outcome(error), clip(error))
     output, metadata = string(data.get("output")), fields(data.get("metadata"))
     return CallResult(call, *result_of(call.tool, output, metadata))
 
 
 def _question(call: Call | None, data: Fields) -> str:
-    if question := string(data.get("question")):
+    question = string(data.get("question"))
+    if question:
         return f"asks you a question: {one_line(question)}"
     wanted = [data.get("permission"), *items(data.get("patterns"))]
     words = [call.tool, call.summary] if call else map(string, wanted)

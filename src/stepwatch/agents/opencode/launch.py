@@ -16,6 +16,7 @@ from stepwatch.model.text import inert
 
 
 def launch(argv: Sequence[str], command: OpencodeCommand, setup: RunSetup) -> Launch:
+    """Gives the user's command, with the variables that have it load the plugin."""
     env = command.environment(os.environ)
     _check(command, env, setup)
     opening = setup.folder / "opening.json"
@@ -24,7 +25,8 @@ def launch(argv: Sequence[str], command: OpencodeCommand, setup: RunSetup) -> La
     require_passed_on(program, {CONTENT: added[CONTENT]})
     flags = list(argv[len(command.program) :])
     opening.unlink(missing_ok=True)
-    if prompt := _opening(command):
+    prompt = _first_prompt(command)
+    if prompt:
         replace_file(opening, json.dumps(prompt).encode())
         if "body" in prompt:
             flags = [word for word in flags if not word.startswith("--prompt=")]
@@ -50,6 +52,7 @@ def check_start(command: OpencodeCommand, env: Mapping[str, str]) -> None:
 
 
 def _check(command: OpencodeCommand, env: Mapping[str, str], setup: RunSetup) -> None:
+    """Raises for a start that could not be held, checkpointed or sent back."""
     check_start(command, env)
     if command.folder and not Path(command.folder).resolve().is_relative_to(setup.root):
         raise StepwatchError(
@@ -64,8 +67,11 @@ def _check(command: OpencodeCommand, env: Mapping[str, str], setup: RunSetup) ->
         )
 
 
-def _opening(command: OpencodeCommand) -> dict[str, object] | None:
-    """The plugin sees to a copy's prompt, which the UI would drop and `run` would quote."""
+def _first_prompt(command: OpencodeCommand) -> dict[str, object] | None:
+    """Gives the prompt with which a copy is resumed, for the plugin to send.
+
+    The UI would drop that prompt, and `run` would quote it.
+    """
     session = command.value("--session")
     text = " ".join(command.words) if command.subcommand else command.value("--prompt")
     if not (is_copy(session) and text) or command.has("--mini"):

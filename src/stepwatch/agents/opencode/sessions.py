@@ -11,15 +11,20 @@ from stepwatch.formats.opencode.database import Database
 
 
 def databases(env: Mapping[str, str]) -> list[Path]:
-    """The usual one is first, and may not exist yet. Each other release channel has its own."""
+    """Lists opencode's databases, one for each release channel.
+
+    The usual one is first, and may not exist yet.
+    """
     home = Path(env.get("HOME") or Path.home())
     folder = Path(env.get("XDG_DATA_HOME") or home / ".local/share", "opencode")
-    if chosen := env.get("OPENCODE_DB"):
+    chosen = env.get("OPENCODE_DB")
+    if chosen:
         return [folder / chosen]
     return [folder / "opencode.db", *sorted(folder.glob("opencode-*.db"))]
 
 
 def path_of(id: str, env: Mapping[str, str]) -> Path:
+    """Gives the path that names the session with this id."""
     usual, *others = databases(env)
     for path in others:
         with suppress(StepwatchError):
@@ -29,6 +34,7 @@ def path_of(id: str, env: Mapping[str, str]) -> Path:
 
 
 def stored(root: Path | None) -> Iterator[StoredSession]:
+    """Yields a project's sessions, or all of them, newest first."""
     found: list[tuple[float, Path, str]] = []
     inside = f"{root}{os.sep}".replace(os.sep * 2, os.sep)
     for path in filter(Path.is_file, databases(os.environ)):

@@ -44,6 +44,7 @@ class ImitatedSession:
         return [hook["command"] for group in groups for hook in group["hooks"]]
 
     def _hook(self, event: str, **details: object) -> HookReply:
+        """Runs the hooks that the settings have for an event, and joins their answers."""
         payload = {
             "hook_event_name": event,
             "session_id": self._session.stem,
@@ -84,6 +85,7 @@ class ImitatedSession:
         return reply
 
     def use(self, use: ToolUse) -> FinishedUse:
+        """Logs a call, runs it unless a hook refuses it, and logs its result."""
         id = f"call_{uuid.uuid4().hex[:12]}"
         call = {"tool_name": use.tool, "tool_input": use.input, "tool_use_id": id}
         blocks: list[Json] = [{"type": "text", "text": use.say}] if use.say else []
@@ -102,5 +104,6 @@ class ImitatedSession:
         return FinishedUse(ok, output, HookReply(text, reply.refused, reply.halt))
 
     def finish(self, message: str) -> HookReply:
+        """Ends the turn with a closing message."""
         self._log("assistant", [{"type": "text", "text": message}], stop_reason="end_turn")
         return self._hook("Stop", last_assistant_message=message)

@@ -19,20 +19,9 @@ class ToolUse:
         return self.input.get("command") or os.path.relpath(self.input["file_path"])
 
     def run(self) -> tuple[bool, str]:
-        """Whether it worked, and its output."""
+        """Runs the tool. Gives whether it worked, and its output."""
         if self.tool == "Bash":
-            done = subprocess.run(
-                self.input["command"],
-                shell=True,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                process_group=0,
-            )
-            output = done.stdout.decode(errors="replace").rstrip()
-            return not done.returncode, (
-                f"Exit code {done.returncode}\n{output}" if done.returncode else output
-            )
+            return _run_command(self.input["command"])
         try:
             return self._on_file(Path(self.input["file_path"]))
         except (OSError, UnicodeError) as error:
@@ -44,11 +33,27 @@ class ToolUse:
         if self.tool == "Write":
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(self.input["content"])
-        elif self.input["old_string"] in (text := file.read_text()):
-            file.write_text(text.replace(self.input["old_string"], self.input["new_string"], 1))
-        else:
+            return True, "Saved."
+        text = file.read_text()
+        if self.input["old_string"] not in text:
             return False, "The text to replace is not in the file."
+        file.write_text(text.replace(self.input["old_string"], self.input["new_string"], 1))
         return True, "Saved."
+
+
+def _run_command(command: str) -> tuple[bool, str]:
+    done = subprocess.run(
+        command,
+        shell=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        process_group=0,
+    )
+    output = done.stdout.decode(errors="replace").rstrip()
+    if done.returncode:
+        return False, f"Exit code {done.returncode}\n{output}"
+    return True, output
 
 
 def shell(command: str, say: str = "") -> ToolUse:

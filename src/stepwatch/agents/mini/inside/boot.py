@@ -20,7 +20,7 @@ _MODULES = ("minisweagent.agents", "minisweagent.models", "minisweagent.agents.u
 
 
 class _Finder:
-    """Sees to it that each module is changed before another can take names from it."""
+    """An import hook that patches each module before another can take names from it."""
 
     def __init__(self, settings: dict[str, str]) -> None:
         self._settings = settings
@@ -44,6 +44,7 @@ class _Finder:
 
 
 def _load(name: str) -> Any:
+    """Imports a file of this folder, as part of a package with a name of its own."""
     spec = ModuleSpec(_PACKAGE, None, is_package=True)
     spec.submodule_search_locations = [_HERE]
     sys.modules.setdefault(_PACKAGE, importlib.util.module_from_spec(spec))
@@ -51,7 +52,7 @@ def _load(name: str) -> Any:
 
 
 def as_installed(settings: dict[str, str]) -> None:
-    """From a .pth file, which Python may read twice."""
+    """Adds the import hook from a .pth file, once, though Python may read that twice."""
     with suppress(OSError):
         is_inside = f"{os.getcwd()}/".startswith(f"{settings['root']}/")
         if is_inside and not any(getattr(f, "_settings", None) == settings for f in sys.meta_path):
@@ -59,7 +60,7 @@ def as_installed(settings: dict[str, str]) -> None:
 
 
 def as_sitecustomize(settings: dict[str, str]) -> None:
-    """From a folder on PYTHONPATH. The module that this one hides is loaded in its place."""
+    """Adds the import hook from PYTHONPATH, and loads any `sitecustomize` that ours hides."""
     sys.meta_path.insert(0, _Finder(settings))
     sys.path[:] = [entry for entry in sys.path if entry != settings["folder"]]
     ours = sys.modules.pop("sitecustomize")
@@ -71,7 +72,7 @@ def as_sitecustomize(settings: dict[str, str]) -> None:
 
 
 def as_launcher(settings: dict[str, str]) -> None:
-    """Stands before the script, or before `-m MODULE`, and runs that as Python would have."""
+    """Adds the import hook, and runs the script or `-m MODULE` that follows, as Python would."""
     sys.meta_path.insert(0, _Finder(settings))
     is_module = sys.argv[1] == "-m"
     del sys.argv[: 2 if is_module else 1]

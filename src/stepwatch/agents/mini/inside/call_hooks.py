@@ -17,7 +17,10 @@ _MAX_OUTPUT = 2000
 
 class CallHooks:
     def __init__(self, agent: Any, link: SupervisorLink, log: str | None) -> None:
-        """`log` gets each message as a line. The trajectory will not do: all runs share a path."""
+        """Wraps the agent's methods.
+
+        `log` gets each message as a line. The trajectory will not do: all runs share a path.
+        """
         self._agent, self._link, self._log = agent, link, log
         self._flow = importlib.import_module("minisweagent.exceptions")
         self._taken: dict[int, Json] = {}
@@ -32,7 +35,10 @@ class CallHooks:
             wrap(agent, "query", self._query)
 
     def take_messages(self) -> None:
-        """Hooks and session know a message by its time, so one that has none is given one."""
+        """Notes and logs the agent's new messages.
+
+        Hooks and session know a message by its time, so one that has none is given one.
+        """
         new = [m for m in getattr(self._agent, "messages", ()) if id(m) not in self._taken]
         for message in new:
             extra = message.setdefault("extra", {})
@@ -49,11 +55,15 @@ class CallHooks:
                 log.writelines(json.dumps(message, default=str) + "\n" for message in new)
 
     def next_call(self, command: object) -> Json:
+        """Describes the present reply's next call, as the supervisor knows it."""
         self._calls += 1
         return {"at": self._reply["extra"]["timestamp"], "n": self._calls - 1, "command": command}
 
     def save_turn(self) -> None:
-        """It saves a turn's end only after its question there, and a watch may begin sooner."""
+        """Has the agent save the turn's end now.
+
+        By itself it does so only after its question there, and a watch may begin sooner.
+        """
         if not self._log:
             self._reply["extra"]["stepwatch"] = "submitted"
             with suppress(OSError):
@@ -66,6 +76,7 @@ class CallHooks:
             self.take_messages()
 
     def _query(self, query: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """Reports new prompts and adds the supervisor's notes, before the model is asked."""
         is_first = not self._taken
         self.take_messages()
         for message in self._prompts:
@@ -74,7 +85,8 @@ class CallHooks:
                 self._notes.append(answer.get("text", ""))
         self._prompts.clear()
         self._notes.append(self._link.ask("request").get("text", ""))
-        if text := "\n".join(filter(None, self._notes)):
+        text = "\n".join(filter(None, self._notes))
+        if text:
             extra = {"stepwatch": "note"}
             note = self._agent.model.format_message(role="user", content=text, extra=extra)
             self._agent.add_messages(note)
@@ -83,6 +95,7 @@ class CallHooks:
         return query(*args, **options)
 
     def _execute(self, execute: Callable[..., Any], action: Any, *args: Any, **options: Any) -> Any:
+        """Runs a command if the supervisor lets it, and reports its end."""
         self.take_messages()
         command = action.get("command", "") if isinstance(action, dict) else action
         call = self.next_call(command)
@@ -97,7 +110,8 @@ class CallHooks:
         except self._flow.Submitted as submitted:
             submission = submitted.messages[0].get("extra", {}).get("submission", "")
             self._link.ask("after", call=call, output={"output": submission, "returncode": 0})
-            if not (answer := self._wait("submit", message=self._reply)).get("refuse"):
+            answer = self._wait("submit", message=self._reply)
+            if not answer.get("refuse"):
                 raise
             if not self._takes_notes:
                 return _output(answer["text"], "sent_back")
@@ -113,6 +127,7 @@ class CallHooks:
         return os.path.abspath(getattr(getattr(self._agent.env, "config", None), "cwd", "") or ".")
 
     def _wait(self, event: str, **details: object) -> Json:
+        """Asks the supervisor, which may hold the agent, and ends the agent if told to."""
         began = time.time()
         answer = self._link.ask(event, **details)
         if hasattr(self._agent, "_start_time"):  # A hold must not use up its limit on time.

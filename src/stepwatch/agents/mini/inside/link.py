@@ -15,27 +15,28 @@ class SupervisorLink:
         self.session = settings.get("log", "")
 
     def ask(self, event: str, **details: object) -> Json:
-        """Waits for as long as it takes: nothing here times out, so a hold cannot fail open.
+        """Reports an event, and gives the supervisor's answer.
 
-        With no answer a call is refused, unless the hooks are installed and it was not paused.
+        Nothing here times out, so a hold cannot fail open. With no answer a call is refused, unless
+        the hooks are installed and it was not paused.
         """
-        is_bound = self._mode == "run"
+        is_supervised = self._mode == "run"
         try:
             hook = {"event": event, "session": self.session, **details}
             payload = f"{self._mode}\n{json.dumps(hook, default=str)}".encode()
-            path = self._socket if is_bound else os.readlink(self._socket)
+            path = self._socket if is_supervised else os.readlink(self._socket)
             with socket.socket(socket.AF_UNIX) as link:
                 link.settimeout(None)
                 link.connect(path)
                 link.sendall(b"H" + len(payload).to_bytes(4, "big") + payload)
                 with link.makefile("rb") as replies:
                     while (header := replies.read(5))[:1] == b"P":
-                        is_bound = True
+                        is_supervised = True
                     if len(header) < 5:
                         raise ConnectionError
                     return dict(json.loads(replies.read(int.from_bytes(header[1:], "big")) or "{}"))
         except (OSError, ValueError):
-            is_refused = is_bound or self._is_still_paused(event)
+            is_refused = is_supervised or self._is_still_paused(event)
             return self._orphaned if is_refused and event == "before" else {}
 
     def _is_still_paused(self, event: str) -> bool:

@@ -46,7 +46,10 @@ class Patches:
 
 
 def _restore_python_path(ours: str | None) -> None:
-    """The agent's commands get its environment, and must find it as the user left it."""
+    """Takes our folder out of PYTHONPATH.
+
+    The agent's commands get its environment, and must find it as the user left it.
+    """
     entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     if ours in entries:
         entries.remove(ours)

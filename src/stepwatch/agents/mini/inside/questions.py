@@ -16,7 +16,8 @@ class Questions:
         self._is_open = False
         wrap(agent, "_ask_confirmation_or_interrupt", self._confirm)
         wrap(agent, "_prompt_and_handle_slash_commands", self._prompt)
-        if module := sys.modules.get("minisweagent.agents.interactive"):
+        module = sys.modules.get("minisweagent.agents.interactive")
+        if module:
             vars(module)["input"] = self._ask_for_limit
 
     def _confirm(self, confirm: Callable[..., Any], commands: Sequence[str]) -> Any:
@@ -31,7 +32,10 @@ class Questions:
             self._commands = ()
 
     def _prompt(self, prompt: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        """It is idle only where what is typed goes to the model, since stepwatch may type there."""
+        """Reports why the agent prompts its user, and when they have answered.
+
+        It is idle only where what is typed goes to the model, since stepwatch may type there.
+        """
         if self._is_open:  # It asks again after /h.
             return prompt(*args, **options)
         self._hooks.take_messages()

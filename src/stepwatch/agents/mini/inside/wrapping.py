@@ -6,6 +6,10 @@ from typing import Any
 
 
 def wrap(owner: object, name: str, around: Callable[..., Any]) -> None:
-    """`around` gets the original first. What the user's class does not have is left out."""
-    if original := getattr(owner, name, None):
+    """Has `around` called in a method's place, with the original as its first argument.
+
+    A method that the user's class does not have is left out.
+    """
+    original = getattr(owner, name, None)
+    if original:
         vars(owner)[name] = update_wrapper(partial(around, original), original)
