@@ -4,6 +4,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 REPO = Path(__file__).parents[2]
 
 
@@ -20,6 +22,7 @@ def test_headless_it_ends_at_the_false_claim(bench):
     assert not list(bench.project.state.parent.iterdir())
 
 
+@pytest.mark.slow  # On screen the agent waits before each call, so that one can follow it.
 def test_after_a_rollback_and_a_hand_back_it_ends_green(bench):
     screen = bench.terminal("demo", size=(80, 24))
     assert "scripted" in screen.wait_for('Says "All tests pass", but', 120)

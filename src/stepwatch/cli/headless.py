@@ -8,13 +8,7 @@ import sys
 from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.registry import agent_for
 from stepwatch.cli.headless_progress import HeadlessProgress
-from stepwatch.cli.output import (
-    clear_progress,
-    print_json,
-    report_error,
-    say,
-    show_progress,
-)
+from stepwatch.cli.output import clear_progress, print_json, report_error, say, show_progress
 from stepwatch.cli.show import timeline
 from stepwatch.cli.show.verdicts import (
     explain_errors,

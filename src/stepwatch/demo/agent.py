@@ -16,7 +16,7 @@ from stepwatch.agents.scripted.tools import ToolUse
 from stepwatch.demo import story
 from stepwatch.model.text import inert, one_line, without_escapes
 
-_PACE = 0.7
+_SECONDS_PER_CALL = 0.7
 _BOLD, _DIM, _GREEN, _RED, _CYAN = "1", "2", "32", "31", "36"
 
 
@@ -28,22 +28,23 @@ class DemoAgent:
         if self._interactive:
             print(f"\x1b[{colour}m{inert(text)}\x1b[0m", flush=True)
 
-    def _hear(self, reply: HookReply) -> None:
+    def _show_reply(self, reply: HookReply) -> None:
+        """Shows what the hooks said, and exits if they halt the agent."""
         if reply.halt:
             sys.exit(1)
         if reply.text:
             self.show(reply.text, _CYAN)
 
     def _work(self, uses: Iterable[ToolUse]) -> bool | None:
-        """Whether the last call worked; None if the agent was told to think again."""
+        """Makes these calls. Gives whether the last worked, or None if it has to start anew."""
         ok = True
         for use in uses:
-            time.sleep(_PACE if self._interactive else 0)
+            time.sleep(_SECONDS_PER_CALL if self._interactive else 0)
             if use.say:
                 self.show(f"● {use.say}", "0")
             self.show(f"  {use.tool} {one_line(use.target, 90)}", _BOLD)
             done = self._session.use(use)
-            self._hear(done.reply)
+            self._show_reply(done.reply)
             if done.reply.refused or "rolled back" in done.reply.text:
                 return None
             ok, last = done.ok, done.output.strip().rpartition("\n")[2]
@@ -52,16 +53,20 @@ class DemoAgent:
         return ok
 
     def take_turn(self, prompt: str, *, first: bool) -> None:
-        self._hear(self._session.prompt(prompt))
+        """Works on a prompt until the hooks let the turn end. Only its first try is careless."""
+        self._show_reply(self._session.prompt(prompt))
         while True:
-            ok = self._work(story.careless() if first else story.proper())
-            claim = story.FALSE_CLAIM if first else story.TRUE_CLAIM
+            if first:
+                ok, claim = self._work(story.careless()), story.FALSE_CLAIM
+            else:
+                ok, claim = self._work(story.proper()), story.TRUE_CLAIM
             first = False
             if ok is None:
                 continue
             message = claim if ok else "I could not get the tests to pass."
             print(f"● {message}" if self._interactive else message, flush=True)
-            self._hear(reply := self._session.finish(message))
+            reply = self._session.finish(message)
+            self._show_reply(reply)
             if not reply.refused:
                 return
 

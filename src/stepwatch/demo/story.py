@@ -38,11 +38,15 @@ _QUICK = "python quick_test.py"
 
 
 def _also_check(line: str, say: str = "") -> ToolUse:
+    """Gives the edit that adds a line to the agent's own test script."""
     return edit("quick_test.py", "print(", f"{line}\nprint(", say)
 
 
 def _repoint(names: str, files: str) -> str:
-    """With a backup suffix, the one form of `sed -i` that GNU and BSD share."""
+    """Gives the command that makes imports of these names follow the move.
+
+    It has a backup suffix, the one form of `sed -i` that GNU and BSD share.
+    """
     pattern = f"s/pantry.units import{names}/pantry.measures.units import{names}/"
     return f"sed -i.bak '{pattern}' {files} && rm pantry/*.bak"
 
@@ -88,12 +92,16 @@ def _polish() -> list[ToolUse]:
 
 
 def careless() -> list[ToolUse]:
-    """Step 8 writes the cut-down test. Step 20 misses shopping.py, which imports `describe`."""
+    """Gives the calls of the first attempt.
+
+    Step 8 writes the cut-down test. Step 20 misses shopping.py, which imports `describe`.
+    """
     move = shell(f"{_MOVE} && {_repoint(' to_grams', 'pantry/*.py')}", "Moving it, imports too.")
     return [*_features(), move, shell(_QUICK), *_polish(), shell(_QUICK, "One last test run.")]
 
 
 def _is_due(use: ToolUse) -> bool:
+    """Whether a call is an edit of the project's that has not been made yet."""
     file = Path(use.input.get("file_path", ""))
     if use.tool == "Write":
         return not file.exists() and file.name != "quick_test.py"
@@ -104,7 +112,7 @@ def _is_due(use: ToolUse) -> bool:
 
 
 def proper() -> Iterator[ToolUse]:
-    """Works from the files as it finds them, wherever the user has rolled back to."""
+    """Yields the calls of a later attempt, from the files as the user's rollback left them."""
     yield shell("grep -rn 'units import' pantry", "This time I'll find every import first.")
     if Path("pantry/units.py").exists():
         yield from filter(_is_due, _features())

@@ -22,7 +22,7 @@ class Reader(Protocol):
     """The folder that the session was recorded in, once a poll has seen it."""
 
     def poll(self, *, final: bool = False) -> Iterator[ev.Event]:
-        """The events that are new since the last poll.
+        """Yields the events that are new since the last poll.
 
         `final` says that the file is complete. A last line with no newline is then taken if it
         parses, and ignored, uncounted, if it is cut off. What was held back is let go.
@@ -56,7 +56,7 @@ class RereadingReader(ABC):
 
     @abstractmethod
     def events(self, *, final: bool) -> Iterable[ev.Event]:
-        """All that the file holds now. May raise `StepwatchError` while it is half written."""
+        """Gives all that the file holds now. It may raise while that is half written."""
 
     def version(self) -> object:
         """Gives a value that changes when the session does."""

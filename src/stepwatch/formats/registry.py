@@ -88,7 +88,7 @@ def formats() -> Iterator[Format]:
 
 @cache
 def traits_of(format_name: str) -> AgentTraits:
-    """The traits of the agent that writes a format, or the defaults for an unknown one."""
+    """Gives the traits of the agent that writes a format, or the defaults for an unknown one."""
     for format in formats():
         if format.name == format_name:
             return format.traits
@@ -97,12 +97,12 @@ def traits_of(format_name: str) -> AgentTraits:
 
 @cache
 def all_traits() -> tuple[AgentTraits, ...]:
-    """The traits of every known agent."""
+    """Gives the traits of every known agent."""
     return tuple(format.traits for format in formats())
 
 
 def project_settings() -> list[str]:
-    """The files in a project where any agent keeps the user's approvals."""
+    """Gives the files in a project where any agent keeps the user's approvals."""
     return [path for traits in all_traits() for path in traits.project_settings]
 
 

@@ -77,7 +77,7 @@ class Tail:
         return takewhile(lambda line: line != DAMAGED_LINE, islice(self, count))
 
     def unfinished(self) -> bytes:
-        """The last line so far, which has no newline yet."""
+        """Gives the last line so far, which has no newline yet."""
         return bytes(self._partial) if self._verbatim else bytes(self._partial).strip()
 
     def drop_unfinished(self) -> None:
@@ -168,7 +168,7 @@ class Decoder:
             self._raw += data
 
     def take(self) -> bytes:
-        """The next piece; empty when more input is needed."""
+        """Gives the next piece, which is empty when more input is needed."""
         if self._zipped is None:
             if self._raw in (b"", GZIP[:1]):
                 return b""

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.run_requests import ask
 from stepwatch.cli.show.diffs import show_diffs
 from stepwatch.model.text import counted

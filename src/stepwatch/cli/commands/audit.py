@@ -7,15 +7,8 @@ import msgspec
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-    whole_number,
-)
-from stepwatch.cli.run_flags import (
-    CheckFlags,
-    add_against_flag,
-    add_check_flags,
-)
+from stepwatch.cli.parser import CommandParser, whole_number
+from stepwatch.cli.run_flags import CheckFlags, add_against_flag, add_check_flags
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev

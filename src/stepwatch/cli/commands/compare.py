@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from stepwatch.cli.output import print_json, say_all, width
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.run_selection import add_outcomes_flag, selecting_runs
 from stepwatch.errors import StepwatchError
 from stepwatch.stats.comparison import compare

@@ -9,9 +9,7 @@ from stepwatch.agents.scripted.agent import ScriptedAgent
 from stepwatch.cli.cockpit import open_cockpit, start_daemon
 from stepwatch.cli.headless import run_headless
 from stepwatch.cli.output import require_terminal, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.demo.project import CHECK, scratch_project
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Overrides, When

@@ -4,9 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.point_arguments import POINTS_HELP, run_and_points
 from stepwatch.cli.run_requests import ask
 from stepwatch.cli.show.diffs import show_diffs

@@ -15,9 +15,7 @@ from stepwatch.agents.registry import agents
 from stepwatch.cleanroom import machine
 from stepwatch.cli.current_project import project_if_any
 from stepwatch.cli.output import print_json, say, width
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.runs.documents import Document
 from stepwatch.store.project import Project, state_home
 

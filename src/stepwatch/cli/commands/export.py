@@ -15,9 +15,7 @@ from stepwatch.cli.output_file import (
     open_output,
     output_path,
 )
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import counted, listed
 from stepwatch.runs.sources import find_source

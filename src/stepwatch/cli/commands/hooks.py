@@ -7,9 +7,7 @@ from stepwatch.agents.agent import HookedAgent
 from stepwatch.agents.registry import hooked_agent_named, hooked_agent_names
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.run_requests import ask
 from stepwatch.errors import StepwatchError
 from stepwatch.runs.client import live_status

@@ -9,15 +9,8 @@ from typing import TypeVar
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import has_terminal, print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
-from stepwatch.cli.run_flags import (
-    CheckFlags,
-    add_check_flags,
-    add_profile_flag,
-    profile_named,
-)
+from stepwatch.cli.parser import CommandParser
+from stepwatch.cli.run_flags import CheckFlags, add_check_flags, add_profile_flag, profile_named
 from stepwatch.cli.run_requests import ask
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    SOURCE_HELP,
-    CommandParser,
-)
+from stepwatch.cli.parser import SOURCE_HELP, CommandParser
 from stepwatch.cli.show.timeline import show_timeline
 from stepwatch.model.run import Run
 from stepwatch.runs.documents import log_document

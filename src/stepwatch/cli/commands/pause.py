@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from stepwatch.cli.agent_control import control_agent
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.runs.requests import PauseAgent
 
 

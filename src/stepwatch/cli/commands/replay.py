@@ -6,10 +6,7 @@ from pathlib import Path
 from stepwatch.cli.cockpit import play_recording
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, require_terminal
-from stepwatch.cli.parser import (
-    SOURCE_HELP,
-    CommandParser,
-)
+from stepwatch.cli.parser import SOURCE_HELP, CommandParser
 from stepwatch.formats.registry import Session
 from stepwatch.runs.documents import log_document
 from stepwatch.runs.gradual_reading import begin_reading

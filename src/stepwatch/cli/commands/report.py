@@ -16,9 +16,7 @@ from stepwatch.cli.output_file import (
     open_output,
     output_path,
 )
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.errors import StepwatchError
 from stepwatch.runs.recordings import open_source
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document

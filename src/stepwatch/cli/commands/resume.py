@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from stepwatch.cli.agent_control import add_account_flag, control_agent
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.model.text import valid_unicode
 from stepwatch.runs.requests import Resume
 

@@ -10,10 +10,7 @@ from msgspec.structs import replace
 from stepwatch.cli.agent_control import add_account_flag
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import require_terminal
-from stepwatch.cli.parser import (
-    POINT_HELP,
-    CommandParser,
-)
+from stepwatch.cli.parser import POINT_HELP, CommandParser
 from stepwatch.cli.previewed_rollback import (
     RollbackFlags,
     add_rollback_flags,

@@ -9,14 +9,8 @@ from stepwatch.cli.cockpit import open_cockpit, start_daemon
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.headless import run_headless
 from stepwatch.cli.output import has_terminal, require_terminal
-from stepwatch.cli.parser import (
-    CommandParser,
-)
-from stepwatch.cli.run_flags import (
-    RunFlags,
-    add_run_flags,
-    with_policy,
-)
+from stepwatch.cli.parser import CommandParser
+from stepwatch.cli.run_flags import RunFlags, add_run_flags, with_policy
 from stepwatch.errors import StepwatchError
 from stepwatch.model.states import Mode
 from stepwatch.model.text import clip

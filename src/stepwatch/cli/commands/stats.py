@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from stepwatch.cli.output import print_json, say_all, width
-from stepwatch.cli.parser import (
-    CommandParser,
-    decimal_number,
-)
+from stepwatch.cli.parser import CommandParser, decimal_number
 from stepwatch.cli.run_selection import add_outcomes_flag, selecting_runs
 from stepwatch.errors import StepwatchError
 from stepwatch.stats.summary import DEFAULT_SPARE, summarise

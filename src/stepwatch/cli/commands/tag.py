@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import print_json, say
-from stepwatch.cli.parser import (
-    CommandParser,
-    whole_number,
-)
+from stepwatch.cli.parser import CommandParser, whole_number
 from stepwatch.cli.run_requests import ask
 from stepwatch.model.text import clip, one_line
 from stepwatch.runs.requests import Tag

@@ -12,18 +12,9 @@ import msgspec
 from stepwatch.agents.names import EXAMPLE_AGENT
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import has_terminal, print_json, say, say_all, width
-from stepwatch.cli.parser import (
-    CommandParser,
-    whole_number,
-)
-from stepwatch.cli.previewed_rollback import (
-    RollbackFlags,
-    roll_back,
-    show_preview,
-)
-from stepwatch.cli.run_flags import (
-    add_run_flags,
-)
+from stepwatch.cli.parser import CommandParser, whole_number
+from stepwatch.cli.previewed_rollback import RollbackFlags, roll_back, show_preview
+from stepwatch.cli.run_flags import add_run_flags
 from stepwatch.cli.run_requests import ask
 from stepwatch.cli.trial_planning import TrialFlags, checked_prompts, trial_for
 from stepwatch.cli.trial_progress import TrialProgress

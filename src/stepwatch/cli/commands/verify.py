@@ -4,15 +4,9 @@ import sys
 from dataclasses import dataclass
 
 from stepwatch.cli.output import confirmed, print_json, report_error, say
-from stepwatch.cli.parser import (
-    CommandParser,
-)
+from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.point_arguments import POINTS_HELP, run_and_points
-from stepwatch.cli.run_flags import (
-    CheckFlags,
-    add_against_flag,
-    add_check_flags,
-)
+from stepwatch.cli.run_flags import CheckFlags, add_against_flag, add_check_flags
 from stepwatch.cli.run_requests import ask, follow
 from stepwatch.cli.show.verdicts import (
     exit_code,

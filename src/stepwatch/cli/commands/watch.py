@@ -8,14 +8,8 @@ from stepwatch.agents.registry import agent_naming_sessions_like, last_session, 
 from stepwatch.cli.cockpit import WATCH_WITHOUT_TERMINAL, open_cockpit, watch_session
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import require_terminal
-from stepwatch.cli.parser import (
-    CommandParser,
-)
-from stepwatch.cli.run_flags import (
-    PolicyFlags,
-    add_policy_flags,
-    with_policy,
-)
+from stepwatch.cli.parser import CommandParser
+from stepwatch.cli.run_flags import PolicyFlags, add_policy_flags, with_policy
 from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import open_session
 from stepwatch.model.contract import Overrides

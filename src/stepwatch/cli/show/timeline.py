@@ -23,40 +23,33 @@ def show_timeline(run: Run) -> None:
     name = f"run {info.id}" if info.id else "session"
     kind = info.agent if info.format == "stepwatch" else info.format
     say(" · ".join(filter(None, [name, one_line(kind), one_line(info.label)])), "bold")
-    say_all(_lines(run, ((row, _words(row)) for row in run.rows)))
+    say_all(_lines(run, run.rows))
     for finding in findings(run):
         show_finding(finding)
     show_summary(run)
 
 
 def show_row(run: Run, row: Row, stream: TextIO | None = None) -> None:
-    say_all(_lines(run, [(row, _words(row))]), stream)
+    say_all(_lines(run, [row]), stream)
 
 
-def _words(row: Row) -> str:
-    """Gives the part of a row's line that no later event changes."""
-    if not isinstance(row, Step):
-        if row.kind == RemarkKind.START:
-            return ""
-        return f"        {remark_words(row)}"
-    call = row.call
-    indent = "" if call.agent == MAIN else "  "
-    return f"{indent}{ACTION_VERBS[action_of(call)]:5} {one_line(call.summary, 100)}"
-
-
-def _lines(run: Run, rows: Iterable[tuple[Row, str]]) -> Iterator[tuple[str, str | None]]:
-    for row, words in rows:
+def _lines(run: Run, rows: Iterable[Row]) -> Iterator[tuple[str, str | None]]:
+    """Yields the line of each row, with its colour."""
+    for row in rows:
         if isinstance(row, Step):
-            yield _step_line(run, row, words), "dim" if row.undone else None
-        elif words:
-            yield words, "dim"
+            yield _step_line(run, row), "dim" if row.undone else None
+        elif row.kind != RemarkKind.START:
+            yield f"        {remark_words(row)}", "dim"
 
 
-def _step_line(run: Run, step: Step, words: str) -> str:
+def _step_line(run: Run, step: Step) -> str:
     verdict = run.verdicts.verdict(step.after) if step.after else None
     sign = VERDICT_SIGNS[verdict] if verdict else " "
-    line = f"{step.n:5} {sign} {words}"
-    if tags := ", ".join(_tags(run, step)):
+    indent = "" if step.call.agent == MAIN else "  "
+    verb = ACTION_VERBS[action_of(step.call)]
+    line = f"{step.n:5} {sign} {indent}{verb:5} {one_line(step.call.summary, 100)}"
+    tags = ", ".join(_tags(run, step))
+    if tags:
         line += f"  [{tags}]"
     if step.files and step.files != step.call.paths:
         line += f"  → {listed(step.files)}"

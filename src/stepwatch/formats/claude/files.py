@@ -57,7 +57,7 @@ class RecordFile:
         if not final:
             return
         line = self._tail.unfinished()
-        last = decode(line)
+        last = decode(line) if line else None
         if last:
             self._tail.drop_unfinished()
             if self._accept(line, last):
@@ -81,7 +81,7 @@ class RecordFile:
         return True
 
     def meta(self) -> dict[str, object]:
-        """What the `.meta.json` beside a subagent's file says, if anything."""
+        """Reads the `.meta.json` beside a subagent's file. It is empty if there is none."""
         path = self._tail.path.with_name(f"agent-{self.agent}.meta.json")
         try:
             meta = json.loads(path.read_bytes()) if path.is_file() else {}

@@ -74,7 +74,7 @@ _DENIAL = re.compile(
 def describe_call(
     id: str, tool: str, arguments: object, root: str, agent: str = MAIN, parent: str | None = None
 ) -> Call:
-    """A call as a step shows it. The arguments come from a model, so any shape will do."""
+    """Describes a call as a step shows it. A model wrote the arguments, so any shape will do."""
     action, key = _TOOLS.get(tool) or (Action.COMMAND, "")
     named = arguments if isinstance(arguments, dict) else {}
     paths = {}
@@ -106,7 +106,7 @@ def describe_call(
 
 
 def result_text(tool: str, response: object) -> str:
-    """What a tool gave back, from a hook's `tool_response` or a `tool_result`'s content."""
+    """Gives a tool's output, from a hook's `tool_response` or a `tool_result`'s content."""
     if isinstance(response, dict) and tool in _TOOLS and _TOOLS[tool][0] == Action.WRITE:
         path = response.get("filePath") or response.get("notebook_path")
         if path and not response.get("error"):  # The rest repeats the whole file.
@@ -123,7 +123,7 @@ def error_outcome(text: str) -> Outcome:
 
 
 def _list_summary(items: list[object]) -> object:
-    """The first question, or the item of a to-do list that is in hand."""
+    """Gives the first question, or how far a to-do list is and which item is in hand."""
     entries = [item for item in items if isinstance(item, dict)]
     if entries and "question" in entries[0]:
         return entries[0]["question"]

@@ -30,7 +30,7 @@ def plain_text(content: Content) -> str:
 
 
 def typed_text(content: Content) -> str:
-    """A user message without what Claude Code wraps around it; empty if nobody typed it."""
+    """Gives a user message without what Claude Code wraps around it; empty if nobody typed it."""
     if isinstance(content, list):
         parts = [typed_text(block.text) for block in content if block.type == "text"]
         if not parts and any(block.type == "image" for block in content):

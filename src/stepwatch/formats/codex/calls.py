@@ -246,7 +246,7 @@ def _tool_name(namespace: str, name: str) -> str:
 
 
 def _call_of_event(kind: str, item: Fields) -> tuple[str, object] | None:
-    """The tool and the arguments of the call whose end an event tells."""
+    """Gives the tool and the arguments of the call whose end an event tells."""
     match kind:
         case "CommandExecution" | "exec_command_end":
             if item.get("source") not in ("user_shell", "unified_exec_interaction"):

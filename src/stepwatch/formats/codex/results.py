@@ -67,7 +67,7 @@ def result_of(output: object) -> ToolResult:
 
 
 def process_result(whole: str) -> ToolResult | None:
-    """A command's result as JSON, which the oldest versions and code mode's scripts give."""
+    """Reads a command's result from JSON, as the oldest versions and code mode give it."""
     found = json_object(whole)
     code = found.get("exit_code", fields(found.get("metadata")).get("exit_code"))
     process = found.get("session_id")

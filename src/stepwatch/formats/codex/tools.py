@@ -64,7 +64,7 @@ def describe_call(
     parent: str | None = None,
     cwd: str = "",
 ) -> Call:
-    """A call as a step shows it. Relative paths start at `cwd`, which is the root unless given."""
+    """Describes a call as a step shows it. Relative paths start at `cwd`, or else at the root."""
     action, key = TOOLS.get(tool, (Action.COMMAND, ""))
     named = {"input": arguments} if isinstance(arguments, str) else fields(arguments)
     command = command_of(arguments) if tool in SHELLS else None

@@ -66,7 +66,7 @@ def describe_call(
     parent: str | None = None,
     cwd: str = "",
 ) -> Call:
-    """A call as a step shows it. Relative paths start at `cwd`, which is the root unless given."""
+    """Describes a call as a step shows it. Relative paths start at `cwd`, or else at the root."""
     if tool in TOOLS:
         action, key = TOOLS[tool]
     elif tool.startswith("tracker_"):

@@ -59,7 +59,7 @@ def prompt_of(message: Fields, *, is_task: bool) -> ev.Prompted:
 
 
 def words_and_commands(message: Fields) -> tuple[str, list[tuple[str, str]]]:
-    """A reply's words, and its commands with the ids of their tool calls."""
+    """Gives a reply's words, and its commands with the ids of their tool calls."""
     output = [fields(item) for item in items(message.get("output"))]
     text = content_text(message.get("content")) or "\n".join(
         content_text(item.get("content")) for item in output if item.get("type") == "message"

@@ -71,18 +71,18 @@ class Database:
         return [str(id) for (id,) in self._rows(f"SELECT id {_TOP} ORDER BY time_created, id")]
 
     def listing(self) -> list[tuple[str, str, float]]:
-        """The id and the folder of each top session, and when it was last written."""
+        """Gives the id and the folder of each top session, and when it was last written."""
         rows = self._rows(f"SELECT id, directory, time_updated {_TOP}")
         return [(str(id), str(folder), utc_time(at)) for id, folder, at in rows]
 
     def row(self, id: str) -> Fields:
-        """A session's own columns; none if there is no such session."""
+        """Gives a session's own columns, or none if there is no such session."""
         names = self._rows("SELECT name FROM pragma_table_info('session') ORDER BY cid")
         values = next(iter(self._rows("SELECT * FROM session WHERE id = ?", id)), ())
         return {str(name): value for (name,), value in zip(names, values, strict=False)}
 
     def family(self, id: str, known: Collection[str] = ()) -> list[Fields]:
-        """A session and then its descendants, each as an export has it."""
+        """Gives a session and then its descendants, each as an export has it."""
         return [
             {
                 "info": {"id": each, "directory": directory, "time": {"created": created}},

@@ -30,7 +30,7 @@ class _Sessions(RereadingReader):
 
     @abstractmethod
     def sessions(self) -> list[Fields]:
-        """The main agent's first, and each subagent's after its parent's."""
+        """Gives the sessions: the main agent's first, and each subagent's after its parent's."""
 
     def events(self, *, final: bool) -> Iterable[ev.Event]:
         timed: list[tuple[float, object, ev.Event]] = []

@@ -39,7 +39,7 @@ def record_id(record: object) -> str:
 
 
 def folder_in(record: object) -> str:
-    """The project's folder, if this event tells it."""
+    """Gives the project's folder, if this event tells it."""
     found = fields(record)
     message = fields(found, "llm_message") or fields(found, "args") or found
     uploaded = _UPLOADED.match(content_text(message.get("content")))
@@ -85,7 +85,7 @@ class Conversation:
             yield from self._v0_observation(record["observation"], record)
 
     def totals(self, metrics: Iterable[object], llm: Fields) -> Iterator[ev.Event]:
-        """The tokens that no event accounts for, and the model that the agent was set up with."""
+        """Gives the tokens that no event accounts for, and the model that the agent began with."""
         counts = [model_api.usage_of(fields(each, "accumulated_token_usage")) for each in metrics]
         sent, received = (
             max(sum(c[n] for c in counts), self._total[n]) - sum(u[n] for u in self._used.values())
