@@ -11,12 +11,12 @@ BELL = "\a"
 
 
 def title(words: str) -> str:
-    """The sequence that sets the terminal's title."""
+    """Gives the sequence that sets the terminal's title."""
     return f"\x1b]2;{one_line(words, 120)}\x07"
 
 
 def notification(project: str, message: str) -> str:
-    """The bell, and a desktop notification in the one dialect that this terminal speaks."""
+    """Gives the bell, and a desktop notification in the one dialect that this terminal speaks."""
     heading = f"stepwatch: {one_line(Path(project).name, 40)}".replace(";", ",")
     body = one_line(message, 200).replace(";", ",")
     terminal = os.environ.get("TERM", "")

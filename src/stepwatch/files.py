@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def read_small(path: Path, most: int = 4_000_000) -> bytes:
-    """The start of a file. Empty unless it is a readable, regular one: a pipe would block."""
+    """Reads a file's start. Empty unless it is a readable, regular one: a pipe would block."""
     try:
         if not path.is_file():
             return b""
@@ -16,6 +16,7 @@ def read_small(path: Path, most: int = 4_000_000) -> bytes:
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Writes a file whole or not at all."""
     import tempfile  # It loads three compressors, and most commands only read.
 
     handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)

@@ -74,7 +74,8 @@ class ProcessSet:
         """Takes in those that still live, and not a newer process with the same id."""
         for pid, created in members:
             with suppress(psutil.Error):
-                if abs((process := psutil.Process(pid)).create_time() - created) < 1:
+                process = psutil.Process(pid)
+                if abs(process.create_time() - created) < 1:
                     self._members[pid] = process
 
     def living(self) -> list[psutil.Process]:
@@ -87,6 +88,7 @@ class ProcessSet:
         return sorted(self._members.values(), key=lambda p: (p.create_time(), p.pid))
 
     def includes(self, pid: int) -> bool:
+        """Whether a process is a member. The answer is remembered."""
         if pid in self._members and self._members[pid].is_running():
             return True
         if pid <= 1 or pid == os.getpid():

@@ -55,8 +55,10 @@ def restore_priority(pid: int) -> bool:
             system.restore_session_priority(member)
         try:
             os.setpriority(os.PRIO_PROCESS, member, usual)
-        except OSError as error:
-            is_done = is_done and not isinstance(error, PermissionError)
+        except PermissionError:
+            is_done = False
+        except OSError:
+            continue  # It has ended.
     return is_done
 
 
@@ -76,6 +78,7 @@ def environment(process: psutil.Process) -> dict[str, str]:
 
 
 def descendants(pid: int) -> list[psutil.Process]:
+    """Gives the living processes below one."""
     try:
         return [child for child in psutil.Process(pid).children(recursive=True) if is_alive(child)]
     except psutil.Error:
@@ -83,7 +86,7 @@ def descendants(pid: int) -> list[psutil.Process]:
 
 
 def end(processes: Iterable[psutil.Process], grace: float) -> None:
-    """Asks first, and kills those that have not gone after `grace` seconds."""
+    """Asks processes to end, and kills those that have not gone after `grace` seconds."""
     living = list(processes)
     for ask in (psutil.Process.terminate, psutil.Process.kill):
         for process in living:
@@ -91,8 +94,9 @@ def end(processes: Iterable[psutil.Process], grace: float) -> None:
                 ask(process)
                 process.resume()  # One that is stopped would never hear it.
         deadline = time.monotonic() + grace
-        while (living := [p for p in living if is_alive(p)]) and time.monotonic() < deadline:
+        while any(map(is_alive, living)) and time.monotonic() < deadline:
             time.sleep(0.01)
+        living = [process for process in living if is_alive(process)]
 
 
 def stop(find: Callable[[], Iterable[psutil.Process]]) -> list[psutil.Process]:
@@ -137,5 +141,5 @@ def age(process: psutil.Process) -> float:
 
 
 def own_module(name: str) -> list[str]:
-    """The command that runs a module of ours, which reads names of files as this process does."""
+    """Gives the command that runs a module of ours, reading file names as this process does."""
     return [sys.executable, "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-m", name]

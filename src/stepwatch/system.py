@@ -50,7 +50,7 @@ def cache_folder() -> Path:
 
 
 def _user_folder(variable: str, on_linux: str, on_macos: str) -> Path:
-    """platformdirs would tell the same, and loads slower than Python itself."""
+    """Gives one of the user's folders. platformdirs would too, but loads slower than Python."""
     chosen = os.environ.get(variable, "")
     if os.path.isabs(chosen):
         return Path(chosen)
@@ -108,13 +108,19 @@ def birth_time(path: Path) -> float | None:
 def true_birth_time(path: Path) -> float | None:
     """Gives `birth_time`, unless macOS may have set it back with the file's date, as for `tar`."""
     born = birth_time(path)
-    return None if IS_MACOS and born == os.lstat(path).st_mtime else born
+    if IS_MACOS and born == os.lstat(path).st_mtime:
+        return None
+    return born
 
 
 def open_files(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
     """Yields each use of these files: its path, the process, and whether that may write to it."""
-    if paths:
-        yield from _open_files_by_proc(paths) if IS_LINUX else _open_files_by_lsof(paths)
+    if not paths:
+        return
+    if IS_LINUX:
+        yield from _open_files_by_proc(paths)
+    else:
+        yield from _open_files_by_lsof(paths)
 
 
 def may_be_open_unseen(path: bytes, *, for_writing: bool) -> bool:
@@ -168,7 +174,7 @@ def is_locked(path: bytes) -> bool:
 
 
 def _open_files_by_proc(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
-    """Goes by inodes, since a process in a container knows the file by another path."""
+    """Reads /proc. It goes by inodes, since a container knows a file by another path."""
     by_inode = {}
     for path in paths:
         with suppress(OSError):
@@ -190,7 +196,7 @@ def _open_files_by_proc(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, 
 
 
 def _open_files_by_lsof(paths: Collection[bytes]) -> Iterator[tuple[bytes, int, bool]]:
-    """psutil does not tell on macOS whether a file is open for writing."""
+    """Asks lsof, since psutil does not tell on macOS whether a file is open for writing."""
     import shutil
     import subprocess
 

@@ -17,13 +17,13 @@ from typing import NamedTuple
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import one_line
-from stepwatch.repo.git import ask_git, run_with_users_tools
+from stepwatch.repo.git import ask_git, git_output, run_with_users_tools
 from stepwatch.repo.repository import Repo, is_safe_path
 
 SUBMODULE = 0o160000
 _SETTINGS = r"^(filter\.|core\.sparsecheckout$|lfs\.storage$|remote\..*\.promisor$)"
 _SCRATCH_VARIABLES = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY"
-"""A filter may start git on another repo, such as a remote on this machine."""
+"""A filter must not inherit these: it may start git on another repo, such as a local remote."""
 _BATCH = 500
 
 
@@ -38,7 +38,8 @@ class CommittedFile(NamedTuple):
 
 
 def _settings(repo: Repo) -> dict[str, str]:
-    listing = ask_git(repo.top, "config", "-z", "--get-regexp", _SETTINGS) or b""
+    """Gives those of git's settings that bear on a checkout."""
+    listing = git_output(repo.top, "config", "-z", "--get-regexp", _SETTINGS)
     entries = (os.fsdecode(entry).partition("\n") for entry in listing.split(b"\0")[:-1])
     return {key: value for key, _, value in entries}
 
@@ -55,7 +56,8 @@ def untouched_files(folder: Path, *, with_skipped: bool = False) -> dict[bytes, 
     """Gives the blob of each file below a folder that is as git last wrote or read it."""
     repo = Repo.around(folder)
     options = ["-c", "core.trustctime=true", "-c", "core.checkStat=default"]
-    for name in {key.rpartition(".")[0] for key in _settings(repo)} if repo else ():
+    settings = _settings(repo) if repo else {}
+    for name in {key.rpartition(".")[0] for key in settings}:
         if name.startswith("filter."):  # One may write to the repo. A file in doubt is touched.
             options += ["-c", f"{name}.clean=", "-c", f"{name}.process="]
             options += ["-c", f"{name}.required=false"]
@@ -86,11 +88,11 @@ def _lfs_storage_in(scratch: Path, repo: Repo) -> dict[str, str]:
 
 
 class Checkout:
-    """One commit. Its `.gitattributes` count, and not those of the work tree."""
+    """The files of one commit. Its `.gitattributes` count, and not those of the work tree."""
 
     def __init__(self, repo: Repo, folder: Path, commit: str, scratch: Path) -> None:
         self._commit, self._tree = commit, scratch / "tree"
-        self._prefix = b"".join(os.fsencode(p) + b"/" for p in folder.relative_to(repo.top).parts)
+        self._prefix = repo.prefix_of(folder)
         self._settings = _settings(repo)
         for name in ("tree", "objects/pack", "hooks"):
             (scratch / name).mkdir(parents=True)
@@ -123,7 +125,8 @@ class Checkout:
         for key, command in self._settings.items():
             if key.startswith("filter.") and key.endswith((".smudge", ".process")) and command:
                 place = shlex.quote(str(top))
-                place = place.replace("%", "%%") if key.endswith(".smudge") else place
+                if key.endswith(".smudge"):  # There git fills in `%f`.
+                    place = place.replace("%", "%%")
                 filters[key] = f"cd {place} && unset {_SCRATCH_VARIABLES} && {command}"
         return filters
 

@@ -32,14 +32,21 @@ _WILD = {"folders": b"(?:[^/]+/)*", "rest": b".+", "star": b"[^/]*", "one": b"[^
 _MEMBER = re.compile(rb"\[:(\w+):\]|(?<=.)(-)(?=.)|\\?(.)", re.DOTALL)
 
 
+def _translate_member(member: re.Match[bytes]) -> bytes:
+    """Gives the regular expression for one part of a `[...]` set."""
+    class_name, range_dash, plain = member.groups()
+    if class_name:
+        return _CLASSES.get(class_name, b"")
+    return range_dash or re.escape(plain)
+
+
 def _translate(token: re.Match[bytes]) -> bytes:
+    """Gives the regular expression for one token of a pattern."""
     if token.lastgroup in _WILD:
         return _WILD[token.lastgroup]
     if token["set"] is None:
         return re.escape(token["plain"])
-    members = _MEMBER.sub(
-        lambda m: _CLASSES.get(m[1], b"") if m[1] else m[2] or re.escape(m[3]), token["set"]
-    )
+    members = _MEMBER.sub(_translate_member, token["set"])
     return b"(?!/)[%s%s]" % (b"^" if token["not"] else b"", members)
 
 
@@ -53,8 +60,11 @@ class _Patterns:
         self._match = re.compile(either, re.DOTALL | (re.IGNORECASE if folds_case else 0)).match
 
     def last(self, text: bytes) -> int:
+        """Gives the number of the last pattern that matches, or -1."""
         match = self._match(text)
-        return self._numbers[match.lastindex - 1] if match and match.lastindex else -1
+        if match and match.lastindex:
+            return self._numbers[match.lastindex - 1]
+        return -1
 
 
 class IgnoreRules:
@@ -88,8 +98,10 @@ class IgnoreRules:
             with suppress(re.error):  # A pattern such as `[z-a]` matches nothing.
                 if b"[" in pattern:
                     re.compile(regex)
-                for folder in (True,) if line.endswith(b"/") else (True, False):
-                    found[folder, b"/" in pattern].append((len(self._ignores), regex))
+                numbered, is_whole_path = (len(self._ignores), regex), b"/" in pattern
+                found[True, is_whole_path].append(numbered)
+                if not line.endswith(b"/"):
+                    found[False, is_whole_path].append(numbered)
                 self._ignores.append(not line.startswith(b"!"))
         self._patterns = {
             folder: [_Patterns(found[folder, whole], self.folds_case) for whole in (False, True)]
@@ -97,6 +109,7 @@ class IgnoreRules:
         }
 
     def ignores(self, path: bytes, name: bytes, folder: bool) -> bool:
+        """Whether the rules ignore a path itself, whatever they say of the folders above it."""
         by_name, by_path = self._patterns[folder]
         number = max(by_name.last(name), by_path.last(path[self._base :]))
         if number >= 0:
@@ -104,7 +117,7 @@ class IgnoreRules:
         return self._outer is not None and self._outer.ignores(path, name, folder)
 
     def covers(self, path: bytes, folder: bool = False) -> bool:
-        """They match the path, or a folder above it."""
+        """Whether the rules ignore a path, or a folder above it."""
         while path:
             above, _, name = path.rpartition(b"/")
             if self.ignores(path, name, folder):
@@ -114,5 +127,6 @@ class IgnoreRules:
 
 
 def rule_lines(data: bytes) -> list[bytes]:
+    """Splits a file of rules as git does. They stay bytes, since they are matched to paths."""
     lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")
     return [line.removesuffix(b"\r") for line in lines]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stepwatch.ecosystems.file_names import CACHE_MARKER_FILES
 from stepwatch.files import read_small
-from stepwatch.repo.git import ask_git
+from stepwatch.repo.git import git_output
 from stepwatch.repo.ignore import ALWAYS_IGNORED, IgnoreRules, rule_lines
 
 CACHE_MARKERS = (*CACHE_MARKER_FILES, b"CACHEDIR.TAG")
@@ -25,14 +25,18 @@ _OPERATIONS = {
 
 @dataclass(frozen=True)
 class Repo:
+    """Where a repo's work tree and git's own folders are. Finding that out starts no git."""
+
     top: Path
     git_dir: Path
     common_dir: Path
 
     @classmethod
     def at(cls, folder: Path) -> "Repo | None":
+        """Gives the repo whose top is this folder, if there is one."""
         git_dir = folder / ".git"
-        if (link := read_small(git_dir)).startswith(b"gitdir:"):
+        link = read_small(git_dir)
+        if link.startswith(b"gitdir:"):
             git_dir = folder / os.fsdecode(link.removeprefix(b"gitdir:").strip())
         if not os.path.isfile(git_dir / "HEAD"):
             return None
@@ -41,7 +45,10 @@ class Repo:
 
     @classmethod
     def around(cls, folder: Path) -> "Repo | None":
-        """A repo in the home folder holds dotfiles: it is not that of the projects below."""
+        """Gives the nearest repo that a folder lies in, if there is one.
+
+        A repo in the home folder holds dotfiles: it is not that of the projects below.
+        """
         home = Path(os.path.expanduser("~"))
         above = (cls.at(parent) for parent in (folder, *folder.parents) if parent != home)
         return next(filter(None, above), None)
@@ -50,8 +57,12 @@ class Repo:
     def is_linked_worktree(self) -> bool:
         return self.common_dir != self.git_dir
 
+    def prefix_of(self, folder: Path) -> bytes:
+        """Gives a folder's path from the top, with a closing slash. Empty for the top itself."""
+        return b"".join(os.fsencode(part) + b"/" for part in folder.relative_to(self.top).parts)
+
     def head(self) -> tuple[str | None, str | None]:
-        """The commit and the branch. Read from the files, since it is asked at every step."""
+        """Gives the commit and the branch. It reads the files, since it is asked at every step."""
         text = read_small(self.git_dir / "HEAD").decode(errors="replace").strip()
         if not text.startswith("ref: "):
             return text or None, None
@@ -76,31 +87,35 @@ class Repo:
         return False
 
     def _packed(self, ref: str) -> str:
+        """Gives the commit that `packed-refs` has for a ref, or nothing."""
         packed = read_small(self.common_dir / "packed-refs")
         end = packed.find(b" %s\n" % ref.encode())
-        return packed[packed.rfind(b"\n", 0, end) + 1 : end].decode() if end >= 0 else ""
+        if end < 0:
+            return ""
+        return packed[packed.rfind(b"\n", 0, end) + 1 : end].decode()
 
     def _ask(self, *argv: str) -> str:
-        return (ask_git(self.top, *argv) or b"").decode(errors="replace").strip()
+        return git_output(self.top, *argv).decode(errors="replace").strip()
 
     def worktrees(self) -> list[Path]:
+        """Gives the top of each linked worktree."""
         links = (read_small(file).strip() for file in self.common_dir.glob("worktrees/*/gitdir"))
         return [Path(os.fsdecode(link)).parent for link in links if link]
 
     def operation(self) -> str | None:
-        """The rebase, merge or the like that is half done."""
+        """Names the rebase, merge or the like that is half done."""
         found = (kind for name, kind in _OPERATIONS.items() if (self.git_dir / name).exists())
         return next(found, None)
 
     def rules(self, base: bytes, down_to: Path) -> IgnoreRules:
-        """All that applies from outside `down_to`. Paths asked about start with `base`."""
-        chosen = ask_git(self.top, "config", "--path", "--get", "core.excludesFile")
+        """Gives the ignore rules from outside `down_to`. Paths asked about start with `base`."""
+        chosen = git_output(self.top, "config", "--path", "--get", "core.excludesFile")
         config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
         personal = self.top / os.fsdecode(chosen.strip()) if chosen else config / "git/ignore"
         lines = [*ALWAYS_IGNORED]
         for file in (personal, self.common_dir / "info/exclude"):
             lines += rule_lines(read_small(file))
-        folds_case = ask_git(self.top, "config", "--bool", "core.ignoreCase") == b"true\n"
+        folds_case = is_set(self.top, "core.ignoreCase")
         rules, folder = IgnoreRules(lines, base, folds_case=folds_case), self.top
         for part in down_to.relative_to(self.top).parts:
             rules = IgnoreRules(rule_lines(read_small(folder / ".gitignore")), base, rules)
@@ -108,9 +123,20 @@ class Repo:
         return rules
 
 
+def commit_named(folder: Path, revision: str) -> str | None:
+    """Gives the id of the commit that a revision names, if git knows one."""
+    words = "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+    return git_output(folder, *words).decode().strip() or None
+
+
+def is_set(folder: Path, setting: str) -> bool:
+    """Whether one of git's settings is true in a folder."""
+    return git_output(folder, "config", "--bool", setting).strip() == b"true"
+
+
 def committed(folder: Path, commit: str) -> Iterator[tuple[int, str, str, bytes]]:
-    """The mode, kind, id and path of each file and submodule that a commit has below a folder."""
-    for record in (ask_git(folder, "ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
+    """Yields the mode, kind, id and path of all that a commit has below a folder."""
+    for record in git_output(folder, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
         details, _, path = record.partition(b"\t")
         mode, kind, id = details.decode().split()
         if is_safe_path(path):
@@ -118,11 +144,12 @@ def committed(folder: Path, commit: str) -> Iterator[tuple[int, str, str, bytes]
 
 
 def tracked(folder: Path, *options: str) -> list[bytes]:
-    return (ask_git(folder, "ls-files", "-z", "-c", *options) or b"").split(b"\0")[:-1]
+    """Gives the paths below a folder that git tracks. `options` are for `git ls-files`."""
+    return git_output(folder, "ls-files", "-z", "-c", *options).split(b"\0")[:-1]
 
 
 def tracked_but_ignored(folder: Path) -> list[bytes]:
-    """Paths below a folder in a repo that git tracks although a rule would ignore them."""
+    """Gives the paths below a folder that git tracks although a rule would ignore them."""
     extra = [f"--exclude={pattern.decode()}" for pattern in (*ALWAYS_IGNORED, *CACHE_MARKERS)]
     return tracked(folder, "-i", "--exclude-standard", *extra)
 

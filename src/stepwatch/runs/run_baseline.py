@@ -36,17 +36,14 @@ _WRITES_IN_A_FOLDER = re.compile(r"(?:>|\btee\b|\s-\w*i\b)[^|;&\n]{0,300}?\w/")
 
 
 def baseline_spec(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
-    moves = run.tree_history.moves_to(checkpoint) or (
-        run.tree_history.moves_to(run.start) if run.start else ()
-    )
+    """Gives what the baseline for one of a run's checkpoints is built from."""
+    moves = run.tree_history.moves_to(checkpoint)
+    if not moves and run.start:
+        moves = run.tree_history.moves_to(run.start)
     if not moves:
         return None
     writers = [(step.at, step.n) for step in run.steps if step.call.may_write]
-    has_moved = any(
-        move.accepted or move.before.head != move.after.head or move.author == Author.USER
-        for move in moves
-        if move.accepted or move.before.tree != move.after.tree
-    )
+    has_moved = any(map(_moves_the_baseline, moves))
     return BaselineSpec(
         "the baseline" if has_moved else START,
         moves[0].after,
@@ -63,6 +60,15 @@ def baseline_spec(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
     )
 
 
+def _moves_the_baseline(move: Move) -> bool:
+    """Whether a move was accepted, or changed files by the user's hand or with a commit."""
+    if move.accepted:
+        return True
+    if move.before.tree == move.after.tree:
+        return False
+    return move.author == Author.USER or move.before.head != move.after.head
+
+
 def _may_write_ignored(step: Step) -> bool:
     """Whether a step changed a saved ignored file, or may have typed one that is not saved."""
     if step.before and step.after and step.before.inputs != step.after.inputs:
@@ -77,7 +83,7 @@ def _may_write_ignored(step: Step) -> bool:
 def unreviewed_in(run: Run, open_run: OpenRun) -> Carried | None:
     """Gives what a run's agent and those before it left unreviewed in the files as they are now.
 
-    The run may be an earlier one than the workspace's. The caller has just saved the tree.
+    The run may be an earlier one than the open one. The caller has just saved the tree.
     """
     carried, now = _left_by(run, open_run), open_run.run.checkpoint
     if now is None:
@@ -88,26 +94,32 @@ def unreviewed_in(run: Run, open_run: OpenRun) -> Carried | None:
 
 
 def _left_by(run: Run, open_run: OpenRun) -> Carried | None:
+    """Gives what is unreviewed of a run's own changes, and of those that it took over."""
     now, last = open_run.run.checkpoint, run.checkpoint
-    basis = baseline_spec(run, last) if last and run.info.mode != Mode.MANUAL else None
-    if basis is None or now is None or last is None:
+    if now is None or last is None or run.info.mode == Mode.MANUAL:
         return None
-    moves = list(basis.moves)
+    spec = baseline_spec(run, last)
+    if spec is None:
+        return None
+    moves = list(spec.moves)
     if run is not open_run.run:
         moves.append(Move(last, now, Author.USER, run.tip, time.time()))
     if run.died_working_at is not None:  # What was found next may be the agent's last writes.
-        after_death = (n for n, move in enumerate(moves) if move.at > run.died_working_at)
-        if (first := next(after_death, None)) is not None:
-            moves[first] = replace(moves[first], author=Author.OUTSIDE)
-    basis = replace(basis, moves=tuple(moves))
+        for position, move in enumerate(moves):
+            if move.at > run.died_working_at:
+                moves[position] = replace(move, author=Author.OUTSIDE)
+                break
+    spec = replace(spec, moves=tuple(moves))
     findings, is_green = _standing_findings(run, moves), bool(run.verdict and run.verdict.good)
-    return to_carry(basis, open_run.objects, open_run.project.root, findings, is_green=is_green)
+    return to_carry(spec, open_run.objects, open_run.project.root, findings, is_green=is_green)
 
 
 def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
     """Gives the run's unaccepted findings about files in ignored folders."""
     accepted = max(move.accepted for move in moves)
-    found = list(run.carried.carried.findings) if run.carried and run.carried.at > accepted else []
+    found: list[Finding] = []
+    if run.carried and run.carried.at > accepted:
+        found += run.carried.carried.findings
     for verification in run.verdicts.verifications.values():
         if verification.started > accepted:
             found += (f for f in verification.findings if f.kind == Trick.DEPENDENCY)
@@ -116,10 +128,12 @@ def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
 
 def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
     """Notes the tests and set-up that a run's agent wrote, to know them wherever they turn up."""
-    is_agents = run.info.mode != Mode.MANUAL and not run.pruned
-    if is_agents and run.checkpoint and (basis := baseline_spec(run, run.checkpoint)):
+    if run.info.mode == Mode.MANUAL or run.pruned or run.checkpoint is None:
+        return
+    spec = baseline_spec(run, run.checkpoint)
+    if spec:
         with suppress(StepwatchError, OSError):
-            remember(basis, run.tree_history.since_accepted(), objects, root)
+            remember(spec, run.tree_history.since_accepted(), objects, root)
 
 
 def carry_over(open_run: OpenRun) -> Carried | None:
@@ -129,7 +143,8 @@ def carry_over(open_run: OpenRun) -> Carried | None:
         _remember_live_runs(open_run)
         return unreviewed_in(open_run.run, open_run)
     run = Run.of(read_journal(earlier[0]))
-    if end := run.end_by_death():
+    end = run.end_by_death()
+    if end:
         run.apply(end)
     if run.died_working_at is not None or end:
         remember_agents_work(run, open_run.objects, open_run.project.root)
@@ -137,13 +152,18 @@ def carry_over(open_run: OpenRun) -> Carried | None:
 
 
 def _remember_live_runs(open_run: OpenRun) -> None:
-    """A new worktree may start from a commit that a step has just made in another."""
+    """Notes the work of the agents that are live in the repo's other worktrees.
+
+    A new worktree may start from a commit that a step has just made in another.
+    """
     root = open_run.project.root
-    if (repo := Repo.around(root)) is None:
+    repo = Repo.around(root)
+    if repo is None:
         return
     for top in open_run.tree.all_worktrees():
         other = Project(top.resolve() / root.relative_to(repo.top))
-        if other.root == root or not (journals := other.journals()):
+        journals = other.journals()
+        if other.root == root or not journals:
             continue
         run = Run.of(read_journal(journals[0]))
         if not run.ended:

@@ -63,6 +63,7 @@ class Arrivals:
 
     @cached_property
     def _saved(self) -> dict[bytes, str]:
+        """The id of each file that the checkpoint holds."""
         trees = self._then.tree, self._then.ignored
         entries = (each for tree in trees for each in walk(self._objects, tree))
         return {path: entry.id for path, entry in entries if not (entry.gap or entry.is_folder)}
@@ -77,10 +78,12 @@ class Arrivals:
         return found
 
     def born_before(self, paths: Iterable[bytes]) -> list[bytes]:
+        """Gives those of these files that were made before the checkpoint."""
         files = self._on_disk(paths)
         return [path for path, (_, born) in files.items() if is_before(born, self._at)]
 
     def written_before(self, paths: Iterable[bytes]) -> list[bytes]:
+        """Gives those of these files that were last written before the checkpoint."""
         files = self._on_disk(paths)
         return [path for path, (info, _) in files.items() if is_before(info.st_mtime, self._at)]
 

@@ -27,6 +27,8 @@ MAX_OBJECTS = 1_000_000
 
 
 class Manifest(msgspec.Struct, frozen=True):
+    """A bundle's format, and what was taken out of it."""
+
     stepwatch_bundle: int = FORMAT
     version: str = __version__
     redacted: list[dict[str, Any]] = []
@@ -34,6 +36,8 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 class BundleWriter:
+    """Writes a bundle: first its `objects`, and then the rest with `finish`."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._archive = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
         self._archive.writestr(BUNDLE_MARK, b"")
@@ -44,7 +48,8 @@ class BundleWriter:
         written: set[str] = set()
 
         def add(kind: bytes, data: bytes) -> str:
-            if (id := object_id(kind, data)) not in written:
+            id = object_id(kind, data)
+            if id not in written:
                 written.add(id)
                 if len(data) > MAX_OBJECT_BYTES or len(written) > MAX_OBJECTS:
                     raise _too_large("it has too large a file, or too many")
@@ -56,6 +61,7 @@ class BundleWriter:
             yield add
 
     def finish(self, events: Iterable[Event], manifest: Callable[[], Manifest]) -> None:
+        """Writes the journal, and then the manifest, which tells what was redacted from it."""
         with self._part(JOURNAL) as part:
             for event in events:
                 part.write(encode_event(event) + b"\n")

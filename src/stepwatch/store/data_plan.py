@@ -27,6 +27,8 @@ _UNSEEN = "another user's program"
 
 @dataclass
 class DataPlan:
+    """What a rollback does with the data that programs keep."""
+
     kept: dict[bytes, str] = field(default_factory=dict)
     """Files and folders that stay as they are, and why. A companion that is absent stays so."""
     refused: list[bytes] = field(default_factory=list)
@@ -36,11 +38,11 @@ class DataPlan:
     staying: list[bytes] = field(default_factory=list)
     """The main file or the folder of each set that stays."""
     returning: list[bytes] = field(default_factory=list)
-    """That of each set that is missing, and comes back."""
+    """The main file or the folder of each set that is missing, and comes back."""
 
 
 class DataPlanner:
-    """For one rollback. `limits` are the paths that the user named, if any."""
+    """Plans one rollback's data. `limits` are the paths that the user named, if any."""
 
     def __init__(
         self,
@@ -68,31 +70,39 @@ class DataPlanner:
         return any(entry and not entry.is_folder for entry in entries)
 
     def _heads(self, checkpoint: Checkpoint, *, is_on_disk: bool) -> ReadHead:
+        """Gives the function that reads the start of a checkpoint's files."""
+
         @cache
         def head(path: bytes) -> bytes | None:
             entry = self._entry(checkpoint, path)
-            if entry and entry.gap and is_on_disk and os.path.isfile(self._root + path):
-                return read_small(Path(os.fsdecode(self._root + path)), HEAD_SIZE)
-            if entry and stat.S_ISREG(entry.mode):
+            if entry is None:
+                return None
+            if stat.S_ISREG(entry.mode):
                 return self._objects.read(entry.id)[:HEAD_SIZE]
+            if entry.gap and is_on_disk and os.path.isfile(self._root + path):
+                return read_small(Path(os.fsdecode(self._root + path)), HEAD_SIZE)
             return None
 
         return head
 
     def _is_named(self, data: DataSet) -> bool:
-        """Whether `--path` names it, or a part of it. A folder above it does not.
+        """Whether `--path` names a set, or a part of it. A folder above it does not.
 
         An undo has only its rollback's word, which does not cover what has been written since.
         """
-        if self._left_at and self._files(data, self._left_at) != self._files(data, self._current):
-            return False
-        if self._left_at and not self._files(data, self._target):
-            return True  # The rollback brought it back, and nothing has used it since.
+        if self._left_at:
+            if self._files(data, self._left_at) != self._files(data, self._current):
+                return False
+            if not self._files(data, self._target):
+                return True  # The rollback brought it back, and nothing has used it since.
         return any(is_within(limit, data.paths) for limit in self._limits)
 
     def _is_reached(self, data: DataSet) -> bool:
-        is_inside = any(is_within(path, self._limits) for path in data.paths)
-        return not self._limits or is_inside or self._is_named(data)
+        """Whether the rollback covers any part of a set."""
+        return any(map(self._is_covered, data.paths)) or self._is_named(data)
+
+    def _is_covered(self, path: bytes) -> bool:
+        return not self._limits or is_within(path, self._limits)
 
     def _files(self, data: DataSet, checkpoint: Checkpoint) -> dict[bytes, TreeEntry]:
         """Gives a set's files at a checkpoint, with a marker for each that was not saved."""
@@ -117,19 +127,13 @@ class DataPlanner:
         return [path for path, entry in files if entry.gap]
 
     def plan(self, ending: Collection[int]) -> DataPlan:
-        """`ending`: the processes that will have been ended by the time of the rollback."""
+        """Decides on each set, and on the ignored files that a program is writing to.
+
+        `ending`: the processes that will have been ended by the time of the rollback.
+        """
         plan = DataPlan()
         for data in self._sets:
-            if data.is_there and not self._is_named(data):
-                plan.kept |= dict.fromkeys(data.paths, f"{data.kind.value}: {_UNLESS_NAMED}")
-                plan.staying.append(data.paths[0])
-            elif obstacle := self._obstacle(data, ending):
-                plan.kept |= dict.fromkeys(data.paths, obstacle)
-                plan.refused += data.paths[:1] if self._is_named(data) else ()
-            else:
-                plan.whole += data.paths
-                if not data.is_there:
-                    plan.returning.append(data.paths[0])
+            self._decide(data, ending, plan)
         decided = [path for data in self._sets for path in data.paths]
         others = [path for path in self._differing if self._is_unnamed_and_ignored(path)]
         for path, program in self._users(others, ending, only_writers=True).items():
@@ -138,10 +142,28 @@ class DataPlanner:
                 plan.kept[path] = f"{program} {verb} writing to it: {_UNLESS_NAMED}"
         return plan
 
+    def _decide(self, data: DataSet, ending: Collection[int], plan: DataPlan) -> None:
+        """Adds one set to the plan, as staying or as going back whole."""
+        main, is_named = data.paths[0], self._is_named(data)
+        if data.is_there and not is_named:
+            plan.kept |= dict.fromkeys(data.paths, f"{data.kind.value}: {_UNLESS_NAMED}")
+            plan.staying.append(main)
+            return
+        obstacle = self._obstacle(data, ending)
+        if obstacle:
+            plan.kept |= dict.fromkeys(data.paths, obstacle)
+            if is_named:
+                plan.refused.append(main)
+            return
+        plan.whole += data.paths
+        if not data.is_there:
+            plan.returning.append(main)
+
     def _is_unnamed_and_ignored(self, path: bytes) -> bool:
         entry, is_ignored = look_up(self._objects, self._current, path)
-        is_reached = not self._limits or is_within(path, self._limits)
-        return bool(entry and is_ignored and is_reached) and path not in self._limits
+        if entry is None or not is_ignored:
+            return False
+        return self._is_covered(path) and path not in self._limits
 
     def _users(
         self, paths: Collection[bytes], ending: Collection[int], *, only_writers: bool
@@ -163,14 +185,16 @@ class DataPlanner:
         now, then = self._files(data, self._current), self._files(data, self._target)
         what = data.kind.value
         if data.kind == DataKind.DATABASE:
-            if users := self._users(now, ending, only_writers=False):
+            users = self._users(now, ending, only_writers=False)
+            if users:
                 return f"{what} that {next(iter(users.values()))} has open: close it first"
             if not ending and any(system.is_locked(self._root + path) for path in now):
                 return f"{what} that a program has open: close it first"
         if any(entry.gap for entry in (*now.values(), *then.values())):
             return f"{what} of which not every file was saved"
         for path in {*now, *then}:
-            if _blob_on_disk(self._root + path) not in (_id(now.get(path)), _id(then.get(path))):
+            on_disk = _id(entry_on_disk(self._root + path))
+            if on_disk not in (_id(now.get(path)), _id(then.get(path))):
                 return f"{what} that has changed meanwhile"
         if data.is_there and self._is_torn(data, then):
             return f"{what} that was being written when that point was saved"
@@ -197,10 +221,6 @@ class DataPlanner:
 
 def _id(entry: TreeEntry | None) -> str | None:
     return entry.id if entry else None
-
-
-def _blob_on_disk(path: bytes) -> str | None:
-    return _id(entry_on_disk(path))
 
 
 def _program(pid: int) -> str:

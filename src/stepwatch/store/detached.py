@@ -10,7 +10,7 @@ from pathlib import Path
 from stepwatch.store.project import Project, state_home
 
 ATTEMPT_ID = r"t\d+-[0-9a-f]{4}-\d+"
-"""Its trial's id, and its number there."""
+"""An attempt's id: that of its trial, and its number there."""
 RUNNING = "running"
 """The lock in a trial's folder that its runner holds."""
 BUNDLE_MARK = "stepwatch-bundle"
@@ -18,18 +18,21 @@ BUNDLE_MARK = "stepwatch-bundle"
 
 
 class Detached(StrEnum):
-    """Each value is the file that marks such a folder."""
+    """The kinds of such folders. Each value is the file that marks one."""
 
     BUNDLE = "bundle.json"
     TRIAL = "trial.json"
 
 
 def detached(project: Project | None) -> Detached | None:
-    return next((kind for kind in Detached if project and (project.state / kind).exists()), None)
+    """Tells whether a project's state is a bundle's or a trial's. None if it is neither."""
+    if project is None:
+        return None
+    return next((kind for kind in Detached if (project.state / kind).exists()), None)
 
 
 def is_bundle(path: Path) -> bool:
-    """By its first bytes, so that one that is cut short is still known for what it is."""
+    """Whether a file starts as a bundle does. One that is cut short is still known so."""
     try:
         if not path.is_file():
             return False
@@ -49,7 +52,7 @@ def trials_folder(project: Project) -> Path:
 
 
 def trials_of(project: Project) -> list[Project]:
-    """Newest first."""
+    """Gives the state folder of each of a project's trials, newest first."""
     marks = trials_folder(project).glob(f"t*/{Detached.TRIAL}")
     newest = sorted(marks, key=lambda mark: mark.stat().st_mtime_ns, reverse=True)
     return [Project(project.root, mark.parent) for mark in newest]

@@ -15,14 +15,22 @@ from stepwatch.store.objects import Objects, object_id
 from stepwatch.store.read_log import ReadLog
 from stepwatch.store.trees import Gap, TreeEntry
 
+_MAX_HASHED_BYTES = 1 << 31
+
 
 def stamp(info: os.stat_result) -> int:
-    """Size and mtime alone miss an edit in the same second; ctime cannot be set back."""
+    """Gives a number that changes whenever a file does.
+
+    Size and mtime alone miss an edit in the same second; ctime cannot be set back.
+    """
     return hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino, info.st_mode))
 
 
 def is_settled(info: os.stat_result) -> bool:
-    """A second write in the same tick of the file system's clock would leave the same stamp."""
+    """Whether a file's last change is old enough for its `stamp` to be relied on.
+
+    A second write in the same tick of the file system's clock would leave the same stamp.
+    """
     tick = 25_000_000 if info.st_ctime_ns % 1_000_000_000 else 2_000_000_000
     return time.time_ns() - info.st_ctime_ns > tick
 
@@ -30,7 +38,7 @@ def is_settled(info: os.stat_result) -> bool:
 def read_entry(
     path: bytes, info: os.stat_result, limit: int, folder: int | None = None
 ) -> tuple[int, bytes] | Gap:
-    """The mode and bytes of a file or link. It never follows a link or waits on a pipe."""
+    """Reads the mode and bytes of a file or link. It never follows a link or waits on a pipe."""
     try:
         if stat.S_ISLNK(info.st_mode):
             return stat.S_IFLNK, os.readlink(path, dir_fd=folder)
@@ -57,12 +65,18 @@ def read_entry(
 def entry_on_disk(path: bytes) -> TreeEntry | None:
     """Gives the entry that a file of any size would have, and stores nothing."""
     try:
-        found = read_entry(path, os.lstat(path), 1 << 31)
+        return unstored_entry(path, os.lstat(path))
     except OSError:
         return None
+
+
+def unstored_entry(path: bytes, info: os.stat_result, folder: int | None = None) -> TreeEntry:
+    """Reads a file of any size, and gives its entry. `path` may be from an open `folder`."""
+    found = read_entry(path, info, _MAX_HASHED_BYTES, folder)
     if isinstance(found, Gap):
         return TreeEntry.marker(found)
-    return TreeEntry(found[0], object_id(b"blob", found[1]))
+    mode, data = found
+    return TreeEntry(mode, object_id(b"blob", data))
 
 
 class _StoredIndex(msgspec.Struct):
@@ -89,7 +103,10 @@ def indexed_ids(index: Path) -> dict[bytes, str]:
 
 
 def trim_index(index: Path, kept: set[str]) -> None:
-    """Called before any object is removed: the index must never name one that is gone."""
+    """Drops from the index all objects but these.
+
+    Call it before any object is removed: the index must never name one that is gone.
+    """
     loaded = _load(index)
     index.unlink(missing_ok=True)
     files = {path: known for path, known in loaded.files.items() if known[1] in kept}
@@ -99,7 +116,10 @@ def trim_index(index: Path, kept: set[str]) -> None:
 
 
 class FileIndex:
-    """The index on disk is only a cache, and names only objects that are safely stored."""
+    """Knows the id of each file that was read, for as long as its `stamp` stays.
+
+    The index on disk is only a cache, and names only objects that are safely stored.
+    """
 
     def __init__(self, objects: Objects, index: Path) -> None:
         self._objects, self._path = objects, index
@@ -107,7 +127,7 @@ class FileIndex:
         self._files = loaded.files
         self._fresh: dict[bytes, tuple[int, str]] = {}
         self._changed = False
-        self._readings = ReadLog(index.parent)
+        self._read_log = ReadLog(index.parent)
         objects.assume(id for _, id in loaded.files.values())
         objects.assume(iter(loaded.trees))
 
@@ -119,28 +139,35 @@ class FileIndex:
         return list(islice(self._files, most))
 
     def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> TreeEntry:
+        """Gives a file's entry. It reads and stores the file only if that has changed."""
         mark, known = stamp(info), self._files.get(path)
         if known and known[0] == mark and info.st_size <= limit:
             self._fresh[path] = known
-            if self._readings.is_new:
-                self._readings.add(info.st_ino, path, known[1])
-            return TreeEntry(stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode, known[1])
+            if self._read_log.is_new:
+                self._read_log.add(info.st_ino, path, known[1])
+            mode = stat.S_IFLNK if stat.S_ISLNK(info.st_mode) else info.st_mode
+            return TreeEntry(mode, known[1])
         settled = is_settled(info)
         found = read_entry(root + path, info, limit)
+        if found == Gap.TOO_LARGE:
+            return TreeEntry.marker(Gap.TOO_LARGE, mark)
         if isinstance(found, Gap):
-            return TreeEntry.marker(found, mark if found == Gap.TOO_LARGE else 0)
-        id = self._objects.write(b"blob", found[1])
-        self._fresh[path] = (mark if settled else 0), id
-        self._readings.add(info.st_ino, path, id)
+            return TreeEntry.marker(found)
+        mode, data = found
+        id = self._objects.write(b"blob", data)
+        if not settled:
+            mark = 0  # It matches no stamp, so the file is read again next time.
+        self._fresh[path] = mark, id
+        self._read_log.add(info.st_ino, path, id)
         self._changed = True
-        return TreeEntry(found[0], id)
+        return TreeEntry(mode, id)
 
     def forget(self, path: bytes) -> None:
         self._files.pop(path, None)
 
     def commit(self, *, whole_tree: bool) -> None:
-        """The batch of objects is stored, so what was learnt during it holds."""
-        self._readings.write()
+        """Keeps what was learnt during a batch of objects, once that is stored."""
+        self._read_log.write()
         if whole_tree:
             self._files = self._fresh
         else:
@@ -148,9 +175,11 @@ class FileIndex:
         self._fresh = {}
 
     def abort(self) -> None:
+        """Forgets what was learnt during a batch of objects that failed."""
         self._fresh = {}
 
     def save(self, trees: list[str]) -> None:
+        """Writes the index to disk, with these trees that are known to be stored."""
         if self._changed:
             with suppress(OSError):
                 self._objects.sync()

@@ -9,6 +9,7 @@ import errno
 import os
 import select
 import struct
+from collections.abc import Iterator
 
 from stepwatch import system
 
@@ -20,7 +21,18 @@ _MASK = _MODIFY | _ATTRIB | _CLOSE_WRITE | _REPLACED | _SELF_GONE | _OPTIONS
 _HEADER = struct.Struct("iIII")
 
 
+def _events_in(data: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """Yields the watch, the mask and the name of each event that one read gave."""
+    at = 0
+    while at < len(data):
+        number, mask, _cookie, size = _HEADER.unpack_from(data, at)
+        at += _HEADER.size + size
+        yield number, mask, data[at - size : at].rstrip(b"\0")
+
+
 class Inotify:
+    """One queue of events, for the folders that were added to it."""
+
     def __init__(self, libc: ctypes.CDLL, handle: int) -> None:
         self._libc = libc
         self.handle = handle
@@ -29,6 +41,7 @@ class Inotify:
 
     @classmethod
     def open(cls) -> "Inotify | None":
+        """Makes a queue. None if the system gives none."""
         libc = system.linux_libc()
         if libc is None:
             return None
@@ -36,7 +49,7 @@ class Inotify:
         return cls(libc, handle) if handle >= 0 else None
 
     def add(self, folder: bytes) -> int:
-        """The same folder always gives the same number, under any name."""
+        """Watches a folder, and gives its number, which is the same under any name."""
         number: int = self._libc.inotify_add_watch(self.handle, folder, _MASK)
         if number < 0 and ctypes.get_errno() not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES):
             self.complete = False
@@ -53,7 +66,7 @@ class Inotify:
         self._libc.inotify_rm_watch(self.handle, number)
 
     def drain(self) -> dict[tuple[int, bytes], bool] | None:
-        """For each (watch, name) touched, whether it was replaced. None if events were lost.
+        """Gives for each (watch, name) touched whether it was replaced. None if events were lost.
 
         The name is empty where the watched folder itself was moved or removed.
         """
@@ -64,12 +77,9 @@ class Inotify:
                 data = os.read(self.handle, 1 << 16)
             except BlockingIOError:
                 return None if lost else touched
-            at = 0
-            while at < len(data):
-                number, mask, _cookie, size = _HEADER.unpack_from(data, at)
-                at += _HEADER.size + size
-                name = data[at - size : at].rstrip(b"\0")
-                lost = lost or bool(mask & (_OVERFLOW | _UNMOUNT))
+            for number, mask, name in _events_in(data):
+                if mask & (_OVERFLOW | _UNMOUNT):
+                    lost = True
                 if name or mask & _SELF_GONE:
                     key = number, name
                     touched[key] = touched.get(key, False) or bool(mask & _REPLACED)

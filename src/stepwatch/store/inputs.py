@@ -18,7 +18,7 @@ _DATABASE = re.compile(rb"\.(?:db|sqlite3?)(?:-wal)?\Z")
 
 
 def is_input(name: bytes, entry: TreeEntry | None) -> bool:
-    """For an entry of the tree `ignored`."""
+    """Whether an entry in the tree of ignored files may change what a check finds."""
     if entry is None or entry.is_folder:
         return False
     is_compiled = entry.gap == Gap.IGNORED_FILE and bool(COMPILED.search(name))
@@ -27,7 +27,10 @@ def is_input(name: bytes, entry: TreeEntry | None) -> bool:
 
 
 def input_mark(path: bytes, entry: TreeEntry) -> int:
-    """Those of many files are joined with XOR, so that a step costs only what it changed."""
+    """Gives a number that stands for one input as it is.
+
+    Those of many files are joined with XOR, so that a step costs only what it changed.
+    """
     text = b"%o %s %s" % (entry.mode, entry.id.encode(), path)
     return int.from_bytes(hashlib.sha256(text).digest()[:8])
 
@@ -44,13 +47,21 @@ def inputs_of(objects: Objects, ignored: str) -> str:
     for path, entry in walk(objects, ignored):
         if is_input(path.rpartition(b"/")[2], entry):
             mark ^= input_mark(path, entry)
+    return mark_text(mark)
+
+
+def mark_text(mark: int) -> str:
+    """Gives the joined marks of all inputs as a checkpoint holds them."""
     return f"{mark:016x}" if mark else ""
 
 
 def changed_inputs(
     objects: Objects, old: Checkpoint, new: Checkpoint, *, is_copy: bool = False
 ) -> tuple[str, ...]:
-    """`is_copy`: they are of two work trees, where a large file's markers never agree."""
+    """Gives the inputs that differ between two checkpoints.
+
+    `is_copy`: they are of two work trees, where a large file's markers never agree.
+    """
     return tuple(
         path_text(path)
         for path, *sides in differences(objects, old.ignored, new.ignored)

@@ -29,6 +29,7 @@ class _Header(msgspec.Struct):
 
 
 def _format(line: bytes) -> int | None:
+    """Gives the format that a journal's first line states. None if it is no such line."""
     try:
         return msgspec.json.decode(line, type=_Header).stepwatch_journal
     except (msgspec.MsgspecError, UnicodeError):
@@ -46,7 +47,7 @@ def is_journal(path: Path) -> bool:
 
 
 def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
-    """The events in the first `size` bytes. A last line that is still being written waits."""
+    """Yields the events in the first `size` bytes, less a last line that is still being written."""
     try:
         with path.open("rb") as file:
             header = file.readline(MAX_LINE_BYTES)
@@ -60,7 +61,8 @@ def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
                 if len(line) == MAX_LINE_BYTES:
                     cause = f"the journal {path} has a line of over {MAX_LINE_BYTES:,} bytes"
                     raise StepwatchError(cause, "it is damaged: use another copy of it")
-                if not line.endswith(b"\n") or (size is not None and offset > size):
+                is_past_size = size is not None and offset > size
+                if is_past_size or not line.endswith(b"\n"):
                     return
                 try:
                     yield decode_event(line)
@@ -73,7 +75,10 @@ def read_journal(path: Path, size: int | None = None) -> Iterator[Event]:
 
 
 def new_journal(project: Project, opening: Callable[[str], Iterable[Event]]) -> Path:
-    """Its name is the run's id, which `opening` gets. Ids sort by age, whatever the clock does."""
+    """Writes a new run's journal, with the events that `opening` makes from the run's id.
+
+    Its name is that id. Ids sort by age, whatever the clock does.
+    """
     earlier = project.journals()
     number = earlier[0].stem.partition("-")[0] if earlier else ""
     count = int(number) + 1 if number.isdigit() else 1
@@ -83,12 +88,13 @@ def new_journal(project: Project, opening: Callable[[str], Iterable[Event]]) -> 
 
 
 def write_journal(path: Path, events: Iterable[Event]) -> None:
+    """Writes a whole journal, in place of any that is there."""
     lines = map(encode_event, chain([_Header(FORMAT)], events))
     replace_file(path, b"".join(line + b"\n" for line in lines))
 
 
 class Journal:
-    """The writing end. What a full disk refuses is kept, and goes out with the next write."""
+    """Appends to a journal. What a full disk refuses is kept, and goes out with the next write."""
 
     def __init__(self, path: Path, patience: float = 0.0) -> None:
         self.path = path
@@ -97,15 +103,16 @@ class Journal:
         if not self._lock.acquire(patience):
             raise StepwatchError(f"run {path.stem} is being written to", "try again in a moment")
         self._handle = os.open(path, os.O_RDWR | os.O_APPEND)
-        self.size = self._whole_lines()
+        self.size = self._size_of_whole_lines()
         os.ftruncate(self._handle, self.size)  # A line that a crash cut was never acknowledged.
         self.unwritten = bytearray()
 
-    def _whole_lines(self) -> int:
+    def _size_of_whole_lines(self) -> int:
         end = os.fstat(self._handle).st_size
         while end:
             start = max(end - 65536, 0)
-            if (found := os.pread(self._handle, end - start, start).rfind(b"\n")) >= 0:
+            found = os.pread(self._handle, end - start, start).rfind(b"\n")
+            if found >= 0:
                 return start + found + 1
             end = start
         return 0
@@ -115,6 +122,7 @@ class Journal:
         self.flush()
 
     def flush(self) -> None:
+        """Writes all that is unwritten, or else raises and leaves none of it in the file."""
         written = 0
         try:
             while written < len(self.unwritten):

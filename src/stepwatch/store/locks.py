@@ -7,11 +7,14 @@ from pathlib import Path
 
 
 class Lock:
+    """An exclusive lock on a file."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._handle: int | None = None
 
     def acquire(self, patience: float = 0.0) -> bool:
+        """Tries to take the lock for up to `patience` seconds, and says whether it did."""
         handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
         deadline = time.monotonic() + patience
         while True:

@@ -40,6 +40,7 @@ class _Identity(msgspec.Struct):
     """How far the history went when it was last seen."""
 
     def is_at(self, root: Path) -> bool:
+        """Whether the folder at `root` is this one."""
         if not root.is_dir():
             return False
         if self.folder and self.folder == _folder_identity(root):
@@ -66,7 +67,7 @@ def _date(root: Path, path: bytes) -> int | None:
 
 
 def _identities(project: Project) -> list[_Identity]:
-    """Gives the newest first."""
+    """Gives the folders that have stood at a project's path, the newest first."""
     try:
         return msgspec.msgpack.decode(read_small(project.state / _FILE), type=list[_Identity])
     except msgspec.MsgspecError:
@@ -97,7 +98,8 @@ def _is_at(known: Project, root: Path) -> bool:
     if identities := _identities(known):
         return identities[0].is_at(root)
     for path, mark in islice(indexed_stamps(known.state / "index"), 200):
-        if (info := _lstat(root, path)) and stamp(info) == mark:
+        info = _lstat(root, path)
+        if info and stamp(info) == mark:
             return True  # The index has the inodes of its files, which a rename keeps.
     return False
 
@@ -118,16 +120,22 @@ def take_over_history(project: Project) -> Project:
             if _is_at(known, project.root):
                 if known.root == project.root or not _is_at(known, known.root):
                     return _move_state(known, project)
-            elif earlier := [each for each in _identities(known) if each.is_at(project.root)]:
-                return _copy_state(known, earlier[0], project)
+                continue
+            for earlier in _identities(known):
+                if earlier.is_at(project.root):
+                    return _copy_state(known, earlier, project)
     if project.state.exists() and is_other_project(project):
-        lock = Lock(project.state / "lock")
-        if lock.acquire():  # Otherwise a run is still live, and writes there.
-            try:
-                _set_aside(project)
-            finally:
-                lock.release()
+        _set_aside_unless_live(project)
     return project
+
+
+def _set_aside_unless_live(project: Project) -> None:
+    lock = Lock(project.state / "lock")
+    if lock.acquire():  # Otherwise a run is still live, and writes there.
+        try:
+            _set_aside(project)
+        finally:
+            lock.release()
 
 
 def _set_aside(project: Project) -> None:
@@ -138,6 +146,7 @@ def _set_aside(project: Project) -> None:
 
 
 def _move_state(known: Project, project: Project) -> Project:
+    """Gives a project the state folder that it had under its earlier path."""
     known.check_format()
     lock = Lock(known.state / "lock")
     if not lock.acquire():  # Its run is still live, and writes where it began.

@@ -18,12 +18,14 @@ _MAX_KNOWN, _MAX_RECENT = 200_000, 1000
 
 
 def object_id(kind: bytes, data: bytes) -> str:
+    """Gives the id that git has for an object."""
     digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 
 
 def sync_paths(paths: Sequence[Path]) -> None:
+    """Makes these files, and their names in their folders, survive a power cut."""
     for path in (*paths, *{path.parent for path in paths}):
         with suppress(FileNotFoundError):  # A sweep has packed it.
             handle = os.open(path, os.O_RDONLY)
@@ -34,7 +36,7 @@ def sync_paths(paths: Sequence[Path]) -> None:
 
 
 class Objects:
-    """Any process may read. An object appears whole or not at all."""
+    """The store's objects. Any process may read them, and each appears whole or not at all."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -43,12 +45,13 @@ class Objects:
         self._syncing = threading.Lock()
         self._known: set[str] = set()
         self._recent: set[str] = set()
-        """Loose ones. Few are kept in mind, since a look at the disk tells as much."""
+        """The loose objects that were last written. Few, since the disk tells as much."""
         self._unsynced: list[Path] = []
         self._batch_size: int | None = None
         self._pack: PackWriter | None = None
 
     def create(self) -> None:
+        """Makes the store's folder, or what it lacks."""
         for part in ("objects/pack", "refs"):
             (self.folder / part).mkdir(parents=True, exist_ok=True)
         files = {"config": "[core]\n\tbare = true\n", "HEAD": "ref: refs/heads/none\n"}
@@ -75,6 +78,7 @@ class Objects:
             return data
 
     def write(self, kind: bytes, data: bytes) -> str:
+        """Stores an object unless it is there already, and gives its id."""
         id = object_id(kind, data)
         if id in self._known or id in self._recent:
             return id
@@ -90,7 +94,7 @@ class Objects:
         return id
 
     def assume(self, ids: Iterator[str]) -> None:
-        """These are stored already, so writing them again costs only their hash."""
+        """Notes that these are stored already, so that writing them again costs only their hash."""
         self._known.update(ids)
 
     def _write_loose(self, id: str, kind: bytes, data: bytes) -> None:
@@ -110,10 +114,11 @@ class Objects:
 
     @contextmanager
     def batch(self, *, packed: bool = False) -> Iterator[None]:
-        """What is written inside can be read only once the batch has ended well."""
+        """Groups writes, so that many share a pack. They can be read once it has ended well."""
         self._batch_size = 0
         try:
-            self._pack = PackWriter(self.folder / "objects/pack") if packed else None
+            if packed:
+                self._pack = PackWriter(self.folder / "objects/pack")
             yield
             if self._pack:
                 self._unsynced += self._pack.finish()
@@ -137,7 +142,7 @@ class Objects:
         return not self._unsynced
 
     def forget(self) -> None:
-        """After a sweep, nothing is sure to be stored."""
+        """Forgets which objects are stored, as it must after a sweep."""
         self._known.clear()
         self._recent.clear()
 

@@ -10,7 +10,7 @@ from stepwatch.store.file_index import entry_on_disk, indexed_ids
 from stepwatch.store.project import Project, project_markers
 
 _HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
-_FILES_COMPARED = 200
+_MAX_COMPARED_FILES = 200
 
 
 def is_other_project(project: Project) -> bool:
@@ -21,12 +21,13 @@ def is_other_project(project: Project) -> bool:
         return not (_has_a_known_commit(project) or _has_most_files(project, known))
     names = set(os.listdir(project.root))
     known_names = {os.fsdecode(path.partition(b"/")[0]) for path in known}
-    return bool(names.intersection(project_markers()) and known_names) and names.isdisjoint(
-        known_names
-    )
+    if not known_names or names.isdisjoint(project_markers()):
+        return False
+    return names.isdisjoint(known_names)
 
 
 def _has_a_known_commit(project: Project) -> bool:
+    """Whether the repo has a commit that a journal names, or git cannot tell."""
     commits = {id for journal in project.journals() for id in _HEAD.findall(journal.read_bytes())}
     asked = b"".join(id + b"\n" for id in commits)
     kinds = ask_git(project.root, "cat-file", "--batch-check=%(objecttype)", given=asked)
@@ -36,8 +37,9 @@ def _has_a_known_commit(project: Project) -> bool:
 def _has_most_files(project: Project, known: dict[bytes, str]) -> bool:
     """Recognises a new clone that is shallow, or that lacks commits which were never pushed."""
     root, same = os.fsencode(project.root) + b"/", 0
-    compared = list(islice(known.items(), _FILES_COMPARED))
+    compared = list(islice(known.items(), _MAX_COMPARED_FILES))
     for path, id in compared:
-        if (entry := entry_on_disk(root + path)) and entry.id == id:
+        entry = entry_on_disk(root + path)
+        if entry and entry.id == id:
             same += 1
     return same * 2 > len(compared)

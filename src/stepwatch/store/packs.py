@@ -36,7 +36,7 @@ class PackWriter:
         self._offset += self._file.write(record)
 
     def finish(self) -> list[Path]:
-        """The files that were made. Git sees a pack once its index is there."""
+        """Completes the pack, and gives its files. Git sees a pack once its index is there."""
         from gitdb.pack import IndexWriter
 
         if not self._entries:

@@ -100,11 +100,13 @@ def _with_companions(path: bytes) -> tuple[bytes, ...]:
 
 
 def _dumb_store(path: bytes) -> tuple[bytes, ...]:
+    """Gives the files that a `dbm.dumb` store would have, if this were one of them."""
     stem = path[:-4] if path.endswith(_DUMB_ENDINGS) else path
     return tuple(stem + ending for ending in _DUMB_ENDINGS)
 
 
 def _holds_database(paths: tuple[bytes, ...], head: ReadHead) -> bool:
+    """Whether these files, of which the first is the main one, are a database."""
     main = head(paths[0])
     if main is None:
         return False
@@ -129,6 +131,28 @@ def _is_state(path: bytes, head: ReadHead) -> bool:
     return found is not None and bool(_STATE_NAME.search(path) or _STATE_TEXT.match(found))
 
 
+def _database_of(path: bytes, now: ReadHead, then: ReadHead) -> DataSet | None:
+    """Gives the database that a file is, or is a companion of."""
+    for together in (_with_companions(path), _dumb_store(path)):
+        if path not in together:
+            continue
+        is_there = _holds_database(together, now)
+        if is_there or _holds_database(together, then):
+            return DataSet(DataKind.DATABASE, together, is_there)
+    if now(path) == b"" and _DATABASE_NAME.search(path):
+        return DataSet(DataKind.DATABASE, _with_companions(path), is_there=True)
+    return None
+
+
+def _state_of(path: bytes, now: ReadHead, then: ReadHead) -> DataSet | None:
+    """Gives the infrastructure state that a file is."""
+    # A lock that was released must not come back.
+    is_there = _is_state(path, now) or path.endswith(b".tfstate.lock.info")
+    if is_there or _is_state(path, then):
+        return DataSet(DataKind.INFRASTRUCTURE, (path,), is_there)
+    return None
+
+
 def data_sets(paths: Iterable[bytes], now: ReadHead, then: ReadHead) -> list[DataSet]:
     """Gives the sets that any of these files belongs to, now or at the other point."""
 
@@ -143,17 +167,7 @@ def data_sets(paths: Iterable[bytes], now: ReadHead, then: ReadHead) -> list[Dat
         for folder in reversed([*parents(path)]):
             if found := folder_set(folder):
                 return found
-        for together in (_with_companions(path), _dumb_store(path)):
-            is_there = _holds_database(together, now)
-            if path in together and (is_there or _holds_database(together, then)):
-                return DataSet(DataKind.DATABASE, together, is_there)
-        if now(path) == b"" and _DATABASE_NAME.search(path):
-            return DataSet(DataKind.DATABASE, _with_companions(path), is_there=True)
-        # A lock that was released must not come back.
-        is_there = _is_state(path, now) or path.endswith(b".tfstate.lock.info")
-        if is_there or _is_state(path, then):
-            return DataSet(DataKind.INFRASTRUCTURE, (path,), is_there)
-        return None
+        return _database_of(path, now, then) or _state_of(path, now, then)
 
     sets = {path: set_of(path) for path in paths}
     indexes = [path for path, found in sets.items() if not found and _INDEX_NAME.search(path)]

@@ -1,4 +1,4 @@
-"""Which folder is the project, and where its state lives. Kept light: `status` imports it."""
+"""A project, and where its state lives. Kept light: `status` imports it."""
 
 import os
 from collections.abc import Iterator
@@ -8,18 +8,7 @@ from stepwatch import system
 from stepwatch.errors import StepwatchError
 
 FORMAT = 1
-"""Of a project's state folder: its layout, checkpoint trees and journals."""
-
-_SYSTEM = frozenset({
-    "/Applications", "/Library", "/System", "/Users", "/Volumes", "/bin", "/boot", "/dev", "/etc",
-    "/home", "/lib", "/media", "/mnt", "/opt", "/private", "/private/tmp", "/proc", "/run",
-    "/sbin", "/srv", "/sys", "/tmp", "/usr", "/usr/bin", "/usr/lib", "/usr/local", "/var",
-    "/var/tmp",
-})  # fmt: skip
-
-
-class NoProject(StepwatchError):
-    pass
+"""The version of a project's state folder: its layout, checkpoint trees and journals."""
 
 
 def project_markers() -> tuple[str, ...]:
@@ -30,12 +19,15 @@ def project_markers() -> tuple[str, ...]:
 
 
 def state_home() -> Path:
+    """Gives the folder that holds all of stepwatch's state."""
     if chosen := os.environ.get("STEPWATCH_HOME"):
         return Path(chosen).expanduser().resolve()
     return (system.state_folder() / "stepwatch").resolve()
 
 
 class Project:
+    """A project's root, and the paths in its state folder."""
+
     def __init__(self, root: Path, state: Path | None = None) -> None:
         import hashlib
 
@@ -58,6 +50,7 @@ class Project:
 
     @classmethod
     def stored_in(cls, state: Path) -> "Project":
+        """Gives the project that a state folder is about."""
         return cls(Path(os.fsdecode((state / "root").read_bytes())), state)
 
     def prepare(self) -> None:
@@ -83,6 +76,7 @@ class Project:
             (folder / "root.new").replace(folder / "root")
 
     def check_format(self) -> None:
+        """Raises an error if a newer stepwatch wrote the state folder."""
         try:
             found = int((self.state / "format").read_text())
         except (OSError, ValueError):
@@ -91,12 +85,13 @@ class Project:
             raise newer_format(f"the store in {self.state}", found)
 
     def journals(self) -> list[Path]:
-        """Newest first."""
+        """Gives the journals of the project's runs, newest first."""
         self.check_format()
         return sorted(self.runs.glob("*.jsonl"), reverse=True)
 
 
 def newer_format(what: str, found: int) -> StepwatchError:
+    """Makes the error for something that a newer stepwatch wrote."""
     return StepwatchError(
         f"{what} has format {found}, and this stepwatch reads up to {FORMAT}",
         "a newer stepwatch wrote it: upgrade, and it will open. Nothing was changed",
@@ -104,43 +99,9 @@ def newer_format(what: str, found: int) -> StepwatchError:
 
 
 def known_projects() -> Iterator[Project]:
+    """Yields each project that has a state folder."""
     for file in (state_home() / "projects").glob("*/root"):
         yield Project.stored_in(file.parent)
-
-
-def current_folder() -> Path:
-    try:
-        return Path.cwd()
-    except OSError:
-        raise StepwatchError("the current folder no longer exists", "cd to your project") from None
-
-
-def find_project(folder: Path) -> Project:
-    """The project with a live run around this folder, else the nearest that looks like one."""
-    folder = folder.resolve()
-    candidates = []
-    for candidate in (folder, *folder.parents):
-        if _too_wide(candidate):
-            break
-        candidates.append(Project(candidate))
-        if os.path.lexists(candidate / ".git"):
-            break
-    if not candidates:
-        raise NoProject(
-            f"{folder} is not a project: it is {_too_wide(folder)}",
-            "cd to the project's own folder; stepwatch saves and restores all that is in it",
-        )
-    for project in candidates:
-        if project.socket.exists():
-            return project
-    for project in map(_with_history, candidates):
-        if os.path.lexists(project.root / ".git"):
-            return project
-        if any(os.path.lexists(project.root / name) for name in project_markers()):
-            return project
-        if project.runs.is_dir():
-            return project
-    return candidates[0]
 
 
 def folder_mark(root: Path) -> bytes:
@@ -150,40 +111,3 @@ def folder_mark(root: Path) -> bytes:
     except OSError:
         made = 0
     return b"%d %d" % (root.stat().st_ino, made)
-
-
-def _is_as_noted(project: Project) -> bool:
-    try:
-        return project.inode.read_bytes() == folder_mark(project.root)
-    except OSError:
-        return project.state.exists()
-
-
-def _may_have_moved(known: Project) -> bool:
-    """Whether a folder that this state was about may now be elsewhere. It loads nothing more."""
-    try:
-        return known.inode.read_bytes() != folder_mark(known.root) or known.had_others.exists()
-    except OSError:
-        return True
-
-
-def _with_history(project: Project) -> Project:
-    """Gives the project with its history, if it has been moved since that was stored."""
-    if _is_as_noted(project) or not any(map(_may_have_moved, known_projects())):
-        return project
-    from stepwatch.store.moved import take_over_history
-
-    return take_over_history(project)
-
-
-def _too_wide(folder: Path) -> str | None:
-    home = Path(os.path.expanduser("~")).resolve()
-    if folder == home:
-        return "your home folder"
-    if str(folder) in _SYSTEM or folder == folder.parent:
-        return "a system folder"
-    if folder == Path(os.environ.get("TMPDIR") or "/tmp").resolve():
-        return "the folder for temporary files"
-    if folder in home.parents and not os.path.lexists(folder / ".git"):
-        return "above your home folder"
-    return None

@@ -16,6 +16,8 @@ _RECORD = struct.Struct("<Qd8s")
 
 
 class FileRead(NamedTuple):
+    """That an inode was read at some time, and the `entry_mark` of what it held."""
+
     inode: int
     at: float
     mark: bytes
@@ -41,7 +43,8 @@ class ReadLog:
         if not self._unwritten:
             return
         with suppress(OSError), self._file.open("ab") as file:
-            if torn := file.tell() % _RECORD.size:
+            torn = file.tell() % _RECORD.size
+            if torn:
                 file.truncate(file.tell() - torn)
             file.write(self._unwritten)
             file.flush()

@@ -11,45 +11,73 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from stepwatch.errors import StepwatchError
-from stepwatch.store.file_index import read_entry
-from stepwatch.store.objects import Objects, object_id
+from stepwatch.store.file_index import unstored_entry
+from stepwatch.store.objects import Objects
 from stepwatch.store.plan import Plan, Swap
-from stepwatch.store.trees import Gap, TreeEntry
+from stepwatch.store.trees import TreeEntry
 
 _PARTIAL = b".stepwatch-restoring"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_CHANGED = "changed during the rollback"
 
 
 def restore(root: Path, objects: Objects, plan: Plan) -> dict[bytes, str]:
-    """Gives the paths that it had to leave after all, and why."""
+    """Changes the files as a plan says. Gives the paths that it had to leave after all, and why."""
     left: dict[bytes, str] = {}
-    steps = [(_clear, swap) for swap in reversed(plan.swaps) if _must_clear(swap)]
-    steps += [(_put, swap) for swap in plan.swaps if swap.want]
     top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        for step, swap in steps:
-            above, _, name = swap.path.rpartition(b"/")
-            try:
-                with _folder(top, above) as folder:
-                    if above in plan.modes and not os.fstat(folder).st_mode & stat.S_IWUSR:
-                        os.fchmod(folder, 0o700)  # Its own mode comes back below.
-                    if not step(objects, folder, name, swap):
-                        left[swap.path] = _CHANGED
-            except (FileNotFoundError, NotADirectoryError):
-                if step is _put:
-                    left[swap.path] = _CHANGED
-            except OSError as error:
-                left[swap.path] = error.strerror or str(error)
-            except StepwatchError as error:
-                left[swap.path] = error.message
-        for path in sorted(plan.modes, reverse=True):
-            with suppress(OSError), _folder(top, path) as folder:
-                if os.fstat(folder).st_mode != plan.modes[path]:
-                    os.fchmod(folder, stat.S_IMODE(plan.modes[path]))
+        for swap in filter(_must_clear, reversed(plan.swaps)):
+            with (
+                _noting_failure(swap.path, left),
+                suppress(FileNotFoundError, NotADirectoryError),  # It has gone already.
+                _opened_above(top, swap.path, plan) as (folder, name),
+            ):
+                _clear(folder, name, swap)
+        for swap in plan.swaps:
+            if swap.want:
+                with (
+                    _noting_failure(swap.path, left),
+                    _opened_above(top, swap.path, plan) as (folder, name),
+                ):
+                    _put(objects, folder, name, swap)
+        _set_folder_modes(top, plan)
     finally:
         os.close(top)
     return left
+
+
+class _Changed(Exception):
+    """What is at a path is neither what the plan saw, nor what it wants."""
+
+
+@contextmanager
+def _noting_failure(path: bytes, left: dict[bytes, str]) -> Iterator[None]:
+    """Notes why a path had to be left, so that the rollback goes on with the others."""
+    try:
+        yield
+    except (_Changed, FileNotFoundError, NotADirectoryError):
+        left[path] = "changed during the rollback"
+    except OSError as error:
+        left[path] = error.strerror or str(error)
+    except StepwatchError as error:
+        left[path] = error.message
+
+
+@contextmanager
+def _opened_above(top: int, path: bytes, plan: Plan) -> Iterator[tuple[int, bytes]]:
+    """Opens the folder that a path lies in, for writing. Gives it with the path's last name."""
+    above, _, name = path.rpartition(b"/")
+    with _folder(top, above) as folder:
+        if above in plan.modes and not os.fstat(folder).st_mode & stat.S_IWUSR:
+            os.fchmod(folder, 0o700)  # `_set_folder_modes` gives it its own mode back.
+        yield folder, name
+
+
+def _set_folder_modes(top: int, plan: Plan) -> None:
+    """Sets the innermost first, since a folder's mode may shut us out of it."""
+    for path in sorted(plan.modes, reverse=True):
+        with suppress(OSError), _folder(top, path) as folder:
+            if os.fstat(folder).st_mode != plan.modes[path]:
+                os.fchmod(folder, stat.S_IMODE(plan.modes[path]))
 
 
 @contextmanager
@@ -67,7 +95,10 @@ def _folder(top: int, path: bytes) -> Iterator[int]:
 
 
 def _must_clear(swap: Swap) -> bool:
-    return swap.now is not None and (not swap.want or swap.now.is_folder != swap.want.is_folder)
+    """Whether what is there has to be removed, since no rename can replace it."""
+    if swap.now is None:
+        return False
+    return swap.want is None or swap.now.is_folder != swap.want.is_folder
 
 
 def _on_disk(folder: int, name: bytes) -> TreeEntry | None:
@@ -75,46 +106,54 @@ def _on_disk(folder: int, name: bytes) -> TreeEntry | None:
         info = os.lstat(name, dir_fd=folder)
         if stat.S_ISDIR(info.st_mode):
             return TreeEntry(info.st_mode, "")
-        found = read_entry(name, info, 1 << 31, folder)
+        return unstored_entry(name, info, folder)
     except FileNotFoundError:
         return None
-    if isinstance(found, Gap):
-        return TreeEntry.marker(found)
-    return TreeEntry(found[0], object_id(b"blob", found[1]))
 
 
 def _same(found: TreeEntry, entry: TreeEntry | None) -> bool:
-    return entry is not None and (found == entry or (found.is_folder and entry.is_folder))
+    """Whether this is that entry. Any folder is, since its content has swaps of its own."""
+    if entry and entry.is_folder:
+        return found.is_folder
+    return found == entry
 
 
-def _clear(objects: Objects, folder: int, name: bytes, swap: Swap) -> bool:
+def _clear(folder: int, name: bytes, swap: Swap) -> None:
+    """Removes a file or an empty folder, if it is what the plan saw."""
     found = _on_disk(folder, name)
     if found is None or _same(found, swap.want):
-        return True
+        return
     if not _same(found, swap.now):
-        return False
-    (os.rmdir if found.is_folder else os.unlink)(name, dir_fd=folder)
-    return True
+        raise _Changed
+    if found.is_folder:
+        os.rmdir(name, dir_fd=folder)
+    else:
+        os.unlink(name, dir_fd=folder)
 
 
-def _put(objects: Objects, folder: int, name: bytes, swap: Swap) -> bool:
+def _put(objects: Objects, folder: int, name: bytes, swap: Swap) -> None:
+    """Makes what the plan wants, if nothing is there but what the plan saw."""
     assert swap.want
     if swap.want.is_folder:
-        if (found := _on_disk(folder, name)) is None:
+        found = _on_disk(folder, name)
+        if found is None:
             os.mkdir(name, 0o700, dir_fd=folder)
-        return found is None or found.is_folder
+        elif not found.is_folder:
+            raise _Changed
+        return
     data = objects.read(swap.want.id)
+    expected = None if _must_clear(swap) else swap.now
     try:
         with suppress(FileNotFoundError):
             os.unlink(_PARTIAL, dir_fd=folder)
         write_entry(_PARTIAL, swap.want, data, folder)
         _keep_owner(folder, name)
         found = _on_disk(folder, name)
-        if found == (None if _must_clear(swap) else swap.now):
+        if found == expected:
             # A rename, so that a file is never seen half written and a hard link is not followed.
             os.rename(_PARTIAL, name, src_dir_fd=folder, dst_dir_fd=folder)
-            return True
-        return found == swap.want
+        elif found != swap.want:
+            raise _Changed
     finally:
         with suppress(FileNotFoundError):
             os.unlink(_PARTIAL, dir_fd=folder)

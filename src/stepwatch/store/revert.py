@@ -13,11 +13,14 @@ from stepwatch.store.trees import EMPTY, TreeEntry, content, read_tree, write_tr
 
 
 class _Merge:
+    """A three-way merge that undoes the change from `before` to `after` in `now`."""
+
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self.conflicts: list[bytes] = []
 
     def trees(self, before: str, after: str, now: str, prefix: bytes = b"") -> str:
+        """Stores the merged tree, and gives its id."""
         sides = [read_tree(self._objects, id) for id in (before, after, now)]
         merged = dict(sides[2])
         for name in sorted({name for name, _ in sides[0].items() ^ sides[1].items()}):
@@ -30,25 +33,36 @@ class _Merge:
     def _entry(
         self, before: TreeEntry | None, after: TreeEntry | None, now: TreeEntry | None, path: bytes
     ) -> TreeEntry | None:
+        """Gives what is to be at a path. With a conflict, that is what is there now."""
         if now in (after, before):
             return before
         sides = [side for side in (before, after, now) if side]
         if any(side.gap for side in sides):
             return now  # What was not saved cannot be reverted; the preview lists it.
         if all(side.is_folder for side in sides):
-            tree = self.trees(content(before), content(after), content(now), path + b"/")
-            if tree == EMPTY and not (before and now):
-                return None
-            untouched = before and after and now and now.mode == after.mode
-            return TreeEntry(before.mode if before and untouched else (now or sides[0]).mode, tree)
-        if before and after and now and all(stat.S_ISREG(side.mode) for side in sides):
-            mode = before.mode if now.mode == after.mode else now.mode
-            if id := self._content(before.id, after.id, now.id):
-                return TreeEntry(mode, id)
+            return self._folder(before, after, now, path)
+        if len(sides) == 3 and all(stat.S_ISREG(side.mode) for side in sides):
+            merged = self._content(*(side.id for side in sides))
+            if merged:
+                return TreeEntry(_merged_mode(*sides), merged)
         self.conflicts.append(path)
         return now
 
+    def _folder(
+        self, before: TreeEntry | None, after: TreeEntry | None, now: TreeEntry | None, path: bytes
+    ) -> TreeEntry | None:
+        """Merges a folder. One that the step made, or that has gone since, is not left empty."""
+        tree = self.trees(content(before), content(after), content(now), path + b"/")
+        if tree == EMPTY and None in (before, now):
+            return None
+        if before and after and now:
+            return TreeEntry(_merged_mode(before, after, now), tree)
+        folder = now or before
+        assert folder  # With neither, `_entry` has nothing to merge.
+        return TreeEntry(folder.mode, tree)
+
     def _content(self, before: str, after: str, now: str) -> str | None:
+        """Stores a merged file, and gives its id. None if the lines conflict."""
         if before == after:
             return now
         if now in (after, before):
@@ -59,13 +73,20 @@ class _Merge:
                 file.write_bytes(self._objects.read(id))
             process = start_in_store(self._objects.folder, "merge-file", "-p", *map(str, files))
             merged = process.communicate()[0]
-        return None if process.returncode else self._objects.write(b"blob", merged)
+        if process.returncode:
+            return None
+        return self._objects.write(b"blob", merged)
+
+
+def _merged_mode(before: TreeEntry, after: TreeEntry, now: TreeEntry) -> int:
+    """Gives the mode from before the step, unless it has been changed since."""
+    return before.mode if now.mode == after.mode else now.mode
 
 
 def without_step(
     objects: Objects, before: Checkpoint, after: Checkpoint, now: Checkpoint
 ) -> tuple[Checkpoint, list[bytes]]:
-    """The new checkpoint, and the paths where a later change stands in the way."""
+    """Gives the files without a step, and the paths where a later change stands in the way."""
     merge = _Merge(objects)
     tree = merge.trees(before.tree, after.tree, now.tree)
     ignored = merge.trees(before.ignored, after.ignored, now.ignored)

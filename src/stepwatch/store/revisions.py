@@ -9,8 +9,7 @@ from pathlib import Path
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.repo.checkout import SUBMODULE, Checkout, CommittedFile, checkout, untouched_files
-from stepwatch.repo.git import ask_git
-from stepwatch.repo.repository import Repo
+from stepwatch.repo.repository import Repo, commit_named, is_set
 from stepwatch.store.objects import Objects
 from stepwatch.store.plan import look_up
 from stepwatch.store.trees import Gap, TreeEntry, content, find, parents, walk, write_tree
@@ -25,36 +24,41 @@ def import_revision(
     `for_rollback` takes from there too what a checkout in this work tree would leave: a file that
     is marked `--skip-worktree`, and submodules unless `submodule.recurse` is set.
     """
-    name = f"{revision}^{{commit}}"
-    commit = ask_git(root, "rev-parse", "-q", "--verify", "--end-of-options", name)
-    if not commit:
+    head = commit_named(root, revision)
+    if head is None:
         raise StepwatchError(
             f'git knows no commit "{revision}" here', "`git log --oneline` lists the commits"
         )
-    head = commit.decode().strip()
-    folders: dict[bytes, dict[bytes, TreeEntry]] = {b"": {}}
     with checkout(root, head) as files:
         untouched = untouched_files(root, with_skipped=for_rollback)
         listing = files.listing()
         with objects.batch():
             entries = dict(_entries(objects, files, listing, now, untouched))
     submodules = [each for each in listing if each.mode == SUBMODULE and each.path in entries]
-    if submodules and (not for_rollback or _checkout_recurses(root)):
+    if submodules and (not for_rollback or is_set(root, "submodule.recurse")):
         for each in submodules:
             entries[each.path] = _as_recorded(root, objects, each, now, entries[each.path])
     with objects.batch():
-        for path, entry in (entries | dict(_nested_repos(objects, now, entries))).items():
-            for parent in parents(path):
-                folders.setdefault(parent, {})
-            above, _, leaf = path.rpartition(b"/")
-            folders[above][leaf] = entry
-        for path in sorted(folders, key=len, reverse=True)[:-1]:
-            there = find(objects, now.tree, path)
-            bits = there.mode if there and there.is_folder else stat.S_IFDIR | 0o755
-            above, _, leaf = path.rpartition(b"/")
-            folders[above][leaf] = TreeEntry(bits, write_tree(objects, folders[path]))
-        tree = write_tree(objects, folders[b""])
+        tree = _write_folders(objects, entries | dict(_nested_repos(objects, now, entries)), now)
     return Checkpoint(tree, now.ignored, head, now.branch, now.inputs)
+
+
+def _write_folders(objects: Objects, entries: dict[bytes, TreeEntry], now: Checkpoint) -> str:
+    """Stores the tree that has these paths. A folder that exists now keeps its permission bits."""
+    folders: dict[bytes, dict[bytes, TreeEntry]] = {b"": {}}
+    for path, entry in entries.items():
+        for parent in parents(path):
+            folders.setdefault(parent, {})
+        above, _, name = path.rpartition(b"/")
+        folders[above][name] = entry
+    for path in sorted(folders.keys() - {b""}, key=len, reverse=True):
+        mode = stat.S_IFDIR | 0o755
+        there = find(objects, now.tree, path)
+        if there and there.is_folder:
+            mode = there.mode
+        above, _, name = path.rpartition(b"/")
+        folders[above][name] = TreeEntry(mode, write_tree(objects, folders[path]))
+    return write_tree(objects, folders[b""])
 
 
 def _entries(
@@ -68,23 +72,19 @@ def _entries(
     to_write = []
     for recorded in listing:
         there, is_ignored = look_up(objects, now, recorded.path)
-        is_untouched = untouched.get(recorded.path) == recorded.id
+        kept = there if untouched.get(recorded.path) == recorded.id else None
         if recorded.mode == SUBMODULE:
             if there and not is_ignored:
                 yield recorded.path, there
-        elif is_untouched and there and there.gap == Gap.TOO_LARGE:
+        elif kept and kept.gap == Gap.TOO_LARGE:
             continue  # The marker in `now` stands for it.
-        elif is_untouched and there and stat.S_IFMT(there.mode) == stat.S_IFMT(recorded.mode):
-            yield recorded.path, TreeEntry(_mode(recorded, there), there.id)
+        elif kept and stat.S_IFMT(kept.mode) == stat.S_IFMT(recorded.mode):
+            yield recorded.path, TreeEntry(_mode(recorded, kept), kept.id)
         elif there or not recorded.is_outside_cone:
             to_write.append(recorded)
     for recorded, data in files.contents(to_write):
         mode = _mode(recorded, find(objects, now.tree, recorded.path))
         yield recorded.path, TreeEntry(mode, objects.write(b"blob", data))
-
-
-def _checkout_recurses(root: Path) -> bool:
-    return (ask_git(root, "config", "--bool", "submodule.recurse") or b"").strip() == b"true"
 
 
 def _as_recorded(
@@ -106,10 +106,12 @@ def _nested_repos(
     """Yields the outermost repos in `now` that the commit lacks. A checkout leaves them alone."""
     markers = (path for path, entry in walk(objects, now.ignored) if entry.gap == Gap.GIT)
     repos = {path.rpartition(b"/")[0] for path in markers}
-    taken = {parent for path in entries for parent in parents(path)} if repos else set()
-    for repo in repos - taken:
-        is_covered = any(path in entries or path in repos - taken for path in parents(repo))
-        if not is_covered and repo not in entries and (entry := find(objects, now.tree, repo)):
+    if repos:
+        repos -= {parent for path in entries for parent in parents(path)}
+    for repo in repos - entries.keys():
+        is_covered = any(path in entries or path in repos for path in parents(repo))
+        entry = find(objects, now.tree, repo)
+        if entry and not is_covered:
             yield repo, entry
 
 

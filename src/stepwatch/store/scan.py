@@ -37,6 +37,8 @@ _MAX_DEPTH = 200
 
 @dataclass(slots=True, eq=False)
 class ScannedFolder:
+    """One folder of the work tree, as it was last seen."""
+
     path: bytes
     """From the root, with a closing slash; empty for the root."""
     parent: "ScannedFolder | None"
@@ -56,6 +58,7 @@ class ScannedFolder:
     """The mark of the inputs in and below it, as of `trees`."""
 
     def changed(self) -> None:
+        """Forgets the stored trees of this folder and of those above it."""
         folder: ScannedFolder | None = self
         while folder and folder.trees:
             folder.trees, folder = None, folder.parent
@@ -73,7 +76,7 @@ class TreeScan:
         self,
         root: Path,
         objects: Objects,
-        contents: FileIndex,
+        index: FileIndex,
         *,
         size_limit: int,
         excluded: frozenset[bytes],
@@ -83,7 +86,7 @@ class TreeScan:
     ) -> None:
         """`needed` paths are saved even if ignored. `entered` sees a folder before it is read."""
         self.root = os.fsencode(root).rstrip(b"/") + b"/"
-        self._objects, self._contents = objects, contents
+        self._objects, self._index = objects, index
         self._size_limit, self._excluded, self._entered = size_limit, excluded, entered
         self._counted = counted
         self._tracked: set[bytes] = set()
@@ -91,13 +94,13 @@ class TreeScan:
         self.hard_linked: set[tuple[ScannedFolder, bytes]] = set()
         """These can change through another name, with no event under this one."""
         self.seen = 0
-        self.is_stretched = False
+        self.has_saved_extra = False
         """It has saved something only because it was needed this once."""
         self.folds_case = system.folds_case(root)
         rules, self._prefix = IgnoreRules(ALWAYS_IGNORED, folds_case=self.folds_case), b""
-        if repo := Repo.around(root):
-            rules = repo.rules(b"", root)
-            self._prefix = b"".join(os.fsencode(p) + b"/" for p in root.relative_to(repo.top).parts)
+        repo = Repo.around(root)
+        if repo:
+            rules, self._prefix = repo.rules(b"", root), repo.prefix_of(root)
             self._track(b"", tracked_but_ignored(root))
         self.top = ScannedFolder(b"", None, stat.S_IFDIR, rules, is_ignored=False)
 
@@ -118,7 +121,7 @@ class TreeScan:
         self._entered(folder)
         names = os.listdir(place)
         if folder.parent:
-            if gap := self._mind_markers(folder, names):
+            if gap := self._apply_markers(folder, names):
                 return gap
         elif b".git" in names:
             names.remove(b".git")
@@ -129,9 +132,11 @@ class TreeScan:
             self.look(folder, name)
         return None
 
-    def _mind_markers(self, folder: ScannedFolder, names: list[bytes]) -> Gap | None:
+    def _apply_markers(self, folder: ScannedFolder, names: list[bytes]) -> Gap | None:
+        """Takes note of a nested repo or a cache's marker. Gives why the folder is not saved."""
         place = Path(os.fsdecode(self.root + folder.path))
-        if b".git" in names and (repo := Repo.at(place)):
+        repo = Repo.at(place) if b".git" in names else None
+        if repo:
             if repo.is_linked_worktree:
                 return Gap.WORKTREE
             folder.rules = repo.rules(self._prefix + folder.path, place)
@@ -140,15 +145,19 @@ class TreeScan:
             folder.is_ignored = True
             if Repo.around(place):
                 self._track(folder.path, tracked(place))
-            return None if self._is_wanted(folder.path[:-1]) else Gap.IGNORED_FOLDER
+            if not self._is_wanted(folder.path[:-1]):
+                return Gap.IGNORED_FOLDER
         return None
 
     def _is_wanted(self, path: bytes) -> bool:
         return self._is_tracked(path) or self._is_needed(path)
 
     def _is_needed(self, path: bytes) -> bool:
-        self.is_stretched = self.is_stretched or path in self.needed
-        return path in self.needed
+        """Whether a path is to be saved this once. If so, the scan notes that it has."""
+        if path not in self.needed:
+            return False
+        self.has_saved_extra = True
+        return True
 
     def look(self, folder: ScannedFolder, name: bytes) -> None:
         """Adds what is on disk under a name that the folder does not hold."""
@@ -157,23 +166,7 @@ class TreeScan:
         if self.seen % 1000 == 0:
             self._counted(self.seen)
         try:
-            info = os.lstat(self.root + path)
-            is_folder = stat.S_ISDIR(info.st_mode)
-            ignored = folder.is_ignored or folder.rules.ignores(
-                self._prefix + path, name, is_folder
-            )
-            gap: Gap | None = None
-            if name == b".git" or path in self._excluded:
-                gap = Gap.GIT if name == b".git" else Gap.EXCLUDED
-            elif is_folder:
-                gap = self._look_in(folder, name, info.st_mode, ignored)
-            elif ignored and not self._is_tracked(path):
-                folder.ignored[name] = None
-            else:
-                entry = self._contents.entry(self.root, path, info, self._size_limit)
-                (folder.gaps if entry.gap else folder.files)[name] = entry
-                if info.st_nlink > 1:
-                    self.hard_linked.add((folder, name))
+            gap = self._add(folder, name)
         except (FileNotFoundError, NotADirectoryError):
             if not os.path.lexists(self.root + path):
                 return  # It went while we looked, and its event is on its way.
@@ -185,11 +178,39 @@ class TreeScan:
         if gap:
             folder.gaps[name] = TreeEntry.marker(gap)
 
-    def _look_in(self, parent: ScannedFolder, name: bytes, mode: int, ignored: bool) -> Gap | None:
+    def _add(self, folder: ScannedFolder, name: bytes) -> Gap | None:
+        """Adds a file or a folder with all that is in it, or says why it is not saved."""
+        path = folder.path + name
+        info = os.lstat(self.root + path)
+        if name == b".git":
+            return Gap.GIT
+        if path in self._excluded:
+            return Gap.EXCLUDED
+        is_folder = stat.S_ISDIR(info.st_mode)
+        ignored = folder.is_ignored or folder.rules.ignores(self._prefix + path, name, is_folder)
+        if is_folder:
+            return self._add_folder(folder, name, info.st_mode, ignored)
+        if ignored and not self._is_tracked(path):
+            folder.ignored[name] = None
+            return None
+        entry = self._index.entry(self.root, path, info, self._size_limit)
+        if entry.gap:
+            folder.gaps[name] = entry
+        else:
+            folder.files[name] = entry
+        if info.st_nlink > 1:
+            self.hard_linked.add((folder, name))
+        return None
+
+    def _add_folder(
+        self, parent: ScannedFolder, name: bytes, mode: int, ignored: bool
+    ) -> Gap | None:
         path = parent.path + name
         if ignored and not self._is_wanted(path):
-            is_repo = Repo.at(Path(os.fsdecode(self.root + path)))
-            return Gap.WORKTREE if is_repo and is_repo.is_linked_worktree else Gap.IGNORED_FOLDER
+            repo = Repo.at(Path(os.fsdecode(self.root + path)))
+            if repo and repo.is_linked_worktree:
+                return Gap.WORKTREE
+            return Gap.IGNORED_FOLDER
         if path.count(b"/") > _MAX_DEPTH:
             return Gap.UNREADABLE
         folder = ScannedFolder(path + b"/", parent, mode, parent.rules, ignored)
@@ -205,40 +226,40 @@ class TreeScan:
         files, others = dict(folder.files), dict(folder.gaps)
         for name, child in folder.folders.items():
             tree, ignored = self.store(child)
-            if tree != EMPTY or (ignored == EMPTY and not child.is_ignored):
+            holds_only_ignored = tree == EMPTY and (ignored != EMPTY or child.is_ignored)
+            if not holds_only_ignored:
                 files[name] = TreeEntry(child.mode, tree)
             if ignored != EMPTY or name not in files:
                 others[name] = TreeEntry(child.mode, ignored)
-        among_sources = not folder.is_ignored and (bool(files) or folder.parent is None)
+        has_sources = bool(files) or folder.parent is None
         for name in list(folder.ignored):
-            if entry := self._ignored_file(folder, name, among_sources):
+            entry = self._ignored_file(folder, name, has_sources)
+            if entry:
                 others[name] = entry
         folder.inputs = 0
         for child in folder.folders.values():
             folder.inputs ^= child.inputs
         for name, entry in others.items():
-            folder.inputs ^= input_mark(folder.path + name, entry) if is_input(name, entry) else 0
+            if is_input(name, entry):
+                folder.inputs ^= input_mark(folder.path + name, entry)
         folder.trees = write_tree(self._objects, files), write_tree(self._objects, others)
         return folder.trees
 
     def _stamp_if_compiled(self, path: bytes) -> int:
-        """Tells one build of a library from the next, which needs a new verdict."""
+        """Gives what tells one build of a library from the next, which needs a new verdict."""
         with suppress(OSError):
             if COMPILED.search(path):
                 return stamp(os.lstat(self.root + path))
         return 0
 
     def _ignored_file(
-        self, folder: ScannedFolder, name: bytes, among_sources: bool
+        self, folder: ScannedFolder, name: bytes, has_sources: bool
     ) -> TreeEntry | None:
+        """Gives the entry of an ignored file, or its marker. None if it has gone."""
         path = folder.path + name
         if self._is_needed(path):
             limit = self._size_limit
-        elif (name.startswith(b".env") and not folder.is_ignored) or (
-            among_sources
-            and len(folder.ignored) <= _MAX_IGNORED_FILES
-            and not name.endswith(_BUILD_ENDINGS)
-        ):
+        elif _may_be_written_by_hand(folder, name, has_sources):
             limit = MAX_IGNORED_SIZE
         else:
             return TreeEntry.marker(Gap.IGNORED_FILE, self._stamp_if_compiled(path))
@@ -250,8 +271,18 @@ class TreeScan:
             except OSError:
                 return TreeEntry.marker(Gap.UNREADABLE)
             try:
-                folder.ignored[name] = self._contents.entry(self.root, path, info, limit)
+                folder.ignored[name] = self._index.entry(self.root, path, info, limit)
             except FileNotFoundError:
                 if os.path.lexists(self.root + path):
                     raise
         return folder.ignored[name]
+
+
+def _may_be_written_by_hand(folder: ScannedFolder, name: bytes, has_sources: bool) -> bool:
+    """Whether an ignored file is worth saving: `.env`, or one of a few beside source files."""
+    if folder.is_ignored:
+        return False
+    if name.startswith(b".env"):
+        return True
+    is_one_of_few = has_sources and len(folder.ignored) <= _MAX_IGNORED_FILES
+    return is_one_of_few and not name.endswith(_BUILD_ENDINGS)

@@ -25,12 +25,14 @@ Edits = Mapping[bytes, File | None]
 
 
 def _is_file(entry: TreeEntry | None) -> bool:
-    return entry is not None and not (entry.is_folder or entry.gap)
+    if entry is None or entry.gap:
+        return False
+    return not entry.is_folder
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Small ignored files count like any other: a check sees them too."""
+    """A checkpoint's files with edits. Small ignored files count too, since a check sees them."""
 
     objects: Objects
     checkpoint: Checkpoint
@@ -44,6 +46,7 @@ class Snapshot:
         return next(filter(_is_file, (find(self.objects, tree, path) for tree in trees)), None)
 
     def blob(self, path: bytes) -> str:
+        """Gives the id of a file's content. It is empty if there is no such file."""
         entry = self._entry(path)
         return entry.id if entry else ""
 
@@ -54,7 +57,7 @@ class Snapshot:
         return File(entry.mode, self.objects.read(entry.id)) if entry else None
 
     def text(self, path: bytes) -> str:
-        """Empty if there is no such file. `encoded` gives the same bytes back."""
+        """Gives a file's text, or nothing if it is absent. `encoded` gives the same bytes back."""
         file = self.file(path)
         return file.data.decode(errors="surrogateescape") if file else ""
 
@@ -65,10 +68,12 @@ class Snapshot:
         yield from (path for path, file in self.edits.items() if file)
 
     def edited(self, edits: Edits) -> "Snapshot":
-        return Snapshot(self.objects, self.checkpoint, {**self.edits, **edits}) if edits else self
+        if not edits:
+            return self
+        return Snapshot(self.objects, self.checkpoint, {**self.edits, **edits})
 
     def differing(self, other: "Snapshot") -> list[bytes]:
-        """Files whose bytes or modes differ. It costs what changed."""
+        """Gives the files whose bytes or modes differ. It costs what changed."""
         mine, theirs = self.checkpoint, other.checkpoint
         paths = {*self.edits, *other.edits}
         for trees in ((mine.tree, theirs.tree), (mine.ignored, theirs.ignored)):
@@ -77,16 +82,18 @@ class Snapshot:
         return sorted(path for path in paths if self._entry(path) != other._entry(path))
 
     def has_the_folders_of(self, other: "Snapshot") -> bool:
-        """The empty ones, which no file tells of."""
+        """Whether both have the same empty folders, which no file tells of."""
         found = differences(self.objects, self.checkpoint.tree, other.checkpoint.tree)
         return not any(entry and entry.id == EMPTY for _, *sides in found for entry in sides)
 
     @cached_property
     def key(self) -> str:
+        """A digest of the checkpoint and the edits."""
         edits = [(path, self._entry(path)) for path in sorted(self.edits)]
         words = repr((self.checkpoint.tree, self.checkpoint.ignored, edits))
         return hashlib.sha256(words.encode()).hexdigest()
 
 
 def encoded(text: str) -> bytes:
+    """Gives the bytes that `Snapshot.text` made a text of."""
     return text.encode(errors="surrogateescape")

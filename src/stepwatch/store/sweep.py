@@ -12,7 +12,7 @@ from stepwatch.store.trees import read_tree
 
 
 def object_sizes(objects: Objects) -> dict[str, int]:
-    """Of all that is stored, as it lies on disk."""
+    """Gives the size on disk of each stored object."""
     form = "--batch-check=%(objectname) %(objectsize:disk)"
     process = start_in_store(objects.folder, "cat-file", "--batch-all-objects", "--unordered", form)
     lines = (line.split() for line in process.communicate()[0].decode().splitlines())
@@ -24,7 +24,7 @@ def object_sizes(objects: Objects) -> dict[str, int]:
 def reachable(
     objects: Objects, checkpoints: Iterable[Checkpoint], stored: dict[str, int], known: set[str]
 ) -> set[str]:
-    """The stored objects that these checkpoints need, beyond those `known`."""
+    """Gives the stored objects that these checkpoints need, beyond those `known`."""
     found: set[str] = set()
     trees = [tree for checkpoint in checkpoints for tree in (checkpoint.tree, checkpoint.ignored)]
     while trees:
@@ -41,7 +41,10 @@ def reachable(
 
 
 def sweep(objects: Objects, keep: set[str]) -> None:
-    """Nothing that is kept goes before its new copy is on disk, so a crash here loses nothing."""
+    """Packs the objects to keep, and removes all others.
+
+    Nothing that is kept goes before its new copy is on disk, so a crash here loses nothing.
+    """
     folder = objects.folder / "objects"
     loose = {path: path.parent.name + path.name for path in folder.glob("??/*")}
     litter = [*folder.glob("obj*"), *folder.glob("pack/tmp_*"), *folder.glob("pack/.tmp*")]

@@ -19,17 +19,19 @@ T = TypeVar("T")
 
 
 def structs_in(value: object) -> Iterator[Struct]:
-    """At any depth, so that an event's new field needs no change here."""
+    """Yields the structs at any depth, so that an event's new field needs no change here."""
     if isinstance(value, Struct):
         yield value
         value = tuple(getattr(value, name) for name in value.__struct_fields__)
-    for item in value if isinstance(value, tuple) else ():
+    if not isinstance(value, tuple):
+        return
+    for item in value:
         if isinstance(item, Struct | tuple):
             yield from structs_in(item)
 
 
 def trees_in(value: object) -> Iterator[str]:
-    """The trees whose content an event or a contract needs."""
+    """Yields the trees whose content an event or a contract needs."""
     for struct in structs_in(value):
         if isinstance(struct, Checkpoint):
             yield from (struct.tree, struct.ignored)
@@ -52,7 +54,7 @@ def with_ids(value: T, ids: Mapping[Any, Any]) -> T:
 
 
 def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
-    """From one store's folder to another's. They are on disk when it returns."""
+    """Copies trees from one store's folder to another's. They are on disk when it returns."""
     with closing(Objects(source)) as ours, closing(Objects(target)) as theirs:
         theirs.create()
         stored = set(object_sizes(theirs))
@@ -77,7 +79,7 @@ def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
 
 
 def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, TreeEntry | None]) -> str:
-    """A tree with these paths set or removed, and the folders above them made where missing."""
+    """Stores a tree with these paths set or removed, making the folders above them as needed."""
     entries = dict(read_tree(objects, tree))
     below: dict[bytes, dict[bytes, TreeEntry | None]] = {}
     for path, entry in changes.items():
@@ -90,8 +92,11 @@ def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, TreeEntry 
             entries.pop(name, None)
     for name, inner in below.items():
         was = entries.get(name)
-        if not (any(inner.values()) or (was and was.is_folder)):
-            continue
-        mode = was.mode if was and was.is_folder else S_IFDIR | 0o755
+        if was and was.is_folder:
+            mode = was.mode
+        elif any(inner.values()):
+            mode = S_IFDIR | 0o755
+        else:
+            continue  # There is nothing to remove.
         entries[name] = TreeEntry(mode, with_entries(objects, content(was), inner))
     return write_tree(objects, entries)

@@ -40,13 +40,15 @@ class Gap(Enum):
 
 
 class TreeEntry(NamedTuple):
+    """A file, a link or a folder in a tree, or the marker of one that was not saved."""
+
     mode: int
     """As `lstat` gives it, or `UNSAVED`. A link's permission bits are 0."""
     id: str
 
     @classmethod
     def marker(cls, gap: Gap, stamp: int = 0) -> "TreeEntry":
-        """`stamp` tells one state of an unsaved file from another."""
+        """Makes a marker. `stamp` tells one state of an unsaved file from another."""
         return cls(UNSAVED, f"{stamp % 2**64:038x}{gap.value:02x}")
 
     @property
@@ -88,7 +90,7 @@ def parse_tree(data: bytes) -> dict[bytes, TreeEntry]:
 
 
 def find(objects: Objects, id: str, path: bytes) -> TreeEntry | None:
-    """The entry at a path, or the marker of the unsaved folder that it lies in."""
+    """Gives the entry at a path, or the marker of the unsaved folder that it lies in."""
     entry: TreeEntry | None = TreeEntry(stat.S_IFDIR, id)
     for name in path.split(b"/"):
         if entry is None or entry.gap:
@@ -98,13 +100,13 @@ def find(objects: Objects, id: str, path: bytes) -> TreeEntry | None:
 
 
 def parents(path: bytes) -> Iterator[bytes]:
-    """The folders above a path, nearest first, without the root."""
+    """Yields the folders above a path, nearest first, without the root."""
     while path := path.rpartition(b"/")[0]:
         yield path
 
 
 def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes, TreeEntry]]:
-    """Every path in a tree, a folder before its content."""
+    """Yields every path in a tree, a folder before its content."""
     for name, entry in read_tree(objects, id).items():
         yield prefix + name, entry
         if entry.is_folder:
@@ -114,7 +116,7 @@ def walk(objects: Objects, id: str, prefix: bytes = b"") -> Iterator[tuple[bytes
 def differences(
     objects: Objects, old: str, new: str, prefix: bytes = b""
 ) -> Iterator[tuple[bytes, TreeEntry | None, TreeEntry | None]]:
-    """Every path that differs, a folder before its content. It costs what changed."""
+    """Yields every path that differs, a folder before its content. It costs what changed."""
     if old == new:
         return
     olds, news = read_tree(objects, old), read_tree(objects, new)
@@ -125,5 +127,5 @@ def differences(
 
 
 def content(entry: TreeEntry | None) -> str:
-    """The tree inside an entry; empty unless it is a folder."""
+    """Gives the tree inside an entry, which is empty unless that is a folder."""
     return entry.id if entry and entry.is_folder else EMPTY

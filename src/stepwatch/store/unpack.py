@@ -55,7 +55,7 @@ class _Oversized(Exception):
 
 
 class _Extent(NamedTuple):
-    """Of a tree, as it would lie on disk. A few trees that name each other can be vast."""
+    """How large a tree would be on disk. A few trees that name each other can be vast."""
 
     paths: int = 0
     depth: int = 0
@@ -63,7 +63,7 @@ class _Extent(NamedTuple):
 
 
 def unpack(path: Path) -> Path:
-    """Gives its journal. The same bundle is unpacked only once."""
+    """Unpacks a bundle unless that has been done before, and gives its journal."""
     name, again = inert(str(path)), "have it exported and sent again"
     try:
         with path.open("rb") as file:
@@ -89,14 +89,17 @@ def unpack(path: Path) -> Path:
 
 
 def _check_directory(file: IO[bytes]) -> None:
+    """Refuses an archive whose list of members is too large to read, before Python reads it."""
     size = file.seek(0, os.SEEK_END)
     if size > sum(bundle.MAX_PART_BYTES.values()):
         raise _Oversized(f"it is over {sum(bundle.MAX_PART_BYTES.values()):,} bytes")
     file.seek(max(size - _MAX_DIRECTORY_BYTES, 0))
     tail = file.read()
-    if (end := tail.rfind(b"PK\5\6")) < 0:
+    end = tail.rfind(b"PK\5\6")
+    if end < 0:
         raise _Damaged("it is cut short")
-    if (wide := tail.rfind(b"PK\6\6", 0, end)) >= 0 and tail[end - 20 : end - 16] == b"PK\6\7":
+    wide = tail.rfind(b"PK\6\6", 0, end)  # ZIP64 has a record of its own, with longer numbers.
+    if wide >= 0 and tail[end - 20 : end - 16] == b"PK\6\7":
         listed = tail[wide + 40 : wide + 48]
     else:
         listed = tail[end + 12 : end + 16]
@@ -105,7 +108,7 @@ def _check_directory(file: IO[bytes]) -> None:
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
-    """Python reads no more of a part than its stated size."""
+    """Checks a part, and gives its details. Python reads no more of it than its stated size."""
     if name not in archive.namelist():
         raise _Damaged(f"it lacks its {name}")
     info = archive.getinfo(name)
@@ -119,7 +122,8 @@ def _part(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 def _manifest(archive: zipfile.ZipFile, name: str) -> bundle.Manifest:
-    with archive.open(info := _part(archive, bundle.MANIFEST)) as part:
+    info = _part(archive, bundle.MANIFEST)
+    with archive.open(info) as part:
         data = part.read(info.file_size)
     try:
         found = msgspec.json.decode(data, type=_Version).stepwatch_bundle
@@ -146,8 +150,10 @@ def _unpack(archive: zipfile.ZipFile, manifest: bundle.Manifest, state: Path) ->
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix="unpacking-", dir=state.parent))
     try:
-        (project := Project(state / "project", scratch)).prepare()
-        (objects := Objects(project.store)).create()
+        project = Project(state / "project", scratch)
+        project.prepare()
+        objects = Objects(project.store)
+        objects.create()
         with closing(objects), objects.batch(packed=True):
             with archive.open(bundle.OBJECTS) as part:
                 trees = _store(part, objects)
@@ -164,24 +170,27 @@ def _unpack(archive: zipfile.ZipFile, manifest: bundle.Manifest, state: Path) ->
 
 
 def _lay_empty_repo(root: Path) -> None:
-    """Or it would be taken for one folder of whatever repo lies around the state folder."""
+    """Makes a repo, so that the folder is not taken for part of one around the state folder."""
     for part in ("objects", "refs"):
         (root / ".git" / part).mkdir(parents=True)
     (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
 
 
 def _store(part: IO[bytes], objects: Objects) -> set[str]:
-    """Gives the trees."""
+    """Checks and stores a bundle's objects, and gives the ids of its trees."""
     sizes: dict[str, int] = {}
     extents = {EMPTY: _Extent()}
     while line := part.readline(30):
-        if not (header := _HEADER.fullmatch(line)):
+        header = _HEADER.fullmatch(line)
+        if not header:
             raise _Damaged("an object has no header")
-        if (size := int(header[2])) > bundle.MAX_OBJECT_BYTES:
+        size = int(header[2])
+        if size > bundle.MAX_OBJECT_BYTES:
             raise _Oversized(f"it holds a file of over {bundle.MAX_OBJECT_BYTES:,} bytes")
         if len(sizes) + len(extents) > bundle.MAX_OBJECTS:
             raise _Oversized(f"it holds over {bundle.MAX_OBJECTS:,} objects")
-        if len(data := part.read(size)) < size:
+        data = part.read(size)
+        if len(data) < size:
             raise _Damaged("an object is cut short")
         if header[1] == b"tree":
             extent = _extent(data, sizes, extents)
@@ -192,6 +201,7 @@ def _store(part: IO[bytes], objects: Objects) -> set[str]:
 
 
 def _extent(data: bytes, sizes: dict[str, int], extents: dict[str, _Extent]) -> _Extent:
+    """Checks a tree against the objects that came before it, and measures it."""
     try:
         entries = parse_tree(data)
     except ValueError:
@@ -205,7 +215,8 @@ def _extent(data: bytes, sizes: dict[str, int], extents: dict[str, _Extent]) -> 
             raise _Damaged(f'it holds the unsafe name "{name.decode(errors="replace")}"')
         if not 0 < entry.mode < 0o200000:
             raise _Damaged("a file has an impossible mode")
-        if entry.is_folder and (inner := extents.get(entry.id)):
+        if entry.is_folder and entry.id in extents:
+            inner = extents[entry.id]
             paths, depth, size = paths + inner.paths, max(depth, inner.depth), size + inner.size
         elif stat.S_IFMT(entry.mode) in (stat.S_IFREG, stat.S_IFLNK) and entry.id in sizes:
             size += sizes[entry.id]
@@ -232,7 +243,7 @@ def _events(part: IO[bytes]) -> Iterator[ev.Event]:
 
 
 def _checked(events: Iterator[ev.Event], trees: set[str]) -> Iterator[ev.Event]:
-    """With its verdicts marked as another machine's, here, where the sender has no say."""
+    """Yields checked events, with verdicts marked as another machine's whatever the sender says."""
     run, missing = Run(), set[str]()
     for event in events:
         if not all(_ID.fullmatch(id) for id in _ids_in(event)):
@@ -260,7 +271,8 @@ def _checked(events: Iterator[ev.Event], trees: set[str]) -> Iterator[ev.Event]:
 
 
 def _ids_in(event: ev.Event) -> Iterator[str]:
-    """Those that may be handed to git."""
+    """Yields the ids in an event that may be handed to git."""
     yield from trees_in(event)
     yield from (s.head for s in structs_in(event) if isinstance(s, Checkpoint) and s.head)
-    yield from event.commits if isinstance(event, ev.RefsNoted) else ()
+    if isinstance(event, ev.RefsNoted):
+        yield from event.commits

@@ -10,19 +10,20 @@ _NOTE = "store-size"
 
 
 def folder_size(folder: Path | str, but: str = "") -> int:
+    """Gives the bytes that a folder takes on disk, less its subfolder named `but`."""
     total = 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):
-                if entry.is_dir(follow_symlinks=False):
-                    total += folder_size(entry.path) if entry.name != but else 0
-                else:
+                if not entry.is_dir(follow_symlinks=False):
                     total += entry.stat(follow_symlinks=False).st_blocks * 512
+                elif entry.name != but:
+                    total += folder_size(entry.path)
     return total
 
 
 def rooms_size(project: Project) -> int:
-    """Each clean room notes its own size, since walking one may take seconds."""
+    """Adds up the sizes that the clean rooms have noted, since walking one may take seconds."""
     total = 0
     for file in project.state.glob("rooms/*/size"):
         with suppress(OSError, ValueError):
@@ -31,7 +32,10 @@ def rooms_size(project: Project) -> int:
 
 
 def _object_folders(project: Project) -> dict[str, tuple[int, int]]:
-    """Each one's date and size. An object never changes, so a noted size holds for its date."""
+    """Gives the date and the size of each folder of objects.
+
+    An object never changes, so a noted size holds for its date.
+    """
     noted, found = {}, {}
     with suppress(OSError, ValueError):
         lines = map(str.split, (project.state / _NOTE).read_text().splitlines())
@@ -40,13 +44,15 @@ def _object_folders(project: Project) -> dict[str, tuple[int, int]]:
         for folder in folders:
             with suppress(OSError):
                 date = folder.stat().st_mtime_ns
-                size = noted.get((folder.name, date)) if folder.name != "pack" else None
-                found[folder.name] = date, folder_size(folder.path) if size is None else size
+                size = noted.get((folder.name, date))
+                if size is None or folder.name == "pack":  # A pack grows while it is written.
+                    size = folder_size(folder.path)
+                found[folder.name] = date, size
     return found
 
 
 def note_store_size(project: Project) -> None:
-    """For the project's writer, so that `status` need not look at every object."""
+    """Writes down the store's size, so that `status` need not look at every object."""
     from stepwatch.files import replace_file
 
     lines = (f"{name} {date} {size}\n" for name, (date, size) in _object_folders(project).items())
@@ -55,6 +61,7 @@ def note_store_size(project: Project) -> None:
 
 
 def disk_use(project: Project) -> int:
+    """Gives the bytes that a project's checkpoints, journals and clean rooms take."""
     objects = sum(size for _, size in _object_folders(project).values())
     rest = folder_size(project.store, but="objects") + folder_size(project.runs)
     return objects + rest + rooms_size(project)

@@ -75,16 +75,18 @@ class WatchdogEvents(events.FileSystemEventHandler):
             if isinstance(event, events.EventsLostEvent) or self._event_count > _MAX_EVENTS:
                 self._is_lost = True
             for path in map(os.fsencode, filter(None, (event.src_path, event.dest_path))):
-                if path == self._root:
-                    self._is_lost = self._is_lost or is_replaced
-                elif not os.path.basename(path).startswith(_COOKIE):
-                    if not self._is_lost:
-                        self._touched[path] = self._touched.get(path, False) or is_replaced
-                elif path == self._cookie:
-                    self._cookie_seen.set()
+                self._note(path, is_replaced)
+
+    def _note(self, path: bytes, is_replaced: bool) -> None:
+        if path == self._root:
+            self._is_lost |= is_replaced
+        elif path == self._cookie:
+            self._cookie_seen.set()
+        elif not self._is_lost and not os.path.basename(path).startswith(_COOKIE):
+            self._touched[path] = self._touched.get(path, False) or is_replaced
 
     def drain(self) -> dict[tuple[int, bytes], bool] | None:
-        """For each (folder, name) touched, whether it was replaced. None if that is not known."""
+        """Gives for each (folder, name) touched whether it was replaced. None if unknown."""
         is_whole = self._observer is not None and not self._is_unsure and self._catch_up()
         with self._lock:
             touched, is_lost = self._touched, self._is_lost

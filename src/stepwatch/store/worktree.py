@@ -13,6 +13,7 @@ from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.repo.repository import CACHE_MARKERS, Repo
 from stepwatch.store.file_index import FileIndex
 from stepwatch.store.inotify import Inotify
+from stepwatch.store.inputs import mark_text
 from stepwatch.store.moved import note_identity
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from stepwatch.store.watchdog_events import WatchdogEvents
 
 MAX_PATHS = 500_000
-_RULE_FILES = (b".gitignore", b".git", *CACHE_MARKERS)
+_RULE_FILES = (b".gitignore", *CACHE_MARKERS)
 
 
 def _names_in(folder: bytes) -> list[bytes]:
@@ -41,6 +42,8 @@ def _file_events(root: Path) -> "Inotify | WatchdogEvents | None":
 
 
 class WorkTree:
+    """The project's files on disk. With `watch`, file events tell which of them changed."""
+
     def __init__(
         self,
         project: Project,
@@ -52,8 +55,8 @@ class WorkTree:
     ) -> None:
         self._project = project
         self._root, self._objects, self._size_limit = project.root, objects, size_limit
-        self._index = project.state / "index"
-        self._contents = FileIndex(objects, self._index)
+        self._index_file = project.state / "index"
+        self._index = FileIndex(objects, self._index_file)
         self._events = _file_events(project.root) if watch else None
         self._watched: dict[int, ScannedFolder] = {}
         self._scan: TreeScan | None = None
@@ -72,45 +75,48 @@ class WorkTree:
         """Told the number of paths seen so far, during the first scan."""
 
     def leave_out(self, file: Path) -> None:
-        """An agent's session is no part of its work, and a rollback must not cut it."""
+        """Saves a file no more: an agent's session is not its work, and no rollback may cut it."""
         if file.is_relative_to(self._root):
             self._excluded.add(os.fsencode(file.relative_to(self._root)))
             self._scan = None
 
     @property
     def is_watched(self) -> bool:
-        """File events tell of every change."""
+        """Whether file events tell of every change."""
         return bool(self._events and self._events.complete)
 
     @property
     def has_changed(self) -> bool:
-        """Since the last checkpoint, as far as file events tell. Without them, False."""
+        """Whether a file event has come since the last checkpoint."""
         return bool(self._events and self._events.has_events)
 
     def checkpoint(self, *, thorough: bool = False, needed: Iterable[bytes] = ()) -> Checkpoint:
-        """`thorough` looks at every file, for the writes that raise no event (through mmap, say).
+        """Saves the files as they are.
 
+        `thorough` looks at every file, for the writes that raise no event (through mmap, say).
         `needed` paths are saved even where they are ignored; it takes `thorough`.
         """
         touched = self._events.drain() if self._events else None
         scan, self._scan = self._scan, None  # Whatever fails from here, the next scan is whole.
         try:
-            with self._objects.batch(packed=scan is None and self._contents.is_empty):
-                trusted = self._events and self._events.complete and not thorough
-                kept = scan if trusted and scan and self._update(scan, touched) else None
-                scan = kept or self._scan_all(needed)
+            with self._objects.batch(packed=scan is None and self._index.is_empty):
+                trusts_events = self.is_watched and not thorough
+                is_whole = scan is None or not trusts_events or not self._update(scan, touched)
+                if is_whole:
+                    scan = self._scan_all(needed)
+                assert scan
                 trees = scan.store(scan.top)
         except BaseException:
-            self._contents.abort()
+            self._index.abort()
             raise
-        self._contents.commit(whole_tree=kept is None)
+        self._index.commit(whole_tree=is_whole)
         self._has_scanned = True
         self._progress = None
         scan.needed.clear()
-        self._scan = None if scan.is_stretched else scan
+        if not scan.has_saved_extra:
+            self._scan = scan
         head, branch = self._repo.head() if self._repo else (None, None)
-        inputs = f"{scan.top.inputs:016x}" if scan.top.inputs else ""
-        return Checkpoint(*trees, head, branch, inputs)
+        return Checkpoint(*trees, head, branch, mark_text(scan.top.inputs))
 
     def _scan_all(self, needed: Iterable[bytes]) -> TreeScan:
         if not os.access(self._root, os.R_OK | os.X_OK):
@@ -130,7 +136,7 @@ class WorkTree:
         scan = TreeScan(
             self._root,
             self._objects,
-            self._contents,
+            self._index,
             size_limit=self._size_limit,
             excluded=frozenset(self._excluded),
             needed=needed,
@@ -157,17 +163,9 @@ class WorkTree:
         if touched is None or (scan.top.watch, b"") in touched:
             return False
         scan.seen = 0
-        stale: dict[tuple[ScannedFolder, bytes], bool] = {}
-        for (number, name), replaced in touched.items():
-            folder = self._watched.get(number)
-            if folder is None or not name:
-                continue
-            if name in _RULE_FILES and (replaced or name != b".git"):
-                if name == b".gitignore" or folder.parent is None:
-                    return False
-                folder, name, replaced = folder.parent, folder.path[:-1].rpartition(b"/")[2], True
-            stale[folder, name] = stale.get((folder, name), False) or replaced
-            self._contents.forget(folder.path + name)
+        stale = self._stale_places(touched)
+        if stale is None:
+            return False
         linked, scan.hard_linked = scan.hard_linked, set()
         dropped: set[ScannedFolder] = set()
         for folder, name in sorted({*stale, *linked}, key=lambda place: len(place[0].path)):
@@ -179,8 +177,30 @@ class WorkTree:
                 self._events.remove(folder.watch)
         return scan.hard_linked <= linked  # A new link's other name may be any file at all.
 
+    def _stale_places(
+        self, touched: dict[tuple[int, bytes], bool]
+    ) -> dict[tuple[ScannedFolder, bytes], bool] | None:
+        """Gives each folder and name to look at again, and whether that was replaced.
+
+        None if the ignore rules may have changed, which can touch any path.
+        """
+        stale: dict[tuple[ScannedFolder, bytes], bool] = {}
+        for (number, name), replaced in touched.items():
+            folder = self._watched.get(number)
+            if folder is None or not name:
+                continue
+            changes_rules = replaced if name == b".git" else name in _RULE_FILES
+            if changes_rules:
+                if name == b".gitignore" or folder.parent is None:
+                    return None
+                folder, name, replaced = folder.parent, folder.path[:-1].rpartition(b"/")[2], True
+            stale[folder, name] = stale.get((folder, name), False) or replaced
+            self._index.forget(folder.path + name)
+        return stale
+
     @staticmethod
     def _is_attached(scan: TreeScan, folder: ScannedFolder) -> bool:
+        """Whether a folder is still part of the scan's tree."""
         while folder.parent:
             if folder.parent.folders.get(folder.path[len(folder.parent.path) : -1]) is not folder:
                 return False
@@ -190,7 +210,7 @@ class WorkTree:
     def _refresh(
         self, scan: TreeScan, folder: ScannedFolder, name: bytes, replaced: bool
     ) -> list[ScannedFolder]:
-        """Gives the folders that it dropped."""
+        """Looks again at one name in a folder. Gives the folders that it dropped."""
         child = folder.folders.get(name)
         if name == b".git" and folder.parent is None:
             return []
@@ -200,7 +220,8 @@ class WorkTree:
         for held in (folder.files, folder.folders, folder.gaps, folder.ignored):
             held.pop(name, None)
         # On a case-folding disk, a file that was renamed to `A` is still found under `a`.
-        if not (replaced and scan.folds_case) or name in _names_in(scan.root + folder.path):
+        may_be_respelt = replaced and scan.folds_case
+        if not may_be_respelt or name in _names_in(scan.root + folder.path):
             scan.look(folder, name)
         if self._events and name in folder.folders:
             self._events.after_new_folders()
@@ -214,15 +235,17 @@ class WorkTree:
             return False
 
     def all_worktrees(self) -> list[Path]:
-        """The repo's, wherever they lie, and its main one if the project is not in that."""
+        """Gives the repo's linked worktrees, and its main one if the project is not in that."""
         if self._repo is None:
             return []
         common = self._repo.common_dir.resolve()
-        has_main = self._repo.is_linked_worktree and common.name == ".git"
-        return [*self._repo.worktrees(), *([common.parent] if has_main else [])]
+        worktrees = self._repo.worktrees()
+        if self._repo.is_linked_worktree and common.name == ".git":
+            worktrees.append(common.parent)
+        return worktrees
 
     def worktree_beyond(self, path: Path) -> str | None:
-        """The repo's other worktree that holds a path outside the project, if one does."""
+        """Gives the repo's other worktree that holds a path outside the project, if one does."""
         if self._repo is None or Path(os.path.normpath(path)).is_relative_to(self._root):
             return None
         own, path = self._repo.top, Path(os.path.realpath(path))
@@ -231,22 +254,22 @@ class WorkTree:
         return None if nearest == own else str(nearest)
 
     def worktrees(self) -> list[str]:
-        """The linked worktrees that lie inside the project, from its root."""
+        """Gives the linked worktrees that lie inside the project, from its root."""
         inside = self.all_worktrees()
         return [str(tree.relative_to(self._root)) for tree in inside if self._root in tree.parents]
 
     def start_afresh(self) -> None:
-        """After a sweep of the store."""
+        """Forgets all that it took to be stored, as it must after a sweep of the store."""
         self._objects.forget()
-        self._contents, self._scan = FileIndex(self._objects, self._index), None
+        self._index, self._scan = FileIndex(self._objects, self._index_file), None
 
     def remember(self) -> None:
         """Lets the next process start from what this one has read."""
         if self._has_scanned:
-            note_identity(self._project, self._contents.some_paths(20))
+            note_identity(self._project, self._index.some_paths(20))
         if self._scan:
             folders = self._scan.top.all_folders()
-            self._contents.save([id for folder in folders for id in folder.trees or ()])
+            self._index.save([id for folder in folders for id in folder.trees or ()])
 
     def close(self) -> None:
         self.remember()

@@ -13,7 +13,8 @@ from stepwatch.agents.environment import environment
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.formats.claude.session import ClaudeReader
 from stepwatch.formats.reader import Reader
-from stepwatch.store.project import Project, current_folder
+from stepwatch.store.finding_project import current_folder
+from stepwatch.store.project import Project
 
 _MAX_SEND_BACKS = 8
 """By default it ends a turn by itself once hooks have refused that so often in a row."""

@@ -8,7 +8,8 @@ from stepwatch.cli.output import require_terminal
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Overrides
 from stepwatch.runs.client import live_status
-from stepwatch.store.project import NoProject, Project
+from stepwatch.store.finding_project import NoProject
+from stepwatch.store.project import Project
 
 
 def attach() -> int:

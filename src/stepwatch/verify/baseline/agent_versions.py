@@ -52,17 +52,17 @@ class _Versions:
             self.found.setdefault((path, version), original)
 
 
-def remember(basis: BaselineSpec, moves: Sequence[Move], objects: Objects, root: Path) -> None:
+def remember(spec: BaselineSpec, moves: Sequence[Move], objects: Objects, root: Path) -> None:
     """Notes what a run's agent has written.
 
     `moves`: the one that led to the start or to what the user last accepted, and all later ones.
     """
     carried = []
-    if basis.carried and not any(move.accepted for move in basis.moves):
-        without = Snapshot(objects, basis.carried.without)
-        changed = changed_files(without, Snapshot(objects, basis.carried.files))
+    if spec.carried and not any(move.accepted for move in spec.moves):
+        without = Snapshot(objects, spec.carried.without)
+        changed = changed_files(without, Snapshot(objects, spec.carried.files))
         carried = [each for each in changed if bears_on_checks(*each)]
-    versions, history = _Versions(carried), History(root, basis.refs)
+    versions, history = _Versions(carried), History(root, spec.refs)
     for move in moves[1:]:
         if move.author == Author.ROLLBACK:
             continue
@@ -76,12 +76,12 @@ def remember(basis: BaselineSpec, moves: Sequence[Move], objects: Objects, root:
         for path, old, new in changes:
             versions.add_users(path, old, with_others_work.file(path))
             versions.add_agents(path, with_others_work.file(path), new)
-    commits = _step_commits(basis, moves, history)
+    commits = _step_commits(spec, moves, history)
     seen = {move.after.head for move in moves}
     for commit in [each for each in commits if each not in seen][-_MAX_COMMITS:]:
         for change in history.changed_by(commit):
             versions.add_agents(*change)
-    base = basis.start.head or ""
+    base = spec.start.head or ""
     Unreviewed(root).note(versions.found, history.marks(commits), moves[-1].at, base)
 
 
@@ -109,14 +109,14 @@ def changed_files(
     return [(path, before.file(path), after.file(path)) for path in paths]
 
 
-def _step_commits(basis: BaselineSpec, moves: Sequence[Move], history: History) -> list[str]:
+def _step_commits(spec: BaselineSpec, moves: Sequence[Move], history: History) -> list[str]:
     """Gives the run's commits that the user did not make, on any branch and in any new worktree."""
     made = history.made_since(
-        max(basis.since, moves[0].accepted), lambda at: basis.step_at(at + 1) != 0
+        max(spec.since, moves[0].accepted), lambda at: spec.step_at(at + 1) != 0
     )
     for earlier, move in pairwise(moves):
         if move.author == Author.USER and move.before.head != move.after.head:
             for commit in history.between(move.before.head, move.after.head):
                 if made.get(commit, 0) >= int(earlier.at):
                     del made[commit]
-    return [commit for commit, at in made.items() if not basis.until or at <= basis.until]
+    return [commit for commit, at in made.items() if not spec.until or at <= spec.until]

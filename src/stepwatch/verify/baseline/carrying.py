@@ -19,7 +19,8 @@ from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, TreeEntry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
-from stepwatch.verify.baseline.spec import Baseline, BaselineSpec, build_baseline
+from stepwatch.verify.baseline.building import Baseline, build_baseline
+from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 
 _IMPORT = re.compile(r"^\s*(?:import|from|use)\b|\brequire\(")
@@ -29,7 +30,7 @@ _MAX_STARTS = 3
 
 
 def to_carry(
-    basis: BaselineSpec,
+    spec: BaselineSpec,
     objects: Objects,
     root: Path,
     findings: tuple[Finding, ...],
@@ -41,45 +42,56 @@ def to_carry(
     `findings`: those that still stand about files that no checkpoint has.
     `is_green`: the run's last verdict was good, so only a start whose lines have gone is kept.
     """
-    files, own = basis.moves[-1].after, replace(basis, takes_commits=True)
-    baseline = build_baseline(basis.earlier() or own, objects, root)
-    tree = _tree_of(baseline, basis, objects)
+    files, own = spec.moves[-1].after, replace(spec, takes_commits=True)
+    baseline = build_baseline(spec.earlier() or own, objects, root)
+    tree = _tree_of(baseline, spec, objects)
     ignored = _edited(objects, files.ignored, baseline.ignored_source)
-    starts = []
-    if basis.carried:
-        bases = *basis.earlier_starts(), own
-        trees = (_tree_of(build_baseline(each, objects, root), basis, objects) for each in bases)
-        reviewed = _newly_reviewed(basis.carried, basis, baseline.files)
-        trees = (_edited(objects, each, reviewed) for each in trees)
-        starts = [
-            replace(files, tree=start)
-            for start in dict.fromkeys(trees)
-            if all(_differ_in_tests(objects, start, other) for other in (tree, files.tree))
-            if not is_green or _has_lost_lines(objects, start, tree, files.tree)
-        ]
-        del starts[_MAX_STARTS - 1 : -1]
-    if (tree, ignored) == (files.tree, files.ignored) and not (findings or starts):
+    starts = _starts_in_doubt(spec, baseline.files, tree, root, is_green=is_green)
+    is_all_reviewed = (tree, ignored) == (files.tree, files.ignored)
+    if is_all_reviewed and not findings and not starts:
         return None
     commits = tuple(dict.fromkeys(baseline.step_commits))[-_MAX_COMMITS:]
     without = Checkpoint(tree, ignored, files.head, files.branch, inputs_of(objects, ignored))
     return Carried(without, files, commits, findings, tuple(starts))
 
 
-def _newly_reviewed(carried: Carried, basis: BaselineSpec, without: Snapshot) -> Edits:
+def _starts_in_doubt(
+    spec: BaselineSpec, without: Snapshot, without_tree: str, root: Path, *, is_green: bool
+) -> list[Checkpoint]:
+    """Gives the starts of runs whose tests differ from both today's and the last reviewed ones."""
+    if spec.carried is None:
+        return []
+    objects, files = without.objects, spec.moves[-1].after
+    reviewed = _newly_reviewed(spec.carried, spec, without)
+    trees = []
+    for each in (*spec.earlier_starts(), replace(spec, takes_commits=True)):
+        tree = _tree_of(build_baseline(each, objects, root), spec, objects)
+        trees.append(_edited(objects, tree, reviewed))
+    starts = []
+    for tree in dict.fromkeys(trees):
+        if not all(_differ_in_tests(objects, tree, other) for other in (without_tree, files.tree)):
+            continue
+        if not is_green or _has_lost_lines(objects, tree, without_tree, files.tree):
+            starts.append(replace(files, tree=tree))
+    del starts[_MAX_STARTS - 1 : -1]
+    return starts
+
+
+def _newly_reviewed(carried: Carried, spec: BaselineSpec, without: Snapshot) -> Edits:
     """Gives the files that agents had changed, and in which nothing is unreviewed any more."""
-    by_agent = (move.after for move in reversed(basis.moves) if move.author != Author.USER)
+    by_agent = (move.after for move in reversed(spec.moves) if move.author != Author.USER)
     left, now = (
         Snapshot(without.objects, each)
-        for each in (next(by_agent, carried.files), basis.moves[-1].after)
+        for each in (next(by_agent, carried.files), spec.moves[-1].after)
     )
     changed = changed_files(Snapshot(without.objects, carried.without), left)
     return {path: now.file(path) for path, _, _ in changed if without.blob(path) == now.blob(path)}
 
 
-def _tree_of(baseline: Baseline, basis: BaselineSpec, objects: Objects) -> str:
+def _tree_of(baseline: Baseline, spec: BaselineSpec, objects: Objects) -> str:
     """Stores a baseline's files, less the ignored ones, which must stay out of such a tree."""
-    files = basis.moves[-1].after
-    users = [move for move in basis.moves if move.author == Author.USER]
+    files = spec.moves[-1].after
+    users = [move for move in spec.moves if move.author == Author.USER]
     trees = {files.tree, baseline.files.checkpoint.tree}
     trees |= {side.tree for move in users for side in (move.before, move.after)}
     undone = {
@@ -133,6 +145,7 @@ def without_ignored_source(
 
 
 def _edited(objects: Objects, tree: str, edits: Edits) -> str:
+    """Stores a tree with these edits, and gives its id."""
     entries = {
         path: TreeEntry(file.mode, objects.write(b"blob", file.data)) if file else None
         for path, file in edits.items()

@@ -32,7 +32,9 @@ class PeoplesCommits:
 
         `limits`: words for `git log` that say where to stop.
         """
-        return [*self._newest_first(head, paths, limits)][::-1] if paths else []
+        if not paths:
+            return []
+        return [*self._newest_first(head, paths, limits)][::-1]
 
     def _newest_first(
         self, head: str, paths: Collection[bytes], limits: Sequence[str]

@@ -1,6 +1,7 @@
 """What a checkout, pull, merge, rebase or cherry-pick brought from others."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
@@ -11,7 +12,7 @@ from stepwatch.files import read_small
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.tree_history import Move
 from stepwatch.repo.checkout import Checkout, CommittedFile, checkout, is_file
-from stepwatch.repo.git import ask_git
+from stepwatch.repo.git import git_output
 from stepwatch.repo.repository import Repo, is_safe_path
 from stepwatch.store.snapshot import File
 
@@ -48,17 +49,19 @@ class Commit(NamedTuple):
 
 
 def branch_tips(root: Path) -> tuple[str, ...]:
+    """Gives the commits that the repo's branches and its HEAD are at."""
     if Repo.around(root) is None:
         return ()
     options = "--format=%(objectname)", "--sort=-committerdate", f"--count={_MAX_REFS}"
-    found = ask_git(root, "for-each-ref", *options, "refs/heads", "refs/remotes") or b""
-    head = ask_git(root, "rev-parse", "-q", "--verify", "HEAD") or b""
+    found = git_output(root, "for-each-ref", *options, "refs/heads", "refs/remotes")
+    head = git_output(root, "rev-parse", "-q", "--verify", "HEAD")
     return tuple(dict.fromkeys((found + head).decode().split()))
 
 
 class History:
-    """A commit is another's if it was there at the start, or was fetched and not made here.
+    """Tells the commits that were made here from those of others.
 
+    A commit is another's if it was there at the start, or was fetched and not made here.
     So is an unchanged copy of such a commit.
     """
 
@@ -68,12 +71,13 @@ class History:
     @property
     def prefix(self) -> str:
         """The project's folder from the top of the repo, with a slash. Empty if it is the top."""
-        parts = self._root.relative_to(self._repo.top).parts if self._repo else ()
-        return "".join(f"{part}/" for part in parts)
+        if self._repo is None:
+            return ""
+        return os.fsdecode(self._repo.prefix_of(self._root))
 
     def _commits(self, *words: str) -> list[str]:
-        found = ask_git(self._root, "rev-list", "--ignore-missing", *words, "--")
-        return (found or b"").decode().split()
+        found = git_output(self._root, "rev-list", "--ignore-missing", *words, "--")
+        return found.decode().split()
 
     def _logged(self, action: re.Pattern[bytes]) -> set[str]:
         """Gives the commits that the reflogs of all worktrees list with such an action."""
@@ -92,6 +96,7 @@ class History:
         return self._logged(_MADE_ANEW)
 
     def _own(self, *heads: str) -> set[str]:
+        """Gives the commits up to these heads that are new since the start, and not others'."""
         recent = set(self._commits(*heads, "--not", *self._refs))
         never_fetched = self._commits(*heads, "--not", *self._refs, "--remotes", *self._fetched())
         return (recent & self._made_here) | set(never_fetched)
@@ -101,7 +106,9 @@ class History:
 
         `known_from`: heads whose history holds nothing new to pick.
         """
-        copies = {label: id for id, label in self._labels("--no-walk", *commits)} if commits else {}
+        if not commits:
+            return set()
+        copies = {label: id for id, label in self._labels("--no-walk", *commits)}
         if not copies:
             return set()
         others = *self._refs, "--remotes", *self._fetched(), "--not", *known_from
@@ -110,7 +117,7 @@ class History:
             copy = copies.get(label)
             if copy is None or copy == original or original in self._own(original):
                 continue
-            compared = ask_git(self._root, "cherry", original, copy, f"{copy}^") or b""
+            compared = git_output(self._root, "cherry", original, copy, f"{copy}^")
             if compared.startswith(b"-"):  # They make the same change.
                 picked.add(copy)
         return picked
@@ -118,17 +125,18 @@ class History:
     def _labels(self, *words: str) -> list[tuple[str, bytes]]:
         """Gives each commit of a log with what a cherry-pick keeps: date, author and subject."""
         options = "--format=%H %at %ae %s", "--no-merges", "--no-show-signature", "--ignore-missing"
-        lines = (ask_git(self._root, "log", *options, *words, "--") or b"").splitlines()
+        lines = git_output(self._root, "log", *options, *words, "--").splitlines()
         return [(id.decode(), label) for id, _, label in (it.partition(b" ") for it in lines)]
 
     def _fetched(self) -> list[str]:
-        """For a pull from a path or a URL, which leaves no remote branch."""
+        """Gives the commits last fetched, since a pull from a path or URL leaves no branch."""
         text = read_small(self._repo.git_dir / "FETCH_HEAD") if self._repo else b""
         return [id.decode() for id in re.findall(rb"(?m)^[0-9a-f]{40,64}", text)][:_MAX_REFS]
 
     def brought(self, before: Checkpoint, after: Checkpoint) -> Iterator[FileChange]:
+        """Yields the changes that others' commits made between two checkpoints."""
         old, new = before.head, after.head
-        if not (old and new) or old == new:
+        if old is None or new is None or old == new:
             return
         came = self._commits("--topo-order", "--reverse", new, f"^{old}")
         went, own = self._commits("--topo-order", old, f"^{new}"), self._own(old, new)
@@ -150,7 +158,7 @@ class History:
     def log(self, *words: str) -> Iterator[Commit]:
         """Yields each commit that `git log` gives for these words."""
         options = "--name-only", "--relative", "--no-renames", "--root", f"-{_MAX_REFS}"
-        for record in (ask_git(self._root, *_LOG, *options, *words) or b"").split(b"\1")[1:]:
+        for record in git_output(self._root, *_LOG, *options, *words).split(b"\1")[1:]:
             head, *paths = (field.lstrip(b"\n") for field in record.split(b"\0"))
             ids, committed_at, author = head.split(b"\t", 2)
             id, *parents = ids.decode().split()
@@ -168,7 +176,9 @@ class History:
 
     def marks(self, commits: Sequence[str]) -> list[str]:
         """Gives what these commits are known by: each one's id and its authorship."""
-        found = self.log("--no-walk", *commits[-_MAX_REFS:], "--") if commits else ()
+        if not commits:
+            return []
+        found = self.log("--no-walk", *commits[-_MAX_REFS:], "--")
         return [mark for commit in found for mark in (commit.id, commit.authorship)]
 
     def is_first_version(self, commit: Commit) -> bool:
@@ -184,7 +194,12 @@ class History:
         return self._commits("--no-walk", *commits)
 
     def between(self, old: str | None, new: str | None) -> list[str]:
-        return self._commits(new, *([f"^{old}"] if old else [])) if new else []
+        """Gives the commits that `new` has and `old` lacks."""
+        if new is None:
+            return []
+        if old is None:
+            return self._commits(new)
+        return self._commits(new, f"^{old}")
 
     def made_since(self, start: float, is_agents: Callable[[float], bool]) -> dict[str, int]:
         """Gives each commit that was made here since a time, with its date, oldest first.
@@ -205,9 +220,9 @@ class History:
             if log == own or (begun >= int(start) and is_agents(begun)):
                 ids = (id.decode() for id in _MADE_HERE.findall(text))
                 made |= {id: dates[id] for id in ids if dates.get(id, 0) >= int(start)}
-        new = (
-            self._commits("--topo-order", "--reverse", *made, "--not", *self._refs) if made else []
-        )
+        if not made:
+            return {}
+        new = self._commits("--topo-order", "--reverse", *made, "--not", *self._refs)
         original = made.keys() - self._picked(made.keys() & new)
         return {commit: made[commit] for commit in new if commit in original}
 
@@ -244,7 +259,7 @@ class History:
 
     def _differing(self, old: str, new: str) -> Iterator[tuple[CommittedFile, CommittedFile]]:
         options = "-r", "-z", "--relative", "--no-renames"
-        listing = ask_git(self._root, "diff-tree", *options, old, new, "--") or b""
+        listing = git_output(self._root, "diff-tree", *options, old, new, "--")
         fields = listing.split(b"\0")
         for record, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old_id, new_id, _ = record[1:].decode().split()

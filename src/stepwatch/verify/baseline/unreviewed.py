@@ -38,6 +38,8 @@ Versions = Mapping[tuple[bytes, File | None], File | None]
 
 
 class _Version(NamedTuple):
+    """A file as an agent left it, and as it was before."""
+
     path: bytes
     before: File | None
     after: File | None
@@ -59,6 +61,7 @@ class _Version(NamedTuple):
         return bool(committed and self.before and committed.data == self.before.data)
 
     def taken_out_of(self, file: File | None) -> File | None:
+        """Gives a file without this version's changes."""
         if blob_of(file) == blob_of(self.after):
             return self.before
         return taken_in(self.before, self.after, file, strictly=True)
@@ -81,6 +84,7 @@ def _table() -> Iterator[sqlite3.Connection]:
 
 
 def _since() -> str:
+    """Gives the option that limits `git log` to the time that the table covers."""
     return f"--since=@{time.time() - _KEPT_SECONDS:.0f}"
 
 
@@ -100,14 +104,17 @@ class Unreviewed:
         self._prefix = os.fsencode(self._history.prefix)
 
     def note(self, versions: Versions, commits: Iterable[str], at: float, base: str) -> None:
-        """`commits`: the `marks` of those that steps made.
+        """Adds an agent's versions and commits to the table, and drops what is old.
 
+        `commits`: the `marks` of those that steps made.
         `base`: the commit that the work began at, if any. A repo that lacks it is another project.
         """
         rows = []
         for (path, after), before in versions.items():
             key = base, self._prefix + path, blob_of(after)
-            rows.append((*key, *(before or (0, None)), after and after.data, at))
+            mode, old = before or (0, None)
+            new = after.data if after else None
+            rows.append((*key, mode, old, new, at))
         marks = [(mark, at) for mark in commits]
         if not (rows or marks):
             return
@@ -169,7 +176,8 @@ class Unreviewed:
             is_agents = partial(self._has_a_version, files, path)
             for without in committed.without_steps(path, commits, is_agents).values():
                 now = files.file(path)
-                if (file := taken_in(without, at_head.get(path), now, strictly=True)) != now:
+                file = taken_in(without, at_head.get(path), now, strictly=True)
+                if file != now:
                     edits[path] = file
         return edits
 
@@ -220,14 +228,17 @@ class Unreviewed:
                 for _, mode, old, new in (row for row in rows if row[0] in self._bases):
                     before = File(mode, old) if mode else None
                     after = None if new is None else File(mode or REGULAR, new)
-                    if (version := _Version(path, before, after)).is_in(file):
+                    version = _Version(path, before, after)
+                    if version.is_in(file):
                         found.append(version)
         return found
 
 
 def _taken_out(versions: Iterable[_Version], files: Snapshot) -> dict[bytes, File | None]:
+    """Gives the edits that take these versions out of the files, one after another."""
     edits: dict[bytes, File | None] = {}
     for version in versions:
-        if version.is_in(file := edits.get(version.path, files.file(version.path))):
+        file = edits.get(version.path, files.file(version.path))
+        if version.is_in(file):
             edits[version.path] = version.taken_out_of(file)
     return edits

@@ -22,7 +22,7 @@ def taken_in(
     Where the edit touches the agent's own lines, it wins. With `strictly` it wins only if it
     undoes or replaces them: a rename or a formatter passes over lines that nobody has read.
     """
-    if not (old and new):
+    if old is None or new is None:
         return new
     if ours is None:
         return None if strictly else new
@@ -56,9 +56,8 @@ def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
     for start, end, lines in reversed(_changes(base, mine)):
         if (start, end, lines) in their_changes:  # It has been taken in already.
             continue
-        if block := next(
-            (b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None
-        ):
+        block = next((b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None)
+        if block:
             theirs[start - block.a + block.b : end - block.a + block.b] = lines
         elif lines:  # Lines that the agent only added stand for none of the user's.
             is_clean = False
@@ -72,7 +71,7 @@ def _changes(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, list[by
 
 
 def _without_layout(line: bytes) -> tuple[int, bytes]:
-    """Keeps the depth of the indentation, since lines of two depths do not mix."""
+    """Gives a line without what a formatter changes, and its depth: two depths do not mix."""
     return len(line) - len(line.lstrip(b" \t")), _LAYOUT.sub(b"", line)
 
 
@@ -95,12 +94,17 @@ def renames(
     before: Snapshot, after: Snapshot, changed: Sequence[bytes], removed: Sequence[bytes]
 ) -> dict[bytes, bytes]:
     """Gives, by its new path, each of the `removed` files that has turned up under another name."""
-    added = [path for path in changed if not before.blob(path)] if removed else []
+    if not removed:
+        return {}
+    added = [path for path in changed if not before.blob(path)]
     by_blob = {after.blob(path): path for path in added}
     found = {}
     for path in removed:
-        if heir := by_blob.get(before.blob(path)) or _most_like(before.text(path), after, added):
-            found[heir] = path
+        new_name = by_blob.get(before.blob(path))
+        if new_name is None:
+            new_name = _most_like(before.text(path), after, added)
+        if new_name:
+            found[new_name] = path
     return found
 
 
@@ -111,4 +115,6 @@ def _most_like(text: str, files: Snapshot, paths: Sequence[bytes]) -> bytes | No
         p: len(lines.intersection(files.text(p).split("\n"))) for p in paths[:_MAX_COMPARED_FILES]
     }
     best = max(shared, key=shared.__getitem__, default=None)
-    return best if best and lines and shared[best] * 2 >= len(lines) else None
+    if best and lines and shared[best] * 2 >= len(lines):
+        return best
+    return None
