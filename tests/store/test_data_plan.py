@@ -166,7 +166,7 @@ CASES = {
     # Other ignored files
     "a log that nobody has open": log(None),
     "one that is being written": log(IS_WRITTEN, open_files={"log": "w"}),
-    "one that is being read": log(None, open_files={"log": "r"}),
+    "one that is only read": log(None, open_files={"log": "r"}),
     "one that another user may be writing": log(
         "another user's program may be writing to it: only --path takes it back",
         open_files={"log": "unseen w"},
