@@ -28,7 +28,7 @@ class Block(Struct, gc=False):
 Content = str | list[Block] | None
 
 
-class Usage(Struct, gc=False):
+class MessageUsage(Struct, gc=False):
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
@@ -40,7 +40,7 @@ class Message(Struct, gc=False):
     model: str | None = None
     content: Content = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: MessageUsage | None = None
 
 
 class PatchHunk(Struct, rename="camel", gc=False):

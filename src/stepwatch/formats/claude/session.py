@@ -11,7 +11,14 @@ from typing import Any
 
 from stepwatch.formats.claude.diffs import edit_diff, shell_diff
 from stepwatch.formats.claude.files import DAMAGED, RecordFile, SessionFiles
-from stepwatch.formats.claude.records import Block, Content, Message, Record, ToolDetails, Usage
+from stepwatch.formats.claude.records import (
+    Block,
+    Content,
+    Message,
+    MessageUsage,
+    Record,
+    ToolDetails,
+)
 from stepwatch.formats.claude.subagents import Subagents
 from stepwatch.formats.claude.tools import describe_call, error_outcome, result_text
 from stepwatch.formats.claude.turns import INTERRUPT, ClaudeTurns
@@ -21,7 +28,7 @@ from stepwatch.model.calls import MAIN, Action, Call, Outcome
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.text import clip
 
-_NO_RESULT, _NO_USAGE = ToolDetails(), Usage()
+_NO_RESULT, _NO_USAGE = ToolDetails(), MessageUsage()
 _UNKNOWN_CALL = Call("", "", Action.COMMAND, "")
 _MAX_RECENT = 2000
 _model = lru_cache(maxsize=16)(model_name)
@@ -141,7 +148,9 @@ class ClaudeReader:
         internal = self._subagents.is_internal(agent)
         return not internal and self._is_new((agent, message.id, text))
 
-    def _count_tokens(self, at: float, id: str, usage: Usage, model: str, copy: bool) -> None:
+    def _count_tokens(
+        self, at: float, id: str, usage: MessageUsage, model: str, copy: bool
+    ) -> None:
         cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
         now = (usage.input_tokens or 0) + cached, usage.output_tokens or 0
         before = self._tokens.get(id)
