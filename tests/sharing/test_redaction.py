@@ -435,3 +435,17 @@ def test_an_env_file_in_a_raw_session_goes_by_its_name():
         "     1→TOWN=REDACTED_IGNORED_VALUE_1\n     2→SEED=REDACTED_IGNORED_VALUE_2"
     )
     assert redactor.text(VALUE, "") == "REDACTED_IGNORED_VALUE_2"
+
+
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_steps_output_is_redacted_as_that_of_its_event_is(is_compressed):
+    call = Call("a", "Bash", Action.COMMAND, "cat .env", command="cat .env")
+    ended = ev.CallEnded(2, "a", Outcome.OK, f"TOWN=Ely\nA note\nghp_{made(36)}\n" * 10)
+    run = Run.of([ev.CallStarted(1, call), ended])
+    if is_compressed:
+        run.steps[0].printed.compress()
+    redactor = Redactor.for_recording(Recording(run))
+    shown = redactor.struct(run.steps[0], "step 1").output
+    assert [word for word in ("Ely", "note", "ghp_") if word in shown] == []
+    assert shown == redactor.struct(ended, "step 1").output
+    assert run.steps[0].output == ended.output

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
+from stepwatch.model.output import CallOutput
 from stepwatch.model.verdicts import Failure
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ def _map(value: Any, change: ChangeText, field: Field) -> Any:
         text = value.decode(errors="surrogateescape")
         new = change(text, field)
         return value if new == text else new.encode(errors="surrogateescape")
+    if isinstance(value, CallOutput):
+        return _map_output(value, change, field.owners)
     if isinstance(value, Struct):
         return _map_struct(value, change, (*field.owners, value))
     if isinstance(value, dict):
@@ -81,6 +84,13 @@ def _map_struct(value: Struct, change: ChangeText, owners: tuple[Struct, ...]) -
         if new is not old:
             changed[name] = new
     return replace(value, **changed) if changed else value
+
+
+def _map_output(output: CallOutput, change: ChangeText, owners: tuple[Struct, ...]) -> CallOutput:
+    """Changes a step's output, which may be compressed, under the name that it has in an event."""
+    old = output.text
+    new = change(old, Field("output", owners))
+    return output if new == old else CallOutput(new)
 
 
 def _map_lines(lines: list[str], change: ChangeText, field: Field) -> list[str]:

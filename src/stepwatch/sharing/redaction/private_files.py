@@ -53,7 +53,7 @@ MAX_QUOTED_COMMAND = 1000
 """A finding or a reason for a hold may quote a command."""
 _LOG = re.compile(r"\.(?:log|out)\Z")
 _SCRIPT = re.compile(r"(?i)(?:\.(?:sh|bash|mk|ya?ml)|makefile|justfile)\Z")
-_OUTPUT_FIELDS = "output", "_output", "lines"
+_OUTPUT_FIELDS = "output", "lines"
 _PRINTS_FILES = re.compile(
     r"cat|bat|tac|nl|head|tail|less|more|sort|uniq|cut|tr|rev|strings|base64|xxd|od|hexdump"
     r"|diff|sed|g?awk|[ef]?grep|rg|jq|yq|openssl"
