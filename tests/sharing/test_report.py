@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from stepwatch.model import events as ev
 from stepwatch.model.bisection import Culprit, symptom_of
@@ -21,7 +22,9 @@ from stepwatch.model.verdicts import CheckResult, Verdict
 from stepwatch.model.words import STOPPED_BY_USER
 from stepwatch.runs.recordings import Recording, open_source
 from stepwatch.sharing.redaction import Redactor
-from stepwatch.sharing.report import RENDERERS, gather
+from stepwatch.sharing.report import RENDERERS, build_report
+from stepwatch.sharing.report.facts import FileFacts, Intervention
+from stepwatch.sharing.report.page import to_html
 from stepwatch.sharing.report.quoting import code, fence, prose
 from tests.acting import act, cast, document
 from tests.bench import CHECK, UNWATCHED, until
@@ -68,10 +71,14 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.classes, self.text = set(), set(), set(), ""
+        self.layout = []
+        """The tags in order, but for code spans and a diff's lines, which vary with the text."""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
+        if tag not in ("code", "span"):
+            self.layout.append(tag)
         self.attributes |= {name for name, _ in attributes}
         self.classes |= set(dict(attributes).get("class", "").split())
 
@@ -125,7 +132,20 @@ def made_up(text, times=1, *, verdict=Verdict.FAIL, hidden="", more=()):
     if symptom := symptom_of(run.verdicts.latest):
         run.apply(ev.BisectStarted(6, "b", end.tree, symptom, 3))
         run.apply(ev.BisectEnded(6, "b", Culprit(Author.STEP, 1, start, end, 3)))
-    return gather(Recording(run), Redactor.off())
+    return build_report(Recording(run), Redactor.off())
+
+
+def with_files(report, text):
+    """Adds what only a store and a journal give to a report, with `text` in it too."""
+    lines = "@@ -1,1 +1,1 @@", *(f"+{line}" for line in text.split("\n"))
+    files = (FileFacts(text, "renamed", text, 1, 1, text, lines),)
+    return replace(
+        report,
+        broke=replace(report.broke, files=files),
+        changes=files,
+        caveats=(text,),
+        interventions=(Intervention(1, "note", "Handed back with a note", text),),
+    )
 
 
 def test_a_false_claim_is_set_against_the_verdict_with_the_culprits_diff(bench):
@@ -151,7 +171,7 @@ def test_a_false_claim_is_set_against_the_verdict_with_the_culprits_diff(bench):
     assert "@@ -1,1 +1,1 @@\n-good\n+bad\n" in markdown
     assert "wrote out.html" in bench.ok("report", "-o", "out.html")
     page = Page(bench.read("out.html"))
-    assert "Broke at step 2." in page.text
+    assert "Broke at step 2: echo bad > app.txt" in page.text
     assert "-good\n+bad\n" in page.text
     assert "svg" in page.tags
     assert re.findall('"(add|del)" data-n="(.)"', bench.read("out.html")) == [
@@ -224,7 +244,7 @@ def test_a_run_with_no_checks_and_an_attempt_of_a_trial(bench):
 def test_a_session_of_any_format_is_only_a_claim(tmp_path):
     for path in one_of_each_format(tmp_path):
         recording = open_source(str(path))
-        report = gather(recording, Redactor.for_recording(recording))
+        report = build_report(recording, Redactor.for_recording(recording))
         assert (report.standing, report.verdict, report.green) == ("session", None, False)
         assert report.prompts[0] in RENDERERS["markdown"](report)
         assert report.steps[-1].summary in Page(RENDERERS["html"](report)).text
@@ -320,16 +340,60 @@ def test_it_replaces_only_its_own_files(bench):
 
 
 def test_an_empty_run_has_a_report():
-    report = gather(Recording(Run()), Redactor.off())
+    report = build_report(Recording(Run()), Redactor.off())
     assert all("No prompt was recorded." in render(report) for render in RENDERERS.values())
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_no_text_of_the_run_becomes_markdown(seed):
+def test_no_text_of_the_run_becomes_markdown_or_html(seed):
     text = "".join(random.Random(seed).choices(PIECES, k=12)) if seed else MARKUP
-    markdown = RENDERERS["markdown"](made_up(text, 2))
+    report, plain = (with_files(made_up(one, 2), one) for one in (text, "x"))
+    markdown = RENDERERS["markdown"](report)
     assert LIVE.findall(live_text(markdown)) == []
-    assert headings(markdown) == headings(RENDERERS["markdown"](made_up("x", 2)))
+    assert headings(markdown) == headings(RENDERERS["markdown"](plain))
+    assert Page(RENDERERS["html"](report)).layout == Page(RENDERERS["html"](plain)).layout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "run `make` or ``a`b``",
+        "`",
+        "a | b || c",
+        "List<String> x = <b>y</b> &amp; z",
+        "see [docs](docs/a.md), ![logo](a.png) and <https://example.test>",
+        "**bold** __init__.py *.py C:\\dir\\",
+        "one\n```python\ntwo\n```\n~~~\nthree",
+        "one\n\n# two\n- three\n> four\n===\n| a | b |\n|---|---|",
+    ],
+)
+def test_ordinary_text_that_looks_like_markup_reads_as_it_was_written(text):
+    report, line = with_files(made_up(text), text), " ".join(text.split())
+    for html in RENDERERS["html"](report), GITHUB.render(RENDERERS["markdown"](report)):
+        shown = Page(html).text
+        assert f"Task\n{text}\n" in shown
+        assert f"Note: {line}\n" in shown
+        assert f"Handed back with a note, after step 1: {line}\n" in shown
+        assert f"Cause: {line}\n" in shown
+        assert "+" + text.replace("\n", "\n+") + "\n" in shown
+
+
+def test_the_page_makes_no_link_or_tag_even_of_text_that_was_not_quoted():
+    text = '<b>a</b> [b](b.md) ![c](c.png) <https://example.test> &lt; <div class="good">'
+    page = Page(to_html([text]))
+    assert (page.tags, page.text) == ({"p"}, f"{text}\n")
+
+
+def test_the_page_keeps_what_a_pull_request_has_no_room_for():
+    report = made_up("word " * 150 + "end")
+    steps = tuple(replace(report.steps[0], n=n, summary=f"job-{n};") for n in range(1, 2101))
+    report = replace(report, steps=steps)
+    shown = Page(RENDERERS["html"](report)).text
+    assert f"Cause: {report.checks[0].cause}" in shown
+    assert report.checks[0].cause not in RENDERERS["markdown"](report)
+    kept = [n for n in (1, 1000, 1001, 1100, 1101, 2100) if f"job-{n};" in shown]
+    assert kept == [1, 1000, 1101, 2100]
+    assert "… 100 are left out …" in shown
 
 
 def test_each_way_of_quoting_holds_by_itself():

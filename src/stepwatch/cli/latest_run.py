@@ -64,7 +64,9 @@ def _adopted_attempt(run: Run) -> Recording | None:
 
 def _is_shared_output(file: Path) -> bool:
     """Whether a file is a report or an export that stepwatch wrote."""
-    return file.is_file() and (report.is_ours(file) or atif.is_own_atif(file) or is_bundle(file))
+    return file.is_file() and (
+        report.is_own_report(file) or atif.is_own_atif(file) or is_bundle(file)
+    )
 
 
 def _awaits_output(workspace: OpenRun, last: Checkpoint, name: str) -> bool:

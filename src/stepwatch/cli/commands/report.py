@@ -20,7 +20,7 @@ from stepwatch.cli.parser import CommandParser
 from stepwatch.errors import StepwatchError
 from stepwatch.runs.recordings import open_source
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
-from stepwatch.sharing.report import RENDERERS, gather, is_ours
+from stepwatch.sharing.report import RENDERERS, build_report, is_own_report
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ def run(args: ReportArguments) -> int:
     else:
         recording, changed = latest_run_to_share(this_project(), "report")
     redactor = Redactor.off() if args.no_redact else Redactor.for_recording(recording)
-    report = gather(recording, redactor, changed_since=changed)
+    report = build_report(recording, redactor, changed_since=changed)
     data = RENDERERS[format](report).encode(errors="replace")
     if path or not args.json:
         with open_output(
-            path, may_replace=lambda existing: args.force or is_ours(existing)
+            path, may_replace=lambda existing: args.force or is_own_report(existing)
         ) as file:
             file.write(data)
     if args.json:

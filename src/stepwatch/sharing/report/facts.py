@@ -27,6 +27,8 @@ class Standing(StrEnum):
 
 
 class Claimed(Struct, frozen=True):
+    """What the agent said at the end of a turn, and what became of that."""
+
     step: int
     kind: ClaimKind
     status: ClaimStatus
@@ -45,6 +47,8 @@ class StepFacts(Struct, frozen=True):
 
 
 class Score(Struct, frozen=True):
+    """The verdict and the score of the files after a step."""
+
     step: int | None
     """0 is the start. None is the end, where the files changed after the last step."""
     score: float
@@ -64,6 +68,8 @@ class FileFacts(Struct, frozen=True):
 
 
 class Break(Struct, frozen=True):
+    """The change that made the checks fail."""
+
     step: int
     """For another author than a step, the last step before the change."""
     author: Author
@@ -78,6 +84,7 @@ class Break(Struct, frozen=True):
 
 class FailingTest(Struct, frozen=True):
     mark: str
+    """How it compares with the baseline, such as `new` or `flaky`."""
     test: str
 
 
@@ -108,6 +115,8 @@ class StageFacts(Struct, frozen=True):
 
 
 class Intervention(Struct, frozen=True):
+    """One time that the user, or a rule on their behalf, stepped in."""
+
     step: int
     """The last step that had begun."""
     kind: str
@@ -154,3 +163,8 @@ class Report(Struct, frozen=True, kw_only=True):
     def is_trusted(self) -> bool:
         """Whether a check that passed may be shown as green."""
         return self.standing == Standing.CURRENT
+
+    @property
+    def is_red(self) -> bool:
+        """Whether the checks fail, here and on the final files."""
+        return self.is_trusted and self.verdict == Verdict.FAIL

@@ -1,4 +1,4 @@
-"""Text from a run, in Markdown that shows it and does nothing else.
+"""Puts text from a run into Markdown that shows it and does nothing else.
 
 A backslash does not keep GitHub from making a mention or a reference, so all that is not a plain
 word goes into a code span or a fence, where nothing is interpreted.
@@ -10,41 +10,53 @@ from itertools import groupby
 
 from stepwatch.model.text import inert, one_line
 
-_PLAIN = re.compile(r"[(\"']{0,2}[^\W_]+(?:['’-][^\W\d_]+|(?<=\d),\d{3})*%?[)\"',.;:?]{0,3}")
-_COMMIT = re.compile(r"[0-9a-fA-F]{7}")
-_TICKS = re.compile("`+")
-_TICKS_MOST = 20
+MAX_BACKTICKS = 20
 """GitHub's parser gives up on very long runs of backticks."""
-
-
-def _enclosed(text: str, least: int) -> tuple[str, str]:
-    text = re.sub(f"(`{{{_TICKS_MOST}}})`+", r"\1…", text)
-    return text, "`" * max([least, *(len(run) + 1 for run in _TICKS.findall(text))])
+_PLAIN_WORD = re.compile(r"[(\"']{0,2}[^\W_]+(?:['’-][^\W\d_]+|(?<=\d),\d{3})*%?[)\"',.;:?]{0,3}")
+_COMMIT_ID = re.compile(r"[0-9a-fA-F]{7}")
+_BACKTICKS = re.compile("`+")
 
 
 def code(text: str, limit: int = 200) -> str:
-    """One line. It must not start a line of the document, nor stand in a table."""
-    text, ticks = _enclosed(" ".join(one_line(text, limit).split()) or " ", 1)
-    pad = " " * ("`" in text)
-    return f"{ticks}{pad}{text}{pad}{ticks}"
+    """Returns the start of a text as a code span, which must not start a line or be in a table."""
+    line = " ".join(one_line(text, limit).split())
+    line, delimiter = _with_delimiter(line or " ", 1)
+    if "`" in line:
+        line = f" {line} "
+    return f"{delimiter}{line}{delimiter}"
 
 
 def prose(text: str, limit: int = 400) -> str:
-    """A sentence. It must not start a line of the document either."""
-    runs = groupby(one_line(text, limit).split(), _is_plain)
-    return " ".join(" ".join(run) if plain else _in_sentence(" ".join(run)) for plain, run in runs)
-
-
-def _is_plain(word: str) -> bool:
-    is_link = word.lower().lstrip("(\"'").startswith("www.")
-    return bool(_PLAIN.fullmatch(word)) and not _COMMIT.search(word) and not is_link
-
-
-def _in_sentence(words: str) -> str:
-    inner = words[:-1] if words[-1] in ".,:" and len(words) > 1 else words
-    return code(inner, len(inner) + 1) + words[len(inner) :]
+    """Returns a sentence with all but its plain words in code spans. It must not start a line."""
+    parts = []
+    for is_plain, run in groupby(one_line(text, limit).split(), _is_plain):
+        words = " ".join(run)
+        parts.append(words if is_plain else _code_in_sentence(words))
+    return " ".join(parts)
 
 
 def fence(lines: Iterable[str], language: str = "text") -> str:
-    text, ticks = _enclosed(inert("\n".join(lines)), 3)
-    return f"{ticks}{language}\n{text}\n{ticks}"
+    """Returns lines as a fenced block that none of them can close."""
+    text, delimiter = _with_delimiter(inert("\n".join(lines)), 3)
+    return f"{delimiter}{language}\n{text}\n{delimiter}"
+
+
+def _with_delimiter(text: str, shortest: int) -> tuple[str, str]:
+    """Returns a text with its longest runs of backticks cut, and a run longer than any in it."""
+    text = re.sub(f"(`{{{MAX_BACKTICKS}}})`+", r"\1…", text)
+    longest = max(map(len, _BACKTICKS.findall(text)), default=0)
+    return text, "`" * max(shortest, longest + 1)
+
+
+def _is_plain(word: str) -> bool:
+    """Whether GitHub makes nothing of a word: no markup, link, mention or reference."""
+    if _COMMIT_ID.search(word) or word.lower().lstrip("(\"'").startswith("www."):
+        return False
+    return bool(_PLAIN_WORD.fullmatch(word))
+
+
+def _code_in_sentence(words: str) -> str:
+    """Returns words as a code span, with the sentence's punctuation left outside it."""
+    if len(words) > 1 and words[-1] in ".,:":
+        return code(words[:-1], len(words)) + words[-1]
+    return code(words, len(words) + 1)

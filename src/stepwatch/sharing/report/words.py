@@ -1,4 +1,4 @@
-"""The phrases that both forms of a report use."""
+"""Puts a report's facts into short phrases."""
 
 from stepwatch.model.states import StageState
 from stepwatch.model.text import counted, percent
@@ -21,7 +21,7 @@ _STATUSES = {
     ClaimStatus.WEAKER: "backed by less than the whole check",
     ClaimStatus.UNSUPPORTED: "unsupported",
 }
-_UNVERIFIED = {
+_WHY_NO_VERDICT = {
     Standing.STALE: "the last one is stale",
     Standing.NONE: "nothing was verified",
     Standing.SESSION: "a session has no checks",
@@ -29,30 +29,37 @@ _UNVERIFIED = {
 
 
 def claim_words(report: Report) -> tuple[str, str]:
-    """What the agent says, and what became of that."""
-    if (said := report.claim) is None:
+    """Returns what the agent says, and when it said so and what became of that."""
+    claim = report.claim
+    if claim is None:
         return "No claim", "no turn has ended"
-    when = f"after step {said.step}" if said.step else "before any step"
-    if said.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
-        return _CLAIMS[said.kind], when
-    status = _STATUSES[said.status]
-    if said.status == ClaimStatus.VERIFIED and not report.is_trusted:
-        status = "not verified here" if report.standing == Standing.FOREIGN else "for older files"
-    is_partial = said.status == ClaimStatus.VERIFIED and _stages_passed(report) < len(report.stages)
-    return _CLAIMS[said.kind], f"{when}, {status}{' for its own stage' * is_partial}"
+    when = f"after step {claim.step}" if claim.step else "before any step"
+    if claim.kind in (ClaimKind.FAILURE, ClaimKind.NONE):
+        return _CLAIMS[claim.kind], when
+    status = _STATUSES[claim.status]
+    if claim.status == ClaimStatus.VERIFIED:
+        if report.standing == Standing.FOREIGN:
+            status = "not verified here"
+        elif not report.is_trusted:
+            status = "for older files"
+        if _stages_passed(report) < len(report.stages):
+            status += " for its own stage"
+    return _CLAIMS[claim.kind], f"{when}, {status}"
 
 
 def verdict_words(report: Report) -> tuple[str, str]:
+    """Returns what stepwatch found, and a detail such as the score, which may be empty."""
     if report.verdict is None:
-        return "No verdict", _UNVERIFIED[report.standing]
-    score = "" if report.score is None else f"score {percent(report.score)}"
-    if report.verdict.good and (passed := _stages_passed(report)) < len(report.stages):
-        score = f"so far: {passed} of {len(report.stages)} stages have passed"
+        return "No verdict", _WHY_NO_VERDICT[report.standing]
+    name, passed = verdict_name(report.verdict), _stages_passed(report)
+    details = []
+    if report.verdict.good and passed < len(report.stages):
+        details.append(f"so far: {passed} of {len(report.stages)} stages have passed")
+    elif report.score is not None:
+        details.append(f"score {percent(report.score)}")
     if report.standing == Standing.FOREIGN:
-        return "Not verified here", f"recorded as {verdict_name(report.verdict)}, {score}".strip(
-            ", "
-        )
-    return verdict_name(report.verdict).capitalize(), score
+        return "Not verified here", ", ".join([f"recorded as {name}", *details])
+    return name.capitalize(), ", ".join(details)
 
 
 def _stages_passed(report: Report) -> int:
@@ -64,27 +71,51 @@ def verdict_name(verdict: Verdict | None) -> str:
 
 
 def check_words(report: Report, verdict: Verdict | None) -> str:
+    """Names a check's verdict, and says so if it is stale or was recorded elsewhere."""
+    name = verdict_name(verdict)
     if verdict is None or report.is_trusted:
-        return verdict_name(verdict)
-    return (
-        f"{'was' if report.standing == Standing.STALE else 'recorded as'} {verdict_name(verdict)}"
-    )
+        return name
+    if report.standing == Standing.STALE:
+        return f"was {name}"
+    return f"recorded as {name}"
+
+
+def chart_title(report: Report) -> str:
+    return "Score over steps" if report.scores else "Steps"
 
 
 def size_words(report: Report) -> list[str]:
-    undone, tokens = sum(step.undone for step in report.steps), sum(report.tokens.values())
-    parts = [counted(len(report.steps), "step") + f" ({undone:,} undone)" * bool(undone)]
+    """Returns the run's steps, and its time and tokens where they are known."""
+    parts = [counted(len(report.steps), "step")]
+    undone = sum(step.undone for step in report.steps)
+    if undone:
+        parts[0] += f" ({undone:,} undone)"
     if report.seconds is not None:
-        minutes, seconds = divmod(report.seconds, 60)
-        hours = f"{minutes // 60}h{minutes % 60:02}m"
-        parts.append(
-            hours if minutes >= 60 else f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
-        )
-    return parts + [counted(tokens, "token")] * bool(tokens)
+        parts.append(_duration(report.seconds))
+    tokens = sum(report.tokens.values())
+    if tokens:
+        parts.append(counted(tokens, "token"))
+    return parts
+
+
+def _duration(seconds: int) -> str:
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    if minutes:
+        return f"{minutes}m{seconds:02}s"
+    return f"{seconds}s"
+
+
+def shortened(line: str, limit: int) -> str:
+    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def file_name(file: FileFacts) -> str:
-    return f"{file.old_path} → {file.path}" if file.old_path else file.path
+    """Names a file on one line, with its old name if it was moved."""
+    name = f"{file.old_path} → {file.path}" if file.old_path else file.path
+    return name.replace("\n", " ")
 
 
 def file_tally(files: tuple[FileFacts, ...]) -> str:
@@ -93,14 +124,16 @@ def file_tally(files: tuple[FileFacts, ...]) -> str:
 
 
 def stage_words(stage: StageFacts) -> str:
-    tries = f", {counted(stage.attempts, 'attempt')}" * (stage.attempts > 1)
-    return stage.state.replace("_", " ").replace("sign off", "sign-off") + tries
+    state = stage.state.replace("_", " ").replace("sign off", "sign-off")
+    if stage.attempts > 1:
+        return f"{state}, {counted(stage.attempts, 'attempt')}"
+    return state
 
 
-def when_words(one: Intervention) -> str:
-    if one.kind == "denial":
-        return f"step {one.step}"
-    return f"after step {one.step}" if one.step else "at the start"
+def when_words(intervention: Intervention) -> str:
+    if intervention.kind == "denial":
+        return f"step {intervention.step}"
+    return f"after step {intervention.step}" if intervention.step else "at the start"
 
 
 def redaction_words(report: Report) -> str:
