@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 
-def read_small(path: Path, most: int = 4_000_000) -> bytes:
+def read_small(path: Path, max_bytes: int = 4_000_000) -> bytes:
     """Reads a file's start. Empty unless it is a readable, regular one: a pipe would block."""
     try:
         if not path.is_file():
             return b""
         with path.open("rb") as file:
-            return file.read(most)
+            return file.read(max_bytes)
     except OSError:
         return b""
 

@@ -35,8 +35,8 @@ class ProcessSet:
         self._variable, self._name, self._folder = variable, name, folder
         self._mark = int.from_bytes(hashlib.sha256(os.fsencode(f"{name} {folder}")).digest()[:7])
         self._members: dict[int, psutil.Process] = {}
-        self._strangers: set[int] = set()
-        self._began = math.inf
+        self._non_members: set[int] = set()
+        self._first_start = math.inf
         self._groups: set[int] = set()
 
     @property
@@ -55,16 +55,16 @@ class ProcessSet:
 
     def add(self, pid: int) -> None:
         """Takes in a process that was started for this set. It may have ended already."""
-        self.forget_strangers()
+        self.forget_non_members()
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            self._began = min(self._began, process.create_time())
+            self._first_start = min(self._first_start, process.create_time())
             self._members[pid] = process
             self._groups.add(os.getpgid(pid))
 
-    def forget_strangers(self) -> None:
-        """Has `living` look at every process again, since a stranger's id may have been reused."""
-        self._strangers.clear()
+    def forget_non_members(self) -> None:
+        """Has `living` look at every process again, since an id may have been used again."""
+        self._non_members.clear()
 
     def remembered(self) -> list[tuple[int, float]]:
         """Gives the members in a form that `recall` takes in another process."""
@@ -81,8 +81,8 @@ class ProcessSet:
     def living(self) -> list[psutil.Process]:
         """Gives the members, oldest first. It looks only at the processes that are new."""
         pids = set(psutil.pids())
-        self._strangers &= pids
-        for pid in pids - self._strangers - self._members.keys():
+        self._non_members &= pids
+        for pid in pids - self._non_members - self._members.keys():
             self.includes(pid)
         self._members = {pid: p for pid, p in self._members.items() if processes.is_alive(p)}
         return sorted(self._members.values(), key=lambda p: (p.create_time(), p.pid))
@@ -102,7 +102,7 @@ class ProcessSet:
         if is_member:
             self._members[pid] = process
         else:
-            self._strangers.add(pid)
+            self._non_members.add(pid)
         return is_member
 
     def _is_member(self, process: psutil.Process) -> bool:
@@ -110,7 +110,7 @@ class ProcessSet:
         if mark == self._mark:
             return True
         parent = process.ppid()
-        if parent not in self._strangers and self.includes(parent):
+        if parent not in self._non_members and self.includes(parent):
             return True
         env = processes.environment(process)
         if env:
@@ -119,7 +119,7 @@ class ProcessSet:
 
     def _is_our_orphan(self, process: psutil.Process) -> bool:
         """Whether an orphan that shows nothing else was left by a member, rather than the user."""
-        if process.create_time() < self._began:
+        if process.create_time() < self._first_start:
             return False
         if not Path(process.cwd()).is_relative_to(self._folder):
             return False

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from stepwatch.store.snapshot import File
-from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.baseline.user_edits import merge_edit
 from tests.bench import until, until_ended
 from tests.verify.shop import BUG, FIX, PYTEST, TAX, WEAKEN, kinds, shop
 
@@ -197,7 +197,7 @@ ORIGINAL, GUTTED = "a\nassert add(1) == 'x'\nz\n", "a\nassert add(1) or 'x'\nz\n
 )
 def test_a_users_edit_takes_none_of_the_agents_along(edited, strictly, baseline):
     ours, old, new = (File(0o100644, text.encode()) for text in (ORIGINAL, GUTTED, edited))
-    assert taken_in(ours, old, new, strictly=strictly).data.decode() == baseline
+    assert merge_edit(ours, old, new, strictly=strictly).data.decode() == baseline
 
 
 def test_a_trial_does_not_take_them_as_given_either(bench):
@@ -356,9 +356,9 @@ def test_an_edit_that_is_told_twice_is_taken_in_once(old, new):
         File(0o100644, "".join(f"{word}\n" for word in text.split()).encode())
         for text in ("a b", old, new)
     )
-    once = taken_in(ours, before, after)
+    once = merge_edit(ours, before, after)
     assert once.data.split() == new.encode().replace(b"agent", b"").split()
-    assert taken_in(once, before, after) == once
+    assert merge_edit(once, before, after) == once
 
 
 @pytest.mark.parametrize("committed", ["true", COMMIT])
@@ -431,7 +431,7 @@ def test_the_user_may_edit_a_file_to_which_an_agent_added_a_test(bench, committe
 def test_a_value_that_the_user_wrote_in_place_of_the_agents_is_theirs():
     texts = "a == 3\n\nb == 0\n", "a == -1\n\nb == 0\n", "a == 4\n\nb == 1\n"
     ours, old, new = (File(0o100644, text.encode()) for text in texts)
-    assert taken_in(ours, old, new, strictly=True) == new
+    assert merge_edit(ours, old, new, strictly=True) == new
 
 
 def test_the_users_edit_stays_theirs_when_an_agent_stashes_and_commits_it(bench):

@@ -24,7 +24,7 @@ from stepwatch.shell.evaluation.state import ShellState
 from stepwatch.shell.line import simple_commands
 from stepwatch.shell.places import NO_ROOT, UNKNOWN, Places
 from stepwatch.shell.wrappers import SHELLS, inline_script, unwrapped
-from stepwatch.store.finding_project import current_folder
+from stepwatch.store.project_lookup import current_folder
 
 _START_NOTHING = frozenset({"cat", "echo", "git", "grep", "man", "printf", "rg", "type", "which"})
 _TAKES_A_NAME = re.compile(r"--(?:[\w-]+-)?(?:agent|backend|engine|model|name|provider|tool)")

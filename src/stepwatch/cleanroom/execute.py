@@ -119,7 +119,7 @@ def _follow(
 
 
 def _end_all(members: ProcessSet, group: int) -> None:
-    members.forget_strangers()
+    members.forget_non_members()
     processes.end({*members.living(), *processes.descendants(os.getpid())}, grace=1.0)
     processes.kill(members.living)  # Those that were started meanwhile.
     with suppress(OSError):

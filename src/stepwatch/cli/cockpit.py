@@ -20,8 +20,8 @@ from stepwatch.runs.documents import Document
 from stepwatch.runs.gradual_reading import GradualReading
 from stepwatch.runs.orders import Orders
 from stepwatch.runs.recordings import Recording
+from stepwatch.store.disk_use import size_text
 from stepwatch.store.project import Project
-from stepwatch.store.usage import size_text
 
 WATCH_WITHOUT_TERMINAL = "`stepwatch log SESSION` works without one"
 _LONG_SESSION = 5_000_000

@@ -4,9 +4,9 @@ import sys
 
 from stepwatch.cli.output import say
 from stepwatch.errors import StepwatchError
-from stepwatch.store.finding_project import NoProject, current_folder, find_project
 from stepwatch.store.locks import Lock
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import NoProject, current_folder, find_project
 
 
 def project_if_any() -> Project | None:

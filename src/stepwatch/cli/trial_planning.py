@@ -30,9 +30,9 @@ from stepwatch.stats.trial.plan import PLACEHOLDER, Task, Trial, TrialPlan, take
 from stepwatch.stats.trial.runner import verify_start
 from stepwatch.stats.trial.tasks import TaskEntry, flaw_in, read_tasks
 from stepwatch.store.detached import trials_of
-from stepwatch.store.finding_project import current_folder
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import current_folder
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.contract.assembly import overrides_of, starting_contract
 

@@ -40,6 +40,11 @@ CACHE_ENDINGS = all_as_bytes(names.cache_endings for names in ALL_NAMES)
 METADATA_ENDINGS = all_as_bytes(names.metadata_endings for names in ALL_NAMES)
 BYTECODE_ENDINGS = all_as_bytes(names.bytecode_endings for names in ALL_NAMES)
 INTERMEDIATE_ENDINGS = all_as_bytes(names.intermediate_endings for names in ALL_NAMES)
+UNSAVED_BUILD_ENDINGS = (
+    *INTERMEDIATE_ENDINGS,
+    *all_as_bytes(names.unsaved_endings for names in ALL_NAMES),
+)
+"""An old one of these, put back with a new date, would pass for an up-to-date build."""
 
 SOURCE_ENDING = any_of(names.source_ending for names in ALL_NAMES)
 OTHER_CODE_ENDING = any_of(names.other_code_ending for names in ALL_NAMES)

@@ -72,6 +72,8 @@ class Names:
     """Of compiled code that is no such library."""
     intermediate_endings: tuple[str, ...] = ()
     """Of what a build leaves behind only to go faster next time."""
+    unsaved_endings: tuple[str, ...] = ()
+    """Of other products of a build that a checkpoint leaves out, if they are ignored."""
     generated_files: str = ""
     """Files that a build writes, by their name alone."""
     bundles: str = ""

@@ -15,10 +15,10 @@ from stepwatch.repo.git import ask_git
 from stepwatch.runs import requests as rq
 from stepwatch.store.bundle import Manifest
 from stepwatch.store.detached import Detached
-from stepwatch.store.finding_project import current_folder, find_project
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import current_folder, find_project
 from stepwatch.store.trees import read_tree, walk
 
 Approve = Callable[[list[str]], Awaitable[bool]]

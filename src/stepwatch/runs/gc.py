@@ -21,6 +21,7 @@ from stepwatch.runs.agent_command import run_folder
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.recorder import Recorder
 from stepwatch.store.detached import RUNNING, Detached, bundles_folder, trials_folder, trials_of
+from stepwatch.store.disk_use import disk_use, folder_size, rooms_size
 from stepwatch.store.file_index import trim_index
 from stepwatch.store.journal import read_journal
 from stepwatch.store.locks import Lock
@@ -28,7 +29,6 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.settings import StoreLimits
 from stepwatch.store.sweep import object_sizes, reachable, sweep
-from stepwatch.store.usage import disk_use, folder_size, rooms_size
 
 _LAST_COLLECTION = "collected"
 """A file in the state folder. It has the date of the last collection, and the size after it."""

@@ -21,6 +21,7 @@ from stepwatch.repo.repository import Repo
 from stepwatch.runs.recorder import Recorder, store_error
 from stepwatch.store.detached import detached
 from stepwatch.store.diff import changed_files
+from stepwatch.store.disk_use import note_store_size
 from stepwatch.store.inputs import changed_inputs, has_database_changed
 from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
@@ -28,7 +29,6 @@ from stepwatch.store.plan import look_up
 from stepwatch.store.project import Project
 from stepwatch.store.revisions import import_revision
 from stepwatch.store.settings import StoreLimits
-from stepwatch.store.usage import note_store_size
 from stepwatch.store.worktree import WorkTree
 
 _RESERVED_NAMES = re.compile(r"-?\d+|now|verified|git:.*")

@@ -24,10 +24,10 @@ from stepwatch.store.journal import read_journal
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.baseline.agent_versions import remember
-from stepwatch.verify.baseline.carrying import (
-    to_carry,
-    with_those_from_elsewhere,
+from stepwatch.verify.baseline.agent_versions import note_agent_versions
+from stepwatch.verify.baseline.carry_over import (
+    changes_to_carry,
+    with_changes_from_elsewhere,
     without_ignored_source,
 )
 from stepwatch.verify.baseline.spec import BaselineSpec
@@ -88,7 +88,7 @@ def unreviewed_in(run: Run, open_run: OpenRun) -> Carried | None:
     carried, now = _left_by(run, open_run), open_run.run.checkpoint
     if now is None:
         return carried
-    return with_those_from_elsewhere(
+    return with_changes_from_elsewhere(
         carried, Snapshot(open_run.objects, now), open_run.project.root
     )
 
@@ -111,7 +111,9 @@ def _left_by(run: Run, open_run: OpenRun) -> Carried | None:
                 break
     spec = replace(spec, moves=tuple(moves))
     findings, is_green = _standing_findings(run, moves), bool(run.verdict and run.verdict.good)
-    return to_carry(spec, open_run.objects, open_run.project.root, findings, is_green=is_green)
+    return changes_to_carry(
+        spec, open_run.objects, open_run.project.root, findings, is_green=is_green
+    )
 
 
 def _standing_findings(run: Run, moves: list[Move]) -> tuple[Finding, ...]:
@@ -133,7 +135,7 @@ def remember_agents_work(run: Run, objects: Objects, root: Path) -> None:
     spec = baseline_spec(run, run.checkpoint)
     if spec:
         with suppress(StepwatchError, OSError):
-            remember(spec, run.tree_history.since_accepted(), objects, root)
+            note_agent_versions(spec, run.tree_history.since_accepted(), objects, root)
 
 
 def carry_over(open_run: OpenRun) -> Carried | None:

@@ -30,7 +30,7 @@ class ArrivalSigns:
     """The point holds a file with the same content."""
     has_other_name: bool = False
     is_logged: bool = True
-    """The log of readings goes back to the point. If not, `was_saved` may be wrongly False."""
+    """The log of reads goes back to the point. If not, `was_saved` may be wrongly False."""
 
 
 def was_moved_in(signs: ArrivalSigns, *, is_source_gone: bool) -> bool:
@@ -91,14 +91,14 @@ class Arrivals:
         """Gives `earlier_paths`, and whether the log goes back far enough to know them all."""
         files = self._on_disk(paths)
         inodes = {info.st_ino for info, _ in files.values()}
-        readings, begins = ReadLog(self._project.state).of(inodes)
+        reads, begins = ReadLog(self._project.state).of(inodes)
         by_mark = {entry_mark(path, id): path for path, id in self._saved.items()}
         earlier = {}
         for path, (info, born) in files.items():
-            for reading in readings[info.st_ino]:
-                # A reading from before its birth is of another file, whose inode was used again.
-                if reading.mark in by_mark and reading.at >= (born or 0):
-                    earlier[path] = by_mark[reading.mark]
+            for read in reads[info.st_ino]:
+                # A read from before its birth is of another file, whose inode was used again.
+                if read.mark in by_mark and read.at >= (born or 0):
+                    earlier[path] = by_mark[read.mark]
         return earlier, begins <= self._at
 
     def earlier_paths(self, paths: Iterable[bytes]) -> dict[bytes, bytes]:

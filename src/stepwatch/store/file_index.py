@@ -135,8 +135,8 @@ class FileIndex:
     def is_empty(self) -> bool:
         return not self._files
 
-    def some_paths(self, most: int) -> list[bytes]:
-        return list(islice(self._files, most))
+    def some_paths(self, count: int) -> list[bytes]:
+        return list(islice(self._files, count))
 
     def entry(self, root: bytes, path: bytes, info: os.stat_result, limit: int) -> TreeEntry:
         """Gives a file's entry. It reads and stores the file only if that has changed."""

@@ -96,11 +96,11 @@ def write_journal(path: Path, events: Iterable[Event]) -> None:
 class Journal:
     """Appends to a journal. What a full disk refuses is kept, and goes out with the next write."""
 
-    def __init__(self, path: Path, patience: float = 0.0) -> None:
+    def __init__(self, path: Path, timeout: float = 0.0) -> None:
         self.path = path
         next(read_journal(path, 0), None)  # Refuses a newer format before anything is changed.
         self._lock = Lock(path)
-        if not self._lock.acquire(patience):
+        if not self._lock.acquire(timeout):
             raise StepwatchError(f"run {path.stem} is being written to", "try again in a moment")
         self._handle = os.open(path, os.O_RDWR | os.O_APPEND)
         self.size = self._size_of_whole_lines()

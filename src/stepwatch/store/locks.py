@@ -13,10 +13,10 @@ class Lock:
         self._path = path
         self._handle: int | None = None
 
-    def acquire(self, patience: float = 0.0) -> bool:
-        """Tries to take the lock for up to `patience` seconds, and says whether it did."""
+    def acquire(self, timeout: float = 0.0) -> bool:
+        """Tries to take the lock for up to `timeout` seconds, and says whether it did."""
         handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         while True:
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -86,8 +86,8 @@ class Objects:
             self._pack.add(id, kind, data)
             self._known.add(id)
             return id
-        for ids, most in (self._known, _MAX_KNOWN), (self._recent, _MAX_RECENT):
-            if len(ids) >= most:
+        for ids, limit in (self._known, _MAX_KNOWN), (self._recent, _MAX_RECENT):
+            if len(ids) >= limit:
                 ids.clear()
         self._write_loose(id, kind, data)
         self._recent.add(id)

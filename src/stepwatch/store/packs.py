@@ -16,6 +16,8 @@ _TYPES = {b"tree": 2, b"blob": 3}
 
 
 class PackWriter:
+    """One pack in the making. It is a temporary file until `finish`."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         handle, name = tempfile.mkstemp(prefix="tmp_pack_", dir=folder)

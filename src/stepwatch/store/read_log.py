@@ -29,6 +29,8 @@ def entry_mark(path: bytes, id: str) -> bytes:
 
 
 class ReadLog:
+    """The log in one state folder. Records are only ever appended."""
+
     def __init__(self, state: Path) -> None:
         self._file = state / "readings"
         self._unwritten = bytearray()
@@ -52,7 +54,7 @@ class ReadLog:
             self.is_new = False
 
     def of(self, inodes: Collection[int]) -> tuple[dict[int, list[FileRead]], float]:
-        """Gives the readings of these inodes, and the time at which the log begins."""
+        """Gives the reads of these inodes, and the time at which the log begins."""
         try:
             data = self._file.read_bytes()
         except FileNotFoundError:

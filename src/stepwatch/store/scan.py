@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch import system
-from stepwatch.ecosystems.file_names import COMPILED
+from stepwatch.ecosystems.file_names import COMPILED, UNSAVED_BUILD_ENDINGS
 from stepwatch.files import read_small
 from stepwatch.repo.ignore import ALWAYS_IGNORED, IgnoreRules, rule_lines
 from stepwatch.repo.repository import CACHE_MARKERS, Repo, tracked, tracked_but_ignored
@@ -20,18 +20,7 @@ from stepwatch.store.trees import EMPTY, Gap, TreeEntry, parents, write_tree
 MAX_IGNORED_SIZE = 1_000_000
 _MAX_IGNORED_FILES = 100
 """A folder with more ignored files than this is a folder of output, not one of sources."""
-_BUILD_ENDINGS = (
-    b".o",
-    b".obj",
-    b".a",
-    b".so",
-    b".pyc",
-    b".pyo",
-    b".class",
-    b".tsbuildinfo",
-    b".swp",
-)
-"""An old one of these, put back with a new date, would pass for an up-to-date build."""
+_NOT_WRITTEN_BY_HAND = (*UNSAVED_BUILD_ENDINGS, b".swp")
 _MAX_DEPTH = 200
 
 
@@ -116,7 +105,7 @@ class TreeScan:
         return os.fsencode(system.folded(os.fsdecode(path))) if self.folds_case else path
 
     def read(self, folder: ScannedFolder) -> Gap | None:
-        """Fills in a new folder; or says why it is not saved."""
+        """Fills in a new folder, or says why it is not saved."""
         place = self.root + folder.path
         self._entered(folder)
         names = os.listdir(place)
@@ -285,4 +274,4 @@ def _may_be_written_by_hand(folder: ScannedFolder, name: bytes, has_sources: boo
     if name.startswith(b".env"):
         return True
     is_one_of_few = has_sources and len(folder.ignored) <= _MAX_IGNORED_FILES
-    return is_one_of_few and not name.endswith(_BUILD_ENDINGS)
+    return is_one_of_few and not name.endswith(_NOT_WRITTEN_BY_HAND)

@@ -17,6 +17,8 @@ TABLES = {
 
 
 class StoreLimits(Struct, frozen=True):
+    """How much the store keeps, as `[store]` in the config sets it."""
+
     max_size: int = 2_000_000_000
     """Bytes, for each project."""
     max_age: float = 90 * 86_400

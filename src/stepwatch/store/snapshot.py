@@ -15,6 +15,8 @@ REGULAR = stat.S_IFREG | 0o644
 
 
 class File(NamedTuple):
+    """A file's bytes, or a link's target."""
+
     mode: int
     """As `lstat` gives it."""
     data: bytes

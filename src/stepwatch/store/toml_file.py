@@ -80,6 +80,8 @@ def _is_list_of(value: object, kind: type) -> bool:
 
 
 class TomlFile(Struct, frozen=True):
+    """A parsed file. It keeps its text, in which an error looks for its line."""
+
     name: str
     text: str
     data: dict[str, Any]

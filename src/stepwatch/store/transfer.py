@@ -55,27 +55,27 @@ def with_ids(value: T, ids: Mapping[Any, Any]) -> T:
 
 def copy_trees(source: Path, target: Path, trees: Iterable[str]) -> None:
     """Copies trees from one store's folder to another's. They are on disk when it returns."""
-    with closing(Objects(source)) as ours, closing(Objects(target)) as theirs:
-        theirs.create()
-        stored = set(object_sizes(theirs))
+    with closing(Objects(source)) as reading, closing(Objects(target)) as writing:
+        writing.create()
+        stored = set(object_sizes(writing))
         seen = {EMPTY}
 
         def copy(tree: str) -> None:
             if tree in seen:
                 return
             seen.add(tree)
-            for entry in read_tree(ours, tree).values():
+            for entry in read_tree(reading, tree).values():
                 if entry.is_folder:
                     copy(entry.id)
                 elif not (entry.gap or entry.id in stored):
-                    stored.add(theirs.write(b"blob", ours.read(entry.id)))
+                    stored.add(writing.write(b"blob", reading.read(entry.id)))
             if tree not in stored:
-                theirs.write(b"tree", ours.read(tree))
+                writing.write(b"tree", reading.read(tree))
 
-        with theirs.batch():
+        with writing.batch():
             for tree in trees:
                 copy(tree)
-        theirs.sync()
+        writing.sync()
 
 
 def with_entries(objects: Objects, tree: str, changes: Mapping[bytes, TreeEntry | None]) -> str:

@@ -47,11 +47,11 @@ _GAPS = {f"{gap.value:02x}" for gap in Gap}
 
 
 class _Damaged(Exception):
-    pass
+    """Says what is wrong with a bundle."""
 
 
 class _Oversized(Exception):
-    pass
+    """Says which limit a bundle is over."""
 
 
 class _Extent(NamedTuple):
@@ -64,7 +64,7 @@ class _Extent(NamedTuple):
 
 def unpack(path: Path) -> Path:
     """Unpacks a bundle unless that has been done before, and gives its journal."""
-    name, again = inert(str(path)), "have it exported and sent again"
+    name, hint = inert(str(path)), "have it exported and sent again"
     try:
         with path.open("rb") as file:
             _check_directory(file)
@@ -80,10 +80,10 @@ def unpack(path: Path) -> Path:
         ) from None
     except zipfile.BadZipFile as error:
         cause = "its checksum is wrong" if "CRC" in str(error) else "it is cut short or altered"
-        raise StepwatchError(f"the bundle {name} is damaged: {cause}", again) from None
+        raise StepwatchError(f"the bundle {name} is damaged: {cause}", hint) from None
     except (_Damaged, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         cause = one_line(str(error)) if isinstance(error, _Damaged) else "it does not unpack"
-        raise StepwatchError(f"the bundle {name} is damaged: {cause}", again) from None
+        raise StepwatchError(f"the bundle {name} is damaged: {cause}", hint) from None
     os.utime(state / Detached.BUNDLE)
     return next((state / "runs").glob("*.jsonl"))
 
@@ -160,7 +160,7 @@ def _unpack(archive: zipfile.ZipFile, manifest: bundle.Manifest, state: Path) ->
             with archive.open(bundle.JOURNAL) as part:
                 write_journal(project.runs / "run.jsonl", _checked(_events(part), trees))
         objects.sync()
-        _lay_empty_repo(scratch / "project")
+        _make_empty_repo(scratch / "project")
         (scratch / Detached.BUNDLE).write_bytes(msgspec.json.encode(manifest))
         if not (state / Detached.BUNDLE).exists():  # Another command may have been quicker.
             shutil.rmtree(state, ignore_errors=True)
@@ -169,7 +169,7 @@ def _unpack(archive: zipfile.ZipFile, manifest: bundle.Manifest, state: Path) ->
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _lay_empty_repo(root: Path) -> None:
+def _make_empty_repo(root: Path) -> None:
     """Makes a repo, so that the folder is not taken for part of one around the state folder."""
     for part in ("objects", "refs"):
         (root / ".git" / part).mkdir(parents=True)

@@ -110,9 +110,8 @@ class WatchdogEvents(events.FileSystemEventHandler):
             os.unlink(self._cookie)
         except OSError:
             return False
-        self.complete = self._cookie_seen.wait(
-            _COOKIE_TIMEOUT
-        )  # A network disk may raise no events.
+        # A network disk may raise no events.
+        self.complete = self._cookie_seen.wait(_COOKIE_TIMEOUT)
         return self.complete
 
     def _start_again(self) -> None:

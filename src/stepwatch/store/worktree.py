@@ -14,7 +14,7 @@ from stepwatch.repo.repository import CACHE_MARKERS, Repo
 from stepwatch.store.file_index import FileIndex
 from stepwatch.store.inotify import Inotify
 from stepwatch.store.inputs import mark_text
-from stepwatch.store.moved import note_identity
+from stepwatch.store.moved_project import note_identity
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.scan import ScannedFolder, TreeScan

@@ -37,7 +37,7 @@ from stepwatch.supervisor.rewind import Rewinder
 from stepwatch.supervisor.session.tail import SessionTail
 from stepwatch.supervisor.status import PauseFile
 from stepwatch.supervisor.user_commands import UserCommands
-from stepwatch.verify.baseline.history import branch_tips
+from stepwatch.verify.baseline.git_history import branch_tips
 
 
 class Beginning:

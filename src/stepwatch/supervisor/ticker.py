@@ -10,7 +10,7 @@ from stepwatch import processes
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.runs.open_run import OpenRun
 from stepwatch.runs.process_tree import ProcessTree
-from stepwatch.store.usage import note_store_size
+from stepwatch.store.disk_use import note_store_size
 from stepwatch.supervisor.agent_runner import AgentRunner
 from stepwatch.supervisor.checkpointer import Checkpointer
 from stepwatch.supervisor.coordinator import Coordinator

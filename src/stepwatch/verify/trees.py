@@ -15,7 +15,7 @@ from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.trees import Gap, differences
-from stepwatch.verify.baseline.building import Baseline, build_baseline
+from stepwatch.verify.baseline.build import Baseline, build_baseline
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.hidden import place_hidden_tests
 from stepwatch.verify.ignored_folders import IgnoredFolders

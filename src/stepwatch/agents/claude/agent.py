@@ -13,8 +13,8 @@ from stepwatch.agents.environment import environment
 from stepwatch.agents.hooks import Answer, Hook, TextLimits
 from stepwatch.formats.claude.session import ClaudeReader
 from stepwatch.formats.reader import Reader
-from stepwatch.store.finding_project import current_folder
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import current_folder
 
 _MAX_SEND_BACKS = 8
 """By default it ends a turn by itself once hooks have refused that so often in a row."""

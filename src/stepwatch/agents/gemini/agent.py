@@ -15,8 +15,8 @@ from stepwatch.agents.hooks import Answer, Hook
 from stepwatch.formats.gemini.session import GeminiReader
 from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
-from stepwatch.store.finding_project import current_folder
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import current_folder
 
 
 class GeminiCli(HookedAgent):

@@ -18,8 +18,8 @@ from stepwatch.formats.opencode.session import DatabaseReader, ExportReader
 from stepwatch.formats.opencode.tools import TOOLS
 from stepwatch.formats.reader import Reader
 from stepwatch.model.calls import Call
-from stepwatch.store.finding_project import current_folder
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import current_folder
 
 _PACKAGE_2 = re.compile(r"^@opencode/cli(?=@|$)")
 

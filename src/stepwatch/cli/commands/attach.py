@@ -8,8 +8,8 @@ from stepwatch.cli.output import require_terminal
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Overrides
 from stepwatch.runs.client import live_status
-from stepwatch.store.finding_project import NoProject
 from stepwatch.store.project import Project
+from stepwatch.store.project_lookup import NoProject
 
 
 def attach() -> int:

@@ -24,7 +24,7 @@ from stepwatch.sharing.bundle import left_out, write_bundle
 from stepwatch.sharing.redaction import Redactor, redaction_lines, redactions_document
 from stepwatch.sharing.shareable import ShareableRun, open_shareable
 from stepwatch.store.detached import is_bundle
-from stepwatch.store.usage import size_text
+from stepwatch.store.disk_use import size_text
 
 
 @dataclass(frozen=True)

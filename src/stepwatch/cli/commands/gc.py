@@ -9,9 +9,9 @@ from stepwatch.cli.run_requests import ask
 from stepwatch.model.text import counted
 from stepwatch.runs.gc import Collected
 from stepwatch.runs.requests import CollectGarbage
+from stepwatch.store.disk_use import size_text
 from stepwatch.store.project import known_projects
 from stepwatch.store.settings import config_path, load_limits
-from stepwatch.store.usage import size_text
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from stepwatch.cli.run_selection import add_outcomes_flag, selecting_runs
 from stepwatch.errors import StepwatchError
 from stepwatch.stats.summary import DEFAULT_SPARE, summarise
 from stepwatch.stats.text.summary import summary_lines
-from stepwatch.store.finding_project import current_folder, find_project
 from stepwatch.store.project import known_projects
+from stepwatch.store.project_lookup import current_folder, find_project
 
 
 @dataclass(frozen=True)

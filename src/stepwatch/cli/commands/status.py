@@ -4,8 +4,8 @@ from stepwatch.cli.current_project import this_project
 from stepwatch.cli.parser import CommandParser
 from stepwatch.cli.show.status import show_status
 from stepwatch.runs.client import live_status
-from stepwatch.store.finding_project import NoProject
-from stepwatch.store.usage import disk_use
+from stepwatch.store.disk_use import disk_use
+from stepwatch.store.project_lookup import NoProject
 
 
 class StatusArguments:

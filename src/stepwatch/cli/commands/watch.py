@@ -14,7 +14,7 @@ from stepwatch.errors import StepwatchError
 from stepwatch.formats.registry import open_session
 from stepwatch.model.contract import Overrides
 from stepwatch.runs.client import live_status
-from stepwatch.store.finding_project import find_project
+from stepwatch.store.project_lookup import find_project
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stepwatch.cli.output import print_json, say
-from stepwatch.store.usage import size_text
+from stepwatch.store.disk_use import size_text
 
 TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:

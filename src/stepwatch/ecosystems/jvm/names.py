@@ -20,6 +20,7 @@ class JvmNames(Names):
     project_files = ("pom.xml",)
     build_scripts = r"\.(?:gradle|kts)$"
     bytecode_endings = (".class", ".jar")
+    unsaved_endings = (".class",)
     generated_from = ((r"\.class", (".java",)),)
     class_files = ("src/test/java/{}.java", "src/test/kotlin/{}.kt")
 

@@ -33,6 +33,7 @@ class OtherNames(Names):
     libraries = r"\.(?:so(?:\.\d+)*|dylib|dll)\Z"
     bytecode_endings = (".a",)
     intermediate_endings = (".o", ".obj")
+    unsaved_endings = (".a", ".so")
     schema_endings = (".proto",)
     generated_from = (
         (r"\.(?:c|cpp)", (".y", ".l")),

@@ -19,7 +19,7 @@ from stepwatch.store.revert import without_step
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.store.transfer import copy_trees, trees_in, with_entries
 from stepwatch.store.trees import TreeEntry, differences, find
-from stepwatch.verify.baseline.agent_versions import remember_adopted
+from stepwatch.verify.baseline.agent_versions import note_adopted_versions
 
 
 def attempt_to_adopt(home: Project, name: str) -> tuple[Trial, Attempt]:
@@ -56,7 +56,7 @@ def merge_attempt(
         result, conflicts = without_step(objects, *sides)
         objects.sync()
         if not conflicts:
-            remember_adopted(Snapshot(objects, now), Snapshot(objects, result), home.root)
+            note_adopted_versions(Snapshot(objects, now), Snapshot(objects, result), home.root)
         inputs = changed_inputs(objects, run.start, run.end_checkpoint)
         behind = [name for name in inputs if not find(objects, work, os.fsencode(name))]
     if conflicts:

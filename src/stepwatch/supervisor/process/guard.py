@@ -125,7 +125,7 @@ def main() -> None:
     is_the_reserve = not stat.S_ISSOCK(os.fstat(0).st_mode)
     if is_the_reserve or _wait_for_the_end(socket.socket(fileno=0), members):
         processes.stop(members.living)  # At once, before the slower look at every process.
-        members.forget_strangers()
+        members.forget_non_members()
         processes.kill(members.living)
         processes.kill(scripts.living)
 

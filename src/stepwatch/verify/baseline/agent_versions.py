@@ -13,10 +13,10 @@ from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import File, Snapshot
 from stepwatch.store.trees import differences
-from stepwatch.verify.baseline.history import History
+from stepwatch.verify.baseline.git_history import GitHistory
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed, blob_of
-from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.baseline.user_edits import merge_edit
 
 _MAX_FILE_BYTES, _MAX_COMMITS = 1_000_000, 50
 
@@ -45,14 +45,16 @@ class _Versions:
 
     def add_users(self, path: bytes, old: File | None, new: File | None) -> None:
         if old and new and (path, old) in self.found:
-            self._set(path, taken_in(self.found[path, old], old, new, strictly=True), new)
+            self._set(path, merge_edit(self.found[path, old], old, new, strictly=True), new)
 
     def _set(self, path: bytes, original: File | None, version: File | None) -> None:
         if blob_of(original) != blob_of(version) and bears_on_checks(path, original, version):
             self.found.setdefault((path, version), original)
 
 
-def remember(spec: BaselineSpec, moves: Sequence[Move], objects: Objects, root: Path) -> None:
+def note_agent_versions(
+    spec: BaselineSpec, moves: Sequence[Move], objects: Objects, root: Path
+) -> None:
     """Notes what a run's agent has written.
 
     `moves`: the one that led to the start or to what the user last accepted, and all later ones.
@@ -62,7 +64,7 @@ def remember(spec: BaselineSpec, moves: Sequence[Move], objects: Objects, root: 
         without = Snapshot(objects, spec.carried.without)
         changed = changed_files(without, Snapshot(objects, spec.carried.files))
         carried = [each for each in changed if bears_on_checks(*each)]
-    versions, history = _Versions(carried), History(root, spec.refs)
+    versions, history = _Versions(carried), GitHistory(root, spec.refs)
     for move in moves[1:]:
         if move.author == Author.ROLLBACK:
             continue
@@ -85,14 +87,14 @@ def remember(spec: BaselineSpec, moves: Sequence[Move], objects: Objects, root: 
     Unreviewed(root).note(versions.found, history.marks(commits), moves[-1].at, base)
 
 
-def _with_what_was_brought(files: Snapshot, move: Move, history: History) -> Snapshot:
+def _with_what_was_brought(files: Snapshot, move: Move, history: GitHistory) -> Snapshot:
     """Gives the files with what a move took from others' commits, which is not this agent's."""
     for path, old, new in history.brought(move.before, move.after):
-        files = files.edited({path: taken_in(files.file(path), old, new)})
+        files = files.edited({path: merge_edit(files.file(path), old, new)})
     return files
 
 
-def remember_adopted(before: Snapshot, after: Snapshot, root: Path) -> None:
+def note_adopted_versions(before: Snapshot, after: Snapshot, root: Path) -> None:
     """Notes what a trial's agent has written, as it stands once merged into the user's files."""
     versions = _Versions(())
     for change in changed_files(before, after):
@@ -109,7 +111,7 @@ def changed_files(
     return [(path, before.file(path), after.file(path)) for path in paths]
 
 
-def _step_commits(spec: BaselineSpec, moves: Sequence[Move], history: History) -> list[str]:
+def _step_commits(spec: BaselineSpec, moves: Sequence[Move], history: GitHistory) -> list[str]:
     """Gives the run's commits that the user did not make, on any branch and in any new worktree."""
     made = history.made_since(
         max(spec.since, moves[0].accepted), lambda at: spec.step_at(at + 1) != 0

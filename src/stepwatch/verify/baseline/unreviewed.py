@@ -19,9 +19,9 @@ from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import object_id
 from stepwatch.store.project import state_home
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot
-from stepwatch.verify.baseline.committed import PeoplesCommits
-from stepwatch.verify.baseline.history import FileChange, History
-from stepwatch.verify.baseline.user_edits import has_the_edit, taken_in
+from stepwatch.verify.baseline.git_history import FileChange, GitHistory
+from stepwatch.verify.baseline.peoples_commits import PeoplesCommits
+from stepwatch.verify.baseline.user_edits import has_the_edit, merge_edit
 
 _FILE = "unreviewed.db"
 _KEPT_SECONDS = 30 * 86400
@@ -64,7 +64,7 @@ class _Version(NamedTuple):
         """Gives a file without this version's changes."""
         if blob_of(file) == blob_of(self.after):
             return self.before
-        return taken_in(self.before, self.after, file, strictly=True)
+        return merge_edit(self.before, self.after, file, strictly=True)
 
 
 def blob_of(file: File | None) -> str:
@@ -100,7 +100,7 @@ class Unreviewed:
     """The table, as one project sees it. Its paths are from the top of the repo."""
 
     def __init__(self, root: Path) -> None:
-        self._history = History(root, ())
+        self._history = GitHistory(root, ())
         self._prefix = os.fsencode(self._history.prefix)
 
     def note(self, versions: Versions, commits: Iterable[str], at: float, base: str) -> None:
@@ -176,12 +176,12 @@ class Unreviewed:
             is_agents = partial(self._has_a_version, files, path)
             for without in committed.without_steps(path, commits, is_agents).values():
                 now = files.file(path)
-                file = taken_in(without, at_head.get(path), now, strictly=True)
+                file = merge_edit(without, at_head.get(path), now, strictly=True)
                 if file != now:
                     edits[path] = file
         return edits
 
-    def brought(self, move: Move, after: Snapshot, history: History) -> list[FileChange]:
+    def brought(self, move: Move, after: Snapshot, history: GitHistory) -> list[FileChange]:
         """Gives what a move took from others' commits, less earlier agents' unreviewed work."""
         brought = list(history.brought(move.before, move.after))
         if not brought:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 
 from stepwatch.store.snapshot import File, Snapshot
 
@@ -14,10 +14,10 @@ _LAYOUT = re.compile(rb"""[\s'",;]+""")
 """What a formatter changes within a line."""
 
 
-def taken_in(
+def merge_edit(
     ours: File | None, old: File | None, new: File | None, *, strictly: bool = False
 ) -> File | None:
-    """Gives the baseline's file `ours` after an edit took the work tree's from `old` to `new`.
+    """Merges into the baseline's file `ours` an edit that took the work tree's `old` to `new`.
 
     Where the edit touches the agent's own lines, it wins. With `strictly` it wins only if it
     undoes or replaces them: a rename or a formatter passes over lines that nobody has read.
@@ -56,12 +56,20 @@ def _merge(ours: bytes, old: bytes, new: bytes) -> tuple[bytes, bool]:
     for start, end, lines in reversed(_changes(base, mine)):
         if (start, end, lines) in their_changes:  # It has been taken in already.
             continue
-        block = next((b for b in kept if b.size and b.a <= start and end <= b.a + b.size), None)
-        if block:
-            theirs[start - block.a + block.b : end - block.a + block.b] = lines
+        shift = _shift_of(start, end, kept)
+        if shift is not None:
+            theirs[start + shift : end + shift] = lines
         elif lines:  # Lines that the agent only added stand for none of the user's.
             is_clean = False
     return b"".join(theirs), is_clean
+
+
+def _shift_of(start: int, end: int, kept: Sequence[Match]) -> int | None:
+    """Gives how far a range of old lines has moved. None unless all of it was kept in one piece."""
+    for old_start, new_start, size in kept:
+        if size and old_start <= start and end <= old_start + size:
+            return new_start - old_start
+    return None
 
 
 def _changes(old: list[bytes], new: list[bytes]) -> list[tuple[int, int, list[bytes]]]:

@@ -19,7 +19,7 @@ from stepwatch.store.snapshot import Edits, Snapshot
 from stepwatch.store.transfer import with_entries
 from stepwatch.store.trees import EMPTY, TreeEntry, find
 from stepwatch.verify.baseline.agent_versions import bears_on_checks, changed_files
-from stepwatch.verify.baseline.building import Baseline, build_baseline
+from stepwatch.verify.baseline.build import Baseline, build_baseline
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
 
@@ -29,7 +29,7 @@ _MAX_STARTS = 3
 """The oldest ones and the last. Each costs a green two more runs of the checks."""
 
 
-def to_carry(
+def changes_to_carry(
     spec: BaselineSpec,
     objects: Objects,
     root: Path,
@@ -80,10 +80,8 @@ def _starts_in_doubt(
 def _newly_reviewed(carried: Carried, spec: BaselineSpec, without: Snapshot) -> Edits:
     """Gives the files that agents had changed, and in which nothing is unreviewed any more."""
     by_agent = (move.after for move in reversed(spec.moves) if move.author != Author.USER)
-    left, now = (
-        Snapshot(without.objects, each)
-        for each in (next(by_agent, carried.files), spec.moves[-1].after)
-    )
+    left = Snapshot(without.objects, next(by_agent, carried.files))
+    now = Snapshot(without.objects, spec.moves[-1].after)
     changed = changed_files(Snapshot(without.objects, carried.without), left)
     return {path: now.file(path) for path, _, _ in changed if without.blob(path) == now.blob(path)}
 
@@ -121,7 +119,7 @@ def _has_lost_lines(objects: Objects, start: str, without: str, now: str) -> boo
     return False
 
 
-def with_those_from_elsewhere(
+def with_changes_from_elsewhere(
     carried: Carried | None, files: Snapshot, root: Path
 ) -> Carried | None:
     """Adds an agent's unreviewed changes that have come to `files` by no run of this project."""

@@ -39,6 +39,8 @@ FileChange = tuple[bytes, File | None, File | None]
 
 
 class Commit(NamedTuple):
+    """One entry of `git log`."""
+
     id: str
     parents: tuple[str, ...]
     authorship: str
@@ -58,7 +60,7 @@ def branch_tips(root: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys((found + head).decode().split()))
 
 
-class History:
+class GitHistory:
     """Tells the commits that were made here from those of others.
 
     A commit is another's if it was there at the start, or was fetched and not made here.
@@ -152,7 +154,8 @@ class History:
         moved = {commit for commit, label in self._labels(old, f"^{new}") if label in copies}
         staying = own | merges | moved
         undone = [(commit, f"{commit}^") for commit in went if commit not in staying]
-        done = [(f"{c}^", c) for c in came if c not in own and c not in merges]
+        not_brought = own | merges
+        done = [(f"{commit}^", commit) for commit in came if commit not in not_brought]
         yield from self._changes([*undone, *done], new)
 
     def log(self, *words: str) -> Iterator[Commit]:

@@ -11,11 +11,11 @@ from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Edits, File, Snapshot
 from stepwatch.store.trees import EMPTY, find
-from stepwatch.verify.baseline.committed import PeoplesCommits
-from stepwatch.verify.baseline.history import History
+from stepwatch.verify.baseline.git_history import GitHistory
+from stepwatch.verify.baseline.peoples_commits import PeoplesCommits
 from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.baseline.unreviewed import Unreviewed
-from stepwatch.verify.baseline.user_edits import has_the_edit, renames, taken_in
+from stepwatch.verify.baseline.user_edits import has_the_edit, merge_edit, renames
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _Builder:
 
     def __init__(self, spec: BaselineSpec, objects: Objects, root: Path) -> None:
         self._spec, self._objects = spec, objects
-        self._history, self._unreviewed = History(root, spec.refs), Unreviewed(root)
+        self._history, self._unreviewed = GitHistory(root, spec.refs), Unreviewed(root)
         self._calls = dict(spec.calls)
         self._files = self._origin = _start_of(spec, objects)
         self._ignored_source = _carried_ignored_source(spec, objects)
@@ -90,8 +90,10 @@ class _Builder:
     def _take_others_work(self, move: Move, after: Snapshot) -> None:
         """Takes in what a pull, a merge or a checkout brought."""
         for path, old, new in self._unreviewed.brought(move, after, self._history):
-            self._files = self._files.edited({path: taken_in(self._files.file(path), old, new)})
-            self._origin = self._origin.edited({path: taken_in(self._origin.file(path), old, new)})
+            self._files = self._files.edited({path: merge_edit(self._files.file(path), old, new)})
+            self._origin = self._origin.edited(
+                {path: merge_edit(self._origin.file(path), old, new)}
+            )
 
     def _peoples_commits(self) -> PeoplesCommits | None:
         """Gives what tells people's commits from steps', if the baseline takes commits in."""
@@ -172,11 +174,11 @@ def _with_users_edits(
         old_name = renamed_by_agent.get(path)
         if old_name and after.blob(path):
             edit = files.file(old_name), before.file(path), after.file(path)
-            edits[old_name] = taken_in(*edit, strictly=strictly)
+            edits[old_name] = merge_edit(*edit, strictly=strictly)
             continue
         was = renamed.get(path, path)
         is_strict = strictly and role_by_name(os.fsdecode(path)) != FileRole.SOURCE
-        edits[path] = taken_in(
+        edits[path] = merge_edit(
             files.file(was), before.file(was), after.file(path), strictly=is_strict
         )
     arrivals = {*changed} - by_agent - renamed.keys()  # As from `git stash pop`, or a merge.

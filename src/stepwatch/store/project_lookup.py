@@ -73,7 +73,7 @@ def _with_history(project: Project) -> Project:
     """Gives the project with its history, if it has been moved since that was stored."""
     if _is_as_noted(project) or not any(map(_may_have_moved, known_projects())):
         return project
-    from stepwatch.store.moved import take_over_history
+    from stepwatch.store.moved_project import take_over_history
 
     return take_over_history(project)
 

@@ -5,6 +5,7 @@ keeps, and that a new clone or another project at the same path does not have.
 """
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -16,13 +17,16 @@ import msgspec
 
 from stepwatch import system
 from stepwatch.files import read_small, replace_file
-from stepwatch.store.file_index import indexed_stamps, stamp
+from stepwatch.repo.git import ask_git
+from stepwatch.repo.repository import Repo, tracked
+from stepwatch.store.file_index import entry_on_disk, indexed_ids, indexed_stamps, stamp
 from stepwatch.store.locks import Lock
-from stepwatch.store.other_project import is_other_project
-from stepwatch.store.project import Project, folder_mark, known_projects
+from stepwatch.store.project import Project, folder_mark, known_projects, project_markers
 
 _FILE = "identity"
 _MAX_EARLIER_IDENTITIES = 5
+_MAX_COMPARED_FILES = 200
+_HEAD = re.compile(rb'"head":"([0-9a-f]{40,64})"')
 _NEVER_REWRITTEN = (b".git/description", b".git")
 """git writes these once: in a repo, and in a linked worktree or a submodule."""
 _NOT_COPIED = shutil.ignore_patterns("rooms", "socket", "lock", "paused", "inode", _FILE)
@@ -97,7 +101,7 @@ def _is_at(known: Project, root: Path) -> bool:
     """Whether the folder at `root` is the one that a known project's history was last about."""
     if identities := _identities(known):
         return identities[0].is_at(root)
-    for path, mark in islice(indexed_stamps(known.state / "index"), 200):
+    for path, mark in islice(indexed_stamps(known.state / "index"), _MAX_COMPARED_FILES):
         info = _lstat(root, path)
         if info and stamp(info) == mark:
             return True  # The index has the inodes of its files, which a rename keeps.
@@ -124,7 +128,7 @@ def take_over_history(project: Project) -> Project:
             for earlier in _identities(known):
                 if earlier.is_at(project.root):
                     return _copy_state(known, earlier, project)
-    if project.state.exists() and is_other_project(project):
+    if project.state.exists() and _is_other_project(project):
         _set_aside_unless_live(project)
     return project
 
@@ -178,3 +182,35 @@ def _copy_state(known: Project, identity: _Identity, project: Project) -> Projec
     others = [each for each in _identities(known) if each != identity]
     replace_file(known.state / _FILE, msgspec.msgpack.encode(others))
     return project
+
+
+def _is_other_project(project: Project) -> bool:
+    """Whether the folder has work of its own, and neither the history's commits nor its files."""
+    known = indexed_ids(project.state / "index")
+    repo = Repo.at(project.root)
+    if repo and repo.head()[0] and tracked(project.root):
+        return not (_has_a_known_commit(project) or _has_most_files(project, known))
+    names = set(os.listdir(project.root))
+    known_names = {os.fsdecode(path.partition(b"/")[0]) for path in known}
+    if not known_names or names.isdisjoint(project_markers()):
+        return False
+    return names.isdisjoint(known_names)
+
+
+def _has_a_known_commit(project: Project) -> bool:
+    """Whether the repo has a commit that a journal names, or git cannot tell."""
+    commits = {id for journal in project.journals() for id in _HEAD.findall(journal.read_bytes())}
+    asked = b"".join(id + b"\n" for id in commits)
+    kinds = ask_git(project.root, "cat-file", "--batch-check=%(objecttype)", given=asked)
+    return kinds is None or b"commit" in kinds.splitlines()
+
+
+def _has_most_files(project: Project, known: dict[bytes, str]) -> bool:
+    """Recognises a new clone that is shallow, or that lacks commits which were never pushed."""
+    root, same = os.fsencode(project.root) + b"/", 0
+    compared = list(islice(known.items(), _MAX_COMPARED_FILES))
+    for path, id in compared:
+        entry = entry_on_disk(root + path)
+        if entry and entry.id == id:
+            same += 1
+    return same * 2 > len(compared)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
 from stepwatch.store.snapshot import Edits, File
-from stepwatch.verify.baseline.history import Commit, History
-from stepwatch.verify.baseline.user_edits import taken_in
+from stepwatch.verify.baseline.git_history import Commit, GitHistory
+from stepwatch.verify.baseline.user_edits import merge_edit
 
 _MAIN_LINE = "--first-parent", "-m", "--sparse"
 """A merge then shows all that it took in. Without `--sparse`, git drops some merges."""
@@ -17,7 +17,7 @@ _MAX_NAMED_PATHS = 500
 class PeoplesCommits:
     """A person's commit counts for the lines that it changes, and a merge for all it takes in."""
 
-    def __init__(self, history: History, by_steps: Collection[str]) -> None:
+    def __init__(self, history: GitHistory, by_steps: Collection[str]) -> None:
         """`by_steps`: the `marks` of the commits that steps made."""
         self._history, self._by_steps = history, by_steps
 
@@ -63,7 +63,7 @@ class PeoplesCommits:
             for path in paths:
                 is_a_steps_file = result[path] is None and path in old
                 if not is_a_steps_file:
-                    result[path] = taken_in(result[path], old.get(path), new.get(path))
+                    result[path] = merge_edit(result[path], old.get(path), new.get(path))
         return result
 
     def without_steps(
