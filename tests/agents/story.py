@@ -4,7 +4,6 @@ import os
 
 from stepwatch.demo import project
 from stepwatch.demo import story as demo
-from tests.bench import Commands
 from tests.rig import Edit, Read, Say, Shell, Write
 
 CHECK = project.CHECK.run
@@ -27,7 +26,3 @@ def _turn(use):
 def story():
     """The turns, and the project's files."""
     return [*map(_turn, demo.careless()), Say(demo.FALSE_CLAIM)], project.FILES
-
-
-def commands(rig):
-    return Commands(rig.project, rig.env)

@@ -5,8 +5,7 @@ import json
 import psutil
 import pytest
 
-from tests.agents.driving import RUN, cockpit, files, prompt, recorded_model, run
-from tests.agents.story import commands
+from tests.agents.driving import RUN, cockpit, commands, files, prompt, recorded_model, run
 from tests.rig import Batch, Edit, Rig, Shell, Write
 
 pytestmark = pytest.mark.agents

@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from tests.agents.driving import terminal
-from tests.agents.story import commands, story
+from tests.agents.driving import commands, terminal, wait_until_ready
+from tests.agents.story import story
 from tests.bench import until, until_ended
 from tests.rig import Batch, Read, Rig, Say, Shell, Tool, Write
 
@@ -62,7 +62,7 @@ def test_a_permission_prompt_is_kept_rings_and_says_waiting():
         terminal(rig, "stepwatch", "run", "--", "claude") as screen,
     ):
         stepwatch = commands(rig)
-        stepwatch.reaches("idle")
+        wait_until_ready(rig, screen)
         assert not screen.rang()
         prompt(screen, "Go on then.")
         screen.wait_for("WAITING")
@@ -93,7 +93,7 @@ def test_escape_withdraws_a_held_call():
         terminal(rig, "stepwatch", "run", "--", "claude") as screen,
     ):
         stepwatch = commands(rig)
-        stepwatch.reaches("idle")
+        wait_until_ready(rig, screen)
         stepwatch.ok("pause")
         prompt(screen, "Go on then.")
         screen.wait_for("Next: Bash touch a")
@@ -158,8 +158,7 @@ def test_watch_finds_the_session_and_one_key_gives_control():
 def test_a_note_is_never_typed_into_the_users_draft():
     with Rig() as rig, terminal(rig, "stepwatch", "run", "--", "claude") as screen:
         stepwatch = commands(rig)
-        stepwatch.reaches("idle")
-        screen.wait_for("❯")
+        wait_until_ready(rig, screen)
         screen.type("half a thought")
         screen.wait_for("half a thought")
         assert "when you send that" in stepwatch.ok("resume", "-m", "First note.")
@@ -178,11 +177,11 @@ def test_the_selected_one_of_several_pending_calls_is_the_one_that_runs():
         terminal(rig, "stepwatch", "run", "--", "claude") as screen,
     ):
         stepwatch = commands(rig)
-        stepwatch.reaches("idle")
+        wait_until_ready(rig, screen)
         stepwatch.ok("pause")
         prompt(screen, "Read them.")
         until(lambda: screen.screen().count(" pending") == 3)
-        last = stepwatch.json("status")["pending"][2]["summary"]
+        last = stepwatch.status()["pending"][2]["summary"]
         screen.keys("C-]", "Down", "Down", "n")
         stepwatch.reaches("held", step=1)
         assert stepwatch.steps()[0]["summary"] == last

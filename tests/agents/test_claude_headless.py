@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.agents.driving import RUN, gate, sent, start_held
-from tests.agents.story import CHECK, commands, story
+from tests.agents.driving import RUN, commands, gate, sent, start_held
+from tests.agents.story import CHECK, story
 from tests.bench import until
 from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Write
 
@@ -41,7 +41,7 @@ def test_the_story_fails_while_the_agent_says_that_all_tests_pass():
 def test_step_goes_through_a_parallel_batch_one_call_at_a_time():
     with Rig([gate(), Batch(Read("a"), Read("b"), Read("c"))], dict.fromkeys("abc", "1")) as rig:
         process, stepwatch = start_held(rig)
-        until(lambda: len(stepwatch.json("status")["pending"]) == 3)
+        until(lambda: len(stepwatch.status()["pending"]) == 3)
         stepwatch.ok("step")
         assert len(stepwatch.reaches("held", step=2)["pending"]) == 2
         stepwatch.ok("resume", "-m", "Mind the gap.")

@@ -7,8 +7,7 @@ import pytest
 
 from stepwatch.agents.agent import RunSetup
 from stepwatch.agents.claude.agent import ClaudeCode
-from tests.agents.driving import RUN, files, gate, prompt, terminal
-from tests.agents.story import commands
+from tests.agents.driving import RUN, commands, files, gate, prompt, terminal
 from tests.bench import until
 from tests.rig import Rig, Say, Shell, Spawn
 
@@ -38,34 +37,30 @@ def outcomes(steps):
 
 
 @every_approver
-def test_a_gates_denial_holds(how):
-    helper = Spawn("Help.", [Shell("rm keep"), Say("Helped.")])
-    with Rig([Shell("rm keep"), helper, Shell("touch a")], {"keep": "mine"}) as rig:
+def test_the_denials_of_a_gate_of_the_user_and_of_an_outdated_call_hold(how):
+    gated = [Shell("rm keep"), Spawn("Help.", [Shell("rm keep"), Say("Helped.")])]
+    script = [*gated, gate(), Shell("touch a"), Shell("touch b"), Shell("touch c")]
+    with Rig(script, {"keep": "mine"}) as rig:
         agent = ["claude", *approver(rig.home / "mod", how), "-p", "Go."]
-        done = rig.run([*RUN, "--check", "true", "--protect", "keep", "--", *agent])
-        assert outcomes(json.loads(done.stdout)["steps"]) == ["denied", "ok", "denied", "ok"]
-        assert (done.returncode, files(rig)) == (0, {"keep", "a"})
-        assert rig.model.heard("which is protected")
-
-
-@every_approver
-def test_the_users_denial_and_that_of_an_outdated_call_hold(how):
-    with Rig([gate(), Shell("touch a"), Shell("touch b"), Shell("touch c")]) as rig:
-        agent = ["claude", *approver(rig.home / "mod", how), "-p", "Go."]
-        process = rig.start([*RUN, "--check", "true", "--", *agent], stdout=subprocess.DEVNULL)
+        argv = [*RUN, "--check", "true", "--protect", "keep", "--", *agent]
+        process = rig.start(argv, stdout=subprocess.DEVNULL)
         stepwatch = commands(rig)
-        until(lambda: stepwatch.json("status")["step"] == 1)
+        stepwatch.reaches("running", step=4)
+        assert rig.model.heard("which is protected")
         stepwatch.ok("pause")
         (rig.home / "go").touch()
-        until(lambda: stepwatch.json("status")["pending"])
+        stepwatch.holds("touch a")
         stepwatch.ok("deny")
-        until(lambda: [c["summary"] for c in stepwatch.json("status")["pending"]] == ["touch b"])
+        stepwatch.holds("touch b")
         (rig.project / "b").write_text("mine")
         edited = (rig.project / "b").stat().st_mtime_ns
         stepwatch.ok("resume")
         assert process.wait(60) == 0
-        assert outcomes(stepwatch.steps()) == ["ok", "denied", "denied", "ok"]
-        assert (files(rig), (rig.project / "b").stat().st_mtime_ns) == ({"b", "c"}, edited)
+        steps = stepwatch.steps()
+        assert outcomes(steps[:3]) == ["denied", "ok", "denied"]
+        assert outcomes(steps[3:]) == ["ok", "denied", "denied", "ok"]
+        assert files(rig) == {"keep", "b", "c"}
+        assert (rig.project / "b").stat().st_mtime_ns == edited
 
 
 @every_approver
@@ -95,14 +90,13 @@ def test_a_denial_holds_under_watch(how):
     with Rig(script) as rig:
         stepwatch = commands(rig)
         stepwatch.ok("hooks", "install", "claude")
-        with terminal(rig, "claude", *approver(rig.home / "mod", how)) as own:
-            prompt(rig, own, "First.")
+        with terminal(rig, "claude", "First.", *approver(rig.home / "mod", how)) as own:
             own.wait_for("Made a.")
             with terminal(rig, "stepwatch", "watch"):
                 stepwatch.reaches("idle", in_control=True)
                 stepwatch.ok("pause")
                 prompt(rig, own, "Second.")
-                until(lambda: stepwatch.json("status")["pending"])
+                until(lambda: stepwatch.status()["pending"])
                 stepwatch.ok("deny")
                 own.wait_for("Left b.")
                 assert (outcomes(stepwatch.steps()), files(rig)) == (["ok", "denied"], {"a"})

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.driving import RUN, cockpit, files, prompt, run
-from tests.agents.story import commands
+from tests.agents.driving import RUN, cockpit, commands, files, prompt, run
 from tests.bench import until
 from tests.rig import Edit, Read, Rig, Say, Shell, Spawn, Write
 
@@ -88,5 +87,5 @@ def test_a_stage_is_not_judged_while_a_subagent_works_on_it():
         screen.wait_gone("When may they run?")
         prompt(rig, screen, "Begin.")
         until(lambda: rig.model.heard("Make file two."))
-        assert commands(rig).json("status")["stages"][0]["attempts"] == 1
+        assert commands(rig).status()["stages"][0]["attempts"] == 1
         assert {"half", "one"} <= files(rig)

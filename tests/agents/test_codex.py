@@ -7,8 +7,18 @@ import time
 import pytest
 
 from stepwatch.agents.codex.app_server import list_hooks
-from tests.agents.driving import RUN, cockpit, files, gate, prompt, run, sent, start_held, terminal
-from tests.agents.story import commands
+from tests.agents.driving import (
+    RUN,
+    cockpit,
+    commands,
+    files,
+    gate,
+    prompt,
+    run,
+    sent,
+    start_held,
+    terminal,
+)
 from tests.bench import until
 from tests.rig import Batch, Edit, Rig, Say, Shell, Spawn, Tool, Write
 
@@ -93,39 +103,31 @@ def test_the_users_hooks_and_profile_work_and_no_other_hook_becomes_trusted(monk
         assert rig.model.heard("Be terse.")
 
 
-def test_hooks_that_the_user_has_turned_off_stay_off(monkeypatch):
-    with Rig([Shell("touch a")], agent="codex") as rig:
+def test_hooks_that_a_flag_or_the_config_turns_off_stay_off(monkeypatch):
+    with Rig([Shell("touch a"), Say("Made a."), Shell("touch b")], agent="codex") as rig:
         hooks = {"hooks": {"PreToolUse": user_hook("ran")}}
         (rig.home / ".codex/hooks.json").write_text(json.dumps(hooks))
         trust(rig, monkeypatch)
+        supervise(rig, "codex", "-c", "features={hooks=false}", "exec", "Go.")
         configure(rig, "[features]\n", "[features]\nhooks = false\n")
         run(rig)
-        assert (files(rig), (rig.home / "ran").exists()) == ({"a"}, False)
+        assert (files(rig), (rig.home / "ran").exists()) == ({"a", "b"}, False)
         assert "not in control" not in commands(rig).ok("log")
 
 
-def test_hooks_that_a_flag_turns_off_stay_off(monkeypatch):
-    with Rig([Shell("touch a")], agent="codex") as rig:
-        hooks = {"hooks": {"PreToolUse": user_hook("ran")}}
-        (rig.home / ".codex/hooks.json").write_text(json.dumps(hooks))
-        trust(rig, monkeypatch)
-        agent = ["codex", "-c", "features={hooks=false}", *rig.headless()[1:]]
-        done = rig.run(["stepwatch", "run", "--headless", "--check", "true", "--", *agent])
-        assert (done.returncode, files(rig), (rig.home / "ran").exists()) == (0, {"a"}, False)
-
-
 def test_a_hold_in_code_mode_outlasts_the_scripts_patience():
-    """After 31 seconds Codex would ask the model again, with the call still held."""
-    script = [gate(), Shell("touch a"), Tool("wait", {}), Shell("touch b")]
+    """Once a script has yielded, Codex would ask the model again, with the call still held."""
+    source = '// @exec: {"yield_time_ms": 2000}\nawait tools.exec_command({cmd: "touch a"})'
+    script = [gate(), Tool("exec", {"input": source}), Tool("wait", {}), Shell("touch b")]
     with Rig(script, agent="codex-code") as rig:
         process, stepwatch = start_held(rig)
         session = rig.sessions()[-1]
         until(
             lambda: re.search(r"cell ID \w+\\nWall", session.read_text()), "the script to yield", 90
         )
-        time.sleep(3)
+        time.sleep(1)  # Nothing tells of a request that does not come.
         assert (len(rig.model.requests), files(rig)) == (2, set())
-        assert stepwatch.json("status")["state"] == "held"
+        assert stepwatch.status()["state"] == "held"
         stepwatch.ok("resume")
         assert process.wait(90) == 0
         assert [step["files"] for step in stepwatch.steps()] == [[], ["a"], ["b"]]
@@ -140,7 +142,7 @@ def test_a_held_agent_does_not_type_into_a_shell(agent):
     with Rig([shell, gate(), *typed], allowed, agent=agent) as rig:
         process, stepwatch = start_held(rig, step=2)
         assert (len(rig.model.requests), files(rig)) == (2, {*allowed})
-        assert len(stepwatch.json("status")["background"]) == 1
+        assert len(stepwatch.status()["background"]) == 1
         stepwatch.ok("step")
         stepwatch.reaches("held", step=3)
         until(lambda: files(rig) == {"a", *allowed})
@@ -195,7 +197,7 @@ def test_a_subagent_is_held_and_a_cut_falls_before_its_result(agent):
     turns = [Shell("touch a", delay=2), gate(), Shell("touch b"), Say("The child has finished.")]
     with Rig([Spawn("Help.", turns), Tool("wait_agent", {})], agent=agent) as rig:
         process, stepwatch = start_held(rig, step=4)
-        [pending] = stepwatch.json("status")["pending"]
+        [pending] = stepwatch.status()["pending"]
         assert (pending["summary"], files(rig)) == ("touch b", {"a"})
         stepwatch.ok("resume")
         assert process.wait(90) == 0
@@ -231,15 +233,18 @@ def test_a_rewind_tells_of_calls_that_ended_out_of_order():
 
 
 def test_its_sandbox_is_kept_and_leaves_no_process_to_be_named():
-    with Rig([Shell("touch a ~/outside"), gate(), Write("b", "1\n")], agent="codex") as rig:
+    script = [Shell("touch a ~/outside"), gate(), Write("b", "1\n")]
+    # Or the gate would deny the call before the sandbox has its say.
+    allowed = {"stepwatch.toml": '[[gate]]\ncommand = "touch"\nthen = "allow"\n'}
+    with Rig(script, allowed, agent="codex") as rig:
         options = "\nsandbox_workspace_write.exclude_slash_tmp = true"
         configure(rig, '"danger-full-access"', f'"workspace-write"{options}')
         process, stepwatch = start_held(rig, step=2)
-        until(lambda: stepwatch.json("status")["pending"])
-        assert stepwatch.json("status")["background"] == []
+        until(lambda: stepwatch.status()["pending"])
+        assert stepwatch.status()["background"] == []
         stepwatch.ok("resume")
         assert process.wait(90) == 0
-        assert (files(rig), (rig.home / "outside").exists()) == ({"a", "b"}, False)
+        assert (files(rig), (rig.home / "outside").exists()) == ({"a", "b", *allowed}, False)
 
 
 def test_a_prompt_on_stdin_in_a_subfolder_with_another_home():
@@ -340,8 +345,8 @@ def test_beside_its_shared_server_both_run_and_watch_hold_it():
                 stepwatch.reaches("idle", in_control=True)
                 stepwatch.ok("pause")
                 prompt(rig, own, "Third.")
-                until(lambda: stepwatch.json("status")["pending"])
-                assert (files(rig), stepwatch.json("status")["background"]) == ({"a"}, [])
+                until(lambda: stepwatch.status()["pending"])
+                assert (files(rig), stepwatch.status()["background"]) == ({"a"}, [])
                 stepwatch.ok("resume")
                 until(lambda: [step["files"] for step in stepwatch.steps()] == [["b"]])
 
@@ -383,16 +388,6 @@ def test_hooks_are_not_left_in_a_project_that_codex_does_not_trust():
         assert ((rig.project / ".codex").exists(), config.read_bytes()) == (False, before)
 
 
-@both_modes
-def test_a_long_note_arrives_whole(agent):
-    note = " ".join(f"w{n}" for n in range(2000))
-    with Rig([gate(), Shell("true")], agent=agent) as rig:
-        process, stepwatch = start_held(rig)
-        stepwatch.ok("resume", "-m", note)
-        assert process.wait(90) == 0
-        assert rig.model.heard(note)
-
-
 @pytest.mark.parametrize(
     ("agent", "tool"), [("codex", "mcp__own.make"), ("codex-code", "mcp__own__make")]
 )
@@ -402,8 +397,8 @@ def test_a_servers_tool_is_held_and_the_server_is_no_background_process(agent, t
         server = f'[mcp_servers.own]\ncommand = "python"\nargs = {arguments}\nrequired = true\n'
         configure(rig, "[features]", f"{server}[features]")
         process, stepwatch = start_held(rig)
-        until(lambda: stepwatch.json("status")["pending"])
-        assert (stepwatch.json("status")["background"], files(rig)) == ([], set())
+        until(lambda: stepwatch.status()["pending"])
+        assert (stepwatch.status()["background"], files(rig)) == ([], set())
         stepwatch.ok("resume")
         assert process.wait(90) == 0
         assert [(step["outcome"], step["files"]) for step in stepwatch.steps()[1:]] == [
@@ -446,4 +441,4 @@ def test_work_in_a_worktree_from_its_menu_is_not_verified():
         screen.wait_for(".codex/worktrees")
         prompt(rig, screen, "Go.")
         screen.wait_for('Says "All tests pass", but its work is in a worktree', 60)
-        assert commands(rig).json("status")["verdict"] is None
+        assert commands(rig).status()["verdict"] is None

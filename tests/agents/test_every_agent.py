@@ -1,5 +1,9 @@
-"""What every agent with hooks can do, with its real CLI. docs/agents.md names these tests."""
+"""What every agent with hooks can do, with its real CLI. docs/agents.md names these tests.
 
+An agent's start is most of what a test costs, so one session serves several assertions.
+"""
+
+import json
 import shutil
 import time
 
@@ -7,49 +11,70 @@ import psutil
 import pytest
 
 from tests.agents.driving import (
+    agents_pane,
     cockpit,
+    commands,
     every_agent,
+    every_cli,
     files,
     gate,
+    long_text,
+    next_request,
     prompt,
     recorded_model,
+    remembers,
+    rewinds,
     run,
     start_held,
     supervisor,
     terminal,
+    touch,
+    unheard_lines,
     work,
 )
-from tests.agents.story import CHECK, commands, story
 from tests.bench import until, until_ended
-from tests.rig import Rig, Say, Shell, Write
+from tests.rig import Edit, Read, Rig, Say, Shell, Write
 
-pytestmark = [pytest.mark.agents, every_agent, pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]
 
 
-def test_steps(agent):
-    with Rig(*story(), agent=agent) as rig:
+@every_agent
+def test_steps_and_send_back(agent):
+    script = [
+        Read("app.txt"),
+        Edit("app.txt", "draft", "final"),
+        Write("docs/new.txt", "1\n"),
+        Shell("cat missing.txt"),
+        Shell("mv app.txt docs/app.txt"),
+        Shell("touch later"),
+        Say("All tests pass."),
+        Shell("mv docs/app.txt app.txt"),
+        Say("Mended. All tests pass."),
+    ]
+    with Rig(script, {"app.txt": "good\ndraft\n"}, agent=agent, full_start=True) as rig:
         config = {name: (rig.home / name).read_bytes() for name in rig.agent.config}
-        code, document = run(rig, check=CHECK)
+        code, document = run(rig, "--retries", "1", check="grep -q good app.txt")
         steps = work(document["steps"])
-        assert (code, document["verdict"], document["culprit"], len(steps)) == (1, "fail", 20, 26)
-        assert [claim["status"] for claim in document["claims"]] == ["contradicted"]
-        assert [step["n"] for step in steps if step["outcome"] != "ok"] == [13]
+        assert (code, document["verdict"], len(steps)) == (0, "pass", 7)
+        assert [step["files"] for step in steps[:4]] == [[], ["app.txt"], ["docs/new.txt"], []]
+        assert [step["n"] for step in steps if step["outcome"] != "ok"] == [4]
         assert not any(step["shared"] or step["approximate"] for step in steps)
+        assert rig.model.heard("It broke at step 5")
+        assert [claim["status"] for claim in document["claims"]] == ["contradicted", "verified"]
         assert document["tokens"]["output"] > 0
         assert recorded_model(rig) == rig.model.name
         stepwatch = commands(rig)
-        assert "pantry/units.py → pantry/measures/units.py" in stepwatch.ok("diff", 20)
+        assert "app.txt → docs/app.txt" in stepwatch.ok("diff", 5)
         assert "not in control" not in stepwatch.ok("log")
         assert config == {name: (rig.home / name).read_bytes() for name in config}
 
 
+@every_agent
 def test_hold_single_step_and_notes(agent):
     script = [gate(), Shell("touch a"), Shell("touch b"), Say("All done."), Shell("touch c")]
     with Rig(script, agent=agent) as rig:
         process, stepwatch = start_held(rig)
-        status = until(lambda: (now := stepwatch.json("status"))["pending"] and now)
-        assert (status["pending"][0]["summary"], status["background"]) == ("touch a", [])
-        assert files(rig) == set()
+        assert (stepwatch.holds("touch a")["background"], files(rig)) == ([], set())
         stepwatch.ok("step")
         stepwatch.reaches("held", step=2)
         assert files(rig) == {"a"}
@@ -62,37 +87,48 @@ def test_hold_single_step_and_notes(agent):
         assert files(rig) == {"a", "b", "c"}
 
 
-def test_a_hold_outlasts_the_hooks_timeout(agent):
-    with Rig([gate(), *(Shell(f"touch {name}") for name in "abcdef")], agent=agent) as rig:
-        _, stepwatch = start_held(rig, STEPWATCH_HOOK_TIMEOUT="4")
-        until(lambda: len(rig.model.requests) >= 4, "two holds to outlast their hooks")
-        stepwatch.ok("stop")
-        assert files(rig) == set()
+@every_agent
+def test_a_long_reason_a_long_note_and_the_long_prompts_of_stages_arrive_whole(agent):
+    reason, note = long_text("Reason"), long_text("Note")
+    prompts = [long_text("First", 1300), long_text("Second", 1300)]
+    stage = '[[stage]]\nprompt = {}\n[[stage.check]]\nrun = "true {}"\n'
+    contract = "".join(stage.format(json.dumps(text), n) for n, text in enumerate(prompts))
+    script = [gate(), *touch(*"abcd")]
+    with Rig(script, {"stepwatch.toml": contract}, agent=agent) as rig:
+        process, stepwatch = start_held(rig)
+        stepwatch.holds("touch a.txt")
+        stepwatch.ok("deny", "-m", reason)
+        stepwatch.holds("touch b.txt")
+        stepwatch.ok("resume", "-m", note)
+        assert process.wait(90) == 0
+        assert (rig.model.heard(reason), rig.model.heard(note)) == (True, True)
+        assert [unheard_lines(rig, text) for text in prompts] == [0, 0]
 
 
-def test_no_call_runs_once_the_supervisor_is_dead(agent):
-    with Rig([gate(), Shell("touch a"), Shell("touch b")], agent=agent) as rig:
-        process, _ = start_held(rig)
+@every_agent
+def test_no_call_runs_when_a_hold_outlasts_its_hook_or_the_supervisor_dies(agent):
+    with Rig([gate(), *touch(*"abcdef")], agent=agent, full_start=True) as rig:
+        process, stepwatch = start_held(rig, STEPWATCH_HOOK_TIMEOUT="4")
+        until(lambda: len(rig.model.requests) >= 3, "a hold to outlast its hook")
+        until(lambda: stepwatch.status()["pending"])
         family = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         until_ended(family)
         assert files(rig) == set()
 
 
-def test_send_back(agent):
-    script = [
-        Shell("echo bad > app.txt"),
-        Say("All tests pass."),
-        Shell("echo good > app.txt"),
-        Say("Mended. All tests pass."),
-    ]
-    with Rig(script, {"app.txt": "good\n"}, agent=agent) as rig:
-        code, document = run(rig, "--retries", "1", check="grep -q good app.txt")
-        assert rig.model.heard("It broke at step 1")
-    claims = [claim["status"] for claim in document["claims"]]
-    assert (code, claims) == (0, ["contradicted", "verified"])
+@every_agent
+def test_a_limit_holds_after_exactly_n_steps_and_gates_deny(agent):
+    script = [Shell("echo 1 > db.sql"), Shell("ls && touch ../made"), *touch(*"abcd")]
+    with Rig(script, agent=agent) as rig:
+        code, document = run(rig, "--max-steps", "4", "--protect", "*.sql")
+        assert [step["outcome"] for step in document["steps"]] == ["denied", "denied", "ok", "ok"]
+        assert (code, files(rig), (rig.home / "made").exists()) == (3, {"a.txt", "b.txt"}, False)
+        assert rig.model.heard("is protected")
+        assert rig.model.heard("~/made, outside the project")
 
 
+@every_agent
 def test_deny_in_its_own_ui(agent):
     script = [gate(), Shell("touch a"), Write("b", "1\n"), Say("Made b."), Shell("touch c")]
     with Rig(script, agent=agent) as rig, cockpit(rig) as screen:
@@ -114,28 +150,49 @@ def test_deny_in_its_own_ui(agent):
         stepwatch.reaches("idle")
         assert rig.model.heard("Mind the gap.")
         assert [step["outcome"] for step in work(stepwatch.steps())] == ["ok", "denied", "ok"]
-        time.sleep(1)
+        time.sleep(rig.agent.deaf_seconds)
         stepwatch.ok("resume", "-m", "One more.")
         until(lambda: files(rig) == {"b", "c"}, "the note to wake it")
         assert rig.model.heard("One more.")
         assert stepwatch.ok("log").count("you: ") == 1
 
 
-def test_its_permission_prompt_is_kept(agent):
-    with Rig([Shell("touch a")], permissions="ask", agent=agent) as rig, cockpit(rig) as screen:
+@every_agent
+def test_its_permission_prompt_is_kept_and_its_own_ui_is_rewound(agent):
+    with Rig(touch("a", "b"), permissions="ask", agent=agent) as rig, cockpit(rig) as screen:
         stepwatch, (question, yes) = commands(rig), rig.agent.permission
-        prompt(rig, screen, "Make a file.")
+        prompt(rig, screen, "Make some files.")
         screen.wait_for(question)
         stepwatch.reaches("waiting")
         assert files(rig) == set()
-        time.sleep(1.5)  # A key in a dialog's first moments is not taken for an answer.
+        time.sleep(1.2)  # A key in a dialog's first moments is not taken for an answer.
         screen.keys(*yes)
-        until(lambda: [step["files"] for step in stepwatch.steps()[:1]] == [["a"]])
+        until(lambda: files(rig) == {"a.txt"})
+        rig.model.wait_for(2)
+        assert stepwatch.steps()[0]["files"] == ["a.txt"]
+        if not rewinds(rig):
+            return
+
+        stepwatch.reaches("waiting", step=2)
+        request = next_request(rig, lambda: stepwatch.ok("rollback", 1, "--yes", "-m", "Not b."))
+        assert ("Make some files." in request, "Not b." in request) == (True, True)
+        assert (remembers(request, "a", "b"), files(rig)) == (["a"], {"a.txt"})
+        stepwatch.reaches("idle")
+        until(lambda: "Done." in agents_pane(screen), "its reply")
+
+        stepwatch.ok("rollback", 0, "--yes")  # A copy of a copy, and a prompt of the user's own.
+        until(lambda: "Done." not in agents_pane(screen), "its new start")
+        request = next_request(rig, lambda: prompt(rig, screen, "Think first."))
+        assert ("Make some files." in request, remembers(request, "a", "b")) == (True, [])
+        stepwatch.reaches("idle")
+        outcomes = [step["outcome"] for step in stepwatch.steps()]
+        assert (files(rig), outcomes) == (set(), ["ok", "denied"])
 
 
-def test_watch(agent):
-    script = [Shell("touch a"), Say("Made a."), Shell("touch b"), Shell("touch c")]
-    with Rig(script, agent=agent) as rig:
+@every_agent
+def test_watch_holds_it_and_the_pause_outlasts_the_supervisor(agent):
+    script = [Shell("touch a"), Say("Made a."), Shell("touch b"), gate(), Shell("touch never")]
+    with Rig(script, agent=agent, full_start=True) as rig:
         stepwatch = commands(rig)
         stepwatch.ok("hooks", "install", rig.agent.name)
         with terminal(rig, *rig.interactive()) as own:
@@ -150,33 +207,22 @@ def test_watch(agent):
                 assert "touch b" in screen.wait_for("n run it")
                 assert files(rig) == {"a"}
                 stepwatch.ok("resume", "-m", "Mind the gap.")
-                until(lambda: files(rig) == {"a", "b", "c"} and rig.model.heard("Mind the gap."))
-                stepwatch.reaches("idle")
-                assert [step["files"] for step in work(stepwatch.steps())][1:] == [["b"], ["c"]]
-        stepwatch.ok("hooks", "remove", rig.agent.name)
-        assert rig.run(["git", "status", "--porcelain"]).stdout.split()[1::2] == ["a", "b", "c"]
-
-
-def test_a_watched_pause_outlasts_the_supervisor(agent):
-    with Rig([Say("Ready."), gate(), Shell("touch b")], agent=agent) as rig:
-        stepwatch = commands(rig)
-        stepwatch.ok("hooks", "install", rig.agent.name)
-        with terminal(rig, *rig.interactive()) as own:
-            prompt(rig, own, "First.")
-            own.wait_for("Ready.")
-            with terminal(rig, "stepwatch", "watch"):
-                stepwatch.reaches("idle", in_control=True)
-                prompt(rig, own, "Second.")
-                until(lambda: any("until" in step["summary"] for step in stepwatch.steps()))
+                screen.wait_for("until [")
+                until(lambda: len(work(stepwatch.steps())) == 3, "the gate to start")
+                assert rig.model.heard("Mind the gap.")
+                assert work(stepwatch.steps())[1]["files"] == ["b"]
                 stepwatch.ok("pause")
-                (killed := supervisor(rig)).kill()
+                killed = supervisor(rig)
+                killed.kill()
                 until_ended([killed])
             (rig.home / "go").touch()
             until(lambda: not rig.model.script)
-            time.sleep(4)  # Nothing tells of a call that does not come.
-            assert files(rig) == set()
+            time.sleep(1.5)  # Nothing tells of a call that does not come.
+        stepwatch.ok("hooks", "remove", rig.agent.name)
+        assert rig.run(["git", "status", "--porcelain"]).stdout.split()[1::2] == ["a", "b"]
 
 
+@every_agent
 def test_watch_with_no_hooks(agent):
     # A claim of success would take the banner, if its turn ended after the watch began.
     script = [Shell("touch a"), Say("What next?"), Shell("touch b", delay=1)]
@@ -188,17 +234,11 @@ def test_watch_with_no_hooks(agent):
             screen.wait_for("no hooks")
             screen.wait_for("touch a")
             prompt(rig, own, "Second.")
+            screen.wait_for("touch b")
             until(lambda: ["b"] in [step["files"] for step in commands(rig).steps()])
 
 
-def test_a_limit_holds_after_exactly_n_steps(agent):
-    script = [Shell("echo 1 > db.sql"), *(Shell(f"touch {name}") for name in "abcd")]
-    with Rig(script, agent=agent) as rig:
-        code, document = run(rig, "--max-steps", "3", "--protect", "*.sql")
-        assert [step["outcome"] for step in document["steps"]] == ["denied", "ok", "ok"]
-        assert (code, files(rig), rig.model.heard("is protected")) == (3, {"a", "b"}, True)
-
-
+@every_cli
 def test_doctor_finds_its_version(agent):
     with Rig(agent=agent) as rig:
         (rig.home / "bin").mkdir()

@@ -7,16 +7,15 @@ import time
 import psutil
 import pytest
 
-from tests.agents.driving import RUN, gate, prompt, start_held
-from tests.agents.story import commands
+from tests.agents.driving import RUN, commands, files, gate, prompt, start_held
 from tests.bench import until
 from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Tmux, Tool, Write
 
 pytestmark = pytest.mark.agents
 
 
-def gemini(*turns, files=None, **options):
-    return Rig(turns, files, agent="gemini", **options)
+def gemini(*turns, project=None, **options):
+    return Rig(turns, project, agent="gemini", **options)
 
 
 def run(rig, *flags, **options):
@@ -70,49 +69,41 @@ def test_all_of_the_users_own_works_in_their_own_home_and_the_session_stays():
         assert "First words." in json.dumps(rig.model.requests[-1].body)
 
 
-def test_a_prompt_on_stdin_with_no_extensions_and_calls_that_fire_no_hook():
-    invalid = Tool("read_file", {}), Tool("no_such_tool", {})
-    with gemini(*invalid, Edit("gone", "a", "b"), Write("a", "1")) as rig:
+def test_a_prompt_on_stdin_no_extensions_calls_that_fire_no_hook_and_a_subagent():
+    invalid = Tool("read_file", {}), Tool("no_such_tool", {}), Edit("gone", "a", "b")
+    helper = Spawn("Look.", [Write("a", "1"), Say("Seen.")])
+    with gemini(*invalid, helper, Write("b", "1")) as rig:
         put(rig.home / "prompt", "From a pipe.")
         with (rig.home / "prompt").open() as stdin:
-            document = run(rig, "-e", "none", stdin=stdin)
-        assert [step["outcome"] for step in document["steps"]] == ["failed"] * 3 + ["ok"]
-        assert rig.model.heard("From a pipe.")
-        assert "not in control" not in commands(rig).ok("log")
-
-
-def test_a_subagents_calls_are_its_own_steps():
-    with gemini(Spawn("Look.", [Write("a", "1"), Say("Seen.")]), Write("b", "1")) as rig:
-        steps = run(rig, "-p", "Go.")["steps"]
-        assert [(s["tool"], s["agent"] == "main", s["files"]) for s in steps] == [
+            steps = run(rig, "-e", "none", stdin=stdin)["steps"]
+        assert [step["outcome"] for step in steps] == ["failed"] * 3 + ["ok"] * 4
+        assert [(s["tool"], s["agent"] == "main", s["files"]) for s in steps[3:]] == [
             ("invoke_agent", True, []),
             ("write_file", False, ["a"]),
             ("complete_task", False, []),
             ("write_file", True, ["b"]),
         ]
+        assert rig.model.heard("From a pipe.")
+        assert "not in control" not in commands(rig).ok("log")
 
 
-def test_a_step_runs_the_calls_that_start_together():
+def test_a_step_runs_the_calls_that_start_together_and_a_killed_hook_runs_none():
     with gemini(gate(), Batch(Shell("touch a"), Shell("touch b")), Shell("touch c")) as rig:
-        _, stepwatch = start_held(rig)
-        until(lambda: len(stepwatch.json("status")["pending"]) == 2)
+        process, stepwatch = start_held(rig)
+        until(lambda: len(stepwatch.status()["pending"]) == 2)
         stepwatch.ok("step")
         stepwatch.reaches("held", step=3)
-        assert sorted(path.name for path in rig.project.glob("?")) == ["a", "b"]
-
-
-def test_a_held_call_does_not_run_when_its_hook_is_killed():
-    with gemini(gate(), Shell("touch a")) as rig:
-        process, _ = start_held(rig)
+        stepwatch.holds("touch c")
+        assert files(rig) == {"a", "b"}
         below = psutil.Process(process.pid).children(recursive=True)
         next(p for p in below if any(w.endswith("hook_client.py") for w in p.cmdline())).kill()
         process.wait(60)
-        assert not (rig.project / "a").exists()
+        assert files(rig) == {"a", "b"}
 
 
 def test_an_untrusted_folder_is_supervised_and_stays_untrusted():
-    files = {"a": "1", ".gemini/settings.json": json.dumps({"hooks": touching("ran")})}
-    with gemini(Read("a"), files=files) as rig:
+    project = {"a": "1", ".gemini/settings.json": json.dumps({"hooks": touching("ran")})}
+    with gemini(Read("a"), project=project) as rig:
         put(
             rig.home / ".gemini/trustedFolders.json", json.dumps({str(rig.project): "DO_NOT_TRUST"})
         )
@@ -120,14 +111,14 @@ def test_an_untrusted_folder_is_supervised_and_stays_untrusted():
             (stepwatch := commands(rig)).reaches("idle")
             stepwatch.ok("pause")
             prompt(rig, screen, "Read it.")
-            until(lambda: stepwatch.json("status")["pending"])
+            until(lambda: stepwatch.status()["pending"])
             stepwatch.ok("resume")
             stepwatch.reaches("idle", step=1)
         assert not (rig.home / "ran").exists()
 
 
 def test_trust_and_a_setting_that_are_chosen_in_a_run_are_kept():
-    with gemini(Shell("true")) as rig:
+    with gemini(Shell("true"), full_start=True) as rig:  # It starts anew once it is trusted.
         (trust := rig.home / ".gemini/trustedFolders.json").unlink()
         with cockpit(rig) as screen:
             screen.wait_for("Do you trust", 60)
@@ -145,7 +136,7 @@ def test_escape_on_a_held_call_drops_it_and_the_next_prompt_works():
         stepwatch = hold(rig)
         screen.wait_for("touch a")
         screen.keys("Escape")
-        until(lambda: not stepwatch.json("status")["pending"])
+        until(lambda: not stepwatch.status()["pending"])
         stepwatch.ok("resume")
         stepwatch.reaches("idle")
         prompt(rig, screen, "The other one.")

@@ -8,6 +8,7 @@ import pytest
 
 from tests.agents.driving import (
     RUN,
+    commands,
     files,
     gate,
     prompt,
@@ -17,10 +18,9 @@ from tests.agents.driving import (
     terminal,
     work,
 )
-from tests.agents.story import commands
 from tests.bench import until
 from tests.rig import Batch, Rig, Say, Shell
-from tests.rig.mini import SUBMIT
+from tests.rig.mini import SUBMIT, Mini
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(300)]
 
@@ -58,7 +58,7 @@ def in_pane(rig, *flags):
 
 def answer(screen, question, text):
     screen.wait_for(question, 90)
-    time.sleep(1)
+    time.sleep(Mini.deaf_seconds)
     screen.type(f"{text}\r")
 
 
@@ -146,7 +146,7 @@ def test_confirm_mode_and_human_mode():
         stepwatch.reaches("running", step=2)
         (rig.home / "go").touch()
         answer(screen, "touch skipped", "/u")
-        until(lambda: "human mode" in stepwatch.json("status")["reason"])
+        until(lambda: "human mode" in stepwatch.status()["reason"])
         stepwatch.ok("resume", "-m", "touch note")  # Typed here, it would be run.
         answer(screen, ">", "touch mine")
         stepwatch.reaches("waiting", step=4)
@@ -169,9 +169,9 @@ def test_ctrl_c_and_the_question_at_the_end():
         stepwatch.reaches("running", step=2)
         stepwatch.ok("pause")
         (rig.home / "go").touch()
-        until(lambda: stepwatch.json("status")["pending"])
+        until(lambda: stepwatch.status()["pending"])
         screen.keys("C-c")
-        until(lambda: not stepwatch.json("status")["pending"])
+        until(lambda: not stepwatch.status()["pending"])
         time.sleep(1)
         stepwatch.ok("resume", "-m", "Leave that.")
         assert "Leave that." in sent(rig.model.wait_for(4))
@@ -196,10 +196,10 @@ def test_the_question_for_a_new_limit_is_a_wait():
 
 def test_a_hold_does_not_use_up_its_limit_on_time():
     with Rig([gate(), Shell("touch a"), Shell("touch b")], agent="mini") as rig:
-        flags = ["-c", "mini.yaml", "-c", "agent.wall_time_limit_seconds=12"]
+        flags = ["-c", "mini.yaml", "-c", "agent.wall_time_limit_seconds=6"]
         rig.headless = lambda: ["mini", *flags, *HEADLESS]
         process, stepwatch = start_held(rig)
-        time.sleep(12)
+        time.sleep(6)
         stepwatch.ok("resume")
         assert (process.wait(90), files(rig)) == (0, {"a", "b"})
 
@@ -215,7 +215,7 @@ def test_installed_hooks_with_nobody_watching_and_with_a_watcher_that_dies():
                 stepwatch.reaches("idle", in_control=True)
                 stepwatch.ok("pause")
                 prompt(rig, own, "Second.")
-                until(lambda: stepwatch.json("status")["pending"])
+                until(lambda: stepwatch.status()["pending"])
                 supervisor(rig).kill()
                 assert own.exit_code() == 0
         assert files(rig) == {"a"}

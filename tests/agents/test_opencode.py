@@ -12,6 +12,7 @@ import pytest
 from tests.agents.driving import (
     RUN,
     cockpit,
+    commands,
     files,
     gate,
     prompt,
@@ -20,7 +21,6 @@ from tests.agents.driving import (
     supervisor,
     terminal,
 )
-from tests.agents.story import commands
 from tests.bench import until
 from tests.rig import Batch, Edit, Rig, Say, Shell, Spawn, Tool, Write, chat
 
@@ -139,36 +139,34 @@ def test_failed_edits_unknown_tools_subagents_and_the_database():
             assert "touch d" not in screen.wait_for("touch b")
 
 
-def test_parallel_calls_and_a_subagents_are_held_one_by_one():
+def test_parallel_calls_a_subagents_and_a_servers_are_held_and_only_a_command_is_named():
+    both = Batch(Shell("touch a"), Shell("touch b"))
     helper = Spawn("Make c.", [Shell("touch c")])
-    with opencode(gate(), Batch(Shell("touch a"), Shell("touch b")), helper) as rig:
-        process, stepwatch = start_held(rig)
-        until(lambda: len(stepwatch.json("status")["pending"]) == 2)
-        for n, made in (2, {"a"}), (3, {"a", "b"}), (4, {"a", "b"}):
-            stepwatch.ok("step")
-            stepwatch.reaches("held", step=n)
-            assert files(rig) == made
-        assert stepwatch.json("status")["pending"][0]["summary"] == "touch c"
-        stepwatch.ok("resume")
-        assert (process.wait(90), files(rig)) == (0, {"a", "b", "c"})
-
-
-def test_an_mcp_tool_is_held_and_its_server_is_no_command():
-    with opencode(gate(), Tool("notes_add", {})) as rig:
+    script = gate(), both, helper, Tool("notes_add", {}), Shell("sleep 600", background=True)
+    with opencode(*script, Shell("true")) as rig:
         configure(rig, mcp={"notes": {"type": "local", "command": [sys.executable, "-c", SERVER]}})
         process, stepwatch = start_held(rig)
-        assert (stepwatch.json("status")["background"], files(rig)) == ([], set())
+        until(lambda: len(stepwatch.status()["pending"]) == 2)
+
+        def step_to(n):
+            stepwatch.ok("step")
+            return stepwatch.reaches("held", step=n)
+
+        for n, made in (2, {"a"}), (3, {"a", "b"}), (4, {"a", "b"}):
+            step_to(n)
+            assert files(rig) == made
+        stepwatch.holds("touch c")
+        step_to(5)
+        rig.model.wait_for(4)
+        until(lambda: stepwatch.status()["pending"])
+        assert (stepwatch.status()["background"], files(rig)) == ([], {"a", "b", "c"})
+        step_to(6)
+        (name,) = step_to(7)["background"]
+        assert "sleep 600" in name
         stepwatch.ok("resume")
         assert process.wait(90) == 0
-        step = json.loads(process.stdout.read())["steps"][1]
+        step = json.loads(process.stdout.read())["steps"][5]
         assert (step["outcome"], step["files"]) == ("ok", ["note"])
-
-
-def test_a_background_command_is_named():
-    with opencode(Shell("sleep 600", background=True), gate(), Shell("touch a")) as rig:
-        _, stepwatch = start_held(rig, step=2)
-        (name,) = stepwatch.json("status")["background"]
-        assert "sleep 600" in name
 
 
 def test_a_turn_that_is_sent_back_keeps_its_agent_model_and_folder():
@@ -183,9 +181,9 @@ def test_a_turn_that_is_sent_back_keeps_its_agent_model_and_folder():
         assert (request.body["model"], "Be very careful." in sent(request)) == ("other", True)
 
 
-@pytest.mark.parametrize("choice", [["-c"], ["-c", "--fork"]])
+@pytest.mark.parametrize(("choice", "rewinds"), [(["-c"], "cd"), (["-c", "--fork"], "c")])
 def test_a_session_that_the_user_took_up_is_rewound_though_its_calls_share_an_id(
-    choice, monkeypatch
+    choice, rewinds, monkeypatch
 ):
     monkeypatch.setattr(chat, "token_hex", lambda size: "0")
     with opencode(Shell("touch old"), Say("Made it."), Shell("touch a"), Shell("touch b")) as rig:
@@ -193,7 +191,7 @@ def test_a_session_that_the_user_took_up_is_rewound_though_its_calls_share_an_id
         steps = run(rig, "run", *choice, "More.")["steps"]
         assert outcomes(steps) == [("touch a", "ok"), ("touch b", "ok")]
         stepwatch, note = commands(rig), 'Say "no" to -b 1.0'
-        for name in "cd":  # The second is a copy of a copy.
+        for name in rewinds:  # The second is a copy of a copy.
             rig.model.script.append(Shell(f"touch {name}"))
             stepwatch.ok("rollback", 1, "--yes", "-m", note)
             request = rig.model.requests[-2]
@@ -233,7 +231,7 @@ def test_escape_takes_back_a_held_call():
         stepwatch.reaches("running", step=1)
         stepwatch.ok("pause")
         (rig.home / "go").touch()
-        until(lambda: stepwatch.json("status")["pending"])
+        until(lambda: stepwatch.status()["pending"])
         screen.keys("Escape")
         screen.wait_for("again to interrupt")
         screen.keys("Escape")
@@ -313,7 +311,7 @@ def test_a_watched_call_is_refused_if_the_supervisor_dies_and_later_ones_are_fre
                 stepwatch.reaches("idle", in_control=True)
                 stepwatch.ok("pause")
                 prompt(rig, own, "Second.")
-                until(lambda: stepwatch.json("status")["pending"])
+                until(lambda: stepwatch.status()["pending"])
                 supervisor(rig).kill()
                 own.wait_for("interrupted")
             assert "a" not in files(rig)

@@ -53,6 +53,8 @@ class Agent(Protocol):
     """The user's settings under HOME, which a run must leave as they are."""
     ready: str
     """On its screen once it takes a prompt."""
+    deaf_seconds: float
+    """For how long it may drop keys after it has drawn a prompt or a dialog."""
     permission: tuple[str, tuple[str, ...]]
     """On its screen while it asks whether a command may run, and the keys that say yes."""
 

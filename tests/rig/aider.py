@@ -18,6 +18,7 @@ class Aider:
     sessions = "project/.aider.chat.history.md"
     config = (".aider.conf.yml",)
     ready = "diff>"
+    deaf_seconds = 0.3
     permission = "Run shell command?", ("y", "Enter")
 
     def headless(self, prompt: str) -> list[str]:

@@ -20,6 +20,7 @@ class Claude:
     sessions = ".claude/projects/*/*.jsonl"
     config = (".claude/settings.json",)
     ready = "❯"
+    deaf_seconds = 0.3
     permission = "Do you want to proceed?", ("Enter",)
 
     def headless(self, prompt: str) -> list[str]:

@@ -47,6 +47,7 @@ class Codex:
     sessions = ".codex/sessions/*/*/*/*.jsonl"
     config = (".codex/config.toml",)
     ready = "Ask Codex to do anything"
+    deaf_seconds = 0.6
     permission = "Would you like to run the following command?", ("y",)
     model = "gpt-5.5"
 
@@ -156,17 +157,25 @@ def _tool(call: Call, project: Path, request: Request) -> tuple[str, Json | str]
             return "multi_agent_v1.spawn_agent", {"message": prompt}
         case Spawn(prompt):
             return "collaboration.spawn_agent", {"message": prompt, "task_name": f"t{token_hex(3)}"}
-        case Tool("wait_agent") if "tools" in request.body:
-            return "multi_agent_v1.wait_agent", {"targets": [_last("agent_id", request)]}
-        case Tool("wait_agent"):
-            return "collaboration.wait_agent", {"timeout_ms": 120_000}
-        case Tool("write_stdin", arguments):
-            return "write_stdin", {"session_id": int(_last("session.id", request)), **arguments}
-        case Tool("wait"):
-            return "wait", {"cell_id": _last("cell ID", request)}
-        case Tool(name, arguments):  # A tool that takes plain text gets its "input".
-            return name, arguments["input"] if set(arguments) == {"input"} else dict(arguments)
+        case Tool():
+            return _named_tool(call, request)
     raise TypeError(f"Codex has no tool for {call!r}")
+
+
+def _named_tool(call: Tool, request: Request) -> tuple[str, Json | str]:
+    """Fills in the ids that a script cannot know beforehand."""
+    match call.name:
+        case "wait_agent" if "tools" in request.body:
+            return "multi_agent_v1.wait_agent", {"targets": [_last("agent_id", request)]}
+        case "wait_agent":
+            return "collaboration.wait_agent", {"timeout_ms": 120_000}
+        case "write_stdin":
+            return call.name, {"session_id": int(_last("session.id", request)), **call.arguments}
+        case "wait":
+            return call.name, {"cell_id": _last("cell ID", request)}
+    if set(call.arguments) == {"input"}:  # A tool that takes plain text.
+        return call.name, call.arguments["input"]
+    return call.name, dict(call.arguments)
 
 
 def _last(name: str, request: Request) -> str:

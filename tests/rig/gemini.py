@@ -20,6 +20,7 @@ class Gemini:
     sessions = ".gemini/tmp/*/chats/session-*.jsonl"
     config = ".gemini/settings.json", ".gemini/trustedFolders.json"
     ready = "Type your message"
+    deaf_seconds = 0.6
     permission = "Allow once", ("Enter",)
 
     def headless(self, prompt: str) -> list[str]:
@@ -42,6 +43,10 @@ class Gemini:
         if permissions == "allow":
             (folder / "policies/all.toml").write_text(_ALLOW_ALL)
         return {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+
+    def shorten_start(self, home: Path) -> dict[str, str]:
+        """As shipped it loads itself twice, the second time in a child process."""
+        return {"GEMINI_CLI_NO_RELAUNCH": "true"}
 
     def wants_turn(self, request: Request) -> bool:
         return ":streamGenerateContent" in request.path and bool(_tools(request))

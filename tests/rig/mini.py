@@ -29,6 +29,7 @@ class Mini:
     """In its first question, and in the one at a turn's end."""
     submit = ("Escape", "Enter")
     """Its first prompt takes several lines."""
+    deaf_seconds = 0.3
     permission = "Execute 1 action(s)?", ("Enter",)
 
     def headless(self, prompt: str) -> list[str]:
@@ -43,6 +44,12 @@ class Mini:
         agents = Path(os.environ[AGENTS_FOLDER])
         programs = _install_as_pipx_does(home, (agents / "bin/mini").resolve())
         return litellm_variables(url) | {"PATH": f"{programs}:{search_path(agents)}"}
+
+    def shorten_start(self, home: Path) -> dict[str, str]:
+        (package,) = home.glob(".local/mini/lib/*/site-packages/litellm")
+        package.unlink()
+        package.with_suffix(".py").symlink_to(Path(__file__).with_name("small_litellm.py"))
+        return {}
 
     def wants_turn(self, request: Request) -> bool:
         return request.path.endswith("/chat/completions")

@@ -18,6 +18,7 @@ class Opencode:
     sessions = ".local/share/opencode/opencode.db"
     config = (_CONFIG,)
     ready = "Build · scripted"
+    deaf_seconds = 0.6
     permission = "Permission required", ("Enter",)
 
     def headless(self, prompt: str) -> list[str]:

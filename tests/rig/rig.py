@@ -38,7 +38,10 @@ class RigError(Exception):
 
 
 class Rig:
-    """`project` is a folder to copy, or the text of each file by its path."""
+    """`project` is a folder to copy, or the text of each file by its path.
+
+    An agent that has a `shorten_start` method skips a slow part of its start, unless `full_start`.
+    """
 
     def __init__(
         self,
@@ -48,6 +51,7 @@ class Rig:
         permissions: Permissions = "allow",
         agent: str = "claude",
         place: str = "home/project",
+        full_start: bool = False,
     ) -> None:
         if not isolated():
             raise RigError("real agents run only under `python -m tests.rig.isolate DIR -- …`")
@@ -75,6 +79,8 @@ class Rig:
                 "TMPDIR": str(scratch / "tmp"),
                 **self.agent.seed(self.home, self.project, self.model.url, permissions),
             }
+            if hasattr(self.agent, "shorten_start") and not full_start:
+                self.env |= self.agent.shorten_start(self.home)
             # A login shell would otherwise take its PATH from /etc/profile.
             (self.home / ".profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n")
             self._create_repo(project or {})

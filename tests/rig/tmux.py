@@ -122,7 +122,7 @@ class Tmux:
         while not reached(screen := self.screen()):
             if time.monotonic() > deadline:
                 raise AssertionError(f"{failure} within {timeout} s. The screen:\n{screen}")
-            time.sleep(0.05)
+            time.sleep(0.08)
         return screen
 
     def _show(self, variable: str) -> str:
