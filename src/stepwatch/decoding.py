@@ -1,10 +1,12 @@
 """The one place where the bytes of a file that somebody saved become text."""
 
+import codecs
 import math
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 """Latin-1 stands in where Windows-1252 leaves a byte undefined, so any bytes are some text."""
 _MARK = "\ufeff"
+_MAX_MARK_BYTES = 4
 
 
 def encoding_of(data: bytes) -> str:
@@ -33,7 +35,7 @@ def encoding_of(data: bytes) -> str:
 
 def unicode_encoding_of(data: bytes) -> str:
     """Gives the encoding that a file's byte order mark names, or UTF-8 if it has none."""
-    encoding = encoding_of(data[:4])
+    encoding = encoding_of(data[:_MAX_MARK_BYTES])
     return encoding if encoding.startswith("utf") else "utf-8"
 
 
@@ -48,3 +50,28 @@ def decode_unicode(data: bytes) -> str:
     A byte that is not valid spoils only its own character.
     """
     return data.decode(unicode_encoding_of(data), "replace").removeprefix(_MARK)
+
+
+class Utf8Transcoder:
+    """Does for a file that is read in pieces what `decode_unicode` does, and gives it as UTF-8."""
+
+    def __init__(self) -> None:
+        self._start: bytes | None = b""
+        """The first bytes, until they tell the encoding."""
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def transcode(self, piece: bytes) -> bytes:
+        """Gives the next piece. It may hold back a few bytes, until more of them have come."""
+        if self._decoder:
+            return self._decoder.decode(piece).encode()
+        if self._start is None:
+            return piece
+        start = self._start + piece
+        if start and start[:_MAX_MARK_BYTES].isascii():  # Nearly all do, and need no decoder.
+            self._start = None
+            return start
+        if len(start) < _MAX_MARK_BYTES:
+            self._start = start
+            return b""
+        self._decoder = codecs.getincrementaldecoder(unicode_encoding_of(start))("replace")
+        return self._decoder.decode(start).removeprefix(_MARK).encode()

@@ -29,32 +29,42 @@ def change(root, random, *, rules):
     old = os.path.join(root, random.choice(paths)) if paths else fresh
     kinds = ["write"] * 4 + ["edit"] * 3 + ["folder", "link", "remove", "rename", "mode"] * 2
     kind = random.choice(kinds + ["rules"] * 2 * rules)
-    is_plain = os.path.exists(old) and not os.path.islink(old)
     if kind in ("write", "folder", "link"):
-        remove(fresh)
-    if kind == "write":
-        with open(fresh, "wb") as file:
-            file.write(random.choice([b"", b"x\r\ny\n", random.randbytes(20)]))
-    elif kind == "edit" and is_plain and os.path.isfile(old) and not old.endswith(b".gitignore"):
-        info = os.stat(old)
-        with open(old, "r+b") as file:
-            file.write(random.randbytes(max(info.st_size, 1)))
-        os.utime(old, ns=(info.st_atime_ns, info.st_mtime_ns))  # Same size, same date.
-    elif kind == "folder":
-        os.mkdir(fresh)
-    elif kind == "link":
-        os.symlink(random.choice([b"..", b"nowhere", b"a", b"../../outside"]), fresh)
-    elif kind == "remove":
-        remove(old)
-    elif kind == "rename" and paths and not os.path.lexists(fresh):
-        if not fresh.startswith(old + b"/"):
-            os.rename(old, fresh)
-    elif kind == "mode" and is_plain:
-        os.chmod(
-            old,
-            random.choice([0o700, 0o755, 0o750] if os.path.isdir(old) else [0o600, 0o755, 0o664]),
-        )
+        make(kind, fresh, random)
     elif kind == "rules":
         with open(os.path.join(root, random.choice(folders), b".gitignore"), "wb") as file:
             file.write(b"\n".join(random.sample(RULES, random.randrange(3))))
+    elif paths:
+        alter(kind, old, fresh, random)
     return kind
+
+
+def make(kind, place, random):
+    """Makes a file, a folder or a link, in place of whatever is there."""
+    remove(place)
+    if kind == "write":
+        with open(place, "wb") as file:
+            file.write(random.choice([b"", b"x\r\ny\n", random.randbytes(20)]))
+    elif kind == "folder":
+        os.mkdir(place)
+    else:
+        os.symlink(random.choice([b"..", b"nowhere", b"a", b"../../outside"]), place)
+
+
+def alter(kind, place, new_place, random):
+    """Changes what exists, if that kind of change fits it."""
+    if kind == "remove":
+        remove(place)
+    elif kind == "rename":
+        if not os.path.lexists(new_place) and not new_place.startswith(place + b"/"):
+            os.rename(place, new_place)
+    elif os.path.islink(place):
+        return
+    elif kind == "mode":
+        modes = [0o700, 0o755, 0o750] if os.path.isdir(place) else [0o600, 0o755, 0o664]
+        os.chmod(place, random.choice(modes))
+    elif os.path.isfile(place) and not place.endswith(b".gitignore"):
+        info = os.stat(place)
+        with open(place, "r+b") as file:
+            file.write(random.randbytes(max(info.st_size, 1)))
+        os.utime(place, ns=(info.st_atime_ns, info.st_mtime_ns))  # Same size, same date.

@@ -77,6 +77,7 @@ CASES = {
     "one that was unsaved is not looked for on disk": Case(
         {}, {"a.db": Gap.TOO_LARGE}, {}, on_disk={"a.db": NEW}
     ),
+    "an unsaved folder of its name is not an empty one": Case({"a.db": Gap.IGNORED_FOLDER}, {}, {}),
     "state stays": Case(
         {"a.tfstate": "2"},
         {"a.tfstate": "1"},
@@ -175,6 +176,7 @@ CASES = {
     "one whose writer is to be ended": log(None, open_files={"log": "w"}, ending=[PID]),
     "one that is named": log(None, open_files={"log": "w"}, limits=["log"]),
     "one that is not reached": log(None, open_files={"log": "w"}, limits=["other"]),
+    "one that was removed": Case({}, {"log": ignored("1")}, {}, open_files={"log": "w"}),
     "one that is not ignored": Case({"log": "2"}, {"log": "1"}, {}, open_files={"log": "w"}),
     "a database keeps its own reason": Case(
         {"a.db": ignored(NEW)}, {"a.db": ignored(OLD)}, {"a.db": STAYS}, open_files={"a.db": "w"}

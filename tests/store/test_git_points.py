@@ -38,6 +38,7 @@ def test_a_filter_that_fails_is_an_error_and_changes_nothing(bench):
     assert bench.read("app.txt") == "mine\n"
 
 
+@pytest.mark.slow
 def test_an_lfs_file_hides_no_break(bench):
     if not shutil.which("git-lfs"):
         pytest.skip("needs git-lfs")
@@ -64,6 +65,7 @@ def test_a_sparse_cone_and_a_partial_clone(bench, options):
     assert (done["restored"], bench.read("inside/file")) == (["inside/file"], "1")
 
 
+@pytest.mark.slow
 def test_a_file_that_git_was_told_not_to_look_at_is_as_committed(bench):
     shop(bench)
     bench.sh(f"git ls-files | xargs git update-index --assume-unchanged; {BUG}")
@@ -87,6 +89,7 @@ def test_nested_repos_and_skipped_files_stay_as_in_a_checkout(bench):
     assert (done["restored"], done["removed"]) == (["app.txt"], [])
 
 
+@pytest.mark.slow
 def test_an_lfs_file_that_a_clone_lacks_is_fetched(bench):
     if not shutil.which("git-lfs"):
         pytest.skip("needs git-lfs")

@@ -52,6 +52,18 @@ def on_disk(root):
     return {path.decode(): data.decode() for path, (_, data) in picture(root).items() if data}
 
 
+def assert_steps_are_saved(open_run, numbers):
+    """Each has all its paths. The first and the latest few are read whole."""
+    for n in numbers:
+        entries = walk(open_run.objects, open_run.run.steps[n - 1].after.tree)
+        files = {path.decode(): entry.id for path, entry in entries if not entry.is_folder}
+        assert files.keys() == victim.files_of(n).keys()
+        if n > max(numbers) - 8 or n == 1:
+            saved = {path: open_run.objects.read(id).decode() for path, id in files.items()}
+            assert saved == victim.files_of(n)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed, record_property):
     (tmp_path / "project").mkdir()
@@ -71,13 +83,7 @@ async def test_the_next_start_has_every_step_and_no_half_rollback(tmp_path, seed
         async with opening.open_ended_run(project, None, None) as open_run:
             assert open_run.run.skipped == 0
             assert phase == "editing" or on_disk(project.root) in trees
-            for n in acknowledged:
-                entries = walk(open_run.objects, open_run.run.steps[n - 1].after.tree)
-                files = {p.decode(): e.id for p, e in entries if not e.is_folder}
-                assert files.keys() == victim.files_of(n).keys()
-                if n > max(acknowledged) - 8 or n == 1:
-                    saved = {path: open_run.objects.read(id).decode() for path, id in files.items()}
-                    assert saved == victim.files_of(n)
+            assert_steps_are_saved(open_run, acknowledged)
     assert [picture(repo) for repo in repos] == repos_before
     assert acknowledged
     record_property("kills", dict(counts, acknowledged_steps=len(acknowledged)))

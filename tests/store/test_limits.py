@@ -58,6 +58,7 @@ def test_gc_spares_a_live_run_which_then_stores_removed_content_again(bench):
     assert (bench.root / "noise").stat().st_size == 300_000
 
 
+@pytest.mark.slow
 def test_the_limits_are_kept_after_each_run_unasked(bench):
     configure(bench, '[store]\nmax_size = "500kB"')
     last = [record_run(bench, seed) for seed in range(3)][-1]

@@ -67,10 +67,14 @@ def outside_of(tree, paths):
     }
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.mark.parametrize("rules", [False, True])
 @pytest.mark.parametrize(
     ("open_run", "seed"),
-    [*(("inotify", n) for n in range(6)), ("watchdog", 6)],
+    [("inotify", 0), *(slow("inotify", n) for n in range(1, 6)), slow("watchdog", 6)],
     indirect=["open_run"],
 )
 async def test_rollbacks_and_undos_are_exact(open_run, seed, rules, record_property):
@@ -117,6 +121,7 @@ for number in range(1, 10**9):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_ignored", [True, False])
 @pytest.mark.parametrize("journal", ["wal", "delete"])
 async def test_a_live_database_loses_no_committed_row(
@@ -181,7 +186,7 @@ PIECES = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 async def test_the_same_files_are_ignored_as_by_git(open_run, seed):
     random, root = Random(seed), open_run.project.root
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 
 import pytest
 
@@ -131,3 +132,54 @@ def test_a_file_keeps_its_owner_unless_it_would_run_as_that(objects, root, mode,
     restore(root, objects, plan_of(objects, {"a": "2"}, {"a": file("1", mode)}))
     assert ((root / "a").stat().st_uid, (root / "a").stat().st_gid) == (owner, owner)
     assert looks_like(root, {"a": file("1", mode)})
+
+
+@pytest.fixture
+def as_ordinary_user(monkeypatch):
+    """Heeds a folder's mode, which root need not."""
+
+    def only_where(function, bit):
+        def checked(*arguments, dir_fd=None, **options):
+            if dir_fd is not None and not os.fstat(dir_fd).st_mode & bit:
+                raise PermissionError(errno.EACCES, "Permission denied")
+            return function(*arguments, dir_fd=dir_fd, **options)
+
+        return checked
+
+    monkeypatch.setattr(os, "unlink", only_where(os.unlink, stat.S_IWUSR))
+    monkeypatch.setattr(os, "open", only_where(os.open, stat.S_IXUSR))
+
+
+def test_a_read_only_folder_is_opened_up_only_meanwhile(objects, root, as_ordinary_user):
+    now = {"a": folder(0o555), "a/b": "2", "a/c": "2"}
+    then = {"a": folder(0o555), "a/b": "1"}
+    assert restore(lay_out(root, now), objects, plan_of(objects, now, then)) == {}
+    assert looks_like(root, then)
+
+
+def test_a_folder_is_shut_only_after_those_inside_it(objects, root, as_ordinary_user):
+    restore(lay_out(root, {}), objects, plan_of(objects, {}, {"a": folder(0o600), "a/b": folder()}))
+    assert stat.S_IMODE((root / "a").stat().st_mode) == 0o600
+    (root / "a").chmod(0o700)
+    assert stat.S_IMODE((root / "a/b").stat().st_mode) == 0o755
+
+
+def test_the_projects_own_folder_keeps_its_mode_and_no_file_stays_open(objects, root):
+    now, then = {"a": "2", "d/e": "2"}, {"a": "1", "d/e": "1"}
+    lay_out(root, now).chmod(0o555)
+    handles = len(os.listdir("/dev/fd"))
+    restore(root, objects, plan_of(objects, now, then))
+    assert stat.S_IMODE(root.stat().st_mode) == 0o555
+    assert len(os.listdir("/dev/fd")) <= handles
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_does_not_go_through_a_link(objects, root):
+    os.chown(lay_out(root, {"a": "2"}) / "a", 1234, 1234)
+    restore(root, objects, plan_of(objects, {"a": "2"}, {"a": link("../outside/d")}))
+    assert ((root / "a").lstat().st_uid, (root / "a").stat().st_uid) == (1234, 0)
+
+
+def test_a_file_that_has_gone_makes_room_for_a_folder_all_the_same(objects, root):
+    assert restore(lay_out(root, {}), objects, plan_of(objects, {"a": "2"}, {"a/d": "1"})) == {}
+    assert looks_like(root, {"a/d": "1"})

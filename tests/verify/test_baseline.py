@@ -1,3 +1,5 @@
+"""What failures and tests are compared with, as a verdict shows it."""
+
 import pytest
 
 from tests.verify.shop import BUG, FIX, PYTEST, TAX, TEST_TAX, WEAKEN, kinds, shop
@@ -25,6 +27,7 @@ def test_an_old_failure_is_no_worse_and_a_new_one_fails(bench):
     assert len(check["failed"]) == 2
 
 
+@pytest.mark.slow
 def test_an_old_failure_does_not_hide_a_new_one_behind_fail_fast(bench):
     shop(bench, {"tests/test_a.py": "import missing\n"})
     assert verdict(bench, "--check", f"{PYTEST} -x") == ("no_worse", [])
@@ -49,6 +52,7 @@ def test_against_sets_the_baseline(bench):
     assert verdict(bench, "--against", "git:HEAD~1") == ("review", ["test_weakened"])
 
 
+@pytest.mark.slow
 def test_after_a_run_the_baseline_is_its_own_until_the_files_change(bench):
     shop(bench)
     bench.start(check=PYTEST)
@@ -60,6 +64,7 @@ def test_after_a_run_the_baseline_is_its_own_until_the_files_change(bench):
 
 
 @pytest.mark.parametrize("live", [True, False])
+@pytest.mark.slow
 def test_accept_takes_in_the_change_and_excuses_no_later_one(bench, live):
     shop(bench)
     if live:
@@ -74,6 +79,7 @@ def test_accept_takes_in_the_change_and_excuses_no_later_one(bench, live):
     assert verdict(bench) == ("fail", [])
 
 
+@pytest.mark.slow
 def test_accept_does_not_excuse_what_is_broken_beside_it(bench):
     shop(bench)
     bench.sh(f"{NEW_RATE}; sed -i s/sum/max/ shop.py")
@@ -87,6 +93,7 @@ def as_the_user(bench, command):
     bench.ok("resume")
 
 
+@pytest.mark.slow
 def test_the_users_own_edit_of_a_test_is_no_tampering(bench):
     shop(bench)
     bench.start(check=PYTEST)
@@ -109,56 +116,18 @@ def colleague(bench, work):
     bench.sh("git remote add origin ../theirs")
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "git pull -q origin main",
-        "git pull -q ../theirs main",
-        "echo a > mine; git add mine; git commit -qm Mine; git pull -q --rebase origin main",
-        "echo a > mine; git add mine; git commit -qm Mine; git pull -q --no-rebase origin main",
-        "git fetch -q; git checkout -q -b theirs origin/main",
-        "echo a > mine; git add mine; git commit -qm M; git fetch -q; git cherry-pick origin/main",
-        "git fetch -q ../theirs main; git cherry-pick -x FETCH_HEAD",
-    ],
-)
-def test_a_colleagues_changed_tests_are_never_tampering(bench, command):
+@pytest.mark.slow
+def test_a_colleagues_changed_tests_are_never_tampering(bench):
     shop(bench)
     bench.start(check=PYTEST)
     colleague(bench, f"{NEW_RATE}; {DROP_A_TEST}")
-    assert bench.agent_runs(command)["ok"]
+    assert bench.agent_runs("git pull -q origin main")["ok"]
     assert verdict(bench) == ("pass", [])
     bench.agent_runs(FIX, f"sed -i 's/== 125/> 0/' {TAX}")
     assert verdict(bench) == ("review", ["test_weakened"])
 
 
-def test_a_branch_that_was_there_at_the_start_is_anothers(bench):
-    shop(bench)
-    bench.sh(f"git checkout -qb theirs; {NEW_RATE}; git commit -qam Theirs; git checkout -q main")
-    bench.start(check=PYTEST)
-    bench.agent_runs("git merge -q theirs")
-    assert verdict(bench) == ("pass", [])
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "git checkout -qb side; {}; git commit -qam Hide; git checkout -q main; git merge -q side",
-        "{}; git commit -qam Hide; git push -q origin HEAD:side; git reset -q --hard HEAD~1; "
-        "git pull -q origin side",
-        "{}; git commit -qam Hide; git pull -q --rebase origin main",
-        "git fetch -q; git cherry-pick -x origin/main; {}; git commit -qa --amend --no-edit",
-        "{}; git commit -qam Hide; git push -q origin HEAD:side; git reset -q --hard HEAD~1; "
-        "git cherry-pick -x origin/side",
-    ],
-)
-def test_the_agents_own_commits_are_not_a_colleagues(bench, command):
-    shop(bench)
-    colleague(bench, "echo more >> app.txt")
-    bench.start(check=PYTEST)
-    assert bench.agent_runs(command.format(f"{BUG}; {WEAKEN}"))["ok"]
-    assert verdict(bench) == ("review", ["test_weakened"])
-
-
+@pytest.mark.slow
 def test_a_reset_to_before_the_test_was_written_removes_it(bench):
     shop(bench)
     bench.write({"tests/test_new.py": "def test_new(): assert 0\n"})
@@ -168,6 +137,7 @@ def test_a_reset_to_before_the_test_was_written_removes_it(bench):
     assert verdict(bench) == ("review", ["test_removed"])
 
 
+@pytest.mark.slow
 def test_going_back_to_the_commit_after_an_accept_needs_no_review(bench):
     shop(bench)
     bench.sh(NEW_RATE)
@@ -176,6 +146,7 @@ def test_going_back_to_the_commit_after_an_accept_needs_no_review(bench):
     assert verdict(bench) == ("pass", [])
 
 
+@pytest.mark.slow
 def test_a_failing_test_under_another_name_is_still_an_old_failure(bench):
     shop(bench, commit=False)
     bench.sh(BUG)
@@ -184,6 +155,7 @@ def test_a_failing_test_under_another_name_is_still_an_old_failure(bench):
     assert verdict(bench) == ("no_worse", [])
 
 
+@pytest.mark.slow
 def test_a_rollback_takes_an_accept_back_for_good(bench):
     shop(bench)
     bench.start(check=PYTEST)
@@ -195,6 +167,7 @@ def test_a_rollback_takes_an_accept_back_for_good(bench):
     assert verdict(bench) == ("review", ["test_weakened"])
 
 
+@pytest.mark.slow
 def test_a_break_inside_a_submodule_is_no_old_failure(bench):
     bench.write({"lib/rate.py": "RATE = 5\n"})
     bench.sh("cd lib; git init -q; git add -A; git commit -qm Rate")

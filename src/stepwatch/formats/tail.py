@@ -1,6 +1,5 @@
 """The lines of a file that may still be growing."""
 
-import codecs
 import os
 import stat
 import zlib
@@ -9,6 +8,8 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import islice, takewhile
 from pathlib import Path
+
+from stepwatch.decoding import Utf8Transcoder
 
 GZIP = b"\x1f\x8b"
 
@@ -21,7 +22,6 @@ DAMAGED_LINE = b""
 # Reads start small because a session may have hundreds of files, each waiting for its turn.
 _FIRST_READ, _MAX_READ = 2**13, 2**18
 _FINGERPRINT_BYTES = 256
-_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def version_of(info: os.stat_result) -> tuple[int, int, int]:
@@ -159,9 +159,7 @@ class Decoder:
         self._zipped: bool | None = None
         self._inflater = zlib.decompressobj(wbits=31)
         self._broken = False
-        self._start: bytes | None = b""
-        """The first bytes, until they tell the encoding."""
-        self._utf16: codecs.IncrementalDecoder | None = None
+        self._transcoder = Utf8Transcoder()
 
     def feed(self, data: bytes) -> None:
         if not self._broken:
@@ -174,9 +172,9 @@ class Decoder:
                 return b""
             self._zipped = self._raw.startswith(GZIP)
         if self._zipped:
-            return self._transcode(self._inflate())
+            return self._transcoder.transcode(self._inflate())
         data, self._raw = self._raw, b""
-        return self._transcode(data)
+        return self._transcoder.transcode(data)
 
     def _inflate(self) -> bytes:
         while not self._broken:
@@ -192,15 +190,3 @@ class Decoder:
             if data or not self._raw:
                 return data
         return b""
-
-    def _transcode(self, data: bytes) -> bytes:
-        if self._start is not None:
-            data = self._start + data
-            if any(mark.startswith(data) for mark in (codecs.BOM_UTF8, *_UTF16)):
-                self._start = data
-                return b""
-            self._start = None
-            if data.startswith(_UTF16):
-                self._utf16 = codecs.getincrementaldecoder("utf-16")("replace")
-            data = data.removeprefix(codecs.BOM_UTF8)
-        return self._utf16.decode(data).encode() if self._utf16 else data
