@@ -11,6 +11,9 @@ from pathlib import Path
 from stepwatch.agents.scripted.imitation import ImitatedSession
 from stepwatch.agents.scripted.tools import ToolUse
 
+if "--version" in sys.argv:
+    print("2.1.358 (Claude Code)")
+    sys.exit()
 orders, results = (Path(os.environ["PUPPET"], name) for name in ("orders", "results"))
 settings = [Path(".claude/settings.local.json")]
 if "--settings" in sys.argv and "PUPPET_DEAF" not in os.environ:

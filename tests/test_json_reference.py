@@ -50,7 +50,8 @@ def live_documents(bench):
     yield "pause", bench.json("pause")
     for answer in ("deny", "step"):
         bench.send_shell("sed -i s/1/2/ shop.py")
-        yield "status", bench.reaches("held")
+        bench.reaches("held")
+        yield "status", bench.json("status")
         yield answer, bench.json(answer)
         bench.result()
     yield "resume", bench.json("resume", "-m", "Go on.")

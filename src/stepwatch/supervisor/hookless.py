@@ -24,7 +24,7 @@ from stepwatch.supervisor.session.tail import SessionTail
 _LOOK_EVERY = 0.2
 _QUIET = 0.4
 """A burst of changes has settled when the files have stayed the same for this many seconds."""
-_LONGEST_BURST = 10.0
+_MAX_BURST_SECONDS = 10.0
 _HOOK_PATIENCE = 2.0
 """Seconds by which a first hook may come later than the first sign of work."""
 
@@ -42,7 +42,7 @@ class _Burst:
 
     @property
     def has_settled(self) -> bool:
-        return time.time() > min(self._grown_at + _QUIET, self.began_at + _LONGEST_BURST)
+        return time.time() > min(self._grown_at + _QUIET, self.began_at + _MAX_BURST_SECONDS)
 
     async def changed_files(self) -> tuple[str, ...]:
         open_run = self._open_run

@@ -3,7 +3,7 @@
 // mod.py puts HOOK, the shell command of that hook, in front of this text.
 
 const MARK = "[stepwatch]"
-const LONGEST_WAIT = 600_000
+const MAX_WAIT = 600_000
 const UNANSWERED = `${MARK} Not run: the user has not let this call through. Make it again.`
 
 /** By call: what the hooks in the settings have answered. */
@@ -20,7 +20,7 @@ async function ask($, { tool, tool_use_id, agentId, requestMeta, consent, ...inp
     agent_id: agentId,
     cwd: await $.session.cwd(),
   }
-  const options = { stdin: JSON.stringify(payload), timeoutMs: LONGEST_WAIT }
+  const options = { stdin: JSON.stringify(payload), timeoutMs: MAX_WAIT }
   const { exitCode, stdout } = await $.process.run(["/bin/sh", "-c", HOOK], options)
   if (exitCode !== 0) return UNANSWERED
   return JSON.parse(stdout || "{}").hookSpecificOutput?.permissionDecisionReason

@@ -9,7 +9,7 @@ const { inspect } = require("util");
 const { stringify } = JSON;
 const { hidePreload, hideStandIns } = require("./environment.cjs");
 
-const OUTPUT_MOST = 8000;
+const MAX_OUTPUT = 8000;
 const NO_FILE = "(outside any file)";
 const COLOURS = /\x1b\[[0-9;]*m/g;
 const HIDDEN = ["STEPWATCH_REPORTS", "NODE_OPTIONS", "PATH"];
@@ -26,9 +26,9 @@ const real = (path) => {
 const wellFormed = (_, value) => (typeof value === "string" ? `${Buffer.from(value)}` : value);
 
 const capped = (text) =>
-  text.length <= OUTPUT_MOST
+  text.length <= MAX_OUTPUT
     ? text
-    : `${text.slice(0, (OUTPUT_MOST * 3) / 4)}\n…\n${text.slice(-OUTPUT_MOST / 4)}`;
+    : `${text.slice(0, (MAX_OUTPUT * 3) / 4)}\n…\n${text.slice(-MAX_OUTPUT / 4)}`;
 
 // While one is open, no other can be: a runner that a test starts is not counted.
 class Report {
