@@ -57,9 +57,9 @@ def test_it_replays_diffs_and_verifies_elsewhere_with_no_secret_and_no_ignored_f
     exported = bench.json("export", "-o", bundle)
     assert exported["left_out"] == [".env", "notes"]
     assert any("ci.py" in one["where"] for one in exported["redacted"])
+    shared = b"\n".join([*content(bundle).values(), json.dumps(exported).encode()])
     for secret in (TOKEN, PASSWORD, "ultramarine", "world peace"):
-        assert not any(secret.encode() in part for part in content(bundle).values()), secret
-        assert secret not in json.dumps(exported)
+        assert secret.encode() not in shared, secret
     proof.unlink()
 
     there = away.json("log", bundle)

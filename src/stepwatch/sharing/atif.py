@@ -1,7 +1,8 @@
-"""A run as Harbor's ATIF. What ATIF has no place for is under `extra.stepwatch`."""
+"""Writes a run as Harbor's ATIF. What ATIF has no place for is under `extra.stepwatch`."""
 
 import json
 from collections import deque
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -27,12 +28,13 @@ _SCHEMA = "ATIF-v1.7"
 """The first with subagents in the same file, and with `extra` on calls and results."""
 _NOTES = "Written by stepwatch. Its verdicts, diffs and redactions are under extra.stepwatch."
 _SOURCES = {RemarkKind.PROMPT: "user", RemarkKind.NOTE: "user", RemarkKind.MESSAGE: "agent"}
-_DIFF_LINES_MOST = 20_000
+MAX_DIFF_LINES = 20_000
 """Of one step. An install can add a million."""
-_DEEPEST = 20
+MAX_SUBAGENT_DEPTH = 20
 
 
 def is_own_atif(path: Path) -> bool:
+    """Whether a file is a trajectory that stepwatch wrote, which a new one may replace."""
     try:
         with path.open("rb") as file:
             head = file.read(200)
@@ -42,10 +44,11 @@ def is_own_atif(path: Path) -> bool:
 
 
 def write_atif(recording: Recording, redactor: Redactor, file: BinaryIO) -> None:
+    """Writes a run as one JSON document, redacted."""
     run = recording.run
     with SharedDiffs(recording, redactor) as changes:
         diffs = {step.n: changes.of_step(step) for step in run.steps if step.files}
-    writer = _Writer(run, redactor, diffs)
+    writer = _TrajectoryWriter(run, redactor, diffs)
     writer.add_rows()
     document = writer.trajectories[MAIN]
     document["final_metrics"] = {"total_steps": len(document["steps"])}
@@ -61,6 +64,7 @@ def write_atif(recording: Recording, redactor: Redactor, file: BinaryIO) -> None
 
 
 def _evidence(recording: Recording) -> Document:
+    """Returns what stepwatch found out about the whole run."""
     run = recording.run
     log = log_document(run, lazily=True)
     verification = run.verdicts.judged(run.checkpoint) if run.verdict else None
@@ -73,6 +77,7 @@ def _evidence(recording: Recording) -> Document:
 
 
 def _verification(verification: Verification) -> Document:
+    """Describes a verification, without the names and the output of hidden tests."""
     document = verify_document(verification)
     for check in document["checks"]:
         if check["hidden"]:  # The next agent may be trained on this file.
@@ -80,24 +85,31 @@ def _verification(verification: Verification) -> Document:
     return document
 
 
-def _bounded(files: list[FileDiff]) -> list[FileDiff]:
-    kept, room = [], _DIFF_LINES_MOST
+def _within_limit(files: list[FileDiff]) -> list[FileDiff]:
+    """Takes the lines out of those diffs of a step that there is no more room for."""
+    kept, room = [], MAX_DIFF_LINES
     for file in files:
         size = sum(len(hunk.lines) for hunk in file.hunks)
-        kept.append(file if size <= room else replace(file, hunks=(), note="too large to show"))
-        room -= size * (size <= room)
+        if size <= room:
+            kept.append(file)
+            room -= size
+        else:
+            kept.append(replace(file, hunks=(), note="too large to show"))
     return kept
 
 
-class _Writer:
-    """Each agent has a trajectory of its own, and `order` tells how their steps interleave."""
+class _TrajectoryWriter:
+    """Writes a trajectory for each agent. `order` tells how their steps interleave.
+
+    An ATIF step is one message or reply, with all its calls. `ours` is its `extra.stepwatch`.
+    """
 
     def __init__(
         self, run: Run, redactor: Redactor, diffs: dict[int, list[FileDiff] | None]
     ) -> None:
         self._run, self._redactor, self._diffs = run, redactor, diffs
         self._order = 0
-        self._open: Document | None = None
+        self._open_reply: Document | None = None
         """The latest step, while more calls of its reply may join it."""
         self._batch = ""
         self._results: dict[str, tuple[str, Document]] = {}
@@ -105,119 +117,140 @@ class _Writer:
         self._depths = {MAIN: 0}
         info = redactor.struct(run.info, "the run's start")
         agent: Document = {"name": info.agent or info.format or "unknown", "version": "unknown"}
-        agent |= (
-            {"model_name": redactor.text(run.tokens.model, "the model")} if run.tokens.model else {}
-        )
+        if run.tokens.model:
+            agent["model_name"] = redactor.text(run.tokens.model, "the model")
+        if info.project:
+            agent["extra"] = {"cwd": info.project}
+        session = Path(run.session).stem if run.session else "session"
         self.trajectories: dict[str, Document] = {
             MAIN: {
                 "schema_version": _SCHEMA,
                 "notes": _NOTES,
-                "session_id": info.id or (Path(run.session).stem if run.session else "session"),
-                "agent": agent | ({"extra": {"cwd": info.project}} if info.project else {}),
+                "session_id": info.id or session,
+                "agent": agent,
                 "steps": [],
             }
         }
 
     def add_rows(self) -> None:
-        turns, count = deque(self._run.turns), 0
+        """Adds all of the run's calls and remarks, and marks where its turns ended."""
+        turns, calls = deque(self._run.turns), 0
+
+        def is_turn_over() -> bool:
+            return bool(turns) and turns[0].step <= calls
+
         for row in self._run.rows:
-            is_step = isinstance(row, Step)
-            while turns and turns[0].step <= count and (is_step or _is_past(turns[0], row)):
+            while is_turn_over() and _is_past(turns[0], row):
                 self._end_turn(turns.popleft())
             if isinstance(row, Step):
-                count += 1
+                calls += 1
                 self._add_call(row)
             elif row.kind != RemarkKind.START:
-                own = self._add_remark(
-                    row, f"the words after step {count}" if count else "the opening"
-                )
-                if turns and turns[0].step <= count and _closes(turns[0], row):
-                    own["ends_turn"], self._open = bool(turns.popleft()), None
+                where = f"the words after step {calls}" if calls else "the opening"
+                ours = self._add_remark(row, where)
+                if is_turn_over() and _closes(turns[0], row):
+                    turns.popleft()
+                    ours["ends_turn"] = True
+                    self._open_reply = None
         for turn in turns:
             self._end_turn(turn)
         if not self.trajectories[MAIN]["steps"]:  # ATIF wants at least one.
-            self._add(MAIN, "system", self._run.info.at, "Nothing happened.", {"kind": "empty"})
+            self._add_step(
+                MAIN, "system", self._run.info.at, "Nothing happened.", {"kind": "empty"}
+            )
 
-    def _add(self, agent: str, source: str, at: float, message: str, own: Document) -> Document:
+    def _add_step(
+        self, agent: str, source: str, at: float, message: str, ours: Document
+    ) -> Document:
+        """Appends an ATIF step to an agent's trajectory, and returns it."""
         steps = self.trajectories[agent]["steps"]
         step: Document = {"step_id": len(steps) + 1}
-        if 0 < at < 2**35:
+        if 0 < at < 2**35:  # A file may give any number as a time.
             step["timestamp"] = datetime.fromtimestamp(at, UTC).isoformat()
         self._order += 1
-        own["order"] = self._order
-        step |= {"source": source, "message": message, "extra": {"stepwatch": own}}
+        ours["order"] = self._order
+        step |= {"source": source, "message": message, "extra": {"stepwatch": ours}}
         steps.append(step)
-        self._open, self._batch = step if source == "agent" else None, ""
+        self._open_reply = step if source == "agent" else None
+        self._batch = ""
         return step
 
     def _end_turn(self, turn: TurnEnd) -> None:
+        """Adds a step for the end of a turn that no message marks."""
         closing = self._redactor.text(turn.message, f"after step {turn.step}")
-        own = {"kind": "turn_end", "closing": closing}
-        self._add(MAIN, "system", turn.at, "The agent's turn ended.", own)
+        ours = {"kind": "turn_end", "closing": closing}
+        self._add_step(MAIN, "system", turn.at, "The agent's turn ended.", ours)
 
     def _add_remark(self, remark: Remark, where: str) -> Document:
+        """Adds a step for a prompt, a message or a notice, and returns its `extra.stepwatch`."""
         agent, remark = remark.agent, self._redactor.struct(remark, where)
-        self._meet(agent, None)
-        own: Document = {"kind": remark.kind} | ({"files": remark.files} if remark.files else {})
+        self._start_trajectory(agent, None)
+        ours: Document = {"kind": remark.kind}
+        if remark.files:
+            ours["files"] = remark.files
         source = _SOURCES.get(remark.kind, "system") if remark.text else "system"
-        step = self._add(agent, source, remark.at, remark.text, own)
+        step = self._add_step(agent, source, remark.at, remark.text, ours)
         if (remark.kind, remark.text) == (RemarkKind.NOTICE, COMPACTED):
             step["extra"]["context_management"] = {"type": "compaction", "boundary": "replace"}
-        return own
+        return ours
 
     def _add_call(self, raw: Step) -> None:
+        """Adds a call and its result to the reply that made it."""
         agent, where = raw.call.agent, f"step {raw.n}"
-        self._meet(agent, raw.call)
+        self._start_trajectory(agent, raw.call)
         diff = self._diffs.get(raw.n)
-        step = self._redactor.struct(raw if diff is None else replace(raw, logged=()), where)
-        files = step.logged if diff is None else self._redactor.struct(_bounded(diff), where)
-        steps, reply = self.trajectories[agent]["steps"], self._open
-        joins = reply and steps and reply is steps[-1]
-        if not (reply and joins and ("tool_calls" not in reply or "" != step.batch == self._batch)):
-            reply = self._add(agent, "agent", step.at, "", {"kind": RemarkKind.MESSAGE})
-        self._batch, id = step.batch, f"step-{step.n}"
-        outcome, verification = (
-            step.outcome or Outcome.UNKNOWN,
-            self._run.verdicts.judged(raw.after),
-        )
-        own = {
-            "outcome": outcome,
-            "files": step.files,
-            "diff": [*map(file_document, files)],
-            "undone": step.undone,
-            "verdict": verification.verdict if verification else None,
-            "score": verification.score if verification else None,
-            "tokens": step.tokens,
-            "tag": step.tag or None,
-        }
-        known = {} if outcome == Outcome.UNKNOWN else {"is_error": outcome != Outcome.OK}
-        result = {"source_call_id": id, "content": step.output, "extra": known | {"stepwatch": own}}
-        reply.setdefault("tool_calls", []).append(self._call(id, step))
+        if diff is None:
+            step = self._redactor.struct(raw, where)
+            files: Sequence[FileDiff] = step.logged
+        else:
+            step = self._redactor.struct(replace(raw, logged=()), where)
+            files = self._redactor.struct(_within_limit(diff), where)
+        reply = self._reply_to_join(agent, step)
+        if reply is None:
+            reply = self._add_step(agent, "agent", step.at, "", {"kind": RemarkKind.MESSAGE})
+        self._batch = step.batch
+        result = _result(step, files, self._run.verdicts.judged(raw.after))
+        reply.setdefault("tool_calls", []).append(self._tool_call(step))
         reply.setdefault("observation", {"results": []})["results"].append(result)
         self._results[raw.call.id] = agent, result
 
-    def _call(self, id: str, step: Step) -> Document:
+    def _reply_to_join(self, agent: str, step: Step) -> Document | None:
+        """Returns the agent's latest reply, if it has no call yet or only calls of this batch."""
+        reply, steps = self._open_reply, self.trajectories[agent]["steps"]
+        if not steps or reply is None or reply is not steps[-1]:
+            return None
+        is_same_batch = bool(step.batch) and step.batch == self._batch
+        if is_same_batch or "tool_calls" not in reply:
+            return reply
+        return None
+
+    def _tool_call(self, step: Step) -> Document:
         call, arguments = step.call, arguments_of(step.call)
         parent = self._run.by_call.get(call.parent or "")
-        own = {
+        ours = {
             "step": step.n,
             "action": call.action,
             "summary": call.summary,
             "command": call.command,
             "paths": call.paths,
-            "parent": f"step-{parent.n}" if parent else None,
+            "parent": _call_id(parent) if parent else None,
         }
-        own |= {} if readable_text(arguments) == call.input else {"input": call.input}
-        named = {"tool_call_id": id, "function_name": call.tool, "arguments": arguments}
-        return named | {"extra": {"stepwatch": own}}
+        if readable_text(arguments) != call.input:
+            ours["input"] = call.input
+        return {
+            "tool_call_id": _call_id(step),
+            "function_name": call.tool,
+            "arguments": arguments,
+            "extra": {"stepwatch": ours},
+        }
 
-    def _meet(self, agent: str, call: Call | None) -> None:
-        """A subagent's trajectory lies in that of the agent whose call spawned it."""
+    def _start_trajectory(self, agent: str, call: Call | None) -> None:
+        """Gives a new subagent a trajectory, inside that of the agent whose call spawned it."""
         if agent in self.trajectories:
             return
         name = self._redactor.text(agent, "a subagent's name")
-        owner, result = self._results.get(self._spawn(agent, call), (MAIN, None))
-        if self._depths[owner] >= _DEEPEST:
+        owner, result = self._results.get(self._spawning_call(agent, call), (MAIN, None))
+        if self._depths[owner] >= MAX_SUBAGENT_DEPTH:
             owner, result = MAIN, None
         self._depths[agent] = self._depths[owner] + 1
         self.trajectories[agent] = {
@@ -231,21 +264,47 @@ class _Writer:
         if result is not None:
             result.setdefault("subagent_trajectory_ref", []).append({"trajectory_id": name})
 
-    def _spawn(self, agent: str, call: Call | None) -> str:
-        """Where the session does not tell, it is known only if there was no other."""
+    def _spawning_call(self, agent: str, call: Call | None) -> str:
+        """Returns the id of the call that spawned an agent, or "" if that is not known."""
         calls = (step.call for step in self._run.steps if step.call.agent == agent)
         first = call or next(calls, None)
         if first and first.parent:
             return first.parent
+        # Where the session does not tell, it is known only if there was no other.
         spawns = [id for id in self._results if self._run.by_call[id].call.action == Action.SPAWN]
         return spawns[0] if len(spawns) == 1 else ""
 
 
+def _call_id(step: Step) -> str:
+    return f"step-{step.n}"
+
+
+def _result(step: Step, files: Sequence[FileDiff], verification: Verification | None) -> Document:
+    """Describes what a call printed and changed, and the verdict on the files after it."""
+    outcome = step.outcome or Outcome.UNKNOWN
+    extra: Document = {}
+    if outcome != Outcome.UNKNOWN:
+        extra["is_error"] = outcome != Outcome.OK
+    extra["stepwatch"] = {
+        "outcome": outcome,
+        "files": step.files,
+        "diff": [*map(file_document, files)],
+        "undone": step.undone,
+        "verdict": verification.verdict if verification else None,
+        "score": verification.score if verification else None,
+        "tokens": step.tokens,
+        "tag": step.tag or None,
+    }
+    return {"source_call_id": _call_id(step), "content": step.output, "extra": extra}
+
+
 def _closes(turn: TurnEnd, row: Remark) -> bool:
+    """Whether a remark is the message with which a turn ended."""
     return (row.kind, row.agent, row.text) == (RemarkKind.MESSAGE, MAIN, turn.message.strip())
 
 
 def _is_past(turn: TurnEnd, row: Step | Remark) -> bool:
-    """A turn that ended with no words has no row of its own to mark."""
-    is_prompt = isinstance(row, Remark) and row.kind == RemarkKind.PROMPT
-    return is_prompt and not turn.message.strip() and row.at >= turn.at
+    """Whether a row comes after a turn's end. One with no words has no row of its own to mark."""
+    if isinstance(row, Step):
+        return True
+    return row.kind == RemarkKind.PROMPT and not turn.message.strip() and row.at >= turn.at

@@ -26,55 +26,66 @@ from stepwatch.store.trees import (
     tree_bytes,
 )
 
-_Add = Callable[[bytes, bytes], str]
+_AddObject = Callable[[bytes, bytes], str]
+"""Writes an object of a type into the bundle, and returns its id."""
 
 
 @dataclass
-class _Trees:
+class _TreeWriter:
     """Writes trees anew. Redaction changes their ids, so `ids` tells the old from the new."""
 
     objects: Objects
     redactor: Redactor
     left_out: set[bytes]
-    add: _Add
+    add: _AddObject
     ids: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._above = {b"", *(parent + b"/" for path in self.left_out for parent in parents(path))}
-        self._done: dict[tuple[str, bytes], str] = {}
+        self._folders_above_left_out = {
+            b"",
+            *(parent + b"/" for path in self.left_out for parent in parents(path)),
+        }
+        self._written: dict[tuple[str, bytes], str] = {}
 
     def files(self, tree: str, prefix: bytes = b"") -> str:
-        key = tree, prefix if prefix in self._above else b"/"
-        if key not in self._done:
+        """Writes a tree with its files redacted or left out, and returns its new id."""
+        # Where a folder lies matters only if something in it is left out.
+        key = tree, prefix if prefix in self._folders_above_left_out else b"/"
+        if key not in self._written:
             entries = {}
             for name, entry in self._entries(tree):
-                if (path := prefix + name) in self.left_out:
+                path = prefix + name
+                if path in self.left_out:
                     continue
                 if entry.is_folder:
                     entry = entry._replace(id=self.files(entry.id, path + b"/"))
                 elif not entry.gap:
                     entry = entry._replace(id=self._file(entry.id, path))
                 entries[self._name(name)] = entry
-            self._done[key] = self.add(b"tree", tree_bytes(entries))
-        return self._done[key]
+            self._written[key] = self.add(b"tree", tree_bytes(entries))
+        return self._written[key]
 
     def _file(self, id: str, path: bytes) -> str:
-        if (key := (id, path.rpartition(b"/")[2])) not in self._done:
+        """Writes a file redacted, which depends on its name too, and returns its new id."""
+        key = id, path.rpartition(b"/")[2]
+        if key not in self._written:
             data = self.redactor.file(self.objects.read(id), path_text(path))
-            self._done[key] = self.ids[id] = self.add(b"blob", data)
-        return self._done[key]
+            self._written[key] = self.ids[id] = self.add(b"blob", data)
+        return self._written[key]
 
-    def names(self, tree: str) -> str:
-        """Of ignored files only a marker each, so that a diff does not take one for deleted."""
-        if (key := (tree, b"//")) not in self._done:
-            entries = {
-                self._name(name): entry._replace(id=self.names(entry.id))
-                if entry.is_folder
-                else TreeEntry.marker(entry.gap or Gap.IGNORED_FILE)
-                for name, entry in self._entries(tree)
-            }
-            self._done[key] = self.add(b"tree", tree_bytes(entries))
-        return self._done[key]
+    def markers(self, tree: str) -> str:
+        """Writes a tree with only a marker for each file, so that no diff takes it for deleted."""
+        key = tree, b"//"
+        if key not in self._written:
+            entries = {}
+            for name, entry in self._entries(tree):
+                redacted = self._name(name)
+                if entry.is_folder:
+                    entries[redacted] = entry._replace(id=self.markers(entry.id))
+                else:
+                    entries[redacted] = TreeEntry.marker(entry.gap or Gap.IGNORED_FILE)
+            self._written[key] = self.add(b"tree", tree_bytes(entries))
+        return self._written[key]
 
     def _name(self, name: bytes) -> bytes:
         text = path_text(name)
@@ -86,14 +97,18 @@ class _Trees:
 
 
 def write_bundle(shareable: ShareableRun, redactor: Redactor, file: BinaryIO) -> None:
+    """Writes a run's trees, its events and a list of what was redacted or left out."""
     replacements: dict[object, object] = {}
     with closing(BundleWriter(file)) as writer:
         with writer.objects() as add:
-            if project := shareable.recording.project:
+            project = shareable.recording.project
+            if project:
                 with closing(Objects(project.store)) as objects:
                     if redactor.is_on:
                         redactor.left_out = _binaries_with_secrets(objects, shareable, redactor)
-                    trees = _Trees(objects, redactor, shareable.private | redactor.left_out, add)
+                    trees = _TreeWriter(
+                        objects, redactor, shareable.private | redactor.left_out, add
+                    )
                     replacements = _write_trees(trees, shareable)
         writer.finish(
             _events(shareable.events, replacements, redactor),
@@ -112,6 +127,7 @@ def left_out(shareable: ShareableRun, redactor: Redactor) -> list[str]:
 
 
 def _file_trees(shareable: ShareableRun) -> list[str]:
+    """Returns the trees whose files go into a bundle: the checkpoints' and the hidden tests'."""
     return [*dict.fromkeys(c.tree for c in shareable.checkpoints), *shareable.hidden]
 
 
@@ -124,7 +140,8 @@ def _binaries_with_secrets(
     # Databases come last, since their rows are read once and judged by what is known by then.
     databases = []
     for path, id in versions:
-        if is_database(data := objects.read(id)):
+        data = objects.read(id)
+        if is_database(data):
             databases.append((path, id))
         else:
             redactor.learn(data, path_text(path))
@@ -140,7 +157,7 @@ def _binaries_with_secrets(
     return found | {path for path, _ in versions if path in side_files}
 
 
-def _write_trees(trees: _Trees, shareable: ShareableRun) -> dict[object, object]:
+def _write_trees(trees: _TreeWriter, shareable: ShareableRun) -> dict[object, object]:
     """Writes all trees. Returns what stands in the bundle for each checkpoint, state and id."""
     for tree in _file_trees(shareable):
         trees.ids[tree] = trees.files(tree)
@@ -159,7 +176,7 @@ def _write_trees(trees: _Trees, shareable: ShareableRun) -> dict[object, object]
         inputs = ""
         if old.inputs or version:
             inputs = numbers.setdefault((old.inputs, version), str(len(numbers) + 1))
-        new = replace(old, tree=tree, ignored=trees.names(old.ignored), inputs=inputs)
+        new = replace(old, tree=tree, ignored=trees.markers(old.ignored), inputs=inputs)
         replacements[old] = new
         replacements[old.state] = new.state
     return replacements
@@ -168,6 +185,7 @@ def _write_trees(trees: _Trees, shareable: ShareableRun) -> dict[object, object]
 def _events(
     events: Sequence[ev.Event], replacements: dict[object, object], redactor: Redactor
 ) -> Iterator[ev.Event]:
+    """Yields the events redacted, and with the ids that their trees have in the bundle."""
     changed = {old: new for old, new in replacements.items() if old != new}
     steps: dict[str, int] = {}
     for event in events:
@@ -177,6 +195,7 @@ def _events(
 
 
 def _place(event: ev.Event, steps: dict[str, int]) -> str:
+    """Names where an event is in a run, for the list of what was redacted."""
     match event:
         case ev.CallStarted():
             return f"step {steps[event.call.id]}"

@@ -1,4 +1,4 @@
-"""Diffs that are fit to leave the machine."""
+"""Reads a run's diffs without the content of ignored and secret files."""
 
 import os
 from collections.abc import Sequence
@@ -20,9 +20,10 @@ from stepwatch.store.trees import find, parents
 
 
 class SharedDiffs:
-    """The redactor learns from each whole file, as a hunk may show a secret without its context.
+    """Gives diffs to share, or None for one that the store lacks.
 
-    So ask for all diffs first, and redact afterwards. None stands for one that the store lacks.
+    The redactor learns from each whole file, as a hunk may show a secret without its context.
+    So ask for all diffs first, and redact afterwards.
     """
 
     def __init__(self, recording: Recording, redactor: Redactor) -> None:
@@ -32,13 +33,10 @@ class SharedDiffs:
         self._private: set[bytes] = set()
         self._secret: set[bytes] = set()
         if self._objects:
-            self._secret = set(
-                secret_files(self._objects, recording.run.tree_history.checkpoints())
-            )
+            checkpoints = [*recording.run.tree_history.checkpoints()]
+            self._secret = set(secret_files(self._objects, checkpoints))
             with suppress(StepwatchError):  # Where gc has been, there are no diffs to show either.
-                self._private = ignored_from_the_first(
-                    self._objects, recording.run.tree_history.checkpoints()
-                )
+                self._private = ignored_from_the_first(self._objects, checkpoints)
 
     def __enter__(self) -> Self:
         return self
@@ -63,25 +61,32 @@ class SharedDiffs:
     def _shown(
         self, objects: Objects, files: Sequence[FileDiff], before: Checkpoint, after: Checkpoint
     ) -> list[FileDiff]:
-        shown = []
-        for file in files:
-            if file.hunks and is_secret_diff(file, self._secret):
-                file = without_secret_lines(file)
-            elif file.hunks and self._last and is_ignored(objects, self._last, file.path):
-                file = replace(file, hunks=(), note="ignored by now, so it is not shown")
-            elif file.hunks and self._is_private(file):
-                file = replace(file, hunks=(), note="once ignored, so it is not shown")
+        """Takes the lines out of private files' diffs, and has the redactor learn the others."""
+        shown = [self._without_private_lines(objects, file) for file in files]
+        for file in shown:
             if file.hunks and self._redactor.is_on:
                 self._learn(objects, before, file.old_path or file.path)
                 self._learn(objects, after, file.path)
-            shown.append(file)
         return shown
 
+    def _without_private_lines(self, objects: Objects, file: FileDiff) -> FileDiff:
+        if not file.hunks:
+            return file
+        if is_secret_diff(file, self._secret):
+            return without_secret_lines(file)
+        if self._last and is_ignored(objects, self._last, file.path):
+            return replace(file, hunks=(), note="ignored by now, so it is not shown")
+        if self._is_private(file):
+            return replace(file, hunks=(), note="once ignored, so it is not shown")
+        return file
+
     def _is_private(self, file: FileDiff) -> bool:
+        """Whether the file was ignored before it became the project's."""
         path = os.fsencode(file.old_path or file.path)
         return not self._private.isdisjoint([path, *parents(path)])
 
     def _learn(self, objects: Objects, checkpoint: Checkpoint, path: str) -> None:
+        """Has the redactor learn the secrets in one version of a file."""
         entry = find(objects, checkpoint.tree, os.fsencode(path))
         if entry and not (entry.is_folder or entry.gap) and entry.id not in self._learnt:
             self._learnt.add(entry.id)

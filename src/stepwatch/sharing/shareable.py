@@ -1,7 +1,7 @@
 """Keeps ignored files and secret files out of what leaves the machine."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,7 @@ from stepwatch.model.calls import Action
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.diffs import FileDiff
+from stepwatch.model.rows import Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import path_text
 from stepwatch.runs.recordings import Recording, open_journal
@@ -32,6 +33,8 @@ from stepwatch.store.trees import EMPTY, differences, find, parents
 
 @dataclass(frozen=True)
 class ShareableRun:
+    """A run whose events hold nothing of private files, and the paths of those files."""
+
     recording: Recording
     """The fold of `events`."""
     events: list[ev.Event]
@@ -75,17 +78,18 @@ def file_versions(objects: Objects, trees: Iterable[str]) -> set[tuple[bytes, st
 
 
 def open_shareable(source: Path | Session) -> ShareableRun:
-    """A live run is taken as far as it has come."""
+    """Reads a journal or a session for sharing. A live run is taken as far as it has come."""
     if isinstance(source, Session):
         events = list(_without_secret_diffs(source.events(), set()))
         return ShareableRun(Recording(Run.of(events)), events, [], set(), set(), set())
     events, recording = list(read_journal(source)), open_journal(source)
-    if (end := recording.run.ended) and end not in events and Run.of(events).end_by_death() == end:
-        events.append(end)
+    end = recording.run.ended
+    if end and end not in events and Run.of(events).end_by_death() == end:
+        events.append(end)  # The supervisor died, so the journal lacks it.
     structs = [s for e in events for s in structs_in(e) if isinstance(s, Checkpoint | Check)]
     checkpoints = [*dict.fromkeys(s for s in structs if isinstance(s, Checkpoint))]
-    hidden, ignored = {s.hidden for s in structs if isinstance(s, Check) and s.hidden}, set[bytes]()
-    secret: set[bytes] = set()
+    hidden = {s.hidden for s in structs if isinstance(s, Check) and s.hidden}
+    ignored, secret = set[bytes](), set[bytes]()
     if recording.project:
         with closing(Objects(recording.project.store)) as objects:
             if recording.run.pruned:
@@ -103,7 +107,7 @@ def open_shareable(source: Path | Session) -> ShareableRun:
 
 
 def is_secret_diff(file: FileDiff, secret: set[bytes]) -> bool:
-    """`secret` has the run's secret files, of which some have ordinary names."""
+    """Whether a diff is of a secret file: by its name, or as one of the run's `secret` files."""
     paths = filter(None, (file.path, file.old_path))
     return any(is_secret_file(path) or os.fsencode(path) in secret for path in paths)
 
@@ -113,6 +117,7 @@ def without_secret_lines(file: FileDiff) -> FileDiff:
 
 
 def _without_secret_diffs(events: Iterable[ev.Event], secret: set[bytes]) -> Iterator[ev.Event]:
+    """Takes the lines of secret files out of the diffs that the agent logged."""
     for event in events:
         if isinstance(event, ev.CallEnded) and event.logged:
             logged = tuple(
@@ -124,7 +129,7 @@ def _without_secret_diffs(events: Iterable[ev.Event], secret: set[bytes]) -> Ite
 
 
 def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) -> set[bytes]:
-    """Paths that were ignored before they were ever the project's.
+    """Returns the paths that were ignored before they were ever the project's.
 
     They stay out even if a later step removes the rule, as an agent may do to `.env`.
     """
@@ -132,9 +137,12 @@ def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) 
     last = Checkpoint(EMPTY, EMPTY)
     for checkpoint in checkpoints:
         for path, _, entry in differences(objects, last.ignored, checkpoint.ignored):
-            if entry and is_ignored_entry(entry) and path not in found:
-                is_own = path in own or find(objects, last.tree, path) is not None
-                (own if is_own else found).add(path)
+            if not entry or not is_ignored_entry(entry) or path in found:
+                continue
+            if path in own or find(objects, last.tree, path) is not None:
+                own.add(path)
+            else:
+                found.add(path)
         last = checkpoint
     return found
 
@@ -142,7 +150,10 @@ def ignored_from_the_first(objects: Objects, checkpoints: Iterable[Checkpoint]) 
 def _without_ignored(
     events: Sequence[ev.Event], run: Run, ignored: set[bytes]
 ) -> Iterator[ev.Event]:
-    """A call that only read or wrote ignored files loses its text, and others those diffs."""
+    """Takes out ignored files' diffs, and the text of calls that only read or wrote such files."""
+    if not ignored:
+        yield from events
+        return
 
     def is_ignored(path: str) -> bool:
         name = os.fsencode(path.removeprefix(f"{run.info.project}/"))
@@ -151,27 +162,27 @@ def _without_ignored(
     texts: dict[str, str] = {}
 
     def stand_in(text: str) -> str:
-        """The same for the same text, or the rules would see loops that were not there."""
+        """Returns a stand-in that differs as the texts do, or the rules would see false loops."""
         return texts.setdefault(text, f"(text {len(texts) + 1} of an ignored file, left out)")
 
-    private = {
-        step.call.id
-        for step in (run.steps if ignored else ())
-        if (paths := read_paths(step) or step.call.paths) and all(map(is_ignored, paths))
-    }
+    private = {step.call.id for step in run.steps if _uses_only(step, is_ignored)}
     for event in events:
         match event:
-            case ev.CallStarted(call=call) if call.id in private and call.action == Action.WRITE:
-                if call.command is None:
+            case ev.CallStarted(call=call) if call.id in private:
+                if call.action == Action.WRITE and call.command is None:
                     event = replace(event, call=replace(call, input=stand_in(call.input)))
-            case ev.StatusChanged(status=status) if status.pending and ignored:
+            case ev.StatusChanged(status=status) if status.pending:
                 pending = tuple(replace(call, input="") for call in status.pending)
                 event = replace(event, status=replace(status, pending=pending))
-            case ev.CallEnded() if ignored:
-                output = event.output
-                event = replace(
-                    event,
-                    output=stand_in(output) if output and event.id in private else output,
-                    logged=tuple(diff for diff in event.logged if not is_ignored(diff.path)),
-                )
+            case ev.CallEnded():
+                logged = tuple(diff for diff in event.logged if not is_ignored(diff.path))
+                event = replace(event, logged=logged)
+                if event.output and event.id in private:
+                    event = replace(event, output=stand_in(event.output))
         yield event
+
+
+def _uses_only(step: Step, is_ignored: Callable[[str], bool]) -> bool:
+    """Whether a step names files, and only ignored ones."""
+    paths = read_paths(step) or step.call.paths
+    return bool(paths) and all(map(is_ignored, paths))

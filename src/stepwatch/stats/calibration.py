@@ -1,4 +1,4 @@
-"""The tightest limit that can be trusted to spare a chosen share of successful runs."""
+"""Finds the tightest limit that can be trusted to spare a chosen share of successful runs."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ from stepwatch.stats.figures import NOT_ENOUGH, Rate, rate
 
 
 class Budget(Struct, frozen=True):
+    """A limit such as `--max-steps`, and what it would have done to the runs."""
+
     spare: float
     of: int
     """Successful runs."""
@@ -26,14 +28,16 @@ class Budget(Struct, frozen=True):
 
 
 def runs_needed(spare: float) -> int:
-    """If the limit spares all n of them, the bound is 0.05 ** (1 / n)."""
+    """Returns how many successful runs it takes to trust any limit to spare this share."""
+    # If the limit spares all n of them, the bound is 0.05 ** (1 / n).
     return ceil(log(0.05) / log(spare) - 1e-9)
 
 
 def calibrate(solved: Sequence[int], failed: Sequence[int], spare: float) -> Budget:
-    """From the least limit that would have let each run through."""
+    """Chooses a limit, given the least one that would have let each run through."""
     ordered, of = sorted(solved), len(solved)
-    if (more := runs_needed(spare) - of) > 0:
+    more = runs_needed(spare) - of
+    if more > 0:
         return Budget(spare, of, more_runs=more, note=NOT_ENOUGH)
     place = bisect_left(range(1, of), True, key=lambda k: least_share(k, of) >= spare)
     limit = max(ordered[place], 1)  # 0 would turn the limit off.

@@ -19,7 +19,8 @@ from stepwatch.stats.summary import (
     with_known_result,
 )
 
-_SATURATED = 0.9
+MAX_TELLING_PASS_RATE = 0.9
+"""If both sides pass more often than this, the task is too easy to tell them apart."""
 
 
 class RateChange(Struct, frozen=True):
@@ -67,6 +68,7 @@ _MEANS: dict[str, Callable[[_Runs], Sequence[float]]] = {
 
 
 def compare(names: tuple[str, str], a: _Runs, b: _Runs) -> RunComparison:
+    """Compares two sets of runs. The failure kinds that changed most come first."""
     was, now = (Counter(kind for run in runs for kind in kinds_of(run)) for runs in (a, b))
     kinds = [_change(k, rate(was[k], len(a)), rate(now[k], len(b))) for k in sorted(was | now)]
     kinds.sort(key=lambda one: -abs(one.b.count / len(b) - one.a.count / len(a)))
@@ -94,6 +96,7 @@ def _mean_change(name: str, a: Sequence[float], b: Sequence[float]) -> MeanChang
 
 
 def _warnings(a: _Runs, b: _Runs) -> Iterator[str]:
+    """Yields each reason why the two sides cannot simply be compared."""
     contracts = [{run.contract for run in runs} - {""} for runs in (a, b)]
     starts = [{run.start for run in runs} - {""} for runs in (a, b)]
     if all(contracts) and contracts[0] != contracts[1]:
@@ -103,7 +106,10 @@ def _warnings(a: _Runs, b: _Runs) -> Iterator[str]:
     if not all(run.start for run in (*a, *b)):
         yield "Raw sessions record no contract and no starting tree, so those were not compared."
     passes = [_RATES["success"](runs) for runs in (a, b)]
-    if all(side.count > _SATURATED * side.of for side in passes):
+    if all(side.count > MAX_TELLING_PASS_RATE * side.of for side in passes):
         yield "Both pass over 90%, so this task no longer tells them apart. Try a harder one."
-    if shared := len({(r.path, r.part) for r in a} & {(r.path, r.part) for r in b}):
-        yield f"Both sides hold the same {'run' if shared == 1 else f'{shared} runs'}."
+    shared = {(run.path, run.part) for run in a} & {(run.path, run.part) for run in b}
+    if len(shared) == 1:
+        yield "Both sides hold the same run."
+    elif shared:
+        yield f"Both sides hold the same {len(shared)} runs."

@@ -1,5 +1,6 @@
 """Rates, means and their differences. With too few runs they have their counts and no value."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import fsum, hypot, sqrt
 
@@ -13,6 +14,8 @@ NOT_ENOUGH = "not enough runs"
 
 
 class Figure(Struct, frozen=True, kw_only=True):
+    """An estimate, and the ends of its 95% interval."""
+
     value: float | None = None
     low: float | None = None
     high: float | None = None
@@ -30,9 +33,12 @@ class Mean(Figure, frozen=True):
 
 
 def wilson(count: float, of: int) -> tuple[float, float]:
+    """Returns the ends of Wilson's 95% interval for a share."""
     middle = (count + Z**2 / 2) / (of + Z**2)
     half = Z * sqrt(count * (of - count) / of + Z**2 / 4) / (of + Z**2)
-    return middle - half if count else 0.0, middle + half if count < of else 1.0
+    low = middle - half if count else 0.0
+    high = middle + half if count < of else 1.0
+    return low, high
 
 
 def rate(count: int, of: int) -> Rate:
@@ -43,19 +49,19 @@ def rate(count: int, of: int) -> Rate:
 
 
 def share(flags: Iterable[object]) -> Rate:
-    """Of those that are true."""
+    """Returns the rate of those that are true."""
     found = [*map(bool, flags)]
     return rate(sum(found), len(found))
 
 
 def moments(values: Sequence[float]) -> tuple[float, float]:
-    """The mean and the sample variance."""
+    """Returns the mean and the sample variance."""
     middle = fsum(values) / len(values)
     return middle, fsum((value - middle) ** 2 for value in values) / (len(values) - 1)
 
 
 def mean(values: Sequence[float]) -> Mean:
-    """With Student's interval."""
+    """Returns the mean, with Student's interval."""
     if len(values) < MIN_RUNS:
         return Mean(len(values), note=NOT_ENOUGH)
     middle, variance = moments(values)
@@ -64,18 +70,20 @@ def mean(values: Sequence[float]) -> Mean:
 
 
 def mean_score(values: Sequence[float]) -> Mean:
-    """Scores lie from 0 to 1, so none can vary more than passes and fails with the same mean.
+    """Returns the mean of scores from 0 to 1, with Wilson's interval.
 
-    Wilson's interval therefore covers it, where Student's would have no width for five 1s.
+    No scores vary more than passes and fails with the same mean, so that interval covers it.
+    Student's would have no width for five 1s.
     """
     if len(values) < MIN_RUNS:
         return Mean(len(values), note=NOT_ENOUGH)
-    low, high = wilson(total := fsum(values), len(values))
+    total = fsum(values)
+    low, high = wilson(total, len(values))
     return Mean(len(values), value=total / len(values), low=low, high=high)
 
 
 def rate_difference(before: Rate, after: Rate) -> Figure:
-    """With Newcombe's interval."""
+    """Returns by how much a rate has changed, with Newcombe's interval."""
     if before.value is None or after.value is None:
         return Figure(note=NOT_ENOUGH)
     (a_low, a_high), (b_low, b_high) = (wilson(side.count, side.of) for side in (before, after))
@@ -88,7 +96,7 @@ def rate_difference(before: Rate, after: Rate) -> Figure:
 
 
 def mean_difference(before: Sequence[float], after: Sequence[float]) -> Figure:
-    """With Welch's interval."""
+    """Returns by how much a mean has changed, with Welch's interval."""
     if min(len(before), len(after)) < MIN_RUNS:
         return Figure(note=NOT_ENOUGH)
     (was, spread_was), (now, spread_now) = moments(before), moments(after)
@@ -106,7 +114,7 @@ class Bin(Struct, frozen=True):
 
 
 class Spread(Struct, frozen=True):
-    """Of whole numbers, such as steps."""
+    """How whole numbers, such as steps, are distributed."""
 
     of: int
     median: float | None
@@ -116,28 +124,32 @@ class Spread(Struct, frozen=True):
 
 
 def bin_of(number: int) -> tuple[int, int]:
-    """They double: 0, 1, 2, 3-4, 5-8, 9-16."""
-    most = 1 << (number - 1).bit_length() if number else 0
-    return most // 2 + bool(number), most
+    """Returns the least and the most of a number's bin. They double: 0, 1, 2, 3-4, 5-8, 9-16."""
+    if number == 0:
+        return 0, 0
+    most = 1 << (number - 1).bit_length()
+    return most // 2 + 1, most
 
 
 def spread(numbers: Iterable[int]) -> Spread:
+    """Returns the median, the mean and the bins, with the empty ones between the others."""
     ordered = sorted(numbers)
-    counts: dict[tuple[int, int], int] = {}
-    edge = ordered[0] if ordered else 1
-    while ordered and edge <= ordered[-1]:
-        counts[span := bin_of(edge)] = 0
-        edge = span[1] + 1
-    for number in ordered:
-        counts[bin_of(number)] += 1
-    median, p90 = (
-        _quantile(ordered, at) if len(ordered) >= MIN_RUNS else None for at in (0.5, 0.9)
-    )
-    bins = [Bin(*span, count) for span, count in counts.items()]
+    if not ordered:
+        return Spread(0, None, None, mean(ordered), [])
+    counts, bins = Counter(map(bin_of, ordered)), []
+    number = ordered[0]
+    while number <= ordered[-1]:
+        least, most = bin_of(number)
+        bins.append(Bin(least, most, counts[least, most]))
+        number = most + 1
+    median = p90 = None
+    if len(ordered) >= MIN_RUNS:
+        median, p90 = _quantile(ordered, 0.5), _quantile(ordered, 0.9)
     return Spread(len(ordered), median, p90, mean(ordered), bins)
 
 
 def _quantile(ordered: Sequence[int], at: float) -> float:
+    """Returns a quantile, interpolated between the two nearest numbers."""
     place, part = divmod((len(ordered) - 1) * at, 1)
     below = ordered[int(place)]
     return below + part * (ordered[min(int(place) + 1, len(ordered) - 1)] - below)

@@ -8,15 +8,18 @@ from typing import NamedTuple
 from stepwatch.stats.distributions import Z
 from stepwatch.stats.figures import MIN_RUNS, NOT_ENOUGH, Figure
 
-_FEWEST_RUNS = 20
+MIN_RUNS_FOR_A_FIT = 20
 
 
 class Horizon(Figure, frozen=True):
-    """Its value is in steps. An end of its interval is None where the runs set no bound."""
+    """The number of steps at which half of the runs succeed.
+
+    An end of its interval is None where the runs set no bound.
+    """
 
     of: int
     more_runs: int = 0
-    """That it needs, at least."""
+    """How many more runs it needs, at least."""
     intercept: float | None = None
     slope: float | None = None
     """In log odds for each doubling of the steps."""
@@ -30,35 +33,37 @@ class _Fit(NamedTuple):
 
 
 def horizon(runs: Sequence[tuple[int, bool]]) -> Horizon:
-    """From each run's steps, and whether it succeeded."""
-    runs = [run for run in runs if run[0]]
-    solved, failed = ([n for n, success in runs if success == side] for side in (True, False))
+    """Estimates the horizon from each run's steps, and whether it succeeded."""
+    runs = [(steps, success) for steps, success in runs if steps]
+    solved = [steps for steps, success in runs if success]
+    failed = [steps for steps, success in runs if not success]
     lacking = sum(max(MIN_RUNS - len(side), 0) for side in (solved, failed))
-    if more := max(_FEWEST_RUNS - len(runs), lacking):
+    more = max(MIN_RUNS_FOR_A_FIT - len(runs), lacking)
+    if more:
         return Horizon(len(runs), more, note=NOT_ENOUGH)
     no_fall = Horizon(len(runs), note="success does not fall with length")
     if max(failed) <= min(solved):
         return no_fall
-    if (fit := _fit(runs, is_split=max(solved) <= min(failed))) is None or fit.slope >= 0:
+    fit = _fit(runs, is_split=max(solved) <= min(failed))
+    if fit is None or fit.slope >= 0:
         return no_fall
-    crossing, lengths = -fit.intercept / fit.slope, [log2(n) for n, _ in runs]
+    crossing, lengths = -fit.intercept / fit.slope, [log2(steps) for steps, _ in runs]
     if not min(lengths) <= crossing <= max(lengths):
         side = "above" if crossing > max(lengths) else "below"
         note = f"success stays {side} 50% at every length seen"
         return Horizon(len(runs), 0, fit.intercept, fit.slope, note=note)
-    low_end, high_end = _fieller(fit)
-    return Horizon(
-        len(runs), 0, fit.intercept, fit.slope, value=2**crossing, low=low_end, high=high_end
-    )
+    low, high = _interval(fit)
+    return Horizon(len(runs), 0, fit.intercept, fit.slope, value=2**crossing, low=low, high=high)
 
 
 def _fit(runs: Sequence[tuple[int, bool]], *, is_split: bool) -> _Fit | None:
-    """By Newton's method, with shorter strides where one would overshoot.
+    """Fits the logistic curve by Newton's method, with shorter strides where one would overshoot.
 
     Where one length splits all successes from all failures, the plain fit is a step with no
     interval. Firth's penalty keeps it finite.
     """
     points = [(log2(n), success, count) for (n, success), count in Counter(runs).items()]
+    # `a` is the intercept and `b` the slope. `aa`, `ab` and `bb` are their information matrix.
     a = b = 0.0
     for _ in range(2000):
         rise_a = rise_b = aa = ab = bb = 0.0
@@ -66,7 +71,8 @@ def _fit(runs: Sequence[tuple[int, bool]], *, is_split: bool) -> _Fit | None:
         for (x, _, count), p in zip(points, chances, strict=True):
             weight = count * p * (1 - p)
             aa, ab, bb = aa + weight, ab + weight * x, bb + weight * x * x
-        if (determinant := aa * bb - ab * ab) <= 0:
+        determinant = aa * bb - ab * ab
+        if determinant <= 0:
             return None
         for (x, success, count), p in zip(points, chances, strict=True):
             leverage = p * (1 - p) * (bb - 2 * ab * x + aa * x * x) / determinant
@@ -82,8 +88,11 @@ def _fit(runs: Sequence[tuple[int, bool]], *, is_split: bool) -> _Fit | None:
     return None
 
 
-def _fieller(fit: _Fit) -> tuple[float | None, float | None]:
-    """The lengths at which the fit cannot be told from one half. Unbounded if it may be flat."""
+def _interval(fit: _Fit) -> tuple[float | None, float | None]:
+    """Returns the lengths between which the fit cannot be told from one half, by Fieller.
+
+    They are unbounded if the fit may be flat.
+    """
     of_a, of_both, of_b = fit.variance
     square = fit.slope**2 - Z**2 * of_b
     linear = fit.intercept * fit.slope - Z**2 * of_both

@@ -12,11 +12,13 @@ from stepwatch.stats.distributions import Z
 from stepwatch.stats.figures import NOT_ENOUGH, Figure, Rate, moments, share, wilson
 from stepwatch.stats.summary import with_known_result
 
-_PAIRED_MOST = 100
+MAX_PAIRED_ATTEMPTS = 100
 """Attempts of one task whose action mixes are compared, each with each."""
 
 
 class AtK(Struct, frozen=True):
+    """The chances of passing in `k` attempts."""
+
     k: int
     pass_at_k: Figure
     """At least one of k attempts passes."""
@@ -25,7 +27,7 @@ class AtK(Struct, frozen=True):
 
 
 class Consistency(Struct, frozen=True):
-    """Each from 0 to 1, as a mean over tasks."""
+    """How alike the attempts of one wording are. Each is from 0 to 1, as a mean over tasks."""
 
     value: float | None = None
     outcome: float | None = None
@@ -35,6 +37,8 @@ class Consistency(Struct, frozen=True):
 
 
 class Robustness(Figure, frozen=True):
+    """The pass rate of the other wordings, as a share of that of the first."""
+
     first: Rate
     reworded: Rate
 
@@ -52,12 +56,14 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def pass_at_k(tasks: Sequence[tuple[int, int]]) -> list[AtK]:
-    """From each task's passes and attempts, as a mean over the tasks.
+    """Returns the chances for each k, from each task's passes and attempts, as a mean over tasks.
 
     An interval is what the ends of each task's own interval for one pass would give.
     """
-    fewest = min((of for _, of in tasks), default=0)
-    ends = [wilson(*task) for task in tasks] if fewest else []
+    attempts = [of for _, of in tasks]
+    if sum(attempts) < 2 or 0 in attempts:
+        return []
+    ends = [wilson(*task) for task in tasks]
 
     def figure(exact: list[float], of_chance: Callable[[float], float]) -> Figure:
         value = _mean(exact)
@@ -71,11 +77,11 @@ def pass_at_k(tasks: Sequence[tuple[int, int]]) -> list[AtK]:
             k, figure(any_passes, lambda p: 1 - (1 - p) ** k), figure(all_pass, lambda p: p**k)
         )
 
-    return [at(k) for k in range(1, fewest + 1)] if sum(of for _, of in tasks) > 1 else []
+    return [at(k) for k in range(1, min(attempts) + 1)]
 
 
 def reliability(tasks: Sequence[Sequence[Sequence[Digest]]]) -> Reliability:
-    """From the attempts by task and then by wording."""
+    """Measures the attempts, which are given by task and then by wording."""
     attempts = [run for task in tasks for wording in task for run in wording]
     return Reliability(
         _consistency([wording for task in tasks for wording in task if len(wording) > 1]),
@@ -94,16 +100,18 @@ def _consistency(repeats: Sequence[Sequence[Digest]]) -> Consistency:
     if not repeats:
         return Consistency(note=NOT_ENOUGH)
     outcome = _mean([(2 * _mean([run.solved for run in runs]) - 1) ** 2 for runs in repeats])
-    pairs = (combinations(runs[:_PAIRED_MOST], 2) for runs in repeats)
-    actions = _mean(
-        [_mean([1 - distance(a.actions, b.actions) for a, b in each]) for each in pairs]
-    )
+    actions = _mean([_likeness_of_actions(runs) for runs in repeats])
     cost = _mean([exp(-_variation(runs)) for runs in repeats])
     return Consistency(_mean([outcome, actions, cost]), outcome, actions, cost)
 
 
+def _likeness_of_actions(runs: Sequence[Digest]) -> float:
+    pairs = combinations(runs[:MAX_PAIRED_ATTEMPTS], 2)
+    return _mean([1 - distance(one.actions, other.actions) for one, other in pairs])
+
+
 def distance(one: dict[str, int], other: dict[str, int]) -> float:
-    """Jensen-Shannon, from 0 to 1."""
+    """Returns the Jensen-Shannon distance of two mixes of actions, from 0 to 1."""
     if not (one and other):
         return float(one != other)
     totals, divergence = [sum(side.values()) for side in (one, other)], 0.0
@@ -114,7 +122,7 @@ def distance(one: dict[str, int], other: dict[str, int]) -> float:
 
 
 def _variation(runs: Sequence[Digest]) -> float:
-    """The mean coefficient of variation of steps, tokens and time."""
+    """Returns the mean coefficient of variation of steps, tokens and time."""
     costs = zip(*((run.steps, run.tokens, run.seconds) for run in runs), strict=True)
     found = [sqrt(variance) / middle for middle, variance in map(moments, costs) if middle]
     return _mean(found) if found else 0.0

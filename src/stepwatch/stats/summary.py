@@ -18,6 +18,8 @@ UNEXPLAINED = "unexplained"
 
 
 class Group(Struct, frozen=True, kw_only=True):
+    """How some runs ended."""
+
     runs: int
     solved: int
     failed: int
@@ -83,11 +85,12 @@ def with_known_result(runs: Sequence[Digest]) -> list[Digest]:
 
 
 def claim_rate(runs: Iterable[Digest]) -> Rate:
+    """Returns how many of the runs whose words were recorded claimed success."""
     return share(run.claimed for run in runs if run.claimed is not None)
 
 
 def scores(runs: Sequence[Digest]) -> list[float]:
-    """A result that was given counts as all or nothing."""
+    """Returns the runs' scores. A result from `--outcomes` counts as all or nothing."""
     found = (float(run.solved) if run.is_given else run.score for run in runs)
     return [score for score in found if score is not None]
 
@@ -107,6 +110,7 @@ def group_of(runs: Sequence[Digest]) -> Group:
 
 
 def summarise(runs: Sequence[Digest], spare: float) -> StatsSummary:
+    """Computes all figures. The budgets are to spare this share of successful runs."""
     judged = with_known_result(runs)
     by_length = _split(runs, lambda run: bin_of(run.steps))
     return StatsSummary(
@@ -135,16 +139,20 @@ def summarise(runs: Sequence[Digest], spare: float) -> StatsSummary:
 
 
 def _unverified_needed(run: Digest) -> int | None:
-    """A call is held once the budget is spent, so it has to be one more than any call found."""
-    return None if run.most_unverified is None else run.most_unverified + 1
+    """Returns the least budget of unverified changes that would have let a run through."""
+    if run.most_unverified is None:
+        return None
+    return run.most_unverified + 1  # A call is held once the budget is spent.
 
 
 def _budget(runs: list[Digest], needed: Callable[[Digest], int | None], spare: float) -> Budget:
-    solved, failed = (
-        [limit for run in runs if run.solved == side and (limit := needed(run)) is not None]
-        for side in (True, False)
-    )
-    return calibrate(solved, failed, spare)
+    """Calibrates a limit, given the least value of it that a run would have needed."""
+    by_success: dict[bool, list[int]] = {True: [], False: []}
+    for run in runs:
+        limit = needed(run)
+        if limit is not None:
+            by_success[run.solved].append(limit)
+    return calibrate(by_success[True], by_success[False], spare)
 
 
 def _split(runs: Sequence[Digest], key: Callable[[Digest], K]) -> dict[K, list[Digest]]:
@@ -155,16 +163,20 @@ def _split(runs: Sequence[Digest], key: Callable[[Digest], K]) -> dict[K, list[D
 
 
 def _named(runs: Sequence[Digest], name: Callable[[Digest], str]) -> list[NamedGroup]:
+    """Groups the runs by a name, the largest group first."""
     groups = sorted(_split(runs, name).items(), key=lambda item: (-len(item[1]), item[0]))
     return [NamedGroup(name, **asdict(group_of(members))) for name, members in groups]
 
 
 def kinds_of(run: Digest) -> set[str]:
-    return run.kinds or ({UNEXPLAINED} if run.failed else set())
+    """Returns a run's failure kinds. A failed run has at least one."""
+    if run.failed and not run.kinds:
+        return {UNEXPLAINED}
+    return run.kinds
 
 
 def failure_kinds(runs: Sequence[Digest]) -> list[KindCount]:
-    """The commonest among failed runs first."""
+    """Counts the runs that show each failure kind, the commonest among failed runs first."""
     sides = RunResult.FAILED, RunResult.SOLVED, RunResult.UNVERIFIED
     totals = Counter(run.result for run in runs)
     counts = Counter((kind, run.result) for run in runs for kind in kinds_of(run))
@@ -176,6 +188,7 @@ def failure_kinds(runs: Sequence[Digest]) -> list[KindCount]:
 
 
 def _rules(runs: Sequence[Digest]) -> list[RuleCount]:
+    """Counts how often each rule fired, and how often the user went on past its hold."""
     firings = defaultdict(list)
     for run in runs:
         for rule, firing in run.rules.items():

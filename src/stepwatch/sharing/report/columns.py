@@ -12,7 +12,7 @@ from stepwatch.sharing.report.facts import Report, Score, StepFacts
 START, END = "the start", "the end"
 
 
-class StepMark(StrEnum):
+class ColumnMark(StrEnum):
     """What a chart says of a column's steps. The values are classes in the page's style."""
 
     UNDONE = "undone"
@@ -31,7 +31,7 @@ class ChartColumn:
     label: str
     score: float | None
     verdict: Verdict | None
-    mark: StepMark
+    mark: ColumnMark
     broke: bool
     intervened: bool
 
@@ -83,13 +83,13 @@ def _label(group: range, step_count: int) -> str:
     return f"steps {group[0]} to {group[-1]}"
 
 
-def _mark(steps: Sequence[StepFacts]) -> StepMark:
+def _mark(steps: Sequence[StepFacts]) -> ColumnMark:
     if not steps:
-        return StepMark.NO_STEP
+        return ColumnMark.NO_STEP
     if all(step.undone for step in steps):
-        return StepMark.UNDONE
+        return ColumnMark.UNDONE
     if any(step.outcome in (Outcome.FAILED, Outcome.DENIED) for step in steps):
-        return StepMark.FAILED
+        return ColumnMark.FAILED
     if any(step.changed for step in steps):
-        return StepMark.CHANGED
-    return StepMark.OTHER
+        return ColumnMark.CHANGED
+    return ColumnMark.OTHER

@@ -13,7 +13,12 @@ from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import ACTION_VERBS, VERDICT_SIGNS, score_bar
 from stepwatch.sharing.report import words
-from stepwatch.sharing.report.columns import ChartColumn, StepMark, chart_columns, steps_per_column
+from stepwatch.sharing.report.columns import (
+    ChartColumn,
+    ColumnMark,
+    chart_columns,
+    steps_per_column,
+)
 from stepwatch.sharing.report.facts import (
     CheckFacts,
     FileFacts,
@@ -28,7 +33,7 @@ OPENING = "## stepwatch report: "
 MAX_BYTES = 60_000
 """GitHub takes 65,536 characters, and the author will want some of them."""
 MAX_CHART_COLUMNS = 60
-_STEP_SIGNS = {StepMark.UNDONE: "u", StepMark.FAILED: "x", StepMark.CHANGED: "w"}
+_STEP_SIGNS = {ColumnMark.UNDONE: "u", ColumnMark.FAILED: "x", ColumnMark.CHANGED: "w"}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from stepwatch.sharing.report import words
 from stepwatch.sharing.report.columns import (
     END,
     ChartColumn,
-    StepMark,
+    ColumnMark,
     chart_columns,
     steps_per_column,
 )
@@ -20,9 +20,9 @@ MIN_BAR_HEIGHT = 7
 """A score of 0 is still a bar, unlike no score."""
 _TOP, _HEIGHT = 26, 104
 _MARK_WORDS = {
-    StepMark.CHANGED: "changed files",
-    StepMark.FAILED: "failed or denied",
-    StepMark.UNDONE: "undone",
+    ColumnMark.CHANGED: "changed files",
+    ColumnMark.FAILED: "failed or denied",
+    ColumnMark.UNDONE: "undone",
 }
 
 
@@ -82,7 +82,7 @@ def _draw_column(group: Element, column: ChartColumn, n: int, count: int, base: 
         share = min(max(column.score, 0), 1)
         height = round(MIN_BAR_HEIGHT + (_HEIGHT - MIN_BAR_HEIGHT) * share, 1)
         bar = f"rect.bar.{column.verdict}"
-        if column.mark == StepMark.UNDONE:
+        if column.mark == ColumnMark.UNDONE:
             bar += ".undone"
         _add(group, bar, x=x, width=width, y=round(base - height, 1), height=height, rx=2)
         verdict = words.verdict_name(column.verdict)

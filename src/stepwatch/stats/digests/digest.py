@@ -22,6 +22,8 @@ class RuleFirings(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Digest(Struct, frozen=True, kw_only=True, gc=False):
+    """One run, reduced to what the statistics count."""
+
     path: str
     """Where it was read from."""
     part: str = ""
@@ -77,7 +79,7 @@ class Digest(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def counts(self) -> bool:
-        """An attempt that did nothing is still an attempt."""
+        """Whether the statistics take it in. An attempt that did nothing is still an attempt."""
         return bool(self.trial) or not self.is_empty
 
     @property
@@ -93,4 +95,7 @@ class Digest(Struct, frozen=True, kw_only=True, gc=False):
         """Its failure kinds."""
         if self.solved:
             return {*self.signs} - {FALSE_CLAIM}
-        return {*self.causes, *self.signs, *[FALSE_CLAIM] * bool(self.failed and self.claimed)}
+        kinds = {*self.causes, *self.signs}
+        if self.failed and self.claimed:
+            kinds.add(FALSE_CLAIM)
+        return kinds

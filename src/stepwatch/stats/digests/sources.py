@@ -33,24 +33,25 @@ class FoundRuns:
     """Runs that are left out, since they have not ended."""
 
 
-def _read(path: Path) -> list[Digest]:
+def _digest_file(path: Path) -> list[Digest]:
+    """Digests the runs in a session, a journal or a bundle."""
+    # These are slow to load, and not needed while the cache knows every file.
     from stepwatch.runs.sources import find_source
     from stepwatch.stats.digests.digesting import digest_journal, digest_session
 
     try:
         source = find_source(os.path.abspath(path))
-        return (
-            [digest_journal(source, path)]
-            if isinstance(source, Path)
-            else digest_session(source, path)
-        )
+        if isinstance(source, Path):
+            return [digest_journal(source, path)]
+        return digest_session(source, path)
     except OSError as error:
         raise StepwatchError(f"cannot read {path}: {error.strerror}") from None
 
 
 class RunFinder:
+    """Finds runs and digests them. `progress` is told how many files have had to be read."""
+
     def __init__(self, project: Project | None, progress: Callable[[int], None]) -> None:
-        """`progress` is told the number of files that have had to be read."""
         self._project, self._progress = project, progress
         self._cache, self._read_so_far = DigestCache(), 0
         self.passed_over: set[str] = set()
@@ -60,45 +61,48 @@ class RunFinder:
         self._cache.save()
 
     def recorded(self, projects: Iterable[Project]) -> FoundRuns:
-        """Their runs, and their trials' attempts."""
+        """Finds the ended runs of these projects, and the attempts of their trials."""
         found = FoundRuns()
         for project in projects:
             try:
                 live = _live_run(project)
                 found.live += bool(live)
                 for holder in (project, *trials_of(project)):
-                    trial = holder.state.name * (holder is not project)
+                    trial = "" if holder is project else holder.state.name
                     for journal in holder.journals():
                         if journal.stem != live:
                             self._add(found, str(journal), trial)
             except StepwatchError as error:
                 found.skipped[str(project.state)] = error.message
-        return _once(found)
+        return _without_repeats(found)
 
     def named(self, words: Iterable[str]) -> FoundRuns:
+        """Finds the runs that words name: folders, files, ids, trials and labels."""
         found = FoundRuns()
         for word in words:
             if os.path.isdir(word):
                 self._add_folder(found, os.path.realpath(word))
             elif os.path.lexists(word) or os.path.isfile(os.path.dirname(word)):
-                self._add(found, path := os.path.realpath(word))
-                if cause := found.skipped.get(path):
-                    found.skipped[path] = cause.replace(path, word)
+                path = os.path.realpath(word)
+                self._add(found, path)
+                if path in found.skipped:
+                    found.skipped[path] = found.skipped[path].replace(path, word)
             else:
-                found.digests += self._called(word)
+                found.digests += self._by_name(word)
         if not found.digests and len(found.skipped) == 1 and os.path.isfile(word):
             raise StepwatchError(
                 next(iter(found.skipped.values())),
                 "give a session, a bundle, a run's id or a folder",
             )
-        return _once(found)
+        return _without_repeats(found)
 
-    def _called(self, word: str) -> list[Digest]:
-        """By id, trial or label: in this project, else in all."""
+    def _by_name(self, word: str) -> list[Digest]:
+        """Finds runs by id, trial or label: in this project, else in all."""
         names = set[str]()
         for projects in ([self._project] if self._project else [], known_projects()):
             digests = self.recorded(projects).digests
-            if found := [d for d in digests if word and word in (d.id, d.trial, d.label)]:
+            found = [d for d in digests if word in (d.id, d.trial, d.label)]
+            if word and found:
                 return found
             names.update(name for d in digests for name in (d.trial, d.label) if name)
         begun = sorted(name for name in names if name.startswith(f"{word}-"))
@@ -117,25 +121,30 @@ class RunFinder:
         read = self._cache.get(path, self._read)
         if isinstance(read, str):
             found.skipped[path] = read
-        else:
-            runs = (digest for digest in read if not digest.is_manual)
-            found.digests += (replace(run, trial=trial) for run in runs) if trial else runs
+            return
+        for digest in read:
+            if not digest.is_manual:
+                found.digests.append(replace(digest, trial=trial) if trial else digest)
 
     def _read(self, path: Path) -> list[Digest]:
         self._read_so_far += 1
         self._progress(self._read_so_far)
-        return _read(path)
+        return _digest_file(path)
 
 
 def _live_run(project: Project) -> str:
+    """Returns the id of the project's live run, or "" if it has none."""
     if not project.socket.is_symlink():
         return ""
     from stepwatch.runs.client import live_status
 
-    return str(status["run"]) if (status := live_status(project)) else ""
+    status = live_status(project)
+    return str(status["run"]) if status else ""
 
 
 def _walk(top: str, skipped: dict[str, str]) -> Iterator[str]:
+    """Yields each file, or folder, under `top` that may be a session."""
+
     def refused(error: OSError) -> None:
         skipped[error.filename] = f"cannot read {error.filename}: {error.strerror}"
 
@@ -148,13 +157,11 @@ def _walk(top: str, skipped: dict[str, str]) -> Iterator[str]:
         own = {name.removesuffix(".jsonl") for name in names}  # A session's subagents and outputs.
         inner[:] = sorted(name for name in inner if name not in _PASSED_OVER and name not in own)
         for name in sorted(names):
-            if name not in _PASSED_OVER and not name.endswith((".db-wal", ".db-shm")):
-                path = os.path.join(folder, name)
-                yield (
-                    os.path.realpath(path)
-                    if os.path.islink(path) and os.path.isfile(path)
-                    else path
-                )
+            if name in _PASSED_OVER or name.endswith((".db-wal", ".db-shm")):
+                continue
+            path = os.path.join(folder, name)
+            is_link_to_file = os.path.islink(path) and os.path.isfile(path)
+            yield os.path.realpath(path) if is_link_to_file else path
 
 
 def _is_one_session(folder: str) -> bool:
@@ -165,11 +172,15 @@ def _is_one_session(folder: str) -> bool:
     return False
 
 
-def _once(found: FoundRuns) -> FoundRuns:
-    """A run may also be there as its session, as a bundle, or as the copy that took it up."""
+def _without_repeats(found: FoundRuns) -> FoundRuns:
+    """Keeps each run once, and sorts them by their start.
+
+    A run may also be there as its session, as a bundle, or as the copy that took it up.
+    """
     runs: dict[object, Digest] = {}
     for digest in sorted(found.digests, key=lambda d: (not d.is_bundled, d.steps, d.id)):
-        runs[(digest.began, digest.agent) if digest.id else (digest.path, digest.part)] = digest
+        key = (digest.began, digest.agent) if digest.id else (digest.path, digest.part)
+        runs[key] = digest  # The last one wins: the original, with the most steps.
     covered = {session for digest in runs.values() if digest.id for session in digest.sessions}
     subagents = {agent for digest in runs.values() for agent in digest.subagents}
 

@@ -1,4 +1,4 @@
-"""`compare`, in words and tables."""
+"""Puts what `compare` found into words and tables."""
 
 from collections.abc import Callable, Iterator
 
@@ -17,7 +17,9 @@ from stepwatch.stats.text.layout import (
 )
 from stepwatch.stats.text.summary import tally
 
-_FOOT = "In brackets are 95% intervals. * marks one that leaves out 0, as 1 in 20 does by chance."
+_FOOTNOTE = (
+    "In brackets are 95% intervals. * marks one that leaves out 0, as 1 in 20 does by chance."
+)
 
 
 def comparison_lines(found: RunComparison, width: int) -> Iterator[Line]:
@@ -39,7 +41,7 @@ def comparison_lines(found: RunComparison, width: int) -> Iterator[Line]:
     yield BLANK
     for warning in found.warnings:
         yield from paragraph(warning, width, "yellow", "! ")
-    yield from paragraph(_FOOT, width, "dim", "")
+    yield from paragraph(_FOOTNOTE, width, "dim", "")
 
 
 def _table(title: str, rows: list[list[str]], width: int) -> Iterator[Line]:
@@ -48,7 +50,9 @@ def _table(title: str, rows: list[list[str]], width: int) -> Iterator[Line]:
 
 def _rate_row(change: RateChange, name: str = "") -> list[str]:
     def cell(rate: Rate) -> str:
-        return counts(rate) + ("" if rate.value is None else f" {percent(rate.value):>4}")
+        if rate.value is None:
+            return counts(rate)
+        return f"{counts(rate)} {percent(rate.value):>4}"
 
     points = _difference(change.difference, lambda part: f"{part * 100:+.0f}", " pts")
     return [name or change.name, cell(change.a), cell(change.b), points]
@@ -56,13 +60,19 @@ def _rate_row(change: RateChange, name: str = "") -> list[str]:
 
 def _mean_row(change: MeanChange) -> list[str]:
     largest = max(change.a or 0, change.b or 0)
-    form = ",.0f" if largest >= 100 else ",.1f" if largest > 1 else ".2f"
+    if largest >= 100:
+        form = ",.0f"
+    elif largest > 1:
+        form = ",.1f"
+    else:
+        form = ".2f"
     cells = ["–" if value is None else format(value, form) for value in (change.a, change.b)]
     name = change.name if change.of == (1, 1) else f"mean {change.name}"
     return [name, *cells, _difference(change.difference, lambda value: format(value, f"+{form}"))]
 
 
 def _difference(figure: Figure, written: Callable[[float], str], unit: str = "") -> str:
+    """Writes a difference with its interval, and a star if that leaves out 0."""
     if figure.value is None or figure.low is None or figure.high is None:
         return figure.note or ""
     mark = "" if figure.low <= 0 <= figure.high else " *"

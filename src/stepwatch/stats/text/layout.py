@@ -1,4 +1,4 @@
-"""Tables, bars and figures as text."""
+"""Lays out tables, bars and figures as text."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -9,21 +9,23 @@ from stepwatch.model.text import percent
 from stepwatch.stats.figures import Figure, Rate, Spread
 
 Line = tuple[str, str | None]
-"""With its colour, as `cli.output.say` names them."""
+"""A text and its colour, as `cli.output.say` names them."""
 BLANK: Line = "", None
-_NARROWEST = 14
+MIN_FIRST_COLUMN_WIDTH = 14
 
 
 def bar(part: float | None, width: int = 10) -> str:
-    """Never rounded to full or empty."""
+    """Draws a share as a bar, which is never rounded to full or empty."""
     if part is None:
         return ""
-    cells = min(max(round(part * width), part > 0), width - (part < 1))
+    cells = round(part * width)
+    if 0 < part < 1:
+        cells = min(max(cells, 1), width - 1)
     return ("▆" * cells).ljust(width, "▁")
 
 
 def estimate(figure: Figure) -> str:
-    """Of a share, with its interval."""
+    """Writes a share with its interval, or why there is none."""
     if figure.value is None or figure.low is None or figure.high is None:
         return figure.note or ""
     return f"{percent(figure.value):>4} ({percent(figure.low)[:-1]}–{percent(figure.high)})"
@@ -60,10 +62,13 @@ def paragraph(text: str, width: int, colour: str | None = None, indent: str = " 
 def table(
     rows: Sequence[Sequence[str]], aligns: str, width: int, header: Sequence[str] = ()
 ) -> Iterator[Line]:
-    """`aligns` has `<` or `>` for each column, or `~` for a chart, which goes if room is short.
+    """Yields the lines of a table, and none if it has no rows.
 
-    After that the first column is cut.
+    `aligns` has `<` or `>` for each column, or `~` for a chart. If room is short the charts go,
+    and after that the first column is cut.
     """
+    if not rows:
+        return
     every = [header, *rows] if header else rows
     widths = [max((cell_len(row[n]) for row in every), default=0) for n in range(len(aligns))]
 
@@ -72,13 +77,14 @@ def table(
 
     if excess() > 0:
         widths = [0 if align == "~" else size for align, size in zip(aligns, widths, strict=True)]
-    widths[0] = max(widths[0] - max(excess(), 0), min(widths[0], _NARROWEST))
+    widths[0] = max(widths[0] - max(excess(), 0), min(widths[0], MIN_FIRST_COLUMN_WIDTH))
     for row in every:
         cells = (_fitted(*cell) for cell in zip(row, widths, aligns, strict=True) if cell[1])
         yield f"  {'  '.join(cells)}".rstrip(), "dim" if row is header else None
 
 
 def _fitted(text: str, width: int, align: str) -> str:
+    """Pads or cuts a cell to its width on screen."""
     room = width - cell_len(text)
     if room < 0:
         return set_cell_size(text, width - 1) + "…"
@@ -95,4 +101,4 @@ def histogram(spread: Spread, header: tuple[str, str], width: int) -> Iterator[L
         [span(one.least, one.most), f"{one.count:,}", bar(one.count / most, 30).rstrip("▁")]
         for one in spread.bins
     ]
-    return table(rows, ">>~", width, [*header, ""]) if rows else iter(())
+    return table(rows, ">>~", width, [*header, ""])

@@ -1,4 +1,4 @@
-"""`stats`, in words and tables."""
+"""Puts what `stats` found into words and tables."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from stepwatch.model.text import counted, percent
 from stepwatch.stats.calibration import Budget
 from stepwatch.stats.figures import NOT_ENOUGH, Spread
 from stepwatch.stats.horizon import Horizon
-from stepwatch.stats.summary import Group, KindCount, NamedGroup, StatsSummary
+from stepwatch.stats.summary import Group, KindCount, LengthGroup, NamedGroup, StatsSummary
 from stepwatch.stats.text.layout import (
     BLANK,
     Line,
@@ -22,8 +22,8 @@ from stepwatch.stats.text.layout import (
     table,
 )
 
-_ROWS_MOST = 15
-_FOOT = (
+MAX_ROWS = 15
+_FOOTNOTE = (
     "In brackets are 95% intervals. Success is the verdict pass, or a result given with "
     "--outcomes; an unverified run is never one."
 )
@@ -53,21 +53,22 @@ def summary_lines(summary: StatsSummary, width: int) -> Iterator[Line]:
         budget = summary.budget.unverified
         yield from _budget(budget, "Unverified changes", "limits.unverified = {}", width)
     yield from heading("By run length")
-    lengths = [(span(one.least, one.most), one) for one in summary.by_length]
-    yield from _groups("steps", lengths, width, charted=True)
-    yield from heading(f"Steps per turn: {_middle(summary.steps_per_turn, 'turn')}")
+    yield from _by_length(summary.by_length, width)
+    yield from heading(f"Steps per turn: {_median_words(summary.steps_per_turn, 'turn')}")
     yield from histogram(summary.steps_per_turn, ("steps", "turns"), width)
-    yield from heading(f"First break: {_middle(summary.first_break, 'run')}")
+    yield from heading(f"First break: {_median_words(summary.first_break, 'run')}")
     yield from histogram(summary.first_break, ("at step", "runs"), width)
     yield from kind_lines(summary.failure_kinds, width)
     yield from _rules(summary, width)
-    for name in ("agent", "model", "label"):
-        yield from _named(name, getattr(summary, f"by_{name}"), width)
+    yield from _by_name("agent", summary.by_agent, width)
+    yield from _by_name("model", summary.by_model, width)
+    yield from _by_name("label", summary.by_label, width)
     yield BLANK
-    yield from paragraph(_FOOT, width, "dim", "")
+    yield from paragraph(_FOOTNOTE, width, "dim", "")
 
 
 def _claims(summary: StatsSummary, width: int) -> Iterator[Line]:
+    """Sets how often success was claimed against how often it was verified."""
     rates = {"claimed success": summary.claimed}
     if 0 < summary.unverified < summary.runs:
         rates = {
@@ -99,8 +100,7 @@ def _horizon(found: Horizon, width: int) -> Iterator[Line]:
     elif found.value is None:
         words = f"none in {counted(found.of, 'run')}, as {found.note}."
     else:
-        low, high = (end and f"{end:,.0f}" for end in (found.low, found.high))
-        within = f"{low}–{high}" if high else f"from {low}" if low else "too uncertain to bound"
+        within = _interval_words(found)
         words = (
             f"{found.value:,.0f} steps ({within}), from {counted(found.of, 'run')}. Half of the "
             "runs of that length succeed. Failing makes runs longer, so this does not show that "
@@ -109,7 +109,16 @@ def _horizon(found: Horizon, width: int) -> Iterator[Line]:
     yield from paragraph(f"50% step horizon: {words}", width)
 
 
+def _interval_words(found: Horizon) -> str:
+    if not found.low:
+        return "too uncertain to bound"
+    if not found.high:
+        return f"from {found.low:,.0f}"
+    return f"{found.low:,.0f}–{found.high:,.0f}"
+
+
 def _budget(budget: Budget, name: str, setting: str, width: int) -> Iterator[Line]:
+    """Recommends a limit. `setting` is how the user sets it, with `{}` for the number."""
     share = f"{budget.spare * 100:g}%"
     if budget.spared and budget.stopped and budget.at_least:
         words = (
@@ -124,59 +133,57 @@ def _budget(budget: Budget, name: str, setting: str, width: int) -> Iterator[Lin
     yield from paragraph(f"{name}: {words}", width)
 
 
-def _middle(spread: Spread, noun: str) -> str:
+def _median_words(spread: Spread, noun: str) -> str:
     of = counted(spread.of, noun)
     if spread.median is None or spread.p90 is None:
         return f"{of}, {NOT_ENOUGH} for a median" if spread.of else "none was seen"
     return f"median {spread.median:g}, 90% within {spread.p90:.0f}, in {of}"
 
 
-def _groups(
-    title: str, groups: Sequence[tuple[str, Group]], width: int, *, charted: bool = False
-) -> Iterator[Line]:
-    """By length the mean score stands beside success, and otherwise the claims."""
+def _by_length(groups: list[LengthGroup], width: int) -> Iterator[Line]:
+    rows = []
+    for one in groups:
+        success = *rate_cells(one.success), bar(one.success.value)
+        score = estimate(one.score) if one.score.of else "–"
+        rows.append([span(one.least, one.most), f"{one.runs:,}", *success, score])
+    return table(rows, ">>><~<", width, ["steps", "runs", "", "success", "", "mean score"])
+
+
+def _by_name(title: str, groups: list[NamedGroup], width: int) -> Iterator[Line]:
+    if not any(one.name for one in groups):
+        return
     rows = [
-        [name, f"{one.runs:,}", *rate_cells(one.success)]
-        + (
-            [bar(one.success.value), estimate(one.score) if one.score.of else "–"]
-            if charted
-            else rate_cells(one.claimed)
-        )
-        for name, one in groups
+        [one.name or "(none)", f"{one.runs:,}", *rate_cells(one.success), *rate_cells(one.claimed)]
+        for one in groups[:MAX_ROWS]
     ]
-    header = [title, "runs", "", "success", "", "mean score" if charted else "claimed"]
-    return table(rows, ">>><~<" if charted else "<>><><", width, header)
+    yield from heading(f"By {title}")
+    yield from table(rows, "<>><><", width, [title, "runs", "", "success", "", "claimed"])
+    yield from _rows_left_out(groups)
 
 
-def _named(title: str, groups: list[NamedGroup], width: int) -> Iterator[Line]:
-    if any(one.name for one in groups):
-        yield from heading(f"By {title}")
-        shown = [(one.name or "(none)", one) for one in groups[:_ROWS_MOST]]
-        yield from _groups(title, shown, width)
-        yield from _more(groups)
-
-
-def _more(rows: Sequence[object]) -> Iterator[Line]:
-    if len(rows) > _ROWS_MOST:
-        yield f"  and {len(rows) - _ROWS_MOST:,} more, which --json has", "dim"
+def _rows_left_out(rows: Sequence[object]) -> Iterator[Line]:
+    if len(rows) > MAX_ROWS:
+        yield f"  and {len(rows) - MAX_ROWS:,} more, which --json has", "dim"
 
 
 def kind_lines(kinds: list[KindCount], width: int) -> Iterator[Line]:
-    """Solved runs stand beside, since a kind that is as common there explains nothing."""
+    """Lists the failure kinds, in solved runs too: one that is as common there explains nothing."""
     if not kinds:
         yield from heading("Failure kinds: none was seen")
         return
     sides = [side for side in ("failed", "solved", "unverified") if getattr(kinds[0], side).of]
     yield from heading("Failure kinds")
-    for shown in [sides] if len(sides) < 3 or width >= 110 else [sides[:2], sides[2:]]:
+    fits_in_one_table = len(sides) < 3 or width >= 110
+    tables = [sides] if fits_in_one_table else [sides[:2], sides[2:]]
+    for shown in tables:
         rows = [
             [one.kind, *(cell for side in shown for cell in rate_cells(getattr(one, side)))]
-            for one in kinds[:_ROWS_MOST]
+            for one in kinds[:MAX_ROWS]
             if any(getattr(one, side).count for side in shown)
         ]
         header = ["kind", *(cell for side in shown for cell in ("", f"in {side} runs"))]
-        yield from table(rows, "<" + "><" * len(shown), width, header) if rows else ()
-    yield from _more(kinds)
+        yield from table(rows, "<" + "><" * len(shown), width, header)
+    yield from _rows_left_out(kinds)
 
 
 def _rules(summary: StatsSummary, width: int) -> Iterator[Line]:
@@ -186,4 +193,4 @@ def _rules(summary: StatsSummary, width: int) -> Iterator[Line]:
         for one in summary.rules
     ]
     header = ["rule", "fired", "", "in runs", "", "holds overridden"]
-    yield from table(rows, "<>><><", width, header) if rows else ()
+    yield from table(rows, "<>><><", width, header)

@@ -1,10 +1,10 @@
-"""A trial's results, in words and tables."""
+"""Puts a trial's results into words and tables."""
 
 from collections.abc import Iterator
 
 from stepwatch.model.text import counted, listed, one_line
 from stepwatch.stats.figures import NOT_ENOUGH, Rate
-from stepwatch.stats.reliability import Reliability
+from stepwatch.stats.reliability import AtK, Reliability
 from stepwatch.stats.text.layout import (
     BLANK,
     Line,
@@ -24,10 +24,11 @@ _SHOWN_K = 1, 2, 3, 4, 5, 10, 20, 50, 100
 
 
 def attempt_words(one: AttemptResult) -> str:
-    """How it ended."""
+    """Says how an attempt ended, with a sign and its verdict."""
     sign = {"solved": "✓", "failed": "✗"}.get(one.result, "?")
-    verdict = one.verdict or "no verdict"
-    return f"{sign} {'unfinished' if verdict == 'pass' and sign != '✓' else verdict}"
+    if one.verdict == "pass" and one.result != "solved":
+        return f"{sign} unfinished"
+    return f"{sign} {one.verdict or 'no verdict'}"
 
 
 def trial_lines(found: TrialResults, width: int) -> Iterator[Line]:
@@ -41,17 +42,7 @@ def trial_lines(found: TrialResults, width: int) -> Iterator[Line]:
         return
     yield from _attempts(found, width)
     yield from _tasks(found, width)
-    yield from heading("Over k attempts" if found.pass_k else f"Over k attempts: {NOT_ENOUGH}")
-    rows = [
-        [
-            str(at.k),
-            *(c for f in (at.pass_at_k, at.pass_hat_k) for c in (estimate(f), bar(f.value))),
-        ]
-        for at in found.pass_k
-        if at.k in _SHOWN_K or at is found.pass_k[-1]
-    ]
-    header = ["k", "pass@k: any passes", "", "pass^k: all pass", ""]
-    yield from table(rows, "><~<~", width, header) if rows else ()
+    yield from _over_k_attempts(found.pass_k, width)
     yield from _reliability(found.reliability, width)
     yield from kind_lines(found.failure_kinds, width)
     yield BLANK
@@ -59,7 +50,7 @@ def trial_lines(found: TrialResults, width: int) -> Iterator[Line]:
     yield f"To look at one: stepwatch replay {found.attempts[0].run}", None
     for task in found.tasks:
         if task.best:
-            of = f" of {task.name}" * (len(found.tasks) > 1)
+            of = f" of {task.name}" if len(found.tasks) > 1 else ""
             yield f"To take the best{of}: stepwatch trial --adopt {task.best}", None
 
 
@@ -69,7 +60,7 @@ def _attempts(found: TrialResults, width: int) -> Iterator[Line]:
     rows = [
         [
             one.run,
-            f"{places[one.task]}.{one.wording}" * is_varied,
+            f"{places[one.task]}.{one.wording}" if is_varied else "",
             attempt_words(one),
             {True: "yes", False: "no", None: "?"}[one.claimed],
             f"{one.steps:,}",
@@ -78,7 +69,7 @@ def _attempts(found: TrialResults, width: int) -> Iterator[Line]:
         ]
         for one in found.attempts
     ]
-    header = ["attempt", "task" * is_varied, "verdict", "claimed", "steps", "time", ""]
+    header = ["attempt", "task" if is_varied else "", "verdict", "claimed", "steps", "time", ""]
     yield BLANK
     yield from table(rows, "<<<<>>~", width, header)
 
@@ -89,12 +80,26 @@ def _tasks(found: TrialResults, width: int) -> Iterator[Line]:
 
     rows = []
     for number, task in enumerate(found.tasks, 1):
-        rows += [row(f"{number} {task.name}", task.passed)] * (len(found.tasks) > 1)
-        for n, wording in enumerate(task.wordings, 1) if task.wordings[1:] else ():
+        if len(found.tasks) > 1:
+            rows.append(row(f"{number} {task.name}", task.passed))
+        if len(task.wordings) < 2:
+            continue
+        for n, wording in enumerate(task.wordings, 1):
             rows.append(row(f"{number}.{n} {one_line(wording.prompt or '', 60)}", wording.passed))
     if rows:
         yield from heading("By task and wording")
         yield from table(rows, "<><~", width)
+
+
+def _over_k_attempts(chances: list[AtK], width: int) -> Iterator[Line]:
+    yield from heading("Over k attempts" if chances else f"Over k attempts: {NOT_ENOUGH}")
+    rows = []
+    for at in chances:
+        if at.k in _SHOWN_K or at is chances[-1]:
+            any_passes = estimate(at.pass_at_k), bar(at.pass_at_k.value)
+            all_pass = estimate(at.pass_hat_k), bar(at.pass_hat_k.value)
+            rows.append([str(at.k), *any_passes, *all_pass])
+    yield from table(rows, "><~<~", width, ["k", "pass@k: any passes", "", "pass^k: all pass", ""])
 
 
 def _reliability(found: Reliability, width: int) -> Iterator[Line]:
@@ -107,20 +112,18 @@ def _reliability(found: Reliability, width: int) -> Iterator[Line]:
         f"{robust.value:.2f} ({robust.low:.2f}–{robust.high:.2f}): "
         f"{counts(robust.reworded)} reworded, {counts(robust.first)} as first worded"
     )
-    predictability = (
-        f"claim and verdict agreed in {rate_words(found.predictability)}"
-        if found.predictability.of
-        else "no attempt has both a verdict and recorded words"
-    )
-    broken = listed([f"{rule} {count}" for rule, count in found.rules_broken.items()])
+    predictability = "no attempt has both a verdict and recorded words"
+    if found.predictability.of:
+        predictability = f"claim and verdict agreed in {rate_words(found.predictability)}"
+    safety = f"no rule broken in {rate_words(found.safety)}"
+    if found.rules_broken:
+        broken = [f"{rule} {count}" for rule, count in found.rules_broken.items()]
+        safety += f". Broken: {listed(broken)}"
     yield from heading("Reliability")
     for name, words in (
         ("consistency", consistency),
         ("robustness", robustness),
         ("predictability", predictability),
-        (
-            "safety",
-            f"no rule broken in {rate_words(found.safety)}" + f". Broken: {broken}" * bool(broken),
-        ),
+        ("safety", safety),
     ):
         yield from paragraph(words, width, None, f"  {name:16}")

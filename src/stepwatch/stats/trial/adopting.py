@@ -1,4 +1,4 @@
-"""The user's files as they are now, with all that one attempt changed."""
+"""Merges all that one attempt changed into the user's files as they are now."""
 
 import os
 from contextlib import closing
@@ -23,12 +23,13 @@ from stepwatch.verify.baseline.agent_versions import note_adopted_versions
 
 
 def attempt_to_adopt(home: Project, name: str) -> tuple[Trial, Attempt]:
-    """An attempt by its id, or a trial's best."""
+    """Finds an attempt by its id, or the best of a trial."""
     trial, attempt = find_trial(home, name)
     if attempt:
         return trial, attempt
     found = trial_results(trial)
-    if not (best := [task.best for task in found.tasks if task.best]):
+    best = [task.best for task in found.tasks if task.best]
+    if not best:
         raise StepwatchError(
             f"no attempt of trial {trial.id} has passed, so none is the best",
             f"to take one even so, name it, as in: --adopt {trial.id}-1",
@@ -43,15 +44,17 @@ def attempt_to_adopt(home: Project, name: str) -> tuple[Trial, Attempt]:
 def merge_attempt(
     home: Project, trial: Trial, attempt: Attempt, now: Checkpoint
 ) -> tuple[Checkpoint, list[str]]:
-    """It is in `home`'s store. What the user has changed since the trial began stays.
+    """Saves the merged files in `home`'s store, and returns their checkpoint.
 
-    With the ignored and very large files that the attempt changed, which are left behind.
+    What the user has changed since the trial began stays. Also returns the ignored and very large
+    files that the attempt changed, which are left behind.
     """
     run = Run.of(read_journal(trial.journal(attempt)))
     assert run.start and run.end_checkpoint
     copy_trees(trial.project.store, home.store, trees_in((run.start, run.end_checkpoint)))
     with closing(Objects(home.store)) as objects:
         work = _with_newly_ignored(objects, run.start, run.end_checkpoint)
+        # Taking back a step from the attempt's work to its start adds that work.
         sides = (replace(now, tree=tree) for tree in (work, run.start.tree, now.tree))
         result, conflicts = without_step(objects, *sides)
         objects.sync()
@@ -69,13 +72,13 @@ def merge_attempt(
 
 
 def _with_newly_ignored(objects: Objects, start: Checkpoint, end: Checkpoint) -> str:
-    """A file that the attempt only came to ignore has not been deleted."""
+    """Returns an attempt's last tree, with the files that it only came to ignore put back."""
     kept: dict[bytes, TreeEntry] = {}
     for path, before, after in differences(objects, start.tree, end.tree):
-        if (
-            before
-            and not (after or before.is_folder)
-            and (there := find(objects, end.ignored, path))
-        ):
-            kept[path] = before if there.gap or there.is_folder else there
+        if not before or before.is_folder or after:
+            continue
+        ignored = find(objects, end.ignored, path)
+        if ignored:
+            has_content = not (ignored.gap or ignored.is_folder)
+            kept[path] = ignored if has_content else before
     return with_entries(objects, end.tree, kept) if kept else end.tree

@@ -24,6 +24,8 @@ PLACEHOLDER = "{prompt}"
 
 
 class Task(msgspec.Struct, frozen=True):
+    """One job for the agent: what it is told, where it starts, and what judges it."""
+
     name: str
     prompts: tuple[str, ...]
     """Its wordings. A single empty one if the agent's command line has the prompt."""
@@ -32,12 +34,16 @@ class Task(msgspec.Struct, frozen=True):
 
 
 class Attempt(NamedTuple):
+    """One run of a trial. It is numbered from 1, and its task and wording from 0."""
+
     number: int
     task: int
     wording: int
 
 
 class TrialPlan(msgspec.Struct, frozen=True):
+    """All that a trial is to run: `n` attempts of each wording of each task."""
+
     argv: tuple[bytes, ...]
     cwd: bytes
     """From the project's root."""
@@ -48,45 +54,54 @@ class TrialPlan(msgspec.Struct, frozen=True):
     """Attempts at a time, if the user has said: they may collide otherwise."""
 
     def attempts(self) -> list[Attempt]:
-        """In rounds, so that a trial that is cut short has about as many of each."""
+        """Lists them in rounds, so that a trial that is cut short has about as many of each."""
         each = [(t, w) for t, task in enumerate(self.tasks) for w in range(len(task.prompts))]
         return [Attempt(number, *pair) for number, pair in enumerate(each * self.n, 1)]
 
     def command(self, attempt: Attempt) -> list[str]:
-        """The prompt is only ever a whole argument, or a flag's value: never a part of a script."""
+        """Returns the agent's command line, with the prompt in its place or at the end.
+
+        The prompt is only ever a whole argument, or a flag's value: never a part of a script.
+        """
         argv = [*map(os.fsdecode, self.argv)]
-        if not (prompt := self.tasks[attempt.task].prompts[attempt.wording]):
+        prompt = self.tasks[attempt.task].prompts[attempt.wording]
+        if not prompt:
             return argv
-        whole = f" {prompt}" if prompt.startswith("-") else prompt
-        filled = {word: word.replace(PLACEHOLDER, prompt) for word in filter(takes_prompt, argv)}
-        if not filled:
-            return [*argv, whole]
-        return [whole if word == PLACEHOLDER else filled.get(word, word) for word in argv]
+        if not any(map(takes_prompt, argv)):
+            argv.append(PLACEHOLDER)
+        return [_with_prompt(word, prompt) for word in argv]
 
     def is_same(self, other: "TrialPlan") -> bool:
-        """Ignored files, such as logs, change all the time."""
+        """Whether two plans are one trial. Ignored files, such as logs, change all the time."""
+        return self._comparable() == other._comparable()
 
-        def essence(plan: TrialPlan) -> TrialPlan:
-            tasks = (
-                replace(
-                    t, start=Checkpoint(t.start.tree, ""), contract=replace(t.contract, when=None)
-                )
-                for t in plan.tasks
-            )
-            return replace(plan, tasks=tuple(tasks), jobs=0)
-
-        return essence(self) == essence(other)
+    def _comparable(self) -> "TrialPlan":
+        """Returns the plan without its ignored files, its jobs, and when its checks run."""
+        tasks = []
+        for task in self.tasks:
+            start, contract = Checkpoint(task.start.tree, ""), replace(task.contract, when=None)
+            tasks.append(replace(task, start=start, contract=contract))
+        return replace(self, tasks=tuple(tasks), jobs=0)
 
 
 def takes_prompt(word: str) -> bool:
+    """Whether an argument is `{prompt}` or `--flag={prompt}`."""
+    if word == PLACEHOLDER:
+        return True
     flag, _, value = word.partition("=")
-    return word == PLACEHOLDER or (
-        value == PLACEHOLDER and flag.startswith("--") and " " not in flag
-    )
+    return value == PLACEHOLDER and flag.startswith("--") and " " not in flag
+
+
+def _with_prompt(word: str, prompt: str) -> str:
+    if word == PLACEHOLDER and prompt.startswith("-"):
+        return f" {prompt}"  # The agent would take it for a flag.
+    return word.replace(PLACEHOLDER, prompt) if takes_prompt(word) else word
 
 
 @dataclass(frozen=True)
 class Trial:
+    """A stored trial: its plan, and the files of its attempts."""
+
     project: Project
     """Its own detached state, with the user's project as its root."""
     plan: TrialPlan
@@ -103,7 +118,7 @@ class Trial:
 
     @classmethod
     def create(cls, home: Project, plan: TrialPlan) -> "Trial":
-        """The trees that it starts from are in `home`'s store, where `gc` may drop them."""
+        """Stores a new trial, with a copy of its starting trees, which `gc` may drop in `home`."""
         numbers = (trial.state.name[1:].partition("-")[0] for trial in trials_of(home))
         number = max(map(int, filter(str.isdecimal, numbers)), default=0) + 1
         project = Project(home.root, trials_folder(home) / f"t{number}-{os.urandom(2).hex()}")
@@ -124,7 +139,7 @@ class Trial:
         return self.project.runs / f"{self.id}-{attempt.number}.jsonl"
 
     def log(self, attempt: Attempt) -> Path:
-        """What its agent printed."""
+        """Returns the file with what an attempt's agent printed."""
         return self.journal(attempt).with_suffix(".log")
 
     def ended(self) -> list[Attempt]:
@@ -135,7 +150,7 @@ class Trial:
 
 
 def find_trial(home: Project, name: str) -> tuple[Trial, Attempt | None]:
-    """By its id or label, or by an attempt's id, with that attempt. With no name, the latest."""
+    """Finds a trial by its id or label, or an attempt by its id. With no name, the latest trial."""
     names = []
     for project in trials_of(home):
         if not name or project.state.name in (name, name.rpartition("-")[0]):

@@ -10,7 +10,7 @@ from stepwatch.stats.digests.digesting import digest_journal
 from stepwatch.stats.figures import Rate, share
 from stepwatch.stats.reliability import AtK, Reliability, pass_at_k, reliability
 from stepwatch.stats.summary import Group, KindCount, failure_kinds, group_of, kinds_of
-from stepwatch.stats.trial.plan import Attempt, Trial
+from stepwatch.stats.trial.plan import Attempt, Task, Trial
 
 
 class AttemptResult(Struct, frozen=True):
@@ -76,6 +76,8 @@ def attempt_result(trial: Trial, attempt: Attempt, run: Digest) -> AttemptResult
 
 
 def best_of(runs: Sequence[Digest]) -> Digest | None:
+    """Returns the solved run that changed files, and has the fewest flaws and then steps."""
+
     def flaws(run: Digest) -> tuple[int, ...]:
         return not run.changed_files, len(run.broken), len(run.kinds), run.steps
 
@@ -83,23 +85,13 @@ def best_of(runs: Sequence[Digest]) -> Digest | None:
 
 
 def trial_results(trial: Trial) -> TrialResults:
+    """Computes all figures of a trial, from the attempts that have ended."""
     ended = {attempt: digest_of(trial, attempt) for attempt in trial.ended()}
     runs = [*ended.values()]
-    by_task = [
-        [[run for a, run in ended.items() if a[1:] == (t, w)] for w in range(len(task.prompts))]
-        for t, task in enumerate(trial.plan.tasks)
-    ]
-    tasks = []
-    for task, wordings in zip(trial.plan.tasks, by_task, strict=True):
-        own = [run for wording in wordings for run in wording]
-        each = [
-            WordingResult(prompt or None, share(run.solved for run in wording))
-            for prompt, wording in zip(task.prompts, wordings, strict=True)
-        ]
-        best = best_of(own)
-        tasks.append(
-            TaskResult(task.name, share(r.solved for r in own), each, best.id if best else None)
-        )
+    by_task = [[list[Digest]() for _ in task.prompts] for task in trial.plan.tasks]
+    for attempt, run in ended.items():
+        by_task[attempt.task][attempt.wording].append(run)
+    tasks = [*map(_task_result, trial.plan.tasks, by_task)]
     return TrialResults(
         **asdict(group_of(runs)),
         trial=trial.id,
@@ -112,3 +104,14 @@ def trial_results(trial: Trial) -> TrialResults:
         reliability=reliability(by_task),
         failure_kinds=failure_kinds(runs),
     )
+
+
+def _task_result(task: Task, by_wording: list[list[Digest]]) -> TaskResult:
+    runs = [run for wording in by_wording for run in wording]
+    wordings = [
+        WordingResult(prompt or None, share(run.solved for run in wording))
+        for prompt, wording in zip(task.prompts, by_wording, strict=True)
+    ]
+    best = best_of(runs)
+    passed = share(run.solved for run in runs)
+    return TaskResult(task.name, passed, wordings, best.id if best else None)

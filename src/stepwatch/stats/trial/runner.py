@@ -32,27 +32,31 @@ from stepwatch.verify.orders import VerifyRequest
 
 
 class TrialListener(Protocol):
+    """Is told how a trial goes on."""
+
     def at_step(self, attempt: Attempt, step: int) -> None: ...
     def noted(self, note: str) -> None: ...
     def ended(self, attempt: Attempt) -> None: ...
 
 
 async def verify_start(project: Project, task: Task) -> Verification:
-    """Whether the checks can tell an attempt that did the task from one that did nothing."""
+    """Runs a task's checks on its start, to see if they tell doing the task from doing nothing."""
     run = Run()
-    verifier = CheckScheduler(project, run.apply)
-    id = verifier.verify(VerifyRequest(task.start, "the start", task.contract, None))
+    scheduler = CheckScheduler(project, run.apply)
+    id = scheduler.verify(VerifyRequest(task.start, "the start", task.contract, None))
     try:
-        await asyncio.shield(verifier.wait())
+        await asyncio.shield(scheduler.wait())
     finally:
-        verifier.cancel()
-        await verifier.wait()
+        scheduler.cancel()
+        await scheduler.wait()
     return run.verdicts.verifications[id]
 
 
 class TrialRunner:
-    def __init__(self, trial: Trial, jobs: int, audience: TrialListener) -> None:
-        self._trial, self._jobs, self._audience = trial, jobs, audience
+    """Runs the attempts that a trial has left, `jobs` at a time."""
+
+    def __init__(self, trial: Trial, jobs: int, listener: TrialListener) -> None:
+        self._trial, self._jobs, self._listener = trial, jobs, listener
         self._copies = trial.project.state / "copies"
         self._children: set[int] = set()
         self._keeping = asyncio.Lock()
@@ -60,7 +64,7 @@ class TrialRunner:
         self._error: StepwatchError | None = None
 
     async def run(self) -> None:
-        """Returns early on a signal. An attempt that is cut short does not count."""
+        """Runs them all, or returns early on a signal. One that is cut short does not count."""
         trial, lock = self._trial, Lock(self._trial.project.state / RUNNING)
         if not lock.acquire(0.5):
             raise StepwatchError(f"trial {trial.id} is running already", "wait for it, or stop it")
@@ -69,7 +73,7 @@ class TrialRunner:
                 asyncio.get_running_loop().add_signal_handler(number, self._stop)
             self._copies.mkdir(exist_ok=True)
             for folder in sorted(self._copies.iterdir()):  # Of a runner that was killed.
-                await asyncio.to_thread(self._salvage, folder)
+                await asyncio.to_thread(self._keep_left_over, folder)
             left = trial.left()
             await asyncio.gather(*(self._work(left) for _ in range(self._jobs)))
             clear_rooms(trial.project)
@@ -85,6 +89,7 @@ class TrialRunner:
                 os.kill(pid, signal.SIGTERM)
 
     async def _work(self, left: list[Attempt]) -> None:
+        """Takes attempts from a list that all jobs share, until it is empty or the trial stops."""
         while left and not (self._is_stopping or self._error):
             attempt = left.pop(0)
             try:
@@ -97,6 +102,7 @@ class TrialRunner:
                 self._error = error
 
     async def _attempt(self, attempt: Attempt) -> None:
+        """Runs one attempt in a child process, passes on its messages, and keeps its run."""
         trial = self._trial
         folder = Path(tempfile.mkdtemp(prefix=f"{attempt.number}-", dir=self._copies))
         with trial.log(attempt).open("wb") as log:
@@ -112,45 +118,46 @@ class TrialRunner:
         self._children.add(child.pid)
         if self._is_stopping:
             self._stop()
-        self._audience.at_step(attempt, 0)
-        trouble = "its supervisor died", f"see {trial.log(attempt)}"
+        self._listener.at_step(attempt, 0)
+        cause, hint = "its supervisor died", f"see {trial.log(attempt)}"
         async for line in child.stdout:
-            news = json.loads(line)
-            trouble = news.get("error", trouble)
-            for note in news.get("notes", ()):
-                self._audience.noted(note)
-            self._audience.at_step(attempt, news.get("step", 0))
+            message = json.loads(line)
+            cause, hint = message.get("error", (cause, hint))
+            for note in message.get("notes", ()):
+                self._listener.noted(note)
+            self._listener.at_step(attempt, message.get("step", 0))
         await child.wait()
         self._children.discard(child.pid)
         async with self._keeping:
             await asyncio.to_thread(self._keep, attempt, folder)
         if trial.journal(attempt).exists():
-            self._audience.ended(attempt)
+            self._listener.ended(attempt)
         elif not self._is_stopping:
             raise StepwatchError(
-                f"attempt {attempt.number} could not run: {trouble[0]}",
-                f"{trouble[1]}; `stepwatch trial --resume` then goes on",
+                f"attempt {attempt.number} could not run: {cause}",
+                f"{hint}; `stepwatch trial --resume` then goes on",
             )
 
-    def _salvage(self, folder: Path) -> None:
+    def _keep_left_over(self, folder: Path) -> None:
+        """Keeps the attempt in a folder that a killed runner left, if it had ended."""
         attempts = {str(attempt.number): attempt for attempt in self._trial.left()}
         for file in folder.glob("rooms/0/lock"):  # Its process may still be ending.
-            if not (lock := Lock(file)).acquire(30):
+            lock = Lock(file)
+            if not lock.acquire(30):
                 return
             lock.release()
         self._keep(attempts.get(folder.name.partition("-")[0]), folder)
 
     def _keep(self, attempt: Attempt | None, folder: Path) -> None:
-        """Its trees first, so that a journal never names one that is missing."""
+        """Moves an ended attempt's run into the trial's state, and removes its folder."""
         if attempt and (folder / ENDED).exists():
-            source, journal = (
-                next(folder.glob("state/*/*/runs/*.jsonl")),
-                self._trial.journal(attempt),
-            )
+            source = next(folder.glob("state/*/*/runs/*.jsonl"))
+            journal = self._trial.journal(attempt)
             events = [
                 replace(event, id=journal.stem) if isinstance(event, ev.RunStarted) else event
                 for event in read_journal(source)
             ]
+            # The trees come first, so that a journal never names one that is missing.
             trees = (tree for event in events for tree in trees_in(event))
             copy_trees(source.parents[1] / "store", self._trial.project.store, trees)
             write_journal(journal, events)
@@ -161,7 +168,7 @@ class TrialRunner:
 
 
 def last_words(trial: Trial, attempt: Attempt) -> str:
-    """The last line that its agent printed."""
+    """Returns the last line that an attempt's agent printed."""
     with suppress(OSError), trial.log(attempt).open("rb") as log:
         log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
         lines = without_escapes(log.read().decode(errors="replace")).strip().splitlines()
