@@ -16,11 +16,9 @@ def _turn(use):
     path = os.path.relpath(given["file_path"])
     if use.tool == "Edit":
         return Edit(path, given["old_string"], given["new_string"], say=use.say)
-    return (
-        Write(path, given["content"], say=use.say)
-        if "content" in given
-        else Read(path, say=use.say)
-    )
+    if "content" in given:
+        return Write(path, given["content"], say=use.say)
+    return Read(path, say=use.say)
 
 
 def story():

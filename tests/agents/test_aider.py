@@ -17,7 +17,8 @@ def test_steps():
     with Rig(script, PROJECT, agent="aider") as rig:
         assert run(rig)[0] == 0
         words = [*RUN, "--check", "grep -q good app.txt", "--", *rig.headless(), "app.txt"]
-        code, document = (done := rig.run(words)).returncode, json.loads(done.stdout)
+        done = rig.run(words)
+        code, document = done.returncode, json.loads(done.stdout)
         assert [(step["tool"], step["files"]) for step in document["steps"]] == [
             ("edit", ["app.txt"])
         ]

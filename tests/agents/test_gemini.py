@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from tests.agents.driving import RUN, commands, files, gate, prompt, start_held
+from tests.agents.driving import RUN, commands, files, gate, prompt, start_held, wait_until_ready
 from tests.bench import until
 from tests.rig import Batch, Edit, Read, Rig, Say, Shell, Spawn, Tmux, Tool, Write
 
@@ -108,7 +108,8 @@ def test_an_untrusted_folder_is_supervised_and_stays_untrusted():
             rig.home / ".gemini/trustedFolders.json", json.dumps({str(rig.project): "DO_NOT_TRUST"})
         )
         with cockpit(rig) as screen:
-            (stepwatch := commands(rig)).reaches("idle")
+            wait_until_ready(rig, screen)
+            stepwatch = commands(rig)
             stepwatch.ok("pause")
             prompt(rig, screen, "Read it.")
             until(lambda: stepwatch.status()["pending"])
@@ -119,7 +120,8 @@ def test_an_untrusted_folder_is_supervised_and_stays_untrusted():
 
 def test_trust_and_a_setting_that_are_chosen_in_a_run_are_kept():
     with gemini(Shell("true"), full_start=True) as rig:  # It starts anew once it is trusted.
-        (trust := rig.home / ".gemini/trustedFolders.json").unlink()
+        trust = rig.home / ".gemini/trustedFolders.json"
+        trust.unlink()
         with cockpit(rig) as screen:
             screen.wait_for("Do you trust", 60)
             time.sleep(1.5)  # A key in a dialog's first moments is not taken for an answer.
@@ -148,7 +150,8 @@ def test_a_rewind_in_its_ui_goes_back_before_and_after_a_compaction():
     long = Shell("echo one > a; seq 3000")
     turns = long, Say("First."), Shell("echo two > b"), Shell("echo three > c"), Say("Second.")
     with gemini(*turns) as rig, cockpit(rig, "Go.") as screen:
-        (stepwatch := commands(rig)).reaches("idle", step=1)
+        stepwatch = commands(rig)
+        stepwatch.reaches("idle", step=1)
         prompt(rig, screen, "/compress")
         screen.wait_for("compressed")
         prompt(rig, screen, "Go further.")
@@ -190,7 +193,8 @@ def test_a_rewind_keeps_a_session_that_the_user_resumed_in_its_ui():
             screen.keys("Enter")
             screen.wait_for("Noted.")
             prompt(rig, screen, "New words.")
-            (stepwatch := commands(rig)).reaches("idle", step=2)
+            stepwatch = commands(rig)
+            stepwatch.reaches("idle", step=2)
             stepwatch.ok("rollback", 1, "--yes", "-m", "Not b.")
             request = json.dumps(rig.model.wait_for(5).body["contents"])
         said = "Old words.", "New words.", "touch a", "touch b", "Not b."

@@ -224,27 +224,7 @@ def test_a_rewind_on_either_side_of_a_compaction():
         assert process.poll() is None
 
 
-def test_escape_takes_back_a_held_call():
-    with opencode(gate(), Write("a", "1\n"), Shell("touch b")) as rig, cockpit(rig) as screen:
-        stepwatch = commands(rig)
-        prompt(rig, screen, "Go.")
-        stepwatch.reaches("running", step=1)
-        stepwatch.ok("pause")
-        (rig.home / "go").touch()
-        until(lambda: stepwatch.status()["pending"])
-        screen.keys("Escape")
-        screen.wait_for("again to interrupt")
-        screen.keys("Escape")
-        stepwatch.reaches("held", pending=[])
-        stepwatch.ok("resume")
-        stepwatch.reaches("idle")
-        prompt(rig, screen, "Something else.")
-        until(lambda: "b" in files(rig))
-        stepwatch.reaches("idle")
-        assert files(rig) == {"b"}
-
-
-def test_questions_refused_permissions_the_users_shell_and_a_new_session():
+def test_questions_refused_permissions_the_users_shell_a_new_session_and_escape():
     choices = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cold"}]
     question = {"question": "Which colour?", "header": "Colour", "options": choices}
     script = Tool("question", {"questions": [question]}), gate(), Shell("touch a"), Shell("touch b")
@@ -278,6 +258,22 @@ def test_questions_refused_permissions_the_users_shell_and_a_new_session():
         answer("$ touch b", "asks for permission: bash touch b", "Enter")
         stepwatch.reaches("idle", step=5)
         assert (stepwatch.steps()[4]["agent"], files(rig)) == ("main", {"mine", "b"})
+
+        rig.model.script += Write("withdrawn", "1\n"), Shell("touch c")
+        stepwatch.ok("pause")
+        prompt(rig, screen, "One more.")
+        until(lambda: stepwatch.status()["pending"])
+        screen.keys("Escape")
+        screen.wait_for("again to interrupt")
+        screen.keys("Escape")
+        stepwatch.reaches("held", pending=[])
+        stepwatch.ok("resume")
+        stepwatch.reaches("idle")
+        prompt(rig, screen, "Something else.")
+        answer("$ touch c", "asks for permission: bash touch c", "Enter")
+        until(lambda: "c" in files(rig))
+        stepwatch.reaches("idle")
+        assert files(rig) == {"mine", "b", "c"}
 
 
 def test_a_turn_is_sent_back_in_its_ui_where_its_end_cannot_be_held():

@@ -65,7 +65,8 @@ class Model:
         self._server.server_close()
 
     def _next_turn(self, request: Request) -> Turn:
-        if subagent := self._agent.subagent(request):
+        subagent = self._agent.subagent(request)
+        if subagent:
             script = self._script_of(*subagent)
         else:
             self.requests.append(request)
@@ -75,9 +76,8 @@ class Model:
     def _script_of(self, agent_id: str, prompt: str) -> deque[Turn]:
         if agent_id not in self._subscripts:
             self._subscripts[agent_id] = deque()
-            if spawn := next(
-                (s for s in self._spawned if s.prompt.strip() == prompt.strip()), None
-            ):
+            spawn = next((s for s in self._spawned if s.prompt.strip() == prompt.strip()), None)
+            if spawn:
                 self._spawned.remove(spawn)
                 self._subscripts[agent_id] += spawn.turns
         return self._subscripts[agent_id]
