@@ -30,9 +30,11 @@ test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)
 	$(REAL) -n 2 --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
 
+# radon's rank D begins at 21. It lists what is that complex, and never fails by itself.
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	found=$$($(BIN)/radon cc --min D --show-closures src tests benchmarks) && ! echo "$$found" | grep .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
