@@ -23,6 +23,7 @@ _PROGRAMS = {
     "stepwatch": "stepwatch.cli.main",
     "stepwatch.verify.worker": "stepwatch.verify.worker",
     "stepwatch.supervisor.process.guard": "stepwatch.supervisor.process.guard",
+    "stepwatch.stats.trial.attempt": "stepwatch.stats.trial.attempt",
     "tests.cleanroom.in_room": "tests.cleanroom.in_room",
 }
 """By what follows `python -m`, the module that has its `main`."""

@@ -7,6 +7,8 @@ import pytest
 from tests.acting import act, cast, document
 from tests.bench import Bench, until
 
+pytestmark = pytest.mark.slow  # A fork would not heed the locale, so each command starts anew.
+
 LOCALES = {
     "C": {"LC_ALL": "C"},
     "ASCII": {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},

@@ -227,10 +227,12 @@ def test_tests_that_an_adopted_attempt_weakened_earn_no_green(bench):
 
 
 def test_parallel_attempts_never_take_each_others_sessions(bench):
-    slow = bench.folder / "bin/claude"
-    wait = f"until [ -e {bench.folder}/began ]; do sleep 0.05; done; sleep 3"
-    slow.write_text(slow.read_text().replace("exec", f"{only_in([2], wait)}\nexec"))
-    first = f"touch {bench.folder}/began\nsleep 2\n{FIX}"
+    """The second agent has no session of its own for as long as the first attempt takes."""
+    agent, waiting = bench.folder / "bin/claude", bench.folder / "waiting"
+    first_journal = f"{bench.project.state}/trials/*/runs/*-1.jsonl"
+    wait = f"touch {waiting}; until [ -e {first_journal} ]; do sleep 0.05; done"
+    agent.write_text(agent.read_text().replace("exec", f"{only_in([2], wait)}\nexec"))
+    first = f"true\nuntil [ -e {waiting} ]; do sleep 0.05; done\n{FIX}"
     found = trial(bench, 1, "-j", 2, "--prompt", first, "--prompt", "true\nsay: I failed.")
     assert [(one["steps"], one["claimed"]) for one in found["attempts"]] == [(3, True), (1, False)]
 
@@ -289,6 +291,7 @@ def test_a_report_with_no_agent_warns_of_later_edits_too(bench):
     assert not bench.json("report")["green"]
 
 
+@pytest.mark.slow  # It waits for a lock until the time is up.
 def test_a_report_that_cannot_look_at_the_files_is_not_green(bench):
     act(bench, FIX)
     lock = Lock(bench.project.state / "lock")
