@@ -18,8 +18,15 @@ _FOUND_BY_TWO_RULES = ("own_script", PROTECTED_EDITED)
 _LEVELS = list(Level)
 
 
-def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
-    """Gives every finding, in the order of the steps. `claims` spares judging them again."""
+def findings(
+    run: Run, claims: Iterable[Claim] | None = None, of_gates: Iterable[Finding] | None = None
+) -> list[Finding]:
+    """Gives every finding, in the order of the steps.
+
+    A caller that has the claims, or what `gate_findings` yields, can pass those in.
+    """
+    if of_gates is None:
+        of_gates = gate_findings(run)
     if claims is None:
         claims = (claim(run, turn) for turn in run.turns)
     found = [
@@ -28,12 +35,17 @@ def findings(run: Run, claims: Iterable[Claim] | None = None) -> list[Finding]:
         *lacking_checks(run),
         *run.alarms.findings,
         *(_as_applied(run, finding) for finding in alarms(run)),
+        *of_gates,
     ]
+    return sorted(_without_repeats(found), key=lambda finding: finding.step or 0)
+
+
+def gate_findings(run: Run) -> Iterator[Finding]:
+    """Yields what the gates would have asked about, if the run is a raw session."""
     if run.info.mode == Mode.SESSION:
         from stepwatch.rules.gates.recorded import would_ask  # The gates are slow to import.
 
-        found += would_ask(run)
-    return sorted(_without_repeats(found), key=lambda finding: finding.step or 0)
+        yield from would_ask(run)
 
 
 def findings_at(run: Run, n: int) -> list[Finding]:

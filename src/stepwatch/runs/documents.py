@@ -1,5 +1,6 @@
 """The JSON that commands print. Fields may be added; none may change."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from stepwatch.model.bisection import Culprit
@@ -91,7 +92,9 @@ def _step(run: Run, step: Step, suggested: list[Suggestion] | None) -> Document:
     }
 
 
-def log_document(run: Run, *, lazily: bool = False) -> Document:
+def log_document(
+    run: Run, *, lazily: bool = False, of_gates: Iterable[Finding] | None = None
+) -> Document:
     """Gives what `log --json` prints. With `lazily` its steps are an iterator, to save memory."""
     suggested = for_run(run)
     steps = (_step(run, step, suggested.get(step.n)) for step in run.steps)
@@ -102,7 +105,7 @@ def log_document(run: Run, *, lazily: bool = False) -> Document:
         "run": run.info.id or None,
         "label": run.info.label or None,
         "steps": steps if lazily else [*steps],
-        "findings": [*map(finding_document, findings(run, claims))],
+        "findings": [*map(finding_document, findings(run, claims, of_gates))],
         "failure_classes": [
             {"class": one.kind, "step": n, "evidence": one.evidence}
             for n, found in suggested.items()

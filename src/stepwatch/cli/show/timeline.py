@@ -6,7 +6,7 @@ from typing import TextIO
 from stepwatch.cli.output import say, say_all
 from stepwatch.cli.show.verdicts import show_finding
 from stepwatch.model.calls import MAIN, Outcome
-from stepwatch.model.findings import Level
+from stepwatch.model.findings import Finding, Level
 from stepwatch.model.rows import RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, one_line
@@ -17,14 +17,14 @@ from stepwatch.rules.headline import verdict_line
 from stepwatch.shell.actions import action_of
 
 
-def show_timeline(run: Run) -> None:
+def show_timeline(run: Run, of_gates: Iterable[Finding] | None = None) -> None:
     """Prints a heading, every row, the findings and the summary."""
     info = run.info
     name = f"run {info.id}" if info.id else "session"
     kind = info.agent if info.format == "stepwatch" else info.format
     say(" · ".join(filter(None, [name, one_line(kind), one_line(info.label)])), "bold")
     say_all(_lines(run, run.rows))
-    for finding in findings(run):
+    for finding in findings(run, of_gates=of_gates):
         show_finding(finding)
     show_summary(run)
 
