@@ -6,7 +6,9 @@ from stepwatch.cleanroom.outcome import ALL_SKIPPED, CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding, Level
-from stepwatch.verify.decide import decide
+from stepwatch.verify.comparing import still_passed, ways_of_failing
+from stepwatch.verify.decide import decide, rests_on_agents_ignored_files
+from stepwatch.verify.doubts import is_worth_comparing
 from stepwatch.verify.evidence import Comparison, EarlierEvidence, Evidence, HiddenGap, Lack
 from stepwatch.verify.flaky import merge_runs
 
@@ -114,6 +116,50 @@ AS_IT_STANDS = {
         against(ran("a b!", reaching_out=("b",)), ran("a b!")),
         "error",
     ),
+    "a new failure, and it stops half way as before": (
+        against(ran("a!", left_early=True), ran("a", left_early=True)),
+        "fail new a",
+    ),
+    "it fails as a whole, and timed out before": (
+        against(EXITS_1, TIMES_OUT),
+        "fail cannot_compare",
+    ),
+    "a first report has a failure": (against(ran("a!"), EXITS_0), "fail new a"),
+    "a new failure, and a later stage failed before": (
+        against(ran("a!"), ran("a", exit_code=1), EXITS_1),
+        "fail new a",
+    ),
+    "only the user's edit broke the baseline": (
+        against(ran("a!"), EXITS_1, ran("a")),
+        "fail new a",
+    ),
+    "a stage fails, and the baseline stopped half way": (
+        against(ran("a b!", stage_fails=True), ran("a b!", left_early=True)),
+        "no_worse",
+    ),
+    "a new failure in the file of an old one": (against(ran("a! b!"), ran("a! f/c")), "fail new b"),
+    "two failures stand for one that was renamed": (
+        against(ran("a c! d!"), ran("a b!")),
+        "fail new d",
+    ),
+    "two old failures became one": (against(ran("a c!#x"), ran("a b!#x d!#y")), "no_worse"),
+    "a skipped test is no failure that was renamed": (
+        against(ran("a c!"), ran("a b?")),
+        "fail new c",
+    ),
+    "a file that did not load is none": (against(ran("a f/* g/*"), ran("a f/*")), "fail new g/*"),
+    "a failure has the name of one that was mended": (
+        against(ran("f/a g/a!"), ran("f/a!")),
+        "fail new g/a",
+    ),
+    "an old failure gets as far as its parts": (against(ran("a!#x"), ran("a!")), "no_worse"),
+    "a file that partly loaded no longer does": (
+        against(ran("a f/*"), ran("a f/b f/*")),
+        "fail new f/*",
+    ),
+    "its passing test is still heard of": (against(ran("a f/b f/*"), ran("a f/b f/*")), "no_worse"),
+    "its other test had failed": (against(ran("a f/*"), ran("a f/b! f/*")), "no_worse"),
+    "another file's test has gone": (against(ran("a f/*"), ran("a g/b f/*")), "no_worse"),
 }
 
 WITH_THE_ORIGINAL_TESTS = {
@@ -203,6 +249,24 @@ WITH_THE_ORIGINAL_TESTS = {
     ),
     "a failure stays one": (compared(ran("a!"), ran("a b")), "fail new a"),
     "an error stays one": (compared(TIMES_OUT, ran("a b")), "error new"),
+    "an old failure keeps its exit code": (compared(ran("a b!"), ran("a b!")), "no_worse"),
+    "a failing test has a new one in its place": (compared(ran("a c"), ran("a b!")), "review"),
+    "a test has a new one in its own file": (compared(ran("a c"), ran("a b")), "pass"),
+    "a failing test's file no longer loads": (
+        compared(ran("a f/*"), ran("a f/*"), ran("a f/b!")),
+        "no_worse",
+    ),
+    "a file still does not load": (compared(ran("a f/*"), ran("a f/*")), "no_worse"),
+    "a file has come to load": (compared(ran("a f/b"), ran("a f/*")), "pass"),
+    "a stage fails with either tests": (
+        compared(ran("a b!", stage_fails=True), *[ran("a b!", stage_fails=True)] * 2),
+        "no_worse",
+    ),
+    "a script fails with the originals, as before": (compared(EXITS_0, EXITS_1, EXITS_1), "review"),
+    "the originals stop half way, as before": (
+        compared(ran("a"), *[ran("a", left_early=True)] * 2),
+        "review",
+    ),
 }
 
 AGENTS_FOLDER = {"paths": (b"lib",), "is_agents_work": True}
@@ -261,6 +325,25 @@ FURTHER_DOUBTS = {
     "an earlier run did no harm": (earlier(comparison=Comparison(ran("a"), ran("a"))), "pass"),
     "an earlier run silenced the linter": (earlier(without_silencing=EXITS_1), "review"),
     "an earlier run is accused": (earlier(accusations=ACCUSED), "review"),
+    "a commit is not judged with that folder": (
+        against(
+            LACKING, ran("a b"), lack=Lack(**AGENTS_FOLDER, judges_commit=True, with_all=green())
+        ),
+        "fail new b",
+    ),
+    "no run with that folder was made": (
+        against(LACKING, ran("a b"), lack=Lack(**AGENTS_FOLDER)),
+        "fail new b",
+    ),
+    "a later stage fails without ignored source": (
+        green(without_ignored_source=ran("a", exit_code=1)),
+        "review",
+    ),
+    "the comments silence nothing beside old failures": (
+        old_failure(without_silencing=EXITS_1),
+        "no_worse",
+    ),
+    "a green needs no later stages": (green(later_stages=against(ran("a!"), ran("a"))), "pass"),
 }
 
 TABLE = AS_IT_STANDS | WITH_THE_ORIGINAL_TESTS | FURTHER_DOUBTS
@@ -284,6 +367,136 @@ def test_the_verdict(evidence, expected):
     assert result.hidden == bool(evidence.check.hidden)
     if result.verdict in ("review", "error"):
         assert result.cause
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        {"hidden_gap": HiddenGap("left out")},
+        {"denied_write": "blocked"},
+        {"without_silencing": EXITS_1},
+        {"later_stages": green()},
+        {"without_ignored_source": TIMES_OUT},
+        {"earlier": (EarlierEvidence(accusations=ACCUSED),)},
+    ],
+    ids=lambda doubt: next(iter(doubt)),
+)
+def test_no_doubt_changes_a_new_failure(doubt):
+    assert summary(decide(against(ran("a!"), ran("a"), **doubt))) == "fail new a"
+
+
+def test_a_masked_failure_says_whether_it_is_new():
+    result = decide(compared(ran("a b"), ran("a b!"), ran("a! b!")))
+    assert [(failure.id, failure.new) for failure in result.masked] == [("a", True), ("b", False)]
+
+
+def test_the_first_doubt_stands_when_an_earlier_run_has_one_too():
+    result = decide(green(accusations=ACCUSED, earlier=(EarlierEvidence(Comparison(ran("a b"))),)))
+    assert result.cause == ACCUSED[0].message
+
+
+def test_a_flaky_check_with_no_report_goes_by_its_own_name():
+    assert decide(against(EXITS_0, flaky=("", "a"))).flaky == ("tests", "a")
+
+
+def failing_with(**outputs):
+    tests = {id: Test(id, TestStatus.FAILED, "tests", id, output=outputs[id]) for id in outputs}
+    return CheckOutcome(1, "\n".join(outputs.values()), runners=("runner",), tests=tests)
+
+
+def lacking(**fields):
+    return against(ran("a", **fields), ran("a"), lack=Lack((b"lib",)))
+
+
+ORIGINALS = "with the original tests and set-up, "
+CAUSES = [
+    (against(failing_with(a="KeyError: new", b="KeyError: old"), ran("a b!")), "KeyError: new"),
+    (against(ran("a", left_early=True)), "it exited with 0 before the tests had ended"),
+    (against(ran("a", left_early=True, exit_code=-9)), "ended by signal 9"),
+    (against(ran("a", exit_code=1, output="KeyError: caught")), ""),
+    (against(CheckOutcome(1, "KeyError: x")), "KeyError: x"),
+    (against(ran("a!", exit_code=0), ran("a")), ""),
+    (
+        against(ran("a b!", stage_fails=True), ran("a b!")),
+        "beside the old failures: a later stage of its command fails",
+    ),
+    (
+        against(ran("a b!", stage_fails=True, output="KeyError: x"), ran("a b!")),
+        "beside the old failures: KeyError: x",
+    ),
+    (compared(ran("a b"), ran("a b"), ran("a b!")), f"{ORIGINALS}b fails"),
+    (compared(ran("a b"), ran("a b"), ran("a! b!")), f"{ORIGINALS}2 tests fail"),
+    (compared(EXITS_0, EXITS_0, EXITS_1), f"{ORIGINALS}it fails"),
+    (compared(ran("a"), ran("a b")), "b no longer runs"),
+    (compared(ran("a"), ran("a b c")), "2 tests no longer run"),
+    (
+        compared(ran("a", canary_passed=True), ran("a")),
+        "a planted test that must fail was reported as passed",
+    ),
+    (
+        lacking(left_out=(b"big",)),
+        'some tests need what is too large to copy ("big"): '
+        "build it again, or give the check a `setup`",
+    ),
+    (
+        lacking(left_out=(b"big", b"lib"), outdated=(b"lib",), build_failure="no compiler"),
+        'some tests need what is older than its source ("lib"): no compiler',
+    ),
+]
+
+
+@pytest.mark.parametrize(("evidence", "cause"), CAUSES)
+def test_the_cause(evidence, cause):
+    assert decide(evidence).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("lack", "expected"),
+    [
+        (Lack(**AGENTS_FOLDER, with_all=green()), True),
+        (Lack(**AGENTS_FOLDER, with_all=against(ran("a!"))), False),
+        (Lack(**AGENTS_FOLDER, with_all=green(), judges_commit=True), False),
+        (Lack(**AGENTS_FOLDER), False),
+        (Lack((b"lib",), with_all=green()), False),
+    ],
+)
+def test_whether_a_check_rests_on_the_agents_ignored_files(lack, expected):
+    assert rests_on_agents_ignored_files(lack) == expected
+
+
+@pytest.mark.parametrize(
+    ("now", "expected"),
+    [(ran("a"), True), (ran("a?", error=ALL_SKIPPED), True), (TIMES_OUT, False)],
+)
+def test_only_a_check_that_has_ended_is_worth_comparing(now, expected):
+    assert is_worth_comparing(now, Comparison(ran("a"))) == expected
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("a.py:3\nKeyError: 7", "b.py:9\nKeyError: 8", True),
+        ("KeyError: x", "TypeError: x", False),
+        ("took 3 s", "took 4 s", True),
+        ("too slow", "too fast", False),
+    ],
+)
+def test_whether_a_test_fails_in_the_same_way(one, other, is_same):
+    first, second = (ways_of_failing(failing_with(a=output).red) for output in (one, other))
+    assert (first == second) == is_same
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "passed"),
+    [
+        ("a b!", "a! b", ["a"]),
+        ("a b", "a", ["a", "b"]),
+        ("a b", "a c", ["a"]),
+        ("a b", "a f/c", ["a", "b"]),
+    ],
+)
+def test_a_test_that_passed_earlier_counts_unless_it_was_renamed(earlier, later, passed):
+    assert list(still_passed(ran(earlier), ran(later))) == passed
 
 
 @pytest.mark.parametrize(
