@@ -1,7 +1,6 @@
 """What `stepwatch log` costs on a long Claude Code session, against only parsing its lines.
 
-Each time is the processor time of a whole process, the best of five. stepwatch keeps no cache of a
-session.
+Each time is that of a whole process, the best of five. stepwatch keeps no cache of a session.
 """
 
 import json
@@ -20,12 +19,13 @@ SIZE, MEMORY, ROUNDS = 100_000_000, 150_000_000, 5
 MAX_RATIO = 1.9
 _LOOP = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 # A process starts out with the peak memory of its parent, so the parent has to be small.
+# The peak is that of the larger of log's two processes, so twice it is the most for both.
 _METER = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(used.ru_utime + used.ru_stime, peak, file=sys.stderr)
+took, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(took, 2 * peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
 """
 _LOGS = {"log": ["stepwatch", "log"], "log --json": ["stepwatch", "log", "--json"]}
 

@@ -1,7 +1,12 @@
-"""Has a forked process make the items of an iterator, while this one gets on with other work."""
+"""Has a forked process make the items of an iterator, while this one gets on with other work.
+
+The items go through a file with no name, so that the fork never waits for this process to take
+them. A pipe tells the length of each batch that is ready.
+"""
 
 import os
 import signal
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -20,46 +25,44 @@ def made_in_a_fork(items: Iterator[T], item_type: Any) -> Iterator[Iterator[T]]:
 
     Only a process with no other thread may call it.
     """
-    reading_end, writing_end = os.pipe()
-    child = os.fork()
-    if child == 0:
+    with tempfile.TemporaryFile() as batches:
+        reading_end, writing_end = os.pipe()
+        child = os.fork()
+        if child == 0:
+            try:
+                os.close(reading_end)
+                _send(items, batches, writing_end)
+            finally:
+                os._exit(0)
+        os.close(writing_end)
         try:
-            os.close(reading_end)
-            _send(items, os.fdopen(writing_end, "wb"))
+            with os.fdopen(reading_end, "rb") as lengths:
+                yield _receive(items, item_type, batches.fileno(), lengths)
         finally:
-            os._exit(0)
-    os.close(writing_end)
-    try:
-        with os.fdopen(reading_end, "rb") as pipe:
-            yield _receive(items, item_type, pipe)
-    finally:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
 
 
-def _send(items: Iterator[object], pipe: BinaryIO) -> None:
-    """Writes the items in batches, each after its length. An empty batch is the last."""
+def _send(items: Iterator[object], batches: BinaryIO, lengths: int) -> None:
+    """Writes the items in batches. An empty batch is the last."""
     while True:
         batch = list(islice(items, _BATCH))
-        data = msgspec.msgpack.encode(batch)
-        pipe.write(len(data).to_bytes(_LENGTH_BYTES) + data)
-        pipe.flush()
+        length = batches.write(msgspec.msgpack.encode(batch))
+        batches.flush()
+        os.write(lengths, length.to_bytes(_LENGTH_BYTES))
         if not batch:
             return
 
 
-def _receive(items: Iterator[T], item_type: Any, pipe: BinaryIO) -> Iterator[T]:
+def _receive(items: Iterator[T], item_type: Any, batches: int, lengths: BinaryIO) -> Iterator[T]:
     """Yields what the fork sends. If that fails, this process goes on, and meets the same error."""
     decoder = msgspec.msgpack.Decoder(list[item_type])
-    received = 0
-    while True:
-        length = int.from_bytes(pipe.read(_LENGTH_BYTES))
-        try:
-            batch = decoder.decode(pipe.read(length))
-        except msgspec.DecodeError:
-            yield from islice(items, received, None)
-            return
+    received = offset = 0
+    while length := int.from_bytes(lengths.read(_LENGTH_BYTES)):
+        batch = decoder.decode(os.pread(batches, length, offset))
         if not batch:
             return
+        offset += length
         received += len(batch)
         yield from batch
+    yield from islice(items, received, None)
