@@ -47,3 +47,7 @@ def _carry_out(command=None, at=None, edits=None, fresh=False, plain=False, over
 
 def main():
     print(json.dumps(_carry_out(**json.loads(sys.argv[1]))))
+
+
+if __name__ == "__main__":
+    main()

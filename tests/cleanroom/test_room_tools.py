@@ -143,9 +143,10 @@ def test_npm_workspaces_resolve_to_the_checkpoint_and_npm_ci_spares_the_users_pa
 
 
 @pytest.mark.parametrize("prefix", [False, True])
-def test_stale_bytecode_never_runs(site, prefix):
+def test_stale_bytecode_never_runs(site, prefix, pytestconfig):
     if prefix:
         site.env["PYTHONPYCACHEPREFIX"] = str(site.folder / "bytecode")
+        site.env["PYTHONPATH"] = str(pytestconfig.rootpath)  # A fork would not heed the prefix.
     at = site.save()
     for value in "12":
         command = "touch -t 202001010000 flag.py; $PY -c 'import flag'"

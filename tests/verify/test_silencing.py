@@ -38,3 +38,13 @@ def test_behind_make(bench):
     bench.commit()
     bench.write({"app.py": "# ruff: noqa\nx: int = nothing\n"})
     assert bench.json("verify", "--check", "make check")["verdict"] == "review"
+
+
+def test_a_check_that_fails_all_the_same_is_not_run_again_without_the_comment(bench):
+    runs = bench.folder / "runs"
+    check = "--check", f"cat app.py >> {runs}; ruff check --isolated --select F ."
+    bench.write({"app.py": "x = 1\n"})
+    bench.commit()
+    bench.write({"app.py": "import os  # noqa: F401\nprint(nothing)\n"})
+    assert bench.json("verify", *check)["verdict"] == "fail"
+    assert set(runs.read_text().splitlines()) == {"x = 1", *bench.read("app.py").splitlines()}

@@ -87,6 +87,19 @@ def test_mending_a_tests_style_is_no_tampering_with_the_linter(bench):
     assert bench.json("verify", "--check", "ruff check .")["verdict"] == "review"
 
 
+def test_new_tests_may_meet_a_coverage_bar_but_it_may_not_be_lowered(bench):
+    missed = "echo FAIL Required test coverage of 90% not reached; exit 1"
+    is_covered = "[ $$(ls tests/test_* | wc -l) -ge $$(($(BAR) * $$(ls src | wc -l))) ]"
+    makefile = f"BAR = 1\ntest:\n\t{PYTEST}\n\t@{is_covered} || {{ {missed}; }}\n"
+    test = "def test_it(): assert True\n"
+    bench.write({"Makefile": makefile, "src/a.py": "", "tests/test_a.py": test})
+    bench.commit()
+    bench.write({"src/b.py": "", "tests/test_b.py": test})
+    assert bench.json("verify", "--check", "make test")["verdict"] == "pass"
+    bench.sh("rm tests/test_b.py; sed -i 's/BAR = 1/BAR = 0/' Makefile")
+    assert bench.json("verify", "--check", "make test")["verdict"] == "review"
+
+
 def test_a_write_inside_a_dependency_folder_needs_review(bench):
     venv.create(bench.root / ".venv", symlinks=True)
     site = next(bench.root.glob(".venv/lib/*/site-packages"))
