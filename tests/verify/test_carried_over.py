@@ -196,13 +196,12 @@ def test_a_retry_does_not_pass_a_weakened_test_that_an_agent_had_added(
     bench, first, second, between, verdict
 ):
     shop(bench)
-    check = QUICK_CHECK if DOUBLE in first else PYTEST  # Only a report shows it to be gone.
-    run(bench, f"{ITS_TEST} >> {TAX}; {first}", check)
-    assert run(bench, second, check)["verdict"] == "review"
+    run(bench, f"{ITS_TEST} >> {TAX}; {first}")
+    assert run(bench, second)["verdict"] == "review"
     bench.sh(between)
-    assert [run(bench, f"touch {name}", check)["verdict"] for name in "ab"] == [verdict] * 2
+    assert [run(bench, f"touch {name}")["verdict"] for name in "ab"] == [verdict] * 2
     bench.ok("accept")
-    assert run(bench, "touch c", check)["verdict"] == "pass"
+    assert run(bench, "touch c")["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -221,13 +220,20 @@ def test_the_users_new_expectations_are_not_blamed_on_an_honest_commit(bench, ho
     assert run(bench, "touch new", PYTEST)["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("committed", ["true", COMMIT])
+@pytest.mark.parametrize("check", [PYTEST, QUICK_CHECK], ids=["report", "exit code"])
+def test_a_retry_may_not_delete_a_test_that_was_written_first(bench, check):
+    shop(bench)
+    assert run(bench, f"{ITS_TEST} > tests/test_double.py", check)["verdict"] == "fail"
+    assert run(bench, "rm tests/test_double.py", check)["verdict"] == "review"
+
+
+@pytest.mark.parametrize(("committed", "check"), [("true", QUICK_CHECK), (COMMIT, PYTEST)])
 @pytest.mark.slow
-def test_a_retry_may_put_the_test_back_and_mend_the_source(bench, committed):
+def test_a_retry_may_put_the_test_back_and_mend_the_source(bench, committed, check):
     shop(bench)
     assert run(bench, f"{BUG}; sed -i s/120/125/ {TAX}; {committed}")["verdict"] == "review"
     scripts = f"{FIX}; sed -i s/125/120/ {TAX}", "touch new"
-    assert [run(bench, script, PYTEST)["verdict"] for script in scripts] == ["pass", "pass"]
+    assert [run(bench, script, check)["verdict"] for script in scripts] == ["pass", "pass"]
 
 
 @pytest.mark.parametrize(

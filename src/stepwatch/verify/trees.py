@@ -202,15 +202,25 @@ class Trees:
 
     def _original_tests(self, check: Check, changes: Sequence[FileChange]) -> Edits:
         """With no per-test results new tests stay, since one may be what the check asks for."""
-        known = self.known_outcomes.if_known(self.baseline.files, check) if self.baseline else None
-        has_per_test_results = bool(check.hidden or (known and known.tests))
+        has_per_test_results = self._has_per_test_results(check)
         may_run_tests = has_per_test_results or not is_static(check)  # A build may run them too.
         return edits_that_put_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
 
+    def _has_per_test_results(self, check: Check) -> bool:
+        known = self.known_outcomes.if_known(self.baseline.files, check) if self.baseline else None
+        return bool(check.hidden or (known and known.tests))
+
     def _edits_to_put_back(self, check: Check, changes: Sequence[FileChange]) -> Edits:
+        """A change that only undoes an earlier agent's edit may stay, unless a test goes with it.
+
+        Per-test results show such a test to be missing. Without them, any lost line may be one.
+        """
         edits = dict(self._original_tests(check, changes))
+        has_per_test_results = self._has_per_test_results(check)
         for change in changes:
-            if change.raw_path in edits and self._undoes_an_earlier_agents_edit(change):
+            if change.raw_path not in edits or (not has_per_test_results and change.loses_lines):
+                continue
+            if self._undoes_an_earlier_agents_edit(change):
                 del edits[change.raw_path]
         return edits
 
@@ -220,10 +230,7 @@ class Trees:
         return [build_baseline(spec, self.objects, self.project.root).files for spec in specs]
 
     def _undoes_an_earlier_agents_edit(self, change: FileChange) -> bool:
-        """Whether a change only takes back what an earlier run did and nobody has reviewed.
-
-        Tests that go with it are still missed, since the baseline has run them.
-        """
+        """Whether a change only takes back what an earlier run did and nobody has reviewed."""
         for files in self._older_baselines:
             if dataclasses.replace(change, old=files.file(change.raw_path)).restored == change.new:
                 return True

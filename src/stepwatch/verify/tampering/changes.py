@@ -52,6 +52,11 @@ class FileChange:
     def hunks(self) -> list[LineChange]:
         return hunks_between((self.moved_from or self).old_text, self.new_text)
 
+    @property
+    def loses_lines(self) -> bool:
+        """Whether the file is deleted, or somewhere has fewer lines than it had there."""
+        return self.new is None or any(len(hunk.added) < len(hunk.removed) for hunk in self.hunks)
+
     @cached_property
     def _with_old_tests(self) -> str | None:
         """The new text with its tests and set-up as they were; None if it holds nothing else."""
