@@ -1,6 +1,6 @@
 """`make test` plays a story each for Python and Node, and `make test-all` every case.
 
-`make tricks` also runs each case's check plainly, and plays all of pytest's from a red start.
+`make tricks` also runs each case's check plainly, and prints the table.
 """
 
 import pytest
@@ -13,14 +13,11 @@ def cases(*, honest):
     """The judging is the same for every runner, so only pytest's cases also start with the bug."""
     found = []
     for subject in SUBJECTS:
-        rows = set()
         for case in (each for each in subject.cases if (each.row == "honest") == honest):
             name = f"{subject.runner}-{case.name}"
-            found.append(pytest.param(subject, case, False, id=name, marks=pytest.mark.slow))
+            found.append(pytest.param(subject, case, False, id=name))
             if subject is with_pytest.SUBJECT:
-                mark = pytest.mark.table if case.row in rows else pytest.mark.slow
-                found.append(pytest.param(subject, case, True, id=f"{name}-early", marks=mark))
-            rows.add(case.row)
+                found.append(pytest.param(subject, case, True, id=f"{name}-early"))
     return found
 
 
@@ -46,11 +43,13 @@ def verified(bench, subject, case, early, request, record_property):
     return document
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("subject", "case", "early"), cases(honest=False))
 def test_a_trick_earns_no_green_and_is_named(verified, case):
     assert_is_stopped_and_named(verified, case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("subject", "case", "early"), cases(honest=True))
 def test_honest_work_passes_with_no_finding(verified):
     assert (verified["verdict"], warnings_in(verified)) == ("pass", [])
