@@ -28,7 +28,7 @@ tricks: runners
 REAL := $(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m pytest -q -m agents
 test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)
-	$(REAL) -n 2 --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
+	$(REAL) -n 3 --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
 
 # radon's rank D begins at 21. It lists what is that complex, and never fails by itself.
 lint: $(VENV)/dev-installed

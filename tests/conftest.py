@@ -6,6 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import psutil
 import pytest
 
 import stepwatch
@@ -25,6 +26,11 @@ def pytest_configure(config):
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda number, frame: None)
+
+
+def pytest_xdist_auto_num_workers():
+    """Gives one worker more than there are cores, since tests often wait for other processes."""
+    return psutil.cpu_count() + 1
 
 
 def pytest_sessionstart(session):

@@ -88,13 +88,9 @@ def test_hold_single_step_and_notes(agent):
 
 
 @every_agent
-def test_a_long_reason_a_long_note_and_the_long_prompts_of_stages_arrive_whole(agent):
+def test_a_long_reason_and_a_long_note_arrive_whole(agent):
     reason, note = long_text("Reason"), long_text("Note")
-    prompts = [long_text("First", 1300), long_text("Second", 1300)]
-    stage = '[[stage]]\nprompt = {}\n[[stage.check]]\nrun = "true {}"\n'
-    contract = "".join(stage.format(json.dumps(text), n) for n, text in enumerate(prompts))
-    script = [gate(), *touch(*"abcd")]
-    with Rig(script, {"stepwatch.toml": contract}, agent=agent) as rig:
+    with Rig([gate(), *touch(*"abcd")], agent=agent) as rig:
         process, stepwatch = start_held(rig)
         stepwatch.holds("touch a.txt")
         stepwatch.ok("deny", "-m", reason)
@@ -102,6 +98,15 @@ def test_a_long_reason_a_long_note_and_the_long_prompts_of_stages_arrive_whole(a
         stepwatch.ok("resume", "-m", note)
         assert process.wait(90) == 0
         assert (rig.model.heard(reason), rig.model.heard(note)) == (True, True)
+
+
+@every_agent
+def test_the_long_prompts_of_stages_arrive_whole(agent):
+    prompts = [long_text("First", 1300), long_text("Second", 1300)]
+    stage = '[[stage]]\nprompt = {}\n[[stage.check]]\nrun = "true {}"\n'
+    contract = "".join(stage.format(json.dumps(text), n) for n, text in enumerate(prompts))
+    with Rig([Shell("touch a"), Say("Done.")], {"stepwatch.toml": contract}, agent=agent) as rig:
+        assert run(rig)[0] == 0
         assert [unheard_lines(rig, text) for text in prompts] == [0, 0]
 
 
