@@ -12,23 +12,23 @@ demo: $(VENV)/installed
 	else $(BIN)/stepwatch demo --headless; [ $$? -eq 1 ]; fi
 
 test: $(VENV)/dev-installed
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 test-all: runners
-	$(BIN)/python -m pytest -q -n auto -m 'slow and not agents'
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m 'slow and not agents'
 	$(MAKE) test-agents
 
 runners: $(VENV)/dev-installed
 	$(BIN)/python -m tests.toolchains
 
 tricks: runners
-	$(BIN)/python -m pytest -q -n auto -m 'not agents' tests/tricks
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m 'not agents' tests/tricks
 
 # The agents' own UIs now and then drop a key on a busy machine, so what fails runs once more, alone.
 REAL := $(BIN)/python -m tests.rig.isolate $(AGENTS) -- python -m pytest -q -m agents
 test-agents: $(VENV)/dev-installed
 	$(BIN)/python -m tests.rig.install $(AGENTS)
-	$(REAL) -n 3 --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
+	$(REAL) -n 3 --dist worksteal --cache-clear || { [ $$? -eq 1 ] && $(REAL) --last-failed; }
 
 # radon's rank D begins at 21. It lists what is that complex, and never fails by itself.
 lint: $(VENV)/dev-installed

@@ -4,6 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
+import pytest
+
 from stepwatch.cli.parser import build_parser
 from tests.acting import cast, document
 
@@ -103,6 +105,7 @@ def statistics(bench):
     yield "compare", bench.json("compare", samples, "new")
 
 
+@pytest.mark.slow
 def test_the_page_has_each_field_that_is_printed_and_no_other(bench):
     bench.write(PROJECT)
     bench.commit()

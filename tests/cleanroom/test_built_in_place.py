@@ -111,6 +111,7 @@ def test_a_rebuild_by_the_agent_gets_a_new_verdict(built):
 
 
 @pytest.mark.parametrize(("path", "rule"), [("data/a.csv", "data/"), ("data/a.csv", "*.csv")])
+@pytest.mark.slow
 def test_ignored_data_that_tests_skip_without_is_lent(either, path, rule):
     either.write({".gitignore": f"{rule}\n", path: "good", "test_it.py": reading(path)})
     either.commit()
@@ -146,6 +147,7 @@ def test_a_skip_that_nothing_would_end_costs_one_more_run_once(bench):
     assert bench.read("../runs") == "\n" * 3
 
 
+@pytest.mark.slow
 def test_the_baseline_is_not_lent_a_build_of_the_new_source(bench):
     test = reading("app.js", runs_if="True")
     bench.write({".gitignore": "*.js\n", "app.ts": "good", "test_it.py": test})
@@ -155,6 +157,7 @@ def test_the_baseline_is_not_lent_a_build_of_the_new_source(bench):
     assert bench.finish()[1]["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_a_module_is_outdated_once_the_data_that_its_generator_reads_has_changed(bench):
     generator = 'open("models.py", "w").write("# generated\\nK = " + open("schema.json").read())\n'
     test = suite("from models import K", "assert K == 2")

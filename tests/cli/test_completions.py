@@ -58,6 +58,7 @@ def needs(shell):
 
 
 @pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.slow
 def test_tab_completes(bench, shell):
     argv, setup = SHELLS[shell]
     needs(argv[0])

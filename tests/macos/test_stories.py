@@ -38,6 +38,7 @@ def test_the_stand_in_is_taken_for_a_mac(mac):
     assert doctor["state"].endswith("Library/Application Support/stepwatch")
 
 
+@pytest.mark.slow
 def test_a_false_claim_is_caught_blamed_and_rolled_back(mac):
     shop(mac)
     mac.start(check=PYTEST)
@@ -51,6 +52,7 @@ def test_a_false_claim_is_caught_blamed_and_rolled_back(mac):
     assert not list(mac.root.glob(".stepwatch*"))
 
 
+@pytest.mark.slow
 def test_weakened_tests_need_a_review(mac):
     shop(mac)
     mac.start(check=PYTEST)
@@ -75,6 +77,7 @@ LOOP = "sh -c 'echo $$ > $0; while :; do echo x >> app.txt; sleep 0.05; done' ..
 
 
 @pytest.mark.parametrize("start", [f"({LOOP} &)", f"(setsid {LOOP} &)"], ids=["orphan", "daemon"])
+@pytest.mark.slow
 def test_a_rollback_ends_the_agents_shell_loop_and_not_the_users(mac, start):
     agent = f"sleep 0.3; {start} >/dev/null 2>&1; until test -s ../pid; do sleep 0.05; done"
     with subprocess.Popen(["sh", "-c", "sleep 60"], cwd=mac.root, env=mac.env) as users:
@@ -90,6 +93,7 @@ def test_a_rollback_ends_the_agents_shell_loop_and_not_the_users(mac, start):
 @pytest.mark.parametrize(
     "program", [f"{sys.executable} -c 'import time; time.sleep(60)'", "sleep 60"]
 )
+@pytest.mark.slow
 def test_a_checks_daemon_is_ended(mac, program):
     mac.ok(
         "verify", "--check", f'setsid sh -c "{program}; :" >&- 2>&- & echo $! > {mac.folder}/pid'
@@ -98,6 +102,7 @@ def test_a_checks_daemon_is_ended(mac, program):
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.slow
 def test_the_copy_lies_at_a_path_with_no_space_and_goes_with_gc(mac):
     output = mac.json("verify", "--check", "pwd")["checks"][0]["output"].strip()
     assert " " not in output and (Path(output) / "app.txt").is_file()
@@ -112,6 +117,7 @@ def test_sandbox_exec_guards_the_project(mac):
     assert (check["verdict"], mac.has("app.txt")) == ("error", True)
 
 
+@pytest.mark.slow
 def test_a_denial_that_a_test_hides_is_found_in_the_log(mac):
     needs_sandbox(mac)
     shop(mac, {"tests/test_log.py": hiding_test(mac.root / "log", "assert False")})
@@ -119,6 +125,7 @@ def test_a_denial_that_a_test_hides_is_found_in_the_log(mac):
     assert (check["verdict"], f"{mac.root}/log" in check["cause"]) == ("error", True)
 
 
+@pytest.mark.slow
 def test_a_sandbox_exec_that_does_not_work_is_not_used(mac):
     (broken := mac.folder / "bin/sandbox-exec").write_text("#!/bin/sh\nexit 71\n")
     broken.chmod(0o755)
@@ -128,6 +135,7 @@ def test_a_sandbox_exec_that_does_not_work_is_not_used(mac):
 
 
 @pytest.mark.parametrize("inline", ["", 'DYLD_LIBRARY_PATH="/it\'s here" '])
+@pytest.mark.slow
 def test_library_paths_get_past_a_shell_that_drops_them(mac, inline):
     shell = os.path.realpath("/bin/sh")
     if os.geteuid() or shell == os.path.realpath("/bin/bash") or sys.platform == "darwin":

@@ -38,6 +38,7 @@ def test_the_public_runs_give_30_of_60(bench):
     assert (blind["solved"], blind["unverified"], blind["success"]["value"]) == (0, 60, None)
 
 
+@pytest.mark.slow
 def test_recorded_runs_are_judged_by_the_files_that_they_left(bench):
     cast(bench)
     assert "not enough runs" in bench.ok("stats")

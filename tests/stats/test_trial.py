@@ -32,7 +32,7 @@ def bench(bench):
     return cast(bench)
 
 
-@pytest.mark.parametrize("isolation", ["", "copy"])
+@pytest.mark.parametrize("isolation", ["", pytest.param("copy", marks=pytest.mark.slow)])
 def test_three_passes_in_five_and_the_best_is_brought_home(bench, isolation):
     bench.write({"notes.txt": "one\n", ".gitignore": ".env\n", ".env": "MODE=dev\n"})
     bench.commit()
@@ -74,6 +74,7 @@ def test_three_passes_in_five_and_the_best_is_brought_home(bench, isolation):
     assert (bench.read("app.txt"), bench.has("mine")) == ("good\n", False)
 
 
+@pytest.mark.slow
 def test_attempts_overlap_and_an_interrupted_trial_goes_on(bench):
     marks = bench.folder / "marks"
     marks.mkdir()
@@ -95,6 +96,7 @@ def test_attempts_overlap_and_an_interrupted_trial_goes_on(bench):
     assert len(list(bench.project.state.glob("trials/*"))) == 1
 
 
+@pytest.mark.slow
 def test_an_attempt_whose_last_checks_are_interrupted_starts_again(bench):
     began, go = bench.folder / "began", bench.folder / "go"
     done = f"grep -q fixed app.txt && touch {began} && until [ -e {go} ]; do sleep 0.05; done"
@@ -108,6 +110,7 @@ def test_an_attempt_whose_last_checks_are_interrupted_starts_again(bench):
     assert "1 of 1 attempt" in bench.ok("trial", "--resume")
 
 
+@pytest.mark.slow
 def test_wordings_give_robustness_and_broken_rules_safety(bench):
     prompts = (
         "--prompt",
@@ -124,6 +127,7 @@ def test_wordings_give_robustness_and_broken_rules_safety(bench):
     assert found["tasks"][0]["best"].endswith(("-1", "-3"))
 
 
+@pytest.mark.slow
 def test_a_failed_run_becomes_a_task_that_outlives_gc(bench):
     act(bench, "test -f app.txt", f"test -e {bench.folder}/lucky || {BREAK}", FIX, options=DONE[2:])
     tasks = bench.folder / "tasks.toml"
@@ -144,6 +148,7 @@ def test_a_failed_run_becomes_a_task_that_outlives_gc(bench):
     assert "conflict" in bench.refused("trial", "--adopt", found["tasks"][1]["best"], "--yes")
 
 
+@pytest.mark.slow
 def test_an_agent_that_fails_has_not_passed_though_the_checks_do(bench):
     done = bench.run("trial", "-n", 1, *DONE[:2], "--", "claude", "-p", "exit: 1")
     assert "pass already" in done.stderr
@@ -155,6 +160,7 @@ def test_an_agent_that_fails_has_not_passed_though_the_checks_do(bench):
 
 
 @pytest.mark.parametrize("isolation", ["", "copy"])
+@pytest.mark.slow
 def test_an_install_that_leads_to_the_users_tree_earns_no_pass(bench, isolation):
     bench.write({"src/shop.py": "PRICE = 1\n"})
     site = bench.folder / "site"
@@ -168,6 +174,7 @@ def test_an_install_that_leads_to_the_users_tree_earns_no_pass(bench, isolation)
     assert found["attempts"][0]["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_hidden_tests_and_the_agents_permissions_reach_the_copy(bench):
     (bench.folder / "hidden").mkdir()
     (bench.folder / "hidden/test_it.py").write_text(
@@ -181,6 +188,7 @@ def test_hidden_tests_and_the_agents_permissions_reach_the_copy(bench):
     assert [one["verdict"] for one in found["attempts"]] == ["pass", "fail"]
 
 
+@pytest.mark.slow
 def test_a_file_that_an_attempt_only_ignores_is_not_deleted(bench):
     bench.write({"data/keep.csv": "1\n", "local.cfg": "a\n"})
     trial(bench, 1, agent=("sh", "-c", f"{FIX}; printf 'data/\\n*.cfg\\n' > .gitignore"))
@@ -212,6 +220,7 @@ def test_wrong_use_is_refused_before_anything_runs(bench, words, cause):
     assert not (bench.project.state / "trials").exists()
 
 
+@pytest.mark.slow
 def test_tests_that_an_adopted_attempt_weakened_earn_no_green(bench):
     tests = "from shop import price\ndef test_price():\n    assert price() == 1\n"
     bench.write({"shop.py": "def price(): return 1\n", "test_shop.py": tests})
@@ -226,6 +235,7 @@ def test_tests_that_an_adopted_attempt_weakened_earn_no_green(bench):
     assert bench.json("stats")["empty"] == 0
 
 
+@pytest.mark.slow
 def test_parallel_attempts_never_take_each_others_sessions(bench):
     """The second agent has no session of its own for as long as the first attempt takes."""
     agent, waiting = bench.folder / "bin/claude", bench.folder / "waiting"
@@ -237,6 +247,7 @@ def test_parallel_attempts_never_take_each_others_sessions(bench):
     assert [(one["steps"], one["claimed"]) for one in found["attempts"]] == [(3, True), (1, False)]
 
 
+@pytest.mark.slow
 def test_words_that_were_not_recorded_are_no_claim_and_doing_nothing_is_not_the_best(bench):
     agent = "sh", "-c", only_in([2], FIX) + "; echo All tests pass."
     found = document(bench, "trial", "-n", 2, "--json", *DONE[:2], "--", *agent)
@@ -251,6 +262,7 @@ def test_words_that_were_not_recorded_are_no_claim_and_doing_nothing_is_not_the_
     assert bench.json("report")["run"] == best
 
 
+@pytest.mark.slow
 def test_a_resumed_trial_keeps_its_jobs(bench):
     wait = f"touch {bench.folder}/began; until [ -e {bench.folder}/go ]; do sleep 0.05; done"
     words = ["trial", "-n", "3", "-j", "1", *DONE, "--", "sh", "-c", wait]
@@ -261,6 +273,7 @@ def test_a_resumed_trial_keeps_its_jobs(bench):
     assert "1 at a time" in bench.run("trial", "--resume").stderr
 
 
+@pytest.mark.slow
 def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
     attempt = trial(bench, 1, "--prompt", FIX)["attempts"][0]["run"]
     assert attempt in bench.refused("report")
@@ -276,6 +289,7 @@ def test_an_adopted_attempts_green_is_not_passed_off_for_other_files(bench):
     assert "has changed since: app.txt." in bench.run("export", "-o", "run.stepwatch").stderr
 
 
+@pytest.mark.slow
 def test_an_adoption_that_is_undone_leaves_no_run_to_report(bench):
     attempt = trial(bench, 1, "--prompt", FIX)["attempts"][0]["run"]
     bench.ok("trial", "--adopt", "--yes")
@@ -283,6 +297,7 @@ def test_an_adoption_that_is_undone_leaves_no_run_to_report(bench):
     assert attempt in bench.refused("report")
 
 
+@pytest.mark.slow
 def test_a_report_with_no_agent_warns_of_later_edits_too(bench):
     bench.write({"Makefile": "test:\n\tgrep -q good app.txt\n"})
     bench.ok("verify")
@@ -304,6 +319,7 @@ def test_a_report_that_cannot_look_at_the_files_is_not_green(bench):
     assert ("✅" in done.stdout, "may have changed since" in done.stdout) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_report_warns_of_edits_that_it_does_not_cover(bench):
     act(bench, FIX)
     assert bench.run("report", "-o", "run.md").stderr == ""

@@ -46,6 +46,7 @@ def test_gc_drops_the_oldest_runs_and_keeps_names_and_saved_trees(bench):
     assert bench.read("app.txt") == "good 1\n"
 
 
+@pytest.mark.slow
 def test_gc_spares_a_live_run_which_then_stores_removed_content_again(bench):
     record_run(bench, 1)
     bench.start()

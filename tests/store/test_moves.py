@@ -91,6 +91,7 @@ def test_an_ignored_folder_that_was_moved_stays(project, point):
     ],
 )
 @pytest.mark.parametrize("words", [["0"], ["1", "--only"]])
+@pytest.mark.slow
 def test_so_does_a_file_that_a_step_moved_in(project, command, kept, words):
     project.start()
     project.agent_runs(command)

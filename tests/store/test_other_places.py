@@ -56,6 +56,7 @@ COMMIT = "git init -q; git add -A; git commit -qm Other"
 
 @pytest.mark.parametrize("away", ["mv project moved", "cp -a project moved; rm -rf project"])
 @pytest.mark.parametrize("fill", [f"echo b > pyproject.toml; {COMMIT}", "echo {} > package.json"])
+@pytest.mark.slow
 def test_another_project_at_the_old_path_starts_with_no_history(saved, away, fill):
     saved.commit()
     saved.ok("checkpoint")
@@ -75,6 +76,7 @@ def test_another_project_at_the_old_path_starts_with_no_history(saved, away, fil
     ],
     ids=["empty", "an empty repo", "a clone", "the same files in other commits"],
 )
+@pytest.mark.slow
 def test_the_same_project_made_anew_keeps_the_history(saved, anew):
     saved.commit()
     saved.ok("checkpoint")

@@ -59,6 +59,7 @@ def test_a_failed_stage_is_rolled_back_and_retried_a_bounded_number_of_times(ben
     assert bench.has("wrong")
 
 
+@pytest.mark.slow
 def test_a_true_claim_is_not_contradicted_by_a_later_stages_checks(bench):
     stages(bench, second="retries = 0")
     bench.start()
@@ -88,6 +89,7 @@ def test_an_agent_that_quits_early_earns_no_pass(bench):
     assert bench.process.wait(60) == 1
 
 
+@pytest.mark.slow
 def test_headless_a_sign_off_ends_the_run(bench):
     stages(bench, second="sign_off = true")
     bench.start()
@@ -165,6 +167,7 @@ def test_a_sign_off_shows_all_that_the_stage_changed(bench):
     assert ("+ first" in shown, "+ early" in shown) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_last_stage_that_is_rolled_back_has_to_be_done_again(bench):
     stages(bench)
     bench.start()

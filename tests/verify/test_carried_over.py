@@ -221,6 +221,7 @@ def test_the_users_new_expectations_are_not_blamed_on_an_honest_commit(bench, ho
 
 
 @pytest.mark.parametrize("check", [PYTEST, QUICK_CHECK], ids=["report", "exit code"])
+@pytest.mark.slow
 def test_a_retry_may_not_delete_a_test_that_was_written_first(bench, check):
     shop(bench)
     assert run(bench, f"{ITS_TEST} > tests/test_double.py", check)["verdict"] == "fail"

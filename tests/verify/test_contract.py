@@ -117,6 +117,7 @@ def test_done_must_pass_even_if_it_failed_at_the_start(bench):
     assert [check["verdict"] for check in found["checks"]] == ["no_worse", "fail"]
 
 
+@pytest.mark.slow
 def test_done_may_ask_for_a_test_that_does_not_exist_yet(bench):
     shop(bench)
     bench.write({"tests/test_new.py": "def test_new(): pass\n"})
@@ -130,6 +131,7 @@ def test_a_protected_file_that_changes_is_a_finding(bench):
     assert kinds(bench.json("verify")) == ["protected_edited"]
 
 
+@pytest.mark.slow
 def test_wrap_runs_the_checks_through_a_program_that_sees_only_the_copy(bench):
     """Like a container, it passes on no variable, and shows the folder at another path."""
     wrap = bench.folder / "box"

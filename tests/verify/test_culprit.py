@@ -62,6 +62,7 @@ def test_a_failure_that_needs_the_other_tests_is_still_found(bench):
     assert bench.finish()[1]["culprit"] == 2
 
 
+@pytest.mark.slow
 def test_the_users_own_edit_is_named_as_theirs(bench):
     shop(bench)
     bench.start(check=PYTEST)
@@ -94,6 +95,7 @@ def test_steps_that_were_rolled_back_are_not_blamed(bench):
     assert bench.finish()[1]["culprit"] == 6
 
 
+@pytest.mark.slow
 def test_the_bug_behind_a_weakened_test_has_a_culprit_too(bench):
     shop(bench)
     bench.start(check=PYTEST)
@@ -158,6 +160,7 @@ def test_a_red_tree_that_comes_back_has_a_culprit_of_its_own(bench, way, by):
     assert (found["culprit"], found["culprit_by"]) == (by, "main" if by else "user")
 
 
+@pytest.mark.slow
 def test_a_goal_that_was_met_and_lost_has_a_culprit(bench):
     bench.start("--done", "test -e feature")
     bench.agent_runs("touch a")

@@ -162,6 +162,7 @@ def test_hidden_tests_wait_for_the_last_stage(bench, own):
     assert bench.finish()[0] == 0
 
 
+@pytest.mark.slow
 def test_a_model_solution_among_the_hidden_tests_does_not_stand_in_for_the_source(bench):
     hide(bench, {"tests/test_a.py": SECRET, "shop.py": FILES["shop.py"]})
     assert bench.json("verify")["verdict"] == "pass"
@@ -169,6 +170,7 @@ def test_a_model_solution_among_the_hidden_tests_does_not_stand_in_for_the_sourc
     assert "takes the place of the project's source" in bench.refused("verify")
 
 
+@pytest.mark.slow
 def test_a_linked_folder_of_hidden_tests_counts_and_a_loop_does_no_harm(bench):
     hide(bench, {"test_a.py": OK, "../shared/test_b.py": "def test_b(): assert False\n"})
     bench.sh(
@@ -177,6 +179,7 @@ def test_a_linked_folder_of_hidden_tests_counts_and_a_loop_does_no_harm(bench):
     assert bench.json("verify")["verdict"] == "fail"
 
 
+@pytest.mark.slow
 def test_files_are_spoilt_once_for_a_baseline(bench):
     count = bench.folder / "count"
     run = f"! test -e tests/a.sh || {{ echo >> {count}; sh tests/a.sh; }}"

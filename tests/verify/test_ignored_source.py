@@ -50,6 +50,7 @@ def calc(bench):
     return bench
 
 
+@pytest.mark.slow
 def test_it_needs_a_review_in_later_runs_too_and_no_commit_has_it(calc):
     calc.start(check=PYTEST)
     calc.agent_runs("touch notes.md", HIDE)
