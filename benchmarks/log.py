@@ -8,8 +8,11 @@ import os
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from benchmarks.installed import install
 from benchmarks.results import Result, shuffled
@@ -19,13 +22,12 @@ SIZE, MEMORY, ROUNDS = 100_000_000, 150_000_000, 5
 MAX_RATIO = 1.9
 _LOOP = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 # A process starts out with the peak memory of its parent, so the parent has to be small.
-# The peak is that of the larger of log's two processes, so twice it is the most for both.
 _METER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
 took, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(took, 2 * peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+print(took, peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
 """
 _LOGS = {"log": ["stepwatch", "log"], "log --json": ["stepwatch", "log", "--json"]}
 
@@ -45,6 +47,15 @@ def _measure(arguments: list[str], folder: Path) -> _Cost:
     return _Cost(*map(float, done.stderr.split()))
 
 
+def _most_in_forks(arguments: list[str]) -> int:
+    """Gives the most memory that a command's forks had of their own. Watching slows them."""
+    process, most = psutil.Popen(arguments, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            most = max(most, sum(fork.memory_full_info().uss for fork in process.children()))
+    return most
+
+
 def _costs(folder: Path, size: int, *, repeating: bool = False) -> dict[str, _Cost]:
     session = folder / "session.jsonl"
     steps = write_session(session, size, repeating=repeating)
@@ -57,10 +68,11 @@ def _costs(folder: Path, size: int, *, repeating: bool = False) -> dict[str, _Co
     for _ in range(ROUNDS):
         for side in shuffled(sides):
             costs[side].append(_measure([*sides[side], str(session)], folder))
-    return {
-        side: _Cost(min(each.seconds for each in runs), max(each.memory for each in runs))
-        for side, runs in costs.items()
-    }
+    best = {}
+    for side, runs in costs.items():
+        memory = max(each.memory for each in runs) + _most_in_forks([*sides[side], str(session)])
+        best[side] = _Cost(min(each.seconds for each in runs), memory)
+    return best
 
 
 def run(folder: Path) -> list[Result]:

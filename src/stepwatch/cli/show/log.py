@@ -30,6 +30,8 @@ def show_session(events: Iterable[Event], *, as_json: bool) -> None:
     run = Run()
     for number, event in enumerate(events):
         run.apply(event)
+        if number == 0:
+            list(gate_findings(run))  # It finds nothing yet, but loads the gates before the fork.
         if number % _EVENTS_BETWEEN_ALARMS == 0:
             alarms(run)  # They catch up now, since this process would only wait for the other.
     with made_in_a_fork(gate_findings(run), Finding) as of_gates:
