@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from stepwatch.agents.hooks import Moment, TextLimits
+from stepwatch.model import events as ev
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
 from stepwatch.model.policy import Breakpoint, Pattern
@@ -419,3 +420,178 @@ def test_a_turn_does_not_end_before_all_of_a_long_reason_is_told():
     ends = [scene.end_turn() for _ in range(3)]
     assert [scene.fate(id) for id in ends] == ["refused", "refused", "goes on"]
     assert LONG in joined(scene.answer(id).text for id in (call, *ends))
+
+
+def test_two_steps_let_two_calls_through_and_a_denied_one_counts():
+    scene = paused()
+    scene.send(STEP)
+    scene.send(STEP)
+    fates = [scene.fate(scene.call(ruling=ruling)) for ruling in (DENY, None, None)]
+    assert fates == ["refused", "goes on", "waits"]
+
+
+def test_a_step_holds_an_agent_that_was_running():
+    scene = Scene()
+    scene.send(STEP)
+    assert scene.work(3) == 1
+
+
+def test_a_denial_refuses_the_call_that_it_names_and_answers_no_other_question():
+    scene = Scene()
+    asked, other = scene.call(ruling=ASK), scene.call()
+    scene.send(events.DenialAsked("no such call"))
+    scene.send(events.DenialAsked(scene.hooks[other].call.id))
+    assert (scene.fate(asked), scene.fate(other)) == ("waits", "refused")
+
+
+def test_only_the_hook_that_has_gone_is_withdrawn():
+    scene = paused()
+    first, second = scene.call(), scene.call()
+    for _ in range(2):
+        scene.send(events.HookAbandoned(second))
+        scene.send(events.HookExpired(second))
+    assert (scene.fate(first), scene.fate(second), outcomes(scene)) == ("waits", "refused", [])
+
+
+@pytest.mark.parametrize(
+    ("event", "fates"),
+    [
+        (events.TurnInterrupted(), ["refused", "waits"]),
+        (events.AgentKilled(), ["refused", "refused"]),
+        (events.HooksWentSilent("made a call"), ["refused", "refused"]),
+    ],
+)
+def test_the_held_calls_of_an_agent_and_its_subagent(event, fates):
+    scene = paused()
+    hooks = scene.call(), scene.call(agent="helper")
+    scene.send(event)
+    assert [scene.fate(id) for id in hooks] == fates
+
+
+def test_a_call_that_a_stop_refuses_is_a_step():
+    scene = paused()
+    scene.call()
+    scene.send(events.RunEnding(events.EndKind.HALT))
+    assert outcomes(scene) == [Outcome.DENIED]
+
+
+def test_so_is_one_that_was_planned_before_a_rollback():
+    scene = Scene()
+    scene.send(events.NewsGathered(ROLLBACK))
+    scene.send(events.NewsGathered(EDIT))
+    assert (scene.fate(scene.call("ls")), outcomes(scene)) == ("refused", [Outcome.DENIED])
+
+
+def test_an_edit_outdates_no_command_that_does_not_name_the_file():
+    scene = Scene()
+    scene.send(events.NewsGathered(EDIT))
+    assert scene.fate(scene.call("ls")) == "goes on"
+
+
+def test_a_rollback_between_turns_outdates_no_call_of_the_next():
+    scene = Scene()
+    scene.end_turn()
+    scene.send(events.NewsGathered(ROLLBACK))
+    assert ROLLBACK.text in scene.answer(scene.hook(Moment.PROMPT)).text
+    assert scene.fate(scene.call()) == "goes on"
+
+
+def test_a_prompt_in_the_midst_of_a_turn_does_not_make_its_plans_current():
+    scene = Scene()
+    scene.send(events.NewsGathered(ROLLBACK))
+    scene.hook(Moment.PROMPT)
+    assert scene.fate(scene.call()) == "refused"
+
+
+@pytest.mark.parametrize("hook", [{"agent": "helper"}, {"reaches_model": False}])
+def test_news_waits_for_a_hook_whose_answer_the_main_model_reads(hook):
+    scene = Scene()
+    scene.send(WITH_NOTE)
+    scene.send(events.NewsGathered(EDIT))
+    assert scene.answer(scene.hook(Moment.AFTER_CALL, **hook)).text == ""
+    assert EDIT.text in scene.answer(scene.hook(Moment.AFTER_CALL)).text
+
+
+def test_a_rewound_conversation_is_not_told_the_old_ones_news():
+    scene = Scene()
+    scene.send(events.NewsGathered(EDIT))
+    scene.send(events.ConversationRewound(Path("copy")))
+    assert not scene.state.has_news
+
+
+@pytest.mark.parametrize(
+    ("traits", "news", "key", "restarts"),
+    [
+        (HEADLESS, None, RESUME, 1),
+        (HEADLESS, None, STEP, 1),
+        (IN_A_PANE, None, RESUME, 0),
+        (IN_A_PANE, ROLLBACK, RESUME, 1),
+        (IN_A_PANE, ROLLBACK, events.HandBackAsked(has_draft=True), 0),
+    ],
+)
+def test_a_rewound_agent_is_started_once_if_it_has_work_and_no_draft(traits, news, key, restarts):
+    scene = Scene(traits)
+    scene.send(events.ConversationRewound(Path("copy")))
+    if news:
+        scene.send(events.NewsGathered(news))
+    found = [*scene.send(key), *scene.send(key)]
+    assert sum(isinstance(effect, effects.RestartAgent) for effect in found) == restarts
+
+
+def test_a_rewound_agent_that_the_user_has_prompted_is_not_started_again():
+    scene = Scene(HEADLESS)
+    scene.send(events.ConversationRewound(Path("copy")))
+    scene.hook(Moment.PROMPT)
+    assert not any(isinstance(effect, effects.RestartAgent) for effect in scene.send(RESUME))
+
+
+def test_a_prompt_that_stepwatch_typed_hands_nothing_back():
+    scene = Scene()
+    scene.send(events.FindingUrgent(LOOP))
+    scene.send(events.PromptSubmitted(is_users=False))
+    assert scene.status.rule == "loop"
+
+
+def test_the_users_prompt_does_not_approve_a_call_that_waits():
+    scene = Scene()
+    asked = scene.call(ruling=ASK)
+    scene.hook(Moment.PROMPT)
+    assert (scene.fate(asked), scene.status.paused) == ("waits", True)
+
+
+@pytest.mark.parametrize(
+    ("traits", "before"),
+    [
+        (IN_A_PANE, events.AgentAsks("May I?")),
+        (IN_A_PANE, events.RunEnding(events.EndKind.HALT)),
+        (IN_A_PANE, events.TurnBegan()),
+        (RunTraits(owns_agent=False), events.TurnOver()),
+        (RunTraits(has_own_ui=True, has_hooks=False), events.TurnOver()),
+    ],
+)
+def test_a_note_is_not_typed_where_the_keys_could_do_something_else(traits, before):
+    scene = Scene(traits)
+    for event in events.TurnOver(), before, events.NewsGathered(News("No.")):
+        scene.send(event)
+    assert not any(isinstance(effect, effects.TypePrompt) for effect in scene.send(WITH_NOTE))
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "recorded"),
+    [
+        (PAUSE, RESUME, [ev.HandedBack]),
+        (events.PauseLifted(), RESUME, []),
+        (events.PauseLifted(), WITH_NOTE, [ev.HandedBack]),
+        (events.NewsGathered(EDIT), RESUME, [ev.HandedBack]),
+        (events.PauseAsked(PAUSED_FOR_ROLLBACK), RESUME, []),
+        (PAUSE, events.HandBackAsked(evidence="It fails."), [ev.SentBack]),
+        (events.FindingUrgent(LOOP), RESUME, [ev.Overruled, ev.HandedBack]),
+        (events.FindingUrgent(LOOP), events.HandBackAsked(follows_rollback=True), [ev.HandedBack]),
+        (events.FindingUrgent(LOOP), STEP, [ev.Overruled]),
+    ],
+)
+def test_what_the_journal_keeps_of_a_key(before, key, recorded):
+    scene = Scene()
+    scene.send(before)
+    found = [one for one in scene.send(key) if isinstance(one, effects.RecordEvent)]
+    assert [type(effect.event) for effect in found] == recorded

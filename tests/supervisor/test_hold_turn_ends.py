@@ -6,7 +6,9 @@ from stepwatch.agents.hooks import Moment
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import Check, CheckOrigin, Overrides, Stage
 from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verdict
+from stepwatch.model.words import PAUSED_BY_USER
 from stepwatch.supervisor.hold import effects, events
 from tests.supervisor.scene import HEADLESS, IN_A_PANE, Scene
 
@@ -148,3 +150,79 @@ def test_a_sign_off_is_for_the_files_that_the_user_saw():
     scene.change_files(Author.OUTSIDE)
     scene.verify(Verdict.PASS)
     assert (scene.status.rule, states(scene)[1]) == (SIGN_OFF, "awaits_sign_off")
+
+
+def test_a_stage_does_not_pass_when_its_checks_were_stopped():
+    scene = staged()
+    scene.checks_say = None
+    assert turn(scene) is None
+    scene.send(events.ChecksDone(scene.state.check_wait))
+    assert (scene.state.pending, states(scene)) == ((), ["passed", "active", "waiting"])
+
+
+def test_a_stage_is_not_judged_while_its_agent_awaits_a_subagent():
+    scene = staged()
+    scene.end_turn(awaits_subagent=True)
+    assert states(scene)[1] == "active"
+
+
+def test_a_stage_that_changed_nothing_is_not_rolled_back():
+    scene = staged(roll_back=True)
+    scene.checks_say = Verdict.FAIL
+    assert "The stage is not done." in turn(scene, steps=0)
+
+
+def test_a_step_that_is_left_over_lets_no_call_into_a_stages_rollback():
+    scene = staged(roll_back=True)
+    scene.checks_say = Verdict.FAIL
+    scene.work(1)
+    scene.send(events.StepAsked())
+    assert turn(scene, steps=0) is None
+    assert (scene.state.pause.reason, scene.fate(scene.call())) == (PAUSED_BY_USER, "waits")
+
+
+@pytest.mark.parametrize(("steps", "is_sent_back"), [(0, False), (1, True)])
+def test_an_answer_to_the_user_costs_a_stage_no_retry(steps, is_sent_back):
+    scene = staged()
+    scene.checks_say = Verdict.FAIL
+    scene.hook(Moment.PROMPT, text="Why?")
+    assert bool(turn(scene, steps=steps)) == is_sent_back
+
+
+@pytest.mark.parametrize(("has_note", "state"), [(False, "passed"), (True, "active")])
+def test_to_take_a_run_up_at_a_sign_off_with_no_note_is_to_sign(has_note, state):
+    scene = staged(sign_off=True)
+    turn(scene)
+    scene.apply(events.AgentKilled())
+    scene.apply(events.RunTakenUp(has_note))
+    assert states(scene)[1] == state
+
+
+def test_to_take_a_run_up_in_the_midst_of_a_stage_gives_its_task_again():
+    scene = staged(sign_off=True)
+    scene.work(1)
+    scene.verify(Verdict.PASS)
+    scene.send(events.RunTakenUp(has_note=False))
+    assert (states(scene)[1], "Make file two." in scene.state.reminder) == ("active", True)
+
+
+@pytest.mark.parametrize("is_task_forgotten", [False, True])
+def test_a_rollback_within_a_stage_gives_its_task_again_only_if_that_is_gone(is_task_forgotten):
+    scene = staged()
+    scene.work(1)
+    scene.send(events.PointReached(is_task_forgotten))
+    assert ("Make file two." in scene.state.reminder) == is_task_forgotten
+
+
+def test_a_turn_that_is_sent_back_is_not_over():
+    scene = staged()
+    assert scene.status.state == State.RUNNING
+
+
+def test_a_held_turn_that_may_be_sent_back_waits_until_the_run_ends():
+    scene = Scene(overrides=Overrides(retries=1))
+    scene.send(events.PauseAsked())
+    hook = scene.end_turn()
+    assert scene.fate(hook) == "waits"
+    scene.send(events.RunEnding(events.EndKind.HALT))
+    assert scene.fate(hook) == "goes on"
