@@ -1,6 +1,10 @@
 import os
+import subprocess
+from pathlib import Path
 
 import pytest
+
+from tests.bench import STEPWATCH
 
 
 @pytest.mark.parametrize(
@@ -82,3 +86,15 @@ def test_an_ascii_locale_and_odd_names(bench):
     assert ".cpp" in bench.ok("diff", **plain)
     bench.ok("rollback", 0, "--yes", **plain)
     assert not bench.has("公共.cpp")
+
+
+@pytest.mark.unforked
+@pytest.mark.parametrize("setting", ["trap '' CHLD", "exec >&-", "exec 2>&-"])
+def test_what_the_caller_has_ignored_or_closed_changes_no_exit_code(bench, setting):
+    def exit_code(*words):
+        argv = ["bash", "-c", f'{setting}; exec "$@"', "bash", *STEPWATCH, *words]
+        return subprocess.run(argv, cwd=bench.root, env=bench.env, capture_output=True).returncode
+
+    session = Path(__file__).parents[2] / "sample_sessions/honest.jsonl"
+    assert exit_code("log", session) == 0
+    assert [exit_code("verify", "--check", check) for check in ("true", "false")] == [0, 1]

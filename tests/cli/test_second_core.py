@@ -44,3 +44,13 @@ def test_a_fork_whose_items_are_not_wanted_is_ended():
     with made_in_a_fork(iter(os.getpid, None), int) as items:
         pid = next(items)
     assert not psutil.pid_exists(pid)
+
+
+@pytest.mark.parametrize("lacking", ["tempfile.TemporaryFile", "os.fork"])
+def test_with_no_temp_folder_or_no_fork_the_items_are_made_here(monkeypatch, lacking):
+    def fail():
+        raise OSError
+
+    monkeypatch.setattr(lacking, fail)
+    with made_in_a_fork(iter(range(3)), int) as items:
+        assert list(items) == [0, 1, 2]

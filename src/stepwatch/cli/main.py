@@ -1,6 +1,7 @@
 """The entry point: runs a command, and turns what it raises into a message and an exit code."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, by default that of this process, and gives its exit code."""
     if argv is None:
         _restart_in_utf8_if_ascii()
+        _undo_callers_settings()
         argv = sys.argv[1:]
     words = list(argv)
     for stream in (sys.stdout, sys.stderr):
@@ -57,6 +59,15 @@ def _fail(error: StepwatchError, words: list[str]) -> int:
 def _drop_output() -> None:
     """Discards what is not printed yet. Python would try once more as it ends, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _undo_callers_settings() -> None:
+    """Mends what a process inherits and could not work with."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, no exit code can be read.
+    if sys.stdout is None:  # It was closed.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 
 
 def _restart_in_utf8_if_ascii() -> None:

@@ -8,7 +8,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, BinaryIO, TypeVar
 
@@ -25,22 +25,31 @@ def made_in_a_fork(items: Iterator[T], item_type: Any) -> Iterator[Iterator[T]]:
 
     Only a process with no other thread may call it.
     """
-    with tempfile.TemporaryFile() as batches:
-        reading_end, writing_end = os.pipe()
+    with ExitStack() as cleanup:
+        try:
+            from_fork = _start_fork(items, item_type, cleanup)
+        except OSError:  # No temp folder can be written, or no further process is allowed.
+            from_fork = items
+        yield from_fork
+
+
+def _start_fork(items: Iterator[T], item_type: Any, cleanup: ExitStack) -> Iterator[T]:
+    batches = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    reading_end, writing_end = os.pipe()
+    lengths = cleanup.enter_context(os.fdopen(reading_end, "rb"))
+    try:
         child = os.fork()
         if child == 0:
             try:
-                os.close(reading_end)
+                lengths.close()
                 _send(items, batches, writing_end)
             finally:
                 os._exit(0)
+    finally:
         os.close(writing_end)
-        try:
-            with os.fdopen(reading_end, "rb") as lengths:
-                yield _receive(items, item_type, batches.fileno(), lengths)
-        finally:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+    cleanup.callback(os.waitpid, child, 0)
+    cleanup.callback(os.kill, child, signal.SIGKILL)
+    return _receive(items, item_type, batches.fileno(), lengths)
 
 
 def _send(items: Iterator[object], batches: BinaryIO, lengths: int) -> None:
