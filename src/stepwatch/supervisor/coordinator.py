@@ -96,6 +96,8 @@ class Coordinator:
     def _offer_checks(self) -> None:
         """Lets the checks run unasked, unless the agent is running them itself just now."""
         self._is_offer_planned = False
+        if self._lock.locked():  # A step may be half recorded. Its end plans the offer again.
+            return
         state = self._hold.state
         commands = [call.command for call in state.busy_calls if call.command]
         if not state.is_ending and not any(runs_checks(command) for command in commands):
