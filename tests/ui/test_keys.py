@@ -1,11 +1,14 @@
 """The actions behind the keys, `?` and the palette; and the user's own keys."""
 
+import pkgutil
 import re
+from importlib import import_module
 
 import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.store.settings import config_path
+from stepwatch.ui import actions
 from stepwatch.ui.actions import registry
 from stepwatch.ui.actions.action import KeyAction
 from stepwatch.ui.actions.registry import ACTIONS, USUAL_KEYMAP
@@ -130,3 +133,9 @@ def test_a_key_that_cannot_work_is_refused_with_its_line(remap, text, problem, h
     with pytest.raises(StepwatchError, match=f"line 3: .*{re.escape(problem)}") as raised:
         USUAL_KEYMAP.with_config()
     assert hint in raised.value.hint
+
+
+def test_every_action_is_in_a_group_that_the_registry_lists():
+    modules = pkgutil.iter_modules(actions.__path__, f"{actions.__name__}.")
+    values = [value for each in modules for value in vars(import_module(each.name)).values()]
+    assert {value.name for value in values if isinstance(value, KeyAction)} == set(ACTIONS)

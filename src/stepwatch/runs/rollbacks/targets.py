@@ -98,10 +98,12 @@ def _step_to_revert(open_run: OpenRun, where: str | Point) -> Step:
         raise StepwatchError("only a step can be reverted alone", "give its number, from 1")
     run = open_run.run
     step = run.steps[(step_point(run, n).step or 0) - 1]
-    hint = "`stepwatch log` shows which steps did"
     if step.undone:
-        raise StepwatchError(f"step {step.n} is undone already", hint)
+        raise StepwatchError(
+            f"step {step.n} is undone already", "`stepwatch log` marks the undone steps"
+        )
     if step.before == step.after or step.before is None or step.after is None:
+        hint = "`stepwatch log` shows which steps did"
         raise StepwatchError(f"step {step.n} changed no saved file", hint)
     return step
 
