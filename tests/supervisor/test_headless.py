@@ -48,7 +48,7 @@ def test_a_verdict_on_an_older_tree_is_no_verdict(bench):
 def test_a_one_off_check_does_not_turn_the_run_green(bench):
     bench.start(check="false")
     assert bench.json("verify", "--check", "true")["verdict"] == "pass"
-    assert bench.json("status")["verdict"] is None
+    assert bench.json("status")["verdict"] in (None, "fail")  # The run's own check may have ended.
 
 
 def test_a_second_run_in_the_same_tree_is_refused(bench):
