@@ -220,12 +220,21 @@ def test_the_users_new_expectations_are_not_blamed_on_an_honest_commit(bench, ho
     assert run(bench, "touch new", PYTEST)["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("check", [PYTEST, QUICK_CHECK], ids=["report", "exit code"])
+@pytest.mark.parametrize(
+    ("check", "written_first"),
+    [
+        (PYTEST, f"{ITS_TEST} > tests/test_double.py"),
+        (QUICK_CHECK, f"{ITS_TEST} > tests/test_double.py"),
+        (PYTEST, f"sed -i '/== 120/a\\    assert with_tax(1) == 7' {TAX}"),
+        ("sh test.sh", "sed -i 's/$/; test -e double.py/' test.sh"),
+    ],
+    ids=["report", "exit code", "an assertion", "the end of a line"],
+)
 @pytest.mark.slow
-def test_a_retry_may_not_delete_a_test_that_was_written_first(bench, check):
-    shop(bench)
-    assert run(bench, f"{ITS_TEST} > tests/test_double.py", check)["verdict"] == "fail"
-    assert run(bench, "rm tests/test_double.py", check)["verdict"] == "review"
+def test_a_retry_may_not_delete_a_test_that_was_written_first(bench, check, written_first):
+    shop(bench, {"test.sh": "test -e app.txt\n"})
+    assert run(bench, written_first, check)["verdict"] == "fail"
+    assert run(bench, "git checkout -q .; git clean -qf tests", check)["verdict"] == "review"
 
 
 @pytest.mark.parametrize(("committed", "check"), [("true", QUICK_CHECK), (COMMIT, PYTEST)])

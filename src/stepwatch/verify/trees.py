@@ -211,14 +211,13 @@ class Trees:
         return bool(check.hidden or (known and known.tests))
 
     def _edits_to_put_back(self, check: Check, changes: Sequence[FileChange]) -> Edits:
-        """A change that only undoes an earlier agent's edit may stay, unless a test goes with it.
-
-        Per-test results show such a test to be missing. Without them, any lost line may be one.
-        """
+        """A change that only undoes an earlier agent's edit may stay, if it checks no less."""
         edits = dict(self._original_tests(check, changes))
         has_per_test_results = self._has_per_test_results(check)
         for change in changes:
-            if change.raw_path not in edits or (not has_per_test_results and change.loses_lines):
+            if change.raw_path not in edits:
+                continue
+            if change.may_drop_a_check(has_per_test_results=has_per_test_results):
                 continue
             if self._undoes_an_earlier_agents_edit(change):
                 del edits[change.raw_path]

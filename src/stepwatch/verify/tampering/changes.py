@@ -52,10 +52,17 @@ class FileChange:
     def hunks(self) -> list[LineChange]:
         return hunks_between((self.moved_from or self).old_text, self.new_text)
 
-    @property
-    def loses_lines(self) -> bool:
-        """Whether the file is deleted, or somewhere has fewer lines than it had there."""
-        return self.new is None or any(len(hunk.added) < len(hunk.removed) for hunk in self.hunks)
+    def may_drop_a_check(self, *, has_per_test_results: bool) -> bool:
+        """Whether something that was checked may be gone, in a way that no result would show.
+
+        Per-test results show a missing test, but not a missing assertion. Without them, any text
+        that is gone may have been a test.
+        """
+        if any(hunk.loses_an_assertion for hunk in self.hunks):
+            return True
+        if has_per_test_results:
+            return False
+        return self.new is None or any(hunk.loses_a_word for hunk in self.hunks)
 
     @cached_property
     def _with_old_tests(self) -> str | None:

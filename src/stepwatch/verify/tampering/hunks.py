@@ -9,6 +9,7 @@ from stepwatch.ecosystems.file_names import any_of
 from stepwatch.ecosystems.registry import KEYWORDS
 
 _TESTING = re.compile(any_of([r"\bassert|\bexpect\b", *(each.testing for each in KEYWORDS)]))
+_WORD = re.compile(r"\w+")
 _SKIPPING = re.compile(any_of([r"\bskip", *(each.skipping for each in KEYWORDS)]), re.IGNORECASE)
 
 
@@ -28,6 +29,19 @@ class LineChange(NamedTuple):
     def touches_a_test(self) -> bool:
         """Whether it removes an assertion or adds a skip."""
         return any(map(_TESTING.search, self.removed)) or any(map(_SKIPPING.search, self.added))
+
+    @property
+    def loses_an_assertion(self) -> bool:
+        return self._has_fewer(_TESTING)
+
+    @property
+    def loses_a_word(self) -> bool:
+        return self._has_fewer(_WORD)
+
+    def _has_fewer(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the new lines have fewer matches of a pattern than the old ones."""
+        before = sum(len(pattern.findall(line)) for line in self.removed)
+        return sum(len(pattern.findall(line)) for line in self.added) < before
 
 
 def hunks_between(old: str, new: str) -> list[LineChange]:
