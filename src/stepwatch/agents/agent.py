@@ -129,6 +129,8 @@ class Agent(ABC):
             is_option_value = place > 0 and _OPTION.fullmatch(argv[place - 1])
             if self.program_pattern.fullmatch(name) and not is_option_value:
                 return place + 1
+            if name == "stepwatch" and names[0].startswith("python"):
+                break  # Our own commands name agents too.
             if name.endswith(_SCRIPTS):
                 break
         return 0
