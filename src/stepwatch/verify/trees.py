@@ -213,13 +213,10 @@ class Trees:
     def _edits_to_put_back(self, check: Check, changes: Sequence[FileChange]) -> Edits:
         """A change that only undoes an earlier agent's edit may stay, if it checks no less."""
         edits = dict(self._original_tests(check, changes))
-        has_per_test_results = self._has_per_test_results(check)
         for change in changes:
-            if change.raw_path not in edits:
+            if change.raw_path not in edits or not self._undoes_an_earlier_agents_edit(change):
                 continue
-            if change.may_drop_a_check(has_per_test_results=has_per_test_results):
-                continue
-            if self._undoes_an_earlier_agents_edit(change):
+            if not change.may_drop_a_check(has_per_test_results=self._has_per_test_results(check)):
                 del edits[change.raw_path]
         return edits
 
