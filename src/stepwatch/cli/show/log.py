@@ -28,10 +28,9 @@ def show_journal(journal: Path | None, *, as_json: bool) -> None:
 def show_session(events: Iterable[Event], *, as_json: bool) -> None:
     """Prints the run of a raw session, whose events another process is still reading."""
     run = Run()
+    list(gate_findings(run))  # It finds nothing yet, but loads the gates before the fork.
     for number, event in enumerate(events):
         run.apply(event)
-        if number == 0:
-            list(gate_findings(run))  # It finds nothing yet, but loads the gates before the fork.
         if number % _EVENTS_BETWEEN_ALARMS == 0:
             alarms(run)  # They catch up now, since this process would only wait for the other.
     with made_in_a_fork(gate_findings(run), Finding) as of_gates:
