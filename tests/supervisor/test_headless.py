@@ -4,7 +4,7 @@ import pytest
 
 from stepwatch.errors import StepwatchError
 from stepwatch.runs import client
-from tests.bench import until
+from tests.bench import UNWATCHED, until
 
 
 @pytest.mark.unforked
@@ -46,9 +46,10 @@ def test_a_verdict_on_an_older_tree_is_no_verdict(bench):
 
 
 def test_a_one_off_check_does_not_turn_the_run_green(bench):
+    bench.write(UNWATCHED)
     bench.start(check="false")
     assert bench.json("verify", "--check", "true")["verdict"] == "pass"
-    assert bench.json("status")["verdict"] in (None, "fail")  # The run's own check may have ended.
+    assert bench.json("status")["verdict"] is None
 
 
 def test_a_second_run_in_the_same_tree_is_refused(bench):
