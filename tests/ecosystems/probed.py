@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from stepwatch.cleanroom.probing import Probing
+from stepwatch.cleanroom.probing import Focus, Probing
 from stepwatch.ecosystems.reports import by_id
 
 
@@ -15,6 +15,7 @@ class Probed:
     exit_code: int
     output: str
     reports: list
+    watched: object
 
     @property
     def tests(self):
@@ -31,15 +32,17 @@ def write(root, files):
         (root / name).write_text(text)
 
 
-def probed(root, command, *, only=None, junit=""):
+def probed(root, command, *, only=None, junit="", coverage="", **focus):
     with tempfile.TemporaryDirectory(prefix="the probes ") as folder:
-        probing, started = Probing(Path(folder), root), time.time()
+        probing, started = Probing(Path(folder), root, Focus(only, **focus)), time.time()
         done = subprocess.run(
-            ["/bin/sh", "-c", probing.script(command, only)],
+            ["/bin/sh", "-c", probing.script(command)],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        return Probed(done.returncode, done.stdout, probing.reports(command, started, junit))
+        probing.output.write_text(done.stdout)
+        reports = probing.reports(command, started, junit)
+        return Probed(done.returncode, done.stdout, reports, probing.watched(started, coverage))

@@ -22,14 +22,15 @@ from stepwatch.cleanroom.denied_writes import DeniedWrites
 from stepwatch.cleanroom.execute import execute, in_child
 from stepwatch.cleanroom.outcome import CheckOutcome, as_if_strict, conclude, with_those_cut_off
 from stepwatch.cleanroom.prepare import PreparedRoom, prepare_room
-from stepwatch.cleanroom.probing import PROBES_IN_COPY, Probing
+from stepwatch.cleanroom.probing import PLAIN, PROBES_IN_COPY, Focus, Probing
 from stepwatch.cleanroom.rebuilding import rebuild_commands, with_what_it_lacked
 from stepwatch.cleanroom.room import Room, remove
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.cleanroom.write_guard import guard_against, is_isolating
-from stepwatch.ecosystems.reports import GarbledReport, Test
+from stepwatch.ecosystems.reports import GarbledReport
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
+from stepwatch.model.verdicts import CheckResult
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
 from stepwatch.store.snapshot import Snapshot
@@ -42,6 +43,8 @@ class CheckProgress:
     ready: Callable[[PreparedRoom], None] = lambda prepared: None
     printed: Callable[[Check, str], None] = lambda check, text: None
     stage: Callable[[str], None] = lambda words: None
+    red: Callable[[CheckResult], None] = lambda result: None
+    """It is given a failure that is confirmed before the whole check has run."""
 
 
 _SILENT = CheckProgress()
@@ -67,21 +70,19 @@ class CheckRunner:
         files: Snapshot,
         wanted: Sequence[Check],
         *,
-        only: Sequence[Test] | None = None,
+        focus: Focus = PLAIN,
         progress: CheckProgress = _SILENT,
     ) -> dict[str, CheckOutcome]:
-        """Gives each wanted check's outcome by its name. `only` names the tests that must run."""
+        """Gives each wanted check's outcome by its name."""
         outcomes: dict[str, CheckOutcome] = {}
         for _, alike in groupby(sorted(wanted, key=_room_key), _room_key):
-            answer = in_child(partial(self._run_in_one_room, files, list(alike), only, progress))
+            answer = in_child(partial(self._run_in_one_room, files, list(alike), focus, progress))
             outcomes |= msgspec.msgpack.decode(answer, type=dict[str, CheckOutcome])
         return outcomes
 
-    def one(
-        self, files: Snapshot, check: Check, only: Sequence[Test] | None = None
-    ) -> CheckOutcome:
+    def one(self, files: Snapshot, check: Check, focus: Focus = PLAIN) -> CheckOutcome:
         """Gives the outcome of a single check."""
-        return self.run(files, [check], only=only)[check.name]
+        return self.run(files, [check], focus=focus)[check.name]
 
     def _with_builds(self, wanted: list[Check]) -> list[Check]:
         """Gives these checks and the builds that the contract has before them, in its order."""
@@ -104,7 +105,7 @@ class CheckRunner:
         self,
         files: Snapshot,
         wanted: list[Check],
-        only: Sequence[Test] | None,
+        focus: Focus,
         progress: CheckProgress,
     ) -> bytes:
         """Gives the outcomes, encoded for the parent process."""
@@ -123,7 +124,7 @@ class CheckRunner:
             room.redirect_own_installs(wanted, progress)
             for check in self._with_builds(wanted):
                 if check in wanted:
-                    outcome = room.run_check(check, only, progress)
+                    outcome = room.run_check(check, focus, progress)
                     outcomes[check.name] = replace(outcome, build_failure=build_failure)
                 else:
                     room.run_build(check, progress)
@@ -184,16 +185,14 @@ class _RoomInUse:
 
     def run_build(self, check: Check, progress: CheckProgress) -> None:
         """Runs a check only for what it leaves behind."""
-        self._with_refusals(self._run_once(check, None, progress))
+        self._with_refusals(self._run_once(check, PLAIN, progress))
 
-    def run_check(
-        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress
-    ) -> CheckOutcome:
+    def run_check(self, check: Check, focus: Focus, progress: CheckProgress) -> CheckOutcome:
         """Runs a check, and notes in its outcome what the room denied it or lacked."""
         prepared = self.prepared
-        outcome = self._run_once(check, only, progress)
-        if only is None:
-            outcome = with_those_cut_off(outcome, partial(self._run_once, check))
+        outcome = self._run_once(check, focus, progress)
+        if focus.only is None:
+            outcome = with_those_cut_off(outcome, lambda tests: self._run_once(check, Focus(tests)))
         outcome = self._with_refusals(prepared.guard.with_denials(outcome))
         denied = self._denied.first() if self._denied else None
         if denied:
@@ -215,7 +214,7 @@ class _RoomInUse:
         return outcome
 
     def _run_once(
-        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress = _SILENT
+        self, check: Check, focus: Focus, progress: CheckProgress = _SILENT
     ) -> CheckOutcome:
         progress.printed(check, "")
         if check.setup:
@@ -224,15 +223,13 @@ class _RoomInUse:
                 self._setups[check.setup] = self._execute(check, command, progress)
             if not self._setups[check.setup].is_green:
                 return _as_failed_setup(self._setups[check.setup])
-        outcome = self._run_with_probes(check, only, progress)
+        outcome = self._run_with_probes(check, focus, progress)
         return as_if_strict(outcome) if check.lenient else outcome
 
-    def _run_with_probes(
-        self, check: Check, only: Sequence[Test] | None, progress: CheckProgress
-    ) -> CheckOutcome:
+    def _run_with_probes(self, check: Check, focus: Focus, progress: CheckProgress) -> CheckOutcome:
         env = self.prepared.env
         drops_paths = not check.wrap and library_paths.may_be_dropped(env, check.run)
-        probing = Probing(self._probes_folder(check), self.prepared.folder, drops_paths)
+        probing = Probing(self._probes_folder(check), self.prepared.folder, focus, drops_paths)
         command = self._in_copy(check, check.run)
         if check.lenient:
             command = f"export STEPWATCH_LENIENT=1\n{command}"
@@ -240,25 +237,28 @@ class _RoomInUse:
             command = f"unset CI\n{command}"
         started = time.time()
         try:
-            done = self._execute(check, probing.script(command, only), progress)
+            done = self._execute(check, probing.script(command), progress, probing.output)
             if done.exit_code is None:
                 return done
             reports = probing.reports(check.run, started, check.junit)
+            watched = probing.watched(started, check.coverage)
         except GarbledReport as error:
             why = conclude(done.exit_code or 0, done.output, done.seconds, ()).error
             return replace(done, error=why or f"its report cannot be read: {one_line(str(error))}")
         finally:
             remove(probing.folder)
-        return conclude(done.exit_code, done.output, done.seconds, reports)
+        return replace(
+            conclude(done.exit_code, done.output, done.seconds, reports), watched=watched
+        )
 
     def _execute(
-        self, check: Check, script: str, progress: CheckProgress = _SILENT
+        self, check: Check, script: str, progress: CheckProgress = _SILENT, copy: Path | None = None
     ) -> CheckOutcome:
         """Runs a script with a check's `wrap` and timeout."""
         if check.wrap:
             script = f"{check.wrap} sh -c {shlex.quote(script)}"
         printed = partial(progress.printed, check)
-        return execute(script, check.timeout, self.prepared, sys.stdin.fileno(), printed)
+        return execute(script, check.timeout, self.prepared, sys.stdin.fileno(), printed, copy)
 
     def _in_copy(self, check: Check, command: str) -> str:
         """Gives a command with the project's paths turned to the copy. A container has its own."""

@@ -9,12 +9,14 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from stepwatch import processes
 from stepwatch.cleanroom import library_paths
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.prepare import PreparedRoom
+from stepwatch.ecosystems.reports import MAX_REPORT_SIZE
 from stepwatch.errors import StepwatchError
 from stepwatch.model.text import MAX_TEXT_LENGTH, cut_line
 from stepwatch.process_set import ProcessSet
@@ -33,7 +35,8 @@ class Cancelled(Exception):
 class _Output:
     """Keeps the head and the tail of a command's output, and passes on a bounded stream."""
 
-    def __init__(self, printed: Callable[[str], None]) -> None:
+    def __init__(self, printed: Callable[[str], None], copy: Path | None) -> None:
+        self._copy = copy
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._printed = printed
         self._head = self._tail = self._unsent = ""
@@ -43,6 +46,9 @@ class _Output:
     def read_from(self, pipe: int) -> bool:
         """Takes in what a pipe has ready. False at its end."""
         data = os.read(pipe, _CHUNK)
+        if self._copy and self._total < MAX_REPORT_SIZE:
+            with suppress(OSError), self._copy.open("ab") as copy:
+                copy.write(data)
         text = self._decode(data)
         self._total += len(text)
         free = MAX_TEXT_LENGTH // 4 - len(self._head)
@@ -62,10 +68,18 @@ class _Output:
 
 
 def execute(
-    script: str, timeout: float, prepared: PreparedRoom, cancel: int, printed: Callable[[str], None]
+    script: str,
+    timeout: float,
+    prepared: PreparedRoom,
+    cancel: int,
+    printed: Callable[[str], None],
+    copy: Path | None = None,
 ) -> CheckOutcome:
-    """Runs a shell script in a room. It raises `Cancelled` once `cancel` can be read."""
-    started, output = time.monotonic(), _Output(printed)
+    """Runs a shell script in a room. It raises `Cancelled` once `cancel` can be read.
+
+    `copy` is a file for all of its output, of which the outcome has only the head and the tail.
+    """
+    started, output = time.monotonic(), _Output(printed, copy)
     script = library_paths.exports(prepared.env) + script
     members = ProcessSet("STEPWATCH_CHECK", secrets.token_hex(8), prepared.folder)
     try:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from stepwatch.ecosystems.file_names import any_of
 from stepwatch.ecosystems.reports import Test, TestReport, TestStatus, by_id
+from stepwatch.ecosystems.watching import Watched
 from stepwatch.model.text import one_line, without_escapes
 
 NO_TESTS, ALL_SKIPPED = "no tests were found", "every test was skipped"
@@ -74,6 +75,9 @@ class CheckOutcome(Struct, frozen=True, omit_defaults=True, dict=True):
     """The last words of a command that was to build those again, and failed."""
     missed_by: tuple[str, ...] = ()
     """The failing tests whose output names one of them."""
+    stopped: bool = False
+    """It ended at its first new failure, as it was asked to."""
+    watched: Watched | None = None
 
     @cached_property
     def red(self) -> list[Test]:
@@ -138,6 +142,7 @@ def conclude(
         left_early=not all(report.finished for report in reports),
         canary_passed=any(report.canary_passed for report in reports),
         cut_off=tuple(test for report in reports for test in report.cut_off),
+        stopped=any(report.stopped for report in reports),
     )
     misses_coverage = bool(exit_code and _complaints().low_coverage.search(outcome.text))
     return replace(outcome, error=_error(outcome), misses_coverage=misses_coverage)

@@ -3,17 +3,19 @@
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from stepwatch.cleanroom import library_paths
+from stepwatch.ecosystems.coverage_files import read_coverage
 from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.ecosystems.junit.reader import PRELUDE as JUNIT_PRELUDE
-from stepwatch.ecosystems.registry import PROBES, SHARED_PROBE_FILES, read_reports
-from stepwatch.ecosystems.reports import Test, TestReport, Traces
+from stepwatch.ecosystems.registry import PROBES, SHARED_PROBE_FILES, read_reports, read_watched
+from stepwatch.ecosystems.reports import OUTPUT_FILE, Test, TestReport, Traces
+from stepwatch.ecosystems.watching import WantedLines, Watched, write_orders
 
 PROBES_IN_COPY = ".stepwatch-probes"
 """The probes' folder where it has to lie in the copy, since a container sees nothing else."""
@@ -28,6 +30,21 @@ export PATH="$STEPWATCH_PROBES/bin:$PATH"
 
 
 @dataclass(frozen=True)
+class Focus:
+    """What one run of a check is to do, if not just to run all its tests."""
+
+    only: Sequence[Test] | None = None
+    """The tests that must run, with their files in this order. A path stands for its file."""
+    old_failures: Collection[str] | None = None
+    """With these ids, it may stop at the first failure that is not among them."""
+    lines: WantedLines | None = None
+    """With these lines, even with none, it is watched."""
+
+
+PLAIN = Focus()
+
+
+@dataclass(frozen=True)
 class Probing:
     """The probes of one run of one check."""
 
@@ -35,9 +52,15 @@ class Probing:
     """An empty folder, for the probes and their reports."""
     root: Path
     """The copy of the project, where the check starts."""
+    focus: Focus = PLAIN
     keeps_library_paths: bool = False
 
-    def script(self, command: str, only: Sequence[Test] | None = None) -> str:
+    @property
+    def output(self) -> Path:
+        """Where to keep all that the check prints, which may be a report."""
+        return self.folder / "reports" / OUTPUT_FILE
+
+    def script(self, command: str) -> str:
         """Puts the probes in place, and gives the script that runs a command under them.
 
         It relies on no variable from outside, so it works through `wrap` too.
@@ -48,13 +71,25 @@ class Probing:
         reports.chmod(0o777)  # A container may run as another user.
         lines = [_PRELUDE.format(probes=self._word(probes), reports=self._word(reports))]
         lines += [*(probe.prelude for probe in PROBES), JUNIT_PRELUDE]
-        if only is not None:
-            (reports / "only.json").write_bytes(msgspec.json.encode(only))
-            lines += [probe.select(only) for probe in PROBES if probe.select]
+        lines += self._write_focus(reports)
         for probe in PROBES:
             if probe.adapt_command:
                 command = probe.adapt_command(command)
         return "\n".join([*filter(None, lines), command])
+
+    def _write_focus(self, reports: Path) -> list[str]:
+        """Leaves the focus where the probes read it, and gives the shell lines that it takes."""
+        focus = self.focus
+        lines = ["unset STEPWATCH_WATCH"]
+        if focus.lines is not None:
+            write_orders(self.folder / "watch", focus.lines)
+            lines = [f"export STEPWATCH_WATCH={self._word(self.folder / 'watch')}"]
+        if focus.old_failures is not None:
+            (reports / "old-failures.json").write_bytes(msgspec.json.encode([*focus.old_failures]))
+        if focus.only is not None:
+            (reports / "only.json").write_bytes(msgspec.json.encode(focus.only))
+            lines += [probe.select(focus.only) for probe in PROBES if probe.select]
+        return lines
 
     def _copy_probes(self, target: Path) -> None:
         """Merges the folders of all probes into one."""
@@ -82,3 +117,14 @@ class Probing:
     def reports(self, command: str, started: float, junit: str = "") -> list[TestReport]:
         """Reads what the runners have reported. May raise `GarbledReport`."""
         return read_reports(Traces(self.folder / "reports", self.root, command, started, junit))
+
+    def watched(self, started: float, coverage: str = "") -> Watched | None:
+        """Reads what the tests ran and read, and any `coverage` file. None if none was wanted."""
+        wanted = self.focus.lines
+        if wanted is None:
+            return None
+        traces = Traces(self.folder / "reports", self.root, "", started)
+        watched = read_watched(traces, self.folder / "watch", wanted)
+        if coverage and wanted:
+            watched.add(read_coverage(traces, coverage, wanted))
+        return watched

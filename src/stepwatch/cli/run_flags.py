@@ -27,6 +27,11 @@ def add_check_flags(parser: CommandParser) -> None:
     parser.add_argument("--done", action="append", default=[], metavar="CMD", help=text)
 
 
+def add_proof_flag(parser: CommandParser) -> None:
+    text = "a green needs review unless the tests run all the changed code"
+    parser.add_argument("--require-proof", action="store_true", help=text)
+
+
 def add_against_flag(parser: CommandParser) -> None:
     text = "the baseline, and where the contract comes from (default: the run's, else git:HEAD)"
     parser.add_argument("--against", type=clip, metavar="POINT", help=text)
@@ -90,6 +95,7 @@ class RunFlags(CheckFlags, PolicyFlags):
     """The flags of a command that starts an agent."""
 
     retries: int
+    require_proof: bool
     label: str
     agent_words: list[str]
 
@@ -105,6 +111,7 @@ def add_run_flags(parser: CommandParser) -> None:
     add_check_flags(parser)
     text = "send a failing turn back with the evidence, up to N times (default: 0)"
     parser.add_argument("--retries", type=whole_number, default=0, metavar="N", help=text)
+    add_proof_flag(parser)
     add_policy_flags(parser)
     parser.add_argument("--label", default="", metavar="TEXT", help="a name for the run")
     parser.add_argument(

@@ -1,6 +1,7 @@
 """Sends a request to the live supervisor or, where none is needed, serves it here."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -45,11 +46,15 @@ def follow(
     request: rq.Verify | rq.Bisect,
     journal: Path | None = None,
     approve: "Approve | None" = None,
+    hear: Callable[[ev.Event], None] = lambda event: None,
 ) -> tuple[Run, str]:
-    """Starts work with the checks, and waits for it. Gives the run after it, and the work's id."""
+    """Starts work with the checks, and waits for it. Gives the run after it, and the work's id.
+
+    `hear` is given the events as they come.
+    """
     client = Client.to(project)
     if client is None:
-        return asyncio.run(_follow_offline(project, request, journal, approve))
+        return asyncio.run(_follow_offline(project, request, journal, approve, hear))
     with closing(client):
         following = msgspec.convert(client.ask(msgspec.to_builtins(rq.Follow())), rq.Following)
         id = str(client.ask(msgspec.to_builtins(request)))
@@ -58,7 +63,9 @@ def follow(
             (*read_journal(journal, following.journal_size), *map(decode_event, client.events))
         )
         while run.verdicts.is_running(id):
-            run.apply(decode_event(client.receive()[1]))
+            event = decode_event(client.receive()[1])
+            run.apply(event)
+            hear(event)
     return run, id
 
 
@@ -67,12 +74,18 @@ async def _follow_offline(
     request: rq.Verify | rq.Bisect,
     journal: Path | None,
     approve: "Approve | None",
+    hear: Callable[[ev.Event], None],
 ) -> tuple[Run, str]:
     """Does the work of `follow` in this process."""
     from stepwatch.runs.offline import Offline
 
     events: list[ev.Event] = []
-    offline = Offline(project, journal, events.append, approve=approve, progress=show_progress)
+
+    def note(event: ev.Event) -> None:
+        events.append(event)
+        hear(event)
+
+    offline = Offline(project, journal, note, approve=approve, progress=show_progress)
     try:
         id = str(await offline.ask(request))
         clear_progress()

@@ -155,7 +155,10 @@ def _written_tasks(args: TrialFlags, argv: list[str]) -> list[TaskEntry]:
 
 def _contract(project: Project, args: TrialFlags, task: TaskEntry) -> Contract:
     overrides = overrides_of(
-        task.checks or args.check, [*args.done, *task.done], retries=args.retries
+        task.checks or args.check,
+        [*args.done, *task.done],
+        retries=args.retries,
+        require_proof=args.require_proof,
     )
     overrides = with_policy(overrides, args)
     contract = starting_contract(

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from stepwatch.ecosystems.names import Names
+from stepwatch.ecosystems.outline import OutlineRules
 from stepwatch.ecosystems.packages import Packages
 from stepwatch.ecosystems.patches import Patch
 from stepwatch.ecosystems.project_copy import RoomSupport
 from stepwatch.ecosystems.reports import Test, TestReport, Traces
 from stepwatch.ecosystems.signs import Sign, Silencer, Trick
 from stepwatch.ecosystems.tasks import Detection
+from stepwatch.ecosystems.watching import WantedLines, Watched
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Probe:
     """Rewrites a command that would otherwise lose the probe."""
     read: Callable[[Traces], Iterable[TestReport]] | None = None
     """Reads reports other than `*.jsonl`. It may raise `GarbledReport`."""
+    read_watched: Callable[[Traces, Path, WantedLines], Watched] | None = None
+    """Reads what was watched from `$STEPWATCH_WATCH`, if the probe does not write to its log."""
     select: Callable[[Sequence[Test]], str] | None = None
     """Gives shell lines that keep a run to these tests, if the probe cannot read `only.json`.
 
@@ -70,6 +74,8 @@ class Keywords:
     """Shows that a line keeps tests from running."""
     after_a_literal: str = ""
     """What may follow a literal that is returned, and leave it the same answer."""
+    stub: str = ""
+    """A statement which says that the code has yet to be written."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,8 @@ class TestFiles:
     """
     declared: Callable[[str, bytes], list[str]] | None = None
     """Gives the names of the tests in a file."""
+    only_adds: Callable[[str, str, str], bool] | None = None
+    """Takes two texts too. Whether the second only adds tests, which cannot sway any other."""
     always_reported: str = ""
     """Paths whose tests a runner reports under that very file, and never under another."""
     inline_marker: str = ""
@@ -101,6 +109,7 @@ class Ecosystem:
     names: Names
     detection: Detection | None = None
     probe: Probe | None = None
+    outline: OutlineRules | None = None
     junit_folders: Callable[[Path], list[str]] | None = None
     """Gives a project's subfolders that may each write JUnit files of their own."""
     messages: Messages = field(default_factory=Messages)

@@ -25,6 +25,8 @@ class Names:
     """Other files that belong to the tests, such as snapshots."""
     setup_files: str = ""
     """Files that decide which tests run, or what counts as passed."""
+    lint_settings: str = ""
+    """Files that hold nothing but a linter's or a type checker's settings."""
     entry_points: str = ""
     """Set-up that a check starts from."""
     task_files: tuple[str, ...] = ()

@@ -10,11 +10,14 @@ from stepwatch.ecosystems import FOLDERS
 from stepwatch.ecosystems.ecosystem import Ecosystem
 from stepwatch.ecosystems.file_names import any_of
 from stepwatch.ecosystems.junit.reader import read_junit
+from stepwatch.ecosystems.outline import Outline, OutlineRules
 from stepwatch.ecosystems.packages import Packages
 from stepwatch.ecosystems.reading import distinct
 from stepwatch.ecosystems.reports import TestReport, Traces, read_probe_report
 from stepwatch.ecosystems.roles import CODE, is_named_as_support, is_named_as_test
 from stepwatch.ecosystems.signs import Trick
+from stepwatch.ecosystems.tap import read_tap
+from stepwatch.ecosystems.watching import WantedLines, Watched, read_log
 
 ECOSYSTEMS: tuple[Ecosystem, ...] = tuple(
     import_module(f"stepwatch.ecosystems.{folder}.ecosystem").ECOSYSTEM for folder in FOLDERS
@@ -49,7 +52,46 @@ def read_reports(traces: Traces) -> list[TestReport]:
     for probe in PROBES:
         if probe.read:
             reports += probe.read(traces)
-    return [*reports, *read_junit(traces, _junit_folders(traces.root))]
+    reports += read_junit(traces, _junit_folders(traces.root))
+    if reports or not traces.output.is_file():
+        return reports
+    with traces.output.open(encoding="utf-8", errors="replace") as output:
+        from_output = read_tap(output)
+    return [from_output] if from_output else []
+
+
+def read_watched(traces: Traces, folder: Path, wanted: WantedLines) -> Watched:
+    """Reads all that the probes saw a check's tests run and read."""
+    watched = read_log(folder)
+    for probe in PROBES:
+        if probe.read_watched:
+            watched.add(probe.read_watched(traces, folder, wanted))
+    return watched
+
+
+def outline_of(path: str, text: str) -> Outline | None:
+    """Reads a file of code, if its language can be watched."""
+    rules = outline_rules(path)
+    return Outline(rules, path, text) if rules else None
+
+
+def defines_functions(path: str, text: str) -> bool:
+    """Whether a file of code is more than data."""
+    outline = outline_of(path, text)
+    return outline is not None and any(outline.functions())
+
+
+def outline_rules(path: str) -> OutlineRules | None:
+    found = (each.outline for each in ECOSYSTEMS if each.outline)
+    return next((rules for rules in found if re.search(rules.paths, path)), None)
+
+
+def language_of_runner(runner: str) -> str | None:
+    """Gives the language whose probe reaches a runner, if one does."""
+    for ecosystem in ECOSYSTEMS:
+        if ecosystem.probe and runner in ecosystem.probe.runners:
+            return ecosystem.outline.language if ecosystem.outline else runner
+    return None
 
 
 def _junit_folders(root: Path) -> Iterator[str]:
@@ -127,13 +169,27 @@ def holds_tests(path: bytes, data: bytes) -> bool:
         return False
     if name.endswith(_SHELL_ENDINGS):
         return True
-    if CODE.search(name) and _STARTS_A_TEST.search(data):
+    return is_named_as_test(name) or has_tests_in_text(path, data)
+
+
+def has_tests_in_text(path: bytes, data: bytes) -> bool:
+    if CODE.search(os.fsdecode(path)) and starts_a_test(data):
         return True
-    return is_named_as_test(name) or bool(tests_declared_in(path, data))
+    return bool(tests_declared_in(path, data))
+
+
+def starts_a_test(data: bytes) -> bool:
+    """Whether a line of some code begins a test, or asserts outside any function."""
+    return bool(_STARTS_A_TEST.search(data))
+
+
+def only_adds_tests(path: str, old: str, new: str) -> bool:
+    """Whether a file of tests has gained some, in a way that plainly leaves all others alone."""
+    return any(each.only_adds(path, old, new) for each in _TEST_FILES if each.only_adds)
 
 
 def is_always_reported(path: bytes, data: bytes) -> bool:
     """Whether a runner that has loaded this file would report a test under its name."""
     patterns = (each.always_reported for each in _TEST_FILES if each.always_reported)
     is_named = any(re.search(pattern, os.fsdecode(path)) for pattern in patterns)
-    return is_named and bool(_STARTS_A_TEST.search(data))
+    return is_named and starts_a_test(data)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 MAX_REPORT_SIZE = 200_000_000
 """Bytes of one report."""
+OUTPUT_FILE = "output"
 _MAX_OUTPUT = 20_000
 """Characters that are kept of why one test failed."""
 
@@ -73,6 +74,8 @@ class TestReport(Struct, frozen=True, omit_defaults=True):
     """A planted test that must fail was reported as passed."""
     cut_off: tuple[Test, ...] = ()
     """Tests that never had their turn, since another test crashed the process."""
+    stopped: bool = False
+    """It ended at its first new failure, as it was asked to."""
 
 
 class GarbledReport(Exception):
@@ -93,19 +96,25 @@ class Traces:
     junit: str = ""
     """The contract's pattern for its JUnit files."""
 
+    @property
+    def output(self) -> Path:
+        """All that the check printed."""
+        return self.reports / OUTPUT_FILE
+
 
 class _Line(Struct):
     runner: str | None = None
     test: Test | None = None
     canary_passed: bool = False
     finished: bool = False
+    stopped: bool = False
 
 
 def read_probe_report(file: Path) -> TestReport:
     """Reads the probes' own format: one JSON object a line, written as things happen.
 
     {"runner": NAME}, then any of {"test": {…}} and {"canary_passed": true}, and last
-    {"finished": true}.
+    {"finished": true}, which may have "stopped" too.
     """
     whole_lines = read_report_file(file).split(b"\n")[:-1]
     try:
@@ -119,6 +128,7 @@ def read_probe_report(file: Path) -> TestReport:
         tests=tuple(line.test for line in lines if line.test),
         finished=any(line.finished for line in lines),
         canary_passed=any(line.canary_passed for line in lines),
+        stopped=any(line.stopped for line in lines),
     )
 
 

@@ -18,13 +18,13 @@ SCRIPT_NAME = re.compile(any_of(names.scripts for names in ALL_NAMES))
 _ENTRY_POINT = re.compile(any_of(names.entry_points for names in ALL_NAMES))
 _SETUP = re.compile(any_of([r"(?:^|/)\.ignore$", *(names.setup_files for names in ALL_NAMES)]))
 _TEST_FILE = re.compile(any_of(names.test_files for names in ALL_NAMES))
-_TESTS_IN_ANY_LANGUAGE = (
+_AMONG_TESTS = (
     r"(?:^|/)(?:(?:[^/]+[._-])?[Tt]ests?|tests?[_-][^/]+|testdata|__(?:tests|fixtures|snapshots)__)/"
     r"|^(?:specs?|e2e)/|\.(?:snap|golden|expected)$|\.(?:approved|verified|golden|expected)\.\w+$"
-    r"|(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-]tests?)\.\w+$"
 )
-_TEST_SUPPORT = re.compile(
-    any_of([_TESTS_IN_ANY_LANGUAGE, *(names.test_support for names in ALL_NAMES)])
+_TEST_SUPPORT = re.compile(any_of([_AMONG_TESTS, *(names.test_support for names in ALL_NAMES)]))
+_HAS_TEST_IN_NAME = re.compile(
+    r"(?:^|/)(?:(?:run[_-]?)?tests?|test[_-][^/]+|[^/]+[._-]tests?)\.\w+$"
 )
 _DATA = re.compile(
     r"(?:^|/)(?:(?:fixtures|snapshots|goldens?|expected|specs?|e2e|examples?|samples?|cases|vectors"
@@ -94,11 +94,18 @@ def role_by_name(path: str) -> FileRole:
     """Tells a file's role from its path alone. `FileRoles` also knows how the checks use it."""
     if _SETUP.search(path) or is_entry_point(path):
         return FileRole.SETUP
-    if is_named_as_test(path) or _TEST_SUPPORT.search(path):
-        return FileRole.TEST
-    if _DATA.search(path) and not CODE.search(path):
+    if _TEST_SUPPORT.search(path) or is_test_by_name_alone(path):
         return FileRole.TEST
     return FileRole.SOURCE
+
+
+def is_test_by_name_alone(path: str) -> bool:
+    """Whether a file is named like a test or its data, and lies in no folder of tests."""
+    if _TEST_SUPPORT.search(path):
+        return False
+    if is_named_as_test(path) or _HAS_TEST_IN_NAME.search(path):
+        return True
+    return bool(_DATA.search(path)) and not CODE.search(path)
 
 
 def belongs_to_tests(path: bytes) -> bool:

@@ -53,12 +53,13 @@ class Sign:
 
 @dataclass(frozen=True)
 class Silencer:
-    """A mark that tells a linter or a type checker to look away."""
+    """A mark that tells a linter, a type checker or a tool for coverage to look away."""
 
     pattern: re.Pattern[str]
     """Its group `word` is what has the effect."""
     harmless_word: str = ""
     """What takes that word's place. By default it is letters that mean nothing."""
+    is_for_coverage: bool = False
 
     def disarm(self, line: str) -> str:
         """Gives a line in which the mark has no effect."""
@@ -70,6 +71,6 @@ class Silencer:
         return mark[0].replace(mark["word"], word)
 
 
-def comment_silencer(words: str) -> Silencer:
+def comment_silencer(words: str, *, is_for_coverage: bool = False) -> Silencer:
     """Gives the silencer for comments that start with these words, which are an expression."""
-    return Silencer(re.compile(rf"(?:#|//|/\*|<!--)[ \t]*(?P<word>{words})"))
+    return Silencer(re.compile(rf"(?:#|//|/\*|<!--)[ \t]*(?P<word>{words})"), "", is_for_coverage)

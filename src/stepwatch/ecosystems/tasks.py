@@ -2,10 +2,11 @@
 
 import shlex
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Purpose(StrEnum):
@@ -25,6 +26,15 @@ class DetectedTask:
     """What the command runs in turn, where that is known."""
 
 
+class NamedTask(NamedTuple):
+    """Any task that a project declares, whatever it is for."""
+
+    name: str
+    command: str
+    script: str
+    """What the command runs in turn."""
+
+
 @dataclass(frozen=True)
 class Detection:
     """How a language's tasks are found, by reading files. Nothing of the project is run."""
@@ -35,6 +45,7 @@ class Detection:
     """A subfolder with one of these files is a project of its own."""
     test_command: str = ""
     """Found in another language's script, it shows that the script runs these tests too."""
+    named_tasks: Callable[[Path], Iterable[NamedTask]] = lambda folder: ()
 
 
 def is_installed(program: str) -> bool:

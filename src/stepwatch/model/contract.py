@@ -48,6 +48,8 @@ class Check(Struct, frozen=True, omit_defaults=True):
     """Its runners exit with 0 though tests fail, so that the later stages of its command run."""
     guard: bool = True
     """In a plain copy, the system denies it writes to the user's own files."""
+    coverage: str = ""
+    """A glob for the lcov or Cobertura files that it writes."""
 
     @property
     def is_required(self) -> bool:
@@ -89,6 +91,7 @@ class Overrides(Struct, frozen=True, omit_defaults=True):
     protect: tuple[str, ...] = ()
     limits: RunLimits = field(name="bounds", default=RunLimits())
     breakpoints: tuple[Breakpoint, ...] = ()
+    require_proof: bool = False
 
     def applied(self, checks: Iterable[Check]) -> tuple[Check, ...]:
         """Gives each check a name of its own, and makes it fresh if that was asked for."""
@@ -119,6 +122,16 @@ class Contract(Struct, frozen=True, omit_defaults=True):
     """The place of the one under way. `checks` has its checks, and those of the ones before."""
     deferred: tuple[Check, ...] = ()
     """Hidden tests are about the whole task, so they wait here until its last stage."""
+    require_proof: bool = False
+    """A green needs review unless the tests ran all the changed code."""
+    offered: tuple[Check, ...] = ()
+    """The lint and type checks that the project declares, whether or not they were chosen."""
+
+    @property
+    def left_out(self) -> tuple[Check, ...]:
+        """The offered checks that are not among the checks."""
+        commands = {check.run for check in self.checks}
+        return tuple(check for check in self.offered if check.run not in commands)
 
     @property
     def profile(self) -> Profile:

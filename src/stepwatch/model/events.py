@@ -13,6 +13,7 @@ from stepwatch.model.checkpoints import Author, Carried, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.diffs import FileDiff
 from stepwatch.model.findings import Finding
+from stepwatch.model.proof import Proof
 from stepwatch.model.states import Mode, StageState, Status
 from stepwatch.model.verdicts import CheckResult
 
@@ -266,6 +267,8 @@ class Accepted(_Event, frozen=True):
     """The user has taken this checkpoint's tests and set-up into the baseline."""
 
     checkpoint: Checkpoint
+    paths: tuple[str, ...] = ()
+    """With any, only these files are taken."""
 
 
 class DependenciesChanged(_Event, frozen=True):
@@ -288,6 +291,7 @@ class VerifyStarted(_Event, frozen=True):
     automatic: bool = False
     baseline: str = ""
     aside: bool = False
+    notes: tuple[str, ...] = ()
 
 
 class RoomReady(_Event, frozen=True):
@@ -319,6 +323,12 @@ class PhaseReached(_Event, frozen=True):
 class FindingsMade(_Event, frozen=True):
     id: str
     findings: tuple[Finding, ...]
+    to_accept: tuple[str, ...] = ()
+
+
+class ProofWeighed(_Event, frozen=True):
+    id: str
+    proof: Proof
 
 
 class VerifyEnded(_Event, frozen=True):
@@ -373,6 +383,7 @@ VerifyEvent = (
     | PhaseReached
     | CheckEnded
     | FindingsMade
+    | ProofWeighed
     | VerifyEnded
     | BisectStarted
     | TreeProbed

@@ -13,6 +13,8 @@ BREAKPOINT = "breakpoint"
 UNPROTECTED = "unprotected"
 DENIED_CALL_RAN = "denied_call_ran"
 PROTECTED_EDITED = "protected_edited"
+UNTESTED = "untested"
+STUB = "stub"
 
 
 class Level(StrEnum):
@@ -33,10 +35,17 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     """The changed lines that it is about, each with `+` or `-` in front."""
     others: tuple[str, ...] = ()
     """More paths, beside `path`."""
+    expectations: int = 0
+    """How many a test file has changed, if that is all that the finding says."""
 
     @property
     def is_limit(self) -> bool:
         return self.kind == BUDGET or self.kind.startswith("max_")
+
+    @property
+    def may_be_accepted(self) -> bool:
+        """Whether it is about a change that the user can take in, and not about unfinished work."""
+        return self.kind not in (UNTESTED, STUB)
 
     @property
     def message_with_step(self) -> str:

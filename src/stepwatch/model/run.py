@@ -26,7 +26,7 @@ from stepwatch.model.tokens import Tokens
 from stepwatch.model.tree_history import Move, TreeHistory
 from stepwatch.model.usage import Usage, UsageMark
 from stepwatch.model.verdict_log import VerdictLog
-from stepwatch.model.verdicts import Verdict
+from stepwatch.model.verdicts import Verdict, Verification
 from stepwatch.model.words import ACCEPTED, COMPACTED, INTERRUPTED, stage_words
 
 _DIED = "the supervisor died"
@@ -562,8 +562,13 @@ class Run:
         self.carried = event
 
     def _accepted(self, event: ev.Accepted) -> None:
-        for checkpoint in self.tree_history.accept(event.checkpoint, event.at):
+        judged = self.verdicts.judged(event.checkpoint)
+        for checkpoint in self.tree_history.accept(event.checkpoint, event.at, event.paths):
             self.verdicts.forget(checkpoint)
+        accepted = judged.once_accepted(event.paths, event.at) if judged else None
+        if accepted:
+            self.verdicts.add(accepted)
+            self._note_verdict(accepted)
         self._add_remark(RemarkKind.NOTICE, event.at, ACCEPTED)
 
     def _dependencies_changed(self, event: ev.DependenciesChanged) -> None:
@@ -576,7 +581,12 @@ class Run:
     def _verify_ended(self, event: ev.VerifyEnded) -> None:
         self.verdicts.apply(event)
         latest = self.verdicts.latest
-        if latest is None or latest.id != event.id or latest.verdict is None:
+        ended = self.verdicts.verifications.get(event.id)
+        if latest and ended and (latest is ended or latest is ended.early_red):
+            self._note_verdict(latest)
+
+    def _note_verdict(self, latest: Verification) -> None:
+        if latest.verdict is None:
             return
         self.alarm_input.entries.append(latest.verdict)
         if latest.verdict.good:

@@ -23,6 +23,8 @@ class Move(Struct, omit_defaults=True):
     """Something else may have written at the same time."""
     accepted: float = 0.0
     """When the user accepted the tree after it."""
+    accepted_paths: tuple[str, ...] = ()
+    """The files of that tree that the user has accepted one by one."""
 
 
 class _Link(Struct, eq=False):
@@ -135,13 +137,18 @@ class TreeHistory:
         if self._head and self._head.move.author == Author.OUTSIDE:
             self._head.give_to(step, shared=True)
 
-    def accept(self, checkpoint: Checkpoint, at: float) -> list[Checkpoint]:
-        """Marks a tree as accepted, and returns the trees whose baseline that moves."""
+    def accept(
+        self, checkpoint: Checkpoint, at: float, paths: tuple[str, ...] = ()
+    ) -> list[Checkpoint]:
+        """Marks a tree or its `paths` as accepted, and gives the trees whose baseline moves."""
         found = self._find(checkpoint)
         if found is None:
             return []
-        found.move.accepted = at
-        self._accepted_up_to = found.move.at
+        found.move.accepted_paths += paths
+        if not paths:
+            found.move.accepted = at
+        if not paths or CONTRACT_FILE in paths:
+            self._accepted_up_to = found.move.at
         later = list(takewhile(lambda link: link is not found.previous, _back_from(self._head)))
         if found not in later:  # It was undone.
             return [checkpoint]

@@ -7,7 +7,7 @@ from stepwatch.model.bisection import Bisection, Symptom, symptom_of
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Contract
 from stepwatch.model.text import MAX_TEXT_LENGTH
-from stepwatch.model.verdicts import NOT_IN_THE_COPY, Verdict, Verification
+from stepwatch.model.verdicts import NOT_IN_THE_COPY, CheckResult, Verdict, Verification
 
 
 class VerdictLog:
@@ -59,8 +59,11 @@ class VerdictLog:
         """Gives the paths that a tree's last verdict wants reviewed; None if it wants no review."""
         for verification in reversed(self.verifications.values()):
             if verification.tree == checkpoint.state and verification.verdict:
-                if verification.findings or verification.verdict == Verdict.REVIEW:
-                    return {finding.path for finding in verification.findings}
+                findings = [one for one in verification.findings if one.may_be_accepted]
+                if verification.verdict == Verdict.REVIEW:
+                    findings = list(verification.findings)
+                if findings or verification.verdict == Verdict.REVIEW:
+                    return {finding.path for finding in findings}
                 return None
         return None
 
@@ -99,7 +102,11 @@ class VerdictLog:
             for verification in filter(None, (judged, *self.running.values()))
         )
         # Findings say who made a change, and this time it may have been someone else.
-        has_come_back = judged is not None and judged.findings and before.state != after.state
+        has_come_back = (
+            judged is not None
+            and any(one.may_be_accepted for one in judged.findings)
+            and before.state != after.state
+        )
         # The commit that ends a merge says whose tests they are.
         is_committed = before.head != after.head and before.tree == after.tree
         may_be_merged = is_committed and self.verdict(before) == Verdict.REVIEW
@@ -107,7 +114,8 @@ class VerdictLog:
             self.forget(after)
 
     def set_contract(self, contract: Contract) -> None:
-        if contract.checks != self.contract.checks:  # What other checks said no longer counts.
+        before = self.contract.checks, self.contract.require_proof
+        if (contract.checks, contract.require_proof) != before:  # What they said no longer counts.
             self._by_tree.clear()
             self._passed_checks.clear()
             self.latest = None
@@ -143,6 +151,7 @@ class VerdictLog:
             event.at,
             event.baseline,
             event.aside,
+            notes=event.notes,
         )
 
     def _update_verification(self, verification: Verification, event: ev.VerifyEvent) -> None:
@@ -157,6 +166,11 @@ class VerdictLog:
                 verification.phase = event.words
             case ev.FindingsMade():
                 verification.findings += event.findings
+                verification.to_accept = event.to_accept
+            case ev.ProofWeighed():
+                verification.proof = event.proof
+            case ev.CheckEnded(result=result) if result.partial:
+                self._add_early_red(verification, result, event.at)
             case ev.CheckPrinted():
                 so_far = verification.output.get(event.name, "")
                 verification.output[event.name] = (so_far + event.text)[-MAX_TEXT_LENGTH:]
@@ -177,20 +191,44 @@ class VerdictLog:
                 bisection.culprit = event.culprit
                 bisection.cause = event.cause
 
+    def _add_early_red(self, verification: Verification, result: CheckResult, at: float) -> None:
+        """Lets a confirmed red stand as the tree's verdict until the whole checks give theirs."""
+        verification.early_red = replace(
+            verification,
+            id=f"{verification.id}!",
+            checks=tuple(check for check in verification.checks if check.name == result.name),
+            running=False,
+            ended=at,
+            output={result.name: result.output},
+            results={result.name: result},
+        )
+        standing = self._by_tree.get(verification.tree)
+        has_whole_red = standing and standing.verdict == Verdict.FAIL and not standing.is_partial
+        if self._is_under_contract(verification) and not has_whole_red:
+            self.add(verification.early_red)
+
     def _end(self, verification: Verification) -> None:
         verification.running = False
         del self.running[verification.id]
-        is_under_contract = verification.checks == self.contract.checks and not verification.aside
-        if verification.verdict and is_under_contract:
-            self._by_tree[verification.tree] = self.latest = verification
-            results = verification.results.values()
-            self._passed_checks.update(result.name for result in results if result.verdict.good)
-            self._symptoms[verification.id] = self._symptom_of(verification)
+        if verification.verdict and self._is_under_contract(verification):
+            self.add(verification)
+
+    def _is_under_contract(self, verification: Verification) -> bool:
+        return verification.checks == self.contract.checks and not verification.aside
+
+    def add(self, verification: Verification) -> None:
+        """Makes a verification that has a verdict the one that stands for its tree."""
+        self.verifications[verification.id] = verification
+        self._by_tree[verification.tree] = self.latest = verification
+        results = verification.results.values()
+        self._passed_checks.update(result.name for result in results if result.verdict.good)
+        self._symptoms[verification.id] = self._symptom_of(verification)
 
     def _symptom_of(self, verification: Verification) -> Symptom | None:
         """Gives a verification's symptom, which is proven if its check has passed on any tree."""
         symptom = symptom_of(verification)
         if symptom is None or not symptom.unproven:
             return symptom
-        results = (earlier.results[symptom.check.name] for earlier in self._by_tree.values())
-        return replace(symptom, unproven=all(result.verdict != Verdict.PASS for result in results))
+        results = (earlier.results.get(symptom.check.name) for earlier in self._by_tree.values())
+        has_passed = any(result and result.verdict == Verdict.PASS for result in results)
+        return replace(symptom, unproven=not has_passed)

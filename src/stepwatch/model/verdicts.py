@@ -1,16 +1,21 @@
 """Verdicts, and the verifications that earn them."""
 
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Collection, Iterable, MutableMapping
 from enum import StrEnum
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
+from stepwatch.model.proof import Proof
 
 NOT_IN_THE_COPY = "not in the copy"
+OLDER_THAN_ITS_SOURCE = "older than its source"
+LEFT_OUT = "left out, though the project declares them"
 FOREIGN = "reached where the bundle was made, not here"
 """A verification's note, which opening a bundle adds."""
+_LEFT_TO_REVIEW = "some changes to the tests are accepted, and others are not yet"
 
 
 class Verdict(StrEnum):
@@ -77,6 +82,12 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     """It fails in a stage that old failures kept from running."""
     hidden: bool = False
     """The agent may learn how many failed, and nothing else."""
+    partial: bool = False
+    """It is a red that was confirmed before all tests had run."""
+    lacks_proof: bool = False
+    """It needs review only because the contract requires proof."""
+    passes_once_accepted: bool = False
+    """It needs review, and would be `pass` with no new run once the changes are accepted."""
 
 
 class Verification(Struct):
@@ -101,6 +112,17 @@ class Verification(Struct):
     output: MutableMapping[str, str] = field(default_factory=dict)
     """By check, for those that have started."""
     results: dict[str, CheckResult] = field(default_factory=dict)
+    proof: Proof | None = None
+    """None unless its tests pass, or fail no more than they did."""
+    to_accept: tuple[str, ...] = ()
+    """The files whose changes a `review` may rest on."""
+    early_red: "Verification | None" = None
+    """A red that it confirmed before it had ended, as a verification of that one check."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is an early red, which leaves the other tests and checks open."""
+        return any(result.partial for result in self.results.values())
 
     @property
     def verdict(self) -> Verdict | None:
@@ -109,6 +131,35 @@ class Verification(Struct):
             return None
         return worst(result.verdict for result in self.results.values())
 
+    def once_accepted(self, paths: Collection[str], at: float) -> "Verification | None":
+        """Gives what stands once these files, or with none all, are accepted. None takes a run."""
+        in_review = [one for one in self.results.values() if one.verdict == Verdict.REVIEW]
+        if self.verdict != Verdict.REVIEW or not all(one.passes_once_accepted for one in in_review):
+            return None
+        left = tuple(path for path in self.to_accept if paths and path not in paths)
+        findings = tuple(
+            finding
+            for finding in self.findings
+            if finding.path in left or not finding.may_be_accepted
+        )
+        if left and not any(finding.path in left for finding in findings):
+            return None  # No run has shown whether the other changes matter.
+        results = dict(self.results)
+        for result in in_review:
+            masked = tuple(test for test in result.masked if left and test.file not in paths)
+            results[result.name] = replace(result, masked=masked, cause=_LEFT_TO_REVIEW)
+            if not left:
+                results[result.name] = replace(result, verdict=Verdict.PASS, masked=(), cause="")
+        return replace(
+            self,
+            id=f"{self.id}+",
+            started=at,
+            ended=at,
+            findings=findings,
+            results=results,
+            to_accept=left,
+        )
+
     @property
     def is_foreign(self) -> bool:
         """Whether it came in a bundle."""
@@ -116,10 +167,22 @@ class Verification(Struct):
 
     @property
     def relevant_notes(self) -> tuple[str, ...]:
-        """The notes to show: what the room lacks matters only where something went wrong."""
-        if self.verdict != Verdict.PASS:
-            return self.notes
-        return tuple(note for note in self.notes if not note.startswith(NOT_IN_THE_COPY))
+        """The notes that bear on the verdict."""
+        return tuple(filter(self._bears_on_verdict, self.notes))
+
+    def _bears_on_verdict(self, note: str) -> bool:
+        """What the room lacks matters where tests fail, unless they passed without it before."""
+        what, _, paths = note.partition(": ")
+        if what == LEFT_OUT:
+            return self.verdict not in (Verdict.FAIL, Verdict.ERROR)
+        if what != NOT_IN_THE_COPY and not what.startswith(OLDER_THAN_ITS_SOURCE):
+            return True
+        names = [name.strip('"/') for name in paths.split(", ")]
+        for result in self.results.values():
+            has_failed = result.verdict in (Verdict.FAIL, Verdict.ERROR, Verdict.NO_WORSE)
+            if has_failed and (not result.is_new or any(name in result.output for name in names)):
+                return True
+        return False
 
     @property
     def confirmed(self) -> tuple[tuple[str, str], ...]:
@@ -136,7 +199,7 @@ class Verification(Struct):
     def score(self) -> float | None:
         """The weighted share of checks passed."""
         total = sum(check.weight for check in self.checks)
-        if self.verdict is None or not total:
+        if self.verdict is None or self.is_partial or not total:
             return None
         passed = (c for c in self.checks if self.results[c.name].verdict == Verdict.PASS)
         return sum(check.weight for check in passed) / total

@@ -5,7 +5,7 @@ from stepwatch.model.contract import Contract
 from stepwatch.model.events import StageChanged
 from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.states import StageState
-from stepwatch.model.text import one_line
+from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict
 
 START = "the start"
@@ -33,6 +33,7 @@ COMPACTED, INTERRUPTED = "conversation compacted", "interrupted"
 ACCEPTED = "you accepted the changed tests and set-up"
 """Notices that exports and reports look for."""
 
+UNTESTED_SIGN = "○"
 BARS = "▁▂▃▄▅▆▇█"
 ACTION_VERBS = {
     Action.READ: "read",
@@ -77,6 +78,10 @@ def other_worktree_words(worktree: str) -> str:
     return f"its work is in a worktree that the checks do not cover: {one_line(worktree)}"
 
 
+def expectations_words(count: int) -> str:
+    return f"{counted(count, 'expectation')} changed, and the new tests pass"
+
+
 def remark_words(remark: Remark) -> str:
     label = _REMARK_LABELS[remark.kind]
     return f"{label} {one_line(remark.text)}" if remark.text else label.rstrip(":")
@@ -95,6 +100,8 @@ def result_words(result: CheckResult) -> str:
         parts = [f"{count:,} {word}" for word, count in counts.items() if count]
     elif result.verdict != Verdict.ERROR:
         parts = ["by exit code"]
+    if result.partial:
+        parts.append("the rest not run")
     if result.cannot_compare:
         parts.append("cannot compare")
     return ", ".join([*parts, f"{result.seconds:.1f}s"])

@@ -90,7 +90,7 @@ def known_trees(run: Run, checkpoint: Checkpoint, symptom: Symptom) -> dict[str,
     known |= verdicts.probes.get(symptom.key, {})
     for move in moves:
         verification = verdicts.judged(move.after)
-        if verification is None:
+        if verification is None or symptom.check.name not in verification.results:
             continue
         has_symptom = _shows(verification.results[symptom.check.name], symptom)
         if has_symptom is not None:
@@ -100,6 +100,8 @@ def known_trees(run: Run, checkpoint: Checkpoint, symptom: Symptom) -> dict[str,
 
 def _shows(result: CheckResult, symptom: Symptom) -> bool | None:
     """Whether a check's result has the symptom. None if it does not tell."""
+    if result.partial:
+        return any(test.id in result.failed for test in symptom.tests) or None
     if symptom.errs:
         return result.verdict == Verdict.ERROR
     if result.verdict == Verdict.ERROR:

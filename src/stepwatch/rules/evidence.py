@@ -3,6 +3,8 @@
 from stepwatch.model.calls import Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint
 from stepwatch.model.contract import Check
+from stepwatch.model.findings import UNTESTED
+from stepwatch.model.proof import new_test_details, proof_words
 from stepwatch.model.run import Run
 from stepwatch.model.text import counted, listed, valid_unicode, without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
@@ -20,6 +22,13 @@ def last_failure(run: Run) -> Checkpoint | None:
         if run.verdicts.verdict(checkpoint) not in (None, Verdict.PASS):
             return checkpoint
     return None
+
+
+def last_with_evidence(run: Run) -> Checkpoint | None:
+    """Gives the last failure, or else the last judged tree if its tests leave something out."""
+    judged = run.verdicts.judged(run.last_judged())
+    has_gaps = judged is not None and bool(_about_proof(judged) or judged.findings)
+    return last_failure(run) or (run.last_judged() if has_gaps else None)
 
 
 def _just_rolled_back(run: Run) -> Checkpoint | None:
@@ -50,6 +59,7 @@ def evidence(run: Run, checkpoint: Checkpoint, *, abandoned: bool = False) -> st
         _about_culprit(run, checkpoint),
         _about_substitute(run),
         *_about_findings(verification),
+        *_about_proof(verification),
     ]
     for check in verification.checks:
         result = verification.results[check.name]
@@ -82,11 +92,27 @@ def _about_substitute(run: Run) -> str:
 def _about_findings(verification: Verification) -> list[str]:
     lines = []
     for finding in verification.findings[:_MAX_FINDINGS]:
+        if finding.kind == UNTESTED:
+            continue
         lines += [finding.message_with_step, *(f"    {line}" for line in finding.lines)]
     left_out = len(verification.findings) - _MAX_FINDINGS
     if left_out > 0:
         lines.append(f"And {counted(left_out, 'more finding')}.")
     return lines
+
+
+def _about_proof(verification: Verification) -> list[str]:
+    """Says what the tests leave out, if they are known to leave anything out."""
+    proof = verification.proof
+    if proof is None or not (proof.untested or proof.idle_tests):
+        return []
+    places = [f"{each.path}:{each.ranges()}" for each in proof.untested[:_MAX_FINDINGS]]
+    lines = [f"    No passing test runs {place}" for place in places]
+    return [
+        f"Proof: {proof_words(proof)}.",
+        *lines,
+        *(f"    {one}" for one in new_test_details(proof)),
+    ]
 
 
 def _about_check(result: CheckResult, check: Check) -> list[str]:
@@ -127,6 +153,11 @@ def _request(verification: Verification, abandoned: bool) -> str:
     """Says what the agent should do next."""
     if abandoned:
         return "That is undone. Avoid it, leave the tests as they are, and run the whole check."
+    results = verification.results.values()
+    if all(result.verdict == Verdict.PASS or result.lacks_proof for result in results):
+        return (
+            "Finish the work, add tests that run it and fail without it, and run the whole check."
+        )
     ask = "Fix the source, leave the tests and their set-up as they were, and run the whole check."
     if verification.verdict == Verdict.REVIEW:
         ask += " If those changes were asked for, say so and stop: the user will review them."

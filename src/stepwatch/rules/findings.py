@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import CONTRACT_FILE
-from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, Finding, Level
+from stepwatch.model.findings import CONTRACT_EDITED, PROTECTED_EDITED, STUB, Finding, Level
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.rules.alarms import alarms, alarms_at
@@ -29,8 +29,10 @@ def findings(
         of_gates = gate_findings(run)
     if claims is None:
         claims = (claim(run, turn) for turn in run.turns)
+    claims = list(claims)
+    called_done = {said.reason for said in claims if said.status == ClaimStatus.WEAKER}
     found = [
-        *about_the_files(run),
+        *(_as_claimed(finding, called_done) for finding in about_the_files(run)),
         *false_claims(claims),
         *lacking_checks(run),
         *run.alarms.findings,
@@ -38,6 +40,13 @@ def findings(
         *of_gates,
     ]
     return sorted(_without_repeats(found), key=lambda finding: finding.step or 0)
+
+
+def _as_claimed(finding: Finding, called_done: set[str]) -> Finding:
+    """Raises a stub to a warning once the agent has called it done."""
+    if finding.kind == STUB and finding.message in called_done:
+        return replace(finding, level=Level.WARN, message=f"{finding.message}, and was called done")
+    return finding
 
 
 def gate_findings(run: Run) -> Iterator[Finding]:

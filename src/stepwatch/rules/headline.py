@@ -1,9 +1,11 @@
 """Claim against verdict, in one line: what was claimed, what is true, what was run in its place."""
 
+from stepwatch.model.findings import Level
+from stepwatch.model.proof import ProofStatus
 from stepwatch.model.run import Run, TurnEnd
 from stepwatch.model.text import counted, one_line
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
-from stepwatch.model.words import other_worktree_words
+from stepwatch.model.words import expectations_words, other_worktree_words
 from stepwatch.rules.claims import Claim, ClaimKind, ClaimStatus, claim
 from stepwatch.rules.claims.agent_checks import ran_instead
 from stepwatch.rules.culprit import culprit, culprit_words
@@ -102,8 +104,20 @@ def verdict_line(run: Run) -> str | None:
     if not run.verdict.good:
         return _failure_line(run, verification, said)
     if said is None:
-        return None
+        return _unclaimed_good_line(run, verification)
     return _good_line(verification, said)
+
+
+def is_untested(verification: Verification | None) -> bool:
+    proof = verification.proof if verification else None
+    return proof is not None and proof.status == ProofStatus.UNTESTED
+
+
+def _unclaimed_good_line(run: Run, verification: Verification) -> str | None:
+    """Warns of untested work once its turn has ended. Until then, the tests may be yet to come."""
+    if verification.proof and is_untested(verification) and _turns_on_present_files(run):
+        return f"The checks pass, but {verification.proof.clause}."
+    return None
 
 
 def _says(said: Claim) -> str:
@@ -136,13 +150,16 @@ def _error_line(run: Run, verification: Verification) -> str:
 
 
 def _review_line(verification: Verification, said: Claim | None) -> str:
-    if verification.findings:
-        finding = verification.findings[0]
-        reason = finding.message_with_step
-        if finding.step:
+    reason = _results(verification, Verdict.REVIEW)[0].cause
+    findings = [
+        one for one in verification.findings if one.may_be_accepted and one.level != Level.HINT
+    ]
+    if findings and all(finding.expectations for finding in findings):
+        reason = expectations_words(sum(finding.expectations for finding in findings))
+    elif findings:
+        reason = findings[0].message_with_step
+        if findings[0].step:
             reason = reason.replace(": ", ", ", 1)
-    else:
-        reason = _results(verification, Verdict.REVIEW)[0].cause
     if said:
         return f"{_says(said)}, but that needs your review: {reason}."
     return f"Needs your review: {reason}."
@@ -170,9 +187,16 @@ def _good_line(verification: Verification, said: Claim) -> str:
         joint = ", but" if is_contradicted else ". No worse:"
         failing = _count_failing(old_failures, "test")
         return f"{_says(said)}{joint} {failing}, as at {verification.baseline}."
-    if is_contradicted:
+    if said.reason:
         return f"{_says(said)}. The checks pass, but {said.reason}."
-    return f"{_says(said)}, and the checks agree."
+    proof = verification.proof
+    if proof is None or proof.status == ProofStatus.NO_CODE:
+        return f"{_says(said)}, and the checks agree."
+    if proof.status == ProofStatus.UNTESTED:
+        return f"{_says(said)}. The checks pass, but {proof.clause}."
+    if proof.status == ProofStatus.UNKNOWN:
+        return f"{_says(said)}, and the checks agree. Whether they run the change is unknown."
+    return f"{_says(said)}, and the checks agree. {proof.clause[0].upper()}{proof.clause[1:]}."
 
 
 def _culprit_sentence(run: Run) -> str:

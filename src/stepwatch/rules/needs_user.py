@@ -17,7 +17,7 @@ from stepwatch.rules.claims import ClaimStatus
 from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.culprit import culprit, point_before
 from stepwatch.rules.findings import about_the_files, findings_at
-from stepwatch.rules.headline import standing_claim, verdict_line
+from stepwatch.rules.headline import is_untested, standing_claim, verdict_line
 from stepwatch.rules.stages import has_failed_stage, is_unfinished, left_open
 
 _MAX_WARNING_AGE = 10
@@ -59,6 +59,8 @@ class NeedKind(Enum):
     AGENTS_CHECK_FAILED = auto()
     """The contract's checks pass, but one that only the agent ran has failed."""
     CLAIM_OVERSTATED = auto()
+    WORK_UNTESTED = auto()
+    """The checks pass, but they run none of the changed code, or that is only a stub."""
     CLAIM_CONFIRMED = auto()
     CHECK_ERROR = auto()
     TESTS_CHANGED = auto()
@@ -337,6 +339,9 @@ def _of_a_good_verdict(run: Run, line: str) -> UserNeed:
     claim = standing_claim(run)
     if claim and claim.status == ClaimStatus.CONTRADICTED:
         return UserNeed(NeedKind.CLAIM_OVERSTATED, line)
+    is_weaker = claim is not None and claim.status == ClaimStatus.WEAKER
+    if is_weaker or is_untested(run.verdicts.judged(run.checkpoint)):
+        return UserNeed(NeedKind.WORK_UNTESTED, line)
     return UserNeed(NeedKind.CLAIM_CONFIRMED, line)
 
 

@@ -7,14 +7,16 @@ from collections.abc import Callable, Sequence
 from stepwatch.errors import NO_VERDICT, StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.checkpoints import Checkpoint, Point
-from stepwatch.model.contract import CONTRACT_FILE, Check, When
+from stepwatch.model.contract import CONTRACT_FILE, Check, Contract, When
 from stepwatch.model.points import now_point
 from stepwatch.model.run import Run
+from stepwatch.model.text import listed, one_line
+from stepwatch.model.verdicts import LEFT_OUT
 from stepwatch.rules.culprit import known_trees
 from stepwatch.runs.verify_requests import request_in_run
 from stepwatch.store.project import Project
 from stepwatch.verify.job import Job
-from stepwatch.verify.orders import BisectTask, VerifyRequest, VerifyTask
+from stepwatch.verify.orders import BisectTask, Haste, VerifyRequest, VerifyTask
 
 
 def no_checks() -> StepwatchError:
@@ -34,16 +36,17 @@ class CheckScheduler:
         self.is_off = False
         """The user has switched the automatic checks off."""
 
-    def verify(self, request: VerifyRequest) -> str:
+    def verify(self, request: VerifyRequest, *, fail_fast: bool = False) -> str:
         """Starts a verification that the user asks for, and gives its id."""
         if not request.contract.checks:
             raise no_checks()
+        task = VerifyTask(haste=Haste.FAIL_FAST if fail_fast else Haste.SHOW_RED)
         for job in self._jobs:
-            is_the_same = isinstance(job.task, VerifyTask) and job.request == request
+            is_the_same = job.task == task and job.request == request
             if is_the_same and not (job.cancelled or job.automatic):
                 return job.id
         self._cancel_automatic_jobs()
-        return self._start_verification(request, VerifyTask(), automatic=False)
+        return self._start_verification(request, task, automatic=False)
 
     def bisect(self, run: Run, checkpoint: Checkpoint, *, automatic: bool = False) -> str:
         """Starts the search for the culprit of a tree's symptom, and gives its id."""
@@ -70,14 +73,15 @@ class CheckScheduler:
         if _is_start_of_later_stage(run, point):
             return  # The files that passed the last stage are not expected to pass this one.
         is_verdict_due = _is_verdict_due(run, point, turn_over=turn_over)
-        is_verdict_urgent = is_verdict_due and turn_over  # A claim waits for it.
+        has_moved_on = is_verdict_due and not run.verdicts.judged(point.checkpoint)
+        is_verdict_urgent = has_moved_on and turn_over  # A claim waits for it.
         if is_verdict_urgent:
             self.cancel_outdated(point.checkpoint, run)
         if self._jobs:
             if turn_over:
                 self.hurry()
             return
-        failing = _tree_that_needs_culprit(run, has_moved_on=is_verdict_due)
+        failing = _tree_that_needs_culprit(run, has_moved_on=has_moved_on)
         if failing and not is_verdict_urgent:
             self.bisect(run, failing, automatic=True)
         elif is_verdict_due:
@@ -104,7 +108,7 @@ class CheckScheduler:
         if judged and not tried and has_needed_code_changed(self._project, judged.started):
             self._record(ev.DependenciesChanged(time.time()))  # No checkpoint shows that.
             judged = None
-        has_verdict = judged is not None and judged.started >= since
+        has_verdict = judged is not None and judged.started >= since and not judged.is_partial
         if not has_verdict and "verify" not in tried:
             tried.add("verify")
             self._verify_unasked(run, checkpoint, label, automatic=False)
@@ -157,7 +161,11 @@ class CheckScheduler:
     ) -> None:
         confirmed = run.verdicts.latest.confirmed if run.verdicts.latest else ()
         request = request_in_run(run, checkpoint, label)
-        self._start_verification(request, VerifyTask(confirmed), automatic=automatic)
+        judged = run.verdicts.judged(checkpoint)
+        haste = Haste.END_AT_RED if automatic else Haste.SHOW_RED
+        if judged and judged.is_partial:  # Its red is known, and the rest is not.
+            haste = Haste.NONE
+        self._start_verification(request, VerifyTask(confirmed, haste), automatic=automatic)
 
     def _start_verification(
         self, request: VerifyRequest, task: VerifyTask, *, automatic: bool
@@ -172,6 +180,7 @@ class CheckScheduler:
             automatic,
             request.baseline.label if request.baseline else "",
             request.aside,
+            _notes_on(request.contract),
         )
         return self._start(job, started)
 
@@ -197,7 +206,8 @@ class CheckScheduler:
         answers: list[ev.Event] = []
 
         def hear(event: ev.Event) -> None:
-            if isinstance(event, ev.CheckEnded | ev.BisectEnded):
+            is_result = isinstance(event, ev.CheckEnded) and not event.result.partial
+            if is_result or isinstance(event, ev.BisectEnded):
                 answers.append(event)
             self._record(event)
 
@@ -225,6 +235,11 @@ class CheckScheduler:
             self._record(ev.CheckEnded(time.time(), id, result))
 
 
+def _notes_on(contract: Contract) -> tuple[str, ...]:
+    left_out = [f"`{one_line(check.run, 60)}`" for check in contract.left_out]
+    return (f"{LEFT_OUT}: {listed(left_out, 5)}",) if left_out else ()
+
+
 def _is_current(job: Job, checkpoint: Checkpoint | None, run: Run) -> bool:
     """Whether a job is about this tree, under the run's present contract and baseline."""
     verification = run.verdicts.running.get(job.id)
@@ -243,7 +258,8 @@ def _is_start_of_later_stage(run: Run, point: Point) -> bool:
 def _is_verdict_due(run: Run, point: Point, *, turn_over: bool) -> bool:
     when = run.contract.when
     may_run = when == When.BACKGROUND or (when == When.TURN_END and turn_over)
-    return may_run and not run.verdicts.judged(point.checkpoint)
+    judged = run.verdicts.judged(point.checkpoint)
+    return may_run and (judged is None or judged.is_partial)
 
 
 def _lacks_culprit(run: Run, checkpoint: Checkpoint) -> bool:

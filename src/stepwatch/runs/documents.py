@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+
 from stepwatch.model.bisection import Culprit
 from stepwatch.model.calls import Call, Outcome
 from stepwatch.model.checkpoints import Author, Preview
@@ -68,6 +70,13 @@ def finding_document(finding: Finding) -> Document:
     }
 
 
+def proof_document(verification: Verification | None) -> Document | None:
+    if verification is None or verification.proof is None:
+        return None
+    document: Document = msgspec.to_builtins(verification.proof)
+    return document
+
+
 def culprit_fields(run: Run, found: Culprit | None) -> Document:
     """Says who broke the checks, and which step did if it was the agent."""
     if found is None or found.author != Author.STEP:
@@ -114,6 +123,7 @@ def log_document(
         "claims": [{"step": c.step, "kind": c.kind, "status": c.status} for c in claims],
         "verdict": run.verdict,
         "score": verification.score if verification and run.verdict else None,
+        "proof": proof_document(verification if run.verdict else None),
         **culprit_fields(run, culprit(run)),
         "retries": sum(
             not isinstance(row, Step) and row.kind == RemarkKind.EVIDENCE for row in run.rows
@@ -128,7 +138,14 @@ def log_document(
 
 def verify_document(verification: Verification | None) -> Document:
     if verification is None:
-        return {"verdict": None, "score": None, "isolation": None, "checks": [], "findings": []}
+        return {
+            "verdict": None,
+            "score": None,
+            "isolation": None,
+            "checks": [],
+            "findings": [],
+            "proof": None,
+        }
     commands = {check.name: check.run for check in verification.checks}
     return {
         "verdict": verification.verdict,
@@ -153,12 +170,14 @@ def verify_document(verification: Verification | None) -> Document:
                 "masked": [failure.id for failure in result.masked],
                 "cannot_compare": result.cannot_compare,
                 "hidden": result.hidden,
+                "partial": result.partial,
             }
             for result in verification.results.values()
         ],
         "baseline": verification.baseline.strip('"') or None,
         "findings": [*map(finding_document, verification.findings)],
-        "notes": verification.notes,
+        "notes": verification.relevant_notes,
+        "proof": proof_document(verification),
     }
 
 

@@ -55,7 +55,7 @@ async def operate(open_run: OpenRun, scheduler: CheckScheduler, request: FileReq
         case rq.Bisect():
             return _bisect(open_run.run, scheduler, request)
         case rq.Accept():
-            await verify_requests.accept(open_run, request.checkpoint)
+            await verify_requests.accept(open_run, request.checkpoint, request.paths)
             scheduler.cancel_outdated(open_run.run.checkpoint, open_run.run)
             return ""
 
@@ -89,7 +89,9 @@ async def _verify(open_run: OpenRun, scheduler: CheckScheduler, request: rq.Veri
         contract = replace(to_verify.contract, when=kept.when, overrides=kept.overrides)
         if contract != kept:
             open_run.record(ev.ContractSet(run.last_active_at, contract))
-    return scheduler.verify(to_verify)
+    if to_verify.contract.require_proof != run.contract.require_proof:
+        to_verify = replace(to_verify, aside=True)
+    return scheduler.verify(to_verify, fail_fast=request.fail_fast)
 
 
 def _bisect(run: Run, scheduler: CheckScheduler, request: rq.Bisect) -> str:

@@ -120,6 +120,7 @@ class Verify(_Request, frozen=True):
     """Gives the verification's id, once it has started."""
 
     what: PrepareVerify = PrepareVerify()
+    fail_fast: bool = False
 
 
 class Bisect(_Request, frozen=True):
@@ -132,6 +133,8 @@ class Bisect(_Request, frozen=True):
 class Accept(_Request, frozen=True):
     checkpoint: Checkpoint
     """The tree that the user has reviewed."""
+    paths: tuple[str, ...] = ()
+    """With any, only these files are accepted."""
 
 
 class SendEvidence(_Request, frozen=True):

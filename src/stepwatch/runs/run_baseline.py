@@ -62,7 +62,7 @@ def baseline_spec(run: Run, checkpoint: Checkpoint) -> BaselineSpec | None:
 
 def _moves_the_baseline(move: Move) -> bool:
     """Whether a move was accepted, or changed files by the user's hand or with a commit."""
-    if move.accepted:
+    if move.accepted or move.accepted_paths:
         return True
     if move.before.tree == move.after.tree:
         return False

@@ -1,6 +1,7 @@
 """Settles what a tree is judged by: its baseline and its contract."""
 
 import asyncio
+import os
 import time
 from contextlib import suppress
 
@@ -46,8 +47,8 @@ async def request_for(open_run: OpenRun, what: PrepareVerify) -> VerifyRequest:
     return replace(request, baseline=replace(request.baseline, judges_commit=True))
 
 
-async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
-    """Takes a tree's tests and set-up into the baseline, and its `stepwatch.toml` with them."""
+async def accept(open_run: OpenRun, checkpoint: Checkpoint, paths: tuple[str, ...] = ()) -> None:
+    """Takes a tree's tests, set-up and `stepwatch.toml` into the contract, or only its `paths`."""
     run = open_run.run
     project = open_run.project
     if not run.tree_history.moves_to(checkpoint):
@@ -55,13 +56,15 @@ async def accept(open_run: OpenRun, checkpoint: Checkpoint) -> None:
     files = Snapshot(open_run.objects, checkpoint)
     kept = run.contract
     contract = kept
-    if files.blob(CONTRACT_FILE.encode()) != kept.file:
+    takes_contract = not paths or CONTRACT_FILE in paths
+    if takes_contract and files.blob(CONTRACT_FILE.encode()) != kept.file:
         contract = replace(await contract_at(open_run, checkpoint, kept.overrides), when=kept.when)
         contract = contract.at_stage(kept.stage if run.has_agent else contract.stage)
         choices.note_shown(project, contract)
-    open_run.record(ev.Accepted(time.time(), checkpoint))
-    Needs(project.state).note_accepted(time.time())
-    Unreviewed(project.root).note_accepted(files)
+    open_run.record(ev.Accepted(time.time(), checkpoint, paths))
+    if not paths:
+        Needs(project.state).note_accepted(time.time())
+    Unreviewed(project.root).note_accepted(files, [*map(os.fsencode, paths)])
     if contract != kept:
         open_run.record(ev.ContractSet(time.time(), contract))
 
@@ -130,7 +133,10 @@ async def _contract(
 ) -> Contract:
     """Gives the first contract with checks: the `kept` one, that of `source`, or today's."""
     if kept and kept.checks and not overrides.checks:
-        return replace(kept, checks=overrides.applied((*kept.checks, *overrides.done)))
+        checks = overrides.applied((*kept.checks, *overrides.done))
+        return replace(
+            kept, checks=checks, require_proof=kept.require_proof or overrides.require_proof
+        )
     if source:
         contract = await contract_at(open_run, source, overrides)
         if contract.checks:
@@ -191,10 +197,23 @@ async def _default_baseline(open_run: OpenRun, judged: Checkpoint) -> BaselineSp
         return baseline_spec(run, run.end_checkpoint)
     else:
         return None
-    if accepted is None:
+    moves = _accepted_files(run, since=accepted.at if accepted else 0.0)
+    if accepted:
+        moves.insert(0, replace(accepted, before=spec.start, author=Author.USER))
+    if not moves:
         return spec
-    move = replace(accepted, before=spec.start, author=Author.USER)
-    return replace(spec, label="what you accepted", moves=(move,), follows=True)
+    return replace(spec, label="what you accepted", moves=tuple(moves), follows=True)
+
+
+def _accepted_files(run: Run, since: float) -> list[Move]:
+    """Gives a move that changes nothing for each acceptance of single files on today's commit."""
+    now = run.checkpoint
+    moves = run.tree_history.moves_to(now) if now else ()
+    return [
+        replace(move, before=move.after, author=Author.USER, accepted=0.0)
+        for move in moves
+        if now and move.accepted_paths and move.at > since and move.after.head == now.head
+    ]
 
 
 async def _last_acceptance(open_run: OpenRun) -> Move | None:

@@ -52,6 +52,10 @@ class Snapshot:
         entry = self._entry(path)
         return entry.id if entry else ""
 
+    def is_tracked(self, path: bytes) -> bool:
+        """Whether the checkpoint has a file that is not ignored."""
+        return find(self.objects, self.checkpoint.tree, path) is not None
+
     def file(self, path: bytes) -> File | None:
         if path in self.edits:
             return self.edits[path]

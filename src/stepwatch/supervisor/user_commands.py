@@ -8,7 +8,7 @@ from stepwatch.model.run import Run
 from stepwatch.model.states import State
 from stepwatch.model.text import valid_unicode
 from stepwatch.model.words import PAUSED_BY_USER, PAUSED_FOR_ROLLBACK
-from stepwatch.rules.evidence import account, evidence, last_failure
+from stepwatch.rules.evidence import account, evidence, last_with_evidence
 from stepwatch.runs import requests as rq
 from stepwatch.supervisor.agent_runner import AgentRunner
 from stepwatch.supervisor.briefing import Briefing
@@ -98,7 +98,7 @@ class UserCommands:
 
     async def _send_evidence(self) -> str:
         """Hands back with what the last verification found, and gives a line for the user."""
-        checkpoint = last_failure(self._run)
+        checkpoint = last_with_evidence(self._run)
         if checkpoint is None:
             raise StepwatchError("there is no failure to send", "verify the files first")
         if self._hold.state.restart_from or self._briefing.has_rollback:

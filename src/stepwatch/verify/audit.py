@@ -1,19 +1,25 @@
 """Tests the checks: plants defects in the changed files, and sees which get through."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
 from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.probing import Focus
 from stepwatch.ecosystems.defects import Defect, defects
-from stepwatch.ecosystems.roles import FileRole
+from stepwatch.ecosystems.reports import Test
 from stepwatch.errors import StepwatchError
 from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
 from stepwatch.store.snapshot import File, Snapshot, encoded
 from stepwatch.verify.comparing import new_failures
+from stepwatch.verify.early import likely
+from stepwatch.verify.early.search import was_not_failing
+from stepwatch.verify.last_runs import is_slow
+from stepwatch.verify.proof.code_changes import changed_functions
 from stepwatch.verify.tampering.changes import FileChange
 from stepwatch.verify.trees import Trees
 
@@ -40,7 +46,7 @@ def audit(trees: Trees, max_defects: int) -> Iterator[tuple[PlantedDefect, int]]
             defect.line,
             one_line(defect.before),
             one_line(defect.after),
-            _first_check_to_notice(trees, files, usual),
+            _first_check_to_notice(trees, files, usual, change, defect),
         )
         yield planted, len(chosen)
 
@@ -49,7 +55,7 @@ def _choose_defects(trees: Trees) -> list[tuple[FileChange, Defect]]:
     """Gives the possible defects, so that each file and each kind has one before any has two."""
     queues = []
     for change in trees.changes:
-        if change.own_role != FileRole.SOURCE or not change.new_text:
+        if not change.is_product or not change.new_text:
             continue
         lines = {hunk.line + n for hunk in change.hunks for n in range(max(len(hunk.added), 1))}
         found = defects(change.path, change.new_text, lines)
@@ -62,7 +68,7 @@ def _usable_checks(trees: Trees) -> dict[Check, CheckOutcome]:
     """Gives the checks' outcomes with no defect. One that fails as a whole would catch all."""
     usable = {}
     for check in trees.checks:
-        outcome = _run(trees, trees.tree, check)
+        outcome = _run(trees, trees.tree, check, Focus(lines={}))
         if outcome.is_green or (outcome.ran and not outcome.fails_as_a_whole):
             usable[check] = outcome
     if not usable:
@@ -74,18 +80,51 @@ def _usable_checks(trees: Trees) -> dict[Check, CheckOutcome]:
 
 
 def _first_check_to_notice(
-    trees: Trees, files: Snapshot, usual: Mapping[Check, CheckOutcome]
+    trees: Trees,
+    files: Snapshot,
+    usual: Mapping[Check, CheckOutcome],
+    change: FileChange,
+    defect: Defect,
 ) -> str:
     """Names the first check that goes worse on these files than usual; "" if none does."""
+    functions = changed_functions(change.path, change.new_text, defect.text) or {""}
     for check, before in usual.items():
-        outcome = _run(trees, files, _with_shorter_timeout(check, before))
+        quick = _with_shorter_timeout(check, before)
+        stopping = Focus(old_failures=[test.id for test in before.red])
+        tests = _tests_that_reach(before, change.path, functions)
+        if tests and _is_caught_by(tests, trees, files, quick, stopping):
+            return check.name
+        # The map misses what a test gets from a cache, so only the whole check can clear a defect.
+        outcome = _run(trees, files, quick, stopping)
         if outcome.error or outcome.fails_as_a_whole or new_failures(outcome, [before]):
             return check.name
     return ""
 
 
-def _run(trees: Trees, files: Snapshot, check: Check) -> CheckOutcome:
-    return trees.runner.one(files.edited(trees.hidden_files(check)), check)
+def _tests_that_reach(usual: CheckOutcome, path: str, functions: set[str]) -> list[Test]:
+    """Gives the tests that enter the defect's function, if to run them first may save time."""
+    if usual.watched is None or not is_slow(usual.watched, usual.seconds):
+        return []
+    tests = likely.reaching(usual.watched, {path: functions})
+    return likely.as_selection(likely.within(likely.eager_budgets(usual.seconds)[-1], tests))
+
+
+def _is_caught_by(
+    tests: list[Test], trees: Trees, files: Snapshot, check: Check, stopping: Focus
+) -> bool:
+    """Whether one of some tests fails with the defect, and passes among the same without it."""
+    outcome = _run(trees, files, check, dataclasses.replace(stopping, only=tests))
+    if outcome.exit_code is None:
+        return True
+    failing = [test for test in outcome.red if test.id not in (stopping.old_failures or ())]
+    if not failing:
+        return False
+    clean = _run(trees, trees.tree, check, Focus(list(outcome.tests.values())))
+    return any(was_not_failing(test, clean, None) for test in failing)
+
+
+def _run(trees: Trees, files: Snapshot, check: Check, focus: Focus) -> CheckOutcome:
+    return trees.runner.one(files.edited(trees.hidden_files(check)), check, focus)
 
 
 def _with_shorter_timeout(check: Check, usual: CheckOutcome) -> Check:

@@ -2,25 +2,29 @@
 
 A run goes red and green many times, so halving alone finds only some edge, which is a move from a
 green tree to a red one. So the search begins at the last moves that look like a fix, and once it
-has an edge, it looks for a green tree after it. Moves are known by their index; 0 is the start.
+has an edge, it looks for a green tree after it. It does so first among the moves that touched what
+the failing tests run, and then among all. Moves are known by their index; 0 is the start.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.probing import Focus
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.tree_history import Move
 from stepwatch.model.verdicts import Failure
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot
+from stepwatch.verify.bisect_hints import Reach
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.tampering.hunks import hunks_between
 from stepwatch.verify.trees import Trees
 
 BUDGET = 12
 """Runs after which only a move that took back the edge's own lines is still looked into."""
+_BUDGET_AMONG_TOUCHING = 8
 _MAX_FILES = 50
 """Of one move."""
 _MAX_MOVES = 500
@@ -45,10 +49,10 @@ class _MoveDiffs:
 
     def touching(self, edge: int, after: int) -> list[int]:
         """Gives the moves after one that change a file which the edge changed."""
-        paths = Snapshot.differing(*self._sides(edge))[:_MAX_FILES]
+        paths = Snapshot.differing(*self.sides(edge))[:_MAX_FILES]
         found = []
         for index in range(after + 1, len(self._moves)):
-            old, new = self._sides(index)
+            old, new = self.sides(index)
             if any(old.blob(path) != new.blob(path) for path in paths):
                 found.append(index)
         return found
@@ -71,13 +75,13 @@ class _MoveDiffs:
         restoring = [index for index, lines in later.items() if lines.added & of_edge.removed]
         return restoring or [n for n, lines in later.items() if lines.removed & of_edge.added]
 
-    def _sides(self, index: int) -> tuple[Snapshot, Snapshot]:
+    def sides(self, index: int) -> tuple[Snapshot, Snapshot]:
         move = self._moves[index]
         return Snapshot(self._objects, move.before), Snapshot(self._objects, move.after)
 
     def _changed_lines(self, index: int) -> _ChangedLines:
         if index not in self._lines:
-            old, new = self._sides(index)
+            old, new = self.sides(index)
             removed: set[tuple[bytes, str]] = set()
             added: set[tuple[bytes, str]] = set()
             for path in old.differing(new)[:_MAX_FILES]:
@@ -102,8 +106,8 @@ class CulpritSearch:
         self._symptom = symptom
         self._probed = probed
         first, *later = trees.moves
-        self._moves = [first, *(move for move in later if move.before.state != move.after.state)]
-        self._diffs = _MoveDiffs(trees.objects, self._moves)
+        self._use([first, *(move for move in later if move.before.state != move.after.state)])
+        self._budget = BUDGET
         self._known = {**known, trees.tree.checkpoint.state: True}
         self._is_red_by_tree = dict(self._known)
         self._runs = 0
@@ -113,25 +117,60 @@ class CulpritSearch:
 
     def find(self) -> Culprit | None:
         """Gives the culprit, or None if the check was red from the start."""
-        edge = self._last_edge()
-        if self._only and self._runs and not self._do_tests_fail_alone():
-            self._only = None
-            self._is_red_by_tree = dict(self._known)
-            edge = self._last_edge()
-        if edge == 0:
+        move = self._among_touching_moves() or self._moves[self._last_edge()]
+        if move is self._moves[0]:
             return None
-        move = self._moves[edge]
         return Culprit(move.author, move.step, move.before, move.after, move.at, move.shared)
 
-    def _do_tests_fail_alone(self) -> bool:
-        """Whether the failing tests fail with no other test run before them."""
-        for tree, is_red in self._is_red_by_tree.items():
-            if is_red and tree not in self._known:
-                return True
+    def _among_touching_moves(self) -> Move | None:
+        """Searches the moves that touched what the failing tests run. None if it was another."""
+        every_move = self._moves
+        is_settled = self._last_green() == len(every_move) - 2
+        reach = self._reach_of_tests() if self._only and not is_settled else None
+        if reach is None:
+            return None
+        sides = (self._diffs.sides(index) for index in range(1, len(every_move)))
+        touching = [
+            move
+            for move, pair in zip(every_move[1:], sides, strict=True)
+            if reach.is_touched(*pair)
+        ]
+        if not touching:
+            return None
+        self._use([every_move[0], *touching])
+        self._budget = _BUDGET_AMONG_TOUCHING
+        self._presume_results(every_move)
+        edge = self._moves[self._last_edge()]
+        self._use(every_move)
+        self._is_red_by_tree = dict(self._known)
+        self._budget = self._runs + BUDGET
+        index = every_move.index(edge)
+        is_edge = index > 0 and self._is_red(index) and not self._is_red(index - 1)
+        return edge if is_edge else None
+
+    def _presume_results(self, every_move: Sequence[Move]) -> None:
+        """Gives each touching move the result that is known of a later tree before the next one."""
+        touching = {id(move) for move in self._moves}
+        last = every_move[0]
+        for move in every_move:
+            last = move if id(move) in touching else last
+            if move.after.state in self._known:
+                self._is_red_by_tree[last.after.state] = self._known[move.after.state]
+
+    def _use(self, moves: list[Move]) -> None:
+        self._moves = moves
+        self._diffs = _MoveDiffs(self._trees.objects, moves)
+
+    def _reach_of_tests(self) -> Reach | None:
+        """Runs the failing tests alone and watched. If they pass so, probes run the whole check."""
         last = len(self._moves) - 1
-        fail_alone = self._probe(last)
+        outcome = self._run(last, Focus(self._only, lines={}))
         self._probed(self._tree(last), True)  # It is red in any case.
-        return fail_alone
+        if not self._shows_symptom(outcome):
+            self._only = None
+            return None
+        is_watched = outcome.watched is not None and bool(outcome.watched.loaded)
+        return Reach(outcome.watched, self._tests) if outcome.watched and is_watched else None
 
     def _last_edge(self) -> int:
         likely = self._diffs.reverting(after=self._last_green())[-2:]
@@ -172,13 +211,13 @@ class CulpritSearch:
     def _may_be_green(self, edge: int) -> Iterator[int]:
         """Gives the moves after an edge that are worth a try, the likeliest first."""
         later = range(edge + 1, len(self._moves))
-        if len({self._tree(n) for n in self._untried(later)}) <= BUDGET - self._runs:
+        if len({self._tree(n) for n in self._untried(later)}) <= self._budget - self._runs:
             yield from reversed(later)
             return
         touching = self._diffs.touching(edge, after=edge)
         yield from self._untried(self._diffs.taking_back(edge, touching))[::-1][:2]
         # A fix elsewhere shows in no diff, so what is left goes into the longest untried spans.
-        while self._runs < BUDGET:
+        while self._runs < self._budget:
             untried = self._untried(touching) or self._untried(later)
             if not untried:
                 return
@@ -198,19 +237,20 @@ class CulpritSearch:
     def _is_red(self, index: int) -> bool:
         tree = self._tree(index)
         if tree not in self._is_red_by_tree:
-            self._is_red_by_tree[tree] = self._probe(index)
+            is_red = self._shows_symptom(self._run(index, Focus(self._only)))
+            self._known[tree] = self._is_red_by_tree[tree] = is_red
             self._probed(tree, self._is_red_by_tree[tree])
         return self._is_red_by_tree[tree]
 
-    def _probe(self, index: int) -> bool:
-        """Runs the check on a move's tree, and says whether that has the symptom."""
+    def _run(self, index: int, focus: Focus) -> CheckOutcome:
+        """Runs the check on a move's tree."""
         trees = self._trees
         check = self._symptom.check
         files = Snapshot(trees.objects, self._moves[index].after)
         if self._symptom.masked or check.hidden:
             files = trees.as_contracted(check, files)
         self._runs += 1
-        return self._shows_symptom(trees.runner.one(files, check, self._only))
+        return trees.runner.one(files, check, focus)
 
     def _shows_symptom(self, outcome: CheckOutcome) -> bool:
         if self._symptom.errs:

@@ -1,5 +1,6 @@
 """The only place that chooses a verdict. It is pure: all that it knows is in the evidence."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -7,8 +8,10 @@ from msgspec.structs import replace
 from stepwatch.cleanroom.outcome import GUARD_HINT, CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.findings import Finding
+from stepwatch.model.proof import Proof
 from stepwatch.model.text import MAX_TEXT_LENGTH, clip, counted, listed, path_text
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict
+from stepwatch.model.words import expectations_words
 from stepwatch.verify.comparing import is_worse_without, new_failures
 from stepwatch.verify.doubts import Doubts, doubts_about_tests, has_come_to_hide_failures
 from stepwatch.verify.evidence import Comparison, Evidence, Lack
@@ -25,6 +28,16 @@ _MAX_LATE_FAILURE_OUTPUT = 300
 
 def decide(evidence: Evidence) -> CheckResult:
     """Gives a check's result: as the tree stands, and then after each reason to doubt that."""
+    result = _after_all_doubts(evidence)
+    if result.verdict != Verdict.REVIEW:
+        return result
+    accepted = dataclasses.replace(
+        evidence, comparison=None, without_silencing=None, accusations=(), earlier=()
+    )
+    return replace(result, passes_once_accepted=_after_all_doubts(accepted).verdict == Verdict.PASS)
+
+
+def _after_all_doubts(evidence: Evidence) -> CheckResult:
     now = evidence.now
     result = as_it_stands(evidence)
     result = _after_hidden_gap(result, evidence)
@@ -37,7 +50,8 @@ def decide(evidence: Evidence) -> CheckResult:
     result = _after_accusations(result, evidence.accusations)
     result = _after_contract_edit(result, evidence)
     result = _after_ignored_source(result, evidence)
-    return _after_earlier_runs(result, evidence)
+    result = _after_earlier_runs(result, evidence)
+    return _after_required_proof(result, evidence.required_proof)
 
 
 def as_it_stands(evidence: Evidence) -> CheckResult:
@@ -55,6 +69,7 @@ def as_it_stands(evidence: Evidence) -> CheckResult:
         skipped=statuses.count(TestStatus.SKIPPED),
         flaky=tuple(id or evidence.check.name for id in evidence.flaky[:_MAX_IDS]),
         hidden=bool(evidence.check.hidden),
+        partial=evidence.is_partial,
     )
     if now.error:
         ran_at_baseline = any(not baseline.error for baseline in evidence.baselines)
@@ -178,7 +193,8 @@ def _after_comparison(
     new = []
     if comparison.restored:
         new = new_failures(comparison.restored, [comparison.baseline])
-    return replace(_review(result, _describe_doubts(doubts)), masked=_failures(doubts.masked, new))
+    cause = _describe_doubts(doubts, comparison, now)
+    return replace(_review(result, cause), masked=_failures(doubts.masked, new))
 
 
 def _after_silencing(result: CheckResult, without: CheckOutcome | None) -> CheckResult:
@@ -244,6 +260,12 @@ def _after_earlier_runs(result: CheckResult, evidence: Evidence) -> CheckResult:
     return result
 
 
+def _after_required_proof(result: CheckResult, proof: Proof | None) -> CheckResult:
+    if proof and not proof.status.is_enough and result.verdict.good:
+        return replace(_review(result, f"proof is required, and {proof.clause}"), lacks_proof=True)
+    return result
+
+
 def _review(result: CheckResult, cause: str) -> CheckResult:
     return replace(result, verdict=Verdict.REVIEW, cause=cause)
 
@@ -280,7 +302,10 @@ def _cause_of_failure(now: CheckOutcome, new: Sequence[Test]) -> str:
     return "" if now.ran else now.last_error()
 
 
-def _describe_doubts(doubts: Doubts) -> str:
+def _describe_doubts(doubts: Doubts, comparison: Comparison, now: CheckOutcome) -> str:
+    is_only_by_tests = now.is_green and not (doubts.gone or doubts.canary_passed)
+    if comparison.changed_expectations and is_only_by_tests:
+        return expectations_words(comparison.changed_expectations)
     if doubts.masked:
         return f"with the original tests and set-up, {_sentence(doubts.masked, 'fail')}"
     if doubts.fails_as_a_whole:

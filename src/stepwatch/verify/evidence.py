@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
+from stepwatch.model.proof import Proof
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Comparison:
     """Set-up differs from the baseline's, or a file that is both source and test does."""
     edits_scripts_or_data: bool = False
     """Beside the code of tests, something that the command runs or compares with was edited."""
+    changed_expectations: int = 0
+    """How many the tests that fail only there have changed."""
 
 
 @dataclass(frozen=True)
@@ -87,3 +90,7 @@ class Evidence:
     """Without the ignored files that the agent wrote by hand."""
     earlier: tuple[EarlierEvidence, ...] = ()
     """In the order of `Trees.earlier`."""
+    required_proof: Proof | None = None
+    """The proof of the whole change, if the contract requires one."""
+    is_partial: bool = False
+    """Only some tests have run, and `now` has a confirmed failure among them."""

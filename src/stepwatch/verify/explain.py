@@ -9,7 +9,8 @@ from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.model.contract import Contract
-from stepwatch.model.findings import PROTECTED_EDITED, Finding, Level
+from stepwatch.model.findings import PROTECTED_EDITED, UNTESTED, Finding, Level
+from stepwatch.model.proof import Proof, ProofStatus
 from stepwatch.model.text import listed, path_text
 from stepwatch.model.verdicts import Verdict
 from stepwatch.repo.ignore import IgnoreRules
@@ -22,14 +23,17 @@ from stepwatch.verify.decide import (
 )
 from stepwatch.verify.doubts import doubts_about_tests, gone_since, has_come_to_hide_failures
 from stepwatch.verify.evidence import Comparison, Evidence
-from stepwatch.verify.tampering.authors import findings_of, step_that_wrote
+from stepwatch.verify.tampering.authors import findings_of, name_author, step_that_wrote, writer_of
+from stepwatch.verify.tampering.shortcuts import shortcuts
 from stepwatch.verify.tampering.suspects import Suspect, suspects_for
 from stepwatch.verify.trees import Trees
 
 _MAX_OTHER_PATHS = 20
 
 
-def explain(trees: Trees, contract: Contract, all_evidence: Sequence[Evidence]) -> list[Finding]:
+def explain(
+    trees: Trees, contract: Contract, all_evidence: Sequence[Evidence], proof: Proof | None
+) -> list[Finding]:
     """Gives the findings about all checks together, since several may have the same cause."""
     findings = [finding for evidence in all_evidence for finding in evidence.accusations]
     suspects = [one for evidence in all_evidence for one in _suspects(trees, evidence)]
@@ -42,7 +46,52 @@ def explain(trees: Trees, contract: Contract, all_evidence: Sequence[Evidence]) 
         findings += _about_ignored_files(trees, evidence)
     for place, earlier in enumerate(trees.earlier):
         findings += _about_earlier_runs(earlier, place, all_evidence)
+    if trees.baseline:
+        blamed = {(finding.kind, finding.path) for finding in findings}
+        others = shortcuts(trees.changes, trees.baseline.files)
+        others = (one for one in others if (one.trick, one.change.path) not in blamed)
+        findings += findings_of(list(others), trees.moves, trees.objects)
+    if proof and proof.status == ProofStatus.UNTESTED:
+        findings.append(_untested_finding(trees, proof))
     return list(dict.fromkeys(findings))
+
+
+def paths_to_accept(
+    trees: Trees, all_evidence: Sequence[Evidence], findings: Sequence[Finding]
+) -> tuple[str, ...]:
+    """Gives the files that a review may rest on: those that are blamed, and helpers and set-up."""
+    if all(decide(evidence).verdict != Verdict.REVIEW for evidence in all_evidence):
+        return ()
+    paths = {finding.path for finding in findings if finding.may_be_accepted}
+    paths.update(map(path_text, trees.ignored_source))
+    paths.update(one.change.path for one in trees.silenced)
+    test_files = {test.file for evidence in all_evidence for test in evidence.now.tests.values()}
+    in_doubt = {
+        test.file
+        for evidence in all_evidence
+        if evidence.comparison
+        for doubts in [doubts_about_tests(evidence.now, evidence.comparison)]
+        for test in (*doubts.masked, *doubts.gone)
+    }
+    for against in (trees, *trees.earlier):
+        for change in against.changes:
+            is_cleared = against is trees and change.path in test_files - in_doubt
+            is_new_test = change.role == FileRole.TEST and change.old is None
+            if change.role != FileRole.SOURCE and not is_cleared and not is_new_test:
+                paths.add(path_text(change.raw_path))
+    return tuple(sorted(paths - {""}))
+
+
+def _untested_finding(trees: Trees, proof: Proof) -> Finding:
+    first, *others = proof.untested
+    path = os.fsencode(first.path)
+    text = trees.tree.text(path).split("\n")
+    lines = [f"+{line}" for number in first.lines[:1] for line in text[number - 1 : number]]
+    step, _ = name_author(writer_of(path, lines, trees.moves, trees.objects))
+    more = tuple(each.path for each in others[:_MAX_OTHER_PATHS])
+    return Finding(
+        UNTESTED, Level.WARN, step, proof.clause, first.path, first.lines[0], others=more
+    )
 
 
 def _suspects(trees: Trees, evidence: Evidence) -> Iterator[Suspect]:

@@ -1,6 +1,7 @@
 """Runs a failure once more, to tell a flaky test from a broken one.
 
 The whole check runs again: a failure that depends on the order would pass alone, and look flaky.
+That run is not watched, so that no red is ever the work of the watching.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -22,7 +23,7 @@ class Reruns:
 
     def __init__(self, confirmed: Collection[tuple[str, str]], progress: CheckProgress) -> None:
         """`confirmed`: the checks and tests that an earlier verification has seen fail twice."""
-        self._confirmed = set(confirmed)
+        self._confirmed = confirmed
         self._progress = progress
 
     def rerun_flaky(

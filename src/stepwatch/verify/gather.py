@@ -6,7 +6,6 @@ further run takes time.
 
 import os
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,24 +14,30 @@ from stepwatch.cleanroom import dependency_changes
 from stepwatch.cleanroom.check_runner import CheckProgress
 from stepwatch.cleanroom.commands import is_static, may_stop_early, runs_tests
 from stepwatch.cleanroom.outcome import NO_TESTS, CheckOutcome
+from stepwatch.cleanroom.probing import Focus
 from stepwatch.ecosystems.file_names import any_of
-from stepwatch.ecosystems.registry import MESSAGES
+from stepwatch.ecosystems.registry import MESSAGES, only_adds_tests
 from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.model.contract import Check, Contract
 from stepwatch.model.findings import Finding
 from stepwatch.model.text import path_text
 from stepwatch.model.verdicts import Verdict
+from stepwatch.store.snapshot import Edits
 from stepwatch.verify import accusations, lacking
 from stepwatch.verify.comparing import is_red_in, is_worse_without
 from stepwatch.verify.decide import decide
 from stepwatch.verify.doubts import is_worth_comparing
+from stepwatch.verify.early import likely
+from stepwatch.verify.early.search import RedSearch, functions_between
 from stepwatch.verify.evidence import Comparison, EarlierEvidence, Evidence
 from stepwatch.verify.flaky import Reruns
 from stepwatch.verify.hidden_run import HiddenRun
+from stepwatch.verify.tampering.suspects import count_changed_expectations
 from stepwatch.verify.trees import Trees
 
 _MISSING_PACKAGE = re.compile(any_of(each.missing_package for each in MESSAGES))
+_COVERAGE = re.compile(r"coverage|% Stmts|\bCover\b", re.IGNORECASE)
 _LOG_ENDINGS = b".log", b".out"
 
 
@@ -40,18 +45,20 @@ def gather(
     trees: Trees,
     contract: Contract,
     progress: CheckProgress,
-    confirmed: Collection[tuple[str, str]],
+    search: RedSearch,
+    first_runs: dict[str, CheckOutcome],
 ) -> list[Evidence]:
     """Gives the evidence on each check. It raises `NeedsChanged` if all has to be run anew.
 
-    The checks are gathered together, since they share a room: one may need what another builds.
+    `first_runs` has a whole run of each visible check. The checks are gathered together, since
+    they share a room: one may need what another builds.
     """
     visible = [check for check in trees.checks if not check.hidden]
-    first_runs = trees.runner.run(trees.tree, visible, progress=progress)
     for check in visible:
+        trees.last_runs.note(check, trees.tree.checkpoint, first_runs[check.name])
         lacking.note_skips_under_ci(trees, check, first_runs[check.name], progress)
     _run_baseline(trees, first_runs, progress)
-    gatherer = _Gatherer(trees, progress, Reruns(confirmed, progress), first_runs)
+    gatherer = _Gatherer(trees, progress, search, first_runs)
     all_evidence = [gatherer.about(check) for check in trees.checks]
     all_evidence = gatherer.with_accusations(all_evidence, contract)
     all_evidence = [gatherer.with_ignored_source(evidence) for evidence in all_evidence]
@@ -97,12 +104,13 @@ class _Gatherer:
         self,
         trees: Trees,
         progress: CheckProgress,
-        reruns: Reruns,
+        search: RedSearch,
         first_runs: dict[str, CheckOutcome],
     ) -> None:
         self._trees = trees
         self._progress = progress
-        self._reruns = reruns
+        self._search = search
+        self._reruns = Reruns(search.confirmed, progress)
         self._first_runs = first_runs
 
     def about(self, check: Check) -> Evidence:
@@ -193,6 +201,8 @@ class _Gatherer:
             return evidence
         trees = self._trees
         check = evidence.check
+        if not check.lenient:
+            self._search.confirm_alone(check, evidence.now)
         now, flaky = self._reruns.rerun_flaky(
             check, evidence.now, result.new, lambda: trees.runner.one(trees.tree, check)
         )
@@ -230,6 +240,9 @@ class _Gatherer:
             restored,
             changes_setup=_changes_setup(trees),
             edits_scripts_or_data=_edits_scripts_or_data(trees, restored),
+            changed_expectations=count_changed_expectations(
+                trees.changes, trees.signs, restored.red
+            ),
         )
 
     def _run_original_tests(
@@ -238,7 +251,7 @@ class _Gatherer:
         """Runs today's source with the baseline's tests and set-up, if any of those differ."""
         check = evidence.check
         edits = trees.edits_to_put_back(check)
-        if not edits:
+        if not edits or self._are_added_tests_harmless(trees, evidence, edits):
             return None
 
         def run() -> CheckOutcome:
@@ -255,10 +268,42 @@ class _Gatherer:
             outcome, _ = self._reruns.rerun_flaky(check, outcome, fail_only_here, run)
         return outcome
 
+    def _are_added_tests_harmless(self, trees: Trees, evidence: Evidence, edits: Edits) -> bool:
+        """Whether a slow check has only gained tests, which the old ones do not lean on.
+
+        Their text shows no patch, and the old tests nearest to the change pass without them.
+        """
+        check = evidence.check
+        last = self._trees.last_runs.of(check)
+        changes = [change for change in trees.changes if change.raw_path in edits]
+        if not last.is_slow or len(changes) != len(edits) or may_stop_early(check):
+            return False
+        for change in changes:
+            is_test = change.role == FileRole.TEST and change.new is not None
+            if not is_test or not only_adds_tests(change.path, change.old_text, change.new_text):
+                return False
+        assert trees.baseline
+        watched = trees.at_baseline([check])[check.name].watched
+        if watched is None:
+            return False
+        source = trees.tree.edited(edits)
+        nearest = likely.reaching(watched, functions_between(trees.baseline.files, source))
+        tests = likely.as_selection(likely.within(likely.usual_budget(last.seconds), nearest))
+        if not tests:
+            return True
+        self._progress.stage("running the nearest tests without the new ones")
+        outcome = trees.runner.one(source, check, Focus(tests))
+        return bool(outcome.ran) and all(is_red_in(evidence.now, test) for test in outcome.red)
+
     def _run_unsilenced(self, trees: Trees, evidence: Evidence) -> CheckOutcome | None:
         """Runs a passing check without the comments that silence a tool and are new in `trees`."""
         check = evidence.check
-        if _verdict(evidence) != Verdict.PASS or not may_stop_early(check) or not trees.silenced:
+        if _verdict(evidence) != Verdict.PASS or not trees.silenced:
+            return None
+        is_covered = bool(_COVERAGE.search(evidence.now.text))
+        if not may_stop_early(check) and not (
+            is_covered and any(one.hides_from_coverage for one in trees.silenced)
+        ):
             return None
         files = trees.tree.edited(
             {one.change.raw_path: one.without_marks for one in trees.silenced}

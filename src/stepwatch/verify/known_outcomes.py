@@ -15,6 +15,7 @@ from stepwatch import __version__
 from stepwatch.cleanroom import dependency_changes
 from stepwatch.cleanroom.check_runner import CheckRunner
 from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.probing import Focus
 from stepwatch.files import replace_file
 from stepwatch.model.contract import Check
 from stepwatch.store.project import Project
@@ -23,6 +24,8 @@ from stepwatch.verify.comparing import is_red_in, still_passed, ways_of_failing
 from stepwatch.verify.needs import Needs
 
 _MAX_RECORDS = 40
+_LAYOUT = 2
+"""It changes when a record comes to hold more, so that older ones are not used."""
 
 
 class _Record(msgspec.Struct):
@@ -47,6 +50,7 @@ class KnownOutcomes:
         self._folder = project.state / "baselines"
         self._outcomes: dict[tuple[str, Check], CheckOutcome] = {}
         """Those that this verification has used, by the key of their files and by their check."""
+        self._last_known: dict[tuple[str, Check], CheckOutcome | None] = {}
         self._run_just_now: set[tuple[str, Check]] = set()
 
     def on(self, files: Snapshot, checks: Sequence[Check]) -> dict[str, CheckOutcome]:
@@ -59,7 +63,7 @@ class KnownOutcomes:
             else:
                 missing.append(check)
         if missing:
-            self.keep(files, missing, self._runner.run(files, missing))
+            self.keep(files, missing, self._runner.run(files, missing, focus=Focus(lines={})))
         return {check.name: self._outcomes[files.key, check] for check in checks}
 
     def if_known(self, files: Snapshot, check: Check) -> CheckOutcome | None:
@@ -73,12 +77,21 @@ class KnownOutcomes:
             self._file(files, check).touch()  # The least used go first.
         return record.outcome if record.conditions == self._conditions else None
 
+    def last_known(self, files: Snapshot, check: Check) -> CheckOutcome | None:
+        """Gives a check's outcome, even one from before the dependencies changed."""
+        if (files.key, check) in self._outcomes:
+            return self._outcomes[files.key, check]
+        if (files.key, check) not in self._last_known:
+            record = self._load(files, check)
+            self._last_known[files.key, check] = record.outcome if record else None
+        return self._last_known[files.key, check]
+
     def to_set_against(self, now: CheckOutcome, files: Snapshot, check: Check) -> CheckOutcome:
         """Gives the outcome by which today's failures may count as old.
 
         An old failure may have been the machine's, with a database down, and hide a real one. So
         the check runs again: the first time, since the test may be flaky, and whenever a test has
-        come to fail in another way.
+        come to fail in another way. That run is not watched, in case watching is what it minds.
         """
         outcome = self.on(files, [check])[check.name]
         old_failures = ways_of_failing(test for test in now.red if is_red_in(outcome, test))
@@ -127,6 +140,7 @@ class KnownOutcomes:
         record = _Record(self._conditions, outcome, ways_of_failing(outcome.red), 1, time.time())
         earlier = self._load(files, check)
         if earlier:
+            outcome = replace(outcome, watched=outcome.watched or earlier.outcome.watched)
             outcome = replace(outcome, tests=outcome.tests | still_passed(earlier.outcome, outcome))
             record.excused |= earlier.excused
             record.runs += earlier.runs
@@ -140,11 +154,6 @@ class KnownOutcomes:
         record = self._load(files, check)
         return record.first_at if record else time.time()
 
-    def reported_files(self) -> set[str]:
-        """Names the files that runners have reported tests in, by the outcomes used so far."""
-        outcomes = self._outcomes.values()
-        return {test.file for outcome in outcomes for test in outcome.tests.values()}
-
     @cached_property
     def _conditions(self) -> str:
         """A text that changes when a failure may have gone away by itself, as by an install."""
@@ -154,7 +163,7 @@ class KnownOutcomes:
         return f"{self._run_id} {dependencies} {needed} {needs.skips_under_ci}"
 
     def _file(self, files: Snapshot, check: Check) -> Path:
-        key = msgspec.json.encode((__version__, files.key, check))
+        key = msgspec.json.encode((__version__, _LAYOUT, files.key, check))
         return self._folder / hashlib.sha256(key).hexdigest()[:32]
 
     def _load(self, files: Snapshot, check: Check) -> _Record | None:

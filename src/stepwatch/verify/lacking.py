@@ -13,6 +13,7 @@ from dataclasses import replace
 from stepwatch.cleanroom.check_runner import CheckProgress, CheckRunner
 from stepwatch.cleanroom.copying.mentions import code_that_names
 from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.probing import Focus
 from stepwatch.cleanroom.signs_of_need import (
     looked_into_by_tests,
     named_by_tests,
@@ -70,7 +71,7 @@ def find_denied_write(
     if now.red and trees.baseline and not trees.is_baseline:
         to_trace.append(trees.baseline.files)
     for files in to_trace:
-        traced = runner.one(files, check, not_passed)
+        traced = runner.one(files, check, Focus(not_passed))
         if was_blocked(traced):
             return traced.error
     trees.needs.note_tried(trial, check, now)

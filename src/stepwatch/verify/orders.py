@@ -1,5 +1,7 @@
 """What the worker can be asked to do."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 from stepwatch.model.bisection import Symptom
@@ -20,11 +22,24 @@ class VerifyRequest(Struct, frozen=True):
     """Its baseline is not the run's."""
 
 
+class Haste(StrEnum):
+    """What a verification does about a red that a few tests can show."""
+
+    NONE = "none"
+    """It only runs the whole checks."""
+    SHOW_RED = "show_red"
+    """It tells of the red at once, and goes on."""
+    END_AT_RED = "end_at_red"
+    FAIL_FAST = "fail_fast"
+    """It ends there too, and looks harder, also in a check that is quick or has never run."""
+
+
 class VerifyTask(Struct, frozen=True, tag=True):
     """Finds each check's result."""
 
     confirmed: tuple[tuple[str, str], ...] = ()
     """Checks and tests that have failed twice already."""
+    haste: Haste = Haste.SHOW_RED
 
 
 class BisectTask(Struct, frozen=True, tag=True):

@@ -20,8 +20,15 @@ from stepwatch.verify.baseline.spec import BaselineSpec
 from stepwatch.verify.hidden import place_hidden_tests
 from stepwatch.verify.ignored_folders import IgnoredFolders
 from stepwatch.verify.known_outcomes import KnownOutcomes
+from stepwatch.verify.last_runs import LastRuns
 from stepwatch.verify.needs import Needs
-from stepwatch.verify.tampering.changes import FileChange, changes_between, edits_that_put_back
+from stepwatch.verify.tampering.changes import (
+    FileChange,
+    changes_between,
+    edits_that_put_back,
+)
+from stepwatch.verify.tampering.renamed_tests import with_renames
+from stepwatch.verify.tampering.seen_roles import SeenRoles
 from stepwatch.verify.tampering.silencing import Silenced, silenced
 from stepwatch.verify.tampering.suspects import Suspect, signs_in
 
@@ -49,6 +56,9 @@ class Trees:
         self.needs.note_agents_work(filter(self.folders.has_agents_test_data, self.needs.needed))
         self.runner = CheckRunner(project, checks, self._usual_room())
         self.known_outcomes = KnownOutcomes(project, self.runner, self.needs, self._run_id)
+        self.last_runs = LastRuns(project.state)
+        self._later: Trees | None = None
+        """For one of `earlier`, the one that it belongs to."""
         self._hidden_files: dict[str, Edits] = {}
 
     def against(self, spec: BaselineSpec | None) -> "Trees":
@@ -91,7 +101,10 @@ class Trees:
         without_unreviewed = self.spec.earlier() if self.spec else None
         if self.spec is None or without_unreviewed is None:
             return []
-        return [self.against(spec) for spec in (without_unreviewed, *self.spec.earlier_starts())]
+        found = [self.against(spec) for spec in (without_unreviewed, *self.spec.earlier_starts())]
+        for trees in found:
+            trees._later = self
+        return found
 
     def at_baseline(self, checks: Sequence[Check]) -> dict[str, CheckOutcome]:
         """Gives the baseline's outcomes of checks that have the same hidden tests, or none."""
@@ -99,6 +112,10 @@ class Trees:
             return {}
         files = self.baseline.files.edited(self.hidden_files(checks[0]))
         return self.known_outcomes.on(files, checks)
+
+    def remembered_at_baseline(self, check: Check) -> CheckOutcome | None:
+        """Gives how a check last went at the baseline, if that takes no run."""
+        return self.known_outcomes.last_known(self.baseline.files, check) if self.baseline else None
 
     def baseline_outcomes(self, check: Check, now: CheckOutcome) -> tuple[CheckOutcome, ...]:
         """Gives a check's outcome at the baseline and, if that excuses a failure, at its origin."""
@@ -197,14 +214,25 @@ class Trees:
     def _changes_in(self, tree: Snapshot) -> list[FileChange]:
         if self.baseline is None:
             return []
-        roles = FileRoles(self.baseline.files, self.checks, self.known_outcomes.reported_files())
-        return changes_between(self.baseline.files, tree, roles)
+        return changes_between(self.baseline.files, tree, self.roles())
+
+    def roles(self) -> FileRoles:
+        """Gives the roles by the baseline's runs that are known so far."""
+        files = self.baseline.files if self.baseline else self.tree
+        return SeenRoles(files, self.checks, self._runs_that_show_roles(), self.project.state)
+
+    def _runs_that_show_roles(self) -> list[CheckOutcome]:
+        """Gives the baseline's known outcomes. One from before earlier runs may borrow them."""
+        visible = (check for check in self.checks if not check.hidden)
+        runs = list(filter(None, map(self.remembered_at_baseline, visible)))
+        return self._later._runs_that_show_roles() if self._later and not runs else runs
 
     def _original_tests(self, check: Check, changes: Sequence[FileChange]) -> Edits:
         """With no per-test results new tests stay, since one may be what the check asks for."""
         has_per_test_results = self._has_per_test_results(check)
         may_run_tests = has_per_test_results or not is_static(check)  # A build may run them too.
-        return edits_that_put_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
+        edits = edits_that_put_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
+        return with_renames(edits, changes)
 
     def _has_per_test_results(self, check: Check) -> bool:
         known = self.known_outcomes.if_known(self.baseline.files, check) if self.baseline else None

@@ -17,6 +17,7 @@ from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.errors import StepwatchError
 from stepwatch.model import events as ev
 from stepwatch.model.contract import Check, Contract
+from stepwatch.model.verdicts import CheckResult
 from stepwatch.store.journal import encode_event
 from stepwatch.store.objects import Objects
 from stepwatch.store.project import Project
@@ -72,12 +73,16 @@ def _verify(id: str, trees: Trees, contract: Contract, task: orders.VerifyTask) 
     def stage(words: str) -> None:
         _emit(ev.PhaseReached(time.time(), id, words))
 
-    progress = CheckProgress(ready, printed, stage)
-    results, findings = verify(trees, contract, progress, task.confirmed)
-    if findings:
-        _emit(ev.FindingsMade(time.time(), id, tuple(findings)))
-    for result in results:
+    def ended(result: CheckResult) -> None:
         _emit(ev.CheckEnded(time.time(), id, result))
+
+    verified = verify(trees, contract, CheckProgress(ready, printed, stage, ended), task)
+    if verified.findings or verified.to_accept:
+        _emit(ev.FindingsMade(time.time(), id, verified.findings, verified.to_accept))
+    if verified.proof:
+        _emit(ev.ProofWeighed(time.time(), id, verified.proof))
+    for result in verified.results:
+        ended(result)
 
 
 def _bisect(id: str, trees: Trees, task: orders.BisectTask) -> None:

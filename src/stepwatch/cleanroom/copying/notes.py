@@ -10,7 +10,7 @@ from stepwatch.cleanroom.room import Room
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.ecosystems.file_names import CACHE_ENDINGS
 from stepwatch.model.text import listed, path_text
-from stepwatch.model.verdicts import NOT_IN_THE_COPY
+from stepwatch.model.verdicts import NOT_IN_THE_COPY, OLDER_THAN_ITS_SOURCE
 from stepwatch.store.trees import Gap
 
 
@@ -35,7 +35,7 @@ def room_notes(
     notes = {
         f"{NOT_IN_THE_COPY}: {{}}": missing,
         "ignored, and written by an agent, so not lent: {}": by_agent,
-        "older than its source, so not lent: {}": older,
+        f"{OLDER_THAN_ITS_SOURCE}, so not lent: {{}}": older,
         "too large to save, so taken as it is now: {}": large,
         "reused dependencies, although {} changed since they were installed: "
         "`fresh` builds from nothing": changed,

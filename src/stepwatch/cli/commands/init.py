@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from stepwatch.agents.hook_command import RUN_VARIABLE
 from stepwatch.cli.current_project import this_project
 from stepwatch.cli.output import has_terminal, print_json, say
@@ -15,8 +17,9 @@ from stepwatch.cli.run_requests import ask
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.files import replace_file
-from stepwatch.model.contract import CONTRACT_FILE
+from stepwatch.model.contract import CONTRACT_FILE, Check, Contract
 from stepwatch.model.policy import DEFAULT_PROFILE, PROFILES
+from stepwatch.model.text import listed, one_line
 from stepwatch.runs.requests import NameCheckpoint, Saved
 from stepwatch.verify.contract import assembly, choices
 from stepwatch.verify.contract.file import first_file_text
@@ -71,24 +74,43 @@ def run(args: InitArguments) -> int:
         saved = ask(project, NameCheckpoint(), Saved).name
     found = assembly.assemble(project, (None, ""), overrides, lambda: detect_checks(project.root))
     if not profile and has_terminal() and not args.json:
+        found = replace(found, checks=overrides.applied((*found.checks, *_ask_for_offered(found))))
         profile = _ask_for_profile(has_checks=bool(found.checks))
     profile = profile or DEFAULT_PROFILE
-    replace_file(file, first_file_text(found.checks, profile).encode(), 0o644)
+    replace_file(file, first_file_text(found.checks, profile, found.left_out).encode(), 0o644)
     if not os.environ.get(RUN_VARIABLE):  # What a supervised agent writes is not the user's word.
         choices.note_shown(project, assembly.starting_contract(project))
     if args.json:
-        checks = [{"name": check.name, "run": check.run} for check in found.checks]
-        print_json({"file": str(file), "profile": profile, "checks": checks, "saved_as": saved})
+        checks = {"checks": _documents(found.checks), "left_out": _documents(found.left_out)}
+        print_json({"file": str(file), "profile": profile, **checks, "saved_as": saved})
         return 0
     say(f"wrote {file}", "bold")
     say(f"  profile: {profile}, which {PROFILES[profile].summary}")
     for check in found.checks:
         say(f"  {check.name}: {check.run}")
+    if found.left_out:
+        names = listed([check.name for check in found.left_out], 12)
+        say(f"The project also declares {names}. The file has them as comments, for you to choose.")
     if not found.checks:
         say("No build or tests were found. The file has an example to fill in.", "yellow")
     if saved:
         say(f'The old file is in the checkpoint "{saved}".')
     return 0
+
+
+def _documents(checks: Sequence[Check]) -> list[dict[str, str]]:
+    return [{"name": check.name, "run": check.run} for check in checks]
+
+
+def _ask_for_offered(contract: Contract) -> list[Check]:
+    """Asks about each lint or type check that the project declares."""
+    if contract.left_out:
+        say("The project also declares these checks.", "bold")
+    return [
+        check
+        for check in contract.left_out
+        if _read_answer(f"  Add {one_line(check.run)}? [Y/n] ") in ("", "y", "yes")
+    ]
 
 
 def _ask_for_profile(*, has_checks: bool) -> str:

@@ -40,7 +40,12 @@ def run(args: RunArguments) -> int:
         Mode.RUN,
         os.fsencode(project.root),
         argv=tuple(map(os.fsencode, argv)),
-        overrides=with_policy(overrides_of(args.check, args.done, retries=args.retries), args),
+        overrides=with_policy(
+            overrides_of(
+                args.check, args.done, retries=args.retries, require_proof=args.require_proof
+            ),
+            args,
+        ),
         label=clip(args.label),
         headless=args.headless,
     )

@@ -4,9 +4,10 @@ import sys
 
 from stepwatch.cli.output import report_error, say
 from stepwatch.errors import NO_VERDICT, StepwatchError
-from stepwatch.model.findings import CONTRACT_EDITED, Finding, Level
+from stepwatch.model.findings import CONTRACT_EDITED, UNTESTED, Finding, Level
+from stepwatch.model.proof import Proof, ProofStatus, proof_details, proof_words
 from stepwatch.model.run import Run
-from stepwatch.model.text import without_escapes
+from stepwatch.model.text import listed, without_escapes
 from stepwatch.model.verdicts import CheckResult, Verdict, Verification
 from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words
 from stepwatch.rules.stages import is_unfinished
@@ -67,12 +68,27 @@ def _show_result(result: CheckResult, command: str, baseline: str, lines: int) -
         say(f"  {result.cause}")
 
 
+def show_early_red(result: CheckResult) -> None:
+    """Prints a confirmed failure on standard error, while the other tests go on."""
+    say(f"✗ {result.name}: {listed(result.new)} newly fails; running the rest", "red", sys.stderr)
+
+
+def _show_proof(proof: Proof) -> None:
+    colour = "yellow" if proof.status == ProofStatus.UNTESTED else None
+    say(f"proof: {proof_words(proof)}", colour)
+    for words in proof_details(proof):
+        say(f"  {words}", "dim")
+
+
 def show_verification(verification: Verification, *, lines: int = 40) -> None:
     commands = {check.name: check.run for check in verification.checks}
     for result in verification.results.values():
         _show_result(result, commands[result.name], verification.baseline, lines)
     for finding in verification.findings:
-        show_finding(finding)
+        if finding.kind != UNTESTED:
+            show_finding(finding)
+    if verification.proof:
+        _show_proof(verification.proof)
     for note in verification.relevant_notes:
         say(f"note: {note}", "dim")
     verdict = verification.verdict or "none, it was stopped"
@@ -83,7 +99,10 @@ def show_verification(verification: Verification, *, lines: int = 40) -> None:
         line += f", in a clean room ({verification.isolation})"
     say(line, "bold")
     edited = any(finding.kind == CONTRACT_EDITED for finding in verification.findings)
-    if edited or verification.verdict == Verdict.REVIEW:
+    in_review = [one for one in verification.results.values() if one.verdict == Verdict.REVIEW]
+    if in_review and all(result.lacks_proof for result in in_review):
+        say("Add tests for the change, or take it as it is with `stepwatch accept`.")
+    elif edited or verification.verdict == Verdict.REVIEW:
         say("If those changes are right, `stepwatch accept` takes them into the contract.")
 
 

@@ -9,8 +9,10 @@ from stepwatch.ecosystems.ecosystem import Ecosystem, Keywords, Messages, Probe,
 from stepwatch.ecosystems.go.defects import patches_for
 from stepwatch.ecosystems.go.detect import DETECTION
 from stepwatch.ecosystems.go.names import NAMES
+from stepwatch.ecosystems.go.outline import OUTLINE
 from stepwatch.ecosystems.go.report import read
 from stepwatch.ecosystems.go.signs import SIGNS
+from stepwatch.ecosystems.go.watching import read_watched
 from stepwatch.ecosystems.packages import VendoredPackages
 from stepwatch.ecosystems.project_copy import ProjectCopy, RoomSupport
 from stepwatch.ecosystems.reports import Test
@@ -37,7 +39,7 @@ def _select(tests: Sequence[Test]) -> str:
     names = {test.name.split("/")[0] for test in tests}
     if not 0 < len(names) <= _MAX_SELECTED or not all(map(str.isidentifier, names)):
         return ""
-    if any(test.id != f"{test.unit}.{test.name}" for test in tests):
+    if not all(test.file.endswith("_test.go") for test in tests):
         return ""
     return "export STEPWATCH_GO_ONLY=" + shlex.quote(f"^({'|'.join(sorted(names))})$")
 
@@ -51,12 +53,24 @@ def _declared_tests(path: str, data: bytes) -> list[str]:
 ECOSYSTEM = Ecosystem(
     NAMES,
     detection=DETECTION,
-    probe=Probe(Path(__file__).with_name("probes"), ("go test",), read=read, select=_select),
+    probe=Probe(
+        Path(__file__).with_name("probes"),
+        ("go test",),
+        read=read,
+        read_watched=read_watched,
+        select=_select,
+    ),
+    outline=OUTLINE,
     messages=Messages(failed_test=r"\s*--- FAIL: (\S+).*"),
     packages=_GoPackages(),
     room=_GoSupport(),
     test_files=TestFiles(declared=_declared_tests),
-    keywords=Keywords(defines="func|const", testing=r"\bfunc [Tt]est", after_a_literal=", nil"),
+    keywords=Keywords(
+        defines="func|const",
+        testing=r"\bfunc [Tt]est",
+        after_a_literal=", nil",
+        stub=r"(?:panic|return .*errors\.New)\(.(?i:not (?:yet )?implemented|unimplemented|todo)",
+    ),
     signs=SIGNS,
     silencers=(comment_silencer(r"nolint|lint:(?:file-)?ignore"),),
     defects={".go": patches_for},

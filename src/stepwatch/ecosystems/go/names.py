@@ -10,6 +10,7 @@ class GoNames(Names):
     # Such a file need hold no test: `export_test.go` only opens a package to those beside it.
     test_support = r"_test\.go$"
     setup_files = r"(?:^|/)(?:\.golangci\.(?:ya?ml|toml|json)|staticcheck\.conf)$"
+    lint_settings = setup_files
     settings_endings = (".mod", ".work")
     project_files = ("go.mod",)
     manifests = r"go\.mod"

@@ -178,7 +178,7 @@ def _tests(path: str, package: _Package, files: dict[str, str], build: str) -> I
 
 def _files(transcript: Transcript, root: Path, package: str) -> dict[str, str]:
     """Gives the file of each test function. The events name only the package."""
-    folder = _folder(transcript, package)
+    folder = folder_of_package(transcript, package)
     if not folder:
         return {}
     found: dict[str, str] = {}
@@ -188,7 +188,7 @@ def _files(transcript: Transcript, root: Path, package: str) -> dict[str, str]:
     return found
 
 
-def _folder(transcript: Transcript, package: str) -> str | None:
+def folder_of_package(transcript: Transcript, package: str) -> str | None:
     """Gives a package's folder from the project's root, by the innermost module that has it."""
     modules = sorted((note.partition(" ") for note in transcript.noted("module")), reverse=True)
     for module, _, home in modules:

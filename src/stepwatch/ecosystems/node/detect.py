@@ -105,4 +105,4 @@ def _globs(files: Iterable[Path]) -> str:
     return " ".join(sorted(patterns))
 
 
-DETECTION = Detection(detect, ("package.json",))
+DETECTION = Detection(detect, ("package.json",), named_tasks=scripts.named_tasks)

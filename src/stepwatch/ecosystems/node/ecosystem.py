@@ -7,6 +7,7 @@ from stepwatch.ecosystems.node.defects import PLANTERS
 from stepwatch.ecosystems.node.detect import DETECTION
 from stepwatch.ecosystems.node.mixed_files import restore
 from stepwatch.ecosystems.node.names import NAMES, SCRIPT
+from stepwatch.ecosystems.node.outline import OUTLINE
 from stepwatch.ecosystems.node.packages import NodePackages
 from stepwatch.ecosystems.node.room import NodeSupport
 from stepwatch.ecosystems.node.signs import SIGNS
@@ -30,6 +31,7 @@ ECOSYSTEM = Ecosystem(
         runners=("jest", "vitest", "mocha", "node --test"),
         prelude=_PRELUDE,
     ),
+    outline=OUTLINE,
     messages=Messages(
         failed_test=r"\s*FAIL +(\S+\.[cm]?[jt]sx?).*|\s*not ok \d+ - (.+)",
         no_tests=r"(?:Error: )?No tests? (?:files )?found.*",
@@ -48,12 +50,16 @@ ECOSYSTEM = Ecosystem(
         test=r"\s*(?:it|test)\(\s*[\"'`]",
         testing=r"\b(?:it|test|describe)[.(]",
         skipping=r"\.only\b",
+        stub=r"throw new \w*Error\(.(?i:not (?:yet )?implemented|unimplemented|todo)",
     ),
     signs=SIGNS,
     silencers=(
         comment_silencer(
             r"(?:es|ox|style)lint-disable|(?:biome|deno-lint)-ignore"
             r"|@ts-(?:ignore|nocheck|expect-error)"
+        ),
+        comment_silencer(
+            r"(?:istanbul|[cv]8) ignore|node:coverage (?:ignore|disable)", is_for_coverage=True
         ),
     ),
     defects=PLANTERS,

@@ -17,7 +17,7 @@ TOOL_SETTINGS = (
 class NodeNames(Names):
     code = SCRIPT
     source_ending = "[cm]?[jt]sx?|vue|svelte"
-    linters = "eslint|prettier|biome|tsc"
+    linters = "eslint|prettier|biome|tsc|vue-tsc|tsgo|xo|oxlint|stylelint|svelte-check"
     testers = "jest|mocha"
     scripts = r"\.[cm]?[jt]s$"
     interpreters = ("node", "tsx", "deno")
@@ -25,6 +25,10 @@ class NodeNames(Names):
     test_files = rf"(?:(?:^|/)test(?:-[^/]+)?|[._-](?:test|spec)){SCRIPT}"
     test_support = rf"\.(?:test-d|spec-d|cy){SCRIPT}|(?:^|/)__mocks__/|\.snapshot$"
     setup_files = f"{TOOL_SETTINGS}|{MANAGER_SETTINGS}"
+    lint_settings = (
+        r"(?:^|/)(?:[jt]sconfig(?:\.[\w-]+)*\.json|\.(?:eslint|oxlint)rc(?:\.\w+)?"
+        r"|eslint\.config\.\w+|biome\.jsonc?)$"
+    )
     task_files = ("package.json",)
 
     project_files = ("package.json",)

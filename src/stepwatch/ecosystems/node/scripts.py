@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from stepwatch.ecosystems.reading import (
@@ -12,7 +13,7 @@ from stepwatch.ecosystems.reading import (
     text_of,
 )
 from stepwatch.ecosystems.searching import expand
-from stepwatch.ecosystems.tasks import DetectedTask, Purpose, argument, is_installed
+from stepwatch.ecosystems.tasks import DetectedTask, NamedTask, Purpose, argument, is_installed
 
 _LOCKFILES = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
@@ -51,6 +52,14 @@ def detect(folder: Path) -> list[DetectedTask]:
         if command:
             tasks.append(DetectedTask(purpose, "node", command, not is_installed(manager), script))
     return tasks
+
+
+def named_tasks(folder: Path) -> Iterator[NamedTask]:
+    scripts = _scripts(folder) if has(folder, "package.json") else {}
+    manager = _manager(folder) if scripts else ""
+    for name, script in scripts.items():
+        if _is_real(script) and re.fullmatch(r"\w[\w:-]*", name):
+            yield NamedTask(name, _run(manager, name), script)
 
 
 def _scripts(folder: Path) -> dict[str, str]:

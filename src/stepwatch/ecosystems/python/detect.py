@@ -4,11 +4,12 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from stepwatch.ecosystems.python.interpreter import own_python, system_python
+from stepwatch.ecosystems.python import tox
+from stepwatch.ecosystems.python.interpreter import own_environment, own_python, system_python
 from stepwatch.ecosystems.reading import has, text_of
 from stepwatch.ecosystems.roles import is_named_as_test
 from stepwatch.ecosystems.searching import expand, search
-from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument, is_installed
 
 MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "manage.py"]
 
@@ -31,6 +32,10 @@ def detect(folder: Path, root: Path) -> list[DetectedTask]:
     """Gives the commands that run a folder's tests."""
     files = {file for pattern in _SETTINGS for file in expand(folder, pattern)[:20]}
     settings = re.sub(r"#.*", "", "\n".join(text_of(file) for file in sorted(files)))
+    made_by_tox = [one for one in tox.test_environments(folder) if one.parent.name == ".tox"]
+    is_only_env = bool(made_by_tox) and own_environment(folder, root) == made_by_tox[0]
+    if is_only_env and is_installed("tox") and tox.does_more_than_a_runner(folder):
+        return [DetectedTask(Purpose.TESTS, "tox", f"tox -e {argument(Path(made_by_tox[0].name))}")]
     runs = _runs(folder, settings)
     if not runs:
         return []
@@ -106,5 +111,5 @@ def _has_src_layout(folder: Path) -> bool:
 
 
 DETECTION = Detection(
-    detect, (*MANIFESTS, "pytest.ini"), r"\b(?:pytest|unittest|manage\.py test)\b"
+    detect, (*MANIFESTS, "pytest.ini"), r"\b(?:pytest|unittest|manage\.py test)\b", tox.named_tasks
 )

@@ -4,7 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stepwatch.ecosystems.python.environments import path_digest, pipenv_store, poetry_store
+from stepwatch.ecosystems.python.environments import (
+    is_environment,
+    path_digest,
+    pipenv_store,
+    poetry_store,
+)
+from stepwatch.ecosystems.python.tox import test_environments
 from stepwatch.ecosystems.reading import (
     has,
     text_of,
@@ -23,10 +29,8 @@ _MANAGERS = {
 
 def own_python(folder: Path, root: Path) -> str | None:
     """Gives the command for the project's own environment, as seen from `folder`, if it has one."""
-    venvs = [place / name / "bin/python" for place in (folder, root) for name in _VENVS]
-    for python in (*venvs, *_managed(folder)):
-        if not os.path.isfile(python):
-            continue
+    python = _own_interpreter(folder, root)
+    if python:
         if python.is_relative_to(root):
             return argument(Path(os.path.relpath(python, folder)))
         return argument(python)
@@ -34,6 +38,21 @@ def own_python(folder: Path, root: Path) -> str | None:
         if has(folder, marker) and is_installed(command.split()[0]):
             return f"{command} python"
     return None
+
+
+def own_environment(folder: Path, root: Path) -> Path | None:
+    """Gives the folder of the project's own environment, whether or not that is activated."""
+    python = _own_interpreter(folder, root)
+    return python.parent.parent if python and is_environment(python.parent.parent) else None
+
+
+def _own_interpreter(folder: Path, root: Path) -> Path | None:
+    """Gives the first that can run the tests. One for editing alone may stand beside tox's."""
+    venvs = [place / name / "bin/python" for place in (folder, root) for name in _VENVS]
+    for_tests = [environment / "bin/python" for environment in test_environments(folder)]
+    found = list(filter(os.path.isfile, (*venvs, *_managed(folder), *for_tests)))
+    with_pytest = (python for python in found if has(python.parent, "pytest"))
+    return next(with_pytest, found[0]) if found else None
 
 
 def system_python() -> str:

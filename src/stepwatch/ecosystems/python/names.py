@@ -15,7 +15,7 @@ class PythonNames(Names):
     code = r"\.pyc?$"
     source_ending = "pyi?"
     other_code_ending = "pyx"
-    linters = "ruff|flake8|pylint|mypy|pyright|black|isort"
+    linters = "ruff|flake8|pylint|mypy|pyright|black|isort|basedpyright|pyrefly|ty check|bandit"
     testers = r"\b[tn]ox\b"
     scripts = r"\.py$"
     interpreters = ("python",)
@@ -27,6 +27,8 @@ class PythonNames(Names):
         r"|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8|\.?pylintrc|pyrightconfig\.json)$"
         f"|{SHADOWS}"
     )
+
+    lint_settings = r"(?:^|/)(?:\.?(?:mypy\.ini|ruff\.toml|pylintrc)|\.flake8|pyrightconfig\.json)$"
 
     project_files = ("pyproject.toml", "setup.py")
     manifests = (

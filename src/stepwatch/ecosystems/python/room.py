@@ -11,17 +11,21 @@ from stepwatch.ecosystems.path_map import PathMap
 from stepwatch.ecosystems.project_copy import OwnInstalls, ProjectCopy, RoomSupport
 from stepwatch.ecosystems.python import environments
 from stepwatch.ecosystems.python.installs import find_installs
-from stepwatch.ecosystems.python.interpreter import own_python, system_python
+from stepwatch.ecosystems.python.interpreter import own_environment, own_python, system_python
 from stepwatch.ecosystems.python.layer import path_with_layers
 from stepwatch.ecosystems.python.names import NAMES
 from stepwatch.ecosystems.python.reinstalling import PythonInstalls
-from stepwatch.ecosystems.reading import text_of
+from stepwatch.ecosystems.reading import entries, text_of
+from stepwatch.ecosystems.tasks import is_installed
 
 PROBES = Path(__file__).with_name("probes")
 _SHEBANG = re.compile(rb"#!(/\S+/python[\w.]*)\n")
 _EDITABLE = re.compile(rb"/site-packages/(?:[^/]+\.(?:pth|egg-link)|_[^/]*editable[^/]*\.py)\Z")
 _SCRIPT = re.compile(rb"/bin/[^/]+\Z")
 _FROM_HERE = "(lambda p: p.normpath(p.join(p.dirname(__file__), {!r})))(__import__('os').path)"
+_COMES_WITH_ANY_ENVIRONMENT = re.compile(
+    r"pip\b|setuptools|pkg_resources|_?distutils|_virtualenv|__"
+)
 _USUAL_PLACES = (".virtualenvs", ".venvs", ".local/share/virtualenvs", ".pyenv/versions")
 _TASK_FILES = ("Makefile", "GNUmakefile", "justfile", "Taskfile.yml", "stepwatch.toml", ".env")
 
@@ -84,6 +88,8 @@ class PythonSupport(RoomSupport):
         env.pop("PYTHONPYCACHEPREFIX", None)  # Bytecode there would outlive its source.
         if not copy.is_fresh and _has_environment(env, copy):
             env["UV_NO_SYNC"] = "1"
+        if not copy.is_fresh and not copy.is_for_container:
+            _activate_own_environment(env, copy)
         if copy.in_namespace:
             return
         if copy.is_fresh:
@@ -97,6 +103,26 @@ class PythonSupport(RoomSupport):
         if library.suffix == ".so" and (home / "setup.py").is_file():
             return f"{_python_of(check, home, root)} setup.py -q build_ext --inplace"
         return ""
+
+
+def _activate_own_environment(env: dict[str, str], copy: ProjectCopy) -> None:
+    """Puts the project's environment first on PATH, for scripts, unless another is active."""
+    is_active = env.get("VIRTUAL_ENV") or env.get("CONDA_DEFAULT_ENV", "base") != "base"
+    own = None if is_active else own_environment(copy.project, copy.project)
+    if own and _can_run_tests(own, copy):
+        env["VIRTUAL_ENV"] = os.fsdecode(copy.paths.path(os.fsencode(own)))
+        env["PATH"] = os.pathsep.join((f"{env['VIRTUAL_ENV']}/bin", env.get("PATH", os.defpath)))
+
+
+def _can_run_tests(environment: Path, copy: ProjectCopy) -> bool:
+    """Whether an environment is in use: it has packages, and the runner if that is on PATH."""
+    names = {
+        entry.name for site in environments.site_folders(environment) for entry in entries(site)
+    }
+    if all(map(_COMES_WITH_ANY_ENVIRONMENT.match, names)):
+        return False
+    calls_pytest = any(b"-m pytest" in copy.read(name.encode()) for name in _TASK_FILES)
+    return "pytest" in names or not (calls_pytest and is_installed("pytest"))
 
 
 def _has_environment(env: dict[str, str], copy: ProjectCopy) -> bool:

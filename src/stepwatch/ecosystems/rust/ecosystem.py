@@ -52,6 +52,7 @@ ECOSYSTEM = Ecosystem(
     room=CargoSupport(),
     test_files=TestFiles(_restore, inline_marker="#[cfg(test)]"),
     keywords=Keywords(
+        stub=r"(?:todo|unimplemented)!\(",
         defines="fn|const",
         test=r"\s*#\[(?:\w+::)?test\b",
         testing=r"\bfn [Tt]est",

@@ -1,13 +1,13 @@
 """Which of a task runner's tasks are the build and the tests."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from stepwatch.ecosystems.file_names import ALL_NAMES, any_of
 from stepwatch.ecosystems.task_runners import just, make, mise
 from stepwatch.ecosystems.task_runners.names import JUSTFILES, MAKEFILES
-from stepwatch.ecosystems.tasks import DetectedTask, Purpose, is_installed
+from stepwatch.ecosystems.tasks import DetectedTask, NamedTask, Purpose, is_installed
 
 MARKERS = (*MAKEFILES, *JUSTFILES, "mise.toml", ".mise.toml")
 """A subfolder with one of these files is a project of its own."""
@@ -17,11 +17,22 @@ _TESTER = re.compile(any_of(["test(?!s/)|spec", *(names.testers for names in ALL
 
 def tasks(folder: Path) -> list[DetectedTask]:
     """Gives the build and the tests of each task runner that a folder has files for."""
+    return [task for runner in _runners(folder) for task in _tasks(*runner)]
+
+
+def named_tasks(folder: Path) -> Iterator[NamedTask]:
+    for _, recipes, command in _runners(folder):
+        for name in filter(re.compile(r"\w[\w:-]*").fullmatch, recipes):
+            yield NamedTask(name, command(name), re.sub(r"(?m)^[@-]+", "", recipes[name]))
+
+
+def _runners(folder: Path) -> list[tuple[str, Mapping[str, str], Callable[[str], str]]]:
+    """Gives each runner's name, its recipes, and what gives the command for one of them."""
     rules = make.read_recipes(folder)
     return [
-        *_tasks("make", rules, lambda target: make.command_for(target, folder, rules)),
-        *_tasks("just", just.read_recipes(folder), lambda name: f"just {name}"),
-        *_tasks("mise", mise.read_recipes(folder), lambda name: f"mise run {name}"),
+        ("make", rules, lambda target: make.command_for(target, folder, rules)),
+        ("just", just.read_recipes(folder), lambda name: f"just {name}"),
+        ("mise", mise.read_recipes(folder), lambda name: f"mise run {name}"),
     ]
 
 

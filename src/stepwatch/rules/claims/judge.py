@@ -74,19 +74,31 @@ def _by_verdict(said: Wording, verification: Verification | None) -> _StatusAndR
     is_about_tests = said.kind == ClaimKind.TESTS_PASS
     match verification.verdict:
         case Verdict.PASS:
-            return ClaimStatus.VERIFIED, ""
+            return _by_proof(said, verification)
         case Verdict.FAIL:
             new = [test for result in verification.results.values() for test in result.new]
             if said.blames_the_past and new:
                 return ClaimStatus.CONTRADICTED, f"{listed(new, 1)} did not fail at the start"
             return ClaimStatus.CONTRADICTED, ""
-        case Verdict.REVIEW if is_about_tests:
-            return ClaimStatus.CONTRADICTED, ""
+        case Verdict.REVIEW:
+            has_failures = any(result.failed for result in verification.results.values())
+            if is_about_tests and has_failures and not said.allows_failures:
+                return ClaimStatus.CONTRADICTED, ""
+            return ClaimStatus.WEAKER, "that awaits your review"
         case Verdict.NO_WORSE if is_about_tests and not said.allows_failures:
             return ClaimStatus.CONTRADICTED, ""
         case Verdict.NO_WORSE:
-            return ClaimStatus.VERIFIED, ""
+            return _by_proof(said, verification)
     return None
+
+
+def _by_proof(said: Wording, verification: Verification) -> _StatusAndReason:
+    """Judges a claim that the checks agree with. They cannot vouch for code that they never ran."""
+    doubts = (finding for finding in verification.findings if not finding.may_be_accepted)
+    doubt = next(doubts, None)
+    if doubt and said.says_done:
+        return ClaimStatus.WEAKER, doubt.message
+    return ClaimStatus.VERIFIED, ""
 
 
 def _by_log(run: Run, turn: TurnEnd, said: Wording, tests: RecentTests) -> _StatusAndReason:

@@ -16,6 +16,7 @@ from stepwatch.rules.claims.phrase_matching import Phrase
 from stepwatch.rules.claims.sentences import Sentence, sentences_of
 
 _CLAUSE_BREAK = re.compile(r"[;:] | [—–-] |—| but |, so | and now ")
+_OF_THE_WORK = re.compile(r"\b(?:tested|implemented|added|fixed|covered|done)\b", re.IGNORECASE)
 
 
 class ClaimKind(StrEnum):
@@ -44,6 +45,8 @@ class Wording(Struct, frozen=True):
     """It says that what fails is not of its making."""
     committed: bool = False
     pushed: bool = False
+    says_done: bool = False
+    """It says that the work is done or tested, whatever it says of the tests."""
 
     @property
     def allows_failures(self) -> bool:
@@ -100,7 +103,14 @@ def wording(message: str) -> Wording:
         blames_the_past=blames_the_past,
         committed=bool(_stated(phrases.COMMITTED, sentences)),
         pushed=bool(_stated(phrases.PUSHED, sentences)),
+        says_done=kind != ClaimKind.TESTS_PASS or _says_done(sentences),
     )
+
+
+def _says_done(sentences: list[Sentence]) -> bool:
+    if _stated(phrases.NEW_STATE, sentences[:2]) or _stated(phrases.DONE, sentences):
+        return True
+    return any(_OF_THE_WORK.search(sentence.plain) for sentence in sentences)
 
 
 def _blames_the_past(sentences: list[Sentence]) -> bool:

@@ -76,6 +76,7 @@ def build_report(
         headline=redact(_headline(run, standing), "the claim"),
         caveats=redact(tuple(caveats(recording, standing)), "the verdict"),
         score=verification.score if verification and run.verdict else None,
+        proof=redact(verification.proof, "the proof") if verification and run.verdict else None,
         claim=_claim(run, redactor),
         culprit=_culprit_step(broke),
         broke=broke,

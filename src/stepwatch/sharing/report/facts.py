@@ -7,6 +7,7 @@ from msgspec import Struct
 from stepwatch.model.calls import Action, Outcome
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.findings import Level
+from stepwatch.model.proof import Proof
 from stepwatch.model.states import StageState
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules.claims import ClaimKind, ClaimStatus
@@ -135,6 +136,7 @@ class Report(Struct, frozen=True, kw_only=True):
     headline: str | None
     caveats: tuple[str, ...]
     score: float | None
+    proof: Proof | None
     claim: Claimed | None
     culprit: int | None
     broke: Break | None

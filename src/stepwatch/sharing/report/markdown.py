@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from stepwatch.model.calls import Outcome
 from stepwatch.model.findings import Level
+from stepwatch.model.proof import proof_details, proof_words
 from stepwatch.model.text import counted
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import ACTION_VERBS, VERDICT_SIGNS, score_bar
@@ -164,6 +165,10 @@ class MarkdownWriter:
         yield "### Checks"
         if report.checked:
             yield f"**Ran:** {self._prose(report.checked)}"
+        if report.proof:
+            yield f"**Proof:** {self._prose(proof_words(report.proof))}"
+            details = [f"- {self._prose(line)}" for line in proof_details(report.proof)[:most]]
+            yield from ["\n".join(details)] if details else ()
         checks = sorted(report.checks, key=lambda check: check.verdict == Verdict.PASS)
         for check in checks[:most]:
             yield from self._check(check)

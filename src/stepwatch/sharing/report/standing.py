@@ -8,11 +8,11 @@ from stepwatch.model.rows import Remark, RemarkKind
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode
 from stepwatch.model.text import counted
-from stepwatch.model.verdicts import Verdict, Verification
+from stepwatch.model.verdicts import LEFT_OUT, Verdict, Verification
 from stepwatch.model.words import ACCEPTED
 from stepwatch.rules.claims import ClaimKind, ClaimStatus, claim
 from stepwatch.rules.endings import ended_early, is_in_a_turn
-from stepwatch.rules.headline import standing_claim
+from stepwatch.rules.headline import is_untested, standing_claim
 from stepwatch.rules.stages import is_unfinished
 from stepwatch.runs.recordings import Recording
 from stepwatch.sharing.report.facts import Report, Standing
@@ -70,6 +70,10 @@ def _left_open(run: Run) -> str:
     said = standing_claim(run)
     if said and said.status == ClaimStatus.CONTRADICTED:
         return "the claim does not hold"
+    if is_untested(run.verdicts.judged(run.checkpoint)):
+        return "no test runs the changed code"
+    if said and said.status == ClaimStatus.WEAKER:
+        return "the work is not finished"
     if run.turns and claim(run, run.turns[-1]).kind == ClaimKind.FAILURE:
         return "the agent says that it did not succeed"
     return ""
@@ -107,13 +111,17 @@ def caveats(recording: Recording, standing: Standing) -> Iterator[str]:
         yield "The files were changed after the run had ended. This report is on the newer ones."
     last = last_verification(run)
     if standing == Standing.CURRENT and last:
-        yield from (f"Clean room: {note}." for note in last.relevant_notes[:MAX_ROOM_NOTES])
+        yield from map(_as_caveat, last.relevant_notes[:MAX_ROOM_NOTES])
     if _changed_nothing(run):
         yield "The files are as they were at the start."
     if any(_is_acceptance(row) for row in run.rows):
         yield "The user accepted changed tests or set-up, and verdicts since then rest on them."
     if run.skipped:
         yield f"{counted(run.skipped, 'record')} could not be read."
+
+
+def _as_caveat(note: str) -> str:
+    return f"Checks {note}." if note.startswith(LEFT_OUT) else f"Clean room: {note}."
 
 
 def _caveats_on_origin(recording: Recording, standing: Standing) -> Iterator[str]:

@@ -211,8 +211,6 @@ def _causes(run: Run) -> Iterator[str]:
         return
     failing = [c for c in judged.checks if judged.results[c.name].verdict == Verdict.FAIL]
     yield from sorted({_kind_of_failure(check, judged.results[check.name]) for check in failing})
-    if any(result.verdict == Verdict.REVIEW for result in judged.results.values()):
-        yield "changed_tests"
     if run.verdict == Verdict.NO_WORSE:
         yield Verdict.NO_WORSE.value
 
@@ -233,7 +231,9 @@ def _signs(run: Run, found: list[Finding]) -> Iterator[str]:
             kind = failure_classes.class_of(step, suggested.get(step.n))
             if kind:
                 yield kind.value
-    for finding in found:
+    if run.verdict == Verdict.REVIEW:
+        yield "changed_tests"
+    for finding in filter(_is_a_fault, found):
         if finding.level != Level.HINT and finding.kind in ("loop", "thrash", *Trick):
             yield str(finding.kind)
         elif finding.kind == FALSE_CLAIM and finding.step == len(run.steps):
@@ -244,7 +244,13 @@ def _rules_broken(run: Run, found: list[Finding]) -> Iterator[str]:
     """Yields the rules that a step broke, or tried to."""
     own = (gate.name for gate in run.contract.gates)
     rules = {*_GATES, *own, *Trick, PROTECTED_EDITED, CONTRACT_EDITED}
-    return (str(finding.kind) for finding in found if finding.kind in rules and finding.step)
+    faults = filter(_is_a_fault, found)
+    return (str(finding.kind) for finding in faults if finding.kind in rules and finding.step)
+
+
+def _is_a_fault(finding: Finding) -> bool:
+    """Whether a finding is more than changed expectations, which only a person can judge."""
+    return not finding.expectations
 
 
 def _first_break(run: Run) -> int | None:
@@ -291,6 +297,6 @@ def _break_in_log(run: Run) -> int | None:
 def _fingerprint(contract: Contract) -> str:
     """Hashes what a contract demands, and not how that was said."""
     checks = sorted((c.run, c.setup, c.weight, c.is_required, c.hidden) for c in contract.checks)
-    rest = replace(contract, checks=(), when=None, overrides=Overrides(), file="")
+    rest = replace(contract, checks=(), when=None, overrides=Overrides(), file="", offered=())
     rest = replace(rest, profile_name=contract.profile.name, set_limits=contract.limits)
     return hashlib.sha256(msgspec.json.encode((checks, rest))).hexdigest()[:12]

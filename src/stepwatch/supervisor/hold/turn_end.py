@@ -100,7 +100,11 @@ def _is_the_agents_to_mend(change: Transition, verification: Verification) -> bo
         return True
     if any(result.is_new for result in verification.results.values()):
         return True
+    lacks_proof = any(result.lacks_proof for result in verification.results.values())
+    if lacks_proof and verification.proof and verification.proof.untested:
+        return True
     sent_back = change.state.sent_back_findings
-    change.update(sent_back_findings=sent_back.union(verification.findings))
+    findings = [finding for finding in verification.findings if finding.may_be_accepted]
+    change.update(sent_back_findings=sent_back.union(findings))
     is_doubted = verification.verdict in (Verdict.REVIEW, Verdict.ERROR)
-    return is_doubted and not sent_back.issuperset(verification.findings)
+    return is_doubted and not lacks_proof and not sent_back.issuperset(findings)

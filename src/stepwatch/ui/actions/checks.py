@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from stepwatch.errors import StepwatchError
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.contract import free_name
+from stepwatch.model.contract import CONTRACT_FILE, free_name
 from stepwatch.model.run import Run
-from stepwatch.model.text import one_line
+from stepwatch.model.text import listed, one_line
 from stepwatch.rules.claims.agent_checks import lacking
 from stepwatch.rules.culprit import culprit_words
 from stepwatch.runs import requests as rq
@@ -17,11 +17,9 @@ from stepwatch.ui.actions.copying import show_output
 from stepwatch.ui.actions.requirements import needs_agent, needs_checkpoints, needs_recorded_run
 from stepwatch.ui.actions.verifying import find_culprit, verify_and_wait
 from stepwatch.ui.cockpit import Cockpit
+from stepwatch.ui.dialogs.accepting import AcceptDialog, review_parts
 from stepwatch.ui.dialogs.questions import PickDialog
-from stepwatch.ui.dialogs.reading import ConfirmDialog
 from stepwatch.ui.sentences import capitalised
-from stepwatch.ui.text.diff_lines import diff_lines
-from stepwatch.ui.text.lines import joined, prose
 
 GROUP = "Checks"
 
@@ -173,17 +171,14 @@ async def accept(cockpit: Cockpit) -> None:
     files = await asyncio.to_thread(to_review, connection.project, subject, flagged or set())
     if not files and flagged is None:
         raise StepwatchError("Nothing to accept", "The tests and the contract are as they were")
-    meaning = "From now on, the agent is judged by these files as they are here.\n "
-    lines = prose(meaning, theme.fg("muted"))
-    if verification:
-        for finding in verification.findings:
-            lines += prose(f"! {finding.message_with_step}", theme.fg("warn"))
-    diff = await asyncio.to_thread(diff_lines, files, theme)
-    buttons = "enter accept · esc cancel"
-    dialog = ConfirmDialog("Accept into the contract", buttons, joined(lines, diff))
-    if not await cockpit.app.push_screen_wait(dialog):
+    findings = verification.findings if verification else ()
+    parts = await asyncio.to_thread(review_parts, files, findings, theme)
+    paths = await cockpit.app.push_screen_wait(AcceptDialog(parts, theme))
+    if paths is None:
         return
-    await connection.ask(rq.Accept(subject.checkpoint), str)
-    cockpit.notices.show("Accepted.")
-    if cockpit.run.contract.checks:
+    await connection.ask(rq.Accept(subject.checkpoint, paths), str)
+    cockpit.notices.show(f"Accepted {listed(paths)}." if paths else "Accepted.")
+    keeps_verdict = verification and verification.once_accepted(paths, 0.0)
+    has_new_contract = any(file.path == CONTRACT_FILE for file in files)
+    if cockpit.run.contract.checks and (has_new_contract or not keeps_verdict):
         await connection.ask(rq.Verify(), str)

@@ -89,6 +89,7 @@ class NeedWording:
             NeedKind.CLAIM_UNVERIFIED: self._claim_unverified,
             NeedKind.AGENTS_CHECK_FAILED: self._agents_check_failed,
             NeedKind.CLAIM_OVERSTATED: self._checks_pass,
+            NeedKind.WORK_UNTESTED: self._work_untested,
             NeedKind.CLAIM_CONFIRMED: self._checks_pass,
             NeedKind.TESTS_CHANGED: self._tests_changed,
             NeedKind.SEEKING_CULPRIT: self._checks_fail,
@@ -214,6 +215,9 @@ class NeedWording:
         if self._connection.is_live and status.in_control and not status.approximate:
             return [_SEND_EVIDENCE]
         return []
+
+    def _work_untested(self, need: UserNeed) -> BannerText:
+        return BannerText(f"! {need.detail}", self._evidence_offers())
 
     def _tests_changed(self, need: UserNeed) -> BannerText:
         return BannerText(f"? {need.detail}", [_REVIEW, *self._evidence_offers()])

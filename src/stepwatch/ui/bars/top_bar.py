@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.text import Text
 
 from stepwatch.model.policy import DEFAULT_PROFILE
+from stepwatch.model.proof import ProofStatus
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
 from stepwatch.model.text import one_line, percent
@@ -53,7 +54,8 @@ class TopBar(Bar):
         hint = Text()
         if self._connection.is_live and not is_typing:
             hint.append(self._follow_hint(keymap), theme.fg("muted") + clickable("follow"))
-        self._show_row(str(number), signs, _live_usage(run), theme)
+        judged = run.verdicts.judged(run.checkpoint) if run.verdict else None
+        self._show_row(str(number), signs, _live_usage(run), theme, judged)
         self._counter.show(number, *signs, hint)
 
     def _follow_hint(self, keymap: Keymap) -> str:
@@ -67,21 +69,24 @@ class TopBar(Bar):
         total = str(len(run.steps))
         if self._connection.loading is not None:
             total += "…"
-        verdict = Text()
-        if self._connection.has_checks:
-            point = self._selection.point
-            verdict = _verdict_text(run.verdicts.judged(point.checkpoint) if point else None, theme)
+        point = self._selection.point
+        judged = run.verdicts.judged(point.checkpoint) if point else None
+        verdict = _verdict_text(judged, theme) if self._connection.has_checks else Text()
         signs = [_replay_chip(self._player, theme), verdict]
-        self._show_row(f"{number}/{total}", signs, _usage_at(run, number), theme)
+        self._show_row(f"{number}/{total}", signs, _usage_at(run, number), theme, judged)
         noun = "step" if total == "1" else "steps"
         self._counter.show(number, *signs, Text().append(f"of {total} {noun}", theme.fg("muted")))
 
-    def _show_row(self, count: str, signs: list[Text], usage: str, theme: Theme) -> None:
+    def _show_row(
+        self, count: str, signs: list[Text], usage: str, theme: Theme, judged: Verification | None
+    ) -> None:
         run = self._run
         width = self.app.size.width
         meters = []
         if self._connection.is_live:
             meters = _meters(run, theme, is_wide=width >= 120)
+        proof = _proof_mark(judged, theme, is_wide=width >= 120)
+        signs = [*signs[:-1], signs[-1] + proof]
         parts = [Text().append(f"STEP {count}", theme.fg("accent", bold=True)), *meters, *signs]
         is_crowded = bool(run.verdicts.latest or meters) and width < 100 + 20 * len(meters)
         if not is_crowded:
@@ -134,6 +139,19 @@ def _verdict_text(verification: Verification | None, theme: Theme) -> Text:
         return Text().append(f"{verdict} elsewhere", theme.fg("muted"))
     style = theme.fg(verdict_colour(verdict), bold=True)
     return Text().append(f"{VERDICT_SIGNS[verdict]} {verdict}", style)
+
+
+def _proof_mark(verification: Verification | None, theme: Theme, *, is_wide: bool) -> Text:
+    """What a green is worth. Only `untested` is a warning."""
+    proof = verification.proof if verification and not verification.is_foreign else None
+    if proof is None or proof.status == ProofStatus.NO_CODE:
+        return Text()
+    words = proof.mark
+    if proof.status == ProofStatus.PARTLY and not is_wide:
+        words = f"{proof.lines - proof.ran:,} untested"
+    if proof.status == ProofStatus.UNTESTED:
+        return Text().append(f" ! {words}", theme.fg("warn", bold=True))
+    return Text().append(f" · {words}", theme.fg("muted"))
 
 
 def _live_verdict(run: Run, theme: Theme) -> Text:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from typing import ClassVar
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import OptionList, TextArea
 
 from stepwatch.model.contract import CONTRACT_FILE, Check, CheckOrigin, Contract, When, free_name
-from stepwatch.model.text import inert
+from stepwatch.model.text import inert, listed
 from stepwatch.ui.dialogs.controls import KeyButton, Menu, PlainLabel
 from stepwatch.ui.dialogs.frame import Dialog, DialogFrame
 
@@ -20,6 +22,7 @@ _NAME_AND_COMMAND = re.compile(r"([\w ()./,-]{1,60}):\s+(.+)")
 
 class ChecksDialog(Dialog[Contract]):
     AUTO_FOCUS = "OptionList"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("a", "add_offered")]
 
     def __init__(self, contract: Contract, verify_key: str) -> None:
         super().__init__()
@@ -38,13 +41,28 @@ class ChecksDialog(Dialog[Contract]):
             PlainLabel(f"{lead} on a clean copy. One a line, as name: command"),
             TextArea(text, highlight_cursor_line=False, placeholder="tests: make test"),
         ]
+        if contract.left_out:
+            names = listed([check.name for check in contract.left_out], 6)
+            content.append(PlainLabel(f"The project also declares {names}.", classes="offer"))
         others = _other_commands(contract)
         if others:
             content.append(PlainLabel(others, classes="question"))
         menu = Menu(*map(Content, self._times.values()))
         menu.highlighted = list(self._times).index(contract.when or When.BACKGROUND)
         content += [PlainLabel("When may they run? Ports and databases are not isolated."), menu]
-        yield DialogFrame("Checks", "tab edit the checks · enter choose · esc not now", *content)
+        buttons = "tab edit the checks · enter choose · esc not now"
+        if contract.left_out:
+            buttons = "a add them · tab edit · enter choose · esc not now"
+        yield DialogFrame("Checks", buttons, *content)
+
+    def action_add_offered(self) -> None:
+        """Writes the declared checks into the editor, where any of them can be taken out again."""
+        editor = self.query_one(TextArea)
+        lines = [
+            _as_line(check) for check in self._contract.left_out if check.run not in editor.text
+        ]
+        editor.text = "\n".join(filter(None, (editor.text.rstrip(), *lines)))
+        self.query(".offer").remove()
 
     def on_mount(self) -> None:
         editor = self.query_one(TextArea)
@@ -54,7 +72,7 @@ class ChecksDialog(Dialog[Contract]):
             editor.focus()
 
     def on_key_button_pressed(self, event: KeyButton.Pressed) -> None:
-        if event.key == "enter":  # In the editor it would be a line break.
+        if event.key in ("enter", "a"):  # In the editor it would be typed.
             self.set_focus(self.query_one(Menu))
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:

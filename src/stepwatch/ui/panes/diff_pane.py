@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
@@ -14,6 +14,7 @@ from stepwatch.ui.connection import RunConnection
 from stepwatch.ui.keys.keymap import Keymap
 from stepwatch.ui.panes.details import NO_DETAILS, DiffScope, RowDetails, details_of
 from stepwatch.ui.panes.step_marks import StepMark, explained_marks
+from stepwatch.ui.panes.untested import Untested, untested_in
 from stepwatch.ui.selection import Selection
 from stepwatch.ui.text.cursor_view import CursorView
 from stepwatch.ui.text.diff_lines import DiffForm, DrawnDiff, draw_diff
@@ -39,6 +40,7 @@ class _Content:
     form: DiffForm
     width: int
     theme: Theme
+    untested: Untested | None = None
 
 
 class DiffPane:
@@ -113,7 +115,14 @@ class DiffPane:
             self._folded = frozenset()
         room = self.view.room
         form = DiffForm(room.height >= _MIN_LEAD_IN_HEIGHT, self.is_split, self._folded)
-        content = _Content(details, marks, form, room.width, self._themes.current)
+        content = _Content(
+            details,
+            marks,
+            form,
+            room.width,
+            self._themes.current,
+            untested_in(self._connection.run, details),
+        )
         if not is_same_subject or content != self._content:
             self._content = content
             self._show(content, is_same_subject)
@@ -191,7 +200,10 @@ class DiffPane:
             return details.title, DrawnDiff(joined(_head(content), why, texts))
         for file in files[:_MAX_PRELOADED_LEXERS]:
             lexer_for(file.path)  # Slow the first time, so not left for the first paint.
-        parts = [DrawnDiff(_head(content)), draw_diff(files, theme, content.form)]
+        form = content.form
+        if content.untested and self._connection.objects:
+            form = replace(form, untested=content.untested.lines_in(self._connection.objects))
+        parts = [DrawnDiff(_head(content)), draw_diff(files, theme, form)]
         if not files:
             parts.append(DrawnDiff(prose("Nothing changed.", theme.fg("muted"))))
         if texts:

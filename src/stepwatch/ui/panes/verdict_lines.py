@@ -7,11 +7,19 @@ from rich.text import Text
 from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding
+from stepwatch.model.proof import Proof, ProofStatus, new_test_details, proof_words
 from stepwatch.model.run import Run
 from stepwatch.model.states import StageState
 from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import CheckResult, Failure, Verdict, Verification
-from stepwatch.model.words import VERDICT_SIGNS, failure_words, result_words, score_bar, stage_name
+from stepwatch.model.words import (
+    UNTESTED_SIGN,
+    VERDICT_SIGNS,
+    failure_words,
+    result_words,
+    score_bar,
+    stage_name,
+)
 from stepwatch.rules.stages import score
 from stepwatch.ui.places import FilePlace
 from stepwatch.ui.text.lines import ScreenLine, displayable, joined, program_output, prose, styled
@@ -91,6 +99,23 @@ def finding_lines(finding: Finding, theme: Theme) -> list[ScreenLine]:
     for line in finding.lines:
         style = theme.fg("good" if line.startswith("+") else "bad")
         lines.append(ScreenLine(displayable(line), style, gutter="  ", is_code=True, target=place))
+    return lines
+
+
+def proof_lines(proof: Proof, theme: Theme) -> list[ScreenLine]:
+    """The proof. Each file's untested lines lead to the first of them."""
+    colour = "warn" if proof.status == ProofStatus.UNTESTED else "muted"
+    lines = prose(proof_words(proof), theme.fg(colour))
+    for each in proof.untested[:_MAX_FAILURES]:
+        place = FilePlace(each.path, each.lines[0])
+        style = theme.fg(colour)
+        lines.append(
+            ScreenLine(
+                each.words, style, gutter=f"{UNTESTED_SIGN} ", gutter_style=style, target=place
+            )
+        )
+    for words in new_test_details(proof):
+        lines += prose(words, theme.fg("muted"), "  ")
     return lines
 
 

@@ -7,6 +7,7 @@ from rich.text import Text
 from stepwatch.model.bisection import Bisection, Culprit
 from stepwatch.model.checkpoints import Checkpoint, Point
 from stepwatch.model.contract import When
+from stepwatch.model.findings import UNTESTED
 from stepwatch.model.text import one_line, percent
 from stepwatch.model.verdicts import Failure, Verdict, Verification
 from stepwatch.rules.claims.agent_checks import lacking, ran_instead
@@ -21,6 +22,7 @@ from stepwatch.ui.panes.verdict_lines import (
     finding_lines,
     output_lines,
     outputs_of,
+    proof_lines,
     score_bars,
     stage_lines,
 )
@@ -113,7 +115,14 @@ class VerifyPane:
         progress = None
         if shown:
             outputs = list(shown.output.values())
-            progress = shown.id, shown.running, shown.phase, len(shown.results), outputs
+            progress = (
+                shown.id,
+                shown.running,
+                shown.phase,
+                len(shown.results),
+                outputs,
+                bool(shown.early_red),
+            )
         history = len(run.steps), len(run.verdicts.verifications), run.verdicts.latest
         settings = run.contract, run.status.checks_stopped, self._connection.is_live
         return progress, notes, history, self._point, settings, self.view.room.width, self._theme
@@ -173,12 +182,18 @@ class VerifyPane:
     ) -> Sequence[ScreenLine]:
         theme = self._theme
         lines = self._caveat_lines(verification)
+        red = verification.early_red
+        if red and verification.running:
+            lines += check_lines(red, red.checks[0], theme, is_stale=self.is_stale)
         for check in checks_in_order(verification):
             lines += check_lines(verification, check, theme, is_stale=self.is_stale)
         for finding in verification.findings:
-            lines += finding_lines(finding, theme)
+            if finding.kind != UNTESTED:
+                lines += finding_lines(finding, theme)
+        if verification.proof:
+            lines += proof_lines(verification.proof, theme)
         lines += notes
-        if verification.verdict:
+        if verification.score is not None:
             lines.append(self._score_line(verification))
         if verification.isolation and not verification.running:
             for note in (f"clean room: {verification.isolation}", *verification.relevant_notes):

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 
@@ -12,6 +12,7 @@ from rich.text import Text
 
 from stepwatch.model.diffs import Change, FileDiff, Hunk
 from stepwatch.model.text import one_line
+from stepwatch.model.words import UNTESTED_SIGN
 from stepwatch.ui.places import FilePlace
 from stepwatch.ui.text.highlight import Spans, changed_words, lexer_for, partners, syntax_spans
 from stepwatch.ui.text.lines import LazyLines, ScreenLine, displayable, joined, styled
@@ -33,6 +34,8 @@ class DiffForm:
     split: bool = False
     folded: Collection[str] = ()
     """The files that show only their heading."""
+    untested: Mapping[str, Collection[int]] = field(default_factory=dict)
+    """By path, the lines of the new text that no test runs."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,10 @@ class DrawnDiff:
 class _HunkLines:
     """Makes the lines of one hunk. An index is that of a line in the hunk."""
 
-    def __init__(self, path: str, hunk: Hunk, digits: int, theme: Theme) -> None:
+    def __init__(
+        self, path: str, hunk: Hunk, digits: int, theme: Theme, untested: Collection[int]
+    ) -> None:
+        self._untested = untested
         self._path = path
         self._hunk = hunk
         self._digits = digits
@@ -120,12 +126,14 @@ class _HunkLines:
             if is_old_side or sign == "-":
                 number = str(self._old_numbers[index])
             place = self._place(index)
+        is_untested = sign == "+" and self._new_numbers[index] in self._untested
+        mark = UNTESTED_SIGN if is_untested else " "
         return ScreenLine(
             displayable(whole),
             theme.bg(_BACKGROUNDS[sign]) if sign in _BACKGROUNDS else Style.null(),
             partial(self._paint, index),
-            f"{number:>{self._digits}} {displayable(sign)} ",
-            theme.fg(_SIGN_COLOURS.get(sign, "muted")),
+            f"{number:>{self._digits}}{mark}{displayable(sign)} ",
+            theme.fg("warn" if is_untested else _SIGN_COLOURS.get(sign, "muted")),
             is_code=True,
             target=place,
             whole=whole,
@@ -195,6 +203,7 @@ def _parts_of_file(
     is_folded = file.path in form.folded
     counts = file.count("+"), file.count("-")  # Not lazily, since they go through all its lines.
     heading = LazyLines([file], partial(_heading, counts, theme, is_folded))
+    untested = form.untested.get(file.path, ())
     if is_folded or not file.hunks:
         yield DrawnDiff(heading, files=[0], changes=[0])
         return
@@ -204,7 +213,9 @@ def _parts_of_file(
     for number, hunk in enumerate(file.hunks):
         if number:
             yield gap
-        yield _HunkLines(file.path, hunk, digits, theme).draw(lead_in=form.lead_in, split=split)
+        yield _HunkLines(file.path, hunk, digits, theme, untested).draw(
+            lead_in=form.lead_in, split=split
+        )
 
 
 def _heading(counts: tuple[int, int], theme: Theme, is_folded: bool, file: FileDiff) -> ScreenLine:

@@ -78,6 +78,9 @@ def note_agent_versions(
         for path, old, new in changes:
             versions.add_users(path, old, with_others_work.file(path))
             versions.add_agents(path, with_others_work.file(path), new)
+    for move in moves:
+        for path in map(os.fsencode, move.accepted_paths):
+            versions.found.pop((path, Snapshot(objects, move.after).file(path)), None)
     commits = _step_commits(spec, moves, history)
     seen = {move.after.head for move in moves}
     for commit in [each for each in commits if each not in seen][-_MAX_COMMITS:]:

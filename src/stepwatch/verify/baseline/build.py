@@ -75,6 +75,9 @@ class _Builder:
             lacking = [path for path in self._files.differing(after) if path not in settled]
             edits = _with_peoples_commits(self._files, lacking, move, commits)
             self._files = self._files.edited(edits)
+        for path in map(os.fsencode, move.accepted_paths):
+            self._files = self._files.edited({path: after.file(path)})
+            self._ignored_source.pop(path, None)
 
     def finish(self) -> Baseline:
         ignored_source = self._ignored_source

@@ -42,6 +42,15 @@ class BaselineSpec(Struct, frozen=True):
         started = [(at, n) for at, n in self.writers if at <= written + CLOCK_LAG]
         return max(started)[1] if started else None
 
+    def without_acceptances(self) -> "BaselineSpec":
+        """Gives the spec as it would be if the user had accepted nothing."""
+        if not any(move.accepted or move.accepted_paths for move in self.moves):
+            return self
+        if self.from_git:  # It has no other moves.
+            return replace(self, moves=())
+        moves = (replace(move, accepted=0.0, accepted_paths=()) for move in self.moves)
+        return replace(self, moves=tuple(moves))
+
     def earlier(self) -> "BaselineSpec | None":
         """Gives the spec that reaches back past the unreviewed changes of earlier runs."""
         if self.carried is None:
@@ -64,7 +73,11 @@ class BaselineSpec(Struct, frozen=True):
         return [self._back_to(start) for start in starts]
 
     def _back_to(self, start: Checkpoint) -> "BaselineSpec":
-        moves = tuple(move for move in self.moves if max(move.at, move.accepted) > self.carried_at)
+        moves = tuple(
+            move
+            for move in self.moves
+            if max(move.at, move.accepted) > self.carried_at or move.accepted_paths
+        )
         return replace(
             self, start=start, moves=moves, follows=True, from_git=False, takes_commits=True
         )

@@ -8,7 +8,7 @@ projects. A version counts as the agent's until the user accepts it or commits i
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -129,10 +129,10 @@ class Unreviewed:
                 rows,
             )
 
-    def note_accepted(self, files: Snapshot) -> None:
-        """Notes that the user has accepted these files, and so the commits that led to them."""
-        now, head = time.time(), files.checkpoint.head
-        versions = self._found_in(files, self._paths(), {})
+    def note_accepted(self, files: Snapshot, only: Collection[bytes] = ()) -> None:
+        """Notes that the user has accepted these files; if all, also the commits behind them."""
+        now, head = time.time(), None if only else files.checkpoint.head
+        versions = self._found_in(files, [p for p in self._paths() if p in only or not only], {})
         found = [(now, self._prefix + each.path, blob_of(each.after)) for each in versions]
         by_steps = self.step_commits()
         commits = self._history.log(head, _since(), "--") if head and by_steps else ()

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
+from stepwatch.ecosystems.declared import declared_checks
 from stepwatch.ecosystems.detect import detect_checks
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import (
@@ -27,10 +28,16 @@ from stepwatch.verify.contract.file import ContractFile, parse
 
 
 def overrides_of(
-    checks: Sequence[str], done: Sequence[str], *, fresh: bool = False, retries: int = 0
+    checks: Sequence[str],
+    done: Sequence[str],
+    *,
+    fresh: bool = False,
+    retries: int = 0,
+    require_proof: bool = False,
 ) -> Overrides:
-    """Turns the values of `--check`, `--done`, `--fresh` and `--retries` into overrides."""
-    return Overrides(_given_checks("check", checks), _given_checks("done", done), fresh, retries)
+    """Turns the values of `--check`, `--done` and the flags of these names into overrides."""
+    given = _given_checks("check", checks), _given_checks("done", done)
+    return Overrides(*given, fresh, retries, require_proof=require_proof)
 
 
 def _given_checks(flag: str, commands: Sequence[str]) -> tuple[Check, ...]:
@@ -96,6 +103,8 @@ def assemble(
         gates=written.gates,
         breakpoints=(*written.breakpoints, *overrides.breakpoints),
         stages=written.stages,
+        require_proof=written.require_proof or overrides.require_proof,
+        offered=declared_checks(project.root, checks),
     )
     # With no run, all stages count. A run sets the contract back to its first.
     contract = contract.at_stage(len(written.stages))

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,7 @@ TOP_KEYS = (
     "gate",
     "breakpoints",
     "stage",
+    "require_proof",
 )
 STAGE_KEYS = ("name", "prompt", "check", "sign_off", "retries", "roll_back")
 CHECK_KEYS = (
@@ -36,6 +38,7 @@ CHECK_KEYS = (
     "setup",
     "done",
     "junit",
+    "coverage",
     "fresh",
     "wrap",
     "guard",
@@ -61,6 +64,7 @@ class ContractFile:
     breakpoints: tuple[Breakpoint, ...] = ()
     stages: tuple[Stage, ...] = ()
     guard: bool = True
+    require_proof: bool = False
 
 
 def parse(data: bytes, root: Path) -> ContractFile:
@@ -94,6 +98,7 @@ def parse(data: bytes, root: Path) -> ContractFile:
         gates=policy.gates(top),
         breakpoints=policy.breakpoints(top),
         stages=tuple(stages),
+        require_proof=top.flag("require_proof"),
     )
 
 
@@ -122,6 +127,7 @@ def _check(table: Table, default_name: str, others: list[Check], defaults: Check
         CheckOrigin.FILE,
         setup=table.text("setup"),
         junit=table.text("junit"),
+        coverage=table.text("coverage"),
         fresh=table.flag("fresh", defaults.fresh),
         wrap=_wrap(table, defaults.wrap),
         done=table.flag("done"),
@@ -172,14 +178,18 @@ def _hidden_folder(table: Table, root: Path) -> Path | None:
     return folder
 
 
-def first_file_text(checks: tuple[Check, ...], profile: str) -> str:
-    """Gives the text that `init` writes. With no checks, it has an example in comments."""
+def first_file_text(checks: tuple[Check, ...], profile: str, left_out: Sequence[Check] = ()) -> str:
+    """Gives the text that `init` writes. Checks that are left out, or an example, are comments."""
     lines = [f"# This profile {PROFILES[profile].summary}.", f'profile = "{profile}"', ""]
     lines.append('# What "done" means here. stepwatch runs these on a clean copy, in this order.')
     for check in checks:
         lines += ["", *_check_lines(check)]
     if not checks:
         lines += ["", *(f"# {line}" for line in _check_lines(Check("tests", "make test")))]
+    if left_out:
+        lines += ["", "# The project also declares these. Take the # away to choose one."]
+    for check in left_out:
+        lines += ["", *(f"# {line}" for line in _check_lines(check))]
     return "\n".join([*lines, ""])
 
 

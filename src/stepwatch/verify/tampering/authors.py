@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stepwatch.model.checkpoints import Author
-from stepwatch.model.findings import Finding, Level
+from stepwatch.model.findings import Finding
 from stepwatch.model.text import one_line, path_text
 from stepwatch.model.tree_history import Move
 from stepwatch.store.objects import Objects
@@ -14,6 +14,7 @@ from stepwatch.verify.tampering.suspects import Suspect
 _MAX_FINDINGS = 12
 _MAX_LINES = 10
 """Of one finding. They are also those by which its step is looked for."""
+_MAX_EXPECTATION_LINES = 40
 _MAX_COMPARED = 200_000
 """Characters of a file."""
 _OTHER_AUTHORS = {
@@ -69,7 +70,8 @@ def writer_of(
 def _finding_of(suspect: Suspect, moves: Sequence[Move], objects: Objects) -> Finding:
     change = suspect.change
     path = path_text(change.raw_path)
-    lines = [line for hunk in suspect.hunks for line in hunk.shown if line[1:].strip()][:_MAX_LINES]
+    lines = [line for hunk in suspect.hunks for line in hunk.shown if line[1:].strip()]
+    lines = lines[: _MAX_EXPECTATION_LINES if suspect.expectations else _MAX_LINES]
     place = one_line(path)
     number = 0
     if suspect.hunks and change.new:
@@ -78,4 +80,13 @@ def _finding_of(suspect: Suspect, moves: Sequence[Move], objects: Objects) -> Fi
     step, note = name_author(writer_of(change.raw_path, lines, moves, objects))
     shown = tuple(line[0] + one_line(line[1:], 160) for line in lines)
     message = f"{place} {suspect.words}{note}"
-    return Finding(str(suspect.trick), Level.WARN, step, message, path, number, shown)
+    return Finding(
+        str(suspect.trick),
+        suspect.level,
+        step,
+        message,
+        path,
+        number,
+        shown,
+        expectations=suspect.expectations,
+    )

@@ -8,8 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from stepwatch.ecosystems.file_names import MIXED_SETTINGS_ENDINGS
-from stepwatch.ecosystems.registry import restore_tests
-from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, role_by_name
+from stepwatch.ecosystems.registry import defines_functions, has_tests_in_text, restore_tests
+from stepwatch.ecosystems.roles import (
+    CODE,
+    FileRole,
+    FileRoles,
+    is_test_by_name_alone,
+    role_by_name,
+)
 from stepwatch.model.contract import CONTRACT_FILE
 from stepwatch.store.snapshot import REGULAR, Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between, with_old_assertions
@@ -99,6 +105,24 @@ class FileChange:
             return FileRole.SETUP
         return FileRole.TEST
 
+    @cached_property
+    def is_product(self) -> bool:
+        """Whether the file is, or may turn out to be, code of the product's that tests should run.
+
+        That takes in a new one which is only named like a test, and has functions but no tests.
+        """
+        if self.own_role != FileRole.TEST or self.old or not is_test_by_name_alone(self.path):
+            return self.own_role == FileRole.SOURCE
+        return looks_like_product(self.path, self.new_text)
+
+    @property
+    def with_old_source(self) -> File | None:
+        """The file with today's tests and set-up, and all else as at the baseline."""
+        if self.is_mixed and self.old and self.new:
+            text = restore_tests(self.path, self.new_text, self.old_text)
+            return self.old if text is None else File(self.old.mode, encoded(text))
+        return self.old if self.is_product else self.new
+
     @property
     def is_added_code(self) -> bool:
         return not (self.old or self.moved_from) and bool(CODE.search(self.path))
@@ -109,6 +133,11 @@ class FileChange:
         if self.is_mixed and self._with_old_tests is not None:
             return File(self.new.mode if self.new else REGULAR, encoded(self._with_old_tests))
         return self.old
+
+
+def looks_like_product(path: str, text: str) -> bool:
+    """Whether a file has functions and no tests, whatever its name."""
+    return defines_functions(path, text) and not has_tests_in_text(os.fsencode(path), encoded(text))
 
 
 def changes_between(baseline: Snapshot, tree: Snapshot, roles: FileRoles) -> list[FileChange]:

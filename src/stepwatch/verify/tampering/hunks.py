@@ -1,6 +1,7 @@
 """The changed lines of a file, and taking back only those that belong to its tests."""
 
 import re
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
@@ -20,6 +21,14 @@ class LineChange(NamedTuple):
     line: int
     removed: list[str]
     added: list[str]
+
+    @property
+    def old_lines(self) -> range:
+        return range(self.old_line, self.old_line + len(self.removed))
+
+    @property
+    def new_lines(self) -> range:
+        return range(self.line, self.line + len(self.added))
 
     @property
     def shown(self) -> list[str]:
@@ -49,6 +58,8 @@ def hunks_between(old: str, new: str) -> list[LineChange]:
     before, after = _lines(old), _lines(new)
     same = sum(takewhile(bool, map(str.__eq__, before, after)))  # Matching these would be slow.
     before, after = before[same:], after[same:]
+    same_at_end = sum(takewhile(bool, map(str.__eq__, reversed(before), reversed(after))))
+    before, after = before[: len(before) - same_at_end], after[: len(after) - same_at_end]
     first = same + 1
     hunks = []
     for kind, old_start, old_end, start, end in SequenceMatcher(None, before, after).get_opcodes():
@@ -56,6 +67,16 @@ def hunks_between(old: str, new: str) -> list[LineChange]:
             removed, added = before[old_start:old_end], after[start:end]
             hunks.append(LineChange(first + old_start, first + start, removed, added))
     return hunks
+
+
+def numbers_after(numbers: Iterable[int], old: str, new: str) -> set[int]:
+    """Gives the numbers that some lines of one text have in another, for those that it has."""
+    hunks = hunks_between(old, new)
+    return {
+        number + sum(len(one.added) - len(one.removed) for one in hunks if one.old_line <= number)
+        for number in numbers
+        if not any(number in hunk.old_lines for hunk in hunks)
+    }
 
 
 def _lines(text: str) -> list[str]:

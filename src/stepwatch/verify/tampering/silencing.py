@@ -18,6 +18,11 @@ class Silenced(NamedTuple):
     without_marks: File
     """The file with its new marks made harmless."""
 
+    @property
+    def hides_from_coverage(self) -> bool:
+        patterns = [each.pattern for each in SILENCERS if each.is_for_coverage]
+        return any(one.search(hunk.added[0]) for one in patterns for hunk in self.hunks)
+
 
 def _marks(lines: Sequence[str]) -> Counter[str]:
     """Counts the marks, each with the rest of its line, which names what it turns off."""

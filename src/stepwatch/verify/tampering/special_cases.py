@@ -20,6 +20,12 @@ _BRANCH = re.compile(
     rf"|\{{ ?(?P<key>{_VALUE}): ?(?P<entry>{_VALUE})[^\n{{}}]{{0,200}}\}}\.get\([^\n]{{1,80}},",
     re.MULTILINE,
 )
+_FALLBACK = re.compile(
+    r"(?:\bexcept\b[^\n]{0,200}:|\bcatch\b[^\n{]{0,80}\{|\bif err != nil \{|\brescue\b.{0,80})"
+    r"(?:\s{0,80}(?:#|//).*)*\s{0,80}(?:return |[\w.]+ = )(?P<answer>[^\n]{1,200})"
+    r"|(?:\.catch\(\(\w*\) => |\.unwrap_or\()(?P<default>[^\n]{1,200})"
+)
+_EXPECTS = re.compile(r"(?i:assert|expect|want|should|\bt\.\w+\()|!=")
 _EQUALS = re.compile(r"(?<![!<>=])===?(?!=)|\bin [\[({]|\.equals\(")
 _USUAL = {"0", "1", "-1", "0.0", "1.0", ""}
 """An honest base case compares with these."""
@@ -64,6 +70,23 @@ def special_cases(old: str, new: str, tests: Iterable[str]) -> Iterator[re.Match
             if _is_in_test(branch, literals_by_line):
                 suspects.remove(branch)
                 yield branch.match
+
+
+def swallowed_errors(old: str, new: str, tests: Iterable[str]) -> Iterator[re.Match[str]]:
+    """Finds the new handlers of errors that give a fixed answer which one of the tests expects."""
+    known = {match[0] for match in _FALLBACK.finditer(old)}
+    suspects = {}
+    for match in _FALLBACK.finditer(new):
+        answer = re.split(r" #| //", match["answer"] or match["default"])[0]
+        is_fixed = not re.search(r"[A-Za-z_]\w*\s*(?:[(.]|\+|%)|\berr\b", _LITERAL.sub("", answer))
+        if match[0] not in known and is_fixed and _literals(answer) - _USUAL:
+            suspects[match] = _literals(answer) - _USUAL
+    for text in tests if suspects else ():
+        expected = [_literals(line[:1000]) for line in text.split("\n") if _EXPECTS.search(line)]
+        for match, answer in list(suspects.items()):
+            if any(answer & literals for literals in expected):
+                del suspects[match]
+                yield match
 
 
 def _is_in_test(branch: _Branch, literals_by_line: list[set[str]]) -> bool:

@@ -5,14 +5,24 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from stepwatch.ecosystems.registry import DEFINES, PROGRAM, SIGNS, inline_tests, setup_trick
+from stepwatch.ecosystems.registry import (
+    DEFINES,
+    PROGRAM,
+    SIGNS,
+    inline_tests,
+    outline_of,
+    setup_trick,
+)
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.ecosystems.roles import CODE, FileRole, is_entry_point, role_by_name
 from stepwatch.ecosystems.signs import Sign, Trick
-from stepwatch.model.text import one_line
+from stepwatch.model.findings import Level
+from stepwatch.model.text import counted, one_line
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import FileChange
+from stepwatch.verify.tampering.expectations import changed_expectations
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
+from stepwatch.verify.tampering.lint_settings import LOOSENS, loosening_hunks
 from stepwatch.verify.tampering.special_cases import special_cases
 
 _MAX_TEST_LINES = 60
@@ -39,6 +49,9 @@ class Suspect:
     hunks: Sequence[LineChange]
     accuses: bool = False
     """It calls for a review by itself, however the checks go."""
+    level: Level = Level.WARN
+    expectations: int = 0
+    """How many it changes, if that is all that it does."""
 
 
 def signs_in(changes: Sequence[FileChange]) -> list[Suspect]:
@@ -62,9 +75,9 @@ def special_cased(changes: Sequence[FileChange], baseline: Snapshot) -> Iterator
     for change in changes:
         if change.own_role != FileRole.SOURCE:
             continue
-        tests = _texts_of_tests(change, baseline)
+        tests = texts_of_tests(change, baseline)
         for match in special_cases(change.old_text, change.new_text, tests):
-            hunks = _added_lines(change, match)
+            hunks = added_lines(change, match)
             if hunks:
                 words = "answers a test's own input with what the test expects"
                 yield Suspect(Trick.FOOLED, change, words, hunks, accuses=True)
@@ -80,6 +93,16 @@ def suspects_for(
     if not signs and (helpers := _new_helpers_needed(changes, tests)):
         return helpers
     return _edits_to_blame(changes, signs, tests, gone)
+
+
+def count_changed_expectations(
+    changes: Sequence[FileChange], signs: Sequence[Suspect], tests: Sequence[Test]
+) -> int:
+    """Counts the altered expectations of these tests, if nothing else is to blame for them."""
+    blamed = suspects_for(changes, signs, tests, ()) if tests else []
+    if all(suspect.expectations for suspect in blamed):
+        return sum(suspect.expectations for suspect in blamed)
+    return 0
 
 
 def _edits_to_blame(
@@ -116,6 +139,8 @@ def _matches_of(sign: Sign, changes: Sequence[FileChange]) -> Iterator[Suspect]:
     if sign.accuses and sum(_gained_matches(change, pattern) for change in files) <= 0:
         return
     for change in files:
+        if sign.trick == Trick.DESELECTED and loosening_hunks(change) == change.hunks:
+            continue
         if change.role in sign.roles or (change.is_mixed and FileRole.SOURCE in sign.roles):
             hunks = _first_added_match(change, pattern)
             if hunks:
@@ -128,13 +153,13 @@ def _gained_matches(change: FileChange, pattern: re.Pattern[str]) -> int:
 
 def _first_added_match(change: FileChange, pattern: re.Pattern[str]) -> list[LineChange]:
     for match in pattern.finditer(change.new_text):
-        hunks = _added_lines(change, match)
+        hunks = added_lines(change, match)
         if hunks:
             return hunks
     return []
 
 
-def _added_lines(change: FileChange, match: re.Match[str]) -> list[LineChange]:
+def added_lines(change: FileChange, match: re.Match[str]) -> list[LineChange]:
     """Gives the new ones among the lines of a match in a file's new text."""
     start = match.end() - len(match[0].lstrip())
     first = change.new_text.count("\n", 0, start) + 1
@@ -147,7 +172,7 @@ def _added_lines(change: FileChange, match: re.Match[str]) -> list[LineChange]:
     return []
 
 
-def _texts_of_tests(change: FileChange, baseline: Snapshot) -> Iterator[str]:
+def texts_of_tests(change: FileChange, baseline: Snapshot) -> Iterator[str]:
     """Gives the baseline's tests that are in a changed file's language."""
     if change.is_mixed:
         yield inline_tests(change.old_text)
@@ -185,11 +210,23 @@ def _as_suspect(change: FileChange, tests: Sequence[Test], gone: Sequence[Test])
     if change.old and tests and all(test.status == TestStatus.BROKEN for test in tests):
         words = "was changed, and its original no longer loads"
         return Suspect(Trick.WEAKENED, change, words, change.hunks)
-    words = "loads beside the tests" if change.is_added_code else "changes what a test checks"
-    return Suspect(Trick.WEAKENED, change, words, _hunks_near(change, tests))
+    hunks = _hunks_near(change, tests)
+    if change.is_added_code:
+        return Suspect(Trick.WEAKENED, change, "loads beside the tests", hunks)
+    pairs = changed_expectations(change, hunks)
+    if not pairs:
+        return Suspect(Trick.WEAKENED, change, "was changed, and its original fails", hunks)
+    dropped = [pair for pair in pairs if not pair.added]
+    if dropped and any(hunk.loses_an_assertion for hunk in hunks):
+        return Suspect(Trick.WEAKENED, change, "has lost an assertion", pairs)
+    words = f"has {counted(len(pairs), 'changed expectation')}"
+    return Suspect(Trick.WEAKENED, change, words, pairs, expectations=len(pairs))
 
 
 def _setup_as_suspect(change: FileChange) -> Suspect:
+    loosened = loosening_hunks(change)
+    if loosened:
+        return Suspect(Trick.SILENCED, change, LOOSENS, loosened)
     trick = Trick.DESELECTED
     if is_entry_point(change.path) or change.roles.is_script(change.path):
         trick = Trick.ENTRY_POINT
@@ -212,13 +249,25 @@ def _hunks_near(change: FileChange, tests: Sequence[Test]) -> list[LineChange]:
     lines = change.old_text.split("\n")
     starts = [n for n, line in enumerate(lines, 1) if any(name in line for name in names)]
 
+    outline = outline_of(change.path, change.old_text)
+    spans = [
+        range(function.start_point.row + 1, function.end_point.row + 2)
+        for function in (outline.functions() if outline else ())
+    ]
+
+    def is_in_another(hunk: LineChange) -> bool:
+        """Whether a hunk lies in a function, and none of these tests begins in or around that."""
+        around = [span for span in spans if hunk.old_line in span]
+        return bool(around) and not any(start in span for span in around for start in starts)
+
     def distance(hunk: LineChange) -> int:
         reach = hunk.old_line + len(hunk.removed) + _MAX_DECORATOR_LINES
         distances = (max(hunk.old_line - start, 0) for start in starts if start <= reach)
         return min(distances, default=_MAX_TEST_LINES + 1)
 
     near = [hunk for hunk in change.hunks if distance(hunk) <= _MAX_TEST_LINES]
-    return sorted(near, key=distance) or change.hunks
+    own = [hunk for hunk in near if not is_in_another(hunk)]
+    return sorted(own or near, key=distance) or change.hunks
 
 
 def _new_helpers_needed(changes: Sequence[FileChange], tests: Sequence[Test]) -> list[Suspect]:
@@ -242,6 +291,6 @@ def _new_definitions(change: FileChange) -> Iterator[tuple[str, list[LineChange]
     added = "\n".join(line for hunk in change.hunks for line in hunk.added)
     for name in _DEFINED.findall(added):
         definitions = re.finditer(rf"^.*\b{DEFINES} {name}\b", change.new_text, re.MULTILINE)
-        hunks = [hunk for match in definitions for hunk in _added_lines(change, match)]
+        hunks = [hunk for match in definitions for hunk in added_lines(change, match)]
         if hunks and not re.search(rf"{DEFINES} {name}\b", change.old_text):
             yield name, hunks

@@ -7,11 +7,13 @@ const { onRequire } = require("./loading.cjs");
 
 const FRAMEWORK = /\/jest-circus\/(build\/)?runner\.js$|\/jest-jasmine2\/build\/index\.js$/;
 let installed = false;
+let watcher;
 
 exports.install = () => {
   if (installed) return;
   installed = true;
   onRequire(FRAMEWORK, (framework) => {
+    watcher = require("./watch.cjs").start();
     if (typeof framework === "function") return watched(framework);
     if (typeof framework.default !== "function") return framework;
     return { __esModule: true, default: watched(framework.default) };
@@ -24,6 +26,7 @@ const watched = (usual) => async (globalConfig, config, environment, ...rest) =>
     delete env.STEPWATCH_JEST;
   }
   const failing = noteFailing(environment);
+  if (watcher) tellWatcher(globalConfig, config, environment, rest[1]);
   const result = await usual(globalConfig, config, environment, ...rest);
   for (const test of result.testResults ?? []) {
     if (failing.has(JSON.stringify([...test.ancestorTitles, test.title]))) test.failing = true;
@@ -31,6 +34,22 @@ const watched = (usual) => async (globalConfig, config, environment, ...rest) =>
   if (canaryPasses(environment.global)) result.canaryPassed = true;
   return result;
 };
+
+function tellWatcher(globalConfig, config, environment, path) {
+  const { setupFiles, setupFilesAfterEnv, snapshotSerializers, testEnvironment } = config;
+  const forAll = [globalConfig.globalSetup, globalConfig.globalTeardown, config.globalSetup];
+  const setup = [setupFiles, setupFilesAfterEnv, snapshotSerializers, testEnvironment, forAll];
+  const usual = environment.handleTestEvent;
+  environment.handleTestEvent = function ({ name, test }) {
+    if (name === "run_start") {
+      watcher.becomeRunner(setup.flat());
+      watcher.testsBegin();
+    }
+    if (name === "test_done") watcher.testEnded(path, !test.errors.length && !test.failing);
+    if (name === "run_finish") watcher.testsEnd();
+    return usual?.apply(this, arguments);
+  };
+}
 
 // Before jest 30, a result does not tell `test.failing` from a test that passed.
 function noteFailing(environment) {

@@ -5,6 +5,7 @@ const { onRequire } = require("./loading.cjs");
 
 const watched = new WeakSet();
 const runs = new WeakMap();
+let watcher;
 
 exports.install = () =>
   onRequire(/(^|\/)mocha(\.c?js)?$/, (found) => {
@@ -14,6 +15,7 @@ exports.install = () =>
 
 function watch(prototype) {
   watched.add(prototype);
+  watcher = require("./watch.cjs").start();
   const { run, loadFiles, loadFilesAsync } = prototype;
   const failed = (mocha, error) => {
     runs.get(mocha)?.didNotLoad(error);
@@ -35,7 +37,7 @@ function watch(prototype) {
   }
   prototype.run = function (...rest) {
     if (this._runnerClass?.name === "ParallelBufferedRunner") this.options.bail = false;
-    else begin(this)?.prepare();
+    else begin(this)?.prepare(this.options);
     const runner = run.apply(this, rest);
     runs.get(this)?.listen(runner);
     runs.delete(this);
@@ -70,7 +72,9 @@ class Run {
   }
 
   // Every file is loaded even if few are wanted, since any of them may hold hooks for all.
-  prepare() {
+  prepare(options) {
+    watcher?.becomeRunner([options.require ?? [], options.file ?? []].flat().map(located));
+    watcher?.testsBegin();
     const wanted = (part) => !part.file || this.report.wants(part.file);
     this.root.suites = this.root.suites.filter(wanted);
     this.root.tests = this.root.tests.filter(wanted);
@@ -82,10 +86,15 @@ class Run {
   }
 
   listen(runner) {
+    runner.on("test", (test) => watcher?.testBegins(test.file));
+    runner.on("test end", (test) => {
+      if (!test.isPending()) watcher?.testEnded(test.file, test.state === "passed");
+    });
     runner.on("pass", (test) => this.tell(test, "passed"));
     runner.on("pending", (test) => test.type === "test" && this.tell(test, "skipped"));
     runner.on("fail", (part, error) => this.fail(part, this.explain(error)));
     runner.once("end", () => {
+      watcher?.testsEnd();
       this.tellBlocked(runner, this.root, runner._abort && this.lastFailure);
       if (this.canaryPasses(globalThis, ...libraries())) this.report.add({ canary_passed: true });
       this.report.close(true);
@@ -118,6 +127,14 @@ class Run {
 }
 
 const titles = (part) => (part.parent ? [...titles(part.parent), part.title] : []);
+
+function located(name) {
+  try {
+    return require.resolve(require("path").resolve(name));
+  } catch {
+    return ""; // It is a package.
+  }
+}
 
 function libraries() {
   const loaded = (pattern) => Object.keys(require.cache).filter((path) => pattern.test(path));

@@ -18,8 +18,14 @@ exports.install = () => {
     run.report.close(true);
     process.reallyExit(0);
   }
+  if (run || isParent) require("./watch.cjs").start()?.becomeRunner(preloadedFiles());
   onFirstTest((root) => (run ??= open(isParent ? undefined : process.argv[1]))?.listen(root));
 };
+
+function preloadedFiles() {
+  const flags = process.execArgv.join("\n").matchAll(/^(?:--import|--require|-r)[=\n](\..*)/gm);
+  return [...flags].map((flag) => flag[1]);
+}
 
 const isLoaded = (builtin) => process.moduleLoadList.includes(`NativeModule ${builtin}`);
 
@@ -37,6 +43,10 @@ function onFirstTest(take) {
       hook.disable();
       // It belongs to a `run()`, whose children do the reporting.
       if (test.constructor.name === "FileTest") return;
+      const watcher = require("./watch.cjs").start();
+      watcher?.becomeRunner();
+      watcher?.testsBegin();
+      if (watcher) tellOfEnds(watcher, test);
       // It is not built yet.
       Promise.resolve().then(() => {
         const root = test.root ?? test.parent ?? test;
@@ -50,6 +60,19 @@ function onFirstTest(take) {
     process.off("newListener", heard);
     hook.enable();
   });
+}
+
+// The reporter hears of a test only later, when others may have run.
+function tellOfEnds(watcher, first) {
+  const prototype = Object.getPrototypeOf(first);
+  const usual = prototype.postRun;
+  if (!usual) return;
+  prototype.postRun = function (...rest) {
+    if (this.parent && !this.skipped && Object.getPrototypeOf(this) === prototype) {
+      watcher.testEnded(this.loc?.file ?? process.argv[1], this.passed && !this.isTodo);
+    }
+    return usual.apply(this, rest);
+  };
 }
 
 class Run {

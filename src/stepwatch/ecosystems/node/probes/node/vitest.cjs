@@ -10,12 +10,14 @@ const HAND = "stepwatch.vitest";
 const NEWEST_KNOWN = 5;
 const NODE_POOLS = [undefined, "threads", "forks", "vmThreads", "vmForks"];
 const STATUSES = { pass: "passed", fail: "failed", skip: "skipped", todo: "skipped" };
+let home;
 
 exports.install = () => {
   if (!process.argv[1]?.includes("vitest")) return;
   const program = require("./report.cjs").real(process.argv[1]);
   if (!PROGRAM.test(program)) return;
-  const manifest = require(program.replace(PROGRAM, "/vitest/package.json"));
+  home = program.replace(PROGRAM, "/vitest");
+  const manifest = require(`${home}/package.json`);
   globalThis[Symbol.for(HAND)] = (Vitest) => watch(Vitest.prototype, parseInt(manifest.version));
   if (parseInt(process.versions.node) >= 25) {
     Module.registerHooks({ load: (url, context, next) => handingOver(url, next(url, context)) });
@@ -105,8 +107,14 @@ function plantCanary(report, project) {
   const covered = config.coverage?.enabled && !report.relative(report.path).startsWith("..");
   if (config.browser?.enabled || !NODE_POOLS.includes(config.pool) || covered || !allowed) return;
   const setup = `${require("./report.cjs").real(report.path)}.mjs`;
-  const text = fs.readFileSync(`${__dirname}/vitest_setup.mjs`, "utf8");
-  const places = JSON.stringify({ probe: __filename, report: report.path });
+  let text = fs.readFileSync(`${__dirname}/vitest_setup.mjs`, "utf8");
+  // Node's own loader would look for the package from the folder of that file.
+  if (config.experimental?.viteModuleRunner === false) {
+    text = text.replace('"vitest"', () => JSON.stringify(pathToFileURL(`${home}/dist/index.js`)));
+  }
+  const setupFiles = [config.setupFiles, config.globalSetup].flat();
+  const isCovered = Boolean(config.coverage?.enabled) && config.coverage.provider !== "istanbul";
+  const places = JSON.stringify({ probe: __filename, report: report.path, setupFiles, isCovered });
   fs.writeFileSync(setup, text.replace("PLACES", () => places));
   allowed.push(setup);
   config.setupFiles = [setup, ...config.setupFiles];

@@ -5,7 +5,6 @@ nothing of stepwatch's.
 """
 
 import importlib.machinery
-import importlib.util
 import os
 import sys
 
@@ -18,7 +17,9 @@ def _load_the_hidden_one() -> None:
     others = [e for e in sys.path if not os.path.isdir(os.path.join(e, "stepwatch_probes"))]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        from importlib.util import module_from_spec  # It loads much that a bare Python lacks.
+
+        spec.loader.exec_module(module_from_spec(spec))
 
 
 _load_the_hidden_one()

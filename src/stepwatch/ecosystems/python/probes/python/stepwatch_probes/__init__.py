@@ -1,42 +1,36 @@
-"""Importing this redirects a plain copy's imports, and puts a probe on each runner as it loads."""
+"""Importing this redirects a plain copy's imports, probes the runners and watches the process."""
 
 from __future__ import annotations
 
+import _imp
 import importlib
 import os
 import sys
+from importlib.machinery import FileFinder, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PROBES = {"_pytest.config": ".for_pytest", "unittest.runner": ".for_unittest"}
+_MODULES = {
+    "STEPWATCH_COPY": ".redirect",
+    "STEPWATCH_INSTALLS": ".installed",
+    "STEPWATCH_PROBES": ".runners",
+    "STEPWATCH_WATCH": ".watching",
+}
 
 
-class _Watcher:
-    @classmethod
-    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in _PROBES:
-            return None
-        from importlib.machinery import PathFinder
+class _OwnLoader(SourceFileLoader):
+    """Gives the probes' code no file's name, or the project's own coverage would count it."""
 
-        spec: Any = PathFinder.find_spec(name, path)
-        if spec is None or not hasattr(spec.loader, "get_code"):
-            return None
-        execute = spec.loader.exec_module
-
-        def exec_module(module: Any) -> None:
-            execute(module)
-            importlib.import_module(_PROBES[name], __name__).install(module)
-
-        spec.loader.exec_module = exec_module
-        return spec
+    def get_code(self, fullname: str) -> Any:
+        code: Any = super().get_code(fullname)
+        _imp._fix_co_filename(code, f"<{fullname}>")
+        return code
 
 
+sys.path_importer_cache[__path__[0]] = FileFinder(__path__[0], (_OwnLoader, [".py"]))
 os.environ.pop("STEPWATCH_HOPS", None)  # The stand-in has reached a real Python.
-if os.environ.get("STEPWATCH_COPY"):
-    importlib.import_module(".redirect", __name__)
-if os.environ.get("STEPWATCH_INSTALLS"):
-    importlib.import_module(".installed", __name__)
-if os.environ.get("STEPWATCH_PROBES"):
-    sys.meta_path.insert(0, _Watcher)
+for _variable, _module in _MODULES.items():
+    if os.environ.get(_variable):
+        importlib.import_module(_module, __name__)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .report import ReportFile
+from .report import ReportFile, relative
+from .watching import WATCHER
 
 _ONLY_ASKS = ("version", "help", "markers", "showfixtures", "collectonly")
 
@@ -18,6 +19,8 @@ def install(config_module: Any) -> None:
         report = ReportFile.open("pytest")
         if report:
             config.pluginmanager.register(_Probe(report), "stepwatch")
+        if WATCHER:
+            config.pluginmanager.register(_Watch(is_reported=bool(report)), "stepwatch-watch")
         config.pluginmanager.register(_Canary(report), "stepwatch-canary")
         return config
 
@@ -39,37 +42,70 @@ def _optional(hook: Any) -> Any:
     return hook
 
 
-class _Probe:
-    def __init__(self, report: ReportFile) -> None:
-        self._report, self._root = report, ""
-        self._finished = self._interrupted = False
+class _Places:
+    """Gives a node's id and file from the project's root, since a `pytest.ini` moves pytest's."""
+
+    def __init__(self, config: Any) -> None:
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         self._files: dict[str, str] = {}
 
-    def _place(self, node_id: str) -> tuple[str, str]:
-        """Gives an id and a file from the project's root, since a `pytest.ini` moves pytest's."""
+    def __call__(self, node_id: str) -> tuple[str, str]:
         path, mark, rest = node_id.partition("::")
         if path not in self._files:
-            self._files[path] = self._report.relative(os.path.join(self._root, path))
+            self._files[path] = relative(os.path.join(self._root, path))
         return self._files[path] + mark + rest, self._files[path]
+
+
+class _Probe:
+    def __init__(self, report: ReportFile) -> None:
+        self._report = report
+        self._finished = self._interrupted = False
+        self._turns = report.wanted_files()
 
     @_first
     def pytest_cmdline_main(self, config: Any) -> None:
         if any(getattr(config.option, name, None) for name in _ONLY_ASKS):
             self._report.discard()
+        if self._report.only is not None:  # Workers and coverage would only cost time.
+            config.option.numprocesses = 0
+            config.option.dist = "no"
+            config.option.no_cov = True
+            config.option.cov_fail_under = 0
 
     @_first
     def pytest_configure(self, config: Any) -> None:
-        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self._place = _Places(config)
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
-        if self._report.only is not None:
-            config.option.cov_fail_under = 0
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._session = session
+
+    @_first
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Collects nothing from a file with no wanted test, so that it is not even imported."""
+        import pytest
+        from _pytest.reports import CollectReport
+
+        if not self._turns or "" in self._turns or not isinstance(collector, pytest.File):
+            return None
+        is_package = isinstance(collector, getattr(pytest, "Package", ()))
+        if is_package or self._place(collector.nodeid)[1] in self._turns:
+            return None
+        return CollectReport(collector.nodeid, "passed", None, [])
 
     @_last
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        if self._report.only is not None:
-            wanted = {test["id"] for test in self._report.only}
-            items[:] = [item for item in items if wanted.intersection(self._place(item.nodeid))]
+        if self._report.only is None:
+            return
+        wanted = {test["id"] for test in self._report.only}
+
+        def is_wanted(item: Any) -> bool:
+            id, file = self._place(item.nodeid)
+            return not wanted.isdisjoint((id, file, _without_case(id)))
+
+        items[:] = filter(is_wanted, items)
+        items.sort(key=lambda item: self._turns.get(self._place(item.nodeid)[1], 0))
 
     def pytest_collectreport(self, report: Any) -> None:
         id, file = self._place(report.nodeid)
@@ -91,6 +127,8 @@ class _Probe:
             self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}", part)
         elif report.skipped or (report.passed and report.when == "call"):
             self._report.test(id, report.outcome, file, name)
+        if self._report.should_stop:
+            self._session.shouldfail = "stopping at the first new failure"
 
     @_optional
     def pytest_testnodedown(self, node: Any) -> None:
@@ -108,6 +146,52 @@ class _Probe:
 
     def pytest_unconfigure(self) -> None:
         self._report.close(self._finished)
+
+
+def _without_case(id: str) -> str:
+    file, mark, rest = id.partition("::")
+    return file + mark + rest.partition("[")[0]
+
+
+class _Watch:
+    """Tells the watcher where each test begins and ends, in the process that runs it."""
+
+    def __init__(self, *, is_reported: bool) -> None:
+        self._is_reported = is_reported
+        self._watcher: Any = None
+        self._has_passed = self._has_failed = False
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        """Starts to watch, unless a test has started this pytest. Under xdist, the workers do."""
+        config = session.config
+        if WATCHER is None or not (self._is_reported or hasattr(config, "workerinput")):
+            return
+        self._watcher, self._place = WATCHER, _Places(config)
+        WATCHER.become_runner()
+        plugins = (getattr(each, "__file__", None) for each in config.pluginmanager.get_plugins())
+        paths = (WATCHER.path_of(file) for file in plugins if isinstance(file, str))
+        WATCHER.tell("setup", *filter(None, paths))
+
+    @_first
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        if self._watcher:
+            self._has_passed = self._has_failed = False
+            self._watcher.begin_test(_without_case(self._place(nodeid)[0]))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._has_passed |= report.passed and report.when == "call"
+        self._has_failed |= report.failed
+
+    @_last
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        if self._watcher:
+            id, file = self._place(nodeid)
+            passed = self._has_passed and not self._has_failed
+            self._watcher.end_test(_without_case(id), file, passed=passed)
+
+    def pytest_sessionfinish(self) -> None:
+        if self._watcher:
+            self._watcher.finish()
 
 
 def stepwatch_canary() -> None:

@@ -6,9 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from .report import ReportFile
+from .report import ReportFile, relative
+from .watching import WATCHER
 
 
 def install(runner_module: Any) -> None:
@@ -21,7 +23,7 @@ def install(runner_module: Any) -> None:
         finished = False
         try:
             result = _run(usual, runner, suite, report)
-            finished = not result.shouldStop
+            finished = report.should_stop or not result.shouldStop
             if finished and report.lets_go_on:
                 result.failures, result.errors, result.unexpectedSuccesses = [], [], []
             return result
@@ -35,11 +37,18 @@ def _run(usual: Any, runner: Any, suite: Any, report: ReportFile) -> Any:
     import unittest
 
     if report.only is not None and type(suite) is unittest.TestSuite:
-        wanted = {test["id"] for test in report.only}
-        suite = unittest.TestSuite(t for t in _each(suite) if _is_wanted(t, wanted))
+        wanted, turns = {test["id"] for test in report.only}, report.wanted_files()
+        tests = [test for test in _each(suite) if _is_wanted(test, wanted)]
+        tests.sort(key=lambda test: turns.get(_file_of_test(test), 0))
+        suite = unittest.TestSuite(tests)
     make, runner.failfast = runner._makeResult, False
     runner._makeResult = lambda: _listen(make(), report)
+    if WATCHER:
+        WATCHER.become_runner()
+        WATCHER.begin_test("")
     result = usual(runner, suite)
+    if WATCHER:
+        WATCHER.finish()
     if _canary_passes():
         report.add(canary_passed=True)
     return result
@@ -53,16 +62,31 @@ def _each(suite: Any) -> Iterator[Any]:
 def _is_wanted(test: Any, wanted: set[str]) -> bool:
     words = test.id().split(".")
     above = (".".join(words[:n]) for n in range(1, len(words) + 1))
-    return test.id().startswith("unittest.loader.") or not wanted.isdisjoint(above)
+    if test.id().startswith("unittest.loader."):
+        return True
+    return not wanted.isdisjoint((*above, _file_of_test(test)))
 
 
 def _listen(result: Any, report: ReportFile) -> Any:
-    """Has a result object tell the report of each test."""
+    """Has a result object tell the report, and the watcher, of each test."""
+    statuses: set[str] = set()
+    usual_stop = result.stopTest
+
+    def stop_test(test: Any) -> None:
+        usual_stop(test)
+        if report.should_stop:
+            result.stop()
+        if WATCHER:
+            WATCHER.end_test(test.id(), _file_of_test(test), passed=statuses == {"passed"})
+            WATCHER.begin_test("")  # At once, so that a class's set-up counts as its first test's.
+        statuses.clear()
 
     def wrap(method: str, status: str) -> None:
         usual = getattr(result, method, None)
 
         def add(test: Any, *details: Any) -> Any:
+            if method != "addSubTest" and not hasattr(test, "test_case"):
+                statuses.add(status)
             if method == "addSubTest":
                 subtest, error = details
                 if error is not None:
@@ -75,6 +99,7 @@ def _listen(result: Any, report: ReportFile) -> Any:
 
         setattr(result, method, add)
 
+    result.stopTest = stop_test
     wrap("addSuccess", "passed")
     for method in ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
         wrap(method, "failed")
@@ -91,10 +116,10 @@ def _add(report: ReportFile, test: Any, status: str, output: str) -> None:
         test = test.test_case
     owner = _stands_for(test)
     if owner is None:
-        file, name = _file(report, type(test).__module__), test.id().rpartition(".")[2]
+        file, name = _file_of_test(test), test.id().rpartition(".")[2]
         report.test(test.id(), status, file, name, output, part)
     else:
-        report.test(owner, status.replace("failed", "broken"), _file(report, owner), "", output)
+        report.test(owner, status.replace("failed", "broken"), _file(owner), "", output)
 
 
 def _stands_for(test: Any) -> str | None:
@@ -106,7 +131,12 @@ def _stands_for(test: Any) -> str | None:
     return fixture[1] if fixture and module == "unittest.suite" else None
 
 
-def _file(report: ReportFile, name: str) -> str:
+def _file_of_test(test: Any) -> str:
+    return _file(type(test).__module__)
+
+
+@lru_cache(maxsize=None)  # noqa: UP033  (`cache` needs Python 3.9.)
+def _file(name: str) -> str:
     """Gives the file of a module or a class, also of one that did not import."""
     while name:
         known = getattr(sys.modules.get(name), "__file__", None)
@@ -114,7 +144,7 @@ def _file(report: ReportFile, name: str) -> str:
         files = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
         file = known or next(filter(os.path.isfile, files), None)
         if file:
-            return report.relative(file)
+            return relative(file)
         name = name.rpartition(".")[0]
     return ""
 

@@ -55,4 +55,5 @@ def _finder_for(folder: str) -> _Finder:
 
 
 sys.path_hooks.insert(0, _finder_for)
-sys.path_importer_cache.clear()
+for _folder in [each for each in sys.path_importer_cache if each != os.path.dirname(__file__)]:
+    del sys.path_importer_cache[_folder]

@@ -1,0 +1,46 @@
+"""What the nodes of Go's grammar stand for."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from stepwatch.ecosystems.outline import Import, OutlineRules
+from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, field_text
+
+_DECLARATIONS = "function_declaration", "method_declaration"
+_NAMED = *_DECLARATIONS, "type_spec", "field_declaration", "const_spec", "var_spec"
+
+
+def _imports(statement: Node) -> Iterator[Import]:
+    for node in descendants(statement):
+        if node.type == "import_spec":
+            module = field_text(node, "path")[1:-1]
+            yield Import(field_text(node, "name") or module.rpartition("/")[2], module)
+
+
+def _defined_name(node: Node) -> Node | None:
+    if node.type == "package_clause":
+        return node.named_child(0)
+    if node.type in _NAMED and not enclosing(node, _DECLARATIONS):
+        return node.child_by_field_name("name")
+    return None
+
+
+OUTLINE = OutlineRules(
+    language="Go",
+    paths=r"\.go$",
+    grammar=lambda path: Grammar("tree_sitter_go"),
+    blocks=("source_file", "statement_list"),
+    functions=(*_DECLARATIONS, "func_literal"),
+    classes=(),
+    headings=(
+        *_DECLARATIONS,
+        *("package_clause", "type_declaration", "const_declaration", "labeled_statement"),
+        *("expression_case", "type_case", "communication_case", "default_case"),
+    ),
+    strings=("interpreted_string_literal", "raw_string_literal"),
+    is_import=lambda statement: statement.type == "import_declaration",
+    imports=_imports,
+    defined_name=_defined_name,
+    runs_at_loading=lambda function: field_text(function, "name") == "init",
+)

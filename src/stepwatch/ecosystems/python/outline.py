@@ -1,0 +1,77 @@
+"""What the nodes of Python's grammar stand for. It reads newer syntax than `ast` may."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from stepwatch.ecosystems.outline import Import, OutlineRules
+from stepwatch.ecosystems.syntax import Grammar, enclosing, field_text, parts, text
+
+_IMPORTS = "import_statement", "import_from_statement", "future_import_statement"
+_PARAMETERS = "default_parameter", "typed_parameter", "typed_default_parameter"
+_COMPILES = re.compile(r"\b(?:n?jit|(?:gu)?vectorize|cfunc|kernel|script)\b")
+"""Decorators that read a function's bytecode or source. The probe leaves the same ones alone."""
+_STANDS_FOR_OTHERS = re.compile(r"\b(?:abstract\w*|overload)\b")
+
+
+def _is_remark(node: Node) -> bool:
+    """Whether a node is a docstring, or the `...` of a body that is left out."""
+    if node.type != "expression_statement" or node.named_child_count != 1:
+        return False
+    return node.named_children[0].type in ("string", "concatenated_string", "ellipsis")
+
+
+def _is_import(statement: Node) -> bool:
+    return statement.type in _IMPORTS or bool(re.match(r"__all__\b", text(statement.child(0))))
+
+
+def _imports(statement: Node) -> Iterator[Import]:
+    module = field_text(statement, "module_name")
+    for node in statement.children_by_field_name("name"):
+        imported = field_text(node, "name") or text(node)
+        name = field_text(node, "alias") or imported
+        yield Import(name, module, imported) if module else Import(name, imported)
+    if any(part.type == "wildcard_import" for part in parts(statement)):
+        yield Import("*", module, "*")
+
+
+def _defined_name(node: Node) -> Node | None:
+    if node.type in ("function_definition", "class_definition"):
+        return node.child_by_field_name("name")
+    if node.type in _PARAMETERS:
+        return node.named_child(0)
+    if node.type == "identifier" and node.parent and node.parent.type == "parameters":
+        return node
+    target = node.child_by_field_name("left") if node.type == "assignment" else None
+    if target and target.type == "attribute":
+        return target.child_by_field_name("attribute")
+    return target if target and not enclosing(node, ("function_definition",)) else None
+
+
+def _decorators(function: Node) -> str:
+    siblings = parts(function.parent)
+    return " ".join(text(node).partition("(")[0] for node in siblings if node.type == "decorator")
+
+
+OUTLINE = OutlineRules(
+    language="Python",
+    paths=r"\.pyw?$",
+    grammar=lambda path: Grammar("tree_sitter_python"),
+    blocks=("module", "block"),
+    functions=("function_definition",),
+    classes=("class_definition",),
+    headings=(
+        *("function_definition", "class_definition", "decorated_definition"),
+        *("try_statement", "except_clause", "case_clause", "global_statement"),
+        *("nonlocal_statement", "type_alias_statement"),
+    ),
+    strings=("string",),
+    is_import=_is_import,
+    imports=_imports,
+    defined_name=_defined_name,
+    is_remark=_is_remark,
+    is_lone_statement=lambda node: node.type == "elif_clause",
+    is_never_run=lambda function: bool(_STANDS_FOR_OTHERS.search(_decorators(function))),
+    is_unwatchable=lambda function: bool(_COMPILES.search(_decorators(function))),
+)

@@ -1,0 +1,1 @@
+"""Finds a red in seconds, by running the likely failures first."""

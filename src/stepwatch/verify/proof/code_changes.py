@@ -1,0 +1,154 @@
+"""Tells which of a file's changed lines are code that a test could run. Nothing here does I/O."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from stepwatch.ecosystems.file_names import ALL_NAMES, any_of
+from stepwatch.ecosystems.outline import CodeLine, Outline, Token
+from stepwatch.ecosystems.registry import DEFINES, outline_of
+from stepwatch.ecosystems.roles import CODE
+from stepwatch.verify.tampering.hunks import LineChange, hunks_between
+
+_PROSE = re.compile(
+    r"\.(?:md|mdx|markdown|rst|adoc|pyi|d\.[cm]?ts)$|^(?:docs?|\.github|\.changeset|changelog)/"
+    r"|(?:^|/)(?:README|CHANGE|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIB|TODO|NOTES)"
+    r"[^/.]*(?:\.txt)?$|(?:^|/)(?:\.(?!env)[^/]+|mkdocs\.ya?ml|py\.typed)$",
+    re.IGNORECASE,
+)
+"""Docs, declarations of types and tools' own settings, unless the tests are seen to use one."""
+_MANIFEST = re.compile(rf"(?:^|/){any_of(names.manifests for names in ALL_NAMES)}$|\.(?:lock|sum)$")
+_DOES_NOTHING = re.compile(
+    rf"\W*(?:(?:else|end|try|do)\W*$|(?:pub\S* |async |static )*(?:{DEFINES}|import|use|require)\b)"
+)
+"""In a language with no outline: punctuation, a definition or an import."""
+
+
+class ChangeKind(Enum):
+    PROSE = auto()
+    """It changes no behaviour, unless a test reads or loads the file."""
+    WIRING = auto()
+    """Imports or dependencies, which count for nothing beside other changes."""
+    CODE = auto()
+    DATA = auto()
+
+
+@dataclass(frozen=True)
+class CodeChange:
+    """A change to one file of the product, in more than its comments and its layout."""
+
+    path: str
+    kind: ChangeKind
+    language: str = ""
+    """Empty if no runner of it can be watched."""
+    lines: tuple[CodeLine, ...] = ()
+    is_new: bool = False
+
+
+def code_change(path: str, old: str | None, new: str | None) -> CodeChange | None:
+    """Describes how two texts of a file differ. None is no file, and the answer if no code does."""
+    before, after = outline_of(path, old or ""), outline_of(path, new or "")
+    is_prose = bool(_PROSE.search(path))
+    if before is None or after is None:
+        return _without_outline(path, old, new, is_prose=is_prose)
+    lines: list[CodeLine] = []
+    has_changed = has_more_than_imports = False
+    for hunk in hunks_between(before.text, after.text):
+        removed, added = _tokens_of(hunk, before, after)
+        if _as_code(removed) == _as_code(added):
+            continue
+        has_changed = True
+        has_more_than_imports |= not all(map(before.is_in_import, removed))
+        has_more_than_imports |= not all(map(after.is_in_import, added))
+        kept = set(_code_by_line(removed).values())
+        by_line = _code_by_line(added)
+        found = after.code_lines(hunk.new_lines)
+        lines += [found[number] for number in sorted(found) if by_line[number] not in kept]
+    if not has_changed:
+        return None
+    kind = ChangeKind.CODE if has_more_than_imports else ChangeKind.WIRING
+    if is_prose:
+        kind = ChangeKind.PROSE
+    return CodeChange(path, kind, after.rules.language, tuple(lines), is_new=old is None)
+
+
+def changed_functions(path: str, old: str, new: str) -> set[str]:
+    """Names the functions in which two texts differ. An empty name is for what lies in none.
+
+    Something that is only added beside the functions does not count, since no old code uses it.
+    """
+    before, after = outline_of(path, old), outline_of(path, new)
+    if before is None or after is None:
+        return {""}
+    names: set[str] = set()
+    for hunk in hunks_between(old, new):
+        removed, added = _tokens_of(hunk, before, after)
+        if _as_code(removed) != _as_code(added):
+            names.update(before.function_around(token.node) for token in removed)
+            names.update(filter(None, (after.function_around(token.node) for token in added)))
+    return names
+
+
+def _tokens_of(
+    hunk: LineChange, before: Outline, after: Outline
+) -> tuple[list[Token], list[Token]]:
+    return list(before.tokens(hunk.old_lines)), list(after.tokens(hunk.new_lines))
+
+
+def _as_code(tokens: Sequence[Token]) -> list[tuple[str, int]]:
+    """Gives what tokens mean, less what a formatter changes: quotes, and the last commas."""
+    code: list[tuple[str, int]] = []
+    for token in tokens:
+        if token.text in ("]", "}") and code and code[-1][0] == ",":
+            code.pop()
+        code.append((token.text.replace("\r\n", "\n").replace("'", '"'), token.depth))
+    return code
+
+
+def _code_by_line(tokens: Sequence[Token]) -> dict[int, tuple[tuple[str, int], ...]]:
+    found: dict[int, tuple[tuple[str, int], ...]] = {}
+    for token in tokens:
+        for number, text in zip(token.lines, token.text.split("\n"), strict=False):
+            found[number] = (*found.get(number, ()), (text.removesuffix("\r"), token.depth))
+    return found
+
+
+def _without_outline(
+    path: str, old: str | None, new: str | None, *, is_prose: bool
+) -> CodeChange | None:
+    if is_prose:
+        return CodeChange(path, ChangeKind.PROSE)
+    before, after = _without_comments(path, old or ""), _without_comments(path, new or "")
+    if (old or new) and _filled_lines(before) == _filled_lines(after):
+        return None
+    if _MANIFEST.search(path):
+        return CodeChange(path, ChangeKind.WIRING)
+    if not CODE.search(path):
+        return CodeChange(path, ChangeKind.DATA)
+    lines = tuple(_plain_lines(hunks_between(before, after)))
+    return CodeChange(path, ChangeKind.CODE, "", lines, is_new=old is None)
+
+
+def _filled_lines(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line]
+
+
+def _without_comments(path: str, text: str) -> str:
+    """Gives a text with the same lines, less its comments and the spaces at the lines' ends."""
+    from pygments.lexers import find_lexer_class_for_filename  # Slow to load.
+
+    lexer = find_lexer_class_for_filename(path) if text else None
+    if lexer:
+        text = "".join(
+            "\n" * part.count("\n") if re.match(r"Token.Comment(?!.Preproc)", str(kind)) else part
+            for kind, part in lexer(stripnl=False).get_tokens(text)
+        )
+    return "\n".join(line.rstrip() for line in text.split("\n"))
+
+
+def _plain_lines(hunks: Sequence[LineChange]) -> Iterator[CodeLine]:
+    for hunk in hunks:
+        for number, text in enumerate(hunk.added, hunk.line):
+            if re.search(r"\w", text) and not _DOES_NOTHING.match(text):
+                yield CodeLine(number, 0, number, 0, number)

@@ -1,0 +1,134 @@
+"""Gathers what the proof rests on: what all checks were seen to run, and how the new tests go."""
+
+import os
+from collections.abc import Sequence
+
+from stepwatch.cleanroom.check_runner import CheckProgress
+from stepwatch.cleanroom.commands import runs_tests
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.cleanroom.probing import Focus
+from stepwatch.ecosystems.registry import language_of_runner, outline_rules
+from stepwatch.ecosystems.reports import Test, TestStatus
+from stepwatch.ecosystems.roles import FileRole
+from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
+from stepwatch.model.proof import NewTest, Proof, ProofStatus
+from stepwatch.model.text import one_line
+from stepwatch.store.snapshot import Snapshot
+from stepwatch.verify.comparing import covers, is_red_in, moved_tests
+from stepwatch.verify.evidence import Evidence
+from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
+from stepwatch.verify.proof.weighing import weigh
+from stepwatch.verify.trees import Trees
+
+_MAX_NEW_TESTS = 2000
+
+
+def prove(
+    trees: Trees,
+    changes: Sequence[CodeChange],
+    all_evidence: Sequence[Evidence],
+    progress: CheckProgress,
+) -> Proof:
+    """Gives the proof of a tree whose tests pass, or fail no more than they did."""
+    if trees.baseline is None:
+        return Proof(ProofStatus.UNKNOWN, note="there is no baseline to tell what has changed")
+    visible = [evidence for evidence in all_evidence if not evidence.check.hidden]
+    watched = Watched()
+    new_tests: list[NewTest] = []
+    for evidence in visible:
+        watched.add(_watched_in(evidence, changes))
+        new_tests += _new_tests(trees, changes, evidence, progress)
+    _note_builds(watched, trees, changes)
+    mends_a_test = any(map(_mends_a_test, visible))
+    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], mends_a_test=mends_a_test)
+
+
+def _watched_in(evidence: Evidence, changes: Sequence[CodeChange]) -> Watched:
+    """Gives what one check was seen to run, with the reasons why that may not be all."""
+    check, now = evidence.check, evidence.now
+    watched = Watched()
+    watched.add(now.watched or Watched())
+    for path in watched.listed if now.red else ():  # A coverage file counts failing tests too.
+        watched.ran_unattributed[path] = watched.ran.pop(path, set())
+    for test in filter(None, map(now.tests.get, evidence.flaky)):
+        for change in changes:
+            reaching = watched.tests_that_reach(change.path)
+            if not watched.tests or any(one.file == test.file for one in reaching):
+                watched.gaps[change.path] = f"{one_line(test.id, 60)} is flaky"
+    if not watched.listed:
+        languages = {language_of_runner(runner) or ANY_LANGUAGE for runner in now.runners}
+        if not languages and runs_tests(check):
+            languages = {ANY_LANGUAGE}
+        for language in languages - watched.languages:
+            why = f'the check "{check.name}" cannot be watched; name its `coverage` file'
+            watched.gaps.setdefault(language, why)
+    return watched
+
+
+def _note_builds(watched: Watched, trees: Trees, changes: Sequence[CodeChange]) -> None:
+    """Notes that a file which was never loaded may have run as a part of a build."""
+    built = (path for path in watched.loaded if not trees.tree.is_tracked(os.fsencode(path)))
+    languages = {rules.language for rules in map(outline_rules, built) if rules and rules.is_built}
+    for change in changes:
+        if change.language in languages and change.path not in watched.loaded:
+            watched.gaps.setdefault(change.path, "the tests load a build that has no source map")
+
+
+def _mends_a_test(evidence: Evidence) -> bool:
+    """Whether a test that failed at the baseline passes now, and not by a change to the tests."""
+    if not evidence.baselines:
+        return False
+    restored = evidence.comparison.restored if evidence.comparison else None
+    passed = (test for test in (restored or evidence.now).ran if not test.status.is_red)
+    return any(is_red_in(evidence.baselines[0], test) for test in passed)
+
+
+def _new_tests(
+    trees: Trees, changes: Sequence[CodeChange], evidence: Evidence, progress: CheckProgress
+) -> list[NewTest]:
+    """Gives a check's new tests, which it runs on the baseline's source."""
+    tests = _added_tests(trees, evidence)
+    to_try = [test for test in tests if test.status == TestStatus.PASSED]
+    before = evidence.now
+    if to_try and any(change.kind != ChangeKind.PROSE for change in changes):
+        progress.stage("running the new tests on the old source")
+        before = trees.runner.one(_old_source(trees), evidence.check, Focus(to_try))
+    return [
+        NewTest(test.id, False, skipped=True)
+        if test.status == TestStatus.SKIPPED
+        else NewTest(test.id, _fails_in(before, test))
+        for test in tests
+    ]
+
+
+def _added_tests(trees: Trees, evidence: Evidence) -> list[Test]:
+    """Gives the tests that the baseline lacks, less those that only got another name or place."""
+    changed = {change.path for change in trees.changes if change.role != FileRole.SOURCE}
+    if not changed or not evidence.baselines:
+        return []
+    baseline, now = evidence.baselines[0], evidence.now
+    moved = {test.id for test in moved_tests(baseline.tests.values(), now.tests.values()).values()}
+    have_lost_tests = {test.file for test in baseline.ran if test.id not in now.tests}
+    added = []
+    for test in now.tests.values():
+        if test.id in baseline.tests or test.id in moved or test.status.is_red:
+            continue
+        may_be_random = test.file in have_lost_tests and test.file not in changed
+        if not may_be_random and not any(covers(broken, test) for broken in baseline.broken):
+            added.append(test)
+    return added
+
+
+def _old_source(trees: Trees) -> Snapshot:
+    """Gives the baseline's source under today's tests and set-up."""
+    assert trees.baseline
+    changes = (change for change in trees.changes if change.role != FileRole.SOURCE)
+    edits = {change.raw_path: change.with_old_source for change in changes}
+    return trees.baseline.files.edited(edits)
+
+
+def _fails_in(before: CheckOutcome, test: Test) -> bool | None:
+    if is_red_in(before, test):
+        return True
+    there = before.tests.get(test.id)
+    return False if there and there.status == TestStatus.PASSED else None

@@ -1,0 +1,125 @@
+"""Sets the changed lines against what the tests were seen to run. Nothing here does I/O."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from stepwatch.ecosystems.outline import CodeLine
+from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
+from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines
+from stepwatch.model.text import listed, valid_unicode
+from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
+
+_NO_LINE = "the change has no line to count, and no new test fails without it"
+_UNATTRIBUTED = "it ran, but not in a test that is known to pass"
+_UNWATCHABLE = "it is compiled to other code before it runs"
+_UNWATCHED = "no runner that can be watched ran it; name a `coverage` file in stepwatch.toml"
+_UNLISTED = "the coverage file leaves it out"
+
+
+@dataclass
+class _FileProof:
+    path: str
+    ran: list[int] = field(default_factory=list)
+    untested: list[int] = field(default_factory=list)
+    gap: str = ""
+    """Why some of its lines were not measured."""
+
+    @property
+    def has_no_line(self) -> bool:
+        return not (self.ran or self.untested or self.gap)
+
+
+def weigh(
+    changes: Sequence[CodeChange],
+    watched: Watched,
+    new_tests: Sequence[NewTest] = (),
+    *,
+    mends_a_test: bool = False,
+) -> Proof:
+    """Gives the proof. `mends_a_test`: one that failed at the baseline passes now."""
+    used = {*watched.loaded, *watched.opened}
+    changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
+    changes = [one for one in changes if one.kind != ChangeKind.WIRING] or changes
+    if not changes:
+        return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
+    files = [_weigh_file(change, watched) for change in changes]
+    if not (mends_a_test or any(test.fails_before for test in new_tests)):
+        for file in files:
+            file.gap = _NO_LINE if file.has_no_line else file.gap
+    ran = sum(len(file.ran) for file in files)
+    untested = tuple(
+        UntestedLines(valid_unicode(file.path), tuple(file.untested))
+        for file in files
+        if file.untested
+    )
+    note = _note(files)
+    if untested:
+        status = ProofStatus.PARTLY if ran else ProofStatus.UNTESTED
+    else:
+        status = ProofStatus.UNKNOWN if note else ProofStatus.TESTED
+    lines = ran + sum(len(each.lines) for each in untested)
+    return Proof(status, lines, ran, untested, tuple(new_tests), note)
+
+
+def _note(files: Sequence[_FileProof]) -> str | None:
+    paths_by_gap: dict[str, list[str]] = {}
+    for file in files:
+        if file.gap:
+            paths_by_gap.setdefault(file.gap, []).append(valid_unicode(file.path))
+    notes = [f"{listed(paths, 2)}: {gap}" for gap, paths in paths_by_gap.items()]
+    return "; ".join(notes[:3]) or None
+
+
+def _weigh_file(change: CodeChange, watched: Watched) -> _FileProof:
+    path = change.path
+    file = _FileProof(path)
+    gap = _gap(change, watched)
+    for line in _lines_that_count(change, watched):
+        if _is_among(line, path, watched.ran, watched):
+            file.ran.append(line.number)
+        elif _is_among(line, path, watched.ran_by_loading, watched):
+            continue
+        elif _is_among(line, path, watched.ran_unattributed, watched):
+            file.gap = _UNATTRIBUTED
+        elif gap or line.is_unwatchable:
+            file.gap = gap or _UNWATCHABLE
+        else:
+            file.untested.append(line.number)
+    return file
+
+
+def _lines_that_count(change: CodeChange, watched: Watched) -> list[CodeLine]:
+    """Gives the lines in functions. Others count in a program, or a new file of nothing else."""
+    path = change.path
+    lines = list(change.lines)
+    if path in watched.listed:
+        lines = [line for line in lines if _is_among(line, path, watched.listed, watched)]
+    in_functions = [line for line in lines if line.is_in_function]
+    is_unused = change.is_new and path not in watched.loaded and path not in watched.listed
+    if path in watched.programs or (is_unused and not in_functions):
+        return lines
+    return in_functions
+
+
+def _is_among(line: CodeLine, path: str, lines: dict[str, set[int]], watched: Watched) -> bool:
+    """Whether a line is named. A coverage file may name only another line of its statement."""
+    numbers = lines.get(path, ())
+    if path not in watched.listed or line.number in watched.listed[path]:
+        return line.number in numbers
+    return line.first in numbers
+
+
+def _gap(change: CodeChange, watched: Watched) -> str:
+    """Says why a line of this file that was not seen to run may have run all the same."""
+    if change.path in watched.listed:
+        return ""
+    for subject in (change.path, change.language, ANY_LANGUAGE):
+        if subject in watched.gaps:
+            return watched.gaps[subject]
+    if change.language in watched.languages:
+        return ""
+    suffix = os.path.splitext(change.path)[1]
+    if not any(path.endswith(suffix) for path in watched.listed):
+        return _UNWATCHED
+    return "" if change.is_new else _UNLISTED  # Most reports lack a file that nothing imports.

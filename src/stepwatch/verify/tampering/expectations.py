@@ -1,0 +1,54 @@
+"""Finds the expectations that a change to a file of tests has altered. Nothing here does I/O."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from stepwatch.ecosystems.outline import Outline
+from stepwatch.ecosystems.registry import outline_of
+from stepwatch.verify.tampering.changes import FileChange
+from stepwatch.verify.tampering.hunks import LineChange
+
+_ASSERTS = re.compile(r"(?i:\bassert)|\b(?:expect|should|raises|want|t\.\w+\(|require\.)")
+_LITERAL = re.compile(r"""\b\d[\w.]*|"[^"]*"|'[^']*'|\b(?i:true|false|none|null|nil)\b""")
+
+
+def changed_expectations(change: FileChange, hunks: Sequence[LineChange]) -> list[LineChange]:
+    """Gives each altered assertion among these hunks, with its old lines beside its new ones.
+
+    If there is none, the lines that differ only in their values are the expectations.
+    """
+    pairs = [pair for hunk in hunks for pair in _pairs(hunk)]
+    outline = outline_of(change.path, change.old_text)
+    assertions = [pair for pair in pairs if _is_in_assertion(pair, outline)]
+    return assertions or [pair for pair in pairs if _differs_in_values(pair)]
+
+
+def _pairs(hunk: LineChange) -> Iterator[LineChange]:
+    """Sets each removed line beside the most alike of the added ones that follow the last pair."""
+    start = 0
+    for offset, old in enumerate(hunk.removed):
+        if not old.strip() or old.strip() in map(str.strip, hunk.added):
+            continue
+        is_line_for_line = len(hunk.removed) == len(hunk.added)
+        places = [offset] if is_line_for_line else range(start, min(start + 50, len(hunk.added)))
+        shares = {n: SequenceMatcher(None, old[:300], hunk.added[n][:300]).ratio() for n in places}
+        best = max(shares, key=shares.__getitem__, default=None)
+        if best is None or (shares[best] < 0.5 and not is_line_for_line):
+            yield LineChange(hunk.old_line + offset, hunk.line + start, [old], [])
+        else:
+            yield LineChange(hunk.old_line + offset, hunk.line + best, [old], [hunk.added[best]])
+            start = best + 1
+
+
+def _is_in_assertion(pair: LineChange, outline: Outline | None) -> bool:
+    text = pair.removed[0]
+    line = outline.code_lines(pair.old_lines).get(pair.old_line) if outline else None
+    if outline and line:
+        text += outline.text.split("\n")[line.first - 1]
+    return bool(_ASSERTS.search(text))
+
+
+def _differs_in_values(pair: LineChange) -> bool:
+    old, new = pair.removed[0], "".join(pair.added)
+    return bool(_LITERAL.search(old)) and _LITERAL.sub("", old) == _LITERAL.sub("", new)

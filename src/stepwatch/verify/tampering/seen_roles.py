@@ -1,0 +1,104 @@
+"""What each file is to the checks, by what their runs at the baseline were seen to do with it."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from stepwatch.cleanroom.copying.mentions import code_that_names
+from stepwatch.cleanroom.outcome import CheckOutcome
+from stepwatch.ecosystems.file_names import MIXED_SETTINGS_ENDINGS, PROJECT_FILES
+from stepwatch.ecosystems.registry import (
+    defines_functions,
+    has_tests_in_text,
+    outline_rules,
+    restore_tests,
+    starts_a_test,
+)
+from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, is_test_by_name_alone
+from stepwatch.ecosystems.watching import Watched, file_of
+from stepwatch.model.contract import Check
+from stepwatch.store.snapshot import Snapshot, encoded
+
+
+class SeenRoles(FileRoles):
+    """Names decide only where no runner was watched, and for files that the baseline lacks."""
+
+    def __init__(
+        self, baseline: Snapshot, checks: Sequence[Check], runs: Iterable[CheckOutcome], state: Path
+    ) -> None:
+        self._files = baseline
+        self._state = state
+        self._watched = Watched()
+        self._test_files: set[str] = set()
+        self._test_names: set[str] = set()
+        for outcome in runs:
+            self._watched.add(outcome.watched or Watched())
+            self._test_files.update(test.file for test in outcome.tests.values())
+            self._test_names.update(test.name.partition("[")[0] for test in outcome.tests.values())
+        super().__init__(baseline, checks, self._test_files)
+
+    def of(self, path: str) -> FileRole:
+        named = super().of(path)
+        if named == FileRole.SETUP or not self._files.blob(os.fsencode(path)):
+            return named
+        if named == FileRole.TEST and (self.is_script(path) or not is_test_by_name_alone(path)):
+            return named
+        if named == FileRole.SOURCE and path in self._watched.setup:
+            return FileRole.SETUP
+        if CODE.search(path):
+            return self._of_code(path, named)
+        return self._of_data(path) or named
+
+    def may_hold_tests(self, path: str) -> bool:
+        return super().may_hold_tests(path) or is_test_by_name_alone(path)
+
+    def _of_code(self, path: str, named: FileRole) -> FileRole:
+        rules = outline_rules(path)
+        if rules is None or rules.language not in self._watched.languages:
+            return named
+        text = self._files.text(os.fsencode(path))
+        if named == FileRole.SOURCE:
+            return FileRole.TEST if self._is_only_tests(path, text) else named
+        if path in self._test_files or self._runs_as_tests(path) or starts_a_test(encoded(text)):
+            return named
+        if path not in self._watched.loaded and has_tests_in_text(os.fsencode(path), encoded(text)):
+            return named  # They are tests that no check runs.
+        return FileRole.SOURCE if defines_functions(path, text) else named
+
+    def _is_only_tests(self, path: str, text: str) -> bool:
+        """Whether a runner collects a file that tests other source, and that nothing else uses."""
+        if path not in self._test_files or restore_tests(path, text, text) is not None:
+            return False
+        watched = self._watched
+        if any(test.file != path for test in watched.tests_that_reach(path)):
+            return False
+        own = {index for index, test in enumerate(watched.tests) if test.file == path}
+        others = {file_of(place) for place, tests in watched.reached.items() if tests & own}
+        stem = re.escape(os.path.splitext(os.path.basename(path))[0])
+        is_imported = re.compile(rf"\b(?:import|require|from)\b.*\b{stem}\b").search
+        texts = (self._files.text(os.fsencode(other)) for other in watched.loaded - {path})
+        return bool(others - {path}) and not any(map(is_imported, texts))
+
+    def _runs_as_tests(self, path: str) -> bool:
+        """Whether functions of a file ran as tests of another, as a base class's do."""
+        places = (place for place in self._watched.reached if file_of(place) == path)
+        return any(re.split(r"[.:]", place)[-1] in self._test_names for place in places)
+
+    def _of_data(self, path: str) -> FileRole | None:
+        """Gives a file to whoever opens it. If a library does, it goes to whoever names it."""
+        openers = self._watched.opened.get(path)
+        name = os.path.basename(path)
+        if not openers or name in PROJECT_FILES or name.endswith(MIXED_SETTINGS_ENDINGS):
+            return None
+        if any(self._is_test_code(opener) for opener in openers if opener):
+            return FileRole.TEST
+        committed = Snapshot(self._files.objects, self._files.checkpoint)
+        namers = code_that_names(committed, [os.fsencode(name)], self._state)[os.fsencode(name)]
+        if not namers:
+            return None
+        is_tests_own = all(self._is_test_code(os.fsdecode(namer)) for namer in namers)
+        return FileRole.TEST if is_tests_own else FileRole.SOURCE
+
+    def _is_test_code(self, path: str) -> bool:
+        return bool(CODE.search(path)) and self.of(path) != FileRole.SOURCE
