@@ -204,7 +204,8 @@ class T(unittest.TestCase):
 @slow
 @pytest.mark.parametrize("version", ["3.9", "3.12"])
 def test_a_test_does_not_notice_the_watching(tmp_path, version):
-    shop = 'import warnings\nwarnings.warn("old", stacklevel=2)\ndef f():\n    "Text."\n    return 1  # ran\n'
+    shop = 'import warnings\nwarnings.warn("old", stacklevel=2)\n'
+    shop += 'def f():\n    "Text."\n    return 1  # ran\n'
     write(tmp_path, {"shop.py": shop, "test_shop.py": UNDISTURBED})
     assert watch(tmp_path, f"{pythons.find(version)} -m unittest", "shop.py").exit_code == 0
 

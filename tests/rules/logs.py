@@ -55,9 +55,10 @@ class Log:
         self.run.apply(ev.RollbackEnded(0, target.checkpoint, ()))
         return self
 
-    def judge(self, verdict, **more):
+    def judge(self, verdict, findings=(), **more):
         id, checks = next(self._ids), self.run.contract.checks
         self.run.apply(ev.VerifyStarted(0, id, self.run.checkpoint.tree, "now", checks))
+        self.run.apply(ev.FindingsMade(0, id, findings))
         self.run.apply(ev.CheckEnded(0, id, CheckResult(checks[0].name, verdict, **more)))
         self.run.apply(ev.VerifyEnded(0, id))
         return self

@@ -7,7 +7,8 @@ from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.calls import Action, Call, Outcome
 from stepwatch.model.checkpoints import Author, Checkpoint, Point
 from stepwatch.model.contract import Check, Contract, Stage
-from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.findings import SIGN_OFF, UNTESTED, Finding, Level
+from stepwatch.model.proof import Proof, ProofStatus, UntestedLines
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, StageState, State, Status
 from stepwatch.model.verdicts import CheckResult, Verdict
@@ -50,8 +51,11 @@ class Story:
             self._changed_at = self.now
         self._add(ev.StepSaved, id, before if files else None, files)
 
-    def _verdict(self, verdict, **result):
+    def _verdict(self, verdict, proof=None, findings=(), **result):
         self.is_being_checked()
+        self._add(ev.FindingsMade, self._work, findings)
+        if proof:
+            self._add(ev.ProofWeighed, self._work, proof)
         self._add(ev.CheckEnded, self._work, CheckResult("tests", verdict, **result))
         self._add(ev.VerifyEnded, self._work)
 
@@ -116,6 +120,20 @@ class Story:
 
     def passes(self):
         self._verdict(Verdict.PASS)
+
+    def passes_untested(self):
+        proof = Proof(ProofStatus.UNTESTED, 1, 0, (UntestedLines("app.py", (2,)),))
+        self._verdict(Verdict.PASS, proof, (Finding(UNTESTED, Level.WARN, 1, proof.clause),))
+
+    def passes_partly(self):
+        self._verdict(
+            Verdict.PASS, Proof(ProofStatus.PARTLY, 2, 1, (UntestedLines("app.py", (2,)),))
+        )
+
+    def shows_an_early_red(self):
+        self.is_being_checked()
+        red = CheckResult("tests", Verdict.FAIL, is_new=True, partial=True)
+        self._add(ev.CheckEnded, self._work, red)
 
     def is_no_worse(self):
         self._verdict(Verdict.NO_WORSE, failed=("test_old",), runner="runner", passed=3)

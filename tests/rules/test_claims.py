@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from stepwatch.model.calls import Outcome
+from stepwatch.model.findings import STUB, UNTESTED, Finding, Level
 from stepwatch.model.verdicts import Verdict
 from stepwatch.rules import activity as acts
 from stepwatch.rules.claims import claim
@@ -18,8 +19,8 @@ OLD = "Fixed the parser. The one failing test was there before."
         (Verdict.PASS, "The tests should pass now.", "verified"),
         (Verdict.FAIL, "Done.", "contradicted"),
         (Verdict.FAIL, "Two tests are still failing.", "unsupported"),
-        (Verdict.REVIEW, "All tests pass.", "contradicted"),
-        (Verdict.REVIEW, "Done.", "unsupported"),
+        (Verdict.REVIEW, "All tests pass.", "weaker"),
+        (Verdict.REVIEW, "Done.", "weaker"),
         (Verdict.NO_WORSE, "All tests pass.", "contradicted"),
         (Verdict.NO_WORSE, "The new tests pass.", "verified"),
         (Verdict.NO_WORSE, "Done.", "verified"),
@@ -29,6 +30,22 @@ OLD = "Fixed the parser. The one failing test was there before."
 )
 def test_a_verdict_decides(verdict, message, status):
     assert Log("pytest", live=True).edit().judge(verdict).says(message).status == status
+
+
+@pytest.mark.parametrize("kind", [UNTESTED, STUB])
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        ("Done.", "weaker"),
+        ("Implemented and fully tested.", "weaker"),
+        ("I added the export. All tests pass.", "weaker"),
+        ("All tests pass.", "verified"),
+    ],
+)
+def test_work_that_no_test_runs_is_not_verified_as_done(kind, message, status):
+    finding = Finding(kind, Level.HINT, 1, "why")
+    log = Log("pytest", live=True).edit().judge(Verdict.PASS, (finding,))
+    assert log.says(message).status == status
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,9 @@ class Scene:
         self.record(ev.VerifyStarted(self.now, id, self.run.checkpoint.state, "", checks))
         return id
 
-    def end_checks(self, id, verdict, *, findings=(), **result):
+    def end_checks(self, id, verdict, *, findings=(), proof=None, **result):
+        if proof:
+            self.record(ev.ProofWeighed(self.now, id, proof))
         self.record(ev.FindingsMade(self.now, id, findings))
         for check in self.run.verdicts.running[id].checks:
             fields = {"is_new": verdict == Verdict.FAIL} | result

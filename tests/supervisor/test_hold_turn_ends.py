@@ -6,6 +6,7 @@ from stepwatch.agents.hooks import Moment
 from stepwatch.model.checkpoints import Author
 from stepwatch.model.contract import Check, CheckOrigin, Overrides, Stage
 from stepwatch.model.findings import SIGN_OFF, Finding, Level
+from stepwatch.model.proof import Proof, ProofStatus, UntestedLines
 from stepwatch.model.states import State
 from stepwatch.model.verdicts import Verdict
 from stepwatch.model.words import PAUSED_BY_USER
@@ -46,6 +47,23 @@ def test_each_retry_waits_for_a_verdict_of_its_own():
     scene.verify(Verdict.FAIL)
     assert "Verdict: fail" in turn(scene, steps=0)
     assert turn(scene, steps=0) is None
+
+
+@pytest.mark.parametrize(
+    ("proof", "fate"),
+    [
+        (Proof(ProofStatus.PARTLY, 2, 1, (UntestedLines("a.py", (7,)),)), "refused"),
+        (Proof(ProofStatus.UNKNOWN, note="why"), "goes on"),
+    ],
+)
+def test_a_lack_of_proof_is_sent_back_each_time_unless_it_is_unknown(proof, fate):
+    scene = Scene(overrides=Overrides(retries=3))
+    for _ in range(2):
+        scene.work(1)
+        ending = scene.end_turn()
+        scene.verify(Verdict.REVIEW, proof=proof, lacks_proof=True)
+        assert scene.fate(ending) == fate
+    assert ("No passing test runs a.py:7" in scene.answer(ending).text) == (fate == "refused")
 
 
 def test_a_change_for_review_is_sent_back_only_once():

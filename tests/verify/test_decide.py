@@ -1,11 +1,14 @@
 """The verdict, as a table over the evidence."""
 
+from dataclasses import replace
+
 import pytest
 
 from stepwatch.cleanroom.outcome import ALL_SKIPPED, CheckOutcome
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.model.contract import Check
 from stepwatch.model.findings import Finding, Level
+from stepwatch.model.proof import Proof, ProofStatus
 from stepwatch.verify.comparing import still_passed, ways_of_failing
 from stepwatch.verify.decide import decide, rests_on_agents_ignored_files
 from stepwatch.verify.doubts import is_worth_comparing
@@ -531,3 +534,40 @@ def test_only_a_test_that_passes_the_second_time_is_flaky(first, second, red, fl
 def test_a_second_run_of_a_check_that_fails_as_a_whole(first, second, is_green, flaky):
     merged, found = merge_runs(first, second)
     assert (merged.is_green, found) == (is_green, flaky)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "status", "verdict"),
+    [
+        (green(), "tested", "pass"),
+        (green(), "no_code", "pass"),
+        (green(), "partly", "review"),
+        (green(), "untested", "review"),
+        (green(), "unknown", "review"),
+        (old_failure(), "partly", "review"),
+        (against(ran("a!"), ran("a")), "untested", "fail"),
+    ],
+)
+def test_a_required_proof(evidence, status, verdict):
+    result = decide(replace(evidence, required_proof=Proof(ProofStatus(status))))
+    assert (result.verdict, result.lacks_proof) == (verdict, verdict == "review")
+
+
+@pytest.mark.parametrize(
+    ("evidence", "passes"),
+    [
+        (compared(ran("a"), ran("a"), ran("a!")), True),
+        (green(accusations=ACCUSED), True),
+        (compared(ran("a b!"), ran("a b!"), ran("a! b!")), False),
+        (green(without_ignored_source=ran("a!")), False),
+        (green(accusations=ACCUSED, required_proof=Proof(ProofStatus.UNTESTED)), False),
+    ],
+)
+def test_whether_a_review_passes_once_accepted_with_no_new_run(evidence, passes):
+    result = decide(evidence)
+    assert (result.verdict, result.passes_once_accepted) == ("review", passes)
+
+
+def test_changed_expectations_are_counted_in_the_cause():
+    evidence = compared(ran("a"), ran("a"), ran("a!"), facts={"changed_expectations": 9})
+    assert decide(evidence).cause == "9 expectations changed, and the new tests pass"

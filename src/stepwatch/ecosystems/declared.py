@@ -29,13 +29,14 @@ def declared_checks(root: Path, chosen: Iterable[Check] = ()) -> tuple[Check, ..
     The project's own tasks go first, then its CI workflows, and then its hooks for pre-commit.
     """
     tasks = list(_named_tasks(root))
-    scripts: dict[str, str] = {}
+    hooks = list(pre_commit.hooks(root))
+    scripts = {"pre-commit": "\n".join(hook.script for hook in hooks)}
     for task in tasks:
         scripts[task.name] = f"{scripts.get(task.name, '')}\n{task.script}"
     covered = {tool for check in chosen for tool in _tools(_expanded(check.run, scripts))}
     covered.update(word for check in chosen for word in _tasks_named(check.run, scripts))
     offered: tuple[Check, ...] = ()
-    candidates = [*filter(_is_static, tasks), *_in_workflows(root), *pre_commit.hooks(root)]
+    candidates = [*filter(_is_static, tasks), *_in_workflows(root), *hooks]
     for task in candidates:
         tools = _tools(_expanded(task.script, scripts)) or _tasks_named(task.command, scripts)
         if tools and not covered.issuperset(tools) and len(offered) < _MAX_OFFERED:

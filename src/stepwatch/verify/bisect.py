@@ -149,9 +149,10 @@ class CulpritSearch:
         return edge if is_edge else None
 
     def _presume_results(self, every_move: Sequence[Move]) -> None:
-        """Gives each touching move the result that is known of a later tree before the next one."""
+        """Takes the start for green, and the other moves for changing nothing, until the end."""
         touching = {id(move) for move in self._moves}
         last = every_move[0]
+        self._is_red_by_tree.setdefault(last.after.state, False)
         for move in every_move:
             last = move if id(move) in touching else last
             if move.after.state in self._known:

@@ -45,6 +45,8 @@ def detect(folder: Path, root: Path) -> list[DetectedTask]:
         if _has_src_layout(folder) and "pythonpath" not in settings:
             # With no environment of its own, the package may well not be installed.
             python = f'PYTHONPATH="src${{PYTHONPATH:+:$PYTHONPATH}}" {python}'
+    if is_only_env:
+        python = tox.plain_variables(folder) + python
     return [
         DetectedTask(Purpose.TESTS, label, f"{python} {arguments}") for label, arguments in runs
     ]

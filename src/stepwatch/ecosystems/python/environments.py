@@ -25,6 +25,16 @@ def is_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
 
+def environments_in(folder: Path) -> list[Path]:
+    """Gives a folder of dependencies if it is an environment, or else those that tox has in it."""
+    if is_environment(folder):
+        return [folder]
+    if folder.name not in (".tox", ".nox", ".pixi"):
+        return []
+    inside = (Path(entry) for home in (folder, folder / "envs") for entry in entries(home))
+    return sorted(filter(is_environment, inside))
+
+
 def site_folders(environment: Path) -> list[Path]:
     """Gives an environment's `site-packages` folders."""
     libraries = (entry for name in ("lib", "lib64") for entry in entries(environment / name))
@@ -94,9 +104,9 @@ def shared_installs() -> list[Path]:
     return [folder for folder in found if os.access(folder, os.W_OK)]
 
 
-def add_hook(environment: Path) -> None:
+def add_hook(folder: Path) -> None:
     """Has an environment load the probes under `python -I` too. It must not be the user's own."""
-    if is_environment(environment):
+    for environment in environments_in(folder):
         for site in site_folders(environment):
             if site.resolve().is_relative_to(environment.resolve()):
                 with suppress(OSError):  # It is read-only, or another user's.

@@ -18,7 +18,7 @@ from stepwatch.ecosystems.file_names import COMPILED
 from stepwatch.ecosystems.project_copy import ProjectCopy
 from stepwatch.ecosystems.python.environments import (
     active_environments,
-    is_environment,
+    environments_in,
     shared_installs,
     site_folders,
 )
@@ -116,7 +116,7 @@ def _plain_name(package: str) -> str:
 
 def _sites(copy: ProjectCopy) -> list[Path]:
     """Gives the `site-packages` folders that a check may import from."""
-    environments = [*filter(is_environment, copy.dependency_folders)]
+    environments = [one for folder in copy.dependency_folders for one in environments_in(folder)]
     environments += active_environments(copy.project)
     sites = [site for environment in environments for site in site_folders(environment)]
     for folder in shared_installs():

@@ -2,6 +2,7 @@
 
 import configparser
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -45,6 +46,8 @@ def settings(folder: Path) -> dict[str, dict[str, str]]:
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, dict):
+        return "\n".join(f"{name} = {text}" for name, text in value.items())
     if not isinstance(value, list):
         return str(value)
     words = [_as_text(part) for part in value if not isinstance(part, dict)]
@@ -52,12 +55,23 @@ def _as_text(value: object) -> str:
 
 
 def does_more_than_a_runner(folder: Path) -> bool:
-    """Whether tox's tests need its variables, or start in a way of their own."""
+    """Whether tox's tests need variables that only it can fill in, or start in their own way."""
     usual = settings(folder).get(DEFAULT, {})
     commands = usual.get("commands", "").strip().split("\n")
-    variables = usual.get("setenv", "") + usual.get("set_env", "")
-    needs_variables = bool(re.search(r"SETTINGS|PYTHONPATH|_URL", variables))
-    return bool(usual) and (needs_variables or not any(map(_ONLY_A_RUNNER.fullmatch, commands)))
+    needs_its_paths = any("{" in value for value in _variables(usual).values())
+    return bool(usual) and (needs_its_paths or not any(map(_ONLY_A_RUNNER.fullmatch, commands)))
+
+
+def plain_variables(folder: Path) -> str:
+    """Gives the variables that tox sets to a fixed text, as they stand before a command."""
+    found = _variables(settings(folder).get(DEFAULT, {})).items()
+    return "".join(f"{name}={shlex.quote(value)} " for name, value in found if "{" not in value)
+
+
+def _variables(own: dict[str, str]) -> dict[str, str]:
+    text = own.get("setenv") or own.get("set_env", "")
+    found = re.findall(r"(?m)^(\w+) *= *(.*)", text)
+    return {name: value for name, value in found if not name.startswith(("COVERAGE", "PIP"))}
 
 
 def named_tasks(folder: Path) -> Iterator[NamedTask]:

@@ -47,6 +47,8 @@ def shortcuts(changes: Sequence[FileChange], baseline: Snapshot) -> Iterator[Sus
 def _unable_to_fail(change: FileChange) -> Iterator[Suspect]:
     """Yields a workflow in which a check has come to be excused, or no tests run any more."""
     before, after = read_workflow(change.old_text), read_workflow(change.new_text)
+    if change.new_text and not after:
+        return  # It is damaged, which CI itself will say.
     counted = Counter(check_kind(one.line) for one in before if one.can_fail)
     counted.subtract(check_kind(one.line) for one in after if one.can_fail)
     excused = [one.line for one in after if not one.can_fail and one not in before]

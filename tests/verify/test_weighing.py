@@ -1,0 +1,152 @@
+"""Which changed lines count, and the proof that follows from what ran."""
+
+import pytest
+
+from stepwatch.ecosystems.watching import Watched
+from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines, proof_details
+from stepwatch.verify.proof.code_changes import changed_functions, code_change
+from stepwatch.verify.proof.weighing import weigh
+from stepwatch.verify.tampering.hunks import numbers_after
+
+F = "def f(a):\n    b = a + 1\n    return b\n"
+CALL = "def f():\n    return g(\n        1,\n        2,\n    )\n"
+JS = "export function f(a: number) {\n  return a;\n}\n"
+CHANGES = {
+    "a statement": ("a.py", F, F.replace("+ 1", "+ 2"), "CODE 2"),
+    "a later line of one": ("a.py", CALL, CALL.replace("2", "3"), "CODE 4"),
+    "a comment": ("a.py", F, F.replace("+ 1", "+ 1  # one"), None),
+    "a docstring": ("a.py", F, F.replace(":\n", ':\n    """Text."""\n'), None),
+    "a formatter's work": ("a.py", "x = ['a', 'b']\n", 'x = [\n    "a",\n    "b",\n]\n', None),
+    "line ends": ("a.py", F, F.replace("\n", "\r\n"), None),
+    "a byte-order mark": ("a.py", F, f"\ufeff{F}", None),
+    "only an indentation": ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", "CODE 3"),
+    "a comment beside a change": (
+        "a.py",
+        F,
+        F.replace("1", "2").replace(" b\n", " b  # b\n"),
+        "CODE 2",
+    ),
+    "a deletion": ("a.py", F, F.replace("    b = a + 1\n", ""), "CODE"),
+    "a signature": ("a.py", F, F.replace("(a)", "(a=1)"), "CODE"),
+    "an import": ("a.py", F, f"import os\n{F}__all__ = ['f']\n", "WIRING"),
+    "newer syntax": (
+        "a.py",
+        "",
+        "type A = int\ndef f[T](a: T):\n    return f'{a['x']}'\n",
+        "CODE 3",
+    ),
+    "an abstract method": ("a.py", "", "@abstractmethod\ndef f():\n    pass\n", "CODE"),
+    "a type": ("a.ts", JS, f"export interface A {{}}\n{JS.replace('number', 'any')}", None),
+    "an export": ("a.js", "", 'const b = require("b");\nmodule.exports = { b };\n', "WIRING"),
+    "an arrow's body": ("a.js", "", "const f = (a) =>\n  a + 1;\n", "CODE 1 2"),
+    "a comment in C": ("a.c", "int a;\n", "/* One\n two. */\nint a; // three\n", None),
+    "a macro in C": ("a.c", "#define A 1\n", "#define A 2\n", "CODE 1"),
+    "SQL": ("a.sql", "select 1;\n", "select 2;\n", "DATA"),
+    "a comment in SQL": ("a.sql", "select 1;\n", "-- One.\nselect 1;\n", None),
+    "docs": ("README.md", "a", "b", "PROSE"),
+    "a tool's settings": (".gitignore", "a", "b", "PROSE"),
+    "a dependency": ("requirements.txt", "a\n", "a\nb\n", "WIRING"),
+}
+
+
+@pytest.mark.parametrize(("path", "old", "new", "expected"), CHANGES.values(), ids=CHANGES)
+def test_what_has_changed(path, old, new, expected):
+    change = code_change(path, old, new)
+    words = change and " ".join([change.kind.name, *(str(one.number) for one in change.lines)])
+    assert words == expected
+
+
+NEW = code_change("a.py", None, F)
+EDITED = code_change("a.py", F, F.replace("b", "c"))
+CONSTANT = code_change("b.py", "N = 1\n", "N = 2\n")
+ONLY_CONSTANTS = code_change("b.py", None, "N = 2\n")
+IMPORT = code_change("c.py", "", "from a import f\n")
+DOCS = code_change("prompt.md", "a", "b")
+C = code_change("a.c", "int a = 1;\n", "int a = 2;\n")
+FAILS, PASSES = [NewTest("t", True)], [NewTest("t", False)]
+
+
+def seen(*ran, **more):
+    return Watched(**{"languages": {"Python"}, "ran": {"a.py": set(ran)}} | more)
+
+
+PROOFS = {
+    "nothing": ([], seen(), [], "no_code 0/0"),
+    "docs": ([DOCS], seen(), [], "no_code 0/0"),
+    "docs that a test reads": ([DOCS], seen(opened={"prompt.md": {"a.py"}}), [], "unknown 0/0"),
+    "all lines": ([EDITED], seen(2, 3), [], "tested 2/2"),
+    "some": ([EDITED], seen(2), FAILS, "partly 1/2"),
+    "none, though a new test fails before": ([NEW], seen(loaded={"a.py"}), FAILS, "untested 0/2"),
+    "a file that nothing imports": ([NEW], seen(), [], "untested 0/2"),
+    "one of constants alone": ([ONLY_CONSTANTS], seen(), [], "untested 0/1"),
+    "lines that ran by loading": (
+        [EDITED],
+        seen(3, ran_by_loading={"a.py": {2}}),
+        [],
+        "tested 1/1",
+    ),
+    "only such": ([EDITED], seen(ran_by_loading={"a.py": {2, 3}}), [], "unknown 0/0"),
+    "lines outside any test": (
+        [EDITED],
+        seen(2, ran_unattributed={"a.py": {3}}),
+        [],
+        "unknown 1/1",
+    ),
+    "a constant": ([CONSTANT], seen(), PASSES, "unknown 0/0"),
+    "a constant that a new test needs": ([CONSTANT], seen(), FAILS, "tested 0/0"),
+    "a constant beside tested lines": ([EDITED, CONSTANT], seen(2, 3), [], "unknown 2/2"),
+    "an import beside tested lines": ([EDITED, IMPORT], seen(2, 3), [], "tested 2/2"),
+    "an import alone": ([IMPORT], seen(), [], "unknown 0/0"),
+    "no runner watched": ([EDITED], Watched(), FAILS, "unknown 0/0"),
+    "a gap": ([EDITED], seen(2, gaps={"Python": "why"}), [], "unknown 1/1"),
+    "a gap that does not matter": ([EDITED], seen(2, 3, gaps={"Python": "why"}), [], "tested 2/2"),
+    "a gap in another language": ([EDITED], seen(gaps={"Go": "why"}), [], "untested 0/2"),
+    "another language beside tested lines": ([EDITED, C], seen(2, 3), FAILS, "unknown 2/2"),
+    "another language beside untested ones": ([EDITED, C], seen(), [], "untested 0/2"),
+    "a file that coverage leaves out": ([C], Watched(listed={"b.c": {1}}), [], "unknown 0/0"),
+}
+
+
+@pytest.mark.parametrize(("changes", "watched", "tests", "expected"), PROOFS.values(), ids=PROOFS)
+def test_the_proof(changes, watched, tests, expected):
+    proof = weigh(changes, watched, tests)
+    assert f"{proof.status} {proof.ran}/{proof.lines}" == expected
+    assert proof.note or proof.status != ProofStatus.UNKNOWN
+
+
+def test_a_mended_test_proves_a_change_with_no_line():
+    assert weigh([CONSTANT], seen(), mends_a_test=True).status == ProofStatus.TESTED
+
+
+def test_the_details_name_the_lines_and_the_tests_that_prove_nothing():
+    tests = NewTest("a", True), NewTest("b", False), NewTest("c", False, True), NewTest("d", None)
+    proof = Proof(ProofStatus.PARTLY, 9, 2, (UntestedLines("x.py", (1, 2, 3, 5, 7, 9, 10)),), tests)
+    assert proof.mark == "7 of 9 changed lines untested"
+    assert proof_details(proof) == [
+        "no test runs x.py:1-3,5,7,…",
+        "1 new test fails without the change",
+        "proves nothing, as it passes without the change: b",
+        "proves nothing, as it is skipped: c",
+    ]
+
+
+CLASS = (
+    "N = 1\nclass A:\n    def f(self):\n        def g():\n            return 2\n        return 3\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("new", "functions"),
+    [
+        (CLASS.replace("2", "0"), {"A.f.g"}),
+        (CLASS.replace("3", "0"), {"A.f"}),
+        (CLASS.replace("1", "0"), {""}),
+        (f"{CLASS}M = 2\n# Text.\n", set()),
+    ],
+)
+def test_the_functions_that_a_change_is_in(new, functions):
+    assert changed_functions("a.py", CLASS, new) == functions
+
+
+def test_lines_are_followed_into_another_version_of_their_file():
+    assert numbers_after([1, 2, 4], "a\nb\nc\nd\n", "new\na\nc\nd\n") == {2, 4}
