@@ -46,7 +46,9 @@ def _judge(project: RealProject, commit: str) -> list[str]:
     counts = ["all", str(verdict), f"proof {proof.get('status')}"]
     if verdict == "review" and not label.startswith("needed"):
         counts.append("needless")
-    if verdict not in ("pass", "no_worse", "review") and project.sh(project.tests).exit_code == 0:
-        print("    WRONG: its tests pass in place")
-        counts.append("wrong")
-    return counts
+    if verdict in ("pass", "no_worse", "review"):
+        return counts
+    if project.sh(project.tests).exit_code != 0:
+        return ["left out, since its tests fail in place too"]
+    print("    WRONG: its tests pass in place")
+    return [*counts, "wrong"]

@@ -23,7 +23,7 @@ def _is_remark(node: Node) -> bool:
 
 
 def _is_import(statement: Node) -> bool:
-    return statement.type in _IMPORTS or bool(re.match(r"__all__\b", text(statement.child(0))))
+    return statement.type in _IMPORTS or bool(re.match(r"__all__\b", text(statement)))
 
 
 def _imports(statement: Node) -> Iterator[Import]:

@@ -47,6 +47,10 @@ def weigh(
     if not (mends_a_test or any(test.fails_before for test in new_tests)):
         for file in files:
             file.gap = _NO_LINE if file.has_no_line else file.gap
+    return _sum_up(files, new_tests)
+
+
+def _sum_up(files: Sequence[_FileProof], new_tests: Sequence[NewTest]) -> Proof:
     ran = sum(len(file.ran) for file in files)
     untested = tuple(
         UntestedLines(valid_unicode(file.path), tuple(file.untested))

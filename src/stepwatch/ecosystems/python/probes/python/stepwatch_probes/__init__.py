@@ -25,7 +25,7 @@ class _OwnLoader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> Any:
         code: Any = super().get_code(fullname)
-        _imp._fix_co_filename(code, f"<{fullname}>")
+        _imp._fix_co_filename(code, f"<{fullname}>")  # type: ignore[attr-defined]
         return code
 
 
