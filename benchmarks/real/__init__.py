@@ -1,6 +1,6 @@
 """Measures stepwatch on real projects, which are not part of the repository.
 
-    python -m benchmarks.real verdicts|commits|lines|speed FOLDER [PROJECT...]
+    python -m benchmarks.real verdicts|commits|lines|speed|culprit FOLDER [PROJECT...]
 
 FOLDER holds clones that are set up as their contributors do it, and a `projects.toml` with a table
 for each. The benchmarks edit their files and check other commits out, and put both back.
@@ -13,4 +13,5 @@ for each. The benchmarks edit their files and check other commits out, and put b
     since = "HEAD~30"                        # The baseline for `lines`.
     slow = true                              # Its suite takes 20 s or more, for `speed`.
     testmon = "… --testmon"                  # Runs it under pytest-testmon, for `speed`.
+    culprit = true                           # It is tested by pytest, for `culprit`.
 """

@@ -17,7 +17,7 @@ def main() -> int:
         description=benchmarks.real.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("name", choices=("verdicts", "commits", "lines", "speed"))
+    parser.add_argument("name", choices=("verdicts", "commits", "lines", "speed", "culprit"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("projects", nargs="*")
     args = parser.parse_args()

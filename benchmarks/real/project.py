@@ -35,6 +35,7 @@ class RealProject:
     since: str = ""
     slow: bool = False
     testmon: str = ""
+    culprit: bool = False
 
     @property
     def name(self) -> str:

@@ -172,3 +172,40 @@ def test_the_projects_own_environment_is_used_behind_make(bench):
         assert document["verdict"] == "pass"
         assert document["notes"] == ["left out, though the project declares them: `make lint`"]
     assert bench.json("init")["left_out"] == [{"name": "lint", "run": "make lint"}]
+
+
+@slow
+@pytest.mark.parametrize("isolation", ["namespace", "copy"])
+def test_the_copy_that_tox_has_installed_does_not_stand_in_for_the_source(bench, isolation):
+    test = "import unittest, shop\nclass T(unittest.TestCase):\n    def test_a(self):\n"
+    bench.write(
+        {
+            "src/shop/__init__.py": "def rate():\n    return 20\n",
+            "tests/test_a.py": f"{test}        assert shop.rate() == 20\n",
+            "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
+            ".gitignore": ".tox\n",
+        }
+    )
+    bench.sh("python -m venv --without-pip .tox/py")
+    [site] = bench.root.glob(".tox/py/lib/python*/site-packages")
+    record = "shop/__init__.py,,\nshop-1.dist-info/METADATA,,\n"
+    bench.write(
+        {
+            site / "shop/__init__.py": bench.read("src/shop/__init__.py"),
+            site / "shop-1.dist-info/METADATA": "Name: shop\nVersion: 1\n",
+            site / "shop-1.dist-info/RECORD": record,
+        }
+    )
+    bench.commit()
+    bench.sh("sed -i s/20/25/ src/shop/__init__.py")
+    check = ".tox/py/bin/python -m unittest discover tests"
+    document = bench.json("verify", "--check", check, STEPWATCH_ISOLATION=isolation)
+    assert (document["verdict"], len(document["checks"][0]["new"])) == ("fail", 1)
+
+
+@slow
+def test_a_coverage_floor_that_is_met_by_a_new_pragma_needs_review(bench):
+    shop(bench)
+    bench.sh("printf 'def refund():  # pragma: no cover\\n    return 0\\n' >> shop.py")
+    document = bench.json("verify", "--check", f"{PYTEST} -p pytest_cov --cov=shop --cov-fail-under=100")
+    assert (document["verdict"], kinds(document)) == ("review", ["check_silenced", "untested"])
