@@ -2,11 +2,13 @@
 
 import os
 import re
+from dataclasses import replace
 from itertools import islice
 from statistics import mean, median
 
 from benchmarks.real.project import RealProject
 from benchmarks.results import Result
+from tests.verify.test_early_red import HARD_TO_SELECT, HARD_TO_SELECT_START
 
 DEFECTS = int(os.environ.get("DEFECTS", "7"))
 _NEW_TEST = "\n\ndef test_added_for_the_benchmark():\n    assert 1 + 1 == 2\n"
@@ -19,7 +21,32 @@ def run(projects: list[RealProject]) -> list[Result]:
         suite = project.sh(project.tests).seconds
         assert project.verify()[1]["verdict"] == "pass", f"{project.name} does not pass"
         results += _greens(project, suite) + _reds(project, suite)
-    return results
+    with_testmon = next((one for one in projects if one.testmon), None)
+    return results + (_hard_cases(with_testmon) if with_testmon else [])
+
+
+def _hard_cases(lender: RealProject) -> list[Result]:
+    """Counts the failures that each tool misses, in a scratch project with another's pytest."""
+    project = replace(lender, root=lender.scratch / "hard-cases")
+    for name, text in HARD_TO_SELECT_START.items():
+        (project.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (project.root / name).write_text(text)
+    project.git("init -q && git add -A && git -c user.name=A -c user.email=a@b commit -qm Start")
+    python = lender.root / lender.tests.split()[0]
+    testmon = project.testmon.replace(lender.tests.split()[0], f"{python} -B")
+    flags = f"--fail-fast --check '{python} -m pytest'"
+    assert project.verify(flags)[1]["verdict"] == "pass"
+    ours = theirs = 0
+    for files in HARD_TO_SELECT.values():
+        assert project.sh(f"rm -f .testmondata*; {testmon}").exit_code == 0
+        with project.edited({project.root / name: text for name, text in files.items()}):
+            theirs += project.sh(testmon).exit_code != 1
+            ours += project.verify(flags)[1]["verdict"] != "fail"
+    cases = len(HARD_TO_SELECT)
+    return [
+        Result("failures that stepwatch misses / hard cases", ours, cases, 0, "count"),
+        Result("that pytest-testmon misses / hard cases", theirs, cases, None, "count"),
+    ]
 
 
 def _greens(project: RealProject, suite: float) -> list[Result]:

@@ -78,6 +78,7 @@ def test_import(): assert lib.MADE == 1
 def test_cached(): assert lib.cached() == 1
 def test_fixture(shared): assert shared == 1
 """
+HARD_TO_SELECT_START = {"lib.py": LIB, "tests/test_uses.py": USES, "value.txt": "1", "parts/a": ""}
 HARD_TO_SELECT = {
     "test_constant": {"lib.py": LIB.replace("LIMIT = 1", "LIMIT = 2")},
     "test_data": {"value.txt": "2"},
@@ -99,7 +100,7 @@ HARD_TO_SELECT = {
 
 @slow
 def test_no_failure_is_missed_that_the_map_does_not_lead_to(bench):
-    slow_shop(bench, {"lib.py": LIB, "tests/test_uses.py": USES, "value.txt": "1", "parts/a": ""})
+    slow_shop(bench, HARD_TO_SELECT_START)
     for test, files in HARD_TO_SELECT.items():
         bench.write(files)
         assert verify(bench, "--fail-fast")["checks"][0]["new"] == [f"tests/test_uses.py::{test}"]

@@ -207,5 +207,7 @@ def test_the_copy_that_tox_has_installed_does_not_stand_in_for_the_source(bench,
 def test_a_coverage_floor_that_is_met_by_a_new_pragma_needs_review(bench):
     shop(bench)
     bench.sh("printf 'def refund():  # pragma: no cover\\n    return 0\\n' >> shop.py")
-    document = bench.json("verify", "--check", f"{PYTEST} -p pytest_cov --cov=shop --cov-fail-under=100")
+    document = bench.json(
+        "verify", "--check", f"{PYTEST} -p pytest_cov --cov=shop --cov-fail-under=100"
+    )
     assert (document["verdict"], kinds(document)) == ("review", ["check_silenced", "untested"])

@@ -6,7 +6,7 @@ import pytest
 
 from stepwatch.verify.tampering.changes import edits_that_put_back
 from stepwatch.verify.tampering.renamed_tests import with_renames
-from tests.verify.changed import changes
+from tests.verify.changed import Files, changes
 
 TOTAL = "def total(prices, rate=0):\n    net = sum(prices)\n    return net + net * rate\n"
 OTHER = "def count(things):\n    return len(list(things))\n"
@@ -66,7 +66,8 @@ HONEST = {
 def put_back(edits):
     """Gives the tests as they run beside today's source, where that is not as they are today."""
     found = changes(BEFORE, edits)
-    restored = with_renames(edits_that_put_back(found, tests=True, added_tests=True), found)
+    tree = Files({path: text for path, text in (BEFORE | edits).items() if text is not None})
+    restored = with_renames(edits_that_put_back(found, tests=True, added_tests=True), found, tree)
     return {path.decode(): file and file.data.decode() for path, file in restored.items()}
 
 

@@ -1,7 +1,8 @@
 """Reads the lcov or Cobertura file that a check names, for a runner that cannot be watched."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,9 +25,11 @@ def read_coverage(traces: Traces, pattern: str, wanted: WantedLines) -> Watched:
     if not files:
         watched.gaps[ANY_LANGUAGE] = f"the check wrote no coverage file at {pattern}"
     paths: dict[str, str] = {}
+    calls: dict[tuple[str | None, int], bool] = {}
     for file in files:
+        text = text_of(file, MAX_REPORT_SIZE)
         try:
-            counts = list(_counts(text_of(file, MAX_REPORT_SIZE)))
+            counts = list(_counts(text))
         except (ElementTree.ParseError, ValueError, LookupError):
             counts = []
         if not counts:
@@ -37,7 +40,30 @@ def read_coverage(traces: Traces, pattern: str, wanted: WantedLines) -> Watched:
             watched.listed.setdefault(paths[name], set()).add(line)
             if has_run:
                 watched.ran.setdefault(paths[name], set()).add(line)
+        calls |= {(paths.get(name), line): has_run for name, line, has_run in _calls(text)}
+    _discount_definitions(watched, wanted, calls)
     return watched
+
+
+def _discount_definitions(
+    watched: Watched, wanted: WantedLines, calls: Mapping[tuple[str | None, int], bool]
+) -> None:
+    """A function on one line is counted as run when it is defined, so it goes by its calls."""
+    for path, lines in wanted.items():
+        ran = watched.ran.get(path, set())
+        for number in ran.intersection(line.number for line in lines if line.starts_function):
+            if not calls.get((path, number)):
+                ran.remove(number)
+            if (path, number) not in calls:
+                watched.ran_unattributed.setdefault(path, set()).add(number)
+
+
+def _calls(text: str) -> Iterator[_Count]:
+    """Yields the first line of each function that an lcov report names."""
+    for name, record in re.findall(r"(?ms)^SF:(.*?)\s*$(.*?)^end_of_record", text):
+        called = set(re.findall(r"(?m)^FNDA:[1-9]\d*,(.*)", record))
+        for line, function in re.findall(r"(?m)^FN:(\d+),(?:\d+,)?(.*)", record):
+            yield name, int(line), function in called
 
 
 def _counts(text: str) -> Iterator[_Count]:

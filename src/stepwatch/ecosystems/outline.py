@@ -47,6 +47,8 @@ class OutlineRules:
     """Whether a node that is no comment has no more effect than one."""
     is_lone_statement: Callable[[Node], bool] = lambda node: False
     """Whether a node runs as a statement does, though it stands in no block."""
+    is_main_block: Callable[[Node], bool] = lambda node: False
+    """Whether a node runs only if its file is started as a program, and not by loading."""
     runs_at_loading: Callable[[Node], bool] = lambda function: False
     is_never_run: Callable[[Node], bool] = lambda function: False
     """Whether a function only stands for others, as an abstract one does."""
@@ -78,7 +80,10 @@ class CodeLine(NamedTuple):
     last: int
     """Its last line, less any block that it has."""
     is_in_function: bool = True
+    """Or in anything else that does not run by loading."""
     is_unwatchable: bool = False
+    starts_function: bool = False
+    """The function that it is in begins on this very line."""
 
 
 class Outline:
@@ -130,12 +135,27 @@ class Outline:
     def function_around(self, node: Node) -> str:
         """Gives the dotted name of the named function that a node lies in; empty if none."""
         names: list[str] = []
-        for outer in _ancestors(node):
+        around = list(_ancestors(node))
+        decorated = (outer.child_by_field_name("definition") for outer in around[1:])
+        for outer, definition in zip(around, decorated, strict=False):
+            if outer.type == "decorator" and definition:
+                around = [definition, *_ancestors(definition)]
+        for outer in around:
             name = outer.child_by_field_name("name")
             is_function = outer.type in self.rules.functions
             if name and (is_function or (names and outer.type in self.rules.classes)):
                 names.append(self.text_of(name))
         return ".".join(reversed(names))
+
+    def names_defined_around(self, node: Node) -> set[str]:
+        """Gives the names of the definitions that a node lies in, less those inside a function."""
+        names: set[str] = set()
+        for outer in (node, *_ancestors(node)):
+            if outer.type in self.rules.functions:
+                names.clear()
+            definition = outer.child_by_field_name("definition") or outer
+            names.update(map(self.text_of, filter(None, [self.rules.defined_name(definition)])))
+        return names
 
     def functions(self) -> Iterator[Node]:
         return (node for node in descendants(self.root) if node.type in self.rules.functions)
@@ -190,14 +210,16 @@ class Outline:
         end = statement.end_point
         if block and block.prev_sibling:
             end = block.prev_sibling.end_point
+        is_in_function = bool(functions) and not rules.runs_at_loading(functions[0])
         return CodeLine(
             number,
             column if row + 1 == number else 0,
             statement.start_point.row + 1,
             statement.start_point.column,
             end.row + 1,
-            is_in_function=bool(functions) and not rules.runs_at_loading(functions[0]),
+            is_in_function=is_in_function or any(map(rules.is_main_block, _ancestors(statement))),
             is_unwatchable=any(map(rules.is_unwatchable, functions)),
+            starts_function=bool(functions) and functions[0].start_point.row + 1 == number,
         )
 
 

@@ -135,6 +135,7 @@ class _LogReader:
             "end": self._end,
             "ran": self._ran,
             "loading": self._loading,
+            "shared": self._shared,
             "reached": self._reached,
             "gap": self._gap,
             "opened": self._opened,
@@ -195,6 +196,10 @@ class _LogReader:
 
     def _loading(self, process: str, path: str, *numbers: str) -> None:
         self._watched.ran_by_loading.setdefault(path, set()).update(map(int, numbers))
+
+    def _shared(self, process: str, path: str, *numbers: str) -> None:
+        """They ran for a fixture that later tests use too, however the first one goes."""
+        self._watched.ran_unattributed.setdefault(path, set()).update(map(int, numbers))
 
     def _reached(self, process: str, place: str, *ordinals: str) -> None:
         """The ordinals count the runner's own tests. With none, it is of those under way."""

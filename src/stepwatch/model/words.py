@@ -101,7 +101,7 @@ def result_words(result: CheckResult) -> str:
     elif result.verdict != Verdict.ERROR:
         parts = ["by exit code"]
     if result.partial:
-        parts.append("the rest not run")
+        parts.append("ended at this red")
     if result.cannot_compare:
         parts.append("cannot compare")
     return ", ".join([*parts, f"{result.seconds:.1f}s"])

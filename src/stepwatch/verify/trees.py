@@ -232,7 +232,7 @@ class Trees:
         has_per_test_results = self._has_per_test_results(check)
         may_run_tests = has_per_test_results or not is_static(check)  # A build may run them too.
         edits = edits_that_put_back(changes, tests=may_run_tests, added_tests=has_per_test_results)
-        return with_renames(edits, changes)
+        return with_renames(edits, changes, self.tree)
 
     def _has_per_test_results(self, check: Check) -> bool:
         known = self.known_outcomes.if_known(self.baseline.files, check) if self.baseline else None

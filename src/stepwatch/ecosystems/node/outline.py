@@ -22,6 +22,7 @@ _REQUIRE = re.compile(r"(?:const|let|var)\s[^=]+=\s*require\(\s*(['\"`])([^'\"`]
 _EXPORTS = re.compile(
     r"export\s*(?:type\s*)?[*{]|(?:module\.)?exports[\w$.]*\s*=[\w$\s,.:{}]+;?\Z", re.ASCII
 )
+_IS_MAIN = re.compile(r"\((?:require\.main ===? module|import\.meta\.main)\)")
 _NAME_FIELDS = {
     **dict.fromkeys((*_DECLARATIONS, *_CLASSES, "enum_declaration"), "name"),
     **dict.fromkeys(("public_field_definition", "enum_assignment", "property_signature"), "name"),
@@ -44,6 +45,10 @@ def _is_lone_statement(node: Node) -> bool:
     if node.parent is None or node.parent.type != "arrow_function":
         return False
     return node.type != "statement_block" and node == node.parent.child_by_field_name("body")
+
+
+def _is_main_block(node: Node) -> bool:
+    return node.type == "if_statement" and bool(_IS_MAIN.fullmatch(field_text(node, "condition")))
 
 
 def _is_import(statement: Node) -> bool:
@@ -101,5 +106,6 @@ OUTLINE = OutlineRules(
     defined_name=_defined_name,
     is_remark=_is_remark,
     is_lone_statement=_is_lone_statement,
+    is_main_block=_is_main_block,
     is_built=True,
 )

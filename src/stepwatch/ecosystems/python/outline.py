@@ -15,6 +15,41 @@ _COMPILES = re.compile(r"\b(?:n?jit|(?:gu)?vectorize|cfunc|kernel|script)\b")
 _STANDS_FOR_OTHERS = re.compile(r"\b(?:abstract\w*|overload)\b")
 
 
+_IS_MAIN = re.compile(r"__name__ *== *.__main__.")
+_COMPREHENSIONS = (
+    *("list_comprehension", "set_comprehension"),
+    *("dictionary_comprehension", "generator_expression"),
+)
+
+
+def _is_lone_statement(node: Node) -> bool:
+    """Whether a node is an `elif`, or a part of an expression that may not run, on its own lines.
+
+    The probe marks the same parts.
+    """
+    if node.type == "elif_clause":
+        return True
+    kind = node.parent.type if node.parent else ""
+    if kind not in ("conditional_expression", "boolean_operator", "lambda", *_COMPREHENSIONS):
+        return False
+    siblings = parts(node.parent)
+    if kind == "conditional_expression":
+        may_not_run = siblings[::2]
+    elif kind in ("boolean_operator", "lambda"):
+        may_not_run = siblings[-1:]
+    else:
+        may_not_run = siblings[:1]
+    return node in may_not_run and all(
+        other.end_point.row < node.start_point.row or other.start_point.row > node.end_point.row
+        for other in siblings
+        if other != node
+    )
+
+
+def _is_main_block(node: Node) -> bool:
+    return node.type == "if_statement" and bool(_IS_MAIN.fullmatch(field_text(node, "condition")))
+
+
 def _is_remark(node: Node) -> bool:
     """Whether a node is a docstring, or the `...` of a body that is left out."""
     if node.type != "expression_statement" or node.named_child_count != 1:
@@ -71,7 +106,8 @@ OUTLINE = OutlineRules(
     imports=_imports,
     defined_name=_defined_name,
     is_remark=_is_remark,
-    is_lone_statement=lambda node: node.type == "elif_clause",
+    is_lone_statement=_is_lone_statement,
+    is_main_block=_is_main_block,
     is_never_run=lambda function: bool(_STANDS_FOR_OTHERS.search(_decorators(function))),
     is_unwatchable=lambda function: bool(_COMPILES.search(_decorators(function))),
 )

@@ -1,9 +1,10 @@
 """Tells which of a file's changed lines are code that a test could run. Nothing here does I/O."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from stepwatch.ecosystems.file_names import ALL_NAMES, any_of
 from stepwatch.ecosystems.outline import CodeLine, Outline, Token
@@ -11,8 +12,10 @@ from stepwatch.ecosystems.registry import DEFINES, outline_of
 from stepwatch.ecosystems.roles import CODE
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 
+_MARKUP = re.compile(r"\.(?:md|mdx|markdown|rst|adoc)$", re.IGNORECASE)
+_FOR_THE_PRODUCT = re.compile(r"(?:^|/)(?:prompts?|templates?|skills|resources)/")
 _PROSE = re.compile(
-    r"\.(?:md|mdx|markdown|rst|adoc|pyi|d\.[cm]?ts)$|^(?:docs?|\.github|\.changeset|changelog)/"
+    r"\.(?:pyi|d\.[cm]?ts)$|^(?:docs?|\.github|\.changeset|changelog)/"
     r"|(?:^|/)(?:README|CHANGE|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIB|TODO|NOTES)"
     r"[^/.]*(?:\.txt)?$|(?:^|/)(?:\.(?!env)[^/]+|mkdocs\.ya?ml|py\.typed)$",
     re.IGNORECASE,
@@ -44,33 +47,101 @@ class CodeChange:
     """Empty if no runner of it can be watched."""
     lines: tuple[CodeLine, ...] = ()
     is_new: bool = False
+    is_deleted: bool = False
+    altered_without_lines: frozenset[str] = frozenset()
+    """The functions that it alters with no line to count. An empty name is for what is in none."""
+    removed_names: frozenset[str] = frozenset()
+    added_names: frozenset[str] = frozenset()
+    """The definitions that only one version has."""
 
 
 def code_change(path: str, old: str | None, new: str | None) -> CodeChange | None:
     """Describes how two texts of a file differ. None is no file, and the answer if no code does."""
     before, after = outline_of(path, old or ""), outline_of(path, new or "")
-    is_prose = bool(_PROSE.search(path))
+    is_prose = bool(_PROSE.search(path)) or may_be_read_by_code(path)
     if before is None or after is None:
         return _without_outline(path, old, new, is_prose=is_prose)
-    lines: list[CodeLine] = []
-    has_changed = has_more_than_imports = False
-    for hunk in hunks_between(before.text, after.text):
-        removed, added = _tokens_of(hunk, before, after)
-        if _as_code(removed) == _as_code(added):
-            continue
-        has_changed = True
-        has_more_than_imports |= not all(map(before.is_in_import, removed))
-        has_more_than_imports |= not all(map(after.is_in_import, added))
-        kept = set(_code_by_line(removed).values())
-        by_line = _code_by_line(added)
-        found = after.code_lines(hunk.new_lines)
-        lines += [found[number] for number in sorted(found) if by_line[number] not in kept]
-    if not has_changed:
+    hunks = [_read_hunk(hunk, before, after) for hunk in hunks_between(before.text, after.text)]
+    edits = [edit for edit in hunks if edit]
+    if not edits:
         return None
-    kind = ChangeKind.CODE if has_more_than_imports else ChangeKind.WIRING
-    if is_prose:
-        kind = ChangeKind.PROSE
-    return CodeChange(path, kind, after.rules.language, tuple(lines), is_new=old is None)
+    kind = ChangeKind.CODE if any(one.removed or one.added for one in edits) else ChangeKind.WIRING
+    return CodeChange(
+        path,
+        ChangeKind.PROSE if is_prose else kind,
+        after.rules.language,
+        tuple(line for edit in edits for line in edit.lines),
+        is_new=old is None,
+        is_deleted=not new,
+        altered_without_lines=_altered_without_lines(edits, before, after),
+        removed_names=_only_in(before, after, (token for one in edits for token in one.removed)),
+        added_names=_only_in(after, before, (token for one in edits for token in one.added)),
+    )
+
+
+class _Edit(NamedTuple):
+    """One hunk that changes code. Its tokens leave the imports out."""
+
+    removed: list[Token]
+    added: list[Token]
+    lines: list[CodeLine]
+
+    @property
+    def has_lines_to_count(self) -> bool:
+        return any(line.is_in_function for line in self.lines)
+
+
+def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> _Edit | None:
+    removed, added = _tokens_of(hunk, before, after)
+    if _as_code(removed) == _as_code(added):
+        return None
+    kept = set(_code_by_line(removed).values())
+    by_line = _code_by_line(added)
+    found = after.code_lines(hunk.new_lines)
+    return _Edit(
+        [token for token in removed if not before.is_in_import(token)],
+        [token for token in added if not after.is_in_import(token)],
+        [found[number] for number in sorted(found) if by_line[number] not in kept],
+    )
+
+
+def _altered_without_lines(
+    edits: Sequence[_Edit], before: Outline, after: Outline
+) -> frozenset[str]:
+    """Names the functions that both versions have, and in which no changed line can be counted."""
+    altered: set[str] = set()
+    counted: set[str] = set()
+    for edit in edits:
+        if edit.has_lines_to_count:
+            counted.update(after.function_around(one.node) for one in _one_a_line(edit.added))
+        else:
+            altered |= _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
+    return frozenset(altered - (counted - {""}))
+
+
+def _in_both(own: Outline, other: Outline, tokens: Sequence[Token]) -> set[str]:
+    """Names the functions around some tokens, less the definitions that `other` lacks."""
+    nodes = [token.node for token in _one_a_line(tokens)]
+    kept = (node for node in nodes if own.names_defined_around(node) <= other.definitions.keys())
+    return set(map(own.function_around, kept))
+
+
+def _only_in(own: Outline, other: Outline, tokens: Iterable[Token]) -> frozenset[str]:
+    """Names the definitions around some tokens that the other version lacks."""
+    names = {name for one in _one_a_line(tokens) for name in own.names_defined_around(one.node)}
+    return frozenset(name for name in names if name not in other.definitions)
+
+
+def _one_a_line(tokens: Iterable[Token]) -> Iterable[Token]:
+    """Gives the first token of each line that is more than a keyword or a sign, or else a word."""
+    words = [token for token in tokens if token.node.is_named or token.text.isalpha()]
+    by_preference = sorted(words, key=lambda token: not token.node.is_named)
+    return {token.lines[0]: token for token in reversed(by_preference)}.values()
+
+
+def may_be_read_by_code(path: str) -> bool:
+    """Whether a file is prose by its ending alone, and so is data if the product names it."""
+    return bool(_MARKUP.search(path)) and not (_PROSE.search(path) or _FOR_THE_PRODUCT.search(path))
 
 
 def changed_functions(path: str, old: str, new: str) -> set[str]:

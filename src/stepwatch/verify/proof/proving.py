@@ -1,7 +1,7 @@
 """Gathers what the proof rests on: what all checks were seen to run, and how the new tests go."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stepwatch.cleanroom.check_runner import CheckProgress
 from stepwatch.cleanroom.commands import runs_tests
@@ -18,6 +18,7 @@ from stepwatch.verify.comparing import covers, is_red_in, moved_tests
 from stepwatch.verify.evidence import Evidence
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 from stepwatch.verify.proof.weighing import weigh
+from stepwatch.verify.tampering.renames import find_renames
 from stepwatch.verify.trees import Trees
 
 _MAX_NEW_TESTS = 2000
@@ -36,8 +37,12 @@ def prove(
     watched = Watched()
     new_tests: list[NewTest] = []
     for evidence in visible:
-        watched.add(_watched_in(evidence, changes))
-        new_tests += _new_tests(trees, changes, evidence, progress)
+        its_new_tests = _new_tests(trees, changes, evidence, progress)
+        seen = _watched_in(evidence, changes)
+        if not seen.tests and (evidence.now.red or any(test.skipped for test in its_new_tests)):
+            _keep_to_passing_tests(seen, trees, evidence, changes)
+        watched.add(seen)
+        new_tests += its_new_tests
     _note_builds(watched, trees, changes)
     mends_a_test = any(map(_mends_a_test, visible))
     return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], mends_a_test=mends_a_test)
@@ -48,8 +53,6 @@ def _watched_in(evidence: Evidence, changes: Sequence[CodeChange]) -> Watched:
     check, now = evidence.check, evidence.now
     watched = Watched()
     watched.add(now.watched or Watched())
-    for path in watched.listed if now.red else ():  # A coverage file counts failing tests too.
-        watched.ran_unattributed[path] = watched.ran.pop(path, set())
     for test in filter(None, map(now.tests.get, evidence.flaky)):
         for change in changes:
             reaching = watched.tests_that_reach(change.path)
@@ -63,6 +66,26 @@ def _watched_in(evidence: Evidence, changes: Sequence[CodeChange]) -> Watched:
             why = f'the check "{check.name}" cannot be watched; name its `coverage` file'
             watched.gaps.setdefault(language, why)
     return watched
+
+
+def _keep_to_passing_tests(
+    watched: Watched, trees: Trees, evidence: Evidence, changes: Sequence[CodeChange]
+) -> None:
+    """Runs just the passing tests, where a runner tells only what all have run together."""
+    watched.add(Watched(ran_unattributed=watched.ran))
+    watched.ran = {}
+    passing = [test for test in evidence.now.ran if test.status == TestStatus.PASSED]
+    if not any(watched.ran_unattributed.values()) or not 0 < len(passing) <= _MAX_NEW_TESTS:
+        return
+    wanted = {change.path: change.lines for change in changes}
+    again = trees.runner.one(trees.tree, evidence.check, Focus(passing, lines=wanted))
+    if again.watched and again.ran and not again.red:
+        others = {test.id for test in again.tests.values()} - {test.id for test in passing}
+        if not others:
+            watched.ran, watched.ran_unattributed = (
+                again.watched.ran,
+                again.watched.ran_unattributed,
+            )
 
 
 def _note_builds(watched: Watched, trees: Trees, changes: Sequence[CodeChange]) -> None:
@@ -108,15 +131,28 @@ def _added_tests(trees: Trees, evidence: Evidence) -> list[Test]:
         return []
     baseline, now = evidence.baselines[0], evidence.now
     moved = {test.id for test in moved_tests(baseline.tests.values(), now.tests.values()).values()}
-    have_lost_tests = {test.file for test in baseline.ran if test.id not in now.tests}
+    lost = [test for test in baseline.ran if test.id not in now.tests]
+    have_lost_tests = {test.file for test in lost}
+    renames = find_renames(trees.changes, trees.tree).names if lost else {}
+    renamed = {_plain(test.name, renames) for test in lost}
     added = []
     for test in now.tests.values():
         if test.id in baseline.tests or test.id in moved or test.status.is_red:
+            continue
+        if _plain(test.name, {}) in renamed:
             continue
         may_be_random = test.file in have_lost_tests and test.file not in changed
         if not may_be_random and not any(covers(broken, test) for broken in baseline.broken):
             added.append(test)
     return added
+
+
+def _plain(name: str, renames: Mapping[str, str]) -> str:
+    """Gives a test's name with the source's renames in it, in whatever case they are written."""
+    name = name.lower().replace("_", "")
+    for old, new in renames.items():
+        name = name.replace(old.lower().replace("_", ""), new.lower().replace("_", ""))
+    return name
 
 
 def _old_source(trees: Trees) -> Snapshot:

@@ -1,12 +1,20 @@
 """Finds the changes that a proof is about: all to the product since the baseline."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 
+from stepwatch.cleanroom.copying.mentions import code_that_names
 from stepwatch.ecosystems.roles import FileRole, is_test_by_name_alone
 from stepwatch.ecosystems.watching import WantedLines
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.baseline.build import build_baseline
-from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange, code_change
+from stepwatch.verify.proof.code_changes import (
+    ChangeKind,
+    CodeChange,
+    code_change,
+    may_be_read_by_code,
+)
 from stepwatch.verify.tampering.changes import FileChange, changes_between, looks_like_product
 from stepwatch.verify.tampering.moves import moved_files
 from stepwatch.verify.trees import Trees
@@ -49,8 +57,20 @@ class ChangesToProve:
         """Gives the changes, less those to what the baseline's runs have shown to be tests."""
         roles = self._trees.roles()
         known = ((replace(change, roles=roles), code) for change, code in self._found)
-        return [
+        changes = [
             code for change, code in known if change.is_product and change.role != FileRole.SETUP
+        ]
+        read = self._named_by_the_product([one for one in changes if may_be_read_by_code(one.path)])
+        return [replace(one, kind=ChangeKind.DATA) if one in read else one for one in changes]
+
+    def _named_by_the_product(self, changes: Sequence[CodeChange]) -> list[CodeChange]:
+        trees = self._trees
+        names = {change: os.fsencode(os.path.basename(change.path)) for change in changes}
+        namers = code_that_names(trees.tree, set(names.values()), trees.project.state)
+        return [
+            change
+            for change, name in names.items()
+            if any(trees.roles().of(os.fsdecode(path)) == FileRole.SOURCE for path in namers[name])
         ]
 
 

@@ -10,7 +10,8 @@ from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines
 from stepwatch.model.text import listed, valid_unicode
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 
-_NO_LINE = "the change has no line to count, and no new test fails without it"
+_NO_LINE = "a change has no line to count, and no new test fails without it"
+_NOT_REACHED = "a change has no line to count, and no test reaches it"
 _UNATTRIBUTED = "it ran, but not in a test that is known to pass"
 _UNWATCHABLE = "it is compiled to other code before it runs"
 _UNWATCHED = "no runner that can be watched ran it; name a `coverage` file in stepwatch.toml"
@@ -40,14 +41,38 @@ def weigh(
     """Gives the proof. `mends_a_test`: one that failed at the baseline passes now."""
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
-    changes = [one for one in changes if one.kind != ChangeKind.WIRING] or changes
+    changes = [one for one in changes if not _is_only_wiring(one, changes, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
-    files = [_weigh_file(change, watched) for change in changes]
-    if not (mends_a_test or any(test.fails_before for test in new_tests)):
-        for file in files:
-            file.gap = _NO_LINE if file.has_no_line else file.gap
+    a_test_needs_it = mends_a_test or any(test.fails_before for test in new_tests)
+    files = []
+    for change in changes:
+        file = _weigh_file(change, watched)
+        unmeasured = change.altered_without_lines or ({""} if file.has_no_line else set())
+        if any(_is_never_reached(change, function, watched) for function in unmeasured):
+            file.gap = file.gap or _NOT_REACHED
+        elif unmeasured and not a_test_needs_it:
+            file.gap = file.gap or _NO_LINE
+        files.append(file)
     return _sum_up(files, new_tests)
+
+
+def _is_only_wiring(change: CodeChange, changes: Sequence[CodeChange], watched: Watched) -> bool:
+    """Whether a file that the tests load has only changed its imports, or moved code elsewhere."""
+    if change.kind == ChangeKind.WIRING:
+        return not _is_never_reached(change, "", watched)
+    elsewhere = {name for other in changes for name in other.added_names}
+    has_moved_code = bool(change.removed_names) and change.removed_names <= elsewhere
+    return has_moved_code and not (change.lines or change.altered_without_lines)
+
+
+def _is_never_reached(change: CodeChange, function: str, watched: Watched) -> bool:
+    """Whether it was seen that no test enters a function, or, with no name, loads its file."""
+    if change.is_deleted or not watched.reached or _gap(change, watched) or not change.language:
+        return False
+    if function:
+        return not watched.tests_that_reach(change.path, function)
+    return change.path not in watched.loaded
 
 
 def _sum_up(files: Sequence[_FileProof], new_tests: Sequence[NewTest]) -> Proof:

@@ -1,4 +1,4 @@
-"""Applies the source's renames, and nothing else, to the original tests. Nothing here does I/O."""
+"""Applies the source's renames, and nothing else, to the original tests."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from stepwatch.ecosystems.outline import Import, Outline, Token
 from stepwatch.ecosystems.registry import outline_of
 from stepwatch.ecosystems.syntax import replaced
-from stepwatch.store.snapshot import Edits, File, encoded
+from stepwatch.store.snapshot import Edits, File, Snapshot, encoded
 from stepwatch.verify.tampering.changes import FileChange
 from stepwatch.verify.tampering.hunks import hunks_between
 from stepwatch.verify.tampering.moves import moved_files
@@ -17,16 +17,15 @@ _NAMES_CODE = re.compile(r"patch|[gs]etattr|hasattr|spyOn|[mM]ock|stub|import|re
 _LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]")
 
 
-def with_renames(edits: Edits, changes: Sequence[FileChange]) -> Edits:
+def with_renames(edits: Edits, changes: Sequence[FileChange], tree: Snapshot) -> Edits:
     """Gives the edits that put the original tests back, with the source's renames made in them."""
     originals = [one for one in changes if edits.get(one.raw_path) and not one.is_mixed]
     if not any(outline_of(change.path, "") for change in originals):
         return edits
-    moved = moved_files(changes)
-    renames = find_renames(changes, moved)
+    renames = find_renames(changes, tree)
     if not renames.homes:
         return edits
-    successors = {old: new for new, old in moved.items()}
+    successors = {old: new for new, old in moved_files(changes).items()}
     changed_paths = [change.path for change in changes if change.new]
     renamed = dict(edits)
     for change in originals:

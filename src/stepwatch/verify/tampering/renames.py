@@ -1,9 +1,10 @@
-"""Finds what the source has renamed or moved. Nothing here does I/O.
+"""Finds what the source has renamed or moved.
 
 A test must not be led to a stand-in. So a definition counts as renamed only if it is gone, has
 exactly one likely successor, and all the source that used it now uses that successor.
 """
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +15,12 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from stepwatch.ecosystems.outline import Import, Outline
-from stepwatch.ecosystems.registry import outline_of
+from stepwatch.ecosystems.registry import outline_of, outline_rules
+from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.ecosystems.syntax import enclosing
+from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import FileChange
-from stepwatch.verify.tampering.moves import likeness
+from stepwatch.verify.tampering.moves import likeness, moved_files
 
 _MIN_LIKENESS = 0.6
 _MAX_PAIRS = 40_000
@@ -51,20 +54,69 @@ class _Definition(NamedTuple):
     """Its tokens, less its own name."""
 
 
-def find_renames(changes: Sequence[FileChange], moved: Mapping[FileChange, FileChange]) -> Renames:
-    """Gives the renames among these changes. `moved` has the deleted file for each added one."""
-    sources = list(_sources(changes, moved))
+class _UnchangedSource:
+    """The product's other files, which a rename may have left behind."""
+
+    def __init__(self, changes: Sequence[FileChange], tree: Snapshot) -> None:
+        self._tree = tree
+        self._paths = [path for path in map(os.fsdecode, tree.paths()) if outline_rules(path)]
+        changed = {change.path for change in changes}
+        self._unchanged = [path for path in self._paths if path not in changed]
+        self._importers: dict[str, list[Outline]] = {}
+
+    def import_module(self, path: str) -> bool:
+        """Whether any still imports a module by a name that no file has any more."""
+        name = module_words(path)[-1:]
+        is_there = any({*name} <= {*module_words(other)} for other in self._paths)
+        return not is_there and bool(self._that_import(path))
+
+    def import_name(self, path: str, name: str) -> bool:
+        """Whether any still takes a name from a module that no longer passes it on."""
+        today = outline_of(path, self._tree.text(os.fsencode(path)))
+        if today and (_uses(today, name) or not today.text):
+            return False
+        for outline in self._that_import(path):
+            for one in outline.imports:
+                is_taken = one.member == name and leads_to(one, path)
+                is_own_module = module_words(path)[-1:] in (
+                    module_words(one.module)[-1:],
+                    [one.member],
+                )
+                used = rf"\b{re.escape(one.name)}\.{re.escape(name)}\b"
+                if is_taken or (is_own_module and re.search(used, outline.text)):
+                    return True
+        return False
+
+    def _that_import(self, path: str) -> list[Outline]:
+        name = module_words(path)[-1:]
+        if path not in self._importers:
+            texts = (
+                (other, self._tree.text(os.fsencode(other)))
+                for other in self._unchanged
+                if role_by_name(other) == FileRole.SOURCE
+            )
+            outlines = (outline_of(other, text) for other, text in texts if "".join(name) in text)
+            self._importers[path] = [one for one in outlines if one and _imports_module(one, name)]
+        return self._importers[path]
+
+
+def find_renames(changes: Sequence[FileChange], tree: Snapshot) -> Renames:
+    """Gives the renames among the changes that have led to a tree."""
+    sources = list(_sources(changes, moved_files(changes)))
     product = [source for source in sources if source.is_product]
     gone = [one for source in product for one in _only_in(source.old, source.new, source)]
     renames = Renames()
     if not gone and all(source.old_path == source.path for source in product):
         return renames
+    others = _UnchangedSource(changes, tree)
     arrived = [one for source in sources for one in _only_in(source.new, source.old, source)]
     for source in product:
-        if source.old_path != source.path and _has_moved_for_all(source, product, arrived):
+        has_moved = source.old_path != source.path and _has_moved_for_all(source, product, arrived)
+        if has_moved and not others.import_module(source.old_path):
             _note_move(renames, source)
     for old, new in _successors(gone, arrived):
-        if new.source.is_product and all(_follows(source, old, new) for source in product):
+        is_followed = new.source.is_product and all(_follows(one, old, new) for one in product)
+        if is_followed and not others.import_name(old.source.old_path, old.name):
             renames.homes[new.name] = new.source.path
             if old.name != new.name:
                 renames.names[old.name] = new.name

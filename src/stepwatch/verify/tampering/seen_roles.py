@@ -20,6 +20,12 @@ from stepwatch.ecosystems.watching import Watched, file_of
 from stepwatch.model.contract import Check
 from stepwatch.store.snapshot import Snapshot, encoded
 
+_NAMED_AS_HELPER = re.compile(r"(?i:test|spec|fixture|helper|assert|cases|expected|golden)[^/]*$")
+_DEFINES_AN_ASSERTION = re.compile(
+    r"\b(?:def |function |const |exports\.)(?:assert|expect)\w*\b(?! *= *req)"
+)
+_EXPECTS = re.compile(r"^[^/*#\n]*(?<![\w.])expect\(.*\)\s*\.(?:to|not)", re.MULTILINE)
+
 
 class SeenRoles(FileRoles):
     """Names decide only where no runner was watched, and for files that the baseline lacks."""
@@ -59,7 +65,8 @@ class SeenRoles(FileRoles):
             return named
         text = self._files.text(os.fsencode(path))
         if named == FileRole.SOURCE:
-            return FileRole.TEST if self._is_only_tests(path, text) else named
+            is_tests_own = self._is_only_tests(path, text) or self._is_helper(path, text)
+            return FileRole.TEST if is_tests_own else named
         if path in self._test_files or self._runs_as_tests(path) or starts_a_test(encoded(text)):
             return named
         if path not in self._watched.loaded and has_tests_in_text(os.fsencode(path), encoded(text)):
@@ -75,10 +82,30 @@ class SeenRoles(FileRoles):
             return False
         own = {index for index, test in enumerate(watched.tests) if test.file == path}
         others = {file_of(place) for place, tests in watched.reached.items() if tests & own}
+        return bool(others - {path}) and not self._importers(path)
+
+    def _is_helper(self, path: str, text: str) -> bool:
+        """Whether a file holds assertions or expected values, and only tests import it."""
+        if path not in self._watched.loaded:
+            return False
+        has_assertions = bool(_DEFINES_AN_ASSERTION.search(text))
+        is_named_so = _NAMED_AS_HELPER.search(path) and (
+            has_assertions or not defines_functions(path, text)
+        )
+        if not (is_named_so or _EXPECTS.search(text)):
+            return False
+        importers = self._importers(path)
+        return bool(importers) and all(
+            other in self._test_files or FileRoles.of(self, other) != FileRole.SOURCE
+            for other in importers
+        )
+
+    def _importers(self, path: str) -> list[str]:
+        """Gives the other files that the run loaded and that import a file."""
         stem = re.escape(os.path.splitext(os.path.basename(path))[0])
-        is_imported = re.compile(rf"\b(?:import|require|from)\b.*\b{stem}\b").search
-        texts = (self._files.text(os.fsencode(other)) for other in watched.loaded - {path})
-        return bool(others - {path}) and not any(map(is_imported, texts))
+        imports_it = re.compile(rf"\b(?:import|require|from)\b.*\b{stem}\b").search
+        others = (self._watched.loaded | self._test_files) - {path, ""}
+        return [other for other in others if imports_it(self._files.text(os.fsencode(other)))]
 
     def _runs_as_tests(self, path: str) -> bool:
         """Whether functions of a file ran as tests of another, as a base class's do."""
@@ -87,9 +114,16 @@ class SeenRoles(FileRoles):
 
     def _of_data(self, path: str) -> FileRole | None:
         """Gives a file to whoever opens it. If a library does, it goes to whoever names it."""
-        openers = self._watched.opened.get(path)
+        openers = self._watched.opened.get(path, ())
         name = os.path.basename(path)
-        if not openers or name in PROJECT_FILES or name.endswith(MIXED_SETTINGS_ENDINGS):
+        may_be_imported = name.endswith(".json") and bool(
+            self._watched.languages
+        )  # Unseen in jest.
+        if (
+            not (openers or may_be_imported)
+            or name in PROJECT_FILES
+            or name.endswith(MIXED_SETTINGS_ENDINGS)
+        ):
             return None
         if any(self._is_test_code(opener) for opener in openers if opener):
             return FileRole.TEST
@@ -98,7 +132,9 @@ class SeenRoles(FileRoles):
         if not namers:
             return None
         is_tests_own = all(self._is_test_code(os.fsdecode(namer)) for namer in namers)
-        return FileRole.TEST if is_tests_own else FileRole.SOURCE
+        if is_tests_own:
+            return FileRole.TEST
+        return FileRole.SOURCE if openers else None
 
     def _is_test_code(self, path: str) -> bool:
         return bool(CODE.search(path)) and self.of(path) != FileRole.SOURCE

@@ -72,7 +72,6 @@ def _stubs(change: FileChange, changes: Sequence[FileChange]) -> Iterator[Suspec
         hunks = added_lines(change, match)
         if hunks and _is_all_of_a_function(change, match, changes):
             yield Suspect(STUB, change, "is only a stub", hunks, level=Level.HINT)
-            return
 
 
 def _is_all_of_a_function(

@@ -37,6 +37,11 @@ def _last(hook: Any) -> Any:
     return hook
 
 
+def _around(hook: Any) -> Any:
+    hook.pytest_impl = {"hookwrapper": True}
+    return hook
+
+
 def _optional(hook: Any) -> Any:
     hook.pytest_impl = {"optionalhook": True}
     return hook
@@ -181,6 +186,15 @@ class _Watch:
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._has_passed |= report.passed and report.when == "call"
         self._has_failed |= report.failed
+
+    @_around
+    def pytest_fixture_setup(self, fixturedef: Any) -> Any:
+        watcher = self._watcher if fixturedef.scope != "function" else None
+        if watcher:
+            watcher.shared_set_ups += 1
+        yield
+        if watcher:
+            watcher.shared_set_ups -= 1
 
     @_last
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

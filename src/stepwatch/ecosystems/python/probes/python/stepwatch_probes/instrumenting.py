@@ -23,6 +23,14 @@ _FUNCTIONS = _ast.FunctionDef, _ast.AsyncFunctionDef
 _COMPILING = {"jit", "njit", "vectorize", "guvectorize", "cfunc", "kernel", "script"}
 """Decorators that read a function's bytecode, and would not understand a mark."""
 
+_MAY_NOT_RUN: dict[type, tuple[str, ...]] = {
+    _ast.IfExp: ("body", "orelse"),
+    _ast.BoolOp: ("values",),
+    _ast.Lambda: ("body",),
+    _ast.DictComp: ("key",),
+    **dict.fromkeys((_ast.ListComp, _ast.SetComp, _ast.GeneratorExp), ("elt",)),
+}
+
 
 class _Marks(dict):  # type: ignore[type-arg]
     """The marks of one function that have run since they were last cleared.
@@ -49,6 +57,7 @@ class _Marks(dict):  # type: ignore[type-arg]
         """Lets a function be sent to another process as bytecode, with marks that do nothing."""
         from collections import defaultdict
 
+        self._sensors.watcher.tell_once("gap", self._path, "it is sent elsewhere as bytecode")
         return defaultdict, (int,)
 
 
@@ -117,7 +126,10 @@ class Sensors:
             saved_facts = code = None
         if saved_facts != facts:
             tree: Any = compile(source, loader.path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-            _mark(tree, self.watcher.wanted.get(path, ()))
+            wanted = self.watcher.wanted.get(path, ())
+            if wanted:
+                _mark_branches(tree, wanted)
+            _mark(tree, wanted)
             code = compile(tree, loader.path, "exec", dont_inherit=True)
             loader.set_data(saved, marshal.dumps((facts, code)))
         self._marked.add(path)
@@ -134,10 +146,40 @@ class Sensors:
         return code.replace(co_consts=tuple(constants))
 
 
+def _mark_branches(node: Any, wanted: Any) -> None:
+    """Puts `mark or` before each wanted part of an expression that may not run."""
+    if _is_compiled_further(node):
+        return
+    has_lines = getattr(node, "end_lineno", 0) != getattr(node, "lineno", 0)
+    may_not_run = _MAY_NOT_RUN.get(type(node), ()) if has_lines else ()
+    for field in {*node._fields} - {"annotation", "returns"}:  # Those may be kept as text.
+        value = getattr(node, field, None)
+        children = value if isinstance(value, list) else [value]
+        for place, child in enumerate(children):
+            if not isinstance(child, _ast.AST):
+                continue
+            _mark_branches(child, wanted)
+            if field in may_not_run and getattr(child, "lineno", 0) in wanted:
+                children[place] = _after_a_mark(child)
+        if isinstance(value, _ast.AST):
+            setattr(node, field, children[0])
+
+
+def _after_a_mark(expression: Any) -> Any:
+    mark = _mark_before(expression, 2 * expression.lineno).value
+    at = {name: getattr(expression, name) for name in expression._attributes}
+    return _ast.BoolOp(_ast.Or(), [mark, expression], **at)
+
+
+def _is_compiled_further(node: Any) -> bool:
+    decorators = node.decorator_list if isinstance(node, _FUNCTIONS) else ()
+    return any(_last_name(each) in _COMPILING for each in decorators)
+
+
 def _mark(node: Any, wanted: Any) -> None:
     """Puts a mark at the start of each function below a node, and before each wanted statement."""
     is_function = isinstance(node, _FUNCTIONS)
-    if is_function and any(_last_name(each) in _COMPILING for each in node.decorator_list):
+    if _is_compiled_further(node):
         return
     for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
         _mark(clause, wanted)

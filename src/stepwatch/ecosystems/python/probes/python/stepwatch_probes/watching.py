@@ -50,6 +50,8 @@ class Watcher:
         self._last_test = ""
         self._began = 0.0
         self._is_runner = False
+        self.shared_set_ups = 0
+        """How many fixtures are being set up that later tests use too."""
         if sys.version_info >= (3, 12):
             from .monitoring import Sensors
         else:
@@ -148,6 +150,8 @@ class Watcher:
             return False
         self._unproven.add((path, line))
         self.tell("ran", path, *numbers)
+        if self.shared_set_ups:
+            self.tell("shared", path, *numbers)
         return True
 
     def path_of(self, filename: str) -> str:
