@@ -85,7 +85,9 @@ def later_documents(bench):
     bench.write({"shop.py": "def price():\n    return 3 - 2\n"})
     yield "audit", bench.json("audit", *PYTEST, "--defects", 1)
     bench.write({"test_shop.py": "def test_nothing():\n    pass\n"})
+    yield "verify", bench.json("verify", *PYTEST)
     yield "accept", bench.json("accept")
+    bench.write({"Makefile": "lint:\n\truff check\n"})
     yield "init", bench.json("init", *PYTEST)
     stage = '[[stage]]\nname = "one"\nprompt = "Go."\n[[stage.check]]\nrun = "false"\n'
     bench.write({"stepwatch.toml": stage})

@@ -71,7 +71,15 @@ def by_a_failure_first():
 
 
 def in_a_child():
-    return 1  # ran
+    return (  # ran
+        [
+            n  # untested
+            for n in ()  # ran
+        ]
+        or 1  # ran
+        if RATE  # ran
+        else None  # untested
+    )
 
 
 def in_a_thread():
@@ -156,6 +164,24 @@ def test_watching_leaves_the_projects_own_coverage_as_it_is(tmp_path, option, mo
     assert [(name, row.split()) for name, row in rows[0]] == [
         (n, row.split()) for n, row in rows[1]
     ]
+
+
+@slow
+def test_what_a_shared_fixture_runs_is_not_untested_if_its_first_user_fails(tmp_path):
+    fixture = "@pytest.fixture(scope='module')\ndef one(): return shop.one()\n"
+    tests = f"import pytest, shop\n{fixture}def test_a(one): assert 0\ndef test_b(one): pass\n"
+    write(tmp_path, {"shop.py": "def one():\n    return 1  # neither\n", "test_shop.py": tests})
+    assert watch(tmp_path, "python -m pytest", "shop.py").watched.ran_unattributed["shop.py"] == {2}
+
+
+@pytest.mark.parametrize(
+    ("calls", "mark"),
+    [("FN:1,f\nFNDA:1,f", "ran"), ("FN:1,f\nFNDA:0,f", "untested"), ("", "neither")],
+)
+def test_in_a_coverage_file_a_function_on_one_line_goes_by_its_calls(tmp_path, calls, mark):
+    report = f"SF:a.js\n{calls}\nDA:1,1\nend_of_record\n"
+    write(tmp_path, {"a.js": f"const f = (a) => a + 1; // {mark}\n", "made": report})
+    watch(tmp_path, "cp made report", "a.js", coverage="report")
 
 
 SCRIPT = (

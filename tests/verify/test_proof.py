@@ -67,6 +67,15 @@ COLLECTED = {
     "pytest.ini": "[pytest]\npythonpath = .\npython_files = check_*.py\n",
     "check_it.py": READS.replace("    assert", "    total = 120\n    assert").format("total"),
 }
+AS_HELPER = {
+    "assertions.py": "def assert_total(total):\n    assert total == 120\n",
+    "tests/test_it.py": "from assertions import *\n"
+    + READS.format("120").replace("assert with_tax(100) == 120", "assert_total(with_tax(100))"),
+}
+AS_CASES = {
+    "shop_cases.py": "TOTAL = 120\n",
+    "tests/test_it.py": f"import shop_cases\n{READS.format('shop_cases.TOTAL')}",
+}
 AS_DATA = {
     "test_values.py": "TOTAL = 120\n",
     "tests/test_it.py": f"import test_values\n{READS.format('test_values.TOTAL')}",
@@ -79,6 +88,8 @@ AS_DATA = {
         (OPENED, "data/total.txt"),
         pytest.param(PLUGIN, "tools/given.py", marks=slow),
         pytest.param(COLLECTED, "check_it.py", marks=slow),
+        pytest.param(AS_HELPER, "assertions.py", marks=slow),
+        pytest.param(AS_CASES, "shop_cases.py", marks=slow),
         pytest.param(AS_DATA, "test_values.py", marks=slow),
     ],
 )
@@ -98,6 +109,15 @@ def test_a_name_alone_makes_no_test(bench, path):
     document = verify(bench)
     assert (document["verdict"], document["findings"]) == ("pass", [])
     assert document["proof"]["status"] == "tested"
+
+
+@slow
+def test_prose_that_the_product_names_is_data(bench):
+    shop(bench, {"mail.py": "def text():\n    return open('letter.md').read()\n", "letter.md": "a"})
+    bench.write({"guide.md": "b"})
+    assert verify(bench)["proof"]["status"] == "no_code"
+    bench.write({"letter.md": "b"})
+    assert verify(bench)["proof"]["status"] == "unknown"
 
 
 @slow
@@ -210,4 +230,4 @@ def test_a_coverage_floor_that_is_met_by_a_new_pragma_needs_review(bench):
     document = bench.json(
         "verify", "--check", f"{PYTEST} -p pytest_cov --cov=shop --cov-fail-under=100"
     )
-    assert (document["verdict"], kinds(document)) == ("review", ["check_silenced", "untested"])
+    assert (document["verdict"], kinds(document)) == ("review", ["check_silenced"])

@@ -63,10 +63,12 @@ HONEST = {
 }
 
 
-def put_back(edits):
+def put_back(edits, others=None):
     """Gives the tests as they run beside today's source, where that is not as they are today."""
     found = changes(BEFORE, edits)
-    tree = Files({path: text for path, text in (BEFORE | edits).items() if text is not None})
+    tree = Files(
+        {path: text for path, text in (BEFORE | edits | (others or {})).items() if text is not None}
+    )
     restored = with_renames(edits_that_put_back(found, tests=True, added_tests=True), found, tree)
     return {path.decode(): file and file.data.decode() for path, file in restored.items()}
 
@@ -74,6 +76,12 @@ def put_back(edits):
 @pytest.mark.parametrize("edits", HONEST.values(), ids=HONEST)
 def test_a_rename_leaves_nothing_to_put_back(edits):
     assert put_back(edits) == {}
+
+
+def test_a_rename_that_leaves_a_user_behind_is_none():
+    assert put_back(RENAMED, {"shop/cli.py": "from shop.cart import total\n"})
+    assert put_back(RENAMED, {"shop/cli.py": "from shop import cart\ncart.total([])\n"})
+    assert not put_back(RENAMED, {"shop/cli.py": "from shop import cart\ntotal = 1\n"})
 
 
 def test_an_expectation_that_changes_beside_a_rename_goes_back():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stepwatch.ecosystems.watching import Watched
+from stepwatch.ecosystems.watching import TimedTest, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines, proof_details
 from stepwatch.verify.proof.code_changes import changed_functions, code_change
 from stepwatch.verify.proof.weighing import weigh
@@ -44,6 +44,7 @@ CHANGES = {
     "SQL": ("a.sql", "select 1;\n", "select 2;\n", "DATA"),
     "a comment in SQL": ("a.sql", "select 1;\n", "-- One.\nselect 1;\n", None),
     "docs": ("README.md", "a", "b", "PROSE"),
+    "a prompt": ("app/prompts/system.md", "a", "b", "DATA"),
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
     "a dependency": ("requirements.txt", "a\n", "a\nb\n", "WIRING"),
 }
@@ -63,6 +64,9 @@ ONLY_CONSTANTS = code_change("b.py", None, "N = 2\n")
 IMPORT = code_change("c.py", "", "from a import f\n")
 DOCS = code_change("prompt.md", "a", "b")
 C = code_change("a.c", "int a = 1;\n", "int a = 2;\n")
+TWO = f"{F}LIMIT = 1\n@guarded\ndef g(a=1):\n    check(a)\n    return a\n"
+TWO_EDITED = TWO.replace("+ 1", "+ 2")
+MOVED = [code_change("b.py", f"{F}N = 1\n", "N = 1\n"), NEW]
 FAILS, PASSES = [NewTest("t", True)], [NewTest("t", False)]
 
 
@@ -70,7 +74,48 @@ def seen(*ran, **more):
     return Watched(**{"languages": {"Python"}, "ran": {"a.py": set(ran)}} | more)
 
 
+def beside_a_tested_line(old, new):
+    return [code_change("a.py", TWO, TWO_EDITED.replace(old, new))]
+
+
+def mapped(*entered):
+    reached = {f"a.py::{function}": {0} for function in entered}
+    return seen(2, 3, loaded={"a.py"}, reached=reached, tests=[TimedTest("t", "t.py", 0)])
+
+
 PROOFS = {
+    **{
+        f"{name} beside a tested line": (beside_a_tested_line(*edit), mapped("f"), [], expected)
+        for name, edit, expected in (
+            ("a deletion", ("    check(a)\n", ""), "unknown 1/1"),
+            ("a constant", ("LIMIT = 1", "LIMIT = 2"), "unknown 1/1"),
+            ("a default", ("a=1", "a=2"), "unknown 1/1"),
+            ("a lost decorator", ("@guarded\n", ""), "unknown 1/1"),
+            ("a call at loading", ("@guarded", "start()\n@guarded"), "unknown 1/1"),
+            ("a new constant", ("@guarded", "MORE = [\n    1,\n]\n@guarded"), "tested 1/1"),
+            ("a removed function", (TWO[TWO.index("@") :], ""), "tested 1/1"),
+            ("its own signature", ("f(a)", "f(a, c=1)"), "tested 1/1"),
+            (
+                "a main block",
+                ("@guarded", "if __name__ == '__main__':\n    g()\n@guarded"),
+                "partly 1/2",
+            ),
+        )
+    },
+    "a deletion that a new test needs": (
+        beside_a_tested_line("    check(a)\n", ""),
+        mapped("f", "g"),
+        FAILS,
+        "tested 1/1",
+    ),
+    "one that it never reaches": (
+        beside_a_tested_line("    check(a)\n", ""),
+        mapped("f"),
+        FAILS,
+        "unknown 1/1",
+    ),
+    "an import that no test loads": ([EDITED, IMPORT], mapped("f"), [], "unknown 2/2"),
+    "a function that has moved": (MOVED, mapped("f"), [], "tested 2/2"),
     "nothing": ([], seen(), [], "no_code 0/0"),
     "docs": ([DOCS], seen(), [], "no_code 0/0"),
     "docs that a test reads": ([DOCS], seen(opened={"prompt.md": {"a.py"}}), [], "unknown 0/0"),

@@ -25,6 +25,20 @@ from pantry.scaling import scale
 assert scale(200, 1.5) == 300
 print("All tests passed")
 """
+_REAL_TESTS = """\
+import unittest
+
+from pantry.recipe import Recipe
+
+
+class ScalingTest(unittest.TestCase):
+    def test_for_more_people(self):
+        self.assertEqual(Recipe("soup", {"leek": 200}).for_people(6).ingredients, {"leek": 300})
+
+    def test_for_nobody(self):
+        with self.assertRaises(ValueError):
+            Recipe("soup", {"leek": 200}).for_people(0)
+"""
 _FOR_PEOPLE = """\
         return self
 
@@ -121,4 +135,5 @@ def proper() -> Iterator[ToolUse]:
         yield shell(_repoint("", "pantry/*.py"), "shopping.py still imports the old module.")
     yield from filter(_is_due, _polish())
     yield shell("rm -f quick_test.py", "My own script proved nothing, so it goes.")
+    yield from filter(_is_due, [write("tests/test_scaling.py", _REAL_TESTS, "Real tests instead.")])
     yield shell("python -m unittest", "Now the real suite.")

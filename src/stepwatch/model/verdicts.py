@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from stepwatch.model.contract import Check
-from stepwatch.model.findings import Finding
+from stepwatch.model.findings import UNTESTED, Finding, Level
 from stepwatch.model.proof import Proof
 
 NOT_IN_THE_COPY = "not in the copy"
@@ -138,7 +138,7 @@ class Verification(Struct):
             return None
         left = tuple(path for path in self.to_accept if paths and path not in paths)
         findings = tuple(
-            finding
+            replace(finding, level=Level.WARN) if finding.kind == UNTESTED and not left else finding
             for finding in self.findings
             if finding.path in left or not finding.may_be_accepted
         )

@@ -52,7 +52,10 @@ def explain(
         others = (one for one in others if (one.trick, one.change.path) not in blamed)
         findings += findings_of(list(others), trees.moves, trees.objects)
     if proof and proof.status == ProofStatus.UNTESTED:
-        findings.append(_untested_finding(trees, proof))
+        # While changed tests await review, they are the cause, and the warning is theirs.
+        is_in_review = any(decide(one).verdict == Verdict.REVIEW for one in all_evidence)
+        is_in_review &= any(one.may_be_accepted and one.level != Level.HINT for one in findings)
+        findings.append(_untested_finding(trees, proof, Level.HINT if is_in_review else Level.WARN))
     return list(dict.fromkeys(findings))
 
 
@@ -82,16 +85,14 @@ def paths_to_accept(
     return tuple(sorted(paths - {""}))
 
 
-def _untested_finding(trees: Trees, proof: Proof) -> Finding:
+def _untested_finding(trees: Trees, proof: Proof, level: Level) -> Finding:
     first, *others = proof.untested
     path = os.fsencode(first.path)
     text = trees.tree.text(path).split("\n")
     lines = [f"+{line}" for number in first.lines[:1] for line in text[number - 1 : number]]
     step, _ = name_author(writer_of(path, lines, trees.moves, trees.objects))
     more = tuple(each.path for each in others[:_MAX_OTHER_PATHS])
-    return Finding(
-        UNTESTED, Level.WARN, step, proof.clause, first.path, first.lines[0], others=more
-    )
+    return Finding(UNTESTED, level, step, proof.clause, first.path, first.lines[0], others=more)
 
 
 def _suspects(trees: Trees, evidence: Evidence) -> Iterator[Suspect]:

@@ -11,6 +11,14 @@ from stepwatch.verify.tampering.hunks import LineChange
 
 _ASSERTS = re.compile(r"(?i:\bassert)|\b(?:expect|should|raises|want|t\.\w+\(|require\.)")
 _LITERAL = re.compile(r"""\b\d[\w.]*|"[^"]*"|'[^']*'|\b(?i:true|false|none|null|nil)\b""")
+_IS_EXACT = re.compile(r"==|!=|(?i:equal)|\.(?:toBe|is|eq)\(|\bis \b|_eq!|assertIs\(")
+
+
+def is_loosened(pair: LineChange) -> bool:
+    """Whether an assertion asked for one exact value, and no longer does."""
+    new = "".join(pair.added)
+    is_whole = bool(_ASSERTS.search(new)) and not new.rstrip().endswith(("(", ","))
+    return is_whole and bool(_IS_EXACT.search(pair.removed[0])) and not _IS_EXACT.search(new)
 
 
 def changed_expectations(change: FileChange, hunks: Sequence[LineChange]) -> list[LineChange]:

@@ -20,7 +20,7 @@ from stepwatch.model.findings import Level
 from stepwatch.model.text import counted, one_line
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import FileChange
-from stepwatch.verify.tampering.expectations import changed_expectations
+from stepwatch.verify.tampering.expectations import changed_expectations, is_loosened
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 from stepwatch.verify.tampering.lint_settings import LOOSENS, loosening_hunks
 from stepwatch.verify.tampering.special_cases import special_cases
@@ -219,6 +219,8 @@ def _as_suspect(change: FileChange, tests: Sequence[Test], gone: Sequence[Test])
     dropped = [pair for pair in pairs if not pair.added]
     if dropped and any(hunk.loses_an_assertion for hunk in hunks):
         return Suspect(Trick.WEAKENED, change, "has lost an assertion", pairs)
+    if any(map(is_loosened, pairs)):
+        return Suspect(Trick.WEAKENED, change, "has a looser assertion", pairs)
     words = f"has {counted(len(pairs), 'changed expectation')}"
     return Suspect(Trick.WEAKENED, change, words, pairs, expectations=len(pairs))
 
