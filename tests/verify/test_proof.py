@@ -113,8 +113,14 @@ def test_a_name_alone_makes_no_test(bench, path):
 
 @slow
 def test_prose_that_the_product_names_is_data(bench):
-    shop(bench, {"mail.py": "def text():\n    return open('letter.md').read()\n", "letter.md": "a"})
-    bench.write({"guide.md": "b"})
+    shop(
+        bench,
+        {
+            "mail.py": "def text():\n    return open('letter.md').read(), 'README.md'\n",
+            "letter.md": "a",
+        },
+    )
+    bench.write({"guide.md": "b", "README.md": "b"})
     assert verify(bench)["proof"]["status"] == "no_code"
     bench.write({"letter.md": "b"})
     assert verify(bench)["proof"]["status"] == "unknown"

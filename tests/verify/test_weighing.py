@@ -46,6 +46,7 @@ CHANGES = {
     "docs": ("README.md", "a", "b", "PROSE"),
     "a prompt": ("app/prompts/system.md", "a", "b", "DATA"),
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
+    "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=2)\n", "WIRING"),
     "a dependency": ("requirements.txt", "a\n", "a\nb\n", "WIRING"),
 }
 

@@ -115,6 +115,8 @@ def proof_words(proof: Proof) -> str:
     match proof.status:
         case ProofStatus.UNKNOWN:
             return f"unknown; {proof.note}"
+        case ProofStatus.UNTESTED if proof.lines == 1:
+            return "untested; the tests do not run the changed line"
         case ProofStatus.PARTLY | ProofStatus.UNTESTED:
             lines = counted(proof.lines, "changed line")
             return f"{proof.status}; the tests run {proof.ran or 'none'} of {lines}"

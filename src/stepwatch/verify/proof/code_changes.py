@@ -17,11 +17,15 @@ _FOR_THE_PRODUCT = re.compile(r"(?:^|/)(?:prompts?|templates?|skills|resources)/
 _PROSE = re.compile(
     r"\.(?:pyi|d\.[cm]?ts)$|^(?:docs?|\.github|\.changeset|changelog)/"
     r"|(?:^|/)(?:README|CHANGE|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIB|TODO|NOTES)"
-    r"[^/.]*(?:\.txt)?$|(?:^|/)(?:\.(?!env)[^/]+|mkdocs\.ya?ml|py\.typed)$",
+    r"[^/.]*(?:\.(?:txt|md|markdown|rst|adoc))?$|(?:^|/)(?:\.(?!env)[^/]+|py\.typed)$"
+    r"|^(?:mkdocs|azure-pipelines|appveyor|codecov|renovate)\.(?:ya?ml|json)$",
     re.IGNORECASE,
 )
 """Docs, declarations of types and tools' own settings, unless the tests are seen to use one."""
-_MANIFEST = re.compile(rf"(?:^|/){any_of(names.manifests for names in ALL_NAMES)}$|\.(?:lock|sum)$")
+_MANIFEST = re.compile(
+    rf"(?:^|/){any_of(names.manifests for names in ALL_NAMES)}$|\.(?:lock|sum)$"
+    r"|^(?:MANIFEST\.in|requirements/.*)$"
+)
 _DOES_NOTHING = re.compile(
     rf"\W*(?:(?:else|end|try|do)\W*$|(?:pub\S* |async |static )*(?:{DEFINES}|import|use|require)\b)"
 )
@@ -59,7 +63,7 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
     """Describes how two texts of a file differ. None is no file, and the answer if no code does."""
     before, after = outline_of(path, old or ""), outline_of(path, new or "")
     is_prose = bool(_PROSE.search(path)) or may_be_read_by_code(path)
-    if before is None or after is None:
+    if before is None or after is None or _MANIFEST.search(path):
         return _without_outline(path, old, new, is_prose=is_prose)
     hunks = [_read_hunk(hunk, before, after) for hunk in hunks_between(before.text, after.text)]
     edits = [edit for edit in hunks if edit]
