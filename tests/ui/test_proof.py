@@ -23,6 +23,7 @@ async def test_an_untested_change_is_marked_and_sent_back(screens, bench, size):
     await cockpit.press("home", "right_square_bracket", "2")
     await cockpit.until(lambda: re.search(r"○[^│┃\n]*return order.total", cockpit.text))
     assert not re.search(r"○[^│┃\n]*def refund", cockpit.text)
+    assert "review" not in cockpit.text
     await cockpit.press("f")
     assert "refund.py:2" in (await cockpit.agent_runs("ls"))["text"]
 

@@ -4,6 +4,7 @@ from rich.style import Style
 from rich.text import Text
 
 from stepwatch.model.calls import MAIN, Action, Call, Outcome
+from stepwatch.model.findings import Level
 from stepwatch.model.rows import Remark, RemarkKind, Row, Step
 from stepwatch.model.run import Run
 from stepwatch.model.states import Mode, State
@@ -107,8 +108,12 @@ def _blame_word(run: Run, step: Step) -> _ColouredWord | None:
     if is_culprit(run, step.n):
         return "broke it", "bad"
     verification = run.verdicts.judged(run.checkpoint) or run.verdicts.latest
-    if verification and any(finding.step == step.n for finding in verification.findings):
+    findings = verification.findings if verification else ()
+    warnings = [one for one in findings if one.step == step.n and one.level != Level.HINT]
+    if any(finding.may_be_accepted for finding in warnings):
         return "? review", "warn"
+    if warnings:
+        return warnings[0].kind, "warn"
     instead = ran_instead(run, run.turns[-1]) if run.turns else None
     if instead and instead.written == step.n:
         return "own script", "muted"
