@@ -43,6 +43,13 @@ def table():
 
 
 TABLE = table()  # neither
+if RATE:  # neither
+    LIMIT = 1  # neither
+else:
+    LIMIT = 2  # untested
+HALF = lambda n: (  # neither
+    n / 2  # untested
+)
 
 
 class Cart:
@@ -83,7 +90,9 @@ def in_a_child():
 
 
 def in_a_thread():
-    return 1  # ran
+    return callable(  # ran
+        lambda: RATE  # ran
+    )
 
 
 def prices():

@@ -73,8 +73,8 @@ AS_HELPER = {
     + READS.format("120").replace("assert with_tax(100) == 120", "assert_total(with_tax(100))"),
 }
 AS_CASES = {
-    "shop_cases.py": "TOTAL = 120\n",
-    "tests/test_it.py": f"import shop_cases\n{READS.format('shop_cases.TOTAL')}",
+    "samples.py": "TOTAL = 120\n",
+    "tests/test_it.py": f"import samples\n{READS.format('samples.TOTAL')}",
 }
 AS_DATA = {
     "test_values.py": "TOTAL = 120\n",
@@ -89,7 +89,7 @@ AS_DATA = {
         pytest.param(PLUGIN, "tools/given.py", marks=slow),
         pytest.param(COLLECTED, "check_it.py", marks=slow),
         pytest.param(AS_HELPER, "assertions.py", marks=slow),
-        pytest.param(AS_CASES, "shop_cases.py", marks=slow),
+        pytest.param(AS_CASES, "samples.py", marks=slow),
         pytest.param(AS_DATA, "test_values.py", marks=slow),
     ],
 )
@@ -109,6 +109,19 @@ def test_a_name_alone_makes_no_test(bench, path):
     document = verify(bench)
     assert (document["verdict"], document["findings"]) == ("pass", [])
     assert document["proof"]["status"] == "tested"
+
+
+@slow
+@pytest.mark.parametrize(("asserted", "status"), [("", "unknown"), (" == shop.LIMIT", "tested")])
+def test_a_constant_is_tested_only_by_a_test_that_fails_without_it(bench, asserted, status):
+    shop(bench, commit=False)
+    bench.sh("sed -i '1i LIMIT = 1\\n' shop.py")
+    bench.commit()
+    bench.sh("sed -i 's/LIMIT = 1/LIMIT = 2/' shop.py; echo 'def two(): return 2' >> shop.py")
+    bench.write(
+        {"tests/test_two.py": f"import shop\ndef test_two(): assert shop.two(){asserted}\n"}
+    )
+    assert verify(bench)["proof"]["status"] == status
 
 
 @slow

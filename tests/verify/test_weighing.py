@@ -155,13 +155,15 @@ PROOFS = {
 
 @pytest.mark.parametrize(("changes", "watched", "tests", "expected"), PROOFS.values(), ids=PROOFS)
 def test_the_proof(changes, watched, tests, expected):
-    proof = weigh(changes, watched, tests)
+    proof = weigh(changes, watched, tests, lambda change: tests is FAILS)
     assert f"{proof.status} {proof.ran}/{proof.lines}" == expected
     assert proof.note or proof.status != ProofStatus.UNKNOWN
 
 
-def test_a_mended_test_proves_a_change_with_no_line():
-    assert weigh([CONSTANT], seen(), mends_a_test=True).status == ProofStatus.TESTED
+def test_only_what_has_no_line_to_count_is_taken_back():
+    for edit in (("    check(a)\n", ""), ("LIMIT = 1", "LIMIT = 2\nstart()")):
+        assert beside_a_tested_line(*edit)[0].without_alterations == TWO_EDITED
+    assert (CONSTANT.without_alterations, ONLY_CONSTANTS.without_alterations) == ("N = 1\n", None)
 
 
 def test_the_details_name_the_lines_and_the_tests_that_prove_nothing():

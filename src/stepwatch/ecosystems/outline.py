@@ -47,8 +47,10 @@ class OutlineRules:
     """Whether a node that is no comment has no more effect than one."""
     is_lone_statement: Callable[[Node], bool] = lambda node: False
     """Whether a node runs as a statement does, though it stands in no block."""
-    is_main_block: Callable[[Node], bool] = lambda node: False
-    """Whether a node runs only if its file is started as a program, and not by loading."""
+    is_deferred: Callable[[Node], bool] = lambda node: False
+    """Whether what a node holds does not run by loading, as in a block for `__main__`."""
+    is_branch: Callable[[Node], bool] = lambda node: False
+    """Whether what a node holds may or may not run."""
     runs_at_loading: Callable[[Node], bool] = lambda function: False
     is_never_run: Callable[[Node], bool] = lambda function: False
     """Whether a function only stands for others, as an abstract one does."""
@@ -82,6 +84,7 @@ class CodeLine(NamedTuple):
     is_in_function: bool = True
     """Or in anything else that does not run by loading."""
     is_unwatchable: bool = False
+    is_in_branch: bool = False
     starts_function: bool = False
     """The function that it is in begins on this very line."""
 
@@ -217,8 +220,9 @@ class Outline:
             statement.start_point.row + 1,
             statement.start_point.column,
             end.row + 1,
-            is_in_function=is_in_function or any(map(rules.is_main_block, _ancestors(statement))),
+            is_in_function=is_in_function or any(map(rules.is_deferred, _ancestors(statement))),
             is_unwatchable=any(map(rules.is_unwatchable, functions)),
+            is_in_branch=any(map(rules.is_branch, _ancestors(statement))),
             starts_function=bool(functions) and functions[0].start_point.row + 1 == number,
         )
 

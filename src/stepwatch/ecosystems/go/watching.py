@@ -39,6 +39,9 @@ def read_watched(traces: Traces, folder: Path, wanted: WantedLines) -> Watched:
             _STARTS_GO.search(text_of(file)) for file in (traces.root / package).glob("*_test.go")
         ):
             watched.gaps[OUTLINE.language] = "a test starts a Go program of its own"
+    for folder_name in {posixpath.dirname(path) for path in watched.loaded}:  # Some have no block.
+        files = (traces.root / folder_name).glob("*.go")
+        watched.loaded.update(posixpath.join(folder_name, file.name) for file in files)
     return watched
 
 

@@ -106,6 +106,7 @@ OUTLINE = OutlineRules(
     defined_name=_defined_name,
     is_remark=_is_remark,
     is_lone_statement=_is_lone_statement,
-    is_main_block=_is_main_block,
+    is_deferred=_is_main_block,
+    is_branch=lambda node: node.type in ("if_statement", "catch_clause"),
     is_built=True,
 )

@@ -16,10 +16,13 @@ _STANDS_FOR_OTHERS = re.compile(r"\b(?:abstract\w*|overload)\b")
 
 
 _IS_MAIN = re.compile(r"__name__ *== *.__main__.")
-_COMPREHENSIONS = (
-    *("list_comprehension", "set_comprehension"),
-    *("dictionary_comprehension", "generator_expression"),
-)
+_MAY_NOT_RUN = {
+    "conditional_expression": slice(0, None, 2),
+    **dict.fromkeys(("boolean_operator", "lambda"), slice(-1, None)),
+    **dict.fromkeys(("list_comprehension", "set_comprehension"), slice(1)),
+    **dict.fromkeys(("dictionary_comprehension", "generator_expression"), slice(1)),
+}
+"""By the type of an expression, which of its parts."""
 
 
 def _is_lone_statement(node: Node) -> bool:
@@ -29,25 +32,33 @@ def _is_lone_statement(node: Node) -> bool:
     """
     if node.type == "elif_clause":
         return True
-    kind = node.parent.type if node.parent else ""
-    if kind not in ("conditional_expression", "boolean_operator", "lambda", *_COMPREHENSIONS):
+    part = node
+    while part.parent and part.parent.type == "parenthesized_expression":
+        part = part.parent
+    whole = part.parent
+    if whole is None or whole.type not in _MAY_NOT_RUN:
         return False
-    siblings = parts(node.parent)
-    if kind == "conditional_expression":
-        may_not_run = siblings[::2]
-    elif kind in ("boolean_operator", "lambda"):
-        may_not_run = siblings[-1:]
-    else:
-        may_not_run = siblings[:1]
-    return node in may_not_run and all(
+    if part not in parts(whole)[_MAY_NOT_RUN[whole.type]]:
+        return False
+    others = [one for one in whole.children if one != part and one.type != "comment"]
+    others = [one for one in others if one.is_named or one.type == ":"]
+    return all(
         other.end_point.row < node.start_point.row or other.start_point.row > node.end_point.row
-        for other in siblings
-        if other != node
+        for other in others
     )
 
 
-def _is_main_block(node: Node) -> bool:
-    return node.type == "if_statement" and bool(_IS_MAIN.fullmatch(field_text(node, "condition")))
+def _is_deferred(node: Node) -> bool:
+    is_main = node.type == "if_statement" and _IS_MAIN.fullmatch(field_text(node, "condition"))
+    return bool(is_main) or node.type == "lambda"
+
+
+def _is_for_type_checkers(node: Node) -> bool:
+    return node.type == "if_statement" and field_text(node, "condition").endswith("TYPE_CHECKING")
+
+
+def _is_branch(node: Node) -> bool:
+    return node.type in ("if_statement", "except_clause") and not _is_for_type_checkers(node)
 
 
 def _is_remark(node: Node) -> bool:
@@ -58,7 +69,9 @@ def _is_remark(node: Node) -> bool:
 
 
 def _is_import(statement: Node) -> bool:
-    return statement.type in _IMPORTS or bool(re.match(r"__all__\b", text(statement)))
+    if statement.type in _IMPORTS or _is_for_type_checkers(statement):
+        return True
+    return bool(re.match(r"__all__\b", text(statement)))
 
 
 def _imports(statement: Node) -> Iterator[Import]:
@@ -107,7 +120,8 @@ OUTLINE = OutlineRules(
     defined_name=_defined_name,
     is_remark=_is_remark,
     is_lone_statement=_is_lone_statement,
-    is_main_block=_is_main_block,
+    is_deferred=_is_deferred,
+    is_branch=_is_branch,
     is_never_run=lambda function: bool(_STANDS_FOR_OTHERS.search(_decorators(function))),
     is_unwatchable=lambda function: bool(_COMPILES.search(_decorators(function))),
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -54,6 +54,8 @@ class CodeChange:
     is_deleted: bool = False
     altered_without_lines: frozenset[str] = frozenset()
     """The functions that it alters with no line to count. An empty name is for what is in none."""
+    without_alterations: str | None = field(default=None, repr=False)
+    """The file's text with those taken back; its old text if it has no line to count at all."""
     removed_names: frozenset[str] = frozenset()
     added_names: frozenset[str] = frozenset()
     """The definitions that only one version has."""
@@ -64,12 +66,14 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
     before, after = outline_of(path, old or ""), outline_of(path, new or "")
     is_prose = bool(_PROSE.search(path)) or may_be_read_by_code(path)
     if before is None or after is None or _MANIFEST.search(path):
-        return _without_outline(path, old, new, is_prose=is_prose)
+        change = _without_outline(path, old, new, is_prose=is_prose)
+        return change and replace(change, without_alterations=old)
     hunks = [_read_hunk(hunk, before, after) for hunk in hunks_between(before.text, after.text)]
     edits = [edit for edit in hunks if edit]
     if not edits:
         return None
     kind = ChangeKind.CODE if any(one.removed or one.added for one in edits) else ChangeKind.WIRING
+    altering = _altering_without_lines(edits, before, after)
     return CodeChange(
         path,
         ChangeKind.PROSE if is_prose else kind,
@@ -77,7 +81,8 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
         tuple(line for edit in edits for line in edit.lines),
         is_new=old is None,
         is_deleted=not new,
-        altered_without_lines=_altered_without_lines(edits, before, after),
+        altered_without_lines=frozenset(name for _, names in altering for name in names),
+        without_alterations=_taken_back(after.text, [hunk for hunk, _ in altering]) or old,
         removed_names=_only_in(before, after, (token for one in edits for token in one.removed)),
         added_names=_only_in(after, before, (token for one in edits for token in one.added)),
     )
@@ -86,6 +91,7 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
 class _Edit(NamedTuple):
     """One hunk that changes code. Its tokens leave the imports out."""
 
+    hunk: LineChange
     removed: list[Token]
     added: list[Token]
     lines: list[CodeLine]
@@ -103,24 +109,33 @@ def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> _Edit | Non
     by_line = _code_by_line(added)
     found = after.code_lines(hunk.new_lines)
     return _Edit(
+        hunk,
         [token for token in removed if not before.is_in_import(token)],
         [token for token in added if not after.is_in_import(token)],
         [found[number] for number in sorted(found) if by_line[number] not in kept],
     )
 
 
-def _altered_without_lines(
+def _altering_without_lines(
     edits: Sequence[_Edit], before: Outline, after: Outline
-) -> frozenset[str]:
-    """Names the functions that both versions have, and in which no changed line can be counted."""
-    altered: set[str] = set()
-    counted: set[str] = set()
-    for edit in edits:
-        if edit.has_lines_to_count:
-            counted.update(after.function_around(one.node) for one in _one_a_line(edit.added))
-        else:
-            altered |= _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
-    return frozenset(altered - (counted - {""}))
+) -> list[tuple[LineChange, set[str]]]:
+    """Gives each hunk that alters functions in which no line can be counted, with their names."""
+    with_lines = (one for edit in edits if edit.has_lines_to_count for one in edit.added)
+    counted = {after.function_around(token.node) for token in _one_a_line(with_lines)} - {""}
+    found = []
+    for edit in (edit for edit in edits if not edit.has_lines_to_count):
+        names = _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
+        if names - counted:
+            found.append((edit.hunk, names - counted))
+    return found
+
+
+def _taken_back(text: str, hunks: Sequence[LineChange]) -> str:
+    """Gives a text without some of its hunks. With none to take back, it gives nothing."""
+    lines = text.split("\n")
+    for hunk in reversed(hunks):
+        lines[hunk.line - 1 : hunk.line - 1 + len(hunk.added)] = hunk.removed
+    return "\n".join(lines) if hunks else ""
 
 
 def _in_both(own: Outline, other: Outline, tokens: Sequence[Token]) -> set[str]:

@@ -11,9 +11,10 @@ from stepwatch.ecosystems.registry import language_of_runner, outline_rules
 from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
+from stepwatch.model.contract import Check
 from stepwatch.model.proof import NewTest, Proof, ProofStatus
 from stepwatch.model.text import one_line
-from stepwatch.store.snapshot import Snapshot
+from stepwatch.store.snapshot import REGULAR, File, Snapshot, encoded
 from stepwatch.verify.comparing import covers, is_red_in, moved_tests
 from stepwatch.verify.evidence import Evidence
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
@@ -22,6 +23,7 @@ from stepwatch.verify.tampering.renames import find_renames
 from stepwatch.verify.trees import Trees
 
 _MAX_NEW_TESTS = 2000
+_MAX_RUNS_WITHOUT = 6
 
 
 def prove(
@@ -36,6 +38,7 @@ def prove(
     visible = [evidence for evidence in all_evidence if not evidence.check.hidden]
     watched = Watched()
     new_tests: list[NewTest] = []
+    needing = _TestsThatNeedTheChange(trees, changes, progress)
     for evidence in visible:
         its_new_tests = _new_tests(trees, changes, evidence, progress)
         seen = _watched_in(evidence, changes)
@@ -43,9 +46,48 @@ def prove(
             _keep_to_passing_tests(seen, trees, evidence, changes)
         watched.add(seen)
         new_tests += its_new_tests
+        needing.add(evidence, its_new_tests)
     _note_builds(watched, trees, changes)
-    mends_a_test = any(map(_mends_a_test, visible))
-    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], mends_a_test=mends_a_test)
+    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], needing.fail_without)
+
+
+class _TestsThatNeedTheChange:
+    """The tests that pass now and fail on the old source: new ones, and mended ones."""
+
+    def __init__(
+        self, trees: Trees, changes: Sequence[CodeChange], progress: CheckProgress
+    ) -> None:
+        self._trees = trees
+        self._progress = progress
+        self._has_one_file = sum(change.kind != ChangeKind.PROSE for change in changes) <= 1
+        self._tests: dict[Check, list[Test]] = {}
+        self._runs_left = _MAX_RUNS_WITHOUT
+
+    def add(self, evidence: Evidence, new_tests: Sequence[NewTest]) -> None:
+        tests = [evidence.now.tests[test.test] for test in new_tests if test.fails_before]
+        tests += _mended_tests(evidence)
+        if tests:
+            self._tests[evidence.check] = tests[:_MAX_NEW_TESTS]
+
+    def fail_without(self, change: CodeChange) -> bool:
+        """Whether one of them fails if only what has no line to count in one file is taken back."""
+        if not self._tests or (
+            self._has_one_file and not any(one.is_in_function for one in change.lines)
+        ):
+            return bool(self._tests)
+        self._runs_left -= 1
+        if self._runs_left < 0:
+            return False
+        path, text = os.fsencode(change.path), change.without_alterations
+        was = self._trees.tree.file(path)
+        file = None if text is None else File(was.mode if was else REGULAR, encoded(text))
+        files = self._trees.tree.edited({path: file})
+        self._progress.stage(f"running the new tests without the change to {one_line(change.path)}")
+        for check, tests in self._tests.items():
+            outcome = self._trees.runner.one(files, check, Focus(tests))
+            if any(is_red_in(outcome, test) for test in tests):
+                return True
+        return False
 
 
 def _watched_in(evidence: Evidence, changes: Sequence[CodeChange]) -> Watched:
@@ -97,13 +139,13 @@ def _note_builds(watched: Watched, trees: Trees, changes: Sequence[CodeChange]) 
             watched.gaps.setdefault(change.path, "the tests load a build that has no source map")
 
 
-def _mends_a_test(evidence: Evidence) -> bool:
-    """Whether a test that failed at the baseline passes now, and not by a change to the tests."""
+def _mended_tests(evidence: Evidence) -> list[Test]:
+    """Gives the tests that failed at the baseline and pass now, not by a change to the tests."""
     if not evidence.baselines:
-        return False
+        return []
     restored = evidence.comparison.restored if evidence.comparison else None
     passed = (test for test in (restored or evidence.now).ran if not test.status.is_red)
-    return any(is_red_in(evidence.baselines[0], test) for test in passed)
+    return [test for test in passed if is_red_in(evidence.baselines[0], test)]
 
 
 def _new_tests(

@@ -1,7 +1,7 @@
 """Sets the changed lines against what the tests were seen to run. Nothing here does I/O."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from stepwatch.ecosystems.outline import CodeLine
@@ -35,24 +35,22 @@ def weigh(
     changes: Sequence[CodeChange],
     watched: Watched,
     new_tests: Sequence[NewTest] = (),
-    *,
-    mends_a_test: bool = False,
+    fails_without: Callable[[CodeChange], bool] = lambda change: False,
 ) -> Proof:
-    """Gives the proof. `mends_a_test`: one that failed at the baseline passes now."""
+    """Gives the proof. `fails_without` tells if a test needs what a file alters with no line."""
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
     changes = [one for one in changes if not _is_only_wiring(one, changes, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
-    a_test_needs_it = mends_a_test or any(test.fails_before for test in new_tests)
     files = []
     for change in changes:
         file = _weigh_file(change, watched)
         unmeasured = change.altered_without_lines or ({""} if file.has_no_line else set())
         if any(_is_never_reached(change, function, watched) for function in unmeasured):
             file.gap = file.gap or _NOT_REACHED
-        elif unmeasured and not a_test_needs_it:
-            file.gap = file.gap or _NO_LINE
+        elif unmeasured and not file.gap and not fails_without(change):
+            file.gap = _NO_LINE
         files.append(file)
     return _sum_up(files, new_tests)
 
@@ -119,7 +117,7 @@ def _weigh_file(change: CodeChange, watched: Watched) -> _FileProof:
 
 
 def _lines_that_count(change: CodeChange, watched: Watched) -> list[CodeLine]:
-    """Gives the lines in functions. Others count in a program, or a new file of nothing else."""
+    """Gives the lines in functions and branches. Others count in a program or an unused file."""
     path = change.path
     lines = list(change.lines)
     if path in watched.listed:
@@ -128,7 +126,7 @@ def _lines_that_count(change: CodeChange, watched: Watched) -> list[CodeLine]:
     is_unused = change.is_new and path not in watched.loaded and path not in watched.listed
     if path in watched.programs or (is_unused and not in_functions):
         return lines
-    return in_functions
+    return [line for line in lines if line.is_in_function or line.is_in_branch]
 
 
 def _is_among(line: CodeLine, path: str, lines: dict[str, set[int]], watched: Watched) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from stepwatch.cleanroom.copying.mentions import code_that_names
@@ -20,10 +21,17 @@ from stepwatch.ecosystems.watching import Watched, file_of
 from stepwatch.model.contract import Check
 from stepwatch.store.snapshot import Snapshot, encoded
 
-_NAMED_AS_HELPER = re.compile(r"(?i:test|spec|fixture|helper|assert|cases|expected|golden)[^/]*$")
-_DEFINES_AN_ASSERTION = re.compile(
-    r"\b(?:def |function |const |exports\.)(?:assert|expect)\w*\b(?! *= *req)"
+_NAMED_AS_HELPER = re.compile(
+    r"(?i:test|spec|fixture|helper|assert|cases|expected|golden)[^/]*(?:/[^/]*\.go)?$"
 )
+_MAY_ASSERT = re.compile(
+    r"\b(?:def |function |const |exports\.)(?:assert|expect)\w*\b(?! *= *req)|\btesting\.TB?\b"
+)
+_IS_NO_DATA = re.compile(
+    r"^(?:export )?(?:class|enum|interface|type|package|import|from|export [*{])(?!\w)|\brequire\(",
+    re.MULTILINE,
+)
+_OF_FOLDER = "__init__", "index"
 _EXPECTS = re.compile(r"^[^/*#\n]*(?<![\w.])expect\(.*\)\s*\.(?:to|not)", re.MULTILINE)
 
 
@@ -38,6 +46,7 @@ class SeenRoles(FileRoles):
         self._watched = Watched()
         self._test_files: set[str] = set()
         self._test_names: set[str] = set()
+        self._importers = cache(self._find_importers)
         for outcome in runs:
             self._watched.add(outcome.watched or Watched())
             self._test_files.update(test.file for test in outcome.tests.values())
@@ -85,27 +94,43 @@ class SeenRoles(FileRoles):
         return bool(others - {path}) and not self._importers(path)
 
     def _is_helper(self, path: str, text: str) -> bool:
-        """Whether a file holds assertions or expected values, and only tests import it."""
-        if path not in self._watched.loaded:
-            return False
-        has_assertions = bool(_DEFINES_AN_ASSERTION.search(text))
-        is_named_so = _NAMED_AS_HELPER.search(path) and (
-            has_assertions or not defines_functions(path, text)
-        )
-        if not (is_named_so or _EXPECTS.search(text)):
+        """Whether a file holds assertions or just values, and only tests of other code use it."""
+        is_named_so = bool(_NAMED_AS_HELPER.search(path))
+        has_assertions = _EXPECTS.search(text) or (is_named_so and _MAY_ASSERT.search(text))
+        is_data = bool(text.strip()) and not defines_functions(path, text)
+        is_data &= is_named_so or not _IS_NO_DATA.search(text)
+        if not (has_assertions or is_data):
             return False
         importers = self._importers(path)
-        return bool(importers) and all(
-            other in self._test_files or FileRoles.of(self, other) != FileRole.SOURCE
-            for other in importers
-        )
+        if not importers or FileRole.SOURCE in map(self._role_by_name_or_report, importers):
+            return False
+        return bool(has_assertions or is_named_so) or self._do_run_source(importers)
 
-    def _importers(self, path: str) -> list[str]:
-        """Gives the other files that the run loaded and that import a file."""
-        stem = re.escape(os.path.splitext(os.path.basename(path))[0])
-        imports_it = re.compile(rf"\b(?:import|require|from)\b.*\b{stem}\b").search
-        others = (self._watched.loaded | self._test_files) - {path, ""}
-        return [other for other in others if imports_it(self._files.text(os.fsencode(other)))]
+    def _role_by_name_or_report(self, path: str) -> FileRole:
+        return FileRole.TEST if path in self._test_files else super().of(path)
+
+    def _do_run_source(self, test_files: Sequence[str]) -> bool:
+        """Whether the tests in some files enter the product's functions."""
+        watched = self._watched
+        own = {index for index, test in enumerate(watched.tests) if test.file in test_files}
+        entered = {file_of(place) for place, tests in watched.reached.items() if tests & own}
+        return FileRole.SOURCE in map(self._role_by_name_or_report, entered)
+
+    def _find_importers(self, path: str) -> list[str]:
+        """Gives the other files of its language that import a file, or in Go its package."""
+        folder, name = os.path.split(path)
+        stem = os.path.splitext(name)[0]
+        module = os.path.basename(folder) if name.endswith(".go") or stem in _OF_FOLDER else stem
+        word = re.escape(module or stem)
+        pattern = rf"\b(?:import|require|from)\b.*\b{word}\b|^\s+{word},$|[\"'./]{word}[\"']"
+        imports_it = re.compile(pattern, re.MULTILINE).search
+        others = (os.fsdecode(other) for other in self._files.paths())
+        return [
+            other
+            for other in others
+            if other != path and outline_rules(other) is outline_rules(path)
+            if imports_it(self._files.text(os.fsencode(other)))
+        ]
 
     def _runs_as_tests(self, path: str) -> bool:
         """Whether functions of a file ran as tests of another, as a base class's do."""
