@@ -2,29 +2,33 @@
 
 A run goes red and green many times, so halving alone finds only some edge, which is a move from a
 green tree to a red one. So the search begins at the last moves that look like a fix, and once it
-has an edge, it looks for a green tree after it. It does so first among the moves that touched what
-the failing tests run, and then among all. Moves are known by their index; 0 is the start.
+has an edge, it looks for a green tree after it. It halves by weight, and a move weighs more the
+likelier the failing tests are to feel it. Moves are known by their index; 0 is the start.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.probing import Focus
 from stepwatch.ecosystems.reports import Test, TestStatus
+from stepwatch.ecosystems.watching import Watched
 from stepwatch.model.bisection import Culprit, Symptom
 from stepwatch.model.tree_history import Move
 from stepwatch.model.verdicts import Failure
 from stepwatch.store.objects import Objects
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.bisect_hints import Reach
+from stepwatch.verify.bisect_hints import Suspicion, failing_in
 from stepwatch.verify.comparing import is_red_in
 from stepwatch.verify.tampering.hunks import hunks_between
 from stepwatch.verify.trees import Trees
 
 BUDGET = 12
 """Runs after which only a move that took back the edge's own lines is still looked into."""
-_BUDGET_AMONG_TOUCHING = 8
+_BUDGET_WITH_WEIGHTS = 5
+_MIN_WEIGHT = 0.03
+"""The share of the weight that is spread over all moves, since a map misses some causes."""
 _MAX_FILES = 50
 """Of one move."""
 _MAX_MOVES = 500
@@ -106,7 +110,10 @@ class CulpritSearch:
         self._symptom = symptom
         self._probed = probed
         first, *later = trees.moves
-        self._use([first, *(move for move in later if move.before.state != move.after.state)])
+        self._moves = [first, *(move for move in later if move.before.state != move.after.state)]
+        self._diffs = _MoveDiffs(trees.objects, self._moves)
+        self._weights: list[float] = []
+        """By a move, how likely it is to be the culprit, if anything is known of that."""
         self._budget = BUDGET
         self._known = {**known, trees.tree.checkpoint.state: True}
         self._is_red_by_tree = dict(self._known)
@@ -114,64 +121,53 @@ class CulpritSearch:
         self._tests = [_as_test(failure) for failure in symptom.tests]
         self._only = self._tests or None
         """The tests that a probe runs. With None, it runs the whole check."""
+        self._fail_alone = False
+        """Whether they have been seen to fail with no others around them."""
 
     def find(self) -> Culprit | None:
         """Gives the culprit, or None if the check was red from the start."""
-        move = self._among_touching_moves() or self._moves[self._last_edge()]
-        if move is self._moves[0]:
+        if self._only and self._last_green() < len(self._moves) - 2:
+            self._weigh_moves()
+        edge = self._last_edge()
+        if self._has_to_run_whole():
+            self._only = None
+            self._is_red_by_tree = dict(self._known)
+            self._budget = self._runs + BUDGET
+            edge = self._last_edge()
+        move = self._moves[edge]
+        if edge == 0:
             return None
         return Culprit(move.author, move.step, move.before, move.after, move.at, move.shared)
 
-    def _among_touching_moves(self) -> Move | None:
-        """Searches the moves that touched what the failing tests run. None if it was another."""
-        every_move = self._moves
-        is_settled = self._last_green() == len(every_move) - 2
-        reach = self._reach_of_tests() if self._only and not is_settled else None
-        if reach is None:
-            return None
-        sides = (self._diffs.sides(index) for index in range(1, len(every_move)))
-        touching = [
-            move
-            for move, pair in zip(every_move[1:], sides, strict=True)
-            if reach.is_touched(*pair)
-        ]
-        if not touching:
-            return None
-        self._use([every_move[0], *touching])
-        self._budget = _BUDGET_AMONG_TOUCHING
-        self._presume_results(every_move)
-        edge = self._moves[self._last_edge()]
-        self._use(every_move)
-        self._is_red_by_tree = dict(self._known)
-        self._budget = self._runs + BUDGET
-        index = every_move.index(edge)
-        is_edge = index > 0 and self._is_red(index) and not self._is_red(index - 1)
-        return edge if is_edge else None
+    def _weigh_moves(self) -> None:
+        """Goes by the map of the last whole run, or else watches the failing tests."""
+        watched = self._trees.last_runs.of(self._symptom.check).watched
+        if not (watched.loaded and failing_in(watched, self._tests)):
+            watched = self._run_at_the_end(Focus(self._only, lines={})).watched or Watched()
+        if not (watched.loaded and self._only):
+            return
+        suspicion = Suspicion(watched, self._tests)
+        weights = [suspicion.weight(*self._diffs.sides(n)) for n in range(1, len(self._moves))]
+        if any(weights):
+            self._weights = [0.0, *weights]
+            self._budget = BUDGET if len(self._moves) <= BUDGET else _BUDGET_WITH_WEIGHTS
 
-    def _presume_results(self, every_move: Sequence[Move]) -> None:
-        """Takes the start for green, and the other moves for changing nothing, until the end."""
-        touching = {id(move) for move in self._moves}
-        last = every_move[0]
-        self._is_red_by_tree.setdefault(last.after.state, False)
-        for move in every_move:
-            last = move if id(move) in touching else last
-            if move.after.state in self._known:
-                self._is_red_by_tree[last.after.state] = self._known[move.after.state]
+    def _has_to_run_whole(self) -> bool:
+        """Whether the failing tests pass alone, so that the probes so far have shown nothing."""
+        if not self._only or self._fail_alone or not self._runs:
+            return False
+        self._run_at_the_end(Focus(self._only))
+        return not self._only
 
-    def _use(self, moves: list[Move]) -> None:
-        self._moves = moves
-        self._diffs = _MoveDiffs(self._trees.objects, moves)
-
-    def _reach_of_tests(self) -> Reach | None:
-        """Runs the failing tests alone and watched. If they pass so, probes run the whole check."""
+    def _run_at_the_end(self, focus: Focus) -> CheckOutcome:
+        """Runs the failing tests on the red tree. If they pass so, probes run the whole check."""
         last = len(self._moves) - 1
-        outcome = self._run(last, Focus(self._only, lines={}))
+        outcome = self._run(last, focus)
         self._probed(self._tree(last), True)  # It is red in any case.
-        if not self._shows_symptom(outcome):
+        self._fail_alone = self._shows_symptom(outcome)
+        if not self._fail_alone:
             self._only = None
-            return None
-        is_watched = outcome.watched is not None and bool(outcome.watched.loaded)
-        return Reach(outcome.watched, self._tests) if outcome.watched and is_watched else None
+        return outcome
 
     def _last_edge(self) -> int:
         likely = self._diffs.reverting(after=self._last_green())[-2:]
@@ -199,7 +195,7 @@ class CulpritSearch:
         later = range(green + 1, len(self._moves))
         red = next((n for n in later if self._is_red_by_tree.get(self._tree(n))), green)
         while red - green > 1:
-            middle = (green + red) // 2
+            middle = self._middle(green, red)
             between = [n for n in likely if green < n <= red]
             if between:
                 middle = min(between[(len(between) - 1) // 2], red - 1)
@@ -208,6 +204,15 @@ class CulpritSearch:
             else:
                 green = middle
         return red
+
+    def _middle(self, green: int, red: int) -> int:
+        """Gives the move between two that parts their weight most evenly."""
+        weights = self._weights[green + 1 : red + 1]
+        if not any(weights):
+            return (green + red) // 2
+        floor = _MIN_WEIGHT * sum(self._weights) / len(self._weights)
+        sums = list(accumulate(weight + floor for weight in weights))
+        return green + 1 + min(range(len(sums) - 1), key=lambda n: abs(sums[n] - sums[-1] / 2))
 
     def _may_be_green(self, edge: int) -> Iterator[int]:
         """Gives the moves after an edge that are worth a try, the likeliest first."""
@@ -220,6 +225,8 @@ class CulpritSearch:
         # A fix elsewhere shows in no diff, so what is left goes into the longest untried spans.
         while self._runs < self._budget:
             untried = self._untried(touching) or self._untried(later)
+            if self._weights:
+                untried = [n for n in self._untried(later) if self._weights[n]]
             if not untried:
                 return
             yield self._furthest_from_tried(untried, edge)
@@ -239,8 +246,9 @@ class CulpritSearch:
         tree = self._tree(index)
         if tree not in self._is_red_by_tree:
             is_red = self._shows_symptom(self._run(index, Focus(self._only)))
-            self._known[tree] = self._is_red_by_tree[tree] = is_red
-            self._probed(tree, self._is_red_by_tree[tree])
+            self._is_red_by_tree[tree] = is_red
+            self._fail_alone |= is_red
+            self._probed(tree, is_red)
         return self._is_red_by_tree[tree]
 
     def _run(self, index: int, focus: Focus) -> CheckOutcome:

@@ -70,7 +70,7 @@ def _map_of(outcome: CheckOutcome) -> Watched:
     """Gives the map of the tests. With none, each is taken to be as slow as any other."""
     watched = outcome.watched
     if watched and watched.tests:
-        return Watched(tests=watched.tests, reached=watched.reached, opened=watched.opened)
+        return replace(watched, ran={}, ran_by_loading={}, ran_unattributed={}, listed={})
     selectable = [test for test in outcome.ran if test.file]
     share = outcome.seconds / len(outcome.ran) / 2  # The other half may be for building.
     return Watched(tests=[TimedTest(test.id, test.file, share) for test in selectable])
