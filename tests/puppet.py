@@ -54,7 +54,10 @@ with orders.open() as lines, results.open("a", buffering=1) as out:
         harness.prompt(sys.argv[-1] if is_resumed else "Do the job.")
     print("puppet resumed" if is_resumed else "puppet ready", flush=True)
     while True:
-        if not (line := lines.readline()):
+        line = lines.readline()
+        while line and not line.endswith("\n"):  # A long order is still being written.
+            line += lines.readline()
+        if not line:
             time.sleep(0.01)
             continue
         order = json.loads(line)
