@@ -137,11 +137,7 @@ class Verification(Struct):
         if self.verdict != Verdict.REVIEW or not all(one.passes_once_accepted for one in in_review):
             return None
         left = tuple(path for path in self.to_accept if paths and path not in paths)
-        findings = tuple(
-            replace(finding, level=Level.WARN) if finding.kind == UNTESTED and not left else finding
-            for finding in self.findings
-            if finding.path in left or not finding.may_be_accepted
-        )
+        findings = self._findings_left(left)
         if left and not any(finding.path in left for finding in findings):
             return None  # No run has shown whether the other changes matter.
         results = dict(self.results)
@@ -158,6 +154,15 @@ class Verification(Struct):
             findings=findings,
             results=results,
             to_accept=left,
+        )
+
+    def _findings_left(self, unaccepted: Collection[str]) -> tuple[Finding, ...]:
+        """Gives the findings that stand. With no review left, an untested change is a warning."""
+        left = [one for one in self.findings if one.path in unaccepted or not one.may_be_accepted]
+        if unaccepted:
+            return tuple(left)
+        return tuple(
+            replace(one, level=Level.WARN) if one.kind == UNTESTED else one for one in left
         )
 
     @property

@@ -68,11 +68,12 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
     if before is None or after is None or _MANIFEST.search(path):
         change = _without_outline(path, old, new, is_prose=is_prose)
         return change and replace(change, without_alterations=old)
-    hunks = [_read_hunk(hunk, before, after) for hunk in hunks_between(before.text, after.text)]
-    edits = [edit for edit in hunks if edit]
+    edits = _edits_between(before, after)
     if not edits:
         return None
-    kind = ChangeKind.CODE if any(one.removed or one.added for one in edits) else ChangeKind.WIRING
+    removed = [token for edit in edits for token in edit.removed]
+    added = [token for edit in edits for token in edit.added]
+    kind = ChangeKind.CODE if removed or added else ChangeKind.WIRING
     altering = _altering_without_lines(edits, before, after)
     return CodeChange(
         path,
@@ -83,8 +84,8 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
         is_deleted=not new,
         altered_without_lines=frozenset(name for _, names in altering for name in names),
         without_alterations=_taken_back(after.text, [hunk for hunk, _ in altering]) or old,
-        removed_names=_only_in(before, after, (token for one in edits for token in one.removed)),
-        added_names=_only_in(after, before, (token for one in edits for token in one.added)),
+        removed_names=_only_in(before, after, removed),
+        added_names=_only_in(after, before, added),
     )
 
 
@@ -99,6 +100,11 @@ class _Edit(NamedTuple):
     @property
     def has_lines_to_count(self) -> bool:
         return any(line.is_in_function for line in self.lines)
+
+
+def _edits_between(before: Outline, after: Outline) -> list[_Edit]:
+    hunks = hunks_between(before.text, after.text)
+    return list(filter(None, (_read_hunk(hunk, before, after) for hunk in hunks)))
 
 
 def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> _Edit | None:
