@@ -10,7 +10,8 @@ from benchmarks.real.project import RealProject
 from benchmarks.results import Result
 
 _GO_BLOCK = re.compile(r"^\S*?([^/\s]+\.go):(\d+)\.\d+,(\d+)\.\d+ \d+ (\d+)$", re.MULTILINE)
-_HAS_NO_CODE = re.compile(r"\W*(?:else\W*)?$|\s*(?://|/\*|\*|#)")
+_HAS_NO_CODE = re.compile(r"\W*(?:else\W*)?$|\s*(?://|/\*|\*|#|func |case |default:)")
+"""Go's blocks begin at the end of a `func` or `case` line, which is itself no statement."""
 
 
 def run(projects: list[RealProject]) -> list[Result]:

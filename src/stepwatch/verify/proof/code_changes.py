@@ -68,6 +68,11 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
     if before is None or after is None or _MANIFEST.search(path):
         change = _without_outline(path, old, new, is_prose=is_prose)
         return change and replace(change, without_alterations=old)
+    change = _with_outline(path, before, after, old)
+    return change and replace(change, kind=ChangeKind.PROSE if is_prose else change.kind)
+
+
+def _with_outline(path: str, before: Outline, after: Outline, old: str | None) -> CodeChange | None:
     edits = _edits_between(before, after)
     if not edits:
         return None
@@ -77,11 +82,11 @@ def code_change(path: str, old: str | None, new: str | None) -> CodeChange | Non
     altering = _altering_without_lines(edits, before, after)
     return CodeChange(
         path,
-        ChangeKind.PROSE if is_prose else kind,
+        kind,
         after.rules.language,
         tuple(line for edit in edits for line in edit.lines),
         is_new=old is None,
-        is_deleted=not new,
+        is_deleted=not after.text,
         altered_without_lines=frozenset(name for _, names in altering for name in names),
         without_alterations=_taken_back(after.text, [hunk for hunk, _ in altering]) or old,
         removed_names=_only_in(before, after, removed),
