@@ -11,8 +11,8 @@ from stepwatch.ecosystems.reports import Test, TestStatus
 from stepwatch.verify.proof.code_changes import code_change
 from stepwatch.verify.proof.weighing import weigh
 from tests import toolchains
+from tests.ecosystems import pythons
 from tests.ecosystems.probed import probed, write
-from tests.toolchains import pythons
 
 
 def watch(root, command, source, **options):
