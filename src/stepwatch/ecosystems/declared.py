@@ -36,7 +36,8 @@ def declared_checks(root: Path, chosen: Iterable[Check] = ()) -> tuple[Check, ..
     covered = {tool for check in chosen for tool in _tools(_expanded(check.run, scripts))}
     covered.update(word for check in chosen for word in _tasks_named(check.run, scripts))
     offered: tuple[Check, ...] = ()
-    candidates = [*filter(_is_static, tasks), *_in_workflows(root), *hooks]
+    known_hooks = [hook for hook in hooks if _tools(hook.script)]
+    candidates = [*filter(_is_static, tasks), *_in_workflows(root), *known_hooks]
     for task in candidates:
         tools = _tools(_expanded(task.script, scripts)) or _tasks_named(task.command, scripts)
         if tools and not covered.issuperset(tools) and len(offered) < _MAX_OFFERED:
