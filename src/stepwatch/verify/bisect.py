@@ -224,9 +224,10 @@ class CulpritSearch:
         yield from self._untried(self._diffs.taking_back(edge, touching))[::-1][:2]
         # A fix elsewhere shows in no diff, so what is left goes into the longest untried spans.
         while self._runs < self._budget:
-            untried = self._untried(touching) or self._untried(later)
             if self._weights:
                 untried = [n for n in self._untried(later) if self._weights[n]]
+            else:
+                untried = self._untried(touching) or self._untried(later)
             if not untried:
                 return
             yield self._furthest_from_tried(untried, edge)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stepwatch.cleanroom.copying.mentions import code_that_names
-from stepwatch.ecosystems.roles import FileRole, is_test_by_name_alone
+from stepwatch.ecosystems.roles import FileRole, FileRoles, is_test_by_name_alone
 from stepwatch.ecosystems.watching import WantedLines
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.baseline.build import build_baseline
@@ -60,17 +60,20 @@ class ChangesToProve:
         changes = [
             code for change, code in known if change.is_product and change.role != FileRole.SETUP
         ]
-        read = self._named_by_the_product([one for one in changes if may_be_read_by_code(one.path)])
+        prose = [one for one in changes if may_be_read_by_code(one.path)]
+        read = self._named_by_the_product(prose, roles)
         return [replace(one, kind=ChangeKind.DATA) if one in read else one for one in changes]
 
-    def _named_by_the_product(self, changes: Sequence[CodeChange]) -> list[CodeChange]:
+    def _named_by_the_product(
+        self, changes: Sequence[CodeChange], roles: FileRoles
+    ) -> list[CodeChange]:
         trees = self._trees
         names = {change: os.fsencode(os.path.basename(change.path)) for change in changes}
         namers = code_that_names(trees.tree, set(names.values()), trees.project.state)
         return [
             change
             for change, name in names.items()
-            if any(trees.roles().of(os.fsdecode(path)) == FileRole.SOURCE for path in namers[name])
+            if any(roles.of(os.fsdecode(path)) == FileRole.SOURCE for path in namers[name])
         ]
 
 

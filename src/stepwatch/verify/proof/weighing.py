@@ -40,7 +40,8 @@ def weigh(
     """Gives the proof. `fails_without` tells if a test needs what a file alters with no line."""
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
-    changes = [one for one in changes if not _is_only_wiring(one, changes, watched)] or changes
+    added_names = {name for change in changes for name in change.added_names}
+    changes = [one for one in changes if not _is_only_wiring(one, added_names, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
     files = []
@@ -55,12 +56,11 @@ def weigh(
     return _sum_up(files, new_tests)
 
 
-def _is_only_wiring(change: CodeChange, changes: Sequence[CodeChange], watched: Watched) -> bool:
+def _is_only_wiring(change: CodeChange, added_names: set[str], watched: Watched) -> bool:
     """Whether a file that the tests load has only changed its imports, or moved code elsewhere."""
     if change.kind == ChangeKind.WIRING:
         return not _is_never_reached(change, "", watched)
-    elsewhere = {name for other in changes for name in other.added_names}
-    has_moved_code = bool(change.removed_names) and change.removed_names <= elsewhere
+    has_moved_code = bool(change.removed_names) and change.removed_names <= added_names
     return has_moved_code and not (change.lines or change.altered_without_lines)
 
 

@@ -86,12 +86,9 @@ class SeenRoles(FileRoles):
         """Whether a runner collects a file that tests other source, and that nothing else uses."""
         if path not in self._test_files or restore_tests(path, text, text) is not None:
             return False
-        watched = self._watched
-        if any(test.file != path for test in watched.tests_that_reach(path)):
+        if any(test.file != path for test in self._watched.tests_that_reach(path)):
             return False
-        own = {index for index, test in enumerate(watched.tests) if test.file == path}
-        others = {file_of(place) for place, tests in watched.reached.items() if tests & own}
-        return bool(others - {path}) and not self._importers(path)
+        return bool(self._files_entered_by([path]) - {path}) and not self._importers(path)
 
     def _is_helper(self, path: str, text: str) -> bool:
         """Whether a file holds assertions or just values, and only tests of other code use it."""
@@ -104,17 +101,19 @@ class SeenRoles(FileRoles):
         importers = self._importers(path)
         if not importers or FileRole.SOURCE in map(self._role_by_name_or_report, importers):
             return False
-        return bool(has_assertions or is_named_so) or self._do_run_source(importers)
+        if has_assertions or is_named_so:
+            return True
+        entered = self._files_entered_by(importers)
+        return FileRole.SOURCE in map(self._role_by_name_or_report, entered)
 
     def _role_by_name_or_report(self, path: str) -> FileRole:
         return FileRole.TEST if path in self._test_files else super().of(path)
 
-    def _do_run_source(self, test_files: Sequence[str]) -> bool:
-        """Whether the tests in some files enter the product's functions."""
+    def _files_entered_by(self, test_files: Sequence[str]) -> set[str]:
+        """Gives the files whose functions the tests in some files enter."""
         watched = self._watched
         own = {index for index, test in enumerate(watched.tests) if test.file in test_files}
-        entered = {file_of(place) for place, tests in watched.reached.items() if tests & own}
-        return FileRole.SOURCE in map(self._role_by_name_or_report, entered)
+        return {file_of(place) for place, tests in watched.reached.items() if tests & own}
 
     def _find_importers(self, path: str) -> list[str]:
         """Gives the other files of its language that import a file, or in Go its package."""
@@ -141,9 +140,8 @@ class SeenRoles(FileRoles):
         """Gives a file to whoever opens it. If a library does, it goes to whoever names it."""
         openers = self._watched.opened.get(path, ())
         name = os.path.basename(path)
-        may_be_imported = name.endswith(".json") and bool(
-            self._watched.languages
-        )  # Unseen in jest.
+        # jest loads JSON in a way that the probe does not see.
+        may_be_imported = name.endswith(".json") and bool(self._watched.languages)
         if (
             not (openers or may_be_imported)
             or name in PROJECT_FILES
