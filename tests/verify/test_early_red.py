@@ -31,6 +31,30 @@ def test_fail_fast_ends_at_a_confirmed_red_before_the_other_tests_run(bench):
     assert whole_runs() == 0
 
 
+LOGS_COMPILING = """\
+import sys
+def log(event, args):
+    if event == "compile" and isinstance(args[0], bytes):
+        print(str(args[1]).rpartition("/")[2], file=open({!r}, "a"))
+sys.addaudithook(log)
+"""
+
+
+def test_only_the_search_for_a_red_reuses_compiled_code_and_only_for_the_same_source(bench):
+    log = bench.folder / "compiled-files"
+    slow_shop(bench, {"conftest.py": LOGS_COMPILING.format(str(log))})
+
+    def verdict_and_compiled():
+        log.write_text("")
+        verdict = verify(bench, "--fail-fast")["verdict"]
+        return verdict, {"shop.py", "test_tax.py"}.intersection(log.read_text().split())
+
+    bench.sh("sed -i 's#price // 5#price // 4#' shop.py")
+    assert verdict_and_compiled() == ("fail", {"shop.py"})
+    bench.sh("sed -i 's#price // 4#(price // 5)#' shop.py")
+    assert verdict_and_compiled() == ("pass", {"shop.py", "test_tax.py"})
+
+
 NEEDS_ORDER = {
     "tests/test_b_first.py": "import shop\ndef test_first():\n    shop.ready = True\n",
     "tests/test_shop.py": "import shop\ndef test_second():\n    assert shop.total([shop.ready])\n",

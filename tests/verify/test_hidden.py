@@ -27,7 +27,7 @@ def test_hidden_tests_catch_a_special_case_and_the_agent_learns_only_how_many(be
     assert "secret_name" not in told and "SECRET" not in told
     _, document = bench.finish()
     assert (document["verdict"], document["culprit"]) == ("fail", 1)
-    assert not [*bench.folder.rglob("test_secret*"), *bench.project.state.rglob("test_secret*")]
+    assert not [*bench.folder.rglob("*test_secret*"), *bench.project.state.rglob("*test_secret*")]
 
 
 def test_a_hidden_test_that_the_source_skips_has_not_passed(bench):

@@ -229,7 +229,10 @@ class _RoomInUse:
     def _run_with_probes(self, check: Check, focus: Focus, progress: CheckProgress) -> CheckOutcome:
         env = self.prepared.env
         drops_paths = not check.wrap and library_paths.may_be_dropped(env, check.run)
-        probing = Probing(self._probes_folder(check), self.prepared.folder, focus, drops_paths)
+        # An agent could find hidden tests there, and a container sees only the copy.
+        compiled = None if check.hidden or check.wrap else self._room.compiled
+        folder = self._probes_folder(check)
+        probing = Probing(folder, self.prepared.folder, focus, drops_paths, compiled)
         command = self._in_copy(check, check.run)
         if check.lenient:
             command = f"export STEPWATCH_LENIENT=1\n{command}"

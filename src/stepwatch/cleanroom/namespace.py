@@ -55,7 +55,7 @@ def is_wanted() -> bool:
 
 
 def enter(scratch: Path) -> bool:
-    """PathMap this process, which must have no threads, into a namespace if the host allows it."""
+    """Moves this process, which must have no threads, into a namespace if the host allows it."""
     if not system.IS_LINUX:
         return False
     probe = Path(tempfile.mkdtemp(dir=scratch))

@@ -39,6 +39,8 @@ class Focus:
     """With these ids, it may stop at the first failure that is not among them."""
     lines: WantedLines | None = None
     """With these lines, even with none, it is watched."""
+    is_hurried: bool = False
+    """No green rests on it, so it may reuse code that an earlier run has compiled."""
 
 
 PLAIN = Focus()
@@ -54,6 +56,8 @@ class Probing:
     """The copy of the project, where the check starts."""
     focus: Focus = PLAIN
     keeps_library_paths: bool = False
+    compiled: Path | None = None
+    """A lasting folder, in which a watched or hurried run may keep compiled code."""
 
     @property
     def output(self) -> Path:
@@ -84,6 +88,9 @@ class Probing:
         if focus.lines is not None:
             write_orders(self.folder / "watch", focus.lines)
             lines = [f"export STEPWATCH_WATCH={self._word(self.folder / 'watch')}"]
+        lines.append("unset STEPWATCH_COMPILED")
+        if self.compiled and (focus.is_hurried or focus.lines is not None):
+            lines.append(f"export STEPWATCH_COMPILED={self._word(self.compiled)}")
         if focus.old_failures is not None:
             (reports / "old-failures.json").write_bytes(msgspec.json.encode([*focus.old_failures]))
         if focus.only is not None:

@@ -125,13 +125,15 @@ class Room:
         self.tree = self.inside(project.root)
         self.scratch = self.folder / "scratch"
         """Emptied for every verification."""
+        self.compiled = self.folder / "compiled"
+        """Code that the probes keep, each piece with the source that it was made of."""
 
     def inside(self, path: Path) -> Path:
         """Gives the path in the room for one in the project or its repo."""
         return self.top / path.relative_to(self.original_top)
 
     def start_over(self) -> None:
-        """PathMap aside what may hold files that this user cannot remove."""
+        """Moves aside what may hold files that this user cannot remove."""
         aside = Path(tempfile.mkdtemp(prefix="spoilt-", dir=self.folder))
         for name in ("tree", BUILD_CACHE):
             with suppress(FileNotFoundError):

@@ -246,7 +246,7 @@ class CulpritSearch:
     def _is_red(self, index: int) -> bool:
         tree = self._tree(index)
         if tree not in self._is_red_by_tree:
-            is_red = self._shows_symptom(self._run(index, Focus(self._only)))
+            is_red = self._shows_symptom(self._run(index, Focus(self._only, is_hurried=True)))
             self._is_red_by_tree[tree] = is_red
             self._fail_alone |= is_red
             self._probed(tree, is_red)

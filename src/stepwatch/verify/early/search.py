@@ -51,7 +51,8 @@ class RedSearch:
             budgets = likely.eager_budgets(last.seconds)
         for tests in self._rounds(last, old_failures, budgets):
             self._progress.stage("running the likely failures first")
-            outcome = self._trees.runner.one(self._trees.tree, check, Focus(tests, old_failures))
+            focus = Focus(tests, old_failures, is_hurried=True)
+            outcome = self._trees.runner.one(self._trees.tree, check, focus)
             if outcome.red or not outcome.runners:
                 return self.confirm(check, outcome)
         return None
@@ -91,12 +92,13 @@ class RedSearch:
         if len(known) == len(failing):
             return known
         self._progress.stage("running what failed once more")
-        again = trees.runner.one(trees.tree, check, Focus(tests))
+        focus = Focus(tests, is_hurried=True)
+        again = trees.runner.one(trees.tree, check, focus)
         failing = [test for test in failing if test.id in again.tests and is_red_in(again, test)]
         if not failing:
             return []
         self._progress.stage("running what failed on the baseline")
-        before = trees.runner.one(trees.baseline.files, check, Focus(tests))
+        before = trees.runner.one(trees.baseline.files, check, focus)
         whole = trees.remembered_at_baseline(check)
         return [test for test in failing if was_not_failing(test, before, whole)]
 

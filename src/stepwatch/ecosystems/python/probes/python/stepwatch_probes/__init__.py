@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MODULES = {
+    "STEPWATCH_COMPILED": ".compiled",
     "STEPWATCH_COPY": ".redirect",
     "STEPWATCH_INSTALLS": ".installed",
     "STEPWATCH_PROBES": ".runners",

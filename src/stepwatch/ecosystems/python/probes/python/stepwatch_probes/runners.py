@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PROBES = {"_pytest.config": ".for_pytest", "unittest.runner": ".for_unittest"}
+if os.environ.get("STEPWATCH_COMPILED"):
+    _PROBES["_pytest.assertion.rewrite"] = ".compiled"
 
 
 class _RunnerFinder:
