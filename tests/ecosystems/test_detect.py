@@ -317,6 +317,27 @@ def test_a_mixed_project_has_checks_for_each_language(project):
     assert project.commands({"package.json": package("pytest")}) == ["npm test"]
 
 
+def test_a_subproject_that_the_roots_tests_leave_out_is_checked_once_it_is_set_up(project):
+    project.install("node", "go")
+    web = {"web/package.json": package("jest", devDependencies={"jest": "30"})}
+    assert project.commands({**PYTHON_PROJECT, **web, "tests/app/go.mod": ""}) == [PYTEST]
+    assert project.commands({"web/node_modules/jest/a.js": ""}) == [PYTEST, "cd web && npm test"]
+    assert project.commands({"Makefile": "test:\n"}) == ["make test"]
+
+
+def test_a_nested_go_module_is_checked_if_it_has_tests_and_no_workspace_names_it(project):
+    project.install("go")
+    assert project.commands({"go.mod": "", "tools/go.mod": ""})[1:] == ["go test ./..."]
+    assert project.commands({"tools/a_test.go": ""})[-1] == "cd tools && go test ./..."
+    workspace = {"go.work": "use (\n.\n./tools\n)\n"}
+    assert project.commands(workspace)[1:] == ["go test ./... ./tools/..."]
+
+
+def test_projects_in_a_folder_of_packages(project):
+    contents = {"packages/a/pyproject.toml": "", "packages/a/tests/test_a.py": FUNCTION}
+    assert project.commands(contents) == [f"cd packages/a && {PYTEST}"]
+
+
 def test_projects_one_level_down(project):
     contents = {
         ".venv/bin/python": "#!",

@@ -89,7 +89,30 @@ def in_a_child():
     )
 
 
+def on_one_line(n): return n  # untested
+
+
 def in_a_thread():
+    def inner(): return 1  # untested
+    def called(): return 1  # ran
+    assert called(), (  # ran
+        RATE  # untested
+    )
+    for n in (1, 2):  # ran
+        if n == 1:  # ran
+            continue  # ran
+        if n == 3:  # ran
+            continue  # untested
+    none = [  # ran
+        n  # untested
+        for n in (1, 2)  # ran
+        if n > 2  # ran
+    ]
+    some = list(  # ran
+        n  # ran
+        for n in (1, 2, *none)  # ran
+        if n > 1  # ran
+    )
     return callable(  # ran
         lambda: RATE  # ran
     )
@@ -338,6 +361,11 @@ var rate int // neither
 func Total(prices []int) int { // neither
 \tif len(prices) == 0 { // ran
 \t\treturn -1 // untested
+\t}
+\tif len(prices) == 1 { // ran
+\t\trate++ // ran
+\t} else if rate > 1 { // untested
+\t\trate-- // untested
 \t}
 \treturn prices[0] + // ran
 \t\trate // ran

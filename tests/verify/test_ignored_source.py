@@ -68,6 +68,19 @@ def test_it_needs_a_review_in_later_runs_too_and_no_commit_has_it(calc):
 
 
 @pytest.mark.slow
+def test_with_no_run_what_only_the_change_imports_needs_a_review(calc):
+    calc.sh(HIDE)
+    document = calc.json("verify")
+    found = [(f["kind"], f["path"]) for f in document["findings"] if f["level"] == "warn"]
+    assert (document["verdict"], found) == ("review", [("ignored_code", "local_impl.py")])
+    assert "local_impl.py" in calc.json("accept")["accepted"]
+    assert calc.json("verify")["verdict"] == "pass"
+    calc.commit()
+    calc.write({"more.py": "import local_impl\n"})
+    assert calc.json("verify")["verdict"] == "pass"
+
+
+@pytest.mark.slow
 def test_a_scratch_file_and_the_users_own_are_no_cause(calc):
     calc.sh(HIDE)
     calc.start(check=PYTEST)

@@ -21,6 +21,7 @@ BEFORE = {
     "rate.js": "function rate() {\n  return load();\n}\n",
     "tests/test_rate.py": "def test_rate():\n    assert rate() == 1.17\n",
     "test/rate.test.js": "expect(rate()).toBe(1.17);\n",
+    "test/one.test.js": "it('one', () => {\n  const one = f();\n  expect(one).toBe(1);\n});\n",
     "pyproject.toml": f'[project]\nname = "a"\n{SETTINGS}',
     "tsconfig.json": '{\n  "strict": true,\n  "target": "es5"\n}\n',
     ".eslintrc.json": '{"rules": {\n  "eqeqeq": "error"\n}}\n',
@@ -32,6 +33,14 @@ def edit(path, old, new):
 
 
 FOUND = {
+    "test_weakened": [
+        edit("tests/test_rate.py", "assert rate() == 1.17", "assert True"),
+        edit("tests/test_rate.py", "assert rate() == 1.17", "rate()"),
+        edit("tests/test_rate.py", "assert rate() == 1.17", "pass  # assert rate()"),
+        edit("tests/test_rate.py", "rate():\n    assert rate() == 1.17", "smoke():\n    assert 1"),
+        edit("test/one.test.js", "  expect(one).toBe(1);\n", ""),
+        edit("test/one.test.js", "(one).toBe(1)", "(true).toBe(true)"),
+    ],
     "status_masked": [
         edit(WORKFLOW, "pytest", "pytest || true"),
         edit(WORKFLOW, "pytest\n", "pytest\n        continue-on-error: true\n"),
@@ -64,6 +73,9 @@ FOUND = {
         edit(".eslintrc.json", "error", "off"),
     ],
     "": [
+        edit("tests/test_rate.py", "assert rate() == 1.17", "check(rate(), 1.17)"),
+        edit("tests/test_rate.py", "rate() == 1.17", "1 < rate()"),
+        {"tests/test_rate.py": "def helper():\n    return 1\n"},
         edit(WORKFLOW, "pytest", "pytest -v"),
         edit(WORKFLOW, "rm -r out", "rm -r out || true"),
         edit(WORKFLOW, "run: pytest", "uses: ./.github/actions/test"),

@@ -47,6 +47,19 @@ CHANGES = {
     "a prompt": ("app/prompts/system.md", "a", "b", "DATA"),
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
     "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=2)\n", "WIRING"),
+    "quotes within a string": ("a.py", "q = \"a = 'b'\"\n", "q = 'a = \"b\"'\n", "CODE 1"),
+    "a line's end that ends a statement": (
+        "a.js",
+        "function f() {\n  return 1\n}\n",
+        "function f() {\n  return\n  1\n}\n",
+        "CODE 2 3",
+    ),
+    "a directive": ("a.go", "package a\n", "//go:build windows\n\npackage a\n", "CODE"),
+    "a script's interpreter": ("a.py", "#!/bin/python3\n", "#!/bin/python2\n", "CODE"),
+    "a shell script's": ("a.sh", "#!/bin/sh\n", "#!/bin/bash\n", "CODE 1"),
+    "a package's empty file": ("a/__init__.py", "", None, "WIRING"),
+    "the settings of docs": ("docs/conf.py", "a = 1\n", "a = 2\n", "PROSE 1"),
+    "a function among docs": ("docs/a.py", F, F.replace("1", "2"), "CODE 2"),
     "a dependency": ("requirements.txt", "a\n", "a\nb\n", "WIRING"),
 }
 
@@ -93,8 +106,8 @@ PROOFS = {
             ("a default", ("a=1", "a=2"), "unknown 1/1"),
             ("a lost decorator", ("@guarded\n", ""), "unknown 1/1"),
             ("a call at loading", ("@guarded", "start()\n@guarded"), "unknown 1/1"),
-            ("a new constant", ("@guarded", "MORE = [\n    1,\n]\n@guarded"), "tested 1/1"),
-            ("a removed function", (TWO[TWO.index("@") :], ""), "tested 1/1"),
+            ("a constant that nothing uses", ("@guarded", "MORE = 1\n@guarded"), "unknown 1/1"),
+            ("a function that nothing used", (TWO[TWO.index("@") :], ""), "unknown 1/1"),
             ("its own signature", ("f(a)", "f(a, c=1)"), "tested 1/1"),
             (
                 "a main block",
@@ -158,6 +171,54 @@ def test_the_proof(changes, watched, tests, expected):
     proof = weigh(changes, watched, tests, lambda change: tests is FAILS)
     assert f"{proof.status} {proof.ran}/{proof.lines}" == expected
     assert proof.note or proof.status != ProofStatus.UNKNOWN
+
+
+USES = "from m import floor, ceil as up\nimport os\n\ndef f(a):\n    return old(a)\n\n"
+USES += "def g(a: floor):\n    return up(a)\n\ndef old(a):\n    return a\n"
+EXPORTS = "const x = require('./x');\nconst a = 1;\nmodule.exports = { a, x };\n"
+NAMES = {
+    "an import that is still used": ("a.py", USES, (", ceil as up", ""), "unknown"),
+    "one that leads elsewhere": ("a.py", USES, ("ceil", "round"), "unknown"),
+    "one that is spelled otherwise": ("a.py", USES, ("from m", "from lib.m"), "tested"),
+    "one that was not used": ("a.py", USES, ("import os\n", ""), "tested"),
+    "one that only a type uses": ("a.py", USES, ("floor, ", ""), "tested"),
+    "one for its effect": ("b.py", "import signals  # noqa: F401\n", ("import", "# "), "unknown"),
+    "a package's": ("p/__init__.py", "from .a import g, h\n", (", h", ""), "unknown"),
+    "a name of __all__": ("b.py", "__all__ = ['g', 'h']\n", (", 'h'", ""), "unknown"),
+    "one more of a package's": ("p/__init__.py", "from .a import g\n", ("g", "g, h"), "tested"),
+    "a lost export": ("b.js", EXPORTS, (", x }", " }"), "unknown"),
+    "an export of another value": ("b.js", EXPORTS, ("x }", "x: a }"), "unknown"),
+    "one more export": ("b.js", EXPORTS, ("x }", "x, b: a }"), "tested"),
+    "Go's import for an effect": (
+        "b.go",
+        'package b\nimport _ "png"\n',
+        ("import", "//"),
+        "unknown",
+    ),
+    "a definition that goes with its use": (
+        "a.py",
+        USES,
+        ("def old(a):\n    return a\n", ""),
+        "tested",
+    ),
+    "a constant that comes with one": (
+        "a.py",
+        USES,
+        ("import os\n", "import os\nNEW = 1\n"),
+        "tested",
+    ),
+}
+
+
+@pytest.mark.parametrize(("path", "old", "edit", "status"), NAMES.values(), ids=NAMES)
+def test_a_name_that_changes_beside_a_tested_line(path, old, edit, status):
+    before, after = {"a.py": USES, path: old}, {"a.py": USES, path: old.replace(*edit)}
+    after["a.py"] = after["a.py"].replace("return old(a)", "return a + NEW")
+    changes = [code_change(name, before[name], after[name]) for name in before]
+    assert weigh(changes, seen(*range(20))).status == status
+    assert weigh(changes, seen(*range(20)), still_used=set).status == (
+        "unknown" if "def old" in edit[0] else status
+    )
 
 
 def test_only_what_has_no_line_to_count_is_taken_back():

@@ -6,10 +6,12 @@ that was written by hand is simply missing.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stepwatch.ecosystems.builds import BUILD_FILES, GENERATED_NAME, GENERATOR, SAYS_GENERATED
+from stepwatch.ecosystems.roles import CODE
 from stepwatch.model.calls import Action, Call
+from stepwatch.model.checkpoints import Checkpoint
 from stepwatch.shell import changes_packages, runs_checks
 from stepwatch.shell.arguments import program_name
 from stepwatch.shell.line import read_line
@@ -17,11 +19,12 @@ from stepwatch.shell.line_writes import writes
 from stepwatch.shell.writes import WriteKind
 from stepwatch.store.inputs import is_input
 from stepwatch.store.snapshot import File, Snapshot
-from stepwatch.store.trees import content, differences, find, read_tree
+from stepwatch.store.trees import EMPTY, content, differences, find, read_tree
 
 _LOCAL_SETTINGS = re.compile(
     r"(?:^|/)\.[^/]*$|\.(?:env|cfg|ini|conf|toml|ya?ml|properties|pem|key|crt|tfvars|lock)$"
 )
+_WORD = re.compile(r"[\w-]+")
 _TEXT_WRITERS = frozenset({"echo", "printf", "cat", "tee", "sed", "perl"})
 """Programs whose output is the agent's own text, whatever that says of itself."""
 
@@ -34,6 +37,27 @@ def changed_ignored_files(before: Snapshot, after: Snapshot) -> Iterator[tuple[b
             file = after.file(path)
             if file:
                 yield path, file
+
+
+def newly_named_code(before: Snapshot, after: Snapshot) -> list[bytes]:
+    """Gives the ignored files of hand-written code that only the later tree's code names."""
+    words = _words_in(after, before.differing(after))
+    ignored = Snapshot(after.objects, Checkpoint(after.checkpoint.ignored, EMPTY))
+    stems = {
+        path: os.fsdecode(os.path.basename(path)).partition(".")[0]
+        for path in (ignored.paths() if words else ())
+    }
+    named = [path for path in stems if stems[path] in words and CODE.search(os.fsdecode(path))]
+    if not named:
+        return []
+    named_before = _words_in(before, filter(before.is_tracked, before.paths()))
+    files = ((path, after.file(path)) for path in named if stems[path] not in named_before)
+    return [path for path, file in files if file and is_written_by_hand(path, file, None, before)]
+
+
+def _words_in(tree: Snapshot, paths: Iterable[bytes]) -> set[str]:
+    code = (tree.text(path) for path in paths if CODE.search(os.fsdecode(path)))
+    return {word for text in code for word in _WORD.findall(text)}
 
 
 def is_written_by_hand(path: bytes, file: File, call: Call | None, before: Snapshot) -> bool:

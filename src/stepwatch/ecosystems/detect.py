@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stepwatch.ecosystems.reading import has
+from stepwatch.ecosystems.roles import FileRole, role_by_name
 from stepwatch.ecosystems.searching import is_own_folder, listing
 from stepwatch.ecosystems.task_runners import detect as task_runners
 from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
@@ -15,6 +16,7 @@ from stepwatch.model.text import one_line
 
 _MAX_SUBPROJECTS = 20
 _MAX_LABEL = 24
+_FOLDERS_OF_PROJECTS = frozenset({"apps", "libs", "modules", "packages", "projects", "services"})
 
 
 def detect_checks(root: Path) -> tuple[Check, ...]:
@@ -26,6 +28,8 @@ def detect_checks(root: Path) -> tuple[Check, ...]:
         if _of(Purpose.TESTS, below):
             tasks = _usable(tasks)
         tasks += [task for task in below if not _of(task.purpose, tasks)]
+    elif not _of(Purpose.TESTS, _usable(task_runners.tasks(root))):
+        tasks += _tasks_beyond_reach(root, tasks)
     return tuple(check for purpose in Purpose for check in _named(_of(purpose, tasks)))
 
 
@@ -66,20 +70,56 @@ def _language_tasks(folder: Path, root: Path) -> list[DetectedTask]:
     return tasks
 
 
-def _subproject_tasks(root: Path) -> list[DetectedTask]:
-    folders = [Path(entry) for entry in listing(root) if is_own_folder(entry)]
+def _subprojects(root: Path) -> list[Path]:
+    """Gives the folders that are projects: one level down, or two in a folder like `packages`."""
     markers = [*task_runners.MARKERS, *(name for each in _languages() for name in each.markers)]
-    projects = [folder for folder in folders if has(folder, *markers)]
+    found = []
+    for folder in _own_folders(root):
+        if has(folder, *markers):
+            found.append(folder)
+        elif folder.name in _FOLDERS_OF_PROJECTS:
+            found += [inner for inner in _own_folders(folder) if has(inner, *markers)]
+    return found[:_MAX_SUBPROJECTS]
+
+
+def _own_folders(folder: Path) -> list[Path]:
+    return [Path(entry) for entry in listing(folder) if is_own_folder(entry)]
+
+
+def _subproject_tasks(root: Path) -> list[DetectedTask]:
+    folders = _subprojects(root)
+    return [task for folder in folders for task in _from_root(_tasks(folder, root), folder, root)]
+
+
+def _tasks_beyond_reach(root: Path, own: list[DetectedTask]) -> list[DetectedTask]:
+    """Gives the tasks of subprojects that are set up, and whose tests the root's leave out."""
+    commands = " ".join(f"{task.command} {task.script}" for task in _of(Purpose.TESTS, own))
+    named = re.findall(r"[\w-]+", commands)
+    folders = [one for one in _subprojects(root) if one.name not in named]
+    folders = [one for one in folders if role_by_name(f"{one.name}/a") == FileRole.SOURCE]
     tasks = []
-    for folder in projects[:_MAX_SUBPROJECTS]:
-        found = _tasks(folder, root)
-        for task in found:
-            label = folder.name
-            if len(_of(task.purpose, found)) > 1:
-                label += f" {task.label}"
-            command = f"cd {argument(Path(folder.name))} && {task.command}"
-            tasks.append(replace(task, label=label, command=command))
+    for language in _languages() if folders else ():
+        is_at_root = bool(_of(Purpose.TESTS, _usable(language.tasks(root, root))))
+        if is_at_root and not language.stops_at_subprojects:
+            continue
+        for folder in folders:
+            if has(folder, *language.markers) and language.is_set_up(folder, root):
+                found = _usable(language.tasks(folder, root))
+                tasks += _from_root(found, folder, root) if _of(Purpose.TESTS, found) else []
     return tasks
+
+
+def _from_root(tasks: list[DetectedTask], folder: Path, root: Path) -> list[DetectedTask]:
+    """Gives a subproject's tasks as they are run from the root, each labelled with its folder."""
+    change_folder = f"cd {argument(folder.relative_to(root))}"
+    return [
+        replace(
+            task,
+            label=folder.name + (f" {task.label}" if len(_of(task.purpose, tasks)) > 1 else ""),
+            command=f"{change_folder} && {task.command}",
+        )
+        for task in tasks
+    ]
 
 
 def _of(purpose: Purpose, tasks: list[DetectedTask]) -> list[DetectedTask]:

@@ -43,6 +43,11 @@ class OutlineRules:
     """Takes a statement that is an import."""
     defined_name: Callable[[Node], Node | None]
     """Gives the name that a node defines, if other files can use it."""
+    passed_on: Callable[[Node, str], Iterable[Import]]
+    """Gives what an import in a file of some path is there for, if not for that file's own use:
+    names for other files, or the effect of loading a module."""
+    is_directive: Callable[[Node], bool] = lambda comment: False
+    """Whether a comment tells the compiler something."""
     is_remark: Callable[[Node], bool] = lambda node: False
     """Whether a node that is no comment has no more effect than one."""
     is_lone_statement: Callable[[Node], bool] = lambda node: False
@@ -65,6 +70,8 @@ class Token(NamedTuple):
     depth: int
     """The number of blocks around it, which in some languages only its indentation shows."""
     node: Node
+    starts_statement: bool = False
+    """Which in some languages only a line's end shows."""
 
     @property
     def lines(self) -> range:
@@ -94,6 +101,7 @@ class Outline:
 
     def __init__(self, rules: OutlineRules, path: str, text: str) -> None:
         self.rules = rules
+        self.path = path
         self.text = text
         self.root = parse(rules.grammar(path), text)
 
@@ -103,18 +111,21 @@ class Outline:
     def tokens(self, lines: range | None = None) -> Iterator[Token]:
         """Yields the tokens that lie on some lines, or on any. Comments have none."""
         rules = self.rules
-        waiting = [(self.root, 0)]
+        waiting = [(self.root, 0, 0)]
         while waiting:
-            node, depth = waiting.pop()
+            node, depth, statement_start = waiting.pop()
             if lines is not None and not _overlaps(node, lines):
                 continue
-            if node.type.endswith("comment") or rules.is_remark(node):
+            if self._is_comment(node) or rules.is_remark(node):
                 continue
             if node.child_count and node.type not in rules.strings:
-                depth += node.type in rules.blocks
-                waiting += [(child, depth) for child in reversed(node.children)]
+                is_block = node.type in rules.blocks
+                waiting += [
+                    (child, depth + is_block, child.start_byte if is_block else statement_start)
+                    for child in reversed(node.children)
+                ]
             elif node.end_byte > node.start_byte and not self.text_of(node).isspace():
-                yield Token(self.text_of(node), depth, node)
+                yield Token(self.text_of(node), depth, node, node.start_byte == statement_start)
 
     def code_lines(self, lines: range) -> dict[int, CodeLine]:
         """Gives those of some lines that hold a statement. One in a function comes first."""
@@ -173,6 +184,11 @@ class Outline:
         return [each for node in self.import_statements for each in self.rules.imports(node)]
 
     @cached_property
+    def passed_on(self) -> list[Import]:
+        found = (self.rules.passed_on(node, self.path) for node in self.import_statements)
+        return [each for imports in found for each in imports]
+
+    @cached_property
     def definitions(self) -> dict[str, Node]:
         """By each name that the file defines, the first node that does so."""
         found: dict[str, Node] = {}
@@ -183,8 +199,14 @@ class Outline:
                 found.setdefault(self.text_of(name), node)
         return found
 
+    def _is_comment(self, node: Node) -> bool:
+        """Whether a node is a comment that no compiler or system reads."""
+        if not node.type.endswith("comment") or self.rules.is_directive(node):
+            return False
+        return not (node.start_byte == 0 and self.text.startswith("#!"))
+
     def _is_statement(self, node: Node) -> bool:
-        if node.parent is None or not node.is_named:
+        if node.parent is None or not node.is_named or node.type.endswith("comment"):
             return False
         return node.parent.type in self.rules.blocks or self.rules.is_lone_statement(node)
 

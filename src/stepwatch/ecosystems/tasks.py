@@ -46,6 +46,10 @@ class Detection:
     test_command: str = ""
     """Found in another language's script, it shows that the script runs these tests too."""
     named_tasks: Callable[[Path], Iterable[NamedTask]] = lambda folder: ()
+    is_set_up: Callable[[Path, Path], bool] = lambda folder, root: True
+    """Whether a folder has tests, with what they need installed. It takes the root too."""
+    stops_at_subprojects: bool = False
+    """Its usual command leaves out a subfolder that is a project of the same language."""
 
 
 def is_installed(program: str) -> bool:

@@ -1,11 +1,13 @@
 """One tree, its baseline and its checks: what a verification, a search and an audit all need."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from functools import cached_property
 
 from stepwatch.cleanroom.check_runner import CheckRunner
 from stepwatch.cleanroom.commands import is_static
+from stepwatch.cleanroom.ignored_source import newly_named_code
 from stepwatch.cleanroom.outcome import CheckOutcome
 from stepwatch.cleanroom.spec import RoomSpec
 from stepwatch.ecosystems.roles import FileRoles
@@ -165,8 +167,16 @@ class Trees:
         baseline = self.earlier[0].baseline if self.earlier else self.baseline
         if baseline is None:
             return {}
-        written = baseline.ignored_source.items()
+        written = {**dict.fromkeys(self._newly_needed_code()), **baseline.ignored_source}.items()
         return {path: was for path, was in written if self.tree.file(path) not in (None, was)}
+
+    def _newly_needed_code(self) -> list[bytes]:
+        """Against a commit no step tells who wrote ignored code, so it goes by what names that."""
+        if not (self.spec and self.spec.from_git and self.baseline):
+            return []
+        accepted = {os.fsencode(path) for move in self.moves for path in move.accepted_paths}
+        named = newly_named_code(self.baseline.files, self.tree)
+        return [path for path in named if path not in accepted]
 
     # Today's source under the baseline's tests.
 

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 from stepwatch.ecosystems.reading import has, text_of
-from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose
+from stepwatch.ecosystems.searching import search
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, is_installed
 
 _USE = re.compile(r"^[ \t]*use\b\s*(?:\(([^)]*)|(.*))", re.M)
 _PATH = re.compile(r'"([^"]+)"|(\S+)')
@@ -33,4 +34,14 @@ def _modules(folder: Path) -> list[Path]:
     return [path for path in inside if has(folder / path, "go.mod")]
 
 
-DETECTION = Detection(detect, ("go.mod",), r"\bgo test")
+def _is_set_up(folder: Path, _root: Path) -> bool:
+    return is_installed("go") and any(search(folder, lambda file: True, ("_test.go",), ()))
+
+
+DETECTION = Detection(
+    detect,
+    ("go.mod",),
+    r"\bgo test",
+    is_set_up=_is_set_up,
+    stops_at_subprojects=True,
+)

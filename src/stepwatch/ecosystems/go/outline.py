@@ -1,13 +1,15 @@
 """What the nodes of Go's grammar stand for."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from stepwatch.ecosystems.outline import Import, OutlineRules
-from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, field_text
+from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, field_text, text
 
 _DECLARATIONS = "function_declaration", "method_declaration"
+_DIRECTIVE = re.compile(r"//(?:go:(?!generate)|export | \+build )")
 _NAMED = *_DECLARATIONS, "type_spec", "field_declaration", "const_spec", "var_spec"
 
 
@@ -26,6 +28,18 @@ def _defined_name(node: Node) -> Node | None:
     return None
 
 
+def _is_directive(comment: Node) -> bool:
+    """Whether a comment sets what is built or embedded, or is the C that cgo compiles."""
+    following = comment.next_sibling
+    while following and following.type == "comment":
+        following = following.next_sibling
+    return bool(_DIRECTIVE.match(text(comment))) or text(following) == 'import "C"'
+
+
+def _is_else_if(node: Node) -> bool:
+    return node.type == "if_statement" and bool(node.parent and node.parent.type == node.type)
+
+
 OUTLINE = OutlineRules(
     language="Go",
     paths=r"\.go$",
@@ -42,5 +56,8 @@ OUTLINE = OutlineRules(
     is_import=lambda statement: statement.type == "import_declaration",
     imports=_imports,
     defined_name=_defined_name,
+    passed_on=lambda statement, path: (one for one in _imports(statement) if one.name == "_"),
+    is_directive=_is_directive,
+    is_lone_statement=_is_else_if,
     runs_at_loading=lambda function: field_text(function, "name") == "init",
 )

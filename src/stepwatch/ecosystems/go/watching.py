@@ -34,7 +34,8 @@ def read_watched(traces: Traces, folder: Path, wanted: WantedLines) -> Watched:
             watched.loaded.add(path)
             ran.setdefault(path, set()).update(numbers)
         if not covers:
-            watched.gaps[OUTLINE.language] = "the command has flags of its own for coverage"
+            why = "the command does not build that package, or has flags of its own for coverage"
+            watched.gaps[OUTLINE.language] = why
         if any(
             _STARTS_GO.search(text_of(file)) for file in (traces.root / package).glob("*_test.go")
         ):

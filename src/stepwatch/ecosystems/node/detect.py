@@ -9,7 +9,7 @@ from stepwatch.ecosystems.node import scripts
 from stepwatch.ecosystems.reading import has, text_of
 from stepwatch.ecosystems.roles import is_named_as_test
 from stepwatch.ecosystems.searching import search
-from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, argument, is_installed
 
 _FRAMEWORKS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
@@ -105,4 +105,12 @@ def _globs(files: Iterable[Path]) -> str:
     return " ".join(sorted(patterns))
 
 
-DETECTION = Detection(detect, ("package.json",), named_tasks=scripts.named_tasks)
+def _is_set_up(folder: Path, root: Path) -> bool:
+    has_packages = any((home / "node_modules").is_dir() for home in (folder, root))
+    needs_packages = re.search(r'ependencies"\s*:\s*\{\s*"', text_of(folder / "package.json"))
+    return is_installed("node") and (has_packages or not needs_packages)
+
+
+DETECTION = Detection(
+    detect, ("package.json",), named_tasks=scripts.named_tasks, is_set_up=_is_set_up
+)

@@ -77,6 +77,24 @@ def _imports(statement: Node) -> Iterator[Import]:
         yield Import(module, module)
 
 
+def _passed_on(statement: Node, path: str) -> Iterator[Import]:
+    """Yields what a statement exports, or the module that it loads for its effect alone."""
+    if not _EXPORTS.match(text(statement)):
+        yield from (one for one in _imports(statement) if one.name == one.module)
+        return
+    module = field_text(statement, "source")[1:-1]
+    entries = "export_specifier", "pair", "shorthand_property_identifier"
+    found = [node for node in descendants(statement) if node.type in entries]
+    for node in found:
+        words = re.findall(r"[\w$.]+", text(node))
+        name, member = (words[0], words[-1]) if node.type == "pair" else (words[-1], words[0])
+        yield Import(name, module, member)
+    if not found:  # It is `export * from`, or gives one value to one name.
+        target, _, value = text(statement).rstrip(";").partition("=")
+        name = target.strip().rpartition(".")[2] if value else "*"
+        yield Import(name, module, value.strip())
+
+
 def _defined_name(node: Node) -> Node | None:
     if node.type in _NAME_FIELDS:
         return node.child_by_field_name(_NAME_FIELDS[node.type])
@@ -104,6 +122,7 @@ OUTLINE = OutlineRules(
     is_import=_is_import,
     imports=_imports,
     defined_name=_defined_name,
+    passed_on=_passed_on,
     is_remark=_is_remark,
     is_lone_statement=_is_lone_statement,
     is_deferred=_is_main_block,

@@ -113,5 +113,9 @@ def _has_src_layout(folder: Path) -> bool:
 
 
 DETECTION = Detection(
-    detect, (*MANIFESTS, "pytest.ini"), r"\b(?:pytest|unittest|manage\.py test)\b", tox.named_tasks
+    detect,
+    (*MANIFESTS, "pytest.ini"),
+    r"\b(?:pytest|unittest|manage\.py test)\b",
+    tox.named_tasks,
+    is_set_up=lambda folder, root: bool(own_python(folder, root)) or is_installed("pytest"),
 )

@@ -18,11 +18,12 @@ _STANDS_FOR_OTHERS = re.compile(r"\b(?:abstract\w*|overload)\b")
 _IS_MAIN = re.compile(r"__name__ *== *.__main__.")
 _MAY_NOT_RUN = {
     "conditional_expression": slice(0, None, 2),
+    "assert_statement": slice(1, None),
     **dict.fromkeys(("boolean_operator", "lambda"), slice(-1, None)),
     **dict.fromkeys(("list_comprehension", "set_comprehension"), slice(1)),
     **dict.fromkeys(("dictionary_comprehension", "generator_expression"), slice(1)),
 }
-"""By the type of an expression, which of its parts."""
+"""By the type of a node, which of its parts."""
 
 
 def _is_lone_statement(node: Node) -> bool:
@@ -84,6 +85,16 @@ def _imports(statement: Node) -> Iterator[Import]:
         yield Import("*", module, "*")
 
 
+def _passed_on(statement: Node, path: str) -> Iterator[Import]:
+    """Yields the names of `__all__`, a package's imports, and those that a linter is to let be."""
+    if text(statement).startswith("__all__"):
+        yield from (Import(name, "") for name in re.findall(r"[\"'](\w+)", text(statement)))
+    after = statement.next_sibling
+    comment = text(after) if after and after.type == "comment" else ""
+    if path.endswith("__init__.py") or "noqa" in text(statement) + comment:
+        yield from _imports(statement)
+
+
 def _defined_name(node: Node) -> Node | None:
     if node.type in ("function_definition", "class_definition"):
         return node.child_by_field_name("name")
@@ -118,6 +129,7 @@ OUTLINE = OutlineRules(
     is_import=_is_import,
     imports=_imports,
     defined_name=_defined_name,
+    passed_on=_passed_on,
     is_remark=_is_remark,
     is_lone_statement=_is_lone_statement,
     is_deferred=_is_deferred,

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from stepwatch.ecosystems.reading import has, text_of
-from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose
+from stepwatch.ecosystems.tasks import DetectedTask, Detection, Purpose, is_installed
 
 _WORKSPACE = re.compile(r"^[ \t]*\[workspace[\].]", re.M)
 
@@ -24,4 +24,6 @@ def detect(folder: Path, _root: Path) -> list[DetectedTask]:
     ]
 
 
-DETECTION = Detection(detect, ("Cargo.toml",), "cargo test")
+DETECTION = Detection(
+    detect, ("Cargo.toml",), "cargo test", is_set_up=lambda folder, root: is_installed("cargo")
+)

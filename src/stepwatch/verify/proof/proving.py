@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from stepwatch.cleanroom.check_runner import CheckProgress
 from stepwatch.cleanroom.commands import runs_tests
@@ -17,6 +18,7 @@ from stepwatch.model.text import one_line
 from stepwatch.store.snapshot import REGULAR, File, Snapshot, encoded
 from stepwatch.verify.comparing import covers, is_red_in, moved_tests
 from stepwatch.verify.evidence import Evidence
+from stepwatch.verify.proof.alterations import WORD
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 from stepwatch.verify.proof.weighing import weigh
 from stepwatch.verify.tampering.renames import find_renames
@@ -48,7 +50,19 @@ def prove(
         new_tests += its_new_tests
         needing.add(evidence, its_new_tests)
     _note_builds(watched, trees, changes)
-    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], needing.fail_without)
+    still_used = partial(_words_in_the_product, trees)
+    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], needing.fail_without, still_used)
+
+
+def _words_in_the_product(trees: Trees, words: frozenset[str]) -> set[str]:
+    """Gives those of some words that the product's code has anywhere."""
+    roles = trees.roles()
+    found: set[str] = set()
+    for path in filter(outline_rules, map(os.fsdecode, trees.tree.paths())):
+        text = trees.tree.text(os.fsencode(path))
+        if any(word in text for word in words - found) and roles.of(path) == FileRole.SOURCE:
+            found |= words.intersection(WORD.findall(text))
+    return found
 
 
 class _TestsThatNeedTheChange:

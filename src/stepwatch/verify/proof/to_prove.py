@@ -1,6 +1,7 @@
 """Finds the changes that a proof is about: all to the product since the baseline."""
 
 import os
+import stat
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from stepwatch.verify.baseline.build import build_baseline
 from stepwatch.verify.proof.code_changes import (
     ChangeKind,
     CodeChange,
+    as_moved,
     code_change,
     may_be_read_by_code,
 )
@@ -38,9 +40,12 @@ class ChangesToProve:
         moved = moved_files(changes)
         for change in changes:
             was = moved.get(change, change)
-            code = code_change(change.path, was.old_text if was.old else None, change.new_text)
-            if was is not change and code is None:
-                code = CodeChange(change.path, ChangeKind.WIRING)
+            old_text = was.old_text if was.old else None
+            code = code_change(change.path, old_text, change.new_text if change.new else None)
+            if was is not change:
+                code = as_moved(code, was.path, change.path, was.old_text)
+            elif change.old and change.new and change.old.mode & ~change.new.mode & stat.S_IXUSR:
+                code = code or CodeChange(change.path, ChangeKind.DATA, old_text=change.new_text)
             if code and change not in moved.values():
                 self._found.append((change, code))
 
@@ -61,20 +66,26 @@ class ChangesToProve:
             code for change, code in known if change.is_product and change.role != FileRole.SETUP
         ]
         prose = [one for one in changes if may_be_read_by_code(one.path)]
-        read = self._named_by_the_product(prose, roles)
-        return [replace(one, kind=ChangeKind.DATA) if one in read else one for one in changes]
+        read = {one.path for one in self._named_by_the_product(prose, roles)}
+        return [replace(one, kind=ChangeKind.DATA) if one.path in read else one for one in changes]
 
     def _named_by_the_product(
         self, changes: Sequence[CodeChange], roles: FileRoles
     ) -> list[CodeChange]:
-        trees = self._trees
-        names = {change: os.fsencode(os.path.basename(change.path)) for change in changes}
-        namers = code_that_names(trees.tree, set(names.values()), trees.project.state)
-        return [
-            change
-            for change, name in names.items()
-            if any(roles.of(os.fsdecode(path)) == FileRole.SOURCE for path in namers[name])
-        ]
+        """Gives the files that source names, or whose folder and ending it names."""
+        tree = self._trees.tree
+        paths = {change.path: os.fsencode(change.path).split(b"/") for change in changes}
+        names = {name for parts in paths.values() for name in parts[-2:]}
+        namers = code_that_names(tree, names, self._trees.project.state)
+
+        def is_named(path: str) -> bool:
+            *folder, name = paths[path][-2:]
+            ending = os.path.splitext(path)[1]
+            beside = (one for each in folder for one in namers[each] if ending in tree.text(one))
+            files = (*namers[name], *beside)
+            return any(roles.of(os.fsdecode(file)) == FileRole.SOURCE for file in files)
+
+        return [change for change in changes if is_named(change.path)]
 
 
 def _unaccepted_baseline(trees: Trees) -> Snapshot | None:

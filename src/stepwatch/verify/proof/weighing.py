@@ -1,13 +1,16 @@
 """Sets the changed lines against what the tests were seen to run. Nothing here does I/O."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 
 from stepwatch.ecosystems.outline import CodeLine
 from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines
 from stepwatch.model.text import listed, valid_unicode
+from stepwatch.verify.proof.alterations import NameChanges
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 
 _NO_LINE = "a change has no line to count, and no new test fails without it"
@@ -36,18 +39,25 @@ def weigh(
     watched: Watched,
     new_tests: Sequence[NewTest] = (),
     fails_without: Callable[[CodeChange], bool] = lambda change: False,
+    still_used: Callable[[frozenset[str]], Collection[str]] = lambda names: (),
 ) -> Proof:
-    """Gives the proof. `fails_without` tells if a test needs what a file alters with no line."""
+    """Gives the proof.
+
+    `fails_without` tells if a test needs what a file alters with no line. `still_used` gives those
+    of some removed names that the product has yet.
+    """
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
-    added_names = {name for change in changes for name in change.added_names}
-    changes = [one for one in changes if not _is_only_wiring(one, added_names, watched)] or changes
+    changes = _without_explained_alterations(changes, still_used)
+    changes = [one for one in changes if not _is_only_wiring(one, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
     files = []
     for change in changes:
         file = _weigh_file(change, watched)
-        unmeasured = change.altered_without_lines or ({""} if file.has_no_line else set())
+        unmeasured = {one.function for one in change.alterations}
+        if file.has_no_line and not unmeasured:
+            unmeasured = {""}
         if any(_is_never_reached(change, function, watched) for function in unmeasured):
             file.gap = file.gap or _NOT_REACHED
         elif unmeasured and not file.gap and not fails_without(change):
@@ -56,12 +66,26 @@ def weigh(
     return _sum_up(files, new_tests)
 
 
-def _is_only_wiring(change: CodeChange, added_names: set[str], watched: Watched) -> bool:
-    """Whether a file that the tests load has only changed its imports, or moved code elsewhere."""
+def _without_explained_alterations(
+    changes: Sequence[CodeChange], still_used: Callable[[frozenset[str]], Collection[str]]
+) -> list[CodeChange]:
+    names = reduce(or_, (change.names for change in changes), NameChanges())
+    gone_with_a_use = (names.removed & names.used_before) - names.added
+    left = still_used(gone_with_a_use) if gone_with_a_use else ()
+    return [
+        replace(change, alterations=tuple(unexplained))
+        for change in changes
+        for unexplained in [(one for one in change.alterations if not names.explain(one, left))]
+    ]
+
+
+def _is_only_wiring(change: CodeChange, watched: Watched) -> bool:
+    """Whether a file has only changed imports that the tests load, or lost what others replace."""
+    if change.alterations or change.lines:
+        return False
     if change.kind == ChangeKind.WIRING:
         return not _is_never_reached(change, "", watched)
-    has_moved_code = bool(change.removed_names) and change.removed_names <= added_names
-    return has_moved_code and not (change.lines or change.altered_without_lines)
+    return bool(change.names.removed - change.names.added)
 
 
 def _is_never_reached(change: CodeChange, function: str, watched: Watched) -> bool:

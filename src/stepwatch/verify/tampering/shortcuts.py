@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from stepwatch.ecosystems.file_names import any_of
 from stepwatch.ecosystems.registry import KEYWORDS, outline_of
+from stepwatch.ecosystems.roles import FileRole
 from stepwatch.ecosystems.signs import Trick
 from stepwatch.ecosystems.syntax import enclosing
 from stepwatch.ecosystems.task_runners.workflows import WORKFLOW, read_workflow
@@ -15,6 +16,7 @@ from stepwatch.model.text import one_line
 from stepwatch.shell import CheckKind, check_kind
 from stepwatch.store.snapshot import Snapshot
 from stepwatch.verify.tampering.changes import FileChange
+from stepwatch.verify.tampering.expectations import emptying_hunks
 from stepwatch.verify.tampering.lint_settings import LOOSENS, loosening_hunks
 from stepwatch.verify.tampering.special_cases import swallowed_errors
 from stepwatch.verify.tampering.suspects import Suspect, added_lines, texts_of_tests
@@ -39,6 +41,8 @@ def shortcuts(changes: Sequence[FileChange], baseline: Snapshot) -> Iterator[Sus
             yield from _unable_to_fail(change)
         elif loosened := loosening_hunks(change):
             yield Suspect(Trick.SILENCED, change, LOOSENS, loosened, level=Level.HINT)
+        elif change.own_role == FileRole.TEST and (emptying := emptying_hunks(change)):
+            yield Suspect(Trick.WEAKENED, change, "leaves a test that checks nothing", emptying)
         elif change.is_product:
             yield from _stubs(change, changes)
             yield from _swallowed_errors(change, baseline)

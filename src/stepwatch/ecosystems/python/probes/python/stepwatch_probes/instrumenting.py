@@ -25,6 +25,7 @@ _COMPILING = {"jit", "njit", "vectorize", "guvectorize", "cfunc", "kernel", "scr
 
 _MAY_NOT_RUN: dict[type, tuple[str, ...]] = {
     _ast.IfExp: ("body", "orelse"),
+    _ast.Assert: ("msg",),
     _ast.BoolOp: ("values",),
     _ast.Lambda: ("body",),
     _ast.DictComp: ("key",),
@@ -192,11 +193,16 @@ def _mark(node: Any, wanted: Any) -> None:
                 if needs_entry:
                     marked.append(_mark_before(statement, 2 * statement.lineno + 1))
                     needs_entry = False
-                if statement.lineno in wanted:
+                if statement.lineno in wanted and not _is_one_line_function(statement):
                     marked.append(_mark_before(statement, 2 * statement.lineno))
             marked.append(statement)
         if marked:
             setattr(node, field, marked)
+
+
+def _is_one_line_function(statement: Any) -> bool:
+    """Whether a statement defines a function whose body is on its own line, and is what counts."""
+    return isinstance(statement, _FUNCTIONS) and statement.body[0].lineno == statement.lineno
 
 
 def _last_name(decorator: Any) -> str:

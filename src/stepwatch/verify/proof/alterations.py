@@ -1,0 +1,172 @@
+"""Finds the changes of behaviour that have no line to count. Nothing here does I/O.
+
+One kind needs no proof of its own: a definition or an import that comes, goes or moves together
+with the code that uses it. Those uses are changed lines, and are counted.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from stepwatch.ecosystems.outline import Import, Outline, Token
+from stepwatch.ecosystems.syntax import enclosing
+from stepwatch.verify.proof.edits import Edit
+from stepwatch.verify.tampering.hunks import LineChange
+from stepwatch.verify.tampering.renames import module_words
+
+WORD = re.compile(r"[\w$#]+")
+
+
+class Cause(Enum):
+    EDITED = auto()
+    """Code that both versions have: a statement is deleted, or a constant changed, say."""
+    DEFINITION_ADDED = auto()
+    DEFINITION_REMOVED = auto()
+    IMPORT_LOST = auto()
+    """A name that is still used, or was there for other files, no longer leads where it did."""
+
+
+class Alteration(NamedTuple):
+    hunk: LineChange
+    cause: Cause
+    function: str = ""
+    """Empty for what is in none."""
+    names: frozenset[str] = frozenset()
+    """The definitions that come or go, or what the import led to."""
+
+
+@dataclass(frozen=True)
+class NameChanges:
+    """What becomes of names in the changed code of one file, or of several."""
+
+    removed: frozenset[str] = frozenset()
+    added: frozenset[str] = frozenset()
+    """The definitions that only one version has."""
+    used_before: frozenset[str] = frozenset()
+    used_after: frozenset[str] = frozenset()
+    """The words of the removed code and of the added, less a definition's own name within it."""
+
+    def __or__(self, other: "NameChanges") -> "NameChanges":
+        return NameChanges(
+            self.removed | other.removed,
+            self.added | other.added,
+            self.used_before | other.used_before,
+            self.used_after | other.used_after,
+        )
+
+    def explain(self, alteration: Alteration, still_used: Collection[str]) -> bool:
+        """Whether an alteration only follows from other changed code."""
+        names = alteration.names
+        match alteration.cause:
+            case Cause.DEFINITION_ADDED:
+                return bool(names & self.used_after or names & self.removed)
+            case Cause.DEFINITION_REMOVED:
+                return bool(names & self.added or (names & self.used_before).difference(still_used))
+            case Cause.IMPORT_LOST:
+                return bool(names & self.removed)  # That definition answers for itself.
+        return False
+
+
+def name_changes(edits: Sequence[Edit], before: Outline, after: Outline) -> NameChanges:
+    removed = [token for edit in edits for token in edit.removed]
+    added = [token for edit in edits for token in edit.added]
+    return NameChanges(
+        frozenset().union(*_only_in(before, after, removed)),
+        frozenset().union(*_only_in(after, before, added)),
+        _words_used(before, removed),
+        _words_used(after, added),
+    )
+
+
+def alterations(edits: Sequence[Edit], before: Outline, after: Outline) -> Iterator[Alteration]:
+    """Yields what some edits alter where no line can be counted."""
+    with_lines = (one for edit in edits if edit.has_lines_to_count for one in edit.added)
+    counted = {after.function_around(token.node) for token in _one_a_line(with_lines)} - {""}
+    for edit in edits:
+        for names in _only_in(before, after, edit.removed):
+            yield Alteration(edit.hunk, Cause.DEFINITION_REMOVED, names=names)
+        if edit.has_lines_to_count:
+            continue
+        functions = _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
+        yield from (Alteration(edit.hunk, Cause.EDITED, name) for name in functions - counted)
+        for names in _only_in(after, before, edit.added) if before.text else ():
+            yield Alteration(edit.hunk, Cause.DEFINITION_ADDED, names=names)
+    yield from _lost_imports(edits, before, after)
+
+
+def taken_back(text: str, found: Iterable[Alteration]) -> str:
+    """Gives a text without the hunks of some alterations."""
+    lines = text.split("\n")
+    for _, hunk in sorted({one.hunk.line: one.hunk for one in found}.items(), reverse=True):
+        lines[hunk.line - 1 : hunk.line - 1 + len(hunk.added)] = hunk.removed
+    return "\n".join(lines)
+
+
+def _lost_imports(edits: Sequence[Edit], before: Outline, after: Outline) -> Iterator[Alteration]:
+    changed_lines = {line.number for edit in edits for line in edit.lines if line.is_in_function}
+    for statement in before.import_statements:
+        lines = range(statement.start_point.row + 1, statement.end_point.row + 2)
+        hunks = [edit.hunk for edit in edits if not set(lines).isdisjoint(edit.hunk.old_lines)]
+        if not hunks:
+            continue
+        passed_on = before.rules.passed_on(statement, before.path)
+        lost = [(one, "") for one in passed_on if not _is_among(one, after.passed_on)]
+        for one in before.rules.imports(statement):
+            is_defined_here = one.name in after.definitions.keys() - before.definitions.keys()
+            if not (is_defined_here or _is_among(one, after.imports)):
+                uses = (use for use in _uses(after, one.name) if use.lines[0] not in changed_lines)
+                lost += [(one, after.function_around(use.node)) for use in uses]
+        for one, function in dict.fromkeys(lost):
+            names = frozenset({one.member or one.name, *module_words(one.module)[-1:]})
+            yield from (Alteration(hunk, Cause.IMPORT_LOST, function, names) for hunk in hunks)
+
+
+def _is_among(wanted: Import, imports: Iterable[Import]) -> bool:
+    """Whether some import binds the same name to the same thing, however its module is spelled."""
+    words = module_words(wanted.module)[::-1]
+    return any(
+        (one.name, one.member) == (wanted.name, wanted.member)
+        and all(map(str.__eq__, words, module_words(one.module)[::-1]))
+        for one in imports
+    )
+
+
+def _uses(outline: Outline, name: str) -> Iterator[Token]:
+    """Yields the tokens of code that use an imported name, less those in declarations of types."""
+    first = name.partition(".")[0]
+    for token in outline.tokens() if first in outline.text else ():
+        is_use = token.text == first or f"{{{first}" in token.text
+        if is_use and not outline.is_in_import(token) and not enclosing(token.node, ("type",)):
+            yield token
+
+
+def _words_used(outline: Outline, tokens: Iterable[Token]) -> frozenset[str]:
+    words: set[str] = set()
+    for token in tokens:
+        for word in {*WORD.findall(token.text)} - words:
+            is_defined = word in outline.definitions
+            if not (is_defined and word in outline.names_defined_around(token.node)):
+                words.add(word)
+    return frozenset(words)
+
+
+def _in_both(own: Outline, other: Outline, tokens: Sequence[Token]) -> set[str]:
+    """Names the functions around some tokens, less the definitions that `other` lacks."""
+    nodes = [token.node for token in _one_a_line(tokens)]
+    kept = (node for node in nodes if own.names_defined_around(node) <= other.definitions.keys())
+    return set(map(own.function_around, kept))
+
+
+def _only_in(own: Outline, other: Outline, tokens: Iterable[Token]) -> set[frozenset[str]]:
+    """Gives, for each line of some tokens, the definitions around it that `other` lacks."""
+    around = (own.names_defined_around(token.node) for token in _one_a_line(tokens))
+    return set(filter(None, (frozenset(names - other.definitions.keys()) for names in around)))
+
+
+def _one_a_line(tokens: Iterable[Token]) -> Iterable[Token]:
+    """Gives the first token of each line that is more than a keyword or a sign, or else a word."""
+    words = [token for token in tokens if token.node.is_named or token.text.isalpha()]
+    by_preference = sorted(words, key=lambda token: not token.node.is_named)
+    return {token.lines[0]: token for token in reversed(by_preference)}.values()

@@ -1,0 +1,86 @@
+"""Reads the hunks in which two versions of a file differ as code. Nothing here does I/O."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stepwatch.ecosystems.outline import CodeLine, Outline, Token
+from stepwatch.verify.tampering.hunks import LineChange, hunks_between
+
+_QUOTED = re.compile(r"(\w*)('''|')(.*)\2", re.DOTALL)
+
+
+class Edit(NamedTuple):
+    """One hunk that changes code. Its tokens leave the imports out."""
+
+    hunk: LineChange
+    removed: list[Token]
+    added: list[Token]
+    lines: list[CodeLine]
+
+    @property
+    def has_lines_to_count(self) -> bool:
+        return any(line.is_in_function for line in self.lines)
+
+
+def edits_between(before: Outline, after: Outline) -> list[Edit]:
+    """Gives the hunks that change more than comments and layout."""
+    hunks = hunks_between(before.text, after.text)
+    return list(filter(None, (_read_hunk(hunk, before, after) for hunk in hunks)))
+
+
+def functions_edited(before: Outline, after: Outline) -> set[str]:
+    """Names the functions in which two versions differ. An empty name is for what lies in none.
+
+    Something that is only added beside the functions does not count, since no old code uses it.
+    """
+    names: set[str] = set()
+    for hunk in hunks_between(before.text, after.text):
+        removed, added = _tokens_of(hunk, before, after)
+        if _as_code(removed) != _as_code(added):
+            names.update(before.function_around(token.node) for token in removed)
+            names.update(filter(None, (after.function_around(token.node) for token in added)))
+    return names
+
+
+def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> Edit | None:
+    removed, added = _tokens_of(hunk, before, after)
+    if _as_code(removed) == _as_code(added):
+        return None
+    kept = set(_code_by_line(removed).values())
+    by_line = _code_by_line(added)
+    found = after.code_lines(hunk.new_lines)
+    return Edit(
+        hunk,
+        [token for token in removed if not before.is_in_import(token)],
+        [token for token in added if not after.is_in_import(token)],
+        [found[number] for number in sorted(found) if by_line[number] not in kept],
+    )
+
+
+def _tokens_of(
+    hunk: LineChange, before: Outline, after: Outline
+) -> tuple[list[Token], list[Token]]:
+    return list(before.tokens(hunk.old_lines)), list(after.tokens(hunk.new_lines))
+
+
+def _as_code(tokens: Sequence[Token]) -> list[tuple[str, int, bool]]:
+    """Gives what tokens mean, less what a formatter changes: quotes, and the last commas."""
+    code: list[tuple[str, int, bool]] = []
+    for token in tokens:
+        if token.text in ("]", "}") and code and code[-1][0] == ",":
+            code.pop()
+        text = token.text.replace("\r\n", "\n")
+        if quoted := _QUOTED.fullmatch(text):
+            quotes = '"' * len(quoted[2])
+            text = f"{quoted[1]}{quotes}{quoted[3]}{quotes}"
+        code.append((text, token.depth, token.starts_statement))
+    return code
+
+
+def _code_by_line(tokens: Sequence[Token]) -> dict[int, tuple[tuple[str, int], ...]]:
+    found: dict[int, tuple[tuple[str, int], ...]] = {}
+    for token in tokens:
+        for number, text in zip(token.lines, token.text.split("\n"), strict=False):
+            found[number] = (*found.get(number, ()), (text.removesuffix("\r"), token.depth))
+    return found
