@@ -31,6 +31,15 @@ def test_fail_fast_ends_at_a_confirmed_red_before_the_other_tests_run(bench):
     assert whole_runs() == 0
 
 
+def test_a_file_that_no_longer_loads_is_confirmed_without_running_all_its_tests(bench):
+    marks = bench.folder / "marks"
+    tests = f"from rates import RATE\n{SLEEPS.format(str(marks), 0.05)}def test_quick(): pass\n"
+    whole_runs = slow_shop(bench, {"tests/test_a_slow.py": tests, "rates.py": "RATE = 1\n"})
+    bench.write({"rates.py": "", "tests/test_a_slow.py": f"{tests}# Changed.\n"})
+    assert verify(bench, "--fail-fast")["checks"][0]["new"] == ["tests/test_a_slow.py"]
+    assert whole_runs() == 0
+
+
 LOGS_COMPILING = """\
 import sys
 def log(event, args):

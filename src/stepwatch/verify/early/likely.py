@@ -89,6 +89,17 @@ def within(budget: Budget, tests: Sequence[TimedTest]) -> list[TimedTest]:
     return chosen
 
 
+def with_a_test_for_each_broken_file(tests: Sequence[Test], watched: Watched) -> list[Test]:
+    """Puts its quickest test in place of each file that did not load. That shows if it loads."""
+    quickest = {one.file: one for one in _cheapest_first(watched.tests)[::-1]}
+    return [
+        as_selection([quickest[test.id]])[0]
+        if test.status == TestStatus.BROKEN and test.id in quickest
+        else test
+        for test in tests
+    ]
+
+
 def as_selection(tests: Iterable[TimedTest]) -> list[Test]:
     """Gives the tests as a probe is asked for them."""
     return [Test(one.id, TestStatus.PASSED, one.file, one.id.rpartition(".")[2]) for one in tests]

@@ -92,7 +92,8 @@ class RedSearch:
         if len(known) == len(failing):
             return known
         self._progress.stage("running what failed once more")
-        focus = Focus(tests, is_hurried=True)
+        watched = trees.last_runs.of(check).watched
+        focus = Focus(likely.with_a_test_for_each_broken_file(tests, watched), is_hurried=True)
         again = trees.runner.one(trees.tree, check, focus)
         failing = [test for test in failing if test.id in again.tests and is_red_in(again, test)]
         if not failing:
