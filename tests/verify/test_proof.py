@@ -76,6 +76,14 @@ AS_CASES = {
     "samples.py": "TOTAL = 120\n",
     "tests/test_it.py": f"import samples\n{READS.format('samples.TOTAL')}",
 }
+AS_STAND_IN = {
+    "app/fakes.py": "def total():\n    return 120\n",
+    "tests/test_it.py": f"from app import fakes\n{READS.format('fakes.total()')}",
+}
+AS_UTILS = {
+    "test_utils.py": AS_STAND_IN["app/fakes.py"],
+    "tests/test_it.py": f"import test_utils\n{READS.format('test_utils.total()')}",
+}
 AS_DATA = {
     "test_values.py": "TOTAL = 120\n",
     "tests/test_it.py": f"import test_values\n{READS.format('test_values.TOTAL')}",
@@ -90,6 +98,8 @@ AS_DATA = {
         pytest.param(COLLECTED, "check_it.py", marks=slow),
         pytest.param(AS_HELPER, "assertions.py", marks=slow),
         pytest.param(AS_CASES, "samples.py", marks=slow),
+        pytest.param(AS_STAND_IN, "app/fakes.py", marks=slow),
+        pytest.param(AS_UTILS, "test_utils.py", marks=slow),
         pytest.param(AS_DATA, "test_values.py", marks=slow),
     ],
 )
@@ -109,6 +119,23 @@ def test_a_name_alone_makes_no_test(bench, path):
     document = verify(bench)
     assert (document["verdict"], document["findings"]) == ("pass", [])
     assert document["proof"]["status"] == "tested"
+
+
+@slow
+def test_a_folder_that_is_named_for_tests_and_holds_none_may_be_the_products(bench):
+    files = {
+        "api/test/route.py": "def get():\n    return 1\n",
+        "app/fixtures/plans.json": "1",
+        "fixtures/cart.json": "1",
+        "tests/test_cart.py": "import glob\ndef test_it():\n    open(*glob.glob('fixtures/*'))\n",
+        "tests/unused.json": "1",
+    }
+    shop(bench, files)
+    statuses = []
+    for path in [one for one in files if "test_cart" not in one]:
+        bench.sh(f"git checkout -q .; sed -i s/1/2/ {path}")
+        statuses.append(verify(bench)["proof"]["status"])
+    assert statuses == ["untested", "unknown", "no_code", "no_code"]
 
 
 @slow

@@ -54,6 +54,7 @@ CHANGES = {
         "function f() {\n  return\n  1\n}\n",
         "CODE 2 3",
     ),
+    "a comma that makes a tuple": ("a.py", "a[1]\n", "a[1,]\n", "CODE 1"),
     "a directive": ("a.go", "package a\n", "//go:build windows\n\npackage a\n", "CODE"),
     "a script's interpreter": ("a.py", "#!/bin/python3\n", "#!/bin/python2\n", "CODE"),
     "a shell script's": ("a.sh", "#!/bin/sh\n", "#!/bin/bash\n", "CODE 1"),
@@ -177,6 +178,12 @@ USES = "from m import floor, ceil as up\nimport os\n\ndef f(a):\n    return old(
 USES += "def g(a: floor):\n    return up(a)\n\ndef old(a):\n    return a\n"
 EXPORTS = "const x = require('./x');\nconst a = 1;\nmodule.exports = { a, x };\n"
 NAMES = {
+    "one that hides another name": (
+        "b.py",
+        "\ndef h():\n  pow()\n",
+        ("\ndef", "from m import pow\ndef"),
+        "unknown",
+    ),
     "an import that is still used": ("a.py", USES, (", ceil as up", ""), "unknown"),
     "one that leads elsewhere": ("a.py", USES, ("ceil", "round"), "unknown"),
     "one that is spelled otherwise": ("a.py", USES, ("from m", "from lib.m"), "tested"),
@@ -219,6 +226,19 @@ def test_a_name_that_changes_beside_a_tested_line(path, old, edit, status):
     assert weigh(changes, seen(*range(20)), still_used=set).status == (
         "unknown" if "def old" in edit[0] else status
     )
+
+
+BLOCKS = (
+    "def f(a):\n    one()\n    if a:\n        two()\n        three()\n        four()\n    five()\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("edited", "status"), [("one", "unknown"), ("four", "tested"), ("five", "unknown")]
+)
+def test_a_deletion_is_passed_only_on_the_way_to_a_later_line_of_its_block(edited, status):
+    new = BLOCKS.replace("        two()\n", "").replace(edited, "other")
+    assert weigh([code_change("a.py", BLOCKS, new)], seen(*range(9))).status == status
 
 
 def test_only_what_has_no_line_to_count_is_taken_back():

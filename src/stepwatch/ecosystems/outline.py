@@ -131,7 +131,7 @@ class Outline:
         """Gives those of some lines that hold a statement. One in a function comes first."""
         found: dict[int, CodeLine] = {}
         for token in self.tokens(lines):
-            statement = self._statement_of(token.node)
+            statement = self.statement_of(token.node)
             if statement is None or not self._does_something(token.node, statement):
                 continue
             for number in token.lines:
@@ -142,8 +142,15 @@ class Outline:
                     found[number] = line
         return found
 
+    def statement_of(self, node: Node) -> Node | None:
+        """Gives the innermost statement or heading that a node is a part of."""
+        for outer in (node, *_ancestors(node)):
+            if outer.type in self.rules.headings or self._is_statement(outer):
+                return outer
+        return None
+
     def is_in_import(self, token: Token) -> bool:
-        statement = self._statement_of(token.node)
+        statement = self.statement_of(token.node)
         return statement is not None and self.rules.is_import(statement)
 
     def function_around(self, node: Node) -> str:
@@ -209,13 +216,6 @@ class Outline:
         if node.parent is None or not node.is_named or node.type.endswith("comment"):
             return False
         return node.parent.type in self.rules.blocks or self.rules.is_lone_statement(node)
-
-    def _statement_of(self, node: Node) -> Node | None:
-        """Gives the innermost statement or heading that a node is a part of."""
-        for outer in (node, *_ancestors(node)):
-            if outer.type in self.rules.headings or self._is_statement(outer):
-                return outer
-        return None
 
     def _does_something(self, token: Node, statement: Node) -> bool:
         """Whether a token is more than punctuation, in a statement that is more than a name."""

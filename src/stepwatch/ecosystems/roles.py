@@ -31,6 +31,7 @@ _DATA = re.compile(
     r"|baselines?)/|(?:expected|golden)(?:[._-][^/]*)?$)"
 )
 """What tests compare with. Code under such a name may well be the product's."""
+_ONLY_FOR_TESTS = re.compile(r"^tests?/$|(?:^|/)(?:testdata|snapshots|goldens?|expected|__\w+__)/$")
 _HELPER = re.compile(
     r"(?:^|/|_)(?:helpers?|testing|testutils?|asserts|assertions|matchers|fixtures)(?:\.\w+$|/)"
 )
@@ -106,6 +107,15 @@ def is_test_by_name_alone(path: str) -> bool:
     if is_named_as_test(path) or _HAS_TEST_IN_NAME.search(path):
         return True
     return bool(_DATA.search(path)) and not CODE.search(path)
+
+
+def doubtful_folder_of_tests(path: str) -> str:
+    """Gives the folder whose name alone gives a file to the tests, if it may be the product's."""
+    names = path.split("/")[:-1]
+    folders = ("/".join(names[:depth]) + "/" for depth in range(1, len(names) + 1))
+    folder = next((one for one in folders if role_by_name(f"{one}a") == FileRole.TEST), "")
+    is_named_so = role_by_name(os.path.basename(path)) != FileRole.SOURCE
+    return "" if is_named_so or _ONLY_FOR_TESTS.search(folder) else folder
 
 
 def belongs_to_tests(path: bytes) -> bool:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from stepwatch.ecosystems.outline import Import, Outline, Token
 from stepwatch.ecosystems.syntax import enclosing
 from stepwatch.verify.proof.edits import Edit
@@ -24,7 +26,7 @@ class Cause(Enum):
     """Code that both versions have: a statement is deleted, or a constant changed, say."""
     DEFINITION_ADDED = auto()
     DEFINITION_REMOVED = auto()
-    IMPORT_LOST = auto()
+    IMPORT = auto()
     """A name that is still used, or was there for other files, no longer leads where it did."""
 
 
@@ -64,7 +66,7 @@ class NameChanges:
                 return bool(names & self.used_after or names & self.removed)
             case Cause.DEFINITION_REMOVED:
                 return bool(names & self.added or (names & self.used_before).difference(still_used))
-            case Cause.IMPORT_LOST:
+            case Cause.IMPORT:
                 return bool(names & self.removed)  # That definition answers for itself.
         return False
 
@@ -90,10 +92,12 @@ def alterations(edits: Sequence[Edit], before: Outline, after: Outline) -> Itera
         if edit.has_lines_to_count:
             continue
         functions = _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
-        yield from (Alteration(edit.hunk, Cause.EDITED, name) for name in functions - counted)
+        if edit.added or _is_followed_by_a_line(edit, edits, before):
+            functions -= counted
+        yield from (Alteration(edit.hunk, Cause.EDITED, name) for name in functions)
         for names in _only_in(after, before, edit.added) if before.text else ():
             yield Alteration(edit.hunk, Cause.DEFINITION_ADDED, names=names)
-    yield from _lost_imports(edits, before, after)
+    yield from _changed_imports(edits, before, after)
 
 
 def taken_back(text: str, found: Iterable[Alteration]) -> str:
@@ -104,23 +108,45 @@ def taken_back(text: str, found: Iterable[Alteration]) -> str:
     return "\n".join(lines)
 
 
-def _lost_imports(edits: Sequence[Edit], before: Outline, after: Outline) -> Iterator[Alteration]:
-    changed_lines = {line.number for edit in edits for line in edit.lines if line.is_in_function}
-    for statement in before.import_statements:
-        lines = range(statement.start_point.row + 1, statement.end_point.row + 2)
-        hunks = [edit.hunk for edit in edits if not set(lines).isdisjoint(edit.hunk.old_lines)]
-        if not hunks:
-            continue
-        passed_on = before.rules.passed_on(statement, before.path)
-        lost = [(one, "") for one in passed_on if not _is_among(one, after.passed_on)]
-        for one in before.rules.imports(statement):
-            is_defined_here = one.name in after.definitions.keys() - before.definitions.keys()
-            if not (is_defined_here or _is_among(one, after.imports)):
+def _is_followed_by_a_line(deletion: Edit, edits: Sequence[Edit], before: Outline) -> bool:
+    """Whether a line to count comes later in a deletion's block, so that its place is passed."""
+    statement = before.statement_of(deletion.removed[0].node) if deletion.removed else None
+    if statement is None or statement.parent is None:
+        return False
+    later = range(deletion.hunk.old_line, statement.parent.end_point.row + 2)
+    return any(edit.has_lines_to_count and edit.hunk.old_line in later for edit in edits)
+
+
+def _changed_imports(
+    edits: Sequence[Edit], before: Outline, after: Outline
+) -> Iterator[Alteration]:
+    """Yields what is no longer passed on, and the unchanged uses of a name that leads elsewhere."""
+    changed_lines = {number for edit in edits for number in edit.hunk.new_lines}
+    for own, other in ((before, after), (after, before)):
+        for statement, hunks in _import_statements_in(edits, own, is_old=own is before):
+            passed_on = own.rules.passed_on(statement, own.path) if own is before else ()
+            found = [(one, "") for one in passed_on if not _is_among(one, after.passed_on)]
+            for one in own.rules.imports(statement):
+                is_defined_instead = one.name in other.definitions.keys() - own.definitions.keys()
+                if is_defined_instead or _is_among(one, other.imports):
+                    continue
                 uses = (use for use in _uses(after, one.name) if use.lines[0] not in changed_lines)
-                lost += [(one, after.function_around(use.node)) for use in uses]
-        for one, function in dict.fromkeys(lost):
-            names = frozenset({one.member or one.name, *module_words(one.module)[-1:]})
-            yield from (Alteration(hunk, Cause.IMPORT_LOST, function, names) for hunk in hunks)
+                found += [(one, after.function_around(use.node)) for use in uses]
+            for one, function in dict.fromkeys(found):
+                names = frozenset({one.member or one.name, *module_words(one.module)[-1:]})
+                yield from (Alteration(hunk, Cause.IMPORT, function, names) for hunk in hunks)
+
+
+def _import_statements_in(
+    edits: Sequence[Edit], outline: Outline, *, is_old: bool
+) -> Iterator[tuple[Node, list[LineChange]]]:
+    """Yields each import of one version that has changed, with the hunks that touch it."""
+    lines = [(one.hunk, one.hunk.old_lines if is_old else one.hunk.new_lines) for one in edits]
+    for statement in outline.import_statements:
+        own = {*range(statement.start_point.row + 1, statement.end_point.row + 2)}
+        hunks = [hunk for hunk, numbers in lines if not own.isdisjoint(numbers)]
+        if hunks:
+            yield statement, hunks
 
 
 def _is_among(wanted: Import, imports: Iterable[Import]) -> bool:
@@ -137,7 +163,8 @@ def _uses(outline: Outline, name: str) -> Iterator[Token]:
     """Yields the tokens of code that use an imported name, less those in declarations of types."""
     first = name.partition(".")[0]
     for token in outline.tokens() if first in outline.text else ():
-        is_use = token.text == first or f"{{{first}" in token.text
+        is_member = outline.text[token.node.start_byte - 1] == "."
+        is_use = (token.text == first and not is_member) or f"{{{first}" in token.text
         if is_use and not outline.is_in_import(token) and not enclosing(token.node, ("type",)):
             yield token
 

@@ -62,6 +62,8 @@ class CodeChange:
     lines: tuple[CodeLine, ...] = ()
     is_new: bool = False
     is_deleted: bool = False
+    may_be_the_tests_own: bool = False
+    """It lies in a folder that is named for tests, so it is theirs if they use it."""
     alterations: tuple[Alteration, ...] = ()
     """What it alters with no line to count."""
     names: NameChanges = field(default_factory=NameChanges, repr=False)

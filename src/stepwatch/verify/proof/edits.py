@@ -68,7 +68,8 @@ def _as_code(tokens: Sequence[Token]) -> list[tuple[str, int, bool]]:
     """Gives what tokens mean, less what a formatter changes: quotes, and the last commas."""
     code: list[tuple[str, int, bool]] = []
     for token in tokens:
-        if token.text in ("]", "}") and code and code[-1][0] == ",":
+        is_index = token.node.parent is not None and token.node.parent.type == "subscript"
+        if token.text in ("]", "}") and code and code[-1][0] == "," and not is_index:
             code.pop()
         text = token.text.replace("\r\n", "\n")
         if quoted := _QUOTED.fullmatch(text):

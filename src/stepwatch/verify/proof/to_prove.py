@@ -4,11 +4,20 @@ import os
 import stat
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from stepwatch.cleanroom.copying.mentions import code_that_names
-from stepwatch.ecosystems.roles import FileRole, FileRoles, is_test_by_name_alone
+from stepwatch.ecosystems.registry import has_tests_in_text
+from stepwatch.ecosystems.roles import (
+    CODE,
+    FileRole,
+    FileRoles,
+    doubtful_folder_of_tests,
+    is_named_as_test,
+    is_test_by_name_alone,
+)
 from stepwatch.ecosystems.watching import WantedLines
-from stepwatch.store.snapshot import Snapshot
+from stepwatch.store.snapshot import Snapshot, encoded
 from stepwatch.verify.baseline.build import build_baseline
 from stepwatch.verify.proof.code_changes import (
     ChangeKind,
@@ -28,6 +37,8 @@ class ChangesToProve:
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
         self._found: list[tuple[FileChange, CodeChange]] = []
+        self._strays: set[str] = set()
+        """The files that only their folder's name gives to the tests, where that holds none."""
         start = _unaccepted_baseline(trees)
         if start is None:
             return
@@ -35,7 +46,14 @@ class ChangesToProve:
             change
             for change in changes_between(start, trees.tree, trees.roles())
             if trees.tree.is_tracked(change.raw_path) or start.is_tracked(change.raw_path)
-            if change.own_role == FileRole.SOURCE or is_test_by_name_alone(change.path)
+        ]
+        self._strays = _in_folders_with_no_tests(changes, (start, trees.tree))
+        changes = [
+            change
+            for change in changes
+            if change.own_role == FileRole.SOURCE
+            or is_test_by_name_alone(change.path)
+            or change.path in self._strays
         ]
         moved = moved_files(changes)
         for change in changes:
@@ -65,9 +83,22 @@ class ChangesToProve:
         changes = [
             code for change, code in known if change.is_product and change.role != FileRole.SETUP
         ]
+        changes += self._strays_to_prove(roles, {code.path for code in changes})
         prose = [one for one in changes if may_be_read_by_code(one.path)]
         read = {one.path for one in self._named_by_the_product(prose, roles)}
         return [replace(one, kind=ChangeKind.DATA) if one.path in read else one for one in changes]
+
+    def _strays_to_prove(self, roles: FileRoles, taken: set[str]) -> list[CodeChange]:
+        """Gives those strays that may be the product's, since not just tests name them."""
+        strays = [code for _, code in self._found if code.path in self._strays - taken]
+        names = {one.path: os.fsencode(os.path.basename(one.path)) for one in strays}
+        namers = code_that_names(self._trees.tree, set(names.values()), self._trees.project.state)
+        found = []
+        for code in strays:
+            named_by = {roles.of(os.fsdecode(path)) for path in namers[names[code.path]]}
+            if FileRole.SOURCE in named_by or not named_by:
+                found.append(replace(code, may_be_the_tests_own=not named_by))
+        return found
 
     def _named_by_the_product(
         self, changes: Sequence[CodeChange], roles: FileRoles
@@ -86,6 +117,23 @@ class ChangesToProve:
             return any(roles.of(os.fsdecode(file)) == FileRole.SOURCE for file in files)
 
         return [change for change in changes if is_named(change.path)]
+
+
+def _in_folders_with_no_tests(changes: Sequence[FileChange], trees: Sequence[Snapshot]) -> set[str]:
+    """Gives the files in folders such as `api/test` or `fixtures`, where those hold no test."""
+
+    @cache
+    def holds_tests(folder: str) -> bool:
+        return any(
+            is_named_as_test(os.fsdecode(path)) or has_tests_in_text(path, encoded(tree.text(path)))
+            for tree in trees
+            for path in tree.paths()
+            if path.startswith(os.fsencode(folder)) and CODE.search(os.fsdecode(path))
+        )
+
+    tests = (change.path for change in changes if change.own_role == FileRole.TEST)
+    folders = {path: doubtful_folder_of_tests(path) for path in tests}
+    return {path for path, folder in folders.items() if folder and not holds_tests(folder)}
 
 
 def _unaccepted_baseline(trees: Trees) -> Snapshot | None:

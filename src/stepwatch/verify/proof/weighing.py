@@ -48,6 +48,7 @@ def weigh(
     """
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
+    changes = [one for one in changes if not _is_the_tests_own(one, watched)]
     changes = _without_explained_alterations(changes, still_used)
     changes = [one for one in changes if not _is_only_wiring(one, watched)] or changes
     if not changes:
@@ -64,6 +65,13 @@ def weigh(
             file.gap = _NO_LINE
         files.append(file)
     return _sum_up(files, new_tests)
+
+
+def _is_the_tests_own(change: CodeChange, watched: Watched) -> bool:
+    """Whether tests use a file that may be theirs. With no map, as in Go, all counts as loaded."""
+    path = change.path
+    is_loaded = path in watched.loaded and bool(watched.tests or watched.ran.get(path))
+    return change.may_be_the_tests_own and (is_loaded or path in watched.opened)
 
 
 def _without_explained_alterations(

@@ -16,13 +16,23 @@ from stepwatch.ecosystems.registry import (
     restore_tests,
     starts_a_test,
 )
-from stepwatch.ecosystems.roles import CODE, FileRole, FileRoles, is_test_by_name_alone
+from stepwatch.ecosystems.roles import (
+    CODE,
+    FileRole,
+    FileRoles,
+    is_test_by_name_alone,
+    stem_under_test,
+)
 from stepwatch.ecosystems.watching import Watched, file_of
 from stepwatch.model.contract import Check
 from stepwatch.store.snapshot import Snapshot, encoded
 
 _NAMED_AS_HELPER = re.compile(
     r"(?i:test|spec|fixture|helper|assert|cases|expected|golden)[^/]*(?:/[^/]*\.go)?$"
+)
+_NAMED_AS_STAND_IN = re.compile(
+    r"(?:^|[/._-])(?:(?:mock|fake|stub|fixture)s?|factories|test[_-]?(?:util|helper|support)s?)[/.]",
+    re.IGNORECASE,
 )
 _MAY_ASSERT = re.compile(
     r"\b(?:def |function |const |exports\.)(?:assert|expect)\w*\b(?! *= *req)|\btesting\.TB?\b"
@@ -80,7 +90,8 @@ class SeenRoles(FileRoles):
             return named
         if path not in self._watched.loaded and has_tests_in_text(os.fsencode(path), encoded(text)):
             return named  # They are tests that no check runs.
-        return FileRole.SOURCE if defines_functions(path, text) else named
+        is_product = defines_functions(path, text) and not self._is_helper(path, text)
+        return FileRole.SOURCE if is_product else named
 
     def _is_only_tests(self, path: str, text: str) -> bool:
         """Whether a runner collects a file that tests other source, and that nothing else uses."""
@@ -91,20 +102,27 @@ class SeenRoles(FileRoles):
         return bool(self._files_entered_by([path]) - {path}) and not self._importers(path)
 
     def _is_helper(self, path: str, text: str) -> bool:
-        """Whether a file holds assertions or just values, and only tests of other code use it."""
+        """Whether a file holds assertions, stand-ins or just values, and only tests use it."""
         is_named_so = bool(_NAMED_AS_HELPER.search(path))
         has_assertions = _EXPECTS.search(text) or (is_named_so and _MAY_ASSERT.search(text))
         is_data = bool(text.strip()) and not defines_functions(path, text)
         is_data &= is_named_so or not _IS_NO_DATA.search(text)
-        if not (has_assertions or is_data):
+        is_stand_in = bool(_NAMED_AS_STAND_IN.search(path)) and not self._has_own_tests(path)
+        if not (has_assertions or is_data or is_stand_in):
             return False
         importers = self._importers(path)
-        if not importers or FileRole.SOURCE in map(self._role_by_name_or_report, importers):
+        others = (one for one in importers if not _NAMED_AS_STAND_IN.search(one))
+        if not importers or FileRole.SOURCE in map(self._role_by_name_or_report, others):
             return False
-        if has_assertions or is_named_so:
+        if has_assertions or is_named_so or is_stand_in:
             return True
         entered = self._files_entered_by(importers)
         return FileRole.SOURCE in map(self._role_by_name_or_report, entered)
+
+    def _has_own_tests(self, path: str) -> bool:
+        """Whether a file of tests is named after a file, as the product's files have them."""
+        stem = os.path.splitext(os.path.basename(path))[0]
+        return stem in map(stem_under_test, self._test_files)
 
     def _role_by_name_or_report(self, path: str) -> FileRole:
         return FileRole.TEST if path in self._test_files else super().of(path)
