@@ -45,7 +45,9 @@ def table():
 TABLE = table()  # neither
 if RATE:  # neither
     LIMIT = 1  # neither
+    import sys  # neither
 else:
+    import sys  # untested
     LIMIT = 2  # untested
 HALF = lambda n: (  # neither
     n / 2  # untested
@@ -65,7 +67,7 @@ class Cart:
             return sum(  # ran
                 price for price in prices  # ran
             )
-        except TypeError:  # neither
+        except TypeError:  # untested
             return 0  # untested
 
 
@@ -103,6 +105,12 @@ def in_a_thread():
             continue  # ran
         if n == 3:  # ran
             continue  # untested
+    try:
+        int("a")  # ran
+    except KeyError:  # untested
+        pass  # untested
+    except ValueError:  # ran
+        pass  # ran
     none = [  # ran
         n  # untested
         for n in (1, 2)  # ran
@@ -278,6 +286,12 @@ function total(prices{type}) { // neither
   if (!prices.length) { // ran
     return "é"; // untested
   }
+  switch (prices.length) { // ran
+    case 1: // untested
+      return 0; // untested
+    case 2: // ran
+      break; // ran
+  }
   return prices.length > 9 // ran
     ? half(1) // untested
     : prices.reduce((sum{type}, price{type}) => sum + price); // ran
@@ -365,6 +379,12 @@ func Total(prices []int) int { // neither
 \tif len(prices) == 1 { // ran
 \t\trate++ // ran
 \t} else if rate > 1 { // untested
+\t\trate-- // untested
+\t}
+\tswitch len(prices) { // ran
+\tcase 1: // ran
+\t\trate++ // ran
+\tcase 2: // untested
 \t\trate-- // untested
 \t}
 \treturn prices[0] + // ran

@@ -122,6 +122,20 @@ def test_a_name_alone_makes_no_test(bench, path):
 
 
 @slow
+def test_a_rewritten_function_is_tested_if_the_tests_ran_what_it_has_lost(bench):
+    old = "def count(all):\n    n = 0\n    for one in all:\n        n += 1\n    return n\n"
+    test = "from count import count\ndef test_it():\n    assert count([]) == 0\n"
+    shop(bench, {"count.py": old, "tests/test_count.py": test})
+    bench.write({"count.py": "def count(all):\n    return len(all)\n"})
+    assert (
+        verify(bench)["proof"]["note"]
+        == "count.py: a statement is gone that no test was seen to run"
+    )
+    bench.write({"tests/test_count.py": f"{test}def test_one():\n    assert count([5]) == 1\n"})
+    assert verify(bench)["proof"]["status"] == "tested"
+
+
+@slow
 def test_a_folder_that_is_named_for_tests_and_holds_none_may_be_the_products(bench):
     files = {
         "api/test/route.py": "def get():\n    return 1\n",

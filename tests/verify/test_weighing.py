@@ -4,8 +4,9 @@ import pytest
 
 from stepwatch.ecosystems.watching import TimedTest, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines, proof_details
-from stepwatch.verify.proof.code_changes import changed_functions, code_change
-from stepwatch.verify.proof.weighing import weigh
+from stepwatch.verify.code_edits import changed_functions
+from stepwatch.verify.proof.code_changes import code_change
+from stepwatch.verify.proof.weighing import Questions, weigh
 from stepwatch.verify.tampering.hunks import numbers_after
 
 F = "def f(a):\n    b = a + 1\n    return b\n"
@@ -117,6 +118,20 @@ PROOFS = {
             ),
         )
     },
+    **{
+        f"{name} right beside a tested line": (
+            [code_change("a.py", old, old.replace(*edit).replace("return 1", "return 3"))],
+            seen(*range(9)),
+            [],
+            expected,
+        )
+        for name, old, edit, expected in (
+            ("a default", "def f(a=1):\n    return 1\n", ("a=1", "a=2"), "unknown 1/1"),
+            ("a new parameter", "def f(a=1):\n    return 1\n", ("a=1", "a=1, b=2"), "tested 1/1"),
+            ("a lost decorator", "@d\ndef f():\n    return 1\n", ("@d\n", ""), "unknown 1/1"),
+            ("a constant", "def f():\n    return 1\nN = 1\n", ("N = 1", "N = 2"), "unknown 1/1"),
+        )
+    },
     "a deletion that a new test needs": (
         beside_a_tested_line("    check(a)\n", ""),
         mapped("f", "g"),
@@ -169,7 +184,7 @@ PROOFS = {
 
 @pytest.mark.parametrize(("changes", "watched", "tests", "expected"), PROOFS.values(), ids=PROOFS)
 def test_the_proof(changes, watched, tests, expected):
-    proof = weigh(changes, watched, tests, lambda change: tests is FAILS)
+    proof = weigh(changes, watched, tests, Questions(lambda change: tests is FAILS))
     assert f"{proof.status} {proof.ran}/{proof.lines}" == expected
     assert proof.note or proof.status != ProofStatus.UNKNOWN
 
@@ -223,7 +238,7 @@ def test_a_name_that_changes_beside_a_tested_line(path, old, edit, status):
     after["a.py"] = after["a.py"].replace("return old(a)", "return a + NEW")
     changes = [code_change(name, before[name], after[name]) for name in before]
     assert weigh(changes, seen(*range(20))).status == status
-    assert weigh(changes, seen(*range(20)), still_used=set).status == (
+    assert weigh(changes, seen(*range(20)), ask=Questions(still_used=set)).status == (
         "unknown" if "def old" in edit[0] else status
     )
 
@@ -238,7 +253,40 @@ BLOCKS = (
 )
 def test_a_deletion_is_passed_only_on_the_way_to_a_later_line_of_its_block(edited, status):
     new = BLOCKS.replace("        two()\n", "").replace(edited, "other")
-    assert weigh([code_change("a.py", BLOCKS, new)], seen(*range(9))).status == status
+    ask = Questions(watch_old_source=lambda changes: seen(*range(9)))
+    assert weigh([code_change("a.py", BLOCKS, new)], seen(*range(9)), ask=ask).status == status
+
+
+GUARD = "def f(a):\n    if a < 0:\n        log(a)\n        raise E\n    return a\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "ran_before", "is_needed", "status"),
+    [
+        (("        raise E\n    return a", "    return +a"), (2, 5), False, "unknown"),
+        (("        raise E\n    return a", "    return +a"), (2, 3, 4), False, "tested"),
+        (("        raise E\n    return a", "    return +a"), (2, 5), True, "tested"),
+        (("raise E\n    return a", "raise F\n    return +a"), (), False, "tested"),
+        (("raise E\n    return a", "...\n    return +a"), (2, 5), False, "unknown"),
+    ],
+)
+def test_a_replaced_statement_must_have_run_or_be_missed(edit, ran_before, is_needed, status):
+    ask = Questions(lambda change: is_needed, watch_old_source=lambda changes: seen(*ran_before))
+    change = code_change("a.py", GUARD, GUARD.replace(*edit))
+    assert weigh([change], seen(*range(9)), ask=ask).status == status
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "status"),
+    [
+        ("a.js", "function f(o) {\n  o?.g({\n    a: 1,\n  });\n}\n", "unknown"),
+        ("a.js", "function f(o) {\n  o.a ??= g(\n    1,\n  );\n}\n", "unknown"),
+        ("a.js", "function f(o) {\n  g(\n    o?.g(1),\n  );\n}\n", "tested"),
+        ("a.go", "package a\nfunc f() bool {\n\treturn a &&\n\t\tb\n}\n", "unknown"),
+    ],
+)
+def test_a_line_that_the_runner_cannot_tell_from_its_statement(path, text, status):
+    assert weigh([code_change(path, None, text)], Watched(ran={path: {*range(9)}})).status == status
 
 
 def test_only_what_has_no_line_to_count_is_taken_back():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -36,6 +37,8 @@ class OutlineRules:
     classes: tuple[str, ...]
     headings: tuple[str, ...]
     """Definitions and clauses. What they hold may run, but their own lines do nothing."""
+    choices: tuple[str, ...]
+    """Those of the clauses that choose when they run. Each has run if its first statement has."""
     strings: tuple[str, ...]
     is_import: Callable[[Node], bool]
     """Takes a statement."""
@@ -56,6 +59,8 @@ class OutlineRules:
     """Whether what a node holds does not run by loading, as in a block for `__main__`."""
     is_branch: Callable[[Node], bool] = lambda node: False
     """Whether what a node holds may or may not run."""
+    is_skipped_unseen: Callable[[Node], bool] = lambda node: False
+    """Whether a part of an expression may not run, and the runner cannot tell."""
     runs_at_loading: Callable[[Node], bool] = lambda function: False
     is_never_run: Callable[[Node], bool] = lambda function: False
     """Whether a function only stands for others, as an abstract one does."""
@@ -94,6 +99,8 @@ class CodeLine(NamedTuple):
     is_in_branch: bool = False
     starts_function: bool = False
     """The function that it is in begins on this very line."""
+    may_be_skipped: bool = False
+    """It counts as run when its statement starts, though it may not be reached."""
 
 
 class Outline:
@@ -132,6 +139,8 @@ class Outline:
         found: dict[int, CodeLine] = {}
         for token in self.tokens(lines):
             statement = self.statement_of(token.node)
+            if statement and statement.type in self.rules.choices:
+                statement = self._first_statement_in(statement)
             if statement is None or not self._does_something(token.node, statement):
                 continue
             for number in token.lines:
@@ -152,6 +161,18 @@ class Outline:
     def is_in_import(self, token: Token) -> bool:
         statement = self.statement_of(token.node)
         return statement is not None and self.rules.is_import(statement)
+
+    def default_or_decorator_around(self, node: Node) -> Node | None:
+        """Gives the decorator or the parameter's default that a node lies in, if it is in one."""
+        for outer in (node, *_ancestors(node)):
+            whole = outer.parent
+            if whole is None or outer.type in (*self.rules.blocks, *self.rules.functions):
+                return None
+            is_parameter = bool(whole.parent and whole.parent.type.endswith("parameters"))
+            default = whole.child_by_field_name("value") or whole.child_by_field_name("right")
+            if outer.type == "decorator" or (is_parameter and outer == default):
+                return outer
+        return None
 
     def function_around(self, node: Node) -> str:
         """Gives the dotted name of the named function that a node lies in; empty if none."""
@@ -180,6 +201,10 @@ class Outline:
 
     def functions(self) -> Iterator[Node]:
         return (node for node in descendants(self.root) if node.type in self.rules.functions)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     @cached_property
     def import_statements(self) -> list[Node]:
@@ -217,9 +242,20 @@ class Outline:
             return False
         return node.parent.type in self.rules.blocks or self.rules.is_lone_statement(node)
 
+    def _first_statement_in(self, clause: Node) -> Node | None:
+        tokens = self.tokens(range(clause.start_point.row + 1, clause.end_point.row + 2))
+        inside = (token.node for token in tokens if token.node.start_byte > clause.start_byte)
+        statements = (
+            self.statement_of(node) for node in inside if node.end_byte <= clause.end_byte
+        )
+        return next((one for one in statements if one != clause), None)
+
     def _does_something(self, token: Node, statement: Node) -> bool:
         """Whether a token is more than punctuation, in a statement that is more than a name."""
-        if statement.type in self.rules.headings or self.rules.is_import(statement):
+        if statement.type in self.rules.headings:
+            return False
+        is_in_branch = any(map(self.rules.is_branch, _ancestors(statement)))
+        if self.rules.is_import(statement) and not is_in_branch:
             return False
         is_keyword = token.start_byte == statement.start_byte and token.type.isalpha()
         return token.is_named or is_keyword
@@ -236,6 +272,8 @@ class Outline:
         if block and block.prev_sibling:
             end = block.prev_sibling.end_point
         is_in_function = bool(functions) and not rules.runs_at_loading(functions[0])
+        own_parts = takewhile(lambda node: node != statement, (token, *_ancestors(token)))
+        skipped = (part.parent for part in own_parts if rules.is_skipped_unseen(part))
         return CodeLine(
             number,
             column if row + 1 == number else 0,
@@ -246,6 +284,7 @@ class Outline:
             is_unwatchable=any(map(rules.is_unwatchable, functions)),
             is_in_branch=any(map(rules.is_branch, _ancestors(statement))),
             starts_function=bool(functions) and functions[0].start_point.row + 1 == number,
+            may_be_skipped=any(whole and whole.start_point.row + 1 < number for whole in skipped),
         )
 
 

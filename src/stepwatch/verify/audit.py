@@ -15,11 +15,11 @@ from stepwatch.model.audits import PlantedDefect
 from stepwatch.model.contract import Check
 from stepwatch.model.text import one_line, path_text
 from stepwatch.store.snapshot import File, Snapshot, encoded
+from stepwatch.verify.code_edits import changed_functions
 from stepwatch.verify.comparing import new_failures
 from stepwatch.verify.early import likely
 from stepwatch.verify.early.search import was_not_failing
 from stepwatch.verify.last_runs import is_slow
-from stepwatch.verify.proof.code_changes import changed_functions
 from stepwatch.verify.tampering.changes import FileChange
 from stepwatch.verify.trees import Trees
 

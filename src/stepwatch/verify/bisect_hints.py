@@ -8,7 +8,7 @@ from stepwatch.ecosystems.reports import Test
 from stepwatch.ecosystems.roles import CODE, FileRole, role_by_name
 from stepwatch.ecosystems.watching import Watched, file_of, place_of
 from stepwatch.store.snapshot import Snapshot
-from stepwatch.verify.proof.code_changes import changed_functions
+from stepwatch.verify.code_edits import changed_functions
 
 _MAX_FILES = 50
 _UNPLACED = 0.5

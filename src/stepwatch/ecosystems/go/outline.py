@@ -40,6 +40,13 @@ def _is_else_if(node: Node) -> bool:
     return node.type == "if_statement" and bool(node.parent and node.parent.type == node.type)
 
 
+def _is_second_condition(node: Node) -> bool:
+    whole = node.parent
+    if whole is None or field_text(whole, "operator") not in ("&&", "||"):
+        return False
+    return node == whole.child_by_field_name("right")
+
+
 OUTLINE = OutlineRules(
     language="Go",
     paths=r"\.go$",
@@ -52,6 +59,7 @@ OUTLINE = OutlineRules(
         *("package_clause", "type_declaration", "const_declaration", "labeled_statement"),
         *("expression_case", "type_case", "communication_case", "default_case"),
     ),
+    choices=("expression_case", "type_case", "communication_case"),
     strings=("interpreted_string_literal", "raw_string_literal"),
     is_import=lambda statement: statement.type == "import_declaration",
     imports=_imports,
@@ -59,5 +67,6 @@ OUTLINE = OutlineRules(
     passed_on=lambda statement, path: (one for one in _imports(statement) if one.name == "_"),
     is_directive=_is_directive,
     is_lone_statement=_is_else_if,
+    is_skipped_unseen=_is_second_condition,
     runs_at_loading=lambda function: field_text(function, "name") == "init",
 )

@@ -47,6 +47,18 @@ def _is_lone_statement(node: Node) -> bool:
     return node.type != "statement_block" and node == node.parent.child_by_field_name("body")
 
 
+def _is_skipped_unseen(node: Node) -> bool:
+    """Whether a node is a default, what `??=` or its like assigns, or the arguments after `?.`."""
+    whole = node.parent
+    if whole is None:
+        return False
+    if node.type == "arguments":
+        return "?." in text(whole)[: node.start_byte - whole.start_byte]
+    is_logical = field_text(whole, "operator") in ("??=", "||=", "&&=")
+    is_default = whole.type.endswith("assignment_pattern")
+    return (is_logical or is_default) and node == whole.child_by_field_name("right")
+
+
 def _is_main_block(node: Node) -> bool:
     return node.type == "if_statement" and bool(_IS_MAIN.fullmatch(field_text(node, "condition")))
 
@@ -118,6 +130,7 @@ OUTLINE = OutlineRules(
         *_CLASSES,
         *("try_statement", "catch_clause", "switch_case", "switch_default", "empty_statement"),
     ),
+    choices=("switch_case",),
     strings=("string", "template_string", "regex"),
     is_import=_is_import,
     imports=_imports,
@@ -127,5 +140,6 @@ OUTLINE = OutlineRules(
     is_lone_statement=_is_lone_statement,
     is_deferred=_is_main_block,
     is_branch=lambda node: node.type in ("if_statement", "catch_clause"),
+    is_skipped_unseen=_is_skipped_unseen,
     is_built=True,
 )

@@ -125,6 +125,7 @@ OUTLINE = OutlineRules(
         *("try_statement", "except_clause", "case_clause", "global_statement"),
         *("nonlocal_statement", "type_alias_statement"),
     ),
+    choices=("except_clause", "case_clause"),
     strings=("string",),
     is_import=_is_import,
     imports=_imports,

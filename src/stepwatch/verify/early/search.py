@@ -19,11 +19,11 @@ from stepwatch.ecosystems.roles import is_named_as_test, stem_under_test
 from stepwatch.errors import StepwatchError
 from stepwatch.model.contract import Check
 from stepwatch.store.snapshot import Snapshot, encoded
+from stepwatch.verify.code_edits import changed_functions
 from stepwatch.verify.comparing import covers, is_red_in
 from stepwatch.verify.early import likely
 from stepwatch.verify.evidence import Evidence
 from stepwatch.verify.last_runs import LastRun
-from stepwatch.verify.proof.code_changes import changed_functions
 from stepwatch.verify.trees import Trees
 
 _MAX_CHANGED_FILES = 200

@@ -5,6 +5,7 @@ with the code that uses it. Those uses are changed lines, and are counted.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,9 +13,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from stepwatch.ecosystems.outline import Import, Outline, Token
+from stepwatch.ecosystems.outline import CodeLine, Import, Outline, Token
 from stepwatch.ecosystems.syntax import enclosing
-from stepwatch.verify.proof.edits import Edit
+from stepwatch.verify.code_edits import Edit
 from stepwatch.verify.tampering.hunks import LineChange
 from stepwatch.verify.tampering.renames import module_words
 
@@ -24,6 +25,8 @@ WORD = re.compile(r"[\w$#]+")
 class Cause(Enum):
     EDITED = auto()
     """Code that both versions have: a statement is deleted, or a constant changed, say."""
+    REPLACED = auto()
+    """Statements have given way to others of another kind. If tests ran those, it is no gap."""
     DEFINITION_ADDED = auto()
     DEFINITION_REMOVED = auto()
     IMPORT = auto()
@@ -37,6 +40,8 @@ class Alteration(NamedTuple):
     """Empty for what is in none."""
     names: frozenset[str] = frozenset()
     """The definitions that come or go, or what the import led to."""
+    old_lines: tuple[CodeLine, ...] = ()
+    """The statements that were replaced."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +91,14 @@ def alterations(edits: Sequence[Edit], before: Outline, after: Outline) -> Itera
     """Yields what some edits alter where no line can be counted."""
     with_lines = (one for edit in edits if edit.has_lines_to_count for one in edit.added)
     counted = {after.function_around(token.node) for token in _one_a_line(with_lines)} - {""}
+    kept_lines = {line.strip() for edit in edits for line in edit.hunk.added}
+    kept_lines &= {line.strip() for edit in edits for line in edit.hunk.removed}
     for edit in edits:
         for names in _only_in(before, after, edit.removed):
             yield Alteration(edit.hunk, Cause.DEFINITION_REMOVED, names=names)
+        yield from _replaced(edit, before, after, kept_lines)
+        for function in _with_lost_values(edit, before, after, kept_lines):
+            yield Alteration(edit.hunk, Cause.EDITED, function)
         if edit.has_lines_to_count:
             continue
         functions = _in_both(before, after, edit.removed) | _in_both(after, before, edit.added)
@@ -106,6 +116,68 @@ def taken_back(text: str, found: Iterable[Alteration]) -> str:
     for _, hunk in sorted({one.hunk.line: one.hunk for one in found}.items(), reverse=True):
         lines[hunk.line - 1 : hunk.line - 1 + len(hunk.added)] = hunk.removed
     return "\n".join(lines)
+
+
+def _with_lost_values(
+    edit: Edit, before: Outline, after: Outline, kept_lines: Collection[str]
+) -> set[str]:
+    """Names the functions that lose a default or a decorator. An empty name is for a constant.
+
+    No tested line stands in for those, however near it is.
+    """
+
+    def values(outline: Outline, tokens: Sequence[Token]) -> dict[tuple[str, str], Token]:
+        nodes = ((outline.default_or_decorator_around(token.node), token) for token in tokens)
+        return {(outline.function_around(n), one.text): one for n, one in nodes if n}
+
+    kept = values(after, edit.added)
+    lost = [token for key, token in values(before, edit.removed).items() if key not in kept]
+    in_no_function = {
+        number
+        for number, line in before.code_lines(edit.hunk.old_lines).items()
+        if not line.is_in_function and before.lines[number - 1].strip() not in kept_lines
+    }
+    for function in before.functions() if in_no_function else ():
+        in_no_function.discard(function.start_point.row + 1)
+    lost += [token for token in edit.removed if token.lines[0] in in_no_function]
+    return _in_both(before, after, lost)
+
+
+def _replaced(
+    edit: Edit, before: Outline, after: Outline, kept_lines: Collection[str]
+) -> Iterator[Alteration]:
+    """Yields the statements of a hunk that were neither moved, nor edited where they stand."""
+    old = list(_statements(before, edit.removed, edit.hunk.old_lines, kept_lines))
+    new = _statements(after, edit.added, edit.hunk.new_lines, kept_lines)
+    lost = Counter(one.kind for one in old) - Counter(one.kind for one in new)
+    by_function: dict[str, list[CodeLine]] = {}
+    for kind, line, node in old:
+        if kind in lost and before.names_defined_around(node) <= after.definitions.keys():
+            by_function.setdefault(before.function_around(node), []).append(line)
+    for function, lines in by_function.items():
+        yield Alteration(edit.hunk, Cause.REPLACED, function, old_lines=tuple(lines))
+
+
+class _Statement(NamedTuple):
+    kind: tuple[str, int]
+    """The keyword that it starts with, if any, and its depth."""
+    line: CodeLine
+    node: Node
+
+
+def _statements(
+    outline: Outline, tokens: Sequence[Token], numbers: range, but: Collection[str]
+) -> Iterator[_Statement]:
+    """Yields the statements in functions that begin on some lines, less some by their text."""
+    lines = outline.code_lines(numbers)
+    for token in tokens:
+        row, column = token.node.start_point
+        line = lines.get(row + 1)
+        if line is None or (line.first, line.first_column) != (row + 1, column):
+            continue
+        if line.is_in_function and outline.lines[row].strip() not in but:
+            keyword = "" if token.node.is_named else token.text
+            yield _Statement((keyword, token.depth), line, token.node)
 
 
 def _is_followed_by_a_line(deletion: Edit, edits: Sequence[Edit], before: Outline) -> bool:

@@ -9,6 +9,7 @@ from stepwatch.ecosystems.file_names import ALL_NAMES, any_of
 from stepwatch.ecosystems.outline import CodeLine, Outline
 from stepwatch.ecosystems.registry import DEFINES, outline_of
 from stepwatch.ecosystems.roles import CODE
+from stepwatch.verify.code_edits import edits_between
 from stepwatch.verify.proof.alterations import (
     Alteration,
     NameChanges,
@@ -16,7 +17,6 @@ from stepwatch.verify.proof.alterations import (
     name_changes,
     taken_back,
 )
-from stepwatch.verify.proof.edits import edits_between, functions_edited
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 from stepwatch.verify.tampering.renames import module_words
 
@@ -67,6 +67,7 @@ class CodeChange:
     alterations: tuple[Alteration, ...] = ()
     """What it alters with no line to count."""
     names: NameChanges = field(default_factory=NameChanges, repr=False)
+    moved_from: str = ""
     old_text: str | None = field(default=None, repr=False)
     text: str = field(default="", repr=False)
 
@@ -116,18 +117,13 @@ def as_moved(change: CodeChange | None, old_path: str, path: str, old_text: str)
     outline = outline_of(old_path, old_text)
     names = frozenset((*module_words(old_path)[-1:], *(outline.definitions if outline else ())))
     kept = names - change.names.removed
-    return replace(change, names=change.names | NameChanges(removed=kept, added=kept))
+    moved = NameChanges(removed=kept, added=kept)
+    return replace(change, moved_from=old_path, names=change.names | moved)
 
 
 def may_be_read_by_code(path: str) -> bool:
     """Whether a file is prose by its ending alone, and so is data if the product names it."""
     return bool(_MARKUP.search(path)) and not (_PROSE.search(path) or _FOR_THE_PRODUCT.search(path))
-
-
-def changed_functions(path: str, old: str, new: str) -> set[str]:
-    """Names the functions in which two texts differ. An empty name is for what lies in none."""
-    before, after = outline_of(path, old), outline_of(path, new)
-    return functions_edited(before, after) if before and after else {""}
 
 
 def _without_outline(

@@ -17,15 +17,17 @@ from stepwatch.model.proof import NewTest, Proof, ProofStatus
 from stepwatch.model.text import one_line
 from stepwatch.store.snapshot import REGULAR, File, Snapshot, encoded
 from stepwatch.verify.comparing import covers, is_red_in, moved_tests
+from stepwatch.verify.early import likely
 from stepwatch.verify.evidence import Evidence
 from stepwatch.verify.proof.alterations import WORD
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
-from stepwatch.verify.proof.weighing import weigh
+from stepwatch.verify.proof.weighing import Questions, weigh
 from stepwatch.verify.tampering.renames import find_renames
 from stepwatch.verify.trees import Trees
 
 _MAX_NEW_TESTS = 2000
 _MAX_RUNS_WITHOUT = 6
+_SHARE_FOR_OLD_SOURCE = 0.1
 
 
 def prove(
@@ -50,8 +52,42 @@ def prove(
         new_tests += its_new_tests
         needing.add(evidence, its_new_tests)
     _note_builds(watched, trees, changes)
-    still_used = partial(_words_in_the_product, trees)
-    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], needing.fail_without, still_used)
+    questions = Questions(
+        needing.fail_without,
+        partial(_words_in_the_product, trees),
+        partial(_watch_old_source, trees, visible, progress),
+    )
+    return weigh(changes, watched, new_tests[:_MAX_NEW_TESTS], questions)
+
+
+def _watch_old_source(
+    trees: Trees,
+    all_evidence: Sequence[Evidence],
+    progress: CheckProgress,
+    changes: Sequence[CodeChange],
+) -> Watched:
+    """Watches the replaced statements in the old source. A slow check runs a few tests for that."""
+    wanted = {
+        one.moved_from or one.path: [line for each in one.alterations for line in each.old_lines]
+        for one in changes
+    }
+    functions = {one.path: {each.function for each in one.alterations} for one in changes}
+    old = Watched()
+    for evidence in all_evidence:
+        ran = evidence.now.watched.ran if evidence.now.watched else {}
+        if not any(ran.get(change.path) for change in changes):
+            continue
+        last, tests = trees.last_runs.of(evidence.check), None
+        if last.is_slow:
+            budget = likely.Budget(_SHARE_FOR_OLD_SOURCE * last.seconds, 10)
+            likeliest = likely.reaching(last.watched, functions)
+            tests = likely.as_selection(likely.within(budget, likeliest))
+            if not tests:
+                continue
+        progress.stage("running the tests on the old source, for the statements that are gone")
+        outcome = trees.runner.one(_old_source(trees), evidence.check, Focus(tests, lines=wanted))
+        old.add(outcome.watched or Watched())
+    return old
 
 
 def _words_in_the_product(trees: Trees, words: frozenset[str]) -> set[str]:
@@ -197,8 +233,9 @@ def _added_tests(trees: Trees, evidence: Evidence) -> list[Test]:
             continue
         if _plain(test.name, {}) in renamed:
             continue
-        may_be_random = test.file in have_lost_tests and test.file not in changed
-        if not may_be_random and not any(covers(broken, test) for broken in baseline.broken):
+        has_no_match = test.file in have_lost_tests or not baseline.tests  # A name may be random.
+        may_be_old = has_no_match and test.file not in changed
+        if not may_be_old and not any(covers(broken, test) for broken in baseline.broken):
             added.append(test)
     return added
 

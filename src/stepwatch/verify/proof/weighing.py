@@ -3,18 +3,22 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import filterfalse
 from operator import or_
+from typing import NamedTuple
 
 from stepwatch.ecosystems.outline import CodeLine
 from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines
 from stepwatch.model.text import listed, valid_unicode
-from stepwatch.verify.proof.alterations import NameChanges
+from stepwatch.verify.proof.alterations import Alteration, Cause, NameChanges
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 
 _NO_LINE = "a change has no line to count, and no new test fails without it"
 _NOT_REACHED = "a change has no line to count, and no test reaches it"
+_NEVER_RAN = "a statement is gone that no test was seen to run"
+_MAY_BE_SKIPPED = "the runner cannot tell whether a part of an expression ran"
 _UNATTRIBUTED = "it ran, but not in a test that is known to pass"
 _UNWATCHABLE = "it is compiled to other code before it runs"
 _UNWATCHED = "no runner that can be watched ran it; name a `coverage` file in stepwatch.toml"
@@ -34,37 +38,84 @@ class _FileProof:
         return not (self.ran or self.untested or self.gap)
 
 
+class Questions(NamedTuple):
+    """What takes more work to find out, and so is asked only where the proof depends on it."""
+
+    fails_without: Callable[[CodeChange], bool] = lambda change: False
+    """Whether a test needs what a file alters with no line to count."""
+    still_used: Callable[[frozenset[str]], Collection[str]] = lambda names: ()
+    """Gives those of some removed names that the product has yet."""
+    watch_old_source: Callable[[Sequence[CodeChange]], Watched] = lambda changes: Watched()
+    """Gives what the tests ran of the statements that some changes have replaced."""
+
+
+_NOTHING_MORE = Questions()
+
+
 def weigh(
     changes: Sequence[CodeChange],
     watched: Watched,
     new_tests: Sequence[NewTest] = (),
-    fails_without: Callable[[CodeChange], bool] = lambda change: False,
-    still_used: Callable[[frozenset[str]], Collection[str]] = lambda names: (),
+    ask: Questions = _NOTHING_MORE,
 ) -> Proof:
-    """Gives the proof.
-
-    `fails_without` tells if a test needs what a file alters with no line. `still_used` gives those
-    of some removed names that the product has yet.
-    """
+    """Gives the proof."""
     used = {*watched.loaded, *watched.opened}
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
     changes = [one for one in changes if not _is_the_tests_own(one, watched)]
-    changes = _without_explained_alterations(changes, still_used)
+    changes = _without_explained_alterations(changes, ask)
     changes = [one for one in changes if not _is_only_wiring(one, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
-    files = []
-    for change in changes:
-        file = _weigh_file(change, watched)
-        unmeasured = {one.function for one in change.alterations}
-        if file.has_no_line and not unmeasured:
-            unmeasured = {""}
-        if any(_is_never_reached(change, function, watched) for function in unmeasured):
-            file.gap = file.gap or _NOT_REACHED
-        elif unmeasured and not file.gap and not fails_without(change):
-            file.gap = _NO_LINE
-        files.append(file)
+    files = [_weigh_file(change, watched) for change in changes]
+    for change, file in zip(changes, files, strict=True):
+        _weigh_alterations(_without(change, _is_replacement), file, watched, ask)
+    if not any(file.untested or file.gap for file in files):
+        _weigh_replacements(changes, files, ask)
     return _sum_up(files, new_tests)
+
+
+def _weigh_alterations(
+    change: CodeChange, file: _FileProof, watched: Watched, ask: Questions
+) -> None:
+    """Notes a gap where something has no line to count, and no test needs it."""
+    unmeasured = {one.function for one in change.alterations}
+    if file.has_no_line and not unmeasured:
+        unmeasured = {""}
+    if any(_is_never_reached(change, function, watched) for function in unmeasured):
+        file.gap = file.gap or _NOT_REACHED
+    elif unmeasured and not file.gap and not ask.fails_without(change):
+        file.gap = _NO_LINE
+
+
+def _weigh_replacements(
+    changes: Sequence[CodeChange], files: Sequence[_FileProof], ask: Questions
+) -> None:
+    """Notes a gap where a statement is gone that no test ran, and no test needs it to go."""
+    replacing = {
+        index: _without(change, lambda one: not _is_replacement(one))
+        for index, change in enumerate(changes)
+        if files[index].ran and any(map(_is_replacement, change.alterations))
+    }
+    old = ask.watch_old_source(list(replacing.values())) if replacing else Watched()
+    for index, change in replacing.items():
+        unseen = _without(change, partial(_has_run, change.moved_from or change.path, old))
+        if unseen.alterations and not ask.fails_without(unseen):
+            files[index].gap = _NEVER_RAN
+
+
+def _is_replacement(alteration: Alteration) -> bool:
+    return alteration.cause == Cause.REPLACED
+
+
+def _has_run(path: str, old: Watched, alteration: Alteration) -> bool:
+    return all(
+        _is_among(line, path, old.ran, old) or _is_among(line, path, old.ran_by_loading, old)
+        for line in alteration.old_lines
+    )
+
+
+def _without(change: CodeChange, is_dropped: Callable[[Alteration], bool]) -> CodeChange:
+    return replace(change, alterations=tuple(filterfalse(is_dropped, change.alterations)))
 
 
 def _is_the_tests_own(change: CodeChange, watched: Watched) -> bool:
@@ -75,25 +126,22 @@ def _is_the_tests_own(change: CodeChange, watched: Watched) -> bool:
 
 
 def _without_explained_alterations(
-    changes: Sequence[CodeChange], still_used: Callable[[frozenset[str]], Collection[str]]
+    changes: Sequence[CodeChange], ask: Questions
 ) -> list[CodeChange]:
     names = reduce(or_, (change.names for change in changes), NameChanges())
     gone_with_a_use = (names.removed & names.used_before) - names.added
-    left = still_used(gone_with_a_use) if gone_with_a_use else ()
-    return [
-        replace(change, alterations=tuple(unexplained))
-        for change in changes
-        for unexplained in [(one for one in change.alterations if not names.explain(one, left))]
-    ]
+    left = ask.still_used(gone_with_a_use) if gone_with_a_use else ()
+    return [_without(change, lambda one: names.explain(one, left)) for change in changes]
 
 
 def _is_only_wiring(change: CodeChange, watched: Watched) -> bool:
     """Whether a file has only changed imports that the tests load, or lost what others replace."""
-    if change.alterations or change.lines:
+    if change.alterations:
         return False
     if change.kind == ChangeKind.WIRING:
-        return not _is_never_reached(change, "", watched)
-    return bool(change.names.removed - change.names.added)
+        has_no_line = _weigh_file(change, watched).has_no_line
+        return has_no_line and not _is_never_reached(change, "", watched)
+    return not change.lines and bool(change.names.removed - change.names.added)
 
 
 def _is_never_reached(change: CodeChange, function: str, watched: Watched) -> bool:
@@ -135,7 +183,9 @@ def _weigh_file(change: CodeChange, watched: Watched) -> _FileProof:
     file = _FileProof(path)
     gap = _gap(change, watched)
     for line in _lines_that_count(change, watched):
-        if _is_among(line, path, watched.ran, watched):
+        if line.may_be_skipped and _is_among(line, path, watched.ran, watched):
+            file.gap = _MAY_BE_SKIPPED
+        elif _is_among(line, path, watched.ran, watched):
             file.ran.append(line.number)
         elif _is_among(line, path, watched.ran_by_loading, watched):
             continue

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stepwatch.ecosystems.outline import CodeLine, Outline, Token
+from stepwatch.ecosystems.registry import outline_of
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 
 _QUOTED = re.compile(r"(\w*)('''|')(.*)\2", re.DOTALL)
@@ -29,13 +30,16 @@ def edits_between(before: Outline, after: Outline) -> list[Edit]:
     return list(filter(None, (_read_hunk(hunk, before, after) for hunk in hunks)))
 
 
-def functions_edited(before: Outline, after: Outline) -> set[str]:
-    """Names the functions in which two versions differ. An empty name is for what lies in none.
+def changed_functions(path: str, old: str, new: str) -> set[str]:
+    """Names the functions in which two texts differ. An empty name is for what lies in none.
 
     Something that is only added beside the functions does not count, since no old code uses it.
     """
+    before, after = outline_of(path, old), outline_of(path, new)
+    if before is None or after is None:
+        return {""}
     names: set[str] = set()
-    for hunk in hunks_between(before.text, after.text):
+    for hunk in hunks_between(old, new):
         removed, added = _tokens_of(hunk, before, after)
         if _as_code(removed) != _as_code(added):
             names.update(before.function_around(token.node) for token in removed)
