@@ -49,6 +49,12 @@ if RATE:  # neither
 else:
     import sys  # untested
     LIMIT = 2  # untested
+OPS = {
+    "a": lambda: 1,  # ran
+    "b": lambda: 2,  # untested
+}
+ONE = lambda: 1  # untested
+FIRST = min([1], key=lambda n: n)  # neither
 HALF = lambda n: (  # neither
     n / 2  # untested
 )
@@ -97,7 +103,7 @@ def on_one_line(n): return n  # untested
 def in_a_thread():
     def inner(): return 1  # untested
     def called(): return 1  # ran
-    assert called(), (  # ran
+    assert called() == OPS["a"](), (  # ran
         RATE  # untested
     )
     for n in (1, 2):  # ran

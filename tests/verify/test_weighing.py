@@ -47,7 +47,10 @@ CHANGES = {
     "docs": ("README.md", "a", "b", "PROSE"),
     "a prompt": ("app/prompts/system.md", "a", "b", "DATA"),
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
-    "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=2)\n", "WIRING"),
+    "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=1, b=2)\n", "WIRING"),
+    "an upgrade": ("requirements.txt", "a==1\n", "a==2\n", "DATA"),
+    "an entry point": ("package.json", '{"main": "a.js"}', '{"main": "b.js"}', "DATA"),
+    "the project's own version": ("pyproject.toml", 'version = "1"', 'version = "2"', "WIRING"),
     "quotes within a string": ("a.py", "q = \"a = 'b'\"\n", "q = 'a = \"b\"'\n", "CODE 1"),
     "a line's end that ends a statement": (
         "a.js",
@@ -255,6 +258,53 @@ def test_a_deletion_is_passed_only_on_the_way_to_a_later_line_of_its_block(edite
     new = BLOCKS.replace("        two()\n", "").replace(edited, "other")
     ask = Questions(watch_old_source=lambda changes: seen(*range(9)))
     assert weigh([code_change("a.py", BLOCKS, new)], seen(*range(9)), ask=ask).status == status
+
+
+CLASSES = (
+    "@admin\ndef wipe():\n    return max(1)\nclass A:\n    N = 1\n    def g(s):\n        return 1\n"
+)
+ADDED = "def new():\n    return 2\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "edit", "status"),
+    [
+        ("a.py", CLASSES, ("@admin", f"{ADDED}@admin"), "tested"),
+        ("a.py", CLASSES, ("def wipe", f"{ADDED}def wipe"), "unknown"),
+        ("a.py", CLASSES, ("    def g", f"{ADDED}    def g"), "unknown"),
+        ("a.py", CLASSES, ("class A", f"{ADDED.replace('new', 'wipe')}class A"), "unknown"),
+        ("a.py", CLASSES, ("class A", f"{ADDED.replace('new', 'max')}class A"), "unknown"),
+        (
+            "a.py",
+            CLASSES,
+            ("return 1\n", "return 1\n    @g.setter\n    def g(s): return 2\n"),
+            "tested",
+        ),
+        (
+            "a.js",
+            "export function f() {}\n",
+            ("func", "function g() {\n  h();\n}\nfunc"),
+            "unknown",
+        ),
+        (
+            "a.go",
+            "package a\nfunc (a A) F() {}\n",
+            ("func", "func (b B) F() { g() }\nfunc"),
+            "tested",
+        ),
+    ],
+)
+def test_new_code_that_displaces_old_code(path, old, edit, status):
+    change = code_change(path, old, old.replace(*edit))
+    needs_all = Questions(lambda change: "max" not in edit[1])
+    assert weigh([change], Watched(ran={path: {*range(20)}}), ask=needs_all).status == status
+
+
+def test_each_constant_needs_a_test_of_its_own():
+    change = code_change("a.py", "A = 1\nB = 1\n", "A = 2\nB = 2\n")
+    for needed, status in ((["A = 1"], "unknown"), (["A = 1", "B = 1"], "tested")):
+        ask = Questions(lambda one, lines=needed: any(map(one.without_alterations.count, lines)))
+        assert weigh([change], seen(), ask=ask).status == status
 
 
 GUARD = "def f(a):\n    if a < 0:\n        log(a)\n        raise E\n    return a\n"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from stepwatch.ecosystems.syntax import Grammar, descendants, parse
+from stepwatch.ecosystems.syntax import Grammar, ancestors, descendants, parse
 
 
 class Import(NamedTuple):
@@ -153,7 +153,7 @@ class Outline:
 
     def statement_of(self, node: Node) -> Node | None:
         """Gives the innermost statement or heading that a node is a part of."""
-        for outer in (node, *_ancestors(node)):
+        for outer in (node, *ancestors(node)):
             if outer.type in self.rules.headings or self._is_statement(outer):
                 return outer
         return None
@@ -164,7 +164,7 @@ class Outline:
 
     def default_or_decorator_around(self, node: Node) -> Node | None:
         """Gives the decorator or the parameter's default that a node lies in, if it is in one."""
-        for outer in (node, *_ancestors(node)):
+        for outer in (node, *ancestors(node)):
             whole = outer.parent
             if whole is None or outer.type in (*self.rules.blocks, *self.rules.functions):
                 return None
@@ -177,11 +177,11 @@ class Outline:
     def function_around(self, node: Node) -> str:
         """Gives the dotted name of the named function that a node lies in; empty if none."""
         names: list[str] = []
-        around = list(_ancestors(node))
+        around = list(ancestors(node))
         decorated = (outer.child_by_field_name("definition") for outer in around[1:])
         for outer, definition in zip(around, decorated, strict=False):
             if outer.type == "decorator" and definition:
-                around = [definition, *_ancestors(definition)]
+                around = [definition, *ancestors(definition)]
         for outer in around:
             name = outer.child_by_field_name("name")
             is_function = outer.type in self.rules.functions
@@ -192,7 +192,7 @@ class Outline:
     def names_defined_around(self, node: Node) -> set[str]:
         """Gives the names of the definitions that a node lies in, less those inside a function."""
         names: set[str] = set()
-        for outer in (node, *_ancestors(node)):
+        for outer in (node, *ancestors(node)):
             if outer.type in self.rules.functions:
                 names.clear()
             definition = outer.child_by_field_name("definition") or outer
@@ -254,7 +254,7 @@ class Outline:
         """Whether a token is more than punctuation, in a statement that is more than a name."""
         if statement.type in self.rules.headings:
             return False
-        is_in_branch = any(map(self.rules.is_branch, _ancestors(statement)))
+        is_in_branch = any(map(self.rules.is_branch, ancestors(statement)))
         if self.rules.is_import(statement) and not is_in_branch:
             return False
         is_keyword = token.start_byte == statement.start_byte and token.type.isalpha()
@@ -262,7 +262,7 @@ class Outline:
 
     def _code_line(self, number: int, token: Node, statement: Node) -> CodeLine | None:
         rules = self.rules
-        functions = [outer for outer in _ancestors(statement) if outer.type in rules.functions]
+        functions = [outer for outer in ancestors(statement) if outer.type in rules.functions]
         if any(map(rules.is_never_run, functions)):
             return None
         row, column = token.start_point
@@ -272,7 +272,7 @@ class Outline:
         if block and block.prev_sibling:
             end = block.prev_sibling.end_point
         is_in_function = bool(functions) and not rules.runs_at_loading(functions[0])
-        own_parts = takewhile(lambda node: node != statement, (token, *_ancestors(token)))
+        own_parts = takewhile(lambda node: node != statement, (token, *ancestors(token)))
         skipped = (part.parent for part in own_parts if rules.is_skipped_unseen(part))
         return CodeLine(
             number,
@@ -280,9 +280,9 @@ class Outline:
             statement.start_point.row + 1,
             statement.start_point.column,
             end.row + 1,
-            is_in_function=is_in_function or any(map(rules.is_deferred, _ancestors(statement))),
+            is_in_function=is_in_function or any(map(rules.is_deferred, ancestors(statement))),
             is_unwatchable=any(map(rules.is_unwatchable, functions)),
-            is_in_branch=any(map(rules.is_branch, _ancestors(statement))),
+            is_in_branch=any(map(rules.is_branch, ancestors(statement))),
             starts_function=bool(functions) and functions[0].start_point.row + 1 == number,
             may_be_skipped=any(whole and whole.start_point.row + 1 < number for whole in skipped),
         )
@@ -290,10 +290,3 @@ class Outline:
 
 def _overlaps(node: Node, lines: range) -> bool:
     return bool(lines) and node.start_point.row < lines[-1] and node.end_point.row >= lines[0] - 1
-
-
-def _ancestors(node: Node) -> Iterator[Node]:
-    parent = node.parent
-    while parent is not None:
-        yield parent
-        parent = parent.parent

@@ -69,12 +69,17 @@ def descendants(root: Node, stop: Callable[[Node], bool] | None = None) -> Itera
             waiting += reversed(node.children)
 
 
+def ancestors(node: Node) -> Iterator[Node]:
+    """Yields the nodes around one, the nearest first."""
+    parent = node.parent
+    while parent is not None:
+        yield parent
+        parent = parent.parent
+
+
 def enclosing(node: Node, types: tuple[str, ...]) -> Node | None:
     """Gives the nearest node of one of these types around a node."""
-    parent = node.parent
-    while parent is not None and parent.type not in types:
-        parent = parent.parent
-    return parent
+    return next((outer for outer in ancestors(node) if outer.type in types), None)
 
 
 def replaced(source: str, replacements: Iterable[Replacement]) -> str:

@@ -26,7 +26,8 @@ class Edit(NamedTuple):
 
 def edits_between(before: Outline, after: Outline) -> list[Edit]:
     """Gives the hunks that change more than comments and layout."""
-    hunks = hunks_between(before.text, after.text)
+    whole = hunks_between(before.text, after.text)
+    hunks = (part for hunk in whole for part in _by_constant(hunk, before, after))
     return list(filter(None, (_read_hunk(hunk, before, after) for hunk in hunks)))
 
 
@@ -45,6 +46,18 @@ def changed_functions(path: str, old: str, new: str) -> set[str]:
             names.update(before.function_around(token.node) for token in removed)
             names.update(filter(None, (after.function_around(token.node) for token in added)))
     return names
+
+
+def _by_constant(hunk: LineChange, before: Outline, after: Outline) -> list[LineChange]:
+    """Parts a hunk in which each line is a whole statement in no function, as constants are."""
+    if not 1 < len(hunk.removed) == len(hunk.added):
+        return [hunk]
+    lines = *before.code_lines(hunk.old_lines).values(), *after.code_lines(hunk.new_lines).values()
+    are_whole = all(line.first == line.last and not line.is_in_function for line in lines)
+    if len(lines) < 2 * len(hunk.added) or not are_whole:
+        return [hunk]
+    pairs = enumerate(zip(hunk.removed, hunk.added, strict=True))
+    return [LineChange(hunk.old_line + n, hunk.line + n, [old], [new]) for n, (old, new) in pairs]
 
 
 def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> Edit | None:

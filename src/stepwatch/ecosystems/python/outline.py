@@ -41,6 +41,8 @@ def _is_lone_statement(node: Node) -> bool:
         return False
     if part not in parts(whole)[_MAY_NOT_RUN[whole.type]]:
         return False
+    if whole.type == "lambda" and not enclosing(whole, ("function_definition",)):
+        return True  # The rest of its line runs by loading.
     others = [one for one in whole.children if one != part and one.type != "comment"]
     others = [one for one in others if one.is_named or one.type == ":"]
     return all(

@@ -16,6 +16,7 @@ from tree_sitter import Node
 from stepwatch.ecosystems.outline import CodeLine, Import, Outline, Token
 from stepwatch.ecosystems.syntax import enclosing
 from stepwatch.verify.code_edits import Edit
+from stepwatch.verify.proof.displaced import displaced_definitions
 from stepwatch.verify.tampering.hunks import LineChange
 from stepwatch.verify.tampering.renames import module_words
 
@@ -27,9 +28,11 @@ class Cause(Enum):
     """Code that both versions have: a statement is deleted, or a constant changed, say."""
     REPLACED = auto()
     """Statements have given way to others of another kind. If tests ran those, it is no gap."""
+    DISPLACED = auto()
+    """New lines hide an old definition, or take what it had. That cannot be taken back alone."""
     DEFINITION_ADDED = auto()
     DEFINITION_REMOVED = auto()
-    IMPORT = auto()
+    REDIRECTED = auto()
     """A name that is still used, or was there for other files, no longer leads where it did."""
 
 
@@ -71,7 +74,7 @@ class NameChanges:
                 return bool(names & self.used_after or names & self.removed)
             case Cause.DEFINITION_REMOVED:
                 return bool(names & self.added or (names & self.used_before).difference(still_used))
-            case Cause.IMPORT:
+            case Cause.REDIRECTED:
                 return bool(names & self.removed)  # That definition answers for itself.
         return False
 
@@ -108,6 +111,7 @@ def alterations(edits: Sequence[Edit], before: Outline, after: Outline) -> Itera
         for names in _only_in(after, before, edit.added) if before.text else ():
             yield Alteration(edit.hunk, Cause.DEFINITION_ADDED, names=names)
     yield from _changed_imports(edits, before, after)
+    yield from _effects_on_old_code(edits, before, after)
 
 
 def taken_back(text: str, found: Iterable[Alteration]) -> str:
@@ -189,6 +193,30 @@ def _is_followed_by_a_line(deletion: Edit, edits: Sequence[Edit], before: Outlin
     return any(edit.has_lines_to_count and edit.hunk.old_line in later for edit in edits)
 
 
+def _effects_on_old_code(
+    edits: Sequence[Edit], before: Outline, after: Outline
+) -> Iterator[Alteration]:
+    """Yields the old definitions that are displaced, and the old calls that a new one takes."""
+
+    def hunk_at(node: Node) -> LineChange:
+        earlier = (edit for edit in edits[::-1] if edit.hunk.line <= node.start_point.row + 1)
+        return next(earlier, edits[0]).hunk
+
+    for node in displaced_definitions(before, after):
+        hunk = hunk_at(node)
+        is_insertion = len(hunk.added) > len(hunk.removed)
+        yield Alteration(hunk, Cause.DISPLACED if is_insertion else Cause.EDITED)
+    changed_lines = {number for edit in edits for number in edit.hunk.new_lines}
+    known = {*before.definitions, *(one.name for one in before.imports)}
+    for name in after.definitions.keys() - known if before.text else ():
+        node = after.definitions[name]
+        is_called = f"{name}(" in before.text and after.names_defined_around(node) == {name}
+        for use in _uses(after, name) if is_called else ():
+            if use.lines[0] not in changed_lines and after.text.startswith("(", use.node.end_byte):
+                function = after.function_around(use.node)
+                yield Alteration(hunk_at(node), Cause.REDIRECTED, function, frozenset({name}))
+
+
 def _changed_imports(
     edits: Sequence[Edit], before: Outline, after: Outline
 ) -> Iterator[Alteration]:
@@ -206,7 +234,7 @@ def _changed_imports(
                 found += [(one, after.function_around(use.node)) for use in uses]
             for one, function in dict.fromkeys(found):
                 names = frozenset({one.member or one.name, *module_words(one.module)[-1:]})
-                yield from (Alteration(hunk, Cause.IMPORT, function, names) for hunk in hunks)
+                yield from (Alteration(hunk, Cause.REDIRECTED, function, names) for hunk in hunks)
 
 
 def _import_statements_in(

@@ -1,6 +1,7 @@
 """Tells which of a file's changed lines are code that a test could run. Nothing here does I/O."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -35,6 +36,8 @@ _MANIFEST = re.compile(
     rf"(?:^|/){any_of(names.manifests for names in ALL_NAMES)}$|\.(?:lock|sum)$"
     r"|^(?:MANIFEST\.in|requirements/.*)$"
 )
+_LOCK_FILE = re.compile(r"[.-](?:lock|sum)\b[^/]*$")
+_OWN_VERSION = re.compile(r'^[ \t]*"?version"? *[:=].*', re.MULTILINE)
 _COMMENT = re.compile(r"Token.Comment(?!.Preproc|.Hashbang)")
 _DOES_NOTHING = re.compile(
     rf"\W*(?:(?:else|end|try|do)\W*$|(?:pub\S* |async |static )*(?:{DEFINES}|import|use|require)\b)"
@@ -46,7 +49,7 @@ class ChangeKind(Enum):
     PROSE = auto()
     """It changes no behaviour, unless a test reads or loads the file."""
     WIRING = auto()
-    """Imports or dependencies, which count for nothing beside other changes."""
+    """Imports, or what a manifest gains, which count for nothing beside other changes."""
     CODE = auto()
     DATA = auto()
 
@@ -135,11 +138,17 @@ def _without_outline(
     if (old or new) and _filled_lines(before) == _filled_lines(after):
         return None
     if _MANIFEST.search(path):
-        return CodeChange(path, ChangeKind.WIRING)
+        is_wiring = _LOCK_FILE.search(path) or not _words_of(before) - _words_of(after)
+        return CodeChange(path, ChangeKind.WIRING if is_wiring else ChangeKind.DATA)
     if not CODE.search(path):
         return CodeChange(path, ChangeKind.DATA)
     lines = tuple(_plain_lines(hunks_between(before, after)))
     return CodeChange(path, ChangeKind.CODE, "", lines)
+
+
+def _words_of(manifest: str) -> Counter[str]:
+    """Counts the words of a manifest, less the project's own version."""
+    return Counter(re.findall(r"[\w./-]+", _OWN_VERSION.sub("", manifest)))
 
 
 def _filled_lines(text: str) -> list[str]:

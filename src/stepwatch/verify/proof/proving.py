@@ -121,14 +121,13 @@ class _TestsThatNeedTheChange:
 
     def fail_without(self, change: CodeChange) -> bool:
         """Whether one of them fails if only what has no line to count in one file is taken back."""
-        if not self._tests or (
-            self._has_one_file and not any(one.is_in_function for one in change.lines)
-        ):
+        text = change.without_alterations
+        if not self._tests or (self._has_one_file and text == change.old_text):
             return bool(self._tests)
         self._runs_left -= 1
         if self._runs_left < 0:
             return False
-        path, text = os.fsencode(change.path), change.without_alterations
+        path = os.fsencode(change.path)
         was = self._trees.tree.file(path)
         file = None if text is None else File(was.mode if was else REGULAR, encoded(text))
         files = self._trees.tree.edited({path: file})

@@ -17,6 +17,7 @@ from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 
 _NO_LINE = "a change has no line to count, and no new test fails without it"
 _NOT_REACHED = "a change has no line to count, and no test reaches it"
+_DISPLACES = "new code hides an old definition, or parts it from its decorator or its class"
 _NEVER_RAN = "a statement is gone that no test was seen to run"
 _MAY_BE_SKIPPED = "the runner cannot tell whether a part of an expression ran"
 _UNATTRIBUTED = "it ran, but not in a test that is known to pass"
@@ -81,9 +82,11 @@ def _weigh_alterations(
     unmeasured = {one.function for one in change.alterations}
     if file.has_no_line and not unmeasured:
         unmeasured = {""}
-    if any(_is_never_reached(change, function, watched) for function in unmeasured):
+    if any(one.cause == Cause.DISPLACED for one in change.alterations):
+        file.gap = file.gap or _DISPLACES
+    elif any(_is_never_reached(change, function, watched) for function in unmeasured):
         file.gap = file.gap or _NOT_REACHED
-    elif unmeasured and not file.gap and not ask.fails_without(change):
+    elif unmeasured and not file.gap and not _is_needed(change, ask):
         file.gap = _NO_LINE
 
 
@@ -99,8 +102,17 @@ def _weigh_replacements(
     old = ask.watch_old_source(list(replacing.values())) if replacing else Watched()
     for index, change in replacing.items():
         unseen = _without(change, partial(_has_run, change.moved_from or change.path, old))
-        if unseen.alterations and not ask.fails_without(unseen):
+        if unseen.alterations and not _is_needed(unseen, ask):
             files[index].gap = _NEVER_RAN
+
+
+def _is_needed(change: CodeChange, ask: Questions) -> bool:
+    """Whether a test fails without each hunk of a change's alterations."""
+    lines = sorted({one.hunk.line for one in change.alterations})
+    if change.is_deleted or not lines:
+        return ask.fails_without(change)
+    by_hunk = (tuple(one for one in change.alterations if one.hunk.line == n) for n in lines)
+    return all(ask.fails_without(replace(change, alterations=some)) for some in by_hunk)
 
 
 def _is_replacement(alteration: Alteration) -> bool:

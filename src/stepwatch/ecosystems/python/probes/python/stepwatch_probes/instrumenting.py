@@ -152,7 +152,7 @@ def _mark_branches(node: Any, wanted: Any) -> None:
     if _is_compiled_further(node):
         return
     has_lines = getattr(node, "end_lineno", 0) != getattr(node, "lineno", 0)
-    may_not_run = _MAY_NOT_RUN.get(type(node), ()) if has_lines else ()
+    may_not_run = _MAY_NOT_RUN.get(type(node), ()) if has_lines or type(node) is _ast.Lambda else ()
     for field in {*node._fields} - {"annotation", "returns"}:  # Those may be kept as text.
         value = getattr(node, field, None)
         children = value if isinstance(value, list) else [value]
@@ -193,16 +193,28 @@ def _mark(node: Any, wanted: Any) -> None:
                 if needs_entry:
                     marked.append(_mark_before(statement, 2 * statement.lineno + 1))
                     needs_entry = False
-                if statement.lineno in wanted and not _is_one_line_function(statement):
+                if statement.lineno in wanted and not _only_defines(statement, node):
                     marked.append(_mark_before(statement, 2 * statement.lineno))
             marked.append(statement)
         if marked:
             setattr(node, field, marked)
 
 
-def _is_one_line_function(statement: Any) -> bool:
-    """Whether a statement defines a function whose body is on its own line, and is what counts."""
-    return isinstance(statement, _FUNCTIONS) and statement.body[0].lineno == statement.lineno
+def _only_defines(statement: Any, parent: Any) -> bool:
+    """Whether what counts on a statement's first line is the body of a function or a lambda."""
+    if isinstance(statement, _FUNCTIONS):
+        return statement.body[0].lineno == statement.lineno
+    is_outermost = isinstance(parent, (_ast.Module, _ast.ClassDef))
+    return is_outermost and _has_lambda_on(statement.lineno, statement)
+
+
+def _has_lambda_on(line: int, node: Any) -> bool:
+    if isinstance(node, list):
+        return any(_has_lambda_on(line, each) for each in node)
+    if isinstance(node, _ast.Lambda):
+        return node.body.lineno == line
+    fields = node._fields if isinstance(node, _ast.AST) else ()
+    return any(_has_lambda_on(line, getattr(node, field, None)) for field in fields)
 
 
 def _last_name(decorator: Any) -> str:

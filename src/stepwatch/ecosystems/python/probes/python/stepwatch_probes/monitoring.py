@@ -20,6 +20,13 @@ _IS_FUNCTION = 1
 _MONITORING: Any = getattr(sys, "monitoring", None)
 
 
+def _has_own_lines(inner: CodeType, outer: CodeType) -> bool:
+    """Whether some code is a named function, or a lambda that lies in no function."""
+    if inner.co_name == "<lambda>":
+        return not outer.co_flags & _IS_FUNCTION
+    return bool(inner.co_flags & _IS_FUNCTION) and not inner.co_name.startswith("<")
+
+
 class _Lines:
     """The places in one code object where Python tells of a line whose statement does not run."""
 
@@ -32,7 +39,7 @@ class _Lines:
         self.of_inner_functions = {
             max(line or 0 for _, _, line in function.co_lines())
             for function in inner
-            if function.co_flags & _IS_FUNCTION and not function.co_name.startswith("<")
+            if _has_own_lines(function, code)
         }
         """Here such a line only defines a function, as `def one(): return 1` does."""
         self.entered_by_a_jump: dict[int, int] = {}
@@ -75,6 +82,8 @@ class Sensors:
             lines = self._lines[id(code)] = _Lines(code, wanted)
             if lines.entered_by_a_jump:
                 events |= _MONITORING.events.BRANCH
+            if code.co_name == "<lambda>":  # Python 3.13.0 does not tell of its first line.
+                events |= _MONITORING.events.PY_START
         if events:
             _MONITORING.set_local_events(_TOOL, code, events)
         for constant in code.co_consts:
@@ -94,6 +103,8 @@ class Sensors:
             self._watcher.tell_once("gap", "Python", "a test has switched the watching off")
 
     def _function_starts(self, code: CodeType, offset: int) -> object:
+        if code.co_name == "<lambda>":
+            return self._line_runs(sys._getframe(1), code.co_firstlineno)
         self._spent.append(code)
         self._watcher.function_entered(self._watcher.path_of(code.co_filename), code.co_qualname)
         return _MONITORING.DISABLE
