@@ -17,6 +17,8 @@ _TOOL = 4
 """Python reserves the numbers below for other kinds of tools, and coverage.py counts up."""
 _IS_FUNCTION = 1
 """Among a code object's flags."""
+_IDLE = "CACHE", "NOT_TAKEN"
+"""Instructions that only fill a place."""
 _MONITORING: Any = getattr(sys, "monitoring", None)
 
 
@@ -51,7 +53,7 @@ class _Lines:
                 continue
             names = {at: opname[code.co_code[at]] for at in range(start, end, 2)}
             jumps.setdefault(line, []).extend(at for at in names if "JUMP" in names[at])
-            others = [at for at in names if "JUMP" not in names[at] and names[at] != "CACHE"]
+            others = [at for at in names if "JUMP" not in names[at] and names[at] not in _IDLE]
             if others:
                 working.add(line)
             if others and names[start].startswith("POP_JUMP"):
