@@ -97,6 +97,10 @@ def in_a_child():
     )
 
 
+def with_a_default(on_error=lambda: 1):  # untested
+    pass
+
+
 def on_one_line(n): return n  # untested
 
 

@@ -5,7 +5,7 @@ import pytest
 from stepwatch.ecosystems.watching import TimedTest, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines, proof_details
 from stepwatch.verify.code_edits import changed_functions
-from stepwatch.verify.proof.code_changes import code_change
+from stepwatch.verify.proof.code_changes import as_moved, code_change
 from stepwatch.verify.proof.weighing import Questions, weigh
 from stepwatch.verify.tampering.hunks import numbers_after
 
@@ -45,6 +45,7 @@ CHANGES = {
     "SQL": ("a.sql", "select 1;\n", "select 2;\n", "DATA"),
     "a comment in SQL": ("a.sql", "select 1;\n", "-- One.\nselect 1;\n", None),
     "docs": ("README.md", "a", "b", "PROSE"),
+    "a page with code in it": ("app/page.mdx", "a", "b", "DATA"),
     "a prompt": ("app/prompts/system.md", "a", "b", "DATA"),
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
     "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=1, b=2)\n", "WIRING"),
@@ -102,6 +103,12 @@ def mapped(*entered):
     return seen(2, 3, loaded={"a.py"}, reached=reached, tests=[TimedTest("t", "t.py", 0)])
 
 
+def moved_constant(value):
+    old_home = code_change("b.py", "LIMIT = 30\n", "from c import LIMIT\n")
+    return [EDITED, old_home, code_change("c.py", None, f"LIMIT = {value}\n")]
+
+
+LOADED = seen(2, 3, loaded={"a.py", "b.py", "c.py"}, reached={"a.py::f": {0}})
 PROOFS = {
     **{
         f"{name} beside a tested line": (beside_a_tested_line(*edit), mapped("f"), [], expected)
@@ -148,6 +155,16 @@ PROOFS = {
         "unknown 1/1",
     ),
     "an import that no test loads": ([EDITED, IMPORT], mapped("f"), [], "unknown 2/2"),
+    "a constant that has moved": (moved_constant("30"), LOADED, [], "tested 2/2"),
+    "one that has changed on its way": (moved_constant("3"), LOADED, [], "unknown 2/2"),
+    "a moved file": ([EDITED, as_moved(None, "x/c.py", "c.py", F)], LOADED, [], "tested 2/2"),
+    "one that no test loads": (
+        [EDITED, as_moved(None, "x/d.py", "d.py", F)],
+        LOADED,
+        [],
+        "unknown 2/2",
+    ),
+    "moved data": ([EDITED, as_moved(None, "a.html", "b.html", "a")], LOADED, [], "unknown 2/2"),
     "a function that has moved": (MOVED, mapped("f"), [], "tested 2/2"),
     "nothing": ([], seen(), [], "no_code 0/0"),
     "docs": ([DOCS], seen(), [], "no_code 0/0"),
@@ -298,6 +315,12 @@ def test_new_code_that_displaces_old_code(path, old, edit, status):
     change = code_change(path, old, old.replace(*edit))
     needs_all = Questions(lambda change: "max" not in edit[1])
     assert weigh([change], Watched(ran={path: {*range(20)}}), ask=needs_all).status == status
+
+
+def test_a_renamed_module_must_leave_no_user_behind():
+    changes = [EDITED, as_moved(None, "old.py", "c.py", F)]
+    assert weigh(changes, LOADED).status == "tested"
+    assert weigh(changes, LOADED, ask=Questions(still_used=set)).status == "unknown"
 
 
 def test_each_constant_needs_a_test_of_its_own():

@@ -35,9 +35,9 @@ class _Record(msgspec.Struct):
 
 
 def in_a_string(name: str) -> re.Pattern[str]:
-    """Gives the pattern of a name that is a whole string, or one part of a path in a string."""
+    """Gives the pattern of a name that is a whole string, or one part of a path."""
     escaped = re.escape(name)  # The name comes first, which is many times faster.
-    return re.compile(rf"{escaped}(?<=[\"'`/]{escaped})[\"'`/]")
+    return re.compile(rf"{escaped}(?<=[\"'`/]{escaped})[\"'`/\n]")
 
 
 def _changed_since(read: Checkpoint | None, tree: Snapshot) -> list[bytes] | None:

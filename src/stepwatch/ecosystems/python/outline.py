@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from stepwatch.ecosystems.outline import Import, OutlineRules
-from stepwatch.ecosystems.syntax import Grammar, enclosing, field_text, parts, text
+from stepwatch.ecosystems.syntax import Grammar, ancestors, enclosing, field_text, parts, text
 
 _IMPORTS = "import_statement", "import_from_statement", "future_import_statement"
 _PARAMETERS = "default_parameter", "typed_parameter", "typed_default_parameter"
@@ -41,7 +41,8 @@ def _is_lone_statement(node: Node) -> bool:
         return False
     if part not in parts(whole)[_MAY_NOT_RUN[whole.type]]:
         return False
-    if whole.type == "lambda" and not enclosing(whole, ("function_definition",)):
+    blocks = (one.parent for one in ancestors(whole) if one.type == "block" and one.parent)
+    if whole.type == "lambda" and not any(one.type == "function_definition" for one in blocks):
         return True  # The rest of its line runs by loading.
     others = [one for one in whole.children if one != part and one.type != "comment"]
     others = [one for one in others if one.is_named or one.type == ":"]

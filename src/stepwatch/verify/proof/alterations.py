@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -32,6 +33,7 @@ class Cause(Enum):
     """New lines hide an old definition, or take what it had. That cannot be taken back alone."""
     DEFINITION_ADDED = auto()
     DEFINITION_REMOVED = auto()
+    MODULE_RENAMED = auto()
     REDIRECTED = auto()
     """A name that is still used, or was there for other files, no longer leads where it did."""
 
@@ -57,6 +59,9 @@ class NameChanges:
     used_before: frozenset[str] = frozenset()
     used_after: frozenset[str] = frozenset()
     """The words of the removed code and of the added, less a definition's own name within it."""
+    values_before: frozenset[tuple[str, str]] = frozenset()
+    values_after: frozenset[tuple[str, str]] = frozenset()
+    """What those definitions hold outside functions: a name, with the text of each token."""
 
     def __or__(self, other: "NameChanges") -> "NameChanges":
         return NameChanges(
@@ -64,7 +69,13 @@ class NameChanges:
             self.added | other.added,
             self.used_before | other.used_before,
             self.used_after | other.used_after,
+            self.values_before | other.values_before,
+            self.values_after | other.values_after,
         )
+
+    @cached_property
+    def _lost_values(self) -> frozenset[tuple[str, str]]:
+        return self.values_before - self.values_after
 
     def explain(self, alteration: Alteration, still_used: Collection[str]) -> bool:
         """Whether an alteration only follows from other changed code."""
@@ -73,7 +84,11 @@ class NameChanges:
             case Cause.DEFINITION_ADDED:
                 return bool(names & self.used_after or names & self.removed)
             case Cause.DEFINITION_REMOVED:
-                return bool(names & self.added or (names & self.used_before).difference(still_used))
+                if names & self.added:  # It has moved, and must have kept its values.
+                    return not any(name in names for name, _ in self._lost_values)
+                return bool((names & self.used_before).difference(still_used))
+            case Cause.MODULE_RENAMED:
+                return names.isdisjoint(still_used)
             case Cause.REDIRECTED:
                 return bool(names & self.removed)  # That definition answers for itself.
         return False
@@ -87,6 +102,8 @@ def name_changes(edits: Sequence[Edit], before: Outline, after: Outline) -> Name
         frozenset().union(*_only_in(after, before, added)),
         _words_used(before, removed),
         _words_used(after, added),
+        frozenset(_values_only_in(before, after, removed)),
+        frozenset(_values_only_in(after, before, added)),
     )
 
 
@@ -108,7 +125,7 @@ def alterations(edits: Sequence[Edit], before: Outline, after: Outline) -> Itera
         if edit.added or _is_followed_by_a_line(edit, edits, before):
             functions -= counted
         yield from (Alteration(edit.hunk, Cause.EDITED, name) for name in functions)
-        for names in _only_in(after, before, edit.added) if before.text else ():
+        for names in _only_in(after, before, edit.added):
             yield Alteration(edit.hunk, Cause.DEFINITION_ADDED, names=names)
     yield from _changed_imports(edits, before, after)
     yield from _effects_on_old_code(edits, before, after)
@@ -277,6 +294,16 @@ def _words_used(outline: Outline, tokens: Iterable[Token]) -> frozenset[str]:
             if not (is_defined and word in outline.names_defined_around(token.node)):
                 words.add(word)
     return frozenset(words)
+
+
+def _values_only_in(
+    own: Outline, other: Outline, tokens: Iterable[Token]
+) -> Iterator[tuple[str, str]]:
+    """Yields the tokens outside functions, each with the definitions that `other` lacks."""
+    for token in tokens:
+        if token.node.is_named and not enclosing(token.node, own.rules.functions):
+            names = own.names_defined_around(token.node) - other.definitions.keys()
+            yield from ((name, token.text.strip("\"'")) for name in names)
 
 
 def _in_both(own: Outline, other: Outline, tokens: Sequence[Token]) -> set[str]:

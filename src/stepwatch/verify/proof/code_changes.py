@@ -1,5 +1,6 @@
 """Tells which of a file's changed lines are code that a test could run. Nothing here does I/O."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from stepwatch.ecosystems.roles import CODE
 from stepwatch.verify.code_edits import edits_between
 from stepwatch.verify.proof.alterations import (
     Alteration,
+    Cause,
     NameChanges,
     alterations,
     name_changes,
@@ -21,7 +23,7 @@ from stepwatch.verify.proof.alterations import (
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 from stepwatch.verify.tampering.renames import module_words
 
-_MARKUP = re.compile(r"\.(?:md|mdx|markdown|rst|adoc)$", re.IGNORECASE)
+_MARKUP = re.compile(r"\.(?:md|markdown|rst|adoc)$", re.IGNORECASE)
 _FOR_THE_PRODUCT = re.compile(r"(?:^|/)(?:prompts?|templates?|skills|resources)/")
 _PROSE = re.compile(
     r"\.(?:pyi|d\.[cm]?ts)$|^(?:docs?|\.github|\.changeset|changelog)/"
@@ -79,13 +81,14 @@ class CodeChange:
         """The file's text with those taken back, or with none, its old text."""
         if self.is_deleted or not self.alterations:
             return self.old_text
-        return taken_back(self.text, self.alterations)
+        text = taken_back(self.text, self.alterations)
+        return None if self.is_new and not text.strip() else text
 
 
 def code_change(path: str, old: str | None, new: str | None) -> CodeChange | None:
     """Describes how two texts of a file differ. None is no file, and the answer if no code does."""
     before, after = outline_of(path, old or ""), outline_of(path, new or "")
-    is_prose = bool(_PROSE.search(path)) or may_be_read_by_code(path)
+    is_prose = _is_prose(path)
     if before is None or after is None or _MANIFEST.search(path):
         change = _without_outline(path, old, new, is_prose=is_prose)
     else:
@@ -116,17 +119,32 @@ def _with_outline(path: str, before: Outline, after: Outline) -> CodeChange | No
 
 def as_moved(change: CodeChange | None, old_path: str, path: str, old_text: str) -> CodeChange:
     """Gives a moved file's change, in which its module and all that it defines have moved."""
-    change = change or CodeChange(path, ChangeKind.WIRING)
     outline = outline_of(old_path, old_text)
-    names = frozenset((*module_words(old_path)[-1:], *(outline.definitions if outline else ())))
-    kept = names - change.names.removed
-    moved = NameChanges(removed=kept, added=kept)
-    return replace(change, moved_from=old_path, names=change.names | moved)
+    if outline is None:
+        kind = ChangeKind.PROSE if _is_prose(path) and _is_prose(old_path) else ChangeKind.DATA
+        return change or CodeChange(path, kind, old_text=old_text)
+    change = change or CodeChange(path, ChangeKind.WIRING, outline.rules.language, text=old_text)
+    module = frozenset(module_words(old_path)[-1:])
+    kept = (module | outline.definitions.keys()) - change.names.removed
+    names = change.names | NameChanges(removed=kept, added=kept)
+    found = change.alterations
+    if module.isdisjoint(module_words(path)):
+        found += (Alteration(LineChange(1, 1, [], []), Cause.MODULE_RENAMED, names=module),)
+    return replace(change, moved_from=old_path, names=names, alterations=found)
+
+
+def _is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path) or (_MARKUP.search(path) and not _FOR_THE_PRODUCT.search(path)))
 
 
 def may_be_read_by_code(path: str) -> bool:
-    """Whether a file is prose by its ending alone, and so is data if the product names it."""
-    return bool(_MARKUP.search(path)) and not (_PROSE.search(path) or _FOR_THE_PRODUCT.search(path))
+    """Whether a file is prose by its ending or its folder alone, and so data if source names it."""
+    return _is_prose(path) and not _PROSE.search(os.path.basename(path))
+
+
+def is_among_docs(path: str) -> bool:
+    """Whether a file is prose by more than its ending."""
+    return bool(_PROSE.search(path))
 
 
 def _without_outline(

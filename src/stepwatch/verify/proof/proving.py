@@ -19,7 +19,7 @@ from stepwatch.store.snapshot import REGULAR, File, Snapshot, encoded
 from stepwatch.verify.comparing import covers, is_red_in, moved_tests
 from stepwatch.verify.early import likely
 from stepwatch.verify.evidence import Evidence
-from stepwatch.verify.proof.alterations import WORD
+from stepwatch.verify.proof.alterations import WORD, Cause
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 from stepwatch.verify.proof.weighing import Questions, weigh
 from stepwatch.verify.tampering.renames import find_renames
@@ -132,9 +132,15 @@ class _TestsThatNeedTheChange:
         file = None if text is None else File(was.mode if was else REGULAR, encoded(text))
         files = self._trees.tree.edited({path: file})
         self._progress.stage(f"running the new tests without the change to {one_line(change.path)}")
+        only_adds = all(one.cause == Cause.DEFINITION_ADDED for one in change.alterations)
         for check, tests in self._tests.items():
             outcome = self._trees.runner.one(files, check, Focus(tests))
-            if any(is_red_in(outcome, test) for test in tests):
+            if only_adds:
+                failing = [test for test in tests if is_red_in(outcome, test)]
+            else:  # Old text among the new may keep a file from loading, which shows nothing.
+                failed = {test.id for test in outcome.red if test.status == TestStatus.FAILED}
+                failing = [test for test in tests if test.id in failed]
+            if failing:
                 return True
         return False
 

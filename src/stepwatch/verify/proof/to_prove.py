@@ -24,6 +24,7 @@ from stepwatch.verify.proof.code_changes import (
     CodeChange,
     as_moved,
     code_change,
+    is_among_docs,
     may_be_read_by_code,
 )
 from stepwatch.verify.tampering.changes import FileChange, changes_between, looks_like_product
@@ -110,7 +111,7 @@ class ChangesToProve:
         namers = code_that_names(tree, names, self._trees.project.state)
 
         def is_named(path: str) -> bool:
-            *folder, name = paths[path][-2:]
+            *folder, name = paths[path][-1 if is_among_docs(path) else -2 :]
             ending = os.path.splitext(path)[1]
             beside = (one for each in folder for one in namers[each] if ending in tree.text(one))
             files = (*namers[name], *beside)

@@ -142,18 +142,20 @@ def _without_explained_alterations(
 ) -> list[CodeChange]:
     names = reduce(or_, (change.names for change in changes), NameChanges())
     gone_with_a_use = (names.removed & names.used_before) - names.added
-    left = ask.still_used(gone_with_a_use) if gone_with_a_use else ()
+    found = (one for change in changes for one in change.alterations)
+    gone = gone_with_a_use.union(*(one.names for one in found if one.cause == Cause.MODULE_RENAMED))
+    left = ask.still_used(gone) if gone else ()
     return [_without(change, lambda one: names.explain(one, left)) for change in changes]
 
 
 def _is_only_wiring(change: CodeChange, watched: Watched) -> bool:
-    """Whether a file has only changed imports that the tests load, or lost what others replace."""
-    if change.alterations:
+    """Whether a file that the tests load has only changed names, as other changed code needs."""
+    has_only_names = change.kind == ChangeKind.WIRING or change.names.removed or change.names.added
+    if change.alterations or not has_only_names or not _weigh_file(change, watched).has_no_line:
         return False
-    if change.kind == ChangeKind.WIRING:
-        has_no_line = _weigh_file(change, watched).has_no_line
-        return has_no_line and not _is_never_reached(change, "", watched)
-    return not change.lines and bool(change.names.removed - change.names.added)
+    if change.names.removed - change.names.added:
+        return True
+    return not _is_never_reached(change, "", watched)
 
 
 def _is_never_reached(change: CodeChange, function: str, watched: Watched) -> bool:

@@ -202,8 +202,8 @@ def _mark(node: Any, wanted: Any) -> None:
 
 def _only_defines(statement: Any, parent: Any) -> bool:
     """Whether what counts on a statement's first line is the body of a function or a lambda."""
-    if isinstance(statement, _FUNCTIONS):
-        return statement.body[0].lineno == statement.lineno
+    if isinstance(statement, _FUNCTIONS) and statement.body[0].lineno == statement.lineno:
+        return True
     is_outermost = isinstance(parent, (_ast.Module, _ast.ClassDef))
     return is_outermost and _has_lambda_on(statement.lineno, statement)
 
