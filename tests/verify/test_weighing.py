@@ -257,8 +257,9 @@ def test_a_name_that_changes_beside_a_tested_line(path, old, edit, status):
     before, after = {"a.py": USES, path: old}, {"a.py": USES, path: old.replace(*edit)}
     after["a.py"] = after["a.py"].replace("return old(a)", "return a + NEW")
     changes = [code_change(name, before[name], after[name]) for name in before]
-    assert weigh(changes, seen(*range(20))).status == status
-    assert weigh(changes, seen(*range(20)), ask=Questions(still_used=set)).status == (
+    ask = Questions(watch_old_source=lambda changes: seen(*range(20)))
+    assert weigh(changes, seen(*range(20)), ask=ask).status == status
+    assert weigh(changes, seen(*range(20)), ask=ask._replace(still_used=set)).status == (
         "unknown" if "def old" in edit[0] else status
     )
 
@@ -280,12 +281,18 @@ def test_a_deletion_is_passed_only_on_the_way_to_a_later_line_of_its_block(edite
 CLASSES = (
     "@admin\ndef wipe():\n    return max(1)\nclass A:\n    N = 1\n    def g(s):\n        return 1\n"
 )
+ENUM = "class S(Enum):\n    A = auto()\n    B = auto()\n\ndef f():\n    return OLD\n"
+IOTA = "package a\nconst (\n\tA = iota\n\tB\n)\n\nfunc f() int {\n\treturn OLD\n}\n"
 ADDED = "def new():\n    return 2\n"
 
 
 @pytest.mark.parametrize(
     ("path", "old", "edit", "status"),
     [
+        ("a.py", ENUM, ("    B", "    N = auto()\n    B"), "unknown"),
+        ("a.py", ENUM, ("\ndef f", "    N = auto()\n\ndef f"), "tested"),
+        ("a.go", IOTA, ("\tB", "\tN\n\tB"), "unknown"),
+        ("a.go", IOTA, ("\tB", "\tB\n\tN"), "tested"),
         ("a.py", CLASSES, ("@admin", f"{ADDED}@admin"), "tested"),
         ("a.py", CLASSES, ("def wipe", f"{ADDED}def wipe"), "unknown"),
         ("a.py", CLASSES, ("    def g", f"{ADDED}    def g"), "unknown"),
@@ -312,8 +319,8 @@ ADDED = "def new():\n    return 2\n"
     ],
 )
 def test_new_code_that_displaces_old_code(path, old, edit, status):
-    change = code_change(path, old, old.replace(*edit))
-    needs_all = Questions(lambda change: "max" not in edit[1])
+    change = code_change(path, old, old.replace(*edit).replace("OLD", "N"))
+    needs_all = Questions(lambda change: "max" not in edit[1] and "OLD" not in old)
     assert weigh([change], Watched(ran={path: {*range(20)}}), ask=needs_all).status == status
 
 
@@ -321,6 +328,17 @@ def test_a_renamed_module_must_leave_no_user_behind():
     changes = [EDITED, as_moved(None, "old.py", "c.py", F)]
     assert weigh(changes, LOADED).status == "tested"
     assert weigh(changes, LOADED, ask=Questions(still_used=set)).status == "unknown"
+
+
+def test_a_function_must_not_lose_a_statement_or_a_default_as_it_moves():
+    old = GUARD.replace("(a):", "(a=1):")
+    for new, status in (
+        (old, "tested"),
+        (old.replace("raise E", "pass"), "unknown"),
+        (old.replace("a=1", "a=2"), "unknown"),
+    ):
+        changes = [code_change("b.py", old, ""), code_change("a.py", None, new)]
+        assert weigh(changes, seen(*range(9))).status == status
 
 
 def test_each_constant_needs_a_test_of_its_own():

@@ -61,6 +61,8 @@ class OutlineRules:
     """Whether what a node holds may or may not run."""
     is_skipped_unseen: Callable[[Node], bool] = lambda node: False
     """Whether a part of an expression may not run, and the runner cannot tell."""
+    place_among_members: Callable[[Node], int] = lambda definition: 0
+    """Gives a definition's place, where that decides its value or its turn as an argument."""
     runs_at_loading: Callable[[Node], bool] = lambda function: False
     is_never_run: Callable[[Node], bool] = lambda function: False
     """Whether a function only stands for others, as an abstract one does."""
@@ -150,6 +152,15 @@ class Outline:
                 if line and (number not in found or line.is_in_function):
                     found[number] = line
         return found
+
+    def statement_at(self, token: Token) -> CodeLine | None:
+        """Gives the line of the statement that a token begins, if that does something."""
+        node = token.node
+        statement = self.statement_of(node)
+        if statement is None or statement.start_byte != node.start_byte:
+            return None
+        does_something = self._does_something(node, statement)
+        return self._code_line(token.lines[0], node, statement) if does_something else None
 
     def statement_of(self, node: Node) -> Node | None:
         """Gives the innermost statement or heading that a node is a part of."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from stepwatch.ecosystems.outline import Import, OutlineRules
-from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, field_text, text
+from stepwatch.ecosystems.syntax import Grammar, descendants, enclosing, field_text, parts, text
 
 _DECLARATIONS = "function_declaration", "method_declaration"
 _DIRECTIVE = re.compile(r"//(?:go:(?!generate)|export | \+build )")
@@ -47,6 +47,11 @@ def _is_second_condition(node: Node) -> bool:
     return node == whole.child_by_field_name("right")
 
 
+def _place_among_constants(node: Node) -> int:
+    is_counted = node.type == "const_spec" and "iota" in text(node.parent)
+    return parts(node.parent).index(node) if is_counted else 0
+
+
 OUTLINE = OutlineRules(
     language="Go",
     paths=r"\.go$",
@@ -68,5 +73,6 @@ OUTLINE = OutlineRules(
     is_directive=_is_directive,
     is_lone_statement=_is_else_if,
     is_skipped_unseen=_is_second_condition,
+    place_among_members=_place_among_constants,
     runs_at_loading=lambda function: field_text(function, "name") == "init",
 )

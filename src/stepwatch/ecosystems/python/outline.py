@@ -12,6 +12,7 @@ _IMPORTS = "import_statement", "import_from_statement", "future_import_statement
 _PARAMETERS = "default_parameter", "typed_parameter", "typed_default_parameter"
 _COMPILES = re.compile(r"\b(?:n?jit|(?:gu)?vectorize|cfunc|kernel|script)\b")
 """Decorators that read a function's bytecode or source. The probe leaves the same ones alone."""
+_HAS_FIELDS = re.compile(r"dataclass|NamedTuple|\battrs?\.|\bdefine\b")
 _STANDS_FOR_OTHERS = re.compile(r"\b(?:abstract\w*|overload)\b")
 
 
@@ -116,6 +117,20 @@ def _decorators(function: Node) -> str:
     return " ".join(text(node).partition("(")[0] for node in siblings if node.type == "decorator")
 
 
+def _place_among_members(node: Node) -> int:
+    """Gives the place of an enum's `auto()`, or of a field that can be given by position."""
+    owner = enclosing(node, ("class_definition",))
+    if node.type != "assignment" or owner is None:
+        return 0
+    heading = _decorators(owner) + field_text(owner, "superclasses")
+    is_field = bool(field_text(node, "type") and _HAS_FIELDS.search(heading))
+    if not (is_field or field_text(node, "right").endswith("auto()")):
+        return 0
+    statements = parts(owner.child_by_field_name("body"))
+    members = [one for each in statements for one in parts(each) if one.type == node.type]
+    return members.index(node) if node in members else 0
+
+
 OUTLINE = OutlineRules(
     language="Python",
     paths=r"\.pyw?$",
@@ -138,6 +153,7 @@ OUTLINE = OutlineRules(
     is_lone_statement=_is_lone_statement,
     is_deferred=_is_deferred,
     is_branch=_is_branch,
+    place_among_members=_place_among_members,
     is_never_run=lambda function: bool(_STANDS_FOR_OTHERS.search(_decorators(function))),
     is_unwatchable=lambda function: bool(_COMPILES.search(_decorators(function))),
 )

@@ -12,14 +12,9 @@ from stepwatch.ecosystems.outline import CodeLine, Outline
 from stepwatch.ecosystems.registry import DEFINES, outline_of
 from stepwatch.ecosystems.roles import CODE
 from stepwatch.verify.code_edits import edits_between
-from stepwatch.verify.proof.alterations import (
-    Alteration,
-    Cause,
-    NameChanges,
-    alterations,
-    name_changes,
-    taken_back,
-)
+from stepwatch.verify.proof.alterations import Alteration, Cause, taken_back
+from stepwatch.verify.proof.finding_alterations import find_alterations
+from stepwatch.verify.proof.names import NameChanges, name_changes
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 from stepwatch.verify.tampering.renames import module_words
 
@@ -112,7 +107,7 @@ def _with_outline(path: str, before: Outline, after: Outline) -> CodeChange | No
         ChangeKind.CODE if has_code else ChangeKind.WIRING,
         after.rules.language,
         tuple(line for edit in edits for line in edit.lines),
-        alterations=tuple(alterations(edits, before, after)),
+        alterations=tuple(find_alterations(edits, before, after)),
         names=name_changes(edits, before, after),
     )
 

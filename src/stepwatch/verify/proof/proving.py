@@ -19,8 +19,9 @@ from stepwatch.store.snapshot import REGULAR, File, Snapshot, encoded
 from stepwatch.verify.comparing import covers, is_red_in, moved_tests
 from stepwatch.verify.early import likely
 from stepwatch.verify.evidence import Evidence
-from stepwatch.verify.proof.alterations import WORD, Cause
+from stepwatch.verify.proof.alterations import Cause
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
+from stepwatch.verify.proof.names import WORD
 from stepwatch.verify.proof.weighing import Questions, weigh
 from stepwatch.verify.tampering.renames import find_renames
 from stepwatch.verify.trees import Trees
@@ -75,7 +76,7 @@ def _watch_old_source(
     old = Watched()
     for evidence in all_evidence:
         ran = evidence.now.watched.ran if evidence.now.watched else {}
-        if not any(ran.get(change.path) for change in changes):
+        if not any(ran.values()):
             continue
         last, tests = trees.last_runs.of(evidence.check), None
         if last.is_slow:

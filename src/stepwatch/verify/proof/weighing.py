@@ -1,7 +1,7 @@
 """Sets the changed lines against what the tests were seen to run. Nothing here does I/O."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import filterfalse
@@ -12,8 +12,9 @@ from stepwatch.ecosystems.outline import CodeLine
 from stepwatch.ecosystems.watching import ANY_LANGUAGE, Watched
 from stepwatch.model.proof import NewTest, Proof, ProofStatus, UntestedLines
 from stepwatch.model.text import listed, valid_unicode
-from stepwatch.verify.proof.alterations import Alteration, Cause, NameChanges
+from stepwatch.verify.proof.alterations import Alteration, Cause
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
+from stepwatch.verify.proof.names import NameChanges
 
 _NO_LINE = "a change has no line to count, and no new test fails without it"
 _NOT_REACHED = "a change has no line to count, and no test reaches it"
@@ -64,14 +65,15 @@ def weigh(
     changes = [one for one in changes if one.kind != ChangeKind.PROSE or one.path in used]
     changes = [one for one in changes if not _is_the_tests_own(one, watched)]
     changes = _without_explained_alterations(changes, ask)
-    changes = [one for one in changes if not _is_only_wiring(one, watched)] or changes
     if not changes:
         return Proof(ProofStatus.NO_CODE, new_tests=tuple(new_tests))
-    files = [_weigh_file(change, watched) for change in changes]
-    for change, file in zip(changes, files, strict=True):
-        _weigh_alterations(_without(change, _is_replacement), file, watched, ask)
-    if not any(file.untested or file.gap for file in files):
-        _weigh_replacements(changes, files, ask)
+    plain = [_without(change, _is_replacement) for change in changes]
+    files = []
+    for change in [one for one in plain if not _is_only_wiring(one, watched)] or plain:
+        files.append(_weigh_file(change, watched))
+        _weigh_alterations(change, files[-1], watched, ask)
+    if not any(file.untested or file.gap for file in files) and any(file.ran for file in files):
+        files += _with_statements_that_never_ran(changes, ask)
     return _sum_up(files, new_tests)
 
 
@@ -90,20 +92,17 @@ def _weigh_alterations(
         file.gap = _NO_LINE
 
 
-def _weigh_replacements(
-    changes: Sequence[CodeChange], files: Sequence[_FileProof], ask: Questions
-) -> None:
-    """Notes a gap where a statement is gone that no test ran, and no test needs it to go."""
-    replacing = {
-        index: _without(change, lambda one: not _is_replacement(one))
-        for index, change in enumerate(changes)
-        if files[index].ran and any(map(_is_replacement, change.alterations))
-    }
-    old = ask.watch_old_source(list(replacing.values())) if replacing else Watched()
-    for index, change in replacing.items():
+def _with_statements_that_never_ran(
+    changes: Sequence[CodeChange], ask: Questions
+) -> Iterator[_FileProof]:
+    """Yields the files that have lost a statement which no test ran, and no test needs gone."""
+    replacing = (_without(change, lambda one: not _is_replacement(one)) for change in changes)
+    changes = [change for change in replacing if change.alterations]
+    old = ask.watch_old_source(changes) if changes else Watched()
+    for change in changes:
         unseen = _without(change, partial(_has_run, change.moved_from or change.path, old))
         if unseen.alterations and not _is_needed(unseen, ask):
-            files[index].gap = _NEVER_RAN
+            yield _FileProof(change.path, gap=_NEVER_RAN)
 
 
 def _is_needed(change: CodeChange, ask: Questions) -> bool:
