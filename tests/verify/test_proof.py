@@ -129,7 +129,7 @@ def test_a_rewritten_function_is_tested_if_the_tests_ran_what_it_has_lost(bench)
     bench.write({"count.py": "def count(all):\n    return len(all)\n"})
     assert (
         verify(bench)["proof"]["note"]
-        == "count.py: a statement is gone that no test was seen to run"
+        == "count.py:2: a statement is gone that no test was seen to run"
     )
     bench.write({"tests/test_count.py": f"{test}def test_one():\n    assert count([5]) == 1\n"})
     assert verify(bench)["proof"]["status"] == "tested"

@@ -1,5 +1,7 @@
 """Which changed lines count, and the proof that follows from what ran."""
 
+import ast
+
 import pytest
 
 from stepwatch.ecosystems.watching import TimedTest, Watched
@@ -339,6 +341,24 @@ def test_a_function_must_not_lose_a_statement_or_a_default_as_it_moves():
     ):
         changes = [code_change("b.py", old, ""), code_change("a.py", None, new)]
         assert weigh(changes, seen(*range(9))).status == status
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "without"),
+    [
+        ("A = 2\n", "A = 20\nB = 1\n", "A = 2\nB = 1\n"),
+        ("A = 2\n", "B = 1\nA = 20\n", "B = 1\nA = 2\n"),
+        ("A = 2\n", "A = int(b)\n", "A = 2\n"),
+        ("A = [2]\n", "A = [\n    3,\n]\n", "A = [2,\n]\n"),
+        ("A = {'a': 1}\n", "A = {'a': 2, 'b': 3}\n", "A = {'a': 1, 'b': 3}\n"),
+        ("A = {'a': 1}\n", "A = {'a': 1, 'b': 3}\n", "A = {'a': 1}\n"),
+        ("def f(a=1): ...\n", "def f(a=2, b=3): ...\n", "def f(a=1, b=3): ...\n"),
+        ("A = 2\n", "B = 1\n", "A = 2\nB = 1\n"),
+    ],
+)
+def test_what_is_only_added_beside_an_alteration_is_not_taken_back(old, new, without):
+    text = code_change("a.py", old, new).without_alterations
+    assert ast.dump(ast.parse(text)) == ast.dump(ast.parse(without))
 
 
 def test_each_constant_needs_a_test_of_its_own():

@@ -1,6 +1,5 @@
 """The changes of behaviour that have no line to count."""
 
-from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -19,7 +18,9 @@ class Cause(Enum):
     DEFINITION_REMOVED = auto()
     MODULE_RENAMED = auto()
     REDIRECTED = auto()
-    """A name that is still used, or was there for other files, no longer leads where it did."""
+    """A name that is still used, or is there for other files, leads elsewhere."""
+    NAME_LOST = auto()
+    """Such a name is no longer imported, or exported."""
 
 
 class Alteration(NamedTuple):
@@ -31,11 +32,3 @@ class Alteration(NamedTuple):
     """The definitions that come or go, what a name led to, or the texts of replaced lines."""
     old_lines: tuple[CodeLine, ...] = ()
     """The statements that were replaced."""
-
-
-def taken_back(text: str, found: Iterable[Alteration]) -> str:
-    """Gives a text without the hunks of some alterations."""
-    lines = text.split("\n")
-    for _, hunk in sorted({one.hunk.line: one.hunk for one in found}.items(), reverse=True):
-        lines[hunk.line - 1 : hunk.line - 1 + len(hunk.added)] = hunk.removed
-    return "\n".join(lines)

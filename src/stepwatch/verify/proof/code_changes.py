@@ -12,9 +12,10 @@ from stepwatch.ecosystems.outline import CodeLine, Outline
 from stepwatch.ecosystems.registry import DEFINES, outline_of
 from stepwatch.ecosystems.roles import CODE
 from stepwatch.verify.code_edits import edits_between
-from stepwatch.verify.proof.alterations import Alteration, Cause, taken_back
+from stepwatch.verify.proof.alterations import Alteration, Cause
 from stepwatch.verify.proof.finding_alterations import find_alterations
 from stepwatch.verify.proof.names import NameChanges, name_changes
+from stepwatch.verify.proof.taking_back import taken_back
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 from stepwatch.verify.tampering.renames import module_words
 
@@ -76,7 +77,7 @@ class CodeChange:
         """The file's text with those taken back, or with none, its old text."""
         if self.is_deleted or not self.alterations:
             return self.old_text
-        text = taken_back(self.text, self.alterations)
+        text = taken_back(self.path, self.text, self.alterations)
         return None if self.is_new and not text.strip() else text
 
 

@@ -62,7 +62,7 @@ class NameChanges:
                 return names <= self.lines_after
             case Cause.MODULE_RENAMED:
                 return names.isdisjoint(still_used)
-            case Cause.REDIRECTED:
+            case Cause.REDIRECTED | Cause.NAME_LOST:
                 return bool(names & self.removed)  # That definition answers for itself.
         return False
 

@@ -53,16 +53,22 @@ def _changed_imports(
     for own, other in ((before, after), (after, before)):
         for statement, hunks in _import_statements_in(edits, own, is_old=own is before):
             passed_on = own.rules.passed_on(statement, own.path) if own is before else ()
-            found = [(one, "") for one in passed_on if not _is_among(one, after.passed_on)]
+            lost = (one for one in passed_on if not _is_among(one, after.passed_on))
+            found = [(one, "", _cause(one, after.passed_on)) for one in lost]
             for one in own.rules.imports(statement):
                 is_defined_instead = one.name in other.definitions.keys() - own.definitions.keys()
                 if is_defined_instead or _is_among(one, other.imports):
                     continue
                 uses = (use for use in _uses(after, one.name) if use.lines[0] not in changed_lines)
-                found += [(one, after.function_around(use.node)) for use in uses]
-            for one, function in dict.fromkeys(found):
+                cause = _cause(one, after.imports)
+                found += [(one, after.function_around(use.node), cause) for use in uses]
+            for one, function, cause in dict.fromkeys(found):
                 names = frozenset({one.member or one.name, *module_words(one.module)[-1:]})
-                yield from (Alteration(hunk, Cause.REDIRECTED, function, names) for hunk in hunks)
+                yield from (Alteration(hunk, cause, function, names) for hunk in hunks)
+
+
+def _cause(changed: Import, now: Iterable[Import]) -> Cause:
+    return Cause.REDIRECTED if any(one.name == changed.name for one in now) else Cause.NAME_LOST
 
 
 def _import_statements_in(

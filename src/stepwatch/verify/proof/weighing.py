@@ -16,7 +16,7 @@ from stepwatch.verify.proof.alterations import Alteration, Cause
 from stepwatch.verify.proof.code_changes import ChangeKind, CodeChange
 from stepwatch.verify.proof.names import NameChanges
 
-_NO_LINE = "a change has no line to count, and no new test fails without it"
+_NO_LINE = "a change has no line to count, and no new test fails without just that"
 _NOT_REACHED = "a change has no line to count, and no test reaches it"
 _DISPLACES = "new code hides an old definition, or parts it from its decorator or its class"
 _NEVER_RAN = "a statement is gone that no test was seen to run"
@@ -34,6 +34,8 @@ class _FileProof:
     untested: list[int] = field(default_factory=list)
     gap: str = ""
     """Why some of its lines were not measured."""
+    gap_line: int = 0
+    """Where a change with no line to count lacks proof."""
 
     @property
     def has_no_line(self) -> bool:
@@ -88,8 +90,8 @@ def _weigh_alterations(
         file.gap = file.gap or _DISPLACES
     elif any(_is_never_reached(change, function, watched) for function in unmeasured):
         file.gap = file.gap or _NOT_REACHED
-    elif unmeasured and not file.gap and not _is_needed(change, ask):
-        file.gap = _NO_LINE
+    elif unmeasured and not file.gap and (line := _first_unneeded(change, ask)) is not None:
+        file.gap, file.gap_line = _NO_LINE, line
 
 
 def _with_statements_that_never_ran(
@@ -101,17 +103,20 @@ def _with_statements_that_never_ran(
     old = ask.watch_old_source(changes) if changes else Watched()
     for change in changes:
         unseen = _without(change, partial(_has_run, change.moved_from or change.path, old))
-        if unseen.alterations and not _is_needed(unseen, ask):
-            yield _FileProof(change.path, gap=_NEVER_RAN)
+        if unseen.alterations and (line := _first_unneeded(unseen, ask)) is not None:
+            yield _FileProof(change.path, gap=_NEVER_RAN, gap_line=line)
 
 
-def _is_needed(change: CodeChange, ask: Questions) -> bool:
-    """Whether a test fails without each hunk of a change's alterations."""
+def _first_unneeded(change: CodeChange, ask: Questions) -> int | None:
+    """Gives the line of the first hunk of alterations that no test needs, or 0 for a whole file."""
     lines = sorted({one.hunk.line for one in change.alterations})
     if change.is_deleted or not lines:
-        return ask.fails_without(change)
-    by_hunk = (tuple(one for one in change.alterations if one.hunk.line == n) for n in lines)
-    return all(ask.fails_without(replace(change, alterations=some)) for some in by_hunk)
+        return None if ask.fails_without(change) else 0
+    for line in lines:
+        in_hunk = tuple(one for one in change.alterations if one.hunk.line == line)
+        if not ask.fails_without(replace(change, alterations=in_hunk)):
+            return line
+    return None
 
 
 def _is_replacement(alteration: Alteration) -> bool:
@@ -186,7 +191,8 @@ def _note(files: Sequence[_FileProof]) -> str | None:
     paths_by_gap: dict[str, list[str]] = {}
     for file in files:
         if file.gap:
-            paths_by_gap.setdefault(file.gap, []).append(valid_unicode(file.path))
+            place = f"{file.path}:{file.gap_line}" if file.gap_line else file.path
+            paths_by_gap.setdefault(file.gap, []).append(valid_unicode(place))
     notes = [f"{listed(paths, 2)}: {gap}" for gap, paths in paths_by_gap.items()]
     return "; ".join(notes[:3]) or None
 
