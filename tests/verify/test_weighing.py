@@ -144,6 +144,15 @@ PROOFS = {
             ("a constant", "def f():\n    return 1\nN = 1\n", ("N = 1", "N = 2"), "unknown 1/1"),
         )
     },
+    "a lone sign": (
+        [
+            EDITED,
+            code_change("b.py", "def g(\n    a,\n): ...\n", "def g(\n    *,\n    a,\n): ...\n"),
+        ],
+        seen(2, 3),
+        [],
+        "unknown 2/2",
+    ),
     "a deletion that a new test needs": (
         beside_a_tested_line("    check(a)\n", ""),
         mapped("f", "g"),
@@ -353,6 +362,7 @@ def test_a_function_must_not_lose_a_statement_or_a_default_as_it_moves():
         ("A = {'a': 1}\n", "A = {'a': 2, 'b': 3}\n", "A = {'a': 1, 'b': 3}\n"),
         ("A = {'a': 1}\n", "A = {'a': 1, 'b': 3}\n", "A = {'a': 1}\n"),
         ("def f(a=1): ...\n", "def f(a=2, b=3): ...\n", "def f(a=1, b=3): ...\n"),
+        ("def f(a=1):\n  return 1\n", "def f(a=2):\n  return 2\n", "def f(a=1):\n  return 2\n"),
         ("A = 2\n", "B = 1\n", "A = 2\nB = 1\n"),
     ],
 )
@@ -361,8 +371,9 @@ def test_what_is_only_added_beside_an_alteration_is_not_taken_back(old, new, wit
     assert ast.dump(ast.parse(text)) == ast.dump(ast.parse(without))
 
 
-def test_each_constant_needs_a_test_of_its_own():
-    change = code_change("a.py", "A = 1\nB = 1\n", "A = 2\nB = 2\n")
+@pytest.mark.parametrize("old", ["A = 1\nB = 1\n", "T = dict(\n    A = 1,\n    B = 1,\n)\n"])
+def test_each_constant_needs_a_test_of_its_own(old):
+    change = code_change("a.py", old, old.replace("1", "2"))
     for needed, status in ((["A = 1"], "unknown"), (["A = 1", "B = 1"], "tested")):
         ask = Questions(lambda one, lines=needed: any(map(one.without_alterations.count, lines)))
         assert weigh([change], seen(), ask=ask).status == status
@@ -401,7 +412,7 @@ def test_a_line_that_the_runner_cannot_tell_from_its_statement(path, text, statu
 
 
 def test_only_what_has_no_line_to_count_is_taken_back():
-    for edit in (("    check(a)\n", ""), ("LIMIT = 1", "LIMIT = 2\nstart()")):
+    for edit in (("    check(a)\n", ""), ("LIMIT = 1", "LIMIT = 2")):
         assert beside_a_tested_line(*edit)[0].without_alterations == TWO_EDITED
     assert (CONSTANT.without_alterations, ONLY_CONSTANTS.without_alterations) == ("N = 1\n", None)
 

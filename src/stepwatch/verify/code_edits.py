@@ -8,6 +8,7 @@ from stepwatch.ecosystems.outline import CodeLine, Outline, Token
 from stepwatch.ecosystems.registry import outline_of
 from stepwatch.verify.tampering.hunks import LineChange, hunks_between
 
+_KEY = re.compile(r"[^=:()]+[=:]")
 _QUOTED = re.compile(r"(\w*)('''|')(.*)\2", re.DOTALL)
 
 
@@ -27,7 +28,7 @@ class Edit(NamedTuple):
 def edits_between(before: Outline, after: Outline) -> list[Edit]:
     """Gives the hunks that change more than comments and layout."""
     whole = hunks_between(before.text, after.text)
-    hunks = (part for hunk in whole for part in _by_constant(hunk, before, after))
+    hunks = (part for hunk in whole for part in _by_constant(hunk, after))
     return list(filter(None, (_read_hunk(hunk, before, after) for hunk in hunks)))
 
 
@@ -48,16 +49,16 @@ def changed_functions(path: str, old: str, new: str) -> set[str]:
     return names
 
 
-def _by_constant(hunk: LineChange, before: Outline, after: Outline) -> list[LineChange]:
-    """Parts a hunk in which each line is a whole statement in no function, as constants are."""
-    if not 1 < len(hunk.removed) == len(hunk.added):
+def _by_constant(hunk: LineChange, after: Outline) -> list[LineChange]:
+    """Parts a hunk in no function, if each of its lines gives its name or key another value."""
+    keys = [[_KEY.match(line) for line in lines] for lines in (hunk.removed, hunk.added)]
+    old, new = ([key and key[0] for key in side] for side in keys)
+    if len(old) < 2 or old != new or not all(old):
         return [hunk]
-    lines = *before.code_lines(hunk.old_lines).values(), *after.code_lines(hunk.new_lines).values()
-    are_whole = all(line.first == line.last and not line.is_in_function for line in lines)
-    if len(lines) < 2 * len(hunk.added) or not are_whole:
+    if any(line.is_in_function for line in after.code_lines(hunk.new_lines).values()):
         return [hunk]
     pairs = enumerate(zip(hunk.removed, hunk.added, strict=True))
-    return [LineChange(hunk.old_line + n, hunk.line + n, [old], [new]) for n, (old, new) in pairs]
+    return [LineChange(hunk.old_line + n, hunk.line + n, [was], [now]) for n, (was, now) in pairs]
 
 
 def _read_hunk(hunk: LineChange, before: Outline, after: Outline) -> Edit | None:

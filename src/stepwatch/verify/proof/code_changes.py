@@ -77,7 +77,8 @@ class CodeChange:
         """The file's text with those taken back, or with none, its old text."""
         if self.is_deleted or not self.alterations:
             return self.old_text
-        text = taken_back(self.path, self.text, self.alterations)
+        counted = {line.number for line in self.lines if line.is_in_function}
+        text = taken_back(self.path, self.text, self.alterations, counted)
         return None if self.is_new and not text.strip() else text
 
 

@@ -15,6 +15,7 @@ from stepwatch.verify.code_edits import Edit
 from stepwatch.verify.proof.alterations import Alteration, Cause
 
 WORD = re.compile(r"[\w$#]+")
+_PUNCTUATION = frozenset("()[]{},;:")
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def definitions_only_in(
 
 
 def one_token_a_line(tokens: Iterable[Token]) -> Iterable[Token]:
-    """Gives the first token of each line that is more than a keyword or a sign, or else a word."""
-    words = [token for token in tokens if token.node.is_named or token.text.isalpha()]
+    """Gives the first token of each line that is a name or a value, or else not punctuation."""
+    words = [token for token in tokens if token.text not in _PUNCTUATION]
     by_preference = sorted(words, key=lambda token: not token.node.is_named)
     return {token.lines[0]: token for token in reversed(by_preference)}.values()

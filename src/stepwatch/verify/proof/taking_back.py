@@ -5,7 +5,7 @@ test fail, and so prove a change that it never looks at.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher
 
 from stepwatch.ecosystems.registry import outline_of
@@ -16,15 +16,19 @@ _SEPARATORS = ",", "\n"
 _MAX_PIECES = 2000
 
 
-def taken_back(path: str, text: str, alterations: Sequence[Alteration]) -> str:
-    """Gives a file's text without some alterations."""
+def taken_back(
+    path: str, text: str, alterations: Sequence[Alteration], counted: Collection[int]
+) -> str:
+    """Gives a file's text without some alterations. `counted` are its lines that count."""
     hunks = {one.hunk.line: one.hunk for one in alterations}
     for _, hunk in sorted(hunks.items(), reverse=True):
         causes = {one.cause for one in alterations if one.hunk == hunk}
         if not causes.isdisjoint((Cause.DEFINITION_REMOVED, Cause.NAME_LOST)):
             text = _with_lines(text, hunk, [*hunk.removed, *hunk.added])
             continue
-        partly = _with_lines(text, hunk, _with_old_values(hunk)) if Cause.EDITED in causes else text
+        partly = text
+        if Cause.EDITED in causes:
+            partly = _with_lines(text, hunk, _with_old_values(hunk, counted))
         outline = outline_of(path, partly)
         is_sound = partly != text and outline is not None and not outline.root.has_error
         text = partly if is_sound else _with_lines(text, hunk, hunk.removed)
@@ -38,15 +42,16 @@ def _with_lines(text: str, hunk: LineChange, lines: list[str]) -> str:
     return "\n".join(all_lines)
 
 
-def _with_old_values(hunk: LineChange) -> list[str]:
-    """Gives a hunk's old lines, with the statements, entries and parameters that it only adds."""
+def _with_old_values(hunk: LineChange, counted: Collection[int]) -> list[str]:
+    """Gives a hunk's old lines, with the lines that count and all that it only adds."""
     old, new = _pieces(hunk.removed), _pieces(hunk.added)
     if not (old and new) or len(old) + len(new) > _MAX_PIECES:
         return hunk.removed
     pieces = []
     for kind, *ends in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         was, now = old[ends[0] : ends[1]], new[ends[2] : ends[3]]
-        pieces += now if kind == "insert" else _in_place_of_its_like(was, now)
+        is_counted = hunk.line + new[: ends[2]].count("\n") in counted
+        pieces += now if kind == "insert" or is_counted else _in_place_of_its_like(was, now)
     return "".join(pieces).split("\n")
 
 
