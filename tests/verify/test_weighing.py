@@ -52,6 +52,7 @@ CHANGES = {
     "a tool's settings": (".gitignore", "a", "b", "PROSE"),
     "a script that packages": ("setup.py", "setup(a=1)\n", "setup(a=1, b=2)\n", "WIRING"),
     "an upgrade": ("requirements.txt", "a==1\n", "a==2\n", "DATA"),
+    "a new one": ("package.json", '{"a": 1}', '{"a": 1, "exports": "b.js"}', "DATA"),
     "an entry point": ("package.json", '{"main": "a.js"}', '{"main": "b.js"}', "DATA"),
     "the project's own version": ("pyproject.toml", 'version = "1"', 'version = "2"', "WIRING"),
     "quotes within a string": ("a.py", "q = \"a = 'b'\"\n", "q = 'a = \"b\"'\n", "CODE 1"),

@@ -35,6 +35,11 @@ _MANIFEST = re.compile(
     r"|^(?:MANIFEST\.in|requirements/.*)$"
 )
 _LOCK_FILE = re.compile(r"[.-](?:lock|sum)\b[^/]*$")
+_WHAT_IS_SHIPPED = frozenset({
+    "main", "module", "exports", "bin", "type", "files", "preinstall", "install", "postinstall",
+    "project.scripts", "entry_points", "packages", "exclude", "replace",
+})  # fmt: skip
+"""Keys of a manifest that change how a package is installed or loaded."""
 _OWN_VERSION = re.compile(r'^[ \t]*"?version"? *[:=].*', re.MULTILINE)
 _COMMENT = re.compile(r"Token.Comment(?!.Preproc|.Hashbang)")
 _DOES_NOTHING = re.compile(
@@ -153,7 +158,9 @@ def _without_outline(
     if (old or new) and _filled_lines(before) == _filled_lines(after):
         return None
     if _MANIFEST.search(path):
-        is_wiring = _LOCK_FILE.search(path) or not _words_of(before) - _words_of(after)
+        was, now = _words_of(before), _words_of(after)
+        only_gains = not was - now and (not old or _WHAT_IS_SHIPPED.isdisjoint(now - was))
+        is_wiring = only_gains or _LOCK_FILE.search(path)
         return CodeChange(path, ChangeKind.WIRING if is_wiring else ChangeKind.DATA)
     if not CODE.search(path):
         return CodeChange(path, ChangeKind.DATA)

@@ -86,11 +86,16 @@ def _weigh_alterations(
     unmeasured = {one.function for one in change.alterations}
     if file.has_no_line and not unmeasured:
         unmeasured = {""}
-    if any(one.cause == Cause.DISPLACED for one in change.alterations):
-        file.gap = file.gap or _DISPLACES
-    elif any(_is_never_reached(change, function, watched) for function in unmeasured):
-        file.gap = file.gap or _NOT_REACHED
-    elif unmeasured and not file.gap and (line := _first_unneeded(change, ask)) is not None:
+    if file.gap or not unmeasured:
+        return
+    displacing = [one.hunk.line for one in change.alterations if one.cause == Cause.DISPLACED]
+    unreached = {one for one in unmeasured if _is_never_reached(change, one, watched)}
+    if displacing:
+        file.gap, file.gap_line = _DISPLACES, displacing[0]
+    elif unreached:
+        lines = (one.hunk.line for one in change.alterations if one.function in unreached)
+        file.gap, file.gap_line = _NOT_REACHED, next(lines, 0)
+    elif (line := _first_unneeded(change, ask)) is not None:
         file.gap, file.gap_line = _NO_LINE, line
 
 
