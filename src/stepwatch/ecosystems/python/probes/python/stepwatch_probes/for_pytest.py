@@ -121,6 +121,8 @@ class _Probe:
 
     @_first
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.passed and report.when != "call":
+            return
         id, file = self._place(report.nodeid)
         name = id.partition("[")[0].rpartition("::")[2] + "".join(id.partition("[")[1:])
         if report.failed:
@@ -130,7 +132,7 @@ class _Probe:
                 part = f"{context.msg} {context.kwargs}"
             printed = "".join(f"\n--- {title}\n{text}" for title, text in report.sections)
             self._report.test(id, "failed", file, name, f"{report.longrepr}{printed}", part)
-        elif report.skipped or (report.passed and report.when == "call"):
+        elif report.skipped or report.passed:
             self._report.test(id, report.outcome, file, name)
         if self._report.should_stop:
             self._session.shouldfail = "stopping at the first new failure"

@@ -48,6 +48,8 @@ class Watcher:
         self._reached: dict[str, list[str]] = {}
         self._tests_ended = 0
         self._last_test = ""
+        self._unwritten = ""
+        """A test's end goes out with the next one's start, which halves the writes."""
         self._began = 0.0
         self._is_runner = False
         self.shared_set_ups = 0
@@ -80,13 +82,16 @@ class Watcher:
 
     def tell(self, kind: str, *fields: str) -> None:
         """Adds a line to the log, which it does not keep open, since tests count descriptors."""
-        line = "\t".join((kind, self._process, *fields)).replace("\n", " ")
+        lines, self._unwritten = self._unwritten + self._line(kind, *fields), ""
         try:
             log = self._open(f"{self.folder}/log", os.O_WRONLY | os.O_APPEND)
-            self._write(log, f"{line}\n".encode("utf-8", "replace"))
+            self._write(log, lines.encode("utf-8", "replace"))
             self._close(log)
         except OSError:
             pass
+
+    def _line(self, kind: str, *fields: str) -> str:
+        return "\t".join((kind, self._process, *fields)).replace("\n", " ") + "\n"
 
     def tell_once(self, *fields: str) -> None:
         if fields not in self._told:
@@ -112,7 +117,7 @@ class Watcher:
     def end_test(self, id: str, file: str, *, passed: bool) -> None:
         seconds = self._clock(time.CLOCK_MONOTONIC) - self._began
         result = "passed" if passed else "failed"
-        self.tell("end", result, f"{seconds:.6f}", file, id.replace("\t", " "))
+        self._unwritten += self._line("end", result, f"{seconds:.6f}", file, id.replace("\t", " "))
         if passed:
             self._proven |= self._unproven
             self._unproven.clear()
@@ -245,6 +250,7 @@ class Watcher:
     def _forked(self) -> None:
         self._process = str(os.getpid())
         self._is_runner = False
+        self._unwritten = ""
         self._reached = {}
 
 
