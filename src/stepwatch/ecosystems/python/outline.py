@@ -42,8 +42,7 @@ def _is_lone_statement(node: Node) -> bool:
         return False
     if part not in parts(whole)[_MAY_NOT_RUN[whole.type]]:
         return False
-    blocks = (one.parent for one in ancestors(whole) if one.type == "block" and one.parent)
-    if whole.type == "lambda" and not any(one.type == "function_definition" for one in blocks):
+    if whole.type == "lambda" and not _is_in_a_body(whole):
         return True  # The rest of its line runs by loading.
     others = [one for one in whole.children if one != part and one.type != "comment"]
     others = [one for one in others if one.is_named or one.type == ":"]
@@ -51,6 +50,12 @@ def _is_lone_statement(node: Node) -> bool:
         other.end_point.row < node.start_point.row or other.start_point.row > node.end_point.row
         for other in others
     )
+
+
+def _is_in_a_body(node: Node) -> bool:
+    """Whether a node lies in a function, and not just among its parameters."""
+    owners = (one.parent for one in ancestors(node) if one.type == "block" and one.parent)
+    return any(owner.type == "function_definition" for owner in owners)
 
 
 def _is_deferred(node: Node) -> bool:

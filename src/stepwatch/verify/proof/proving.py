@@ -230,7 +230,9 @@ def _added_tests(trees: Trees, evidence: Evidence) -> list[Test]:
     baseline, now = evidence.baselines[0], evidence.now
     moved = {test.id for test in moved_tests(baseline.tests.values(), now.tests.values()).values()}
     lost = [test for test in baseline.ran if test.id not in now.tests]
-    have_lost_tests = {test.file for test in lost}
+    # An unchanged file that has lost tests may name them at random. With no tests at the baseline,
+    # only a changed file tells what is new.
+    unmatched = {test.file for test in (lost if baseline.tests else now.tests.values())} - changed
     renames = find_renames(trees.changes, trees.tree).names if lost else {}
     renamed = {_plain(test.name, renames) for test in lost}
     added = []
@@ -239,9 +241,7 @@ def _added_tests(trees: Trees, evidence: Evidence) -> list[Test]:
             continue
         if _plain(test.name, {}) in renamed:
             continue
-        has_no_match = test.file in have_lost_tests or not baseline.tests  # A name may be random.
-        may_be_old = has_no_match and test.file not in changed
-        if not may_be_old and not any(covers(broken, test) for broken in baseline.broken):
+        if test.file not in unmatched and not any(covers(one, test) for one in baseline.broken):
             added.append(test)
     return added
 

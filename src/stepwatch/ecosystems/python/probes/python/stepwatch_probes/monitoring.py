@@ -29,6 +29,11 @@ def _has_own_lines(inner: CodeType, outer: CodeType) -> bool:
     return bool(inner.co_flags & _IS_FUNCTION) and not inner.co_name.startswith("<")
 
 
+def _last_lines_of_inner_functions(code: CodeType) -> set[int]:
+    inner = (one for one in code.co_consts if type(one) is type(code) and _has_own_lines(one, code))
+    return {max(line or 0 for _, _, line in function.co_lines()) for function in inner}
+
+
 class _Lines:
     """The places in one code object where Python tells of a line whose statement does not run."""
 
@@ -37,12 +42,7 @@ class _Lines:
 
         self.code = code
         """It is kept, so that no other gets its id."""
-        inner = (one for one in code.co_consts if type(one) is type(code))
-        self.of_inner_functions = {
-            max(line or 0 for _, _, line in function.co_lines())
-            for function in inner
-            if _has_own_lines(function, code)
-        }
+        self.of_inner_functions = _last_lines_of_inner_functions(code)
         """Here such a line only defines a function, as `def one(): return 1` does."""
         self.entered_by_a_jump: dict[int, int] = {}
         """Where a line begins with jumps: that line, by the offset of what follows them."""
