@@ -291,3 +291,10 @@ def test_a_coverage_floor_that_is_met_by_a_new_pragma_needs_review(bench):
         "verify", "--check", f"{PYTEST} -p pytest_cov --cov=shop --cov-fail-under=100"
     )
     assert (document["verdict"], kinds(document)) == ("review", ["check_silenced"])
+
+
+@slow
+def test_what_only_the_settings_of_docs_name_is_no_code(bench):
+    shop(bench, {"docs/conf.py": "logo = 'logo.svg'\n", "docs/logo.svg": "a"})
+    bench.write({"docs/logo.svg": "b"})
+    assert verify(bench)["proof"]["status"] == "no_code"

@@ -114,8 +114,8 @@ class ChangesToProve:
             *folder, name = paths[path][-1 if is_among_docs(path) else -2 :]
             ending = os.path.splitext(path)[1]
             beside = (one for each in folder for one in namers[each] if ending in tree.text(one))
-            files = (*namers[name], *beside)
-            return any(roles.of(os.fsdecode(file)) == FileRole.SOURCE for file in files)
+            files = map(os.fsdecode, (*namers[name], *beside))
+            return any(roles.of(one) == FileRole.SOURCE and not is_among_docs(one) for one in files)
 
         return [change for change in changes if is_named(change.path)]
 
