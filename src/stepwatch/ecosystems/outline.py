@@ -265,8 +265,8 @@ class Outline:
         """Whether a token is more than punctuation, in a statement that is more than a name."""
         if statement.type in self.rules.headings:
             return False
-        is_in_branch = any(map(self.rules.is_branch, ancestors(statement)))
-        if self.rules.is_import(statement) and not is_in_branch:
+        rules = self.rules
+        if rules.is_import(statement) and not any(map(rules.is_branch, ancestors(statement))):
             return False
         is_keyword = token.start_byte == statement.start_byte and token.type.isalpha()
         return token.is_named or is_keyword

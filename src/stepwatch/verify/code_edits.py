@@ -86,8 +86,7 @@ def _as_code(tokens: Sequence[Token]) -> list[tuple[str, int, bool]]:
     """Gives what tokens mean, less what a formatter changes: quotes, and the last commas."""
     code: list[tuple[str, int, bool]] = []
     for token in tokens:
-        is_index = token.node.parent is not None and token.node.parent.type == "subscript"
-        if token.text in ("]", "}") and code and code[-1][0] == "," and not is_index:
+        if token.text in ("]", "}") and code and code[-1][0] == "," and not _ends_an_index(token):
             code.pop()
         text = token.text.replace("\r\n", "\n")
         if quoted := _QUOTED.fullmatch(text):
@@ -95,6 +94,11 @@ def _as_code(tokens: Sequence[Token]) -> list[tuple[str, int, bool]]:
             text = f"{quoted[1]}{quotes}{quoted[3]}{quotes}"
         code.append((text, token.depth, token.starts_statement))
     return code
+
+
+def _ends_an_index(token: Token) -> bool:
+    """Whether a token closes a Python index, in which a last comma makes a tuple."""
+    return token.node.parent is not None and token.node.parent.type == "subscript"
 
 
 def _code_by_line(tokens: Sequence[Token]) -> dict[int, tuple[tuple[str, int], ...]]:

@@ -22,34 +22,46 @@ def effects_on_old_code(
     edits: Sequence[Edit], before: Outline, after: Outline
 ) -> Iterator[Alteration]:
     """Yields what happens to definitions and uses of names whose own lines are as they were."""
-    yield from _changed_imports(edits, before, after)
-
-    def hunk_at(node: Node) -> LineChange:
-        earlier = (edit for edit in edits[::-1] if edit.hunk.line <= node.start_point.row + 1)
-        return next(earlier, edits[0]).hunk
-
-    for node in _displaced_definitions(before, after):
-        hunk = hunk_at(node)
+    changed_lines = {number for edit in edits for number in edit.hunk.new_lines}
+    yield from _changed_imports(edits, before, after, changed_lines)
+    old, new = _by_full_name(before), _by_full_name(after)
+    for node in _displaced_definitions(old, new):
+        hunk = _hunk_at(node, edits)
         is_insertion = len(hunk.added) > len(hunk.removed)
         yield Alteration(hunk, Cause.DISPLACED if is_insertion else Cause.EDITED)
-    for node in _renumbered_members(before, after):
-        yield Alteration(hunk_at(node), Cause.EDITED)
-    changed_lines = {number for edit in edits for number in edit.hunk.new_lines}
+    place = after.rules.place_among_members
+    for name in old.keys() & new.keys():
+        if place(old[name][0].node) != place(new[name][0].node):
+            yield Alteration(_hunk_at(new[name][0].node, edits), Cause.EDITED)
+    yield from _calls_taken_over(edits, before, after, changed_lines)
+
+
+def _hunk_at(node: Node, edits: Sequence[Edit]) -> LineChange:
+    """Gives the last hunk that starts at or before a node of the new version, or else the first."""
+    earlier = (edit for edit in edits[::-1] if edit.hunk.line <= node.start_point.row + 1)
+    return next(earlier, edits[0]).hunk
+
+
+def _calls_taken_over(
+    edits: Sequence[Edit], before: Outline, after: Outline, changed_lines: set[int]
+) -> Iterator[Alteration]:
+    """Yields the unchanged calls that now lead to a new definition, as from a built-in."""
     known = {*before.definitions, *(one.name for one in before.imports)}
-    for name in after.definitions.keys() - known if before.text else ():
+    for name in after.definitions.keys() - known:
         node = after.definitions[name]
-        is_called = f"{name}(" in before.text and after.names_defined_around(node) == {name}
-        for use in _uses(after, name) if is_called else ():
+        if f"{name}(" not in before.text or after.names_defined_around(node) != {name}:
+            continue
+        hunk = _hunk_at(node, edits)
+        for use in _uses(after, name):
             if use.lines[0] not in changed_lines and after.text.startswith("(", use.node.end_byte):
                 function = after.function_around(use.node)
-                yield Alteration(hunk_at(node), Cause.REDIRECTED, function, frozenset({name}))
+                yield Alteration(hunk, Cause.REDIRECTED, function, frozenset({name}))
 
 
 def _changed_imports(
-    edits: Sequence[Edit], before: Outline, after: Outline
+    edits: Sequence[Edit], before: Outline, after: Outline, changed_lines: set[int]
 ) -> Iterator[Alteration]:
     """Yields what is no longer passed on, and the unchanged uses of a name that leads elsewhere."""
-    changed_lines = {number for edit in edits for number in edit.hunk.new_lines}
     for own, other in ((before, after), (after, before)):
         for statement, hunks in _import_statements_in(edits, own, is_old=own is before):
             passed_on = own.rules.passed_on(statement, own.path) if own is before else ()
@@ -107,45 +119,38 @@ class _Definition(NamedTuple):
     node: Node
     marks: int
     """How many decorators, directives and words such as `export` it has."""
+    is_plain: bool
+    """It replaces an earlier one of its name, as an overload or a branch's does not."""
 
 
-def _displaced_definitions(before: Outline, after: Outline) -> Iterator[Node]:
+_Definitions = dict[tuple[str, ...], list[_Definition]]
+
+
+def _displaced_definitions(old: _Definitions, new: _Definitions) -> Iterator[Node]:
     """Yields, in the new version, each that has lost a mark or its owner, or is defined again."""
-    old, new = _by_full_name(before), _by_full_name(after)
     for name, were in old.items():
         now = new.get(name, [])
         if not now:
             has_owner = len(name) == 1 or name[:-1] in new
             arrived = (new[other][0] for other in new.keys() - old.keys() if other[-1] == name[-1])
             yield from (one.node for one in arrived if has_owner)
-        elif len(now) > len(were) and _count_plain(now, after) > _count_plain(were, before):
+        elif len(now) > len(were) and _count_plain(now) > _count_plain(were):
             yield now[-1].node
         elif max(one.marks for one in now) < max(one.marks for one in were):
             yield now[0].node
 
 
-def _renumbered_members(before: Outline, after: Outline) -> Iterator[Node]:
-    """Yields, in the new version, the members that go by their place, and have got another."""
-    old, new = _by_full_name(before), _by_full_name(after)
-    for name in old.keys() & new.keys():
-        was, now = old[name][0].node, new[name][0].node
-        if after.rules.place_among_members(now) != before.rules.place_among_members(was):
-            yield now
+def _count_plain(definitions: Sequence[_Definition]) -> int:
+    return sum(one.is_plain for one in definitions)
 
 
-def _count_plain(definitions: Sequence[_Definition], outline: Outline) -> int:
-    return sum(_is_plain(one, outline) for one in definitions)
-
-
-def _is_plain(definition: _Definition, outline: Outline) -> bool:
-    """Whether a definition replaces an earlier one, as an overload or a branch's does not."""
-    node = definition.node
+def _is_plain(node: Node, outline: Outline) -> bool:
     is_decorated = bool(node.prev_sibling and node.prev_sibling.type == "decorator")
     is_accessor = outline.text_of(node).startswith(("get ", "set "))
     return not (is_decorated or is_accessor or any(map(outline.rules.is_branch, ancestors(node))))
 
 
-def _by_full_name(outline: Outline) -> dict[tuple[str, ...], list[_Definition]]:
+def _by_full_name(outline: Outline) -> _Definitions:
     """Gives the functions, and all that lies in none, by their owners' names and their own."""
     rules = outline.rules
     found = defaultdict(list)
@@ -154,7 +159,7 @@ def _by_full_name(outline: Outline) -> dict[tuple[str, ...], list[_Definition]]:
             names = map(rules.defined_name, (node, *ancestors(node)))
             receiver = field_text(node, "receiver").strip("()").split()[-1:]
             name = (*receiver, *reversed([outline.text_of(one) for one in names if one]))
-            found[name].append(_Definition(node, _marks(node, outline)))
+            found[name].append(_Definition(node, _marks(node, outline), _is_plain(node, outline)))
     return found
 
 
