@@ -113,6 +113,11 @@ class PilotedApp:
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 
     @property
+    def dialog(self):
+        """What the open dialog shows, without the panes that show around it."""
+        return self.text_of("DialogFrame")
+
+    @property
     def colours(self):
         styles = {segment.style for strip in self.strips for segment in strip if segment.style}
         found = (colour for style in styles for colour in (style.color, style.bgcolor) if colour)

@@ -36,9 +36,11 @@ async def test_changed_expectations_are_accepted_file_by_file(screens, bench):
     await cockpit.press("v")
     await cockpit.shows("2 expectations changed, and the new tests pass")
     await cockpit.press("A")
-    assert "== 250" in await cockpit.shows("== 240")
+    await cockpit.shows("Accept into the contract")
+    await cockpit.until(lambda: "== 240" in cockpit.dialog and "== 250" in cockpit.dialog)
     await cockpit.press("a")
-    await cockpit.until(lambda: "== 240" not in cockpit.text)
+    await cockpit.until(lambda: "✓ tests/test_other.py" in cockpit.dialog)
+    assert "== 240" not in cockpit.dialog
     assert bench.status()["verdict"] != "pass"
     await cockpit.press("a")
     await cockpit.until(lambda: bench.status()["verdict"] == "pass")
