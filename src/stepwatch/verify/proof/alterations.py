@@ -29,6 +29,8 @@ class Alteration(NamedTuple):
     function: str = ""
     """Empty for what is in none."""
     names: frozenset[str] = frozenset()
-    """The definitions that come or go, what a name led to, or the texts of replaced lines."""
+    """The definitions that come or go, or what a name led to."""
     old_lines: tuple[CodeLine, ...] = ()
     """The statements that were replaced."""
+    old_texts: frozenset[str] = frozenset()
+    """Their lines, with no indentation."""

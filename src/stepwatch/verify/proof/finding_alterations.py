@@ -78,7 +78,8 @@ def _replaced(
             by_function.setdefault(before.function_around(node), {})[line.number] = line
     for function, lines in by_function.items():
         texts = frozenset(before.lines[number - 1].strip() for number in lines)
-        yield Alteration(edit.hunk, Cause.REPLACED, function, texts, tuple(lines.values()))
+        old_lines = tuple(lines.values())
+        yield Alteration(edit.hunk, Cause.REPLACED, function, old_lines=old_lines, old_texts=texts)
 
 
 class _Statement(NamedTuple):

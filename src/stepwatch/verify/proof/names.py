@@ -60,7 +60,7 @@ class NameChanges:
                     return not any(name in names for name, _ in self._lost_values)
                 return bool((names & self.used_before).difference(still_used))
             case Cause.REPLACED:
-                return names <= self.lines_after
+                return alteration.old_texts <= self.lines_after
             case Cause.MODULE_RENAMED:
                 return names.isdisjoint(still_used)
             case Cause.REDIRECTED | Cause.NAME_LOST:
