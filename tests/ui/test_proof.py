@@ -46,6 +46,17 @@ async def test_changed_expectations_are_accepted_file_by_file(screens, bench):
     await cockpit.until(lambda: bench.status()["verdict"] == "pass")
 
 
+async def test_a_warning_beside_a_green_is_not_marked_as_a_review(screens, bench):
+    shop(bench)
+    cockpit = await screens.run(check=PYTEST)
+    await cockpit.agent_runs(f"sed -i 's/assert with_tax(100) == 120/pass/' {TAX}")
+    await cockpit.press("v")
+    await cockpit.shows("proof: no_code")
+    await cockpit.shows("✓ pass")
+    assert "weakened" in cockpit.step_row(1)
+    assert "review" not in cockpit.step_row(1)
+
+
 async def test_the_first_run_offers_the_projects_own_linter(screens, bench):
     bench.write({"Makefile": "test:\n\ttrue\nlint:\n\truff check .\n"})
     cockpit = await screens.open("run", "--", "claude")

@@ -110,7 +110,8 @@ def _blame_word(run: Run, step: Step) -> _ColouredWord | None:
     verification = run.verdicts.judged(run.checkpoint) or run.verdicts.latest
     findings = verification.findings if verification else ()
     warnings = [one for one in findings if one.step == step.n and one.level != Level.HINT]
-    if any(finding.may_be_accepted for finding in warnings):
+    is_green = verification and verification.verdict and verification.verdict.good
+    if not is_green and any(finding.may_be_accepted for finding in warnings):
         return "? review", "warn"
     if warnings:
         return warnings[0].kind, "warn"

@@ -105,7 +105,7 @@ def finding_lines(finding: Finding, theme: Theme) -> list[ScreenLine]:
 def proof_lines(proof: Proof, theme: Theme) -> list[ScreenLine]:
     """The proof. Each file's untested lines lead to the first of them."""
     colour = "warn" if proof.status == ProofStatus.UNTESTED else "muted"
-    lines = prose(proof_words(proof), theme.fg(colour))
+    lines = prose(f"proof: {proof_words(proof)}", theme.fg(colour))
     for each in proof.untested[:_MAX_FAILURES]:
         place = FilePlace(each.path, each.lines[0])
         style = theme.fg(colour)
