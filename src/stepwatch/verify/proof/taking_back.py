@@ -29,10 +29,14 @@ def taken_back(
         partly = text
         if Cause.EDITED in causes:
             partly = _with_lines(text, hunk, _with_old_values(hunk, counted))
-        outline = outline_of(path, partly)
-        is_sound = partly != text and outline is not None and not outline.root.has_error
+        is_sound = partly != text and _parses(path, partly)
         text = partly if is_sound else _with_lines(text, hunk, hunk.removed)
     return text
+
+
+def _parses(path: str, text: str) -> bool:
+    outline = outline_of(path, text)
+    return outline is not None and not outline.root.has_error
 
 
 def _with_lines(text: str, hunk: LineChange, lines: list[str]) -> str:

@@ -207,9 +207,10 @@ def _weigh_file(change: CodeChange, watched: Watched) -> _FileProof:
     file = _FileProof(path)
     gap = _gap(change, watched)
     for line in _lines_that_count(change, watched):
-        if line.may_be_skipped and _is_among(line, path, watched.ran, watched):
+        has_run = _is_among(line, path, watched.ran, watched)
+        if has_run and line.may_be_skipped:
             file.gap = _MAY_BE_SKIPPED
-        elif _is_among(line, path, watched.ran, watched):
+        elif has_run:
             file.ran.append(line.number)
         elif _is_among(line, path, watched.ran_by_loading, watched):
             continue
